@@ -1,0 +1,55 @@
+//! The facts about a process that decide where agents' folders are.
+
+use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use crate::base::error::{Error, Result};
+use crate::base::path::RealPath;
+
+/// A working folder and variables, handed in because the library does not read its own.
+#[derive(Clone)]
+pub struct Environment {
+    current_folder: PathBuf,
+    variables: HashMap<OsString, OsString>,
+}
+
+impl Environment {
+    /// `current_folder` must be absolute. `HOME` among the variables is what `~` means.
+    pub fn new(
+        current_folder: impl Into<PathBuf>,
+        variables: impl IntoIterator<Item = (OsString, OsString)>,
+    ) -> Self {
+        Self { current_folder: current_folder.into(), variables: variables.into_iter().collect() }
+    }
+
+    /// A variable's value, unless it is unset or empty.
+    pub(crate) fn variable(&self, name: &str) -> Option<&OsStr> {
+        self.variables
+            .get(OsStr::new(name))
+            .map(OsString::as_os_str)
+            .filter(|value| !value.is_empty())
+    }
+
+    pub(crate) fn path_variable(&self, name: &str) -> Option<PathBuf> {
+        self.absolute(self.variable(name)?.as_ref())
+    }
+
+    /// Expands `~`, which needs `HOME`, and resolves a relative path.
+    pub(crate) fn absolute(&self, path: &Path) -> Option<PathBuf> {
+        Some(match path.strip_prefix("~") {
+            Ok(rest) => self.current_folder.join(self.variable("HOME")?).join(rest),
+            Err(_) => self.current_folder.join(path),
+        })
+    }
+
+    pub(crate) fn real_path(&self, path: &Path) -> Result<RealPath> {
+        let absolute = self.absolute(path).ok_or_else(|| {
+            Error::invalid(
+                format!("cannot expand `{}`", path.display()),
+                "set `HOME`, or write the path out",
+            )
+        })?;
+        RealPath::resolve(&absolute)
+    }
+}

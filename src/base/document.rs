@@ -1,0 +1,147 @@
+//! Typed access to TOML and JSON documents that newer programs and people also write.
+
+use std::fmt::Display;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use toml_edit::{DocumentMut, Item, TableLike};
+
+use super::error::{Error, Result, check_version};
+
+/// Reads the keys of a TOML document that `T` knows.
+pub(crate) fn read_toml<T: DeserializeOwned>(what: impl Display, bytes: &[u8]) -> Result<T> {
+    let text = std::str::from_utf8(bytes).map_err(|_| Error::damaged(&what, "it is not UTF-8"))?;
+    toml_edit::de::from_str(text).map_err(|error| {
+        let offset = error.span().map_or(0, |span| span.start);
+        let line = 1 + bytes.iter().take(offset).filter(|byte| **byte == b'\n').count();
+        Error::damaged(what, format_args!("line {line}: {}", error.message()))
+    })
+}
+
+/// Writes `value` over the `old` document, keeping its comments and the keys unknown to `T`.
+pub(crate) fn write_toml<T>(what: impl Display, old: Option<&[u8]>, value: &T) -> Result<String>
+where
+    T: Serialize + DeserializeOwned,
+{
+    let render = |value: &T| {
+        toml_edit::ser::to_string_pretty(value).map_err(|error| Error::damaged(&what, error))
+    };
+    let Some(old) = old else { return render(value) };
+    let parse =
+        |text: &str| text.parse::<DocumentMut>().map_err(|error| Error::damaged(&what, error));
+    let known = parse(&render(&read_toml(&what, old)?)?)?;
+    let mut document = parse(&String::from_utf8_lossy(old))?;
+    patch(document.as_table_mut(), known.as_table(), parse(&render(value)?)?.as_table());
+    Ok(document.to_string())
+}
+
+/// Makes in `document` the changes that lead from `before` to `after`.
+fn patch(document: &mut dyn TableLike, before: &dyn TableLike, after: &dyn TableLike) {
+    for (key, _) in before.iter().filter(|(key, _)| !after.contains_key(key)) {
+        document.remove(key);
+    }
+    for (key, new) in after.iter() {
+        let old = before.get(key);
+        let tables = (
+            document.get_mut(key).and_then(Item::as_table_like_mut),
+            old.and_then(Item::as_table_like),
+            new.as_table_like(),
+        );
+        match tables {
+            (Some(table), Some(old), Some(new)) => patch(table, old, new),
+            // An empty table is left out when rendered, yet may hold unknown keys.
+            (Some(table), None, Some(new)) => patch(table, &toml_edit::Table::new(), new),
+            (None, _, Some(_)) => _ = document.insert(key, unplaced(new.clone())),
+            _ if old.is_some_and(|old| old.to_string() == new.to_string()) => {}
+            _ => _ = document.insert(key, new.clone()),
+        }
+    }
+}
+
+/// Forgets where tables stood in the document that they came from.
+fn unplaced(mut item: Item) -> Item {
+    if let Item::Table(table) = &mut item {
+        table.set_position(None);
+        table.decor_mut().clear();
+        for (_, child) in table.iter_mut() {
+            *child = unplaced(std::mem::take(child));
+        }
+    }
+    item
+}
+
+/// Reads a JSON object with a `version` field, telling a newer format from damage.
+pub(crate) fn read_json<T: DeserializeOwned + Versioned>(
+    what: impl Display,
+    bytes: &[u8],
+) -> Result<T> {
+    #[derive(Deserialize)]
+    struct Header {
+        version: u32,
+    }
+
+    let bytes = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes);
+    match serde_json::from_slice::<T>(bytes) {
+        Ok(value) => check_version(what, value.version(), T::VERSION).map(|()| value),
+        Err(error) => {
+            if let Ok(header) = serde_json::from_slice::<Header>(bytes) {
+                check_version(&what, header.version, T::VERSION)?;
+            }
+            Err(Error::damaged(what, error))
+        }
+    }
+}
+
+/// Renders a JSON document for people to read as well.
+pub(crate) fn write_json(value: &impl Serialize) -> Result<Vec<u8>> {
+    let mut bytes = serde_json::to_vec_pretty(value).map_err(std::io::Error::from)?;
+    bytes.push(b'\n');
+    Ok(bytes)
+}
+
+/// A document that states its format version.
+pub(crate) trait Versioned {
+    const VERSION: u32 = 1;
+
+    fn version(&self) -> u32;
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+
+    #[derive(Serialize, Deserialize)]
+    struct Teapot {
+        cups: u32,
+        lid: Option<bool>,
+        #[serde(default)]
+        leaves: BTreeMap<String, Leaf>,
+    }
+
+    #[derive(Serialize, Deserialize)]
+    struct Leaf {
+        grams: u32,
+    }
+
+    #[test]
+    fn an_edit_keeps_comments_and_unknown_keys() {
+        let old = "# mine\ncolour = 'red'\ncups = 2\nlid = true\n\n[leaves.green]\ngrams = 1\nfrom = 'Uji'\n";
+        let mut pot: Teapot = read_toml("pot", old.as_bytes()).unwrap();
+        pot.lid = None;
+        pot.leaves.insert("green".into(), Leaf { grams: 3 });
+        pot.leaves.insert("black".into(), Leaf { grams: 4 });
+        assert_eq!(
+            write_toml("pot", Some(old.as_bytes()), &pot).unwrap(),
+            "# mine\ncolour = 'red'\ncups = 2\n\n[leaves.green]\ngrams = 3\nfrom = 'Uji'\n\n\
+             [leaves.black]\ngrams = 4\n"
+        );
+    }
+
+    #[test]
+    fn a_syntax_error_names_its_line() {
+        let error = read_toml::<Teapot>("pot", b"cups = 2\nlid = maybe\n").err().unwrap();
+        assert!(error.to_string().starts_with("pot is damaged: line 2:"), "{error}");
+    }
+}

@@ -1,0 +1,150 @@
+//! The one error type: a stable kind, the cause, and the next step.
+
+use std::fmt::{self, Display};
+use std::io;
+use std::path::Path;
+
+/// The result of anything that can fail in this library.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, for programs to match on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// An argument or a setting makes no sense.
+    InvalidInput,
+    /// No such skill, target, revision or operation.
+    NotFound,
+    /// Two of home, source and target contain one another.
+    Overlap,
+    /// A source could not be reached or read.
+    SourceUnavailable,
+    /// Stored data does not match its hash or its format.
+    Damaged,
+    /// Stored data has a version that this program does not know.
+    UnknownVersion,
+    /// Another process held a lock for too long.
+    Busy,
+    /// The operating system refused.
+    Io,
+}
+
+impl ErrorKind {
+    /// The stable spelling used in JSON.
+    pub fn code(self) -> &'static str {
+        match self {
+            Self::InvalidInput => "invalid-input",
+            Self::NotFound => "not-found",
+            Self::Overlap => "overlap",
+            Self::SourceUnavailable => "source-unavailable",
+            Self::Damaged => "damaged",
+            Self::UnknownVersion => "unknown-version",
+            Self::Busy => "busy",
+            Self::Io => "io",
+        }
+    }
+}
+
+/// A failure. Its text may quote untrusted input, so escape it before it reaches a terminal.
+#[derive(Clone, Debug)]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+    hint: String,
+}
+
+impl Error {
+    /// An error with its cause in `message` and the next step in `hint`.
+    pub fn new(kind: ErrorKind, message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), hint: hint.into() }
+    }
+
+    /// What went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// What to do next.
+    pub fn hint(&self) -> &str {
+        &self.hint
+    }
+
+    pub(crate) fn invalid(message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self::new(ErrorKind::InvalidInput, message, hint)
+    }
+
+    pub(crate) fn not_found(message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self::new(ErrorKind::NotFound, message, hint)
+    }
+
+    pub(crate) fn damaged(what: impl Display, cause: impl Display) -> Self {
+        Self::new(
+            ErrorKind::Damaged,
+            format!("{what} is damaged: {cause}"),
+            "run `skillstow fsck` to see what is affected",
+        )
+    }
+
+    pub(crate) fn with_hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: hint.into(), ..self }
+    }
+}
+
+/// Refuses every version of a stored format but the one this program writes.
+pub(crate) fn check_version(what: impl Display, found: u32, known: u32) -> Result<()> {
+    if found == known {
+        return Ok(());
+    }
+    Err(Error::new(
+        ErrorKind::UnknownVersion,
+        format!("{what} has format version {found}, and this skillstow reads version {known}"),
+        "upgrade skillstow",
+    ))
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        let hint = match error.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+                "free some space, then run the command again"
+            }
+            io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
+                "check the owner and permissions of that path, then run the command again"
+            }
+            _ => "check that path, then run the command again",
+        };
+        Self::new(ErrorKind::Io, error.to_string(), hint)
+    }
+}
+
+/// Adds the path to errors from calls on directory handles, which carry none.
+pub(crate) trait IoContext<T> {
+    fn at(self, action: &str, path: impl AsRef<Path>) -> Result<T>;
+}
+
+impl<T, E: Into<io::Error>> IoContext<T> for Result<T, E> {
+    fn at(self, action: &str, path: impl AsRef<Path>) -> Result<T> {
+        self.map_err(|error| {
+            let error = error.into();
+            let message = format!("failed to {action} `{}`: {error}", path.as_ref().display());
+            io::Error::new(error.kind(), message).into()
+        })
+    }
+}
+
+/// Turns "no such file" into `None`.
+pub(crate) fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Ok(value) => Ok(Some(value)),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error),
+    }
+}

@@ -1,0 +1,9 @@
+//! What every floor uses, and what knows nothing of skills.
+
+pub(crate) mod document;
+pub(crate) mod error;
+pub(crate) mod failpoint;
+pub(crate) mod name;
+pub(crate) mod notice;
+pub(crate) mod path;
+pub(crate) mod progress;

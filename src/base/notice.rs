@@ -1,0 +1,87 @@
+//! What a command has to say besides its result.
+
+use std::fmt::Display;
+
+use serde::Serialize;
+
+/// Something that stays undone until a person decides or acts.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Need {
+    /// A stable name for this kind of need.
+    pub code: &'static str,
+    pub message: String,
+    pub remedy: Remedy,
+}
+
+/// The command line that answers a [`Need`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Remedy {
+    /// The same command, with these further arguments.
+    Rerun(Vec<String>),
+    /// `skillstow` with these arguments.
+    Run(Vec<String>),
+}
+
+impl Need {
+    /// A need that the same command answers, once it has `flags` too.
+    pub fn rerun(code: &'static str, message: impl Into<String>, flags: &[&str]) -> Self {
+        Self {
+            code,
+            message: message.into(),
+            remedy: Remedy::Rerun(flags.iter().map(|flag| (*flag).into()).collect()),
+        }
+    }
+
+    /// A need that another command answers.
+    pub fn run(code: &'static str, message: impl Into<String>, arguments: &[&str]) -> Self {
+        Self {
+            code,
+            message: message.into(),
+            remedy: Remedy::Run(arguments.iter().map(|word| (*word).into()).collect()),
+        }
+    }
+}
+
+/// Something worth knowing that stops nothing.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Warning {
+    /// A stable name for this kind of warning.
+    pub code: &'static str,
+    pub message: String,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Notices {
+    pub(crate) needs: Vec<Need>,
+    pub(crate) warnings: Vec<Warning>,
+    /// Nothing at all may change until the needs are answered.
+    pub(crate) stops: bool,
+}
+
+impl Notices {
+    pub(crate) fn warn(&mut self, code: &'static str, message: impl Into<String>) {
+        self.warnings.push(Warning { code, message: message.into() });
+    }
+
+    pub(crate) fn stop(&mut self, need: Need) {
+        self.needs.push(need);
+        self.stops = true;
+    }
+}
+
+/// `1 skill`, `2 skills`, `3 copies`.
+pub fn counted(count: usize, noun: &str) -> String {
+    match noun.strip_suffix('y').filter(|stem| !stem.ends_with('e')) {
+        _ if count == 1 => format!("1 {noun}"),
+        Some(stem) => format!("{count} {stem}ies"),
+        None => format!("{count} {noun}s"),
+    }
+}
+
+/// The names of a few skills, or else their number.
+pub(crate) fn some_skills(names: impl IntoIterator<Item = impl Display>) -> String {
+    let names: Vec<_> = names.into_iter().map(|name| name.to_string()).collect();
+    if (1..=3).contains(&names.len()) { names.join(", ") } else { counted(names.len(), "skill") }
+}

@@ -1,0 +1,114 @@
+//! A catalog being edited. Only the folders on the way to a change are written again.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::layout::Shelf;
+use super::{Catalog, Skill, read_bytes, read_document, read_skill};
+use crate::base::document::write_toml;
+use crate::base::error::Result;
+use crate::object::{Name, Node, Tree, TreeId, TreePath};
+use crate::skill::SkillId;
+
+pub(crate) struct Draft<'a> {
+    pub(crate) base: Catalog<'a>,
+    /// No path here lies beneath another.
+    edits: BTreeMap<TreePath, Option<Node>>,
+}
+
+type Edits = Vec<(std::vec::IntoIter<Name>, Option<Node>)>;
+
+impl<'a> Draft<'a> {
+    pub(crate) fn new(base: Catalog<'a>) -> Self {
+        Self { base, edits: BTreeMap::new() }
+    }
+
+    pub(crate) fn skill(&self, id: &SkillId) -> Result<Option<Skill>> {
+        read_skill(self.base.store, id, &|path| self.node(path))
+    }
+
+    pub(crate) fn put_skill(&mut self, skill: &Skill) -> Result<()> {
+        self.set(Shelf::Skills.path(&skill.id), skill.accepted.map(Node::Folder));
+        self.set(Shelf::Pending.path(&skill.id), skill.pending.map(Node::Folder));
+        self.put_document(Shelf::Records.path(&skill.id), &skill.record)
+    }
+
+    pub(crate) fn remove_skill(&mut self, id: &SkillId) {
+        for shelf in Shelf::OF_SKILLS {
+            self.set(shelf.path(id), None);
+        }
+    }
+
+    /// Changes a record, which starts from its default if there is none.
+    pub(crate) fn edit<T>(&mut self, path: TreePath, change: impl FnOnce(&mut T)) -> Result<()>
+    where
+        T: Default + Serialize + DeserializeOwned,
+    {
+        let mut value =
+            read_document(self.base.store, &path, self.node(&path)?)?.unwrap_or_default();
+        change(&mut value);
+        self.put_document(path, &value)
+    }
+
+    /// A record with nothing in it is no file.
+    fn put_document<T: Serialize + DeserializeOwned>(
+        &mut self,
+        path: TreePath,
+        value: &T,
+    ) -> Result<()> {
+        let store = self.base.store;
+        let old = read_bytes(store, self.node(&path)?)?;
+        let text = write_toml(format_args!("the catalog's `{path}`"), old.as_deref(), value)?;
+        let file = || Node::file(store.draft_blob(text.as_bytes()), text.len() as u64, false);
+        self.set(path, (!text.trim().is_empty()).then(file));
+        Ok(())
+    }
+
+    pub(crate) fn set(&mut self, path: TreePath, node: Option<Node>) {
+        self.edits.insert(path, node);
+    }
+
+    fn node(&self, path: &TreePath) -> Result<Option<Node>> {
+        self.edits.get(path).map_or_else(|| self.base.node(path), |node| Ok(*node))
+    }
+
+    pub(crate) fn finish(self) -> Result<Catalog<'a>> {
+        let edits = self
+            .edits
+            .iter()
+            .map(|(path, node)| (path.names().collect::<Vec<_>>().into_iter(), *node));
+        let root = self.rewrite(Some(self.base.root), edits.collect())?;
+        Ok(Catalog { root: self.base.store.draft_tree(&root), ..self.base })
+    }
+
+    fn rewrite(&self, folder: Option<TreeId>, edits: Edits) -> Result<Tree> {
+        let mut tree = folder
+            .map(|id| self.base.folder(id))
+            .transpose()?
+            .as_deref()
+            .cloned()
+            .unwrap_or_default();
+        let mut children: BTreeMap<Name, Edits> = BTreeMap::new();
+        let put = |tree: &mut Tree, name: Name, node: Option<Node>| match node {
+            Some(node) => tree.entries.insert(name, node),
+            None => tree.entries.remove(&name),
+        };
+        for (mut names, node) in edits {
+            match names.next() {
+                Some(name) if names.len() == 0 => _ = put(&mut tree, name, node),
+                Some(name) => children.entry(name).or_default().push((names, node)),
+                None => {}
+            }
+        }
+        for (name, edits) in children {
+            let child =
+                self.rewrite(tree.entries.get(&name).and_then(|node| node.as_folder()), edits)?;
+            let node = (!child.entries.is_empty())
+                .then(|| Node::Folder(self.base.store.draft_tree(&child)));
+            put(&mut tree, name, node);
+        }
+        Ok(tree)
+    }
+}

@@ -1,0 +1,83 @@
+//! Where things are in a catalog tree.
+
+use std::fmt::Display;
+
+use crate::object::{Name, TreePath};
+
+pub(crate) const HEADER: &str = "catalog.toml";
+pub(crate) const POLICY: &str = "policy.toml";
+
+/// A top-level folder whose entries are keyed by name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Shelf {
+    Skills,
+    Pending,
+    Records,
+    Decisions,
+    Sources,
+    Profiles,
+}
+
+impl Shelf {
+    pub(crate) const ALL: [Self; 6] = [
+        Self::Skills,
+        Self::Pending,
+        Self::Records,
+        Self::Decisions,
+        Self::Sources,
+        Self::Profiles,
+    ];
+    /// The shelves that are keyed by skill id.
+    pub(crate) const OF_SKILLS: [Self; 3] = [Self::Skills, Self::Pending, Self::Records];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Skills => "skills",
+            Self::Pending => "pending",
+            Self::Records => "records",
+            Self::Decisions => "decisions",
+            Self::Sources => "sources",
+            Self::Profiles => "profiles",
+        }
+    }
+
+    pub(crate) fn is_sharded(self) -> bool {
+        !matches!(self, Self::Sources | Self::Profiles)
+    }
+
+    pub(crate) fn holds_trees(self) -> bool {
+        matches!(self, Self::Skills | Self::Pending)
+    }
+
+    fn suffix(self) -> &'static str {
+        if self.holds_trees() { "" } else { ".toml" }
+    }
+
+    pub(crate) fn folder(self) -> TreePath {
+        TreePath::parse(self.name()).unwrap_or_default()
+    }
+
+    /// `key` is a slug or an object id, so it is always a valid name.
+    pub(crate) fn path(self, key: impl Display) -> TreePath {
+        let (folder, key, suffix) = (self.name(), key.to_string(), self.suffix());
+        let path = if self.is_sharded() {
+            format!("{folder}/{:02x}/{key}{suffix}", blake3::hash(key.as_bytes()).as_bytes()[0])
+        } else {
+            format!("{folder}/{key}{suffix}")
+        };
+        TreePath::parse(path).unwrap_or_default()
+    }
+
+    pub(crate) fn key_of(self, name: &Name) -> Option<&str> {
+        name.to_str()?.strip_suffix(self.suffix())
+    }
+
+    /// The shelf and key that `path` is the place of.
+    pub(crate) fn locate(path: &TreePath) -> Option<(Self, String)> {
+        let first = path.names().next()?;
+        let shelf =
+            Self::ALL.into_iter().find(|shelf| shelf.name().as_bytes() == first.as_bytes())?;
+        let key = shelf.key_of(&path.split_last()?.1)?.to_owned();
+        (shelf.path(&key) == *path).then_some((shelf, key))
+    }
+}

@@ -1,0 +1,218 @@
+//! The tree that a snapshot names: skills, and TOML records about them (`format/catalog.md`).
+//!
+//! Everything is read on demand, so that work on one skill costs the same in any catalog.
+
+mod diff;
+mod draft;
+pub(crate) mod layout;
+mod records;
+pub(crate) mod resolve;
+mod settings;
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+use rayon::prelude::*;
+use serde::de::DeserializeOwned;
+
+pub(crate) use diff::Difference;
+pub(crate) use draft::Draft;
+use layout::Shelf;
+pub(crate) use records::{
+    Choice, Decision, Origin, Policy, Profile, ProfileName, Record, Skill, SourceRecord,
+    TargetRecord,
+};
+pub use records::{Lifecycle, SourceName, TargetName};
+pub(crate) use settings::Settings;
+
+use crate::base::document::read_toml;
+use crate::base::error::{Error, Result, check_version};
+use crate::base::name::suggest;
+use crate::object::{Name, Node, SnapshotId, Tree, TreeId, TreePath};
+use crate::skill::SkillId;
+use crate::store::Store;
+
+const VERSION: u32 = 1;
+
+/// One revision. It is cheap to clone.
+#[derive(Clone)]
+pub(crate) struct Catalog<'a> {
+    pub(crate) store: &'a Store,
+    root: TreeId,
+    /// Shared with the revisions derived from this one, which have most folders in common.
+    folders: Arc<RwLock<HashMap<TreeId, Arc<Tree>>>>,
+}
+
+impl<'a> Catalog<'a> {
+    /// The catalog of a snapshot, or the empty one that precedes the first.
+    pub(crate) fn at(store: &'a Store, snapshot: Option<SnapshotId>) -> Result<Self> {
+        match snapshot {
+            Some(id) => Self::open(store, store.snapshot(id)?.body.catalog),
+            None => {
+                let header = format!("version = {VERSION}\n");
+                let node =
+                    Node::file(store.draft_blob(header.as_bytes()), header.len() as u64, false);
+                let entries = [(Name::new(layout::HEADER)?, node)].into();
+                Self::open(store, store.draft_tree(&Tree { entries }))
+            }
+        }
+    }
+
+    pub(crate) fn open(store: &'a Store, root: TreeId) -> Result<Self> {
+        #[derive(serde::Deserialize)]
+        struct Header {
+            version: u32,
+        }
+
+        let catalog = Self { store, root, folders: Arc::default() };
+        let header: Option<Header> = catalog.document(&TreePath::parse(layout::HEADER)?)?;
+        let header =
+            header.ok_or_else(|| Error::damaged("the catalog", "it has no `catalog.toml`"))?;
+        check_version("the catalog", header.version, VERSION).map(|()| catalog)
+    }
+
+    pub(crate) fn root(&self) -> TreeId {
+        self.root
+    }
+
+    pub(crate) fn skill(&self, id: &SkillId) -> Result<Option<Skill>> {
+        read_skill(self.store, id, &|path| self.node(path))
+    }
+
+    /// Like [`Self::skill`], for an id that a user typed.
+    pub(crate) fn known_skill(&self, id: &SkillId) -> Result<Skill> {
+        if let Some(skill) = self.skill(id)? {
+            return Ok(skill);
+        }
+        let ids = self.skill_ids()?;
+        let hint = suggest(id.as_str(), ids.iter().map(SkillId::as_str), "see `skillstow list`");
+        Err(Error::not_found(format!("the catalog has no skill `{id}`"), hint))
+    }
+
+    pub(crate) fn skill_ids(&self) -> Result<BTreeSet<SkillId>> {
+        let mut ids = BTreeSet::new();
+        for shelf in Shelf::OF_SKILLS {
+            ids.extend(self.shelf(shelf)?.into_iter().filter_map(|(key, _)| key.parse().ok()));
+        }
+        Ok(ids)
+    }
+
+    /// Every skill, in order of id.
+    pub(crate) fn skills(&self) -> Result<Vec<Skill>> {
+        self.skills_among(self.skill_ids()?)
+    }
+
+    /// Those of `ids` that the catalog has, in order of id.
+    pub(crate) fn skills_among(
+        &self,
+        ids: impl IntoIterator<Item = SkillId>,
+    ) -> Result<Vec<Skill>> {
+        let ids: Vec<_> = ids.into_iter().collect();
+        let skills: Vec<_> = ids.par_iter().map(|id| self.skill(id)).collect::<Result<_>>()?;
+        let mut skills: Vec<_> = skills.into_iter().flatten().collect();
+        skills.sort_by(|a, b| a.id.cmp(&b.id));
+        skills.dedup_by(|a, b| a.id == b.id);
+        Ok(skills)
+    }
+
+    /// The keys on a shelf, with what each one holds.
+    pub(crate) fn shelf(&self, shelf: Shelf) -> Result<Vec<(String, Node)>> {
+        let mut items = Vec::new();
+        let Some(top) = self.folder_at(&shelf.folder())? else { return Ok(items) };
+        let folders = if shelf.is_sharded() {
+            let shards = top.entries.values().filter_map(|node| node.as_folder());
+            shards.map(|shard| self.folder(shard)).collect::<Result<_>>()?
+        } else {
+            vec![top]
+        };
+        for (name, node) in folders.iter().flat_map(|folder| &folder.entries) {
+            items.extend(shelf.key_of(name).map(|key| (key.to_owned(), *node)));
+        }
+        Ok(items)
+    }
+
+    pub(crate) fn decision(&self, tree: TreeId) -> Result<Decision> {
+        Ok(self.document(&Shelf::Decisions.path(tree))?.unwrap_or_default())
+    }
+
+    pub(crate) fn profile(&self, name: &ProfileName) -> Result<Profile> {
+        Ok(self.document(&Shelf::Profiles.path(name))?.unwrap_or_default())
+    }
+
+    pub(crate) fn policy(&self) -> Result<Policy> {
+        Ok(self.document(&TreePath::parse(layout::POLICY)?)?.unwrap_or_default())
+    }
+
+    pub(crate) fn source(&self, name: &SourceName) -> Result<Option<SourceRecord>> {
+        self.document(&Shelf::Sources.path(name))
+    }
+
+    pub(crate) fn sources(&self) -> Result<Vec<(SourceName, SourceRecord)>> {
+        let names = self.shelf(Shelf::Sources)?.into_iter().filter_map(|(key, _)| key.parse().ok());
+        names
+            .filter_map(|name| Some(self.source(&name).transpose()?.map(|record| (name, record))))
+            .collect()
+    }
+
+    pub(crate) fn node(&self, path: &TreePath) -> Result<Option<Node>> {
+        let mut node = Node::Folder(self.root);
+        for name in path.names() {
+            let Node::Folder(folder) = node else { return Ok(None) };
+            let Some(child) = self.folder(folder)?.entries.get(&name).copied() else {
+                return Ok(None);
+            };
+            node = child;
+        }
+        Ok(Some(node))
+    }
+
+    fn document<T: DeserializeOwned>(&self, path: &TreePath) -> Result<Option<T>> {
+        read_document(self.store, path, self.node(path)?)
+    }
+
+    fn folder_at(&self, path: &TreePath) -> Result<Option<Arc<Tree>>> {
+        self.node(path)?.and_then(Node::as_folder).map(|id| self.folder(id)).transpose()
+    }
+
+    fn folder(&self, id: TreeId) -> Result<Arc<Tree>> {
+        if let Some(tree) = self.folders.read().get(&id) {
+            return Ok(Arc::clone(tree));
+        }
+        let tree = Arc::new(self.store.tree(id)?);
+        self.folders.write().insert(id, Arc::clone(&tree));
+        Ok(tree)
+    }
+}
+
+fn read_bytes(store: &Store, node: Option<Node>) -> Result<Option<Vec<u8>>> {
+    node.and_then(Node::as_file).map(|(blob, _)| store.blob(blob)).transpose()
+}
+
+fn read_document<T: DeserializeOwned>(
+    store: &Store,
+    path: &TreePath,
+    node: Option<Node>,
+) -> Result<Option<T>> {
+    read_bytes(store, node)?
+        .map(|bytes| read_toml(format_args!("the catalog's `{path}`"), &bytes))
+        .transpose()
+}
+
+fn read_skill(
+    store: &Store,
+    id: &SkillId,
+    node: &dyn Fn(&TreePath) -> Result<Option<Node>>,
+) -> Result<Option<Skill>> {
+    let accepted = node(&Shelf::Skills.path(id))?.and_then(Node::as_folder);
+    let pending = node(&Shelf::Pending.path(id))?.and_then(Node::as_folder);
+    let path = Shelf::Records.path(id);
+    let record: Option<Record> = read_document(store, &path, node(&path)?)?;
+    let exists = accepted.is_some() || pending.is_some() || record.is_some();
+    Ok(exists.then(|| Skill {
+        id: id.clone(),
+        accepted,
+        pending,
+        record: record.unwrap_or_default(),
+    }))
+}

@@ -1,0 +1,162 @@
+//! The catalog's records. Keys unknown to these types stay in the files.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Not;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::name::slug_type;
+use crate::folder::intake::Limits;
+use crate::object::{TreeId, TreePath};
+use crate::skill::SkillId;
+
+slug_type! {
+    /// The catalog's name for a place that skills come from.
+    pub SourceName, "source name"
+}
+
+slug_type! {
+    /// A profile's name for a target: an agent's id, or the name of a slot.
+    pub TargetName, "target name"
+}
+
+slug_type! {
+    pub(crate) ProfileName, "profile name"
+}
+
+impl Default for ProfileName {
+    fn default() -> Self {
+        Self("default".into())
+    }
+}
+
+/// All that the catalog has under one id.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Skill {
+    pub(crate) id: SkillId,
+    pub(crate) accepted: Option<TreeId>,
+    pub(crate) pending: Option<TreeId>,
+    pub(crate) record: Record,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+pub(crate) struct Record {
+    /// The id was chosen here, so copies get it as their frontmatter name.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub(crate) alias: bool,
+    /// The tree last rejected under this id.
+    pub(crate) rejected: Option<TreeId>,
+    /// Where the accepted tree came from.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) origins: BTreeMap<SourceName, Origin>,
+    /// What sources last had instead: a pending tree, or a rejected one.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) offers: BTreeMap<SourceName, Origin>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) routes: BTreeMap<ProfileName, BTreeSet<TargetName>>,
+}
+
+/// An observation: this folder of a source held this tree.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Origin {
+    pub(crate) path: TreePath,
+    pub(crate) commit: Option<String>,
+    pub(crate) tree: TreeId,
+    /// Accepting this offer ends the skill's ties to its other sources.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub(crate) replaces: bool,
+}
+
+/// Where a skill stands. It is derived, never stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Lifecycle {
+    /// Taken in, and waiting for a decision.
+    Candidate,
+    /// In the library, and sent nowhere.
+    Accepted,
+    /// Accepted, and sent to a target.
+    Routed,
+    /// Its only content was rejected.
+    Excluded,
+}
+
+impl Skill {
+    pub(crate) fn new(id: SkillId) -> Self {
+        Self { id, accepted: None, pending: None, record: Record::default() }
+    }
+
+    pub(crate) fn lifecycle(&self) -> Lifecycle {
+        match (self.accepted, self.pending) {
+            (Some(_), _) if self.record.routes.is_empty() => Lifecycle::Accepted,
+            (Some(_), _) => Lifecycle::Routed,
+            (None, Some(_)) => Lifecycle::Candidate,
+            (None, None) => Lifecycle::Excluded,
+        }
+    }
+
+    /// The tree that stands for the skill in listings.
+    pub(crate) fn shown_tree(&self) -> Option<TreeId> {
+        self.accepted.or(self.pending).or(self.record.rejected)
+    }
+
+    /// The latest observation from each of the skill's sources.
+    pub(crate) fn latest_origins(&self) -> BTreeMap<&SourceName, &Origin> {
+        self.record.origins.iter().chain(&self.record.offers).collect()
+    }
+}
+
+/// What has been decided about one tree, under whatever name. It does not keep the tree stored.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Decision {
+    #[serde(skip_serializing_if = "Not::not")]
+    pub(crate) rejected: bool,
+    pub(crate) reason: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct SourceRecord {
+    /// Text, so that a kind from a later version costs only that source.
+    pub(crate) kind: String,
+    pub(crate) url: Option<String>,
+    #[serde(rename = "ref")]
+    pub(crate) reference: Option<String>,
+    /// How clashes of ids were decided, by the skill's path in the source.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) choices: BTreeMap<TreePath, Choice>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Choice {
+    /// Take the skill under this id.
+    pub(crate) id: Option<SkillId>,
+    /// Leave the skill out whenever its id is taken.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub(crate) skip: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Profile {
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) targets: BTreeMap<TargetName, TargetRecord>,
+}
+
+/// An agent's user folder, or a slot whose path is in each machine's settings.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct TargetRecord {
+    pub(crate) agent: Option<String>,
+    pub(crate) slot: Option<TargetName>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Policy {
+    pub(crate) limits: Limits,
+}

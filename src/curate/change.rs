@@ -1,0 +1,145 @@
+//! The difference between two catalogs, in the terms of a preview.
+
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::base::error::Result;
+use crate::catalog::{Catalog, Difference, Lifecycle, Skill, SourceName, TargetName};
+use crate::object::{TreeId, TreePath};
+use crate::skill::SkillId;
+
+#[derive(Default)]
+pub(crate) struct CatalogChanges {
+    pub(crate) skills: Vec<SkillChange>,
+    pub(crate) records: Vec<RecordChange>,
+}
+
+/// The weightiest thing that happens to a skill.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum SkillAction {
+    Add,
+    /// Another tree becomes the accepted one.
+    Accept,
+    /// Another tree waits for a decision.
+    Update,
+    Reject,
+    /// It goes to other targets.
+    Route,
+    /// Anything else, such as its provenance.
+    Amend,
+    Remove,
+}
+
+/// One skill, before and after.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct SkillChange {
+    pub action: SkillAction,
+    pub skill: SkillId,
+    pub before: Option<SkillSummary>,
+    pub after: Option<SkillSummary>,
+}
+
+/// What decides where a skill stands.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct SkillSummary {
+    pub lifecycle: Lifecycle,
+    pub accepted: Option<TreeId>,
+    pub pending: Option<TreeId>,
+    /// In any profile.
+    pub targets: Vec<TargetName>,
+    pub sources: Vec<SourceName>,
+}
+
+/// What happens to a record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum RecordAction {
+    Add,
+    Change,
+    Remove,
+}
+
+/// A record that is not about one skill, such as a source, a profile or a decision.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct RecordChange {
+    pub action: RecordAction,
+    /// Within the catalog.
+    pub path: TreePath,
+}
+
+impl CatalogChanges {
+    pub(crate) fn between(before: &Catalog<'_>, after: &Catalog<'_>) -> Result<Self> {
+        let mut ids = BTreeSet::new();
+        let mut records = Vec::new();
+        for difference in before.differences(after)? {
+            match difference.skill() {
+                Some(id) => _ = ids.insert(id),
+                None => records.push(RecordChange::from(difference)),
+            }
+        }
+        let skills = Vec::from_iter(ids)
+            .into_par_iter()
+            .map(|id| Ok(SkillChange::new(before.skill(&id)?, after.skill(&id)?, id)));
+        Ok(Self { skills: skills.collect::<Result<_>>()?, records })
+    }
+}
+
+impl From<Difference> for RecordChange {
+    fn from(difference: Difference) -> Self {
+        let action = match (difference.before, difference.after) {
+            (None, _) => RecordAction::Add,
+            (_, None) => RecordAction::Remove,
+            _ => RecordAction::Change,
+        };
+        Self { action, path: difference.path }
+    }
+}
+
+impl SkillChange {
+    fn new(before: Option<Skill>, after: Option<Skill>, skill: SkillId) -> Self {
+        let action = match (&before, &after) {
+            (None, _) => SkillAction::Add,
+            (_, None) => SkillAction::Remove,
+            (Some(old), Some(new)) => {
+                let is_new = |old: Option<TreeId>, new: Option<TreeId>| new.is_some() && old != new;
+                if is_new(old.accepted, new.accepted) {
+                    SkillAction::Accept
+                } else if is_new(old.pending, new.pending) {
+                    SkillAction::Update
+                } else if is_new(old.record.rejected, new.record.rejected) {
+                    SkillAction::Reject
+                } else if old.record.routes != new.record.routes {
+                    SkillAction::Route
+                } else {
+                    SkillAction::Amend
+                }
+            }
+        };
+        Self {
+            action,
+            skill,
+            before: before.as_ref().map(SkillSummary::of),
+            after: after.as_ref().map(SkillSummary::of),
+        }
+    }
+}
+
+impl SkillSummary {
+    pub(crate) fn of(skill: &Skill) -> Self {
+        let targets: BTreeSet<_> = skill.record.routes.values().flatten().collect();
+        Self {
+            lifecycle: skill.lifecycle(),
+            accepted: skill.accepted,
+            pending: skill.pending,
+            targets: targets.into_iter().cloned().collect(),
+            sources: skill.latest_origins().into_keys().cloned().collect(),
+        }
+    }
+}

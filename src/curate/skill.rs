@@ -1,0 +1,68 @@
+//! The moves of a skill's trees between offered, pending, accepted and rejected.
+
+use crate::base::error::Result;
+use crate::catalog::layout::Shelf;
+use crate::catalog::{Draft, Origin, Skill, SourceName, SourceRecord};
+use crate::object::TreeId;
+
+impl Skill {
+    /// Notes what a source has now. An observation that says nothing new keeps its old commit.
+    pub(super) fn observe(&mut self, source: &SourceName, mut seen: Origin) {
+        let says_the_same = |known: &Origin| (&known.path, known.tree) == (&seen.path, seen.tree);
+        if self.record.origins.get(source).is_some_and(says_the_same) && !seen.replaces {
+            self.record.offers.remove(source);
+        } else if self.accepted == Some(seen.tree) {
+            self.record.offers.remove(source);
+            self.record.origins.insert(source.clone(), Origin { replaces: false, ..seen });
+        } else if !self.record.offers.get(source).is_some_and(says_the_same) {
+            seen.replaces |= self.record.offers.get(source).is_some_and(|earlier| earlier.replaces);
+            self.record.offers.insert(source.clone(), seen);
+        }
+    }
+
+    pub(super) fn is_offered(&self, tree: TreeId) -> bool {
+        self.record.offers.values().any(|offer| offer.tree == tree)
+    }
+
+    /// Makes the pending tree the accepted one. If it was chosen over another source's skill of
+    /// the same id, that source is no longer followed.
+    pub(super) fn accept(&mut self, draft: &mut Draft<'_>) -> Result<()> {
+        let Some(tree) = self.pending.take() else { return Ok(()) };
+        self.accepted = Some(tree);
+        self.record.rejected.take_if(|rejected| *rejected == tree);
+        let (winners, others) = std::mem::take(&mut self.record.offers)
+            .into_iter()
+            .partition(|(_, offer)| offer.tree == tree);
+        let winners: std::collections::BTreeMap<_, _> = winners;
+        self.record.offers = others;
+        if winners.values().any(|offer| offer.replaces) {
+            let losers = std::mem::take(&mut self.record.origins)
+                .into_iter()
+                .chain(std::mem::take(&mut self.record.offers));
+            for (source, loser) in losers.filter(|(source, loser)| {
+                winners.get(source).is_none_or(|winner| winner.path != loser.path)
+            }) {
+                draft.edit(Shelf::Sources.path(&source), |record: &mut SourceRecord| {
+                    record.choices.entry(loser.path).or_default().skip = true;
+                })?;
+            }
+        }
+        self.record.origins.extend(
+            winners
+                .into_iter()
+                .map(|(source, offer)| (source, Origin { replaces: false, ..offer })),
+        );
+        Ok(())
+    }
+
+    /// Takes a rejected tree out. Routes stay, for the next version that is accepted.
+    pub(super) fn withdraw(&mut self, tree: TreeId) {
+        self.pending.take_if(|pending| *pending == tree);
+        if self.accepted.take_if(|accepted| *accepted == tree).is_some() {
+            for (source, origin) in std::mem::take(&mut self.record.origins) {
+                self.record.offers.entry(source).or_insert(origin);
+            }
+        }
+        self.record.rejected = Some(tree);
+    }
+}

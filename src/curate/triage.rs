@@ -1,0 +1,166 @@
+//! Accepting, rejecting and removing skills.
+
+use std::collections::BTreeSet;
+
+use super::{Edit, Session};
+use crate::base::error::{Error, Result};
+use crate::base::notice::{Need, some_skills};
+use crate::catalog::layout::Shelf;
+use crate::catalog::resolve::NamedTarget;
+use crate::catalog::{Catalog, Choice, Decision, Skill, SourceRecord, TargetName};
+use crate::skill::SkillId;
+
+/// Which skills a command is about.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Selection {
+    All,
+    Named(Vec<SkillId>),
+}
+
+impl Selection {
+    pub(crate) fn includes(&self, id: &SkillId) -> bool {
+        match self {
+            Self::All => true,
+            Self::Named(ids) => ids.contains(id),
+        }
+    }
+
+    pub(crate) fn skills(&self, catalog: &Catalog<'_>) -> Result<Vec<Skill>> {
+        match self {
+            Self::All => catalog.skills(),
+            Self::Named(ids) => {
+                BTreeSet::from_iter(ids).into_iter().map(|id| catalog.known_skill(id)).collect()
+            }
+        }
+    }
+}
+
+pub(crate) struct Accept {
+    pub(crate) skills: Selection,
+    /// Take back each skill's last rejection.
+    pub(crate) reconsider: bool,
+}
+
+impl Edit for Accept {
+    fn apply(&self, session: &mut Session<'_>) -> Result<String> {
+        let mut accepted = Vec::new();
+        for mut skill in self.skills.skills(&session.draft.base)? {
+            match (skill.pending, skill.record.rejected) {
+                (None, Some(tree)) if self.reconsider => {
+                    let hint = "its files are no longer stored; restore a revision that had them";
+                    session.draft.base.store.files(tree).map_err(|error| error.with_hint(hint))?;
+                    session.draft.edit(Shelf::Decisions.path(tree), |decision| {
+                        *decision = Decision::default()
+                    })?;
+                    skill.pending = Some(tree);
+                }
+                (None, Some(_)) if skill.accepted.is_none() && self.skills != Selection::All => {
+                    let message =
+                        format!("`{}` has been rejected, and nothing new waits", skill.id);
+                    session.notices.needs.push(Need::rerun("rejected", message, &["--reconsider"]));
+                    continue;
+                }
+                (None, _) => continue,
+                (Some(_), _) => {}
+            }
+            skill.accept(&mut session.draft)?;
+            session.draft.put_skill(&skill)?;
+            accepted.push(skill.id);
+        }
+        Ok(format!("Accept {}", some_skills(accepted)))
+    }
+}
+
+/// Rejects each skill's pending tree, or else its accepted one. The writer then withdraws that
+/// tree from every skill that has it.
+pub(crate) struct Reject {
+    pub(crate) skills: Selection,
+    pub(crate) reason: Option<String>,
+}
+
+impl Edit for Reject {
+    fn apply(&self, session: &mut Session<'_>) -> Result<String> {
+        let mut rejected = Vec::new();
+        for skill in self.skills.skills(&session.draft.base)? {
+            let Some(tree) = skill.pending.or(skill.accepted) else { continue };
+            let decided = Decision { rejected: true, reason: self.reason.clone() };
+            session.draft.edit(Shelf::Decisions.path(tree), |decision| *decision = decided)?;
+            rejected.push(skill.id);
+        }
+        Ok(format!("Reject {}", some_skills(rejected)))
+    }
+}
+
+pub(crate) struct Remove {
+    pub(crate) skills: Selection,
+    /// Only take the skills off this target.
+    pub(crate) from: Option<String>,
+}
+
+impl Edit for Remove {
+    fn apply(&self, session: &mut Session<'_>) -> Result<String> {
+        let skills = self.skills.skills(&session.draft.base)?;
+        let message = format!("Remove {}", some_skills(skills.iter().map(|skill| &skill.id)));
+        let Some(from) = &self.from else {
+            skills.iter().try_for_each(|skill| remove(session, skill))?;
+            return Ok(message);
+        };
+        let names = target_names(session, from)?;
+        for mut skill in skills {
+            let routes = skill.record.routes.entry(session.settings.profile.clone()).or_default();
+            if routes.is_disjoint(&names) && self.skills != Selection::All {
+                session
+                    .notices
+                    .warn("not-routed", format!("`{}` is not routed to `{from}`", skill.id));
+            }
+            routes.retain(|name| !names.contains(name));
+            skill.record.routes.retain(|_, routes| !routes.is_empty());
+            session.draft.put_skill(&skill)?;
+        }
+        Ok(format!(
+            "{message} from {}",
+            names.iter().map(TargetName::as_str).collect::<Vec<_>>().join(", ")
+        ))
+    }
+}
+
+/// The id that was chosen for the skill is forgotten with it.
+fn remove(session: &mut Session<'_>, skill: &Skill) -> Result<()> {
+    session.draft.remove_skill(&skill.id);
+    let chosen = Choice { id: Some(skill.id.clone()), skip: false };
+    for source in skill.latest_origins().into_keys().filter(|_| skill.record.alias) {
+        session.draft.edit(Shelf::Sources.path(source), |record: &mut SourceRecord| {
+            record.choices.retain(|_, choice| *choice != chosen)
+        })?;
+    }
+    Ok(())
+}
+
+/// The profile's targets that `typed` means: one by name, or all those at a path.
+fn target_names(session: &Session<'_>, typed: &str) -> Result<BTreeSet<TargetName>> {
+    let profile = session.draft.base.profile(&session.settings.profile)?;
+    if let Some(name) = profile.targets.keys().find(|name| name.as_str() == typed) {
+        return Ok([name.clone()].into());
+    }
+    let named = NamedTarget::parse(typed, &session.settings, session.environment)?;
+    let is_meant = |name: &TargetName, record: &crate::catalog::TargetRecord| {
+        *name == named.name
+            || typed.contains('/')
+                && record
+                    .locate(&session.settings, session.environment)
+                    .is_ok_and(|path| path == named.path)
+    };
+    let names: BTreeSet<_> = profile
+        .targets
+        .iter()
+        .filter(|(name, record)| is_meant(name, record))
+        .map(|(name, _)| name.clone())
+        .collect();
+    if names.is_empty() {
+        return Err(Error::not_found(
+            format!("`{typed}` is not a target of this profile"),
+            "`skillstow status` lists the targets",
+        ));
+    }
+    Ok(names)
+}

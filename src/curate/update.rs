@@ -1,0 +1,78 @@
+//! Recording what sources have now. Changed content waits, and nothing is ever removed.
+
+use std::collections::BTreeMap;
+
+use super::{Edit, Session};
+use crate::base::error::Result;
+use crate::base::notice::some_skills;
+use crate::catalog::{Catalog, Origin, Skill, SourceName};
+use crate::object::TreeId;
+use crate::skill::SkillId;
+
+pub(crate) struct Update {
+    pub(crate) seen: BTreeMap<SkillId, Vec<(SourceName, Origin)>>,
+    pub(crate) accept: bool,
+}
+
+impl Skill {
+    /// Whether `tree` from `source` is other than what has been taken from there.
+    pub(crate) fn is_changed_by(&self, source: &SourceName, tree: TreeId) -> bool {
+        self.accepted.or(self.pending) != Some(tree)
+            && self.record.origins.get(source).is_none_or(|origin| origin.tree != tree)
+    }
+}
+
+impl Edit for Update {
+    fn apply(&self, session: &mut Session<'_>) -> Result<String> {
+        let catalog = session.draft.base.clone();
+        let mut updated = Vec::new();
+        for before in catalog.skills_among(self.seen.keys().cloned())? {
+            let mut seen = self.seen.get(&before.id).cloned().unwrap_or_default();
+            seen.retain(|(source, _)| before.latest_origins().contains_key(source));
+            let mut skill = before.clone();
+            for (source, origin) in &seen {
+                skill.observe(source, origin.clone());
+            }
+            if before
+                .pending
+                .is_none_or(|pending| before.is_offered(pending) && !skill.is_offered(pending))
+            {
+                choose_pending(&mut skill, &catalog)?;
+            }
+            let is_news = |tree| {
+                seen.iter().any(|(source, origin)| {
+                    origin.tree == tree && before.is_changed_by(source, tree)
+                })
+            };
+            if seen.iter().any(|(_, origin)| {
+                is_news(origin.tree) && skill.pending.is_some_and(|pending| pending != origin.tree)
+            }) {
+                session.notices.warn("sources-differ", format!("the sources of `{}` now differ; decide on the pending version, then update again", skill.id));
+            } else if self.accept && skill.pending.is_some_and(is_news) {
+                skill.accept(&mut session.draft)?;
+            }
+            if skill != before {
+                session.draft.put_skill(&skill)?;
+                updated.push(skill.id);
+            }
+        }
+        Ok(format!(
+            "{} {}",
+            if self.accept { "Update and accept" } else { "Update" },
+            some_skills(updated)
+        ))
+    }
+}
+
+/// Lets the first offer that has not been rejected wait for a decision.
+fn choose_pending(skill: &mut Skill, catalog: &Catalog<'_>) -> Result<()> {
+    skill.pending = None;
+    for offer in skill.record.offers.values() {
+        if !catalog.decision(offer.tree)?.rejected {
+            skill.pending = Some(offer.tree);
+            break;
+        }
+        skill.record.rejected = Some(offer.tree);
+    }
+    Ok(())
+}

@@ -1,0 +1,66 @@
+//! The record of one operation's work in one folder: enough to finish it, and to undo it.
+
+use serde::{Deserialize, Serialize};
+
+use super::receipt::{Entry, Owners};
+use crate::base::document::Versioned;
+use crate::base::path::RealPath;
+use crate::folder::scan::Content;
+use crate::object::{Node, TreePath};
+use crate::skill::SkillId;
+
+pub(super) const INTENT: &str = "intent.json";
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Intent {
+    pub(super) version: u32,
+    /// Random, to tell this operation's staging from another's.
+    pub(super) token: String,
+    pub(crate) root: RealPath,
+    pub(super) owners: Owners,
+    pub(super) steps: Vec<Step>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Step {
+    /// The name under which its content is staged.
+    pub(super) number: usize,
+    pub(super) path: TreePath,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) files: Option<Transition<Content>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) entry: Option<Transition<Entry>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Transition<T> {
+    pub(super) before: Option<T>,
+    pub(super) after: Option<T>,
+}
+
+impl Versioned for Intent {
+    fn version(&self) -> u32 {
+        self.version
+    }
+}
+
+impl Intent {
+    pub(crate) fn step_count(&self) -> usize {
+        self.steps.len()
+    }
+
+    /// What `undo` would put back.
+    pub(crate) fn displaced(&self) -> impl Iterator<Item = Node> {
+        self.steps.iter().filter_map(|step| Some(step.files.as_ref()?.before.as_ref()?.exact))
+    }
+}
+
+impl Step {
+    pub(super) fn skill(&self) -> Option<SkillId> {
+        self.entry.as_ref().and_then(|_| self.path.to_string().parse().ok())
+    }
+
+    pub(super) fn incoming(&self) -> Option<&Content> {
+        self.files.as_ref()?.after.as_ref()
+    }
+}

@@ -1,0 +1,25 @@
+//! The deployer: these trees at these paths, planned first, and then applied all or nothing.
+//!
+//! [`survey`] compares a target with what is wanted there, for `status` and for plans alike.
+//! [`Deployer`] carries plans out. `format/target.md` gives the order of its steps, and why.
+
+mod intent;
+mod plan;
+mod prepare;
+mod receipt;
+mod revert;
+mod seal;
+mod site;
+mod stage;
+pub(crate) mod survey;
+mod swap;
+mod transaction;
+mod view;
+
+pub(crate) use intent::Intent;
+pub use plan::{CopyAction, CopyChange};
+pub(crate) use plan::{Obstacle, SitePlan, Skipped};
+pub(crate) use receipt::{Owner, Receipt};
+pub(crate) use revert::revert;
+pub(crate) use site::needs_recovery;
+pub(crate) use transaction::{Commit, Deployer};

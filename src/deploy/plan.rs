@@ -1,0 +1,172 @@
+//! What would be done in one folder, as plain data.
+
+use serde::Serialize;
+
+use super::receipt::{Entry, Owners};
+use super::survey::Wanted;
+use super::view::{Seen, View};
+use crate::base::error::{Error, Result};
+use crate::base::path::RealPath;
+use crate::folder::scan::Content;
+use crate::object::{Node, TreePath};
+
+/// The steps for one folder.
+pub(crate) struct SitePlan {
+    pub(crate) root: RealPath,
+    pub(super) owners: Owners,
+    /// The receipt that was planned against.
+    pub(super) receipt_digest: blake3::Hash,
+    pub(super) steps: Vec<PlannedStep>,
+    pub(crate) skipped: Vec<Skipped>,
+}
+
+pub(super) struct PlannedStep {
+    pub(super) path: TreePath,
+    pub(super) action: CopyAction,
+    pub(super) swap: Option<PlannedSwap>,
+    pub(super) entry: Option<EntryPlan>,
+}
+
+pub(super) struct PlannedSwap {
+    /// What must still be there, without litter.
+    pub(super) seen: Option<Node>,
+    pub(super) put: Option<Content>,
+    /// It displaces something edited or foreign.
+    forced: bool,
+}
+
+pub(super) enum EntryPlan {
+    /// To be stamped with the snapshot and time of the operation.
+    Fresh(Wanted),
+    Exactly(Option<Entry>),
+}
+
+/// What happens to a copy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum CopyAction {
+    Install,
+    Replace,
+    Remove,
+    /// The files are already right, and only the receipt gains them.
+    Record,
+    /// Only the receipt loses them.
+    Forget,
+}
+
+/// One planned change to a target.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct CopyChange {
+    pub action: CopyAction,
+    pub target: RealPath,
+    /// Within the target. For a skill it is the id.
+    pub path: TreePath,
+    /// The id of what is there now.
+    pub before: Option<String>,
+    /// The id of what will be there.
+    pub after: Option<String>,
+    /// Whether edited or foreign files are displaced. They are kept for `undo`.
+    pub forced: bool,
+}
+
+/// Why a path is left as it is.
+#[derive(Clone, Debug)]
+pub(crate) enum Obstacle {
+    Drifted,
+    Foreign,
+    Failed(Error),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Skipped {
+    pub(crate) root: RealPath,
+    /// The root itself if the whole folder is left.
+    pub(crate) path: TreePath,
+    pub(crate) obstacle: Obstacle,
+}
+
+impl PlannedSwap {
+    /// `overrides` is what stands in the way unless the swap is forced.
+    pub(super) fn new(
+        seen: Option<&Seen>,
+        put: Option<Content>,
+        overrides: Option<Obstacle>,
+        force: bool,
+    ) -> Result<Self, Obstacle> {
+        if let Some(special) = seen.and_then(|seen| seen.special.as_ref()) {
+            return Err(Obstacle::Failed(Error::invalid(
+                format!(
+                    "`{special}` in it is a socket, pipe or device, which cannot be kept for `undo`"
+                ),
+                "remove that file, then run the command again",
+            )));
+        }
+        match overrides {
+            Some(obstacle) if !force => Err(obstacle),
+            _ => Ok(Self { seen: seen.map(|seen| seen.content), put, forced: overrides.is_some() }),
+        }
+    }
+
+    pub(super) fn action(&self) -> CopyAction {
+        match (&self.seen, &self.put) {
+            (None, _) => CopyAction::Install,
+            (Some(_), Some(_)) => CopyAction::Replace,
+            (Some(_), None) => CopyAction::Remove,
+        }
+    }
+}
+
+impl SitePlan {
+    pub(super) fn of_target(view: &View, owners: Owners) -> Self {
+        Self {
+            root: view.root.clone(),
+            owners,
+            receipt_digest: view.receipt_digest,
+            steps: Vec::new(),
+            skipped: Vec::new(),
+        }
+    }
+
+    /// A plan to do nothing in a folder that cannot be read.
+    pub(crate) fn failed(root: &RealPath, error: Error) -> Self {
+        let mut plan = Self {
+            root: root.clone(),
+            owners: Owners::new(),
+            receipt_digest: blake3::hash(b""),
+            steps: Vec::new(),
+            skipped: Vec::new(),
+        };
+        plan.skip(TreePath::default(), Obstacle::Failed(error));
+        plan
+    }
+
+    pub(super) fn skip(&mut self, path: TreePath, obstacle: Obstacle) {
+        self.skipped.push(Skipped { root: self.root.clone(), path, obstacle });
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.steps.is_empty()
+    }
+
+    pub(crate) fn changes(&self) -> impl Iterator<Item = CopyChange> {
+        let id = |node: Node| match node {
+            Node::Folder(tree) => tree.to_string(),
+            Node::File { blob, .. } | Node::Executable { blob, .. } | Node::Link(blob) => {
+                blob.to_string()
+            }
+        };
+        self.steps.iter().map(move |step| {
+            let swap = step.swap.as_ref();
+            CopyChange {
+                action: step.action,
+                target: self.root.clone(),
+                path: step.path.clone(),
+                before: swap.and_then(|swap| swap.seen).map(id),
+                after: swap.and_then(|swap| swap.put.as_ref()).map(|put| id(put.significant())),
+                forced: swap.is_some_and(|swap| swap.forced),
+            }
+        })
+    }
+}

@@ -1,0 +1,223 @@
+//! The work before the commit point: rescuing what will be displaced, and staging what will come.
+//! None of it changes what an agent sees.
+
+use std::collections::{BTreeMap, HashMap};
+
+use jiff::Timestamp;
+use rayon::prelude::*;
+
+use super::intent::{Intent, Step, Transition};
+use super::plan::{EntryPlan, Obstacle, PlannedStep, SitePlan, Skipped};
+use super::receipt::{Entry, Receipt};
+use super::seal::{Seal, Seals, all_predate, file_system_time};
+use super::site::Site;
+use super::stage::Stage;
+use crate::base::document::Versioned as _;
+use crate::base::error::{ErrorKind, Result};
+use crate::base::progress::{Progress, Task};
+use crate::folder::checkout::{Manifests, check_out};
+use crate::folder::scan::{Content, scan};
+use crate::folder::{Stamp, Stamps};
+use crate::object::SnapshotId;
+use crate::store::durable::{Place, random_token};
+use crate::store::{Batch, Store};
+
+const RESCUE_BATCH: usize = 32;
+
+/// One folder's part in an operation.
+pub(super) struct Work<'a> {
+    pub(super) site: &'a Site,
+    pub(super) stage: Stage,
+    pub(super) intent: Intent,
+    /// Of what has been staged, by step number.
+    stamps: HashMap<usize, Stamps>,
+}
+
+/// What new receipt entries say of their operation.
+#[derive(Clone, Copy)]
+pub(super) struct Occasion {
+    pub(super) snapshot: Option<SnapshotId>,
+    pub(super) time: Timestamp,
+}
+
+impl<'a> Work<'a> {
+    /// Stores all that `plan` would displace, and leaves out the steps whose files have changed.
+    pub(super) fn begin(
+        store: &Store,
+        site: &'a Site,
+        plan: &SitePlan,
+        occasion: Occasion,
+        skipped: &mut Vec<Skipped>,
+    ) -> Result<Self> {
+        let (receipt, _) = Receipt::load(&site.root)?;
+        let rescued = plan.steps.par_chunks(RESCUE_BATCH).map(|steps| {
+            let mut batch = store.batch();
+            let rescued = steps
+                .iter()
+                .map(|step| rescue(site, step, &mut batch))
+                .collect::<Result<Vec<_>>>()?;
+            batch.finish().map(|()| rescued)
+        });
+        let rescued = rescued.collect::<Result<Vec<_>>>()?.into_iter().flatten();
+
+        let mut steps = Vec::with_capacity(plan.steps.len());
+        for (number, (planned, before)) in plan.steps.iter().zip(rescued).enumerate() {
+            let path = planned.path.clone();
+            let Ok(before) = before else {
+                skipped.push(Skipped {
+                    root: site.root.clone(),
+                    path,
+                    obstacle: Obstacle::Drifted,
+                });
+                continue;
+            };
+            let entry = planned.entry.as_ref().map(|entry| -> Result<_> {
+                let folder = path.to_string().parse()?;
+                Ok(Transition {
+                    before: receipt.skills.get(&folder).cloned(),
+                    after: occasion.entry(folder, entry),
+                })
+            });
+            let files =
+                planned.swap.as_ref().map(|swap| Transition { before, after: swap.put.clone() });
+            steps.push(Step { number, entry: entry.transpose()?, path, files });
+        }
+        let intent = Intent {
+            version: Intent::VERSION,
+            token: random_token()?,
+            root: site.root.clone(),
+            owners: plan.owners.clone(),
+            steps,
+        };
+        Ok(Self { site, stage: Stage::create(site)?, intent, stamps: HashMap::new() })
+    }
+
+    /// Makes the stage durable, and forgets the stamps that are too young to be trusted later.
+    pub(super) fn seal_stage(&mut self) -> Result<()> {
+        self.stage
+            .seal(&self.intent, self.stamps.iter().map(|(number, stamps)| (*number, stamps)))?;
+        // Revealing a manifest will change its stamp.
+        let now = file_system_time(&self.site.state)
+            .ok()
+            .filter(|_| self.stage.manifests == Manifests::Named);
+        self.stamps.retain(|_, stamps| now.is_some_and(|now| all_predate(stamps, now)));
+        Ok(())
+    }
+
+    /// Lets the next command know the new copies by their stamps alone.
+    pub(super) fn seal_copies(&mut self) {
+        if self.intent.steps.iter().all(|step| step.entry.is_none()) {
+            return;
+        }
+        let mut seals = Seals::load(&self.site.state);
+        for step in self.intent.steps.iter().filter(|step| step.files.is_some()) {
+            let Some(skill) = step.skill() else { continue };
+            seals.0.remove(&skill);
+            let (Some(content), Some(stamps)) =
+                (step.incoming(), self.stamps.get_mut(&step.number))
+            else {
+                continue;
+            };
+            // The swap changed the root's ctime. Adding or removing a file would change its mtime.
+            if let (Ok(moved), Some((_, root))) =
+                (Stamp::at(&self.site.folder, &step.path), stamps.first_mut())
+                && moved == (Stamp { changed: moved.changed, ..*root })
+                && content.significant() == content.exact
+            {
+                *root = moved;
+                seals.0.insert(skill, Seal::new(content.exact, Vec::new(), stamps));
+            }
+        }
+        seals.save(&self.site.state);
+    }
+}
+
+impl Occasion {
+    fn entry(self, folder: crate::skill::SkillId, plan: &EntryPlan) -> Option<Entry> {
+        match plan {
+            EntryPlan::Exactly(entry) => entry.clone(),
+            EntryPlan::Fresh(wanted) => Some(Entry {
+                folder,
+                canonical: wanted.canonical,
+                deployed: wanted.deployed,
+                snapshot: self.snapshot,
+                mode: "copy".into(),
+                synced: self.time,
+                owner: wanted.owner.clone(),
+            }),
+        }
+    }
+}
+
+/// The files are no longer what the plan saw.
+struct Changed;
+
+fn rescue(
+    site: &Site,
+    step: &PlannedStep,
+    batch: &mut Batch<'_>,
+) -> Result<Result<Option<Content>, Changed>> {
+    let Some(seen) = step.swap.as_ref().and_then(|swap| swap.seen) else { return Ok(Ok(None)) };
+    let place = Place { folder: &site.folder, name: step.path.as_ref() };
+    Ok(match scan(place, &site.root.join(&step.path), batch)? {
+        Some(found) if found.content.significant() != seen || !found.special.is_empty() => {
+            Err(Changed)
+        }
+        found => Ok(found.map(|found| found.content)),
+    })
+}
+
+/// Writes all incoming content, reading what several folders share only once.
+pub(super) fn stage_all(
+    store: &Store,
+    works: &mut [Work<'_>],
+    progress: &dyn Progress,
+    skipped: &mut Vec<Skipped>,
+) -> Result<()> {
+    // In order of path, which is the order of the objects in their pack.
+    let mut jobs = BTreeMap::<_, Vec<(usize, &Step)>>::new();
+    for (index, work) in works.iter().enumerate() {
+        for (step, content) in
+            work.intent.steps.iter().filter_map(|step| Some((step, step.incoming()?)))
+        {
+            jobs.entry((&step.path, content, work.stage.manifests))
+                .or_default()
+                .push((index, step));
+        }
+    }
+    let task = Task::begin(progress, "Writing copies", Some(jobs.len()));
+    let jobs: Vec<_> = jobs.into_iter().collect();
+    let outcomes = jobs.par_iter().map(|((_, content, manifests), users)| {
+        let names: Vec<_> = users.iter().map(|(_, step)| step.number.to_string()).collect();
+        let places = users.iter().zip(&names).map(|((index, _), name)| Place {
+            folder: &works[*index].stage.new,
+            name: name.as_ref(),
+        });
+        let written = check_out(store, content, &places.collect::<Vec<_>>(), *manifests);
+        task.advance();
+        let users = users.iter().map(|(index, step)| (*index, step.number, step.path.clone()));
+        match written {
+            Err(error) if error.kind() == ErrorKind::Io => Err(error),
+            written => Ok((users.collect::<Vec<_>>(), written)),
+        }
+    });
+    for (users, written) in outcomes.collect::<Result<Vec<_>>>()? {
+        match written {
+            Ok(stamps) => {
+                for ((index, number, _), stamps) in users.into_iter().zip(stamps) {
+                    works[index].stamps.insert(number, stamps);
+                }
+            }
+            // A damaged object costs the one skill.
+            Err(error) => skipped.extend(users.into_iter().map(|(index, number, path)| {
+                works[index].intent.steps.retain(|step| step.number != number);
+                Skipped {
+                    root: works[index].site.root.clone(),
+                    path,
+                    obstacle: Obstacle::Failed(error.clone()),
+                }
+            })),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,98 @@
+//! A target's record of what was put there, and by whom.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::base::document::{Versioned, read_json};
+use crate::base::error::{Error, ErrorKind, Result, if_found};
+use crate::folder::STATE_FOLDER;
+use crate::object::{SnapshotId, TreeId};
+use crate::skill::SkillId;
+use crate::store::HomeId;
+
+pub(super) const RECEIPT: &str = "receipt.json";
+
+/// Who may replace and prune a copy.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Owner(String);
+
+impl Owner {
+    /// A home that does not exist yet owns nothing.
+    pub(crate) fn home(id: Option<&HomeId>) -> Self {
+        Self(format!("home:{}", id.map_or("", HomeId::as_str)))
+    }
+}
+
+impl fmt::Display for Owner {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// Where each owner was when it last wrote.
+pub(super) type Owners = BTreeMap<Owner, String>;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Receipt {
+    version: u32,
+    pub(super) path: String,
+    pub(super) owners: Owners,
+    pub(crate) skills: BTreeMap<SkillId, Entry>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Entry {
+    pub(super) folder: SkillId,
+    pub(crate) canonical: TreeId,
+    pub(crate) deployed: TreeId,
+    pub(super) snapshot: Option<SnapshotId>,
+    pub(super) mode: String,
+    pub(super) synced: Timestamp,
+    pub(super) owner: Owner,
+}
+
+impl Versioned for Receipt {
+    fn version(&self) -> u32 {
+        self.version
+    }
+}
+
+impl Receipt {
+    /// Reads a target's receipt, which is empty if it has none, with a digest of its bytes.
+    pub(crate) fn load(target: &Path) -> Result<(Self, blake3::Hash)> {
+        let path = target.join(STATE_FOLDER).join(RECEIPT);
+        let Some(bytes) = if_found(fs_err::read(&path))? else {
+            let empty = Self {
+                version: Self::VERSION,
+                path: String::new(),
+                owners: Owners::new(),
+                skills: BTreeMap::new(),
+            };
+            return Ok((empty, blake3::hash(b"")));
+        };
+        let what = format!("`{}`", path.display());
+        let receipt = read_json::<Self>(&what, &bytes).and_then(|receipt| {
+            match receipt.skills.iter().find(|(id, entry)| **id != entry.folder) {
+                Some((id, _)) => {
+                    Err(Error::damaged(&what, format_args!("`{id}` has another skill's folder")))
+                }
+                None => Ok(receipt),
+            }
+        });
+        let hint = "delete that file and run `skillstow sync`, which takes unedited copies back";
+        let receipt = receipt.map_err(|error| {
+            if error.kind() == ErrorKind::Damaged { error.with_hint(hint) } else { error }
+        })?;
+        Ok((receipt, blake3::hash(&bytes)))
+    }
+
+    pub(super) fn digest(target: &Path) -> Result<blake3::Hash> {
+        let bytes = if_found(fs_err::read(target.join(STATE_FOLDER).join(RECEIPT)))?;
+        Ok(blake3::hash(&bytes.unwrap_or_default()))
+    }
+}

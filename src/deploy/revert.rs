@@ -1,0 +1,59 @@
+//! Planning the way back from an operation's work in one folder.
+
+use rayon::prelude::*;
+
+use super::intent::{Intent, Step};
+use super::plan::{CopyAction, EntryPlan, Obstacle, PlannedStep, PlannedSwap, SitePlan};
+use super::view::{Caching, View};
+use crate::base::error::Result;
+use crate::folder::scan::Content;
+
+/// Whatever has changed since `intent` was carried out counts as drift.
+pub(crate) fn revert(intent: &Intent, force: bool) -> Result<SitePlan> {
+    let view = View::open(&intent.root, Caching { trust: true, refresh: false })?;
+    let mut plan = SitePlan::of_target(&view, intent.owners.clone());
+    let steps: Vec<_> =
+        intent.steps.par_iter().map(|step| revert_step(&view, step, force)).collect();
+    for (step, reverted) in intent.steps.iter().zip(steps) {
+        match reverted {
+            Ok(reverted) => plan.steps.extend(reverted),
+            Err(obstacle) => plan.skip(step.path.clone(), obstacle),
+        }
+    }
+    Ok(plan)
+}
+
+fn revert_step(view: &View, step: &Step, force: bool) -> Result<Option<PlannedStep>, Obstacle> {
+    let skill = step.skill();
+    let current_entry = skill.as_ref().and_then(|skill| view.receipt.skills.get(skill));
+    let mut swap = None;
+    if let Some(files) = &step.files {
+        let seen = skill
+            .as_ref()
+            .map_or_else(|| view.see(&step.path), |skill| view.see_skill(skill))
+            .map_err(Obstacle::Failed)?;
+        let holds = |content: &Option<Content>| match (&seen, content) {
+            (Some(seen), Some(content)) => seen.is(content.significant()),
+            (seen, content) => seen.is_none() && content.is_none(),
+        };
+        if !holds(&files.before) {
+            // Where nothing stands, nothing can be lost.
+            let overrides = (seen.is_some() && !holds(&files.after)).then_some(Obstacle::Drifted);
+            swap = Some(PlannedSwap::new(seen.as_ref(), files.before.clone(), overrides, force)?);
+        }
+    }
+
+    let entry = step.entry.as_ref().filter(|entry| current_entry != entry.before.as_ref());
+    let is_superseded = entry.is_some_and(|entry| {
+        current_entry.map(|entry| (entry.deployed, &entry.owner))
+            != entry.after.as_ref().map(|entry| (entry.deployed, &entry.owner))
+    });
+    let action = match (&swap, entry) {
+        (Some(swap), _) => swap.action(),
+        (None, Some(entry)) if !is_superseded && entry.before.is_some() => CopyAction::Record,
+        (None, Some(_)) if !is_superseded => CopyAction::Forget,
+        (None, _) => return Ok(None),
+    };
+    let entry = step.entry.as_ref().map(|entry| EntryPlan::Exactly(entry.before.clone()));
+    Ok(Some(PlannedStep { path: step.path.clone(), action, swap, entry }))
+}

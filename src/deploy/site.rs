@@ -1,0 +1,159 @@
+//! A folder that this process has locked for writing.
+
+use std::io;
+use std::path::Path;
+
+use cap_std::fs::{Dir, OpenOptions};
+
+use super::intent::{INTENT, Intent, Step};
+use super::plan::{Obstacle, Skipped};
+use super::receipt::{RECEIPT, Receipt};
+use super::stage::Stage;
+use super::swap::{Run, Swapper};
+use crate::base::document::{read_json, write_json};
+use crate::base::error::{IoContext as _, Result, if_found};
+use crate::base::failpoint::failpoint;
+use crate::base::path::RealPath;
+use crate::base::progress::Progress;
+use crate::folder::STATE_FOLDER;
+use crate::store::{FileLock, durable};
+
+pub(super) struct Site {
+    pub(super) root: RealPath,
+    pub(super) folder: Dir,
+    pub(super) state: Dir,
+    _lock: FileLock,
+}
+
+/// Whether a writer is at work in a folder, or died there.
+pub(crate) fn needs_recovery(root: &RealPath) -> bool {
+    root.join(STATE_FOLDER).join(INTENT).exists() || Stage::exists(root)
+}
+
+impl Site {
+    /// Creates the folder if need be.
+    pub(super) fn lock(root: &RealPath, progress: &dyn Progress) -> Result<Self> {
+        let state_path = root.join(STATE_FOLDER);
+        let new_folders = state_path.ancestors().take_while(|folder| !folder.exists()).count();
+        fs_err::create_dir_all(&state_path)?;
+        if new_folders > 0 {
+            state_path.ancestors().skip(1).take(new_folders).try_for_each(durable::sync_folder)?;
+        }
+        let folder = durable::open_folder(root).at("open", root)?;
+        let state = folder.open_dir(STATE_FOLDER).at("open", &state_path)?;
+        let lock_path = state_path.join("lock");
+        let file = state
+            .open_with("lock", OpenOptions::new().create(true).append(true))
+            .at("open", &lock_path)?;
+        let lock = FileLock::on(file.into_std(), &lock_path, progress)?;
+        if !state.metadata(".gitignore").is_ok_and(|ignore| ignore.len() > 0) {
+            state.write(".gitignore", "*\n").at("write in", &state_path)?;
+        }
+        Ok(Self { root: root.clone(), folder, state, _lock: lock })
+    }
+
+    /// Finishes what any writer committed here, and removes what it only staged.
+    ///
+    /// `journalled` is this home's own committed work, which may not have been armed yet.
+    pub(super) fn recover(&self, journalled: Option<&Intent>) -> Result<Vec<Skipped>> {
+        let stage = Stage::find(self)?;
+        if let (Some(stage), Some(ours)) = (&stage, journalled)
+            && read_intent(&stage.folder, &self.root)
+                .ok()
+                .flatten()
+                .is_some_and(|staged| staged.token == ours.token)
+        {
+            self.arm(stage)?;
+        }
+        let Some(mut intent) = read_intent(&self.state, &self.root)? else {
+            return stage.map_or(Ok(()), Stage::remove).map(|()| Vec::new());
+        };
+        let (stage, run) = match stage {
+            Some(stage) => (stage, Run::Resumed),
+            None => (Stage::create(self)?, Run::StageLost),
+        };
+        let skipped = self.carry_out(&mut intent, &stage, run)?;
+        stage.remove().map(|()| skipped)
+    }
+
+    /// From here on, any writer that locks this folder will finish the staged work.
+    pub(super) fn arm(&self, stage: &Stage) -> Result<()> {
+        failpoint("arm")
+            .and_then(|()| stage.folder.rename(INTENT, &self.state, INTENT))
+            .and_then(|()| durable::sync_entry(&self.state, "."))
+            .at("write in", self.root.join(STATE_FOLDER))
+    }
+
+    /// Swaps, records, and disarms. Steps that could not be done are taken out of `intent`.
+    pub(super) fn carry_out(
+        &self,
+        intent: &mut Intent,
+        stage: &Stage,
+        run: Run,
+    ) -> Result<Vec<Skipped>> {
+        let outcomes =
+            Swapper { site: self, stage, token: &intent.token, run }.swap_all(&intent.steps)?;
+        let mut skipped = Vec::new();
+        let mut outcomes = outcomes.into_iter();
+        intent.steps.retain(|step| {
+            let obstacle: Option<Obstacle> = outcomes.next().flatten();
+            let is_done = obstacle.is_none();
+            skipped.extend(obstacle.map(|obstacle| Skipped {
+                root: self.root.clone(),
+                path: step.path.clone(),
+                obstacle,
+            }));
+            is_done
+        });
+        if intent.steps.iter().any(|step| step.entry.is_some()) {
+            self.write_receipt(intent)?;
+        }
+        // Durably gone before the stage is, or a half-deleted old copy could be swapped back in.
+        failpoint("disarm")
+            .and_then(|()| self.state.remove_file(INTENT))
+            .and_then(|()| durable::sync_entry(&self.state, "."))
+            .at("write in", self.root.join(STATE_FOLDER))?;
+        Ok(skipped)
+    }
+
+    fn write_receipt(&self, intent: &Intent) -> Result<()> {
+        let (mut receipt, _) = Receipt::load(&self.root)?;
+        for (step, skill) in intent.steps.iter().filter_map(|step| Some((step, step.skill()?))) {
+            match entry_after(step) {
+                Some(entry) => receipt.skills.insert(skill, entry.clone()),
+                None => receipt.skills.remove(&skill),
+            };
+        }
+        receipt.path = self.root.to_string();
+        receipt.owners.extend(intent.owners.clone());
+        receipt
+            .owners
+            .retain(|owner, _| receipt.skills.values().any(|entry| entry.owner == *owner));
+        let bytes = write_json(&receipt)?;
+        failpoint("receipt")
+            .and_then(|()| durable::replace_file_in(&self.state, RECEIPT, &bytes))
+            .at("write", self.root.join(STATE_FOLDER).join(RECEIPT))
+    }
+
+    /// The folder that holds `path`, made if need be, and the name in it.
+    pub(super) fn parent_of<'a>(&self, path: &'a Path) -> io::Result<(Dir, &'a Path)> {
+        let name = path.file_name().ok_or(io::ErrorKind::InvalidInput)?.as_ref();
+        match path.parent().filter(|parent| !parent.as_os_str().is_empty()) {
+            Some(parent) => {
+                self.folder.create_dir_all(parent).and_then(|()| self.folder.open_dir(parent))
+            }
+            None => self.folder.try_clone(),
+        }
+        .map(|folder| (folder, name))
+    }
+}
+
+fn entry_after(step: &Step) -> Option<&super::receipt::Entry> {
+    step.entry.as_ref()?.after.as_ref()
+}
+
+fn read_intent(folder: &Dir, root: &RealPath) -> Result<Option<Intent>> {
+    let path = root.join(STATE_FOLDER).join(INTENT);
+    let bytes = if_found(folder.read(INTENT)).at("read", &path)?;
+    bytes.map(|bytes| read_json(format_args!("`{}`", path.display()), &bytes)).transpose()
+}

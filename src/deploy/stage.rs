@@ -1,0 +1,149 @@
+//! The folder in which new copies are made ready, and into which old ones are swapped.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use cap_std::fs::{Dir, Permissions, PermissionsExt as _};
+use rayon::prelude::*;
+
+use super::intent::{INTENT, Intent};
+use super::site::Site;
+use crate::base::error::{IoContext as _, Result, if_found};
+use crate::base::failpoint::failpoint;
+use crate::base::path::RealPath;
+use crate::folder::checkout::Manifests;
+use crate::folder::{STATE_FOLDER, Stamps};
+use crate::store::durable::{self, Place};
+
+const INSIDE: &str = "stage";
+/// One `syncfs` is cheaper than more `fsync`s than this, though it waits for other writers too.
+const FEW_FILES: usize = 48;
+
+pub(super) struct Stage {
+    pub(super) path: PathBuf,
+    /// The folder that holds the stage.
+    pub(super) parent: Dir,
+    pub(super) folder: Dir,
+    /// Incoming content, and after an exchange what it displaced.
+    pub(super) new: Dir,
+    /// What was moved out by a plain rename.
+    pub(super) old: Dir,
+    /// Disguised if the stage had to be inside the target, where agents look.
+    pub(super) manifests: Manifests,
+}
+
+impl Stage {
+    /// The two places where a folder's stage may be: beside it, or else inside.
+    fn places(root: &RealPath) -> [PathBuf; 2] {
+        let digest = blake3::hash(root.last_name().as_bytes()).to_hex();
+        [
+            root.with_file_name(format!(".skillstow-stage-{digest:.16}")),
+            root.join(STATE_FOLDER).join(INSIDE),
+        ]
+    }
+
+    pub(super) fn exists(root: &RealPath) -> bool {
+        Self::places(root).iter().any(|path| path.exists())
+    }
+
+    pub(super) fn find(site: &Site) -> Result<Option<Self>> {
+        let found =
+            Self::places(&site.root).into_iter().find(|path| path.symlink_metadata().is_ok());
+        found.map(|path| Self::open(site, path)).transpose()
+    }
+
+    /// Moving the empty stage out proves that copies can be moved in. It fails for a mount point,
+    /// and beneath a folder that is not ours to write.
+    pub(super) fn create(site: &Site) -> Result<Self> {
+        let [beside, inside] = Self::places(&site.root);
+        site.state.create_dir(INSIDE).at("create", &inside)?;
+        let moved = failpoint("stage-beside").and_then(|()| {
+            let (parent, name) = open_parent(&beside)?;
+            site.state.rename(INSIDE, &parent, name)
+        });
+        Self::open(site, if moved.is_ok() { beside } else { inside })
+    }
+
+    fn open(site: &Site, path: PathBuf) -> Result<Self> {
+        let opened = open_parent(&path).and_then(|(parent, name)| {
+            let folder = parent.open_dir(name)?;
+            let [new, old] = ["new", "old"]
+                .map(|name| folder.create_dir_all(name).and_then(|()| folder.open_dir(name)));
+            Ok((parent, folder, new?, old?))
+        });
+        let (parent, folder, new, old) = opened.at("open", &path)?;
+        let manifests =
+            if path.starts_with(&site.root) { Manifests::Disguised } else { Manifests::Named };
+        Ok(Self { path, parent, folder, new, old, manifests })
+    }
+
+    /// Writes the intent, and makes it and the `staged` content durable.
+    pub(super) fn seal<'a>(
+        &self,
+        intent: &Intent,
+        staged: impl Iterator<Item = (usize, &'a Stamps)> + Clone,
+    ) -> Result<()> {
+        let sync = || {
+            self.folder.write(INTENT, serde_json::to_vec(intent)?)?;
+            failpoint("stage-sync")?;
+            let count: usize = staged.clone().map(|(_, stamps)| stamps.len()).sum();
+            if count > FEW_FILES && durable::sync_file_system(&self.folder)? {
+                return Ok(());
+            }
+            let entries = staged
+                .clone()
+                .flat_map(|(number, stamps)| stamps.iter().map(move |entry| (number, entry)));
+            for (number, (path, _)) in entries.filter(|(_, (_, stamp))| !stamp.kind().is_symlink())
+            {
+                durable::sync_entry(
+                    &self.new,
+                    Path::new(&number.to_string()).join(path).components(),
+                )?;
+            }
+            [INTENT, "new", "."]
+                .iter()
+                .try_for_each(|name| durable::sync_entry(&self.folder, name))?;
+            durable::sync_entry(&self.parent, ".")
+        };
+        sync().at("write in", &self.path)
+    }
+
+    pub(super) fn remove(self) -> Result<()> {
+        let remove = || {
+            failpoint("stage-remove")?;
+            if_found(self.folder.remove_file(INTENT))?;
+            for folder in [&self.new, &self.old] {
+                let names = folder
+                    .entries()?
+                    .map(|entry| Ok(entry?.file_name()))
+                    .collect::<io::Result<Vec<_>>>()?;
+                names
+                    .par_iter()
+                    .try_for_each(|name| remove_entry(Place { folder, name: name.as_ref() }))?;
+            }
+            remove_entry(Place { folder: &self.parent, name: open_parent(&self.path)?.1 })
+        };
+        remove().at("remove", &self.path)
+    }
+}
+
+fn open_parent(path: &Path) -> io::Result<(Dir, &Path)> {
+    let (parent, name) = path.parent().zip(path.file_name()).ok_or(io::ErrorKind::NotFound)?;
+    Ok((durable::open_folder(parent)?, name.as_ref()))
+}
+
+/// Deletes a file, link or folder of the stage, read-only folders too.
+pub(super) fn remove_entry(Place { folder, name }: Place<'_>) -> io::Result<()> {
+    match if_found(folder.symlink_metadata(name))? {
+        None => Ok(()),
+        Some(found) if !found.is_dir() => folder.remove_file(name),
+        Some(_) => folder.remove_dir_all(name).or_else(|_| {
+            folder.set_permissions(name, Permissions::from_mode(0o700))?;
+            let inside = folder.open_dir(name)?;
+            for entry in inside.entries()? {
+                remove_entry(Place { folder: &inside, name: entry?.file_name().as_ref() })?;
+            }
+            folder.remove_dir(name)
+        }),
+    }
+}

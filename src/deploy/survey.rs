@@ -1,0 +1,185 @@
+//! Comparing a target with what is wanted there. `status` prints this, and `sync` plans from it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::plan::{CopyAction, EntryPlan, Obstacle, PlannedStep, PlannedSwap, SitePlan};
+use super::receipt::{Entry, Owner, Owners};
+pub(crate) use super::view::Caching;
+use super::view::{Seen, View};
+use crate::base::error::Result;
+use crate::base::path::RealPath;
+use crate::base::progress::Task;
+use crate::object::{Node, TreeId, TreePath};
+use crate::skill::SkillId;
+
+/// What one target should hold.
+pub(crate) struct Goal {
+    pub(crate) root: RealPath,
+    /// Whose copies may be replaced and pruned.
+    pub(crate) owners: Owners,
+    pub(crate) wanted: BTreeMap<SkillId, Wanted>,
+    /// Look at these skills only.
+    pub(crate) only: Option<BTreeSet<SkillId>>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Wanted {
+    pub(crate) canonical: TreeId,
+    pub(crate) deployed: TreeId,
+    pub(crate) owner: Owner,
+}
+
+/// How a copy stands to what is wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum State {
+    /// Exactly what is wanted.
+    Healthy,
+    /// As it was deployed, and now something else is wanted, or nothing.
+    Outdated,
+    /// Edited since it was deployed.
+    Drifted,
+    /// Wanted, and not there.
+    Missing,
+    /// Put there by someone else.
+    Foreign,
+    /// It could not be checked.
+    Unavailable,
+}
+
+/// One skill in one target.
+pub(crate) struct Surveyed {
+    pub(crate) id: SkillId,
+    pub(crate) wanted: Option<Wanted>,
+    /// The receipt's entry, if it is ours.
+    entry: Option<Entry>,
+    /// Someone else has a receipt for this folder.
+    is_claimed: bool,
+    seen: Result<Option<Seen>>,
+}
+
+pub(crate) struct Survey {
+    view: View,
+    owners: Owners,
+    pub(crate) skills: Vec<Surveyed>,
+}
+
+impl Survey {
+    pub(crate) fn of(mut goal: Goal, caching: Caching, task: &Task<'_>) -> Result<Self> {
+        let mut view = View::open(&goal.root, caching)?;
+        let receipt = &view.receipt;
+        let is_ours = |entry: &Entry| goal.owners.contains_key(&entry.owner);
+        // A home that was deleted and made again at the same path has a new id.
+        let is_abandoned = |entry: &Entry| {
+            receipt
+                .owners
+                .get(&entry.owner)
+                .is_some_and(|was| goal.owners.values().any(|is| is == was))
+        };
+        let owned = receipt.skills.iter().filter(|(_, entry)| is_ours(entry)).map(|(id, _)| id);
+        let mut ids: BTreeSet<_> = owned.chain(goal.wanted.keys()).cloned().collect();
+        ids.retain(|id| goal.only.as_ref().is_none_or(|only| only.contains(id)));
+        let pairs: Vec<_> = ids.into_iter().map(|id| (goal.wanted.remove(&id), id)).collect();
+        let survey_one = |(wanted, id): (Option<Wanted>, SkillId)| {
+            let entry = receipt.skills.get(&id);
+            let seen = view.see_skill(&id);
+            task.advance();
+            Surveyed {
+                is_claimed: entry.is_some_and(|entry| !is_ours(entry) && !is_abandoned(entry)),
+                entry: entry.filter(|entry| is_ours(entry)).cloned(),
+                id,
+                wanted,
+                seen,
+            }
+        };
+        let skills = pairs.into_par_iter().map(survey_one).collect();
+        view.save_seals();
+        Ok(Self { view, owners: goal.owners, skills })
+    }
+
+    /// The folders that are neither wanted nor ours.
+    pub(crate) fn strangers(&self) -> Result<Vec<String>> {
+        let mut names = self.view.folder_names()?;
+        names.retain(|name| {
+            self.skills.binary_search_by(|skill| skill.id.as_str().cmp(name)).is_err()
+        });
+        Ok(names)
+    }
+
+    /// The steps that would make the target match. Without `force` they spare edits and strangers.
+    pub(crate) fn into_plan(self, force: bool) -> Result<SitePlan> {
+        let mut plan = SitePlan::of_target(&self.view, self.owners);
+        for skill in self.skills {
+            let path = TreePath::parse(skill.id.as_str())?;
+            match skill.step(&path, force) {
+                Ok(step) => plan.steps.extend(step),
+                Err(obstacle) => plan.skip(path, obstacle),
+            }
+        }
+        Ok(plan)
+    }
+}
+
+impl Surveyed {
+    pub(crate) fn state(&self) -> State {
+        let wanted = self.wanted.as_ref().map(|wanted| Node::Folder(wanted.deployed));
+        match (&self.seen, &self.entry) {
+            (Err(_), _) => State::Unavailable,
+            (Ok(None), _) if wanted.is_some() => State::Missing,
+            (Ok(None), _) => State::Outdated,
+            (Ok(Some(seen)), _) if wanted.is_some_and(|wanted| seen.is(wanted)) => State::Healthy,
+            (Ok(Some(seen)), Some(entry)) if seen.is(Node::Folder(entry.deployed)) => {
+                State::Outdated
+            }
+            (Ok(Some(_)), Some(_)) => State::Drifted,
+            (Ok(Some(_)), None) => State::Foreign,
+        }
+    }
+
+    /// The tree that a drifted or foreign copy should be compared with.
+    pub(crate) fn expected(&self) -> Option<TreeId> {
+        self.entry
+            .as_ref()
+            .map(|entry| entry.deployed)
+            .or(self.wanted.as_ref().map(|wanted| wanted.deployed))
+    }
+
+    pub(crate) fn litter(&self) -> &[TreePath] {
+        self.seen.as_ref().ok().and_then(Option::as_ref).map_or(&[], |seen| &seen.litter)
+    }
+
+    pub(crate) fn problem(&self) -> Option<&crate::base::error::Error> {
+        self.seen.as_ref().err()
+    }
+
+    fn step(self, path: &TreePath, force: bool) -> Result<Option<PlannedStep>, Obstacle> {
+        let state = self.state();
+        let seen = self.seen.map_err(Obstacle::Failed)?;
+        let overrides = match state {
+            State::Drifted => Some(Obstacle::Drifted),
+            State::Foreign => Some(Obstacle::Foreign),
+            _ => None,
+        };
+        let is_recorded =
+            self.entry.as_ref().zip(self.wanted.as_ref()).is_some_and(|(entry, wanted)| {
+                (entry.canonical, entry.deployed, &entry.owner)
+                    == (wanted.canonical, wanted.deployed, &wanted.owner)
+            });
+        let put = self.wanted.as_ref().map(|wanted| Node::Folder(wanted.deployed).into());
+        let (action, swap) = match (state, &seen, &put) {
+            (State::Healthy, ..) if is_recorded || self.is_claimed => return Ok(None),
+            (State::Healthy, ..) => (CopyAction::Record, None),
+            (_, None, None) => (CopyAction::Forget, None),
+            _ => {
+                let swap = PlannedSwap::new(seen.as_ref(), put, overrides, force)?;
+                (swap.action(), Some(swap))
+            }
+        };
+        let entry = self.wanted.map_or(EntryPlan::Exactly(None), EntryPlan::Fresh);
+        Ok(Some(PlannedStep { path: path.clone(), action, swap, entry: Some(entry) }))
+    }
+}

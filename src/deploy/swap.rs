@@ -1,0 +1,297 @@
+//! Putting staged content in place. Each step can be run again after a crash at any point in it.
+//!
+//! What a swap displaces is hashed only afterwards, when no editor can reach it by its old path.
+//! If it is not what was rescued, it goes back.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::Path;
+use std::time::Duration;
+
+use rayon::prelude::*;
+
+use super::intent::{Step, Transition};
+use super::plan::Obstacle;
+use super::site::Site;
+use super::stage::{Stage, remove_entry};
+use crate::base::error::{Error, ErrorKind, IoContext as _, Result};
+use crate::base::failpoint::failpoint;
+use crate::folder::checkout::{Manifests, reveal_manifests};
+use crate::folder::scan::{Content, scan};
+use crate::store::Hashing;
+use crate::store::durable::{self, Place};
+
+const RETRIES: u32 = 3;
+const RETRY_PAUSE: Duration = Duration::from_millis(50);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Run {
+    First,
+    /// Some steps may be done, or half done.
+    Resumed,
+    /// Someone deleted the stage after a crash, so only the target tells what was done.
+    StageLost,
+}
+
+/// `None` if the step is done. An error leaves the intent armed, for the next writer.
+type Outcome = Result<Option<Obstacle>>;
+
+pub(super) struct Swapper<'a> {
+    pub(super) site: &'a Site,
+    pub(super) stage: &'a Stage,
+    pub(super) token: &'a str,
+    pub(super) run: Run,
+}
+
+/// The three places of one step.
+#[derive(Clone, Copy)]
+struct Places<'a> {
+    live: Place<'a>,
+    new: Place<'a>,
+    old: Place<'a>,
+    shown: &'a Path,
+}
+
+impl Swapper<'_> {
+    /// Gives one outcome for each step, once the swaps are durable.
+    pub(super) fn swap_all(&self, steps: &[Step]) -> Result<Vec<Option<Obstacle>>> {
+        // Removals go first, since a file may be giving way to a folder of the same name.
+        let mut outcomes = vec![None; steps.len()];
+        for removing in [true, false] {
+            let due = |step: &Step| step.incoming().is_none() == removing;
+            let work = steps.par_iter().zip(&mut outcomes).filter(|(step, _)| due(step));
+            work.try_for_each(|(step, outcome)| self.swap(step).map(|result| *outcome = result))?;
+            if removing {
+                steps
+                    .iter()
+                    .filter(|step| due(step))
+                    .for_each(|step| self.prune_parents(step.path.as_ref()));
+            }
+        }
+        let parents: BTreeSet<_> =
+            steps.iter().flat_map(|step| step.path.as_ref().ancestors().skip(1)).collect();
+        let sync = |parent: &Path| {
+            crate::base::error::if_found(durable::sync_entry(
+                &self.site.folder,
+                Path::new(".").join(parent),
+            ))
+        };
+        failpoint("swap-sync")
+            .and_then(|()| parents.into_iter().try_for_each(|parent| sync(parent).map(drop)))
+            .at("write in", &self.site.root)?;
+        Ok(outcomes)
+    }
+
+    fn prune_parents(&self, path: &Path) {
+        let parents = path.ancestors().skip(1).filter(|parent| !parent.as_os_str().is_empty());
+        // Only an empty folder can be removed, and the first that is not ends it.
+        let _ = parents.into_iter().try_for_each(|parent| self.site.folder.remove_dir(parent));
+    }
+
+    fn swap(&self, step: &Step) -> Outcome {
+        let Some(Transition { before, after }) = &step.files else { return Ok(None) };
+        let shown = self.site.root.join(&step.path);
+        let (parent, name) = match self.site.parent_of(step.path.as_ref()) {
+            Ok(place) => place,
+            Err(error) => return refused(error, &shown),
+        };
+        let number = step.number.to_string();
+        let staged = |folder| Place { folder, name: number.as_ref() };
+        let places = Places {
+            live: Place { folder: &parent, name },
+            new: staged(&self.stage.new),
+            old: staged(&self.stage.old),
+            shown: &shown,
+        };
+        if self.run == Run::StageLost {
+            return Ok((!holds(places.live, after.as_ref())).then(|| lost(&shown)));
+        }
+        let is_exposed = self.stage.manifests == Manifests::Disguised;
+        if is_exposed && self.stage.new.symlink_metadata(&number).is_ok_and(|found| found.is_dir())
+        {
+            self.stage
+                .new
+                .open_dir(&number)
+                .and_then(|folder| reveal_manifests(&folder))
+                .at("write in", &self.stage.path)?;
+        }
+        let outcome = match (before, after) {
+            (None, None) => None,
+            (None, Some(after)) => self.install(places, after)?,
+            (Some(before), None) => self.move_out(places, before)?,
+            (Some(before), Some(after)) => self.replace(places, before, after)?,
+        };
+        if is_exposed && outcome.is_none() {
+            self.discard(places).at("remove a folder in", &self.stage.path)?;
+        }
+        Ok(outcome)
+    }
+
+    fn install(&self, places: Places<'_>, after: &Content) -> Outcome {
+        if self.run == Run::Resumed {
+            if !places.new.is_taken()? {
+                return Ok(None);
+            }
+            if !holds(places.new, Some(after)) {
+                return Ok(Some(lost(places.shown)));
+            }
+        }
+        match patiently(|| places.new.move_to(places.live)) {
+            Ok(()) => Ok(None),
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                Ok(Some(Obstacle::Foreign))
+            }
+            Err(error) => refused(error, places.shown),
+        }
+    }
+
+    fn move_out(&self, places: Places<'_>, before: &Content) -> Outcome {
+        if !places.old.is_taken()? {
+            match patiently(|| places.live.move_to(places.old)) {
+                Ok(()) => failpoint("moved-out")?,
+                Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+                Err(error) => return refused(error, places.shown),
+            }
+        }
+        if holds(places.old, Some(before)) {
+            Ok(None)
+        } else {
+            self.move_back(places).map(|kept| kept.or(Some(Obstacle::Drifted)))
+        }
+    }
+
+    fn move_back(&self, places: Places<'_>) -> Outcome {
+        match patiently(|| places.old.move_to(places.live)) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                self.keep(places.old, places.shown)
+            }
+            result => result.map(|()| None).at("put back", places.shown),
+        }
+    }
+
+    fn replace(&self, places: Places<'_>, before: &Content, after: &Content) -> Outcome {
+        if self.run == Run::Resumed {
+            if !places.new.is_taken()? {
+                return Ok(None);
+            }
+            if places.old.is_taken()? {
+                return self.replace_in_two_moves(places, before, after);
+            }
+            if !holds(places.new, Some(after)) {
+                let never_swapped = holds(places.live, Some(before));
+                return if never_swapped {
+                    Ok(Some(lost(places.shown)))
+                } else {
+                    self.check_displaced(places, before, after)
+                };
+            }
+        }
+        match patiently(|| places.new.exchange(places.live)) {
+            Ok(true) => failpoint("exchanged")
+                .map_err(Error::from)
+                .and_then(|()| self.check_displaced(places, before, after)),
+            Ok(false) => self.replace_in_two_moves(places, before, after),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => self.install(places, after),
+            Err(error) => refused(error, places.shown),
+        }
+    }
+
+    fn check_displaced(&self, places: Places<'_>, before: &Content, after: &Content) -> Outcome {
+        if holds(places.new, Some(before)) {
+            return Ok(None);
+        }
+        let swapped_back = match patiently(|| places.new.exchange(places.live)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => false,
+            result => result.at("put back", places.shown)?,
+        };
+        // The new copy was in place for a moment, or since a crash, and may have been edited too.
+        if swapped_back && holds(places.new, Some(after)) {
+            Ok(Some(Obstacle::Drifted))
+        } else {
+            self.keep(places.new, places.shown)
+        }
+    }
+
+    /// Without an exchange, the path is absent between two renames.
+    fn replace_in_two_moves(
+        &self,
+        places: Places<'_>,
+        before: &Content,
+        after: &Content,
+    ) -> Outcome {
+        if let Some(obstacle) = self.move_out(places, before)? {
+            return Ok(Some(obstacle));
+        }
+        let obstacle = self.install(places, after)?;
+        if obstacle.is_some() && places.old.is_taken()? {
+            return Ok(self.move_back(places)?.or(obstacle));
+        }
+        Ok(obstacle)
+    }
+
+    /// Saves from deletion what is in no store and cannot go back to its place.
+    fn keep(&self, place: Place<'_>, shown: &Path) -> Outcome {
+        let name = format!("skillstow-kept-{:.8}-{}", self.token, place.name.display());
+        let kept = self.stage.path.with_file_name(&name);
+        place
+            .move_to(Place { folder: &self.stage.parent, name: name.as_ref() })
+            .at("create", &kept)?;
+        Ok(Some(Obstacle::Failed(Error::new(
+            ErrorKind::Busy,
+            format!("`{}` was edited while it was being replaced", shown.display()),
+            format!("a second edited version is at `{}`; keep what you need of it", kept.display()),
+        ))))
+    }
+
+    /// Deletes what was displaced at once, where agents would find it. It is renamed first, so
+    /// that a resumed run cannot take a half-deleted copy for an edited one.
+    fn discard(&self, places: Places<'_>) -> io::Result<()> {
+        let name = format!("discarded-{}", places.new.name.display());
+        let bin = Place { folder: &self.stage.folder, name: name.as_ref() };
+        for place in [places.new, places.old] {
+            remove_entry(bin)?;
+            if place.is_taken()? {
+                place.move_to(bin)?;
+            }
+        }
+        remove_entry(bin)
+    }
+}
+
+/// Whether exactly `content` is at `place`. What cannot be read is not.
+fn holds(place: Place<'_>, content: Option<&Content>) -> bool {
+    match (scan(place, place.name, &mut Hashing), content) {
+        (Ok(Some(found)), Some(content)) => {
+            found.content.exact == content.exact && found.special.is_empty()
+        }
+        (found, content) => matches!((found, content), (Ok(None), None)),
+    }
+}
+
+fn patiently<T>(rename: impl Fn() -> io::Result<T>) -> io::Result<T> {
+    for _ in 0..RETRIES {
+        match rename() {
+            Err(error) if error.kind() == io::ErrorKind::ResourceBusy => {
+                std::thread::sleep(RETRY_PAUSE)
+            }
+            result => return result,
+        }
+    }
+    rename()
+}
+
+fn refused(error: io::Error, shown: &Path) -> Outcome {
+    let is_busy = error.kind() == io::ErrorKind::ResourceBusy;
+    Ok(Err::<(), _>(error).at("swap", shown).err().map(|error| {
+        Obstacle::Failed(if is_busy {
+            error.with_hint("stop what holds or mounts it, then run `skillstow sync`")
+        } else {
+            error
+        })
+    }))
+}
+
+fn lost(shown: &Path) -> Obstacle {
+    let message = format!("what was staged for `{}` has been damaged", shown.display());
+    Obstacle::Failed(Error::new(ErrorKind::Damaged, message, "run `skillstow sync`"))
+}

@@ -1,0 +1,201 @@
+//! Applying plans: head and all targets move together, at one durable journal record.
+
+use jiff::Timestamp;
+use rayon::prelude::*;
+
+use super::intent::Intent;
+use super::plan::{Obstacle, SitePlan, Skipped};
+use super::prepare::{Occasion, Work, stage_all};
+use super::receipt::Receipt;
+use super::site::{Site, needs_recovery};
+use super::swap::Run;
+use crate::base::document::Versioned as _;
+use crate::base::error::{Error, Result};
+use crate::base::path::RealPath;
+use crate::base::progress::{Progress, Task};
+use crate::object::{SnapshotId, TreePath};
+use crate::store::{HomeLock, Operation, OperationId, OperationLog, Store};
+
+pub(crate) struct Deployer<'a> {
+    pub(crate) store: &'a Store,
+    pub(crate) lock: &'a HomeLock,
+    pub(crate) progress: &'a dyn Progress,
+}
+
+/// The catalog's part in an operation.
+pub(crate) struct Commit {
+    pub(crate) message: String,
+    pub(crate) time: Timestamp,
+    pub(crate) head_before: Option<SnapshotId>,
+    pub(crate) head_after: Option<SnapshotId>,
+}
+
+/// The folders of some plans, locked in order of real path so that two homes cannot deadlock.
+pub(crate) struct LockedSites(Vec<(RealPath, Result<Site>)>);
+
+impl LockedSites {
+    /// Whether each of `plans` has its folder locked, and was made against the receipt now there.
+    pub(crate) fn cover(&self, plans: &[SitePlan]) -> bool {
+        plans.iter().filter(|plan| !plan.is_empty()).all(|plan| {
+            self.site(&plan.root).is_some_and(|site| {
+                site.is_err()
+                    || Receipt::digest(&plan.root).is_ok_and(|now| now == plan.receipt_digest)
+            })
+        })
+    }
+
+    fn site(&self, root: &RealPath) -> Option<&Result<Site>> {
+        self.0.iter().find(|(locked, _)| locked == root).map(|(_, site)| site)
+    }
+}
+
+impl Deployer<'_> {
+    fn log(&self) -> OperationLog {
+        OperationLog::new(self.store.layout())
+    }
+
+    /// Finishes this home's interrupted operation, and clears up after any writer in `known`.
+    pub(crate) fn recover(&self, known: &[RealPath]) -> Result<Vec<Skipped>> {
+        let mut skipped = Vec::new();
+        if let Some(operation) = self.log().unfinished::<Intent>()? {
+            if let Some(head) = operation.head_after {
+                self.store.set_head(self.lock, head)?;
+            }
+            for intent in operation.targets.iter().filter(|intent| needs_recovery(&intent.root)) {
+                skipped.extend(Site::lock(&intent.root, self.progress)?.recover(Some(intent))?);
+            }
+            self.log().finish(self.lock, operation.id)?;
+        }
+        for root in known.iter().filter(|root| needs_recovery(root)) {
+            match Site::lock(root, self.progress).and_then(|site| site.recover(None)) {
+                Ok(more) => skipped.extend(more),
+                Err(error) => skipped.push(whole_site(root, error)),
+            }
+        }
+        Ok(skipped)
+    }
+
+    /// A folder that cannot be locked costs only its own steps.
+    pub(crate) fn lock_sites(&self, plans: &[SitePlan]) -> LockedSites {
+        let mut roots: Vec<_> =
+            plans.iter().filter(|plan| !plan.is_empty()).map(|plan| &plan.root).collect();
+        roots.sort();
+        roots.dedup();
+        let lock = |root| {
+            Site::lock(root, self.progress).and_then(|site| site.recover(None).map(|_| site))
+        };
+        LockedSites(roots.into_iter().map(|root| (root.clone(), lock(root))).collect())
+    }
+
+    /// Returns the operation, unless every step was skipped, and what was skipped.
+    pub(crate) fn apply(
+        &self,
+        commit: Commit,
+        plans: &[SitePlan],
+        sites: &LockedSites,
+    ) -> Result<(Option<OperationId>, Vec<Skipped>)> {
+        let mut skipped = Vec::new();
+        let mut works = Vec::new();
+        let committed = self
+            .prepare(&commit, plans, sites, &mut works, &mut skipped)
+            .and_then(|()| self.commit(commit, &works));
+        let Ok(Some(operation)) = committed else {
+            // An error may come after the journal got its name, and then the stages are needed.
+            if !self.log().has_unfinished() {
+                // The next writer removes what cannot be removed now.
+                works.into_iter().for_each(|work| drop(work.stage.remove()));
+            }
+            return committed.map(|_| (None, skipped));
+        };
+        let unfinished = |error: Error| {
+            let hint = format!(
+                "the change is committed: {}, or `skillstow sync`, to finish it",
+                error.hint()
+            );
+            error.with_hint(hint)
+        };
+        skipped.extend(self.finish(&operation, works).map_err(unfinished)?);
+        Ok((Some(operation.id), skipped))
+    }
+
+    fn prepare<'s>(
+        &self,
+        commit: &Commit,
+        plans: &[SitePlan],
+        sites: &'s LockedSites,
+        works: &mut Vec<Work<'s>>,
+        skipped: &mut Vec<Skipped>,
+    ) -> Result<()> {
+        let occasion = Occasion { snapshot: commit.head_after, time: commit.time };
+        let saving = Task::begin(self.progress, "Saving what will be replaced", None);
+        for plan in plans.iter().filter(|plan| !plan.is_empty()) {
+            match sites.site(&plan.root) {
+                Some(Ok(site)) => {
+                    works.push(Work::begin(self.store, site, plan, occasion, skipped)?)
+                }
+                Some(Err(error)) => skipped.push(whole_site(&plan.root, error.clone())),
+                None => {}
+            }
+        }
+        drop(saving);
+        stage_all(self.store, works, self.progress, skipped)?;
+        let _flushing = Task::begin(self.progress, "Flushing to disk", None);
+        let (sealed, published) = rayon::join(
+            || works.iter_mut().try_for_each(Work::seal_stage),
+            || self.store.publish(self.lock),
+        );
+        sealed.and(published)
+    }
+
+    /// Writes the journal, unless there turns out to be nothing to do.
+    fn commit(&self, commit: Commit, works: &[Work<'_>]) -> Result<Option<Operation<()>>> {
+        let Commit { message, time, head_before, head_after } = commit;
+        if head_before == head_after && works.iter().all(|work| work.intent.steps.is_empty()) {
+            return Ok(None);
+        }
+        let id = self.log().next_id(self.lock)?;
+        let operation = Operation {
+            version: Operation::<()>::VERSION,
+            id,
+            time,
+            message,
+            head_before,
+            head_after,
+            targets: Vec::new(),
+        };
+        self.write_journal(&operation, works).map(|()| Some(operation))
+    }
+
+    fn write_journal(&self, operation: &Operation<()>, works: &[Work<'_>]) -> Result<()> {
+        self.log().commit(
+            self.lock,
+            &operation.with_targets(works.iter().map(|work| &work.intent).collect()),
+        )
+    }
+
+    fn finish(&self, operation: &Operation<()>, mut works: Vec<Work<'_>>) -> Result<Vec<Skipped>> {
+        let _task = Task::begin(self.progress, "Swapping copies in", None);
+        if let Some(head) =
+            operation.head_after.filter(|_| operation.head_after != operation.head_before)
+        {
+            self.store.set_head(self.lock, head)?;
+        }
+        let skipped = works.par_iter_mut().map(|work| {
+            work.site.arm(&work.stage)?;
+            let skipped = work.site.carry_out(&mut work.intent, &work.stage, Run::First)?;
+            work.seal_copies();
+            Ok(skipped)
+        });
+        let skipped = skipped.collect::<Result<Vec<_>>>()?.concat();
+        if !skipped.is_empty() {
+            // So that `undo` reverts only what was done.
+            self.write_journal(operation, &works)?;
+        }
+        works.into_iter().try_for_each(|work| work.stage.remove())?;
+        self.log().finish(self.lock, operation.id).map(|()| skipped)
+    }
+}
+
+fn whole_site(root: &RealPath, error: Error) -> Skipped {
+    Skipped { root: root.clone(), path: TreePath::default(), obstacle: Obstacle::Failed(error) }
+}

@@ -1,0 +1,123 @@
+//! A folder on this machine as a source.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::os::unix::ffi::OsStrExt as _;
+use std::path::{Path, PathBuf};
+
+use cap_std::fs::{Dir, File, MetadataExt as _, OpenOptions, OpenOptionsExt as _};
+use rayon::prelude::*;
+use rustix::fs::OFlags;
+
+use super::{Contents, Item, Listing, STATE_FOLDER, SourceFile, is_excluded};
+use crate::base::error::{IoContext as _, Result};
+use crate::base::path::RealPath;
+use crate::object::{Name, TreePath};
+use crate::store::durable::open_folder;
+
+/// Reads through one handle, so nothing outside is reached even if links change meanwhile.
+pub(crate) struct DiskFolder {
+    root: Dir,
+    path: RealPath,
+}
+
+impl DiskFolder {
+    pub(crate) fn open(path: &RealPath) -> Result<Self> {
+        Ok(Self { root: open_folder(path).at("open", path)?, path: path.clone() })
+    }
+
+    pub(crate) fn list(&self) -> Result<Listing> {
+        let mut listing = Listing::default();
+        let mut level = vec![TreePath::default()];
+        while !level.is_empty() {
+            let listed: Vec<_> = level.par_iter().map(|folder| self.list_one(folder)).collect();
+            for (folder, entries) in std::mem::take(&mut level).into_iter().zip(listed) {
+                let instead = match entries {
+                    Ok(entries) if !self.is_target(&folder, &entries) => {
+                        let children = entries
+                            .iter()
+                            .filter(|(name, item)| **item == Item::Folder && !is_excluded(name));
+                        level.extend(children.map(|(name, _)| folder.join(name)));
+                        listing.folders.insert(folder, entries);
+                        continue;
+                    }
+                    Ok(_) => Item::Target,
+                    Err(error) if folder.is_root() => return Err(error).at("read", &self.path),
+                    Err(error) => Item::Unreadable(error.to_string().into()),
+                };
+                if let Some((parent, name)) = folder.split_last() {
+                    listing.folders.entry(parent).or_default().insert(name, instead);
+                }
+            }
+        }
+        Ok(listing)
+    }
+
+    fn list_one(&self, folder: &TreePath) -> io::Result<BTreeMap<Name, Item>> {
+        let mut entries = BTreeMap::new();
+        for entry in self.root.read_dir(folder)? {
+            let entry = entry?;
+            let name = Name::new(entry.file_name().as_bytes()).map_err(io::Error::other)?;
+            let mut kind = entry.file_type()?;
+            if kind == cap_std::fs::FileType::unknown() {
+                kind = entry.metadata()?.file_type();
+            }
+            let item = match kind {
+                _ if kind.is_file() => Item::File,
+                _ if kind.is_dir() => Item::Folder,
+                _ if kind.is_symlink() => {
+                    self.link(folder, &self.root.read_link_contents(folder.join(&name))?)
+                }
+                _ => Item::Special,
+            };
+            entries.insert(name, item);
+        }
+        Ok(entries)
+    }
+
+    /// Makes an absolute link relative if it stays within the source.
+    fn link(&self, folder: &TreePath, text: &Path) -> Item {
+        let relative =
+            text.is_absolute().then(|| RealPath::resolve(text).ok()).flatten().and_then(|real| {
+                let up: PathBuf = folder.names().map(|_| "..").collect();
+                Some(up.join(real.strip_prefix(&self.path).ok()?))
+            });
+        Item::Link(relative.as_deref().unwrap_or(text).as_os_str().as_bytes().into())
+    }
+
+    fn is_target(&self, folder: &TreePath, entries: &BTreeMap<Name, Item>) -> bool {
+        entries.keys().any(|name| name.as_bytes() == STATE_FOLDER.as_bytes())
+            && has_receipt(&self.path.join(folder))
+    }
+}
+
+impl Contents for DiskFolder {
+    fn size(&self, file: &TreePath) -> io::Result<u64> {
+        Ok(rustix::fs::statat(&self.root, file.as_ref(), rustix::fs::AtFlags::SYMLINK_NOFOLLOW)?
+            .st_size as u64)
+    }
+
+    fn open(&self, file: &TreePath) -> io::Result<SourceFile<'_>> {
+        let file = open_file(&self.root, file.as_ref())?;
+        let metadata = file.metadata()?;
+        if !metadata.is_file() {
+            return Err(io::Error::other("it is no longer a regular file"));
+        }
+        Ok(SourceFile {
+            reader: Box::new(file),
+            size: metadata.len(),
+            executable: metadata.mode() & 0o100 != 0,
+        })
+    }
+}
+
+/// Whether skillstow deploys to `folder`, from any home.
+pub(crate) fn has_receipt(folder: &Path) -> bool {
+    folder.join(STATE_FOLDER).join("receipt.json").exists()
+}
+
+/// Opens for reading, and neither follows nor waits on what may have replaced the file.
+pub(super) fn open_file(folder: &Dir, path: &Path) -> io::Result<File> {
+    let flags = (OFlags::NONBLOCK | OFlags::NOFOLLOW).bits() as i32;
+    folder.open_with(path, OpenOptions::new().read(true).custom_flags(flags))
+}

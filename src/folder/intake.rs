@@ -1,0 +1,286 @@
+//! The intake rule: one list of files decides what is hashed, stored and deployed.
+//!
+//! [`Inventory::of`] chooses the files from names alone, so a remote need only send those.
+
+use std::collections::HashMap;
+use std::io::{self, Read as _};
+
+use serde::{Deserialize, Serialize};
+
+use super::names::{collision_key, composed, is_excluded, is_unportable};
+use super::{Contents, Item, Listing, Resolved};
+use crate::base::error::Result;
+use crate::object::{Name, Node, Tree, TreeId, TreePath};
+use crate::skill::Finding;
+use crate::store::Sink;
+
+const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
+const MAX_LFS_POINTER: u64 = 1024;
+
+/// The most that one skill may hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+pub(crate) struct Limits {
+    pub(crate) skill_files: usize,
+    pub(crate) skill_size: u64,
+    pub(crate) skill_depth: usize,
+    pub(crate) file_size: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { skill_files: 20_000, skill_size: 512 << 20, skill_depth: 32, file_size: 256 << 20 }
+    }
+}
+
+/// The outcome for one skill. The error says why it cannot be taken.
+pub(crate) type Verdict<T> = std::result::Result<T, Finding>;
+
+/// A skill's files under their final names, each with its place in the source.
+pub(crate) struct Inventory {
+    root: Vec<(Name, Part)>,
+    pub(crate) files: Vec<TreePath>,
+    pub(crate) findings: Vec<Finding>,
+}
+
+enum Part {
+    /// An index into `files`.
+    File(usize),
+    Folder(Vec<(Name, Part)>),
+}
+
+impl Inventory {
+    pub(crate) fn of(listing: &Listing, skill: &TreePath, limits: &Limits) -> Verdict<Self> {
+        let mut walk = Walk {
+            listing,
+            limits,
+            open: Vec::new(),
+            folders: 0,
+            files: Vec::new(),
+            findings: Vec::new(),
+        };
+        let root = walk.folder(skill)?;
+        Ok(Self { root, files: walk.files, findings: walk.findings })
+    }
+
+    /// Reads the files into `sink`. The outer error is the sink's, and no fault of the skill.
+    pub(crate) fn store(
+        &mut self,
+        contents: &dyn Contents,
+        limits: &Limits,
+        sink: &mut dyn Sink,
+    ) -> Result<Verdict<TreeId>> {
+        if let Err(refusal) = self.check_sizes(contents, limits) {
+            return Ok(Err(refusal));
+        }
+        let mut nodes = Vec::with_capacity(self.files.len());
+        for path in &self.files {
+            match store_file(contents, path, sink, &mut self.findings)? {
+                Ok(node) => nodes.push(node),
+                Err(error) => return Ok(Err(unreadable(path, error))),
+            }
+        }
+        store_folder(&self.root, &nodes, sink).map(Ok)
+    }
+
+    fn check_sizes(&self, contents: &dyn Contents, limits: &Limits) -> Verdict<()> {
+        let mut total = 0_u64;
+        for path in &self.files {
+            let size = contents.size(path).map_err(|error| unreadable(path, error))?;
+            total = total.saturating_add(size);
+            if size > limits.file_size {
+                return Err(over_limit(
+                    path,
+                    "file-size",
+                    format_args!("{} bytes", limits.file_size),
+                ));
+            }
+            if total > limits.skill_size {
+                return Err(over_limit(
+                    path,
+                    "skill-size",
+                    format_args!("{} bytes", limits.skill_size),
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn store_file(
+    contents: &dyn Contents,
+    path: &TreePath,
+    sink: &mut dyn Sink,
+    findings: &mut Vec<Finding>,
+) -> Result<io::Result<Node>> {
+    let mut start = Vec::new();
+    let opened = contents.open(path).and_then(|mut file| {
+        if file.size < MAX_LFS_POINTER {
+            file.reader.by_ref().take(MAX_LFS_POINTER).read_to_end(&mut start)?;
+        }
+        Ok(file)
+    });
+    let file = match opened {
+        Ok(file) => file,
+        Err(error) => return Ok(Err(error)),
+    };
+    if start.starts_with(LFS_POINTER) {
+        let message =
+            "this is a Git LFS pointer, not the file; add a checkout that has run `git lfs pull`";
+        findings.push(Finding::warning("lfs-pointer", path, message));
+    }
+    let blob = sink.put_file(&mut start.chain(file.reader), file.size)?;
+    Ok(blob.map(|blob| Node::file(blob, file.size, file.executable)))
+}
+
+fn store_folder(parts: &[(Name, Part)], files: &[Node], sink: &mut dyn Sink) -> Result<TreeId> {
+    let mut tree = Tree::default();
+    for (name, part) in parts {
+        let node = match part {
+            Part::File(index) => files[*index],
+            Part::Folder(parts) => Node::Folder(store_folder(parts, files, sink)?),
+        };
+        tree.entries.insert(name.clone(), node);
+    }
+    sink.put_tree(&tree)
+}
+
+struct Walk<'a> {
+    listing: &'a Listing,
+    limits: &'a Limits,
+    /// The folders being walked, outermost first.
+    open: Vec<TreePath>,
+    folders: usize,
+    files: Vec<TreePath>,
+    findings: Vec<Finding>,
+}
+
+impl Walk<'_> {
+    fn folder(&mut self, folder: &TreePath) -> Verdict<Vec<(Name, Part)>> {
+        if self.open.len() >= self.limits.skill_depth {
+            return Err(over_limit(
+                folder,
+                "skill-depth",
+                format_args!("{} levels", self.limits.skill_depth),
+            ));
+        }
+        self.open.push(folder.clone());
+        self.folders += 1;
+        let mut parts = Vec::new();
+        let mut taken = HashMap::new();
+        for (name, item) in self.listing.entries(folder) {
+            let path = folder.join(name);
+            if is_excluded(name) {
+                self.warn("excluded", &path, "left out: it is tool state or runtime litter");
+                continue;
+            }
+            let Some(part) = self.item(folder, &path, item)? else { continue };
+            let (final_name, key) = self.portable_name(name, &path)?;
+            if let Some(other) = taken.insert(key, name) {
+                let message = format!(
+                    "it would be the same file as `{other}` on macOS or Windows; rename one"
+                );
+                return Err(Finding::error("name-collision", &path, message));
+            }
+            parts.push((final_name, part));
+            // Links can multiply even empty folders without end.
+            if self.files.len().max(self.folders) > self.limits.skill_files {
+                return Err(over_limit(
+                    &path,
+                    "skill-files",
+                    format_args!("{} files", self.limits.skill_files),
+                ));
+            }
+        }
+        self.open.pop();
+        if self.folders > self.limits.skill_files {
+            return Err(over_limit(
+                folder,
+                "skill-files",
+                format_args!("{} folders", self.limits.skill_files),
+            ));
+        }
+        Ok(parts)
+    }
+
+    fn item(&mut self, parent: &TreePath, path: &TreePath, item: &Item) -> Verdict<Option<Part>> {
+        match item {
+            Item::File => {
+                self.files.push(path.clone());
+                return Ok(Some(Part::File(self.files.len() - 1)));
+            }
+            Item::Folder => {
+                let parts = self.folder(path)?;
+                return Ok((!parts.is_empty()).then_some(Part::Folder(parts)));
+            }
+            Item::Link(text) => match self.listing.resolve(parent, text) {
+                Resolved::Inside(real, _)
+                    if real.contains(parent)
+                        || self.open.iter().any(|open| real.contains(open)) =>
+                {
+                    self.warn(
+                        "link-loop",
+                        path,
+                        "left out: this link leads to a folder that contains it",
+                    );
+                }
+                Resolved::Inside(real, item) => return self.item(parent, &real, item),
+                Resolved::Nowhere => {
+                    self.warn("dangling-link", path, "left out: this link leads nowhere")
+                }
+                Resolved::Outside => return Err(link_leaves_source(path, text)),
+            },
+            Item::Submodule => self.warn("submodule", path, "left out: it is a git submodule"),
+            Item::Target => {
+                self.warn("deployed-copy", path, "left out: skillstow deploys to this folder")
+            }
+            Item::Special => {
+                return Err(Finding::error(
+                    "special-file",
+                    path,
+                    "it is a socket, pipe or device; remove it",
+                ));
+            }
+            Item::Unreadable(cause) => return Err(unreadable(path, cause)),
+        }
+        Ok(None)
+    }
+
+    /// The name as it is stored, and its collision key.
+    fn portable_name(&mut self, name: &Name, path: &TreePath) -> Verdict<(Name, String)> {
+        let refuse =
+            |why| Finding::error("invalid-file-name", path, format!("the name {why}; rename it"));
+        let text = composed(name.to_str().ok_or_else(|| refuse("is not UTF-8"))?);
+        if text.contains('\\') {
+            return Err(refuse("has a backslash, which makes it a path on Windows"));
+        }
+        if is_unportable(&text) {
+            self.warn("unportable-name", path, "Windows cannot have a file of this name");
+        }
+        let name = Name::new(text.as_bytes()).ok().filter(|_| text.len() <= 255);
+        Ok((name.ok_or_else(|| refuse("is longer than 255 bytes"))?, collision_key(&text)))
+    }
+
+    fn warn(&mut self, rule: &'static str, path: &TreePath, message: &str) {
+        self.findings.push(Finding::warning(rule, path, message));
+    }
+}
+
+pub(crate) fn link_leaves_source(path: &TreePath, text: &[u8]) -> Finding {
+    let text = String::from_utf8_lossy(text);
+    let message =
+        format!("this link to `{text}` leads out of the source; add a folder that holds both ends");
+    Finding::error("link-leaves-source", path, message)
+}
+
+pub(crate) fn unreadable(path: &TreePath, cause: impl std::fmt::Display) -> Finding {
+    Finding::error("unreadable", path, format!("it cannot be read: {cause}"))
+}
+
+fn over_limit(path: &TreePath, limit: &str, value: std::fmt::Arguments<'_>) -> Finding {
+    Finding::error(
+        "over-limit",
+        path,
+        format!("this takes the skill over the limit `{limit}` of {value}"),
+    )
+}

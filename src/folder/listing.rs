@@ -1,0 +1,102 @@
+//! The names and links of a source, in one shape for folders and git commits alike.
+
+use std::collections::{BTreeMap, HashMap};
+use std::io::{self, Read};
+
+use super::names::is_excluded;
+use crate::base::error::Result;
+use crate::object::{Name, TreePath};
+
+/// As many links as Linux follows in one path.
+const MAX_HOPS: usize = 40;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Item {
+    File,
+    Folder,
+    /// The link's text.
+    Link(Box<[u8]>),
+    Submodule,
+    /// A socket, pipe or device.
+    Special,
+    /// A folder that skillstow deploys to, whose copies are never input.
+    Target,
+    /// Why a folder or link could not be read.
+    Unreadable(Box<str>),
+}
+
+/// An open file of a source.
+pub(crate) struct SourceFile<'a> {
+    pub(crate) reader: Box<dyn Read + 'a>,
+    pub(crate) size: u64,
+    pub(crate) executable: bool,
+}
+
+/// The bytes behind a listing.
+pub(crate) trait Contents: Send + Sync {
+    /// Announces the files about to be read, so that a remote can send them all at once.
+    fn prefetch(&self, _files: &mut dyn Iterator<Item = &TreePath>) -> Result<()> {
+        Ok(())
+    }
+
+    fn size(&self, file: &TreePath) -> io::Result<u64>;
+
+    fn open(&self, file: &TreePath) -> io::Result<SourceFile<'_>>;
+}
+
+/// Where a path leads once its links are followed.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Resolved<'a> {
+    /// The item is never a link.
+    Inside(TreePath, &'a Item),
+    Nowhere,
+    Outside,
+}
+
+#[derive(Default)]
+pub(crate) struct Listing {
+    pub(crate) folders: HashMap<TreePath, BTreeMap<Name, Item>>,
+}
+
+impl Listing {
+    pub(crate) fn entries(&self, folder: &TreePath) -> impl Iterator<Item = (&Name, &Item)> {
+        self.folders.get(folder).into_iter().flatten()
+    }
+
+    /// Follows `path` from `folder` without touching the disk, so that every kind of source gives
+    /// the same answer. Excluded names lead nowhere: a link must not bring in `.git/config`.
+    pub(crate) fn resolve(&self, folder: &TreePath, path: &[u8]) -> Resolved<'_> {
+        let mut pending = Vec::new();
+        let (mut at, mut item) = (folder.clone(), &Item::Folder);
+        let mut next_text = Some(path);
+        for _ in 0..=MAX_HOPS {
+            let Some(text) = next_text.take() else { return Resolved::Inside(at, item) };
+            if text.starts_with(b"/") {
+                return Resolved::Outside;
+            }
+            pending.extend(
+                text.rsplit(|byte| *byte == b'/').filter(|part| !matches!(*part, b"" | b".")),
+            );
+            while let Some(part) = pending.pop() {
+                if *item != Item::Folder {
+                    return Resolved::Nowhere;
+                }
+                let Ok(name) = Name::new(part) else {
+                    let Some((parent, _)) = at.split_last() else { return Resolved::Outside };
+                    at = parent;
+                    continue;
+                };
+                match self.folders.get(&at).and_then(|entries| entries.get(&name)) {
+                    Some(_) if is_excluded(&name) => return Resolved::Nowhere,
+                    Some(Item::Link(text)) => {
+                        next_text = Some(text);
+                        break;
+                    }
+                    Some(found) => (at, item) = (at.join(&name), found),
+                    None => return Resolved::Nowhere,
+                }
+            }
+        }
+        Resolved::Nowhere
+    }
+}

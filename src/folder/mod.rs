@@ -1,0 +1,19 @@
+//! Folders to trees, and back.
+//!
+//! There are two ways in. [`intake`] applies the frozen rule of `format/intake.md`, so that a skill
+//! has one id wherever it came from. [`scan`] records a deployed copy exactly as it is.
+
+pub(crate) mod checkout;
+pub(crate) mod compare;
+pub(crate) mod disk;
+pub(crate) mod intake;
+mod listing;
+mod names;
+pub(crate) mod scan;
+mod stamp;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use listing::{Contents, Item, Listing, Resolved, SourceFile};
+pub(crate) use names::{STATE_FOLDER, is_excluded};
+pub(crate) use stamp::{FileTime, Stamp, Stamps};

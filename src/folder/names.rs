@@ -1,0 +1,50 @@
+//! Which file names a skill may hold, and which are left out.
+
+use std::borrow::Cow;
+
+use unicode_normalization::{UnicodeNormalization as _, is_nfc};
+
+use crate::object::Name;
+
+/// Holds a target's receipt.
+pub(crate) const STATE_FOLDER: &str = ".skillstow";
+
+/// Appears in a copy merely because it was run or looked at.
+const LITTER: [&str; 2] = ["__pycache__", ".DS_Store"];
+const TOOL_STATE: [&str; 5] = [".git", ".hg", ".jj", ".svn", STATE_FOLDER];
+
+pub(super) fn is_litter(name: &Name) -> bool {
+    LITTER.iter().any(|litter| litter.as_bytes() == name.as_bytes())
+}
+
+/// Letter case is ignored for tool state, because `.GIT` is a repository on some file systems.
+pub(crate) fn is_excluded(name: &Name) -> bool {
+    is_litter(name)
+        || TOOL_STATE.iter().any(|state| state.as_bytes().eq_ignore_ascii_case(name.as_bytes()))
+}
+
+pub(super) fn composed(name: &str) -> Cow<'_, str> {
+    if is_nfc(name) { name.into() } else { name.nfc().collect::<String>().into() }
+}
+
+/// Equal for two names that macOS or Windows would take for one file.
+pub(super) fn collision_key(composed: &str) -> String {
+    composed.trim_end_matches(['.', ' ']).to_uppercase().to_lowercase()
+}
+
+/// Whether Windows refuses the name, or a terminal would act on it.
+pub(super) fn is_unportable(name: &str) -> bool {
+    let stem = name.split('.').next().unwrap_or_default().to_ascii_lowercase();
+    let is_device = matches!(
+        stem.as_bytes(),
+        b"con"
+            | b"prn"
+            | b"aux"
+            | b"nul"
+            | [b'c', b'o', b'm', b'1'..=b'9']
+            | [b'l', b'p', b't', b'1'..=b'9']
+    );
+    is_device
+        || name.ends_with(['.', ' '])
+        || name.contains(|c: char| c.is_control() || "<>:\"|?*".contains(c))
+}

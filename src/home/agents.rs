@@ -1,0 +1,70 @@
+//! The known agents, as they are on this machine.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::Home;
+use crate::agent::Agent;
+use crate::base::path::RealPath;
+
+/// An agent that skills can be deployed to.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct AgentInfo {
+    pub id: &'static str,
+    pub name: &'static str,
+    pub aliases: Vec<&'static str>,
+    pub user_folder: Option<RealPath>,
+    pub project_folder: &'static str,
+    pub detected: bool,
+    /// Detected, and not reached through the folder of another agent that is suggested.
+    pub suggested: bool,
+    /// The other agents with the same user folder.
+    pub shares_with: Vec<&'static str>,
+}
+
+impl Home {
+    /// Every known agent, in order of id.
+    pub fn agents(&self) -> Vec<AgentInfo> {
+        let environment = &self.environment;
+        let folder = |agent: &Agent| {
+            agent.user_folder(environment).and_then(|path| RealPath::resolve(&path)).ok()
+        };
+        let agents: Vec<_> = Agent::all()
+            .iter()
+            .map(|agent| (agent, folder(agent), agent.is_detected(environment)))
+            .collect();
+
+        // Agents that read few folders choose first, since their folders may serve the others.
+        let mut detected: Vec<_> = agents
+            .iter()
+            .filter(|(.., detected)| *detected)
+            .map(|(agent, own, _)| (agent.folders_read(environment), agent.id, own))
+            .collect();
+        detected.sort_by_key(|(read, ..)| read.len());
+        let (mut filled, mut suggested) = (BTreeSet::new(), BTreeSet::new());
+        for (read, id, own) in detected {
+            if let Some(own) = own.as_ref().filter(|_| read.is_disjoint(&filled)) {
+                filled.insert(own.clone());
+                suggested.insert(id);
+            }
+        }
+
+        let info = |(agent, own, detected): &(&Agent, Option<RealPath>, bool)| AgentInfo {
+            id: agent.id,
+            name: agent.name,
+            aliases: agent.aliases.clone(),
+            user_folder: own.clone(),
+            project_folder: agent.project_folder,
+            detected: *detected,
+            suggested: suggested.contains(agent.id),
+            shares_with: agents
+                .iter()
+                .filter(|(other, theirs, _)| own.is_some() && theirs == own && other.id != agent.id)
+                .map(|(other, ..)| other.id)
+                .collect(),
+        };
+        agents.iter().map(info).collect()
+    }
+}

@@ -1,0 +1,118 @@
+//! Differences in content: what waits, what was edited, and what changed between revisions.
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::{Change, Home, Plan};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::path::RealPath;
+use crate::catalog::Catalog;
+use crate::curate::triage::Selection;
+use crate::curate::{CatalogChanges, SkillChange, SkillSummary};
+use crate::folder::compare::{Detail, FileChange, Version};
+use crate::object::TreeId;
+use crate::skill::SkillId;
+
+/// How two versions of one skill differ.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct SkillDiff {
+    pub skill: SkillId,
+    pub before: Option<TreeId>,
+    pub after: Option<TreeId>,
+    /// Set if this is an edited copy against what was deployed.
+    pub target: Option<RealPath>,
+    pub files: Vec<FileChange>,
+}
+
+impl Home {
+    /// Pending versions against accepted ones, then edited copies against what was deployed.
+    ///
+    /// A candidate is all new, so it is shown only if it is named.
+    pub fn diff(&self, skills: &Selection) -> Result<Vec<SkillDiff>> {
+        let mut waiting = skills.skills(&self.current()?.catalog)?;
+        waiting.retain(|skill| {
+            skill.pending.is_some() && (skill.accepted.is_some() || *skills != Selection::All)
+        });
+        let mut diffs: Vec<_> = waiting
+            .par_iter()
+            .map(|skill| self.diff_trees(&skill.id, skill.accepted, skill.pending))
+            .collect::<Result<_>>()?;
+        for target in self.inspect(false, Detail::Patches)?.targets {
+            for copy in target.skills {
+                let Some(skill) = copy.id.parse().ok().filter(|id| skills.includes(id)) else {
+                    continue;
+                };
+                if let Some(problem) = copy.problem.as_ref().or(target.problem.as_ref()) {
+                    return Err(Error::new(
+                        ErrorKind::Io,
+                        format!("cannot compare `{skill}`: {problem}"),
+                        "see `skillstow status`",
+                    ));
+                }
+                if !copy.files.is_empty() {
+                    diffs.push(SkillDiff {
+                        skill,
+                        before: None,
+                        after: None,
+                        target: target.path.clone(),
+                        files: copy.files,
+                    });
+                }
+            }
+        }
+        Ok(diffs)
+    }
+
+    /// How skills differ between two revisions: their accepted trees, or else their pending ones.
+    pub fn diff_revisions(
+        &self,
+        since: &str,
+        until: &str,
+        skills: &Selection,
+    ) -> Result<Vec<SkillDiff>> {
+        let [before, after] =
+            [since, until].map(|typed| Catalog::at(&self.store, Some(self.revision(typed)?)));
+        let (before, after) = (before?, after?);
+        if let Selection::Named(ids) = skills {
+            ids.iter().try_for_each(|id| {
+                before.known_skill(id).or_else(|_| after.known_skill(id)).map(drop)
+            })?;
+        }
+        let changes = CatalogChanges::between(&before, &after)?.skills;
+        self.diff_changes(changes.iter().filter(|change| skills.includes(&change.skill)).collect())
+    }
+
+    fn diff_changes(&self, changes: Vec<&SkillChange>) -> Result<Vec<SkillDiff>> {
+        let tree = |side: &Option<SkillSummary>| {
+            side.as_ref().and_then(|side| side.accepted.or(side.pending))
+        };
+        let differing =
+            changes.into_par_iter().filter(|change| tree(&change.before) != tree(&change.after));
+        differing
+            .map(|change| self.diff_trees(&change.skill, tree(&change.before), tree(&change.after)))
+            .collect()
+    }
+
+    pub(super) fn diff_trees(
+        &self,
+        skill: &SkillId,
+        before: Option<TreeId>,
+        after: Option<TreeId>,
+    ) -> Result<SkillDiff> {
+        let files = Version::stored(&self.store, before)?
+            .changes_to(&Version::stored(&self.store, after)?, Detail::Patches)?;
+        Ok(SkillDiff { skill: skill.clone(), before, after, target: None, files })
+    }
+}
+
+impl Plan<'_> {
+    /// How the plan changes the content of skills.
+    pub fn diffs(&self) -> Result<Vec<SkillDiff>> {
+        let skills = self.changes().iter().filter_map(|change| match change {
+            Change::Skill(change) => Some(change),
+            _ => None,
+        });
+        self.home.diff_changes(skills.collect())
+    }
+}

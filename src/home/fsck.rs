@@ -1,0 +1,159 @@
+//! Verifying the store: every byte, every signature, and that nothing is missing.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use serde::Serialize;
+
+use super::Home;
+use crate::base::error::{Error, Result};
+use crate::base::progress::Task;
+use crate::catalog::Catalog;
+use crate::catalog::layout::Shelf;
+use crate::deploy::Intent;
+use crate::object::{Node, ObjectId, Snapshot, SnapshotId, TreeId};
+use crate::store::{OperationLog, Store};
+use crate::trust;
+
+/// The result of verifying the store.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Integrity {
+    pub packs: usize,
+    /// Those that match their hashes.
+    pub objects: usize,
+    pub snapshots: usize,
+    /// Empty if the store is sound.
+    pub problems: Vec<Damage>,
+}
+
+/// One thing that is wrong with the store.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Damage {
+    /// `pack`, `snapshot`, `skill`, `catalog` or `operation`.
+    pub code: &'static str,
+    pub message: String,
+}
+
+impl Integrity {
+    fn add(&mut self, code: &'static str, message: impl ToString) {
+        self.problems.push(Damage { code, message: message.to_string() });
+    }
+}
+
+impl Home {
+    /// Reads the whole store. Damage is part of the result, and not an error.
+    pub fn fsck(&self) -> Result<Integrity> {
+        let log = OperationLog::new(self.store.layout());
+        // Listed before the packs are, so that all which they name is in those packs.
+        let operations = log.ids()?;
+        let head = self.store.load_head()?;
+        let task = Task::begin(self.progress(), "Verifying objects", None);
+        let packs = self.store.check_packs(&task);
+        let mut report =
+            Integrity { packs: packs.packs, objects: packs.intact.len(), ..Integrity::default() };
+        packs.errors.iter().for_each(|error| report.add("pack", error));
+
+        let mut walk = Walk {
+            store: &self.store,
+            intact: packs.intact,
+            whole: HashMap::new(),
+            reported: BTreeSet::new(),
+        };
+        for found in self.store.ancestry(head) {
+            report.snapshots += usize::from(found.is_ok());
+            if let Err(error) =
+                found.and_then(|(id, snapshot)| walk.snapshot(id, &snapshot, &mut report))
+            {
+                report.add("snapshot", error);
+            }
+        }
+        for id in operations {
+            match log.get::<Intent>(id) {
+                Ok(operation) if operation.targets.iter().flat_map(Intent::displaced).all(|node| walk.is_whole(node, 0)) => {}
+                Ok(_) => report.add("operation", format_args!("operation {id} cannot be undone whole: files that it replaced are damaged or missing")),
+                Err(error) => report.add("operation", error),
+            }
+        }
+        Ok(report)
+    }
+}
+
+struct Walk<'a> {
+    store: &'a Store,
+    intact: HashSet<ObjectId>,
+    whole: HashMap<TreeId, bool>,
+    /// Each damaged skill is named once, in the newest snapshot that has it.
+    reported: BTreeSet<(String, Node)>,
+}
+
+impl Walk<'_> {
+    fn snapshot(
+        &mut self,
+        id: SnapshotId,
+        snapshot: &Snapshot,
+        report: &mut Integrity,
+    ) -> Result<()> {
+        let body = &snapshot.body;
+        trust::verify(id, snapshot)?;
+        self.store.blob(body.signers)?;
+        // An unreadable parent is reported when the walk comes to it.
+        if let Ok(parents) = body
+            .parents
+            .iter()
+            .map(|parent| self.store.snapshot(*parent))
+            .collect::<Result<Vec<_>>>()
+            && parents.iter().map(|parent| parent.body.generation).max().unwrap_or(0).checked_add(1)
+                != Some(body.generation)
+        {
+            return Err(Error::damaged(
+                format_args!("snapshot {id:.12}"),
+                "its generation does not follow from its parents",
+            ));
+        }
+        if self.is_whole(Node::Folder(body.catalog), 0) {
+            return Ok(());
+        }
+        let catalog = Catalog::open(self.store, body.catalog)?;
+        let mut is_explained = false;
+        for (key, node) in [catalog.shelf(Shelf::Skills)?, catalog.shelf(Shelf::Pending)?].concat()
+        {
+            if !self.is_whole(node, 0) {
+                is_explained = true;
+                if self.reported.insert((key.clone(), node)) {
+                    report.add(
+                        "skill",
+                        format_args!(
+                            "files of `{key}` in snapshot {id:.12} are damaged or missing"
+                        ),
+                    );
+                }
+            }
+        }
+        if !is_explained {
+            report.add(
+                "catalog",
+                format_args!("records in snapshot {id:.12} are damaged or missing"),
+            );
+        }
+        Ok(())
+    }
+
+    fn is_whole(&mut self, node: Node, depth: usize) -> bool {
+        let id = match node {
+            Node::File { blob, .. } | Node::Executable { blob, .. } | Node::Link(blob) => {
+                return self.intact.contains(&blob.0);
+            }
+            Node::Folder(id) => id,
+        };
+        if let Some(known) = self.whole.get(&id) {
+            return *known;
+        }
+        let tree = self.store.tree(id).ok().filter(|_| depth < crate::store::MAX_DEPTH);
+        let is_whole = tree.is_some_and(|tree| {
+            tree.entries.values().all(|child| self.is_whole(*child, depth + 1))
+        });
+        self.whole.insert(id, is_whole);
+        is_whole
+    }
+}

@@ -1,0 +1,146 @@
+//! Snapshots and operations, newest first.
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::Home;
+use crate::base::error::{Error, Result};
+use crate::deploy::Intent;
+use crate::object::{Snapshot, SnapshotId, TreeId};
+use crate::store::{OperationId, OperationLog};
+use crate::trust::{self, Fingerprint, Signer};
+
+/// One revision of the catalog.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct SnapshotInfo {
+    pub id: SnapshotId,
+    pub parents: Vec<SnapshotId>,
+    pub signer: Fingerprint,
+    pub time: Timestamp,
+    pub message: String,
+    pub generation: u64,
+    pub catalog: TreeId,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signed: Option<Signed>,
+}
+
+/// What `ssh-keygen -Y verify` needs to check a snapshot.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Signed {
+    /// The signed bytes, in hex.
+    pub payload: String,
+    pub signature: String,
+    pub public_key: String,
+}
+
+/// One command's changes.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct OperationInfo {
+    pub id: OperationId,
+    pub time: Timestamp,
+    pub message: String,
+    /// Head after it.
+    pub head: Option<SnapshotId>,
+    /// How many paths it changed in targets.
+    pub copies: usize,
+}
+
+impl Home {
+    /// Head and its ancestors, children before parents. `signatures` checks and includes those.
+    pub fn snapshots(&self, limit: Option<usize>, signatures: bool) -> Result<Vec<SnapshotInfo>> {
+        let info = |(id, snapshot): (SnapshotId, Snapshot)| {
+            let signer = if signatures {
+                trust::verify(id, &snapshot)?
+            } else {
+                Signer::named_in(&snapshot)?
+            };
+            let signed = signatures.then(|| -> Result<_> {
+                let payload =
+                    snapshot.body.encode().iter().map(|byte| format!("{byte:02x}")).collect();
+                Ok(Signed {
+                    payload,
+                    signature: trust::armored_signature(&snapshot)?,
+                    public_key: signer.public_key.clone(),
+                })
+            });
+            let signed = signed.transpose()?;
+            let body = snapshot.body;
+            let time = Timestamp::from_second(body.time).unwrap_or(Timestamp::UNIX_EPOCH);
+            Ok(SnapshotInfo {
+                id,
+                parents: body.parents,
+                signer: signer.fingerprint,
+                time,
+                message: body.message,
+                generation: body.generation,
+                catalog: body.catalog,
+                signed,
+            })
+        };
+        self.store
+            .ancestry(self.store.load_head()?)
+            .take(limit.unwrap_or(usize::MAX))
+            .map(|found| found.and_then(info))
+            .collect()
+    }
+
+    /// This home's operations.
+    pub fn operations(&self, limit: Option<usize>) -> Result<Vec<OperationInfo>> {
+        let log = OperationLog::new(self.store.layout());
+        let info = |id| {
+            let operation = log.get::<Intent>(id)?;
+            let copies = operation.targets.iter().map(Intent::step_count).sum();
+            Ok(OperationInfo {
+                id,
+                time: operation.time,
+                message: operation.message,
+                head: operation.head_after,
+                copies,
+            })
+        };
+        log.ids()?.into_iter().rev().take(limit.unwrap_or(usize::MAX)).map(info).collect()
+    }
+
+    /// Resolves `HEAD` or a unique prefix of an id, either with `~N` for the Nth first parent.
+    pub(super) fn revision(&self, typed: &str) -> Result<SnapshotId> {
+        let unknown = || {
+            Error::not_found(
+                format!("there is no revision `{typed}`"),
+                "`skillstow log` lists them",
+            )
+        };
+        let (name, steps) = match typed.split_once('~') {
+            Some((name, "")) => (name, 1),
+            Some((name, steps)) => (name, steps.parse::<u64>().map_err(|_| unknown())?),
+            None => (typed, 0),
+        };
+        let (head, prefix) = (self.store.load_head()?, name.to_ascii_lowercase());
+        let mut id = if prefix == "head" {
+            head.ok_or_else(unknown)?
+        } else {
+            let mut ids = self
+                .store
+                .ancestry(head)
+                .map(|found| found.map(|(id, _)| id))
+                .collect::<Result<Vec<_>>>()?;
+            ids.retain(|id| !prefix.is_empty() && id.to_string().starts_with(&prefix));
+            match ids[..] {
+                [] => return Err(unknown()),
+                [id] => id,
+                _ => {
+                    return Err(Error::invalid(
+                        format!("{} revisions begin with `{name}`", ids.len()),
+                        "give more digits",
+                    ));
+                }
+            }
+        };
+        for _ in 0..steps {
+            id = *self.store.snapshot(id)?.body.parents.first().ok_or_else(unknown)?;
+        }
+        Ok(id)
+    }
+}

@@ -1,0 +1,111 @@
+//! The library's front door: a home, and everything that spans the floors beneath.
+
+mod add;
+mod advice;
+mod agents;
+mod apply;
+mod destination;
+mod diff;
+mod edits;
+mod fsck;
+mod history;
+mod look;
+mod plan;
+mod status;
+mod update;
+
+use std::path::Path;
+use std::sync::Arc;
+
+pub use add::{AddOptions, Addition, FetchedSource};
+pub use agents::AgentInfo;
+pub use apply::{Consent, Outcome};
+pub use diff::SkillDiff;
+pub use fsck::{Damage, Integrity};
+pub use history::{OperationInfo, Signed, SnapshotInfo};
+pub use look::{FileInfo, OriginInfo, SkillDetails, SkillInfo};
+pub use plan::{Change, Impact, Plan, SettingChange, SyncOptions};
+pub use status::{CopyStatus, Status, TargetStatus};
+pub use update::{SourceCheck, UpdateCheck, UpdateState};
+
+use crate::agent::Environment;
+use crate::base::error::Result;
+use crate::base::progress::Progress;
+use crate::catalog::{Catalog, Settings};
+use crate::object::SnapshotId;
+use crate::source::git::Fetcher;
+use crate::store::{Layout, Store};
+use crate::trust::{Signer, SigningKey};
+
+/// How a home is opened.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Options {
+    /// Write nothing to the home or any target, not even a cache. Plans cannot be applied.
+    pub dry_run: bool,
+    /// Contact no other machine.
+    pub offline: bool,
+    /// Let git and ssh ask for credentials on the terminal.
+    pub may_prompt: bool,
+    pub progress: Arc<dyn Progress>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { dry_run: false, offline: false, may_prompt: false, progress: Arc::new(()) }
+    }
+}
+
+/// One person's store, catalog, settings and key. It is created by the first change.
+pub struct Home {
+    store: Store,
+    environment: Environment,
+    options: Options,
+}
+
+/// The home as it stood at one moment.
+#[derive(Clone)]
+struct Current<'a> {
+    head: Option<SnapshotId>,
+    catalog: Catalog<'a>,
+    settings: Settings,
+}
+
+impl Home {
+    /// Opens the home at `path`, which need not exist.
+    pub fn open(
+        path: impl AsRef<Path>,
+        environment: Environment,
+        options: Options,
+    ) -> Result<Self> {
+        let layout = Layout::open(environment.real_path(path.as_ref())?, options.dry_run)?;
+        Ok(Self { store: Store::new(layout), environment, options })
+    }
+
+    /// The key that signs this home's snapshots. It is made on first use.
+    pub fn key(&self) -> Result<Signer> {
+        SigningKey::open(self.store.layout())?.signer()
+    }
+
+    fn current(&self) -> Result<Current<'_>> {
+        let head = self.store.load_head()?;
+        Ok(Current {
+            head,
+            catalog: Catalog::at(&self.store, head)?,
+            settings: Settings::load(self.store.layout())?,
+        })
+    }
+
+    fn progress(&self) -> &dyn Progress {
+        &*self.options.progress
+    }
+
+    fn fetcher(&self) -> Fetcher<'_> {
+        Fetcher {
+            layout: self.store.layout(),
+            offline: self.options.offline,
+            may_prompt: self.options.may_prompt,
+            progress: self.progress(),
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! Keeps AI-agent skills in a content-addressed store, records each change as a signed snapshot,
+//! and deploys exact copies into the folders that agents read.
+//!
+//! The library never prints, prompts or reads the environment. Open a [`Home`], ask it for a
+//! [`Plan`], show that to whoever decides, and apply it:
+//!
+//! ```
+//! use skillstow::{AddOptions, Consent, Environment, Home, Options};
+//!
+//! let scratch = tempfile::tempdir()?;
+//! let environment = Environment::new(env!("CARGO_MANIFEST_DIR"), []);
+//! let home = Home::open(scratch.path().join("home"), environment, Options::default())?;
+//!
+//! let source = home.fetch("./docs/examples")?;
+//! let mut options = AddOptions::default();
+//! options.targets.push(scratch.path().join("skills").display().to_string());
+//! home.plan_add(&source, options)?.plan.apply(Consent::ToCommand)?;
+//!
+//! assert!(scratch.path().join("skills/commit-message/SKILL.md").exists());
+//! assert!(home.status(true)?.is_clean());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod agent;
+mod base;
+mod catalog;
+mod curate;
+mod deploy;
+mod folder;
+mod home;
+mod object;
+mod render;
+mod skill;
+mod source;
+mod store;
+#[cfg(test)]
+mod testing;
+mod trust;
+
+pub use agent::Environment;
+pub use base::error::{Error, ErrorKind, Result};
+#[cfg(feature = "failpoints")]
+pub use base::failpoint::arm_failpoints;
+pub use base::notice::{Need, Remedy, Warning, counted};
+pub use base::path::RealPath;
+pub use base::progress::Progress;
+pub use catalog::{Lifecycle, SourceName, TargetName};
+pub use curate::add::OnConflict;
+pub use curate::triage::Selection;
+pub use curate::{RecordAction, RecordChange, SkillAction, SkillChange, SkillSummary};
+pub use deploy::survey::State;
+pub use deploy::{CopyAction, CopyChange};
+pub use folder::compare::{FileChange, FileChangeKind};
+pub use home::*;
+pub use object::{BlobId, SnapshotId, TreeId, TreePath};
+pub use skill::{Finding, Severity, SkillId};
+pub use source::{Found, Standing, without_credentials};
+pub use store::OperationId;
+pub use trust::{Fingerprint, Signer};

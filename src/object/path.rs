@@ -1,0 +1,137 @@
+//! Names and paths inside a tree. They are bytes, since a rescued file may have any name.
+
+use std::ffi::OsStr;
+use std::fmt;
+use std::os::unix::ffi::OsStrExt as _;
+use std::path::Path;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use crate::base::error::{Error, Result};
+
+/// One path component that cannot lead anywhere but into its folder.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "Vec<u8>")]
+pub(crate) struct Name(Box<[u8]>);
+
+impl Name {
+    pub(crate) fn new(bytes: impl AsRef<[u8]>) -> Result<Self> {
+        bytes.as_ref().to_vec().try_into()
+    }
+
+    pub(crate) fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    pub(crate) fn to_str(&self) -> Option<&str> {
+        std::str::from_utf8(&self.0).ok()
+    }
+}
+
+impl TryFrom<Vec<u8>> for Name {
+    type Error = Error;
+
+    fn try_from(bytes: Vec<u8>) -> Result<Self> {
+        if matches!(&*bytes, b"" | b"." | b"..") || bytes.contains(&b'/') || bytes.contains(&0) {
+            return Err(Error::invalid(
+                format!("`{}` is not a file name", String::from_utf8_lossy(&bytes)),
+                "use a relative path without `.` or `..`",
+            ));
+        }
+        Ok(Self(bytes.into()))
+    }
+}
+
+/// Names joined by `/`, leading down from the root of a tree or source. The root is empty.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TreePath(Vec<u8>);
+
+impl TreePath {
+    /// Accepts `.` for the root, and stray slashes.
+    pub(crate) fn parse(text: impl AsRef<[u8]>) -> Result<Self> {
+        let mut parts =
+            text.as_ref().split(|byte| *byte == b'/').filter(|part| !matches!(*part, b"" | b"."));
+        parts.try_fold(Self::default(), |path, part| Ok(path.join(&Name::new(part)?)))
+    }
+
+    pub(crate) fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    pub(crate) fn is_root(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(crate) fn join(&self, name: &Name) -> Self {
+        let separator: &[u8] = if self.is_root() { b"" } else { b"/" };
+        Self([&self.0, separator, &name.0].concat())
+    }
+
+    pub(crate) fn names(&self) -> impl Iterator<Item = Name> + '_ {
+        self.0
+            .split(|byte| *byte == b'/')
+            .filter(|part| !part.is_empty())
+            .map(|part| Name(part.into()))
+    }
+
+    /// The parent and the last name, unless this is the root.
+    pub(crate) fn split_last(&self) -> Option<(Self, Name)> {
+        let mut parts = self.0.rsplitn(2, |byte| *byte == b'/');
+        let name = parts.next().filter(|name| !name.is_empty())?;
+        Some((Self(parts.next().unwrap_or_default().to_vec()), Name(name.into())))
+    }
+
+    /// Whether `other` is this path or lies beneath it.
+    pub(crate) fn contains(&self, other: &Self) -> bool {
+        self.is_root()
+            || other.0.strip_prefix(&*self.0).is_some_and(|rest| matches!(rest, [] | [b'/', ..]))
+    }
+}
+
+impl AsRef<Path> for Name {
+    fn as_ref(&self) -> &Path {
+        OsStr::from_bytes(&self.0).as_ref()
+    }
+}
+
+impl AsRef<Path> for TreePath {
+    fn as_ref(&self) -> &Path {
+        OsStr::from_bytes(if self.is_root() { b"." } else { &self.0 }).as_ref()
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&String::from_utf8_lossy(&self.0))
+    }
+}
+
+impl fmt::Display for TreePath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.as_ref().to_string_lossy())
+    }
+}
+
+impl fmt::Debug for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_ref().fmt(f)
+    }
+}
+
+impl fmt::Debug for TreePath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_ref().fmt(f)
+    }
+}
+
+impl Serialize for TreePath {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for TreePath {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::parse(String::deserialize(deserializer)?).map_err(de::Error::custom)
+    }
+}

@@ -1,0 +1,46 @@
+//! A signed catalog revision.
+
+use serde::{Deserialize, Serialize};
+
+use super::{BlobId, SnapshotId, TreeId};
+use crate::base::error::Result;
+
+/// What the signature covers. The order of fields is the stored format.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct SnapshotBody {
+    /// One more than the greatest among the parents, and 1 without any.
+    pub(crate) generation: u64,
+    pub(crate) catalog: TreeId,
+    /// The TOML list of keys that may sign this snapshot's children.
+    pub(crate) signers: BlobId,
+    pub(crate) parents: Vec<SnapshotId>,
+    /// Seconds since 1970, for display only: ancestry decides what is older.
+    pub(crate) time: i64,
+    pub(crate) message: String,
+    /// An SSH public key in wire format.
+    pub(crate) signer: Vec<u8>,
+}
+
+impl SnapshotBody {
+    /// The bytes that are signed, with which the snapshot's encoding begins.
+    pub(crate) fn encode(&self) -> Vec<u8> {
+        super::encode(self)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Snapshot {
+    pub(crate) body: SnapshotBody,
+    /// An SSHSIG signature, without armour.
+    pub(crate) signature: Vec<u8>,
+}
+
+impl Snapshot {
+    pub(crate) fn encode(&self) -> Vec<u8> {
+        super::encode(self)
+    }
+
+    pub(crate) fn decode(bytes: &[u8]) -> Result<Self> {
+        super::decode("a snapshot", bytes)
+    }
+}

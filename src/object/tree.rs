@@ -1,0 +1,71 @@
+//! A folder as an immutable value.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{BlobId, Name, TreeId};
+use crate::base::error::Result;
+
+/// What a name in a tree stands for. The order of variants and fields is the stored format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Node {
+    File {
+        blob: BlobId,
+        size: u64,
+    },
+    Executable {
+        blob: BlobId,
+        size: u64,
+    },
+    Folder(TreeId),
+    /// The blob is the link's text. Only rescued copies have links.
+    Link(BlobId),
+}
+
+impl Node {
+    pub(crate) fn file(blob: BlobId, size: u64, executable: bool) -> Self {
+        if executable { Self::Executable { blob, size } } else { Self::File { blob, size } }
+    }
+
+    /// The content and size of a regular file.
+    pub(crate) fn as_file(self) -> Option<(BlobId, u64)> {
+        match self {
+            Self::File { blob, size } | Self::Executable { blob, size } => Some((blob, size)),
+            Self::Folder(_) | Self::Link(_) => None,
+        }
+    }
+
+    pub(crate) fn as_folder(self) -> Option<TreeId> {
+        match self {
+            Self::Folder(tree) => Some(tree),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is_executable(self) -> bool {
+        matches!(self, Self::Executable { .. })
+    }
+}
+
+/// Entries in byte order of their names.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Tree {
+    pub(crate) entries: BTreeMap<Name, Node>,
+}
+
+impl Tree {
+    pub(crate) fn encode(&self) -> Vec<u8> {
+        super::encode(&self.entries)
+    }
+
+    /// Unsorted and repeated names fail here too, because they encode differently again.
+    pub(crate) fn decode(bytes: &[u8]) -> Result<Self> {
+        super::decode("a tree", bytes).map(|entries| Self { entries })
+    }
+
+    pub(crate) fn id(&self) -> TreeId {
+        TreeId::of(&self.encode())
+    }
+}

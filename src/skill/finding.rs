@@ -1,0 +1,62 @@
+//! Something worth telling about a skill's files.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::object::TreePath;
+
+/// How much a finding matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Severity {
+    /// The skill cannot be taken.
+    Error,
+    /// The skill is taken, and may not work as its author meant.
+    Warning,
+}
+
+/// One oddity or fault, at a place in a source.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// A stable name for this kind of finding.
+    pub rule: &'static str,
+    pub severity: Severity,
+    /// From the root of the source.
+    pub file: TreePath,
+    /// Counted from 1.
+    pub line: Option<usize>,
+    pub message: String,
+}
+
+impl Finding {
+    pub(crate) fn warning(rule: &'static str, file: &TreePath, message: impl Into<String>) -> Self {
+        Self {
+            rule,
+            severity: Severity::Warning,
+            file: file.clone(),
+            line: None,
+            message: message.into(),
+        }
+    }
+
+    pub(crate) fn error(rule: &'static str, file: &TreePath, message: impl Into<String>) -> Self {
+        Self { severity: Severity::Error, ..Self::warning(rule, file, message) }
+    }
+
+    pub(crate) fn on_line(self, line: usize) -> Self {
+        Self { line: Some(line), ..self }
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.file)?;
+        if let Some(line) = self.line {
+            write!(f, ":{line}")?;
+        }
+        write!(f, ": {}", self.message)
+    }
+}

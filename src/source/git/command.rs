@@ -1,0 +1,117 @@
+//! Running `git` on a repository of our own.
+
+use std::io::{self, Write as _};
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::source::GitUrl;
+
+/// Set inside hooks and aliases, and they would aim git at the user's repository.
+const INHERITED: [&str; 12] = [
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_DIR",
+    "GIT_GRAFT_FILE",
+    "GIT_INDEX_FILE",
+    "GIT_NAMESPACE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_QUARANTINE_PATH",
+    "GIT_REPLACE_REF_BASE",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+];
+
+const SETTINGS: [&str; 6] = [
+    "core.hooksPath=/dev/null",
+    "fetch.recurseSubmodules=no",
+    "fetch.writeCommitGraph=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    // One pack is written much faster than many loose objects.
+    "fetch.unpackLimit=1",
+];
+
+pub(crate) struct Git {
+    pub(crate) repository: PathBuf,
+    /// Given as `origin` on each call, so that credentials never reach a file.
+    pub(crate) url: GitUrl,
+    pub(crate) may_prompt: bool,
+}
+
+impl Git {
+    pub(crate) fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new("git");
+        command.arg("--git-dir").arg(&self.repository);
+        for setting in SETTINGS {
+            command.args(["-c", setting]);
+        }
+        command.arg("-c").arg(format!("remote.origin.url={}", self.url.expose())).args(arguments);
+        for variable in INHERITED {
+            command.env_remove(variable);
+        }
+        // Messages are matched on, and a missing blob must be an error, not a round trip.
+        command.env("LC_ALL", "C").env("GIT_NO_LAZY_FETCH", "1");
+        if !self.may_prompt {
+            command.env("GIT_TERMINAL_PROMPT", "0").env("GCM_INTERACTIVE", "never");
+            // ssh asks on `/dev/tty` even without standard input, unless it has a program to ask.
+            command.env("SSH_ASKPASS_REQUIRE", "force").env("SSH_ASKPASS", "false");
+        }
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub(crate) fn spawn(command: &mut Command) -> Result<Child> {
+        command.spawn().map_err(|error| {
+            Error::new(
+                ErrorKind::SourceUnavailable,
+                format!("cannot run `git`: {error}"),
+                "install git, and put it on `PATH`",
+            )
+        })
+    }
+
+    /// Runs git to its end, and returns its output.
+    pub(crate) fn run(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
+        let mut child = Self::spawn(&mut self.command(arguments))?;
+        let stdin = child.stdin.take();
+        let output = std::thread::scope(|scope| {
+            // If git stops reading, its exit status tells why.
+            scope.spawn(move || {
+                stdin.map_or(io::Result::Ok(()), |mut stdin| stdin.write_all(input))
+            });
+            child.wait_with_output()
+        })?;
+        if output.status.success() { Ok(output.stdout) } else { Err(self.failure(&output.stderr)) }
+    }
+
+    /// Runs git for the one line that it prints.
+    pub(crate) fn line(&self, arguments: &[&str]) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.run(arguments, b"")?).trim().to_owned())
+    }
+
+    fn failure(&self, stderr: &[u8]) -> Error {
+        let said = self.url.scrub(&String::from_utf8_lossy(stderr));
+        let lines = said
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty() && !line.starts_with("warning:"));
+        let cause: Vec<_> = lines.take(3).map(|line| line.trim_start_matches("fatal: ")).collect();
+        let message = format!("git failed on `{}`: {}", self.url, cause.join("; "));
+        if said.contains("couldn't find remote ref") || said.contains("not our ref") {
+            return Error::not_found(
+                message,
+                "name an existing branch, tag or full commit id after `#`",
+            );
+        }
+        Error::new(
+            ErrorKind::SourceUnavailable,
+            message,
+            format!(
+                "check the address and your access with `git ls-remote {}`; a folder is written `./folder`",
+                self.url
+            ),
+        )
+    }
+}

@@ -1,0 +1,69 @@
+//! Which of several copies of a skill in one source is the primary one.
+
+use crate::object::TreePath;
+
+const SAMPLES: [&str; 14] = [
+    "test",
+    "tests",
+    "__tests__",
+    "testdata",
+    "fixture",
+    "fixtures",
+    "__fixtures__",
+    "template",
+    "templates",
+    "example",
+    "examples",
+    "samples",
+    "node_modules",
+    "vendor",
+];
+const RETIRED: [&str; 5] = ["deprecated", "archive", "archived", "legacy", "old"];
+const TRANSLATED: [&str; 6] = ["docs", "i18n", "l10n", "locale", "locales", "translations"];
+const LANGUAGES: [&str; 16] = [
+    "ar", "de", "es", "fr", "hi", "it", "ja", "ko", "nl", "pl", "pt", "ru", "th", "tr", "vi", "zh",
+];
+
+/// Less is better, and earlier fields weigh more.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Rank {
+    is_sample: bool,
+    is_retired: bool,
+    is_translation: bool,
+    is_linked: bool,
+    is_hidden: bool,
+    is_outside_skills_folder: bool,
+    is_misnamed: bool,
+    depth: usize,
+    path: TreePath,
+}
+
+impl Rank {
+    pub(super) fn of(path: &TreePath, is_linked: bool, is_misnamed: bool) -> Self {
+        let names: Vec<_> = path.names().map(|name| name.to_string().to_lowercase()).collect();
+        let parents = names.split_last().map_or(&[][..], |(_, parents)| parents);
+        let is_among = |name: &String, words: &[&str]| {
+            words.contains(&name.trim_start_matches(['.', '_'])) || words.contains(&&**name)
+        };
+        let is_language = |name: &String| match name.split_once(['-', '_']) {
+            Some((language, region)) => {
+                LANGUAGES.contains(&language) && matches!(region.len(), 2 | 4)
+            }
+            None => LANGUAGES.contains(&&**name),
+        };
+        Self {
+            is_sample: parents.iter().any(|name| is_among(name, &SAMPLES))
+                || (is_misnamed && names.last().is_some_and(|name| is_among(name, &SAMPLES))),
+            is_retired: parents.iter().any(|name| is_among(name, &RETIRED)),
+            is_translation: parents
+                .iter()
+                .any(|name| is_among(name, &TRANSLATED) || is_language(name)),
+            is_linked,
+            is_hidden: names.iter().any(|name| name.starts_with('.')),
+            is_outside_skills_folder: !parents.iter().any(|name| name == "skills"),
+            is_misnamed,
+            depth: names.len(),
+            path: path.clone(),
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! Git URLs and refs, checked once so that git can take neither for an option or a command.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::base::error::{Error, Result};
+
+const SCHEMES: [&str; 5] = ["https", "http", "ssh", "git", "file"];
+
+/// A git remote. Credentials that were typed into it are used, and never shown or stored.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct GitUrl {
+    public: String,
+    with_credentials: Option<String>,
+}
+
+impl GitUrl {
+    /// Whether `text` has the form `user@host:path`, or `host.name:path`.
+    pub(super) fn is_scp_like(text: &str) -> bool {
+        text.split_once(':').is_some_and(|(host, path)| {
+            !host.contains('/')
+                && host.contains(['@', '.'])
+                && !host.starts_with('.')
+                && !path.starts_with("//")
+        })
+    }
+
+    pub(crate) fn is_local(&self) -> bool {
+        self.public.starts_with("file://")
+    }
+
+    /// Only for git's own arguments.
+    pub(crate) fn expose(&self) -> &str {
+        self.with_credentials.as_deref().unwrap_or(&self.public)
+    }
+
+    pub(crate) fn identity(&self) -> &str {
+        let url = self.public.trim_end_matches('/');
+        // On a disk, `x` and `x.git` may be two repositories.
+        if self.is_local() { url } else { url.strip_suffix(".git").unwrap_or(url) }
+    }
+
+    pub(super) fn repository_name(&self) -> &str {
+        let url = self.public.trim_end_matches('/').trim_end_matches(".git").trim_end_matches('/');
+        url.rsplit(['/', ':']).next().unwrap_or_default()
+    }
+
+    /// Takes this URL's credentials out of what git has said.
+    pub(crate) fn scrub(&self, text: &str) -> String {
+        let Some(full) = &self.with_credentials else { return text.into() };
+        let text = text.replace(full, &self.public);
+        let secrets =
+            Parts::of(full).map(|parts| [parts.user_info, parts.query]).unwrap_or_default();
+        let pieces = secrets.into_iter().flatten().flat_map(|secret| secret.split(':'));
+        pieces.filter(|piece| piece.len() > 3).fold(text, |text, piece| text.replace(piece, "***"))
+    }
+}
+
+struct Parts<'a> {
+    scheme: &'a str,
+    user_info: Option<&'a str>,
+    /// Host and path.
+    place: &'a str,
+    query: Option<&'a str>,
+}
+
+impl<'a> Parts<'a> {
+    fn of(text: &'a str) -> Option<Self> {
+        let (scheme, rest) = text.split_once("://")?;
+        if scheme == "file" {
+            return Some(Self { scheme, user_info: None, place: rest, query: None });
+        }
+        let authority = rest.split('/').next().unwrap_or_default();
+        let user_info = authority.rfind('@').map(|at| &rest[..at]);
+        let rest = &rest[user_info.map_or(0, |user_info| user_info.len() + 1)..];
+        let (place, query) =
+            rest.split_once('?').map_or((rest, None), |(place, query)| (place, Some(query)));
+        Some(Self { scheme, user_info, place, query })
+    }
+}
+
+/// `text` without the credentials that it holds if it is a URL.
+pub fn without_credentials(text: &str) -> String {
+    let Some(Parts { scheme, user_info, place, query }) = Parts::of(text) else {
+        return text.into();
+    };
+    let fragment =
+        query.and_then(|query| query.find('#').map(|at| &query[at..])).unwrap_or_default();
+    // An SSH user is part of the address. Over HTTP it is often the token itself.
+    match user_info.filter(|_| scheme == "ssh").and_then(|user_info| user_info.split(':').next()) {
+        Some(user) => format!("{scheme}://{user}@{place}{fragment}"),
+        None => format!("{scheme}://{place}{fragment}"),
+    }
+}
+
+impl FromStr for GitUrl {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let public = without_credentials(text);
+        let is_known = match Parts::of(text) {
+            Some(parts) => {
+                SCHEMES.contains(&parts.scheme)
+                    && !parts.place.is_empty()
+                    && !parts.place.starts_with('-')
+            }
+            None => Self::is_scp_like(text) && !text.starts_with('-') && !text.contains("::"),
+        };
+        if !is_known || text.contains(char::is_control) {
+            return Err(Error::invalid(
+                format!("`{public}` is not a git URL"),
+                "use `https://`, `ssh://`, `git://`, `file://` or `user@host:path`",
+            ));
+        }
+        Ok(Self { with_credentials: (public != text).then(|| text.into()), public })
+    }
+}
+
+impl fmt::Display for GitUrl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.public)
+    }
+}
+
+impl fmt::Debug for GitUrl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.public.fmt(f)
+    }
+}
+
+/// A branch, a tag, or a full commit id.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct GitRef(String);
+
+impl FromStr for GitRef {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let is_special = |c: char| c.is_control() || " ~^:?*[\\".contains(c);
+        if text.is_empty()
+            || text.starts_with(['-', '+', '/'])
+            || text.contains(is_special)
+            || text.contains("..")
+        {
+            return Err(Error::invalid(
+                format!("`{text}` is not a git ref"),
+                "name a branch, a tag or a full commit id",
+            ));
+        }
+        Ok(Self(text.into()))
+    }
+}
+
+impl fmt::Display for GitRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}

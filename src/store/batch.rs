@@ -1,0 +1,192 @@
+//! Grouping new objects into frames. Each thread compresses its own, and only appends under a lock.
+
+use std::collections::HashMap;
+use std::io::{self, BufReader, Read, Seek as _, Write as _};
+use std::sync::atomic::Ordering;
+
+use super::Store;
+use super::frame::Slot;
+use super::pack_writer::PackWriter;
+use crate::base::error::{IoContext as _, Result};
+use crate::object::{BlobId, Kind, ObjectId, Tree, TreeId};
+
+/// Skills are small files, which compress badly one by one.
+const FRAME_TARGET: usize = 128 << 10;
+const LEVEL: i32 = 3;
+/// Larger files never sit in memory whole.
+const STREAM_FROM: u64 = 1 << 20;
+
+/// Something that names objects, and may keep them.
+pub(crate) trait Sink {
+    fn put_blob(&mut self, bytes: &[u8]) -> Result<BlobId>;
+
+    fn put_tree(&mut self, tree: &Tree) -> Result<TreeId>;
+
+    /// Takes a large blob. The inner error is the reader's, and the outer one the sink's.
+    fn put_stream(&mut self, reader: &mut dyn Read) -> Result<io::Result<(BlobId, u64)>>;
+
+    /// Takes the `size` bytes that `reader` should have, with errors as in `put_stream`.
+    fn put_file(&mut self, reader: &mut dyn Read, size: u64) -> Result<io::Result<BlobId>> {
+        let changed = || io::Error::other("it changed while it was being read");
+        let mut reader = reader.take(size.saturating_add(1));
+        if size >= STREAM_FROM {
+            let put = self.put_stream(&mut reader)?;
+            return Ok(
+                put.and_then(|(id, found)| (found == size).then_some(id).ok_or_else(changed))
+            );
+        }
+        let mut bytes = Vec::with_capacity(size as usize + 1);
+        match reader.read_to_end(&mut bytes) {
+            Ok(found) if found as u64 == size => self.put_blob(&bytes).map(Ok),
+            Ok(_) => Ok(Err(changed())),
+            Err(error) => Ok(Err(error)),
+        }
+    }
+}
+
+/// Names objects and keeps nothing.
+pub(crate) struct Hashing;
+
+impl Sink for Hashing {
+    fn put_blob(&mut self, bytes: &[u8]) -> Result<BlobId> {
+        Ok(BlobId::of(bytes))
+    }
+
+    fn put_tree(&mut self, tree: &Tree) -> Result<TreeId> {
+        Ok(tree.id())
+    }
+
+    fn put_stream(&mut self, reader: &mut dyn Read) -> Result<io::Result<(BlobId, u64)>> {
+        let mut hasher = Kind::Blob.hasher();
+        Ok(hasher
+            .update_reader(reader)
+            .map(|hasher| (BlobId(hasher.finalize().into()), hasher.count())))
+    }
+}
+
+/// Objects can be read from the store once [`Batch::finish`] has returned.
+pub(crate) struct Batch<'a> {
+    store: &'a Store,
+    compressor: Option<zstd::bulk::Compressor<'static>>,
+    blobs: OpenFrame,
+    /// Apart from blobs, so that a walk of the store decompresses no file content.
+    others: OpenFrame,
+}
+
+#[derive(Default)]
+struct OpenFrame {
+    raw: Vec<u8>,
+    objects: HashMap<ObjectId, Slot>,
+}
+
+impl<'a> Batch<'a> {
+    pub(super) fn new(store: &'a Store) -> Self {
+        Self { store, compressor: None, blobs: OpenFrame::default(), others: OpenFrame::default() }
+    }
+
+    pub(crate) fn finish(mut self) -> Result<()> {
+        self.flush(Kind::Blob)?;
+        self.flush(Kind::Tree)
+    }
+
+    pub(super) fn put_known(&mut self, kind: Kind, id: ObjectId, bytes: &[u8]) -> Result<()> {
+        if self.frame_for(kind).objects.contains_key(&id) || self.is_stored(kind, id) {
+            return Ok(());
+        }
+        if bytes.len() as u64 >= STREAM_FROM {
+            // A large frame must hold a single object.
+            self.flush(kind)?;
+        }
+        let frame = self.frame_for(kind);
+        let slot =
+            Slot { kind, frame: 0, offset: frame.raw.len() as u32, size: bytes.len() as u64 };
+        frame.objects.insert(id, slot);
+        frame.raw.extend_from_slice(bytes);
+        if frame.raw.len() >= FRAME_TARGET { self.flush(kind) } else { Ok(()) }
+    }
+
+    /// An index alone is not believed, since the caller may be about to delete the only intact
+    /// copy. Writing the object again repairs the store.
+    fn is_stored(&self, kind: Kind, id: ObjectId) -> bool {
+        if self.store.incoming.read().as_ref().is_some_and(|writer| writer.find(id).is_some()) {
+            return true;
+        }
+        let copies = self.store.published(kind, id);
+        let intact = copies.iter().any(|copy| copy.copy_to(&mut io::sink()).is_ok());
+        if !intact && (!copies.is_empty() || !self.store.packs.read().unreadable.is_empty()) {
+            self.store.has_repairs.store(true, Ordering::Relaxed);
+        }
+        intact
+    }
+
+    fn frame_for(&mut self, kind: Kind) -> &mut OpenFrame {
+        if kind == Kind::Blob { &mut self.blobs } else { &mut self.others }
+    }
+
+    fn flush(&mut self, kind: Kind) -> Result<()> {
+        let OpenFrame { raw, objects } = std::mem::take(self.frame_for(kind));
+        if objects.is_empty() {
+            return Ok(());
+        }
+        let compressor = match &mut self.compressor {
+            Some(compressor) => compressor,
+            none => none.insert(zstd::bulk::Compressor::new(LEVEL)?),
+        };
+        let stored = compressor.compress(&raw)?;
+        self.append(&stored[..], raw.len() as u64, objects)
+    }
+
+    fn append(
+        &self,
+        stored: impl Read,
+        raw_size: u64,
+        objects: impl IntoIterator<Item = (ObjectId, Slot)>,
+    ) -> Result<()> {
+        let mut incoming = self.store.incoming.write();
+        let writer = match &mut *incoming {
+            Some(writer) => writer,
+            none => none.insert(PackWriter::create(&self.store.layout.scratch()?)?),
+        };
+        writer.append(stored, raw_size, objects)
+    }
+}
+
+impl Sink for Batch<'_> {
+    fn put_blob(&mut self, bytes: &[u8]) -> Result<BlobId> {
+        let id = BlobId::of(bytes);
+        self.put_known(Kind::Blob, id.0, bytes).map(|()| id)
+    }
+
+    fn put_tree(&mut self, tree: &Tree) -> Result<TreeId> {
+        let bytes = tree.encode();
+        let id = TreeId::of(&bytes);
+        self.put_known(Kind::Tree, id.0, &bytes).map(|()| id)
+    }
+
+    /// The frame goes to a file of its own first: the blob may turn out to be known, and other
+    /// threads keep appending meanwhile.
+    fn put_stream(&mut self, reader: &mut dyn Read) -> Result<io::Result<(BlobId, u64)>> {
+        let scratch = self.store.layout.scratch()?;
+        let mut encoder =
+            zstd::Encoder::new(tempfile::tempfile_in(&scratch).at("write in", &scratch)?, LEVEL)?;
+        let mut hasher = Kind::Blob.hasher();
+        let mut buffer = vec![0; 256 << 10];
+        loop {
+            let count = match reader.read(&mut buffer) {
+                Ok(0) => break,
+                Ok(count) => count,
+                Err(error) => return Ok(Err(error)),
+            };
+            hasher.update(&buffer[..count]);
+            encoder.write_all(&buffer[..count]).at("write in", &scratch)?;
+        }
+        let (id, size) = (ObjectId::from(hasher.finalize()), hasher.count());
+        if !self.is_stored(Kind::Blob, id) {
+            let mut spool = encoder.finish().at("write in", &scratch)?;
+            spool.rewind()?;
+            let slot = Slot { kind: Kind::Blob, frame: 0, offset: 0, size };
+            self.append(BufReader::with_capacity(buffer.len(), spool), size, [(id, slot)])?;
+        }
+        Ok(Ok((BlobId(id), size)))
+    }
+}

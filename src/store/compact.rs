@@ -1,0 +1,80 @@
+//! Merging packs as they pile up, so that a read searches few indexes.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::frame::Location;
+use super::pack::Pack;
+use super::pack_writer::{self, PackWriter};
+use super::{HomeLock, Store};
+use crate::base::error::Result;
+use crate::base::failpoint::failpoint;
+
+const MAX_PACKS: usize = 16;
+
+impl Store {
+    /// Removes what dead writers left, and merges small packs if there are too many.
+    pub(crate) fn tidy(&self, _lock: &HomeLock) -> Result<()> {
+        pack_writer::sweep(&self.layout.incoming())?;
+        let mut packs = self.packs.read().readable.clone();
+        if packs.len() <= MAX_PACKS {
+            return Ok(());
+        }
+        packs.reverse();
+        packs.truncate(merge_count(&packs.iter().map(|pack| pack.size).collect::<Vec<_>>()));
+        // A damaged pack stays as it is, for `fsck` to report.
+        packs.retain(|pack| pack.check().is_ok());
+        if packs.len() > 1 { self.merge(&packs) } else { Ok(()) }
+    }
+
+    fn merge(&self, packs: &[Arc<Pack>]) -> Result<()> {
+        let merged = self.copy_frames(packs, &|_| true)?;
+        for pack in packs.iter().filter(|pack| pack.file.path != merged) {
+            failpoint("pack-retire")?;
+            fs_err::remove_file(&pack.file.path)?;
+        }
+        self.packs.write().reload(&self.layout.packs())
+    }
+
+    /// Publishes one pack with the objects of `packs` that `keep` chooses. Frames are copied as
+    /// they are, without compressing them again.
+    pub(super) fn copy_frames(
+        &self,
+        packs: &[Arc<Pack>],
+        keep: &dyn Fn(&Location) -> bool,
+    ) -> Result<PathBuf> {
+        let mut writer = PackWriter::create(&self.layout.incoming())?;
+        for pack in packs {
+            let mut locations = pack.locations();
+            locations.retain(|object| writer.find(object.id).is_none() && keep(object));
+            for objects in locations.chunk_by(|a, b| a.slot.frame == b.slot.frame) {
+                let frame = objects[0].frame;
+                let stored = io::BufReader::with_capacity(
+                    256 << 10,
+                    pack.file.range(frame.start, frame.stored_size),
+                );
+                writer.append(
+                    stored,
+                    frame.raw_size,
+                    objects.iter().map(|object| (object.id, object.slot)),
+                )?;
+            }
+        }
+        writer.publish(&self.layout.packs())
+    }
+}
+
+/// How many of the ascending `sizes` to merge: through the last that is no larger than all
+/// before it together. Each byte is then copied a logarithmic number of times.
+fn merge_count(sizes: &[u64]) -> usize {
+    let mut smaller = 0;
+    let mut count = 0;
+    for (index, size) in sizes.iter().enumerate() {
+        if *size <= smaller {
+            count = index + 1;
+        }
+        smaller += size;
+    }
+    count
+}

@@ -1,0 +1,161 @@
+//! Reading an object's bytes out of a compressed frame.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::os::unix::fs::FileExt as _;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use crate::base::error::{Error, Result};
+use crate::object::{Kind, ObjectId};
+
+/// A larger frame holds one object, and is streamed.
+const MAX_SHARED_FRAME: u64 = 4 << 20;
+const CACHED_FRAMES: usize = 8;
+
+/// An open pack, published or not.
+pub(super) struct PackFile {
+    pub(super) file: File,
+    pub(super) path: PathBuf,
+    /// Tells this file's frames from all others in the threads' caches.
+    serial: u64,
+}
+
+impl PackFile {
+    pub(super) fn new(file: File, path: PathBuf) -> Arc<Self> {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Arc::new(Self { file, path, serial: NEXT.fetch_add(1, Ordering::Relaxed) })
+    }
+
+    /// Reads a range without moving the file's cursor, which threads share.
+    pub(super) fn range(&self, start: u64, length: u64) -> impl Read {
+        ReadAt { file: &self.file, position: start }.take(length)
+    }
+}
+
+struct ReadAt<'a> {
+    file: &'a File,
+    position: u64,
+}
+
+impl Read for ReadAt<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.file.read_at(buffer, self.position)?;
+        self.position += count as u64;
+        Ok(count)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Frame {
+    pub(super) start: u64,
+    pub(super) stored_size: u64,
+    pub(super) raw_size: u64,
+}
+
+/// Where an object is among the frames of its pack.
+#[derive(Clone, Copy)]
+pub(super) struct Slot {
+    pub(super) kind: Kind,
+    pub(super) frame: u32,
+    pub(super) offset: u32,
+    pub(super) size: u64,
+}
+
+/// One stored copy of an object.
+pub(super) struct Location {
+    pub(super) id: ObjectId,
+    pub(super) pack: Arc<PackFile>,
+    pub(super) frame: Frame,
+    pub(super) slot: Slot,
+}
+
+impl Location {
+    pub(super) fn is_streamed(&self) -> bool {
+        self.frame.raw_size > MAX_SHARED_FRAME
+    }
+
+    /// Writes the object to `out` and checks its hash: before writing, unless it is streamed.
+    pub(super) fn copy_to(&self, out: &mut dyn Write) -> Result<()> {
+        if self.is_streamed() {
+            return self.stream_to(out);
+        }
+        let frame = CACHE.with_borrow_mut(|cache| cache.get(self)).map_err(|e| self.damaged(e))?;
+        let bytes = frame
+            .get(self.slot.offset as usize..)
+            .and_then(|rest| rest.get(..usize::try_from(self.slot.size).ok()?))
+            .ok_or_else(|| self.damaged("it lies outside its frame"))?;
+        self.expect_hash(self.slot.kind.id_of(bytes))?;
+        Ok(out.write_all(bytes)?)
+    }
+
+    fn stream_to(&self, out: &mut dyn Write) -> Result<()> {
+        let stored = self.pack.range(self.frame.start, self.frame.stored_size);
+        let mut raw = zstd::Decoder::new(stored)?.take(self.slot.size);
+        let mut hasher = self.slot.kind.hasher();
+        let mut buffer = vec![0; 256 << 10];
+        loop {
+            let count = raw.read(&mut buffer).map_err(|error| self.damaged(error))?;
+            if count == 0 {
+                return self.expect_hash(hasher.finalize().into());
+            }
+            hasher.update(&buffer[..count]);
+            out.write_all(&buffer[..count])?;
+        }
+    }
+
+    fn expect_hash(&self, found: ObjectId) -> Result<()> {
+        if found == self.id { Ok(()) } else { Err(self.damaged("it does not match its hash")) }
+    }
+
+    fn damaged(&self, cause: impl std::fmt::Display) -> Error {
+        let (kind, id, pack) = (self.slot.kind, self.id, self.pack.path.display());
+        Error::damaged(format_args!("{kind} {id:.12} in `{pack}`"), cause)
+    }
+}
+
+thread_local! {
+    static CACHE: RefCell<FrameCache> = RefCell::default();
+}
+
+/// Objects that were written together are read together, so a few frames serve most reads.
+#[derive(Default)]
+struct FrameCache {
+    decompressor: zstd::bulk::Decompressor<'static>,
+    recent: VecDeque<CachedFrame>,
+}
+
+struct CachedFrame {
+    key: (u64, u64),
+    raw: Rc<Vec<u8>>,
+}
+
+impl FrameCache {
+    fn get(&mut self, location: &Location) -> io::Result<Rc<Vec<u8>>> {
+        let key = (location.pack.serial, location.frame.start);
+        let hit = self.recent.iter().position(|cached| cached.key == key);
+        let raw = match hit.and_then(|at| self.recent.remove(at)) {
+            Some(cached) => cached.raw,
+            None => Rc::new(self.decompress(location)?),
+        };
+        self.recent.truncate(CACHED_FRAMES - 1);
+        self.recent.push_front(CachedFrame { key, raw: Rc::clone(&raw) });
+        Ok(raw)
+    }
+
+    fn decompress(&mut self, location: &Location) -> io::Result<Vec<u8>> {
+        let Frame { start, stored_size, raw_size } = location.frame;
+        if stored_size > 2 * MAX_SHARED_FRAME {
+            return Err(io::Error::other("its frame declares an impossible size"));
+        }
+        let mut stored = vec![0; stored_size as usize];
+        location.pack.file.read_exact_at(&mut stored, start)?;
+        let mut raw = Vec::with_capacity(raw_size as usize);
+        self.decompressor.decompress_to_buffer(&stored, &mut raw)?;
+        Ok(raw)
+    }
+}

@@ -1,0 +1,145 @@
+//! Where things are in a home, and how a home comes to be.
+
+use std::fs::DirBuilder;
+use std::os::unix::fs::DirBuilderExt as _;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::durable;
+use crate::base::document::read_toml;
+use crate::base::error::{Error, IoContext as _, Result, check_version, if_found};
+use crate::base::name::slug_type;
+use crate::base::path::RealPath;
+
+const VERSION: u32 = 1;
+
+slug_type! {
+    /// A random name that tells homes apart, wherever they are moved.
+    pub(crate) HomeId, "home id"
+}
+
+#[derive(Serialize, Deserialize)]
+struct Marker {
+    version: u32,
+    id: Option<HomeId>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Layout {
+    root: RealPath,
+    read_only: bool,
+}
+
+impl Layout {
+    /// Checks the format of the home at `root`, if there is one, and creates nothing.
+    pub(crate) fn open(root: RealPath, read_only: bool) -> Result<Self> {
+        if root.exists() && !root.is_dir() {
+            return Err(Error::invalid(
+                format!("the home `{root}` is not a folder"),
+                "name a folder with `--home` or `SKILLSTOW_HOME`",
+            ));
+        }
+        let layout = Self { root, read_only };
+        layout.id()?;
+        Ok(layout)
+    }
+
+    /// The home's id, once it exists.
+    pub(crate) fn id(&self) -> Result<Option<HomeId>> {
+        let path = self.marker();
+        let Some(bytes) = if_found(fs_err::read(&path))? else { return Ok(None) };
+        let what = format!("`{}`", path.display());
+        let hint = "restore that file from a backup, or use another `--home`";
+        let marker: Marker = read_toml(&what, &bytes).map_err(|error| error.with_hint(hint))?;
+        check_version(format_args!("the home `{}`", self.root), marker.version, VERSION)?;
+        marker.id.map(Some).ok_or_else(|| Error::damaged(what, "it has no `id`").with_hint(hint))
+    }
+
+    /// Creates what is missing of the home. Any number of processes may race here.
+    pub(crate) fn create(&self) -> Result<HomeId> {
+        if self.read_only {
+            return Err(Error::invalid(
+                format!("the home `{}` is open for a dry run", self.root),
+                "run the command without `--dry-run`",
+            ));
+        }
+        if let Some(parent) = self.root.parent() {
+            fs_err::create_dir_all(parent)?;
+        }
+        for folder in [self.packs(), self.incoming(), self.operations(), self.keys()] {
+            // Private, because the store holds rescued files and those may hold secrets.
+            DirBuilder::new().recursive(true).mode(0o700).create(&folder).at("create", &folder)?;
+        }
+        if let Some(id) = self.id()? {
+            return Ok(id);
+        }
+        for folder in self.packs().ancestors().skip(1).take(3) {
+            durable::sync_folder(folder)?;
+        }
+        let marker = format!("version = {VERSION}\nid = \"{}\"\n", durable::random_token()?);
+        durable::create_file_once(&self.marker(), marker.as_bytes())?;
+        self.create()
+    }
+
+    /// A folder for temporary packs. A dry run keeps even those out of the home.
+    pub(super) fn scratch(&self) -> Result<PathBuf> {
+        if self.read_only {
+            return Ok(tempfile::env::temp_dir());
+        }
+        self.create()?;
+        Ok(self.incoming())
+    }
+
+    pub(crate) fn root(&self) -> &RealPath {
+        &self.root
+    }
+
+    pub(crate) fn is_read_only(&self) -> bool {
+        self.read_only
+    }
+
+    fn marker(&self) -> PathBuf {
+        self.root.join("home.toml")
+    }
+
+    pub(super) fn head(&self) -> PathBuf {
+        self.root.join("store/head")
+    }
+
+    pub(super) fn packs(&self) -> PathBuf {
+        self.root.join("store/packs")
+    }
+
+    pub(super) fn incoming(&self) -> PathBuf {
+        self.root.join("store/incoming")
+    }
+
+    pub(super) fn damaged(&self) -> PathBuf {
+        self.root.join("store/damaged")
+    }
+
+    pub(super) fn lock(&self) -> PathBuf {
+        self.root.join("store/lock")
+    }
+
+    pub(super) fn operations(&self) -> PathBuf {
+        self.root.join("operations")
+    }
+
+    pub(crate) fn keys(&self) -> PathBuf {
+        self.root.join("keys")
+    }
+
+    pub(crate) fn settings(&self) -> PathBuf {
+        self.root.join("settings.toml")
+    }
+
+    pub(crate) fn known_targets(&self) -> PathBuf {
+        self.root.join("targets.json")
+    }
+
+    pub(crate) fn mirrors(&self) -> PathBuf {
+        self.root.join("cache/git-v1")
+    }
+}

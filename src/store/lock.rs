@@ -1,0 +1,60 @@
+//! Exclusive locks between processes. A lock file is never removed, so a lock cannot be held on
+//! a file that has lost its name.
+
+use std::fs::{File, TryLockError};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use super::Layout;
+use crate::base::error::{Error, ErrorKind, IoContext as _, Result};
+use crate::base::progress::Progress;
+
+const PATIENCE: Duration = Duration::from_secs(300);
+const POLL: Duration = Duration::from_millis(20);
+
+/// Held until it is dropped, or the process ends.
+pub(crate) struct FileLock {
+    _file: File,
+}
+
+impl FileLock {
+    pub(crate) fn at(path: &Path, progress: &dyn Progress) -> Result<Self> {
+        let file = fs_err::OpenOptions::new().create(true).append(true).open(path)?;
+        Self::on(file.into(), path, progress)
+    }
+
+    pub(crate) fn on(file: File, path: &Path, progress: &dyn Progress) -> Result<Self> {
+        let mut waiting_since = None;
+        loop {
+            match file.try_lock() {
+                Ok(()) => return Ok(Self { _file: file }),
+                Err(TryLockError::Error(error)) => return Err(error).at("lock", path),
+                Err(TryLockError::WouldBlock) => {}
+            }
+            let since = waiting_since.get_or_insert_with(|| {
+                progress.waiting(path);
+                Instant::now()
+            });
+            if since.elapsed() > PATIENCE {
+                return Err(Error::new(
+                    ErrorKind::Busy,
+                    format!("another process has held `{}` for five minutes", path.display()),
+                    "let the other skillstow finish, or end it, then run the command again",
+                ));
+            }
+            std::thread::sleep(POLL);
+        }
+    }
+}
+
+/// Proof that this process is the home's only writer.
+pub(crate) struct HomeLock {
+    _lock: FileLock,
+}
+
+impl HomeLock {
+    pub(crate) fn acquire(layout: &Layout, progress: &dyn Progress) -> Result<Self> {
+        layout.create()?;
+        Ok(Self { _lock: FileLock::at(&layout.lock(), progress)? })
+    }
+}

@@ -1,0 +1,146 @@
+//! This machine's objects and its head, as `format/store.md` defines them.
+//!
+//! New objects are readable at once but belong to no pack until [`Store::publish`], so a plan
+//! that is never applied leaves nothing behind.
+
+mod ancestry;
+mod batch;
+mod check;
+mod compact;
+pub(crate) mod durable;
+mod frame;
+mod layout;
+mod lock;
+mod operation;
+mod pack;
+mod pack_writer;
+mod read;
+#[cfg(test)]
+mod tests;
+mod walk;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::RwLock;
+
+pub(crate) use batch::{Batch, Hashing, Sink};
+pub(crate) use layout::{HomeId, Layout};
+pub(crate) use lock::{FileLock, HomeLock};
+pub use operation::OperationId;
+pub(crate) use operation::{Operation, OperationLog};
+use pack::PackSet;
+use pack_writer::PackWriter;
+pub(crate) use walk::{Files, MAX_DEPTH};
+
+use crate::base::error::{Error, Result, if_found};
+use crate::base::failpoint::failpoint;
+use crate::object::{BlobId, Kind, ObjectId, Snapshot, SnapshotId, Tree, TreeId};
+
+pub(crate) struct Store {
+    layout: Layout,
+    packs: RwLock<PackSet>,
+    /// The pack that the next transaction will publish, once a batch has written to it.
+    incoming: RwLock<Option<PackWriter>>,
+    drafts: RwLock<HashMap<ObjectId, Draft>>,
+    /// Whether `incoming` has an intact copy of an object that is damaged in its pack.
+    has_repairs: AtomicBool,
+}
+
+/// A small new object that is still in memory.
+struct Draft {
+    kind: Kind,
+    bytes: Arc<[u8]>,
+    /// Objects made together are read together, so they are packed in this order.
+    order: usize,
+}
+
+impl Store {
+    pub(crate) fn new(layout: Layout) -> Self {
+        Self {
+            layout,
+            packs: RwLock::default(),
+            incoming: RwLock::default(),
+            drafts: RwLock::default(),
+            has_repairs: AtomicBool::new(false),
+        }
+    }
+
+    pub(crate) fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// Reads head and then the packs, the reverse of a writer's order, so that all which head
+    /// names can be read without a lock.
+    pub(crate) fn load_head(&self) -> Result<Option<SnapshotId>> {
+        let path = self.layout.head();
+        let text = if_found(fs_err::read(&path))?;
+        self.packs.write().reload(&self.layout.packs())?;
+        let parse = |text: Vec<u8>| {
+            String::from_utf8_lossy(&text).trim().parse().map_err(|_| {
+                Error::damaged(format_args!("`{}`", path.display()), "it holds no snapshot id")
+                    .with_hint(
+                        "write the last `head` of `skillstow log --operations` into that file",
+                    )
+            })
+        };
+        text.map(parse).transpose()
+    }
+
+    pub(crate) fn set_head(&self, _lock: &HomeLock, head: SnapshotId) -> Result<()> {
+        failpoint("head")?;
+        durable::replace_file(&self.layout.head(), format!("{head}\n").as_bytes())
+    }
+
+    pub(crate) fn draft_blob(&self, bytes: &[u8]) -> BlobId {
+        BlobId(self.draft(Kind::Blob, bytes))
+    }
+
+    pub(crate) fn draft_tree(&self, tree: &Tree) -> TreeId {
+        TreeId(self.draft(Kind::Tree, &tree.encode()))
+    }
+
+    pub(crate) fn draft_snapshot(&self, snapshot: &Snapshot) -> SnapshotId {
+        let bytes = snapshot.encode();
+        self.draft(Kind::Snapshot, &bytes);
+        SnapshotId::of(&bytes)
+    }
+
+    fn draft(&self, kind: Kind, bytes: &[u8]) -> ObjectId {
+        let id = kind.id_of(bytes);
+        let mut drafts = self.drafts.write();
+        let order = drafts.len();
+        drafts.entry(id).or_insert_with(|| Draft { kind, bytes: bytes.into(), order });
+        id
+    }
+
+    /// A writer of many or large objects, for one thread.
+    pub(crate) fn batch(&self) -> Batch<'_> {
+        Batch::new(self)
+    }
+
+    pub(crate) fn has_repairs(&self) -> bool {
+        self.has_repairs.load(Ordering::Relaxed)
+    }
+
+    /// Makes every new object durable, in one pack.
+    pub(crate) fn publish(&self, _lock: &HomeLock) -> Result<()> {
+        let mut drafts: Vec<_> = self.drafts.write().drain().collect();
+        drafts.sort_unstable_by_key(|(_, draft)| draft.order);
+        let mut batch = self.batch();
+        for (id, draft) in drafts {
+            batch.put_known(draft.kind, id, &draft.bytes)?;
+        }
+        batch.finish()?;
+
+        let incoming = self.incoming.write().take();
+        if let Some(writer) = incoming {
+            // A repair can write the very bytes, and so the name, of the pack that it repairs.
+            let path = writer.publish(&self.layout.packs())?;
+            self.packs.write().forget(&path);
+            self.has_repairs.store(false, Ordering::Relaxed);
+        }
+        self.packs.write().reload(&self.layout.packs())
+    }
+}

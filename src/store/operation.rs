@@ -1,0 +1,174 @@
+//! The journal and the operation log.
+//!
+//! Writing the journal commits an operation. Once all of it has been carried out, the same file
+//! is renamed into the log, where `undo` finds it.
+
+use std::fmt;
+use std::io::{self, BufWriter};
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{HomeLock, Layout, durable};
+use crate::base::document::{Versioned, read_json};
+use crate::base::error::{Error, Result, if_found};
+use crate::base::failpoint::failpoint;
+use crate::object::SnapshotId;
+
+const SUFFIX: &str = ".json.zst";
+
+/// The number of an operation in one home, counted from 1. It is a string in JSON.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct OperationId(u64);
+
+impl fmt::Display for OperationId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl FromStr for OperationId {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        text.parse().map(Self).map_err(|_| {
+            Error::invalid(
+                format!("`{text}` is not the number of an operation"),
+                "`skillstow log --operations` lists them",
+            )
+        })
+    }
+}
+
+impl TryFrom<String> for OperationId {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        text.parse()
+    }
+}
+
+impl From<OperationId> for String {
+    fn from(id: OperationId) -> Self {
+        id.to_string()
+    }
+}
+
+/// One command's changes. `T` is the deployer's record of what it did in one target.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Operation<T> {
+    pub(crate) version: u32,
+    pub(crate) id: OperationId,
+    pub(crate) time: Timestamp,
+    pub(crate) message: String,
+    pub(crate) head_before: Option<SnapshotId>,
+    pub(crate) head_after: Option<SnapshotId>,
+    pub(crate) targets: Vec<T>,
+}
+
+impl<T> Operation<T> {
+    pub(crate) fn with_targets<U>(&self, targets: Vec<U>) -> Operation<U> {
+        let Self { version, id, time, head_before, head_after, .. } = *self;
+        Operation {
+            version,
+            id,
+            time,
+            message: self.message.clone(),
+            head_before,
+            head_after,
+            targets,
+        }
+    }
+}
+
+impl<T> Versioned for Operation<T> {
+    fn version(&self) -> u32 {
+        self.version
+    }
+}
+
+pub(crate) struct OperationLog {
+    folder: PathBuf,
+}
+
+impl OperationLog {
+    pub(crate) fn new(layout: &Layout) -> Self {
+        Self { folder: layout.operations() }
+    }
+
+    /// The finished operations, oldest first.
+    pub(crate) fn ids(&self) -> Result<Vec<OperationId>> {
+        let mut ids = Vec::new();
+        for entry in if_found(fs_err::read_dir(&self.folder))?.into_iter().flatten() {
+            let name = entry?.file_name();
+            ids.extend(
+                name.to_str()
+                    .and_then(|name| name.strip_suffix(SUFFIX)?.parse::<OperationId>().ok()),
+            );
+        }
+        ids.sort_unstable();
+        Ok(ids)
+    }
+
+    pub(crate) fn next_id(&self, _lock: &HomeLock) -> Result<OperationId> {
+        Ok(OperationId(self.ids()?.last().map_or(1, |last| last.0.saturating_add(1))))
+    }
+
+    pub(crate) fn get<T: DeserializeOwned>(&self, id: OperationId) -> Result<Operation<T>> {
+        read(&self.path_of(id))?.ok_or_else(|| {
+            Error::not_found(
+                format!("there is no operation {id}"),
+                "`skillstow log --operations` lists them",
+            )
+        })
+    }
+
+    /// Whether an operation is committed and still running, or was interrupted.
+    pub(crate) fn has_unfinished(&self) -> bool {
+        self.journal().exists()
+    }
+
+    pub(crate) fn unfinished<T: DeserializeOwned>(&self) -> Result<Option<Operation<T>>> {
+        read(&self.journal())
+    }
+
+    pub(crate) fn commit<T: Serialize>(
+        &self,
+        _lock: &HomeLock,
+        operation: &Operation<T>,
+    ) -> Result<()> {
+        failpoint("journal")?;
+        let mut writer = BufWriter::new(zstd::Encoder::new(Vec::new(), 1)?);
+        serde_json::to_writer(&mut writer, operation).map_err(io::Error::from)?;
+        let bytes = writer.into_inner().map_err(io::Error::from)?.finish()?;
+        durable::replace_file(&self.journal(), &bytes)
+    }
+
+    pub(crate) fn finish(&self, _lock: &HomeLock, id: OperationId) -> Result<()> {
+        failpoint("log")?;
+        fs_err::rename(self.journal(), self.path_of(id))?;
+        durable::sync_folder(&self.folder)
+    }
+
+    fn journal(&self) -> PathBuf {
+        self.folder.join(format!("journal{SUFFIX}"))
+    }
+
+    fn path_of(&self, id: OperationId) -> PathBuf {
+        self.folder.join(format!("{id}{SUFFIX}"))
+    }
+}
+
+fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<Operation<T>>> {
+    let Some(file) = if_found(fs_err::File::open(path))? else { return Ok(None) };
+    let what = format!("`{}`", path.display());
+    let bytes = zstd::decode_all(file).map_err(|error| {
+        Error::damaged(&what, error)
+            .with_hint("move that file away; that one operation can then no longer be undone")
+    })?;
+    read_json(what, &bytes).map(Some)
+}

@@ -1,0 +1,188 @@
+//! Published packs and their indexes.
+
+use std::io;
+use std::os::unix::fs::FileExt as _;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use memmap2::{Mmap, MmapOptions};
+
+use super::frame::{Frame, Location, PackFile, Slot};
+use crate::base::error::{Error, ErrorKind, IoContext as _, Result, check_version, if_found};
+use crate::object::{Kind, ObjectId};
+
+pub(super) const MAGIC: &[u8; 8] = b"SKSTPACK";
+pub(super) const VERSION: u32 = 1;
+const HEADER_SIZE: usize = 12;
+const FRAME_ROW_SIZE: usize = 24;
+const INDEX_ROW_SIZE: usize = 49;
+const TRAILER_SIZE: usize = 16;
+
+pub(super) struct Pack {
+    pub(super) file: Arc<PackFile>,
+    pub(super) size: u64,
+    /// The frame table, then the index. Frames are read, not mapped, to keep memory low.
+    tables: Mmap,
+    index_start: usize,
+}
+
+impl Pack {
+    fn open(file: std::fs::File, path: &Path) -> Result<Self> {
+        let what = format!("the pack `{}`", path.display());
+        let size = file.metadata().at("read", path)?.len();
+        let cut_short = || Error::damaged(&what, "it is cut short");
+        let trailer_start = size.checked_sub(TRAILER_SIZE as u64).ok_or_else(cut_short)?;
+        let (mut header, mut trailer) = ([0; HEADER_SIZE], [0; TRAILER_SIZE]);
+        file.read_exact_at(&mut header, 0).at("read", path)?;
+        file.read_exact_at(&mut trailer, trailer_start).at("read", path)?;
+        if !header.starts_with(MAGIC) {
+            return Err(Error::damaged(&what, "it does not begin like a pack"));
+        }
+        check_version(&what, integer(&header[8..]) as u32, VERSION)?;
+
+        let frames_size = integer(&trailer[..4]) * FRAME_ROW_SIZE as u64;
+        let tables_size = frames_size + integer(&trailer[4..8]) * INDEX_ROW_SIZE as u64;
+        let tables_start = trailer_start
+            .checked_sub(tables_size)
+            .filter(|start| *start >= HEADER_SIZE as u64 && trailer.ends_with(MAGIC))
+            .ok_or_else(cut_short)?;
+        // SAFETY: a pack is read-only and never changes once it has its name, and all that is
+        // read through the map is checked against bounds or a hash.
+        #[expect(unsafe_code)]
+        let tables =
+            unsafe { MmapOptions::new().offset(tables_start).len(tables_size as usize).map(&file) };
+        Ok(Self {
+            tables: tables.at("map", path)?,
+            file: PackFile::new(file, path.to_owned()),
+            size,
+            index_start: frames_size as usize,
+        })
+    }
+
+    fn frame_rows(&self) -> &[[u8; FRAME_ROW_SIZE]] {
+        self.tables[..self.index_start].as_chunks().0
+    }
+
+    fn index_rows(&self) -> &[[u8; INDEX_ROW_SIZE]] {
+        self.tables[self.index_start..].as_chunks().0
+    }
+
+    pub(super) fn find(&self, id: ObjectId) -> Option<Location> {
+        let rows = self.index_rows();
+        self.locate(&rows[rows.binary_search_by(|row| row[..32].cmp(&id.0)).ok()?])
+    }
+
+    /// Every object, in the order of the file, so that each frame is decompressed once.
+    pub(super) fn locations(&self) -> Vec<Location> {
+        let mut locations: Vec<_> =
+            self.index_rows().iter().filter_map(|row| self.locate(row)).collect();
+        locations.sort_unstable_by_key(|location| (location.slot.frame, location.slot.offset));
+        locations
+    }
+
+    fn locate(&self, row: &[u8; INDEX_ROW_SIZE]) -> Option<Location> {
+        let slot = Slot {
+            kind: Kind::from_byte(row[32])?,
+            frame: integer(&row[33..37]) as u32,
+            offset: integer(&row[37..41]) as u32,
+            size: integer(&row[41..]),
+        };
+        let frame = self.frame_rows().get(slot.frame as usize)?;
+        let frame = Frame {
+            start: integer(&frame[..8]),
+            stored_size: integer(&frame[8..16]),
+            raw_size: integer(&frame[16..]),
+        };
+        let id = ObjectId(*row.first_chunk()?);
+        (frame.start.checked_add(frame.stored_size)? <= self.size).then(|| Location {
+            id,
+            pack: Arc::clone(&self.file),
+            frame,
+            slot,
+        })
+    }
+
+    /// Checks that the file's name is still the hash of its bytes, and that its index is valid.
+    pub(super) fn check(&self) -> Result<()> {
+        let (path, rows) = (&self.file.path, self.index_rows());
+        let mut hasher = blake3::Hasher::new();
+        hasher.update_reader(self.file.range(0, self.size)).at("read", path)?;
+        let fault = if path.file_stem().is_none_or(|stem| *stem != *hasher.finalize().to_hex()) {
+            "it does not match its name"
+        } else if !rows.is_sorted_by(|a, b| a[..32] < b[..32])
+            || rows.iter().any(|row| self.locate(row).is_none())
+        {
+            "its index is invalid"
+        } else {
+            return Ok(());
+        };
+        Err(Error::damaged(format_args!("the pack `{}`", path.display()), fault))
+    }
+}
+
+/// A little-endian integer of up to eight bytes.
+fn integer(bytes: &[u8]) -> u64 {
+    bytes.iter().rev().fold(0, |value, byte| value << 8 | u64::from(*byte))
+}
+
+#[derive(Default)]
+pub(super) struct PackSet {
+    pub(super) readable: Vec<Arc<Pack>>,
+    /// One bad pack must not keep the objects in the others from being read.
+    pub(super) unreadable: Vec<(PathBuf, Error)>,
+}
+
+impl PackSet {
+    pub(super) fn reload(&mut self, folder: &Path) -> Result<()> {
+        loop {
+            let paths = list(folder)?;
+            match self.open_all(&paths) {
+                // A merge took a pack away after the listing, so its successor is there by now.
+                Err(error) if error.kind() == io::ErrorKind::NotFound && list(folder)? != paths => {
+                }
+                result => {
+                    *self = result?;
+                    break;
+                }
+            }
+        }
+        let newer = self
+            .unreadable
+            .iter()
+            .map(|(_, error)| error)
+            .find(|error| error.kind() == ErrorKind::UnknownVersion);
+        newer.cloned().map_or(Ok(()), Err)
+    }
+
+    fn open_all(&self, paths: &[PathBuf]) -> io::Result<Self> {
+        let mut set = Self::default();
+        for path in paths {
+            if let Some(open) = self.readable.iter().find(|pack| pack.file.path == *path) {
+                set.readable.push(Arc::clone(open));
+                continue;
+            }
+            match Pack::open(fs_err::File::open(path)?.into(), path) {
+                Ok(pack) => set.readable.push(Arc::new(pack)),
+                Err(error) => set.unreadable.push((path.clone(), error)),
+            }
+        }
+        // Most objects are in the largest packs.
+        set.readable.sort_by_key(|pack| std::cmp::Reverse(pack.size));
+        Ok(set)
+    }
+
+    /// Forgets an open pack whose file has been replaced.
+    pub(super) fn forget(&mut self, path: &Path) {
+        self.readable.retain(|pack| pack.file.path != path);
+    }
+}
+
+fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    for entry in if_found(fs_err::read_dir(folder))?.into_iter().flatten() {
+        paths.push(entry?.path());
+    }
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == "pack"));
+    paths.sort_unstable();
+    Ok(paths)
+}

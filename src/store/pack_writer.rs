@@ -1,0 +1,127 @@
+//! A pack that is still being written.
+
+use std::collections::HashMap;
+use std::fs::Permissions;
+use std::io::{self, BufWriter, Read, Write};
+use std::os::unix::fs::PermissionsExt as _;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tempfile::TempPath;
+
+use super::durable;
+use super::frame::{Frame, Location, PackFile, Slot};
+use super::pack::{MAGIC, VERSION};
+use crate::base::error::{IoContext as _, Result, if_found};
+use crate::base::failpoint::failpoint;
+use crate::object::ObjectId;
+
+pub(super) struct PackWriter {
+    /// Removes the file unless the pack is published.
+    temporary: TempPath,
+    out: HashedFile,
+    frames: Vec<Frame>,
+    index: HashMap<ObjectId, Slot>,
+}
+
+impl PackWriter {
+    pub(super) fn create(folder: &Path) -> Result<Self> {
+        let file = tempfile::Builder::new().prefix("pack-").tempfile_in(folder);
+        let (file, temporary) = file.at("create a pack in", folder)?.into_parts();
+        // Locked before its first byte, which is how `sweep` knows a pack whose writer died.
+        file.lock().at("lock", &temporary)?;
+        let pack = PackFile::new(file, temporary.to_path_buf());
+        let mut out = HashedFile { pack, hasher: blake3::Hasher::new() };
+        out.write_all(&[&MAGIC[..], &VERSION.to_le_bytes()].concat()).at("write", &temporary)?;
+        Ok(Self { temporary, out, frames: Vec::new(), index: HashMap::new() })
+    }
+
+    /// Appends a compressed frame that holds `objects`, whose frame numbers are set here.
+    pub(super) fn append(
+        &mut self,
+        mut stored: impl Read,
+        raw_size: u64,
+        objects: impl IntoIterator<Item = (ObjectId, Slot)>,
+    ) -> Result<()> {
+        let start = self.out.hasher.count();
+        let stored_size = failpoint("pack-write")
+            .and_then(|()| io::copy(&mut stored, &mut self.out))
+            .at("write", &self.temporary)?;
+        let frame = self.frames.len() as u32;
+        self.frames.push(Frame { start, stored_size, raw_size });
+        for (id, slot) in objects {
+            self.index.entry(id).or_insert(Slot { frame, ..slot });
+        }
+        Ok(())
+    }
+
+    pub(super) fn find(&self, id: ObjectId) -> Option<Location> {
+        let slot = *self.index.get(&id)?;
+        let frame = *self.frames.get(slot.frame as usize)?;
+        Some(Location { id, pack: Arc::clone(&self.out.pack), frame, slot })
+    }
+
+    /// Ends the pack, and gives it its name in `folder` durably.
+    pub(super) fn publish(mut self, folder: &Path) -> Result<PathBuf> {
+        self.write_tables().at("write", &self.temporary)?;
+        let file = &self.out.pack.file;
+        file.set_permissions(Permissions::from_mode(0o400)).at("write", &self.temporary)?;
+        failpoint("pack-sync").and_then(|()| file.sync_all()).at("write", &self.temporary)?;
+        let path = folder.join(format!("{}.pack", self.out.hasher.finalize()));
+        self.temporary.persist(&path).at("create", &path)?;
+        durable::sync_folder(folder)?;
+        Ok(path)
+    }
+
+    fn write_tables(&mut self) -> io::Result<()> {
+        let mut out = BufWriter::with_capacity(64 << 10, &mut self.out);
+        for frame in &self.frames {
+            for field in [frame.start, frame.stored_size, frame.raw_size] {
+                out.write_all(&field.to_le_bytes())?;
+            }
+        }
+        let mut rows: Vec<_> = self.index.iter().collect();
+        rows.sort_unstable_by_key(|(id, _)| *id);
+        for (id, slot) in rows {
+            out.write_all(&id.0)?;
+            out.write_all(&[slot.kind as u8])?;
+            out.write_all(&slot.frame.to_le_bytes())?;
+            out.write_all(&slot.offset.to_le_bytes())?;
+            out.write_all(&slot.size.to_le_bytes())?;
+        }
+        for count in [self.frames.len(), self.index.len()] {
+            out.write_all(&u32::try_from(count).map_err(io::Error::other)?.to_le_bytes())?;
+        }
+        out.write_all(MAGIC)?;
+        out.flush()
+    }
+}
+
+/// Removes the unfinished packs of processes that have died.
+pub(super) fn sweep(folder: &Path) -> Result<()> {
+    for entry in fs_err::read_dir(folder)? {
+        let path = entry?.path();
+        let Some(file) = if_found(fs_err::File::open(&path))? else { continue };
+        if file.metadata()?.len() > 0 && file.file().try_lock().is_ok() {
+            if_found(fs_err::remove_file(&path))?;
+        }
+    }
+    Ok(())
+}
+
+struct HashedFile {
+    pack: Arc<PackFile>,
+    hasher: blake3::Hasher,
+}
+
+impl Write for HashedFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let count = (&self.pack.file).write(bytes)?;
+        self.hasher.update(&bytes[..count]);
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,13 @@
+//! Signing snapshots, and checking their signatures.
+
+mod key;
+mod signature;
+mod signers;
+
+pub(crate) use key::SigningKey;
+pub use signature::{Fingerprint, Signer};
+pub(crate) use signature::{armored_signature, verify};
+pub(crate) use signers::SignerList;
+
+/// Keeps our signatures from being valid for anything else that the key signs.
+const NAMESPACE: &str = "skillstow-snapshot";

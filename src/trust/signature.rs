@@ -1,0 +1,83 @@
+//! Public keys, and the check that a snapshot was signed by the one that it names.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use ssh_key::encoding::{Decode as _, Decoder, Encode as _};
+use ssh_key::{HashAlg, LineEnding, PublicKey, SshSig};
+
+use super::NAMESPACE;
+use crate::base::error::{Error, Result};
+use crate::object::{Snapshot, SnapshotId};
+
+/// A key's SHA-256 fingerprint, spelled as OpenSSH does.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Fingerprint(String);
+
+impl fmt::Display for Fingerprint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// The public half of a signing key.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Signer {
+    pub fingerprint: Fingerprint,
+    /// As in an `authorized_keys` file, without a comment.
+    pub public_key: String,
+    #[serde(skip)]
+    pub(crate) wire: Vec<u8>,
+}
+
+impl Signer {
+    pub(super) fn of(key: &PublicKey) -> Result<Self> {
+        let key = PublicKey::from(key.key_data().clone());
+        Ok(Self {
+            fingerprint: Fingerprint(key.fingerprint(HashAlg::Sha256).to_string()),
+            public_key: key.to_openssh().map_err(bad_key)?,
+            wire: key.to_bytes().map_err(bad_key)?,
+        })
+    }
+
+    /// Who a snapshot claims to be signed by.
+    pub(crate) fn named_in(snapshot: &Snapshot) -> Result<Self> {
+        Self::of(&PublicKey::from_bytes(&snapshot.body.signer).map_err(bad_key)?)
+    }
+}
+
+fn bad_key(cause: ssh_key::Error) -> Error {
+    Error::damaged("a signer's public key", cause)
+}
+
+/// Checks the signature, and says nothing of whether the signer is trusted.
+pub(crate) fn verify(id: SnapshotId, snapshot: &Snapshot) -> Result<Signer> {
+    let check = || {
+        let key = PublicKey::from_bytes(&snapshot.body.signer)?;
+        key.verify(NAMESPACE, &snapshot.body.encode(), &decode(snapshot)?).map(|()| key)
+    };
+    let key = check().map_err(|cause| {
+        Error::damaged(
+            format_args!("snapshot {id:.12}"),
+            format_args!("its signature is not valid ({cause})"),
+        )
+    })?;
+    Signer::of(&key)
+}
+
+/// The signature as `ssh-keygen -Y verify` reads it.
+pub(crate) fn armored_signature(snapshot: &Snapshot) -> Result<String> {
+    let armored = decode(snapshot).and_then(|signature| signature.to_pem(LineEnding::LF));
+    armored.map_err(|cause| Error::damaged("a snapshot's signature", cause))
+}
+
+/// Refuses padding, with which anyone could give a signed snapshot a second id.
+fn decode(snapshot: &Snapshot) -> ssh_key::Result<SshSig> {
+    let signature = SshSig::decode(&mut Decoder::new(&snapshot.signature[..])?)?;
+    let is_exact = signature.encode_vec()? == snapshot.signature
+        && signature.reserved().is_empty()
+        && signature.version() == SshSig::VERSION;
+    if is_exact { Ok(signature) } else { Err(ssh_key::Error::FormatEncoding) }
+}
