@@ -1,0 +1,27 @@
+use serde_json::Value;
+use skillstow::Result;
+
+use super::{SkillsOrAll, ThenSync};
+use crate::cli::{Context, Exit};
+
+/// Accept candidates and pending updates
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  skillstow accept pdf --sync\n  skillstow accept --all")]
+pub(in crate::cli) struct AcceptArgs {
+    #[command(flatten)]
+    skills: SkillsOrAll,
+    /// Take back a skill's last rejection, and accept that version
+    #[arg(long, conflicts_with = "all")]
+    reconsider: bool,
+    #[command(flatten)]
+    then: ThenSync,
+}
+
+impl AcceptArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let home = context.home_to_change()?;
+        let plan =
+            home.plan_accept(self.skills.selection(), self.reconsider, self.then.options())?;
+        context.carry_out(&home, plan, Value::Null)
+    }
+}

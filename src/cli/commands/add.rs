@@ -1,0 +1,140 @@
+use clap::ValueEnum;
+use serde_json::json;
+use skillstow::{AddOptions, FetchedSource, Need, OnConflict, Result, SkillId, Standing, counted};
+
+use super::picker;
+use crate::cli::line::{BOLD, DIM, Line, shorten};
+use crate::cli::ui::Ui;
+use crate::cli::{Context, Exit, view};
+
+/// Take skills from a folder or a git repository, and deploy them
+///
+/// Without --to, the skills enter the catalog as candidates. In a terminal, a picker offers the
+/// source's skills and the agents found on this machine.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  skillstow add obra/superpowers --all --to claude-code --to codex
+  skillstow add owner/repo#v2 --skill pdf --as team-pdf --to ./skills
+  skillstow add ./my-skill --to cursor
+  skillstow add git@example.com:team/skills.git --list")]
+pub(in crate::cli) struct AddArgs {
+    /// A folder, owner/repo[/dir][#ref][@skill], or a git URL
+    source: String,
+    /// Only list the source's skills
+    #[arg(long, conflicts_with_all = ["all", "skill", "as_id", "to"])]
+    list: bool,
+    /// Take the best copy of every skill
+    #[arg(long, conflicts_with = "skill")]
+    all: bool,
+    /// Take this skill, by id or by path in the source. May repeat
+    #[arg(long, value_name = "NAME")]
+    skill: Vec<String>,
+    /// Give a single skill this id
+    #[arg(long = "as", value_name = "ID")]
+    as_id: Option<SkillId>,
+    /// What to do when the catalog has an id with other content. The choice is remembered
+    #[arg(long, value_name = "CHOICE")]
+    on_conflict: Option<Choice>,
+    /// Accept the skills and deploy them here: an agent's id, or a path with a `/`. May repeat
+    #[arg(long, value_name = "TARGET")]
+    to: Vec<String>,
+    /// Accept and route the skills, and leave deploying to `sync`
+    #[arg(long)]
+    no_sync: bool,
+    /// Replace edited and foreign copies, keeping them for `undo`
+    #[arg(long, conflicts_with = "no_sync")]
+    force: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Choice {
+    /// Keep the catalog's
+    Skip,
+    /// Take the new one under a numbered id
+    Rename,
+    /// Take the new one as the next version
+    Replace,
+}
+
+impl AddArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let ui = context.ui;
+        let home = if self.list { context.open(true)? } else { context.home_to_change()? };
+        let source = home.fetch(&self.source)?;
+        if self.list {
+            return list(ui, &source);
+        }
+        let mut options = AddOptions::default();
+        (options.skills, options.targets, options.as_id) = (self.skill, self.to, self.as_id);
+        (options.no_sync, options.force) = (self.no_sync, self.force);
+        options.on_conflict = self.on_conflict.map(|choice| match choice {
+            Choice::Skip => OnConflict::Skip,
+            Choice::Rename => OnConflict::Rename,
+            Choice::Replace => OnConflict::Replace,
+        });
+
+        let offered =
+            source.skills().iter().filter(|found| found.standing == Standing::Primary).count();
+        let is_chosen = self.all || !options.skills.is_empty() || source.named_skill().is_some();
+        if !is_chosen && offered > 1 && !context.may_ask() {
+            let message = format!(
+                "the source has {}; choose with `--all` or `--skill NAME`, or see them with `--list`",
+                counted(offered, "skill")
+            );
+            return context.refuse(
+                Need::rerun("selection", message, &["--all"]),
+                json!({"skills": source.skills()}),
+            );
+        }
+        if context.may_ask()
+            && !picker::complete(&home, &source, is_chosen || offered == 1, &mut options)?
+        {
+            ui.note("Nothing was chosen");
+            return Ok(Exit::Attention);
+        }
+
+        let is_routed = !options.targets.is_empty();
+        let addition = home.plan_add(&source, options)?;
+        view::findings(ui, &addition.findings);
+        if !ui.quiet {
+            ui.out(heading(&source));
+        }
+        let has_changes = !addition.plan.changes().is_empty();
+        let exit =
+            context.carry_out(&home, addition.plan, json!({"findings": addition.findings}))?;
+        if exit == Exit::Done && has_changes && !is_routed && !context.global.dry_run {
+            ui.hint("nothing is deployed yet: `--to TARGET` accepts and deploys, and `accept` only keeps them");
+        }
+        Ok(exit)
+    }
+}
+
+fn heading(source: &FetchedSource) -> Line {
+    let commit = source.commit().map(|commit| format!(" at {commit:.12}")).unwrap_or_default();
+    Line::new().styled(DIM, format_args!("From {}{commit}", source.location()))
+}
+
+fn list(ui: &Ui, source: &FetchedSource) -> Result<Exit> {
+    ui.print_json(&json!({"source": source.location(), "commit": source.commit(), "skills": source.skills(), "findings": source.findings()}))?;
+    view::findings(ui, source.findings());
+    ui.out(heading(source));
+    let id_width = source.skills().iter().map(|found| found.id.as_str().len()).max().unwrap_or(0);
+    let room = ui.width().min(160).saturating_sub(id_width + 2);
+    for found in source.skills() {
+        let line = Line::new().styled(BOLD, format_args!("{:id_width$}  ", found.id));
+        ui.out(match &found.standing {
+            Standing::Duplicate(best) => line
+                .styled(DIM, format_args!("{} (another copy; `{best}` ranks higher)", found.path)),
+            Standing::Nested(parent) => {
+                line.styled(DIM, format_args!("{} (travels inside `{parent}`)", found.path))
+            }
+            _ if ui.verbose => line.text(format_args!(
+                "{}: {}",
+                found.path,
+                shorten(&found.description, usize::MAX)
+            )),
+            _ => line.text(shorten(&found.description, room)),
+        });
+    }
+    Ok(Exit::Done)
+}

@@ -1,0 +1,57 @@
+use serde_json::json;
+use skillstow::{Lifecycle, Result};
+
+use crate::cli::line::{BOLD, DIM, GREEN, Line, YELLOW, shorten};
+use crate::cli::view::word;
+use crate::cli::{Context, Exit};
+
+/// List the catalog's skills
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  skillstow list\n  skillstow list --json")]
+pub(in crate::cli) struct ListArgs {}
+
+impl ListArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let (ui, skills) = (context.ui, context.home()?.list()?);
+        if !ui.json {
+            let id_width = skills.iter().map(|skill| skill.id.as_str().len()).max().unwrap_or(0);
+            let room = if ui.verbose {
+                usize::MAX
+            } else {
+                ui.width().min(160).saturating_sub(id_width + 13)
+            };
+            for skill in &skills {
+                let style = match skill.lifecycle {
+                    Lifecycle::Candidate => YELLOW,
+                    Lifecycle::Excluded => DIM,
+                    _ => GREEN,
+                };
+                let update = if skill.pending.is_some() && skill.lifecycle != Lifecycle::Candidate {
+                    "(update waits) "
+                } else {
+                    ""
+                };
+                let line = Line::new()
+                    .styled(BOLD, format_args!("{:id_width$}  ", skill.id))
+                    .styled(style, format_args!("{:9}  ", word(skill.lifecycle)));
+                ui.out(
+                    line.styled(YELLOW, update)
+                        .text(shorten(&skill.description, room.saturating_sub(update.len()))),
+                );
+            }
+        }
+        ui.print_json(&json!({"skills": skills}))?;
+        if skills.is_empty() {
+            ui.hint(format_args!("the catalog is empty; run `{}`", ui.suggest(&["add", "SOURCE"])));
+        }
+        let damaged: Vec<_> =
+            skills.iter().filter_map(|skill| Some((&skill.id, skill.problem.as_ref()?))).collect();
+        if let Some((id, problem)) = damaged.first() {
+            ui.warn(format_args!(
+                "`{id}` cannot be read: {problem}; `{}` names all that is affected",
+                ui.suggest(&["fsck"])
+            ));
+        }
+        Ok(Exit::done_if(damaged.is_empty()))
+    }
+}

@@ -1,0 +1,64 @@
+use serde_json::json;
+use skillstow::{Result, counted};
+
+use crate::cli::line::{DIM, Line, YELLOW};
+use crate::cli::{Context, Exit};
+
+const TIME: &str = "%Y-%m-%d %H:%M UTC";
+
+/// List the catalog's snapshots, or this home's operations
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  skillstow log --limit 5\n  skillstow log --operations")]
+pub(in crate::cli) struct LogArgs {
+    /// Only the newest N
+    #[arg(long, short = 'n', value_name = "N")]
+    limit: Option<usize>,
+    /// List operations, which `undo` takes
+    #[arg(long)]
+    operations: bool,
+    /// Verify each signature; with --json, include what `ssh-keygen -Y verify` needs
+    #[arg(long, conflicts_with = "operations")]
+    signatures: bool,
+}
+
+impl LogArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let (ui, home) = (context.ui, context.home()?);
+        let row = |id: String, time: jiff::Timestamp, message: &str| {
+            Line::new()
+                .styled(YELLOW, id)
+                .styled(DIM, format_args!("  {}  ", time.strftime(TIME)))
+                .text(message)
+        };
+        if self.operations {
+            let operations = home.operations(self.limit)?;
+            ui.print_json(&json!({"operations": operations}))?;
+            for operation in operations {
+                let head =
+                    operation.head.map(|head| format!(", head {head:.12}")).unwrap_or_default();
+                let line = row(format!("{:>4}", operation.id), operation.time, &operation.message);
+                ui.out(
+                    line.styled(
+                        DIM,
+                        format_args!(" ({}{head})", counted(operation.copies, "copy")),
+                    ),
+                );
+            }
+            return Ok(Exit::Done);
+        }
+        let snapshots = home.snapshots(self.limit, self.signatures)?;
+        ui.print_json(&json!({"snapshots": snapshots}))?;
+        for snapshot in snapshots {
+            let signer = if ui.verbose || self.signatures {
+                format!(" ({})", snapshot.signer)
+            } else {
+                format!(" ({:.15})", snapshot.signer)
+            };
+            ui.out(
+                row(format!("{:.12}", snapshot.id), snapshot.time, &snapshot.message)
+                    .styled(DIM, signer),
+            );
+        }
+        Ok(Exit::Done)
+    }
+}

@@ -1,0 +1,116 @@
+//! One file for each command.
+
+mod accept;
+mod add;
+mod agent;
+mod diff;
+mod fsck;
+mod key;
+mod list;
+mod log;
+mod picker;
+mod reject;
+mod remove;
+mod restore;
+mod show;
+mod status;
+mod sync;
+mod undo;
+mod update;
+
+use clap::{Args, Subcommand};
+use skillstow::{Result, Selection, SkillId, SyncOptions};
+
+use super::Exit;
+use super::context::Context;
+
+/// The headings of `--help`.
+pub(super) const TASKS: &[(&str, &[&str])] = &[
+    ("Take skills in", &["add", "update", "accept", "reject", "remove"]),
+    ("Deploy", &["sync", "status", "agent"]),
+    ("Look", &["list", "show", "diff", "log"]),
+    ("Go back", &["undo", "restore"]),
+    ("Look after the store", &["key", "fsck"]),
+];
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    Add(add::AddArgs),
+    Update(update::UpdateArgs),
+    Accept(accept::AcceptArgs),
+    Reject(reject::RejectArgs),
+    Remove(remove::RemoveArgs),
+    Sync(sync::SyncArgs),
+    Status(status::StatusArgs),
+    Agent(agent::AgentArgs),
+    List(list::ListArgs),
+    Show(show::ShowArgs),
+    Diff(diff::DiffArgs),
+    Log(log::LogArgs),
+    Undo(undo::UndoArgs),
+    Restore(restore::RestoreArgs),
+    Key(key::KeyArgs),
+    Fsck(fsck::FsckArgs),
+}
+
+impl Command {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        match self {
+            Self::Add(args) => args.run(context),
+            Self::Update(args) => args.run(context),
+            Self::Accept(args) => args.run(context),
+            Self::Reject(args) => args.run(context),
+            Self::Remove(args) => args.run(context),
+            Self::Sync(args) => args.run(context),
+            Self::Status(args) => args.run(context),
+            Self::Agent(args) => args.run(context),
+            Self::List(args) => args.run(context),
+            Self::Show(args) => args.run(context),
+            Self::Diff(args) => args.run(context),
+            Self::Log(args) => args.run(context),
+            Self::Undo(args) => args.run(context),
+            Self::Restore(args) => args.run(context),
+            Self::Key(args) => args.run(context),
+            Self::Fsck(args) => args.run(context),
+        }
+    }
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+struct SkillsOrAll {
+    /// The skills' ids
+    #[arg(value_name = "SKILL")]
+    skills: Vec<SkillId>,
+    /// Every skill
+    #[arg(long)]
+    all: bool,
+}
+
+impl SkillsOrAll {
+    fn selection(self) -> Selection {
+        if self.all { Selection::All } else { Selection::Named(self.skills) }
+    }
+}
+
+fn all_unless_named(skills: Vec<SkillId>) -> Selection {
+    if skills.is_empty() { Selection::All } else { Selection::Named(skills) }
+}
+
+#[derive(Args)]
+struct ThenSync {
+    /// Bring the targets in line too, in the same operation
+    #[arg(long)]
+    sync: bool,
+    /// With --sync, replace edited and foreign copies, keeping them for `undo`
+    #[arg(long, requires = "sync")]
+    force: bool,
+}
+
+impl ThenSync {
+    fn options(&self) -> Option<SyncOptions> {
+        let mut options = SyncOptions::default();
+        options.force = self.force;
+        self.sync.then_some(options)
+    }
+}

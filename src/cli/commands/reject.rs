@@ -1,0 +1,28 @@
+use serde_json::Value;
+use skillstow::{Result, Selection, SkillId};
+
+use super::ThenSync;
+use crate::cli::{Context, Exit};
+
+/// Refuse a skill's pending version, or else its accepted one, under any name
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  skillstow reject pdf --reason 'uploads the file'")]
+pub(in crate::cli) struct RejectArgs {
+    /// The skills' ids
+    #[arg(value_name = "SKILL", required = true)]
+    skills: Vec<SkillId>,
+    /// Why, for whoever meets this content again
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+    #[command(flatten)]
+    then: ThenSync,
+}
+
+impl RejectArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let home = context.home_to_change()?;
+        let plan =
+            home.plan_reject(Selection::Named(self.skills), self.reason, self.then.options())?;
+        context.carry_out(&home, plan, Value::Null)
+    }
+}

@@ -1,0 +1,67 @@
+use skillstow::{Result, SkillId};
+
+use crate::cli::line::{BOLD, DIM, Line, shorten};
+use crate::cli::view::word;
+use crate::cli::{Context, Exit};
+
+/// Files past this many are counted, not listed.
+const LISTED_FILES: usize = 40;
+
+/// Show a skill's record and files
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  skillstow show pdf")]
+pub(in crate::cli) struct ShowArgs {
+    /// The skill's id
+    skill: SkillId,
+}
+
+impl ShowArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let (ui, details) = (context.ui, context.home()?.show(&self.skill)?);
+        ui.print_json(&details)?;
+        let info = &details.info;
+        let field = |label: &str, value: String| {
+            ui.out(Line::new().styled(DIM, format_args!("{label:10} ")).text(value))
+        };
+        ui.out(Line::new().styled(BOLD, &info.id));
+        ui.out(shorten(&info.description, usize::MAX));
+        ui.out("");
+        field("lifecycle", word(info.lifecycle));
+        for (label, tree) in
+            [("tree", info.tree), ("pending", info.pending), ("rejected", details.rejected)]
+        {
+            tree.into_iter().for_each(|tree| field(label, tree.to_string()));
+        }
+        details.reason.iter().for_each(|reason| field("reason", reason.clone()));
+        for origin in &info.origins {
+            let place = origin.location.as_deref().unwrap_or(origin.source.as_str());
+            let commit = origin
+                .commit
+                .as_ref()
+                .map(|commit| format!(" at {commit:.12}"))
+                .unwrap_or_default();
+            field("origin", format!("{} in {place}{commit}", origin.path));
+        }
+        info.targets.iter().for_each(|target| field("target", target.to_string()));
+        let shown = ui.at_most(details.files.len(), LISTED_FILES);
+        for file in &details.files[..shown] {
+            field(
+                "file",
+                format!(
+                    "{} ({} bytes{})",
+                    file.path,
+                    file.size,
+                    if file.executable { ", executable" } else { "" }
+                ),
+            );
+        }
+        if shown < details.files.len() {
+            field(
+                "",
+                format!("… and {} more; `--verbose` lists them all", details.files.len() - shown),
+            );
+        }
+        info.problem.iter().for_each(|problem| ui.warn(problem));
+        Ok(Exit::done_if(info.problem.is_none()))
+    }
+}

@@ -1,0 +1,129 @@
+use std::collections::BTreeMap;
+
+use skillstow::{CopyStatus, Result, State, Status, TargetStatus, counted};
+
+use crate::cli::line::{BOLD, DIM, GREEN, Line, RED, YELLOW};
+use crate::cli::ui::{FEW, Ui};
+use crate::cli::view::{some_of, word};
+use crate::cli::{Context, Exit};
+
+/// Show every target and skill with its state
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  skillstow status\n  skillstow status --check --verify")]
+pub(in crate::cli) struct StatusArgs {
+    /// Exit 1 if `sync --force` would change a copy, or something could not be checked
+    #[arg(long)]
+    check: bool,
+    /// Hash every byte, and trust no cache
+    #[arg(long)]
+    verify: bool,
+}
+
+impl StatusArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let (ui, status) = (context.ui, context.home()?.status(self.verify)?);
+        let passes_quietly = ui.quiet && self.check && status.is_clean();
+        if !ui.print_json(&status)? && !passes_quietly {
+            status.targets.iter().for_each(|target| show_target(ui, target));
+            show_next_steps(ui, &status);
+        }
+        Ok(Exit::done_if(!self.check || status.is_clean()))
+    }
+}
+
+fn show_target(ui: &Ui, target: &TargetStatus) {
+    let mut by_state = BTreeMap::<_, Vec<_>>::new();
+    target
+        .skills
+        .iter()
+        .for_each(|copy| by_state.entry((copy.state, copy.is_settled())).or_default().push(copy));
+    let mut heading =
+        crate::cli::view::target(ui, target.path.as_ref(), target.names.iter()).text(":");
+    for (index, ((state, is_settled), copies)) in by_state.iter().enumerate() {
+        let label = if *is_settled && *state == State::Foreign {
+            "foreign and left alone".into()
+        } else {
+            word(state)
+        };
+        heading = heading
+            .text(if index == 0 { " " } else { ", " })
+            .styled(colour(*state, *is_settled), format_args!("{} {label}", copies.len()));
+    }
+    ui.out(if by_state.is_empty() { heading.text(" no skills") } else { heading });
+    if let Some(problem) = &target.problem {
+        return ui.out(Line::new().styled(RED, format_args!("  {problem}")));
+    }
+    for ((state, is_settled), mut copies) in by_state {
+        copies.retain(|copy| !is_settled || ui.verbose || !copy.litter.is_empty());
+        // Edits are a person's own work, so none is summarised away.
+        let shown =
+            if state == State::Drifted { copies.len() } else { ui.at_most(copies.len(), FEW) };
+        copies[..shown].iter().for_each(|copy| show_copy(ui, copy));
+        if shown < copies.len() {
+            ui.out(Line::new().styled(DIM, format_args!("  … and {} more", copies.len() - shown)));
+        }
+    }
+}
+
+fn show_copy(ui: &Ui, copy: &CopyStatus) {
+    let line = Line::new()
+        .styled(colour(copy.state, copy.is_settled()), format_args!("  {:11} ", word(copy.state)))
+        .styled(BOLD, &copy.id);
+    ui.out(if copy.wanted || copy.is_settled() {
+        line
+    } else {
+        line.styled(DIM, " (no longer wanted)")
+    });
+    for file in &copy.files {
+        ui.out(format!("    {:9} {}", word(file.change), file.path));
+    }
+    for path in &copy.litter {
+        ui.out(Line::new().styled(DIM, format_args!("    litter    {path}")));
+    }
+    if let Some(problem) = &copy.problem {
+        ui.out(Line::new().styled(RED, format_args!("    {problem}")));
+    }
+}
+
+fn colour(state: State, is_settled: bool) -> clap::builder::styling::Style {
+    match state {
+        State::Healthy => GREEN,
+        _ if is_settled => DIM,
+        State::Outdated | State::Missing => YELLOW,
+        _ => RED,
+    }
+}
+
+fn show_next_steps(ui: &Ui, status: &Status) {
+    if status.targets.is_empty() {
+        ui.out("No targets yet");
+        ui.hint(format_args!("run `{}`", ui.suggest(&["add", "SOURCE", "--to", "AGENT"])));
+    }
+    if !status.pending.is_empty() {
+        let names: Vec<_> = status.pending.iter().map(ToString::to_string).collect();
+        ui.out(format!(
+            "{} waiting for `accept` or `reject`: {}",
+            counted(names.len(), "skill"),
+            some_of(&names, 3)
+        ));
+    }
+    if status.unfinished {
+        ui.warn("an operation is under way or was interrupted; the next command that writes finishes it");
+    }
+    let has = |states: [State; 2]| {
+        status
+            .targets
+            .iter()
+            .flat_map(|target| &target.skills)
+            .any(|copy| !copy.is_settled() && states.contains(&copy.state))
+    };
+    if has([State::Outdated, State::Missing]) {
+        ui.hint(format_args!("run `{}` to bring the targets in line", ui.suggest(&["sync"])));
+    }
+    if has([State::Drifted, State::Foreign]) {
+        let (diff, force) = (ui.suggest(&["diff"]), ui.suggest(&["sync", "--force"]));
+        ui.hint(format_args!(
+            "`{diff}` shows the edits; `{force}` replaces them, and `undo` brings them back"
+        ));
+    }
+}

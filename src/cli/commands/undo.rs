@@ -1,0 +1,25 @@
+use serde_json::Value;
+use skillstow::{OperationId, Result};
+
+use crate::cli::{Context, Exit};
+
+/// Revert an operation in the catalog and the targets
+///
+/// An undo is an operation too, so a second `undo` redoes. To go further back, name an operation
+/// from `skillstow log --operations`.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  skillstow undo\n  skillstow undo 12")]
+pub(in crate::cli) struct UndoArgs {
+    /// The operation's number [default: the last]
+    operation: Option<OperationId>,
+    /// Revert copies that have changed since, keeping them for another `undo`
+    #[arg(long)]
+    force: bool,
+}
+
+impl UndoArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let home = context.home_to_change()?;
+        context.carry_out(&home, home.plan_undo(self.operation, self.force)?, Value::Null)
+    }
+}

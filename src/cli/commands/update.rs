@@ -1,0 +1,84 @@
+use std::collections::BTreeMap;
+
+use serde_json::json;
+use skillstow::{Result, SkillId, SourceCheck, UpdateState, counted};
+
+use super::{ThenSync, all_unless_named};
+use crate::cli::ui::{FEW, Ui};
+use crate::cli::view::{self, word};
+use crate::cli::{Context, Exit};
+
+/// Fetch sources; changed content waits for `accept`
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  skillstow update --dry-run\n  skillstow update pdf --accept --sync"
+)]
+pub(in crate::cli) struct UpdateArgs {
+    /// Only these skills
+    #[arg(value_name = "SKILL")]
+    skills: Vec<SkillId>,
+    /// Show what changed, and accept it
+    #[arg(long)]
+    accept: bool,
+    #[command(flatten)]
+    then: ThenSync,
+}
+
+impl UpdateArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let (ui, home) = (context.ui, context.home_to_change()?);
+        let check = home.check_sources(&all_unless_named(self.skills))?;
+        let plan = home.plan_update(&check, self.accept, self.then.options())?;
+        view::findings(ui, &check.findings);
+        let diffs = if self.accept { plan.diffs()? } else { Vec::new() };
+        if !ui.quiet {
+            summarize(ui, &check.skills);
+            view::diff::show(ui, &diffs);
+        }
+        let exit = context.carry_out(
+            &home,
+            plan,
+            json!({"skills": check.skills, "findings": check.findings, "diffs": diffs}),
+        )?;
+        let was_recorded = exit == Exit::Done && !context.global.dry_run;
+        if was_recorded
+            && !self.accept
+            && check.skills.iter().any(|skill| skill.state == UpdateState::Changed)
+        {
+            ui.hint(format_args!(
+                "review with `{}`, then run `{}`",
+                ui.suggest(&["diff"]),
+                ui.suggest(&["accept", "SKILL", "--sync"])
+            ));
+        }
+        Ok(exit)
+    }
+}
+
+fn summarize(ui: &Ui, checks: &[SourceCheck]) {
+    let mut by_state = BTreeMap::<_, Vec<_>>::new();
+    checks.iter().for_each(|check| by_state.entry(check.state).or_default().push(check));
+    let name = |state| {
+        if state == UpdateState::Gone {
+            "gone upstream".into()
+        } else {
+            word(state).replace('-', " ")
+        }
+    };
+    let counts: Vec<_> = by_state
+        .iter()
+        .map(|(state, checks)| format!("{} {}", checks.len(), name(*state)))
+        .collect();
+    if !counts.is_empty() {
+        ui.out(format!("Checked {}: {}", counted(checks.len(), "skill"), counts.join(", ")));
+    }
+    let gone = by_state.remove(&UpdateState::Gone).unwrap_or_default();
+    for check in &gone[..ui.at_most(gone.len(), FEW)] {
+        let detail = check.detail.as_ref().map(|detail| format!(" ({detail})")).unwrap_or_default();
+        let remove = ui.suggest(&["remove", check.id.as_str(), "--sync"]);
+        ui.warn(format_args!(
+            "`{}` is gone from `{}`{detail}; it stays until `{remove}`",
+            check.id, check.source
+        ));
+    }
+}

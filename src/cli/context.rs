@@ -1,0 +1,71 @@
+//! What every command is given: the output, the global flags, and a way to open the home.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use etcetera::BaseStrategy as _;
+use skillstow::{Environment, Error, ErrorKind, Home, Options, Result};
+
+use super::GlobalArgs;
+use super::progress::Bars;
+use super::ui::Ui;
+
+pub(super) struct Context<'a> {
+    pub(super) ui: &'a Ui,
+    pub(super) global: &'a GlobalArgs,
+}
+
+impl Context<'_> {
+    /// The home, for a command that changes nothing but caches.
+    pub(super) fn home(&self) -> Result<Home> {
+        self.open(self.global.dry_run)
+    }
+
+    /// The home, for a command that plans a change. Where no consent can come, it is not touched.
+    pub(super) fn home_to_change(&self) -> Result<Home> {
+        let may_consent = self.global.yes || self.global.plan.is_some() || self.ui.interactive;
+        let home = self.open(self.global.dry_run || !may_consent)?;
+        home.recover()?.iter().for_each(|warning| self.ui.warn(&warning.message));
+        Ok(home)
+    }
+
+    /// Whether to ask about what the flags leave open.
+    pub(super) fn may_ask(&self) -> bool {
+        self.ui.interactive && !self.global.yes && self.global.plan.is_none()
+    }
+
+    pub(super) fn open(&self, dry_run: bool) -> Result<Home> {
+        let current_folder = std::env::current_dir().map_err(|error| {
+            Error::new(
+                ErrorKind::Io,
+                format!("the current folder cannot be read: {error}"),
+                "change to a folder that exists",
+            )
+        })?;
+        let mut options = Options::default();
+        options.dry_run = dry_run;
+        options.offline = self.global.offline;
+        options.may_prompt = self.ui.interactive;
+        options.progress = Arc::new(Bars::new(self.ui.quiet));
+        Home::open(
+            self.home_path()?,
+            Environment::new(current_folder, std::env::vars_os()),
+            options,
+        )
+    }
+
+    fn home_path(&self) -> Result<PathBuf> {
+        let from_variable = || {
+            std::env::var_os("SKILLSTOW_HOME").filter(|value| !value.is_empty()).map(PathBuf::from)
+        };
+        let by_default =
+            || Some(etcetera::choose_base_strategy().ok()?.data_dir().join("skillstow"));
+        self.global.home.clone().or_else(from_variable).or_else(by_default).ok_or_else(|| {
+            Error::new(
+                ErrorKind::InvalidInput,
+                "the user's home folder is unknown",
+                "set `HOME`, or name a folder with `--home`",
+            )
+        })
+    }
+}

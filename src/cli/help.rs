@@ -1,0 +1,75 @@
+//! `--help`, and what is said of a wrong command line.
+
+use std::ffi::OsString;
+use std::fmt::Write as _;
+use std::process::ExitCode;
+
+use super::GlobalArgs;
+use super::commands::TASKS;
+use super::line::escape;
+use super::ui::Ui;
+
+/// Lists the commands by task, which clap cannot do by itself.
+pub(super) fn by_task(command: clap::Command) -> clap::Command {
+    let (header, literal) =
+        (*command.get_styles().get_header(), *command.get_styles().get_literal());
+    let mut template = String::from("{about}\n\n{usage-heading} {usage}\n");
+    for (task, names) in TASKS {
+        let _ = writeln!(template, "\n{header}{task}:{header:#}");
+        for subcommand in names.iter().filter_map(|name| command.find_subcommand(name)) {
+            let about = subcommand.get_about().map(ToString::to_string).unwrap_or_default();
+            let _ = writeln!(template, "  {literal}{:9}{literal:#} {about}", subcommand.get_name());
+        }
+    }
+    let _ = write!(template, "\n{header}Global options:{header:#}\n{{options}}");
+    command.help_template(template)
+}
+
+pub(super) fn report_usage(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
+    let text = error.render().to_string();
+    let mut flags = arguments.iter().take_while(|argument| *argument != "--");
+    if error.use_stderr() && flags.any(|argument| argument == "--json") {
+        let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+        let cause: Vec<_> = cause.split_whitespace().map(skillstow::without_credentials).collect();
+        let ui = Ui::new(&GlobalArgs { json: true, ..GlobalArgs::default() }, arguments);
+        ui.error("usage", &cause.join(" "), "see `skillstow --help`");
+    } else if arguments
+        .iter()
+        .map(|argument| argument.to_string_lossy())
+        .all(|text| is_printable(&text))
+    {
+        // Nothing is left to do about a closed pipe.
+        let _ = error.print();
+    } else {
+        let lines = text.lines().map(|line| {
+            line.split(' ').map(skillstow::without_credentials).collect::<Vec<_>>().join(" ")
+        });
+        let ui = Ui::new(&GlobalArgs::default(), arguments);
+        lines.for_each(|line| ui.note(line));
+    }
+    ExitCode::from(if error.use_stderr() { 2 } else { 0 })
+}
+
+/// Clap quotes arguments back as they are.
+fn is_printable(argument: &str) -> bool {
+    escape(argument) == skillstow::without_credentials(argument)
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory as _;
+
+    use super::*;
+
+    #[test]
+    fn every_command_is_listed_under_one_task() {
+        let command = crate::cli::Cli::command();
+        command.clone().debug_assert();
+        let mut all: Vec<_> = command.get_subcommands().map(clap::Command::get_name).collect();
+        let mut listed: Vec<_> =
+            TASKS.iter().flat_map(|(_, names)| names.iter().copied()).collect();
+        all.sort_unstable();
+        listed.sort_unstable();
+        assert_eq!(listed, all);
+    }
+}

@@ -1,0 +1,63 @@
+//! Progress bars on standard error.
+
+use std::io::{self, IsTerminal as _, Write as _};
+use std::path::Path;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use parking_lot::RwLock;
+
+use super::line::escape;
+
+pub(super) struct Bars {
+    enabled: bool,
+    current: RwLock<Option<ProgressBar>>,
+}
+
+impl Bars {
+    pub(super) fn new(quiet: bool) -> Self {
+        Self { enabled: !quiet && io::stderr().is_terminal(), current: RwLock::default() }
+    }
+}
+
+impl skillstow::Progress for Bars {
+    fn begin(&self, task: &str, total: Option<usize>) {
+        if !self.enabled {
+            return;
+        }
+        // No timer redraws these, so a password prompt from git is never drawn over.
+        let (bar, template) = match total {
+            Some(total) => (ProgressBar::new(total as u64), "{msg} [{bar:30}] {pos}/{len}"),
+            None => (ProgressBar::no_length(), "{msg}…"),
+        };
+        if let Ok(style) = ProgressStyle::with_template(template) {
+            bar.set_style(style.progress_chars("=> "));
+        }
+        bar.set_message(escape(task).into_owned());
+        if let Some(earlier) = self.current.write().replace(bar) {
+            earlier.finish_and_clear();
+        }
+    }
+
+    fn advance(&self) {
+        if self.enabled
+            && let Some(bar) = &*self.current.read()
+        {
+            bar.inc(1);
+        }
+    }
+
+    fn end(&self) {
+        if let Some(bar) = self.current.write().take() {
+            bar.finish_and_clear();
+        }
+    }
+
+    fn waiting(&self, path: &Path) {
+        self.end();
+        let _ = writeln!(
+            io::stderr(),
+            "Waiting for another skillstow to release `{}`",
+            escape(&path.to_string_lossy())
+        );
+    }
+}

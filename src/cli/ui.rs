@@ -1,0 +1,221 @@
+//! Results to standard output, and everything else to standard error.
+
+use std::cell::RefCell;
+use std::ffi::OsString;
+use std::io::{self, IsTerminal as _, Write as _};
+use std::path::{Path, PathBuf};
+
+use anstream::{AutoStream, ColorChoice};
+use serde::Serialize;
+use serde_json::json;
+use skillstow::{Need, Remedy, Result};
+
+use super::GlobalArgs;
+use super::line::{BOLD, CYAN, Line, RED, YELLOW, escape_json, quote};
+
+/// Past this many of one kind, a summary stands for the rest.
+pub(super) const FEW: usize = 8;
+
+pub(super) struct Ui {
+    pub(super) json: bool,
+    pub(super) quiet: bool,
+    pub(super) verbose: bool,
+    /// Whether a person can answer a prompt.
+    pub(super) interactive: bool,
+    stdout: RefCell<AutoStream<io::Stdout>>,
+    stderr: RefCell<AutoStream<io::Stderr>>,
+    /// Results that are not yet written.
+    buffer: RefCell<String>,
+    write_error: RefCell<Option<io::Error>>,
+    arguments: Vec<String>,
+    home_flag: Option<PathBuf>,
+}
+
+impl Ui {
+    pub(super) fn new(global: &GlobalArgs, arguments: &[OsString]) -> Self {
+        let colour = match global.color {
+            clap::ColorChoice::Auto => ColorChoice::Auto,
+            clap::ColorChoice::Always => ColorChoice::Always,
+            clap::ColorChoice::Never => ColorChoice::Never,
+        };
+        Self {
+            json: global.json,
+            quiet: global.quiet,
+            verbose: global.verbose,
+            interactive: !global.json && io::stdin().is_terminal() && io::stderr().is_terminal(),
+            stdout: AutoStream::new(
+                io::stdout(),
+                if global.json { ColorChoice::Always } else { colour },
+            )
+            .into(),
+            stderr: AutoStream::new(io::stderr(), colour).into(),
+            buffer: RefCell::default(),
+            write_error: RefCell::default(),
+            arguments: arguments
+                .iter()
+                .skip(1)
+                .map(|word| skillstow::without_credentials(&word.to_string_lossy()))
+                .collect(),
+            home_flag: global.home.clone(),
+        }
+    }
+
+    /// A line of the result. `--json` replaces all of these.
+    pub(super) fn out(&self, line: impl Into<Line>) {
+        if !self.json {
+            self.buffer.borrow_mut().extend([line.into().as_str(), "\n"]);
+        }
+    }
+
+    /// Prints `value` under `--json`, and says whether it did.
+    pub(super) fn print_json(&self, value: &impl Serialize) -> Result<bool> {
+        if self.json {
+            let text = serde_json::to_string(value).map_err(io::Error::from)?;
+            self.buffer.borrow_mut().extend([&escape_json(&text), "\n"]);
+        }
+        Ok(self.json)
+    }
+
+    /// Writes the results so far. A closed pipe is no error, and stops no change half-way.
+    pub(super) fn flush(&self) {
+        let text = self.buffer.take();
+        let mut stdout = self.stdout.borrow_mut();
+        if let Err(error) = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush())
+            && error.kind() != io::ErrorKind::BrokenPipe
+        {
+            self.write_error.replace(Some(error));
+        }
+    }
+
+    /// Flushes, and makes sure that the person about to be asked has seen the results.
+    pub(super) fn flush_for_prompt(&self) {
+        if !io::stdout().is_terminal() {
+            let _ = self.stderr.borrow_mut().write_all(self.buffer.borrow().as_bytes());
+        }
+        self.flush();
+    }
+
+    pub(super) fn finish(&self) -> Result<()> {
+        self.flush();
+        self.write_error.take().map_or(Ok(()), |error| {
+            Err(skillstow::Error::new(
+                skillstow::ErrorKind::Io,
+                format!("failed to write the output: {error}"),
+                "check where it is sent",
+            ))
+        })
+    }
+
+    /// A line on standard error.
+    pub(super) fn note(&self, line: impl Into<Line>) {
+        self.flush();
+        // There is nowhere left to report this failing.
+        let _ = writeln!(self.stderr.borrow_mut(), "{}", line.into().as_str());
+    }
+
+    pub(super) fn warn(&self, message: impl std::fmt::Display) {
+        if !self.quiet {
+            self.note(
+                Line::new().styled(YELLOW.bold(), "warning").styled(BOLD, ": ").text(message),
+            );
+        }
+    }
+
+    pub(super) fn hint(&self, message: impl std::fmt::Display) {
+        if !self.quiet && !self.json {
+            self.note(hint(message));
+        }
+    }
+
+    pub(super) fn error(&self, code: &str, message: &str, next_step: &str) {
+        if self.json {
+            self.buffer.take();
+            let _ = self.print_json(
+                &json!({"error": {"code": code, "message": message, "hint": next_step}}),
+            );
+        }
+        self.note(Line::new().styled(RED.bold(), "error").styled(BOLD, ": ").text(message));
+        self.note(hint(next_step));
+    }
+
+    /// Says what is left undone, even under `--quiet`.
+    pub(super) fn needs(&self, needs: &[Need]) {
+        let shown = self.at_most(needs.len(), FEW);
+        for (index, need) in needs[..shown].iter().enumerate() {
+            self.note(
+                Line::new().styled(YELLOW.bold(), need.code).styled(BOLD, ": ").text(&need.message),
+            );
+            let is_last_of_its_remedy =
+                needs[..shown].get(index + 1).is_none_or(|next| next.remedy != need.remedy);
+            if is_last_of_its_remedy && need.remedy != Remedy::Rerun(Vec::new()) {
+                self.note(hint(format_args!("run `{}`", self.command(&need.remedy))));
+            }
+        }
+        if shown < needs.len() {
+            self.note(format!("… and {} more; `--verbose` lists them all", needs.len() - shown));
+        }
+    }
+
+    /// How many of `count` things to list.
+    pub(super) fn at_most(&self, count: usize, few: usize) -> usize {
+        if self.verbose || count <= few + 1 { count } else { few }
+    }
+
+    /// A command line that can be pasted into a shell.
+    pub(super) fn command(&self, remedy: &Remedy) -> String {
+        let words: Vec<String> = match remedy {
+            Remedy::Run(words) => {
+                let home = self
+                    .home_flag
+                    .iter()
+                    .flat_map(|home| ["--home".into(), home.display().to_string()]);
+                words.iter().cloned().chain(home).collect()
+            }
+            Remedy::Rerun(flags) => {
+                let mut words = self.arguments.clone();
+                if !flags.is_empty() {
+                    // With other flags it is another plan.
+                    if let Some(at) = words
+                        .iter()
+                        .position(|word| word == "--plan" || word.starts_with("--plan="))
+                    {
+                        let length = if words[at] == "--plan" { 2 } else { 1 };
+                        words.drain(at..words.len().min(at + length));
+                    }
+                }
+                let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
+                words.splice(end..end, flags.iter().cloned());
+                words
+            }
+        };
+        std::iter::once("skillstow".into())
+            .chain(words.iter().map(|word| quote(word)))
+            .collect::<Vec<_>>()
+            .join(" ")
+    }
+
+    /// `skillstow` with `words`, for this home.
+    pub(super) fn suggest(&self, words: &[&str]) -> String {
+        self.command(&Remedy::Run(words.iter().map(|word| (*word).into()).collect()))
+    }
+
+    /// The room for a line, if standard output is a terminal.
+    pub(super) fn width(&self) -> usize {
+        dialoguer::console::Term::stdout()
+            .size_checked()
+            .map_or(usize::MAX, |(_, columns)| columns.into())
+    }
+}
+
+fn hint(message: impl std::fmt::Display) -> Line {
+    Line::new().text("  ").styled(CYAN.bold(), "hint").styled(BOLD, ": ").text(message)
+}
+
+/// A path with the user's home folder as `~`.
+pub(super) fn tilde(path: &Path) -> String {
+    let home = std::env::home_dir().filter(|home| home.parent().is_some());
+    match home.and_then(|home| path.strip_prefix(home).ok()) {
+        Some(rest) => format!("~/{}", rest.display()),
+        None => path.display().to_string(),
+    }
+}

@@ -1,0 +1,49 @@
+//! Unified diffs of skills.
+
+use skillstow::{FileChangeKind, SkillDiff};
+
+use super::word;
+use crate::cli::line::{BOLD, CYAN, DIM, GREEN, Line, RED};
+use crate::cli::ui::{Ui, tilde};
+
+pub(in crate::cli) fn show(ui: &Ui, diffs: &[SkillDiff]) {
+    for diff in diffs {
+        let tree = |tree: Option<_>| {
+            tree.map_or_else(|| "nothing".into(), |tree: skillstow::TreeId| format!("{tree:.12}"))
+        };
+        let subject = match &diff.target {
+            Some(target) => format!("edited in {}", tilde(target)),
+            None => format!("{} → {}", tree(diff.before), tree(diff.after)),
+        };
+        ui.out(Line::new().styled(BOLD, &diff.skill).styled(DIM, format_args!(" ({subject})")));
+        for file in &diff.files {
+            let path = format!("{}/{}", diff.skill, file.path);
+            let Some(patch) = file.patch.as_ref().filter(|patch| !patch.is_empty()) else {
+                ui.out(Line::new().styled(BOLD, format_args!("{}: {path}", word(file.change))));
+                continue;
+            };
+            let side = |prefix, absent_if| {
+                if file.change == absent_if {
+                    "/dev/null".into()
+                } else {
+                    format!("{prefix}/{path}")
+                }
+            };
+            ui.out(
+                Line::new().styled(BOLD, format_args!("--- {}", side("a", FileChangeKind::Added))),
+            );
+            ui.out(
+                Line::new()
+                    .styled(BOLD, format_args!("+++ {}", side("b", FileChangeKind::Deleted))),
+            );
+            for line in patch.lines() {
+                ui.out(match line.as_bytes().first() {
+                    Some(b'+') => Line::new().styled(GREEN, line),
+                    Some(b'-') => Line::new().styled(RED, line),
+                    Some(b'@') => Line::new().styled(CYAN, line),
+                    _ => line.into(),
+                });
+            }
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Text that several commands print.
+
+pub(super) mod diff;
+pub(super) mod plan;
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use skillstow::{Finding, RealPath, Severity, TargetName, counted};
+
+use super::line::{BOLD, DIM, Line};
+use super::ui::{FEW, Ui, tilde};
+
+/// The word that JSON has for a state or an action, so that both kinds of output agree.
+pub(super) fn word(value: impl Serialize) -> String {
+    serde_json::to_value(value)
+        .ok()
+        .and_then(|value| value.as_str().map(str::to_owned))
+        .unwrap_or_default()
+}
+
+/// The first few of `names`, and how many more there are.
+pub(super) fn some_of(names: &[String], few: usize) -> String {
+    match names.split_at_checked(few) {
+        Some((first, rest)) if rest.len() > 1 => {
+            format!("{} and {} more", first.join(", "), rest.len())
+        }
+        _ => names.join(", "),
+    }
+}
+
+/// A target's folder and names. A slot's name only repeats its folder's, so it is left out.
+pub(super) fn target<'a>(
+    ui: &Ui,
+    path: Option<&RealPath>,
+    names: impl Iterator<Item = &'a TargetName>,
+) -> Line {
+    let names: Vec<_> = names
+        .filter(|name| ui.verbose || path.is_none() || name.is_agent())
+        .map(TargetName::as_str)
+        .collect();
+    match path {
+        None => Line::new().styled(BOLD, names.join(", ")),
+        Some(path) if names.is_empty() => Line::new().styled(BOLD, tilde(path)),
+        Some(path) => Line::new()
+            .styled(BOLD, tilde(path))
+            .styled(DIM, format_args!(" ({})", names.join(", "))),
+    }
+}
+
+/// Prints warnings about a source: a few of every kind, so that no common kind hides a rare one.
+pub(super) fn findings(ui: &Ui, findings: &[Finding]) {
+    let mut by_rule = BTreeMap::<_, Vec<_>>::new();
+    for finding in findings.iter().filter(|finding| finding.severity == Severity::Warning) {
+        by_rule.entry(finding.rule).or_default().push(finding);
+    }
+    let each = (2 * FEW / by_rule.len().max(1)).clamp(2, FEW);
+    let mut rest = Vec::new();
+    for (rule, findings) in by_rule {
+        let shown = ui.at_most(findings.len(), each);
+        findings[..shown].iter().for_each(|finding| ui.warn(finding));
+        rest.extend((shown < findings.len()).then(|| (rule, findings.len() - shown)));
+    }
+    if !rest.is_empty() {
+        let total = counted(rest.iter().map(|(_, count)| count).sum(), "more warning");
+        let kinds: Vec<_> = rest.iter().map(|(rule, count)| format!("{count} {rule}")).collect();
+        ui.warn(format_args!("{total} ({}); `--verbose` lists them all", kinds.join(", ")));
+    }
+}

@@ -1,0 +1,176 @@
+//! A plan as a few lines, however many skills it has.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use clap::builder::styling::Style;
+use skillstow::{
+    Change, CopyAction, CopyChange, Impact, Outcome, Plan, SkillAction, SkillChange, SkillSummary,
+    counted,
+};
+
+use super::{some_of, word};
+use crate::cli::line::{BOLD, DIM, GREEN, Line, RED, YELLOW};
+use crate::cli::ui::Ui;
+
+/// Up to this many skills of one action get a line each.
+const LISTED: usize = 4;
+
+struct Mark(&'static str, Style);
+const GAIN: Mark = Mark("+", GREEN);
+const CHANGE: Mark = Mark("~", YELLOW);
+const LOSS: Mark = Mark("-", RED);
+const PAPERWORK: Mark = Mark("=", DIM);
+
+pub(in crate::cli) fn show(ui: &Ui, plan: &Plan<'_>, with_id: bool) {
+    let mut skills = BTreeMap::<_, Vec<_>>::new();
+    let mut copies = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
+    let mut records = Vec::new();
+    for change in plan.changes() {
+        match change {
+            Change::Skill(change) => {
+                let lifecycle = change.after.as_ref().map(|after| after.lifecycle);
+                skills.entry((change.action, lifecycle)).or_default().push(change);
+            }
+            Change::Copy(change) => copies
+                .entry(&change.target)
+                .or_default()
+                .entry((change.forced, change.action))
+                .or_default()
+                .push(change),
+            Change::Record(change) => records.push((word(change.action), change.path.to_string())),
+            Change::Setting(change) => {
+                records.push(("set".into(), format!("{} = {}", change.key, change.value)))
+            }
+            _ => {}
+        }
+    }
+
+    if !skills.is_empty() || !records.is_empty() {
+        ui.out(Line::new().styled(BOLD, "Catalog"));
+        skills.values().for_each(|changes| show_skills(ui, changes));
+        // These follow from the skills' changes, unless there are none.
+        for (verb, subject) in records.iter().filter(|_| ui.verbose || skills.is_empty()) {
+            ui.out(item(&PAPERWORK, verb, subject, ""));
+        }
+    }
+    for (target, groups) in &copies {
+        ui.out(super::target(ui, Some(target), plan.targets_at(target)));
+        groups.values().for_each(|changes| show_copies(ui, changes));
+    }
+    for (target, impact) in plan.impact() {
+        ui.out(
+            Line::new().styled(
+                DIM,
+                format_args!("On the next sync, {target}: {}", describe_impact(impact)),
+            ),
+        );
+    }
+    if plan.changes().is_empty() && plan.needs().is_empty() {
+        ui.out("Nothing to do");
+    } else if with_id && !plan.changes().is_empty() {
+        ui.out(Line::new().styled(DIM, format_args!("Plan {:.12}", plan.id())));
+    }
+}
+
+fn show_skills(ui: &Ui, changes: &[&SkillChange]) {
+    let Some(first) = changes.first() else { return };
+    let mark = match first.action {
+        SkillAction::Add => GAIN,
+        SkillAction::Remove | SkillAction::Reject => LOSS,
+        SkillAction::Amend => PAPERWORK,
+        _ => CHANGE,
+    };
+    let rows: Vec<_> =
+        changes.iter().map(|change| (change.skill.to_string(), describe_skill(change))).collect();
+    let lifecycle = first.after.as_ref().map(|after| word(after.lifecycle)).unwrap_or_default();
+    show_group(ui, &mark, &word(first.action), &rows, ("skill", &lifecycle), false);
+}
+
+fn describe_skill(change: &SkillChange) -> String {
+    let [before, after] = [&change.before, &change.after].map(Option::as_ref);
+    let Some(after) = after else { return String::new() };
+    let Some(before) = before else { return word(after.lifecycle) };
+    let tree = |tree: Option<skillstow::TreeId>| {
+        tree.map_or_else(|| "none".into(), |tree| format!("{tree:.8}"))
+    };
+    let facts = |side: &SkillSummary| {
+        [
+            ("", word(side.lifecycle)),
+            ("accepted ", tree(side.accepted)),
+            ("pending ", tree(side.pending.filter(|pending| Some(*pending) != after.accepted))),
+            ("targets ", side.targets.len().to_string()),
+            ("sources ", side.sources.len().to_string()),
+        ]
+    };
+    let differing = facts(before).into_iter().zip(facts(after)).filter(|(old, new)| old != new);
+    differing
+        .map(|((label, old), (_, new))| format!("{label}{old} → {new}"))
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+fn show_copies(ui: &Ui, changes: &[&CopyChange]) {
+    let Some(first) = changes.first() else { return };
+    let (mark, note) = match first.action {
+        _ if first.forced => (Mark("!", RED), "edited or foreign; kept for `undo`"),
+        CopyAction::Install => (GAIN, ""),
+        CopyAction::Remove => (LOSS, ""),
+        CopyAction::Replace => (CHANGE, ""),
+        _ => (PAPERWORK, "receipt only"),
+    };
+    let rows: Vec<_> =
+        changes.iter().map(|change| (change.path.to_string(), note.to_owned())).collect();
+    // Whatever displaces a person's own files is named, however many there are.
+    show_group(ui, &mark, &word(first.action), &rows, ("copy", note), first.forced);
+}
+
+fn show_group(
+    ui: &Ui,
+    mark: &Mark,
+    verb: &str,
+    rows: &[(String, String)],
+    (noun, note): (&str, &str),
+    in_full: bool,
+) {
+    if in_full || ui.at_most(rows.len(), LISTED) == rows.len() {
+        rows.iter().for_each(|(name, note)| ui.out(item(mark, verb, name, note)));
+    } else {
+        let names: Vec<_> = rows.iter().map(|(name, _)| name.clone()).collect();
+        ui.out(item(
+            mark,
+            verb,
+            &format!("{}: {}", counted(rows.len(), noun), some_of(&names, 3)),
+            note,
+        ));
+    }
+}
+
+fn item(Mark(sign, style): &Mark, verb: &str, subject: &str, note: &str) -> Line {
+    let line = Line::new().styled(*style, format_args!("  {sign} {verb:7} ")).text(subject);
+    if note.is_empty() { line } else { line.styled(DIM, format_args!(" ({note})")) }
+}
+
+fn describe_impact(impact: &Impact) -> String {
+    let parts =
+        [("install", impact.install), ("replace", impact.replace), ("remove", impact.remove)];
+    parts
+        .iter()
+        .filter(|(_, count)| *count > 0)
+        .map(|(verb, count)| format!("{verb} {count}"))
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+pub(in crate::cli) fn show_outcome(ui: &Ui, outcome: &Outcome<'_>, took: Duration) {
+    let Some(operation) = outcome.operation else { return };
+    let snapshot = outcome.snapshot.map(|id| format!("snapshot {id:.12}, ")).unwrap_or_default();
+    let verdict = if outcome.needs.is_empty() { "Applied" } else { "Applied in part" };
+    let took =
+        if took.as_secs() == 0 { format!("{}ms", took.as_millis()) } else { format!("{took:.2?}") };
+    ui.out(
+        Line::new()
+            .styled(GREEN.bold(), verdict)
+            .styled(DIM, format_args!(" in {took} ({snapshot}operation {operation})")),
+    );
+}
