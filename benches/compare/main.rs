@@ -1,0 +1,30 @@
+//! Runs skillstow and its baselines in turn on a seeded workload, and prints medians and ratios.
+//!
+//! `cargo bench` runs every suite, and `cargo bench -- NAME…` only those named.
+
+#![allow(
+    clippy::unwrap_used,
+    clippy::print_stdout,
+    reason = "a benchmark prints, and fails by panicking"
+)]
+
+mod deploy;
+mod measure;
+mod workload;
+
+const SUITES: &[(&str, fn())] = &[("deploy", deploy::against_baselines)];
+
+fn main() {
+    let named: Vec<_> =
+        std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    if let Some(unknown) = named.iter().find(|name| SUITES.iter().all(|(suite, _)| suite != name)) {
+        panic!("there is no suite `{unknown}`");
+    }
+    for (name, suite) in SUITES
+        .iter()
+        .filter(|(name, _)| named.is_empty() || named.iter().any(|chosen| chosen == name))
+    {
+        println!("\n{name}");
+        suite();
+    }
+}

@@ -1,0 +1,79 @@
+//! Timing whole processes, in turn, so that drift in the machine hits all sides alike.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use tempfile::TempDir;
+use wait4::Wait4 as _;
+
+/// A scratch folder on the disk that builds are on, since `/tmp` may be in memory.
+pub struct Bench {
+    folder: TempDir,
+}
+
+#[derive(Clone, Copy)]
+pub struct Sample {
+    pub time: Duration,
+    /// Of the largest process, in bytes.
+    pub memory: u64,
+}
+
+impl Bench {
+    pub fn new() -> Self {
+        Self { folder: tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap() }
+    }
+
+    pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.folder.path().join(path)
+    }
+
+    /// Runs a shell command here, with the skillstow under test on `PATH`.
+    pub fn run(&self, script: &str) -> Sample {
+        let ours = Path::new(env!("CARGO_BIN_EXE_skillstow")).parent().unwrap();
+        let mut command = Command::new("sh");
+        command
+            .args(["-ec", script])
+            .current_dir(self.path(""))
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .env_clear();
+        command.env("PATH", format!("{}:{}", ours.display(), std::env::var("PATH").unwrap()));
+        command.env("HOME", self.path("user")).env("SKILLSTOW_HOME", self.path("home"));
+        let began = Instant::now();
+        let ended = command.spawn().unwrap().wait4().unwrap();
+        assert!(ended.status.success(), "failed: {script}");
+        Sample { time: began.elapsed(), memory: ended.rusage.maxrss }
+    }
+
+    /// The median time and greatest memory of each script, after one round to warm up.
+    /// `prepare` runs untimed before each, and `$ROUND` is different for each.
+    pub fn in_turn(&self, rounds: usize, prepare: &str, scripts: &[&str]) -> Vec<Sample> {
+        let mut samples = vec![Vec::new(); scripts.len()];
+        for round in 0..=rounds {
+            for (index, script) in scripts.iter().enumerate() {
+                let with_round = |script: &str| format!("ROUND={round}-{index}; {script}");
+                self.run(&with_round(prepare));
+                samples[index].extend(Some(self.run(&with_round(script))).filter(|_| round > 0));
+            }
+        }
+        let summarize = |mut samples: Vec<Sample>| {
+            samples.sort_by_key(|sample| sample.time);
+            Sample {
+                time: samples[samples.len() / 2].time,
+                memory: samples.iter().map(|sample| sample.memory).max().unwrap(),
+            }
+        };
+        samples.into_iter().map(summarize).collect()
+    }
+}
+
+pub fn report(work: &str, ours: Sample, against: &str, baseline: Sample) {
+    let ratio = ours.time.as_secs_f64() / baseline.time.as_secs_f64();
+    println!(
+        "  {work:<34} {:>9.1?} {:>4} MB  {ratio:>5.2}x  {against} ({:.1?})",
+        ours.time,
+        ours.memory / 1_000_000,
+        baseline.time
+    );
+}

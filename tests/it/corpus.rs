@@ -1,0 +1,49 @@
+//! Real repositories, if `SKILLSTOW_CORPUS` names a folder with one folder for each.
+
+use std::path::Path;
+
+use crate::harness::{Machine, Run, column, pairs, skip, tell, text};
+
+#[test]
+fn every_repository_comes_out_exactly_and_the_same_from_git() {
+    let Some(corpus) = std::env::var_os("SKILLSTOW_CORPUS") else {
+        return skip("SKILLSTOW_CORPUS is not set");
+    };
+    let repositories: Vec<_> =
+        fs_err::read_dir(corpus).unwrap().map(|entry| entry.unwrap().path()).collect();
+    assert!(!repositories.is_empty());
+    repositories.iter().for_each(|repository| check(repository));
+}
+
+fn check(repository: &Path) {
+    let machine = Machine::new();
+    Run::of(machine.program("cp").arg("-r").arg(repository).arg("src")).exits(0);
+    machine.commit("src");
+    let url = format!("file://{}/src", machine.root.display());
+    machine.ok(&format!("add {url} --all --to ./from-git --home ./git-home --yes"));
+    machine.ok("add ./src --all --to ./from-folder --yes");
+
+    let skills = machine.json(0, "list")["skills"].take();
+    assert_eq!(
+        pairs(&skills, "id", "tree"),
+        pairs(&machine.json(0, "list --home ./git-home")["skills"], "id", "tree")
+    );
+    for skill in skills.as_array().unwrap() {
+        let original = machine.contents(Path::new("src").join(text(&skill["origins"][0]["path"])));
+        for target in ["from-git", "from-folder"] {
+            assert!(
+                machine.contents(Path::new(target).join(text(&skill["id"]))) == original,
+                "{}",
+                skill["id"]
+            );
+        }
+    }
+    machine.ok("fsck");
+
+    let standings = column(&machine.json(0, "add ./src --list")["skills"], "standing");
+    let [taken, nested, duplicates] = ["primary", "nested", "duplicate"]
+        .map(|kind| standings.iter().filter(|found| *found == kind).count());
+    assert_eq!(taken, skills.as_array().unwrap().len());
+    let name = repository.file_name().unwrap().display();
+    tell(&format!("{name}: {taken} taken, {nested} nested, {duplicates} duplicates"));
+}

@@ -1,0 +1,154 @@
+//! Killed or refused at each step of an update, every copy is wholly old or wholly new.
+
+use crate::harness::{Contents, Machine};
+
+const UPDATE: &str = "update --accept --sync --yes";
+const STEPS: [&str; 12] = [
+    "pack-write",
+    "stage-write",
+    "stage-sync",
+    "pack-sync",
+    "journal",
+    "head",
+    "arm",
+    "swap-sync",
+    "receipt",
+    "disarm",
+    "stage-remove",
+    "log",
+];
+
+/// `tea` is deployed to `a/out` and `b/out`, and has changed upstream. Also returns the old copy.
+fn about_to_update() -> (Machine, Contents) {
+    let machine = Machine::new();
+    let version = |body| {
+        machine.skill("src/tea", body);
+        machine.skill("src/tea/nested", body);
+    };
+    version("one");
+    machine.ok("add ./src --to ./a/out --to ./b/out --yes");
+    let old = machine.contents("src/tea");
+    version("two");
+    (machine, old)
+}
+
+#[track_caller]
+fn assert_recovers(machine: &Machine, old: &Contents, what: &str) {
+    machine.ok("sync --yes");
+    machine.ok("fsck");
+    machine.ok("status --check --verify");
+    let copy = machine.contents("a/out/tea");
+    assert_eq!(machine.contents("b/out/tea"), copy, "{what}");
+    for parent in ["a", "b"] {
+        assert_eq!(
+            machine.contents(parent).keys().filter(|path| path.ends_with("SKILL.md")).count(),
+            2,
+            "{what}"
+        );
+    }
+    if copy != *old {
+        assert_eq!(copy, machine.contents("src/tea"), "{what}");
+        machine.ok("undo --yes");
+        assert_eq!(machine.contents("b/out/tea"), *old, "{what}");
+    }
+}
+
+#[test]
+fn nothing_is_torn_and_nothing_staged_is_where_agents_look() {
+    for fault in STEPS
+        .iter()
+        .chain(&["exchange", "exchanged"])
+        .flat_map(|step| [format!("{step}=kill"), format!("{step}=full")])
+    {
+        let (machine, old) = about_to_update();
+        assert_ne!(
+            machine.run(&format!("SKILLSTOW_FAILPOINTS={fault} {UPDATE}")).code,
+            Some(0),
+            "{fault}"
+        );
+        for target in ["a/out", "b/out"] {
+            assert!(
+                [&old, &machine.contents("src/tea")]
+                    .contains(&&machine.contents(format!("{target}/tea"))),
+                "{fault}"
+            );
+            assert_eq!(
+                machine.contents(target).keys().filter(|path| path.ends_with("SKILL.md")).count(),
+                2,
+                "{fault}"
+            );
+        }
+        if fault == "exchange=full" {
+            // The swap was refused and rolled back, so the update is still to be deployed.
+            machine.ok("sync --yes");
+            assert_eq!(machine.body("a/out/tea"), "two");
+            continue;
+        }
+        assert_recovers(&machine, &old, &fault);
+    }
+}
+
+#[test]
+fn the_fallbacks_recover_too() {
+    for (fallback, own_step) in
+        [("exchange=unsupported", "moved-out"), ("stage-beside=io", "exchanged")]
+    {
+        for step in ["journal", "arm", own_step, "receipt", "stage-remove"] {
+            let (machine, old) = about_to_update();
+            let faults = format!("{fallback},{step}=kill");
+            assert_eq!(
+                machine.run(&format!("SKILLSTOW_FAILPOINTS={faults} {UPDATE}")).code,
+                None,
+                "{faults}"
+            );
+            if step != own_step {
+                assert_eq!(
+                    machine
+                        .contents("a/out")
+                        .keys()
+                        .filter(|path| path.ends_with("SKILL.md"))
+                        .count(),
+                    2,
+                    "{faults}"
+                );
+            }
+            assert_recovers(&machine, &old, &faults);
+        }
+    }
+}
+
+#[test]
+fn a_refused_swap_is_retried_then_rolled_back_with_its_cause() {
+    for fault in ["exchange=busy", "exchange=unsupported,move=busy"] {
+        let (machine, old) = about_to_update();
+        machine
+            .run(&format!("SKILLSTOW_FAILPOINTS={fault} {UPDATE}"))
+            .exits(1)
+            .says("busy")
+            .says("stop what holds");
+        assert_eq!(machine.contents("a/out/tea"), old);
+        assert_eq!(machine.states(), ["tea:outdated"; 2]);
+    }
+}
+
+#[test]
+fn another_home_finishes_an_armed_target() {
+    let (machine, old) = about_to_update();
+    machine.run(&format!("SKILLSTOW_FAILPOINTS=exchange=kill {UPDATE}"));
+    machine.skill("theirs/sage", "one");
+    machine.ok("add ./theirs --to ./a/out --to ./b/out --home ./second --yes");
+    assert!(["a/out/tea", "b/out/tea"].iter().any(|copy| machine.contents(copy) != old));
+    machine.ok("sync --yes");
+    assert_eq!(machine.states(), ["sage:foreign", "tea:healthy", "sage:foreign", "tea:healthy"]);
+}
+
+#[test]
+fn an_edit_made_after_a_crash_survives_recovery() {
+    for step in ["arm", "receipt"] {
+        let (machine, _) = about_to_update();
+        machine.run(&format!("SKILLSTOW_FAILPOINTS={step}=kill {UPDATE}"));
+        machine.skill("a/out/tea", "mine");
+        assert_eq!(machine.needs("sync --yes"), ["drifted"]);
+        assert_eq!([machine.body("a/out/tea"), machine.body("b/out/tea")], ["mine", "two"]);
+    }
+}

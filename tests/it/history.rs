@@ -1,0 +1,108 @@
+//! `log`, `restore` and `undo`.
+
+use crate::harness::{Machine, column};
+
+fn updated_twice() -> Machine {
+    let machine = Machine::deployed();
+    for body in ["two", "three"] {
+        machine.skill("src/tea", body);
+        machine.ok("update --accept --sync --yes");
+    }
+    machine
+}
+
+#[test]
+fn any_revision_is_restored_with_the_sources_deleted() {
+    let machine = updated_twice();
+    machine.delete("src");
+    machine.delete("out");
+    let ids = column(&machine.json(0, "log")["snapshots"], "id");
+    for (id, body) in ids.iter().zip(["three", "two", "one"]) {
+        machine.ok(&format!("restore {id:.10} --sync --offline --yes"));
+        assert_eq!(machine.body("out/tea"), body);
+    }
+    let log = machine.json(0, "log --signatures")["snapshots"].take();
+    assert_eq!(column(&log, "id")[2..], ids);
+    assert_eq!(log[0]["parents"][0], log[1]["id"]);
+    assert_eq!(log[0]["signer"], machine.json(0, "key")["fingerprint"]);
+    machine.ok(&format!("diff --since {} --until {}", ids[2], ids[0])).prints("-one\n+three\n");
+}
+
+#[test]
+fn restore_changes_no_target_by_itself_and_prunes_a_target_that_it_drops() {
+    let machine = Machine::deployed();
+    machine.ok("add ./src --all --to codex --yes");
+    machine.ok("restore HEAD~1 --yes");
+    assert_eq!(machine.states(), ["mint:healthy", "tea:healthy", "mint:outdated", "tea:outdated"]);
+    machine.ok("sync --yes");
+    assert!(!machine.exists("user/.agents/skills/tea"));
+    assert_eq!(machine.json(0, "status")["targets"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn restore_keeps_todays_rejections() {
+    let machine = updated_twice();
+    machine.ok("reject tea --yes");
+    machine.ok("restore HEAD~1 --sync --yes");
+    assert_eq!(machine.lifecycles(), ["mint:routed", "tea:excluded"]);
+    assert!(!machine.exists("out/tea"));
+}
+
+#[test]
+fn undo_appends_and_can_itself_be_undone() {
+    let machine = Machine::deployed();
+    let first = machine.head();
+    machine.ok("undo --yes");
+    assert!(machine.lifecycles().is_empty() && !machine.exists("out/tea"));
+    assert_eq!(machine.json(0, "log")["snapshots"][0]["parents"][0], first);
+    machine.ok("undo --yes");
+    assert_eq!(machine.states(), ["mint:healthy", "tea:healthy"]);
+    assert_eq!(column(&machine.json(0, "log --operations")["operations"], "id"), ["3", "2", "1"]);
+}
+
+#[test]
+fn operations_are_undone_one_after_another_by_number() {
+    let machine = updated_twice();
+    assert_eq!(machine.needs("undo 2 --yes"), ["conflict"]);
+    machine.ok("undo 3 --yes");
+    machine.ok("undo 2 --yes");
+    assert_eq!(machine.body("out/tea"), "one");
+    machine.ok("status --check");
+}
+
+#[test]
+fn undoing_an_older_operation_keeps_later_ones() {
+    let machine = Machine::new();
+    machine.skill("src/tea", "one");
+    machine.skill("src/mint", "one");
+    machine.ok("add ./src --skill tea --to ./out --yes");
+    machine.ok("add ./src --skill mint --to ./out --yes");
+    machine.ok("undo 1 --yes");
+    assert_eq!(machine.states(), ["mint:healthy"]);
+    machine.ok("update --yes").prints("1 current");
+}
+
+#[test]
+fn undo_treats_a_later_edit_as_drift() {
+    let machine = updated_twice();
+    machine.skill("out/tea", "mine");
+    machine.run("undo --yes").exits(1).says("skillstow undo 3 --force");
+    assert_eq!(machine.body("out/tea"), "mine");
+    machine.ok("undo 3 --force --yes");
+    assert_eq!(machine.body("out/tea"), "two");
+    machine.ok("undo --yes");
+    assert_eq!(machine.body("out/tea"), "mine");
+}
+
+#[test]
+fn snapshots_hold_no_local_path() {
+    let machine = Machine::deployed();
+    machine.ok("remove tea --from ./out --yes");
+    for (_, (_, pack)) in machine.contents("home/store/packs") {
+        let mut raw = Vec::new();
+        // The frames come first, and the tables after them end the stream with an error.
+        std::io::copy(&mut zstd::Decoder::new(&pack[12..]).unwrap(), &mut raw).unwrap_err();
+        let raw = String::from_utf8_lossy(&raw);
+        assert!(raw.contains("ssh-ed25519") && !raw.contains(machine.root.to_str().unwrap()));
+    }
+}

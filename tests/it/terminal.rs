@@ -1,0 +1,108 @@
+//! Prompts and pickers, on a pseudo-terminal from `script`.
+
+use std::io::{Read as _, Write as _};
+use std::process::{Child, Stdio};
+
+use crate::harness::{Machine, PROGRAM, has};
+
+struct Terminal {
+    child: Child,
+    screen: String,
+}
+
+impl Terminal {
+    fn start(machine: &Machine, arguments: &str) -> Self {
+        let mut script = machine.program("timeout");
+        script.args([
+            "60",
+            "script",
+            "-qec",
+            &format!("stty rows 40 cols 120; {PROGRAM} {arguments}"),
+            "/dev/null",
+        ]);
+        let child = script
+            .env("TERM", "xterm")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        Self { child, screen: String::new() }
+    }
+
+    #[track_caller]
+    fn wait_for(&mut self, text: &str) -> &mut Self {
+        while !self.screen.contains(text) {
+            let mut buffer = [0; 4096];
+            let count = self.child.stdout.as_mut().unwrap().read(&mut buffer).unwrap();
+            assert!(count > 0, "no {text:?} in:\n{}", self.screen);
+            self.screen.push_str(&String::from_utf8_lossy(&buffer[..count]));
+        }
+        self.screen = self.screen.split_once(text).unwrap().1.into();
+        self
+    }
+
+    fn press(&mut self, keys: &str) -> &mut Self {
+        self.child.stdin.as_ref().unwrap().write_all(keys.as_bytes()).unwrap();
+        self
+    }
+
+    fn exit_code(&mut self) -> Option<i32> {
+        self.child.stdout.as_mut().unwrap().read_to_end(&mut Vec::new()).unwrap();
+        self.child.wait().unwrap().code()
+    }
+}
+
+#[test]
+fn a_bare_add_offers_skills_and_the_agents_detected() {
+    if !has("script") {
+        return;
+    }
+    let machine = Machine::new();
+    machine.skill("src/mint", "one");
+    machine.skill("src/tea", "one");
+    fs_err::create_dir(machine.path("user/.claude")).unwrap();
+    let mut terminal = Terminal::start(&machine, "add ./src");
+    terminal.wait_for("tea: About tea.").press("j \n");
+    terminal.wait_for("[x] Claude Code").press("\n").wait_for("Apply this plan?").press("y");
+    assert_eq!(terminal.exit_code(), Some(0));
+    assert_eq!(machine.states(), ["tea:healthy"]);
+}
+
+#[test]
+fn deployment_is_offered_as_a_second_preview_and_no_means_no() {
+    if !has("script") {
+        return;
+    }
+    let machine = Machine::deployed();
+    assert_eq!(
+        Terminal::start(&machine, "remove tea").wait_for("Apply this plan?").press("n").exit_code(),
+        Some(1)
+    );
+    assert_eq!(machine.states(), ["mint:healthy", "tea:healthy"]);
+
+    let mut terminal = Terminal::start(&machine, "remove tea");
+    terminal
+        .wait_for("Apply this plan?")
+        .press("y")
+        .wait_for("Applied")
+        .wait_for("Apply this plan?")
+        .press("y");
+    assert_eq!(terminal.exit_code(), Some(0));
+    assert_eq!(machine.states(), ["mint:healthy"]);
+}
+
+#[test]
+fn a_prompt_holds_no_lock_and_its_plan_goes_stale() {
+    if !has("script") {
+        return;
+    }
+    let machine = Machine::deployed();
+    let mut terminal = Terminal::start(&machine, "remove tea --sync");
+    terminal.wait_for("Apply this plan?");
+    machine.ok("remove mint --sync --yes");
+    assert_eq!(
+        terminal.press("y").wait_for("something changed after the plan was made").exit_code(),
+        Some(1)
+    );
+    assert_eq!(machine.states(), ["tea:healthy"]);
+}
