@@ -26,9 +26,11 @@ mod base;
 mod catalog;
 mod curate;
 mod deploy;
+mod exchange;
 mod folder;
 mod home;
 mod object;
+mod project;
 mod render;
 mod skill;
 mod source;
@@ -41,13 +43,16 @@ pub use agent::Environment;
 pub use base::error::{Error, ErrorKind, Result};
 #[cfg(feature = "failpoints")]
 pub use base::failpoint::arm_failpoints;
+pub use base::merge::Side;
 pub use base::notice::{Need, Remedy, Warning, counted};
 pub use base::path::RealPath;
 pub use base::progress::Progress;
-pub use catalog::{Lifecycle, SourceName, TargetName};
+pub use catalog::{Lifecycle, ProfileName, RemoteName, SourceName, TargetName};
 pub use curate::add::OnConflict;
 pub use curate::triage::Selection;
-pub use curate::{RecordAction, RecordChange, SkillAction, SkillChange, SkillSummary};
+pub use curate::{
+    RecordAction, RecordChange, SkillAction, SkillChange, SkillSummary, TrustAction, TrustChange,
+};
 pub use deploy::survey::State;
 pub use deploy::{CopyAction, CopyChange};
 pub use folder::compare::{FileChange, FileChangeKind};

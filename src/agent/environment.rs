@@ -31,6 +31,13 @@ impl Environment {
             .filter(|value| !value.is_empty())
     }
 
+    #[cfg(feature = "network")]
+    pub(crate) fn variables_from(&self, prefix: &str) -> impl Iterator<Item = (&str, &str)> {
+        let texts =
+            self.variables.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()));
+        texts.filter(move |(name, value)| name.starts_with(prefix) && !value.is_empty())
+    }
+
     pub(crate) fn path_variable(&self, name: &str) -> Option<PathBuf> {
         self.absolute(self.variable(name)?.as_ref())
     }

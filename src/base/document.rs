@@ -59,7 +59,7 @@ fn patch(document: &mut dyn TableLike, before: &dyn TableLike, after: &dyn Table
 }
 
 /// Forgets where tables stood in the document that they came from.
-fn unplaced(mut item: Item) -> Item {
+pub(crate) fn unplaced(mut item: Item) -> Item {
     if let Item::Table(table) = &mut item {
         table.set_position(None);
         table.decor_mut().clear();

@@ -25,6 +25,20 @@ pub enum ErrorKind {
     UnknownVersion,
     /// Another process held a lock for too long.
     Busy,
+    /// A remote could not be reached, read or written.
+    RemoteUnavailable,
+    /// A project file tries to add a source.
+    ProjectSource,
+    /// A project file tries to change policy.
+    ProjectPolicy,
+    /// A project file tries to choose a profile.
+    ProjectProfile,
+    /// A project names a path that is not beneath it.
+    OutsideProject,
+    /// A project names a path that a link leads out of it.
+    LinkOutsideProject,
+    /// A project's file or lock has git's conflict markers in it.
+    Conflicted,
     /// The operating system refused.
     Io,
 }
@@ -40,13 +54,20 @@ impl ErrorKind {
             Self::Damaged => "damaged",
             Self::UnknownVersion => "unknown-version",
             Self::Busy => "busy",
+            Self::RemoteUnavailable => "remote-unavailable",
+            Self::ProjectSource => "project-source",
+            Self::ProjectPolicy => "project-policy",
+            Self::ProjectProfile => "project-profile",
+            Self::OutsideProject => "outside-project",
+            Self::LinkOutsideProject => "link-outside-project",
+            Self::Conflicted => "conflicted",
             Self::Io => "io",
         }
     }
 }
 
 /// A failure. Its text may quote untrusted input, so escape it before it reaches a terminal.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
     kind: ErrorKind,
     message: String,
@@ -83,6 +104,11 @@ impl Error {
             format!("{what} is damaged: {cause}"),
             "run `skillstow fsck` to see what is affected",
         )
+    }
+
+    /// Replaces the advice to run `fsck`, for damage that is not in the store.
+    pub(crate) fn if_damaged(self, hint: &str) -> Self {
+        if self.kind == ErrorKind::Damaged { self.with_hint(hint) } else { self }
     }
 
     pub(crate) fn with_hint(self, hint: impl Into<String>) -> Self {

@@ -21,6 +21,8 @@ pub enum Remedy {
     Rerun(Vec<String>),
     /// `skillstow` with these arguments.
     Run(Vec<String>),
+    /// Mending what the message names, and then the same command.
+    Manual,
 }
 
 impl Need {
@@ -31,6 +33,11 @@ impl Need {
             message: message.into(),
             remedy: Remedy::Rerun(flags.iter().map(|flag| (*flag).into()).collect()),
         }
+    }
+
+    /// A need that no command answers by itself.
+    pub fn manual(code: &'static str, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), remedy: Remedy::Manual }
     }
 
     /// A need that another command answers.
@@ -58,11 +65,25 @@ pub(crate) struct Notices {
     pub(crate) warnings: Vec<Warning>,
     /// Nothing at all may change until the needs are answered.
     pub(crate) stops: bool,
+    /// Something could not be checked, so the plan may not be what it should.
+    pub(crate) is_uncertain: bool,
 }
 
 impl Notices {
     pub(crate) fn warn(&mut self, code: &'static str, message: impl Into<String>) {
         self.warnings.push(Warning { code, message: message.into() });
+    }
+
+    pub(crate) fn could_not_check(&mut self, message: String) {
+        self.needs.push(Need::manual("could-not-check", message));
+        self.is_uncertain = true;
+    }
+
+    pub(crate) fn append(&mut self, other: Self) {
+        self.needs.extend(other.needs);
+        self.warnings.extend(other.warnings);
+        self.stops |= other.stops;
+        self.is_uncertain |= other.is_uncertain;
     }
 
     pub(crate) fn stop(&mut self, need: Need) {

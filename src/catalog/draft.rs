@@ -11,9 +11,11 @@ use crate::base::document::write_toml;
 use crate::base::error::Result;
 use crate::object::{Name, Node, Tree, TreeId, TreePath};
 use crate::skill::SkillId;
+use crate::trust::SignerList;
 
 pub(crate) struct Draft<'a> {
     pub(crate) base: Catalog<'a>,
+    pub(crate) trust: SignerList,
     /// No path here lies beneath another.
     edits: BTreeMap<TreePath, Option<Node>>,
 }
@@ -22,7 +24,7 @@ type Edits = Vec<(std::vec::IntoIter<Name>, Option<Node>)>;
 
 impl<'a> Draft<'a> {
     pub(crate) fn new(base: Catalog<'a>) -> Self {
-        Self { base, edits: BTreeMap::new() }
+        Self { trust: SignerList::clone(&base.trust), base, edits: BTreeMap::new() }
     }
 
     pub(crate) fn skill(&self, id: &SkillId) -> Result<Option<Skill>> {
@@ -30,6 +32,11 @@ impl<'a> Draft<'a> {
     }
 
     pub(crate) fn put_skill(&mut self, skill: &Skill) -> Result<()> {
+        if let Some(damage) = &skill.damage {
+            return Err(damage
+                .clone()
+                .with_hint("run `skillstow fsck --repair`, or add or remove that skill"));
+        }
         self.set(Shelf::Skills.path(&skill.id), skill.accepted.map(Node::Folder));
         self.set(Shelf::Pending.path(&skill.id), skill.pending.map(Node::Folder));
         self.put_document(Shelf::Records.path(&skill.id), &skill.record)
@@ -59,9 +66,10 @@ impl<'a> Draft<'a> {
         value: &T,
     ) -> Result<()> {
         let store = self.base.store;
-        let old = read_bytes(store, self.node(&path)?)?;
+        // What cannot be read has no keys to keep.
+        let old = read_bytes(store, self.node(&path)?).ok().flatten();
         let text = write_toml(format_args!("the catalog's `{path}`"), old.as_deref(), value)?;
-        let file = || Node::file(store.draft_blob(text.as_bytes()), text.len() as u64, false);
+        let file = || store.draft_file(text.as_bytes());
         self.set(path, (!text.trim().is_empty()).then(file));
         Ok(())
     }
@@ -80,7 +88,11 @@ impl<'a> Draft<'a> {
             .iter()
             .map(|(path, node)| (path.names().collect::<Vec<_>>().into_iter(), *node));
         let root = self.rewrite(Some(self.base.root), edits.collect())?;
-        Ok(Catalog { root: self.base.store.draft_tree(&root), ..self.base })
+        Ok(Catalog {
+            root: self.base.store.draft_tree(&root),
+            trust: self.trust.into(),
+            ..self.base
+        })
     }
 
     fn rewrite(&self, folder: Option<TreeId>, edits: Edits) -> Result<Tree> {

@@ -2,7 +2,8 @@
 
 use std::fmt::Display;
 
-use crate::object::{Name, TreePath};
+use crate::base::name::is_slug;
+use crate::object::{Name, TreeId, TreePath};
 
 pub(crate) const HEADER: &str = "catalog.toml";
 pub(crate) const POLICY: &str = "policy.toml";
@@ -66,6 +67,14 @@ impl Shelf {
             format!("{folder}/{key}{suffix}")
         };
         TreePath::parse(path).unwrap_or_default()
+    }
+
+    pub(crate) fn is_key(self, key: &str) -> bool {
+        if self == Self::Decisions {
+            key.parse::<TreeId>().is_ok_and(|tree| tree.to_string() == key)
+        } else {
+            is_slug(key)
+        }
     }
 
     pub(crate) fn key_of(self, name: &Name) -> Option<&str> {

@@ -5,6 +5,7 @@
 mod diff;
 mod draft;
 pub(crate) mod layout;
+pub(crate) mod merge;
 mod records;
 pub(crate) mod resolve;
 mod settings;
@@ -20,10 +21,9 @@ pub(crate) use diff::Difference;
 pub(crate) use draft::Draft;
 use layout::Shelf;
 pub(crate) use records::{
-    Choice, Decision, Origin, Policy, Profile, ProfileName, Record, Skill, SourceRecord,
-    TargetRecord,
+    Choice, Decision, Origin, Policy, Profile, Record, Refusal, Skill, SourceRecord, TargetRecord,
 };
-pub use records::{Lifecycle, SourceName, TargetName};
+pub use records::{Lifecycle, ProfileName, RemoteName, SourceName, TargetName};
 pub(crate) use settings::Settings;
 
 use crate::base::document::read_toml;
@@ -32,6 +32,7 @@ use crate::base::name::suggest;
 use crate::object::{Name, Node, SnapshotId, Tree, TreeId, TreePath};
 use crate::skill::SkillId;
 use crate::store::Store;
+use crate::trust::SignerList;
 
 const VERSION: u32 = 1;
 
@@ -40,6 +41,8 @@ const VERSION: u32 = 1;
 pub(crate) struct Catalog<'a> {
     pub(crate) store: &'a Store,
     root: TreeId,
+    /// The snapshot's signer list, whose revocations override all that the tree says.
+    pub(crate) trust: Arc<SignerList>,
     /// Shared with the revisions derived from this one, which have most folders in common.
     folders: Arc<RwLock<HashMap<TreeId, Arc<Tree>>>>,
 }
@@ -48,11 +51,21 @@ impl<'a> Catalog<'a> {
     /// The catalog of a snapshot, or the empty one that precedes the first.
     pub(crate) fn at(store: &'a Store, snapshot: Option<SnapshotId>) -> Result<Self> {
         match snapshot {
-            Some(id) => Self::open(store, store.snapshot(id)?.body.catalog),
+            Some(id) => {
+                let body = store.snapshot(id)?.body;
+                let catalog =
+                    Self::open(store, body.catalog).map_err(|error| match store.absent() {
+                        Ok(absent) if absent.contains(&body.catalog) => Error::not_found(
+                            format!("the content of revision {id:.12} is not in this store"),
+                            "import a bundle of the whole history to get it",
+                        ),
+                        _ => error,
+                    })?;
+                Ok(Self { trust: SignerList::load(store, body.signers)?.into(), ..catalog })
+            }
             None => {
                 let header = format!("version = {VERSION}\n");
-                let node =
-                    Node::file(store.draft_blob(header.as_bytes()), header.len() as u64, false);
+                let node = store.draft_file(header.as_bytes());
                 let entries = [(Name::new(layout::HEADER)?, node)].into();
                 Self::open(store, store.draft_tree(&Tree { entries }))
             }
@@ -65,7 +78,7 @@ impl<'a> Catalog<'a> {
             version: u32,
         }
 
-        let catalog = Self { store, root, folders: Arc::default() };
+        let catalog = Self::unchecked(store, root);
         let header: Option<Header> = catalog.document(&TreePath::parse(layout::HEADER)?)?;
         let header =
             header.ok_or_else(|| Error::damaged("the catalog", "it has no `catalog.toml`"))?;
@@ -136,8 +149,49 @@ impl<'a> Catalog<'a> {
         Ok(self.document(&Shelf::Decisions.path(tree))?.unwrap_or_default())
     }
 
+    /// Why `tree` may be neither taken in nor deployed, if so.
+    pub(crate) fn refusal(&self, tree: TreeId) -> Result<Option<Refusal>> {
+        if self.trust.revoked_trees.contains_key(&tree) {
+            return Ok(Some(Refusal::Revoked));
+        }
+        Ok(self.decision(tree)?.rejected.then_some(Refusal::Rejected))
+    }
+
+    /// A catalog with nothing in it, not even a header, to compare others with.
+    pub(crate) fn blank(store: &'a Store) -> Self {
+        Self::unchecked(store, store.draft_tree(&Tree::default()))
+    }
+
+    /// For a root that has been opened before, or is blank.
+    pub(crate) fn unchecked(store: &'a Store, root: TreeId) -> Self {
+        Self { store, root, trust: Arc::default(), folders: Arc::default() }
+    }
+
     pub(crate) fn profile(&self, name: &ProfileName) -> Result<Profile> {
         Ok(self.document(&Shelf::Profiles.path(name))?.unwrap_or_default())
+    }
+
+    pub(crate) fn profile_names(&self) -> Result<Vec<ProfileName>> {
+        Ok(self
+            .shelf(Shelf::Profiles)?
+            .into_iter()
+            .filter_map(|(name, _)| name.parse().ok())
+            .collect())
+    }
+
+    /// Like [`Self::profile`], for the one that the settings name. A mistyped name must not pass
+    /// for an empty profile, which would prune every copy.
+    pub(crate) fn chosen_profile(&self, name: &ProfileName) -> Result<Profile> {
+        let names = self.profile_names()?;
+        if names.contains(name) || names.is_empty() || *name == ProfileName::default() {
+            return self.profile(name);
+        }
+        let hint = suggest(
+            name.as_str(),
+            names.iter().map(ProfileName::as_str),
+            "correct `profile` in the home's `settings.toml`",
+        );
+        Err(Error::not_found(format!("the catalog has no profile `{name}`"), hint))
     }
 
     pub(crate) fn policy(&self) -> Result<Policy> {
@@ -207,12 +261,15 @@ fn read_skill(
     let accepted = node(&Shelf::Skills.path(id))?.and_then(Node::as_folder);
     let pending = node(&Shelf::Pending.path(id))?.and_then(Node::as_folder);
     let path = Shelf::Records.path(id);
-    let record: Option<Record> = read_document(store, &path, node(&path)?)?;
-    let exists = accepted.is_some() || pending.is_some() || record.is_some();
+    let file = node(&path)?;
+    let record = read_document::<Record>(store, &path, file);
+    let exists = accepted.is_some() || pending.is_some() || file.is_some();
+    let damage = record.as_ref().err().cloned();
     Ok(exists.then(|| Skill {
         id: id.clone(),
         accepted,
         pending,
-        record: record.unwrap_or_default(),
+        record: record.ok().flatten().unwrap_or_default(),
+        damage,
     }))
 }

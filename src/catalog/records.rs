@@ -5,7 +5,9 @@ use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::error::Error;
 use crate::base::name::slug_type;
+use crate::base::notice::Need;
 use crate::folder::intake::Limits;
 use crate::object::{TreeId, TreePath};
 use crate::skill::SkillId;
@@ -21,7 +23,13 @@ slug_type! {
 }
 
 slug_type! {
-    pub(crate) ProfileName, "profile name"
+    /// The name of a list of targets in the catalog.
+    pub ProfileName, "profile name"
+}
+
+slug_type! {
+    /// This machine's name for a place that it pushes to and pulls from.
+    pub RemoteName, "remote name"
 }
 
 impl Default for ProfileName {
@@ -37,6 +45,8 @@ pub(crate) struct Skill {
     pub(crate) accepted: Option<TreeId>,
     pub(crate) pending: Option<TreeId>,
     pub(crate) record: Record,
+    /// Why the record cannot be read. It is then empty, which must not be taken for "no routes".
+    pub(crate) damage: Option<Error>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -85,7 +95,7 @@ pub enum Lifecycle {
 
 impl Skill {
     pub(crate) fn new(id: SkillId) -> Self {
-        Self { id, accepted: None, pending: None, record: Record::default() }
+        Self { id, accepted: None, pending: None, record: Record::default(), damage: None }
     }
 
     pub(crate) fn lifecycle(&self) -> Lifecycle {
@@ -159,4 +169,25 @@ pub(crate) struct TargetRecord {
 #[serde(default)]
 pub(crate) struct Policy {
     pub(crate) limits: Limits,
+}
+
+/// Why a tree may be neither taken in nor deployed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Refusal {
+    Rejected,
+    /// For good, and on every machine.
+    Revoked,
+}
+
+impl Refusal {
+    /// `to_reconsider` are the flags with which the same command would take a rejection back.
+    pub(crate) fn need(self, skill: &SkillId, to_reconsider: &[&str]) -> Need {
+        let code = if self == Self::Rejected { "rejected" } else { "revoked" };
+        let message = format!("`{skill}` was left out: exactly this content has been {code}");
+        if self == Self::Revoked || to_reconsider.is_empty() {
+            Need::manual(code, message)
+        } else {
+            Need::rerun(code, message, to_reconsider)
+        }
+    }
 }

@@ -86,7 +86,7 @@ impl Catalog<'_> {
     /// The tree of `skill` that may be deployed, if any.
     pub(crate) fn deployable(&self, skill: &Skill) -> Result<Option<TreeId>> {
         match skill.accepted {
-            Some(tree) if !self.decision(tree)?.rejected => Ok(Some(tree)),
+            Some(tree) if self.refusal(tree)?.is_none() => Ok(Some(tree)),
             _ => Ok(None),
         }
     }

@@ -1,24 +1,37 @@
 //! This machine's private choices, and the literal paths that a shared catalog must not hold.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Not;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ProfileName, SourceName, TargetName};
+use super::{ProfileName, RemoteName, SourceName, TargetName};
 use crate::base::document::{read_toml, write_toml};
 use crate::base::error::{Error, Result, if_found};
 use crate::skill::Text;
 use crate::store::{HomeLock, Layout, durable};
+use crate::trust::Fingerprint;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
 pub(crate) struct Settings {
     pub(crate) profile: ProfileName,
+    /// An SSH key of the user's, in place of the home's own.
+    pub(crate) signing_key: Option<PathBuf>,
+    /// Every locked tree must have been accepted in a snapshot that counts here.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub(crate) require_signed: bool,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) trusted: BTreeSet<Fingerprint>,
+    pub(crate) pool: Option<PathBuf>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) slots: BTreeMap<TargetName, PathBuf>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) sources: BTreeMap<SourceName, PathBuf>,
+    /// These may hold credentials.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) remotes: BTreeMap<RemoteName, String>,
 }
 
 impl Settings {
@@ -29,10 +42,37 @@ impl Settings {
     }
 
     /// The keys that commands set, with their values.
-    pub(crate) fn entries(&self) -> BTreeSet<(String, String)> {
+    pub(crate) fn entries(&self) -> BTreeMap<String, String> {
         let slots = self.slots.iter().map(|(name, path)| (format!("slots.{name}"), path));
         let sources = self.sources.iter().map(|(name, path)| (format!("sources.{name}"), path));
-        slots.chain(sources).map(|(key, path)| (key, path.display().to_string())).collect()
+        let single = [("signing-key", &self.signing_key), ("pool", &self.pool)]
+            .into_iter()
+            .filter_map(|(key, path)| Some((key.into(), path.as_ref()?)));
+        let paths =
+            slots.chain(sources).chain(single).map(|(key, path)| (key, path.display().to_string()));
+        let remotes =
+            self.remotes.iter().map(|(name, url)| (format!("remotes.{name}"), url.clone()));
+        let trusted = self.trusted.iter().map(|key| (format!("trusted.{key}"), "true".into()));
+        paths
+            .chain(remotes)
+            .chain(trusted)
+            .chain([("profile".into(), self.profile.to_string())])
+            .collect()
+    }
+
+    /// Takes back the change from `before` to `after`, where it still stands. The paths of slots
+    /// and sources stay, since history names them.
+    pub(crate) fn revert(&mut self, before: Self, after: &Self) {
+        fn back<T: PartialEq>(now: &mut T, before: T, after: &T) {
+            if now == after {
+                *now = before;
+            }
+        }
+        back(&mut self.profile, before.profile, &after.profile);
+        back(&mut self.signing_key, before.signing_key, &after.signing_key);
+        back(&mut self.trusted, before.trusted, &after.trusted);
+        back(&mut self.pool, before.pool, &after.pool);
+        back(&mut self.remotes, before.remotes, &after.remotes);
     }
 
     pub(crate) fn save(&self, layout: &Layout, _lock: &HomeLock) -> Result<()> {

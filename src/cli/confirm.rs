@@ -4,11 +4,13 @@ use std::time::Instant;
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use skillstow::{Change, Consent, Home, Need, OperationId, Plan, Result, SyncOptions, Warning};
+use skillstow::{
+    Change, Consent, Home, Need, OperationId, Outcome, Plan, Result, SyncOptions, Warning,
+};
 
 use super::Exit;
 use super::context::Context;
-use super::view;
+use super::{prompt, view};
 
 #[derive(Serialize)]
 struct Report<'a> {
@@ -24,10 +26,13 @@ struct Report<'a> {
 /// How a plan fared.
 pub(super) struct Fate<'a> {
     plan: Plan<'a>,
+    applied: bool,
     operation: Option<OperationId>,
     /// Besides the plan's own.
     needs: Vec<Need>,
     declined: bool,
+    /// A prompt has shown the plan's own needs.
+    was_asked: bool,
 }
 
 impl Context<'_> {
@@ -35,7 +40,7 @@ impl Context<'_> {
     pub(super) fn carry_out(&self, home: &Home, plan: Plan<'_>, extra: Value) -> Result<Exit> {
         let fate = self.decide(plan)?;
         let exit = self.report(&fate, extra)?;
-        if fate.operation.is_none() || fate.plan.impact().is_empty() {
+        if !fate.applied || (fate.plan.impact().is_empty() && !fate.plan.leaves_project_behind()) {
             return Ok(exit);
         }
         if !self.may_ask() {
@@ -59,16 +64,22 @@ impl Context<'_> {
     /// Ends a command that needs a flag before it can even plan.
     pub(super) fn refuse(&self, need: Need, extra: Value) -> Result<Exit> {
         let needs = [need];
-        self.print_report(json!({"id": null, "changes": []}), None, &needs, &[], extra)?;
+        self.print_report(json!({"id": null, "changes": []}), (false, None), &needs, &[], extra)?;
         self.ui.needs(&needs);
         Ok(Exit::Attention)
     }
 
     fn decide<'a>(&self, plan: Plan<'a>) -> Result<Fate<'a>> {
         let (ui, global) = (self.ui, self.global);
-        let mut fate = Fate { plan, operation: None, needs: Vec::new(), declined: false };
-        let is_empty = fate.plan.changes().is_empty();
-        let has_consent = global.yes || global.plan.is_some();
+        let mut fate = Fate {
+            plan,
+            applied: false,
+            operation: None,
+            needs: Vec::new(),
+            declined: false,
+            was_asked: false,
+        };
+        let has_consent = global.yes || global.plan.is_some() || !fate.plan.needs_consent();
         if !(ui.quiet && has_consent && !global.dry_run) {
             view::plan::show(ui, &fate.plan, global.dry_run || !(has_consent || ui.interactive));
         }
@@ -85,7 +96,7 @@ impl Context<'_> {
             }
             _ if global.dry_run => return Ok(fate),
             Some(_) => Consent::ToPlan,
-            None if global.yes || is_empty => Consent::ToCommand,
+            None if has_consent => Consent::ToCommand,
             None if !ui.interactive => {
                 fate.needs.push(Need::rerun(
                     "consent",
@@ -95,7 +106,7 @@ impl Context<'_> {
                 return Ok(fate);
             }
             None if self.confirm(fate.plan.needs())? => Consent::ToPlan,
-            None => return Ok(Fate { declined: true, ..fate }),
+            None => return Ok(Fate { declined: true, was_asked: true, ..fate }),
         };
 
         ui.flush();
@@ -108,45 +119,39 @@ impl Context<'_> {
             }
             view::plan::show_outcome(ui, &outcome, began.elapsed());
         }
-        Ok(Fate {
-            plan: outcome.plan,
-            operation: outcome.operation,
-            needs: outcome.needs,
-            declined: false,
-        })
+        let Outcome { plan, applied, operation, needs, .. } = outcome;
+        Ok(Fate { plan, applied, operation, needs, declined: false, was_asked: !has_consent })
     }
 
     fn confirm(&self, left_undone: &[Need]) -> Result<bool> {
         self.ui.flush_for_prompt();
-        let prompt = match left_undone.len() {
-            0 => "Apply this plan?".into(),
-            count => {
-                format!("Apply this plan? It leaves {} undone.", skillstow::counted(count, "thing"))
-            }
-        };
-        answer(dialoguer::Confirm::new().with_prompt(prompt).default(false).interact_opt())
-            .map(|yes| yes == Some(true))
+        self.ui.needs(left_undone);
+        prompt::confirm(if left_undone.is_empty() {
+            "Apply this plan?"
+        } else {
+            "Apply this plan, without those?"
+        })
     }
 
     fn report(&self, fate: &Fate<'_>, extra: Value) -> Result<Exit> {
-        let Fate { plan, operation, declined, .. } = fate;
+        let Fate { plan, declined, .. } = fate;
         let needs = [plan.needs(), &fate.needs].concat();
         if self.ui.json {
             let changes: &[Change] = plan.changes();
             self.print_report(
                 json!({"id": plan.id(), "changes": changes, "impact": plan.impact()}),
-                *operation,
+                (fate.applied, fate.operation),
                 &needs,
                 plan.warnings(),
                 extra,
             )?;
         }
-        self.ui.needs(plan.needs());
+        if !fate.was_asked {
+            self.ui.needs(plan.needs());
+        }
         self.ui.needs(&fate.needs);
         // A dry run fails only if it could not tell what the real one would do.
-        let is_valid = !plan.is_stopped()
-            && fate.needs.is_empty()
-            && needs.iter().all(|need| need.code != "could-not-check");
+        let is_valid = !plan.is_stopped() && fate.needs.is_empty() && !plan.is_uncertain();
         Ok(Exit::done_if(if self.global.dry_run {
             is_valid
         } else {
@@ -157,7 +162,7 @@ impl Context<'_> {
     fn print_report(
         &self,
         plan: Value,
-        operation: Option<OperationId>,
+        (applied, operation): (bool, Option<OperationId>),
         needs: &[Need],
         warnings: &[Warning],
         extra: Value,
@@ -166,22 +171,12 @@ impl Context<'_> {
         let extra = if let Value::Object(fields) = extra { fields } else { Map::new() };
         let report = Report {
             plan,
-            applied: operation.is_some(),
+            applied,
             operation,
             needs: needs.iter().map(need).collect(),
             warnings,
             extra,
         };
         self.ui.print_json(&report).map(drop)
-    }
-}
-
-/// A prompt's answer, or `None` if it was dismissed.
-pub(super) fn answer<T>(result: dialoguer::Result<Option<T>>) -> Result<Option<T>> {
-    // A prompt hides the cursor, and leaves it so after Ctrl-C.
-    let _ = dialoguer::console::Term::stderr().show_cursor();
-    match result.map_err(std::io::Error::from) {
-        Err(error) if error.kind() == std::io::ErrorKind::Interrupted => Ok(None),
-        result => Ok(result?),
     }
 }

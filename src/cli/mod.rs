@@ -6,6 +6,7 @@ mod context;
 mod help;
 mod line;
 mod progress;
+mod prompt;
 mod ui;
 mod view;
 

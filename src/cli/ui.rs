@@ -147,7 +147,7 @@ impl Ui {
             );
             let is_last_of_its_remedy =
                 needs[..shown].get(index + 1).is_none_or(|next| next.remedy != need.remedy);
-            if is_last_of_its_remedy && need.remedy != Remedy::Rerun(Vec::new()) {
+            if is_last_of_its_remedy && need.remedy != Remedy::Manual {
                 self.note(hint(format_args!("run `{}`", self.command(&need.remedy))));
             }
         }
@@ -171,17 +171,15 @@ impl Ui {
                     .flat_map(|home| ["--home".into(), home.display().to_string()]);
                 words.iter().cloned().chain(home).collect()
             }
+            Remedy::Manual => self.arguments.clone(),
             Remedy::Rerun(flags) => {
                 let mut words = self.arguments.clone();
-                if !flags.is_empty() {
-                    // With other flags it is another plan.
-                    if let Some(at) = words
-                        .iter()
-                        .position(|word| word == "--plan" || word.starts_with("--plan="))
-                    {
-                        let length = if words[at] == "--plan" { 2 } else { 1 };
-                        words.drain(at..words.len().min(at + length));
-                    }
+                // It will be another plan.
+                if let Some(at) =
+                    words.iter().position(|word| word == "--plan" || word.starts_with("--plan="))
+                {
+                    let length = if words[at] == "--plan" { 2 } else { 1 };
+                    words.drain(at..words.len().min(at + length));
                 }
                 let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
                 words.splice(end..end, flags.iter().cloned());

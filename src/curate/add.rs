@@ -1,12 +1,12 @@
 //! Taking skills into the catalog, and routing them.
 
 use super::{Edit, Session};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::name::unique_slug;
 use crate::base::notice::{Need, some_skills};
 use crate::catalog::layout::Shelf;
 use crate::catalog::resolve::NamedTarget;
-use crate::catalog::{Choice, Origin, Profile, Skill, SourceName, SourceRecord};
+use crate::catalog::{Choice, Decision, Origin, Profile, Refusal, Skill, SourceName, SourceRecord};
 use crate::object::TreeId;
 use crate::skill::SkillId;
 use crate::source::{Found, Location};
@@ -29,7 +29,9 @@ pub(crate) struct Add {
     pub(crate) skills: Vec<(Found, TreeId)>,
     pub(crate) as_id: Option<SkillId>,
     pub(crate) on_conflict: Option<OnConflict>,
-    /// With any, the skills are accepted as well.
+    /// Take back the rejection of these trees.
+    pub(crate) reconsider: bool,
+    pub(crate) accept: bool,
     pub(crate) targets: Vec<NamedTarget>,
 }
 
@@ -39,11 +41,17 @@ impl Edit for Add {
         let choices_before = record.choices.clone();
         let mut taken = Vec::new();
         for (found, tree) in &self.skills {
-            if session.draft.base.decision(*tree)?.rejected {
-                let message =
-                    format!("`{}` was left out: exactly this content has been rejected", found.id);
-                session.notices.needs.push(Need::run("rejected", message, &["list"]));
-                continue;
+            match session.draft.base.refusal(*tree)? {
+                Some(Refusal::Rejected) if self.reconsider => {
+                    session.draft.edit(Shelf::Decisions.path(tree), |decision| {
+                        *decision = Decision::default()
+                    })?;
+                }
+                Some(refusal) => {
+                    session.notices.needs.push(refusal.need(&found.id, &["--reconsider"]));
+                    continue;
+                }
+                None => {}
             }
             let mut choice = record.choices.remove(&found.path).unwrap_or_default();
             if let Some((skill, replaces)) =
@@ -108,9 +116,7 @@ impl Add {
     ) -> Result<Option<(Skill, bool)>> {
         let id = self.as_id.as_ref().or(choice.id.as_ref()).unwrap_or(&found.id);
         let load = |id: &SkillId| {
-            Ok::<_, crate::base::error::Error>(
-                session.draft.skill(id)?.unwrap_or_else(|| Skill::new(id.clone())),
-            )
+            Ok::<_, Error>(session.draft.skill(id)?.unwrap_or_else(|| Skill::new(id.clone())))
         };
         let has_room = |skill: &Skill| {
             skill.accepted.or(skill.pending).is_none()
@@ -162,10 +168,12 @@ impl Add {
             skill.pending = Some(tree);
         }
         skill.observe(source, origin);
+        // A record that cannot be read is written afresh.
+        skill.damage = None;
+        if self.accept && skill.pending == Some(tree) {
+            skill.accept(&mut session.draft)?;
+        }
         if !self.targets.is_empty() {
-            if skill.pending == Some(tree) {
-                skill.accept(&mut session.draft)?;
-            }
             let routes = skill.record.routes.entry(session.settings.profile.clone()).or_default();
             routes.extend(self.targets.iter().map(|target| target.name.clone()));
         }

@@ -1,6 +1,6 @@
 //! The difference between two catalogs, in the terms of a preview.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 use serde::Serialize;
@@ -14,6 +14,39 @@ use crate::skill::SkillId;
 pub(crate) struct CatalogChanges {
     pub(crate) skills: Vec<SkillChange>,
     pub(crate) records: Vec<RecordChange>,
+    pub(crate) trust: Vec<TrustChange>,
+}
+
+/// What happens to the signer list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum TrustAction {
+    AddSigner,
+    RevokeSigner,
+    RevokeTree,
+    RotateKey,
+}
+
+/// One change to who may sign, or to what is revoked.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct TrustChange {
+    pub action: TrustAction,
+    /// A fingerprint, or a tree's id.
+    pub subject: String,
+}
+
+fn trust_changes<K: Ord + ToString, V>(
+    action: TrustAction,
+    before: &BTreeMap<K, V>,
+    after: &BTreeMap<K, V>,
+) -> Vec<TrustChange> {
+    after
+        .keys()
+        .filter(|key| !before.contains_key(key))
+        .map(|key| TrustChange { action, subject: key.to_string() })
+        .collect()
 }
 
 /// The weightiest thing that happens to a skill.
@@ -87,7 +120,13 @@ impl CatalogChanges {
         let skills = Vec::from_iter(ids)
             .into_par_iter()
             .map(|id| Ok(SkillChange::new(before.skill(&id)?, after.skill(&id)?, id)));
-        Ok(Self { skills: skills.collect::<Result<_>>()?, records })
+        let (old, new) = (&before.trust, &after.trust);
+        let trust = [
+            trust_changes(TrustAction::AddSigner, &old.signers, &new.signers),
+            trust_changes(TrustAction::RevokeSigner, &old.revoked_keys, &new.revoked_keys),
+            trust_changes(TrustAction::RevokeTree, &old.revoked_trees, &new.revoked_trees),
+        ];
+        Ok(Self { skills: skills.collect::<Result<_>>()?, records, trust: trust.concat() })
     }
 }
 

@@ -1,13 +1,15 @@
 //! Going back, which only ever appends: head is never rewound.
 
-use std::collections::BTreeSet;
-
+use super::validate::keep_what_is_named;
 use super::{Edit, Session};
 use crate::base::error::Result;
+use crate::base::merge::Side;
 use crate::base::notice::Need;
 use crate::catalog::layout::Shelf;
-use crate::catalog::{Catalog, Difference};
-use crate::object::SnapshotId;
+use crate::catalog::merge::three_way;
+use crate::catalog::{Catalog, Draft, Settings};
+use crate::object::{SnapshotId, TreeId};
+use crate::trust::SignerList;
 
 /// Brings back a revision's skills and curation. Today's rejections stay.
 pub(crate) struct Restore(pub(crate) SnapshotId);
@@ -22,47 +24,72 @@ impl Edit for Restore {
         }
         Ok(format!("Restore {:.12}", self.0))
     }
+
+    /// An ancestor that came with a merge has never been head here.
+    fn is_foreign(&self) -> bool {
+        true
+    }
 }
 
-/// Takes back the change from one head to another.
+/// Takes back the change from one head to another, and keeps what has changed since.
 pub(crate) struct Revert {
     pub(crate) before: Option<SnapshotId>,
     pub(crate) after: Option<SnapshotId>,
+    pub(crate) settings: Option<[Settings; 2]>,
     pub(crate) message: String,
 }
 
 impl Edit for Revert {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
+        if let Some([before, after]) = &self.settings {
+            session.settings.revert(before.clone(), after);
+        }
+        if self.before == self.after {
+            return Ok(self.message.clone());
+        }
         let now = session.draft.base.clone();
         let (before, after) =
             (Catalog::at(now.store, self.before)?, Catalog::at(now.store, self.after)?);
-        let later = after.differences(&now)?;
-        let changed_later: BTreeSet<_> = later.iter().filter_map(Difference::skill).collect();
-        let mut reported = BTreeSet::new();
-        for difference in before.differences(&after)? {
-            let current = now.node(&difference.path)?;
-            // Later skills may rely on a source or a target that this change brought.
-            let is_shared = matches!(difference.shelf(), Some(Shelf::Sources | Shelf::Profiles));
-            if current == difference.before || (is_shared && !later.is_empty() && current.is_some())
-            {
-                continue;
-            }
-            let skill = difference.skill();
-            if current == difference.after
-                && !skill.as_ref().is_some_and(|skill| changed_later.contains(skill))
-            {
-                session.draft.set(difference.path, difference.before);
-                continue;
-            }
-            let subject =
-                skill.map_or_else(|| difference.path.to_string(), |skill| skill.to_string());
-            if reported.insert(subject.clone()) {
-                let message = format!(
-                    "`{subject}` has changed in the catalog since; undo that first, or `restore` a revision"
-                );
-                session.notices.stop(Need::run("conflict", message, &["log", "--operations"]));
-            }
+        if before.trust.revoked_keys != after.trust.revoked_keys
+            || before.trust.revoked_trees != after.trust.revoked_trees
+        {
+            session.notices.warn("revoked", "that operation brought a revocation, which stays");
         }
+        let reverted = three_way(&after, &now, &before, Side::Ours)?;
+        for subject in reverted.conflicts {
+            let message = format!(
+                "`{subject}` has changed in the catalog since; undo that first, or `restore` a revision"
+            );
+            session.notices.stop(Need::run("conflict", message, &["log", "--operations"]));
+        }
+        let is_latest = now.root() == after.root();
+        let catalog = if is_latest {
+            reverted.catalog
+        } else {
+            keep_what_is_named(reverted.catalog, &[now.clone(), before, after])?
+        };
+        session.draft = Draft::new(catalog);
+        session.draft.trust = SignerList::clone(&now.trust);
         Ok(self.message.clone())
+    }
+}
+
+/// Makes the catalog exactly this tree, to preview a pool's files.
+pub(crate) struct Become(pub(crate) TreeId);
+
+impl Edit for Become {
+    fn apply(&self, session: &mut Session<'_>) -> Result<String> {
+        let wanted = Catalog::open(session.draft.base.store, self.0)?;
+        session
+            .draft
+            .base
+            .differences(&wanted)?
+            .into_iter()
+            .for_each(|difference| session.draft.set(difference.path, difference.after));
+        Ok(String::new())
+    }
+
+    fn is_foreign(&self) -> bool {
+        true
     }
 }

@@ -7,7 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::base::notice::{Need, some_skills};
 use crate::catalog::layout::Shelf;
 use crate::catalog::resolve::NamedTarget;
-use crate::catalog::{Catalog, Choice, Decision, Skill, SourceRecord, TargetName};
+use crate::catalog::{Catalog, Choice, Decision, Refusal, Skill, SourceRecord, TargetName};
 use crate::skill::SkillId;
 
 /// Which skills a command is about.
@@ -46,6 +46,14 @@ impl Edit for Accept {
         let mut accepted = Vec::new();
         for mut skill in self.skills.skills(&session.draft.base)? {
             match (skill.pending, skill.record.rejected) {
+                (None, Some(tree))
+                    if self.skills != Selection::All
+                        && skill.accepted.is_none_or(|_| self.reconsider)
+                        && session.draft.base.refusal(tree)? == Some(Refusal::Revoked) =>
+                {
+                    session.notices.needs.push(Refusal::Revoked.need(&skill.id, &[]));
+                    continue;
+                }
                 (None, Some(tree)) if self.reconsider => {
                     let hint = "its files are no longer stored; restore a revision that had them";
                     session.draft.base.store.files(tree).map_err(|error| error.with_hint(hint))?;

@@ -68,7 +68,7 @@ impl Edit for Update {
 fn choose_pending(skill: &mut Skill, catalog: &Catalog<'_>) -> Result<()> {
     skill.pending = None;
     for offer in skill.record.offers.values() {
-        if !catalog.decision(offer.tree)?.rejected {
+        if catalog.refusal(offer.tree)?.is_none() {
             skill.pending = Some(offer.tree);
             break;
         }

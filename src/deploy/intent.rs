@@ -11,7 +11,7 @@ use crate::skill::SkillId;
 
 pub(super) const INTENT: &str = "intent.json";
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Intent {
     pub(super) version: u32,
     /// Random, to tell this operation's staging from another's.
@@ -21,7 +21,7 @@ pub(crate) struct Intent {
     pub(super) steps: Vec<Step>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Step {
     /// The name under which its content is staged.
     pub(super) number: usize,
@@ -32,7 +32,7 @@ pub(super) struct Step {
     pub(super) entry: Option<Transition<Entry>>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Transition<T> {
     pub(super) before: Option<T>,
     pub(super) after: Option<T>,
@@ -47,6 +47,21 @@ impl Versioned for Intent {
 impl Intent {
     pub(crate) fn step_count(&self) -> usize {
         self.steps.len()
+    }
+
+    /// Whether it writes plain files into the folder `name`.
+    pub(crate) fn touches(&self, name: &str) -> bool {
+        !self.has_skills() && self.steps.iter().any(|step| step.path.as_ref().starts_with(name))
+    }
+
+    /// Whether the folder is a target, and not a project or a pool.
+    pub(super) fn has_skills(&self) -> bool {
+        self.steps.iter().any(|step| step.entry.is_some())
+    }
+
+    /// What `undo` compares with, and what a second `undo` would put back.
+    pub(crate) fn placed(&self) -> impl Iterator<Item = Node> {
+        self.steps.iter().filter_map(|step| Some(step.incoming()?.exact))
     }
 
     /// What `undo` would put back.

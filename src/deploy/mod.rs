@@ -3,6 +3,7 @@
 //! [`survey`] compares a target with what is wanted there, for `status` and for plans alike.
 //! [`Deployer`] carries plans out. `format/target.md` gives the order of its steps, and why.
 
+mod files;
 mod intent;
 mod plan;
 mod prepare;
@@ -16,10 +17,11 @@ mod swap;
 mod transaction;
 mod view;
 
+pub(crate) use files::Files;
 pub(crate) use intent::Intent;
 pub use plan::{CopyAction, CopyChange};
 pub(crate) use plan::{Obstacle, SitePlan, Skipped};
 pub(crate) use receipt::{Owner, Receipt};
 pub(crate) use revert::revert;
-pub(crate) use site::needs_recovery;
-pub(crate) use transaction::{Commit, Deployer};
+pub(crate) use site::{needs_recovery, remove_state};
+pub(crate) use transaction::{Commit, Deployer, LockedSites};

@@ -76,6 +76,7 @@ pub struct CopyChange {
 pub(crate) enum Obstacle {
     Drifted,
     Foreign,
+    Revoked,
     Failed(Error),
 }
 
@@ -144,6 +145,29 @@ impl SitePlan {
 
     pub(super) fn skip(&mut self, path: TreePath, obstacle: Obstacle) {
         self.skipped.push(Skipped { root: self.root.clone(), path, obstacle });
+    }
+
+    /// Keeps only the steps that touch no copy.
+    pub(crate) fn receipts_only(mut self) -> Self {
+        self.steps.retain(|step| step.action == CopyAction::Record);
+        self.skipped.clear();
+        self
+    }
+
+    /// Adds a file under a name that nothing has yet, such as one made from its hash.
+    pub(crate) fn add_new(&mut self, path: TreePath, node: Node) {
+        let swap = PlannedSwap { seen: None, put: Some(node.into()), forced: false };
+        self.steps.push(PlannedStep { path, action: swap.action(), swap: Some(swap), entry: None });
+    }
+
+    /// Whether it is about skills with a receipt, and not a project's or a pool's files.
+    pub(crate) fn is_target(&self) -> bool {
+        !self.owners.is_empty()
+    }
+
+    /// All that it would put in place.
+    pub(crate) fn incoming(&self) -> impl Iterator<Item = Node> {
+        self.steps.iter().filter_map(|step| Some(step.swap.as_ref()?.put.as_ref()?.exact))
     }
 
     pub(crate) fn is_empty(&self) -> bool {

@@ -89,7 +89,12 @@ impl<'a> Work<'a> {
             owners: plan.owners.clone(),
             steps,
         };
-        Ok(Self { site, stage: Stage::create(site)?, intent, stamps: HashMap::new() })
+        Ok(Self {
+            site,
+            stage: Stage::create(site, intent.has_skills())?,
+            intent,
+            stamps: HashMap::new(),
+        })
     }
 
     /// Makes the stage durable, and forgets the stamps that are too young to be trusted later.
@@ -106,13 +111,9 @@ impl<'a> Work<'a> {
 
     /// Lets the next command know the new copies by their stamps alone.
     pub(super) fn seal_copies(&mut self) {
-        if self.intent.steps.iter().all(|step| step.entry.is_none()) {
-            return;
-        }
         let mut seals = Seals::load(&self.site.state);
         for step in self.intent.steps.iter().filter(|step| step.files.is_some()) {
-            let Some(skill) = step.skill() else { continue };
-            seals.0.remove(&skill);
+            seals.0.remove(&step.path);
             let (Some(content), Some(stamps)) =
                 (step.incoming(), self.stamps.get_mut(&step.number))
             else {
@@ -125,7 +126,7 @@ impl<'a> Work<'a> {
                 && content.significant() == content.exact
             {
                 *root = moved;
-                seals.0.insert(skill, Seal::new(content.exact, Vec::new(), stamps));
+                seals.0.insert(step.path.clone(), Seal::new(content.exact, Vec::new(), stamps));
             }
         }
         seals.save(&self.site.state);

@@ -8,9 +8,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::base::document::{Versioned, read_json};
-use crate::base::error::{Error, ErrorKind, Result, if_found};
+use crate::base::error::{Error, Result, if_found};
 use crate::folder::STATE_FOLDER;
-use crate::object::{SnapshotId, TreeId};
+use crate::object::{SnapshotId, TreeId, TreePath};
 use crate::skill::SkillId;
 use crate::store::HomeId;
 
@@ -22,6 +22,11 @@ pub(super) const RECEIPT: &str = "receipt.json";
 pub(crate) struct Owner(String);
 
 impl Owner {
+    /// A project is known by where the target is in it, which is the same in every clone.
+    pub(crate) fn project(target: &TreePath) -> Self {
+        Self(format!("project:{target}"))
+    }
+
     /// A home that does not exist yet owns nothing.
     pub(crate) fn home(id: Option<&HomeId>) -> Self {
         Self(format!("home:{}", id.map_or("", HomeId::as_str)))
@@ -85,9 +90,7 @@ impl Receipt {
             }
         });
         let hint = "delete that file and run `skillstow sync`, which takes unedited copies back";
-        let receipt = receipt.map_err(|error| {
-            if error.kind() == ErrorKind::Damaged { error.with_hint(hint) } else { error }
-        })?;
+        let receipt = receipt.map_err(|error| error.if_damaged(hint))?;
         Ok((receipt, blake3::hash(&bytes)))
     }
 

@@ -7,13 +7,14 @@ use super::plan::{CopyAction, EntryPlan, Obstacle, PlannedStep, PlannedSwap, Sit
 use super::view::{Caching, View};
 use crate::base::error::Result;
 use crate::folder::scan::Content;
+use crate::trust::SignerList;
 
 /// Whatever has changed since `intent` was carried out counts as drift.
-pub(crate) fn revert(intent: &Intent, force: bool) -> Result<SitePlan> {
+pub(crate) fn revert(intent: &Intent, force: bool, trust: &SignerList) -> Result<SitePlan> {
     let view = View::open(&intent.root, Caching { trust: true, refresh: false })?;
     let mut plan = SitePlan::of_target(&view, intent.owners.clone());
     let steps: Vec<_> =
-        intent.steps.par_iter().map(|step| revert_step(&view, step, force)).collect();
+        intent.steps.par_iter().map(|step| revert_step(&view, step, force, trust)).collect();
     for (step, reverted) in intent.steps.iter().zip(steps) {
         match reverted {
             Ok(reverted) => plan.steps.extend(reverted),
@@ -23,15 +24,21 @@ pub(crate) fn revert(intent: &Intent, force: bool) -> Result<SitePlan> {
     Ok(plan)
 }
 
-fn revert_step(view: &View, step: &Step, force: bool) -> Result<Option<PlannedStep>, Obstacle> {
+fn revert_step(
+    view: &View,
+    step: &Step,
+    force: bool,
+    trust: &SignerList,
+) -> Result<Option<PlannedStep>, Obstacle> {
+    let returning = step.entry.as_ref().and_then(|entry| entry.before.as_ref());
+    if returning.is_some_and(|entry| trust.revoked_trees.contains_key(&entry.canonical)) {
+        return Err(Obstacle::Revoked);
+    }
     let skill = step.skill();
     let current_entry = skill.as_ref().and_then(|skill| view.receipt.skills.get(skill));
     let mut swap = None;
     if let Some(files) = &step.files {
-        let seen = skill
-            .as_ref()
-            .map_or_else(|| view.see(&step.path), |skill| view.see_skill(skill))
-            .map_err(Obstacle::Failed)?;
+        let seen = view.see(&step.path).map_err(Obstacle::Failed)?;
         let holds = |content: &Option<Content>| match (&seen, content) {
             (Some(seen), Some(content)) => seen.is(content.significant()),
             (seen, content) => seen.is_none() && content.is_none(),

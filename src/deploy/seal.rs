@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::folder::{FileTime, Stamp, Stamps};
 use crate::object::{Node, TreePath};
-use crate::skill::SkillId;
 use crate::store::durable::random_token;
 
 const FILE: &str = "stat-cache-v1";
@@ -37,12 +36,12 @@ impl Seal {
         Self { content, litter, paths: paths.join(&0), digest: blake3::hash(&bytes).into() }
     }
 
-    pub(super) fn is_intact(&self, target: &Dir, skill: &SkillId) -> bool {
+    pub(super) fn is_intact(&self, target: &Dir, root: &TreePath) -> bool {
         let mut bytes = Vec::with_capacity(1024);
         let mut path = Vec::with_capacity(256);
         for relative in self.paths.split(|byte| *byte == 0) {
             path.clear();
-            path.extend(skill.as_str().as_bytes());
+            path.extend(root.as_bytes());
             if !relative.is_empty() {
                 path.push(b'/');
                 path.extend(relative);
@@ -70,7 +69,7 @@ pub(super) fn file_system_time(state: &Dir) -> io::Result<FileTime> {
 }
 
 #[derive(Default)]
-pub(super) struct Seals(pub(super) BTreeMap<SkillId, Seal>);
+pub(super) struct Seals(pub(super) BTreeMap<TreePath, Seal>);
 
 impl Seals {
     /// A cache that is absent, torn or unreadable is empty.

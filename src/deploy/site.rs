@@ -11,7 +11,7 @@ use super::receipt::{RECEIPT, Receipt};
 use super::stage::Stage;
 use super::swap::{Run, Swapper};
 use crate::base::document::{read_json, write_json};
-use crate::base::error::{IoContext as _, Result, if_found};
+use crate::base::error::{ErrorKind, IoContext as _, Result, if_found};
 use crate::base::failpoint::failpoint;
 use crate::base::path::RealPath;
 use crate::base::progress::Progress;
@@ -65,12 +65,18 @@ impl Site {
         {
             self.arm(stage)?;
         }
-        let Some(mut intent) = read_intent(&self.state, &self.root)? else {
+        let armed = match (read_intent(&self.state, &self.root), journalled) {
+            (Err(error), Some(ours)) if error.kind() == ErrorKind::Damaged => Some(ours.clone()),
+            (armed, _) => armed.map_err(|error| {
+                error.if_damaged("delete that file; each copy there is still whole")
+            })?,
+        };
+        let Some(mut intent) = armed else {
             return stage.map_or(Ok(()), Stage::remove).map(|()| Vec::new());
         };
         let (stage, run) = match stage {
             Some(stage) => (stage, Run::Resumed),
-            None => (Stage::create(self)?, Run::StageLost),
+            None => (Stage::create(self, intent.has_skills())?, Run::StageLost),
         };
         let skipped = self.carry_out(&mut intent, &stage, run)?;
         stage.remove().map(|()| skipped)
@@ -105,7 +111,7 @@ impl Site {
             }));
             is_done
         });
-        if intent.steps.iter().any(|step| step.entry.is_some()) {
+        if intent.has_skills() {
             self.write_receipt(intent)?;
         }
         // Durably gone before the stage is, or a half-deleted old copy could be swapped back in.
@@ -156,4 +162,13 @@ fn read_intent(folder: &Dir, root: &RealPath) -> Result<Option<Intent>> {
     let path = root.join(STATE_FOLDER).join(INTENT);
     let bytes = if_found(folder.read(INTENT)).at("read", &path)?;
     bytes.map(|bytes| read_json(format_args!("`{}`", path.display()), &bytes)).transpose()
+}
+
+/// Removes all trace of skillstow from a target in which no owner has a copy left.
+pub(crate) fn remove_state(root: &RealPath, progress: &dyn Progress) -> Result<()> {
+    let site = Site::lock(root, progress)?;
+    if Receipt::load(root)?.0.skills.is_empty() && !needs_recovery(root) {
+        site.folder.remove_dir_all(STATE_FOLDER).at("remove", root.join(STATE_FOLDER))?;
+    }
+    Ok(())
 }

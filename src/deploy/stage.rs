@@ -54,9 +54,13 @@ impl Stage {
 
     /// Moving the empty stage out proves that copies can be moved in. It fails for a mount point,
     /// and beneath a folder that is not ours to write.
-    pub(super) fn create(site: &Site) -> Result<Self> {
+    /// A project's or pool's own files are staged inside, to write nothing beside it.
+    pub(super) fn create(site: &Site, is_target: bool) -> Result<Self> {
         let [beside, inside] = Self::places(&site.root);
         site.state.create_dir(INSIDE).at("create", &inside)?;
+        if !is_target {
+            return Self::open(site, inside);
+        }
         let moved = failpoint("stage-beside").and_then(|()| {
             let (parent, name) = open_parent(&beside)?;
             site.state.rename(INSIDE, &parent, name)

@@ -9,7 +9,7 @@ use super::plan::{CopyAction, EntryPlan, Obstacle, PlannedStep, PlannedSwap, Sit
 use super::receipt::{Entry, Owner, Owners};
 pub(crate) use super::view::Caching;
 use super::view::{Seen, View};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::path::RealPath;
 use crate::base::progress::Task;
 use crate::object::{Node, TreeId, TreePath};
@@ -21,6 +21,12 @@ pub(crate) struct Goal {
     /// Whose copies may be replaced and pruned.
     pub(crate) owners: Owners,
     pub(crate) wanted: BTreeMap<SkillId, Wanted>,
+    /// What a lock pinned before this command. A copy of that is ours without any receipt.
+    pub(crate) formerly: BTreeMap<SkillId, TreeId>,
+    /// Skills of which it cannot be told whether they are wanted.
+    pub(crate) unknown: BTreeMap<SkillId, Error>,
+    /// The copies are committed, so the lock stands in for a receipt.
+    pub(crate) is_committed: bool,
     /// Look at these skills only.
     pub(crate) only: Option<BTreeSet<SkillId>>,
 }
@@ -57,7 +63,9 @@ pub(crate) struct Surveyed {
     pub(crate) wanted: Option<Wanted>,
     /// The receipt's entry, if it is ours.
     entry: Option<Entry>,
-    /// Someone else has a receipt for this folder.
+    /// The tree that we put there, by the receipt or by a lock.
+    placed: Option<TreeId>,
+    /// Someone else has a receipt for this folder, or it needs none.
     is_claimed: bool,
     seen: Result<Option<Seen>>,
 }
@@ -66,6 +74,20 @@ pub(crate) struct Survey {
     view: View,
     owners: Owners,
     pub(crate) skills: Vec<Surveyed>,
+}
+
+impl Goal {
+    pub(crate) fn empty(root: &RealPath) -> Self {
+        Self {
+            root: root.clone(),
+            owners: Owners::new(),
+            wanted: BTreeMap::new(),
+            formerly: BTreeMap::new(),
+            unknown: BTreeMap::new(),
+            is_committed: false,
+            only: None,
+        }
+    }
 }
 
 impl Survey {
@@ -81,22 +103,40 @@ impl Survey {
                 .is_some_and(|was| goal.owners.values().any(|is| is == was))
         };
         let owned = receipt.skills.iter().filter(|(_, entry)| is_ours(entry)).map(|(id, _)| id);
-        let mut ids: BTreeSet<_> = owned.chain(goal.wanted.keys()).cloned().collect();
+        let mut ids: BTreeSet<_> =
+            owned.chain(goal.wanted.keys()).chain(goal.formerly.keys()).cloned().collect();
         ids.retain(|id| goal.only.as_ref().is_none_or(|only| only.contains(id)));
         let pairs: Vec<_> = ids.into_iter().map(|id| (goal.wanted.remove(&id), id)).collect();
         let survey_one = |(wanted, id): (Option<Wanted>, SkillId)| {
             let entry = receipt.skills.get(&id);
-            let seen = view.see_skill(&id);
+            let seen = goal
+                .unknown
+                .get(&id)
+                .cloned()
+                .map_or_else(|| view.see(&TreePath::parse(id.as_str())?), Err);
+            let is_there =
+                |tree: &TreeId| matches!(&seen, Ok(Some(seen)) if seen.is(Node::Folder(*tree)));
+            let formerly = goal.formerly.get(&id).copied();
+            let recorded = entry.filter(|entry| is_ours(entry)).map(|entry| entry.deployed);
+            let placed =
+                formerly.filter(is_there).or(recorded).or(formerly.filter(|_| goal.is_committed));
             task.advance();
             Surveyed {
-                is_claimed: entry.is_some_and(|entry| !is_ours(entry) && !is_abandoned(entry)),
+                placed,
+                is_claimed: goal.is_committed
+                    || entry.is_some_and(|entry| !is_ours(entry) && !is_abandoned(entry)),
                 entry: entry.filter(|entry| is_ours(entry)).cloned(),
                 id,
                 wanted,
                 seen,
             }
         };
-        let skills = pairs.into_par_iter().map(survey_one).collect();
+        let is_of_interest = |skill: &Surveyed| {
+            skill.wanted.is_some()
+                || skill.entry.is_some()
+                || (skill.placed.is_some() && !matches!(skill.seen, Ok(None)))
+        };
+        let skills = pairs.into_par_iter().map(survey_one).filter(is_of_interest).collect();
         view.save_seals();
         Ok(Self { view, owners: goal.owners, skills })
     }
@@ -108,6 +148,21 @@ impl Survey {
             self.skills.binary_search_by(|skill| skill.id.as_str().cmp(name)).is_err()
         });
         Ok(names)
+    }
+
+    /// The steps that would take our entries out of the receipt, and leave the copies.
+    pub(crate) fn into_ejection(self) -> Result<SitePlan> {
+        let mut plan = SitePlan::of_target(&self.view, self.owners);
+        for skill in self.skills.into_iter().filter(|skill| skill.entry.is_some()) {
+            let path = TreePath::parse(skill.id.as_str())?;
+            plan.steps.push(PlannedStep {
+                path,
+                action: CopyAction::Forget,
+                swap: None,
+                entry: Some(EntryPlan::Exactly(None)),
+            });
+        }
+        Ok(plan)
     }
 
     /// The steps that would make the target match. Without `force` they spare edits and strangers.
@@ -127,14 +182,12 @@ impl Survey {
 impl Surveyed {
     pub(crate) fn state(&self) -> State {
         let wanted = self.wanted.as_ref().map(|wanted| Node::Folder(wanted.deployed));
-        match (&self.seen, &self.entry) {
+        match (&self.seen, self.placed) {
             (Err(_), _) => State::Unavailable,
             (Ok(None), _) if wanted.is_some() => State::Missing,
             (Ok(None), _) => State::Outdated,
             (Ok(Some(seen)), _) if wanted.is_some_and(|wanted| seen.is(wanted)) => State::Healthy,
-            (Ok(Some(seen)), Some(entry)) if seen.is(Node::Folder(entry.deployed)) => {
-                State::Outdated
-            }
+            (Ok(Some(seen)), Some(placed)) if seen.is(Node::Folder(placed)) => State::Outdated,
             (Ok(Some(_)), Some(_)) => State::Drifted,
             (Ok(Some(_)), None) => State::Foreign,
         }
@@ -142,17 +195,14 @@ impl Surveyed {
 
     /// The tree that a drifted or foreign copy should be compared with.
     pub(crate) fn expected(&self) -> Option<TreeId> {
-        self.entry
-            .as_ref()
-            .map(|entry| entry.deployed)
-            .or(self.wanted.as_ref().map(|wanted| wanted.deployed))
+        self.placed.or(self.wanted.as_ref().map(|wanted| wanted.deployed))
     }
 
     pub(crate) fn litter(&self) -> &[TreePath] {
         self.seen.as_ref().ok().and_then(Option::as_ref).map_or(&[], |seen| &seen.litter)
     }
 
-    pub(crate) fn problem(&self) -> Option<&crate::base::error::Error> {
+    pub(crate) fn problem(&self) -> Option<&Error> {
         self.seen.as_ref().err()
     }
 

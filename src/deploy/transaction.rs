@@ -13,7 +13,7 @@ use crate::base::document::Versioned as _;
 use crate::base::error::{Error, Result};
 use crate::base::path::RealPath;
 use crate::base::progress::{Progress, Task};
-use crate::object::{SnapshotId, TreePath};
+use crate::object::{SnapshotId, TreeId, TreePath};
 use crate::store::{HomeLock, Operation, OperationId, OperationLog, Store};
 
 pub(crate) struct Deployer<'a> {
@@ -28,6 +28,8 @@ pub(crate) struct Commit {
     pub(crate) time: Timestamp,
     pub(crate) head_before: Option<SnapshotId>,
     pub(crate) head_after: Option<SnapshotId>,
+    pub(crate) trees: Vec<TreeId>,
+    pub(crate) settings: Option<[serde_json::Value; 2]>,
 }
 
 /// The folders of some plans, locked in order of real path so that two homes cannot deadlock.
@@ -62,17 +64,21 @@ impl Deployer<'_> {
                 self.store.set_head(self.lock, head)?;
             }
             for intent in operation.targets.iter().filter(|intent| needs_recovery(&intent.root)) {
-                skipped.extend(Site::lock(&intent.root, self.progress)?.recover(Some(intent))?);
+                skipped.extend(self.recover_site(&intent.root, Some(intent)));
             }
             self.log().finish(self.lock, operation.id)?;
         }
-        for root in known.iter().filter(|root| needs_recovery(root)) {
-            match Site::lock(root, self.progress).and_then(|site| site.recover(None)) {
-                Ok(more) => skipped.extend(more),
-                Err(error) => skipped.push(whole_site(root, error)),
-            }
+        let failed: Vec<_> = skipped.iter().map(|skipped| skipped.root.clone()).collect();
+        for root in known.iter().filter(|root| needs_recovery(root) && !failed.contains(root)) {
+            skipped.extend(self.recover_site(root, None));
         }
         Ok(skipped)
+    }
+
+    /// A folder that cannot be recovered stays armed, and holds up no other.
+    fn recover_site(&self, root: &RealPath, journalled: Option<&Intent>) -> Vec<Skipped> {
+        let recovered = Site::lock(root, self.progress).and_then(|site| site.recover(journalled));
+        recovered.unwrap_or_else(|error| vec![whole_site(root, error)])
     }
 
     /// A folder that cannot be locked costs only its own steps.
@@ -149,8 +155,12 @@ impl Deployer<'_> {
 
     /// Writes the journal, unless there turns out to be nothing to do.
     fn commit(&self, commit: Commit, works: &[Work<'_>]) -> Result<Option<Operation<()>>> {
-        let Commit { message, time, head_before, head_after } = commit;
-        if head_before == head_after && works.iter().all(|work| work.intent.steps.is_empty()) {
+        let Commit { message, time, head_before, head_after, trees, settings } = commit;
+        if head_before == head_after
+            && trees.is_empty()
+            && settings.is_none()
+            && works.iter().all(|work| work.intent.steps.is_empty())
+        {
             return Ok(None);
         }
         let id = self.log().next_id(self.lock)?;
@@ -162,6 +172,8 @@ impl Deployer<'_> {
             head_before,
             head_after,
             targets: Vec::new(),
+            trees,
+            settings,
         };
         self.write_journal(&operation, works).map(|()| Some(operation))
     }

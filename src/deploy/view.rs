@@ -12,7 +12,6 @@ use crate::base::path::RealPath;
 use crate::folder::scan::scan;
 use crate::folder::{FileTime, STATE_FOLDER};
 use crate::object::{Node, TreePath};
-use crate::skill::SkillId;
 use crate::store::Hashing;
 use crate::store::durable::{Place, open_folder};
 
@@ -47,7 +46,7 @@ pub(super) struct View {
     /// Only if the cache may be refreshed.
     state: Option<Dir>,
     seals: Seals,
-    new_seals: Mutex<Vec<(SkillId, Seal)>>,
+    new_seals: Mutex<Vec<(TreePath, Seal)>>,
     /// Taken before the first copy is hashed.
     began: OnceLock<Option<FileTime>>,
 }
@@ -73,24 +72,15 @@ impl View {
         })
     }
 
-    pub(super) fn see_skill(&self, skill: &SkillId) -> Result<Option<Seen>> {
+    pub(super) fn see(&self, path: &TreePath) -> Result<Option<Seen>> {
         let Some(folder) = &self.folder else { return Ok(None) };
-        if let Some(seal) = self.seals.0.get(skill).filter(|seal| seal.is_intact(folder, skill)) {
+        if let Some(seal) = self.seals.0.get(path).filter(|seal| seal.is_intact(folder, path)) {
             return Ok(Some(Seen {
                 content: seal.content,
                 litter: seal.litter.clone(),
                 special: None,
             }));
         }
-        self.hash(&TreePath::parse(skill.as_str())?, Some(skill))
-    }
-
-    pub(super) fn see(&self, path: &TreePath) -> Result<Option<Seen>> {
-        self.hash(path, None)
-    }
-
-    fn hash(&self, path: &TreePath, seal_as: Option<&SkillId>) -> Result<Option<Seen>> {
-        let Some(folder) = &self.folder else { return Ok(None) };
         let (place, shown) = (Place { folder, name: path.as_ref() }, self.root.join(path));
         if !place.is_taken().at("read", &shown)? {
             return Ok(None);
@@ -101,12 +91,12 @@ impl View {
             scan(place, &shown, &mut Hashing).or_else(|_| scan(place, &shown, &mut Hashing));
         let Some(found) = scanned? else { return Ok(None) };
         let content = found.content.significant();
-        if let (Some(skill), Some(began), []) = (seal_as, began, &found.special[..])
+        if let (Some(began), []) = (began, &found.special[..])
             && all_predate(&found.stamps, *began)
         {
             self.new_seals
                 .lock()
-                .push((skill.clone(), Seal::new(content, found.litter.clone(), &found.stamps)));
+                .push((path.clone(), Seal::new(content, found.litter.clone(), &found.stamps)));
         }
         Ok(Some(Seen { content, litter: found.litter, special: found.special.into_iter().next() }))
     }

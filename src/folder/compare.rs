@@ -93,13 +93,21 @@ impl<'a> Version<'a> {
             let needs_text = change == FileChangeKind::Changed
                 || (detail == Detail::Patches && change != FileChangeKind::Mode);
             if needs_text && let (Some(old), Some(new)) = (self.text(path)?, after.text(path)?) {
-                let same_kind = nodes[0].map(|node| std::mem::discriminant(&node))
-                    == nodes[1].map(|node| std::mem::discriminant(&node));
-                if same_kind && without_carriage_returns(&old).eq(without_carriage_returns(&new)) {
+                let are_files = nodes.iter().all(|node| node.and_then(Node::as_file).is_some());
+                if are_files && without_carriage_returns(&old).eq(without_carriage_returns(&new)) {
                     found.change = FileChangeKind::LineEnds;
                 } else if detail == Detail::Patches {
                     found.patch = Some(hunks(&old, &new));
                 }
+            }
+            if matches!(nodes, [Some(old), Some(new)] if old.is_executable() != new.is_executable())
+                && change != FileChangeKind::Mode
+            {
+                changes.push(FileChange {
+                    path: path.clone(),
+                    change: FileChangeKind::Mode,
+                    patch: None,
+                });
             }
             changes.push(found);
         }

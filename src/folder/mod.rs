@@ -6,6 +6,7 @@
 pub(crate) mod checkout;
 pub(crate) mod compare;
 pub(crate) mod disk;
+pub(crate) mod escape;
 pub(crate) mod intake;
 mod listing;
 mod names;
@@ -13,6 +14,7 @@ pub(crate) mod scan;
 mod stamp;
 #[cfg(test)]
 mod tests;
+pub(crate) mod vet;
 
 pub(crate) use listing::{Contents, Item, Listing, Resolved, SourceFile};
 pub(crate) use names::{STATE_FOLDER, is_excluded};

@@ -63,6 +63,12 @@ pub struct AddOptions {
     pub no_sync: bool,
     /// Replace edited and foreign copies too, keeping them for `undo`.
     pub force: bool,
+    /// Take back the rejection of these trees.
+    pub reconsider: bool,
+    /// Pin the skills in the nearest project, or a new one here. `targets` are then beneath it.
+    pub project: bool,
+    /// With `project`, write the matching rules into `.gitignore` and `.gitattributes`.
+    pub git_rules: bool,
 }
 
 /// The plan for an addition, and what reading the skills brought to light.
@@ -105,6 +111,9 @@ impl Home {
 
     /// Reads skills of `fetched`, and plans adding them.
     pub fn plan_add(&self, fetched: &FetchedSource, options: AddOptions) -> Result<Addition<'_>> {
+        if options.project {
+            return self.plan_project_add(fetched, options);
+        }
         let current = self.current()?;
         let parse =
             |typed: &String| NamedTarget::parse(typed, &current.settings, &self.environment);
@@ -120,9 +129,9 @@ impl Home {
             Deployment::None
         } else {
             Deployment::SyncFocus(SyncOptions {
-                skills: Vec::new(),
                 targets: options.targets,
                 force: options.force,
+                ..SyncOptions::default()
             })
         };
         let (location, commit) = (fetched.source.location.clone(), fetched.source.commit.clone());
@@ -132,10 +141,17 @@ impl Home {
             skills,
             as_id: options.as_id,
             on_conflict: options.on_conflict,
+            reconsider: options.reconsider,
+            accept: !targets.is_empty(),
             targets,
         };
         Ok(Addition {
-            plan: self.plan(Request { edit: Some(Box::new(edit)), deployment, notices })?,
+            plan: self.plan(Request {
+                edit: Some(Box::new(edit)),
+                deployment,
+                notices,
+                ..Request::default()
+            })?,
             findings,
         })
     }
@@ -146,7 +162,7 @@ impl Home {
         source: &Location,
         targets: impl Iterator<Item = &'a RealPath> + Clone,
     ) -> Result<()> {
-        let mut all: BTreeSet<_> = self.destinations(current)?.folders.into_keys().collect();
+        let mut all: BTreeSet<_> = self.profile_folders(current)?.0.into_keys().collect();
         all.extend(targets.clone().cloned());
         if let Location::Folder(source) = source {
             all.iter()
@@ -191,21 +207,19 @@ impl Home {
         intake.findings.extend(discovery.passed_over_for(&paths));
         for finding in intake.findings.iter().filter(|finding| finding.severity == Severity::Error)
         {
-            intake.notices.needs.push(Need::rerun(
-                "blocked",
-                format!("a folder was not searched: {finding}"),
-                &[],
-            ));
+            intake
+                .notices
+                .needs
+                .push(Need::manual("blocked", format!("a folder was not searched: {finding}")));
         }
         for (found, taken) in chosen.into_iter().zip(taken) {
             intake.findings.extend(taken.warnings);
             match taken.tree {
                 Ok(tree) => intake.skills.push((found.clone(), tree)),
                 Err(refusal) => {
-                    intake.notices.needs.push(Need::rerun(
+                    intake.notices.needs.push(Need::manual(
                         "blocked",
                         format!("`{}` was left out: {refusal}", found.id),
-                        &[],
                     ));
                     intake.findings.push(refusal);
                 }

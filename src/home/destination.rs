@@ -3,105 +3,126 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
+use super::known::KnownFolders;
 use super::{Current, Home};
-use crate::base::document::{Versioned, read_json, write_json};
-use crate::base::error::{Error, ErrorKind, Result, if_found};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::notice::Notices;
 use crate::base::path::RealPath;
 use crate::catalog::{Skill, TargetName};
+use crate::deploy::Owner;
 use crate::deploy::survey::{Goal, Wanted};
-use crate::deploy::{Owner, needs_recovery};
 use crate::folder::disk::has_receipt;
+use crate::project::{Copies, Lock, Project};
 use crate::render;
 use crate::skill::SkillId;
-use crate::store::{HomeLock, Layout, durable};
 
 /// Target names by real path. Agents that share a folder share one copy.
 pub(super) type Folders = BTreeMap<RealPath, BTreeSet<TargetName>>;
 
-/// Every folder with a receipt from this home. A folder stays served while its target is in the
-/// profile, even if a variable now points elsewhere, and is pruned once it is not.
-#[derive(Serialize, Deserialize)]
-pub(super) struct KnownTargets {
-    version: u32,
-    pub(super) folders: Folders,
+pub(super) struct Destination {
+    pub(super) root: RealPath,
+    /// In the profile.
+    pub(super) names: BTreeSet<TargetName>,
+    pub(super) wanted: Vec<SkillId>,
+    /// Or why nothing can be deployed there.
+    pub(super) goal: Result<Goal>,
 }
 
-impl Versioned for KnownTargets {
-    fn version(&self) -> u32 {
-        self.version
-    }
-}
-
-impl KnownTargets {
-    pub(super) fn load(layout: &Layout) -> Result<Self> {
-        let path = layout.known_targets();
-        let Some(bytes) = if_found(fs_err::read(&path))? else {
-            return Ok(Self { version: Self::VERSION, folders: Folders::new() });
-        };
-        read_json(format_args!("`{}`", path.display()), &bytes).map_err(|error| {
-            match error.kind() {
-                ErrorKind::Damaged => error.with_hint(
-                    "delete that file; copies in former targets then stay where they are",
-                ),
-                _ => error,
-            }
-        })
-    }
-
-    pub(super) fn remember(layout: &Layout, _lock: &HomeLock, folders: Folders) -> Result<()> {
-        let mut known = Self::load(layout)?;
-        let before = known.folders.clone();
-        // A folder that is gone may be on a disk that comes back.
-        known.folders.retain(|path, _| !path.exists() || has_receipt(path) || needs_recovery(path));
-        for (path, names) in folders {
-            known.folders.entry(path).or_default().extend(names);
-        }
-        if known.folders == before {
-            Ok(())
-        } else {
-            durable::replace_file(&layout.known_targets(), &write_json(&known)?)
-        }
-    }
+/// A target of the profile that has no folder here.
+pub(super) struct Unplaced {
+    pub(super) name: TargetName,
+    pub(super) wanted: Vec<SkillId>,
+    pub(super) error: Error,
 }
 
 pub(super) struct Destinations {
-    pub(super) folders: Folders,
-    /// Targets of the profile that have no folder here, and why.
-    pub(super) unplaced: Vec<(TargetName, Error)>,
+    pub(super) places: Vec<Destination>,
+    /// Only those that any skill is routed to.
+    pub(super) unplaced: Vec<Unplaced>,
+    /// About pins that may not be deployed.
+    pub(super) notices: Notices,
 }
 
 impl Home {
-    pub(super) fn destinations(&self, current: &Current<'_>) -> Result<Destinations> {
-        let profile = current.catalog.profile(&current.settings.profile)?;
-        let mut found = Destinations { folders: Folders::new(), unplaced: Vec::new() };
+    /// The profile's folders and its former ones, and the targets that have no folder here.
+    pub(super) fn profile_folders(
+        &self,
+        current: &Current<'_>,
+    ) -> Result<(Folders, Vec<(TargetName, Error)>)> {
+        let profile = current.catalog.chosen_profile(&current.settings.profile)?;
+        let (mut folders, mut unplaced) = (Folders::new(), Vec::new());
         for (name, record) in &profile.targets {
             match record.locate(&current.settings, &self.environment) {
-                Ok(path) => _ = found.folders.entry(path).or_default().insert(name.clone()),
-                Err(error) => found.unplaced.push((name.clone(), error)),
+                Ok(path) => _ = folders.entry(path).or_default().insert(name.clone()),
+                Err(error) => unplaced.push((name.clone(), error)),
             }
         }
-        for (path, names) in KnownTargets::load(self.store.layout())?
-            .folders
-            .into_iter()
-            .filter(|(path, _)| has_receipt(path))
-        {
-            // A slot has one path, and that is in the settings.
-            let is_agent = |name: &TargetName| {
-                profile.targets.get(name).is_some_and(|record| record.slot.is_none())
-            };
-            found
-                .folders
-                .entry(RealPath::resolve(&path)?)
-                .or_default()
-                .extend(names.into_iter().filter(is_agent));
+        for (path, names) in KnownFolders::load(self.store.layout())?.folders {
+            // Not knowing where a target is now is no reason to prune where it was.
+            if has_receipt(&path) && !unplaced.iter().any(|(name, _)| names.contains(name)) {
+                // A slot has one path, and that is in the settings.
+                let is_agent = |name: &TargetName| {
+                    profile.targets.get(name).is_some_and(|record| record.slot.is_none())
+                };
+                folders
+                    .entry(RealPath::resolve(&path)?)
+                    .or_default()
+                    .extend(names.into_iter().filter(is_agent));
+            }
         }
-        Ok(found)
+        Ok((folders, unplaced))
+    }
+
+    /// `project` comes with its lock as it was before this command.
+    pub(super) fn destinations(
+        &self,
+        current: &Current<'_>,
+        with_profile: bool,
+        project: Option<(&Project, &Lock)>,
+        only: Option<&BTreeSet<SkillId>>,
+    ) -> Result<Destinations> {
+        let (folders, unplaced) =
+            if with_profile { self.profile_folders(current)? } else { Default::default() };
+        let skills = match only {
+            _ if folders.is_empty() && unplaced.is_empty() => Vec::new(),
+            Some(only) => current.catalog.skills_among(only.iter().cloned())?,
+            None => current.catalog.skills()?,
+        };
+        let mut goals = BTreeMap::new();
+        for (root, names) in &folders {
+            goals.insert(root.clone(), self.profile_goal(current, root, names, &skills)?);
+        }
+        let mut notices = Notices::default();
+        if let Some((project, former)) = project {
+            self.add_project_goals(current, project, former, &mut goals, &mut notices)?;
+        }
+
+        let roots: Vec<_> = goals.keys().cloned().collect();
+        let place = |(root, goal): (RealPath, Goal)| Destination {
+            names: folders.get(&root).cloned().unwrap_or_default(),
+            wanted: goal.wanted.keys().cloned().collect(),
+            goal: self
+                .check_target(current, &root, &roots)
+                .map(|()| Goal { only: only.cloned(), ..goal }),
+            root,
+        };
+        let unplaced = unplaced.into_iter().map(|(name, error)| {
+            let names = [name.clone()].into();
+            let wanted = skills.iter().filter(|skill| {
+                skill.accepted.is_some() && skill.is_routed(&current.settings.profile, &names)
+            });
+            Unplaced { wanted: wanted.map(|skill| skill.id.clone()).collect(), name, error }
+        });
+        Ok(Destinations {
+            places: goals.into_iter().map(place).collect(),
+            unplaced: unplaced.filter(|target| !target.wanted.is_empty()).collect(),
+            notices,
+        })
     }
 
     /// What the folder at `root`, which serves the targets `names`, should hold of `skills`.
-    pub(super) fn goal(
+    fn profile_goal(
         &self,
         current: &Current<'_>,
         root: &RealPath,
@@ -109,27 +130,91 @@ impl Home {
         skills: &[Skill],
     ) -> Result<Goal> {
         let owner = Owner::home(self.store.layout().id()?.as_ref());
-        let routed =
-            skills.par_iter().filter(|skill| skill.is_routed(&current.settings.profile, names));
-        let wanted = routed.map(|skill| -> Result<Option<(SkillId, Wanted)>> {
-            let Some(canonical) = current.catalog.deployable(skill)? else { return Ok(None) };
+        let want = |skill: &Skill| -> Result<Option<Wanted>> {
+            skill.damage.clone().map_or(Ok(()), Err)?;
+            let Some(canonical) = skill
+                .is_routed(&current.settings.profile, names)
+                .then(|| current.catalog.deployable(skill))
+                .transpose()?
+                .flatten()
+            else {
+                return Ok(None);
+            };
             let deployed = if skill.record.alias {
                 render::alias(&self.store, canonical, &skill.id)?
             } else {
                 canonical
             };
-            Ok(Some((skill.id.clone(), Wanted { canonical, deployed, owner: owner.clone() })))
-        });
-        let wanted = wanted.filter_map(Result::transpose).collect::<Result<_>>()?;
-        Ok(Goal {
-            root: root.clone(),
-            wanted,
-            owners: [(owner, self.store.layout().root().to_string())].into(),
-            only: None,
-        })
+            Ok(Some(Wanted { canonical, deployed, owner: owner.clone() }))
+        };
+        let mut goal = Goal::empty(root);
+        for (skill, wanted) in skills.iter().zip(skills.par_iter().map(want).collect::<Vec<_>>()) {
+            match wanted {
+                Ok(wanted) => goal.wanted.extend(wanted.map(|wanted| (skill.id.clone(), wanted))),
+                Err(error) => _ = goal.unknown.insert(skill.id.clone(), error),
+            }
+        }
+        goal.owners.insert(owner, self.store.layout().root().to_string());
+        Ok(goal)
     }
 
-    /// Refuses a target that is no folder, or that overlaps the home, a source or another target.
+    /// Where a project and the profile want one folder, the lock rules.
+    fn add_project_goals(
+        &self,
+        current: &Current<'_>,
+        project: &Project,
+        former: &Lock,
+        goals: &mut BTreeMap<RealPath, Goal>,
+        notices: &mut Notices,
+    ) -> Result<()> {
+        let mut goal_at = |root: RealPath, change: &mut dyn FnMut(&mut Goal, Owner)| {
+            let owner = Owner::project(&project.relative(&root).unwrap_or_default());
+            let goal = goals.entry(root.clone()).or_insert_with(|| Goal {
+                is_committed: project.file.copies == Copies::Committed,
+                ..Goal::empty(&root)
+            });
+            goal.owners.insert(owner.clone(), project.root.to_string());
+            change(goal, owner);
+        };
+        let earlier = KnownFolders::load(self.store.layout())?.others.into_iter();
+        earlier
+            .filter(|root| root.starts_with(&project.root) && has_receipt(root))
+            .for_each(|root| goal_at(root, &mut |_, _| {}));
+        let folders = project
+            .folders()
+            .into_iter()
+            .chain(former.pins.values().flat_map(|pin| pin.targets.keys()));
+        let roots = folders
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .map(|folder| Ok((folder, project.target(folder)?)))
+            .collect::<Result<BTreeMap<_, _>>>()?;
+        for (id, pin) in &former.pins {
+            for (folder, placement) in &pin.targets {
+                goal_at(roots[folder].clone(), &mut |goal, _| {
+                    _ = goal.formerly.insert(id.clone(), placement.tree)
+                });
+            }
+        }
+        self.check_signed(current, project, notices)?;
+        for (id, pin) in &project.lock.pins {
+            if let Some(refusal) = current.catalog.refusal(pin.tree)? {
+                notices.needs.push(refusal.need(id, &[]));
+                continue;
+            }
+            for (folder, placement) in &pin.targets {
+                let wanted =
+                    |owner| Wanted { canonical: pin.tree, deployed: placement.tree, owner };
+                goal_at(roots[folder].clone(), &mut |goal, owner| {
+                    _ = goal.wanted.insert(id.clone(), wanted(owner))
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses a target that is no folder, or that overlaps the home, the pool, a source or another
+    /// target.
     pub(super) fn check_target<'a>(
         &self,
         current: &Current<'_>,
@@ -148,6 +233,12 @@ impl Home {
             ));
         }
         refuse_overlap(("target", target), ("home", self.store.layout().root()))?;
+        if let Some(pool) = &current.settings.pool {
+            refuse_overlap(
+                ("target", target),
+                ("pool folder", &self.environment.real_path(pool)?),
+            )?;
+        }
         let enclosing = target
             .ancestors()
             .skip(1)

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Change, Home, Plan};
+use super::{Change, Home, PinChange, Plan};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::path::RealPath;
 use crate::catalog::Catalog;
@@ -30,7 +30,21 @@ impl Home {
     ///
     /// A candidate is all new, so it is shown only if it is named.
     pub fn diff(&self, skills: &Selection) -> Result<Vec<SkillDiff>> {
-        let mut waiting = skills.skills(&self.current()?.catalog)?;
+        let (catalog, status) = (self.current()?.catalog, self.inspect(false, Detail::Patches)?);
+        // A copy may outlast its skill, or belong to a project.
+        let has_copy = |id: &SkillId| {
+            status
+                .targets
+                .iter()
+                .flat_map(|target| &target.skills)
+                .any(|copy| copy.id == id.as_str())
+        };
+        let mut waiting = match skills {
+            Selection::Named(ids) if ids.iter().all(has_copy) => {
+                catalog.skills_among(ids.iter().cloned())?
+            }
+            _ => skills.skills(&catalog)?,
+        };
         waiting.retain(|skill| {
             skill.pending.is_some() && (skill.accepted.is_some() || *skills != Selection::All)
         });
@@ -38,7 +52,7 @@ impl Home {
             .par_iter()
             .map(|skill| self.diff_trees(&skill.id, skill.accepted, skill.pending))
             .collect::<Result<_>>()?;
-        for target in self.inspect(false, Detail::Patches)?.targets {
+        for target in status.targets {
             for copy in target.skills {
                 let Some(skill) = copy.id.parse().ok().filter(|id| skills.includes(id)) else {
                     continue;
@@ -83,7 +97,7 @@ impl Home {
         self.diff_changes(changes.iter().filter(|change| skills.includes(&change.skill)).collect())
     }
 
-    fn diff_changes(&self, changes: Vec<&SkillChange>) -> Result<Vec<SkillDiff>> {
+    pub(super) fn diff_changes(&self, changes: Vec<&SkillChange>) -> Result<Vec<SkillDiff>> {
         let tree = |side: &Option<SkillSummary>| {
             side.as_ref().and_then(|side| side.accepted.or(side.pending))
         };
@@ -113,6 +127,24 @@ impl Plan<'_> {
             Change::Skill(change) => Some(change),
             _ => None,
         });
-        self.home.diff_changes(skills.collect())
+        let Some([before, _]) = &self.project.as_ref().filter(|_| self.is_project_command()) else {
+            return self.home.diff_changes(skills.collect());
+        };
+        let moved = self.changes().iter().filter_map(|change| match change {
+            Change::Pin(pin) if pin.before.zip(pin.after).is_some_and(|(old, new)| old != new) => {
+                Some(pin)
+            }
+            _ => None,
+        });
+        let diff = |pin: &PinChange| {
+            // An old version that can no longer be had leaves all of the new one to be read.
+            let lacking = self.home.obtain(
+                &self.before,
+                before,
+                before.lock.pins.get_key_value(&pin.skill).into_iter().collect(),
+            )?;
+            self.home.diff_trees(&pin.skill, pin.before.filter(|_| lacking.is_empty()), pin.after)
+        };
+        moved.map(diff).collect()
     }
 }

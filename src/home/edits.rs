@@ -3,21 +3,10 @@
 use super::plan::{Deployment, Request};
 use super::{Home, Plan, SyncOptions};
 use crate::base::error::{Error, Result};
-use crate::curate::Edit;
 use crate::curate::history::{Restore, Revert};
 use crate::curate::triage::{Accept, Reject, Remove, Selection};
 use crate::deploy::Intent;
 use crate::store::{OperationId, OperationLog};
-
-impl Request {
-    pub(super) fn of(edit: impl Edit + 'static, sync: Option<SyncOptions>) -> Self {
-        Self {
-            edit: Some(Box::new(edit)),
-            deployment: sync.map_or(Deployment::None, Deployment::Sync),
-            ..Self::default()
-        }
-    }
-}
 
 impl Home {
     /// Plans accepting what waits. With `reconsider`, a skill's last rejection is taken back.
@@ -55,6 +44,11 @@ impl Home {
         self.plan(Request::of(Restore(self.revision(revision)?), sync))
     }
 
+    /// Plans dropping the receipts at `targets`, or at all, which leaves the copies as plain files.
+    pub fn plan_eject(&self, targets: Vec<String>) -> Result<Plan<'_>> {
+        self.plan(Request { deployment: Deployment::Eject(targets), ..Request::default() })
+    }
+
     /// Plans reverting an operation, by default the last, in the catalog and the targets.
     pub fn plan_undo(&self, operation: Option<OperationId>, force: bool) -> Result<Plan<'_>> {
         let log = OperationLog::new(self.store.layout());
@@ -68,6 +62,9 @@ impl Home {
         let edit = Revert {
             before: operation.head_before,
             after: operation.head_after,
+            settings: operation
+                .settings
+                .and_then(|sides| serde_json::from_value(sides.into()).ok()),
             message: format!("Undo operation {id}"),
         };
         let deployment = Deployment::Revert { intents: operation.targets, force, operation: id };

@@ -24,13 +24,17 @@ pub struct Integrity {
     pub snapshots: usize,
     /// Empty if the store is sound.
     pub problems: Vec<Damage>,
+    /// How many problems a repair has mended.
+    pub repaired: usize,
+    /// Places that a repair could not read.
+    pub passed_over: Vec<String>,
 }
 
 /// One thing that is wrong with the store.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Damage {
-    /// `pack`, `snapshot`, `skill`, `catalog` or `operation`.
+    /// `pack`, `head`, `snapshot`, `skill`, `catalog` or `operation`.
     pub code: &'static str,
     pub message: String,
 }
@@ -47,19 +51,24 @@ impl Home {
         let log = OperationLog::new(self.store.layout());
         // Listed before the packs are, so that all which they name is in those packs.
         let operations = log.ids()?;
-        let head = self.store.load_head()?;
+        self.store.load_packs()?;
+        let head = self.store.load_head();
         let task = Task::begin(self.progress(), "Verifying objects", None);
         let packs = self.store.check_packs(&task);
         let mut report =
             Integrity { packs: packs.packs, objects: packs.intact.len(), ..Integrity::default() };
         packs.errors.iter().for_each(|error| report.add("pack", error));
+        let head = head.inspect_err(|error| report.add("head", error)).unwrap_or_default();
 
         let mut walk = Walk {
             store: &self.store,
             intact: packs.intact,
-            whole: HashMap::new(),
+            whole: self.store.absent()?.into_iter().map(|tree| (tree, true)).collect(),
             reported: BTreeSet::new(),
         };
+        // Head's own content is never excused.
+        head.and_then(|head| self.store.snapshot(head).ok())
+            .inspect(|snapshot| _ = walk.whole.remove(&snapshot.body.catalog));
         for found in self.store.ancestry(head) {
             report.snapshots += usize::from(found.is_ok());
             if let Err(error) =
@@ -116,7 +125,8 @@ impl Walk<'_> {
         }
         let catalog = Catalog::open(self.store, body.catalog)?;
         let mut is_explained = false;
-        for (key, node) in [catalog.shelf(Shelf::Skills)?, catalog.shelf(Shelf::Pending)?].concat()
+        for (key, node) in
+            Shelf::OF_SKILLS.into_iter().flat_map(|shelf| catalog.shelf(shelf).unwrap_or_default())
         {
             if !self.is_whole(node, 0) {
                 is_explained = true;

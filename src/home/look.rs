@@ -152,10 +152,10 @@ impl Home {
             id: skill.id.clone(),
             tree: skill.shown_tree(),
             // A rejected tree need not be stored.
-            problem: description
+            problem: skill
+                .damage
                 .as_ref()
-                .err()
-                .filter(|_| skill.lifecycle() != Lifecycle::Excluded)
+                .or(description.as_ref().err().filter(|_| skill.lifecycle() != Lifecycle::Excluded))
                 .map(ToString::to_string),
             description: description.ok().flatten().unwrap_or_default(),
             lifecycle: skill.lifecycle(),

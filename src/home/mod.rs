@@ -1,17 +1,23 @@
 //! The library's front door: a home, and everything that spans the floors beneath.
 
 mod add;
-mod advice;
 mod agents;
-mod apply;
+mod bundle;
 mod destination;
 mod diff;
 mod edits;
 mod fsck;
+mod gc;
 mod history;
+mod known;
 mod look;
 mod plan;
+mod pool;
+mod project;
+mod repair;
+mod share;
 mod status;
+mod trust;
 mod update;
 
 use std::path::Path;
@@ -19,23 +25,30 @@ use std::sync::Arc;
 
 pub use add::{AddOptions, Addition, FetchedSource};
 pub use agents::AgentInfo;
-pub use apply::{Consent, Outcome};
+pub use bundle::{BundleInfo, BundleScope};
 pub use diff::SkillDiff;
 pub use fsck::{Damage, Integrity};
 pub use history::{OperationInfo, Signed, SnapshotInfo};
 pub use look::{FileInfo, OriginInfo, SkillDetails, SkillInfo};
-pub use plan::{Change, Impact, Plan, SettingChange, SyncOptions};
-pub use status::{CopyStatus, Status, TargetStatus};
+pub use plan::{
+    Change, Consent, Impact, Outcome, PinChange, Plan, SettingChange, StoreAction, StoreChange,
+    SyncOptions,
+};
+pub use pool::{PoolReview, PoolStatus};
+pub use project::LockOptions;
+pub use share::{Incoming, MergeOptions, RemoteInfo};
+pub use status::{CopyStatus, ProjectStatus, Status, TargetStatus};
+pub use trust::Trust;
 pub use update::{SourceCheck, UpdateCheck, UpdateState};
 
 use crate::agent::Environment;
 use crate::base::error::Result;
 use crate::base::progress::Progress;
 use crate::catalog::{Catalog, Settings};
+use crate::deploy::survey::Caching;
 use crate::object::SnapshotId;
 use crate::source::git::Fetcher;
 use crate::store::{Layout, Store};
-use crate::trust::{Signer, SigningKey};
 
 /// How a home is opened.
 #[derive(Clone)]
@@ -82,9 +95,8 @@ impl Home {
         Ok(Self { store: Store::new(layout), environment, options })
     }
 
-    /// The key that signs this home's snapshots. It is made on first use.
-    pub fn key(&self) -> Result<Signer> {
-        SigningKey::open(self.store.layout())?.signer()
+    fn caching(&self) -> Caching {
+        Caching { trust: true, refresh: !self.options.dry_run }
     }
 
     fn current(&self) -> Result<Current<'_>> {

@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::Home;
-use super::destination::Destinations;
+use super::destination::{Destination, Destinations};
+use super::{Home, PoolStatus, RemoteInfo};
 use crate::base::error::{Error, Result};
 use crate::base::path::RealPath;
 use crate::base::progress::Task;
-use crate::catalog::{Skill, TargetName};
+use crate::catalog::TargetName;
+use crate::catalog::layout::Shelf;
 use crate::deploy::survey::{Caching, Goal, State, Survey, Surveyed};
 use crate::folder::compare::{Detail, FileChange, Version};
 use crate::object::{SnapshotId, TreePath};
@@ -27,6 +28,18 @@ pub struct Status {
     pub pending: Vec<SkillId>,
     /// An operation is under way, or was interrupted.
     pub unfinished: bool,
+    pub project: Option<ProjectStatus>,
+    pub pool: Option<PoolStatus>,
+    pub remotes: Vec<RemoteInfo>,
+}
+
+/// The nearest project. Its targets are among the others.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ProjectStatus {
+    pub path: RealPath,
+    /// Why its lock cannot be deployed as it is.
+    pub problems: Vec<String>,
 }
 
 /// One folder that agents read.
@@ -65,9 +78,10 @@ pub struct CopyStatus {
 impl Status {
     /// Whether everything could be checked, and `sync --force` would change no copy.
     pub fn is_clean(&self) -> bool {
-        self.targets.iter().all(|target| {
-            target.problem.is_none() && target.skills.iter().all(CopyStatus::is_settled)
-        })
+        self.project.iter().all(|project| project.problems.is_empty())
+            && self.targets.iter().all(|target| {
+                target.problem.is_none() && target.skills.iter().all(CopyStatus::is_settled)
+            })
     }
 }
 
@@ -89,29 +103,21 @@ impl Home {
     }
 
     pub(super) fn inspect(&self, verify: bool, detail: Detail) -> Result<Status> {
-        let current = self.current()?;
-        let Destinations { folders, unplaced } = self.destinations(&current)?;
-        let skills = current.catalog.skills()?;
-        let caching = Caching { trust: !verify, refresh: !self.options.dry_run && !verify };
+        let (current, project) = (self.current()?, self.nearest_project()?);
+        let Destinations { places, unplaced, notices } = self.destinations(
+            &current,
+            true,
+            project.as_ref().map(|project| (project, &project.lock)),
+            None,
+        )?;
+        let caching =
+            if verify { Caching { trust: false, refresh: false } } else { self.caching() };
         let task = Task::begin(self.progress(), "Checking copies", None);
-        let routed = |names: &BTreeSet<TargetName>| {
-            let is_wanted = |skill: &&Skill| {
-                skill.accepted.is_some() && skill.is_routed(&current.settings.profile, names)
-            };
-            skills.iter().filter(is_wanted).map(|skill| skill.id.clone()).collect()
-        };
-        let placed = folders.par_iter().map(|(root, names)| {
-            let checked = self.check_target(&current, root, folders.keys()).and_then(|()| {
-                self.copies(self.goal(&current, root, names, &skills)?, caching, detail, &task)
-            });
-            match checked {
-                Ok(skills) => TargetStatus {
-                    path: Some(root.clone()),
-                    names: names.iter().cloned().collect(),
-                    skills,
-                    problem: None,
-                },
-                Err(error) => unavailable(Some(root), names, routed(names), &error),
+        let placed = places.into_par_iter().map(|Destination { root, names, wanted, goal }| {
+            let names = Vec::from_iter(names);
+            match goal.and_then(|goal| self.copies(goal, caching, detail, &task)) {
+                Ok(skills) => TargetStatus { path: Some(root), names, skills, problem: None },
+                Err(error) => unavailable(Some(root), names, wanted, &error),
             }
         });
         let mut targets: Vec<_> = placed.collect();
@@ -119,24 +125,34 @@ impl Home {
         targets.retain(|target| {
             !target.names.is_empty()
                 || target.problem.is_some()
-                || !target.skills.iter().all(CopyStatus::is_settled)
+                || target.skills.iter().any(|copy| copy.state != State::Foreign || copy.wanted)
         });
-        for (name, error) in unplaced {
-            let names = [name].into();
-            targets.extend(
-                Some(unavailable(None, &names, routed(&names), &error))
-                    .filter(|target| !target.skills.is_empty()),
-            );
-        }
+        targets.extend(
+            unplaced
+                .into_iter()
+                .map(|target| unavailable(None, vec![target.name], target.wanted, &target.error)),
+        );
+        let project = project.map(|project| ProjectStatus {
+            problems: project
+                .staleness()
+                .into_iter()
+                .chain(notices.needs.into_iter().map(|need| need.message))
+                .collect(),
+            path: project.root,
+        });
+        let pending = current
+            .catalog
+            .shelf(Shelf::Pending)?
+            .into_iter()
+            .filter_map(|(id, _)| id.parse().ok());
         Ok(Status {
             snapshot: current.head,
             targets,
-            pending: skills
-                .iter()
-                .filter(|skill| skill.pending.is_some())
-                .map(|skill| skill.id.clone())
-                .collect(),
+            pending: pending.collect::<BTreeSet<_>>().into_iter().collect(),
             unfinished: OperationLog::new(self.store.layout()).has_unfinished(),
+            project,
+            pool: self.pool_status(&current)?,
+            remotes: self.remote_infos(&current)?,
         })
     }
 
@@ -172,6 +188,11 @@ impl Home {
                 expected.changes_to(&Version::live(&self.store, root, skill.id.as_str())?, detail)
             }) {
                 Ok(files) => status.files = files,
+                Err(_)
+                    if !skill.expected().is_some_and(|tree| self.store.has_tree(tree, false)) =>
+                {
+                    status.problem = Some("which files differ cannot be told, since the store lacks the version that is expected".into());
+                }
                 Err(error) => status.problem = Some(format!("its files cannot be named: {error}")),
             }
         }
@@ -180,14 +201,14 @@ impl Home {
 }
 
 fn unavailable(
-    path: Option<&RealPath>,
-    names: &BTreeSet<TargetName>,
+    path: Option<RealPath>,
+    names: Vec<TargetName>,
     wanted: Vec<SkillId>,
     error: &Error,
 ) -> TargetStatus {
     TargetStatus {
-        path: path.cloned(),
-        names: names.iter().cloned().collect(),
+        path,
+        names,
         skills: wanted
             .into_iter()
             .map(|id| CopyStatus::bare(id.to_string(), State::Unavailable, true))

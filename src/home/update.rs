@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::destination::refuse_overlap;
 use super::plan::Request;
+use super::project::Pinnable;
 use super::{Current, Home, Plan, SyncOptions};
 use crate::base::error::{Error, Result};
 use crate::base::notice::{Need, Notices, some_skills};
@@ -56,6 +57,7 @@ pub struct UpdateCheck {
     /// About the content that has changed.
     pub findings: Vec<Finding>,
     pub(super) seen: BTreeMap<SkillId, Vec<(SourceName, Origin)>>,
+    pub(super) moves: Vec<Pinnable>,
     pub(super) notices: Notices,
 }
 
@@ -134,7 +136,7 @@ impl Home {
         for ((skill, _), upstream) in followers.iter().zip(upstreams) {
             let mut state = UpdateState::Current;
             if let Upstream::At { path, tree, .. } = &upstream {
-                if current.catalog.decision(*tree)?.rejected {
+                if current.catalog.refusal(*tree)?.is_some() {
                     state = UpdateState::Rejected;
                 } else if skill.is_changed_by(name, *tree) {
                     state = UpdateState::Changed;
@@ -164,6 +166,12 @@ impl Home {
                 return Err(Error::invalid(
                     "it is on another machine",
                     "run the command without `--offline`",
+                ));
+            }
+            Location::Folder(path) if !path.exists() => {
+                return Err(Error::not_found(
+                    "that folder is not there",
+                    "bring it back, or correct its path in the home's `settings.toml`",
                 ));
             }
             Location::Folder(path) => {
@@ -234,7 +242,7 @@ impl UpdateCheck {
     ) {
         let skills = some_skills(followed.iter().map(|skill| skill.id));
         let message = format!("could not check {skills} at `{source}`: {error}; {}", error.hint());
-        self.notices.needs.push(Need::rerun("could-not-check", message, &[]));
+        self.notices.could_not_check(message);
         self.skills.extend(followed.iter().map(|skill| SourceCheck {
             id: skill.id.clone(),
             source: source.into(),
@@ -263,19 +271,14 @@ impl UpdateCheck {
             }
             Upstream::Gone { hint } => (UpdateState::Gone, None, hint),
             Upstream::Blocked(finding) => {
-                self.notices.needs.push(Need::rerun(
+                self.notices.needs.push(Need::manual(
                     "blocked",
                     format!("the new version of `{id}` was left out: {finding}"),
-                    &[],
                 ));
                 (UpdateState::Blocked, None, Some(finding.to_string()))
             }
             Upstream::Unreadable(finding) => {
-                self.notices.needs.push(Need::rerun(
-                    "could-not-check",
-                    format!("could not check `{id}`: {finding}"),
-                    &[],
-                ));
+                self.notices.could_not_check(format!("could not check `{id}`: {finding}"));
                 (UpdateState::CouldNotCheck, None, Some(finding.to_string()))
             }
         };

@@ -1,5 +1,6 @@
 use quickcheck::{Arbitrary, Gen};
 use serde_json::{Value, from_value};
+use ssh_key::private::Ed25519Keypair;
 
 use super::*;
 use crate::testing::{check, from_hex, vectors};
@@ -45,7 +46,9 @@ fn tree_vectors() {
 #[test]
 fn snapshot_vectors() {
     let expected = &vectors("objects.json")["key"];
-    let key = SigningKey::from_seed(&bytes(&expected["seed"]).try_into().unwrap());
+    let key = SigningKey::Own(Box::new(
+        Ed25519Keypair::from_seed(&bytes(&expected["seed"]).try_into().unwrap()).into(),
+    ));
     let signer = key.signer().unwrap();
     assert_eq!(signer.public_key, expected["public_key"]);
     assert_eq!(signer.fingerprint.to_string(), expected["fingerprint"]);

@@ -14,7 +14,7 @@ pub(crate) use discover::Discovery;
 pub use discover::{Found, Standing};
 pub(crate) use spelling::Spelling;
 pub use url::without_credentials;
-pub(crate) use url::{GitRef, GitUrl};
+pub(crate) use url::{GitRef, GitUrl, scrub};
 
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::path::RealPath;

@@ -40,7 +40,7 @@ impl Spelling {
         let is_bare_repository =
             ["HEAD", "objects", "refs"].iter().all(|part| path.join(part).exists());
         Ok(Self::whole(if is_bare_repository {
-            Location::Git { url: format!("file://{path}").parse()?, reference: None }
+            Location::Git { url: GitUrl::of_path(&path)?, reference: None }
         } else {
             Location::Folder(path)
         }))

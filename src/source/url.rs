@@ -3,7 +3,10 @@
 use std::fmt;
 use std::str::FromStr;
 
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+
 use crate::base::error::{Error, Result};
+use crate::base::path::RealPath;
 
 const SCHEMES: [&str; 5] = ["https", "http", "ssh", "git", "file"];
 
@@ -29,7 +32,18 @@ impl GitUrl {
         self.public.starts_with("file://")
     }
 
-    /// Only for git's own arguments.
+    /// A repository on this machine.
+    pub(crate) fn of_path(path: &RealPath) -> Result<Self> {
+        const SPECIAL: &AsciiSet = &CONTROLS.add(b'%').add(b'#').add(b'@');
+        format!("file://{}", utf8_percent_encode(&path.to_string(), SPECIAL)).parse()
+    }
+
+    /// The URL as it may be stored and shared.
+    pub(crate) fn public(&self) -> Self {
+        Self { public: self.public.clone(), with_credentials: None }
+    }
+
+    /// Only for git's own arguments, and for private settings.
     pub(crate) fn expose(&self) -> &str {
         self.with_credentials.as_deref().unwrap_or(&self.public)
     }
@@ -44,16 +58,19 @@ impl GitUrl {
         let url = self.public.trim_end_matches('/').trim_end_matches(".git").trim_end_matches('/');
         url.rsplit(['/', ':']).next().unwrap_or_default()
     }
+}
 
-    /// Takes this URL's credentials out of what git has said.
-    pub(crate) fn scrub(&self, text: &str) -> String {
-        let Some(full) = &self.with_credentials else { return text.into() };
-        let text = text.replace(full, &self.public);
-        let secrets =
-            Parts::of(full).map(|parts| [parts.user_info, parts.query]).unwrap_or_default();
-        let pieces = secrets.into_iter().flatten().flat_map(|secret| secret.split(':'));
-        pieces.filter(|piece| piece.len() > 3).fold(text, |text, piece| text.replace(piece, "***"))
-    }
+/// Takes the credentials of `url` out of what another program has said.
+pub(crate) fn scrub(url: &str, text: &str) -> String {
+    let public = without_credentials(url);
+    let secrets = Parts::of(url)
+        .filter(|_| public != url)
+        .map(|parts| [parts.user_info, parts.query])
+        .unwrap_or_default();
+    let pieces = secrets.into_iter().flatten().flat_map(|secret| secret.split(':'));
+    pieces
+        .filter(|piece| piece.len() > 3)
+        .fold(text.replace(url, &public), |text, piece| text.replace(piece, "***"))
 }
 
 struct Parts<'a> {

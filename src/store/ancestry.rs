@@ -1,9 +1,9 @@
 //! Walking history.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::Store;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::object::{Snapshot, SnapshotId};
 
 impl Store {
@@ -13,7 +13,7 @@ impl Store {
         tips: impl IntoIterator<Item = SnapshotId>,
     ) -> impl Iterator<Item = Result<(SnapshotId, Snapshot)>> {
         let mut unread: Vec<_> = tips.into_iter().collect();
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         let mut frontier = BTreeMap::new();
         std::iter::from_fn(move || {
             for id in std::mem::take(&mut unread).into_iter().filter(|id| seen.insert(*id)) {
@@ -29,5 +29,73 @@ impl Store {
             unread.clone_from(&snapshot.body.parents);
             Some(Ok((id, snapshot)))
         })
+    }
+}
+
+/// Some snapshots and all their ancestors, in memory.
+pub(crate) struct History {
+    /// Children before parents.
+    pub(crate) order: Vec<SnapshotId>,
+    snapshots: HashMap<SnapshotId, Snapshot>,
+}
+
+impl History {
+    pub(crate) fn load(store: &Store, tips: impl IntoIterator<Item = SnapshotId>) -> Result<Self> {
+        let mut found = store.ancestry(tips).collect::<Result<Vec<_>>>()?;
+        found.sort_by_key(|(id, snapshot)| std::cmp::Reverse((snapshot.body.generation, *id)));
+        Ok(Self {
+            order: found.iter().map(|(id, _)| *id).collect(),
+            snapshots: found.into_iter().collect(),
+        })
+    }
+
+    pub(crate) fn contains(&self, id: SnapshotId) -> bool {
+        self.snapshots.contains_key(&id)
+    }
+
+    /// Children before parents.
+    pub(crate) fn iter(&self) -> impl DoubleEndedIterator<Item = (SnapshotId, &Snapshot)> {
+        self.order.iter().filter_map(|id| Some((*id, self.snapshots.get(id)?)))
+    }
+
+    pub(crate) fn parents(&self, id: SnapshotId) -> impl Iterator<Item = (SnapshotId, &Snapshot)> {
+        let parents =
+            self.snapshots.get(&id).into_iter().flat_map(|snapshot| &snapshot.body.parents);
+        parents.filter_map(|parent| Some((*parent, self.snapshots.get(parent)?)))
+    }
+
+    /// `tips` and all beneath them.
+    pub(crate) fn ancestors(
+        &self,
+        tips: impl IntoIterator<Item = SnapshotId>,
+    ) -> HashSet<SnapshotId> {
+        let mut pending: Vec<_> = tips.into_iter().collect();
+        let mut found = HashSet::new();
+        while let Some(id) = pending.pop() {
+            if found.insert(id) {
+                pending.extend(self.parents(id).map(|(parent, _)| parent));
+            }
+        }
+        found
+    }
+
+    /// Those of `ids` that are no ancestor of another, in order of id.
+    pub(crate) fn tips(&self, ids: impl IntoIterator<Item = SnapshotId>) -> Vec<SnapshotId> {
+        let ids: BTreeSet<_> = ids.into_iter().collect();
+        let beneath =
+            self.ancestors(ids.iter().flat_map(|id| self.parents(*id)).map(|(parent, _)| parent));
+        ids.into_iter().filter(|id| !beneath.contains(id)).collect()
+    }
+
+    /// Checks what the order of a history rests on.
+    pub(crate) fn check_generation(&self, id: SnapshotId, snapshot: &Snapshot) -> Result<()> {
+        let highest = self.parents(id).map(|(_, parent)| parent.body.generation).max().unwrap_or(0);
+        if highest.checked_add(1) == Some(snapshot.body.generation) {
+            return Ok(());
+        }
+        Err(Error::damaged(
+            format_args!("snapshot {id:.12}"),
+            "its generation does not follow from its parents",
+        ))
     }
 }

@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::io::{self, BufReader, Read, Seek as _, Write as _};
 use std::sync::atomic::Ordering;
 
+use parking_lot::RwLock;
+
 use super::Store;
 use super::frame::Slot;
 use super::pack_writer::PackWriter;
@@ -67,6 +69,7 @@ impl Sink for Hashing {
 /// Objects can be read from the store once [`Batch::finish`] has returned.
 pub(crate) struct Batch<'a> {
     store: &'a Store,
+    writer: &'a RwLock<Option<PackWriter>>,
     compressor: Option<zstd::bulk::Compressor<'static>>,
     blobs: OpenFrame,
     /// Apart from blobs, so that a walk of the store decompresses no file content.
@@ -80,8 +83,14 @@ struct OpenFrame {
 }
 
 impl<'a> Batch<'a> {
-    pub(super) fn new(store: &'a Store) -> Self {
-        Self { store, compressor: None, blobs: OpenFrame::default(), others: OpenFrame::default() }
+    pub(super) fn new(store: &'a Store, writer: &'a RwLock<Option<PackWriter>>) -> Self {
+        Self {
+            store,
+            writer,
+            compressor: None,
+            blobs: OpenFrame::default(),
+            others: OpenFrame::default(),
+        }
     }
 
     pub(crate) fn finish(mut self) -> Result<()> {
@@ -93,6 +102,10 @@ impl<'a> Batch<'a> {
         if self.frame_for(kind).objects.contains_key(&id) || self.is_stored(kind, id) {
             return Ok(());
         }
+        self.put_anyway(kind, id, bytes)
+    }
+
+    pub(super) fn put_anyway(&mut self, kind: Kind, id: ObjectId, bytes: &[u8]) -> Result<()> {
         if bytes.len() as u64 >= STREAM_FROM {
             // A large frame must hold a single object.
             self.flush(kind)?;
@@ -107,12 +120,14 @@ impl<'a> Batch<'a> {
 
     /// An index alone is not believed, since the caller may be about to delete the only intact
     /// copy. Writing the object again repairs the store.
-    fn is_stored(&self, kind: Kind, id: ObjectId) -> bool {
+    pub(super) fn is_stored(&self, kind: Kind, id: ObjectId) -> bool {
         if self.store.incoming.read().as_ref().is_some_and(|writer| writer.find(id).is_some()) {
             return true;
         }
         let copies = self.store.published(kind, id);
-        let intact = copies.iter().any(|copy| copy.copy_to(&mut io::sink()).is_ok());
+        let intact = copies.iter().find(|copy| copy.copy_to(&mut io::sink()).is_ok());
+        self.store.reused.lock().extend(intact.cloned());
+        let intact = intact.is_some();
         if !intact && (!copies.is_empty() || !self.store.packs.read().unreadable.is_empty()) {
             self.store.has_repairs.store(true, Ordering::Relaxed);
         }
@@ -136,13 +151,13 @@ impl<'a> Batch<'a> {
         self.append(&stored[..], raw.len() as u64, objects)
     }
 
-    fn append(
+    pub(super) fn append(
         &self,
         stored: impl Read,
         raw_size: u64,
         objects: impl IntoIterator<Item = (ObjectId, Slot)>,
     ) -> Result<()> {
-        let mut incoming = self.store.incoming.write();
+        let mut incoming = self.writer.write();
         let writer = match &mut *incoming {
             Some(writer) => writer,
             none => none.insert(PackWriter::create(&self.store.layout.scratch()?)?),

@@ -2,8 +2,10 @@
 //!
 //! A referent is durable before anything refers to it: content, then its name, then the folder.
 
+use std::fs::Permissions;
 use std::io::{self, Write as _};
 use std::os::fd::OwnedFd;
+use std::os::unix::fs::PermissionsExt as _;
 use std::path::Path;
 
 use cap_std::fs::Dir;
@@ -34,6 +36,21 @@ pub(crate) fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
     let (folder, file) = write_beside(path, bytes)?;
     file.persist(path).at("replace", path)?;
     sync_folder(folder)
+}
+
+/// Like [`replace_file`], for a file of any size that others may read too.
+pub(crate) fn write_shared<T>(
+    path: &Path,
+    fill: impl FnOnce(&mut dyn io::Write) -> Result<T>,
+) -> Result<T> {
+    let folder = path.parent().unwrap_or(path);
+    let mut builder = tempfile::Builder::new();
+    let mut file =
+        builder.permissions(Permissions::from_mode(0o666)).tempfile_in(folder).at("write", path)?;
+    let filled = fill(&mut file)?;
+    file.as_file().sync_all().at("write", path)?;
+    file.persist(path).at("replace", path)?;
+    sync_folder(folder).map(|()| filled)
 }
 
 /// Creates a private file whole, unless another process was first.

@@ -22,7 +22,7 @@ pub(super) struct PackFile {
     pub(super) file: File,
     pub(super) path: PathBuf,
     /// Tells this file's frames from all others in the threads' caches.
-    serial: u64,
+    pub(super) serial: u64,
 }
 
 impl PackFile {
@@ -67,6 +67,7 @@ pub(super) struct Slot {
 }
 
 /// One stored copy of an object.
+#[derive(Clone)]
 pub(super) struct Location {
     pub(super) id: ObjectId,
     pub(super) pack: Arc<PackFile>,

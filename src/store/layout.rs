@@ -60,7 +60,7 @@ impl Layout {
     pub(crate) fn create(&self) -> Result<HomeId> {
         if self.read_only {
             return Err(Error::invalid(
-                format!("the home `{}` is open for a dry run", self.root),
+                format!("this would have to write in the home `{}`", self.root),
                 "run the command without `--dry-run`",
             ));
         }
@@ -117,6 +117,15 @@ impl Layout {
 
     pub(super) fn damaged(&self) -> PathBuf {
         self.root.join("store/damaged")
+    }
+
+    pub(super) fn absent(&self) -> PathBuf {
+        self.root.join("store/absent")
+    }
+
+    /// What each remote was last seen to have.
+    pub(crate) fn remote_heads(&self) -> PathBuf {
+        self.root.join("cache/remote-heads-v1")
     }
 
     pub(super) fn lock(&self) -> PathBuf {

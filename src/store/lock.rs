@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::Layout;
 use crate::base::error::{Error, ErrorKind, IoContext as _, Result};
+use crate::base::failpoint::failpoint;
 use crate::base::progress::Progress;
 
 const PATIENCE: Duration = Duration::from_secs(300);
@@ -55,6 +56,7 @@ pub(crate) struct HomeLock {
 impl HomeLock {
     pub(crate) fn acquire(layout: &Layout, progress: &dyn Progress) -> Result<Self> {
         layout.create()?;
+        failpoint("lock")?;
         Ok(Self { _lock: FileLock::at(&layout.lock(), progress)? })
     }
 }

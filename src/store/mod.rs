@@ -6,6 +6,7 @@
 mod ancestry;
 mod batch;
 mod check;
+mod closure;
 mod compact;
 pub(crate) mod durable;
 mod frame;
@@ -17,20 +18,25 @@ mod pack_writer;
 mod read;
 #[cfg(test)]
 mod tests;
+mod transfer;
 mod walk;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 
+pub(crate) use ancestry::History;
 pub(crate) use batch::{Batch, Hashing, Sink};
+pub(crate) use closure::Closure;
+use frame::Location;
 pub(crate) use layout::{HomeId, Layout};
 pub(crate) use lock::{FileLock, HomeLock};
 pub use operation::OperationId;
 pub(crate) use operation::{Operation, OperationLog};
 use pack::PackSet;
+pub(crate) use pack_writer::FinishedPack;
 use pack_writer::PackWriter;
 pub(crate) use walk::{Files, MAX_DEPTH};
 
@@ -46,6 +52,8 @@ pub(crate) struct Store {
     drafts: RwLock<HashMap<ObjectId, Draft>>,
     /// Whether `incoming` has an intact copy of an object that is damaged in its pack.
     has_repairs: AtomicBool,
+    /// Objects that were not written because a pack had them, which `gc` may remove meanwhile.
+    reused: Mutex<Vec<Location>>,
 }
 
 /// A small new object that is still in memory.
@@ -64,6 +72,7 @@ impl Store {
             incoming: RwLock::default(),
             drafts: RwLock::default(),
             has_repairs: AtomicBool::new(false),
+            reused: Mutex::default(),
         }
     }
 
@@ -75,17 +84,27 @@ impl Store {
     /// names can be read without a lock.
     pub(crate) fn load_head(&self) -> Result<Option<SnapshotId>> {
         let path = self.layout.head();
-        let text = if_found(fs_err::read(&path))?;
-        self.packs.write().reload(&self.layout.packs())?;
-        let parse = |text: Vec<u8>| {
-            String::from_utf8_lossy(&text).trim().parse().map_err(|_| {
-                Error::damaged(format_args!("`{}`", path.display()), "it holds no snapshot id")
-                    .with_hint(
-                        "write the last `head` of `skillstow log --operations` into that file",
-                    )
-            })
+        let mut text = if_found(fs_err::read(&path))?;
+        let damaged = |cause| {
+            Error::damaged(format_args!("`{}`", path.display()), cause)
+                .with_hint("run `skillstow fsck --repair`")
         };
-        text.map(parse).transpose()
+        if text.is_none() && OperationLog::new(&self.layout).last_head()?.is_some() {
+            // An empty catalog would prune every copy. The first writer may just have finished.
+            text = Some(if_found(fs_err::read(&path))?.ok_or_else(|| damaged("it is missing"))?);
+        }
+        self.load_packs()?;
+        text.map(|text| {
+            String::from_utf8_lossy(&text)
+                .trim()
+                .parse()
+                .map_err(|_| damaged("it holds no snapshot id"))
+        })
+        .transpose()
+    }
+
+    pub(crate) fn load_packs(&self) -> Result<()> {
+        self.packs.write().reload(&self.layout.packs())
     }
 
     pub(crate) fn set_head(&self, _lock: &HomeLock, head: SnapshotId) -> Result<()> {
@@ -117,11 +136,24 @@ impl Store {
 
     /// A writer of many or large objects, for one thread.
     pub(crate) fn batch(&self) -> Batch<'_> {
-        Batch::new(self)
+        Batch::new(self, &self.incoming)
     }
 
     pub(crate) fn has_repairs(&self) -> bool {
         self.has_repairs.load(Ordering::Relaxed)
+    }
+
+    /// Catches up with other writers. Returns whether any pack has gone since the last call, in
+    /// which case whatever was found to be stored may be no longer.
+    pub(crate) fn catch_up(&self, _lock: &HomeLock) -> Result<bool> {
+        self.packs.write().reload(&self.layout.packs())?;
+        let mut reused = std::mem::take(&mut *self.reused.lock());
+        if !std::mem::take(&mut self.packs.write().has_lost_packs) {
+            return Ok(false);
+        }
+        // A deleted pack can still be read through its open handle.
+        reused.retain(|copy| self.published(copy.slot.kind, copy.id).is_empty());
+        self.transfer(reused, &self.incoming).map(|()| true)
     }
 
     /// Makes every new object durable, in one pack.

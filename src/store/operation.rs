@@ -16,7 +16,7 @@ use super::{HomeLock, Layout, durable};
 use crate::base::document::{Versioned, read_json};
 use crate::base::error::{Error, Result, if_found};
 use crate::base::failpoint::failpoint;
-use crate::object::SnapshotId;
+use crate::object::{SnapshotId, TreeId};
 
 const SUFFIX: &str = ".json.zst";
 
@@ -68,20 +68,20 @@ pub(crate) struct Operation<T> {
     pub(crate) head_before: Option<SnapshotId>,
     pub(crate) head_after: Option<SnapshotId>,
     pub(crate) targets: Vec<T>,
+    /// Trees that it stored for a lock, and that no snapshot names.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) trees: Vec<TreeId>,
+    /// The local settings before and after, if it changed them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) settings: Option<[serde_json::Value; 2]>,
 }
 
 impl<T> Operation<T> {
     pub(crate) fn with_targets<U>(&self, targets: Vec<U>) -> Operation<U> {
         let Self { version, id, time, head_before, head_after, .. } = *self;
-        Operation {
-            version,
-            id,
-            time,
-            message: self.message.clone(),
-            head_before,
-            head_after,
-            targets,
-        }
+        let (message, trees, settings) =
+            (self.message.clone(), self.trees.clone(), self.settings.clone());
+        Operation { version, id, time, message, head_before, head_after, targets, trees, settings }
     }
 }
 
@@ -127,6 +127,12 @@ impl OperationLog {
         })
     }
 
+    /// Head as the last finished operation left it.
+    pub(crate) fn last_head(&self) -> Result<Option<SnapshotId>> {
+        let last = self.ids()?.pop().map(|id| self.get::<serde::de::IgnoredAny>(id)).transpose()?;
+        Ok(last.and_then(|operation| operation.head_after))
+    }
+
     /// Whether an operation is committed and still running, or was interrupted.
     pub(crate) fn has_unfinished(&self) -> bool {
         self.journal().exists()
@@ -151,6 +157,11 @@ impl OperationLog {
     pub(crate) fn finish(&self, _lock: &HomeLock, id: OperationId) -> Result<()> {
         failpoint("log")?;
         fs_err::rename(self.journal(), self.path_of(id))?;
+        durable::sync_folder(&self.folder)
+    }
+
+    pub(crate) fn forget(&self, _lock: &HomeLock, ids: &[OperationId]) -> Result<()> {
+        ids.iter().try_for_each(|id| fs_err::remove_file(self.path_of(*id)))?;
         durable::sync_folder(&self.folder)
     }
 

@@ -27,7 +27,7 @@ pub(super) struct Pack {
 }
 
 impl Pack {
-    fn open(file: std::fs::File, path: &Path) -> Result<Self> {
+    pub(super) fn open(file: std::fs::File, path: &Path) -> Result<Self> {
         let what = format!("the pack `{}`", path.display());
         let size = file.metadata().at("read", path)?.len();
         let cut_short = || Error::damaged(&what, "it is cut short");
@@ -130,6 +130,7 @@ pub(super) struct PackSet {
     pub(super) readable: Vec<Arc<Pack>>,
     /// One bad pack must not keep the objects in the others from being read.
     pub(super) unreadable: Vec<(PathBuf, Error)>,
+    pub(super) has_lost_packs: bool,
 }
 
 impl PackSet {
@@ -155,7 +156,11 @@ impl PackSet {
     }
 
     fn open_all(&self, paths: &[PathBuf]) -> io::Result<Self> {
-        let mut set = Self::default();
+        let is_gone = |pack: &Arc<Pack>| !paths.contains(&pack.file.path);
+        let mut set = Self {
+            has_lost_packs: self.has_lost_packs || self.readable.iter().any(is_gone),
+            ..Self::default()
+        };
         for path in paths {
             if let Some(open) = self.readable.iter().find(|pack| pack.file.path == *path) {
                 set.readable.push(Arc::clone(open));

@@ -14,7 +14,7 @@ use super::frame::{Frame, Location, PackFile, Slot};
 use super::pack::{MAGIC, VERSION};
 use crate::base::error::{IoContext as _, Result, if_found};
 use crate::base::failpoint::failpoint;
-use crate::object::ObjectId;
+use crate::object::{BlobId, ObjectId};
 
 pub(super) struct PackWriter {
     /// Removes the file unless the pack is published.
@@ -22,6 +22,21 @@ pub(super) struct PackWriter {
     out: HashedFile,
     frames: Vec<Frame>,
     index: HashMap<ObjectId, Slot>,
+}
+
+/// A whole pack in a temporary file, to be sent somewhere.
+pub(crate) struct FinishedPack {
+    /// The plain hash of the file.
+    pub(crate) id: BlobId,
+    pub(crate) size: u64,
+    temporary: TempPath,
+    pack: Arc<PackFile>,
+}
+
+impl FinishedPack {
+    pub(crate) fn reader(&self) -> impl Read {
+        io::BufReader::with_capacity(256 << 10, self.pack.range(0, self.size))
+    }
 }
 
 impl PackWriter {
@@ -61,14 +76,24 @@ impl PackWriter {
         Some(Location { id, pack: Arc::clone(&self.out.pack), frame, slot })
     }
 
-    /// Ends the pack, and gives it its name in `folder` durably.
-    pub(super) fn publish(mut self, folder: &Path) -> Result<PathBuf> {
+    pub(super) fn finish(mut self) -> Result<FinishedPack> {
         self.write_tables().at("write", &self.temporary)?;
-        let file = &self.out.pack.file;
-        file.set_permissions(Permissions::from_mode(0o400)).at("write", &self.temporary)?;
-        failpoint("pack-sync").and_then(|()| file.sync_all()).at("write", &self.temporary)?;
-        let path = folder.join(format!("{}.pack", self.out.hasher.finalize()));
-        self.temporary.persist(&path).at("create", &path)?;
+        let HashedFile { pack, hasher } = self.out;
+        Ok(FinishedPack {
+            id: BlobId(hasher.finalize().into()),
+            size: hasher.count(),
+            temporary: self.temporary,
+            pack,
+        })
+    }
+
+    /// Ends the pack, and gives it its name in `folder` durably.
+    pub(super) fn publish(self, folder: &Path) -> Result<PathBuf> {
+        let FinishedPack { id, temporary, pack, .. } = self.finish()?;
+        pack.file.set_permissions(Permissions::from_mode(0o400)).at("write", &temporary)?;
+        failpoint("pack-sync").and_then(|()| pack.file.sync_all()).at("write", &temporary)?;
+        let path = folder.join(format!("{id}.pack"));
+        temporary.persist(&path).at("create", &path)?;
         durable::sync_folder(folder)?;
         Ok(path)
     }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::Store;
 use super::frame::Location;
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::object::{BlobId, Kind, ObjectId, Snapshot, SnapshotId, Tree, TreeId};
 
 /// No sound tree, snapshot or record comes near this, and files beyond it are only streamed.
@@ -28,7 +28,7 @@ impl Store {
         self.copy(Kind::Blob, id.0, u64::MAX, out)
     }
 
-    fn read(&self, kind: Kind, id: ObjectId) -> Result<Vec<u8>> {
+    pub(super) fn read(&self, kind: Kind, id: ObjectId) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         self.copy(kind, id, MAX_IN_MEMORY, &mut bytes).map(|()| bytes)
     }
@@ -37,26 +37,39 @@ impl Store {
         if let Some(draft) = self.drafts.read().get(&id).filter(|draft| draft.kind == kind) {
             return Ok(out.write_all(&draft.bytes)?);
         }
+        let copy = self.locate(kind, id).ok_or_else(|| self.missing(kind, id))?;
+        if copy.slot.size > limit {
+            return Err(Error::damaged(
+                format_args!("{kind} {id:.12}"),
+                "it declares an impossible size",
+            ));
+        }
+        copy.copy_to(out)
+    }
+
+    /// Whether an index has the object. Its bytes may still be damaged.
+    pub(super) fn is_listed(&self, kind: Kind, id: ObjectId) -> bool {
+        self.locate(kind, id).is_some() || self.drafts.read().contains_key(&id)
+    }
+
+    /// Where to read an object: an intact copy, if there are several.
+    pub(super) fn locate(&self, kind: Kind, id: ObjectId) -> Option<Location> {
         let incoming = self.incoming.read().as_ref().and_then(|writer| writer.find(id));
-        let mut copies = incoming.map_or_else(|| self.published(kind, id), |copy| vec![copy]);
-        if copies.len() > 1 && copies.iter().any(Location::is_streamed) {
-            // What has been streamed cannot be taken back, so choose a copy first.
-            copies.sort_by_cached_key(|copy| copy.copy_to(&mut io::sink()).is_err());
-            copies.truncate(1);
-        }
-        let mut failure = None;
-        for copy in copies {
-            let copied = if copy.slot.kind != kind || copy.slot.size > limit {
-                Err(Error::damaged(format_args!("{kind} {id:.12}"), "its index entry is invalid"))
-            } else {
-                copy.copy_to(out)
-            };
-            match copied {
-                Err(error) if error.kind() == ErrorKind::Damaged => failure = Some(error),
-                result => return result,
+        incoming.filter(|copy| copy.slot.kind == kind).or_else(|| {
+            let mut copies = self.published(kind, id);
+            if copies.len() > 1 {
+                copies.sort_by_cached_key(|copy| copy.copy_to(&mut io::sink()).is_err());
             }
-        }
-        Err(failure.unwrap_or_else(|| self.missing(kind, id)))
+            copies.into_iter().next()
+        })
+    }
+
+    /// The size of a blob by its index entry.
+    pub(crate) fn blob_size(&self, id: BlobId) -> Result<u64> {
+        let drafted = self.drafts.read().get(&id.0).map(|draft| draft.bytes.len() as u64);
+        drafted
+            .or_else(|| Some(self.locate(Kind::Blob, id.0)?.slot.size))
+            .ok_or_else(|| self.missing(Kind::Blob, id.0))
     }
 
     /// All copies of an object. There are two after a repair.
@@ -70,7 +83,7 @@ impl Store {
             .collect()
     }
 
-    fn missing(&self, kind: Kind, id: ObjectId) -> Error {
+    pub(super) fn missing(&self, kind: Kind, id: ObjectId) -> Error {
         let cause = match self.packs.read().unreadable.first() {
             Some((_, error)) => format!("{kind} {id:.12} is missing, and {error}"),
             None => format!("{kind} {id:.12} is missing"),

@@ -1,53 +1,120 @@
-//! The key that signs this home's snapshots.
+//! The key that signs this home's snapshots: its own, or one that `ssh-keygen` can reach.
+
+use std::io::Write as _;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
 use ssh_key::encoding::Encode as _;
 use ssh_key::private::Ed25519Keypair;
-use ssh_key::{HashAlg, LineEnding, PrivateKey};
+use ssh_key::{HashAlg, LineEnding, PrivateKey, SshSig};
 
-use super::{NAMESPACE, Signer};
+use super::{NAMESPACE, Signer, SignerList};
 use crate::base::error::{Error, Result, if_found};
-use crate::object::{Snapshot, SnapshotBody};
+use crate::object::{Snapshot, SnapshotBody, SnapshotId};
 use crate::store::{Layout, durable};
 
-pub(crate) struct SigningKey(PrivateKey);
+const CURRENT: &str = "signing";
+/// The key that a rotation made. It takes over once the current one is revoked, so that a crash
+/// at any point leaves a key that may sign.
+const SUCCESSOR: &str = "signing.next";
+
+pub(crate) enum SigningKey {
+    Own(Box<PrivateKey>),
+    /// A private key, or the public half of one that an agent holds.
+    External(PathBuf),
+}
 
 impl SigningKey {
     /// Reads the home's key, and makes one on first use.
-    pub(crate) fn open(layout: &Layout) -> Result<Self> {
-        let path = layout.keys().join("signing");
+    pub(crate) fn own(layout: &Layout, list: &SignerList) -> Result<Self> {
+        let current = Self::read_or_make(layout, CURRENT)?;
+        let successor = layout.keys().join(SUCCESSOR);
+        if !list.revoked_keys.contains_key(&current.signer()?.fingerprint) || !successor.exists() {
+            return Ok(current);
+        }
+        if layout.is_read_only() {
+            return Self::read_or_make(layout, SUCCESSOR);
+        }
+        if_found(fs_err::rename(successor, layout.keys().join(CURRENT)))?;
+        durable::sync_folder(&layout.keys())?;
+        Self::read_or_make(layout, CURRENT)
+    }
+
+    pub(crate) fn successor(layout: &Layout) -> Result<Self> {
+        Self::read_or_make(layout, SUCCESSOR)
+    }
+
+    /// The home's own keys, without making one.
+    pub(crate) fn existing(layout: &Layout) -> Result<Vec<Signer>> {
+        let names =
+            [CURRENT, SUCCESSOR].into_iter().filter(|name| layout.keys().join(name).exists());
+        names.map(|name| Self::read_or_make(layout, name)?.signer()).collect()
+    }
+
+    fn read_or_make(layout: &Layout, name: &str) -> Result<Self> {
+        let path = layout.keys().join(name);
         let unusable = |cause: ssh_key::Error| {
             Error::damaged(format_args!("the key `{}`", path.display()), cause)
                 .with_hint("restore that file, or move it away to have a new key made")
         };
         if let Some(text) = if_found(fs_err::read(&path))? {
-            return PrivateKey::from_openssh(text).map(Self).map_err(unusable);
+            return PrivateKey::from_openssh(text)
+                .map(|key| Self::Own(key.into()))
+                .map_err(unusable);
         }
         layout.create()?;
         let mut seed = [0; 32];
         getrandom::fill(&mut seed).map_err(|error| std::io::Error::other(error.to_string()))?;
-        let text = Self::from_seed(&seed).0.to_openssh(LineEnding::LF).map_err(unusable)?;
+        let text = PrivateKey::from(Ed25519Keypair::from_seed(&seed))
+            .to_openssh(LineEnding::LF)
+            .map_err(unusable)?;
         durable::create_file_once(&path, text.as_bytes())?;
         // Read it back, since another process may have been first.
-        Self::open(layout)
-    }
-
-    pub(crate) fn from_seed(seed: &[u8; 32]) -> Self {
-        Self(Ed25519Keypair::from_seed(seed).into())
+        Self::read_or_make(layout, name)
     }
 
     pub(crate) fn signer(&self) -> Result<Signer> {
-        Signer::of(self.0.public_key())
+        match self {
+            Self::Own(key) => Signer::of(key.public_key()),
+            Self::External(path) => Signer::from_file(path),
+        }
     }
 
     pub(crate) fn sign(&self, body: SnapshotBody) -> Result<Snapshot> {
-        let signed = self.0.sign(NAMESPACE, HashAlg::Sha512, &body.encode());
-        let signature =
-            signed.and_then(|signature| Ok(signature.encode_vec()?)).map_err(|cause| {
-                Error::invalid(
-                    format!("the key cannot sign: {cause}"),
-                    "use an Ed25519 key without a passphrase",
-                )
-            })?;
-        Ok(Snapshot { body, signature })
+        let signed = match self {
+            Self::Own(key) => {
+                key.sign(NAMESPACE, HashAlg::Sha512, &body.encode()).map_err(cannot_sign)
+            }
+            Self::External(path) => run_ssh_keygen(path, &body.encode()),
+        };
+        let snapshot = Snapshot { body, signature: signed?.encode_vec().map_err(cannot_sign)? };
+        // A snapshot that nobody can verify would cut this history off for good.
+        super::verify(SnapshotId::of(&snapshot.encode()), &snapshot).map_err(cannot_sign)?;
+        Ok(snapshot)
     }
+}
+
+fn run_ssh_keygen(key: &Path, message: &[u8]) -> Result<SshSig> {
+    let mut command = Command::new("ssh-keygen");
+    command.args(["-q", "-Y", "sign", "-n", NAMESPACE, "-f"]).arg(key);
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .map_err(|error| cannot_sign(format_args!("`ssh-keygen`: {error}")))?;
+    // If it stops reading, its exit status tells why.
+    let _ = child.stdin.take().map(|mut stdin| stdin.write_all(message));
+    let output = child.wait_with_output()?;
+    if !output.status.success() {
+        return Err(cannot_sign(String::from_utf8_lossy(&output.stderr).trim()));
+    }
+    SshSig::from_pem(output.stdout).map_err(cannot_sign)
+}
+
+fn cannot_sign(cause: impl std::fmt::Display) -> Error {
+    Error::invalid(
+        format!("the key cannot sign: {cause}"),
+        "load it with `ssh-add`, or correct `signing-key` in the home's `settings.toml`",
+    )
 }

@@ -1,10 +1,12 @@
 //! Public keys, and the check that a snapshot was signed by the one that it names.
 
 use std::fmt;
+use std::path::Path;
+use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 use ssh_key::encoding::{Decode as _, Decoder, Encode as _};
-use ssh_key::{HashAlg, LineEnding, PublicKey, SshSig};
+use ssh_key::{Algorithm, EcdsaCurve, HashAlg, LineEnding, PrivateKey, PublicKey, SshSig};
 
 use super::NAMESPACE;
 use crate::base::error::{Error, Result};
@@ -12,8 +14,31 @@ use crate::object::{Snapshot, SnapshotId};
 
 /// A key's SHA-256 fingerprint, spelled as OpenSSH does.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(transparent)]
+#[serde(try_from = "String")]
 pub struct Fingerprint(String);
+
+impl FromStr for Fingerprint {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let parsed =
+            text.trim().parse::<ssh_key::Fingerprint>().ok().filter(|parsed| parsed.is_sha256());
+        parsed.map(|parsed| Self(parsed.to_string())).ok_or_else(|| {
+            Error::invalid(
+                format!("`{text}` is not a fingerprint"),
+                "give all of it, from `SHA256:` on, as `skillstow key` prints it",
+            )
+        })
+    }
+}
+
+impl TryFrom<String> for Fingerprint {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        text.parse()
+    }
+}
 
 impl fmt::Display for Fingerprint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -40,6 +65,29 @@ impl Signer {
             public_key: key.to_openssh().map_err(bad_key)?,
             wire: key.to_bytes().map_err(bad_key)?,
         })
+    }
+
+    /// Reads a line as in `authorized_keys`, or a private key, whose public half is never encrypted.
+    pub(crate) fn parse(text: &str) -> Result<Self> {
+        let text = text.trim_start_matches('\u{feff}').trim();
+        let key = PublicKey::from_openssh(text)
+            .or_else(|_| PrivateKey::from_openssh(text).map(|key| key.public_key().clone()));
+        let hint =
+            "use an Ed25519 or P-256 key in OpenSSH's format; `ssh-keygen -t ed25519` makes one";
+        let key = key.map_err(|_| Error::invalid("that is not an SSH key", hint))?;
+        match key.algorithm() {
+            Algorithm::Ed25519
+            | Algorithm::SkEd25519
+            | Algorithm::SkEcdsaSha2NistP256
+            | Algorithm::Ecdsa { curve: EcdsaCurve::NistP256 } => Self::of(&key),
+            other => {
+                Err(Error::invalid(format!("skillstow cannot verify `{other}` signatures"), hint))
+            }
+        }
+    }
+
+    pub(crate) fn from_file(path: &Path) -> Result<Self> {
+        Self::parse(&crate::skill::Text::decode(&fs_err::read(path)?).text)
     }
 
     /// Who a snapshot claims to be signed by.

@@ -228,3 +228,49 @@ fn settings_are_read_as_people_save_them_and_keep_their_comments() {
     machine.write("home/settings.toml", "\nprofile = \n");
     machine.run("status").exits(2).says("line 2");
 }
+
+#[test]
+fn nothing_is_pruned_for_want_of_knowing_what_is_wanted() {
+    let faults: [fn(&Machine); 3] = [
+        |machine| machine.delete("home/store/head"),
+        |machine| machine.delete("home/settings.toml"),
+        |machine| {
+            machine.write(
+                "home/settings.toml",
+                machine.read("home/settings.toml").replace("default", "typo"),
+            )
+        },
+    ];
+    for fault in faults {
+        let machine = Machine::deployed();
+        fault(&machine);
+        assert_ne!(machine.run("sync --force --yes").code, Some(0));
+        assert_eq!(machine.body("out/tea"), "one");
+    }
+}
+
+#[test]
+fn a_damaged_record_costs_one_skill() {
+    let machine = Machine::deployed();
+    // Too long to share a frame, and too random to compress.
+    let note: String = noise(3, 150_000).iter().map(|byte| format!("{byte:02x}")).collect();
+    machine.ok("pool checkout ./pool --yes");
+    machine.write(
+        "pool/records/tea.toml",
+        format!("note = '{note}'\n{}", machine.read("pool/records/tea.toml")),
+    );
+    machine.ok("commit --yes");
+    machine.ok("pool detach");
+    let packs = machine.contents("home/store/packs");
+    machine.damage(
+        &packs.values().map(|(_, bytes)| bytes).max_by_key(|bytes| bytes.len()).unwrap()
+            [100_000..100_032],
+    );
+
+    machine.delete("out/mint");
+    assert_eq!(machine.needs("sync --yes"), ["damaged"]);
+    assert_eq!(machine.states(), ["mint:healthy", "tea:unavailable"]);
+    machine.run("fsck").exits(1).prints("files of `tea`");
+    machine.ok("add ./src --skill tea --to ./out --yes");
+    machine.ok("status --check");
+}

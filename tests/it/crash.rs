@@ -152,3 +152,14 @@ fn an_edit_made_after_a_crash_survives_recovery() {
         assert_eq!([machine.body("a/out/tea"), machine.body("b/out/tea")], ["mine", "two"]);
     }
 }
+
+#[test]
+fn a_target_that_cannot_be_recovered_holds_up_no_other() {
+    let (machine, _) = about_to_update();
+    machine.run(&format!("SKILLSTOW_FAILPOINTS=head=kill {UPDATE}"));
+    machine.write("b/out/.skillstow/receipt.json", "junk");
+    machine.ok("sync --to ./a/out --yes").says("receipt.json` is damaged");
+    machine.delete("b/out/.skillstow/receipt.json");
+    machine.ok("sync --yes");
+    assert_eq!(machine.states(), ["tea:healthy"; 2]);
+}

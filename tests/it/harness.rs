@@ -6,6 +6,7 @@ use std::io::{BufRead as _, BufReader, Read as _, Write as _};
 use std::os::unix::fs::PermissionsExt as _;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -15,7 +16,9 @@ pub const PROGRAM: &str = env!("CARGO_BIN_EXE_skillstow");
 /// Commands run in `root`, the user's home is `root/user`, and skillstow's is `root/home`.
 pub struct Machine {
     pub root: PathBuf,
-    _folder: TempDir,
+    /// Ends the names of `user` and `home`, to tell peers apart.
+    suffix: String,
+    folder: Arc<TempDir>,
 }
 
 pub struct Run {
@@ -30,7 +33,11 @@ pub type Contents = BTreeMap<PathBuf, (u32, Vec<u8>)>;
 impl Machine {
     pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let machine = Self { root: fs_err::canonicalize(folder.path()).unwrap(), _folder: folder };
+        let machine = Self {
+            root: fs_err::canonicalize(folder.path()).unwrap(),
+            suffix: String::new(),
+            folder: folder.into(),
+        };
         // Every forge that a test names is a folder here.
         let forges = [
             "https://github.com/",
@@ -46,6 +53,42 @@ impl Machine {
         );
         machine.write("user/.gitconfig", config);
         machine
+    }
+
+    /// Another person on the same disk, with `user-NAME` and `home-NAME`.
+    pub fn peer(&self, name: &str) -> Self {
+        Self {
+            root: self.root.clone(),
+            suffix: format!("-{name}"),
+            folder: Arc::clone(&self.folder),
+        }
+    }
+
+    pub fn fingerprint(&self) -> String {
+        text(&self.json(0, "key")["fingerprint"])
+    }
+
+    /// Deploys a new skill, or a new version, to this person's Claude Code.
+    #[track_caller]
+    pub fn publish(&self, name: &str, body: &str) {
+        self.skill(&format!("src{}/{name}", self.suffix), body);
+        self.ok(&format!(
+            "add ./src{} --skill {name} --to claude-code --on-conflict replace --yes",
+            self.suffix
+        ));
+    }
+
+    /// The last line of a skill in this person's Claude Code.
+    #[track_caller]
+    pub fn sees(&self, name: &str) -> String {
+        self.body(&format!("user{}/.claude/skills/{name}", self.suffix))
+    }
+
+    /// The home's files, but for caches.
+    pub fn state(&self) -> Contents {
+        let mut contents = self.contents(format!("home{}", self.suffix));
+        contents.retain(|path, _| !path.starts_with("cache"));
+        contents
     }
 
     /// A machine with `tea` and `mint` in `src`, deployed to `out`.
@@ -66,8 +109,11 @@ impl Machine {
     pub fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.root).stdin(Stdio::null()).env_clear();
-        command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.path("user"));
-        command.env("SKILLSTOW_HOME", self.path("home"));
+        command
+            .env("PATH", std::env::var_os("PATH").unwrap())
+            .env("HOME", self.path(format!("user{}", self.suffix)));
+        command.env("GIT_CONFIG_GLOBAL", self.path("user/.gitconfig"));
+        command.env("SKILLSTOW_HOME", self.path(format!("home{}", self.suffix)));
         command.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_ALLOW_PROTOCOL", "file");
         command
     }

@@ -106,3 +106,22 @@ fn snapshots_hold_no_local_path() {
         assert!(raw.contains("ssh-ed25519") && !raw.contains(machine.root.to_str().unwrap()));
     }
 }
+
+#[test]
+fn undo_brings_back_the_target_and_source_that_a_skill_needs() {
+    let machine = Machine::deployed();
+    machine.ok("undo --yes");
+    machine.skill("other/sage", "one");
+    machine.ok("add ./other --to ./second --yes");
+    machine.ok("undo 2 --yes");
+    machine.ok("sync").prints("Nothing to do");
+    assert_eq!(machine.states(), ["mint:healthy", "tea:healthy", "sage:healthy"]);
+    machine.ok("update --yes").prints("3 current");
+}
+
+#[test]
+fn undo_is_not_previewed_past_an_unfinished_operation() {
+    let machine = updated_twice();
+    machine.run("SKILLSTOW_FAILPOINTS=swap-sync=kill remove tea --sync --yes");
+    assert_eq!(machine.needs("undo --dry-run"), ["unfinished"]);
+}

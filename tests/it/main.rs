@@ -4,6 +4,7 @@
 
 mod add;
 mod bad_input;
+mod bundle;
 mod conflicts;
 mod corpus;
 mod crash;
@@ -14,8 +15,13 @@ mod formats;
 mod git;
 mod harness;
 mod history;
+mod maintenance;
 mod output;
+mod pool;
+mod project;
 mod properties;
+mod remotes;
 mod targets;
 mod terminal;
+mod trust;
 mod update;

@@ -130,3 +130,16 @@ fn double_exposure_is_reported_and_the_fewest_folders_are_suggested() {
     assert_eq!(column(&agents, "id"), ["claude-code", "codex"]);
     assert!(agents[1]["shares_with"].as_array().unwrap().contains(&"warp".into()));
 }
+
+#[test]
+fn a_target_that_was_moved_by_hand_is_still_pruned() {
+    let machine = Machine::deployed();
+    machine.rename("out", "moved");
+    machine.write(
+        "home/settings.toml",
+        machine.read("home/settings.toml").replace("/out\"", "/moved\""),
+    );
+    machine.ok("undo --yes");
+    machine.ok("sync --yes");
+    assert!(!machine.exists("moved/tea"));
+}

@@ -106,3 +106,40 @@ fn a_prompt_holds_no_lock_and_its_plan_goes_stale() {
     );
     assert_eq!(machine.states(), ["tea:healthy"]);
 }
+
+#[test]
+fn ctrl_c_at_a_prompt_changes_nothing_and_shows_the_cursor_again() {
+    if !has("script") {
+        return;
+    }
+    let machine = Machine::deployed();
+    let mut terminal = Terminal::start(&machine, "remove tea --sync");
+    assert_eq!(
+        terminal.wait_for("Apply this plan?").press("\x03").wait_for("\x1b[?25h").exit_code(),
+        Some(1)
+    );
+    assert_eq!(machine.states(), ["mint:healthy", "tea:healthy"]);
+}
+
+#[test]
+fn an_unknown_signer_is_trusted_at_a_prompt_and_a_clone_offers_a_profile() {
+    if !has("script") {
+        return;
+    }
+    let machine = Machine::new();
+    machine.write("home/settings.toml", "profile = 'work'\n");
+    machine.publish("tea", "one");
+    machine.ok("remote add origin ./remote");
+    machine.ok("push --yes");
+    let peer = machine.peer("b");
+    let mut terminal = Terminal::start(&peer, "clone ./remote --sync");
+    terminal
+        .wait_for(&machine.fingerprint())
+        .press("y")
+        .wait_for("> work")
+        .press("\n")
+        .wait_for("Apply this plan?")
+        .press("y");
+    assert_eq!(terminal.exit_code(), Some(0));
+    assert_eq!(peer.sees("tea"), "one");
+}

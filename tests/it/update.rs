@@ -122,3 +122,13 @@ fn a_rejected_tree_is_refused_under_any_name_until_it_is_reconsidered() {
     machine.ok("accept tea --reconsider --sync --yes");
     assert_eq!(machine.states(), ["mint:healthy", "tea:healthy"]);
 }
+
+#[test]
+fn a_rejection_can_be_taken_back_after_the_skill_is_removed() {
+    let machine = Machine::deployed();
+    machine.ok("reject tea --yes");
+    machine.ok("remove tea --yes");
+    machine.run("add ./src/tea --yes").exits(1).says("--reconsider");
+    machine.ok("add ./src/tea --reconsider --yes");
+    assert_eq!(machine.lifecycles(), ["mint:routed", "tea:candidate"]);
+}

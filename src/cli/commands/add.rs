@@ -1,11 +1,14 @@
 use clap::ValueEnum;
 use serde_json::json;
-use skillstow::{AddOptions, FetchedSource, Need, OnConflict, Result, SkillId, Standing, counted};
+use skillstow::{
+    AddOptions, Addition, Change, FetchedSource, Home, Need, OnConflict, Result, SkillId, Standing,
+    counted,
+};
 
 use super::picker;
 use crate::cli::line::{BOLD, DIM, Line, shorten};
 use crate::cli::ui::Ui;
-use crate::cli::{Context, Exit, view};
+use crate::cli::{Context, Exit, prompt, view};
 
 /// Take skills from a folder or a git repository, and deploy them
 ///
@@ -15,6 +18,7 @@ use crate::cli::{Context, Exit, view};
 #[command(after_help = "Examples:
   skillstow add obra/superpowers --all --to claude-code --to codex
   skillstow add owner/repo#v2 --skill pdf --as team-pdf --to ./skills
+  skillstow add owner/repo@pdf --project --to claude-code
   skillstow add ./my-skill --to cursor
   skillstow add git@example.com:team/skills.git --list")]
 pub(in crate::cli) struct AddArgs {
@@ -44,6 +48,15 @@ pub(in crate::cli) struct AddArgs {
     /// Replace edited and foreign copies, keeping them for `undo`
     #[arg(long, conflicts_with = "no_sync")]
     force: bool,
+    /// Take back the rejection of this content
+    #[arg(long)]
+    reconsider: bool,
+    /// Pin the skills in the nearest project, or a new one here. --to is then beneath it
+    #[arg(long)]
+    project: bool,
+    /// With --project, write the matching rules into .gitignore and .gitattributes
+    #[arg(long, requires = "project")]
+    git_rules: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -67,6 +80,8 @@ impl AddArgs {
         let mut options = AddOptions::default();
         (options.skills, options.targets, options.as_id) = (self.skill, self.to, self.as_id);
         (options.no_sync, options.force) = (self.no_sync, self.force);
+        (options.reconsider, options.project, options.git_rules) =
+            (self.reconsider, self.project, self.git_rules);
         options.on_conflict = self.on_conflict.map(|choice| match choice {
             Choice::Skip => OnConflict::Skip,
             Choice::Rename => OnConflict::Rename,
@@ -93,20 +108,56 @@ impl AddArgs {
             return Ok(Exit::Attention);
         }
 
-        let is_routed = !options.targets.is_empty();
-        let addition = home.plan_add(&source, options)?;
-        view::findings(ui, &addition.findings);
-        if !ui.quiet {
-            ui.out(heading(&source));
+        let mut addition = home.plan_add(&source, options.clone())?;
+        let lacking = addition.plan.missing_git_rules().join(" and ");
+        if !lacking.is_empty()
+            && context.may_ask()
+            && prompt::confirm(&format!("Add the project's rules to {lacking}?"))?
+        {
+            options.git_rules = true;
+            addition = home.plan_add(&source, options)?;
         }
-        let has_changes = !addition.plan.changes().is_empty();
-        let exit =
-            context.carry_out(&home, addition.plan, json!({"findings": addition.findings}))?;
-        if exit == Exit::Done && has_changes && !is_routed && !context.global.dry_run {
+        carry_out(context, &home, &source, addition)
+    }
+}
+
+fn carry_out(
+    context: &Context<'_>,
+    home: &Home,
+    source: &FetchedSource,
+    Addition { plan, findings, .. }: Addition<'_>,
+) -> Result<Exit> {
+    let ui = context.ui;
+    view::findings(ui, &findings);
+    let (to_commit, lacking) = (plan.to_commit(), plan.missing_git_rules());
+    let diffs = if to_commit.is_empty() { Vec::new() } else { plan.diffs()? };
+    if !ui.quiet {
+        ui.out(heading(source));
+        view::diff::show(ui, &diffs);
+    }
+    let waits = |change: &Change| matches!(change, Change::Skill(change) if change.after.as_ref().is_some_and(|after| after.pending.is_some()));
+    let leaves_waiting = plan.changes().iter().any(waits);
+    let exit = context.carry_out(
+        home,
+        plan,
+        json!({"findings": findings, "diffs": diffs, "commit": to_commit}),
+    )?;
+    if exit == Exit::Done && !context.global.dry_run {
+        if leaves_waiting {
             ui.hint("nothing is deployed yet: `--to TARGET` accepts and deploys, and `accept` only keeps them");
         }
-        Ok(exit)
+        if !to_commit.is_empty() && !ui.quiet {
+            ui.out(format!("Commit {}", to_commit.join(", ")));
+        }
+        if !lacking.is_empty() {
+            ui.hint(format_args!(
+                "`{}` adds the matching rules to {}",
+                ui.suggest(&["lock", "--git-rules"]),
+                lacking.join(" and ")
+            ));
+        }
     }
+    Ok(exit)
 }
 
 fn heading(source: &FetchedSource) -> Line {

@@ -1,3 +1,5 @@
+use std::path::PathBuf;
+
 use skillstow::{Result, counted};
 
 use crate::cli::line::{GREEN, Line, RED};
@@ -5,12 +7,32 @@ use crate::cli::{Context, Exit};
 
 /// Verify every object and signature in the store
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  skillstow fsck")]
-pub(in crate::cli) struct FsckArgs {}
+#[command(
+    after_help = "Examples:\n  skillstow fsck\n  skillstow fsck --repair --bundle backup.tar"
+)]
+pub(in crate::cli) struct FsckArgs {
+    /// Refill damaged objects from intact copies, their origins and the remotes
+    #[arg(long)]
+    repair: bool,
+    /// And from this bundle, or - for standard input
+    #[arg(long, value_name = "FILE", requires = "repair")]
+    bundle: Option<PathBuf>,
+}
 
 impl FsckArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (ui, report) = (context.ui, context.home()?.fsck()?);
+        let (ui, home) = (context.ui, context.home()?);
+        let mut bundle = self.bundle.as_deref().map(super::bundle::open).transpose()?;
+        let repairs = self.repair && !context.global.dry_run;
+        let report = if repairs {
+            home.repair(bundle.as_mut().map(|input| input as _))?
+        } else {
+            home.fsck()?
+        };
+        report.passed_over.iter().for_each(|failure| ui.warn(failure));
+        if report.repaired > 0 {
+            ui.out(format!("Repaired {}", counted(report.repaired, "problem")));
+        }
         ui.print_json(&report)?;
         for problem in &report.problems {
             ui.out(
@@ -30,7 +52,9 @@ impl FsckArgs {
                 "Found {}; {checked} are intact",
                 counted(report.problems.len(), "problem")
             ));
-            ui.hint("adding a damaged skill again, from any folder or source that has the same files, repairs it");
+            ui.hint(if repairs {
+    "no copy, origin or remote has the rest; try `--bundle FILE`, or move the home away and add the skills again, which keeps unedited copies".into()
+} else { format!("run `{}`", ui.suggest(&["fsck", "--repair"])) });
         } else if !ui.quiet {
             ui.out(Line::new().styled(GREEN.bold(), "Verified ").text(checked));
         }

@@ -1,18 +1,43 @@
+use std::path::PathBuf;
+
+use serde_json::Value;
 use skillstow::Result;
 
 use crate::cli::{Context, Exit};
 
-/// Show the key that signs this home's snapshots
+/// Show or change the key that signs this home's snapshots
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  skillstow key --json")]
-pub(in crate::cli) struct KeyArgs {}
+#[command(after_help = "Examples:\n  skillstow key\n  skillstow key use ~/.ssh/id_ed25519.pub")]
+pub(in crate::cli) struct KeyArgs {
+    #[command(subcommand)]
+    command: Option<KeyCommand>,
+}
+
+#[derive(clap::Subcommand)]
+enum KeyCommand {
+    /// Make a new key, and revoke the old one
+    Rotate,
+    /// Sign with an SSH key of your own
+    Use {
+        /// A private key, or the public half of one in your agent [default: the home's own again]
+        path: Option<PathBuf>,
+    },
+}
 
 impl KeyArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let signer = context.home()?.key()?;
-        context.ui.print_json(&signer)?;
-        context.ui.out(signer.fingerprint.to_string());
-        context.ui.out(signer.public_key);
-        Ok(Exit::Done)
+        let Some(command) = self.command else {
+            let signer = context.home()?.key()?;
+            context.ui.print_json(&signer)?;
+            context.ui.out(signer.fingerprint.to_string());
+            context.ui.out(signer.public_key);
+            return Ok(Exit::Done);
+        };
+        let home = context.home()?;
+        let plan = match command {
+            KeyCommand::Rotate => home.plan_rotate_key(),
+            KeyCommand::Use { path } => home.plan_use_key(path.as_deref()),
+        };
+        context.carry_out(&home, plan?, Value::Null)
     }
 }

@@ -3,9 +3,23 @@
 mod accept;
 mod add;
 mod agent;
+mod bundle;
+mod clone;
+mod commit;
 mod diff;
+mod eject;
 mod fsck;
+mod gc;
+mod incoming;
 mod key;
+mod lock;
+mod pool;
+mod pull;
+mod push;
+mod remote;
+mod revoke;
+mod signer;
+
 mod list;
 mod log;
 mod picker;
@@ -27,10 +41,12 @@ use super::context::Context;
 /// The headings of `--help`.
 pub(super) const TASKS: &[(&str, &[&str])] = &[
     ("Take skills in", &["add", "update", "accept", "reject", "remove"]),
-    ("Deploy", &["sync", "status", "agent"]),
+    ("Deploy", &["sync", "status", "lock", "agent", "eject"]),
     ("Look", &["list", "show", "diff", "log"]),
     ("Go back", &["undo", "restore"]),
-    ("Look after the store", &["key", "fsck"]),
+    ("Share", &["bundle", "remote", "clone", "push", "pull", "pool", "commit"]),
+    ("Trust", &["key", "signer", "revoke"]),
+    ("Look after the store", &["fsck", "gc"]),
 ];
 
 #[derive(Subcommand)]
@@ -51,6 +67,18 @@ pub(super) enum Command {
     Restore(restore::RestoreArgs),
     Key(key::KeyArgs),
     Fsck(fsck::FsckArgs),
+    Bundle(bundle::BundleArgs),
+    Clone(clone::CloneArgs),
+    Commit(commit::CommitArgs),
+    Eject(eject::EjectArgs),
+    Gc(gc::GcArgs),
+    Lock(lock::LockArgs),
+    Pool(pool::PoolArgs),
+    Pull(pull::PullArgs),
+    Push(push::PushArgs),
+    Remote(remote::RemoteArgs),
+    Revoke(revoke::RevokeArgs),
+    Signer(signer::SignerArgs),
 }
 
 impl Command {
@@ -72,6 +100,18 @@ impl Command {
             Self::Restore(args) => args.run(context),
             Self::Key(args) => args.run(context),
             Self::Fsck(args) => args.run(context),
+            Self::Bundle(args) => args.run(context),
+            Self::Clone(args) => args.run(context),
+            Self::Commit(args) => args.run(context),
+            Self::Eject(args) => args.run(context),
+            Self::Gc(args) => args.run(context),
+            Self::Lock(args) => args.run(context),
+            Self::Pool(args) => args.run(context),
+            Self::Pull(args) => args.run(context),
+            Self::Push(args) => args.run(context),
+            Self::Remote(args) => args.run(context),
+            Self::Revoke(args) => args.run(context),
+            Self::Signer(args) => args.run(context),
         }
     }
 }

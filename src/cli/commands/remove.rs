@@ -1,5 +1,5 @@
 use serde_json::Value;
-use skillstow::Result;
+use skillstow::{Home, Result};
 
 use super::{SkillsOrAll, ThenSync};
 use crate::cli::{Context, Exit};
@@ -15,6 +15,9 @@ pub(in crate::cli) struct RemoveArgs {
     /// Only take them off this target: an agent's id, or a path with a `/`
     #[arg(long, value_name = "TARGET")]
     from: Option<String>,
+    /// Take them out of the nearest project, and not the catalog
+    #[arg(long)]
+    project: bool,
     #[command(flatten)]
     then: ThenSync,
 }
@@ -22,7 +25,8 @@ pub(in crate::cli) struct RemoveArgs {
 impl RemoveArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        let plan = home.plan_remove(self.skills.selection(), self.from, self.then.options())?;
+        let remove = if self.project { Home::plan_project_remove } else { Home::plan_remove };
+        let plan = remove(&home, self.skills.selection(), self.from, self.then.options())?;
         context.carry_out(&home, plan, Value::Null)
     }
 }

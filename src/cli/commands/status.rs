@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use skillstow::{CopyStatus, Result, State, Status, TargetStatus, counted};
 
 use crate::cli::line::{BOLD, DIM, GREEN, Line, RED, YELLOW};
-use crate::cli::ui::{FEW, Ui};
+use crate::cli::ui::{FEW, Ui, tilde};
 use crate::cli::view::{some_of, word};
 use crate::cli::{Context, Exit};
 
@@ -25,6 +25,7 @@ impl StatusArgs {
         let passes_quietly = ui.quiet && self.check && status.is_clean();
         if !ui.print_json(&status)? && !passes_quietly {
             status.targets.iter().for_each(|target| show_target(ui, target));
+            show_surroundings(ui, &status);
             show_next_steps(ui, &status);
         }
         Ok(Exit::done_if(!self.check || status.is_clean()))
@@ -91,6 +92,31 @@ fn colour(state: State, is_settled: bool) -> clap::builder::styling::Style {
         _ if is_settled => DIM,
         State::Outdated | State::Missing => YELLOW,
         _ => RED,
+    }
+}
+
+fn show_surroundings(ui: &Ui, status: &Status) {
+    for problem in status.project.iter().flat_map(|project| &project.problems) {
+        ui.out(Line::new().styled(RED, problem));
+    }
+    if let Some(pool) = &status.pool {
+        let edits: Vec<_> = pool.edits.iter().map(ToString::to_string).collect();
+        let edited = (!edits.is_empty()).then(|| {
+            format!(
+                "edited by hand, for `commit`: {}",
+                some_of(&edits, ui.at_most(edits.len(), FEW))
+            )
+        });
+        let state = pool.problem.clone().or(edited).unwrap_or_else(|| "no hand edits".into());
+        ui.out(
+            Line::new()
+                .styled(BOLD, tilde(&pool.path))
+                .styled(DIM, " (pool)")
+                .text(format_args!(": {state}")),
+        );
+    }
+    for remote in status.remotes.iter().filter(|remote| remote.unpushed > 0) {
+        ui.out(format!("{} not pushed to {}", counted(remote.unpushed, "snapshot"), remote.name));
     }
 }
 

@@ -20,6 +20,9 @@ pub(in crate::cli) struct UpdateArgs {
     /// Show what changed, and accept it
     #[arg(long)]
     accept: bool,
+    /// Follow the origins in the nearest project's lock, and move its pins
+    #[arg(long)]
+    project: bool,
     #[command(flatten)]
     then: ThenSync,
 }
@@ -27,10 +30,20 @@ pub(in crate::cli) struct UpdateArgs {
 impl UpdateArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let (ui, home) = (context.ui, context.home_to_change()?);
-        let check = home.check_sources(&all_unless_named(self.skills))?;
-        let plan = home.plan_update(&check, self.accept, self.then.options())?;
+        let (skills, sync) = (all_unless_named(self.skills), self.then.options());
+        let check = if self.project {
+            home.check_project_sources(&skills)?
+        } else {
+            home.check_sources(&skills)?
+        };
+        let plan = if self.project {
+            home.plan_project_update(&check, sync)?
+        } else {
+            home.plan_update(&check, self.accept, sync)?
+        };
+        let is_taken = self.accept || self.project;
         view::findings(ui, &check.findings);
-        let diffs = if self.accept { plan.diffs()? } else { Vec::new() };
+        let diffs = if is_taken { plan.diffs()? } else { Vec::new() };
         if !ui.quiet {
             summarize(ui, &check.skills);
             view::diff::show(ui, &diffs);
@@ -42,7 +55,7 @@ impl UpdateArgs {
         )?;
         let was_recorded = exit == Exit::Done && !context.global.dry_run;
         if was_recorded
-            && !self.accept
+            && !is_taken
             && check.skills.iter().any(|skill| skill.state == UpdateState::Changed)
         {
             ui.hint(format_args!(
@@ -70,7 +83,11 @@ fn summarize(ui: &Ui, checks: &[SourceCheck]) {
         .map(|(state, checks)| format!("{} {}", checks.len(), name(*state)))
         .collect();
     if !counts.is_empty() {
-        ui.out(format!("Checked {}: {}", counted(checks.len(), "skill"), counts.join(", ")));
+        ui.out(format!(
+            "Checked {}: {}",
+            counted(checks.chunk_by(|a, b| a.id == b.id).count(), "skill"),
+            counts.join(", ")
+        ));
     }
     let gone = by_state.remove(&UpdateState::Gone).unwrap_or_default();
     for check in &gone[..ui.at_most(gone.len(), FEW)] {

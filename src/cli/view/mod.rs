@@ -2,6 +2,7 @@
 
 pub(super) mod diff;
 pub(super) mod plan;
+pub(super) mod review;
 
 use std::collections::BTreeMap;
 

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use clap::builder::styling::Style;
 use skillstow::{
-    Change, CopyAction, CopyChange, Impact, Outcome, Plan, SkillAction, SkillChange, SkillSummary,
-    counted,
+    Change, CopyAction, CopyChange, Impact, Outcome, PinChange, Plan, SettingChange, SkillAction,
+    SkillChange, SkillSummary, counted,
 };
 
 use super::{some_of, word};
@@ -25,38 +25,60 @@ const PAPERWORK: Mark = Mark("=", DIM);
 pub(in crate::cli) fn show(ui: &Ui, plan: &Plan<'_>, with_id: bool) {
     let mut skills = BTreeMap::<_, Vec<_>>::new();
     let mut copies = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
-    let mut records = Vec::new();
+    let (mut records, mut others, mut pins) = (Vec::new(), Vec::new(), Vec::new());
     for change in plan.changes() {
         match change {
             Change::Skill(change) => {
                 let lifecycle = change.after.as_ref().map(|after| after.lifecycle);
                 skills.entry((change.action, lifecycle)).or_default().push(change);
             }
-            Change::Copy(change) => copies
-                .entry(&change.target)
-                .or_default()
-                .entry((change.forced, change.action))
-                .or_default()
-                .push(change),
-            Change::Record(change) => records.push((word(change.action), change.path.to_string())),
-            Change::Setting(change) => {
-                records.push(("set".into(), format!("{} = {}", change.key, change.value)))
+            Change::Copy(copy) | Change::File(copy) => {
+                let noun = if matches!(change, Change::Copy(_)) { "copy" } else { "path" };
+                copies
+                    .entry(&copy.target)
+                    .or_default()
+                    .entry((copy.forced, copy.action, noun))
+                    .or_default()
+                    .push(copy);
             }
+            Change::Record(change) => {
+                records.push(item(&PAPERWORK, &word(change.action), &change.path.to_string(), ""))
+            }
+            Change::Setting(SettingChange { key, value, .. }) => {
+                let line = value.as_ref().map_or_else(
+                    || item(&LOSS, "unset", key, ""),
+                    |value| item(&GAIN, "set", &format!("{key} = {value}"), ""),
+                );
+                let follows_from_skills = key.starts_with("slots.") || key.starts_with("sources.");
+                if follows_from_skills { &mut records } else { &mut others }.push(line);
+            }
+            Change::Trust(change) => others.push(item(
+                &Mark("!", RED),
+                &word(change.action).replace('-', " "),
+                &change.subject,
+                "",
+            )),
+            Change::Store(change) => {
+                others.push(item(&CHANGE, &word(change.action), &change.subject, ""))
+            }
+            Change::Pin(change) => pins.push(change),
             _ => {}
         }
     }
 
-    if !skills.is_empty() || !records.is_empty() {
-        ui.out(Line::new().styled(BOLD, "Catalog"));
+    if !skills.is_empty() || !records.is_empty() || !others.is_empty() {
+        ui.out(Line::new().styled(
+            BOLD,
+            if skills.is_empty() && records.is_empty() { "Home" } else { "Catalog" },
+        ));
         skills.values().for_each(|changes| show_skills(ui, changes));
-        // These follow from the skills' changes, unless there are none.
-        for (verb, subject) in records.iter().filter(|_| ui.verbose || skills.is_empty()) {
-            ui.out(item(&PAPERWORK, verb, subject, ""));
-        }
+        let shown = records.into_iter().filter(|_| ui.verbose || skills.is_empty());
+        shown.chain(others).for_each(|line| ui.out(line));
     }
+    show_pins(ui, &pins);
     for (target, groups) in &copies {
         ui.out(super::target(ui, Some(target), plan.targets_at(target)));
-        groups.values().for_each(|changes| show_copies(ui, changes));
+        groups.iter().for_each(|((.., noun), changes)| show_copies(ui, changes, noun));
     }
     for (target, impact) in plan.impact() {
         ui.out(
@@ -87,7 +109,7 @@ fn show_skills(ui: &Ui, changes: &[&SkillChange]) {
     show_group(ui, &mark, &word(first.action), &rows, ("skill", &lifecycle), false);
 }
 
-fn describe_skill(change: &SkillChange) -> String {
+pub(super) fn describe_skill(change: &SkillChange) -> String {
     let [before, after] = [&change.before, &change.after].map(Option::as_ref);
     let Some(after) = after else { return String::new() };
     let Some(before) = before else { return word(after.lifecycle) };
@@ -110,7 +132,28 @@ fn describe_skill(change: &SkillChange) -> String {
         .join(", ")
 }
 
-fn show_copies(ui: &Ui, changes: &[&CopyChange]) {
+fn show_pins(ui: &Ui, pins: &[&PinChange]) {
+    if !pins.is_empty() {
+        ui.out(Line::new().styled(BOLD, "Lock"));
+    }
+    for (mark, verb, sides) in [
+        (GAIN, "pin", [false, true]),
+        (CHANGE, "move", [true, true]),
+        (LOSS, "unpin", [true, false]),
+    ] {
+        let describe = |pin: &PinChange| match (pin.before, pin.after) {
+            (Some(before), Some(after)) if before != after => format!("{before:.8} → {after:.8}"),
+            _ => pin.targets.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "),
+        };
+        let rows = pins
+            .iter()
+            .filter(|pin| [pin.before.is_some(), pin.after.is_some()] == sides)
+            .map(|pin| (pin.skill.to_string(), describe(pin)));
+        show_group(ui, &mark, verb, &rows.collect::<Vec<_>>(), ("skill", ""), false);
+    }
+}
+
+fn show_copies(ui: &Ui, changes: &[&CopyChange], noun: &str) {
     let Some(first) = changes.first() else { return };
     let (mark, note) = match first.action {
         _ if first.forced => (Mark("!", RED), "edited or foreign; kept for `undo`"),
@@ -122,7 +165,7 @@ fn show_copies(ui: &Ui, changes: &[&CopyChange]) {
     let rows: Vec<_> =
         changes.iter().map(|change| (change.path.to_string(), note.to_owned())).collect();
     // Whatever displaces a person's own files is named, however many there are.
-    show_group(ui, &mark, &word(first.action), &rows, ("copy", note), first.forced);
+    show_group(ui, &mark, &word(first.action), &rows, (noun, note), first.forced);
 }
 
 fn show_group(
@@ -163,14 +206,19 @@ fn describe_impact(impact: &Impact) -> String {
 }
 
 pub(in crate::cli) fn show_outcome(ui: &Ui, outcome: &Outcome<'_>, took: Duration) {
-    let Some(operation) = outcome.operation else { return };
-    let snapshot = outcome.snapshot.map(|id| format!("snapshot {id:.12}, ")).unwrap_or_default();
+    if !outcome.applied {
+        return;
+    }
+    let results = [
+        outcome.snapshot.map(|id| format!("snapshot {id:.12}")),
+        outcome.operation.map(|id| format!("operation {id}")),
+    ];
+    let results = results.into_iter().flatten().collect::<Vec<_>>().join(", ");
+    let results = if results.is_empty() { results } else { format!(" ({results})") };
     let verdict = if outcome.needs.is_empty() { "Applied" } else { "Applied in part" };
     let took =
         if took.as_secs() == 0 { format!("{}ms", took.as_millis()) } else { format!("{took:.2?}") };
     ui.out(
-        Line::new()
-            .styled(GREEN.bold(), verdict)
-            .styled(DIM, format_args!(" in {took} ({snapshot}operation {operation})")),
+        Line::new().styled(GREEN.bold(), verdict).styled(DIM, format_args!(" in {took}{results}")),
     );
 }

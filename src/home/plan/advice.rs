@@ -17,7 +17,9 @@ impl Plan<'_> {
     pub(super) fn advise(&mut self) -> Result<()> {
         let mut arriving = BTreeMap::<_, BTreeSet<SkillId>>::new();
         let mut leaving = BTreeSet::new();
-        for change in self.sites.iter().flat_map(|site| site.changes()) {
+        for change in
+            self.sites.iter().filter(|site| site.is_target()).flat_map(|site| site.changes())
+        {
             match (change.action, change.path.to_string().parse()) {
                 (CopyAction::Install, Ok(id)) => {
                     arriving.entry(change.target).or_default().insert(id);

@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::destination::{Folders, KnownTargets};
-use super::{Home, Plan};
+use super::{Chore, Deployment, Plan};
 use crate::base::error::Result;
 use crate::base::notice::{Need, Warning};
 use crate::catalog::Settings;
-use crate::curate;
-use crate::deploy::{Commit, Deployer, Obstacle, needs_recovery};
+use crate::curate::seal::signing_key;
+use crate::deploy::{Commit, Deployer, LockedSites, Obstacle, needs_recovery, remove_state};
+use crate::exchange::pool::folder::add_snapshots;
+use crate::home::Home;
+use crate::home::known::KnownFolders;
 use crate::object::SnapshotId;
 use crate::store::{HomeLock, OperationId, OperationLog};
 
@@ -28,7 +30,9 @@ pub enum Consent {
 pub struct Outcome<'a> {
     /// The plan as it stood under the lock.
     pub plan: Plan<'a>,
-    /// Set if anything changed.
+    /// Whether anything changed.
+    pub applied: bool,
+    /// Set if `undo` can revert it.
     pub operation: Option<OperationId>,
     /// Set if head moved.
     pub snapshot: Option<SnapshotId>,
@@ -39,87 +43,143 @@ pub struct Outcome<'a> {
 impl<'a> Plan<'a> {
     /// Makes the changes. It may wait for another writer.
     pub fn apply(self, consent: Consent) -> Result<Outcome<'a>> {
-        let home = self.home;
-        let mut outcome =
-            Outcome { plan: self, operation: None, snapshot: None, needs: Vec::new() };
-        let has_repairs = home.store.has_repairs() && !home.options.dry_run;
-        if outcome.plan.changes().is_empty() && !has_repairs {
-            return Ok(outcome);
-        }
-        let lock = HomeLock::acquire(home.store.layout(), home.progress())?;
-        let deployer = Deployer { store: &home.store, lock: &lock, progress: home.progress() };
-        home.recover_under(&deployer)?;
-
-        let before = &outcome.plan.before;
-        let is_current = home.store.load_head()? == before.head
-            && Settings::load(home.store.layout())? == before.settings;
-        if (consent == Consent::ToPlan || !is_current) && !outcome.plan_again(consent)? {
-            return Ok(outcome);
-        }
-        let sites = loop {
-            KnownTargets::remember(home.store.layout(), &lock, outcome.plan.changed_folders())?;
-            let sites = deployer.lock_sites(&outcome.plan.sites);
-            if !sites.cover(&outcome.plan.sites) && !outcome.plan_again(consent)? {
-                return Ok(outcome);
-            }
-            if sites.cover(&outcome.plan.sites) {
-                break sites;
-            }
+        let (home, request) = (self.home, Arc::clone(&self.request));
+        let mut outcome = Outcome {
+            plan: self,
+            applied: false,
+            operation: None,
+            snapshot: None,
+            needs: Vec::new(),
         };
-
-        let plan = &outcome.plan;
-        let (time, head_before) = (Timestamp::now(), plan.before.head);
-        if plan.after.catalog.root() != plan.before.catalog.root() {
-            outcome.snapshot = Some(curate::sign(
-                &home.store,
-                head_before,
-                plan.after.catalog.root(),
-                &plan.message,
-                time,
-            )?);
+        match &request.chore {
+            _ if outcome.plan.changes.is_empty() => {}
+            Some(Chore::Push(push)) => {
+                outcome.needs.extend(push.send(home)?);
+                outcome.applied = outcome.needs.is_empty();
+            }
+            _ => outcome.transact(consent)?,
         }
-        if plan.after.settings != plan.before.settings {
-            // Before the commit, so that no snapshot names a slot without a path.
-            plan.after.settings.save(home.store.layout(), &lock)?;
-        }
-        let commit = Commit {
-            message: plan.message.clone(),
-            time,
-            head_before,
-            head_after: outcome.snapshot.or(head_before),
-        };
-        let (operation, skipped) = deployer.apply(commit, &plan.sites, &sites)?;
-        outcome.needs = skipped.iter().map(|skipped| plan.need_for(skipped)).collect();
-        outcome.operation = operation;
-        drop(sites);
-
-        let tidied =
-            if has_repairs { home.store.salvage(&lock).map(drop) } else { home.store.tidy(&lock) };
-        if let Err(error) = tidied {
-            outcome.plan.notices.warn(
-                "untidy",
-                format!("the change is made, but the store could not be tidied: {error}"),
-            );
+        if let Some((address, tips)) = request
+            .fetched
+            .as_ref()
+            .filter(|_| !outcome.plan.is_stopped() && outcome.needs.is_empty())
+        {
+            home.note_remote_head(address, tips);
         }
         Ok(outcome)
     }
 
-    fn changed_folders(&self) -> Folders {
-        let changed =
-            |root: &&_| self.sites.iter().any(|site| site.root == **root && !site.is_empty());
-        self.folders
-            .iter()
-            .filter(|(root, _)| changed(root))
-            .map(|(root, names)| (root.clone(), names.clone()))
-            .collect()
+    /// Settles the new head, and signs it unless that has been done for an equal plan.
+    fn seal(&mut self, sealed: Option<SnapshotId>) -> Result<()> {
+        let Self { home, before, after, lineage, .. } = self;
+        if let Some(existing) = lineage.existing(&after.catalog)? {
+            after.head = existing;
+            return Ok(());
+        }
+        let sign = || {
+            lineage.sign(
+                &after.catalog,
+                &signing_key(&before.catalog, &before.settings, &home.environment)?,
+                &self.message,
+                Timestamp::now(),
+            )
+        };
+        let head = sealed.map_or_else(sign, Ok)?;
+        after.head = Some(head);
+        if let Some(site) = self.pool_site.and_then(|at| self.sites.get_mut(at)) {
+            // A rotation signs two snapshots.
+            add_snapshots(
+                &home.store,
+                site,
+                home.store.snapshot(head)?.body.parents.into_iter().chain([head]),
+            )?;
+        }
+        Ok(())
     }
 }
 
 impl Outcome<'_> {
+    fn transact(&mut self, consent: Consent) -> Result<()> {
+        let (home, store) = (self.plan.home, &self.plan.home.store);
+        // Before the lock, since a key may ask for its passphrase.
+        self.plan.seal(None)?;
+        let lock = HomeLock::acquire(store.layout(), home.progress())?;
+        let deployer = Deployer { store, lock: &lock, progress: home.progress() };
+        home.recover_under(&deployer)?;
+        let before = &self.plan.before;
+        let is_current = !store.catch_up(&lock)?
+            && store.load_head()? == before.head
+            && Settings::load(store.layout())? == before.settings;
+        if (consent == Consent::ToPlan || !is_current) && !self.plan_again(consent)? {
+            return Ok(());
+        }
+        if let Some(Chore::Collect(collection)) = &self.plan.request.chore {
+            self.applied = true;
+            return collection.run(home, &lock);
+        }
+        let sites = loop {
+            KnownFolders::remember(&self.plan, &self.plan.folders, &lock)?;
+            let sites = deployer.lock_sites(&self.plan.sites);
+            if !sites.cover(&self.plan.sites) && !self.plan_again(consent)? {
+                return Ok(());
+            }
+            if sites.cover(&self.plan.sites) {
+                break sites;
+            }
+        };
+        let has_repairs = store.has_repairs();
+        self.commit(&deployer, sites)?;
+        self.applied = self.operation.is_some() || has_repairs;
+
+        let tidied = if has_repairs { store.salvage(&lock).map(drop) } else { store.tidy(&lock) };
+        if let Err(error) = tidied {
+            self.plan.notices.warn(
+                "untidy",
+                format!("the change is made, but the store could not be tidied: {error}"),
+            );
+        }
+        Ok(())
+    }
+
+    fn commit(&mut self, deployer: &Deployer<'_>, sites: LockedSites) -> Result<()> {
+        let Plan { before, after, request, .. } = &self.plan;
+        let mut settings = None;
+        if after.settings != before.settings {
+            // Before the commit, so that no snapshot names a slot without a path.
+            after.settings.save(deployer.store.layout(), deployer.lock)?;
+            let [before, after] = [before, after]
+                .map(|side| serde_json::to_value(&side.settings).map_err(std::io::Error::from));
+            settings = Some([before?, after?]);
+        }
+        deployer.store.declare_absent(deployer.lock, &self.plan.absent)?;
+        let commit = Commit {
+            message: self.plan.message.clone(),
+            time: Timestamp::now(),
+            head_before: before.head,
+            head_after: after.head,
+            trees: request.stored.clone(),
+            settings,
+        };
+        let (operation, skipped) = deployer.apply(commit, &self.plan.sites, &sites)?;
+        self.needs = skipped.iter().map(|skipped| self.plan.need_for(skipped)).collect();
+        (self.operation, self.snapshot) =
+            (operation, after.head.filter(|_| after.head != before.head));
+        drop(sites);
+        if matches!(request.deployment, Deployment::Eject(_)) {
+            self.plan
+                .sites
+                .iter()
+                .filter(|site| !site.is_empty())
+                .try_for_each(|site| remove_state(&site.root, deployer.progress))?;
+        }
+        Ok(())
+    }
+
     /// Returns whether the new plan may go ahead.
     fn plan_again(&mut self, consent: Consent) -> Result<bool> {
-        let fresh = self.plan.home.plan(Arc::clone(&self.plan.request))?;
-        if consent == Consent::ToPlan && fresh.id() != self.plan.id() {
+        let mut fresh = self.plan.home.plan(Arc::clone(&self.plan.request))?;
+        let is_same = fresh.id == self.plan.id;
+        if consent == Consent::ToPlan && !is_same {
             self.needs.push(Need::rerun(
                 "stale-plan",
                 "something changed after the plan was made, so nothing was done",
@@ -127,8 +187,12 @@ impl Outcome<'_> {
             ));
             return Ok(false);
         }
+        let goes_ahead = !fresh.changes.is_empty();
+        if goes_ahead {
+            fresh.seal(self.plan.after.head.filter(|_| is_same))?;
+        }
         self.plan = fresh;
-        Ok(true)
+        Ok(goes_ahead)
     }
 }
 
@@ -138,7 +202,7 @@ impl Home {
     pub fn recover(&self) -> Result<Vec<Warning>> {
         let layout = self.store.layout();
         let is_needed = OperationLog::new(layout).has_unfinished()
-            || KnownTargets::load(layout)?.folders.keys().any(needs_recovery);
+            || KnownFolders::load(layout)?.all().iter().any(needs_recovery);
         if !is_needed || self.options.dry_run {
             return Ok(Vec::new());
         }
@@ -149,14 +213,13 @@ impl Home {
     fn recover_under(&self, deployer: &Deployer<'_>) -> Result<Vec<Warning>> {
         let layout = self.store.layout();
         let was_interrupted = OperationLog::new(layout).has_unfinished();
-        let skipped =
-            deployer.recover(&Vec::from_iter(KnownTargets::load(layout)?.folders.into_keys()))?;
+        let skipped = deployer.recover(&KnownFolders::load(layout)?.all())?;
         let finished =
             was_interrupted.then(|| "finished an operation that was interrupted".to_owned());
         let failures = skipped.into_iter().filter_map(|skipped| match skipped.obstacle {
             Obstacle::Failed(error) => Some(format!("{error}; {}", error.hint())),
-            // The next plan meets these again.
-            Obstacle::Drifted | Obstacle::Foreign => None,
+            // The next plan meets the others again.
+            _ => None,
         });
         Ok(finished
             .into_iter()

@@ -1,100 +1,91 @@
 //! Working out everything that a command would change, without changing anything.
 
+mod advice;
+mod apply;
+mod change;
+mod deployment;
+mod pool;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use serde::Serialize;
+pub use apply::{Consent, Outcome};
+pub use change::{Change, Impact, PinChange, SettingChange, StoreAction, StoreChange};
+pub(super) use deployment::Deployment;
+pub use deployment::SyncOptions;
+pub(super) use pool::PoolRequest;
 
-use super::destination::{Destinations, Folders};
+use super::destination::Folders;
+use super::gc::Collection;
+use super::project::PinEdit;
+use super::share::Push;
 use super::{Current, Home};
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::notice::{Need, Notices, Warning};
 use crate::base::path::RealPath;
-use crate::base::progress::Task;
-use crate::catalog::resolve::NamedTarget;
-use crate::catalog::{Settings, TargetName};
-use crate::curate::{self, CatalogChanges, Edit, RecordChange, SkillChange, SkillSummary};
-use crate::deploy::survey::{Caching, Survey};
-use crate::deploy::{self, CopyChange, Intent, Obstacle, SitePlan, Skipped};
-use crate::object::SnapshotId;
+use crate::catalog::{ProfileName, TargetName};
+use crate::curate::seal::Lineage;
+use crate::curate::{self, CatalogChanges, Edit};
+use crate::deploy::SitePlan;
+use crate::exchange::remote::Address;
+use crate::object::{SnapshotId, TreeId};
+use crate::project::Project;
 use crate::skill::SkillId;
-use crate::store::OperationId;
-
-/// Which copies to bring in line.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct SyncOptions {
-    /// Only these skills. All, if empty.
-    pub skills: Vec<SkillId>,
-    /// Only these targets: agent ids, or paths if they have a `/`. All, if empty.
-    pub targets: Vec<String>,
-    /// Replace edited and foreign copies too, keeping them for `undo`.
-    pub force: bool,
-}
+use crate::store::OperationLog;
+use crate::trust::Fingerprint;
 
 /// What a command asks for. It can be planned again, against a newer home.
 #[derive(Default)]
 pub(super) struct Request {
     pub(super) edit: Option<Box<dyn Edit>>,
+    pub(super) pins: Option<(RealPath, PinEdit)>,
+    pub(super) pool: Option<PoolRequest>,
     pub(super) deployment: Deployment,
+    pub(super) chore: Option<Chore>,
+    /// Trees to keep that no snapshot of the edit brings.
+    pub(super) stored: Vec<TreeId>,
+    /// What a remote was seen to have.
+    pub(super) fetched: Option<(Address, Vec<SnapshotId>)>,
     /// From the work before planning, such as fetching.
     pub(super) notices: Notices,
 }
 
-#[derive(Default)]
-pub(super) enum Deployment {
-    #[default]
-    None,
-    Sync(SyncOptions),
-    /// Like `Sync`, for the skills that the edit is about.
-    SyncFocus(SyncOptions),
-    Revert {
-        operation: OperationId,
-        intents: Vec<Intent>,
-        force: bool,
-    },
+/// Work that is planned and confirmed like any other, and is no operation.
+pub(super) enum Chore {
+    Push(Push),
+    Collect(Collection),
 }
 
-/// One item of a plan.
-#[derive(Clone, Debug, Serialize)]
-#[serde(tag = "kind", rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Change {
-    Skill(SkillChange),
-    Record(RecordChange),
-    Setting(SettingChange),
-    Copy(CopyChange),
-}
-
-/// A key of the local settings that gets a value.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct SettingChange {
-    pub key: String,
-    pub value: String,
-}
-
-/// What a later `sync` will do at a target because of this plan.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Impact {
-    pub install: usize,
-    pub replace: usize,
-    pub remove: usize,
+impl Request {
+    pub(super) fn of(edit: impl Edit + 'static, sync: Option<SyncOptions>) -> Self {
+        Self {
+            edit: Some(Box::new(edit)),
+            deployment: sync.map_or(Deployment::None, Deployment::Sync),
+            ..Self::default()
+        }
+    }
 }
 
 /// Everything that one command would change. Nothing happens until [`Plan::apply`].
 pub struct Plan<'a> {
     pub(super) home: &'a Home,
-    pub(super) request: Arc<Request>,
+    request: Arc<Request>,
     pub(super) before: Current<'a>,
-    /// Its head is still the old one.
+    /// Its head is the old one until the plan is sealed.
     pub(super) after: Current<'a>,
+    lineage: Lineage,
     pub(super) message: String,
+    /// The project before and after, if the command has looked at one.
+    pub(super) project: Option<[Project; 2]>,
+    pub(super) writes_git_rules: bool,
     pub(super) sites: Vec<SitePlan>,
-    pub(super) folders: Folders,
+    /// Which of `sites` is the pool folder.
+    pool_site: Option<usize>,
+    folders: Folders,
+    absent: BTreeSet<TreeId>,
+    unknown_signers: BTreeSet<Fingerprint>,
     pub(super) notices: Notices,
-    changes: Vec<Change>,
+    pub(super) changes: Vec<Change>,
     impact: BTreeMap<TargetName, Impact>,
     id: String,
 }
@@ -105,7 +96,7 @@ impl Plan<'_> {
         &self.id
     }
 
-    /// The catalog's changes first, then those of each target.
+    /// The catalog's changes first, then those of each folder.
     pub fn changes(&self) -> &[Change] {
         &self.changes
     }
@@ -125,19 +116,64 @@ impl Plan<'_> {
         self.notices.stops
     }
 
+    /// Whether something could not be checked, so that the plan may be incomplete.
+    pub fn is_uncertain(&self) -> bool {
+        self.notices.is_uncertain
+    }
+
+    /// False if it changes only local settings, which the command itself has spelled out.
+    pub fn needs_consent(&self) -> bool {
+        self.changes.iter().any(|change| !matches!(change, Change::Setting(_)))
+    }
+
+    /// The signers whom a person must trust before incoming history counts.
+    pub fn unknown_signers(&self) -> &BTreeSet<Fingerprint> {
+        &self.unknown_signers
+    }
+
+    /// The profiles that the catalog will have.
+    pub fn profiles(&self) -> Result<Vec<ProfileName>> {
+        self.after.catalog.profile_names()
+    }
+
     /// The targets that the plan puts out of date and does not bring in line.
     pub fn impact(&self) -> &BTreeMap<TargetName, Impact> {
         &self.impact
+    }
+
+    /// Whether it moves a project's pins and leaves the copies for a later `sync`.
+    pub fn leaves_project_behind(&self) -> bool {
+        matches!(self.request.deployment, Deployment::None)
+            && self.changes.iter().any(|change| matches!(change, Change::Pin(_)))
     }
 
     /// The names of the targets at `folder`.
     pub fn targets_at(&self, folder: &RealPath) -> impl Iterator<Item = &TargetName> {
         self.folders.get(folder).into_iter().flatten()
     }
+
+    fn edit(&mut self, edit: &dyn Edit) -> Result<(CatalogChanges, BTreeSet<SkillId>)> {
+        let Current { head, catalog, settings } = &self.before;
+        let preview = curate::preview(*head, catalog, settings, &self.home.environment, edit)?;
+        (self.after.catalog, self.after.settings, self.message) =
+            (preview.after, preview.settings, preview.message);
+        (self.lineage, self.absent, self.unknown_signers) =
+            (preview.lineage, preview.absent, preview.unknown_signers);
+        self.notices.append(preview.notices);
+        Ok((preview.changes, preview.focus))
+    }
+
+    pub(super) fn is_project_command(&self) -> bool {
+        self.request.pins.is_some()
+    }
+
+    fn moves_head(&self) -> Result<bool> {
+        Ok(self.lineage.existing(&self.after.catalog)? != Some(self.before.head))
+    }
 }
 
 impl Home {
-    /// Plans making the targets match the catalog.
+    /// Plans making the targets match the catalog, and the nearest project's match its lock.
     pub fn plan_sync(&self, options: SyncOptions) -> Result<Plan<'_>> {
         self.plan(Request { deployment: Deployment::Sync(options), ..Request::default() })
     }
@@ -148,236 +184,47 @@ impl Home {
         let mut plan = Plan {
             home: self,
             request: Arc::clone(&request),
+            lineage: Lineage { parents: before.head.into_iter().collect(), rotates_key: false },
             after: before.clone(),
             before,
             message: "Sync".into(),
+            project: None,
+            writes_git_rules: false,
             sites: Vec::new(),
+            pool_site: None,
             folders: Folders::new(),
+            absent: BTreeSet::new(),
+            unknown_signers: BTreeSet::new(),
             notices: request.notices.clone(),
             changes: Vec::new(),
             impact: BTreeMap::new(),
             id: String::new(),
         };
-        let (edited, focus) =
-            request.edit.as_deref().map(|edit| plan.edit(edit)).transpose()?.unwrap_or_default();
-        plan.impact = impact(&edited.skills);
-        match &request.deployment {
-            _ if plan.notices.stops => {}
-            Deployment::None => {}
-            Deployment::Sync(options) => plan.sync(
-                options,
-                (!options.skills.is_empty()).then(|| options.skills.iter().cloned().collect()),
-            )?,
-            Deployment::SyncFocus(_) if focus.is_empty() => {}
-            Deployment::SyncFocus(options) => plan.sync(options, Some(focus))?,
-            Deployment::Revert { intents, force, .. } => plan.revert(intents, *force)?,
-        }
-        plan.list_changes(edited)?;
-        Ok(plan)
-    }
-}
-
-impl Plan<'_> {
-    fn edit(&mut self, edit: &dyn Edit) -> Result<(CatalogChanges, BTreeSet<SkillId>)> {
-        let preview = curate::preview(
-            &self.before.catalog,
-            &self.before.settings,
-            &self.home.environment,
-            edit,
-        )?;
-        (self.after.catalog, self.after.settings, self.message) =
-            (preview.after, preview.settings, preview.message);
-        self.notices.needs.extend(preview.notices.needs);
-        self.notices.warnings.extend(preview.notices.warnings);
-        self.notices.stops |= preview.notices.stops;
-        Ok((preview.changes, preview.focus))
-    }
-
-    fn sync(&mut self, options: &SyncOptions, only: Option<BTreeSet<SkillId>>) -> Result<()> {
-        let (home, after) = (self.home, &self.after);
-        let Destinations { folders, unplaced } = home.destinations(after)?;
-        let chosen = options
-            .targets
-            .iter()
-            .map(|typed| choose(home, after, &folders, typed))
-            .collect::<Result<Vec<_>>>()?
-            .concat();
-        let skills = only.as_ref().map_or_else(
-            || after.catalog.skills(),
-            |only| after.catalog.skills_among(only.iter().cloned()),
-        )?;
-
-        let task = Task::begin(home.progress(), "Checking copies", None);
-        let caching = Caching { trust: true, refresh: !home.options.dry_run };
-        let mut mentioned = BTreeSet::new();
-        for (root, names) in
-            folders.iter().filter(|(root, _)| options.targets.is_empty() || chosen.contains(root))
-        {
-            let planned = home.check_target(after, root, folders.keys()).and_then(|()| {
-                let mut goal = home.goal(after, root, names, &skills)?;
-                goal.only.clone_from(&only);
-                let survey = Survey::of(goal, caching, &task)?;
-                mentioned.extend(
-                    options
-                        .skills
-                        .iter()
-                        .filter(|id| survey.skills.iter().any(|skill| skill.id == **id)),
-                );
-                survey.into_plan(options.force)
-            });
-            self.sites.push(planned.unwrap_or_else(|error| SitePlan::failed(root, error)));
-            self.impact.retain(|name, _| !names.contains(name));
-        }
-        if only.is_none() && options.targets.is_empty() {
-            self.impact.clear();
-        }
-        for id in options.skills.iter().filter(|id| !mentioned.contains(id)) {
-            after.catalog.known_skill(id)?;
-            self.notices.warn(
-                "not-routed",
-                format!(
-                    "`{id}` has no accepted version that is routed there; see `skillstow show {id}`"
-                ),
-            );
-        }
-        for (name, error) in unplaced.into_iter().filter(|_| options.targets.is_empty()) {
-            if skills
-                .iter()
-                .any(|skill| skill.is_routed(&after.settings.profile, &[name.clone()].into()))
-            {
-                self.notices.needs.push(Need::run(
-                    "unavailable",
-                    format!("{error}; {}", error.hint()),
-                    &["status"],
-                ));
+        if self.options.dry_run && OperationLog::new(self.store.layout()).has_unfinished() {
+            let message = "an operation is unfinished; the real run finishes it first, and may then plan otherwise";
+            match request.deployment {
+                Deployment::Revert { .. } => {
+                    plan.notices.stop(Need::run("unfinished", message, &["sync", "--yes"]))
+                }
+                _ => plan.notices.warn("unfinished", message),
             }
         }
-        self.folders = folders;
-        self.advise()
-    }
-
-    fn revert(&mut self, intents: &[Intent], force: bool) -> Result<()> {
-        self.folders = self.home.destinations(&self.before)?.folders;
-        self.folders.extend(
-            self.home
-                .destinations(&self.after)?
-                .folders
-                .into_iter()
-                .filter(|(_, names)| !names.is_empty()),
-        );
-        for intent in intents {
-            self.sites.push(
-                deploy::revert(intent, force)
-                    .unwrap_or_else(|error| SitePlan::failed(&intent.root, error)),
-            );
-            self.impact.retain(|name, _| {
-                !self.folders.get(&intent.root).is_some_and(|names| names.contains(name))
-            });
+        let (edited, mut focus) = request
+            .edit
+            .as_deref()
+            .filter(|_| !plan.notices.stops)
+            .map(|edit| plan.edit(edit))
+            .transpose()?
+            .unwrap_or_default();
+        plan.impact = change::impact(&edited.skills);
+        if let Some((root, edit)) = request.pins.as_ref().filter(|_| !plan.notices.stops) {
+            focus = plan.edit_pins(root, edit)?;
         }
-        Ok(())
-    }
-
-    fn list_changes(&mut self, edited: CatalogChanges) -> Result<()> {
-        self.changes.extend(edited.skills.into_iter().map(Change::Skill));
-        self.changes.extend(edited.records.into_iter().map(Change::Record));
-        self.changes.extend(
-            setting_changes(&self.before.settings, &self.after.settings).map(Change::Setting),
-        );
-        self.changes.extend(self.sites.iter().flat_map(SitePlan::changes).map(Change::Copy));
-        let needs: Vec<_> = self
-            .sites
-            .iter()
-            .flat_map(|site| &site.skipped)
-            .map(|skipped| self.need_for(skipped))
-            .collect();
-        self.notices.needs.extend(needs);
-        self.id = digest(self.before.head, &self.after, &self.changes)?;
-        Ok(())
-    }
-
-    pub(super) fn need_for(&self, skipped: &Skipped) -> Need {
-        let Skipped { root, path, obstacle } = skipped;
-        let place = root.join(path).components().as_path().display().to_string();
-        let (code, message) = match obstacle {
-            Obstacle::Drifted => {
-                ("drifted", format!("`{place}` has been edited, and was left as it is"))
-            }
-            Obstacle::Foreign => (
-                "foreign",
-                format!("`{place}` was put there by someone else, and was left as it is"),
-            ),
-            Obstacle::Failed(error) => return failure(&place, error),
-        };
-        match self.request.deployment {
-            Deployment::Revert { operation, .. } => {
-                Need::run(code, message, &["undo", &operation.to_string(), "--force"])
-            }
-            _ => Need::run(
-                code,
-                message,
-                &["sync", &path.to_string(), "--to", &root.to_string(), "--force"],
-            ),
+        if !plan.notices.stops {
+            plan.deploy(&request.deployment, focus)?;
+            plan.write_project()?;
+            plan.keep_pool_in_step(request.pool.as_ref())?;
         }
+        plan.list_changes(edited).map(|()| plan)
     }
-}
-
-fn failure(place: &str, error: &Error) -> Need {
-    let is_store_damage = error.hint().contains("fsck");
-    let message = format!("`{place}` was left as it is: {error}; {}", error.hint());
-    Need::run(error.kind().code(), message, &[if is_store_damage { "fsck" } else { "sync" }])
-}
-
-/// The folders that a user means by a target's name or path.
-fn choose(
-    home: &Home,
-    current: &Current<'_>,
-    folders: &Folders,
-    typed: &str,
-) -> Result<Vec<RealPath>> {
-    let named = NamedTarget::parse(typed, &current.settings, &home.environment)?;
-    let is_meant = |(root, names): &(&RealPath, &BTreeSet<TargetName>)| {
-        **root == named.path || names.contains(&named.name)
-    };
-    let chosen: Vec<_> = folders.iter().filter(is_meant).map(|(root, _)| root.clone()).collect();
-    if chosen.is_empty() {
-        return Err(Error::not_found(
-            format!("`{typed}` is not a target of this profile"),
-            "`skillstow add SOURCE --to TARGET` makes it one",
-        ));
-    }
-    Ok(chosen)
-}
-
-fn impact(changes: &[SkillChange]) -> BTreeMap<TargetName, Impact> {
-    let mut impact = BTreeMap::<_, Impact>::new();
-    for change in changes {
-        let sides = [&change.before, &change.after];
-        for target in
-            sides.into_iter().flatten().flat_map(|side| &side.targets).collect::<BTreeSet<_>>()
-        {
-            let tree = |side: &Option<SkillSummary>| {
-                side.as_ref().filter(|side| side.targets.contains(target))?.accepted
-            };
-            match sides.map(tree) {
-                [before, after] if before == after => {}
-                [None, _] => impact.entry(target.clone()).or_default().install += 1,
-                [_, None] => impact.entry(target.clone()).or_default().remove += 1,
-                _ => impact.entry(target.clone()).or_default().replace += 1,
-            }
-        }
-    }
-    impact
-}
-
-fn setting_changes(before: &Settings, after: &Settings) -> impl Iterator<Item = SettingChange> {
-    let before = before.entries();
-    let changed = after.entries().into_iter().filter(move |entry| !before.contains(entry));
-    changed.map(|(key, value)| SettingChange { key, value })
-}
-
-fn digest(head: Option<SnapshotId>, after: &Current<'_>, changes: &[Change]) -> Result<String> {
-    let mut hasher = std::io::BufWriter::new(blake3::Hasher::new_derive_key("skillstow plan v1"));
-    serde_json::to_writer(&mut hasher, &(head, after.catalog.root(), changes))
-        .map_err(std::io::Error::from)?;
-    Ok(hasher.into_inner().map_err(std::io::Error::from)?.finalize().to_string())
 }

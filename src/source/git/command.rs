@@ -1,11 +1,11 @@
-//! Running `git` on a repository of our own.
+//! Running `git`, whatever repository the user is in.
 
 use std::io::{self, Write as _};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::source::GitUrl;
+use crate::source::{GitUrl, scrub};
 
 /// Set inside hooks and aliases, and they would aim git at the user's repository.
 const INHERITED: [&str; 12] = [
@@ -36,18 +36,39 @@ const SETTINGS: [&str; 6] = [
 pub(crate) struct Git {
     pub(crate) repository: PathBuf,
     /// Given as `origin` on each call, so that credentials never reach a file.
-    pub(crate) url: GitUrl,
+    pub(crate) url: Option<GitUrl>,
     pub(crate) may_prompt: bool,
 }
 
 impl Git {
+    /// The repository that `folder` is in, to read from, and the folder's path in it.
+    pub(crate) fn around(folder: &Path) -> Option<(Self, String)> {
+        let mut command = Command::new("git");
+        INHERITED.iter().for_each(|variable| _ = command.env_remove(variable));
+        let output = command
+            .arg("-C")
+            .arg(folder)
+            .args(["rev-parse", "--absolute-git-dir", "--show-prefix"])
+            .output()
+            .ok()?;
+        let text = String::from_utf8(output.stdout).ok().filter(|_| output.status.success())?;
+        let (repository, prefix) = text.split_once('\n')?;
+        Some((
+            Self { repository: repository.into(), url: None, may_prompt: false },
+            prefix.trim_end_matches('\n').into(),
+        ))
+    }
+
     pub(crate) fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new("git");
         command.arg("--git-dir").arg(&self.repository);
         for setting in SETTINGS {
             command.args(["-c", setting]);
         }
-        command.arg("-c").arg(format!("remote.origin.url={}", self.url.expose())).args(arguments);
+        if let Some(url) = &self.url {
+            command.arg("-c").arg(format!("remote.origin.url={}", url.expose()));
+        }
+        command.args(arguments);
         for variable in INHERITED {
             command.env_remove(variable);
         }
@@ -91,14 +112,28 @@ impl Git {
         Ok(String::from_utf8_lossy(&self.run(arguments, b"")?).trim().to_owned())
     }
 
+    /// The remote, or else the repository.
+    pub(crate) fn place(&self) -> String {
+        self.url.as_ref().map_or_else(|| self.repository.display().to_string(), GitUrl::to_string)
+    }
+
+    /// Runs git on a file as its input.
+    pub(crate) fn feed(&self, arguments: &[&str], input: std::fs::File) -> Result<()> {
+        let output = Self::spawn(self.command(arguments).stdin(input))?.wait_with_output()?;
+        if output.status.success() { Ok(()) } else { Err(self.failure(&output.stderr)) }
+    }
+
     fn failure(&self, stderr: &[u8]) -> Error {
-        let said = self.url.scrub(&String::from_utf8_lossy(stderr));
+        let said = String::from_utf8_lossy(stderr);
+        let said =
+            self.url.as_ref().map_or_else(|| said.to_string(), |url| scrub(url.expose(), &said));
+        let place = self.place();
         let lines = said
             .lines()
             .map(str::trim)
             .filter(|line| !line.is_empty() && !line.starts_with("warning:"));
         let cause: Vec<_> = lines.take(3).map(|line| line.trim_start_matches("fatal: ")).collect();
-        let message = format!("git failed on `{}`: {}", self.url, cause.join("; "));
+        let message = format!("git failed on `{place}`: {}", cause.join("; "));
         if said.contains("couldn't find remote ref") || said.contains("not our ref") {
             return Error::not_found(
                 message,
@@ -109,8 +144,7 @@ impl Git {
             ErrorKind::SourceUnavailable,
             message,
             format!(
-                "check the address and your access with `git ls-remote {}`; a folder is written `./folder`",
-                self.url
+                "check the address and your access with `git ls-remote {place}`; a folder is written `./folder`"
             ),
         )
     }

@@ -134,7 +134,10 @@ impl Contents for Commit {
 
     fn open(&self, file: &TreePath) -> io::Result<SourceFile<'_>> {
         let blob = self.blob(file)?;
-        let (reader, size) = self.readers.open(&self.mirror, &blob.id)?;
+        let (reader, size) = self
+            .readers
+            .open(&self.mirror.git, &blob.id)
+            .inspect_err(|_| self.mirror.distrust())?;
         Ok(SourceFile { reader: Box::new(reader), size, executable: blob.executable })
     }
 }

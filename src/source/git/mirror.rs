@@ -11,17 +11,18 @@ use crate::base::error::{Error, ErrorKind, IoContext as _, Result, if_found};
 use crate::source::{GitRef, GitUrl};
 use crate::store::FileLock;
 
-const FETCH: [&str; 4] = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head"];
+pub(crate) const FETCH: [&str; 4] = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head"];
 
-pub(super) struct Mirror {
-    pub(super) git: Git,
+pub(crate) struct Mirror {
+    pub(crate) git: Git,
     offline: bool,
     /// A dry run fetches into a folder that goes away.
     _temporary: Option<TempDir>,
 }
 
 impl Mirror {
-    pub(super) fn open(fetcher: &Fetcher<'_>, url: &GitUrl) -> Result<Self> {
+    /// Mirrors for different `purpose`s are kept apart, since only some are shallow.
+    pub(crate) fn open(fetcher: &Fetcher<'_>, url: &GitUrl, purpose: &str) -> Result<Self> {
         let offline = fetcher.offline && !url.is_local();
         let temporary =
             (fetcher.layout.is_read_only() && !offline).then(tempfile::tempdir).transpose();
@@ -33,10 +34,10 @@ impl Mirror {
             fetcher.layout.create()?;
             fs_err::create_dir_all(&folder)?;
         }
-        let repository =
-            folder.join(format!("{:.32}", blake3::hash(url.identity().as_bytes()).to_hex()));
+        let repository = folder
+            .join(format!("{purpose}-{:.32}", blake3::hash(url.identity().as_bytes()).to_hex()));
         Ok(Self {
-            git: Git { repository, url: url.clone(), may_prompt: fetcher.may_prompt },
+            git: Git { repository, url: Some(url.clone()), may_prompt: fetcher.may_prompt },
             offline,
             _temporary: temporary,
         })
@@ -112,7 +113,7 @@ impl Mirror {
     }
 
     /// A killed git leaves lock files behind, so a marker tells the next writer to start afresh.
-    fn exclusively<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub(crate) fn exclusively<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let _lock = FileLock::at(&self.git.repository.with_extension("lock"), &())?;
         let is_sound = !self.marker().exists() && self.git.repository.join("HEAD").exists();
         fs_err::write(self.marker(), "")?;
@@ -140,7 +141,7 @@ impl Mirror {
     fn needs_network(&self) -> Error {
         Error::new(
             ErrorKind::SourceUnavailable,
-            format!("this needs more of `{}` than has been fetched", self.git.url),
+            format!("this needs more of `{}` than has been fetched", self.git.place()),
             "run the command without `--offline`",
         )
     }

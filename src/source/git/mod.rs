@@ -5,8 +5,8 @@
 
 pub(crate) mod command;
 mod commit;
-mod mirror;
-mod reader;
+pub(crate) mod mirror;
+pub(crate) mod reader;
 
 use mirror::Mirror;
 
@@ -27,7 +27,7 @@ pub(crate) struct Fetcher<'a> {
 impl Fetcher<'_> {
     pub(super) fn open(&self, url: &GitUrl, reference: Option<&GitRef>) -> Result<Source> {
         let _task = Task::begin(self.progress, &format!("Fetching {url}"), None);
-        let mirror = Mirror::open(self, url)?;
+        let mirror = Mirror::open(self, url, "source")?;
         let commit = mirror.fetch_commit(reference)?;
         let (listing, contents) = commit::read(mirror, &commit)?;
         let location = Location::Git { url: url.clone(), reference: reference.cloned() };

@@ -6,34 +6,28 @@ use std::process::{Child, ChildStdin, ChildStdout, Stdio};
 use parking_lot::Mutex;
 
 use super::command::Git;
-use super::mirror::Mirror;
 
 #[derive(Default)]
-pub(super) struct Readers {
+pub(crate) struct Readers {
     idle: Mutex<Vec<Process>>,
 }
 
 impl Readers {
-    /// A blob's bytes and size.
-    pub(super) fn open<'a>(
-        &'a self,
-        mirror: &'a Mirror,
-        id: &str,
-    ) -> io::Result<(BlobReader<'a>, u64)> {
+    /// An object's bytes and size.
+    pub(crate) fn open(&self, git: &Git, id: &str) -> io::Result<(BlobReader<'_>, u64)> {
         let idle = self.idle.lock().pop();
-        let mut process = idle.map_or_else(|| Process::start(&mirror.git), Ok)?;
+        let mut process = idle.map_or_else(|| Process::start(git), Ok)?;
         process.requests.write_all(format!("{id}\n").as_bytes())?;
         let mut header = String::new();
         process.replies.read_line(&mut header)?;
-        let size = header.trim_end().split_once(" blob ").and_then(|(_, size)| size.parse().ok());
-        let size = size.ok_or_else(|| damaged(mirror))?;
-        Ok((BlobReader { readers: self, mirror, process: Some(process), remaining: size }, size))
+        let size = header.trim_end().rsplit_once(' ').and_then(|(_, size)| size.parse().ok());
+        let size = size.ok_or_else(damaged)?;
+        Ok((BlobReader { readers: self, process: Some(process), remaining: size }, size))
     }
 }
 
-fn damaged(mirror: &Mirror) -> io::Error {
-    mirror.distrust();
-    io::Error::other("the local mirror is damaged, and the next run will fetch it again")
+fn damaged() -> io::Error {
+    io::Error::other("git cannot read it from its repository")
 }
 
 struct Process {
@@ -61,9 +55,8 @@ impl Drop for Process {
     }
 }
 
-pub(super) struct BlobReader<'a> {
+pub(crate) struct BlobReader<'a> {
     readers: &'a Readers,
-    mirror: &'a Mirror,
     process: Option<Process>,
     remaining: u64,
 }
@@ -76,7 +69,7 @@ impl Read for BlobReader<'_> {
             return Ok(0);
         };
         match process.replies.by_ref().take(self.remaining).read(buffer)? {
-            0 => Err(damaged(self.mirror)),
+            0 => Err(damaged()),
             count => {
                 self.remaining -= count as u64;
                 Ok(count)

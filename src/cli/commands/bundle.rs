@@ -1,0 +1,102 @@
+use std::io::{self, BufReader, BufWriter, IsTerminal as _, Read};
+use std::path::{Path, PathBuf};
+
+use skillstow::{BundleScope, Error, ErrorKind, Result, counted};
+
+use super::incoming::{MergeArgs, Profile};
+use crate::cli::{Context, Exit};
+
+/// Move a catalog, or what a lock needs, in one file
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  skillstow bundle export skills.tar
+  skillstow bundle import skills.tar --trust SHA256:… --sync
+  skillstow bundle export - --project | ssh build skillstow bundle import - --yes")]
+pub(in crate::cli) struct BundleArgs {
+    #[command(subcommand)]
+    command: BundleCommand,
+}
+
+#[derive(clap::Subcommand)]
+enum BundleCommand {
+    /// Write the whole history, or a part of it
+    Export(ExportArgs),
+    /// Check a bundle, and merge it into the catalog
+    Import {
+        /// The bundle, or - for standard input
+        file: PathBuf,
+        #[command(flatten)]
+        merge: MergeArgs,
+    },
+}
+
+#[derive(clap::Args)]
+struct ExportArgs {
+    /// The bundle, or - for standard output
+    file: PathBuf,
+    /// Only the content of this revision
+    #[arg(long, value_name = "REV", group = "scope")]
+    revision: Option<String>,
+    /// Only what came after this revision
+    #[arg(long, value_name = "REV", group = "scope")]
+    since: Option<String>,
+    /// Only the trees that the nearest project's lock pins
+    #[arg(long, group = "scope")]
+    project: bool,
+    /// Replace a file that is not a bundle
+    #[arg(long)]
+    force: bool,
+}
+
+impl BundleArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        match self.command {
+            BundleCommand::Export(args) => args.run(context),
+            BundleCommand::Import { file, merge } => {
+                let home = context.home_to_change()?;
+                merge.run(context, &home, &home.read_bundle(&mut open(&file)?)?, Profile::Keep)
+            }
+        }
+    }
+}
+
+pub(super) fn open(file: &Path) -> Result<impl Read> {
+    let input: Box<dyn Read> =
+        if file == "-" { Box::new(io::stdin()) } else { Box::new(fs_err::File::open(file)?) };
+    Ok(BufReader::with_capacity(256 << 10, input))
+}
+
+impl ExportArgs {
+    fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let (ui, home) = (context.ui, context.home()?);
+        let whole = if self.project { BundleScope::Project } else { BundleScope::History };
+        let scope = self
+            .revision
+            .map(BundleScope::Revision)
+            .or(self.since.map(BundleScope::Since))
+            .unwrap_or(whole);
+        if self.file == Path::new("-") && !context.global.dry_run {
+            if ui.json || io::stdout().is_terminal() {
+                return Err(Error::new(
+                    ErrorKind::InvalidInput,
+                    "a bundle cannot share standard output with JSON or a terminal",
+                    "name a file, or pipe it",
+                ));
+            }
+            return home
+                .export_bundle(&scope, &mut BufWriter::with_capacity(256 << 10, io::stdout()))
+                .map(|_| Exit::Done);
+        }
+        let info = home.export_bundle_to(&scope, &self.file, self.force)?;
+        if !ui.print_json(&info)? && !ui.quiet {
+            let verb = if context.global.dry_run { "Would write" } else { "Wrote" };
+            ui.out(format!(
+                "{verb} {} ({}) to {}",
+                counted(info.objects, "object"),
+                indicatif::HumanBytes(info.bytes),
+                self.file.display()
+            ));
+        }
+        Ok(Exit::Done)
+    }
+}

@@ -1,0 +1,31 @@
+use skillstow::{ProfileName, Result};
+
+use super::incoming::{MergeArgs, Profile};
+use crate::cli::{Context, Exit};
+
+/// Take a remote's catalog into this home, and name that remote `origin`
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  skillstow clone git@example.com:team/pool.git --sync\n  skillstow clone s3://bucket/skills --trust SHA256:… --profile laptop"
+)]
+pub(in crate::cli) struct CloneArgs {
+    /// A git repository, a folder, an http(s):// URL, or s3://bucket/prefix
+    url: String,
+    /// The profile for this machine
+    #[arg(long, value_name = "NAME")]
+    profile: Option<ProfileName>,
+    #[command(flatten)]
+    merge: MergeArgs,
+}
+
+impl CloneArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let home = context.home_to_change()?;
+        self.merge.run(
+            context,
+            &home,
+            &home.fetch_url(&self.url)?,
+            self.profile.map_or(Profile::Offer, Profile::Named),
+        )
+    }
+}

@@ -1,0 +1,34 @@
+use std::path::PathBuf;
+
+use skillstow::Result;
+
+use super::incoming::{MergeArgs, Profile};
+use crate::cli::{Context, Exit};
+
+/// Sign a pool folder's hand edits, and take in its snapshots
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  skillstow commit -m 'Shorten the pdf skill' --sync\n  skillstow commit ./pool --yes"
+)]
+pub(in crate::cli) struct CommitArgs {
+    /// The pool [default: the one that this folder is in, or the one checked out]
+    #[arg(value_name = "DIR")]
+    folder: Option<PathBuf>,
+    /// The snapshot's message
+    #[arg(long, short, value_name = "TEXT")]
+    message: Option<String>,
+    #[command(flatten)]
+    merge: MergeArgs,
+}
+
+impl CommitArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let home = context.home_to_change()?;
+        self.merge.run(
+            context,
+            &home,
+            &home.read_pool(self.folder.as_deref(), self.message.as_deref())?,
+            Profile::Keep,
+        )
+    }
+}

@@ -1,0 +1,20 @@
+use serde_json::Value;
+use skillstow::Result;
+
+use crate::cli::{Context, Exit};
+
+/// Drop the receipts, and leave the copies working without skillstow
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  skillstow eject\n  skillstow eject --from codex")]
+pub(in crate::cli) struct EjectArgs {
+    /// Only this target: an agent's id, or a path with a `/`. May repeat
+    #[arg(long, value_name = "TARGET")]
+    from: Vec<String>,
+}
+
+impl EjectArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let home = context.home_to_change()?;
+        context.carry_out(&home, home.plan_eject(self.from)?, Value::Null)
+    }
+}

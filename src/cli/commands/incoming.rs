@@ -1,0 +1,91 @@
+//! What `clone`, `pull`, `commit` and `bundle import` share: deciding on incoming history.
+
+use clap::ValueEnum;
+use serde_json::Value;
+use skillstow::{Fingerprint, Home, Incoming, MergeOptions, ProfileName, Result, Side};
+
+use super::ThenSync;
+use crate::cli::{Context, Exit, prompt};
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum Prefer {
+    Ours,
+    Theirs,
+}
+
+impl From<Prefer> for Side {
+    fn from(prefer: Prefer) -> Self {
+        match prefer {
+            Prefer::Ours => Self::Ours,
+            Prefer::Theirs => Self::Theirs,
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub(super) struct MergeArgs {
+    /// Trust this signer from now on, as `skillstow key` names it there. May repeat
+    #[arg(long, value_name = "FINGERPRINT")]
+    trust: Vec<Fingerprint>,
+    /// Whose version stays where both sides changed the same thing
+    #[arg(long, value_name = "SIDE")]
+    prefer: Option<Prefer>,
+    /// Leave this history for the incoming one, if a key signed in it after its revocation
+    #[arg(long)]
+    drop_revoked: bool,
+    #[command(flatten)]
+    then: ThenSync,
+}
+
+/// Which profile this machine uses afterwards.
+pub(super) enum Profile {
+    Keep,
+    Named(ProfileName),
+    Offer,
+}
+
+impl MergeArgs {
+    pub(super) fn run(
+        self,
+        context: &Context<'_>,
+        home: &Home,
+        incoming: &Incoming,
+        profile: Profile,
+    ) -> Result<Exit> {
+        let mut options = MergeOptions::default();
+        (options.trust, options.prefer) = (self.trust, self.prefer.map(Side::from));
+        (options.drop_revoked, options.sync) = (self.drop_revoked, self.then.options());
+        if let Profile::Named(name) = &profile {
+            options.profile = Some(name.clone());
+        }
+        let mut plan = home.plan_merge(incoming, options.clone())?;
+        // `--yes` is no answer to this question.
+        if context.ui.interactive && !plan.unknown_signers().is_empty() {
+            for key in plan.unknown_signers() {
+                if !prompt::confirm(&format!(
+                    "This history is signed by {key}. Is that what `skillstow key` prints there, and do you trust it?"
+                ))? {
+                    return context.carry_out(home, plan, Value::Null);
+                }
+                options.trust.push(key.clone());
+            }
+            plan = home.plan_merge(incoming, options.clone())?;
+        }
+        let mut profiles = plan.profiles()?;
+        if matches!(profile, Profile::Offer)
+            && profiles.iter().any(|name| *name != ProfileName::default())
+        {
+            let names: Vec<_> = profiles.iter().map(ToString::to_string).collect();
+            if !context.may_ask() {
+                context.ui.hint(format_args!(
+                    "the catalog has the profiles {}; `--profile NAME` chooses one",
+                    names.join(", ")
+                ));
+            } else if let Some(chosen) = prompt::choose("Profile for this machine", &names)? {
+                options.profile = Some(profiles.swap_remove(chosen));
+                plan = home.plan_merge(incoming, options)?;
+            }
+        }
+        context.carry_out(home, plan, Value::Null)
+    }
+}

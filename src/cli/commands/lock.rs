@@ -1,0 +1,44 @@
+use serde_json::{Value, json};
+use skillstow::{LockOptions, Need, Result, SkillId};
+
+use super::all_unless_named;
+use super::incoming::Prefer;
+use crate::cli::{Context, Exit};
+
+/// Make the project's lock match its skillstow.toml
+///
+/// Pins what the file lists from the catalog, drops what it no longer lists, and resolves git's
+/// conflict markers in both files.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  skillstow lock --check\n  skillstow lock --upgrade pdf")]
+pub(in crate::cli) struct LockArgs {
+    /// Only check: exit 1 if the lock is out of date
+    #[arg(long, conflicts_with_all = ["upgrade", "prefer", "git_rules"])]
+    check: bool,
+    /// Move these pins, or all, to the catalog's accepted trees
+    #[arg(long, value_name = "SKILL", num_args = 0..)]
+    upgrade: Option<Vec<SkillId>>,
+    /// Whose pin stays where both sides of a git merge moved it
+    #[arg(long, value_name = "SIDE")]
+    prefer: Option<Prefer>,
+    /// Write the matching rules into .gitignore and .gitattributes
+    #[arg(long)]
+    git_rules: bool,
+}
+
+impl LockArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        if self.check {
+            let Some(why) = context.open(true)?.check_lock()? else {
+                context.ui.print_json(&json!({"needs": []}))?;
+                return Ok(Exit::Done);
+            };
+            return context.refuse(Need::run("lock-outdated", why, &["lock"]), Value::Null);
+        }
+        let home = context.home_to_change()?;
+        let mut options = LockOptions::default();
+        (options.upgrade, options.prefer, options.git_rules) =
+            (self.upgrade.map(all_unless_named), self.prefer.map(Into::into), self.git_rules);
+        context.carry_out(&home, home.plan_lock(options)?, Value::Null)
+    }
+}

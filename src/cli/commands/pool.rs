@@ -1,0 +1,57 @@
+use std::path::PathBuf;
+
+use serde_json::Value;
+use skillstow::Result;
+
+use crate::cli::{Context, Exit, view};
+
+/// Keep the catalog as plain files, for git, review and hand edits
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  skillstow pool checkout ~/src/pool\n  skillstow pool verify --base origin/main >> \"$GITHUB_STEP_SUMMARY\""
+)]
+pub(in crate::cli) struct PoolArgs {
+    #[command(subcommand)]
+    command: PoolCommand,
+}
+
+#[derive(clap::Subcommand)]
+enum PoolCommand {
+    /// Write the catalog into a folder, and keep that in step
+    Checkout {
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
+    /// Stop keeping the folder in step
+    Detach,
+    /// Check a pool's files without any key, and print what they change as Markdown
+    Verify {
+        /// The pool [default: the one that this folder is in, or the one checked out]
+        #[arg(value_name = "DIR")]
+        folder: Option<PathBuf>,
+        /// The git revision to compare with [default: the pool's last signed state]
+        #[arg(long, value_name = "REF")]
+        base: Option<String>,
+    },
+}
+
+impl PoolArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        match self.command {
+            PoolCommand::Checkout { folder } => {
+                let home = context.home_to_change()?;
+                context.carry_out(&home, home.plan_pool_checkout(&folder)?, Value::Null)
+            }
+            PoolCommand::Detach => {
+                let home = context.home()?;
+                context.carry_out(&home, home.plan_pool_detach()?, Value::Null)
+            }
+            PoolCommand::Verify { folder, base } => {
+                let review = context.open(true)?.verify_pool(folder.as_deref(), base.as_deref())?;
+                context.ui.print_json(&review)?;
+                view::review::show(context.ui, &review);
+                Ok(Exit::done_if(review.problems.is_empty()))
+            }
+        }
+    }
+}

@@ -1,0 +1,52 @@
+use serde_json::{Value, json};
+use skillstow::{RemoteName, Result};
+
+use crate::cli::line::{BOLD, Line};
+use crate::cli::{Context, Exit};
+
+/// Name the places to push to and pull from
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  skillstow remote add origin git@example.com:team/pool.git\n  skillstow remote add backup /mnt/disk/skills"
+)]
+pub(in crate::cli) struct RemoteArgs {
+    #[command(subcommand)]
+    command: Option<RemoteCommand>,
+}
+
+#[derive(clap::Subcommand)]
+enum RemoteCommand {
+    /// List the remotes
+    List,
+    /// Name a remote
+    Add {
+        name: RemoteName,
+        /// A git repository, a folder, an http(s):// URL, or s3://bucket/prefix
+        url: String,
+    },
+    /// Forget a remote
+    Remove { name: RemoteName },
+}
+
+impl RemoteArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let (name, url) = match self.command {
+            Some(RemoteCommand::Add { name, url }) => (name, Some(url)),
+            Some(RemoteCommand::Remove { name }) => (name, None),
+            Some(RemoteCommand::List) | None => {
+                let remotes = context.home()?.remotes()?;
+                context.ui.print_json(&json!({"remotes": remotes}))?;
+                remotes.iter().for_each(|remote| {
+                    context.ui.out(
+                        Line::new()
+                            .styled(BOLD, &remote.name)
+                            .text(format_args!("  {}", remote.url)),
+                    )
+                });
+                return Ok(Exit::Done);
+            }
+        };
+        let home = context.home()?;
+        context.carry_out(&home, home.plan_remote(name, url.as_deref())?, Value::Null)
+    }
+}

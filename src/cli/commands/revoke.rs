@@ -1,0 +1,32 @@
+use serde_json::Value;
+use skillstow::Result;
+
+use super::ThenSync;
+use crate::cli::{Context, Exit};
+
+/// Keep a tree from being deployed ever again, even from an old lock
+///
+/// Unlike `reject`, this cannot be undone, and it reaches everyone who pulls.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  skillstow revoke pdf --reason 'uploads the file' --sync")]
+pub(in crate::cli) struct RevokeArgs {
+    /// A tree's id or a unique prefix of it, or a skill for its current tree
+    #[arg(value_name = "TREE|SKILL")]
+    tree: String,
+    /// Why, for whoever meets this content again
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+    #[command(flatten)]
+    then: ThenSync,
+}
+
+impl RevokeArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let home = context.home_to_change()?;
+        context.carry_out(
+            &home,
+            home.plan_revoke_tree(&self.tree, self.reason, self.then.options())?,
+            Value::Null,
+        )
+    }
+}

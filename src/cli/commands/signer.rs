@@ -1,0 +1,59 @@
+use serde_json::Value;
+use skillstow::{Fingerprint, Result};
+
+use crate::cli::{Context, Exit};
+
+/// List, add, trust and revoke those who sign
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  skillstow signer add ci-key.pub\n  skillstow signer revoke SHA256:…"
+)]
+pub(in crate::cli) struct SignerArgs {
+    #[command(subcommand)]
+    command: SignerCommand,
+}
+
+#[derive(clap::Subcommand)]
+enum SignerCommand {
+    /// List the signers and revocations
+    List,
+    /// List a key in the catalog, so that it counts for everyone who has this history
+    Add {
+        /// A public key, or a file that holds one
+        key: String,
+    },
+    /// Refuse, for good and everywhere, whatever a key signs from now on
+    Revoke { fingerprint: Fingerprint },
+    /// Trust a key on this machine
+    Trust { fingerprint: Fingerprint },
+    /// Stop trusting a key on this machine. It still counts while the catalog lists it
+    Untrust { fingerprint: Fingerprint },
+}
+
+impl SignerArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let is_shared =
+            matches!(self.command, SignerCommand::Add { .. } | SignerCommand::Revoke { .. });
+        let home = if is_shared { context.home_to_change()? } else { context.home()? };
+        let plan = match self.command {
+            SignerCommand::Add { key } => home.plan_add_signer(&key),
+            SignerCommand::Revoke { fingerprint } => home.plan_revoke_signer(fingerprint),
+            SignerCommand::Trust { fingerprint } => home.plan_trust(fingerprint, true),
+            SignerCommand::Untrust { fingerprint } => home.plan_trust(fingerprint, false),
+            SignerCommand::List => {
+                let (ui, trust) = (context.ui, home.trust()?);
+                ui.print_json(&trust)?;
+                for (label, keys) in [
+                    ("signer", trust.signers),
+                    ("trusted here", trust.trusted),
+                    ("revoked key", trust.revoked_keys),
+                ] {
+                    keys.iter().for_each(|key| ui.out(format!("{label:12}  {key}")));
+                }
+                trust.revoked_trees.iter().for_each(|tree| ui.out(format!("revoked tree  {tree}")));
+                return Ok(Exit::Done);
+            }
+        };
+        context.carry_out(&home, plan?, Value::Null)
+    }
+}

@@ -1,0 +1,63 @@
+//! Questions on the terminal. Escape and Ctrl-C both mean "no".
+
+use std::io;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
+
+use dialoguer::console::{Term, truncate_str};
+use dialoguer::{Confirm, MultiSelect, Select};
+use skillstow::Result;
+
+use super::line::{escape, shorten};
+
+/// A prompt hides the cursor and raises SIGINT itself, which would leave it hidden.
+static INTERRUPT_ENDS_PROCESS: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
+    let flag = Arc::new(AtomicBool::new(true));
+    // Without the handler, Ctrl-C merely does what it always does.
+    let _ = signal_hook::flag::register_conditional_default(
+        signal_hook::consts::SIGINT,
+        Arc::clone(&flag),
+    );
+    flag
+});
+
+pub(super) fn confirm(question: &str) -> Result<bool> {
+    ask(|| Confirm::new().with_prompt(escape(question)).default(false).interact_opt())
+        .map(|yes| yes == Some(true))
+}
+
+pub(super) fn choose(question: &str, items: &[String]) -> Result<Option<usize>> {
+    ask(|| Select::new().with_prompt(question).items(items).default(0).interact_opt())
+}
+
+/// Each item comes with whether it is chosen at first.
+pub(super) fn choose_some(
+    question: &str,
+    items: impl Iterator<Item = (String, bool)>,
+) -> Result<Option<Vec<usize>>> {
+    // A wrapped item would throw the redrawing off.
+    let width = usize::from(Term::stderr().size().1).saturating_sub(8);
+    let items = items.map(|(text, checked)| {
+        (truncate_str(&escape(&shorten(&text, width)), width, "…").into_owned(), checked)
+    });
+    let question = format!("{question} (space selects, `a` selects all, enter goes on)");
+    ask(|| {
+        MultiSelect::new()
+            .with_prompt(question)
+            .items_checked(items)
+            .report(false)
+            .max_length(15)
+            .interact_opt()
+    })
+}
+
+fn ask<T>(prompt: impl FnOnce() -> dialoguer::Result<Option<T>>) -> Result<Option<T>> {
+    INTERRUPT_ENDS_PROCESS.store(false, Ordering::SeqCst);
+    let answer = prompt();
+    let _ = Term::stderr().show_cursor();
+    INTERRUPT_ENDS_PROCESS.store(true, Ordering::SeqCst);
+    match answer.map_err(io::Error::from) {
+        Err(error) if error.kind() == io::ErrorKind::Interrupted => Ok(None),
+        answer => Ok(answer?),
+    }
+}

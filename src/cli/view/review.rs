@@ -1,0 +1,62 @@
+//! A pool's changes as Markdown, for a pull request. All that a skill says stays in code.
+
+use skillstow::{Change, PoolReview};
+
+use super::plan::describe_skill;
+use super::word;
+use crate::cli::ui::Ui;
+
+pub(in crate::cli) fn show(ui: &Ui, review: &PoolReview) {
+    ui.out("## Catalog changes");
+    ui.out("");
+    for problem in &review.problems {
+        ui.out(format!("- **Cannot be committed:** {}", code(problem)));
+    }
+    for change in &review.changes {
+        match change {
+            Change::Skill(change) => ui.out(
+                format!(
+                    "- {} {} {}",
+                    word(change.action),
+                    code(change.skill.as_str()),
+                    describe_skill(change)
+                )
+                .trim_end(),
+            ),
+            Change::Record(change) => {
+                ui.out(format!("- {} {}", word(change.action), code(&change.path.to_string())))
+            }
+            _ => {}
+        }
+    }
+    if review.problems.is_empty() && review.changes.is_empty() {
+        ui.out("None.");
+    }
+    for (diff, file) in
+        review.diffs.iter().flat_map(|diff| diff.files.iter().map(move |file| (diff, file)))
+    {
+        ui.out("");
+        ui.out(format!(
+            "### {} ({})",
+            code(&format!("{}/{}", diff.skill, file.path)),
+            word(file.change)
+        ));
+        if let Some(patch) = file.patch.as_ref().filter(|patch| !patch.is_empty()) {
+            let fence = backticks(patch, 3);
+            ui.out("");
+            ui.out(format!("{fence}diff"));
+            patch.lines().for_each(|line| ui.out(line));
+            ui.out(fence);
+        }
+    }
+}
+
+fn code(text: &str) -> String {
+    let (fence, space) = (backticks(text, 1), if text.contains('`') { " " } else { "" });
+    format!("{fence}{space}{text}{space}{fence}")
+}
+
+/// More backticks than any run in `text`, so that it cannot end its own code block.
+fn backticks(text: &str, at_least: usize) -> String {
+    "`".repeat(text.split(|c| c != '`').map(|run| run.len() + 1).fold(at_least, usize::max))
+}

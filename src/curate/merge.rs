@@ -1,0 +1,192 @@
+//! Taking in history from elsewhere, and hand edits from a pool folder.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::validate::keep_what_is_named;
+use super::{Edit, Session};
+use crate::base::error::{Error, Result};
+use crate::base::merge::Side;
+use crate::base::notice::{Need, counted};
+use crate::catalog::merge::{Merged, merge_revisions, three_way};
+use crate::catalog::{Catalog, Draft};
+use crate::object::{SnapshotId, TreeId};
+use crate::store::{Closure, History};
+use crate::trust::{Fingerprint, SignerList, admit};
+
+pub(crate) struct Merge {
+    pub(crate) tips: Vec<SnapshotId>,
+    pub(crate) absent: BTreeSet<TreeId>,
+    /// The roots of a pool's catalog as it was signed, and as its files are now.
+    pub(crate) hand_edits: Option<[TreeId; 2]>,
+    pub(crate) trust: Vec<Fingerprint>,
+    pub(crate) prefer: Option<Side>,
+    /// Leave this history, if a key signed in it after its revocation, for the incoming one.
+    pub(crate) drop_revoked: bool,
+    pub(crate) message: String,
+}
+
+impl Edit for Merge {
+    fn apply(&self, session: &mut Session<'_>) -> Result<String> {
+        let (ours, head) = (session.draft.base.clone(), session.lineage.parents.first().copied());
+        let store = ours.store;
+        let history = History::load(store, head.into_iter().chain(self.tips.iter().copied()))
+            .map_err(incomplete)?;
+        let known = history.ancestors(head);
+        let Some(tainted) = self.admit(session, &history, &known)? else {
+            return Ok(String::new());
+        };
+        session.absent = self.check_complete(&history, &known, &ours).map_err(incomplete)?;
+
+        let mut parents = history
+            .tips(head.filter(|_| tainted.is_empty()).into_iter().chain(self.tips.iter().copied()));
+        parents.sort_by_key(|parent| Some(*parent) != head);
+        let prefer = self.prefer.unwrap_or(Side::Ours);
+        let Merged { mut catalog, mut conflicts } =
+            merge_revisions(store, &history, &parents, prefer)?;
+        if parents.len() > 1 {
+            let sides = parents.iter().filter_map(|parent| Catalog::at(store, Some(*parent)).ok());
+            catalog = keep_what_is_named(catalog, &sides.collect::<Vec<_>>())?;
+        }
+        if let Some([signed, files]) = self.hand_edits {
+            let edited = three_way(
+                &Catalog::unchecked(store, signed),
+                &catalog,
+                &Catalog::open(store, files)?,
+                prefer,
+            )?;
+            catalog = edited.catalog;
+            conflicts.extend(edited.conflicts);
+        }
+        for subject in conflicts.iter().filter(|_| self.prefer.is_none()) {
+            let message = format!(
+                "`{subject}` was changed on both sides; choose with `--prefer ours` or `--prefer theirs`"
+            );
+            session.notices.stop(Need::rerun("conflict", message, &["--prefer", "theirs"]));
+        }
+
+        session.draft = Draft::new(catalog);
+        for parent in &parents {
+            session
+                .draft
+                .trust
+                .unite(&SignerList::load(store, store.snapshot(*parent)?.body.signers)?);
+        }
+        if !tainted.is_empty() {
+            keep_sound_revocations(session, &history, &known, &tainted)?;
+        }
+        session.lineage.parents = parents;
+        Ok(self.message.clone())
+    }
+
+    fn is_foreign(&self) -> bool {
+        true
+    }
+}
+
+impl Merge {
+    /// Returns the snapshots of ours that no longer count, unless the merge must stop.
+    fn admit(
+        &self,
+        session: &mut Session<'_>,
+        history: &History,
+        known: &HashSet<SnapshotId>,
+    ) -> Result<Option<HashSet<SnapshotId>>> {
+        let mut trusted = session.trusted()?;
+        trusted.extend(self.trust.iter().cloned());
+        let admission =
+            admit(session.draft.base.store, history, known, &trusted).map_err(incomplete)?;
+        let theirs = history.ancestors(self.tips.iter().copied());
+        if let Some((id, key)) = admission.refused.iter().find(|(id, _)| theirs.contains(id)) {
+            let message = format!(
+                "snapshot {id:.12} was signed by {key} after its revocation, so nothing was taken"
+            );
+            session.notices.stop(Need::run("revoked", message, &["signer", "list"]));
+            return Ok(None);
+        }
+        if !admission.unknown.is_empty() {
+            let keys: Vec<_> = admission.unknown.iter().map(ToString::to_string).collect();
+            let flags: Vec<_> = keys.iter().flat_map(|key| ["--trust", key]).collect();
+            let message = format!(
+                "this history is signed by {}, whom you have not trusted; compare with `skillstow key` on their machine",
+                keys.join(" and ")
+            );
+            session.notices.stop(Need::rerun("trust", message, &flags));
+            session.unknown_signers = admission.unknown;
+            return Ok(None);
+        }
+        if let Some(key) = admission.refused.values().next().filter(|_| !self.drop_revoked) {
+            let message = format!(
+                "{} here by {key} came after its revocation; taking the incoming history drops what is only here",
+                counted(admission.refused.len(), "snapshot")
+            );
+            session.notices.stop(Need::rerun("revoked", message, &["--drop-revoked"]));
+            return Ok(None);
+        }
+        session
+            .settings
+            .trusted
+            .extend(self.trust.iter().filter(|key| admission.signers.contains(key)).cloned());
+        Ok(Some(admission.refused.into_keys().collect()))
+    }
+
+    /// Returns the trees that are missing and were declared to be.
+    fn check_complete(
+        &self,
+        history: &History,
+        known: &HashSet<SnapshotId>,
+        ours: &Catalog<'_>,
+    ) -> Result<BTreeSet<TreeId>> {
+        let mut objects = Closure::new(ours.store, &self.absent | &ours.store.absent()?);
+        for (id, snapshot) in history.iter().filter(|(id, _)| !known.contains(id)) {
+            objects.add_snapshot(id, snapshot)?;
+            // Only a pool's files can stand in for the content of a tip.
+            if self.tips.contains(&id)
+                && self.hand_edits.is_none()
+                && objects.absent.contains(&snapshot.body.catalog)
+            {
+                return Err(Error::damaged(
+                    format_args!("snapshot {id:.12}"),
+                    "its content is missing",
+                ));
+            }
+        }
+        Ok(objects.absent)
+    }
+}
+
+/// Revocations only grow, so those that sound keys made in a dropped history carry over.
+fn keep_sound_revocations(
+    session: &mut Session<'_>,
+    history: &History,
+    known: &HashSet<SnapshotId>,
+    tainted: &HashSet<SnapshotId>,
+) -> Result<()> {
+    let store = session.draft.base.store;
+    for (id, snapshot) in
+        history.iter().filter(|(id, _)| known.contains(id) && !tainted.contains(id))
+    {
+        let mut made = SignerList {
+            signers: Default::default(),
+            ..SignerList::load(store, snapshot.body.signers)?
+        };
+        for (_, parent) in history.parents(id) {
+            let inherited = SignerList::load(store, parent.body.signers)?;
+            made.revoked_keys.retain(|key, _| !inherited.revoked_keys.contains_key(key));
+            made.revoked_trees.retain(|tree, _| !inherited.revoked_trees.contains_key(tree));
+        }
+        session.draft.trust.unite(&made);
+    }
+    Ok(())
+}
+
+fn incomplete(error: Error) -> Error {
+    if error.kind() != crate::base::error::ErrorKind::Damaged {
+        return error;
+    }
+    let cause = error.to_string();
+    Error::damaged(
+        "the incoming history",
+        cause.strip_prefix("the store is damaged: ").unwrap_or(&cause),
+    )
+    .with_hint("nothing was taken; get it again, whole, from where it came")
+}

@@ -1,0 +1,124 @@
+//! The rules that hold for every catalog, whoever made it.
+
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
+
+use crate::base::error::Result;
+use crate::catalog::layout::Shelf;
+use crate::catalog::{Catalog, Difference, Draft, Profile, ProfileName, Skill, TargetName};
+use crate::folder::vet::vet;
+use crate::object::Node;
+
+/// Keeps the rule that no skill holds a rejected or revoked tree, whichever edit brought the two
+/// together.
+pub(super) fn withdraw_refused<'a>(
+    before: &Catalog<'a>,
+    after: Catalog<'a>,
+) -> Result<Catalog<'a>> {
+    if after.node(&Shelf::Decisions.folder())?.is_none() && after.trust.revoked_trees.is_empty() {
+        return Ok(after);
+    }
+    let differences = before.differences(&after)?;
+    let has_new_refusals = before.trust.revoked_trees != after.trust.revoked_trees
+        || differences.iter().any(|difference| difference.shelf() == Some(Shelf::Decisions));
+    let suspects = if has_new_refusals {
+        after.skills()?
+    } else {
+        after.skills_among(differences.iter().filter_map(Difference::skill))?
+    };
+    let mut draft = Draft::new(after.clone());
+    for mut skill in suspects {
+        for tree in [skill.accepted, skill.pending].into_iter().flatten() {
+            if after.refusal(tree)?.is_some() {
+                skill.withdraw(tree);
+                draft.put_skill(&skill)?;
+            }
+        }
+    }
+    draft.finish()
+}
+
+/// Takes from `others` each source and target that a skill names and a merge has dropped.
+pub(super) fn keep_what_is_named<'a>(
+    catalog: Catalog<'a>,
+    others: &[Catalog<'a>],
+) -> Result<Catalog<'a>> {
+    let skills = catalog.skills()?;
+    let mut draft = Draft::new(catalog.clone());
+    for source in
+        skills.iter().flat_map(|skill| skill.latest_origins().into_keys()).collect::<BTreeSet<_>>()
+    {
+        let path = Shelf::Sources.path(source);
+        if catalog.source(source)?.is_none_or(|record| record.kind.is_empty()) {
+            draft.set(
+                path.clone(),
+                others.iter().find_map(|other| other.node(&path).ok().flatten()),
+            );
+        }
+    }
+    for (name, target) in skills.iter().flat_map(routes).collect::<BTreeSet<_>>() {
+        if !catalog.profile(name)?.targets.contains_key(target) {
+            let record =
+                others.iter().find_map(|other| other.profile(name).ok()?.targets.remove(target));
+            draft.edit(Shelf::Profiles.path(name), |profile: &mut Profile| {
+                profile.targets.extend(record.map(|record| (target.clone(), record)))
+            })?;
+        }
+    }
+    draft.finish()
+}
+
+fn routes(skill: &Skill) -> impl Iterator<Item = (&ProfileName, &TargetName)> {
+    skill
+        .record
+        .routes
+        .iter()
+        .flat_map(|(profile, targets)| targets.iter().map(move |target| (profile, target)))
+}
+
+/// What is wrong with the changes of an edit that this program did not compute itself.
+pub(super) fn faults(before: &Catalog<'_>, after: &Catalog<'_>) -> Result<Vec<String>> {
+    let limits = match after.policy() {
+        Ok(policy) => policy.limits,
+        Err(error) => return Ok(vec![error.to_string()]),
+    };
+    let check = |difference: &Difference| -> Result<Option<String>> {
+        let (path, Some(node)) = (&difference.path, difference.after) else { return Ok(None) };
+        let Some((shelf, key)) = Shelf::locate(path) else {
+            let is_on_a_shelf = Shelf::ALL.iter().any(|shelf| shelf.folder().contains(path));
+            return Ok(is_on_a_shelf.then(|| format!("`{path}` has no place in a catalog")));
+        };
+        let fault = match (shelf, node) {
+            _ if !shelf.is_key(&key) => Some("that is not a valid name".into()),
+            (Shelf::Skills | Shelf::Pending, Node::Folder(tree)) => {
+                vet(after.store, tree, &limits)?.err().map(|finding| finding.to_string())
+            }
+            (Shelf::Skills | Shelf::Pending, _) | (_, Node::Folder(_) | Node::Link(_)) => {
+                Some("a skill must be a folder, and a record a file".into())
+            }
+            (Shelf::Records, _) => record_fault(after, &after.known_skill(&key.parse()?)?),
+            (Shelf::Decisions, _) => {
+                after.decision(key.parse()?).err().map(|error| error.to_string())
+            }
+            (Shelf::Sources, _) => after.source(&key.parse()?).err().map(|error| error.to_string()),
+            (Shelf::Profiles, _) => {
+                after.profile(&key.parse()?).err().map(|error| error.to_string())
+            }
+        };
+        Ok(fault.map(|fault| format!("`{}/{key}`: {fault}", shelf.name())))
+    };
+    before.differences(after)?.par_iter().map(check).filter_map(Result::transpose).collect()
+}
+
+fn record_fault(catalog: &Catalog<'_>, skill: &Skill) -> Option<String> {
+    let is_dangling = |(name, target): &(&ProfileName, &TargetName)| {
+        catalog.profile(name).is_ok_and(|profile| !profile.targets.contains_key(target))
+    };
+    let dangling = || {
+        routes(skill)
+            .find(is_dangling)
+            .map(|(name, target)| format!("the profile `{name}` has no target `{target}`"))
+    };
+    skill.damage.as_ref().map(ToString::to_string).or_else(dangling)
+}

@@ -1,0 +1,65 @@
+//! Planning changes to plain files and folders, such as a lock or a pool. They have no receipt: the
+//! caller says what it expects to find.
+
+use super::plan::{Obstacle, PlannedStep, PlannedSwap, SitePlan};
+use super::receipt::Owners;
+use super::view::{Caching, View};
+use crate::base::error::{Error, Result};
+use crate::base::path::RealPath;
+use crate::object::{Node, TreePath};
+
+pub(crate) struct Files {
+    view: View,
+    plan: SitePlan,
+}
+
+impl Files {
+    pub(crate) fn open(root: &RealPath, caching: Caching) -> Result<Self> {
+        let view = View::open(root, caching)?;
+        Ok(Self { plan: SitePlan::of_target(&view, Owners::new()), view })
+    }
+
+    /// What is at `path`, without litter.
+    pub(crate) fn see(&self, path: &TreePath) -> Result<Option<Node>> {
+        let seen = self.view.see(path)?;
+        match seen.as_ref().and_then(|seen| seen.special.as_ref()) {
+            Some(special) => Err(Error::invalid(
+                format!("`{path}/{special}` is a socket, pipe or device"),
+                "remove that file",
+            )),
+            None => Ok(seen.map(|seen| seen.content)),
+        }
+    }
+
+    /// Plans putting `node` at `path`. Returns false, and plans nothing, if what is there is
+    /// neither that nor `expected`.
+    pub(crate) fn put(
+        &mut self,
+        path: TreePath,
+        expected: Option<Node>,
+        node: Option<Node>,
+    ) -> Result<bool> {
+        let seen = self.view.see(&path)?;
+        let found = seen.as_ref().map(|seen| seen.content);
+        if found == node {
+            return Ok(true);
+        }
+        let overrides = (found != expected).then_some(Obstacle::Drifted);
+        let Ok(swap) = PlannedSwap::new(seen.as_ref(), node.map(Into::into), overrides, false)
+        else {
+            return Ok(false);
+        };
+        self.plan.steps.push(PlannedStep {
+            path,
+            action: swap.action(),
+            swap: Some(swap),
+            entry: None,
+        });
+        Ok(true)
+    }
+
+    pub(crate) fn into_plan(mut self) -> SitePlan {
+        self.view.save_seals();
+        self.plan
+    }
+}

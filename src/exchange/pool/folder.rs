@@ -1,0 +1,210 @@
+//! A pool on this machine: what has been edited in it, and keeping it in step.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Read as _;
+use std::os::unix::ffi::OsStrExt as _;
+
+use rayon::prelude::*;
+
+use super::git::Commits;
+use super::{
+    MAX_SNAPSHOT_FILE, Pool, SNAPSHOTS, TOP_LEVEL, changed_units, load_history, pool_path,
+    read_snapshots, signed_state, snapshot_files, snapshot_id, with_units,
+};
+use crate::base::error::{Error, IoContext as _, Result, if_found};
+use crate::base::path::RealPath;
+use crate::catalog::layout::{HEADER, Shelf};
+use crate::catalog::{Catalog, Difference};
+use crate::deploy::survey::Caching;
+use crate::deploy::{Files, SitePlan};
+use crate::folder::escape::{GIT_RULES, escape};
+use crate::folder::is_excluded;
+use crate::folder::scan::scan;
+use crate::object::{Name, Node, SnapshotId, TreePath};
+use crate::source::git::command::Git;
+use crate::store::durable::{Place, open_folder};
+use crate::store::{History, Store};
+
+pub(crate) struct PoolFolder<'a> {
+    store: &'a Store,
+    root: RealPath,
+    files: Files,
+    snapshot_names: Vec<String>,
+}
+
+/// Units as they are on disk, where that is not what some catalog says.
+type Edits = BTreeMap<TreePath, Option<Node>>;
+
+impl<'a> PoolFolder<'a> {
+    pub(crate) fn is_at(root: &std::path::Path) -> bool {
+        root.join(HEADER).exists() && root.join(SNAPSHOTS).is_dir()
+    }
+
+    pub(crate) fn open(store: &'a Store, root: &RealPath, caching: Caching) -> Result<Self> {
+        let snapshot_names = names_in(root, SNAPSHOTS)?.iter().map(Name::to_string).collect();
+        Ok(Self { store, root: root.clone(), files: Files::open(root, caching)?, snapshot_names })
+    }
+
+    /// The folder's snapshots, if all of them are in `ours`.
+    fn known_history(&self, ours: &History) -> Result<Option<History>> {
+        let ids: Vec<_> = self.snapshot_names.iter().filter_map(|name| snapshot_id(name)).collect();
+        ids.iter().all(|id| ours.contains(*id)).then(|| History::load(self.store, ids)).transpose()
+    }
+
+    /// The units that have been edited by hand, or `None` if the folder has snapshots that are not
+    /// in `ours`, against which nothing can be compared yet.
+    pub(crate) fn hand_edits(self, ours: &History) -> Result<Option<Vec<TreePath>>> {
+        let Some(history) = self.known_history(ours)? else { return Ok(None) };
+        let edits = self.edits_against(&signed_state(self.store, &history)?)?;
+        self.files.into_plan();
+        Ok(Some(edits.into_keys().collect()))
+    }
+
+    fn edits_against(&self, base: &Catalog<'_>) -> Result<Edits> {
+        let all = Catalog::blank(self.store).differences(base)?;
+        let expected: BTreeMap<_, _> = all
+            .into_iter()
+            .filter_map(|unit| Some((pool_path(&unit.path)?, unit.after?)))
+            .collect();
+        let mut units: BTreeSet<_> =
+            TOP_LEVEL.map(TreePath::parse).into_iter().collect::<Result<_>>()?;
+        units.extend(expected.keys().cloned());
+        for shelf in Shelf::ALL {
+            units.extend(
+                names_in(&self.root, shelf.name())?.iter().map(|name| shelf.folder().join(name)),
+            );
+        }
+        let nothing = Node::Folder(crate::object::Tree::default().id());
+        let edit = |unit: TreePath| {
+            // Git leaves a folder behind if litter is in it.
+            let (seen, expected) = (
+                self.files.see(&unit)?.filter(|seen| *seen != nothing),
+                expected.get(&unit).copied(),
+            );
+            let is_same = seen == expected
+                || seen == expected.map(|node| escape(self.store, node)).transpose()?;
+            Ok((!is_same).then_some((unit, seen)))
+        };
+        units.into_par_iter().map(edit).filter_map(Result::transpose).collect()
+    }
+
+    /// Reads the folder, and from its git history the content of snapshots that are new here.
+    pub(crate) fn read(&self, ours: &Catalog<'a>, max_blob: u64) -> Result<Pool<'a>> {
+        let read = |name: &str| {
+            let mut bytes = Vec::new();
+            fs_err::File::open(self.root.join(SNAPSHOTS).join(name))?
+                .take(MAX_SNAPSHOT_FILE)
+                .read_to_end(&mut bytes)?;
+            Ok(bytes)
+        };
+        let history =
+            load_history(self.store, read_snapshots(self.store, &self.snapshot_names, read)?)?;
+        let edits: Vec<_> = self.edits_against(ours)?.into_iter().collect();
+        let stored = edits
+            .par_chunks(32)
+            .map(|edits| self.store_units(edits))
+            .collect::<Result<Vec<_>>>()?;
+        let files = with_units(ours, stored.concat())?;
+        let around = Git::around(&self.root);
+        let mut commits = around
+            .as_ref()
+            .map(|(git, prefix)| Commits::new(self.store, git, prefix, "HEAD", max_blob));
+        Pool::assemble(history, files, |id, catalog| {
+            commits.as_mut().map_or(Ok(()), |commits| commits.recover(id, catalog))
+        })
+    }
+
+    fn store_units(
+        &self,
+        edits: &[(TreePath, Option<Node>)],
+    ) -> Result<Vec<(TreePath, Option<Node>)>> {
+        let folder = open_folder(&self.root).at("open", &self.root)?;
+        let mut batch = self.store.batch();
+        let mut stored = Vec::new();
+        for (unit, seen) in edits {
+            let place = Place { folder: &folder, name: unit.as_ref() };
+            let found =
+                seen.map(|_| scan(place, &self.root.join(unit), &mut batch)).transpose()?.flatten();
+            let node = found.map(|found| match found.content.exact {
+                Node::Folder(_) => Node::Folder(self.store.draft_files(found.files)),
+                file => file,
+            });
+            stored.push((unit.clone(), node));
+        }
+        batch.finish().map(|()| stored)
+    }
+
+    /// Plans making the folder show `after`, whose snapshots so far are `history`.
+    ///
+    /// `committed` is what the files were read as, if their edits are part of `after`. Otherwise
+    /// edits stay, and if one is in the way the inner error says that the folder stays behind.
+    pub(crate) fn bring_in_step(
+        mut self,
+        after: &Catalog<'_>,
+        history: &History,
+        committed: Option<&Catalog<'_>>,
+    ) -> Result<Result<SitePlan, String>> {
+        let Some(known) = self.known_history(history)? else {
+            return Ok(Err("it has snapshots that are not in this catalog".into()));
+        };
+        let before = committed
+            .map_or_else(|| signed_state(self.store, &known), |files| Ok(files.clone()))?;
+        for Difference { path: unit, before: expected, after: node } in
+            changed_units(&before, after)?
+        {
+            if !self.files.put(unit.clone(), expected, node)? {
+                return Ok(Err(format!("`{unit}` in it has been edited")));
+            }
+        }
+        for (name, text) in GIT_RULES {
+            // A file of the user's own stays.
+            self.files.put(
+                TreePath::parse(name)?,
+                None,
+                Some(self.store.draft_file(text.as_bytes())),
+            )?;
+        }
+        let mut plan = self.files.into_plan();
+        let present: BTreeSet<_> =
+            self.snapshot_names.iter().filter_map(|name| snapshot_id(name)).collect();
+        add_snapshots(
+            self.store,
+            &mut plan,
+            history.order.iter().copied().filter(|id| !present.contains(id)),
+        )?;
+        Ok(Ok(plan))
+    }
+}
+
+/// Adds the files of some snapshots to the plan for a pool folder.
+pub(crate) fn add_snapshots(
+    store: &Store,
+    plan: &mut SitePlan,
+    ids: impl IntoIterator<Item = SnapshotId>,
+) -> Result<()> {
+    let files = ids.into_iter().map(|id| snapshot_files(store, id)).collect::<Result<Vec<_>>>()?;
+    let planned: BTreeSet<_> = plan.changes().map(|change| change.path).collect();
+    for (path, bytes) in files.into_iter().flatten().collect::<BTreeMap<_, _>>() {
+        if !planned.contains(&path) && !plan.root.join(&path).exists() {
+            plan.add_new(path, store.draft_file(&bytes));
+        }
+    }
+    Ok(())
+}
+
+fn names_in(root: &RealPath, folder: &str) -> Result<Vec<Name>> {
+    let path = root.join(folder);
+    if path.is_symlink() {
+        return Err(Error::invalid(
+            format!("`{}` is a link", path.display()),
+            "a pool holds only plain files and folders",
+        ));
+    }
+    let mut names = Vec::new();
+    for entry in if_found(fs_err::read_dir(path))?.into_iter().flatten() {
+        names.extend(
+            Some(Name::new(entry?.file_name().as_bytes())?).filter(|name| !is_excluded(name)),
+        );
+    }
+    Ok(names)
+}

@@ -1,0 +1,103 @@
+//! Writing snapshots as git commits, through `git fast-import`.
+
+use std::io::{BufWriter, Seek as _, Write};
+
+use super::{Pool, changed_units, snapshot_files};
+use crate::base::error::Result;
+use crate::catalog::{Catalog, Difference};
+use crate::folder::escape::GIT_RULES;
+use crate::object::{Node, SnapshotId, TreePath};
+use crate::source::git::command::Git;
+use crate::store::{History, Store};
+
+/// Commits each snapshot up to `head` that the pool at `onto` lacks, on the branch `reference`.
+/// The repository's other files stay as they are.
+pub(crate) fn commit_snapshots(
+    store: &Store,
+    git: &Git,
+    reference: &str,
+    onto: Option<(&str, &Pool<'_>)>,
+    head: SnapshotId,
+) -> Result<()> {
+    let mut out = BufWriter::new(tempfile::tempfile()?);
+    let mut shown = onto.map_or_else(|| Catalog::blank(store), |(_, pool)| pool.files.clone());
+    let mut loose = Vec::new();
+    let is_there = |name: &str| {
+        onto.is_some_and(|(commit, _)| {
+            git.run(&["cat-file", "-e", &format!("{commit}:{name}")], b"").is_ok()
+        })
+    };
+    for (name, text) in GIT_RULES.into_iter().filter(|(name, _)| !is_there(name)) {
+        loose.push((TreePath::parse(name)?, text.as_bytes().to_vec()));
+    }
+    writeln!(out, "reset {reference}")?;
+    onto.map(|(commit, _)| writeln!(out, "from {commit}")).transpose()?;
+
+    let (history, absent) = (History::load(store, [head])?, store.absent()?);
+    for (id, snapshot) in history
+        .iter()
+        .rev()
+        .filter(|(id, _)| !onto.is_some_and(|(_, pool)| pool.history.contains(*id)))
+    {
+        let body = &snapshot.body;
+        loose.extend(snapshot_files(store, id)?);
+        if absent.contains(&body.catalog) && !store.has_tree(body.catalog, false) {
+            continue;
+        }
+        let message = format!(
+            "{}\n\nSkillstow-Snapshot: {id}\n",
+            body.message.replace(char::is_control, " ")
+        );
+        write!(
+            out,
+            "commit {reference}\ncommitter skillstow <> {} +0000\ndata {}\n{message}",
+            body.time.max(0),
+            message.len()
+        )?;
+        let catalog = Catalog::open(store, body.catalog)?;
+        for Difference { path: unit, after: node, .. } in changed_units(&shown, &catalog)? {
+            writeln!(out, "D {}", quoted(unit.as_bytes()))?;
+            match node {
+                Some(Node::Folder(tree)) => {
+                    store.files(tree)?.into_iter().try_for_each(|(path, node)| {
+                        write_file(
+                            store,
+                            &mut out,
+                            &[unit.as_bytes(), path.as_bytes()].join(&b'/'),
+                            node,
+                        )
+                    })?;
+                }
+                Some(file) => write_file(store, &mut out, unit.as_bytes(), file)?,
+                None => {}
+            }
+        }
+        loose.drain(..).try_for_each(|(path, bytes)| {
+            write_file(store, &mut out, path.as_bytes(), store.draft_file(&bytes))
+        })?;
+        shown = catalog;
+    }
+    let mut stream = out.into_inner().map_err(std::io::Error::from)?;
+    stream.rewind()?;
+    git.feed(&["fast-import", "--quiet", "--force"], stream)
+}
+
+fn write_file(store: &Store, out: &mut impl Write, path: &[u8], node: Node) -> Result<()> {
+    let Some((blob, _)) = node.as_file() else { return Ok(()) };
+    let mode = if node.is_executable() { "755" } else { "644" };
+    writeln!(out, "M {mode} inline {}\ndata {}", quoted(path), store.blob_size(blob)?)?;
+    store.copy_blob(blob, out)?;
+    Ok(writeln!(out)?)
+}
+
+/// In C's style, so that no name can be taken for a command.
+fn quoted(path: &[u8]) -> String {
+    let escape = |byte: &u8| {
+        if byte.is_ascii_alphanumeric() || b"/._-".contains(byte) {
+            char::from(*byte).into()
+        } else {
+            format!("\\{byte:03o}")
+        }
+    };
+    format!("\"{}\"", path.iter().map(escape).collect::<String>())
+}

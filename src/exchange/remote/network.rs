@@ -1,0 +1,175 @@
+//! Static HTTP and S3-compatible storage, through `object_store`.
+
+use std::io::{self, Read};
+use std::time::Duration;
+
+use futures_util::StreamExt as _;
+use object_store::aws::AmazonS3Builder;
+use object_store::http::HttpBuilder;
+use object_store::path::Path;
+use object_store::{
+    ClientOptions, ObjectStore, ObjectStoreExt as _, PutMode, RetryConfig, UpdateVersion,
+};
+use tokio::runtime::Runtime;
+
+use super::packs::{Fetched, HEAD, Head, Storage};
+use super::{Address, unavailable};
+use crate::agent::Environment;
+use crate::base::error::{Error, Result};
+use crate::source::scrub;
+use crate::store::FinishedPack;
+
+const PART_SIZE: u64 = 16 << 20;
+/// Without one of these, `object_store` would ask a metadata service that nobody configured.
+const CREDENTIALS: [&str; 5] = [
+    "AWS_ACCESS_KEY_ID",
+    "AWS_CONTAINER_CREDENTIALS_FULL_URI",
+    "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
+    "AWS_METADATA_ENDPOINT",
+    "AWS_WEB_IDENTITY_TOKEN_FILE",
+];
+
+pub(super) struct Network {
+    address: Address,
+    objects: Box<dyn ObjectStore>,
+    prefix: String,
+    runtime: Runtime,
+}
+
+impl Network {
+    pub(super) fn open(address: &Address, environment: &Environment) -> Result<Self> {
+        // It fails only if a provider is installed already.
+        #[allow(deprecated, reason = "the other provider is a large C build")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let retry = RetryConfig {
+            max_retries: 3,
+            retry_timeout: Duration::from_secs(60),
+            ..RetryConfig::default()
+        };
+        // A large pack may take long, so only silence is limited.
+        let options = ClientOptions::new()
+            .with_allow_http(true)
+            .with_timeout_disabled()
+            .with_read_timeout(Duration::from_secs(60));
+        let url = address.to_setting();
+        let (objects, prefix): (object_store::Result<Box<dyn ObjectStore>>, _) = match url
+            .strip_prefix("s3://")
+        {
+            Some(place) => {
+                let (bucket, prefix) = place.split_once('/').unwrap_or((place, ""));
+                let is_anonymous =
+                    CREDENTIALS.iter().all(|name| environment.variable(name).is_none());
+                let mut builder = AmazonS3Builder::new()
+                    .with_client_options(options)
+                    .with_retry(retry)
+                    .with_skip_signature(is_anonymous);
+                for (name, value) in environment.variables_from("AWS_") {
+                    if let Ok(key) = name.to_ascii_lowercase().parse() {
+                        builder = builder.with_config(key, value);
+                    }
+                }
+                (builder.with_bucket_name(bucket).build().map(|built| Box::new(built) as _), prefix)
+            }
+            None => (
+                HttpBuilder::new()
+                    .with_url(&url)
+                    .with_client_options(options)
+                    .with_retry(retry)
+                    .build()
+                    .map(|built| Box::new(built) as _),
+                "",
+            ),
+        };
+        let objects = objects.map_err(|error| failure(address, error))?;
+        Ok(Self {
+            address: address.clone(),
+            objects,
+            prefix: prefix.into(),
+            runtime: tokio::runtime::Builder::new_current_thread().enable_all().build()?,
+        })
+    }
+
+    fn path(&self, path: &str) -> Path {
+        Path::from(format!("{}/{path}", self.prefix))
+    }
+
+    fn wait<T>(&self, request: impl Future<Output = object_store::Result<T>>) -> Result<T> {
+        self.runtime.block_on(request).map_err(|error| failure(&self.address, error))
+    }
+}
+
+fn failure(address: &Address, error: impl std::fmt::Display) -> Error {
+    let said = scrub(&address.to_setting(), &error.to_string());
+    // A server's error page may be of any length.
+    unavailable(address, format_args!("{said:.400}"))
+}
+
+impl Storage for Network {
+    fn get(&self, path: &str) -> Result<Option<Fetched<'_>>> {
+        let reply = match self.runtime.block_on(self.objects.get(&self.path(path))) {
+            Err(object_store::Error::NotFound { .. }) => return Ok(None),
+            reply => reply.map_err(|error| failure(&self.address, error))?,
+        };
+        let version = reply.meta.e_tag.clone();
+        let mut stream = reply.into_stream();
+        let next = move || {
+            self.runtime.block_on(stream.next()).map(|chunk| {
+                chunk
+                    .map(Vec::from)
+                    .map_err(|error| io::Error::other(failure(&self.address, error)))
+            })
+        };
+        Ok(Some(Fetched {
+            content: Box::new(Chunks { next, current: io::Cursor::default() }),
+            version,
+        }))
+    }
+
+    fn put(&self, path: &str, pack: &FinishedPack) -> Result<()> {
+        let (path, mut reader) = (self.path(path), pack.reader());
+        let mut next_part = || {
+            let mut part = Vec::new();
+            reader.by_ref().take(PART_SIZE).read_to_end(&mut part).map(|_| part)
+        };
+        if pack.size <= PART_SIZE {
+            return self.wait(self.objects.put(&path, next_part()?.into())).map(drop);
+        }
+        let mut upload = self.wait(self.objects.put_multipart(&path))?;
+        let sent = (0..pack.size.div_ceil(PART_SIZE))
+            .try_for_each(|_| self.wait(upload.put_part(next_part()?.into())));
+        sent.and_then(|()| self.wait(upload.complete()).map(drop))
+            .inspect_err(|_| _ = self.wait(upload.abort()))
+    }
+
+    fn swap_head(&self, before: Option<&Head>, bytes: Vec<u8>) -> Result<bool> {
+        let mode = before.map_or(PutMode::Create, |before| {
+            PutMode::Update(UpdateVersion { e_tag: before.version.clone(), version: None })
+        });
+        match self.runtime.block_on(self.objects.put_opts(
+            &self.path(HEAD),
+            bytes.into(),
+            mode.into(),
+        )) {
+            Err(
+                object_store::Error::Precondition { .. }
+                | object_store::Error::AlreadyExists { .. },
+            ) => Ok(false),
+            reply => reply.map(|_| true).map_err(|error| failure(&self.address, error)),
+        }
+    }
+}
+
+struct Chunks<F> {
+    next: F,
+    current: io::Cursor<Vec<u8>>,
+}
+
+impl<F: FnMut() -> Option<io::Result<Vec<u8>>>> Read for Chunks<F> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.current.position() == self.current.get_ref().len() as u64 {
+            let Some(chunk) = (self.next)() else { return Ok(0) };
+            self.current = io::Cursor::new(chunk?);
+        }
+        self.current.read(buffer)
+    }
+}

@@ -1,0 +1,169 @@
+//! Exporting and reading bundles.
+
+use std::collections::BTreeSet;
+use std::io::{Read, Write};
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::{Home, Incoming};
+use crate::base::error::{Error, Result};
+use crate::exchange::manifest::Manifest;
+use crate::exchange::{Offer, bundle, objects_since};
+use crate::object::{Node, SnapshotId};
+use crate::project::{Project, Sides};
+use crate::store::{Closure, History, durable};
+
+/// What goes into a bundle.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum BundleScope {
+    /// Head, with every revision before it.
+    History,
+    /// The content of this one revision, and its ancestors' signatures.
+    Revision(String),
+    /// What came after this revision, for someone who has it.
+    Since(String),
+    /// The trees that the nearest project's lock pins, and no snapshot.
+    Project,
+}
+
+/// What a bundle holds.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct BundleInfo {
+    pub head: Option<SnapshotId>,
+    pub objects: usize,
+    /// Of its objects, compressed.
+    pub bytes: u64,
+}
+
+impl Home {
+    /// Writes a bundle. Nothing private is in it: no rescued file, setting or operation.
+    pub fn export_bundle(&self, scope: &BundleScope, out: &mut dyn Write) -> Result<BundleInfo> {
+        let (store, current) = (&self.store, self.current()?);
+        let mut manifest = Manifest::default();
+        let mut objects = Closure::new(store, BTreeSet::new());
+        let head = || {
+            current.head.ok_or_else(|| {
+                Error::not_found("the catalog is empty", "run `skillstow add SOURCE` first")
+            })
+        };
+        match scope {
+            BundleScope::History | BundleScope::Since(_) => {
+                let known = if let BundleScope::Since(typed) = scope {
+                    Some(self.revision(typed)?)
+                } else {
+                    None
+                };
+                objects = objects_since(store, head()?, known)?;
+                (manifest.head, manifest.requires) = (current.head, known.into_iter().collect());
+                manifest.absent.clone_from(&objects.absent);
+            }
+            BundleScope::Revision(typed) => {
+                let revision = self.revision(typed)?;
+                let root = crate::catalog::Catalog::at(store, Some(revision))?.root();
+                objects.add(Node::Folder(root))?;
+                for (id, snapshot) in History::load(store, [revision])?.iter() {
+                    objects.add_header(id, snapshot)?;
+                    manifest
+                        .absent
+                        .extend(Some(snapshot.body.catalog).filter(|catalog| *catalog != root));
+                }
+                manifest.head = Some(revision);
+            }
+            BundleScope::Project => {
+                let project = Project::load(&self.project_root()?, Sides::Refuse)?;
+                if let Some(need) =
+                    self.obtain(&current, &project, project.lock.pins.iter().collect())?.pop()
+                {
+                    return Err(Error::not_found(
+                        need.message,
+                        "export it on a machine where `skillstow sync --locked` works",
+                    ));
+                }
+                manifest.trees = project.lock.pins.values().map(|pin| pin.tree).collect();
+                manifest.trees.iter().try_for_each(|tree| objects.add(Node::Folder(*tree)))?;
+            }
+        }
+        let head = manifest.head;
+        Ok(BundleInfo {
+            head,
+            objects: objects.len(),
+            bytes: bundle::write(store, manifest, &objects, out)?,
+        })
+    }
+
+    /// Writes a bundle to a file, whole or not at all. It replaces only a bundle, unless `force`.
+    pub fn export_bundle_to(
+        &self,
+        scope: &BundleScope,
+        path: &Path,
+        force: bool,
+    ) -> Result<BundleInfo> {
+        let path = self.environment.real_path(path)?;
+        let is_bundle = || {
+            fs_err::File::open(&*path).is_ok_and(|mut file| bundle::Reader::open(&mut file).is_ok())
+        };
+        match fs_err::metadata(&path) {
+            Ok(found) if !found.is_file() => Err(Error::invalid(
+                format!("`{path}` is not a regular file"),
+                "name a file, or `-` for standard output",
+            )),
+            Ok(found) if found.len() > 0 && !force && !is_bundle() => Err(Error::invalid(
+                format!("`{path}` exists, and is not a bundle"),
+                "name another file, or replace it with `--force`",
+            )),
+            _ if self.options.dry_run => self.export_bundle(scope, &mut std::io::sink()),
+            _ => durable::write_shared(&path, |file| self.export_bundle(scope, file)),
+        }
+    }
+
+    /// Reads a bundle and checks every hash in it. Signatures are checked by [`Home::plan_merge`].
+    pub fn read_bundle(&self, input: &mut dyn Read) -> Result<Incoming> {
+        let (store, current) = (&self.store, self.current()?);
+        let again =
+            |error: Error| error.if_damaged("nothing was taken from it; copy or export it again");
+        let reader = bundle::Reader::open(input).map_err(again)?;
+        if let Some(id) = reader
+            .manifest
+            .requires
+            .iter()
+            .find(|id| crate::catalog::Catalog::at(store, Some(**id)).is_err())
+        {
+            return Err(Error::not_found(
+                format!(
+                    "the bundle holds only what came after revision {id:.12}, which is not here"
+                ),
+                "import a bundle that has that revision first",
+            ));
+        }
+        let mut trees: Vec<_> = store
+            .absent()?
+            .union(&reader.manifest.trees)
+            .copied()
+            .filter(|tree| !store.has_tree(*tree, false))
+            .collect();
+        let manifest =
+            reader.absorb(store, current.catalog.policy()?.limits.file_size).map_err(again)?;
+        if manifest.head.is_none() && manifest.trees.is_empty() {
+            return Err(again(Error::damaged(
+                "the bundle",
+                "it has no signed snapshot, and no tree for a lock",
+            )));
+        }
+        if let Some(tree) = manifest.trees.iter().find(|tree| !store.has_tree(**tree, false)) {
+            return Err(again(Error::damaged(
+                "the bundle",
+                format_args!("tree {tree:.12} is not whole in it"),
+            )));
+        }
+        trees.retain(|tree| store.has_tree(*tree, false));
+        let offer = Offer {
+            tips: manifest.head.into_iter().collect(),
+            absent: manifest.absent,
+            has_unsigned_edits: false,
+        };
+        Ok(Incoming { offer, trees, message: "Merge a bundle".into(), ..Incoming::default() })
+    }
+}

@@ -1,0 +1,153 @@
+//! Reclaiming the space of objects that nothing needs.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::known::KnownFolders;
+use super::plan::{Chore, Request, StoreAction};
+use super::{Change, Home, Plan};
+use crate::base::error::Result;
+use crate::base::notice::counted;
+use crate::deploy::{Intent, Receipt};
+use crate::object::{Node, TreeId};
+use crate::project::{LOCK, Lock, Original};
+use crate::store::{Closure, HomeLock, OperationId, OperationLog};
+
+pub(super) struct Collection {
+    /// Older operations, and the content of older revisions, are given up.
+    cutoff: Option<Timestamp>,
+}
+
+struct Roots<'a> {
+    live: Closure<'a>,
+    old_operations: Vec<OperationId>,
+    old_catalogs: BTreeSet<TreeId>,
+}
+
+impl Home {
+    /// Plans deleting what no revision, operation, receipt or known lock needs. With `older_than`,
+    /// operations and revisions of that age are given up first; head never is.
+    pub fn plan_gc(&self, older_than: Option<Duration>) -> Result<Plan<'_>> {
+        let cutoff =
+            older_than.map(|age| Timestamp::now().checked_sub(age).unwrap_or(Timestamp::MIN));
+        self.plan(Request {
+            chore: Some(Chore::Collect(Collection { cutoff })),
+            ..Request::default()
+        })
+    }
+}
+
+impl Collection {
+    pub(super) fn changes(&self, home: &Home) -> Result<Vec<Change>> {
+        let roots = self.roots(home)?;
+        let garbage = home.store.garbage(&roots.live);
+        let parts = [
+            (
+                roots.old_operations.len(),
+                format!(
+                    "{}, which can then not be undone",
+                    counted(roots.old_operations.len(), "operation")
+                ),
+            ),
+            (
+                roots.old_catalogs.len(),
+                format!(
+                    "the content of {}, which can then not be restored",
+                    counted(roots.old_catalogs.len(), "revision")
+                ),
+            ),
+            (
+                garbage.objects,
+                format!(
+                    "{} of {} bytes before compression",
+                    counted(garbage.objects, "object"),
+                    garbage.bytes
+                ),
+            ),
+        ];
+        Ok(parts
+            .into_iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(_, subject)| Change::store(StoreAction::Drop, subject))
+            .collect())
+    }
+
+    /// References go before what they refer to, so a crash leaves only more garbage.
+    pub(super) fn run(&self, home: &Home, lock: &HomeLock) -> Result<()> {
+        let roots = self.roots(home)?;
+        OperationLog::new(home.store.layout()).forget(lock, &roots.old_operations)?;
+        home.store.declare_absent(lock, &roots.old_catalogs)?;
+        home.store.collect(lock, &roots.live)
+    }
+
+    fn roots<'a>(&self, home: &'a Home) -> Result<Roots<'a>> {
+        let (store, log) = (&home.store, OperationLog::new(home.store.layout()));
+        let is_old = |seconds: i64| self.cutoff.is_some_and(|cutoff| seconds <= cutoff.as_second());
+        let (mut old_operations, mut heads, mut rescued, mut if_stored) =
+            (log.ids()?, Vec::new(), Vec::new(), Vec::new());
+        let head = store.load_head()?;
+        // The last stays, so that numbers are never used twice and one `undo` always works.
+        let mut kept: Vec<_> = old_operations.pop().into_iter().collect();
+        kept.extend(old_operations.extract_if(.., |id| {
+            !log.get::<serde::de::IgnoredAny>(*id)
+                .is_ok_and(|operation| is_old(operation.time.as_second()))
+        }));
+        for id in kept {
+            let operation = log.get::<Intent>(id)?;
+            heads.extend([operation.head_before, operation.head_after].into_iter().flatten());
+            rescued.extend(operation.targets.iter().flat_map(Intent::displaced));
+            if_stored.extend(
+                operation
+                    .targets
+                    .iter()
+                    .flat_map(Intent::placed)
+                    .chain(operation.trees.into_iter().map(Node::Folder)),
+            );
+        }
+        heads.extend(head);
+        for folder in KnownFolders::load(store.layout())?.all() {
+            let copies = Receipt::load(&folder)?
+                .0
+                .skills
+                .into_values()
+                .flat_map(|entry| [entry.canonical, entry.deployed]);
+            let lock = Some(Original::read(&folder.join(LOCK))?)
+                .filter(|lock| lock.node.is_some())
+                .map(|lock| Lock::from_text(&lock.text));
+            let lock = lock.transpose().map_err(|error| {
+                error.with_hint(format!("mend the lock in `{folder}`, whose trees must be kept"))
+            })?;
+            if_stored.extend(
+                copies
+                    .chain(
+                        lock.into_iter()
+                            .flat_map(|lock| lock.pins.into_values().map(|pin| pin.tree)),
+                    )
+                    .map(Node::Folder),
+            );
+        }
+
+        let absent = store.absent()?;
+        let (mut live, mut old_catalogs) = (Closure::new(store, absent.clone()), BTreeSet::new());
+        let mut kept_catalogs = BTreeSet::new();
+        let needed: BTreeSet<_> = heads.iter().copied().collect();
+        for found in store.ancestry(heads) {
+            let (id, snapshot) = found?;
+            if is_old(snapshot.body.time) && !needed.contains(&id) {
+                live.add_header(id, &snapshot)?;
+                old_catalogs.insert(snapshot.body.catalog);
+            } else {
+                live.add_snapshot(id, &snapshot)?;
+                kept_catalogs.insert(snapshot.body.catalog);
+            }
+        }
+        old_catalogs
+            .retain(|catalog| !kept_catalogs.contains(catalog) && store.has_tree(*catalog, false));
+        rescued.into_iter().try_for_each(|node| live.add(node))?;
+        // Another home's copy, or a pin that was never deployed here, need not be stored.
+        if_stored.into_iter().for_each(|node| _ = live.add(node));
+        Ok(Roots { live, old_operations, old_catalogs })
+    }
+}

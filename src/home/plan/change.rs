@@ -1,0 +1,213 @@
+//! A plan as a flat list, and the id that names that list.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::{Chore, Plan};
+use crate::base::error::Result;
+use crate::base::notice::counted;
+use crate::catalog::{Settings, TargetName};
+use crate::curate::{
+    CatalogChanges, RecordChange, SkillChange, SkillSummary, TrustAction, TrustChange,
+};
+use crate::deploy::{CopyChange, SitePlan};
+use crate::object::{TreeId, TreePath};
+use crate::project::Project;
+use crate::skill::SkillId;
+use crate::source::without_credentials;
+
+/// One item of a plan.
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Change {
+    Skill(SkillChange),
+    Record(RecordChange),
+    Trust(TrustChange),
+    Setting(SettingChange),
+    Store(StoreChange),
+    Pin(PinChange),
+    /// A skill in a target.
+    Copy(CopyChange),
+    /// Anything else on disk, such as a lock or a part of the pool folder.
+    File(CopyChange),
+}
+
+/// A key of the local settings.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct SettingChange {
+    pub key: String,
+    /// Unset if the key is removed.
+    pub value: Option<String>,
+}
+
+/// What happens to history or to stored objects.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum StoreAction {
+    /// Head moves forward to a snapshot from elsewhere.
+    Advance,
+    /// A new snapshot joins histories.
+    Merge,
+    Keep,
+    Repair,
+    Push,
+    Drop,
+}
+
+/// A change that is not about one skill.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct StoreChange {
+    pub action: StoreAction,
+    /// In words.
+    pub subject: String,
+}
+
+impl Change {
+    pub(in crate::home) fn store(action: StoreAction, subject: impl Into<String>) -> Self {
+        Self::Store(StoreChange { action, subject: subject.into() })
+    }
+}
+
+/// One entry of a project's lock.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct PinChange {
+    pub skill: SkillId,
+    pub before: Option<TreeId>,
+    pub after: Option<TreeId>,
+    /// The folders that it goes to afterwards.
+    pub targets: Vec<TreePath>,
+}
+
+/// What a later `sync` will do at a target because of this plan.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Impact {
+    pub install: usize,
+    pub replace: usize,
+    pub remove: usize,
+}
+
+impl Plan<'_> {
+    pub(super) fn list_changes(&mut self, edited: CatalogChanges) -> Result<()> {
+        let needs: Vec<_> = self
+            .sites
+            .iter()
+            .flat_map(|site| &site.skipped)
+            .map(|skipped| self.need_for(skipped))
+            .collect();
+        self.notices.needs.extend(needs);
+        if self.notices.stops {
+            self.impact.clear();
+        } else {
+            self.changes.extend(edited.skills.into_iter().map(Change::Skill));
+            self.changes.extend(edited.records.into_iter().map(Change::Record));
+            self.changes.extend(edited.trust.into_iter().map(Change::Trust));
+            self.list_store_changes()?;
+            self.changes.extend(
+                setting_changes(&self.before.settings, &self.after.settings)
+                    .into_iter()
+                    .map(Change::Setting),
+            );
+            self.changes.extend(self.project.iter().flat_map(pin_changes).map(Change::Pin));
+            let on_disk = |site: &'_ SitePlan| {
+                site.changes()
+                    .map(if site.is_target() { Change::Copy } else { Change::File })
+                    .collect::<Vec<_>>()
+            };
+            self.changes.extend(self.sites.iter().flat_map(on_disk));
+        }
+        let mut hasher =
+            std::io::BufWriter::new(blake3::Hasher::new_derive_key("skillstow plan v1"));
+        serde_json::to_writer(
+            &mut hasher,
+            &(self.before.head, &self.lineage, self.after.catalog.root(), &self.changes),
+        )
+        .map_err(std::io::Error::from)?;
+        self.id = hasher.into_inner().map_err(std::io::Error::from)?.finalize().to_string();
+        Ok(())
+    }
+
+    fn list_store_changes(&mut self) -> Result<()> {
+        let incoming =
+            self.lineage.parents.iter().filter(|parent| Some(**parent) != self.before.head);
+        let action =
+            if self.lineage.parents.len() > 1 { StoreAction::Merge } else { StoreAction::Advance };
+        self.changes
+            .extend(incoming.map(|parent| Change::store(action, format!("snapshot {parent:.12}"))));
+        if self.lineage.rotates_key {
+            self.changes.push(Change::Trust(TrustChange {
+                action: TrustAction::RotateKey,
+                subject: "this home's key".into(),
+            }));
+        }
+        if !self.request.stored.is_empty() {
+            self.changes
+                .push(Change::store(StoreAction::Keep, counted(self.request.stored.len(), "tree")));
+        }
+        if self.home.store.has_repairs() {
+            self.changes
+                .push(Change::store(StoreAction::Repair, "damaged objects, from intact copies"));
+        }
+        match &self.request.chore {
+            Some(Chore::Push(push)) => self.changes.extend(push.change()),
+            Some(Chore::Collect(collection)) => self.changes.extend(collection.changes(self.home)?),
+            None => {}
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn impact(changes: &[SkillChange]) -> BTreeMap<TargetName, Impact> {
+    let mut impact = BTreeMap::<_, Impact>::new();
+    for change in changes {
+        let sides = [&change.before, &change.after];
+        for target in
+            sides.into_iter().flatten().flat_map(|side| &side.targets).collect::<BTreeSet<_>>()
+        {
+            let tree = |side: &Option<SkillSummary>| {
+                side.as_ref().filter(|side| side.targets.contains(target))?.accepted
+            };
+            match sides.map(tree) {
+                [before, after] if before == after => {}
+                [None, _] => impact.entry(target.clone()).or_default().install += 1,
+                [_, None] => impact.entry(target.clone()).or_default().remove += 1,
+                _ => impact.entry(target.clone()).or_default().replace += 1,
+            }
+        }
+    }
+    impact
+}
+
+fn setting_changes(before: &Settings, after: &Settings) -> Vec<SettingChange> {
+    let (before, after) = (before.entries(), after.entries());
+    let keys: BTreeSet<_> = before
+        .keys()
+        .chain(after.keys())
+        .filter(|key| before.get(*key) != after.get(*key))
+        .collect();
+    keys.into_iter()
+        .map(|key| SettingChange {
+            key: key.clone(),
+            value: after.get(key).map(|value| without_credentials(value)),
+        })
+        .collect()
+}
+
+fn pin_changes([before, after]: &[Project; 2]) -> Vec<PinChange> {
+    let (before, after) = (&before.lock.pins, &after.lock.pins);
+    let skills: BTreeSet<_> =
+        before.keys().chain(after.keys()).filter(|id| before.get(*id) != after.get(*id)).collect();
+    let change = |skill: &SkillId| PinChange {
+        skill: skill.clone(),
+        before: before.get(skill).map(|pin| pin.tree),
+        after: after.get(skill).map(|pin| pin.tree),
+        targets: after.get(skill).into_iter().flat_map(|pin| pin.targets.keys().cloned()).collect(),
+    };
+    skills.into_iter().map(change).collect()
+}

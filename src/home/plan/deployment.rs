@@ -1,0 +1,262 @@
+//! The part of a plan that is about copies.
+
+use std::collections::BTreeSet;
+
+use super::Plan;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::notice::Need;
+use crate::base::path::RealPath;
+use crate::base::progress::Task;
+use crate::catalog::resolve::NamedTarget;
+use crate::deploy::survey::Survey;
+use crate::deploy::{self, Intent, Obstacle, SitePlan, Skipped};
+use crate::home::destination::{Destination, Destinations};
+use crate::skill::SkillId;
+use crate::store::OperationId;
+
+/// Which copies to bring in line.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct SyncOptions {
+    /// Only these skills. All, if empty.
+    pub skills: Vec<SkillId>,
+    /// Only these targets: agent ids, or paths if they have a `/`. All, if empty.
+    pub targets: Vec<String>,
+    /// Replace edited and foreign copies too, keeping them for `undo`.
+    pub force: bool,
+    /// Only the nearest project, and only if its lock is up to date. The lock is not written.
+    pub locked: bool,
+}
+
+#[derive(Default)]
+pub(in crate::home) enum Deployment {
+    #[default]
+    None,
+    Sync(SyncOptions),
+    /// Like `Sync`, for the skills that the edit is about.
+    SyncFocus(SyncOptions),
+    Revert {
+        operation: OperationId,
+        intents: Vec<Intent>,
+        force: bool,
+    },
+    /// Drop the receipts at these targets, or at all.
+    Eject(Vec<String>),
+}
+
+impl Plan<'_> {
+    pub(super) fn deploy(
+        &mut self,
+        deployment: &Deployment,
+        focus: BTreeSet<SkillId>,
+    ) -> Result<()> {
+        let is_project_command = self.is_project_command();
+        match deployment {
+            Deployment::None if is_project_command => self.record_copies_of_old_pins(focus),
+            Deployment::None => Ok(()),
+            Deployment::Sync(options) => {
+                if !is_project_command {
+                    self.open_project(options.locked)?;
+                }
+                let only =
+                    (!options.skills.is_empty()).then(|| options.skills.iter().cloned().collect());
+                self.sync(options, only, !options.locked && !is_project_command)
+            }
+            Deployment::SyncFocus(_) if focus.is_empty() => Ok(()),
+            Deployment::SyncFocus(options) => self.sync(options, Some(focus), !is_project_command),
+            Deployment::Revert { intents, force, .. } => self.revert(intents, *force),
+            Deployment::Eject(targets) => self.eject(targets),
+        }
+    }
+
+    fn destinations(
+        &mut self,
+        only: Option<&BTreeSet<SkillId>>,
+        with_profile: bool,
+    ) -> Result<Destinations> {
+        let project = self.project.as_ref().map(|[before, after]| (after, &before.lock));
+        let found = self.home.destinations(&self.after, with_profile, project, only)?;
+        self.folders
+            .extend(found.places.iter().map(|place| (place.root.clone(), place.names.clone())));
+        Ok(found)
+    }
+
+    fn sync(
+        &mut self,
+        options: &SyncOptions,
+        only: Option<BTreeSet<SkillId>>,
+        with_profile: bool,
+    ) -> Result<()> {
+        let Destinations { places, unplaced, notices } =
+            self.destinations(only.as_ref(), with_profile)?;
+        self.notices.append(notices);
+        if self.notices.stops {
+            return Ok(());
+        }
+        let task = Task::begin(self.home.progress(), "Checking copies", None);
+        let mut mentioned = BTreeSet::new();
+        for Destination { root, names, goal, .. } in self.choose(places, &options.targets)? {
+            let planned = goal
+                .and_then(|goal| Survey::of(goal, self.home.caching(), &task))
+                .and_then(|survey| {
+                    mentioned.extend(
+                        options
+                            .skills
+                            .iter()
+                            .filter(|id| survey.skills.iter().any(|skill| skill.id == **id)),
+                    );
+                    survey.into_plan(options.force)
+                });
+            self.sites.push(planned.unwrap_or_else(|error| SitePlan::failed(&root, error)));
+            self.impact.retain(|name, _| !names.contains(name));
+        }
+        drop(task);
+        if only.is_none() && options.targets.is_empty() && with_profile {
+            self.impact.clear();
+        }
+        for id in options.skills.iter().filter(|id| !mentioned.contains(id)) {
+            self.after.catalog.known_skill(id)?;
+            self.notices.warn(
+                "not-routed",
+                format!(
+                    "`{id}` has no accepted version that is routed there; see `skillstow show {id}`"
+                ),
+            );
+        }
+        for target in unplaced.into_iter().filter(|_| options.targets.is_empty()) {
+            self.notices.needs.push(Need::manual(
+                "unavailable",
+                format!("{}; {}", target.error, target.error.hint()),
+            ));
+        }
+        self.obtain_what_is_deployed()?;
+        self.advise()
+    }
+
+    /// The places that a user means by names or paths. All, if there are none.
+    fn choose(&self, mut places: Vec<Destination>, typed: &[String]) -> Result<Vec<Destination>> {
+        let mut chosen = BTreeSet::new();
+        for typed in typed {
+            let (settings, environment) = (&self.after.settings, &self.home.environment);
+            let in_project = self.project.as_ref().and_then(|[_, project]| {
+                project.target(&project.name_target(typed, environment).ok()?.1).ok()
+            });
+            let named = NamedTarget::parse(typed, settings, environment);
+            let is_meant = |place: &&Destination| {
+                Some(&place.root) == in_project.as_ref()
+                    || named.as_ref().is_ok_and(|named| {
+                        place.root == named.path || place.names.contains(&named.name)
+                    })
+            };
+            let meant: Vec<RealPath> =
+                places.iter().filter(is_meant).map(|place| place.root.clone()).collect();
+            if meant.is_empty() {
+                named?;
+                return Err(Error::not_found(
+                    format!("`{typed}` is not a target here"),
+                    "`skillstow add SOURCE --to TARGET` makes it one",
+                ));
+            }
+            chosen.extend(meant);
+        }
+        places.retain(|place| typed.is_empty() || chosen.contains(&place.root));
+        Ok(places)
+    }
+
+    /// Once its pin has moved, only a receipt can tell a committed copy from an edited one.
+    fn record_copies_of_old_pins(&mut self, skills: BTreeSet<SkillId>) -> Result<()> {
+        let Some([before, after]) = &self.project else { return Ok(()) };
+        let moved = skills
+            .into_iter()
+            .filter(|id| before.lock.pins.get(id) != after.lock.pins.get(id))
+            .collect();
+        let task = Task::begin(self.home.progress(), "Checking copies", None);
+        for place in self
+            .home
+            .destinations(&self.after, false, Some((before, &before.lock)), Some(&moved))?
+            .places
+        {
+            let planned = place.goal.and_then(|mut goal| {
+                goal.is_committed = false;
+                Survey::of(goal, self.home.caching(), &task)?.into_plan(false)
+            });
+            self.sites.extend(planned.map(SitePlan::receipts_only));
+        }
+        Ok(())
+    }
+
+    fn revert(&mut self, intents: &[Intent], force: bool) -> Result<()> {
+        self.folders = self.home.profile_folders(&self.before)?.0;
+        self.folders.extend(
+            self.home
+                .profile_folders(&self.after)?
+                .0
+                .into_iter()
+                .filter(|(_, names)| !names.is_empty()),
+        );
+        // A pool's snapshots are never taken back. It follows the catalog, as after any edit.
+        for intent in
+            intents.iter().filter(|intent| !intent.touches(crate::exchange::pool::SNAPSHOTS))
+        {
+            let planned = deploy::revert(intent, force, &self.after.catalog.trust);
+            self.sites.push(planned.unwrap_or_else(|error| SitePlan::failed(&intent.root, error)));
+            self.impact.retain(|name, _| {
+                !self.folders.get(&intent.root).is_some_and(|names| names.contains(name))
+            });
+        }
+        Ok(())
+    }
+
+    fn eject(&mut self, targets: &[String]) -> Result<()> {
+        self.message = "Eject".into();
+        self.project = self.home.nearest_project()?.map(|project| [project.clone(), project]);
+        let places = self.destinations(None, true)?.places;
+        let task = Task::begin(self.home.progress(), "Checking copies", None);
+        for Destination { root, goal, .. } in self.choose(places, targets)? {
+            let planned =
+                goal.and_then(|goal| Survey::of(goal, self.home.caching(), &task)?.into_ejection());
+            self.sites.push(planned.unwrap_or_else(|error| SitePlan::failed(&root, error)));
+        }
+        Ok(())
+    }
+
+    pub(super) fn need_for(&self, skipped: &Skipped) -> Need {
+        let Skipped { root, path, obstacle } = skipped;
+        let place = root.join(path).components().as_path().display().to_string();
+        let is_target = self.sites.iter().any(|site| site.root == *root && site.is_target());
+        let (code, how) = match (obstacle, &self.request.deployment) {
+            (Obstacle::Drifted, Deployment::Revert { .. }) => {
+                ("drifted", "has been edited or replaced since")
+            }
+            (Obstacle::Drifted, _) => ("drifted", "has been edited"),
+            (Obstacle::Foreign, _) => ("foreign", "was put there by someone else"),
+            (Obstacle::Revoked, _) => {
+                return Need::manual(
+                    "revoked",
+                    format!("`{place}` was not put back, since that content has been revoked"),
+                );
+            }
+            (Obstacle::Failed(error), _) => {
+                let message = format!("`{place}` was left as it is: {error}; {}", error.hint());
+                let is_in_the_store = error.kind() == ErrorKind::Damaged && !path.is_root();
+                return if is_in_the_store {
+                    Need::run("damaged", message, &["fsck", "--repair"])
+                } else {
+                    Need::manual(error.kind().code(), message)
+                };
+            }
+        };
+        let message = format!("`{place}` {how}, and was left as it is");
+        match self.request.deployment {
+            Deployment::Revert { operation, .. } => {
+                Need::run(code, message, &["undo", &operation.to_string(), "--force"])
+            }
+            _ if is_target => Need::run(
+                code,
+                message,
+                &["sync", &path.to_string(), "--to", &root.to_string(), "--force"],
+            ),
+            _ => Need::manual(code, message),
+        }
+    }
+}

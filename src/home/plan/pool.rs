@@ -1,0 +1,52 @@
+//! The part of a plan that keeps the pool folder in step.
+
+use super::Plan;
+use crate::base::error::Result;
+use crate::base::notice::Need;
+use crate::base::path::RealPath;
+use crate::catalog::Catalog;
+use crate::exchange::pool::folder::PoolFolder;
+use crate::object::TreeId;
+use crate::store::History;
+
+/// A command that is about a pool folder.
+pub(in crate::home) struct PoolRequest {
+    pub(in crate::home) root: RealPath,
+    /// The catalog that its files were read as, if the edit commits them.
+    pub(in crate::home) committed: Option<TreeId>,
+}
+
+impl Plan<'_> {
+    pub(super) fn keep_pool_in_step(&mut self, request: Option<&PoolRequest>) -> Result<()> {
+        let (home, store) = (self.home, &self.home.store);
+        let root = match (request, &self.after.settings.pool) {
+            (Some(request), _) => request.root.clone(),
+            (None, Some(path)) if self.moves_head()? => home.environment.real_path(path)?,
+            _ => return Ok(()),
+        };
+        let planned = if request.is_some() || PoolFolder::is_at(&root) {
+            let committed = request
+                .and_then(|request| request.committed)
+                .map(|root| Catalog::unchecked(store, root));
+            let history = History::load(store, self.lineage.parents.iter().copied())?;
+            PoolFolder::open(store, &root, home.caching())?.bring_in_step(
+                &self.after.catalog,
+                &history,
+                committed.as_ref(),
+            )?
+        } else {
+            Err("it is no longer there".into())
+        };
+        match planned {
+            Ok(site) => {
+                self.pool_site = Some(self.sites.len());
+                self.sites.push(site);
+            }
+            Err(why) if request.is_some() => {
+                self.notices.stop(Need::run("pool-edited", format!("the pool folder `{root}` cannot be written: {why}"), &["commit", &root.to_string()]));
+            }
+            Err(why) => self.notices.warn("pool-behind", format!("the pool folder `{root}` stays behind, since {why}; `skillstow commit` brings the two together")),
+        }
+        Ok(())
+    }
+}

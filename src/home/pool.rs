@@ -1,0 +1,226 @@
+//! The commands of the pool folder.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::destination::refuse_overlap;
+use super::plan::{PoolRequest, Request};
+use super::{Change, Current, Home, Incoming, Plan};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::path::RealPath;
+use crate::catalog::layout::{HEADER, Shelf};
+use crate::catalog::{Catalog, Settings};
+use crate::curate::history::Become;
+use crate::curate::{self, Session};
+use crate::exchange::Offer;
+use crate::exchange::pool::Pool;
+use crate::exchange::pool::folder::PoolFolder;
+use crate::exchange::pool::git::Commits;
+use crate::object::TreePath;
+use crate::source::git::command::Git;
+use crate::store::History;
+use crate::trust::admit;
+
+/// How the pool folder stands to the catalog.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct PoolStatus {
+    pub path: RealPath,
+    /// The skills and records that have been edited by hand.
+    pub edits: Vec<TreePath>,
+    /// Why it could not be compared.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<String>,
+}
+
+/// What committing a pool's files would do.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct PoolReview {
+    pub changes: Vec<Change>,
+    pub diffs: Vec<super::SkillDiff>,
+    /// Empty if a signer could commit it as it is.
+    pub problems: Vec<String>,
+}
+
+impl Home {
+    /// Plans writing the catalog into `folder`, and keeping it in step from then on.
+    pub fn plan_pool_checkout(&self, folder: &Path) -> Result<Plan<'_>> {
+        let (root, current) = (self.environment.real_path(folder)?, self.current()?);
+        current.head.ok_or_else(|| Error::not_found("the catalog is empty", "run `skillstow add SOURCE` first; for an existing pool, run `skillstow clone` on it"))?;
+        refuse_overlap(("pool folder", &root), ("home", self.store.layout().root()))?;
+        self.profile_folders(&current)?
+            .0
+            .keys()
+            .try_for_each(|target| refuse_overlap(("pool folder", &root), ("target", target)))?;
+        let taken = Shelf::ALL
+            .map(Shelf::name)
+            .into_iter()
+            .chain([HEADER])
+            .find(|name| root.join(name).exists());
+        if let Some(name) = taken.filter(|_| !PoolFolder::is_at(&root)) {
+            return Err(Error::invalid(
+                format!("`{root}` has `{name}`, and is not a pool"),
+                "name a new or empty folder",
+            ));
+        }
+        let path = root.to_path_buf();
+        let edit = move |session: &mut Session<'_>| {
+            session.settings.pool = Some(path.clone());
+            Ok("Check the pool out".to_owned())
+        };
+        self.plan(Request {
+            pool: Some(PoolRequest { root, committed: None }),
+            ..Request::of(edit, None)
+        })
+    }
+
+    /// Plans no longer keeping the pool folder in step. Its files stay.
+    pub fn plan_pool_detach(&self) -> Result<Plan<'_>> {
+        let edit = |session: &mut Session<'_>| {
+            session.settings.pool = None;
+            Ok("Detach the pool".to_owned())
+        };
+        self.plan(Request::of(edit, None))
+    }
+
+    /// Reads a pool's snapshots and hand edits, for [`Home::plan_merge`] to commit.
+    pub fn read_pool(&self, folder: Option<&Path>, message: Option<&str>) -> Result<Incoming> {
+        let current = self.current()?;
+        let root = self.pool_root(&current.settings, folder)?;
+        let pool = self.open_pool(&current.catalog, &root)?;
+        let offer = Offer { tips: pool.tips(), has_unsigned_edits: false, ..pool.offer()? };
+        let hand_edits = Some([pool.signed()?.root(), pool.files.root()]);
+        Ok(Incoming {
+            offer,
+            hand_edits,
+            pool: Some(root),
+            message: message.unwrap_or("Commit the pool's edits").into(),
+            ..Incoming::default()
+        })
+    }
+
+    /// Previews a pool's files against the git revision `base`, or else against its own last
+    /// signed state. It needs no key, and consults nothing in this home.
+    pub fn verify_pool(&self, folder: Option<&Path>, base: Option<&str>) -> Result<PoolReview> {
+        let root = self.pool_root(&Settings::load(self.store.layout())?, folder)?;
+        let blank = Catalog::blank(&self.store);
+        let base = base.map(|typed| self.pool_at(&root, typed)).transpose()?;
+        let review =
+            self.open_pool(&blank, &root).and_then(|pool| self.review(&pool, base.as_ref()));
+        match review {
+            Err(error) if matches!(error.kind(), ErrorKind::Damaged | ErrorKind::InvalidInput) => {
+                Ok(PoolReview { problems: vec![error.to_string()], ..PoolReview::default() })
+            }
+            review => review,
+        }
+    }
+
+    fn review(&self, pool: &Pool<'_>, base: Option<&Pool<'_>>) -> Result<PoolReview> {
+        let known: HashSet<_> =
+            base.iter().flat_map(|base| base.history.order.iter().copied()).collect();
+        let mut problems: Vec<_> = known
+            .iter()
+            .filter(|id| !pool.history.contains(**id))
+            .map(|id| format!("snapshot {id:.12} of the base is missing; merge or rebase onto it"))
+            .collect();
+        let admission = admit(&self.store, &pool.history, &known, &BTreeSet::new())?;
+        problems.extend(admission.refused.iter().map(|(id, key)| {
+            format!("snapshot {id:.12} was signed by {key} after its revocation")
+        }));
+        // Without a base, whoever signed first is nobody that this could know.
+        let unknown = admission.unknown.iter().filter(|_| !known.is_empty());
+        problems.extend(unknown.map(|key| format!("{key} signed a snapshot and is not a listed signer; send only plain edits, without `snapshots/`")));
+
+        let signed = pool.signed()?;
+        let mut before = base.map_or_else(|| signed.clone(), |base| base.files.clone());
+        before.trust = signed.trust;
+        let preview = curate::preview(
+            None,
+            &before,
+            &Settings::default(),
+            &self.environment,
+            &Become(pool.files.root()),
+        )?;
+        problems.extend(preview.notices.needs.into_iter().map(|need| need.message));
+        if !preview.notices.stops && preview.after.root() != pool.files.root() {
+            problems.push("a skill holds content that has been rejected or revoked".into());
+        }
+        let diffs = self.diff_changes(preview.changes.skills.iter().collect())?;
+        let changes = preview
+            .changes
+            .skills
+            .into_iter()
+            .map(Change::Skill)
+            .chain(preview.changes.records.into_iter().map(Change::Record));
+        Ok(PoolReview { changes: changes.collect(), diffs, problems })
+    }
+
+    fn pool_at(&self, root: &RealPath, typed: &str) -> Result<Pool<'_>> {
+        let unknown = || {
+            Error::not_found(
+                format!("`{typed}` is not a git revision of `{root}`"),
+                "fetch it first, or name a branch such as `origin/main`",
+            )
+        };
+        let (git, prefix) = Git::around(root).ok_or_else(unknown)?;
+        let commit = git
+            .line(&[
+                "rev-parse",
+                "--verify",
+                "--quiet",
+                "--end-of-options",
+                &format!("{typed}^{{commit}}"),
+            ])
+            .map_err(|_| unknown())?;
+        Commits::new(
+            &self.store,
+            &git,
+            &prefix,
+            &commit,
+            crate::folder::intake::Limits::default().file_size,
+        )
+        .read()
+    }
+
+    fn open_pool<'a>(&'a self, ours: &Catalog<'a>, root: &RealPath) -> Result<Pool<'a>> {
+        PoolFolder::open(&self.store, root, self.caching())?
+            .read(ours, ours.policy()?.limits.file_size)
+    }
+
+    /// The folder named, or else the pool that the current folder is in, or else this home's.
+    fn pool_root(&self, settings: &Settings, folder: Option<&Path>) -> Result<RealPath> {
+        let here = self.environment.real_path(Path::new("."))?;
+        let path = folder
+            .or_else(|| here.ancestors().find(|folder| PoolFolder::is_at(folder)))
+            .or(settings.pool.as_deref())
+            .unwrap_or(&here);
+        let root = self.environment.real_path(path)?;
+        if !PoolFolder::is_at(&root) {
+            return Err(Error::not_found(
+                format!("`{root}` is not a pool folder"),
+                "name one, or make one with `skillstow pool checkout DIR`",
+            ));
+        }
+        Ok(root)
+    }
+
+    pub(super) fn pool_status(&self, current: &Current<'_>) -> Result<Option<PoolStatus>> {
+        let Some(path) = &current.settings.pool else { return Ok(None) };
+        let path = self.environment.real_path(path)?;
+        let edits = self.pool_root(&current.settings, Some(&path)).and_then(|root| {
+            let edits = PoolFolder::open(&self.store, &root, self.caching())?
+                .hand_edits(&History::load(&self.store, current.head)?)?;
+            edits.ok_or_else(|| {
+                Error::invalid(
+                    "it has snapshots that are not in the catalog",
+                    "`skillstow commit` takes them in",
+                )
+            })
+        });
+        let problem = edits.as_ref().err().map(|error| format!("{error}; {}", error.hint()));
+        Ok(Some(PoolStatus { path, edits: edits.unwrap_or_default(), problem }))
+    }
+}

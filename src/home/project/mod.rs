@@ -1,0 +1,304 @@
+//! The commands that work on the nearest project.
+
+mod obtain;
+mod pins;
+mod write;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+pub(super) use pins::{PinEdit, Pinnable};
+
+use super::add::Intake;
+use super::plan::{Deployment, Request};
+use super::update::{Followed, Upstream};
+use super::{
+    AddOptions, Addition, Current, FetchedSource, Home, Plan, SyncOptions, UpdateCheck, UpdateState,
+};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::merge::Side;
+use crate::base::notice::{Need, Notices};
+use crate::base::path::RealPath;
+use crate::curate::add::Add;
+use crate::curate::source::locate;
+use crate::curate::triage::Selection;
+use crate::object::TreePath;
+use crate::project::{FILE, Pin, PinOrigin, Project, Sides};
+use crate::skill::SkillId;
+use crate::source::Location;
+
+/// How a project's lock is resolved.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct LockOptions {
+    /// Move these pins to the catalog's accepted trees.
+    pub upgrade: Option<Selection>,
+    /// Whose pin stays where both sides of a git merge have moved it.
+    pub prefer: Option<Side>,
+    /// Write the rules that match the project into `.gitignore` and `.gitattributes`.
+    pub git_rules: bool,
+}
+
+impl Home {
+    pub(super) fn nearest_project(&self) -> Result<Option<Project>> {
+        Project::nearest(&self.environment)?
+            .map(|root| Project::load(&root, Sides::Refuse))
+            .transpose()
+    }
+
+    pub(super) fn project_root(&self) -> Result<RealPath> {
+        Project::nearest(&self.environment)?.ok_or_else(|| {
+            Error::not_found(
+                format!("there is no `{FILE}` here or above"),
+                "`skillstow add SOURCE --project --to AGENT` starts one",
+            )
+        })
+    }
+
+    /// Whether the nearest project names any target.
+    pub fn project_has_targets(&self) -> Result<bool> {
+        Ok(self.nearest_project()?.is_some_and(|project| !project.file.targets.is_empty()))
+    }
+
+    /// Why the nearest project's lock is out of date, if it is.
+    pub fn check_lock(&self) -> Result<Option<String>> {
+        match Project::load(&self.project_root()?, Sides::Refuse) {
+            Err(error) if error.kind() == ErrorKind::Conflicted => Ok(Some(error.to_string())),
+            project => Ok(project?.staleness()),
+        }
+    }
+
+    /// Plans making the lock match the project file.
+    pub fn plan_lock(&self, options: LockOptions) -> Result<Plan<'_>> {
+        self.plan(Request {
+            pins: Some((self.project_root()?, PinEdit::Resolve(options))),
+            ..Request::default()
+        })
+    }
+
+    /// Plans taking skills out of the project, or only off its target `from`.
+    pub fn plan_project_remove(
+        &self,
+        skills: Selection,
+        from: Option<String>,
+        sync: Option<SyncOptions>,
+    ) -> Result<Plan<'_>> {
+        self.plan_pins(PinEdit::Remove { skills, from }, sync, Notices::default())
+    }
+
+    /// Plans moving the pins for which `check` found other content.
+    pub fn plan_project_update(
+        &self,
+        check: &UpdateCheck,
+        sync: Option<SyncOptions>,
+    ) -> Result<Plan<'_>> {
+        self.plan_pins(PinEdit::Move(check.moves.clone()), sync, check.notices.clone())
+    }
+
+    fn plan_pins(
+        &self,
+        edit: PinEdit,
+        sync: Option<SyncOptions>,
+        notices: Notices,
+    ) -> Result<Plan<'_>> {
+        let deployment = sync.map_or(Deployment::None, Deployment::Sync);
+        self.plan(Request {
+            pins: Some((self.project_root()?, edit)),
+            deployment,
+            notices,
+            ..Request::default()
+        })
+    }
+
+    pub(super) fn plan_project_add(
+        &self,
+        fetched: &FetchedSource,
+        options: AddOptions,
+    ) -> Result<Addition<'_>> {
+        let current = self.current()?;
+        let root = Project::nearest(&self.environment)?
+            .map_or_else(|| self.environment.real_path(Path::new(".")), Ok)?;
+        let project = Project::load(&root, Sides::Refuse)?;
+        let mut targets = options
+            .targets
+            .iter()
+            .map(|typed| project.name_target(typed, &self.environment))
+            .collect::<Result<BTreeMap<_, _>>>()?;
+        if targets.is_empty() {
+            targets.clone_from(&project.file.keys);
+        }
+        if targets.is_empty() {
+            return Err(Error::invalid(
+                "the project has no target yet",
+                "name one with `--to AGENT`",
+            ));
+        }
+        let roots =
+            targets.values().map(|folder| project.target(folder)).collect::<Result<Vec<_>>>()?;
+        let (location, commit) = (fetched.source.location.clone(), fetched.source.commit.clone());
+        self.check_places(&current, &location, roots.iter())?;
+
+        let Intake { mut skills, findings, notices } = self.intake(&current, fetched, &options)?;
+        let mut incoming = Vec::new();
+        for (found, tree) in &skills {
+            let origin =
+                self.pin_origin(&project, &location, commit.as_deref(), &found.path, *tree)?;
+            incoming.push(Pinnable { id: found.id.clone(), tree: *tree, origin });
+        }
+        // The catalog gains what it has room for. Another version there is no obstacle to a project.
+        let (catalog, as_id) = (&current.catalog, options.as_id.clone());
+        skills.retain(|(found, tree)| {
+            let id = as_id.as_ref().unwrap_or(&found.id);
+            let is_free = catalog.skill(id).is_ok_and(|skill| {
+                skill.is_none_or(|skill| skill.accepted.or(skill.pending) == Some(*tree))
+            });
+            is_free
+                && project.lock.pins.get(id).is_none_or(|pin| pin.tree == *tree)
+                && (options.reconsider || catalog.refusal(*tree) == Ok(None))
+        });
+        let add = Add {
+            location,
+            commit,
+            skills,
+            as_id,
+            on_conflict: None,
+            reconsider: options.reconsider,
+            accept: true,
+            targets: Vec::new(),
+        };
+        let sync = SyncOptions { force: options.force, ..SyncOptions::default() };
+        let deployment =
+            if options.no_sync { Deployment::None } else { Deployment::SyncFocus(sync) };
+        let pins = PinEdit::Add { incoming, targets, options };
+        let request = Request {
+            edit: Some(Box::new(add)),
+            pins: Some((root, pins)),
+            deployment,
+            notices,
+            ..Request::default()
+        };
+        Ok(Addition { plan: self.plan(request)?, findings })
+    }
+
+    /// Fetches the origins of the project's pins, and reads what they have now.
+    pub fn check_project_sources(&self, skills: &Selection) -> Result<UpdateCheck> {
+        let (current, project) =
+            (self.current()?, Project::load(&self.project_root()?, Sides::Refuse)?);
+        let mut check = UpdateCheck::default();
+        let mut by_source = BTreeMap::<_, (Location, Vec<_>)>::new();
+        for id in project.selected(skills)? {
+            let Some(pin) = project.lock.pins.get(&id) else { continue };
+            match self.upstream_of(&current, &project, &id, pin)? {
+                Some((location, path)) => by_source
+                    .entry(location.identity())
+                    .or_insert((location, Vec::new()))
+                    .1
+                    .push((id, path, pin.tree)),
+                None => check.notices.warn(
+                    "no-origin",
+                    format!("`{id}` is vendored, and has no origin that this machine could follow"),
+                ),
+            }
+        }
+        for (location, pins) in by_source.into_values() {
+            let followed: Vec<_> =
+                pins.iter().map(|(id, path, tree)| Followed { id, path, tree: *tree }).collect();
+            let (commit, upstreams) =
+                match self.follow(&location, &followed, &current.catalog.policy()?.limits) {
+                    Ok(answer) => answer,
+                    Err(error) => {
+                        check.could_not_check(&location.to_string(), &followed, &error);
+                        continue;
+                    }
+                };
+            for (skill, upstream) in followed.iter().zip(upstreams) {
+                let mut state = UpdateState::Current;
+                if let Upstream::At { path, tree, .. } = &upstream
+                    && (*tree != skill.tree || path != skill.path)
+                {
+                    if current.catalog.refusal(*tree)?.is_some() {
+                        state = UpdateState::Rejected;
+                    } else {
+                        state = if *tree == skill.tree { state } else { UpdateState::Changed };
+                        let origin =
+                            self.pin_origin(&project, &location, commit.as_deref(), path, *tree)?;
+                        check.moves.push(Pinnable { id: skill.id.clone(), tree: *tree, origin });
+                    }
+                }
+                check.report(skill.id, &location.to_string(), upstream, state);
+            }
+        }
+        check.skills.sort_by(|a, b| a.id.cmp(&b.id));
+        Ok(check)
+    }
+
+    /// A vendored skill is followed to the folder that this machine's catalog has it from.
+    fn upstream_of(
+        &self,
+        current: &Current<'_>,
+        project: &Project,
+        id: &SkillId,
+        pin: &Pin,
+    ) -> Result<Option<(Location, TreePath)>> {
+        Ok(match &pin.origin {
+            PinOrigin::Git { url, reference, path, .. } => Some((
+                Location::Git { url: url.clone(), reference: reference.clone() },
+                path.clone(),
+            )),
+            PinOrigin::Project(path) => {
+                Some((Location::Folder(project.inside(path)?), TreePath::default()))
+            }
+            PinOrigin::Vendored => current
+                .catalog
+                .skill(id)?
+                .into_iter()
+                .flat_map(|skill| skill.record.origins)
+                .find_map(|(name, origin)| {
+                    let location = locate(
+                        &name,
+                        &current.catalog.source(&name).ok()??,
+                        &current.settings,
+                        &self.environment,
+                    )
+                    .ok()?;
+                    matches!(location, Location::Folder(_)).then_some((location, origin.path))
+                }),
+        })
+    }
+
+    /// Stops at each pin that no snapshot here has accepted, if project or machine demand that.
+    pub(super) fn check_signed(
+        &self,
+        current: &Current<'_>,
+        project: &Project,
+        notices: &mut Notices,
+    ) -> Result<()> {
+        if !project.file.require_signed && !current.settings.require_signed {
+            return Ok(());
+        }
+        let mut unsigned: Vec<_> = project.lock.pins.iter().collect();
+        let mut strike = |catalog: &crate::catalog::Catalog<'_>| {
+            unsigned.retain(|(id, pin)| {
+                !catalog
+                    .skill(id)
+                    .is_ok_and(|skill| skill.is_some_and(|skill| skill.accepted == Some(pin.tree)))
+            });
+            unsigned.is_empty()
+        };
+        // Every ancestor of head has been admitted, or it would not be one.
+        if !strike(&current.catalog) {
+            let mut earlier = self.store.ancestry(current.head).filter_map(|found| {
+                crate::catalog::Catalog::at(&self.store, Some(found.ok()?.0)).ok()
+            });
+            earlier.find(|catalog| strike(catalog));
+        }
+        for (id, pin) in unsigned {
+            let message = format!(
+                "`require-signed` is set, and no trusted snapshot has accepted tree {:.12} of `{id}`",
+                pin.tree
+            );
+            notices.stop(Need::run("unsigned", message, &["pull"]));
+        }
+        Ok(())
+    }
+}

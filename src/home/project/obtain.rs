@@ -1,0 +1,198 @@
+//! Getting the trees that a lock pins. Wherever one comes from, only its id makes it the right one.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::base::error::{IoContext as _, Result};
+use crate::base::notice::Need;
+use crate::folder::escape::unescape;
+use crate::folder::intake::Limits;
+use crate::folder::scan::scan;
+use crate::folder::vet::vet;
+use crate::home::{Current, Home, Plan};
+use crate::object::{Node, TreeId, TreePath};
+use crate::project::{Pin, PinOrigin, Project, Rendering, VENDOR};
+use crate::render;
+use crate::skill::SkillId;
+use crate::source::{Location, Source};
+use crate::store::History;
+use crate::store::durable::{Place, open_folder};
+
+impl Plan<'_> {
+    /// Stops the plan unless every pinned tree that it would deploy can be had.
+    pub(in crate::home) fn obtain_what_is_deployed(&mut self) -> Result<()> {
+        let Some([_, project]) = &self.project else { return Ok(()) };
+        let incoming: BTreeSet<_> = self.sites.iter().flat_map(|site| site.incoming()).collect();
+        let is_needed = |(_, pin): &(&SkillId, &Pin)| {
+            pin.targets.values().any(|placement| incoming.contains(&Node::Folder(placement.tree)))
+        };
+        for need in self.home.obtain(
+            &self.after,
+            project,
+            project.lock.pins.iter().filter(is_needed).collect(),
+        )? {
+            self.notices.stop(need);
+        }
+        Ok(())
+    }
+}
+
+impl Home {
+    /// Makes `pins` readable: from the store, the project, a remote, or their origins. Returns a
+    /// need for each that could not be had.
+    pub(in crate::home) fn obtain(
+        &self,
+        current: &Current<'_>,
+        project: &Project,
+        pins: Vec<(&SkillId, &Pin)>,
+    ) -> Result<Vec<Need>> {
+        let limits = current.catalog.policy()?.limits;
+        let is_here = |pin: &Pin| self.store.has_tree(pin.tree, true);
+        let mut lacking: Vec<_> = pins.iter().copied().filter(|(_, pin)| !is_here(pin)).collect();
+        let mut reasons = BTreeMap::new();
+        lacking.retain(|(id, pin)| {
+            reasons.extend(
+                self.read_from_project(project, id, pin)
+                    .err()
+                    .map(|error| (*id, error.to_string())),
+            );
+            !is_here(pin)
+        });
+        for address in current.settings.remotes.values() {
+            if !lacking.is_empty() {
+                // A remote is only one more place to try, so its failure is not the cause to report.
+                let _ = self
+                    .remote(address, &limits)
+                    .and_then(|remote| remote.fetch(&History::load(&self.store, current.head)?));
+                lacking.retain(|(_, pin)| !is_here(pin));
+            }
+        }
+        let mut by_commit = BTreeMap::<_, (Location, Vec<_>)>::new();
+        for (id, pin) in &lacking {
+            if let PinOrigin::Git { url, commit, path, .. } = &pin.origin {
+                let location = Location::Git { url: url.clone(), reference: Some(commit.clone()) };
+                by_commit
+                    .entry(location.identity())
+                    .or_insert((location, Vec::new()))
+                    .1
+                    .push((*id, path.clone()));
+            }
+        }
+        for (location, skills) in by_commit.into_values() {
+            let (ids, paths): (Vec<_>, Vec<_>) = skills.into_iter().unzip();
+            match Source::open(&location, &self.fetcher())
+                .and_then(|source| source.take(&paths, &limits, &self.store, self.progress()))
+            {
+                Ok(taken) => reasons.extend(ids.into_iter().zip(taken).map(|(id, taken)| {
+                    (
+                        id,
+                        taken.tree.map_or_else(
+                            |refusal| refusal.to_string(),
+                            |tree| format!("its origin has tree {tree:.12} there"),
+                        ),
+                    )
+                })),
+                Err(error) => reasons.extend(ids.into_iter().map(|id| (id, error.to_string()))),
+            }
+        }
+
+        let mut needs = Vec::new();
+        for (id, pin) in pins {
+            let fault = if lacking.iter().any(|(other, _)| *other == id) && !is_here(pin) {
+                Some(reasons.remove(id).unwrap_or_else(|| {
+                    "the project's copy of it is missing or has other content".into()
+                }))
+            } else {
+                self.fault_of(id, pin, &limits)?
+            };
+            needs.extend(fault.map(|why| Need::manual("unobtainable", format!("cannot get tree {} of `{id}`: {why}; a bundle from `skillstow bundle export --project` would bring it", pin.tree))));
+        }
+        Ok(needs)
+    }
+
+    fn fault_of(&self, id: &SkillId, pin: &Pin, limits: &Limits) -> Result<Option<String>> {
+        if let Err(finding) = vet(&self.store, pin.tree, limits)? {
+            return Ok(Some(finding.to_string()));
+        }
+        let mut aliases = pin
+            .targets
+            .values()
+            .filter(|placement| placement.rendering == Rendering::Alias)
+            .peekable();
+        let rendered =
+            aliases.peek().map(|_| render::alias(&self.store, pin.tree, id)).transpose()?;
+        Ok(aliases.find(|placement| Some(placement.tree) != rendered).map(|placement| {
+            format!("its alias is not tree {:.12}, as the lock says", placement.tree)
+        }))
+    }
+
+    /// Reads in whatever the project itself has for a pin: at its origin, vendored, or deployed.
+    pub(super) fn read_from_project(
+        &self,
+        project: &Project,
+        id: &SkillId,
+        pin: &Pin,
+    ) -> Result<()> {
+        let copies = pin.targets.keys().map(|folder| format!("{folder}/{id}"));
+        let vendored = (pin.origin == PinOrigin::Vendored).then(|| format!("{VENDOR}/{id}"));
+        let folder = open_folder(&project.root).at("open", &project.root)?;
+        for path in
+            vendored.into_iter().chain(copies).filter(|path| project.root.join(path).exists())
+        {
+            let mut batch = self.store.batch();
+            let found = scan(
+                Place { folder: &folder, name: path.as_ref() },
+                &project.root.join(&path),
+                &mut batch,
+            );
+            batch.finish()?;
+            let Ok(Some(found)) = found else { continue };
+            let tree = Node::Folder(self.store.draft_files(found.files));
+            if tree == Node::Folder(pin.tree)
+                || unescape(&self.store, tree) == Ok(Node::Folder(pin.tree))
+            {
+                return Ok(());
+            }
+        }
+        if let PinOrigin::Project(path) = &pin.origin {
+            self.read_project_folder(project, path)?;
+        }
+        Ok(())
+    }
+
+    fn read_project_folder(&self, project: &Project, path: &TreePath) -> Result<Option<TreeId>> {
+        let source = Source::of_folder(&project.inside(path)?)?;
+        let taken = source.take(
+            &[TreePath::default()],
+            &self.current()?.catalog.policy()?.limits,
+            &self.store,
+            &(),
+        )?;
+        Ok(taken.into_iter().find_map(|taken| taken.tree.ok()))
+    }
+
+    /// How others get `tree`, which was found at `path` of a source.
+    pub(super) fn pin_origin(
+        &self,
+        project: &Project,
+        location: &Location,
+        commit: Option<&str>,
+        path: &TreePath,
+        tree: TreeId,
+    ) -> Result<PinOrigin> {
+        Ok(match (location, commit) {
+            (Location::Git { url, reference }, Some(commit)) => PinOrigin::Git {
+                url: url.public(),
+                reference: reference.clone(),
+                commit: commit.parse()?,
+                path: path.clone(),
+            },
+            (Location::Git { .. }, None) => PinOrigin::Vendored,
+            (Location::Folder(folder), _) => {
+                let within = project
+                    .relative(&folder.join(path))
+                    .filter(|within| self.read_project_folder(project, within) == Ok(Some(tree)));
+                within.map_or(PinOrigin::Vendored, PinOrigin::Project)
+            }
+        })
+    }
+}

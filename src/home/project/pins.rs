@@ -1,0 +1,348 @@
+//! Moving a project's pins, in memory.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::LockOptions;
+use crate::base::error::{Error, Result};
+use crate::base::name::suggest;
+use crate::base::notice::{Need, some_skills};
+use crate::base::path::RealPath;
+use crate::curate::add::OnConflict;
+use crate::curate::source::locate;
+use crate::curate::triage::Selection;
+use crate::home::{AddOptions, Plan};
+use crate::object::{TreeId, TreePath};
+use crate::project::{Pin, PinOrigin, Placement, Project, Rendering, Sides};
+use crate::render;
+use crate::skill::SkillId;
+
+/// A tree that is in the store, and may be pinned.
+#[derive(Clone)]
+pub(in crate::home) struct Pinnable {
+    pub(in crate::home) id: SkillId,
+    pub(in crate::home) tree: TreeId,
+    pub(in crate::home) origin: PinOrigin,
+}
+
+pub(in crate::home) enum PinEdit {
+    Add { incoming: Vec<Pinnable>, targets: BTreeMap<String, TreePath>, options: AddOptions },
+    Move(Vec<Pinnable>),
+    Remove { skills: Selection, from: Option<String> },
+    Resolve(LockOptions),
+}
+
+impl Project {
+    pub(super) fn selected(&self, skills: &Selection) -> Result<BTreeSet<SkillId>> {
+        let known: BTreeSet<_> = self
+            .lock
+            .pins
+            .keys()
+            .chain(self.file.routes().map(|(skill, _)| skill))
+            .cloned()
+            .collect();
+        let Selection::Named(ids) = skills else { return Ok(known) };
+        match ids.iter().find(|id| !known.contains(id)) {
+            Some(id) => Err(Error::not_found(
+                format!("the project has no skill `{id}`"),
+                suggest(id.as_str(), known.iter().map(SkillId::as_str), "see `skillstow status`"),
+            )),
+            None => Ok(ids.iter().cloned().collect()),
+        }
+    }
+
+    fn unpin(&mut self, skill: &SkillId, folder: &TreePath) {
+        if self
+            .lock
+            .pins
+            .get_mut(skill)
+            .is_some_and(|pin| pin.targets.remove(folder).is_some() && pin.targets.is_empty())
+        {
+            self.lock.pins.remove(skill);
+        }
+    }
+}
+
+impl Pin {
+    fn rendering(&self) -> Rendering {
+        self.targets.values().next().map_or(Rendering::Copy, |placement| placement.rendering)
+    }
+
+    /// Whether `new` is a version of the same skill, at whatever commit or ref.
+    fn is_from(&self, new: &Pinnable) -> bool {
+        match (&self.origin, &new.origin) {
+            (PinOrigin::Git { url, path, .. }, PinOrigin::Git { url: other, path: there, .. }) => {
+                url.identity() == other.identity() && path == there
+            }
+            (PinOrigin::Project(path), PinOrigin::Project(there)) => path == there,
+            _ => self.tree == new.tree,
+        }
+    }
+}
+
+impl Plan<'_> {
+    /// Returns the skills that the edit is about.
+    pub(in crate::home) fn edit_pins(
+        &mut self,
+        root: &RealPath,
+        edit: &PinEdit,
+    ) -> Result<BTreeSet<SkillId>> {
+        let sides = if let PinEdit::Resolve(options) = edit {
+            Sides::Unite(options.prefer)
+        } else {
+            Sides::Refuse
+        };
+        let before = Project::load(root, sides)?;
+        let mut project = before.clone();
+        let mut focus = BTreeSet::new();
+        match edit {
+            PinEdit::Add { incoming, targets, options } => {
+                for new in incoming {
+                    focus.extend(self.add_pin(&mut project, new, targets, options)?);
+                }
+            }
+            PinEdit::Move(incoming) => {
+                for new in incoming.iter().filter(|new| before.lock.pins.contains_key(&new.id)) {
+                    self.pin(&mut project, new, None, [])?;
+                    focus.insert(new.id.clone());
+                }
+            }
+            PinEdit::Remove { skills, from } => {
+                focus = before.selected(skills)?;
+                let from = from
+                    .as_ref()
+                    .map(|typed| before.name_target(typed, &self.home.environment))
+                    .transpose()?;
+                if let Some((key, _)) =
+                    from.as_ref().filter(|(_, folder)| !before.folders().contains(folder))
+                {
+                    return Err(Error::not_found(
+                        format!("`{key}` is not a target of the project"),
+                        "`skillstow status` lists the targets",
+                    ));
+                }
+                for folder in before
+                    .folders()
+                    .into_iter()
+                    .filter(|folder| from.as_ref().is_none_or(|(_, from)| from == *folder))
+                {
+                    for skill in &focus {
+                        project.file.remove(folder, skill);
+                        project.unpin(skill, folder);
+                    }
+                }
+            }
+            PinEdit::Resolve(options) => {
+                focus = before.selected(&Selection::All)?;
+                self.pin_what_is_listed(&mut project)?;
+                before
+                    .unlisted()
+                    .into_iter()
+                    .for_each(|(skill, folder)| project.unpin(skill, folder));
+                options.upgrade.iter().try_for_each(|skills| self.upgrade(&mut project, skills))?;
+            }
+        }
+        project.check_folders()?;
+        if self.before.catalog.root() == self.after.catalog.root() {
+            self.message = format!("Change the project's pins of {}", some_skills(&focus));
+        }
+        self.writes_git_rules = matches!(
+            edit,
+            PinEdit::Add { options: AddOptions { git_rules: true, .. }, .. }
+                | PinEdit::Resolve(LockOptions { git_rules: true, .. })
+        );
+        self.project = Some([before, project]);
+        Ok(focus)
+    }
+
+    /// Takes the nearest project into a sync, which may add pins and never moves or drops one.
+    pub(in crate::home) fn open_project(&mut self, is_locked: bool) -> Result<()> {
+        let found = if is_locked {
+            Some(Project::load(&self.home.project_root()?, Sides::Refuse)?)
+        } else {
+            self.home.nearest_project()?
+        };
+        let Some(before) = found else { return Ok(()) };
+        let mut project = before.clone();
+        if !is_locked {
+            self.pin_what_is_listed(&mut project)?;
+        }
+        match project.staleness() {
+            Some(why) if is_locked => self.notices.stop(Need::run("lock-outdated", why, &["lock"])),
+            Some(why) if project.unpinned().is_empty() => {
+                self.notices.warn("lock-outdated", format!("{why}; `skillstow lock` drops it"))
+            }
+            _ => {}
+        }
+        self.project = Some([before, project]);
+        Ok(())
+    }
+
+    fn add_pin(
+        &mut self,
+        project: &mut Project,
+        new: &Pinnable,
+        targets: &BTreeMap<String, TreePath>,
+        options: &AddOptions,
+    ) -> Result<Option<SkillId>> {
+        if let Some(refusal) = self.after.catalog.refusal(new.tree)? {
+            self.notices.needs.push(refusal.need(&new.id, &["--reconsider"]));
+            return Ok(None);
+        }
+        let pins = &project.lock.pins;
+        let fits =
+            |id: &SkillId| pins.get(id).is_none_or(|pin| pin.tree == new.tree || pin.is_from(new));
+        let earlier = || {
+            pins.iter()
+                .find(|(_, pin)| pin.is_from(new))
+                .map(|(id, _)| id)
+                .filter(|_| !pins.get(&new.id).is_some_and(|pin| pin.is_from(new)))
+        };
+        let chosen = options.as_id.as_ref().or_else(earlier).unwrap_or(&new.id);
+        let id = match options.on_conflict {
+            _ if fits(chosen) => chosen.clone(),
+            Some(OnConflict::Replace) => chosen.clone(),
+            Some(OnConflict::Rename) => (2..=pins.len() + 2)
+                .map(|number| chosen.numbered(number))
+                .find(fits)
+                .unwrap_or_else(|| chosen.clone()),
+            Some(OnConflict::Skip) => return Ok(None),
+            None => {
+                let message = format!(
+                    "the project pins `{chosen}` from another origin; take this one with `--as NEW-ID`, or choose `--on-conflict skip|rename|replace`"
+                );
+                self.notices.stop(Need::rerun("conflict", message, &["--on-conflict", "rename"]));
+                return Ok(None);
+            }
+        };
+        targets.iter().for_each(|(key, folder)| project.file.add(key, folder, &id));
+        if matches!(&new.origin, PinOrigin::Git { url, .. } if url.is_local())
+            && !self.warnings().iter().any(|warning| warning.code == "local-origin")
+        {
+            self.notices.warn("local-origin", "the lock will name a `file://` URL, which other machines may not reach; a folder would be vendored");
+        }
+        let rendering = if id == new.id { Rendering::Copy } else { Rendering::Alias };
+        self.pin(
+            project,
+            &Pinnable { id: id.clone(), ..new.clone() },
+            Some(rendering),
+            targets.values(),
+        )?;
+        Ok(Some(id))
+    }
+
+    /// Pins `new` for the folders that the skill has, and for `more`.
+    fn pin<'p>(
+        &self,
+        project: &'p mut Project,
+        new: &Pinnable,
+        rendering: Option<Rendering>,
+        more: impl IntoIterator<Item = &'p TreePath>,
+    ) -> Result<&'p mut Pin> {
+        let fresh = Pin {
+            tree: new.tree,
+            origin: new.origin.clone(),
+            snapshot: None,
+            targets: BTreeMap::new(),
+        };
+        let pin = project.lock.pins.entry(new.id.clone()).or_insert_with(|| fresh.clone());
+        let rendering = rendering.unwrap_or(pin.rendering());
+        let tree = if rendering == Rendering::Alias {
+            render::alias(&self.home.store, new.tree, &new.id)?
+        } else {
+            new.tree
+        };
+        let targets = pin
+            .targets
+            .keys()
+            .cloned()
+            .chain(more.into_iter().cloned())
+            .map(|folder| (folder, Placement { rendering, tree }))
+            .collect();
+        // The same tree at a later commit is no reason to touch the entry.
+        let is_as_good = pin.tree == new.tree
+            && (pin.origin.without_commit() == new.origin.without_commit()
+                || new.origin == PinOrigin::Vendored);
+        *pin = Pin { targets, ..if is_as_good { pin.clone() } else { fresh } };
+        Ok(pin)
+    }
+
+    fn pin_what_is_listed(&mut self, project: &mut Project) -> Result<()> {
+        let unpinned: Vec<_> = project
+            .unpinned()
+            .into_iter()
+            .map(|(skill, folder)| (skill.clone(), folder.clone()))
+            .collect();
+        for (id, folder) in unpinned {
+            if let Some(pin) = project.lock.pins.get_mut(&id) {
+                let placement = pin
+                    .targets
+                    .values()
+                    .next()
+                    .copied()
+                    .unwrap_or(Placement { rendering: Rendering::Copy, tree: pin.tree });
+                pin.targets.insert(folder, placement);
+            } else if !self.pin_from_catalog(project, &id, Some(folder))? {
+                let message = format!(
+                    "the project lists `{id}`, which neither the lock pins nor the catalog has accepted"
+                );
+                self.notices.needs.push(Need::run(
+                    "unpinned",
+                    message,
+                    &["add", "SOURCE", "--skill", id.as_str(), "--project"],
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn upgrade(&mut self, project: &mut Project, skills: &Selection) -> Result<()> {
+        for id in project
+            .selected(skills)?
+            .into_iter()
+            .filter(|id| project.lock.pins.contains_key(id))
+            .collect::<Vec<_>>()
+        {
+            if !self.pin_from_catalog(project, &id, None)? && *skills != Selection::All {
+                self.notices.needs.push(Need::run(
+                    "unpinned",
+                    format!("the catalog has no accepted `{id}` to upgrade to"),
+                    &["update", id.as_str(), "--project"],
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns whether the catalog has the skill accepted.
+    fn pin_from_catalog(
+        &self,
+        project: &mut Project,
+        id: &SkillId,
+        folder: Option<TreePath>,
+    ) -> Result<bool> {
+        let (catalog, home) = (&self.after.catalog, self.home);
+        let Some(skill) = catalog.skill(id)? else { return Ok(false) };
+        let Some(tree) = catalog.deployable(&skill)? else { return Ok(false) };
+        if folder.is_none() && project.lock.pins.get(id).is_some_and(|pin| pin.tree == tree) {
+            return Ok(true);
+        }
+        let mut origin = PinOrigin::Vendored;
+        for (name, seen) in skill.record.origins.iter().filter(|(_, seen)| seen.tree == tree) {
+            let location = locate(
+                name,
+                &catalog.source(name)?.unwrap_or_default(),
+                &self.after.settings,
+                &home.environment,
+            );
+            if let (PinOrigin::Vendored, Ok(location)) = (&origin, location) {
+                origin =
+                    home.pin_origin(project, &location, seen.commit.as_deref(), &seen.path, tree)?;
+            }
+        }
+        let rendering = if skill.record.alias { Rendering::Alias } else { Rendering::Copy };
+        let snapshot = self.before.head.filter(|_| self.before.catalog.root() == catalog.root());
+        self.pin(project, &Pinnable { id: id.clone(), tree, origin }, Some(rendering), &folder)?
+            .snapshot = snapshot;
+        Ok(true)
+    }
+}

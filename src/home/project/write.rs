@@ -1,0 +1,104 @@
+//! Planning the writes of a project's own files.
+
+use crate::base::error::Result;
+use crate::base::notice::Need;
+use crate::deploy::Files;
+use crate::folder::escape::{GIT_RULES, escape};
+use crate::home::Plan;
+use crate::object::{Node, TreePath};
+use crate::project::{Copies, FILE, LOCK, Original, Pin, PinOrigin, Project, VENDOR, git_rules};
+use crate::skill::SkillId;
+
+impl Plan<'_> {
+    pub(in crate::home) fn write_project(&mut self) -> Result<()> {
+        let Some([before, after]) = &self.project else { return Ok(()) };
+        if !self.is_project_command() && before.lock.pins == after.lock.pins {
+            return Ok(());
+        }
+        let (home, store) = (self.home, &self.home.store);
+        let mut texts = Vec::new();
+        texts
+            .extend(after.file.edited_text().map(|text| (FILE, after.file.original.clone(), text)));
+        texts.extend(
+            after
+                .lock
+                .edited_text()
+                .filter(|_| after.file.original.node.is_some() || !texts.is_empty())
+                .map(|text| (LOCK, after.lock.original.clone(), text)),
+        );
+        if self.writes_git_rules {
+            texts.extend(git_rules(after)?);
+        }
+        let mut writes: Vec<_> = texts
+            .into_iter()
+            .map(|(name, Original { node, .. }, text)| {
+                Ok((TreePath::parse(name)?, node, Some(store.draft_file(text.as_bytes()))))
+            })
+            .collect::<Result<_>>()?;
+
+        let vendored = |project: &'_ Project, id: &SkillId| {
+            project.lock.pins.get(id).filter(|pin| pin.origin == PinOrigin::Vendored).cloned()
+        };
+        let on_disk = |pin: Option<Pin>| {
+            pin.filter(|pin| store.has_tree(pin.tree, false))
+                .map(|pin| escape(store, Node::Folder(pin.tree)))
+                .transpose()
+        };
+        let mut files = Files::open(&after.root, home.caching())?;
+        for id in before
+            .lock
+            .pins
+            .keys()
+            .chain(after.lock.pins.keys())
+            .collect::<std::collections::BTreeSet<_>>()
+        {
+            let (old, new, path) = (
+                vendored(before, id),
+                vendored(after, id),
+                TreePath::parse(format!("{VENDOR}/{id}"))?,
+            );
+            let is_moved = old.as_ref().map(|pin| pin.tree) != new.as_ref().map(|pin| pin.tree);
+            if is_moved
+                || (new.as_ref().is_some_and(|pin| store.has_tree(pin.tree, false))
+                    && files.see(&path)?.is_none())
+            {
+                after.inside(&path)?;
+                // Reading the old version in tells whether it has been edited.
+                old.iter().for_each(|pin| _ = home.read_from_project(before, id, pin));
+                writes.push((path.clone(), files.see(&path)?.and(on_disk(old)?), on_disk(new)?));
+            }
+        }
+        let has_vendored = after.lock.pins.values().any(|pin| pin.origin == PinOrigin::Vendored);
+        for (name, text) in GIT_RULES {
+            let ours = Some(store.draft_file(text.as_bytes()));
+            let (expected, wanted) = if has_vendored { (None, ours) } else { (ours, None) };
+            files.put(TreePath::parse(format!("{VENDOR}/{name}"))?, expected, wanted)?;
+        }
+        for (path, expected, node) in writes {
+            if !files.put(path.clone(), expected, node)? {
+                self.notices.stop(Need::manual("drifted", format!("`{path}` is not what the lock says; keep your edits elsewhere, and restore or delete it")));
+            }
+        }
+        self.sites.push(files.into_plan());
+        Ok(())
+    }
+
+    /// The project's files and folders that belong under version control after this plan.
+    pub fn to_commit(&self) -> Vec<String> {
+        let Some([_, project]) = &self.project else { return Vec::new() };
+        let has_vendored = project.lock.pins.values().any(|pin| pin.origin == PinOrigin::Vendored);
+        let copies =
+            project.folders().into_iter().filter(|_| project.file.copies == Copies::Committed);
+        let own = [FILE, LOCK].into_iter().chain(has_vendored.then_some(VENDOR)).map(String::from);
+        own.chain(copies.map(TreePath::to_string)).collect()
+    }
+
+    /// The project's git files that will still lack the rules which match it.
+    pub fn missing_git_rules(&self) -> Vec<&'static str> {
+        let project = self.project.iter().filter(|_| !self.writes_git_rules);
+        project
+            .flat_map(|[_, project]| git_rules(project).unwrap_or_default())
+            .map(|(name, ..)| name)
+            .collect()
+    }
+}

@@ -1,0 +1,135 @@
+//! Refilling damaged objects. Anything that has the same bytes will do, since ids decide.
+
+use std::io::Read;
+
+use super::known::KnownFolders;
+use super::{Home, Integrity};
+use crate::base::error::Result;
+use crate::catalog::{Catalog, Settings};
+use crate::curate::source::locate;
+use crate::deploy::Receipt;
+use crate::exchange::bundle;
+use crate::folder::intake::Limits;
+use crate::folder::scan::scan;
+use crate::source::{Location, Source};
+use crate::store::durable::{Place, open_folder};
+use crate::store::{History, HomeLock, OperationLog};
+
+impl Home {
+    /// Refills the store from `bundle`, intact copies, origins and remotes, sets damaged packs
+    /// aside, and verifies again. A place that cannot be reached is passed over, and named.
+    pub fn repair(&self, mut bundle: Option<&mut dyn Read>) -> Result<Integrity> {
+        let (store, layout) = (&self.store, self.store.layout());
+        if store.load_head().is_err()
+            && let Some(head) = OperationLog::new(layout).last_head()?
+        {
+            store.set_head(&HomeLock::acquire(layout, self.progress())?, head)?;
+        }
+        let found = self.fsck()?.problems.len();
+        if found == 0 {
+            return self.fsck();
+        }
+        let (settings, limits) =
+            (Settings::load(layout)?, Limits { file_size: u64::MAX, ..Limits::default() });
+        let mut passed_over = Vec::new();
+        if let Some(input) = bundle.as_mut() {
+            bundle::Reader::open(input)?.absorb(store, limits.file_size)?;
+        }
+        self.read_copies()?;
+        let mut report = self.publish_repairs()?;
+        if !report.problems.is_empty() {
+            passed_over.extend(self.read_origins(&settings, &limits)?);
+            report = self.publish_repairs()?;
+        }
+        for setting in settings.remotes.values() {
+            if !report.problems.is_empty() {
+                let fetched = self
+                    .remote(setting, &limits)
+                    .and_then(|remote| remote.fetch(&History::load(store, [])?));
+                passed_over.extend(fetched.err().map(|error| error.to_string()));
+                report = self.publish_repairs()?;
+            }
+        }
+        Ok(Integrity {
+            repaired: found.saturating_sub(report.problems.len()),
+            passed_over,
+            ..report
+        })
+    }
+
+    fn publish_repairs(&self) -> Result<Integrity> {
+        let lock = HomeLock::acquire(self.store.layout(), self.progress())?;
+        self.store.catch_up(&lock)?;
+        self.store.publish(&lock)?;
+        self.store.salvage(&lock)?;
+        self.fsck()
+    }
+
+    fn read_copies(&self) -> Result<()> {
+        let mut batch = self.store.batch();
+        for root in KnownFolders::load(self.store.layout())?.all() {
+            let (Ok(folder), Ok((receipt, _))) = (open_folder(&root), Receipt::load(&root)) else {
+                continue;
+            };
+            for id in receipt
+                .skills
+                .iter()
+                .filter(|(_, entry)| !self.store.has_tree(entry.canonical, true))
+                .map(|(id, _)| id)
+            {
+                let found =
+                    scan(Place { folder: &folder, name: id.as_str().as_ref() }, &root, &mut batch);
+                found
+                    .into_iter()
+                    .flatten()
+                    .for_each(|found| _ = self.store.draft_files(found.files));
+            }
+        }
+        batch.finish()
+    }
+
+    /// Returns why some origins could not be read.
+    fn read_origins(&self, settings: &Settings, limits: &Limits) -> Result<Vec<String>> {
+        let (mut tried, mut failures) = (std::collections::BTreeSet::new(), Vec::new());
+        let catalogs = self
+            .store
+            .ancestry(self.store.load_head()?)
+            .filter_map(|found| Catalog::at(&self.store, Some(found.ok()?.0)).ok());
+        for catalog in catalogs {
+            let records =
+                catalog.skills().unwrap_or_default().into_iter().map(|skill| skill.record);
+            for (name, origin) in
+                records.flat_map(|record| record.origins.into_iter().chain(record.offers))
+            {
+                if !tried.insert((name.clone(), origin.tree))
+                    || self.store.has_tree(origin.tree, true)
+                {
+                    continue;
+                }
+                let read = || {
+                    let location = match locate(
+                        &name,
+                        &catalog.source(&name)?.unwrap_or_default(),
+                        settings,
+                        &self.environment,
+                    )? {
+                        Location::Git { url, .. } => Location::Git {
+                            url,
+                            reference: origin.commit.as_deref().map(str::parse).transpose()?,
+                        },
+                        folder => folder,
+                    };
+                    Source::open(&location, &self.fetcher())?.take(
+                        std::slice::from_ref(&origin.path),
+                        limits,
+                        &self.store,
+                        self.progress(),
+                    )
+                };
+                failures.extend(read().err().map(|error| error.to_string()));
+            }
+        }
+        failures.dedup();
+        Ok(failures)
+    }
+}

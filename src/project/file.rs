@@ -1,0 +1,268 @@
+//! `skillstow.toml`: which skills go to which folders of the project.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Deserialize;
+use toml_edit::{Array, DocumentMut, Item, Table, Value};
+
+use super::markers::{self, Sides};
+use super::{FILE, Original, relative_path};
+use crate::agent::Agent;
+use crate::base::document::read_toml;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::object::TreePath;
+use crate::skill::SkillId;
+
+const NEW: &str = "# The skills of this project. `skillstow sync` deploys what `skillstow.lock` pins.\ncopies = \"ignored\"\n";
+
+/// Whether the copies in the project's targets are under version control.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Copies {
+    #[default]
+    Ignored,
+    Committed,
+}
+
+/// Unknown keys are refused, since a mistyped one would silently drop a demand or a skill.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+struct Fields {
+    #[serde(rename = "requires-skillstow")]
+    _requires: String,
+    copies: Copies,
+    require_signed: bool,
+    targets: BTreeMap<String, TargetFields>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct TargetFields {
+    skills: BTreeSet<SkillId>,
+}
+
+#[derive(Clone)]
+pub(crate) struct ProjectFile {
+    pub(crate) original: Original,
+    document: DocumentMut,
+    is_edited: bool,
+    pub(crate) copies: Copies,
+    pub(crate) require_signed: bool,
+    /// By folder. Agents that share one share its skills.
+    pub(crate) targets: BTreeMap<TreePath, BTreeSet<SkillId>>,
+    /// The keys under `targets`, with their folders.
+    pub(crate) keys: BTreeMap<String, TreePath>,
+}
+
+impl ProjectFile {
+    pub(super) fn parse(original: Original, sides: Sides) -> Result<Self> {
+        let Some([ours, theirs]) = markers::split(FILE, &original.text, sides)? else {
+            let text = if original.node.is_some() { original.text.clone() } else { NEW.into() };
+            return Self::from_text(&text, original);
+        };
+        let (mut united, theirs) =
+            (Self::from_text(&ours, original)?, Self::from_text(&theirs, Original::default())?);
+        united.is_edited = true;
+        united.require_signed |= theirs.require_signed;
+        if united.require_signed {
+            united.document.insert("require-signed", toml_edit::value(true));
+        }
+        for (key, folder) in &theirs.keys {
+            theirs
+                .targets
+                .get(folder)
+                .into_iter()
+                .flatten()
+                .for_each(|skill| united.add(key, folder, skill));
+        }
+        Ok(united)
+    }
+
+    fn from_text(text: &str, original: Original) -> Result<Self> {
+        let invalid = |error: Error| {
+            Error::invalid(error.to_string().replacen(" is damaged:", ",", 1), "correct that line")
+        };
+        let what = format!("`{FILE}`");
+        read_toml::<serde::de::IgnoredAny>(&what, text.as_bytes()).map_err(invalid)?;
+        let document: DocumentMut =
+            text.parse().map_err(|error| invalid(Error::damaged(&what, error)))?;
+        check_version(&document)?;
+        check_reach(document.as_table())?;
+        let fields: Fields = read_toml(&what, text.as_bytes()).map_err(invalid)?;
+
+        let (mut targets, mut keys) = (BTreeMap::<_, BTreeSet<_>>::new(), BTreeMap::new());
+        for (key, target) in fields.targets {
+            let is_path = key.contains(['/', '\\']) || key.starts_with(['.', '~']);
+            let folder = if is_path {
+                relative_path(&key)?
+            } else {
+                TreePath::parse(Agent::find(&key)?.project_folder)?
+            };
+            targets.entry(folder.clone()).or_default().extend(target.skills);
+            keys.insert(key, folder);
+        }
+        Ok(Self {
+            original,
+            document,
+            is_edited: false,
+            copies: fields.copies,
+            require_signed: fields.require_signed,
+            targets,
+            keys,
+        })
+    }
+
+    pub(crate) fn routes(&self) -> impl Iterator<Item = (&SkillId, &TreePath)> {
+        self.targets
+            .iter()
+            .flat_map(|(folder, skills)| skills.iter().map(move |skill| (skill, folder)))
+    }
+
+    /// The file's new text, if it has been edited.
+    pub(crate) fn edited_text(&self) -> Option<String> {
+        self.is_edited.then(|| self.original.with_line_ends(&self.document.to_string()))
+    }
+
+    /// Lists a skill in order and on a line of its own, so that branches merge cleanly.
+    pub(crate) fn add(&mut self, key: &str, folder: &TreePath, skill: &SkillId) {
+        if !self.targets.entry(folder.clone()).or_default().insert(skill.clone()) {
+            return;
+        }
+        let known =
+            self.keys.iter().find(|(_, known)| *known == folder).map(|(key, _)| key.clone());
+        let key = known.filter(|_| !self.keys.contains_key(key)).unwrap_or_else(|| key.into());
+        self.keys.insert(key.clone(), folder.clone());
+        self.is_edited = true;
+        let Some(list) = self.list(&key) else { return };
+        let at = list
+            .iter()
+            .position(|other| other.as_str() > Some(skill.as_str()))
+            .unwrap_or(list.len());
+        if !list.is_empty() && !list.to_string().contains('\n') {
+            list.insert(at, skill.as_str());
+            return list.fmt();
+        }
+        // A comment at the end of a line is kept as the start of what follows it.
+        let (line_end, rest) = split_line_end(&gap_before(list, at));
+        set_gap_before(list, at, if rest.is_empty() { "\n" } else { &rest });
+        list.insert_formatted(
+            at,
+            Value::from(skill.as_str()).decorated(format!("{line_end}\n    "), ""),
+        );
+        list.set_trailing_comma(true);
+    }
+
+    pub(crate) fn remove(&mut self, folder: &TreePath, skill: &SkillId) {
+        if !self.targets.get_mut(folder).is_some_and(|skills| skills.remove(skill)) {
+            return;
+        }
+        self.is_edited = true;
+        for key in
+            self.keys.clone().into_iter().filter(|(_, known)| known == folder).map(|(key, _)| key)
+        {
+            let Some(list) = self.list(&key) else { continue };
+            while let Some(at) = position(list, skill) {
+                let (gap, following) = (gap_before(list, at), gap_before(list, at + 1));
+                list.remove(at);
+                match gap.rsplit_once('\n') {
+                    Some((above, _)) => set_gap_before(
+                        list,
+                        at,
+                        &format!("{above}{}", split_line_end(&following).1),
+                    ),
+                    None if at < list.len() => set_gap_before(list, at, &gap),
+                    None => {}
+                }
+            }
+        }
+    }
+
+    fn list(&mut self, key: &str) -> Option<&mut Array> {
+        let mut implicit = Table::new();
+        implicit.set_implicit(true);
+        let targets = self.document.entry("targets").or_insert(Item::Table(implicit));
+        let target = if targets.is_table() {
+            toml_edit::table()
+        } else {
+            toml_edit::value(toml_edit::InlineTable::new())
+        };
+        let target =
+            targets.as_table_like_mut()?.entry(key).or_insert(target).as_table_like_mut()?;
+        target.entry("skills").or_insert(toml_edit::value(Array::new())).as_array_mut()
+    }
+}
+
+fn position(list: &Array, skill: &SkillId) -> Option<usize> {
+    list.iter().position(|value| value.as_str() == Some(skill.as_str()))
+}
+
+/// The white space and comments before an item, or before the closing bracket.
+fn gap_before(list: &Array, at: usize) -> String {
+    list.get(at)
+        .map_or(Some(list.trailing()), |value| value.decor().prefix())
+        .and_then(|gap| gap.as_str())
+        .unwrap_or_default()
+        .into()
+}
+
+fn set_gap_before(list: &mut Array, at: usize, gap: &str) {
+    match list.get_mut(at) {
+        Some(value) => value.decor_mut().set_prefix(gap),
+        None => list.set_trailing(gap),
+    }
+}
+
+fn split_line_end(gap: &str) -> (String, String) {
+    let (line_end, rest) = gap.split_at(gap.find(['\r', '\n']).unwrap_or(gap.len()));
+    (line_end.trim_end().into(), rest.into())
+}
+
+/// Checked before the other keys, which a later version may have added to.
+fn check_version(document: &DocumentMut) -> Result<()> {
+    let Some(text) = document.get("requires-skillstow").and_then(Item::as_str) else {
+        return Ok(());
+    };
+    let required = semver::VersionReq::parse(text).map_err(|error| {
+        Error::invalid(
+            format!("`requires-skillstow` in `{FILE}` is not valid: {error}"),
+            "write it as in Cargo, such as `>=0.1, <2`",
+        )
+    })?;
+    let version = env!("CARGO_PKG_VERSION");
+    if semver::Version::parse(version).is_ok_and(|version| required.matches(&version)) {
+        return Ok(());
+    }
+    Err(Error::new(
+        ErrorKind::UnknownVersion,
+        format!("this project needs skillstow `{text}`, and this is {version}"),
+        "install a version that matches",
+    ))
+}
+
+/// A checkout must not be able to change what is shared or private.
+fn check_reach(table: &Table) -> Result<()> {
+    for (key, _) in table {
+        let (kind, what, instead) = match key {
+            "source" | "sources" => {
+                (ErrorKind::ProjectSource, "add sources", "use `skillstow add SOURCE --project`")
+            }
+            "policy" | "limits" => (
+                ErrorKind::ProjectPolicy,
+                "change policy",
+                "edit `policy.toml` in the catalog's pool folder",
+            ),
+            "profile" | "profiles" => (
+                ErrorKind::ProjectProfile,
+                "choose a profile",
+                "set `profile` in the home's `settings.toml`",
+            ),
+            _ => continue,
+        };
+        return Err(Error::new(
+            kind,
+            format!("`{FILE}` has `{key}`, and a project cannot {what}"),
+            format!("delete that key, and {instead}"),
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,250 @@
+//! `skillstow.lock`: the exact tree of each skill, and where anyone can get it.
+
+use std::collections::BTreeMap;
+use std::fmt::Write as _;
+
+use serde::Deserialize;
+use toml_edit::{Key, Value};
+
+use super::markers::{self, Sides};
+use super::{LOCK, Original, relative_path};
+use crate::base::document::read_toml;
+use crate::base::error::{Error, ErrorKind, Result, check_version};
+use crate::base::merge::Side;
+use crate::object::{SnapshotId, TreeId, TreePath};
+use crate::skill::SkillId;
+use crate::source::{GitRef, GitUrl};
+
+const HEADER: &str = "# Written by skillstow. Commit it, and change it with `skillstow lock` or `--project`.\nversion = 1\n";
+
+#[derive(Clone, Default)]
+pub(crate) struct Lock {
+    pub(crate) original: Original,
+    pub(crate) pins: BTreeMap<SkillId, Pin>,
+    /// Each entry as it was read, with its text.
+    read: BTreeMap<SkillId, (Pin, String)>,
+    had_markers: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Pin {
+    pub(crate) tree: TreeId,
+    pub(crate) origin: PinOrigin,
+    pub(crate) snapshot: Option<SnapshotId>,
+    pub(crate) targets: BTreeMap<TreePath, Placement>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum PinOrigin {
+    Git {
+        url: GitUrl,
+        reference: Option<GitRef>,
+        commit: GitRef,
+        path: TreePath,
+    },
+    /// A folder of the project.
+    Project(TreePath),
+    /// No origin yields the tree, so the project carries it.
+    Vendored,
+}
+
+impl PinOrigin {
+    /// What `update` follows.
+    pub(crate) fn without_commit(&self) -> (Option<(&str, &Option<GitRef>)>, Option<&TreePath>) {
+        match self {
+            Self::Git { url, reference, path, .. } => {
+                (Some((url.identity(), reference)), Some(path))
+            }
+            Self::Project(path) => (None, Some(path)),
+            Self::Vendored => (None, None),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub(crate) struct Placement {
+    pub(crate) rendering: Rendering,
+    pub(crate) tree: TreeId,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub(crate) enum Rendering {
+    #[serde(rename = "copy-1")]
+    Copy,
+    #[serde(rename = "alias-1")]
+    Alias,
+}
+
+#[derive(Deserialize)]
+struct Header {
+    version: u32,
+}
+
+#[derive(Deserialize)]
+struct Entries {
+    #[serde(default)]
+    skills: BTreeMap<SkillId, Entry>,
+}
+
+#[derive(Deserialize)]
+struct Entry {
+    tree: TreeId,
+    url: Option<String>,
+    #[serde(rename = "ref")]
+    reference: Option<String>,
+    commit: Option<String>,
+    path: Option<String>,
+    snapshot: Option<SnapshotId>,
+    #[serde(default)]
+    targets: BTreeMap<String, Placement>,
+}
+
+impl Lock {
+    pub(super) fn parse(original: Original, sides: Sides) -> Result<Self> {
+        if original.node.is_none() {
+            return Ok(Self::default());
+        }
+        let Some([ours, theirs]) = markers::split(LOCK, &original.text, sides)? else {
+            return Ok(Self { original: original.clone(), ..Self::from_text(&original.text)? });
+        };
+        let (mut lock, theirs) = (
+            Self { original, had_markers: true, ..Self::from_text(&ours)? },
+            Self::from_text(&theirs)?,
+        );
+        let mut contested = Vec::new();
+        for (id, mut pin) in theirs.pins {
+            match (lock.pins.get_mut(&id), sides) {
+                (Some(mine), _) if mine.tree == pin.tree => mine.targets.append(&mut pin.targets),
+                (Some(_), Sides::Unite(Some(Side::Ours))) => {}
+                (Some(_), Sides::Unite(None)) => contested.push(id.to_string()),
+                _ => {
+                    lock.read.extend(theirs.read.get(&id).cloned().map(|read| (id.clone(), read)));
+                    lock.pins.insert(id, pin);
+                }
+            }
+        }
+        if contested.is_empty() {
+            return Ok(lock);
+        }
+        let message = format!("both sides of the merge moved the pin of {}", contested.join(", "));
+        Err(Error::new(
+            ErrorKind::Conflicted,
+            message,
+            "choose with `skillstow lock --prefer ours` or `--prefer theirs`",
+        ))
+    }
+
+    pub(crate) fn from_text(text: &str) -> Result<Self> {
+        let hint = "restore it from version control; no pin has been changed";
+        let what = format!("`{LOCK}`");
+        let header: Header =
+            read_toml(&what, text.as_bytes()).map_err(|error| error.with_hint(hint))?;
+        check_version(&what, header.version, 1)?;
+        let pins = read_pins(text).map_err(|error| error.if_damaged(hint))?;
+
+        let starts: Vec<_> =
+            text.match_indices("\n[skills.").map(|(at, _)| at + 1).chain([text.len()]).collect();
+        let chunks = starts.windows(2).map(|ends| text[ends[0]..ends[1]].trim_end());
+        let read = chunks.filter_map(|chunk| {
+            read_pins(chunk).ok()?.pop_first().map(|(id, pin)| (id, (pin, chunk.to_owned())))
+        });
+        Ok(Self { pins, read: read.collect(), ..Self::default() })
+    }
+
+    /// The lock's new text, if it differs. Entries that have not changed keep their bytes.
+    pub(crate) fn edited_text(&self) -> Option<String> {
+        let is_as_read = |(id, pin): (&SkillId, &Pin)| {
+            self.read.get(id).filter(|(read, _)| read == pin).map(|(_, text)| text.clone())
+        };
+        let is_unchanged =
+            Self::from_text(&self.original.text).is_ok_and(|original| original.pins == self.pins);
+        if is_unchanged && !self.had_markers {
+            return None;
+        }
+        let entries = self.pins.iter().map(|entry| {
+            format!("\n{}\n", is_as_read(entry).unwrap_or_else(|| write_pin(entry.0, entry.1)))
+        });
+        Some(
+            self.original.with_line_ends(
+                &std::iter::once(HEADER.to_owned()).chain(entries).collect::<String>(),
+            ),
+        )
+    }
+}
+
+fn read_pins(text: &str) -> Result<BTreeMap<SkillId, Pin>> {
+    let entries: Entries = read_toml(format_args!("`{LOCK}`"), text.as_bytes())?;
+    entries
+        .skills
+        .into_iter()
+        .map(|(id, entry)| read_pin(&id, entry).map(|pin| (id, pin)))
+        .collect()
+}
+
+fn read_pin(id: &SkillId, entry: Entry) -> Result<Pin> {
+    let damaged =
+        |why: &str| Error::damaged(format_args!("`{LOCK}`"), format_args!("`{id}` {why}"));
+    let path = entry
+        .path
+        .map(|path| if entry.url.is_some() { TreePath::parse(path) } else { relative_path(&path) })
+        .transpose()?;
+    let origin = match (entry.url, entry.commit, path) {
+        (Some(url), Some(commit), Some(path)) => PinOrigin::Git {
+            url: url.parse()?,
+            reference: entry.reference.map(|text| text.parse()).transpose()?,
+            commit: commit.parse()?,
+            path,
+        },
+        (None, None, Some(path)) => PinOrigin::Project(path),
+        (None, None, None) => PinOrigin::Vendored,
+        _ => return Err(damaged("needs all of `url`, `commit` and `path`")),
+    };
+    if entry
+        .targets
+        .values()
+        .any(|placement| placement.rendering == Rendering::Copy && placement.tree != entry.tree)
+    {
+        return Err(damaged(&format!(
+            "pins tree {:.12}, and another for a plain copy of it",
+            entry.tree
+        )));
+    }
+    let targets = entry
+        .targets
+        .into_iter()
+        .map(|(folder, placement)| Ok((relative_path(&folder)?, placement)));
+    Ok(Pin {
+        tree: entry.tree,
+        origin,
+        snapshot: entry.snapshot,
+        targets: targets.collect::<Result<_>>()?,
+    })
+}
+
+fn write_pin(id: &SkillId, pin: &Pin) -> String {
+    let mut fields = vec![("tree", pin.tree.to_string())];
+    match &pin.origin {
+        PinOrigin::Git { url, reference, commit, path } => {
+            fields.push(("url", url.to_string()));
+            fields.extend(reference.as_ref().map(|reference| ("ref", reference.to_string())));
+            fields.extend([("commit", commit.to_string()), ("path", path.to_string())]);
+        }
+        PinOrigin::Project(path) => fields.push(("path", path.to_string())),
+        PinOrigin::Vendored => {}
+    }
+    fields.extend(pin.snapshot.map(|snapshot| ("snapshot", snapshot.to_string())));
+    let mut text = format!("[skills.{id}]\n");
+    for (key, value) in fields {
+        let _ = writeln!(text, "{key} = {}", Value::from(value));
+    }
+    for (folder, Placement { rendering, tree }) in &pin.targets {
+        let rendering = if *rendering == Rendering::Copy { "copy-1" } else { "alias-1" };
+        let _ = writeln!(
+            text,
+            "targets.{} = {{ rendering = \"{rendering}\", tree = \"{tree}\" }}",
+            Key::new(folder.to_string())
+        );
+    }
+    // A line that never changes, so that git does not join edits of two neighbours into one conflict.
+    text + &format!("# end of {id}")
+}

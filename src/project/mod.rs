@@ -1,0 +1,208 @@
+//! A project: its file, its lock, and the folders that they name (`format/lock.md`).
+//!
+//! Both files come from whoever wrote the repository, so every path in them is checked.
+
+mod file;
+mod git_rules;
+mod lock;
+mod markers;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+pub(crate) use file::{Copies, ProjectFile};
+pub(crate) use git_rules::git_rules;
+pub(crate) use lock::{Lock, Pin, PinOrigin, Placement, Rendering};
+pub(crate) use markers::Sides;
+
+use crate::agent::{Agent, Environment};
+use crate::base::error::{Error, ErrorKind, Result, if_found};
+use crate::base::path::RealPath;
+use crate::folder::is_excluded;
+use crate::object::{BlobId, Node, TreePath};
+use crate::skill::{SkillId, Text};
+
+pub(crate) const FILE: &str = "skillstow.toml";
+pub(crate) const LOCK: &str = "skillstow.lock";
+pub(crate) const VENDOR: &str = "skillstow.vendor";
+
+#[derive(Clone)]
+pub(crate) struct Project {
+    pub(crate) root: RealPath,
+    pub(crate) file: ProjectFile,
+    pub(crate) lock: Lock,
+}
+
+/// A text file as it was read.
+#[derive(Clone, Default)]
+pub(crate) struct Original {
+    pub(crate) text: String,
+    /// Unset if there is no such file.
+    pub(crate) node: Option<Node>,
+}
+
+impl Original {
+    pub(crate) fn read(path: &Path) -> Result<Self> {
+        use std::os::unix::fs::PermissionsExt as _;
+
+        let Some(metadata) = if_found(fs_err::symlink_metadata(path))? else {
+            return Ok(Self::default());
+        };
+        if !metadata.is_file() {
+            return Err(Error::new(
+                ErrorKind::LinkOutsideProject,
+                format!("`{}` is not a regular file", path.display()),
+                "put the file itself there",
+            ));
+        }
+        let bytes = fs_err::read(path)?;
+        let node = Node::file(
+            BlobId::of(&bytes),
+            bytes.len() as u64,
+            metadata.permissions().mode() & 0o100 != 0,
+        );
+        Ok(Self { text: Text::decode(&bytes).text.into_owned(), node: Some(node) })
+    }
+
+    /// `text`, which has plain line ends, with those of the original.
+    pub(crate) fn with_line_ends(&self, text: &str) -> String {
+        if self.text.contains("\r\n") {
+            text.replace("\r\n", "\n").replace('\n', "\r\n")
+        } else {
+            text.into()
+        }
+    }
+}
+
+impl Project {
+    /// The folder of the nearest project file, from the current folder upwards.
+    pub(crate) fn nearest(environment: &Environment) -> Result<Option<RealPath>> {
+        let here = environment.real_path(Path::new("."))?;
+        here.ancestors()
+            .find(|folder| folder.join(FILE).symlink_metadata().is_ok())
+            .map(RealPath::resolve)
+            .transpose()
+    }
+
+    /// Files that are not there yet are empty.
+    pub(crate) fn load(root: &RealPath, sides: Sides) -> Result<Self> {
+        let file = ProjectFile::parse(Original::read(&root.join(FILE))?, sides)?;
+        let project = Self {
+            root: root.clone(),
+            file,
+            lock: Lock::parse(Original::read(&root.join(LOCK))?, sides)?,
+        };
+        project.check_folders().map(|()| project)
+    }
+
+    /// The folders that the file or the lock deploys to.
+    pub(crate) fn folders(&self) -> BTreeSet<&TreePath> {
+        self.file
+            .targets
+            .keys()
+            .chain(self.lock.pins.values().flat_map(|pin| pin.targets.keys()))
+            .collect()
+    }
+
+    pub(crate) fn check_folders(&self) -> Result<()> {
+        self.folders().into_iter().try_for_each(|folder| self.target(folder).map(drop))
+    }
+
+    /// The real path of something in the project, which no link may lead out of it.
+    pub(crate) fn inside(&self, path: &TreePath) -> Result<RealPath> {
+        let real = RealPath::resolve(&self.root.join(path))?;
+        if real.starts_with(&self.root) {
+            return Ok(real);
+        }
+        Err(Error::new(
+            ErrorKind::LinkOutsideProject,
+            format!("a link leads `{path}` out of the project, to `{real}`"),
+            "a project reaches only what is beneath it; replace the link with a folder",
+        ))
+    }
+
+    pub(crate) fn target(&self, folder: &TreePath) -> Result<RealPath> {
+        let real = self.inside(folder)?;
+        let within = self.relative(&real).unwrap_or_default();
+        if within.is_root()
+            || within.names().any(|name| {
+                is_excluded(&name)
+                    || [VENDOR, FILE, LOCK].map(str::as_bytes).contains(&name.as_bytes())
+            })
+        {
+            return Err(Error::invalid(
+                format!("`{folder}` cannot be a target of the project"),
+                "name a folder of its own, such as `.agents/skills`",
+            ));
+        }
+        Ok(real)
+    }
+
+    pub(crate) fn relative(&self, path: &Path) -> Option<TreePath> {
+        TreePath::parse(path.strip_prefix(&self.root).ok()?.to_str()?).ok()
+    }
+
+    /// The project file's key for a target as a user typed it, and its folder.
+    pub(crate) fn name_target(
+        &self,
+        typed: &str,
+        environment: &Environment,
+    ) -> Result<(String, TreePath)> {
+        if !typed.contains('/') {
+            let agent = Agent::find(typed)?;
+            return Ok((agent.id.into(), TreePath::parse(agent.project_folder)?));
+        }
+        let path = environment.real_path(Path::new(typed))?;
+        let folder = self.relative(&path).ok_or_else(|| outside(typed))?;
+        let key =
+            if folder.names().count() > 1 { folder.to_string() } else { format!("./{folder}") };
+        Ok((key, folder))
+    }
+
+    /// Each skill and folder that the file lists and the lock does not pin.
+    pub(crate) fn unpinned(&self) -> Vec<(&SkillId, &TreePath)> {
+        let is_pinned = |skill: &SkillId, folder| {
+            self.lock.pins.get(skill).is_some_and(|pin| pin.targets.contains_key(folder))
+        };
+        self.file.routes().filter(|(skill, folder)| !is_pinned(skill, *folder)).collect()
+    }
+
+    /// Each skill and folder that the lock pins and the file does not list.
+    pub(crate) fn unlisted(&self) -> Vec<(&SkillId, &TreePath)> {
+        let pinned = self
+            .lock
+            .pins
+            .iter()
+            .flat_map(|(skill, pin)| pin.targets.keys().map(move |folder| (skill, folder)));
+        pinned
+            .filter(|(skill, folder)| {
+                !self.file.targets.get(folder).is_some_and(|skills| skills.contains(skill))
+            })
+            .collect()
+    }
+
+    /// Why the lock does not match the file, if it does not.
+    pub(crate) fn staleness(&self) -> Option<String> {
+        let describe = |pairs: Vec<(&SkillId, &TreePath)>, how: &str| {
+            pairs.first().map(|(skill, folder)| {
+                format!("`{LOCK}` is out of date: `{skill}` for `{folder}` is {how}")
+            })
+        };
+        describe(self.unpinned(), "listed and not pinned")
+            .or_else(|| describe(self.unlisted(), "pinned and no longer listed"))
+    }
+}
+
+fn outside(path: &str) -> Error {
+    Error::new(
+        ErrorKind::OutsideProject,
+        format!("`{path}` is outside the project"),
+        "a project deploys only beneath itself; use a relative path without `..`",
+    )
+}
+
+/// A path that a project's files may name.
+fn relative_path(text: &str) -> Result<TreePath> {
+    let is_absolute = text.starts_with(['/', '~']) || text.contains(['\\', ':']);
+    TreePath::parse(text).ok().filter(|_| !is_absolute).ok_or_else(|| outside(text))
+}
