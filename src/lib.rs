@@ -28,6 +28,9 @@ mod curate;
 mod deploy;
 mod exchange;
 mod folder;
+#[cfg(any(test, feature = "fuzzing"))]
+#[doc(hidden)]
+pub mod fuzzing;
 mod home;
 mod object;
 mod project;

@@ -1,6 +1,7 @@
 //! Typed access to TOML and JSON documents that newer programs and people also write.
 
 use std::fmt::Display;
+use std::io;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -23,16 +24,28 @@ pub(crate) fn write_toml<T>(what: impl Display, old: Option<&[u8]>, value: &T) -
 where
     T: Serialize + DeserializeOwned,
 {
-    let render = |value: &T| {
-        toml_edit::ser::to_string_pretty(value).map_err(|error| Error::damaged(&what, error))
-    };
-    let Some(old) = old else { return render(value) };
+    match old {
+        Some(old) => patch_toml(&what, old, [&read_toml(&what, old)?, value]),
+        None => render(&what, value),
+    }
+}
+
+/// Makes the change from one value to another in `document`, whatever else that says by now.
+pub(crate) fn patch_toml<T: Serialize>(
+    what: impl Display,
+    document: &[u8],
+    [before, after]: [&T; 2],
+) -> Result<String> {
     let parse =
         |text: &str| text.parse::<DocumentMut>().map_err(|error| Error::damaged(&what, error));
-    let known = parse(&render(&read_toml(&what, old)?)?)?;
-    let mut document = parse(&String::from_utf8_lossy(old))?;
-    patch(document.as_table_mut(), known.as_table(), parse(&render(value)?)?.as_table());
+    let (before, after) = (parse(&render(&what, before)?)?, parse(&render(&what, after)?)?);
+    let mut document = parse(&String::from_utf8_lossy(document))?;
+    patch(document.as_table_mut(), before.as_table(), after.as_table());
     Ok(document.to_string())
+}
+
+fn render(what: impl Display, value: &impl Serialize) -> Result<String> {
+    toml_edit::ser::to_string_pretty(value).map_err(|error| Error::damaged(what, error))
 }
 
 /// Makes in `document` the changes that lead from `before` to `after`.
@@ -94,9 +107,14 @@ pub(crate) fn read_json<T: DeserializeOwned + Versioned>(
 
 /// Renders a JSON document for people to read as well.
 pub(crate) fn write_json(value: &impl Serialize) -> Result<Vec<u8>> {
-    let mut bytes = serde_json::to_vec_pretty(value).map_err(std::io::Error::from)?;
-    bytes.push(b'\n');
+    let mut bytes = Vec::new();
+    write_json_to(&mut bytes, value)?;
     Ok(bytes)
+}
+
+pub(crate) fn write_json_to(out: &mut dyn io::Write, value: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, value)?;
+    out.write_all(b"\n")
 }
 
 /// A document that states its format version.

@@ -72,12 +72,13 @@ pub struct Error {
     kind: ErrorKind,
     message: String,
     hint: String,
+    is_disk_fault: bool,
 }
 
 impl Error {
     /// An error with its cause in `message` and the next step in `hint`.
     pub fn new(kind: ErrorKind, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), hint: hint.into() }
+        Self { kind, message: message.into(), hint: hint.into(), is_disk_fault: false }
     }
 
     /// What went wrong.
@@ -88,6 +89,11 @@ impl Error {
     /// What to do next.
     pub fn hint(&self) -> &str {
         &self.hint
+    }
+
+    /// Whether the disk is full or failing, which says nothing about the path concerned.
+    pub(crate) fn is_disk_fault(&self) -> bool {
+        self.is_disk_fault
     }
 
     pub(crate) fn invalid(message: impl Into<String>, hint: impl Into<String>) -> Self {
@@ -138,16 +144,22 @@ impl std::error::Error for Error {}
 
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
+        let is_full =
+            matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded);
+        // The kind of `EIO` has no stable name.
+        let is_failing = error.kind() == rustix::io::Errno::IO.kind();
         let hint = match error.kind() {
-            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
-                "free some space, then run the command again"
-            }
+            _ if is_full => "free some space, then run the command again",
+            _ if is_failing => "check that disk, then run the command again",
             io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
                 "check the owner and permissions of that path, then run the command again"
             }
             _ => "check that path, then run the command again",
         };
-        Self::new(ErrorKind::Io, error.to_string(), hint)
+        Self {
+            is_disk_fault: is_full || is_failing,
+            ..Self::new(ErrorKind::Io, error.to_string(), hint)
+        }
     }
 }
 

@@ -2,15 +2,16 @@
 //!
 //! Without the `failpoints` feature every function here is empty.
 
+use std::fmt::Display;
 use std::io;
 
 #[cfg(feature = "failpoints")]
 pub use armed::arm_failpoints;
 
 /// Marks a step. It fails or never returns if a test asked for that.
-pub(crate) fn failpoint(name: &str) -> io::Result<()> {
+pub(crate) fn failpoint(name: impl Display) -> io::Result<()> {
     #[cfg(feature = "failpoints")]
-    armed::trigger(name)?;
+    armed::trigger(&name.to_string())?;
     let _ = name;
     Ok(())
 }
@@ -34,7 +35,7 @@ mod armed {
     /// Arms steps from `NAME=ACTION[@PASSES],…`. A step lets `PASSES` calls through first.
     ///
     /// The actions are `kill`, `pause` (until a line arrives on standard input), and the errors
-    /// `full`, `busy`, `unsupported` and `io`.
+    /// `full`, `busy`, `unsupported` and `io`. `*=trace` names every step on standard error.
     #[doc(hidden)]
     pub fn arm_failpoints(spec: &str) {
         let traps = spec.split(',').filter_map(|trap| {
@@ -51,6 +52,10 @@ mod armed {
 
     pub(super) fn trigger(name: &str) -> io::Result<()> {
         let mut traps = TRAPS.lock();
+        if traps.iter().any(|trap| trap.action == "trace") {
+            // One write, so that a system-call trace shows it whole.
+            io::stderr().write_all(format!("step {name}\n").as_bytes())?;
+        }
         let Some(trap) = traps.iter_mut().find(|trap| trap.name == name) else { return Ok(()) };
         if trap.passes_left > 0 {
             trap.passes_left -= 1;

@@ -1,6 +1,9 @@
 //! How the silent library tells its caller that work is under way.
 
 use std::path::Path;
+use std::time::Duration;
+
+const DEFAULT_PATIENCE: Duration = Duration::from_secs(300);
 
 /// Receives news of long work. Calls come from any thread, and one task runs at a time.
 pub trait Progress: Send + Sync {
@@ -15,6 +18,10 @@ pub trait Progress: Send + Sync {
 
     /// Another process holds the lock at `path`, and this one now waits for it.
     fn waiting(&self, _path: &Path) {}
+    /// How long to wait for a lock before giving up.
+    fn patience(&self) -> Duration {
+        DEFAULT_PATIENCE
+    }
 }
 
 /// Ignores all news.

@@ -68,7 +68,7 @@ impl<'a> Draft<'a> {
         let store = self.base.store;
         // What cannot be read has no keys to keep.
         let old = read_bytes(store, self.node(&path)?).ok().flatten();
-        let text = write_toml(format_args!("the catalog's `{path}`"), old.as_deref(), value)?;
+        let text = write_toml(super::layout::Shown(&path), old.as_deref(), value)?;
         let file = || store.draft_file(text.as_bytes());
         self.set(path, (!text.trim().is_empty()).then(file));
         Ok(())

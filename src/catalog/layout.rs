@@ -90,3 +90,17 @@ impl Shelf {
         (shelf.path(&key) == *path).then_some((shelf, key))
     }
 }
+
+/// A record's path for messages: without its shard, as people see it in a pool folder.
+pub(super) struct Shown<'a>(pub(super) &'a TreePath);
+
+impl Display for Shown<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match Shelf::locate(self.0) {
+            Some((shelf, key)) => {
+                write!(f, "the catalog's `{}/{key}{}`", shelf.name(), shelf.suffix())
+            }
+            None => write!(f, "the catalog's `{}`", self.0),
+        }
+    }
+}

@@ -17,6 +17,8 @@ pub(crate) struct Merged<'a> {
     pub(crate) catalog: Catalog<'a>,
     /// Skill ids, and the paths of other records.
     pub(crate) conflicts: BTreeSet<String>,
+    /// A common ancestor whose content is not stored, so that a removal may have been missed.
+    pub(crate) lost_base: Option<SnapshotId>,
 }
 
 /// Merges the revisions `tips`, of which none is an ancestor of another. The first is "ours".
@@ -29,12 +31,19 @@ pub(crate) fn merge_revisions<'a>(
     prefer: Side,
 ) -> Result<Merged<'a>> {
     let tips = with_content(store, history, tips)?;
-    let mut merged =
-        Merged { catalog: Catalog::at(store, tips.first().copied())?, conflicts: BTreeSet::new() };
+    let mut merged = Merged {
+        catalog: Catalog::at(store, tips.first().copied())?,
+        conflicts: BTreeSet::new(),
+        lost_base: None,
+    };
     for (index, tip) in tips.iter().enumerate().skip(1) {
         let common = &history.ancestors(tips[..index].iter().copied()) & &history.ancestors([*tip]);
         // Histories that have merged crosswise have several bases, and those merge first.
-        let base = merge_revisions(store, history, &history.tips(common), Side::Ours)?.catalog;
+        let bases = history.tips(common);
+        let stored = with_content(store, history, &bases)?;
+        merged.lost_base =
+            merged.lost_base.or(bases.iter().copied().find(|base| !stored.contains(base)));
+        let base = merge_revisions(store, history, &bases, Side::Ours)?.catalog;
         let next = three_way(&base, &merged.catalog, &Catalog::at(store, Some(*tip))?, prefer)?;
         merged.catalog = next.catalog;
         merged.conflicts.extend(next.conflicts);
@@ -102,7 +111,7 @@ pub(crate) fn three_way<'a>(
             settle(&mut draft, &id)?;
         }
     }
-    Ok(Merged { catalog: draft.finish()?, conflicts })
+    Ok(Merged { catalog: draft.finish()?, conflicts, lost_base: None })
 }
 
 /// The merged file and whether it is clean, unless some side is not a TOML record.

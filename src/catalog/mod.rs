@@ -248,9 +248,7 @@ fn read_document<T: DeserializeOwned>(
     path: &TreePath,
     node: Option<Node>,
 ) -> Result<Option<T>> {
-    read_bytes(store, node)?
-        .map(|bytes| read_toml(format_args!("the catalog's `{path}`"), &bytes))
-        .transpose()
+    read_bytes(store, node)?.map(|bytes| read_toml(layout::Shown(path), &bytes)).transpose()
 }
 
 fn read_skill(

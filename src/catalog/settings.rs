@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{ProfileName, RemoteName, SourceName, TargetName};
-use crate::base::document::{read_toml, write_toml};
+use crate::base::document::{patch_toml, read_toml, write_toml};
 use crate::base::error::{Error, Result, if_found};
 use crate::skill::Text;
 use crate::store::{HomeLock, Layout, durable};
@@ -75,9 +75,14 @@ impl Settings {
         back(&mut self.remotes, before.remotes, &after.remotes);
     }
 
-    pub(crate) fn save(&self, layout: &Layout, _lock: &HomeLock) -> Result<()> {
-        let old = read_text(layout)?;
-        let text = write_toml("the settings", old.as_ref().map(String::as_bytes), self)?;
+    /// Makes the change from one state to another in the file. Doing so twice changes nothing more.
+    pub(crate) fn change(layout: &Layout, _lock: &HomeLock, sides: [&Self; 2]) -> Result<()> {
+        let what = format!("`{}`", layout.settings().display());
+        let text = match read_text(layout)? {
+            Some(text) => patch_toml(what, text.as_bytes(), sides),
+            None => write_toml(what, None, sides[1]),
+        };
+        let text = text.map_err(|error| error.if_damaged("correct that line of the settings"))?;
         durable::replace_file(&layout.settings(), text.as_bytes())
     }
 }

@@ -111,7 +111,10 @@ impl Context<'_> {
 
         ui.flush();
         let (shown, began) = (fate.plan.id().to_owned(), Instant::now());
+        let warned = fate.plan.warnings().to_vec();
         let outcome = fate.plan.apply(consent)?;
+        let news = outcome.plan.warnings().iter().filter(|warning| !warned.contains(warning));
+        news.for_each(|warning| ui.warn(&warning.message));
         if !ui.quiet {
             if outcome.plan.id() != shown {
                 ui.out("Another command came first, and the plan became:");

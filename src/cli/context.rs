@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use etcetera::BaseStrategy as _;
 use skillstow::{Environment, Error, ErrorKind, Home, Options, Result};
@@ -46,7 +47,7 @@ impl Context<'_> {
         options.dry_run = dry_run;
         options.offline = self.global.offline;
         options.may_prompt = self.ui.interactive;
-        options.progress = Arc::new(Bars::new(self.ui.quiet));
+        options.progress = Arc::new(Bars::new(self.ui.quiet, lock_timeout()?));
         Home::open(
             self.home_path()?,
             Environment::new(current_folder, std::env::vars_os()),
@@ -68,4 +69,21 @@ impl Context<'_> {
             )
         })
     }
+}
+
+fn lock_timeout() -> Result<Option<Duration>> {
+    const VARIABLE: &str = "SKILLSTOW_LOCK_TIMEOUT";
+    let Some(value) = std::env::var_os(VARIABLE).filter(|value| !value.is_empty()) else {
+        return Ok(None);
+    };
+    let seconds = value.to_str().and_then(|text| text.trim().parse().ok());
+    seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).map(Some).ok_or_else(
+        || {
+            Error::new(
+                ErrorKind::InvalidInput,
+                format!("`{VARIABLE}` is `{}`, which is not a number of seconds", value.display()),
+                "set it to a number such as `30`, or unset it",
+            )
+        },
+    )
 }

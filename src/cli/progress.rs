@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal as _, Write as _};
 use std::path::Path;
+use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::RwLock;
@@ -10,12 +11,13 @@ use super::line::escape;
 
 pub(super) struct Bars {
     enabled: bool,
+    patience: Option<Duration>,
     current: RwLock<Option<ProgressBar>>,
 }
 
 impl Bars {
-    pub(super) fn new(quiet: bool) -> Self {
-        Self { enabled: !quiet && io::stderr().is_terminal(), current: RwLock::default() }
+    pub(super) fn new(quiet: bool, patience: Option<Duration>) -> Self {
+        Self { patience, enabled: !quiet && io::stderr().is_terminal(), current: RwLock::default() }
     }
 }
 
@@ -50,6 +52,10 @@ impl skillstow::Progress for Bars {
         if let Some(bar) = self.current.write().take() {
             bar.finish_and_clear();
         }
+    }
+
+    fn patience(&self) -> Duration {
+        self.patience.unwrap_or_else(|| ().patience())
     }
 
     fn waiting(&self, path: &Path) {

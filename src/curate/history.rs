@@ -55,6 +55,13 @@ impl Edit for Revert {
         {
             session.notices.warn("revoked", "that operation brought a revocation, which stays");
         }
+        if let Some(head) = self.after.map(|id| now.store.snapshot(id)).transpose()?
+            && (head.body.parents.len() > 1
+                || session.current_signer()?.is_none_or(|own| own.wire != head.body.signer))
+        {
+            let message = "that operation brought in history, which stays, with its signers; a `push` would undo its changes for everyone";
+            session.notices.warn("shared-history", message);
+        }
         let reverted = three_way(&after, &now, &before, Side::Ours)?;
         for subject in reverted.conflicts {
             let message = format!(

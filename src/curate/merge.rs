@@ -41,8 +41,14 @@ impl Edit for Merge {
             .tips(head.filter(|_| tainted.is_empty()).into_iter().chain(self.tips.iter().copied()));
         parents.sort_by_key(|parent| Some(*parent) != head);
         let prefer = self.prefer.unwrap_or(Side::Ours);
-        let Merged { mut catalog, mut conflicts } =
+        let Merged { mut catalog, mut conflicts, lost_base } =
             merge_revisions(store, &history, &parents, prefer)?;
+        if let Some(base) = lost_base.filter(|_| self.prefer.is_none()) {
+            let message = format!(
+                "both sides come from revision {base:.12}, whose content is not stored, so removals cannot be told from additions; import a bundle that has it, or keep what either side has with `--prefer`"
+            );
+            session.notices.stop(Need::rerun("no-base", message, &["--prefer", "ours"]));
+        }
         if parents.len() > 1 {
             let sides = parents.iter().filter_map(|parent| Catalog::at(store, Some(*parent)).ok());
             catalog = keep_what_is_named(catalog, &sides.collect::<Vec<_>>())?;
@@ -98,9 +104,9 @@ impl Merge {
         let theirs = history.ancestors(self.tips.iter().copied());
         if let Some((id, key)) = admission.refused.iter().find(|(id, _)| theirs.contains(id)) {
             let message = format!(
-                "snapshot {id:.12} was signed by {key} after its revocation, so nothing was taken"
+                "snapshot {id:.12} was signed by {key} after its revocation, so nothing was taken; `skillstow push --drop-revoked` takes it off a remote"
             );
-            session.notices.stop(Need::run("revoked", message, &["signer", "list"]));
+            session.notices.stop(Need::manual("revoked", message));
             return Ok(None);
         }
         if !admission.unknown.is_empty() {

@@ -84,7 +84,7 @@ impl Session<'_> {
     }
 
     /// Who signs here, if there is a key yet.
-    fn current_signer(&self) -> Result<Option<Signer>> {
+    pub(super) fn current_signer(&self) -> Result<Option<Signer>> {
         let Some(path) = &self.settings.signing_key else {
             let own = SigningKey::existing(self.draft.base.store.layout())?;
             return Ok(own

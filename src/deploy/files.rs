@@ -39,13 +39,28 @@ impl Files {
         expected: Option<Node>,
         node: Option<Node>,
     ) -> Result<bool> {
+        self.swap(path, expected, node, false)
+    }
+
+    /// Plans putting `node` in place of a person's edit, which the plan names and `undo` restores.
+    pub(crate) fn overwrite(&mut self, path: TreePath, node: Option<Node>) -> Result<bool> {
+        self.swap(path, None, node, true)
+    }
+
+    fn swap(
+        &mut self,
+        path: TreePath,
+        expected: Option<Node>,
+        node: Option<Node>,
+        force: bool,
+    ) -> Result<bool> {
         let seen = self.view.see(&path)?;
         let found = seen.as_ref().map(|seen| seen.content);
         if found == node {
             return Ok(true);
         }
         let overrides = (found != expected).then_some(Obstacle::Drifted);
-        let Ok(swap) = PlannedSwap::new(seen.as_ref(), node.map(Into::into), overrides, false)
+        let Ok(swap) = PlannedSwap::new(seen.as_ref(), node.map(Into::into), overrides, force)
         else {
             return Ok(false);
         };

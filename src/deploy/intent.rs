@@ -30,6 +30,9 @@ pub(super) struct Step {
     pub(super) files: Option<Transition<Content>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) entry: Option<Transition<Entry>>,
+    /// It displaces something edited or foreign.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) forced: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -52,6 +55,13 @@ impl Intent {
     /// Whether it writes plain files into the folder `name`.
     pub(crate) fn touches(&self, name: &str) -> bool {
         !self.has_skills() && self.steps.iter().any(|step| step.path.as_ref().starts_with(name))
+    }
+
+    /// Only the steps that displaced a person's own files.
+    pub(crate) fn forced_part(&self) -> Self {
+        let mut part = self.clone();
+        part.steps.retain(|step| step.forced);
+        part
     }
 
     /// Whether the folder is a target, and not a project or a pool.

@@ -32,7 +32,7 @@ pub(super) struct PlannedSwap {
     pub(super) seen: Option<Node>,
     pub(super) put: Option<Content>,
     /// It displaces something edited or foreign.
-    forced: bool,
+    pub(super) forced: bool,
 }
 
 pub(super) enum EntryPlan {
@@ -152,6 +152,13 @@ impl SitePlan {
         self.steps.retain(|step| step.action == CopyAction::Record);
         self.skipped.clear();
         self
+    }
+
+    /// Adds the steps of another plan for this folder, in place of any for the same paths.
+    pub(crate) fn overrule(&mut self, other: Self) {
+        self.steps.retain(|step| other.steps.iter().all(|theirs| theirs.path != step.path));
+        self.steps.extend(other.steps);
+        self.skipped.extend(other.skipped);
     }
 
     /// Adds a file under a name that nothing has yet, such as one made from its hash.

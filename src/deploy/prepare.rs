@@ -80,7 +80,8 @@ impl<'a> Work<'a> {
             });
             let files =
                 planned.swap.as_ref().map(|swap| Transition { before, after: swap.put.clone() });
-            steps.push(Step { number, entry: entry.transpose()?, path, files });
+            let forced = planned.swap.as_ref().is_some_and(|swap| swap.forced);
+            steps.push(Step { number, entry: entry.transpose()?, path, files, forced });
         }
         let intent = Intent {
             version: Intent::VERSION,

@@ -31,7 +31,9 @@ fn revert_step(
     trust: &SignerList,
 ) -> Result<Option<PlannedStep>, Obstacle> {
     let returning = step.entry.as_ref().and_then(|entry| entry.before.as_ref());
-    if returning.is_some_and(|entry| trust.revoked_trees.contains_key(&entry.canonical)) {
+    if returning.is_some_and(|entry| {
+        [entry.canonical, entry.deployed].iter().any(|tree| trust.revoked_trees.contains_key(tree))
+    }) {
         return Err(Obstacle::Revoked);
     }
     let skill = step.skill();

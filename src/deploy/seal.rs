@@ -91,6 +91,16 @@ impl Seals {
     }
 }
 
+/// Removes the half-written caches of dead processes. A live one merely fails to save its own.
+pub(super) fn sweep(state: &Dir) {
+    let entries = state.entries().into_iter().flatten().flatten();
+    for entry in entries {
+        if entry.file_name().to_string_lossy().starts_with(&format!("{FILE}.")) {
+            let _ = entry.remove_file();
+        }
+    }
+}
+
 /// Serde would otherwise take the bytes one by one.
 mod bytes {
     use serde::{Deserialize as _, Deserializer, Serializer};

@@ -8,9 +8,10 @@ use cap_std::fs::{Dir, OpenOptions};
 use super::intent::{INTENT, Intent, Step};
 use super::plan::{Obstacle, Skipped};
 use super::receipt::{RECEIPT, Receipt};
+use super::seal;
 use super::stage::Stage;
 use super::swap::{Run, Swapper};
-use crate::base::document::{read_json, write_json};
+use crate::base::document::{read_json, write_json_to};
 use crate::base::error::{ErrorKind, IoContext as _, Result, if_found};
 use crate::base::failpoint::failpoint;
 use crate::base::path::RealPath;
@@ -37,7 +38,8 @@ impl Site {
         let new_folders = state_path.ancestors().take_while(|folder| !folder.exists()).count();
         fs_err::create_dir_all(&state_path)?;
         if new_folders > 0 {
-            state_path.ancestors().skip(1).take(new_folders).try_for_each(durable::sync_folder)?;
+            let mut parents = state_path.ancestors().skip(1).take(new_folders);
+            parents.try_for_each(|parent| durable::sync_folder("target-create-sync", parent))?;
         }
         let folder = durable::open_folder(root).at("open", root)?;
         let state = folder.open_dir(STATE_FOLDER).at("open", &state_path)?;
@@ -57,6 +59,11 @@ impl Site {
     /// `journalled` is this home's own committed work, which may not have been armed yet.
     pub(super) fn recover(&self, journalled: Option<&Intent>) -> Result<Vec<Skipped>> {
         let stage = Stage::find(self)?;
+        if needs_recovery(&self.root) {
+            // The dead writer may have armed or disarmed the folder without syncing that.
+            durable::sync_entry("recovery-sync", &self.state, ".").at("write in", &self.root)?;
+            seal::sweep(&self.state);
+        }
         if let (Some(stage), Some(ours)) = (&stage, journalled)
             && read_intent(&stage.folder, &self.root)
                 .ok()
@@ -86,7 +93,7 @@ impl Site {
     pub(super) fn arm(&self, stage: &Stage) -> Result<()> {
         failpoint("arm")
             .and_then(|()| stage.folder.rename(INTENT, &self.state, INTENT))
-            .and_then(|()| durable::sync_entry(&self.state, "."))
+            .and_then(|()| durable::sync_entry("arm-sync", &self.state, "."))
             .at("write in", self.root.join(STATE_FOLDER))
     }
 
@@ -117,7 +124,7 @@ impl Site {
         // Durably gone before the stage is, or a half-deleted old copy could be swapped back in.
         failpoint("disarm")
             .and_then(|()| self.state.remove_file(INTENT))
-            .and_then(|()| durable::sync_entry(&self.state, "."))
+            .and_then(|()| durable::sync_entry("disarm-sync", &self.state, "."))
             .at("write in", self.root.join(STATE_FOLDER))?;
         Ok(skipped)
     }
@@ -135,9 +142,7 @@ impl Site {
         receipt
             .owners
             .retain(|owner, _| receipt.skills.values().any(|entry| entry.owner == *owner));
-        let bytes = write_json(&receipt)?;
-        failpoint("receipt")
-            .and_then(|()| durable::replace_file_in(&self.state, RECEIPT, &bytes))
+        durable::replace_file_in(&self.state, RECEIPT, 0o666, |file| write_json_to(file, &receipt))
             .at("write", self.root.join(STATE_FOLDER).join(RECEIPT))
     }
 

@@ -1,6 +1,6 @@
 //! The folder in which new copies are made ready, and into which old ones are swapped.
 
-use std::io;
+use std::io::{self, Write as _};
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::{Dir, Permissions, PermissionsExt as _};
@@ -59,7 +59,8 @@ impl Stage {
         let [beside, inside] = Self::places(&site.root);
         site.state.create_dir(INSIDE).at("create", &inside)?;
         if !is_target {
-            return Self::open(site, inside);
+            // No agent looks there.
+            return Ok(Self { manifests: Manifests::Named, ..Self::open(site, inside)? });
         }
         let moved = failpoint("stage-beside").and_then(|()| {
             let (parent, name) = open_parent(&beside)?;
@@ -88,10 +89,12 @@ impl Stage {
         staged: impl Iterator<Item = (usize, &'a Stamps)> + Clone,
     ) -> Result<()> {
         let sync = || {
-            self.folder.write(INTENT, serde_json::to_vec(intent)?)?;
-            failpoint("stage-sync")?;
+            failpoint("intent-write")?;
+            let mut file = io::BufWriter::with_capacity(64 << 10, self.folder.create(INTENT)?);
+            serde_json::to_writer(&mut file, intent)?;
+            file.flush()?;
             let count: usize = staged.clone().map(|(_, stamps)| stamps.len()).sum();
-            if count > FEW_FILES && durable::sync_file_system(&self.folder)? {
+            if count > FEW_FILES && durable::sync_file_system("stage-sync", &self.folder)? {
                 return Ok(());
             }
             let entries = staged
@@ -100,14 +103,15 @@ impl Stage {
             for (number, (path, _)) in entries.filter(|(_, (_, stamp))| !stamp.kind().is_symlink())
             {
                 durable::sync_entry(
+                    "stage-sync",
                     &self.new,
                     Path::new(&number.to_string()).join(path).components(),
                 )?;
             }
             [INTENT, "new", "."]
                 .iter()
-                .try_for_each(|name| durable::sync_entry(&self.folder, name))?;
-            durable::sync_entry(&self.parent, ".")
+                .try_for_each(|name| durable::sync_entry("stage-sync", &self.folder, name))?;
+            durable::sync_entry("stage-sync", &self.parent, ".")
         };
         sync().at("write in", &self.path)
     }

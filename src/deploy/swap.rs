@@ -14,7 +14,7 @@ use super::intent::{Step, Transition};
 use super::plan::Obstacle;
 use super::site::Site;
 use super::stage::{Stage, remove_entry};
-use crate::base::error::{Error, ErrorKind, IoContext as _, Result};
+use crate::base::error::{Error, ErrorKind, IoContext as _, Result, if_found};
 use crate::base::failpoint::failpoint;
 use crate::folder::checkout::{Manifests, reveal_manifests};
 use crate::folder::scan::{Content, scan};
@@ -71,14 +71,10 @@ impl Swapper<'_> {
         let parents: BTreeSet<_> =
             steps.iter().flat_map(|step| step.path.as_ref().ancestors().skip(1)).collect();
         let sync = |parent: &Path| {
-            crate::base::error::if_found(durable::sync_entry(
-                &self.site.folder,
-                Path::new(".").join(parent),
-            ))
+            let parent = Path::new(".").join(parent);
+            if_found(durable::sync_entry("swap-sync", &self.site.folder, parent)).map(drop)
         };
-        failpoint("swap-sync")
-            .and_then(|()| parents.into_iter().try_for_each(|parent| sync(parent).map(drop)))
-            .at("write in", &self.site.root)?;
+        parents.into_iter().try_for_each(sync).at("write in", &self.site.root)?;
         Ok(outcomes)
     }
 
@@ -121,7 +117,9 @@ impl Swapper<'_> {
             (Some(before), None) => self.move_out(places, before)?,
             (Some(before), Some(after)) => self.replace(places, before, after)?,
         };
-        if is_exposed && outcome.is_none() {
+        if is_exposed && before.is_some() && outcome.is_none() {
+            // Or a power cut could bring the old copy back, half deleted.
+            durable::sync_entry("swap-sync", &parent, ".").at("write in", &self.site.root)?;
             self.discard(places).at("remove a folder in", &self.stage.path)?;
         }
         Ok(outcome)
@@ -280,15 +278,17 @@ fn patiently<T>(rename: impl Fn() -> io::Result<T>) -> io::Result<T> {
     rename()
 }
 
+/// What is wrong with one path costs that step. What is wrong with the disk ends the run, so that
+/// the next writer finishes all of it.
 fn refused(error: io::Error, shown: &Path) -> Outcome {
     let is_busy = error.kind() == io::ErrorKind::ResourceBusy;
-    Ok(Err::<(), _>(error).at("swap", shown).err().map(|error| {
-        Obstacle::Failed(if is_busy {
-            error.with_hint("stop what holds or mounts it, then run `skillstow sync`")
-        } else {
-            error
-        })
-    }))
+    Err(error).at("swap", shown).or_else(|error| match error {
+        _ if error.is_disk_fault() => Err(error),
+        _ if is_busy => Ok(Some(Obstacle::Failed(
+            error.with_hint("stop what holds or mounts it, then run `skillstow sync`"),
+        ))),
+        _ => Ok(Some(Obstacle::Failed(error))),
+    })
 }
 
 fn lost(shown: &Path) -> Obstacle {

@@ -13,6 +13,7 @@ use crate::base::document::Versioned as _;
 use crate::base::error::{Error, Result};
 use crate::base::path::RealPath;
 use crate::base::progress::{Progress, Task};
+use crate::catalog::Settings;
 use crate::object::{SnapshotId, TreeId, TreePath};
 use crate::store::{HomeLock, Operation, OperationId, OperationLog, Store};
 
@@ -60,9 +61,8 @@ impl Deployer<'_> {
     pub(crate) fn recover(&self, known: &[RealPath]) -> Result<Vec<Skipped>> {
         let mut skipped = Vec::new();
         if let Some(operation) = self.log().unfinished::<Intent>()? {
-            if let Some(head) = operation.head_after {
-                self.store.set_head(self.lock, head)?;
-            }
+            self.log().sync(self.lock)?;
+            self.advance_home(&operation)?;
             for intent in operation.targets.iter().filter(|intent| needs_recovery(&intent.root)) {
                 skipped.extend(self.recover_site(&intent.root, Some(intent)));
             }
@@ -75,13 +75,24 @@ impl Deployer<'_> {
         Ok(skipped)
     }
 
+    /// The settings go first, so that no reader finds a snapshot that names a slot without a path.
+    fn advance_home<T>(&self, operation: &Operation<T>) -> Result<()> {
+        if let Some(sides) = &operation.settings {
+            let [before, after]: [Settings; 2] = serde_json::from_value(sides.clone().into())
+                .map_err(|error| Error::damaged("the journal", error))?;
+            Settings::change(self.store.layout(), self.lock, [&before, &after])?;
+        }
+        let head = operation.head_after.filter(|head| Some(*head) != operation.head_before);
+        head.map_or(Ok(()), |head| self.store.set_head(self.lock, head))
+    }
+
     /// A folder that cannot be recovered stays armed, and holds up no other.
     fn recover_site(&self, root: &RealPath, journalled: Option<&Intent>) -> Vec<Skipped> {
         let recovered = Site::lock(root, self.progress).and_then(|site| site.recover(journalled));
         recovered.unwrap_or_else(|error| vec![whole_site(root, error)])
     }
 
-    /// A folder that cannot be locked costs only its own steps.
+    /// A folder that cannot be locked costs only its own steps, unless the disk is at fault.
     pub(crate) fn lock_sites(&self, plans: &[SitePlan]) -> LockedSites {
         let mut roots: Vec<_> =
             plans.iter().filter(|plan| !plan.is_empty()).map(|plan| &plan.root).collect();
@@ -105,20 +116,15 @@ impl Deployer<'_> {
         let committed = self
             .prepare(&commit, plans, sites, &mut works, &mut skipped)
             .and_then(|()| self.commit(commit, &works));
-        let Ok(Some(operation)) = committed else {
+        let operation = match committed {
+            Ok(Some(operation)) => operation,
             // An error may come after the journal got its name, and then the stages are needed.
-            if !self.log().has_unfinished() {
+            Err(error) if self.log().has_unfinished() => return Err(unfinished(error)),
+            uncommitted => {
                 // The next writer removes what cannot be removed now.
                 works.into_iter().for_each(|work| drop(work.stage.remove()));
+                return uncommitted.map(|_| (None, skipped));
             }
-            return committed.map(|_| (None, skipped));
-        };
-        let unfinished = |error: Error| {
-            let hint = format!(
-                "the change is committed: {}, or `skillstow sync`, to finish it",
-                error.hint()
-            );
-            error.with_hint(hint)
         };
         skipped.extend(self.finish(&operation, works).map_err(unfinished)?);
         Ok((Some(operation.id), skipped))
@@ -139,6 +145,7 @@ impl Deployer<'_> {
                 Some(Ok(site)) => {
                     works.push(Work::begin(self.store, site, plan, occasion, skipped)?)
                 }
+                Some(Err(error)) if error.is_disk_fault() => return Err(error.clone()),
                 Some(Err(error)) => skipped.push(whole_site(&plan.root, error.clone())),
                 None => {}
             }
@@ -187,11 +194,7 @@ impl Deployer<'_> {
 
     fn finish(&self, operation: &Operation<()>, mut works: Vec<Work<'_>>) -> Result<Vec<Skipped>> {
         let _task = Task::begin(self.progress, "Swapping copies in", None);
-        if let Some(head) =
-            operation.head_after.filter(|_| operation.head_after != operation.head_before)
-        {
-            self.store.set_head(self.lock, head)?;
-        }
+        self.advance_home(operation)?;
         let skipped = works.par_iter_mut().map(|work| {
             work.site.arm(&work.stage)?;
             let skipped = work.site.carry_out(&mut work.intent, &work.stage, Run::First)?;
@@ -210,4 +213,10 @@ impl Deployer<'_> {
 
 fn whole_site(root: &RealPath, error: Error) -> Skipped {
     Skipped { root: root.clone(), path: TreePath::default(), obstacle: Obstacle::Failed(error) }
+}
+
+fn unfinished(error: Error) -> Error {
+    let hint =
+        format!("the change is committed: {}, or `skillstow sync`, to finish it", error.hint());
+    error.with_hint(hint)
 }

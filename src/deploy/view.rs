@@ -1,5 +1,6 @@
 //! Looking at a target, without a lock.
 
+use std::path::Path;
 use std::sync::OnceLock;
 
 use cap_std::fs::Dir;
@@ -9,11 +10,15 @@ use super::receipt::Receipt;
 use super::seal::{Seal, Seals, all_predate, file_system_time};
 use crate::base::error::{IoContext as _, Result, if_found};
 use crate::base::path::RealPath;
+use crate::folder::Stamp;
+use crate::folder::scan::Scan;
 use crate::folder::scan::scan;
 use crate::folder::{FileTime, STATE_FOLDER};
 use crate::object::{Node, TreePath};
 use crate::store::Hashing;
 use crate::store::durable::{Place, open_folder};
+
+const REREADS: usize = 3;
 
 /// How far the stat cache is used.
 #[derive(Clone, Copy)]
@@ -86,10 +91,7 @@ impl View {
             return Ok(None);
         }
         let began = self.began.get_or_init(|| file_system_time(self.state.as_ref()?).ok());
-        // A writer may swap the copy and delete the old one while it is being read.
-        let scanned =
-            scan(place, &shown, &mut Hashing).or_else(|_| scan(place, &shown, &mut Hashing));
-        let Some(found) = scanned? else { return Ok(None) };
+        let Some(found) = scan_whole(place, &shown)? else { return Ok(None) };
         let content = found.content.significant();
         if let (Some(began), []) = (began, &found.special[..])
             && all_predate(&found.stamps, *began)
@@ -131,4 +133,18 @@ impl View {
             seals.save(state);
         }
     }
+}
+
+/// A writer may swap the copy and delete the old one while it is being read. What was read of it
+/// is then neither version, so the path is read again.
+fn scan_whole(place: Place<'_>, shown: &Path) -> Result<Option<Scan>> {
+    let inode = || Stamp::at(place.folder, place.name).ok().map(|stamp| stamp.inode);
+    for _ in 0..REREADS {
+        let before = inode();
+        let scanned = scan(place, shown, &mut Hashing);
+        if scanned.is_ok() && inode() == before {
+            return scanned;
+        }
+    }
+    scan(place, shown, &mut Hashing)
 }

@@ -13,7 +13,7 @@ use crate::base::failpoint::failpoint;
 use crate::object::{BlobId, Name, Node, TreeId, TreePath};
 use crate::skill::is_manifest;
 use crate::store::Store;
-use crate::store::durable::Place;
+use crate::store::durable::{Place, sync_entry};
 
 /// Ends the name of a `SKILL.md` that agents must not find yet.
 const DISGUISE: &str = ".skillstow-staged";
@@ -50,7 +50,8 @@ pub(crate) fn reveal_manifests(folder: &Dir) -> io::Result<()> {
         if let Some(plain) = name.to_str().and_then(|name| name.strip_suffix(DISGUISE))
             && plain.eq_ignore_ascii_case(crate::skill::MANIFEST)
         {
-            folder.rename(&name, folder, plain)?;
+            failpoint("reveal").and_then(|()| folder.rename(&name, folder, plain))?;
+            sync_entry("reveal-sync", folder, ".")?;
         } else if entry.file_type()?.is_dir() {
             reveal_manifests(&entry.open_dir()?)?;
         }

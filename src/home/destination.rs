@@ -145,7 +145,8 @@ impl Home {
             } else {
                 canonical
             };
-            Ok(Some(Wanted { canonical, deployed, owner: owner.clone() }))
+            let is_allowed = !current.catalog.trust.revoked_trees.contains_key(&deployed);
+            Ok(is_allowed.then(|| Wanted { canonical, deployed, owner: owner.clone() }))
         };
         let mut goal = Goal::empty(root);
         for (skill, wanted) in skills.iter().zip(skills.par_iter().map(want).collect::<Vec<_>>()) {
@@ -196,9 +197,13 @@ impl Home {
                 });
             }
         }
-        self.check_signed(current, project, notices)?;
+        self.unsigned_pins(current, project).into_iter().for_each(|need| notices.stop(need));
         for (id, pin) in &project.lock.pins {
-            if let Some(refusal) = current.catalog.refusal(pin.tree)? {
+            let mut trees =
+                [pin.tree].into_iter().chain(pin.targets.values().map(|placement| placement.tree));
+            if let Some(refusal) =
+                trees.find_map(|tree| current.catalog.refusal(tree).transpose()).transpose()?
+            {
                 notices.needs.push(refusal.need(id, &[]));
                 continue;
             }

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use serde::Serialize;
 
 use super::Home;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::progress::Task;
 use crate::catalog::Catalog;
 use crate::catalog::layout::Shelf;
@@ -81,6 +81,8 @@ impl Home {
             match log.get::<Intent>(id) {
                 Ok(operation) if operation.targets.iter().flat_map(Intent::displaced).all(|node| walk.is_whole(node, 0)) => {}
                 Ok(_) => report.add("operation", format_args!("operation {id} cannot be undone whole: files that it replaced are damaged or missing")),
+                // `gc` has given it up meanwhile.
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
                 Err(error) => report.add("operation", error),
             }
         }

@@ -11,8 +11,12 @@ use super::{Change, Home, Plan};
 use crate::base::error::Result;
 use crate::base::notice::counted;
 use crate::deploy::{Intent, Receipt};
+use crate::exchange::pool::folder::PoolFolder;
+use crate::object::SnapshotId;
 use crate::object::{Node, TreeId};
 use crate::project::{LOCK, Lock, Original};
+use crate::project::{Project, Sides};
+use crate::store::History;
 use crate::store::{Closure, HomeLock, OperationId, OperationLog};
 
 pub(super) struct Collection {
@@ -36,6 +40,23 @@ impl Home {
             chore: Some(Chore::Collect(Collection { cutoff })),
             ..Request::default()
         })
+    }
+
+    /// The revisions that the next merges will start from, and those that vouch for known locks.
+    fn revisions_in_use(&self) -> Result<Vec<SnapshotId>> {
+        let current = self.current()?;
+        let mut revisions: Vec<_> = self.remote_heads().into_values().flatten().collect();
+        if let Some(path) = &current.settings.pool {
+            let pool =
+                PoolFolder::open(&self.store, &self.environment.real_path(path)?, self.caching())?;
+            revisions.extend(pool.tips(&History::load(&self.store, current.head)?));
+        }
+        for root in KnownFolders::load(self.store.layout())?.others {
+            if let Ok(project) = Project::load(&root, Sides::Refuse) {
+                revisions.extend(self.vouching(&current, &project).0);
+            }
+        }
+        Ok(revisions)
     }
 }
 
@@ -132,7 +153,7 @@ impl Collection {
         let absent = store.absent()?;
         let (mut live, mut old_catalogs) = (Closure::new(store, absent.clone()), BTreeSet::new());
         let mut kept_catalogs = BTreeSet::new();
-        let needed: BTreeSet<_> = heads.iter().copied().collect();
+        let needed: BTreeSet<_> = heads.iter().copied().chain(home.revisions_in_use()?).collect();
         for found in store.ancestry(heads) {
             let (id, snapshot) = found?;
             if is_old(snapshot.body.time) && !needed.contains(&id) {

@@ -14,6 +14,7 @@ mod look;
 mod plan;
 mod pool;
 mod project;
+mod push;
 mod repair;
 mod share;
 mod status;
@@ -36,6 +37,7 @@ pub use plan::{
 };
 pub use pool::{PoolReview, PoolStatus};
 pub use project::LockOptions;
+pub use push::PushOptions;
 pub use share::{Incoming, MergeOptions, RemoteInfo};
 pub use status::{CopyStatus, ProjectStatus, Status, TargetStatus};
 pub use trust::Trust;
@@ -108,6 +110,24 @@ impl Home {
         })
     }
 
+    /// Readers take no lock, so a writer's new copies can look like edits to one that has read the
+    /// old head. A result that is not `settled` is therefore worked out again if head has moved.
+    fn without_lock<T>(
+        &self,
+        read: impl Fn() -> Result<T>,
+        is_settled: impl Fn(&T) -> bool,
+    ) -> Result<T> {
+        const REREADS: usize = 8;
+        for _ in 0..REREADS {
+            let head = self.store.load_head()?;
+            let result = read()?;
+            if is_settled(&result) || self.store.load_head()? == head {
+                return Ok(result);
+            }
+        }
+        read()
+    }
+
     fn progress(&self) -> &dyn Progress {
         &*self.options.progress
     }
@@ -117,7 +137,7 @@ impl Home {
             layout: self.store.layout(),
             offline: self.options.offline,
             may_prompt: self.options.may_prompt,
-            progress: self.progress(),
+            progress: &self.options.progress,
         }
     }
 }

@@ -9,6 +9,7 @@ use super::destination::refuse_overlap;
 use super::plan::{PoolRequest, Request};
 use super::{Change, Current, Home, Incoming, Plan};
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::notice::{Need, Notices};
 use crate::base::path::RealPath;
 use crate::catalog::layout::{HEADER, Shelf};
 use crate::catalog::{Catalog, Settings};
@@ -18,6 +19,8 @@ use crate::exchange::Offer;
 use crate::exchange::pool::Pool;
 use crate::exchange::pool::folder::PoolFolder;
 use crate::exchange::pool::git::Commits;
+use crate::folder::compare::FileChangeKind;
+use crate::object::Node;
 use crate::object::TreePath;
 use crate::source::git::command::Git;
 use crate::store::History;
@@ -30,6 +33,8 @@ pub struct PoolStatus {
     pub path: RealPath,
     /// The skills and records that have been edited by hand.
     pub edits: Vec<TreePath>,
+    /// It lacks the catalog's newest snapshot, which `commit` brings there.
+    pub behind: bool,
     /// Why it could not be compared.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
@@ -92,8 +97,22 @@ impl Home {
         let root = self.pool_root(&current.settings, folder)?;
         let pool = self.open_pool(&current.catalog, &root)?;
         let offer = Offer { tips: pool.tips(), has_unsigned_edits: false, ..pool.offer()? };
-        let hand_edits = Some([pool.signed()?.root(), pool.files.root()]);
+        let signed = pool.signed()?;
+        let mut notices = Notices::default();
+        for problem in self.conflict_markers(&signed, &pool.files)? {
+            notices.stop(Need::manual("conflicted", problem));
+        }
+        if let Some(tip) =
+            offer.tips.iter().find(|tip| Catalog::at(&self.store, Some(**tip)).is_err())
+        {
+            let message = format!(
+                "no commit of the pool has the files that snapshot {tip:.12} signed, so any change to them since is part of this plan"
+            );
+            notices.warn("unsigned-edits", message);
+        }
+        let hand_edits = Some([signed.root(), pool.files.root()]);
         Ok(Incoming {
+            notices,
             offer,
             hand_edits,
             pool: Some(root),
@@ -135,6 +154,7 @@ impl Home {
         problems.extend(unknown.map(|key| format!("{key} signed a snapshot and is not a listed signer; send only plain edits, without `snapshots/`")));
 
         let signed = pool.signed()?;
+        problems.extend(self.conflict_markers(&signed, &pool.files)?);
         let mut before = base.map_or_else(|| signed.clone(), |base| base.files.clone());
         before.trust = signed.trust;
         let preview = curate::preview(
@@ -156,6 +176,31 @@ impl Home {
             .map(Change::Skill)
             .chain(preview.changes.records.into_iter().map(Change::Record));
         Ok(PoolReview { changes: changes.collect(), diffs, problems })
+    }
+
+    /// Only a file that gains them counts, since a skill about git may show some.
+    fn conflict_markers(&self, signed: &Catalog<'_>, files: &Catalog<'_>) -> Result<Vec<String>> {
+        let mut problems = Vec::new();
+        for unit in signed.differences(files)? {
+            let (Some(skill), Some(Node::Folder(before)), Some(Node::Folder(after))) =
+                (unit.skill(), unit.before, unit.after)
+            else {
+                continue;
+            };
+            for file in self.diff_trees(&skill, Some(before), Some(after))?.files {
+                let patch = file
+                    .patch
+                    .filter(|_| file.change == FileChangeKind::Changed)
+                    .unwrap_or_default();
+                if ["\n+<<<<<<< ", "\n+>>>>>>> "].iter().all(|marker| patch.contains(marker)) {
+                    problems.push(format!(
+                        "`{}` of `{skill}` has git's conflict markers; resolve them first",
+                        file.path
+                    ));
+                }
+            }
+        }
+        Ok(problems)
     }
 
     fn pool_at(&self, root: &RealPath, typed: &str) -> Result<Pool<'_>> {
@@ -210,9 +255,12 @@ impl Home {
     pub(super) fn pool_status(&self, current: &Current<'_>) -> Result<Option<PoolStatus>> {
         let Some(path) = &current.settings.pool else { return Ok(None) };
         let path = self.environment.real_path(path)?;
+        let mut behind = false;
         let edits = self.pool_root(&current.settings, Some(&path)).and_then(|root| {
-            let edits = PoolFolder::open(&self.store, &root, self.caching())?
-                .hand_edits(&History::load(&self.store, current.head)?)?;
+            let folder = PoolFolder::open(&self.store, &root, self.caching())?;
+            let history = History::load(&self.store, current.head)?;
+            behind = folder.tips(&history) != Vec::from_iter(current.head);
+            let edits = folder.hand_edits(&history)?;
             edits.ok_or_else(|| {
                 Error::invalid(
                     "it has snapshots that are not in the catalog",
@@ -221,6 +269,6 @@ impl Home {
             })
         });
         let problem = edits.as_ref().err().map(|error| format!("{error}; {}", error.hint()));
-        Ok(Some(PoolStatus { path, edits: edits.unwrap_or_default(), problem }))
+        Ok(Some(PoolStatus { path, edits: edits.unwrap_or_default(), behind, problem }))
     }
 }

@@ -4,17 +4,18 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::plan::{Change, Chore, Request, StoreAction};
+use super::plan::Request;
 use super::{Current, Home, Plan, SyncOptions};
 use crate::base::error::{Error, Result};
 use crate::base::merge::Side;
 use crate::base::name::suggest;
-use crate::base::notice::{Need, Notices, counted};
+use crate::base::notice::Notices;
 use crate::catalog::{ProfileName, RemoteName};
+
 use crate::curate::merge::Merge;
-use crate::curate::{Edit as _, Session};
+use crate::curate::{Edit, Session};
 use crate::exchange::Offer;
-use crate::exchange::remote::{Address, Pushed, Remote};
+use crate::exchange::remote::{Address, Remote};
 use crate::folder::intake::Limits;
 use crate::object::{SnapshotId, TreeId};
 use crate::store::History;
@@ -32,6 +33,7 @@ pub struct Incoming {
     pub(super) pool: Option<crate::base::path::RealPath>,
     pub(super) remote: Option<(RemoteName, Address)>,
     pub(super) message: String,
+    pub(super) notices: Notices,
 }
 
 /// How incoming history is taken.
@@ -58,47 +60,6 @@ pub struct RemoteInfo {
     pub url: String,
     /// The snapshots that it lacked when it was last reached.
     pub unpushed: usize,
-}
-
-pub(super) struct Push {
-    address: Address,
-    head: SnapshotId,
-    count: usize,
-}
-
-impl Push {
-    pub(super) fn change(&self) -> Option<Change> {
-        (self.count > 0).then(|| {
-            Change::store(
-                StoreAction::Push,
-                format!("{} to {}", counted(self.count, "snapshot"), self.address),
-            )
-        })
-    }
-
-    /// It takes no lock here: the remote's own head decides between two pushers.
-    pub(super) fn send(&self, home: &Home) -> Result<Option<Need>> {
-        Ok(refusal(
-            &home
-                .remote_at(self.address.clone(), &Limits::default())
-                .push(self.head, home.options.dry_run)?,
-        ))
-    }
-}
-
-fn refusal(pushed: &Pushed) -> Option<Need> {
-    match pushed {
-        Pushed::Snapshots(_) => None,
-        Pushed::Behind => Some(Need::run(
-            "behind",
-            "the remote has snapshots that are not here, so nothing was pushed",
-            &["pull"],
-        )),
-        Pushed::UnsignedEdits => Some(Need::manual(
-            "pool-edited",
-            "the remote's files have unsigned edits; run `skillstow commit` in a clone of it first",
-        )),
-    }
 }
 
 impl Home {
@@ -171,7 +132,7 @@ impl Home {
     pub fn plan_merge(&self, incoming: &Incoming, options: MergeOptions) -> Result<Plan<'_>> {
         let MergeOptions { trust, prefer, drop_revoked, profile, sync } = options;
         let Offer { tips, absent, has_unsigned_edits } = incoming.offer.clone();
-        let mut notices = Notices::default();
+        let mut notices = incoming.notices.clone();
         if has_unsigned_edits {
             notices.warn("unsigned-edits", "the pool has edits that nobody has signed, so this stays at its last signed snapshot; a signer runs `skillstow commit` in a clone of it");
         }
@@ -185,18 +146,7 @@ impl Home {
             drop_revoked,
             message: incoming.message.clone(),
         };
-        let remote = incoming.remote.clone();
-        let edit = Foreign(move |session: &mut Session<'_>| {
-            let message = merge.apply(session)?;
-            remote.iter().try_for_each(|(name, address)| {
-                name_remote(session, name, &address.to_setting())
-            })?;
-            if let Some(profile) = profile.as_ref().filter(|_| !session.notices.stops) {
-                session.draft.base.chosen_profile(profile)?;
-                session.settings.profile = profile.clone();
-            }
-            Ok(message)
-        });
+        let edit = Join { merge, remote: incoming.remote.clone(), profile };
         let pool = incoming.pool.clone().map(|root| super::plan::PoolRequest {
             root,
             committed: incoming.hand_edits.map(|[_, files]| files),
@@ -210,23 +160,7 @@ impl Home {
         })
     }
 
-    /// Plans sending a remote the snapshots that it lacks.
-    pub fn plan_push(&self, name: Option<&RemoteName>) -> Result<Plan<'_>> {
-        let (_, address) = self.named_remote(name)?;
-        let head = self.revision("HEAD")?;
-        let pushed = self.remote_at(address.clone(), &Limits::default()).push(head, true)?;
-        let mut request =
-            Request { fetched: Some((address.clone(), vec![head])), ..Request::default() };
-        match pushed {
-            Pushed::Snapshots(count) => {
-                request.chore = Some(Chore::Push(Push { address, head, count }))
-            }
-            refused => refusal(&refused).into_iter().for_each(|need| request.notices.stop(need)),
-        }
-        self.plan(request)
-    }
-
-    fn named_remote(&self, name: Option<&RemoteName>) -> Result<(RemoteName, Address)> {
+    pub(super) fn named_remote(&self, name: Option<&RemoteName>) -> Result<(RemoteName, Address)> {
         let remotes = crate::catalog::Settings::load(self.store.layout())?.remotes;
         let typed = name.map_or(DEFAULT_REMOTE, RemoteName::as_str);
         let found = remotes
@@ -249,7 +183,7 @@ impl Home {
         Ok(self.remote_at(Address::parse(setting, &self.environment)?, limits))
     }
 
-    fn remote_at(&self, address: Address, limits: &Limits) -> Remote<'_> {
+    pub(super) fn remote_at(&self, address: Address, limits: &Limits) -> Remote<'_> {
         Remote {
             address,
             store: &self.store,
@@ -259,7 +193,7 @@ impl Home {
         }
     }
 
-    fn remote_heads(&self) -> BTreeMap<String, Vec<SnapshotId>> {
+    pub(super) fn remote_heads(&self) -> BTreeMap<String, Vec<SnapshotId>> {
         fs_err::read(self.store.layout().remote_heads())
             .ok()
             .and_then(|bytes| serde_json::from_slice(&bytes).ok())
@@ -291,12 +225,35 @@ fn name_remote(session: &mut Session<'_>, name: &RemoteName, setting: &str) -> R
     ))
 }
 
-/// An edit whose trees and records are checked like anything else from outside.
-struct Foreign<F>(F);
+/// A merge, with the settings that a first one brings.
+struct Join {
+    merge: Merge,
+    remote: Option<(RemoteName, Address)>,
+    profile: Option<ProfileName>,
+}
 
-impl<F: crate::curate::Edit> crate::curate::Edit for Foreign<F> {
+impl Edit for Join {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
-        self.0.apply(session)
+        let head = session.lineage.parents.clone();
+        let message = self.merge.apply(session)?;
+        if let Some((name, address)) = &self.remote {
+            let is_clone = !session.settings.remotes.contains_key(name);
+            let is_behind = session.lineage.parents == head && self.merge.tips != head;
+            if let ([tip], true) =
+                (&self.merge.tips[..], is_clone && is_behind && !session.notices.stops)
+            {
+                let message = format!(
+                    "this home has all of that history, and has moved on from it; `skillstow restore {tip:.12}` goes back"
+                );
+                session.notices.warn("ahead", message);
+            }
+            name_remote(session, name, &address.to_setting())?;
+        }
+        if let Some(profile) = self.profile.as_ref().filter(|_| !session.notices.stops) {
+            session.draft.base.chosen_profile(profile)?;
+            session.settings.profile = profile.clone();
+        }
+        Ok(message)
     }
 
     fn is_foreign(&self) -> bool {

@@ -103,6 +103,10 @@ impl Home {
     }
 
     pub(super) fn inspect(&self, verify: bool, detail: Detail) -> Result<Status> {
+        self.without_lock(|| self.inspect_once(verify, detail), Status::is_clean)
+    }
+
+    fn inspect_once(&self, verify: bool, detail: Detail) -> Result<Status> {
         let (current, project) = (self.current()?, self.nearest_project()?);
         let Destinations { places, unplaced, notices } = self.destinations(
             &current,

@@ -67,6 +67,12 @@ impl Home {
     /// Plans trusting a key on this machine, or no longer.
     pub fn plan_trust(&self, key: Fingerprint, is_trusted: bool) -> Result<Plan<'_>> {
         let edit = move |session: &mut Session<'_>| {
+            if !is_trusted && session.draft.trust.signers.contains_key(&key) {
+                let message = format!(
+                    "the catalog lists that key, so it still counts; `skillstow signer revoke {key}` ends that"
+                );
+                session.notices.warn("still-listed", message);
+            }
             let trusted = &mut session.settings.trusted;
             _ = if is_trusted { trusted.insert(key.clone()) } else { trusted.remove(&key) };
             Ok(format!("{} {key}", if is_trusted { "Trust" } else { "Stop trusting" }))

@@ -128,6 +128,7 @@ impl Home {
         let (commit, upstreams) =
             match location.and_then(|location| self.follow(&location, &followed, &limits)) {
                 Ok(answer) => answer,
+                Err(error) if error.is_disk_fault() => return Err(error),
                 Err(error) => {
                     check.could_not_check(&shown, &followed, &error);
                     return Ok(());

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use toml_edit::{Array, DocumentMut, Item, Table, Value};
 
+use super::markers::Conflict;
 use super::markers::{self, Sides};
 use super::{FILE, Original, relative_path};
 use crate::agent::Agent;
@@ -55,27 +56,51 @@ pub(crate) struct ProjectFile {
 }
 
 impl ProjectFile {
-    pub(super) fn parse(original: Original, sides: Sides) -> Result<Self> {
-        let Some([ours, theirs]) = markers::split(FILE, &original.text, sides)? else {
-            let text = if original.node.is_some() { original.text.clone() } else { NEW.into() };
-            return Self::from_text(&text, original);
+    pub(crate) fn parse(
+        original: Original,
+        sides: Sides,
+        base: impl FnOnce() -> Option<String>,
+    ) -> Result<Self> {
+        match markers::split(FILE, &original.text, sides, base)? {
+            Some(conflict) => Self::resolve(&conflict, original),
+            None if original.node.is_some() => Self::from_text(&original.text.clone(), original),
+            None => Self::from_text(NEW, original),
+        }
+    }
+
+    fn resolve(conflict: &Conflict, original: Original) -> Result<Self> {
+        let read = |text: &str| Self::from_text(text, original.clone());
+        let (ours, theirs) = (read(&conflict.ours)?, read(&conflict.theirs)?);
+        let base = conflict.base.as_deref().and_then(|text| read(text).ok());
+        let routes = |file: Option<&Self>| {
+            let routes = file.into_iter().flat_map(Self::routes);
+            routes.map(|(skill, folder)| (skill.clone(), folder.clone())).collect::<BTreeSet<_>>()
         };
-        let (mut united, theirs) =
-            (Self::from_text(&ours, original)?, Self::from_text(&theirs, Original::default())?);
+        let wanted = markers::unite([base.as_ref(), Some(&ours), Some(&theirs)].map(routes));
+
+        let both = read(&conflict.both).ok().filter(Self::lists_each_skill_once);
+        let mut united = both.unwrap_or_else(|| ours.clone());
         united.is_edited = true;
-        united.require_signed |= theirs.require_signed;
-        if united.require_signed {
+        if theirs.require_signed && !united.require_signed {
+            united.require_signed = true;
             united.document.insert("require-signed", toml_edit::value(true));
         }
-        for (key, folder) in &theirs.keys {
-            theirs
-                .targets
-                .get(folder)
-                .into_iter()
-                .flatten()
-                .for_each(|skill| united.add(key, folder, skill));
+        for (skill, folder) in &routes(Some(&united)) - &wanted {
+            united.remove(&folder, &skill);
+        }
+        for (key, folder) in ours.keys.iter().chain(&theirs.keys) {
+            let skills = wanted.iter().filter(|(_, wanted_at)| wanted_at == folder);
+            skills.for_each(|(skill, _)| united.add(key, folder, skill));
         }
         Ok(united)
+    }
+
+    fn lists_each_skill_once(&self) -> bool {
+        let list = |key: &String| self.document.get("targets")?.get(key)?.get("skills")?.as_array();
+        self.keys
+            .keys()
+            .filter_map(list)
+            .all(|list| list.iter().map(Value::as_str).collect::<BTreeSet<_>>().len() == list.len())
     }
 
     fn from_text(text: &str, original: Original) -> Result<Self> {

@@ -1,11 +1,13 @@
 //! `skillstow.lock`: the exact tree of each skill, and where anyone can get it.
 
 use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::fmt::Write as _;
 
 use serde::Deserialize;
 use toml_edit::{Key, Value};
 
+use super::markers::Conflict;
 use super::markers::{self, Sides};
 use super::{LOCK, Original, relative_path};
 use crate::base::document::read_toml;
@@ -15,6 +17,7 @@ use crate::object::{SnapshotId, TreeId, TreePath};
 use crate::skill::SkillId;
 use crate::source::{GitRef, GitUrl};
 
+const RESTORE: &str = "restore it from version control; no pin has been changed";
 const HEADER: &str = "# Written by skillstow. Commit it, and change it with `skillstow lock` or `--project`.\nversion = 1\n";
 
 #[derive(Clone, Default)]
@@ -46,6 +49,23 @@ pub(crate) enum PinOrigin {
     Project(TreePath),
     /// No origin yields the tree, so the project carries it.
     Vendored,
+}
+
+impl Pin {
+    /// This pin for the folders that a merge of three entries leaves, if any.
+    fn with_targets_of(&self, sides @ [base, ..]: [Option<&Self>; 3]) -> Option<Self> {
+        let folders = sides.map(|pin| pin.into_iter().flat_map(|pin| pin.targets.keys()).collect());
+        let is_new = |placement: &&Placement| {
+            base.is_none_or(|base| base.targets.values().all(|old| old != *placement))
+        };
+        let mut placement = *self.targets.values().find(is_new).or(self.targets.values().next())?;
+        if placement.rendering == Rendering::Copy {
+            placement.tree = self.tree;
+        }
+        let targets: BTreeMap<_, _> =
+            markers::unite(folders).into_iter().map(|folder| (folder.clone(), placement)).collect();
+        (!targets.is_empty()).then(|| Self { targets, ..self.clone() })
+    }
 }
 
 impl PinOrigin {
@@ -100,28 +120,51 @@ struct Entry {
 }
 
 impl Lock {
-    pub(super) fn parse(original: Original, sides: Sides) -> Result<Self> {
+    pub(crate) fn parse(
+        original: Original,
+        sides: Sides,
+        base: impl FnOnce() -> Option<String>,
+    ) -> Result<Self> {
         if original.node.is_none() {
             return Ok(Self::default());
         }
-        let Some([ours, theirs]) = markers::split(LOCK, &original.text, sides)? else {
-            return Ok(Self { original: original.clone(), ..Self::from_text(&original.text)? });
+        let lock = match (markers::split(LOCK, &original.text, sides, base)?, sides) {
+            (Some(conflict), Sides::Unite(prefer)) => Self::resolve(&conflict, prefer)?,
+            _ => Self::from_text(&original.text)?,
         };
-        let (mut lock, theirs) = (
-            Self { original, had_markers: true, ..Self::from_text(&ours)? },
-            Self::from_text(&theirs)?,
-        );
-        let mut contested = Vec::new();
-        for (id, mut pin) in theirs.pins {
-            match (lock.pins.get_mut(&id), sides) {
-                (Some(mine), _) if mine.tree == pin.tree => mine.targets.append(&mut pin.targets),
-                (Some(_), Sides::Unite(Some(Side::Ours))) => {}
-                (Some(_), Sides::Unite(None)) => contested.push(id.to_string()),
-                _ => {
-                    lock.read.extend(theirs.read.get(&id).cloned().map(|read| (id.clone(), read)));
-                    lock.pins.insert(id, pin);
+        Ok(Self { original, ..lock })
+    }
+
+    /// Git merges by lines, so each side's entry may already be part of one and part of the other.
+    fn resolve(conflict: &Conflict, prefer: Option<Side>) -> Result<Self> {
+        let (ours, theirs) = (Self::unchecked(&conflict.ours)?, Self::unchecked(&conflict.theirs)?);
+        let base = conflict
+            .base
+            .as_deref()
+            .and_then(|text| Self::from_text(text).ok())
+            .unwrap_or_default();
+        let (mut lock, mut contested) = (Self { had_markers: true, ..Self::default() }, Vec::new());
+        for id in ours.pins.keys().chain(theirs.pins.keys()).collect::<BTreeSet<_>>() {
+            let pins = [&base, &ours, &theirs].map(|side| side.pins.get(id));
+            let [old, mine, new] = pins.map(|pin| pin.map(|pin| pin.tree));
+            let winner = match prefer {
+                _ if mine == new || new.is_none() || (mine.is_some() && new == old) => &ours,
+                _ if mine.is_none() || mine == old => &theirs,
+                Some(Side::Ours) => &ours,
+                Some(Side::Theirs) => &theirs,
+                None => {
+                    contested.push(id.to_string());
+                    continue;
                 }
-            }
+            };
+            lock.read.extend(winner.read.get(id).map(|read| (id.clone(), read.clone())));
+            lock.pins.extend(
+                winner
+                    .pins
+                    .get(id)
+                    .and_then(|pin| pin.with_targets_of(pins))
+                    .map(|pin| (id.clone(), pin)),
+            );
         }
         if contested.is_empty() {
             return Ok(lock);
@@ -135,12 +178,26 @@ impl Lock {
     }
 
     pub(crate) fn from_text(text: &str) -> Result<Self> {
-        let hint = "restore it from version control; no pin has been changed";
+        let lock = Self::unchecked(text)?;
+        let is_wrong = |pin: &Pin| {
+            pin.targets.values().any(|placement| {
+                placement.rendering == Rendering::Copy && placement.tree != pin.tree
+            })
+        };
+        let Some((id, pin)) = lock.pins.iter().find(|(_, pin)| is_wrong(pin)) else {
+            return Ok(lock);
+        };
+        let cause =
+            format!("`{id}` pins tree {:.12}, and another for a plain copy of it", pin.tree);
+        Err(Error::damaged(format_args!("`{LOCK}`"), cause).with_hint(RESTORE))
+    }
+
+    fn unchecked(text: &str) -> Result<Self> {
         let what = format!("`{LOCK}`");
         let header: Header =
-            read_toml(&what, text.as_bytes()).map_err(|error| error.with_hint(hint))?;
+            read_toml(&what, text.as_bytes()).map_err(|error| error.with_hint(RESTORE))?;
         check_version(&what, header.version, 1)?;
-        let pins = read_pins(text).map_err(|error| error.if_damaged(hint))?;
+        let pins = read_pins(text).map_err(|error| error.if_damaged(RESTORE))?;
 
         let starts: Vec<_> =
             text.match_indices("\n[skills.").map(|(at, _)| at + 1).chain([text.len()]).collect();
@@ -199,16 +256,6 @@ fn read_pin(id: &SkillId, entry: Entry) -> Result<Pin> {
         (None, None, None) => PinOrigin::Vendored,
         _ => return Err(damaged("needs all of `url`, `commit` and `path`")),
     };
-    if entry
-        .targets
-        .values()
-        .any(|placement| placement.rendering == Rendering::Copy && placement.tree != entry.tree)
-    {
-        return Err(damaged(&format!(
-            "pins tree {:.12}, and another for a plain copy of it",
-            entry.tree
-        )));
-    }
     let targets = entry
         .targets
         .into_iter()

@@ -11,16 +11,19 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 pub(crate) use file::{Copies, ProjectFile};
-pub(crate) use git_rules::git_rules;
+pub(crate) use git_rules::{git_rules, has_block, with_block};
 pub(crate) use lock::{Lock, Pin, PinOrigin, Placement, Rendering};
 pub(crate) use markers::Sides;
 
 use crate::agent::{Agent, Environment};
 use crate::base::error::{Error, ErrorKind, Result, if_found};
 use crate::base::path::RealPath;
+use crate::folder::STATE_FOLDER;
 use crate::folder::is_excluded;
+use crate::object::Name;
 use crate::object::{BlobId, Node, TreePath};
 use crate::skill::{SkillId, Text};
+use crate::source::git::command::Git;
 
 pub(crate) const FILE: &str = "skillstow.toml";
 pub(crate) const LOCK: &str = "skillstow.lock";
@@ -86,11 +89,15 @@ impl Project {
 
     /// Files that are not there yet are empty.
     pub(crate) fn load(root: &RealPath, sides: Sides) -> Result<Self> {
-        let file = ProjectFile::parse(Original::read(&root.join(FILE))?, sides)?;
+        let file = ProjectFile::parse(Original::read(&root.join(FILE))?, sides, || {
+            Git::merge_base_of(root, FILE)
+        })?;
         let project = Self {
             root: root.clone(),
             file,
-            lock: Lock::parse(Original::read(&root.join(LOCK))?, sides)?,
+            lock: Lock::parse(Original::read(&root.join(LOCK))?, sides, || {
+                Git::merge_base_of(root, LOCK)
+            })?,
         };
         project.check_folders().map(|()| project)
     }
@@ -105,7 +112,11 @@ impl Project {
     }
 
     pub(crate) fn check_folders(&self) -> Result<()> {
-        self.folders().into_iter().try_for_each(|folder| self.target(folder).map(drop))
+        let state = Name::new(STATE_FOLDER)?;
+        self.inside(&TreePath::default().join(&state))?;
+        self.folders().into_iter().try_for_each(|folder| {
+            self.target(folder).and_then(|_| self.inside(&folder.join(&state))).map(drop)
+        })
     }
 
     /// The real path of something in the project, which no link may lead out of it.

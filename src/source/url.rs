@@ -87,7 +87,12 @@ impl<'a> Parts<'a> {
         if scheme == "file" {
             return Some(Self { scheme, user_info: None, place: rest, query: None });
         }
-        let authority = rest.split('/').next().unwrap_or_default();
+        let mut authority = rest.split('/').next().unwrap_or_default();
+        let port = authority.rsplit_once(':').map(|(_, port)| port);
+        if port.is_some_and(|port| !port.contains(['@', ']']) && port.parse::<u16>().is_err()) {
+            // That is no port, so it is the start of a password with a slash in it.
+            authority = rest;
+        }
         let user_info = authority.rfind('@').map(|at| &rest[..at]);
         let rest = &rest[user_info.map_or(0, |user_info| user_info.len() + 1)..];
         let (place, query) =

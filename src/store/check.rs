@@ -63,7 +63,7 @@ impl Store {
             fs_err::rename(&path, &aside)?;
             moved.push(aside);
         }
-        durable::sync_folder(&self.layout.packs())?;
+        durable::sync_folder("pack-retire-sync", &self.layout.packs())?;
         rewritten.inspect(|path| self.packs.write().forget(path));
         self.packs.write().reload(&self.layout.packs()).map(|()| moved)
     }

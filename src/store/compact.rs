@@ -14,9 +14,13 @@ use crate::base::failpoint::failpoint;
 const MAX_PACKS: usize = 16;
 
 impl Store {
-    /// Removes what dead writers left, and merges small packs if there are too many.
+    /// Removes the unfinished packs of dead writers.
+    pub(crate) fn sweep(&self, _lock: &HomeLock) -> Result<()> {
+        pack_writer::sweep(&self.layout.incoming())
+    }
+
+    /// Merges small packs if there are too many.
     pub(crate) fn tidy(&self, _lock: &HomeLock) -> Result<()> {
-        pack_writer::sweep(&self.layout.incoming())?;
         let mut packs = self.packs.read().readable.clone();
         if packs.len() <= MAX_PACKS {
             return Ok(());

@@ -1,14 +1,16 @@
 //! Every sync and atomic rename, and the calls that differ between systems.
 //!
 //! A referent is durable before anything refers to it: content, then its name, then the folder.
+//! Each sync and rename is a fail point. Those of a file are named after it, as in `head-rename`.
 
-use std::fs::Permissions;
-use std::io::{self, Write as _};
+use std::fmt::Display;
+use std::fs::{File, Permissions};
+use std::io::{self, BufWriter, Write as _};
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::PermissionsExt as _;
 use std::path::Path;
 
-use cap_std::fs::Dir;
+use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt as _};
 use rustix::fs::{Mode, OFlags, RenameFlags};
 use rustix::io::Errno;
 use tempfile::NamedTempFile;
@@ -27,67 +29,107 @@ pub(crate) fn open_folder(path: &Path) -> io::Result<Dir> {
     Dir::open_ambient_dir(path, cap_std::ambient_authority())
 }
 
-pub(crate) fn sync_folder(path: &Path) -> Result<()> {
-    Ok(fs_err::File::open(path)?.sync_all()?)
+pub(crate) fn sync_folder(step: impl Display, path: &Path) -> Result<()> {
+    open_folder(path).and_then(|folder| sync_entry(step, &folder, ".")).at("write in", path)
 }
 
-/// Replaces a private file, so that readers and crashes find the old bytes or the new.
+/// Replaces a private file, so that readers and crashes find the old bytes or the new. The caller
+/// holds the home's lock.
 pub(crate) fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
-    let (folder, file) = write_beside(path, bytes)?;
-    file.persist(path).at("replace", path)?;
-    sync_folder(folder)
+    let (folder, name) = split(path);
+    let replace = |folder| replace_file_in(&folder, name, 0o600, |file| file.write_all(bytes));
+    open_folder(folder).and_then(replace).at("write", path)
 }
 
-/// Like [`replace_file`], for a file of any size that others may read too.
+/// Like [`replace_file`], through a handle. The caller holds the folder's lock, so one temporary
+/// name will do, and crashes cannot make such files pile up.
+pub(crate) fn replace_file_in(
+    folder: &Dir,
+    name: &str,
+    mode: u32,
+    fill: impl FnOnce(&mut dyn io::Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let (temporary, step) = (format!("{name}.new"), stem(name));
+    let replace = || {
+        let mut options = OpenOptions::new();
+        options.write(true).create(true).truncate(true).mode(mode);
+        let file = folder.open_with(&temporary, &options)?.into_std();
+        fill_and_sync(step, &file, |file| fill(file))?;
+        failpoint(format_args!("{step}-rename"))?;
+        folder.rename(&temporary, folder, name)
+    };
+    replace().inspect_err(|_| _ = folder.remove_file(&temporary))?;
+    sync_entry(format_args!("{step}-folder-sync"), folder, ".")
+}
+
+/// Like [`replace_file`], without a lock, for a file of any size that others may read too.
 pub(crate) fn write_shared<T>(
     path: &Path,
     fill: impl FnOnce(&mut dyn io::Write) -> Result<T>,
 ) -> Result<T> {
-    let folder = path.parent().unwrap_or(path);
+    let (folder, _) = split(path);
     let mut builder = tempfile::Builder::new();
-    let mut file =
+    let file =
         builder.permissions(Permissions::from_mode(0o666)).tempfile_in(folder).at("write", path)?;
-    let filled = fill(&mut file)?;
-    file.as_file().sync_all().at("write", path)?;
-    file.persist(path).at("replace", path)?;
-    sync_folder(folder).map(|()| filled)
+    let filled =
+        fill_and_sync("shared", file.as_file(), |file| Ok(fill(file))).at("write", path)??;
+    failpoint("shared-rename").and_then(|()| Ok(file.persist(path)?)).at("replace", path)?;
+    sync_folder("shared-folder-sync", folder).map(|()| filled)
 }
 
 /// Creates a private file whole, unless another process was first.
 pub(crate) fn create_file_once(path: &Path, bytes: &[u8]) -> Result<()> {
-    let (folder, file) = write_beside(path, bytes)?;
-    match file.persist_noclobber(path) {
-        Err(lost) if lost.error.kind() == io::ErrorKind::AlreadyExists => {}
-        result => _ = result.at("create", path)?,
-    }
-    sync_folder(folder)
+    let (folder, name) = split(path);
+    let step = stem(name);
+    let create = || {
+        let file = NamedTempFile::new_in(folder)?;
+        fill_and_sync(step, file.as_file(), |file| file.write_all(bytes))?;
+        failpoint(format_args!("{step}-rename"))?;
+        match file.persist_noclobber(path) {
+            Err(lost) if lost.error.kind() != io::ErrorKind::AlreadyExists => Err(lost.error),
+            _ => Ok(()),
+        }
+    };
+    create().at("create", path)?;
+    sync_folder(format_args!("{step}-folder-sync"), folder)
 }
 
-fn write_beside<'a>(path: &'a Path, bytes: &[u8]) -> Result<(&'a Path, NamedTempFile)> {
-    let folder = path.parent().unwrap_or(path);
-    let mut file = NamedTempFile::new_in(folder).at("write", path)?;
-    file.write_all(bytes).and_then(|()| file.as_file().sync_all()).at("write", path)?;
-    Ok((folder, file))
+fn fill_and_sync<T>(
+    step: &str,
+    file: &File,
+    fill: impl FnOnce(&mut BufWriter<&File>) -> io::Result<T>,
+) -> io::Result<T> {
+    failpoint(format_args!("{step}-write"))?;
+    let mut writer = BufWriter::with_capacity(64 << 10, file);
+    let filled = fill(&mut writer)?;
+    writer.flush()?;
+    failpoint(format_args!("{step}-sync"))?;
+    file.sync_all().map(|()| filled)
 }
 
-/// Like [`replace_file`], through a handle. The caller holds the folder's lock.
-pub(crate) fn replace_file_in(folder: &Dir, name: &str, bytes: &[u8]) -> io::Result<()> {
-    let temporary = format!("{name}.new");
-    let mut file = folder.create(&temporary)?;
-    file.write_all(bytes)?;
-    file.sync_all()?;
-    folder.rename(&temporary, folder, name)?;
-    sync_entry(folder, ".")
+fn split(path: &Path) -> (&Path, &str) {
+    let name = path.file_name().and_then(|name| name.to_str());
+    (path.parent().unwrap_or(path), name.unwrap_or_default())
+}
+
+fn stem(name: &str) -> &str {
+    name.split('.').next().unwrap_or(name)
 }
 
 /// Flushes a file or folder beneath `folder`.
-pub(crate) fn sync_entry(folder: &Dir, path: impl AsRef<Path>) -> io::Result<()> {
-    std::fs::File::from(reopen(folder, path.as_ref())?).sync_all()
+pub(crate) fn sync_entry(
+    step: impl Display,
+    folder: &Dir,
+    path: impl AsRef<Path>,
+) -> io::Result<()> {
+    let handle = File::from(reopen(folder, path.as_ref())?);
+    failpoint(step).and_then(|()| handle.sync_all())
 }
 
 /// Flushes the whole file system of `folder`, and says whether this system can.
-pub(crate) fn sync_file_system(folder: &Dir) -> io::Result<bool> {
+pub(crate) fn sync_file_system(step: &str, folder: &Dir) -> io::Result<bool> {
     let handle = reopen(folder, Path::new("."))?;
+    failpoint(step)?;
     #[cfg(target_os = "linux")]
     rustix::fs::syncfs(&handle)?;
     drop(handle);

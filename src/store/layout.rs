@@ -75,7 +75,7 @@ impl Layout {
             return Ok(id);
         }
         for folder in self.packs().ancestors().skip(1).take(3) {
-            durable::sync_folder(folder)?;
+            durable::sync_folder("home-create-sync", folder)?;
         }
         let marker = format!("version = {VERSION}\nid = \"{}\"\n", durable::random_token()?);
         durable::create_file_once(&self.marker(), marker.as_bytes())?;

@@ -10,7 +10,6 @@ use crate::base::error::{Error, ErrorKind, IoContext as _, Result};
 use crate::base::failpoint::failpoint;
 use crate::base::progress::Progress;
 
-const PATIENCE: Duration = Duration::from_secs(300);
 const POLL: Duration = Duration::from_millis(20);
 
 /// Held until it is dropped, or the process ends.
@@ -36,10 +35,14 @@ impl FileLock {
                 progress.waiting(path);
                 Instant::now()
             });
-            if since.elapsed() > PATIENCE {
+            if since.elapsed() >= progress.patience() {
                 return Err(Error::new(
                     ErrorKind::Busy,
-                    format!("another process has held `{}` for five minutes", path.display()),
+                    format!(
+                        "another process still holds `{}` after {:?}",
+                        path.display(),
+                        progress.patience()
+                    ),
                     "let the other skillstow finish, or end it, then run the command again",
                 ));
             }

@@ -41,7 +41,6 @@ use pack_writer::PackWriter;
 pub(crate) use walk::{Files, MAX_DEPTH};
 
 use crate::base::error::{Error, Result, if_found};
-use crate::base::failpoint::failpoint;
 use crate::object::{BlobId, Kind, ObjectId, Snapshot, SnapshotId, Tree, TreeId};
 
 pub(crate) struct Store {
@@ -108,7 +107,6 @@ impl Store {
     }
 
     pub(crate) fn set_head(&self, _lock: &HomeLock, head: SnapshotId) -> Result<()> {
-        failpoint("head")?;
         durable::replace_file(&self.layout.head(), format!("{head}\n").as_bytes())
     }
 
@@ -172,6 +170,9 @@ impl Store {
             let path = writer.publish(&self.layout.packs())?;
             self.packs.write().forget(&path);
             self.has_repairs.store(false, Ordering::Relaxed);
+        } else {
+            // All may be in the pack of a writer that died before it had synced the name.
+            durable::sync_folder("pack-folder-sync", &self.layout.packs())?;
         }
         self.packs.write().reload(&self.layout.packs())
     }

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{HomeLock, Layout, durable};
 use crate::base::document::{Versioned, read_json};
-use crate::base::error::{Error, Result, if_found};
+use crate::base::error::{Error, IoContext as _, Result, if_found};
 use crate::base::failpoint::failpoint;
 use crate::object::{SnapshotId, TreeId};
 
@@ -147,22 +147,28 @@ impl OperationLog {
         _lock: &HomeLock,
         operation: &Operation<T>,
     ) -> Result<()> {
-        failpoint("journal")?;
         let mut writer = BufWriter::new(zstd::Encoder::new(Vec::new(), 1)?);
         serde_json::to_writer(&mut writer, operation).map_err(io::Error::from)?;
         let bytes = writer.into_inner().map_err(io::Error::from)?.finish()?;
         durable::replace_file(&self.journal(), &bytes)
     }
 
-    pub(crate) fn finish(&self, _lock: &HomeLock, id: OperationId) -> Result<()> {
-        failpoint("log")?;
+    pub(crate) fn finish(&self, lock: &HomeLock, id: OperationId) -> Result<()> {
+        failpoint("log").at("rename", self.journal())?;
         fs_err::rename(self.journal(), self.path_of(id))?;
-        durable::sync_folder(&self.folder)
+        self.sync(lock)
     }
 
-    pub(crate) fn forget(&self, _lock: &HomeLock, ids: &[OperationId]) -> Result<()> {
-        ids.iter().try_for_each(|id| fs_err::remove_file(self.path_of(*id)))?;
-        durable::sync_folder(&self.folder)
+    pub(crate) fn forget(&self, lock: &HomeLock, ids: &[OperationId]) -> Result<()> {
+        for id in ids {
+            failpoint("log-forget").and_then(|()| fs_err::remove_file(self.path_of(*id)))?;
+        }
+        self.sync(lock)
+    }
+
+    /// A journal must be durable before it is acted on, and its writer may have died sooner.
+    pub(crate) fn sync(&self, _lock: &HomeLock) -> Result<()> {
+        durable::sync_folder("log-sync", &self.folder)
     }
 
     fn journal(&self) -> PathBuf {

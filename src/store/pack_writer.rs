@@ -93,8 +93,10 @@ impl PackWriter {
         pack.file.set_permissions(Permissions::from_mode(0o400)).at("write", &temporary)?;
         failpoint("pack-sync").and_then(|()| pack.file.sync_all()).at("write", &temporary)?;
         let path = folder.join(format!("{id}.pack"));
-        temporary.persist(&path).at("create", &path)?;
-        durable::sync_folder(folder)?;
+        failpoint("pack-rename")
+            .and_then(|()| Ok(temporary.persist(&path)?))
+            .at("create", &path)?;
+        durable::sync_folder("pack-folder-sync", folder)?;
         Ok(path)
     }
 

@@ -183,7 +183,7 @@ impl Store {
             failpoint("pack-retire")?;
             fs_err::remove_file(&pack.file.path)?;
         }
-        durable::sync_folder(&self.layout.packs())?;
+        durable::sync_folder("pack-retire-sync", &self.layout.packs())?;
         self.packs.write().reload(&self.layout.packs())
     }
 }

@@ -62,6 +62,21 @@ pub(crate) fn admit(
         }
     }
 
+    // After a rotation people know only the new key, which has named the old one's good snapshots.
+    let by_trusted =
+        all.iter().zip(&signers).filter(|(_, signer)| trusted.contains(&signer.fingerprint));
+    let their_lists: HashSet<_> =
+        by_trusted.map(|((_, snapshot), _)| snapshot.body.signers).collect();
+    let vouched: HashSet<_> = their_lists
+        .iter()
+        .flat_map(|list| &lists[list].revoked_keys)
+        .flat_map(|(key, revoked)| {
+            history
+                .ancestors(revoked.last_good.iter().copied())
+                .into_iter()
+                .map(move |id| (key, id))
+        })
+        .collect();
     for ((id, snapshot), Signer { fingerprint, .. }) in
         all.iter().zip(signers).filter(|((id, _), _)| !known.contains(id))
     {
@@ -72,6 +87,7 @@ pub(crate) fn admit(
             return Err(Error::damaged(format_args!("snapshot {id:.12}"), "it lifts a revocation"));
         }
         if !trusted.contains(&fingerprint)
+            && !vouched.contains(&(&fingerprint, *id))
             && !inherited.iter().any(|list| list.signers.contains_key(&fingerprint))
         {
             admission.unknown.insert(fingerprint.clone());

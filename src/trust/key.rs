@@ -36,7 +36,7 @@ impl SigningKey {
             return Self::read_or_make(layout, SUCCESSOR);
         }
         if_found(fs_err::rename(successor, layout.keys().join(CURRENT)))?;
-        durable::sync_folder(&layout.keys())?;
+        durable::sync_folder("signing-folder-sync", &layout.keys())?;
         Self::read_or_make(layout, CURRENT)
     }
 

@@ -5,10 +5,11 @@ use std::fs::Permissions;
 use std::io::{BufRead as _, BufReader, Read as _, Write as _};
 use std::os::unix::fs::PermissionsExt as _;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 
 use serde_json::Value;
+use skillstow::{Environment, Home, Options};
 use tempfile::TempDir;
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_skillstow");
@@ -18,6 +19,8 @@ pub struct Machine {
     pub root: PathBuf,
     /// Ends the names of `user` and `home`, to tell peers apart.
     suffix: String,
+    /// The program, after whatever it is started through.
+    launcher: Vec<String>,
     folder: Arc<TempDir>,
 }
 
@@ -32,10 +35,19 @@ pub type Contents = BTreeMap<PathBuf, (u32, Vec<u8>)>;
 
 impl Machine {
     pub fn new() -> Self {
-        let folder = tempfile::tempdir().unwrap();
+        Self::inside(tempfile::tempdir().unwrap())
+    }
+
+    /// For tests with so many writes that syncing them to a disk would take long.
+    pub fn in_memory() -> Self {
+        tempfile::tempdir_in("/dev/shm").map_or_else(|_| Self::new(), Self::inside)
+    }
+
+    fn inside(folder: TempDir) -> Self {
         let machine = Self {
             root: fs_err::canonicalize(folder.path()).unwrap(),
             suffix: String::new(),
+            launcher: vec![PROGRAM.into()],
             folder: folder.into(),
         };
         // Every forge that a test names is a folder here.
@@ -60,8 +72,24 @@ impl Machine {
         Self {
             root: self.root.clone(),
             suffix: format!("-{name}"),
+            launcher: self.launcher.clone(),
             folder: Arc::clone(&self.folder),
         }
+    }
+
+    /// The same person, who starts skillstow with these words.
+    pub fn through(&self, launcher: &[&str]) -> Self {
+        let launcher = launcher.iter().map(|word| (*word).into()).collect();
+        Self { launcher, suffix: self.suffix.clone(), ..self.peer("") }
+    }
+
+    /// This person's home, through the library.
+    pub fn open(&self, dry_run: bool) -> Home {
+        let user = ("HOME".into(), self.path(format!("user{}", self.suffix)).into());
+        let mut options = Options::default();
+        options.dry_run = dry_run;
+        Home::open(format!("home{}", self.suffix), Environment::new(&self.root, [user]), options)
+            .unwrap()
     }
 
     pub fn fingerprint(&self) -> String {
@@ -121,7 +149,8 @@ impl Machine {
     /// `arguments` are split at spaces. Leading `NAME=value` words set variables, and a leading
     /// `@folder` is where it runs.
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = self.program(PROGRAM);
+        let mut command = self.program(&self.launcher[0]);
+        command.args(&self.launcher[1..]);
         let mut words = arguments.split_whitespace().peekable();
         if let Some(folder) = words.next_if(|word| word.starts_with('@')) {
             command.current_dir(self.path(&folder[1..]));
@@ -160,6 +189,12 @@ impl Machine {
     #[track_caller]
     pub fn needs(&self, arguments: &str) -> Vec<String> {
         column(&self.json(1, arguments)["needs"], "code")
+    }
+
+    /// Starts a command, with pipes to and from it.
+    pub fn start(&self, arguments: &str) -> Child {
+        let mut command = self.command(arguments);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
     }
 
     /// Runs a command, and calls `meanwhile` each time that it pauses at `failpoint`.
@@ -316,7 +351,14 @@ impl Machine {
 
 impl Run {
     pub fn of(command: &mut Command) -> Self {
-        let output = command.output().unwrap();
+        Self::from(command.output().unwrap())
+    }
+
+    pub fn end_of(child: Child) -> Self {
+        Self::from(child.wait_with_output().unwrap())
+    }
+
+    fn from(output: std::process::Output) -> Self {
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
         Self {
             code: output.status.code(),

@@ -207,3 +207,74 @@ fn an_altered_snapshot_file_is_refused() {
     machine.run("pool verify --base HEAD").exits(1).prints("does not match its name");
     assert_eq!(machine.peer("b").error("clone ./pool --yes"), "damaged");
 }
+
+#[test]
+fn an_edit_that_loses_a_commit_is_named_and_comes_back_with_undo() {
+    let machine = with_pool();
+    machine.skill("pool/skills/tea", "by hand");
+    machine.publish("tea", "two");
+    machine.ok("status").prints("behind the catalog");
+    // The pool's own signed state is what tells edits from the rest.
+    machine.publish("mint", "two");
+    machine.ok("gc --older-than 0s --yes");
+    machine.ok("status").prints("for `commit`: skills/tea;");
+    machine
+        .ok("commit --prefer ours --yes")
+        .prints("skills/tea (edited or foreign; kept for `undo`)");
+    assert_eq!(machine.body("pool/skills/tea"), "two");
+    machine.ok("undo --yes");
+    assert_eq!(
+        [machine.body("pool/skills/tea"), machine.body("pool/skills/mint")],
+        ["by hand", "two"]
+    );
+}
+
+#[test]
+fn a_repositorys_own_git_rules_do_not_reach_the_pool() {
+    let machine = Machine::new();
+    machine.write("src/tea/dist/run.bat", "a\r\n");
+    machine.publish("tea", "one");
+    machine.write("pool/.gitignore", "dist/\n*.toml");
+    machine.write("pool/.gitattributes", "* text=auto\n");
+    machine.commit("pool");
+    machine.ok("pool checkout ./pool --yes");
+    machine.write("pool/dist/other", "");
+    git_commit(&machine, "pool");
+    assert!(!machine.git("pool", "ls-files").contains("dist/other"));
+    machine.git("", "clone -q --bare pool forge/o/pool");
+    cloned(&machine, "b");
+    assert_eq!(machine.contents("user-b/.claude/skills/tea"), machine.contents("src/tea"));
+}
+
+#[test]
+fn a_pool_whose_files_were_never_signed_cannot_be_cloned() {
+    let machine = Machine::deployed();
+    machine.ok("pool checkout ./pool --yes");
+    machine.skill("pool/skills/tea", "altered");
+    let (mate, trust) = (machine.peer("b"), format!("--trust {} --yes", machine.fingerprint()));
+    assert_eq!(mate.error(&format!("clone ./pool {trust}")), "remote-unavailable");
+    mate.ok(&format!("commit ./pool {trust}")).says("no commit of the pool has the files");
+}
+
+#[test]
+fn a_git_file_added_by_hand_is_escaped_by_commit() {
+    let machine = with_pool();
+    machine.write("pool/skills/tea/.gitmodules", "");
+    machine.write("pool/skills/mint/.gitignore", "*.pyc\n");
+    machine.ok("commit --sync --yes");
+    assert!(
+        machine.exists("pool/skills/mint/%.gitignore")
+            && machine.exists("pool/skills/tea/%.gitmodules")
+    );
+    assert!(machine.exists("user/.claude/skills/mint/.gitignore"));
+    machine.ok("remove mint --yes");
+    assert!(!machine.exists("pool/skills/mint"));
+}
+
+#[test]
+fn conflict_markers_in_a_skill_are_not_signed() {
+    let machine = with_pool();
+    machine.skill("pool/skills/tea", "<<<<<<< HEAD\ntwo\n=======\nthree\n>>>>>>> topic");
+    machine.run("pool verify").exits(1).prints("conflict markers");
+    assert_eq!(machine.needs("commit --yes"), ["conflicted"]);
+}

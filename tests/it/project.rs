@@ -5,7 +5,7 @@ use crate::harness::{Machine, Run, column, text};
 const SKILLS: &str = "p/.claude/skills";
 
 /// A project in `p` that pins `mint` and `tea` from the repository `o/r`.
-fn with_project() -> Machine {
+pub fn with_project() -> Machine {
     let machine = Machine::new();
     for name in ["anise", "mint", "tea", "yuzu"] {
         machine.skill(&format!("forge/o/r/skills/{name}"), "one");
@@ -19,7 +19,7 @@ fn with_project() -> Machine {
     machine
 }
 
-fn change_upstream(machine: &Machine, body: &str) {
+pub fn change_upstream(machine: &Machine, body: &str) {
     for name in ["mint", "tea"] {
         machine.skill(&format!("forge/o/r/skills/{name}"), body);
     }

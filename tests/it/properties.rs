@@ -1,9 +1,7 @@
 //! Properties of planning, through the library.
 
 use quickcheck::{Gen, QuickCheck};
-use skillstow::{
-    AddOptions, Consent, Environment, Home, OnConflict, Options, Selection, SyncOptions,
-};
+use skillstow::{AddOptions, Consent, Home, OnConflict, Selection, SyncOptions};
 
 use crate::harness::Machine;
 
@@ -56,8 +54,7 @@ fn after_apply_the_plan_is_empty_and_undo_brings_every_byte_back() {
     fn property(steps: Vec<(u8, u8)>, force: bool) -> bool {
         let machine = Machine::new();
         SKILLS.iter().for_each(|skill| machine.skill(&format!("src/{skill}"), "one"));
-        let home =
-            Home::open("home", Environment::new(&machine.root, []), Options::default()).unwrap();
+        let home = machine.open(false);
         add_all(&home);
         steps.into_iter().for_each(|step| disturb(&machine, &home, step));
 

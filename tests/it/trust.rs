@@ -148,3 +148,73 @@ fn the_users_own_key_signs_from_a_file_or_an_agent() {
     assert_eq!(mate.json(0, "log --signatures")["snapshots"][0]["signer"], machine.fingerprint());
     assert_eq!(mate.states(), ["tea:healthy"]);
 }
+
+#[test]
+fn after_a_rotation_the_new_fingerprint_is_enough_to_clone() {
+    let machine = Machine::deployed();
+    for command in ["key rotate --yes", "remote add origin ./remote", "push --yes"] {
+        machine.ok(command);
+    }
+    machine.peer("b").ok(&format!("clone ./remote --trust {} --yes", machine.fingerprint()));
+}
+
+#[test]
+fn what_a_revoked_key_has_pushed_can_be_taken_off_the_remote() {
+    for url in ["./remote", "o/pool"] {
+        let machine = Machine::new();
+        machine.git("", "init -q --bare forge/o/pool");
+        let (thief, mate) = (in_step(&machine, "", url), machine.peer("c"));
+        let trust = format!("--trust {} --trust {}", machine.fingerprint(), thief.fingerprint());
+        thief.publish("evil", "one");
+        thief.ok("push --yes");
+        mate.ok(&format!("clone {url} {trust} --yes"));
+
+        machine.publish("tea", "two");
+        assert_eq!(machine.needs("push --drop-revoked --yes"), ["behind"]);
+        machine.ok(&format!("signer revoke {} --yes", thief.fingerprint()));
+        machine.run("pull --yes").exits(1).says("push --drop-revoked");
+        machine.ok("push --drop-revoked --yes").prints("drop    1 snapshot");
+        machine.ok("pull --yes").prints("Nothing to do");
+
+        mate.ok("pull --drop-revoked --yes");
+        assert_eq!(mate.lifecycles(), machine.lifecycles());
+    }
+}
+
+#[test]
+fn undoing_a_clone_says_what_stays_and_how_to_go_back() {
+    let (machine, mate) = team();
+    let third = machine.peer("c");
+    let clone = format!(
+        "clone ./remote --trust {} --trust {} --yes",
+        machine.fingerprint(),
+        mate.fingerprint()
+    );
+    third.ok(&clone);
+    third.ok("undo --yes").says("a `push` would undo its changes for everyone");
+    third.ok(&clone).says("`skillstow restore ");
+    third.ok(&format!("signer untrust {}", machine.fingerprint())).says("still counts");
+}
+
+#[test]
+fn a_merge_whose_base_has_been_collected_stops() {
+    let (machine, mate) = team();
+    // Without these, `gc` does not know where the remote is.
+    ["home/cache", "home-b/cache"].iter().for_each(|cache| machine.delete(cache));
+    machine.ok("remove tea --yes");
+    for (person, skill) in [(&machine, "dill"), (&mate, "sage")] {
+        ["one", "two"].iter().for_each(|body| person.publish(skill, body));
+        person.ok("gc --older-than 0s --yes");
+    }
+    mate.ok("bundle export all.tar");
+    assert_eq!(machine.needs("bundle import all.tar --yes"), ["no-base"]);
+    machine.ok("bundle import all.tar --prefer ours --yes").prints("add     tea");
+}
+
+#[test]
+fn a_password_with_a_slash_is_hidden_too() {
+    let machine = Machine::new();
+    let shown = machine.ok("remote add origin http://me:top/secret@127.0.0.1:9/pool").stdout
+        + &machine.ok("remote list").stdout;
+    assert!(shown.contains("http://127.0.0.1:9/pool") && !shown.contains("secret"));
+}

@@ -1,4 +1,5 @@
 use serde_json::Value;
+use skillstow::PushOptions;
 use skillstow::{RemoteName, Result};
 
 use crate::cli::{Context, Exit};
@@ -9,11 +10,16 @@ use crate::cli::{Context, Exit};
 pub(in crate::cli) struct PushArgs {
     /// The remote's name [default: the only one, or origin]
     remote: Option<RemoteName>,
+    /// Replace the remote's history with this one, if a key pushed there after its revocation
+    #[arg(long)]
+    drop_revoked: bool,
 }
 
 impl PushArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        context.carry_out(&home, home.plan_push(self.remote.as_ref())?, Value::Null)
+        let mut options = PushOptions::default();
+        options.drop_revoked = self.drop_revoked;
+        context.carry_out(&home, home.plan_push(self.remote.as_ref(), options)?, Value::Null)
     }
 }

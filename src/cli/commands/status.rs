@@ -112,7 +112,8 @@ fn show_surroundings(ui: &Ui, status: &Status) {
             Line::new()
                 .styled(BOLD, tilde(&pool.path))
                 .styled(DIM, " (pool)")
-                .text(format_args!(": {state}")),
+                .text(format_args!(": {state}"))
+                .text(if pool.behind { "; behind the catalog until `commit`" } else { "" }),
         );
     }
     for remote in status.remotes.iter().filter(|remote| remote.unpushed > 0) {

@@ -8,19 +8,21 @@ use rayon::prelude::*;
 
 use super::git::Commits;
 use super::{
-    MAX_SNAPSHOT_FILE, Pool, SNAPSHOTS, TOP_LEVEL, changed_units, load_history, pool_path,
-    read_snapshots, signed_state, snapshot_files, snapshot_id, with_units,
+    MAX_SNAPSHOT_FILE, Pool, SNAPSHOTS, TOP_LEVEL, load_history, pool_path, read_snapshots,
+    signed_state, snapshot_files, snapshot_id, with_units,
 };
+use super::{catalog_path, rules};
 use crate::base::error::{Error, IoContext as _, Result, if_found};
 use crate::base::path::RealPath;
+use crate::catalog::Catalog;
 use crate::catalog::layout::{HEADER, Shelf};
-use crate::catalog::{Catalog, Difference};
 use crate::deploy::survey::Caching;
 use crate::deploy::{Files, SitePlan};
-use crate::folder::escape::{GIT_RULES, escape};
+use crate::folder::escape::{escape, unescape};
 use crate::folder::is_excluded;
 use crate::folder::scan::scan;
 use crate::object::{Name, Node, SnapshotId, TreePath};
+use crate::project::Original;
 use crate::source::git::command::Git;
 use crate::store::durable::{Place, open_folder};
 use crate::store::{History, Store};
@@ -51,6 +53,12 @@ impl<'a> PoolFolder<'a> {
         ids.iter().all(|id| ours.contains(*id)).then(|| History::load(self.store, ids)).transpose()
     }
 
+    /// The newest of the folder's snapshots that are in `ours`.
+    pub(crate) fn tips(&self, ours: &History) -> Vec<SnapshotId> {
+        let ids = self.snapshot_names.iter().filter_map(|name| snapshot_id(name));
+        ours.tips(ids.filter(|id| ours.contains(*id)))
+    }
+
     /// The units that have been edited by hand, or `None` if the folder has snapshots that are not
     /// in `ours`, against which nothing can be compared yet.
     pub(crate) fn hand_edits(self, ours: &History) -> Result<Option<Vec<TreePath>>> {
@@ -74,18 +82,25 @@ impl<'a> PoolFolder<'a> {
                 names_in(&self.root, shelf.name())?.iter().map(|name| shelf.folder().join(name)),
             );
         }
-        let nothing = Node::Folder(crate::object::Tree::default().id());
         let edit = |unit: TreePath| {
-            // Git leaves a folder behind if litter is in it.
-            let (seen, expected) = (
-                self.files.see(&unit)?.filter(|seen| *seen != nothing),
-                expected.get(&unit).copied(),
-            );
-            let is_same = seen == expected
-                || seen == expected.map(|node| escape(self.store, node)).transpose()?;
-            Ok((!is_same).then_some((unit, seen)))
+            let seen = self.see(&unit)?;
+            Ok((!self.shows(seen, expected.get(&unit).copied())?).then_some((unit, seen)))
         };
         units.into_par_iter().map(edit).filter_map(Result::transpose).collect()
+    }
+
+    /// Git leaves a folder behind if litter is in it, and that counts as nothing.
+    fn see(&self, unit: &TreePath) -> Result<Option<Node>> {
+        let nothing = Node::Folder(crate::object::Tree::default().id());
+        Ok(self.files.see(unit)?.filter(|seen| *seen != nothing))
+    }
+
+    /// Whether the files `seen` are the catalog's `node`, with any of their names escaped.
+    fn shows(&self, seen: Option<Node>, node: Option<Node>) -> Result<bool> {
+        let (Some(seen), Some(node)) = (seen, node) else { return Ok(seen == node) };
+        Ok(seen == node
+            || seen == escape(self.store, node)?
+            || unescape(self.store, seen) == Ok(node))
     }
 
     /// Reads the folder, and from its git history the content of snapshots that are new here.
@@ -147,22 +162,34 @@ impl<'a> PoolFolder<'a> {
         let Some(known) = self.known_history(history)? else {
             return Ok(Err("it has snapshots that are not in this catalog".into()));
         };
-        let before = committed
-            .map_or_else(|| signed_state(self.store, &known), |files| Ok(files.clone()))?;
-        for Difference { path: unit, before: expected, after: node } in
-            changed_units(&before, after)?
-        {
-            if !self.files.put(unit.clone(), expected, node)? {
+        let signed = signed_state(self.store, &known)?;
+        let before = committed.unwrap_or(&signed);
+        let edits = committed.map(|_| self.edits_against(&signed)).transpose()?.unwrap_or_default();
+        let changed =
+            before.differences(after)?.into_iter().filter_map(|unit| pool_path(&unit.path));
+        // An edited unit is written even if it is unchanged, since its names may need escaping.
+        for unit in changed.chain(edits.keys().cloned()).collect::<BTreeSet<_>>() {
+            let (path, seen) = (catalog_path(&unit)?, self.see(&unit)?);
+            let (old, new) = (before.node(&path)?, after.node(&path)?);
+            let escaped = new.map(|node| escape(self.store, node)).transpose()?;
+            let is_planned = match self.shows(seen, old)? {
+                true if old != new && edits.contains_key(&unit) => {
+                    self.files.overwrite(unit.clone(), escaped)?
+                }
+                true => self.files.put(unit.clone(), self.files.see(&unit)?, escaped)?,
+                false => self.shows(seen, new)?,
+            };
+            if !is_planned {
                 return Ok(Err(format!("`{unit}` in it has been edited")));
             }
         }
-        for (name, text) in GIT_RULES {
-            // A file of the user's own stays.
-            self.files.put(
-                TreePath::parse(name)?,
-                None,
-                Some(self.store.draft_file(text.as_bytes())),
-            )?;
+        for name in rules::FILES {
+            // A link is left as it is.
+            let Ok(original) = Original::read(&self.root.join(name)) else { continue };
+            if let Some(text) = rules::complete(name, &original.text) {
+                let file = self.store.draft_file(original.with_line_ends(&text).as_bytes());
+                self.files.put(TreePath::parse(name)?, original.node, Some(file))?;
+            }
         }
         let mut plan = self.files.into_plan();
         let present: BTreeSet<_> =

@@ -5,6 +5,7 @@
 pub(crate) mod folder;
 pub(crate) mod git;
 pub(crate) mod push;
+mod rules;
 
 use std::collections::{BTreeMap, BTreeSet};
 

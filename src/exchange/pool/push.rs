@@ -3,15 +3,15 @@
 use std::io::{BufWriter, Seek as _, Write};
 
 use super::{Pool, changed_units, snapshot_files};
+use super::{SNAPSHOTS, rules};
 use crate::base::error::Result;
 use crate::catalog::{Catalog, Difference};
-use crate::folder::escape::GIT_RULES;
 use crate::object::{Node, SnapshotId, TreePath};
 use crate::source::git::command::Git;
 use crate::store::{History, Store};
 
 /// Commits each snapshot up to `head` that the pool at `onto` lacks, on the branch `reference`.
-/// The repository's other files stay as they are.
+/// Its snapshots that are not in that history are deleted, and its other files stay as they are.
 pub(crate) fn commit_snapshots(
     store: &Store,
     git: &Git,
@@ -22,18 +22,22 @@ pub(crate) fn commit_snapshots(
     let mut out = BufWriter::new(tempfile::tempfile()?);
     let mut shown = onto.map_or_else(|| Catalog::blank(store), |(_, pool)| pool.files.clone());
     let mut loose = Vec::new();
-    let is_there = |name: &str| {
-        onto.is_some_and(|(commit, _)| {
-            git.run(&["cat-file", "-e", &format!("{commit}:{name}")], b"").is_ok()
-        })
-    };
-    for (name, text) in GIT_RULES.into_iter().filter(|(name, _)| !is_there(name)) {
-        loose.push((TreePath::parse(name)?, text.as_bytes().to_vec()));
+    for name in rules::FILES {
+        let there = onto.and_then(|(commit, _)| {
+            git.run(&["cat-file", "blob", &format!("{commit}:{name}")], b"").ok()
+        });
+        if let Some(text) =
+            rules::complete(name, &String::from_utf8_lossy(&there.unwrap_or_default()))
+        {
+            loose.push((TreePath::parse(name)?, text.into_bytes()));
+        }
     }
     writeln!(out, "reset {reference}")?;
     onto.map(|(commit, _)| writeln!(out, "from {commit}")).transpose()?;
 
     let (history, absent) = (History::load(store, [head])?, store.absent()?);
+    let theirs = onto.iter().flat_map(|(_, pool)| &pool.history.order);
+    let mut superseded: Vec<_> = theirs.filter(|id| !history.contains(**id)).collect();
     for (id, snapshot) in history
         .iter()
         .rev()
@@ -72,6 +76,7 @@ pub(crate) fn commit_snapshots(
                 None => {}
             }
         }
+        superseded.drain(..).try_for_each(|id| writeln!(out, "D {SNAPSHOTS}/{id}.snapshot"))?;
         loose.drain(..).try_for_each(|(path, bytes)| {
             write_file(store, &mut out, path.as_bytes(), store.draft_file(&bytes))
         })?;

@@ -1,31 +1,38 @@
 //! A plain folder as a remote.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::packs::{Fetched, HEAD, Head, Storage};
 use crate::base::error::{Result, if_found};
+use crate::base::progress::Progress;
 use crate::store::{FileLock, FinishedPack, durable};
 
-pub(super) struct Disk(pub(super) PathBuf);
+pub(super) struct Disk {
+    pub(super) folder: PathBuf,
+    pub(super) progress: Arc<dyn Progress>,
+}
 
 impl Storage for Disk {
     fn get(&self, path: &str) -> Result<Option<Fetched<'_>>> {
-        Ok(if_found(fs_err::File::open(self.0.join(path)))?
+        Ok(if_found(fs_err::File::open(self.folder.join(path)))?
             .map(|file| Fetched { content: Box::new(file), version: None }))
     }
 
     fn put(&self, path: &str, pack: &FinishedPack) -> Result<()> {
-        let path = self.0.join(path);
-        fs_err::create_dir_all(path.parent().unwrap_or(&self.0))?;
+        let path = self.folder.join(path);
+        fs_err::create_dir_all(path.parent().unwrap_or(&self.folder))?;
         durable::write_shared(&path, |file| Ok(std::io::copy(&mut pack.reader(), file).map(drop)?))
     }
 
     fn swap_head(&self, before: Option<&Head>, bytes: Vec<u8>) -> Result<bool> {
-        let _lock = FileLock::at(&self.0.join("lock"), &())?;
-        if if_found(fs_err::read(self.0.join(HEAD)))?.as_ref() != before.map(|before| &before.bytes)
+        let _lock = FileLock::at(&self.folder.join("lock"), &*self.progress)?;
+        if if_found(fs_err::read(self.folder.join(HEAD)))?.as_ref()
+            != before.map(|before| &before.bytes)
         {
             return Ok(false);
         }
-        durable::write_shared(&self.0.join(HEAD), |file| Ok(file.write_all(&bytes)?)).map(|()| true)
+        durable::write_shared(&self.folder.join(HEAD), |file| Ok(file.write_all(&bytes)?))
+            .map(|()| true)
     }
 }

@@ -1,5 +1,6 @@
 //! A git repository as a remote. Its default branch is a pool folder.
 
+use super::Outgoing;
 use super::{Pushed, Remote, unavailable};
 use crate::base::error::Result;
 use crate::base::failpoint::failpoint;
@@ -10,7 +11,6 @@ use crate::catalog::merge::three_way;
 use crate::exchange::Offer;
 use crate::exchange::pool::git::Commits;
 use crate::exchange::pool::push::commit_snapshots;
-use crate::object::SnapshotId;
 use crate::source::GitUrl;
 use crate::source::git::command::Git;
 use crate::source::git::mirror::{FETCH, Mirror};
@@ -20,7 +20,7 @@ const FETCHED: &str = "refs/skillstow/fetched";
 const OUTGOING: &str = "refs/skillstow/outgoing";
 
 pub(super) fn fetch(remote: &Remote<'_>, url: &GitUrl) -> Result<Offer> {
-    let _task = Task::begin(remote.fetcher.progress, &format!("Fetching {url}"), None);
+    let _task = Task::begin(&**remote.fetcher.progress, &format!("Fetching {url}"), None);
     let mirror = Mirror::open(&remote.fetcher, url, "pool")?;
     let nothing = || {
         unavailable(&remote.address, "it has no signed snapshot, so nothing has been pushed there")
@@ -33,10 +33,10 @@ pub(super) fn fetch(remote: &Remote<'_>, url: &GitUrl) -> Result<Offer> {
 pub(super) fn push(
     remote: &Remote<'_>,
     url: &GitUrl,
-    head: SnapshotId,
+    &Outgoing { head, ref superseded }: &Outgoing,
     is_dry_run: bool,
 ) -> Result<Pushed> {
-    let _task = Task::begin(remote.fetcher.progress, &format!("Pushing to {url}"), None);
+    let _task = Task::begin(&**remote.fetcher.progress, &format!("Pushing to {url}"), None);
     let (store, mirror) = (remote.store, Mirror::open(&remote.fetcher, url, "pool")?);
     let git = &mirror.git;
     mirror.exclusively(|| {
@@ -47,11 +47,15 @@ pub(super) fn push(
             .transpose()?;
         let history = History::load(store, [head])?;
         let theirs = pool.as_ref().map_or(&[][..], |pool| &pool.history.order);
-        let count = history.order.len().saturating_sub(theirs.len());
-        if theirs.iter().any(|id| !history.contains(*id)) {
+        let given_up = pool
+            .as_ref()
+            .map(|pool| pool.history.ancestors(superseded.iter().copied()))
+            .unwrap_or_default();
+        let count = history.order.len() - theirs.iter().filter(|id| history.contains(**id)).count();
+        if theirs.iter().any(|id| !history.contains(*id) && !given_up.contains(id)) {
             return Ok(Pushed::Behind);
         }
-        if let Some(pool) = pool.as_ref().filter(|_| count > 0) {
+        if let Some(pool) = pool.as_ref().filter(|_| count > 0 && superseded.is_empty()) {
             let ours = Catalog::at(store, Some(head))?;
             // Edits that have been committed here, from a clone of the pool, are no longer at risk.
             let has_edits = |catalog: &Catalog<'_>| {

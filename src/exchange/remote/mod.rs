@@ -76,6 +76,13 @@ impl fmt::Display for Address {
     }
 }
 
+/// What a push is to make of a remote.
+pub(crate) struct Outgoing {
+    pub(crate) head: SnapshotId,
+    /// Tips of the remote that are given up, with all that only they lead to.
+    pub(crate) superseded: Vec<SnapshotId>,
+}
+
 /// What came of a push.
 pub(crate) enum Pushed {
     /// This many snapshots went, or would go.
@@ -107,11 +114,19 @@ impl Remote<'_> {
             }
             _ => packs::fetch(self, &*self.storage()?, known),
         };
-        offer.map_err(|error| error.if_damaged("nothing was taken from the remote; try again, or push to a new one from a sound home"))
+        let hint =
+            "nothing was taken from the remote; try again, or push to a new one from a sound home";
+        let offer = offer.map_err(|error| error.if_damaged(hint))?;
+        if offer.tips.is_empty() {
+            let hint = "its files were changed before they were committed; a signer runs `skillstow commit` in a clone of it";
+            return Err(unavailable(&self.address, "it has the content of no signed snapshot")
+                .with_hint(hint));
+        }
+        Ok(offer)
     }
 
-    /// Sends what the remote lacks of `head`, or with `is_dry_run` only finds out what that is.
-    pub(crate) fn push(&self, head: SnapshotId, is_dry_run: bool) -> Result<Pushed> {
+    /// Sends what the remote lacks, or with `is_dry_run` only finds out what that is.
+    pub(crate) fn push(&self, outgoing: &Outgoing, is_dry_run: bool) -> Result<Pushed> {
         self.check_reach()?;
         let read_only = |what: &str, hint: &str| {
             Err(Error::invalid(
@@ -120,7 +135,7 @@ impl Remote<'_> {
             ))
         };
         match &self.address {
-            Address::Git(url) => git::push(self, url, head, is_dry_run),
+            Address::Git(url) => git::push(self, url, outgoing, is_dry_run),
             Address::Http(_) => read_only(
                 "a web server",
                 "push to the folder that it serves; a git URL ends in `.git` or begins `git+`",
@@ -129,7 +144,7 @@ impl Remote<'_> {
                 "a pool folder",
                 "push to its git remote, or keep it in step with `pool checkout`",
             ),
-            _ => packs::push(self, &*self.storage()?, head, is_dry_run),
+            _ => packs::push(self, &*self.storage()?, outgoing, is_dry_run),
         }
     }
 
@@ -143,7 +158,10 @@ impl Remote<'_> {
 
     fn storage(&self) -> Result<Box<dyn packs::Storage>> {
         match &self.address {
-            Address::Folder(path) => Ok(Box::new(disk::Disk(Path::to_owned(path)))),
+            Address::Folder(path) => Ok(Box::new(disk::Disk {
+                folder: Path::to_owned(path),
+                progress: self.fetcher.progress.clone(),
+            })),
             #[cfg(feature = "network")]
             address => Ok(Box::new(network::Network::open(address, self.environment)?)),
             #[cfg(not(feature = "network"))]

@@ -2,6 +2,7 @@
 
 use std::io::Read;
 
+use super::Outgoing;
 use super::{Pushed, Remote, unavailable};
 use crate::base::document::{read_json, write_json};
 use crate::base::error::Result;
@@ -9,7 +10,6 @@ use crate::base::failpoint::failpoint;
 use crate::base::progress::Task;
 use crate::exchange::manifest::{MAX_SIZE, Manifest, PackEntry};
 use crate::exchange::{Offer, objects_since};
-use crate::object::SnapshotId;
 use crate::store::{FinishedPack, History};
 
 pub(super) const HEAD: &str = "head.json";
@@ -65,7 +65,7 @@ pub(super) fn fetch(remote: &Remote<'_>, storage: &dyn Storage, known: &History)
         .iter()
         .rposition(|pack| pack.head.is_some_and(|id| known.contains(id) && is_whole(id)));
     packs.drain(..last_known.map_or(0, |at| at + 1));
-    let task = Task::begin(remote.fetcher.progress, "Fetching packs", Some(packs.len()));
+    let task = Task::begin(&**remote.fetcher.progress, "Fetching packs", Some(packs.len()));
     for pack in packs {
         let mut fetched = storage.get(&pack.path())?.ok_or_else(|| {
             unavailable(&remote.address, format_args!("`{}` is missing", pack.path()))
@@ -79,11 +79,14 @@ pub(super) fn fetch(remote: &Remote<'_>, storage: &dyn Storage, known: &History)
 pub(super) fn push(
     remote: &Remote<'_>,
     storage: &dyn Storage,
-    head: SnapshotId,
+    &Outgoing { head, ref superseded }: &Outgoing,
     is_dry_run: bool,
 ) -> Result<Pushed> {
     let before = read_head(remote, storage)?;
     let mut manifest = before.as_ref().map(|before| before.manifest.clone()).unwrap_or_default();
+    if manifest.head.is_some_and(|theirs| superseded.contains(&theirs)) {
+        manifest = Manifest::default();
+    }
     let history = History::load(remote.store, [head])?;
     if manifest.head.is_some_and(|theirs| !history.contains(theirs)) {
         return Ok(Pushed::Behind);
@@ -92,7 +95,7 @@ pub(super) fn push(
     if is_dry_run || count == 0 {
         return Ok(Pushed::Snapshots(count));
     }
-    let _task = Task::begin(remote.fetcher.progress, "Pushing", None);
+    let _task = Task::begin(&**remote.fetcher.progress, "Pushing", None);
     let objects = objects_since(remote.store, head, manifest.head)?;
     let pack = remote.store.export(&objects)?;
     let entry = PackEntry { id: pack.id, size: pack.size, head: Some(head) };

@@ -11,6 +11,7 @@ use crate::catalog::Settings;
 use crate::curate::seal::signing_key;
 use crate::deploy::{Commit, Deployer, LockedSites, Obstacle, needs_recovery, remove_state};
 use crate::exchange::pool::folder::add_snapshots;
+use crate::folder::STATE_FOLDER;
 use crate::home::Home;
 use crate::home::known::KnownFolders;
 use crate::object::SnapshotId;
@@ -145,8 +146,6 @@ impl Outcome<'_> {
         let Plan { before, after, request, .. } = &self.plan;
         let mut settings = None;
         if after.settings != before.settings {
-            // Before the commit, so that no snapshot names a slot without a path.
-            after.settings.save(deployer.store.layout(), deployer.lock)?;
             let [before, after] = [before, after]
                 .map(|side| serde_json::to_value(&side.settings).map_err(std::io::Error::from));
             settings = Some([before?, after?]);
@@ -165,12 +164,13 @@ impl Outcome<'_> {
         (self.operation, self.snapshot) =
             (operation, after.head.filter(|_| after.head != before.head));
         drop(sites);
-        if matches!(request.deployment, Deployment::Eject(_)) {
-            self.plan
-                .sites
-                .iter()
-                .filter(|site| !site.is_empty())
-                .try_for_each(|site| remove_state(&site.root, deployer.progress))?;
+        if let Deployment::Eject(targets) = &request.deployment {
+            let project = self.plan.project.iter().map(|[_, project]| &project.root);
+            let project =
+                project.filter(|root| targets.is_empty() && root.join(STATE_FOLDER).exists());
+            let sites =
+                self.plan.sites.iter().filter(|site| !site.is_empty()).map(|site| &site.root);
+            sites.chain(project).try_for_each(|root| remove_state(root, deployer.progress))?;
         }
         Ok(())
     }
@@ -212,6 +212,7 @@ impl Home {
 
     fn recover_under(&self, deployer: &Deployer<'_>) -> Result<Vec<Warning>> {
         let layout = self.store.layout();
+        self.store.sweep(deployer.lock)?;
         let was_interrupted = OperationLog::new(layout).has_unfinished();
         let skipped = deployer.recover(&KnownFolders::load(layout)?.all())?;
         let finished =

@@ -155,7 +155,7 @@ impl Plan<'_> {
                 .push(Change::store(StoreAction::Repair, "damaged objects, from intact copies"));
         }
         match &self.request.chore {
-            Some(Chore::Push(push)) => self.changes.extend(push.change()),
+            Some(Chore::Push(push)) => self.changes.extend(push.changes()),
             Some(Chore::Collect(collection)) => self.changes.extend(collection.changes(self.home)?),
             None => {}
         }

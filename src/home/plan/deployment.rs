@@ -10,6 +10,7 @@ use crate::base::progress::Task;
 use crate::catalog::resolve::NamedTarget;
 use crate::deploy::survey::Survey;
 use crate::deploy::{self, Intent, Obstacle, SitePlan, Skipped};
+use crate::exchange::pool::SNAPSHOTS;
 use crate::home::destination::{Destination, Destinations};
 use crate::skill::SkillId;
 use crate::store::OperationId;
@@ -194,10 +195,10 @@ impl Plan<'_> {
                 .into_iter()
                 .filter(|(_, names)| !names.is_empty()),
         );
-        // A pool's snapshots are never taken back. It follows the catalog, as after any edit.
-        for intent in
-            intents.iter().filter(|intent| !intent.touches(crate::exchange::pool::SNAPSHOTS))
-        {
+        for intent in intents {
+            // A pool follows the catalog, as after any edit, and gets only its hand edits back.
+            let hand_edits = intent.touches(SNAPSHOTS).then(|| intent.forced_part());
+            let intent = hand_edits.as_ref().unwrap_or(intent);
             let planned = deploy::revert(intent, force, &self.after.catalog.trust);
             self.sites.push(planned.unwrap_or_else(|error| SitePlan::failed(&intent.root, error)));
             self.impact.retain(|name, _| {

@@ -18,7 +18,7 @@ pub(super) use pool::PoolRequest;
 use super::destination::Folders;
 use super::gc::Collection;
 use super::project::PinEdit;
-use super::share::Push;
+use super::push::Push;
 use super::{Current, Home};
 use crate::base::error::Result;
 use crate::base::notice::{Need, Notices, Warning};
@@ -143,8 +143,7 @@ impl Plan<'_> {
 
     /// Whether it moves a project's pins and leaves the copies for a later `sync`.
     pub fn leaves_project_behind(&self) -> bool {
-        matches!(self.request.deployment, Deployment::None)
-            && self.changes.iter().any(|change| matches!(change, Change::Pin(_)))
+        self.leaves_copies() && self.changes.iter().any(|change| matches!(change, Change::Pin(_)))
     }
 
     /// The names of the targets at `folder`.
@@ -167,6 +166,10 @@ impl Plan<'_> {
         self.request.pins.is_some()
     }
 
+    pub(super) fn leaves_copies(&self) -> bool {
+        matches!(self.request.deployment, Deployment::None)
+    }
+
     fn moves_head(&self) -> Result<bool> {
         Ok(self.lineage.existing(&self.after.catalog)? != Some(self.before.head))
     }
@@ -180,10 +183,14 @@ impl Home {
 
     pub(super) fn plan(&self, request: impl Into<Arc<Request>>) -> Result<Plan<'_>> {
         let request = request.into();
+        self.without_lock(|| self.plan_once(&request), |plan| plan.needs().is_empty())
+    }
+
+    fn plan_once(&self, request: &Arc<Request>) -> Result<Plan<'_>> {
         let before = self.current()?;
         let mut plan = Plan {
             home: self,
-            request: Arc::clone(&request),
+            request: Arc::clone(request),
             lineage: Lineage { parents: before.head.into_iter().collect(), rotates_key: false },
             after: before.clone(),
             before,

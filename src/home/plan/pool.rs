@@ -38,7 +38,8 @@ impl Plan<'_> {
             Err("it is no longer there".into())
         };
         match planned {
-            Ok(site) => {
+            Ok(mut site) => {
+                self.sites.extract_if(.., |other| other.root == root).for_each(|undone| site.overrule(undone));
                 self.pool_site = Some(self.sites.len());
                 self.sites.push(site);
             }

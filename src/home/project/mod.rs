@@ -1,5 +1,6 @@
 //! The commands that work on the nearest project.
 
+mod check;
 mod obtain;
 mod pins;
 mod write;
@@ -17,7 +18,7 @@ use super::{
 };
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::merge::Side;
-use crate::base::notice::{Need, Notices};
+use crate::base::notice::Notices;
 use crate::base::path::RealPath;
 use crate::curate::add::Add;
 use crate::curate::source::locate;
@@ -64,7 +65,12 @@ impl Home {
     pub fn check_lock(&self) -> Result<Option<String>> {
         match Project::load(&self.project_root()?, Sides::Refuse) {
             Err(error) if error.kind() == ErrorKind::Conflicted => Ok(Some(error.to_string())),
-            project => Ok(project?.staleness()),
+            project => {
+                let project = project?;
+                Ok(project
+                    .staleness()
+                    .or(self.changed_origins(&project)?.pop().map(|need| need.message)))
+            }
         }
     }
 
@@ -206,6 +212,7 @@ impl Home {
             let (commit, upstreams) =
                 match self.follow(&location, &followed, &current.catalog.policy()?.limits) {
                     Ok(answer) => answer,
+                    Err(error) if error.is_disk_fault() => return Err(error),
                     Err(error) => {
                         check.could_not_check(&location.to_string(), &followed, &error);
                         continue;
@@ -264,41 +271,5 @@ impl Home {
                     matches!(location, Location::Folder(_)).then_some((location, origin.path))
                 }),
         })
-    }
-
-    /// Stops at each pin that no snapshot here has accepted, if project or machine demand that.
-    pub(super) fn check_signed(
-        &self,
-        current: &Current<'_>,
-        project: &Project,
-        notices: &mut Notices,
-    ) -> Result<()> {
-        if !project.file.require_signed && !current.settings.require_signed {
-            return Ok(());
-        }
-        let mut unsigned: Vec<_> = project.lock.pins.iter().collect();
-        let mut strike = |catalog: &crate::catalog::Catalog<'_>| {
-            unsigned.retain(|(id, pin)| {
-                !catalog
-                    .skill(id)
-                    .is_ok_and(|skill| skill.is_some_and(|skill| skill.accepted == Some(pin.tree)))
-            });
-            unsigned.is_empty()
-        };
-        // Every ancestor of head has been admitted, or it would not be one.
-        if !strike(&current.catalog) {
-            let mut earlier = self.store.ancestry(current.head).filter_map(|found| {
-                crate::catalog::Catalog::at(&self.store, Some(found.ok()?.0)).ok()
-            });
-            earlier.find(|catalog| strike(catalog));
-        }
-        for (id, pin) in unsigned {
-            let message = format!(
-                "`require-signed` is set, and no trusted snapshot has accepted tree {:.12} of `{id}`",
-                pin.tree
-            );
-            notices.stop(Need::run("unsigned", message, &["pull"]));
-        }
-        Ok(())
     }
 }

@@ -13,6 +13,7 @@ use crate::object::{Node, TreeId, TreePath};
 use crate::project::{Pin, PinOrigin, Project, Rendering, VENDOR};
 use crate::render;
 use crate::skill::SkillId;
+use crate::source::git::command::Git;
 use crate::source::{Location, Source};
 use crate::store::History;
 use crate::store::durable::{Place, open_folder};
@@ -134,22 +135,8 @@ impl Home {
     ) -> Result<()> {
         let copies = pin.targets.keys().map(|folder| format!("{folder}/{id}"));
         let vendored = (pin.origin == PinOrigin::Vendored).then(|| format!("{VENDOR}/{id}"));
-        let folder = open_folder(&project.root).at("open", &project.root)?;
-        for path in
-            vendored.into_iter().chain(copies).filter(|path| project.root.join(path).exists())
-        {
-            let mut batch = self.store.batch();
-            let found = scan(
-                Place { folder: &folder, name: path.as_ref() },
-                &project.root.join(&path),
-                &mut batch,
-            );
-            batch.finish()?;
-            let Ok(Some(found)) = found else { continue };
-            let tree = Node::Folder(self.store.draft_files(found.files));
-            if tree == Node::Folder(pin.tree)
-                || unescape(&self.store, tree) == Ok(Node::Folder(pin.tree))
-            {
+        for path in vendored.into_iter().chain(copies) {
+            if self.read_copy(project, &path, pin)? {
                 return Ok(());
             }
         }
@@ -159,7 +146,27 @@ impl Home {
         Ok(())
     }
 
-    fn read_project_folder(&self, project: &Project, path: &TreePath) -> Result<Option<TreeId>> {
+    /// Reads in a vendored or deployed copy, and says whether it is the pinned tree.
+    pub(super) fn read_copy(&self, project: &Project, path: &str, pin: &Pin) -> Result<bool> {
+        let folder = open_folder(&project.root).at("open", &project.root)?;
+        let mut batch = self.store.batch();
+        let found = scan(
+            Place { folder: &folder, name: path.as_ref() },
+            &project.root.join(path),
+            &mut batch,
+        );
+        batch.finish()?;
+        let Ok(Some(found)) = found else { return Ok(false) };
+        let (tree, pinned) =
+            (Node::Folder(self.store.draft_files(found.files)), Node::Folder(pin.tree));
+        Ok(tree == pinned || unescape(&self.store, tree) == Ok(pinned))
+    }
+
+    pub(super) fn read_project_folder(
+        &self,
+        project: &Project,
+        path: &TreePath,
+    ) -> Result<Option<TreeId>> {
         let source = Source::of_folder(&project.inside(path)?)?;
         let taken = source.take(
             &[TreePath::default()],
@@ -190,6 +197,7 @@ impl Home {
             (Location::Folder(folder), _) => {
                 let within = project
                     .relative(&folder.join(path))
+                    .filter(|_| !Git::ignores(&folder.join(path)))
                     .filter(|within| self.read_project_folder(project, within) == Ok(Some(tree)));
                 within.map_or(PinOrigin::Vendored, PinOrigin::Project)
             }

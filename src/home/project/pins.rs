@@ -142,6 +142,7 @@ impl Plan<'_> {
             }
         }
         project.check_folders()?;
+        self.check_pins(&before, &project, matches!(edit, PinEdit::Resolve(_)))?;
         if self.before.catalog.root() == self.after.catalog.root() {
             self.message = format!("Change the project's pins of {}", some_skills(&focus));
         }

@@ -6,6 +6,7 @@ use crate::deploy::Files;
 use crate::folder::escape::{GIT_RULES, escape};
 use crate::home::Plan;
 use crate::object::{Node, TreePath};
+use crate::project::has_block;
 use crate::project::{Copies, FILE, LOCK, Original, Pin, PinOrigin, Project, VENDOR, git_rules};
 use crate::skill::SkillId;
 
@@ -28,6 +29,10 @@ impl Plan<'_> {
         );
         if self.writes_git_rules {
             texts.extend(git_rules(after)?);
+        } else {
+            // A block that is there is kept up to date.
+            let stale = git_rules(after).unwrap_or_default().into_iter();
+            texts.extend(stale.filter(|(_, original, _)| has_block(&original.text)));
         }
         let mut writes: Vec<_> = texts
             .into_iter()
@@ -90,7 +95,9 @@ impl Plan<'_> {
         let copies =
             project.folders().into_iter().filter(|_| project.file.copies == Copies::Committed);
         let own = [FILE, LOCK].into_iter().chain(has_vendored.then_some(VENDOR)).map(String::from);
-        own.chain(copies.map(TreePath::to_string)).collect()
+        let rules = git_rules(project).unwrap_or_default().into_iter().map(|(name, ..)| name);
+        let rules = rules.filter(|name| !self.missing_git_rules().contains(name)).map(String::from);
+        own.chain(rules).chain(copies.map(TreePath::to_string)).collect()
     }
 
     /// The project's git files that will still lack the rules which match it.
@@ -98,6 +105,7 @@ impl Plan<'_> {
         let project = self.project.iter().filter(|_| !self.writes_git_rules);
         project
             .flat_map(|[_, project]| git_rules(project).unwrap_or_default())
+            .filter(|(_, original, _)| !has_block(&original.text))
             .map(|(name, ..)| name)
             .collect()
     }

@@ -43,20 +43,31 @@ pub(crate) struct Git {
 impl Git {
     /// The repository that `folder` is in, to read from, and the folder's path in it.
     pub(crate) fn around(folder: &Path) -> Option<(Self, String)> {
-        let mut command = Command::new("git");
-        INHERITED.iter().for_each(|variable| _ = command.env_remove(variable));
-        let output = command
-            .arg("-C")
-            .arg(folder)
-            .args(["rev-parse", "--absolute-git-dir", "--show-prefix"])
-            .output()
-            .ok()?;
-        let text = String::from_utf8(output.stdout).ok().filter(|_| output.status.success())?;
+        let text = Self::ask_in(folder, &["rev-parse", "--absolute-git-dir", "--show-prefix"])?;
         let (repository, prefix) = text.split_once('\n')?;
         Some((
             Self { repository: repository.into(), url: None, may_prompt: false },
             prefix.trim_end_matches('\n').into(),
         ))
+    }
+
+    /// Whether `folder` is in a repository that would leave it out of commits.
+    pub(crate) fn ignores(folder: &Path) -> bool {
+        Self::ask_in(folder, &["check-ignore", "--quiet", "."]).is_some()
+    }
+
+    /// The version from which both sides of a conflict in a file of `folder` have come.
+    pub(crate) fn merge_base_of(folder: &Path, name: &str) -> Option<String> {
+        Self::ask_in(folder, &["cat-file", "blob", &format!(":1:./{name}")])
+    }
+
+    /// The answer of a git that only reads, in the user's own checkout.
+    fn ask_in(folder: &Path, arguments: &[&str]) -> Option<String> {
+        let mut command = Command::new("git");
+        INHERITED.iter().for_each(|variable| _ = command.env_remove(variable));
+        command.args(["-c", "core.fsmonitor=false", "-C"]).arg(folder).args(arguments);
+        let output = command.output().ok()?;
+        String::from_utf8(output.stdout).ok().filter(|_| output.status.success())
     }
 
     pub(crate) fn command(&self, arguments: &[&str]) -> Command {

@@ -2,12 +2,14 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use tempfile::TempDir;
 
 use super::Fetcher;
 use super::command::Git;
 use crate::base::error::{Error, ErrorKind, IoContext as _, Result, if_found};
+use crate::base::progress::Progress;
 use crate::source::{GitRef, GitUrl};
 use crate::store::FileLock;
 
@@ -16,6 +18,7 @@ pub(crate) const FETCH: [&str; 4] = ["fetch", "--quiet", "--no-tags", "--no-writ
 pub(crate) struct Mirror {
     pub(crate) git: Git,
     offline: bool,
+    progress: Arc<dyn Progress>,
     /// A dry run fetches into a folder that goes away.
     _temporary: Option<TempDir>,
 }
@@ -39,6 +42,7 @@ impl Mirror {
         Ok(Self {
             git: Git { repository, url: Some(url.clone()), may_prompt: fetcher.may_prompt },
             offline,
+            progress: Arc::clone(fetcher.progress),
             _temporary: temporary,
         })
     }
@@ -114,7 +118,7 @@ impl Mirror {
 
     /// A killed git leaves lock files behind, so a marker tells the next writer to start afresh.
     pub(crate) fn exclusively<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let _lock = FileLock::at(&self.git.repository.with_extension("lock"), &())?;
+        let _lock = FileLock::at(&self.git.repository.with_extension("lock"), &*self.progress)?;
         let is_sound = !self.marker().exists() && self.git.repository.join("HEAD").exists();
         fs_err::write(self.marker(), "")?;
         if !is_sound {

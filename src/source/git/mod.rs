@@ -8,6 +8,8 @@ mod commit;
 pub(crate) mod mirror;
 pub(crate) mod reader;
 
+use std::sync::Arc;
+
 use mirror::Mirror;
 
 use super::{GitRef, GitUrl, Location, Source, Spelling};
@@ -21,12 +23,12 @@ pub(crate) struct Fetcher<'a> {
     pub(crate) offline: bool,
     /// Whether git and ssh may ask for credentials.
     pub(crate) may_prompt: bool,
-    pub(crate) progress: &'a dyn Progress,
+    pub(crate) progress: &'a Arc<dyn Progress>,
 }
 
 impl Fetcher<'_> {
     pub(super) fn open(&self, url: &GitUrl, reference: Option<&GitRef>) -> Result<Source> {
-        let _task = Task::begin(self.progress, &format!("Fetching {url}"), None);
+        let _task = Task::begin(&**self.progress, &format!("Fetching {url}"), None);
         let mirror = Mirror::open(self, url, "source")?;
         let commit = mirror.fetch_commit(reference)?;
         let (listing, contents) = commit::read(mirror, &commit)?;

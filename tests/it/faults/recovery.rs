@@ -1,22 +1,8 @@
-//! Killed or refused at each step of an update, every copy is wholly old or wholly new.
+//! Recovery in the fallbacks, and when something else has happened since the crash.
 
 use crate::harness::{Contents, Machine};
 
 const UPDATE: &str = "update --accept --sync --yes";
-const STEPS: [&str; 12] = [
-    "pack-write",
-    "stage-write",
-    "stage-sync",
-    "pack-sync",
-    "journal",
-    "head",
-    "arm",
-    "swap-sync",
-    "receipt",
-    "disarm",
-    "stage-remove",
-    "log",
-];
 
 /// `tea` is deployed to `a/out` and `b/out`, and has changed upstream. Also returns the old copy.
 fn about_to_update() -> (Machine, Contents) {
@@ -54,46 +40,11 @@ fn assert_recovers(machine: &Machine, old: &Contents, what: &str) {
 }
 
 #[test]
-fn nothing_is_torn_and_nothing_staged_is_where_agents_look() {
-    for fault in STEPS
-        .iter()
-        .chain(&["exchange", "exchanged"])
-        .flat_map(|step| [format!("{step}=kill"), format!("{step}=full")])
-    {
-        let (machine, old) = about_to_update();
-        assert_ne!(
-            machine.run(&format!("SKILLSTOW_FAILPOINTS={fault} {UPDATE}")).code,
-            Some(0),
-            "{fault}"
-        );
-        for target in ["a/out", "b/out"] {
-            assert!(
-                [&old, &machine.contents("src/tea")]
-                    .contains(&&machine.contents(format!("{target}/tea"))),
-                "{fault}"
-            );
-            assert_eq!(
-                machine.contents(target).keys().filter(|path| path.ends_with("SKILL.md")).count(),
-                2,
-                "{fault}"
-            );
-        }
-        if fault == "exchange=full" {
-            // The swap was refused and rolled back, so the update is still to be deployed.
-            machine.ok("sync --yes");
-            assert_eq!(machine.body("a/out/tea"), "two");
-            continue;
-        }
-        assert_recovers(&machine, &old, &fault);
-    }
-}
-
-#[test]
 fn the_fallbacks_recover_too() {
     for (fallback, own_step) in
         [("exchange=unsupported", "moved-out"), ("stage-beside=io", "exchanged")]
     {
-        for step in ["journal", "arm", own_step, "receipt", "stage-remove"] {
+        for step in ["journal-rename", "arm", own_step, "receipt-rename", "stage-remove"] {
             let (machine, old) = about_to_update();
             let faults = format!("{fallback},{step}=kill");
             assert_eq!(
@@ -144,7 +95,7 @@ fn another_home_finishes_an_armed_target() {
 
 #[test]
 fn an_edit_made_after_a_crash_survives_recovery() {
-    for step in ["arm", "receipt"] {
+    for step in ["arm", "receipt-rename"] {
         let (machine, _) = about_to_update();
         machine.run(&format!("SKILLSTOW_FAILPOINTS={step}=kill {UPDATE}"));
         machine.skill("a/out/tea", "mine");
@@ -156,10 +107,33 @@ fn an_edit_made_after_a_crash_survives_recovery() {
 #[test]
 fn a_target_that_cannot_be_recovered_holds_up_no_other() {
     let (machine, _) = about_to_update();
-    machine.run(&format!("SKILLSTOW_FAILPOINTS=head=kill {UPDATE}"));
+    machine.run(&format!("SKILLSTOW_FAILPOINTS=head-rename=kill {UPDATE}"));
     machine.write("b/out/.skillstow/receipt.json", "junk");
     machine.ok("sync --to ./a/out --yes").says("receipt.json` is damaged");
     machine.delete("b/out/.skillstow/receipt.json");
     machine.ok("sync --yes");
     assert_eq!(machine.states(), ["tea:healthy"; 2]);
+}
+
+#[test]
+fn a_crash_during_recovery_is_recovered_too() {
+    for step in ["log-sync", "head-rename", "arm", "exchanged", "receipt-rename", "disarm", "log"] {
+        let (machine, old) = about_to_update();
+        machine.run(&format!("SKILLSTOW_FAILPOINTS=head-write=kill {UPDATE}"));
+        assert_eq!(machine.run(&format!("SKILLSTOW_FAILPOINTS={step}=kill sync --yes")).code, None);
+        assert_recovers(&machine, &old, step);
+    }
+}
+
+#[test]
+fn settings_edited_after_a_crash_keep_both_changes() {
+    let machine = Machine::deployed();
+    machine.run("SKILLSTOW_FAILPOINTS=settings-write=kill add ./src --all --to ./more --yes");
+    machine.write(
+        "home/settings.toml",
+        format!("# mine\nrequire-signed = true\n{}", machine.read("home/settings.toml")),
+    );
+    machine.ok("sync --yes");
+    assert!(machine.read("home/settings.toml").starts_with("# mine\nrequire-signed = true"));
+    assert_eq!(machine.states(), ["mint:healthy", "tea:healthy"].repeat(2));
 }

@@ -1,0 +1,186 @@
+//! What the targets in `fuzz/` call. Each gives any bytes to a parser, which may refuse them and
+//! must not panic. What it accepts must survive being written and read again.
+
+#![allow(clippy::unwrap_used, reason = "a fuzz target reports by panicking")]
+
+use toml_edit::DocumentMut;
+
+use crate::agent::Environment;
+use crate::base::document::{read_json, read_toml, write_json, write_toml};
+use crate::base::merge::{Side, merge_toml};
+use crate::base::path::RealPath;
+use crate::base::progress::Task;
+use crate::catalog::{Profile, Record, Settings, SourceRecord};
+use crate::deploy::{Intent, Receipt};
+use crate::exchange::manifest::Manifest;
+use crate::exchange::remote::Address;
+use crate::object::{BlobId, Node, Snapshot, SnapshotId, Tree, TreePath};
+use crate::project::{Lock, Original, ProjectFile, Sides};
+use crate::skill::{Frontmatter, Text, references};
+use crate::source::{GitUrl, Location, Spelling};
+use crate::store::{Layout, Operation, Store};
+use crate::trust::{self, SignerList};
+
+const MAX_BLOB: u64 = 1 << 20;
+
+fn store_at(root: &std::path::Path) -> Store {
+    Store::new(Layout::open(RealPath::resolve(root).unwrap(), true).unwrap())
+}
+
+fn empty_store() -> Store {
+    store_at("/nowhere".as_ref())
+}
+
+/// Trees, and snapshots with their keys and signatures.
+pub fn object(bytes: &[u8]) {
+    if let Ok(tree) = Tree::decode(bytes) {
+        assert_eq!(tree.encode(), bytes);
+    }
+    if let Ok(snapshot) = Snapshot::decode(bytes) {
+        assert_eq!(snapshot.encode(), bytes);
+        let _ = trust::verify(SnapshotId::of(bytes), &snapshot);
+    }
+}
+
+/// A pack and its index: from elsewhere under its right name, and damaged in a home.
+pub fn pack(bytes: &[u8]) {
+    let id = BlobId::of(bytes);
+    let _ = empty_store().absorb(id, bytes.len() as u64, &mut &*bytes, MAX_BLOB);
+
+    let home = tempfile::tempdir().unwrap();
+    fs_err::create_dir_all(home.path().join("store/packs")).unwrap();
+    fs_err::write(home.path().join(format!("store/packs/{id}.pack")), bytes).unwrap();
+    let store = store_at(home.path());
+    if store.load_packs().is_ok() {
+        for id in store.check_packs(&Task::begin(&(), "", None)).intact {
+            assert!(store.blob(BlobId(id)).iter().all(|blob| BlobId::of(blob).0 == id));
+        }
+    }
+}
+
+/// A bundle's archive and manifest.
+pub fn bundle(mut bytes: &[u8]) {
+    if let Ok(reader) = crate::exchange::bundle::Reader::open(&mut bytes) {
+        let _ = reader.absorb(&empty_store(), MAX_BLOB);
+    }
+}
+
+fn original(text: &str) -> Original {
+    Original { text: text.into(), node: Some(Node::Link(BlobId::of(b""))) }
+}
+
+/// A lock, with or without conflict markers, and after a NUL the base of that conflict.
+pub fn lock(bytes: &[u8]) {
+    let text = Text::decode(bytes).text;
+    let (text, base) = text.split_once('\0').unwrap_or((&text, ""));
+    let sides = Sides::Unite(Some(Side::Theirs));
+    let Ok(mut lock) = Lock::parse(original(text), sides, || Some(base.into())) else { return };
+    lock.pins.pop_first();
+    if let Some(written) = lock.edited_text() {
+        assert_eq!(Lock::from_text(&written).unwrap().pins, lock.pins);
+    }
+}
+
+/// A project file, like a lock.
+pub fn project(bytes: &[u8]) {
+    let text = Text::decode(bytes).text;
+    let (text, base) = text.split_once('\0').unwrap_or((&text, ""));
+    let parsed = ProjectFile::parse(original(text), Sides::Unite(None), || Some(base.into()));
+    let Ok(mut file) = parsed else { return };
+    let first = file.routes().next().map(|(skill, folder)| (skill.clone(), folder.clone()));
+    file.add("codex", &TreePath::parse(".agents/skills").unwrap(), &"new".parse().unwrap());
+    first.iter().for_each(|(skill, folder)| file.remove(folder, skill));
+    if let Some(written) = file.edited_text() {
+        let read = ProjectFile::parse(original(&written), Sides::Refuse, || None).unwrap();
+        assert!(read.routes().eq(file.routes()));
+    }
+}
+
+/// Receipts, and the other JSON documents.
+pub fn receipt(bytes: &[u8]) {
+    if let Ok(receipt) = read_json::<Receipt>("", bytes) {
+        let read: Receipt = read_json("", &write_json(&receipt).unwrap()).unwrap();
+        assert_eq!(read.skills, receipt.skills);
+    }
+    let _ = read_json::<Intent>("", bytes);
+    let _ = read_json::<Operation<Intent>>("", bytes);
+    let _ = read_json::<Manifest>("", bytes);
+}
+
+/// Up to three TOML records with NULs between them, each edited, and all merged.
+pub fn record(bytes: &[u8]) {
+    fn edit<T>(old: &[u8], new: &[u8])
+    where
+        T: serde::Serialize + serde::de::DeserializeOwned + PartialEq + std::fmt::Debug,
+    {
+        if let Ok(value) = read_toml::<T>("", new)
+            && let Ok(written) = write_toml("", Some(old), &value)
+        {
+            assert_eq!(read_toml::<T>("", written.as_bytes()).unwrap(), value);
+        }
+    }
+    let mut parts = bytes.split(|byte| *byte == 0);
+    let sides = [(); 3].map(|()| parts.next().unwrap_or_default());
+    for edit in [
+        edit::<Record>,
+        edit::<Profile>,
+        edit::<SourceRecord>,
+        edit::<SignerList>,
+        edit::<Settings>,
+    ] {
+        edit(sides[0], sides[1]);
+    }
+    let parsed = sides.map(|side| String::from_utf8_lossy(side).parse::<DocumentMut>());
+    if let [Ok(base), Ok(mut ours), Ok(theirs)] = parsed {
+        merge_toml(&base, &mut ours, &theirs, Side::Theirs);
+        ours.to_string().parse::<DocumentMut>().unwrap();
+    }
+}
+
+/// A `SKILL.md`, read and then renamed.
+pub fn frontmatter(bytes: &[u8]) {
+    let (text, path) = (Text::decode(bytes), TreePath::parse("SKILL.md").unwrap());
+    Frontmatter::parse(&text).findings(&path, "folder");
+    references::leaving_the_folder(&text.text);
+    let store = empty_store();
+    let tree = store.draft_files([(path, store.draft_file(bytes))]);
+    crate::render::alias(&store, tree, &"renamed".parse().unwrap()).unwrap();
+}
+
+/// Sources and remotes as people type them. Nothing is fetched.
+pub fn spelling(bytes: &[u8]) {
+    let (typed, environment) = (String::from_utf8_lossy(bytes), Environment::new("/nowhere", []));
+    let _ = Address::parse(&typed, &environment).map(|address| address.to_string());
+    let Ok(spelling) = Spelling::parse(&typed, &environment) else { return };
+    spelling.with_longer_ref();
+    if let Location::Git { url, .. } = spelling.location {
+        // This is what a lock or a catalog holds, and what another machine reads.
+        let shared = url.to_string();
+        assert!(!shared.starts_with('-'));
+        assert_eq!(shared.parse::<GitUrl>().unwrap(), url.public());
+    }
+}
+
+#[test]
+fn the_seeds_and_past_findings_pass() {
+    type Target = (&'static str, fn(&[u8]));
+    let targets: [Target; 9] = [
+        ("bundle", bundle),
+        ("frontmatter", frontmatter),
+        ("lock", lock),
+        ("object", object),
+        ("pack", pack),
+        ("project", project),
+        ("receipt", receipt),
+        ("record", record),
+        ("spelling", spelling),
+    ];
+    for (name, target) in targets {
+        let folder = format!("{}/fuzz/inputs/{name}", env!("CARGO_MANIFEST_DIR"));
+        for entry in fs_err::read_dir(folder).unwrap() {
+            let path = entry.unwrap().path();
+            let bytes = fs_err::read(&path).unwrap();
+            assert!(std::panic::catch_unwind(|| target(&bytes)).is_ok(), "{path:?}");
+        }
+    }
+}

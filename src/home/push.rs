@@ -1,0 +1,93 @@
+//! Sending a remote the snapshots that it lacks.
+
+use std::collections::BTreeSet;
+
+use super::plan::{Chore, Request};
+use super::{Change, Home, Plan, StoreAction};
+use crate::base::error::Result;
+use crate::base::notice::{Need, counted};
+use crate::catalog::RemoteName;
+use crate::exchange::remote::{Address, Outgoing, Pushed, Remote};
+use crate::folder::intake::Limits;
+use crate::object::SnapshotId;
+use crate::store::History;
+use crate::trust::admit;
+
+/// How a remote is pushed to.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct PushOptions {
+    /// If a key has pushed there after its revocation, replace the remote's history with this one.
+    pub drop_revoked: bool,
+}
+
+pub(super) struct Push {
+    address: Address,
+    outgoing: Outgoing,
+    sent: usize,
+    dropped: usize,
+}
+
+impl Push {
+    pub(super) fn changes(&self) -> impl Iterator<Item = Change> {
+        let parts =
+            [(StoreAction::Drop, self.dropped, "from"), (StoreAction::Push, self.sent, "to")];
+        parts.into_iter().filter(|(_, count, _)| *count > 0).map(|(action, count, way)| {
+            Change::store(action, format!("{} {way} {}", counted(count, "snapshot"), self.address))
+        })
+    }
+
+    /// It takes no lock here: the remote's own head decides between two pushers.
+    pub(super) fn send(&self, home: &Home) -> Result<Option<Need>> {
+        let remote = home.remote_at(self.address.clone(), &Limits::default());
+        Ok(refusal(&remote.push(&self.outgoing, home.options.dry_run)?))
+    }
+}
+
+fn refusal(pushed: &Pushed) -> Option<Need> {
+    match pushed {
+        Pushed::Snapshots(_) => None,
+        Pushed::Behind => Some(Need::run(
+            "behind",
+            "the remote has snapshots that are not here, so nothing was pushed",
+            &["pull"],
+        )),
+        Pushed::UnsignedEdits => Some(Need::manual(
+            "pool-edited",
+            "the remote's files have unsigned edits; run `skillstow commit` in a clone of it first",
+        )),
+    }
+}
+
+impl Home {
+    /// Plans sending a remote the snapshots that it lacks.
+    pub fn plan_push(&self, name: Option<&RemoteName>, options: PushOptions) -> Result<Plan<'_>> {
+        let ((_, address), head) = (self.named_remote(name)?, self.revision("HEAD")?);
+        let remote = self.remote_at(address.clone(), &Limits::default());
+        let (superseded, dropped) = options
+            .drop_revoked
+            .then(|| tainted_tips(&remote, head))
+            .transpose()?
+            .unwrap_or_default();
+        let outgoing = Outgoing { head, superseded };
+        let mut request =
+            Request { fetched: Some((address.clone(), vec![head])), ..Request::default() };
+        match remote.push(&outgoing, true)? {
+            Pushed::Snapshots(sent) => {
+                request.chore = Some(Chore::Push(Push { address, outgoing, sent, dropped }))
+            }
+            refused => refusal(&refused).into_iter().for_each(|need| request.notices.stop(need)),
+        }
+        self.plan(request)
+    }
+}
+
+/// The remote's tips and how many of its snapshots are not here, if a revoked key signed any of those.
+fn tainted_tips(remote: &Remote<'_>, head: SnapshotId) -> Result<(Vec<SnapshotId>, usize)> {
+    let tips = remote.fetch(&History::load(remote.store, [head])?)?.tips;
+    let history = History::load(remote.store, tips.iter().copied().chain([head]))?;
+    let known = history.ancestors([head]);
+    let refused = admit(remote.store, &history, &known, &BTreeSet::new())?.refused;
+    let is_tainted = refused.keys().any(|id| !known.contains(id));
+    Ok(if is_tainted { (tips, history.order.len() - known.len()) } else { Default::default() })
+}

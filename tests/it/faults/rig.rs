@@ -1,0 +1,151 @@
+//! Running one command again and again from the same start, and judging what a fault has left.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use skillstow::{Consent, OperationId, TreeId};
+
+use super::scenario::{Scenario, TARGETS};
+use crate::harness::{Contents, Machine, Run};
+
+/// It writes, and has nothing to do with any target.
+const NEXT_COMMAND: &str = "add ./unrelated --yes";
+
+type Copies = BTreeMap<PathBuf, Contents>;
+
+/// All that a transaction may change, without times and random names.
+#[derive(Debug, PartialEq)]
+struct World {
+    catalog: TreeId,
+    settings: BTreeSet<String>,
+    /// With whatever else is in or beside a target.
+    files: BTreeMap<PathBuf, String>,
+    /// What each receipt says was deployed.
+    receipts: Vec<String>,
+}
+
+pub struct Rig {
+    pub machine: Machine,
+    command: String,
+    template: Machine,
+    copies: [Copies; 2],
+    worlds: Vec<World>,
+    /// The operation that the command makes, if any.
+    operation: Option<OperationId>,
+}
+
+impl Rig {
+    pub fn new(scenario: Scenario) -> Self {
+        let (machine, template) = (Machine::in_memory(), Machine::in_memory());
+        machine.skill("unrelated/thyme", "one");
+        let command = format!("{} --yes", scenario(&machine));
+        copy_all(&machine, &template);
+
+        let old_copies = copies(&machine);
+        let before = go_on(&machine);
+        copy_all(&template, &machine);
+        let operation =
+            machine.json(0, &command)["operation"].as_str().map(|id| id.parse().unwrap());
+        let copies = [old_copies, copies(&machine)];
+        let worlds = vec![before, go_on(&machine)];
+        Self { machine, command, template, copies, worlds, operation }
+    }
+
+    /// Goes back to the start, and returns the command with `failpoints` armed.
+    pub fn reset(&self, failpoints: &str) -> String {
+        copy_all(&self.template, &self.machine);
+        with_failpoints(&self.command, failpoints)
+    }
+
+    /// Checks the machine as `run` has left it, and again after the next command that writes.
+    pub fn check(&self, run: &Run, fault: &str) {
+        let machine = &self.machine;
+        let what = format!("`{}` at {fault}:\n{}", self.command, run.stderr);
+        let now = copies(machine);
+        for path in now.keys().chain(self.copies.iter().flat_map(Copies::keys)) {
+            let is_whole = self.copies.iter().any(|side| side.get(path) == now.get(path));
+            assert!(is_whole, "{path:?} is torn by {what}");
+        }
+        assert!(matches!(run.code, None | Some(0 | 2)), "{what}");
+        let is_committed = run.code == Some(0) || run.stderr.contains("is committed");
+        assert_sound(machine, &what);
+
+        let world = go_on(machine);
+        let expected = match run.code {
+            None => &self.worlds[..],
+            Some(_) if is_committed => &self.worlds[1..],
+            Some(_) => &self.worlds[..1],
+        };
+        assert!(expected.contains(&world), "{what}\n{world:#?}\nis none of {expected:#?}");
+        assert_sound(machine, &what);
+        if self.operation.is_some() && world != self.worlds[0] {
+            let home = machine.open(false);
+            home.plan_undo(self.operation, false).unwrap().apply(Consent::ToPlan).unwrap();
+            assert_eq!(copies(machine), self.copies[0], "after `undo` of {what}");
+        }
+    }
+}
+
+pub fn with_failpoints(command: &str, failpoints: &str) -> String {
+    let folder = command.split(' ').next().filter(|word| word.starts_with('@')).unwrap_or_default();
+    format!("{folder} SKILLSTOW_FAILPOINTS={failpoints} {}", &command[folder.len()..])
+}
+
+fn copy_all(from: &Machine, to: &Machine) {
+    for entry in fs_err::read_dir(&to.root).unwrap() {
+        to.delete(entry.unwrap().file_name().to_str().unwrap());
+    }
+    Run::of(from.program("cp").args(["-a", "."]).arg(&to.root)).exits(0);
+}
+
+fn assert_sound(machine: &Machine, what: &str) {
+    let problems = machine.open(true).fsck().unwrap().problems;
+    assert!(problems.is_empty(), "{problems:?} after {what}");
+}
+
+/// All that an agent could find in the targets, by top-level folder.
+fn copies(machine: &Machine) -> Copies {
+    let mut copies = Copies::new();
+    for target in TARGETS {
+        for (path, file) in machine.contents(target) {
+            if !path.starts_with(".skillstow") || path.ends_with("SKILL.md") {
+                let folder = Path::new(target).join(path.iter().next().unwrap());
+                copies.entry(folder).or_default().insert(path, file);
+            }
+        }
+    }
+    copies
+}
+
+/// Runs the next command that writes, and describes the result.
+fn go_on(machine: &Machine) -> World {
+    machine.ok(NEXT_COMMAND);
+    let (mut files, mut receipts) = (BTreeMap::new(), Vec::new());
+    for folder in ["user", "p"] {
+        for (path, (mode, bytes)) in machine.contents(folder) {
+            let state = path.to_str().unwrap().split_once(".skillstow/").map(|(_, name)| name);
+            match state {
+                Some("lock" | ".gitignore" | "clock" | "stat-cache-v1") => {}
+                Some("receipt.json") => {
+                    let text = String::from_utf8(bytes).unwrap();
+                    receipts.extend(
+                        text.lines().filter(|line| line.contains("\"deployed\"")).map(String::from),
+                    );
+                }
+                _ => {
+                    _ = files.insert(
+                        Path::new(folder).join(path),
+                        format!("{mode:o} {}", String::from_utf8_lossy(&bytes)),
+                    )
+                }
+            }
+        }
+    }
+    assert!(!machine.exists("home/operations/journal.json.zst"));
+    World {
+        catalog: machine.open(true).snapshots(Some(1), false).unwrap()[0].catalog,
+        settings: machine.read("home/settings.toml").lines().map(String::from).collect(),
+        files,
+        receipts,
+    }
+}

@@ -1,0 +1,82 @@
+//! Every fault at every named step. The steps are found by running the command, so none is missed.
+
+use std::collections::BTreeMap;
+
+use super::rig::Rig;
+use super::scenario::{self, Scenario};
+
+/// `landmark` is a step that the scenario is there to reach.
+fn sweep(scenario: Scenario, landmark: &str) {
+    let rig = Rig::new(scenario);
+    let trace = rig.machine.ok(&rig.reset("*=trace")).stderr;
+    let mut counts = BTreeMap::<_, usize>::new();
+    for step in trace.lines().filter_map(|line| line.strip_prefix("step ")) {
+        *counts.entry(step).or_default() += 1;
+    }
+    assert!(counts.contains_key(landmark), "{counts:?}");
+
+    for (step, count) in counts {
+        // At its last turn, other skills and targets are done already.
+        let last = count - 1;
+        let mut faults = vec![("kill", 0), ("kill", last), ("full", last), ("io", 0)];
+        faults.dedup();
+        for (action, passes) in faults {
+            let fault = format!("{step}={action}@{passes}");
+            let run = rig.machine.run(&rig.reset(&fault));
+            let was_met = match action {
+                "kill" => run.code.is_none(),
+                // The stage then goes inside the target, which is no failure.
+                _ if step == "stage-beside" => run.code == Some(0),
+                "full" => run.stderr.contains("No space left"),
+                _ => run.stderr.contains("Input/output error"),
+            };
+            assert!(was_met, "{fault}: {}", run.stderr);
+            rig.check(&run, &fault);
+        }
+    }
+}
+
+#[test]
+fn first_add() {
+    sweep(scenario::first_add, "signing-rename");
+}
+
+#[test]
+fn add_that_merges_packs() {
+    sweep(scenario::add_that_merges_packs, "pack-retire");
+}
+
+#[test]
+fn project_add() {
+    sweep(scenario::project_add, "move");
+}
+
+#[test]
+fn sync() {
+    sweep(scenario::sync, "moved-out");
+}
+
+#[test]
+fn restore() {
+    sweep(scenario::restore, "exchanged");
+}
+
+#[test]
+fn undo() {
+    sweep(scenario::undo, "exchanged");
+}
+
+#[test]
+fn import() {
+    sweep(scenario::import, "settings-rename");
+}
+
+#[test]
+fn pull() {
+    sweep(scenario::pull, "exchanged");
+}
+
+#[test]
+fn gc() {
+    sweep(scenario::gc, "pack-retire");
+}
