@@ -8,11 +8,21 @@
     reason = "a benchmark prints, and fails by panicking"
 )]
 
+mod corpus;
 mod deploy;
+mod growth;
 mod measure;
 mod workload;
 
-const SUITES: &[(&str, fn())] = &[("deploy", deploy::against_baselines)];
+const SUITES: &[(&str, fn())] = &[
+    ("deploy", deploy::against_baselines),
+    ("peers", deploy::against_peers),
+    ("scale", deploy::at_ten_times_the_size),
+    ("large-file", deploy::one_large_file),
+    ("catalog", growth::large_catalog),
+    ("history", growth::long_history),
+    ("corpus", corpus::size_and_bundle),
+];
 
 fn main() {
     let named: Vec<_> =

@@ -17,6 +17,8 @@ pub struct Sample {
     pub time: Duration,
     /// Of the largest process, in bytes.
     pub memory: u64,
+    /// By all its processes, in bytes. Only Linux tells.
+    pub written: Option<u64>,
 }
 
 impl Bench {
@@ -40,10 +42,12 @@ impl Bench {
             .env_clear();
         command.env("PATH", format!("{}:{}", ours.display(), std::env::var("PATH").unwrap()));
         command.env("HOME", self.path("user")).env("SKILLSTOW_HOME", self.path("home"));
-        let began = Instant::now();
+        let (written_before, began) = (bytes_written(), Instant::now());
         let ended = command.spawn().unwrap().wait4().unwrap();
         assert!(ended.status.success(), "failed: {script}");
-        Sample { time: began.elapsed(), memory: ended.rusage.maxrss }
+        let time = began.elapsed();
+        let written = bytes_written().zip(written_before).map(|(after, before)| after - before);
+        Sample { time, memory: ended.rusage.maxrss, written }
     }
 
     /// The median time and greatest memory of each script, after one round to warm up.
@@ -60,8 +64,8 @@ impl Bench {
         let summarize = |mut samples: Vec<Sample>| {
             samples.sort_by_key(|sample| sample.time);
             Sample {
-                time: samples[samples.len() / 2].time,
                 memory: samples.iter().map(|sample| sample.memory).max().unwrap(),
+                ..samples[samples.len() / 2]
             }
         };
         samples.into_iter().map(summarize).collect()
@@ -76,4 +80,20 @@ pub fn report(work: &str, ours: Sample, against: &str, baseline: Sample) {
         ours.memory / 1_000_000,
         baseline.time
     );
+}
+
+/// By this process and the children that it has waited for.
+fn bytes_written() -> Option<u64> {
+    let counters = fs_err::read_to_string("/proc/self/io").ok()?;
+    counters.lines().find_map(|line| line.strip_prefix("wchar: ")?.parse().ok())
+}
+
+/// Whether a program is on `PATH`. It says so if not.
+pub fn has(program: &str) -> bool {
+    let path = std::env::var_os("PATH").unwrap();
+    let is_found = std::env::split_paths(&path).any(|folder| folder.join(program).exists());
+    if !is_found {
+        println!("  skipped: `{program}` is not on PATH");
+    }
+    is_found
 }

@@ -1,5 +1,6 @@
 //! Skills made from a seed, with text that compresses about as well as real ones do.
 
+use std::io::Write as _;
 use std::path::Path;
 
 const SEED: u64 = 0x5eed;
@@ -73,6 +74,13 @@ impl Generator {
             fs_err::create_dir_all(path.parent().unwrap()).unwrap();
             fs_err::write(path, text).unwrap();
         }
+    }
+
+    /// In pieces, since a child's peak memory begins at its parent's.
+    pub fn large_file(&mut self, path: &Path, size: usize) {
+        let mut file = fs_err::File::create(path).unwrap();
+        (0..size / 1_000_000)
+            .for_each(|_| file.write_all(self.text(1_000_000).as_bytes()).unwrap());
     }
 
     pub fn usual_skills(&mut self, folder: &Path, count: usize) {
