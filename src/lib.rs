@@ -57,7 +57,7 @@ pub use curate::{
     RecordAction, RecordChange, SkillAction, SkillChange, SkillSummary, TrustAction, TrustChange,
 };
 pub use deploy::survey::State;
-pub use deploy::{CopyAction, CopyChange};
+pub use deploy::{ContentId, CopyAction, CopyChange};
 pub use folder::compare::{FileChange, FileChangeKind};
 pub use home::*;
 pub use object::{BlobId, SnapshotId, TreeId, TreePath};

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use tempfile::TempDir;
 use wait4::Wait4 as _;
 
-/// A scratch folder on the disk that builds are on, since `/tmp` may be in memory.
+/// A scratch folder. By default it is on the disk that builds are on, since `/tmp` may be in memory.
 pub struct Bench {
     folder: TempDir,
 }
@@ -23,7 +23,9 @@ pub struct Sample {
 
 impl Bench {
     pub fn new() -> Self {
-        Self { folder: tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap() }
+        let parent = std::env::var_os("SKILLSTOW_BENCH_DIR")
+            .unwrap_or_else(|| env!("CARGO_TARGET_TMPDIR").into());
+        Self { folder: tempfile::tempdir_in(parent).unwrap() }
     }
 
     pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
@@ -39,12 +41,17 @@ impl Bench {
             .current_dir(self.path(""))
             .stdin(Stdio::null())
             .stdout(Stdio::null())
+            .stderr(fs_err::File::create(self.path("stderr")).unwrap().into_file())
             .env_clear();
         command.env("PATH", format!("{}:{}", ours.display(), std::env::var("PATH").unwrap()));
         command.env("HOME", self.path("user")).env("SKILLSTOW_HOME", self.path("home"));
         let (written_before, began) = (bytes_written(), Instant::now());
         let ended = command.spawn().unwrap().wait4().unwrap();
-        assert!(ended.status.success(), "failed: {script}");
+        assert!(
+            ended.status.success(),
+            "{script}\n{}",
+            fs_err::read_to_string(self.path("stderr")).unwrap()
+        );
         let time = began.elapsed();
         let written = bytes_written().zip(written_before).map(|(after, before)| after - before);
         Sample { time, memory: ended.rusage.maxrss, written }

@@ -11,7 +11,7 @@ pub use armed::arm_failpoints;
 /// Marks a step. It fails or never returns if a test asked for that.
 pub(crate) fn failpoint(name: impl Display) -> io::Result<()> {
     #[cfg(feature = "failpoints")]
-    armed::trigger(&name.to_string())?;
+    armed::trigger(&name)?;
     let _ = name;
     Ok(())
 }
@@ -50,8 +50,12 @@ mod armed {
         *TRAPS.lock() = traps.collect();
     }
 
-    pub(super) fn trigger(name: &str) -> io::Result<()> {
+    pub(super) fn trigger(name: &dyn std::fmt::Display) -> io::Result<()> {
         let mut traps = TRAPS.lock();
+        if traps.is_empty() {
+            return Ok(());
+        }
+        let name = name.to_string();
         if traps.iter().any(|trap| trap.action == "trace") {
             // One write, so that a system-call trace shows it whole.
             io::stderr().write_all(format!("step {name}\n").as_bytes())?;

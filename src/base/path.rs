@@ -3,6 +3,7 @@
 use std::fmt;
 use std::ops::Deref;
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +11,7 @@ use super::error::{Error, Result, if_found};
 
 /// An absolute UTF-8 path that had no link in it when it was resolved. It need not exist.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct RealPath(PathBuf);
+pub struct RealPath(Arc<Path>);
 
 impl RealPath {
     /// Resolves the part of an absolute path that exists, and appends the rest.
@@ -38,7 +39,7 @@ impl RealPath {
                 "rename the folder, or use another one",
             ));
         }
-        Ok(Self(real))
+        Ok(Self(real.into()))
     }
 
     /// Whether the two are the same, or one contains the other.

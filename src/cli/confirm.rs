@@ -1,26 +1,34 @@
 //! The path of every change: show the plan, get consent, apply it, and say what is left.
 
+use std::collections::BTreeMap;
 use std::time::Instant;
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use skillstow::{
-    Change, Consent, Home, Need, OperationId, Outcome, Plan, Result, SyncOptions, Warning,
+    Change, Consent, Home, Impact, Need, OperationId, Outcome, Plan, Result, SyncOptions,
+    TargetName, Warning,
 };
 
-use super::Exit;
 use super::context::Context;
-use super::{prompt, view};
+use super::{Exit, prompt, view};
 
 #[derive(Serialize)]
-struct Report<'a> {
-    plan: Value,
+struct Report<'a, P> {
+    plan: P,
     applied: bool,
     operation: Option<OperationId>,
     needs: Vec<Value>,
     warnings: &'a [Warning],
     #[serde(flatten)]
     extra: Map<String, Value>,
+}
+
+#[derive(Serialize)]
+struct PlanReport<'a> {
+    id: &'a str,
+    changes: &'a [Change],
+    impact: &'a BTreeMap<TargetName, Impact>,
 }
 
 /// How a plan fared.
@@ -140,9 +148,8 @@ impl Context<'_> {
         let Fate { plan, declined, .. } = fate;
         let needs = [plan.needs(), &fate.needs].concat();
         if self.ui.json {
-            let changes: &[Change] = plan.changes();
             self.print_report(
-                json!({"id": plan.id(), "changes": changes, "impact": plan.impact()}),
+                PlanReport { id: plan.id(), changes: plan.changes(), impact: plan.impact() },
                 (fate.applied, fate.operation),
                 &needs,
                 plan.warnings(),
@@ -164,7 +171,7 @@ impl Context<'_> {
 
     fn print_report(
         &self,
-        plan: Value,
+        plan: impl Serialize,
         (applied, operation): (bool, Option<OperationId>),
         needs: &[Need],
         warnings: &[Warning],

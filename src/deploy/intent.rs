@@ -35,10 +35,17 @@ pub(super) struct Step {
     pub(super) forced: bool,
 }
 
+/// Boxed, since one side is mostly absent and there may be many thousands.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Transition<T> {
-    pub(super) before: Option<T>,
-    pub(super) after: Option<T>,
+    pub(super) before: Option<Box<T>>,
+    pub(super) after: Option<Box<T>>,
+}
+
+impl<T> Transition<T> {
+    pub(super) fn new(before: Option<T>, after: Option<T>) -> Self {
+        Self { before: before.map(Box::new), after: after.map(Box::new) }
+    }
 }
 
 impl Versioned for Intent {
@@ -86,6 +93,6 @@ impl Step {
     }
 
     pub(super) fn incoming(&self) -> Option<&Content> {
-        self.files.as_ref()?.after.as_ref()
+        self.files.as_ref()?.after.as_deref()
     }
 }

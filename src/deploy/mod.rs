@@ -19,7 +19,7 @@ mod view;
 
 pub(crate) use files::Files;
 pub(crate) use intent::Intent;
-pub use plan::{CopyAction, CopyChange};
+pub use plan::{ContentId, CopyAction, CopyChange};
 pub(crate) use plan::{Obstacle, SitePlan, Skipped};
 pub(crate) use receipt::{Owner, Receipt};
 pub(crate) use revert::revert;

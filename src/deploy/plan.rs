@@ -8,7 +8,7 @@ use super::view::{Seen, View};
 use crate::base::error::{Error, Result};
 use crate::base::path::RealPath;
 use crate::folder::scan::Content;
-use crate::object::{Node, TreePath};
+use crate::object::{BlobId, Node, TreeId, TreePath};
 
 /// The steps for one folder.
 pub(crate) struct SitePlan {
@@ -38,7 +38,7 @@ pub(super) struct PlannedSwap {
 pub(super) enum EntryPlan {
     /// To be stamped with the snapshot and time of the operation.
     Fresh(Wanted),
-    Exactly(Option<Entry>),
+    Exactly(Option<Box<Entry>>),
 }
 
 /// What happens to a copy.
@@ -64,11 +64,30 @@ pub struct CopyChange {
     /// Within the target. For a skill it is the id.
     pub path: TreePath,
     /// The id of what is there now.
-    pub before: Option<String>,
+    pub before: Option<ContentId>,
     /// The id of what will be there.
-    pub after: Option<String>,
+    pub after: Option<ContentId>,
     /// Whether edited or foreign files are displaced. They are kept for `undo`.
     pub forced: bool,
+}
+
+/// The id of a folder or of a file. In JSON it is only the digits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(untagged)]
+pub enum ContentId {
+    Tree(TreeId),
+    Blob(BlobId),
+}
+
+impl From<Node> for ContentId {
+    fn from(node: Node) -> Self {
+        match node {
+            Node::Folder(tree) => Self::Tree(tree),
+            Node::File { blob, .. } | Node::Executable { blob, .. } | Node::Link(blob) => {
+                Self::Blob(blob)
+            }
+        }
+    }
 }
 
 /// Why a path is left as it is.
@@ -181,21 +200,15 @@ impl SitePlan {
         self.steps.is_empty()
     }
 
-    pub(crate) fn changes(&self) -> impl Iterator<Item = CopyChange> {
-        let id = |node: Node| match node {
-            Node::Folder(tree) => tree.to_string(),
-            Node::File { blob, .. } | Node::Executable { blob, .. } | Node::Link(blob) => {
-                blob.to_string()
-            }
-        };
+    pub(crate) fn changes(&self) -> impl ExactSizeIterator<Item = CopyChange> {
         self.steps.iter().map(move |step| {
             let swap = step.swap.as_ref();
             CopyChange {
                 action: step.action,
                 target: self.root.clone(),
                 path: step.path.clone(),
-                before: swap.and_then(|swap| swap.seen).map(id),
-                after: swap.and_then(|swap| swap.put.as_ref()).map(|put| id(put.significant())),
+                before: swap.and_then(|swap| swap.seen).map(ContentId::from),
+                after: swap.and_then(|swap| swap.put.as_ref()).map(|put| put.significant().into()),
                 forced: swap.is_some_and(|swap| swap.forced),
             }
         })

@@ -1,7 +1,7 @@
 //! The work before the commit point: rescuing what will be displaced, and staging what will come.
 //! None of it changes what an agent sees.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use rayon::prelude::*;
@@ -9,28 +9,30 @@ use rayon::prelude::*;
 use super::intent::{Intent, Step, Transition};
 use super::plan::{EntryPlan, Obstacle, PlannedStep, SitePlan, Skipped};
 use super::receipt::{Entry, Receipt};
-use super::seal::{Seal, Seals, all_predate, file_system_time};
+use super::seal::{Seals, Stamped, file_system_time};
 use super::site::Site;
-use super::stage::Stage;
+use super::stage::{Stage, flush_during};
 use crate::base::document::Versioned as _;
 use crate::base::error::{ErrorKind, Result};
 use crate::base::progress::{Progress, Task};
+use crate::folder::Stamp;
 use crate::folder::checkout::{Manifests, check_out};
 use crate::folder::scan::{Content, scan};
-use crate::folder::{Stamp, Stamps};
-use crate::object::SnapshotId;
+use crate::object::{SnapshotId, TreePath};
 use crate::store::durable::{Place, random_token};
 use crate::store::{Batch, Store};
 
 const RESCUE_BATCH: usize = 32;
+/// So many skills take long enough to write for the disk to start on them meanwhile.
+const FLUSH_EARLY_FROM: usize = 256;
 
 /// One folder's part in an operation.
 pub(super) struct Work<'a> {
     pub(super) site: &'a Site,
     pub(super) stage: Stage,
     pub(super) intent: Intent,
-    /// Of what has been staged, by step number.
-    stamps: HashMap<usize, Stamps>,
+    /// By step number.
+    staged: Vec<Option<Stamped>>,
 }
 
 /// What new receipt entries say of their operation.
@@ -73,13 +75,12 @@ impl<'a> Work<'a> {
             };
             let entry = planned.entry.as_ref().map(|entry| -> Result<_> {
                 let folder = path.to_string().parse()?;
-                Ok(Transition {
-                    before: receipt.skills.get(&folder).cloned(),
-                    after: occasion.entry(folder, entry),
-                })
+                Ok(Transition::new(
+                    receipt.skills.get(&folder).cloned(),
+                    occasion.entry(folder, entry),
+                ))
             });
-            let files =
-                planned.swap.as_ref().map(|swap| Transition { before, after: swap.put.clone() });
+            let files = planned.swap.as_ref().map(|swap| Transition::new(before, swap.put.clone()));
             let forced = planned.swap.as_ref().is_some_and(|swap| swap.forced);
             steps.push(Step { number, entry: entry.transpose()?, path, files, forced });
         }
@@ -94,40 +95,44 @@ impl<'a> Work<'a> {
             site,
             stage: Stage::create(site, intent.has_skills())?,
             intent,
-            stamps: HashMap::new(),
+            staged: plan.steps.iter().map(|_| None).collect(),
         })
     }
 
     /// Makes the stage durable, and forgets the stamps that are too young to be trusted later.
     pub(super) fn seal_stage(&mut self) -> Result<()> {
-        self.stage
-            .seal(&self.intent, self.stamps.iter().map(|(number, stamps)| (*number, stamps)))?;
+        let staged = self.staged.iter().enumerate();
+        self.stage.seal(
+            &self.intent,
+            staged.filter_map(|(number, copy)| Some((number, copy.as_ref()?))),
+        )?;
         // Revealing a manifest will change its stamp.
         let now = file_system_time(&self.site.state)
             .ok()
             .filter(|_| self.stage.manifests == Manifests::Named);
-        self.stamps.retain(|_, stamps| now.is_some_and(|now| all_predate(stamps, now)));
+        for copy in &mut self.staged {
+            copy.take_if(|copy| now.is_none_or(|now| !copy.predates(now)));
+        }
         Ok(())
     }
 
     /// Lets the next command know the new copies by their stamps alone.
     pub(super) fn seal_copies(&mut self) {
-        let mut seals = Seals::load(&self.site.state);
+        let (mut seals, mut staged) =
+            (Seals::load(&self.site.state), std::mem::take(&mut self.staged));
         for step in self.intent.steps.iter().filter(|step| step.files.is_some()) {
             seals.0.remove(&step.path);
-            let (Some(content), Some(stamps)) =
-                (step.incoming(), self.stamps.get_mut(&step.number))
+            let (Some(content), Some(mut copy)) = (step.incoming(), staged[step.number].take())
             else {
                 continue;
             };
             // The swap changed the root's ctime. Adding or removing a file would change its mtime.
-            if let (Ok(moved), Some((_, root))) =
-                (Stamp::at(&self.site.folder, &step.path), stamps.first_mut())
-                && moved == (Stamp { changed: moved.changed, ..*root })
+            if let Ok(moved) = Stamp::at(&self.site.folder, &step.path)
+                && moved == (Stamp { changed: moved.changed, ..copy.root })
                 && content.significant() == content.exact
             {
-                *root = moved;
-                seals.0.insert(step.path.clone(), Seal::new(content.exact, Vec::new(), stamps));
+                copy.root = moved;
+                seals.0.insert(step.path.clone(), copy.into_seal(content.exact, Vec::new()));
             }
         }
         seals.save(&self.site.state);
@@ -137,7 +142,7 @@ impl<'a> Work<'a> {
 impl Occasion {
     fn entry(self, folder: crate::skill::SkillId, plan: &EntryPlan) -> Option<Entry> {
         match plan {
-            EntryPlan::Exactly(entry) => entry.clone(),
+            EntryPlan::Exactly(entry) => entry.as_deref().cloned(),
             EntryPlan::Fresh(wanted) => Some(Entry {
                 folder,
                 canonical: wanted.canonical,
@@ -169,6 +174,9 @@ fn rescue(
     })
 }
 
+/// Content that goes to the same path in one or more folders.
+type Job<'a> = (&'a TreePath, &'a Content, Manifests);
+
 /// Writes all incoming content, reading what several folders share only once.
 pub(super) fn stage_all(
     store: &Store,
@@ -177,48 +185,57 @@ pub(super) fn stage_all(
     skipped: &mut Vec<Skipped>,
 ) -> Result<()> {
     // In order of path, which is the order of the objects in their pack.
-    let mut jobs = BTreeMap::<_, Vec<(usize, &Step)>>::new();
+    let mut jobs = BTreeMap::<Job<'_>, Vec<_>>::new();
     for (index, work) in works.iter().enumerate() {
         for (step, content) in
             work.intent.steps.iter().filter_map(|step| Some((step, step.incoming()?)))
         {
             jobs.entry((&step.path, content, work.stage.manifests))
                 .or_default()
-                .push((index, step));
+                .push((index, step.number));
         }
     }
     let task = Task::begin(progress, "Writing copies", Some(jobs.len()));
-    let jobs: Vec<_> = jobs.into_iter().collect();
-    let outcomes = jobs.par_iter().map(|((_, content, manifests), users)| {
-        let names: Vec<_> = users.iter().map(|(_, step)| step.number.to_string()).collect();
-        let places = users.iter().zip(&names).map(|((index, _), name)| Place {
-            folder: &works[*index].stage.new,
-            name: name.as_ref(),
-        });
-        let written = check_out(store, content, &places.collect::<Vec<_>>(), *manifests);
+    let stages: Vec<_> = works.iter().map(|work| &work.stage).collect();
+    let write = |((_, content, manifests), users): (Job<'_>, Vec<(usize, usize)>)| {
+        let names: Vec<_> = users.iter().map(|(_, number)| number.to_string()).collect();
+        let places = users
+            .iter()
+            .zip(&names)
+            .map(|((index, _), name)| Place { folder: &stages[*index].new, name: name.as_ref() });
+        let written = check_out(store, content, &places.collect::<Vec<_>>(), manifests);
         task.advance();
-        let users = users.iter().map(|(index, step)| (*index, step.number, step.path.clone()));
         match written {
             Err(error) if error.kind() == ErrorKind::Io => Err(error),
-            written => Ok((users.collect::<Vec<_>>(), written)),
+            written => Ok((
+                users,
+                written.map(|copies| copies.iter().map(Stamped::new).collect::<Vec<_>>()),
+            )),
         }
-    });
-    for (users, written) in outcomes.collect::<Result<Vec<_>>>()? {
+    };
+    let is_long = jobs.len() >= FLUSH_EARLY_FROM;
+    let write_all = || Vec::from_iter(jobs).into_par_iter().map(write).collect::<Result<Vec<_>>>();
+    let outcomes = if is_long { flush_during(&stages, write_all) } else { write_all() };
+
+    for (users, written) in outcomes? {
         match written {
-            Ok(stamps) => {
-                for ((index, number, _), stamps) in users.into_iter().zip(stamps) {
-                    works[index].stamps.insert(number, stamps);
+            Ok(copies) => users
+                .into_iter()
+                .zip(copies)
+                .for_each(|((index, number), copy)| works[index].staged[number] = copy),
+            // A damaged object costs the one skill.
+            Err(error) => {
+                for (index, number) in users {
+                    let Work { site, intent, .. } = &mut works[index];
+                    skipped.extend(intent.steps.extract_if(.., |step| step.number == number).map(
+                        |step| Skipped {
+                            root: site.root.clone(),
+                            path: step.path,
+                            obstacle: Obstacle::Failed(error.clone()),
+                        },
+                    ));
                 }
             }
-            // A damaged object costs the one skill.
-            Err(error) => skipped.extend(users.into_iter().map(|(index, number, path)| {
-                works[index].intent.steps.retain(|step| step.number != number);
-                Skipped {
-                    root: works[index].site.root.clone(),
-                    path,
-                    obstacle: Obstacle::Failed(error.clone()),
-                }
-            })),
         }
     }
     Ok(())

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -19,17 +20,17 @@ pub(super) const RECEIPT: &str = "receipt.json";
 /// Who may replace and prune a copy.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(transparent)]
-pub(crate) struct Owner(String);
+pub(crate) struct Owner(Arc<str>);
 
 impl Owner {
     /// A project is known by where the target is in it, which is the same in every clone.
     pub(crate) fn project(target: &TreePath) -> Self {
-        Self(format!("project:{target}"))
+        Self(format!("project:{target}").into())
     }
 
     /// A home that does not exist yet owns nothing.
     pub(crate) fn home(id: Option<&HomeId>) -> Self {
-        Self(format!("home:{}", id.map_or("", HomeId::as_str)))
+        Self(format!("home:{}", id.map_or("", HomeId::as_str)).into())
     }
 }
 

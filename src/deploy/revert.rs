@@ -41,18 +41,23 @@ fn revert_step(
     let mut swap = None;
     if let Some(files) = &step.files {
         let seen = view.see(&step.path).map_err(Obstacle::Failed)?;
-        let holds = |content: &Option<Content>| match (&seen, content) {
+        let holds = |content: &Option<Box<Content>>| match (&seen, content) {
             (Some(seen), Some(content)) => seen.is(content.significant()),
             (seen, content) => seen.is_none() && content.is_none(),
         };
         if !holds(&files.before) {
             // Where nothing stands, nothing can be lost.
             let overrides = (seen.is_some() && !holds(&files.after)).then_some(Obstacle::Drifted);
-            swap = Some(PlannedSwap::new(seen.as_ref(), files.before.clone(), overrides, force)?);
+            swap = Some(PlannedSwap::new(
+                seen.as_ref(),
+                files.before.as_deref().cloned(),
+                overrides,
+                force,
+            )?);
         }
     }
 
-    let entry = step.entry.as_ref().filter(|entry| current_entry != entry.before.as_ref());
+    let entry = step.entry.as_ref().filter(|entry| current_entry != entry.before.as_deref());
     let is_superseded = entry.is_some_and(|entry| {
         current_entry.map(|entry| (entry.deployed, &entry.owner))
             != entry.after.as_ref().map(|entry| (entry.deployed, &entry.owner))

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::io::{self, Write as _};
 use std::os::unix::ffi::OsStrExt as _;
+use std::path::Path;
 
 use cap_std::fs::Dir;
 use serde::{Deserialize, Serialize};
@@ -21,42 +22,70 @@ const FILE: &str = "stat-cache-v1";
 pub(super) struct Seal {
     pub(super) content: Node,
     pub(super) litter: Vec<TreePath>,
-    /// Separated by NUL. The first is empty, for the copy's root.
+    /// Of all beneath the root, each ended by NUL.
     #[serde(with = "bytes")]
-    paths: Vec<u8>,
+    paths: Box<[u8]>,
     digest: [u8; 32],
 }
 
-impl Seal {
-    /// The caller has checked the stamps with [`all_predate`].
-    pub(super) fn new(content: Node, litter: Vec<TreePath>, stamps: &Stamps) -> Self {
-        let paths: Vec<_> = stamps.iter().map(|(path, _)| path.as_bytes()).collect();
-        let mut bytes = Vec::new();
-        stamps.iter().for_each(|(_, stamp)| stamp.digest_into(&mut bytes));
-        Self { content, litter, paths: paths.join(&0), digest: blake3::hash(&bytes).into() }
-    }
+/// The stamps of one copy, in little memory.
+pub(super) struct Stamped {
+    /// Apart, since a rename changes it.
+    pub(super) root: Stamp,
+    newest: FileTime,
+    paths: Box<[u8]>,
+    beneath: blake3::Hash,
+}
 
-    pub(super) fn is_intact(&self, target: &Dir, root: &TreePath) -> bool {
-        let mut bytes = Vec::with_capacity(1024);
-        let mut path = Vec::with_capacity(256);
-        for relative in self.paths.split(|byte| *byte == 0) {
-            path.clear();
-            path.extend(root.as_bytes());
-            if !relative.is_empty() {
-                path.push(b'/');
-                path.extend(relative);
-            }
-            let Ok(stamp) = Stamp::at(target, OsStr::from_bytes(&path)) else { return false };
+impl Stamped {
+    pub(super) fn new(stamps: &Stamps) -> Option<Self> {
+        let ((_, root), beneath) = stamps.split_first()?;
+        let (mut paths, mut bytes) = (Vec::new(), Vec::new());
+        for (path, stamp) in beneath {
+            paths.extend(path.as_bytes().iter().chain(&[0]));
             stamp.digest_into(&mut bytes);
         }
-        blake3::hash(&bytes) == self.digest
+        let newest = stamps.iter().map(|(_, stamp)| stamp.changed).max()?;
+        Some(Self { root: *root, newest, paths: paths[..].into(), beneath: blake3::hash(&bytes) })
+    }
+
+    /// The root, as an empty path, and all beneath it.
+    pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.paths.split(|byte| *byte == 0).map(|path| OsStr::from_bytes(path).as_ref())
+    }
+
+    /// Whether any write at or after `moment` is sure to change a stamp. A write within the same
+    /// tick of the clock as the last one would not.
+    pub(super) fn predates(&self, moment: FileTime) -> bool {
+        self.newest < moment
+    }
+
+    /// The caller has checked [`Self::predates`].
+    pub(super) fn into_seal(self, content: Node, litter: Vec<TreePath>) -> Seal {
+        Seal { content, litter, paths: self.paths, digest: digest(&self.root, self.beneath) }
     }
 }
 
-/// Whether any write at or after `moment` is sure to change a stamp. A write within the same tick
-/// of the clock as the last one would not.
-pub(super) fn all_predate(stamps: &Stamps, moment: FileTime) -> bool {
-    stamps.iter().all(|(_, stamp)| stamp.changed < moment)
+fn digest(root: &Stamp, beneath: blake3::Hash) -> [u8; 32] {
+    let mut bytes = Vec::with_capacity(128);
+    root.digest_into(&mut bytes);
+    bytes.extend(beneath.as_bytes());
+    blake3::hash(&bytes).into()
+}
+
+impl Seal {
+    pub(super) fn is_intact(&self, target: &Dir, root: &TreePath) -> bool {
+        let mut bytes = Vec::with_capacity(1024);
+        let mut path = Vec::with_capacity(256);
+        path.extend(root.as_bytes().iter().chain(b"/"));
+        for relative in self.paths.split(|byte| *byte == 0).filter(|path| !path.is_empty()) {
+            path.truncate(root.as_bytes().len() + 1);
+            path.extend(relative);
+            let Ok(stamp) = Stamp::at(target, OsStr::from_bytes(&path)) else { return false };
+            stamp.digest_into(&mut bytes);
+        }
+        Stamp::at(target, root).is_ok_and(|root| digest(&root, blake3::hash(&bytes)) == self.digest)
+    }
 }
 
 /// The time on the file system of `state`, whose clock may not be this machine's.
@@ -84,7 +113,9 @@ impl Seals {
     pub(super) fn save(&self, state: &Dir) {
         let (Ok(body), Ok(token)) = (postcard::to_stdvec(&self.0), random_token()) else { return };
         let temporary = format!("{FILE}.{token}");
-        let written = state.write(&temporary, [blake3::hash(&body).as_bytes(), &body[..]].concat());
+        let written = state.create(&temporary).and_then(|mut file| {
+            file.write_all(blake3::hash(&body).as_bytes()).and_then(|()| file.write_all(&body))
+        });
         if written.and_then(|()| state.rename(&temporary, state, FILE)).is_err() {
             let _ = state.remove_file(&temporary);
         }
@@ -111,7 +142,7 @@ mod bytes {
 
     pub(super) fn deserialize<'de, D: Deserializer<'de>>(
         deserializer: D,
-    ) -> Result<Vec<u8>, D::Error> {
-        <&[u8]>::deserialize(deserializer).map(Vec::from)
+    ) -> Result<Box<[u8]>, D::Error> {
+        <&[u8]>::deserialize(deserializer).map(Box::from)
     }
 }

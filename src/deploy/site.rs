@@ -160,7 +160,7 @@ impl Site {
 }
 
 fn entry_after(step: &Step) -> Option<&super::receipt::Entry> {
-    step.entry.as_ref()?.after.as_ref()
+    step.entry.as_ref()?.after.as_deref()
 }
 
 fn read_intent(folder: &Dir, root: &RealPath) -> Result<Option<Intent>> {

@@ -2,22 +2,26 @@
 
 use std::io::{self, Write as _};
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 use cap_std::fs::{Dir, Permissions, PermissionsExt as _};
 use rayon::prelude::*;
 
 use super::intent::{INTENT, Intent};
+use super::seal::Stamped;
 use super::site::Site;
 use crate::base::error::{IoContext as _, Result, if_found};
 use crate::base::failpoint::failpoint;
 use crate::base::path::RealPath;
+use crate::folder::STATE_FOLDER;
 use crate::folder::checkout::Manifests;
-use crate::folder::{STATE_FOLDER, Stamps};
 use crate::store::durable::{self, Place};
 
 const INSIDE: &str = "stage";
 /// One `syncfs` is cheaper than more `fsync`s than this, though it waits for other writers too.
 const FEW_FILES: usize = 48;
+const FLUSH_PAUSE: Duration = Duration::from_millis(100);
 
 pub(super) struct Stage {
     pub(super) path: PathBuf,
@@ -86,27 +90,25 @@ impl Stage {
     pub(super) fn seal<'a>(
         &self,
         intent: &Intent,
-        staged: impl Iterator<Item = (usize, &'a Stamps)> + Clone,
+        staged: impl Iterator<Item = (usize, &'a Stamped)> + Clone,
     ) -> Result<()> {
         let sync = || {
             failpoint("intent-write")?;
             let mut file = io::BufWriter::with_capacity(64 << 10, self.folder.create(INTENT)?);
             serde_json::to_writer(&mut file, intent)?;
             file.flush()?;
-            let count: usize = staged.clone().map(|(_, stamps)| stamps.len()).sum();
+            let count: usize = staged.clone().map(|(_, copy)| copy.paths().count()).sum();
             if count > FEW_FILES && durable::sync_file_system("stage-sync", &self.folder)? {
                 return Ok(());
             }
-            let entries = staged
-                .clone()
-                .flat_map(|(number, stamps)| stamps.iter().map(move |entry| (number, entry)));
-            for (number, (path, _)) in entries.filter(|(_, (_, stamp))| !stamp.kind().is_symlink())
-            {
-                durable::sync_entry(
-                    "stage-sync",
-                    &self.new,
-                    Path::new(&number.to_string()).join(path).components(),
-                )?;
+            for (number, copy) in staged.clone() {
+                for path in copy.paths() {
+                    let path =
+                        Path::new(&number.to_string()).join(path).components().collect::<PathBuf>();
+                    if !self.new.symlink_metadata(&path)?.is_symlink() {
+                        durable::sync_entry("stage-sync", &self.new, path)?;
+                    }
+                }
             }
             [INTENT, "new", "."]
                 .iter()
@@ -133,6 +135,25 @@ impl Stage {
         };
         remove().at("remove", &self.path)
     }
+}
+
+/// Runs `work` while the disk takes what it has written so far, which shortens the final sync.
+pub(super) fn flush_during<T>(stages: &[&Stage], work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let Some(stage) = stages.first() else { return work() };
+    let (working, done) = mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        let flusher = scope.spawn(move || {
+            while done.recv_timeout(FLUSH_PAUSE) == Err(RecvTimeoutError::Timeout) {
+                durable::sync_file_system("stage-flush", &stage.folder)
+                    .at("write in", &stage.path)?;
+            }
+            Ok(())
+        });
+        let result = work();
+        drop(working);
+        // The kernel reports a failed write only once, so this error must not be dropped.
+        flusher.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(result)
+    })
 }
 
 fn open_parent(path: &Path) -> io::Result<(Dir, &Path)> {

@@ -61,8 +61,10 @@ pub enum State {
 pub(crate) struct Surveyed {
     pub(crate) id: SkillId,
     pub(crate) wanted: Option<Wanted>,
-    /// The receipt's entry, if it is ours.
-    entry: Option<Entry>,
+    /// The receipt has an entry of ours.
+    has_entry: bool,
+    /// And it says what is wanted.
+    is_recorded: bool,
     /// The tree that we put there, by the receipt or by a lock.
     placed: Option<TreeId>,
     /// Someone else has a receipt for this folder, or it needs none.
@@ -125,7 +127,11 @@ impl Survey {
                 placed,
                 is_claimed: goal.is_committed
                     || entry.is_some_and(|entry| !is_ours(entry) && !is_abandoned(entry)),
-                entry: entry.filter(|entry| is_ours(entry)).cloned(),
+                has_entry: recorded.is_some(),
+                is_recorded: entry.zip(wanted.as_ref()).is_some_and(|(entry, wanted)| {
+                    (entry.canonical, entry.deployed, &entry.owner)
+                        == (wanted.canonical, wanted.deployed, &wanted.owner)
+                }),
                 id,
                 wanted,
                 seen,
@@ -133,10 +139,11 @@ impl Survey {
         };
         let is_of_interest = |skill: &Surveyed| {
             skill.wanted.is_some()
-                || skill.entry.is_some()
+                || skill.has_entry
                 || (skill.placed.is_some() && !matches!(skill.seen, Ok(None)))
         };
-        let skills = pairs.into_par_iter().map(survey_one).filter(is_of_interest).collect();
+        let mut skills: Vec<_> = pairs.into_par_iter().map(survey_one).collect();
+        skills.retain(is_of_interest);
         view.save_seals();
         Ok(Self { view, owners: goal.owners, skills })
     }
@@ -153,7 +160,7 @@ impl Survey {
     /// The steps that would take our entries out of the receipt, and leave the copies.
     pub(crate) fn into_ejection(self) -> Result<SitePlan> {
         let mut plan = SitePlan::of_target(&self.view, self.owners);
-        for skill in self.skills.into_iter().filter(|skill| skill.entry.is_some()) {
+        for skill in self.skills.into_iter().filter(|skill| skill.has_entry) {
             let path = TreePath::parse(skill.id.as_str())?;
             plan.steps.push(PlannedStep {
                 path,
@@ -175,6 +182,7 @@ impl Survey {
                 Err(obstacle) => plan.skip(path, obstacle),
             }
         }
+        plan.steps.shrink_to_fit();
         Ok(plan)
     }
 }
@@ -214,14 +222,9 @@ impl Surveyed {
             State::Foreign => Some(Obstacle::Foreign),
             _ => None,
         };
-        let is_recorded =
-            self.entry.as_ref().zip(self.wanted.as_ref()).is_some_and(|(entry, wanted)| {
-                (entry.canonical, entry.deployed, &entry.owner)
-                    == (wanted.canonical, wanted.deployed, &wanted.owner)
-            });
         let put = self.wanted.as_ref().map(|wanted| Node::Folder(wanted.deployed).into());
         let (action, swap) = match (state, &seen, &put) {
-            (State::Healthy, ..) if is_recorded || self.is_claimed => return Ok(None),
+            (State::Healthy, ..) if self.is_recorded || self.is_claimed => return Ok(None),
             (State::Healthy, ..) => (CopyAction::Record, None),
             (_, None, None) => (CopyAction::Forget, None),
             _ => {

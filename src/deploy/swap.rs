@@ -100,7 +100,7 @@ impl Swapper<'_> {
             shown: &shown,
         };
         if self.run == Run::StageLost {
-            return Ok((!holds(places.live, after.as_ref())).then(|| lost(&shown)));
+            return Ok((!holds(places.live, after.as_deref())).then(|| lost(&shown)));
         }
         let is_exposed = self.stage.manifests == Manifests::Disguised;
         if is_exposed && self.stage.new.symlink_metadata(&number).is_ok_and(|found| found.is_dir())

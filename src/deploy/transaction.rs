@@ -1,7 +1,6 @@
 //! Applying plans: head and all targets move together, at one durable journal record.
 
 use jiff::Timestamp;
-use rayon::prelude::*;
 
 use super::intent::Intent;
 use super::plan::{Obstacle, SitePlan, Skipped};
@@ -195,13 +194,13 @@ impl Deployer<'_> {
     fn finish(&self, operation: &Operation<()>, mut works: Vec<Work<'_>>) -> Result<Vec<Skipped>> {
         let _task = Task::begin(self.progress, "Swapping copies in", None);
         self.advance_home(operation)?;
-        let skipped = works.par_iter_mut().map(|work| {
-            work.site.arm(&work.stage)?;
-            let skipped = work.site.carry_out(&mut work.intent, &work.stage, Run::First)?;
+        works.iter().try_for_each(|work| work.site.arm(&work.stage))?;
+        let mut skipped = Vec::new();
+        // In turn: the kernel does one rename between folders at a time, and receipts can be large.
+        for work in &mut works {
+            skipped.extend(work.site.carry_out(&mut work.intent, &work.stage, Run::First)?);
             work.seal_copies();
-            Ok(skipped)
-        });
-        let skipped = skipped.collect::<Result<Vec<_>>>()?.concat();
+        }
         if !skipped.is_empty() {
             // So that `undo` reverts only what was done.
             self.write_journal(operation, &works)?;

@@ -7,13 +7,11 @@ use cap_std::fs::Dir;
 use parking_lot::Mutex;
 
 use super::receipt::Receipt;
-use super::seal::{Seal, Seals, all_predate, file_system_time};
+use super::seal::{Seal, Seals, Stamped, file_system_time};
 use crate::base::error::{IoContext as _, Result, if_found};
 use crate::base::path::RealPath;
-use crate::folder::Stamp;
-use crate::folder::scan::Scan;
-use crate::folder::scan::scan;
-use crate::folder::{FileTime, STATE_FOLDER};
+use crate::folder::scan::{Scan, scan};
+use crate::folder::{FileTime, STATE_FOLDER, Stamp};
 use crate::object::{Node, TreePath};
 use crate::store::Hashing;
 use crate::store::durable::{Place, open_folder};
@@ -94,11 +92,12 @@ impl View {
         let Some(found) = scan_whole(place, &shown)? else { return Ok(None) };
         let content = found.content.significant();
         if let (Some(began), []) = (began, &found.special[..])
-            && all_predate(&found.stamps, *began)
+            && let Some(stamped) =
+                Stamped::new(&found.stamps).filter(|stamped| stamped.predates(*began))
         {
             self.new_seals
                 .lock()
-                .push((path.clone(), Seal::new(content, found.litter.clone(), &found.stamps)));
+                .push((path.clone(), stamped.into_seal(content, found.litter.clone())));
         }
         Ok(Some(Seen { content, litter: found.litter, special: found.special.into_iter().next() }))
     }

@@ -124,7 +124,7 @@ impl Plan<'_> {
     /// How the plan changes the content of skills.
     pub fn diffs(&self) -> Result<Vec<SkillDiff>> {
         let skills = self.changes().iter().filter_map(|change| match change {
-            Change::Skill(change) => Some(change),
+            Change::Skill(change) => Some(&**change),
             _ => None,
         });
         let Some([before, _]) = &self.project.as_ref().filter(|_| self.is_project_command()) else {

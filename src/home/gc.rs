@@ -12,12 +12,9 @@ use crate::base::error::Result;
 use crate::base::notice::counted;
 use crate::deploy::{Intent, Receipt};
 use crate::exchange::pool::folder::PoolFolder;
-use crate::object::SnapshotId;
-use crate::object::{Node, TreeId};
-use crate::project::{LOCK, Lock, Original};
-use crate::project::{Project, Sides};
-use crate::store::History;
-use crate::store::{Closure, HomeLock, OperationId, OperationLog};
+use crate::object::{Node, SnapshotId, TreeId};
+use crate::project::{LOCK, Lock, Original, Project, Sides};
+use crate::store::{Closure, History, HomeLock, OperationId, OperationLog};
 
 pub(super) struct Collection {
     /// Older operations, and the content of older revisions, are given up.

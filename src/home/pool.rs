@@ -20,8 +20,7 @@ use crate::exchange::pool::Pool;
 use crate::exchange::pool::folder::PoolFolder;
 use crate::exchange::pool::git::Commits;
 use crate::folder::compare::FileChangeKind;
-use crate::object::Node;
-use crate::object::TreePath;
+use crate::object::{Node, TreePath};
 use crate::source::git::command::Git;
 use crate::store::History;
 use crate::trust::admit;
@@ -173,7 +172,7 @@ impl Home {
             .changes
             .skills
             .into_iter()
-            .map(Change::Skill)
+            .map(|change| Change::Skill(change.into()))
             .chain(preview.changes.records.into_iter().map(Change::Record));
         Ok(PoolReview { changes: changes.collect(), diffs, problems })
     }

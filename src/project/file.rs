@@ -5,8 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use toml_edit::{Array, DocumentMut, Item, Table, Value};
 
-use super::markers::Conflict;
-use super::markers::{self, Sides};
+use super::markers::{self, Conflict, Sides};
 use super::{FILE, Original, relative_path};
 use crate::agent::Agent;
 use crate::base::document::read_toml;

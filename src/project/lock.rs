@@ -1,14 +1,12 @@
 //! `skillstow.lock`: the exact tree of each skill, and where anyone can get it.
 
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write as _;
 
 use serde::Deserialize;
 use toml_edit::{Key, Value};
 
-use super::markers::Conflict;
-use super::markers::{self, Sides};
+use super::markers::{self, Conflict, Sides};
 use super::{LOCK, Original, relative_path};
 use crate::base::document::read_toml;
 use crate::base::error::{Error, ErrorKind, Result, check_version};

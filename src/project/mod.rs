@@ -18,10 +18,8 @@ pub(crate) use markers::Sides;
 use crate::agent::{Agent, Environment};
 use crate::base::error::{Error, ErrorKind, Result, if_found};
 use crate::base::path::RealPath;
-use crate::folder::STATE_FOLDER;
-use crate::folder::is_excluded;
-use crate::object::Name;
-use crate::object::{BlobId, Node, TreePath};
+use crate::folder::{STATE_FOLDER, is_excluded};
+use crate::object::{BlobId, Name, Node, TreePath};
 use crate::skill::{SkillId, Text};
 use crate::source::git::command::Git;
 

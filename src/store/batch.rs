@@ -13,8 +13,14 @@ use crate::base::error::{IoContext as _, Result};
 use crate::object::{BlobId, Kind, ObjectId, Tree, TreeId};
 
 /// Skills are small files, which compress badly one by one.
-const FRAME_TARGET: usize = 128 << 10;
-const LEVEL: i32 = 3;
+const BLOB_FRAME: usize = 512 << 10;
+/// Trees are read in any order, and their ids hardly compress.
+const TREE_FRAME: usize = 64 << 10;
+/// Nobody notices the time of thorough compression up to this much in a pack. Beyond, it would
+/// take longer than writing the copies.
+const THOROUGH_UP_TO: u64 = 20 << 20;
+const THOROUGH: i32 = 7;
+const QUICK: i32 = 1;
 /// Larger files never sit in memory whole.
 const STREAM_FROM: u64 = 1 << 20;
 
@@ -115,7 +121,8 @@ impl<'a> Batch<'a> {
             Slot { kind, frame: 0, offset: frame.raw.len() as u32, size: bytes.len() as u64 };
         frame.objects.insert(id, slot);
         frame.raw.extend_from_slice(bytes);
-        if frame.raw.len() >= FRAME_TARGET { self.flush(kind) } else { Ok(()) }
+        let target = if kind == Kind::Blob { BLOB_FRAME } else { TREE_FRAME };
+        if frame.raw.len() >= target { self.flush(kind) } else { Ok(()) }
     }
 
     /// An index alone is not believed, since the caller may be about to delete the only intact
@@ -145,8 +152,14 @@ impl<'a> Batch<'a> {
         }
         let compressor = match &mut self.compressor {
             Some(compressor) => compressor,
-            none => none.insert(zstd::bulk::Compressor::new(LEVEL)?),
+            none => none.insert(zstd::bulk::Compressor::default()),
         };
+        let written = self.writer.read().as_ref().map_or(0, PackWriter::raw_size);
+        compressor.set_compression_level(if written < THOROUGH_UP_TO {
+            THOROUGH
+        } else {
+            QUICK
+        })?;
         let stored = compressor.compress(&raw)?;
         self.append(&stored[..], raw.len() as u64, objects)
     }
@@ -183,7 +196,7 @@ impl Sink for Batch<'_> {
     fn put_stream(&mut self, reader: &mut dyn Read) -> Result<io::Result<(BlobId, u64)>> {
         let scratch = self.store.layout.scratch()?;
         let mut encoder =
-            zstd::Encoder::new(tempfile::tempfile_in(&scratch).at("write in", &scratch)?, LEVEL)?;
+            zstd::Encoder::new(tempfile::tempfile_in(&scratch).at("write in", &scratch)?, QUICK)?;
         let mut hasher = Kind::Blob.hasher();
         let mut buffer = vec![0; 256 << 10];
         loop {

@@ -21,6 +21,7 @@ pub(super) struct PackWriter {
     temporary: TempPath,
     out: HashedFile,
     frames: Vec<Frame>,
+    raw_size: u64,
     index: HashMap<ObjectId, Slot>,
 }
 
@@ -48,7 +49,7 @@ impl PackWriter {
         let pack = PackFile::new(file, temporary.to_path_buf());
         let mut out = HashedFile { pack, hasher: blake3::Hasher::new() };
         out.write_all(&[&MAGIC[..], &VERSION.to_le_bytes()].concat()).at("write", &temporary)?;
-        Ok(Self { temporary, out, frames: Vec::new(), index: HashMap::new() })
+        Ok(Self { temporary, out, frames: Vec::new(), raw_size: 0, index: HashMap::new() })
     }
 
     /// Appends a compressed frame that holds `objects`, whose frame numbers are set here.
@@ -63,11 +64,16 @@ impl PackWriter {
             .and_then(|()| io::copy(&mut stored, &mut self.out))
             .at("write", &self.temporary)?;
         let frame = self.frames.len() as u32;
+        self.raw_size = self.raw_size.saturating_add(raw_size);
         self.frames.push(Frame { start, stored_size, raw_size });
         for (id, slot) in objects {
             self.index.entry(id).or_insert(Slot { frame, ..slot });
         }
         Ok(())
+    }
+
+    pub(super) fn raw_size(&self) -> u64 {
+        self.raw_size
     }
 
     pub(super) fn find(&self, id: ObjectId) -> Option<Location> {

@@ -15,7 +15,7 @@ use crate::base::error::{Error, IoContext as _, Result};
 use crate::base::failpoint::failpoint;
 use crate::object::{BlobId, Kind};
 
-const FRAMES_PER_BATCH: usize = 32;
+const FRAMES_PER_BATCH: usize = 8;
 /// A sound tree or snapshot is far smaller.
 const MAX_STRUCTURE: u64 = 16 << 20;
 /// A pack may unpack to this much, and `MAX_EXPANSION` times its own size.

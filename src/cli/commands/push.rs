@@ -1,6 +1,5 @@
 use serde_json::Value;
-use skillstow::PushOptions;
-use skillstow::{RemoteName, Result};
+use skillstow::{PushOptions, RemoteName, Result};
 
 use crate::cli::{Context, Exit};
 

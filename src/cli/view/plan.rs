@@ -30,7 +30,7 @@ pub(in crate::cli) fn show(ui: &Ui, plan: &Plan<'_>, with_id: bool) {
         match change {
             Change::Skill(change) => {
                 let lifecycle = change.after.as_ref().map(|after| after.lifecycle);
-                skills.entry((change.action, lifecycle)).or_default().push(change);
+                skills.entry((change.action, lifecycle)).or_default().push(&**change);
             }
             Change::Copy(copy) | Change::File(copy) => {
                 let noun = if matches!(change, Change::Copy(_)) { "copy" } else { "path" };

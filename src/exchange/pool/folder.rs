@@ -8,10 +8,9 @@ use rayon::prelude::*;
 
 use super::git::Commits;
 use super::{
-    MAX_SNAPSHOT_FILE, Pool, SNAPSHOTS, TOP_LEVEL, load_history, pool_path, read_snapshots,
-    signed_state, snapshot_files, snapshot_id, with_units,
+    MAX_SNAPSHOT_FILE, Pool, SNAPSHOTS, TOP_LEVEL, catalog_path, load_history, pool_path,
+    read_snapshots, rules, signed_state, snapshot_files, snapshot_id, with_units,
 };
-use super::{catalog_path, rules};
 use crate::base::error::{Error, IoContext as _, Result, if_found};
 use crate::base::path::RealPath;
 use crate::catalog::Catalog;

@@ -2,8 +2,7 @@
 
 use std::io::{BufWriter, Seek as _, Write};
 
-use super::{Pool, changed_units, snapshot_files};
-use super::{SNAPSHOTS, rules};
+use super::{Pool, SNAPSHOTS, changed_units, rules, snapshot_files};
 use crate::base::error::Result;
 use crate::catalog::{Catalog, Difference};
 use crate::object::{Node, SnapshotId, TreePath};

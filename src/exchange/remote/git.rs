@@ -1,7 +1,6 @@
 //! A git repository as a remote. Its default branch is a pool folder.
 
-use super::Outgoing;
-use super::{Pushed, Remote, unavailable};
+use super::{Outgoing, Pushed, Remote, unavailable};
 use crate::base::error::Result;
 use crate::base::failpoint::failpoint;
 use crate::base::merge::Side;

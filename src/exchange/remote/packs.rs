@@ -2,8 +2,7 @@
 
 use std::io::Read;
 
-use super::Outgoing;
-use super::{Pushed, Remote, unavailable};
+use super::{Outgoing, Pushed, Remote, unavailable};
 use crate::base::document::{read_json, write_json};
 use crate::base::error::Result;
 use crate::base::failpoint::failpoint;

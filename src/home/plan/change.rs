@@ -11,7 +11,7 @@ use crate::catalog::{Settings, TargetName};
 use crate::curate::{
     CatalogChanges, RecordChange, SkillChange, SkillSummary, TrustAction, TrustChange,
 };
-use crate::deploy::{CopyChange, SitePlan};
+use crate::deploy::CopyChange;
 use crate::object::{TreeId, TreePath};
 use crate::project::Project;
 use crate::skill::SkillId;
@@ -22,7 +22,7 @@ use crate::source::without_credentials;
 #[serde(tag = "kind", rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Change {
-    Skill(SkillChange),
+    Skill(Box<SkillChange>),
     Record(RecordChange),
     Trust(TrustChange),
     Setting(SettingChange),
@@ -105,7 +105,8 @@ impl Plan<'_> {
         if self.notices.stops {
             self.impact.clear();
         } else {
-            self.changes.extend(edited.skills.into_iter().map(Change::Skill));
+            self.changes
+                .extend(edited.skills.into_iter().map(|change| Change::Skill(change.into())));
             self.changes.extend(edited.records.into_iter().map(Change::Record));
             self.changes.extend(edited.trust.into_iter().map(Change::Trust));
             self.list_store_changes()?;
@@ -115,12 +116,14 @@ impl Plan<'_> {
                     .map(Change::Setting),
             );
             self.changes.extend(self.project.iter().flat_map(pin_changes).map(Change::Pin));
-            let on_disk = |site: &'_ SitePlan| {
-                site.changes()
-                    .map(if site.is_target() { Change::Copy } else { Change::File })
-                    .collect::<Vec<_>>()
-            };
-            self.changes.extend(self.sites.iter().flat_map(on_disk));
+            self.changes.reserve_exact(self.sites.iter().map(|site| site.changes().len()).sum());
+            for site in &self.sites {
+                self.changes.extend(site.changes().map(if site.is_target() {
+                    Change::Copy
+                } else {
+                    Change::File
+                }));
+            }
         }
         let mut hasher =
             std::io::BufWriter::new(blake3::Hasher::new_derive_key("skillstow plan v1"));

@@ -6,8 +6,9 @@ use crate::deploy::Files;
 use crate::folder::escape::{GIT_RULES, escape};
 use crate::home::Plan;
 use crate::object::{Node, TreePath};
-use crate::project::has_block;
-use crate::project::{Copies, FILE, LOCK, Original, Pin, PinOrigin, Project, VENDOR, git_rules};
+use crate::project::{
+    Copies, FILE, LOCK, Original, Pin, PinOrigin, Project, VENDOR, git_rules, has_block,
+};
 use crate::skill::SkillId;
 
 impl Plan<'_> {
