@@ -32,6 +32,7 @@ mod folder;
 #[doc(hidden)]
 pub mod fuzzing;
 mod home;
+mod net;
 mod object;
 mod project;
 mod render;
@@ -50,6 +51,7 @@ pub use base::merge::Side;
 pub use base::notice::{Need, Remedy, Warning, counted};
 pub use base::path::RealPath;
 pub use base::progress::Progress;
+pub use catalog::exclusion::Exclusion;
 pub use catalog::{Lifecycle, ProfileName, RemoteName, SourceName, TargetName};
 pub use curate::add::OnConflict;
 pub use curate::triage::Selection;
@@ -61,7 +63,9 @@ pub use deploy::{ContentId, CopyAction, CopyChange};
 pub use folder::compare::{FileChange, FileChangeKind};
 pub use home::*;
 pub use object::{BlobId, SnapshotId, TreeId, TreePath};
-pub use skill::{Finding, Severity, SkillId};
+pub use skill::{
+    Finding, License, LicenseClass, LicenseEvidence, Requests, Rule, Severity, SkillId,
+};
 pub use source::{Found, Standing, without_credentials};
 pub use store::OperationId;
 pub use trust::{Fingerprint, Signer};

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use crate::base::error::{Error, Result};
 use crate::base::path::RealPath;
@@ -36,6 +37,28 @@ impl Environment {
         let texts =
             self.variables.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()));
         texts.filter(move |(name, value)| name.starts_with(prefix) && !value.is_empty())
+    }
+
+    /// A variable that holds a number of seconds.
+    pub fn seconds(&self, name: &str) -> Result<Option<Duration>> {
+        let read = |value: &OsStr| {
+            let seconds = value
+                .to_str()
+                .and_then(|text| Duration::try_from_secs_f64(text.trim().parse().ok()?).ok());
+            seconds.ok_or_else(|| {
+                Error::invalid(
+                    format!("`{name}` is `{}`, which is not a number of seconds", value.display()),
+                    "set it to a number such as `30`, or unset it",
+                )
+            })
+        };
+        self.variable(name).map(read).transpose()
+    }
+
+    pub(crate) fn find_program(&self, name: &str) -> Option<PathBuf> {
+        let folders =
+            std::env::split_paths(self.variable("PATH")?).filter(|folder| folder.is_absolute());
+        folders.map(|folder| folder.join(name)).find(|path| path.is_file())
     }
 
     pub(crate) fn path_variable(&self, name: &str) -> Option<PathBuf> {

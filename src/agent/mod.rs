@@ -101,6 +101,15 @@ impl Agent {
         folders.filter_map(|folder| RealPath::resolve(&folder).ok()).collect()
     }
 
+    /// Every folder beneath `project` that the agent loads skills from.
+    pub(crate) fn project_folders_read(&self, project: &std::path::Path) -> BTreeSet<RealPath> {
+        let others = self.also_reads.iter().filter(|pattern| !pattern.starts_with(['~', '/']));
+        others
+            .chain([&self.project_folder])
+            .filter_map(|folder| RealPath::resolve(&project.join(folder)).ok())
+            .collect()
+    }
+
     pub(crate) fn is_detected(&self, environment: &Environment) -> bool {
         self.detect
             .iter()

@@ -4,6 +4,8 @@ use std::fmt::{self, Display};
 use std::io;
 use std::path::Path;
 
+use super::notice::Need;
+
 /// The result of anything that can fail in this library.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -39,6 +41,8 @@ pub enum ErrorKind {
     LinkOutsideProject,
     /// A project's file or lock has git's conflict markers in it.
     Conflicted,
+    /// Something needs a decision, which [`Error::need`] names.
+    Refused,
     /// The operating system refused.
     Io,
 }
@@ -61,6 +65,7 @@ impl ErrorKind {
             Self::OutsideProject => "outside-project",
             Self::LinkOutsideProject => "link-outside-project",
             Self::Conflicted => "conflicted",
+            Self::Refused => "refused",
             Self::Io => "io",
         }
     }
@@ -73,12 +78,13 @@ pub struct Error {
     message: String,
     hint: String,
     is_disk_fault: bool,
+    need: Option<Box<Need>>,
 }
 
 impl Error {
     /// An error with its cause in `message` and the next step in `hint`.
     pub fn new(kind: ErrorKind, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), hint: hint.into(), is_disk_fault: false }
+        Self { kind, message: message.into(), hint: hint.into(), is_disk_fault: false, need: None }
     }
 
     /// What went wrong.
@@ -89,6 +95,16 @@ impl Error {
     /// What to do next.
     pub fn hint(&self) -> &str {
         &self.hint
+    }
+
+    /// The decision without which there could not even be a plan.
+    pub fn need(&self) -> Option<&Need> {
+        self.need.as_deref()
+    }
+
+    pub(crate) fn refused(need: Need, hint: &str) -> Self {
+        let error = Self::new(ErrorKind::Refused, &need.message, hint);
+        Self { need: Some(need.into()), ..error }
     }
 
     /// Whether the disk is full or failing, which says nothing about the path concerned.

@@ -8,3 +8,4 @@ pub(crate) mod name;
 pub(crate) mod notice;
 pub(crate) mod path;
 pub(crate) mod progress;
+pub(crate) mod tee;

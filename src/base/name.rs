@@ -55,7 +55,7 @@ macro_rules! slug_type {
         #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[derive(serde::Serialize, serde::Deserialize)]
         #[serde(try_from = "String")]
-        $visibility struct $name(String);
+        $visibility struct $name(std::sync::Arc<str>);
 
         impl $name {
             /// The name as text.
@@ -69,7 +69,7 @@ macro_rules! slug_type {
 
             fn try_from(text: String) -> Result<Self, Self::Error> {
                 if $crate::base::name::is_slug(&text) {
-                    return Ok(Self(text));
+                    return Ok(Self(text.into()));
                 }
                 Err(Self::Error::invalid(
                     format!("`{text}` is not a valid {}", $what),

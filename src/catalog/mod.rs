@@ -4,8 +4,10 @@
 
 mod diff;
 mod draft;
+pub(crate) mod exclusion;
 pub(crate) mod layout;
 pub(crate) mod merge;
+mod policy;
 mod records;
 pub(crate) mod resolve;
 mod settings;
@@ -20,11 +22,12 @@ use serde::de::DeserializeOwned;
 pub(crate) use diff::Difference;
 pub(crate) use draft::Draft;
 use layout::Shelf;
+pub(crate) use policy::Policy;
 pub(crate) use records::{
-    Choice, Decision, Origin, Policy, Profile, Record, Refusal, Skill, SourceRecord, TargetRecord,
+    Choice, Decision, News, Origin, Profile, Record, Refusal, Skill, SourceRecord, TargetRecord,
 };
 pub use records::{Lifecycle, ProfileName, RemoteName, SourceName, TargetName};
-pub(crate) use settings::Settings;
+pub(crate) use settings::{InstallConsent, Settings};
 
 use crate::base::document::read_toml;
 use crate::base::error::{Error, Result, check_version};

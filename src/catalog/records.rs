@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use crate::base::error::Error;
 use crate::base::name::slug_type;
 use crate::base::notice::Need;
-use crate::folder::intake::Limits;
 use crate::object::{TreeId, TreePath};
 use crate::skill::SkillId;
+use crate::trust::Fingerprint;
 
 slug_type! {
     /// The catalog's name for a place that skills come from.
@@ -55,6 +55,9 @@ pub(crate) struct Record {
     /// The id was chosen here, so copies get it as their frontmatter name.
     #[serde(skip_serializing_if = "Not::not")]
     pub(crate) alias: bool,
+    /// It stays at its accepted tree, whatever its sources do.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub(crate) held: bool,
     /// The tree last rejected under this id.
     pub(crate) rejected: Option<TreeId>,
     /// Where the accepted tree came from.
@@ -65,6 +68,19 @@ pub(crate) struct Record {
     pub(crate) offers: BTreeMap<SourceName, Origin>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) routes: BTreeMap<ProfileName, BTreeSet<TargetName>>,
+    /// What has happened to it at a source, other than a change of content.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) news: BTreeMap<SourceName, News>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum News {
+    Gone,
+    /// It is gone, and someone has chosen to keep it.
+    Kept,
+    Moved,
+    Relicensed,
 }
 
 /// An observation: this folder of a source held this tree.
@@ -73,6 +89,8 @@ pub(crate) struct Origin {
     pub(crate) path: TreePath,
     pub(crate) commit: Option<String>,
     pub(crate) tree: TreeId,
+    /// The SPDX expression of the repository around it.
+    pub(crate) license: Option<String>,
     /// Accepting this offer ends the skill's ties to its other sources.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub(crate) replaces: bool,
@@ -112,6 +130,12 @@ impl Skill {
         self.accepted.or(self.pending).or(self.record.rejected)
     }
 
+    /// What a source said of the repository that `tree` came from.
+    pub(crate) fn repository_license(&self, tree: TreeId) -> Option<&str> {
+        let mut origins = self.record.origins.values().chain(self.record.offers.values());
+        origins.find_map(|origin| origin.license.as_deref().filter(|_| origin.tree == tree))
+    }
+
     /// The latest observation from each of the skill's sources.
     pub(crate) fn latest_origins(&self) -> BTreeMap<&SourceName, &Origin> {
         self.record.origins.iter().chain(&self.record.offers).collect()
@@ -120,11 +144,24 @@ impl Skill {
 
 /// What has been decided about one tree, under whatever name. It does not keep the tree stored.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "kebab-case")]
 pub(crate) struct Decision {
     #[serde(skip_serializing_if = "Not::not")]
     pub(crate) rejected: bool,
     pub(crate) reason: Option<String>,
+    /// What is to be found out before it is accepted.
+    pub(crate) investigating: Option<String>,
+    pub(crate) duplicate_of: Option<SkillId>,
+    /// Rules, and the words `license` and `duplicate`, that do not keep it out.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) waived: BTreeSet<String>,
+}
+
+impl Decision {
+    /// Every other fact about the tree stays.
+    pub(crate) fn reconsider(&mut self) {
+        (self.rejected, self.reason) = (false, None);
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -135,6 +172,18 @@ pub(crate) struct SourceRecord {
     pub(crate) url: Option<String>,
     #[serde(rename = "ref")]
     pub(crate) reference: Option<String>,
+    /// The one plugin that is taken from the marketplace there.
+    pub(crate) plugin: Option<String>,
+    /// The revision that it stays at.
+    pub(crate) pin: Option<String>,
+    /// Patterns for the ids and paths that `--all` takes.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) include: BTreeSet<String>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) exclude: BTreeSet<String>,
+    /// Who is trusted to sign the catalog there, and no other.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) signers: BTreeSet<Fingerprint>,
     /// How clashes of ids were decided, by the skill's path in the source.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) choices: BTreeMap<TreePath, Choice>,
@@ -163,12 +212,6 @@ pub(crate) struct Profile {
 pub(crate) struct TargetRecord {
     pub(crate) agent: Option<String>,
     pub(crate) slot: Option<TargetName>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-pub(crate) struct Policy {
-    pub(crate) limits: Limits,
 }
 
 /// Why a tree may be neither taken in nor deployed.

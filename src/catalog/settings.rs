@@ -25,6 +25,8 @@ pub(crate) struct Settings {
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) trusted: BTreeSet<Fingerprint>,
     pub(crate) pool: Option<PathBuf>,
+    /// Whether an agent's own installer may be run. Unset, a person is asked.
+    pub(crate) install_plugins: Option<InstallConsent>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) slots: BTreeMap<TargetName, PathBuf>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -32,6 +34,27 @@ pub(crate) struct Settings {
     /// These may hold credentials.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) remotes: BTreeMap<RemoteName, String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", try_from = "String")]
+pub(crate) enum InstallConsent {
+    Always,
+    Ask,
+    Never,
+}
+
+impl TryFrom<String> for InstallConsent {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        match text.trim().to_lowercase().as_str() {
+            "always" => Ok(Self::Always),
+            "ask" => Ok(Self::Ask),
+            "never" => Ok(Self::Never),
+            _ => Err("expected `always`, `ask` or `never`"),
+        }
+    }
 }
 
 impl Settings {

@@ -77,7 +77,7 @@ impl Context<'_> {
         Ok(Exit::Attention)
     }
 
-    fn decide<'a>(&self, plan: Plan<'a>) -> Result<Fate<'a>> {
+    pub(super) fn decide<'a>(&self, plan: Plan<'a>) -> Result<Fate<'a>> {
         let (ui, global) = (self.ui, self.global);
         let mut fate = Fate {
             plan,
@@ -144,7 +144,7 @@ impl Context<'_> {
         })
     }
 
-    fn report(&self, fate: &Fate<'_>, extra: Value) -> Result<Exit> {
+    pub(super) fn report(&self, fate: &Fate<'_>, extra: Value) -> Result<Exit> {
         let Fate { plan, declined, .. } = fate;
         let needs = [plan.needs(), &fate.needs].concat();
         if self.ui.json {

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use etcetera::BaseStrategy as _;
 use skillstow::{Environment, Error, ErrorKind, Home, Options, Result};
@@ -25,7 +24,15 @@ impl Context<'_> {
     /// The home, for a command that plans a change. Where no consent can come, it is not touched.
     pub(super) fn home_to_change(&self) -> Result<Home> {
         let may_consent = self.global.yes || self.global.plan.is_some() || self.ui.interactive;
-        let home = self.open(self.global.dry_run || !may_consent)?;
+        self.recovered(self.open(self.global.dry_run || !may_consent)?)
+    }
+
+    /// The home, for a change that needs no consent beyond the command itself.
+    pub(super) fn home_to_write(&self) -> Result<Home> {
+        self.recovered(self.home()?)
+    }
+
+    fn recovered(&self, home: Home) -> Result<Home> {
         home.recover()?.iter().for_each(|warning| self.ui.warn(&warning.message));
         Ok(home)
     }
@@ -43,16 +50,14 @@ impl Context<'_> {
                 "change to a folder that exists",
             )
         })?;
+        let environment = Environment::new(current_folder, std::env::vars_os());
         let mut options = Options::default();
         options.dry_run = dry_run;
         options.offline = self.global.offline;
         options.may_prompt = self.ui.interactive;
-        options.progress = Arc::new(Bars::new(self.ui.quiet, lock_timeout()?));
-        Home::open(
-            self.home_path()?,
-            Environment::new(current_folder, std::env::vars_os()),
-            options,
-        )
+        options.progress =
+            Arc::new(Bars::new(self.ui.quiet, environment.seconds("SKILLSTOW_LOCK_TIMEOUT")?));
+        Home::open(self.home_path()?, environment, options)
     }
 
     fn home_path(&self) -> Result<PathBuf> {
@@ -69,21 +74,4 @@ impl Context<'_> {
             )
         })
     }
-}
-
-fn lock_timeout() -> Result<Option<Duration>> {
-    const VARIABLE: &str = "SKILLSTOW_LOCK_TIMEOUT";
-    let Some(value) = std::env::var_os(VARIABLE).filter(|value| !value.is_empty()) else {
-        return Ok(None);
-    };
-    let seconds = value.to_str().and_then(|text| text.trim().parse().ok());
-    seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).map(Some).ok_or_else(
-        || {
-            Error::new(
-                ErrorKind::InvalidInput,
-                format!("`{VARIABLE}` is `{}`, which is not a number of seconds", value.display()),
-                "set it to a number such as `30`, or unset it",
-            )
-        },
-    )
 }

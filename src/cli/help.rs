@@ -18,7 +18,8 @@ pub(super) fn by_task(command: clap::Command) -> clap::Command {
         let _ = writeln!(template, "\n{header}{task}:{header:#}");
         for subcommand in names.iter().filter_map(|name| command.find_subcommand(name)) {
             let about = subcommand.get_about().map(ToString::to_string).unwrap_or_default();
-            let _ = writeln!(template, "  {literal}{:9}{literal:#} {about}", subcommand.get_name());
+            let _ =
+                writeln!(template, "  {literal}{:11}{literal:#} {about}", subcommand.get_name());
         }
     }
     let _ = write!(template, "\n{header}Global options:{header:#}\n{{options}}");

@@ -94,7 +94,11 @@ pub(crate) fn main() -> ExitCode {
         Err(error) => return help::report_usage(&error, &arguments),
     };
     let ui = Ui::new(&global, &arguments);
-    let result = command.run(&Context { ui: &ui, global: &global });
+    let context = Context { ui: &ui, global: &global };
+    let result = command.run(&context).or_else(|error| match error.need() {
+        Some(need) => context.refuse(need.clone(), serde_json::Value::Null),
+        None => Err(error),
+    });
     match result.and_then(|exit| ui.finish().map(|()| exit)) {
         Ok(Exit::Done) => ExitCode::SUCCESS,
         Ok(Exit::Attention) => ExitCode::from(1),

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 
 use dialoguer::console::{Term, truncate_str};
-use dialoguer::{Confirm, MultiSelect, Select};
+use dialoguer::{Confirm, Input, MultiSelect, Select};
 use skillstow::Result;
 
 use super::line::{escape, shorten};
@@ -28,6 +28,13 @@ pub(super) fn confirm(question: &str) -> Result<bool> {
 
 pub(super) fn choose(question: &str, items: &[String]) -> Result<Option<usize>> {
     ask(|| Select::new().with_prompt(question).items(items).default(0).interact_opt())
+}
+
+pub(super) fn text(question: &str) -> Result<Option<String>> {
+    let answer = ask(|| {
+        Input::<String>::new().with_prompt(question).allow_empty(true).interact_text().map(Some)
+    })?;
+    Ok(answer.filter(|text| !text.trim().is_empty()))
 }
 
 /// Each item comes with whether it is chosen at first.

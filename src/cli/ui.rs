@@ -69,11 +69,14 @@ impl Ui {
 
     /// Prints `value` under `--json`, and says whether it did.
     pub(super) fn print_json(&self, value: &impl Serialize) -> Result<bool> {
-        if self.json {
-            let text = serde_json::to_string(value).map_err(io::Error::from)?;
-            self.buffer.borrow_mut().extend([&escape_json(&text), "\n"]);
-        }
-        Ok(self.json)
+        self.json.then(|| self.print_document(value)).transpose().map(|_| self.json)
+    }
+
+    /// Prints `value` as JSON, whatever the flags.
+    pub(super) fn print_document(&self, value: &impl Serialize) -> Result<()> {
+        let text = serde_json::to_string(value).map_err(io::Error::from)?;
+        self.buffer.borrow_mut().extend([&escape_json(&text), "\n"]);
+        Ok(())
     }
 
     /// Writes the results so far. A closed pipe is no error, and stops no change half-way.

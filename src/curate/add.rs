@@ -2,7 +2,6 @@
 
 use super::{Edit, Session};
 use crate::base::error::{Error, Result};
-use crate::base::name::unique_slug;
 use crate::base::notice::{Need, some_skills};
 use crate::catalog::layout::Shelf;
 use crate::catalog::resolve::NamedTarget;
@@ -10,6 +9,8 @@ use crate::catalog::{Choice, Decision, Origin, Profile, Refusal, Skill, SourceNa
 use crate::object::TreeId;
 use crate::skill::SkillId;
 use crate::source::{Found, Location};
+use crate::trust::Fingerprint;
+use std::collections::BTreeSet;
 
 /// What to do when the catalog has an id with other content.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,10 +24,19 @@ pub enum OnConflict {
     Replace,
 }
 
+/// A skill that has been read into the store.
+pub(crate) struct Arrival {
+    pub(crate) found: Found,
+    pub(crate) tree: TreeId,
+    /// Of the repository around it.
+    pub(crate) license: Option<String>,
+}
+
 pub(crate) struct Add {
     pub(crate) location: Location,
     pub(crate) commit: Option<String>,
-    pub(crate) skills: Vec<(Found, TreeId)>,
+    pub(crate) signers: BTreeSet<Fingerprint>,
+    pub(crate) skills: Vec<Arrival>,
     pub(crate) as_id: Option<SkillId>,
     pub(crate) on_conflict: Option<OnConflict>,
     /// Take back the rejection of these trees.
@@ -37,15 +47,14 @@ pub(crate) struct Add {
 
 impl Edit for Add {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
-        let (source, mut record) = self.source(session)?;
+        let (source, mut record) = session.source_at(&self.location)?;
+        record.signers.extend(self.signers.iter().cloned());
         let choices_before = record.choices.clone();
         let mut taken = Vec::new();
-        for (found, tree) in &self.skills {
+        for Arrival { found, tree, license } in &self.skills {
             match session.draft.base.refusal(*tree)? {
                 Some(Refusal::Rejected) if self.reconsider => {
-                    session.draft.edit(Shelf::Decisions.path(tree), |decision| {
-                        *decision = Decision::default()
-                    })?;
+                    session.draft.edit(Shelf::Decisions.path(tree), Decision::reconsider)?;
                 }
                 Some(refusal) => {
                     session.notices.needs.push(refusal.need(&found.id, &["--reconsider"]));
@@ -61,6 +70,7 @@ impl Edit for Add {
                     path: found.path.clone(),
                     commit: self.commit.clone(),
                     tree: *tree,
+                    license: license.clone(),
                     replaces,
                 };
                 taken.push(self.take(session, &source, skill, origin)?);
@@ -73,11 +83,12 @@ impl Edit for Add {
             self.remember_source(session, &source, record)?;
         }
         if !taken.is_empty() {
-            self.remember_targets(session)?;
+            session.remember_targets(&self.targets)?;
         }
-        let from = match &self.location {
-            Location::Folder(_) => source.to_string(),
-            Location::Git { .. } => self.location.to_string(),
+        let from = if self.location.local_path().is_some() {
+            source.to_string()
+        } else {
+            self.location.to_string()
         };
         let message = format!("Add {} from {from}", some_skills(&taken));
         session.focus.extend(taken);
@@ -86,25 +97,6 @@ impl Edit for Add {
 }
 
 impl Add {
-    /// The catalog's record of this source, under whatever spelling, or else a new one.
-    fn source(&self, session: &Session<'_>) -> Result<(SourceName, SourceRecord)> {
-        let identity = self.location.identity();
-        let is_this = |(name, record): &(SourceName, SourceRecord)| {
-            super::source::locate(name, record, &session.settings, session.environment)
-                .is_ok_and(|known| known.identity() == identity)
-        };
-        if let Some(known) = session.draft.base.sources()?.into_iter().find(is_this) {
-            return Ok(known);
-        }
-        let name = unique_slug(self.location.label(), &identity).parse()?;
-        let record = session
-            .draft
-            .base
-            .source(&name)?
-            .unwrap_or_else(|| super::source::describe(&self.location));
-        Ok((name, record))
-    }
-
     /// The skill that `tree` goes into, if any, and whether it replaces another source's content.
     fn place(
         &self,
@@ -136,6 +128,10 @@ impl Add {
                 Some(OnConflict::Skip) => {
                     choice.skip = true;
                     session.notices.warn("skipped", format!("`{id}` was skipped as chosen: the catalog keeps its own; `--on-conflict` chooses again"));
+                    return Ok(None);
+                }
+                Some(OnConflict::Replace) if skill.record.held => {
+                    session.notices.needs.push(skill.held_need());
                     return Ok(None);
                 }
                 Some(OnConflict::Replace) => replaces = !is_its_origin,
@@ -187,10 +183,9 @@ impl Add {
         name: &SourceName,
         record: SourceRecord,
     ) -> Result<()> {
-        if let Location::Folder(path) = &self.location {
-            session.settings.sources.entry(name.clone()).or_insert_with(|| path.to_path_buf());
-        }
-        let is_ours = |path: &_| self.skills.iter().any(|(found, _)| found.path == *path);
+        session.remember_path(name, &self.location);
+        let ours: BTreeSet<_> = self.skills.iter().map(|arrival| &arrival.found.path).collect();
+        let is_ours = |path: &_| ours.contains(path);
         session.draft.edit(Shelf::Sources.path(name), |stored: &mut SourceRecord| {
             // Accepting a replacement may have added choices meanwhile.
             let others: Vec<_> = std::mem::take(&mut stored.choices)
@@ -201,18 +196,22 @@ impl Add {
             stored.choices.extend(others);
         })
     }
+}
 
-    fn remember_targets(&self, session: &mut Session<'_>) -> Result<()> {
-        for target in &self.targets {
+impl Session<'_> {
+    pub(super) fn remember_targets<'t>(
+        &mut self,
+        targets: impl IntoIterator<Item = &'t NamedTarget>,
+    ) -> Result<()> {
+        for target in targets {
             if let Some(slot) = &target.record.slot {
-                session
-                    .settings
+                self.settings
                     .slots
                     .entry(slot.clone())
                     .or_insert_with(|| target.path.to_path_buf());
             }
-            session.draft.edit(
-                Shelf::Profiles.path(&session.settings.profile),
+            self.draft.edit(
+                Shelf::Profiles.path(&self.settings.profile),
                 |profile: &mut Profile| {
                     profile
                         .targets

@@ -4,6 +4,7 @@
 //! catalogs, so it cannot disagree with what is then signed.
 
 pub(crate) mod add;
+pub(crate) mod adopt;
 mod change;
 pub(crate) mod history;
 pub(crate) mod merge;
@@ -14,6 +15,7 @@ pub(crate) mod source;
 pub(crate) mod triage;
 pub(crate) mod update;
 mod validate;
+pub(crate) mod verdict;
 
 use std::collections::BTreeSet;
 

@@ -1,14 +1,31 @@
 //! The moves of a skill's trees between offered, pending, accepted and rejected.
 
 use crate::base::error::Result;
+use crate::base::notice::Need;
 use crate::catalog::layout::Shelf;
-use crate::catalog::{Draft, Origin, Skill, SourceName, SourceRecord};
+use crate::catalog::{Decision, Draft, News, Origin, Skill, SourceName, SourceRecord};
 use crate::object::TreeId;
 
 impl Skill {
     /// Notes what a source has now. An observation that says nothing new keeps its old commit.
     pub(super) fn observe(&mut self, source: &SourceName, mut seen: Origin) {
-        let says_the_same = |known: &Origin| (&known.path, known.tree) == (&seen.path, seen.tree);
+        let says_the_same = |known: &Origin| {
+            (&known.path, known.tree, &known.license) == (&seen.path, seen.tree, &seen.license)
+        };
+        let news = match self.record.origins.get(source).filter(|known| known.tree == seen.tree) {
+            Some(known) if known.path != seen.path => Some(News::Moved),
+            Some(known) if known.license.is_some() && known.license != seen.license => {
+                Some(News::Relicensed)
+            }
+            _ => self
+                .record
+                .news
+                .get(source)
+                .copied()
+                .filter(|news| !matches!(news, News::Gone | News::Kept)),
+        };
+        self.record.news.remove(source);
+        self.record.news.extend(news.map(|news| (source.clone(), news)));
         if self.record.origins.get(source).is_some_and(says_the_same) && !seen.replaces {
             self.record.offers.remove(source);
         } else if self.accepted == Some(seen.tree) {
@@ -18,6 +35,20 @@ impl Skill {
             seen.replaces |= self.record.offers.get(source).is_some_and(|earlier| earlier.replaces);
             self.record.offers.insert(source.clone(), seen);
         }
+    }
+
+    /// Someone has seen what its sources did, and keeps the skill.
+    pub(super) fn acknowledge_news(&mut self) {
+        self.record.news.retain(|_, news| matches!(news, News::Gone | News::Kept));
+        self.record.news.values_mut().for_each(|news| *news = News::Kept);
+    }
+
+    pub(super) fn held_need(&self) -> Need {
+        Need::run(
+            "held",
+            format!("`{}` is held at its accepted version", self.id),
+            &["hold", self.id.as_str(), "--release"],
+        )
     }
 
     pub(super) fn is_offered(&self, tree: TreeId) -> bool {
@@ -30,6 +61,11 @@ impl Skill {
         let Some(tree) = self.pending.take() else { return Ok(()) };
         self.accepted = Some(tree);
         self.record.rejected.take_if(|rejected| *rejected == tree);
+        if draft.base.decision(tree)?.investigating.is_some() {
+            draft.edit(Shelf::Decisions.path(tree), |decision: &mut Decision| {
+                decision.investigating = None
+            })?;
+        }
         let (winners, others) = std::mem::take(&mut self.record.offers)
             .into_iter()
             .partition(|(_, offer)| offer.tree == tree);

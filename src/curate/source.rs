@@ -1,23 +1,37 @@
-//! Between a source's shared record and its location on this machine.
+//! Between a source's shared record and its location on this machine, and edits of that record.
 
+use std::collections::BTreeSet;
+
+use super::{Edit, Session};
 use crate::agent::Environment;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::catalog::{Settings, SourceName, SourceRecord};
-use crate::source::Location;
+use crate::base::name::unique_slug;
+use crate::catalog::layout::Shelf;
+use crate::catalog::{Catalog, Settings, SourceName, SourceRecord};
+use crate::source::{Location, without_credentials};
+use crate::trust::Fingerprint;
 
-const FOLDER: &str = "folder";
-const GIT: &str = "git";
-
-/// A folder's path is private, so its record says only that it is one.
-pub(super) fn describe(location: &Location) -> SourceRecord {
+/// A path on this machine is private, so a record says only what kind of thing is there.
+fn describe(location: &Location) -> SourceRecord {
+    let of_kind = |kind: &str, url: Option<String>, reference: Option<String>| SourceRecord {
+        kind: kind.into(),
+        url: url.filter(|_| location.local_path().is_none()),
+        reference,
+        ..SourceRecord::default()
+    };
     match location {
-        Location::Folder(_) => SourceRecord { kind: FOLDER.into(), ..SourceRecord::default() },
-        Location::Git { url, reference } => SourceRecord {
-            kind: GIT.into(),
-            url: Some(url.to_string()),
-            reference: reference.as_ref().map(ToString::to_string),
-            ..SourceRecord::default()
-        },
+        Location::Folder(_) => of_kind("folder", None, None),
+        Location::File(_) => of_kind("file", None, None),
+        Location::Git { url, reference } => {
+            of_kind("git", Some(url.to_string()), reference.as_ref().map(ToString::to_string))
+        }
+        Location::Web(url) => of_kind("web", Some(url.to_string()), None),
+        Location::ClawHub(skill) => of_kind("clawhub", Some(skill.name()), skill.version.clone()),
+        Location::Plugin { marketplace, name } => {
+            SourceRecord { plugin: Some(name.clone()), ..describe(marketplace) }
+        }
+        Location::InstalledPlugins => of_kind("claude-plugins", None, None),
+        Location::Catalog(address) => of_kind("catalog", Some(without_credentials(address)), None),
     }
 }
 
@@ -27,21 +41,119 @@ pub(crate) fn locate(
     settings: &Settings,
     environment: &Environment,
 ) -> Result<Location> {
-    match (record.kind.as_str(), &record.url, settings.sources.get(name)) {
-        (FOLDER, _, Some(path)) => environment.real_path(path).map(Location::Folder),
-        (FOLDER, _, None) => Err(Error::new(
-            ErrorKind::SourceUnavailable,
-            format!("the source `{name}` has no folder on this machine"),
-            format!("write `{name} = \"FOLDER\"` under `[sources]` in the home's `settings.toml`"),
-        )),
-        (GIT, Some(url), _) => Ok(Location::Git {
+    let path = || {
+        environment.real_path(settings.sources.get(name).ok_or_else(|| {
+            Error::new(
+                ErrorKind::SourceUnavailable,
+                format!("the source `{name}` has no path on this machine"),
+                format!(
+                    "write `{name} = \"PATH\"` under `[sources]` in the home's `settings.toml`"
+                ),
+            )
+        })?)
+    };
+    let location = match (record.kind.as_str(), &record.url) {
+        ("folder", _) => Location::Folder(path()?),
+        ("file", _) => Location::File(path()?),
+        ("git", Some(url)) => Location::Git {
             url: url.parse()?,
             reference: record.reference.as_deref().map(str::parse).transpose()?,
-        }),
-        (kind, ..) => Err(Error::new(
-            ErrorKind::UnknownVersion,
-            format!("the source `{name}` is of the unknown kind `{kind}`"),
-            "upgrade skillstow",
-        )),
+        },
+        ("web", Some(url)) => Location::Web(url.parse()?),
+        ("clawhub", Some(skill)) => Location::ClawHub(
+            skill.parse::<crate::source::HubSkill>()?.at(record.reference.clone()),
+        ),
+        ("claude-plugins", _) => Location::InstalledPlugins,
+        ("catalog", Some(url)) if !url.starts_with(['/', '.', '~']) => {
+            Location::Catalog(url.clone())
+        }
+        ("catalog", _) => Location::Catalog(path()?.to_string()),
+        (kind, _) => {
+            let message = format!("the source `{name}` is of the unknown kind `{kind}`");
+            return Err(Error::new(ErrorKind::UnknownVersion, message, "upgrade skillstow"));
+        }
+    };
+    Ok(location.with_plugin(record.plugin.clone()))
+}
+
+/// The catalog's record of a source, under whatever spelling, or else a new one.
+pub(crate) fn source_at(
+    catalog: &Catalog<'_>,
+    settings: &Settings,
+    environment: &Environment,
+    location: &Location,
+) -> Result<(SourceName, SourceRecord)> {
+    let identity = location.identity();
+    let is_this = |(name, record): &(SourceName, SourceRecord)| {
+        locate(name, record, settings, environment).is_ok_and(|known| known.identity() == identity)
+    };
+    if let Some(known) = catalog.sources()?.into_iter().find(is_this) {
+        return Ok(known);
+    }
+    let name = unique_slug(location.label(), &identity).parse()?;
+    let record = catalog.source(&name)?.unwrap_or_else(|| describe(location));
+    Ok((name, record))
+}
+
+impl Session<'_> {
+    pub(super) fn source_at(&self, location: &Location) -> Result<(SourceName, SourceRecord)> {
+        source_at(&self.draft.base, &self.settings, self.environment, location)
+    }
+
+    pub(super) fn remember_path(&mut self, name: &SourceName, location: &Location) {
+        if let Some(path) = location.local_path() {
+            self.settings.sources.entry(name.clone()).or_insert_with(|| path.into());
+        }
+    }
+}
+
+pub(crate) enum SourceEdit {
+    Add {
+        location: Location,
+        include: BTreeSet<String>,
+        exclude: BTreeSet<String>,
+        signers: BTreeSet<Fingerprint>,
+    },
+    /// Its skills stay, and are no longer followed there.
+    Remove(SourceName),
+    Pin(SourceName, Option<String>),
+}
+
+impl Edit for SourceEdit {
+    fn apply(&self, session: &mut Session<'_>) -> Result<String> {
+        match self {
+            Self::Add { location, include, exclude, signers } => {
+                let (name, mut record) = session.source_at(location)?;
+                (record.include, record.exclude) = (include.clone(), exclude.clone());
+                record.signers.extend(signers.iter().cloned());
+                session.remember_path(&name, location);
+                session.draft.edit(Shelf::Sources.path(&name), |stored| *stored = record)?;
+                Ok(format!("Add the source {name}"))
+            }
+            Self::Remove(name) => {
+                for mut skill in session.draft.base.skills()? {
+                    if skill.latest_origins().contains_key(name) {
+                        let record = &mut skill.record;
+                        _ = (
+                            record.origins.remove(name),
+                            record.offers.remove(name),
+                            record.news.remove(name),
+                        );
+                        session.draft.put_skill(&skill)?;
+                    }
+                }
+                session.draft.set(Shelf::Sources.path(name), None);
+                Ok(format!("Remove the source {name}"))
+            }
+            Self::Pin(name, revision) => {
+                session.draft.edit(Shelf::Sources.path(name), |record: &mut SourceRecord| {
+                    record.pin.clone_from(revision)
+                })?;
+                Ok(revision.as_ref().map_or_else(
+                    || format!("Unpin the source {name}"),
+                    |at| format!("Pin the source {name} at {at}"),
+                ))
+            }
+        }
     }
 }

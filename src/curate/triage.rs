@@ -39,13 +39,32 @@ pub(crate) struct Accept {
     pub(crate) skills: Selection,
     /// Take back each skill's last rejection.
     pub(crate) reconsider: bool,
+    /// Take the skills off every target.
+    pub(crate) library_only: bool,
 }
 
 impl Edit for Accept {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
         let mut accepted = Vec::new();
         for mut skill in self.skills.skills(&session.draft.base)? {
+            let before = skill.clone();
+            let is_investigated =
+                |tree| Ok::<_, Error>(session.draft.base.decision(tree)?.investigating.is_some());
             match (skill.pending, skill.record.rejected) {
+                (Some(tree), _)
+                    if self.skills == Selection::All
+                        && (skill.record.held || is_investigated(tree)?) =>
+                {
+                    session.notices.warn(
+                        "left-waiting",
+                        format!("`{}` is held or being investigated, and still waits", skill.id),
+                    );
+                    continue;
+                }
+                (Some(_), _) if skill.record.held && skill.accepted.is_some() => {
+                    session.notices.needs.push(skill.held_need());
+                    continue;
+                }
                 (None, Some(tree))
                     if self.skills != Selection::All
                         && skill.accepted.is_none_or(|_| self.reconsider)
@@ -57,9 +76,7 @@ impl Edit for Accept {
                 (None, Some(tree)) if self.reconsider => {
                     let hint = "its files are no longer stored; restore a revision that had them";
                     session.draft.base.store.files(tree).map_err(|error| error.with_hint(hint))?;
-                    session.draft.edit(Shelf::Decisions.path(tree), |decision| {
-                        *decision = Decision::default()
-                    })?;
+                    session.draft.edit(Shelf::Decisions.path(tree), Decision::reconsider)?;
                     skill.pending = Some(tree);
                 }
                 (None, Some(_)) if skill.accepted.is_none() && self.skills != Selection::All => {
@@ -68,14 +85,28 @@ impl Edit for Accept {
                     session.notices.needs.push(Need::rerun("rejected", message, &["--reconsider"]));
                     continue;
                 }
-                (None, _) => continue,
-                (Some(_), _) => {}
+                _ => {}
+            }
+            if self.library_only && (self.skills != Selection::All || skill.pending.is_some()) {
+                skill.record.routes.clear();
             }
             skill.accept(&mut session.draft)?;
-            session.draft.put_skill(&skill)?;
-            accepted.push(skill.id);
+            skill.acknowledge_news();
+            if let Some(tree) = skill.accepted.filter(|_| self.skills != Selection::All) {
+                session.draft.edit(Shelf::Decisions.path(tree), |decision: &mut Decision| {
+                    decision.investigating = None
+                })?;
+            }
+            if skill != before {
+                session.draft.put_skill(&skill)?;
+                accepted.push(skill.id);
+            }
         }
-        Ok(format!("Accept {}", some_skills(accepted)))
+        Ok(format!(
+            "Accept {}{}",
+            some_skills(accepted),
+            if self.library_only { " for the library only" } else { "" }
+        ))
     }
 }
 
@@ -91,11 +122,13 @@ impl Edit for Reject {
         let mut rejected = Vec::new();
         for skill in self.skills.skills(&session.draft.base)? {
             let Some(tree) = skill.pending.or(skill.accepted) else { continue };
-            let decided = Decision { rejected: true, reason: self.reason.clone() };
-            session.draft.edit(Shelf::Decisions.path(tree), |decision| *decision = decided)?;
+            session.draft.edit(Shelf::Decisions.path(tree), |decision: &mut Decision| {
+                (decision.rejected, decision.reason, decision.investigating) =
+                    (true, self.reason.clone(), None)
+            })?;
             rejected.push(skill.id);
         }
-        Ok(format!("Reject {}", some_skills(rejected)))
+        Ok(with_reason(format!("Reject {}", some_skills(rejected)), self.reason.as_deref()))
     }
 }
 
@@ -171,4 +204,11 @@ fn target_names(session: &Session<'_>, typed: &str) -> Result<BTreeSet<TargetNam
         ));
     }
     Ok(names)
+}
+
+/// So that `log` tells why.
+pub(super) fn with_reason(message: String, reason: Option<&str>) -> String {
+    reason
+        .filter(|reason| !reason.is_empty())
+        .map_or(message.clone(), |reason| format!("{message}: {reason}"))
 }

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use super::{Edit, Session};
 use crate::base::error::Result;
 use crate::base::notice::some_skills;
-use crate::catalog::{Catalog, Origin, Skill, SourceName};
+use crate::catalog::{Catalog, News, Origin, Skill, SourceName};
 use crate::object::TreeId;
 use crate::skill::SkillId;
 
 pub(crate) struct Update {
     pub(crate) seen: BTreeMap<SkillId, Vec<(SourceName, Origin)>>,
+    pub(crate) gone: Vec<(SkillId, SourceName)>,
     pub(crate) accept: bool,
 }
 
@@ -26,10 +27,16 @@ impl Edit for Update {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
         let catalog = session.draft.base.clone();
         let mut updated = Vec::new();
-        for before in catalog.skills_among(self.seen.keys().cloned())? {
+        for before in catalog
+            .skills_among(self.seen.keys().chain(self.gone.iter().map(|(id, _)| id)).cloned())?
+        {
             let mut seen = self.seen.get(&before.id).cloned().unwrap_or_default();
             seen.retain(|(source, _)| before.latest_origins().contains_key(source));
             let mut skill = before.clone();
+            for (_, source) in self.gone.iter().filter(|(id, _)| *id == before.id) {
+                let news = skill.record.news.entry(source.clone()).or_insert(News::Gone);
+                *news = if *news == News::Kept { News::Kept } else { News::Gone };
+            }
             for (source, origin) in &seen {
                 skill.observe(source, origin.clone());
             }

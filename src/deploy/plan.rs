@@ -1,5 +1,7 @@
 //! What would be done in one folder, as plain data.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use super::receipt::{Entry, Owners};
@@ -107,6 +109,15 @@ pub(crate) struct Skipped {
     pub(crate) obstacle: Obstacle,
 }
 
+impl PlannedStep {
+    fn arriving(&self) -> Option<TreeId> {
+        match (&self.swap, &self.entry) {
+            (Some(_), Some(EntryPlan::Fresh(wanted))) => Some(wanted.canonical),
+            _ => None,
+        }
+    }
+}
+
 impl PlannedSwap {
     /// `overrides` is what stands in the way unless the swap is forced.
     pub(super) fn new(
@@ -164,6 +175,16 @@ impl SitePlan {
 
     pub(super) fn skip(&mut self, path: TreePath, obstacle: Obstacle) {
         self.skipped.push(Skipped { root: self.root.clone(), path, obstacle });
+    }
+
+    /// The skills that it would write, each with its canonical tree.
+    pub(crate) fn arrivals(&self) -> impl Iterator<Item = (&TreePath, TreeId)> {
+        self.steps.iter().filter_map(|step| Some((&step.path, step.arriving()?)))
+    }
+
+    /// Leaves whatever is there in place of these trees.
+    pub(crate) fn withhold(&mut self, trees: &BTreeSet<TreeId>) {
+        self.steps.retain(|step| step.arriving().is_none_or(|tree| !trees.contains(&tree)));
     }
 
     /// Keeps only the steps that touch no copy.

@@ -1,5 +1,6 @@
 //! A target's record of what was put there, and by whom.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
@@ -57,7 +58,7 @@ pub(crate) struct Entry {
     pub(crate) canonical: TreeId,
     pub(crate) deployed: TreeId,
     pub(super) snapshot: Option<SnapshotId>,
-    pub(super) mode: String,
+    pub(super) mode: Cow<'static, str>,
     pub(super) synced: Timestamp,
     pub(super) owner: Owner,
 }

@@ -13,7 +13,8 @@ use crate::folder::{FileTime, Stamp, Stamps};
 use crate::object::{Node, TreePath};
 use crate::store::durable::random_token;
 
-const FILE: &str = "stat-cache-v1";
+pub(super) const FILE: &str = "stat-cache-v1";
+pub(super) const CLOCK: &str = "clock";
 
 /// Says that a copy holds `content` for as long as its files and folders keep their stamps.
 ///
@@ -90,7 +91,7 @@ impl Seal {
 
 /// The time on the file system of `state`, whose clock may not be this machine's.
 pub(super) fn file_system_time(state: &Dir) -> io::Result<FileTime> {
-    let mut file = state.create("clock")?;
+    let mut file = state.create(CLOCK)?;
     // Recent kernels give a finer time to a file whose stamp has been looked at.
     Stamp::of(&file)?;
     file.write_all(b"\n")?;

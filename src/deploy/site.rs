@@ -173,7 +173,12 @@ fn read_intent(folder: &Dir, root: &RealPath) -> Result<Option<Intent>> {
 pub(crate) fn remove_state(root: &RealPath, progress: &dyn Progress) -> Result<()> {
     let site = Site::lock(root, progress)?;
     if Receipt::load(root)?.0.skills.is_empty() && !needs_recovery(root) {
-        site.folder.remove_dir_all(STATE_FOLDER).at("remove", root.join(STATE_FOLDER))?;
+        // By name, since someone may have chosen that very folder as a home.
+        for name in [RECEIPT, seal::FILE, seal::CLOCK, ".gitignore", "lock"] {
+            if_found(site.state.remove_file(name))
+                .at("remove", root.join(STATE_FOLDER).join(name))?;
+        }
+        let _ = site.folder.remove_dir(STATE_FOLDER);
     }
     Ok(())
 }

@@ -23,6 +23,8 @@ pub(crate) struct Goal {
     pub(crate) wanted: BTreeMap<SkillId, Wanted>,
     /// What a lock pinned before this command. A copy of that is ours without any receipt.
     pub(crate) formerly: BTreeMap<SkillId, TreeId>,
+    /// Other tools' links, each to the very content that is wanted in its place.
+    pub(crate) adopted: BTreeMap<SkillId, Node>,
     /// Skills of which it cannot be told whether they are wanted.
     pub(crate) unknown: BTreeMap<SkillId, Error>,
     /// The copies are committed, so the lock stands in for a receipt.
@@ -63,7 +65,8 @@ pub(crate) struct Surveyed {
     pub(crate) wanted: Option<Wanted>,
     /// The receipt has an entry of ours.
     has_entry: bool,
-    /// And it says what is wanted.
+    is_adopted: bool,
+    /// The entry says what is wanted.
     is_recorded: bool,
     /// The tree that we put there, by the receipt or by a lock.
     placed: Option<TreeId>,
@@ -85,6 +88,7 @@ impl Goal {
             owners: Owners::new(),
             wanted: BTreeMap::new(),
             formerly: BTreeMap::new(),
+            adopted: BTreeMap::new(),
             unknown: BTreeMap::new(),
             is_committed: false,
             only: None,
@@ -128,6 +132,7 @@ impl Survey {
                 is_claimed: goal.is_committed
                     || entry.is_some_and(|entry| !is_ours(entry) && !is_abandoned(entry)),
                 has_entry: recorded.is_some(),
+                is_adopted: matches!((&seen, goal.adopted.get(&id)), (Ok(Some(seen)), Some(link)) if seen.is(*link)),
                 is_recorded: entry.zip(wanted.as_ref()).is_some_and(|(entry, wanted)| {
                     (entry.canonical, entry.deployed, &entry.owner)
                         == (wanted.canonical, wanted.deployed, &wanted.owner)
@@ -219,7 +224,7 @@ impl Surveyed {
         let seen = self.seen.map_err(Obstacle::Failed)?;
         let overrides = match state {
             State::Drifted => Some(Obstacle::Drifted),
-            State::Foreign => Some(Obstacle::Foreign),
+            State::Foreign if !self.is_adopted => Some(Obstacle::Foreign),
             _ => None,
         };
         let put = self.wanted.as_ref().map(|wanted| Node::Folder(wanted.deployed).into());

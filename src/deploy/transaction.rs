@@ -149,14 +149,12 @@ impl Deployer<'_> {
                 None => {}
             }
         }
+        // Before staging, which then has the memory of the pack's index to itself.
+        self.store.publish(self.lock)?;
         drop(saving);
         stage_all(self.store, works, self.progress, skipped)?;
         let _flushing = Task::begin(self.progress, "Flushing to disk", None);
-        let (sealed, published) = rayon::join(
-            || works.iter_mut().try_for_each(Work::seal_stage),
-            || self.store.publish(self.lock),
-        );
-        sealed.and(published)
+        works.iter_mut().try_for_each(Work::seal_stage)
     }
 
     /// Writes the journal, unless there turns out to be nothing to do.

@@ -19,11 +19,20 @@ use crate::store::durable::open_folder;
 pub(crate) struct DiskFolder {
     root: Dir,
     path: RealPath,
+    reads_copies: bool,
 }
 
 impl DiskFolder {
     pub(crate) fn open(path: &RealPath) -> Result<Self> {
-        Ok(Self { root: open_folder(path).at("open", path)?, path: path.clone() })
+        Ok(Self {
+            root: open_folder(path).at("open", path)?,
+            path: path.clone(),
+            reads_copies: false,
+        })
+    }
+
+    pub(crate) fn with_copies(self) -> Self {
+        Self { reads_copies: true, ..self }
     }
 
     pub(crate) fn list(&self) -> Result<Listing> {
@@ -33,7 +42,7 @@ impl DiskFolder {
             let listed: Vec<_> = level.par_iter().map(|folder| self.list_one(folder)).collect();
             for (folder, entries) in std::mem::take(&mut level).into_iter().zip(listed) {
                 let instead = match entries {
-                    Ok(entries) if !self.is_target(&folder, &entries) => {
+                    Ok(entries) if self.reads_copies || !self.is_target(&folder, &entries) => {
                         let children = entries
                             .iter()
                             .filter(|(name, item)| **item == Item::Folder && !is_excluded(name));

@@ -3,21 +3,19 @@
 //! [`Inventory::of`] chooses the files from names alone, so a remote need only send those.
 
 use std::collections::HashMap;
-use std::io::{self, Read as _};
+use std::io::{self, Write};
 
 use serde::{Deserialize, Serialize};
 
 use super::names::{collision_key, composed, is_excluded, is_unportable};
 use super::{Contents, Item, Listing, Resolved};
 use crate::base::error::Result;
+use crate::base::tee::Tee;
 use crate::object::{Name, Node, Tree, TreeId, TreePath};
-use crate::skill::Finding;
+use crate::skill::{Examiner, Finding, Report};
 use crate::store::Sink;
 
-const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
-const MAX_LFS_POINTER: u64 = 1024;
-
-/// The most that one skill may hold.
+/// The most that one skill or archive may hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
 pub(crate) struct Limits {
@@ -25,11 +23,23 @@ pub(crate) struct Limits {
     pub(crate) skill_size: u64,
     pub(crate) skill_depth: usize,
     pub(crate) file_size: u64,
+    pub(crate) download_size: u64,
+    /// Of all that one source unpacks to.
+    pub(crate) archive_size: u64,
+    pub(crate) archive_entries: usize,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { skill_files: 20_000, skill_size: 512 << 20, skill_depth: 32, file_size: 256 << 20 }
+        Self {
+            skill_files: 20_000,
+            skill_size: 512 << 20,
+            skill_depth: 32,
+            file_size: 256 << 20,
+            download_size: 512 << 20,
+            archive_size: 1 << 30,
+            archive_entries: 200_000,
+        }
     }
 }
 
@@ -63,24 +73,33 @@ impl Inventory {
         Ok(Self { root, files: walk.files, findings: walk.findings })
     }
 
-    /// Reads the files into `sink`. The outer error is the sink's, and no fault of the skill.
+    /// Reads the files into `sink`, and examines them on the way, for a folder named `folder`. The
+    /// outer error is the sink's, and no fault of the skill.
     pub(crate) fn store(
-        &mut self,
+        &self,
+        folder: &str,
         contents: &dyn Contents,
         limits: &Limits,
         sink: &mut dyn Sink,
-    ) -> Result<Verdict<TreeId>> {
+    ) -> Result<Verdict<(TreeId, Report)>> {
         if let Err(refusal) = self.check_sizes(contents, limits) {
             return Ok(Err(refusal));
         }
+        let mut names = Vec::with_capacity(self.files.len());
+        list_names(&self.root, &TreePath::default(), &mut names);
+        let mut in_order = names.clone();
+        in_order.sort_unstable();
+        let mut examiner = Examiner::new(folder, &in_order);
         let mut nodes = Vec::with_capacity(self.files.len());
-        for path in &self.files {
-            match store_file(contents, path, sink, &mut self.findings)? {
+        for (path, name) in self.files.iter().zip(&names) {
+            let mut exam = examiner.file(name);
+            match store_file(contents, path, sink, &mut exam)? {
                 Ok(node) => nodes.push(node),
                 Err(error) => return Ok(Err(unreadable(path, error))),
             }
+            exam.finish();
         }
-        store_folder(&self.root, &nodes, sink).map(Ok)
+        Ok(Ok((store_folder(&self.root, &nodes, sink)?, examiner.finish())))
     }
 
     fn check_sizes(&self, contents: &dyn Contents, limits: &Limits) -> Verdict<()> {
@@ -107,29 +126,27 @@ impl Inventory {
     }
 }
 
+/// The files' paths in the skill, in the order of their indexes.
+fn list_names(parts: &[(Name, Part)], folder: &TreePath, names: &mut Vec<TreePath>) {
+    for (name, part) in parts {
+        match part {
+            Part::File(_) => names.push(folder.join(name)),
+            Part::Folder(parts) => list_names(parts, &folder.join(name), names),
+        }
+    }
+}
+
 fn store_file(
     contents: &dyn Contents,
     path: &TreePath,
     sink: &mut dyn Sink,
-    findings: &mut Vec<Finding>,
+    exam: &mut dyn Write,
 ) -> Result<io::Result<Node>> {
-    let mut start = Vec::new();
-    let opened = contents.open(path).and_then(|mut file| {
-        if file.size < MAX_LFS_POINTER {
-            file.reader.by_ref().take(MAX_LFS_POINTER).read_to_end(&mut start)?;
-        }
-        Ok(file)
-    });
-    let file = match opened {
+    let file = match contents.open(path) {
         Ok(file) => file,
         Err(error) => return Ok(Err(error)),
     };
-    if start.starts_with(LFS_POINTER) {
-        let message =
-            "this is a Git LFS pointer, not the file; add a checkout that has run `git lfs pull`";
-        findings.push(Finding::warning("lfs-pointer", path, message));
-    }
-    let blob = sink.put_file(&mut start.chain(file.reader), file.size)?;
+    let blob = sink.put_file(&mut Tee { reader: file.reader, copy: exam }, file.size)?;
     Ok(blob.map(|blob| Node::file(blob, file.size, file.executable)))
 }
 

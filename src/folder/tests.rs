@@ -103,8 +103,9 @@ impl Arbitrary for Model {
 fn take_in(source: &Path, skill: &str, limits: &Limits, sink: &mut dyn Sink) -> Verdict<TreeId> {
     let folder = DiskFolder::open(&RealPath::resolve(source).unwrap()).unwrap();
     Inventory::of(&folder.list().unwrap(), &TreePath::parse(skill).unwrap(), limits)?
-        .store(&folder, limits, sink)
+        .store(skill, &folder, limits, sink)
         .unwrap()
+        .map(|(tree, _)| tree)
 }
 
 /// Writes `content` to `out`, and returns what a scan then makes of it.
@@ -178,7 +179,13 @@ fn each_limit_is_refused_by_name() {
     for path in ["a", "b", "c/d/e"] {
         Model::File(vec![0; 10], 0o644).write(&source.path().join(path));
     }
-    let exact = Limits { skill_files: 3, skill_size: 30, skill_depth: 3, file_size: 10 };
+    let exact = Limits {
+        skill_files: 3,
+        skill_size: 30,
+        skill_depth: 3,
+        file_size: 10,
+        ..Limits::default()
+    };
     assert!(take_in(source.path(), "", &exact, &mut Hashing).is_ok());
     for (limits, name) in [
         (Limits { skill_files: 2, ..exact }, "`skill-files`"),

@@ -4,21 +4,24 @@ use std::collections::BTreeSet;
 
 use super::destination::refuse_overlap;
 use super::plan::{Deployment, Request};
-use super::{Current, Home, Plan, SyncOptions};
+use super::{Current, FetchOptions, Home, Plan, SourcePatterns, SyncOptions};
 use crate::base::error::{Error, Result};
 use crate::base::notice::{Need, Notices};
 use crate::base::path::RealPath;
+use crate::catalog::Policy;
 use crate::catalog::resolve::NamedTarget;
-use crate::curate::add::{Add, OnConflict};
+use crate::curate::add::{Add, Arrival, OnConflict};
 use crate::object::TreeId;
 use crate::skill::{Finding, Severity, SkillId};
-use crate::source::{Discovery, Found, Location, Source, Spelling, Standing};
+use crate::source::{ADOPT_HINT, Discovery, Found, Location, Source, Standing, Taken};
 
 /// A source whose skills are known, and not yet read.
 pub struct FetchedSource {
     pub(super) source: Source,
     discovery: Discovery,
     named_skill: Option<String>,
+    /// Of the catalog's record of it.
+    patterns: SourcePatterns,
 }
 
 impl FetchedSource {
@@ -27,7 +30,7 @@ impl FetchedSource {
         self.source.location.to_string()
     }
 
-    /// The commit, for a git source.
+    /// The commit, digest, version or snapshot, if the source has one.
     pub fn commit(&self) -> Option<&str> {
         self.source.commit.as_deref()
     }
@@ -54,6 +57,8 @@ impl FetchedSource {
 pub struct AddOptions {
     /// Ids, or paths in the source. If empty, the best copy of every id.
     pub skills: Vec<String>,
+    /// Which skills are taken if none is named. They override those of the source's record.
+    pub patterns: SourcePatterns,
     /// The id for a single skill.
     pub as_id: Option<SkillId>,
     pub on_conflict: Option<OnConflict>,
@@ -80,20 +85,22 @@ pub struct Addition<'a> {
 
 /// The chosen skills that could be read.
 pub(super) struct Intake {
-    pub(super) skills: Vec<(Found, TreeId)>,
+    pub(super) skills: Vec<Arrival>,
     pub(super) findings: Vec<Finding>,
     pub(super) notices: Notices,
 }
 
 impl Home {
-    /// Opens a folder or fetches a git remote, and finds its skills.
+    /// Opens or fetches a source, and finds its skills.
     pub fn fetch(&self, typed: &str) -> Result<FetchedSource> {
-        let mut spelling = Spelling::parse(typed, &self.environment)?;
-        if let Location::Folder(path) = &spelling.location {
-            refuse_overlap(("source", path), ("home", self.store.layout().root()))?;
-        }
-        let limits = self.current()?.catalog.policy()?.limits;
-        let source = self.fetcher().open_spelling(&mut spelling)?;
+        self.fetch_with(typed, &FetchOptions::default())
+    }
+
+    /// Like [`Self::fetch`], for a catalog or one plugin of a marketplace.
+    pub fn fetch_with(&self, typed: &str, options: &FetchOptions) -> Result<FetchedSource> {
+        let current = self.current()?;
+        let limits = current.catalog.policy()?.limits;
+        let (spelling, source, record) = self.open_typed(&current, typed, options)?;
         let discovery = source.discover(&spelling.scope, &limits)?;
         if discovery.skills.is_empty() {
             let passed_over = discovery
@@ -106,7 +113,12 @@ impl Home {
                 "a skill is a folder with a `SKILL.md`",
             ));
         }
-        Ok(FetchedSource { source, discovery, named_skill: spelling.skill })
+        Ok(FetchedSource {
+            source,
+            discovery,
+            named_skill: spelling.skill,
+            patterns: SourcePatterns::of(&record),
+        })
     }
 
     /// Reads skills of `fetched`, and plans adding them.
@@ -136,6 +148,7 @@ impl Home {
         };
         let (location, commit) = (fetched.source.location.clone(), fetched.source.commit.clone());
         let edit = Add {
+            signers: fetched.source.signers.clone(),
             location,
             commit,
             skills,
@@ -166,7 +179,8 @@ impl Home {
         all.extend(targets.clone().cloned());
         if let Location::Folder(source) = source {
             all.iter()
-                .try_for_each(|target| refuse_overlap(("source", source), ("target", target)))?;
+                .try_for_each(|target| refuse_overlap(("source", source), ("target", target)))
+                .map_err(|error| error.with_hint(ADOPT_HINT))?;
         }
         targets.into_iter().try_for_each(|target| self.check_target(current, target, &all))
     }
@@ -177,7 +191,7 @@ impl Home {
         fetched: &FetchedSource,
         options: &AddOptions,
     ) -> Result<Intake> {
-        let FetchedSource { source, discovery, named_skill } = fetched;
+        let FetchedSource { source, discovery, named_skill, patterns } = fetched;
         let mut intake =
             Intake { skills: Vec::new(), findings: Vec::new(), notices: Notices::default() };
         let mut chosen = options
@@ -187,10 +201,29 @@ impl Home {
             .map(|typed| discovery.select(source, typed))
             .collect::<Result<Vec<_>>>()?;
         if chosen.is_empty() {
+            let patterns = if options.patterns == SourcePatterns::default() {
+                patterns
+            } else {
+                &options.patterns
+            };
+            let matches = patterns.matcher()?;
             chosen.extend(
-                discovery.skills.iter().filter(|found| found.standing == Standing::Primary),
+                discovery
+                    .skills
+                    .iter()
+                    .filter(|found| found.standing == Standing::Primary && matches(found)),
             );
             intake.findings.clone_from(&discovery.findings);
+            if chosen.is_empty() {
+                return Err(Error::not_found(
+                    "the patterns leave none of the source's skills",
+                    "`--list` shows its ids and paths",
+                ));
+            }
+        } else {
+            intake.findings.extend(
+                discovery.findings.iter().filter(|finding| finding.rule == "flagged").cloned(),
+            );
         }
         chosen.sort_by_key(|found| (&found.id, &found.path));
         chosen.dedup_by_key(|found| &found.path);
@@ -202,8 +235,8 @@ impl Home {
         }
 
         let paths: Vec<_> = chosen.iter().map(|found| found.path.clone()).collect();
-        let taken =
-            source.take(&paths, &current.catalog.policy()?.limits, &self.store, self.progress())?;
+        let policy = current.catalog.policy()?;
+        let taken = source.take(&paths, &policy.limits, &self.store, self.progress())?;
         intake.findings.extend(discovery.passed_over_for(&paths));
         for finding in intake.findings.iter().filter(|finding| finding.severity == Severity::Error)
         {
@@ -212,19 +245,44 @@ impl Home {
                 .needs
                 .push(Need::manual("blocked", format!("a folder was not searched: {finding}")));
         }
-        for (found, taken) in chosen.into_iter().zip(taken) {
-            intake.findings.extend(taken.warnings);
-            match taken.tree {
-                Ok(tree) => intake.skills.push((found.clone(), tree)),
-                Err(refusal) => {
-                    intake.notices.needs.push(Need::manual(
-                        "blocked",
-                        format!("`{}` was left out: {refusal}", found.id),
-                    ));
-                    intake.findings.push(refusal);
+        for (found, mut taken) in chosen.into_iter().zip(taken) {
+            match self.judge(current, &policy, &found.id, &mut taken)? {
+                Ok(tree) => {
+                    let found = Found { description: String::new(), ..found.clone() };
+                    intake.skills.push(Arrival { found, tree, license: taken.license });
                 }
+                Err(needs) => intake.notices.needs.extend(needs),
             }
+            intake.findings.extend(taken.findings.into_iter().chain(taken.tree.err()));
         }
         Ok(intake)
+    }
+
+    /// The tree that was read, or else why it stays out. Findings that block become errors.
+    pub(super) fn judge(
+        &self,
+        current: &Current<'_>,
+        policy: &Policy,
+        id: &SkillId,
+        taken: &mut Taken,
+    ) -> Result<Result<TreeId, Vec<Need>>> {
+        let tree = match &taken.tree {
+            Ok(tree) => *tree,
+            Err(refusal) => {
+                return Ok(Err(vec![Need::manual(
+                    "blocked",
+                    format!("`{id}` was left out: {refusal}"),
+                )]));
+            }
+        };
+        self.reports.lock().insert(tree, std::mem::take(&mut taken.report).into());
+        let exclusions = current.catalog.unsafe_by(policy, tree, &taken.findings)?;
+        for finding in taken.findings.iter_mut().filter(|finding| policy.blocks(finding.rule)) {
+            let is_waived = exclusions.iter().all(|exclusion| exclusion.rule != finding.rule);
+            finding.severity = if is_waived { Severity::Note } else { Severity::Error };
+        }
+        let needs: Vec<_> =
+            exclusions.iter().map(|exclusion| exclusion.need(id, tree, "was left out")).collect();
+        Ok(if needs.is_empty() { Ok(tree) } else { Err(needs) })
     }
 }

@@ -56,6 +56,9 @@ impl Home {
                 } else {
                     None
                 };
+                let history = History::load(store, [head()?].into_iter().chain(known))?;
+                let old = history.ancestors(known);
+                self.check_export(history.order.iter().copied().filter(|id| !old.contains(id)))?;
                 objects = objects_since(store, head()?, known)?;
                 (manifest.head, manifest.requires) = (current.head, known.into_iter().collect());
                 manifest.absent.clone_from(&objects.absent);
@@ -63,6 +66,7 @@ impl Home {
             BundleScope::Revision(typed) => {
                 let revision = self.revision(typed)?;
                 let root = crate::catalog::Catalog::at(store, Some(revision))?.root();
+                self.check_export([revision])?;
                 objects.add(Node::Folder(root))?;
                 for (id, snapshot) in History::load(store, [revision])?.iter() {
                     objects.add_header(id, snapshot)?;
@@ -82,6 +86,11 @@ impl Home {
                         "export it on a machine where `skillstow sync --locked` works",
                     ));
                 }
+                project
+                    .lock
+                    .pins
+                    .iter()
+                    .try_for_each(|(id, pin)| self.check_export_of(id, pin.tree))?;
                 manifest.trees = project.lock.pins.values().map(|pin| pin.tree).collect();
                 manifest.trees.iter().try_for_each(|tree| objects.add(Node::Folder(*tree)))?;
             }

@@ -84,16 +84,17 @@ impl Home {
     ) -> Result<Destinations> {
         let (folders, unplaced) =
             if with_profile { self.profile_folders(current)? } else { Default::default() };
-        let skills = match only {
+        let mut skills = match only {
             _ if folders.is_empty() && unplaced.is_empty() => Vec::new(),
             Some(only) => current.catalog.skills_among(only.iter().cloned())?,
             None => current.catalog.skills()?,
         };
+        let mut notices = Notices::default();
+        self.apply_exclusions(current, &mut skills, &mut notices)?;
         let mut goals = BTreeMap::new();
         for (root, names) in &folders {
             goals.insert(root.clone(), self.profile_goal(current, root, names, &skills)?);
         }
-        let mut notices = Notices::default();
         if let Some((project, former)) = project {
             self.add_project_goals(current, project, former, &mut goals, &mut notices)?;
         }
@@ -119,6 +120,30 @@ impl Home {
             unplaced: unplaced.filter(|target| !target.wanted.is_empty()).collect(),
             notices,
         })
+    }
+
+    /// Takes the accepted tree from each routed skill that a duplicate or its licence keeps out.
+    fn apply_exclusions(
+        &self,
+        current: &Current<'_>,
+        skills: &mut [Skill],
+        notices: &mut Notices,
+    ) -> Result<()> {
+        let (catalog, allowed) = (&current.catalog, current.catalog.policy()?.licenses.deploy);
+        let judge = |skill: &mut Skill| {
+            let tree = skill
+                .accepted
+                .filter(|_| skill.record.routes.contains_key(&current.settings.profile))?;
+            let found = catalog.duplicated(tree).and_then(|duplicate| {
+                Ok((duplicate, catalog.unlicensed(allowed.as_ref(), &skill.id, tree)?))
+            });
+            let (duplicate, unlicensed) =
+                found.inspect_err(|error| skill.damage = Some(error.clone())).ok()?;
+            skill.accepted.take_if(|_| duplicate.is_some() || unlicensed.is_some());
+            Some(unlicensed?.need(&skill.id, tree, "is not deployed"))
+        };
+        notices.needs.par_extend(skills.par_iter_mut().filter_map(judge));
+        Ok(())
     }
 
     /// What the folder at `root`, which serves the targets `names`, should hold of `skills`.
@@ -198,6 +223,7 @@ impl Home {
             }
         }
         self.unsigned_pins(current, project).into_iter().for_each(|need| notices.stop(need));
+        let allowed = current.catalog.policy()?.licenses.deploy;
         for (id, pin) in &project.lock.pins {
             let mut trees =
                 [pin.tree].into_iter().chain(pin.targets.values().map(|placement| placement.tree));
@@ -206,6 +232,18 @@ impl Home {
             {
                 notices.needs.push(refusal.need(id, &[]));
                 continue;
+            }
+            if allowed.is_some() {
+                // Only the tree can tell its licence. If it cannot be had, nothing is deployed anyway.
+                let is_here = self.obtain(current, project, vec![(id, pin)])?.is_empty();
+                if let Some(exclusion) = current.catalog.unlicensed(
+                    allowed.as_ref().filter(|_| is_here),
+                    id,
+                    pin.tree,
+                )? {
+                    notices.needs.push(exclusion.need(id, pin.tree, "is not deployed"));
+                    continue;
+                }
             }
             for (folder, placement) in &pin.targets {
                 let wanted =

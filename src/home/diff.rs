@@ -11,7 +11,7 @@ use crate::curate::triage::Selection;
 use crate::curate::{CatalogChanges, SkillChange, SkillSummary};
 use crate::folder::compare::{Detail, FileChange, Version};
 use crate::object::TreeId;
-use crate::skill::SkillId;
+use crate::skill::{Requests, SkillId};
 
 /// How two versions of one skill differ.
 #[derive(Clone, Debug, Serialize)]
@@ -22,6 +22,8 @@ pub struct SkillDiff {
     pub after: Option<TreeId>,
     /// Set if this is an edited copy against what was deployed.
     pub target: Option<RealPath>,
+    /// What the later version asks for, and the earlier did not.
+    pub requests: Requests,
     pub files: Vec<FileChange>,
 }
 
@@ -70,6 +72,7 @@ impl Home {
                         before: None,
                         after: None,
                         target: target.path.clone(),
+                        requests: Requests::default(),
                         files: copy.files,
                     });
                 }
@@ -116,7 +119,14 @@ impl Home {
     ) -> Result<SkillDiff> {
         let files = Version::stored(&self.store, before)?
             .changes_to(&Version::stored(&self.store, after)?, Detail::Patches)?;
-        Ok(SkillDiff { skill: skill.clone(), before, after, target: None, files })
+        Ok(SkillDiff {
+            skill: skill.clone(),
+            before,
+            after,
+            target: None,
+            requests: Requests::added(&self.store, before, after)?,
+            files,
+        })
     }
 }
 

@@ -3,20 +3,128 @@
 use super::plan::{Deployment, Request};
 use super::{Home, Plan, SyncOptions};
 use crate::base::error::{Error, Result};
+use crate::catalog::Policy;
+use crate::catalog::exclusion::{DUPLICATE, LICENSE};
+use crate::catalog::layout::POLICY;
+use crate::curate::Session;
 use crate::curate::history::{Restore, Revert};
 use crate::curate::triage::{Accept, Reject, Remove, Selection};
+use crate::curate::verdict::Verdict;
 use crate::deploy::Intent;
+use crate::object::{Node, TreeId, TreePath};
+use crate::skill::{Rule, SkillId, Text};
 use crate::store::{OperationId, OperationLog};
 
+/// How skills are accepted.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct AcceptOptions {
+    /// Take back each skill's last rejection.
+    pub reconsider: bool,
+    /// Keep the skills in the library, and take them off every target.
+    pub library_only: bool,
+    pub sync: Option<SyncOptions>,
+}
+
 impl Home {
-    /// Plans accepting what waits. With `reconsider`, a skill's last rejection is taken back.
-    pub fn plan_accept(
+    /// Plans accepting what waits.
+    pub fn plan_accept(&self, skills: Selection, options: AcceptOptions) -> Result<Plan<'_>> {
+        let AcceptOptions { reconsider, library_only, sync } = options;
+        self.plan(Request::of(Accept { skills, reconsider, library_only }, sync))
+    }
+
+    /// Plans noting that what waits, or else what is accepted, needs a closer look.
+    pub fn plan_investigate(&self, skills: Selection, note: Option<String>) -> Result<Plan<'_>> {
+        self.plan(Request::of(
+            Verdict::Investigate { skills, note: note.unwrap_or_default() },
+            None,
+        ))
+    }
+
+    /// Plans keeping skills at their accepted versions, or no longer.
+    pub fn plan_hold(&self, skills: Selection, is_held: bool) -> Result<Plan<'_>> {
+        self.plan(Request::of(Verdict::Hold { skills, is_held }, None))
+    }
+
+    /// Plans keeping a skill's content from every target, as a duplicate of another's.
+    pub fn plan_exclude(
         &self,
-        skills: Selection,
-        reconsider: bool,
+        skill: SkillId,
+        of: SkillId,
         sync: Option<SyncOptions>,
     ) -> Result<Plan<'_>> {
-        self.plan(Request::of(Accept { skills, reconsider }, sync))
+        self.plan(Request::of(Verdict::Duplicate { skill, of }, sync))
+    }
+
+    /// Plans letting one tree pass `rules`. A skill stands for what waits, or else what is accepted.
+    pub fn plan_waive(
+        &self,
+        tree: &str,
+        rules: &[String],
+        reason: Option<String>,
+        sync: Option<SyncOptions>,
+    ) -> Result<Plan<'_>> {
+        let (tree, rules) = self.waiver(tree, rules)?;
+        self.plan(Request::of(Verdict::Waive { tree, rules, reason }, sync))
+    }
+
+    /// Plans taking a waiver back.
+    pub fn plan_unwaive(
+        &self,
+        tree: &str,
+        rules: &[String],
+        sync: Option<SyncOptions>,
+    ) -> Result<Plan<'_>> {
+        let (tree, rules) = self.waiver(tree, rules)?;
+        self.plan(Request::of(Verdict::Unwaive { tree, rules }, sync))
+    }
+
+    fn waiver(&self, typed: &str, rules: &[String]) -> Result<(TreeId, Vec<&'static str>)> {
+        let skill =
+            typed.parse().ok().map(|id| self.current()?.catalog.skill(&id)).transpose()?.flatten();
+        let tree =
+            skill.and_then(|skill| skill.pending).map_or_else(|| self.find_tree(typed), Ok)?;
+        let known = |rule: &String| {
+            let exclusion = [LICENSE, DUPLICATE].into_iter().find(|word| word == rule);
+            exclusion.map_or_else(|| Ok(Rule::find(rule)?.id), Ok)
+        };
+        Ok((tree, rules.iter().map(known).collect::<Result<_>>()?))
+    }
+
+    /// Every key of the catalog's policy, with its value.
+    pub fn policy(&self) -> Result<Vec<(String, serde_json::Value)>> {
+        Ok(self.current()?.catalog.policy()?.entries())
+    }
+
+    /// Plans setting a key of the policy, or without values going back to its default.
+    pub fn plan_policy(
+        &self,
+        key: String,
+        values: Vec<String>,
+        sync: Option<SyncOptions>,
+    ) -> Result<Plan<'_>> {
+        let edit = move |session: &mut Session<'_>| {
+            let (catalog, path) = (&session.draft.base, TreePath::parse(POLICY)?);
+            let old = catalog
+                .node(&path)?
+                .and_then(Node::as_file)
+                .map(|(blob, _)| catalog.store.blob(blob))
+                .transpose()?;
+            let mut document = Text::decode(&old.unwrap_or_default())
+                .text
+                .parse()
+                .map_err(|error| Error::damaged("the policy", error))?;
+            Policy::set(&mut document, &key, &values)?;
+            let file = (!document.is_empty())
+                .then(|| catalog.store.draft_file(document.to_string().as_bytes()));
+            session.draft.set(path, file);
+            Ok(if values.is_empty() {
+                format!("Unset {key}")
+            } else {
+                format!("Set {key} to {}", values.join(", "))
+            })
+        };
+        self.plan(Request::of(edit, sync))
     }
 
     /// Plans rejecting what waits, or else what is accepted, under every name.

@@ -1,16 +1,17 @@
 //! Listing the catalog's skills, and showing one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::{Current, Home};
 use crate::base::error::Result;
+use crate::catalog::exclusion::Exclusion;
 use crate::catalog::{Lifecycle, Origin, Skill, SourceName, TargetName};
 use crate::curate::source::locate;
 use crate::object::{BlobId, TreeId, TreePath};
-use crate::skill::{self, SkillId};
+use crate::skill::{self, Finding, License, SkillId};
 use crate::source::Location;
 
 /// A skill of the catalog.
@@ -55,6 +56,13 @@ pub struct SkillDetails {
     pub rejected: Option<TreeId>,
     /// Why it was rejected.
     pub reason: Option<String>,
+    pub held: bool,
+    pub license: Option<License>,
+    /// Of lint and the scan, with paths from the skill's root.
+    pub findings: Vec<Finding>,
+    /// What keeps it from targets, although it is not rejected.
+    pub exclusions: Vec<Exclusion>,
+    pub waived: BTreeSet<String>,
 }
 
 /// A file of a stored skill.
@@ -106,7 +114,21 @@ impl Home {
             .map(|tree| current.catalog.decision(tree))
             .transpose()?
             .unwrap_or_default();
+        let (catalog, tree) = (&current.catalog, skill.accepted.or(skill.pending));
+        // Damage is told as the skill's problem.
+        let findings = tree
+            .and_then(|tree| self.report(tree, id).ok())
+            .map(|report| report.findings.clone())
+            .unwrap_or_default();
         Ok(SkillDetails {
+            held: skill.record.held,
+            license: tree.and_then(|tree| catalog.license(id, tree).ok()),
+            exclusions: tree
+                .map(|tree| catalog.exclusions(id, tree, &findings))
+                .transpose()?
+                .unwrap_or_default(),
+            waived: tree.map(|tree| catalog.decision(tree)).transpose()?.unwrap_or_default().waived,
+            findings,
             info: self.info(&current, &skill, &locations),
             files: files.collect(),
             rejected: skill.record.rejected.filter(|_| decision.rejected),

@@ -1,35 +1,50 @@
 //! The library's front door: a home, and everything that spans the floors beneath.
 
 mod add;
+mod adopt;
 mod agents;
 mod bundle;
 mod destination;
 mod diff;
+mod doctor;
 mod edits;
+mod export;
 mod fsck;
 mod gc;
 mod history;
 mod known;
+mod lint;
 mod look;
 mod plan;
+mod plugins;
 mod pool;
 mod project;
 mod push;
 mod repair;
+mod review;
 mod share;
+mod sources;
 mod status;
 mod trust;
 mod update;
+mod upstream_catalog;
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+
 pub use add::{AddOptions, Addition, FetchedSource};
+pub use adopt::{AdoptOptions, AdoptedSkill, Adoption};
 pub use agents::AgentInfo;
 pub use bundle::{BundleInfo, BundleScope};
 pub use diff::SkillDiff;
+pub use doctor::{Diagnosis, Problem};
+pub use edits::AcceptOptions;
 pub use fsck::{Damage, Integrity};
 pub use history::{OperationInfo, Signed, SnapshotInfo};
+pub use lint::{LintFinding, LintOptions, LintReport};
 pub use look::{FileInfo, OriginInfo, SkillDetails, SkillInfo};
 pub use plan::{
     Change, Consent, Impact, Outcome, PinChange, Plan, SettingChange, StoreAction, StoreChange,
@@ -38,7 +53,9 @@ pub use plan::{
 pub use pool::{PoolReview, PoolStatus};
 pub use project::LockOptions;
 pub use push::PushOptions;
+pub use review::{Waiting, WaitingKind};
 pub use share::{Incoming, MergeOptions, RemoteInfo};
+pub use sources::{FetchOptions, SourceInfo, SourcePatterns};
 pub use status::{CopyStatus, ProjectStatus, Status, TargetStatus};
 pub use trust::Trust;
 pub use update::{SourceCheck, UpdateCheck, UpdateState};
@@ -48,8 +65,9 @@ use crate::base::error::Result;
 use crate::base::progress::Progress;
 use crate::catalog::{Catalog, Settings};
 use crate::deploy::survey::Caching;
-use crate::object::SnapshotId;
-use crate::source::git::Fetcher;
+use crate::object::{SnapshotId, TreeId};
+use crate::skill::Report;
+use crate::source::Fetcher;
 use crate::store::{Layout, Store};
 
 /// How a home is opened.
@@ -76,6 +94,8 @@ pub struct Home {
     store: Store,
     environment: Environment,
     options: Options,
+    /// So that a tree is examined once, between intake and deployment.
+    reports: Mutex<HashMap<TreeId, Arc<Report>>>,
 }
 
 /// The home as it stood at one moment.
@@ -94,7 +114,7 @@ impl Home {
         options: Options,
     ) -> Result<Self> {
         let layout = Layout::open(environment.real_path(path.as_ref())?, options.dry_run)?;
-        Ok(Self { store: Store::new(layout), environment, options })
+        Ok(Self { store: Store::new(layout), environment, options, reports: Mutex::default() })
     }
 
     fn caching(&self) -> Caching {
@@ -135,6 +155,7 @@ impl Home {
     fn fetcher(&self) -> Fetcher<'_> {
         Fetcher {
             layout: self.store.layout(),
+            environment: &self.environment,
             offline: self.options.offline,
             may_prompt: self.options.may_prompt,
             progress: &self.options.progress,

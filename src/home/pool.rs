@@ -70,6 +70,7 @@ impl Home {
                 "name a new or empty folder",
             ));
         }
+        self.check_export(current.head)?;
         let path = root.to_path_buf();
         let edit = move |session: &mut Session<'_>| {
             session.settings.pool = Some(path.clone());
@@ -127,7 +128,7 @@ impl Home {
         let blank = Catalog::blank(&self.store);
         let base = base.map(|typed| self.pool_at(&root, typed)).transpose()?;
         let review =
-            self.open_pool(&blank, &root).and_then(|pool| self.review(&pool, base.as_ref()));
+            self.open_pool(&blank, &root).and_then(|pool| self.review_pool(&pool, base.as_ref()));
         match review {
             Err(error) if matches!(error.kind(), ErrorKind::Damaged | ErrorKind::InvalidInput) => {
                 Ok(PoolReview { problems: vec![error.to_string()], ..PoolReview::default() })
@@ -136,7 +137,7 @@ impl Home {
         }
     }
 
-    fn review(&self, pool: &Pool<'_>, base: Option<&Pool<'_>>) -> Result<PoolReview> {
+    fn review_pool(&self, pool: &Pool<'_>, base: Option<&Pool<'_>>) -> Result<PoolReview> {
         let known: HashSet<_> =
             base.iter().flat_map(|base| base.history.order.iter().copied()).collect();
         let mut problems: Vec<_> = known

@@ -74,6 +74,19 @@ impl Home {
             Request { fetched: Some((address.clone(), vec![head])), ..Request::default() };
         match remote.push(&outgoing, true)? {
             Pushed::Snapshots(sent) => {
+                let history = History::load(&self.store, [head])?;
+                let there = history.ancestors(
+                    self.remote_heads().remove(&address.to_string()).into_iter().flatten(),
+                );
+                let is_known =
+                    history.order.iter().filter(|id| !there.contains(id)).count() == sent;
+                self.check_export(
+                    history
+                        .order
+                        .iter()
+                        .copied()
+                        .filter(|id| sent > 0 && !(is_known && there.contains(id))),
+                )?;
                 request.chore = Some(Chore::Push(Push { address, outgoing, sent, dropped }))
             }
             refused => refusal(&refused).into_iter().for_each(|need| request.notices.stop(need)),

@@ -11,7 +11,7 @@ use crate::deploy::Receipt;
 use crate::exchange::bundle;
 use crate::folder::intake::Limits;
 use crate::folder::scan::scan;
-use crate::source::{Location, Source};
+use crate::source::Location;
 use crate::store::durable::{Place, open_folder};
 use crate::store::{History, HomeLock, OperationLog};
 
@@ -119,7 +119,12 @@ impl Home {
                         },
                         folder => folder,
                     };
-                    Source::open(&location, &self.fetcher())?.take(
+                    self.open_source(
+                        &location,
+                        &catalog.source(&name)?.unwrap_or_default().signers,
+                        limits,
+                    )?
+                    .take(
                         std::slice::from_ref(&origin.path),
                         limits,
                         &self.store,

@@ -184,13 +184,7 @@ impl Home {
     }
 
     pub(super) fn remote_at(&self, address: Address, limits: &Limits) -> Remote<'_> {
-        Remote {
-            address,
-            store: &self.store,
-            fetcher: self.fetcher(),
-            environment: &self.environment,
-            max_blob: limits.file_size,
-        }
+        Remote { address, store: &self.store, fetcher: self.fetcher(), max_blob: limits.file_size }
     }
 
     pub(super) fn remote_heads(&self) -> BTreeMap<String, Vec<SnapshotId>> {

@@ -107,7 +107,7 @@ impl Home {
         ))
     }
 
-    fn find_tree(&self, typed: &str) -> Result<TreeId> {
+    pub(super) fn find_tree(&self, typed: &str) -> Result<TreeId> {
         let current = self.current()?;
         let skill = typed.parse().ok().map(|id| current.catalog.skill(&id)).transpose()?.flatten();
         if let Some(tree) = typed.parse().ok().or(skill.and_then(|skill| skill.shown_tree())) {

@@ -1,6 +1,6 @@
 //! Asking sources what they have now.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
@@ -14,10 +14,11 @@ use crate::catalog::{Origin, Skill, SourceName};
 use crate::curate::source::locate;
 use crate::curate::triage::Selection;
 use crate::curate::update::Update;
-use crate::folder::intake::Limits;
 use crate::object::{TreeId, TreePath};
-use crate::skill::{Finding, SkillId};
-use crate::source::{Location, Source};
+use crate::skill::{Finding, Requests, SkillId};
+use crate::source::Location;
+use crate::store::Store;
+use crate::trust::Fingerprint;
 
 /// What a source says of a skill.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -30,6 +31,8 @@ pub enum UpdateState {
     Rejected,
     /// The source was read, and no longer has the skill.
     Gone,
+    /// The skill is held, or its source is pinned, so it was not looked at.
+    Held,
     /// It has changed into something that cannot be taken.
     Blocked,
     /// The source could not be read, so nothing is known.
@@ -46,6 +49,8 @@ pub struct SourceCheck {
     /// What the source has now.
     pub tree: Option<TreeId>,
     pub detail: Option<String>,
+    /// What changed content asks for, and the last version did not.
+    pub requests: Requests,
 }
 
 /// The result of asking the sources, from which an update is planned.
@@ -57,15 +62,16 @@ pub struct UpdateCheck {
     /// About the content that has changed.
     pub findings: Vec<Finding>,
     pub(super) seen: BTreeMap<SkillId, Vec<(SourceName, Origin)>>,
+    gone: Vec<(SkillId, SourceName)>,
     pub(super) moves: Vec<Pinnable>,
     pub(super) notices: Notices,
 }
 
 /// What a source has in place of a skill that was taken from it.
 pub(super) enum Upstream {
-    At { path: TreePath, tree: TreeId, warnings: Vec<Finding> },
+    At { path: TreePath, tree: TreeId, warnings: Vec<Finding>, license: Option<String> },
     Gone { hint: Option<String> },
-    Blocked(Finding),
+    Blocked(Vec<Need>),
     Unreadable(Finding),
 }
 
@@ -102,7 +108,7 @@ impl Home {
         accept: bool,
         sync: Option<SyncOptions>,
     ) -> Result<Plan<'_>> {
-        let edit = Update { seen: check.seen.clone(), accept };
+        let edit = Update { seen: check.seen.clone(), gone: check.gone.clone(), accept };
         self.plan(Request { notices: check.notices.clone(), ..Request::of(edit, sync) })
     }
 
@@ -116,6 +122,19 @@ impl Home {
         let record = current.catalog.source(name)?.unwrap_or_default();
         let location = locate(name, &record, &current.settings, &self.environment);
         let shown = location.as_ref().map_or_else(|_| name.to_string(), Location::to_string);
+        let location = location.and_then(|location| {
+            record.pin.as_ref().map_or(Ok(Some(location.clone())), |pin| location.at(pin))
+        });
+        let is_frozen = matches!(location, Ok(None));
+        let (held, followers): (Vec<&(&Skill, &Origin)>, Vec<_>) =
+            followers.iter().partition(|(skill, _)| skill.record.held || is_frozen);
+        check.skills.extend(
+            held.iter()
+                .map(|(skill, _)| SourceCheck::bare(&skill.id, &shown, UpdateState::Held, None)),
+        );
+        let Some(location) = location.transpose().filter(|_| !followers.is_empty()) else {
+            return Ok(());
+        };
         let followed: Vec<_> = followers
             .iter()
             .map(|(skill, origin)| Followed {
@@ -124,19 +143,22 @@ impl Home {
                 tree: origin.tree,
             })
             .collect();
-        let limits = current.catalog.policy()?.limits;
-        let (commit, upstreams) =
-            match location.and_then(|location| self.follow(&location, &followed, &limits)) {
-                Ok(answer) => answer,
-                Err(error) if error.is_disk_fault() => return Err(error),
-                Err(error) => {
-                    check.could_not_check(&shown, &followed, &error);
-                    return Ok(());
-                }
-            };
-        for ((skill, _), upstream) in followers.iter().zip(upstreams) {
+        let (commit, upstreams) = match location
+            .and_then(|location| self.follow(current, &location, &record.signers, &followed))
+        {
+            Ok(answer) => answer,
+            Err(error) if error.is_disk_fault() => return Err(error),
+            Err(error) => {
+                check.could_not_check(&shown, &followed, &error);
+                return Ok(());
+            }
+        };
+        for (((skill, _), followed), upstream) in followers.iter().zip(&followed).zip(upstreams) {
             let mut state = UpdateState::Current;
-            if let Upstream::At { path, tree, .. } = &upstream {
+            if matches!(upstream, Upstream::Gone { .. }) {
+                check.gone.push((skill.id.clone(), name.clone()));
+            }
+            if let Upstream::At { path, tree, license, .. } = &upstream {
                 if current.catalog.refusal(*tree)?.is_some() {
                     state = UpdateState::Rejected;
                 } else if skill.is_changed_by(name, *tree) {
@@ -146,11 +168,14 @@ impl Home {
                     path: path.clone(),
                     commit: commit.clone(),
                     tree: *tree,
+                    license: license.clone(),
                     replaces: false,
                 };
                 check.seen.entry(skill.id.clone()).or_default().push((name.clone(), origin));
             }
-            check.report(&skill.id, &shown, upstream, state);
+            // Against what is accepted, which an earlier update may not have become.
+            let accepted = Followed { tree: skill.accepted.unwrap_or(followed.tree), ..*followed };
+            check.report(&self.store, &accepted, &shown, upstream, state)?;
         }
         Ok(())
     }
@@ -158,9 +183,10 @@ impl Home {
     /// The source's commit, and what it has for each of `followed`.
     pub(super) fn follow(
         &self,
+        current: &Current<'_>,
         location: &Location,
+        signers: &BTreeSet<Fingerprint>,
         followed: &[Followed<'_>],
-        limits: &Limits,
     ) -> Result<(Option<String>, Vec<Upstream>)> {
         match location {
             Location::Git { url, .. } if self.options.offline && !url.is_local() => {
@@ -169,18 +195,20 @@ impl Home {
                     "run the command without `--offline`",
                 ));
             }
-            Location::Folder(path) if !path.exists() => {
+            Location::Folder(path) | Location::File(path) if !path.exists() => {
                 return Err(Error::not_found(
-                    "that folder is not there",
+                    "that path is not there",
                     "bring it back, or correct its path in the home's `settings.toml`",
                 ));
             }
             Location::Folder(path) => {
                 refuse_overlap(("source", path), ("home", self.store.layout().root()))?
             }
-            Location::Git { .. } => {}
+            _ => {}
         }
-        let source = Source::open(location, &self.fetcher())?;
+        let policy = current.catalog.policy()?;
+        let limits = &policy.limits;
+        let source = self.open_source(location, signers, limits)?;
         let presence: Vec<_> = followed.iter().map(|skill| source.has_skill(skill.path)).collect();
         let discovery = presence
             .contains(&Ok(false))
@@ -208,28 +236,39 @@ impl Home {
         let paths: Vec<_> = places.iter().flatten().cloned().collect();
         let mut taken = source.take(&paths, limits, &self.store, self.progress())?.into_iter();
 
-        let upstream = |((skill, present), place): ((&Followed<'_>, _), Option<TreePath>)| {
-            match (present, place.and_then(|path| Some((path, taken.next()?)))) {
-                (Err(finding), _) => Upstream::Unreadable(finding),
-                (Ok(_), None) => Upstream::Gone { hint: None },
-                (Ok(present), Some((path, taken))) => match taken.tree {
-                    // A namesake elsewhere may be another skill, so only equal content has moved.
-                    Ok(tree) if present || tree == skill.tree => {
-                        Upstream::At { path, tree, warnings: taken.warnings }
-                    }
-                    Err(finding) if present && finding.rule == "unreadable" => {
-                        Upstream::Unreadable(finding)
-                    }
-                    Err(finding) if present => Upstream::Blocked(finding),
-                    _ => Upstream::Gone {
-                        hint: Some(format!(
-                            "another version is at `{path}`, which `add --skill {path} --on-conflict replace` takes"
-                        )),
-                    },
-                },
-            }
+        let upstream = |((skill, present), place): (
+            (&Followed<'_>, Result<bool, Finding>),
+            Option<TreePath>,
+        )| {
+            let (is_present, path, mut taken) =
+                match (present, place.and_then(|path| Some((path, taken.next()?)))) {
+                    (Err(finding), _) => return Ok(Upstream::Unreadable(finding)),
+                    (Ok(_), None) => return Ok(Upstream::Gone { hint: None }),
+                    (Ok(is_present), Some((path, taken))) => (is_present, path, taken),
+                };
+            let verdict = match &taken.tree {
+                Ok(tree) if *tree == skill.tree => Ok(*tree),
+                // A namesake elsewhere may be another skill, so only equal content has moved.
+                _ if !is_present => {
+                    let hint = format!(
+                        "another version is at `{path}`, which `add --skill {path} --on-conflict replace` takes"
+                    );
+                    return Ok(Upstream::Gone { hint: Some(hint) });
+                }
+                Err(finding) if finding.rule == "unreadable" => {
+                    return Ok(Upstream::Unreadable(finding.clone()));
+                }
+                _ => self.judge(current, &policy, skill.id, &mut taken)?,
+            };
+            Ok(verdict.map_or_else(Upstream::Blocked, |tree| Upstream::At {
+                path,
+                tree,
+                warnings: taken.findings,
+                license: taken.license,
+            }))
         };
-        let upstreams = followed.iter().zip(presence).zip(places).map(upstream).collect();
+        let upstreams =
+            followed.iter().zip(presence).zip(places).map(upstream).collect::<Result<_>>()?;
         Ok((source.commit.clone(), upstreams))
     }
 }
@@ -244,51 +283,61 @@ impl UpdateCheck {
         let skills = some_skills(followed.iter().map(|skill| skill.id));
         let message = format!("could not check {skills} at `{source}`: {error}; {}", error.hint());
         self.notices.could_not_check(message);
-        self.skills.extend(followed.iter().map(|skill| SourceCheck {
-            id: skill.id.clone(),
-            source: source.into(),
-            state: UpdateState::CouldNotCheck,
-            tree: None,
-            detail: Some(error.to_string()),
-        }));
+        let unchecked = |skill: &Followed<'_>| {
+            SourceCheck::bare(skill.id, source, UpdateState::CouldNotCheck, Some(error.to_string()))
+        };
+        self.skills.extend(followed.iter().map(unchecked));
     }
 
-    /// `state_if_present` is how the content stands, should the source still have the skill.
+    /// `state` is how the content stands, should the source still have the skill.
     pub(super) fn report(
         &mut self,
-        id: &SkillId,
+        store: &Store,
+        skill: &Followed<'_>,
         source: &str,
         upstream: Upstream,
-        state_if_present: UpdateState,
-    ) {
-        let (state, tree, detail) = match upstream {
-            Upstream::At { tree, warnings, .. } => {
+        state: UpdateState,
+    ) -> Result<()> {
+        let bare = |state, detail| SourceCheck::bare(skill.id, source, state, detail);
+        let check = match upstream {
+            Upstream::At { tree, warnings, .. } if state == UpdateState::Changed => {
                 // On an update, siblings that are not being updated would all seem to be missing.
-                let news = warnings.into_iter().filter(|finding| {
-                    state_if_present == UpdateState::Changed && finding.rule != "needs-sibling"
-                });
-                self.findings.extend(news);
-                (state_if_present, Some(tree), None)
+                self.findings
+                    .extend(warnings.into_iter().filter(|finding| finding.rule != "needs-sibling"));
+                // A version that only a lock names may not be here to compare with.
+                let before = Some(skill.tree).filter(|before| store.has_tree(*before, false));
+                SourceCheck {
+                    tree: Some(tree),
+                    requests: Requests::added(store, before, Some(tree))?,
+                    ..bare(state, None)
+                }
             }
-            Upstream::Gone { hint } => (UpdateState::Gone, None, hint),
-            Upstream::Blocked(finding) => {
-                self.notices.needs.push(Need::manual(
-                    "blocked",
-                    format!("the new version of `{id}` was left out: {finding}"),
-                ));
-                (UpdateState::Blocked, None, Some(finding.to_string()))
+            Upstream::At { tree, .. } => SourceCheck { tree: Some(tree), ..bare(state, None) },
+            Upstream::Gone { hint } => bare(UpdateState::Gone, hint),
+            Upstream::Blocked(needs) => {
+                let detail = needs.first().map(|need| need.message.clone());
+                self.notices.needs.extend(needs);
+                bare(UpdateState::Blocked, detail)
             }
             Upstream::Unreadable(finding) => {
-                self.notices.could_not_check(format!("could not check `{id}`: {finding}"));
-                (UpdateState::CouldNotCheck, None, Some(finding.to_string()))
+                self.notices.could_not_check(format!("could not check `{}`: {finding}", skill.id));
+                bare(UpdateState::CouldNotCheck, Some(finding.to_string()))
             }
         };
-        self.skills.push(SourceCheck {
+        self.skills.push(check);
+        Ok(())
+    }
+}
+
+impl SourceCheck {
+    fn bare(id: &SkillId, source: &str, state: UpdateState, detail: Option<String>) -> Self {
+        Self {
             id: id.clone(),
             source: source.into(),
             state,
-            tree,
+            tree: None,
             detail,
-        });
+            requests: Requests::default(),
+        }
     }
 }

@@ -67,6 +67,14 @@ impl TreePath {
         Self([&self.0, separator, &name.0].concat())
     }
 
+    pub(crate) fn join_path(&self, beneath: &Self) -> Self {
+        beneath.names().fold(self.clone(), |path, name| path.join(&name))
+    }
+
+    pub(crate) fn without_first(&self) -> Self {
+        Self(self.0.splitn(2, |byte| *byte == b'/').nth(1).unwrap_or_default().into())
+    }
+
     pub(crate) fn names(&self) -> impl Iterator<Item = Name> + '_ {
         self.0
             .split(|byte| *byte == b'/')

@@ -1,5 +1,6 @@
 //! Something worth telling about a skill's files.
 
+use super::Rule;
 use std::fmt;
 
 use serde::Serialize;
@@ -11,10 +12,12 @@ use crate::object::TreePath;
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Severity {
-    /// The skill cannot be taken.
+    /// The skill cannot be taken, or `lint` fails.
     Error,
     /// The skill is taken, and may not work as its author meant.
     Warning,
+    /// Only `lint` tells of it.
+    Note,
 }
 
 /// One oddity or fault, at a place in a source.
@@ -29,12 +32,21 @@ pub struct Finding {
     /// Counted from 1.
     pub line: Option<usize>,
     pub message: String,
+    /// The text that it is about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub context: Option<Box<str>>,
+    /// How to mend it.
+    pub fix: &'static str,
 }
 
 impl Finding {
     pub(crate) fn warning(rule: &'static str, file: &TreePath, message: impl Into<String>) -> Self {
+        let known = Rule::find(rule);
+        debug_assert!(known.is_ok(), "`{rule}` is not in the table");
         Self {
             rule,
+            context: None,
+            fix: known.map_or("", |rule| rule.fix),
             severity: Severity::Warning,
             file: file.clone(),
             line: None,
@@ -44,6 +56,15 @@ impl Finding {
 
     pub(crate) fn error(rule: &'static str, file: &TreePath, message: impl Into<String>) -> Self {
         Self { severity: Severity::Error, ..Self::warning(rule, file, message) }
+    }
+
+    pub(crate) fn note(rule: &'static str, file: &TreePath, message: impl Into<String>) -> Self {
+        Self { severity: Severity::Note, ..Self::warning(rule, file, message) }
+    }
+
+    /// The same finding, for a skill whose folder is at `root`.
+    pub(crate) fn beneath(self, root: &TreePath) -> Self {
+        Self { file: root.join_path(&self.file), ..self }
     }
 
     pub(crate) fn on_line(self, line: usize) -> Self {
@@ -57,6 +78,7 @@ impl fmt::Display for Finding {
         if let Some(line) = self.line {
             write!(f, ":{line}")?;
         }
-        write!(f, ": {}", self.message)
+        write!(f, ": {}", self.message)?;
+        self.context.iter().try_for_each(|context| write!(f, ": `{context}`"))
     }
 }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_saphyr::budget::BudgetBreach;
 
 pub(crate) use super::lenient::key_span;
@@ -47,6 +48,22 @@ impl<'a> Text<'a> {
         };
         Self { text, oddity }
     }
+}
+
+/// Reads YAML within budgets that no honest frontmatter comes near.
+pub(crate) fn read_yaml<T: DeserializeOwned>(yaml: &str) -> Result<T, Box<serde_saphyr::Error>> {
+    let mut options = serde_saphyr::options! {
+        strict_booleans: true,
+        with_snippet: false,
+        budget: serde_saphyr::budget! {
+            max_depth: MAX_DEPTH,
+            max_nodes: 100_000,
+            max_aliases: 1000,
+            max_total_scalar_bytes: 4 * MAX_SIZE,
+        },
+    };
+    options.alias_limits.max_total_replayed_events = 100_000;
+    serde_saphyr::from_str_with_options(yaml, options).map_err(Box::new)
 }
 
 /// Reads each byte that is not part of a UTF-8 character as Latin-1.
@@ -145,18 +162,7 @@ impl Frontmatter {
             self.refuse(first_line, "is over the limit `frontmatter-size` of 256 KiB");
             return Fields::default();
         }
-        let mut options = serde_saphyr::options! {
-            strict_booleans: true,
-            with_snippet: false,
-            budget: serde_saphyr::budget! {
-                max_depth: MAX_DEPTH,
-                max_nodes: 100_000,
-                max_aliases: 1000,
-                max_total_scalar_bytes: 4 * MAX_SIZE,
-            },
-        };
-        options.alias_limits.max_total_replayed_events = 100_000;
-        let error = match serde_saphyr::from_str_with_options::<Option<Fields>>(yaml, options) {
+        let error = match read_yaml::<Option<Fields>>(yaml) {
             Ok(fields) => return fields.unwrap_or_default(),
             Err(error) => error,
         };

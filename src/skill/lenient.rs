@@ -27,6 +27,6 @@ pub(super) fn value(yaml: &str, key: &str) -> Option<String> {
     let (_, raw) = yaml[key_span(yaml, key)?].split_once(':')?;
     let is_quoted_or_block = raw.trim_start().starts_with(['"', '\'', '|', '>']);
     let parsed =
-        is_quoted_or_block.then(|| serde_saphyr::from_str::<String>(raw.trim_start()).ok());
+        is_quoted_or_block.then(|| super::frontmatter::read_yaml::<String>(raw.trim_start()).ok());
     parsed.flatten().or_else(|| Some(raw.split_whitespace().collect::<Vec<_>>().join(" ")))
 }

@@ -1,14 +1,29 @@
 //! What makes a folder a skill: its id, its `SKILL.md`, and what is odd about it.
 
+mod caveat;
+mod examine;
+mod fields;
 mod finding;
+pub(crate) mod fix;
 mod frontmatter;
 mod lenient;
+pub(crate) mod license;
+mod links;
 pub(crate) mod references;
+mod requests;
+pub(crate) mod rules;
+mod scan;
+pub(crate) mod strict;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use examine::{Examiner, Report};
+pub(crate) use fields::Requirements;
 pub use finding::{Finding, Severity};
-pub(crate) use frontmatter::{Frontmatter, MAX_MANIFEST_READ, Text, key_span};
+pub(crate) use frontmatter::{Frontmatter, MAX_MANIFEST_READ, Text, key_span, read_yaml};
+pub use license::{License, LicenseClass, LicenseEvidence};
+pub use requests::Requests;
+pub use rules::Rule;
 
 use crate::base::error::Result;
 use crate::base::name::{MAX_LENGTH, slug_type, slugify};
@@ -32,13 +47,13 @@ impl SkillId {
 
     /// The id of a skill that has no usable name at all.
     pub(crate) fn from_tree(tree: TreeId) -> Self {
-        Self(format!("skill-{tree:.8}"))
+        Self(format!("skill-{tree:.8}").into())
     }
 
     /// This id with a number at its end.
     pub(crate) fn numbered(&self, number: usize) -> Self {
         let suffix = format!("-{number}");
-        Self(slugify(&self.0, MAX_LENGTH - suffix.len()) + &suffix)
+        Self((slugify(&self.0, MAX_LENGTH - suffix.len()) + &suffix).into())
     }
 }
 
@@ -52,8 +67,21 @@ pub(crate) fn manifest_of(tree: &Tree) -> Option<(&Name, BlobId)> {
     manifests.find_map(|(name, node)| Some((name, node.as_file()?.0)))
 }
 
+/// The bytes of a stored skill's `SKILL.md`, which are none if it has none.
+fn manifest_bytes(store: &Store, tree: TreeId) -> Result<Vec<u8>> {
+    manifest_of(&store.tree(tree)?).map_or(Ok(Vec::new()), |(_, blob)| store.blob(blob))
+}
+
+/// The `metadata` of a `SKILL.md`.
+pub(crate) fn metadata(manifest: &[u8]) -> serde_json::Value {
+    let text = Text::decode(manifest);
+    fields::Fields::new(&text.text, Frontmatter::parse(&text).span)
+        .get("metadata")
+        .unwrap_or_default()
+}
+
 /// The description of a stored skill, or nothing if it has none.
 pub(crate) fn description(store: &Store, tree: TreeId) -> Result<String> {
-    let Some((_, blob)) = manifest_of(&store.tree(tree)?) else { return Ok(String::new()) };
-    Ok(Frontmatter::parse(&Text::decode(&store.blob(blob)?)).description.unwrap_or_default())
+    let bytes = manifest_bytes(store, tree)?;
+    Ok(Frontmatter::parse(&Text::decode(&bytes)).description.unwrap_or_default())
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::Source;
 use super::rank::Rank;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::name::suggest;
 use crate::folder::intake::{Inventory, Limits, Verdict, link_leaves_source, unreadable};
 use crate::folder::{Item, Resolved, is_excluded};
@@ -76,14 +76,24 @@ impl Source {
                 "check the path, or leave it out and use `--list`",
             ));
         };
+        let roots: Vec<_> = match &self.roots {
+            Some(roots) => roots.iter().filter(|root| scope.contains(root)).cloned().collect(),
+            None => vec![scope.clone()],
+        };
         let mut walk = Walk {
             source: self,
             scope: &scope,
+            roots: &roots,
             seen: BTreeSet::new(),
             found: Vec::new(),
             findings: Vec::new(),
         };
-        walk.folder(&scope, None, 0);
+        roots.iter().for_each(|root| walk.folder(root, None, 0));
+        walk.findings
+            .extend(self.findings.iter().filter(|finding| scope.contains(&finding.file)).cloned());
+        if self.roots.is_none() && scope.is_root() {
+            walk.findings.extend(self.external_plugins()?);
+        }
         self.contents.prefetch(
             &mut walk.found.iter().filter_map(|found| found.manifest.real.as_ref().ok()),
         )?;
@@ -130,11 +140,13 @@ impl Source {
 
     fn hash(&self, path: &TreePath, limits: &Limits) -> Result<TreeId> {
         let unusable = TreeId::of(path.as_bytes());
-        let Ok(mut inventory) = Inventory::of(&self.listing, path, limits) else {
+        let Ok(inventory) = Inventory::of(&self.listing, path, limits) else {
             return Ok(unusable);
         };
         self.contents.prefetch(&mut inventory.files.iter())?;
-        Ok(inventory.store(&*self.contents, limits, &mut Hashing)?.unwrap_or(unusable))
+        Ok(inventory
+            .store("", &*self.contents, limits, &mut Hashing)?
+            .map_or(unusable, |(tree, _)| tree))
     }
 
     /// The manifest of `folder`, if that makes it a skill. A dangling one does not.
@@ -180,6 +192,15 @@ impl Discovery {
                 .find(|found| found.path.as_ref().ends_with(typed) && !typed.is_empty())
         };
         by_id().or_else(by_path).or_else(by_end).ok_or_else(|| {
+            if let Some(finding) = self.findings.iter().find(|finding| {
+                finding.rule == "unreadable" && finding.file.as_bytes() == typed.as_bytes()
+            }) {
+                return Error::new(
+                    ErrorKind::SourceUnavailable,
+                    finding.to_string(),
+                    "nothing was taken; try again, or tell its publisher",
+                );
+            }
             let ids = self.skills.iter().map(|found| found.id.as_str());
             let hint = suggest(typed, ids, "`--list` shows what it has");
             Error::not_found(format!("`{}` has no skill `{typed}`", source.location), hint)
@@ -206,6 +227,8 @@ impl Discovery {
 struct Walk<'a> {
     source: &'a Source,
     scope: &'a TreePath,
+    /// Where the walk begins.
+    roots: &'a [TreePath],
     seen: BTreeSet<TreePath>,
     found: Vec<Candidate>,
     findings: Vec<Finding>,
@@ -263,7 +286,7 @@ impl Walk<'_> {
     fn link(&mut self, folder: &TreePath, name: &Name, depth: usize) {
         match self.source.listing.resolve(folder, name.as_bytes()) {
             Resolved::Inside(real, Item::Folder)
-                if !self.scope.contains(&real) && !real.contains(self.scope) =>
+                if !self.roots.iter().any(|root| root.contains(&real) || real.contains(root)) =>
             {
                 self.folder(&real, None, depth + 1);
             }

@@ -1,39 +1,22 @@
-//! What to tell a user about a skill on its way in.
+//! What a `SKILL.md` names outside its folder, which only its source can tell apart.
 
 use std::collections::HashSet;
 
 use super::Source;
 use crate::folder::Resolved;
-use crate::folder::intake::{Inventory, unreadable};
 use crate::object::TreePath;
 use crate::skill::references::{Reference, leaving_the_folder};
-use crate::skill::{Finding, Frontmatter, MANIFEST, Text, is_manifest};
+use crate::skill::{Finding, MANIFEST, Text};
 
 impl Source {
     /// `together` are the skills taken at the same time, which will be siblings in a target.
-    pub(super) fn inspect(
+    pub(super) fn outside_references(
         &self,
         skill: &TreePath,
-        inventory: &Inventory,
         together: &HashSet<&TreePath>,
     ) -> Vec<Finding> {
-        let Some(manifest) = self.manifest(skill) else {
-            return vec![unreadable(skill, "it has no `SKILL.md`")];
-        };
-        let bytes = match self.read_manifest(&manifest) {
-            Ok(bytes) => bytes,
-            Err(refusal) => return vec![refusal],
-        };
-        let (file, text) = (&manifest.shown, Text::decode(&bytes));
-        let mut findings = Frontmatter::parse(&text).findings(file, &self.folder_name(skill));
-        if !file.as_ref().ends_with(MANIFEST) {
-            findings.push(Finding::warning(
-                "manifest-case",
-                file,
-                "most agents look for `SKILL.md` in exactly that spelling",
-            ));
-        }
-
+        let Some((file, bytes)) = self.manifest_text(skill) else { return Vec::new() };
+        let (file, text, mut findings) = (&file, Text::decode(&bytes), Vec::new());
         let mut reported = HashSet::new();
         for reference in leaving_the_folder(&text.text) {
             let message = self
@@ -44,20 +27,14 @@ impl Source {
             }));
         }
 
-        let is_nested = |path: &&TreePath| {
-            Ok(*path) != manifest.real.as_ref()
-                && path.split_last().is_some_and(|(_, name)| is_manifest(&name))
-        };
-        if let nested @ [first, ..] =
-            &inventory.files.iter().filter(is_nested).collect::<Vec<_>>()[..]
-        {
-            let message = format!(
-                "it holds {} more `SKILL.md`, such as `{first}`; some agents list those too",
-                nested.len()
-            );
-            findings.push(Finding::warning("nested-skill", skill, message));
-        }
         findings
+    }
+
+    /// The path and the bytes of a skill's `SKILL.md`, if it can be read.
+    pub(crate) fn manifest_text(&self, skill: &TreePath) -> Option<(TreePath, Vec<u8>)> {
+        let manifest = self.manifest(skill)?;
+        let bytes = self.read_manifest(&manifest).ok()?;
+        Some((manifest.shown, bytes))
     }
 
     fn broken_by_deployment(

@@ -1,79 +1,113 @@
 //! Where skills come from: naming a source, fetching it, finding its skills and reading them.
 
+mod archive;
+mod clawhub;
 mod discover;
 pub(crate) mod git;
+pub(crate) mod importers;
 mod inspect;
+pub(crate) mod installed;
+mod license;
+mod location;
+mod marketplace;
 mod rank;
 mod spelling;
+mod spool;
 mod take;
 mod url;
+mod web;
 
-use std::fmt;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
+pub(crate) use clawhub::HubSkill;
 pub(crate) use discover::Discovery;
 pub use discover::{Found, Standing};
+pub(crate) use location::Location;
 pub(crate) use spelling::Spelling;
+pub(crate) use take::Taken;
 pub use url::without_credentials;
 pub(crate) use url::{GitRef, GitUrl, scrub};
 
+use crate::agent::Environment;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::path::RealPath;
+use crate::base::progress::Progress;
 use crate::folder::disk::{DiskFolder, has_receipt};
+use crate::folder::intake::Limits;
 use crate::folder::{Contents, Listing};
 use crate::object::TreePath;
+use crate::skill::Finding;
+use crate::store::Layout;
+use crate::trust::Fingerprint;
 
-/// A folder on this machine, or a git remote. The two never pass for each other.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Location {
-    Folder(RealPath),
-    Git { url: GitUrl, reference: Option<GitRef> },
-}
+pub(crate) const ADOPT_HINT: &str = "a target is never a source; `skillstow adopt` takes in the skills that are in one, where they stand";
 
-impl Location {
-    /// Equal for all spellings of one source.
-    pub(crate) fn identity(&self) -> String {
-        match self {
-            Self::Folder(path) => path.to_string(),
-            Self::Git { url, reference: None } => url.identity().into(),
-            Self::Git { url, reference: Some(reference) } => {
-                format!("{}#{reference}", url.identity())
-            }
-        }
-    }
-
-    /// What the source's root folder is called.
-    pub(crate) fn label(&self) -> &str {
-        match self {
-            Self::Folder(path) => path.last_name(),
-            Self::Git { url, .. } => url.repository_name(),
-        }
-    }
-}
-
-impl fmt::Display for Location {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Folder(path) => path.fmt(f),
-            Self::Git { url, reference: None } => url.fmt(f),
-            Self::Git { url, reference: Some(reference) } => write!(f, "{url}#{reference}"),
-        }
-    }
+/// What fetching needs to know of this process.
+pub(crate) struct Fetcher<'a> {
+    pub(crate) layout: &'a Layout,
+    pub(crate) environment: &'a Environment,
+    /// Use what the mirrors already have, and contact nobody.
+    pub(crate) offline: bool,
+    /// Whether git and ssh may ask for credentials.
+    pub(crate) may_prompt: bool,
+    pub(crate) progress: &'a Arc<dyn Progress>,
 }
 
 /// A source at one moment, ready to be read.
 pub(crate) struct Source {
     pub(crate) location: Location,
+    /// A git commit, a digest, a version or a snapshot, for the kinds that have one.
     pub(crate) commit: Option<String>,
+    /// Those who are trusted for it, if it is a catalog.
+    pub(crate) signers: BTreeSet<Fingerprint>,
     listing: Listing,
     contents: Box<dyn Contents>,
+    /// What its root folder is called.
+    label: String,
+    /// The only folders in which skills are looked for, if not all.
+    roots: Option<Vec<TreePath>>,
+    /// What fetching it has brought to light.
+    findings: Vec<Finding>,
+    /// The licences of the repositories that its skills once came from.
+    stated_licenses: HashMap<TreePath, String>,
 }
 
 impl Source {
-    pub(crate) fn open(location: &Location, git: &git::Fetcher<'_>) -> Result<Self> {
-        match location {
-            Location::Folder(path) => Self::of_folder(path),
-            Location::Git { url, reference } => git.open(url, reference.as_ref()),
+    fn new(location: Location, listing: Listing, contents: impl Contents + 'static) -> Self {
+        Self {
+            label: location.label().into(),
+            location,
+            commit: None,
+            signers: BTreeSet::new(),
+            listing,
+            contents: Box::new(contents),
+            roots: None,
+            findings: Vec::new(),
+            stated_licenses: HashMap::new(),
         }
+    }
+
+    pub(crate) fn open(
+        location: &Location,
+        fetcher: &Fetcher<'_>,
+        limits: &Limits,
+    ) -> Result<Self> {
+        let source = match location {
+            Location::Folder(path) => Self::of_folder(path),
+            Location::File(path) => Self::of_file(path, limits),
+            Location::Git { url, reference } => fetcher.open_git(url, reference.as_ref()),
+            Location::Web(url) => fetcher.open_web(url, limits),
+            Location::ClawHub(skill) => fetcher.open_clawhub(skill, limits),
+            Location::Plugin { marketplace, name } => {
+                fetcher.open_plugin(marketplace, name, limits)
+            }
+            Location::InstalledPlugins => installed::open(fetcher.environment),
+            Location::Catalog(_) => {
+                Err(Error::invalid("a catalog is no marketplace", "leave out `--plugin`"))
+            }
+        };
+        source.map(|source| Self { location: location.clone(), ..source })
     }
 
     pub(crate) fn of_folder(path: &RealPath) -> Result<Self> {
@@ -93,29 +127,30 @@ impl Source {
         if !path.is_dir() {
             return unavailable(
                 "is not a folder",
-                "name a skill's folder, a folder of skills, or a git remote",
+                "name a folder of skills, an archive, or a git remote",
             );
         }
         if let Some(target) = path.ancestors().find(|folder| has_receipt(folder)) {
             return Err(Error::new(
                 ErrorKind::Overlap,
                 format!("the source `{path}` overlaps the target `{}`", target.display()),
-                "a deployed copy is never input; copy the skill somewhere else and add it from there",
+                ADOPT_HINT,
             ));
         }
-        let folder = DiskFolder::open(path)?;
-        Ok(Self {
-            location: Location::Folder(path.clone()),
-            commit: None,
-            listing: folder.list()?,
-            contents: Box::new(folder),
-        })
+        Self::of_disk(path, DiskFolder::open(path)?)
+    }
+
+    /// Any folder, deployed copies included, for the commands whose purpose is to read those.
+    pub(crate) fn of_any_folder(path: &RealPath) -> Result<Self> {
+        Self::of_disk(path, DiskFolder::open(path)?.with_copies())
+    }
+
+    fn of_disk(path: &RealPath, folder: DiskFolder) -> Result<Self> {
+        Ok(Self::new(Location::Folder(path.clone()), folder.list()?, folder))
     }
 
     /// The name of a folder of this source, from which an id may be made.
-    fn folder_name(&self, folder: &TreePath) -> String {
-        folder
-            .split_last()
-            .map_or_else(|| self.location.label().into(), |(_, name)| name.to_string())
+    pub(crate) fn folder_name(&self, folder: &TreePath) -> String {
+        folder.split_last().map_or_else(|| self.label.clone(), |(_, name)| name.to_string())
     }
 }

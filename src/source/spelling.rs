@@ -5,9 +5,9 @@ use std::path::Path;
 use percent_encoding::percent_decode_str;
 
 use super::url::without_credentials;
-use super::{GitUrl, Location};
+use super::{GitUrl, Location, clawhub, installed, web};
 use crate::agent::Environment;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::object::TreePath;
 use crate::skill::is_manifest;
 
@@ -24,6 +24,43 @@ pub(crate) struct Spelling {
 
 impl Spelling {
     pub(crate) fn parse(typed: &str, environment: &Environment) -> Result<Self> {
+        let on_disk = environment
+            .absolute(Path::new(typed))
+            .filter(|path| path.exists() && !typed.is_empty());
+        let text = typed.trim();
+        let on_clawhub = ["clawhub:", "@", &format!("{}/", clawhub::SITE)]
+            .iter()
+            .find_map(|prefix| text.strip_prefix(prefix));
+        let location = match (on_disk, text.split_once(':')) {
+            (Some(path), _) if path.is_file() => Location::File(environment.real_path(&path)?),
+            (Some(_), _) => return Self::of_repository(typed, environment),
+            (_, Some(("catalog", address))) if address.starts_with(['.', '/', '~']) => {
+                Location::Catalog(environment.real_path(Path::new(address))?.to_string())
+            }
+            (_, Some(("catalog", address))) => Location::Catalog(address.into()),
+            (_, Some(("claude-plugins", id))) => {
+                return Ok(Self {
+                    scope: TreePath::parse(id)?,
+                    ..Self::whole(Location::InstalledPlugins)
+                });
+            }
+            _ if on_clawhub.is_some() => Location::ClawHub(on_clawhub.unwrap_or_default().parse()?),
+            (_, Some(("http" | "https", _))) if is_no_repository(text) => {
+                Location::Web(text.parse()?)
+            }
+            _ => match text.split_once('@').filter(|_| !text.contains(['/', ':'])) {
+                Some((name, market)) => {
+                    Location::Folder(installed::marketplace(market, environment)?)
+                        .with_plugin(Some(name.into()))
+                }
+                None => return Self::of_repository(typed, environment),
+            },
+        };
+        Ok(Self::whole(location))
+    }
+
+    /// A folder or a git remote.
+    pub(crate) fn of_repository(typed: &str, environment: &Environment) -> Result<Self> {
         let is_url =
             typed.contains("://") || typed.starts_with("github:") || typed.starts_with("gitlab:");
         let is_folder = || environment.absolute(Path::new(typed)).is_some_and(|path| path.is_dir());
@@ -46,7 +83,7 @@ impl Spelling {
         }))
     }
 
-    fn whole(location: Location) -> Self {
+    pub(crate) fn whole(location: Location) -> Self {
         Self { location, scope: TreePath::default(), skill: None, ref_may_continue: false }
     }
 
@@ -80,6 +117,20 @@ impl Spelling {
         })
     }
 
+    /// What else this may mean, if the source that it was taken for gave `failure`.
+    pub(crate) fn alternative(&self, failure: &Error) -> Option<Self> {
+        match &self.location {
+            _ if failure.kind() == ErrorKind::NotFound => self.with_longer_ref(),
+            // Only the server can tell a repository from a site with an index.
+            Location::Git { url, reference: None }
+                if self.scope.is_root() && !url.is_surely_git() =>
+            {
+                Some(Self { location: Location::Web(url.expose().parse().ok()?), ..self.clone() })
+            }
+            _ => None,
+        }
+    }
+
     /// The same spelling with the folder's first name taken as part of the branch.
     pub(crate) fn with_longer_ref(&self) -> Option<Self> {
         let Location::Git { url, reference: Some(reference) } = &self.location else { return None };
@@ -97,6 +148,20 @@ impl Spelling {
 
 fn split(text: &str, at: char) -> (&str, Option<&str>) {
     text.split_once(at).map_or((text, None), |(before, after)| (before, Some(after)))
+}
+
+/// Whether a web address is a bare host, an index or a file, and no page of a forge.
+fn is_no_repository(address: &str) -> bool {
+    let Ok(url) = url::Url::parse(address) else { return false };
+    let (path, is_page) =
+        (url.path(), ["/tree/", "/blob/"].iter().any(|part| url.path().contains(part)));
+    let has_digest = url.fragment().is_some_and(|fragment| fragment.starts_with("sha256"));
+    !is_page
+        && (path == "/"
+            || path.contains("/.well-known/")
+            || path.ends_with("index.json")
+            || web::names_file(path)
+            || has_digest)
 }
 
 /// Turns shorthands into URLs.
@@ -210,6 +275,16 @@ mod tests {
             ("ssh://git:pw@h.test:7999/o/r.git", "ssh://git@h.test:7999/o/r.git . -"),
             ("https://me:s3cret@h.test/r.git?token=x", "https://h.test/r.git . -"),
             ("file:///srv/r#v1", "file:///srv/r#v1 . -"),
+            ("https://h.test", "https://h.test/ . -"),
+            (
+                "https://me:pw@github.com/o/r/archive/v1.tar.gz?t=x",
+                "https://github.com/o/r/archive/v1.tar.gz . -",
+            ),
+            ("@o/tea", "clawhub:o/tea . -"),
+            ("clawhub:tea@1.2.0", "clawhub:tea@1.2.0 . -"),
+            ("https://clawhub.ai/o/skills/tea", "clawhub:o/tea . -"),
+            ("claude-plugins:tidy@acme", "claude-plugins: tidy@acme -"),
+            ("catalog:./pool", "catalog:/nowhere/here/pool . -"),
             ("./o/r", "/nowhere/here/o/r . -"),
             ("../a#b@c", "/nowhere/a#b@c . -"),
             ("~/tea", "/nobody/tea . -"),

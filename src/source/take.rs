@@ -1,24 +1,36 @@
 //! Reading chosen skills into the store, in parallel.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use rayon::prelude::*;
 
 use super::Source;
 use crate::base::error::Result;
 use crate::base::progress::{Progress, Task};
-use crate::folder::intake::{Inventory, Limits, Verdict};
+use crate::folder::intake::{Inventory, Limits, Verdict, unreadable};
 use crate::object::{TreeId, TreePath};
-use crate::skill::{Finding, Severity};
-use crate::store::{Batch, Store};
+use crate::skill::{Finding, Report};
+use crate::store::{Hashing, Sink, Store};
 
 /// Skills in one batch share frames, which compresses better and reads back faster.
 const MAX_BATCH: usize = 64;
 
+type Chosen<'a> = (&'a TreePath, Verdict<Inventory>);
+
 /// What came of reading one skill.
 pub(crate) struct Taken {
     pub(crate) tree: Verdict<TreeId>,
-    pub(crate) warnings: Vec<Finding>,
+    /// With paths from the source's root. Errors among them are those that a waiver can lift.
+    pub(crate) findings: Vec<Finding>,
+    pub(crate) report: Report,
+    /// Of the repository around it.
+    pub(crate) license: Option<String>,
+}
+
+impl Taken {
+    fn refused(refusal: Finding) -> Self {
+        Self { tree: Err(refusal), findings: Vec::new(), report: Report::default(), license: None }
+    }
 }
 
 impl Source {
@@ -29,7 +41,7 @@ impl Source {
             let item = self.listing.folders.get(&at).and_then(|entries| entries.get(&name));
             at = at.join(&name);
             if let Some(crate::folder::Item::Unreadable(cause)) = item {
-                return Err(crate::folder::intake::unreadable(&at, cause));
+                return Err(unreadable(&at, cause));
             }
         }
         Ok(self.manifest(path).is_some())
@@ -43,49 +55,99 @@ impl Source {
         store: &Store,
         progress: &dyn Progress,
     ) -> Result<Vec<Taken>> {
-        let mut inventories: Vec<_> = paths
+        let inventories = self.prepare(paths, limits, progress)?;
+        let (licenses, taken) = rayon::join(
+            || self.licenses_around(paths),
+            || self.read_all(&inventories, limits, Some(store), progress),
+        );
+        Ok(taken?
+            .into_iter()
+            .zip(licenses)
+            .map(|(taken, license)| Taken { license, ..taken })
+            .collect())
+    }
+
+    /// Like [`Self::take`], and keeps nothing.
+    pub(crate) fn examine(
+        &self,
+        paths: &[TreePath],
+        limits: &Limits,
+        progress: &dyn Progress,
+    ) -> Result<Vec<Taken>> {
+        self.read_all(&self.prepare(paths, limits, progress)?, limits, None, progress)
+    }
+
+    fn prepare<'p>(
+        &self,
+        paths: &'p [TreePath],
+        limits: &Limits,
+        progress: &dyn Progress,
+    ) -> Result<Vec<Chosen<'p>>> {
+        let inventories: Vec<_> = paths
             .par_iter()
             .map(|path| (path, Inventory::of(&self.listing, path, limits)))
             .collect();
         let files = inventories.iter().filter_map(|(_, inventory)| inventory.as_ref().ok());
-        let fetching = Task::begin(progress, "Fetching files", None);
-        self.contents.prefetch(&mut files.flat_map(|inventory| &inventory.files))?;
-        drop(fetching);
+        let licenses: BTreeSet<_> = self.license_files(paths).into_iter().flatten().collect();
+        let _fetching = Task::begin(progress, "Fetching files", None);
+        self.contents
+            .prefetch(&mut files.flat_map(|inventory| &inventory.files).chain(&licenses))?;
+        Ok(inventories)
+    }
 
-        let task = Task::begin(progress, "Reading skills", Some(paths.len()));
-        let together: HashSet<_> = paths.iter().collect();
-        let batch_size = paths.len().div_ceil(4 * rayon::current_num_threads()).clamp(1, MAX_BATCH);
-        let batches = inventories.par_chunks_mut(batch_size).map(|chunk| {
-            let mut batch = store.batch();
-            let mut taken = Vec::new();
-            for (path, inventory) in chunk {
-                taken.push(match inventory {
-                    Ok(inventory) => {
-                        self.take_one(path, inventory, &together, limits, &mut batch)?
-                    }
-                    Err(refusal) => Taken { tree: Err(refusal.clone()), warnings: Vec::new() },
-                });
-                task.advance();
+    fn read_all(
+        &self,
+        chosen: &[Chosen<'_>],
+        limits: &Limits,
+        store: Option<&Store>,
+        progress: &dyn Progress,
+    ) -> Result<Vec<Taken>> {
+        let task = Task::begin(progress, "Reading skills", Some(chosen.len()));
+        let together: HashSet<_> = chosen.iter().map(|(path, _)| *path).collect();
+        let read = |chunk: &[Chosen<'_>], sink: &mut dyn Sink| {
+            let taken = chunk.iter().map(|(path, inventory)| match inventory {
+                Ok(inventory) => self.read_one(path, inventory, &together, limits, sink),
+                Err(refusal) => Ok(Taken::refused(refusal.clone())),
+            });
+            taken.inspect(|_| task.advance()).collect::<Result<Vec<_>>>()
+        };
+        let batch_size =
+            chosen.len().div_ceil(4 * rayon::current_num_threads()).clamp(1, MAX_BATCH);
+        let batches = chosen.par_chunks(batch_size).map(|chunk| match store.map(Store::batch) {
+            Some(mut batch) => {
+                read(chunk, &mut batch).and_then(|taken| batch.finish().map(|()| taken))
             }
-            batch.finish().map(|()| taken)
+            None => read(chunk, &mut Hashing),
         });
         Ok(batches.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
-    fn take_one(
+    fn read_one(
         &self,
         path: &TreePath,
-        inventory: &mut Inventory,
+        inventory: &Inventory,
         together: &HashSet<&TreePath>,
         limits: &Limits,
-        batch: &mut Batch<'_>,
+        sink: &mut dyn Sink,
     ) -> Result<Taken> {
-        let mut warnings = self.inspect(path, inventory, together);
-        if let Some(refusal) = warnings.iter().find(|finding| finding.severity == Severity::Error) {
-            return Ok(Taken { tree: Err(refusal.clone()), warnings: Vec::new() });
+        let Some(manifest) = self.manifest(path) else {
+            return Ok(Taken::refused(unreadable(path, "it has no `SKILL.md`")));
+        };
+        let (tree, report) =
+            match inventory.store(&self.folder_name(path), &*self.contents, limits, sink)? {
+                Ok(stored) => stored,
+                Err(refusal) => return Ok(Taken::refused(refusal)),
+            };
+        let mut findings: Vec<_> =
+            report.findings.iter().map(|finding| finding.clone().beneath(path)).collect();
+        if let Some(refusal) = findings.iter().find(|finding| finding.rule == "over-limit") {
+            return Ok(Taken::refused(refusal.clone()));
         }
-        let tree = inventory.store(&*self.contents, limits, batch)?;
-        warnings.append(&mut inventory.findings);
-        Ok(Taken { tree, warnings })
+        findings.retain(|finding| {
+            finding.rule != "outside-reference" || finding.file != manifest.shown
+        });
+        findings.extend(self.outside_references(path, together));
+        findings.extend(inventory.findings.iter().cloned());
+        Ok(Taken { tree: Ok(tree), findings, report, license: None })
     }
 }

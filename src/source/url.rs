@@ -32,6 +32,17 @@ impl GitUrl {
         self.public.starts_with("file://")
     }
 
+    /// Whether its host or its ending leaves no doubt that it is a repository.
+    pub(super) fn is_surely_git(&self) -> bool {
+        let forges =
+            ["github.com/", "gitlab.com/", "bitbucket.org/", "codeberg.org/", "dev.azure.com/"];
+        let place = self.public.strip_prefix("https://").or(self.public.strip_prefix("http://"));
+        place.is_none_or(|place| {
+            place.trim_end_matches('/').ends_with(".git")
+                || forges.iter().any(|forge| place.starts_with(forge))
+        })
+    }
+
     /// A repository on this machine.
     pub(crate) fn of_path(path: &RealPath) -> Result<Self> {
         const SPECIAL: &AsciiSet = &CONTROLS.add(b'%').add(b'#').add(b'@');

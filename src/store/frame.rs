@@ -15,7 +15,7 @@ use crate::object::{Kind, ObjectId};
 
 /// A larger frame holds one object, and is streamed.
 const MAX_SHARED_FRAME: u64 = 4 << 20;
-const CACHED_FRAMES: usize = 8;
+const CACHED_FRAMES: usize = 6;
 
 /// An open pack, published or not.
 pub(super) struct PackFile {
@@ -31,10 +31,14 @@ impl PackFile {
         Arc::new(Self { file, path, serial: NEXT.fetch_add(1, Ordering::Relaxed) })
     }
 
-    /// Reads a range without moving the file's cursor, which threads share.
     pub(super) fn range(&self, start: u64, length: u64) -> impl Read {
-        ReadAt { file: &self.file, position: start }.take(length)
+        read_range(&self.file, start, length)
     }
+}
+
+/// Reads a range without moving the file's cursor, which threads share.
+pub(crate) fn read_range(file: &File, start: u64, length: u64) -> impl Read {
+    ReadAt { file, position: start }.take(length)
 }
 
 struct ReadAt<'a> {

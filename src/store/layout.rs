@@ -148,6 +148,12 @@ impl Layout {
         self.root.join("targets.json")
     }
 
+    /// The home that follows another catalog.
+    pub(crate) fn upstream_catalog(&self, address: &str) -> PathBuf {
+        self.root
+            .join(format!("cache/catalogs-v1/{:.32}", blake3::hash(address.as_bytes()).to_hex()))
+    }
+
     pub(crate) fn mirrors(&self) -> PathBuf {
         self.root.join("cache/git-v1")
     }

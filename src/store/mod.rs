@@ -31,6 +31,7 @@ pub(crate) use ancestry::History;
 pub(crate) use batch::{Batch, Hashing, Sink};
 pub(crate) use closure::Closure;
 use frame::Location;
+pub(crate) use frame::read_range;
 pub(crate) use layout::{HomeId, Layout};
 pub(crate) use lock::{FileLock, HomeLock};
 pub use operation::OperationId;

@@ -184,7 +184,7 @@ fn mistakes_name_the_cause_and_the_next_step() {
     machine.link("dangling", "nowhere");
     for (command, code, hint) in [
         ("add ./missing", "source-unavailable", "check the path"),
-        ("add ./file", "source-unavailable", "folder"),
+        ("add ./file", "source-unavailable", "zip"),
         ("add ./empty", "not-found", "SKILL.md"),
         ("add ./src --skill tee", "not-found", "did you mean `tea`"),
         ("add ./src --all --as one", "invalid-input", "--skill"),

@@ -220,7 +220,7 @@ fn plan<'a>(home: &'a Home, model: &Model, command: Command) -> Plan<'a> {
         Command::Update => {
             home.plan_update(&home.check_sources(&Selection::All).unwrap(), false, None)
         }
-        Command::Accept => home.plan_accept(Selection::All, false, None),
+        Command::Accept => home.plan_accept(Selection::All, Default::default()),
         Command::Remove(skill) => home.plan_remove(named(skill), None, None),
         Command::Unroute((target, skill)) => {
             home.plan_remove(named(skill), Some(target.into()), None)

@@ -48,7 +48,11 @@ fn text_from_a_skill_never_reaches_a_terminal_raw() {
         format!("---\nname: tea\ndescription: a{hostile}\n---\n{hostile}\n"),
     );
     machine.write(format!("src/tea{hostile}/{hostile}"), hostile);
-    let mut output = String::new();
+    let refused = machine.run("add ./src --yes --json").exits(1);
+    let report: serde_json::Value = serde_json::from_str(&refused.stdout).unwrap();
+    let waiver = report["needs"][0]["command"].as_str().unwrap().replacen("skillstow ", "", 1);
+    machine.ok(&format!("{waiver} --yes"));
+    let mut output = refused.stdout + &refused.stderr;
     for command in [
         "add ./src --list -v",
         "add ./src --to ./out --yes",

@@ -1,5 +1,5 @@
 use serde_json::Value;
-use skillstow::Result;
+use skillstow::{AcceptOptions, Result};
 
 use super::{SkillsOrAll, ThenSync};
 use crate::cli::{Context, Exit};
@@ -13,6 +13,9 @@ pub(in crate::cli) struct AcceptArgs {
     /// Take back a skill's last rejection, and accept that version
     #[arg(long, conflicts_with = "all")]
     reconsider: bool,
+    /// Keep them in the library, and take them off every target
+    #[arg(long)]
+    library_only: bool,
     #[command(flatten)]
     then: ThenSync,
 }
@@ -20,8 +23,10 @@ pub(in crate::cli) struct AcceptArgs {
 impl AcceptArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        let plan =
-            home.plan_accept(self.skills.selection(), self.reconsider, self.then.options())?;
+        let mut options = AcceptOptions::default();
+        (options.reconsider, options.library_only, options.sync) =
+            (self.reconsider, self.library_only, self.then.options());
+        let plan = home.plan_accept(self.skills.selection(), options)?;
         context.carry_out(&home, plan, Value::Null)
     }
 }

@@ -6,11 +6,12 @@ use skillstow::{
 };
 
 use super::picker;
+use super::source::SourceSpec;
 use crate::cli::line::{BOLD, DIM, Line, shorten};
 use crate::cli::ui::Ui;
 use crate::cli::{Context, Exit, prompt, view};
 
-/// Take skills from a folder or a git repository, and deploy them
+/// Take skills from a folder, repository, archive, site or catalog, and deploy them
 ///
 /// Without --to, the skills enter the catalog as candidates. In a terminal, a picker offers the
 /// source's skills and the agents found on this machine.
@@ -22,8 +23,8 @@ use crate::cli::{Context, Exit, prompt, view};
   skillstow add ./my-skill --to cursor
   skillstow add git@example.com:team/skills.git --list")]
 pub(in crate::cli) struct AddArgs {
-    /// A folder, owner/repo[/dir][#ref][@skill], or a git URL
-    source: String,
+    #[command(flatten)]
+    source: SourceSpec,
     /// Only list the source's skills
     #[arg(long, conflicts_with_all = ["all", "skill", "as_id", "to"])]
     list: bool,
@@ -73,11 +74,12 @@ impl AddArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let ui = context.ui;
         let home = if self.list { context.open(true)? } else { context.home_to_change()? };
-        let source = home.fetch(&self.source)?;
+        let source = self.source.fetch(context, &home)?;
         if self.list {
             return list(ui, &source);
         }
         let mut options = AddOptions::default();
+        options.patterns = self.source.patterns();
         (options.skills, options.targets, options.as_id) = (self.skill, self.to, self.as_id);
         (options.no_sync, options.force) = (self.no_sync, self.force);
         (options.reconsider, options.project, options.git_rules) =
@@ -90,7 +92,11 @@ impl AddArgs {
 
         let offered =
             source.skills().iter().filter(|found| found.standing == Standing::Primary).count();
-        let is_chosen = self.all || !options.skills.is_empty() || source.named_skill().is_some();
+        let has_patterns = options.patterns != Default::default();
+        let is_chosen = self.all
+            || has_patterns
+            || !options.skills.is_empty()
+            || source.named_skill().is_some();
         if !is_chosen && offered > 1 && !context.may_ask() {
             let message = format!(
                 "the source has {}; choose with `--all` or `--skill NAME`, or see them with `--list`",
@@ -117,14 +123,17 @@ impl AddArgs {
             options.git_rules = true;
             addition = home.plan_add(&source, options)?;
         }
-        carry_out(context, &home, &source, addition)
+        let heading = heading(&source);
+        // A large source's listing is better not held through the deployment.
+        drop(source);
+        carry_out(context, &home, heading, addition)
     }
 }
 
 fn carry_out(
     context: &Context<'_>,
     home: &Home,
-    source: &FetchedSource,
+    heading: Line,
     Addition { plan, findings, .. }: Addition<'_>,
 ) -> Result<Exit> {
     let ui = context.ui;
@@ -132,7 +141,7 @@ fn carry_out(
     let (to_commit, lacking) = (plan.to_commit(), plan.missing_git_rules());
     let diffs = if to_commit.is_empty() { Vec::new() } else { plan.diffs()? };
     if !ui.quiet {
-        ui.out(heading(source));
+        ui.out(heading);
         view::diff::show(ui, &diffs);
     }
     let waits = |change: &Change| matches!(change, Change::Skill(change) if change.after.as_ref().is_some_and(|after| after.pending.is_some()));

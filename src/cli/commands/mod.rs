@@ -2,23 +2,34 @@
 
 mod accept;
 mod add;
+mod adopt;
 mod agent;
 mod bundle;
 mod clone;
 mod commit;
 mod diff;
+mod doctor;
 mod eject;
+mod exclude;
 mod fsck;
 mod gc;
+mod hold;
 mod incoming;
+mod investigate;
 mod key;
+mod lint;
 mod lock;
+mod new;
+mod policy;
 mod pool;
 mod pull;
 mod push;
 mod remote;
+mod review;
 mod revoke;
 mod signer;
+mod source;
+mod waive;
 
 mod list;
 mod log;
@@ -40,13 +51,15 @@ use super::context::Context;
 
 /// The headings of `--help`.
 pub(super) const TASKS: &[(&str, &[&str])] = &[
-    ("Take skills in", &["add", "update", "accept", "reject", "remove"]),
+    ("Take skills in", &["adopt", "add", "update", "source", "hold", "remove"]),
+    ("Decide", &["review", "accept", "reject", "investigate", "exclude", "waive", "policy"]),
+    ("Write skills", &["new", "lint"]),
     ("Deploy", &["sync", "status", "lock", "agent", "eject"]),
     ("Look", &["list", "show", "diff", "log"]),
     ("Go back", &["undo", "restore"]),
     ("Share", &["bundle", "remote", "clone", "push", "pull", "pool", "commit"]),
     ("Trust", &["key", "signer", "revoke"]),
-    ("Look after the store", &["fsck", "gc"]),
+    ("Look after the store", &["doctor", "fsck", "gc"]),
 ];
 
 #[derive(Subcommand)]
@@ -79,6 +92,17 @@ pub(super) enum Command {
     Remote(remote::RemoteArgs),
     Revoke(revoke::RevokeArgs),
     Signer(signer::SignerArgs),
+    Adopt(adopt::AdoptArgs),
+    Doctor(doctor::DoctorArgs),
+    Exclude(exclude::ExcludeArgs),
+    Hold(hold::HoldArgs),
+    Investigate(investigate::InvestigateArgs),
+    Lint(lint::LintArgs),
+    New(new::NewArgs),
+    Policy(policy::PolicyArgs),
+    Review(review::ReviewArgs),
+    Source(source::SourceArgs),
+    Waive(waive::WaiveArgs),
 }
 
 impl Command {
@@ -112,6 +136,17 @@ impl Command {
             Self::Remote(args) => args.run(context),
             Self::Revoke(args) => args.run(context),
             Self::Signer(args) => args.run(context),
+            Self::Adopt(args) => args.run(context),
+            Self::Doctor(args) => args.run(context),
+            Self::Exclude(args) => args.run(context),
+            Self::Hold(args) => args.run(context),
+            Self::Investigate(args) => args.run(context),
+            Self::Lint(args) => args.run(context),
+            Self::New(args) => args.run(context),
+            Self::Policy(args) => args.run(context),
+            Self::Review(args) => args.run(context),
+            Self::Source(args) => args.run(context),
+            Self::Waive(args) => args.run(context),
         }
     }
 }

@@ -33,6 +33,21 @@ impl ShowArgs {
             tree.into_iter().for_each(|tree| field(label, tree.to_string()));
         }
         details.reason.iter().for_each(|reason| field("reason", reason.clone()));
+        if let Some(license) = &details.license {
+            let from =
+                license.from.map(|from| format!(", from its {}", word(from))).unwrap_or_default();
+            field("license", format!("{} ({}{from})", license.spdx, license.class.name()));
+        }
+        details
+            .exclusions
+            .iter()
+            .for_each(|exclusion| field("excluded", exclusion.message.clone()));
+        details.waived.iter().for_each(|rule| field("waived", rule.clone()));
+        details.held.then(|| field("held", "updates pass it over".into()));
+        let findings = &details.findings[..ui.at_most(details.findings.len(), LISTED_FILES)];
+        findings
+            .iter()
+            .for_each(|finding| field("finding", format!("{finding} [{}]", finding.rule)));
         for origin in &info.origins {
             let place = origin.location.as_deref().unwrap_or(origin.source.as_str());
             let commit = origin

@@ -42,6 +42,12 @@ impl UpdateArgs {
             home.plan_update(&check, self.accept, sync)?
         };
         let is_taken = self.accept || self.project;
+        if !is_taken {
+            check
+                .skills
+                .iter()
+                .for_each(|skill| view::diff::requests(ui, &skill.id, &skill.requests));
+        }
         view::findings(ui, &check.findings);
         let diffs = if is_taken { plan.diffs()? } else { Vec::new() };
         if !ui.quiet {

@@ -1,12 +1,23 @@
 //! Unified diffs of skills.
 
-use skillstow::{FileChangeKind, SkillDiff};
+use skillstow::{FileChangeKind, Requests, SkillDiff, SkillId};
 
 use super::word;
-use crate::cli::line::{BOLD, CYAN, DIM, GREEN, Line, RED};
+use crate::cli::line::{BOLD, CYAN, DIM, GREEN, Line, RED, YELLOW};
 use crate::cli::ui::{Ui, tilde};
 
+/// What a version asks for that the last did not. It goes before any diff, where it would drown.
+pub(in crate::cli) fn requests(ui: &Ui, skill: &SkillId, requests: &Requests) {
+    for (kind, items) in requests.kinds() {
+        let items = items.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
+        ui.out(
+            Line::new().styled(YELLOW.bold(), format_args!("{skill}: new {kind}: ")).text(items),
+        );
+    }
+}
+
 pub(in crate::cli) fn show(ui: &Ui, diffs: &[SkillDiff]) {
+    diffs.iter().for_each(|diff| requests(ui, &diff.skill, &diff.requests));
     for diff in diffs {
         let tree = |tree: Option<_>| {
             tree.map_or_else(|| "nothing".into(), |tree: skillstow::TreeId| format!("{tree:.12}"))

@@ -1,6 +1,7 @@
 //! Text that several commands print.
 
 pub(super) mod diff;
+pub(super) mod lint;
 pub(super) mod plan;
 pub(super) mod review;
 
@@ -9,7 +10,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use skillstow::{Finding, RealPath, Severity, TargetName, counted};
 
-use super::line::{BOLD, DIM, Line};
+use super::line::{BOLD, DIM, Line, RED, YELLOW};
 use super::ui::{FEW, Ui, tilde};
 
 /// The word that JSON has for a state or an action, so that both kinds of output agree.
@@ -18,6 +19,15 @@ pub(super) fn word(value: impl Serialize) -> String {
         .ok()
         .and_then(|value| value.as_str().map(str::to_owned))
         .unwrap_or_default()
+}
+
+pub(super) fn severity(severity: Severity) -> Line {
+    let style = match severity {
+        Severity::Error => RED.bold(),
+        Severity::Warning => YELLOW.bold(),
+        _ => DIM,
+    };
+    Line::new().styled(style, word(severity))
 }
 
 /// The first few of `names`, and how many more there are.
@@ -59,7 +69,7 @@ pub(super) fn findings(ui: &Ui, findings: &[Finding]) {
     let mut rest = Vec::new();
     for (rule, findings) in by_rule {
         let shown = ui.at_most(findings.len(), each);
-        findings[..shown].iter().for_each(|finding| ui.warn(finding));
+        findings[..shown].iter().for_each(|finding| ui.warn(format_args!("{finding} [{rule}]")));
         rest.extend((shown < findings.len()).then(|| (rule, findings.len() - shown)));
     }
     if !rest.is_empty() {

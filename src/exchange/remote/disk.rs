@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::packs::{Fetched, HEAD, Head, Storage};
+use super::packs::{Fetched, HEAD, Head, Readable, Storage};
 use crate::base::error::{Result, if_found};
 use crate::base::progress::Progress;
 use crate::store::{FileLock, FinishedPack, durable};
@@ -13,12 +13,14 @@ pub(super) struct Disk {
     pub(super) progress: Arc<dyn Progress>,
 }
 
-impl Storage for Disk {
+impl Readable for Disk {
     fn get(&self, path: &str) -> Result<Option<Fetched<'_>>> {
         Ok(if_found(fs_err::File::open(self.folder.join(path)))?
             .map(|file| Fetched { content: Box::new(file), version: None }))
     }
+}
 
+impl Storage for Disk {
     fn put(&self, path: &str, pack: &FinishedPack) -> Result<()> {
         let path = self.folder.join(path);
         fs_err::create_dir_all(path.parent().unwrap_or(&self.folder))?;

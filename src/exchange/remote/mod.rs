@@ -2,9 +2,10 @@
 
 mod disk;
 mod git;
-#[cfg(feature = "network")]
-mod network;
+mod http;
 mod packs;
+#[cfg(feature = "network")]
+mod s3;
 
 use std::fmt;
 use std::path::Path;
@@ -16,9 +17,9 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::path::RealPath;
 use crate::catalog::Catalog;
 use crate::deploy::survey::Caching;
+use crate::net::Client;
 use crate::object::SnapshotId;
-use crate::source::git::Fetcher;
-use crate::source::{GitUrl, Location, Spelling, without_credentials};
+use crate::source::{Fetcher, GitUrl, Location, Spelling, without_credentials};
 use crate::store::{History, Store};
 
 /// Where a remote is, and so what kind it is.
@@ -46,13 +47,17 @@ impl Address {
             None if is_web && !names_git => return Ok(Self::Http(typed.into())),
             None => {}
         }
-        match Spelling::parse(typed, environment)?.location {
+        match Spelling::of_repository(typed, environment)?.location {
             Location::Git { url, reference: None } => Ok(Self::Git(url)),
             Location::Git { .. } => Err(Error::invalid(
                 "a remote cannot name a branch",
                 "its default branch is used; leave out `#…`",
             )),
             Location::Folder(path) => Ok(Self::Folder(path)),
+            other => Err(Error::invalid(
+                format!("`{other}` cannot be a remote"),
+                "name a folder, a git repository or a URL",
+            )),
         }
     }
 
@@ -97,7 +102,6 @@ pub(crate) struct Remote<'a> {
     pub(crate) address: Address,
     pub(crate) store: &'a Store,
     pub(crate) fetcher: Fetcher<'a>,
-    pub(crate) environment: &'a Environment,
     pub(crate) max_blob: u64,
 }
 
@@ -111,6 +115,13 @@ impl Remote<'_> {
                 let folder =
                     PoolFolder::open(self.store, path, Caching { trust: false, refresh: false })?;
                 folder.read(&Catalog::blank(self.store), self.max_blob)?.offer()
+            }
+            Address::Http(url) => {
+                let site = http::Site {
+                    client: Client::new(self.fetcher.environment)?,
+                    base: url.parse()?,
+                };
+                packs::fetch(self, &site, known)
             }
             _ => packs::fetch(self, &*self.storage()?, known),
         };
@@ -163,10 +174,9 @@ impl Remote<'_> {
                 progress: self.fetcher.progress.clone(),
             })),
             #[cfg(feature = "network")]
-            address => Ok(Box::new(network::Network::open(address, self.environment)?)),
+            address => Ok(Box::new(s3::Bucket::open(address, self.fetcher.environment)?)),
             #[cfg(not(feature = "network"))]
             address => {
-                let _ = self.environment;
                 Err(unavailable(address, "this skillstow was built without the feature `network`"))
             }
         }

@@ -19,9 +19,11 @@ pub(super) struct Fetched<'a> {
     pub(super) version: Option<String>,
 }
 
-pub(super) trait Storage {
+pub(super) trait Readable {
     fn get(&self, path: &str) -> Result<Option<Fetched<'_>>>;
+}
 
+pub(super) trait Storage: Readable {
     fn put(&self, path: &str, pack: &FinishedPack) -> Result<()>;
 
     /// Writes the head file only if it is still `before`, and says whether it was.
@@ -35,7 +37,7 @@ pub(super) struct Head {
     manifest: Manifest,
 }
 
-fn read_head(remote: &Remote<'_>, storage: &dyn Storage) -> Result<Option<Head>> {
+fn read_head(remote: &Remote<'_>, storage: &dyn Readable) -> Result<Option<Head>> {
     let Some(Fetched { content, version }) = storage.get(HEAD)? else { return Ok(None) };
     let mut bytes = Vec::new();
     content
@@ -47,7 +49,7 @@ fn read_head(remote: &Remote<'_>, storage: &dyn Storage) -> Result<Option<Head>>
     Ok(Some(Head { bytes, version, manifest }))
 }
 
-pub(super) fn fetch(remote: &Remote<'_>, storage: &dyn Storage, known: &History) -> Result<Offer> {
+pub(super) fn fetch(remote: &Remote<'_>, storage: &dyn Readable, known: &History) -> Result<Offer> {
     let head = read_head(remote, storage)?.ok_or_else(|| {
         unavailable(
             &remote.address,

@@ -10,11 +10,12 @@ use crate::base::notice::{Need, Warning};
 use crate::catalog::Settings;
 use crate::curate::seal::signing_key;
 use crate::deploy::{Commit, Deployer, LockedSites, Obstacle, needs_recovery, remove_state};
-use crate::exchange::pool::folder::add_snapshots;
+use crate::exchange::pool::folder::{PoolFolder, add_snapshots};
 use crate::folder::STATE_FOLDER;
 use crate::home::Home;
 use crate::home::known::KnownFolders;
 use crate::object::SnapshotId;
+use crate::project;
 use crate::store::{HomeLock, OperationId, OperationLog};
 
 /// What a person agreed to.
@@ -164,6 +165,12 @@ impl Outcome<'_> {
         (self.operation, self.snapshot) =
             (operation, after.head.filter(|_| after.head != before.head));
         drop(sites);
+        for site in self.plan.sites.iter().filter(|site| !site.is_empty() && !site.is_target()) {
+            // A folder of a person's own keeps no trace.
+            if !site.root.join(project::FILE).exists() && !PoolFolder::is_at(&site.root) {
+                remove_state(&site.root, deployer.progress)?;
+            }
+        }
         if let Deployment::Eject(targets) = &request.deployment {
             let project = self.plan.project.iter().map(|[_, project]| &project.root);
             let project =

@@ -1,17 +1,19 @@
 //! The part of a plan that is about copies.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Plan;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::notice::Need;
 use crate::base::path::RealPath;
 use crate::base::progress::Task;
+use crate::catalog::Difference;
 use crate::catalog::resolve::NamedTarget;
-use crate::deploy::survey::Survey;
-use crate::deploy::{self, Intent, Obstacle, SitePlan, Skipped};
+use crate::deploy::survey::{Caching, Goal, Survey};
+use crate::deploy::{self, Files, Intent, Obstacle, SitePlan, Skipped};
 use crate::exchange::pool::SNAPSHOTS;
 use crate::home::destination::{Destination, Destinations};
+use crate::object::Node;
 use crate::skill::SkillId;
 use crate::store::OperationId;
 
@@ -43,6 +45,10 @@ pub(in crate::home) enum Deployment {
     },
     /// Drop the receipts at these targets, or at all.
     Eject(Vec<String>),
+    /// Like `SyncFocus`, where these links of other tools may be replaced, by target.
+    Adopt(BTreeMap<RealPath, BTreeMap<SkillId, Node>>),
+    /// Files of a person's own, which the command is there to edit, by folder.
+    Write(BTreeMap<RealPath, Vec<Difference>>),
 }
 
 impl Plan<'_> {
@@ -67,7 +73,25 @@ impl Plan<'_> {
             Deployment::SyncFocus(options) => self.sync(options, Some(focus), !is_project_command),
             Deployment::Revert { intents, force, .. } => self.revert(intents, *force),
             Deployment::Eject(targets) => self.eject(targets),
+            Deployment::Adopt(_) => self.sync(&SyncOptions::default(), Some(focus), true),
+            Deployment::Write(folders) => {
+                folders.iter().try_for_each(|(root, writes)| self.write(root, writes))
+            }
         }
+    }
+
+    fn write(&mut self, root: &RealPath, writes: &[Difference]) -> Result<()> {
+        self.message = "Write a skill's files".into();
+        let mut files = Files::open(root, Caching { trust: false, refresh: false })?;
+        for Difference { path, before, after } in writes {
+            if !files.put(path.clone(), *before, *after)? {
+                let message =
+                    format!("`{root}/{path}` has changed meanwhile, so nothing was written");
+                self.notices.stop(Need::rerun("stale-plan", message, &[]));
+            }
+        }
+        self.sites.push(files.into_plan());
+        Ok(())
     }
 
     fn destinations(
@@ -97,8 +121,12 @@ impl Plan<'_> {
         let task = Task::begin(self.home.progress(), "Checking copies", None);
         let mut mentioned = BTreeSet::new();
         for Destination { root, names, goal, .. } in self.choose(places, &options.targets)? {
+            let adopted = match &self.request.deployment {
+                Deployment::Adopt(links) => links.get(&root).cloned().unwrap_or_default(),
+                _ => BTreeMap::new(),
+            };
             let planned = goal
-                .and_then(|goal| Survey::of(goal, self.home.caching(), &task))
+                .and_then(|goal| Survey::of(Goal { adopted, ..goal }, self.home.caching(), &task))
                 .and_then(|survey| {
                     mentioned.extend(
                         options
@@ -131,6 +159,7 @@ impl Plan<'_> {
             ));
         }
         self.obtain_what_is_deployed()?;
+        self.vet_arrivals()?;
         self.advise()
     }
 

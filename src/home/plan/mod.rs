@@ -4,6 +4,7 @@ mod advice;
 mod apply;
 mod change;
 mod deployment;
+mod gate;
 mod pool;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -121,9 +122,11 @@ impl Plan<'_> {
         self.notices.is_uncertain
     }
 
-    /// False if it changes only local settings, which the command itself has spelled out.
+    /// False if it changes only what the command itself has spelled out: local settings, or the
+    /// files of a skill that is being written.
     pub fn needs_consent(&self) -> bool {
-        self.changes.iter().any(|change| !matches!(change, Change::Setting(_)))
+        !matches!(self.request.deployment, Deployment::Write(_))
+            && self.changes.iter().any(|change| !matches!(change, Change::Setting(_)))
     }
 
     /// The signers whom a person must trust before incoming history counts.

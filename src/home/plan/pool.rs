@@ -7,6 +7,7 @@ use crate::base::path::RealPath;
 use crate::catalog::Catalog;
 use crate::exchange::pool::folder::PoolFolder;
 use crate::object::TreeId;
+use crate::skill::SkillId;
 use crate::store::History;
 
 /// A command that is about a pool folder.
@@ -17,6 +18,20 @@ pub(in crate::home) struct PoolRequest {
 }
 
 impl Plan<'_> {
+    /// A skill whose licence keeps it out of the pool folder, if there is any.
+    fn unexportable(&self) -> Result<Option<SkillId>> {
+        let catalog = &self.after.catalog;
+        let Some(allowed) = catalog.policy()?.licenses.export else { return Ok(None) };
+        for skill in catalog.skills()? {
+            for tree in [skill.accepted, skill.pending].into_iter().flatten() {
+                if catalog.unlicensed(Some(&allowed), &skill.id, tree)?.is_some() {
+                    return Ok(Some(skill.id));
+                }
+            }
+        }
+        Ok(None)
+    }
+
     pub(super) fn keep_pool_in_step(&mut self, request: Option<&PoolRequest>) -> Result<()> {
         let (home, store) = (self.home, &self.home.store);
         let root = match (request, &self.after.settings.pool) {
@@ -24,19 +39,22 @@ impl Plan<'_> {
             (None, Some(path)) if self.moves_head()? => home.environment.real_path(path)?,
             _ => return Ok(()),
         };
-        let planned = if request.is_some() || PoolFolder::is_at(&root) {
-            let committed = request
-                .and_then(|request| request.committed)
-                .map(|root| Catalog::unchecked(store, root));
-            let history = History::load(store, self.lineage.parents.iter().copied())?;
-            PoolFolder::open(store, &root, home.caching())?.bring_in_step(
-                &self.after.catalog,
-                &history,
-                committed.as_ref(),
-            )?
-        } else {
-            Err("it is no longer there".into())
-        };
+        let planned =
+            if let Some(skill) = self.unexportable().transpose().filter(|_| request.is_none()) {
+                Err(format!("policy does not let `{}` be exported", skill?))
+            } else if request.is_some() || PoolFolder::is_at(&root) {
+                let committed = request
+                    .and_then(|request| request.committed)
+                    .map(|root| Catalog::unchecked(store, root));
+                let history = History::load(store, self.lineage.parents.iter().copied())?;
+                PoolFolder::open(store, &root, home.caching())?.bring_in_step(
+                    &self.after.catalog,
+                    &history,
+                    committed.as_ref(),
+                )?
+            } else {
+                Err("it is no longer there".into())
+            };
         match planned {
             Ok(mut site) => {
                 self.sites.extract_if(.., |other| other.root == root).for_each(|undone| site.overrule(undone));

@@ -20,8 +20,8 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::merge::Side;
 use crate::base::notice::Notices;
 use crate::base::path::RealPath;
-use crate::curate::add::Add;
-use crate::curate::source::locate;
+use crate::curate::add::{Add, Arrival};
+use crate::curate::source::{locate, source_at};
 use crate::curate::triage::Selection;
 use crate::object::TreePath;
 use crate::project::{FILE, Pin, PinOrigin, Project, Sides};
@@ -146,14 +146,14 @@ impl Home {
 
         let Intake { mut skills, findings, notices } = self.intake(&current, fetched, &options)?;
         let mut incoming = Vec::new();
-        for (found, tree) in &skills {
+        for Arrival { found, tree, .. } in &skills {
             let origin =
                 self.pin_origin(&project, &location, commit.as_deref(), &found.path, *tree)?;
             incoming.push(Pinnable { id: found.id.clone(), tree: *tree, origin });
         }
         // The catalog gains what it has room for. Another version there is no obstacle to a project.
         let (catalog, as_id) = (&current.catalog, options.as_id.clone());
-        skills.retain(|(found, tree)| {
+        skills.retain(|Arrival { found, tree, .. }| {
             let id = as_id.as_ref().unwrap_or(&found.id);
             let is_free = catalog.skill(id).is_ok_and(|skill| {
                 skill.is_none_or(|skill| skill.accepted.or(skill.pending) == Some(*tree))
@@ -163,6 +163,7 @@ impl Home {
                 && (options.reconsider || catalog.refusal(*tree) == Ok(None))
         });
         let add = Add {
+            signers: fetched.source.signers.clone(),
             location,
             commit,
             skills,
@@ -209,15 +210,21 @@ impl Home {
         for (location, pins) in by_source.into_values() {
             let followed: Vec<_> =
                 pins.iter().map(|(id, path, tree)| Followed { id, path, tree: *tree }).collect();
-            let (commit, upstreams) =
-                match self.follow(&location, &followed, &current.catalog.policy()?.limits) {
-                    Ok(answer) => answer,
-                    Err(error) if error.is_disk_fault() => return Err(error),
-                    Err(error) => {
-                        check.could_not_check(&location.to_string(), &followed, &error);
-                        continue;
-                    }
-                };
+            let (commit, upstreams) = match self.follow(
+                &current,
+                &location,
+                &source_at(&current.catalog, &current.settings, &self.environment, &location)?
+                    .1
+                    .signers,
+                &followed,
+            ) {
+                Ok(answer) => answer,
+                Err(error) if error.is_disk_fault() => return Err(error),
+                Err(error) => {
+                    check.could_not_check(&location.to_string(), &followed, &error);
+                    continue;
+                }
+            };
             for (skill, upstream) in followed.iter().zip(upstreams) {
                 let mut state = UpdateState::Current;
                 if let Upstream::At { path, tree, .. } = &upstream
@@ -232,14 +239,14 @@ impl Home {
                         check.moves.push(Pinnable { id: skill.id.clone(), tree: *tree, origin });
                     }
                 }
-                check.report(skill.id, &location.to_string(), upstream, state);
+                check.report(&self.store, skill, &location.to_string(), upstream, state)?;
             }
         }
         check.skills.sort_by(|a, b| a.id.cmp(&b.id));
         Ok(check)
     }
 
-    /// A vendored skill is followed to the folder that this machine's catalog has it from.
+    /// A vendored skill is followed to the source that this machine's catalog has it from.
     fn upstream_of(
         &self,
         current: &Current<'_>,
@@ -268,7 +275,7 @@ impl Home {
                         &self.environment,
                     )
                     .ok()?;
-                    matches!(location, Location::Folder(_)).then_some((location, origin.path))
+                    Some((location, origin.path))
                 }),
         })
     }

@@ -80,7 +80,7 @@ impl Home {
         }
         for (location, skills) in by_commit.into_values() {
             let (ids, paths): (Vec<_>, Vec<_>) = skills.into_iter().unzip();
-            match Source::open(&location, &self.fetcher())
+            match Source::open(&location, &self.fetcher(), &limits)
                 .and_then(|source| source.take(&paths, &limits, &self.store, self.progress()))
             {
                 Ok(taken) => reasons.extend(ids.into_iter().zip(taken).map(|(id, taken)| {
@@ -193,7 +193,7 @@ impl Home {
                 commit: commit.parse()?,
                 path: path.clone(),
             },
-            (Location::Git { .. }, None) => PinOrigin::Vendored,
+
             (Location::Folder(folder), _) => {
                 let within = project
                     .relative(&folder.join(path))
@@ -201,6 +201,7 @@ impl Home {
                     .filter(|within| self.read_project_folder(project, within) == Ok(Some(tree)));
                 within.map_or(PinOrigin::Vendored, PinOrigin::Project)
             }
+            _ => PinOrigin::Vendored,
         })
     }
 }

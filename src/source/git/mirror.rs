@@ -6,11 +6,10 @@ use std::sync::Arc;
 
 use tempfile::TempDir;
 
-use super::Fetcher;
 use super::command::Git;
 use crate::base::error::{Error, ErrorKind, IoContext as _, Result, if_found};
 use crate::base::progress::Progress;
-use crate::source::{GitRef, GitUrl};
+use crate::source::{Fetcher, GitRef, GitUrl};
 use crate::store::FileLock;
 
 pub(crate) const FETCH: [&str; 4] = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head"];

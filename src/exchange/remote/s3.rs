@@ -1,18 +1,17 @@
-//! Static HTTP and S3-compatible storage, through `object_store`.
+//! S3-compatible storage, through `object_store`.
 
 use std::io::{self, Read};
 use std::time::Duration;
 
 use futures_util::StreamExt as _;
-use object_store::aws::AmazonS3Builder;
-use object_store::http::HttpBuilder;
+use object_store::aws::{AmazonS3, AmazonS3Builder};
 use object_store::path::Path;
 use object_store::{
     ClientOptions, ObjectStore, ObjectStoreExt as _, PutMode, RetryConfig, UpdateVersion,
 };
 use tokio::runtime::Runtime;
 
-use super::packs::{Fetched, HEAD, Head, Storage};
+use super::packs::{Fetched, HEAD, Head, Readable, Storage};
 use super::{Address, unavailable};
 use crate::agent::Environment;
 use crate::base::error::{Error, Result};
@@ -29,14 +28,14 @@ const CREDENTIALS: [&str; 5] = [
     "AWS_WEB_IDENTITY_TOKEN_FILE",
 ];
 
-pub(super) struct Network {
+pub(super) struct Bucket {
     address: Address,
-    objects: Box<dyn ObjectStore>,
+    objects: AmazonS3,
     prefix: String,
     runtime: Runtime,
 }
 
-impl Network {
+impl Bucket {
     pub(super) fn open(address: &Address, environment: &Environment) -> Result<Self> {
         // It fails only if a provider is installed already.
         #[allow(deprecated, reason = "the other provider is a large C build")]
@@ -52,35 +51,20 @@ impl Network {
             .with_timeout_disabled()
             .with_read_timeout(Duration::from_secs(60));
         let url = address.to_setting();
-        let (objects, prefix): (object_store::Result<Box<dyn ObjectStore>>, _) = match url
-            .strip_prefix("s3://")
-        {
-            Some(place) => {
-                let (bucket, prefix) = place.split_once('/').unwrap_or((place, ""));
-                let is_anonymous =
-                    CREDENTIALS.iter().all(|name| environment.variable(name).is_none());
-                let mut builder = AmazonS3Builder::new()
-                    .with_client_options(options)
-                    .with_retry(retry)
-                    .with_skip_signature(is_anonymous);
-                for (name, value) in environment.variables_from("AWS_") {
-                    if let Ok(key) = name.to_ascii_lowercase().parse() {
-                        builder = builder.with_config(key, value);
-                    }
-                }
-                (builder.with_bucket_name(bucket).build().map(|built| Box::new(built) as _), prefix)
+        let place = url.trim_start_matches("s3://");
+        let (bucket, prefix) = place.split_once('/').unwrap_or((place, ""));
+        let is_anonymous = CREDENTIALS.iter().all(|name| environment.variable(name).is_none());
+        let mut builder = AmazonS3Builder::new()
+            .with_client_options(options)
+            .with_retry(retry)
+            .with_skip_signature(is_anonymous);
+        for (name, value) in environment.variables_from("AWS_") {
+            if let Ok(key) = name.to_ascii_lowercase().parse() {
+                builder = builder.with_config(key, value);
             }
-            None => (
-                HttpBuilder::new()
-                    .with_url(&url)
-                    .with_client_options(options)
-                    .with_retry(retry)
-                    .build()
-                    .map(|built| Box::new(built) as _),
-                "",
-            ),
-        };
-        let objects = objects.map_err(|error| failure(address, error))?;
+        }
+        let objects =
+            builder.with_bucket_name(bucket).build().map_err(|error| failure(address, error))?;
         Ok(Self {
             address: address.clone(),
             objects,
@@ -104,7 +88,7 @@ fn failure(address: &Address, error: impl std::fmt::Display) -> Error {
     unavailable(address, format_args!("{said:.400}"))
 }
 
-impl Storage for Network {
+impl Readable for Bucket {
     fn get(&self, path: &str) -> Result<Option<Fetched<'_>>> {
         let reply = match self.runtime.block_on(self.objects.get(&self.path(path))) {
             Err(object_store::Error::NotFound { .. }) => return Ok(None),
@@ -124,7 +108,9 @@ impl Storage for Network {
             version,
         }))
     }
+}
 
+impl Storage for Bucket {
     fn put(&self, path: &str, pack: &FinishedPack) -> Result<()> {
         let (path, mut reader) = (self.path(path), pack.reader());
         let mut next_part = || {

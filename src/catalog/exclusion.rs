@@ -1,0 +1,115 @@
+//! What keeps a tree from a target although nobody has rejected it. Safety, licence and duplication
+//! are separate facts with separate waivers, so that lifting one never lifts another.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::{Catalog, Policy};
+use crate::base::error::Result;
+use crate::base::notice::Need;
+use crate::object::TreeId;
+use crate::skill::rules::BLOCKING;
+use crate::skill::{Finding, License, SkillId};
+
+pub(crate) const LICENSE: &str = "license";
+pub(crate) const DUPLICATE: &str = "duplicate";
+
+/// One reason for which a tree is not deployed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Exclusion {
+    /// What `waive` takes to lift it: a rule, `license` or `duplicate`.
+    pub rule: &'static str,
+    pub message: String,
+}
+
+impl Exclusion {
+    /// `outcome` says what became of the skill.
+    pub(crate) fn need(&self, skill: &SkillId, tree: TreeId, outcome: &str) -> Need {
+        let code = if self.rule == LICENSE { LICENSE } else { "blocked" };
+        Need::run(
+            code,
+            format!("`{skill}` {outcome}: {}", self.message),
+            &["waive", &tree.to_string(), self.rule],
+        )
+    }
+}
+
+impl Policy {
+    pub(crate) fn blocks(&self, rule: &str) -> bool {
+        BLOCKING.contains(&rule)
+            || self.scan.block.iter().any(|blocked| blocked.trim().eq_ignore_ascii_case(rule))
+    }
+}
+
+impl Catalog<'_> {
+    /// All three kinds, for a tree that has these `findings`.
+    pub(crate) fn exclusions(
+        &self,
+        skill: &SkillId,
+        tree: TreeId,
+        findings: &[Finding],
+    ) -> Result<Vec<Exclusion>> {
+        let policy = self.policy()?;
+        let mut all = self.unsafe_by(&policy, tree, findings)?;
+        all.extend(self.unlicensed(policy.licenses.deploy.as_ref(), skill, tree)?);
+        all.extend(self.duplicated(tree)?);
+        Ok(all)
+    }
+
+    /// The first finding of each rule that blocks `tree`, and has not been waived for it.
+    pub(crate) fn unsafe_by(
+        &self,
+        policy: &Policy,
+        tree: TreeId,
+        findings: &[Finding],
+    ) -> Result<Vec<Exclusion>> {
+        let mut blocking = findings.iter().filter(|finding| policy.blocks(finding.rule)).peekable();
+        let mut passed =
+            blocking.peek().map(|_| self.decision(tree)).transpose()?.unwrap_or_default().waived;
+        let first = blocking.filter(|finding| passed.insert(finding.rule.into()));
+        Ok(first
+            .map(|finding| Exclusion {
+                rule: finding.rule,
+                message: format!("{finding} [{}]", finding.rule),
+            })
+            .collect())
+    }
+
+    pub(crate) fn license(&self, skill: &SkillId, tree: TreeId) -> Result<License> {
+        let skill = self.skill(skill)?;
+        License::of(
+            self.store,
+            tree,
+            skill.as_ref().and_then(|skill| skill.repository_license(tree)),
+        )
+    }
+
+    /// Nothing is read unless policy has a list of what is `allowed`.
+    pub(crate) fn unlicensed(
+        &self,
+        allowed: Option<&BTreeSet<String>>,
+        skill: &SkillId,
+        tree: TreeId,
+    ) -> Result<Option<Exclusion>> {
+        let Some(allowed) = allowed else { return Ok(None) };
+        let license = self.license(skill, tree)?;
+        let is_allowed = license.is_among(allowed) || self.decision(tree)?.waived.contains(LICENSE);
+        let message = format!(
+            "policy does not allow its licence, {} ({})",
+            license.spdx,
+            license.class.name()
+        );
+        Ok((!is_allowed).then_some(Exclusion { rule: LICENSE, message }))
+    }
+
+    pub(crate) fn duplicated(&self, tree: TreeId) -> Result<Option<Exclusion>> {
+        let decision = self.decision(tree)?;
+        let original = decision.duplicate_of.filter(|_| !decision.waived.contains(DUPLICATE));
+        Ok(original.map(|original| Exclusion {
+            rule: DUPLICATE,
+            message: format!("it is a duplicate of `{original}`"),
+        }))
+    }
+}

@@ -1,0 +1,93 @@
+//! The catalog's rules for everyone who shares it.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use toml_edit::{Array, DocumentMut};
+
+use crate::base::error::{Error, Result};
+use crate::base::name::suggest;
+use crate::folder::intake::Limits;
+use crate::skill::Rule;
+use crate::skill::license::is_class_or_id;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Policy {
+    pub(crate) limits: Limits,
+    pub(crate) licenses: Licenses,
+    pub(crate) scan: ScanPolicy,
+}
+
+/// Classes and SPDX ids. Without a list, every licence will do.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Licenses {
+    pub(crate) deploy: Option<BTreeSet<String>>,
+    pub(crate) export: Option<BTreeSet<String>>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct ScanPolicy {
+    /// Further rules that keep a skill out.
+    pub(crate) block: BTreeSet<String>,
+}
+
+impl Policy {
+    /// Each key, as `table.name`, with its value.
+    pub(crate) fn entries(&self) -> Vec<(String, serde_json::Value)> {
+        let tables = serde_json::to_value(self).unwrap_or_default();
+        let keys = tables.as_object().into_iter().flatten().flat_map(|(table, keys)| {
+            keys.as_object()
+                .into_iter()
+                .flatten()
+                .map(move |(key, value)| (format!("{table}.{key}"), value.clone()))
+        });
+        keys.collect()
+    }
+
+    /// Sets one key in the text of `policy.toml`, or without values unsets it.
+    pub(crate) fn set(document: &mut DocumentMut, key: &str, values: &[String]) -> Result<()> {
+        let keys: Vec<_> = Self::default().entries().into_iter().map(|(key, _)| key).collect();
+        let Some((table, name)) =
+            key.split_once('.').filter(|_| keys.iter().any(|known| known == key))
+        else {
+            let hint = suggest(key, keys.iter().map(String::as_str), "see `skillstow policy`");
+            return Err(Error::not_found(format!("policy has no key `{key}`"), hint));
+        };
+        let words = values.iter().flat_map(|value| value.split(',')).map(str::trim);
+        let value = match (table, values) {
+            (_, []) => toml_edit::Item::None,
+            ("limits", _) => {
+                let number =
+                    values.join(" ").trim().parse::<i64>().ok().filter(|number| *number > 0);
+                toml_edit::value(number.ok_or_else(|| {
+                    Error::invalid(format!("`{key}` takes one whole number"), "give sizes in bytes")
+                })?)
+            }
+            ("scan", _) => toml_edit::value(
+                words.map(|word| Ok(Rule::find(word)?.id)).collect::<Result<Array>>()?,
+            ),
+            _ => toml_edit::value(words.map(known_license).collect::<Result<Array>>()?),
+        };
+        if let Some(entries) =
+            document.entry(table).or_insert_with(toml_edit::table).as_table_like_mut()
+        {
+            _ = if value.is_none() { entries.remove(name) } else { entries.insert(name, value) };
+            if entries.is_empty() {
+                document.remove(table);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn known_license(word: &str) -> Result<&str> {
+    is_class_or_id(word).then_some(word).ok_or_else(|| {
+        Error::invalid(
+            format!("`{word}` is neither a class of licence nor an SPDX id"),
+            "the classes are `permissive`, `conditional`, `restricted` and `unknown`",
+        )
+    })
+}

@@ -1,0 +1,70 @@
+use serde_json::json;
+use skillstow::{AdoptOptions, AdoptedSkill, Result, SkillId, counted};
+
+use crate::cli::context::Context;
+use crate::cli::line::{BOLD, DIM, Line, YELLOW};
+use crate::cli::ui::{FEW, Ui, tilde};
+use crate::cli::{Exit, view};
+
+/// Take in the skills that your agents already have, where they stand
+///
+/// Equal copies become one skill, with the origin that the tool which installed it knows. Only a
+/// link to the very same content is replaced, and `undo` reverts it all.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  skillstow adopt
+  skillstow adopt --to claude-code --to codex
+  skillstow adopt pdf --from cursor
+  skillstow adopt --from ./.claude/skills")]
+pub(in crate::cli) struct AdoptArgs {
+    /// Only these skills
+    #[arg(value_name = "SKILL")]
+    skills: Vec<SkillId>,
+    /// Also copy them here: an agent's id, or a path with a `/`. May repeat
+    #[arg(long, value_name = "TARGET")]
+    to: Vec<String>,
+    /// Look only here, and not in every detected agent's folders. May repeat
+    #[arg(long, value_name = "TARGET")]
+    from: Vec<String>,
+}
+
+impl AdoptArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let (ui, home) = (context.ui, context.home_to_change()?);
+        let mut options = AdoptOptions::default();
+        (options.skills, options.targets, options.from) = (self.skills, self.to, self.from);
+        let adoption = home.plan_adopt(&options)?;
+        view::findings(ui, &adoption.findings);
+        if !ui.quiet {
+            show(ui, &adoption.skills);
+        }
+        context.carry_out(
+            &home,
+            adoption.plan,
+            json!({"skills": adoption.skills, "findings": adoption.findings}),
+        )
+    }
+}
+
+fn show(ui: &Ui, skills: &[AdoptedSkill]) {
+    let copies = skills.iter().map(|skill| skill.copies.len()).sum();
+    let ids = skills.chunk_by(|a, b| a.id == b.id).count();
+    ui.out(format!("Found {} in {}", counted(ids, "skill"), counted(copies, "copy")));
+    let shown = ui.at_most(skills.len(), 2 * FEW);
+    for (_, skill) in
+        skills.iter().enumerate().filter(|(index, skill)| *index < shown || skill.differs)
+    {
+        let line = Line::new().styled(BOLD, format_args!("  {}  ", skill.id));
+        let places = skill.copies.iter().map(|place| tilde(place)).collect::<Vec<_>>().join(", ");
+        ui.out(match skill.origin.as_ref().zip(skill.tool) {
+            _ if skill.differs => {
+                line.styled(YELLOW, format_args!("differs ({:.8}): {places}", skill.tree))
+            }
+            Some((origin, tool)) => line.text(origin).styled(DIM, format_args!(" (by {tool})")),
+            None => line.styled(DIM, "no known origin"),
+        });
+    }
+    if shown < skills.len() {
+        ui.out(Line::new().styled(DIM, "  … and more; `--verbose` lists them all"));
+    }
+}

@@ -1,0 +1,33 @@
+use serde_json::Value;
+use skillstow::{Result, SkillId};
+
+use super::ThenSync;
+use crate::cli::Exit;
+use crate::cli::context::Context;
+
+/// Keep a skill's content from every target, as a duplicate of another's
+///
+/// It stays in the library. `waive SKILL duplicate` lifts this, and nothing else.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  skillstow exclude pdf-tools --duplicate-of pdf --sync")]
+pub(in crate::cli) struct ExcludeArgs {
+    /// The duplicate's id
+    skill: SkillId,
+    /// The skill that is used instead
+    #[arg(long, value_name = "SKILL")]
+    duplicate_of: SkillId,
+    #[command(flatten)]
+    then: ThenSync,
+}
+
+impl ExcludeArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let home = context.home_to_change()?;
+        context.carry_out(
+            &home,
+            home.plan_exclude(self.skill, self.duplicate_of, self.then.options())?,
+            Value::Null,
+        )
+    }
+}

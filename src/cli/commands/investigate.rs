@@ -1,0 +1,29 @@
+use serde_json::Value;
+use skillstow::{Result, Selection, SkillId};
+
+use crate::cli::Exit;
+use crate::cli::context::Context;
+
+/// Note that a skill needs a closer look, so that `accept --all` passes it over
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  skillstow investigate pdf --note 'what does the new host get?'")]
+pub(in crate::cli) struct InvestigateArgs {
+    /// The skills' ids
+    #[arg(value_name = "SKILL", required = true)]
+    skills: Vec<SkillId>,
+    /// What is to be found out
+    #[arg(long, alias = "reason", value_name = "TEXT")]
+    note: Option<String>,
+}
+
+impl InvestigateArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let home = context.home_to_change()?;
+        context.carry_out(
+            &home,
+            home.plan_investigate(Selection::Named(self.skills), self.note)?,
+            Value::Null,
+        )
+    }
+}

@@ -1,0 +1,67 @@
+use std::path::PathBuf;
+
+use serde_json::json;
+use skillstow::{LintOptions, Result, Rule};
+
+use crate::cli::context::Context;
+use crate::cli::{Exit, view};
+
+/// Check skill folders as intake would, and exit 1 on errors
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  skillstow lint ./skills
+  skillstow lint . --strict --format sarif > lint.sarif
+  skillstow lint my-skill --to codex --fix")]
+pub(in crate::cli) struct LintArgs {
+    /// A skill's folder, or a folder of skills
+    #[arg(value_name = "PATH", default_value = ".")]
+    paths: Vec<PathBuf>,
+    /// Hold them to the Agent Skills specification, to the letter
+    #[arg(long)]
+    strict: bool,
+    /// Also say what this agent would refuse or cut. May repeat
+    #[arg(long, alias = "agent", value_name = "AGENT")]
+    to: Vec<String>,
+    /// First mend what is safe to mend. `undo` reverts it
+    #[arg(long, conflicts_with = "format")]
+    fix: bool,
+    /// How to print the findings
+    #[arg(long, value_name = "FORMAT", default_value = "text", conflicts_with = "json")]
+    format: Format,
+    /// List the rules
+    #[arg(long, conflicts_with_all = ["strict", "fix", "format"])]
+    rules: bool,
+}
+
+impl LintArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let ui = context.ui;
+        if self.rules {
+            Rule::all().iter().for_each(|rule| ui.out(format!("{:21} {}", rule.id, rule.summary)));
+            return ui.print_json(&json!({"rules": Rule::all()})).map(|_| Exit::Done);
+        }
+        let home = if self.fix { context.home_to_write()? } else { context.open(true)? };
+        let mut options = LintOptions::default();
+        (options.strict, options.agents) = (self.strict, self.to);
+        let fixed =
+            self.fix.then(|| context.decide(home.plan_lint_fix(&self.paths)?)).transpose()?;
+        let report = home.lint(&self.paths, &options)?;
+        match self.format {
+            Format::Text => view::lint::show(ui, &report),
+            Format::Json => ui.print_document(&report)?,
+            Format::Sarif => ui.print_document(&view::lint::sarif(&report))?,
+        }
+        let is_fixed = match fixed {
+            Some(fate) => context.report(&fate, json!(report))? == Exit::Done,
+            None => ui.print_json(&report).map(|_| true)?,
+        };
+        Ok(Exit::done_if(is_fixed && !report.fails()))
+    }
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Sarif,
+}

@@ -1,0 +1,57 @@
+use serde_json::{Map, Value, json};
+use skillstow::Result;
+
+use super::ThenSync;
+use crate::cli::Exit;
+use crate::cli::context::Context;
+
+/// Show or change the catalog's limits, allowed licences and blocking rules
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  skillstow policy
+  skillstow policy set licenses.deploy permissive conditional --sync
+  skillstow policy set scan.block download-and-run")]
+pub(in crate::cli) struct PolicyArgs {
+    #[command(subcommand)]
+    command: Option<PolicyCommand>,
+}
+
+impl PolicyArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let (key, values, then) = match self.command {
+            Some(PolicyCommand::Set { key, values, then }) => (key, values, then),
+            Some(PolicyCommand::Unset { key, then }) => (key, Vec::new(), then),
+            None => {
+                let entries = context.home()?.policy()?;
+                for (key, value) in &entries {
+                    context.ui.out(format!(
+                        "{key} = {}",
+                        if value.is_null() { "any".into() } else { value.to_string() }
+                    ));
+                }
+                context.ui.print_json(&json!({"policy": Map::from_iter(entries)}))?;
+                return Ok(Exit::Done);
+            }
+        };
+        let home = context.home_to_change()?;
+        context.carry_out(&home, home.plan_policy(key, values, then.options())?, Value::Null)
+    }
+}
+
+#[derive(clap::Subcommand)]
+enum PolicyCommand {
+    /// Give a key a number, or a list
+    Set {
+        key: String,
+        #[arg(value_name = "VALUE", required = true)]
+        values: Vec<String>,
+        #[command(flatten)]
+        then: ThenSync,
+    },
+    /// Go back to a key's default
+    Unset {
+        key: String,
+        #[command(flatten)]
+        then: ThenSync,
+    },
+}

@@ -1,0 +1,77 @@
+use serde_json::{Value, json};
+use skillstow::{AcceptOptions, Home, Plan, Result, Selection, Waiting};
+
+use crate::cli::context::Context;
+use crate::cli::line::{BOLD, DIM, Line, YELLOW};
+use crate::cli::{Exit, prompt, view};
+
+/// List what waits for a decision, and in a terminal step through it with diffs
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  skillstow review
+  skillstow review --list")]
+pub(in crate::cli) struct ReviewArgs {
+    /// Only list
+    #[arg(long)]
+    list: bool,
+}
+
+impl ReviewArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let steps = context.may_ask() && !self.list && !context.global.dry_run;
+        let (ui, home) =
+            (context.ui, if steps { context.home_to_change()? } else { context.home()? });
+        let waiting = home.review()?;
+        ui.print_json(&json!({"waiting": waiting}))?;
+        waiting.iter().for_each(|skill| ui.out(describe(skill)));
+        if waiting.is_empty() {
+            ui.out("Nothing waits");
+        } else if !steps {
+            ui.hint("`diff SKILL` shows one; `accept`, `accept --library-only`, `reject` and `investigate` decide");
+        }
+        for skill in waiting.iter().filter(|_| steps) {
+            ui.out("");
+            ui.out(describe(skill));
+            let diffs = home.diff(&Selection::Named(vec![skill.id.clone()]))?;
+            view::diff::show(ui, &diffs);
+            view::findings(ui, &home.findings(&skill.id, skill.tree)?);
+            ui.flush_for_prompt();
+            let Some(choice) =
+                prompt::choose(&format!("What of {}?", skill.id), &CHOICES.map(String::from))?
+            else {
+                break;
+            };
+            if let Some(plan) = plan(&home, skill, choice)? {
+                context.carry_out(&home, plan, Value::Null)?;
+            }
+        }
+        Ok(Exit::Done)
+    }
+}
+
+const CHOICES: [&str; 5] =
+    ["Skip", "Accept", "Accept for the library only", "Reject", "Investigate"];
+
+fn plan<'a>(home: &'a Home, skill: &Waiting, choice: usize) -> Result<Option<Plan<'a>>> {
+    let (skills, mut options) =
+        (Selection::Named(vec![skill.id.clone()]), AcceptOptions::default());
+    options.library_only = choice == 2;
+    match choice {
+        1 | 2 => home.plan_accept(skills, options).map(Some),
+        3 => home.plan_reject(skills, prompt::text("Why?")?, None).map(Some),
+        4 => home.plan_investigate(skills, prompt::text("What is to be found out?")?).map(Some),
+        _ => Ok(None),
+    }
+}
+
+fn describe(skill: &Waiting) -> Line {
+    let note = skill
+        .investigating
+        .as_ref()
+        .map(|note| format!("being investigated: {note}").trim_end_matches(": ").to_owned());
+    let details = skill.detail.iter().chain(&note).cloned().collect::<Vec<_>>().join("; ");
+    let line = Line::new()
+        .styled(YELLOW, format_args!("{:18} ", view::word(skill.kind)))
+        .styled(BOLD, &skill.id);
+    if details.is_empty() { line } else { line.styled(DIM, format_args!(" ({details})")) }
+}

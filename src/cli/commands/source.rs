@@ -1,0 +1,174 @@
+use serde_json::{Value, json};
+use skillstow::{
+    FetchOptions, FetchedSource, Fingerprint, Home, Remedy, Result, SourcePatterns, counted,
+};
+
+use crate::cli::context::Context;
+use crate::cli::line::{BOLD, DIM, Line};
+use crate::cli::ui::Ui;
+use crate::cli::{Exit, prompt};
+
+/// List, add, pin and remove the places that skills come from
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  skillstow source list
+  skillstow source add owner/repo --include 'pdf-*' --exclude '**/beta/**'
+  skillstow source add catalog:git@example.com:team/pool.git --trust SHA256:…
+  skillstow source pin owner/repo v2")]
+pub(in crate::cli) struct SourceArgs {
+    #[command(subcommand)]
+    command: Option<SourceCommand>,
+}
+
+impl SourceArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let command = self.command.unwrap_or(SourceCommand::List);
+        let home = match command {
+            SourceCommand::List | SourceCommand::Install { .. } => context.home()?,
+            _ => context.home_to_change()?,
+        };
+        let plan = match command {
+            SourceCommand::List => return list(context.ui, &home),
+            SourceCommand::Install { plugins, allow_install } => {
+                return install(context, &home, plugins, allow_install);
+            }
+            SourceCommand::Add(args) => {
+                home.plan_source_add(&args.fetch(context, &home)?, args.patterns())
+            }
+            SourceCommand::Remove { source } => home.plan_source_remove(&source),
+            SourceCommand::Pin { source, revision } => {
+                home.plan_source_pin(&source, revision.as_deref())
+            }
+            SourceCommand::Unpin { source } => home.plan_source_unpin(&source),
+        };
+        context.carry_out(&home, plan?, Value::Null)
+    }
+}
+
+#[derive(clap::Subcommand)]
+enum SourceCommand {
+    /// List the sources
+    List,
+    /// Record a source or its patterns, and take no skill yet. `add NAME` then does
+    Add(SourceSpec),
+    /// Forget a source. Its skills stay
+    Remove { source: String },
+    /// Keep a source at one revision
+    Pin {
+        source: String,
+        /// A git ref or a ClawHub version [default: where it was last seen]
+        revision: Option<String>,
+    },
+    /// Follow a source again
+    Unpin { source: String },
+    /// Have Claude Code install plugins
+    Install {
+        /// [default: those that the catalog follows, and this machine lacks]
+        #[arg(value_name = "PLUGIN@MARKETPLACE")]
+        plugins: Vec<String>,
+        /// Agree to that, which --yes does not
+        #[arg(long)]
+        allow_install: bool,
+    },
+}
+
+#[derive(clap::Args)]
+pub(super) struct SourceSpec {
+    /// A folder, an archive, a SKILL.md, owner/repo[/dir][#ref][@skill], a URL, clawhub:OWNER/SLUG,
+    /// PLUGIN@MARKETPLACE, claude-plugins:, catalog:REMOTE, or a known source's name
+    source: String,
+    /// Take this plugin of the marketplace there
+    #[arg(long, value_name = "NAME")]
+    plugin: Option<String>,
+    /// Trust this signer for the catalog there. May repeat
+    #[arg(long, value_name = "FINGERPRINT")]
+    trust: Vec<Fingerprint>,
+    /// Count only the ids and paths that match this glob. May repeat
+    #[arg(long, value_name = "PATTERN")]
+    include: Vec<String>,
+    /// Leave out the ids and paths that match this glob. May repeat
+    #[arg(long, value_name = "PATTERN")]
+    exclude: Vec<String>,
+}
+
+impl SourceSpec {
+    pub(super) fn patterns(&self) -> SourcePatterns {
+        let mut patterns = SourcePatterns::default();
+        patterns.include.extend(self.include.iter().cloned());
+        patterns.exclude.extend(self.exclude.iter().cloned());
+        patterns
+    }
+
+    pub(super) fn fetch(&self, context: &Context<'_>, home: &Home) -> Result<FetchedSource> {
+        let mut options = FetchOptions::default();
+        (options.plugin, options.trust) = (self.plugin.clone(), self.trust.clone());
+        let fetched = home.fetch_with(&self.source, &options);
+        let need = fetched
+            .as_ref()
+            .err()
+            .and_then(|error| error.need())
+            .filter(|need| need.code == "trust" && context.ui.interactive);
+        match need.map(|need| (need, &need.remedy)) {
+            Some((need, Remedy::Rerun(flags)))
+                if prompt::confirm(&format!("{}. Do you trust it?", need.message))? =>
+            {
+                options.trust.extend(flags.iter().filter_map(|word| word.parse().ok()));
+                home.fetch_with(&self.source, &options)
+            }
+            _ => fetched,
+        }
+    }
+}
+
+fn list(ui: &Ui, home: &Home) -> Result<Exit> {
+    let sources = home.sources()?;
+    ui.print_json(&json!({"sources": sources}))?;
+    for source in sources {
+        let patterns =
+            [("include", &source.patterns.include), ("exclude", &source.patterns.exclude)];
+        let patterns = patterns
+            .into_iter()
+            .flat_map(|(kind, globs)| globs.iter().map(move |glob| format!("{kind} {glob}")));
+        let pin = source
+            .pin
+            .as_ref()
+            .map(|pin| if pin == "*" { "pinned".into() } else { format!("pinned at {pin:.12}") });
+        let facts: Vec<_> = [source.kind.clone(), counted(source.skills.len(), "skill")]
+            .into_iter()
+            .chain(pin)
+            .chain(patterns)
+            .chain(source.problem.clone())
+            .collect();
+        let line = Line::new()
+            .styled(BOLD, &source.name)
+            .text(format_args!("  {}", source.location.as_deref().unwrap_or_default()));
+        ui.out(line.styled(DIM, format_args!(" ({})", facts.join(", "))));
+    }
+    Ok(Exit::Done)
+}
+
+fn install(
+    context: &Context<'_>,
+    home: &Home,
+    named: Vec<String>,
+    is_allowed: bool,
+) -> Result<Exit> {
+    let (ui, is_dry_run) = (context.ui, context.global.dry_run);
+    let plugins = if named.is_empty() { Vec::from_iter(home.missing_plugins()?) } else { named };
+    for id in &plugins {
+        let command = format!("claude plugin install {id}");
+        if !is_dry_run {
+            let asks = !is_allowed && ui.interactive && home.asks_before_installing()?;
+            home.install_plugin(
+                id,
+                is_allowed || (asks && prompt::confirm(&format!("Run `{command}`?"))?),
+            )?;
+        }
+        ui.out(format!("{} `{command}`", if is_dry_run { "Would run" } else { "Ran" }));
+    }
+    if plugins.is_empty() {
+        ui.out("Nothing to do");
+    }
+    ui.print_json(&json!({"plugins": plugins, "applied": !is_dry_run && !plugins.is_empty()}))
+        .map(|_| Exit::Done)
+}

@@ -1,0 +1,42 @@
+use serde_json::Value;
+use skillstow::Result;
+
+use super::ThenSync;
+use crate::cli::Exit;
+use crate::cli::context::Context;
+
+/// Let one exact content pass a rule
+///
+/// A waiver belongs to a tree, so the next version is checked again.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  skillstow waive 3f9a… hidden-characters --reason 'Arabic sample text'
+  skillstow waive pdf license --sync")]
+pub(in crate::cli) struct WaiveArgs {
+    /// A tree's id, or a skill for what waits or else is accepted
+    #[arg(value_name = "TREE|SKILL")]
+    tree: String,
+    /// A rule of `lint --rules`, `license` or `duplicate`
+    #[arg(value_name = "RULE", required = true)]
+    rules: Vec<String>,
+    /// Why, for the log
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+    /// Take the waiver back
+    #[arg(long, conflicts_with = "reason")]
+    withdraw: bool,
+    #[command(flatten)]
+    then: ThenSync,
+}
+
+impl WaiveArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let (home, sync) = (context.home_to_change()?, self.then.options());
+        let plan = if self.withdraw {
+            home.plan_unwaive(&self.tree, &self.rules, sync)
+        } else {
+            home.plan_waive(&self.tree, &self.rules, self.reason, sync)
+        };
+        context.carry_out(&home, plan?, Value::Null)
+    }
+}

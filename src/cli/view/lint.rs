@@ -1,0 +1,69 @@
+//! Lint's findings, for people and as SARIF 2.1.0.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+use skillstow::{LintFinding, LintReport, Rule, Severity, counted};
+
+use super::{severity, word};
+use crate::cli::line::{BOLD, DIM, Line};
+use crate::cli::ui::Ui;
+
+pub(in crate::cli) fn show(ui: &Ui, report: &LintReport) {
+    let is_shown = |finding: &&LintFinding| match finding.severity {
+        Severity::Error => true,
+        // What the scan could not read is always said.
+        Severity::Note => ui.verbose || (finding.rule == "unscanned" && !ui.quiet),
+        _ => !ui.quiet,
+    };
+    for finding in report.findings.iter().filter(is_shown) {
+        let line = finding.line.map(|line| format!(":{line}")).unwrap_or_default();
+        let heading = severity(finding.severity).styled(DIM, format_args!("[{}] ", finding.rule));
+        ui.out(
+            heading.styled(BOLD, format_args!("{}{line}: ", finding.file)).text(&finding.message),
+        );
+        finding.context.iter().for_each(|context| ui.out(format!("    | {context}")));
+        if finding.severity != Severity::Note {
+            ui.out(Line::new().styled(DIM, format_args!("    fix: {}", finding.fix)));
+        }
+    }
+    let count = |severity| {
+        counted(
+            report.findings.iter().filter(|finding| finding.severity == severity).count(),
+            &word(severity),
+        )
+    };
+    if !ui.quiet {
+        let counts = [Severity::Error, Severity::Warning, Severity::Note].map(count).join(", ");
+        ui.out(format!(
+            "Checked {}: {counts}. The scan knows only some patterns, so read what you take.",
+            counted(report.skills, "skill")
+        ));
+    }
+}
+
+pub(in crate::cli) fn sarif(report: &LintReport) -> Value {
+    const RESERVED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+    let rule = |rule: &Rule| json!({"id": rule.id, "shortDescription": {"text": rule.summary}, "help": {"text": rule.fix}});
+    let result = |finding: &LintFinding| {
+        let scheme = if finding.file.starts_with('/') { "file://" } else { "" };
+        let mut region = json!({"startLine": finding.line.unwrap_or(1)});
+        finding.context.iter().for_each(|text| region["snippet"] = json!({"text": text}));
+        let uri = format!("{scheme}{}", utf8_percent_encode(&finding.file, RESERVED));
+        // Brackets would make a link of a skill's own text.
+        let text =
+            format!("{}. {}", finding.message, finding.fix).replace('[', "\\[").replace(']', "\\]");
+        json!({
+            "ruleId": finding.rule,
+            "level": finding.severity,
+            "message": {"text": text},
+            "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}],
+        })
+    };
+    let driver = json!({"name": "skillstow", "version": env!("CARGO_PKG_VERSION"), "rules": Rule::all().iter().map(rule).collect::<Value>()});
+    json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{"tool": {"driver": driver}, "results": report.findings.iter().map(result).collect::<Value>()}],
+    })
+}

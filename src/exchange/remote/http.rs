@@ -1,0 +1,21 @@
+//! A folder of packs on any web server.
+
+use super::packs::{Fetched, Readable};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::net::{Client, WebUrl};
+
+pub(super) struct Site {
+    pub(super) client: Client,
+    pub(super) base: WebUrl,
+}
+
+impl Readable for Site {
+    fn get(&self, path: &str) -> Result<Option<Fetched<'_>>> {
+        let mut url = self.base.url.clone();
+        url.set_path(&format!("{}/{path}", url.path().trim_end_matches('/')));
+        let reply = self.client.get(&url).map_err(|error| {
+            Error::new(ErrorKind::RemoteUnavailable, error.to_string(), error.hint())
+        })?;
+        Ok(reply.map(|reply| Fetched { content: reply.body, version: None }))
+    }
+}

@@ -1,0 +1,364 @@
+//! Taking in the skills that are already in agents' folders, where they stand.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::plan::{Deployment, Request};
+use super::{Current, Home, Plan};
+use crate::agent::Agent;
+use crate::base::error::{Error, IoContext as _, Result, if_found};
+use crate::base::notice::{Need, Notices};
+use crate::base::path::RealPath;
+use crate::catalog::resolve::NamedTarget;
+use crate::curate::adopt::{Adopt, Adoptee};
+use crate::deploy::Receipt;
+use crate::folder::scan::scan;
+use crate::object::{Name, Node, TreeId, TreePath};
+use crate::skill::{Finding, Frontmatter, SkillId, Text, is_manifest};
+use crate::source::importers::{Importers, Installed, Recovered};
+use crate::source::{Location, Source, Taken};
+use crate::store::Hashing;
+use crate::store::durable::{Place, open_folder};
+
+/// What to adopt, and where else it should go.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct AdoptOptions {
+    /// Only these. All, if empty.
+    pub skills: Vec<SkillId>,
+    /// Agent ids, or paths if they have a `/`, to look in. Every detected agent, if empty.
+    pub from: Vec<String>,
+    /// Agent ids or paths that get a copy of each.
+    pub targets: Vec<String>,
+}
+
+/// The plan for an adoption, and what was found.
+#[non_exhaustive]
+pub struct Adoption<'a> {
+    pub plan: Plan<'a>,
+    /// One for each content of each id, in order of id.
+    pub skills: Vec<AdoptedSkill>,
+    /// With paths from the skill's id.
+    pub findings: Vec<Finding>,
+}
+
+/// Equal copies of a skill.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct AdoptedSkill {
+    pub id: SkillId,
+    pub tree: TreeId,
+    pub copies: Vec<PathBuf>,
+    /// Where it came from, if any tool knows.
+    pub origin: Option<String>,
+    /// The tool that knows.
+    pub tool: Option<&'static str>,
+    /// Other copies of this id have other content, so none is adopted.
+    pub differs: bool,
+}
+
+/// A skill in an agent's folder that no receipt lists.
+struct Stray {
+    target: Arc<NamedTarget>,
+    place: PathBuf,
+    real: RealPath,
+    id: SkillId,
+    manifest: Vec<u8>,
+    taken: Taken,
+    /// What stands at its place: a link, or the folder with all that intake would leave out.
+    standing: Option<Node>,
+}
+
+/// The folders and links in `folder` that an agent would load.
+pub(super) fn skills_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let has_manifest = |path: &PathBuf| {
+        let mut entries = fs_err::read_dir(path).into_iter().flatten().flatten();
+        entries.any(|entry| {
+            Name::new(entry.file_name().as_encoded_bytes()).is_ok_and(|name| is_manifest(&name))
+        })
+    };
+    let entries = if_found(fs_err::read_dir(folder))?.into_iter().flatten().flatten();
+    let visible = entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    Ok(visible
+        .map(|entry| entry.path())
+        .filter(has_manifest)
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .collect())
+}
+
+/// Those of them that no receipt lists.
+pub(super) fn strays_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let (mut places, (receipt, _)) = (skills_in(folder)?, Receipt::load(folder)?);
+    places.retain(|place| !id_of(place).is_some_and(|id| receipt.skills.contains_key(&id)));
+    Ok(places)
+}
+
+fn id_of(place: &Path) -> Option<SkillId> {
+    place.file_name()?.to_str()?.parse().ok()
+}
+
+impl Home {
+    /// The user's folders of every detected agent and of the profile, each as the target that it would be.
+    pub(super) fn agent_folders(&self, current: &Current<'_>) -> Result<Vec<NamedTarget>> {
+        let parse =
+            |typed: &str| NamedTarget::parse(typed, &current.settings, &self.environment).ok();
+        let detected: Vec<_> =
+            Agent::all().iter().filter(|agent| agent.is_detected(&self.environment)).collect();
+        let profile = current.catalog.chosen_profile(&current.settings.profile)?.targets;
+        let others = detected.iter().flat_map(|agent| agent.folders_read(&self.environment));
+        // The system's folders and the plugins' are not a person's to take over.
+        let others = others.filter(|folder| {
+            !folder.starts_with("/etc")
+                && !folder.ends_with("plugins/cache")
+                && !folder.ends_with(".system")
+        });
+        // `skills` keeps its real copies there, whichever agents are installed.
+        let others = others.chain(self.environment.real_path(Path::new("~/.agents/skills")).ok());
+        let names = profile
+            .keys()
+            .map(ToString::to_string)
+            .chain(detected.iter().map(|agent| agent.id.into()));
+        let mut targets: Vec<_> = names
+            .chain(others.map(|folder| folder.to_string()))
+            .filter_map(|typed| parse(&typed))
+            .collect();
+        let mut seen = BTreeSet::new();
+        targets.retain(|target| target.path.is_dir() && seen.insert(target.path.clone()));
+        Ok(targets)
+    }
+
+    /// Plans accepting, routing and recording the skills in agents' folders. Nothing is replaced but
+    /// a link to the very same content.
+    pub fn plan_adopt(&self, options: &AdoptOptions) -> Result<Adoption<'_>> {
+        let current = self.current()?;
+        let parse = |typed: &String| {
+            NamedTarget::parse(typed, &current.settings, &self.environment).map(Arc::new)
+        };
+        let [mut searched, named] = [&options.from, &options.targets]
+            .map(|typed| typed.iter().map(parse).collect::<Result<Vec<_>>>());
+        if options.from.is_empty() {
+            searched = Ok(self.agent_folders(&current)?.into_iter().map(Arc::new).collect());
+        }
+        let (named, mut notices) = (named?, Notices::default());
+        let mut folders = BTreeMap::new();
+        for target in named.iter().filter(|_| options.from.is_empty()).cloned().chain(searched?) {
+            folders.entry(target.path.clone()).or_insert(target);
+        }
+        named
+            .iter()
+            .try_for_each(|target| self.check_target(&current, &target.path, folders.keys()))?;
+
+        let (policy, mut findings) = (current.catalog.policy()?, Vec::new());
+        let mut by_id = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
+        for mut stray in self.find_strays(&current, &folders, options, &mut notices)? {
+            match self.judge(&current, &policy, &stray.id, &mut stray.taken)? {
+                Ok(tree) => {
+                    by_id.entry(stray.id.clone()).or_default().entry(tree).or_default().push(stray)
+                }
+                Err(needs) => notices.needs.extend(needs),
+            }
+        }
+        notices.needs.dedup();
+
+        let (mut importers, mut skills, mut adoptees) =
+            (Importers::new(&self.environment), Vec::new(), Vec::new());
+        let mut links = BTreeMap::<_, BTreeMap<_, _>>::new();
+        for (id, contents) in by_id {
+            let differs = contents.len() > 1;
+            notices.needs.extend(differs.then(|| differing(&id, &contents, &options.targets)));
+            for (tree, mut copies) in contents {
+                let origin =
+                    copies.iter().find_map(|copy| self.origin_of(copy, &mut importers, &folders));
+                skills.push(AdoptedSkill {
+                    id: id.clone(),
+                    tree,
+                    copies: copies.iter().map(|copy| copy.place.clone()).collect(),
+                    origin: origin.as_ref().map(|origin| origin.location.to_string()),
+                    tool: origin.as_ref().map(|origin| origin.tool),
+                    differs,
+                });
+                if !differs {
+                    let root = TreePath::parse(id.as_str())?;
+                    findings.extend(
+                        std::mem::take(&mut copies[0].taken.findings)
+                            .into_iter()
+                            .map(|finding| finding.beneath(&root)),
+                    );
+                    let mut targets = named.clone();
+                    for copy in copies.into_iter().filter(|copy| can_stay(copy, tree, &mut notices))
+                    {
+                        links
+                            .entry(copy.target.path.clone())
+                            .or_default()
+                            .extend(copy.standing.map(|link| (id.clone(), link)));
+                        targets.push(copy.target);
+                    }
+                    adoptees.push(Adoptee { id: id.clone(), tree, origin, targets });
+                }
+            }
+        }
+        importers.failures.iter().for_each(|error| {
+            notices.warn("unreadable-lock", format!("origins may be missed, since {error}"))
+        });
+        let request = Request {
+            deployment: Deployment::Adopt(links),
+            notices,
+            ..Request::of(Adopt(adoptees), None)
+        };
+        Ok(Adoption { plan: self.plan(request)?, skills, findings })
+    }
+
+    fn find_strays(
+        &self,
+        current: &Current<'_>,
+        folders: &BTreeMap<RealPath, Arc<NamedTarget>>,
+        options: &AdoptOptions,
+        notices: &mut Notices,
+    ) -> Result<Vec<Stray>> {
+        let mut places = Vec::new();
+        for (folder, target) in folders {
+            match strays_in(folder).and_then(|found| {
+                found
+                    .first()
+                    .map_or(Ok(()), |_| self.check_target(current, folder, folders.keys()))
+                    .map(|()| found)
+            }) {
+                Ok(found) => places.extend(found.into_iter().map(|place| (target, place))),
+                Err(error) => notices.could_not_check(format!(
+                    "`{folder}` was passed over: {error}; {}",
+                    error.hint()
+                )),
+            }
+        }
+        let mut strays = Vec::new();
+        for ((_, place), read) in places.iter().zip(
+            places
+                .par_iter()
+                .map(|(target, place)| self.read_stray(current, target, place))
+                .collect::<Vec<_>>(),
+        ) {
+            match read {
+                Ok(stray) => strays.extend(Some(stray).filter(|stray| {
+                    options.skills.is_empty() || options.skills.contains(&stray.id)
+                })),
+                Err(error) if error.is_disk_fault() => return Err(error),
+                Err(error) => notices
+                    .could_not_check(format!("`{}` was passed over: {error}", place.display())),
+            }
+        }
+        match options.skills.iter().find(|id| strays.iter().all(|stray| stray.id != **id)) {
+            Some(id) => Err(Error::not_found(
+                format!("no folder has a skill `{id}` that is still to be adopted"),
+                "`skillstow adopt --dry-run` lists them",
+            )),
+            None => Ok(strays),
+        }
+    }
+
+    fn read_stray(
+        &self,
+        current: &Current<'_>,
+        target: &Arc<NamedTarget>,
+        place: &Path,
+    ) -> Result<Stray> {
+        let (real, root) = (RealPath::resolve(place)?, TreePath::default());
+        let source = Source::of_any_folder(&real)?;
+        let taken = source
+            .take(std::slice::from_ref(&root), &current.catalog.policy()?.limits, &self.store, &())?
+            .remove(0);
+        let manifest = source.manifest_text(&root).map(|(_, bytes)| bytes).unwrap_or_default();
+        let name = place.file_name().unwrap_or_default();
+        // The folder's name goes first, so that the skill can stay where it is.
+        let declared = || {
+            SkillId::from_names(
+                Frontmatter::parse(&Text::decode(&manifest)).name.as_deref(),
+                &name.to_string_lossy(),
+            )
+        };
+        let id = id_of(place).or_else(declared).or(taken
+            .tree
+            .as_ref()
+            .ok()
+            .copied()
+            .map(SkillId::from_tree));
+        let id = id.ok_or_else(|| Error::invalid("it has no usable name", ""))?;
+        let folder = open_folder(&target.path).at("open", &target.path)?;
+        let standing = scan(Place { folder: &folder, name: name.as_ref() }, place, &mut Hashing)?
+            .map(|found| found.content.significant());
+        Ok(Stray {
+            target: Arc::clone(target),
+            place: place.into(),
+            real,
+            id,
+            manifest,
+            taken,
+            standing,
+        })
+    }
+
+    /// A link to a folder of a person's own is followed from now on, like any other source.
+    fn origin_of(
+        &self,
+        copy: &Stray,
+        importers: &mut Importers<'_>,
+        folders: &BTreeMap<RealPath, Arc<NamedTarget>>,
+    ) -> Option<Recovered> {
+        let linked = || Recovered {
+            tool: "a link",
+            location: Location::Folder(copy.real.clone()),
+            path: TreePath::default(),
+        };
+        let recovered = importers.recover(&Installed {
+            place: &copy.place,
+            real: &copy.real,
+            manifest: &copy.manifest,
+        });
+        Some(recovered.unwrap_or_else(linked)).filter(|origin| match &origin.location {
+            Location::Folder(path) => {
+                let is_apart = |other: &RealPath| !path.overlaps(other);
+                folders.keys().all(is_apart)
+                    && is_apart(self.store.layout().root())
+                    && !path.ancestors().any(crate::folder::disk::has_receipt)
+            }
+            _ => true,
+        })
+    }
+}
+
+/// Whether a copy can be managed where it stands. It says why not.
+fn can_stay(copy: &Stray, tree: TreeId, notices: &mut Notices) -> bool {
+    let why = match copy.standing {
+        _ if id_of(&copy.place).as_ref() != Some(&copy.id) => {
+            format!("its folder would have to be named `{}`", copy.id)
+        }
+        Some(Node::Link(_)) => return true,
+        Some(Node::Folder(standing)) if standing == tree => return true,
+        _ => "it holds links or a repository, which a copy would not".into(),
+    };
+    notices.warn(
+        "not-managed",
+        format!(
+            "`{}` enters the catalog and stays as it is, unmanaged: {why}",
+            copy.place.display()
+        ),
+    );
+    false
+}
+
+fn differing(id: &SkillId, contents: &BTreeMap<TreeId, Vec<Stray>>, targets: &[String]) -> Need {
+    let firsts: Vec<_> = contents.values().map(|copies| &copies[0]).collect();
+    let places: Vec<_> = firsts.iter().map(|copy| format!("`{}`", copy.place.display())).collect();
+    let folder = firsts[0].target.path.to_string();
+    let to = targets.iter().flat_map(|target| ["--to", target]);
+    let words: Vec<_> = ["adopt", id.as_str(), "--from", &folder].into_iter().chain(to).collect();
+    Need::run(
+        "differs",
+        format!("`{id}` was left out: {} differ; choose one with `--from`", places.join(" and ")),
+        &words,
+    )
+}

@@ -1,0 +1,351 @@
+//! One inventory of everything, and what is wrong with it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::adopt::{skills_in, strays_in};
+use super::{Current, Home, Integrity, SourceInfo, Status};
+use crate::agent::Agent;
+use crate::base::error::Result;
+use crate::base::notice::{Need, counted, some_skills};
+use crate::base::path::RealPath;
+use crate::catalog::{Lifecycle, ProfileName};
+use crate::deploy::survey::State;
+use crate::object::{TreeId, TreePath};
+use crate::skill::{Frontmatter, Severity, Text};
+use crate::source::Source;
+
+/// The state of a home, and of all that it reaches on this machine.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Diagnosis {
+    pub home: RealPath,
+    pub store: Integrity,
+    /// Unset if the settings cannot be read.
+    pub profile: Option<ProfileName>,
+    /// How many skills are in each lifecycle.
+    pub skills: BTreeMap<Lifecycle, usize>,
+    /// Unset if it could not be worked out, which a problem explains.
+    pub status: Option<Status>,
+    pub sources: Vec<SourceInfo>,
+    /// The ids of those that are installed.
+    pub agents: Vec<&'static str>,
+    #[serde(skip)]
+    pub problems: Vec<Problem>,
+}
+
+/// One thing that is wrong, or worth doing.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Problem {
+    pub severity: Severity,
+    pub need: Need,
+}
+
+impl Diagnosis {
+    /// Whether nothing but notes was found.
+    pub fn is_healthy(&self) -> bool {
+        self.problems.iter().all(|problem| problem.severity == Severity::Note)
+    }
+
+    fn add(&mut self, severity: Severity, need: Need) {
+        self.problems.push(Problem { severity, need });
+    }
+
+    /// A check that could not run is a problem too, and stops no other.
+    fn attempt<T>(&mut self, result: Result<T>) -> Option<T> {
+        let need = result
+            .as_ref()
+            .err()
+            .map(|error| Need::manual(error.kind().code(), format!("{error}; {}", error.hint())));
+        need.filter(|need| self.problems.iter().all(|known| known.need != *need))
+            .into_iter()
+            .for_each(|need| self.add(Severity::Error, need));
+        result.ok()
+    }
+
+    fn read_status(&mut self, status: &Status) {
+        if status.unfinished {
+            self.add(
+                Severity::Error,
+                Need::run("unfinished", "an operation is under way, or was interrupted", &["sync"]),
+            );
+        }
+        for problem in status.project.iter().flat_map(|project| &project.problems) {
+            self.add(Severity::Error, Need::run("project", problem, &["lock"]));
+        }
+        for target in &status.targets {
+            target.problem.iter().for_each(|problem| {
+                self.add(Severity::Error, Need::manual("unavailable", problem))
+            });
+            let Some(path) =
+                target.path.as_ref().filter(|_| target.problem.is_none()).map(ToString::to_string)
+            else {
+                continue;
+            };
+            for (state, code, how, command) in [
+                (State::Missing, "missing", "missing from", &["sync", "--to", &path][..]),
+                (State::Outdated, "outdated", "out of date in", &["sync", "--to", &path]),
+                (State::Drifted, "drifted", "edited in", &["sync", "--to", &path, "--force"]),
+                (
+                    State::Foreign,
+                    "foreign",
+                    "kept out by someone else's folder in",
+                    &["sync", "--to", &path, "--force"],
+                ),
+                (State::Unavailable, "unavailable", "unreadable in", &["status"]),
+            ] {
+                let ids: Vec<_> = target
+                    .skills
+                    .iter()
+                    .filter(|copy| copy.state == state && !copy.is_settled())
+                    .map(|copy| &copy.id)
+                    .collect();
+                if !ids.is_empty() {
+                    self.add(
+                        Severity::Error,
+                        Need::run(code, format!("{how} `{path}`: {}", some_skills(ids)), command),
+                    );
+                }
+            }
+        }
+        if let Some(pool) = status
+            .pool
+            .as_ref()
+            .filter(|pool| pool.behind || pool.problem.is_some() || !pool.edits.is_empty())
+        {
+            self.add(
+                Severity::Warning,
+                Need::run(
+                    "pool-edited",
+                    format!("the pool folder `{}` differs from the catalog", pool.path),
+                    &["commit"],
+                ),
+            );
+        }
+        for remote in status.remotes.iter().filter(|remote| remote.unpushed > 0) {
+            let message =
+                format!("{} not pushed to {}", counted(remote.unpushed, "snapshot"), remote.name);
+            self.add(
+                Severity::Note,
+                Need::run("unpushed", message, &["push", remote.name.as_str()]),
+            );
+        }
+    }
+}
+
+/// A skill as an agent loads it.
+struct Loaded {
+    place: PathBuf,
+    tree: Option<TreeId>,
+}
+
+impl Home {
+    /// Verifies the store and every copy, and looks at each agent's folders. No source is contacted.
+    pub fn diagnose(&self) -> Result<Diagnosis> {
+        let agents: Vec<_> =
+            Agent::all().iter().filter(|agent| agent.is_detected(&self.environment)).collect();
+        let mut found = Diagnosis {
+            home: self.store.layout().root().clone(),
+            store: self.fsck()?,
+            profile: None,
+            skills: BTreeMap::new(),
+            status: None,
+            sources: Vec::new(),
+            agents: agents.iter().map(|agent| agent.id).collect(),
+            problems: Vec::new(),
+        };
+        for damage in found.store.problems.clone() {
+            found.add(Severity::Error, Need::run("damaged", damage.message, &["fsck", "--repair"]));
+        }
+        let Some(current) = found.attempt(self.current()) else { return Ok(found) };
+        found.profile = Some(current.settings.profile.clone());
+        found.status = found.attempt(self.status(true));
+        found.status.clone().iter().for_each(|status| found.read_status(status));
+        let results = [
+            self.check_catalog(&current, &mut found),
+            self.check_source_records(&mut found),
+            self.check_agent_folders(&current, &mut found),
+            agents
+                .iter()
+                .try_for_each(|agent| self.check_what_is_seen(agent, &current, &mut found)),
+        ];
+        results.into_iter().for_each(|result| _ = found.attempt(result));
+        found.problems.sort_by_key(|problem| problem.severity);
+        Ok(found)
+    }
+
+    fn check_catalog(&self, current: &Current<'_>, found: &mut Diagnosis) -> Result<()> {
+        for skill in current.catalog.skills()? {
+            *found.skills.entry(skill.lifecycle()).or_default() += 1;
+            let Some(tree) = skill
+                .accepted
+                .filter(|_| skill.record.routes.contains_key(&current.settings.profile))
+            else {
+                continue;
+            };
+            // Damage has been reported with the store's.
+            let Ok(report) = self.report(tree, &skill.id) else { continue };
+            for exclusion in current.catalog.exclusions(&skill.id, tree, &report.findings)? {
+                let severity = if exclusion.rule == crate::catalog::exclusion::DUPLICATE {
+                    Severity::Note
+                } else {
+                    Severity::Warning
+                };
+                found.add(severity, exclusion.need(&skill.id, tree, "is routed, and excluded"));
+            }
+            for what in self.unmet(&report.requirements) {
+                found.add(
+                    Severity::Note,
+                    Need::manual("unmet-requirement", format!("`{}`: {what}", skill.id)),
+                );
+            }
+        }
+        let waiting = self.review()?;
+        if !waiting.is_empty() {
+            let message = format!(
+                "waiting for a decision: {}",
+                some_skills(waiting.iter().map(|skill| &skill.id))
+            );
+            found.add(Severity::Note, Need::run("waiting", message, &["review"]));
+        }
+        Ok(())
+    }
+
+    fn check_source_records(&self, found: &mut Diagnosis) -> Result<()> {
+        found.sources = self.sources()?;
+        for source in found.sources.clone().iter().filter(|source| !source.skills.is_empty()) {
+            if let Some(problem) = &source.problem {
+                let message =
+                    format!("{} cannot be updated: {problem}", some_skills(&source.skills));
+                found.add(
+                    Severity::Warning,
+                    Need::run(
+                        "source-unavailable",
+                        message,
+                        &["source", "remove", source.name.as_str()],
+                    ),
+                );
+            }
+        }
+        for plugin in self.missing_plugins()? {
+            found.add(
+                Severity::Note,
+                Need::run(
+                    "plugin-missing",
+                    format!("the plugin `{plugin}` is followed, and not installed here"),
+                    &["source", "install"],
+                ),
+            );
+        }
+        Ok(())
+    }
+
+    fn check_agent_folders(&self, current: &Current<'_>, found: &mut Diagnosis) -> Result<()> {
+        for folder in self.agent_folders(current)?.into_iter().map(|target| target.path) {
+            let strays = strays_in(&folder)?;
+            if !strays.is_empty() {
+                let names = some_skills(
+                    strays.iter().filter_map(|place| Some(place.file_name()?.display())),
+                );
+                found.add(
+                    Severity::Note,
+                    Need::run(
+                        "unmanaged",
+                        format!("in `{folder}`, and in no receipt: {names}"),
+                        &["adopt"],
+                    ),
+                );
+            }
+            for link in fs_err::read_dir(&*folder)?
+                .flatten()
+                .map(|entry| entry.path())
+                .filter(|path| path.is_symlink() && !path.exists())
+            {
+                found.add(
+                    Severity::Warning,
+                    Need::manual(
+                        "dangling-link",
+                        format!("the link `{}` leads nowhere; delete it", link.display()),
+                    ),
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// Agents tell skills apart by their frontmatter names, whatever their folders are called.
+    fn check_what_is_seen(
+        &self,
+        agent: &Agent,
+        current: &Current<'_>,
+        found: &mut Diagnosis,
+    ) -> Result<()> {
+        let project =
+            found.status.as_ref().and_then(|status| Some(status.project.as_ref()?.path.clone()));
+        let project = project.map_or_else(|| self.environment.real_path(Path::new(".")), Ok)?;
+        let mut by_name = BTreeMap::<_, Vec<_>>::new();
+        for folder in &agent.folders_read(&self.environment) | &agent.project_folders_read(&project)
+        {
+            for place in skills_in(&folder)? {
+                let manifest = fs_err::read(place.join(crate::skill::MANIFEST)).unwrap_or_default();
+                let name = Frontmatter::parse(&Text::decode(&manifest)).name;
+                by_name
+                    .entry(name.unwrap_or_else(|| {
+                        place.file_name().unwrap_or_default().display().to_string()
+                    }))
+                    .or_default()
+                    .push(place);
+            }
+        }
+        let (limits, ours) = (current.catalog.policy()?.limits, self.profile_folders(current)?.0);
+        for (name, places) in by_name.into_iter().filter(|(_, places)| places.len() > 1) {
+            let load = |place: PathBuf| {
+                let source =
+                    RealPath::resolve(&place).and_then(|real| Source::of_any_folder(&real));
+                let taken =
+                    source.and_then(|source| source.examine(&[TreePath::default()], &limits, &()));
+                Loaded { tree: taken.ok().and_then(|mut taken| taken.pop()?.tree.ok()), place }
+            };
+            let loaded: Vec<_> = places.into_iter().map(load).collect();
+            let are_equal = loaded.iter().map(|copy| copy.tree).collect::<BTreeSet<_>>().len() == 1;
+            let (code, how) = if are_equal {
+                ("seen-twice", "more than once")
+            } else {
+                ("shadowed", "with different content, of which one hides the other")
+            };
+            let places = loaded
+                .iter()
+                .map(|copy| format!("`{}`", copy.place.display()))
+                .collect::<Vec<_>>()
+                .join(" and ");
+            let message = format!("{} sees `{name}` {how}: {places}", agent.name);
+            // Its own folder is the one that other agents are least likely to need.
+            let own = agent
+                .user_folder(&self.environment)
+                .and_then(|folder| RealPath::resolve(&folder))
+                .ok();
+            let removable =
+                loaded.iter().filter_map(|copy| {
+                    let (folder, id) = (
+                        ours.keys().find(|folder| copy.place.parent() == Some(folder))?,
+                        copy.place.file_name()?.to_str()?,
+                    );
+                    current.catalog.skill(&id.parse().ok()?).ok()?.filter(|skill| {
+                        skill.is_routed(&current.settings.profile, &ours[folder])
+                    })?;
+                    Some((Some(folder) != own.as_ref(), folder.to_string(), id))
+                });
+            let need = match removable.min() {
+                Some((_, folder, id)) => {
+                    Need::run(code, message, &["remove", id, "--from", &folder, "--sync"])
+                }
+                None => Need::manual(code, format!("{message}; delete or rename one")),
+            };
+            found.add(if are_equal { Severity::Note } else { Severity::Warning }, need);
+        }
+        Ok(())
+    }
+}

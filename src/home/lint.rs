@@ -1,0 +1,312 @@
+//! Checking skill folders as their author, mending them, and starting new ones.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::plan::{Deployment, Request};
+use super::{Home, Plan};
+use crate::agent::Agent;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::path::RealPath;
+use crate::catalog::Difference;
+use crate::folder::disk::has_receipt;
+use crate::object::{Name, Node, TreeId, TreePath};
+use crate::project::Original;
+use crate::skill::{
+    Finding, MANIFEST, Report, Requirements, Severity, SkillId, fix, is_manifest, rules, strict,
+};
+use crate::source::{Found, Source, Taken};
+
+/// What skills are checked against.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct LintOptions {
+    /// The Agent Skills specification, to the letter.
+    pub strict: bool,
+    /// Ids of agents that must be able to load them.
+    pub agents: Vec<String>,
+}
+
+/// What `lint` found.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct LintReport {
+    /// How many were checked.
+    pub skills: usize,
+    pub findings: Vec<LintFinding>,
+}
+
+/// A finding, at a path that begins as it was typed.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct LintFinding {
+    /// Unset for what lies outside any skill.
+    pub skill: Option<SkillId>,
+    pub rule: &'static str,
+    pub severity: Severity,
+    pub file: String,
+    pub line: Option<usize>,
+    pub message: String,
+    pub context: Option<Box<str>>,
+    pub fix: &'static str,
+}
+
+impl LintReport {
+    /// Whether any finding is an error.
+    pub fn fails(&self) -> bool {
+        self.findings.iter().any(|finding| finding.severity == Severity::Error)
+    }
+
+    fn add(&mut self, skill: Option<&SkillId>, folder: &Path, finding: Finding) {
+        let Finding { rule, severity, file, line, message, context, fix } = finding;
+        let path: PathBuf = folder
+            .join(&file)
+            .components()
+            .filter(|part| *part != std::path::Component::CurDir)
+            .collect();
+        let file =
+            if path.as_os_str().is_empty() { ".".into() } else { path.display().to_string() };
+        self.findings.push(LintFinding {
+            skill: skill.cloned(),
+            rule,
+            severity,
+            file,
+            line,
+            message,
+            context,
+            fix,
+        });
+    }
+}
+
+/// A folder that is being checked.
+struct Checked<'a> {
+    typed: &'a Path,
+    root: RealPath,
+    source: Source,
+}
+
+impl Home {
+    /// The lint and scan of a stored tree.
+    pub(super) fn report(&self, tree: TreeId, id: &SkillId) -> Result<Arc<Report>> {
+        if let Some(known) = self.reports.lock().get(&tree) {
+            return Ok(Arc::clone(known));
+        }
+        let report = Arc::new(Report::of_tree(&self.store, tree, id.as_str())?);
+        self.reports.lock().insert(tree, Arc::clone(&report));
+        Ok(report)
+    }
+
+    /// The findings of lint and the scan for a stored tree of `skill`.
+    pub fn findings(&self, skill: &SkillId, tree: TreeId) -> Result<Vec<Finding>> {
+        Ok(self.report(tree, skill)?.findings.clone())
+    }
+
+    /// Checks every skill in or beneath `paths`, as intake would. This catalog's policy and waivers apply.
+    pub fn lint(&self, paths: &[PathBuf], options: &LintOptions) -> Result<LintReport> {
+        let agents = options.agents.iter().map(|id| Agent::find(id)).collect::<Result<Vec<_>>>()?;
+        let (catalog, mut report) = (self.current()?.catalog, LintReport::default());
+        let policy = catalog.policy()?;
+        for path in paths {
+            let Checked { typed, source, .. } = self.open_checked(path)?;
+            let discovery = source.discover(&TreePath::default(), &policy.limits)?;
+            if discovery.skills.is_empty() {
+                report.add(
+                    None,
+                    typed,
+                    Finding::error(
+                        "no-manifest",
+                        &TreePath::default(),
+                        "there is no `SKILL.md` in or beneath it",
+                    ),
+                );
+            }
+            let paths: Vec<_> = discovery.skills.iter().map(|found| found.path.clone()).collect();
+            let (passed_over, taken) = (
+                discovery.findings.clone(),
+                source.examine(&paths, &policy.limits, self.progress())?,
+            );
+            passed_over.into_iter().for_each(|finding| report.add(None, typed, finding));
+            for (found, taken) in discovery.skills.iter().zip(taken) {
+                let waived = taken
+                    .tree
+                    .as_ref()
+                    .ok()
+                    .map(|tree| catalog.decision(*tree))
+                    .transpose()?
+                    .unwrap_or_default()
+                    .waived;
+                for mut finding in self.findings_of(&source, found, taken, &agents, options.strict)
+                {
+                    let fails = rules::FAILING.contains(&finding.rule)
+                        || (options.strict && strict::FAILING.contains(&finding.rule));
+                    if policy.blocks(finding.rule) && waived.contains(finding.rule) {
+                        (finding.severity, finding.message) =
+                            (Severity::Note, format!("waived: {}", finding.message));
+                    } else if fails || policy.blocks(finding.rule) {
+                        finding.severity = Severity::Error;
+                    }
+                    report.add(Some(&found.id), typed, finding);
+                }
+                report.skills += 1;
+            }
+        }
+        // A nested skill's files have been read with its parent too.
+        report.findings.sort_by(|a, b| {
+            (&a.file, a.line, a.rule, &a.message).cmp(&(&b.file, b.line, b.rule, &b.message))
+        });
+        report.findings.dedup_by(|a, b| {
+            (&a.file, a.line, a.rule) == (&b.file, b.line, b.rule)
+                && (a.message == b.message || a.rule == "invalid-yaml")
+        });
+        Ok(report)
+    }
+
+    fn findings_of(
+        &self,
+        source: &Source,
+        found: &Found,
+        taken: Taken,
+        agents: &[&Agent],
+        is_strict: bool,
+    ) -> Vec<Finding> {
+        let Taken { tree, mut findings, report, .. } = taken;
+        findings.extend(tree.err());
+        if let crate::source::Standing::Duplicate(best) = &found.standing {
+            findings.push(Finding::warning(
+                "duplicate-id",
+                &found.path,
+                format!("`{best}` is `{}` too, and ranks higher", found.id),
+            ));
+        }
+        let Some((manifest, bytes)) = source.manifest_text(&found.path) else { return findings };
+        let of_agents = agents.iter().flat_map(|agent| report.for_agent(agent));
+        findings.extend(of_agents.map(|finding| Finding {
+            file: manifest.clone(),
+            line: Some(1),
+            ..finding
+        }));
+        findings.extend(
+            self.unmet(&report.requirements)
+                .map(|what| Finding::note("unmet-requirement", &manifest, what)),
+        );
+        findings.extend(if is_strict { strict::check(&manifest, &bytes) } else { Vec::new() });
+        findings
+    }
+
+    pub(super) fn unmet<'r>(
+        &'r self,
+        requirements: &'r Requirements,
+    ) -> impl Iterator<Item = String> + 'r {
+        let programs = requirements
+            .programs
+            .iter()
+            .filter(|name| self.environment.find_program(name).is_none());
+        let variables =
+            requirements.variables.iter().filter(|name| self.environment.variable(name).is_none());
+        let programs =
+            programs.map(|name| format!("it needs the program `{name}`, which is not on `PATH`"));
+        programs.chain(
+            variables.map(|name| format!("it needs the variable `{name}`, which is not set")),
+        )
+    }
+
+    /// A `SKILL.md` stands for its folder.
+    fn open_checked<'p>(&self, path: &'p Path) -> Result<Checked<'p>> {
+        let names_manifest = path
+            .file_name()
+            .and_then(|name| Name::new(name.as_encoded_bytes()).ok())
+            .is_some_and(|name| is_manifest(&name));
+        let typed = path.parent().filter(|_| names_manifest).unwrap_or(path);
+        let root = self.environment.real_path(typed)?;
+        if !root.is_dir() {
+            return Err(Error::not_found(
+                format!("`{}` is not a folder", path.display()),
+                "name a skill's folder, or a folder of skills",
+            ));
+        }
+        Ok(Checked { typed, source: Source::of_any_folder(&root)?, root })
+    }
+
+    /// Plans mending what can be mended without changing what a skill says.
+    pub fn plan_lint_fix(&self, paths: &[PathBuf]) -> Result<Plan<'_>> {
+        let limits = self.current()?.catalog.policy()?.limits;
+        let (mut folders, mut seen) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
+        for path in paths {
+            let Checked { root, source, .. } = self.open_checked(path)?;
+            for found in source.discover(&TreePath::default(), &limits)?.skills {
+                let Some((manifest, _)) = source.manifest_text(&found.path) else { continue };
+                let file = root.join(&manifest);
+                if file.ancestors().any(has_receipt) {
+                    let message = format!(
+                        "`{}` is a deployed copy",
+                        root.join(&found.path).components().as_path().display()
+                    );
+                    return Err(Error::new(
+                        ErrorKind::Overlap,
+                        message,
+                        "mend the skill in its source, and then update",
+                    ));
+                }
+                if !file.is_symlink() && seen.insert(file.clone()) {
+                    let writes = self.mend(&file, manifest, &source.folder_name(&found.path))?;
+                    folders.entry(root.clone()).or_default().extend(writes);
+                }
+            }
+        }
+        self.plan(Request { deployment: Deployment::Write(folders), ..Request::default() })
+    }
+
+    fn mend(&self, file: &Path, path: TreePath, folder: &str) -> Result<Vec<Difference>> {
+        // In this order, so that an edit between the two reads makes the plan stale.
+        let (before, bytes) = (Original::read(file)?.node, fs_err::read(file)?);
+        let bytes = fix::mend(&bytes, folder).map_or(bytes, String::into_bytes);
+        let executable = before.is_some_and(Node::is_executable);
+        let after = Some(Node::file(self.store.draft_blob(&bytes), bytes.len() as u64, executable));
+        let proper = path
+            .split_last()
+            .unwrap_or((TreePath::default(), Name::new(MANIFEST)?))
+            .0
+            .join(&Name::new(MANIFEST)?);
+        Ok(if proper == path || file.with_file_name(MANIFEST).exists() {
+            vec![Difference { path, before, after }]
+        } else {
+            vec![
+                Difference { path, before, after: None },
+                Difference { path: proper, before: None, after },
+            ]
+        })
+    }
+
+    /// Plans a new skill, as the folder `name` in `parent`.
+    pub fn plan_new(
+        &self,
+        name: &SkillId,
+        parent: &Path,
+        description: Option<&str>,
+    ) -> Result<Plan<'_>> {
+        let (root, path) = (self.environment.real_path(parent)?, TreePath::parse(name.as_str())?);
+        if root.join(&path).symlink_metadata().is_ok() {
+            return Err(Error::invalid(
+                format!("`{root}/{name}` exists already"),
+                "choose another name, or another folder with `--in`",
+            ));
+        }
+        let placeholder = format!("Say what {name} does, and when an agent should use it.");
+        let description = description.unwrap_or(&placeholder);
+        if !(1..=1024).contains(&description.trim().chars().count()) {
+            return Err(Error::invalid(
+                "a description has 1 to 1,024 characters",
+                "say what the skill does, and when to use it",
+            ));
+        }
+        let manifest = self.store.draft_file(fix::scaffold(name, description).as_bytes());
+        let after =
+            Some(Node::Folder(self.store.draft_files([(TreePath::parse(MANIFEST)?, manifest)])));
+        let folders = [(root, vec![Difference { path, before: None, after }])].into();
+        self.plan(Request { deployment: Deployment::Write(folders), ..Request::default() })
+    }
+}

@@ -1,0 +1,90 @@
+//! Having Claude Code install the plugins that the catalog follows. Only this machine can agree to that.
+
+use std::collections::BTreeSet;
+use std::process::{Command, Stdio};
+
+use super::Home;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::notice::Need;
+use crate::catalog::{InstallConsent, Settings};
+use crate::source::installed;
+
+impl Home {
+    /// The plugins that skills of the catalog come from, and that are not installed here.
+    pub fn missing_plugins(&self) -> Result<BTreeSet<String>> {
+        let catalog = self.current()?.catalog;
+        let mut ids = BTreeSet::new();
+        for (name, _) in
+            catalog.sources()?.iter().filter(|(_, record)| record.kind == "claude-plugins")
+        {
+            let skills = catalog.skills()?;
+            let paths = skills
+                .iter()
+                .filter_map(|skill| Some(&skill.latest_origins().get(name).copied()?.path));
+            ids.extend(paths.filter_map(|path| Some(path.names().next()?.to_string())));
+        }
+        let present = (!ids.is_empty())
+            .then(|| installed::folders(&self.environment))
+            .transpose()?
+            .flatten()
+            .unwrap_or_default();
+        ids.retain(|id| !present.get(id).is_some_and(|folder| folder.exists()));
+        Ok(ids)
+    }
+
+    /// Whether a person must agree to each installation. It is refused if the settings forbid all.
+    pub fn asks_before_installing(&self) -> Result<bool> {
+        match Settings::load(self.store.layout())?.install_plugins {
+            Some(InstallConsent::Never) => {
+                let need = Need::manual(
+                    "consent",
+                    "no plugin is installed, since `install-plugins` is `never` in the home's `settings.toml`",
+                );
+                Err(Error::refused(need, "change that setting"))
+            }
+            consent => Ok(consent != Some(InstallConsent::Always)),
+        }
+    }
+
+    /// Runs `claude plugin install` for `PLUGIN@MARKETPLACE`. `is_agreed` says that a person has.
+    pub fn install_plugin(&self, id: &str, is_agreed: bool) -> Result<()> {
+        if id.starts_with('-') || installed::runs_command(id, &self.environment)? {
+            return Err(Error::invalid(
+                format!(
+                    "the plugin `{id}` comes from running a command, which skillstow never does"
+                ),
+                "install it in Claude Code, if you trust that command",
+            ));
+        }
+        if self.asks_before_installing()? && !is_agreed {
+            let message = format!(
+                "`{id}` was not installed: a plugin can run code, and `--yes` does not agree to that"
+            );
+            return Err(Error::refused(
+                Need::rerun("consent", message, &["--allow-install"]),
+                "ask a person",
+            ));
+        }
+        let unavailable = |why: String, hint| {
+            Error::new(ErrorKind::SourceUnavailable, format!("cannot install `{id}`: {why}"), hint)
+        };
+        if self.options.offline || self.options.dry_run {
+            return Err(unavailable(
+                "it would contact other machines".into(),
+                "run the command without `--offline`",
+            ));
+        }
+        let program = self.environment.find_program("claude").ok_or_else(|| {
+            unavailable("`claude` is not on `PATH`".into(), "install Claude Code")
+        })?;
+        let output =
+            Command::new(program).args(["plugin", "install", id]).stdin(Stdio::null()).output()?;
+        let said = String::from_utf8_lossy(&output.stderr);
+        output.status.success().then_some(()).ok_or_else(|| {
+            unavailable(
+                format!("{:.400}", said.trim()),
+                "run `claude plugin install` yourself to see more",
+            )
+        })
+    }
+}

@@ -1,0 +1,98 @@
+//! What waits for a person's decision.
+
+use serde::Serialize;
+
+use super::Home;
+use crate::base::error::Result;
+use crate::catalog::{News, Skill};
+use crate::object::TreeId;
+use crate::skill::SkillId;
+
+/// Why a skill waits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum WaitingKind {
+    /// Nothing has been accepted under its id.
+    New,
+    /// Its source has other content.
+    Changed,
+    /// It comes from another place than before, or under another licence.
+    ProvenanceChanged,
+    /// Its source no longer has it.
+    Gone,
+    /// It is accepted, and someone wants a closer look.
+    Investigating,
+}
+
+/// One skill that waits.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Waiting {
+    pub id: SkillId,
+    pub kind: WaitingKind,
+    /// The tree that a decision would be about.
+    pub tree: TreeId,
+    pub detail: Option<String>,
+    /// The note, if it is being investigated.
+    pub investigating: Option<String>,
+}
+
+impl Home {
+    /// Every skill that waits, by kind and then by id. No source is contacted.
+    pub fn review(&self) -> Result<Vec<Waiting>> {
+        let (catalog, mut all) = (self.current()?.catalog, Vec::new());
+        for skill in catalog.skills()? {
+            let Some(tree) = skill.pending.or(skill.accepted) else { continue };
+            let investigating = catalog.decision(tree)?.investigating;
+            let why = reason_to_wait(&skill)
+                .or_else(|| investigating.as_ref().map(|_| (WaitingKind::Investigating, None)));
+            all.extend(why.map(|(kind, detail)| Waiting {
+                id: skill.id,
+                kind,
+                tree,
+                detail,
+                investigating,
+            }));
+        }
+        all.sort_by_key(|waiting| waiting.kind);
+        Ok(all)
+    }
+}
+
+fn reason_to_wait(skill: &Skill) -> Option<(WaitingKind, Option<String>)> {
+    let record = &skill.record;
+    if let Some(pending) = skill.pending {
+        let from_elsewhere = record.offers.iter().find(|(source, offer)| {
+            offer.tree == pending
+                && record.origins.get(source).is_none_or(|origin| origin.path != offer.path)
+        });
+        return Some(match from_elsewhere {
+            _ if skill.accepted.is_none() => (WaitingKind::New, None),
+            Some((source, offer)) => (
+                WaitingKind::ProvenanceChanged,
+                Some(format!("other content, now from `{}` in {source}", offer.path)),
+            ),
+            None => (WaitingKind::Changed, None),
+        });
+    }
+    record.news.iter().find_map(|(source, news)| {
+        let origin = *skill.latest_origins().get(source)?;
+        let (kind, detail) = match news {
+            News::Gone => (WaitingKind::Gone, format!("{source} no longer has it")),
+            News::Moved => (
+                WaitingKind::ProvenanceChanged,
+                format!("it has moved to `{}` in {source}", origin.path),
+            ),
+            News::Relicensed => (
+                WaitingKind::ProvenanceChanged,
+                format!(
+                    "the licence of {source} is now {}",
+                    origin.license.as_deref().unwrap_or("NONE")
+                ),
+            ),
+            News::Kept => return None,
+        };
+        Some((kind, Some(detail)))
+    })
+}

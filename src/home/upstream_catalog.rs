@@ -1,0 +1,81 @@
+//! Another signed catalog as a source. A home of its own in the cache follows it, so its history
+//! is admitted by the usual rules, never rolls back, and never mixes with this one.
+
+use std::collections::BTreeSet;
+
+use super::{Consent, Home, MergeOptions, Options};
+use crate::base::error::{Error, IoContext as _, Result};
+use crate::folder::intake::Limits;
+use crate::render;
+use crate::source::{Location, Source, without_credentials};
+use crate::trust::Fingerprint;
+
+impl Home {
+    pub(super) fn open_catalog(
+        &self,
+        address: &str,
+        signers: &BTreeSet<Fingerprint>,
+        limits: &Limits,
+    ) -> Result<Source> {
+        let layout = self.store.layout();
+        // A dry run follows it in a folder that goes away.
+        let scratch = layout
+            .is_read_only()
+            .then(tempfile::tempdir)
+            .transpose()
+            .at("create a folder in", tempfile::env::temp_dir())?;
+        let folder = match &scratch {
+            Some(scratch) => scratch.path().to_owned(),
+            None => {
+                layout.create().map(|_| layout.upstream_catalog(&without_credentials(address)))?
+            }
+        };
+        let follower = Self::open(
+            folder,
+            self.environment.clone(),
+            Options { dry_run: false, ..self.options.clone() },
+        )?;
+
+        let mut incoming = follower.fetch_url(address)?;
+        // Naming the remote there would keep its credentials.
+        incoming.remote = None;
+        let plan = follower.plan_merge(
+            &incoming,
+            MergeOptions {
+                trust: signers.iter().cloned().collect(),
+                drop_revoked: true,
+                ..MergeOptions::default()
+            },
+        )?;
+        if let Some(need) = plan.needs().first() {
+            return Err(Error::refused(
+                need.clone(),
+                "`skillstow source add` with `--trust` names who may sign it",
+            ));
+        }
+        plan.apply(Consent::ToCommand)?;
+
+        let current = follower.current()?;
+        let mut skills = Vec::new();
+        for skill in current.catalog.skills()? {
+            let Some(tree) = current.catalog.deployable(&skill)? else { continue };
+            if current.catalog.exclusions(&skill.id, tree, &[])?.is_empty() {
+                let named = if skill.record.alias {
+                    render::alias(&follower.store, tree, &skill.id)?
+                } else {
+                    tree
+                };
+                skills.push((
+                    skill.id.clone(),
+                    named,
+                    skill.repository_license(tree).map(String::from),
+                ));
+            }
+        }
+        let mut source =
+            Source::of_trees(Location::Catalog(address.into()), &follower.store, skills, limits)?;
+        (source.commit, source.signers) =
+            (current.head.map(|head| head.to_string()), current.settings.trusted);
+        Ok(source)
+    }
+}

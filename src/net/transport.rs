@@ -1,0 +1,84 @@
+//! Requests through `reqwest`, configured from the environment that was handed in.
+
+use std::time::Duration;
+
+use reqwest::redirect::Policy;
+use reqwest::{NoProxy, Proxy};
+use url::Url;
+
+use super::{Client, Failure, Reply, unavailable};
+use crate::agent::Environment;
+use crate::base::error::{Error, Result};
+
+const MAX_REDIRECTS: usize = 10;
+
+pub(super) fn build(
+    environment: &Environment,
+    silence: Duration,
+) -> Result<reqwest::blocking::Client> {
+    // It fails only if a provider is installed already.
+    #[allow(deprecated, reason = "the other provider is a large C build")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let variable = |name: &str| {
+        [name.to_lowercase(), name.into()]
+            .iter()
+            .find_map(|name| environment.variable(name)?.to_str())
+    };
+    let redirects = Policy::custom(|attempt| match attempt.previous() {
+        earlier if earlier.len() > MAX_REDIRECTS => attempt.error("it redirects without end"),
+        [.., last] if last.scheme() == "https" && attempt.url().scheme() != "https" => {
+            attempt.error("it redirects to plain HTTP")
+        }
+        _ => attempt.follow(),
+    });
+    let mut builder = reqwest::blocking::Client::builder()
+        .user_agent(concat!("skillstow/", env!("CARGO_PKG_VERSION")))
+        .timeout(silence)
+        .redirect(redirects)
+        .referer(false)
+        .no_proxy();
+    for name in ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"] {
+        let Some(address) = variable(name) else { continue };
+        let proxy = match name {
+            "HTTPS_PROXY" => Proxy::https(address),
+            "HTTP_PROXY" => Proxy::http(address),
+            _ => Proxy::all(address),
+        };
+        let proxy = proxy.map_err(|_| {
+            Error::invalid(
+                format!("`{name}` is not a proxy's address"),
+                "write it as `http://HOST:PORT`",
+            )
+        })?;
+        builder =
+            builder.proxy(proxy.no_proxy(variable("NO_PROXY").and_then(NoProxy::from_string)));
+    }
+    builder.build().map_err(|error| {
+        Error::invalid(format!("cannot set up HTTP: {error}"), "check this system's certificates")
+    })
+}
+
+impl Client {
+    pub(super) fn send(&self, url: &Url) -> Result<Reply, Failure> {
+        let response =
+            self.transport.get(url.clone()).send().map_err(|error| match error.without_url() {
+                error if error.is_timeout() => {
+                    unavailable(url, format_args!("the server was silent for {:?}", self.silence))
+                        .into()
+                }
+                error if error.is_redirect() => Failure::passing(url, &error).error.into(),
+                error => Failure::passing(url, &error),
+            })?;
+        Ok(Reply {
+            url: response.url().clone(),
+            status: response.status().as_u16(),
+            retry_after: response
+                .headers()
+                .get("retry-after")
+                .and_then(|value| value.to_str().ok())
+                .map(String::from),
+            declared_size: response.content_length(),
+            body: Box::new(response),
+        })
+    }
+}

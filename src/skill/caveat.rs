@@ -1,0 +1,65 @@
+//! What particular agents do with a skill that others load as it is, by their documentation.
+
+use super::{Finding, MANIFEST};
+use crate::agent::Agent;
+use crate::object::TreePath;
+
+/// Claude Code cuts `description` and `when_to_use` together at this many characters.
+pub(super) const LISTING_ENTRY: usize = 1536;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Caveat {
+    ManifestCase,
+    ByteOrderMark,
+    NoDescription,
+    InvalidName,
+    ReservedName,
+    LongListing,
+    NestedSkill,
+    ManualOnly,
+}
+
+impl Caveat {
+    pub(crate) fn for_agent(self, agent: &Agent) -> Option<Finding> {
+        let (agents, rule, what): (&[&str], _, _) = match self {
+            Self::ManifestCase => (
+                &["codex", "gemini-cli", "goose", "opencode", "pi"],
+                "agent-refuses",
+                "looks only for `SKILL.md` in that spelling",
+            ),
+            Self::ByteOrderMark => {
+                (&["gemini-cli"], "agent-refuses", "does not read past a byte-order mark")
+            }
+            Self::NoDescription => (
+                &["codex", "gemini-cli", "opencode", "pi"],
+                "agent-refuses",
+                "skips a skill without a description",
+            ),
+            Self::InvalidName => (
+                &["github-copilot"],
+                "agent-refuses",
+                "silently skips a skill with an invalid name",
+            ),
+            Self::ReservedName => {
+                (&["claude-code"], "agent-refuses", "keeps the name `synced` for itself")
+            }
+            Self::LongListing => (
+                &["claude-code"],
+                "agent-cuts",
+                "lists only 1,536 characters of `description` and `when_to_use`",
+            ),
+            Self::NestedSkill => (
+                &["codex", "cursor", "goose", "opencode"],
+                "agent-differs",
+                "lists the nested skills too",
+            ),
+            Self::ManualOnly => (
+                &["codex", "gemini-cli", "goose", "opencode"],
+                "agent-differs",
+                "ignores `disable-model-invocation`, and may use the skill unasked",
+            ),
+        };
+        let file = TreePath::parse(MANIFEST).ok().filter(|_| agents.contains(&agent.id))?;
+        Some(Finding::warning(rule, &file, format!("{} {what}", agent.name)))
+    }
+}

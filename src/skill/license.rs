@@ -1,0 +1,220 @@
+//! Which licence a skill has, as an SPDX expression, and what class that is in.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::LazyLock;
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use spdx::detection::{Store as Texts, TextData};
+use spdx::{Expression, LicenseReq, ParseMode};
+
+use super::fields::Fields;
+use super::{Frontmatter, Text, manifest_bytes};
+use crate::base::error::Result;
+use crate::object::{BlobId, Name, TreeId};
+use crate::store::Store;
+
+/// Longer than any licence.
+pub(crate) const MAX_TEXT: u64 = 256 << 10;
+/// A licence with a sentence of its own added scores about 0.9.
+const MIN_LIKENESS: f32 = 0.9;
+/// SPDX's word for terms that could not be identified.
+const UNIDENTIFIED: &str = "NOASSERTION";
+const PROPRIETARY: &str = "LicenseRef-Proprietary";
+const RESTRICTED: [&str; 11] = [
+    "GPL-",
+    "AGPL-",
+    "SSPL-",
+    "BUSL-",
+    "FSL-",
+    "Elastic-",
+    "PolyForm-",
+    "CC-BY-NC-",
+    "CC-BY-ND-",
+    "RPL-",
+    "OSL-",
+];
+const CONDITIONAL: [&str; 6] = ["CC-BY-", "EPL-", "MPL-", "CDDL-", "OFL-", "Artistic-"];
+
+/// How freely a skill may be used and passed on, from most to least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum LicenseClass {
+    Permissive,
+    /// Attribution, or copyleft that stays within the work.
+    Conditional,
+    /// Strong copyleft, limits on use or change, or proprietary.
+    Restricted,
+    Unknown,
+}
+
+/// Where a licence was found. The first of these that says anything counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum LicenseEvidence {
+    File,
+    Field,
+    Repository,
+}
+
+/// A skill's licence.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct License {
+    /// An SPDX expression. `NOASSERTION` stands for terms that were not recognised, and `NONE` for none.
+    pub spdx: String,
+    pub class: LicenseClass,
+    pub from: Option<LicenseEvidence>,
+}
+
+impl LicenseClass {
+    pub(crate) const ALL: [Self; 4] =
+        [Self::Permissive, Self::Conditional, Self::Restricted, Self::Unknown];
+
+    /// As policy and JSON spell it.
+    pub fn name(self) -> &'static str {
+        ["permissive", "conditional", "restricted", "unknown"][self as usize]
+    }
+
+    fn of(term: &LicenseReq) -> Self {
+        let Some(id) = term.license.id() else {
+            return if term.license.to_string() == PROPRIETARY {
+                Self::Restricted
+            } else {
+                Self::Unknown
+            };
+        };
+        let is_among =
+            |prefixes: &[&str]| prefixes.iter().any(|prefix| id.name.starts_with(prefix));
+        match () {
+            _ if is_among(&RESTRICTED) => Self::Restricted,
+            _ if is_among(&CONDITIONAL) || id.is_copyleft() => Self::Conditional,
+            _ if id.is_osi_approved() || id.is_fsf_free_libre() => Self::Permissive,
+            _ => Self::Unknown,
+        }
+    }
+}
+
+impl License {
+    /// `repository` is what the skill's origin said.
+    pub(crate) fn of(store: &Store, tree: TreeId, repository: Option<&str>) -> Result<Self> {
+        let entries = store.tree(tree)?.entries;
+        let files = entries
+            .iter()
+            .filter(|(name, _)| is_license_file(name))
+            .filter_map(|(_, node)| node.as_file());
+        let texts = files
+            .map(|(blob, size)| if size > MAX_TEXT { Ok(Vec::new()) } else { store.blob(blob) });
+        let manifest = manifest_bytes(store, tree)?;
+        let text = Text::decode(&manifest);
+        let field = || {
+            Fields::new(&text.text, Frontmatter::parse(&text).span)
+                .text("license")
+                .and_then(|text| read_field(&text))
+        };
+
+        let found = (identify(&texts.collect::<Result<Vec<_>>>()?)
+            .map(|spdx| (spdx, LicenseEvidence::File)))
+        .or_else(|| Some((field()?, LicenseEvidence::Field)))
+        .or_else(|| Some((repository?.into(), LicenseEvidence::Repository)));
+        let (spdx, from) =
+            found.map_or_else(|| ("NONE".into(), None), |(spdx, from)| (spdx, Some(from)));
+        let mut license = Self { spdx, class: LicenseClass::Unknown, from };
+        let best = LicenseClass::ALL
+            .into_iter()
+            .find(|class| license.holds(|term| LicenseClass::of(term) <= *class));
+        license.class = best.unwrap_or(LicenseClass::Unknown);
+        Ok(license)
+    }
+
+    /// Whether the terms can be met with only these classes and SPDX ids.
+    pub(crate) fn is_among(&self, allowed: &BTreeSet<String>) -> bool {
+        let is_allowed =
+            |word: &str| allowed.iter().any(|allowed| allowed.trim().eq_ignore_ascii_case(word));
+        is_allowed(self.class.name())
+            || self.holds(|term| {
+                is_allowed(LicenseClass::of(term).name()) || is_allowed(&term.license.to_string())
+            })
+    }
+
+    fn holds(&self, test: impl FnMut(&LicenseReq) -> bool) -> bool {
+        Expression::parse_mode(&self.spdx, ParseMode::LAX)
+            .is_ok_and(|expression| expression.evaluate(test))
+    }
+}
+
+/// Whether policy could mean anything by `word`.
+pub(crate) fn is_class_or_id(word: &str) -> bool {
+    LicenseClass::ALL.iter().any(|class| class.name().eq_ignore_ascii_case(word))
+        || word.starts_with("LicenseRef-")
+        || spdx::identifiers::LICENSES.iter().any(|license| license.name.eq_ignore_ascii_case(word))
+}
+
+pub(crate) fn is_license_file(name: &Name) -> bool {
+    let name = name.to_string().to_lowercase();
+    let stem = [".md", ".txt", ".rst"]
+        .iter()
+        .find_map(|ending| name.strip_suffix(ending))
+        .unwrap_or(&name);
+    let rest = ["license", "licence", "copying", "unlicense"]
+        .iter()
+        .find_map(|word| stem.strip_prefix(word));
+    // `LICENSE-MIT` is one, and `license-checker.md` is not.
+    rest.is_some_and(|rest| {
+        ["", "-mit", "-apache", "-code", "-docs", ".lesser"]
+            .iter()
+            .any(|known| rest == *known || (!known.is_empty() && rest.starts_with(known)))
+    })
+}
+
+/// The licence that some files give together, if there are any.
+pub(crate) fn identify(texts: &[Vec<u8>]) -> Option<String> {
+    static KNOWN: Mutex<Option<HashMap<BlobId, String>>> = Mutex::new(None);
+    let one = |bytes: &Vec<u8>| {
+        // Many skills carry the same file, and comparing it with every licence is slow.
+        let mut known = KNOWN.lock();
+        known
+            .get_or_insert_default()
+            .entry(BlobId::of(bytes))
+            .or_insert_with(|| identify_text(&Text::decode(bytes).text))
+            .clone()
+    };
+    let ids: BTreeSet<_> = texts.iter().map(one).collect();
+    (!ids.is_empty()).then(|| Vec::from_iter(ids).join(" AND "))
+}
+
+fn identify_text(text: &str) -> String {
+    static TEXTS: LazyLock<Option<Texts>> = LazyLock::new(|| Texts::load_inline().ok());
+    let tagged = text.lines().take(5).find_map(|line| line.split_once("SPDX-License-Identifier:"));
+    let named = tagged
+        .map(|(_, id)| id)
+        .or(Some(text).filter(|text| text.len() < 40))
+        .and_then(|id| read_expression(id.trim()));
+    let matched = || {
+        let best = TEXTS.as_ref()?.analyze(&TextData::new(text));
+        (best.score >= MIN_LIKENESS).then(|| best.name.to_owned())
+    };
+    named.or_else(matched).unwrap_or_else(|| unrecognised(text))
+}
+
+fn read_expression(text: &str) -> Option<String> {
+    let canonical = Expression::canonicalize(text).ok()?.unwrap_or_else(|| text.into());
+    Expression::parse_mode(&canonical, ParseMode::LAX).ok().map(|_| canonical)
+}
+
+fn unrecognised(text: &str) -> String {
+    let text = text.to_lowercase();
+    let reserves_rights = ["proprietary", "all rights reserved", "confidential"]
+        .iter()
+        .any(|words| text.contains(words));
+    if reserves_rights { PROPRIETARY } else { UNIDENTIFIED }.into()
+}
+
+/// A field that only points to a file says nothing by itself.
+fn read_field(text: &str) -> Option<String> {
+    let plain = text.trim_end_matches(" License").trim_end_matches(" license");
+    let spdx = read_expression(plain).unwrap_or_else(|| unrecognised(text));
+    let only_points = spdx == UNIDENTIFIED
+        && (text.is_empty() || text.contains("LICEN") || text.contains("COPYING"));
+    (!only_points).then_some(spdx)
+}

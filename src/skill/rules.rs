@@ -1,0 +1,56 @@
+//! The table of rules. Their ids are stable, since waivers, policy and CI name them.
+
+use std::sync::LazyLock;
+
+use serde::Serialize;
+
+use crate::base::error::{Error, Result};
+use crate::base::name::suggest;
+
+/// One kind of finding.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Rule {
+    pub id: &'static str,
+    pub summary: &'static str,
+    pub fix: &'static str,
+}
+
+/// These keep a skill out until they are waived. Ordinary skills never have them.
+pub(crate) const BLOCKING: [&str; 2] = ["hidden-characters", "credential-theft"];
+
+/// Agents skip a skill that has one of these, so `lint` fails. Intake only warns.
+pub(crate) const FAILING: [&str; 8] = [
+    "no-frontmatter",
+    "late-frontmatter",
+    "unclosed-frontmatter",
+    "invalid-yaml",
+    "no-name",
+    "invalid-name",
+    "no-description",
+    "agent-refuses",
+];
+
+static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
+    let rows = include_str!("rules.tsv").lines().filter(|line| !line.starts_with('#'));
+    let parse = |row: &'static str| {
+        let mut cells = row.split('\t');
+        Some(Rule { id: cells.next()?, summary: cells.next()?, fix: cells.next()? })
+    };
+    rows.filter_map(parse).collect()
+});
+
+impl Rule {
+    /// Every rule of lint and the scan.
+    pub fn all() -> &'static [Self] {
+        &RULES
+    }
+
+    pub(crate) fn find(id: &str) -> Result<&'static Self> {
+        RULES.iter().find(|rule| rule.id.eq_ignore_ascii_case(id.trim())).ok_or_else(|| {
+            let hint =
+                suggest(id, RULES.iter().map(|rule| rule.id), "see `skillstow lint --rules`");
+            Error::not_found(format!("there is no rule `{id}`"), hint)
+        })
+    }
+}

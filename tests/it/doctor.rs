@@ -1,0 +1,59 @@
+//! `doctor`.
+
+use crate::harness::{Machine, column, text};
+
+#[test]
+fn each_finding_comes_with_the_command_that_mends_it() {
+    let machine = Machine::new();
+    machine.ok("doctor").prints("No problem");
+    assert!(!machine.exists("home"));
+
+    ["mint", "sage", "tea"].iter().for_each(|name| machine.skill(&format!("src/{name}"), "one"));
+    machine.ok("add ./src --all --to claude-code --yes");
+    machine.ok("add ./src --skill tea --to cursor --yes");
+    machine.delete("user/.claude/skills/mint");
+    machine.skill("user/.claude/skills/sage", "edited");
+    machine.skill("user/.claude/skills/mine", "one");
+    machine.delete("src");
+    let report = machine.json(1, "doctor");
+    assert_eq!(
+        column(&report["findings"], "code"),
+        ["missing", "drifted", "source-unavailable", "unmanaged", "seen-twice"]
+    );
+    assert_eq!(
+        (&report["skills"]["routed"], column(&report["sources"], "kind")),
+        (&3.into(), vec!["folder".into()])
+    );
+
+    for finding in report["findings"].as_array().unwrap().iter().rev() {
+        machine
+            .run(&format!("{} --yes", text(&finding["command"]).trim_start_matches("skillstow")));
+    }
+    machine.ok("doctor").prints("No problem");
+}
+
+#[test]
+fn fix_goes_through_a_plan_and_spares_edits() {
+    let machine = Machine::deployed();
+    machine.delete("out/mint");
+    machine.skill("out/tea", "edited");
+    assert_eq!(machine.needs("doctor --fix"), ["drifted", "consent"]);
+    assert!(!machine.exists("out/mint"));
+    assert_eq!(column(&machine.json(1, "doctor --fix --yes")["findings"], "code"), ["drifted"]);
+    assert_eq!([machine.body("out/mint"), machine.body("out/tea")], ["one", "edited"]);
+}
+
+#[test]
+fn a_project_skill_that_shadows_a_users_is_named() {
+    let machine = Machine::new();
+    machine.publish("tea", "one");
+    machine.write("p/.claude/skills/my-tea/SKILL.md", crate::harness::manifest("tea", "other"));
+    machine.run("@p doctor").exits(1).prints("warning[shadowed] Claude Code sees `tea`");
+}
+
+#[test]
+fn broken_settings_are_a_finding_and_no_pass() {
+    let machine = Machine::deployed();
+    machine.write("home/settings.toml", "profile = ");
+    assert_eq!(column(&machine.json(1, "doctor")["findings"], "code"), ["invalid-input"]);
+}

@@ -1,0 +1,189 @@
+//! Sources on the web, against servers that follow the documented replies.
+
+use serde_json::json;
+use sha2::Digest as _;
+
+use crate::archives::{gzip, tar, zip};
+use crate::harness::{Machine, manifest, pairs};
+use crate::server::Server;
+
+const SCHEMA: &str = "https://schemas.agentskills.io/discovery/0.2.0/schema.json";
+
+pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    sha2::Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+#[test]
+fn a_file_is_followed_through_redirects_and_its_credentials_stay_private() {
+    let (machine, server) = (Machine::new(), Server::start());
+    server.script("/tea.zip?token=s3cret", &[("302 Found\r\nLocation: /real", b"")]);
+    server.serve("/real", zip(&[("SKILL.md", &manifest("tea", "one"))]));
+    let url = server.url.replace("//", "//me:s3cret@");
+    let run = machine.ok(&format!("add {url}/tea.zip?token=s3cret --to ./out --yes --verbose"));
+    assert!(server.requests()[0].contains("authorization: Basic"));
+    assert!(!(run.stdout + &run.stderr + &machine.ok("source list").stdout).contains("s3cret"));
+
+    assert_eq!(machine.needs("update --yes"), ["could-not-check"]);
+    server.serve("/tea.zip", manifest("tea", "two"));
+    assert_eq!(machine.needs("update --offline --yes"), ["could-not-check"]);
+    machine.ok("update --accept --sync --yes");
+    assert_eq!(machine.body("out/tea"), "two");
+}
+
+#[test]
+fn a_digest_in_the_address_is_checked() {
+    let (machine, server, text) = (Machine::new(), Server::start(), manifest("tea", "one"));
+    server.serve("/SKILL.md", &text);
+    machine
+        .run(&format!("add {}/SKILL.md#sha256={} --yes", server.url, sha256("other")))
+        .exits(2)
+        .says("should be");
+    machine.ok(&format!("add {}/SKILL.md#sha256={} --yes", server.url, sha256(text)));
+}
+
+#[test]
+fn passing_failures_are_retried_and_others_are_named() {
+    let (machine, server, text) = (Machine::new(), Server::start(), manifest("tea", "one"));
+    let add = format!("SKILLSTOW_HTTP_TIMEOUT=0.5 add {}/SKILL.md --yes", server.url);
+    machine.ok("policy set limits.download-size 5000 --yes");
+    for (status, body, cause, requests) in [
+        ("503 Busy", &b""[..], "answered 503", 4),
+        ("429 Slow\r\nRetry-After: 3600", b"", "in 3600 seconds", 1),
+        ("429 Slow\r\nRetry-After: Fri, 01 Jan 2100 00:00:00 GMT", b"", "try again in", 1),
+        ("403 No", b"not \x1b[31mfor you", "403: not \\u{1b}[31mfor you", 1),
+        ("404 No", b"", "no such thing", 1),
+        ("200 OK", b"\n<!doctype html><p>Sign in", "a web page", 1),
+        ("200 OK", &[b'a'; 6000], "`download-size`", 1),
+        ("302 Found\r\nLocation: /SKILL.md", b"", "without end", 11),
+        ("silence", b"", "silent", 1),
+    ] {
+        server.script("/SKILL.md", &[(status, body)]);
+        machine.run(&add).exits(2).says(cause);
+        assert_eq!(server.requests().len(), requests, "{status}");
+    }
+    let broken_off = ("200 OK\r\nContent-Length: 900", &b"---"[..]);
+    server.script(
+        "/SKILL.md",
+        &[("429 Slow\r\nRetry-After: 0", b""), broken_off, ("200 OK", text.as_bytes())],
+    );
+    machine.ok(&add);
+}
+
+#[test]
+fn a_proxy_is_used_unless_the_host_is_exempt() {
+    let (machine, proxy, server) = (Machine::new(), Server::start(), Server::start());
+    let url = format!("{}/SKILL.md", server.url);
+    proxy.serve(&url, manifest("tea", "proxied"));
+    server.serve("/SKILL.md", manifest("mint", "direct"));
+    machine.ok(&format!("HTTP_PROXY={} add {url} --yes", proxy.url)).prints("tea");
+    machine
+        .ok(&format!("HTTP_PROXY={} NO_PROXY=127.0.0.1 add {url} --yes", proxy.url))
+        .prints("mint");
+}
+
+#[test]
+fn an_index_gives_what_matches_its_digests() {
+    let (machine, server) = (Machine::new(), Server::start());
+    let archive = gzip(&tar(&[("SKILL.md", &manifest("mint", "one")), ("run.sh", "true")]));
+    let publish = |tea: &str| {
+        let entry = |name, kind, url, digest: String| json!({"name": name, "type": kind, "description": "x", "url": url, "digest": format!("sha256:{digest}")});
+        let skills = [
+            entry("tea", "skill-md", "tea/SKILL.md", sha256(manifest("tea", tea))),
+            entry("mint", "archive", "/files/mint.tgz", sha256(&archive)),
+            entry("sage", "skill-md", "tea/SKILL.md", sha256("other")),
+            entry("dill", "hologram", "x", sha256("")),
+            entry("../evil", "skill-md", "tea/SKILL.md", sha256("")),
+        ];
+        server.serve(
+            "/.well-known/agent-skills/index.json",
+            json!({"$schema": SCHEMA, "skills": skills}).to_string(),
+        );
+        server.serve("/.well-known/agent-skills/tea/SKILL.md", manifest("tea", tea));
+    };
+    publish("one");
+    server.serve("/files/mint.tgz", &archive);
+    machine
+        .run(&format!("add {} --all --to ./out --yes", server.url))
+        .exits(1)
+        .says("should be")
+        .says("hologram")
+        .says("../evil");
+    assert_eq!(machine.states(), ["mint:healthy", "tea:healthy"]);
+    machine.run(&format!("add {} --skill sage --yes", server.url)).exits(2).says("should be");
+
+    publish("two");
+    server.serve("/files/mint.tgz", "altered");
+    assert_eq!(
+        pairs(&machine.json(1, "update --yes")["skills"], "id", "state"),
+        ["mint:could-not-check", "tea:changed"]
+    );
+
+    server.serve("/.well-known/agent-skills/index.json", r#"{"$schema": "later", "skills": []}"#);
+    assert_eq!(machine.error(&format!("add {}", server.url)), "unknown-version");
+}
+
+#[test]
+fn the_first_version_of_the_index_is_found_beneath_a_path() {
+    let (machine, server) = (Machine::new(), Server::start());
+    server.serve("/docs/.well-known/agent-skills/index.json", "<html>Every path is this page");
+    let skills = json!([{"name": "tea", "files": ["SKILL.md", "a b/c#.txt"]}, {"name": "mint", "files": ["SKILL.md", "../tea/SKILL.md"]}]);
+    server.serve(
+        "/docs/.well-known/skills/index.json",
+        format!("\u{feff}{}", json!({"skills": skills})),
+    );
+    for name in ["tea", "mint"] {
+        server.serve(&format!("/docs/.well-known/skills/{name}/SKILL.md"), manifest(name, "one"));
+    }
+    server.serve("/docs/.well-known/skills/tea/a%20b/c%23.txt", "text");
+    machine
+        .run(&format!("add {}/docs --all --to ./out --yes", server.url))
+        .exits(1)
+        .says("leads out");
+    assert_eq!(machine.read("out/tea/a b/c#.txt"), "text");
+    machine.ok("update --yes").prints("1 current");
+    machine.run(&format!("add {}", server.url)).exits(2).says("it has no `.well-known");
+}
+
+#[test]
+fn clawhub_gives_versions_and_hands_over_to_github() {
+    let (machine, server) = (Machine::new(), Server::start());
+    let hub = format!("CLAWHUB_REGISTRY={}", server.url);
+    let publish = |version: &str, moderation| {
+        server.serve(
+            "/api/v1/skills/tea?ownerHandle=o",
+            json!({"latestVersion": {"version": version}, "moderation": moderation}).to_string(),
+        );
+        let files = [("SKILL.md", &*manifest("tea", version)), ("_meta.json", "{}")];
+        server.serve(
+            &format!("/api/v1/download?slug=tea&version={version}&ownerHandle=o"),
+            zip(&files),
+        );
+    };
+    publish("1.0.0", json!({"isSuspicious": true}));
+    machine.ok(&format!("{hub} add @o/tea --to ./out --yes")).prints("at 1.0.0").says("suspicious");
+    assert_eq!(machine.contents("out/tea").len(), 1);
+    publish("2.0.0", json!(null));
+    machine.ok(&format!("{hub} source pin tea --yes"));
+    machine.ok(&format!("{hub} update --yes")).prints("1 current");
+    machine.ok("source unpin tea --yes");
+    machine.ok(&format!("{hub} update --accept --sync --yes"));
+    assert_eq!(machine.body("out/tea"), "2.0.0");
+    publish("3.0.0", json!({"isMalwareBlocked": true}));
+    machine.run(&format!("{hub} update --yes")).exits(1).says("malware");
+
+    server.script("/api/v1/skills/tea", &[("409 Conflict", br#"{"code":"AMBIGUOUS_SKILL_SLUG"}"#)]);
+    machine.run(&format!("{hub} add clawhub:tea")).exits(2).says("name its owner");
+
+    server.serve("/api/v1/skills/mint", "{}");
+    let handoff = json!({"sourceRef": "public-github", "repo": "o/r", "commit": "c", "path": "skills/mint", "archiveUrl": format!("{}/r.zip", server.url)});
+    server.serve("/api/v1/download?slug=mint", handoff.to_string());
+    server.serve(
+        "/r.zip",
+        zip(&[
+            ("r-c/skills/mint/SKILL.md", &manifest("mint", "one")),
+            ("r-c/skills/sage/SKILL.md", &manifest("sage", "one")),
+        ]),
+    );
+    machine.ok(&format!("{hub} add clawhub:mint --all --yes"));
+    assert_eq!(machine.lifecycles(), ["mint:candidate", "tea:routed"]);
+}
