@@ -8,6 +8,7 @@ mod intent;
 mod plan;
 mod prepare;
 mod receipt;
+mod recovery;
 mod revert;
 mod seal;
 mod site;

@@ -1,6 +1,7 @@
 //! What would be done in one folder, as plain data.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use serde::Serialize;
 
@@ -99,6 +100,8 @@ pub(crate) enum Obstacle {
     Foreign,
     Revoked,
     Failed(Error),
+    /// The work is done, and not all that it displaced could be deleted from this folder.
+    Leftover(PathBuf),
 }
 
 #[derive(Clone, Debug)]

@@ -91,12 +91,14 @@ impl<'a> Work<'a> {
             owners: plan.owners.clone(),
             steps,
         };
-        Ok(Self {
-            site,
-            stage: Stage::create(site, intent.has_skills())?,
-            intent,
-            staged: plan.steps.iter().map(|_| None).collect(),
-        })
+        Self::stage(site, intent)
+    }
+
+    /// Makes an empty stage for `intent`.
+    pub(super) fn stage(site: &'a Site, intent: Intent) -> Result<Self> {
+        let numbers = intent.steps.last().map_or(0, |step| step.number + 1);
+        let staged = (0..numbers).map(|_| None).collect();
+        Ok(Self { site, stage: Stage::create(site, intent.has_skills())?, intent, staged })
     }
 
     /// Makes the stage durable, and forgets the stamps that are too young to be trusted later.

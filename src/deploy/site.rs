@@ -17,6 +17,7 @@ use crate::base::failpoint::failpoint;
 use crate::base::path::RealPath;
 use crate::base::progress::Progress;
 use crate::folder::STATE_FOLDER;
+use crate::object::TreePath;
 use crate::store::{FileLock, durable};
 
 pub(super) struct Site {
@@ -48,6 +49,10 @@ impl Site {
             .open_with("lock", OpenOptions::new().create(true).append(true))
             .at("open", &lock_path)?;
         let lock = FileLock::on(file.into_std(), &lock_path, progress)?;
+        if lock.has_lost_its_name() {
+            // `eject` has removed it during the wait.
+            return Self::lock(root, progress);
+        }
         if !state.metadata(".gitignore").is_ok_and(|ignore| ignore.len() > 0) {
             state.write(".gitignore", "*\n").at("write in", &state_path)?;
         }
@@ -79,14 +84,26 @@ impl Site {
             })?,
         };
         let Some(mut intent) = armed else {
-            return stage.map_or(Ok(()), Stage::remove).map(|()| Vec::new());
+            return stage.map_or(Ok(None), |stage| self.clear(stage)).map(Vec::from_iter);
         };
         let (stage, run) = match stage {
             Some(stage) => (stage, Run::Resumed),
             None => (Stage::create(self, intent.has_skills())?, Run::StageLost),
         };
-        let skipped = self.carry_out(&mut intent, &stage, run)?;
-        stage.remove().map(|()| skipped)
+        let mut skipped = self.carry_out(&mut intent, &stage, run)?;
+        skipped.extend(self.clear(stage)?);
+        Ok(skipped)
+    }
+
+    /// Removes a spent stage. What cannot be deleted must not block the folder, so it is set aside.
+    pub(super) fn clear(&self, stage: Stage) -> Result<Option<Skipped>> {
+        match stage.remove() {
+            Err(error) if !error.is_disk_fault() => {
+                let obstacle = Obstacle::Leftover(stage.set_aside().map_err(|_| error)?);
+                Ok(Some(Skipped { root: self.root.clone(), path: TreePath::default(), obstacle }))
+            }
+            removed => removed.map(|()| None),
+        }
     }
 
     /// From here on, any writer that locks this folder will finish the staged work.

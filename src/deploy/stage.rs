@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use cap_std::fs::{Dir, Permissions, PermissionsExt as _};
+use cap_std::fs::{Dir, DirEntry, Permissions, PermissionsExt as _};
 use rayon::prelude::*;
 
 use super::intent::{INTENT, Intent};
@@ -66,6 +66,8 @@ impl Stage {
             // No agent looks there.
             return Ok(Self { manifests: Manifests::Named, ..Self::open(site, inside)? });
         }
+        // Beside a project's target, `git add` would take what a crash leaves.
+        site.state.write(Path::new(INSIDE).join(".gitignore"), "*\n").at("write in", &inside)?;
         let moved = failpoint("stage-beside").and_then(|()| {
             let (parent, name) = open_parent(&beside)?;
             site.state.rename(INSIDE, &parent, name)
@@ -118,7 +120,7 @@ impl Stage {
         sync().at("write in", &self.path)
     }
 
-    pub(super) fn remove(self) -> Result<()> {
+    pub(super) fn remove(&self) -> Result<()> {
         let remove = || {
             failpoint("stage-remove")?;
             if_found(self.folder.remove_file(INTENT))?;
@@ -127,13 +129,21 @@ impl Stage {
                     .entries()?
                     .map(|entry| Ok(entry?.file_name()))
                     .collect::<io::Result<Vec<_>>>()?;
+                // All of them, even past one that cannot be deleted. The stage itself then fails.
                 names
                     .par_iter()
-                    .try_for_each(|name| remove_entry(Place { folder, name: name.as_ref() }))?;
+                    .for_each(|name| _ = remove_entry(Place { folder, name: name.as_ref() }));
             }
             remove_entry(Place { folder: &self.parent, name: open_parent(&self.path)?.1 })
         };
         remove().at("remove", &self.path)
+    }
+
+    /// Gives the stage a name that no writer looks for, and returns its path.
+    pub(super) fn set_aside(self) -> Result<PathBuf> {
+        let name = format!(".skillstow-leftover-{:.8}", durable::random_token()?);
+        let rename = || self.parent.rename(open_parent(&self.path)?.1, &self.parent, &name);
+        rename().at("rename", &self.path).map(|()| self.path.with_file_name(&name))
     }
 }
 
@@ -169,9 +179,11 @@ pub(super) fn remove_entry(Place { folder, name }: Place<'_>) -> io::Result<()> 
         Some(_) => folder.remove_dir_all(name).or_else(|_| {
             folder.set_permissions(name, Permissions::from_mode(0o700))?;
             let inside = folder.open_dir(name)?;
-            for entry in inside.entries()? {
-                remove_entry(Place { folder: &inside, name: entry?.file_name().as_ref() })?;
-            }
+            let remove = |entry: io::Result<DirEntry>| {
+                remove_entry(Place { folder: &inside, name: entry?.file_name().as_ref() })
+            };
+            // Past a failure too, so that no `SKILL.md` stays behind with what cannot be deleted.
+            inside.entries()?.map(remove).fold(Ok(()), Result::and)?;
             folder.remove_dir(name)
         }),
     }

@@ -16,7 +16,7 @@ use super::site::Site;
 use super::stage::{Stage, remove_entry};
 use crate::base::error::{Error, ErrorKind, IoContext as _, Result, if_found};
 use crate::base::failpoint::failpoint;
-use crate::folder::checkout::{Manifests, reveal_manifests};
+use crate::folder::checkout::{Manifests, rename_manifests};
 use crate::folder::scan::{Content, scan};
 use crate::store::Hashing;
 use crate::store::durable::{self, Place};
@@ -103,20 +103,21 @@ impl Swapper<'_> {
             return Ok((!holds(places.live, after.as_deref())).then(|| lost(&shown)));
         }
         let is_exposed = self.stage.manifests == Manifests::Disguised;
-        if is_exposed && self.stage.new.symlink_metadata(&number).is_ok_and(|found| found.is_dir())
-        {
-            self.stage
-                .new
-                .open_dir(&number)
-                .and_then(|folder| reveal_manifests(&folder))
-                .at("write in", &self.stage.path)?;
-        }
-        let outcome = match (before, after) {
-            (None, None) => None,
-            (None, Some(after)) => self.install(places, after)?,
-            (Some(before), None) => self.move_out(places, before)?,
-            (Some(before), Some(after)) => self.replace(places, before, after)?,
+        let rename_manifests = |to: Manifests| {
+            let is_folder = is_exposed
+                && self.stage.new.symlink_metadata(&number).is_ok_and(|found| found.is_dir());
+            let renamed =
+                is_folder.then(|| rename_manifests(&self.stage.new.open_dir(&number)?, to));
+            renamed.unwrap_or(Ok(())).at("write in", &self.stage.path)
         };
+        let outcome = rename_manifests(Manifests::Named).and_then(|()| match (before, after) {
+            (None, None) => Ok(None),
+            (None, Some(after)) => self.install(places, after),
+            (Some(before), None) => self.move_out(places, before),
+            (Some(before), Some(after)) => self.replace(places, before, after),
+        });
+        // The stage outlasts an error, where agents look.
+        let outcome = outcome.inspect_err(|_| _ = rename_manifests(Manifests::Disguised))?;
         if is_exposed && before.is_some() && outcome.is_none() {
             // Or a power cut could bring the old copy back, half deleted.
             durable::sync_entry("swap-sync", &parent, ".").at("write in", &self.site.root)?;
@@ -176,9 +177,10 @@ impl Swapper<'_> {
                 return self.replace_in_two_moves(places, before, after);
             }
             if !holds(places.new, Some(after)) {
-                let never_swapped = holds(places.live, Some(before));
-                return if never_swapped {
-                    Ok(Some(lost(places.shown)))
+                let is_old_in_place = holds(places.live, Some(before));
+                return if is_old_in_place {
+                    // Or it was swapped back, having been edited in its moment in place.
+                    self.keep(places.new, places.shown)
                 } else {
                     self.check_displaced(places, before, after)
                 };
@@ -247,17 +249,19 @@ impl Swapper<'_> {
         let name = format!("discarded-{}", places.new.name.display());
         let bin = Place { folder: &self.stage.folder, name: name.as_ref() };
         for place in [places.new, places.old] {
-            remove_entry(bin)?;
             if place.is_taken()? {
+                remove_entry(bin)?;
                 place.move_to(bin)?;
             }
         }
-        remove_entry(bin)
+        // What cannot be deleted is reported when the stage goes.
+        let _ = remove_entry(bin);
+        Ok(())
     }
 }
 
 /// Whether exactly `content` is at `place`. What cannot be read is not.
-fn holds(place: Place<'_>, content: Option<&Content>) -> bool {
+pub(super) fn holds(place: Place<'_>, content: Option<&Content>) -> bool {
     match (scan(place, place.name, &mut Hashing), content) {
         (Ok(Some(found)), Some(content)) => {
             found.content.exact == content.exact && found.special.is_empty()

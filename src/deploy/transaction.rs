@@ -2,11 +2,10 @@
 
 use jiff::Timestamp;
 
-use super::intent::Intent;
 use super::plan::{Obstacle, SitePlan, Skipped};
 use super::prepare::{Occasion, Work, stage_all};
 use super::receipt::Receipt;
-use super::site::{Site, needs_recovery};
+use super::site::Site;
 use super::swap::Run;
 use crate::base::document::Versioned as _;
 use crate::base::error::{Error, Result};
@@ -33,7 +32,11 @@ pub(crate) struct Commit {
 }
 
 /// The folders of some plans, locked in order of real path so that two homes cannot deadlock.
-pub(crate) struct LockedSites(Vec<(RealPath, Result<Site>)>);
+pub(crate) struct LockedSites {
+    sites: Vec<(RealPath, Result<Site>)>,
+    /// What was left undone of other writers' interrupted work there.
+    pub(crate) inherited: Vec<Skipped>,
+}
 
 impl LockedSites {
     /// Whether each of `plans` has its folder locked, and was made against the receipt now there.
@@ -47,35 +50,17 @@ impl LockedSites {
     }
 
     fn site(&self, root: &RealPath) -> Option<&Result<Site>> {
-        self.0.iter().find(|(locked, _)| locked == root).map(|(_, site)| site)
+        self.sites.iter().find(|(locked, _)| locked == root).map(|(_, site)| site)
     }
 }
 
 impl Deployer<'_> {
-    fn log(&self) -> OperationLog {
+    pub(super) fn log(&self) -> OperationLog {
         OperationLog::new(self.store.layout())
     }
 
-    /// Finishes this home's interrupted operation, and clears up after any writer in `known`.
-    pub(crate) fn recover(&self, known: &[RealPath]) -> Result<Vec<Skipped>> {
-        let mut skipped = Vec::new();
-        if let Some(operation) = self.log().unfinished::<Intent>()? {
-            self.log().sync(self.lock)?;
-            self.advance_home(&operation)?;
-            for intent in operation.targets.iter().filter(|intent| needs_recovery(&intent.root)) {
-                skipped.extend(self.recover_site(&intent.root, Some(intent)));
-            }
-            self.log().finish(self.lock, operation.id)?;
-        }
-        let failed: Vec<_> = skipped.iter().map(|skipped| skipped.root.clone()).collect();
-        for root in known.iter().filter(|root| needs_recovery(root) && !failed.contains(root)) {
-            skipped.extend(self.recover_site(root, None));
-        }
-        Ok(skipped)
-    }
-
     /// The settings go first, so that no reader finds a snapshot that names a slot without a path.
-    fn advance_home<T>(&self, operation: &Operation<T>) -> Result<()> {
+    pub(super) fn advance_home<T>(&self, operation: &Operation<T>) -> Result<()> {
         if let Some(sides) = &operation.settings {
             let [before, after]: [Settings; 2] = serde_json::from_value(sides.clone().into())
                 .map_err(|error| Error::damaged("the journal", error))?;
@@ -85,22 +70,20 @@ impl Deployer<'_> {
         head.map_or(Ok(()), |head| self.store.set_head(self.lock, head))
     }
 
-    /// A folder that cannot be recovered stays armed, and holds up no other.
-    fn recover_site(&self, root: &RealPath, journalled: Option<&Intent>) -> Vec<Skipped> {
-        let recovered = Site::lock(root, self.progress).and_then(|site| site.recover(journalled));
-        recovered.unwrap_or_else(|error| vec![whole_site(root, error)])
-    }
-
     /// A folder that cannot be locked costs only its own steps, unless the disk is at fault.
     pub(crate) fn lock_sites(&self, plans: &[SitePlan]) -> LockedSites {
         let mut roots: Vec<_> =
             plans.iter().filter(|plan| !plan.is_empty()).map(|plan| &plan.root).collect();
         roots.sort();
         roots.dedup();
-        let lock = |root| {
-            Site::lock(root, self.progress).and_then(|site| site.recover(None).map(|_| site))
+        let mut inherited = Vec::new();
+        let mut lock = |root| {
+            let site = Site::lock(root, self.progress)?;
+            inherited.extend(site.recover(None)?);
+            Ok(site)
         };
-        LockedSites(roots.into_iter().map(|root| (root.clone(), lock(root))).collect())
+        let sites = roots.into_iter().map(|root| (root.clone(), lock(root))).collect();
+        LockedSites { sites, inherited }
     }
 
     /// Returns the operation, unless every step was skipped, and what was skipped.
@@ -140,13 +123,12 @@ impl Deployer<'_> {
         let occasion = Occasion { snapshot: commit.head_after, time: commit.time };
         let saving = Task::begin(self.progress, "Saving what will be replaced", None);
         for plan in plans.iter().filter(|plan| !plan.is_empty()) {
-            match sites.site(&plan.root) {
-                Some(Ok(site)) => {
-                    works.push(Work::begin(self.store, site, plan, occasion, skipped)?)
-                }
-                Some(Err(error)) if error.is_disk_fault() => return Err(error.clone()),
-                Some(Err(error)) => skipped.push(whole_site(&plan.root, error.clone())),
-                None => {}
+            let Some(site) = sites.site(&plan.root) else { continue };
+            let site = site.as_ref().map_err(Error::clone);
+            match site.and_then(|site| Work::begin(self.store, site, plan, occasion, skipped)) {
+                Ok(work) => works.push(work),
+                Err(error) if error.is_disk_fault() => return Err(error),
+                Err(error) => skipped.push(whole_site(&plan.root, error)),
             }
         }
         // Before staging, which then has the memory of the pack's index to itself.
@@ -203,17 +185,20 @@ impl Deployer<'_> {
             // So that `undo` reverts only what was done.
             self.write_journal(operation, &works)?;
         }
-        works.into_iter().try_for_each(|work| work.stage.remove())?;
+        for work in works {
+            skipped.extend(work.site.clear(work.stage)?);
+        }
         self.log().finish(self.lock, operation.id).map(|()| skipped)
     }
 }
 
-fn whole_site(root: &RealPath, error: Error) -> Skipped {
+pub(super) fn whole_site(root: &RealPath, error: Error) -> Skipped {
     Skipped { root: root.clone(), path: TreePath::default(), obstacle: Obstacle::Failed(error) }
 }
 
-fn unfinished(error: Error) -> Error {
-    let hint =
-        format!("the change is committed: {}, or `skillstow sync`, to finish it", error.hint());
+/// Only `sync` is advised: the same command again may do something else, as a second `undo` does.
+pub(super) fn unfinished(error: Error) -> Error {
+    let remedy = error.hint().trim_end_matches(", then run the command again");
+    let hint = format!("the change is committed: {remedy}, then run `skillstow sync` to finish it");
     error.with_hint(hint)
 }

@@ -21,7 +21,7 @@ const DISGUISE: &str = ".skillstow-staged";
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Manifests {
     Named,
-    /// For a place that agents scan. [`reveal_manifests`] undoes it.
+    /// For a place that agents scan. [`rename_manifests`] undoes it.
     Disguised,
 }
 
@@ -44,16 +44,19 @@ pub(crate) fn check_out(
     Ok(writer.stamps)
 }
 
-pub(crate) fn reveal_manifests(folder: &Dir) -> io::Result<()> {
+/// Disguises or reveals every manifest beneath `folder`.
+pub(crate) fn rename_manifests(folder: &Dir, to: Manifests) -> io::Result<()> {
+    let (had, gets) = if to == Manifests::Named { (DISGUISE, "") } else { ("", DISGUISE) };
     for entry in folder.entries()?.collect::<io::Result<Vec<_>>>()? {
         let name = entry.file_name();
-        if let Some(plain) = name.to_str().and_then(|name| name.strip_suffix(DISGUISE))
+        if let Some(plain) = name.to_str().and_then(|name| name.strip_suffix(had))
             && plain.eq_ignore_ascii_case(crate::skill::MANIFEST)
         {
-            failpoint("reveal").and_then(|()| folder.rename(&name, folder, plain))?;
+            failpoint("reveal")
+                .and_then(|()| folder.rename(&name, folder, format!("{plain}{gets}")))?;
             sync_entry("reveal-sync", folder, ".")?;
         } else if entry.file_type()?.is_dir() {
-            reveal_manifests(&entry.open_dir()?)?;
+            rename_manifests(&entry.open_dir()?, to)?;
         }
     }
     Ok(())

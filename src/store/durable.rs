@@ -69,8 +69,11 @@ pub(crate) fn write_shared<T>(
 ) -> Result<T> {
     let (folder, _) = split(path);
     let mut builder = tempfile::Builder::new();
-    let file =
-        builder.permissions(Permissions::from_mode(0o666)).tempfile_in(folder).at("write", path)?;
+    let file = builder
+        .prefix(".skillstow-unfinished-")
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(folder)
+        .at("write", path)?;
     let filled =
         fill_and_sync("shared", file.as_file(), |file| Ok(fill(file))).at("write", path)??;
     failpoint("shared-rename").and_then(|()| Ok(file.persist(path)?)).at("replace", path)?;

@@ -1,7 +1,7 @@
-//! Exclusive locks between processes. A lock file is never removed, so a lock cannot be held on
-//! a file that has lost its name.
+//! Exclusive locks between processes.
 
 use std::fs::{File, TryLockError};
+use std::os::unix::fs::MetadataExt as _;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -14,7 +14,7 @@ const POLL: Duration = Duration::from_millis(20);
 
 /// Held until it is dropped, or the process ends.
 pub(crate) struct FileLock {
-    _file: File,
+    file: File,
 }
 
 impl FileLock {
@@ -23,11 +23,16 @@ impl FileLock {
         Self::on(file.into(), path, progress)
     }
 
+    /// Whether the file has been removed, so that this lock keeps nobody out.
+    pub(crate) fn has_lost_its_name(&self) -> bool {
+        self.file.metadata().is_ok_and(|metadata| metadata.nlink() == 0)
+    }
+
     pub(crate) fn on(file: File, path: &Path, progress: &dyn Progress) -> Result<Self> {
         let mut waiting_since = None;
         loop {
             match file.try_lock() {
-                Ok(()) => return Ok(Self { _file: file }),
+                Ok(()) => return Ok(Self { file }),
                 Err(TryLockError::Error(error)) => return Err(error).at("lock", path),
                 Err(TryLockError::WouldBlock) => {}
             }

@@ -1,5 +1,6 @@
 //! Many processes on one home, and several homes on one target.
 
+use std::io::{BufRead as _, BufReader};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use skillstow::State;
@@ -168,4 +169,19 @@ fn an_edit_at_any_moment_between_plan_and_swap_is_kept() {
         );
         assert_eq!(machine.states(), ["mint:healthy", "tea:drifted"]);
     }
+}
+
+#[test]
+fn a_writer_whose_lock_was_ejected_during_its_wait_locks_again() {
+    let machine = Machine::deployed();
+    machine.skill("other/sage", "one");
+    let lock = fs_err::File::open(machine.path("out/.skillstow/lock")).unwrap();
+    lock.file().lock().unwrap();
+    let mut waiter = machine.peer("b").start("add ./other --to ./out --yes");
+    let mut said = BufReader::new(waiter.stderr.take().unwrap()).lines();
+    assert!(said.next().unwrap().unwrap().starts_with("Waiting"));
+    machine.delete("out/.skillstow");
+    drop(lock);
+    Run::end_of(waiter).exits(0);
+    assert!(machine.read("out/.skillstow/receipt.json").contains("sage"));
 }

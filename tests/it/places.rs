@@ -224,3 +224,24 @@ fn a_strict_umask_narrows_copies_and_is_no_drift() {
     machine.ok("undo --yes");
     assert_eq!(modes(), [0o700, 0o600, 0o700]);
 }
+
+#[test]
+fn what_cannot_be_deleted_or_written_holds_up_nothing_else() {
+    if !rustix::process::geteuid().is_root() {
+        return skip("only root can give a file to someone else");
+    }
+    let machine = Machine::new();
+    machine.skill("src/tea", "one");
+    let Some(machine) = without_root(&machine) else { return };
+    about_to_update(&machine);
+    machine.write("a/out/tea/__pycache__/run.pyc", "made by root");
+    machine.chmod("b/out/.skillstow", 0o555);
+    assert_eq!(machine.needs(UPDATE), ["io", "leftover"]);
+    assert_eq!(bodies(&machine), ["two", "one"]);
+    assert_eq!(manifests_in(&machine, "a"), 1);
+
+    machine.chmod("b/out/.skillstow", 0o755);
+    machine.skill("src/tea", "three");
+    machine.ok(UPDATE);
+    assert_eq!(bodies(&machine), ["three"; 2]);
+}

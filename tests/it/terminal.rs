@@ -143,3 +143,21 @@ fn an_unknown_signer_is_trusted_at_a_prompt_and_a_clone_offers_a_profile() {
     assert_eq!(terminal.exit_code(), Some(0));
     assert_eq!(peer.sees("tea"), "one");
 }
+
+#[test]
+fn review_steps_through_what_waits() {
+    if !has("script") {
+        return;
+    }
+    let machine = Machine::new();
+    machine.skill("src/mint", "fresh leaves");
+    machine.skill("src/tea", "one");
+    machine.ok("add ./src --all --yes");
+    let mut terminal = Terminal::start(&machine, "review");
+    terminal.wait_for("+fresh leaves").wait_for("What of mint?").press("j\r");
+    terminal.wait_for("Apply this plan?").press("y").wait_for("What of tea?").press("jjj\r");
+    terminal.wait_for("Why?").press("bitter\r").wait_for("Apply this plan?").press("y");
+    assert_eq!(terminal.exit_code(), Some(0));
+    assert_eq!(machine.lifecycles(), ["mint:accepted", "tea:excluded"]);
+    machine.ok("log").prints("Reject tea: bitter");
+}

@@ -9,7 +9,9 @@ use crate::base::error::Result;
 use crate::base::notice::{Need, Warning};
 use crate::catalog::Settings;
 use crate::curate::seal::signing_key;
-use crate::deploy::{Commit, Deployer, LockedSites, Obstacle, needs_recovery, remove_state};
+use crate::deploy::{
+    Commit, Deployer, LockedSites, Obstacle, Skipped, needs_recovery, remove_state,
+};
 use crate::exchange::pool::folder::{PoolFolder, add_snapshots};
 use crate::folder::STATE_FOLDER;
 use crate::home::Home;
@@ -59,7 +61,11 @@ impl<'a> Plan<'a> {
                 outcome.needs.extend(push.send(home)?);
                 outcome.applied = outcome.needs.is_empty();
             }
-            _ => outcome.transact(consent)?,
+            _ => {
+                let mut warnings = Vec::new();
+                outcome.transact(consent, &mut warnings)?;
+                outcome.plan.notices.warnings.extend(warnings);
+            }
         }
         if let Some((address, tips)) = request
             .fetched
@@ -101,13 +107,14 @@ impl<'a> Plan<'a> {
 }
 
 impl Outcome<'_> {
-    fn transact(&mut self, consent: Consent) -> Result<()> {
+    /// `warnings` are about other operations, and so outlast planning again.
+    fn transact(&mut self, consent: Consent, warnings: &mut Vec<Warning>) -> Result<()> {
         let (home, store) = (self.plan.home, &self.plan.home.store);
         // Before the lock, since a key may ask for its passphrase.
         self.plan.seal(None)?;
         let lock = HomeLock::acquire(store.layout(), home.progress())?;
         let deployer = Deployer { store, lock: &lock, progress: home.progress() };
-        home.recover_under(&deployer)?;
+        warnings.extend(home.recover_under(&deployer)?);
         let before = &self.plan.before;
         let is_current = !store.catch_up(&lock)?
             && store.load_head()? == before.head
@@ -122,6 +129,7 @@ impl Outcome<'_> {
         let sites = loop {
             KnownFolders::remember(&self.plan, &self.plan.folders, &lock)?;
             let sites = deployer.lock_sites(&self.plan.sites);
+            warnings.extend(sites.inherited.iter().map(left_undone));
             if !sites.cover(&self.plan.sites) && !self.plan_again(consent)? {
                 return Ok(());
             }
@@ -222,17 +230,20 @@ impl Home {
         self.store.sweep(deployer.lock)?;
         let was_interrupted = OperationLog::new(layout).has_unfinished();
         let skipped = deployer.recover(&KnownFolders::load(layout)?.all())?;
-        let finished =
-            was_interrupted.then(|| "finished an operation that was interrupted".to_owned());
-        let failures = skipped.into_iter().filter_map(|skipped| match skipped.obstacle {
-            Obstacle::Failed(error) => Some(format!("{error}; {}", error.hint())),
-            // The next plan meets the others again.
-            _ => None,
-        });
-        Ok(finished
-            .into_iter()
-            .chain(failures)
-            .map(|message| Warning { code: "recovered", message })
-            .collect())
+        let how = if skipped.is_empty() { "" } else { ", but for this:" };
+        let message = format!("finished an operation that was interrupted{how}");
+        let finished = was_interrupted.then_some(Warning { code: "recovered", message });
+        Ok(finished.into_iter().chain(skipped.iter().map(left_undone)).collect())
     }
+}
+
+fn left_undone(Skipped { root, path, obstacle }: &Skipped) -> Warning {
+    let message = match obstacle {
+        Obstacle::Failed(error) => format!("{error}; {}", error.hint()),
+        Obstacle::Leftover(folder) => {
+            format!("`{}` could not be deleted; it is in the store, so delete it", folder.display())
+        }
+        _ => format!("`{root}/{path}` has changed since the interruption, and was left as it is"),
+    };
+    Warning { code: "recovered", message }
 }

@@ -260,6 +260,13 @@ impl Plan<'_> {
             }
             (Obstacle::Drifted, _) => ("drifted", "has been edited"),
             (Obstacle::Foreign, _) => ("foreign", "was put there by someone else"),
+            (Obstacle::Leftover(folder), _) => {
+                let message = format!(
+                    "not all that was replaced in `{place}` could be deleted; it is in the store, so delete `{}`",
+                    folder.display()
+                );
+                return Need::manual("leftover", message);
+            }
             (Obstacle::Revoked, _) => {
                 return Need::manual(
                     "revoked",

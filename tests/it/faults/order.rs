@@ -75,7 +75,7 @@ fn has_part(path: &Path, part: &str) -> bool {
 
 /// Losing these in a power cut loses nothing.
 fn is_disposable(path: &Path) -> bool {
-    ["/cache", "stat-cache", "/clock", "/lock", ".skillstow/.gitignore"]
+    ["/cache", "stat-cache", "/clock", "/lock", ".skillstow/.gitignore", "stage/.gitignore"]
         .iter()
         .any(|part| has_part(path, part))
 }

@@ -137,3 +137,60 @@ fn settings_edited_after_a_crash_keep_both_changes() {
     assert!(machine.read("home/settings.toml").starts_with("# mine\nrequire-signed = true"));
     assert_eq!(machine.states(), ["mint:healthy", "tea:healthy"].repeat(2));
 }
+
+#[test]
+fn a_disk_that_is_still_full_keeps_the_operation_for_later() {
+    for step in ["arm", "exchange", "receipt-write"] {
+        let (machine, _) = about_to_update();
+        let full = format!("SKILLSTOW_FAILPOINTS={step}=full");
+        for command in [UPDATE, "sync --yes"] {
+            let run = machine.run(&format!("{full} {command}")).exits(2).says("is committed");
+            assert!(!run.stderr.contains("the command again"));
+        }
+        machine.ok("accept --all --yes").says("finished an operation");
+        assert_eq!(machine.states(), ["tea:healthy"; 2]);
+    }
+}
+
+#[test]
+fn work_that_another_home_has_unstaged_is_staged_again() {
+    let (machine, _) = about_to_update();
+    machine.skill("a/out/tea", "mine");
+    machine.ok("sync --force --yes");
+    machine.run("SKILLSTOW_FAILPOINTS=head-write=kill,arm=kill undo --yes");
+    machine.skill("theirs/sage", "one");
+    machine.ok("add ./theirs --to ./a/out --home ./second --yes");
+    assert_eq!(machine.body("a/out/tea"), "one");
+    machine.ok("accept --all --yes").says("finished an operation");
+    assert_eq!(machine.body("a/out/tea"), "mine");
+}
+
+#[test]
+fn a_step_that_recovery_skips_is_named_and_not_undone() {
+    let machine = Machine::deployed();
+    machine.skill("src/sage", "one");
+    machine.run("SKILLSTOW_FAILPOINTS=arm=kill add ./src --skill sage --to ./out --yes");
+    machine.skill("out/sage", "one");
+    machine.ok("accept --all --yes").says("out/sage` has changed since the interruption");
+    machine.ok("undo --yes");
+    assert_eq!(machine.body("out/sage"), "one");
+}
+
+#[test]
+fn an_error_leaves_no_staged_skill_where_agents_look() {
+    let (machine, old) = about_to_update();
+    machine.run(&format!("SKILLSTOW_FAILPOINTS=stage-beside=io,exchange=full {UPDATE}")).exits(2);
+    assert!(machine.contents("a/out/.skillstow").keys().all(|path| !path.ends_with("SKILL.md")));
+    assert_recovers(&machine, &old, "a full disk");
+}
+
+#[test]
+fn git_ignores_a_stage_that_a_crash_leaves() {
+    let machine = Machine::new();
+    machine.skill("src/tea", "one");
+    machine.write("p/README.md", "");
+    machine.commit("p");
+    machine.run("@p SKILLSTOW_FAILPOINTS=arm=kill add ../src --project --to claude-code --yes");
+    assert!(machine.contents("p/.claude").keys().any(|path| path.ends_with("SKILL.md")));
+    assert_eq!(machine.git("p", "status --porcelain"), "");
+}

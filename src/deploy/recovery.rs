@@ -1,0 +1,111 @@
+//! Finishing what a dead process committed.
+
+use std::collections::BTreeSet;
+
+use super::intent::{Intent, Step};
+use super::plan::{Obstacle, Skipped};
+use super::prepare::{Work, stage_all};
+use super::receipt::Receipt;
+use super::site::{Site, needs_recovery};
+use super::swap::{Run, holds};
+use super::transaction::{Deployer, unfinished, whole_site};
+use crate::base::error::{ErrorKind, Result};
+use crate::base::path::RealPath;
+use crate::folder::STATE_FOLDER;
+use crate::store::durable::{Place, random_token};
+
+impl Deployer<'_> {
+    /// Finishes this home's interrupted operation, and clears up after any writer in `known`.
+    pub(crate) fn recover(&self, known: &[RealPath]) -> Result<Vec<Skipped>> {
+        let mut skipped = Vec::new();
+        if let Some(mut operation) = self.log().unfinished::<Intent>()? {
+            self.log().sync(self.lock)?;
+            self.advance_home(&operation).map_err(unfinished)?;
+            // A folder that is gone is not ours to make again.
+            for intent in operation.targets.iter_mut().filter(|intent| {
+                intent.root.join(STATE_FOLDER).exists() || needs_recovery(&intent.root)
+            }) {
+                match self.finish_intent(intent) {
+                    Ok(left) => skipped.extend(left),
+                    Err(error) if error.is_disk_fault() || error.kind() == ErrorKind::Busy => {
+                        return Err(unfinished(error));
+                    }
+                    // It holds up no other folder. If it is armed, any later writer finishes it.
+                    Err(error) => skipped.push(whole_site(&intent.root, error)),
+                }
+            }
+            if !skipped.is_empty() {
+                // So that `undo` reverts only what was done.
+                self.log().commit(self.lock, &operation)?;
+            }
+            self.log().finish(self.lock, operation.id)?;
+        }
+        let failed: Vec<_> = skipped.iter().map(|skipped| skipped.root.clone()).collect();
+        for root in known.iter().filter(|root| needs_recovery(root) && !failed.contains(root)) {
+            let recovered = Site::lock(root, self.progress).and_then(|site| site.recover(None));
+            skipped.extend(recovered.unwrap_or_else(|error| vec![whole_site(root, error)]));
+        }
+        Ok(skipped)
+    }
+
+    /// Steps that could not be done are taken out of `intent`.
+    fn finish_intent(&self, intent: &mut Intent) -> Result<Vec<Skipped>> {
+        let site = Site::lock(&intent.root, self.progress)?;
+        let mut skipped = site.recover(Some(intent))?;
+        let tried: BTreeSet<_> = skipped.iter().map(|skipped| skipped.path.clone()).collect();
+        let (receipt, _) = Receipt::load(&site.root)?;
+        let mut again = Intent { token: random_token()?, steps: Vec::new(), ..intent.clone() };
+        for step in intent.steps.iter().filter(|step| !tried.contains(&step.path)) {
+            match Progress::of(step, &site, &receipt) {
+                Progress::Done => {}
+                Progress::Due => again.steps.push(step.clone()),
+                Progress::Overtaken => skipped.push(Skipped {
+                    root: site.root.clone(),
+                    path: step.path.clone(),
+                    obstacle: Obstacle::Drifted,
+                }),
+            }
+        }
+        if !again.steps.is_empty() {
+            // Another home has removed the stage before it was armed. The store has all of it.
+            self.store.load_packs()?;
+            let mut works = [Work::stage(&site, again)?];
+            stage_all(self.store, &mut works, self.progress, &mut skipped)?;
+            let [mut work] = works;
+            work.seal_stage()?;
+            site.arm(&work.stage)?;
+            skipped.extend(site.carry_out(&mut work.intent, &work.stage, Run::First)?);
+            skipped.extend(site.clear(work.stage)?);
+        }
+        let undone: BTreeSet<_> = skipped.iter().map(|skipped| &skipped.path).collect();
+        intent.steps.retain(|step| !undone.contains(&step.path));
+        Ok(skipped)
+    }
+}
+
+/// How far a step is, as the folder itself tells.
+enum Progress {
+    Done,
+    Due,
+    /// It was not done, and something else has happened there since.
+    Overtaken,
+}
+
+impl Progress {
+    fn of(step: &Step, site: &Site, receipt: &Receipt) -> Self {
+        let entry = step.skill().and_then(|skill| receipt.skills.get(&skill));
+        let recorded = step
+            .entry
+            .as_ref()
+            .map(|sides| [&sides.before, &sides.after].map(|side| side.as_deref() == entry));
+        let place = Place { folder: &site.folder, name: step.path.as_ref() };
+        let is_untouched =
+            || step.files.as_ref().is_none_or(|files| holds(place, files.before.as_deref()));
+        match recorded {
+            Some([false, true]) => Self::Done,
+            Some([true, _]) | None if is_untouched() => Self::Due,
+            Some([_, false]) => Self::Overtaken,
+            _ => Self::Done,
+        }
+    }
+}
