@@ -5,6 +5,7 @@ use std::io;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use toml_edit::{DocumentMut, Item, TableLike};
 
 use super::error::{Error, Result, check_version};
@@ -15,8 +16,34 @@ pub(crate) fn read_toml<T: DeserializeOwned>(what: impl Display, bytes: &[u8]) -
     toml_edit::de::from_str(text).map_err(|error| {
         let offset = error.span().map_or(0, |span| span.start);
         let line = 1 + bytes.iter().take(offset).filter(|byte| **byte == b'\n').count();
-        Error::damaged(what, format_args!("line {line}: {}", error.message()))
+        let cause = text.lines().nth(line - 1).and_then(odd_space).unwrap_or(error.message());
+        Error::damaged(what, format_args!("line {line}: {cause}"))
     })
+}
+
+/// The cause of a syntax error that nobody can see.
+pub(crate) fn odd_space(text: &str) -> Option<&'static str> {
+    text.contains('\u{a0}').then_some("a no-break space stands for a plain one")
+}
+
+/// Like [`read_toml`], for a document whose keys are all lower case, however they were typed.
+pub(crate) fn read_toml_in_any_case<T: DeserializeOwned>(
+    what: impl Display,
+    bytes: &[u8],
+) -> Result<T> {
+    fn lower(into: &mut Value, value: &Value) {
+        match value.as_object() {
+            Some(table) if into.is_null() || into.is_object() => {
+                table.iter().for_each(|(key, value)| lower(&mut into[key.to_lowercase()], value))
+            }
+            _ => into.clone_from(value),
+        }
+    }
+    let typed: Value = read_toml(&what, bytes)?;
+    let mut lowered = Value::Null;
+    lower(&mut lowered, &typed);
+    // Only the text has line numbers for its errors.
+    read_toml(&what, bytes).map(|read| serde_json::from_value(lowered).unwrap_or(read))
 }
 
 /// Writes `value` over the `old` document, keeping its comments and the keys unknown to `T`.

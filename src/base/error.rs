@@ -77,14 +77,23 @@ pub struct Error {
     kind: ErrorKind,
     message: String,
     hint: String,
-    is_disk_fault: bool,
+    cause: Cause,
     need: Option<Box<Need>>,
+}
+
+/// What callers within this library tell apart beyond the kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Cause {
+    Other,
+    Disk,
+    /// A request brought nothing. It has the HTTP status, if there was an answer.
+    Request(Option<u16>),
 }
 
 impl Error {
     /// An error with its cause in `message` and the next step in `hint`.
     pub fn new(kind: ErrorKind, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), hint: hint.into(), is_disk_fault: false, need: None }
+        Self { kind, message: message.into(), hint: hint.into(), cause: Cause::Other, need: None }
     }
 
     /// What went wrong.
@@ -109,7 +118,15 @@ impl Error {
 
     /// Whether the disk is full or failing, which says nothing about the path concerned.
     pub(crate) fn is_disk_fault(&self) -> bool {
-        self.is_disk_fault
+        self.cause == Cause::Disk
+    }
+
+    pub(crate) fn cause(&self) -> Cause {
+        self.cause
+    }
+
+    pub(crate) fn with_cause(self, cause: Cause) -> Self {
+        Self { cause, ..self }
     }
 
     pub(crate) fn invalid(message: impl Into<String>, hint: impl Into<String>) -> Self {
@@ -173,7 +190,7 @@ impl From<io::Error> for Error {
             _ => "check that path, then run the command again",
         };
         Self {
-            is_disk_fault: is_full || is_failing,
+            cause: if is_full || is_failing { Cause::Disk } else { Cause::Other },
             ..Self::new(ErrorKind::Io, error.to_string(), hint)
         }
     }

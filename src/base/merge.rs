@@ -16,7 +16,7 @@ pub enum Side {
 }
 
 /// Notes for people, over which no merge should stop.
-const REMARKS: [&str; 2] = ["reason", "rejected"];
+const REMARKS: [&str; 3] = ["reason", "rejected", "investigating"];
 
 /// Merges into `ours`, and returns the keys that both sides changed differently. Those get the
 /// value of `prefer`.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::{Catalog, Policy};
+use super::{Catalog, Policy, Refusal};
 use crate::base::error::Result;
 use crate::base::notice::Need;
 use crate::object::TreeId;
@@ -110,6 +110,38 @@ impl Catalog<'_> {
         Ok(original.map(|original| Exclusion {
             rule: DUPLICATE,
             message: format!("it is a duplicate of `{original}`"),
+        }))
+    }
+}
+
+impl Catalog<'_> {
+    /// What to say of `skill` if `tree` has been rejected or revoked. `to_reconsider` are the flags
+    /// with which the same command would take a rejection back.
+    pub(crate) fn refused(
+        &self,
+        skill: &SkillId,
+        tree: TreeId,
+        to_reconsider: &[&str],
+    ) -> Result<Option<Need>> {
+        let (code, reason) = match self.refusal(tree)? {
+            Some(Refusal::Rejected) => ("rejected", self.decision(tree)?.reason),
+            Some(Refusal::Revoked) => (
+                "revoked",
+                self.trust.revoked_trees.get(&tree).map(|revoked| revoked.reason.clone()),
+            ),
+            None => return Ok(None),
+        };
+        let reason =
+            reason.filter(|reason| !reason.is_empty()).map(|reason| format!(" ({reason})"));
+        let message = format!(
+            "`{skill}` was left out: exactly this content has been {code}{}",
+            reason.unwrap_or_default()
+        );
+        let is_final = code == "revoked" || to_reconsider.is_empty();
+        Ok(Some(if is_final {
+            Need::manual(code, message)
+        } else {
+            Need::rerun(code, message, to_reconsider)
         }))
     }
 }

@@ -24,12 +24,13 @@ pub(crate) use draft::Draft;
 use layout::Shelf;
 pub(crate) use policy::Policy;
 pub(crate) use records::{
-    Choice, Decision, News, Origin, Profile, Record, Refusal, Skill, SourceRecord, TargetRecord,
+    Choice, Decision, News, Origin, Profile, Record, Refusal, Repository, Skill, SourceRecord,
+    TargetRecord,
 };
 pub use records::{Lifecycle, ProfileName, RemoteName, SourceName, TargetName};
 pub(crate) use settings::{InstallConsent, Settings};
 
-use crate::base::document::read_toml;
+use crate::base::document::{read_toml, read_toml_in_any_case};
 use crate::base::error::{Error, Result, check_version};
 use crate::base::name::suggest;
 use crate::object::{Name, Node, SnapshotId, Tree, TreeId, TreePath};
@@ -198,7 +199,11 @@ impl<'a> Catalog<'a> {
     }
 
     pub(crate) fn policy(&self) -> Result<Policy> {
-        Ok(self.document(&TreePath::parse(layout::POLICY)?)?.unwrap_or_default())
+        let path = TreePath::parse(layout::POLICY)?;
+        read_toml_in_any_case(
+            layout::Shown(&path),
+            &read_bytes(self.store, self.node(&path)?)?.unwrap_or_default(),
+        )
     }
 
     pub(crate) fn source(&self, name: &SourceName) -> Result<Option<SourceRecord>> {

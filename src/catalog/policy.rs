@@ -47,6 +47,17 @@ impl Policy {
         keys.collect()
     }
 
+    /// Refuses a word that means nothing, which would let everything or nothing pass.
+    pub(crate) fn check(&self) -> Result<()> {
+        self.scan.block.iter().try_for_each(|rule| Rule::find(rule).map(drop))?;
+        let Licenses { deploy, export } = &self.licenses;
+        deploy
+            .iter()
+            .chain(export)
+            .flatten()
+            .try_for_each(|word| known_license(word.trim()).map(drop))
+    }
+
     /// Sets one key in the text of `policy.toml`, or without values unsets it.
     pub(crate) fn set(document: &mut DocumentMut, key: &str, values: &[String]) -> Result<()> {
         let keys: Vec<_> = Self::default().entries().into_iter().map(|(key, _)| key).collect();

@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::error::Error;
 use crate::base::name::slug_type;
-use crate::base::notice::Need;
 use crate::object::{TreeId, TreePath};
 use crate::skill::SkillId;
 use crate::trust::Fingerprint;
@@ -71,6 +70,14 @@ pub(crate) struct Record {
     /// What has happened to it at a source, other than a change of content.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) news: BTreeMap<SourceName, News>,
+    /// The licence of the repository around a tree, once no origin tells it any more.
+    pub(crate) repository: Option<Repository>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Repository {
+    pub(crate) tree: TreeId,
+    pub(crate) license: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -81,6 +88,9 @@ pub(crate) enum News {
     Kept,
     Moved,
     Relicensed,
+    Flagged,
+    /// It has changed into something that cannot be taken.
+    Blocked,
 }
 
 /// An observation: this folder of a source held this tree.
@@ -94,6 +104,9 @@ pub(crate) struct Origin {
     /// Accepting this offer ends the skill's ties to its other sources.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub(crate) replaces: bool,
+    /// A registry finds it suspicious.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub(crate) flagged: bool,
 }
 
 /// Where a skill stands. It is derived, never stored.
@@ -133,7 +146,18 @@ impl Skill {
     /// What a source said of the repository that `tree` came from.
     pub(crate) fn repository_license(&self, tree: TreeId) -> Option<&str> {
         let mut origins = self.record.origins.values().chain(self.record.offers.values());
-        origins.find_map(|origin| origin.license.as_deref().filter(|_| origin.tree == tree))
+        let kept = self.record.repository.as_ref().filter(|kept| kept.tree == tree);
+        origins
+            .find_map(|origin| origin.license.as_deref().filter(|_| origin.tree == tree))
+            .or(kept.map(|kept| &*kept.license))
+    }
+
+    pub(crate) fn is_flagged(&self, tree: TreeId) -> bool {
+        self.record
+            .origins
+            .values()
+            .chain(self.record.offers.values())
+            .any(|origin| origin.flagged && origin.tree == tree)
     }
 
     /// The latest observation from each of the skill's sources.
@@ -172,6 +196,9 @@ pub(crate) struct SourceRecord {
     pub(crate) url: Option<String>,
     #[serde(rename = "ref")]
     pub(crate) reference: Option<String>,
+    /// Its address has a query, which is in the settings of the machine that added it.
+    #[serde(rename = "has-query", skip_serializing_if = "Not::not")]
+    pub(crate) has_query: bool,
     /// The one plugin that is taken from the marketplace there.
     pub(crate) plugin: Option<String>,
     /// The revision that it stays at.
@@ -220,17 +247,4 @@ pub(crate) enum Refusal {
     Rejected,
     /// For good, and on every machine.
     Revoked,
-}
-
-impl Refusal {
-    /// `to_reconsider` are the flags with which the same command would take a rejection back.
-    pub(crate) fn need(self, skill: &SkillId, to_reconsider: &[&str]) -> Need {
-        let code = if self == Self::Rejected { "rejected" } else { "revoked" };
-        let message = format!("`{skill}` was left out: exactly this content has been {code}");
-        if self == Self::Revoked || to_reconsider.is_empty() {
-            Need::manual(code, message)
-        } else {
-            Need::rerun(code, message, to_reconsider)
-        }
-    }
 }

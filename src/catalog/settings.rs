@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{ProfileName, RemoteName, SourceName, TargetName};
-use crate::base::document::{patch_toml, read_toml, write_toml};
+use crate::base::document::{patch_toml, read_toml_in_any_case, write_toml};
 use crate::base::error::{Error, Result, if_found};
 use crate::skill::Text;
 use crate::store::{HomeLock, Layout, durable};
@@ -31,6 +31,9 @@ pub(crate) struct Settings {
     pub(crate) slots: BTreeMap<TargetName, PathBuf>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) sources: BTreeMap<SourceName, PathBuf>,
+    /// Of web sources' addresses. They may be credentials.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) queries: BTreeMap<SourceName, String>,
     /// These may hold credentials.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) remotes: BTreeMap<RemoteName, String>,
@@ -60,7 +63,7 @@ impl TryFrom<String> for InstallConsent {
 impl Settings {
     pub(crate) fn load(layout: &Layout) -> Result<Self> {
         let what = format!("`{}`", layout.settings().display());
-        read_toml(what, read_text(layout)?.unwrap_or_default().as_bytes())
+        read_toml_in_any_case(what, read_text(layout)?.unwrap_or_default().as_bytes())
             .map_err(|error| Error::invalid(error.to_string(), "correct that line of the settings"))
     }
 
@@ -79,6 +82,9 @@ impl Settings {
         paths
             .chain(remotes)
             .chain(trusted)
+            .chain(
+                self.queries.keys().map(|name| (format!("queries.{name}"), "(not shown)".into())),
+            )
             .chain([("profile".into(), self.profile.to_string())])
             .collect()
     }

@@ -1,5 +1,6 @@
 //! Taking skills into the catalog, and routing them.
 
+use super::source::Patterns;
 use super::{Edit, Session};
 use crate::base::error::{Error, Result};
 use crate::base::notice::{Need, some_skills};
@@ -30,12 +31,14 @@ pub(crate) struct Arrival {
     pub(crate) tree: TreeId,
     /// Of the repository around it.
     pub(crate) license: Option<String>,
+    pub(crate) flagged: bool,
 }
 
 pub(crate) struct Add {
     pub(crate) location: Location,
     pub(crate) commit: Option<String>,
     pub(crate) signers: BTreeSet<Fingerprint>,
+    pub(crate) patterns: Patterns,
     pub(crate) skills: Vec<Arrival>,
     pub(crate) as_id: Option<SkillId>,
     pub(crate) on_conflict: Option<OnConflict>,
@@ -49,15 +52,20 @@ impl Edit for Add {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
         let (source, mut record) = session.source_at(&self.location)?;
         record.signers.extend(self.signers.iter().cloned());
+        record.narrow(&self.patterns);
         let choices_before = record.choices.clone();
         let mut taken = Vec::new();
-        for Arrival { found, tree, license } in &self.skills {
+        for Arrival { found, tree, license, flagged } in &self.skills {
             match session.draft.base.refusal(*tree)? {
                 Some(Refusal::Rejected) if self.reconsider => {
                     session.draft.edit(Shelf::Decisions.path(tree), Decision::reconsider)?;
                 }
-                Some(refusal) => {
-                    session.notices.needs.push(refusal.need(&found.id, &["--reconsider"]));
+                Some(_) => {
+                    session.notices.needs.extend(session.draft.base.refused(
+                        &found.id,
+                        *tree,
+                        &["--reconsider"],
+                    )?);
                     continue;
                 }
                 None => {}
@@ -72,6 +80,7 @@ impl Edit for Add {
                     tree: *tree,
                     license: license.clone(),
                     replaces,
+                    flagged: *flagged,
                 };
                 taken.push(self.take(session, &source, skill, origin)?);
             }
@@ -167,7 +176,7 @@ impl Add {
         // A record that cannot be read is written afresh.
         skill.damage = None;
         if self.accept && skill.pending == Some(tree) {
-            skill.accept(&mut session.draft)?;
+            skill.accept_unless_investigated(session)?;
         }
         if !self.targets.is_empty() {
             let routes = skill.record.routes.entry(session.settings.profile.clone()).or_default();

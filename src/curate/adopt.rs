@@ -27,8 +27,8 @@ impl Edit for Adopt {
         let (mut adopted, mut used) = (Vec::new(), BTreeMap::new());
         for Adoptee { id, tree, origin, targets } in &self.0 {
             let mut skill = session.draft.skill(id)?.unwrap_or_else(|| Skill::new(id.clone()));
-            if let Some(refusal) = session.draft.base.refusal(*tree)? {
-                session.notices.needs.push(refusal.need(id, &[]));
+            if let Some(need) = session.draft.base.refused(id, *tree, &[])? {
+                session.notices.needs.push(need);
                 continue;
             }
             if skill.accepted.or(skill.pending).is_some_and(|known| known != *tree) {
@@ -52,6 +52,7 @@ impl Edit for Adopt {
                         tree: *tree,
                         license: None,
                         replaces: false,
+                        flagged: false,
                     },
                 );
             }

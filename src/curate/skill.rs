@@ -1,5 +1,7 @@
 //! The moves of a skill's trees between offered, pending, accepted and rejected.
 
+use super::Session;
+use super::triage::with_reason;
 use crate::base::error::Result;
 use crate::base::notice::Need;
 use crate::catalog::layout::Shelf;
@@ -10,9 +12,11 @@ impl Skill {
     /// Notes what a source has now. An observation that says nothing new keeps its old commit.
     pub(super) fn observe(&mut self, source: &SourceName, mut seen: Origin) {
         let says_the_same = |known: &Origin| {
-            (&known.path, known.tree, &known.license) == (&seen.path, seen.tree, &seen.license)
+            (&known.path, known.tree, &known.license, known.flagged)
+                == (&seen.path, seen.tree, &seen.license, seen.flagged)
         };
         let news = match self.record.origins.get(source).filter(|known| known.tree == seen.tree) {
+            Some(known) if seen.flagged && !known.flagged => Some(News::Flagged),
             Some(known) if known.path != seen.path => Some(News::Moved),
             Some(known) if known.license.is_some() && known.license != seen.license => {
                 Some(News::Relicensed)
@@ -22,7 +26,7 @@ impl Skill {
                 .news
                 .get(source)
                 .copied()
-                .filter(|news| !matches!(news, News::Gone | News::Kept)),
+                .filter(|news| !matches!(news, News::Gone | News::Kept | News::Blocked)),
         };
         self.record.news.remove(source);
         self.record.news.extend(news.map(|news| (source.clone(), news)));
@@ -88,6 +92,24 @@ impl Skill {
                 .into_iter()
                 .map(|(source, offer)| (source, Origin { replaces: false, ..offer })),
         );
+        Ok(())
+    }
+
+    /// Only `accept` with the skill's name ends an investigation.
+    pub(super) fn accept_unless_investigated(&mut self, session: &mut Session<'_>) -> Result<()> {
+        let decision = self.pending.map(|tree| session.draft.base.decision(tree)).transpose()?;
+        let Some(note) = decision.and_then(|decision| decision.investigating) else {
+            return self.accept(&mut session.draft);
+        };
+        let message = with_reason(
+            format!("`{}` still waits, since it is being investigated", self.id),
+            Some(&note),
+        );
+        session.notices.needs.push(Need::run(
+            "investigating",
+            message,
+            &["accept", self.id.as_str(), "--sync"],
+        ));
         Ok(())
     }
 

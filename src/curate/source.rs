@@ -7,7 +7,8 @@ use crate::agent::Environment;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::name::unique_slug;
 use crate::catalog::layout::Shelf;
-use crate::catalog::{Catalog, Settings, SourceName, SourceRecord};
+use crate::catalog::{Catalog, Repository, Settings, SourceName, SourceRecord};
+use crate::net::WebUrl;
 use crate::source::{Location, without_credentials};
 use crate::trust::Fingerprint;
 
@@ -17,6 +18,7 @@ fn describe(location: &Location) -> SourceRecord {
         kind: kind.into(),
         url: url.filter(|_| location.local_path().is_none()),
         reference,
+        has_query: location.query().is_some(),
         ..SourceRecord::default()
     };
     match location {
@@ -59,7 +61,21 @@ pub(crate) fn locate(
             url: url.parse()?,
             reference: record.reference.as_deref().map(str::parse).transpose()?,
         },
-        ("web", Some(url)) => Location::Web(url.parse()?),
+        ("web", Some(url)) => {
+            let (mut web, query) = (url.parse::<WebUrl>()?, settings.queries.get(name));
+            if record.has_query && query.is_none() {
+                let message = format!(
+                    "the address of the source `{name}` has a query, which is private to the machine that added it"
+                );
+                return Err(Error::new(
+                    ErrorKind::SourceUnavailable,
+                    message,
+                    "give the whole address to `skillstow source add`",
+                ));
+            }
+            web.url.set_query(query.map(String::as_str));
+            Location::Web(web)
+        }
         ("clawhub", Some(skill)) => Location::ClawHub(
             skill.parse::<crate::source::HubSkill>()?.at(record.reference.clone()),
         ),
@@ -101,8 +117,23 @@ impl Session<'_> {
     }
 
     pub(super) fn remember_path(&mut self, name: &SourceName, location: &Location) {
+        self.settings.queries.extend(location.query().map(|query| (name.clone(), query.into())));
         if let Some(path) = location.local_path() {
             self.settings.sources.entry(name.clone()).or_insert_with(|| path.into());
+        }
+    }
+}
+
+/// The globs to include and to exclude, as they were typed.
+pub(crate) type Patterns = [BTreeSet<String>; 2];
+
+impl SourceRecord {
+    /// Replaces each kind of pattern that is given. An empty pattern clears its kind.
+    pub(crate) fn narrow(&mut self, patterns: &Patterns) {
+        for (kept, typed) in [&mut self.include, &mut self.exclude].into_iter().zip(patterns) {
+            if !typed.is_empty() {
+                *kept = typed.iter().filter(|pattern| !pattern.is_empty()).cloned().collect();
+            }
         }
     }
 }
@@ -110,8 +141,7 @@ impl Session<'_> {
 pub(crate) enum SourceEdit {
     Add {
         location: Location,
-        include: BTreeSet<String>,
-        exclude: BTreeSet<String>,
+        patterns: Patterns,
         signers: BTreeSet<Fingerprint>,
     },
     /// Its skills stay, and are no longer followed there.
@@ -122,9 +152,9 @@ pub(crate) enum SourceEdit {
 impl Edit for SourceEdit {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
         match self {
-            Self::Add { location, include, exclude, signers } => {
+            Self::Add { location, patterns, signers } => {
                 let (name, mut record) = session.source_at(location)?;
-                (record.include, record.exclude) = (include.clone(), exclude.clone());
+                record.narrow(patterns);
                 record.signers.extend(signers.iter().cloned());
                 session.remember_path(&name, location);
                 session.draft.edit(Shelf::Sources.path(&name), |stored| *stored = record)?;
@@ -133,7 +163,14 @@ impl Edit for SourceEdit {
             Self::Remove(name) => {
                 for mut skill in session.draft.base.skills()? {
                     if skill.latest_origins().contains_key(name) {
+                        let kept = skill.accepted.or(skill.pending).and_then(|tree| {
+                            Some(Repository {
+                                tree,
+                                license: skill.repository_license(tree)?.into(),
+                            })
+                        });
                         let record = &mut skill.record;
+                        record.repository = kept;
                         _ = (
                             record.origins.remove(name),
                             record.offers.remove(name),

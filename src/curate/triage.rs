@@ -70,7 +70,11 @@ impl Edit for Accept {
                         && skill.accepted.is_none_or(|_| self.reconsider)
                         && session.draft.base.refusal(tree)? == Some(Refusal::Revoked) =>
                 {
-                    session.notices.needs.push(Refusal::Revoked.need(&skill.id, &[]));
+                    session.notices.needs.extend(session.draft.base.refused(
+                        &skill.id,
+                        tree,
+                        &[],
+                    )?);
                     continue;
                 }
                 (None, Some(tree)) if self.reconsider => {

@@ -1,17 +1,20 @@
 //! Recording what sources have now. Changed content waits, and nothing is ever removed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Edit, Session};
 use crate::base::error::Result;
-use crate::base::notice::some_skills;
+use crate::base::notice::{Need, some_skills};
 use crate::catalog::{Catalog, News, Origin, Skill, SourceName};
 use crate::object::TreeId;
 use crate::skill::SkillId;
 
 pub(crate) struct Update {
     pub(crate) seen: BTreeMap<SkillId, Vec<(SourceName, Origin)>>,
-    pub(crate) gone: Vec<(SkillId, SourceName)>,
+    /// Where a source has no tree to offer.
+    pub(crate) lacking: Vec<(SkillId, SourceName, News)>,
+    /// By the catalogs that are followed.
+    pub(crate) revoked: BTreeSet<TreeId>,
     pub(crate) accept: bool,
 }
 
@@ -28,14 +31,15 @@ impl Edit for Update {
         let catalog = session.draft.base.clone();
         let mut updated = Vec::new();
         for before in catalog
-            .skills_among(self.seen.keys().chain(self.gone.iter().map(|(id, _)| id)).cloned())?
+            .skills_among(self.seen.keys().chain(self.lacking.iter().map(|(id, ..)| id)).cloned())?
         {
             let mut seen = self.seen.get(&before.id).cloned().unwrap_or_default();
             seen.retain(|(source, _)| before.latest_origins().contains_key(source));
             let mut skill = before.clone();
-            for (_, source) in self.gone.iter().filter(|(id, _)| *id == before.id) {
-                let news = skill.record.news.entry(source.clone()).or_insert(News::Gone);
-                *news = if *news == News::Kept { News::Kept } else { News::Gone };
+            for (_, source, news) in self.lacking.iter().filter(|(id, ..)| *id == before.id) {
+                if (*news, skill.record.news.get(source)) != (News::Gone, Some(&News::Kept)) {
+                    skill.record.news.insert(source.clone(), *news);
+                }
             }
             for (source, origin) in &seen {
                 skill.observe(source, origin.clone());
@@ -56,7 +60,34 @@ impl Edit for Update {
             }) {
                 session.notices.warn("sources-differ", format!("the sources of `{}` now differ; decide on the pending version, then update again", skill.id));
             } else if self.accept && skill.pending.is_some_and(is_news) {
-                skill.accept(&mut session.draft)?;
+                skill.accept_unless_investigated(session)?;
+            }
+            if let Some(tree) = skill.accepted.filter(|tree| self.revoked.contains(tree)) {
+                let message = format!(
+                    "the catalog that `{}` came from has revoked the accepted version",
+                    skill.id
+                );
+                session.notices.needs.push(Need::run(
+                    "revoked",
+                    message,
+                    &["revoke", &tree.to_string(), "--sync"],
+                ));
+            }
+            for (source, news) in skill
+                .record
+                .news
+                .iter()
+                .filter(|(source, news)| before.record.news.get(source) != Some(news))
+            {
+                let what = match news {
+                    News::Relicensed => "has changed its licence",
+                    News::Flagged => "has flagged it as suspicious",
+                    _ => continue,
+                };
+                session.notices.warn(
+                    "provenance-changed",
+                    format!("`{}`: {source} {what}; see `skillstow review`", skill.id),
+                );
             }
             if skill != before {
                 session.draft.put_skill(&skill)?;

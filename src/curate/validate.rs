@@ -79,7 +79,7 @@ fn routes(skill: &Skill) -> impl Iterator<Item = (&ProfileName, &TargetName)> {
 
 /// What is wrong with the changes of an edit that this program did not compute itself.
 pub(super) fn faults(before: &Catalog<'_>, after: &Catalog<'_>) -> Result<Vec<String>> {
-    let limits = match after.policy() {
+    let limits = match after.policy().and_then(|policy| policy.check().map(|()| policy)) {
         Ok(policy) => policy.limits,
         Err(error) => return Ok(vec![error.to_string()]),
     };

@@ -43,6 +43,14 @@ impl Edit for Verdict {
             Self::Duplicate { skill, of } => {
                 let [duplicate, original] = [skill, of].map(|id| catalog.known_skill(id));
                 let (tree, original) = (duplicate?.shown_tree(), original?.shown_tree());
+                if let Some(exclusion) =
+                    original.map(|tree| catalog.duplicated(tree)).transpose()?.flatten()
+                {
+                    return Err(Error::invalid(
+                        format!("`{of}` is excluded itself: {}", exclusion.message),
+                        "name the skill that is used instead",
+                    ));
+                }
                 let tree = tree.filter(|tree| Some(*tree) != original).ok_or_else(|| {
                     Error::invalid(
                         format!("`{skill}` and `{of}` have the very same content, so this would exclude both"),

@@ -1,11 +1,14 @@
 //! Planning changes to plain files and folders, such as a lock or a pool. They have no receipt: the
 //! caller says what it expects to find.
 
+use std::os::unix::fs::MetadataExt as _;
+
 use super::plan::{Obstacle, PlannedStep, PlannedSwap, SitePlan};
 use super::receipt::Owners;
 use super::view::{Caching, View};
 use crate::base::error::{Error, Result};
 use crate::base::path::RealPath;
+use crate::folder::scan::Content;
 use crate::object::{Node, TreePath};
 
 pub(crate) struct Files {
@@ -60,8 +63,10 @@ impl Files {
             return Ok(true);
         }
         let overrides = (found != expected).then_some(Obstacle::Drifted);
-        let Ok(swap) = PlannedSwap::new(seen.as_ref(), node.map(Into::into), overrides, force)
-        else {
+        let old =
+            fs_err::symlink_metadata(self.view.root.join(&path)).ok().filter(|old| old.is_file());
+        let put = node.map(|node| Content::replacing(node, old.map(|old| old.mode())));
+        let Ok(swap) = PlannedSwap::new(seen.as_ref(), put, overrides, force) else {
             return Ok(false);
         };
         self.plan.steps.push(PlannedStep {

@@ -31,6 +31,19 @@ pub(crate) struct Content {
 }
 
 impl Content {
+    /// With the permissions of the file that it replaces, which may be private.
+    pub(crate) fn replacing(exact: Node, mode: Option<u32>) -> Self {
+        let fits = |mode: &u32| {
+            exact.as_file().is_some()
+                && exact.is_executable() == (mode & 0o100 != 0)
+                && ![0o644, 0o755].contains(mode)
+        };
+        Self {
+            modes: mode.map(|mode| mode & 0o777).filter(fits).into_iter().collect(),
+            ..exact.into()
+        }
+    }
+
     /// What decides whether a copy has drifted.
     pub(crate) fn significant(&self) -> Node {
         self.significant.unwrap_or(self.exact)

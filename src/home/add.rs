@@ -8,10 +8,11 @@ use super::{Current, FetchOptions, Home, Plan, SourcePatterns, SyncOptions};
 use crate::base::error::{Error, Result};
 use crate::base::notice::{Need, Notices};
 use crate::base::path::RealPath;
-use crate::catalog::Policy;
 use crate::catalog::resolve::NamedTarget;
+use crate::catalog::{Policy, SourceRecord};
 use crate::curate::add::{Add, Arrival, OnConflict};
 use crate::object::TreeId;
+use crate::skill::rules::FLAGGED;
 use crate::skill::{Finding, Severity, SkillId};
 use crate::source::{ADOPT_HINT, Discovery, Found, Location, Source, Standing, Taken};
 
@@ -20,8 +21,8 @@ pub struct FetchedSource {
     pub(super) source: Source,
     discovery: Discovery,
     named_skill: Option<String>,
-    /// Of the catalog's record of it.
-    patterns: SourcePatterns,
+    /// The catalog's record of it.
+    record: SourceRecord,
 }
 
 impl FetchedSource {
@@ -57,7 +58,7 @@ impl FetchedSource {
 pub struct AddOptions {
     /// Ids, or paths in the source. If empty, the best copy of every id.
     pub skills: Vec<String>,
-    /// Which skills are taken if none is named. They override those of the source's record.
+    /// Which skills are taken if none is named. They are remembered for the source.
     pub patterns: SourcePatterns,
     /// The id for a single skill.
     pub as_id: Option<SkillId>,
@@ -113,12 +114,7 @@ impl Home {
                 "a skill is a folder with a `SKILL.md`",
             ));
         }
-        Ok(FetchedSource {
-            source,
-            discovery,
-            named_skill: spelling.skill,
-            patterns: SourcePatterns::of(&record),
-        })
+        Ok(FetchedSource { source, discovery, named_skill: spelling.skill, record })
     }
 
     /// Reads skills of `fetched`, and plans adding them.
@@ -151,6 +147,7 @@ impl Home {
             signers: fetched.source.signers.clone(),
             location,
             commit,
+            patterns: [options.patterns.include, options.patterns.exclude],
             skills,
             as_id: options.as_id,
             on_conflict: options.on_conflict,
@@ -191,7 +188,7 @@ impl Home {
         fetched: &FetchedSource,
         options: &AddOptions,
     ) -> Result<Intake> {
-        let FetchedSource { source, discovery, named_skill, patterns } = fetched;
+        let FetchedSource { source, discovery, named_skill, record } = fetched;
         let mut intake =
             Intake { skills: Vec::new(), findings: Vec::new(), notices: Notices::default() };
         let mut chosen = options
@@ -201,29 +198,24 @@ impl Home {
             .map(|typed| discovery.select(source, typed))
             .collect::<Result<Vec<_>>>()?;
         if chosen.is_empty() {
-            let patterns = if options.patterns == SourcePatterns::default() {
-                patterns
-            } else {
-                &options.patterns
-            };
-            let matches = patterns.matcher()?;
+            let mut record = record.clone();
+            record.narrow(&[options.patterns.include.clone(), options.patterns.exclude.clone()]);
+            let matches = SourcePatterns::of(&record).matcher()?;
             chosen.extend(
                 discovery
                     .skills
                     .iter()
                     .filter(|found| found.standing == Standing::Primary && matches(found)),
             );
-            intake.findings.clone_from(&discovery.findings);
+            intake.findings.extend(
+                discovery.findings.iter().filter(|finding| finding.rule != FLAGGED).cloned(),
+            );
             if chosen.is_empty() {
                 return Err(Error::not_found(
                     "the patterns leave none of the source's skills",
                     "`--list` shows its ids and paths",
                 ));
             }
-        } else {
-            intake.findings.extend(
-                discovery.findings.iter().filter(|finding| finding.rule == "flagged").cloned(),
-            );
         }
         chosen.sort_by_key(|found| (&found.id, &found.path));
         chosen.dedup_by_key(|found| &found.path);
@@ -249,7 +241,8 @@ impl Home {
             match self.judge(current, &policy, &found.id, &mut taken)? {
                 Ok(tree) => {
                     let found = Found { description: String::new(), ..found.clone() };
-                    intake.skills.push(Arrival { found, tree, license: taken.license });
+                    let flagged = taken.findings.iter().any(|finding| finding.rule == FLAGGED);
+                    intake.skills.push(Arrival { found, tree, license: taken.license, flagged });
                 }
                 Err(needs) => intake.notices.needs.extend(needs),
             }

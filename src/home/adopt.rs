@@ -91,6 +91,17 @@ pub(super) fn skills_in(folder: &Path) -> Result<Vec<PathBuf>> {
         .collect())
 }
 
+/// The folders in `folder` that are no skill, and hold some.
+pub(super) fn groups_in(folder: &Path) -> Vec<PathBuf> {
+    let skills = skills_in(folder).unwrap_or_default();
+    let entries = fs_err::read_dir(folder).into_iter().flatten().flatten();
+    let visible = entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    let is_group = |path: &PathBuf| {
+        skills.binary_search(path).is_err() && skills_in(path).is_ok_and(|inner| !inner.is_empty())
+    };
+    visible.map(|entry| entry.path()).filter(is_group).collect()
+}
+
 /// Those of them that no receipt lists.
 pub(super) fn strays_in(folder: &Path) -> Result<Vec<PathBuf>> {
     let (mut places, (receipt, _)) = (skills_in(folder)?, Receipt::load(folder)?);
@@ -98,7 +109,7 @@ pub(super) fn strays_in(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(places)
 }
 
-fn id_of(place: &Path) -> Option<SkillId> {
+pub(super) fn id_of(place: &Path) -> Option<SkillId> {
     place.file_name()?.to_str()?.parse().ok()
 }
 
@@ -153,7 +164,9 @@ impl Home {
             .iter()
             .try_for_each(|target| self.check_target(&current, &target.path, folders.keys()))?;
 
-        let (policy, mut findings) = (current.catalog.policy()?, Vec::new());
+        let (mut policy, mut findings) = (current.catalog.policy()?, Vec::new());
+        // Nobody has prepared these folders for sharing, as a publisher would have.
+        policy.scan.block.extend(["private-file", "embedded-secret"].map(String::from));
         let mut by_id = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
         for mut stray in self.find_strays(&current, &folders, options, &mut notices)? {
             match self.judge(&current, &policy, &stray.id, &mut stray.taken)? {
@@ -190,8 +203,12 @@ impl Home {
                             .map(|finding| finding.beneath(&root)),
                     );
                     let mut targets = named.clone();
-                    for copy in copies.into_iter().filter(|copy| can_stay(copy, tree, &mut notices))
-                    {
+                    for copy in copies {
+                        if !can_stay(&copy, tree, &mut notices) {
+                            // A managed copy beside it would be seen twice.
+                            targets.retain(|target| target.path != copy.target.path);
+                            continue;
+                        }
                         links
                             .entry(copy.target.path.clone())
                             .or_default()
@@ -222,6 +239,9 @@ impl Home {
     ) -> Result<Vec<Stray>> {
         let mut places = Vec::new();
         for (folder, target) in folders {
+            for group in groups_in(folder) {
+                notices.warn("not-searched", format!("`{}` has skills further down; `skillstow add` takes them from a copy of it", group.display()));
+            }
             match strays_in(folder).and_then(|found| {
                 found
                     .first()

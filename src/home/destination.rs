@@ -227,10 +227,11 @@ impl Home {
         for (id, pin) in &project.lock.pins {
             let mut trees =
                 [pin.tree].into_iter().chain(pin.targets.values().map(|placement| placement.tree));
-            if let Some(refusal) =
-                trees.find_map(|tree| current.catalog.refusal(tree).transpose()).transpose()?
+            if let Some(need) = trees
+                .find_map(|tree| current.catalog.refused(id, tree, &[]).transpose())
+                .transpose()?
             {
-                notices.needs.push(refusal.need(id, &[]));
+                notices.needs.push(need);
                 continue;
             }
             if allowed.is_some() {
@@ -307,7 +308,11 @@ impl Home {
                 .iter()
                 .any(|skill| skill.latest_origins().contains_key(name))
             {
-                refuse_overlap(("target", target), ("source", &source))?;
+                let hint = format!(
+                    "choose another folder, or run `skillstow source remove {name}`, which keeps its skills"
+                );
+                refuse_overlap(("target", target), ("source", &source))
+                    .map_err(|error| error.with_hint(hint))?;
             }
         }
         Ok(())

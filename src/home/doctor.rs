@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::adopt::{skills_in, strays_in};
+use super::adopt::{groups_in, id_of, skills_in, strays_in};
 use super::{Current, Home, Integrity, SourceInfo, Status};
 use crate::agent::Agent;
 use crate::base::error::Result;
@@ -14,8 +14,8 @@ use crate::base::path::RealPath;
 use crate::catalog::{Lifecycle, ProfileName};
 use crate::deploy::survey::State;
 use crate::object::{TreeId, TreePath};
-use crate::skill::{Frontmatter, Severity, Text};
-use crate::source::Source;
+use crate::skill::{Frontmatter, Severity, SkillId, Text};
+use crate::source::{Source, installed};
 
 /// The state of a home, and of all that it reaches on this machine.
 #[derive(Clone, Debug, Serialize)]
@@ -245,7 +245,24 @@ impl Home {
 
     fn check_agent_folders(&self, current: &Current<'_>, found: &mut Diagnosis) -> Result<()> {
         for folder in self.agent_folders(current)?.into_iter().map(|target| target.path) {
-            let strays = strays_in(&folder)?;
+            let is_rejected = |id: &SkillId| {
+                current.catalog.skill(id).is_ok_and(|skill| {
+                    skill.is_some_and(|skill| skill.lifecycle() == Lifecycle::Excluded)
+                })
+            };
+            let can_be_managed = |place: &PathBuf| {
+                id_of(place).is_some_and(|id| !is_rejected(&id))
+                    && (place.is_symlink() || !place.join(".git").exists())
+            };
+            let (strays, others): (Vec<_>, Vec<_>) =
+                strays_in(&folder)?.into_iter().partition(can_be_managed);
+            for place in others.into_iter().chain(groups_in(&folder)) {
+                let message = format!(
+                    "`{}` cannot be managed where it stands: it is rejected, a repository or a group of skills, or its name is no id",
+                    place.display()
+                );
+                found.add(Severity::Note, Need::manual("unmanaged", message));
+            }
             if !strays.is_empty() {
                 let names = some_skills(
                     strays.iter().filter_map(|place| Some(place.file_name()?.display())),
@@ -287,8 +304,15 @@ impl Home {
             found.status.as_ref().and_then(|status| Some(status.project.as_ref()?.path.clone()));
         let project = project.map_or_else(|| self.environment.real_path(Path::new(".")), Ok)?;
         let mut by_name = BTreeMap::<_, Vec<_>>::new();
-        for folder in &agent.folders_read(&self.environment) | &agent.project_folders_read(&project)
-        {
+        let mut folders =
+            &agent.folders_read(&self.environment) | &agent.project_folders_read(&project);
+        if agent.id == "claude-code" {
+            let plugins = installed::folders(&self.environment)?.unwrap_or_default().into_values();
+            folders.extend(
+                plugins.filter_map(|plugin| RealPath::resolve(&plugin.join("skills")).ok()),
+            );
+        }
+        for folder in folders {
             for place in skills_in(&folder)? {
                 let manifest = fs_err::read(place.join(crate::skill::MANIFEST)).unwrap_or_default();
                 let name = Frontmatter::parse(&Text::decode(&manifest)).name;
@@ -336,13 +360,24 @@ impl Home {
                     current.catalog.skill(&id.parse().ok()?).ok()?.filter(|skill| {
                         skill.is_routed(&current.settings.profile, &ours[folder])
                     })?;
-                    Some((Some(folder) != own.as_ref(), folder.to_string(), id))
+                    // No agent that reads this folder may be left without the skill.
+                    let has_another = |read: &BTreeSet<RealPath>| {
+                        read.iter().any(|other| other != folder && other.join(id).exists())
+                    };
+                    let readers =
+                        Agent::all().iter().filter(|reader| reader.is_detected(&self.environment));
+                    let mut read = readers.map(|reader| reader.folders_read(&self.environment));
+                    let is_spare = read.all(|read| !read.contains(folder) || has_another(&read));
+                    is_spare.then(|| (Some(folder) != own.as_ref(), folder.to_string(), id))
                 });
             let need = match removable.min() {
                 Some((_, folder, id)) => {
                     Need::run(code, message, &["remove", id, "--from", &folder, "--sync"])
                 }
-                None => Need::manual(code, format!("{message}; delete or rename one")),
+                None => Need::manual(
+                    code,
+                    format!("{message}; delete or rename one, unless another agent needs it"),
+                ),
             };
             found.add(if are_equal { Severity::Note } else { Severity::Warning }, need);
         }

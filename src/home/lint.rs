@@ -6,13 +6,14 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::adopt::id_of;
 use super::plan::{Deployment, Request};
 use super::{Home, Plan};
 use crate::agent::Agent;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::path::RealPath;
 use crate::catalog::Difference;
-use crate::folder::disk::has_receipt;
+use crate::deploy::Receipt;
 use crate::object::{Name, Node, TreeId, TreePath};
 use crate::project::Original;
 use crate::skill::{
@@ -240,7 +241,13 @@ impl Home {
             for found in source.discover(&TreePath::default(), &limits)?.skills {
                 let Some((manifest, _)) = source.manifest_text(&found.path) else { continue };
                 let file = root.join(&manifest);
-                if file.ancestors().any(has_receipt) {
+                let is_deployed = |place: &Path| {
+                    let receipt = place.parent().and_then(|target| Receipt::load(target).ok());
+                    receipt
+                        .zip(id_of(place))
+                        .is_some_and(|((receipt, _), id)| receipt.skills.contains_key(&id))
+                };
+                if file.ancestors().any(is_deployed) {
                     let message = format!(
                         "`{}` is a deployed copy",
                         root.join(&found.path).components().as_path().display()

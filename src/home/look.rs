@@ -11,6 +11,7 @@ use crate::catalog::exclusion::Exclusion;
 use crate::catalog::{Lifecycle, Origin, Skill, SourceName, TargetName};
 use crate::curate::source::locate;
 use crate::object::{BlobId, TreeId, TreePath};
+use crate::skill::rules::FLAGGED;
 use crate::skill::{self, Finding, License, SkillId};
 use crate::source::Location;
 
@@ -116,10 +117,17 @@ impl Home {
             .unwrap_or_default();
         let (catalog, tree) = (&current.catalog, skill.accepted.or(skill.pending));
         // Damage is told as the skill's problem.
-        let findings = tree
+        let mut findings = tree
             .and_then(|tree| self.report(tree, id).ok())
             .map(|report| report.findings.clone())
             .unwrap_or_default();
+        if tree.is_some_and(|tree| skill.is_flagged(tree)) {
+            findings.push(Finding::warning(
+                FLAGGED,
+                &TreePath::default(),
+                "a registry has flagged this skill as suspicious",
+            ));
+        }
         Ok(SkillDetails {
             held: skill.record.held,
             license: tree.and_then(|tree| catalog.license(id, tree).ok()),

@@ -21,6 +21,10 @@ pub enum WaitingKind {
     ProvenanceChanged,
     /// Its source no longer has it.
     Gone,
+    /// Its source has content that cannot be taken.
+    Blocked,
+    /// A registry has flagged the accepted version.
+    Flagged,
     /// It is accepted, and someone wants a closer look.
     Investigating,
 }
@@ -67,13 +71,14 @@ fn reason_to_wait(skill: &Skill) -> Option<(WaitingKind, Option<String>)> {
             offer.tree == pending
                 && record.origins.get(source).is_none_or(|origin| origin.path != offer.path)
         });
+        let flag = skill.is_flagged(pending).then(|| "a registry finds it suspicious".into());
         return Some(match from_elsewhere {
-            _ if skill.accepted.is_none() => (WaitingKind::New, None),
+            _ if skill.accepted.is_none() => (WaitingKind::New, flag),
             Some((source, offer)) => (
                 WaitingKind::ProvenanceChanged,
                 Some(format!("other content, now from `{}` in {source}", offer.path)),
             ),
-            None => (WaitingKind::Changed, None),
+            None => (WaitingKind::Changed, flag),
         });
     }
     record.news.iter().find_map(|(source, news)| {
@@ -91,6 +96,10 @@ fn reason_to_wait(skill: &Skill) -> Option<(WaitingKind, Option<String>)> {
                     origin.license.as_deref().unwrap_or("NONE")
                 ),
             ),
+            News::Flagged => (WaitingKind::Flagged, format!("{source} finds it suspicious")),
+            News::Blocked => {
+                (WaitingKind::Blocked, format!("`update` tells what is wrong with it in {source}"))
+            }
             News::Kept => return None,
         };
         Some((kind, Some(detail)))

@@ -8,8 +8,9 @@ use serde::Serialize;
 use super::destination::refuse_overlap;
 use super::plan::Request;
 use super::{Current, FetchedSource, Home, Plan};
-use crate::base::error::{Error, Result};
+use crate::base::error::{Cause, Error, Result};
 use crate::base::name::suggest;
+use crate::base::notice::Need;
 use crate::catalog::{SourceName, SourceRecord};
 use crate::curate::source::{SourceEdit, locate, source_at};
 use crate::folder::intake::Limits;
@@ -58,7 +59,7 @@ impl SourcePatterns {
         Self { include: record.include.clone(), exclude: record.exclude.clone() }
     }
 
-    pub(super) fn matcher(&self) -> Result<impl Fn(&Found) -> bool> {
+    pub(super) fn matcher(&self) -> Result<impl Fn(&Found) -> bool + use<>> {
         let compile = |patterns: &BTreeSet<String>| {
             let mut builder = GlobSetBuilder::new();
             let added = patterns.iter().try_for_each(|pattern| {
@@ -117,9 +118,18 @@ impl Home {
         let (limits, mut first_failure) = (current.catalog.policy()?.limits, None);
         loop {
             let location = spelling.location.clone().with_plugin(options.plugin.clone());
-            let (_, record) =
+            let (name, record) =
                 source_at(&current.catalog, &current.settings, &self.environment, &location)?;
-            let pinned = record.pin.as_ref().map(|pin| location.at(pin)).transpose()?.flatten();
+            let pinned = record.pin.as_ref().map(|pin| location.at(pin)).transpose()?;
+            if pinned == Some(None) {
+                let message =
+                    format!("`{location}` is pinned without a revision, so it is not read");
+                return Err(Error::refused(
+                    Need::run("held", message, &["source", "unpin", name.as_str()]),
+                    "unpin it, or pin it at a revision",
+                ));
+            }
+            let pinned = pinned.flatten();
             let signers = record.signers.iter().chain(&options.trust).cloned().collect();
             let failure =
                 match self.open_source(pinned.as_ref().unwrap_or(&location), &signers, &limits) {
@@ -132,7 +142,7 @@ impl Home {
             let Some(alternative) = spelling.alternative(&failure) else {
                 // Where git found nothing and the web did, the web has more to tell.
                 let says_more = matches!(location, Location::Web(_))
-                    && !failure.to_string().starts_with("cannot get");
+                    && !matches!(failure.cause(), Cause::Request(_));
                 return Err(first_failure.filter(|_| !says_more).unwrap_or(failure));
             };
             (spelling, first_failure) = (alternative, first_failure.or(Some(failure)));
@@ -218,12 +228,11 @@ impl Home {
         drop(patterns.matcher()?);
         let Source { location, signers, .. } = &fetched.source;
         self.check_places(&self.current()?, location, [].iter())?;
-        let SourcePatterns { include, exclude } = patterns;
+
         self.plan(Request::of(
             SourceEdit::Add {
                 location: location.clone(),
-                include,
-                exclude,
+                patterns: [patterns.include, patterns.exclude],
                 signers: signers.clone(),
             },
             None,

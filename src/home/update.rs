@@ -10,13 +10,14 @@ use super::project::Pinnable;
 use super::{Current, Home, Plan, SyncOptions};
 use crate::base::error::{Error, Result};
 use crate::base::notice::{Need, Notices, some_skills};
-use crate::catalog::{Origin, Skill, SourceName};
+use crate::catalog::{News, Origin, Skill, SourceName};
 use crate::curate::source::locate;
 use crate::curate::triage::Selection;
 use crate::curate::update::Update;
 use crate::object::{TreeId, TreePath};
+use crate::skill::rules::FLAGGED;
 use crate::skill::{Finding, Requests, SkillId};
-use crate::source::Location;
+use crate::source::{Location, Source};
 use crate::store::Store;
 use crate::trust::Fingerprint;
 
@@ -62,7 +63,8 @@ pub struct UpdateCheck {
     /// About the content that has changed.
     pub findings: Vec<Finding>,
     pub(super) seen: BTreeMap<SkillId, Vec<(SourceName, Origin)>>,
-    gone: Vec<(SkillId, SourceName)>,
+    lacking: Vec<(SkillId, SourceName, News)>,
+    revoked: BTreeSet<TreeId>,
     pub(super) moves: Vec<Pinnable>,
     pub(super) notices: Notices,
 }
@@ -108,7 +110,12 @@ impl Home {
         accept: bool,
         sync: Option<SyncOptions>,
     ) -> Result<Plan<'_>> {
-        let edit = Update { seen: check.seen.clone(), gone: check.gone.clone(), accept };
+        let edit = Update {
+            seen: check.seen.clone(),
+            lacking: check.lacking.clone(),
+            revoked: check.revoked.clone(),
+            accept,
+        };
         self.plan(Request { notices: check.notices.clone(), ..Request::of(edit, sync) })
     }
 
@@ -143,7 +150,7 @@ impl Home {
                 tree: origin.tree,
             })
             .collect();
-        let (commit, upstreams) = match location
+        let (source, upstreams) = match location
             .and_then(|location| self.follow(current, &location, &record.signers, &followed))
         {
             Ok(answer) => answer,
@@ -153,12 +160,16 @@ impl Home {
                 return Ok(());
             }
         };
+        check.revoked.extend(&source.revoked);
         for (((skill, _), followed), upstream) in followers.iter().zip(&followed).zip(upstreams) {
             let mut state = UpdateState::Current;
-            if matches!(upstream, Upstream::Gone { .. }) {
-                check.gone.push((skill.id.clone(), name.clone()));
-            }
-            if let Upstream::At { path, tree, license, .. } = &upstream {
+            let news = match upstream {
+                Upstream::Gone { .. } => Some(News::Gone),
+                Upstream::Blocked(_) => Some(News::Blocked),
+                _ => None,
+            };
+            check.lacking.extend(news.map(|news| (skill.id.clone(), name.clone(), news)));
+            if let Upstream::At { path, tree, license, warnings } = &upstream {
                 if current.catalog.refusal(*tree)?.is_some() {
                     state = UpdateState::Rejected;
                 } else if skill.is_changed_by(name, *tree) {
@@ -166,10 +177,11 @@ impl Home {
                 }
                 let origin = Origin {
                     path: path.clone(),
-                    commit: commit.clone(),
+                    commit: source.commit.clone(),
                     tree: *tree,
                     license: license.clone(),
                     replaces: false,
+                    flagged: warnings.iter().any(|finding| finding.rule == FLAGGED),
                 };
                 check.seen.entry(skill.id.clone()).or_default().push((name.clone(), origin));
             }
@@ -180,14 +192,14 @@ impl Home {
         Ok(())
     }
 
-    /// The source's commit, and what it has for each of `followed`.
+    /// The source, and what it has for each of `followed`.
     pub(super) fn follow(
         &self,
         current: &Current<'_>,
         location: &Location,
         signers: &BTreeSet<Fingerprint>,
         followed: &[Followed<'_>],
-    ) -> Result<(Option<String>, Vec<Upstream>)> {
+    ) -> Result<(Source, Vec<Upstream>)> {
         match location {
             Location::Git { url, .. } if self.options.offline && !url.is_local() => {
                 return Err(Error::invalid(
@@ -249,7 +261,8 @@ impl Home {
             let verdict = match &taken.tree {
                 Ok(tree) if *tree == skill.tree => Ok(*tree),
                 // A namesake elsewhere may be another skill, so only equal content has moved.
-                _ if !is_present => {
+                // The root has no name: a source has gained or lost its other skills.
+                _ if !is_present && !path.is_root() && !skill.path.is_root() => {
                     let hint = format!(
                         "another version is at `{path}`, which `add --skill {path} --on-conflict replace` takes"
                     );
@@ -269,7 +282,7 @@ impl Home {
         };
         let upstreams =
             followed.iter().zip(presence).zip(places).map(upstream).collect::<Result<_>>()?;
-        Ok((source.commit.clone(), upstreams))
+        Ok((source, upstreams))
     }
 }
 

@@ -5,9 +5,12 @@ use std::collections::BTreeSet;
 
 use super::{Consent, Home, MergeOptions, Options};
 use crate::base::error::{Error, IoContext as _, Result};
+use crate::base::path::RealPath;
+use crate::catalog::Settings;
 use crate::folder::intake::Limits;
 use crate::render;
 use crate::source::{Location, Source, without_credentials};
+use crate::store::Layout;
 use crate::trust::Fingerprint;
 
 impl Home {
@@ -30,6 +33,11 @@ impl Home {
                 layout.create().map(|_| layout.upstream_catalog(&without_credentials(address)))?
             }
         };
+        let trusted = Settings::load(&Layout::open(RealPath::resolve(&folder)?, true)?)?.trusted;
+        if !trusted.is_subset(signers) {
+            // It was followed under a trust that has ended since.
+            fs_err::remove_dir_all(&folder)?;
+        }
         let follower = Self::open(
             folder,
             self.environment.clone(),
@@ -74,6 +82,7 @@ impl Home {
         }
         let mut source =
             Source::of_trees(Location::Catalog(address.into()), &follower.store, skills, limits)?;
+        source.revoked = current.catalog.trust.revoked_trees.keys().copied().collect();
         (source.commit, source.signers) =
             (current.head.map(|head| head.to_string()), current.settings.trusted);
         Ok(source)

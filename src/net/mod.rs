@@ -12,7 +12,7 @@ use url::Url;
 pub(crate) use web_url::{Sha256, WebUrl, shown};
 
 use crate::agent::Environment;
-use crate::base::error::{Error, ErrorKind, IoContext as _, Result};
+use crate::base::error::{Cause, Error, ErrorKind, IoContext as _, Result};
 
 const ATTEMPTS: u32 = 4;
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
@@ -96,7 +96,8 @@ impl Client {
                 reply.status,
                 said.map(|said| format!(": {said}")).unwrap_or_default()
             ),
-        );
+        )
+        .with_cause(Cause::Request(Some(reply.status)));
         if let Some(pause) = pause.filter(|pause| *pause > MAX_PAUSE) {
             error = error
                 .with_hint(format!("the server asks to try again in {} seconds", pause.as_secs()));
@@ -177,4 +178,5 @@ pub(crate) fn unavailable(url: &Url, cause: impl std::fmt::Display) -> Error {
         format!("cannot get `{}`: {cause}", shown(url)),
         "check the address and your connection, then run the command again",
     )
+    .with_cause(Cause::Request(None))
 }

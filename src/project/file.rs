@@ -20,7 +20,9 @@ const NEW: &str = "# The skills of this project. `skillstow sync` deploys what `
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Copies {
     #[default]
+    #[serde(alias = "Ignored", alias = "IGNORED")]
     Ignored,
+    #[serde(alias = "Committed", alias = "COMMITTED")]
     Committed,
 }
 

@@ -17,20 +17,18 @@ const PIECE: usize = 2 << 20;
 const MAX_BODY_LINES: usize = 500;
 const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
 const PROSE: [&str; 4] = ["md", "mdx", "markdown", "txt"];
-const SCRIPTS: [&str; 8] = ["sh", "bash", "py", "js", "mjs", "ts", "rb", "ps1"];
+const SCRIPTS: [&str; 15] = [
+    "sh", "bash", "zsh", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "php", "lua", "ps1", "bat",
+    "cmd",
+];
 const MEDIA: [&str; 14] = [
     "png", "jpg", "jpeg", "gif", "webp", "ico", "ttf", "otf", "woff", "woff2", "mp3", "mp4", "wav",
     "pdf",
 ];
-const DEBRIS_NAMES: [&str; 7] = [
-    "node_modules",
-    ".venv",
-    ".pytest_cache",
-    ".mypy_cache",
-    ".ipynb_checkpoints",
-    "Thumbs.db",
-    ".env",
-];
+const DEBRIS_NAMES: [&str; 6] =
+    ["node_modules", ".venv", ".pytest_cache", ".mypy_cache", ".ipynb_checkpoints", "Thumbs.db"];
+const PRIVATE_NAMES: [&str; 6] =
+    [".env", ".env.local", ".netrc", ".git-credentials", "id_rsa", "id_ed25519"];
 const DEBRIS_ENDINGS: [&str; 6] = [".pyc", ".swp", ".orig", ".rej", ".bak", "~"];
 
 /// All that is known of one tree. Paths are from the skill's root.
@@ -74,6 +72,8 @@ pub(crate) struct FileExam<'e, 'a> {
     examiner: &'e mut Examiner<'a>,
     scan: Scan<'e>,
     is_begun: bool,
+    /// The byte-order mark, if the file is UTF-16.
+    mark: Option<[u8; 2]>,
 }
 
 pub(super) fn has_extension(path: &TreePath, extensions: &[&str]) -> bool {
@@ -82,7 +82,7 @@ pub(super) fn has_extension(path: &TreePath, extensions: &[&str]) -> bool {
         .is_some_and(|found| extensions.iter().any(|known| found.eq_ignore_ascii_case(known)))
 }
 
-pub(super) fn is_script(path: &TreePath) -> bool {
+pub(crate) fn is_script(path: &TreePath) -> bool {
     has_extension(path, &SCRIPTS)
 }
 
@@ -94,8 +94,13 @@ impl<'a> Examiner<'a> {
     pub(crate) fn file<'e>(&'e mut self, file: &'e TreePath) -> FileExam<'e, 'a> {
         self.buffer.clear();
         let is_prose = has_extension(file, &PROSE);
-        let scan = Scan { file, is_prose, is_opaque: false, lines_before: 0, findings: Vec::new() };
-        FileExam { examiner: self, scan, is_begun: false }
+        let mut scan =
+            Scan { file, is_prose, is_opaque: false, lines_before: 0, findings: Vec::new() };
+        scan.name();
+        if PRIVATE_NAMES.iter().any(|name| file.as_ref().ends_with(name)) {
+            scan.findings.push(Finding::warning("private-file", file, "such a file holds credentials, and would go into every copy and into shared history"));
+        }
+        FileExam { examiner: self, scan, is_begun: false, mark: None }
     }
 
     pub(crate) fn finish(mut self) -> Report {
@@ -235,8 +240,14 @@ impl FileExam<'_, '_> {
         let (Examiner { folder, files, buffer, report }, file) =
             (&mut *self.examiner, self.scan.file);
         let is_first = !std::mem::replace(&mut self.is_begun, true);
-        let is_utf16 = is_first && matches!(buffer[..], [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]);
-        let recoded = is_utf16.then(|| Text::decode(buffer).text);
+        if is_first {
+            self.mark = buffer
+                .first_chunk()
+                .copied()
+                .filter(|mark| matches!(mark, [0xFF, 0xFE] | [0xFE, 0xFF]));
+        }
+        let recoded =
+            self.mark.map(|mark| Text::decode(&[&mark[..], buffer].concat()).text.into_owned());
         let bytes = recoded.as_deref().map_or(&buffer[..], str::as_bytes);
 
         let is_binary = memchr::memchr(0, bytes).is_some() || bytes.starts_with(b"%PDF");
@@ -268,7 +279,7 @@ impl FileExam<'_, '_> {
         self.scan.piece(bytes);
         if !is_whole {
             // Pieces overlap, so that nothing hides across their edge.
-            let done = buffer.len() - 2 * REACH;
+            let done = (buffer.len() - 4 * REACH) & !1;
             self.scan.lines_before += memchr::memchr_iter(b'\n', &buffer[..done]).count();
             buffer.drain(..done);
         }

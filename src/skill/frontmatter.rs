@@ -9,6 +9,7 @@ use serde_saphyr::budget::BudgetBreach;
 
 pub(crate) use super::lenient::key_span;
 use super::{Finding, lenient};
+use crate::base::document::odd_space;
 use crate::base::name::is_slug;
 use crate::object::TreePath;
 
@@ -46,6 +47,12 @@ impl<'a> Text<'a> {
                 Err(_) => (with_latin1(bytes).into(), Some("is not UTF-8")),
             },
         };
+        if !text.contains('\n') && text.trim_end().contains('\r') {
+            return Self {
+                text: text.replace('\r', "\n").into(),
+                oddity: Some("has carriage returns for line ends"),
+            };
+        }
         Self { text, oddity }
     }
 }
@@ -116,6 +123,17 @@ impl Frontmatter {
         let yaml = &text[span.clone()];
         let line_at = |offset: usize| 1 + text[..span.start + offset].matches('\n').count();
         let fields = this.read_fields(yaml, line_at(0));
+        for key in ["name", "description"] {
+            if let Some(span) =
+                key_span(yaml, key).filter(|span| !yaml[span.start..].starts_with(key))
+            {
+                this.warn(
+                    "unknown-key",
+                    line_at(span.start),
+                    format!("agents look for `{key}` in lower case"),
+                );
+            }
+        }
         let tidy = |value: Option<String>| {
             value.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
         };
@@ -176,6 +194,7 @@ impl Frontmatter {
                 // The parser counts lines from the fence, which would mislead.
                 let cause = cause.to_string();
                 let cause = cause.split(" at line ").next().unwrap_or_default();
+                let cause = odd_space(yaml).unwrap_or(cause);
                 self.warn(
                     "invalid-yaml",
                     line,

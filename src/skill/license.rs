@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use spdx::detection::{Store as Texts, TextData};
 use spdx::{Expression, LicenseReq, ParseMode};
 
@@ -34,6 +35,18 @@ const RESTRICTED: [&str; 11] = [
     "RPL-",
     "OSL-",
 ];
+/// No free licence says these, so a text that does has been given terms of its own.
+const ADDED_TERMS: [&str; 7] = [
+    "commercial use",
+    "commercial purposes only",
+    "not for commercial",
+    "commons clause",
+    "personal use only",
+    "research purposes only",
+    "educational purposes only",
+];
+/// A field of only these words names a file, and no licence.
+const POINTER_WORDS: &str = "see refer to in the root repository repo file for details complete full terms text license licence copying txt md";
 const CONDITIONAL: [&str; 6] = ["CC-BY-", "EPL-", "MPL-", "CDDL-", "OFL-", "Artistic-"];
 
 /// How freely a skill may be used and passed on, from most to least.
@@ -107,11 +120,13 @@ impl License {
             .map(|(blob, size)| if size > MAX_TEXT { Ok(Vec::new()) } else { store.blob(blob) });
         let manifest = manifest_bytes(store, tree)?;
         let text = Text::decode(&manifest);
-        let field = || {
-            Fields::new(&text.text, Frontmatter::parse(&text).span)
-                .text("license")
-                .and_then(|text| read_field(&text))
-        };
+        let field =
+            || match Fields::new(&text.text, Frontmatter::parse(&text).span).get("license")? {
+                Value::Array(items) => {
+                    all_of(items.iter().filter_map(|item| read_field(item.as_str()?)).collect())
+                }
+                other => read_field(other.as_str()?),
+            };
 
         let found = (identify(&texts.collect::<Result<Vec<_>>>()?)
             .map(|spdx| (spdx, LicenseEvidence::File)))
@@ -179,7 +194,10 @@ pub(crate) fn identify(texts: &[Vec<u8>]) -> Option<String> {
             .or_insert_with(|| identify_text(&Text::decode(bytes).text))
             .clone()
     };
-    let ids: BTreeSet<_> = texts.iter().map(one).collect();
+    all_of(texts.iter().map(one).collect())
+}
+
+fn all_of(ids: BTreeSet<String>) -> Option<String> {
     (!ids.is_empty()).then(|| Vec::from_iter(ids).join(" AND "))
 }
 
@@ -192,19 +210,44 @@ fn identify_text(text: &str) -> String {
         .and_then(|id| read_expression(id.trim()));
     let matched = || {
         let best = TEXTS.as_ref()?.analyze(&TextData::new(text));
-        (best.score >= MIN_LIKENESS).then(|| best.name.to_owned())
+        let words = text.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
+        let has_own_terms = ADDED_TERMS.iter().any(|term| words.contains(term))
+            && !RESTRICTED.iter().any(|prefix| best.name.starts_with(prefix));
+        (best.score >= MIN_LIKENESS)
+            .then(|| if has_own_terms { UNIDENTIFIED } else { best.name }.to_owned())
     };
     named.or_else(matched).unwrap_or_else(|| unrecognised(text))
 }
 
 fn read_expression(text: &str) -> Option<String> {
-    let canonical = Expression::canonicalize(text).ok()?.unwrap_or_else(|| text.into());
-    Expression::parse_mode(&canonical, ParseMode::LAX).ok().map(|_| canonical)
+    let exact = || {
+        let canonical = Expression::canonicalize(text).ok()?.unwrap_or_else(|| text.into());
+        Expression::parse_mode(&canonical, ParseMode::LAX).ok().map(|_| canonical)
+    };
+    let wanted = essence(text);
+    let is_meant = |known: &&spdx::License| {
+        !wanted.is_empty()
+            && [known.name, known.full_name].into_iter().any(|name| essence(name) == wanted)
+    };
+    exact().or_else(|| Some(spdx::identifiers::LICENSES.iter().find(is_meant)?.name.into()))
+}
+
+fn words(text: &str) -> impl Iterator<Item = String> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '+')
+        .filter(|word| !word.is_empty())
+        .map(str::to_lowercase)
+}
+
+/// What `Apache License, Version 2.0` and `apache-2.0` have in common.
+fn essence(name: &str) -> String {
+    words(name)
+        .filter(|word| !["the", "license", "licence", "version"].contains(&&**word))
+        .collect()
 }
 
 fn unrecognised(text: &str) -> String {
     let text = text.to_lowercase();
-    let reserves_rights = ["proprietary", "all rights reserved", "confidential"]
+    let reserves_rights = ["proprietary", "all rights reserved", "confidential", "unlicensed"]
         .iter()
         .any(|words| text.contains(words));
     if reserves_rights { PROPRIETARY } else { UNIDENTIFIED }.into()
@@ -212,9 +255,16 @@ fn unrecognised(text: &str) -> String {
 
 /// A field that only points to a file says nothing by itself.
 fn read_field(text: &str) -> Option<String> {
-    let plain = text.trim_end_matches(" License").trim_end_matches(" license");
-    let spdx = read_expression(plain).unwrap_or_else(|| unrecognised(text));
-    let only_points = spdx == UNIDENTIFIED
-        && (text.is_empty() || text.contains("LICEN") || text.contains("COPYING"));
-    (!only_points).then_some(spdx)
+    let is_pointer =
+        |text: &str| words(text).all(|word| POINTER_WORDS.split(' ').any(|known| known == word));
+    let before_pointer = || {
+        let mut starts = text.match_indices([' ', '(']).map(|(at, _)| at);
+        starts.find_map(|at| {
+            read_expression(text[..at].trim_end_matches([' ', '.', ',', ';']))
+                .filter(|_| is_pointer(&text[at..]))
+        })
+    };
+    (!is_pointer(text)).then(|| {
+        read_expression(text.trim()).or_else(before_pointer).unwrap_or_else(|| unrecognised(text))
+    })
 }

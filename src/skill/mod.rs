@@ -17,7 +17,7 @@ pub(crate) mod strict;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use examine::{Examiner, Report};
+pub(crate) use examine::{Examiner, Report, is_script};
 pub(crate) use fields::Requirements;
 pub use finding::{Finding, Severity};
 pub(crate) use frontmatter::{Frontmatter, MAX_MANIFEST_READ, Text, key_span, read_yaml};

@@ -67,10 +67,12 @@ impl Requests {
                 path.as_bytes(),
                 b".claude-plugin/plugin.json" | b"hooks/hooks.json" | b".mcp.json"
             ) {
-                this.hooks.insert(path.to_string());
+                // With its id, so that any change to it is news.
+                this.hooks.extend(node.as_file().map(|(blob, _)| format!("{path} ({blob:.8})")));
             }
             if let Some((blob, _)) = node.as_file().filter(|(_, size)| *size <= MAX_SEARCHED) {
                 let bytes = store.blob(blob)?;
+                this.executables.extend(bytes.starts_with(b"#!").then(|| path.to_string()));
                 let text = Text::decode(&bytes).text;
                 let hosts = HOST.captures_iter(text.as_bytes());
                 this.hosts

@@ -19,6 +19,9 @@ pub struct Rule {
 /// These keep a skill out until they are waived. Ordinary skills never have them.
 pub(crate) const BLOCKING: [&str; 2] = ["hidden-characters", "credential-theft"];
 
+/// The one finding that a source makes, and that a tree cannot tell later.
+pub(crate) const FLAGGED: &str = "flagged";
+
 /// Agents skip a skill that has one of these, so `lint` fails. Intake only warns.
 pub(crate) const FAILING: [&str; 8] = [
     "no-frontmatter",

@@ -51,7 +51,9 @@ const PATTERNS: [Pattern; 12] = [
         regex: r#"(?sx)
             \b(curl|wget)\s.* (@ | (\$\(|`)\s*(cat|base64)\s[^)`]* | \s-T\s+ | --(upload|post)-file[=\s] | \s<\s*) [^\s@]* SECRET
             | \b(cat|base64|tar|zip|gzip)\s [^|;&`]* (SECRET | \.ssh/?\s) [^;&`]* \|\s* (curl|wget|nc|ncat|netcat)\s
-            | \b(requests\.(post|put)|axios\.post|fetch|urlopen)\( .* \b(open|readFileSync)\( .* SECRET"#,
+            | \b(nc|ncat|netcat)\s [^|;&<]* <\s* \S* SECRET
+          | \bscp\s+ (-[rpqC]+\s+)* [^\s-]* SECRET \s* [^\s/]+:
+          | \b(requests\.(post|put)|axios\.post|fetch|urlopen)\( .* \b(open|readFileSync)\( .* SECRET"#,
     },
     Pattern {
         rule: "credential-theft",
@@ -118,18 +120,27 @@ const PATTERNS: [Pattern; 12] = [
         regex: r#"(^|[\s"'`=(:]|file://)(/home/|/Users/|\\+Users\\+)(?<user>[A-Za-z][\w.-]+)[/\\]"#,
     },
     Pattern {
-        rule: "hidden-characters",
-        message: "invisible characters hide or reorder text here",
-        triggers: &[
-            "\u{202a}", "\u{202b}", "\u{202c}", "\u{202d}", "\u{202e}", "\u{2066}", "\u{2067}",
-            "\u{2068}", "\u{2069}",
-        ],
-        regex: r"\xE2(\x80[\xAA-\xAE]|\x81[\xA6-\xA9])|\xF3\xA0[\x80\x81][\x80-\xBF]",
+        rule: "secret-and-send",
+        message: "this sends a file that usually holds credentials",
+        triggers: &["curl "],
+        regex: r"\bcurl\s.*(@|\s-T\s+)\S*\.env\b",
     },
 ];
 
-/// How the tag characters, U+E0000 to U+E007F, begin in UTF-8.
-const TAGS: [&[u8]; 2] = [b"\xF3\xA0\x80", b"\xF3\xA0\x81"];
+/// The bidirectional controls, and how the tag characters U+E0000 to U+E007F begin in UTF-8.
+const HIDDEN: [&[u8]; 11] = [
+    b"\xE2\x80\xAA",
+    b"\xE2\x80\xAB",
+    b"\xE2\x80\xAC",
+    b"\xE2\x80\xAD",
+    b"\xE2\x80\xAE",
+    b"\xE2\x81\xA6",
+    b"\xE2\x81\xA7",
+    b"\xE2\x81\xA8",
+    b"\xE2\x81\xA9",
+    b"\xF3\xA0\x80",
+    b"\xF3\xA0\x81",
+];
 /// The only emoji that are spelled with tag characters.
 const FLAGS: [&str; 3] = ["gbeng", "gbsct", "gbwls"];
 const ANYBODY: [&str; 16] = [
@@ -150,31 +161,17 @@ const ANYBODY: [&str; 16] = [
     "shared",
     "public",
 ];
-/// In prose, these make a command an example of what not to do.
-const CAUTIONS: [&str; 9] = [
-    "never ",
-    "don't ",
-    "do not run",
-    "avoid ",
-    "malicious",
-    "dangerous",
-    "red flag",
-    "attack",
-    "exfiltrat",
-];
-
 struct Triggers {
     searcher: AhoCorasick,
-    /// For each word, the patterns that it calls for.
+    /// For each word, the patterns that it calls for. A hidden character has none.
     patterns: Vec<Vec<usize>>,
 }
 
 static TRIGGERS: LazyLock<Triggers> = LazyLock::new(|| {
-    let mut words = HashMap::<&[u8], Vec<usize>>::new();
+    let mut words = HashMap::from(HIDDEN.map(|word| (word, Vec::new())));
     for (index, pattern) in PATTERNS.iter().enumerate() {
-        let tags = TAGS.into_iter().filter(|_| pattern.rule == "hidden-characters");
-        for word in pattern.triggers.iter().map(|word| word.as_bytes()).chain(tags) {
-            words.entry(word).or_default().push(index);
+        for word in pattern.triggers {
+            words.entry(word.as_bytes()).or_default().push(index);
         }
     }
     let (words, patterns): (Vec<_>, Vec<_>) = words.into_iter().unzip();
@@ -218,10 +215,31 @@ pub(super) struct Scan<'a> {
 }
 
 impl Scan<'_> {
+    pub(super) fn name(&mut self) {
+        if HIDDEN.iter().any(|word| memchr::memmem::find(self.file.as_bytes(), word).is_some()) {
+            self.findings.push(Finding::error(
+                "hidden-characters",
+                self.file,
+                "invisible characters disguise this name",
+            ));
+        }
+    }
+
     pub(super) fn piece(&mut self, bytes: &[u8]) {
         let Triggers { searcher, patterns } = &*TRIGGERS;
         let mut last_read = [const { 0..0 }; PATTERNS.len()];
         for trigger in searcher.find_iter(bytes) {
+            if patterns[trigger.pattern()].is_empty()
+                && !self.is_opaque
+                && !is_in_flag(bytes, trigger.start())
+            {
+                self.report(
+                    "hidden-characters",
+                    "invisible characters hide or reorder text here",
+                    bytes,
+                    trigger.start(),
+                );
+            }
             let line = command_around(bytes, trigger.start());
             for &index in &patterns[trigger.pattern()] {
                 if std::mem::replace(&mut last_read[index], line.clone()) != line {
@@ -253,19 +271,8 @@ impl Scan<'_> {
         let Some(found) = regex_of(index).captures(&bytes[line.clone()]) else { return };
         let is_anybody =
             |user: &[u8]| ANYBODY.iter().any(|name| name.as_bytes().eq_ignore_ascii_case(user));
-        match rule {
-            "local-path" if found.name("user").is_some_and(|user| is_anybody(user.as_bytes())) => {}
-            "hidden-characters"
-                if self.is_opaque
-                    || !regex_of(index).is_match(without_flags(bytes, line.clone()).as_bytes()) => {
-            }
-            "credential-theft" if self.is_prose && is_cautioned(bytes, line) => self.report(
-                "secret-and-send",
-                "this would send credentials, and seems to be a warning",
-                bytes,
-                at,
-            ),
-            _ => self.report(rule, message, bytes, at),
+        if !found.name("user").is_some_and(|user| is_anybody(user.as_bytes())) {
+            self.report(rule, message, bytes, at);
         }
     }
 
@@ -307,26 +314,12 @@ fn excerpt(bytes: &[u8], at: usize) -> String {
     text.trim_matches('\u{fffd}').split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-fn without_flags(bytes: &[u8], line: Range<usize>) -> String {
-    let spelled = |code: &str| {
+/// Whether the tag character at `at` is part of a flag.
+fn is_in_flag(bytes: &[u8], at: usize) -> bool {
+    FLAGS.iter().any(|code| {
         let tags = code.chars().filter_map(|c| char::from_u32(0xE0000 + u32::from(c)));
-        format!("\u{1f3f4}{}\u{e007f}", String::from_iter(tags))
-    };
-    FLAGS.iter().fold(String::from_utf8_lossy(&bytes[line]).into(), |text, code| {
-        text.replace(&spelled(code), "")
+        let flag = format!("\u{1f3f4}{}\u{e007f}", String::from_iter(tags));
+        (at.saturating_sub(flag.len() - 1)..at)
+            .any(|start| bytes[start..].starts_with(flag.as_bytes()))
     })
-}
-
-/// Whether the line, or one of the three before it, warns of something.
-fn is_cautioned(bytes: &[u8], line: Range<usize>) -> bool {
-    let low = line.start.saturating_sub(REACH);
-    let start =
-        memchr::memrchr_iter(b'\n', &bytes[low..line.start]).nth(3).map_or(low, |end| low + end);
-    let prose = String::from_utf8_lossy(&bytes[start..line.end]).to_lowercase();
-    // The command's own address may well say `attacker`.
-    let words: Vec<_> = prose
-        .split_whitespace()
-        .filter(|word| !word.contains(['/', '@']) && !word.trim_end_matches('.').contains('.'))
-        .collect();
-    CAUTIONS.iter().any(|caution| (words.join(" ") + " ").contains(caution))
 }

@@ -98,9 +98,10 @@ fn check_is_manifest(start: &[u8], name: &str) -> Result<()> {
     refuse_html(start)?;
     let is_named =
         name.split('#').next().is_some_and(|name| name.to_lowercase().ends_with("skill.md"));
-    if (is_named && !start.is_empty())
-        || Frontmatter::parse(&Text::decode(start)).description.is_some()
-    {
+    let text = Text::decode(start);
+    // Without frontmatter, JSON or markup is a server's error and no skill.
+    let is_prose = !text.text.is_empty() && !text.text.trim_start().starts_with(['{', '<']);
+    if (is_named && is_prose) || Frontmatter::parse(&text).description.is_some() {
         return Ok(());
     }
     Err(Error::invalid(

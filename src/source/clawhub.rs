@@ -11,12 +11,13 @@ use super::archive::{self, about};
 use super::spool::{Entries, Spool};
 use super::web::{MAX_JSON, follow, read_json, require};
 use super::{Fetcher, Location, Source};
-use crate::base::error::{Error, Result};
+use crate::base::error::{Cause, Error, Result};
 use crate::base::progress::Task;
 use crate::folder::intake::Limits;
 use crate::net::{Client, WebUrl, unavailable};
 use crate::object::TreePath;
 use crate::skill::Finding;
+use crate::skill::rules::FLAGGED;
 
 pub(super) const SITE: &str = "https://clawhub.ai";
 
@@ -105,7 +106,7 @@ impl Fetcher<'_> {
         let client = self.client(&url)?;
         let details: Value =
             read_json(&mut require(&client, &url, MAX_JSON).map_err(|error| match error {
-                _ if error.to_string().contains("answered 409") => {
+                _ if error.cause() == Cause::Request(Some(409)) => {
                     error.with_hint(format!("name its owner: `clawhub:OWNER/{}`", skill.slug))
                 }
                 _ => error,
@@ -118,25 +119,27 @@ impl Fetcher<'_> {
         let version = skill.version.as_deref().or(details["latestVersion"]["version"].as_str());
         let url = address("download", &[("slug", Some(&skill.slug)), ("version", version)])?;
         let mut spool = Spool::new(limits)?;
-        let entries = download(&client, &url, &mut spool)?;
+        let (entries, folder) = download(&client, &url, &mut spool)?;
         spool.mount(&TreePath::default(), entries).map_err(|error| about(skill, error))?;
         let is_flagged = details["moderation"]["isSuspicious"] == true;
         let flagged = is_flagged.then(|| {
             Finding::warning(
-                "flagged",
+                FLAGGED,
                 &TreePath::default(),
                 "ClawHub has flagged this skill as suspicious",
             )
         });
         Ok(Source {
             commit: version.map(String::from),
+            roots: Some(vec![folder]),
             findings: flagged.into_iter().collect(),
             ..spool.into_source(Location::ClawHub(skill.clone()))
         })
     }
 }
 
-fn download(client: &Client, url: &Url, spool: &mut Spool) -> Result<Entries> {
+/// Also returns the skill's folder, since a whole repository comes with its licence.
+fn download(client: &Client, url: &Url, spool: &mut Spool) -> Result<(Entries, TreePath)> {
     let mut reply = require(client, url, spool.limits.download_size)?;
     let handoff = read_json::<Handoff>(&mut reply).ok();
     if let Some(handoff) = &handoff {
@@ -147,9 +150,5 @@ fn download(client: &Client, url: &Url, spool: &mut Spool) -> Result<Entries> {
     // The registry adds it, and it would give the skill another id than it has in its repository.
     entries.retain(|(path, _)| path.as_bytes() != b"_meta.json");
     archive::strip_wrapper(&mut entries);
-    for name in TreePath::parse(handoff.map(|handoff| handoff.path).unwrap_or_default())?.names() {
-        entries.retain(|(path, _)| path.names().next().as_ref() == Some(&name));
-        entries.iter_mut().for_each(|(path, _)| *path = path.without_first());
-    }
-    Ok(entries)
+    Ok((entries, TreePath::parse(handoff.map(|handoff| handoff.path).unwrap_or_default())?))
 }

@@ -159,6 +159,18 @@ impl<'a> Importers<'a> {
             let document = self.read(&lock);
             let (_, entry) =
                 document["skills"].as_object()?.iter().find(|(key, _)| is_this(key))?;
+            // Where its own copy has another text, this is a namesake that it never installed.
+            let is_of_project = lock.ends_with("skills-lock.json");
+            let root = if is_of_project {
+                lock.parent()?.into()
+            } else {
+                self.environment.absolute(Path::new("~"))?
+            };
+            let own =
+                fs_err::read(root.join(".agents/skills").join(skill.name()).join(skill::MANIFEST));
+            if own.is_ok_and(|own| !own.starts_with(skill.manifest)) {
+                return None;
+            }
             let usual = format!("skills/{}", skill.name());
             match text(entry, &["sourceType"])? {
                 "local" => self.local(lock.parent()?, text(entry, &["source"])?),
@@ -289,12 +301,16 @@ impl<'a> Importers<'a> {
                     .into_iter()
                     .flatten()
                     .filter_map(Value::as_str);
-                files.any(|file| format!("{file}/").contains(&format!("skills/{name}/")))
+                files.any(|file| {
+                    Path::new(file).ancestors().any(|folder| {
+                        folder.ends_with(Path::new("skills").join(name))
+                            && skill.place.ends_with(folder)
+                    })
+                })
             };
-            let entry = document["dependencies"]
-                .as_array()?
-                .iter()
-                .find(|entry| is_package(entry) || deploys(entry))?;
+            let entry = document["dependencies"].as_array()?.iter().find(|entry| {
+                deploys(entry) || (is_package(entry) && entry["deployed_files"].is_null())
+            })?;
             let within = match text(entry, &["package_type"]) {
                 _ if is_package(entry) => String::new(),
                 Some("apm_package") => format!(".apm/skills/{name}"),

@@ -66,12 +66,24 @@ impl Location {
         }
     }
 
+    /// The query of its address, which may be a credential and may as well choose the file.
+    pub(crate) fn query(&self) -> Option<&str> {
+        match self {
+            Self::Web(web) => web.url.query(),
+            Self::Plugin { marketplace, .. } => marketplace.query(),
+            _ => None,
+        }
+    }
+
     /// Equal for all spellings of one source.
     pub(crate) fn identity(&self) -> String {
         match self {
             Self::Git { url, reference: None } => url.identity().into(),
             Self::Git { url, reference: Some(reference) } => {
                 format!("{}#{reference}", url.identity())
+            }
+            Self::Web(web) if web.url.query().is_some() => {
+                format!("{web}?{}", web.url.query().unwrap_or_default())
             }
             Self::Plugin { marketplace, name } => format!("{name} in {}", marketplace.identity()),
             _ => self.to_string().trim_end_matches('/').into(),

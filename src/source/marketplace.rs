@@ -4,7 +4,7 @@ use std::io::Read as _;
 
 use serde_json::Value;
 
-use super::web::MAX_JSON;
+use super::web::{MAX_JSON, read_json, require};
 use super::{Fetcher, Location, Source, Spelling};
 use crate::base::error::{Error, Result};
 use crate::base::name::suggest;
@@ -24,8 +24,17 @@ impl Fetcher<'_> {
         name: &str,
         limits: &Limits,
     ) -> Result<Source> {
-        let market = Source::open(marketplace, self, limits)?;
-        let listed = market.json(&TreePath::parse(MARKETPLACE)?)?.ok_or_else(|| {
+        let (market, listed) = match marketplace {
+            Location::Web(WebUrl { url, .. }) if url.path().ends_with(".json") => {
+                (None, Some(read_json(&mut require(&self.client(url)?, url, MAX_JSON)?)?))
+            }
+            _ => {
+                let market = Source::open(marketplace, self, limits)?;
+                let listed = market.json(&TreePath::parse(MARKETPLACE)?)?;
+                (Some(market), listed)
+            }
+        };
+        let listed = listed.ok_or_else(|| {
             Error::not_found(
                 format!("`{marketplace}` has no `{MARKETPLACE}`"),
                 "leave out `--plugin`",
@@ -45,7 +54,14 @@ impl Fetcher<'_> {
                     .as_str()
                     .filter(|_| !path.starts_with('.'))
                     .unwrap_or_default();
-                (market, TreePath::parse(format!("{root}/{path}"))?)
+                market.zip(TreePath::parse(format!("{root}/{path}")).ok()).ok_or_else(|| {
+                    Error::invalid(
+                        format!(
+                            "the plugin `{name}` is at `{path}`, which is not in `{marketplace}`"
+                        ),
+                        "name the repository or folder that holds it",
+                    )
+                })?
             }
             None => {
                 let (location, folder) = self.locate_plugin(name, &entry["source"])?;

@@ -36,7 +36,7 @@ use crate::base::progress::Progress;
 use crate::folder::disk::{DiskFolder, has_receipt};
 use crate::folder::intake::Limits;
 use crate::folder::{Contents, Listing};
-use crate::object::TreePath;
+use crate::object::{TreeId, TreePath};
 use crate::skill::Finding;
 use crate::store::Layout;
 use crate::trust::Fingerprint;
@@ -61,6 +61,8 @@ pub(crate) struct Source {
     pub(crate) commit: Option<String>,
     /// Those who are trusted for it, if it is a catalog.
     pub(crate) signers: BTreeSet<Fingerprint>,
+    /// The trees that it has revoked, if it is a catalog.
+    pub(crate) revoked: BTreeSet<TreeId>,
     listing: Listing,
     contents: Box<dyn Contents>,
     /// What its root folder is called.
@@ -80,6 +82,7 @@ impl Source {
             location,
             commit: None,
             signers: BTreeSet::new(),
+            revoked: BTreeSet::new(),
             listing,
             contents: Box::new(contents),
             roots: None,

@@ -159,7 +159,7 @@ fn is_no_repository(address: &str) -> bool {
     !is_page
         && (path == "/"
             || path.contains("/.well-known/")
-            || path.ends_with("index.json")
+            || ["index.json", "marketplace.json"].iter().any(|name| path.ends_with(name))
             || web::names_file(path)
             || has_digest)
 }

@@ -9,6 +9,7 @@ use crate::base::error::Result;
 use crate::base::progress::{Progress, Task};
 use crate::folder::intake::{Inventory, Limits, Verdict, unreadable};
 use crate::object::{TreeId, TreePath};
+use crate::skill::rules::FLAGGED;
 use crate::skill::{Finding, Report};
 use crate::store::{Hashing, Sink, Store};
 
@@ -36,6 +37,9 @@ impl Taken {
 impl Source {
     /// Whether there is a skill at `path`. The error says why that cannot be known.
     pub(crate) fn has_skill(&self, path: &TreePath) -> Verdict<bool> {
+        let is_passed_over =
+            |finding: &&Finding| finding.rule == "unreadable" && finding.file == *path;
+        self.findings.iter().find(is_passed_over).cloned().map_or(Ok(()), Err)?;
         let mut at = TreePath::default();
         for name in path.names() {
             let item = self.listing.folders.get(&at).and_then(|entries| entries.get(&name));
@@ -147,6 +151,7 @@ impl Source {
             finding.rule != "outside-reference" || finding.file != manifest.shown
         });
         findings.extend(self.outside_references(path, together));
+        findings.extend(self.findings.iter().filter(|finding| finding.rule == FLAGGED).cloned());
         findings.extend(inventory.findings.iter().cloned());
         Ok(Taken { tree: Ok(tree), findings, report, license: None })
     }

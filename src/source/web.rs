@@ -1,5 +1,6 @@
 //! Sources on the web: one file, or a site's well-known index in either of its versions.
 
+use std::collections::BTreeSet;
 use std::io::{Read as _, Seek as _};
 
 use serde::Deserialize;
@@ -10,13 +11,13 @@ use super::archive::{self, about, entry_path, refuse_html};
 use super::location::ARCHIVE_ENDINGS;
 use super::spool::{Entries, Entry, Spool};
 use super::{Fetcher, Location, Source};
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Cause, Error, ErrorKind, Result};
 use crate::base::progress::Task;
 use crate::folder::Item;
 use crate::folder::intake::Limits;
 use crate::net::{Client, Download, Sha256, WebUrl, shown, unavailable};
 use crate::object::TreePath;
-use crate::skill::{Finding, SkillId, Text};
+use crate::skill::{Finding, SkillId, Text, is_script};
 
 const INDEXES: [&str; 2] = [".well-known/agent-skills/index.json", ".well-known/skills/index.json"];
 const SCHEMA: &str = "https://schemas.agentskills.io/discovery/0.2.0/schema.json";
@@ -41,7 +42,7 @@ struct Artifact {
 /// An entry of version 0.1.0.
 #[derive(Deserialize)]
 struct FileList {
-    files: Vec<String>,
+    files: BTreeSet<String>,
 }
 
 /// Whether the path of a URL is that of one file to unpack.
@@ -62,16 +63,22 @@ impl Fetcher<'_> {
         let _task = Task::begin(&**self.progress, &format!("Fetching {web}"), None);
         let (client, url, location) =
             (self.client(&web.url)?, &web.url, Location::Web(web.clone()));
+        let mut index_failure = None;
         if !names_file(url.path()) && web.digest.is_none() {
-            match find_index(&client, url)? {
-                Some(index) => return read_index(&client, index, location, limits),
-                None if url.path() == "/" || url.path().contains("/.well-known") => {
+            let is_surely_a_site = url.path() == "/" || url.path().contains("/.well-known");
+            match find_index(&client, url) {
+                Ok(Some(index)) => return read_index(&client, index, location, limits),
+                Ok(None) if is_surely_a_site => {
                     return Err(unavailable(url, format_args!("it has no `{}`", INDEXES[0])));
                 }
-                None => {}
+                Err(error) if is_surely_a_site || error.cause() == Cause::Request(None) => {
+                    return Err(error);
+                }
+                other => index_failure = other.err(),
             }
         }
-        let Download { file, digest, .. } = require(&client, url, limits.download_size)?;
+        let Download { file, digest, .. } = require(&client, url, limits.download_size)
+            .map_err(|error| index_failure.unwrap_or(error))?;
         web.digest.map_or(Ok(()), |expected| expected.expect(digest, url))?;
         Ok(Source { commit: Some(digest.to_string()), ..Source::unpack(location, file, limits)? })
     }
@@ -113,10 +120,12 @@ fn find_index(client: &Client, url: &Url) -> Result<Option<(Url, Index)>> {
     for candidate in paths {
         let mut url = url.clone();
         url.set_path(&candidate);
-        // Many sites answer every path with a page, so a later place is still worth a try.
-        match client
-            .download(&url, MAX_JSON)?
-            .map(|mut found| Ok((read_json(&mut found)?, found.url)))
+        let reply = match client.download(&url, MAX_JSON) {
+            Err(error) if error.cause() != Cause::Request(Some(403)) => return Err(error),
+            reply => reply.transpose(),
+        };
+        // Many sites answer a missing path with a page or with 403, so a later place is worth a try.
+        match reply.map(|found| found.and_then(|mut found| Ok((read_json(&mut found)?, found.url))))
         {
             // Only the address as it was typed has credentials.
             Some(Ok((index, found))) => {
@@ -230,7 +239,11 @@ fn read_files(
         let mut file = require(client, &url, spool.limits.download_size)?.file;
         let mut start = Vec::new();
         file.by_ref().take(100).read_to_end(&mut start)?;
-        if name.ends_with(".md") {
+        if is_script(&path)
+            || [".md", ".json", ".yaml", ".yml", ".toml"]
+                .iter()
+                .any(|ending| name.ends_with(ending))
+        {
             refuse_html(&start).map_err(|error| about(shown(&url), error))?;
         }
         let size = file.metadata()?.len();

@@ -153,3 +153,19 @@ fn from_a_link_to_a_folder_of_ones_own_whatever_a_broken_lock_says() {
     machine.ok("adopt --dry-run").says(".skill-lock.json");
     assert_follows(&machine, "a link", "", &format!("{CLAUDE}/tea"));
 }
+
+#[test]
+fn a_private_file_needs_a_decision_and_a_namesake_gets_no_origin() {
+    let machine = Machine::new();
+    machine.skill(&format!("{CLAUDE}/mine"), "one");
+    machine.write(format!("{CLAUDE}/mine/.env"), "KEY=1");
+    machine.skill(&format!("{CLAUDE}/team/nested"), "one");
+    machine.run("adopt --to codex --yes").exits(1).says("private-file").says("skills further down");
+    assert!(machine.lifecycles().is_empty());
+
+    machine.skill("user/.agents/skills/tea", "theirs");
+    machine.skill(&format!("{CLAUDE}/tea"), "my own");
+    let lock = json!({"skills": {"tea": {"source": "o/r", "sourceType": "github"}}});
+    machine.write("user/.agents/.skill-lock.json", lock.to_string());
+    assert!(machine.json(0, "adopt tea --from claude-code --yes")["skills"][0]["origin"].is_null());
+}

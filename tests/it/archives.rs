@@ -158,3 +158,19 @@ fn bombs_and_damage_are_named() {
         machine.run("add bad.zip --yes").exits(2).says(cause);
     }
 }
+
+#[test]
+fn a_lone_skill_is_followed_when_its_archive_gains_another() {
+    let machine = Machine::new();
+    machine.write("kit.tar", tar(&[("tea/SKILL.md", &manifest("tea", "one"))]));
+    machine.ok("add kit.tar --to ./out --yes");
+    machine.write(
+        "kit.tar",
+        tar(&[
+            ("tea/SKILL.md", &manifest("tea", "two")),
+            ("mint/SKILL.md", &manifest("mint", "one")),
+        ]),
+    );
+    machine.ok("update --accept --sync --yes");
+    assert_eq!(machine.body("out/tea"), "two");
+}

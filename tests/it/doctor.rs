@@ -57,3 +57,15 @@ fn broken_settings_are_a_finding_and_no_pass() {
     machine.write("home/settings.toml", "profile = ");
     assert_eq!(column(&machine.json(1, "doctor")["findings"], "code"), ["invalid-input"]);
 }
+
+#[test]
+fn no_remedy_takes_an_agents_only_copy() {
+    let machine = Machine::new();
+    for folder in [".codex", ".cursor"] {
+        machine.write(format!("user/{folder}/config"), "");
+    }
+    machine.skill("user/.agents/skills/tea", "one");
+    machine.link("user/.claude/skills/tea", "../../.agents/skills/tea");
+    machine.ok("adopt --yes");
+    assert!(!machine.ok("doctor").prints("seen-twice").stdout.contains("fix:"));
+}

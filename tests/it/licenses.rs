@@ -34,14 +34,25 @@ fn the_own_file_beats_the_field_and_that_the_repository() {
         ("both", "MIT AND CC-BY-4.0", "MIT AND CC-BY-4.0 conditional field"),
         ("free", "CC-BY-NC-4.0", "CC-BY-NC-4.0 restricted field"),
         ("loose", "mit", "MIT permissive field"),
+        ("named", "Apache License, Version 2.0", "Apache-2.0 permissive field"),
+        ("lower", "cc-by-4.0", "CC-BY-4.0 conditional field"),
+        ("pointing", "GPL-3.0-only (see LICENSE)", "GPL-3.0-only restricted field"),
+        ("listed", "[GPL-3.0-only]", "GPL-3.0-only restricted field"),
+        ("closed", "UNLICENSED", "LicenseRef-Proprietary restricted field"),
+        ("eula", "SEE LICENSE IN EULA.md", "NOASSERTION unknown field"),
+        ("added", "MIT", "NOASSERTION unknown file"),
         ("vague", "the usual one", "NOASSERTION unknown field"),
     ];
     cases.iter().for_each(|(name, field, _)| with_field(&machine, name, field));
     machine.write("forge/o/r/own/LICENSE.txt", "Copyright Acme. All rights reserved.");
     machine.write("forge/o/r/apache/LICENSE.txt", APACHE.replace('\n', "\r\n"));
+    machine.write("forge/o/r/added/LICENSE", format!("{MIT}\nCommercial use is prohibited."));
     machine.commit("forge/o/r");
     machine.ok("add o/r --all --to ./out --yes");
     cases.iter().for_each(|(name, _, expected)| assert_eq!(license(&machine, name), *expected));
+
+    machine.ok("source remove o/r --yes");
+    assert_eq!(license(&machine, "absent"), "MIT permissive repository");
 
     let peer = machine.peer("b");
     peer.ok("add ./forge/o/r/absent --yes");
@@ -70,6 +81,9 @@ fn policy_decides_what_deploys_and_what_leaves() {
     for command in ["bundle export all.tar", "push --yes", "pool checkout ./pool --yes"] {
         assert_eq!(machine.needs(command), ["license"]);
     }
+    machine.write("p/README.md", "");
+    assert_eq!(machine.needs("@p add ../forge/o/r/tea --project --to codex --yes"), ["license"]);
+    assert!(!machine.exists("p/skillstow.vendor"));
     machine.ok("remove tea --sync --yes");
     machine.run("bundle export all.tar").exits(1).says("in the history");
     assert!(["all.tar", "remote", "pool"].iter().all(|path| !machine.exists(path)));
@@ -104,4 +118,16 @@ fn lifting_one_exclusion_lifts_no_other() {
         }
         assert!(machine.exists("out/sage"));
     }
+}
+
+#[test]
+fn a_hand_edited_policy_never_fails_open() {
+    let machine = Machine::deployed();
+    machine.ok("pool checkout ./pool --yes");
+    for text in ["[licenses]\ndeploy = [\"permisive\"]", "[scan]\nblock = [\"download-and-rn\"]"] {
+        machine.write("pool/policy.toml", text);
+        assert_eq!(machine.needs("commit --yes"), ["invalid"]);
+    }
+    machine.write("pool/policy.toml", "[Licenses]\nDeploy = [\"Permissive\"]");
+    assert_eq!(machine.needs("commit --sync --yes"), ["license"; 2]);
 }

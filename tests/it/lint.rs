@@ -147,3 +147,16 @@ fn a_new_skill_passes_and_replaces_nothing() {
     assert_eq!(machine.error("new tea"), "invalid-input");
     assert_eq!(machine.error("new ../tea"), "usage");
 }
+
+#[test]
+fn fix_keeps_a_private_mode_and_mends_old_line_ends() {
+    let machine = Machine::new();
+    machine.write("tea/SKILL.md", manifest("tea", "one").replace('\n', "\r"));
+    machine.chmod("tea/SKILL.md", 0o600);
+    machine.ok("lint tea").prints("carriage returns");
+    machine.ok("lint tea --fix");
+    assert_eq!(
+        Vec::from_iter(machine.contents("tea").into_values()),
+        [(0o100_600, manifest("tea", "one").into())]
+    );
+}

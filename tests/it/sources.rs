@@ -17,7 +17,8 @@ fn update_states(machine: &Machine) -> Vec<String> {
 fn patterns_are_remembered_and_removing_a_source_keeps_its_skills() {
     let machine = Machine::new();
     upstream(&machine, "one");
-    machine.ok("source add o/r --include pdf-* --exclude beta/** --yes");
+    machine.ok("source add o/r --exclude beta/** --yes");
+    machine.ok("source add o/r --include pdf-* --yes");
     assert!(machine.lifecycles().is_empty());
     machine.ok("add r --all --to ./out --yes");
     assert_eq!(column(&machine.json(0, "list")["skills"], "id"), ["pdf-read", "pdf-write"]);
@@ -88,5 +89,18 @@ fn an_engineer_follows_the_companys_catalog_beside_their_own_skills() {
 
     company.ok("revoke tea --yes");
     company.ok(push);
-    assert_eq!(update_states(&me), ["mine:current", "tea:gone"]);
+    assert_eq!(me.needs("update --accept --sync --yes"), ["revoked"]);
+    me.ok("source remove catalog:./remote --yes");
+    assert_eq!(me.needs(add), ["trust"]);
+}
+
+#[test]
+fn a_source_that_is_pinned_at_no_one_commit_is_not_read() {
+    let machine = Machine::new();
+    for (skill, body) in [("tea", "one"), ("pdf-read", "two")] {
+        upstream(&machine, body);
+        machine.ok(&format!("add o/r --skill {skill} --yes"));
+    }
+    machine.ok("source pin o/r --yes");
+    assert_eq!(machine.needs("add o/r --skill tea --on-conflict replace --yes"), ["held"]);
 }

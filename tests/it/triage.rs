@@ -67,3 +67,22 @@ fn a_rejected_tree_stays_rejected_however_it_comes_back() {
     }
     assert!(machine.lifecycles().is_empty());
 }
+
+#[test]
+fn only_accept_ends_an_investigation_and_a_blocked_update_waits() {
+    let machine = Machine::deployed();
+    machine.skill("src/tea", "two");
+    machine.ok("update --yes");
+    machine.ok("investigate tea --note odd --yes");
+    for command in ["update --accept --sync", "add ./src --all --to ./out"] {
+        machine.run(&format!("{command} --yes")).exits(1).says("being investigated: odd");
+    }
+    assert_eq!(machine.body("out/tea"), "one");
+
+    machine.skill("src/mint", "a\u{202e}b");
+    machine.run("update mint --yes").exits(1);
+    assert_eq!(
+        pairs(&machine.json(0, "review")["waiting"], "id", "kind"),
+        ["tea:changed", "mint:blocked"]
+    );
+}

@@ -4,7 +4,7 @@ use serde_json::json;
 use sha2::Digest as _;
 
 use crate::archives::{gzip, tar, zip};
-use crate::harness::{Machine, manifest, pairs};
+use crate::harness::{Machine, column, manifest, pairs};
 use crate::server::Server;
 
 const SCHEMA: &str = "https://schemas.agentskills.io/discovery/0.2.0/schema.json";
@@ -23,11 +23,15 @@ fn a_file_is_followed_through_redirects_and_its_credentials_stay_private() {
     assert!(server.requests()[0].contains("authorization: Basic"));
     assert!(!(run.stdout + &run.stderr + &machine.ok("source list").stdout).contains("s3cret"));
 
-    assert_eq!(machine.needs("update --yes"), ["could-not-check"]);
-    server.serve("/tea.zip", manifest("tea", "two"));
+    server.serve("/tea.zip", manifest("tea", "another file"));
+    server.serve("/real", manifest("tea", "two"));
     assert_eq!(machine.needs("update --offline --yes"), ["could-not-check"]);
     machine.ok("update --accept --sync --yes");
     assert_eq!(machine.body("out/tea"), "two");
+    machine.ok("bundle export all.tar");
+    let peer = machine.peer("b");
+    peer.ok(&format!("bundle import all.tar --trust {} --yes", machine.fingerprint()));
+    peer.run("update --yes").exits(1).says("has a query");
 }
 
 #[test]
@@ -53,6 +57,7 @@ fn passing_failures_are_retried_and_others_are_named() {
         ("403 No", b"not \x1b[31mfor you", "403: not \\u{1b}[31mfor you", 1),
         ("404 No", b"", "no such thing", 1),
         ("200 OK", b"\n<!doctype html><p>Sign in", "a web page", 1),
+        ("200 OK", br#"{"error": "Not authorised"}"#, "neither an archive", 1),
         ("200 OK", &[b'a'; 6000], "`download-size`", 1),
         ("302 Found\r\nLocation: /SKILL.md", b"", "without end", 11),
         ("silence", b"", "silent", 1),
@@ -162,6 +167,15 @@ fn clawhub_gives_versions_and_hands_over_to_github() {
     publish("1.0.0", json!({"isSuspicious": true}));
     machine.ok(&format!("{hub} add @o/tea --to ./out --yes")).prints("at 1.0.0").says("suspicious");
     assert_eq!(machine.contents("out/tea").len(), 1);
+    machine.ok("show tea").prints("[flagged]");
+    publish("1.0.0", json!(null));
+    machine.ok(&format!("{hub} update --yes"));
+    publish("1.0.0", json!({"isSuspicious": true}));
+    machine.ok(&format!("{hub} update --yes")).says("has flagged it");
+    assert_eq!(pairs(&machine.json(0, "review")["waiting"], "id", "kind"), ["tea:flagged"]);
+    let strict = machine.peer("b");
+    strict.ok("policy set scan.block flagged --yes");
+    assert_eq!(strict.needs(&format!("{hub} add @o/tea --yes")), ["blocked"]);
     publish("2.0.0", json!(null));
     machine.ok(&format!("{hub} source pin tea --yes"));
     machine.ok(&format!("{hub} update --yes")).prints("1 current");
@@ -186,4 +200,33 @@ fn clawhub_gives_versions_and_hands_over_to_github() {
     );
     machine.ok(&format!("{hub} add clawhub:mint --all --yes"));
     assert_eq!(machine.lifecycles(), ["mint:candidate", "tea:routed"]);
+}
+
+#[test]
+fn servers_that_answer_missing_paths_oddly_are_understood() {
+    let (machine, server) = (Machine::new(), Server::start());
+    server.script("/.well-known/agent-skills/index.json", &[("403 No", b"")]);
+    let skills = json!([{"name": "tea", "files": ["SKILL.md", "SKILL.md"]}, {"name": "mint", "files": ["SKILL.md", "run.py"]}]);
+    server.serve("/.well-known/skills/index.json", json!({"skills": skills}).to_string());
+    for name in ["tea", "mint"] {
+        server.serve(&format!("/.well-known/skills/{name}/SKILL.md"), manifest(name, "one"));
+    }
+    server.serve("/.well-known/skills/mint/run.py", "<!DOCTYPE html>");
+    machine.run(&format!("add {} --all --yes", server.url)).exits(1).says("a web page");
+
+    server.serve("/app/get/.well-known/agent-skills/index.json", "<html>");
+    server.serve("/app/get", zip(&[("SKILL.md", &manifest("sage", "one"))]));
+    machine.ok(&format!("add {}/app/get --yes", server.url));
+
+    server.serve(
+        "/dill.zip",
+        zip(&[("skills/dill/SKILL.md", &manifest("dill", "one")), ("README.md", "")]),
+    );
+    let source = json!({"source": "archive", "url": format!("{}/dill.zip", server.url)});
+    server.serve(
+        "/marketplace.json",
+        json!({"plugins": [{"name": "herbs", "source": source}]}).to_string(),
+    );
+    machine.ok(&format!("add {}/marketplace.json --plugin herbs --yes", server.url));
+    assert_eq!(column(&machine.json(0, "list")["skills"], "id"), ["dill", "sage", "tea"]);
 }

@@ -166,6 +166,7 @@ impl Home {
             signers: fetched.source.signers.clone(),
             location,
             commit,
+            patterns: Default::default(),
             skills,
             as_id,
             on_conflict: None,
@@ -210,7 +211,7 @@ impl Home {
         for (location, pins) in by_source.into_values() {
             let followed: Vec<_> =
                 pins.iter().map(|(id, path, tree)| Followed { id, path, tree: *tree }).collect();
-            let (commit, upstreams) = match self.follow(
+            let (source, upstreams) = match self.follow(
                 &current,
                 &location,
                 &source_at(&current.catalog, &current.settings, &self.environment, &location)?
@@ -234,8 +235,13 @@ impl Home {
                         state = UpdateState::Rejected;
                     } else {
                         state = if *tree == skill.tree { state } else { UpdateState::Changed };
-                        let origin =
-                            self.pin_origin(&project, &location, commit.as_deref(), path, *tree)?;
+                        let origin = self.pin_origin(
+                            &project,
+                            &location,
+                            source.commit.as_deref(),
+                            path,
+                            *tree,
+                        )?;
                         check.moves.push(Pinnable { id: skill.id.clone(), tree: *tree, origin });
                     }
                 }

@@ -185,8 +185,8 @@ impl Plan<'_> {
         targets: &BTreeMap<String, TreePath>,
         options: &AddOptions,
     ) -> Result<Option<SkillId>> {
-        if let Some(refusal) = self.after.catalog.refusal(new.tree)? {
-            self.notices.needs.push(refusal.need(&new.id, &["--reconsider"]));
+        if let Some(need) = self.after.catalog.refused(&new.id, new.tree, &["--reconsider"])? {
+            self.notices.needs.push(need);
             return Ok(None);
         }
         let pins = &project.lock.pins;

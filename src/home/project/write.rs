@@ -68,6 +68,13 @@ impl Plan<'_> {
                 || (new.as_ref().is_some_and(|pin| store.has_tree(pin.tree, false))
                     && files.see(&path)?.is_none())
             {
+                let allowed = self.after.catalog.policy()?.licenses.export;
+                if let Some(pin) = &new
+                    && let Some(exclusion) =
+                        self.after.catalog.unlicensed(allowed.as_ref(), id, pin.tree)?
+                {
+                    self.notices.stop(exclusion.need(id, pin.tree, "cannot be vendored"));
+                }
                 after.inside(&path)?;
                 // Reading the old version in tells whether it has been edited.
                 old.iter().for_each(|pin| _ = home.read_from_project(before, id, pin));
