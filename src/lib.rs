@@ -52,11 +52,21 @@ pub use base::notice::{Need, Remedy, Warning, counted};
 pub use base::path::RealPath;
 pub use base::progress::Progress;
 pub use catalog::exclusion::Exclusion;
-pub use catalog::{Lifecycle, ProfileName, RemoteName, SourceName, TargetName};
+pub use catalog::{
+    Capability, Category, Curation, Lifecycle, Membership, Permission, Predicate, ProfileName,
+    Relations, RemoteName, RoleName, Set, SetName, SetState, SourceName, Subject, TargetName,
+};
 pub use curate::add::OnConflict;
+pub use curate::amend::Direction;
+pub use curate::effects::{Effect, Impact, MemberChange};
+pub use curate::overlap::{Overlap, Overlaps};
+pub use curate::profile::TargetEdit;
+pub use curate::record::RecordEdit;
+pub use curate::suggest::Suggestion;
 pub use curate::triage::Selection;
 pub use curate::{
-    RecordAction, RecordChange, SkillAction, SkillChange, SkillSummary, TrustAction, TrustChange,
+    KeyChange, RecordAction, RecordChange, SkillAction, SkillChange, SkillSummary, TrustAction,
+    TrustChange,
 };
 pub use deploy::survey::State;
 pub use deploy::{ContentId, CopyAction, CopyChange};

@@ -9,6 +9,7 @@
 )]
 
 mod corpus;
+mod curation;
 mod deploy;
 mod growth;
 mod measure;
@@ -20,6 +21,7 @@ const SUITES: &[(&str, fn())] = &[
     ("scale", deploy::at_ten_times_the_size),
     ("large-file", deploy::one_large_file),
     ("catalog", growth::large_catalog),
+    ("curation", curation::at_ten_times_the_size),
     ("history", growth::long_history),
     ("corpus", corpus::size_and_bundle),
 ];

@@ -35,6 +35,8 @@ pub enum ErrorKind {
     ProjectPolicy,
     /// A project file tries to choose a profile.
     ProjectProfile,
+    /// A project tries to change who is a member of a shared set.
+    ProjectMembership,
     /// A project names a path that is not beneath it.
     OutsideProject,
     /// A project names a path that a link leads out of it.
@@ -62,6 +64,7 @@ impl ErrorKind {
             Self::ProjectSource => "project-source",
             Self::ProjectPolicy => "project-policy",
             Self::ProjectProfile => "project-profile",
+            Self::ProjectMembership => "project-membership",
             Self::OutsideProject => "outside-project",
             Self::LinkOutsideProject => "link-outside-project",
             Self::Conflicted => "conflicted",

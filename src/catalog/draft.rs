@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::layout::Shelf;
-use super::{Catalog, Skill, read_bytes, read_document, read_skill};
+use super::{Catalog, Skill, SourceName, SourceRecord, read_bytes, read_document, read_skill};
 use crate::base::document::write_toml;
 use crate::base::error::Result;
 use crate::object::{Name, Node, Tree, TreeId, TreePath};
@@ -29,6 +29,11 @@ impl<'a> Draft<'a> {
 
     pub(crate) fn skill(&self, id: &SkillId) -> Result<Option<Skill>> {
         read_skill(self.base.store, id, &|path| self.node(path))
+    }
+
+    pub(crate) fn source(&self, name: &SourceName) -> Result<SourceRecord> {
+        let path = Shelf::Sources.path(name);
+        Ok(read_document(self.base.store, &path, self.node(&path)?)?.unwrap_or_default())
     }
 
     pub(crate) fn put_skill(&mut self, skill: &Skill) -> Result<()> {

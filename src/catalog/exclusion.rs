@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::{Catalog, Policy, Refusal};
+use super::{Catalog, Policy, Refusal, Skill};
 use crate::base::error::Result;
 use crate::base::notice::Need;
 use crate::object::TreeId;
@@ -16,7 +16,7 @@ pub(crate) const LICENSE: &str = "license";
 pub(crate) const DUPLICATE: &str = "duplicate";
 
 /// One reason for which a tree is not deployed.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[non_exhaustive]
 pub struct Exclusion {
     /// What `waive` takes to lift it: a rule, `license` or `duplicate`.
@@ -115,6 +115,14 @@ impl Catalog<'_> {
 }
 
 impl Catalog<'_> {
+    /// The tree of `skill` that may be deployed, if any.
+    pub(crate) fn deployable(&self, skill: &Skill) -> Result<Option<TreeId>> {
+        match skill.accepted {
+            Some(tree) if self.refusal(tree)?.is_none() => Ok(Some(tree)),
+            _ => Ok(None),
+        }
+    }
+
     /// What to say of `skill` if `tree` has been rejected or revoked. `to_reconsider` are the flags
     /// with which the same command would take a rejection back.
     pub(crate) fn refused(

@@ -17,19 +17,28 @@ pub(crate) enum Shelf {
     Decisions,
     Sources,
     Profiles,
+    Relations,
+    Categories,
+    Sets,
+    Roles,
 }
 
 impl Shelf {
-    pub(crate) const ALL: [Self; 6] = [
+    pub(crate) const ALL: [Self; 10] = [
         Self::Skills,
         Self::Pending,
         Self::Records,
         Self::Decisions,
         Self::Sources,
         Self::Profiles,
+        Self::Relations,
+        Self::Categories,
+        Self::Sets,
+        Self::Roles,
     ];
     /// The shelves that are keyed by skill id.
-    pub(crate) const OF_SKILLS: [Self; 3] = [Self::Skills, Self::Pending, Self::Records];
+    pub(crate) const OF_SKILLS: [Self; 4] =
+        [Self::Skills, Self::Pending, Self::Records, Self::Relations];
 
     pub(crate) fn name(self) -> &'static str {
         match self {
@@ -39,11 +48,15 @@ impl Shelf {
             Self::Decisions => "decisions",
             Self::Sources => "sources",
             Self::Profiles => "profiles",
+            Self::Relations => "relations",
+            Self::Categories => "categories",
+            Self::Sets => "sets",
+            Self::Roles => "roles",
         }
     }
 
     pub(crate) fn is_sharded(self) -> bool {
-        !matches!(self, Self::Sources | Self::Profiles)
+        self == Self::Decisions || Self::OF_SKILLS.contains(&self)
     }
 
     pub(crate) fn holds_trees(self) -> bool {

@@ -2,33 +2,53 @@
 //!
 //! Everything is read on demand, so that work on one skill costs the same in any catalog.
 
+mod curation;
+mod demand;
 mod diff;
 mod draft;
 pub(crate) mod exclusion;
+pub(crate) mod graph;
 pub(crate) mod layout;
 pub(crate) mod merge;
 mod policy;
+mod predicate;
+mod reason;
 mod records;
 pub(crate) mod resolve;
+mod set;
 mod settings;
+mod target;
+mod taxonomy;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::str::FromStr;
 use std::sync::Arc;
 
 use parking_lot::RwLock;
 use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 
+pub use curation::{Curation, Relations};
+pub(crate) use demand::{Demand, Host};
 pub(crate) use diff::Difference;
 pub(crate) use draft::Draft;
 use layout::Shelf;
 pub(crate) use policy::Policy;
+pub use predicate::Predicate;
+pub use reason::Membership;
+pub(crate) use reason::{Bar, Reason, Resolved};
 pub(crate) use records::{
-    Choice, Decision, News, Origin, Profile, Record, Refusal, Repository, Skill, SourceRecord,
-    TargetRecord,
+    Choice, Decision, News, Origin, Record, Refusal, Repository, Skill, SourceRecord,
 };
 pub use records::{Lifecycle, ProfileName, RemoteName, SourceName, TargetName};
-pub(crate) use settings::{InstallConsent, Settings};
+pub(crate) use resolve::{Resolution, Resolver};
+pub(crate) use set::Assignment;
+pub use set::{RoleName, Set, SetName, SetState, Subject};
+pub use settings::Permission;
+pub(crate) use settings::Settings;
+pub(crate) use target::{NamedTarget, Profile, TargetRecord};
+pub(crate) use taxonomy::CategoryRecord;
+pub use taxonomy::{Capability, Category};
 
 use crate::base::document::{read_toml, read_toml_in_any_case};
 use crate::base::error::{Error, Result, check_version};
@@ -125,12 +145,19 @@ impl<'a> Catalog<'a> {
         &self,
         ids: impl IntoIterator<Item = SkillId>,
     ) -> Result<Vec<Skill>> {
-        let ids: Vec<_> = ids.into_iter().collect();
-        let skills: Vec<_> = ids.par_iter().map(|id| self.skill(id)).collect::<Result<_>>()?;
-        let mut skills: Vec<_> = skills.into_iter().flatten().collect();
-        skills.sort_by(|a, b| a.id.cmp(&b.id));
-        skills.dedup_by(|a, b| a.id == b.id);
-        Ok(skills)
+        self.map_skills(ids.into_iter().collect(), |skill| skill)
+    }
+
+    /// Like [`Self::skills_among`], keeping only what `part` makes of each.
+    pub(crate) fn map_skills<T: Send>(
+        &self,
+        ids: BTreeSet<SkillId>,
+        part: impl Fn(Skill) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        Vec::from_iter(ids)
+            .par_iter()
+            .filter_map(|id| self.skill(id).map(|skill| skill.map(&part)).transpose())
+            .collect()
     }
 
     /// The keys on a shelf, with what each one holds.
@@ -186,14 +213,23 @@ impl<'a> Catalog<'a> {
     /// Like [`Self::profile`], for the one that the settings name. A mistyped name must not pass
     /// for an empty profile, which would prune every copy.
     pub(crate) fn chosen_profile(&self, name: &ProfileName) -> Result<Profile> {
+        if self.profile_names()?.is_empty() {
+            Ok(Profile::default())
+        } else {
+            self.known_profile(name)
+        }
+    }
+
+    /// The default one always exists.
+    pub(crate) fn known_profile(&self, name: &ProfileName) -> Result<Profile> {
         let names = self.profile_names()?;
-        if names.contains(name) || names.is_empty() || *name == ProfileName::default() {
+        if names.contains(name) || *name == ProfileName::default() {
             return self.profile(name);
         }
         let hint = suggest(
             name.as_str(),
             names.iter().map(ProfileName::as_str),
-            "correct `profile` in the home's `settings.toml`",
+            "see `skillstow profile list`",
         );
         Err(Error::not_found(format!("the catalog has no profile `{name}`"), hint))
     }
@@ -211,10 +247,20 @@ impl<'a> Catalog<'a> {
     }
 
     pub(crate) fn sources(&self) -> Result<Vec<(SourceName, SourceRecord)>> {
-        let names = self.shelf(Shelf::Sources)?.into_iter().filter_map(|(key, _)| key.parse().ok());
-        names
-            .filter_map(|name| Some(self.source(&name).transpose()?.map(|record| (name, record))))
-            .collect()
+        Ok(self.documents(Shelf::Sources)?.into_iter().collect())
+    }
+
+    /// Every record on a shelf.
+    fn documents<K: FromStr + Ord, T: DeserializeOwned>(
+        &self,
+        shelf: Shelf,
+    ) -> Result<BTreeMap<K, T>> {
+        let mut documents = BTreeMap::new();
+        for (key, node) in self.shelf(shelf)? {
+            let document = read_document(self.store, &shelf.path(&key), Some(node))?;
+            documents.extend(key.parse().ok().zip(document));
+        }
+        Ok(documents)
     }
 
     pub(crate) fn node(&self, path: &TreePath) -> Result<Option<Node>> {

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use toml_edit::{Array, DocumentMut};
 
+use super::SetState;
 use crate::base::error::{Error, Result};
 use crate::base::name::suggest;
 use crate::folder::intake::Limits;
@@ -17,6 +18,14 @@ pub(crate) struct Policy {
     pub(crate) limits: Limits,
     pub(crate) licenses: Licenses,
     pub(crate) scan: ScanPolicy,
+    pub(crate) sets: SetPolicy,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct SetPolicy {
+    /// The state that a set starts in.
+    pub(crate) new: SetState,
 }
 
 /// Classes and SPDX ids. Without a list, every licence will do.
@@ -76,6 +85,10 @@ impl Policy {
                 toml_edit::value(number.ok_or_else(|| {
                     Error::invalid(format!("`{key}` takes one whole number"), "give sizes in bytes")
                 })?)
+            }
+            ("sets", _) => {
+                let word = values.join(" ").trim().to_lowercase();
+                word.parse::<SetState>().map(|_| toml_edit::value(word))?
             }
             ("scan", _) => toml_edit::value(
                 words.map(|word| Ok(Rule::find(word)?.id)).collect::<Result<Array>>()?,

@@ -5,6 +5,7 @@ use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 
+use super::Curation;
 use crate::base::error::Error;
 use crate::base::name::slug_type;
 use crate::object::{TreeId, TreePath};
@@ -72,6 +73,8 @@ pub(crate) struct Record {
     pub(crate) news: BTreeMap<SourceName, News>,
     /// The licence of the repository around a tree, once no origin tells it any more.
     pub(crate) repository: Option<Repository>,
+    #[serde(skip_serializing_if = "Curation::is_empty")]
+    pub(crate) curation: Curation,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -110,7 +113,7 @@ pub(crate) struct Origin {
 }
 
 /// Where a skill stands. It is derived, never stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Lifecycle {
@@ -122,6 +125,12 @@ pub enum Lifecycle {
     Routed,
     /// Its only content was rejected.
     Excluded,
+    /// Accepted with local changes, and still following its upstream.
+    Customized,
+    /// Made from another skill, and independent of it.
+    Forked,
+    /// Accepted, and no longer chosen by rules.
+    Deprecated,
 }
 
 impl Skill {
@@ -131,11 +140,19 @@ impl Skill {
 
     pub(crate) fn lifecycle(&self) -> Lifecycle {
         match (self.accepted, self.pending) {
+            (Some(_), _) if self.record.curation.deprecated => Lifecycle::Deprecated,
             (Some(_), _) if self.record.routes.is_empty() => Lifecycle::Accepted,
             (Some(_), _) => Lifecycle::Routed,
             (None, Some(_)) => Lifecycle::Candidate,
             (None, None) => Lifecycle::Excluded,
         }
+    }
+
+    pub(crate) fn routes(&self) -> impl Iterator<Item = (&ProfileName, &TargetName)> {
+        self.record
+            .routes
+            .iter()
+            .flat_map(|(profile, targets)| targets.iter().map(move |target| (profile, target)))
     }
 
     /// The tree that stands for the skill in listings.
@@ -224,21 +241,6 @@ pub(crate) struct Choice {
     /// Leave the skill out whenever its id is taken.
     #[serde(skip_serializing_if = "Not::not")]
     pub(crate) skip: bool,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct Profile {
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub(crate) targets: BTreeMap<TargetName, TargetRecord>,
-}
-
-/// An agent's user folder, or a slot whose path is in each machine's settings.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct TargetRecord {
-    pub(crate) agent: Option<String>,
-    pub(crate) slot: Option<TargetName>,
 }
 
 /// Why a tree may be neither taken in nor deployed.

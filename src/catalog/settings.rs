@@ -1,6 +1,7 @@
 //! This machine's private choices, and the literal paths that a shared catalog must not hold.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroU32;
 use std::ops::Not;
 use std::path::PathBuf;
 
@@ -9,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{ProfileName, RemoteName, SourceName, TargetName};
 use crate::base::document::{patch_toml, read_toml_in_any_case, write_toml};
 use crate::base::error::{Error, Result, if_found};
-use crate::skill::Text;
+use crate::skill::{SkillId, Text};
 use crate::store::{HomeLock, Layout, durable};
 use crate::trust::Fingerprint;
 
@@ -26,7 +27,16 @@ pub(crate) struct Settings {
     pub(crate) trusted: BTreeSet<Fingerprint>,
     pub(crate) pool: Option<PathBuf>,
     /// Whether an agent's own installer may be run. Unset, a person is asked.
-    pub(crate) install_plugins: Option<InstallConsent>,
+    pub(crate) install_plugins: Option<Permission>,
+    /// Whether each new snapshot is pushed. Unset, none is.
+    pub(crate) git_sync: Option<Permission>,
+    /// The folder that gets a bundle of each new snapshot's history.
+    pub(crate) backup: Option<PathBuf>,
+    /// How many of those stay.
+    pub(crate) backup_keep: Option<NonZeroU32>,
+    #[serde(skip_serializing_if = "Disabled::is_empty")]
+    pub(crate) disabled: Disabled,
+    /// Under an agent's id, the folder that stands in for its own.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) slots: BTreeMap<TargetName, PathBuf>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -39,15 +49,44 @@ pub(crate) struct Settings {
     pub(crate) remotes: BTreeMap<RemoteName, String>,
 }
 
+/// What this machine does without, whatever its profile says.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Disabled {
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) skills: BTreeSet<SkillId>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) targets: BTreeSet<TargetName>,
+    /// Skills at one target only.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) at: BTreeMap<TargetName, BTreeSet<SkillId>>,
+}
+
+impl Disabled {
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    fn keys(&self) -> impl Iterator<Item = String> {
+        let skills = self.skills.iter().map(|id| format!("disabled.skills.{id}"));
+        let at = self
+            .at
+            .iter()
+            .flat_map(|(name, ids)| ids.iter().map(move |id| format!("disabled.at.{name}.{id}")));
+        skills.chain(self.targets.iter().map(|name| format!("disabled.targets.{name}"))).chain(at)
+    }
+}
+
+/// Whether something is done without asking.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", try_from = "String")]
-pub(crate) enum InstallConsent {
+pub enum Permission {
     Always,
     Ask,
     Never,
 }
 
-impl TryFrom<String> for InstallConsent {
+impl TryFrom<String> for Permission {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
@@ -71,17 +110,29 @@ impl Settings {
     pub(crate) fn entries(&self) -> BTreeMap<String, String> {
         let slots = self.slots.iter().map(|(name, path)| (format!("slots.{name}"), path));
         let sources = self.sources.iter().map(|(name, path)| (format!("sources.{name}"), path));
-        let single = [("signing-key", &self.signing_key), ("pool", &self.pool)]
-            .into_iter()
-            .filter_map(|(key, path)| Some((key.into(), path.as_ref()?)));
+        let single =
+            [("signing-key", &self.signing_key), ("pool", &self.pool), ("backup", &self.backup)]
+                .into_iter()
+                .filter_map(|(key, path)| Some((key.into(), path.as_ref()?)));
         let paths =
             slots.chain(sources).chain(single).map(|(key, path)| (key, path.display().to_string()));
         let remotes =
             self.remotes.iter().map(|(name, url)| (format!("remotes.{name}"), url.clone()));
-        let trusted = self.trusted.iter().map(|key| (format!("trusted.{key}"), "true".into()));
+        let flags =
+            self.trusted.iter().map(|key| format!("trusted.{key}")).chain(self.disabled.keys());
+        let flags = flags
+            .chain(self.require_signed.then(|| "require-signed".into()))
+            .map(|key| (key, "true".into()));
+        let word = |permission: Permission| format!("{permission:?}").to_lowercase();
+        let choices = [
+            ("install-plugins", self.install_plugins.map(word)),
+            ("git-sync", self.git_sync.map(word)),
+            ("backup-keep", self.backup_keep.map(|count| count.to_string())),
+        ];
         paths
             .chain(remotes)
-            .chain(trusted)
+            .chain(flags)
+            .chain(choices.into_iter().filter_map(|(key, value)| Some((key.into(), value?))))
             .chain(
                 self.queries.keys().map(|name| (format!("queries.{name}"), "(not shown)".into())),
             )
@@ -89,8 +140,8 @@ impl Settings {
             .collect()
     }
 
-    /// Takes back the change from `before` to `after`, where it still stands. The paths of slots
-    /// and sources stay, since history names them.
+    /// Takes back the change from `before` to `after`, where it still stands. The first paths of
+    /// slots and sources stay, since history names them.
     pub(crate) fn revert(&mut self, before: Self, after: &Self) {
         fn back<T: PartialEq>(now: &mut T, before: T, after: &T) {
             if now == after {
@@ -102,6 +153,17 @@ impl Settings {
         back(&mut self.trusted, before.trusted, &after.trusted);
         back(&mut self.pool, before.pool, &after.pool);
         back(&mut self.remotes, before.remotes, &after.remotes);
+        back(&mut self.require_signed, before.require_signed, &after.require_signed);
+        back(&mut self.install_plugins, before.install_plugins, &after.install_plugins);
+        back(&mut self.git_sync, before.git_sync, &after.git_sync);
+        back(&mut self.backup, before.backup, &after.backup);
+        back(&mut self.backup_keep, before.backup_keep, &after.backup_keep);
+        back(&mut self.disabled, before.disabled, &after.disabled);
+        for name in before.slots.keys().chain(after.slots.keys().filter(|name| name.is_agent())) {
+            let mut path = self.slots.remove(name);
+            back(&mut path, before.slots.get(name).cloned(), &after.slots.get(name).cloned());
+            self.slots.extend(path.map(|path| (name.clone(), path)));
+        }
     }
 
     /// Makes the change from one state to another in the file. Doing so twice changes nothing more.

@@ -6,8 +6,8 @@ use std::time::Instant;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use skillstow::{
-    Change, Consent, Home, Impact, Need, OperationId, Outcome, Plan, Result, SyncOptions,
-    TargetName, Warning,
+    Change, Consent, Effect, Home, Impact, Need, OperationId, Outcome, Permission, Plan,
+    PushOptions, Result, SyncOptions, TargetName, Warning,
 };
 
 use super::context::Context;
@@ -28,6 +28,7 @@ struct Report<'a, P> {
 struct PlanReport<'a> {
     id: &'a str,
     changes: &'a [Change],
+    membership: &'a [Effect],
     impact: &'a BTreeMap<TargetName, Impact>,
 }
 
@@ -35,6 +36,7 @@ struct PlanReport<'a> {
 pub(super) struct Fate<'a> {
     plan: Plan<'a>,
     applied: bool,
+    moved_head: bool,
     operation: Option<OperationId>,
     /// Besides the plan's own.
     needs: Vec<Need>,
@@ -48,6 +50,14 @@ impl Context<'_> {
     pub(super) fn carry_out(&self, home: &Home, plan: Plan<'_>, extra: Value) -> Result<Exit> {
         let fate = self.decide(plan)?;
         let exit = self.report(&fate, extra)?;
+        if fate.moved_head
+            && let Err(error) = self.push_by_policy(home)
+        {
+            self.ui.warn(format_args!(
+                "the change is made, but not pushed: {error}; {}",
+                error.hint()
+            ));
+        }
         if !fate.applied || (fate.plan.impact().is_empty() && !fate.plan.leaves_project_behind()) {
             return Ok(exit);
         }
@@ -69,6 +79,28 @@ impl Context<'_> {
         })
     }
 
+    fn push_by_policy(&self, home: &Home) -> Result<()> {
+        let (policy, ui) = (home.git_sync()?, self.ui);
+        if policy == Permission::Never || (policy == Permission::Ask && !self.may_ask()) {
+            return Ok(());
+        }
+        for remote in home.remotes()?.iter().filter(|remote| remote.unpushed > 0) {
+            ui.flush_for_prompt();
+            if policy == Permission::Ask && !prompt::confirm(&format!("Push to {}?", remote.name))?
+            {
+                continue;
+            }
+            let outcome = home
+                .plan_push(Some(&remote.name), PushOptions::default())?
+                .apply(Consent::ToCommand)?;
+            ui.needs(&[outcome.plan.needs(), &outcome.needs].concat());
+            if outcome.applied && !ui.quiet {
+                ui.out(format!("Pushed to {}", remote.name));
+            }
+        }
+        Ok(())
+    }
+
     /// Ends a command that needs a flag before it can even plan.
     pub(super) fn refuse(&self, need: Need, extra: Value) -> Result<Exit> {
         let needs = [need];
@@ -82,6 +114,7 @@ impl Context<'_> {
         let mut fate = Fate {
             plan,
             applied: false,
+            moved_head: false,
             operation: None,
             needs: Vec::new(),
             declined: false,
@@ -130,8 +163,16 @@ impl Context<'_> {
             }
             view::plan::show_outcome(ui, &outcome, began.elapsed());
         }
-        let Outcome { plan, applied, operation, needs, .. } = outcome;
-        Ok(Fate { plan, applied, operation, needs, declined: false, was_asked: !has_consent })
+        let Outcome { plan, applied, operation, needs, snapshot, .. } = outcome;
+        Ok(Fate {
+            plan,
+            applied,
+            moved_head: snapshot.is_some(),
+            operation,
+            needs,
+            declined: false,
+            was_asked: !has_consent,
+        })
     }
 
     fn confirm(&self, left_undone: &[Need]) -> Result<bool> {
@@ -149,7 +190,12 @@ impl Context<'_> {
         let needs = [plan.needs(), &fate.needs].concat();
         if self.ui.json {
             self.print_report(
-                PlanReport { id: plan.id(), changes: plan.changes(), impact: plan.impact() },
+                PlanReport {
+                    id: plan.id(),
+                    changes: plan.changes(),
+                    membership: plan.membership(),
+                    impact: plan.impact(),
+                },
                 (fate.applied, fate.operation),
                 &needs,
                 plan.warnings(),

@@ -4,8 +4,8 @@ use super::source::Patterns;
 use super::{Edit, Session};
 use crate::base::error::{Error, Result};
 use crate::base::notice::{Need, some_skills};
+use crate::catalog::NamedTarget;
 use crate::catalog::layout::Shelf;
-use crate::catalog::resolve::NamedTarget;
 use crate::catalog::{Choice, Decision, Origin, Profile, Refusal, Skill, SourceName, SourceRecord};
 use crate::object::TreeId;
 use crate::skill::SkillId;
@@ -26,6 +26,7 @@ pub enum OnConflict {
 }
 
 /// A skill that has been read into the store.
+#[derive(Clone)]
 pub(crate) struct Arrival {
     pub(crate) found: Found,
     pub(crate) tree: TreeId,
@@ -34,6 +35,7 @@ pub(crate) struct Arrival {
     pub(crate) flagged: bool,
 }
 
+#[derive(Clone)]
 pub(crate) struct Add {
     pub(crate) location: Location,
     pub(crate) commit: Option<String>,
@@ -213,12 +215,7 @@ impl Session<'_> {
         targets: impl IntoIterator<Item = &'t NamedTarget>,
     ) -> Result<()> {
         for target in targets {
-            if let Some(slot) = &target.record.slot {
-                self.settings
-                    .slots
-                    .entry(slot.clone())
-                    .or_insert_with(|| target.path.to_path_buf());
-            }
+            self.remember_slot(target);
             self.draft.edit(
                 Shelf::Profiles.path(&self.settings.profile),
                 |profile: &mut Profile| {

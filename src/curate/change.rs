@@ -4,11 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 use serde::Serialize;
+use serde_json::{Value, json};
 
+use crate::base::document::read_toml;
 use crate::base::error::Result;
 use crate::catalog::{Catalog, Difference, Lifecycle, Skill, SourceName, TargetName};
-use crate::object::{TreeId, TreePath};
+use crate::object::{Node, TreeId, TreePath};
 use crate::skill::SkillId;
+use crate::store::Store;
 
 #[derive(Default)]
 pub(crate) struct CatalogChanges {
@@ -75,6 +78,44 @@ pub struct SkillChange {
     pub skill: SkillId,
     pub before: Option<SkillSummary>,
     pub after: Option<SkillSummary>,
+    /// What changes in its labels, notes and links.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub keys: Vec<KeyChange>,
+}
+
+/// One key of a record. A side is null where the key is absent.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct KeyChange {
+    /// With dots between its levels.
+    pub key: String,
+    pub before: Value,
+    pub after: Value,
+}
+
+impl KeyChange {
+    fn between(key: &str, before: &Value, after: &Value) -> Vec<Self> {
+        let sides = [before, after];
+        if before == after {
+            return Vec::new();
+        }
+        if !sides.iter().all(|side| side.is_object() || side.is_null()) {
+            return vec![Self {
+                key: key.trim_start_matches('.').into(),
+                before: before.clone(),
+                after: after.clone(),
+            }];
+        }
+        let names: BTreeSet<_> = sides
+            .iter()
+            .filter_map(|side| side.as_object())
+            .flat_map(|table| table.keys())
+            .collect();
+        names
+            .into_iter()
+            .flat_map(|name| Self::between(&format!("{key}.{name}"), &before[name], &after[name]))
+            .collect()
+    }
 }
 
 /// What decides where a skill stands.
@@ -105,6 +146,7 @@ pub struct RecordChange {
     pub action: RecordAction,
     /// Within the catalog.
     pub path: TreePath,
+    pub keys: Vec<KeyChange>,
 }
 
 impl CatalogChanges {
@@ -114,12 +156,24 @@ impl CatalogChanges {
         for difference in before.differences(after)? {
             match difference.skill() {
                 Some(id) => _ = ids.insert(id),
-                None => records.push(RecordChange::from(difference)),
+                None => records.push(RecordChange::of(difference, before.store)),
             }
         }
-        let skills = Vec::from_iter(ids)
-            .into_par_iter()
-            .map(|id| Ok(SkillChange::new(before.skill(&id)?, after.skill(&id)?, id)));
+        let skills = Vec::from_iter(ids).into_par_iter().map(|id| {
+            let (old, new) = (before.skill(&id)?, after.skill(&id)?);
+            let mut keys = Vec::new();
+            if let Some((old, new)) = old.as_ref().zip(new.as_ref()) {
+                let [was, is] = [before, after]
+                    .map(|catalog| json!(catalog.relations(&id).unwrap_or_default()));
+                keys = KeyChange::between(
+                    "",
+                    &json!(old.record.curation),
+                    &json!(new.record.curation),
+                );
+                keys.extend(KeyChange::between("", &was, &is));
+            }
+            Ok(SkillChange { keys, ..SkillChange::new(old, new, id) })
+        });
         let (old, new) = (&before.trust, &after.trust);
         let trust = [
             trust_changes(TrustAction::AddSigner, &old.signers, &new.signers),
@@ -130,14 +184,18 @@ impl CatalogChanges {
     }
 }
 
-impl From<Difference> for RecordChange {
-    fn from(difference: Difference) -> Self {
+impl RecordChange {
+    fn of(difference: Difference, store: &Store) -> Self {
+        // A file that is no record has no keys to show.
+        let read = |node: Option<Node>| read_toml("", &store.blob(node?.as_file()?.0).ok()?).ok();
+        let [before, after] =
+            [difference.before, difference.after].map(|node| read(node).unwrap_or(Value::Null));
         let action = match (difference.before, difference.after) {
             (None, _) => RecordAction::Add,
             (_, None) => RecordAction::Remove,
             _ => RecordAction::Change,
         };
-        Self { action, path: difference.path }
+        Self { action, path: difference.path, keys: KeyChange::between("", &before, &after) }
     }
 }
 
@@ -166,6 +224,7 @@ impl SkillChange {
             skill,
             before: before.as_ref().map(SkillSummary::of),
             after: after.as_ref().map(SkillSummary::of),
+            keys: Vec::new(),
         }
     }
 }

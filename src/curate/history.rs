@@ -1,6 +1,6 @@
 //! Going back, which only ever appends: head is never rewound.
 
-use super::validate::keep_what_is_named;
+use super::validate::{keep_what_is_named, misnamed};
 use super::{Edit, Session};
 use crate::base::error::Result;
 use crate::base::merge::Side;
@@ -87,6 +87,9 @@ pub(crate) struct Become(pub(crate) TreeId);
 impl Edit for Become {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
         let wanted = Catalog::open(session.draft.base.store, self.0)?;
+        misnamed(&session.draft.base, &wanted)?
+            .into_iter()
+            .for_each(|fault| session.notices.stop(Need::manual("invalid", fault)));
         session
             .draft
             .base

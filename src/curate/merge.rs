@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::validate::keep_what_is_named;
+use super::guard::trespasses;
+use super::validate::{keep_what_is_named, misnamed};
 use super::{Edit, Session};
 use crate::base::error::{Error, Result};
 use crate::base::merge::Side;
@@ -11,7 +12,7 @@ use crate::catalog::merge::{Merged, merge_revisions, three_way};
 use crate::catalog::{Catalog, Draft};
 use crate::object::{SnapshotId, TreeId};
 use crate::store::{Closure, History};
-use crate::trust::{Fingerprint, SignerList, admit};
+use crate::trust::{Fingerprint, Signer, SignerList, admit};
 
 pub(crate) struct Merge {
     pub(crate) tips: Vec<SnapshotId>,
@@ -36,6 +37,7 @@ impl Edit for Merge {
             return Ok(String::new());
         };
         session.absent = self.check_complete(&history, &known, &ours).map_err(incomplete)?;
+        check_writers(session, &history, &known)?;
 
         let mut parents = history
             .tips(head.filter(|_| tainted.is_empty()).into_iter().chain(self.tips.iter().copied()));
@@ -54,12 +56,11 @@ impl Edit for Merge {
             catalog = keep_what_is_named(catalog, &sides.collect::<Vec<_>>())?;
         }
         if let Some([signed, files]) = self.hand_edits {
-            let edited = three_way(
-                &Catalog::unchecked(store, signed),
-                &catalog,
-                &Catalog::open(store, files)?,
-                prefer,
-            )?;
+            let (signed, files) = (Catalog::unchecked(store, signed), Catalog::open(store, files)?);
+            misnamed(&signed, &files)?
+                .into_iter()
+                .for_each(|fault| session.notices.stop(Need::manual("invalid", fault)));
+            let edited = three_way(&signed, &catalog, &files, prefer)?;
             catalog = edited.catalog;
             conflicts.extend(edited.conflicts);
         }
@@ -158,6 +159,28 @@ impl Merge {
         }
         Ok(objects.absent)
     }
+}
+
+/// Holds each new snapshot to the writers that its parents name.
+fn check_writers(
+    session: &mut Session<'_>,
+    history: &History,
+    known: &HashSet<SnapshotId>,
+) -> Result<()> {
+    for (id, snapshot) in history.iter().filter(|(id, _)| !known.contains(id)) {
+        // What an absent revision changed is laid to the next one that is here.
+        let Ok(catalog) = Catalog::at(session.draft.base.store, Some(id)) else { continue };
+        let signer = Signer::named_in(snapshot)?.fingerprint;
+        for (subject, writer) in
+            trespasses(&snapshot.body.parents, &catalog, || Ok(Some(signer.clone())))?
+        {
+            let message = format!(
+                "snapshot {id:.12} by {signer} changes the assignment of the {subject}, which only {writer} may, so nothing was taken; revoke that signer, and run `skillstow push --drop-revoked`"
+            );
+            session.notices.stop(Need::manual("not-writer", message));
+        }
+    }
+    Ok(())
 }
 
 /// Revocations only grow, so those that sound keys made in a dropped history carry over.

@@ -5,13 +5,26 @@
 
 pub(crate) mod add;
 pub(crate) mod adopt;
+pub(crate) mod amend;
+pub(crate) mod assign;
+pub(crate) mod category;
 mod change;
+pub(crate) mod effects;
+pub(crate) mod follow;
+pub(crate) mod guard;
 pub(crate) mod history;
+pub(crate) mod local;
 pub(crate) mod merge;
+mod minhash;
+pub(crate) mod overlap;
+pub(crate) mod profile;
+pub(crate) mod record;
 pub(crate) mod seal;
+pub(crate) mod set;
 pub(crate) mod signers;
 mod skill;
 pub(crate) mod source;
+pub(crate) mod suggest;
 pub(crate) mod triage;
 pub(crate) mod update;
 mod validate;
@@ -21,8 +34,10 @@ use std::collections::BTreeSet;
 
 pub(crate) use change::CatalogChanges;
 pub use change::{
-    RecordAction, RecordChange, SkillAction, SkillChange, SkillSummary, TrustAction, TrustChange,
+    KeyChange, RecordAction, RecordChange, SkillAction, SkillChange, SkillSummary, TrustAction,
+    TrustChange,
 };
+use effects::{Effects, ProjectTargets, Side};
 use seal::Lineage;
 
 use crate::agent::Environment;
@@ -70,6 +85,7 @@ pub(crate) struct Preview<'a> {
     pub(crate) settings: Settings,
     pub(crate) message: String,
     pub(crate) changes: CatalogChanges,
+    pub(crate) effects: Effects,
     pub(crate) notices: Notices,
     pub(crate) focus: BTreeSet<SkillId>,
     pub(crate) absent: BTreeSet<TreeId>,
@@ -82,6 +98,7 @@ pub(crate) fn preview<'a>(
     settings: &Settings,
     environment: &'a Environment,
     edit: &dyn Edit,
+    projects: &ProjectTargets,
 ) -> Result<Preview<'a>> {
     let unchanged = Lineage { parents: head.into_iter().collect(), rotates_key: false };
     let mut session = Session {
@@ -95,25 +112,52 @@ pub(crate) fn preview<'a>(
         unknown_signers: BTreeSet::new(),
     };
     let message = edit.apply(&mut session)?;
-    let Session { draft, mut notices, focus, absent, unknown_signers, .. } = session;
-    let edited = draft.finish()?;
+    // It is an error only if some assignment has a writer.
+    let signer = session.current_signer().map(|signer| signer.map(|signer| signer.fingerprint));
+    let Session {
+        draft,
+        mut notices,
+        focus,
+        absent,
+        unknown_signers,
+        mut lineage,
+        settings: mut chosen,
+        ..
+    } = session;
+    let (mut after, mut effects) = (draft.finish()?, Effects::default());
+    let invalid =
+        |faults: Vec<String>| faults.into_iter().map(|fault| Need::manual("invalid", fault));
     if edit.is_foreign() && !notices.stops {
-        validate::faults(before, &edited)?
-            .into_iter()
-            .for_each(|fault| notices.stop(Need::manual("invalid", fault)));
+        invalid(validate::faults(before, &after)?).for_each(|need| notices.stop(need));
     }
-    let (after, lineage, settings) = if notices.stops {
-        (before.clone(), unchanged, settings.clone())
-    } else {
-        (validate::withdraw_refused(before, edited)?, session.lineage, session.settings)
-    };
+    if !notices.stops {
+        after = validate::withdraw_refused(before, after)?;
+        let faults = [
+            validate::cycles(before, &after)?,
+            guard::strange_revisions(&lineage.parents, before, &after)?,
+        ];
+        let trespasses = guard::trespasses(&lineage.parents, &after, || signer)?;
+        let trespasses =
+            trespasses.iter().map(|(subject, writer)| guard::not_the_writer(subject, writer));
+        invalid(faults.concat()).chain(trespasses).for_each(|need| notices.stop(need));
+    }
+    if !notices.stops {
+        let sides =
+            [Side { catalog: before, settings }, Side { catalog: &after, settings: &chosen }];
+        effects = Effects::between(sides, projects, &mut notices)?;
+    }
+    if notices.stops {
+        (after, lineage, chosen, effects) =
+            (before.clone(), unchanged, settings.clone(), Effects::default());
+    }
     let changes = CatalogChanges::between(before, &after)?;
     Ok(Preview {
         after,
         lineage,
-        settings,
+        settings: chosen,
         message,
         changes,
+        effects,
         notices,
         focus,
         absent,

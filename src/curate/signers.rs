@@ -5,9 +5,12 @@ use std::path::PathBuf;
 
 use super::seal::revoke_key;
 use super::{Edit, Session};
+use crate::agent::Environment;
 use crate::base::error::{Error, Result};
+use crate::catalog::Settings;
 use crate::object::TreeId;
-use crate::trust::{Fingerprint, RevokedTree, Signer, SigningKey};
+use crate::store::Store;
+use crate::trust::{Fingerprint, RevokedTree, Signer, SignerList, SigningKey};
 
 pub(crate) enum TrustEdit {
     AddSigner(Signer),
@@ -85,13 +88,7 @@ impl Session<'_> {
 
     /// Who signs here, if there is a key yet.
     pub(super) fn current_signer(&self) -> Result<Option<Signer>> {
-        let Some(path) = &self.settings.signing_key else {
-            let own = SigningKey::existing(self.draft.base.store.layout())?;
-            return Ok(own
-                .into_iter()
-                .find(|key| !self.draft.trust.revoked_keys.contains_key(&key.fingerprint)));
-        };
-        Signer::from_file(&self.environment.real_path(path)?).map(Some)
+        existing_signer(self.draft.base.store, &self.draft.trust, &self.settings, self.environment)
     }
 
     /// The keys whose snapshots count here whoever lists them.
@@ -104,4 +101,18 @@ impl Session<'_> {
             .chain(self.settings.trusted.iter().cloned())
             .collect())
     }
+}
+
+/// Who signs with these settings. It makes no key.
+pub(crate) fn existing_signer(
+    store: &Store,
+    trust: &SignerList,
+    settings: &Settings,
+    environment: &Environment,
+) -> Result<Option<Signer>> {
+    let Some(path) = &settings.signing_key else {
+        let own = SigningKey::existing(store.layout())?;
+        return Ok(own.into_iter().find(|key| !trust.revoked_keys.contains_key(&key.fingerprint)));
+    };
+    Signer::from_file(&environment.real_path(path)?).map(Some)
 }

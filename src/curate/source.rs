@@ -7,7 +7,7 @@ use crate::agent::Environment;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::name::unique_slug;
 use crate::catalog::layout::Shelf;
-use crate::catalog::{Catalog, Repository, Settings, SourceName, SourceRecord};
+use crate::catalog::{Catalog, Repository, Set, Settings, SourceName, SourceRecord};
 use crate::net::WebUrl;
 use crate::source::{Location, without_credentials};
 use crate::trust::Fingerprint;
@@ -178,6 +178,17 @@ impl Edit for SourceEdit {
                         );
                         session.draft.put_skill(&skill)?;
                     }
+                }
+                for (follower, _) in session
+                    .draft
+                    .base
+                    .sets()?
+                    .iter()
+                    .filter(|(_, set)| set.follows.as_ref() == Some(name))
+                {
+                    session
+                        .draft
+                        .edit(Shelf::Sets.path(follower), |set: &mut Set| set.follows = None)?;
                 }
                 session.draft.set(Shelf::Sources.path(name), None);
                 Ok(format!("Remove the source {name}"))

@@ -6,8 +6,8 @@ use super::{Edit, Session};
 use crate::base::error::{Error, Result};
 use crate::base::notice::{Need, some_skills};
 use crate::catalog::layout::Shelf;
-use crate::catalog::resolve::NamedTarget;
-use crate::catalog::{Catalog, Choice, Decision, Refusal, Skill, SourceRecord, TargetName};
+
+use crate::catalog::{Catalog, Choice, Decision, Refusal, Set, Skill, SourceRecord, TargetName};
 use crate::skill::SkillId;
 
 /// Which skills a command is about.
@@ -148,15 +148,28 @@ impl Edit for Remove {
         let message = format!("Remove {}", some_skills(skills.iter().map(|skill| &skill.id)));
         let Some(from) = &self.from else {
             skills.iter().try_for_each(|skill| remove(session, skill))?;
+            let ids: BTreeSet<_> = skills.into_iter().map(|skill| skill.id).collect();
+            // Exclusions stay, since a skill that comes back should not slip in.
+            for (name, _) in
+                session.draft.base.sets()?.iter().filter(|(_, set)| !set.skills.is_disjoint(&ids))
+            {
+                session.draft.edit(Shelf::Sets.path(name), |set: &mut Set| {
+                    set.skills = &set.skills - &ids
+                })?;
+            }
             return Ok(message);
         };
-        let names = target_names(session, from)?;
+        let names = session.draft.base.profile(&session.settings.profile)?.find(
+            from,
+            &session.settings,
+            session.environment,
+        )?;
         for mut skill in skills {
             let routes = skill.record.routes.entry(session.settings.profile.clone()).or_default();
             if routes.is_disjoint(&names) && self.skills != Selection::All {
                 session
                     .notices
-                    .warn("not-routed", format!("`{}` is not routed to `{from}`", skill.id));
+                    .warn("not-routed", format!("`{0}` has no direct route to `{from}`; `skillstow why {0}` tells what else brings it", skill.id));
             }
             routes.retain(|name| !names.contains(name));
             skill.record.routes.retain(|_, routes| !routes.is_empty());
@@ -179,35 +192,6 @@ fn remove(session: &mut Session<'_>, skill: &Skill) -> Result<()> {
         })?;
     }
     Ok(())
-}
-
-/// The profile's targets that `typed` means: one by name, or all those at a path.
-fn target_names(session: &Session<'_>, typed: &str) -> Result<BTreeSet<TargetName>> {
-    let profile = session.draft.base.profile(&session.settings.profile)?;
-    if let Some(name) = profile.targets.keys().find(|name| name.as_str() == typed) {
-        return Ok([name.clone()].into());
-    }
-    let named = NamedTarget::parse(typed, &session.settings, session.environment)?;
-    let is_meant = |name: &TargetName, record: &crate::catalog::TargetRecord| {
-        *name == named.name
-            || typed.contains('/')
-                && record
-                    .locate(&session.settings, session.environment)
-                    .is_ok_and(|path| path == named.path)
-    };
-    let names: BTreeSet<_> = profile
-        .targets
-        .iter()
-        .filter(|(name, record)| is_meant(name, record))
-        .map(|(name, _)| name.clone())
-        .collect();
-    if names.is_empty() {
-        return Err(Error::not_found(
-            format!("`{typed}` is not a target of this profile"),
-            "`skillstow status` lists the targets",
-        ));
-    }
-    Ok(names)
 }
 
 /// So that `log` tells why.

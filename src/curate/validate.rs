@@ -1,12 +1,17 @@
 //! The rules that hold for every catalog, whoever made it.
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
 
 use rayon::prelude::*;
 
-use crate::base::error::Result;
+use crate::agent::Agent;
+use crate::base::error::{Error, Result};
+use crate::catalog::graph::cycle;
 use crate::catalog::layout::Shelf;
-use crate::catalog::{Catalog, Difference, Draft, Profile, ProfileName, Skill, TargetName};
+use crate::catalog::{
+    Catalog, Difference, Draft, Predicate, Profile, ProfileName, Skill, TargetName,
+};
 use crate::folder::vet::vet;
 use crate::object::Node;
 
@@ -57,7 +62,7 @@ pub(super) fn keep_what_is_named<'a>(
             );
         }
     }
-    for (name, target) in skills.iter().flat_map(routes).collect::<BTreeSet<_>>() {
+    for (name, target) in skills.iter().flat_map(Skill::routes).collect::<BTreeSet<_>>() {
         if !catalog.profile(name)?.targets.contains_key(target) {
             let record =
                 others.iter().find_map(|other| other.profile(name).ok()?.targets.remove(target));
@@ -67,14 +72,6 @@ pub(super) fn keep_what_is_named<'a>(
         }
     }
     draft.finish()
-}
-
-fn routes(skill: &Skill) -> impl Iterator<Item = (&ProfileName, &TargetName)> {
-    skill
-        .record
-        .routes
-        .iter()
-        .flat_map(|(profile, targets)| targets.iter().map(move |target| (profile, target)))
 }
 
 /// What is wrong with the changes of an edit that this program did not compute itself.
@@ -105,6 +102,12 @@ pub(super) fn faults(before: &Catalog<'_>, after: &Catalog<'_>) -> Result<Vec<St
             (Shelf::Profiles, _) => {
                 after.profile(&key.parse()?).err().map(|error| error.to_string())
             }
+            (Shelf::Relations, _) => {
+                after.relations(&key.parse()?).err().map(|error| error.to_string())
+            }
+            (Shelf::Categories, _) => after.categories().err().map(|error| error.to_string()),
+            (Shelf::Sets, _) => after.sets().err().map(|error| error.to_string()),
+            (Shelf::Roles, _) => after.roles().err().map(|error| error.to_string()),
         };
         Ok(fault.map(|fault| format!("`{}/{key}`: {fault}", shelf.name())))
     };
@@ -116,9 +119,101 @@ fn record_fault(catalog: &Catalog<'_>, skill: &Skill) -> Option<String> {
         catalog.profile(name).is_ok_and(|profile| !profile.targets.contains_key(target))
     };
     let dangling = || {
-        routes(skill)
+        skill
+            .routes()
             .find(is_dangling)
             .map(|(name, target)| format!("the profile `{name}` has no target `{target}`"))
     };
     skill.damage.as_ref().map(ToString::to_string).or_else(dangling)
+}
+
+/// Each new circle of skills that require one another.
+pub(super) fn cycles(before: &Catalog<'_>, after: &Catalog<'_>) -> Result<Vec<String>> {
+    let differences = before.differences(after)?;
+    let mut changed = differences
+        .iter()
+        .filter(|difference| difference.shelf() == Some(Shelf::Relations))
+        .filter_map(Difference::skill)
+        .peekable();
+    let relations = changed.peek().map(|_| after.all_relations()).transpose()?.unwrap_or_default();
+    let (mut named, mut found) = (BTreeSet::new(), Vec::new());
+    for (id, own) in changed.filter_map(|id| relations.get_key_value(&id)) {
+        let has_gained =
+            before.relations(id).is_ok_and(|old| !own.requires.is_subset(&old.requires));
+        if let Some(chain) = cycle(id, &relations).filter(|_| has_gained && !named.contains(id)) {
+            let names: Vec<_> = chain.iter().map(|id| format!("`{id}`")).collect();
+            found.push(format!(
+                "requirements would form a cycle, {}; drop one of them, or make it `complements`",
+                names.join(" → ")
+            ));
+            named.extend(chain);
+        }
+    }
+    Ok(found)
+}
+
+/// The names that hand edits bring and nothing bears. A merge may leave such names, and does no harm by it.
+pub(super) fn misnamed(signed: &Catalog<'_>, edited: &Catalog<'_>) -> Result<Vec<String>> {
+    let mut found = Vec::new();
+    for difference in
+        signed.differences(edited)?.iter().filter(|difference| difference.after.is_some())
+    {
+        let Some((shelf, key)) = Shelf::locate(&difference.path) else { continue };
+        // What cannot even be read is reported as a fault.
+        let [old, new] =
+            [signed, edited].map(|catalog| unknown_names(catalog, shelf, &key).unwrap_or_default());
+        let fresh = new.iter().filter(|error| !old.contains(error));
+        found.extend(
+            fresh.map(|error| format!("`{}/{key}`: {error}; {}", shelf.name(), error.hint())),
+        );
+    }
+    Ok(found)
+}
+
+fn unknown_names(catalog: &Catalog<'_>, shelf: Shelf, key: &str) -> Result<Vec<Error>> {
+    let (mut skills, mut rules, mut agents, mut errors) =
+        (BTreeSet::new(), BTreeSet::new(), BTreeSet::new(), Vec::new());
+    match shelf {
+        Shelf::Records => {
+            let curation = catalog
+                .skill(&key.parse()?)?
+                .map(|skill| skill.record.curation)
+                .unwrap_or_default();
+            rules.extend(curation.categories.into_iter().map(Predicate::from));
+            agents = &curation.supports | &curation.incompatible;
+        }
+        Shelf::Relations => skills.extend(
+            catalog
+                .relations(&key.parse()?)?
+                .links()
+                .map(|(_, id)| id.clone())
+                .chain([key.parse()?]),
+        ),
+        Shelf::Sets => {
+            let set = catalog.known_set(&key.parse()?)?;
+            (skills, rules, agents) = (&set.skills | &set.exclude, set.rules, set.agents);
+        }
+        Shelf::Profiles => {
+            for target in catalog.profile(&key.parse()?)?.targets.into_values() {
+                skills.extend(target.exclude);
+                rules.extend(target.rules);
+                errors.extend(target.role.and_then(|role| catalog.known_role(&role).err()));
+            }
+        }
+        _ => {}
+    }
+    let misspelled = |typed: &dyn Display, whole: &dyn Display| {
+        let (typed, whole) = (typed.to_string(), whole.to_string());
+        (typed != whole).then(|| {
+            Error::invalid(format!("`{typed}` is a short form"), format!("write `{whole}`"))
+        })
+    };
+    errors.extend(skills.iter().filter_map(|id| catalog.known_skill(id).err()));
+    errors.extend(rules.iter().filter_map(|rule| {
+        rule.checked(catalog).map_or_else(Some, |whole| misspelled(rule, &whole))
+    }));
+    errors.extend(agents.iter().filter_map(|typed| {
+        Agent::find(typed).map_or_else(Some, |agent| misspelled(typed, &agent.id))
+    }));
+    Ok(errors)
 }

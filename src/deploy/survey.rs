@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::plan::{CopyAction, EntryPlan, Obstacle, PlannedStep, PlannedSwap, SitePlan};
 use super::receipt::{Entry, Owner, Owners};
@@ -41,7 +41,7 @@ pub(crate) struct Wanted {
 }
 
 /// How a copy stands to what is wanted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum State {
@@ -57,6 +57,12 @@ pub enum State {
     Foreign,
     /// It could not be checked.
     Unavailable,
+    /// Asked for, and excluded by the target's profile.
+    DisabledByProfile,
+    /// Asked for, and disabled on this machine.
+    DisabledLocally,
+    /// Asked for, and the target is not what the skill needs.
+    BlockedByCapability,
 }
 
 /// One skill in one target.

@@ -8,9 +8,11 @@ use super::{Current, FetchOptions, Home, Plan, SourcePatterns, SyncOptions};
 use crate::base::error::{Error, Result};
 use crate::base::notice::{Need, Notices};
 use crate::base::path::RealPath;
-use crate::catalog::resolve::NamedTarget;
-use crate::catalog::{Policy, SourceRecord};
+use crate::catalog::NamedTarget;
+use crate::catalog::{Policy, SetName, SourceRecord};
+use crate::curate::Edit;
 use crate::curate::add::{Add, Arrival, OnConflict};
+use crate::curate::follow::Follow;
 use crate::object::TreeId;
 use crate::skill::rules::FLAGGED;
 use crate::skill::{Finding, Severity, SkillId};
@@ -46,6 +48,22 @@ impl FetchedSource {
         &self.discovery.findings
     }
 
+    /// An edit that takes no skill yet, and accepts and routes none.
+    pub(super) fn addition(&self, options: AddOptions) -> Add {
+        Add {
+            signers: self.source.signers.clone(),
+            location: self.source.location.clone(),
+            commit: self.source.commit.clone(),
+            patterns: [options.patterns.include, options.patterns.exclude],
+            skills: Vec::new(),
+            as_id: options.as_id,
+            on_conflict: options.on_conflict,
+            reconsider: options.reconsider,
+            accept: false,
+            targets: Vec::new(),
+        }
+    }
+
     /// The skill that `owner/repo@skill` named.
     pub fn named_skill(&self) -> Option<&str> {
         self.named_skill.as_deref()
@@ -58,6 +76,9 @@ impl FetchedSource {
 pub struct AddOptions {
     /// Ids, or paths in the source. If empty, the best copy of every id.
     pub skills: Vec<String>,
+    /// Sets of a catalog. Their members are taken, they become sets here that `update` keeps up, and
+    /// `targets` are assigned them.
+    pub sets: Vec<SetName>,
     /// Which skills are taken if none is named. They are remembered for the source.
     pub patterns: SourcePatterns,
     /// The id for a single skill.
@@ -85,6 +106,7 @@ pub struct Addition<'a> {
 }
 
 /// The chosen skills that could be read.
+#[derive(Default)]
 pub(super) struct Intake {
     pub(super) skills: Vec<Arrival>,
     pub(super) findings: Vec<Finding>,
@@ -118,7 +140,25 @@ impl Home {
     }
 
     /// Reads skills of `fetched`, and plans adding them.
-    pub fn plan_add(&self, fetched: &FetchedSource, options: AddOptions) -> Result<Addition<'_>> {
+    pub fn plan_add(
+        &self,
+        fetched: &FetchedSource,
+        mut options: AddOptions,
+    ) -> Result<Addition<'_>> {
+        let sets = fetched.members(&options.sets)?;
+        if !sets.is_empty() && (options.project || !options.skills.is_empty()) {
+            return Err(Error::invalid(
+                "sets are added by themselves, and to the catalog",
+                "add them first; `skillstow assign SET --project` then pins one",
+            ));
+        }
+        if let Some((name, _)) = sets.iter().find(|(_, members)| members.is_empty()) {
+            return Err(Error::not_found(
+                format!("the set `{name}` has no member"),
+                "`--list` shows the sets and skills",
+            ));
+        }
+        options.skills.extend(sets.values().flatten().map(ToString::to_string));
         if options.project {
             return self.plan_project_add(fetched, options);
         }
@@ -137,27 +177,20 @@ impl Home {
             Deployment::None
         } else {
             Deployment::SyncFocus(SyncOptions {
-                targets: options.targets,
+                targets: options.targets.clone(),
                 force: options.force,
                 ..SyncOptions::default()
             })
         };
-        let (location, commit) = (fetched.source.location.clone(), fetched.source.commit.clone());
-        let edit = Add {
-            signers: fetched.source.signers.clone(),
-            location,
-            commit,
-            patterns: [options.patterns.include, options.patterns.exclude],
-            skills,
-            as_id: options.as_id,
-            on_conflict: options.on_conflict,
-            reconsider: options.reconsider,
-            accept: !targets.is_empty(),
-            targets,
+        let add = Add { skills, accept: !targets.is_empty(), ..fetched.addition(options) };
+        let edit: Box<dyn Edit> = if sets.is_empty() {
+            Box::new(Add { targets, ..add })
+        } else {
+            Box::new(Follow { add, sets, targets })
         };
         Ok(Addition {
             plan: self.plan(Request {
-                edit: Some(Box::new(edit)),
+                edit: Some(edit),
                 deployment,
                 notices,
                 ..Request::default()

@@ -13,7 +13,7 @@ use crate::agent::Agent;
 use crate::base::error::{Error, IoContext as _, Result, if_found};
 use crate::base::notice::{Need, Notices};
 use crate::base::path::RealPath;
-use crate::catalog::resolve::NamedTarget;
+use crate::catalog::NamedTarget;
 use crate::curate::adopt::{Adopt, Adoptee};
 use crate::deploy::Receipt;
 use crate::folder::scan::scan;

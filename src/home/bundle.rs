@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::{Home, Incoming};
 use crate::base::error::{Error, Result};
+use crate::catalog::Catalog;
 use crate::exchange::manifest::Manifest;
 use crate::exchange::{Offer, bundle, objects_since};
 use crate::object::{Node, SnapshotId};
@@ -20,7 +21,7 @@ use crate::store::{Closure, History, durable};
 pub enum BundleScope {
     /// Head, with every revision before it.
     History,
-    /// The content of this one revision, and its ancestors' signatures.
+    /// The content of this one revision and of those that it is frozen at, and its ancestors' signatures.
     Revision(String),
     /// What came after this revision, for someone who has it.
     Since(String),
@@ -65,14 +66,18 @@ impl Home {
             }
             BundleScope::Revision(typed) => {
                 let revision = self.revision(typed)?;
-                let root = crate::catalog::Catalog::at(store, Some(revision))?.root();
-                self.check_export([revision])?;
-                objects.add(Node::Folder(root))?;
+                let whole = Catalog::at(store, Some(revision))?.frozen_revisions()?;
+                let whole = whole.iter().copied().chain([revision]);
+                self.check_export(whole.clone())?;
+                let roots = whole
+                    .map(|id| Ok(Catalog::at(store, Some(id))?.root()))
+                    .collect::<Result<BTreeSet<_>>>()?;
+                roots.iter().try_for_each(|root| objects.add(Node::Folder(*root)))?;
                 for (id, snapshot) in History::load(store, [revision])?.iter() {
                     objects.add_header(id, snapshot)?;
-                    manifest
-                        .absent
-                        .extend(Some(snapshot.body.catalog).filter(|catalog| *catalog != root));
+                    manifest.absent.extend(
+                        Some(snapshot.body.catalog).filter(|catalog| !roots.contains(catalog)),
+                    );
                 }
                 manifest.head = Some(revision);
             }
@@ -134,11 +139,8 @@ impl Home {
         let again =
             |error: Error| error.if_damaged("nothing was taken from it; copy or export it again");
         let reader = bundle::Reader::open(input).map_err(again)?;
-        if let Some(id) = reader
-            .manifest
-            .requires
-            .iter()
-            .find(|id| crate::catalog::Catalog::at(store, Some(**id)).is_err())
+        if let Some(id) =
+            reader.manifest.requires.iter().find(|id| Catalog::at(store, Some(**id)).is_err())
         {
             return Err(Error::not_found(
                 format!(

@@ -7,11 +7,13 @@ use rayon::prelude::*;
 use super::known::KnownFolders;
 use super::{Current, Home};
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::notice::Notices;
+use crate::base::notice::{Need, Notices};
 use crate::base::path::RealPath;
-use crate::catalog::{Skill, TargetName};
+use crate::catalog::exclusion::LICENSE;
+use crate::catalog::graph::reach;
+use crate::catalog::{Bar, Reason, Resolution, Resolved, Resolver, TargetName};
 use crate::deploy::Owner;
-use crate::deploy::survey::{Goal, Wanted};
+use crate::deploy::survey::{Goal, State, Wanted};
 use crate::folder::disk::has_receipt;
 use crate::project::{Copies, Lock, Project};
 use crate::render;
@@ -20,11 +22,15 @@ use crate::skill::SkillId;
 /// Target names by real path. Agents that share a folder share one copy.
 pub(super) type Folders = BTreeMap<RealPath, BTreeSet<TargetName>>;
 
+pub(super) type Withheld = BTreeMap<SkillId, (State, Vec<String>)>;
+
 pub(super) struct Destination {
     pub(super) root: RealPath,
     /// In the profile.
     pub(super) names: BTreeSet<TargetName>,
     pub(super) wanted: Vec<SkillId>,
+    /// Asked for, and kept out by the profile, this machine or a constraint, with the reasons.
+    pub(super) withheld: Withheld,
     /// Or why nothing can be deployed there.
     pub(super) goal: Result<Goal>,
 }
@@ -61,9 +67,10 @@ impl Home {
         for (path, names) in KnownFolders::load(self.store.layout())?.folders {
             // Not knowing where a target is now is no reason to prune where it was.
             if has_receipt(&path) && !unplaced.iter().any(|(name, _)| names.contains(name)) {
-                // A slot has one path, and that is in the settings.
+                // A path in the settings is the only one that its target has.
                 let is_agent = |name: &TargetName| {
                     profile.targets.get(name).is_some_and(|record| record.slot.is_none())
+                        && !current.settings.slots.contains_key(name)
                 };
                 folders
                     .entry(RealPath::resolve(&path)?)
@@ -84,36 +91,58 @@ impl Home {
     ) -> Result<Destinations> {
         let (folders, unplaced) =
             if with_profile { self.profile_folders(current)? } else { Default::default() };
-        let mut skills = match only {
-            _ if folders.is_empty() && unplaced.is_empty() => Vec::new(),
-            Some(only) => current.catalog.skills_among(only.iter().cloned())?,
-            None => current.catalog.skills()?,
+        let Current { catalog, settings, .. } = current;
+        let demands = if with_profile {
+            catalog.demands_of_profile(&settings.profile, settings)?
+        } else {
+            BTreeMap::new()
         };
-        let mut notices = Notices::default();
-        self.apply_exclusions(current, &mut skills, &mut notices)?;
-        let mut goals = BTreeMap::new();
+        let resolver = Resolver::new(catalog, demands.values(), only)?;
+        let only = only.map(|only| reach(only, resolver.requirements()));
+        let resolve = |names: &BTreeSet<TargetName>| {
+            let mut whole = Resolution::default();
+            names
+                .iter()
+                .filter_map(|name| demands.get(name))
+                .for_each(|demand| whole.unite(resolver.resolve(demand)));
+            whole.skills.retain(|id, _| only.as_ref().is_none_or(|only| only.contains(id)));
+            whole
+        };
+        let (mut goals, mut verdicts, mut unlicensed) =
+            (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
         for (root, names) in &folders {
-            goals.insert(root.clone(), self.profile_goal(current, root, names, &skills)?);
+            let mut resolution = resolve(names);
+            unlicensed.extend(
+                resolution
+                    .skills
+                    .iter()
+                    .filter_map(|(id, skill)| Some((id.clone(), license_need(id, skill)?))),
+            );
+            verdicts.insert(root, (withheld(&resolution), resolution.faults.drain(..).next()));
+            goals.insert(root.clone(), self.profile_goal(current, root, resolution)?);
         }
+        let mut notices =
+            Notices { needs: unlicensed.into_values().collect(), ..Notices::default() };
         if let Some((project, former)) = project {
             self.add_project_goals(current, project, former, &mut goals, &mut notices)?;
         }
 
         let roots: Vec<_> = goals.keys().cloned().collect();
-        let place = |(root, goal): (RealPath, Goal)| Destination {
-            names: folders.get(&root).cloned().unwrap_or_default(),
-            wanted: goal.wanted.keys().cloned().collect(),
-            goal: self
-                .check_target(current, &root, &roots)
-                .map(|()| Goal { only: only.cloned(), ..goal }),
-            root,
+        let place = |(root, goal): (RealPath, Goal)| {
+            let (withheld, fault) = verdicts.remove(&root).unwrap_or_default();
+            let is_sound = fault.map_or_else(|| self.check_target(current, &root, &roots), Err);
+            Destination {
+                names: folders.get(&root).cloned().unwrap_or_default(),
+                wanted: goal.wanted.keys().cloned().collect(),
+                withheld,
+                goal: is_sound.map(|()| Goal { only: only.clone(), ..goal }),
+                root,
+            }
         };
         let unplaced = unplaced.into_iter().map(|(name, error)| {
-            let names = [name.clone()].into();
-            let wanted = skills.iter().filter(|skill| {
-                skill.accepted.is_some() && skill.is_routed(&current.settings.profile, &names)
-            });
-            Unplaced { wanted: wanted.map(|skill| skill.id.clone()).collect(), name, error }
+            let wanted =
+                resolve(&[name.clone()].into()).members().map(|(id, _)| id.clone()).collect();
+            Unplaced { wanted, name, error }
         });
         Ok(Destinations {
             places: goals.into_iter().map(place).collect(),
@@ -122,62 +151,33 @@ impl Home {
         })
     }
 
-    /// Takes the accepted tree from each routed skill that a duplicate or its licence keeps out.
-    fn apply_exclusions(
-        &self,
-        current: &Current<'_>,
-        skills: &mut [Skill],
-        notices: &mut Notices,
-    ) -> Result<()> {
-        let (catalog, allowed) = (&current.catalog, current.catalog.policy()?.licenses.deploy);
-        let judge = |skill: &mut Skill| {
-            let tree = skill
-                .accepted
-                .filter(|_| skill.record.routes.contains_key(&current.settings.profile))?;
-            let found = catalog.duplicated(tree).and_then(|duplicate| {
-                Ok((duplicate, catalog.unlicensed(allowed.as_ref(), &skill.id, tree)?))
-            });
-            let (duplicate, unlicensed) =
-                found.inspect_err(|error| skill.damage = Some(error.clone())).ok()?;
-            skill.accepted.take_if(|_| duplicate.is_some() || unlicensed.is_some());
-            Some(unlicensed?.need(&skill.id, tree, "is not deployed"))
-        };
-        notices.needs.par_extend(skills.par_iter_mut().filter_map(judge));
-        Ok(())
-    }
-
-    /// What the folder at `root`, which serves the targets `names`, should hold of `skills`.
+    /// What the folder at `root` should hold.
     fn profile_goal(
         &self,
         current: &Current<'_>,
         root: &RealPath,
-        names: &BTreeSet<TargetName>,
-        skills: &[Skill],
+        resolution: Resolution,
     ) -> Result<Goal> {
         let owner = Owner::home(self.store.layout().id()?.as_ref());
-        let want = |skill: &Skill| -> Result<Option<Wanted>> {
-            skill.damage.clone().map_or(Ok(()), Err)?;
-            let Some(canonical) = skill
-                .is_routed(&current.settings.profile, names)
-                .then(|| current.catalog.deployable(skill))
-                .transpose()?
-                .flatten()
-            else {
-                return Ok(None);
-            };
-            let deployed = if skill.record.alias {
-                render::alias(&self.store, canonical, &skill.id)?
+        let want = |(id, skill): (SkillId, Resolved)| {
+            let canonical = skill.member()?;
+            let deployed = if skill.alias {
+                render::alias(&self.store, canonical, &id)
             } else {
-                canonical
+                Ok(canonical)
             };
-            let is_allowed = !current.catalog.trust.revoked_trees.contains_key(&deployed);
-            Ok(is_allowed.then(|| Wanted { canonical, deployed, owner: owner.clone() }))
+            Some((
+                id,
+                deployed.map(|deployed| Wanted { canonical, deployed, owner: owner.clone() }),
+            ))
         };
-        let mut goal = Goal::empty(root);
-        for (skill, wanted) in skills.iter().zip(skills.par_iter().map(want).collect::<Vec<_>>()) {
+        let mut goal = Goal { unknown: resolution.unknown, ..Goal::empty(root) };
+        for (id, wanted) in resolution.skills.into_par_iter().filter_map(want).collect::<Vec<_>>() {
             match wanted {
-                Ok(wanted) => goal.wanted.extend(wanted.map(|wanted| (skill.id.clone(), wanted))),
-                Err(error) => _ = goal.unknown.insert(skill.id.clone(), error),
+                Ok(wanted)
+                    if current.catalog.trust.revoked_trees.contains_key(&wanted.deployed) => {}
+                Ok(wanted) => _ = goal.wanted.insert(id, wanted),
+                Err(error) => _ = goal.unknown.insert(id, error),
             }
         }
         goal.owners.insert(owner, self.store.layout().root().to_string());
@@ -317,6 +317,35 @@ impl Home {
         }
         Ok(())
     }
+}
+
+fn withheld(resolution: &Resolution) -> Withheld {
+    let state = |bar| match bar {
+        Bar::Capability => Some(State::BlockedByCapability),
+        Bar::Profile => Some(State::DisabledByProfile),
+        Bar::Local => Some(State::DisabledLocally),
+        Bar::Catalog => None,
+    };
+    resolution
+        .skills
+        .iter()
+        .filter_map(|(id, skill)| Some((id.clone(), (state(skill.bar?)?, skill.told()))))
+        .collect()
+}
+
+/// Only if nothing but its licence keeps it out is there something to decide.
+fn license_need(id: &SkillId, skill: &Resolved) -> Option<Need> {
+    let is_unwanted = |reason: &Reason| {
+        matches!(reason, Reason::ExcludedBySet(_) | Reason::ExcludedByProfile | Reason::Disabled)
+    };
+    skill.reasons.iter().find_map(|reason| match reason {
+        Reason::Excluded(exclusion)
+            if exclusion.rule == LICENSE && !skill.reasons.iter().any(is_unwanted) =>
+        {
+            Some(exclusion.need(id, skill.tree?, "is not deployed"))
+        }
+        _ => None,
+    })
 }
 
 pub(super) fn refuse_overlap(

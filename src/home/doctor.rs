@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::adopt::{groups_in, id_of, skills_in, strays_in};
+use super::look::Served;
 use super::{Current, Home, Integrity, SourceInfo, Status};
 use crate::agent::Agent;
 use crate::base::error::Result;
@@ -95,6 +96,24 @@ impl Diagnosis {
                     "kept out by someone else's folder in",
                     &["sync", "--to", &path, "--force"],
                 ),
+                (
+                    State::DisabledByProfile,
+                    "outdated",
+                    "excluded, and still in",
+                    &["sync", "--to", &path],
+                ),
+                (
+                    State::DisabledLocally,
+                    "outdated",
+                    "disabled, and still in",
+                    &["sync", "--to", &path],
+                ),
+                (
+                    State::BlockedByCapability,
+                    "outdated",
+                    "blocked, and still in",
+                    &["sync", "--to", &path],
+                ),
                 (State::Unavailable, "unavailable", "unreadable in", &["status"]),
             ] {
                 let ids: Vec<_> = target
@@ -178,12 +197,10 @@ impl Home {
     }
 
     fn check_catalog(&self, current: &Current<'_>, found: &mut Diagnosis) -> Result<()> {
+        let served = Served::of(current, None)?;
         for skill in current.catalog.skills()? {
-            *found.skills.entry(skill.lifecycle()).or_default() += 1;
-            let Some(tree) = skill
-                .accepted
-                .filter(|_| skill.record.routes.contains_key(&current.settings.profile))
-            else {
+            *found.skills.entry(served.lifecycle(&skill)).or_default() += 1;
+            let Some(tree) = skill.accepted.filter(|_| !served.targets(&skill).is_empty()) else {
                 continue;
             };
             // Damage has been reported with the store's.
@@ -351,25 +368,26 @@ impl Home {
                 .user_folder(&self.environment)
                 .and_then(|folder| RealPath::resolve(&folder))
                 .ok();
-            let removable =
-                loaded.iter().filter_map(|copy| {
-                    let (folder, id) = (
-                        ours.keys().find(|folder| copy.place.parent() == Some(folder))?,
-                        copy.place.file_name()?.to_str()?,
-                    );
-                    current.catalog.skill(&id.parse().ok()?).ok()?.filter(|skill| {
-                        skill.is_routed(&current.settings.profile, &ours[folder])
-                    })?;
-                    // No agent that reads this folder may be left without the skill.
-                    let has_another = |read: &BTreeSet<RealPath>| {
-                        read.iter().any(|other| other != folder && other.join(id).exists())
-                    };
-                    let readers =
-                        Agent::all().iter().filter(|reader| reader.is_detected(&self.environment));
-                    let mut read = readers.map(|reader| reader.folders_read(&self.environment));
-                    let is_spare = read.all(|read| !read.contains(folder) || has_another(&read));
-                    is_spare.then(|| (Some(folder) != own.as_ref(), folder.to_string(), id))
-                });
+            let removable = loaded.iter().filter_map(|copy| {
+                let (folder, id) = (
+                    ours.keys().find(|folder| copy.place.parent() == Some(folder))?,
+                    copy.place.file_name()?.to_str()?,
+                );
+                current.catalog.skill(&id.parse().ok()?).ok()?.filter(|skill| {
+                    skill.routes().any(|(profile, name)| {
+                        *profile == current.settings.profile && ours[folder].contains(name)
+                    })
+                })?;
+                // No agent that reads this folder may be left without the skill.
+                let has_another = |read: &BTreeSet<RealPath>| {
+                    read.iter().any(|other| other != folder && other.join(id).exists())
+                };
+                let readers =
+                    Agent::all().iter().filter(|reader| reader.is_detected(&self.environment));
+                let mut read = readers.map(|reader| reader.folders_read(&self.environment));
+                let is_spare = read.all(|read| !read.contains(folder) || has_another(&read));
+                is_spare.then(|| (Some(folder) != own.as_ref(), folder.to_string(), id))
+            });
             let need = match removable.min() {
                 Some((_, folder, id)) => {
                     Need::run(code, message, &["remove", id, "--from", &folder, "--sync"])

@@ -39,10 +39,12 @@ impl Home {
         })
     }
 
-    /// The revisions that the next merges will start from, and those that vouch for known locks.
+    /// The revisions that the next merges will start from, that assignments are frozen at, and that
+    /// vouch for known locks.
     fn revisions_in_use(&self) -> Result<Vec<SnapshotId>> {
         let current = self.current()?;
         let mut revisions: Vec<_> = self.remote_heads().into_values().flatten().collect();
+        revisions.extend(current.catalog.frozen_revisions()?);
         if let Some(path) = &current.settings.pool {
             let pool =
                 PoolFolder::open(&self.store, &self.environment.real_path(path)?, self.caching())?;
@@ -51,6 +53,9 @@ impl Home {
         for root in KnownFolders::load(self.store.layout())?.others {
             if let Ok(project) = Project::load(&root, Sides::Refuse) {
                 revisions.extend(self.vouching(&current, &project).0);
+                revisions.extend(
+                    project.file.assignments.values().filter_map(|assignment| assignment.at),
+                );
             }
         }
         Ok(revisions)

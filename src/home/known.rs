@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::Plan;
 use super::destination::Folders;
+use super::{Current, Plan};
 use crate::base::document::{Versioned, read_json, write_json};
 use crate::base::error::{Result, if_found};
 use crate::base::path::RealPath;
+use crate::catalog::TargetName;
 use crate::deploy::needs_recovery;
 use crate::folder::disk::has_receipt;
 use crate::store::{HomeLock, Layout, durable};
@@ -61,12 +62,16 @@ impl KnownFolders {
             plan.home.profile_folders(&plan.before).map(|(folders, _)| folders).unwrap_or_default()
         {
             if has_receipt(&root) {
-                known.folders.entry(root).or_default().extend(names);
+                known.folders.entry(root).or_default().extend(lasting(&names, &plan.before));
             }
         }
         for root in plan.sites.iter().filter(|site| !site.is_empty()).map(|site| &site.root) {
             match named.get(root).filter(|names| !names.is_empty()) {
-                Some(names) => known.folders.entry(root.clone()).or_default().extend(names.clone()),
+                Some(names) => known
+                    .folders
+                    .entry(root.clone())
+                    .or_default()
+                    .extend(lasting(names, &plan.after)),
                 None if known.folders.contains_key(root) => {}
                 None => _ = known.others.insert(root.clone()),
             }
@@ -78,4 +83,13 @@ impl KnownFolders {
             durable::replace_file(&layout.known_targets(), &write_json(&known)?)
         }
     }
+}
+
+/// A folder that stands in for an agent's own is served only while the settings name it.
+fn lasting(names: &BTreeSet<TargetName>, current: &Current<'_>) -> Vec<TargetName> {
+    names
+        .iter()
+        .filter(|name| !(name.is_agent() && current.settings.slots.contains_key(name)))
+        .cloned()
+        .collect()
 }

@@ -2,13 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Current, Home};
+use super::{Current, Home, SkillFilter};
 use crate::base::error::Result;
 use crate::catalog::exclusion::Exclusion;
-use crate::catalog::{Lifecycle, Origin, Skill, SourceName, TargetName};
+use crate::catalog::layout::Shelf;
+use crate::catalog::{
+    Curation, Lifecycle, Origin, ProfileName, Relations, Resolver, Skill, SourceName, Subject,
+    TargetName,
+};
 use crate::curate::source::locate;
 use crate::object::{BlobId, TreeId, TreePath};
 use crate::skill::rules::FLAGGED;
@@ -29,6 +32,7 @@ pub struct SkillInfo {
     pub pending: Option<TreeId>,
     /// In the current profile.
     pub targets: Vec<TargetName>,
+    pub curation: Curation,
     /// Why its files cannot be read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
@@ -53,6 +57,9 @@ pub struct SkillDetails {
     #[serde(flatten)]
     pub info: SkillInfo,
     pub files: Vec<FileInfo>,
+    pub relations: Relations,
+    /// The links that other skills have to it, by kind.
+    pub linked_from: BTreeMap<&'static str, Vec<SkillId>>,
     /// The tree last rejected under this id.
     pub rejected: Option<TreeId>,
     /// Why it was rejected.
@@ -79,15 +86,28 @@ pub struct FileInfo {
 impl Home {
     /// Every skill, in every lifecycle, in order of id.
     pub fn list(&self) -> Result<Vec<SkillInfo>> {
+        self.list_where(&SkillFilter::default())
+    }
+
+    /// Like [`Self::list`], for the skills that pass `filter`.
+    pub fn list_where(&self, filter: &SkillFilter) -> Result<Vec<SkillInfo>> {
         let current = self.current()?;
         let locations =
             self.locations(&current, current.catalog.sources()?.into_iter().map(|(name, _)| name))?;
-        Ok(current
-            .catalog
-            .skills()?
-            .par_iter()
-            .map(|skill| self.info(&current, skill, &locations))
-            .collect())
+        let (passes, served) = (self.matcher(&current, filter)?, Served::of(&current, None)?);
+        let info = |skill: Skill| {
+            passes(&skill, served.lifecycle(&skill))
+                .then(|| Box::new(self.info(&served, skill, &locations)))
+        };
+        let infos = current.catalog.map_skills(self.prefilter(&current, filter)?, info)?;
+        let infos: Vec<_> = infos.into_iter().flatten().map(|info| *info).collect();
+        if infos.is_empty() {
+            filter
+                .capabilities
+                .iter()
+                .try_for_each(|capability| current.catalog.check_capability(capability))?;
+        }
+        Ok(infos)
     }
 
     /// One skill with its files.
@@ -128,6 +148,14 @@ impl Home {
                 "a registry has flagged this skill as suspicious",
             ));
         }
+        let (mut relations, mut linked_from) =
+            (catalog.all_relations()?, BTreeMap::<_, Vec<_>>::new());
+        for (other, theirs) in &relations {
+            theirs
+                .links()
+                .filter(|(_, to)| *to == id)
+                .for_each(|(kind, _)| linked_from.entry(kind).or_default().push(other.clone()));
+        }
         Ok(SkillDetails {
             held: skill.record.held,
             license: tree.and_then(|tree| catalog.license(id, tree).ok()),
@@ -137,10 +165,12 @@ impl Home {
                 .unwrap_or_default(),
             waived: tree.map(|tree| catalog.decision(tree)).transpose()?.unwrap_or_default().waived,
             findings,
-            info: self.info(&current, &skill, &locations),
+            relations: relations.remove(id).unwrap_or_default(),
+            linked_from,
             files: files.collect(),
             rejected: skill.record.rejected.filter(|_| decision.rejected),
             reason: decision.reason,
+            info: self.info(&Served::of(&current, Some(&[id.clone()].into()))?, skill, &locations),
         })
     }
 
@@ -163,8 +193,8 @@ impl Home {
 
     fn info(
         &self,
-        current: &Current<'_>,
-        skill: &Skill,
+        served: &Served,
+        skill: Skill,
         locations: &BTreeMap<SourceName, Location>,
     ) -> SkillInfo {
         let description =
@@ -188,17 +218,54 @@ impl Home {
                 .or(description.as_ref().err().filter(|_| skill.lifecycle() != Lifecycle::Excluded))
                 .map(ToString::to_string),
             description: description.ok().flatten().unwrap_or_default(),
-            lifecycle: skill.lifecycle(),
+            lifecycle: served.lifecycle(&skill),
             origins: origins.into_iter().map(origin).collect(),
             pending: skill.pending,
-            targets: skill
-                .record
-                .routes
-                .get(&current.settings.profile)
-                .into_iter()
-                .flatten()
-                .cloned()
-                .collect(),
+            targets: served.targets(&skill).into_iter().collect(),
+            curation: skill.record.curation,
         }
+    }
+}
+
+/// Where sets, rules and requirements send skills, which their records alone do not tell.
+pub(super) struct Served {
+    profile: ProfileName,
+    /// The members of every role and target, each with its targets in `profile`.
+    skills: BTreeMap<SkillId, Vec<TargetName>>,
+}
+
+impl Served {
+    pub(super) fn of(current: &Current<'_>, only: Option<&BTreeSet<SkillId>>) -> Result<Self> {
+        let (catalog, mut skills) = (&current.catalog, BTreeMap::<_, Vec<_>>::new());
+        let has_links = catalog.node(&Shelf::Relations.folder())?.is_some();
+        let mut demands = catalog.demands(&Default::default())?;
+        demands.retain(|subject, demand| {
+            !matches!(subject, Subject::Set { .. }) && (has_links || demand.chooses())
+        });
+        let resolver = Resolver::new(catalog, demands.values(), only)?;
+        for (subject, demand) in &demands {
+            for (id, _) in resolver.resolve(demand).members() {
+                let targets = skills.entry(id.clone()).or_default();
+                match subject {
+                    Subject::Target { profile, name } if *profile == current.settings.profile => {
+                        targets.push(name.clone())
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(Self { profile: current.settings.profile.clone(), skills })
+    }
+
+    pub(super) fn lifecycle(&self, skill: &Skill) -> Lifecycle {
+        match skill.lifecycle() {
+            Lifecycle::Accepted if self.skills.contains_key(&skill.id) => Lifecycle::Routed,
+            lifecycle => lifecycle,
+        }
+    }
+
+    pub(super) fn targets(&self, skill: &Skill) -> BTreeSet<TargetName> {
+        let direct = skill.record.routes.get(&self.profile).into_iter().flatten();
+        direct.chain(self.skills.get(&skill.id).into_iter().flatten()).cloned().collect()
     }
 }

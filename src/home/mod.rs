@@ -3,31 +3,41 @@
 mod add;
 mod adopt;
 mod agents;
+mod assignments;
+mod backup;
+mod budget;
 mod bundle;
 mod destination;
 mod diff;
 mod doctor;
 mod edits;
 mod export;
+mod filter;
+mod followed;
 mod fsck;
+mod gaps;
 mod gc;
 mod history;
 mod known;
+mod labels;
 mod lint;
 mod look;
 mod plan;
 mod plugins;
 mod pool;
+mod profiles;
 mod project;
 mod push;
 mod repair;
 mod review;
+mod sets;
 mod share;
 mod sources;
 mod status;
 mod trust;
 mod update;
 mod upstream_catalog;
+mod why;
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -38,27 +48,34 @@ use parking_lot::Mutex;
 pub use add::{AddOptions, Addition, FetchedSource};
 pub use adopt::{AdoptOptions, AdoptedSkill, Adoption};
 pub use agents::AgentInfo;
+pub use assignments::{AssignOptions, AssignmentInfo, Registry};
+pub use budget::{Budget, ListingCost};
 pub use bundle::{BundleInfo, BundleScope};
 pub use diff::SkillDiff;
 pub use doctor::{Diagnosis, Problem};
 pub use edits::AcceptOptions;
+pub use filter::SkillFilter;
 pub use fsck::{Damage, Integrity};
+pub use gaps::{Gap, GapOptions, Gaps};
 pub use history::{OperationInfo, Signed, SnapshotInfo};
+pub use labels::CategoryInfo;
 pub use lint::{LintFinding, LintOptions, LintReport};
 pub use look::{FileInfo, OriginInfo, SkillDetails, SkillInfo};
 pub use plan::{
-    Change, Consent, Impact, Outcome, PinChange, Plan, SettingChange, StoreAction, StoreChange,
-    SyncOptions,
+    Change, Consent, Outcome, PinChange, Plan, SettingChange, StoreAction, StoreChange, SyncOptions,
 };
 pub use pool::{PoolReview, PoolStatus};
+pub use profiles::{ProfileInfo, TargetInfo};
 pub use project::LockOptions;
 pub use push::PushOptions;
 pub use review::{Waiting, WaitingKind};
+pub use sets::SetInfo;
 pub use share::{Incoming, MergeOptions, RemoteInfo};
 pub use sources::{FetchOptions, SourceInfo, SourcePatterns};
 pub use status::{CopyStatus, ProjectStatus, Status, TargetStatus};
 pub use trust::Trust;
 pub use update::{SourceCheck, UpdateCheck, UpdateState};
+pub use why::{Explanation, Reasoning};
 
 use crate::agent::Environment;
 use crate::base::error::Result;

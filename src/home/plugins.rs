@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use super::Home;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::notice::Need;
-use crate::catalog::{InstallConsent, Settings};
+use crate::catalog::{Permission, Settings};
 use crate::source::installed;
 
 impl Home {
@@ -35,14 +35,14 @@ impl Home {
     /// Whether a person must agree to each installation. It is refused if the settings forbid all.
     pub fn asks_before_installing(&self) -> Result<bool> {
         match Settings::load(self.store.layout())?.install_plugins {
-            Some(InstallConsent::Never) => {
+            Some(Permission::Never) => {
                 let need = Need::manual(
                     "consent",
                     "no plugin is installed, since `install-plugins` is `never` in the home's `settings.toml`",
                 );
                 Err(Error::refused(need, "change that setting"))
             }
-            consent => Ok(consent != Some(InstallConsent::Always)),
+            consent => Ok(consent != Some(Permission::Always)),
         }
     }
 

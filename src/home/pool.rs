@@ -44,6 +44,7 @@ pub struct PoolStatus {
 #[non_exhaustive]
 pub struct PoolReview {
     pub changes: Vec<Change>,
+    pub membership: Vec<crate::curate::effects::Effect>,
     pub diffs: Vec<super::SkillDiff>,
     /// Empty if a signer could commit it as it is.
     pub problems: Vec<String>,
@@ -163,6 +164,7 @@ impl Home {
             &Settings::default(),
             &self.environment,
             &Become(pool.files.root()),
+            &Vec::new(),
         )?;
         problems.extend(preview.notices.needs.into_iter().map(|need| need.message));
         if !preview.notices.stops && preview.after.root() != pool.files.root() {
@@ -175,7 +177,12 @@ impl Home {
             .into_iter()
             .map(|change| Change::Skill(change.into()))
             .chain(preview.changes.records.into_iter().map(Change::Record));
-        Ok(PoolReview { changes: changes.collect(), diffs, problems })
+        Ok(PoolReview {
+            changes: changes.collect(),
+            membership: preview.effects.membership,
+            diffs,
+            problems,
+        })
     }
 
     /// Only a file that gains them counts, since a skill about git may show some.

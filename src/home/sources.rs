@@ -150,7 +150,7 @@ impl Home {
     }
 
     /// By its name, that without its digits, or its address.
-    fn named_source(
+    pub(super) fn named_source(
         &self,
         current: &Current<'_>,
         typed: &str,

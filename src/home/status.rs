@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::destination::{Destination, Destinations};
+use super::destination::{Destination, Destinations, Withheld};
 use super::{Home, PoolStatus, RemoteInfo};
 use crate::base::error::{Error, Result};
 use crate::base::path::RealPath;
@@ -64,6 +64,12 @@ pub struct CopyStatus {
     pub state: State,
     /// Whether the skill should be there.
     pub wanted: bool,
+    /// Why a skill that is disabled or blocked was asked for, and why it is kept out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub reasons: Vec<String>,
+    /// It is disabled or blocked, and its copy stays until the next `sync`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub lingers: bool,
     /// How a drifted or foreign copy differs.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<FileChange>,
@@ -88,11 +94,27 @@ impl Status {
 impl CopyStatus {
     /// Whether it is healthy, or is none of our business.
     pub fn is_settled(&self) -> bool {
-        self.state == State::Healthy || (self.state == State::Foreign && !self.wanted)
+        match self.state {
+            State::Healthy => true,
+            State::Foreign => !self.wanted,
+            State::DisabledByProfile | State::DisabledLocally | State::BlockedByCapability => {
+                !self.lingers
+            }
+            _ => false,
+        }
     }
 
     fn bare(id: String, state: State, wanted: bool) -> Self {
-        Self { id, state, wanted, files: Vec::new(), litter: Vec::new(), problem: None }
+        Self {
+            id,
+            state,
+            wanted,
+            reasons: Vec::new(),
+            lingers: false,
+            files: Vec::new(),
+            litter: Vec::new(),
+            problem: None,
+        }
     }
 }
 
@@ -103,27 +125,34 @@ impl Home {
     }
 
     pub(super) fn inspect(&self, verify: bool, detail: Detail) -> Result<Status> {
-        self.without_lock(|| self.inspect_once(verify, detail), Status::is_clean)
+        self.without_lock(|| self.inspect_once(verify, detail, None), Status::is_clean)
     }
 
-    fn inspect_once(&self, verify: bool, detail: Detail) -> Result<Status> {
+    /// With `only`, every other copy passes for a stranger's.
+    pub(super) fn inspect_once(
+        &self,
+        verify: bool,
+        detail: Detail,
+        only: Option<&BTreeSet<SkillId>>,
+    ) -> Result<Status> {
         let (current, project) = (self.current()?, self.nearest_project()?);
         let Destinations { places, unplaced, notices } = self.destinations(
             &current,
             true,
             project.as_ref().map(|project| (project, &project.lock)),
-            None,
+            only,
         )?;
         let caching =
             if verify { Caching { trust: false, refresh: false } } else { self.caching() };
         let task = Task::begin(self.progress(), "Checking copies", None);
-        let placed = places.into_par_iter().map(|Destination { root, names, wanted, goal }| {
-            let names = Vec::from_iter(names);
-            match goal.and_then(|goal| self.copies(goal, caching, detail, &task)) {
-                Ok(skills) => TargetStatus { path: Some(root), names, skills, problem: None },
-                Err(error) => unavailable(Some(root), names, wanted, &error),
-            }
-        });
+        let placed =
+            places.into_par_iter().map(|Destination { root, names, wanted, withheld, goal }| {
+                let names = Vec::from_iter(names);
+                match goal.and_then(|goal| self.copies(goal, withheld, caching, detail, &task)) {
+                    Ok(skills) => TargetStatus { path: Some(root), names, skills, problem: None },
+                    Err(error) => unavailable(Some(root), names, wanted, &error),
+                }
+            });
         let mut targets: Vec<_> = placed.collect();
         // A former target is of no interest once nothing of ours is in it.
         targets.retain(|target| {
@@ -163,6 +192,7 @@ impl Home {
     fn copies(
         &self,
         goal: Goal,
+        mut withheld: Withheld,
         caching: Caching,
         detail: Detail,
         task: &Task<'_>,
@@ -177,6 +207,20 @@ impl Home {
                 .into_iter()
                 .map(|name| CopyStatus::bare(name, State::Foreign, false)),
         );
+        for copy in &mut copies {
+            let Some((state, reasons)) = copy.id.parse().ok().and_then(|id| withheld.remove(&id))
+            else {
+                continue;
+            };
+            if copy.state == State::Outdated && !copy.wanted {
+                (copy.state, copy.reasons, copy.lingers) = (state, reasons, true);
+            }
+        }
+        let absent = |(id, (state, reasons)): (SkillId, _)| CopyStatus {
+            reasons,
+            ..CopyStatus::bare(id.to_string(), state, false)
+        };
+        copies.extend(withheld.into_iter().map(absent));
         copies.sort_by(|a, b| a.id.cmp(&b.id));
         Ok(copies)
     }

@@ -6,12 +6,12 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::plan::Request;
-use super::{Home, Plan, SyncOptions};
+use super::{Current, Home, Plan, SyncOptions};
 use crate::base::error::{Error, Result};
 use crate::catalog::Catalog;
 use crate::curate::Session;
 use crate::curate::seal::signing_key;
-use crate::curate::signers::TrustEdit;
+use crate::curate::signers::{TrustEdit, existing_signer};
 use crate::object::TreeId;
 use crate::trust::{Fingerprint, Signer};
 
@@ -32,6 +32,16 @@ impl Home {
     pub fn key(&self) -> Result<Signer> {
         let current = self.current()?;
         signing_key(&current.catalog, &current.settings, &self.environment)?.signer()
+    }
+
+    pub(super) fn existing_key(&self, current: &Current<'_>) -> Result<Option<Fingerprint>> {
+        let signer = existing_signer(
+            &self.store,
+            &current.catalog.trust,
+            &current.settings,
+            &self.environment,
+        )?;
+        Ok(signer.map(|signer| signer.fingerprint))
     }
 
     /// The signers and revocations.

@@ -11,9 +11,11 @@ use super::{Current, Home, Plan, SyncOptions};
 use crate::base::error::{Error, Result};
 use crate::base::notice::{Need, Notices, some_skills};
 use crate::catalog::{News, Origin, Skill, SourceName};
+use crate::curate::follow::Follow;
 use crate::curate::source::locate;
 use crate::curate::triage::Selection;
 use crate::curate::update::Update;
+use crate::curate::{Edit as _, Session};
 use crate::object::{TreeId, TreePath};
 use crate::skill::rules::FLAGGED;
 use crate::skill::{Finding, Requests, SkillId};
@@ -65,6 +67,7 @@ pub struct UpdateCheck {
     pub(super) seen: BTreeMap<SkillId, Vec<(SourceName, Origin)>>,
     lacking: Vec<(SkillId, SourceName, News)>,
     revoked: BTreeSet<TreeId>,
+    pub(super) follows: Vec<Follow>,
     pub(super) moves: Vec<Pinnable>,
     pub(super) notices: Notices,
 }
@@ -87,7 +90,7 @@ pub(super) struct Followed<'a> {
 impl Home {
     /// Fetches the sources of `skills`, and reads what they have at the same paths.
     pub fn check_sources(&self, skills: &Selection) -> Result<UpdateCheck> {
-        let current = self.current()?;
+        let (current, is_whole) = (self.current()?, *skills == Selection::All);
         let skills = skills.skills(&current.catalog)?;
         let mut by_source = BTreeMap::<_, Vec<_>>::new();
         for skill in &skills {
@@ -98,6 +101,9 @@ impl Home {
         let mut check = UpdateCheck::default();
         for (name, followers) in by_source {
             self.check_source(&current, name, &followers, &mut check)?;
+        }
+        if is_whole {
+            self.check_followed_sets(&current, &mut check)?;
         }
         check.skills.sort_by(|a, b| a.id.cmp(&b.id));
         Ok(check)
@@ -110,11 +116,17 @@ impl Home {
         accept: bool,
         sync: Option<SyncOptions>,
     ) -> Result<Plan<'_>> {
-        let edit = Update {
+        let update = Update {
             seen: check.seen.clone(),
             lacking: check.lacking.clone(),
             revoked: check.revoked.clone(),
             accept,
+        };
+        let mut follows = check.follows.clone();
+        follows.iter_mut().for_each(|follow| follow.add.accept = accept);
+        let edit = move |session: &mut Session<'_>| {
+            let message = update.apply(session)?;
+            follows.iter().try_for_each(|follow| follow.apply(session).map(drop)).map(|()| message)
         };
         self.plan(Request { notices: check.notices.clone(), ..Request::of(edit, sync) })
     }

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use super::{Consent, Home, MergeOptions, Options};
 use crate::base::error::{Error, IoContext as _, Result};
 use crate::base::path::RealPath;
-use crate::catalog::Settings;
+use crate::catalog::{SetState, Settings};
 use crate::folder::intake::Limits;
 use crate::render;
 use crate::source::{Location, Source, without_credentials};
@@ -82,6 +82,14 @@ impl Home {
         }
         let mut source =
             Source::of_trees(Location::Catalog(address.into()), &follower.store, skills, limits)?;
+        for set in follower.sets()?.into_iter().filter(|set| {
+            set.definition.state == Some(SetState::Approved) && set.problems.is_empty()
+        }) {
+            source.sets.insert(
+                set.name.to_string(),
+                set.members.into_iter().map(|member| member.id).collect(),
+            );
+        }
         source.revoked = current.catalog.trust.revoked_trees.keys().copied().collect();
         (source.commit, source.signers) =
             (current.head.map(|head| head.to_string()), current.settings.trusted);

@@ -3,15 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
-use toml_edit::{Array, DocumentMut, Item, Table, Value};
+use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
 
+use super::assignment;
 use super::markers::{self, Conflict, Sides};
 use super::{FILE, Original, relative_path};
 use crate::agent::Agent;
 use crate::base::document::read_toml;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::object::TreePath;
+use crate::catalog::{Assignment, Capability, Host, SetName};
+use crate::object::{SnapshotId, TreePath};
 use crate::skill::SkillId;
+use crate::trust::Fingerprint;
 
 const NEW: &str = "# The skills of this project. `skillstow sync` deploys what `skillstow.lock` pins.\ncopies = \"ignored\"\n";
 
@@ -41,6 +44,11 @@ struct Fields {
 #[serde(default, deny_unknown_fields)]
 struct TargetFields {
     skills: BTreeSet<SkillId>,
+    sets: BTreeSet<SetName>,
+    at: Option<SnapshotId>,
+    writer: Option<Fingerprint>,
+    agent: Option<String>,
+    capabilities: BTreeSet<Capability>,
 }
 
 #[derive(Clone)]
@@ -54,6 +62,8 @@ pub(crate) struct ProjectFile {
     pub(crate) targets: BTreeMap<TreePath, BTreeSet<SkillId>>,
     /// The keys under `targets`, with their folders.
     pub(crate) keys: BTreeMap<String, TreePath>,
+    pub(crate) assignments: BTreeMap<TreePath, Assignment>,
+    pub(crate) hosts: BTreeMap<TreePath, Host>,
 }
 
 impl ProjectFile {
@@ -92,6 +102,13 @@ impl ProjectFile {
         for (key, folder) in ours.keys.iter().chain(&theirs.keys) {
             let skills = wanted.iter().filter(|(_, wanted_at)| wanted_at == folder);
             skills.for_each(|(skill, _)| united.add(key, folder, skill));
+            let sides = [base.as_ref(), Some(&ours), Some(&theirs)]
+                .map(|side| side.and_then(|side| side.assignments.get(folder)));
+            united.assign(
+                key,
+                folder,
+                assignment::merge(sides.map(|side| side.cloned().unwrap_or_default())),
+            );
         }
         Ok(united)
     }
@@ -117,6 +134,7 @@ impl ProjectFile {
         let fields: Fields = read_toml(&what, text.as_bytes()).map_err(invalid)?;
 
         let (mut targets, mut keys) = (BTreeMap::<_, BTreeSet<_>>::new(), BTreeMap::new());
+        let (mut assignments, mut hosts) = (BTreeMap::new(), BTreeMap::<_, Host>::new());
         for (key, target) in fields.targets {
             let is_path = key.contains(['/', '\\']) || key.starts_with(['.', '~']);
             let folder = if is_path {
@@ -125,6 +143,23 @@ impl ProjectFile {
                 TreePath::parse(Agent::find(&key)?.project_folder)?
             };
             targets.entry(folder.clone()).or_default().extend(target.skills);
+            let host = hosts.entry(folder.clone()).or_default();
+            let agent = target.agent.as_ref().or((!is_path).then_some(&key));
+            host.agents.extend(
+                agent.map(|typed| Agent::find(typed)).transpose()?.map(|agent| agent.id.into()),
+            );
+            host.capabilities.extend(target.capabilities);
+            let assignment = Assignment { sets: target.sets, at: target.at, writer: target.writer };
+            if !assignment.is_empty()
+                && assignments
+                    .insert(folder.clone(), assignment.clone())
+                    .is_some_and(|other| other != assignment)
+            {
+                return Err(Error::invalid(
+                    format!("{what} assigns sets to `{folder}` under two names"),
+                    "keep them under one",
+                ));
+            }
             keys.insert(key, folder);
         }
         Ok(Self {
@@ -135,6 +170,8 @@ impl ProjectFile {
             require_signed: fields.require_signed,
             targets,
             keys,
+            assignments,
+            hosts,
         })
     }
 
@@ -203,7 +240,46 @@ impl ProjectFile {
         }
     }
 
+    /// Writes it under `key`, and under no other name of the folder.
+    pub(crate) fn assign(&mut self, key: &str, folder: &TreePath, assignment: Assignment) {
+        if self.assignments.get(folder).cloned().unwrap_or_default() == assignment {
+            return;
+        }
+        self.is_edited = true;
+        self.keys.insert(key.into(), folder.clone());
+        self.targets.entry(folder.clone()).or_default();
+        self.hosts
+            .entry(folder.clone())
+            .or_default()
+            .agents
+            .extend(Agent::find(key).map(|agent| agent.id.into()));
+        for name in
+            self.keys.clone().into_iter().filter(|(_, known)| known == folder).map(|(name, _)| name)
+        {
+            let Some(table) = self.table(&name) else { continue };
+            for (field, value) in assignment::toml_values(&assignment) {
+                match (
+                    value.filter(|_| name == key),
+                    table.get_mut(field).and_then(Item::as_value_mut),
+                ) {
+                    (Some(mut value), Some(old)) => {
+                        value.decor_mut().clone_from(old.decor());
+                        *old = value;
+                    }
+                    (Some(value), None) => _ = table.insert(field, Item::Value(value)),
+                    (None, _) => _ = table.remove(field),
+                }
+            }
+        }
+        self.assignments.insert(folder.clone(), assignment);
+        self.assignments.retain(|_, assignment| !assignment.is_empty());
+    }
+
     fn list(&mut self, key: &str) -> Option<&mut Array> {
+        self.table(key)?.entry("skills").or_insert(toml_edit::value(Array::new())).as_array_mut()
+    }
+
+    fn table(&mut self, key: &str) -> Option<&mut dyn TableLike> {
         let mut implicit = Table::new();
         implicit.set_implicit(true);
         let targets = self.document.entry("targets").or_insert(Item::Table(implicit));
@@ -212,9 +288,7 @@ impl ProjectFile {
         } else {
             toml_edit::value(toml_edit::InlineTable::new())
         };
-        let target =
-            targets.as_table_like_mut()?.entry(key).or_insert(target).as_table_like_mut()?;
-        target.entry("skills").or_insert(toml_edit::value(Array::new())).as_array_mut()
+        targets.as_table_like_mut()?.entry(key).or_insert(target).as_table_like_mut()
     }
 }
 
@@ -267,8 +341,23 @@ fn check_version(document: &DocumentMut) -> Result<()> {
 
 /// A checkout must not be able to change what is shared or private.
 fn check_reach(table: &Table) -> Result<()> {
-    for (key, _) in table {
+    let targets = table
+        .get("targets")
+        .and_then(Item::as_table_like)
+        .into_iter()
+        .flat_map(|targets| targets.iter());
+    let inner =
+        targets.filter_map(|(_, target)| target.as_table_like()).flat_map(|target| target.iter());
+    for (key, _) in
+        table.iter().chain(inner.filter(|(key, item)| *key != "sets" || !item.is_array()))
+    {
         let (kind, what, instead) = match key {
+            "set" | "sets" | "exclude" | "rules" | "category" | "categories" | "roles"
+            | "assignments" => (
+                ErrorKind::ProjectMembership,
+                "override shared membership",
+                "pick approved sets for a target with `sets = [\"NAME\"]`, or change them with `skillstow set edit`",
+            ),
             "source" | "sources" => {
                 (ErrorKind::ProjectSource, "add sources", "use `skillstow add SOURCE --project`")
             }
@@ -277,11 +366,9 @@ fn check_reach(table: &Table) -> Result<()> {
                 "change policy",
                 "edit `policy.toml` in the catalog's pool folder",
             ),
-            "profile" | "profiles" => (
-                ErrorKind::ProjectProfile,
-                "choose a profile",
-                "set `profile` in the home's `settings.toml`",
-            ),
+            "profile" | "profiles" => {
+                (ErrorKind::ProjectProfile, "choose a profile", "run `skillstow profile use NAME`")
+            }
             _ => continue,
         };
         return Err(Error::new(

@@ -6,6 +6,7 @@ use std::fmt::Write as _;
 use serde::Deserialize;
 use toml_edit::{Key, Value};
 
+use super::assignment::Locked;
 use super::markers::{self, Conflict, Sides};
 use super::{LOCK, Original, relative_path};
 use crate::base::document::read_toml;
@@ -22,6 +23,7 @@ const HEADER: &str = "# Written by skillstow. Commit it, and change it with `ski
 pub(crate) struct Lock {
     pub(crate) original: Original,
     pub(crate) pins: BTreeMap<SkillId, Pin>,
+    pub(crate) assignments: BTreeMap<TreePath, Locked>,
     /// Each entry as it was read, with its text.
     read: BTreeMap<SkillId, (Pin, String)>,
     had_markers: bool,
@@ -99,6 +101,12 @@ struct Header {
 }
 
 #[derive(Deserialize)]
+struct Assignments {
+    #[serde(default)]
+    assignments: BTreeMap<String, Locked>,
+}
+
+#[derive(Deserialize)]
 struct Entries {
     #[serde(default)]
     skills: BTreeMap<SkillId, Entry>,
@@ -164,6 +172,7 @@ impl Lock {
                     .map(|pin| (id.clone(), pin)),
             );
         }
+        lock.assignments = Locked::merge([&base, &ours, &theirs].map(|side| &side.assignments));
         if contested.is_empty() {
             return Ok(lock);
         }
@@ -203,7 +212,20 @@ impl Lock {
         let read = chunks.filter_map(|chunk| {
             read_pins(chunk).ok()?.pop_first().map(|(id, pin)| (id, (pin, chunk.to_owned())))
         });
-        Ok(Self { pins, read: read.collect(), ..Self::default() })
+        let Assignments { assignments } =
+            read_toml(&what, text.as_bytes()).map_err(|error| error.with_hint(RESTORE))?;
+        let assignments =
+            assignments.into_iter().map(|(folder, locked)| Ok((relative_path(&folder)?, locked)));
+        Ok(Self {
+            pins,
+            assignments: assignments.collect::<Result<_>>()?,
+            read: read.collect(),
+            ..Self::default()
+        })
+    }
+
+    pub(crate) fn says_the_same(&self, other: &Self) -> bool {
+        self.pins == other.pins && self.assignments == other.assignments
     }
 
     /// The lock's new text, if it differs. Entries that have not changed keep their bytes.
@@ -212,16 +234,20 @@ impl Lock {
             self.read.get(id).filter(|(read, _)| read == pin).map(|(_, text)| text.clone())
         };
         let is_unchanged =
-            Self::from_text(&self.original.text).is_ok_and(|original| original.pins == self.pins);
+            Self::from_text(&self.original.text).is_ok_and(|original| original.says_the_same(self));
         if is_unchanged && !self.had_markers {
             return None;
         }
+        let assignments = self.assignments.iter().map(|(folder, locked)| locked.text(folder));
         let entries = self.pins.iter().map(|entry| {
             format!("\n{}\n", is_as_read(entry).unwrap_or_else(|| write_pin(entry.0, entry.1)))
         });
         Some(
             self.original.with_line_ends(
-                &std::iter::once(HEADER.to_owned()).chain(entries).collect::<String>(),
+                &std::iter::once(HEADER.to_owned())
+                    .chain(assignments)
+                    .chain(entries)
+                    .collect::<String>(),
             ),
         )
     }

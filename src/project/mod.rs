@@ -2,14 +2,16 @@
 //!
 //! Both files come from whoever wrote the repository, so every path in them is checked.
 
+mod assignment;
 mod file;
 mod git_rules;
 mod lock;
 mod markers;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+pub(crate) use assignment::Locked;
 pub(crate) use file::{Copies, ProjectFile};
 pub(crate) use git_rules::{git_rules, has_block, with_block};
 pub(crate) use lock::{Lock, Pin, PinOrigin, Placement, Rendering};
@@ -83,6 +85,11 @@ impl Project {
             .find(|folder| folder.join(FILE).symlink_metadata().is_ok())
             .map(RealPath::resolve)
             .transpose()
+    }
+
+    /// Where a command that may start a project works.
+    pub(crate) fn nearest_or_here(environment: &Environment) -> Result<RealPath> {
+        Self::nearest(environment)?.map_or_else(|| environment.real_path(Path::new(".")), Ok)
     }
 
     /// Files that are not there yet are empty.
@@ -168,12 +175,74 @@ impl Project {
         Ok((key, folder))
     }
 
+    /// Like [`Self::name_target`]. With none, they are all of the project's.
+    pub(crate) fn name_targets(
+        &self,
+        typed: &[String],
+        environment: &Environment,
+    ) -> Result<BTreeMap<String, TreePath>> {
+        match typed {
+            [] if self.file.keys.is_empty() => {
+                Err(Error::invalid("the project has no target yet", "name one with `--to AGENT`"))
+            }
+            [] => Ok(self.file.keys.clone()),
+            _ => typed.iter().map(|typed| self.name_target(typed, environment)).collect(),
+        }
+    }
+
+    /// Why the lock has `skill` for `folder`, in words.
+    pub(crate) fn reasons(&self, skill: &SkillId, folder: &TreePath) -> Vec<String> {
+        let listed = self
+            .file
+            .targets
+            .get(folder)
+            .filter(|skills| skills.contains(skill))
+            .map(|_| format!("listed in `{FILE}`"));
+        let locked =
+            self.lock.assignments.get(folder).filter(|locked| locked.skills.contains(skill));
+        let sets = locked.map(|locked| {
+            locked
+                .assignment
+                .sets
+                .iter()
+                .map(|name| format!("`{name}`"))
+                .collect::<Vec<_>>()
+                .join(", ")
+        });
+        listed
+            .into_iter()
+            .chain(sets.map(|sets| format!("a member of {sets} when it was locked")))
+            .chain([format!("pinned in `{LOCK}`")])
+            .collect()
+    }
+
+    /// Each skill and folder that the file lists, by itself or through a set.
+    pub(crate) fn routes(&self) -> BTreeSet<(&SkillId, &TreePath)> {
+        let assigned = self
+            .lock
+            .assignments
+            .iter()
+            .filter(|(folder, _)| self.file.assignments.contains_key(folder));
+        let members = assigned
+            .flat_map(|(folder, locked)| locked.skills.iter().map(move |skill| (skill, folder)));
+        self.file.routes().chain(members).collect()
+    }
+
+    /// The folders whose sets are other in the file than in the lock.
+    pub(crate) fn reassigned(&self) -> BTreeSet<TreePath> {
+        let (file, lock) = (&self.file.assignments, &self.lock.assignments);
+        let differs = |folder: &&TreePath| {
+            file.get(folder) != lock.get(folder).map(|locked| &locked.assignment)
+        };
+        file.keys().chain(lock.keys()).filter(differs).cloned().collect()
+    }
+
     /// Each skill and folder that the file lists and the lock does not pin.
     pub(crate) fn unpinned(&self) -> Vec<(&SkillId, &TreePath)> {
         let is_pinned = |skill: &SkillId, folder| {
             self.lock.pins.get(skill).is_some_and(|pin| pin.targets.contains_key(folder))
         };
-        self.file.routes().filter(|(skill, folder)| !is_pinned(skill, *folder)).collect()
+        self.routes().into_iter().filter(|(skill, folder)| !is_pinned(skill, *folder)).collect()
     }
 
     /// Each skill and folder that the lock pins and the file does not list.
@@ -183,11 +252,8 @@ impl Project {
             .pins
             .iter()
             .flat_map(|(skill, pin)| pin.targets.keys().map(move |folder| (skill, folder)));
-        pinned
-            .filter(|(skill, folder)| {
-                !self.file.targets.get(folder).is_some_and(|skills| skills.contains(skill))
-            })
-            .collect()
+        let routes = self.routes();
+        pinned.filter(|route| !routes.contains(route)).collect()
     }
 
     /// Why the lock does not match the file, if it does not.
@@ -197,7 +263,12 @@ impl Project {
                 format!("`{LOCK}` is out of date: `{skill}` for `{folder}` is {how}")
             })
         };
-        describe(self.unpinned(), "listed and not pinned")
+        let reassigned = self
+            .reassigned()
+            .pop_first()
+            .map(|folder| format!("`{LOCK}` is out of date: the sets for `{folder}` have changed"));
+        reassigned
+            .or_else(|| describe(self.unpinned(), "listed and not pinned"))
             .or_else(|| describe(self.unlisted(), "pinned and no longer listed"))
     }
 }

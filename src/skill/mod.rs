@@ -14,6 +14,7 @@ mod requests;
 pub(crate) mod rules;
 mod scan;
 pub(crate) mod strict;
+mod summary;
 #[cfg(test)]
 mod tests;
 
@@ -24,6 +25,7 @@ pub(crate) use frontmatter::{Frontmatter, MAX_MANIFEST_READ, Text, key_span, rea
 pub use license::{License, LicenseClass, LicenseEvidence};
 pub use requests::Requests;
 pub use rules::Rule;
+pub(crate) use summary::Summary;
 
 use crate::base::error::Result;
 use crate::base::name::{MAX_LENGTH, slug_type, slugify};

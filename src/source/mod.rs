@@ -17,7 +17,7 @@ mod take;
 mod url;
 mod web;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 pub(crate) use clawhub::HubSkill;
@@ -37,7 +37,7 @@ use crate::folder::disk::{DiskFolder, has_receipt};
 use crate::folder::intake::Limits;
 use crate::folder::{Contents, Listing};
 use crate::object::{TreeId, TreePath};
-use crate::skill::Finding;
+use crate::skill::{Finding, SkillId};
 use crate::store::Layout;
 use crate::trust::Fingerprint;
 
@@ -63,6 +63,8 @@ pub(crate) struct Source {
     pub(crate) signers: BTreeSet<Fingerprint>,
     /// The trees that it has revoked, if it is a catalog.
     pub(crate) revoked: BTreeSet<TreeId>,
+    /// Its approved sets with their members, if it is a catalog.
+    pub(crate) sets: BTreeMap<String, BTreeSet<SkillId>>,
     listing: Listing,
     contents: Box<dyn Contents>,
     /// What its root folder is called.
@@ -83,6 +85,7 @@ impl Source {
             commit: None,
             signers: BTreeSet::new(),
             revoked: BTreeSet::new(),
+            sets: BTreeMap::new(),
             listing,
             contents: Box::new(contents),
             roots: None,

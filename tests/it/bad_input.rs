@@ -195,7 +195,7 @@ fn mistakes_name_the_cause_and_the_next_step() {
         ("show mnt", "not-found", "did you mean `mint`"),
         ("sync sage", "not-found", "skillstow list"),
         ("sync --to codex", "not-found", "--to"),
-        ("remove tea --from codex", "not-found", "status"),
+        ("remove tea --from codex", "not-found", "target list"),
         ("restore HEAD~9", "not-found", "skillstow log"),
         ("undo 9", "not-found", "--operations"),
         ("list --home ./file", "invalid-input", "--home"),

@@ -172,6 +172,14 @@ impl Machine {
         self.run(arguments).exits(0)
     }
 
+    /// Runs each command with `--yes`.
+    #[track_caller]
+    pub fn all(&self, commands: &[&str]) {
+        for command in commands {
+            self.ok(&format!("{command} --yes"));
+        }
+    }
+
     #[track_caller]
     pub fn json(&self, code: i32, arguments: &str) -> Value {
         serde_json::from_str(&self.run(&format!("{arguments} --json")).exits(code).stdout).unwrap()

@@ -10,6 +10,7 @@ mod bundle;
 mod concurrency;
 mod conflicts;
 mod corpus;
+mod curation;
 mod discovery;
 mod docs;
 mod doctor;

@@ -110,9 +110,7 @@ fn a_listing_over_the_agents_budget_is_warned_of_before_deploying() {
             format!("---\nname: s{number}\ndescription: {}\n---\n", "a".repeat(490)),
         );
     }
-    machine
-        .ok("add ./src --all --to claude-code --dry-run")
-        .says("listing 25 skills takes 12315 characters");
+    machine.ok("add ./src --all --to claude-code --dry-run").says("takes over 8000 characters");
     assert_eq!(machine.ok("add ./src --skill s1 --to claude-code --dry-run").stderr, "");
 }
 

@@ -1,8 +1,8 @@
 use clap::ValueEnum;
 use serde_json::json;
 use skillstow::{
-    AddOptions, Addition, Change, FetchedSource, Home, Need, OnConflict, Result, SkillId, Standing,
-    counted,
+    AddOptions, Addition, Change, FetchedSource, Home, Need, OnConflict, Result, SetName, SkillId,
+    Standing, counted,
 };
 
 use super::picker;
@@ -34,6 +34,9 @@ pub(in crate::cli) struct AddArgs {
     /// Take this skill, by id or by path in the source. May repeat
     #[arg(long, value_name = "NAME")]
     skill: Vec<String>,
+    /// Take the members of this set of a catalog, and follow the set. May repeat
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["list", "all", "skill", "as_id", "project"])]
+    set: Vec<SetName>,
     /// Give a single skill this id
     #[arg(long = "as", value_name = "ID")]
     as_id: Option<SkillId>,
@@ -81,7 +84,7 @@ impl AddArgs {
         let mut options = AddOptions::default();
         options.patterns = self.source.patterns();
         (options.skills, options.targets, options.as_id) = (self.skill, self.to, self.as_id);
-        (options.no_sync, options.force) = (self.no_sync, self.force);
+        (options.no_sync, options.force, options.sets) = (self.no_sync, self.force, self.set);
         (options.reconsider, options.project, options.git_rules) =
             (self.reconsider, self.project, self.git_rules);
         options.on_conflict = self.on_conflict.map(|choice| match choice {
@@ -96,6 +99,7 @@ impl AddArgs {
         let is_chosen = self.all
             || has_patterns
             || !options.skills.is_empty()
+            || !options.sets.is_empty()
             || source.named_skill().is_some();
         if !is_chosen && offered > 1 && !context.may_ask() {
             let message = format!(
@@ -175,7 +179,7 @@ fn heading(source: &FetchedSource) -> Line {
 }
 
 fn list(ui: &Ui, source: &FetchedSource) -> Result<Exit> {
-    ui.print_json(&json!({"source": source.location(), "commit": source.commit(), "skills": source.skills(), "findings": source.findings()}))?;
+    ui.print_json(&json!({"source": source.location(), "commit": source.commit(), "skills": source.skills(), "sets": source.sets(), "findings": source.findings()}))?;
     view::findings(ui, source.findings());
     ui.out(heading(source));
     let id_width = source.skills().iter().map(|found| found.id.as_str().len()).max().unwrap_or(0);
@@ -195,6 +199,14 @@ fn list(ui: &Ui, source: &FetchedSource) -> Result<Exit> {
             )),
             _ => line.text(shorten(&found.description, room)),
         });
+    }
+    for (name, members) in source.sets() {
+        ui.out(
+            Line::new()
+                .styled(DIM, "set ")
+                .styled(BOLD, name)
+                .text(format_args!("  {}", counted(members.len(), "skill"))),
+        );
     }
     Ok(Exit::Done)
 }

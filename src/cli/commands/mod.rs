@@ -4,47 +4,60 @@ mod accept;
 mod add;
 mod adopt;
 mod agent;
+mod assign;
+mod assignment;
+mod budget;
 mod bundle;
+mod category;
+mod classify;
 mod clone;
 mod commit;
 mod diff;
+mod disable;
 mod doctor;
 mod eject;
 mod exclude;
 mod fsck;
+mod gaps;
 mod gc;
 mod hold;
 mod incoming;
 mod investigate;
 mod key;
 mod lint;
+mod list;
 mod lock;
+mod log;
 mod new;
+mod overlap;
+mod picker;
 mod policy;
 mod pool;
+mod profile;
 mod pull;
 mod push;
-mod remote;
-mod review;
-mod revoke;
-mod signer;
-mod source;
-mod waive;
-
-mod list;
-mod log;
-mod picker;
+mod record;
 mod reject;
+mod remote;
 mod remove;
 mod restore;
+mod review;
+mod revoke;
+mod set;
+mod settings;
 mod show;
+mod signer;
+mod source;
 mod status;
 mod sync;
+mod target;
 mod undo;
 mod update;
+mod waive;
+mod why;
 
 use clap::{Args, Subcommand};
-use skillstow::{Result, Selection, SkillId, SyncOptions};
+use skillstow::{Category, Direction, Predicate, Result, Selection, SkillId, SyncOptions};
 
 use super::Exit;
 use super::context::Context;
@@ -53,9 +66,11 @@ use super::context::Context;
 pub(super) const TASKS: &[(&str, &[&str])] = &[
     ("Take skills in", &["adopt", "add", "update", "source", "hold", "remove"]),
     ("Decide", &["review", "accept", "reject", "investigate", "exclude", "waive", "policy"]),
+    ("Curate", &["record", "category", "classify", "set", "assign", "unassign", "assignment"]),
     ("Write skills", &["new", "lint"]),
     ("Deploy", &["sync", "status", "lock", "agent", "eject"]),
-    ("Look", &["list", "show", "diff", "log"]),
+    ("Set up machines", &["profile", "target", "disable", "enable", "settings"]),
+    ("Look", &["list", "show", "why", "diff", "log", "overlap", "gaps", "budget"]),
     ("Go back", &["undo", "restore"]),
     ("Share", &["bundle", "remote", "clone", "push", "pull", "pool", "commit"]),
     ("Trust", &["key", "signer", "revoke"]),
@@ -103,6 +118,24 @@ pub(super) enum Command {
     Review(review::ReviewArgs),
     Source(source::SourceArgs),
     Waive(waive::WaiveArgs),
+    Assign(assign::AssignArgs),
+    Assignment(assignment::AssignmentArgs),
+    Budget(budget::BudgetArgs),
+    Category(category::CategoryArgs),
+    Classify(classify::ClassifyArgs),
+    Gaps(gaps::GapsArgs),
+    Overlap(overlap::OverlapArgs),
+    Profile(profile::ProfileArgs),
+    Record(record::RecordArgs),
+    Set(set::SetArgs),
+    Settings(settings::SettingsArgs),
+    Target(target::TargetArgs),
+    Why(why::WhyArgs),
+    Unassign(assign::UnassignArgs),
+    /// Do without skills or targets on this machine alone
+    Disable(disable::DisableArgs),
+    /// Take back `disable`
+    Enable(disable::DisableArgs),
 }
 
 impl Command {
@@ -147,6 +180,22 @@ impl Command {
             Self::Review(args) => args.run(context),
             Self::Source(args) => args.run(context),
             Self::Waive(args) => args.run(context),
+            Self::Assign(args) => args.run(context),
+            Self::Assignment(args) => args.run(context),
+            Self::Budget(args) => args.run(context),
+            Self::Category(args) => args.run(context),
+            Self::Classify(args) => args.run(context),
+            Self::Gaps(args) => args.run(context),
+            Self::Overlap(args) => args.run(context),
+            Self::Profile(args) => args.run(context),
+            Self::Record(args) => args.run(context),
+            Self::Set(args) => args.run(context),
+            Self::Settings(args) => args.run(context),
+            Self::Target(args) => args.run(context),
+            Self::Why(args) => args.run(context),
+            Self::Unassign(args) => args.run(context),
+            Self::Disable(args) => args.run(context, Direction::Add),
+            Self::Enable(args) => args.run(context, Direction::Remove),
         }
     }
 }
@@ -187,5 +236,34 @@ impl ThenSync {
         let mut options = SyncOptions::default();
         options.force = self.force;
         self.sync.then_some(options)
+    }
+}
+
+#[derive(Args)]
+struct OrRemove {
+    /// Take out what the other flags name
+    #[arg(long)]
+    remove: bool,
+}
+
+impl OrRemove {
+    fn direction(&self) -> Direction {
+        if self.remove { Direction::Remove } else { Direction::Add }
+    }
+}
+
+#[derive(Args)]
+struct Rules {
+    /// Take every skill in this category
+    #[arg(long, value_name = "NAME")]
+    category: Vec<Category>,
+    /// Take every skill that matches, such as `category:code+!capability:shell`, `source:NAME` or `all`
+    #[arg(long, value_name = "RULE")]
+    rule: Vec<Predicate>,
+}
+
+impl Rules {
+    fn all(self) -> impl Iterator<Item = Predicate> {
+        self.rule.into_iter().chain(self.category.into_iter().map(Into::into))
     }
 }

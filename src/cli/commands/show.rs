@@ -1,7 +1,8 @@
-use skillstow::{Result, SkillId};
+use skillstow::{Result, SkillDetails, SkillId};
 
-use crate::cli::line::{BOLD, DIM, Line, shorten};
-use crate::cli::view::word;
+use crate::cli::line::{BOLD, Line, shorten};
+use crate::cli::ui::Ui;
+use crate::cli::view::{fields, joined, word};
 use crate::cli::{Context, Exit};
 
 /// Files past this many are counted, not listed.
@@ -20,9 +21,7 @@ impl ShowArgs {
         let (ui, details) = (context.ui, context.home()?.show(&self.skill)?);
         ui.print_json(&details)?;
         let info = &details.info;
-        let field = |label: &str, value: String| {
-            ui.out(Line::new().styled(DIM, format_args!("{label:10} ")).text(value))
-        };
+        let field = |label: &str, value: String| fields(ui, label, [value]);
         ui.out(Line::new().styled(BOLD, &info.id));
         ui.out(shorten(&info.description, usize::MAX));
         ui.out("");
@@ -44,6 +43,7 @@ impl ShowArgs {
             .for_each(|exclusion| field("excluded", exclusion.message.clone()));
         details.waived.iter().for_each(|rule| field("waived", rule.clone()));
         details.held.then(|| field("held", "updates pass it over".into()));
+        show_curation(ui, &details);
         let findings = &details.findings[..ui.at_most(details.findings.len(), LISTED_FILES)];
         findings
             .iter()
@@ -79,4 +79,23 @@ impl ShowArgs {
         info.problem.iter().for_each(|problem| ui.warn(problem));
         Ok(Exit::done_if(info.problem.is_none()))
     }
+}
+
+fn show_curation(ui: &Ui, details: &SkillDetails) {
+    let curation = &details.info.curation;
+    fields(ui, "category", &curation.categories);
+    fields(ui, "capability", &curation.capabilities);
+    fields(ui, "needs", &curation.needs);
+    fields(ui, "supports", &curation.supports);
+    fields(ui, "not for", &curation.incompatible);
+    fields(ui, "link", details.relations.links().map(|(kind, other)| format!("{kind} {other}")));
+    fields(
+        ui,
+        "link",
+        details.linked_from.iter().map(|(kind, others)| format!("{}: {kind} it", joined(others))),
+    );
+    fields(ui, "evidence", &curation.evidence);
+    fields(ui, "suite", &curation.suites);
+    fields(ui, "notes", curation.notes.iter().flat_map(|notes| notes.lines()));
+    fields(ui, "credit", &curation.attribution);
 }

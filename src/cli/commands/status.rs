@@ -55,7 +55,9 @@ fn show_target(ui: &Ui, target: &TargetStatus) {
         return ui.out(Line::new().styled(RED, format_args!("  {problem}")));
     }
     for ((state, is_settled), mut copies) in by_state {
-        copies.retain(|copy| !is_settled || ui.verbose || !copy.litter.is_empty());
+        copies.retain(|copy| {
+            !is_settled || ui.verbose || !copy.litter.is_empty() || !copy.reasons.is_empty()
+        });
         // Edits are a person's own work, so none is summarised away.
         let shown =
             if state == State::Drifted { copies.len() } else { ui.at_most(copies.len(), FEW) };
@@ -70,11 +72,16 @@ fn show_copy(ui: &Ui, copy: &CopyStatus) {
     let line = Line::new()
         .styled(colour(copy.state, copy.is_settled()), format_args!("  {:11} ", word(copy.state)))
         .styled(BOLD, &copy.id);
-    ui.out(if copy.wanted || copy.is_settled() {
+    ui.out(if copy.lingers {
+        line.styled(DIM, " (still there)")
+    } else if copy.wanted || copy.is_settled() {
         line
     } else {
         line.styled(DIM, " (no longer wanted)")
     });
+    if !copy.reasons.is_empty() {
+        ui.out(Line::new().styled(DIM, format_args!("    {}", copy.reasons.join("; "))));
+    }
     for file in &copy.files {
         ui.out(format!("    {:9} {}", word(file.change), file.path));
     }
@@ -90,8 +97,8 @@ fn colour(state: State, is_settled: bool) -> clap::builder::styling::Style {
     match state {
         State::Healthy => GREEN,
         _ if is_settled => DIM,
-        State::Outdated | State::Missing => YELLOW,
-        _ => RED,
+        State::Drifted | State::Foreign | State::Unavailable => RED,
+        _ => YELLOW,
     }
 }
 
@@ -138,11 +145,10 @@ fn show_next_steps(ui: &Ui, status: &Status) {
         ui.warn("an operation is under way or was interrupted; the next command that writes finishes it");
     }
     let has = |states: [State; 2]| {
-        status
-            .targets
-            .iter()
-            .flat_map(|target| &target.skills)
-            .any(|copy| !copy.is_settled() && states.contains(&copy.state))
+        status.targets.iter().flat_map(|target| &target.skills).any(|copy| {
+            !copy.is_settled()
+                && states.contains(if copy.lingers { &State::Outdated } else { &copy.state })
+        })
     };
     if has([State::Outdated, State::Missing]) {
         ui.hint(format_args!("run `{}` to bring the targets in line", ui.suggest(&["sync"])));

@@ -2,10 +2,12 @@
 
 pub(super) mod diff;
 pub(super) mod lint;
+pub(super) mod membership;
 pub(super) mod plan;
 pub(super) mod review;
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
 use serde::Serialize;
 use skillstow::{Finding, RealPath, Severity, TargetName, counted};
@@ -28,6 +30,17 @@ pub(super) fn severity(severity: Severity) -> Line {
         _ => DIM,
     };
     Line::new().styled(style, word(severity))
+}
+
+pub(super) fn joined(items: impl IntoIterator<Item = impl Display>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// A labelled line for each value.
+pub(super) fn fields(ui: &Ui, label: &str, values: impl IntoIterator<Item = impl Display>) {
+    values
+        .into_iter()
+        .for_each(|value| ui.out(Line::new().styled(DIM, format_args!("{label:10} ")).text(value)));
 }
 
 /// The first few of `names`, and how many more there are.

@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use clap::builder::styling::Style;
 use skillstow::{
-    Change, CopyAction, CopyChange, Impact, Outcome, PinChange, Plan, SettingChange, SkillAction,
-    SkillChange, SkillSummary, counted,
+    Change, CopyAction, CopyChange, Impact, Outcome, PinChange, Plan, RecordChange, SettingChange,
+    SkillAction, SkillChange, SkillSummary, counted,
 };
 
-use super::{some_of, word};
+use super::membership::{self, describe_key};
+use super::{joined, some_of, word};
 use crate::cli::line::{BOLD, DIM, GREEN, Line, RED, YELLOW};
 use crate::cli::ui::Ui;
 
@@ -25,7 +26,8 @@ const PAPERWORK: Mark = Mark("=", DIM);
 pub(in crate::cli) fn show(ui: &Ui, plan: &Plan<'_>, with_id: bool) {
     let mut skills = BTreeMap::<_, Vec<_>>::new();
     let mut copies = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
-    let (mut records, mut others, mut pins) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut records, mut curation, mut others, mut pins) =
+        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for change in plan.changes() {
         match change {
             Change::Skill(change) => {
@@ -42,7 +44,25 @@ pub(in crate::cli) fn show(ui: &Ui, plan: &Plan<'_>, with_id: bool) {
                     .push(copy);
             }
             Change::Record(change) => {
-                records.push(item(&PAPERWORK, &word(change.action), &change.path.to_string(), ""))
+                let path = change.path.to_string();
+                // Sources and decisions follow from what happens to skills.
+                let lines = if path.starts_with("sources/")
+                    || path.starts_with("decisions/")
+                    || is_plain_target(change)
+                {
+                    &mut records
+                } else {
+                    &mut curation
+                };
+                lines.push(item(&PAPERWORK, &word(change.action), &path, ""));
+                let keys: Vec<_> = change.keys.iter().filter(|key| key.after != "").collect();
+                let shown = ui.at_most(keys.len(), LISTED);
+                lines.extend(keys[..shown].iter().map(|key| {
+                    Line::new().styled(DIM, format_args!("      {}", describe_key(key)))
+                }));
+                lines.extend((shown < keys.len()).then(|| {
+                    Line::new().styled(DIM, format_args!("      … and {} more", keys.len() - shown))
+                }));
             }
             Change::Setting(SettingChange { key, value, .. }) => {
                 let line = value.as_ref().map_or_else(
@@ -66,15 +86,22 @@ pub(in crate::cli) fn show(ui: &Ui, plan: &Plan<'_>, with_id: bool) {
         }
     }
 
-    if !skills.is_empty() || !records.is_empty() || !others.is_empty() {
+    if !skills.is_empty() || !records.is_empty() || !curation.is_empty() || !others.is_empty() {
         ui.out(Line::new().styled(
             BOLD,
-            if skills.is_empty() && records.is_empty() { "Home" } else { "Catalog" },
+            if plan.needs_consent()
+                && (!skills.is_empty() || !records.is_empty() || !curation.is_empty())
+            {
+                "Catalog"
+            } else {
+                "Home"
+            },
         ));
         skills.values().for_each(|changes| show_skills(ui, changes));
         let shown = records.into_iter().filter(|_| ui.verbose || skills.is_empty());
-        shown.chain(others).for_each(|line| ui.out(line));
+        shown.chain(curation).chain(others).for_each(|line| ui.out(line));
     }
+    membership::show(ui, plan.membership());
     show_pins(ui, &pins);
     for (target, groups) in &copies {
         ui.out(super::target(ui, Some(target), plan.targets_at(target)));
@@ -87,12 +114,28 @@ pub(in crate::cli) fn show(ui: &Ui, plan: &Plan<'_>, with_id: bool) {
                 format_args!("On the next sync, {target}: {}", describe_impact(impact)),
             ),
         );
+        for (how, skills) in [("edited", &impact.drifted), ("someone else's", &impact.foreign)]
+            .into_iter()
+            .filter(|(_, skills)| !skills.is_empty())
+        {
+            ui.out(Line::new().styled(
+                YELLOW,
+                format_args!("  {how}, and left unless --force: {}", joined(skills)),
+            ));
+        }
     }
     if plan.changes().is_empty() && plan.needs().is_empty() {
         ui.out("Nothing to do");
     } else if with_id && !plan.changes().is_empty() {
         ui.out(Line::new().styled(DIM, format_args!("Plan {:.12}", plan.id())));
     }
+}
+
+/// Whether all that a profile gains is targets with nothing but a place.
+fn is_plain_target(change: &RecordChange) -> bool {
+    change.keys.iter().all(|key| {
+        key.before.is_null() && [".agent", ".slot"].iter().any(|end| key.key.ends_with(end))
+    })
 }
 
 fn show_skills(ui: &Ui, changes: &[&SkillChange]) {
@@ -128,6 +171,7 @@ pub(super) fn describe_skill(change: &SkillChange) -> String {
     let differing = facts(before).into_iter().zip(facts(after)).filter(|(old, new)| old != new);
     differing
         .map(|((label, old), (_, new))| format!("{label}{old} → {new}"))
+        .chain(change.keys.iter().map(describe_key))
         .collect::<Vec<_>>()
         .join(", ")
 }

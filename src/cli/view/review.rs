@@ -2,6 +2,7 @@
 
 use skillstow::{Change, PoolReview};
 
+use super::membership::{describe_key, describe_member};
 use super::plan::describe_skill;
 use super::word;
 use crate::cli::ui::Ui;
@@ -19,18 +20,34 @@ pub(in crate::cli) fn show(ui: &Ui, review: &PoolReview) {
                     "- {} {} {}",
                     word(change.action),
                     code(change.skill.as_str()),
-                    describe_skill(change)
+                    Some(describe_skill(change))
+                        .filter(|text| !text.is_empty())
+                        .map(|text| code(&text))
+                        .unwrap_or_default()
                 )
                 .trim_end(),
             ),
             Change::Record(change) => {
-                ui.out(format!("- {} {}", word(change.action), code(&change.path.to_string())))
+                ui.out(format!("- {} {}", word(change.action), code(&change.path.to_string())));
+                change
+                    .keys
+                    .iter()
+                    .for_each(|key| ui.out(format!("  - {}", code(&describe_key(key)))));
             }
             _ => {}
         }
     }
     if review.problems.is_empty() && review.changes.is_empty() {
         ui.out("None.");
+    }
+    for effect in &review.membership {
+        ui.out("");
+        ui.out(format!("### Members of the {}", effect.subject));
+        ui.out("");
+        for change in &effect.skills {
+            let (sign, note) = describe_member(change);
+            ui.out(format!("- {}", code(&format!("{sign} {} ({note})", change.id))));
+        }
     }
     for (diff, file) in
         review.diffs.iter().flat_map(|diff| diff.files.iter().map(move |file| (diff, file)))

@@ -5,76 +5,64 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Plan;
 use crate::agent::Agent;
 use crate::base::error::Result;
-use crate::base::notice::{counted, some_skills};
+use crate::base::notice::{Notices, some_skills};
 use crate::base::path::RealPath;
 use crate::deploy::{CopyAction, Receipt};
-use crate::skill::{self, SkillId};
-
-/// Enough to pass any agent's budget, and few enough to read at once.
-const MAX_MEASURED: usize = 200;
+use crate::home::budget::Reader;
+use crate::object::{TreeId, TreePath};
+use crate::skill::SkillId;
 
 impl Plan<'_> {
-    pub(super) fn advise(&mut self) -> Result<()> {
-        let mut arriving = BTreeMap::<_, BTreeSet<SkillId>>::new();
-        let mut leaving = BTreeSet::new();
-        for change in
-            self.sites.iter().filter(|site| site.is_target()).flat_map(|site| site.changes())
-        {
-            match (change.action, change.path.to_string().parse()) {
-                (CopyAction::Install, Ok(id)) => {
-                    arriving.entry(change.target).or_default().insert(id);
-                }
-                (CopyAction::Remove, Ok(id)) => _ = leaving.insert((change.target, id)),
-                _ => {}
-            }
-        }
-        if arriving.is_empty() {
-            return Ok(());
-        }
-        let mut contents = BTreeMap::new();
-        for root in self.folders.keys() {
+    /// With `is_whole`, a target that is over its budget is named even if nothing arrives there.
+    pub(super) fn advise(&mut self, is_whole: bool) -> Result<()> {
+        let sites: Vec<_> = self.sites.iter().filter(|site| site.is_target()).collect();
+        let named = |(path, tree): (&TreePath, TreeId)| {
+            Some((path.to_string().parse::<SkillId>().ok()?, tree))
+        };
+        let contents = |root: &RealPath| {
             let present =
                 Receipt::load(root).map(|(receipt, _)| receipt.skills).unwrap_or_default();
-            let staying =
-                present.into_keys().filter(|id| !leaving.contains(&(root.clone(), id.clone())));
-            contents.insert(
-                root.clone(),
-                staying
-                    .chain(arriving.get(root).into_iter().flatten().cloned())
-                    .collect::<BTreeSet<_>>(),
-            );
-        }
-        for root in arriving.keys() {
-            self.warn_of_listing_cost(root, contents.get(root).unwrap_or(&BTreeSet::new()))?;
-        }
-        if contents.len() > 1 {
-            self.warn_of_double_exposure(&contents, &arriving.into_values().flatten().collect());
-        }
-        Ok(())
-    }
-
-    fn warn_of_listing_cost(&mut self, root: &RealPath, ids: &BTreeSet<SkillId>) -> Result<()> {
-        let agents = self.targets_at(root).filter_map(|name| Agent::find(name.as_str()).ok());
-        let Some((budget, agent)) =
-            agents.filter_map(|agent| Some((agent.listing_budget?, agent.name))).min()
-        else {
-            return Ok(());
+            let mut skills: BTreeMap<_, _> =
+                present.into_iter().map(|(id, entry)| (id, entry.canonical)).collect();
+            for site in sites.iter().filter(|site| site.root == *root) {
+                let leaving = site.changes().filter(|change| change.action == CopyAction::Remove);
+                leaving
+                    .filter_map(|change| change.path.to_string().parse().ok())
+                    .for_each(|id| _ = skills.remove(&id));
+                skills.extend(site.arrivals().filter_map(named));
+            }
+            skills
         };
-        let mut cost = 0;
-        for skill in self.after.catalog.skills_among(ids.iter().take(MAX_MEASURED).cloned())? {
-            // Damage is reported by the step that meets it.
-            let description =
-                skill.accepted.and_then(|tree| skill::description(&self.home.store, tree).ok());
-            cost += skill.id.as_str().len() + description.unwrap_or_default().chars().count();
+        let (mut notices, project) =
+            (Notices::default(), self.project.as_ref().map(|[_, project]| project));
+        for site in sites.iter().filter(|site| is_whole || site.arrivals().next().is_some()) {
+            let reader = Reader::at(&site.root, self.targets_at(&site.root), &self.after, project)?;
+            if let Some(limit) = reader
+                .limit
+                .filter(|limit| reader.exceeds(*limit, &self.home.store, &contents(&site.root)))
+            {
+                let message = format!(
+                    "listing the skills in `{}` takes over {limit} characters, past which descriptions are cut; see `skillstow budget`",
+                    site.root
+                );
+                notices.warn("listing-budget", message);
+            }
         }
-        if cost > budget {
-            let (skills, more) =
-                (counted(ids.len(), "skill"), if ids.len() > MAX_MEASURED { "over " } else { "" });
-            let message = format!(
-                "listing {skills} takes {more}{cost} characters, and {agent} cuts descriptions past about {budget}"
-            );
-            self.notices.warn("listing-budget", message);
+        let installed = sites
+            .iter()
+            .flat_map(|site| site.changes())
+            .filter(|change| change.action == CopyAction::Install);
+        let arriving: BTreeSet<_> =
+            installed.filter_map(|change| change.path.to_string().parse().ok()).collect();
+        if self.folders.len() > 1 && !arriving.is_empty() {
+            let all = self
+                .folders
+                .keys()
+                .map(|root| (root.clone(), contents(root).into_keys().collect()))
+                .collect();
+            self.warn_of_double_exposure(&all, &arriving);
         }
+        self.notices.append(notices);
         Ok(())
     }
 

@@ -65,6 +65,14 @@ impl<'a> Plan<'a> {
                 let mut warnings = Vec::new();
                 outcome.transact(consent, &mut warnings)?;
                 outcome.plan.notices.warnings.extend(warnings);
+                if let Some(Err(error)) =
+                    outcome.snapshot.map(|head| home.back_up(head, &outcome.plan.after.settings))
+                {
+                    outcome.plan.notices.warn(
+                        "no-backup",
+                        format!("the change is made, but not backed up: {error}; {}", error.hint()),
+                    );
+                }
             }
         }
         if let Some((address, tips)) = request

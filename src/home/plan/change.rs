@@ -1,16 +1,14 @@
 //! A plan as a flat list, and the id that names that list.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use serde::Serialize;
 
 use super::{Chore, Plan};
 use crate::base::error::Result;
 use crate::base::notice::counted;
-use crate::catalog::{Settings, TargetName};
-use crate::curate::{
-    CatalogChanges, RecordChange, SkillChange, SkillSummary, TrustAction, TrustChange,
-};
+use crate::catalog::Settings;
+use crate::curate::{CatalogChanges, RecordChange, SkillChange, TrustAction, TrustChange};
 use crate::deploy::CopyChange;
 use crate::object::{TreeId, TreePath};
 use crate::project::Project;
@@ -84,15 +82,6 @@ pub struct PinChange {
     pub targets: Vec<TreePath>,
 }
 
-/// What a later `sync` will do at a target because of this plan.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Impact {
-    pub install: usize,
-    pub replace: usize,
-    pub remove: usize,
-}
-
 impl Plan<'_> {
     pub(super) fn list_changes(&mut self, edited: CatalogChanges) -> Result<()> {
         let needs: Vec<_> = self
@@ -104,6 +93,7 @@ impl Plan<'_> {
         self.notices.needs.extend(needs);
         if self.notices.stops {
             self.impact.clear();
+            self.membership.clear();
         } else {
             self.changes
                 .extend(edited.skills.into_iter().map(|change| Change::Skill(change.into())));
@@ -164,27 +154,6 @@ impl Plan<'_> {
         }
         Ok(())
     }
-}
-
-pub(super) fn impact(changes: &[SkillChange]) -> BTreeMap<TargetName, Impact> {
-    let mut impact = BTreeMap::<_, Impact>::new();
-    for change in changes {
-        let sides = [&change.before, &change.after];
-        for target in
-            sides.into_iter().flatten().flat_map(|side| &side.targets).collect::<BTreeSet<_>>()
-        {
-            let tree = |side: &Option<SkillSummary>| {
-                side.as_ref().filter(|side| side.targets.contains(target))?.accepted
-            };
-            match sides.map(tree) {
-                [before, after] if before == after => {}
-                [None, _] => impact.entry(target.clone()).or_default().install += 1,
-                [_, None] => impact.entry(target.clone()).or_default().remove += 1,
-                _ => impact.entry(target.clone()).or_default().replace += 1,
-            }
-        }
-    }
-    impact
 }
 
 fn setting_changes(before: &Settings, after: &Settings) -> Vec<SettingChange> {

@@ -7,9 +7,9 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::notice::Need;
 use crate::base::path::RealPath;
 use crate::base::progress::Task;
-use crate::catalog::Difference;
-use crate::catalog::resolve::NamedTarget;
-use crate::deploy::survey::{Caching, Goal, Survey};
+use crate::catalog::{Difference, NamedTarget, TargetName};
+
+use crate::deploy::survey::{Caching, Goal, State, Survey};
 use crate::deploy::{self, Files, Intent, Obstacle, SitePlan, Skipped};
 use crate::exchange::pool::SNAPSHOTS;
 use crate::home::destination::{Destination, Destinations};
@@ -147,9 +147,7 @@ impl Plan<'_> {
             self.after.catalog.known_skill(id)?;
             self.notices.warn(
                 "not-routed",
-                format!(
-                    "`{id}` has no accepted version that is routed there; see `skillstow show {id}`"
-                ),
+                format!("`{id}` is not wanted there; see `skillstow why {id}`"),
             );
         }
         for target in unplaced.into_iter().filter(|_| options.targets.is_empty()) {
@@ -160,7 +158,54 @@ impl Plan<'_> {
         }
         self.obtain_what_is_deployed()?;
         self.vet_arrivals()?;
-        self.advise()
+        self.advise(only.is_none())
+    }
+
+    /// Finds the edited and foreign copies that a later `sync` of this plan's impact will meet.
+    pub(super) fn foresee_obstacles(&mut self) {
+        let touched: BTreeSet<_> =
+            self.impact.values().flat_map(|impact| &impact.skills).cloned().collect();
+        if touched.is_empty() {
+            return;
+        }
+        let former = self.home.profile_folders(&self.before).unwrap_or_default().0;
+        let places = self
+            .home
+            .destinations(&self.after, true, None, Some(&touched))
+            .map(|found| found.places);
+        let task = Task::begin(self.home.progress(), "Checking copies", None);
+        for Destination { root, names, goal, .. } in places.unwrap_or_default() {
+            let is_here = |name: &TargetName| {
+                names.contains(name) || former.get(&root).is_some_and(|names| names.contains(name))
+            };
+            if !self.impact.keys().any(is_here) {
+                continue;
+            }
+            // Not even a cache in a target may change.
+            let survey = goal
+                .and_then(|goal| Survey::of(goal, Caching { trust: true, refresh: false }, &task));
+            let Ok(survey) = survey.inspect_err(|error| {
+                self.notices.warn(
+                    "unavailable",
+                    format!("`{root}` cannot be deployed to: {error}; {}", error.hint()),
+                )
+            }) else {
+                continue;
+            };
+            for (_, impact) in self.impact.iter_mut().filter(|(name, _)| is_here(name)) {
+                for skill in &survey.skills {
+                    match skill.state() {
+                        State::Drifted if impact.skills.contains(&skill.id) => {
+                            impact.drifted.push(skill.id.clone())
+                        }
+                        State::Foreign if impact.skills.contains(&skill.id) => {
+                            impact.foreign.push(skill.id.clone())
+                        }
+                        _ => {}
+                    }
+                }
+            }
+        }
     }
 
     /// The places that a user means by names or paths. All, if there are none.
@@ -174,6 +219,7 @@ impl Plan<'_> {
             let named = NamedTarget::parse(typed, settings, environment);
             let is_meant = |place: &&Destination| {
                 Some(&place.root) == in_project.as_ref()
+                    || place.names.iter().any(|name| name.as_str() == typed)
                     || named.as_ref().is_ok_and(|named| {
                         place.root == named.path || place.names.contains(&named.name)
                     })

@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use apply::{Consent, Outcome};
-pub use change::{Change, Impact, PinChange, SettingChange, StoreAction, StoreChange};
+pub use change::{Change, PinChange, SettingChange, StoreAction, StoreChange};
 pub(super) use deployment::Deployment;
 pub use deployment::SyncOptions;
 pub(super) use pool::PoolRequest;
@@ -25,6 +25,7 @@ use crate::base::error::Result;
 use crate::base::notice::{Need, Notices, Warning};
 use crate::base::path::RealPath;
 use crate::catalog::{ProfileName, TargetName};
+use crate::curate::effects::{Effect, Impact};
 use crate::curate::seal::Lineage;
 use crate::curate::{self, CatalogChanges, Edit};
 use crate::deploy::SitePlan;
@@ -87,6 +88,7 @@ pub struct Plan<'a> {
     unknown_signers: BTreeSet<Fingerprint>,
     pub(super) notices: Notices,
     pub(super) changes: Vec<Change>,
+    membership: Vec<Effect>,
     impact: BTreeMap<TargetName, Impact>,
     id: String,
 }
@@ -139,6 +141,11 @@ impl Plan<'_> {
         self.after.catalog.profile_names()
     }
 
+    /// How the members of sets, roles, targets and known projects change.
+    pub fn membership(&self) -> &[Effect] {
+        &self.membership
+    }
+
     /// The targets that the plan puts out of date and does not bring in line.
     pub fn impact(&self) -> &BTreeMap<TargetName, Impact> {
         &self.impact
@@ -156,7 +163,15 @@ impl Plan<'_> {
 
     fn edit(&mut self, edit: &dyn Edit) -> Result<(CatalogChanges, BTreeSet<SkillId>)> {
         let Current { head, catalog, settings } = &self.before;
-        let preview = curate::preview(*head, catalog, settings, &self.home.environment, edit)?;
+        let preview = curate::preview(
+            *head,
+            catalog,
+            settings,
+            &self.home.environment,
+            edit,
+            &self.home.project_targets()?,
+        )?;
+        (self.membership, self.impact) = (preview.effects.membership, preview.effects.impact);
         (self.after.catalog, self.after.settings, self.message) =
             (preview.after, preview.settings, preview.message);
         (self.lineage, self.absent, self.unknown_signers) =
@@ -207,6 +222,7 @@ impl Home {
             unknown_signers: BTreeSet::new(),
             notices: request.notices.clone(),
             changes: Vec::new(),
+            membership: Vec::new(),
             impact: BTreeMap::new(),
             id: String::new(),
         };
@@ -226,12 +242,13 @@ impl Home {
             .map(|edit| plan.edit(edit))
             .transpose()?
             .unwrap_or_default();
-        plan.impact = change::impact(&edited.skills);
+
         if let Some((root, edit)) = request.pins.as_ref().filter(|_| !plan.notices.stops) {
             focus = plan.edit_pins(root, edit)?;
         }
         if !plan.notices.stops {
             plan.deploy(&request.deployment, focus)?;
+            plan.foresee_obstacles();
             plan.write_project()?;
             plan.keep_pool_in_step(request.pool.as_ref())?;
         }

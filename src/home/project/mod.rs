@@ -3,10 +3,10 @@
 mod check;
 mod obtain;
 mod pins;
+mod sets;
 mod write;
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 pub(super) use pins::{PinEdit, Pinnable};
 
@@ -122,23 +122,9 @@ impl Home {
         options: AddOptions,
     ) -> Result<Addition<'_>> {
         let current = self.current()?;
-        let root = Project::nearest(&self.environment)?
-            .map_or_else(|| self.environment.real_path(Path::new(".")), Ok)?;
+        let root = Project::nearest_or_here(&self.environment)?;
         let project = Project::load(&root, Sides::Refuse)?;
-        let mut targets = options
-            .targets
-            .iter()
-            .map(|typed| project.name_target(typed, &self.environment))
-            .collect::<Result<BTreeMap<_, _>>>()?;
-        if targets.is_empty() {
-            targets.clone_from(&project.file.keys);
-        }
-        if targets.is_empty() {
-            return Err(Error::invalid(
-                "the project has no target yet",
-                "name one with `--to AGENT`",
-            ));
-        }
+        let targets = project.name_targets(&options.targets, &self.environment)?;
         let roots =
             targets.values().map(|folder| project.target(folder)).collect::<Result<Vec<_>>>()?;
         let (location, commit) = (fetched.source.location.clone(), fetched.source.commit.clone());
@@ -163,16 +149,11 @@ impl Home {
                 && (options.reconsider || catalog.refusal(*tree) == Ok(None))
         });
         let add = Add {
-            signers: fetched.source.signers.clone(),
-            location,
-            commit,
-            patterns: Default::default(),
             skills,
-            as_id,
+            patterns: Default::default(),
             on_conflict: None,
-            reconsider: options.reconsider,
             accept: true,
-            targets: Vec::new(),
+            ..fetched.addition(options.clone())
         };
         let sync = SyncOptions { force: options.force, ..SyncOptions::default() };
         let deployment =

@@ -3,15 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::LockOptions;
+use super::sets::{Reach, overriding};
 use crate::base::error::{Error, Result};
 use crate::base::name::suggest;
 use crate::base::notice::{Need, some_skills};
 use crate::base::path::RealPath;
+use crate::catalog::Catalog;
 use crate::curate::add::OnConflict;
+use crate::curate::assign::Reassignment;
 use crate::curate::source::locate;
 use crate::curate::triage::Selection;
 use crate::home::{AddOptions, Plan};
-use crate::object::{TreeId, TreePath};
+use crate::object::{SnapshotId, TreeId, TreePath};
 use crate::project::{Pin, PinOrigin, Placement, Project, Rendering, Sides};
 use crate::render;
 use crate::skill::SkillId;
@@ -29,6 +32,7 @@ pub(in crate::home) enum PinEdit {
     Move(Vec<Pinnable>),
     Remove { skills: Selection, from: Option<String> },
     Resolve(LockOptions),
+    Assign { targets: BTreeMap<String, TreePath>, change: Reassignment },
 }
 
 impl Project {
@@ -37,7 +41,7 @@ impl Project {
             .lock
             .pins
             .keys()
-            .chain(self.file.routes().map(|(skill, _)| skill))
+            .chain(self.routes().into_iter().map(|(skill, _)| skill))
             .cloned()
             .collect();
         let Selection::Named(ids) = skills else { return Ok(known) };
@@ -127,23 +131,54 @@ impl Plan<'_> {
                 {
                     for skill in &focus {
                         project.file.remove(folder, skill);
-                        project.unpin(skill, folder);
+                        if !project
+                            .lock
+                            .assignments
+                            .get(folder)
+                            .is_some_and(|locked| locked.skills.contains(skill))
+                        {
+                            project.unpin(skill, folder);
+                        } else if *skills != Selection::All
+                            && !before.file.routes().any(|route| route == (skill, folder))
+                        {
+                            return Err(overriding(format!(
+                                "a set brings `{skill}` to `{folder}`"
+                            )));
+                        }
                     }
                 }
             }
             PinEdit::Resolve(options) => {
                 focus = before.selected(&Selection::All)?;
-                self.pin_what_is_listed(&mut project)?;
-                before
-                    .unlisted()
-                    .into_iter()
-                    .for_each(|(skill, folder)| project.unpin(skill, folder));
                 options.upgrade.iter().try_for_each(|skills| self.upgrade(&mut project, skills))?;
             }
+            PinEdit::Assign { targets, change } => {
+                for (key, folder) in targets {
+                    let mut assignment =
+                        project.file.assignments.get(folder).cloned().unwrap_or_default();
+                    change.change(&mut assignment, &self.after.catalog)?;
+                    project.file.assign(key, folder, assignment);
+                }
+                focus = before.selected(&Selection::All)?;
+            }
+        }
+        self.resolve_sets(
+            &mut project,
+            if matches!(edit, PinEdit::Resolve(_)) { Reach::Refresh } else { Reach::Move },
+        )?;
+        if matches!(edit, PinEdit::Resolve(_) | PinEdit::Assign { .. }) && !self.notices.stops {
+            self.pin_what_is_listed(&mut project)?;
+            project
+                .clone()
+                .unlisted()
+                .into_iter()
+                .for_each(|(skill, folder)| project.unpin(skill, folder));
         }
         project.check_folders()?;
         self.check_pins(&before, &project, matches!(edit, PinEdit::Resolve(_)))?;
-        if self.before.catalog.root() == self.after.catalog.root() {
+        if let PinEdit::Assign { change, .. } = edit {
+            self.message = change.message("the project");
+        } else if self.before.catalog.root() == self.after.catalog.root() {
             self.message = format!("Change the project's pins of {}", some_skills(&focus));
         }
         self.writes_git_rules = matches!(
@@ -164,12 +199,13 @@ impl Plan<'_> {
         };
         let Some(before) = found else { return Ok(()) };
         let mut project = before.clone();
-        if !is_locked {
+        if !is_locked && project.staleness().is_some() {
+            self.resolve_sets(&mut project, Reach::Add)?;
             self.pin_what_is_listed(&mut project)?;
         }
         match project.staleness() {
             Some(why) if is_locked => self.notices.stop(Need::run("lock-outdated", why, &["lock"])),
-            Some(why) if project.unpinned().is_empty() => {
+            Some(why) if project.unpinned().is_empty() && !self.notices.stops => {
                 self.notices.warn("lock-outdated", format!("{why}; `skillstow lock` drops it"))
             }
             _ => {}
@@ -282,7 +318,7 @@ impl Plan<'_> {
                     .copied()
                     .unwrap_or(Placement { rendering: Rendering::Copy, tree: pin.tree });
                 pin.targets.insert(folder, placement);
-            } else if !self.pin_from_catalog(project, &id, Some(folder))? {
+            } else if !self.pin_from_catalog(project, &id, Some(folder), None)? {
                 let message = format!(
                     "the project lists `{id}`, which neither the lock pins nor the catalog has accepted"
                 );
@@ -303,7 +339,7 @@ impl Plan<'_> {
             .filter(|id| project.lock.pins.contains_key(id))
             .collect::<Vec<_>>()
         {
-            if !self.pin_from_catalog(project, &id, None)? && *skills != Selection::All {
+            if !self.pin_from_catalog(project, &id, None, None)? && *skills != Selection::All {
                 self.notices.needs.push(Need::run(
                     "unpinned",
                     format!("the catalog has no accepted `{id}` to upgrade to"),
@@ -314,14 +350,17 @@ impl Plan<'_> {
         Ok(())
     }
 
-    /// Returns whether the catalog has the skill accepted.
-    fn pin_from_catalog(
+    /// Returns whether the catalog, or its revision `at`, has the skill accepted.
+    pub(super) fn pin_from_catalog(
         &self,
         project: &mut Project,
         id: &SkillId,
         folder: Option<TreePath>,
+        at: Option<SnapshotId>,
     ) -> Result<bool> {
-        let (catalog, home) = (&self.after.catalog, self.home);
+        let home = self.home;
+        let catalog =
+            if at.is_some() { &Catalog::at(&home.store, at)? } else { &self.after.catalog };
         let Some(skill) = catalog.skill(id)? else { return Ok(false) };
         let Some(tree) = catalog.deployable(&skill)? else { return Ok(false) };
         if folder.is_none() && project.lock.pins.get(id).is_some_and(|pin| pin.tree == tree) {
@@ -341,7 +380,8 @@ impl Plan<'_> {
             }
         }
         let rendering = if skill.record.alias { Rendering::Alias } else { Rendering::Copy };
-        let snapshot = self.before.head.filter(|_| self.before.catalog.root() == catalog.root());
+        let snapshot =
+            at.or(self.before.head.filter(|_| self.before.catalog.root() == catalog.root()));
         self.pin(project, &Pinnable { id: id.clone(), tree, origin }, Some(rendering), &folder)?
             .snapshot = snapshot;
         Ok(true)

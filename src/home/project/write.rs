@@ -14,7 +14,7 @@ use crate::skill::SkillId;
 impl Plan<'_> {
     pub(in crate::home) fn write_project(&mut self) -> Result<()> {
         let Some([before, after]) = &self.project else { return Ok(()) };
-        if !self.is_project_command() && before.lock.pins == after.lock.pins {
+        if !self.is_project_command() && before.lock.says_the_same(&after.lock) {
             return Ok(());
         }
         let (home, store) = (self.home, &self.home.store);

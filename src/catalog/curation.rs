@@ -1,0 +1,106 @@
+//! What people have said about a skill, as opposed to where it came from.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Not;
+
+use serde::{Deserialize, Serialize};
+
+use super::layout::Shelf;
+use super::{Capability, Catalog, Category};
+use crate::base::error::Result;
+use crate::skill::SkillId;
+
+/// A skill's labels, constraints and notes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Curation {
+    /// Its domains.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub categories: BTreeSet<Category>,
+    /// What it does.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub capabilities: BTreeSet<Capability>,
+    /// What a target must offer.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub needs: BTreeSet<Capability>,
+    /// Ids of the only agents that it works with. Any will do, if empty.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub supports: BTreeSet<String>,
+    /// Ids of agents that it does not work with.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub incompatible: BTreeSet<String>,
+    /// Rules no longer choose it.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub deprecated: bool,
+    /// References to reviews and results.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub evidence: BTreeSet<String>,
+    /// Names of the evaluation suites that apply to it.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub suites: BTreeSet<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notes: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attribution: Option<String>,
+}
+
+impl Curation {
+    pub(crate) fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// Whether it works with any of `agents`. If they are unknown, it must not be particular.
+    pub(crate) fn suits(&self, agents: &BTreeSet<String>) -> bool {
+        let works_with = |agent| {
+            !self.incompatible.contains(agent)
+                && (self.supports.is_empty() || self.supports.contains(agent))
+        };
+        agents.iter().any(works_with) || (agents.is_empty() && self.supports.is_empty())
+    }
+}
+
+/// A skill's links to others. Only `requires` and `conflicts_with` affect deployment.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+#[non_exhaustive]
+pub struct Relations {
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub requires: BTreeSet<SkillId>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub conflicts_with: BTreeSet<SkillId>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub complements: BTreeSet<SkillId>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub overlaps: BTreeSet<SkillId>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub supersedes: BTreeSet<SkillId>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub derives_from: BTreeSet<SkillId>,
+}
+
+impl Relations {
+    /// Each link, with the word for its kind.
+    pub fn links(&self) -> impl Iterator<Item = (&'static str, &SkillId)> {
+        let kinds = [
+            ("requires", &self.requires),
+            ("conflicts-with", &self.conflicts_with),
+            ("complements", &self.complements),
+            ("overlaps", &self.overlaps),
+            ("supersedes", &self.supersedes),
+            ("derives-from", &self.derives_from),
+        ];
+        kinds.into_iter().flat_map(|(kind, ids)| ids.iter().map(move |id| (kind, id)))
+    }
+}
+
+impl Catalog<'_> {
+    pub(crate) fn relations(&self, id: &SkillId) -> Result<Relations> {
+        Ok(self.document(&Shelf::Relations.path(id))?.unwrap_or_default())
+    }
+
+    /// Few skills have any, and they are on a shelf of their own so that this stays cheap.
+    pub(crate) fn all_relations(&self) -> Result<BTreeMap<SkillId, Relations>> {
+        self.documents(Shelf::Relations)
+    }
+}

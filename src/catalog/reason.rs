@@ -1,0 +1,136 @@
+//! Why a skill is, or is not, among those that something gets.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::exclusion::Exclusion;
+use super::{Capability, Predicate, SetName};
+use crate::object::{SnapshotId, TreeId};
+use crate::skill::SkillId;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Reason {
+    Routed,
+    Listed(SetName),
+    /// A rule of that set, or else of the target.
+    Matches(Option<SetName>, Predicate),
+    RequiredBy(SkillId),
+    Frozen(SnapshotId),
+
+    ExcludedBySet(SetName),
+    Absent,
+    Unaccepted,
+    Refused,
+    Excluded(Box<Exclusion>),
+    Deprecated,
+    ExcludedByProfile,
+    Disabled,
+    Needs(Capability),
+    Unsuited,
+    /// It requires this skill, which is left out.
+    Lacks(SkillId),
+}
+
+/// The layer that keeps a skill out. Of several, the greatest is told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Bar {
+    Capability,
+    Profile,
+    Local,
+    Catalog,
+}
+
+impl Reason {
+    pub(super) fn bar(&self) -> Option<Bar> {
+        match self {
+            Self::Routed
+            | Self::Listed(_)
+            | Self::Matches(..)
+            | Self::RequiredBy(_)
+            | Self::Frozen(_) => None,
+            // Its bar is that of the other skill.
+            Self::Lacks(_) => None,
+            Self::Needs(_) | Self::Unsuited => Some(Bar::Capability),
+            Self::ExcludedByProfile => Some(Bar::Profile),
+            Self::Disabled => Some(Bar::Local),
+            Self::ExcludedBySet(_)
+            | Self::Absent
+            | Self::Unaccepted
+            | Self::Refused
+            | Self::Excluded(_)
+            | Self::Deprecated => Some(Bar::Catalog),
+        }
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Routed => write!(f, "routed directly"),
+            Self::Listed(set) => write!(f, "listed in the set `{set}`"),
+            Self::Matches(Some(set), rule) => write!(f, "matches `{rule}` of the set `{set}`"),
+            Self::Matches(None, rule) => write!(f, "matches `{rule}` of the target"),
+            Self::RequiredBy(skill) => write!(f, "required by `{skill}`"),
+            Self::Frozen(revision) => write!(f, "as of revision {revision:.12}"),
+            Self::ExcludedBySet(set) => write!(f, "excluded by the set `{set}`"),
+            Self::Absent => write!(f, "not in the catalog"),
+            Self::Unaccepted => write!(f, "no version is accepted"),
+            Self::Refused => write!(f, "that version is rejected or revoked"),
+            Self::Excluded(exclusion) => write!(f, "{}", exclusion.message),
+            Self::Deprecated => write!(f, "deprecated, so rules pass it over"),
+            Self::ExcludedByProfile => write!(f, "excluded by the profile"),
+            Self::Disabled => write!(f, "disabled on this machine"),
+            Self::Needs(capability) => {
+                write!(f, "needs the capability `{capability}`, which is not offered")
+            }
+            Self::Unsuited => write!(f, "its record does not allow this agent"),
+            Self::Lacks(skill) => write!(f, "requires `{skill}`, which is left out"),
+        }
+    }
+}
+
+/// What resolution has made of one skill.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Resolved {
+    /// Its accepted tree, member or not.
+    pub(crate) tree: Option<TreeId>,
+    pub(crate) alias: bool,
+    /// For and against, in order.
+    pub(crate) reasons: Vec<Reason>,
+    pub(crate) bar: Option<Bar>,
+}
+
+impl Resolved {
+    /// The tree to deploy, if it is a member.
+    pub(crate) fn member(&self) -> Option<TreeId> {
+        self.tree.filter(|_| self.bar.is_none())
+    }
+
+    pub(crate) fn told(&self) -> Vec<String> {
+        self.reasons.iter().map(ToString::to_string).collect()
+    }
+}
+
+/// Whether a set, role or target gets a skill.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Membership {
+    pub id: SkillId,
+    pub member: bool,
+    /// Its accepted tree in the revision concerned.
+    pub tree: Option<TreeId>,
+    /// For and against, in words.
+    pub reasons: Vec<String>,
+}
+
+impl Membership {
+    pub(crate) fn of(id: &SkillId, resolved: &Resolved) -> Self {
+        Self {
+            id: id.clone(),
+            member: resolved.member().is_some(),
+            tree: resolved.tree,
+            reasons: resolved.told(),
+        }
+    }
+}

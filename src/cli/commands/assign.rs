@@ -1,0 +1,101 @@
+use serde_json::Value;
+use skillstow::{AssignOptions, Direction, Fingerprint, ProfileName, Result, RoleName, SetName};
+
+use super::ThenSync;
+use crate::cli::{Context, Exit};
+
+/// Give sets to targets, agent roles or the project
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  skillstow assign review testing --to claude-code --sync
+  skillstow assign review --role reviewer --at HEAD --writer me
+  skillstow assign review --project --to codex --sync")]
+pub(in crate::cli) struct AssignArgs {
+    /// The sets' names
+    #[arg(value_name = "SET", required_unless_present_any = ["at", "follow", "writer", "any_writer"])]
+    sets: Vec<SetName>,
+    /// An agent's id, a target's name, or a path with a `/`. May repeat
+    #[arg(long, value_name = "TARGET")]
+    to: Vec<String>,
+    #[command(flatten)]
+    whom: Whom,
+    /// Freeze the assignment at this revision
+    #[arg(long, value_name = "REV")]
+    at: Option<String>,
+    /// Let it follow head again
+    #[arg(long, conflicts_with = "at")]
+    follow: bool,
+    /// Let only this signer change it, or `me`
+    #[arg(long, value_name = "FINGERPRINT")]
+    writer: Option<String>,
+    /// Let any signer change it again
+    #[arg(long, conflicts_with = "writer")]
+    any_writer: bool,
+}
+
+/// Take sets from targets, agent roles or the project
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  skillstow unassign testing --from claude-code --sync
+  skillstow unassign --all --role reviewer")]
+pub(in crate::cli) struct UnassignArgs {
+    /// The sets' names
+    #[arg(value_name = "SET", required_unless_present = "all")]
+    sets: Vec<SetName>,
+    /// Every set that is assigned there
+    #[arg(long, conflicts_with = "sets")]
+    all: bool,
+    /// An agent's id, a target's name, or a path with a `/`. May repeat
+    #[arg(long, visible_alias = "to", value_name = "TARGET")]
+    from: Vec<String>,
+    #[command(flatten)]
+    whom: Whom,
+}
+
+#[derive(clap::Args)]
+struct Whom {
+    /// A job that agents do, which other programs and targets can refer to. May repeat
+    #[arg(long, value_name = "NAME")]
+    role: Vec<RoleName>,
+    /// The targets are the nearest project's, and by default all of them
+    #[arg(long)]
+    project: bool,
+    /// The targets are this profile's
+    #[arg(long, value_name = "NAME")]
+    profile: Option<ProfileName>,
+    #[command(flatten)]
+    then: ThenSync,
+}
+
+impl Whom {
+    fn options(self, sets: Vec<SetName>, targets: Vec<String>) -> AssignOptions {
+        let mut options = AssignOptions::default();
+        (options.sets, options.targets, options.sync) =
+            (sets.into_iter().collect(), targets, self.then.options());
+        (options.roles, options.project, options.profile) = (self.role, self.project, self.profile);
+        options
+    }
+}
+
+impl AssignArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let (home, mut options) =
+            (context.home_to_change()?, self.whom.options(self.sets, self.to));
+        let signer = |typed: String| -> Result<Fingerprint> {
+            if typed == "me" { Ok(home.key()?.fingerprint) } else { typed.parse() }
+        };
+        options.at = (self.follow || self.at.is_some()).then_some(self.at);
+        options.writer = (self.any_writer || self.writer.is_some())
+            .then_some(self.writer.map(signer).transpose()?);
+        context.carry_out(&home, home.plan_assign(options)?, Value::Null)
+    }
+}
+
+impl UnassignArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let (home, mut options) =
+            (context.home_to_change()?, self.whom.options(self.sets, self.from));
+        options.direction = Direction::Remove;
+        context.carry_out(&home, home.plan_assign(options)?, Value::Null)
+    }
+}

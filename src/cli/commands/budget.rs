@@ -1,0 +1,56 @@
+use serde_json::json;
+use skillstow::{Budget, Result, counted};
+
+use crate::cli::line::{DIM, GREEN, Line, RED};
+use crate::cli::{Context, Exit, view};
+
+/// Past this many, the cheaper skills are not listed.
+const LISTED: usize = 5;
+
+/// Show what each target's descriptions cost in context, against its agent's limit
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  skillstow budget\n  skillstow budget --check --verbose")]
+pub(in crate::cli) struct BudgetArgs {
+    /// Exit 1 if any target is over its limit
+    #[arg(long)]
+    check: bool,
+}
+
+impl BudgetArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let (ui, budgets) = (context.ui, context.home()?.budgets()?);
+        ui.print_json(&json!({"targets": budgets}))?;
+        for budget in &budgets {
+            let heading = view::target(ui, Some(&budget.path), budget.names.iter()).text(": ");
+            let cost = format!(
+                "{} in {}",
+                counted(budget.used, "character"),
+                counted(budget.skills.len(), "skill")
+            );
+            ui.out(match (&budget.problem, budget.limit) {
+                (Some(problem), _) => heading.styled(RED, problem),
+                (None, None) => heading.text(cost).styled(DIM, " (no known limit)"),
+                (None, Some(limit)) => {
+                    let style = if budget.is_exceeded() { RED } else { GREEN };
+                    heading.text(cost).text(", ").styled(
+                        style,
+                        format_args!("{}% of {limit}", budget.used * 100 / limit.max(1)),
+                    )
+                }
+            });
+            for skill in &budget.skills[..ui.at_most(budget.skills.len(), LISTED)] {
+                ui.out(
+                    Line::new()
+                        .styled(DIM, format_args!("  {:>5}  ", skill.characters))
+                        .text(&skill.id),
+                );
+            }
+        }
+        if budgets.is_empty() {
+            ui.out("No targets yet");
+        }
+        let fails =
+            |budget: &Budget| budget.problem.is_some() || (self.check && budget.is_exceeded());
+        Ok(Exit::done_if(!budgets.iter().any(fails)))
+    }
+}

@@ -1,0 +1,80 @@
+use serde_json::{Value, json};
+use skillstow::{Category, Result};
+
+use crate::cli::line::{BOLD, DIM, Line};
+use crate::cli::{Context, Exit};
+
+/// List, add and remove the categories that skills are classified by
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  skillstow category add --starter
+  skillstow category add data/geo --description 'Maps' --keyword gis --keyword geojson")]
+pub(in crate::cli) struct CategoryArgs {
+    #[command(subcommand)]
+    command: Option<CategoryCommand>,
+}
+
+#[derive(clap::Subcommand)]
+enum CategoryCommand {
+    /// List the categories, with how many skills each has
+    List,
+    /// Add a category, or change its description or keywords
+    Add {
+        /// `area` or `area/family`
+        #[arg(required_unless_present = "starter")]
+        name: Option<Category>,
+        /// What it is for
+        #[arg(long, value_name = "TEXT")]
+        description: Option<String>,
+        /// A word or phrase by which `classify --suggest` knows it. May repeat
+        #[arg(long, value_name = "WORD")]
+        keyword: Vec<String>,
+        /// Add a small general taxonomy instead
+        #[arg(long, conflicts_with_all = ["name", "description", "keyword"])]
+        starter: bool,
+    },
+    /// Remove a category, from its skills too
+    Remove { name: Category },
+}
+
+impl CategoryArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let home = if matches!(self.command, None | Some(CategoryCommand::List)) {
+            context.home()?
+        } else {
+            context.home_to_change()?
+        };
+        let plan = match self.command {
+            Some(CategoryCommand::Add { name: Some(name), description, keyword, .. }) => {
+                home.plan_category_add(name, description, keyword.into_iter().collect())
+            }
+            Some(CategoryCommand::Add { name: None, .. }) => home.plan_starter_categories(),
+            Some(CategoryCommand::Remove { name }) => home.plan_category_remove(name),
+            Some(CategoryCommand::List) | None => {
+                let (ui, categories) = (context.ui, home.categories()?);
+                ui.print_json(&json!({"categories": categories}))?;
+                let width = categories
+                    .iter()
+                    .map(|category| category.name.as_str().len())
+                    .max()
+                    .unwrap_or(0);
+                for category in &categories {
+                    let style =
+                        if category.name.family().is_some() { Default::default() } else { BOLD };
+                    let line = Line::new()
+                        .styled(style, format_args!("{:width$}", category.name))
+                        .text(format_args!(" {:>5}  ", category.skills));
+                    ui.out(line.styled(DIM, &category.description));
+                }
+                if categories.is_empty() {
+                    ui.hint(format_args!(
+                        "there is no category yet; run `{}`",
+                        ui.suggest(&["category", "add", "--starter"])
+                    ));
+                }
+                return Ok(Exit::Done);
+            }
+        };
+        context.carry_out(&home, plan?, Value::Null)
+    }
+}

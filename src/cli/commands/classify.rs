@@ -1,0 +1,64 @@
+use serde_json::{Value, json};
+use skillstow::{Category, RecordEdit, Result, SkillId};
+
+use super::{OrRemove, ThenSync, all_unless_named};
+use crate::cli::line::{BOLD, DIM, Line};
+use crate::cli::{Context, Exit};
+
+/// Put skills into categories, or ask where they may belong
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  skillstow classify pdf docx --category work/writing
+  skillstow classify --suggest")]
+pub(in crate::cli) struct ClassifyArgs {
+    /// The skills' ids. With --suggest, the default is all that have no category
+    #[arg(value_name = "SKILL", required_unless_present = "suggest")]
+    skills: Vec<SkillId>,
+    /// May repeat
+    #[arg(long, value_name = "NAME", required_unless_present = "suggest")]
+    category: Vec<Category>,
+    /// Propose categories with reasons, and change nothing
+    #[arg(long, conflicts_with_all = ["category", "remove", "sync"])]
+    suggest: bool,
+    #[command(flatten)]
+    way: OrRemove,
+    #[command(flatten)]
+    then: ThenSync,
+}
+
+impl ClassifyArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let (ui, skills) = (context.ui, all_unless_named(self.skills));
+        if !self.suggest {
+            let (home, mut edit) = (context.home_to_change()?, RecordEdit::default());
+            edit.curation.categories.extend(self.category);
+            edit.direction = self.way.direction();
+            return context.carry_out(
+                &home,
+                home.plan_record_edit(skills, edit, self.then.options())?,
+                Value::Null,
+            );
+        }
+        let suggestions = context.home()?.suggest_categories(&skills)?;
+        ui.print_json(&json!({"suggestions": suggestions}))?;
+        for suggestion in &suggestions {
+            let line = Line::new()
+                .styled(BOLD, &suggestion.skill)
+                .text(format_args!("  {}", suggestion.category));
+            ui.out(line.styled(DIM, format_args!(" ({})", suggestion.reasons.join("; "))));
+        }
+        match suggestions.first() {
+            Some(first) => ui.hint(format_args!(
+                "nothing was changed; take one with `{}`",
+                ui.suggest(&[
+                    "classify",
+                    first.skill.as_str(),
+                    "--category",
+                    first.category.as_str()
+                ])
+            )),
+            None => ui.out("Nothing to suggest"),
+        }
+        Ok(Exit::Done)
+    }
+}

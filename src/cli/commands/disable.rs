@@ -1,0 +1,37 @@
+use serde_json::Value;
+use skillstow::{Direction, Result, SkillId};
+
+use super::ThenSync;
+use crate::cli::{Context, Exit};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  skillstow disable pdf --sync
+  skillstow disable pdf --to codex
+  skillstow enable --to codex")]
+pub(in crate::cli) struct DisableArgs {
+    /// The skills' ids [default: the whole targets]
+    #[arg(value_name = "SKILL", required_unless_present = "to")]
+    skills: Vec<SkillId>,
+    /// Only at this target: an agent's id, a name, or a path with a `/`. May repeat
+    #[arg(long, aliases = ["from", "target"], value_name = "TARGET")]
+    to: Vec<String>,
+    #[command(flatten)]
+    then: ThenSync,
+}
+
+impl DisableArgs {
+    pub(super) fn run(self, context: &Context<'_>, direction: Direction) -> Result<Exit> {
+        let home = context.home_to_write()?;
+        context.carry_out(
+            &home,
+            home.plan_disable(
+                self.skills.into_iter().collect(),
+                self.to,
+                direction,
+                self.then.options(),
+            )?,
+            Value::Null,
+        )
+    }
+}

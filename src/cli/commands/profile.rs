@@ -1,0 +1,87 @@
+use serde_json::{Value, json};
+use skillstow::{ProfileName, Result, counted};
+
+use super::ThenSync;
+use crate::cli::line::{BOLD, DIM, Line};
+use crate::cli::{Context, Exit};
+
+/// Keep named lists of targets, and choose this machine's
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  skillstow profile create laptop --from default
+  skillstow profile use laptop --sync")]
+pub(in crate::cli) struct ProfileArgs {
+    #[command(subcommand)]
+    command: Option<ProfileCommand>,
+}
+
+#[derive(clap::Subcommand)]
+enum ProfileCommand {
+    /// List the profiles
+    List,
+    /// Show a profile's targets
+    Show {
+        /// [default: this machine's]
+        name: Option<ProfileName>,
+    },
+    /// Create a profile
+    Create {
+        name: ProfileName,
+        /// What kind of machine it is for
+        #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+        description: String,
+        /// Start with the targets and routes of this one
+        #[arg(long, value_name = "PROFILE")]
+        from: Option<ProfileName>,
+    },
+    /// Use a profile on this machine
+    Use {
+        name: ProfileName,
+        #[command(flatten)]
+        then: ThenSync,
+    },
+    /// Remove a profile, with its routes
+    Remove { name: ProfileName },
+}
+
+impl ProfileArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let (ui, command) = (context.ui, self.command.unwrap_or(ProfileCommand::List));
+        let home = match command {
+            ProfileCommand::List | ProfileCommand::Show { .. } => context.home()?,
+            ProfileCommand::Use { .. } => context.home_to_write()?,
+            _ => context.home_to_change()?,
+        };
+        let plan = match command {
+            ProfileCommand::Create { name, description, from } => {
+                home.plan_profile_create(name, description, from)
+            }
+            ProfileCommand::Use { name, then } => home.plan_profile_use(name, then.options()),
+            ProfileCommand::Remove { name } => home.plan_profile_remove(name),
+            ProfileCommand::Show { name } => {
+                let profile = home.profile(name)?;
+                ui.out(
+                    Line::new()
+                        .styled(BOLD, &profile.name)
+                        .styled(DIM, format_args!("  {}", profile.description)),
+                );
+                return super::target::show(ui, &profile);
+            }
+            ProfileCommand::List => {
+                let profiles = home.profiles()?;
+                ui.print_json(&json!({"profiles": profiles}))?;
+                for profile in profiles {
+                    let line = Line::new()
+                        .text(if profile.current { "* " } else { "  " })
+                        .styled(BOLD, &profile.name);
+                    ui.out(
+                        line.text(format_args!("  {}  ", counted(profile.targets.len(), "target")))
+                            .styled(DIM, &profile.description),
+                    );
+                }
+                return Ok(Exit::Done);
+            }
+        };
+        context.carry_out(&home, plan?, Value::Null)
+    }
+}

@@ -1,0 +1,164 @@
+use serde_json::{Value, json};
+use skillstow::{
+    Capability, Home, Membership, Result, Set, SetInfo, SetName, SetState, SkillId, counted,
+};
+
+use super::{OrRemove, Rules, ThenSync};
+use crate::cli::line::{BOLD, DIM, GREEN, Line, RED};
+use crate::cli::ui::Ui;
+use crate::cli::view::{self, word};
+use crate::cli::{Context, Exit};
+
+/// Keep named collections of skills, by list and by rule
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  skillstow set create review --skill pdf --category code/review --exclude old-linter
+  skillstow set edit review --rule 'category:code+!capability:deploy'
+  skillstow set edit review --skill pdf --remove --sync
+  skillstow set show review")]
+pub(in crate::cli) struct SetArgs {
+    #[command(subcommand)]
+    command: Option<SetCommand>,
+}
+
+#[derive(clap::Subcommand)]
+enum SetCommand {
+    /// List the sets
+    List,
+    /// Show a set's members and those that it leaves out, each with its reasons
+    Show { name: SetName },
+    /// Create a set. The flags for lists may repeat
+    Create {
+        name: SetName,
+        #[command(flatten)]
+        fields: Fields,
+    },
+    /// Add to a set, or with --remove take out
+    Edit {
+        name: SetName,
+        #[command(flatten)]
+        fields: Fields,
+        #[command(flatten)]
+        way: OrRemove,
+        #[command(flatten)]
+        then: ThenSync,
+    },
+    /// Remove a set that is not assigned
+    Remove { name: SetName },
+}
+
+#[derive(clap::Args)]
+struct Fields {
+    /// What it is for
+    #[arg(long, value_name = "TEXT")]
+    purpose: Option<String>,
+    /// draft, approved or deprecated. Only an approved set can be assigned
+    #[arg(long)]
+    state: Option<SetState>,
+    /// A member
+    #[arg(long, value_name = "SKILL")]
+    skill: Vec<SkillId>,
+    #[command(flatten)]
+    rules: Rules,
+    /// Take every skill with this capability
+    #[arg(long, value_name = "NAME")]
+    capability: Vec<Capability>,
+    /// Keep this skill from whoever has the set, whatever else would bring it
+    #[arg(long, value_name = "SKILL")]
+    exclude: Vec<SkillId>,
+    /// One of the only agents that it is for
+    #[arg(long, value_name = "AGENT")]
+    agent: Vec<String>,
+    /// A capability that a target must offer
+    #[arg(long, value_name = "NAME")]
+    needs: Vec<Capability>,
+}
+
+impl Fields {
+    fn set(self) -> Set {
+        let mut set = Set::default();
+        (set.purpose, set.state) = (self.purpose, self.state);
+        set.skills.extend(self.skill);
+        set.rules.extend(self.rules.all().chain(self.capability.into_iter().map(Into::into)));
+        set.exclude.extend(self.exclude);
+        set.agents.extend(self.agent);
+        set.needs.extend(self.needs);
+        set
+    }
+}
+
+impl SetArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let command = self.command.unwrap_or(SetCommand::List);
+        let home = if matches!(command, SetCommand::List | SetCommand::Show { .. }) {
+            context.home()?
+        } else {
+            context.home_to_change()?
+        };
+        let plan = match command {
+            SetCommand::List => return list(context.ui, &home),
+            SetCommand::Show { name } => return show(context.ui, &home.set(&name)?),
+            SetCommand::Create { name, fields } => home.plan_set_create(name, fields.set()),
+            SetCommand::Edit { name, fields, way, then } => {
+                home.plan_set_edit(name, fields.set(), way.direction(), then.options())
+            }
+            SetCommand::Remove { name } => home.plan_set_remove(name),
+        };
+        context.carry_out(&home, plan?, Value::Null)
+    }
+}
+
+fn list(ui: &Ui, home: &Home) -> Result<Exit> {
+    let sets = home.sets()?;
+    ui.print_json(&json!({"sets": sets}))?;
+    for set in &sets {
+        let facts = format!(
+            "  {}, {}, {}",
+            word(set.definition.state),
+            counted(set.members.len(), "skill"),
+            counted(set.assigned.len(), "assignment")
+        );
+        let purpose = set
+            .definition
+            .purpose
+            .as_ref()
+            .map(|purpose| format!("  {purpose}"))
+            .unwrap_or_default();
+        ui.out(Line::new().styled(BOLD, &set.name).text(facts).styled(DIM, purpose));
+    }
+    if sets.is_empty() {
+        ui.hint(format_args!(
+            "there is no set yet; run `{}`",
+            ui.suggest(&["set", "create", "NAME", "--skill", "SKILL"])
+        ));
+    }
+    Ok(Exit::Done)
+}
+
+fn show(ui: &Ui, set: &SetInfo) -> Result<Exit> {
+    if !ui.print_json(set)? {
+        let definition = &set.definition;
+        ui.out(Line::new().styled(BOLD, &set.name));
+        view::fields(ui, "purpose", &definition.purpose);
+        view::fields(ui, "state", [word(definition.state)]);
+        view::fields(ui, "follows", &definition.follows);
+        view::fields(ui, "rule", &definition.rules);
+        view::fields(ui, "only for", &definition.agents);
+        view::fields(ui, "needs", &definition.needs);
+        view::fields(ui, "assigned", &set.assigned);
+        show_skills(ui, "member", &set.members);
+        show_skills(ui, "excluded skill", &set.excluded);
+    }
+    set.problems.iter().for_each(|problem| ui.warn(problem));
+    Ok(Exit::done_if(set.problems.is_empty()))
+}
+
+fn show_skills(ui: &Ui, noun: &str, skills: &[Membership]) {
+    ui.out("");
+    ui.out(counted(skills.len(), noun));
+    for skill in skills {
+        let line = Line::new()
+            .styled(if skill.member { GREEN } else { RED }, format_args!("  {}", skill.id));
+        ui.out(line.styled(DIM, format_args!(" ({})", skill.reasons.join("; "))));
+    }
+}

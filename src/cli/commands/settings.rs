@@ -1,0 +1,39 @@
+use serde_json::{Value, json};
+use skillstow::Result;
+
+use crate::cli::{Context, Exit};
+
+/// Show or change what is private to this machine, such as when to push and back up
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  skillstow settings
+  skillstow settings set git-sync always
+  skillstow settings set backup /mnt/disk/skills")]
+pub(in crate::cli) struct SettingsArgs {
+    #[command(subcommand)]
+    command: Option<SettingsCommand>,
+}
+
+#[derive(clap::Subcommand)]
+enum SettingsCommand {
+    /// Set backup, backup-keep, git-sync, install-plugins or require-signed
+    Set { key: String, value: String },
+    /// Go back to a key's default
+    Unset { key: String },
+}
+
+impl SettingsArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let (key, value) = match self.command {
+            Some(SettingsCommand::Set { key, value }) => (key, Some(value)),
+            Some(SettingsCommand::Unset { key }) => (key, None),
+            None => {
+                let settings = context.home()?.settings()?;
+                settings.iter().for_each(|(key, value)| context.ui.out(format!("{key} = {value}")));
+                return context.ui.print_json(&json!({"settings": settings})).map(|_| Exit::Done);
+            }
+        };
+        let home = context.home_to_write()?;
+        context.carry_out(&home, home.plan_setting(key, value)?, Value::Null)
+    }
+}

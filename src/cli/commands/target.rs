@@ -1,0 +1,149 @@
+use std::path::PathBuf;
+
+use serde_json::Value;
+use skillstow::{Capability, ProfileInfo, ProfileName, Result, RoleName, SkillId, TargetEdit};
+
+use super::{OrRemove, Rules, ThenSync};
+use crate::cli::line::{BOLD, Line};
+use crate::cli::ui::{Ui, tilde};
+use crate::cli::view::fields;
+use crate::cli::{Context, Exit};
+
+/// List, add, change and remove a profile's targets
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  skillstow target add codex --capability shell --category code
+  skillstow target add bots --path /srv/bots/skills --role reviewer
+  skillstow target set codex --exclude pdf --sync
+  skillstow target remove codex --sync")]
+pub(in crate::cli) struct TargetArgs {
+    #[command(subcommand)]
+    command: Option<TargetCommand>,
+    /// The profile [default: this machine's]
+    #[arg(long, global = true, value_name = "NAME")]
+    profile: Option<ProfileName>,
+}
+
+#[derive(clap::Subcommand)]
+enum TargetCommand {
+    /// List the targets
+    List,
+    /// Add a target. The flags for lists may repeat
+    Add {
+        /// An agent's id, a path with a `/`, or with --path a name
+        target: String,
+        #[command(flatten)]
+        fields: Fields,
+        #[command(flatten)]
+        then: ThenSync,
+    },
+    /// Add to a target, or with --remove take out
+    Set {
+        /// An agent's id, a target's name, or a path with a `/`
+        target: String,
+        #[command(flatten)]
+        fields: Fields,
+        #[command(flatten)]
+        way: OrRemove,
+        #[command(flatten)]
+        then: ThenSync,
+    },
+    /// Remove a target with its routes. The next sync prunes its copies
+    Remove {
+        /// An agent's id, a target's name, or a path with a `/`
+        target: String,
+        #[command(flatten)]
+        then: ThenSync,
+    },
+}
+
+#[derive(clap::Args)]
+struct Fields {
+    /// Its folder on this machine alone, also in place of an agent's own
+    #[arg(long, value_name = "DIR")]
+    path: Option<PathBuf>,
+    /// The agent that reads this folder
+    #[arg(long, value_name = "AGENT")]
+    agent: Option<String>,
+    /// Give it this role's sets besides its own
+    #[arg(long, value_name = "NAME")]
+    role: Option<RoleName>,
+    /// Something that it offers, and that skills or sets may need
+    #[arg(long, value_name = "NAME")]
+    capability: Vec<Capability>,
+    #[command(flatten)]
+    rules: Rules,
+    /// Keep this skill out, whatever would bring it
+    #[arg(long, value_name = "SKILL")]
+    exclude: Vec<SkillId>,
+    /// The room for names and descriptions, in place of the agent's
+    #[arg(long, value_name = "CHARACTERS")]
+    budget: Option<u32>,
+}
+
+impl Fields {
+    fn edit(self, profile: Option<ProfileName>) -> TargetEdit {
+        let mut edit = TargetEdit::default();
+        (edit.path, edit.agent, edit.role, edit.budget, edit.profile) =
+            (self.path, self.agent, self.role, self.budget, profile);
+        edit.capabilities.extend(self.capability);
+        edit.rules.extend(self.rules.all());
+        edit.exclude.extend(self.exclude);
+        edit
+    }
+}
+
+impl TargetArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let command = self.command.unwrap_or(TargetCommand::List);
+        // A path alone is a local setting, which needs no consent.
+        let home = match &command {
+            TargetCommand::List => context.home()?,
+            TargetCommand::Set { fields: Fields { path: Some(_), .. }, .. } => {
+                context.home_to_write()?
+            }
+            _ => context.home_to_change()?,
+        };
+        let plan = match command {
+            TargetCommand::List => return show(context.ui, &home.profile(self.profile)?),
+            TargetCommand::Add { target, fields, then } => {
+                home.plan_target_add(target, fields.edit(self.profile), then.options())
+            }
+            TargetCommand::Set { target, fields, way, then } => {
+                let mut edit = fields.edit(self.profile);
+                edit.direction = way.direction();
+                home.plan_target_set(target, edit, then.options())
+            }
+            TargetCommand::Remove { target, then } => {
+                home.plan_target_remove(target, self.profile, then.options())
+            }
+        };
+        context.carry_out(&home, plan?, Value::Null)
+    }
+}
+
+pub(super) fn show(ui: &Ui, profile: &ProfileInfo) -> Result<Exit> {
+    ui.print_json(profile)?;
+    for target in &profile.targets {
+        let place =
+            target.path.as_deref().map_or_else(|| "no folder on this machine".into(), tilde);
+        ui.out(Line::new().styled(BOLD, &target.name).text(format_args!("  {place}")));
+        fields(ui, "  agent", target.agent.iter().filter(|_| !target.name.is_agent()));
+        fields(ui, "  role", &target.role);
+        fields(ui, "  set", &target.sets);
+        fields(ui, "  frozen", target.at.map(|at| format!("at {at:.12}")));
+        fields(ui, "  writer", &target.writer);
+        fields(ui, "  rule", &target.rules);
+        fields(ui, "  exclude", &target.exclude);
+        fields(ui, "  offers", &target.capabilities);
+        fields(ui, "  budget", target.budget);
+        fields(ui, "  disabled", target.disabled.then_some("on this machine"));
+    }
+    if profile.targets.is_empty() {
+        ui.hint(format_args!(
+            "there is no target yet; run `{}`",
+            ui.suggest(&["target", "add", "AGENT"])
+        ));
+    }
+    Ok(Exit::Done)
+}

@@ -1,0 +1,246 @@
+//! What an edit does to the members of every set, role and target.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use crate::base::error::{Error, Result};
+use crate::base::notice::{Need, Notices};
+use crate::catalog::graph::reach;
+use crate::catalog::layout::Shelf;
+use crate::catalog::{
+    Assignment, Catalog, Demand, Difference, Host, Membership, Reason, Resolution, Resolved,
+    Resolver, Settings, Subject, TargetName,
+};
+use crate::skill::SkillId;
+
+/// How the members of one set, role or target change.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Effect {
+    pub subject: Subject,
+    /// In order of id. What only a direct route decides is among the plan's changes instead.
+    pub skills: Vec<MemberChange>,
+}
+
+/// One skill there. A side is unset if nothing asks for the skill.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct MemberChange {
+    pub id: SkillId,
+    pub before: Option<Membership>,
+    pub after: Option<Membership>,
+}
+
+/// What a later `sync` will do at a target because of this plan.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Impact {
+    pub install: usize,
+    pub replace: usize,
+    pub remove: usize,
+    /// Edited copies that are in the way.
+    pub drifted: Vec<SkillId>,
+    /// Other people's folders that are in the way.
+    pub foreign: Vec<SkillId>,
+    #[serde(skip)]
+    pub(crate) skills: Vec<SkillId>,
+}
+
+/// The targets of known projects that have sets.
+pub(crate) type ProjectTargets = Vec<(Subject, Assignment, Host)>;
+
+pub(super) struct Side<'s, 'a> {
+    pub(super) catalog: &'s Catalog<'a>,
+    pub(super) settings: &'s Settings,
+}
+
+#[derive(Default)]
+pub(crate) struct Effects {
+    pub(crate) membership: Vec<Effect>,
+    /// For the targets of this machine's profile.
+    pub(crate) impact: BTreeMap<TargetName, Impact>,
+}
+
+impl Side<'_, '_> {
+    fn demands(&self, projects: &ProjectTargets) -> Result<BTreeMap<Subject, Demand>> {
+        let mut demands = self.catalog.demands(self.settings)?;
+        demands.extend(projects.iter().map(|(subject, assignment, host)| {
+            (subject.clone(), self.catalog.demand_of(assignment, Some(host)))
+        }));
+        Ok(demands)
+    }
+
+    fn own_target<'t>(&self, subject: &'t Subject) -> Option<&'t TargetName> {
+        match subject {
+            Subject::Target { profile, name } if *profile == self.settings.profile => Some(name),
+            _ => None,
+        }
+    }
+}
+
+impl Effects {
+    /// It stops the edit if that makes a role or a target impossible to serve.
+    pub(super) fn between(
+        sides: [Side<'_, '_>; 2],
+        projects: &ProjectTargets,
+        notices: &mut Notices,
+    ) -> Result<Self> {
+        let [before, after] = &sides;
+        // Damage must not stand in the way of the edit that mends it.
+        let Ok(mut old) = before.demands(projects) else { return Ok(Self::default()) };
+        let mut new = after.demands(projects)?;
+        if before.settings.profile != after.settings.profile {
+            // This machine's targets are compared by name, across the two profiles.
+            old.retain(|subject, _| after.own_target(subject).is_none());
+            new.retain(|subject, _| before.own_target(subject).is_none());
+            let renamed = |subject: Subject| match before.own_target(&subject) {
+                Some(name) => {
+                    Subject::Target { profile: after.settings.profile.clone(), name: name.clone() }
+                }
+                None => subject,
+            };
+            old = old.into_iter().map(|(subject, demand)| (renamed(subject), demand)).collect();
+        }
+        let has_moved = |subject: &Subject| {
+            after.own_target(subject).is_some_and(|name| {
+                old.contains_key(subject)
+                    && before.settings.slots.get(name) != after.settings.slots.get(name)
+            })
+        };
+
+        let differences = before.catalog.differences(after.catalog)?;
+        let touches_all = before.catalog.trust.revoked_trees != after.catalog.trust.revoked_trees
+            || differences
+                .iter()
+                .any(|difference| matches!(difference.shelf(), None | Some(Shelf::Decisions)));
+        let changed: BTreeSet<_> = differences.iter().filter_map(Difference::skill).collect();
+        let subjects = old.keys().chain(new.keys()).collect::<BTreeSet<_>>().into_iter();
+        let pairs = subjects.map(|subject| {
+            (
+                subject,
+                [&old, &new].map(|side| {
+                    side.get(subject).cloned().unwrap_or_else(|| Demand::bare(subject))
+                }),
+            )
+        });
+        let (wide, narrow): (Vec<_>, Vec<_>) = pairs
+            .partition(|(subject, [old, new])| touches_all || old != new || has_moved(subject));
+
+        let mut effects = Self::default();
+        for (group, only) in [(wide, None), (narrow, Some(changed))] {
+            if group.is_empty() || only.as_ref().is_some_and(BTreeSet::is_empty) {
+                continue;
+            }
+            let Ok(mut was) = Resolver::open(before.catalog, group.iter().map(|(_, [old, _])| old))
+            else {
+                continue;
+            };
+            let mut is = Resolver::open(after.catalog, group.iter().map(|(_, [_, new])| new))?;
+            let scope = only.map(|only| reach(&only, was.ties().chain(is.ties())));
+            was.load(scope.clone())?;
+            is.load(scope)?;
+            for (subject, [old, new]) in &group {
+                let results = [was.resolve(old), is.resolve(new)];
+                // What is signed must hold on machines that have disabled nothing.
+                let faults = |resolver: &Resolver<'_>, demand: &Demand, own: &Resolution| {
+                    demand.shared().map_or_else(
+                        || own.faults.clone(),
+                        |shared| resolver.resolve(&shared).faults,
+                    )
+                };
+                let known = faults(&was, old, &results[0]);
+                faults(&is, new, &results[1])
+                    .iter()
+                    .filter(|fault| !known.contains(fault))
+                    .for_each(|fault| report(subject, fault, notices));
+                if let Some(name) = after.own_target(subject) {
+                    let had_folder = name.is_agent() || before.settings.slots.contains_key(name);
+                    let impact = if has_moved(subject) {
+                        Impact::of_move(&results, had_folder)
+                    } else {
+                        Impact::of(&results)
+                    };
+                    effects
+                        .impact
+                        .extend((!impact.skills.is_empty()).then(|| (name.clone(), impact)));
+                }
+                effects.membership.extend(Effect::of(subject, &results, notices));
+            }
+        }
+        effects.membership.sort_by(|a, b| a.subject.cmp(&b.subject));
+        Ok(effects)
+    }
+}
+
+fn report(subject: &Subject, fault: &Error, notices: &mut Notices) {
+    let message = format!("{subject}: {fault}; {}", fault.hint());
+    match subject {
+        Subject::Role { .. } | Subject::Target { .. } => {
+            notices.stop(Need::manual("invalid", message))
+        }
+        // A set deploys nothing by itself, and a project keeps to its lock.
+        Subject::Set { .. } | Subject::Project { .. } => notices.warn("unresolvable", message),
+    }
+}
+
+fn differing(
+    [before, after]: &[Resolution; 2],
+) -> impl Iterator<Item = (&SkillId, [Option<&Resolved>; 2])> {
+    let ids: BTreeSet<_> = before.skills.keys().chain(after.skills.keys()).collect();
+    ids.into_iter()
+        .map(|id| (id, [before.skills.get(id), after.skills.get(id)]))
+        .filter(|(_, [old, new])| old != new)
+}
+
+impl Effect {
+    fn of(subject: &Subject, results: &[Resolution; 2], notices: &mut Notices) -> Option<Self> {
+        let is_plain = |side: &&Resolved| {
+            side.reasons.iter().all(|reason| matches!(reason, Reason::Routed | Reason::Unaccepted))
+        };
+        let mut skills = Vec::new();
+        for (id, sides @ [old, new]) in
+            differing(results).filter(|(_, sides)| !sides.iter().flatten().all(is_plain))
+        {
+            let is_news = |reason: &&Reason| {
+                matches!(reason, Reason::Lacks(_))
+                    && old.is_none_or(|old| !old.reasons.contains(reason))
+            };
+            for reason in new.iter().flat_map(|new| &new.reasons).filter(is_news) {
+                notices.warn(
+                    "requirement-left-out",
+                    format!("{subject} does not get `{id}`: it {reason}"),
+                );
+            }
+            let [before, after] = sides.map(|side| side.map(|side| Membership::of(id, side)));
+            skills.push(MemberChange { id: id.clone(), before, after });
+        }
+        (!skills.is_empty()).then(|| Self { subject: subject.clone(), skills })
+    }
+}
+
+impl Impact {
+    fn of(results: &[Resolution; 2]) -> Self {
+        let mut impact = Self::default();
+        for (id, sides) in differing(results) {
+            match sides.map(|side| side.and_then(|side| Some((side.member()?, side.alias)))) {
+                [before, after] if before == after => continue,
+                [None, _] => impact.install += 1,
+                [_, None] => impact.remove += 1,
+                _ => impact.replace += 1,
+            }
+            impact.skills.push(id.clone());
+        }
+        impact
+    }
+
+    /// Every copy leaves one folder, if there was any, and arrives in another.
+    fn of_move([before, after]: &[Resolution; 2], had_folder: bool) -> Self {
+        Self {
+            install: after.members().count(),
+            remove: if had_folder { before.members().count() } else { 0 },
+            skills: before.members().chain(after.members()).map(|(id, _)| id.clone()).collect(),
+            ..Self::default()
+        }
+    }
+}

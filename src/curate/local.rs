@@ -1,0 +1,104 @@
+//! Edits of this machine's settings alone. Nothing is signed.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::amend::Direction;
+use super::{Edit, Session};
+use crate::base::error::{Error, Result};
+use crate::base::name::suggest;
+use crate::catalog::Permission;
+use crate::skill::SkillId;
+
+/// Disables skills everywhere, skills at targets, or whole targets. To remove is to enable.
+pub(crate) struct Disable {
+    pub(crate) skills: BTreeSet<SkillId>,
+    pub(crate) targets: Vec<String>,
+    pub(crate) direction: Direction,
+}
+
+impl Edit for Disable {
+    fn apply(&self, session: &mut Session<'_>) -> Result<String> {
+        let (catalog, way) = (&session.draft.base, self.direction);
+        let (profile, mut targets) =
+            (catalog.chosen_profile(&session.settings.profile)?, BTreeSet::new());
+        for typed in &self.targets {
+            targets.extend(profile.find(typed, &session.settings, session.environment)?);
+        }
+        let (disabled, known) =
+            (&mut session.settings.disabled, |id: &SkillId| Ok(catalog.known_skill(id)?.id));
+        if self.skills.is_empty() {
+            way.list(&mut disabled.targets, &targets);
+        } else if targets.is_empty() {
+            way.checked(&mut disabled.skills, &self.skills, known)?;
+            if way == Direction::Remove {
+                disabled.at.values_mut().for_each(|skills| way.list(skills, &self.skills));
+            }
+        } else {
+            targets.into_iter().try_for_each(|target| {
+                way.checked(disabled.at.entry(target).or_default(), &self.skills, known)
+            })?;
+            for id in
+                self.skills.intersection(&disabled.skills).filter(|_| way == Direction::Remove)
+            {
+                session.notices.warn(
+                    "still-disabled",
+                    format!("`{id}` is disabled everywhere; `skillstow enable {id}` ends that"),
+                );
+            }
+        }
+        disabled.at.retain(|_, skills| !skills.is_empty());
+        Ok(if way == Direction::Add { "Disable" } else { "Enable" }.into())
+    }
+}
+
+/// Sets one key, or without a value unsets it.
+pub(crate) struct Configure {
+    pub(crate) key: String,
+    pub(crate) value: Option<String>,
+}
+
+const KEYS: [&str; 5] = ["backup", "backup-keep", "git-sync", "install-plugins", "require-signed"];
+
+impl Edit for Configure {
+    fn apply(&self, session: &mut Session<'_>) -> Result<String> {
+        let (key, value, settings) =
+            (self.key.as_str(), self.value.as_deref().map(str::trim), &mut session.settings);
+        let wrong = |hint: &str| {
+            Error::invalid(format!("`{}` is no value for `{key}`", value.unwrap_or_default()), hint)
+        };
+        let permission =
+            || value.map(|word| Permission::try_from(word.to_owned()).map_err(wrong)).transpose();
+        match key {
+            "backup" => {
+                let folder =
+                    value.map(|path| session.environment.real_path(Path::new(path))).transpose()?;
+                settings.backup = folder.map(|folder| folder.to_path_buf());
+            }
+            "backup-keep" => {
+                settings.backup_keep = value
+                    .map(str::parse)
+                    .transpose()
+                    .map_err(|_| wrong("give a whole number from 1"))?
+            }
+            "git-sync" => settings.git_sync = permission()?,
+            "install-plugins" => settings.install_plugins = permission()?,
+            "require-signed" => {
+                settings.require_signed = value
+                    .map_or(Ok(false), str::parse)
+                    .map_err(|_| wrong("write `true` or `false`"))?
+            }
+            _ => {
+                let advice = format!(
+                    "choose from {}; the others have commands of their own",
+                    KEYS.join(", ")
+                );
+                return Err(Error::not_found(
+                    format!("`{key}` cannot be set this way"),
+                    suggest(key, KEYS, &advice),
+                ));
+            }
+        }
+        Ok(format!("{} {key}", if value.is_some() { "Set" } else { "Unset" }))
+    }
+}

@@ -1,0 +1,81 @@
+//! Proposing categories from their keywords. It is advice, and changes nothing.
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::minhash::words;
+use super::triage::Selection;
+use crate::base::error::{Error, Result};
+use crate::catalog::{Catalog, Category, Skill};
+use crate::skill::{self, SkillId};
+
+const MOST_FOR_A_SKILL: usize = 3;
+
+/// A category that a skill may belong in.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Suggestion {
+    pub skill: SkillId,
+    pub category: Category,
+    /// In words.
+    pub reasons: Vec<String>,
+}
+
+/// For the skills named, or else for all that have no category. Each skill's best come first.
+pub(crate) fn suggestions(catalog: &Catalog<'_>, skills: &Selection) -> Result<Vec<Suggestion>> {
+    let cues = catalog.categories()?.into_iter().map(|(category, record)| {
+        // A name is a cue only where nobody has chosen better ones.
+        let name = category
+            .family()
+            .or(Some(category.area()).filter(|_| record.description.is_empty()))
+            .map(String::from);
+        let keywords =
+            if record.keywords.is_empty() { name.into_iter().collect() } else { record.keywords };
+        (
+            category,
+            keywords.into_iter().map(|keyword| (spaced(&keyword), keyword)).collect::<Vec<_>>(),
+        )
+    });
+    let cues: Vec<_> = cues.collect();
+    if cues.is_empty() {
+        return Err(Error::not_found(
+            "the catalog has no category to suggest",
+            "run `skillstow category add --starter`",
+        ));
+    }
+    let suggest = |skill: &Skill| {
+        let Some(tree) = skill.accepted.or(skill.pending) else { return Ok(Vec::new()) };
+        let places = [
+            ("id", spaced(skill.id.as_str())),
+            ("description", spaced(&skill::description(catalog.store, tree)?)),
+        ];
+        let mut found = Vec::new();
+        for (category, keywords) in
+            cues.iter().filter(|(category, _)| !skill.record.curation.categories.contains(category))
+        {
+            let hits = places.iter().flat_map(|(place, text)| {
+                keywords
+                    .iter()
+                    .filter(|(phrase, _)| text.contains(phrase))
+                    .map(move |(_, keyword)| format!("its {place} has `{keyword}`"))
+            });
+            let reasons: Vec<_> = hits.collect();
+            found.extend((!reasons.is_empty()).then(|| Suggestion {
+                skill: skill.id.clone(),
+                category: category.clone(),
+                reasons,
+            }));
+        }
+        found.sort_by_key(|suggestion| std::cmp::Reverse(suggestion.reasons.len()));
+        found.truncate(MOST_FOR_A_SKILL);
+        Ok(found)
+    };
+    let mut chosen = skills.skills(catalog)?;
+    chosen.retain(|skill| *skills != Selection::All || skill.record.curation.categories.is_empty());
+    Ok(chosen.par_iter().map(suggest).collect::<Result<Vec<_>>>()?.concat())
+}
+
+/// Lower-case words with a space on either side, so that only whole words match.
+fn spaced(text: &str) -> String {
+    format!(" {} ", words(text).collect::<Vec<_>>().join(" ").to_lowercase())
+}

@@ -1,0 +1,164 @@
+//! The assignment registry: changing it, and reading it from other programs.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::plan::{Deployment, Request};
+use super::project::PinEdit;
+use super::{Home, Plan, SyncOptions};
+use crate::base::error::{Error, Result};
+use crate::catalog::{Assignment, Membership, ProfileName, Resolver, RoleName, SetName, Subject};
+use crate::curate::amend::Direction;
+use crate::curate::assign::{Assign, Reassignment};
+use crate::object::SnapshotId;
+use crate::project::{Project, Sides};
+use crate::trust::Fingerprint;
+
+/// Whose assignment changes, and how.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct AssignOptions {
+    /// To remove none is to remove all.
+    pub sets: BTreeSet<SetName>,
+    pub direction: Direction,
+    /// Agent ids, names of targets, or paths if they have a `/`.
+    pub targets: Vec<String>,
+    pub roles: Vec<RoleName>,
+    /// `targets` are the nearest project's, or a new one's here. All of its own, if empty.
+    pub project: bool,
+    /// The profile of `targets`, if not this machine's.
+    pub profile: Option<ProfileName>,
+    /// Freeze it at this revision, or with an inner `None` follow head again.
+    pub at: Option<Option<String>>,
+    /// Let only this signer change it, or with an inner `None` any.
+    pub writer: Option<Option<Fingerprint>>,
+    pub sync: Option<SyncOptions>,
+}
+
+/// Every assignment, resolved (`format/schemas/assignments.schema.json`).
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Registry {
+    pub version: u32,
+    pub snapshot: Option<SnapshotId>,
+    pub assignments: Vec<AssignmentInfo>,
+}
+
+/// What one role or target gets.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct AssignmentInfo {
+    pub subject: Subject,
+    pub sets: BTreeSet<SetName>,
+    /// A target gets this role's sets too.
+    pub role: Option<RoleName>,
+    /// Where its sets are resolved: head, unless it is frozen.
+    pub revision: Option<SnapshotId>,
+    pub frozen: bool,
+    pub writer: Option<Fingerprint>,
+    /// In order of id, and whatever this machine has disabled. Of a project, as its lock has them.
+    pub skills: Vec<Membership>,
+    /// With any, `skills` must not be deployed.
+    pub problems: Vec<String>,
+}
+
+impl Home {
+    /// Plans giving sets to targets and roles, or taking them away.
+    pub fn plan_assign(&self, options: AssignOptions) -> Result<Plan<'_>> {
+        let AssignOptions { sets, direction, targets, roles, project, profile, at, writer, sync } =
+            options;
+        let at = at.map(|at| at.map(|typed| self.revision(&typed)).transpose()).transpose()?;
+        let change = Reassignment { direction, sets, at, writer };
+        if !project {
+            if targets.is_empty() && roles.is_empty() {
+                return Err(Error::invalid(
+                    "no target or role is named",
+                    "name one with `--to TARGET` or `--role NAME`",
+                ));
+            }
+            return self.plan_with_new_folders(Request::of(
+                Assign { change, targets, roles, profile },
+                sync,
+            ));
+        }
+        if !roles.is_empty() || profile.is_some() {
+            return Err(Error::invalid(
+                "a project picks sets only for its own targets",
+                "leave out `--role` and `--profile`, or `--project`",
+            ));
+        }
+        let project = Project::load(&Project::nearest_or_here(&self.environment)?, Sides::Refuse)?;
+        let mut targets = project.name_targets(&targets, &self.environment)?;
+        // Agents that share a folder share its assignment.
+        let mut seen = BTreeSet::new();
+        targets.retain(|_, folder| seen.insert(folder.clone()));
+        let deployment = sync.map_or(Deployment::None, Deployment::Sync);
+        self.plan(Request {
+            pins: Some((project.root, PinEdit::Assign { targets, change })),
+            deployment,
+            ..Request::default()
+        })
+    }
+
+    /// The assignments of every role, of every profile's targets, and of known projects.
+    pub fn registry(&self) -> Result<Registry> {
+        let current = self.current()?;
+        let mut registry = current.catalog.registry()?;
+        registry.retain(|_, (assignment, role)| !assignment.is_empty() || role.is_some());
+        let demands: BTreeMap<_, _> = current
+            .catalog
+            .demands(&Default::default())?
+            .into_iter()
+            .filter(|(subject, _)| registry.contains_key(subject))
+            .collect();
+        let resolver = Resolver::new(&current.catalog, demands.values(), None)?;
+        let info =
+            |subject, Assignment { sets, at, writer }, role, skills, problems| AssignmentInfo {
+                subject,
+                sets,
+                role,
+                revision: at.or(current.head),
+                frozen: at.is_some(),
+                writer,
+                skills,
+                problems,
+            };
+        let mut assignments = Vec::new();
+        for ((subject, (assignment, role)), demand) in registry.into_iter().zip(demands.values()) {
+            let resolution = resolver.resolve(demand);
+            let members = resolution
+                .skills
+                .iter()
+                .filter(|(_, skill)| skill.member().is_some())
+                .map(|(id, skill)| Membership::of(id, skill));
+            assignments.push(info(
+                subject,
+                assignment,
+                role,
+                members.collect(),
+                resolution.problems(),
+            ));
+        }
+        for project in self.known_projects()? {
+            for (folder, assignment) in &project.file.assignments {
+                let pins =
+                    project.lock.pins.iter().filter(|(_, pin)| pin.targets.contains_key(folder));
+                let skills = pins.map(|(id, pin)| Membership {
+                    id: id.clone(),
+                    member: true,
+                    tree: Some(pin.tree),
+                    reasons: project.reasons(id, folder),
+                });
+                assignments.push(info(
+                    project.subject(folder),
+                    assignment.clone(),
+                    None,
+                    skills.collect(),
+                    Vec::from_iter(project.staleness()),
+                ));
+            }
+        }
+        Ok(Registry { version: 1, snapshot: current.head, assignments })
+    }
+}

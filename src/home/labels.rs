@@ -1,0 +1,87 @@
+//! Skills' records, the taxonomy, and advice on both.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::plan::Request;
+use super::{Home, Plan, SyncOptions};
+use crate::base::error::Result;
+use crate::catalog::Category;
+use crate::curate::category::CategoryEdit;
+use crate::curate::overlap::{Overlaps, overlaps};
+use crate::curate::record::{EditRecords, RecordEdit};
+use crate::curate::suggest::{Suggestion, suggestions};
+use crate::curate::triage::Selection;
+use crate::skill::SkillId;
+
+/// An area or a family of the taxonomy.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct CategoryInfo {
+    pub name: Category,
+    pub description: String,
+    pub keywords: BTreeSet<String>,
+    /// How many are in it. An area counts those of its families too.
+    pub skills: usize,
+}
+
+impl Home {
+    /// Plans the same change to the record of each skill.
+    pub fn plan_record_edit(
+        &self,
+        skills: Selection,
+        edit: RecordEdit,
+        sync: Option<SyncOptions>,
+    ) -> Result<Plan<'_>> {
+        self.plan(Request::of(EditRecords(skills, edit), sync))
+    }
+
+    /// The taxonomy, each area before its families.
+    pub fn categories(&self) -> Result<Vec<CategoryInfo>> {
+        let catalog = self.current()?.catalog;
+        let labels =
+            catalog.map_skills(catalog.skill_ids()?, |skill| skill.record.curation.categories)?;
+        let infos = catalog.categories()?.into_iter().map(|(name, record)| CategoryInfo {
+            skills: labels.iter().filter(|own| own.iter().any(|own| name.contains(own))).count(),
+            name,
+            description: record.description,
+            keywords: record.keywords,
+        });
+        let mut infos: Vec<_> = infos.collect();
+        infos.sort_by(|a, b| a.name.area().cmp(b.name.area()));
+        Ok(infos)
+    }
+
+    /// Plans adding a category, or giving one another description or other keywords.
+    pub fn plan_category_add(
+        &self,
+        name: Category,
+        description: Option<String>,
+        keywords: BTreeSet<String>,
+    ) -> Result<Plan<'_>> {
+        self.plan(Request::of(CategoryEdit::Add { name, description, keywords }, None))
+    }
+
+    /// Plans adding a small general taxonomy. Categories that exist stay as they are.
+    pub fn plan_starter_categories(&self) -> Result<Plan<'_>> {
+        self.plan(Request::of(CategoryEdit::LoadStarter, None))
+    }
+
+    /// Plans removing a category that no rule uses, from its skills too.
+    pub fn plan_category_remove(&self, name: Category) -> Result<Plan<'_>> {
+        self.plan(Request::of(CategoryEdit::Remove(name), None))
+    }
+
+    /// Proposes categories for the skills named, or else for all that have none.
+    pub fn suggest_categories(&self, skills: &Selection) -> Result<Vec<Suggestion>> {
+        suggestions(&self.current()?.catalog, skills)
+    }
+
+    /// The `limit` likeliest pairs of skills that do the same job. With `skills`, only pairs with one of those.
+    pub fn overlaps(&self, skills: &[SkillId], limit: usize) -> Result<Overlaps> {
+        let catalog = self.current()?.catalog;
+        skills.iter().try_for_each(|id| catalog.known_skill(id).map(drop))?;
+        overlaps(&catalog, skills, limit)
+    }
+}

@@ -1,0 +1,208 @@
+//! Profiles, their targets, and this machine's own choices.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::plan::Request;
+use super::{Current, Home, Plan, SyncOptions};
+use crate::base::error::Result;
+use crate::base::path::RealPath;
+use crate::catalog::{
+    Capability, Permission, Predicate, ProfileName, RoleName, SetName, Settings, TargetName,
+};
+use crate::curate::amend::Direction;
+use crate::curate::local::{Configure, Disable};
+use crate::curate::profile::{EditTarget, ProfileEdit, TargetAction, TargetEdit};
+use crate::object::SnapshotId;
+use crate::skill::SkillId;
+use crate::source::without_credentials;
+use crate::trust::Fingerprint;
+
+/// A named list of targets.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ProfileInfo {
+    pub name: ProfileName,
+    pub description: String,
+    /// Whether this machine uses it.
+    pub current: bool,
+    pub targets: Vec<TargetInfo>,
+}
+
+/// A target as its profile has it.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct TargetInfo {
+    pub name: TargetName,
+    /// Unset if it has no folder on this machine.
+    pub path: Option<RealPath>,
+    pub agent: Option<String>,
+    pub role: Option<RoleName>,
+    pub capabilities: BTreeSet<Capability>,
+    pub rules: BTreeSet<Predicate>,
+    pub exclude: BTreeSet<SkillId>,
+    pub budget: Option<u32>,
+    pub sets: BTreeSet<SetName>,
+    /// The revision that its sets are frozen at.
+    pub at: Option<SnapshotId>,
+    pub writer: Option<Fingerprint>,
+    /// On this machine.
+    pub disabled: bool,
+}
+
+impl Home {
+    /// Every profile, in order of name.
+    pub fn profiles(&self) -> Result<Vec<ProfileInfo>> {
+        let current = self.current()?;
+        let names: BTreeSet<_> =
+            current.catalog.profile_names()?.into_iter().chain([ProfileName::default()]).collect();
+        names.into_iter().map(|name| self.profile_info(&current, name)).collect()
+    }
+
+    /// The profile `name`, or else this machine's.
+    pub fn profile(&self, name: Option<ProfileName>) -> Result<ProfileInfo> {
+        let current = self.current()?;
+        self.profile_info(&current, name.unwrap_or_else(|| current.settings.profile.clone()))
+    }
+
+    fn profile_info(
+        &self,
+        Current { catalog, settings, .. }: &Current<'_>,
+        name: ProfileName,
+    ) -> Result<ProfileInfo> {
+        let (profile, current) = (catalog.known_profile(&name)?, name == settings.profile);
+        let targets = profile.targets.into_iter().map(|(name, target)| TargetInfo {
+            path: target.locate(settings, &self.environment).ok(),
+            disabled: current && settings.disabled.targets.contains(&name),
+            name,
+            agent: target.agent,
+            role: target.role,
+            capabilities: target.capabilities,
+            rules: target.rules,
+            exclude: target.exclude,
+            budget: target.budget,
+            sets: target.assignment.sets,
+            at: target.assignment.at,
+            writer: target.assignment.writer,
+        });
+        Ok(ProfileInfo {
+            name,
+            description: profile.description.unwrap_or_default(),
+            current,
+            targets: targets.collect(),
+        })
+    }
+
+    /// Plans a new profile: empty, or with the targets and routes of `from`.
+    pub fn plan_profile_create(
+        &self,
+        name: ProfileName,
+        description: String,
+        from: Option<ProfileName>,
+    ) -> Result<Plan<'_>> {
+        self.plan(Request::of(ProfileEdit::Create { name, description, from }, None))
+    }
+
+    /// Plans using a profile on this machine.
+    pub fn plan_profile_use(
+        &self,
+        name: ProfileName,
+        sync: Option<SyncOptions>,
+    ) -> Result<Plan<'_>> {
+        self.plan(Request::of(ProfileEdit::Use(name), sync))
+    }
+
+    /// Plans removing a profile with its routes.
+    pub fn plan_profile_remove(&self, name: ProfileName) -> Result<Plan<'_>> {
+        self.plan(Request::of(ProfileEdit::Remove(name), None))
+    }
+
+    /// Plans a new target: an agent's id, a path with a `/`, or any name if `edit` has a path.
+    pub fn plan_target_add(
+        &self,
+        target: String,
+        edit: TargetEdit,
+        sync: Option<SyncOptions>,
+    ) -> Result<Plan<'_>> {
+        self.plan_target(TargetAction::Add, target, edit, sync)
+    }
+
+    /// Plans changing a target.
+    pub fn plan_target_set(
+        &self,
+        target: String,
+        edit: TargetEdit,
+        sync: Option<SyncOptions>,
+    ) -> Result<Plan<'_>> {
+        self.plan_target(TargetAction::Set, target, edit, sync)
+    }
+
+    /// Plans removing a target with its routes. The next `sync` prunes its copies.
+    pub fn plan_target_remove(
+        &self,
+        target: String,
+        profile: Option<ProfileName>,
+        sync: Option<SyncOptions>,
+    ) -> Result<Plan<'_>> {
+        self.plan_target(
+            TargetAction::Remove,
+            target,
+            TargetEdit { profile, ..TargetEdit::default() },
+            sync,
+        )
+    }
+
+    fn plan_target(
+        &self,
+        action: TargetAction,
+        typed: String,
+        edit: TargetEdit,
+        sync: Option<SyncOptions>,
+    ) -> Result<Plan<'_>> {
+        self.plan_with_new_folders(Request::of(EditTarget { action, typed, edit }, sync))
+    }
+
+    /// Refuses a plan that would make a target of a folder which cannot be one.
+    pub(super) fn plan_with_new_folders(&self, request: Request) -> Result<Plan<'_>> {
+        let plan = self.plan(request)?;
+        let (before, after) =
+            (self.profile_folders(&plan.before)?.0, self.profile_folders(&plan.after)?.0);
+        let served = || after.iter().filter(|(_, names)| !names.is_empty()).map(|(root, _)| root);
+        served()
+            .filter(|root| !before.contains_key(root))
+            .try_for_each(|root| self.check_target(&plan.after, root, after.keys()))?;
+        Ok(plan)
+    }
+
+    /// Plans doing without `skills` on this machine: everywhere, or at `targets`. With no skills, it is
+    /// those whole targets. To remove is to enable.
+    pub fn plan_disable(
+        &self,
+        skills: BTreeSet<SkillId>,
+        targets: Vec<String>,
+        direction: Direction,
+        sync: Option<SyncOptions>,
+    ) -> Result<Plan<'_>> {
+        self.plan(Request::of(Disable { skills, targets, direction }, sync))
+    }
+
+    /// This machine's settings, without credentials.
+    pub fn settings(&self) -> Result<BTreeMap<String, String>> {
+        Ok(Settings::load(self.store.layout())?
+            .entries()
+            .into_iter()
+            .map(|(key, value)| (key, without_credentials(&value)))
+            .collect())
+    }
+
+    /// Plans setting a key that has no command of its own, or without a value unsetting it.
+    pub fn plan_setting(&self, key: String, value: Option<String>) -> Result<Plan<'_>> {
+        self.plan(Request::of(Configure { key, value }, None))
+    }
+
+    /// Whether a caller should push after each new snapshot.
+    pub fn git_sync(&self) -> Result<Permission> {
+        Ok(Settings::load(self.store.layout())?.git_sync.unwrap_or(Permission::Never))
+    }
+}

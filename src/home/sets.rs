@@ -1,0 +1,121 @@
+//! Sets, and what they come to.
+
+use serde::Serialize;
+
+use super::plan::Request;
+use super::{Current, Home, Plan, SyncOptions};
+use crate::base::error::Result;
+use crate::catalog::{Demand, Membership, Resolution, Resolver, Set, SetName, Subject};
+use crate::curate::amend::Direction;
+use crate::curate::set::SetEdit;
+
+/// A set, resolved at head.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct SetInfo {
+    pub name: SetName,
+    pub definition: Set,
+    /// In order of id.
+    pub members: Vec<Membership>,
+    /// Those that it names or matches, and leaves out.
+    pub excluded: Vec<Membership>,
+    /// The roles, targets and known projects that have it.
+    pub assigned: Vec<Subject>,
+    /// Why it could not be deployed as it is.
+    pub problems: Vec<String>,
+}
+
+impl Resolution {
+    pub(super) fn problems(&self) -> Vec<String> {
+        let unknown = self
+            .unknown
+            .iter()
+            .map(|(id, error)| format!("nothing can be told of `{id}`: {error}; {}", error.hint()));
+        self.faults
+            .iter()
+            .map(|fault| format!("{fault}; {}", fault.hint()))
+            .chain(unknown)
+            .collect()
+    }
+}
+
+impl Home {
+    /// Every set, in order of name.
+    pub fn sets(&self) -> Result<Vec<SetInfo>> {
+        let current = self.current()?;
+        self.resolve_sets(&current, current.catalog.sets()?.into_iter().collect())
+    }
+
+    /// One set.
+    pub fn set(&self, name: &SetName) -> Result<SetInfo> {
+        let current = self.current()?;
+        Ok(self
+            .resolve_sets(&current, vec![(name.clone(), current.catalog.known_set(name)?)])?
+            .swap_remove(0))
+    }
+
+    fn resolve_sets(
+        &self,
+        current: &Current<'_>,
+        sets: Vec<(SetName, Set)>,
+    ) -> Result<Vec<SetInfo>> {
+        let demands: Vec<_> =
+            sets.iter().map(|(name, set)| Demand::of_set(name.clone(), set.clone())).collect();
+        let resolver = Resolver::new(&current.catalog, &demands, None)?;
+        let shared = current
+            .catalog
+            .registry()?
+            .into_iter()
+            .map(|(subject, (assignment, _))| (subject, assignment));
+        let registry: Vec<_> = shared
+            .chain(
+                self.project_targets()?
+                    .into_iter()
+                    .map(|(subject, assignment, _)| (subject, assignment)),
+            )
+            .collect();
+        let info = |((name, definition), demand): ((SetName, Set), &Demand)| {
+            let resolution = resolver.resolve(demand);
+            let (members, excluded) = resolution
+                .skills
+                .iter()
+                .map(|(id, skill)| Membership::of(id, skill))
+                .partition(|skill| skill.member);
+            let assigned = registry
+                .iter()
+                .filter(|(_, assignment)| assignment.sets.contains(&name))
+                .map(|(subject, _)| subject.clone())
+                .collect();
+            SetInfo {
+                name,
+                definition,
+                members,
+                excluded,
+                assigned,
+                problems: resolution.problems(),
+            }
+        };
+        Ok(sets.into_iter().zip(&demands).map(info).collect())
+    }
+
+    /// Plans a new set.
+    pub fn plan_set_create(&self, name: SetName, set: Set) -> Result<Plan<'_>> {
+        self.plan(Request::of(SetEdit::Create(name, set), None))
+    }
+
+    /// Plans putting what `named` has into a set, or taking it out.
+    pub fn plan_set_edit(
+        &self,
+        name: SetName,
+        named: Set,
+        direction: Direction,
+        sync: Option<SyncOptions>,
+    ) -> Result<Plan<'_>> {
+        self.plan(Request::of(SetEdit::Change(name, named, direction), sync))
+    }
+
+    /// Plans removing a set that no role or target has.
+    pub fn plan_set_remove(&self, name: SetName) -> Result<Plan<'_>> {
+        self.plan(Request::of(SetEdit::Remove(name), None))
+    }
+}

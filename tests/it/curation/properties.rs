@@ -1,0 +1,193 @@
+//! Properties of resolution, through the library.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use quickcheck::{Gen, QuickCheck, Testable};
+use skillstow::{
+    AssignOptions, Change, Consent, CopyAction, Direction, Home, Plan, RecordEdit, Result,
+    Selection, Set, SkillId, SyncOptions, TargetEdit,
+};
+
+use super::pantry;
+use crate::harness::Machine;
+
+const SKILLS: [&str; 6] = ["chai", "draft", "green", "mint", "oolong", "sage"];
+const CATEGORIES: [&str; 3] = ["drinks", "drinks/tea", "herbs"];
+const SETS: [&str; 3] = ["a", "b", "c"];
+
+/// An action, and two numbers that choose its operands.
+type Step = (u8, u8, u8);
+
+fn pick<T: std::str::FromStr<Err = skillstow::Error>>(names: &[&str], number: u8) -> T {
+    names[usize::from(number) % names.len()].parse().unwrap()
+}
+
+fn start() -> (Machine, Home) {
+    let machine = pantry();
+    machine.all(&[
+        "set create a",
+        "set create b",
+        "set create c --category herbs",
+        "assign c --to ./out",
+    ]);
+    let home = machine.open(false);
+    (machine, home)
+}
+
+fn plan(home: &Home, (action, first, second): Step, direction: Direction) -> Result<Plan<'_>> {
+    let (mut set, mut record, mut target) =
+        (Set::default(), RecordEdit::default(), TargetEdit::default());
+    (record.direction, target.direction) = (direction, direction);
+    match action % 8 {
+        0 => set.skills.extend([pick(&SKILLS, second)]),
+        1 => set.rules.extend([pick::<skillstow::Category>(&CATEGORIES, second).into()]),
+        2 => set.exclude.extend([pick(&SKILLS, second)]),
+        3 => record.curation.categories.extend([pick(&CATEGORIES, second)]),
+        // Only a later skill is required, so that no order meets a cycle first.
+        4 => {
+            record.relations.requires.extend([pick(&SKILLS[usize::from(first % 5) + 1..], second)])
+        }
+        5 => target.exclude.extend([pick(&SKILLS, second)]),
+        _ => {
+            let mut options = AssignOptions::default();
+            (options.sets, options.targets, options.direction) =
+                ([pick(&SETS, first)].into(), vec!["./out".into()], direction);
+            return home.plan_assign(options);
+        }
+    }
+    match action % 8 {
+        0..=2 => home.plan_set_edit(pick(&SETS, first), set, direction, None),
+        5 => home.plan_target_set("./out".into(), target, None),
+        _ => home.plan_record_edit(Selection::Named(vec![pick(&SKILLS[..5], first)]), record, None),
+    }
+}
+
+fn add(home: &Home, steps: impl IntoIterator<Item = Step>) {
+    steps.into_iter().for_each(|step| {
+        _ = plan(home, step, Direction::Add).unwrap().apply(Consent::ToPlan).unwrap()
+    });
+}
+
+/// Each set's and the target's skills, with whether each is a member, and why.
+fn resolved(home: &Home) -> BTreeMap<(String, SkillId), (bool, Vec<String>)> {
+    let mut all = BTreeMap::new();
+    for set in home.sets().unwrap() {
+        assert!(set.members.is_sorted_by_key(|member| &member.id));
+        all.extend(set.members.into_iter().chain(set.excluded).map(|skill| {
+            ((format!("set `{}`", set.name), skill.id), (skill.member, skill.reasons))
+        }));
+    }
+    for id in SKILLS.map(|id| id.parse::<SkillId>().unwrap()) {
+        let target = home.why(&id).unwrap().targets.remove(0);
+        if !target.reasons[0].starts_with("no route") {
+            all.insert(("target".into(), id), (target.member, target.reasons));
+        }
+    }
+    all
+}
+
+fn check(property: impl Testable) {
+    QuickCheck::new().rng(Gen::from_size_and_seed(16, 0x5e75)).tests(20).quickcheck(property);
+}
+
+#[test]
+fn the_order_of_edits_and_the_names_of_sets_make_no_difference() {
+    fn property(steps: Vec<(Step, u8)>) -> bool {
+        let [(_a, one), (_b, other), (_c, renamed)] = [start(), start(), start()];
+        add(&one, steps.iter().map(|(step, _)| *step));
+        let mut shuffled = steps.clone();
+        shuffled.sort_by_key(|(_, rank)| *rank);
+        add(&other, shuffled.into_iter().map(|(step, _)| step));
+        // Sets are walked in order of name, so trading `a` for `b` turns that order round.
+        let traded = |(action, first, second): Step| {
+            (
+                action,
+                if matches!(action % 8, 3..=5) { first } else { [1, 0, 2][usize::from(first % 3)] },
+                second,
+            )
+        };
+        add(&renamed, steps.iter().map(|(step, _)| traded(*step)));
+        let members = |home: &Home| {
+            resolved(home)
+                .into_iter()
+                .filter(|((whose, _), _)| whose == "target")
+                .map(|((_, id), (member, reasons))| (id, member, reasons.len()))
+                .collect::<Vec<_>>()
+        };
+        resolved(&one) == resolved(&other) && members(&one) == members(&renamed)
+    }
+    check(property as fn(_) -> bool);
+}
+
+#[test]
+fn exclusion_wins_and_only_accepted_content_with_all_that_it_requires_is_deployed() {
+    fn property(steps: Vec<Step>) -> bool {
+        let (machine, home) = start();
+        add(&home, steps);
+        home.plan_sync(SyncOptions::default()).unwrap().apply(Consent::ToPlan).unwrap();
+        let target = home.profile(None).unwrap().targets.remove(0);
+        let excluded: BTreeSet<_> = target
+            .sets
+            .iter()
+            .flat_map(|name| home.set(name).unwrap().definition.exclude)
+            .chain(target.exclude)
+            .collect();
+        let copies: BTreeSet<SkillId> =
+            machine.copies("out").iter().map(|id| id.parse().unwrap()).collect();
+        copies.is_disjoint(&excluded)
+            && copies.iter().all(|id| {
+                id.as_str() != "draft"
+                    && home.show(id).unwrap().relations.requires.is_subset(&copies)
+            })
+    }
+    check(property as fn(_) -> bool);
+}
+
+#[test]
+fn the_preview_equals_the_outcome() {
+    fn property(steps: Vec<(Step, u8)>) -> bool {
+        let (_machine, home) = start();
+        let sync =
+            || home.plan_sync(SyncOptions::default()).unwrap().apply(Consent::ToPlan).unwrap().plan;
+        sync();
+        for (step, way) in steps {
+            // To unassign a set that is not assigned is an error.
+            let Ok(plan) =
+                plan(&home, step, if way % 4 == 0 { Direction::Remove } else { Direction::Add })
+            else {
+                continue;
+            };
+            let mut foretold = resolved(&home);
+            for (effect, change) in plan
+                .membership()
+                .iter()
+                .flat_map(|effect| effect.skills.iter().map(move |change| (effect, change)))
+            {
+                let whose = Some(effect.subject.to_string())
+                    .filter(|subject| subject.starts_with("set"))
+                    .unwrap_or("target".into());
+                let [before, after] = [&change.before, &change.after]
+                    .map(|side| side.clone().map(|side| (side.member, side.reasons)));
+                assert_eq!(foretold.remove(&(whose.clone(), change.id.clone())), before);
+                foretold.extend(after.map(|after| ((whose, change.id.clone()), after)));
+            }
+            let impact = plan.impact().values().next().cloned().unwrap_or_default();
+            plan.apply(Consent::ToPlan).unwrap();
+            assert_eq!(resolved(&home), foretold);
+            let deployed = sync();
+            let count = |action| {
+                deployed
+                    .changes()
+                    .iter()
+                    .filter(|change| matches!(change, Change::Copy(copy) if copy.action == action))
+                    .count()
+            };
+            assert_eq!(
+                [CopyAction::Install, CopyAction::Remove].map(count),
+                [impact.install, impact.remove]
+            );
+        }
+        true
+    }
+    check(property as fn(_) -> bool);
+}
