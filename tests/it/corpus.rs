@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::harness::{Machine, Run, column, pairs, skip, tell, text};
+use crate::harness::{Machine, Run, column, manifest, pairs, skip, tell, text};
 
 #[test]
 fn every_repository_comes_out_exactly_and_the_same_from_git() {
@@ -46,4 +46,42 @@ fn check(repository: &Path) {
     assert_eq!(taken, skills.as_array().unwrap().len());
     let name = repository.file_name().unwrap().display();
     tell(&format!("{name}: {taken} taken, {nested} nested, {duplicates} duplicates"));
+}
+
+#[test]
+fn overlap_finds_near_copies_that_are_planted_among_them() {
+    let Some(corpus) = std::env::var_os("SKILLSTOW_CORPUS") else {
+        return skip("SKILLSTOW_CORPUS is not set");
+    };
+    let machine = Machine::in_memory();
+    for repository in fs_err::read_dir(corpus).unwrap() {
+        machine.ok(&format!(
+            "add {} --all --on-conflict rename --yes",
+            repository.unwrap().path().display()
+        ));
+    }
+    let skills = machine.json(0, "list")["skills"].take();
+    let mut planted = Vec::new();
+    for skill in skills.as_array().unwrap().iter().step_by(10) {
+        let (origin, copy) = (&skill["origins"][0], format!("zz-{}", planted.len()));
+        let original = machine.read(&format!(
+            "{}/{}/SKILL.md",
+            text(&origin["location"]),
+            text(&origin["path"])
+        ));
+        // Another name and description, and every twelfth word replaced.
+        let words = original.splitn(3, "---").last().unwrap().split_whitespace().enumerate();
+        let body: Vec<_> =
+            words.map(|(index, word)| if index % 12 == 11 { "changed" } else { word }).collect();
+        machine.write(format!("planted/{copy}/SKILL.md"), manifest(&copy, &body.join(" ")));
+        planted.push(serde_json::json!([skill["id"], copy]));
+    }
+    machine.ok("add ./planted --all --yes");
+    let pairs = machine.json(0, "overlap --limit 10000")["pairs"].take();
+    let found = planted
+        .iter()
+        .filter(|plant| pairs.as_array().unwrap().iter().any(|pair| pair["skills"] == **plant))
+        .count();
+    tell(&format!("overlap: {found} of {} planted near-copies", planted.len()));
+    assert!(found * 100 >= planted.len() * 95);
 }
