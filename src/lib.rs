@@ -53,13 +53,15 @@ pub use base::path::RealPath;
 pub use base::progress::Progress;
 pub use catalog::exclusion::Exclusion;
 pub use catalog::{
-    Capability, Category, Curation, Lifecycle, Membership, Permission, Predicate, ProfileName,
-    Relations, RemoteName, RoleName, Set, SetName, SetState, SourceName, Subject, TargetName,
+    Capability, Category, Curation, Derivation, DerivationKind, Lifecycle, Membership, Permission,
+    Predicate, ProfileName, Relations, RemoteName, RoleName, Set, SetName, SetState, SourceName,
+    Subject, TargetName,
 };
 pub use curate::add::OnConflict;
 pub use curate::amend::Direction;
 pub use curate::effects::{Effect, Impact, MemberChange};
 pub use curate::overlap::{Overlap, Overlaps};
+pub use curate::overlay::merge::{Conflict, ConflictKind};
 pub use curate::profile::TargetEdit;
 pub use curate::record::RecordEdit;
 pub use curate::suggest::Suggestion;

@@ -44,6 +44,12 @@ impl<'a> Draft<'a> {
         }
         self.set(Shelf::Skills.path(&skill.id), skill.accepted.map(Node::Folder));
         self.set(Shelf::Pending.path(&skill.id), skill.pending.map(Node::Folder));
+        for (shelf, tree) in [(Shelf::Bases, skill.base), (Shelf::Upstreams, skill.upstream)] {
+            // Few skills have either, and an edit that changes nothing would still be held in memory.
+            if tree.is_some() || self.node(&shelf.path(&skill.id))?.is_some() {
+                self.set(shelf.path(&skill.id), tree.map(Node::Folder));
+            }
+        }
         self.put_document(Shelf::Records.path(&skill.id), &skill.record)
     }
 
@@ -83,7 +89,7 @@ impl<'a> Draft<'a> {
         self.edits.insert(path, node);
     }
 
-    fn node(&self, path: &TreePath) -> Result<Option<Node>> {
+    pub(crate) fn node(&self, path: &TreePath) -> Result<Option<Node>> {
         self.edits.get(path).map_or_else(|| self.base.node(path), |node| Ok(*node))
     }
 

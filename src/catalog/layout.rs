@@ -21,10 +21,13 @@ pub(crate) enum Shelf {
     Categories,
     Sets,
     Roles,
+    Bases,
+    Upstreams,
+    Patches,
 }
 
 impl Shelf {
-    pub(crate) const ALL: [Self; 10] = [
+    pub(crate) const ALL: [Self; 13] = [
         Self::Skills,
         Self::Pending,
         Self::Records,
@@ -35,10 +38,20 @@ impl Shelf {
         Self::Categories,
         Self::Sets,
         Self::Roles,
+        Self::Bases,
+        Self::Upstreams,
+        Self::Patches,
     ];
     /// The shelves that are keyed by skill id.
-    pub(crate) const OF_SKILLS: [Self; 4] =
-        [Self::Skills, Self::Pending, Self::Records, Self::Relations];
+    pub(crate) const OF_SKILLS: [Self; 7] = [
+        Self::Skills,
+        Self::Pending,
+        Self::Records,
+        Self::Relations,
+        Self::Bases,
+        Self::Upstreams,
+        Self::Patches,
+    ];
 
     pub(crate) fn name(self) -> &'static str {
         match self {
@@ -52,6 +65,9 @@ impl Shelf {
             Self::Categories => "categories",
             Self::Sets => "sets",
             Self::Roles => "roles",
+            Self::Bases => "bases",
+            Self::Upstreams => "upstreams",
+            Self::Patches => "patches",
         }
     }
 
@@ -60,11 +76,15 @@ impl Shelf {
     }
 
     pub(crate) fn holds_trees(self) -> bool {
-        matches!(self, Self::Skills | Self::Pending)
+        matches!(self, Self::Skills | Self::Pending | Self::Bases | Self::Upstreams)
     }
 
     fn suffix(self) -> &'static str {
-        if self.holds_trees() { "" } else { ".toml" }
+        match self {
+            Self::Patches => ".patch",
+            _ if self.holds_trees() => "",
+            _ => ".toml",
+        }
     }
 
     pub(crate) fn folder(self) -> TreePath {

@@ -38,9 +38,11 @@ pub use predicate::Predicate;
 pub use reason::Membership;
 pub(crate) use reason::{Bar, Reason, Resolved};
 pub(crate) use records::{
-    Choice, Decision, News, Origin, Record, Refusal, Repository, Skill, SourceRecord,
+    Carried, Choice, Decision, News, Origin, Record, Refusal, Repository, Skill, SourceRecord,
 };
-pub use records::{Lifecycle, ProfileName, RemoteName, SourceName, TargetName};
+pub use records::{
+    Derivation, DerivationKind, Lifecycle, ProfileName, RemoteName, SourceName, TargetName,
+};
 pub(crate) use resolve::{Resolution, Resolver};
 pub(crate) use set::Assignment;
 pub use set::{RoleName, Set, SetName, SetState, Subject};
@@ -129,7 +131,7 @@ impl<'a> Catalog<'a> {
 
     pub(crate) fn skill_ids(&self) -> Result<BTreeSet<SkillId>> {
         let mut ids = BTreeSet::new();
-        for shelf in Shelf::OF_SKILLS {
+        for shelf in [Shelf::Skills, Shelf::Pending, Shelf::Records] {
             ids.extend(self.shelf(shelf)?.into_iter().filter_map(|(key, _)| key.parse().ok()));
         }
         Ok(ids)
@@ -317,11 +319,12 @@ fn read_skill(
     let record = read_document::<Record>(store, &path, file);
     let exists = accepted.is_some() || pending.is_some() || file.is_some();
     let damage = record.as_ref().err().cloned();
-    Ok(exists.then(|| Skill {
-        id: id.clone(),
-        accepted,
-        pending,
-        record: record.ok().flatten().unwrap_or_default(),
-        damage,
-    }))
+    let record = record.ok().flatten().unwrap_or_default();
+    let derived =
+        |shelf: Shelf| record.derived_from.as_ref().map_or(Ok(None), |_| node(&shelf.path(id)));
+    let (base, upstream) = (
+        derived(Shelf::Bases)?.and_then(Node::as_folder),
+        derived(Shelf::Upstreams)?.and_then(Node::as_folder),
+    );
+    Ok(exists.then(|| Skill { id: id.clone(), accepted, pending, base, upstream, record, damage }))
 }

@@ -44,6 +44,10 @@ pub(crate) struct Skill {
     pub(crate) id: SkillId,
     pub(crate) accepted: Option<TreeId>,
     pub(crate) pending: Option<TreeId>,
+    /// What an overlay or a fork was made from.
+    pub(crate) base: Option<TreeId>,
+    /// What an overlay's source has now, if not `base`. `pending` is the merge with it, if that is clean.
+    pub(crate) upstream: Option<TreeId>,
     pub(crate) record: Record,
     /// Why the record cannot be read. It is then empty, which must not be taken for "no routes".
     pub(crate) damage: Option<Error>,
@@ -75,6 +79,41 @@ pub(crate) struct Record {
     pub(crate) repository: Option<Repository>,
     #[serde(skip_serializing_if = "Curation::is_empty")]
     pub(crate) curation: Curation,
+    pub(crate) derived_from: Option<Derivation>,
+    pub(crate) carried: Option<Carried>,
+}
+
+/// How a skill stands to the content that it was made from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Derivation {
+    pub kind: DerivationKind,
+    /// The id that the base had.
+    pub skill: SkillId,
+    pub base: TreeId,
+    /// The result.
+    pub tree: TreeId,
+    /// Where a fork's base came from. An overlay still has its origins.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<SourceName>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<TreePath>,
+}
+
+/// Whether local changes follow their upstream.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum DerivationKind {
+    Overlay,
+    Fork,
+}
+
+/// The two sides of an overlay's last merge. It is done again if either has changed since.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Carried {
+    pub(crate) tree: TreeId,
+    pub(crate) upstream: TreeId,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -135,17 +174,62 @@ pub enum Lifecycle {
 
 impl Skill {
     pub(crate) fn new(id: SkillId) -> Self {
-        Self { id, accepted: None, pending: None, record: Record::default(), damage: None }
+        Self {
+            id,
+            accepted: None,
+            pending: None,
+            base: None,
+            upstream: None,
+            record: Record::default(),
+            damage: None,
+        }
     }
 
     pub(crate) fn lifecycle(&self) -> Lifecycle {
         match (self.accepted, self.pending) {
             (Some(_), _) if self.record.curation.deprecated => Lifecycle::Deprecated,
+            (Some(_), _) if self.is(DerivationKind::Overlay) => Lifecycle::Customized,
+            (Some(_), _) if self.is(DerivationKind::Fork) => Lifecycle::Forked,
             (Some(_), _) if self.record.routes.is_empty() => Lifecycle::Accepted,
             (Some(_), _) => Lifecycle::Routed,
             (None, Some(_)) => Lifecycle::Candidate,
             (None, None) => Lifecycle::Excluded,
         }
+    }
+
+    pub(crate) fn is(&self, kind: DerivationKind) -> bool {
+        self.base.is_some()
+            && self.record.derived_from.as_ref().is_some_and(|derived| derived.kind == kind)
+    }
+
+    /// The base and the accepted result, if it is customized.
+    pub(crate) fn overlay(&self) -> Option<[TreeId; 2]> {
+        Some([self.base?, self.accepted?]).filter(|_| self.is(DerivationKind::Overlay))
+    }
+
+    /// The skill as its sources know it, without any overlay.
+    pub(crate) fn beneath(&self) -> Self {
+        match self.overlay() {
+            Some([base, _]) => {
+                Self { accepted: Some(base), pending: self.upstream, ..self.clone() }
+            }
+            None => self.clone(),
+        }
+    }
+
+    /// Whether its overlay could not be carried onto what its source has now.
+    pub(crate) fn is_conflicted(&self) -> bool {
+        self.overlay().is_some() && self.upstream.is_some() && self.pending.is_none()
+    }
+
+    /// The tree of a source's that `tree` was made from, which may be itself.
+    pub(crate) fn original_of(&self, tree: TreeId) -> TreeId {
+        match Some(tree) {
+            own if own == self.accepted => self.base,
+            own if own == self.pending && self.overlay().is_some() => self.upstream.or(self.base),
+            _ => None,
+        }
+        .unwrap_or(tree)
     }
 
     pub(crate) fn routes(&self) -> impl Iterator<Item = (&ProfileName, &TargetName)> {
@@ -162,6 +246,7 @@ impl Skill {
 
     /// What a source said of the repository that `tree` came from.
     pub(crate) fn repository_license(&self, tree: TreeId) -> Option<&str> {
+        let tree = self.original_of(tree);
         let mut origins = self.record.origins.values().chain(self.record.offers.values());
         let kept = self.record.repository.as_ref().filter(|kept| kept.tree == tree);
         origins
@@ -170,6 +255,7 @@ impl Skill {
     }
 
     pub(crate) fn is_flagged(&self, tree: TreeId) -> bool {
+        let tree = self.original_of(tree);
         self.record
             .origins
             .values()

@@ -95,6 +95,8 @@ struct Revision<'a> {
 struct Candidate {
     id: SkillId,
     accepted: Option<TreeId>,
+    /// Of an overlay.
+    base: Option<Box<TreeId>>,
     alias: bool,
     curation: Option<Box<Curation>>,
     sources: Box<[SourceName]>,
@@ -339,7 +341,9 @@ impl Pass<'_, '_> {
             .into_iter()
             .chain(unlicensed)
             .map(|exclusion| Reason::Excluded(exclusion.into()));
-        Ok(head.refusal(tree)?.map(|_| Reason::Refused).into_iter().chain(exclusions).collect())
+        let is_refused = head.refusal(tree)?.is_some()
+            || skill.base.as_ref().is_some_and(|base| head.trust.revoked_trees.contains_key(base));
+        Ok(is_refused.then_some(Reason::Refused).into_iter().chain(exclusions).collect())
     }
 
     /// Brings in what members require, and leaves out each one whose requirement is left out.
@@ -414,6 +418,7 @@ impl From<Skill> for Candidate {
                 .map(|(profile, target)| (profile.clone(), target.clone()))
                 .collect(),
             accepted: skill.accepted,
+            base: skill.overlay().map(|[base, _]| base.into()),
             alias: skill.record.alias,
             curation: Some(skill.record.curation)
                 .filter(|curation| !curation.is_empty())

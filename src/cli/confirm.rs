@@ -45,11 +45,32 @@ pub(super) struct Fate<'a> {
     was_asked: bool,
 }
 
+impl Fate<'_> {
+    /// Whether the edits that the plan was made for have been stored, or were there already.
+    pub(super) fn keeps_edits(&self) -> bool {
+        let is_theirs = |change: &Change| matches!(change, Change::Skill(_) | Change::Pin(_));
+        (self.applied && self.plan.changes().iter().any(is_theirs))
+            || (self.plan.changes().is_empty() && self.plan.needs().is_empty())
+    }
+
+    pub(super) fn was_declined(&self) -> bool {
+        self.declined
+    }
+
+    pub(super) fn plan(&self) -> &Plan<'_> {
+        &self.plan
+    }
+}
+
 impl Context<'_> {
     /// Carries `plan` through. The fields of `extra` join the JSON.
     pub(super) fn carry_out(&self, home: &Home, plan: Plan<'_>, extra: Value) -> Result<Exit> {
-        let fate = self.decide(plan)?;
-        let exit = self.report(&fate, extra)?;
+        self.conclude(home, &self.decide(plan)?, extra)
+    }
+
+    /// Reports how a plan has fared, and offers what follows from it.
+    pub(super) fn conclude(&self, home: &Home, fate: &Fate<'_>, extra: Value) -> Result<Exit> {
+        let exit = self.report(fate, extra)?;
         if fate.moved_head
             && let Err(error) = self.push_by_policy(home)
         {

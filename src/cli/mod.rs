@@ -3,6 +3,7 @@
 mod commands;
 mod confirm;
 mod context;
+mod editor;
 mod help;
 mod line;
 mod progress;

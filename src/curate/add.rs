@@ -122,8 +122,8 @@ impl Add {
             Ok::<_, Error>(session.draft.skill(id)?.unwrap_or_else(|| Skill::new(id.clone())))
         };
         let has_room = |skill: &Skill| {
-            skill.accepted.or(skill.pending).is_none()
-                || [skill.accepted, skill.pending].contains(&Some(tree))
+            let Skill { accepted, pending, .. } = skill.beneath();
+            accepted.or(pending).is_none() || [accepted, pending].contains(&Some(tree))
         };
         let mut skill = load(id)?;
         let is_its_origin =
@@ -167,17 +167,19 @@ impl Add {
         &self,
         session: &mut Session<'_>,
         source: &SourceName,
-        mut skill: Skill,
+        whole: Skill,
         origin: Origin,
     ) -> Result<SkillId> {
-        let tree = origin.tree;
+        let (tree, mut skill) = (origin.tree, whole.beneath());
         if skill.accepted != Some(tree) {
             skill.pending = Some(tree);
         }
         skill.observe(source, origin);
         // A record that cannot be read is written afresh.
         skill.damage = None;
-        if self.accept && skill.pending == Some(tree) {
+        let is_due = self.accept && skill.pending == Some(tree);
+        let mut skill = whole.over(skill, session)?;
+        if is_due {
             skill.accept_unless_investigated(session)?;
         }
         if !self.targets.is_empty() {

@@ -208,7 +208,7 @@ impl SkillChange {
                 let is_new = |old: Option<TreeId>, new: Option<TreeId>| new.is_some() && old != new;
                 if is_new(old.accepted, new.accepted) {
                     SkillAction::Accept
-                } else if is_new(old.pending, new.pending) {
+                } else if is_new(old.pending, new.pending) || is_new(old.upstream, new.upstream) {
                     SkillAction::Update
                 } else if is_new(old.record.rejected, new.record.rejected) {
                     SkillAction::Reject

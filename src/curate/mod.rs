@@ -17,6 +17,7 @@ pub(crate) mod local;
 pub(crate) mod merge;
 mod minhash;
 pub(crate) mod overlap;
+pub(crate) mod overlay;
 pub(crate) mod profile;
 pub(crate) mod record;
 pub(crate) mod seal;
@@ -131,7 +132,7 @@ pub(crate) fn preview<'a>(
         invalid(validate::faults(before, &after)?).for_each(|need| notices.stop(need));
     }
     if !notices.stops {
-        after = validate::withdraw_refused(before, after)?;
+        after = overlay::settle(before, validate::withdraw_refused(before, after)?, &mut notices)?;
         let faults = [
             validate::cycles(before, &after)?,
             guard::strange_revisions(&lineage.parents, before, &after)?,

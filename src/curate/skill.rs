@@ -63,7 +63,15 @@ impl Skill {
     /// the same id, that source is no longer followed.
     pub(super) fn accept(&mut self, draft: &mut Draft<'_>) -> Result<()> {
         let Some(tree) = self.pending.take() else { return Ok(()) };
-        self.accepted = Some(tree);
+        let derived = self.record.derived_from.as_ref();
+        self.base = match (self.overlay(), derived) {
+            (Some([base, _]), _) => self.upstream.take().or(Some(base)),
+            // A source's own content ends any derivation, unless a rejected result is taken back.
+            (None, Some(derived)) if derived.tree != tree && self.is_offered(tree) => None,
+            (None, _) => self.base,
+        };
+        (self.accepted, self.record.carried) = (Some(tree), None);
+        let original = self.beneath().accepted;
         self.record.rejected.take_if(|rejected| *rejected == tree);
         if draft.base.decision(tree)?.investigating.is_some() {
             draft.edit(Shelf::Decisions.path(tree), |decision: &mut Decision| {
@@ -72,7 +80,7 @@ impl Skill {
         }
         let (winners, others) = std::mem::take(&mut self.record.offers)
             .into_iter()
-            .partition(|(_, offer)| offer.tree == tree);
+            .partition(|(_, offer)| Some(offer.tree) == original);
         let winners: std::collections::BTreeMap<_, _> = winners;
         self.record.offers = others;
         if winners.values().any(|offer| offer.replaces) {
@@ -116,6 +124,9 @@ impl Skill {
     /// Takes a rejected tree out. Routes stay, for the next version that is accepted.
     pub(super) fn withdraw(&mut self, tree: TreeId) {
         self.pending.take_if(|pending| *pending == tree);
+        if self.upstream.take_if(|upstream| *upstream == tree).is_some() {
+            self.pending = None;
+        }
         if self.accepted.take_if(|accepted| *accepted == tree).is_some() {
             for (source, origin) in std::mem::take(&mut self.record.origins) {
                 self.record.offers.entry(source).or_insert(origin);

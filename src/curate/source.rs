@@ -165,7 +165,7 @@ impl Edit for SourceEdit {
                     if skill.latest_origins().contains_key(name) {
                         let kept = skill.accepted.or(skill.pending).and_then(|tree| {
                             Some(Repository {
-                                tree,
+                                tree: skill.original_of(tree),
                                 license: skill.repository_license(tree)?.into(),
                             })
                         });

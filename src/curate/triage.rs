@@ -50,6 +50,10 @@ impl Edit for Accept {
             let before = skill.clone();
             let is_investigated =
                 |tree| Ok::<_, Error>(session.draft.base.decision(tree)?.investigating.is_some());
+            if let Some(need) = skill.conflict_need(session.draft.base.store)? {
+                session.notices.needs.push(need);
+                continue;
+            }
             match (skill.pending, skill.record.rejected) {
                 (Some(tree), _)
                     if self.skills == Selection::All
@@ -125,7 +129,7 @@ impl Edit for Reject {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
         let mut rejected = Vec::new();
         for skill in self.skills.skills(&session.draft.base)? {
-            let Some(tree) = skill.pending.or(skill.accepted) else { continue };
+            let Some(tree) = skill.upstream.or(skill.pending).or(skill.accepted) else { continue };
             session.draft.edit(Shelf::Decisions.path(tree), |decision: &mut Decision| {
                 (decision.rejected, decision.reason, decision.investigating) =
                     (true, self.reason.clone(), None)

@@ -21,7 +21,7 @@ pub(crate) struct Update {
 impl Skill {
     /// Whether `tree` from `source` is other than what has been taken from there.
     pub(crate) fn is_changed_by(&self, source: &SourceName, tree: TreeId) -> bool {
-        self.accepted.or(self.pending) != Some(tree)
+        self.overlay().map(|[base, _]| base).or(self.accepted).or(self.pending) != Some(tree)
             && self.record.origins.get(source).is_none_or(|origin| origin.tree != tree)
     }
 }
@@ -30,9 +30,10 @@ impl Edit for Update {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
         let catalog = session.draft.base.clone();
         let mut updated = Vec::new();
-        for before in catalog
+        for whole in catalog
             .skills_among(self.seen.keys().chain(self.lacking.iter().map(|(id, ..)| id)).cloned())?
         {
+            let before = whole.beneath();
             let mut seen = self.seen.get(&before.id).cloned().unwrap_or_default();
             seen.retain(|(source, _)| before.latest_origins().contains_key(source));
             let mut skill = before.clone();
@@ -55,14 +56,18 @@ impl Edit for Update {
                     origin.tree == tree && before.is_changed_by(source, tree)
                 })
             };
-            if seen.iter().any(|(_, origin)| {
+            let sources_differ = seen.iter().any(|(_, origin)| {
                 is_news(origin.tree) && skill.pending.is_some_and(|pending| pending != origin.tree)
-            }) {
+            });
+            let has_news = skill.pending.is_some_and(is_news);
+            let mut skill = whole.over(skill, session)?;
+            if sources_differ {
                 session.notices.warn("sources-differ", format!("the sources of `{}` now differ; decide on the pending version, then update again", skill.id));
-            } else if self.accept && skill.pending.is_some_and(is_news) {
+            } else if self.accept && has_news {
                 skill.accept_unless_investigated(session)?;
             }
-            if let Some(tree) = skill.accepted.filter(|tree| self.revoked.contains(tree)) {
+            if let Some(tree) = skill.beneath().accepted.filter(|tree| self.revoked.contains(tree))
+            {
                 let message = format!(
                     "the catalog that `{}` came from has revoked the accepted version",
                     skill.id
@@ -89,7 +94,7 @@ impl Edit for Update {
                     format!("`{}`: {source} {what}; see `skillstow review`", skill.id),
                 );
             }
-            if skill != before {
+            if skill != whole {
                 session.draft.put_skill(&skill)?;
                 updated.push(skill.id);
             }

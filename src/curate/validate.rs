@@ -34,8 +34,13 @@ pub(super) fn withdraw_refused<'a>(
     };
     let mut draft = Draft::new(after.clone());
     for mut skill in suspects {
-        for tree in [skill.accepted, skill.pending].into_iter().flatten() {
-            if after.refusal(tree)?.is_some() {
+        // A revoked tree blocks its overlays too.
+        let tainted = skill
+            .overlay()
+            .filter(|[base, _]| after.trust.revoked_trees.contains_key(base))
+            .map(|[_, result]| result);
+        for tree in [skill.accepted, skill.pending, skill.upstream].into_iter().flatten() {
+            if after.refusal(tree)?.is_some() || Some(tree) == tainted {
                 skill.withdraw(tree);
                 draft.put_skill(&skill)?;
             }
@@ -88,10 +93,11 @@ pub(super) fn faults(before: &Catalog<'_>, after: &Catalog<'_>) -> Result<Vec<St
         };
         let fault = match (shelf, node) {
             _ if !shelf.is_key(&key) => Some("that is not a valid name".into()),
-            (Shelf::Skills | Shelf::Pending, Node::Folder(tree)) => {
+            (_, Node::Folder(tree)) if shelf.holds_trees() => {
                 vet(after.store, tree, &limits)?.err().map(|finding| finding.to_string())
             }
-            (Shelf::Skills | Shelf::Pending, _) | (_, Node::Folder(_) | Node::Link(_)) => {
+            (Shelf::Skills | Shelf::Pending | Shelf::Bases | Shelf::Upstreams, _)
+            | (_, Node::Folder(_) | Node::Link(_)) => {
                 Some("a skill must be a folder, and a record a file".into())
             }
             (Shelf::Records, _) => record_fault(after, &after.known_skill(&key.parse()?)?),
@@ -107,6 +113,7 @@ pub(super) fn faults(before: &Catalog<'_>, after: &Catalog<'_>) -> Result<Vec<St
             }
             (Shelf::Categories, _) => after.categories().err().map(|error| error.to_string()),
             (Shelf::Sets, _) => after.sets().err().map(|error| error.to_string()),
+            (Shelf::Patches, _) => None,
             (Shelf::Roles, _) => after.roles().err().map(|error| error.to_string()),
         };
         Ok(fault.map(|fault| format!("`{}/{key}`: {fault}", shelf.name())))

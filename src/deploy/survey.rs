@@ -217,6 +217,11 @@ impl Surveyed {
         self.placed.or(self.wanted.as_ref().map(|wanted| wanted.deployed))
     }
 
+    /// What is there but for litter, if a tree can hold it.
+    pub(crate) fn tree(&self) -> Option<TreeId> {
+        self.seen.as_ref().ok()?.as_ref().filter(|seen| seen.special.is_none())?.content.as_folder()
+    }
+
     pub(crate) fn litter(&self) -> &[TreePath] {
         self.seen.as_ref().ok().and_then(Option::as_ref).map_or(&[], |seen| &seen.litter)
     }

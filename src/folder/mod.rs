@@ -17,5 +17,5 @@ mod tests;
 pub(crate) mod vet;
 
 pub(crate) use listing::{Contents, Item, Listing, Resolved, SourceFile};
-pub(crate) use names::{STATE_FOLDER, is_excluded};
+pub(crate) use names::{STATE_FOLDER, collision_key, is_excluded};
 pub(crate) use stamp::{FileTime, Stamp, Stamps};

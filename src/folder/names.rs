@@ -28,7 +28,7 @@ pub(super) fn composed(name: &str) -> Cow<'_, str> {
 }
 
 /// Equal for two names that macOS or Windows would take for one file.
-pub(super) fn collision_key(composed: &str) -> String {
+pub(crate) fn collision_key(composed: &str) -> String {
     composed.trim_end_matches(['.', ' ']).to_uppercase().to_lowercase()
 }
 

@@ -11,7 +11,9 @@ use crate::base::notice::{Need, Notices};
 use crate::base::path::RealPath;
 use crate::catalog::exclusion::LICENSE;
 use crate::catalog::graph::reach;
-use crate::catalog::{Bar, Reason, Resolution, Resolved, Resolver, TargetName};
+use crate::catalog::{
+    Bar, NamedTarget, Reason, Resolution, Resolved, Resolver, Settings, TargetName,
+};
 use crate::deploy::Owner;
 use crate::deploy::survey::{Goal, State, Wanted};
 use crate::folder::disk::has_receipt;
@@ -225,8 +227,15 @@ impl Home {
         self.unsigned_pins(current, project).into_iter().for_each(|need| notices.stop(need));
         let allowed = current.catalog.policy()?.licenses.deploy;
         for (id, pin) in &project.lock.pins {
-            let mut trees =
-                [pin.tree].into_iter().chain(pin.targets.values().map(|placement| placement.tree));
+            let revoked_base = pin
+                .base
+                .as_ref()
+                .map(|(base, _)| *base)
+                .filter(|base| current.catalog.trust.revoked_trees.contains_key(base));
+            let mut trees = [pin.tree]
+                .into_iter()
+                .chain(pin.targets.values().map(|placement| placement.tree))
+                .chain(revoked_base);
             if let Some(need) = trees
                 .find_map(|tree| current.catalog.refused(id, tree, &[]).transpose())
                 .transpose()?
@@ -255,6 +264,43 @@ impl Home {
             }
         }
         Ok(())
+    }
+
+    /// The places that a user means by names or paths. All, if there are none.
+    pub(super) fn choose(
+        &self,
+        mut places: Vec<Destination>,
+        typed: &[String],
+        settings: &Settings,
+        project: Option<&Project>,
+    ) -> Result<Vec<Destination>> {
+        let mut chosen = BTreeSet::new();
+        for typed in typed {
+            let environment = &self.environment;
+            let in_project = project.and_then(|project| {
+                project.target(&project.name_target(typed, environment).ok()?.1).ok()
+            });
+            let named = NamedTarget::parse(typed, settings, environment);
+            let is_meant = |place: &&Destination| {
+                Some(&place.root) == in_project.as_ref()
+                    || place.names.iter().any(|name| name.as_str() == typed)
+                    || named.as_ref().is_ok_and(|named| {
+                        place.root == named.path || place.names.contains(&named.name)
+                    })
+            };
+            let meant: Vec<RealPath> =
+                places.iter().filter(is_meant).map(|place| place.root.clone()).collect();
+            if meant.is_empty() {
+                named?;
+                return Err(Error::not_found(
+                    format!("`{typed}` is not a target here"),
+                    "`skillstow add SOURCE --to TARGET` makes it one",
+                ));
+            }
+            chosen.extend(meant);
+        }
+        places.retain(|place| typed.is_empty() || chosen.contains(&place.root));
+        Ok(places)
     }
 
     /// Refuses a target that is no folder, or that overlaps the home, the pool, a source or another

@@ -89,7 +89,7 @@ impl Diagnosis {
             for (state, code, how, command) in [
                 (State::Missing, "missing", "missing from", &["sync", "--to", &path][..]),
                 (State::Outdated, "outdated", "out of date in", &["sync", "--to", &path]),
-                (State::Drifted, "drifted", "edited in", &["sync", "--to", &path, "--force"]),
+                (State::Drifted, "drifted", "edited in", &["capture", "--all", "--from", &path]),
                 (
                     State::Foreign,
                     "foreign",

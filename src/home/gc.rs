@@ -144,10 +144,9 @@ impl Collection {
             })?;
             if_stored.extend(
                 copies
-                    .chain(
-                        lock.into_iter()
-                            .flat_map(|lock| lock.pins.into_values().map(|pin| pin.tree)),
-                    )
+                    .chain(lock.into_iter().flat_map(|lock| {
+                        lock.pins.into_values().flat_map(|pin| [pin.tree, pin.beneath().tree])
+                    }))
                     .map(Node::Folder),
             );
         }

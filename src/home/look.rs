@@ -9,8 +9,8 @@ use crate::base::error::Result;
 use crate::catalog::exclusion::Exclusion;
 use crate::catalog::layout::Shelf;
 use crate::catalog::{
-    Curation, Lifecycle, Origin, ProfileName, Relations, Resolver, Skill, SourceName, Subject,
-    TargetName,
+    Curation, Derivation, Lifecycle, Origin, ProfileName, Relations, Resolver, Skill, SourceName,
+    Subject, TargetName,
 };
 use crate::curate::source::locate;
 use crate::object::{BlobId, TreeId, TreePath};
@@ -33,6 +33,8 @@ pub struct SkillInfo {
     /// In the current profile.
     pub targets: Vec<TargetName>,
     pub curation: Curation,
+    /// Set for an overlay or a fork.
+    pub derived_from: Option<Derivation>,
     /// Why its files cannot be read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
@@ -223,6 +225,7 @@ impl Home {
             pending: skill.pending,
             targets: served.targets(&skill).into_iter().collect(),
             curation: skill.record.curation,
+            derived_from: skill.record.derived_from,
         }
     }
 }

@@ -7,6 +7,7 @@ mod assignments;
 mod backup;
 mod budget;
 mod bundle;
+mod capture;
 mod destination;
 mod diff;
 mod doctor;
@@ -22,6 +23,7 @@ mod known;
 mod labels;
 mod lint;
 mod look;
+mod overlays;
 mod plan;
 mod plugins;
 mod pool;
@@ -38,6 +40,7 @@ mod trust;
 mod update;
 mod upstream_catalog;
 mod why;
+mod workbench;
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -51,6 +54,7 @@ pub use agents::AgentInfo;
 pub use assignments::{AssignOptions, AssignmentInfo, Registry};
 pub use budget::{Budget, ListingCost};
 pub use bundle::{BundleInfo, BundleScope};
+pub use capture::{Capture, CaptureOptions};
 pub use diff::SkillDiff;
 pub use doctor::{Diagnosis, Problem};
 pub use edits::AcceptOptions;
@@ -61,6 +65,7 @@ pub use history::{OperationInfo, Signed, SnapshotInfo};
 pub use labels::CategoryInfo;
 pub use lint::{LintFinding, LintOptions, LintReport};
 pub use look::{FileInfo, OriginInfo, SkillDetails, SkillInfo};
+pub use overlays::{DerivedSkill, Divergence};
 pub use plan::{
     Change, Consent, Outcome, PinChange, Plan, SettingChange, StoreAction, StoreChange, SyncOptions,
 };
@@ -76,6 +81,7 @@ pub use status::{CopyStatus, ProjectStatus, Status, TargetStatus};
 pub use trust::Trust;
 pub use update::{SourceCheck, UpdateCheck, UpdateState};
 pub use why::{Explanation, Reasoning};
+pub use workbench::{Unmerged, Workbench};
 
 use crate::agent::Environment;
 use crate::base::error::Result;

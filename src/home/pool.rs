@@ -12,7 +12,7 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::notice::{Need, Notices};
 use crate::base::path::RealPath;
 use crate::catalog::layout::{HEADER, Shelf};
-use crate::catalog::{Catalog, Settings};
+use crate::catalog::{Catalog, Difference, Settings};
 use crate::curate::history::Become;
 use crate::curate::{self, Session};
 use crate::exchange::Offer;
@@ -100,7 +100,7 @@ impl Home {
         let offer = Offer { tips: pool.tips(), has_unsigned_edits: false, ..pool.offer()? };
         let signed = pool.signed()?;
         let mut notices = Notices::default();
-        for problem in self.conflict_markers(&signed, &pool.files)? {
+        for problem in self.wrong_edits(&signed, &pool.files)? {
             notices.stop(Need::manual("conflicted", problem));
         }
         if let Some(tip) =
@@ -155,7 +155,7 @@ impl Home {
         problems.extend(unknown.map(|key| format!("{key} signed a snapshot and is not a listed signer; send only plain edits, without `snapshots/`")));
 
         let signed = pool.signed()?;
-        problems.extend(self.conflict_markers(&signed, &pool.files)?);
+        problems.extend(self.wrong_edits(&signed, &pool.files)?);
         let mut before = base.map_or_else(|| signed.clone(), |base| base.files.clone());
         before.trust = signed.trust;
         let preview = curate::preview(
@@ -167,7 +167,16 @@ impl Home {
             &Vec::new(),
         )?;
         problems.extend(preview.notices.needs.into_iter().map(|need| need.message));
-        if !preview.notices.stops && preview.after.root() != pool.files.root() {
+        let is_withdrawn = |unit: &Difference| {
+            matches!(unit.shelf(), Some(Shelf::Skills | Shelf::Pending))
+                && unit
+                    .before
+                    .and_then(Node::as_folder)
+                    .is_some_and(|tree| preview.after.refusal(tree) != Ok(None))
+        };
+        if !preview.notices.stops
+            && pool.files.differences(&preview.after)?.iter().any(is_withdrawn)
+        {
             problems.push("a skill holds content that has been rejected or revoked".into());
         }
         let diffs = self.diff_changes(preview.changes.skills.iter().collect())?;
@@ -185,10 +194,17 @@ impl Home {
         })
     }
 
-    /// Only a file that gains them counts, since a skill about git may show some.
-    fn conflict_markers(&self, signed: &Catalog<'_>, files: &Catalog<'_>) -> Result<Vec<String>> {
+    /// Edits of what is derived, and conflict markers. Only a file that gains those counts, since a skill
+    /// about git may show some.
+    fn wrong_edits(&self, signed: &Catalog<'_>, files: &Catalog<'_>) -> Result<Vec<String>> {
         let mut problems = Vec::new();
         for unit in signed.differences(files)? {
+            if let (Some(shelf @ (Shelf::Bases | Shelf::Upstreams | Shelf::Patches)), Some(skill)) =
+                (unit.shelf(), unit.skill())
+                && files.skill(&skill)?.is_some()
+            {
+                problems.push(format!("`{}/` has been edited for `{skill}`, and only skillstow writes there; restore it, and edit `skills/{skill}`", shelf.name()));
+            }
             let (Some(skill), Some(Node::Folder(before)), Some(Node::Folder(after))) =
                 (unit.skill(), unit.before, unit.after)
             else {

@@ -17,6 +17,8 @@ pub enum WaitingKind {
     New,
     /// Its source has other content.
     Changed,
+    /// Its source has changes that conflict with its overlay.
+    Conflict,
     /// It comes from another place than before, or under another licence.
     ProvenanceChanged,
     /// Its source no longer has it.
@@ -66,9 +68,15 @@ impl Home {
 
 fn reason_to_wait(skill: &Skill) -> Option<(WaitingKind, Option<String>)> {
     let record = &skill.record;
+    if skill.is_conflicted() {
+        return Some((
+            WaitingKind::Conflict,
+            Some(format!("see `skillstow resolve {}`", skill.id)),
+        ));
+    }
     if let Some(pending) = skill.pending {
         let from_elsewhere = record.offers.iter().find(|(source, offer)| {
-            offer.tree == pending
+            offer.tree == skill.original_of(pending)
                 && record.origins.get(source).is_none_or(|origin| origin.path != offer.path)
         });
         let flag = skill.is_flagged(pending).then(|| "a registry finds it suspicious".into());

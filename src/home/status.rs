@@ -173,11 +173,11 @@ impl Home {
                 .collect(),
             path: project.root,
         });
-        let pending = current
-            .catalog
-            .shelf(Shelf::Pending)?
-            .into_iter()
-            .filter_map(|(id, _)| id.parse().ok());
+        let pending =
+            [current.catalog.shelf(Shelf::Pending)?, current.catalog.shelf(Shelf::Upstreams)?]
+                .concat()
+                .into_iter()
+                .filter_map(|(id, _)| id.parse().ok());
         Ok(Status {
             snapshot: current.head,
             targets,

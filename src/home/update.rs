@@ -68,6 +68,8 @@ pub struct UpdateCheck {
     lacking: Vec<(SkillId, SourceName, News)>,
     revoked: BTreeSet<TreeId>,
     pub(super) follows: Vec<Follow>,
+    /// Of pins with overlays: the three sides, and the new base.
+    pub(super) conflicts: Vec<([TreeId; 3], Pinnable)>,
     pub(super) moves: Vec<Pinnable>,
     pub(super) notices: Notices,
 }
@@ -198,7 +200,10 @@ impl Home {
                 check.seen.entry(skill.id.clone()).or_default().push((name.clone(), origin));
             }
             // Against what is accepted, which an earlier update may not have become.
-            let accepted = Followed { tree: skill.accepted.unwrap_or(followed.tree), ..*followed };
+            let accepted = Followed {
+                tree: skill.accepted.map_or(followed.tree, |tree| skill.original_of(tree)),
+                ..*followed
+            };
             check.report(&self.store, &accepted, &shown, upstream, state)?;
         }
         Ok(())

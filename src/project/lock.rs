@@ -33,6 +33,8 @@ pub(crate) struct Lock {
 pub(crate) struct Pin {
     pub(crate) tree: TreeId,
     pub(crate) origin: PinOrigin,
+    /// What the tree is an overlay on, with its origin. That one is never vendored.
+    pub(crate) base: Option<(TreeId, PinOrigin)>,
     pub(crate) snapshot: Option<SnapshotId>,
     pub(crate) targets: BTreeMap<TreePath, Placement>,
 }
@@ -52,6 +54,12 @@ pub(crate) enum PinOrigin {
 }
 
 impl Pin {
+    /// The pin that it would be without its overlay.
+    pub(crate) fn beneath(&self) -> Self {
+        let (tree, origin) = self.base.clone().unwrap_or_else(|| (self.tree, self.origin.clone()));
+        Self { tree, origin, base: None, snapshot: None, targets: BTreeMap::new() }
+    }
+
     /// This pin for the folders that a merge of three entries leaves, if any.
     fn with_targets_of(&self, sides @ [base, ..]: [Option<&Self>; 3]) -> Option<Self> {
         let folders = sides.map(|pin| pin.into_iter().flat_map(|pin| pin.targets.keys()).collect());
@@ -123,6 +131,7 @@ struct Entry {
     snapshot: Option<SnapshotId>,
     #[serde(default)]
     targets: BTreeMap<String, Placement>,
+    base: Option<Box<Self>>,
 }
 
 impl Lock {
@@ -287,14 +296,19 @@ fn read_pin(id: &SkillId, entry: Entry) -> Result<Pin> {
     Ok(Pin {
         tree: entry.tree,
         origin,
+        base: entry
+            .base
+            .map(|base| read_pin(id, *base))
+            .transpose()?
+            .map(|base| (base.tree, base.origin)),
         snapshot: entry.snapshot,
         targets: targets.collect::<Result<_>>()?,
     })
 }
 
-fn write_pin(id: &SkillId, pin: &Pin) -> String {
-    let mut fields = vec![("tree", pin.tree.to_string())];
-    match &pin.origin {
+fn origin_fields(tree: TreeId, origin: &PinOrigin) -> Vec<(&'static str, String)> {
+    let mut fields = vec![("tree", tree.to_string())];
+    match origin {
         PinOrigin::Git { url, reference, commit, path } => {
             fields.push(("url", url.to_string()));
             fields.extend(reference.as_ref().map(|reference| ("ref", reference.to_string())));
@@ -303,10 +317,18 @@ fn write_pin(id: &SkillId, pin: &Pin) -> String {
         PinOrigin::Project(path) => fields.push(("path", path.to_string())),
         PinOrigin::Vendored => {}
     }
+    fields
+}
+
+fn write_pin(id: &SkillId, pin: &Pin) -> String {
+    let mut fields = origin_fields(pin.tree, &pin.origin);
     fields.extend(pin.snapshot.map(|snapshot| ("snapshot", snapshot.to_string())));
     let mut text = format!("[skills.{id}]\n");
     for (key, value) in fields {
         let _ = writeln!(text, "{key} = {}", Value::from(value));
+    }
+    for (key, value) in pin.base.iter().flat_map(|(tree, origin)| origin_fields(*tree, origin)) {
+        let _ = writeln!(text, "base.{key} = {}", Value::from(value));
     }
     for (folder, Placement { rendering, tree }) in &pin.targets {
         let rendering = if *rendering == Rendering::Copy { "copy-1" } else { "alias-1" };

@@ -1,6 +1,8 @@
 //! Pure functions from a skill's tree to the tree that is deployed, so that the deployer knows
 //! nothing of them. Their output is frozen: locks and receipts pin it by id.
 
+use std::ops::Range;
+
 use crate::base::error::Result;
 use crate::object::{Node, TreeId};
 use crate::skill::{Frontmatter, SkillId, Text, key_span, manifest_of};
@@ -10,17 +12,51 @@ use crate::store::Store;
 ///
 /// Frontmatter that cannot be edited safely stays as it is.
 pub(crate) fn alias(store: &Store, tree: TreeId, id: &SkillId) -> Result<TreeId> {
+    with_manifest(store, tree, |text| renamed(text, id))
+}
+
+/// An edited copy of an alias with the name that `canonical` has, unless the edit is to that name.
+pub(crate) fn unalias(
+    store: &Store,
+    edited: TreeId,
+    canonical: TreeId,
+    id: &SkillId,
+) -> Result<TreeId> {
+    let mut original = None;
+    with_manifest(store, canonical, |text| {
+        original = name_span(text).map(|span| text[span].to_owned());
+        None
+    })?;
+    let restored = with_manifest(store, edited, |text| {
+        let span = name_span(text)?;
+        Some([&text[..span.start], original.as_deref()?, &text[span.end..]].concat())
+    })?;
+    Ok(if alias(store, restored, id)? == edited { restored } else { edited })
+}
+
+/// The tree with what `change` makes of its `SKILL.md`, if that is UTF-8.
+fn with_manifest(
+    store: &Store,
+    tree: TreeId,
+    change: impl FnOnce(&str) -> Option<String>,
+) -> Result<TreeId> {
     let mut root = store.tree(tree)?;
     let Some((name, blob)) = manifest_of(&root) else { return Ok(tree) };
     let (name, bytes) = (name.clone(), store.blob(blob)?);
-    let Some(text) = std::str::from_utf8(&bytes).ok().and_then(|text| renamed(text, id)) else {
-        return Ok(tree);
-    };
+    let Some(text) = std::str::from_utf8(&bytes).ok().and_then(change) else { return Ok(tree) };
     let blob = store.draft_blob(text.as_bytes());
     root.entries
         .entry(name)
         .and_modify(|node| *node = Node::file(blob, text.len() as u64, node.is_executable()));
     Ok(store.draft_tree(&root))
+}
+
+fn name_span(text: &str) -> Option<Range<usize>> {
+    let mark = text.len() - text.strip_prefix('\u{feff}').unwrap_or(text).len();
+    let span = Frontmatter::parse(&Text::decode(text.as_bytes())).span?;
+    let start = mark + span.start;
+    key_span(text.get(start..mark + span.end)?, "name")
+        .map(|key| start + key.start..start + key.end)
 }
 
 fn renamed(text: &str, id: &SkillId) -> Option<String> {
@@ -29,15 +65,12 @@ fn renamed(text: &str, id: &SkillId) -> Option<String> {
     if before.name.as_deref() == Some(id.as_str()) {
         return None;
     }
-    let mark = text.len() - text.strip_prefix('\u{feff}').unwrap_or(text).len();
-    let span = before.span?;
-    let start = mark + span.start;
-    let key = key_span(text.get(start..mark + span.end)?, "name")?;
+    let key = name_span(text)?;
     // Unquoted, these would be numbers, booleans or null to some YAML parser.
     let needs_quotes = id.as_str().starts_with(|c: char| c.is_ascii_digit())
         || ["true", "false", "null", "yes", "no", "on", "off", "y", "n"].contains(&id.as_str());
     let line = if needs_quotes { format!("name: \"{id}\"") } else { format!("name: {id}") };
-    let renamed = [&text[..start + key.start], &line, &text[start + key.end..]].concat();
+    let renamed = [&text[..key.start], &line, &text[key.end..]].concat();
     let after = read(&renamed);
     (after.name.as_deref() == Some(id.as_str()) && after.description == before.description)
         .then_some(renamed)

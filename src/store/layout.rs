@@ -144,6 +144,11 @@ impl Layout {
         self.root.join("settings.toml")
     }
 
+    /// The checkouts that people are editing.
+    pub(crate) fn edits(&self) -> PathBuf {
+        self.root.join("edits")
+    }
+
     pub(crate) fn known_targets(&self) -> PathBuf {
         self.root.join("targets.json")
     }

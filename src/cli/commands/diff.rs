@@ -1,7 +1,9 @@
 use serde_json::json;
-use skillstow::{Result, SkillId};
+use skillstow::{Divergence, Result, SkillId};
 
 use super::all_unless_named;
+use crate::cli::line::{BOLD, Line};
+use crate::cli::ui::Ui;
 use crate::cli::{Context, Exit, view};
 
 /// Show pending updates and edited copies, or what changed between revisions
@@ -11,6 +13,9 @@ pub(in crate::cli) struct DiffArgs {
     /// Only these skills
     #[arg(value_name = "SKILL")]
     skills: Vec<SkillId>,
+    /// For overlays and forks: what was changed here, and what upstream has changed since
+    #[arg(long, conflicts_with = "since")]
+    upstream: bool,
     /// Compare revisions, from this one
     #[arg(long, value_name = "REV")]
     since: Option<String>,
@@ -22,6 +27,9 @@ pub(in crate::cli) struct DiffArgs {
 impl DiffArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let (home, skills) = (context.home()?, all_unless_named(self.skills));
+        if self.upstream {
+            return show_divergences(context.ui, &home.divergences(&skills)?);
+        }
         let diffs = match &self.since {
             Some(since) => home.diff_revisions(since, &self.until, &skills)?,
             None => home.diff(&skills)?,
@@ -30,4 +38,28 @@ impl DiffArgs {
         view::diff::show(context.ui, &diffs);
         Ok(Exit::Done)
     }
+}
+
+fn show_divergences(ui: &Ui, divergences: &[Divergence]) -> Result<Exit> {
+    ui.print_json(&json!({"divergences": divergences}))?;
+    for divergence in divergences {
+        for (side, diff) in [("here", &divergence.ours), ("upstream", &divergence.theirs)] {
+            if diff.files.is_empty() {
+                ui.out(Line::new().styled(
+                    BOLD,
+                    format_args!("Nothing has changed {side} in {}", divergence.skill),
+                ));
+            } else {
+                ui.out(Line::new().styled(BOLD, format_args!("Changed {side}:")));
+                view::diff::show(ui, std::slice::from_ref(diff));
+            }
+        }
+        divergence.problem.iter().for_each(|problem| {
+            ui.warn(format_args!(
+                "upstream of `{}` is shown as it was last seen, since {problem}",
+                divergence.skill
+            ))
+        });
+    }
+    Ok(Exit::done_if(divergences.iter().all(|divergence| divergence.problem.is_none())))
 }

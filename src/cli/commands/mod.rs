@@ -8,6 +8,7 @@ mod assign;
 mod assignment;
 mod budget;
 mod bundle;
+mod capture;
 mod category;
 mod classify;
 mod clone;
@@ -15,8 +16,10 @@ mod commit;
 mod diff;
 mod disable;
 mod doctor;
+mod edit;
 mod eject;
 mod exclude;
+mod fork;
 mod fsck;
 mod gaps;
 mod gc;
@@ -30,6 +33,7 @@ mod lock;
 mod log;
 mod new;
 mod overlap;
+mod overlay;
 mod picker;
 mod policy;
 mod pool;
@@ -40,6 +44,7 @@ mod record;
 mod reject;
 mod remote;
 mod remove;
+mod resolve;
 mod restore;
 mod review;
 mod revoke;
@@ -67,7 +72,7 @@ pub(super) const TASKS: &[(&str, &[&str])] = &[
     ("Take skills in", &["adopt", "add", "update", "source", "hold", "remove"]),
     ("Decide", &["review", "accept", "reject", "investigate", "exclude", "waive", "policy"]),
     ("Curate", &["record", "category", "classify", "set", "assign", "unassign", "assignment"]),
-    ("Write skills", &["new", "lint"]),
+    ("Write and change skills", &["new", "lint", "capture", "edit", "resolve", "overlay", "fork"]),
     ("Deploy", &["sync", "status", "lock", "agent", "eject"]),
     ("Set up machines", &["profile", "target", "disable", "enable", "settings"]),
     ("Look", &["list", "show", "why", "diff", "log", "overlap", "gaps", "budget"]),
@@ -118,6 +123,11 @@ pub(super) enum Command {
     Review(review::ReviewArgs),
     Source(source::SourceArgs),
     Waive(waive::WaiveArgs),
+    Capture(capture::CaptureArgs),
+    Edit(edit::EditArgs),
+    Fork(fork::ForkArgs),
+    Overlay(overlay::OverlayArgs),
+    Resolve(resolve::ResolveArgs),
     Assign(assign::AssignArgs),
     Assignment(assignment::AssignmentArgs),
     Budget(budget::BudgetArgs),
@@ -180,6 +190,11 @@ impl Command {
             Self::Review(args) => args.run(context),
             Self::Source(args) => args.run(context),
             Self::Waive(args) => args.run(context),
+            Self::Capture(args) => args.run(context),
+            Self::Edit(args) => args.run(context),
+            Self::Fork(args) => args.run(context),
+            Self::Overlay(args) => args.run(context),
+            Self::Resolve(args) => args.run(context),
             Self::Assign(args) => args.run(context),
             Self::Assignment(args) => args.run(context),
             Self::Budget(args) => args.run(context),

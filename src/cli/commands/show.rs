@@ -83,6 +83,15 @@ impl ShowArgs {
 
 fn show_curation(ui: &Ui, details: &SkillDetails) {
     let curation = &details.info.curation;
+    fields(
+        ui,
+        "derived",
+        details
+            .info
+            .derived_from
+            .iter()
+            .map(|derived| format!("{} of {} {}", word(derived.kind), derived.skill, derived.base)),
+    );
     fields(ui, "category", &curation.categories);
     fields(ui, "capability", &curation.capabilities);
     fields(ui, "needs", &curation.needs);

@@ -144,19 +144,23 @@ fn show_next_steps(ui: &Ui, status: &Status) {
     if status.unfinished {
         ui.warn("an operation is under way or was interrupted; the next command that writes finishes it");
     }
-    let has = |states: [State; 2]| {
+    let has = |states: &[State]| {
         status.targets.iter().flat_map(|target| &target.skills).any(|copy| {
             !copy.is_settled()
                 && states.contains(if copy.lingers { &State::Outdated } else { &copy.state })
         })
     };
-    if has([State::Outdated, State::Missing]) {
+    if has(&[State::Outdated, State::Missing]) {
         ui.hint(format_args!("run `{}` to bring the targets in line", ui.suggest(&["sync"])));
     }
-    if has([State::Drifted, State::Foreign]) {
-        let (diff, force) = (ui.suggest(&["diff"]), ui.suggest(&["sync", "--force"]));
+    let (diff, force) = (ui.suggest(&["diff"]), ui.suggest(&["sync", "--force"]));
+    if has(&[State::Drifted]) {
+        let capture = ui.suggest(&["capture", "--all"]);
+        ui.hint(format_args!("`{diff}` shows the edits; keep them with `{capture}`, discard them with `{force}`, or leave them"));
+    }
+    if has(&[State::Foreign]) {
         ui.hint(format_args!(
-            "`{diff}` shows the edits; `{force}` replaces them, and `undo` brings them back"
+            "`{force}` replaces foreign folders that are in the way, and `undo` brings them back"
         ));
     }
 }

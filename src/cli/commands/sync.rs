@@ -1,7 +1,7 @@
 use serde_json::Value;
-use skillstow::{Result, SkillId, SyncOptions};
+use skillstow::{CaptureOptions, Home, Result, Selection, SkillId, SyncOptions};
 
-use crate::cli::{Context, Exit};
+use crate::cli::{Context, Exit, prompt, view};
 
 /// Make the targets match the catalog, and the project's match its lock
 ///
@@ -32,6 +32,40 @@ impl SyncArgs {
         let mut options = SyncOptions::default();
         (options.skills, options.targets, options.force) = (self.skills, self.to, self.force);
         options.locked = self.locked;
-        context.carry_out(&home, home.plan_sync(options)?, Value::Null)
+        let fate = context.decide(home.plan_sync(options.clone())?)?;
+        let exit = context.conclude(&home, &fate, Value::Null)?;
+        let edited = fate.plan().drifted();
+        if edited.is_empty() || !context.may_ask() || context.global.dry_run || fate.was_declined()
+        {
+            return Ok(exit);
+        }
+        options.skills = edited;
+        offer_ways_out(context, &home, options).map(|other| other.unwrap_or(exit))
+    }
+}
+
+fn offer_ways_out(
+    context: &Context<'_>,
+    home: &Home,
+    mut sync: SyncOptions,
+) -> Result<Option<Exit>> {
+    let choices = ["Leave them", "Capture them", "Discard them"].map(String::from);
+    match prompt::choose(
+        &format!("What of the edits to {}?", view::joined(&sync.skills)),
+        &choices,
+    )? {
+        Some(1) => {
+            let (skills, mut options) =
+                (Selection::Named(sync.skills.clone()), CaptureOptions::default());
+            (options.project, options.sync) = (sync.locked, Some(SyncOptions::default()));
+            context
+                .take_edits(home, home.plan_capture(&skills, options)?)
+                .map(|(exit, _)| Some(exit))
+        }
+        Some(2) => {
+            sync.force = true;
+            context.carry_out(home, home.plan_sync(sync)?, Value::Null).map(Some)
+        }
+        _ => Ok(None),
     }
 }

@@ -1,19 +1,20 @@
 //! The part of a plan that is about copies.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::Plan;
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{ErrorKind, Result};
 use crate::base::notice::Need;
 use crate::base::path::RealPath;
 use crate::base::progress::Task;
-use crate::catalog::{Difference, NamedTarget, TargetName};
+use crate::catalog::{Difference, TargetName};
 
-use crate::deploy::survey::{Caching, Goal, State, Survey};
+use crate::deploy::survey::{Caching, Goal, State, Survey, Wanted};
 use crate::deploy::{self, Files, Intent, Obstacle, SitePlan, Skipped};
 use crate::exchange::pool::SNAPSHOTS;
 use crate::home::destination::{Destination, Destinations};
-use crate::object::Node;
+use crate::object::{Node, TreeId};
 use crate::skill::SkillId;
 use crate::store::OperationId;
 
@@ -51,14 +52,29 @@ pub(in crate::home) enum Deployment {
     Write(BTreeMap<RealPath, Vec<Difference>>),
 }
 
+pub(in crate::home) struct Captured {
+    pub(in crate::home) root: RealPath,
+    pub(in crate::home) id: SkillId,
+    pub(in crate::home) canonical: TreeId,
+    /// Exactly what is there.
+    pub(in crate::home) seen: TreeId,
+}
+
 impl Plan<'_> {
     pub(super) fn deploy(
         &mut self,
         deployment: &Deployment,
         focus: BTreeSet<SkillId>,
     ) -> Result<()> {
-        let is_project_command = self.is_project_command();
+        let (is_project_command, request) = (self.is_project_command(), Arc::clone(&self.request));
+        self.captured = request
+            .captured
+            .iter()
+            .filter(|copy| focus.contains(&copy.id))
+            .map(|copy| ((copy.root.clone(), copy.id.clone()), [copy.canonical, copy.seen]))
+            .collect();
         match deployment {
+            Deployment::None if !self.captured.is_empty() => self.record_captured(),
             Deployment::None if is_project_command => self.record_copies_of_old_pins(focus),
             Deployment::None => Ok(()),
             Deployment::Sync(options) => {
@@ -120,13 +136,26 @@ impl Plan<'_> {
         }
         let task = Task::begin(self.home.progress(), "Checking copies", None);
         let mut mentioned = BTreeSet::new();
-        for Destination { root, names, goal, .. } in self.choose(places, &options.targets)? {
+        for Destination { root, names, goal, .. } in self.home.choose(
+            places,
+            &options.targets,
+            &self.after.settings,
+            self.project.as_ref().map(|[_, project]| project),
+        )? {
             let adopted = match &self.request.deployment {
                 Deployment::Adopt(links) => links.get(&root).cloned().unwrap_or_default(),
                 _ => BTreeMap::new(),
             };
+            let captured = self
+                .captured
+                .iter()
+                .filter(|((there, _), _)| *there == root)
+                .map(|((_, id), [_, seen])| (id.clone(), *seen));
             let planned = goal
-                .and_then(|goal| Survey::of(Goal { adopted, ..goal }, self.home.caching(), &task))
+                .and_then(|mut goal| {
+                    goal.formerly.extend(captured);
+                    Survey::of(Goal { adopted, ..goal }, self.home.caching(), &task)
+                })
                 .and_then(|survey| {
                     mentioned.extend(
                         options
@@ -195,6 +224,8 @@ impl Plan<'_> {
             for (_, impact) in self.impact.iter_mut().filter(|(name, _)| is_here(name)) {
                 for skill in &survey.skills {
                     match skill.state() {
+                        State::Drifted
+                            if self.captured.contains_key(&(root.clone(), skill.id.clone())) => {}
                         State::Drifted if impact.skills.contains(&skill.id) => {
                             impact.drifted.push(skill.id.clone())
                         }
@@ -208,35 +239,49 @@ impl Plan<'_> {
         }
     }
 
-    /// The places that a user means by names or paths. All, if there are none.
-    fn choose(&self, mut places: Vec<Destination>, typed: &[String]) -> Result<Vec<Destination>> {
-        let mut chosen = BTreeSet::new();
-        for typed in typed {
-            let (settings, environment) = (&self.after.settings, &self.home.environment);
-            let in_project = self.project.as_ref().and_then(|[_, project]| {
-                project.target(&project.name_target(typed, environment).ok()?.1).ok()
+    /// Puts captured copies into the receipts as they are, so that a later `sync` may replace them.
+    fn record_captured(&mut self) -> Result<()> {
+        let ids = self.captured.keys().map(|(_, id)| id.clone()).collect();
+        let task = Task::begin(self.home.progress(), "Checking copies", None);
+        for Destination { root, goal, .. } in
+            self.destinations(Some(&ids), !self.is_project_command())?.places
+        {
+            let Ok(mut goal) = goal else { continue };
+            let here = self.captured.iter().filter(|((there, _), _)| *there == root);
+            let wanted = here.filter_map(|((_, id), [canonical, deployed])| {
+                let owner = goal
+                    .wanted
+                    .get(id)
+                    .map(|wanted| &wanted.owner)
+                    .or(goal.owners.keys().next())?
+                    .clone();
+                Some((id.clone(), Wanted { canonical: *canonical, deployed: *deployed, owner }))
             });
-            let named = NamedTarget::parse(typed, settings, environment);
-            let is_meant = |place: &&Destination| {
-                Some(&place.root) == in_project.as_ref()
-                    || place.names.iter().any(|name| name.as_str() == typed)
-                    || named.as_ref().is_ok_and(|named| {
-                        place.root == named.path || place.names.contains(&named.name)
-                    })
-            };
-            let meant: Vec<RealPath> =
-                places.iter().filter(is_meant).map(|place| place.root.clone()).collect();
-            if meant.is_empty() {
-                named?;
-                return Err(Error::not_found(
-                    format!("`{typed}` is not a target here"),
-                    "`skillstow add SOURCE --to TARGET` makes it one",
-                ));
+            let wanted: BTreeMap<_, _> = wanted.collect();
+            // Where that is all that is wanted, no `sync` is needed.
+            let settled: Vec<_> = wanted
+                .iter()
+                .filter(|(id, copy)| {
+                    goal.wanted.get(*id).is_some_and(|wanted| wanted.deployed == copy.deployed)
+                })
+                .map(|(id, _)| id)
+                .collect();
+            for (_, impact) in self.impact.iter_mut().filter(|(name, _)| {
+                self.folders.get(&root).is_some_and(|names| names.contains(*name))
+            }) {
+                impact.replace -= impact
+                    .skills
+                    .extract_if(.., |id| settled.contains(&&*id))
+                    .count()
+                    .min(impact.replace);
             }
-            chosen.extend(meant);
+            (goal.only, goal.wanted) = (Some(wanted.keys().cloned().collect()), wanted);
+            self.sites.push(
+                Survey::of(goal, self.home.caching(), &task)?.into_plan(false)?.receipts_only(),
+            );
         }
-        places.retain(|place| typed.is_empty() || chosen.contains(&place.root));
-        Ok(places)
+        self.impact.retain(|_, impact| !impact.skills.is_empty());
+        Ok(())
     }
 
     /// Once its pin has moved, only a receipt can tell a committed copy from an edited one.
@@ -288,7 +333,12 @@ impl Plan<'_> {
         self.project = self.home.nearest_project()?.map(|project| [project.clone(), project]);
         let places = self.destinations(None, true)?.places;
         let task = Task::begin(self.home.progress(), "Checking copies", None);
-        for Destination { root, goal, .. } in self.choose(places, targets)? {
+        for Destination { root, goal, .. } in self.home.choose(
+            places,
+            targets,
+            &self.after.settings,
+            self.project.as_ref().map(|[_, project]| project),
+        )? {
             let planned =
                 goal.and_then(|goal| Survey::of(goal, self.home.caching(), &task)?.into_ejection());
             self.sites.push(planned.unwrap_or_else(|error| SitePlan::failed(&root, error)));
@@ -329,7 +379,15 @@ impl Plan<'_> {
                 };
             }
         };
-        let message = format!("`{place}` {how}, and was left as it is");
+        let mut message = format!("`{place}` {how}, and was left as it is");
+        if is_target
+            && matches!(obstacle, Obstacle::Drifted)
+            && !matches!(self.request.deployment, Deployment::Revert { .. })
+        {
+            message += &format!(
+                "; keep the edits with `skillstow capture {path}`, discard them with `--force`, or leave them"
+            );
+        }
         match self.request.deployment {
             Deployment::Revert { operation, .. } => {
                 Need::run(code, message, &["undo", &operation.to_string(), "--force"])

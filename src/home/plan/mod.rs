@@ -12,8 +12,8 @@ use std::sync::Arc;
 
 pub use apply::{Consent, Outcome};
 pub use change::{Change, PinChange, SettingChange, StoreAction, StoreChange};
-pub(super) use deployment::Deployment;
 pub use deployment::SyncOptions;
+pub(super) use deployment::{Captured, Deployment};
 pub(super) use pool::PoolRequest;
 
 use super::destination::Folders;
@@ -28,7 +28,7 @@ use crate::catalog::{ProfileName, TargetName};
 use crate::curate::effects::{Effect, Impact};
 use crate::curate::seal::Lineage;
 use crate::curate::{self, CatalogChanges, Edit};
-use crate::deploy::SitePlan;
+use crate::deploy::{Obstacle, SitePlan};
 use crate::exchange::remote::Address;
 use crate::object::{SnapshotId, TreeId};
 use crate::project::Project;
@@ -44,6 +44,8 @@ pub(super) struct Request {
     pub(super) pool: Option<PoolRequest>,
     pub(super) deployment: Deployment,
     pub(super) chore: Option<Chore>,
+    /// Edited copies whose content the edit takes in, so that they count as ours again.
+    pub(super) captured: Vec<Captured>,
     /// Trees to keep that no snapshot of the edit brings.
     pub(super) stored: Vec<TreeId>,
     /// What a remote was seen to have.
@@ -84,6 +86,8 @@ pub struct Plan<'a> {
     /// Which of `sites` is the pool folder.
     pool_site: Option<usize>,
     folders: Folders,
+    /// The canonical and exact trees of the copies that have been captured.
+    captured: BTreeMap<(RealPath, SkillId), [TreeId; 2]>,
     absent: BTreeSet<TreeId>,
     unknown_signers: BTreeSet<Fingerprint>,
     pub(super) notices: Notices,
@@ -156,6 +160,18 @@ impl Plan<'_> {
         self.leaves_copies() && self.changes.iter().any(|change| matches!(change, Change::Pin(_)))
     }
 
+    /// The skills whose edited copies it leaves as they are.
+    pub fn drifted(&self) -> Vec<SkillId> {
+        let skipped =
+            self.sites.iter().filter(|site| site.is_target()).flat_map(|site| &site.skipped);
+        let edited = skipped.filter(|skipped| matches!(skipped.obstacle, Obstacle::Drifted));
+        edited
+            .filter_map(|skipped| skipped.path.to_string().parse().ok())
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect()
+    }
+
     /// The names of the targets at `folder`.
     pub fn targets_at(&self, folder: &RealPath) -> impl Iterator<Item = &TargetName> {
         self.folders.get(folder).into_iter().flatten()
@@ -218,6 +234,7 @@ impl Home {
             sites: Vec::new(),
             pool_site: None,
             folders: Folders::new(),
+            captured: BTreeMap::new(),
             absent: BTreeSet::new(),
             unknown_signers: BTreeSet::new(),
             notices: request.notices.clone(),

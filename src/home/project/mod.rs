@@ -18,9 +18,10 @@ use super::{
 };
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::merge::Side;
-use crate::base::notice::Notices;
+use crate::base::notice::{Need, Notices};
 use crate::base::path::RealPath;
 use crate::curate::add::{Add, Arrival};
+use crate::curate::overlay::merge::merge_trees;
 use crate::curate::source::{locate, source_at};
 use crate::curate::triage::Selection;
 use crate::object::TreePath;
@@ -101,7 +102,7 @@ impl Home {
         self.plan_pins(PinEdit::Move(check.moves.clone()), sync, check.notices.clone())
     }
 
-    fn plan_pins(
+    pub(super) fn plan_pins(
         &self,
         edit: PinEdit,
         sync: Option<SyncOptions>,
@@ -135,7 +136,7 @@ impl Home {
         for Arrival { found, tree, .. } in &skills {
             let origin =
                 self.pin_origin(&project, &location, commit.as_deref(), &found.path, *tree)?;
-            incoming.push(Pinnable { id: found.id.clone(), tree: *tree, origin });
+            incoming.push(Pinnable { id: found.id.clone(), tree: *tree, origin, base: None });
         }
         // The catalog gains what it has room for. Another version there is no obstacle to a project.
         let (catalog, as_id) = (&current.catalog, options.as_id.clone());
@@ -177,7 +178,8 @@ impl Home {
         let mut by_source = BTreeMap::<_, (Location, Vec<_>)>::new();
         for id in project.selected(skills)? {
             let Some(pin) = project.lock.pins.get(&id) else { continue };
-            match self.upstream_of(&current, &project, &id, pin)? {
+            let pin = pin.beneath();
+            match self.upstream_of(&current, &project, &id, &pin)? {
                 Some((location, path)) => by_source
                     .entry(location.identity())
                     .or_insert((location, Vec::new()))
@@ -223,7 +225,12 @@ impl Home {
                             path,
                             *tree,
                         )?;
-                        check.moves.push(Pinnable { id: skill.id.clone(), tree: *tree, origin });
+                        self.carry_pin(
+                            &current,
+                            &project,
+                            Pinnable { id: skill.id.clone(), tree: *tree, origin, base: None },
+                            &mut check,
+                        )?;
                     }
                 }
                 check.report(&self.store, skill, &location.to_string(), upstream, state)?;
@@ -231,6 +238,49 @@ impl Home {
         }
         check.skills.sort_by(|a, b| a.id.cmp(&b.id));
         Ok(check)
+    }
+
+    /// Notes the move to `upstream`, with the pin's overlay if it has one and that merges cleanly.
+    fn carry_pin(
+        &self,
+        current: &Current<'_>,
+        project: &Project,
+        upstream: Pinnable,
+        check: &mut UpdateCheck,
+    ) -> Result<()> {
+        let id = upstream.id.clone();
+        let Some(pin) = project.lock.pins.get(&id).filter(|pin| pin.base.is_some()) else {
+            check.moves.push(upstream);
+            return Ok(());
+        };
+        let base = pin.beneath();
+        if let Some(need) = self.obtain(current, project, vec![(&id, pin), (&id, &base)])?.pop() {
+            check.notices.could_not_check(format!(
+                "the local changes to `{id}` cannot be carried: {}",
+                need.message
+            ));
+            return Ok(());
+        }
+        let sides = [base.tree, pin.tree, upstream.tree];
+        let merged = merge_trees(&self.store, sides, None)?;
+        let Some(tree) = merged.clean() else {
+            let message = format!(
+                "`{id}` stays as it is, since its local changes conflict with upstream's: {}",
+                merged.told()
+            );
+            check.notices.needs.push(Need::run(
+                "conflict",
+                message,
+                &["resolve", id.as_str(), "--project"],
+            ));
+            check.conflicts.push((sides, upstream));
+            return Ok(());
+        };
+        if tree == upstream.tree {
+            check.notices.warn("absorbed", format!("upstream now has every local change to `{id}`, so its overlay goes with this version"));
+        }
+        check.moves.push(Pinnable::over(upstream, tree));
+        Ok(())
     }
 
     /// A vendored skill is followed to the source that this machine's catalog has it from.

@@ -25,6 +25,23 @@ pub(in crate::home) struct Pinnable {
     pub(in crate::home) id: SkillId,
     pub(in crate::home) tree: TreeId,
     pub(in crate::home) origin: PinOrigin,
+    pub(in crate::home) base: Option<(TreeId, PinOrigin)>,
+}
+
+impl Pinnable {
+    /// `tree` as an overlay on `base`, unless it is that very tree.
+    pub(in crate::home) fn over(base: Self, tree: TreeId) -> Self {
+        if tree == base.tree {
+            base
+        } else {
+            Self {
+                tree,
+                origin: PinOrigin::Vendored,
+                base: Some((base.tree, base.origin)),
+                id: base.id,
+            }
+        }
+    }
 }
 
 pub(in crate::home) enum PinEdit {
@@ -228,6 +245,21 @@ impl Plan<'_> {
         let pins = &project.lock.pins;
         let fits =
             |id: &SkillId| pins.get(id).is_none_or(|pin| pin.tree == new.tree || pin.is_from(new));
+        if let Some(pin) = pins.get(options.as_id.as_ref().unwrap_or(&new.id)).filter(|pin| {
+            pin.base.is_some() && pin.beneath().is_from(new) && options.on_conflict.is_none()
+        }) {
+            // Adding it again must not drop the project's changes.
+            let (id, pin) = (options.as_id.as_ref().unwrap_or(&new.id).clone(), pin.clone());
+            self.notices.warn("customized", format!("`{id}` keeps its pin, which has local changes; `skillstow update {id} --project` carries them forward"));
+            targets.iter().for_each(|(key, folder)| project.file.add(key, folder, &id));
+            self.pin(
+                project,
+                &Pinnable { id: id.clone(), tree: pin.tree, origin: pin.origin, base: pin.base },
+                None,
+                targets.values(),
+            )?;
+            return Ok(Some(id));
+        }
         let earlier = || {
             pins.iter()
                 .find(|(_, pin)| pin.is_from(new))
@@ -278,6 +310,7 @@ impl Plan<'_> {
         let fresh = Pin {
             tree: new.tree,
             origin: new.origin.clone(),
+            base: new.base.clone(),
             snapshot: None,
             targets: BTreeMap::new(),
         };
@@ -297,6 +330,7 @@ impl Plan<'_> {
             .collect();
         // The same tree at a later commit is no reason to touch the entry.
         let is_as_good = pin.tree == new.tree
+            && pin.base.as_ref().map(|(base, _)| base) == new.base.as_ref().map(|(base, _)| base)
             && (pin.origin.without_commit() == new.origin.without_commit()
                 || new.origin == PinOrigin::Vendored);
         *pin = Pin { targets, ..if is_as_good { pin.clone() } else { fresh } };
@@ -339,6 +373,21 @@ impl Plan<'_> {
             .filter(|id| project.lock.pins.contains_key(id))
             .collect::<Vec<_>>()
         {
+            let is_own = project
+                .lock
+                .pins
+                .get(&id)
+                .is_some_and(|pin| pin.base.is_some() && pin.snapshot.is_none());
+            if is_own
+                && *skills == Selection::All
+                && self.after.catalog.skill(&id)?.is_some_and(|skill| skill.overlay().is_none())
+            {
+                let message = format!(
+                    "`{id}` stays, since the catalog lacks this project's changes to it; `skillstow lock --upgrade {id}` drops them"
+                );
+                self.notices.warn("customized", message);
+                continue;
+            }
             if !self.pin_from_catalog(project, &id, None, None)? && *skills != Selection::All {
                 self.notices.needs.push(Need::run(
                     "unpinned",
@@ -363,11 +412,18 @@ impl Plan<'_> {
             if at.is_some() { &Catalog::at(&home.store, at)? } else { &self.after.catalog };
         let Some(skill) = catalog.skill(id)? else { return Ok(false) };
         let Some(tree) = catalog.deployable(&skill)? else { return Ok(false) };
-        if folder.is_none() && project.lock.pins.get(id).is_some_and(|pin| pin.tree == tree) {
+        let original = skill.overlay().map_or(tree, |[base, _]| base);
+        if folder.is_none()
+            && project
+                .lock
+                .pins
+                .get(id)
+                .is_some_and(|pin| (pin.tree, pin.beneath().tree) == (tree, original))
+        {
             return Ok(true);
         }
         let mut origin = PinOrigin::Vendored;
-        for (name, seen) in skill.record.origins.iter().filter(|(_, seen)| seen.tree == tree) {
+        for (name, seen) in skill.record.origins.iter().filter(|(_, seen)| seen.tree == original) {
             let location = locate(
                 name,
                 &catalog.source(name)?.unwrap_or_default(),
@@ -375,15 +431,25 @@ impl Plan<'_> {
                 &home.environment,
             );
             if let (PinOrigin::Vendored, Ok(location)) = (&origin, location) {
-                origin =
-                    home.pin_origin(project, &location, seen.commit.as_deref(), &seen.path, tree)?;
+                origin = home.pin_origin(
+                    project,
+                    &location,
+                    seen.commit.as_deref(),
+                    &seen.path,
+                    original,
+                )?;
             }
         }
         let rendering = if skill.record.alias { Rendering::Alias } else { Rendering::Copy };
         let snapshot =
             at.or(self.before.head.filter(|_| self.before.catalog.root() == catalog.root()));
-        self.pin(project, &Pinnable { id: id.clone(), tree, origin }, Some(rendering), &folder)?
-            .snapshot = snapshot;
+        self.pin(
+            project,
+            &Pinnable::over(Pinnable { id: id.clone(), tree: original, origin, base: None }, tree),
+            Some(rendering),
+            &folder,
+        )?
+        .snapshot = snapshot;
         Ok(true)
     }
 }

@@ -1,0 +1,39 @@
+use skillstow::{CaptureOptions, Result};
+
+use super::incoming::Prefer;
+use super::{SkillsOrAll, ThenSync};
+use crate::cli::{Context, Exit};
+
+/// Keep the edits in deployed copies
+///
+/// They become an overlay on the skill's upstream, which `update` carries forward, or the next
+/// version of a skill that has no upstream.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  skillstow capture --all --sync
+  skillstow capture pdf --from codex
+  skillstow capture pdf --project")]
+pub(in crate::cli) struct CaptureArgs {
+    #[command(flatten)]
+    skills: SkillsOrAll,
+    /// Only the copies at this target: an agent's id, a name, or a path with a `/`
+    #[arg(long, value_name = "TARGET")]
+    from: Option<String>,
+    /// Only the nearest project's copies, and move its pins to them
+    #[arg(long)]
+    project: bool,
+    /// Who wins where the edits (ours) conflict with a version accepted since (theirs)
+    #[arg(long, value_name = "SIDE")]
+    prefer: Option<Prefer>,
+    #[command(flatten)]
+    then: ThenSync,
+}
+
+impl CaptureArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let (home, mut options) = (context.home_to_change()?, CaptureOptions::default());
+        (options.from, options.project) = (self.from, self.project);
+        (options.prefer, options.sync) = (self.prefer.map(Into::into), self.then.options());
+        Ok(context.take_edits(&home, home.plan_capture(&self.skills.selection(), options)?)?.0)
+    }
+}

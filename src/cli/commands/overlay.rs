@@ -1,0 +1,110 @@
+use std::io::{self, IsTerminal as _, Write as _};
+
+use serde_json::json;
+use skillstow::{Error, ErrorKind, Home, Result, SkillId};
+
+use super::ThenSync;
+use crate::cli::line::{BOLD, DIM, Line, RED, YELLOW};
+use crate::cli::ui::Ui;
+use crate::cli::view::{self, joined, word};
+use crate::cli::{Context, Exit};
+
+/// List local changes to skills, drop them, turn them into forks, or export them
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  skillstow overlay export pdf > pdf.patch
+  skillstow overlay drop pdf --sync
+  skillstow overlay fork pdf team-pdf")]
+pub(in crate::cli) struct OverlayArgs {
+    #[command(subcommand)]
+    command: Option<OverlayCommand>,
+}
+
+#[derive(clap::Subcommand)]
+enum OverlayCommand {
+    /// List the overlays and forks
+    List,
+    /// Print an overlay or a fork's changes as a patch, for `git apply` in the upstream skill's folder
+    Export { skill: SkillId },
+    /// Go back to what upstream had
+    Drop {
+        skill: SkillId,
+        #[command(flatten)]
+        then: ThenSync,
+    },
+    /// Keep the changes, and stop following upstream
+    Fork {
+        skill: SkillId,
+        /// Move them to a new skill, and leave upstream's version under the old id
+        new: Option<SkillId>,
+        #[command(flatten)]
+        then: ThenSync,
+    },
+}
+
+impl OverlayArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let (ui, command) = (context.ui, self.command.unwrap_or(OverlayCommand::List));
+        let home = if matches!(command, OverlayCommand::List | OverlayCommand::Export { .. }) {
+            context.home()?
+        } else {
+            context.home_to_change()?
+        };
+        let plan = match command {
+            OverlayCommand::List => return list(ui, &home),
+            OverlayCommand::Export { skill } => return export(ui, &home.export_overlay(&skill)?),
+            OverlayCommand::Drop { skill, then } => {
+                home.plan_overlay_drop(skill, then.options())?
+            }
+            OverlayCommand::Fork { skill, new, then } => {
+                home.plan_overlay_fork(skill, new, then.options())?
+            }
+        };
+        let mut diffs = plan.diffs()?;
+        diffs.retain(|diff| diff.before.is_some());
+        if !ui.quiet {
+            view::diff::show(ui, &diffs);
+        }
+        context.carry_out(&home, plan, json!({"diffs": diffs}))
+    }
+}
+
+fn list(ui: &Ui, home: &Home) -> Result<Exit> {
+    let skills = home.derived_skills()?;
+    ui.print_json(&json!({"skills": skills}))?;
+    for skill in &skills {
+        let derived = &skill.derived_from;
+        let line = Line::new()
+            .styled(BOLD, &skill.id)
+            .text(format_args!("  {}", word(derived.kind)))
+            .styled(DIM, format_args!(" of {} {:.12}", derived.skill, derived.base));
+        ui.out(match (skill.upstream, &skill.conflicts[..]) {
+            (None, _) => line,
+            (Some(_), []) => line.styled(YELLOW, "  an update waits"),
+            (Some(_), conflicts) => {
+                line.styled(RED, format_args!("  conflicts in {}", joined(conflicts)))
+            }
+        });
+    }
+    if skills.is_empty() {
+        ui.out("No skill is customized or forked");
+    }
+    Ok(Exit::Done)
+}
+
+/// A file or a pipe gets the exact bytes.
+fn export(ui: &Ui, patch: &[u8]) -> Result<Exit> {
+    if ui.json {
+        let text = str::from_utf8(patch).map_err(|_| {
+            Error::new(ErrorKind::InvalidInput, "this patch is not UTF-8", "leave out `--json`")
+        })?;
+        ui.print_json(&json!({"patch": text}))?;
+    } else if io::stdout().is_terminal() {
+        String::from_utf8_lossy(patch).lines().for_each(|line| ui.out(line));
+    } else {
+        io::stdout().write_all(patch).or_else(|error| {
+            if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) }
+        })?;
+    }
+    Ok(Exit::Done)
+}

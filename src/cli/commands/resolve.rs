@@ -1,0 +1,74 @@
+use std::path::Path;
+
+use serde_json::json;
+use skillstow::{ConflictKind, Result, Side, SkillId};
+
+use super::ThenSync;
+use super::incoming::Prefer;
+use crate::cli::{Context, Exit, view};
+
+/// Settle a conflict between a skill's local changes and upstream's, and accept the result
+///
+/// Without a side, the merge opens in your editor. A file that cannot hold markers is there as
+/// NAME~ours and NAME~theirs: rename the one to keep, and delete the other.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  skillstow resolve pdf --sync\n  skillstow resolve pdf --ours")]
+pub(in crate::cli) struct ResolveArgs {
+    /// The skill's id
+    skill: SkillId,
+    /// Where they conflict, keep the local changes
+    #[arg(long, group = "side")]
+    ours: bool,
+    /// Where they conflict, take upstream's
+    #[arg(long, group = "side")]
+    theirs: bool,
+    #[arg(long, group = "side", hide = true)]
+    prefer: Option<Prefer>,
+    /// The conflict is in the nearest project's pin
+    #[arg(long)]
+    project: bool,
+    #[command(flatten)]
+    then: ThenSync,
+}
+
+impl ResolveArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let side = self
+            .ours
+            .then_some(Side::Ours)
+            .or(self.theirs.then_some(Side::Theirs))
+            .or(self.prefer.map(Into::into));
+        let (ui, home) = (
+            context.ui,
+            if side.is_some() { context.home_to_change()? } else { context.home_to_write()? },
+        );
+        let unmerged = if self.project {
+            home.unmerged_pin(&self.skill)?
+        } else {
+            home.unmerged(&self.skill)?
+        };
+        unmerged
+            .conflicts()
+            .iter()
+            .filter(|_| !ui.quiet)
+            .for_each(|conflict| ui.out(format!("Conflict in {conflict}")));
+        if let Some(side) = side {
+            let plan = home.plan_resolve_for(&unmerged, side, self.then.options())?;
+            let diffs = plan.diffs()?;
+            if !ui.quiet {
+                view::diff::show(ui, &diffs);
+            }
+            return context.carry_out(&home, plan, json!({"diffs": diffs, "findings": []}));
+        }
+        let marked = unmerged
+            .conflicts()
+            .iter()
+            .filter(|conflict| conflict.kind == ConflictKind::Lines)
+            .map(|conflict| conflict.path.as_ref());
+        let files: Vec<&Path> = marked.collect();
+        let files = if files.is_empty() { vec![Path::new(".")] } else { files };
+        context.edit(&home, home.open_for_resolving(&unmerged)?, &files, |workbench| {
+            home.plan_resolve(&unmerged, workbench, self.then.options())
+        })
+    }
+}

@@ -1,0 +1,95 @@
+//! Opening a checkout in the person's editor, and keeping it until its edits are safe.
+
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::json;
+use skillstow::{Capture, Error, ErrorKind, Home, Result, Workbench};
+
+use super::context::Context;
+use super::{Exit, view};
+
+impl Context<'_> {
+    /// Lets a person edit `files`, and carries out the plan that `plan` then makes.
+    pub(super) fn edit<'h>(
+        &self,
+        home: &'h Home,
+        workbench: Workbench,
+        files: &[&Path],
+        plan: impl FnOnce(&Workbench) -> Result<Capture<'h>>,
+    ) -> Result<Exit> {
+        if workbench.is_resumed() {
+            self.ui
+                .warn(format_args!("going on with the edits in `{}`", workbench.path().display()));
+        }
+        let edited = if self.global.dry_run || self.global.plan.is_some() {
+            Ok(())
+        } else {
+            self.run_editor(workbench.path(), files)
+        };
+        let mut is_safe = false;
+        let result = edited.and_then(|()| plan(&workbench)).and_then(|capture| {
+            let (exit, is_taken) = self.take_edits(home, capture)?;
+            is_safe = is_taken;
+            Ok(exit)
+        });
+        if !self.global.dry_run && (is_safe || home.has_edits(&workbench) == Ok(false)) {
+            return workbench.discard().and(result);
+        }
+        let kept = format!(
+            "the edits stay in `{}`, and the same command opens them again",
+            workbench.path().display()
+        );
+        result.inspect(|_| self.ui.warn(&kept)).map_err(|error| {
+            Error::new(error.kind(), error.to_string(), format!("{}; {kept}", error.hint()))
+        })
+    }
+
+    /// Shows what was edited before the plan. Says also whether all of that is now in the store.
+    pub(super) fn take_edits(
+        &self,
+        home: &Home,
+        Capture { plan, findings, .. }: Capture<'_>,
+    ) -> Result<(Exit, bool)> {
+        let diffs = plan.diffs()?;
+        view::findings(self.ui, &findings);
+        if !self.ui.quiet {
+            view::diff::show(self.ui, &diffs);
+        }
+        let fate = self.decide(plan)?;
+        let is_taken = fate.keeps_edits();
+        Ok((self.conclude(home, &fate, json!({"diffs": diffs, "findings": findings}))?, is_taken))
+    }
+
+    fn run_editor(&self, folder: &Path, files: &[&Path]) -> Result<()> {
+        let named = ["VISUAL", "EDITOR"]
+            .iter()
+            .find_map(|name| std::env::var(name).ok().filter(|value| !value.trim().is_empty()));
+        let failed = |why: String| {
+            Error::new(
+                ErrorKind::InvalidInput,
+                why,
+                "set `EDITOR` to a command that waits until you have finished",
+            )
+        };
+        let editor = named
+            .or_else(|| self.ui.interactive.then(|| "vi".into()))
+            .ok_or_else(|| failed("there is no editor, and no terminal".into()))?;
+        self.ui.flush();
+        // The variable is a shell command, as it is for git. File names stay arguments.
+        let mut command = Command::new("sh");
+        command
+            .args(["-c", &format!("{editor} \"$@\""), "editor"])
+            .args(files.iter().map(|file| folder.join(file)))
+            .current_dir(folder);
+        if self.ui.json {
+            command.stdout(std::io::stderr());
+        }
+        match command.status()? {
+            status if status.success() => Ok(()),
+            status => Err(failed(format!(
+                "the editor `{editor}` failed with {status}, so nothing was changed"
+            ))),
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! Local changes on top of what a source has: keeping them, and carrying them onto its next version.
+//!
+//! The catalog has the base and the result as whole trees. The overlay is only their difference.
+
+pub(crate) mod edits;
+pub(crate) mod merge;
+pub(crate) mod patch;
+mod renames;
+#[cfg(test)]
+mod tests;
+pub(crate) mod text;
+
+use merge::merge_trees;
+use patch::{Binaries, patch, preamble};
+
+use super::Session;
+use crate::base::error::Result;
+use crate::base::notice::{Need, Notices};
+use crate::catalog::layout::Shelf;
+use crate::catalog::{Carried, Catalog, DerivationKind, Difference, Draft, Skill};
+use crate::object::Node;
+use crate::store::Store;
+
+impl Skill {
+    /// Puts this skill's overlay, if any, back over what has become of [`Self::beneath`].
+    pub(super) fn over(&self, beneath: Self, session: &mut Session<'_>) -> Result<Self> {
+        if self.overlay().is_none() {
+            return Ok(beneath);
+        }
+        let is_the_same = beneath.pending == self.upstream;
+        let mut skill = Self {
+            accepted: self.accepted,
+            pending: self.pending.filter(|_| is_the_same),
+            upstream: beneath.pending,
+            ..beneath
+        };
+        skill.carry(session.draft.base.store, &mut session.notices)?;
+        session.notices.needs.extend(skill.conflict_need(session.draft.base.store)?);
+        Ok(skill)
+    }
+
+    /// Makes the derived parts agree with the accepted, base and upstream trees, whatever has changed those.
+    pub(super) fn carry(&mut self, store: &Store, notices: &mut Notices) -> Result<()> {
+        if self.base.is_some() && self.base == self.accepted && self.is(DerivationKind::Overlay) {
+            notices.warn(
+                "overlay-gone",
+                format!(
+                    "`{}` is now exactly what upstream has, so it is no longer customized",
+                    self.id
+                ),
+            );
+            self.base = None;
+        }
+        self.record.derived_from.take_if(|_| self.base.is_none());
+        if let (Some(derived), Some(base), Some(tree)) =
+            (&mut self.record.derived_from, self.base, self.accepted)
+        {
+            (derived.base, derived.tree) = (base, tree);
+        }
+        let Some([base, result]) = self.overlay() else {
+            self.pending = self.upstream.take().or(self.pending);
+            self.record.carried = None;
+            return Ok(());
+        };
+        // An update may have come from someone who did not have the overlay yet.
+        self.upstream = self.upstream.or(self.pending.filter(|pending| self.is_offered(*pending)));
+        let sides = self.upstream.map(|upstream| Carried { tree: result, upstream });
+        if std::mem::replace(&mut self.record.carried, sides) == sides {
+            return Ok(());
+        }
+        self.pending = self
+            .upstream
+            .map(|upstream| merge_trees(store, [base, result, upstream], None))
+            .transpose()?
+            .and_then(|merged| merged.clean());
+        if self.pending.is_some() && self.pending == self.upstream {
+            notices.warn("absorbed", format!("upstream now has every local change to `{}`, so its overlay goes with this version", self.id));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn conflict_need(&self, store: &Store) -> Result<Option<Need>> {
+        let Some(([base, result], upstream)) =
+            self.overlay().zip(self.upstream).filter(|_| self.is_conflicted())
+        else {
+            return Ok(None);
+        };
+        let message = format!(
+            "`{}` stays as it is, since its local changes conflict with upstream's: {}",
+            self.id,
+            merge_trees(store, [base, result, upstream], None)?.told()
+        );
+        Ok(Some(Need::run("conflict", message, &["resolve", self.id.as_str()])))
+    }
+}
+
+/// Keeps every overlay and its patch in order, whichever edit or merge has touched it.
+pub(super) fn settle<'a>(
+    before: &Catalog<'a>,
+    after: Catalog<'a>,
+    notices: &mut Notices,
+) -> Result<Catalog<'a>> {
+    if [before, &after].iter().all(|catalog| catalog.node(&Shelf::Bases.folder()) == Ok(None)) {
+        return Ok(after);
+    }
+    let mut draft = Draft::new(after.clone());
+    for found in
+        after.skills_among(before.differences(&after)?.iter().filter_map(Difference::skill))?
+    {
+        if found.damage.is_some() {
+            continue;
+        }
+        let mut skill = found.clone();
+        // A merge may leave this behind an overlay that the other side has dropped.
+        skill.upstream = after.node(&Shelf::Upstreams.path(&skill.id))?.and_then(Node::as_folder);
+        skill.carry(after.store, notices)?;
+        if skill.pending.is_some() && skill.pending == skill.accepted {
+            // Only the base moves, so there is nothing to decide.
+            skill.accept(&mut draft)?;
+            skill.carry(after.store, notices)?;
+        }
+        if skill != found || skill.base.is_none() {
+            draft.put_skill(&skill)?;
+        }
+        let path = Shelf::Patches.path(&skill.id);
+        let stored = after
+            .node(&path)?
+            .and_then(Node::as_file)
+            .map(|(blob, _)| after.store.blob(blob))
+            .transpose()?
+            .unwrap_or_default();
+        match skill.overlay() {
+            // Another version may word it differently, and a pull must not become an edit.
+            Some(trees) if stored.starts_with(preamble(trees).as_bytes()) => {}
+            Some(trees) => draft.set(
+                path,
+                Some(after.store.draft_file(&patch(after.store, trees, Binaries::Named)?)),
+            ),
+            None => draft.set(path, None),
+        }
+    }
+    draft.finish()
+}

@@ -1,0 +1,303 @@
+//! Taking in the edits that people have made to deployed copies.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::plan::{Captured, Deployment, Request};
+use super::project::{PinEdit, Pinnable};
+use super::{Current, Home, Plan, SyncOptions};
+use crate::base::error::{Error, Result};
+use crate::base::merge::Side;
+use crate::base::notice::{Need, Notices};
+use crate::base::path::RealPath;
+use crate::base::progress::Task;
+use crate::curate::overlay::edits::{Revise, Revision, warn_of_signature};
+use crate::curate::triage::Selection;
+use crate::deploy::Receipt;
+use crate::deploy::survey::{State, Survey};
+use crate::object::{TreeId, TreePath};
+use crate::project::{PinOrigin, Project, Sides};
+use crate::render;
+use crate::skill::{Finding, SkillId};
+use crate::source::Source;
+
+/// Which copies are captured, and where to.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct CaptureOptions {
+    /// Only the copies at this target: an agent's id, a name, or a path if it has a `/`.
+    pub from: Option<String>,
+    /// Only the nearest project's copies, and its pins move.
+    pub project: bool,
+    /// Who wins where an edit conflicts with what has been accepted since its copy was deployed. Ours is the edit.
+    pub prefer: Option<Side>,
+    pub sync: Option<SyncOptions>,
+}
+
+/// The plan for taking edits in, and what lint and the scan have newly found in them.
+#[non_exhaustive]
+pub struct Capture<'a> {
+    pub plan: Plan<'a>,
+    /// With paths from the skill's id.
+    pub findings: Vec<Finding>,
+}
+
+/// A drifted copy.
+struct Edited {
+    root: RealPath,
+    /// The canonical tree that it was made from.
+    from: TreeId,
+    is_alias: bool,
+    is_pinned: bool,
+    /// Exactly what is there, but for litter.
+    seen: Option<TreeId>,
+}
+
+impl Home {
+    /// Plans accepting what has been made of deployed copies: as overlays, or as the next versions of
+    /// skills that have no upstream.
+    pub fn plan_capture(&self, skills: &Selection, options: CaptureOptions) -> Result<Capture<'_>> {
+        let current = self.current()?;
+        let project = if options.project {
+            Some(Project::load(&self.project_root()?, Sides::Refuse)?)
+        } else {
+            self.nearest_project()?
+        };
+        let (mut notices, mut findings, mut revisions, mut captured) =
+            (Notices::default(), Vec::new(), Vec::new(), Vec::new());
+        for (id, copies) in
+            self.edited_copies(&current, project.as_ref(), skills, &options, &mut notices)?
+        {
+            let first = &copies[0];
+            if let Some(other) =
+                copies.iter().find(|other| (other.seen, other.from) != (first.seen, first.from))
+            {
+                let message = format!(
+                    "`{id}` was edited differently in `{}` and `{}`; choose one with `--from`",
+                    first.root, other.root
+                );
+                notices.needs.push(Need::run(
+                    "differs",
+                    message,
+                    &["capture", id.as_str(), "--from", &first.root.to_string()],
+                ));
+                continue;
+            }
+            if let Some((project, pin)) = project
+                .as_ref()
+                .and_then(|project| Some((project, project.lock.pins.get_key_value(&id)?)))
+                .filter(|_| first.is_pinned)
+            {
+                // Whatever needs that version reports if it is lacking.
+                self.obtain(&current, project, vec![pin])?;
+            }
+            let folder = RealPath::resolve(&first.root.join(id.as_str()))?;
+            let Some(taken) =
+                self.read_edits(&current, &folder, (&id, first.from), &mut notices, &mut findings)?
+            else {
+                continue;
+            };
+            let tree = if first.is_alias {
+                render::unalias(&self.store, taken, first.from, &id)?
+            } else {
+                taken
+            };
+            for copy in &copies {
+                if copy.seen != Some(taken) {
+                    let message = format!(
+                        "`{}/{id}` also holds what no skill can, such as links or a repository, so it counts as edited until `skillstow sync --force`",
+                        copy.root
+                    );
+                    notices.warn("still-drifted", message);
+                } else if copy.is_pinned && !options.project {
+                    notices.warn("still-pinned", format!("the project's lock still pins `{id}` without these edits; `skillstow lock --upgrade {id}` moves it"));
+                } else {
+                    captured.push(Captured {
+                        root: copy.root.clone(),
+                        id: id.clone(),
+                        canonical: tree,
+                        seen: taken,
+                    });
+                }
+            }
+            revisions.push(Revision { id, from: first.from, tree });
+        }
+        let pins = project
+            .filter(|_| options.project)
+            .map(|project| self.repin(&current, project, &mut revisions, &mut notices))
+            .transpose()?;
+        let edit = Revise { revisions, prefer: options.prefer, verb: "Capture" };
+        let deployment = options.sync.map_or(Deployment::None, Deployment::Sync);
+        Ok(Capture {
+            plan: self.plan(Request {
+                pins,
+                deployment,
+                captured,
+                notices,
+                ..Request::of(edit, None)
+            })?,
+            findings,
+        })
+    }
+
+    fn edited_copies(
+        &self,
+        current: &Current<'_>,
+        project: Option<&Project>,
+        skills: &Selection,
+        options: &CaptureOptions,
+        notices: &mut Notices,
+    ) -> Result<BTreeMap<SkillId, Vec<Edited>>> {
+        let only = if let Selection::Named(ids) = skills {
+            Some(BTreeSet::from_iter(ids.iter().cloned()))
+        } else {
+            None
+        };
+        let places = self
+            .destinations(
+                current,
+                !options.project,
+                project.map(|project| (project, &project.lock)),
+                only.as_ref(),
+            )?
+            .places;
+        let task = Task::begin(self.progress(), "Checking copies", None);
+        let (mut edited, mut found) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
+        for place in self.choose(places, options.from.as_slice(), &current.settings, project)? {
+            let surveyed = place.goal.and_then(|goal| {
+                Ok((Survey::of(goal, self.caching(), &task)?, Receipt::load(&place.root)?.0))
+            });
+            let Ok((survey, receipt)) = surveyed.inspect_err(|error| {
+                notices.could_not_check(format!(
+                    "`{}` was passed over: {error}; {}",
+                    place.root,
+                    error.hint()
+                ))
+            }) else {
+                continue;
+            };
+            let folder = project.and_then(|project| project.relative(&place.root));
+            for copy in survey.skills.iter().filter(|copy| skills.includes(&copy.id)) {
+                found.insert(copy.id.clone());
+                copy.problem().iter().for_each(|error| {
+                    notices.could_not_check(format!(
+                        "`{}/{}` was passed over: {error}",
+                        place.root, copy.id
+                    ))
+                });
+                let pin = project
+                    .and_then(|project| project.lock.pins.get(&copy.id))
+                    .and_then(|pin| Some([pin.tree, pin.targets.get(folder.as_ref()?)?.tree]));
+                let trees = receipt
+                    .skills
+                    .get(&copy.id)
+                    .map(|entry| [entry.canonical, entry.deployed])
+                    .filter(|[_, deployed]| copy.expected() == Some(*deployed));
+                if let Some([from, deployed]) =
+                    trees.or(pin).filter(|_| copy.state() == State::Drifted)
+                {
+                    let edit = Edited {
+                        root: place.root.clone(),
+                        from,
+                        is_alias: from != deployed,
+                        is_pinned: pin.is_some(),
+                        seen: copy.tree(),
+                    };
+                    edited.entry(copy.id.clone()).or_default().push(edit);
+                }
+            }
+        }
+        for id in only.iter().flatten().filter(|id| !edited.contains_key(id)) {
+            if !found.contains(id) {
+                current.catalog.known_skill(id)?;
+            }
+            notices.warn("not-edited", format!("no copy of `{id}` has edits to capture"));
+        }
+        Ok(edited)
+    }
+
+    /// Takes in a folder that was once `from`, as intake would. Without a tree, a need says why.
+    pub(super) fn read_edits(
+        &self,
+        current: &Current<'_>,
+        folder: &RealPath,
+        (id, from): (&SkillId, TreeId),
+        notices: &mut Notices,
+        findings: &mut Vec<Finding>,
+    ) -> Result<Option<TreeId>> {
+        let mut policy = current.catalog.policy()?;
+        let read = Source::of_any_folder(folder).and_then(|source| {
+            source.take(&[TreePath::default()], &policy.limits, &self.store, &())
+        });
+        let mut taken = match read {
+            Err(error) if !error.is_disk_fault() => {
+                notices.could_not_check(format!("`{folder}` was passed over: {error}"));
+                return Ok(None);
+            }
+            read => read?.swap_remove(0),
+        };
+        let known = self.findings(id, from).unwrap_or_default();
+        let is_new = |finding: &Finding| {
+            !known.iter().any(|old| (old.rule, &old.file) == (finding.rule, &finding.file))
+        };
+        // History is shared, and nobody has prepared these edits for that.
+        let private = ["private-file", "embedded-secret"].into_iter().filter(|rule| {
+            taken.findings.iter().any(|finding| finding.rule == *rule && is_new(finding))
+        });
+        policy.scan.block.extend(private.map(String::from).collect::<Vec<_>>());
+        let verdict = self.judge(current, &policy, id, &mut taken)?;
+        let root = TreePath::parse(id.as_str())?;
+        let is_telling = |finding: &Finding| {
+            is_new(finding)
+                && !["name-mismatch", "outside-reference", "excluded"].contains(&finding.rule)
+        };
+        findings.extend(
+            taken.findings.into_iter().filter(is_telling).map(|finding| finding.beneath(&root)),
+        );
+        Ok(verdict.map_err(|needs| notices.needs.extend(needs)).ok())
+    }
+
+    /// Moves the pins to `revisions`, of which the catalog then gets those that start from what it has.
+    fn repin(
+        &self,
+        current: &Current<'_>,
+        project: Project,
+        revisions: &mut Vec<Revision>,
+        notices: &mut Notices,
+    ) -> Result<(RealPath, PinEdit)> {
+        let mut moves = Vec::new();
+        for Revision { id, from, tree } in revisions.iter() {
+            let Some(pin) = project.lock.pins.get(id) else { continue };
+            if pin.tree != *from {
+                let message =
+                    format!("the copy of `{id}` was made from another version than the lock pins");
+                return Err(Error::invalid(
+                    message,
+                    format!(
+                        "run `skillstow capture {id}` to merge it in the catalog, and then `skillstow lock --upgrade {id}`"
+                    ),
+                ));
+            }
+            let (base, skill) = (pin.beneath(), current.catalog.skill(id)?);
+            let has_upstream = pin.base.is_some()
+                || base.origin != PinOrigin::Vendored
+                || skill.as_ref().is_some_and(|skill| !skill.latest_origins().is_empty());
+            let base = Pinnable {
+                id: id.clone(),
+                tree: if has_upstream { base.tree } else { *tree },
+                origin: base.origin,
+                base: None,
+            };
+            moves.push(Pinnable::over(base, *tree));
+            if skill.is_none_or(|skill| skill.accepted != Some(*from)) {
+                warn_of_signature(&self.store, id, [*tree, *from], notices)?;
+            }
+        }
+        revisions.retain(|revision| {
+            current
+                .catalog
+                .skill(&revision.id)
+                .is_ok_and(|skill| skill.is_some_and(|skill| skill.accepted == Some(revision.from)))
+        });
+        Ok((project.root, PinEdit::Move(moves)))
+    }
+}

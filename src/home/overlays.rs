@@ -1,0 +1,173 @@
+//! Looking at overlays and forks, and ending them.
+
+use serde::Serialize;
+
+use super::plan::Request;
+use super::update::{Followed, Upstream};
+use super::{Current, Home, Plan, SkillDiff, SyncOptions};
+use crate::base::error::{Error, Result};
+use crate::catalog::layout::Shelf;
+use crate::catalog::{Derivation, Skill};
+use crate::curate::overlay::edits::OverlayEdit;
+use crate::curate::overlay::merge::{Conflict, merge_trees};
+use crate::curate::overlay::patch::{Binaries, patch};
+use crate::curate::source::locate;
+use crate::curate::triage::Selection;
+use crate::object::TreeId;
+use crate::skill::SkillId;
+
+/// An overlay or a fork.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct DerivedSkill {
+    pub id: SkillId,
+    pub derived_from: Derivation,
+    /// The newer version that `update` has found for an overlay.
+    pub upstream: Option<TreeId>,
+    /// With that version.
+    pub conflicts: Vec<Conflict>,
+}
+
+/// What each side has done since the base of an overlay or a fork.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Divergence {
+    pub skill: SkillId,
+    pub derived_from: Derivation,
+    pub ours: SkillDiff,
+    pub theirs: SkillDiff,
+    /// Why upstream could not be read. `theirs` is then what the catalog last knew.
+    pub problem: Option<String>,
+}
+
+impl Home {
+    /// Every overlay and fork, in order of id. No source is contacted.
+    pub fn derived_skills(&self) -> Result<Vec<DerivedSkill>> {
+        let info = |(skill, derived_from): (Skill, Derivation)| {
+            let merged = skill
+                .known_conflict()
+                .ok()
+                .map(|sides| merge_trees(&self.store, sides, None))
+                .transpose()?;
+            Ok(DerivedSkill {
+                id: skill.id,
+                derived_from,
+                upstream: skill.upstream,
+                conflicts: merged.map(|merged| merged.conflicts).unwrap_or_default(),
+            })
+        };
+        derived(&self.current()?, &Selection::All)?.into_iter().map(info).collect()
+    }
+
+    /// Compares overlays and forks with their bases, and those with what their sources have now.
+    pub fn divergences(&self, skills: &Selection) -> Result<Vec<Divergence>> {
+        let current = self.current()?;
+        let compare = |(skill, derived): (Skill, Derivation)| {
+            let original = current
+                .catalog
+                .skill(&derived.skill)?
+                .filter(|original| original.id != skill.id || skill.overlay().is_some());
+            let known = original
+                .map(|original| original.beneath())
+                .and_then(|original| original.pending.or(original.accepted));
+            let fetched = self.upstream_now(&current, &skill, &derived);
+            let problem = fetched.as_ref().err().map(|error| format!("{error}; {}", error.hint()));
+            let theirs = fetched.unwrap_or_default().or(known).unwrap_or(derived.base);
+            let [ours, theirs] = [derived.tree, theirs]
+                .map(|tree| self.diff_trees(&skill.id, Some(derived.base), Some(tree)));
+            Ok(Divergence {
+                skill: skill.id,
+                derived_from: derived,
+                ours: ours?,
+                theirs: theirs?,
+                problem,
+            })
+        };
+        derived(&current, skills)?.into_iter().map(compare).collect()
+    }
+
+    /// Nothing, if the catalog has no source for it.
+    fn upstream_now(
+        &self,
+        current: &Current<'_>,
+        skill: &Skill,
+        derived: &Derivation,
+    ) -> Result<Option<TreeId>> {
+        let of_overlay =
+            skill.latest_origins().pop_first().map(|(source, origin)| (source, &origin.path));
+        let Some((name, path)) = derived.source.as_ref().zip(derived.path.as_ref()).or(of_overlay)
+        else {
+            return Ok(None);
+        };
+        let Some(record) = current.catalog.source(name)? else { return Ok(None) };
+        let location = locate(name, &record, &current.settings, &self.environment)?;
+        let followed = Followed { id: &derived.skill, path, tree: derived.base };
+        let why = match self.follow(current, &location, &record.signers, &[followed])?.1.pop() {
+            Some(Upstream::At { tree, .. }) => return Ok(Some(tree)),
+            Some(Upstream::Gone { .. }) | None => "no longer has it",
+            Some(Upstream::Blocked(_) | Upstream::Unreadable(_)) => {
+                "has a version that cannot be taken"
+            }
+        };
+        Err(Error::not_found(format!("`{location}` {why}"), "`skillstow update` tells more"))
+    }
+
+    /// A skill's overlay, as a patch that `git apply` takes in the folder of its base.
+    pub fn export_overlay(&self, id: &SkillId) -> Result<Vec<u8>> {
+        let skill = self.current()?.catalog.known_skill(id)?;
+        // A result that has been withdrawn still holds someone's work.
+        let trees = skill
+            .record
+            .derived_from
+            .as_ref()
+            .map_or_else(|| skill.known_overlay(), |derived| Ok([derived.base, derived.tree]))?;
+        patch(&self.store, trees, Binaries::Included)
+    }
+
+    /// Plans a new, independent skill that starts as `from` is now, and remembers its base.
+    pub fn plan_fork(
+        &self,
+        from: SkillId,
+        id: SkillId,
+        sync: Option<SyncOptions>,
+    ) -> Result<Plan<'_>> {
+        self.plan(Request::of(OverlayEdit::Fork { from, id }, sync))
+    }
+
+    /// Plans going back to a skill's base.
+    pub fn plan_overlay_drop(&self, id: SkillId, sync: Option<SyncOptions>) -> Result<Plan<'_>> {
+        self.plan(Request::of(OverlayEdit::Drop(id), sync))
+    }
+
+    /// Plans turning an overlay into a fork: under `id`, which leaves the base under `from`, or else in place.
+    pub fn plan_overlay_fork(
+        &self,
+        from: SkillId,
+        id: Option<SkillId>,
+        sync: Option<SyncOptions>,
+    ) -> Result<Plan<'_>> {
+        self.plan(Request::of(OverlayEdit::Detach { from, id }, sync))
+    }
+}
+
+fn derived(current: &Current<'_>, skills: &Selection) -> Result<Vec<(Skill, Derivation)>> {
+    let with_derivation = |skill: Skill| match skill.record.derived_from.clone() {
+        Some(derived) => Ok((skill, derived)),
+        None => Err(Error::not_found(
+            format!("`{}` is neither customized nor a fork", skill.id),
+            "plain `skillstow diff` shows what waits, and edited copies",
+        )),
+    };
+    if *skills != Selection::All {
+        return skills.skills(&current.catalog)?.into_iter().map(with_derivation).collect();
+    }
+    let ids =
+        current.catalog.shelf(Shelf::Bases)?.into_iter().filter_map(|(id, _)| id.parse().ok());
+    Ok(current
+        .catalog
+        .skills_among(ids)?
+        .into_iter()
+        .filter(|skill| skill.accepted.is_some())
+        .flat_map(with_derivation)
+        .collect())
+}
