@@ -58,7 +58,7 @@ pub use catalog::{
     Subject, TargetName,
 };
 pub use curate::add::OnConflict;
-pub use curate::amend::Direction;
+pub use curate::amend::{Amendment, Direction};
 pub use curate::effects::{Effect, Impact, MemberChange};
 pub use curate::overlap::{Overlap, Overlaps};
 pub use curate::overlay::merge::{Conflict, ConflictKind};

@@ -1,4 +1,4 @@
-//! Work on one skill, which should cost the same however much else a home holds.
+//! Work that should cost about the same however much else a home holds.
 
 use crate::measure::{Bench, report};
 use crate::workload::Generator;
@@ -37,4 +37,21 @@ pub fn long_history() {
         ["short", "long"].map(|home| format!("skillstow show skill-000001 --home {home}"));
     let samples = bench.in_turn(201, ":", &[&short, &long]);
     report("show after 2,000 snapshots", samples[1], "after 10", samples[0]);
+}
+
+pub fn many_overlays() {
+    let bench = Bench::new();
+    Generator::new().usual_skills(&bench.path("src"), 1000);
+    bench.run(
+        "for home in plain customized; do skillstow add ./src --all --to ./$home-out --yes --home $home; done
+        for skill in customized-out/skill-*0; do sed -i '6s/^/Local /' $skill/SKILL.md $skill/README.md; done
+        skillstow capture --all --yes --home customized",
+    );
+    // Each round, upstream changes the same two files of the same hundred skills.
+    let release = "case $ROUND in *0) for file in src/skill-*0/SKILL.md src/skill-*0/README.md; do echo $ROUND >>$file; done;; esac; sync -f .";
+    let [plain, customized] =
+        ["plain", "customized"].map(|home| format!("skillstow update --yes --home {home}"));
+    let samples = bench.in_turn(9, release, &[&plain, &customized]);
+    bench.run("test $(skillstow overlay list --home customized | grep -c 'update waits') = 100");
+    report("update, 100 overlays in 1,000", samples[1], "with no overlay", samples[0]);
 }

@@ -22,6 +22,7 @@ const SUITES: &[(&str, fn())] = &[
     ("large-file", deploy::one_large_file),
     ("catalog", growth::large_catalog),
     ("curation", curation::at_ten_times_the_size),
+    ("overlays", growth::many_overlays),
     ("history", growth::long_history),
     ("corpus", corpus::size_and_bundle),
 ];

@@ -25,7 +25,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use parking_lot::RwLock;
-use rayon::prelude::*;
+
 use serde::de::DeserializeOwned;
 
 pub use curation::{Curation, Relations};
@@ -129,6 +129,20 @@ impl<'a> Catalog<'a> {
         Err(Error::not_found(format!("the catalog has no skill `{id}`"), hint))
     }
 
+    /// Like [`Self::known_skill`], for one that may be deployed from a frozen revision alone.
+    pub(crate) fn known_id(&self, id: &SkillId) -> Result<SkillId> {
+        if self.frozen_with(id).is_empty() { Ok(self.known_skill(id)?.id) } else { Ok(id.clone()) }
+    }
+
+    /// The revisions that assignments are frozen at, and that have the skill.
+    pub(crate) fn frozen_with(&self, id: &SkillId) -> Vec<SnapshotId> {
+        let has_it = |at: &SnapshotId| {
+            Self::at(self.store, Some(*at))
+                .is_ok_and(|then| then.skill(id).is_ok_and(|skill| skill.is_some()))
+        };
+        self.frozen_revisions().unwrap_or_default().into_iter().filter(has_it).collect()
+    }
+
     pub(crate) fn skill_ids(&self) -> Result<BTreeSet<SkillId>> {
         let mut ids = BTreeSet::new();
         for shelf in [Shelf::Skills, Shelf::Pending, Shelf::Records] {
@@ -156,9 +170,12 @@ impl<'a> Catalog<'a> {
         ids: BTreeSet<SkillId>,
         part: impl Fn(Skill) -> T + Sync,
     ) -> Result<Vec<T>> {
-        Vec::from_iter(ids)
-            .par_iter()
-            .filter_map(|id| self.skill(id).map(|skill| skill.map(&part)).transpose())
+        let record = |id: &SkillId| self.node(&Shelf::Records.path(id)).ok().flatten();
+        let read = |id| self.skill(&id).map(|skill| skill.map(&part)).transpose();
+        self.store
+            .map_in_stored_order(Vec::from_iter(ids), record, read)
+            .into_iter()
+            .flatten()
             .collect()
     }
 
@@ -215,7 +232,7 @@ impl<'a> Catalog<'a> {
     /// Like [`Self::profile`], for the one that the settings name. A mistyped name must not pass
     /// for an empty profile, which would prune every copy.
     pub(crate) fn chosen_profile(&self, name: &ProfileName) -> Result<Profile> {
-        if self.profile_names()?.is_empty() {
+        if self.profile_names()?.is_empty() && self.node(&Shelf::Skills.folder())?.is_none() {
             Ok(Profile::default())
         } else {
             self.known_profile(name)
@@ -231,7 +248,7 @@ impl<'a> Catalog<'a> {
         let hint = suggest(
             name.as_str(),
             names.iter().map(ProfileName::as_str),
-            "see `skillstow profile list`",
+            "see `skillstow profile list`, and choose with `skillstow profile use NAME`",
         );
         Err(Error::not_found(format!("the catalog has no profile `{name}`"), hint))
     }

@@ -33,7 +33,10 @@ impl Context<'_> {
             is_safe = is_taken;
             Ok(exit)
         });
-        if !self.global.dry_run && (is_safe || home.has_edits(&workbench) == Ok(false)) {
+        if self.global.dry_run {
+            return result;
+        }
+        if is_safe || home.has_edits(&workbench) == Ok(false) {
             return workbench.discard().and(result);
         }
         let kept = format!(

@@ -28,12 +28,15 @@ pub(super) fn by_task(command: clap::Command) -> clap::Command {
 
 pub(super) fn report_usage(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
     let text = error.render().to_string();
+    let hint = std::error::Error::source(error)
+        .and_then(|cause| cause.downcast_ref())
+        .map(skillstow::Error::hint);
     let mut flags = arguments.iter().take_while(|argument| *argument != "--");
     if error.use_stderr() && flags.any(|argument| argument == "--json") {
         let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
         let cause: Vec<_> = cause.split_whitespace().map(skillstow::without_credentials).collect();
         let ui = Ui::new(&GlobalArgs { json: true, ..GlobalArgs::default() }, arguments);
-        ui.error("usage", &cause.join(" "), "see `skillstow --help`");
+        ui.error("usage", &cause.join(" "), hint.unwrap_or("see `skillstow --help`"));
     } else if arguments
         .iter()
         .map(|argument| argument.to_string_lossy())
@@ -41,6 +44,7 @@ pub(super) fn report_usage(error: &clap::Error, arguments: &[OsString]) -> ExitC
     {
         // Nothing is left to do about a closed pipe.
         let _ = error.print();
+        hint.into_iter().for_each(|hint| Ui::new(&GlobalArgs::default(), arguments).hint(hint));
     } else {
         let lines = text.lines().map(|line| {
             line.split(' ').map(skillstow::without_credentials).collect::<Vec<_>>().join(" ")

@@ -13,14 +13,35 @@ pub enum Direction {
     Remove,
 }
 
+/// What becomes of a value that may be absent.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Amendment<T> {
+    #[default]
+    Keep,
+    Set(T),
+    Clear,
+}
+
+impl<T: Clone> Amendment<T> {
+    pub(crate) fn apply(&self, value: &mut Option<T>) {
+        match self {
+            Self::Keep => {}
+            Self::Set(new) => *value = Some(new.clone()),
+            Self::Clear => *value = None,
+        }
+    }
+}
+
 impl Direction {
     pub(crate) fn list<T: Ord + Clone>(self, list: &mut BTreeSet<T>, named: &BTreeSet<T>) {
         *list = if self == Self::Add { &*list | named } else { &*list - named };
     }
 
-    pub(crate) fn value<T: Clone>(self, value: &mut Option<T>, named: &Option<T>) {
-        if named.is_some() {
-            *value = named.clone().filter(|_| self == Self::Add);
+    pub(crate) fn value<T: Clone + PartialEq>(self, value: &mut Option<T>, named: &Option<T>) {
+        match self {
+            Self::Add if named.is_some() => value.clone_from(named),
+            Self::Remove if value == named => *value = None,
+            _ => {}
         }
     }
 

@@ -2,35 +2,44 @@
 
 use std::collections::BTreeSet;
 
-use super::amend::Direction;
+use super::amend::{Amendment, Direction};
 use super::{Edit, Session};
 use crate::base::error::{Error, Result};
 use crate::base::name::suggest;
 use crate::catalog::layout::Shelf;
-use crate::catalog::{Assignment, Catalog, ProfileName, RoleName, SetName, TargetName};
+use crate::catalog::{Assignment, Catalog, ProfileName, RoleName, SetName, SetState, TargetName};
 use crate::object::SnapshotId;
 use crate::trust::Fingerprint;
 
-/// A change to one assignment. An outer `None` keeps what is there.
+/// A change to one assignment.
 #[derive(Clone, Default)]
 pub(crate) struct Reassignment {
     pub(crate) direction: Direction,
     /// To remove none is to remove all.
     pub(crate) sets: BTreeSet<SetName>,
-    pub(crate) at: Option<Option<SnapshotId>>,
-    pub(crate) writer: Option<Option<Fingerprint>>,
+    pub(crate) at: Amendment<SnapshotId>,
+    pub(crate) writer: Amendment<Fingerprint>,
 }
 
 impl Reassignment {
     pub(crate) fn change(&self, assignment: &mut Assignment, head: &Catalog<'_>) -> Result<()> {
-        assignment.at = self.at.unwrap_or(assignment.at);
-        self.writer.iter().for_each(|writer| assignment.writer.clone_from(writer));
+        self.at.apply(&mut assignment.at);
+        self.writer.apply(&mut assignment.writer);
         if self.direction == Direction::Add {
             let revision = if assignment.at.is_some() {
                 &Catalog::at(head.store, assignment.at)?
             } else {
                 head
             };
+            // An old revision is no way round what has been decided since.
+            let current = head.sets()?;
+            let is_deprecated = |name: &&SetName| {
+                current.get(name).is_some_and(|set| set.state == Some(SetState::Deprecated))
+            };
+            self.sets
+                .difference(&assignment.sets)
+                .filter(is_deprecated)
+                .try_for_each(|name| head.approved_set(name).map(drop))?;
             assignment.sets.extend(self.sets.iter().cloned());
             let in_revision = |error: Error| match assignment.at {
                 Some(at) => Error::new(
@@ -80,10 +89,17 @@ impl Edit for Assign {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
         let (catalog, is_adding) =
             (session.draft.base.clone(), self.change.direction == Direction::Add);
-        if let Some(writer) = self.change.writer.iter().flatten().next() {
+        if let Amendment::Set(writer) = &self.change.writer {
             session.check_writer(writer)?;
         }
         for name in BTreeSet::from_iter(&self.roles) {
+            if let Some(unknown) = catalog.known_role(name).err().filter(|_| is_adding) {
+                let near =
+                    unknown.hint().split_once('?').map(|(question, _)| format!("; {question}?"));
+                near.into_iter().for_each(|near| {
+                    session.notices.warn("new-role", format!("this starts the role `{name}`{near}"))
+                });
+            }
             let mut assignment = if is_adding {
                 catalog.roles()?.remove(name).unwrap_or_default()
             } else {

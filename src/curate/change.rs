@@ -94,7 +94,7 @@ pub struct KeyChange {
 }
 
 impl KeyChange {
-    fn between(key: &str, before: &Value, after: &Value) -> Vec<Self> {
+    pub(super) fn between(key: &str, before: &Value, after: &Value) -> Vec<Self> {
         let sides = [before, after];
         if before == after {
             return Vec::new();

@@ -44,7 +44,9 @@ pub struct Impact {
     /// Other people's folders that are in the way.
     pub foreign: Vec<SkillId>,
     #[serde(skip)]
-    pub(crate) skills: Vec<SkillId>,
+    pub(crate) skills: BTreeSet<SkillId>,
+    #[serde(skip)]
+    pub(crate) leaving: BTreeSet<SkillId>,
 }
 
 /// The targets of known projects that have sets.
@@ -79,6 +81,9 @@ impl Side<'_, '_> {
     }
 }
 
+/// A subject, with what it asks for before and after.
+type Compared<'s> = (&'s Subject, [Demand; 2]);
+
 impl Effects {
     /// It stops the edit if that makes a role or a target impossible to serve.
     pub(super) fn between(
@@ -87,90 +92,120 @@ impl Effects {
         notices: &mut Notices,
     ) -> Result<Self> {
         let [before, after] = &sides;
-        // Damage must not stand in the way of the edit that mends it.
-        let Ok(mut old) = before.demands(projects) else { return Ok(Self::default()) };
-        let mut new = after.demands(projects)?;
-        if before.settings.profile != after.settings.profile {
-            // This machine's targets are compared by name, across the two profiles.
-            old.retain(|subject, _| after.own_target(subject).is_none());
-            new.retain(|subject, _| before.own_target(subject).is_none());
-            let renamed = |subject: Subject| match before.own_target(&subject) {
-                Some(name) => {
-                    Subject::Target { profile: after.settings.profile.clone(), name: name.clone() }
-                }
-                None => subject,
-            };
-            old = old.into_iter().map(|(subject, demand)| (renamed(subject), demand)).collect();
-        }
-        let has_moved = |subject: &Subject| {
-            after.own_target(subject).is_some_and(|name| {
-                old.contains_key(subject)
-                    && before.settings.slots.get(name) != after.settings.slots.get(name)
-            })
+        let demands = match (before.demands(projects), after.demands(projects)) {
+            // Damage must not stand in the way of other edits, or of the one that mends it.
+            (Err(_), Err(_)) => return Ok(Self::default()),
+            (old, new) => across_profiles(&sides, [old.unwrap_or_default(), new?]),
         };
-
         let differences = before.catalog.differences(after.catalog)?;
         let touches_all = before.catalog.trust.revoked_trees != after.catalog.trust.revoked_trees
             || differences
                 .iter()
                 .any(|difference| matches!(difference.shelf(), None | Some(Shelf::Decisions)));
-        let changed: BTreeSet<_> = differences.iter().filter_map(Difference::skill).collect();
-        let subjects = old.keys().chain(new.keys()).collect::<BTreeSet<_>>().into_iter();
-        let pairs = subjects.map(|subject| {
+        let subjects: BTreeSet<_> = demands.iter().flat_map(BTreeMap::keys).collect();
+        let compared = subjects.into_iter().map(|subject| {
             (
                 subject,
-                [&old, &new].map(|side| {
+                demands.each_ref().map(|side| {
                     side.get(subject).cloned().unwrap_or_else(|| Demand::bare(subject))
                 }),
             )
         });
-        let (wide, narrow): (Vec<_>, Vec<_>) = pairs
-            .partition(|(subject, [old, new])| touches_all || old != new || has_moved(subject));
+        let (wide, narrow): (Vec<_>, Vec<_>) = compared.partition(|(subject, [old, new])| {
+            touches_all || old != new || has_moved(&sides, subject)
+        });
 
         let mut effects = Self::default();
-        for (group, only) in [(wide, None), (narrow, Some(changed))] {
-            if group.is_empty() || only.as_ref().is_some_and(BTreeSet::is_empty) {
-                continue;
-            }
-            let Ok(mut was) = Resolver::open(before.catalog, group.iter().map(|(_, [old, _])| old))
-            else {
-                continue;
-            };
-            let mut is = Resolver::open(after.catalog, group.iter().map(|(_, [_, new])| new))?;
-            let scope = only.map(|only| reach(&only, was.ties().chain(is.ties())));
-            was.load(scope.clone())?;
-            is.load(scope)?;
-            for (subject, [old, new]) in &group {
-                let results = [was.resolve(old), is.resolve(new)];
-                // What is signed must hold on machines that have disabled nothing.
-                let faults = |resolver: &Resolver<'_>, demand: &Demand, own: &Resolution| {
-                    demand.shared().map_or_else(
-                        || own.faults.clone(),
-                        |shared| resolver.resolve(&shared).faults,
-                    )
-                };
-                let known = faults(&was, old, &results[0]);
-                faults(&is, new, &results[1])
-                    .iter()
-                    .filter(|fault| !known.contains(fault))
-                    .for_each(|fault| report(subject, fault, notices));
-                if let Some(name) = after.own_target(subject) {
-                    let had_folder = name.is_agent() || before.settings.slots.contains_key(name);
-                    let impact = if has_moved(subject) {
-                        Impact::of_move(&results, had_folder)
-                    } else {
-                        Impact::of(&results)
-                    };
-                    effects
-                        .impact
-                        .extend((!impact.skills.is_empty()).then(|| (name.clone(), impact)));
-                }
-                effects.membership.extend(Effect::of(subject, &results, notices));
-            }
-        }
+        effects.compare(&sides, &wide, None, notices)?;
+        effects.compare(
+            &sides,
+            &narrow,
+            Some(differences.iter().filter_map(Difference::skill).collect()),
+            notices,
+        )?;
         effects.membership.sort_by(|a, b| a.subject.cmp(&b.subject));
         Ok(effects)
     }
+
+    /// Resolves each subject on both sides, for all skills or for `only` some and those tied to them.
+    fn compare(
+        &mut self,
+        sides @ [before, after]: &[Side<'_, '_>; 2],
+        group: &[Compared<'_>],
+        only: Option<BTreeSet<SkillId>>,
+        notices: &mut Notices,
+    ) -> Result<()> {
+        if group.is_empty() || only.as_ref().is_some_and(BTreeSet::is_empty) {
+            return Ok(());
+        }
+        let was = Resolver::open(before.catalog, group.iter().map(|(_, [old, _])| old));
+        let mut is = match Resolver::open(after.catalog, group.iter().map(|(_, [_, new])| new)) {
+            Err(_) if was.is_err() => return Ok(()),
+            is => is?,
+        };
+        let mut was = was.or_else(|_| Resolver::open(after.catalog, []))?;
+        let scope = only.map(|only| reach(&only, was.ties().chain(is.ties())));
+        was.load(scope.clone())?;
+        is.load(scope)?;
+        for (subject, [old, new]) in group {
+            let results = [was.resolve(old), is.resolve(new)];
+            // What is signed must hold on machines that have disabled nothing.
+            let faults = |resolver: &Resolver<'_>, demand: &Demand, own: &Resolution| {
+                demand
+                    .shared()
+                    .map_or_else(|| own.faults.clone(), |shared| resolver.resolve(&shared).faults)
+            };
+            let known = faults(&was, old, &results[0]);
+            faults(&is, new, &results[1])
+                .iter()
+                .filter(|fault| !known.contains(fault))
+                .for_each(|fault| report(subject, fault, notices));
+            if let Some(name) = after.own_target(subject) {
+                let had_folder = name.is_agent() || before.settings.slots.contains_key(name);
+                let impact = if has_moved(sides, subject) {
+                    Impact::of_move(&results, had_folder)
+                } else {
+                    Impact::of(&results)
+                };
+                self.impact.extend((!impact.skills.is_empty()).then(|| (name.clone(), impact)));
+            }
+            // A project that cannot be resolved keeps what it has.
+            if results[1].faults.is_empty() || !matches!(subject, Subject::Project { .. }) {
+                self.membership.extend(Effect::of(subject, &results, notices));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// When the profile changes, this machine's targets are compared by name.
+fn across_profiles(
+    [before, after]: &[Side<'_, '_>; 2],
+    [mut old, mut new]: [BTreeMap<Subject, Demand>; 2],
+) -> [BTreeMap<Subject, Demand>; 2] {
+    if before.settings.profile == after.settings.profile {
+        return [old, new];
+    }
+    old.retain(|subject, _| after.own_target(subject).is_none());
+    new.retain(|subject, _| before.own_target(subject).is_none());
+    let renamed = |subject: Subject| match before.own_target(&subject) {
+        Some(name) => {
+            Subject::Target { profile: after.settings.profile.clone(), name: name.clone() }
+        }
+        None => subject,
+    };
+    [old.into_iter().map(|(subject, demand)| (renamed(subject), demand)).collect(), new]
+}
+
+/// Whether a target that there was before gets another folder on this machine.
+fn has_moved([before, after]: &[Side<'_, '_>; 2], subject: &Subject) -> bool {
+    after.own_target(subject).is_some_and(|name| {
+        before.settings.slots.get(name) != after.settings.slots.get(name)
+            && before
+                .catalog
+                .profile(&before.settings.profile)
+                .is_ok_and(|profile| profile.targets.contains_key(name))
+    })
 }
 
 fn report(subject: &Subject, fault: &Error, notices: &mut Notices) {
@@ -226,12 +261,12 @@ impl Impact {
             match sides.map(|side| side.and_then(|side| Some((side.member()?, side.alias)))) {
                 [before, after] if before == after => continue,
                 [None, _] => impact.install += 1,
-                [_, None] => impact.remove += 1,
+                [_, None] => _ = impact.leaving.insert(id.clone()),
                 _ => impact.replace += 1,
             }
-            impact.skills.push(id.clone());
+            impact.skills.insert(id.clone());
         }
-        impact
+        Self { remove: impact.leaving.len(), ..impact }
     }
 
     /// Every copy leaves one folder, if there was any, and arrives in another.

@@ -1,7 +1,7 @@
 //! Going back, which only ever appends: head is never rewound.
 
-use super::validate::{keep_what_is_named, misnamed};
-use super::{Edit, Session};
+use super::validate::keep_what_is_named;
+use super::{Edit, Session, hand_edits};
 use crate::base::error::Result;
 use crate::base::merge::Side;
 use crate::base::notice::Need;
@@ -87,9 +87,12 @@ pub(crate) struct Become(pub(crate) TreeId);
 impl Edit for Become {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
         let wanted = Catalog::open(session.draft.base.store, self.0)?;
-        misnamed(&session.draft.base, &wanted)?
-            .into_iter()
-            .for_each(|fault| session.notices.stop(Need::manual("invalid", fault)));
+        hand_edits::check(
+            &session.draft.base,
+            &wanted,
+            &session.draft.trust,
+            &mut session.notices,
+        )?;
         session
             .draft
             .base

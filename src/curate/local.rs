@@ -26,7 +26,7 @@ impl Edit for Disable {
             targets.extend(profile.find(typed, &session.settings, session.environment)?);
         }
         let (disabled, known) =
-            (&mut session.settings.disabled, |id: &SkillId| Ok(catalog.known_skill(id)?.id));
+            (&mut session.settings.disabled, |id: &SkillId| catalog.known_id(id));
         if self.skills.is_empty() {
             way.list(&mut disabled.targets, &targets);
         } else if targets.is_empty() {

@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::guard::trespasses;
-use super::validate::{keep_what_is_named, misnamed};
-use super::{Edit, Session};
+use super::validate::keep_what_is_named;
+use super::{Edit, Session, hand_edits};
 use crate::base::error::{Error, Result};
 use crate::base::merge::Side;
 use crate::base::notice::{Need, counted};
@@ -57,9 +57,7 @@ impl Edit for Merge {
         }
         if let Some([signed, files]) = self.hand_edits {
             let (signed, files) = (Catalog::unchecked(store, signed), Catalog::open(store, files)?);
-            misnamed(&signed, &files)?
-                .into_iter()
-                .for_each(|fault| session.notices.stop(Need::manual("invalid", fault)));
+            hand_edits::check(&signed, &files, &catalog.trust, &mut session.notices)?;
             let edited = three_way(&signed, &catalog, &files, prefer)?;
             catalog = edited.catalog;
             conflicts.extend(edited.conflicts);

@@ -12,6 +12,7 @@ mod change;
 pub(crate) mod effects;
 pub(crate) mod follow;
 pub(crate) mod guard;
+mod hand_edits;
 pub(crate) mod history;
 pub(crate) mod local;
 pub(crate) mod merge;
@@ -146,6 +147,10 @@ pub(crate) fn preview<'a>(
         let sides =
             [Side { catalog: before, settings }, Side { catalog: &after, settings: &chosen }];
         effects = Effects::between(sides, projects, &mut notices)?;
+        if notices.stops && lineage.parents.len() > 1 {
+            let message = "each history is sound, and their merge is not; take your own part of that back here, merge again, and then redo it";
+            notices.stop(Need::run("invalid", message, &["log", "--operations"]));
+        }
     }
     if notices.stops {
         (after, lineage, chosen, effects) =

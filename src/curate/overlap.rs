@@ -9,8 +9,9 @@ use serde::Serialize;
 use super::minhash::{Sketch, digest};
 use crate::base::error::Result;
 use crate::catalog::{Catalog, Curation, Skill, SourceName};
-use crate::object::TreeId;
+use crate::object::{Node, TreeId};
 use crate::skill::{SkillId, Summary};
+use crate::store::Store;
 
 /// From here on, text alone makes a pair.
 const ALIKE: f32 = 0.4;
@@ -57,11 +58,13 @@ struct Print {
 /// The best `limit` pairs of accepted and waiting skills, or of those with one of `only`.
 pub(crate) fn overlaps(catalog: &Catalog<'_>, only: &[SkillId], limit: usize) -> Result<Overlaps> {
     let (mut prints, mut unreadable) = (Vec::new(), Vec::new());
-    for read in catalog
-        .map_skills(catalog.skill_ids()?, |skill| Print::read(catalog, skill))?
-        .into_iter()
-        .flatten()
-    {
+    let labelled: Vec<Box<Print>> =
+        catalog.map_skills(catalog.skill_ids()?, Print::of)?.into_iter().flatten().collect();
+    for read in catalog.store.map_in_stored_order(
+        labelled,
+        |print| Some(Node::Folder(print.tree)),
+        |print| print.sketch(catalog.store),
+    ) {
         match read {
             Ok(print) => prints.push(print),
             Err(id) => unreadable.push(id),
@@ -166,21 +169,27 @@ fn key_of(kind: &str, value: impl Display) -> u64 {
 }
 
 impl Print {
-    fn read(catalog: &Catalog<'_>, skill: Skill) -> Option<Result<Box<Self>, SkillId>> {
-        let tree = skill.accepted.or(skill.pending)?;
-        let Ok(summary) = Summary::of(catalog.store, tree) else { return Some(Err(skill.id)) };
+    /// Its sketches are empty so far.
+    fn of(skill: Skill) -> Option<Box<Self>> {
         let origins = skill
             .latest_origins()
             .into_iter()
             .map(|(source, origin)| (source.clone(), key_of(source.as_str(), &origin.path)));
-        Some(Ok(Box::new(Self {
+        Some(Box::new(Self {
             origins: origins.collect(),
-            text: Sketch::of::<3>(&summary.body),
-            description: Sketch::of::<2>(&summary.description),
+            tree: skill.accepted.or(skill.pending)?,
+            text: Sketch::of::<3>(""),
+            description: Sketch::of::<2>(""),
             id: skill.id,
-            tree,
             curation: skill.record.curation,
-        })))
+        }))
+    }
+
+    fn sketch(mut self: Box<Self>, store: &Store) -> Result<Box<Self>, SkillId> {
+        let Ok(summary) = Summary::of(store, self.tree) else { return Err(self.id) };
+        (self.text, self.description) =
+            (Sketch::of::<3>(&summary.body), Sketch::of::<2>(&summary.description));
+        Ok(self)
     }
 
     fn is_like(&self, other: &Self) -> bool {

@@ -151,20 +151,34 @@ impl TargetEdit {
         session: &mut Session<'_>,
     ) -> Result<()> {
         let (catalog, way) = (&session.draft.base, self.direction);
-        if self.agent.is_some() && target.slot.is_none() {
+        let agent = self
+            .agent
+            .as_deref()
+            .map(|typed| Ok::<_, Error>(Agent::find(typed)?.id.to_owned()))
+            .transpose()?;
+        if target.slot.is_none()
+            && agent
+                .as_ref()
+                .is_some_and(|agent| agent != name.as_str() || way == Direction::Remove)
+        {
             return Err(Error::invalid(
                 format!("`{name}` is an agent's own folder"),
                 "`--agent` is for a target that is a path",
             ));
         }
-        way.value(
-            &mut target.agent,
-            &self
-                .agent
-                .as_deref()
-                .map(|typed| Ok::<_, Error>(Agent::find(typed)?.id.into()))
-                .transpose()?,
-        );
+        let is_elsewhere =
+            self.profile.as_ref().is_some_and(|profile| *profile != session.settings.profile);
+        if self.path.is_some()
+            && is_elsewhere
+            && (name.is_agent()
+                || catalog.profile(&session.settings.profile)?.targets.contains_key(name))
+        {
+            return Err(Error::invalid(
+                format!("a path for `{name}` would hold on this machine in every profile"),
+                "give that folder a name of its own, with `--agent`, or set the path on the machines that use that profile",
+            ));
+        }
+        way.value(&mut target.agent, &agent);
         self.role
             .iter()
             .filter(|_| way == Direction::Add)
@@ -173,7 +187,7 @@ impl TargetEdit {
         way.value(&mut target.budget, &self.budget);
         way.list(&mut target.capabilities, &self.capabilities);
         way.checked(&mut target.rules, &self.rules, |rule| rule.checked(catalog))?;
-        way.checked(&mut target.exclude, &self.exclude, |id| Ok(catalog.known_skill(id)?.id))?;
+        way.checked(&mut target.exclude, &self.exclude, |id| catalog.known_id(id))?;
         let slot = target.slot.as_ref().unwrap_or(name);
         match (&self.path, way) {
             (None, _) => {}

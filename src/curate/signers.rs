@@ -41,6 +41,7 @@ impl Edit for TrustEdit {
             }
             Self::RevokeSigner(key) => {
                 revoke_key(store, &mut session.draft.trust, key, &session.lineage.parents)?;
+                session.warn_of_unguarded(key)?;
                 session.settings.trusted.remove(key);
                 Ok(format!("Revoke the signer {key}"))
             }
@@ -58,6 +59,10 @@ impl Edit for TrustEdit {
                 "run `skillstow key use NEW-KEY`, then `skillstow signer revoke` the old one",
             )),
             Self::RotateKey => {
+                session
+                    .current_signer()?
+                    .iter()
+                    .try_for_each(|own| session.warn_of_unguarded(&own.fingerprint))?;
                 session.lineage.rotates_key = true;
                 Ok("Revoke the key that a new one replaces".into())
             }
@@ -75,6 +80,22 @@ impl Edit for TrustEdit {
 }
 
 impl Session<'_> {
+    fn warn_of_unguarded(&mut self, revoked: &Fingerprint) -> Result<()> {
+        for (subject, _) in self
+            .draft
+            .base
+            .registry()?
+            .iter()
+            .filter(|(_, (assignment, _))| assignment.writer.as_ref() == Some(revoked))
+        {
+            let message = format!(
+                "that key is the writer of the {subject}, which any signer may then change; guard it again with `skillstow assign --writer` before you push"
+            );
+            self.notices.warn("unguarded", message);
+        }
+        Ok(())
+    }
+
     fn list(&mut self, signer: &Signer) -> Result<()> {
         if self.draft.trust.revoked_keys.contains_key(&signer.fingerprint) {
             return Err(Error::invalid(

@@ -86,6 +86,9 @@ impl Edit for Accept {
                     session.draft.base.store.files(tree).map_err(|error| error.with_hint(hint))?;
                     session.draft.edit(Shelf::Decisions.path(tree), Decision::reconsider)?;
                     skill.pending = Some(tree);
+                    // Upstream's own tree goes beneath an overlay.
+                    skill.carry(session.draft.base.store, &mut session.notices)?;
+                    session.notices.needs.extend(skill.conflict_need(session.draft.base.store)?);
                 }
                 (None, Some(_)) if skill.accepted.is_none() && self.skills != Selection::All => {
                     let message =
@@ -153,6 +156,15 @@ impl Edit for Remove {
         let Some(from) = &self.from else {
             skills.iter().try_for_each(|skill| remove(session, skill))?;
             let ids: BTreeSet<_> = skills.into_iter().map(|skill| skill.id).collect();
+            for at in session.draft.base.frozen_revisions()? {
+                let kept = Catalog::at(session.draft.base.store, Some(at))
+                    .and_then(|then| then.skills_among(ids.iter().cloned()))
+                    .unwrap_or_default();
+                if !kept.is_empty() {
+                    let names = some_skills(kept.iter().map(|skill| &skill.id));
+                    session.notices.warn("frozen", format!("assignments that are frozen at {at:.12} may still deploy {names}; see `skillstow why`"));
+                }
+            }
             // Exclusions stay, since a skill that comes back should not slip in.
             for (name, _) in
                 session.draft.base.sets()?.iter().filter(|(_, set)| !set.skills.is_disjoint(&ids))

@@ -1,17 +1,13 @@
 //! The rules that hold for every catalog, whoever made it.
 
 use std::collections::BTreeSet;
-use std::fmt::Display;
 
 use rayon::prelude::*;
 
-use crate::agent::Agent;
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::catalog::graph::cycle;
 use crate::catalog::layout::Shelf;
-use crate::catalog::{
-    Catalog, Difference, Draft, Predicate, Profile, ProfileName, Skill, TargetName,
-};
+use crate::catalog::{Catalog, Difference, Draft, Profile, ProfileName, Skill, TargetName};
 use crate::folder::vet::vet;
 use crate::object::Node;
 
@@ -157,70 +153,4 @@ pub(super) fn cycles(before: &Catalog<'_>, after: &Catalog<'_>) -> Result<Vec<St
         }
     }
     Ok(found)
-}
-
-/// The names that hand edits bring and nothing bears. A merge may leave such names, and does no harm by it.
-pub(super) fn misnamed(signed: &Catalog<'_>, edited: &Catalog<'_>) -> Result<Vec<String>> {
-    let mut found = Vec::new();
-    for difference in
-        signed.differences(edited)?.iter().filter(|difference| difference.after.is_some())
-    {
-        let Some((shelf, key)) = Shelf::locate(&difference.path) else { continue };
-        // What cannot even be read is reported as a fault.
-        let [old, new] =
-            [signed, edited].map(|catalog| unknown_names(catalog, shelf, &key).unwrap_or_default());
-        let fresh = new.iter().filter(|error| !old.contains(error));
-        found.extend(
-            fresh.map(|error| format!("`{}/{key}`: {error}; {}", shelf.name(), error.hint())),
-        );
-    }
-    Ok(found)
-}
-
-fn unknown_names(catalog: &Catalog<'_>, shelf: Shelf, key: &str) -> Result<Vec<Error>> {
-    let (mut skills, mut rules, mut agents, mut errors) =
-        (BTreeSet::new(), BTreeSet::new(), BTreeSet::new(), Vec::new());
-    match shelf {
-        Shelf::Records => {
-            let curation = catalog
-                .skill(&key.parse()?)?
-                .map(|skill| skill.record.curation)
-                .unwrap_or_default();
-            rules.extend(curation.categories.into_iter().map(Predicate::from));
-            agents = &curation.supports | &curation.incompatible;
-        }
-        Shelf::Relations => skills.extend(
-            catalog
-                .relations(&key.parse()?)?
-                .links()
-                .map(|(_, id)| id.clone())
-                .chain([key.parse()?]),
-        ),
-        Shelf::Sets => {
-            let set = catalog.known_set(&key.parse()?)?;
-            (skills, rules, agents) = (&set.skills | &set.exclude, set.rules, set.agents);
-        }
-        Shelf::Profiles => {
-            for target in catalog.profile(&key.parse()?)?.targets.into_values() {
-                skills.extend(target.exclude);
-                rules.extend(target.rules);
-                errors.extend(target.role.and_then(|role| catalog.known_role(&role).err()));
-            }
-        }
-        _ => {}
-    }
-    let misspelled = |typed: &dyn Display, whole: &dyn Display| {
-        let (typed, whole) = (typed.to_string(), whole.to_string());
-        (typed != whole).then(|| {
-            Error::invalid(format!("`{typed}` is a short form"), format!("write `{whole}`"))
-        })
-    };
-    errors.extend(skills.iter().filter_map(|id| catalog.known_skill(id).err()));
-    errors.extend(rules.iter().filter_map(|rule| {
-        rule.checked(catalog).map_or_else(Some, |whole| misspelled(rule, &whole))
-    }));
-    errors.extend(agents.iter().filter_map(|typed| {
-        Agent::find(typed).map_or_else(Some, |agent| misspelled(typed, &agent.id))
-    }));
-    Ok(errors)
 }

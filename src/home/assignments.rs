@@ -9,7 +9,7 @@ use super::project::PinEdit;
 use super::{Home, Plan, SyncOptions};
 use crate::base::error::{Error, Result};
 use crate::catalog::{Assignment, Membership, ProfileName, Resolver, RoleName, SetName, Subject};
-use crate::curate::amend::Direction;
+use crate::curate::amend::{Amendment, Direction};
 use crate::curate::assign::{Assign, Reassignment};
 use crate::object::SnapshotId;
 use crate::project::{Project, Sides};
@@ -29,10 +29,10 @@ pub struct AssignOptions {
     pub project: bool,
     /// The profile of `targets`, if not this machine's.
     pub profile: Option<ProfileName>,
-    /// Freeze it at this revision, or with an inner `None` follow head again.
-    pub at: Option<Option<String>>,
-    /// Let only this signer change it, or with an inner `None` any.
-    pub writer: Option<Option<Fingerprint>>,
+    /// The revision that it is frozen at. Without one it follows head.
+    pub at: Amendment<String>,
+    /// The only signer who may change it.
+    pub writer: Amendment<Fingerprint>,
     pub sync: Option<SyncOptions>,
 }
 
@@ -68,7 +68,11 @@ impl Home {
     pub fn plan_assign(&self, options: AssignOptions) -> Result<Plan<'_>> {
         let AssignOptions { sets, direction, targets, roles, project, profile, at, writer, sync } =
             options;
-        let at = at.map(|at| at.map(|typed| self.revision(&typed)).transpose()).transpose()?;
+        let at = match at {
+            Amendment::Set(typed) => Amendment::Set(self.revision(&typed)?),
+            Amendment::Clear => Amendment::Clear,
+            Amendment::Keep => Amendment::Keep,
+        };
         let change = Reassignment { direction, sets, at, writer };
         if !project {
             if targets.is_empty() && roles.is_empty() {
@@ -120,7 +124,8 @@ impl Home {
                 role,
                 revision: at.or(current.head),
                 frozen: at.is_some(),
-                writer,
+                writer: writer
+                    .filter(|writer| !current.catalog.trust.revoked_keys.contains_key(writer)),
                 skills,
                 problems,
             };

@@ -102,11 +102,8 @@ impl Home {
         let resolver = Resolver::new(catalog, demands.values(), only)?;
         let only = only.map(|only| reach(only, resolver.requirements()));
         let resolve = |names: &BTreeSet<TargetName>| {
-            let mut whole = Resolution::default();
-            names
-                .iter()
-                .filter_map(|name| demands.get(name))
-                .for_each(|demand| whole.unite(resolver.resolve(demand)));
+            let mut whole =
+                resolver.resolve_together(names.iter().filter_map(|name| demands.get(name)));
             whole.skills.retain(|id, _| only.as_ref().is_none_or(|only| only.contains(id)));
             whole
         };

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::Plan;
 use super::destination::Folders;
-use super::{Current, Plan};
 use crate::base::document::{Versioned, read_json, write_json};
 use crate::base::error::{Result, if_found};
 use crate::base::path::RealPath;
@@ -62,7 +62,7 @@ impl KnownFolders {
             plan.home.profile_folders(&plan.before).map(|(folders, _)| folders).unwrap_or_default()
         {
             if has_receipt(&root) {
-                known.folders.entry(root).or_default().extend(lasting(&names, &plan.before));
+                known.folders.entry(root.clone()).or_default().extend(lasting(&root, &names, plan));
             }
         }
         for root in plan.sites.iter().filter(|site| !site.is_empty()).map(|site| &site.root) {
@@ -71,7 +71,7 @@ impl KnownFolders {
                     .folders
                     .entry(root.clone())
                     .or_default()
-                    .extend(lasting(names, &plan.after)),
+                    .extend(lasting(root, names, plan)),
                 None if known.folders.contains_key(root) => {}
                 None => _ = known.others.insert(root.clone()),
             }
@@ -86,10 +86,13 @@ impl KnownFolders {
 }
 
 /// A folder that stands in for an agent's own is served only while the settings name it.
-fn lasting(names: &BTreeSet<TargetName>, current: &Current<'_>) -> Vec<TargetName> {
-    names
-        .iter()
-        .filter(|name| !(name.is_agent() && current.settings.slots.contains_key(name)))
-        .cloned()
-        .collect()
+fn lasting(root: &RealPath, names: &BTreeSet<TargetName>, plan: &Plan<'_>) -> Vec<TargetName> {
+    let stands_in = |name: &TargetName| {
+        let mut paths = [&plan.before, &plan.after]
+            .into_iter()
+            .filter_map(|side| side.settings.slots.get(name));
+        name.is_agent()
+            && paths.any(|path| plan.home.environment.real_path(path).as_ref() == Ok(root))
+    };
+    names.iter().filter(|name| !stands_in(name)).cloned().collect()
 }

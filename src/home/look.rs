@@ -13,7 +13,7 @@ use crate::catalog::{
     Subject, TargetName,
 };
 use crate::curate::source::locate;
-use crate::object::{BlobId, TreeId, TreePath};
+use crate::object::{BlobId, Node, TreeId, TreePath};
 use crate::skill::rules::FLAGGED;
 use crate::skill::{self, Finding, License, SkillId};
 use crate::source::Location;
@@ -99,10 +99,19 @@ impl Home {
         let (passes, served) = (self.matcher(&current, filter)?, Served::of(&current, None)?);
         let info = |skill: Skill| {
             passes(&skill, served.lifecycle(&skill))
-                .then(|| Box::new(self.info(&served, skill, &locations)))
+                .then(|| Box::new(SkillInfo::of(&served, skill, &locations)))
         };
-        let infos = current.catalog.map_skills(self.prefilter(&current, filter)?, info)?;
-        let infos: Vec<_> = infos.into_iter().flatten().map(|info| *info).collect();
+        let infos: Vec<Box<SkillInfo>> = current
+            .catalog
+            .map_skills(self.prefilter(&current, filter)?, info)?
+            .into_iter()
+            .flatten()
+            .collect();
+        let infos = self.store.map_in_stored_order(
+            infos,
+            |info| info.tree.map(Node::Folder),
+            |info| self.describe(*info),
+        );
         if infos.is_empty() {
             filter
                 .capabilities
@@ -172,7 +181,11 @@ impl Home {
             files: files.collect(),
             rejected: skill.record.rejected.filter(|_| decision.rejected),
             reason: decision.reason,
-            info: self.info(&Served::of(&current, Some(&[id.clone()].into()))?, skill, &locations),
+            info: self.describe(SkillInfo::of(
+                &Served::of(&current, Some(&[id.clone()].into()))?,
+                skill,
+                &locations,
+            )),
         })
     }
 
@@ -193,14 +206,22 @@ impl Home {
         Ok(locations)
     }
 
-    fn info(
-        &self,
-        served: &Served,
-        skill: Skill,
-        locations: &BTreeMap<SourceName, Location>,
-    ) -> SkillInfo {
-        let description =
-            skill.shown_tree().map(|tree| skill::description(&self.store, tree)).transpose();
+    fn describe(&self, mut info: SkillInfo) -> SkillInfo {
+        match info.tree.map(|tree| skill::description(&self.store, tree)) {
+            Some(Ok(description)) => info.description = description,
+            // A rejected tree need not be stored.
+            Some(Err(error)) if info.lifecycle != Lifecycle::Excluded => {
+                _ = info.problem.get_or_insert(error.to_string())
+            }
+            _ => {}
+        }
+        info
+    }
+}
+
+impl SkillInfo {
+    /// All that its record tells.
+    fn of(served: &Served, skill: Skill, locations: &BTreeMap<SourceName, Location>) -> Self {
         let origin = |(source, origin): (&SourceName, &Origin)| OriginInfo {
             source: source.clone(),
             location: locations.get(source).map(Location::to_string),
@@ -210,16 +231,11 @@ impl Home {
         };
         let origins: BTreeMap<_, _> =
             skill.record.offers.iter().chain(&skill.record.origins).collect();
-        SkillInfo {
+        Self {
             id: skill.id.clone(),
             tree: skill.shown_tree(),
-            // A rejected tree need not be stored.
-            problem: skill
-                .damage
-                .as_ref()
-                .or(description.as_ref().err().filter(|_| skill.lifecycle() != Lifecycle::Excluded))
-                .map(ToString::to_string),
-            description: description.ok().flatten().unwrap_or_default(),
+            problem: skill.damage.as_ref().map(ToString::to_string),
+            description: String::new(),
             lifecycle: served.lifecycle(&skill),
             origins: origins.into_iter().map(origin).collect(),
             pending: skill.pending,

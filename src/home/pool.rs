@@ -201,7 +201,7 @@ impl Home {
         for unit in signed.differences(files)? {
             if let (Some(shelf @ (Shelf::Bases | Shelf::Upstreams | Shelf::Patches)), Some(skill)) =
                 (unit.shelf(), unit.skill())
-                && files.skill(&skill)?.is_some()
+                && signed.skill(&skill)?.and(files.skill(&skill)?).is_some()
             {
                 problems.push(format!("`{}/` has been edited for `{skill}`, and only skillstow writes there; restore it, and edit `skills/{skill}`", shelf.name()));
             }

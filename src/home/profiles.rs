@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use super::destination::refuse_overlap;
 use super::plan::Request;
 use super::{Current, Home, Plan, SyncOptions};
 use crate::base::error::Result;
@@ -84,7 +85,10 @@ impl Home {
             budget: target.budget,
             sets: target.assignment.sets,
             at: target.assignment.at,
-            writer: target.assignment.writer,
+            writer: target
+                .assignment
+                .writer
+                .filter(|writer| !catalog.trust.revoked_keys.contains_key(writer)),
         });
         Ok(ProfileInfo {
             name,
@@ -198,7 +202,25 @@ impl Home {
 
     /// Plans setting a key that has no command of its own, or without a value unsetting it.
     pub fn plan_setting(&self, key: String, value: Option<String>) -> Result<Plan<'_>> {
-        self.plan(Request::of(Configure { key, value }, None))
+        let plan = self.plan(Request::of(Configure { key, value }, None))?;
+        if let Some(path) = plan
+            .after
+            .settings
+            .backup
+            .as_ref()
+            .filter(|_| plan.after.settings.backup != plan.before.settings.backup)
+        {
+            let backup = self.environment.real_path(path)?;
+            let targets = self
+                .profile_folders(&plan.after)?
+                .0
+                .into_keys()
+                .filter(|target| backup.starts_with(target));
+            targets.into_iter().try_for_each(|target| {
+                refuse_overlap(("backup folder", &backup), ("target", &target))
+            })?;
+        }
+        Ok(plan)
     }
 
     /// Whether a caller should push after each new snapshot.

@@ -18,7 +18,7 @@ use crate::skill::SkillId;
 #[non_exhaustive]
 pub struct Explanation {
     pub id: SkillId,
-    /// Unset if only a project's lock has it.
+    /// Unset if only a project's lock or a frozen revision has it.
     pub skill: Option<SkillInfo>,
     /// Every target of the profile and of the nearest project.
     pub targets: Vec<Reasoning>,
@@ -46,7 +46,11 @@ impl Home {
         let (current, project, only) =
             (self.current()?, self.nearest_project()?, BTreeSet::from([id.clone()]));
         let pin = project.as_ref().and_then(|project| project.lock.pins.get(id));
-        let details = if pin.is_some() { self.show(id).ok() } else { Some(self.show(id)?) };
+        let details = if pin.is_some() || !current.catalog.frozen_with(id).is_empty() {
+            self.show(id).ok()
+        } else {
+            Some(self.show(id)?)
+        };
         let status = self.inspect_once(false, Detail::Names, Some(&only))?;
         let state_at = |path: Option<&RealPath>| {
             let target = status
@@ -100,6 +104,18 @@ impl Home {
                 Some(_) => targets.push(reasoning),
                 None => others.extend(resolved.map(|_| reasoning)),
             }
+        }
+        let wanted_at: BTreeSet<_> = targets
+            .iter()
+            .filter(|target| target.member)
+            .filter_map(|target| target.path.clone())
+            .collect();
+        for target in targets.iter_mut().filter(|target| {
+            !target.member && target.path.as_ref().is_some_and(|path| wanted_at.contains(path))
+        }) {
+            target.reasons.push(
+                "it is there all the same, since another target at this folder wants it".into(),
+            );
         }
         for (project, folder) in project
             .iter()

@@ -26,6 +26,8 @@ pub struct Workbench {
     start: TreeId,
     folder: PathBuf,
     is_resumed: bool,
+    /// In a dry run, the folder that it is in.
+    _scratch: Option<tempfile::TempDir>,
 }
 
 impl Workbench {
@@ -90,22 +92,35 @@ impl Home {
 
     fn workbench(&self, id: &SkillId, purpose: &str, start: TreeId) -> Result<Workbench> {
         let layout = self.store.layout();
-        let parent = layout.edits().join(format!("{id}.{purpose}.{start}"));
-        let (folder, is_resumed) = (parent.join(id.as_str()), parent.exists());
+        let mut parent = layout.edits().join(format!("{id}.{purpose}.{start}"));
+        let (is_resumed, mut scratch) = (parent.exists(), None);
         if !is_resumed {
-            layout.create()?;
-            fs_err::create_dir_all(layout.edits())?;
+            let within = if layout.is_read_only() {
+                tempfile::env::temp_dir()
+            } else {
+                layout.create().map(|_| layout.edits())?
+            };
+            fs_err::create_dir_all(&within)?;
             // Half a checkout must never pass for one from which files were deleted.
-            let staged =
-                tempfile::tempdir_in(layout.edits()).at("create a folder in", layout.edits())?;
+            let staged = tempfile::tempdir_in(&within).at("create a folder in", &within)?;
             let place = Place {
                 folder: &open_folder(staged.path()).at("open", staged.path())?,
                 name: id.as_str().as_ref(),
             };
             check_out(&self.store, &Node::Folder(start).into(), &[place], Manifests::Named)?;
-            fs_err::rename(staged.path(), &parent)?;
+            if layout.is_read_only() {
+                (parent, scratch) = (staged.path().into(), Some(staged));
+            } else {
+                fs_err::rename(staged.path(), &parent)?;
+            }
         }
-        Ok(Workbench { id: id.clone(), start, folder, is_resumed })
+        Ok(Workbench {
+            id: id.clone(),
+            start,
+            folder: parent.join(id.as_str()),
+            is_resumed,
+            _scratch: scratch,
+        })
     }
 
     /// Whether anything in it has been changed.

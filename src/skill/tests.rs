@@ -59,7 +59,16 @@ fn valid_yaml_of_every_shape_is_quiet() {
         "a --- <b>",
         "",
     );
-    assert_reads(fenced("Name: tea\nDescription: Pours."), "tea", "Pours.", "");
+}
+
+#[test]
+fn keys_in_another_letter_case_are_read_and_named() {
+    assert_reads(
+        fenced("Name: tea\nDescription: Pours."),
+        "tea",
+        "Pours.",
+        "unknown-key:2 unknown-key:3",
+    );
 }
 
 #[test]

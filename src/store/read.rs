@@ -2,10 +2,12 @@
 
 use std::io::{self, Write};
 
+use rayon::prelude::*;
+
 use super::Store;
 use super::frame::Location;
 use crate::base::error::{Error, Result};
-use crate::object::{BlobId, Kind, ObjectId, Snapshot, SnapshotId, Tree, TreeId};
+use crate::object::{BlobId, Kind, Node, ObjectId, Snapshot, SnapshotId, Tree, TreeId};
 
 /// No sound tree, snapshot or record comes near this, and files beyond it are only streamed.
 const MAX_IN_MEMORY: u64 = 256 << 20;
@@ -45,6 +47,33 @@ impl Store {
             ));
         }
         copy.copy_to(out)
+    }
+
+    /// Maps `items` in parallel, visiting them in the order in which their `node`s are stored. In any
+    /// other order, each small object could cost the unpacking of a whole frame.
+    pub(crate) fn map_in_stored_order<I: Send, T: Send>(
+        &self,
+        items: Vec<I>,
+        node: impl Fn(&I) -> Option<Node> + Sync,
+        map: impl Fn(I) -> T + Sync,
+    ) -> Vec<T> {
+        let place = |item: &I| {
+            let found = match node(item)? {
+                Node::Folder(tree) => self.locate(Kind::Tree, tree.0),
+                file => self.locate(Kind::Blob, file.as_file()?.0.0),
+            };
+            found.map(|found| (found.pack.serial, found.slot.frame))
+        };
+        let mut placed: Vec<_> = items
+            .into_par_iter()
+            .enumerate()
+            .map(|(index, item)| (place(&item), index, item))
+            .collect();
+        placed.par_sort_unstable_by_key(|(place, index, _)| (*place, *index));
+        let mut mapped: Vec<_> =
+            placed.into_par_iter().map(|(_, index, item)| (index, map(item))).collect();
+        mapped.par_sort_unstable_by_key(|(index, _)| *index);
+        mapped.into_iter().map(|(_, result)| result).collect()
     }
 
     /// Whether an index has the object. Its bytes may still be damaged.

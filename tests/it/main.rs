@@ -26,6 +26,7 @@ mod lock;
 mod maintenance;
 mod model;
 mod output;
+mod overlays;
 mod places;
 mod plugins;
 mod pool;

@@ -1,5 +1,7 @@
 use serde_json::Value;
-use skillstow::{AssignOptions, Direction, Fingerprint, ProfileName, Result, RoleName, SetName};
+use skillstow::{
+    Amendment, AssignOptions, Direction, Fingerprint, ProfileName, Result, RoleName, SetName,
+};
 
 use super::ThenSync;
 use crate::cli::{Context, Exit};
@@ -84,9 +86,8 @@ impl AssignArgs {
         let signer = |typed: String| -> Result<Fingerprint> {
             if typed == "me" { Ok(home.key()?.fingerprint) } else { typed.parse() }
         };
-        options.at = (self.follow || self.at.is_some()).then_some(self.at);
-        options.writer = (self.any_writer || self.writer.is_some())
-            .then_some(self.writer.map(signer).transpose()?);
+        options.at = amendment(self.at, self.follow);
+        options.writer = amendment(self.writer.map(signer).transpose()?, self.any_writer);
         context.carry_out(&home, home.plan_assign(options)?, Value::Null)
     }
 }
@@ -98,4 +99,8 @@ impl UnassignArgs {
         options.direction = Direction::Remove;
         context.carry_out(&home, home.plan_assign(options)?, Value::Null)
     }
+}
+
+fn amendment<T>(value: Option<T>, clears: bool) -> Amendment<T> {
+    value.map_or(if clears { Amendment::Clear } else { Amendment::Keep }, Amendment::Set)
 }

@@ -49,7 +49,7 @@ struct Fields {
     /// An agent that it does not work with
     #[arg(long, value_name = "AGENT")]
     incompatible: Vec<String>,
-    /// Keep rules from choosing it
+    /// Keep rules from choosing it. The rest of its lifecycle follows from `accept`, `reject` and the like
     #[arg(long, alias = "deprecate")]
     deprecated: bool,
     /// A skill that comes along wherever it goes

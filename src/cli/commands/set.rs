@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 use skillstow::{
-    Capability, Home, Membership, Result, Set, SetInfo, SetName, SetState, SkillId, counted,
+    Capability, Error, ErrorKind, Home, Membership, Result, Set, SetInfo, SetName, SetState,
+    SkillId, counted,
 };
 
 use super::{OrRemove, Rules, ThenSync};
@@ -99,6 +100,15 @@ impl SetArgs {
             SetCommand::List => return list(context.ui, &home),
             SetCommand::Show { name } => return show(context.ui, &home.set(&name)?),
             SetCommand::Create { name, fields } => home.plan_set_create(name, fields.set()),
+            SetCommand::Edit {
+                fields: Fields { state: Some(_), .. },
+                way: OrRemove { remove: true },
+                ..
+            } => Err(Error::new(
+                ErrorKind::InvalidInput,
+                "a set always has a state",
+                "leave out `--remove` to give it another",
+            )),
             SetCommand::Edit { name, fields, way, then } => {
                 home.plan_set_edit(name, fields.set(), way.direction(), then.options())
             }

@@ -1,1 +1,128 @@
+use super::text::{has_markers, merge_text};
+use crate::base::merge::Side;
 
+fn merged(sides: [&str; 3], prefer: Option<Side>) -> (String, bool) {
+    let (bytes, is_clean) = merge_text(sides.map(str::as_bytes), prefer);
+    (String::from_utf8(bytes).unwrap(), is_clean)
+}
+
+#[test]
+fn changing_every_line_end_is_one_change() {
+    let (base, ours, theirs) = ("a\nb\nc\n", "A\r\nb\r\nc\r\n", "a\nb\nC\n");
+    assert_eq!(merged([base, ours, theirs], None), ("A\r\nb\r\nC\r\n".into(), true));
+    assert_eq!(merged([base, theirs, ours], None), ("A\r\nb\r\nC\r\n".into(), true));
+    assert_eq!(
+        merged([ours, "A\nb\nC\n", "x\r\nA\r\nb\r\nc\r\n"], None),
+        ("x\nA\nb\nC\n".into(), true)
+    );
+}
+
+#[test]
+fn mixed_line_ends_stay_as_they_are() {
+    assert_eq!(
+        merged(["a\r\nb\nc\n", "A\r\nb\nc\n", "a\r\nb\nC\n"], None),
+        ("A\r\nb\nC\n".into(), true)
+    );
+}
+
+#[test]
+fn a_missing_final_line_end_never_joins_lines() {
+    assert_eq!(merged(["a\nb\nc", "a\nb\nc\nd", "A\nb\nc"], None), ("A\nb\nc\nd".into(), true));
+    for prefer in [None, Some(Side::Ours), Some(Side::Theirs)] {
+        let (text, _) = merged(["a\nb\n", "a\nb", "a\nb\nc\n"], prefer);
+        assert!(
+            text.lines()
+                .all(|line| line.len() == 1 || has_markers(line.as_bytes()) || line == "======="),
+            "{text:?}"
+        );
+    }
+}
+
+#[test]
+fn a_side_wins_only_where_they_conflict() {
+    let sides = ["a\nb\nc\nd\ne\n", "A\nb\nours\nd\ne\n", "a\nb\ntheirs\nd\nE\n"];
+    assert_eq!(merged(sides, Some(Side::Ours)), ("A\nb\nours\nd\nE\n".into(), false));
+    assert_eq!(merged(sides, Some(Side::Theirs)), ("A\nb\ntheirs\nd\nE\n".into(), false));
+    assert!(has_markers(merged(sides, None).0.as_bytes()));
+    assert!(!has_markers(b"<<<<<<< HEAD\n=======\n>>>>>>> main\n"));
+}
+
+/// Random edits of a text in which some lines, as in Markdown, occur many times.
+struct Editor(quickcheck::Gen, std::ops::RangeFrom<u32>);
+
+impl Editor {
+    fn below(&mut self, bound: usize) -> usize {
+        <usize as quickcheck::Arbitrary>::arbitrary(&mut self.0) % bound.max(1)
+    }
+
+    fn line(&mut self, tag: &str) -> String {
+        match self.below(6) {
+            0 => "\n".into(),
+            1 => "```\n".into(),
+            _ => format!("{tag} {}\n", self.1.next().unwrap()),
+        }
+    }
+
+    fn edited(&mut self, base: &[String], tag: &str) -> Vec<String> {
+        let mut lines = base.to_vec();
+        for _ in 0..=self.below(3) {
+            let start = self.below(lines.len() + 1);
+            let end = lines.len().min(start + self.below(3));
+            let new: Vec<_> = (0..self.below(3)).map(|_| self.line(tag)).collect();
+            lines.splice(start..end, new);
+        }
+        lines
+    }
+}
+
+#[test]
+fn it_agrees_with_git_and_a_clean_merge_drops_no_change() {
+    let (folder, mut editor) = (
+        tempfile::tempdir().unwrap(),
+        Editor(quickcheck::Gen::from_size_and_seed(1 << 40, 0x3e76e), 0..),
+    );
+    let rounds =
+        std::env::var("SKILLSTOW_TEST_MERGES").map_or(400, |rounds| rounds.parse().unwrap());
+    let mut outcomes = std::collections::BTreeMap::<_, usize>::new();
+    for round in 0..rounds {
+        let base: Vec<_> = (0..4 + editor.below(30)).map(|_| editor.line("base")).collect();
+        let lines = [editor.edited(&base, "ours"), editor.edited(&base, "theirs"), base];
+        let [ours, theirs, base] = lines.each_ref().map(|lines| {
+            let text = lines.concat();
+            if round % 5 == 0 { text.trim_end().into() } else { text }
+        });
+        let (merge, is_clean) = merged([&base, &ours, &theirs], None);
+        [("ours", &ours), ("base", &base), ("theirs", &theirs)]
+            .iter()
+            .for_each(|(name, text)| fs_err::write(folder.path().join(name), text).unwrap());
+        let git = std::process::Command::new("git")
+            .args(["merge-file", "-p", "ours", "base", "theirs"])
+            .current_dir(&folder)
+            .output()
+            .unwrap();
+        *outcomes.entry((is_clean, git.status.success())).or_default() += 1;
+        if !is_clean {
+            continue;
+        }
+        let case = format!("base {base:?}\nours {ours:?}\ntheirs {theirs:?}");
+        if git.status.success() {
+            assert_eq!(merge, String::from_utf8_lossy(&git.stdout), "{case}");
+        }
+        for line in
+            lines.iter().flatten().filter(|line| line.contains(' ')).map(|line| line.trim_end())
+        {
+            let [old, mine, new, result] = [&base, &ours, &theirs, &merge]
+                .map(|text| text.lines().filter(|own| *own == line).count());
+            assert_eq!(result, if mine == old { new } else { mine }, "{line} in\n{case}");
+        }
+    }
+    assert!(
+        outcomes[&(true, true)] * 3 > rounds && outcomes[&(false, false)] * 10 > rounds,
+        "{outcomes:?}"
+    );
+    std::io::Write::write_all(
+        &mut std::io::stderr(),
+        format!("clean here and in git: {outcomes:?}\n").as_bytes(),
+    )
+    .unwrap();
+}

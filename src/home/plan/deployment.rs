@@ -8,9 +8,9 @@ use crate::base::error::{ErrorKind, Result};
 use crate::base::notice::Need;
 use crate::base::path::RealPath;
 use crate::base::progress::Task;
-use crate::catalog::{Difference, TargetName};
+use crate::catalog::Difference;
 
-use crate::deploy::survey::{Caching, Goal, State, Survey, Wanted};
+use crate::deploy::survey::{Caching, Goal, Survey, Wanted};
 use crate::deploy::{self, Files, Intent, Obstacle, SitePlan, Skipped};
 use crate::exchange::pool::SNAPSHOTS;
 use crate::home::destination::{Destination, Destinations};
@@ -190,55 +190,6 @@ impl Plan<'_> {
         self.advise(only.is_none())
     }
 
-    /// Finds the edited and foreign copies that a later `sync` of this plan's impact will meet.
-    pub(super) fn foresee_obstacles(&mut self) {
-        let touched: BTreeSet<_> =
-            self.impact.values().flat_map(|impact| &impact.skills).cloned().collect();
-        if touched.is_empty() {
-            return;
-        }
-        let former = self.home.profile_folders(&self.before).unwrap_or_default().0;
-        let places = self
-            .home
-            .destinations(&self.after, true, None, Some(&touched))
-            .map(|found| found.places);
-        let task = Task::begin(self.home.progress(), "Checking copies", None);
-        for Destination { root, names, goal, .. } in places.unwrap_or_default() {
-            let is_here = |name: &TargetName| {
-                names.contains(name) || former.get(&root).is_some_and(|names| names.contains(name))
-            };
-            if !self.impact.keys().any(is_here) {
-                continue;
-            }
-            // Not even a cache in a target may change.
-            let survey = goal
-                .and_then(|goal| Survey::of(goal, Caching { trust: true, refresh: false }, &task));
-            let Ok(survey) = survey.inspect_err(|error| {
-                self.notices.warn(
-                    "unavailable",
-                    format!("`{root}` cannot be deployed to: {error}; {}", error.hint()),
-                )
-            }) else {
-                continue;
-            };
-            for (_, impact) in self.impact.iter_mut().filter(|(name, _)| is_here(name)) {
-                for skill in &survey.skills {
-                    match skill.state() {
-                        State::Drifted
-                            if self.captured.contains_key(&(root.clone(), skill.id.clone())) => {}
-                        State::Drifted if impact.skills.contains(&skill.id) => {
-                            impact.drifted.push(skill.id.clone())
-                        }
-                        State::Foreign if impact.skills.contains(&skill.id) => {
-                            impact.foreign.push(skill.id.clone())
-                        }
-                        _ => {}
-                    }
-                }
-            }
-        }
-    }
-
     /// Puts captured copies into the receipts as they are, so that a later `sync` may replace them.
     fn record_captured(&mut self) -> Result<()> {
         let ids = self.captured.keys().map(|(_, id)| id.clone()).collect();
@@ -258,29 +209,12 @@ impl Plan<'_> {
                 Some((id.clone(), Wanted { canonical: *canonical, deployed: *deployed, owner }))
             });
             let wanted: BTreeMap<_, _> = wanted.collect();
-            // Where that is all that is wanted, no `sync` is needed.
-            let settled: Vec<_> = wanted
-                .iter()
-                .filter(|(id, copy)| {
-                    goal.wanted.get(*id).is_some_and(|wanted| wanted.deployed == copy.deployed)
-                })
-                .map(|(id, _)| id)
-                .collect();
-            for (_, impact) in self.impact.iter_mut().filter(|(name, _)| {
-                self.folders.get(&root).is_some_and(|names| names.contains(*name))
-            }) {
-                impact.replace -= impact
-                    .skills
-                    .extract_if(.., |id| settled.contains(&&*id))
-                    .count()
-                    .min(impact.replace);
-            }
             (goal.only, goal.wanted) = (Some(wanted.keys().cloned().collect()), wanted);
             self.sites.push(
                 Survey::of(goal, self.home.caching(), &task)?.into_plan(false)?.receipts_only(),
             );
         }
-        self.impact.retain(|_, impact| !impact.skills.is_empty());
+
         Ok(())
     }
 

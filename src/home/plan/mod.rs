@@ -5,6 +5,7 @@ mod apply;
 mod change;
 mod deployment;
 mod gate;
+mod impact;
 mod pool;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -265,7 +266,7 @@ impl Home {
         }
         if !plan.notices.stops {
             plan.deploy(&request.deployment, focus)?;
-            plan.foresee_obstacles();
+            plan.foresee()?;
             plan.write_project()?;
             plan.keep_pool_in_step(request.pool.as_ref())?;
         }

@@ -168,3 +168,22 @@ fn a_frozen_assignment_passes_review_in_a_git_pool() {
     machine.write("clone/sets/more.toml", "skills = ['chai']\n");
     machine.peer("ci").ok("pool verify ./clone").prints("+ chai");
 }
+
+#[test]
+fn a_skill_that_only_a_frozen_revision_has_can_be_explained_and_excluded() {
+    let machine = pantry();
+    machine.all(&["set create herbs --category herbs", "assign herbs --to ./out --at HEAD --sync"]);
+    machine.ok("remove mint --yes").says("may still deploy mint");
+    machine.ok("why mint").prints("as of revision");
+    machine.all(&["target set ./out --exclude mint --sync", "set edit herbs --state deprecated"]);
+    assert_eq!(machine.copies("out"), ["sage"]);
+    machine.refuses(2, "assign herbs --to ./other --at HEAD~1", "is deprecated");
+}
+
+#[test]
+fn a_near_role_and_a_guard_that_a_rotation_ends_are_warned_of() {
+    let (ana, _) = team();
+    ana.ok("assign tea --role coook --dry-run").says("did you mean `cook`");
+    ana.ok("key rotate --yes").says("writer of the role `cook`");
+    assert_eq!(ana.json(0, "assignment list")["assignments"][0]["writer"], json!(null));
+}

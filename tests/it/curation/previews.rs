@@ -15,9 +15,13 @@ fn a_preview_has_members_hashes_projects_and_obstacles_and_the_edit_changes_no_t
     ]);
     machine.write("out/mint/SKILL.md", "edited");
     machine.skill("out/chai", "theirs");
+    machine.write("app/.cursor/skills/mint/SKILL.md", "edited");
+    machine.skill("app/.cursor/skills/chai", "theirs");
     let before = [machine.contents("out"), machine.contents("app")];
 
-    let plan = machine.json(0, "set edit herbs --skill chai --exclude mint --yes")["plan"].take();
+    let mut report = machine.json(0, "set edit herbs --skill chai --exclude mint --yes");
+    assert_eq!(column(&report["warnings"], "code"), ["foreign", "drifted"], "in the project");
+    let plan = report["plan"].take();
     let effects = plan["membership"].as_array().unwrap();
     assert_eq!(
         effects.iter().map(|effect| text(&effect["subject"]["kind"])).collect::<Vec<_>>(),
@@ -41,7 +45,7 @@ fn a_preview_has_members_hashes_projects_and_obstacles_and_the_edit_changes_no_t
     }
     assert_eq!(
         plan["impact"],
-        json!({"codex": {"install": 1, "replace": 0, "remove": 1, "drifted": ["mint"], "foreign": ["chai"]}})
+        json!({"codex": {"install": 0, "replace": 1, "remove": 1, "drifted": ["mint"], "foreign": ["chai"]}})
     );
     assert!([machine.contents("out"), machine.contents("app")] == before);
 }

@@ -185,3 +185,51 @@ fn no_path_or_private_choice_enters_the_catalog() {
         assert!(!text.contains("private-place") && !text.contains("disabled"), "{path:?}");
     }
 }
+
+#[test]
+fn an_override_that_is_undone_leaves_no_target_behind_and_none_is_set_for_another_profile() {
+    let machine = pantry();
+    machine.all(&[
+        "target add codex --category herbs --sync",
+        "target set codex --path ./elsewhere --sync",
+        "undo",
+        "status --check",
+        "profile create ci",
+    ]);
+    machine.refuses(2, "target add codex --profile ci --path ./elsewhere", "in every profile");
+}
+
+#[test]
+fn a_shared_folder_holds_what_any_of_its_targets_wants_and_the_preview_says_so() {
+    let machine = pantry();
+    machine.all(&[
+        "target add codex --category herbs --sync",
+        "set create mint --skill mint --skill chai",
+    ]);
+    machine.ok("assign mint --to dexto --yes").prints("dexto: install 1");
+    machine.ok("sync --yes");
+    let disabled = machine.json(0, "disable mint --to codex");
+    assert_eq!(
+        (
+            column(&disabled["warnings"], "code"),
+            disabled["plan"]["impact"].as_object().unwrap().len()
+        ),
+        (vec!["shared-folder".to_owned()], 0)
+    );
+    machine.ok("why mint").prints("there all the same");
+    machine.ok("record edit chai --conflicts-with sage --yes");
+    machine.run("sync --yes").exits(1).says("`chai` conflicts with `sage`");
+}
+
+#[test]
+fn losing_this_machines_profile_prunes_nothing() {
+    let machine = pantry();
+    machine.all(&[
+        "profile create laptop",
+        "profile use laptop",
+        "target add ./out --category herbs --sync",
+    ]);
+    machine.ok("restore HEAD~2 --yes").says("no profile `laptop`");
+    machine.run("sync --yes").exits(2).says("profile use");
+    assert_eq!(machine.copies("out").len(), 2);
+}

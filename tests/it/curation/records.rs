@@ -101,6 +101,12 @@ fn hand_edits_are_held_to_the_same_rules() {
         ("sets/x.toml", "state = 'fine'", "`draft`, `approved` or `deprecated`"),
         ("roles/x.toml", "sets = ['nothing']", "no set `nothing`"),
         ("roles/x.toml", &format!("at = '{}'", "a".repeat(64)), "no revision of this history"),
+        ("profiles/x.toml", "[targets.codex]\nagent = 'Codex'", "write `codex`"),
+        (
+            "roles/x.toml",
+            &format!("writer = '{}'", machine.peer("other").fingerprint()),
+            "not a signer",
+        ),
         ("relations/chai.toml", "requires = ['chai']", "cycle"),
     ] {
         machine.write(format!("pool/{file}"), text);
@@ -109,7 +115,8 @@ fn hand_edits_are_held_to_the_same_rules() {
     }
     machine.write("pool/sets/x.toml", "# Ours.\nrules = ['category:herbs']\nlater = 1\n");
     machine.ok("pool verify").prints("### Members of the set `x`").prints("+ mint");
-    machine.all(&["commit", "set edit x --skill chai"]);
+    machine.ok("commit --yes").says("the key `later` means nothing");
+    machine.ok("set edit x --skill chai --yes");
     assert_eq!(machine.members("x"), ["chai", "mint", "sage"]);
     assert!(
         ["# Ours.", "later = 1"].iter().all(|kept| machine.read("pool/sets/x.toml").contains(kept))

@@ -1,0 +1,57 @@
+//! Local changes: capturing them, carrying them forward, and forks.
+
+mod capture;
+mod editing;
+mod forks;
+mod merges;
+mod sharing;
+
+use crate::harness::{Machine, manifest};
+
+const TEXT: &str = "one\ntwo\nthree\nfour\nfive\nsix\nseven\neight\nnine";
+
+/// `tea` from `src`, in `out`.
+fn steeping() -> Machine {
+    let machine = Machine::in_memory();
+    machine.write("src/tea/SKILL.md", manifest("tea", TEXT));
+    machine
+        .write("src/tea/notes.md", "Warm the pot.\nUse fresh water.\nWait three minutes.\nPour.\n");
+    machine.write("src/tea/leaf.png", b"\0leaf");
+    machine.ok("add ./src --to ./out --yes");
+    machine
+}
+
+/// The same, with `two` made `TWO` here.
+fn customized() -> Machine {
+    let machine = steeping();
+    machine.swap("out/tea/SKILL.md", "two", "TWO");
+    machine.ok("capture tea --yes");
+    machine
+}
+
+impl Machine {
+    #[track_caller]
+    fn swap(&self, path: &str, old: &str, new: &str) {
+        let text = self.read(path);
+        assert!(text.contains(old), "no {old:?} in {text:?}");
+        self.write(path, text.replacen(old, new, 1));
+    }
+
+    /// The lines of a copy's `SKILL.md` that are not in `TEXT`.
+    #[track_caller]
+    fn changed(&self, copy: &str) -> String {
+        let text = self.read(&format!("{copy}/SKILL.md"));
+        text.lines()
+            .skip(4)
+            .filter(|line| !TEXT.lines().any(|known| known == *line))
+            .collect::<Vec<_>>()
+            .join(" ")
+    }
+
+    /// Makes `./editor` a shell script, which runs in the checkout.
+    fn editor(&self, script: &str) -> String {
+        self.write("editor", format!("#!/bin/sh\n{script}\n"));
+        self.chmod("editor", 0o755);
+        format!("EDITOR={}", self.path("editor").display())
+    }
+}
