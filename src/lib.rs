@@ -36,6 +36,7 @@ mod net;
 mod object;
 mod project;
 mod render;
+mod search;
 mod skill;
 mod source;
 mod store;
@@ -44,6 +45,7 @@ mod testing;
 mod trust;
 
 pub use agent::Environment;
+pub use agent::connection::ConnectMode;
 pub use base::error::{Error, ErrorKind, Result};
 #[cfg(feature = "failpoints")]
 pub use base::failpoint::arm_failpoints;
@@ -75,6 +77,7 @@ pub use deploy::{ContentId, CopyAction, CopyChange};
 pub use folder::compare::{FileChange, FileChangeKind};
 pub use home::*;
 pub use object::{BlobId, SnapshotId, TreeId, TreePath};
+pub use search::WordScore;
 pub use skill::{
     Finding, License, LicenseClass, LicenseEvidence, Requests, Rule, Severity, SkillId,
 };

@@ -13,6 +13,7 @@ mod curation;
 mod deploy;
 mod growth;
 mod measure;
+mod retrieval;
 mod workload;
 
 const SUITES: &[(&str, fn())] = &[
@@ -24,6 +25,8 @@ const SUITES: &[(&str, fn())] = &[
     ("curation", curation::at_ten_times_the_size),
     ("overlays", growth::many_overlays),
     ("history", growth::long_history),
+    ("retrieval", retrieval::quality),
+    ("hook", retrieval::hook),
     ("corpus", corpus::size_and_bundle),
 ];
 

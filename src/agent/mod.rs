@@ -1,5 +1,6 @@
 //! The table of agents, and where each one reads skills on this machine.
 
+pub(crate) mod connection;
 mod environment;
 
 use std::collections::BTreeSet;

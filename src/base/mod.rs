@@ -3,6 +3,7 @@
 pub(crate) mod document;
 pub(crate) mod error;
 pub(crate) mod failpoint;
+pub(crate) mod jsonc;
 pub(crate) mod merge;
 pub(crate) mod name;
 pub(crate) mod notice;

@@ -67,6 +67,10 @@ impl Demand {
         self.sets.values().flatten()
     }
 
+    pub(crate) fn fault(&self) -> Option<&Error> {
+        self.faults.first()
+    }
+
     /// Whether it asks for more than direct routes.
     pub(crate) fn chooses(&self) -> bool {
         !self.sets.is_empty() || !self.rules.is_empty()
@@ -149,6 +153,33 @@ impl Catalog<'_> {
         demand.take(self, assignment);
         demand.constrain(host);
         demand
+    }
+
+    /// What an agent may be served on request: the sets of `assignments`, or with none all skills.
+    /// Whatever keeps a skill from that agent's targets holds here too.
+    pub(crate) fn demand_of_requests(
+        &self,
+        assignments: &[Assignment],
+        agent: Option<&str>,
+        mut offered: BTreeSet<Capability>,
+        settings: &Settings,
+    ) -> Result<Demand> {
+        let mut demand = Demand { disabled: settings.disabled.skills.clone(), ..Demand::default() };
+        assignments.iter().for_each(|assignment| demand.take(self, assignment));
+        demand.rules.extend(assignments.is_empty().then(|| "all".parse()).transpose()?);
+        let Some(agent) = agent else {
+            demand.constrain(None);
+            demand.capabilities = Some(offered).filter(|offered| !offered.is_empty());
+            return Ok(demand);
+        };
+        let targets = self.profile(&settings.profile)?.targets.into_iter();
+        for (name, target) in targets.filter(|(_, target)| target.agent.as_deref() == Some(agent)) {
+            demand.disabled.extend(settings.disabled.at.get(&name).into_iter().flatten().cloned());
+            demand.exclude.extend(target.exclude);
+            offered.extend(target.capabilities);
+        }
+        demand.constrain(Some(&Host { agents: [agent.into()].into(), capabilities: offered }));
+        Ok(demand)
     }
 
     /// Of each target of `profile`. The settings count if that is their profile.

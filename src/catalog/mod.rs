@@ -15,6 +15,7 @@ mod predicate;
 mod reason;
 mod records;
 pub(crate) mod resolve;
+mod retrieval;
 mod set;
 mod settings;
 mod target;
@@ -44,6 +45,7 @@ pub use records::{
     Derivation, DerivationKind, Lifecycle, ProfileName, RemoteName, SourceName, TargetName,
 };
 pub(crate) use resolve::{Resolution, Resolver};
+pub(crate) use retrieval::Retrieval;
 pub(crate) use set::Assignment;
 pub use set::{RoleName, Set, SetName, SetState, Subject};
 pub use settings::Permission;

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ProfileName, RemoteName, SourceName, TargetName};
+use super::{ProfileName, RemoteName, Retrieval, SourceName, TargetName};
 use crate::base::document::{patch_toml, read_toml_in_any_case, write_toml};
 use crate::base::error::{Error, Result, if_found};
 use crate::skill::{SkillId, Text};
@@ -34,6 +34,10 @@ pub(crate) struct Settings {
     pub(crate) backup: Option<PathBuf>,
     /// How many of those stay.
     pub(crate) backup_keep: Option<NonZeroU32>,
+    /// The address of a server with OpenAI's routes.
+    pub(crate) endpoint: Option<String>,
+    #[serde(skip_serializing_if = "Retrieval::is_default")]
+    pub(crate) search: Retrieval,
     #[serde(skip_serializing_if = "Disabled::is_empty")]
     pub(crate) disabled: Disabled,
     /// Under an agent's id, the folder that stands in for its own.
@@ -127,11 +131,13 @@ impl Settings {
         let choices = [
             ("install-plugins", self.install_plugins.map(word)),
             ("git-sync", self.git_sync.map(word)),
+            ("endpoint", self.endpoint.clone()),
             ("backup-keep", self.backup_keep.map(|count| count.to_string())),
         ];
         paths
             .chain(remotes)
             .chain(flags)
+            .chain(self.search.entries())
             .chain(choices.into_iter().filter_map(|(key, value)| Some((key.into(), value?))))
             .chain(
                 self.queries.keys().map(|name| (format!("queries.{name}"), "(not shown)".into())),
@@ -158,6 +164,8 @@ impl Settings {
         back(&mut self.git_sync, before.git_sync, &after.git_sync);
         back(&mut self.backup, before.backup, &after.backup);
         back(&mut self.backup_keep, before.backup_keep, &after.backup_keep);
+        back(&mut self.endpoint, before.endpoint, &after.endpoint);
+        back(&mut self.search, before.search, &after.search);
         back(&mut self.disabled, before.disabled, &after.disabled);
         for name in before.slots.keys().chain(after.slots.keys().filter(|name| name.is_agent())) {
             let mut path = self.slots.remove(name);

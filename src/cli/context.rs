@@ -43,6 +43,14 @@ impl Context<'_> {
     }
 
     pub(super) fn open(&self, dry_run: bool) -> Result<Home> {
+        self.opener(dry_run)?()
+    }
+
+    /// For a process that lives long, and opens the home afresh for each request.
+    pub(super) fn opener(
+        &self,
+        dry_run: bool,
+    ) -> Result<impl Fn() -> Result<Home> + Send + Sync + use<>> {
         let current_folder = std::env::current_dir().map_err(|error| {
             Error::new(
                 ErrorKind::Io,
@@ -57,16 +65,22 @@ impl Context<'_> {
         options.may_prompt = self.ui.interactive;
         options.progress =
             Arc::new(Bars::new(self.ui.quiet, environment.seconds("SKILLSTOW_LOCK_TIMEOUT")?));
-        Home::open(self.home_path()?, environment, options)
+        let path = self.home_path()?;
+        Ok(move || Home::open(&path, environment.clone(), options.clone()))
     }
 
-    fn home_path(&self) -> Result<PathBuf> {
+    /// The home, unless it is the platform's usual one.
+    pub(super) fn chosen_home(&self) -> Option<PathBuf> {
         let from_variable = || {
             std::env::var_os("SKILLSTOW_HOME").filter(|value| !value.is_empty()).map(PathBuf::from)
         };
+        self.global.home.clone().or_else(from_variable)
+    }
+
+    fn home_path(&self) -> Result<PathBuf> {
         let by_default =
             || Some(etcetera::choose_base_strategy().ok()?.data_dir().join("skillstow"));
-        self.global.home.clone().or_else(from_variable).or_else(by_default).ok_or_else(|| {
+        self.chosen_home().or_else(by_default).ok_or_else(|| {
             Error::new(
                 ErrorKind::InvalidInput,
                 "the user's home folder is unknown",

@@ -52,7 +52,17 @@ pub(super) fn report_usage(error: &clap::Error, arguments: &[OsString]) -> ExitC
         let ui = Ui::new(&GlobalArgs::default(), arguments);
         lines.for_each(|line| ui.note(line));
     }
-    ExitCode::from(if error.use_stderr() { 2 } else { 0 })
+    // Exit 2 from a hook would make the agent discard the user's prompt.
+    ExitCode::from(if error.use_stderr() && !is_hook(arguments) { 2 } else { 0 })
+}
+
+/// Whether the first word that names a command, and is no flag's value, is `hook`.
+fn is_hook(arguments: &[OsString]) -> bool {
+    let is_command =
+        |word: &OsString| TASKS.iter().flat_map(|(_, names)| *names).any(|name| word == name);
+    let mut words = arguments.windows(2).filter(|pair| pair[0] != "--home").map(|pair| &pair[1]);
+    let first = words.find(|word| is_command(word));
+    first.map_or_else(|| arguments.iter().any(|word| word == "hook"), |word| word == "hook")
 }
 
 /// Clap quotes arguments back as they are.

@@ -7,7 +7,8 @@ use super::amend::Direction;
 use super::{Edit, Session};
 use crate::base::error::{Error, Result};
 use crate::base::name::suggest;
-use crate::catalog::Permission;
+use crate::catalog::{Permission, Retrieval};
+use crate::net::WebUrl;
 use crate::skill::SkillId;
 
 /// Disables skills everywhere, skills at targets, or whole targets. To remove is to enable.
@@ -58,7 +59,8 @@ pub(crate) struct Configure {
     pub(crate) value: Option<String>,
 }
 
-const KEYS: [&str; 5] = ["backup", "backup-keep", "git-sync", "install-plugins", "require-signed"];
+const KEYS: [&str; 6] =
+    ["backup", "backup-keep", "endpoint", "git-sync", "install-plugins", "require-signed"];
 
 impl Edit for Configure {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
@@ -69,6 +71,17 @@ impl Edit for Configure {
         };
         let permission =
             || value.map(|word| Permission::try_from(word.to_owned()).map_err(wrong)).transpose();
+        let flag =
+            || value.map_or(Ok(false), str::parse).map_err(|_| wrong("write `true` or `false`"));
+        let address =
+            || value.map(|text| text.parse::<WebUrl>().map(|_| text.to_owned())).transpose();
+        // A turn may run in any folder.
+        let model = || match value {
+            Some(folder) if folder.starts_with(['.', '~']) => {
+                Ok(Some(session.environment.real_path(Path::new(folder))?.to_string()))
+            }
+            name => Ok::<_, Error>(name.map(String::from)),
+        };
         match key {
             "backup" => {
                 let folder =
@@ -83,19 +96,39 @@ impl Edit for Configure {
             }
             "git-sync" => settings.git_sync = permission()?,
             "install-plugins" => settings.install_plugins = permission()?,
-            "require-signed" => {
-                settings.require_signed = value
-                    .map_or(Ok(false), str::parse)
-                    .map_err(|_| wrong("write `true` or `false`"))?
+            "require-signed" => settings.require_signed = flag()?,
+            "endpoint" => settings.endpoint = address()?,
+            "search.skillhub" => settings.search.skillhub = address()?,
+            "search.clawhub" => settings.search.clawhub = flag()?,
+            "search.serve-unreviewed" => settings.search.serve_unreviewed = flag()?,
+            "search.placeholders" => settings.search.placeholders = flag()?,
+            "search.embedder" => settings.search.embedder = model()?,
+            "search.reranker" => settings.search.reranker = model()?,
+            "search.rewriter" => settings.search.rewriter = value.map(String::from),
+            "search.gate" => settings.search.gate = value.map(String::from),
+            "search.patience" => {
+                settings.search.patience = value
+                    .map(str::parse)
+                    .transpose()
+                    .map_err(|_| wrong("give whole seconds, from 1"))?
+            }
+            "search.folders" => {
+                let folders = value.into_iter().flat_map(std::env::split_paths).map(|folder| {
+                    match session.environment.real_path(&folder)? {
+                        folder if folder.is_dir() => Ok(folder.to_path_buf()),
+                        _ => Err(wrong("name folders that exist, with `:` between them")),
+                    }
+                });
+                settings.search.folders = folders.collect::<Result<_>>()?;
             }
             _ => {
                 let advice = format!(
-                    "choose from {}; the others have commands of their own",
+                    "choose from {} and `search.…`; the others have commands of their own",
                     KEYS.join(", ")
                 );
                 return Err(Error::not_found(
                     format!("`{key}` cannot be set this way"),
-                    suggest(key, KEYS, &advice),
+                    suggest(key, KEYS.into_iter().chain(Retrieval::KEYS), &advice),
                 ));
             }
         }

@@ -10,6 +10,7 @@ use super::plan::{Chore, Request, StoreAction};
 use super::{Change, Home, Plan};
 use crate::base::error::Result;
 use crate::base::notice::counted;
+use crate::catalog::layout::Shelf;
 use crate::deploy::{Intent, Receipt};
 use crate::exchange::pool::folder::PoolFolder;
 use crate::object::{Node, SnapshotId, TreeId};
@@ -25,6 +26,7 @@ struct Roots<'a> {
     live: Closure<'a>,
     old_operations: Vec<OperationId>,
     old_catalogs: BTreeSet<TreeId>,
+    spare_copies: Vec<std::path::PathBuf>,
 }
 
 impl Home {
@@ -68,6 +70,13 @@ impl Collection {
         let garbage = home.store.garbage(&roots.live);
         let parts = [
             (
+                roots.spare_copies.len(),
+                format!(
+                    "{} of skills that are no longer served",
+                    counted(roots.spare_copies.len(), "copy")
+                ),
+            ),
+            (
                 roots.old_operations.len(),
                 format!(
                     "{}, which can then not be undone",
@@ -100,6 +109,7 @@ impl Collection {
     /// References go before what they refer to, so a crash leaves only more garbage.
     pub(super) fn run(&self, home: &Home, lock: &HomeLock) -> Result<()> {
         let roots = self.roots(home)?;
+        roots.spare_copies.iter().try_for_each(|copy| super::copies::remove(copy))?;
         OperationLog::new(home.store.layout()).forget(lock, &roots.old_operations)?;
         home.store.declare_absent(lock, &roots.old_catalogs)?;
         home.store.collect(lock, &roots.live)
@@ -130,6 +140,7 @@ impl Collection {
             );
         }
         heads.extend(head);
+        let of_operations = if_stored.len();
         for folder in KnownFolders::load(store.layout())?.all() {
             let copies = Receipt::load(&folder)?
                 .0
@@ -151,6 +162,14 @@ impl Collection {
             );
         }
 
+        let spare_copies = home.spare_copies(|| {
+            let accepted =
+                home.current()?.catalog.shelf(Shelf::Skills)?.into_iter().map(|(_, node)| node);
+            Ok(accepted
+                .chain(if_stored[of_operations..].iter().copied())
+                .filter_map(Node::as_folder)
+                .collect())
+        })?;
         let absent = store.absent()?;
         let (mut live, mut old_catalogs) = (Closure::new(store, absent.clone()), BTreeSet::new());
         let mut kept_catalogs = BTreeSet::new();
@@ -170,6 +189,6 @@ impl Collection {
         rescued.into_iter().try_for_each(|node| live.add(node))?;
         // Another home's copy, or a pin that was never deployed here, need not be stored.
         if_stored.into_iter().for_each(|node| _ = live.add(node));
-        Ok(Roots { live, old_operations, old_catalogs })
+        Ok(Roots { live, old_operations, old_catalogs, spare_copies })
     }
 }

@@ -17,6 +17,7 @@ use crate::object::{BlobId, Node, TreeId, TreePath};
 use crate::skill::rules::FLAGGED;
 use crate::skill::{self, Finding, License, SkillId};
 use crate::source::Location;
+use crate::store::Files;
 
 /// A skill of the catalog.
 #[derive(Clone, Debug, Serialize)]
@@ -85,6 +86,20 @@ pub struct FileInfo {
     pub executable: bool,
 }
 
+impl FileInfo {
+    pub(super) fn all(files: Files) -> Vec<Self> {
+        let info = |(path, node): (TreePath, Node)| {
+            node.as_file().map(|(blob, size)| Self {
+                path,
+                blob,
+                size,
+                executable: node.is_executable(),
+            })
+        };
+        files.into_iter().filter_map(info).collect()
+    }
+}
+
 impl Home {
     /// Every skill, in every lifecycle, in order of id.
     pub fn list(&self) -> Result<Vec<SkillInfo>> {
@@ -132,14 +147,6 @@ impl Home {
             .map(|tree| self.store.files(tree))
             .transpose()?
             .unwrap_or_default();
-        let files = files.into_iter().filter_map(|(path, node)| {
-            node.as_file().map(|(blob, size)| FileInfo {
-                path,
-                blob,
-                size,
-                executable: node.is_executable(),
-            })
-        });
         let decision = skill
             .record
             .rejected
@@ -178,7 +185,7 @@ impl Home {
             findings,
             relations: relations.remove(id).unwrap_or_default(),
             linked_from,
-            files: files.collect(),
+            files: FileInfo::all(files),
             rejected: skill.record.rejected.filter(|_| decision.rejected),
             reason: decision.reason,
             info: self.describe(SkillInfo::of(

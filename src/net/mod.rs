@@ -1,5 +1,6 @@
 //! The one HTTP client: time-outs, bounded retries, proxies and size caps.
 
+mod endpoint;
 #[cfg(feature = "network")]
 mod transport;
 mod web_url;
@@ -8,6 +9,9 @@ use std::fs::File;
 use std::io::{self, Read, Seek as _};
 use std::time::{Duration, Instant};
 
+pub(crate) use endpoint::Endpoint;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 use url::Url;
 pub(crate) use web_url::{Sha256, WebUrl, shown};
 
@@ -15,6 +19,7 @@ use crate::agent::Environment;
 use crate::base::error::{Cause, Error, ErrorKind, IoContext as _, Result};
 
 const ATTEMPTS: u32 = 4;
+const MAX_ANSWER: u64 = 64 << 20;
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 /// A server that asks for a longer wait is not waited for.
 const MAX_PAUSE: Duration = Duration::from_secs(60);
@@ -26,6 +31,9 @@ pub(crate) struct Client {
     #[cfg(feature = "network")]
     transport: reqwest::blocking::Client,
     silence: Duration,
+    attempts: u32,
+    #[cfg_attr(not(feature = "network"), expect(dead_code))]
+    bearer: Option<String>,
 }
 
 pub(crate) struct Reply {
@@ -52,31 +60,57 @@ struct Failure {
 
 impl Client {
     pub(crate) fn new(environment: &Environment) -> Result<Self> {
-        let silence = environment.seconds("SKILLSTOW_HTTP_TIMEOUT")?.unwrap_or(DEFAULT_SILENCE);
+        Self::for_service(environment, "", None)
+    }
+
+    /// It sends the token in the variable `key`, if that is set. With `within`, each request has
+    /// one attempt of that length.
+    pub(crate) fn for_service(
+        environment: &Environment,
+        key: &str,
+        within: Option<Duration>,
+    ) -> Result<Self> {
+        let silence =
+            within.or(environment.seconds("SKILLSTOW_HTTP_TIMEOUT")?).unwrap_or(DEFAULT_SILENCE);
         Ok(Self {
             #[cfg(feature = "network")]
             transport: transport::build(environment, silence)?,
             silence,
+            attempts: if within.is_some() { 1 } else { ATTEMPTS },
+            bearer: environment.variable(key).map(|token| token.to_string_lossy().trim().into()),
         })
     }
 
     #[cfg(not(feature = "network"))]
-    fn send(&self, url: &Url) -> Result<Reply, Failure> {
+    fn send(&self, url: &Url, _: Option<&Value>) -> Result<Reply, Failure> {
         Err(unavailable(url, "this skillstow was built without the feature `network`").into())
     }
 
     /// Begins to read `url`, unless the server has no such thing.
     pub(crate) fn get(&self, url: &Url) -> Result<Option<Reply>> {
-        with_retries(|| self.request(url))
+        with_retries(self.attempts, || self.request(url, None))
     }
 
     /// Reads all of `url`, which may have `limit` bytes. A body that breaks off is fetched again.
     pub(crate) fn download(&self, url: &Url, limit: u64) -> Result<Option<Download>> {
-        with_retries(|| self.request(url)?.map(|reply| self.save(reply, limit)).transpose())
+        with_retries(self.attempts, || {
+            self.request(url, None)?.map(|reply| self.save(reply, limit)).transpose()
+        })
     }
 
-    fn request(&self, url: &Url) -> Result<Option<Reply>, Failure> {
-        let reply = self.send(url)?;
+    /// The JSON at `url`, or with a `body` the answer to posting that.
+    pub(crate) fn json<T: DeserializeOwned>(&self, url: &Url, body: Option<&Value>) -> Result<T> {
+        let answer = with_retries(self.attempts, || {
+            self.request(url, body)?.map(|reply| self.save(reply, MAX_ANSWER)).transpose()
+        })?;
+        let answer = answer.ok_or_else(|| unavailable(url, "the server has no such thing"))?;
+        serde_json::from_reader(io::BufReader::new(answer.file)).map_err(|error| {
+            unavailable(url, format_args!("its answer makes no sense: {:.200}", error.to_string()))
+        })
+    }
+
+    fn request(&self, url: &Url, body: Option<&Value>) -> Result<Option<Reply>, Failure> {
+        let reply = self.send(url, body)?;
         let pause = match reply.status {
             200 => return Ok(Some(reply)),
             404 | 410 => return Ok(None),
@@ -129,7 +163,9 @@ impl Client {
                 return Ok(Download { digest: digest.at("read in", &scratch)?, file, url });
             } else if size > limit {
                 return Err(too_large().into());
-            } else if began.elapsed() > self.silence.saturating_mul(WHOLE_TO_SILENCE) {
+            } else if began.elapsed()
+                > self.silence.saturating_mul(if self.attempts > 1 { WHOLE_TO_SILENCE } else { 1 })
+            {
                 return Err(unavailable(&url, "it is coming too slowly").into());
             }
             io::Write::write_all(&mut file, &buffer[..count]).at("write in", &scratch)?;
@@ -137,8 +173,8 @@ impl Client {
     }
 }
 
-fn with_retries<T>(attempt: impl Fn() -> Result<T, Failure>) -> Result<T> {
-    for number in 0..ATTEMPTS - 1 {
+fn with_retries<T>(attempts: u32, attempt: impl Fn() -> Result<T, Failure>) -> Result<T> {
+    for number in 0..attempts - 1 {
         match attempt() {
             Err(Failure { pause: Some(pause), .. }) => {
                 std::thread::sleep(pause.max(FIRST_PAUSE * 2_u32.pow(number)))

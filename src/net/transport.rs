@@ -59,16 +59,28 @@ pub(super) fn build(
 }
 
 impl Client {
-    pub(super) fn send(&self, url: &Url) -> Result<Reply, Failure> {
-        let response =
-            self.transport.get(url.clone()).send().map_err(|error| match error.without_url() {
-                error if error.is_timeout() => {
-                    unavailable(url, format_args!("the server was silent for {:?}", self.silence))
-                        .into()
-                }
-                error if error.is_redirect() => Failure::passing(url, &error).error.into(),
-                error => Failure::passing(url, &error),
-            })?;
+    pub(super) fn send(
+        &self,
+        url: &Url,
+        body: Option<&serde_json::Value>,
+    ) -> Result<Reply, Failure> {
+        let request = match body {
+            Some(body) => self
+                .transport
+                .post(url.clone())
+                .header("content-type", "application/json")
+                .body(body.to_string()),
+            None => self.transport.get(url.clone()),
+        };
+        let request = self.bearer.iter().fold(request, |request, token| request.bearer_auth(token));
+        let response = request.send().map_err(|error| match error.without_url() {
+            error if error.is_timeout() => {
+                unavailable(url, format_args!("the server was silent for {:?}", self.silence))
+                    .into()
+            }
+            error if error.is_redirect() => Failure::passing(url, &error).error.into(),
+            error => Failure::passing(url, &error),
+        })?;
         Ok(Reply {
             url: response.url().clone(),
             status: response.status().as_u16(),

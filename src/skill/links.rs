@@ -1,7 +1,7 @@
-//! Markdown links that lead to no file of their skill.
+//! Markdown links to files: finding those that lead nowhere, and pointing them elsewhere.
 
 use percent_encoding::percent_decode_str;
-use pulldown_cmark::{Event, Parser, Tag};
+use pulldown_cmark::{Event, LinkType, Parser, Tag};
 
 use super::Finding;
 use crate::object::{Name, TreePath};
@@ -45,6 +45,63 @@ pub(super) fn check(file: &TreePath, text: &str, files: &[TreePath]) -> Vec<Find
         }
     }
     findings
+}
+
+/// A link by a relative path.
+pub(crate) struct Link<'a> {
+    /// Where it leads, from the skill's root, unless that is outside the skill.
+    pub(crate) inside: Option<TreePath>,
+    /// Its anchor or query.
+    pub(crate) suffix: &'a str,
+}
+
+/// The `text` of `file`, with the destinations that `change` gives. Code is left as it is.
+pub(crate) fn rewrite(
+    file: &TreePath,
+    text: &str,
+    mut change: impl FnMut(Link<'_>) -> Option<String>,
+) -> String {
+    let folder = file.split_last().map(|(folder, _)| folder).unwrap_or_default();
+    let parser = Parser::new(text).into_offset_iter();
+    let defined = parser
+        .reference_definitions()
+        .iter()
+        .map(|(_, link)| (link.dest.to_string(), link.span.clone(), "]:"));
+    let mut links: Vec<_> = defined.collect();
+    links.extend(parser.filter_map(|(event, span)| match event {
+        Event::Start(
+            Tag::Link { link_type: LinkType::Inline, dest_url, .. }
+            | Tag::Image { link_type: LinkType::Inline, dest_url, .. },
+        ) => Some((dest_url.to_string(), span, "](")),
+        _ => None,
+    }));
+    let mut edits = std::collections::BTreeMap::new();
+    for (destination, span, opener) in links {
+        let Some(path) = relative_path(&destination) else { continue };
+        // The label may repeat the path, or hold an image.
+        let after_label = text[span.clone()].rfind(opener).map_or(span.start, |at| span.start + at);
+        let Some(start) = text[after_label..span.end].find(&destination).map(|at| after_label + at)
+        else {
+            continue;
+        };
+        let suffix = destination.find(['#', '?']).map_or("", |at| &destination[at..]);
+        if let Some(new) = change(Link { inside: resolve(&folder, &path), suffix }) {
+            let new = new.replace('<', "%3C").replace('>', "%3E");
+            let needs_brackets = new.contains([' ', '(', ')']) && !text[..start].ends_with('<');
+            edits.insert(
+                start,
+                (start + destination.len(), if needs_brackets { format!("<{new}>") } else { new }),
+            );
+        }
+    }
+    let (mut rewritten, mut done) = (String::new(), 0);
+    for (start, (end, new)) in edits {
+        if let Some(between) = text.get(done..start) {
+            rewritten.extend([between, &new]);
+            done = end;
+        }
+    }
+    rewritten + &text[done..]
 }
 
 /// Addresses, anchors, templates and bare words such as `url` are no paths.

@@ -8,7 +8,7 @@ pub(crate) mod fix;
 mod frontmatter;
 mod lenient;
 pub(crate) mod license;
-mod links;
+pub(crate) mod links;
 pub(crate) mod references;
 mod requests;
 pub(crate) mod rules;

@@ -1,7 +1,11 @@
 //! A stored skill as an agent first meets it.
 
+use std::collections::BTreeSet;
+
+use serde_json::{Map, Value};
+
 use super::fields::Fields;
-use super::{Frontmatter, Text, manifest_bytes};
+use super::{Frontmatter, Requirements, Text, manifest_bytes, read_yaml};
 use crate::base::error::Result;
 use crate::object::TreeId;
 use crate::store::Store;
@@ -15,15 +19,52 @@ pub(crate) struct Summary {
 
 impl Summary {
     pub(crate) fn of(store: &Store, tree: TreeId) -> Result<Self> {
-        let bytes = manifest_bytes(store, tree)?;
-        let text = Text::decode(&bytes);
+        Ok(Self::of_manifest(&manifest_bytes(store, tree)?))
+    }
+
+    pub(crate) fn of_manifest(bytes: &[u8]) -> Self {
+        let text = Text::decode(bytes);
         let Frontmatter { description, span, .. } = Frontmatter::parse(&text);
         let span = span.unwrap_or_default();
-        Ok(Self {
+        let rest = &text.text[span.end..];
+        Self {
             description: description.unwrap_or_default(),
-            body: text.text[span.end..].into(),
+            body: rest.strip_prefix("---").filter(|_| span.end > 0).unwrap_or(rest).into(),
             yaml: text.text[span].into(),
-        })
+        }
+    }
+
+    fn fields(&self) -> Fields<'_> {
+        Fields::new(&self.yaml, Some(0..self.yaml.len()))
+    }
+
+    /// Every key, if it is valid YAML.
+    pub(crate) fn frontmatter(&self) -> Option<Map<String, Value>> {
+        read_yaml(&self.yaml).ok()
+    }
+
+    /// Whether its author lets only people invoke it.
+    pub(crate) fn is_hidden(&self) -> bool {
+        let is_true = |word: &str| {
+            ["true", "yes", "on", "1"].contains(&word.to_lowercase().trim_matches('"'))
+        };
+        self.fields()
+            .get("disable-model-invocation")
+            .is_some_and(|value| is_true(&value.to_string()))
+    }
+
+    /// The names in `allowed-tools`, without their patterns.
+    pub(crate) fn tools(&self) -> BTreeSet<String> {
+        self.fields()
+            .tools()
+            .iter()
+            .filter_map(|tool| tool.split('(').next())
+            .map(String::from)
+            .collect()
+    }
+
+    pub(crate) fn requirements(&self) -> Requirements {
+        self.fields().requirements().unwrap_or_default()
     }
 
     /// The characters that listing it as `id` takes in the context of `agent`.
@@ -31,16 +72,9 @@ impl Summary {
         /// Where Claude Code cuts one entry.
         const CLAUDE_ENTRY: usize = 1536;
 
-        let (fields, length) =
-            (Fields::new(&self.yaml, Some(0..self.yaml.len())), self.description.chars().count());
+        let (fields, length) = (self.fields(), self.description.chars().count());
         match agent {
-            Some("claude-code")
-                if fields
-                    .get("disable-model-invocation")
-                    .is_some_and(|value| value == true || value == "true") =>
-            {
-                0
-            }
+            Some("claude-code") if self.is_hidden() => 0,
             Some("claude-code") => {
                 id.len()
                     + CLAUDE_ENTRY.min(

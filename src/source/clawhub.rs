@@ -11,6 +11,7 @@ use super::archive::{self, about};
 use super::spool::{Entries, Spool};
 use super::web::{MAX_JSON, follow, read_json, require};
 use super::{Fetcher, Location, Source};
+use crate::agent::Environment;
 use crate::base::error::{Cause, Error, Result};
 use crate::base::progress::Task;
 use crate::folder::intake::Limits;
@@ -20,6 +21,10 @@ use crate::skill::Finding;
 use crate::skill::rules::FLAGGED;
 
 pub(super) const SITE: &str = "https://clawhub.ai";
+
+pub(crate) fn clawhub_site(environment: &Environment) -> &str {
+    environment.variable("CLAWHUB_REGISTRY").and_then(|site| site.to_str()).unwrap_or(SITE)
+}
 
 /// `[OWNER/]SLUG[@VERSION]`. Slugs are not unique across owners.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -89,11 +94,7 @@ impl fmt::Display for HubSkill {
 impl Fetcher<'_> {
     pub(super) fn open_clawhub(&self, skill: &HubSkill, limits: &Limits) -> Result<Source> {
         let _task = Task::begin(&**self.progress, &format!("Fetching {skill}"), None);
-        let site = self
-            .environment
-            .variable("CLAWHUB_REGISTRY")
-            .and_then(|site| site.to_str())
-            .unwrap_or(SITE);
+        let site = clawhub_site(self.environment);
         let address = |route: &str, query: &[(&str, Option<&str>)]| -> Result<Url> {
             let mut url =
                 format!("{}/api/v1/{route}", site.trim_end_matches('/')).parse::<WebUrl>()?.url;

@@ -20,7 +20,7 @@ mod web;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-pub(crate) use clawhub::HubSkill;
+pub(crate) use clawhub::{HubSkill, clawhub_site};
 pub(crate) use discover::Discovery;
 pub use discover::{Found, Standing};
 pub(crate) use location::Location;

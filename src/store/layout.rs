@@ -159,6 +159,33 @@ impl Layout {
             .join(format!("cache/catalogs-v1/{:.32}", blake3::hash(address.as_bytes()).to_hex()))
     }
 
+    pub(crate) fn cache(&self, name: &str) -> PathBuf {
+        self.root.join("cache").join(name)
+    }
+
+    /// The folder of caches, which hold the text of skills and so are as private as the store.
+    pub(crate) fn create_cache(&self) -> Result<()> {
+        self.create_private(&self.cache(""))
+    }
+
+    pub(crate) fn create_private(&self, folder: &std::path::Path) -> Result<()> {
+        self.create()?;
+        DirBuilder::new().recursive(true).mode(0o700).create(folder).at("create", folder)
+    }
+
+    /// Skills on disk for agents that have no copy of their own.
+    pub(crate) fn copies(&self) -> PathBuf {
+        self.root.join("copies")
+    }
+
+    pub(crate) fn models(&self) -> PathBuf {
+        self.root.join("models")
+    }
+
+    pub(crate) fn served(&self) -> PathBuf {
+        self.root.join("served.log")
+    }
+
     pub(crate) fn mirrors(&self) -> PathBuf {
         self.root.join("cache/git-v1")
     }

@@ -35,6 +35,7 @@ mod properties;
 mod remotes;
 mod scan;
 mod server;
+mod serving;
 mod sources;
 mod targets;
 mod terminal;

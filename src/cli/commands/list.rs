@@ -1,7 +1,8 @@
 use serde::Serialize;
-use serde::de::{DeserializeOwned, IntoDeserializer as _};
-use skillstow::{Capability, Category, Lifecycle, Result, SetName, SkillFilter, SkillInfo, State};
 
+use skillstow::{Lifecycle, Result, SkillFilter, SkillInfo};
+
+use super::narrowing::FilterArgs;
 use crate::cli::line::{BOLD, DIM, GREEN, Line, YELLOW, shorten};
 use crate::cli::view::word;
 use crate::cli::{Context, Exit};
@@ -14,27 +15,8 @@ use crate::cli::{Context, Exit};
   skillstow list --category code --lifecycle accepted
   skillstow list --set review --state drifted --json")]
 pub(in crate::cli) struct ListArgs {
-    /// In this category, or a family of it
-    #[arg(long, value_name = "NAME")]
-    category: Vec<Category>,
-    /// With this capability
-    #[arg(long, value_name = "NAME")]
-    capability: Vec<Capability>,
-    /// candidate, accepted, routed, excluded, customized, forked or deprecated
-    #[arg(long, value_parser = from_word::<Lifecycle>)]
-    lifecycle: Vec<Lifecycle>,
-    /// From this source, by name or address
-    #[arg(long)]
-    source: Vec<String>,
-    /// Whose record allows this agent
-    #[arg(long, aliases = ["agent", "compatible-with"], value_name = "AGENT")]
-    compatible: Vec<String>,
-    /// A member of this set
-    #[arg(long, value_name = "NAME")]
-    set: Vec<SetName>,
-    /// In this state at any target, as `status` spells it
-    #[arg(long, value_parser = from_word::<State>)]
-    state: Vec<State>,
+    #[command(flatten)]
+    filter: FilterArgs,
 }
 
 /// A large catalog would not fit in memory as a JSON value.
@@ -43,17 +25,9 @@ struct Listing<'a> {
     skills: &'a [SkillInfo],
 }
 
-fn from_word<T: DeserializeOwned>(word: &str) -> Result<T, serde::de::value::Error> {
-    T::deserialize(word.into_deserializer())
-}
-
 impl ListArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let mut filter = SkillFilter::default();
-        (filter.categories, filter.capabilities, filter.lifecycles) =
-            (self.category, self.capability, self.lifecycle);
-        (filter.sources, filter.agents, filter.sets, filter.states) =
-            (self.source, self.compatible, self.set, self.state);
+        let filter = self.filter.into_filter();
         let (ui, skills) = (context.ui, context.home()?.list_where(&filter)?);
         if !ui.json {
             let id_width = skills.iter().map(|skill| skill.id.as_str().len()).max().unwrap_or(0);

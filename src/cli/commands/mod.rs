@@ -13,6 +13,7 @@ mod category;
 mod classify;
 mod clone;
 mod commit;
+mod connect;
 mod diff;
 mod disable;
 mod doctor;
@@ -24,6 +25,7 @@ mod fsck;
 mod gaps;
 mod gc;
 mod hold;
+mod hook;
 mod incoming;
 mod investigate;
 mod key;
@@ -31,6 +33,9 @@ mod lint;
 mod list;
 mod lock;
 mod log;
+mod mcp;
+mod model;
+mod narrowing;
 mod new;
 mod overlap;
 mod overlay;
@@ -48,6 +53,8 @@ mod resolve;
 mod restore;
 mod review;
 mod revoke;
+mod search;
+mod served;
 mod set;
 mod settings;
 mod show;
@@ -74,6 +81,7 @@ pub(super) const TASKS: &[(&str, &[&str])] = &[
     ("Curate", &["record", "category", "classify", "set", "assign", "unassign", "assignment"]),
     ("Write and change skills", &["new", "lint", "capture", "edit", "resolve", "overlay", "fork"]),
     ("Deploy", &["sync", "status", "lock", "agent", "eject"]),
+    ("Serve agents", &["search", "connect", "disconnect", "hook", "mcp", "served", "model"]),
     ("Set up machines", &["profile", "target", "disable", "enable", "settings"]),
     ("Look", &["list", "show", "why", "diff", "log", "overlap", "gaps", "budget"]),
     ("Go back", &["undo", "restore"]),
@@ -141,6 +149,13 @@ pub(super) enum Command {
     Settings(settings::SettingsArgs),
     Target(target::TargetArgs),
     Why(why::WhyArgs),
+    Search(search::SearchArgs),
+    Connect(connect::ConnectArgs),
+    Disconnect(connect::DisconnectArgs),
+    Mcp(mcp::McpArgs),
+    Served(served::ServedArgs),
+    Model(model::ModelArgs),
+    Hook(hook::HookArgs),
     Unassign(assign::UnassignArgs),
     /// Do without skills or targets on this machine alone
     Disable(disable::DisableArgs),
@@ -208,6 +223,13 @@ impl Command {
             Self::Settings(args) => args.run(context),
             Self::Target(args) => args.run(context),
             Self::Why(args) => args.run(context),
+            Self::Search(args) => args.run(context),
+            Self::Connect(args) => args.run(context),
+            Self::Disconnect(args) => args.run(context),
+            Self::Mcp(args) => args.run(context),
+            Self::Served(args) => args.run(context),
+            Self::Model(args) => args.run(context),
+            Self::Hook(args) => Ok(args.run(context)),
             Self::Unassign(args) => args.run(context),
             Self::Disable(args) => args.run(context, Direction::Add),
             Self::Enable(args) => args.run(context, Direction::Remove),

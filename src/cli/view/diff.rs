@@ -47,14 +47,24 @@ pub(in crate::cli) fn show(ui: &Ui, diffs: &[SkillDiff]) {
                 Line::new()
                     .styled(BOLD, format_args!("+++ {}", side("b", FileChangeKind::Deleted))),
             );
-            for line in patch.lines() {
-                ui.out(match line.as_bytes().first() {
-                    Some(b'+') => Line::new().styled(GREEN, line),
-                    Some(b'-') => Line::new().styled(RED, line),
-                    Some(b'@') => Line::new().styled(CYAN, line),
-                    _ => line.into(),
-                });
-            }
+            hunks(ui, patch);
         }
+    }
+}
+
+/// The changes to one file that is no part of a skill.
+pub(in crate::cli) fn patch(ui: &Ui, path: &str, patch: &str) {
+    ui.out(Line::new().styled(BOLD, path));
+    hunks(ui, patch);
+}
+
+fn hunks(ui: &Ui, patch: &str) {
+    for line in patch.lines() {
+        ui.out(match line.as_bytes().first() {
+            Some(b'+') => Line::new().styled(GREEN, line),
+            Some(b'-') => Line::new().styled(RED, line),
+            Some(b'@') => Line::new().styled(CYAN, line),
+            _ => line.into(),
+        });
     }
 }

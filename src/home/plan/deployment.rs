@@ -50,6 +50,8 @@ pub(in crate::home) enum Deployment {
     Adopt(BTreeMap<RealPath, BTreeMap<SkillId, Node>>),
     /// Files of a person's own, which the command is there to edit, by folder.
     Write(BTreeMap<RealPath, Vec<Difference>>),
+    /// The same for files of other programs, which takes consent, with what to call the operation.
+    Configure(String, BTreeMap<RealPath, Vec<Difference>>),
 }
 
 pub(in crate::home) struct Captured {
@@ -90,23 +92,28 @@ impl Plan<'_> {
             Deployment::Revert { intents, force, .. } => self.revert(intents, *force),
             Deployment::Eject(targets) => self.eject(targets),
             Deployment::Adopt(_) => self.sync(&SyncOptions::default(), Some(focus), true),
-            Deployment::Write(folders) => {
-                folders.iter().try_for_each(|(root, writes)| self.write(root, writes))
-            }
+            Deployment::Write(folders) => self.write("Write a skill's files", folders),
+            Deployment::Configure(message, folders) => self.write(message, folders),
         }
     }
 
-    fn write(&mut self, root: &RealPath, writes: &[Difference]) -> Result<()> {
-        self.message = "Write a skill's files".into();
-        let mut files = Files::open(root, Caching { trust: false, refresh: false })?;
-        for Difference { path, before, after } in writes {
-            if !files.put(path.clone(), *before, *after)? {
-                let message =
-                    format!("`{root}/{path}` has changed meanwhile, so nothing was written");
-                self.notices.stop(Need::rerun("stale-plan", message, &[]));
+    fn write(
+        &mut self,
+        message: &str,
+        folders: &BTreeMap<RealPath, Vec<Difference>>,
+    ) -> Result<()> {
+        self.message = message.into();
+        for (root, writes) in folders {
+            let mut files = Files::open(root, Caching { trust: false, refresh: false })?;
+            for Difference { path, before, after } in writes {
+                if !files.put(path.clone(), *before, *after)? {
+                    let message =
+                        format!("`{root}/{path}` has changed meanwhile, so nothing was written");
+                    self.notices.stop(Need::rerun("stale-plan", message, &[]));
+                }
             }
+            self.sites.push(files.into_plan());
         }
-        self.sites.push(files.into_plan());
         Ok(())
     }
 

@@ -1,0 +1,279 @@
+//! Where agents keep their hooks and MCP servers, and our one entry among those.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+use toml_edit::{Array, DocumentMut};
+
+use super::{Agent, Environment};
+use crate::base::error::{Error, Result};
+use crate::base::jsonc::{self, JsonFile, malformed};
+
+const NAME: &str = "skillstow";
+const HOOK_SECONDS: u32 = 30;
+
+/// How an agent gets skills.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ConnectMode {
+    /// It searches when it sees a need.
+    #[default]
+    Mcp,
+    /// Every prompt is searched for.
+    Hook,
+}
+
+/// One agent's place for one mode.
+pub(crate) struct Socket {
+    agent: &'static str,
+    user_file: &'static str,
+    project_file: &'static str,
+    shape: Shape,
+}
+
+#[derive(Clone, Copy)]
+enum Shape {
+    /// An event's name, and how many of its units of time make a second.
+    Hook(&'static str, u32),
+    Servers {
+        is_typed: bool,
+    },
+    CodexServers,
+    OpenCodeServers,
+}
+
+const fn socket(
+    agent: &'static str,
+    user_file: &'static str,
+    project_file: &'static str,
+    shape: Shape,
+) -> Socket {
+    Socket { agent, user_file, project_file, shape }
+}
+
+const SOCKETS: [Socket; 8] = [
+    socket("claude-code", "~/.claude.json", ".mcp.json", Shape::Servers { is_typed: true }),
+    socket(
+        "claude-code",
+        "~/.claude/settings.json",
+        ".claude/settings.json",
+        Shape::Hook("UserPromptSubmit", 1),
+    ),
+    socket("codex", "~/.codex/config.toml", ".codex/config.toml", Shape::CodexServers),
+    socket("codex", "~/.codex/hooks.json", ".codex/hooks.json", Shape::Hook("UserPromptSubmit", 1)),
+    socket("cursor", "~/.cursor/mcp.json", ".cursor/mcp.json", Shape::Servers { is_typed: true }),
+    socket(
+        "gemini-cli",
+        "~/.gemini/settings.json",
+        ".gemini/settings.json",
+        Shape::Servers { is_typed: false },
+    ),
+    socket(
+        "gemini-cli",
+        "~/.gemini/settings.json",
+        ".gemini/settings.json",
+        Shape::Hook("BeforeAgent", 1000),
+    ),
+    socket("opencode", "~/.config/opencode/opencode.json", "opencode.json", Shape::OpenCodeServers),
+];
+
+impl Socket {
+    /// All those of `agent`, which must have one for `mode`.
+    pub(crate) fn all_of(agent: &Agent, mode: ConnectMode) -> Result<Vec<&'static Self>> {
+        let able: Vec<_> = SOCKETS
+            .iter()
+            .filter(|socket| socket.mode() == mode)
+            .map(|socket| socket.agent)
+            .collect();
+        if !able.contains(&agent.id) {
+            let what = if mode == ConnectMode::Hook { "a hook" } else { "an MCP server" };
+            return Err(Error::invalid(
+                format!("skillstow cannot give {} {what}", agent.name),
+                format!(
+                    "that works for {}; any agent with MCP can be set to run `skillstow mcp`",
+                    able.join(", ")
+                ),
+            ));
+        }
+        Ok(SOCKETS.iter().filter(|socket| socket.agent == agent.id).collect())
+    }
+
+    pub(crate) fn mode(&self) -> ConnectMode {
+        if matches!(self.shape, Shape::Hook(..)) { ConnectMode::Hook } else { ConnectMode::Mcp }
+    }
+
+    pub(crate) fn file(
+        &self,
+        project: Option<&Path>,
+        environment: &Environment,
+    ) -> Result<PathBuf> {
+        let moved = environment
+            .path_variable("CLAUDE_CONFIG_DIR")
+            .filter(|_| self.user_file == "~/.claude.json");
+        let path = match (project, moved) {
+            (Some(project), _) => project.join(self.project_file),
+            (None, Some(folder)) => folder.join(".claude.json"),
+            (None, None) => Agent::find(self.agent)?
+                .expand(self.user_file, environment)
+                .ok_or_else(|| Error::invalid("the user's home folder is unknown", "set `HOME`"))?,
+        };
+        let commented = path.with_extension("jsonc");
+        Ok(
+            if matches!(self.shape, Shape::OpenCodeServers) && !path.exists() && commented.exists()
+            {
+                commented
+            } else {
+                path
+            },
+        )
+    }
+
+    /// The `text` of the file at `path`, with an entry that runs `command`, or with none of ours.
+    pub(crate) fn edit(
+        &self,
+        path: &Path,
+        text: &str,
+        command: Option<&[String]>,
+    ) -> Result<String> {
+        let (table, entry) = match (self.shape, command.and_then(<[_]>::split_first)) {
+            (Shape::CodexServers, command) => return edit_toml(path, text, command),
+            (Shape::Hook(event, per_second), _) => {
+                return edit_hooks(path, text, (event, HOOK_SECONDS * per_second), command);
+            }
+            (Shape::OpenCodeServers, _) => (
+                "mcp",
+                command.map(|command| vec![("type", json!("local")), ("command", json!(command))]),
+            ),
+            (Shape::Servers { is_typed }, command) => {
+                let keys = |(program, arguments)| {
+                    [
+                        ("type", json!("stdio")),
+                        ("command", json!(program)),
+                        ("args", json!(arguments)),
+                    ][usize::from(!is_typed)..]
+                        .to_vec()
+                };
+                ("mcpServers", command.map(keys))
+            }
+        };
+        let file = JsonFile::parse(path, text)?;
+        match (entry, file.get(&[table, NAME]).and_then(|ours| ours.parent())) {
+            // Its other keys, such as `env`, are the user's.
+            (Some(keys), _) => {
+                let ours = file.object(&[table, NAME])?;
+                keys.iter().for_each(|(key, value)| jsonc::set(&ours, key, value));
+            }
+            (None, Some(property)) => {
+                property.remove();
+                file.prune(&[table]);
+            }
+            (None, None) => return Ok(text.into()),
+        }
+        Ok(file.into_text())
+    }
+}
+
+/// Whether a hook is a plain call of ours. One that a person has wrapped in more is theirs.
+fn is_ours(hook: &Value) -> bool {
+    let command = hook["command"].as_str().unwrap_or_default();
+    let words = shlex::split(command).unwrap_or_default();
+    let is_plain = !words.iter().any(|word| {
+        word.starts_with(['|', '&', '<', '>']) || word.ends_with(';') || word.starts_with("2>")
+    });
+    is_plain
+        && matches!(&words[..], [program, verb, ..] if Path::new(program).ends_with(NAME) && verb == "hook")
+}
+
+fn edit_hooks(
+    path: &Path,
+    text: &str,
+    (event, timeout): (&str, u32),
+    command: Option<&[String]>,
+) -> Result<String> {
+    let file = JsonFile::parse(path, text)?;
+    let groups = file
+        .get(&["hooks", event])
+        .and_then(|groups| groups.as_array())
+        .map(|groups| groups.elements())
+        .unwrap_or_default();
+    let mut line = command
+        .map(|words| shlex::try_join(words.iter().map(String::as_str)))
+        .transpose()
+        .map_err(|error| malformed(path, error))?;
+    let mut is_touched = line.is_some();
+    for group in groups {
+        let Some(hooks) = group.as_object().and_then(|group| group.array_value("hooks")) else {
+            continue;
+        };
+        for ours in hooks
+            .elements()
+            .into_iter()
+            .filter(|hook| hook.to_serde_value().is_some_and(|hook| is_ours(&hook)))
+        {
+            is_touched = true;
+            match line.take().zip(ours.as_object()) {
+                Some((line, ours)) => jsonc::set(&ours, "command", &line.into()),
+                None if hooks.elements().len() == 1 => group.clone().remove(),
+                None => ours.remove(),
+            }
+        }
+    }
+    if let Some(line) = line {
+        let hook = json!({"type": "command", "command": line, "timeout": timeout});
+        file.list(&["hooks"], event)?.append(jsonc::input(&json!({"hooks": [hook]})));
+    }
+    file.prune(&["hooks", event]);
+    Ok(if is_touched { file.into_text() } else { text.into() })
+}
+
+fn edit_toml(path: &Path, text: &str, command: Option<(&String, &[String])>) -> Result<String> {
+    const TABLE: &str = "mcp_servers";
+    let mut document: DocumentMut = text.parse().map_err(|error: toml_edit::TomlError| {
+        let before = text.bytes().take(error.span().map_or(0, |span| span.start));
+        malformed(
+            path,
+            format_args!(
+                "line {}: {}",
+                1 + before.filter(|byte| *byte == b'\n').count(),
+                error.message()
+            ),
+        )
+    })?;
+    let unchanged = document.to_string();
+    let mut implicit = toml_edit::Table::new();
+    implicit.set_implicit(true);
+    let no_table = |key| malformed(path, format_args!("its `{key}` is not a table"));
+    let servers = document
+        .entry(TABLE)
+        .or_insert(implicit.into())
+        .as_table_like_mut()
+        .ok_or_else(|| no_table(TABLE))?;
+    match command {
+        Some((program, arguments)) => {
+            if !servers.contains_key(NAME) {
+                servers.insert(NAME, toml_edit::table());
+            }
+            let ours = servers
+                .get_mut(NAME)
+                .and_then(|ours| ours.as_table_like_mut())
+                .ok_or_else(|| no_table(NAME))?;
+            ours.insert("command", toml_edit::value(program));
+            ours.insert("args", toml_edit::value(Array::from_iter(arguments)));
+        }
+        None => _ = servers.remove(NAME),
+    }
+    // Parsing drops a byte-order mark and carriage returns.
+    Ok(match document.to_string() {
+        edited if edited == unchanged => text.into(),
+        edited => {
+            let mark =
+                if text.starts_with('\u{feff}') && !edited.is_empty() { "\u{feff}" } else { "" };
+            let lines = if text.contains("\r\n") {
+                edited.replace("\r\n", "\n").replace('\n', "\r\n")
+            } else {
+                edited
+            };
+            format!("{mark}{}", lines.trim_start_matches('\u{feff}'))
+        }
+    })
+}

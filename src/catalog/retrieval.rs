@@ -1,0 +1,67 @@
+//! The settings of search, and of what an agent is served. With none, only the catalog is searched,
+//! by words alone, and no prompt leaves the machine.
+
+use std::num::NonZeroU16;
+use std::ops::Not;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+pub(crate) struct Retrieval {
+    /// Searched besides the catalog.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) folders: Vec<PathBuf>,
+    /// The address of a SkillHub.
+    pub(crate) skillhub: Option<String>,
+    #[serde(skip_serializing_if = "Not::not")]
+    pub(crate) clawhub: bool,
+    /// A registry's skills are served whole, and not only named.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub(crate) serve_unreviewed: bool,
+    #[serde(skip_serializing_if = "Not::not")]
+    pub(crate) placeholders: bool,
+    /// `OWNER/MODEL`, a folder, or `endpoint:MODEL`.
+    pub(crate) embedder: Option<String>,
+    /// `OWNER/MODEL`, or a folder.
+    pub(crate) reranker: Option<String>,
+    /// Chat models of the endpoint.
+    pub(crate) rewriter: Option<String>,
+    pub(crate) gate: Option<String>,
+    /// Seconds for each stage of a turn.
+    pub(crate) patience: Option<NonZeroU16>,
+}
+
+impl Retrieval {
+    pub(crate) const KEYS: [&str; 10] = [
+        "search.clawhub",
+        "search.embedder",
+        "search.folders",
+        "search.gate",
+        "search.patience",
+        "search.placeholders",
+        "search.reranker",
+        "search.rewriter",
+        "search.serve-unreviewed",
+        "search.skillhub",
+    ];
+
+    pub(crate) fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// The time for a stage that usually has `seconds`.
+    pub(crate) fn allowed(&self, seconds: u16) -> Duration {
+        Duration::from_secs(self.patience.map_or(seconds, NonZeroU16::get).into())
+    }
+
+    pub(super) fn entries(&self) -> Vec<(String, String)> {
+        let Ok(Value::Object(keys)) = serde_json::to_value(self) else { return Vec::new() };
+        let text = |value: Value| value.as_str().map_or_else(|| value.to_string(), String::from);
+        let set = keys.into_iter().filter(|(_, value)| !value.is_null());
+        set.map(|(key, value)| (format!("search.{key}"), text(value))).collect()
+    }
+}

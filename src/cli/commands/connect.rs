@@ -1,0 +1,89 @@
+use serde_json::json;
+use skillstow::{ConnectMode, ConnectOptions, Connection, Home, Result};
+
+use super::narrowing::AudienceArgs;
+use crate::cli::ui::tilde;
+use crate::cli::{Context, Exit, view};
+
+/// Have an agent get skills from the catalog as it needs them
+///
+/// It edits that agent's settings. One mode removes the other.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  skillstow connect claude-code
+  skillstow connect codex --mode hook --role reviewer")]
+pub(in crate::cli) struct ConnectArgs {
+    /// claude-code, codex, gemini-cli, cursor or opencode
+    agent: String,
+    #[arg(long, value_enum, default_value_t = Mode::Mcp)]
+    mode: Mode,
+    /// In the project's settings, and not the user's
+    #[arg(long)]
+    project: bool,
+    #[command(flatten)]
+    audience: AudienceArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Mode {
+    /// The agent searches when it sees a need
+    Mcp,
+    /// Every prompt is searched for
+    Hook,
+}
+
+/// Take back `connect`
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  skillstow disconnect claude-code\n  skillstow disconnect codex --project"
+)]
+pub(in crate::cli) struct DisconnectArgs {
+    /// The agent's id
+    agent: String,
+    /// In the project's settings, and not the user's
+    #[arg(long)]
+    project: bool,
+}
+
+impl ConnectArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let mut options = ConnectOptions::default();
+        options.mode = if self.mode == Mode::Hook { ConnectMode::Hook } else { ConnectMode::Mcp };
+        (options.audience, options.project) = (self.audience.into_audience(None), self.project);
+        (options.program, options.names_home) =
+            (std::env::current_exe().ok(), context.chosen_home().is_some());
+        let home = context.home_to_change()?;
+        let (exit, is_applied) =
+            carry_out(context, &home, home.plan_connect(&self.agent, &options)?)?;
+        if is_applied {
+            let approval = if self.mode == Mode::Hook && self.agent == "codex" {
+                ", and approve the hook with `/hooks`"
+            } else {
+                ""
+            };
+            context.ui.hint(format_args!("restart the agent{approval}"));
+        }
+        Ok(exit)
+    }
+}
+
+impl DisconnectArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let home = context.home_to_change()?;
+        Ok(carry_out(context, &home, home.plan_disconnect(&self.agent, self.project)?)?.0)
+    }
+}
+
+fn carry_out(
+    context: &Context<'_>,
+    home: &Home,
+    Connection { plan, edits, .. }: Connection<'_>,
+) -> Result<(Exit, bool)> {
+    if !(context.ui.quiet && context.global.yes) {
+        edits
+            .iter()
+            .for_each(|edit| view::diff::patch(context.ui, &tilde(&edit.path), &edit.patch));
+    }
+    let exit = context.carry_out(home, plan, json!({"edits": edits}))?;
+    Ok((exit, exit == Exit::Done && !edits.is_empty() && !context.global.dry_run))
+}

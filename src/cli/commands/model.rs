@@ -1,0 +1,35 @@
+use serde_json::Value;
+use skillstow::Result;
+
+use crate::cli::{Context, Exit};
+
+/// Get models that help search with meaning, and run on this machine
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  skillstow model fetch
+  skillstow model fetch --embedder sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2")]
+pub(in crate::cli) struct ModelArgs {
+    #[command(subcommand)]
+    command: ModelCommand,
+}
+
+#[derive(clap::Subcommand)]
+enum ModelCommand {
+    /// Download models from Hugging Face, and use them [default: those in the settings, or the usual ones]
+    Fetch {
+        /// A BERT sentence encoder: OWNER/MODEL, or a folder
+        #[arg(long, value_name = "MODEL")]
+        embedder: Option<String>,
+        /// A BERT cross-encoder: OWNER/MODEL, or a folder
+        #[arg(long, value_name = "MODEL")]
+        reranker: Option<String>,
+    },
+}
+
+impl ModelArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let (ModelCommand::Fetch { embedder, reranker }, home) =
+            (self.command, context.home_to_write()?);
+        context.carry_out(&home, home.plan_fetch_models(embedder, reranker)?, Value::Null)
+    }
+}

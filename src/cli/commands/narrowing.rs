@@ -1,0 +1,66 @@
+//! The flags by which several commands narrow the catalog.
+
+use serde::de::{DeserializeOwned, IntoDeserializer as _};
+use skillstow::{Audience, Capability, Category, Lifecycle, RoleName, SetName, SkillFilter, State};
+
+#[derive(clap::Args)]
+pub(super) struct FilterArgs {
+    /// In this category, or a family of it
+    #[arg(long, value_name = "NAME")]
+    category: Vec<Category>,
+    /// With this capability
+    #[arg(long, value_name = "NAME")]
+    capability: Vec<Capability>,
+    /// candidate, accepted, routed, excluded, customized, forked or deprecated
+    #[arg(long, value_parser = from_word::<Lifecycle>)]
+    lifecycle: Vec<Lifecycle>,
+    /// From this source, by name or address
+    #[arg(long)]
+    source: Vec<String>,
+    /// Whose record allows this agent
+    #[arg(long, aliases = ["agent", "compatible-with"], value_name = "AGENT")]
+    compatible: Vec<String>,
+    /// A member of this set
+    #[arg(long, value_name = "NAME")]
+    set: Vec<SetName>,
+    /// In this state at any target, as `status` spells it
+    #[arg(long, value_parser = from_word::<State>)]
+    state: Vec<State>,
+}
+
+fn from_word<T: DeserializeOwned>(word: &str) -> Result<T, serde::de::value::Error> {
+    T::deserialize(word.into_deserializer())
+}
+
+impl FilterArgs {
+    pub(super) fn into_filter(self) -> SkillFilter {
+        let mut filter = SkillFilter::default();
+        (filter.categories, filter.capabilities, filter.lifecycles) =
+            (self.category, self.capability, self.lifecycle);
+        (filter.sources, filter.agents, filter.sets, filter.states) =
+            (self.source, self.compatible, self.set, self.state);
+        filter
+    }
+}
+
+#[derive(clap::Args)]
+pub(super) struct AudienceArgs {
+    /// Serve only the members of this set. May repeat
+    #[arg(long, value_name = "NAME")]
+    set: Vec<SetName>,
+    /// Serve only what this role is assigned
+    #[arg(long, value_name = "NAME")]
+    role: Option<RoleName>,
+    /// Every tool and capability that the agent has; skills that need another are not served
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    tool: Vec<String>,
+}
+
+impl AudienceArgs {
+    pub(super) fn into_audience(self, agent: Option<String>) -> Audience {
+        let mut audience = Audience::default();
+        (audience.agent, audience.sets, audience.role) = (agent, self.set, self.role);
+        audience.tools = self.tool.into_iter().collect();
+        audience
+    }
+}

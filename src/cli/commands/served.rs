@@ -1,0 +1,39 @@
+use serde_json::json;
+use skillstow::{Result, counted};
+
+use crate::cli::line::{BOLD, DIM, Line};
+use crate::cli::{Context, Exit};
+
+/// Count how often each skill has been served to agents on this machine
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  skillstow served\n  skillstow served --never")]
+pub(in crate::cli) struct ServedArgs {
+    /// List the accepted skills that have never been served
+    #[arg(long)]
+    never: bool,
+}
+
+impl ServedArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let (ui, all) = (context.ui, context.home()?.served_counts()?);
+        let (shown, others): (Vec<_>, Vec<_>) =
+            all.into_iter().partition(|skill| (skill.count == 0) == self.never);
+        ui.print_json(&json!({"skills": shown}))?;
+        for skill in &shown {
+            ui.out(match skill.last {
+                Some(last) => Line::new()
+                    .text(format_args!("{:>6}  ", skill.count))
+                    .styled(DIM, last.strftime("%F  "))
+                    .styled(BOLD, &skill.id),
+                None => Line::new().text(&skill.id),
+            });
+        }
+        if !self.never && !others.is_empty() {
+            ui.hint(format_args!(
+                "`--never` lists the {} never served",
+                counted(others.len(), "skill")
+            ));
+        }
+        Ok(Exit::Done)
+    }
+}

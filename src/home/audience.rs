@@ -1,0 +1,163 @@
+//! Who asks for skills, and which they may be given. Caches only propose; this decides.
+
+use std::collections::BTreeSet;
+
+use super::{Current, Home};
+use crate::agent::Agent;
+use crate::base::error::{Result, if_found};
+use crate::catalog::graph::reach;
+use crate::catalog::{Assignment, Demand, Reason, Resolved, Resolver, RoleName, SetName};
+use crate::object::TreeId;
+use crate::render;
+use crate::search::{Index, Mask};
+use crate::skill::{Finding, Rule, SkillId};
+
+/// Whom skills are served to. By default, anyone.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Audience {
+    /// An agent's id. What its targets exclude, disable or lack is kept from it here too.
+    pub agent: Option<String>,
+    /// With any set or a role, it gets only their members.
+    pub sets: Vec<SetName>,
+    pub role: Option<RoleName>,
+    /// All the tools and capabilities that it has. If empty, they are unknown.
+    pub tools: BTreeSet<String>,
+}
+
+impl Audience {
+    pub(super) fn is_narrowed(&self) -> bool {
+        !self.sets.is_empty() || self.role.is_some()
+    }
+}
+
+/// A skill that an audience may have.
+#[derive(Clone, Copy)]
+pub(super) struct Admitted {
+    pub(super) tree: TreeId,
+    pub(super) alias: bool,
+}
+
+pub(super) struct Door<'a> {
+    home: &'a Home,
+    current: &'a Current<'a>,
+    audience: &'a Audience,
+    demand: Demand,
+    resolver: Resolver<'a>,
+    /// A person may ask for what rules pass over.
+    pub(super) admits_deprecated: bool,
+}
+
+impl<'a> Door<'a> {
+    pub(super) fn new(
+        home: &'a Home,
+        current: &'a Current<'a>,
+        audience: &'a Audience,
+    ) -> Result<Self> {
+        let catalog = &current.catalog;
+        audience.sets.iter().try_for_each(|set| catalog.approved_set(set).map(drop))?;
+        let sets =
+            Assignment { sets: audience.sets.iter().cloned().collect(), ..Assignment::default() };
+        let role = audience.role.as_ref().map(|role| catalog.known_role(role)).transpose()?;
+        let assignments: Vec<_> =
+            role.into_iter().chain(Some(sets).filter(|sets| !sets.is_empty())).collect();
+        let agent = audience.agent.as_deref().map(Agent::find).transpose()?.map(|agent| agent.id);
+        let offered =
+            audience.tools.iter().filter_map(|tool| tool.to_lowercase().parse().ok()).collect();
+        let demand = catalog.demand_of_requests(&assignments, agent, offered, &current.settings)?;
+        demand.fault().cloned().map_or(Ok(()), Err)?;
+        let resolver = Resolver::open(catalog, [&demand])?;
+        Ok(Self { home, current, audience, demand, resolver, admits_deprecated: false })
+    }
+
+    fn passes(&self, skill: &Resolved) -> Option<Admitted> {
+        let is_only_deprecated = skill
+            .reasons
+            .iter()
+            .all(|reason| matches!(reason, Reason::Matches(..) | Reason::Deprecated));
+        let tree = skill
+            .member()
+            .or(skill.tree.filter(|_| self.admits_deprecated && is_only_deprecated))?;
+        Some(Admitted { tree, alias: skill.alias })
+    }
+
+    /// It reads only that skill, and those tied to it.
+    pub(super) fn admit(&mut self, id: &SkillId) -> Result<Option<Admitted>> {
+        self.resolver.load(Some(reach([id], self.resolver.ties())))?;
+        Ok(self.resolver.resolve(&self.demand).skills.get(id).and_then(|skill| self.passes(skill)))
+    }
+
+    /// Like [`Self::admit`], for a skill whose files are to be handed over. It gives the canonical
+    /// tree and the one to hand over.
+    pub(super) fn admit_files(&mut self, id: &SkillId) -> Result<Option<[TreeId; 2]>> {
+        let Some(Admitted { tree, alias }) = self.admit(id)? else { return Ok(None) };
+        let (catalog, store) = (&self.current.catalog, &self.home.store);
+        // It may have come by a bundle or a pull, without intake.
+        let is_safe = catalog
+            .unsafe_by(&catalog.policy()?, tree, &self.home.broken_rules(tree, id)?)?
+            .is_empty();
+        let rendered = if alias { render::alias(store, tree, id)? } else { tree };
+        Ok((is_safe && !catalog.trust.revoked_trees.contains_key(&rendered))
+            .then_some([tree, rendered]))
+    }
+
+    /// It reads the whole catalog.
+    pub(super) fn members(&mut self) -> Result<BTreeSet<SkillId>> {
+        self.resolver.load(None)?;
+        let skills = self.resolver.resolve(&self.demand).skills.into_iter();
+        Ok(skills.filter(|(_, skill)| self.passes(skill).is_some()).map(|(id, _)| id).collect())
+    }
+
+    /// The members of its sets, which could otherwise be lost among thousands of better matches.
+    pub(super) fn mask(&mut self, index: &Index) -> Result<Option<Mask>> {
+        if !self.audience.is_narrowed() {
+            return Ok(None);
+        }
+        let layout = self.home.store.layout();
+        let name = blake3::hash(format!("{:?}", self.audience).as_bytes()).to_hex();
+        let path = layout.cache(&format!("search-members-v1-{name:.16}"));
+        let inputs = format!("{:?} {:?} {}", self.current.head, self.demand, index.layout());
+        let seal = |mask: &[u8]| {
+            *blake3::Hasher::new().update(inputs.as_bytes()).update(mask).finalize().as_bytes()
+        };
+        let cached = if_found(fs_err::read(&path)).ok().flatten().unwrap_or_default();
+        if let Some((_, mask)) =
+            cached.split_first_chunk().filter(|(sealed, mask)| **sealed == seal(mask))
+        {
+            return Ok(Some(Mask(mask.into())));
+        }
+        let mask = index.mask_of(&self.members()?)?;
+        let _ = layout
+            .create_cache()
+            .map(|()| fs_err::write(&path, [&seal(&mask.0)[..], &mask.0].concat()));
+        Ok(Some(mask))
+    }
+}
+
+impl Home {
+    /// A finding for each rule that `tree` breaks. The scan takes longer than all the rest of a turn,
+    /// so the rules are cached.
+    fn broken_rules(&self, tree: TreeId, id: &SkillId) -> Result<Vec<Finding>> {
+        let layout = self.store.layout();
+        let folder = layout.cache(concat!("scans-", env!("CARGO_PKG_VERSION")));
+        let path = folder.join(tree.to_string());
+        let seal =
+            |rules: &str| blake3::hash(format!("{tree} {id} {rules}").as_bytes()).to_string();
+        let cached = fs_err::read_to_string(&path).unwrap_or_default();
+        if let Some((_, rules)) =
+            cached.split_once(' ').filter(|(sealed, rules)| *sealed == seal(rules))
+        {
+            let finding =
+                |rule| Ok(Finding::warning(Rule::find(rule)?.id, &Default::default(), ""));
+            return rules.split_whitespace().map(finding).collect();
+        }
+        let findings = self.report(tree, id)?.findings.clone();
+        let rules =
+            Vec::from_iter(findings.iter().map(|finding| finding.rule).collect::<BTreeSet<_>>())
+                .join(" ");
+        let _ = layout
+            .create_private(&folder)
+            .map(|()| fs_err::write(&path, format!("{} {rules}", seal(&rules))));
+        Ok(findings)
+    }
+}

@@ -1,0 +1,155 @@
+//! Having an agent run `hook` or `mcp`, by editing its own settings.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::audience::Door;
+use super::plan::{Deployment, Request};
+use super::{Audience, Home, Plan};
+use crate::agent::Agent;
+use crate::agent::connection::{ConnectMode, Socket};
+use crate::base::error::{Error, ErrorKind, Result, if_found};
+use crate::base::jsonc::malformed;
+use crate::base::path::RealPath;
+use crate::catalog::Difference;
+use crate::object::{Node, TreePath};
+use crate::project::Original;
+
+/// How an agent is connected.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ConnectOptions {
+    pub mode: ConnectMode,
+    /// Its sets, role and tools are passed on. Its agent is the one that is connected.
+    pub audience: Audience,
+    /// Use the settings of the nearest project, or of this folder. They name no path of this machine.
+    pub project: bool,
+    /// The program to run, if not `skillstow` from `PATH`.
+    pub program: Option<PathBuf>,
+    /// Whether to pass this home's path, since the agent would not find it otherwise.
+    pub names_home: bool,
+}
+
+/// The plan for an agent's settings, and the lines that it changes.
+#[non_exhaustive]
+pub struct Connection<'a> {
+    pub plan: Plan<'a>,
+    pub edits: Vec<FileEdit>,
+}
+
+/// A change to a file that is not skillstow's own.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct FileEdit {
+    pub path: RealPath,
+    /// The hunks of a unified diff. They have no context, since such files hold secrets.
+    pub patch: String,
+}
+
+impl Home {
+    /// Plans adding our entry for one mode, and removing that for the other.
+    pub fn plan_connect(&self, agent: &str, options: &ConnectOptions) -> Result<Connection<'_>> {
+        let agent = Agent::find(agent)?;
+        let audience = Audience { agent: Some(agent.id.into()), ..options.audience.clone() };
+        // A mistyped set would otherwise only make every turn silent.
+        Door::new(self, &self.current()?, &audience)?;
+        let on_path = self
+            .environment
+            .find_program("skillstow")
+            .and_then(|found| fs_err::canonicalize(found).ok());
+        let program = options
+            .program
+            .as_ref()
+            .filter(|program| !options.project && fs_err::canonicalize(program).ok() != on_path);
+        let verb = if options.mode == ConnectMode::Hook { "hook" } else { "mcp" };
+        let mut command = vec![
+            program.map_or_else(|| "skillstow".into(), |program| program.display().to_string()),
+            verb.into(),
+        ];
+        let home = (options.names_home && !options.project)
+            .then(|| ("--home", self.store.layout().root().to_string()));
+        let flags = [("--agent", agent.id.to_owned())]
+            .into_iter()
+            .chain(audience.sets.iter().map(|set| ("--set", set.to_string())))
+            .chain(audience.role.iter().map(|role| ("--role", role.to_string())))
+            .chain(audience.tools.iter().map(|tool| ("--tool", tool.clone())));
+        command.extend(flags.chain(home).flat_map(|(flag, value)| [flag.into(), value]));
+        self.plan_sockets(agent, Some((options.mode, &command)), options.project)
+    }
+
+    /// Plans removing our entries, and nothing else.
+    pub fn plan_disconnect(&self, agent: &str, project: bool) -> Result<Connection<'_>> {
+        self.plan_sockets(Agent::find(agent)?, None, project)
+    }
+
+    fn plan_sockets(
+        &self,
+        agent: &Agent,
+        wanted: Option<(ConnectMode, &[String])>,
+        in_project: bool,
+    ) -> Result<Connection<'_>> {
+        let here = || {
+            self.nearest_project()?.map_or_else(
+                || self.environment.real_path(Path::new(".")),
+                |project| Ok(project.root),
+            )
+        };
+        let (project, mut files) =
+            (in_project.then(here).transpose()?, BTreeMap::<_, Vec<_>>::new());
+        for socket in Socket::all_of(agent, wanted.map(|(mode, _)| mode).unwrap_or_default())? {
+            // A link, as to a repository of dot files, stays one.
+            let path = RealPath::resolve(&socket.file(project.as_deref(), &self.environment)?)?;
+            if project.as_ref().is_some_and(|project| !path.starts_with(project)) {
+                return Err(Error::new(
+                    ErrorKind::LinkOutsideProject,
+                    format!("a link leads out of the project, to `{path}`"),
+                    "put the file itself there",
+                ));
+            }
+            files.entry(path).or_default().push(socket);
+        }
+        let (mut folders, mut edits) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        for (path, sockets) in files {
+            // In this order, so that an edit between the two reads makes the plan stale.
+            let (before, bytes) =
+                (Original::read(&path)?.node, if_found(fs_err::read(&path))?.unwrap_or_default());
+            let old = String::from_utf8(bytes).map_err(|_| malformed(&path, "it is not UTF-8"))?;
+            let command = |socket: &Socket| {
+                wanted.filter(|(mode, _)| *mode == socket.mode()).map(|(_, command)| command)
+            };
+            let new = sockets
+                .iter()
+                .try_fold(old.clone(), |text, socket| socket.edit(&path, &text, command(socket)))?;
+            if new != old {
+                let executable = before.is_some_and(Node::is_executable);
+                let after = (!new.is_empty()).then(|| {
+                    Node::file(self.store.draft_blob(new.as_bytes()), new.len() as u64, executable)
+                });
+                let folder = RealPath::resolve(path.parent().unwrap_or(&path))?;
+                folders.entry(folder).or_default().push(Difference {
+                    path: TreePath::parse(path.last_name())?,
+                    before,
+                    after,
+                });
+                edits.push(FileEdit {
+                    patch: similar::TextDiff::from_lines(&old, &new)
+                        .unified_diff()
+                        .context_radius(0)
+                        .to_string(),
+                    path,
+                });
+            }
+        }
+        let message =
+            format!("{} {}", if wanted.is_some() { "Connect" } else { "Disconnect" }, agent.id);
+        Ok(Connection {
+            plan: self.plan(Request {
+                deployment: Deployment::Configure(message, folders),
+                ..Request::default()
+            })?,
+            edits,
+        })
+    }
+}

@@ -1,0 +1,89 @@
+//! Skills that an agent asks for by name, and the count of those that turns have served.
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::base::error::{Error, Result};
+use crate::catalog::layout::Shelf;
+use crate::home::audience::Door;
+use crate::home::{Audience, FileInfo, Home};
+use crate::search::tally;
+use crate::skill::{SkillId, Summary};
+
+/// A skill whose files an agent may read.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct OfferedSkill {
+    pub id: SkillId,
+    /// Unset if it is not valid YAML.
+    pub frontmatter: Option<Map<String, Value>>,
+    pub files: Vec<FileInfo>,
+}
+
+/// How often an accepted skill has been served on this machine.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ServedCount {
+    pub id: SkillId,
+    pub count: u64,
+    pub last: Option<Timestamp>,
+}
+
+impl Home {
+    /// Up to `limit` skills that `audience` may have, in order of id from the one `after`.
+    pub fn offers(
+        &self,
+        audience: &Audience,
+        after: Option<&SkillId>,
+        limit: usize,
+    ) -> Result<Vec<OfferedSkill>> {
+        let current = self.current()?;
+        let mut door = Door::new(self, &current, audience)?;
+        let ids =
+            if audience.is_narrowed() { door.members()? } else { current.catalog.skill_ids()? };
+        // One that is damaged says so when it is asked for by name.
+        let offers = ids
+            .iter()
+            .filter(|id| Some(*id) > after)
+            .filter_map(|id| self.offer_at(&mut door, id).ok()?);
+        Ok(offers.take(limit).collect())
+    }
+
+    /// The error does not tell a skill that is kept from `audience` from one that does not exist.
+    pub fn offer(&self, audience: &Audience, id: &SkillId) -> Result<OfferedSkill> {
+        let current = self.current()?;
+        self.offer_at(&mut Door::new(self, &current, audience)?, id)?.ok_or_else(|| {
+            Error::not_found(format!("no skill `{id}` is on offer"), "search for one")
+        })
+    }
+
+    fn offer_at(&self, door: &mut Door<'_>, id: &SkillId) -> Result<Option<OfferedSkill>> {
+        let Some([_, tree]) = door.admit_files(id)? else { return Ok(None) };
+        let frontmatter = Summary::of(&self.store, tree)?.frontmatter();
+        Ok(Some(OfferedSkill {
+            id: id.clone(),
+            frontmatter,
+            files: FileInfo::all(self.store.files(tree)?),
+        }))
+    }
+
+    /// The bytes of a stored file, checked against its id.
+    pub fn read_file(&self, file: &FileInfo) -> Result<Vec<u8>> {
+        self.store.blob(file.blob)
+    }
+
+    /// Every accepted skill, the most often served first.
+    pub fn served_counts(&self) -> Result<Vec<ServedCount>> {
+        let (accepted, mut counts) =
+            (self.current()?.catalog.shelf(Shelf::Skills)?, tally::read(self.store.layout())?);
+        let count = |id: SkillId| {
+            let (count, last) = counts.remove(&id).unzip();
+            ServedCount { id, count: count.unwrap_or(0), last }
+        };
+        let mut all: Vec<_> =
+            accepted.into_iter().filter_map(|(id, _)| id.parse().ok()).map(count).collect();
+        all.sort_by(|a, b| b.count.cmp(&a.count).then_with(|| a.id.cmp(&b.id)));
+        Ok(all)
+    }
+}

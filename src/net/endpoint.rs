@@ -1,0 +1,105 @@
+//! A server with OpenAI's routes for chat and embeddings.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use url::{Host, Url};
+
+use super::{Client, WebUrl, shown, unavailable};
+use crate::agent::Environment;
+use crate::base::error::Result;
+
+/// Only this variable is read, so that a key for one provider is never sent to another.
+const KEY: &str = "SKILLSTOW_API_KEY";
+
+#[derive(Clone)]
+pub(crate) struct Endpoint {
+    base: Url,
+    client: Arc<Client>,
+}
+
+impl Endpoint {
+    /// With `within`, each request has one attempt of that length.
+    pub(crate) fn open(
+        address: &str,
+        environment: &Environment,
+        offline: bool,
+        within: Option<Duration>,
+    ) -> Result<Self> {
+        let base = address.trim().parse::<WebUrl>()?.url;
+        let is_here = match base.host() {
+            Some(Host::Ipv4(address)) => address.is_loopback(),
+            Some(Host::Ipv6(address)) => address.is_loopback(),
+            host => host == Some(Host::Domain("localhost")),
+        };
+        if offline && !is_here {
+            return Err(unavailable(&base, "it is on the web")
+                .with_hint("run the command without `--offline`"));
+        }
+        Ok(Self { base, client: Client::for_service(environment, KEY, within)?.into() })
+    }
+
+    fn post<T: DeserializeOwned>(&self, route: &str, body: &Value) -> Result<T> {
+        let mut url = self.base.clone();
+        url.set_path(&format!("{}/{route}", self.base.path().trim_end_matches('/')));
+        self.client.json(&url, Some(body))
+    }
+
+    /// A vector for each of `texts`, unless the server is faulty.
+    pub(crate) fn embed(&self, model: &str, texts: &[String]) -> Result<Vec<Vec<f32>>> {
+        #[derive(Deserialize)]
+        struct Reply {
+            data: Vec<Item>,
+        }
+        #[derive(Deserialize)]
+        struct Item {
+            #[serde(default)]
+            index: usize,
+            embedding: Vec<f32>,
+        }
+        let mut reply: Reply = self.post("embeddings", &json!({"model": model, "input": texts}))?;
+        reply.data.sort_by_key(|item| item.index);
+        Ok(reply.data.into_iter().map(|item| item.embedding).collect())
+    }
+
+    /// The JSON object with which `model` answers `question`.
+    pub(crate) fn ask<T: DeserializeOwned>(
+        &self,
+        model: &str,
+        instructions: &str,
+        question: &Value,
+    ) -> Result<T> {
+        let messages = json!([
+            {"role": "system", "content": instructions},
+            {"role": "user", "content": question.to_string()},
+        ]);
+        let reply: Value = self.post(
+            "chat/completions",
+            &json!({"model": model, "messages": messages, "temperature": 0}),
+        )?;
+        reply["choices"][0]["message"]["content"].as_str().and_then(object_in).ok_or_else(|| {
+            unavailable(&self.base, format_args!("`{model}` did not answer as it was asked to"))
+                .with_hint("try another model")
+        })
+    }
+}
+
+/// Models put reasoning, fences and chatter around what was asked for.
+fn object_in<T: DeserializeOwned>(answer: &str) -> Option<T> {
+    /// It bounds the work on an answer that is all braces.
+    const TRIES: usize = 32;
+    let answer = answer.rsplit("</think>").next()?;
+    answer.match_indices('{').take(TRIES).find_map(|(at, _)| {
+        serde_json::Deserializer::from_str(&answer[at..]).into_iter().next()?.ok()
+    })
+}
+
+impl fmt::Display for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&shown(&self.base))
+    }
+}

@@ -1,0 +1,219 @@
+//! What the index holds of each skill, and reading it without a lock.
+
+use std::collections::BTreeSet;
+
+use tantivy::schema::{
+    FAST, Field, IndexRecordOption, STORED, STRING, Schema, TextFieldIndexing, TextOptions,
+    Value as _,
+};
+use tantivy::{
+    DocId, DocSet as _, IndexMeta, SegmentReader, TERMINATED, TantivyDocument, TantivyError, Term,
+};
+
+use super::words::{Analyzer, boundary, start_of};
+use crate::base::error::{Error, Result};
+use crate::catalog::Category;
+use crate::skill::SkillId;
+
+pub(super) const ID: Field = Field::from_field_id(0);
+const DESCRIPTION: Field = Field::from_field_id(1);
+/// The name, three times over, the description and the categories.
+pub(super) const HEAD: Field = Field::from_field_id(2);
+/// All words of the head, and the body.
+pub(super) const WHOLE: Field = Field::from_field_id(3);
+pub(super) const PAIRS: Field = Field::from_field_id(4);
+const PASSAGE: Field = Field::from_field_id(5);
+const PASSAGE_NAME: &str = "passage";
+
+/// The least that tantivy's writer accepts.
+pub(super) const WRITER_MEMORY: usize = 15_000_000;
+/// A `SKILL.md` beyond this is data.
+const MAX_BODY: usize = 4 << 20;
+const MAX_DESCRIPTION: usize = 1024;
+
+/// The fields are added in the order of their numbers above.
+pub(super) fn schema() -> Schema {
+    // Texts are analysed beforehand, in parallel.
+    let terms = TextOptions::default().set_indexing_options(
+        TextFieldIndexing::default()
+            .set_tokenizer("whitespace")
+            .set_index_option(IndexRecordOption::WithFreqs),
+    );
+    let mut schema = Schema::builder();
+    schema.add_text_field("id", STRING | STORED);
+    schema.add_text_field("description", STORED);
+    for name in ["head", "whole", "pairs"] {
+        schema.add_text_field(name, terms.clone());
+    }
+    schema.add_u64_field(PASSAGE_NAME, FAST);
+    schema.build()
+}
+
+impl From<TantivyError> for Error {
+    fn from(error: TantivyError) -> Self {
+        match error {
+            TantivyError::IoError(error) => {
+                std::io::Error::new(error.kind(), format!("the search index: {error}")).into()
+            }
+            other => {
+                Self::damaged("the search index", other).with_hint("delete `cache` in the home")
+            }
+        }
+    }
+}
+
+/// A skill to index.
+pub(crate) struct Text {
+    pub(crate) id: SkillId,
+    pub(crate) description: String,
+    pub(crate) categories: BTreeSet<Category>,
+    pub(crate) body: String,
+}
+
+impl Text {
+    pub(super) fn into_document(self, analyzer: &mut Analyzer) -> TantivyDocument {
+        let categories: Vec<_> = self.categories.iter().map(Category::as_str).collect();
+        let body = &self.body[..boundary(&self.body, MAX_BODY)];
+        let [[name, name_pairs], [about, about_pairs], [labels, _], [body, body_pairs]] =
+            [self.id.as_str(), &self.description, &categories.join(" "), body]
+                .map(|text| analyzer.terms_and_pairs(text));
+        let entry = Entry::new(self.id, &self.description);
+        let mut document = TantivyDocument::new();
+        document.add_text(ID, entry.id.as_str());
+        document.add_text(DESCRIPTION, &entry.description);
+        document.add_text(HEAD, [&*name.repeat(3), &about, &labels].concat());
+        document.add_text(WHOLE, [name, about, labels, body].concat());
+        document
+            .add_text(PAIRS, [name_pairs.repeat(2), about_pairs.repeat(2), body_pairs].concat());
+        document.add_u64(PASSAGE, entry.passage_key());
+        document
+    }
+}
+
+/// What can be read back of a skill.
+pub(crate) struct Entry {
+    pub(crate) id: SkillId,
+    /// On one line.
+    pub(crate) description: String,
+}
+
+impl Entry {
+    pub(crate) fn new(id: SkillId, description: &str) -> Self {
+        Self { id, description: start_of(description, MAX_DESCRIPTION) }
+    }
+
+    /// What models are shown.
+    pub(crate) fn passage(&self) -> String {
+        format!("{}. {}", self.id.as_str().replace('-', " "), self.description)
+    }
+
+    fn passage_key(&self) -> u64 {
+        u64::from_le_bytes(blake3::hash(self.passage().as_bytes()).as_bytes().as_chunks().0[0])
+    }
+}
+
+/// A skill's place in one opening of the index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Slot {
+    pub(super) segment: usize,
+    pub(super) document: DocId,
+}
+
+/// The skills that may be proposed: a byte for each slot.
+pub(crate) struct Mask(pub(crate) Vec<u8>);
+
+/// The index as it stood at one moment.
+#[derive(Default)]
+pub(crate) struct Index {
+    pub(super) segments: Vec<SegmentReader>,
+    /// Where each segment begins in a mask.
+    starts: Vec<usize>,
+    mask: Option<Mask>,
+}
+
+impl Index {
+    /// tantivy's own reader would take a lock that writers take too.
+    pub(super) fn open(index: &tantivy::Index, meta: &IndexMeta) -> Result<Self> {
+        let (mut this, mut start) = (Self::default(), 0);
+        for segment in &meta.segments {
+            this.segments.push(SegmentReader::open(&index.segment(segment.clone()))?);
+            this.starts.push(start);
+            start += segment.max_doc() as usize;
+        }
+        Ok(this)
+    }
+
+    pub(crate) fn in_memory(texts: impl IntoIterator<Item = Text>) -> Result<Self> {
+        let (index, mut analyzer) = (tantivy::Index::create_in_ram(schema()), Analyzer::new());
+        let mut writer = index.writer_with_num_threads(1, WRITER_MEMORY)?;
+        for text in texts {
+            writer.add_document(text.into_document(&mut analyzer))?;
+        }
+        writer.commit()?;
+        writer.wait_merging_threads()?;
+        Self::open(&index, &index.load_metas()?)
+    }
+
+    /// Equal for two openings only if their slots mean the same.
+    pub(crate) fn layout(&self) -> String {
+        self.segments.iter().map(|segment| segment.segment_id().uuid_string()).collect()
+    }
+
+    pub(crate) fn mask_of<'a>(&self, ids: impl IntoIterator<Item = &'a SkillId>) -> Result<Mask> {
+        let mut mask =
+            vec![0; self.segments.iter().map(|segment| segment.max_doc() as usize).sum()];
+        for id in ids {
+            let term = Term::from_field_text(ID, id.as_str());
+            for (segment, start) in self.segments.iter().zip(&self.starts) {
+                let Some(mut postings) =
+                    segment.inverted_index(ID)?.read_postings(&term, IndexRecordOption::Basic)?
+                else {
+                    continue;
+                };
+                while postings.doc() != TERMINATED {
+                    mask.get_mut(start + postings.doc() as usize)
+                        .into_iter()
+                        .for_each(|byte| *byte = 1);
+                    postings.advance();
+                }
+            }
+        }
+        Ok(Mask(mask))
+    }
+
+    pub(crate) fn narrow(&mut self, mask: Mask) {
+        self.mask = Some(mask);
+    }
+
+    pub(super) fn offers(&self, Slot { segment, document }: Slot) -> bool {
+        !self.segments[segment].is_deleted(document)
+            && self
+                .mask
+                .as_ref()
+                .is_none_or(|mask| mask.0.get(self.starts[segment] + document as usize) == Some(&1))
+    }
+
+    pub(crate) fn entry(&self, slot: Slot) -> Result<Entry> {
+        let document: TantivyDocument =
+            self.segments[slot.segment].get_store_reader(0)?.get(slot.document)?;
+        let text =
+            |field| document.get_first(field).and_then(|value| value.as_str()).unwrap_or_default();
+        let id = text(ID).parse().map_err(|error| Error::damaged("the search index", error))?;
+        Ok(Entry { id, description: text(DESCRIPTION).into() })
+    }
+
+    /// Each skill on offer, with the key of its passage.
+    pub(super) fn passages(&self) -> Result<Vec<(Slot, u64)>> {
+        let mut all = Vec::new();
+        for (segment, reader) in self.segments.iter().enumerate() {
+            let keys = reader.fast_fields().u64(PASSAGE_NAME)?;
+            let slots = (0..reader.max_doc()).map(|document| Slot { segment, document });
+            all.extend(
+                slots
+                    .filter(|slot| self.offers(*slot))
+                    .filter_map(|slot| Some((slot, keys.first(slot.document)?))),
+            );
+        }
+        Ok(all)
+    }
+}

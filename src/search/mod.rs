@@ -1,0 +1,26 @@
+//! Finding the skills that fit a request, and putting them into words for an agent.
+//!
+//! Nothing here decides who may have a skill. The index and the vectors are caches that only
+//! propose, and each proposal is checked against the catalog afterwards.
+
+pub(crate) mod assistant;
+pub(crate) mod block;
+pub(crate) mod fusion;
+mod index;
+mod lexical;
+mod meaning;
+pub(crate) mod models;
+pub(crate) mod paths;
+pub(crate) mod registry;
+mod stage;
+pub(crate) mod tally;
+pub(crate) mod upkeep;
+mod vectors;
+mod words;
+
+pub(crate) use index::{Entry, Index, Mask, Text as Indexed};
+pub use lexical::WordScore;
+pub(crate) use lexical::{Lexical, Scored};
+pub(crate) use meaning::{Embedder, Similarities, rerank};
+pub(crate) use stage::Stage;
+pub(crate) use words::{Query, excerpt};

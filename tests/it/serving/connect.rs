@@ -1,0 +1,135 @@
+use serde_json::{Value, json};
+
+use super::MERGE;
+use crate::harness::{Machine, PROGRAM, Run, text};
+
+fn parsed(machine: &Machine, path: &str) -> Value {
+    serde_json::from_str(&machine.read(path)).unwrap()
+}
+
+#[test]
+fn each_agent_gets_its_own_entry_and_one_mode_removes_the_other() {
+    let machine = Machine::library();
+    let home = machine.path("home").display().to_string();
+    assert_eq!(machine.needs("connect claude-code"), ["consent"]);
+    assert!(!machine.exists("user/.claude.json"));
+    for (agent, servers, hooks, event, timeout) in [
+        ("claude-code", "user/.claude.json", "user/.claude/settings.json", "UserPromptSubmit", 30),
+        ("codex", "user/.codex/config.toml", "user/.codex/hooks.json", "UserPromptSubmit", 30),
+        (
+            "gemini-cli",
+            "user/.gemini/settings.json",
+            "user/.gemini/settings.json",
+            "BeforeAgent",
+            30_000,
+        ),
+    ] {
+        machine.ok(&format!("connect {agent} --yes")).prints("\"mcp\"");
+        let entry =
+            match agent {
+                "codex" => {
+                    toml_edit::de::from_str::<Value>(&machine.read(servers)).unwrap()["mcp_servers"]
+                        ["skillstow"]
+                        .take()
+                }
+                _ => parsed(&machine, servers)["mcpServers"]["skillstow"].take(),
+            };
+        assert_eq!(
+            [&entry["command"], &entry["args"]],
+            [&json!(PROGRAM), &json!(["mcp", "--agent", agent, "--home", home])]
+        );
+        assert_eq!(machine.json(0, &format!("connect {agent} --yes"))["applied"], false);
+
+        machine.ok(&format!("connect {agent} --mode hook --yes"));
+        assert!(!machine.exists(servers) || !machine.read(servers).contains("mcp"));
+        let hook = parsed(&machine, hooks)["hooks"][event][0]["hooks"][0].take();
+        assert_eq!(hook["timeout"], timeout);
+        machine.write("event.json", json!({"hook_event_name": event, "prompt": MERGE}).to_string());
+        Run::of(
+            machine
+                .program("sh")
+                .env_remove("SKILLSTOW_HOME")
+                .args(["-c", &format!("{} <event.json", text(&hook["command"]))]),
+        )
+        .exits(0)
+        .prints("## pdf");
+        machine.ok(&format!("disconnect {agent} --yes"));
+    }
+    assert_eq!(machine.contents("user").len(), 1, "only the settings of git are left");
+    machine.all(&["connect opencode", "CLAUDE_CONFIG_DIR=elsewhere connect claude"]);
+    assert_eq!(
+        parsed(&machine, "user/.config/opencode/opencode.json")["mcp"]["skillstow"]["command"][1],
+        "mcp"
+    );
+    assert!(machine.exists("elsewhere/.claude.json"));
+    assert_eq!(
+        [machine.error("connect cursor --mode hook"), machine.error("connect codex --role none")],
+        ["invalid-input", "not-found"]
+    );
+}
+
+#[test]
+fn a_person_s_own_entries_comments_and_modes_stay_byte_for_byte() {
+    let machine = Machine::library();
+    let json = "\u{feff}{\r\n\t// mine\r\n\t\"z\": 1,\r\n\t\"mcpServers\": {\r\n\t\t\"other\": {\"command\": \"x\"}\r\n\t},\r\n\t\"hooks\": {\r\n\t\t\"BeforeAgent\": [\r\n\t\t\t{\"hooks\": [{\"command\": \"skillstow hook | tee log\"}]}\r\n\t\t]\r\n\t}\r\n}\r\n";
+    let toml = "\u{feff}# mine\r\nmodel = \"x\" # this one\r\n\r\n[mcp_servers.other]\r\ncommand = \"x\"\r\n";
+    machine.write("dotfiles/gemini.json", json);
+    machine.chmod("dotfiles/gemini.json", 0o600);
+    machine.link("user/.gemini/settings.json", machine.path("dotfiles/gemini.json"));
+    machine.write("user/.codex/config.toml", toml);
+    let before = machine.contents("dotfiles");
+    for agent in ["gemini-cli", "codex"] {
+        machine.all(&[
+            &format!("connect {agent}"),
+            &format!("connect {agent} --mode hook"),
+            &format!("connect {agent} --mode hook --tool Bash"),
+        ]);
+        assert!(
+            agent == "codex"
+                || machine.read("dotfiles/gemini.json").matches("--agent").count() == 1
+        );
+        machine.all(&[&format!("connect {agent}"), &format!("disconnect {agent}")]);
+    }
+    assert_eq!(
+        [machine.read("user/.gemini/settings.json"), machine.read("user/.codex/config.toml")],
+        [json, toml]
+    );
+    machine.all(&["connect gemini-cli", "undo"]);
+    assert!(
+        machine.contents("dotfiles") == before
+            && machine.path("user/.gemini/settings.json").is_symlink()
+    );
+}
+
+#[test]
+fn a_malformed_file_is_left_alone_and_its_line_is_named() {
+    let machine = Machine::library();
+    for (agent, file, content, cause) in [
+        ("claude-code", "user/.claude.json", "{\n\"a\": 1\n\"b\": 2}", "line 2"),
+        (
+            "claude-code",
+            "user/.claude.json",
+            "{\"mcpServers\": []}",
+            "`mcpServers` is not an object",
+        ),
+        ("claude-code", "user/.claude.json", &"[".repeat(100_000), "nested too deeply"),
+        ("codex", "user/.codex/config.toml", "a = 1\n\nb =", "line 3"),
+    ] {
+        machine.write(file, content);
+        machine.run(&format!("connect {agent} --yes")).exits(2).says(cause);
+        assert_eq!(machine.read(file), content);
+    }
+}
+
+#[test]
+fn a_project_s_entry_names_no_path_of_this_machine() {
+    let machine = Machine::library();
+    machine.write("work/README.md", "");
+    machine.all(&["set create desk --skill pdf", "@work connect claude-code --project --set desk"]);
+    let entry = json!({"type": "stdio", "command": "skillstow", "args": ["mcp", "--agent", "claude-code", "--set", "desk"]});
+    assert_eq!(parsed(&machine, "work/.mcp.json"), json!({"mcpServers": {"skillstow": entry}}));
+    machine.all(&["@work disconnect claude-code --project"]);
+    assert_eq!(machine.contents("work").len(), 1);
+    machine.link("work/.gemini", machine.path("user"));
+    assert_eq!(machine.error("@work connect gemini-cli --project --yes"), "link-outside-project");
+}
