@@ -15,8 +15,8 @@ use crate::object::{Node, TreeId, TreePath};
 use crate::store::durable::{Place, open_folder};
 use crate::store::{Files, Hashing, Store};
 
-/// Larger files are compared by id alone.
-const MAX_TEXT: u64 = 16 << 20;
+/// Larger files are compared and merged whole, like binary ones.
+pub(crate) const MAX_TEXT: u64 = 16 << 20;
 
 /// How one file differs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

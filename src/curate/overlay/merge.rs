@@ -10,11 +10,10 @@ use super::text::merge_text;
 use crate::base::error::Result;
 use crate::base::merge::Side;
 use crate::folder::collision_key;
+use crate::folder::compare::MAX_TEXT;
 use crate::object::{Name, Node, TreeId, TreePath};
 use crate::store::{Files, Store};
 
-/// Larger files are merged whole, like binary ones.
-const MAX_TEXT: u64 = 16 << 20;
 /// End the names of the two versions of a file that cannot hold markers.
 pub(crate) const SUFFIXES: [&str; 2] = ["~ours", "~theirs"];
 

@@ -9,10 +9,9 @@ use sha1::{Digest as _, Sha1};
 use similar::{Algorithm, ChangeTag, capture_diff_slices, group_diff_ops};
 
 use crate::base::error::Result;
+use crate::folder::compare::MAX_TEXT;
 use crate::object::{Node, TreeId, TreePath};
 use crate::store::Store;
-
-const MAX_TEXT: u64 = 16 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Binaries {
