@@ -74,6 +74,13 @@ impl Notices {
         self.warnings.push(Warning { code, message: message.into() });
     }
 
+    pub(crate) fn warn_once(&mut self, code: &'static str, message: String) {
+        let warning = Warning { code, message };
+        if !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+    }
+
     pub(crate) fn could_not_check(&mut self, message: String) {
         self.needs.push(Need::manual("could-not-check", message));
         self.is_uncertain = true;

@@ -1,4 +1,4 @@
-//! The slips that only a person's own edit of a record can have. A merge may leave a name that nothing
+//! The slips that only a person's own edit of a catalog can have. A merge may leave a name that nothing
 //! bears, and a later version may write keys unknown here, and neither does harm by it.
 
 use std::collections::BTreeSet;
@@ -9,13 +9,14 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::KeyChange;
+use super::overlay::edits::warn_of_signature;
 use crate::agent::Agent;
 use crate::base::document::read_toml;
 use crate::base::error::{Error, Result};
 use crate::base::notice::{Need, Notices};
 use crate::catalog::layout::Shelf;
 use crate::catalog::{
-    Assignment, Catalog, CategoryRecord, Predicate, Profile, Record, Relations, Set,
+    Assignment, Catalog, CategoryRecord, Draft, Predicate, Profile, Record, Relations, Set,
 };
 use crate::object::Node;
 use crate::trust::SignerList;
@@ -52,6 +53,33 @@ pub(super) fn check(
         }
     }
     Ok(())
+}
+
+/// Makes an overlay of each edit to what a source gave, which the next update would otherwise replace.
+pub(super) fn derive_overlays<'a>(
+    unedited: &Catalog<'_>,
+    edited: Catalog<'a>,
+    notices: &mut Notices,
+) -> Result<Catalog<'a>> {
+    let mut draft = Draft::new(edited.clone());
+    for difference in unedited.differences(&edited)? {
+        let (Some(Shelf::Skills), Some(id), Some(Node::Folder(old)), Some(Node::Folder(new))) =
+            (difference.shelf(), difference.skill(), difference.before, difference.after)
+        else {
+            continue;
+        };
+        let Some(mut skill) = edited.skill(&id)?.filter(|skill| skill.damage.is_none()) else {
+            continue;
+        };
+        let mut offered = skill.record.origins.values().chain(skill.record.offers.values());
+        if !offered.any(|origin| origin.tree == new) {
+            skill.accepted = Some(old);
+            skill.revise(new);
+            warn_of_signature(edited.store, &id, [old, new], notices)?;
+            draft.put_skill(&skill)?;
+        }
+    }
+    draft.finish()
 }
 
 fn unknown_keys(shelf: Shelf, bytes: &[u8]) -> Option<BTreeSet<String>> {

@@ -93,6 +93,8 @@ impl Edit for Become {
             &session.draft.trust,
             &mut session.notices,
         )?;
+        let wanted =
+            hand_edits::derive_overlays(&session.draft.base, wanted, &mut session.notices)?;
         session
             .draft
             .base

@@ -55,18 +55,23 @@ impl Edit for Merge {
             let sides = parents.iter().filter_map(|parent| Catalog::at(store, Some(*parent)).ok());
             catalog = keep_what_is_named(catalog, &sides.collect::<Vec<_>>())?;
         }
+        // The side that a conflict's hint names is the one with this person's own work.
+        let mut own = "ours";
         if let Some([signed, files]) = self.hand_edits {
             let (signed, files) = (Catalog::unchecked(store, signed), Catalog::open(store, files)?);
             hand_edits::check(&signed, &files, &catalog.trust, &mut session.notices)?;
             let edited = three_way(&signed, &catalog, &files, prefer)?;
-            catalog = edited.catalog;
+            catalog = hand_edits::derive_overlays(&catalog, edited.catalog, &mut session.notices)?;
+            if !edited.conflicts.is_empty() {
+                own = "theirs";
+            }
             conflicts.extend(edited.conflicts);
         }
         for subject in conflicts.iter().filter(|_| self.prefer.is_none()) {
             let message = format!(
                 "`{subject}` was changed on both sides; choose with `--prefer ours` or `--prefer theirs`"
             );
-            session.notices.stop(Need::rerun("conflict", message, &["--prefer", "theirs"]));
+            session.notices.stop(Need::rerun("conflict", message, &["--prefer", own]));
         }
 
         session.draft = Draft::new(catalog);

@@ -77,7 +77,7 @@ impl Edit for Revise {
 }
 
 impl Skill {
-    fn revise(&mut self, tree: TreeId) {
+    pub(in crate::curate) fn revise(&mut self, tree: TreeId) {
         let before = self.accepted.replace(tree);
         if self.base.is_some() {
             return;
@@ -110,7 +110,7 @@ impl Skill {
         self.overlay().ok_or_else(|| {
             Error::not_found(
                 format!("`{}` has no overlay", self.id),
-                "`skillstow overlay list` shows the customized skills",
+                "`skillstow overlay list` shows the customized skills, and with `--project` the pins",
             )
         })
     }
@@ -137,7 +137,7 @@ pub(crate) fn warn_of_signature(
     if let Some(path) = files.keys().find(|path| {
         before != after && ENDINGS.iter().any(|ending| path.as_bytes().ends_with(ending.as_bytes()))
     }) {
-        notices.warn("signature-voided", format!("`{id}` carries its publisher's detached signature, `{path}`, which this change voids"));
+        notices.warn_once("signature-voided", format!("`{id}` carries its publisher's detached signature, `{path}`, which this change voids"));
     }
     Ok(())
 }

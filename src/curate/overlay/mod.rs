@@ -10,15 +10,17 @@ mod renames;
 mod tests;
 pub(crate) mod text;
 
+use edits::warn_of_signature;
 use merge::merge_trees;
 use patch::{Binaries, patch, preamble};
 
 use super::Session;
 use crate::base::error::Result;
-use crate::base::notice::{Need, Notices};
+use crate::base::notice::{Need, Notices, Warning};
 use crate::catalog::layout::Shelf;
 use crate::catalog::{Carried, Catalog, DerivationKind, Difference, Draft, Skill};
-use crate::object::Node;
+use crate::object::{Node, TreeId};
+use crate::skill::SkillId;
 use crate::store::Store;
 
 impl Skill {
@@ -42,13 +44,13 @@ impl Skill {
     /// Makes the derived parts agree with the accepted, base and upstream trees, whatever has changed those.
     pub(super) fn carry(&mut self, store: &Store, notices: &mut Notices) -> Result<()> {
         if self.base.is_some() && self.base == self.accepted && self.is(DerivationKind::Overlay) {
-            notices.warn(
-                "overlay-gone",
-                format!(
+            if !notices.warnings.contains(&absorbed(&self.id)) {
+                let message = format!(
                     "`{}` is now exactly what upstream has, so it is no longer customized",
                     self.id
-                ),
-            );
+                );
+                notices.warn("overlay-gone", message);
+            }
             self.base = None;
         }
         self.record.derived_from.take_if(|_| self.base.is_none());
@@ -73,10 +75,12 @@ impl Skill {
             .map(|upstream| merge_trees(store, [base, result, upstream], None))
             .transpose()?
             .and_then(|merged| merged.clean());
-        if self.pending.is_some() && self.pending == self.upstream {
-            notices.warn("absorbed", format!("upstream now has every local change to `{}`, so its overlay goes with this version", self.id));
+        match self.upstream.zip(self.pending) {
+            Some((upstream, merged)) => {
+                report_carried(store, &self.id, [upstream, merged], notices)
+            }
+            None => Ok(()),
         }
-        Ok(())
     }
 
     pub(crate) fn conflict_need(&self, store: &Store) -> Result<Option<Need>> {
@@ -92,6 +96,48 @@ impl Skill {
         );
         Ok(Some(Need::run("conflict", message, &["resolve", self.id.as_str()])))
     }
+}
+
+fn absorbed(id: &SkillId) -> Warning {
+    let message = format!(
+        "upstream now has every local change to `{id}`, so its overlay goes with this version"
+    );
+    Warning { code: "absorbed", message }
+}
+
+/// Says what is worth knowing of an overlay that has merged cleanly with `upstream`.
+pub(crate) fn report_carried(
+    store: &Store,
+    id: &SkillId,
+    [upstream, merged]: [TreeId; 2],
+    notices: &mut Notices,
+) -> Result<()> {
+    notices.warnings.extend((merged == upstream).then(|| absorbed(id)));
+    warn_of_signature(store, id, [upstream, merged], notices)
+}
+
+/// An overlay that went with its revoked base is not carried, since it may hold what was revoked.
+fn warn_of_stranded(before: &Catalog<'_>, now: &Skill, notices: &mut Notices) -> Result<()> {
+    let id = &now.id;
+    if before.node(&Shelf::Bases.path(id))?.is_none() {
+        return Ok(());
+    }
+    let is_stranded = |was: &Skill| {
+        was.accepted.is_none()
+            && was.is(DerivationKind::Overlay)
+            && was.base.is_some_and(|base| before.trust.revoked_trees.contains_key(&base))
+    };
+    let Some(was) = before.skill(id)?.filter(is_stranded) else { return Ok(()) };
+    let when = match (now.accepted, now.pending) {
+        (Some(_), _) if now.base.is_none() => "before this change, or after `undo`",
+        (None, Some(_)) if now.pending != was.pending => "until that version is accepted",
+        _ => return Ok(()),
+    };
+    let message = format!(
+        "the new version of `{id}` lacks the local changes that were withdrawn with their revoked base; `skillstow overlay export {id}` prints them {when}"
+    );
+    notices.warn("overlay-dropped", message);
+    Ok(())
 }
 
 /// Keeps every overlay and its patch in order, whichever edit or merge has touched it.
@@ -119,6 +165,7 @@ pub(super) fn settle<'a>(
             skill.accept(&mut draft)?;
             skill.carry(after.store, notices)?;
         }
+        warn_of_stranded(before, &skill, notices)?;
         if skill != found || skill.base.is_none() {
             draft.put_skill(&skill)?;
         }
