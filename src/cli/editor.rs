@@ -1,42 +1,57 @@
 //! Opening a checkout in the person's editor, and keeping it until its edits are safe.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::json;
-use skillstow::{Capture, Error, ErrorKind, Home, Result, Workbench};
+use skillstow::{Capture, Error, ErrorKind, Home, Result, SyncOptions, Workbench};
 
 use super::context::Context;
 use super::{Exit, view};
 
 impl Context<'_> {
-    /// Lets a person edit `files`, and carries out the plan that `plan` then makes.
-    pub(super) fn edit<'h>(
+    /// Lets a person edit `files`, and takes the checkout in.
+    pub(super) fn edit(
         &self,
-        home: &'h Home,
+        home: &Home,
         workbench: Workbench,
-        files: &[&Path],
-        plan: impl FnOnce(&Workbench) -> Result<Capture<'h>>,
+        files: &[PathBuf],
+        sync: Option<SyncOptions>,
     ) -> Result<Exit> {
         if workbench.is_resumed() {
             self.ui
                 .warn(format_args!("going on with the edits in `{}`", workbench.path().display()));
+        }
+        for other in workbench.others() {
+            self.ui.warn(format_args!(
+                "unfinished work on an earlier version is in `{}`; copy what you need from there, and delete it",
+                other.display()
+            ));
         }
         let edited = if self.global.dry_run || self.global.plan.is_some() {
             Ok(())
         } else {
             self.run_editor(workbench.path(), files)
         };
-        let mut is_safe = false;
-        let result = edited.and_then(|()| plan(&workbench)).and_then(|capture| {
-            let (exit, is_taken) = self.take_edits(home, capture)?;
-            is_safe = is_taken;
-            Ok(exit)
-        });
+        let (mut is_done, mut is_partial) = (false, false);
+        let result =
+            edited.and_then(|()| home.plan_workbench(&workbench, sync)).and_then(|capture| {
+                is_partial = capture.is_partial;
+                let (exit, is_taken) = self.take_edits(home, capture)?;
+                is_done = is_taken;
+                Ok(exit)
+            });
         if self.global.dry_run {
             return result;
         }
-        if is_safe || home.has_edits(&workbench) == Ok(false) {
+        if is_done && is_partial {
+            self.ui.warn(format_args!(
+                "not all of the checkout was taken, so it is kept in `{}` until you delete it",
+                workbench.set_aside()?.display()
+            ));
+            return result;
+        }
+        if is_done || home.has_edits(&workbench) == Ok(false) {
             return workbench.discard().and(result);
         }
         let kept = format!(
@@ -48,7 +63,7 @@ impl Context<'_> {
         })
     }
 
-    /// Shows what was edited before the plan. Says also whether all of that is now in the store.
+    /// Shows what was edited before the plan. Says also whether the plan has taken it in.
     pub(super) fn take_edits(
         &self,
         home: &Home,
@@ -64,7 +79,7 @@ impl Context<'_> {
         Ok((self.conclude(home, &fate, json!({"diffs": diffs, "findings": findings}))?, is_taken))
     }
 
-    fn run_editor(&self, folder: &Path, files: &[&Path]) -> Result<()> {
+    fn run_editor(&self, folder: &Path, files: &[PathBuf]) -> Result<()> {
         let named = ["VISUAL", "EDITOR"]
             .iter()
             .find_map(|name| std::env::var(name).ok().filter(|value| !value.trim().is_empty()));

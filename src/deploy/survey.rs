@@ -185,9 +185,17 @@ impl Survey {
 
     /// The steps that would make the target match. Without `force` they spare edits and strangers.
     pub(crate) fn into_plan(self, force: bool) -> Result<SitePlan> {
+        self.into_plan_forcing(|_| force)
+    }
+
+    pub(crate) fn into_plan_forcing(
+        self,
+        is_forced: impl Fn(&SkillId) -> bool,
+    ) -> Result<SitePlan> {
         let mut plan = SitePlan::of_target(&self.view, self.owners);
         for skill in self.skills {
             let path = TreePath::parse(skill.id.as_str())?;
+            let force = is_forced(&skill.id);
             match skill.step(&path, force) {
                 Ok(step) => plan.steps.extend(step),
                 Err(obstacle) => plan.skip(path, obstacle),

@@ -3,19 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::plan::{Captured, Deployment, Request};
-use super::project::{PinEdit, Pinnable};
 use super::{Current, Home, Plan, SyncOptions};
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::merge::Side;
 use crate::base::notice::{Need, Notices};
 use crate::base::path::RealPath;
 use crate::base::progress::Task;
-use crate::curate::overlay::edits::{Revise, Revision, warn_of_signature};
+use crate::curate::overlay::edits::{Revise, Revision};
 use crate::curate::triage::Selection;
 use crate::deploy::Receipt;
 use crate::deploy::survey::{State, Survey};
 use crate::object::{TreeId, TreePath};
-use crate::project::{PinOrigin, Project, Sides};
+use crate::project::{Project, Sides};
 use crate::render;
 use crate::skill::{Finding, SkillId};
 use crate::source::Source;
@@ -39,6 +38,8 @@ pub struct Capture<'a> {
     pub plan: Plan<'a>,
     /// With paths from the skill's id.
     pub findings: Vec<Finding>,
+    /// A [`Workbench`](super::Workbench) holds more than the plan keeps: what no skill can, or edits that lose a conflict.
+    pub is_partial: bool,
 }
 
 /// A drifted copy.
@@ -64,9 +65,10 @@ impl Home {
         };
         let (mut notices, mut findings, mut revisions, mut captured) =
             (Notices::default(), Vec::new(), Vec::new(), Vec::new());
-        for (id, copies) in
-            self.edited_copies(&current, project.as_ref(), skills, &options, &mut notices)?
-        {
+        let edited =
+            self.edited_copies(&current, project.as_ref(), skills, &options, &mut notices)?;
+        let to_capture = edited.keys().cloned().collect();
+        for (id, copies) in edited {
             let first = &copies[0];
             if let Some(other) =
                 copies.iter().find(|other| (other.seen, other.from) != (first.seen, first.from))
@@ -75,20 +77,27 @@ impl Home {
                     "`{id}` was edited differently in `{}` and `{}`; choose one with `--from`",
                     first.root, other.root
                 );
-                notices.needs.push(Need::run(
-                    "differs",
-                    message,
-                    &["capture", id.as_str(), "--from", &first.root.to_string()],
-                ));
+                let root = first.root.to_string();
+                let mut command = vec!["capture", id.as_str(), "--from", &root];
+                command.extend(options.project.then_some("--project"));
+                notices.needs.push(Need::run("differs", message, &command));
                 continue;
             }
-            if let Some((project, pin)) = project
-                .as_ref()
-                .and_then(|project| Some((project, project.lock.pins.get_key_value(&id)?)))
-                .filter(|_| first.is_pinned)
-            {
+            let accepted = current.catalog.skill(&id)?.and_then(|skill| skill.accepted);
+            let pin = project.as_ref().and_then(|project| project.lock.pins.get(&id));
+            if let Some((project, pin)) = project.as_ref().zip(pin).filter(|_| first.is_pinned) {
+                if accepted.is_none() && !options.project {
+                    let message =
+                        format!("only the project has `{id}`, so its edits go into the pin");
+                    notices.needs.push(Need::run(
+                        "not-accepted",
+                        message,
+                        &["capture", id.as_str(), "--project"],
+                    ));
+                    continue;
+                }
                 // Whatever needs that version reports if it is lacking.
-                self.obtain(&current, project, vec![pin])?;
+                self.obtain(&current, project, vec![(&id, pin)])?;
             }
             let folder = RealPath::resolve(&first.root.join(id.as_str()))?;
             let Some(taken) =
@@ -109,7 +118,13 @@ impl Home {
                     );
                     notices.warn("still-drifted", message);
                 } else if copy.is_pinned && !options.project {
-                    notices.warn("still-pinned", format!("the project's lock still pins `{id}` without these edits; `skillstow lock --upgrade {id}` moves it"));
+                    // Any other pin may have changes that the catalog lacks.
+                    let how = if pin.is_some_and(|pin| Some(pin.tree) == accepted) {
+                        format!("lock --upgrade {id}")
+                    } else {
+                        format!("capture {id} --project")
+                    };
+                    notices.warn("still-pinned", format!("the project's lock still pins `{id}` without these edits; `skillstow {how}` moves it"));
                 } else {
                     captured.push(Captured {
                         root: copy.root.clone(),
@@ -123,7 +138,9 @@ impl Home {
         }
         let pins = project
             .filter(|_| options.project)
-            .map(|project| self.repin(&current, project, &mut revisions, &mut notices))
+            .map(|project| {
+                self.capture_pins(&current, project, &mut revisions, options.prefer, &mut notices)
+            })
             .transpose()?;
         let edit = Revise { revisions, prefer: options.prefer, verb: "Capture" };
         let deployment = options.sync.map_or(Deployment::None, Deployment::Sync);
@@ -131,11 +148,13 @@ impl Home {
             plan: self.plan(Request {
                 pins,
                 deployment,
+                to_capture,
                 captured,
                 notices,
                 ..Request::of(edit, None)
             })?,
             findings,
+            is_partial: false,
         })
     }
 
@@ -192,8 +211,17 @@ impl Home {
                     .get(&copy.id)
                     .map(|entry| [entry.canonical, entry.deployed])
                     .filter(|[_, deployed]| copy.expected() == Some(*deployed));
+                // In a clone, no receipt tells an edit of the pin from a stranger's folder. Naming it does.
+                let is_unrecorded = copy.state() == State::Foreign
+                    && pin.is_some()
+                    && copy.tree().is_some()
+                    && !receipt.skills.contains_key(&copy.id);
+                let is_claimed = is_unrecorded && options.project && only.is_some();
+                if is_unrecorded && !is_claimed {
+                    notices.warn("foreign", format!("`{0}/{1}` differs from its pin, and no receipt lists it; if that is an edit, run `skillstow capture {1} --project`", place.root, copy.id));
+                }
                 if let Some([from, deployed]) =
-                    trees.or(pin).filter(|_| copy.state() == State::Drifted)
+                    trees.or(pin).filter(|_| copy.state() == State::Drifted || is_claimed)
                 {
                     let edit = Edited {
                         root: place.root.clone(),
@@ -254,50 +282,5 @@ impl Home {
             taken.findings.into_iter().filter(is_telling).map(|finding| finding.beneath(&root)),
         );
         Ok(verdict.map_err(|needs| notices.needs.extend(needs)).ok())
-    }
-
-    /// Moves the pins to `revisions`, of which the catalog then gets those that start from what it has.
-    fn repin(
-        &self,
-        current: &Current<'_>,
-        project: Project,
-        revisions: &mut Vec<Revision>,
-        notices: &mut Notices,
-    ) -> Result<(RealPath, PinEdit)> {
-        let mut moves = Vec::new();
-        for Revision { id, from, tree } in revisions.iter() {
-            let Some(pin) = project.lock.pins.get(id) else { continue };
-            if pin.tree != *from {
-                let message =
-                    format!("the copy of `{id}` was made from another version than the lock pins");
-                return Err(Error::invalid(
-                    message,
-                    format!(
-                        "run `skillstow capture {id}` to merge it in the catalog, and then `skillstow lock --upgrade {id}`"
-                    ),
-                ));
-            }
-            let (base, skill) = (pin.beneath(), current.catalog.skill(id)?);
-            let has_upstream = pin.base.is_some()
-                || base.origin != PinOrigin::Vendored
-                || skill.as_ref().is_some_and(|skill| !skill.latest_origins().is_empty());
-            let base = Pinnable {
-                id: id.clone(),
-                tree: if has_upstream { base.tree } else { *tree },
-                origin: base.origin,
-                base: None,
-            };
-            moves.push(Pinnable::over(base, *tree));
-            if skill.is_none_or(|skill| skill.accepted != Some(*from)) {
-                warn_of_signature(&self.store, id, [*tree, *from], notices)?;
-            }
-        }
-        revisions.retain(|revision| {
-            current
-                .catalog
-                .skill(&revision.id)
-                .is_ok_and(|skill| skill.is_some_and(|skill| skill.accepted == Some(revision.from)))
-        });
-        Ok((project.root, PinEdit::Move(moves)))
     }
 }

@@ -86,10 +86,14 @@ impl Diagnosis {
             else {
                 continue;
             };
+            let mut capture = vec!["capture", "--all", "--from", &path];
+            let is_pinned =
+                target.skills.iter().any(|copy| copy.pinned && copy.state == State::Drifted);
+            capture.extend(is_pinned.then_some("--project"));
             for (state, code, how, command) in [
                 (State::Missing, "missing", "missing from", &["sync", "--to", &path][..]),
                 (State::Outdated, "outdated", "out of date in", &["sync", "--to", &path]),
-                (State::Drifted, "drifted", "edited in", &["capture", "--all", "--from", &path]),
+                (State::Drifted, "drifted", "edited in", &capture),
                 (
                     State::Foreign,
                     "foreign",
@@ -186,6 +190,7 @@ impl Home {
         let results = [
             self.check_catalog(&current, &mut found),
             self.check_source_records(&mut found),
+            self.check_checkouts(&mut found),
             self.check_agent_folders(&current, &mut found),
             agents
                 .iter()
@@ -227,6 +232,17 @@ impl Home {
                 some_skills(waiting.iter().map(|skill| &skill.id))
             );
             found.add(Severity::Note, Need::run("waiting", message, &["review"]));
+        }
+        Ok(())
+    }
+
+    fn check_checkouts(&self, found: &mut Diagnosis) -> Result<()> {
+        for folder in self.checkouts("")? {
+            let message = format!(
+                "`{}` has edits that were not taken in; finish them with `edit` or `resolve`, or delete it",
+                folder.display()
+            );
+            found.add(Severity::Note, Need::manual("checkout", message));
         }
         Ok(())
     }

@@ -1,5 +1,7 @@
 //! Looking at overlays and forks, and ending them.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use super::plan::Request;
@@ -15,6 +17,8 @@ use crate::curate::source::locate;
 use crate::curate::triage::Selection;
 use crate::object::TreeId;
 use crate::skill::SkillId;
+use crate::source::Location;
+use crate::trust::Fingerprint;
 
 /// An overlay or a fork.
 #[derive(Clone, Debug, Serialize)]
@@ -70,20 +74,36 @@ impl Home {
             let known = original
                 .map(|original| original.beneath())
                 .and_then(|original| original.pending.or(original.accepted));
-            let fetched = self.upstream_now(&current, &skill, &derived);
-            let problem = fetched.as_ref().err().map(|error| format!("{error}; {}", error.hint()));
-            let theirs = fetched.unwrap_or_default().or(known).unwrap_or(derived.base);
-            let [ours, theirs] = [derived.tree, theirs]
-                .map(|tree| self.diff_trees(&skill.id, Some(derived.base), Some(tree)));
-            Ok(Divergence {
-                skill: skill.id,
-                derived_from: derived,
-                ours: ours?,
-                theirs: theirs?,
-                problem,
-            })
+            let fetched = match (self.upstream_now(&current, &skill, &derived), known) {
+                (Ok(Some(tree)), _) => Ok(tree),
+                // The upstream of a fork of a self-written skill is that skill.
+                (Ok(None), Some(tree)) if derived.source.is_none() && skill.overlay().is_none() => {
+                    Ok(tree)
+                }
+                (Ok(None), _) => Err(Error::not_found(
+                    "the catalog has no source for it",
+                    "add that again with `skillstow add`",
+                )),
+                (Err(error), _) => Err(error),
+            };
+            self.divergence(skill.id, derived, fetched, known)
         };
         derived(&current, skills)?.into_iter().map(compare).collect()
+    }
+
+    /// `known` stands in for an upstream that could not be `fetched`.
+    pub(super) fn divergence(
+        &self,
+        skill: SkillId,
+        derived: Derivation,
+        fetched: Result<TreeId>,
+        known: Option<TreeId>,
+    ) -> Result<Divergence> {
+        let problem = fetched.as_ref().err().map(|error| format!("{error}; {}", error.hint()));
+        let theirs = fetched.ok().or(known).unwrap_or(derived.base);
+        let [ours, theirs] = [derived.tree, theirs]
+            .map(|tree| self.diff_trees(&skill, Some(derived.base), Some(tree)));
+        Ok(Divergence { skill, derived_from: derived, ours: ours?, theirs: theirs?, problem })
     }
 
     /// Nothing, if the catalog has no source for it.
@@ -102,8 +122,18 @@ impl Home {
         let Some(record) = current.catalog.source(name)? else { return Ok(None) };
         let location = locate(name, &record, &current.settings, &self.environment)?;
         let followed = Followed { id: &derived.skill, path, tree: derived.base };
-        let why = match self.follow(current, &location, &record.signers, &[followed])?.1.pop() {
-            Some(Upstream::At { tree, .. }) => return Ok(Some(tree)),
+        self.tree_upstream(current, &location, &record.signers, followed).map(Some)
+    }
+
+    pub(super) fn tree_upstream(
+        &self,
+        current: &Current<'_>,
+        location: &Location,
+        signers: &BTreeSet<Fingerprint>,
+        followed: Followed<'_>,
+    ) -> Result<TreeId> {
+        let why = match self.follow(current, location, signers, &[followed])?.1.pop() {
+            Some(Upstream::At { tree, .. }) => return Ok(tree),
             Some(Upstream::Gone { .. }) | None => "no longer has it",
             Some(Upstream::Blocked(_) | Upstream::Unreadable(_)) => {
                 "has a version that cannot be taken"

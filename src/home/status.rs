@@ -26,6 +26,8 @@ pub struct Status {
     pub targets: Vec<TargetStatus>,
     /// The skills with content that waits for a decision.
     pub pending: Vec<SkillId>,
+    /// Those of them whose overlay conflicts with it.
+    pub conflicted: Vec<SkillId>,
     /// An operation is under way, or was interrupted.
     pub unfinished: bool,
     pub project: Option<ProjectStatus>,
@@ -64,6 +66,9 @@ pub struct CopyStatus {
     pub state: State,
     /// Whether the skill should be there.
     pub wanted: bool,
+    /// It is the nearest project's lock that wants it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub pinned: bool,
     /// Why a skill that is disabled or blocked was asked for, and why it is kept out.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub reasons: Vec<String>,
@@ -109,6 +114,7 @@ impl CopyStatus {
             id,
             state,
             wanted,
+            pinned: false,
             reasons: Vec::new(),
             lingers: false,
             files: Vec::new(),
@@ -149,7 +155,17 @@ impl Home {
             places.into_par_iter().map(|Destination { root, names, wanted, withheld, goal }| {
                 let names = Vec::from_iter(names);
                 match goal.and_then(|goal| self.copies(goal, withheld, caching, detail, &task)) {
-                    Ok(skills) => TargetStatus { path: Some(root), names, skills, problem: None },
+                    Ok(mut skills) => {
+                        if let Some(project) = &project {
+                            for copy in &mut skills {
+                                copy.pinned = copy
+                                    .id
+                                    .parse()
+                                    .is_ok_and(|id| project.is_pinned_at(&root, &id));
+                            }
+                        }
+                        TargetStatus { path: Some(root), names, skills, problem: None }
+                    }
                     Err(error) => unavailable(Some(root), names, wanted, &error),
                 }
             });
@@ -173,15 +189,20 @@ impl Home {
                 .collect(),
             path: project.root,
         });
-        let pending =
-            [current.catalog.shelf(Shelf::Pending)?, current.catalog.shelf(Shelf::Upstreams)?]
-                .concat()
+        let ids_on = |shelf| -> Result<BTreeSet<SkillId>> {
+            Ok(current
+                .catalog
+                .shelf(shelf)?
                 .into_iter()
-                .filter_map(|(id, _)| id.parse().ok());
+                .filter_map(|(id, _)| id.parse().ok())
+                .collect())
+        };
+        let (merged, upstreams) = (ids_on(Shelf::Pending)?, ids_on(Shelf::Upstreams)?);
         Ok(Status {
             snapshot: current.head,
             targets,
-            pending: pending.collect::<BTreeSet<_>>().into_iter().collect(),
+            pending: merged.union(&upstreams).cloned().collect(),
+            conflicted: upstreams.difference(&merged).cloned().collect(),
             unfinished: OperationLog::new(self.store.layout()).has_unfinished(),
             project,
             pool: self.pool_status(&current)?,

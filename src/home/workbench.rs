@@ -3,16 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use super::plan::Request;
-use super::project::{PinEdit, Pinnable};
-use super::{Capture, Home, Plan, SyncOptions};
+use super::{Capture, Home, SyncOptions, Unmerged};
 use crate::base::error::{Error, IoContext as _, Result, if_found};
 use crate::base::merge::Side;
-use crate::base::notice::{Need, Notices};
+use crate::base::notice::Notices;
 use crate::base::path::RealPath;
-use crate::curate::overlay::edits::{OverlayEdit, Revise, Revision};
-use crate::curate::overlay::merge::{Conflict, SUFFIXES, merge_trees};
-use crate::curate::overlay::text::has_markers;
-use crate::curate::triage::Selection;
+use crate::curate::overlay::edits::{Revise, Revision};
+use crate::curate::overlay::merge::merge_trees;
 use crate::folder::checkout::{Manifests, check_out};
 use crate::folder::compare::{Detail, Version};
 use crate::object::{Node, TreeId};
@@ -24,10 +21,18 @@ pub struct Workbench {
     id: SkillId,
     /// The tree that was checked out.
     start: TreeId,
+    purpose: Purpose,
     folder: PathBuf,
     is_resumed: bool,
+    others: Vec<PathBuf>,
     /// In a dry run, the folder that it is in.
     _scratch: Option<tempfile::TempDir>,
+}
+
+enum Purpose {
+    /// With who wins a conflict.
+    Edit(Option<Side>),
+    Resolve(Box<Unmerged>),
 }
 
 impl Workbench {
@@ -41,33 +46,35 @@ impl Workbench {
         self.is_resumed
     }
 
+    /// Checkouts of the same skill that were left unfinished, and that this one does not go on from.
+    pub fn others(&self) -> &[PathBuf] {
+        &self.others
+    }
+
     /// Deletes it, with any edits.
     pub fn discard(self) -> Result<()> {
-        Ok(self.folder.parent().map_or(Ok(()), fs_err::remove_dir_all)?)
+        Ok(fs_err::remove_dir_all(self.parent())?)
     }
-}
 
-/// An overlay that does not merge with what its source has now.
-pub struct Unmerged {
-    id: SkillId,
-    /// Base, ours and theirs.
-    sides: [TreeId; 3],
-    /// The new base, if it is a project's pin that is to move.
-    pin: Option<Pinnable>,
-    marked: TreeId,
-    conflicts: Vec<Conflict>,
-}
+    /// Moves it to where no command opens it again, and returns that folder.
+    pub fn set_aside(self) -> Result<PathBuf> {
+        let named =
+            |number: u32| self.parent().with_file_name(format!("{}.kept.{number}", self.id));
+        let kept = named((1..u32::MAX).find(|number| !named(*number).exists()).unwrap_or_default());
+        fs_err::rename(self.parent(), &kept)?;
+        Ok(kept.join(self.id.as_str()))
+    }
 
-impl Unmerged {
-    /// In order of path.
-    pub fn conflicts(&self) -> &[Conflict] {
-        &self.conflicts
+    fn parent(&self) -> &Path {
+        self.folder.parent().unwrap_or(&self.folder)
     }
 }
 
 impl Home {
     /// Checks out the accepted version of a skill, or finds the checkout whose edits still wait.
-    pub fn open_for_edit(&self, id: &SkillId) -> Result<Workbench> {
+    ///
+    /// `prefer` wins where they conflict with what has been accepted since. Ours is the edit.
+    pub fn open_for_edit(&self, id: &SkillId, prefer: Option<Side>) -> Result<Workbench> {
         let accepted = self.current()?.catalog.known_skill(id)?.accepted;
         let accepted = accepted.ok_or_else(|| {
             Error::invalid(
@@ -75,24 +82,40 @@ impl Home {
                 format!("run `skillstow accept {id}` first"),
             )
         })?;
-        let names = if_found(fs_err::read_dir(self.store.layout().edits()))?
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.file_name());
-        let mut earlier = names
-            .filter_map(|name| name.to_str()?.strip_prefix(&format!("{id}.edit."))?.parse().ok());
-        self.workbench(id, "edit", earlier.next().unwrap_or(accepted))
+        let earlier = self.checkouts(&format!("{id}.edit."))?;
+        let start = earlier.iter().find_map(|path| path.extension()?.to_str()?.parse().ok());
+        self.workbench(id.clone(), start.unwrap_or(accepted), Purpose::Edit(prefer))
     }
 
     /// Checks out a merge with its conflicts marked, or finds the checkout in which it is being resolved.
-    pub fn open_for_resolving(&self, unmerged: &Unmerged) -> Result<Workbench> {
-        self.workbench(&unmerged.id, "merge", unmerged.marked)
+    pub fn open_for_resolving(&self, unmerged: Unmerged) -> Result<Workbench> {
+        self.workbench(unmerged.id.clone(), unmerged.marked, Purpose::Resolve(unmerged.into()))
     }
 
-    fn workbench(&self, id: &SkillId, purpose: &str, start: TreeId) -> Result<Workbench> {
+    /// The folders in `edits/` whose names begin with `prefix`, in order. Staging folders are hidden.
+    pub(super) fn checkouts(&self, prefix: &str) -> Result<Vec<PathBuf>> {
+        let entries = if_found(fs_err::read_dir(self.store.layout().edits()))?;
+        let is_meant = |entry: &fs_err::DirEntry| {
+            entry
+                .file_name()
+                .to_str()
+                .is_some_and(|name| name.starts_with(prefix) && !name.starts_with('.'))
+        };
+        let entries = entries.into_iter().flatten().flatten().filter(is_meant);
+        let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
+        paths.sort();
+        Ok(paths)
+    }
+
+    fn workbench(&self, id: SkillId, start: TreeId, purpose: Purpose) -> Result<Workbench> {
         let layout = self.store.layout();
-        let mut parent = layout.edits().join(format!("{id}.{purpose}.{start}"));
+        let prefix = match purpose {
+            Purpose::Edit(_) => format!("{id}.edit."),
+            Purpose::Resolve(_) => format!("{id}.merge."),
+        };
+        let mut parent = layout.edits().join(format!("{prefix}{start}"));
+        let mut others = self.checkouts(&prefix)?;
+        others.retain(|other| *other != parent);
         let (is_resumed, mut scratch) = (parent.exists(), None);
         if !is_resumed {
             let within = if layout.is_read_only() {
@@ -114,158 +137,50 @@ impl Home {
                 fs_err::rename(staged.path(), &parent)?;
             }
         }
-        Ok(Workbench {
-            id: id.clone(),
-            start,
-            folder: parent.join(id.as_str()),
-            is_resumed,
-            _scratch: scratch,
-        })
+        let folder = parent.join(id.as_str());
+        Ok(Workbench { id, start, purpose, folder, is_resumed, others, _scratch: scratch })
     }
 
     /// Whether anything in it has been changed.
     pub fn has_edits(&self, workbench: &Workbench) -> Result<bool> {
-        let live = Version::live(
-            &self.store,
-            workbench.folder.parent().unwrap_or(&workbench.folder),
-            workbench.id.as_str(),
-        )?;
-        Ok(!Version::stored(&self.store, Some(workbench.start))?
-            .changes_to(&live, Detail::Names)?
-            .is_empty())
+        self.differs(workbench, workbench.start)
     }
 
-    /// Plans accepting a checkout's edits, as [`Self::plan_capture`] does a copy's.
-    pub fn plan_edit(
+    fn differs(&self, workbench: &Workbench, tree: TreeId) -> Result<bool> {
+        let live = Version::live(&self.store, workbench.parent(), workbench.id.as_str())?;
+        Ok(!Version::stored(&self.store, Some(tree))?.changes_to(&live, Detail::Names)?.is_empty())
+    }
+
+    /// Plans accepting a checkout as it is now: edits as [`Self::plan_capture`] does a copy's, and a merge
+    /// unless some conflict is still marked.
+    pub fn plan_workbench(
         &self,
         workbench: &Workbench,
-        prefer: Option<Side>,
         sync: Option<SyncOptions>,
     ) -> Result<Capture<'_>> {
         let (mut notices, mut findings) = (Notices::default(), Vec::new());
         let (id, from) = (workbench.id.clone(), workbench.start);
-        let tree = self.read_edits(
-            &self.current()?,
-            &RealPath::resolve(&workbench.folder)?,
-            (&id, from),
-            &mut notices,
-            &mut findings,
-        )?;
-        let edit = Revise {
-            revisions: Vec::from_iter(tree.map(|tree| Revision { id, from, tree })),
-            prefer,
-            verb: "Edit",
+        let (current, folder) = (self.current()?, RealPath::resolve(&workbench.folder)?);
+        let tree = self.read_edits(&current, &folder, (&id, from), &mut notices, &mut findings)?;
+        let mut is_partial = tree.map_or(Ok(true), |tree| self.differs(workbench, tree))?;
+        let plan = match &workbench.purpose {
+            Purpose::Resolve(unmerged) => {
+                if let Some(tree) = tree {
+                    notices.needs.extend(self.unresolved(unmerged, &folder, tree)?);
+                }
+                self.plan_resolution(unmerged, tree, notices, sync)?
+            }
+            Purpose::Edit(prefer) => {
+                let accepted = current.catalog.skill(&id)?.and_then(|skill| skill.accepted);
+                if let (Some(Side::Theirs), Some(tree), Some(accepted)) = (prefer, tree, accepted) {
+                    is_partial |=
+                        merge_trees(&self.store, [from, tree, accepted], None)?.clean().is_none();
+                }
+                let revisions = Vec::from_iter(tree.map(|tree| Revision { id, from, tree }));
+                let edit = Revise { revisions, prefer: *prefer, verb: "Edit" };
+                self.plan(Request { notices, ..Request::of(edit, sync) })?
+            }
         };
-        Ok(Capture { plan: self.plan(Request { notices, ..Request::of(edit, sync) })?, findings })
-    }
-
-    /// The conflict that `update` has met in a skill's overlay.
-    pub fn unmerged(&self, id: &SkillId) -> Result<Unmerged> {
-        self.unmerged_of(id, self.current()?.catalog.known_skill(id)?.known_conflict()?, None)
-    }
-
-    /// The same for a pin of the nearest project. It fetches the pin's origin.
-    pub fn unmerged_pin(&self, id: &SkillId) -> Result<Unmerged> {
-        let mut check = self.check_project_sources(&Selection::Named(vec![id.clone()]))?;
-        match (check.conflicts.pop(), check.notices.needs.pop()) {
-            (Some((sides, pin)), _) => self.unmerged_of(id, sides, Some(pin)),
-            (None, Some(need)) => Err(Error::refused(need, "mend that first")),
-            (None, None) => Err(Error::not_found(
-                format!("the pin of `{id}` has no conflict"),
-                format!("run `skillstow update {id} --project`"),
-            )),
-        }
-    }
-
-    fn unmerged_of(
-        &self,
-        id: &SkillId,
-        sides: [TreeId; 3],
-        pin: Option<Pinnable>,
-    ) -> Result<Unmerged> {
-        let merged = merge_trees(&self.store, sides, None)?;
-        Ok(Unmerged {
-            id: id.clone(),
-            sides,
-            pin,
-            marked: merged.tree,
-            conflicts: merged.conflicts,
-        })
-    }
-
-    /// Plans accepting the merge with every conflict decided for `side`. All other changes of both stay.
-    pub fn plan_resolve_for(
-        &self,
-        unmerged: &Unmerged,
-        side: Side,
-        sync: Option<SyncOptions>,
-    ) -> Result<Plan<'_>> {
-        let tree = merge_trees(&self.store, unmerged.sides, Some(side))?.tree;
-        self.plan_resolution(unmerged, Some(tree), Notices::default(), sync)
-    }
-
-    /// Plans accepting the merge as it is in `workbench`, unless some conflict is still marked there.
-    pub fn plan_resolve(
-        &self,
-        unmerged: &Unmerged,
-        workbench: &Workbench,
-        sync: Option<SyncOptions>,
-    ) -> Result<Capture<'_>> {
-        let (mut notices, mut findings) = (Notices::default(), Vec::new());
-        let folder = RealPath::resolve(&workbench.folder)?;
-        let tree = self.read_edits(
-            &self.current()?,
-            &folder,
-            (&unmerged.id, unmerged.marked),
-            &mut notices,
-            &mut findings,
-        )?;
-        let [ours, theirs] = [1, 2].map(|side| self.store.files(unmerged.sides[side]));
-        let (ours, theirs) = (ours?, theirs?);
-        for (path, node) in tree.map(|tree| self.store.files(tree)).transpose()?.unwrap_or_default()
-        {
-            // A side's own file may be about such markers.
-            let is_new = [&ours, &theirs].iter().all(|side| side.get(&path) != Some(&node));
-            let has_suffix = path.names().any(|name| {
-                SUFFIXES.iter().any(|suffix| name.as_bytes().ends_with(suffix.as_bytes()))
-            });
-            let what = match node.as_file().filter(|_| is_new) {
-                Some(_)
-                    if has_suffix && !ours.contains_key(&path) && !theirs.contains_key(&path) =>
-                {
-                    "is one side's version; rename it to keep it, or delete it"
-                }
-                Some((blob, _)) if has_markers(&self.store.blob(blob)?) => {
-                    "still has conflict markers"
-                }
-                _ => continue,
-            };
-            notices.needs.push(Need::rerun("unresolved", format!("`{folder}/{path}` {what}"), &[]));
-        }
-        Ok(Capture { plan: self.plan_resolution(unmerged, tree, notices, sync)?, findings })
-    }
-
-    fn plan_resolution(
-        &self,
-        unmerged: &Unmerged,
-        tree: Option<TreeId>,
-        notices: Notices,
-        sync: Option<SyncOptions>,
-    ) -> Result<Plan<'_>> {
-        match (tree.filter(|_| notices.needs.is_empty()), &unmerged.pin) {
-            (None, _) => self.plan(Request {
-                notices: Notices { stops: true, ..notices },
-                ..Request::default()
-            }),
-            (Some(tree), Some(base)) => self.plan_pins(
-                PinEdit::Move(vec![Pinnable::over(base.clone(), tree)]),
-                sync,
-                notices,
-            ),
-            (Some(tree), None) => self.plan(Request::of(
-                OverlayEdit::Resolve { id: unmerged.id.clone(), sides: unmerged.sides, tree },
-                sync,
-            )),
-        }
+        Ok(Capture { plan, findings, is_partial })
     }
 }

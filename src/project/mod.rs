@@ -154,6 +154,13 @@ impl Project {
         Ok(real)
     }
 
+    /// Whether the lock puts a skill into the target at `root`.
+    pub(crate) fn is_pinned_at(&self, root: &RealPath, id: &SkillId) -> bool {
+        let has_it =
+            |pin: &Pin| self.relative(root).is_some_and(|folder| pin.targets.contains_key(&folder));
+        self.lock.pins.get(id).is_some_and(has_it)
+    }
+
     pub(crate) fn relative(&self, path: &Path) -> Option<TreePath> {
         TreePath::parse(path.strip_prefix(&self.root).ok()?.to_str()?).ok()
     }

@@ -94,6 +94,9 @@ fn no_output_format_or_consent_implies_force() {
 
     let remedy = &column(&refusal["needs"], "command")[0];
     machine.ok(&format!("{} --yes", remedy.strip_prefix("skillstow ").unwrap()));
+    assert_eq!(machine.body("out/tea"), "mine", "a remedy discards nothing");
+    assert!(column(&refusal["needs"], "message")[0].contains("`skillstow sync tea --force`"));
+    machine.ok("sync tea --force --yes");
     assert!(!machine.exists("out/tea"));
 }
 

@@ -161,3 +161,27 @@ fn review_steps_through_what_waits() {
     assert_eq!(machine.lifecycles(), ["mint:accepted", "tea:excluded"]);
     machine.ok("log").prints("Reject tea: bitter");
 }
+
+#[test]
+fn sync_offers_to_leave_capture_or_discard_edits() {
+    if !has("script") {
+        return;
+    }
+    for flag in ["", "--project"] {
+        let machine = Machine::in_memory();
+        machine.skill("src/tea", "one");
+        machine.ok(&format!("add ./src --to ./out {flag} --yes"));
+        let choose = |body, keys: &str| {
+            machine.skill("out/tea", body);
+            let mut terminal = Terminal::start(&machine, "sync");
+            terminal.wait_for("What of the edits to tea?").press(&format!("{keys}\r"));
+            if !keys.is_empty() {
+                terminal.wait_for("Apply this plan?").press("y");
+            }
+            (terminal.exit_code(), machine.body("out/tea"), machine.states().concat())
+        };
+        assert_eq!(choose("left", ""), (Some(1), "left".into(), "tea:drifted".into()));
+        assert_eq!(choose("kept", "j"), (Some(0), "kept".into(), "tea:healthy".into()));
+        assert_eq!(choose("gone", "jj"), (Some(0), "kept".into(), "tea:healthy".into()));
+    }
+}

@@ -1,5 +1,5 @@
 use serde_json::json;
-use skillstow::{Divergence, Result, SkillId};
+use skillstow::{Divergence, Result, Selection, SkillId};
 
 use super::all_unless_named;
 use crate::cli::line::{BOLD, Line};
@@ -16,6 +16,9 @@ pub(in crate::cli) struct DiffArgs {
     /// For overlays and forks: what was changed here, and what upstream has changed since
     #[arg(long, conflicts_with = "since")]
     upstream: bool,
+    /// With --upstream, the overlays in the nearest project's lock
+    #[arg(long, requires = "upstream")]
+    project: bool,
     /// Compare revisions, from this one
     #[arg(long, value_name = "REV")]
     since: Option<String>,
@@ -28,7 +31,12 @@ impl DiffArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let (home, skills) = (context.home()?, all_unless_named(self.skills));
         if self.upstream {
-            return show_divergences(context.ui, &home.divergences(&skills)?);
+            let found = if self.project {
+                home.project_divergences(&skills)
+            } else {
+                home.divergences(&skills)
+            };
+            return show_divergences(context.ui, &found?);
         }
         let diffs = match &self.since {
             Some(since) => home.diff_revisions(since, &self.until, &skills)?,
@@ -36,6 +44,17 @@ impl DiffArgs {
         };
         context.ui.print_json(&json!({"diffs": diffs}))?;
         view::diff::show(context.ui, &diffs);
+        if self.since.is_none() {
+            for skill in home.derived_skills()?.iter().filter(|skill| !skill.conflicts.is_empty()) {
+                if !matches!(&skills, Selection::Named(ids) if !ids.contains(&skill.id)) {
+                    let both = context.ui.suggest(&["diff", skill.id.as_str(), "--upstream"]);
+                    context.ui.hint(format_args!(
+                        "`{}` conflicts with its update; `{both}` shows both sides",
+                        skill.id
+                    ));
+                }
+            }
+        }
         Ok(Exit::Done)
     }
 }
@@ -43,8 +62,16 @@ impl DiffArgs {
 fn show_divergences(ui: &Ui, divergences: &[Divergence]) -> Result<Exit> {
     ui.print_json(&json!({"divergences": divergences}))?;
     for divergence in divergences {
-        for (side, diff) in [("here", &divergence.ours), ("upstream", &divergence.theirs)] {
-            if diff.files.is_empty() {
+        let is_known = divergence.problem.is_none();
+        for (side, diff, is_known) in
+            [("here", &divergence.ours, true), ("upstream", &divergence.theirs, is_known)]
+        {
+            if diff.files.is_empty() && !is_known {
+                ui.out(Line::new().styled(
+                    BOLD,
+                    format_args!("What has changed {side} in {} is unknown", divergence.skill),
+                ));
+            } else if diff.files.is_empty() {
                 ui.out(Line::new().styled(
                     BOLD,
                     format_args!("Nothing has changed {side} in {}", divergence.skill),

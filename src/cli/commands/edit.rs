@@ -30,9 +30,7 @@ pub(in crate::cli) struct EditArgs {
 impl EditArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_write()?;
-        let files: Vec<_> = self.files.iter().map(PathBuf::as_path).collect();
-        context.edit(&home, home.open_for_edit(&self.skill)?, &files, |workbench| {
-            home.plan_edit(workbench, self.prefer.map(Into::into), self.then.options())
-        })
+        let workbench = home.open_for_edit(&self.skill, self.prefer.map(Into::into))?;
+        context.edit(&home, workbench, &self.files, self.then.options())
     }
 }

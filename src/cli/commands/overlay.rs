@@ -1,7 +1,7 @@
 use std::io::{self, IsTerminal as _, Write as _};
 
 use serde_json::json;
-use skillstow::{Error, ErrorKind, Home, Result, SkillId};
+use skillstow::{DerivedSkill, Error, ErrorKind, Result, SkillId};
 
 use super::ThenSync;
 use crate::cli::line::{BOLD, DIM, Line, RED, YELLOW};
@@ -23,12 +23,21 @@ pub(in crate::cli) struct OverlayArgs {
 #[derive(clap::Subcommand)]
 enum OverlayCommand {
     /// List the overlays and forks
-    List,
+    List {
+        #[command(flatten)]
+        scope: Scope,
+    },
     /// Print an overlay or a fork's changes as a patch, for `git apply` in the upstream skill's folder
-    Export { skill: SkillId },
+    Export {
+        skill: SkillId,
+        #[command(flatten)]
+        scope: Scope,
+    },
     /// Go back to what upstream had
     Drop {
         skill: SkillId,
+        #[command(flatten)]
+        scope: Scope,
         #[command(flatten)]
         then: ThenSync,
     },
@@ -42,18 +51,38 @@ enum OverlayCommand {
     },
 }
 
+#[derive(clap::Args, Default)]
+struct Scope {
+    /// In the nearest project's lock, and not the catalog
+    #[arg(long)]
+    project: bool,
+}
+
 impl OverlayArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (ui, command) = (context.ui, self.command.unwrap_or(OverlayCommand::List));
-        let home = if matches!(command, OverlayCommand::List | OverlayCommand::Export { .. }) {
+        let (ui, command) =
+            (context.ui, self.command.unwrap_or(OverlayCommand::List { scope: Scope::default() }));
+        let home = if matches!(command, OverlayCommand::List { .. } | OverlayCommand::Export { .. })
+        {
             context.home()?
         } else {
             context.home_to_change()?
         };
         let plan = match command {
-            OverlayCommand::List => return list(ui, &home),
-            OverlayCommand::Export { skill } => return export(ui, &home.export_overlay(&skill)?),
-            OverlayCommand::Drop { skill, then } => {
+            OverlayCommand::List { scope } if scope.project => {
+                return list(ui, &home.project_derived_skills()?);
+            }
+            OverlayCommand::List { .. } => return list(ui, &home.derived_skills()?),
+            OverlayCommand::Export { skill, scope } if scope.project => {
+                return export(ui, &home.export_project_overlay(&skill)?);
+            }
+            OverlayCommand::Export { skill, .. } => {
+                return export(ui, &home.export_overlay(&skill)?);
+            }
+            OverlayCommand::Drop { skill, scope, then } if scope.project => {
+                home.plan_project_overlay_drop(skill, then.options())?
+            }
+            OverlayCommand::Drop { skill, then, .. } => {
                 home.plan_overlay_drop(skill, then.options())?
             }
             OverlayCommand::Fork { skill, new, then } => {
@@ -69,10 +98,9 @@ impl OverlayArgs {
     }
 }
 
-fn list(ui: &Ui, home: &Home) -> Result<Exit> {
-    let skills = home.derived_skills()?;
+fn list(ui: &Ui, skills: &[DerivedSkill]) -> Result<Exit> {
     ui.print_json(&json!({"skills": skills}))?;
-    for skill in &skills {
+    for skill in skills {
         let derived = &skill.derived_from;
         let line = Line::new()
             .styled(BOLD, &skill.id)

@@ -60,15 +60,10 @@ impl ResolveArgs {
             }
             return context.carry_out(&home, plan, json!({"diffs": diffs, "findings": []}));
         }
-        let marked = unmerged
-            .conflicts()
-            .iter()
-            .filter(|conflict| conflict.kind == ConflictKind::Lines)
-            .map(|conflict| conflict.path.as_ref());
-        let files: Vec<&Path> = marked.collect();
-        let files = if files.is_empty() { vec![Path::new(".")] } else { files };
-        context.edit(&home, home.open_for_resolving(&unmerged)?, &files, |workbench| {
-            home.plan_resolve(&unmerged, workbench, self.then.options())
-        })
+        let marked =
+            unmerged.conflicts().iter().filter(|conflict| conflict.kind == ConflictKind::Lines);
+        let files: Vec<_> = marked.map(|conflict| Path::to_owned(conflict.path.as_ref())).collect();
+        let files = if files.is_empty() { vec![".".into()] } else { files };
+        context.edit(&home, home.open_for_resolving(unmerged)?, &files, self.then.options())
     }
 }

@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use skillstow::{AcceptOptions, Home, Plan, Result, Selection, Waiting};
+use skillstow::{AcceptOptions, Home, Plan, Result, Selection, Waiting, WaitingKind};
 
 use crate::cli::context::Context;
 use crate::cli::line::{BOLD, DIM, Line, YELLOW};
@@ -24,9 +24,13 @@ impl ReviewArgs {
         let waiting = home.review()?;
         ui.print_json(&json!({"waiting": waiting}))?;
         waiting.iter().for_each(|skill| ui.out(describe(skill)));
+        let is_conflict = |skill: &Waiting| skill.kind == WaitingKind::Conflict;
+        if waiting.iter().any(is_conflict) {
+            ui.hint("`diff SKILL --upstream` shows both sides of a conflict; `resolve` or `reject` decides");
+        }
         if waiting.is_empty() {
             ui.out("Nothing waits");
-        } else if !steps {
+        } else if !steps && !waiting.iter().all(is_conflict) {
             ui.hint("`diff SKILL` shows one; `accept`, `accept --library-only`, `reject` and `investigate` decide");
         }
         for skill in waiting.iter().filter(|_| steps) {

@@ -133,13 +133,18 @@ fn show_next_steps(ui: &Ui, status: &Status) {
         ui.out("No targets yet");
         ui.hint(format_args!("run `{}`", ui.suggest(&["add", "SOURCE", "--to", "AGENT"])));
     }
-    if !status.pending.is_empty() {
-        let names: Vec<_> = status.pending.iter().map(ToString::to_string).collect();
-        ui.out(format!(
-            "{} waiting for `accept` or `reject`: {}",
-            counted(names.len(), "skill"),
-            some_of(&names, 3)
-        ));
+    let clean = status.pending.iter().filter(|id| !status.conflicted.contains(id));
+    for (ids, what) in [
+        (clean.collect::<Vec<_>>(), "waiting for `accept` or `reject`"),
+        (
+            status.conflicted.iter().collect(),
+            "in conflict with upstream, waiting for `resolve` or `reject`",
+        ),
+    ] {
+        let names: Vec<_> = ids.iter().map(ToString::to_string).collect();
+        if !names.is_empty() {
+            ui.out(format!("{} {what}: {}", counted(names.len(), "skill"), some_of(&names, 3)));
+        }
     }
     if status.unfinished {
         ui.warn("an operation is under way or was interrupted; the next command that writes finishes it");
@@ -154,8 +159,14 @@ fn show_next_steps(ui: &Ui, status: &Status) {
         ui.hint(format_args!("run `{}` to bring the targets in line", ui.suggest(&["sync"])));
     }
     let (diff, force) = (ui.suggest(&["diff"]), ui.suggest(&["sync", "--force"]));
-    if has(&[State::Drifted]) {
-        let capture = ui.suggest(&["capture", "--all"]);
+    for (pinned, capture) in
+        [(false, &["capture", "--all"][..]), (true, &["capture", "--all", "--project"])]
+    {
+        let mut copies = status.targets.iter().flat_map(|target| &target.skills);
+        if !copies.any(|copy| copy.state == State::Drifted && copy.pinned == pinned) {
+            continue;
+        }
+        let capture = ui.suggest(capture);
         ui.hint(format_args!("`{diff}` shows the edits; keep them with `{capture}`, discard them with `{force}`, or leave them"));
     }
     if has(&[State::Foreign]) {

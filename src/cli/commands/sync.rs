@@ -1,5 +1,5 @@
 use serde_json::Value;
-use skillstow::{CaptureOptions, Home, Result, Selection, SkillId, SyncOptions};
+use skillstow::{CaptureOptions, Home, Result, Selection, SkillId, State, SyncOptions};
 
 use crate::cli::{Context, Exit, prompt, view};
 
@@ -54,18 +54,35 @@ fn offer_ways_out(
         &format!("What of the edits to {}?", view::joined(&sync.skills)),
         &choices,
     )? {
-        Some(1) => {
-            let (skills, mut options) =
-                (Selection::Named(sync.skills.clone()), CaptureOptions::default());
-            (options.project, options.sync) = (sync.locked, Some(SyncOptions::default()));
-            context
-                .take_edits(home, home.plan_capture(&skills, options)?)
-                .map(|(exit, _)| Some(exit))
-        }
+        Some(1) => capture(context, home, &sync).map(Some),
         Some(2) => {
             sync.force = true;
             context.carry_out(home, home.plan_sync(sync)?, Value::Null).map(Some)
         }
         _ => Ok(None),
     }
+}
+
+/// The edits of a project's copies go into its pins, and all others into the catalog.
+fn capture(context: &Context<'_>, home: &Home, sync: &SyncOptions) -> Result<Exit> {
+    let (status, mut exit) = (home.status(false)?, Exit::Done);
+    for project in [true, false].into_iter().filter(|project| *project || !sync.locked) {
+        let mut skills = sync.skills.clone();
+        skills.retain(|id| {
+            let mut copies = status.targets.iter().flat_map(|target| &target.skills);
+            copies.any(|copy| {
+                copy.id == id.as_str() && copy.state == State::Drifted && copy.pinned == project
+            })
+        });
+        if skills.is_empty() {
+            continue;
+        }
+        let mut options = CaptureOptions::default();
+        (options.project, options.sync) = (project, Some(SyncOptions::default()));
+        let capture = home.plan_capture(&Selection::Named(skills), options)?;
+        if context.take_edits(home, capture)?.0 != Exit::Done {
+            exit = Exit::Attention;
+        }
+    }
+    Ok(exit)
 }

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::json;
-use skillstow::{Result, SkillId, SourceCheck, UpdateState, counted};
+use skillstow::{Change, Result, SkillId, SourceCheck, UpdateState, counted};
 
 use super::{ThenSync, all_unless_named};
 use crate::cli::ui::{FEW, Ui};
@@ -54,16 +54,24 @@ impl UpdateArgs {
             summarize(ui, &check.skills);
             view::diff::show(ui, &diffs);
         }
+        // An overlay that upstream has absorbed may leave nothing to decide.
+        let is_settled = |id: &SkillId| {
+            plan.changes().iter().any(|change| {
+                matches!(change, Change::Skill(change) if change.skill == *id && change.after.as_ref().is_some_and(|after| after.pending.is_none()))
+            })
+        };
+        let waits = !is_taken
+            && check
+                .skills
+                .iter()
+                .any(|skill| skill.state == UpdateState::Changed && !is_settled(&skill.id));
         let exit = context.carry_out(
             &home,
             plan,
             json!({"skills": check.skills, "findings": check.findings, "diffs": diffs}),
         )?;
         let was_recorded = exit == Exit::Done && !context.global.dry_run;
-        if was_recorded
-            && !is_taken
-            && check.skills.iter().any(|skill| skill.state == UpdateState::Changed)
-        {
+        if was_recorded && waits {
             ui.hint(format_args!(
                 "review with `{}`, then run `{}`",
                 ui.suggest(&["diff"]),

@@ -137,13 +137,19 @@ fn doubt_moved_lines(stretches: &mut Vec<Stretch<'_>>) {
     }
 }
 
+fn count_lines(text: &[u8], marker: &str) -> usize {
+    let lines = text.split(|byte| matches!(byte, b'\n' | b'\r'));
+    lines.filter(|line| line.trim_ascii_end() == marker.as_bytes()).count()
+}
+
 pub(crate) fn has_markers(text: &[u8]) -> bool {
-    let is_marker = |line: &[u8]| {
-        [MARKERS[0], MARKERS[1], MARKERS[3]]
-            .iter()
-            .any(|marker| line.trim_ascii_end() == marker.as_bytes())
-    };
-    text.split(|byte| matches!(byte, b'\n' | b'\r')).any(is_marker)
+    [MARKERS[0], MARKERS[1], MARKERS[3]].iter().any(|marker| count_lines(text, marker) > 0)
+}
+
+/// Markdown underlines headings with the same line, so only those that `marked` did not have from a side count.
+pub(crate) fn has_stray_separator(text: &[u8], marked: &[u8]) -> bool {
+    let conflicts = count_lines(marked, MARKERS[0]);
+    conflicts > 0 && count_lines(text, MARKERS[2]) + conflicts > count_lines(marked, MARKERS[2])
 }
 
 /// Which of several equal lines a side has added or deleted cannot be told. If only such a run parts the

@@ -1,20 +1,18 @@
 //! The part of a plan that is about copies.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use super::Plan;
 use crate::base::error::{ErrorKind, Result};
 use crate::base::notice::Need;
 use crate::base::path::RealPath;
 use crate::base::progress::Task;
-use crate::catalog::Difference;
-
-use crate::deploy::survey::{Caching, Goal, Survey, Wanted};
+use crate::catalog::{Difference, Skill};
+use crate::deploy::survey::{Caching, Goal, Survey};
 use crate::deploy::{self, Files, Intent, Obstacle, SitePlan, Skipped};
 use crate::exchange::pool::SNAPSHOTS;
 use crate::home::destination::{Destination, Destinations};
-use crate::object::{Node, TreeId};
+use crate::object::Node;
 use crate::skill::SkillId;
 use crate::store::OperationId;
 
@@ -54,27 +52,14 @@ pub(in crate::home) enum Deployment {
     Configure(String, BTreeMap<RealPath, Vec<Difference>>),
 }
 
-pub(in crate::home) struct Captured {
-    pub(in crate::home) root: RealPath,
-    pub(in crate::home) id: SkillId,
-    pub(in crate::home) canonical: TreeId,
-    /// Exactly what is there.
-    pub(in crate::home) seen: TreeId,
-}
-
 impl Plan<'_> {
     pub(super) fn deploy(
         &mut self,
         deployment: &Deployment,
         focus: BTreeSet<SkillId>,
     ) -> Result<()> {
-        let (is_project_command, request) = (self.is_project_command(), Arc::clone(&self.request));
-        self.captured = request
-            .captured
-            .iter()
-            .filter(|copy| focus.contains(&copy.id))
-            .map(|copy| ((copy.root.clone(), copy.id.clone()), [copy.canonical, copy.seen]))
-            .collect();
+        let is_project_command = self.is_project_command();
+        self.note_captured(&focus)?;
         match deployment {
             Deployment::None if !self.captured.is_empty() => self.record_captured(),
             Deployment::None if is_project_command => self.record_copies_of_old_pins(focus),
@@ -117,7 +102,7 @@ impl Plan<'_> {
         Ok(())
     }
 
-    fn destinations(
+    pub(super) fn destinations(
         &mut self,
         only: Option<&BTreeSet<SkillId>>,
         with_profile: bool,
@@ -170,7 +155,7 @@ impl Plan<'_> {
                             .iter()
                             .filter(|id| survey.skills.iter().any(|skill| skill.id == **id)),
                     );
-                    survey.into_plan(options.force)
+                    survey.into_plan_forcing(|id| options.force && !self.spared.contains(id))
                 });
             self.sites.push(planned.unwrap_or_else(|error| SitePlan::failed(&root, error)));
             self.impact.retain(|name, _| !names.contains(name));
@@ -195,34 +180,6 @@ impl Plan<'_> {
         self.obtain_what_is_deployed()?;
         self.vet_arrivals()?;
         self.advise(only.is_none())
-    }
-
-    /// Puts captured copies into the receipts as they are, so that a later `sync` may replace them.
-    fn record_captured(&mut self) -> Result<()> {
-        let ids = self.captured.keys().map(|(_, id)| id.clone()).collect();
-        let task = Task::begin(self.home.progress(), "Checking copies", None);
-        for Destination { root, goal, .. } in
-            self.destinations(Some(&ids), !self.is_project_command())?.places
-        {
-            let Ok(mut goal) = goal else { continue };
-            let here = self.captured.iter().filter(|((there, _), _)| *there == root);
-            let wanted = here.filter_map(|((_, id), [canonical, deployed])| {
-                let owner = goal
-                    .wanted
-                    .get(id)
-                    .map(|wanted| &wanted.owner)
-                    .or(goal.owners.keys().next())?
-                    .clone();
-                Some((id.clone(), Wanted { canonical: *canonical, deployed: *deployed, owner }))
-            });
-            let wanted: BTreeMap<_, _> = wanted.collect();
-            (goal.only, goal.wanted) = (Some(wanted.keys().cloned().collect()), wanted);
-            self.sites.push(
-                Survey::of(goal, self.home.caching(), &task)?.into_plan(false)?.receipts_only(),
-            );
-        }
-
-        Ok(())
     }
 
     /// Once its pin has moved, only a receipt can tell a committed copy from an edited one.
@@ -320,25 +277,42 @@ impl Plan<'_> {
                 };
             }
         };
-        let mut message = format!("`{place}` {how}, and was left as it is");
-        if is_target
-            && matches!(obstacle, Obstacle::Drifted)
-            && !matches!(self.request.deployment, Deployment::Revert { .. })
-        {
-            message += &format!(
-                "; keep the edits with `skillstow capture {path}`, discard them with `--force`, or leave them"
-            );
-        }
-        match self.request.deployment {
-            Deployment::Revert { operation, .. } => {
+        let message = format!("`{place}` {how}, and was left as it is");
+        match (&self.request.deployment, path.to_string().parse()) {
+            (Deployment::Revert { operation, .. }, _) => {
                 Need::run(code, message, &["undo", &operation.to_string(), "--force"])
             }
-            _ if is_target => Need::run(
-                code,
-                message,
-                &["sync", &path.to_string(), "--to", &root.to_string(), "--force"],
-            ),
+            (_, Ok(id)) if is_target => self.ways_out(Need::manual(code, message), skipped, &id),
             _ => Need::manual(code, message),
         }
+    }
+
+    /// An agent runs a remedy unread, so none discards what may be an edit.
+    fn ways_out(&self, Need { code, message, .. }: Need, skipped: &Skipped, id: &SkillId) -> Need {
+        let is_pinned =
+            self.project.iter().any(|[_, project]| project.is_pinned_at(&skipped.root, id));
+        let (root, is_drifted) =
+            (skipped.root.to_string(), matches!(skipped.obstacle, Obstacle::Drifted));
+        if !is_drifted && !is_pinned {
+            return Need::run(code, message, &["sync", id.as_str(), "--to", &root, "--force"]);
+        }
+        let is_accepted =
+            |skill: Option<Skill>| skill.is_some_and(|skill| skill.accepted.is_some());
+        if !is_pinned && !self.after.catalog.skill(id).is_ok_and(is_accepted) {
+            let message = format!(
+                "{message}; move the folder to keep the edits, discard them with `skillstow sync {id} --force`, or leave them"
+            );
+            return Need::run(code, message, &["diff", id.as_str()]);
+        }
+        let (flag, unsure) = (
+            if is_pinned { " --project" } else { "" },
+            if is_drifted { "" } else { "if it is an edit of the pin, " },
+        );
+        let message = format!(
+            "{message}; {unsure}keep the edits with `skillstow capture {id}{flag}`, discard them with `skillstow sync {id} --force`, or leave them"
+        );
+        let mut command = vec!["capture", id.as_str(), "--from", &root];
+        command.extend(is_pinned.then_some("--project"));
+        Need::run(code, message, &command)
     }
 }

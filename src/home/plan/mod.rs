@@ -2,6 +2,7 @@
 
 mod advice;
 mod apply;
+mod captured;
 mod change;
 mod deployment;
 mod gate;
@@ -12,9 +13,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use apply::{Consent, Outcome};
+pub(super) use captured::Captured;
 pub use change::{Change, PinChange, SettingChange, StoreAction, StoreChange};
+pub(super) use deployment::Deployment;
 pub use deployment::SyncOptions;
-pub(super) use deployment::{Captured, Deployment};
 pub(super) use pool::PoolRequest;
 
 use super::destination::Folders;
@@ -45,6 +47,8 @@ pub(super) struct Request {
     pub(super) pool: Option<PoolRequest>,
     pub(super) deployment: Deployment,
     pub(super) chore: Option<Chore>,
+    /// The skills whose edits it is meant to take in.
+    pub(super) to_capture: BTreeSet<SkillId>,
     /// Edited copies whose content the edit takes in, so that they count as ours again.
     pub(super) captured: Vec<Captured>,
     /// Trees to keep that no snapshot of the edit brings.
@@ -89,6 +93,8 @@ pub struct Plan<'a> {
     folders: Folders,
     /// The canonical and exact trees of the copies that have been captured.
     captured: BTreeMap<(RealPath, SkillId), [TreeId; 2]>,
+    /// The skills whose edits could not be captured, and which no force therefore discards.
+    spared: BTreeSet<SkillId>,
     absent: BTreeSet<TreeId>,
     unknown_signers: BTreeSet<Fingerprint>,
     pub(super) notices: Notices,
@@ -236,6 +242,7 @@ impl Home {
             pool_site: None,
             folders: Folders::new(),
             captured: BTreeMap::new(),
+            spared: BTreeSet::new(),
             absent: BTreeSet::new(),
             unknown_signers: BTreeSet::new(),
             notices: request.notices.clone(),

@@ -1,13 +1,16 @@
 //! The commands that work on the nearest project.
 
+mod capture;
 mod check;
 mod obtain;
+mod overlays;
 mod pins;
 mod sets;
 mod write;
 
 use std::collections::BTreeMap;
 
+use overlays::Carried;
 pub(super) use pins::{PinEdit, Pinnable};
 
 use super::add::Intake;
@@ -18,10 +21,9 @@ use super::{
 };
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::merge::Side;
-use crate::base::notice::{Need, Notices};
+use crate::base::notice::Notices;
 use crate::base::path::RealPath;
 use crate::curate::add::{Add, Arrival};
-use crate::curate::overlay::merge::merge_trees;
 use crate::curate::source::{locate, source_at};
 use crate::curate::triage::Selection;
 use crate::object::TreePath;
@@ -225,12 +227,13 @@ impl Home {
                             path,
                             *tree,
                         )?;
-                        self.carry_pin(
-                            &current,
-                            &project,
-                            Pinnable { id: skill.id.clone(), tree: *tree, origin, base: None },
-                            &mut check,
-                        )?;
+                        let new =
+                            Pinnable { id: skill.id.clone(), tree: *tree, origin, base: None };
+                        match self.carry_pin(&current, &project, &new, &mut check.notices)? {
+                            Carried::To(pin) => check.moves.push(*pin),
+                            Carried::Conflict(sides) => check.conflicts.push((sides, new)),
+                            Carried::Unknown => {}
+                        }
                     }
                 }
                 check.report(&self.store, skill, &location.to_string(), upstream, state)?;
@@ -238,49 +241,6 @@ impl Home {
         }
         check.skills.sort_by(|a, b| a.id.cmp(&b.id));
         Ok(check)
-    }
-
-    /// Notes the move to `upstream`, with the pin's overlay if it has one and that merges cleanly.
-    fn carry_pin(
-        &self,
-        current: &Current<'_>,
-        project: &Project,
-        upstream: Pinnable,
-        check: &mut UpdateCheck,
-    ) -> Result<()> {
-        let id = upstream.id.clone();
-        let Some(pin) = project.lock.pins.get(&id).filter(|pin| pin.base.is_some()) else {
-            check.moves.push(upstream);
-            return Ok(());
-        };
-        let base = pin.beneath();
-        if let Some(need) = self.obtain(current, project, vec![(&id, pin), (&id, &base)])?.pop() {
-            check.notices.could_not_check(format!(
-                "the local changes to `{id}` cannot be carried: {}",
-                need.message
-            ));
-            return Ok(());
-        }
-        let sides = [base.tree, pin.tree, upstream.tree];
-        let merged = merge_trees(&self.store, sides, None)?;
-        let Some(tree) = merged.clean() else {
-            let message = format!(
-                "`{id}` stays as it is, since its local changes conflict with upstream's: {}",
-                merged.told()
-            );
-            check.notices.needs.push(Need::run(
-                "conflict",
-                message,
-                &["resolve", id.as_str(), "--project"],
-            ));
-            check.conflicts.push((sides, upstream));
-            return Ok(());
-        };
-        if tree == upstream.tree {
-            check.notices.warn("absorbed", format!("upstream now has every local change to `{id}`, so its overlay goes with this version"));
-        }
-        check.moves.push(Pinnable::over(upstream, tree));
-        Ok(())
     }
 
     /// A vendored skill is followed to the source that this machine's catalog has it from.

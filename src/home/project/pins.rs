@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::LockOptions;
+use super::overlays::Carried;
 use super::sets::{Reach, overriding};
 use crate::base::error::{Error, Result};
 use crate::base::name::suggest;
@@ -283,6 +284,25 @@ impl Plan<'_> {
                 return Ok(None);
             }
         };
+        let renamed = Pinnable { id: id.clone(), ..new.clone() };
+        let carried = match self.home.carry_pin(
+            &self.after,
+            project,
+            &renamed,
+            &mut self.notices,
+        )? {
+            Carried::To(carried) => carried,
+            Carried::Conflict(_)
+                if !pins.get(&id).is_some_and(|pin| pin.beneath().is_from(new)) =>
+            {
+                let message = format!(
+                    "`resolve` follows the origin that `{id}` has now; to change that, run `skillstow overlay drop {id} --project` first"
+                );
+                self.notices.warn("customized", message);
+                return Ok(None);
+            }
+            Carried::Conflict(_) | Carried::Unknown => return Ok(None),
+        };
         targets.iter().for_each(|(key, folder)| project.file.add(key, folder, &id));
         if matches!(&new.origin, PinOrigin::Git { url, .. } if url.is_local())
             && !self.warnings().iter().any(|warning| warning.code == "local-origin")
@@ -290,12 +310,7 @@ impl Plan<'_> {
             self.notices.warn("local-origin", "the lock will name a `file://` URL, which other machines may not reach; a folder would be vendored");
         }
         let rendering = if id == new.id { Rendering::Copy } else { Rendering::Alias };
-        self.pin(
-            project,
-            &Pinnable { id: id.clone(), ..new.clone() },
-            Some(rendering),
-            targets.values(),
-        )?;
+        self.pin(project, &carried, Some(rendering), targets.values())?;
         Ok(Some(id))
     }
 
@@ -373,20 +388,18 @@ impl Plan<'_> {
             .filter(|id| project.lock.pins.contains_key(id))
             .collect::<Vec<_>>()
         {
-            let is_own = project
-                .lock
-                .pins
-                .get(&id)
-                .is_some_and(|pin| pin.base.is_some() && pin.snapshot.is_none());
-            if is_own
-                && *skills == Selection::All
-                && self.after.catalog.skill(&id)?.is_some_and(|skill| skill.overlay().is_none())
-            {
+            if self.home.has_own_changes(&self.after, project, &id)? {
+                if *skills == Selection::All {
+                    let message = format!(
+                        "`{id}` stays, since the catalog lacks this project's changes to it; `skillstow lock --upgrade {id}` drops them"
+                    );
+                    self.notices.warn("customized", message);
+                    continue;
+                }
                 let message = format!(
-                    "`{id}` stays, since the catalog lacks this project's changes to it; `skillstow lock --upgrade {id}` drops them"
+                    "this drops the project's changes to `{id}`, which the catalog lacks; `skillstow update {id} --project` would carry them forward"
                 );
-                self.notices.warn("customized", message);
-                continue;
+                self.notices.warn("overlay-dropped", message);
             }
             if !self.pin_from_catalog(project, &id, None, None)? && *skills != Selection::All {
                 self.notices.needs.push(Need::run(

@@ -148,3 +148,55 @@ fn a_detached_signature_is_warned_of_and_the_licence_stays() {
         [license.clone(), license]
     );
 }
+
+#[test]
+fn the_remedy_for_drift_keeps_the_edit() {
+    let machine = steeping();
+    machine.swap("out/tea/SKILL.md", "two", "TWO");
+    machine.all(&[&machine.remedy("sync --yes"), "sync"]);
+    assert_eq!(machine.changed("out/tea"), "TWO");
+}
+
+#[test]
+fn force_spares_what_capture_has_refused() {
+    let machine = steeping();
+    machine.ok("add ./src --to ./other --yes");
+    machine.swap("out/tea/SKILL.md", "two", "TWO");
+    machine.swap("other/tea/SKILL.md", "eight", "EIGHT");
+    assert_eq!(
+        machine.needs("capture --all --sync --force --yes"),
+        ["differs", "drifted", "drifted"]
+    );
+    assert_eq!([machine.changed("out/tea"), machine.changed("other/tea")], ["TWO", "EIGHT"]);
+    machine.ok("capture tea --from ./out --sync --force --yes");
+    assert_eq!(machine.changed("other/tea"), "TWO");
+}
+
+#[test]
+fn a_frozen_target_keeps_the_copy_that_was_captured() {
+    for (flags, code) in [("", 0), ("--sync", 1), ("--sync --force", 1)] {
+        let machine = steeping();
+        machine.all(&[
+            "remove tea --from ./out",
+            "set create drinks --skill tea",
+            "assign drinks --to ./out --at HEAD --sync",
+        ]);
+        machine.swap("out/tea/SKILL.md", "two", "TWO");
+        machine.run(&format!("capture tea {flags} --yes")).exits(code).says("--follow");
+        assert_eq!(machine.needs("sync --yes"), ["drifted"]);
+        machine.ok("assign --to ./out --follow --sync --yes");
+        assert_eq!(machine.changed("out/tea"), "TWO");
+    }
+}
+
+#[test]
+fn edits_that_lose_a_conflict_come_back_with_undo() {
+    let machine = steeping();
+    machine.swap("src/tea/SKILL.md", "two", "2");
+    machine.ok("update --accept --yes");
+    machine.swap("out/tea/SKILL.md", "two", "TWO");
+    machine.ok("capture tea --prefer theirs --sync --yes");
+    assert_eq!(machine.changed("out/tea"), "2");
+    machine.all(&["gc", "undo"]);
+    assert_eq!(machine.changed("out/tea"), "TWO");
+}

@@ -58,3 +58,61 @@ fn a_dry_run_opens_no_editor_and_writes_nothing() {
     machine.ok("EDITOR=false edit tea --dry-run").prints("Nothing to do");
     assert!(machine.state() == before);
 }
+
+#[test]
+fn a_checkout_whose_edits_lose_a_conflict_is_kept() {
+    for (script, result) in [("", "2"), ("-e s/eight/EIGHT/", "2 EIGHT")] {
+        let machine = steeping();
+        let editor = machine.editor(&format!("sed -i -e s/two/TWO/ {script} SKILL.md; exit 1"));
+        machine.run(&format!("{editor} edit tea --yes")).exits(2);
+        machine.swap("src/tea/SKILL.md", "two", "2");
+        machine.ok("update --accept --sync --yes");
+        machine
+            .ok("EDITOR=true edit tea --prefer theirs --sync --yes")
+            .says("edits/tea.kept.1/tea");
+        assert_eq!(machine.changed("out/tea"), result);
+        assert!(machine.changed("home/edits/tea.kept.1/tea").contains("TWO"));
+        machine.ok("EDITOR=true edit tea --yes").prints("Nothing to do");
+    }
+}
+
+#[test]
+fn a_checkout_with_a_repository_in_it_is_kept() {
+    let machine = steeping();
+    let editor = machine.editor("mkdir .git; echo mine >.git/HEAD; echo more >>notes.md");
+    for kept in ["home/edits/tea.kept.1/tea", "home/edits/tea.kept.2/tea"] {
+        machine.ok(&format!("{editor} edit tea --sync --yes")).says(kept);
+        assert_eq!(machine.read(&format!("{kept}/.git/HEAD")), "mine\n");
+    }
+    assert!(machine.read("out/tea/notes.md").ends_with("more\nmore\n"));
+}
+
+#[test]
+fn a_half_done_resolution_is_named_once_upstream_has_moved_again() {
+    let machine = customized();
+    machine.swap("src/tea/SKILL.md", "two", "2");
+    machine.run("update --yes").exits(1);
+    let editor = machine.editor("echo half >begun.md");
+    machine.run(&format!("{editor} resolve tea --yes")).exits(1);
+    let files = machine.contents("home/edits");
+    let begun = files.keys().find(|path| path.ends_with("begun.md")).unwrap();
+    let folder = begun.iter().next().unwrap().to_str().unwrap();
+    machine.swap("src/tea/SKILL.md", "eight", "EIGHT");
+    machine.run("update --yes").exits(1);
+    machine.run("EDITOR=true resolve tea --yes").exits(1).says("unfinished work").says(folder);
+    machine.ok("resolve tea --ours --sync --yes");
+    machine.ok("doctor").prints(folder);
+}
+
+#[test]
+fn a_separator_that_is_left_over_counts_as_a_marker_and_an_underline_does_not() {
+    let machine = customized();
+    machine.swap("src/tea/SKILL.md", "two", "2");
+    machine.swap("src/tea/SKILL.md", "eight", "eight\n=======");
+    machine.run("update --yes").exits(1);
+    let editor = machine.editor("sed -i '/^[<|>]/d' SKILL.md");
+    assert_eq!(machine.needs(&format!("{editor} resolve tea --yes")), ["unresolved"]);
+    let editor = machine.editor("sed -i '/^two$/,/^=======$/d' SKILL.md");
+    machine.ok(&format!("{editor} resolve tea --sync --yes"));
+    assert_eq!(machine.changed("out/tea"), "TWO 2 =======");
+}

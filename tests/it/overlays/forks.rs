@@ -103,3 +103,16 @@ fn git_applies_an_exported_overlay_both_ways() {
         1
     );
 }
+
+#[test]
+fn an_upstream_that_cannot_be_read_is_not_called_unchanged() {
+    let machine = customized();
+    machine.skill("src/mint", "one");
+    machine.delete("src/tea");
+    let is_unknown =
+        |why| machine.run("diff tea --upstream").exits(1).prints("is unknown").says(why);
+    is_unknown("no longer has it");
+    let source = text(&machine.json(0, "source list")["sources"][0]["name"]);
+    machine.ok(&format!("source remove {source} --yes"));
+    is_unknown("no source");
+}

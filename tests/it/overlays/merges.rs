@@ -1,5 +1,5 @@
 use super::{customized, steeping};
-use crate::harness::{Machine, column, pairs};
+use crate::harness::{Machine, column, pairs, text};
 
 #[test]
 fn a_clean_merge_waits_like_any_change() {
@@ -80,6 +80,49 @@ fn an_overlay_that_upstream_has_absorbed_disappears() {
         assert_eq!(machine.lifecycles(), ["tea:routed"]);
         assert!(machine.contents("out/tea") == machine.contents("src/tea"));
     }
+}
+
+#[test]
+fn an_absorbed_overlay_gives_one_notice_and_advises_no_decision() {
+    let machine = customized();
+    machine.swap("src/tea/SKILL.md", "two", "TWO");
+    assert_eq!(machine.warnings("update --dry-run"), ["absorbed"]);
+    assert!(!machine.ok("update --yes").stderr.contains("accept"));
+    machine.swap("src/tea/SKILL.md", "five", "FIVE");
+    machine.ok("update --yes").says("accept SKILL");
+}
+
+#[test]
+fn whatever_shows_a_conflict_points_to_what_works() {
+    let machine = customized();
+    machine.swap("src/tea/SKILL.md", "two", "2");
+    machine.run("update --yes").exits(1);
+    assert!(!machine.ok("status").prints("waiting for `resolve`").stdout.contains("`accept`"));
+    assert_eq!(machine.json(0, "status")["conflicted"], serde_json::json!(["tea"]));
+    machine.ok("review").says("diff SKILL --upstream");
+    machine.ok("diff tea").says("diff tea --upstream");
+}
+
+#[test]
+fn carrying_an_overlay_onto_a_signed_version_warns() {
+    let machine = customized();
+    machine.write("src/tea/skill.oms.sig", "{}");
+    assert_eq!(machine.warnings("update --accept --yes"), ["signature-voided"]);
+}
+
+#[test]
+fn the_fix_for_a_revoked_base_says_how_to_get_the_overlay_back() {
+    let machine = customized();
+    let base = text(&machine.json(0, "show tea")["derived_from"]["base"]);
+    machine.ok(&format!("revoke {base} --sync --yes"));
+    machine.swap("src/tea/SKILL.md", "eight", "FIX");
+    assert_eq!(machine.warnings("update --accept --dry-run"), ["overlay-dropped"]);
+    for command in ["update", "accept tea --sync"] {
+        machine.ok(&format!("{command} --yes")).says("skillstow overlay export tea");
+    }
+    assert_eq!(machine.changed("out/tea"), "FIX");
+    machine.ok("undo --yes");
+    machine.ok("overlay export tea").prints("+TWO");
 }
 
 #[test]

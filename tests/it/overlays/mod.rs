@@ -4,9 +4,10 @@ mod capture;
 mod editing;
 mod forks;
 mod merges;
+mod pins;
 mod sharing;
 
-use crate::harness::{Machine, manifest};
+use crate::harness::{Machine, column, manifest};
 
 const TEXT: &str = "one\ntwo\nthree\nfour\nfive\nsix\nseven\neight\nnine";
 
@@ -46,6 +47,18 @@ impl Machine {
             .filter(|line| !TEXT.lines().any(|known| known == *line))
             .collect::<Vec<_>>()
             .join(" ")
+    }
+
+    /// The codes of the warnings of a command that succeeds.
+    #[track_caller]
+    fn warnings(&self, arguments: &str) -> Vec<String> {
+        column(&self.json(0, arguments)["warnings"], "code")
+    }
+
+    /// The arguments that answer the first need of a command.
+    #[track_caller]
+    fn remedy(&self, arguments: &str) -> String {
+        column(&self.json(1, arguments)["needs"], "command")[0].replacen("skillstow ", "", 1)
     }
 
     /// Makes `./editor` a shell script, which runs in the checkout.

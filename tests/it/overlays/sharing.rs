@@ -1,9 +1,9 @@
-use super::{TEXT, customized};
+use super::{TEXT, customized, steeping};
 use crate::harness::{Machine, manifest, text};
 
 const UPSTREAM: &str = "forge/acme/skills/tea/SKILL.md";
 
-fn upstream() -> Machine {
+pub(super) fn upstream() -> Machine {
     let machine = Machine::in_memory();
     machine.write(UPSTREAM, manifest("tea", TEXT));
     machine.commit("forge/acme/skills");
@@ -12,7 +12,7 @@ fn upstream() -> Machine {
 }
 
 impl Machine {
-    fn release(&self, old: &str, new: &str) {
+    pub(super) fn release(&self, old: &str, new: &str) {
         self.swap(UPSTREAM, old, new);
         self.commit("forge/acme/skills");
     }
@@ -82,6 +82,42 @@ fn the_pool_folder_shows_the_overlay_as_a_patch_that_follows_hand_edits() {
     assert!(machine.read("pool/patches/tea.patch").contains("+FIVE"));
     machine.swap("pool/patches/tea.patch", "+FIVE", "+harmless");
     machine.run("commit --yes").exits(1).says("edit `skills/tea`");
+}
+
+#[test]
+fn a_hand_edit_in_the_pool_folder_becomes_an_overlay() {
+    let machine = steeping();
+    machine.ok("pool checkout ./pool --yes");
+    machine.swap("pool/skills/tea/SKILL.md", "two", "TWO");
+    machine.ok("commit --sync --yes");
+    assert!(machine.read("pool/patches/tea.patch").contains("-two\n+TWO\n"));
+    machine.swap("src/tea/SKILL.md", "eight", "EIGHT");
+    machine.ok("update --accept --sync --yes");
+    assert_eq!(machine.changed("out/tea"), "TWO EIGHT");
+}
+
+#[test]
+fn verifying_a_pool_shows_the_overlay_that_a_commit_would_make() {
+    let machine = steeping();
+    machine.ok("pool checkout ./pool --yes");
+    machine.commit("pool");
+    machine.swap("pool/skills/tea/SKILL.md", "two", "TWO");
+    machine.ok("pool verify").prints("routed → customized");
+}
+
+#[test]
+fn the_remedy_for_a_conflict_of_histories_keeps_ones_own_work() {
+    let ana = upstream();
+    let ben = ana.peer("ben");
+    let (hers, his) = ("user/.claude/skills/tea", "user-ben/.claude/skills/tea");
+    ana.all(&["add acme/skills --to claude-code", "remote add origin ./remote", "push"]);
+    ben.ok(&format!("clone ./remote --trust {} --sync --yes", ana.fingerprint()));
+    ana.swap(&format!("{hers}/SKILL.md"), "two", "HERS");
+    ana.all(&["capture tea", "push"]);
+    ben.swap(&format!("{his}/SKILL.md"), "two", "HIS");
+    ben.ok("capture tea --yes");
+    ben.ok(&ben.remedy("pull --sync --yes"));
+    assert_eq!(ben.changed(his), "HIS");
 }
 
 #[test]

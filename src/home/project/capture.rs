@@ -1,0 +1,84 @@
+//! Moving pins to the edits that have been made to their copies.
+
+use super::{PinEdit, Pinnable};
+use crate::base::error::Result;
+use crate::base::merge::Side;
+use crate::base::notice::{Need, Notices};
+use crate::base::path::RealPath;
+use crate::curate::overlay::edits::{Revision, warn_of_signature};
+use crate::curate::overlay::merge::merge_trees;
+use crate::home::{Current, Home};
+use crate::object::TreeId;
+use crate::project::{PinOrigin, Project};
+
+impl Home {
+    /// Moves the pins to `revisions`, of which the catalog then gets those that start from what it has.
+    pub(in crate::home) fn capture_pins(
+        &self,
+        current: &Current<'_>,
+        project: Project,
+        revisions: &mut Vec<Revision>,
+        prefer: Option<Side>,
+        notices: &mut Notices,
+    ) -> Result<(RealPath, PinEdit)> {
+        let mut moves = Vec::new();
+        for revision in std::mem::take(revisions) {
+            let id = &revision.id;
+            let Some(pin) = project.lock.pins.get(id) else { continue };
+            let Some(tree) = self.merge_onto_pin(&revision, pin.tree, prefer, notices)? else {
+                continue;
+            };
+            let (base, skill) = (pin.beneath(), current.catalog.skill(id)?);
+            let has_upstream = pin.base.is_some()
+                || base.origin != PinOrigin::Vendored
+                || skill.as_ref().is_some_and(|skill| !skill.latest_origins().is_empty());
+            let base = Pinnable {
+                id: id.clone(),
+                tree: if has_upstream { base.tree } else { tree },
+                origin: base.origin,
+                base: None,
+            };
+            moves.push(Pinnable::over(base, tree));
+            match skill.and_then(|skill| skill.accepted) {
+                Some(from) if from == pin.tree => {
+                    revisions.push(Revision { from, tree, ..revision })
+                }
+                Some(from) if from == revision.from => revisions.push(revision),
+                _ => warn_of_signature(&self.store, id, [tree, pin.tree], notices)?,
+            }
+        }
+        Ok((project.root, PinEdit::Move(moves)))
+    }
+
+    /// The pin may have moved since the copy was made. Without a tree, a need says why.
+    fn merge_onto_pin(
+        &self,
+        Revision { id, from, tree }: &Revision,
+        pinned: TreeId,
+        prefer: Option<Side>,
+        notices: &mut Notices,
+    ) -> Result<Option<TreeId>> {
+        let can_merge =
+            *from == pinned || [*from, pinned].iter().all(|side| self.store.has_tree(*side, true));
+        if !can_merge {
+            if prefer == Some(Side::Ours) {
+                return Ok(Some(*tree));
+            }
+            let message = format!(
+                "the edits to `{id}` were left where they are, since its pin has moved and one of the two versions cannot be had; `--prefer ours` pins the copy as it is"
+            );
+            notices.needs.push(Need::rerun("no-base", message, &["--prefer", "ours"]));
+            return Ok(None);
+        }
+        let merged = merge_trees(&self.store, [*from, *tree, pinned], prefer)?;
+        if prefer.is_none() && merged.clean().is_none() {
+            let message = format!(
+                "the edits to `{id}` were left where they are, since they conflict with what has been pinned meanwhile: {}; `--prefer ours` lets the edits win there, and `--prefer theirs` the pin",
+                merged.told()
+            );
+            notices.needs.push(Need::rerun("conflict", message, &["--prefer", "ours"]));
+            return Ok(None);
+        }
+        Ok(Some(merged.tree))
+    }
+}

@@ -1,0 +1,194 @@
+//! The overlays that a project's lock has, which need no catalog.
+
+use super::{PinEdit, Pinnable};
+use crate::base::error::{Error, Result};
+use crate::base::notice::{Need, Notices};
+use crate::catalog::{Derivation, DerivationKind};
+use crate::curate::overlay::merge::merge_trees;
+use crate::curate::overlay::patch::{Binaries, patch};
+use crate::curate::overlay::report_carried;
+use crate::curate::source::source_at;
+use crate::curate::triage::Selection;
+use crate::home::update::Followed;
+use crate::home::{Current, DerivedSkill, Divergence, Home, Plan, SyncOptions};
+use crate::object::TreeId;
+use crate::project::{Pin, Project, Sides};
+use crate::skill::SkillId;
+
+/// What comes of putting a new base beneath a pin. Unless it moves, a need says why.
+pub(super) enum Carried {
+    To(Box<Pinnable>),
+    /// Base, ours and theirs.
+    Conflict([TreeId; 3]),
+    Unknown,
+}
+
+fn derivation(id: &SkillId, pin: &Pin) -> Derivation {
+    Derivation {
+        kind: DerivationKind::Overlay,
+        skill: id.clone(),
+        base: pin.beneath().tree,
+        tree: pin.tree,
+        source: None,
+        path: None,
+    }
+}
+
+impl Project {
+    fn overlays(&self) -> impl Iterator<Item = (&SkillId, &Pin)> {
+        self.lock.pins.iter().filter(|(_, pin)| pin.base.is_some())
+    }
+}
+
+impl Home {
+    /// Like [`Self::derived_skills`], for the nearest project. A lock knows of no update that waits.
+    pub fn project_derived_skills(&self) -> Result<Vec<DerivedSkill>> {
+        let info = |(id, pin): (&SkillId, &Pin)| DerivedSkill {
+            id: id.clone(),
+            derived_from: derivation(id, pin),
+            upstream: None,
+            conflicts: Vec::new(),
+        };
+        Ok(Project::load(&self.project_root()?, Sides::Refuse)?.overlays().map(info).collect())
+    }
+
+    /// Like [`Self::divergences`], for the nearest project.
+    pub fn project_divergences(&self, skills: &Selection) -> Result<Vec<Divergence>> {
+        let (current, project) =
+            (self.current()?, Project::load(&self.project_root()?, Sides::Refuse)?);
+        let ids = match skills {
+            Selection::All => project.overlays().map(|(id, _)| id.clone()).collect(),
+            Selection::Named(_) => project.selected(skills)?,
+        };
+        let compare = |id: &SkillId| {
+            let pin = self.obtain_overlay(&current, &project, id)?;
+            let fetched = self.upstream_of_pin(&current, &project, id, &pin.beneath());
+            self.divergence(id.clone(), derivation(id, pin), fetched, None)
+        };
+        ids.iter().map(compare).collect()
+    }
+
+    /// Like [`Self::export_overlay`], for a pin of the nearest project.
+    pub fn export_project_overlay(&self, id: &SkillId) -> Result<Vec<u8>> {
+        let project = Project::load(&self.project_root()?, Sides::Refuse)?;
+        let pin = self.obtain_overlay(&self.current()?, &project, id)?;
+        patch(&self.store, [pin.beneath().tree, pin.tree], Binaries::Included)
+    }
+
+    /// Plans moving a pin of the nearest project back to its base.
+    pub fn plan_project_overlay_drop(
+        &self,
+        id: SkillId,
+        sync: Option<SyncOptions>,
+    ) -> Result<Plan<'_>> {
+        let project = Project::load(&self.project_root()?, Sides::Refuse)?;
+        let Pin { tree, origin, .. } =
+            self.obtain_overlay(&self.current()?, &project, &id)?.beneath();
+        let base = Pinnable { id, tree, origin, base: None };
+        self.plan_pins(PinEdit::Move(vec![base]), sync, Notices::default())
+    }
+
+    /// The pin of `id`, once both of its trees can be read.
+    fn obtain_overlay<'p>(
+        &self,
+        current: &Current<'_>,
+        project: &'p Project,
+        id: &SkillId,
+    ) -> Result<&'p Pin> {
+        let pin = project.lock.pins.get(id).filter(|pin| pin.base.is_some()).ok_or_else(|| {
+            Error::not_found(
+                format!("the project pins no overlay of `{id}`"),
+                "`skillstow overlay list --project` shows the customized pins",
+            )
+        })?;
+        match self.obtain(current, project, vec![(id, pin), (id, &pin.beneath())])?.pop() {
+            Some(need) => Err(Error::refused(need, "get that tree first")),
+            None => Ok(pin),
+        }
+    }
+
+    fn upstream_of_pin(
+        &self,
+        current: &Current<'_>,
+        project: &Project,
+        id: &SkillId,
+        base: &Pin,
+    ) -> Result<TreeId> {
+        let (location, path) = self.upstream_of(current, project, id, base)?.ok_or_else(|| {
+            Error::not_found(
+                "it has no origin that this machine could follow",
+                "add its source with `skillstow add`",
+            )
+        })?;
+        let (_, source) =
+            source_at(&current.catalog, &current.settings, &self.environment, &location)?;
+        self.tree_upstream(
+            current,
+            &location,
+            &source.signers,
+            Followed { id, path: &path, tree: base.tree },
+        )
+    }
+
+    /// The move to `upstream`, with the pin's overlay if it has one.
+    pub(super) fn carry_pin(
+        &self,
+        current: &Current<'_>,
+        project: &Project,
+        upstream: &Pinnable,
+        notices: &mut Notices,
+    ) -> Result<Carried> {
+        let id = &upstream.id;
+        let Some(pin) = project.lock.pins.get(id).filter(|pin| pin.base.is_some()) else {
+            return Ok(Carried::To(upstream.clone().into()));
+        };
+        let base = pin.beneath();
+        if let Some(need) = self.obtain(current, project, vec![(id, pin), (id, &base)])?.pop() {
+            notices.could_not_check(format!(
+                "the local changes to `{id}` cannot be carried: {}",
+                need.message
+            ));
+            return Ok(Carried::Unknown);
+        }
+        let sides = [base.tree, pin.tree, upstream.tree];
+        let merged = merge_trees(&self.store, sides, None)?;
+        let Some(tree) = merged.clean() else {
+            let message = format!(
+                "`{id}` stays as it is, since its local changes conflict with upstream's: {}",
+                merged.told()
+            );
+            notices.needs.push(Need::run(
+                "conflict",
+                message,
+                &["resolve", id.as_str(), "--project"],
+            ));
+            return Ok(Carried::Conflict(sides));
+        };
+        report_carried(&self.store, id, [upstream.tree, tree], notices)?;
+        Ok(Carried::To(Pinnable::over(upstream.clone(), tree).into()))
+    }
+
+    /// Whether the pin of `id` has local changes that the catalog's accepted tree lacks, or may lack.
+    pub(super) fn has_own_changes(
+        &self,
+        current: &Current<'_>,
+        project: &Project,
+        id: &SkillId,
+    ) -> Result<bool> {
+        let pin = project.lock.pins.get(id).filter(|pin| pin.base.is_some());
+        let accepted = current.catalog.skill(id)?.and_then(|skill| skill.accepted);
+        let Some((pin, accepted)) = pin.zip(accepted) else { return Ok(false) };
+        // What was pinned from this catalog's history has only been superseded there.
+        if pin.tree == accepted
+            || pin.snapshot.is_some_and(|at| self.revision(&at.to_string()).is_ok())
+        {
+            return Ok(false);
+        }
+        let base = pin.beneath();
+        if !self.obtain(current, project, vec![(id, pin), (id, &base)])?.is_empty() {
+            return Ok(true);
+        }
+        Ok(merge_trees(&self.store, [base.tree, pin.tree, accepted], None)?.clean()
+            != Some(accepted))
+    }
+}
