@@ -55,9 +55,9 @@ pub use base::path::RealPath;
 pub use base::progress::Progress;
 pub use catalog::exclusion::Exclusion;
 pub use catalog::{
-    Capability, Category, Curation, Derivation, DerivationKind, Lifecycle, Membership, Permission,
-    Predicate, ProfileName, Relations, RemoteName, RoleName, Set, SetName, SetState, SourceName,
-    Subject, TargetName,
+    Capability, Category, Curation, Derivation, DerivationKind, Lifecycle, Membership, Mode,
+    Permission, Predicate, ProfileName, Relations, RemoteName, RoleName, Set, SetName, SetState,
+    SourceName, Subject, TargetName,
 };
 pub use curate::add::OnConflict;
 pub use curate::amend::{Amendment, Direction};
@@ -79,7 +79,7 @@ pub use home::*;
 pub use object::{BlobId, SnapshotId, TreeId, TreePath};
 pub use search::WordScore;
 pub use skill::{
-    Finding, License, LicenseClass, LicenseEvidence, Requests, Rule, Severity, SkillId,
+    Finding, License, LicenseClass, LicenseEvidence, Requests, Rule, Severity, SkillId, SkillRole,
 };
 pub use source::{Found, Standing, without_credentials};
 pub use store::OperationId;

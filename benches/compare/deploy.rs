@@ -33,6 +33,18 @@ pub fn against_baselines() {
     }
 }
 
+pub fn with_a_router() {
+    let bench = with_skills(1000);
+    let prepare = format!("{START_AFRESH}; case $ROUND in *0) MODE=copy;; *) MODE=router;; esac
+        for target in a b c; do skillstow target add out/$target --mode $MODE --yes; done; sync -f .");
+    let first = bench.in_turn(7, &prepare, &[ADD, ADD]);
+    bench.run("test -e out/a/skill-router");
+    report("first add, with a router", first[1], "plain copies", first[0]);
+    bench.run(&format!("{} --home plain", ADD.replace("out/", "plain-out/")));
+    let idle = bench.in_turn(21, ":", &[&format!("{SYNC} --home plain"), SYNC]);
+    report("idle sync, with a router", idle[1], "plain copies", idle[0]);
+}
+
 /// Each peer's name, what sets it up, and its command. They get no network.
 const PEERS: [(&str, &str, &str); 2] = [
     (

@@ -18,6 +18,7 @@ mod workload;
 
 const SUITES: &[(&str, fn())] = &[
     ("deploy", deploy::against_baselines),
+    ("router", deploy::with_a_router),
     ("peers", deploy::against_peers),
     ("scale", deploy::at_ten_times_the_size),
     ("large-file", deploy::one_large_file),

@@ -24,7 +24,7 @@ pub enum ConnectMode {
 }
 
 /// One agent's place for one mode.
-pub(crate) struct Socket {
+pub(crate) struct Connector {
     agent: &'static str,
     user_file: &'static str,
     project_file: &'static str,
@@ -42,48 +42,63 @@ enum Shape {
     OpenCodeServers,
 }
 
-const fn socket(
+const fn connector(
     agent: &'static str,
     user_file: &'static str,
     project_file: &'static str,
     shape: Shape,
-) -> Socket {
-    Socket { agent, user_file, project_file, shape }
+) -> Connector {
+    Connector { agent, user_file, project_file, shape }
 }
 
-const SOCKETS: [Socket; 8] = [
-    socket("claude-code", "~/.claude.json", ".mcp.json", Shape::Servers { is_typed: true }),
-    socket(
+const CONNECTORS: [Connector; 8] = [
+    connector("claude-code", "~/.claude.json", ".mcp.json", Shape::Servers { is_typed: true }),
+    connector(
         "claude-code",
         "~/.claude/settings.json",
         ".claude/settings.json",
         Shape::Hook("UserPromptSubmit", 1),
     ),
-    socket("codex", "~/.codex/config.toml", ".codex/config.toml", Shape::CodexServers),
-    socket("codex", "~/.codex/hooks.json", ".codex/hooks.json", Shape::Hook("UserPromptSubmit", 1)),
-    socket("cursor", "~/.cursor/mcp.json", ".cursor/mcp.json", Shape::Servers { is_typed: true }),
-    socket(
+    connector("codex", "~/.codex/config.toml", ".codex/config.toml", Shape::CodexServers),
+    connector(
+        "codex",
+        "~/.codex/hooks.json",
+        ".codex/hooks.json",
+        Shape::Hook("UserPromptSubmit", 1),
+    ),
+    connector(
+        "cursor",
+        "~/.cursor/mcp.json",
+        ".cursor/mcp.json",
+        Shape::Servers { is_typed: true },
+    ),
+    connector(
         "gemini-cli",
         "~/.gemini/settings.json",
         ".gemini/settings.json",
         Shape::Servers { is_typed: false },
     ),
-    socket(
+    connector(
         "gemini-cli",
         "~/.gemini/settings.json",
         ".gemini/settings.json",
         Shape::Hook("BeforeAgent", 1000),
     ),
-    socket("opencode", "~/.config/opencode/opencode.json", "opencode.json", Shape::OpenCodeServers),
+    connector(
+        "opencode",
+        "~/.config/opencode/opencode.json",
+        "opencode.json",
+        Shape::OpenCodeServers,
+    ),
 ];
 
-impl Socket {
+impl Connector {
     /// All those of `agent`, which must have one for `mode`.
     pub(crate) fn all_of(agent: &Agent, mode: ConnectMode) -> Result<Vec<&'static Self>> {
-        let able: Vec<_> = SOCKETS
+        let able: Vec<_> = CONNECTORS
             .iter()
-            .filter(|socket| socket.mode() == mode)
-            .map(|socket| socket.agent)
+            .filter(|connector| connector.mode() == mode)
+            .map(|connector| connector.agent)
             .collect();
         if !able.contains(&agent.id) {
             let what = if mode == ConnectMode::Hook { "a hook" } else { "an MCP server" };
@@ -95,7 +110,7 @@ impl Socket {
                 ),
             ));
         }
-        Ok(SOCKETS.iter().filter(|socket| socket.agent == agent.id).collect())
+        Ok(CONNECTORS.iter().filter(|connector| connector.agent == agent.id).collect())
     }
 
     pub(crate) fn mode(&self) -> ConnectMode {
@@ -177,11 +192,14 @@ impl Socket {
 fn is_ours(hook: &Value) -> bool {
     let command = hook["command"].as_str().unwrap_or_default();
     let words = shlex::split(command).unwrap_or_default();
-    let is_plain = !words.iter().any(|word| {
-        word.starts_with(['|', '&', '<', '>']) || word.ends_with(';') || word.starts_with("2>")
-    });
-    is_plain
-        && matches!(&words[..], [program, verb, ..] if Path::new(program).ends_with(NAME) && verb == "hook")
+    let is_as_we_write_it =
+        shlex::try_join(words.iter().map(String::as_str)).is_ok_and(|line| line == command);
+    let is_plain =
+        is_as_we_write_it || !command.contains(['|', '&', ';', '<', '>', '`', '$', '\n']);
+    // A downloaded program may have its version in its name.
+    let is_us =
+        |program: &str| program.rsplit('/').next().is_some_and(|name| name.starts_with(NAME));
+    is_plain && matches!(&words[..], [program, verb, ..] if is_us(program) && verb == "hook")
 }
 
 fn edit_hooks(
@@ -257,10 +275,32 @@ fn edit_toml(path: &Path, text: &str, command: Option<(&String, &[String])>) -> 
                 .get_mut(NAME)
                 .and_then(|ours| ours.as_table_like_mut())
                 .ok_or_else(|| no_table(NAME))?;
-            ours.insert("command", toml_edit::value(program));
-            ours.insert("args", toml_edit::value(Array::from_iter(arguments)));
+            for (key, mut value) in [
+                ("command", toml_edit::Value::from(program)),
+                ("args", Array::from_iter(arguments).into()),
+            ] {
+                match ours.get_mut(key).and_then(|old| old.as_value_mut()) {
+                    Some(old) => {
+                        value.decor_mut().clone_from(old.decor());
+                        *old = value;
+                    }
+                    None => _ = ours.insert(key, toml_edit::value(value)),
+                }
+            }
         }
-        None => _ = servers.remove(NAME),
+        None => {
+            // The comments above our table may be about anything.
+            let above = servers
+                .remove(NAME)
+                .and_then(|ours| Some(ours.as_table()?.decor().prefix()?.as_str()?.to_owned()));
+            if let Some(comments) = above.filter(|above| above.contains('#')) {
+                document.set_trailing(format!(
+                    "{}\n{}",
+                    comments.trim_end(),
+                    document.trailing().as_str().unwrap_or_default()
+                ));
+            }
+        }
     }
     // Parsing drops a byte-order mark and carriage returns.
     Ok(match document.to_string() {

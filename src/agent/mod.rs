@@ -28,6 +28,17 @@ pub(crate) struct Agent {
     pub(crate) listing_budget: Option<usize>,
 }
 
+/// How a skill is kept out of an agent's listing, by that agent's documentation.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Hiding {
+    /// By `disable-model-invocation`.
+    Frontmatter,
+    /// By `agents/openai.yaml`.
+    Policy,
+    /// Only by lying where it is not found.
+    Place,
+}
+
 static AGENTS: LazyLock<Vec<Agent>> = LazyLock::new(|| {
     include_str!("agents.tsv")
         .lines()
@@ -109,6 +120,19 @@ impl Agent {
             .chain([&self.project_folder])
             .filter_map(|folder| RealPath::resolve(&project.join(folder)).ok())
             .collect()
+    }
+
+    pub(crate) fn hiding(&self) -> Hiding {
+        match self.id {
+            "claude-code" | "cursor" | "github-copilot" | "openclaw" | "pi" => Hiding::Frontmatter,
+            "codex" => Hiding::Policy,
+            _ => Hiding::Place,
+        }
+    }
+
+    /// Whether it is known not to look for skills inside a skill.
+    pub(crate) fn is_shallow(&self) -> bool {
+        matches!(self.id, "claude-code" | "gemini-cli" | "openclaw" | "pi")
     }
 
     pub(crate) fn is_detected(&self, environment: &Environment) -> bool {

@@ -1,5 +1,6 @@
 //! What every floor uses, and what knows nothing of skills.
 
+pub(crate) mod block;
 pub(crate) mod document;
 pub(crate) mod error;
 pub(crate) mod failpoint;

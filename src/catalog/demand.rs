@@ -8,7 +8,7 @@ use super::{
 };
 use crate::base::error::{Error, Result};
 use crate::object::SnapshotId;
-use crate::skill::SkillId;
+use crate::skill::{SkillId, SkillRole};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Demand {
@@ -22,6 +22,7 @@ pub(crate) struct Demand {
     pub(super) agents: Option<BTreeSet<String>>,
     /// What it offers, if it is a folder.
     pub(super) capabilities: Option<BTreeSet<Capability>>,
+    pub(crate) skill_role: Option<SkillRole>,
     pub(super) disabled: BTreeSet<SkillId>,
     pub(super) is_disabled: bool,
     /// Why it cannot be met.
@@ -176,6 +177,7 @@ impl Catalog<'_> {
         for (name, target) in targets.filter(|(_, target)| target.agent.as_deref() == Some(agent)) {
             demand.disabled.extend(settings.disabled.at.get(&name).into_iter().flatten().cloned());
             demand.exclude.extend(target.exclude);
+            demand.skill_role = demand.skill_role.or(target.skill_role);
             offered.extend(target.capabilities);
         }
         demand.constrain(Some(&Host { agents: [agent.into()].into(), capabilities: offered }));
@@ -194,6 +196,7 @@ impl Catalog<'_> {
                 route: Some((profile.clone(), name.clone())),
                 rules: target.rules,
                 exclude: target.exclude,
+                skill_role: target.skill_role,
                 ..Demand::default()
             };
             let of_role = target.role.and_then(|role| roles.get(&role));

@@ -12,6 +12,7 @@ pub(crate) mod layout;
 pub(crate) mod merge;
 mod policy;
 mod predicate;
+mod presentation;
 mod reason;
 mod records;
 pub(crate) mod resolve;
@@ -36,6 +37,8 @@ pub(crate) use draft::Draft;
 use layout::Shelf;
 pub(crate) use policy::Policy;
 pub use predicate::Predicate;
+pub use presentation::Mode;
+pub(crate) use presentation::Presentation;
 pub use reason::Membership;
 pub(crate) use reason::{Bar, Reason, Resolved};
 pub(crate) use records::{
@@ -58,7 +61,7 @@ use crate::base::document::{read_toml, read_toml_in_any_case};
 use crate::base::error::{Error, Result, check_version};
 use crate::base::name::suggest;
 use crate::object::{Name, Node, SnapshotId, Tree, TreeId, TreePath};
-use crate::skill::SkillId;
+use crate::skill::{SkillId, SkillRole};
 use crate::store::Store;
 use crate::trust::SignerList;
 
@@ -269,6 +272,15 @@ impl<'a> Catalog<'a> {
 
     pub(crate) fn sources(&self) -> Result<Vec<(SourceName, SourceRecord)>> {
         Ok(self.documents(Shelf::Sources)?.into_iter().collect())
+    }
+
+    /// The sources that give all their skills one role.
+    pub(crate) fn role_overrides(&self) -> Result<BTreeMap<SourceName, SkillRole>> {
+        Ok(self
+            .sources()?
+            .into_iter()
+            .filter_map(|(name, source)| Some((name, source.skill_role?)))
+            .collect())
     }
 
     /// Every record on a shelf.

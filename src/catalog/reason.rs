@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::exclusion::Exclusion;
 use super::{Capability, Predicate, SetName};
 use crate::object::{SnapshotId, TreeId};
-use crate::skill::SkillId;
+use crate::skill::{SkillId, SkillRole};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Reason {
@@ -25,6 +25,8 @@ pub(crate) enum Reason {
     Excluded(Box<Exclusion>),
     Deprecated,
     ExcludedByProfile,
+    /// Its role, which is not the target's. Unset if it is invalid.
+    OtherRole(Option<SkillRole>),
     Disabled,
     Needs(Capability),
     Unsuited,
@@ -52,7 +54,7 @@ impl Reason {
             // Its bar is that of the other skill.
             Self::Lacks(_) => None,
             Self::Needs(_) | Self::Unsuited => Some(Bar::Capability),
-            Self::ExcludedByProfile => Some(Bar::Profile),
+            Self::ExcludedByProfile | Self::OtherRole(_) => Some(Bar::Profile),
             Self::Disabled => Some(Bar::Local),
             Self::ExcludedBySet(_)
             | Self::Absent
@@ -80,6 +82,10 @@ impl fmt::Display for Reason {
             Self::Excluded(exclusion) => write!(f, "{}", exclusion.message),
             Self::Deprecated => write!(f, "deprecated, so rules pass it over"),
             Self::ExcludedByProfile => write!(f, "excluded by the profile"),
+            Self::OtherRole(Some(role)) => {
+                write!(f, "its role is `{role}`, which the target does not take")
+            }
+            Self::OtherRole(None) => write!(f, "its role is invalid"),
             Self::Disabled => write!(f, "disabled on this machine"),
             Self::Needs(capability) => {
                 write!(f, "needs the capability `{capability}`, which is not offered")

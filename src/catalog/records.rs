@@ -9,7 +9,7 @@ use super::Curation;
 use crate::base::error::Error;
 use crate::base::name::slug_type;
 use crate::object::{TreeId, TreePath};
-use crate::skill::SkillId;
+use crate::skill::{SkillId, SkillRole};
 use crate::trust::Fingerprint;
 
 slug_type! {
@@ -314,6 +314,9 @@ pub(crate) struct SourceRecord {
     /// Who is trusted to sign the catalog there, and no other.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) signers: BTreeSet<Fingerprint>,
+    /// The role of all its skills, whatever they declare.
+    #[serde(rename = "skill-role")]
+    pub(crate) skill_role: Option<SkillRole>,
     /// How clashes of ids were decided, by the skill's path in the source.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) choices: BTreeMap<TreePath, Choice>,

@@ -61,6 +61,9 @@ pub(crate) struct Disabled {
     pub(crate) skills: BTreeSet<SkillId>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) targets: BTreeSet<TargetName>,
+    /// Routers are hidden too.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub(crate) router: bool,
     /// Skills at one target only.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) at: BTreeMap<TargetName, BTreeSet<SkillId>>,
@@ -77,7 +80,10 @@ impl Disabled {
             .at
             .iter()
             .flat_map(|(name, ids)| ids.iter().map(move |id| format!("disabled.at.{name}.{id}")));
-        skills.chain(self.targets.iter().map(|name| format!("disabled.targets.{name}"))).chain(at)
+        skills
+            .chain(self.targets.iter().map(|name| format!("disabled.targets.{name}")))
+            .chain(at)
+            .chain(self.router.then(|| "disabled.router".into()))
     }
 }
 

@@ -5,12 +5,14 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Assignment, Capability, Predicate, RoleName, Settings, TargetName};
+use super::{
+    Assignment, Capability, Mode, Predicate, Presentation, RoleName, Settings, TargetName,
+};
 use crate::agent::{Agent, Environment};
 use crate::base::error::{Error, Result};
 use crate::base::name::{suggest, unique_slug};
 use crate::base::path::RealPath;
-use crate::skill::SkillId;
+use crate::skill::{SkillId, SkillRole};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -22,7 +24,7 @@ pub(crate) struct Profile {
 
 /// An agent's user folder, or a slot whose path is in each machine's settings.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "kebab-case")]
 pub(crate) struct TargetRecord {
     /// With a slot, the agent that reads it.
     pub(crate) agent: Option<String>,
@@ -37,11 +39,27 @@ pub(crate) struct TargetRecord {
     pub(crate) exclude: BTreeSet<SkillId>,
     /// Characters of names and descriptions, in place of its agent's limit.
     pub(crate) budget: Option<u32>,
+    pub(crate) mode: Option<Mode>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) visible: BTreeSet<SkillId>,
+    pub(crate) skill_role: Option<SkillRole>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) pin_links: bool,
     #[serde(skip_serializing_if = "Assignment::is_empty")]
     pub(crate) assignment: Assignment,
 }
 
 impl Profile {
+    /// That of the folder which `names` share.
+    pub(crate) fn presentation(&self, names: &BTreeSet<TargetName>) -> Result<Presentation> {
+        let mut whole = Presentation::default();
+        names
+            .iter()
+            .filter_map(|name| self.targets.get(name))
+            .try_for_each(|target| whole.unite(target.presentation()))
+            .map(|()| whole)
+    }
+
     /// The targets that `typed` means: one by name, or all those at a path.
     pub(crate) fn find(
         &self,
@@ -128,6 +146,16 @@ impl TargetRecord {
             Self { agent: Some(name.to_string()), ..Self::default() }
         } else {
             Self { slot: Some(name.clone()), ..Self::default() }
+        }
+    }
+
+    pub(crate) fn presentation(&self) -> Presentation {
+        Presentation {
+            mode: self.mode.unwrap_or_default(),
+            visible: self.visible.clone(),
+            skill_role: self.skill_role,
+            pin_links: self.pin_links,
+            agents: self.agent.iter().cloned().collect(),
         }
     }
 

@@ -96,10 +96,17 @@ pub(crate) fn main() -> ExitCode {
     };
     let ui = Ui::new(&global, &arguments);
     let context = Context { ui: &ui, global: &global };
+    let minds_stubs = command.minds_stubs() && !global.quiet;
     let result = command.run(&context).or_else(|error| match error.need() {
         Some(need) => context.refuse(need.clone(), serde_json::Value::Null),
         None => Err(error),
     });
+    if minds_stubs
+        && result.is_ok()
+        && let Ok(Some(stale)) = context.open(true).and_then(|home| home.check_stubs())
+    {
+        ui.warn(stale.message);
+    }
     match result.and_then(|exit| ui.finish().map(|()| exit)) {
         Ok(Exit::Done) => ExitCode::SUCCESS,
         Ok(Exit::Attention) => ExitCode::from(1),

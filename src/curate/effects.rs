@@ -98,7 +98,10 @@ impl Effects {
             (old, new) => across_profiles(&sides, [old.unwrap_or_default(), new?]),
         };
         let differences = before.catalog.differences(after.catalog)?;
-        let touches_all = before.catalog.trust.revoked_trees != after.catalog.trust.revoked_trees
+        let has_roles = demands[1].values().any(|demand| demand.skill_role.is_some());
+        let touches_all = (has_roles
+            && before.catalog.role_overrides().ok() != after.catalog.role_overrides().ok())
+            || before.catalog.trust.revoked_trees != after.catalog.trust.revoked_trees
             || differences
                 .iter()
                 .any(|difference| matches!(difference.shelf(), None | Some(Shelf::Decisions)));

@@ -9,9 +9,10 @@ use crate::agent::Agent;
 use crate::base::error::{Error, Result};
 use crate::catalog::layout::Shelf;
 use crate::catalog::{
-    Capability, NamedTarget, Predicate, Profile, ProfileName, RoleName, TargetName, TargetRecord,
+    Capability, Mode, NamedTarget, Predicate, Profile, ProfileName, RoleName, TargetName,
+    TargetRecord,
 };
-use crate::skill::SkillId;
+use crate::skill::{SkillId, SkillRole};
 
 pub(crate) enum ProfileEdit {
     Create { name: ProfileName, description: String, from: Option<ProfileName> },
@@ -82,6 +83,13 @@ pub struct TargetEdit {
     pub exclude: BTreeSet<SkillId>,
     /// Characters of names and descriptions, in place of its agent's limit.
     pub budget: Option<u32>,
+    pub mode: Option<Mode>,
+    /// Skills that stay in the agent's listing beside a router.
+    pub visible: BTreeSet<SkillId>,
+    /// It takes only the skills of this role, and the shared ones.
+    pub skill_role: Option<SkillRole>,
+    /// Links that leave a skill become URLs at its commit.
+    pub pin_links: bool,
     pub direction: Direction,
     /// The profile, if not this machine's.
     pub profile: Option<ProfileName>,
@@ -185,6 +193,11 @@ impl TargetEdit {
             .try_for_each(|role| catalog.known_role(role).map(drop))?;
         way.value(&mut target.role, &self.role);
         way.value(&mut target.budget, &self.budget);
+        way.value(&mut target.mode, &self.mode);
+        target.mode = target.mode.filter(|mode| *mode != Mode::Copy);
+        way.value(&mut target.skill_role, &self.skill_role);
+        target.pin_links = if self.pin_links { way == Direction::Add } else { target.pin_links };
+        way.checked(&mut target.visible, &self.visible, |id| catalog.known_id(id))?;
         way.list(&mut target.capabilities, &self.capabilities);
         way.checked(&mut target.rules, &self.rules, |rule| rule.checked(catalog))?;
         way.checked(&mut target.exclude, &self.exclude, |id| catalog.known_id(id))?;

@@ -9,6 +9,7 @@ use crate::base::name::unique_slug;
 use crate::catalog::layout::Shelf;
 use crate::catalog::{Catalog, Repository, Set, Settings, SourceName, SourceRecord};
 use crate::net::WebUrl;
+use crate::skill::SkillRole;
 use crate::source::{Location, without_credentials};
 use crate::trust::Fingerprint;
 
@@ -147,6 +148,7 @@ pub(crate) enum SourceEdit {
     /// Its skills stay, and are no longer followed there.
     Remove(SourceName),
     Pin(SourceName, Option<String>),
+    Role(SourceName, Option<SkillRole>),
 }
 
 impl Edit for SourceEdit {
@@ -192,6 +194,12 @@ impl Edit for SourceEdit {
                 }
                 session.draft.set(Shelf::Sources.path(name), None);
                 Ok(format!("Remove the source {name}"))
+            }
+            Self::Role(name, role) => {
+                session.draft.edit(Shelf::Sources.path(name), |record: &mut SourceRecord| {
+                    record.skill_role = *role
+                })?;
+                Ok(format!("Set the role of the skills from {name}"))
             }
             Self::Pin(name, revision) => {
                 session.draft.edit(Shelf::Sources.path(name), |record: &mut SourceRecord| {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::receipt::{Entry, Owners};
-use super::survey::Wanted;
+use super::survey::{Form, Wanted};
 use super::view::{Seen, View};
 use crate::base::error::{Error, Result};
 use crate::base::path::RealPath;
@@ -115,7 +115,9 @@ pub(crate) struct Skipped {
 impl PlannedStep {
     fn arriving(&self) -> Option<TreeId> {
         match (&self.swap, &self.entry) {
-            (Some(_), Some(EntryPlan::Fresh(wanted))) => Some(wanted.canonical),
+            (Some(_), Some(EntryPlan::Fresh(wanted))) if wanted.form != Form::Router => {
+                Some(wanted.canonical)
+            }
             _ => None,
         }
     }
@@ -188,6 +190,12 @@ impl SitePlan {
     /// Leaves whatever is there in place of these trees.
     pub(crate) fn withhold(&mut self, trees: &BTreeSet<TreeId>) {
         self.steps.retain(|step| step.arriving().is_none_or(|tree| !trees.contains(&tree)));
+    }
+
+    /// Leaves whatever is at `path`, and says whether a skill would have arrived there.
+    pub(crate) fn hold_back(&mut self, path: &TreePath) -> bool {
+        self.steps.extract_if(.., |step| step.path == *path && step.arriving().is_some()).count()
+            > 0
     }
 
     /// Keeps only the steps that touch no copy.

@@ -12,6 +12,7 @@ use super::receipt::{Entry, Receipt};
 use super::seal::{Seals, Stamped, file_system_time};
 use super::site::Site;
 use super::stage::{Stage, flush_during};
+use super::survey::Form;
 use crate::base::document::Versioned as _;
 use crate::base::error::{ErrorKind, Result};
 use crate::base::progress::{Progress, Task};
@@ -150,7 +151,8 @@ impl Occasion {
                 canonical: wanted.canonical,
                 deployed: wanted.deployed,
                 snapshot: self.snapshot,
-                mode: "copy".into(),
+                mode: Entry::mode_of(wanted.form).into(),
+                real: if let Form::Stub(real) = wanted.form { Some(real) } else { None },
                 synced: self.time,
                 owner: wanted.owner.clone(),
             }),

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::survey::Form;
 use crate::base::document::{Versioned, read_json};
 use crate::base::error::{Error, Result, if_found};
 use crate::folder::STATE_FOLDER;
@@ -59,8 +60,27 @@ pub(crate) struct Entry {
     pub(crate) deployed: TreeId,
     pub(super) snapshot: Option<SnapshotId>,
     pub(super) mode: Cow<'static, str>,
+    /// The tree that a stub points at.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) real: Option<TreeId>,
     pub(super) synced: Timestamp,
     pub(super) owner: Owner,
+}
+
+impl Entry {
+    pub(super) fn mode_of(form: Form) -> &'static str {
+        match form {
+            Form::Copy => "copy",
+            Form::Hidden => "hidden",
+            Form::Router => "router",
+            Form::Stub(_) => "stub",
+        }
+    }
+
+    /// Whether it has none of a skill's own text, so that an edit of it belongs to no skill.
+    pub(crate) fn is_generated(&self) -> bool {
+        self.real.is_some() || self.mode == Self::mode_of(Form::Router)
+    }
 }
 
 impl Versioned for Receipt {

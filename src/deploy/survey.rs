@@ -38,6 +38,18 @@ pub(crate) struct Wanted {
     pub(crate) canonical: TreeId,
     pub(crate) deployed: TreeId,
     pub(crate) owner: Owner,
+    pub(crate) form: Form,
+}
+
+/// What a folder in a target is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Form {
+    Copy,
+    /// A copy that a router leads to.
+    Hidden,
+    Router,
+    /// It points at this tree, in the home.
+    Stub(TreeId),
 }
 
 /// How a copy stands to what is wanted.

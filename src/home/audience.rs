@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::{Current, Home};
-use crate::agent::Agent;
+use crate::agent::{Agent, Environment};
 use crate::base::error::{Result, if_found};
 use crate::catalog::graph::reach;
 use crate::catalog::{Assignment, Demand, Reason, Resolved, Resolver, RoleName, SetName};
 use crate::object::TreeId;
 use crate::render;
 use crate::search::{Index, Mask};
-use crate::skill::{Finding, Rule, SkillId};
+use crate::skill::{SkillId, Summary};
 
 /// Whom skills are served to. By default, anyone.
 #[derive(Clone, Debug, Default)]
@@ -26,6 +26,20 @@ pub struct Audience {
 }
 
 impl Audience {
+    /// Whether a model may invoke the skill, and has all that it needs.
+    pub(super) fn can_use(&self, skill: &Summary, environment: &Environment) -> bool {
+        let has = |tool: &String| {
+            self.tools.is_empty() || self.tools.iter().any(|own| own.eq_ignore_ascii_case(tool))
+        };
+        !skill.is_hidden()
+            && skill.tools().iter().all(has)
+            && skill
+                .requirements()
+                .programs
+                .iter()
+                .all(|name| environment.find_program(name).is_some())
+    }
+
     pub(super) fn is_narrowed(&self) -> bool {
         !self.sets.is_empty() || self.role.is_some()
     }
@@ -87,18 +101,17 @@ impl<'a> Door<'a> {
         Ok(self.resolver.resolve(&self.demand).skills.get(id).and_then(|skill| self.passes(skill)))
     }
 
-    /// Like [`Self::admit`], for a skill whose files are to be handed over. It gives the canonical
-    /// tree and the one to hand over.
-    pub(super) fn admit_files(&mut self, id: &SkillId) -> Result<Option<[TreeId; 2]>> {
+    /// Like [`Self::admit`], for a skill whose files are to be handed to the agent. It gives the tree
+    /// to hand over.
+    pub(super) fn admit_files(&mut self, id: &SkillId) -> Result<Option<(TreeId, Summary)>> {
         let Some(Admitted { tree, alias }) = self.admit(id)? else { return Ok(None) };
-        let (catalog, store) = (&self.current.catalog, &self.home.store);
-        // It may have come by a bundle or a pull, without intake.
-        let is_safe = catalog
-            .unsafe_by(&catalog.policy()?, tree, &self.home.broken_rules(tree, id)?)?
-            .is_empty();
-        let rendered = if alias { render::alias(store, tree, id)? } else { tree };
-        Ok((is_safe && !catalog.trust.revoked_trees.contains_key(&rendered))
-            .then_some([tree, rendered]))
+        let (home, catalog) = (self.home, &self.current.catalog);
+        let rendered = if alias { render::alias(&home.store, tree, id)? } else { tree };
+        let summary = Summary::of(&home.store, rendered)?;
+        let passes = self.audience.can_use(&summary, &home.environment)
+            && !catalog.trust.revoked_trees.contains_key(&rendered)
+            && home.passes_scan(catalog, &catalog.policy()?, id, tree)?;
+        Ok(passes.then_some((rendered, summary)))
     }
 
     /// It reads the whole catalog.
@@ -131,33 +144,5 @@ impl<'a> Door<'a> {
             .create_cache()
             .map(|()| fs_err::write(&path, [&seal(&mask.0)[..], &mask.0].concat()));
         Ok(Some(mask))
-    }
-}
-
-impl Home {
-    /// A finding for each rule that `tree` breaks. The scan takes longer than all the rest of a turn,
-    /// so the rules are cached.
-    fn broken_rules(&self, tree: TreeId, id: &SkillId) -> Result<Vec<Finding>> {
-        let layout = self.store.layout();
-        let folder = layout.cache(concat!("scans-", env!("CARGO_PKG_VERSION")));
-        let path = folder.join(tree.to_string());
-        let seal =
-            |rules: &str| blake3::hash(format!("{tree} {id} {rules}").as_bytes()).to_string();
-        let cached = fs_err::read_to_string(&path).unwrap_or_default();
-        if let Some((_, rules)) =
-            cached.split_once(' ').filter(|(sealed, rules)| *sealed == seal(rules))
-        {
-            let finding =
-                |rule| Ok(Finding::warning(Rule::find(rule)?.id, &Default::default(), ""));
-            return rules.split_whitespace().map(finding).collect();
-        }
-        let findings = self.report(tree, id)?.findings.clone();
-        let rules =
-            Vec::from_iter(findings.iter().map(|finding| finding.rule).collect::<BTreeSet<_>>())
-                .join(" ");
-        let _ = layout
-            .create_private(&folder)
-            .map(|()| fs_err::write(&path, format!("{} {rules}", seal(&rules))));
-        Ok(findings)
     }
 }

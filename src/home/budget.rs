@@ -10,6 +10,7 @@ use crate::agent::Agent;
 use crate::base::error::Result;
 use crate::base::path::RealPath;
 use crate::catalog::TargetName;
+use crate::deploy::survey::Form;
 use crate::object::TreeId;
 use crate::project::Project;
 use crate::skill::{SkillId, Summary};
@@ -116,12 +117,18 @@ impl Home {
             }
             let reader = Reader::at(&place.root, &place.names, &current, project.as_ref())?;
             let costs = place.goal.and_then(|goal| {
-                let costs = goal.wanted.into_par_iter().map(|(id, wanted)| {
-                    Ok(ListingCost {
-                        characters: reader.cost(&self.store, &id, wanted.canonical)?,
-                        id,
-                    })
-                });
+                let costs = goal
+                    .wanted
+                    .into_par_iter()
+                    .filter(|(_, wanted)| wanted.form != Form::Hidden)
+                    .map(|(id, wanted)| {
+                        let listed = if wanted.form == Form::Copy {
+                            wanted.canonical
+                        } else {
+                            wanted.deployed
+                        };
+                        Ok(ListingCost { characters: reader.cost(&self.store, &id, listed)?, id })
+                    });
                 costs.collect::<Result<Vec<_>>>()
             });
             let problem = costs.as_ref().err().map(|error| format!("{error}; {}", error.hint()));

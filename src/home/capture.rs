@@ -45,9 +45,11 @@ pub struct Capture<'a> {
 /// A drifted copy.
 struct Edited {
     root: RealPath,
+    folder: SkillId,
     /// The canonical tree that it was made from.
     from: TreeId,
-    is_alias: bool,
+    /// What was deployed, which is `from` unless it was rendered.
+    deployed: TreeId,
     is_pinned: bool,
     /// Exactly what is there, but for litter.
     seen: Option<TreeId>,
@@ -99,17 +101,13 @@ impl Home {
                 // Whatever needs that version reports if it is lacking.
                 self.obtain(&current, project, vec![(&id, pin)])?;
             }
-            let folder = RealPath::resolve(&first.root.join(id.as_str()))?;
+            let folder = RealPath::resolve(&first.root.join(first.folder.as_str()))?;
             let Some(taken) =
                 self.read_edits(&current, &folder, (&id, first.from), &mut notices, &mut findings)?
             else {
                 continue;
             };
-            let tree = if first.is_alias {
-                render::unalias(&self.store, taken, first.from, &id)?
-            } else {
-                taken
-            };
+            let tree = render::edits_of(&self.store, [first.from, first.deployed, taken], &id)?;
             for copy in &copies {
                 if copy.seen != Some(taken) {
                     let message = format!(
@@ -129,6 +127,7 @@ impl Home {
                     captured.push(Captured {
                         root: copy.root.clone(),
                         id: id.clone(),
+                        folder: copy.folder.clone(),
                         canonical: tree,
                         seen: taken,
                     });
@@ -195,8 +194,25 @@ impl Home {
                 continue;
             };
             let folder = project.and_then(|project| project.relative(&place.root));
-            for copy in survey.skills.iter().filter(|copy| skills.includes(&copy.id)) {
-                found.insert(copy.id.clone());
+            for copy in &survey.skills {
+                let id = place
+                    .presented
+                    .as_ref()
+                    .map_or(&copy.id, |presented| presented.skill_in(&copy.id));
+                if !skills.includes(id) {
+                    continue;
+                }
+                found.insert(id.clone());
+                if receipt.skills.get(&copy.id).is_some_and(|entry| entry.is_generated()) {
+                    if copy.state() == State::Drifted {
+                        let message = format!(
+                            "`{}/{}` is generated, so its edits belong to no skill; make them with `skillstow edit SKILL`, and then run `skillstow sync --force`",
+                            place.root, copy.id
+                        );
+                        notices.needs.push(Need::manual("generated", message));
+                    }
+                    continue;
+                }
                 copy.problem().iter().for_each(|error| {
                     notices.could_not_check(format!(
                         "`{}/{}` was passed over: {error}",
@@ -204,7 +220,7 @@ impl Home {
                     ))
                 });
                 let pin = project
-                    .and_then(|project| project.lock.pins.get(&copy.id))
+                    .and_then(|project| project.lock.pins.get(id))
                     .and_then(|pin| Some([pin.tree, pin.targets.get(folder.as_ref()?)?.tree]));
                 let trees = receipt
                     .skills
@@ -225,12 +241,13 @@ impl Home {
                 {
                     let edit = Edited {
                         root: place.root.clone(),
+                        folder: copy.id.clone(),
                         from,
-                        is_alias: from != deployed,
+                        deployed,
                         is_pinned: pin.is_some(),
                         seen: copy.tree(),
                     };
-                    edited.entry(copy.id.clone()).or_default().push(edit);
+                    edited.entry(id.clone()).or_default().push(edit);
                 }
             }
         }

@@ -9,7 +9,7 @@ use super::audience::Door;
 use super::plan::{Deployment, Request};
 use super::{Audience, Home, Plan};
 use crate::agent::Agent;
-use crate::agent::connection::{ConnectMode, Socket};
+use crate::agent::connection::{ConnectMode, Connector};
 use crate::base::error::{Error, ErrorKind, Result, if_found};
 use crate::base::jsonc::malformed;
 use crate::base::path::RealPath;
@@ -76,15 +76,15 @@ impl Home {
             .chain(audience.role.iter().map(|role| ("--role", role.to_string())))
             .chain(audience.tools.iter().map(|tool| ("--tool", tool.clone())));
         command.extend(flags.chain(home).flat_map(|(flag, value)| [flag.into(), value]));
-        self.plan_sockets(agent, Some((options.mode, &command)), options.project)
+        self.plan_connectors(agent, Some((options.mode, &command)), options.project)
     }
 
     /// Plans removing our entries, and nothing else.
     pub fn plan_disconnect(&self, agent: &str, project: bool) -> Result<Connection<'_>> {
-        self.plan_sockets(Agent::find(agent)?, None, project)
+        self.plan_connectors(Agent::find(agent)?, None, project)
     }
 
-    fn plan_sockets(
+    fn plan_connectors(
         &self,
         agent: &Agent,
         wanted: Option<(ConnectMode, &[String])>,
@@ -98,9 +98,10 @@ impl Home {
         };
         let (project, mut files) =
             (in_project.then(here).transpose()?, BTreeMap::<_, Vec<_>>::new());
-        for socket in Socket::all_of(agent, wanted.map(|(mode, _)| mode).unwrap_or_default())? {
+        for connector in Connector::all_of(agent, wanted.map(|(mode, _)| mode).unwrap_or_default())?
+        {
             // A link, as to a repository of dot files, stays one.
-            let path = RealPath::resolve(&socket.file(project.as_deref(), &self.environment)?)?;
+            let path = RealPath::resolve(&connector.file(project.as_deref(), &self.environment)?)?;
             if project.as_ref().is_some_and(|project| !path.starts_with(project)) {
                 return Err(Error::new(
                     ErrorKind::LinkOutsideProject,
@@ -108,20 +109,20 @@ impl Home {
                     "put the file itself there",
                 ));
             }
-            files.entry(path).or_default().push(socket);
+            files.entry(path).or_default().push(connector);
         }
         let (mut folders, mut edits) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
-        for (path, sockets) in files {
+        for (path, connectors) in files {
             // In this order, so that an edit between the two reads makes the plan stale.
             let (before, bytes) =
                 (Original::read(&path)?.node, if_found(fs_err::read(&path))?.unwrap_or_default());
             let old = String::from_utf8(bytes).map_err(|_| malformed(&path, "it is not UTF-8"))?;
-            let command = |socket: &Socket| {
-                wanted.filter(|(mode, _)| *mode == socket.mode()).map(|(_, command)| command)
+            let command = |connector: &Connector| {
+                wanted.filter(|(mode, _)| *mode == connector.mode()).map(|(_, command)| command)
             };
-            let new = sockets
-                .iter()
-                .try_fold(old.clone(), |text, socket| socket.edit(&path, &text, command(socket)))?;
+            let new = connectors.iter().try_fold(old.clone(), |text, connector| {
+                connector.edit(&path, &text, command(connector))
+            })?;
             if new != old {
                 let executable = before.is_some_and(Node::is_executable);
                 let after = (!new.is_empty()).then(|| {

@@ -1,22 +1,29 @@
-//! The home's own copies of skills, for agents that are only told a path. Each is hashed whenever it
-//! is named, so none needs syncing and none is trusted.
+//! The home's own copies of skills, for agents that are only told a path: by a turn, or by a stub.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
+
 use super::Home;
 use crate::base::error::{IoContext as _, Result, if_found};
 use crate::base::notice::Notices;
+use crate::base::path::RealPath;
+use crate::deploy::Files;
+use crate::deploy::survey::{Caching, State};
+use crate::folder::STATE_FOLDER;
 use crate::folder::checkout::{Manifests, check_out};
 use crate::folder::scan::scan;
-use crate::object::{Node, TreeId};
-use crate::render;
+use crate::object::{Node, TreeId, TreePath};
 use crate::skill::SkillId;
 use crate::store::Hashing;
-use crate::store::durable::{Place, open_folder, random_token};
+use crate::store::durable::{Place, open_folder, random_token, sync_file_system};
 
 /// Where copies go that someone has changed.
 const EDITED: &str = "edited";
+
+/// An id, and the tree that is in the folder of that name.
+pub(super) type HomeCopy = (SkillId, TreeId);
 
 /// What is at `path`, without litter.
 fn found_at(path: &Path) -> Result<Option<Node>> {
@@ -28,19 +35,19 @@ fn found_at(path: &Path) -> Result<Option<Node>> {
 
 impl Home {
     /// It depends on nothing else, so every version has its own.
-    pub(super) fn copy_path(&self, id: &SkillId, canonical: TreeId) -> PathBuf {
-        self.store.layout().copies().join(canonical.to_string()).join(id.as_str())
+    pub(super) fn copy_path(&self, id: &SkillId, tree: TreeId) -> PathBuf {
+        self.store.layout().copies().join(tree.to_string()).join(id.as_str())
     }
 
-    /// Makes sure that the folder of `canonical` holds exactly `rendered`. A dry run only names it.
+    /// Makes sure that the folder of `tree` holds exactly that. A dry run only names it.
     pub(super) fn verified_copy(
         &self,
         id: &SkillId,
-        [canonical, rendered]: [TreeId; 2],
+        tree: TreeId,
         notices: &mut Notices,
     ) -> Result<PathBuf> {
         let (layout, path, wanted) =
-            (self.store.layout(), self.copy_path(id, canonical), Node::Folder(rendered));
+            (self.store.layout(), self.copy_path(id, tree), Node::Folder(tree));
         let found = found_at(&path)?;
         if found == Some(wanted) || layout.is_read_only() {
             return Ok(path);
@@ -60,7 +67,7 @@ impl Home {
             notices.warn(
                 "edited-copy",
                 format!(
-                    "the served copy of `{id}` had been changed, and is now at `{}`",
+                    "the home's copy of `{id}` had been changed, and is now at `{}`",
                     aside.display()
                 ),
             );
@@ -70,6 +77,52 @@ impl Home {
             Err(error) if found_at(&path)? != Some(wanted) => Err(error.into()),
             _ => Ok(path),
         }
+    }
+
+    /// Those of `copies` that are missing or edited. Like a target's, they are hashed only if they
+    /// have been touched.
+    pub(super) fn faulty_copies(
+        &self,
+        copies: &[HomeCopy],
+        caching: Caching,
+    ) -> Result<Vec<(HomeCopy, State)>> {
+        if copies.is_empty() {
+            return Ok(Vec::new());
+        }
+        let files = Files::open(&RealPath::resolve(&self.store.layout().copies())?, caching)?;
+        let check = |(id, tree): &HomeCopy| match TreePath::parse(format!("{tree}/{id}"))
+            .and_then(|path| files.see(&path))
+        {
+            Ok(Some(found)) if found == Node::Folder(*tree) => None,
+            Ok(None) => Some(((id.clone(), *tree), State::Missing)),
+            _ => Some(((id.clone(), *tree), State::Drifted)),
+        };
+        let faulty = copies.par_iter().filter_map(check).collect();
+        files.into_plan();
+        Ok(faulty)
+    }
+
+    /// Durably, since stubs will point at them.
+    pub(super) fn write_copies(&self, copies: &BTreeSet<HomeCopy>) -> Result<Notices> {
+        let (root, mut notices) = (self.store.layout().copies(), Notices::default());
+        if !copies.is_empty() {
+            // For the cache of what `stat` says.
+            self.store.layout().create_private(&root.join(STATE_FOLDER))?;
+            let write = |(id, tree): &HomeCopy| {
+                let mut notices = Notices::default();
+                self.verified_copy(id, *tree, &mut notices).map(|_| notices)
+            };
+            copies
+                .par_iter()
+                .map(write)
+                .collect::<Result<Vec<_>>>()?
+                .into_iter()
+                .for_each(|more| notices.append(more));
+            open_folder(&root)
+                .and_then(|folder| sync_file_system("copies-sync", &folder))
+                .at("write in", &root)?;
+        }
+        Ok(notices)
     }
 
     /// The copies of trees other than `kept`, unless someone has changed them.
@@ -85,15 +138,8 @@ impl Home {
             let tree = folder.file_name().to_str().and_then(|name| name.parse::<TreeId>().ok());
             let Some(tree) = tree.filter(|tree| !kept.contains(tree)) else { continue };
             for copy in fs_err::read_dir(folder.path())?.flatten() {
-                let alias = copy
-                    .file_name()
-                    .to_str()
-                    .and_then(|id| render::alias(&self.store, tree, &id.parse().ok()?).ok());
-                let found = found_at(&copy.path())?.and_then(Node::as_folder);
                 spare.extend(
-                    found
-                        .filter(|found| *found == tree || Some(*found) == alias)
-                        .map(|_| copy.path()),
+                    (found_at(&copy.path())? == Some(Node::Folder(tree))).then(|| copy.path()),
                 );
             }
         }

@@ -1,10 +1,13 @@
 //! The folders that this home deploys to, and what each should hold.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use super::known::KnownFolders;
+use super::present::{Commission, Presented};
+use super::project::Stubs;
 use super::{Current, Home};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::notice::{Need, Notices};
@@ -15,7 +18,7 @@ use crate::catalog::{
     Bar, NamedTarget, Reason, Resolution, Resolved, Resolver, Settings, TargetName,
 };
 use crate::deploy::Owner;
-use crate::deploy::survey::{Goal, State, Wanted};
+use crate::deploy::survey::{Form, Goal, State, Wanted};
 use crate::folder::disk::has_receipt;
 use crate::project::{Copies, Lock, Project};
 use crate::render;
@@ -35,6 +38,8 @@ pub(super) struct Destination {
     pub(super) withheld: Withheld,
     /// Or why nothing can be deployed there.
     pub(super) goal: Result<Goal>,
+    /// Set if it gets other than plain copies.
+    pub(super) presented: Option<Arc<Presented>>,
 }
 
 /// A target of the profile that has no folder here.
@@ -50,6 +55,29 @@ pub(super) struct Destinations {
     pub(super) unplaced: Vec<Unplaced>,
     /// About pins that may not be deployed.
     pub(super) notices: Notices,
+}
+
+impl Destinations {
+    /// The stubs of `project`, unless some cannot be told.
+    pub(super) fn stubs(&self, project: &Project) -> Option<Stubs> {
+        let of_folder = |folder: &crate::object::TreePath| {
+            let root = project.target(folder).ok()?;
+            let Some(place) = self.places.iter().find(|place| place.root == root) else {
+                return Some((folder.clone(), Vec::new()));
+            };
+            Some((
+                folder.clone(),
+                place.presented.as_ref().filter(|presented| presented.is_whole())?.stubs.clone(),
+            ))
+        };
+        project
+            .file
+            .presentations
+            .keys()
+            .filter(|folder| project.has_stubs_at(folder))
+            .map(of_folder)
+            .collect()
+    }
 }
 
 impl Home {
@@ -99,12 +127,23 @@ impl Home {
         } else {
             BTreeMap::new()
         };
-        let resolver = Resolver::new(catalog, demands.values(), only)?;
+        let profile = catalog.profile(&settings.profile)?;
+        // What is rendered for one skill may depend on all the others.
+        let is_plain = |names: &BTreeSet<TargetName>| {
+            profile.presentation(names).is_ok_and(|presentation| presentation.is_plain())
+        };
+        let resolver = Resolver::new(
+            catalog,
+            demands.values(),
+            only.filter(|_| folders.values().all(is_plain)),
+        )?;
         let only = only.map(|only| reach(only, resolver.requirements()));
         let resolve = |names: &BTreeSet<TargetName>| {
             let mut whole =
                 resolver.resolve_together(names.iter().filter_map(|name| demands.get(name)));
-            whole.skills.retain(|id, _| only.as_ref().is_none_or(|only| only.contains(id)));
+            only.iter()
+                .filter(|_| is_plain(names))
+                .for_each(|only| whole.skills.retain(|id, _| only.contains(id)));
             whole
         };
         let (mut goals, mut verdicts, mut unlicensed) =
@@ -129,14 +168,42 @@ impl Home {
         let roots: Vec<_> = goals.keys().cloned().collect();
         let place = |(root, goal): (RealPath, Goal)| {
             let (withheld, fault) = verdicts.remove(&root).unwrap_or_default();
-            let is_sound = fault.map_or_else(|| self.check_target(current, &root, &roots), Err);
-            Destination {
-                names: folders.get(&root).cloned().unwrap_or_default(),
-                wanted: goal.wanted.keys().cloned().collect(),
-                withheld,
-                goal: is_sound.map(|()| Goal { only: only.clone(), ..goal }),
-                root,
-            }
+            let names = folders.get(&root).cloned().unwrap_or_default();
+            let (wanted, mut goal, mut presented) =
+                (goal.wanted.keys().cloned().collect(), Goal { only: only.clone(), ..goal }, None);
+            let mut present = || {
+                let of_project = project.and_then(|(project, _)| {
+                    let (folder, presentation) = project
+                        .file
+                        .presentations
+                        .iter()
+                        .find(|(folder, _)| project.target(folder).as_ref() == Ok(&root))?;
+                    Some((
+                        presentation,
+                        Some(project),
+                        Owner::project(&project.relative(&root).unwrap_or_else(|| folder.clone())),
+                    ))
+                });
+                let (own, home) = (
+                    profile.presentation(&names)?,
+                    Owner::home(self.store.layout().id()?.as_ref()),
+                );
+                // Where both would render it, the project rules.
+                if let Some((presentation, project, owner)) =
+                    of_project.or((!own.is_plain()).then_some((&own, None, home)))
+                {
+                    presented = Some(self.present(
+                        &Commission { current, presentation, project, owner },
+                        &mut goal,
+                        only.as_ref(),
+                    )?);
+                }
+                Ok(())
+            };
+            let is_sound = fault
+                .map_or_else(|| self.check_target(current, &root, &roots), Err)
+                .and_then(|()| present());
+            Destination { names, wanted, withheld, goal: is_sound.map(|()| goal), presented, root }
         };
         let unplaced = unplaced.into_iter().map(|(name, error)| {
             let wanted =
@@ -167,7 +234,12 @@ impl Home {
             };
             Some((
                 id,
-                deployed.map(|deployed| Wanted { canonical, deployed, owner: owner.clone() }),
+                deployed.map(|deployed| Wanted {
+                    canonical,
+                    deployed,
+                    owner: owner.clone(),
+                    form: Form::Copy,
+                }),
             ))
         };
         let mut goal = Goal { unknown: resolution.unknown, ..Goal::empty(root) };
@@ -253,8 +325,12 @@ impl Home {
                 }
             }
             for (folder, placement) in &pin.targets {
-                let wanted =
-                    |owner| Wanted { canonical: pin.tree, deployed: placement.tree, owner };
+                let wanted = |owner| Wanted {
+                    canonical: pin.tree,
+                    deployed: placement.tree,
+                    owner,
+                    form: Form::Copy,
+                };
                 goal_at(roots[folder].clone(), &mut |goal, owner| {
                     _ = goal.wanted.insert(id.clone(), wanted(owner))
                 });

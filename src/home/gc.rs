@@ -142,11 +142,10 @@ impl Collection {
         heads.extend(head);
         let of_operations = if_stored.len();
         for folder in KnownFolders::load(store.layout())?.all() {
-            let copies = Receipt::load(&folder)?
-                .0
-                .skills
-                .into_values()
-                .flat_map(|entry| [entry.canonical, entry.deployed]);
+            let copies =
+                Receipt::load(&folder)?.0.skills.into_values().flat_map(|entry| {
+                    [entry.canonical, entry.deployed].into_iter().chain(entry.real)
+                });
             let lock = Some(Original::read(&folder.join(LOCK))?)
                 .filter(|lock| lock.node.is_some())
                 .map(|lock| Lock::from_text(&lock.text));

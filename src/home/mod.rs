@@ -31,12 +31,14 @@ mod overlays;
 mod plan;
 mod plugins;
 mod pool;
+mod present;
 mod profiles;
 mod project;
 mod push;
 mod ranking;
 mod repair;
 mod review;
+mod scans;
 mod search;
 mod sets;
 mod share;
@@ -81,7 +83,7 @@ pub use plan::{
 };
 pub use pool::{PoolReview, PoolStatus};
 pub use profiles::{ProfileInfo, TargetInfo};
-pub use project::LockOptions;
+pub use project::{LockOptions, Output, OutputState};
 pub use push::PushOptions;
 pub use review::{Waiting, WaitingKind};
 pub use search::{Hit, Hits, Scoring, SearchOptions};
@@ -131,6 +133,8 @@ pub struct Home {
     options: Options,
     /// So that a tree is examined once, between intake and deployment.
     reports: Mutex<HashMap<TreeId, Arc<Report>>>,
+    /// So that targets with the same skills and mode are rendered once.
+    renderings: Mutex<HashMap<blake3::Hash, Arc<present::Presented>>>,
 }
 
 /// The home as it stood at one moment.
@@ -149,7 +153,13 @@ impl Home {
         options: Options,
     ) -> Result<Self> {
         let layout = Layout::open(environment.real_path(path.as_ref())?, options.dry_run)?;
-        Ok(Self { store: Store::new(layout), environment, options, reports: Mutex::default() })
+        Ok(Self {
+            store: Store::new(layout),
+            environment,
+            options,
+            reports: Mutex::default(),
+            renderings: Mutex::default(),
+        })
     }
 
     fn caching(&self) -> Caching {

@@ -44,6 +44,10 @@ pub struct TargetInfo {
     pub rules: BTreeSet<Predicate>,
     pub exclude: BTreeSet<SkillId>,
     pub budget: Option<u32>,
+    pub mode: crate::catalog::Mode,
+    pub visible: BTreeSet<SkillId>,
+    pub skill_role: Option<crate::skill::SkillRole>,
+    pub pin_links: bool,
     pub sets: BTreeSet<SetName>,
     /// The revision that its sets are frozen at.
     pub at: Option<SnapshotId>,
@@ -83,6 +87,10 @@ impl Home {
             rules: target.rules,
             exclude: target.exclude,
             budget: target.budget,
+            mode: target.mode.unwrap_or_default(),
+            visible: target.visible,
+            skill_role: target.skill_role,
+            pin_links: target.pin_links,
             sets: target.assignment.sets,
             at: target.assignment.at,
             writer: target
@@ -198,6 +206,15 @@ impl Home {
             .into_iter()
             .map(|(key, value)| (key, without_credentials(&value)))
             .collect())
+    }
+
+    /// Plans hiding this machine's routers from agents' listings, or showing them again.
+    pub fn plan_router(&self, is_on: bool, sync: Option<SyncOptions>) -> Result<Plan<'_>> {
+        let edit = move |session: &mut crate::curate::Session<'_>| {
+            session.settings.disabled.router = !is_on;
+            Ok(format!("Switch the router {}", if is_on { "on" } else { "off" }))
+        };
+        self.plan(Request::of(edit, sync))
     }
 
     /// Plans setting a key that has no command of its own, or without a value unsetting it.

@@ -247,6 +247,19 @@ impl Home {
         ))
     }
 
+    /// Plans giving all of a source's skills one role, or without one letting each declare its own.
+    pub fn plan_source_role(
+        &self,
+        source: &str,
+        role: Option<crate::skill::SkillRole>,
+        sync: Option<super::SyncOptions>,
+    ) -> Result<Plan<'_>> {
+        self.plan(Request::of(
+            SourceEdit::Role(self.named_source(&self.current()?, source)?.0, role),
+            sync,
+        ))
+    }
+
     /// Plans keeping a source at `revision`, or without one where it was last seen.
     pub fn plan_source_pin(&self, source: &str, revision: Option<&str>) -> Result<Plan<'_>> {
         let current = self.current()?;

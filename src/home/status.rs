@@ -6,7 +6,8 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::destination::{Destination, Destinations, Withheld};
-use super::{Home, PoolStatus, RemoteInfo};
+use super::present::Presented;
+use super::{Home, Output, OutputState, PoolStatus, RemoteInfo};
 use crate::base::error::{Error, Result};
 use crate::base::path::RealPath;
 use crate::base::progress::Task;
@@ -15,6 +16,7 @@ use crate::catalog::layout::Shelf;
 use crate::deploy::survey::{Caching, Goal, State, Survey, Surveyed};
 use crate::folder::compare::{Detail, FileChange, Version};
 use crate::object::{SnapshotId, TreePath};
+use crate::project::Project;
 use crate::skill::SkillId;
 use crate::store::OperationLog;
 
@@ -42,6 +44,8 @@ pub struct ProjectStatus {
     pub path: RealPath,
     /// Why its lock cannot be deployed as it is.
     pub problems: Vec<String>,
+    /// Its stubs, and the files that go with them.
+    pub outputs: Vec<Output>,
 }
 
 /// One folder that agents read.
@@ -89,10 +93,12 @@ pub struct CopyStatus {
 impl Status {
     /// Whether everything could be checked, and `sync --force` would change no copy.
     pub fn is_clean(&self) -> bool {
-        self.project.iter().all(|project| project.problems.is_empty())
-            && self.targets.iter().all(|target| {
-                target.problem.is_none() && target.skills.iter().all(CopyStatus::is_settled)
-            })
+        self.project.iter().all(|project| {
+            project.problems.is_empty()
+                && project.outputs.iter().all(|output| output.state == OutputState::Ok)
+        }) && self.targets.iter().all(|target| {
+            target.problem.is_none() && target.skills.iter().all(CopyStatus::is_settled)
+        })
     }
 }
 
@@ -142,19 +148,31 @@ impl Home {
         only: Option<&BTreeSet<SkillId>>,
     ) -> Result<Status> {
         let (current, project) = (self.current()?, self.nearest_project()?);
-        let Destinations { places, unplaced, notices } = self.destinations(
+        let found = self.destinations(
             &current,
             true,
             project.as_ref().map(|project| (project, &project.lock)),
             only,
         )?;
+        let stubs = project.as_ref().and_then(|project| found.stubs(project));
+        let Destinations { places, unplaced, notices } = found;
         let caching =
             if verify { Caching { trust: false, refresh: false } } else { self.caching() };
         let task = Task::begin(self.progress(), "Checking copies", None);
-        let placed =
-            places.into_par_iter().map(|Destination { root, names, wanted, withheld, goal }| {
+        let placed = places.into_par_iter().map(
+            |Destination { root, names, wanted, withheld, goal, presented }| {
                 let names = Vec::from_iter(names);
-                match goal.and_then(|goal| self.copies(goal, withheld, caching, detail, &task)) {
+                let copies = goal
+                    .and_then(|goal| self.copies(goal, withheld, caching, detail, &task))
+                    .and_then(|mut copies| {
+                        presented
+                            .iter()
+                            .try_for_each(|presented| {
+                                self.add_presented(&mut copies, presented, caching)
+                            })
+                            .map(|()| copies)
+                    });
+                match copies {
                     Ok(mut skills) => {
                         if let Some(project) = &project {
                             for copy in &mut skills {
@@ -168,7 +186,8 @@ impl Home {
                     }
                     Err(error) => unavailable(Some(root), names, wanted, &error),
                 }
-            });
+            },
+        );
         let mut targets: Vec<_> = placed.collect();
         // A former target is of no interest once nothing of ours is in it.
         targets.retain(|target| {
@@ -181,7 +200,16 @@ impl Home {
                 .into_iter()
                 .map(|target| unavailable(None, vec![target.name], target.wanted, &target.error)),
         );
+        let files = project
+            .as_ref()
+            .zip(stubs)
+            .map(|(project, stubs)| self.outputs(project, &stubs, &Default::default()))
+            .transpose()?;
         let project = project.map(|project| ProjectStatus {
+            outputs: stub_outputs(&project, &targets)
+                .into_iter()
+                .chain(files.into_iter().flatten().map(|planned| planned.output))
+                .collect(),
             problems: project
                 .staleness()
                 .into_iter()
@@ -246,6 +274,40 @@ impl Home {
         Ok(copies)
     }
 
+    /// A stub is only as good as what it points at, and a skill within a router as the router.
+    fn add_presented(
+        &self,
+        copies: &mut Vec<CopyStatus>,
+        presented: &Presented,
+        caching: Caching,
+    ) -> Result<()> {
+        for ((id, tree), state) in self.faulty_copies(&presented.copies, caching)? {
+            if let Some(stub) = copies
+                .iter_mut()
+                .find(|copy| copy.id == id.as_str() && copy.state == State::Healthy)
+            {
+                let how = if state == State::Missing { "is missing" } else { "has been changed" };
+                stub.problem = Some(format!(
+                    "`{}`, which it points at, {how}",
+                    self.copy_path(&id, tree).display()
+                ));
+                stub.state = if state == State::Missing { state } else { State::Outdated };
+            }
+        }
+        let router =
+            presented.router().and_then(|id| copies.iter().find(|copy| copy.id == id.as_str()));
+        let state = router
+            .map(|router| router.state)
+            .filter(|state| matches!(state, State::Healthy | State::Missing))
+            .unwrap_or(State::Outdated);
+        let beside: BTreeSet<_> = copies.iter().map(|copy| copy.id.clone()).collect();
+        let beneath =
+            presented.beneath.iter().map(ToString::to_string).filter(|id| !beside.contains(id));
+        copies.extend(beneath.map(|id| CopyStatus::bare(id, state, true)));
+        copies.sort_by(|a, b| a.id.cmp(&b.id));
+        Ok(())
+    }
+
     fn copy(&self, root: &RealPath, skill: &Surveyed, detail: Detail) -> CopyStatus {
         let mut status =
             CopyStatus::bare(skill.id.to_string(), skill.state(), skill.wanted.is_some());
@@ -267,6 +329,36 @@ impl Home {
         }
         status
     }
+}
+
+fn stub_outputs(project: &Project, targets: &[TargetStatus]) -> Vec<Output> {
+    let mut outputs = Vec::new();
+    for target in targets {
+        let Some(folder) = target
+            .path
+            .as_ref()
+            .and_then(|path| project.relative(path))
+            .filter(|folder| project.has_stubs_at(folder))
+        else {
+            continue;
+        };
+        for copy in target.skills.iter().filter(|copy| copy.wanted || copy.state != State::Foreign)
+        {
+            let state = match copy.state {
+                _ if !copy.wanted => OutputState::Extra,
+                State::Healthy => OutputState::Ok,
+                State::Missing => OutputState::Missing,
+                State::Foreign => OutputState::Foreign,
+                _ => OutputState::Stale,
+            };
+            outputs.extend(TreePath::parse(&copy.id).map(|id| Output {
+                path: folder.join_path(&id),
+                state,
+                problem: None,
+            }));
+        }
+    }
+    outputs
 }
 
 fn unavailable(

@@ -8,7 +8,7 @@ use skillstow::{Audience, Error, ErrorKind, Home, Result, TurnOptions};
 
 const SEARCH: &str = "skill_search";
 const READ: &str = "skill_read";
-/// Claude Code warns at 10,000 tokens of a tool's output.
+/// Bytes of a file. Claude Code warns at 10,000 tokens of a tool's output.
 const PAGE: usize = 36_000;
 const LISTED_FILES: usize = 200;
 
@@ -72,7 +72,7 @@ fn text<'a>(arguments: &'a JsonObject, key: &str) -> Result<&'a str> {
 /// A search that fails is no error of the agent's, which should simply go on.
 fn search(home: &Home, audience: &Audience, arguments: &JsonObject) -> Result<String> {
     let mut options = TurnOptions::default();
-    (options.audience, options.room) = (audience.clone(), PAGE);
+    options.audience = audience.clone();
     Ok(match home.turn(text(arguments, "query")?, &options) {
         Ok(turn) => {
             // Agents keep a server's standard error as its log.

@@ -11,9 +11,9 @@ use super::{FILE, Original, relative_path};
 use crate::agent::Agent;
 use crate::base::document::read_toml;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::catalog::{Assignment, Capability, Host, SetName};
+use crate::catalog::{Assignment, Capability, Host, Mode, Presentation, SetName};
 use crate::object::{SnapshotId, TreePath};
-use crate::skill::SkillId;
+use crate::skill::{SkillId, SkillRole};
 use crate::trust::Fingerprint;
 
 const NEW: &str = "# The skills of this project. `skillstow sync` deploys what `skillstow.lock` pins.\ncopies = \"ignored\"\n";
@@ -41,8 +41,12 @@ struct Fields {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 struct TargetFields {
+    mode: Mode,
+    visible: BTreeSet<SkillId>,
+    skill_role: Option<SkillRole>,
+    pin_links: bool,
     skills: BTreeSet<SkillId>,
     sets: BTreeSet<SetName>,
     at: Option<SnapshotId>,
@@ -64,6 +68,8 @@ pub(crate) struct ProjectFile {
     pub(crate) keys: BTreeMap<String, TreePath>,
     pub(crate) assignments: BTreeMap<TreePath, Assignment>,
     pub(crate) hosts: BTreeMap<TreePath, Host>,
+    /// Of the folders that do not get plain copies.
+    pub(crate) presentations: BTreeMap<TreePath, Presentation>,
 }
 
 impl ProjectFile {
@@ -135,6 +141,7 @@ impl ProjectFile {
 
         let (mut targets, mut keys) = (BTreeMap::<_, BTreeSet<_>>::new(), BTreeMap::new());
         let (mut assignments, mut hosts) = (BTreeMap::new(), BTreeMap::<_, Host>::new());
+        let mut presentations = BTreeMap::<_, Presentation>::new();
         for (key, target) in fields.targets {
             let is_path = key.contains(['/', '\\']) || key.starts_with(['.', '~']);
             let folder = if is_path {
@@ -149,6 +156,14 @@ impl ProjectFile {
                 agent.map(|typed| Agent::find(typed)).transpose()?.map(|agent| agent.id.into()),
             );
             host.capabilities.extend(target.capabilities);
+            let TargetFields { mode, visible, skill_role, pin_links, .. } = target;
+            presentations.entry(folder.clone()).or_default().unite(Presentation {
+                mode,
+                visible,
+                skill_role,
+                pin_links,
+                agents: host.agents.clone(),
+            })?;
             let assignment = Assignment { sets: target.sets, at: target.at, writer: target.writer };
             if !assignment.is_empty()
                 && assignments
@@ -162,7 +177,9 @@ impl ProjectFile {
             }
             keys.insert(key, folder);
         }
+        presentations.retain(|_, presentation| !presentation.is_plain());
         Ok(Self {
+            presentations,
             original,
             document,
             is_edited: false,

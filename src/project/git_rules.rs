@@ -1,16 +1,22 @@
 //! The lines that make git treat a project's copies as its file says.
 
 use super::{Copies, Original, Project};
+use crate::base::block::Marks;
 use crate::base::error::Result;
+use crate::catalog::Mode;
+use crate::skill::ROUTER;
 use std::collections::BTreeSet;
 
-const BEGIN: &str = "# skillstow: begin\n";
-const END: &str = "# skillstow: end\n";
+const MARKS: Marks = Marks("# skillstow: begin", "# skillstow: end");
 
 /// The root's git files that lack the project's rules, each with the text that it should have.
 pub(crate) fn git_rules(project: &Project) -> Result<Vec<(&'static str, Original, String)>> {
     let folders = || {
-        project.folders().into_iter().map(|folder| format!("/{}/", literal(&folder.to_string())))
+        project
+            .folders()
+            .into_iter()
+            .filter(|folder| !project.has_stubs_at(folder))
+            .map(|folder| format!("/{}/", literal(&folder.to_string())))
     };
     let mut ignored = BTreeSet::new();
     if project.file.copies == Copies::Ignored {
@@ -19,9 +25,20 @@ pub(crate) fn git_rules(project: &Project) -> Result<Vec<(&'static str, Original
             ignored.extend(
                 pin.targets
                     .keys()
+                    .filter(|folder| !project.has_stubs_at(folder))
                     .map(|folder| format!("/{}/{id}/\n", literal(&folder.to_string()))),
             );
         }
+    }
+    if project.file.copies == Copies::Ignored {
+        let routed = project
+            .file
+            .presentations
+            .iter()
+            .filter(|(_, presentation)| presentation.mode == Mode::Router);
+        ignored.extend(
+            routed.map(|(folder, _)| format!("/{}/{ROUTER}/\n", literal(&folder.to_string()))),
+        );
     }
     // Git would otherwise change line ends, and every clone would have drifted.
     let unconverted = folders()
@@ -47,22 +64,16 @@ pub(crate) fn git_rules(project: &Project) -> Result<Vec<(&'static str, Original
 }
 
 pub(crate) fn has_block(text: &str) -> bool {
-    text.lines().any(|line| line == BEGIN.trim_end())
+    MARKS.are_in(text)
 }
 
 /// `text` with `lines` as its marked block, in place of any that it has.
 pub(crate) fn with_block(text: &str, lines: &str) -> String {
-    let block = if lines.is_empty() { String::new() } else { format!("{BEGIN}{lines}{END}") };
-    match text.split_once(BEGIN).and_then(|(before, rest)| Some((before, rest.split_once(END)?.1)))
-    {
-        Some((before, after)) => format!("{before}{block}{after}"),
-        None if text.is_empty() || text.ends_with('\n') => format!("{text}{block}"),
-        None => format!("{text}\n{block}"),
-    }
+    MARKS.put(text, lines)
 }
 
 /// A pattern that matches only `path`, in both kinds of file.
-fn literal(path: &str) -> String {
+pub(crate) fn literal(path: &str) -> String {
     let escape = |c: char| match c {
         '*' | '?' | '[' => format!("\\{c}"),
         _ if c.is_whitespace() || c.is_control() => "[[:space:]]".into(),

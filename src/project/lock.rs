@@ -12,8 +12,9 @@ use super::{LOCK, Original, relative_path};
 use crate::base::document::read_toml;
 use crate::base::error::{Error, ErrorKind, Result, check_version};
 use crate::base::merge::Side;
+use crate::catalog::Category;
 use crate::object::{SnapshotId, TreeId, TreePath};
-use crate::skill::SkillId;
+use crate::skill::{SkillId, SkillRole};
 use crate::source::{GitRef, GitUrl};
 
 const RESTORE: &str = "restore it from version control; no pin has been changed";
@@ -37,6 +38,10 @@ pub(crate) struct Pin {
     pub(crate) base: Option<(TreeId, PinOrigin)>,
     pub(crate) snapshot: Option<SnapshotId>,
     pub(crate) targets: BTreeMap<TreePath, Placement>,
+    /// For a router's pages, so that a clone without the catalog gets the same.
+    pub(crate) categories: BTreeSet<Category>,
+    /// What its source gives it, in place of the role that it declares.
+    pub(crate) skill_role: Option<SkillRole>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,7 +62,7 @@ impl Pin {
     /// The pin that it would be without its overlay.
     pub(crate) fn beneath(&self) -> Self {
         let (tree, origin) = self.base.clone().unwrap_or_else(|| (self.tree, self.origin.clone()));
-        Self { tree, origin, base: None, snapshot: None, targets: BTreeMap::new() }
+        Self { tree, origin, base: None, snapshot: None, targets: BTreeMap::new(), ..self.clone() }
     }
 
     /// This pin for the folders that a merge of three entries leaves, if any.
@@ -132,6 +137,10 @@ struct Entry {
     #[serde(default)]
     targets: BTreeMap<String, Placement>,
     base: Option<Box<Self>>,
+    #[serde(default)]
+    categories: BTreeSet<Category>,
+    #[serde(rename = "skill-role")]
+    skill_role: Option<SkillRole>,
 }
 
 impl Lock {
@@ -302,6 +311,8 @@ fn read_pin(id: &SkillId, entry: Entry) -> Result<Pin> {
             .transpose()?
             .map(|base| (base.tree, base.origin)),
         snapshot: entry.snapshot,
+        categories: entry.categories,
+        skill_role: entry.skill_role,
         targets: targets.collect::<Result<_>>()?,
     })
 }
@@ -323,9 +334,17 @@ fn origin_fields(tree: TreeId, origin: &PinOrigin) -> Vec<(&'static str, String)
 fn write_pin(id: &SkillId, pin: &Pin) -> String {
     let mut fields = origin_fields(pin.tree, &pin.origin);
     fields.extend(pin.snapshot.map(|snapshot| ("snapshot", snapshot.to_string())));
+    fields.extend(pin.skill_role.map(|role| ("skill-role", role.to_string())));
     let mut text = format!("[skills.{id}]\n");
     for (key, value) in fields {
         let _ = writeln!(text, "{key} = {}", Value::from(value));
+    }
+    if !pin.categories.is_empty() {
+        let _ = writeln!(
+            text,
+            "categories = {}",
+            Value::from_iter(pin.categories.iter().map(Category::as_str))
+        );
     }
     for (key, value) in pin.base.iter().flat_map(|(tree, origin)| origin_fields(*tree, origin)) {
         let _ = writeln!(text, "base.{key} = {}", Value::from(value));

@@ -13,13 +13,14 @@ use std::path::Path;
 
 pub(crate) use assignment::Locked;
 pub(crate) use file::{Copies, ProjectFile};
-pub(crate) use git_rules::{git_rules, has_block, with_block};
+pub(crate) use git_rules::{git_rules, has_block, literal, with_block};
 pub(crate) use lock::{Lock, Pin, PinOrigin, Placement, Rendering};
 pub(crate) use markers::Sides;
 
 use crate::agent::{Agent, Environment};
 use crate::base::error::{Error, ErrorKind, Result, if_found};
 use crate::base::path::RealPath;
+use crate::catalog::Mode;
 use crate::folder::{STATE_FOLDER, is_excluded};
 use crate::object::{BlobId, Name, Node, TreePath};
 use crate::skill::{SkillId, Text};
@@ -152,6 +153,20 @@ impl Project {
             ));
         }
         Ok(real)
+    }
+
+    pub(crate) fn has_stubs_at(&self, folder: &TreePath) -> bool {
+        self.file
+            .presentations
+            .get(folder)
+            .is_some_and(|presentation| presentation.mode == Mode::Stub)
+    }
+
+    /// The pins that some target wants otherwise than as plain copies.
+    pub(crate) fn presented_pins(&self) -> impl Iterator<Item = (&SkillId, &Pin)> {
+        self.lock.pins.iter().filter(|(_, pin)| {
+            pin.targets.keys().any(|folder| self.file.presentations.contains_key(folder))
+        })
     }
 
     /// Whether the lock puts a skill into the target at `root`.

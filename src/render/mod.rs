@@ -1,11 +1,17 @@
 //! Pure functions from a skill's tree to the tree that is deployed, so that the deployer knows
 //! nothing of them. Their output is frozen: locks and receipts pin it by id.
 
+pub(crate) mod hide;
+pub(crate) mod links;
+pub(crate) mod router;
+pub(crate) mod stub;
+mod text;
+
 use std::ops::Range;
 
 use crate::base::error::Result;
-use crate::object::{Node, TreeId};
-use crate::skill::{Frontmatter, SkillId, Text, key_span, manifest_of};
+use crate::object::{Node, TreeId, TreePath};
+use crate::skill::{Frontmatter, SkillId, Text, is_manifest, key_span, manifest_of};
 use crate::store::Store;
 
 /// The tree with `id` as its frontmatter name, since agents tell skills apart by that name.
@@ -15,13 +21,27 @@ pub(crate) fn alias(store: &Store, tree: TreeId, id: &SkillId) -> Result<TreeId>
     with_manifest(store, tree, |text| renamed(text, id))
 }
 
-/// An edited copy of an alias with the name that `canonical` has, unless the edit is to that name.
-pub(crate) fn unalias(
+/// `canonical` with the edits that have made `edited` of what was `deployed`, and without what
+/// rendering did.
+pub(crate) fn edits_of(
     store: &Store,
-    edited: TreeId,
-    canonical: TreeId,
+    [canonical, deployed, edited]: [TreeId; 3],
     id: &SkillId,
 ) -> Result<TreeId> {
+    if canonical == deployed {
+        return Ok(edited);
+    }
+    let (original, rendered) = (store.files(canonical)?, store.files(deployed)?);
+    let untouched = store.files(edited)?.into_iter().filter_map(|(path, node)| {
+        let node =
+            if rendered.get(&path) == Some(&node) { original.get(&path).copied()? } else { node };
+        Some((path, node))
+    });
+    unalias(store, hide::reveal(store, store.draft_files(untouched))?, canonical, id)
+}
+
+/// An edited copy of an alias with the name that `canonical` has, unless the edit is to that name.
+fn unalias(store: &Store, edited: TreeId, canonical: TreeId, id: &SkillId) -> Result<TreeId> {
     let mut original = None;
     with_manifest(store, canonical, |text| {
         original = name_span(text).map(|span| text[span].to_owned());
@@ -51,12 +71,33 @@ fn with_manifest(
     Ok(store.draft_tree(&root))
 }
 
-fn name_span(text: &str) -> Option<Range<usize>> {
+/// The place of the frontmatter's YAML in `text`, which may begin with a byte-order mark.
+fn yaml_span(text: &str) -> Option<Range<usize>> {
     let mark = text.len() - text.strip_prefix('\u{feff}').unwrap_or(text).len();
     let span = Frontmatter::parse(&Text::decode(text.as_bytes())).span?;
-    let start = mark + span.start;
-    key_span(text.get(start..mark + span.end)?, "name")
-        .map(|key| start + key.start..start + key.end)
+    Some(mark + span.start..mark + span.end).filter(|span| text.get(span.clone()).is_some())
+}
+
+fn name_span(text: &str) -> Option<Range<usize>> {
+    let yaml = yaml_span(text)?;
+    key_span(&text[yaml.clone()], "name").map(|key| yaml.start + key.start..yaml.start + key.end)
+}
+
+/// `file` with other text, and its execute bit.
+fn with_text(store: &Store, file: Node, text: &str) -> Node {
+    Node::file(store.draft_blob(text.as_bytes()), text.len() as u64, file.is_executable())
+}
+
+/// The content of a file, if it is UTF-8 and of a size that people write.
+fn text_of(store: &Store, file: Node) -> Result<Option<String>> {
+    let blob =
+        file.as_file().filter(|(_, size)| *size <= 16 << 20).map(|(blob, _)| store.blob(blob));
+    Ok(blob.transpose()?.and_then(|bytes| String::from_utf8(bytes).ok()))
+}
+
+/// The folder of `path`, if that is a `SKILL.md`.
+pub(crate) fn folder_of_manifest(path: &TreePath) -> Option<TreePath> {
+    path.split_last().filter(|(_, name)| is_manifest(name)).map(|(folder, _)| folder)
 }
 
 fn renamed(text: &str, id: &SkillId) -> Option<String> {

@@ -14,18 +14,21 @@ pub(crate) struct Section {
 }
 
 impl Section {
-    /// `manifest` is the path of its `SKILL.md`.
+    /// `manifest` is the path of its `SKILL.md`, and `required` are the folders of the skills that it needs.
     pub(crate) fn of_copy(
         id: &SkillId,
         is_reviewed: bool,
         manifest: &Path,
-        description: &str,
-        body: &str,
+        required: &[String],
+        [description, body]: [&str; 2],
     ) -> Self {
         let heading = format!(
             "\n## {id}{}\n\n",
             if is_reviewed { "" } else { " (not reviewed by anyone here)" }
         );
+        let heading = required
+            .iter()
+            .fold(heading, |text, other| format!("{text}It relies on the skill in `{other}`.\n"));
         let folder = manifest.parent().unwrap_or(manifest).display();
         let place = format!("Its files are in `{folder}`, where its relative paths begin.\n\n");
         let pointer = format!(

@@ -17,7 +17,7 @@ use crate::skill::SkillId;
 
 pub(super) const ID: Field = Field::from_field_id(0);
 const DESCRIPTION: Field = Field::from_field_id(1);
-/// The name, three times over, the description and the categories.
+/// The name, several times over, the description and the categories.
 pub(super) const HEAD: Field = Field::from_field_id(2);
 /// All words of the head, and the body.
 pub(super) const WHOLE: Field = Field::from_field_id(3);
@@ -29,6 +29,7 @@ const PASSAGE_NAME: &str = "passage";
 pub(super) const WRITER_MEMORY: usize = 15_000_000;
 /// A `SKILL.md` beyond this is data.
 const MAX_BODY: usize = 4 << 20;
+pub(super) const NAME_REPEATS: usize = 3;
 const MAX_DESCRIPTION: usize = 1024;
 
 /// The fields are added in the order of their numbers above.
@@ -81,7 +82,7 @@ impl Text {
         let mut document = TantivyDocument::new();
         document.add_text(ID, entry.id.as_str());
         document.add_text(DESCRIPTION, &entry.description);
-        document.add_text(HEAD, [&*name.repeat(3), &about, &labels].concat());
+        document.add_text(HEAD, [&*name.repeat(NAME_REPEATS), &about, &labels].concat());
         document.add_text(WHOLE, [name, about, labels, body].concat());
         document
             .add_text(PAIRS, [name_pairs.repeat(2), about_pairs.repeat(2), body_pairs].concat());

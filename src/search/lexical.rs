@@ -11,7 +11,7 @@ use tantivy::postings::{Postings as _, SegmentPostings, TermInfo};
 use tantivy::schema::{Field, IndexRecordOption};
 use tantivy::{DocId, DocSet as _, InvertedIndexReader, SegmentReader, TERMINATED, Term};
 
-use super::index::{HEAD, Index, PAIRS, Slot, WHOLE};
+use super::index::{HEAD, Index, NAME_REPEATS, PAIRS, Slot, WHOLE};
 use super::words::Query;
 use crate::base::error::Result;
 
@@ -29,9 +29,9 @@ const MAX_POSTINGS: u32 = 150_000;
 const MAX_RECOUNT: u32 = 1024;
 
 /// The confidence from which a skill is served.
-const SURE: f32 = 0.85;
+const SURE: f32 = 0.7;
 /// Only so many words and pairs speak for a skill, or any long prompt would fit any long skill.
-const TELLING: usize = 12;
+const TELLING: usize = 6;
 
 struct Part {
     saturation: f32,
@@ -265,13 +265,14 @@ impl<'a> Lexical<'a> {
 
     fn judge_one(&self, slot: Slot, cursors: &mut [Cursor]) -> Scored {
         let length = self.columns[slot.segment][1].lengths.fieldnorm(slot.document);
-        let (mut words, mut phrases, mut case) = (Vec::new(), 0.0, Case::new(self.skills, length));
+        let (mut words, mut phrases, mut grounds) =
+            (Vec::new(), 0.0, Grounds::new(self.skills, length));
         for (needle, cursor) in self.needles.iter().zip(cursors) {
             let counts @ [in_head, in_whole] = cursor.counts(slot.document);
             let score = self.score(needle, slot, counts);
             match needle.word {
                 Some(word) => {
-                    case.add_word(counts, needle.whole.skills);
+                    grounds.add_word(counts, needle.whole.skills);
                     words.extend((in_whole > 0.0).then(|| WordScore {
                         word: word.into(),
                         score,
@@ -280,13 +281,13 @@ impl<'a> Lexical<'a> {
                 }
                 None => {
                     phrases += score;
-                    case.pairs += usize::from(in_whole > 0.0);
+                    grounds.pairs += usize::from(in_whole > 0.0);
                 }
             }
         }
         words.sort_by(|a, b| b.score.total_cmp(&a.score));
         let (score, confidence) =
-            (phrases + words.iter().map(|word| word.score).sum::<f32>(), case.confidence());
+            (phrases + words.iter().map(|word| word.score).sum::<f32>(), grounds.confidence());
         Scored {
             slot,
             score,
@@ -312,10 +313,9 @@ fn keep_best(scores: &mut Vec<(f32, Slot)>, count: usize) -> f32 {
     floor
 }
 
-/// The case for serving one skill. A BM25 score cannot make it, since that grows with the catalog.
-/// This asks how much of the prompt is central to the skill, and means the same for 5 skills as
-/// for 50,000.
-struct Case {
+/// The grounds for serving one skill. A BM25 score cannot give them, since it grows with the
+/// catalog. This asks how much of the prompt is central to the skill.
+struct Grounds {
     skills: f32,
     /// What an occurrence in the body is worth at this skill's length.
     scale: f32,
@@ -323,9 +323,10 @@ struct Case {
     asked: f32,
     pairs: usize,
     is_all_in_head: bool,
+    has_name: bool,
 }
 
-impl Case {
+impl Grounds {
     fn new(skills: u32, length: u32) -> Self {
         let scale = 1.0 / (0.25 + 0.75 * length.max(200) as f32 / 1000.0);
         Self {
@@ -335,15 +336,21 @@ impl Case {
             asked: 0.0,
             pairs: 0,
             is_all_in_head: true,
+            has_name: false,
         }
     }
 
     fn add_word(&mut self, [in_head, in_whole]: [f32; 2], skills_with_it: u32) {
         let others = skills_with_it.saturating_sub(u32::from(in_whole > 0.0)) as f32;
-        // A word that many other skills have says little, for or against.
-        let weight = 1.0 / (1.0 + 3.0 * others / (self.skills + 8.0));
-        let count = HEAD_BOOST * in_head + (in_whole - in_head).max(0.0) * self.scale;
-        self.supports.push(weight * count / (count + 2.0));
+        // A word that many other skills have says little, for or against. A few skills are too few
+        // to tell that by.
+        let weight = 1.0 / (1.0 + 12.0 * others / (self.skills + 60.0));
+        let saturated = |count: f32| count / (count + 2.0);
+        let in_all = HEAD_BOOST * in_head + (in_whole - in_head).max(0.0) * self.scale;
+        // A long body has most words somewhere, so the head decides the greater part.
+        self.supports
+            .push(weight * (0.6 * saturated(HEAD_BOOST * in_head) + 0.4 * saturated(in_all)));
+        self.has_name |= in_head >= NAME_REPEATS as f32;
         self.asked += weight;
         self.is_all_in_head &= in_head > 0.0;
     }
@@ -352,7 +359,11 @@ impl Case {
         self.supports.sort_by(|a, b| b.total_cmp(a));
         let support: f32 = self.supports.iter().take(TELLING).sum();
         // Otherwise a prompt of one word, such as a skill's name, could never be enough.
-        let entire = if self.is_all_in_head { 0.4 } else { 0.0 };
+        let entire = if self.is_all_in_head && (self.has_name || self.supports.len() > 1) {
+            0.4
+        } else {
+            0.0
+        };
         (support + entire + 0.15 * self.pairs.min(TELLING) as f32)
             / (self.asked + 1.0).powf(0.3)
             / SURE

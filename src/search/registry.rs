@@ -67,7 +67,8 @@ impl Registry {
         environment: &Environment,
         within: Duration,
     ) -> Result<Vec<Listed>> {
-        let (guard, query) = (Guard::new(query), start_of(query, 400));
+        let query = start_of(query, 400);
+        let guard = Guard::new(&query);
         match self {
             Self::SkillHub(base) => {
                 let client = Client::for_service(environment, "SKILLHUB_API_KEY", Some(within))?;
@@ -202,7 +203,8 @@ impl Guard {
         let matches: Vec<_> =
             self.words.iter().filter(|word| word.iter().any(|term| found.contains(term))).collect();
         let is_telling = |word: &Vec<String>| !word.iter().all(|term| self.generic.contains(term));
-        matches.len() > usize::from(self.words.len() >= 4)
+        // Any two words of a long prompt are in some description.
+        matches.len() > usize::from(self.words.len() >= 4).max(self.words.len() / 6)
             && (matches.into_iter().any(is_telling) || !self.words.iter().any(is_telling))
     }
 }

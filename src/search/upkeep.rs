@@ -28,7 +28,7 @@ const META: &str = "meta.json";
 
 /// What the index holds. It is committed together with the skills.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-struct Standing {
+struct Coverage {
     catalog: TreeId,
     /// Skills from this id on may be missing or old.
     unfinished: Option<SkillId>,
@@ -37,7 +37,7 @@ struct Standing {
 struct Stored {
     index: tantivy::Index,
     meta: IndexMeta,
-    standing: Standing,
+    coverage: Coverage,
 }
 
 /// Gives up at once on a lock that is held.
@@ -83,7 +83,7 @@ impl Upkeep<'_> {
     }
 
     fn is_current(&self, stored: &Stored) -> bool {
-        stored.standing == Standing { catalog: self.catalog.root(), unfinished: None }
+        stored.coverage == Coverage { catalog: self.catalog.root(), unfinished: None }
     }
 
     fn open(&self, is_trusted: bool) -> Result<(Index, bool)> {
@@ -120,7 +120,7 @@ impl Upkeep<'_> {
             .filter(|index| index.schema() == schema())?;
         let meta = index.load_metas().ok()?;
         let stored =
-            Stored { standing: serde_json::from_str(meta.payload.as_ref()?).ok()?, index, meta };
+            Stored { coverage: serde_json::from_str(meta.payload.as_ref()?).ok()?, index, meta };
         if stored.was_touched(&self.folder()).ok()? {
             stored.is_intact().then_some(())?;
             if !self.catalog.store.layout().is_read_only() {
@@ -136,7 +136,7 @@ impl Upkeep<'_> {
         let (catalog, root) = (self.catalog, self.catalog.root());
         let changes = |stored: Stored| {
             // `gc` may have taken that catalog.
-            let differences = Catalog::unchecked(catalog.store, stored.standing.catalog)
+            let differences = Catalog::unchecked(catalog.store, stored.coverage.catalog)
                 .differences(catalog)
                 .ok()?;
             let telling = differences
@@ -145,9 +145,12 @@ impl Upkeep<'_> {
             Some((telling.filter_map(|change| change.skill()).collect::<BTreeSet<_>>(), stored))
         };
         let (index, mut stale, unfinished) = match stored.and_then(changes) {
-            Some((changed, stored)) => (stored.index, changed, stored.standing.unfinished),
+            Some((changed, stored)) => (stored.index, changed, stored.coverage.unfinished),
             None => {
-                if_found(fs_err::remove_dir_all(self.folder()))?;
+                if_found(
+                    fs_err::remove_dir_all(self.folder())
+                        .or_else(|_| fs_err::remove_file(self.folder())),
+                )?;
                 fs_err::create_dir(self.folder())?;
                 (
                     tantivy::Index::create_in_dir(self.folder(), schema())?,
@@ -162,7 +165,7 @@ impl Upkeep<'_> {
         let stale = Vec::from_iter(stale);
         let unfinished = self.write(&index, &stale)?;
         let meta = index.load_metas()?;
-        Ok(Stored { index, meta, standing: Standing { catalog: root, unfinished } })
+        Ok(Stored { index, meta, coverage: Coverage { catalog: root, unfinished } })
     }
 
     /// Indexes `stale` afresh. Returns the first of them that there was no time for.
@@ -201,9 +204,9 @@ impl Upkeep<'_> {
             }
         }
         let unfinished = batches.next().map(|batch| batch[0].clone());
-        let standing = Standing { catalog: self.catalog.root(), unfinished: unfinished.clone() };
+        let coverage = Coverage { catalog: self.catalog.root(), unfinished: unfinished.clone() };
         let mut commit = writer.prepare_commit()?;
-        commit.set_payload(&serde_json::to_string(&standing).map_err(std::io::Error::from)?);
+        commit.set_payload(&serde_json::to_string(&coverage).map_err(std::io::Error::from)?);
         commit.commit()?;
         finish_merging(writer, self.deadline);
         if is_large && self.deadline.is_none() {

@@ -39,7 +39,15 @@ impl Analyzer {
 
     /// Calls `visit` with each word that counts, and its term.
     pub(super) fn each_term(&mut self, text: &str, mut visit: impl FnMut(&str, &str)) {
-        each_word(&folded(text), |word| match self.stems.get(word) {
+        let mut text = folded(text);
+        for (symbols, word) in [("c++", "cpp"), ("c#", "csharp"), ("f#", "fsharp")] {
+            text = if text.contains(symbols) {
+                text.replace(symbols, &format!("{word} "))
+            } else {
+                text
+            };
+        }
+        each_word(&text, |word| match self.stems.get(word) {
             Some(stem) => visit(word, stem),
             None if word.len() > MAX_WORD || STOP_WORDS.contains(word) => {}
             None => {
@@ -180,6 +188,7 @@ mod tests {
     #[test]
     fn every_script_gives_terms() {
         assert_eq!(terms("Merging the PDF-files: +(a OR b)*"), "merg pdf file b ");
+        assert_eq!(terms("C++17, C# or C"), "cpp 17 csharp c ");
         assert_eq!(terms("Café ＰＤＦ"), terms("cafe pdf"));
         assert_eq!(terms("Отчёт हिन्दी"), "отчёт हिन्दी ");
         assert_eq!(terms("PDFの変換 表"), "pdf の変 変換 表 ");

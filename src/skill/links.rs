@@ -49,6 +49,7 @@ pub(super) fn check(file: &TreePath, text: &str, files: &[TreePath]) -> Vec<Find
 
 /// A link by a relative path.
 pub(crate) struct Link<'a> {
+    pub(crate) path: String,
     /// Where it leads, from the skill's root, unless that is outside the skill.
     pub(crate) inside: Option<TreePath>,
     /// Its anchor or query.
@@ -85,7 +86,7 @@ pub(crate) fn rewrite(
             continue;
         };
         let suffix = destination.find(['#', '?']).map_or("", |at| &destination[at..]);
-        if let Some(new) = change(Link { inside: resolve(&folder, &path), suffix }) {
+        if let Some(new) = change(Link { inside: resolve(&folder, &path), path, suffix }) {
             let new = new.replace('<', "%3C").replace('>', "%3E");
             let needs_brackets = new.contains([' ', '(', ')']) && !text[..start].ends_with('<');
             edits.insert(
@@ -113,7 +114,7 @@ fn relative_path(destination: &str) -> Option<String> {
     (is_path && !path.contains("...")).then(|| percent_decode_str(path).decode_utf8_lossy().into())
 }
 
-fn resolve(folder: &TreePath, path: &str) -> Option<TreePath> {
+pub(crate) fn resolve(folder: &TreePath, path: &str) -> Option<TreePath> {
     path.split('/').try_fold(folder.clone(), |at, part| match Name::new(part) {
         Ok(name) => Some(at.join(&name)),
         Err(_) if part == ".." => at.split_last().map(|(parent, _)| parent),

@@ -11,6 +11,7 @@ pub(crate) mod license;
 pub(crate) mod links;
 pub(crate) mod references;
 mod requests;
+mod role;
 pub(crate) mod rules;
 mod scan;
 pub(crate) mod strict;
@@ -24,6 +25,7 @@ pub use finding::{Finding, Severity};
 pub(crate) use frontmatter::{Frontmatter, MAX_MANIFEST_READ, Text, key_span, read_yaml};
 pub use license::{License, LicenseClass, LicenseEvidence};
 pub use requests::Requests;
+pub use role::SkillRole;
 pub use rules::Rule;
 pub(crate) use summary::Summary;
 
@@ -33,6 +35,8 @@ use crate::object::{BlobId, Name, Tree, TreeId};
 use crate::store::Store;
 
 pub(crate) const MANIFEST: &str = "SKILL.md";
+/// The id of a generated router, unless a skill has it.
+pub(crate) const ROUTER: &str = "skill-router";
 
 slug_type! {
     /// A skill's name in the catalog, and the name of its folder in every target.

@@ -5,16 +5,18 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value};
 
 use super::fields::Fields;
-use super::{Frontmatter, Requirements, Text, manifest_bytes, read_yaml};
+use super::{Frontmatter, Requirements, SkillRole, Text, manifest_bytes, read_yaml};
 use crate::base::error::Result;
 use crate::object::TreeId;
 use crate::store::Store;
 
 pub(crate) struct Summary {
+    pub(crate) name: Option<String>,
     pub(crate) description: String,
     /// All of `SKILL.md` after its frontmatter.
     pub(crate) body: String,
-    yaml: String,
+    /// Its frontmatter as it was written.
+    pub(crate) yaml: String,
 }
 
 impl Summary {
@@ -24,10 +26,11 @@ impl Summary {
 
     pub(crate) fn of_manifest(bytes: &[u8]) -> Self {
         let text = Text::decode(bytes);
-        let Frontmatter { description, span, .. } = Frontmatter::parse(&text);
+        let Frontmatter { name, description, span, .. } = Frontmatter::parse(&text);
         let span = span.unwrap_or_default();
         let rest = &text.text[span.end..];
         Self {
+            name,
             description: description.unwrap_or_default(),
             body: rest.strip_prefix("---").filter(|_| span.end > 0).unwrap_or(rest).into(),
             yaml: text.text[span].into(),
@@ -61,6 +64,18 @@ impl Summary {
             .filter_map(|tool| tool.split('(').next())
             .map(String::from)
             .collect()
+    }
+
+    /// Unset if it declares an invalid one.
+    pub(crate) fn role(&self) -> Option<SkillRole> {
+        SkillRole::declared(&self.fields().get("metadata").unwrap_or_default())
+    }
+
+    /// Set if it is the root of a library, with the paths of its entry points.
+    pub(crate) fn library(&self) -> Option<Vec<String>> {
+        let metadata = self.yaml.contains("library").then(|| self.fields().get("metadata"))??;
+        let entry_points = metadata["entry-points"].as_str().unwrap_or_default().split_whitespace();
+        (metadata["library"] == "root").then(|| entry_points.map(String::from).collect())
     }
 
     pub(crate) fn requirements(&self) -> Requirements {

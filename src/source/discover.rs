@@ -13,7 +13,7 @@ use crate::base::name::suggest;
 use crate::folder::intake::{Inventory, Limits, Verdict, link_leaves_source, unreadable};
 use crate::folder::{Item, Resolved, is_excluded};
 use crate::object::{Name, TreeId, TreePath};
-use crate::skill::{Finding, Frontmatter, MAX_MANIFEST_READ, SkillId, Text, is_manifest};
+use crate::skill::{Finding, Frontmatter, MAX_MANIFEST_READ, SkillId, Summary, Text, is_manifest};
 use crate::store::Hashing;
 
 /// Deeper than any real skill, and it bounds the walk.
@@ -235,7 +235,8 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    /// `within` is the outermost skill around `folder`, not counting one at the scope's root.
+    /// `within` is the outermost skill around `folder`, not counting one at the scope's root unless
+    /// that is a library.
     fn folder(&mut self, folder: &TreePath, mut within: Option<TreePath>, depth: usize) {
         if depth > MAX_DEPTH {
             return self.pass_over("too-deep", folder, "not searched: it is over 64 folders deep");
@@ -246,8 +247,18 @@ impl Walk<'_> {
         let manifest = self.source.manifest(folder);
         let is_in_skill = manifest.is_some() || within.is_some();
         if let Some(manifest) = manifest {
+            let is_library = || {
+                // If that fails, it will again, and be reported then.
+                let _ = self.source.contents.prefetch(&mut manifest.real.iter());
+
+                Summary::of_manifest(&self.source.read_manifest(&manifest).unwrap_or_default())
+                    .library()
+                    .is_some()
+            };
+
+            let holds_others = folder != self.scope || is_library();
             self.found.push(Candidate { path: folder.clone(), parent: within.clone(), manifest });
-            within = within.or_else(|| (folder != self.scope).then(|| folder.clone()));
+            within = within.or_else(|| holds_others.then(|| folder.clone()));
         }
         for (name, item) in
             self.source.listing.entries(folder).filter(|(name, _)| !is_excluded(name))

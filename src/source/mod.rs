@@ -35,7 +35,7 @@ use crate::base::path::RealPath;
 use crate::base::progress::Progress;
 use crate::folder::disk::{DiskFolder, has_receipt};
 use crate::folder::intake::Limits;
-use crate::folder::{Contents, Listing};
+use crate::folder::{Contents, Item, Listing, Resolved};
 use crate::object::{TreeId, TreePath};
 use crate::skill::{Finding, SkillId};
 use crate::store::Layout;
@@ -153,6 +153,14 @@ impl Source {
 
     fn of_disk(path: &RealPath, folder: DiskFolder) -> Result<Self> {
         Ok(Self::new(Location::Folder(path.clone()), folder.list()?, folder))
+    }
+
+    /// Whether there is a folder at `path`, and not a file. Unset if there is neither.
+    pub(crate) fn is_folder(&self, path: &TreePath) -> Option<bool> {
+        match self.listing.resolve(&TreePath::default(), path.as_bytes()) {
+            Resolved::Inside(_, item) => Some(*item != Item::File),
+            Resolved::Nowhere | Resolved::Outside => None,
+        }
     }
 
     /// The name of a folder of this source, from which an id may be made.

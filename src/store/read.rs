@@ -76,6 +76,11 @@ impl Store {
         mapped.into_iter().map(|(_, result)| result).collect()
     }
 
+    /// Whether a tree was ever stored, and so all that is in it. It reads nothing.
+    pub(crate) fn lists_tree(&self, id: TreeId) -> bool {
+        self.is_listed(Kind::Tree, id.0)
+    }
+
     /// Whether an index has the object. Its bytes may still be damaged.
     pub(super) fn is_listed(&self, kind: Kind, id: ObjectId) -> bool {
         self.locate(kind, id).is_some() || self.drafts.read().contains_key(&id)

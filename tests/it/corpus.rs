@@ -49,9 +49,31 @@ fn check(repository: &Path) {
 }
 
 #[test]
-fn overlap_finds_near_copies_that_are_planted_among_them() {
+fn one_router_leads_to_all_of_them() {
+    let Some(machine) = with_all() else { return };
+    machine.all(&[
+        "accept --all",
+        "target add ./beside --rule all --mode router",
+        "target add ./beneath --rule all --mode router --agent opencode",
+    ]);
+    let unsafe_to_edit = machine.ok("sync --yes").stderr.matches("cannot be edited safely").count();
+    let count = machine.lifecycles().len();
+    for target in ["beside", "beneath"] {
+        let skills = machine.walk_router(target);
+        assert_eq!((machine.listing(target), skills.len()), (vec!["skill-router".into()], count));
+        assert!(skills.values().all(|links| *links <= 3));
+    }
+    machine.ok("status --check --verify");
+    tell(&format!(
+        "router: {count} skills, of which {unsafe_to_edit} could not be hidden in place"
+    ));
+}
+
+/// A machine that has taken in every repository.
+fn with_all() -> Option<Machine> {
     let Some(corpus) = std::env::var_os("SKILLSTOW_CORPUS") else {
-        return skip("SKILLSTOW_CORPUS is not set");
+        skip("SKILLSTOW_CORPUS is not set");
+        return None;
     };
     let machine = Machine::in_memory();
     for repository in fs_err::read_dir(corpus).unwrap() {
@@ -60,6 +82,12 @@ fn overlap_finds_near_copies_that_are_planted_among_them() {
             repository.unwrap().path().display()
         ));
     }
+    Some(machine)
+}
+
+#[test]
+fn overlap_finds_near_copies_that_are_planted_among_them() {
+    let Some(machine) = with_all() else { return };
     let skills = machine.json(0, "list")["skills"].take();
     let mut planted = Vec::new();
     for skill in skills.as_array().unwrap().iter().step_by(10) {

@@ -25,6 +25,7 @@ mod lint;
 mod lock;
 mod maintenance;
 mod model;
+mod modes;
 mod output;
 mod overlays;
 mod places;

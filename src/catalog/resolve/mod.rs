@@ -17,7 +17,7 @@ use super::{
 };
 use crate::base::error::{Error, Result};
 use crate::object::{SnapshotId, TreeId};
-use crate::skill::SkillId;
+use crate::skill::{SkillId, SkillRole};
 
 #[derive(Default)]
 pub(crate) struct Resolution {
@@ -81,6 +81,8 @@ pub(crate) struct Resolver<'a> {
     /// Its refusals, waivers and policy hold for frozen revisions too.
     head: Catalog<'a>,
     licenses: Option<BTreeSet<String>>,
+    /// Read only if some demand is for a role.
+    role_overrides: OnceLock<BTreeMap<SourceName, SkillRole>>,
     revisions: BTreeMap<Option<SnapshotId>, Revision<'a>>,
     scope: Option<BTreeSet<SkillId>>,
 }
@@ -139,6 +141,7 @@ impl<'a> Resolver<'a> {
         Ok(Self {
             head: head.clone(),
             licenses: head.policy()?.licenses.deploy,
+            role_overrides: OnceLock::new(),
             revisions,
             scope: None,
         })

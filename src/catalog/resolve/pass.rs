@@ -10,7 +10,7 @@ use crate::catalog::exclusion::LICENSE;
 use crate::catalog::graph::reach;
 use crate::catalog::{Bar, Demand, Predicate, Reason, Resolved};
 use crate::object::SnapshotId;
-use crate::skill::SkillId;
+use crate::skill::{SkillId, Summary};
 
 pub(super) struct Pass<'r, 'a> {
     pub(super) resolver: &'r Resolver<'a>,
@@ -112,6 +112,7 @@ impl Pass<'_, '_> {
             let objections =
                 skill.objections.get_or_init(|| self.objections(skill).map_err(Box::new));
             reasons.extend(objections.iter().flatten().cloned());
+            reasons.extend(self.other_role(skill));
             let lacking = demand
                 .capabilities
                 .iter()
@@ -134,6 +135,18 @@ impl Pass<'_, '_> {
             bar: reasons.iter().filter_map(Reason::bar).max(),
             reasons,
         }
+    }
+
+    /// A skill that cannot be read passes, so that its copy stays and the damage is reported.
+    fn other_role(&self, skill: &Candidate) -> Option<Reason> {
+        let (wanted, head) = (self.demand.skill_role?, &self.resolver.head);
+        let overrides =
+            self.resolver.role_overrides.get_or_init(|| head.role_overrides().unwrap_or_default());
+        let role = match skill.sources.iter().find_map(|source| overrides.get(source)) {
+            Some(role) => Some(*role),
+            None => Summary::of(head.store, skill.accepted?).ok()?.role(),
+        };
+        (!wanted.takes(role)).then_some(Reason::OtherRole(role))
     }
 
     fn objections(&self, skill: &Candidate) -> Result<Vec<Reason>> {

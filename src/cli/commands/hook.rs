@@ -20,7 +20,7 @@ const MAX_INPUT: u64 = 32 << 20;
   skillstow hook --prompt \"merge these two PDF files\"
   skillstow hook --role reviewer <event.json")]
 pub(in crate::cli) struct HookArgs {
-    /// Print what this prompt would be given, without counting it as served
+    /// Print what this prompt would be given, to --agent or else to any, without counting it
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     prompt: Option<String>,
     /// The agent's id [default: inferred from its JSON]
@@ -122,6 +122,9 @@ fn read_event() -> Result<Value> {
     }
     let mut bytes = Vec::new();
     std::io::stdin().take(MAX_INPUT).read_to_end(&mut bytes)?;
-    serde_json::from_str(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}'))
+    let text = String::from_utf8_lossy(bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&bytes));
+    // JavaScript writes half a surrogate pair where it has cut an emoji, which is no text to us.
+    serde_json::from_str(&text)
+        .or_else(|_| serde_json::from_str(&text.replace("\\ud", " ")))
         .map_err(|_| invalid("not an agent's JSON"))
 }

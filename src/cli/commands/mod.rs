@@ -53,6 +53,7 @@ mod resolve;
 mod restore;
 mod review;
 mod revoke;
+mod router;
 mod search;
 mod served;
 mod set;
@@ -82,7 +83,7 @@ pub(super) const TASKS: &[(&str, &[&str])] = &[
     ("Write and change skills", &["new", "lint", "capture", "edit", "resolve", "overlay", "fork"]),
     ("Deploy", &["sync", "status", "lock", "agent", "eject"]),
     ("Serve agents", &["search", "connect", "disconnect", "hook", "mcp", "served", "model"]),
-    ("Set up machines", &["profile", "target", "disable", "enable", "settings"]),
+    ("Set up machines", &["profile", "target", "router", "disable", "enable", "settings"]),
     ("Look", &["list", "show", "why", "diff", "log", "overlap", "gaps", "budget"]),
     ("Go back", &["undo", "restore"]),
     ("Share", &["bundle", "remote", "clone", "push", "pull", "pool", "commit"]),
@@ -149,6 +150,7 @@ pub(super) enum Command {
     Settings(settings::SettingsArgs),
     Target(target::TargetArgs),
     Why(why::WhyArgs),
+    Router(router::RouterArgs),
     Search(search::SearchArgs),
     Connect(connect::ConnectArgs),
     Disconnect(connect::DisconnectArgs),
@@ -164,6 +166,19 @@ pub(super) enum Command {
 }
 
 impl Command {
+    /// Whether it should warn of stale stubs. These tell more, or must say nothing of the kind.
+    pub(super) fn minds_stubs(&self) -> bool {
+        !matches!(
+            self,
+            Self::Sync(_)
+                | Self::Status(_)
+                | Self::Doctor(_)
+                | Self::Eject(_)
+                | Self::Hook(_)
+                | Self::Mcp(_)
+        )
+    }
+
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         match self {
             Self::Add(args) => args.run(context),
@@ -223,6 +238,7 @@ impl Command {
             Self::Settings(args) => args.run(context),
             Self::Target(args) => args.run(context),
             Self::Why(args) => args.run(context),
+            Self::Router(args) => args.run(context),
             Self::Search(args) => args.run(context),
             Self::Connect(args) => args.run(context),
             Self::Disconnect(args) => args.run(context),

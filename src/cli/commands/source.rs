@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 use skillstow::{
-    FetchOptions, FetchedSource, Fingerprint, Home, Remedy, Result, SourcePatterns, counted,
+    FetchOptions, FetchedSource, Fingerprint, Home, Remedy, Result, SkillRole, SourcePatterns,
+    counted,
 };
 
 use crate::cli::context::Context;
@@ -39,6 +40,9 @@ impl SourceArgs {
             SourceCommand::Pin { source, revision } => {
                 home.plan_source_pin(&source, revision.as_deref())
             }
+            SourceCommand::Role { source, role, then } => {
+                home.plan_source_role(&source, role, then.options())
+            }
             SourceCommand::Unpin { source } => home.plan_source_unpin(&source),
         };
         context.carry_out(&home, plan?, Value::Null)
@@ -61,6 +65,14 @@ enum SourceCommand {
     },
     /// Follow a source again
     Unpin { source: String },
+    /// Give all of a source's skills one role, whatever they declare
+    Role {
+        source: String,
+        /// meta, operating or shared [default: each skill's own]
+        role: Option<SkillRole>,
+        #[command(flatten)]
+        then: super::ThenSync,
+    },
     /// Have Claude Code install plugins
     Install {
         /// [default: those that the catalog follows, and this machine lacks]

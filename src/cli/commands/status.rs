@@ -106,6 +106,21 @@ fn show_surroundings(ui: &Ui, status: &Status) {
     for problem in status.project.iter().flat_map(|project| &project.problems) {
         ui.out(Line::new().styled(RED, problem));
     }
+    let outputs = status.project.iter().flat_map(|project| &project.outputs);
+    let faulty: Vec<_> =
+        outputs.filter(|output| output.state != skillstow::OutputState::Ok).collect();
+    for output in &faulty[..ui.at_most(faulty.len(), crate::cli::ui::FEW)] {
+        let problem =
+            output.problem.as_ref().map(|problem| format!(": {problem}")).unwrap_or_default();
+        ui.out(
+            Line::new()
+                .styled(RED, format_args!("{:8}", word(output.state)))
+                .text(format_args!("{}{problem}", output.path)),
+        );
+    }
+    if faulty.iter().any(|output| output.state != skillstow::OutputState::Foreign) {
+        ui.out(format!("`{}` renews what goes with the project's stubs", ui.suggest(&["sync"])));
+    }
     if let Some(pool) = &status.pool {
         let edits: Vec<_> = pool.edits.iter().map(ToString::to_string).collect();
         let edited = (!edits.is_empty()).then(|| {

@@ -1,7 +1,9 @@
 use std::path::PathBuf;
 
 use serde_json::Value;
-use skillstow::{Capability, ProfileInfo, ProfileName, Result, RoleName, SkillId, TargetEdit};
+use skillstow::{
+    Capability, Mode, ProfileInfo, ProfileName, Result, RoleName, SkillId, SkillRole, TargetEdit,
+};
 
 use super::{OrRemove, Rules, ThenSync};
 use crate::cli::line::{BOLD, Line};
@@ -15,6 +17,7 @@ use crate::cli::{Context, Exit};
   skillstow target add codex --capability shell --category code
   skillstow target add bots --path /srv/bots/skills --role reviewer
   skillstow target set codex --exclude pdf --sync
+  skillstow target set codex --mode router --visible pdf --sync
   skillstow target remove codex --sync")]
 pub(in crate::cli) struct TargetArgs {
     #[command(subcommand)]
@@ -79,6 +82,18 @@ struct Fields {
     /// The room for names and descriptions, in place of the agent's
     #[arg(long, value_name = "CHARACTERS")]
     budget: Option<u32>,
+    /// copy, router (one skill that leads to the others) or stub (pointers to copies in the home)
+    #[arg(long)]
+    mode: Option<Mode>,
+    /// Keep this skill in the agent's listing beside the router
+    #[arg(long, value_name = "SKILL")]
+    visible: Vec<SkillId>,
+    /// Take only the skills for meta or for operating sessions, and the shared ones
+    #[arg(long, value_name = "ROLE")]
+    skill_role: Option<SkillRole>,
+    /// Turn links that leave a skill into URLs at its commit
+    #[arg(long)]
+    pin_links: bool,
 }
 
 impl Fields {
@@ -89,6 +104,8 @@ impl Fields {
         edit.capabilities.extend(self.capability);
         edit.rules.extend(self.rules.all());
         edit.exclude.extend(self.exclude);
+        (edit.mode, edit.skill_role, edit.pin_links) = (self.mode, self.skill_role, self.pin_links);
+        edit.visible.extend(self.visible);
         edit
     }
 }
@@ -137,6 +154,10 @@ pub(super) fn show(ui: &Ui, profile: &ProfileInfo) -> Result<Exit> {
         fields(ui, "  exclude", &target.exclude);
         fields(ui, "  offers", &target.capabilities);
         fields(ui, "  budget", target.budget);
+        fields(ui, "  mode", Some(target.mode).filter(|mode| *mode != Mode::Copy));
+        fields(ui, "  visible", &target.visible);
+        fields(ui, "  takes", target.skill_role.map(|role| format!("{role} skills")));
+        fields(ui, "  links", target.pin_links.then_some("pinned"));
         fields(ui, "  disabled", target.disabled.then_some("on this machine"));
     }
     if profile.targets.is_empty() {

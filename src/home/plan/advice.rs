@@ -35,7 +35,9 @@ impl Plan<'_> {
         };
         let (mut notices, project) =
             (Notices::default(), self.project.as_ref().map(|[_, project]| project));
-        for site in sites.iter().filter(|site| is_whole || site.arrivals().next().is_some()) {
+        for site in sites.iter().filter(|site| {
+            (is_whole || site.arrivals().next().is_some()) && !self.routed.contains(&site.root)
+        }) {
             let reader = Reader::at(&site.root, self.targets_at(&site.root), &self.after, project)?;
             if let Some(limit) = reader
                 .limit

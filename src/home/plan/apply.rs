@@ -146,8 +146,10 @@ impl Outcome<'_> {
             }
         };
         let has_repairs = store.has_repairs();
+        // First, so that no stub ever points at nothing.
+        warnings.extend(home.write_copies(&self.plan.home_copies)?.warnings);
         self.commit(&deployer, sites)?;
-        self.applied = self.operation.is_some() || has_repairs;
+        self.applied = self.operation.is_some() || has_repairs || !self.plan.home_copies.is_empty();
 
         let tidied = if has_repairs { store.salvage(&lock).map(drop) } else { store.tidy(&lock) };
         if let Err(error) = tidied {

@@ -6,7 +6,7 @@ use super::Plan;
 use crate::base::error::Result;
 use crate::base::path::RealPath;
 use crate::base::progress::Task;
-use crate::deploy::survey::{Survey, Wanted};
+use crate::deploy::survey::{Form, Survey, Wanted};
 use crate::home::destination::Destination;
 use crate::object::TreeId;
 use crate::skill::SkillId;
@@ -14,6 +14,7 @@ use crate::skill::SkillId;
 pub(in crate::home) struct Captured {
     pub(in crate::home) root: RealPath,
     pub(in crate::home) id: SkillId,
+    pub(in crate::home) folder: SkillId,
     pub(in crate::home) canonical: TreeId,
     /// Exactly what is there.
     pub(in crate::home) seen: TreeId,
@@ -25,16 +26,18 @@ impl Plan<'_> {
         self.spared = &self.request.to_capture - taken;
         let copies = self.request.captured.iter().filter(|copy| taken.contains(&copy.id));
         self.captured = copies
-            .map(|copy| ((copy.root.clone(), copy.id.clone()), [copy.canonical, copy.seen]))
+            .map(|copy| ((copy.root.clone(), copy.folder.clone()), [copy.canonical, copy.seen]))
             .collect();
         if self.captured.is_empty() || self.is_project_command() {
             return Ok(());
         }
-        for Destination { root, goal, .. } in
+        for Destination { root, goal, presented, .. } in
             self.home.destinations(&self.after, true, None, Some(taken))?.places
         {
             for (id, wanted) in goal.map(|goal| goal.wanted).unwrap_or_default() {
                 let key = (root.clone(), id.clone());
+                let id =
+                    presented.as_ref().map_or(&id, |presented| presented.skill_in(&id)).clone();
                 // A frozen target would get its old version back in place of the edits.
                 if self.captured.contains_key(&key)
                     && self.after.catalog.known_skill(&id)?.accepted != Some(wanted.canonical)
@@ -67,7 +70,11 @@ impl Plan<'_> {
                     .map(|wanted| &wanted.owner)
                     .or(goal.owners.keys().next())?
                     .clone();
-                Some((id.clone(), Wanted { canonical: *canonical, deployed: *deployed, owner }))
+                let form = goal.wanted.get(id).map_or(Form::Copy, |wanted| wanted.form);
+                Some((
+                    id.clone(),
+                    Wanted { canonical: *canonical, deployed: *deployed, owner, form },
+                ))
             });
             let wanted: BTreeMap<_, _> = wanted.collect();
             // A committed copy needs its receipt too, since its pin may have more than it does.

@@ -143,6 +143,16 @@ impl Plan<'_> {
             self.changes
                 .push(Change::store(StoreAction::Keep, counted(self.request.stored.len(), "tree")));
         }
+        if !self.home_copies.is_empty() {
+            let copies = counted(self.home_copies.len(), "copy");
+            self.changes.push(Change::store(
+                StoreAction::Keep,
+                format!(
+                    "{copies} in `{}`, for stubs to point at",
+                    self.home.store.layout().copies().display()
+                ),
+            ));
+        }
         if self.home.store.has_repairs() {
             self.changes
                 .push(Change::store(StoreAction::Repair, "damaged objects, from intact copies"));

@@ -9,7 +9,7 @@ use crate::base::path::RealPath;
 use crate::base::progress::Task;
 use crate::catalog::{Difference, Skill};
 use crate::deploy::survey::{Caching, Goal, Survey};
-use crate::deploy::{self, Files, Intent, Obstacle, SitePlan, Skipped};
+use crate::deploy::{self, Files, Intent, Obstacle, Receipt, SitePlan, Skipped};
 use crate::exchange::pool::SNAPSHOTS;
 use crate::home::destination::{Destination, Destinations};
 use crate::object::Node;
@@ -120,15 +120,19 @@ impl Plan<'_> {
         only: Option<BTreeSet<SkillId>>,
         with_profile: bool,
     ) -> Result<()> {
-        let Destinations { places, unplaced, notices } =
-            self.destinations(only.as_ref(), with_profile)?;
+        self.obtain_what_is_rendered()?;
+        let found = self.destinations(only.as_ref(), with_profile)?;
+        // They go with all of the project's stubs.
+        let project = self.project.as_ref().filter(|_| options.targets.is_empty());
+        self.stubs = project.and_then(|[_, project]| found.stubs(project));
+        let Destinations { places, unplaced, notices } = found;
         self.notices.append(notices);
         if self.notices.stops {
             return Ok(());
         }
         let task = Task::begin(self.home.progress(), "Checking copies", None);
         let mut mentioned = BTreeSet::new();
-        for Destination { root, names, goal, .. } in self.home.choose(
+        for Destination { root, names, goal, presented, .. } in self.home.choose(
             places,
             &options.targets,
             &self.after.settings,
@@ -157,7 +161,12 @@ impl Plan<'_> {
                     );
                     survey.into_plan_forcing(|id| options.force && !self.spared.contains(id))
                 });
-            self.sites.push(planned.unwrap_or_else(|error| SitePlan::failed(&root, error)));
+            let site = planned.unwrap_or_else(|error| SitePlan::failed(&root, error));
+            if let Some(presented) = presented {
+                mentioned.extend(options.skills.iter().filter(|id| presented.has(id)));
+                self.add_presented(&site, &presented)?;
+            }
+            self.sites.push(site);
             self.impact.retain(|name, _| !names.contains(name));
         }
         drop(task);
@@ -295,6 +304,15 @@ impl Plan<'_> {
             (skipped.root.to_string(), matches!(skipped.obstacle, Obstacle::Drifted));
         if !is_drifted && !is_pinned {
             return Need::run(code, message, &["sync", id.as_str(), "--to", &root, "--force"]);
+        }
+        let is_generated = |(receipt, _): (Receipt, _)| {
+            receipt.skills.get(id).is_some_and(|entry| entry.is_generated())
+        };
+        if Receipt::load(&skipped.root).is_ok_and(is_generated) {
+            let message = format!(
+                "{message}; it is generated, so make those edits with `skillstow edit SKILL`, and then discard them here with `--force`"
+            );
+            return Need::run(code, message, &["diff"]);
         }
         let is_accepted =
             |skill: Option<Skill>| skill.is_some_and(|skill| skill.accepted.is_some());

@@ -25,13 +25,15 @@ impl Plan<'_> {
         });
         let reports: BTreeMap<_, _> = reports.collect();
 
-        let (policy, mut blocked) = (self.after.catalog.policy()?, BTreeSet::new());
+        let (policy, mut blocked) = (self.after.catalog.policy()?, BTreeMap::new());
         for (tree, (report, id)) in &reports {
             for exclusion in self.after.catalog.unsafe_by(&policy, *tree, &report.findings)? {
                 self.notices.needs.push(exclusion.need(id, *tree, "was not deployed"));
-                blocked.insert(*tree);
+                blocked.insert(*tree, id.clone());
             }
         }
+        self.keep_graphs_whole(&blocked)?;
+        let blocked = blocked.into_keys().collect();
         self.sites.iter_mut().for_each(|site| site.withhold(&blocked));
 
         let mut caveats = BTreeMap::<_, BTreeSet<_>>::new();

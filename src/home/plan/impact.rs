@@ -134,7 +134,7 @@ impl Plan<'_> {
 }
 
 impl Impact {
-    fn count(&mut self, copy: &Surveyed) {
+    pub(super) fn count(&mut self, copy: &Surveyed) {
         match (copy.state(), &copy.wanted) {
             (State::Healthy, _) => {}
             (State::Missing, _) => self.install += 1,

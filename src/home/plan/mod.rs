@@ -8,6 +8,7 @@ mod deployment;
 mod gate;
 mod impact;
 mod pool;
+mod presented;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -19,9 +20,10 @@ pub(super) use deployment::Deployment;
 pub use deployment::SyncOptions;
 pub(super) use pool::PoolRequest;
 
+use super::copies::HomeCopy;
 use super::destination::Folders;
 use super::gc::Collection;
-use super::project::PinEdit;
+use super::project::{PinEdit, Stubs};
 use super::push::Push;
 use super::{Current, Home};
 use crate::base::error::Result;
@@ -95,6 +97,12 @@ pub struct Plan<'a> {
     captured: BTreeMap<(RealPath, SkillId), [TreeId; 2]>,
     /// The skills whose edits could not be captured, and which no force therefore discards.
     spared: BTreeSet<SkillId>,
+    /// The copies in the home that stubs will point at, and that are missing or edited.
+    home_copies: BTreeSet<HomeCopy>,
+    /// The folders with a router, whose listings have no budget to mind.
+    routed: BTreeSet<RealPath>,
+    /// The project's, if the plan brings them in line.
+    pub(super) stubs: Option<Stubs>,
     absent: BTreeSet<TreeId>,
     unknown_signers: BTreeSet<Fingerprint>,
     pub(super) notices: Notices,
@@ -243,6 +251,9 @@ impl Home {
             folders: Folders::new(),
             captured: BTreeMap::new(),
             spared: BTreeSet::new(),
+            home_copies: BTreeSet::new(),
+            routed: BTreeSet::new(),
+            stubs: None,
             absent: BTreeSet::new(),
             unknown_signers: BTreeSet::new(),
             notices: request.notices.clone(),
@@ -274,6 +285,7 @@ impl Home {
         if !plan.notices.stops {
             plan.deploy(&request.deployment, focus)?;
             plan.foresee()?;
+            plan.foresee_renderings()?;
             plan.write_project()?;
             plan.keep_pool_in_step(request.pool.as_ref())?;
         }

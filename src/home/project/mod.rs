@@ -2,7 +2,9 @@
 
 mod capture;
 mod check;
+mod graphs;
 mod obtain;
+mod outputs;
 mod overlays;
 mod pins;
 mod sets;
@@ -10,6 +12,8 @@ mod write;
 
 use std::collections::BTreeMap;
 
+pub(super) use outputs::Stubs;
+pub use outputs::{Output, OutputState};
 use overlays::Carried;
 pub(super) use pins::{PinEdit, Pinnable};
 

@@ -19,12 +19,35 @@ use crate::store::History;
 use crate::store::durable::{Place, open_folder};
 
 impl Plan<'_> {
+    /// Routers and stubs are rendered from their skills, which must therefore be here first.
+    pub(in crate::home) fn obtain_what_is_rendered(&mut self) -> Result<()> {
+        let Some([_, project]) = &self.project else { return Ok(()) };
+        let is_lacking = |(_, pin): &(&SkillId, &Pin)| {
+            !self.home.store.lists_tree(pin.tree)
+                && self.after.catalog.refusal(pin.tree) == Ok(None)
+        };
+        for need in self.home.obtain(
+            &self.after,
+            project,
+            project.presented_pins().filter(is_lacking).collect(),
+        )? {
+            self.notices.stop(need);
+        }
+        Ok(())
+    }
+
     /// Stops the plan unless every pinned tree that it would deploy can be had.
     pub(in crate::home) fn obtain_what_is_deployed(&mut self) -> Result<()> {
         let Some([_, project]) = &self.project else { return Ok(()) };
         let incoming: BTreeSet<_> = self.sites.iter().flat_map(|site| site.incoming()).collect();
+        // What is rendered from a pin has another id.
+        let is_rendered = |folder: &TreePath| {
+            project.file.presentations.contains_key(folder) && !incoming.is_empty()
+        };
         let is_needed = |(_, pin): &(&SkillId, &Pin)| {
-            pin.targets.values().any(|placement| incoming.contains(&Node::Folder(placement.tree)))
+            pin.targets.iter().any(|(folder, placement)| {
+                incoming.contains(&Node::Folder(placement.tree)) || is_rendered(folder)
+            })
         };
         for need in self.home.obtain(
             &self.after,
@@ -127,7 +150,7 @@ impl Home {
     }
 
     /// Reads in whatever the project itself has for a pin: at its origin, vendored, or deployed.
-    pub(super) fn read_from_project(
+    pub(in crate::home) fn read_from_project(
         &self,
         project: &Project,
         id: &SkillId,
@@ -157,9 +180,10 @@ impl Home {
         );
         batch.finish()?;
         let Ok(Some(found)) = found else { return Ok(false) };
-        let (tree, pinned) =
-            (Node::Folder(self.store.draft_files(found.files)), Node::Folder(pin.tree));
-        Ok(tree == pinned || unescape(&self.store, tree) == Ok(pinned))
+        let (tree, pinned) = (self.store.draft_files(found.files), Node::Folder(pin.tree));
+        Ok(tree == pin.tree
+            || unescape(&self.store, Node::Folder(tree)) == Ok(pinned)
+            || render::hide::reveal(&self.store, tree) == Ok(pin.tree))
     }
 
     pub(super) fn read_project_folder(

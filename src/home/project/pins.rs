@@ -192,6 +192,8 @@ impl Plan<'_> {
                 .into_iter()
                 .for_each(|(skill, folder)| project.unpin(skill, folder));
         }
+        self.close_graphs(&mut project, &mut focus, matches!(edit, PinEdit::Remove { .. }))?;
+        self.label_pins(&mut project, &focus)?;
         project.check_folders()?;
         self.check_pins(&before, &project, matches!(edit, PinEdit::Resolve(_)))?;
         if let PinEdit::Assign { change, .. } = edit {
@@ -220,6 +222,14 @@ impl Plan<'_> {
         if !is_locked && project.staleness().is_some() {
             self.resolve_sets(&mut project, Reach::Add)?;
             self.pin_what_is_listed(&mut project)?;
+            let added = project
+                .lock
+                .pins
+                .keys()
+                .filter(|id| !before.lock.pins.contains_key(id))
+                .cloned()
+                .collect();
+            self.label_pins(&mut project, &added)?;
         }
         match project.staleness() {
             Some(why) if is_locked => self.notices.stop(Need::run("lock-outdated", why, &["lock"])),
@@ -328,6 +338,8 @@ impl Plan<'_> {
             base: new.base.clone(),
             snapshot: None,
             targets: BTreeMap::new(),
+            categories: BTreeSet::new(),
+            skill_role: None,
         };
         let pin = project.lock.pins.entry(new.id.clone()).or_insert_with(|| fresh.clone());
         let rendering = rendering.unwrap_or(pin.rendering());
@@ -348,7 +360,12 @@ impl Plan<'_> {
             && pin.base.as_ref().map(|(base, _)| base) == new.base.as_ref().map(|(base, _)| base)
             && (pin.origin.without_commit() == new.origin.without_commit()
                 || new.origin == PinOrigin::Vendored);
-        *pin = Pin { targets, ..if is_as_good { pin.clone() } else { fresh } };
+        *pin = Pin {
+            targets,
+            categories: pin.categories.clone(),
+            skill_role: pin.skill_role,
+            ..if is_as_good { pin.clone() } else { fresh }
+        };
         Ok(pin)
     }
 

@@ -1,5 +1,7 @@
 //! Planning the writes of a project's own files.
 
+use std::collections::BTreeMap;
+
 use crate::base::error::Result;
 use crate::base::notice::Need;
 use crate::deploy::Files;
@@ -11,13 +13,16 @@ use crate::project::{
 };
 use crate::skill::SkillId;
 
+/// A path, what should be there, and what is to be.
+type Write = (TreePath, Option<Node>, Option<Node>);
+
 impl Plan<'_> {
     pub(in crate::home) fn write_project(&mut self) -> Result<()> {
         let Some([before, after]) = &self.project else { return Ok(()) };
-        if !self.is_project_command() && before.lock.says_the_same(&after.lock) {
-            return Ok(());
-        }
         let (home, store) = (self.home, &self.home.store);
+        if !self.is_project_command() && before.lock.says_the_same(&after.lock) {
+            return self.write_files(Vec::new(), None);
+        }
         let mut texts = Vec::new();
         texts
             .extend(after.file.edited_text().map(|text| (FILE, after.file.original.clone(), text)));
@@ -35,13 +40,7 @@ impl Plan<'_> {
             let stale = git_rules(after).unwrap_or_default().into_iter();
             texts.extend(stale.filter(|(_, original, _)| has_block(&original.text)));
         }
-        let mut writes: Vec<_> = texts
-            .into_iter()
-            .map(|(name, Original { node, .. }, text)| {
-                Ok((TreePath::parse(name)?, node, Some(store.draft_file(text.as_bytes()))))
-            })
-            .collect::<Result<_>>()?;
-
+        let mut writes = Vec::new();
         let vendored = |project: &'_ Project, id: &SkillId| {
             project.lock.pins.get(id).filter(|pin| pin.origin == PinOrigin::Vendored).cloned()
         };
@@ -87,6 +86,51 @@ impl Plan<'_> {
             let (expected, wanted) = if has_vendored { (None, ours) } else { (ours, None) };
             files.put(TreePath::parse(format!("{VENDOR}/{name}"))?, expected, wanted)?;
         }
+        let texts = texts
+            .into_iter()
+            .map(|(name, original, text)| Ok((TreePath::parse(name)?, original, text)));
+        self.write_files(texts.collect::<Result<_>>()?, Some((files, writes)))
+    }
+
+    /// Plans `texts`, what goes with any stubs, and the `vendored` trees, all as one site.
+    fn write_files(
+        &mut self,
+        texts: Vec<(TreePath, Original, String)>,
+        vendored: Option<(Files, Vec<Write>)>,
+    ) -> Result<()> {
+        let (Some([_, project]), store) = (&self.project, &self.home.store) else { return Ok(()) };
+        let (mut originals, mut texts): (BTreeMap<_, _>, BTreeMap<_, _>) = texts
+            .into_iter()
+            .map(|(path, original, text)| ((path.clone(), original.node), (path, text)))
+            .unzip();
+        for planned in self
+            .stubs
+            .iter()
+            .map(|stubs| self.home.outputs(project, stubs, &texts))
+            .next()
+            .transpose()?
+            .unwrap_or_default()
+        {
+            self.notices
+                .needs
+                .extend(planned.output.problem.map(|problem| Need::manual("foreign", problem)));
+            if let Some((original, text)) = planned.write {
+                originals.insert(planned.output.path.clone(), original.node);
+                texts.insert(planned.output.path, text);
+            }
+        }
+        let (mut files, mut writes) = match vendored {
+            Some(vendored) => vendored,
+            None if texts.is_empty() => return Ok(()),
+            None => (Files::open(&project.root, self.home.caching())?, Vec::new()),
+        };
+        let file = |text: String| (!text.is_empty()).then(|| store.draft_file(text.as_bytes()));
+        writes.extend(
+            texts
+                .into_iter()
+                .zip(originals.into_values())
+                .map(|((path, text), before)| (path, before, file(text))),
+        );
         for (path, expected, node) in writes {
             if !files.put(path.clone(), expected, node)? {
                 self.notices.stop(Need::manual("drifted", format!("`{path}` is not what the lock says; keep your edits elsewhere, and restore or delete it")));
@@ -100,8 +144,9 @@ impl Plan<'_> {
     pub fn to_commit(&self) -> Vec<String> {
         let Some([_, project]) = &self.project else { return Vec::new() };
         let has_vendored = project.lock.pins.values().any(|pin| pin.origin == PinOrigin::Vendored);
-        let copies =
-            project.folders().into_iter().filter(|_| project.file.copies == Copies::Committed);
+        let copies = project.folders().into_iter().filter(|folder| {
+            project.file.copies == Copies::Committed && !project.has_stubs_at(folder)
+        });
         let own = [FILE, LOCK].into_iter().chain(has_vendored.then_some(VENDOR)).map(String::from);
         let rules = git_rules(project).unwrap_or_default().into_iter().map(|(name, ..)| name);
         let rules = rules.filter(|name| !self.missing_git_rules().contains(name)).map(String::from);

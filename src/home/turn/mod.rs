@@ -9,7 +9,7 @@ mod sources;
 use std::path::PathBuf;
 
 use serde::Serialize;
-use sources::{Candidate, Content, Package};
+use sources::{Candidate, Content, Download, Package};
 
 pub use offers::{OfferedSkill, ServedCount};
 
@@ -222,12 +222,13 @@ impl Serving<'_> {
         let served = |path| ServedSkill { id: id.clone(), from, path, whole: false };
         let (package, folder) = match content {
             Content::Stored(package) => {
-                let copy = self.home.verified_copy(&id, package.trees, &mut self.notices);
+                let copy = self.home.verified_copy(&id, package.tree, &mut self.notices);
                 (*package, self.notices.or_without(&format!("`{id}`"), copy)?)
             }
             Content::Listed { source } => match self.download(&id, &source) {
-                Some(taken) => taken?,
-                None => {
+                Download::Passed(package, folder) => (*package, folder),
+                Download::Refused => return None,
+                Download::NotMade => {
                     return Some((
                         served(None),
                         Section::of_listing(&id, from, &format!("skillstow add '{source}'")),
@@ -238,10 +239,10 @@ impl Serving<'_> {
         let Package { summary, files, .. } = package;
         let door = std::cell::RefCell::new(door);
         let sibling = |other: &SkillId| {
-            let trees = door.borrow_mut().admit_files(other).ok()??;
+            let (tree, _) = door.borrow_mut().admit_files(other).ok()??;
             Some(
                 self.home
-                    .verified_copy(other, trees, &mut Notices::default())
+                    .verified_copy(other, tree, &mut Notices::default())
                     .ok()?
                     .display()
                     .to_string(),
@@ -266,12 +267,14 @@ impl Serving<'_> {
         let manifest = files
             .keys()
             .find(|path: &&TreePath| path.as_bytes().eq_ignore_ascii_case(MANIFEST.as_bytes()))?;
+        let required = self.current.catalog.relations(&id).unwrap_or_default().requires;
+        let required: Vec<_> = required.iter().filter_map(sibling).collect();
         let section = Section::of_copy(
             &id,
             from == sources::CATALOG,
             &folder.join(manifest),
-            &summary.description,
-            &body,
+            &required,
+            [&summary.description, &body],
         );
         Some((served(Some(folder)), section))
     }

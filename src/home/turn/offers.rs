@@ -9,7 +9,7 @@ use crate::catalog::layout::Shelf;
 use crate::home::audience::Door;
 use crate::home::{Audience, FileInfo, Home};
 use crate::search::tally;
-use crate::skill::{SkillId, Summary};
+use crate::skill::SkillId;
 
 /// A skill whose files an agent may read.
 #[derive(Clone, Debug)]
@@ -59,8 +59,8 @@ impl Home {
     }
 
     fn offer_at(&self, door: &mut Door<'_>, id: &SkillId) -> Result<Option<OfferedSkill>> {
-        let Some([_, tree]) = door.admit_files(id)? else { return Ok(None) };
-        let frontmatter = Summary::of(&self.store, tree)?.frontmatter();
+        let Some((tree, summary)) = door.admit_files(id)? else { return Ok(None) };
+        let frontmatter = summary.frontmatter();
         Ok(Some(OfferedSkill {
             id: id.clone(),
             frontmatter,

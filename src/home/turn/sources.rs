@@ -1,11 +1,15 @@
 //! The candidates of a turn, from the catalog, from other folders and from registries.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Instant;
 
 use super::{Serving, TO_ASK_REGISTRY, TO_DOWNLOAD, TO_INDEX};
 use crate::base::error::Result;
 use crate::base::notice::Notices;
+use crate::base::path::RealPath;
+use crate::catalog::layout::Shelf;
+use crate::folder::intake::Limits;
 use crate::home::audience::Door;
 use crate::home::ranking::{Ranked, Ranker, Wanted};
 use crate::home::{Audience, Current, Home, Options};
@@ -36,10 +40,17 @@ pub(super) enum Content {
     Listed { source: String },
 }
 
+/// What comes of fetching a registry's skill.
+pub(super) enum Download {
+    Passed(Box<Package>, PathBuf),
+    Refused,
+    /// It is not allowed, or has failed.
+    NotMade,
+}
+
 /// A skill that has passed every check.
 pub(super) struct Package {
-    /// Canonical, and as it is handed over.
-    pub(super) trees: [TreeId; 2],
+    pub(super) tree: TreeId,
     pub(super) summary: Summary,
     pub(super) files: Files,
     fingerprint: blake3::Hash,
@@ -75,40 +86,44 @@ fn candidates(from: &'static str, ranked: Vec<Ranked<Package>>) -> Vec<Candidate
     ranked.into_iter().map(candidate).collect()
 }
 
+fn read_folder(folder: &RealPath, limits: &Limits) -> Result<(Source, Vec<(Found, Indexed)>)> {
+    let source = Source::of_any_folder(folder)?;
+    let read = |found: Found| {
+        let Summary { description, body, .. } =
+            Summary::of_manifest(&source.manifest_text(&found.path)?.1);
+        let text =
+            Indexed { id: found.id.clone(), description, categories: Default::default(), body };
+        Some((found, text))
+    };
+    let skills = source.discover(&TreePath::default(), limits)?.skills.into_iter();
+    let skills =
+        skills.filter(|found| found.standing == Standing::Primary).filter_map(read).collect();
+    Ok((source, skills))
+}
+
 impl Home {
-    /// Unless the skill is of no use to `audience`, or says the same as one of `earlier`.
+    /// Unless the skill says the same as one of `earlier`.
     fn package(
         &self,
-        trees: [TreeId; 2],
-        audience: &Audience,
+        admitted: Option<(TreeId, Summary)>,
         earlier: &[Ranked<Package>],
     ) -> Result<Option<Package>> {
-        let summary = Summary::of(&self.store, trees[1])?;
+        let Some((tree, summary)) = admitted else { return Ok(None) };
         let fingerprint = fingerprint(&summary.description, &summary.body);
-        let has = |tool: &String| {
-            audience.tools.is_empty()
-                || audience.tools.iter().any(|own| own.eq_ignore_ascii_case(tool))
-        };
-        let is_usable = !summary.is_hidden()
-            && summary.tools().iter().all(has)
-            && summary
-                .requirements()
-                .programs
-                .iter()
-                .all(|name| self.environment.find_program(name).is_some());
-        if !is_usable || earlier.iter().any(|hit| hit.admitted.fingerprint == fingerprint) {
-            return Ok(None);
-        }
-        Ok(Some(Package { trees, summary, files: self.store.files(trees[1])?, fingerprint }))
+        let is_new = earlier.iter().all(|hit| hit.admitted.fingerprint != fingerprint);
+        is_new
+            .then(|| Ok(Package { tree, summary, files: self.store.files(tree)?, fingerprint }))
+            .transpose()
     }
 
-    /// The tree of a skill from outside the catalog, if `add` would take it without any doubt.
+    /// A skill from outside the catalog, if `add` would take it without any doubt.
     fn vetted(
         &self,
         current: &Current<'_>,
         source: &Source,
         found: &Found,
-    ) -> Result<Option<[TreeId; 2]>> {
+        audience: &Audience,
+    ) -> Result<Option<(TreeId, Summary)>> {
         let (catalog, policy) = (&current.catalog, current.catalog.policy()?);
         let Some(mut taken) =
             source.take(std::slice::from_ref(&found.path), &policy.limits, &self.store, &())?.pop()
@@ -121,7 +136,12 @@ impl Home {
         let is_clear = taken.findings.iter().all(|finding| finding.rule != FLAGGED)
             && catalog.refusal(tree)?.is_none()
             && catalog.exclusions(&found.id, tree, &[])?.is_empty();
-        Ok(is_clear.then_some([tree; 2]))
+        // Under whatever id the catalog has this content, it decides.
+        let held = [catalog.shelf(Shelf::Skills)?, catalog.shelf(Shelf::Pending)?].concat();
+        let summary = Summary::of(&self.store, tree)?;
+        let is_new = held.iter().all(|(_, node)| node.as_folder() != Some(tree));
+        Ok((is_clear && is_new && audience.can_use(&summary, &self.environment))
+            .then_some((tree, summary)))
     }
 }
 
@@ -140,8 +160,8 @@ impl Serving<'_> {
             }
             door.mask(&index)?.into_iter().for_each(|mask| index.narrow(mask));
             let ranked = ranker.best(&index, wanted, |entry, earlier| {
-                let package = door.admit_files(&entry.id).and_then(|trees| trees.map_or(Ok(None), |trees| home.package(trees, &options.audience, earlier)));
-                Ok(notices.or_without(&format!("`{}`", entry.id), package).flatten())
+                let package = door.admit_files(&entry.id).and_then(|admitted| home.package(admitted, earlier));
+Ok(notices.or_without(&format!("`{}`", entry.id), package).flatten())
             })?;
             Ok((ranked, notices))
         })?;
@@ -152,44 +172,37 @@ impl Serving<'_> {
     /// They are read afresh on each turn, so they suit dozens of skills and not thousands.
     pub(super) fn search_folders(&mut self, ranker: &Ranker<'_>, wanted: Wanted) -> Vec<Candidate> {
         let Self { home, current, options, .. } = *self;
-        let open = |folder: &PathBuf| {
-            let source = Source::of_any_folder(&home.environment.real_path(folder)?)?;
-            Ok((
-                source.discover(&TreePath::default(), &current.catalog.policy()?.limits)?.skills,
-                source,
-            ))
+        let start = |folder: &PathBuf| {
+            let (path, environment, policy) =
+                (folder.clone(), home.environment.clone(), current.catalog.policy());
+            let read = move || read_folder(&environment.real_path(&path)?, &policy?.limits);
+            (
+                format!("`{}`", folder.display()),
+                Stage::start(current.settings.search.allowed(TO_INDEX), read),
+            )
         };
-        let folders = current.settings.search.folders.iter();
-        let opened: Vec<_> = folders
-            .filter_map(|folder| {
-                self.notices.or_without(&format!("`{}`", folder.display()), open(folder))
-            })
-            .collect();
-        // The first folder that has an id keeps it.
-        let all = opened
-            .iter()
-            .rev()
-            .flat_map(|(skills, source)| skills.iter().map(move |found| (found, source)));
-        let by_id: std::collections::BTreeMap<_, _> = all
-            .filter(|(found, _)| found.standing == Standing::Primary)
-            .map(|(found, source)| (&found.id, (found, source)))
-            .collect();
-        let texts = by_id.values().filter_map(|(found, source)| {
-            let Summary { description, body, .. } =
-                Summary::of_manifest(&source.manifest_text(&found.path)?.1);
-            Some(Indexed {
-                id: found.id.clone(),
-                description,
-                categories: Default::default(),
-                body,
-            })
-        });
+        let (mut sources, mut by_id, mut texts) = (Vec::new(), BTreeMap::new(), Vec::new());
+        for (name, reading) in current.settings.search.folders.iter().map(start).collect::<Vec<_>>()
+        {
+            let Some((source, skills)) = self.notices.or_without(&name, reading.wait()) else {
+                continue;
+            };
+            for (found, text) in skills {
+                // The first folder that has an id keeps it.
+                by_id.entry(found.id.clone()).or_insert_with(|| {
+                    texts.push(text);
+                    (sources.len(), found)
+                });
+            }
+            sources.push(source);
+        }
         let ranked = Index::in_memory(texts).and_then(|index| {
             ranker.best(&index, wanted, |entry, earlier| {
-                let trees = by_id
-                    .get(&entry.id)
-                    .map_or(Ok(None), |(found, source)| home.vetted(current, source, found))?;
-                trees.map_or(Ok(None), |trees| home.package(trees, &options.audience, earlier))
+                let Some((source, found)) = by_id.get(&entry.id) else { return Ok(None) };
+                home.package(
+                    home.vetted(current, &sources[*source], found, &options.audience)?,
+                    earlier,
+                )
             })
         });
         candidates(
@@ -236,14 +249,12 @@ impl Serving<'_> {
             .collect()
     }
 
-    /// Unset if the skill is only to be named. The inner value is unset if it fails a check.
-    pub(super) fn download(
-        &mut self,
-        id: &SkillId,
-        source: &str,
-    ) -> Option<Option<(Package, PathBuf)>> {
-        let search =
-            Some(&self.current.settings.search).filter(|search| search.serve_unreviewed)?;
+    /// It passes the same checks as a folder's.
+    pub(super) fn download(&mut self, id: &SkillId, source: &str) -> Download {
+        let search = &self.current.settings.search;
+        if !search.serve_unreviewed {
+            return Download::NotMade;
+        }
         // A home of its own, since the work may be left behind.
         let options = Options { dry_run: self.home.options.dry_run, ..Options::default() };
         let home =
@@ -254,18 +265,15 @@ impl Serving<'_> {
             let home = home?;
             let (current, fetched) = (home.current()?, home.fetch(&source)?);
             let root = fetched.skills().iter().min_by_key(|found| found.path.names().count());
-            let Some(trees) =
-                root.map_or(Ok(None), |found| home.vetted(&current, &fetched.source, found))?
-            else {
-                return Ok(None);
-            };
-            let package = home.package(trees, &audience, &[])?;
-            package
-                .map(|package| {
-                    Ok((package, home.verified_copy(&name, trees, &mut Notices::default())?))
-                })
-                .transpose()
+            let admitted = root.map_or(Ok(None), |found| {
+                home.vetted(&current, &fetched.source, found, &audience)
+            })?;
+            let Some(package) = home.package(admitted, &[])? else { return Ok(Download::Refused) };
+            let folder = home.verified_copy(&name, package.tree, &mut Notices::default())?;
+            Ok(Download::Passed(package.into(), folder))
         });
-        self.notices.or_without(&format!("the files of `{id}`"), work.wait())
+        self.notices
+            .or_without(&format!("the files of `{id}`"), work.wait())
+            .unwrap_or(Download::NotMade)
     }
 }

@@ -71,7 +71,7 @@ fn each_agent_gets_its_own_entry_and_one_mode_removes_the_other() {
 #[test]
 fn a_person_s_own_entries_comments_and_modes_stay_byte_for_byte() {
     let machine = Machine::library();
-    let json = "\u{feff}{\r\n\t// mine\r\n\t\"z\": 1,\r\n\t\"mcpServers\": {\r\n\t\t\"other\": {\"command\": \"x\"}\r\n\t},\r\n\t\"hooks\": {\r\n\t\t\"BeforeAgent\": [\r\n\t\t\t{\"hooks\": [{\"command\": \"skillstow hook | tee log\"}]}\r\n\t\t]\r\n\t}\r\n}\r\n";
+    let json = "\u{feff}{\r\n\t// mine\r\n\t\"z\": 1,\r\n\t\"mcpServers\": {\r\n\t\t\"other\": {\"command\": \"x\"}\r\n\t},\r\n\t\"hooks\": {\r\n\t\t\"BeforeAgent\": [\r\n\t\t\t{\"hooks\": [{\"command\": \"skillstow hook --quiet|tee log\"}]}\r\n\t\t]\r\n\t}\r\n}\r\n";
     let toml = "\u{feff}# mine\r\nmodel = \"x\" # this one\r\n\r\n[mcp_servers.other]\r\ncommand = \"x\"\r\n";
     machine.write("dotfiles/gemini.json", json);
     machine.chmod("dotfiles/gemini.json", 0o600);
@@ -99,6 +99,19 @@ fn a_person_s_own_entries_comments_and_modes_stay_byte_for_byte() {
         machine.contents("dotfiles") == before
             && machine.path("user/.gemini/settings.json").is_symlink()
     );
+}
+
+#[test]
+fn comments_around_our_table_stay() {
+    let machine = Machine::library();
+    machine.write(
+        "user/.codex/config.toml",
+        "# Old server\n[mcp_servers.skillstow]\n# Why\ncommand = \"x\" # here\n",
+    );
+    machine.all(&["connect codex"]);
+    assert_eq!(machine.read("user/.codex/config.toml").matches('#').count(), 3);
+    machine.all(&["disconnect codex"]);
+    assert_eq!(machine.read("user/.codex/config.toml"), "# Old server\n");
 }
 
 #[test]

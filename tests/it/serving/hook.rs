@@ -98,6 +98,7 @@ fn it_exits_0_whatever_happens() {
         .piped("hook", b"\xEF\xBB\xBF{\"prompt\": \"\xff\xfe merge PDF documents\"}")
         .exits(0)
         .prints("## pdf");
+    machine.piped("hook", r#"{"prompt": "merge PDF documents \ud83d"}"#).exits(0).prints("## pdf");
     assert!(machine.context(&format!("{} {MERGE}", "0 ".repeat(500_000))).contains("## pdf"));
     let event = json!({"prompt": MERGE}).to_string();
     for arguments in [
@@ -213,6 +214,13 @@ fn served_files_are_a_verified_copy_and_an_edit_of_it_is_kept() {
             .contains(&format!("Run {folder}/merge.sh, and see [forms]({folder}/notes/forms.md)."))
     );
 
+    machine.all(&["record edit pdf --requires sheets"]);
+    assert!(
+        machine
+            .context(MERGE)
+            .lines()
+            .any(|line| line.starts_with("It relies on") && line.ends_with("/sheets`."))
+    );
     machine.write(format!("{folder}/notes/forms.md"), "mine");
     assert_eq!(column(&machine.turn("hook", MERGE)["warnings"], "code"), ["edited-copy"]);
     assert!(machine.contents(&folder) == machine.contents("src/pdf"));

@@ -100,6 +100,12 @@ fn both_protocols_search_and_read_and_a_withdrawal_holds_at_once() {
                 .is_err()
         );
 
+        machine.write(
+            "src/mine/SKILL.md",
+            "---\nname: mine\ndescription: A.\ndisable-model-invocation: true\n---\n",
+        );
+        machine.take_all();
+        assert!(session.call("skill_read", json!({"skill": "mine"})).is_err());
         machine.all(&["disable pdf"]);
         assert!(session.call("skill_read", json!({"skill": "pdf"})).is_err());
         let gone = session.ask("resources/read", json!({"uri": "skill://pdf/SKILL.md"}));

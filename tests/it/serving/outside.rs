@@ -35,8 +35,14 @@ fn other_folders_are_searched_and_pass_the_checks_of_intake() {
         machine.serves("", "roll out to Kubernetes clusters").is_empty()
             && machine.serves("--set desk", TEA).is_empty()
     );
-    machine.all(&["add ./more --skill tea --as other", "reject other"]);
-    assert!(machine.serves("", TEA).is_empty(), "that tree is rejected");
+    for commands in [
+        &["add ./more --skill tea --as other"][..],
+        &["accept other", "disable other"],
+        &["reject other"],
+    ] {
+        machine.all(commands);
+        assert!(machine.serves("", TEA).is_empty(), "{commands:?}");
+    }
     machine.delete("more");
     assert_eq!(machine.serves("", MERGE), ["pdf"]);
 }

@@ -1,0 +1,98 @@
+//! How a target is filled with the skills that it gets.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::error::{Error, Result};
+use crate::skill::{SkillId, SkillRole};
+
+/// What an agent finds in a target.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", try_from = "String")]
+#[non_exhaustive]
+pub enum Mode {
+    /// Each skill as it is.
+    #[default]
+    Copy,
+    /// One generated skill, which leads to the others. Those are hidden from its listing.
+    Router,
+    /// Each skill's frontmatter, and the path of a copy in the home.
+    Stub,
+}
+
+impl FromStr for Mode {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.trim().to_lowercase().as_str() {
+            "copy" => Ok(Self::Copy),
+            "router" => Ok(Self::Router),
+            "stub" => Ok(Self::Stub),
+            _ => Err(Error::invalid(
+                format!("`{text}` is not `copy`, `router` or `stub`"),
+                "choose one of those",
+            )),
+        }
+    }
+}
+
+impl TryFrom<String> for Mode {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        text.parse()
+    }
+}
+
+impl fmt::Display for Mode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Copy => "copy",
+            Self::Router => "router",
+            Self::Stub => "stub",
+        })
+    }
+}
+
+/// That of one folder, which several targets may share.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Presentation {
+    pub(crate) mode: Mode,
+    /// Listed beside a router.
+    pub(crate) visible: BTreeSet<SkillId>,
+    pub(crate) skill_role: Option<SkillRole>,
+    /// Links that leave a skill become URLs at its commit.
+    pub(crate) pin_links: bool,
+    /// The agents that are known to read it.
+    pub(crate) agents: BTreeSet<String>,
+}
+
+impl Presentation {
+    /// Whether skills go there exactly as they are, each by itself.
+    pub(crate) fn is_plain(&self) -> bool {
+        self.mode == Mode::Copy && self.skill_role.is_none() && !self.pin_links
+    }
+
+    /// Takes in another target at the same folder. One that chooses nothing goes along.
+    pub(crate) fn unite(&mut self, other: Self) -> Result<()> {
+        let modes_differ =
+            ![self.mode, Mode::Copy].contains(&other.mode) && self.mode != Mode::Copy;
+        if modes_differ
+            || self.skill_role.zip(other.skill_role).is_some_and(|(one, other)| one != other)
+        {
+            return Err(Error::invalid(
+                "two targets share a folder, and have different modes or skill roles",
+                "give them the same, or separate folders",
+            ));
+        }
+        self.mode = if other.mode == Mode::Copy { self.mode } else { other.mode };
+        self.skill_role = self.skill_role.or(other.skill_role);
+        self.pin_links |= other.pin_links;
+        self.visible.extend(other.visible);
+        self.agents.extend(other.agents);
+        Ok(())
+    }
+}

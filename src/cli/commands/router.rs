@@ -1,0 +1,28 @@
+use serde_json::Value;
+use skillstow::Result;
+
+use super::ThenSync;
+use crate::cli::{Context, Exit};
+
+/// Hide the router from agents on this machine, or show it again
+///
+/// A hidden router can still be invoked by name. `target set --mode router` is what makes one.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  skillstow router off --sync\n  skillstow router on --sync")]
+pub(in crate::cli) struct RouterArgs {
+    #[arg(value_parser = ["on", "off"])]
+    state: String,
+    #[command(flatten)]
+    then: ThenSync,
+}
+
+impl RouterArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let home = context.home_to_write()?;
+        context.carry_out(
+            &home,
+            home.plan_router(self.state == "on", self.then.options())?,
+            Value::Null,
+        )
+    }
+}

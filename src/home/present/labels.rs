@@ -1,0 +1,113 @@
+//! What rendering needs to know of a skill besides its files: from the catalog, or from a lock.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Commission, Member};
+use crate::base::error::Result;
+use crate::base::name::{MAX_LENGTH, slugify};
+use crate::catalog::{Category, Skill, SourceName};
+use crate::project::{Pin, PinOrigin};
+use crate::render::links::Whereabouts;
+use crate::skill::{SkillId, SkillRole};
+use crate::source::{GitUrl, Location};
+
+const NO_SOURCE: &str = "local";
+
+#[derive(Default)]
+pub(super) struct Labels {
+    pub(super) categories: BTreeSet<Category>,
+    /// A slug that is the same on every machine.
+    pub(super) source: String,
+    pub(super) skill_role: Option<SkillRole>,
+    pub(super) origin: Option<(Location, Whereabouts)>,
+}
+
+fn at_commit(
+    url: &GitUrl,
+    commit: &str,
+    path: &crate::object::TreePath,
+) -> Option<(Location, Whereabouts)> {
+    let location = Location::Git { url: url.clone(), reference: Some(commit.parse().ok()?) };
+    Some((
+        location,
+        Whereabouts {
+            repository: url.identity().into(),
+            commit: commit.into(),
+            path: path.clone(),
+        },
+    ))
+}
+
+/// Many repositories are just called `skills`, so their owner is named too.
+fn slug_of(origin: Option<&(Location, Whereabouts)>) -> Option<String> {
+    let mut names: Vec<_> = origin?.1.repository.rsplit(['/', ':']).take(2).collect();
+    names.reverse();
+    Some(slugify(&names.join("-"), MAX_LENGTH)).filter(|slug| !slug.is_empty())
+}
+
+impl Labels {
+    fn of_pin(pin: &Pin) -> Self {
+        let origin = match pin.beneath().origin {
+            PinOrigin::Git { url, commit, path, .. } => at_commit(&url, &commit.to_string(), &path),
+            PinOrigin::Project(_) | PinOrigin::Vendored => None,
+        };
+        let source = slug_of(origin.as_ref()).unwrap_or_else(|| NO_SOURCE.into());
+        Self { categories: pin.categories.clone(), source, skill_role: pin.skill_role, origin }
+    }
+
+    fn of_skill(skill: Skill, repositories: &BTreeMap<SourceName, GitUrl>) -> Self {
+        let origins = &skill.record.origins;
+        let origin = origins.iter().find_map(|(name, origin)| {
+            at_commit(repositories.get(name)?, origin.commit.as_ref()?, &origin.path)
+        });
+        // A source's name ends in a hash.
+        let label = || Some(origins.keys().next()?.as_str().rsplit_once('-')?.0.to_owned());
+        let source = slug_of(origin.as_ref()).or_else(label).unwrap_or_else(|| NO_SOURCE.into());
+        Self { categories: skill.record.curation.categories, source, skill_role: None, origin }
+    }
+}
+
+impl Commission<'_> {
+    pub(super) fn labels(&self, members: &[Member]) -> Result<BTreeMap<SkillId, Labels>> {
+        if let Some(project) = self.project {
+            return Ok(project
+                .lock
+                .pins
+                .iter()
+                .map(|(id, pin)| (id.clone(), Labels::of_pin(pin)))
+                .collect());
+        }
+        let catalog = &self.current.catalog;
+        let sources = catalog
+            .sources()?
+            .into_iter()
+            .filter(|(_, source)| source.kind == "git" && source.plugin.is_none());
+        let repositories =
+            sources.filter_map(|(name, source)| Some((name, source.url?.parse().ok()?))).collect();
+        let ids = members.iter().map(|member| member.id.clone()).collect();
+        let mut labels =
+            BTreeMap::from_iter(catalog.map_skills(ids, |skill| {
+                (skill.id.clone(), Labels::of_skill(skill, &repositories))
+            })?);
+        // A frozen assignment may have skills that the catalog no longer does.
+        members.iter().for_each(|member| {
+            _ = labels
+                .entry(member.id.clone())
+                .or_insert_with(|| Labels { source: NO_SOURCE.into(), ..Labels::default() })
+        });
+        Ok(labels)
+    }
+
+    /// A lock has none, and a project's pages must not depend on whose catalog is at hand.
+    pub(super) fn scopes(&self) -> Result<BTreeMap<Category, String>> {
+        let categories = if self.project.is_some() {
+            BTreeMap::new()
+        } else {
+            self.current.catalog.categories()?
+        };
+        Ok(categories
+            .into_iter()
+            .map(|(category, record)| (category, record.description))
+            .collect())
+    }
+}
