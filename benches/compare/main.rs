@@ -14,6 +14,7 @@ mod deploy;
 mod growth;
 mod measure;
 mod retrieval;
+mod tui;
 mod workload;
 
 const SUITES: &[(&str, fn())] = &[
@@ -28,6 +29,7 @@ const SUITES: &[(&str, fn())] = &[
     ("history", growth::long_history),
     ("retrieval", retrieval::quality),
     ("hook", retrieval::hook),
+    ("tui", tui::at_a_hundred_times_the_size),
     ("corpus", corpus::size_and_bundle),
 ];
 

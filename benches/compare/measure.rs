@@ -32,19 +32,20 @@ impl Bench {
         self.folder.path().join(path)
     }
 
-    /// Runs a shell command here, with the skillstow under test on `PATH`.
-    pub fn run(&self, script: &str) -> Sample {
+    /// A program that runs here, with the skillstow under test on `PATH`.
+    pub fn command(&self, program: &str) -> Command {
         let ours = Path::new(env!("CARGO_BIN_EXE_skillstow")).parent().unwrap();
-        let mut command = Command::new("sh");
-        command
-            .args(["-ec", script])
-            .current_dir(self.path(""))
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(fs_err::File::create(self.path("stderr")).unwrap().into_file())
-            .env_clear();
+        let mut command = Command::new(program);
+        command.current_dir(self.path("")).env_clear();
         command.env("PATH", format!("{}:{}", ours.display(), std::env::var("PATH").unwrap()));
         command.env("HOME", self.path("user")).env("SKILLSTOW_HOME", self.path("home"));
+        command
+    }
+
+    pub fn run(&self, script: &str) -> Sample {
+        let mut command = self.command("sh");
+        command.args(["-ec", script]).stdin(Stdio::null()).stdout(Stdio::null());
+        command.stderr(fs_err::File::create(self.path("stderr")).unwrap().into_file());
         let (written_before, began) = (bytes_written(), Instant::now());
         let ended = command.spawn().unwrap().wait4().unwrap();
         assert!(

@@ -68,13 +68,7 @@ macro_rules! slug_type {
             type Error = $crate::base::error::Error;
 
             fn try_from(text: String) -> Result<Self, Self::Error> {
-                if $crate::base::name::is_slug(&text) {
-                    return Ok(Self(text.into()));
-                }
-                Err(Self::Error::invalid(
-                    format!("`{text}` is not a valid {}", $what),
-                    "use up to 64 lowercase letters, digits and single inner hyphens",
-                ))
+                text.parse()
             }
         }
 
@@ -82,7 +76,13 @@ macro_rules! slug_type {
             type Err = $crate::base::error::Error;
 
             fn from_str(text: &str) -> Result<Self, Self::Err> {
-                text.to_owned().try_into()
+                if $crate::base::name::is_slug(text) {
+                    return Ok(Self(text.into()));
+                }
+                Err(Self::Err::invalid(
+                    format!("`{text}` is not a valid {}", $what),
+                    "use up to 64 lowercase letters, digits and single inner hyphens",
+                ))
             }
         }
 

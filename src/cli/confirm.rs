@@ -143,7 +143,13 @@ impl Context<'_> {
         };
         let has_consent = global.yes || global.plan.is_some() || !fate.plan.needs_consent();
         if !(ui.quiet && has_consent && !global.dry_run) {
-            view::plan::show(ui, &fate.plan, global.dry_run || !(has_consent || ui.interactive));
+            let is_for_later = global.dry_run || !(has_consent || ui.interactive);
+            view::plan::show(ui, &fate.plan, is_for_later && ui.recording.is_none());
+        }
+        if let Some(recording) = &ui.recording {
+            recording
+                .plan
+                .replace((!fate.plan.changes().is_empty()).then(|| fate.plan.id().into()));
         }
         fate.plan.warnings().iter().for_each(|warning| ui.warn(&warning.message));
         let consent = match &global.plan {

@@ -63,8 +63,12 @@ impl Context<'_> {
         options.dry_run = dry_run;
         options.offline = self.global.offline;
         options.may_prompt = self.ui.interactive;
-        options.progress =
-            Arc::new(Bars::new(self.ui.quiet, environment.seconds("SKILLSTOW_LOCK_TIMEOUT")?));
+        options.progress = match &self.ui.recording {
+            Some(recording) => Arc::clone(&recording.progress),
+            None => {
+                Arc::new(Bars::new(self.ui.quiet, environment.seconds("SKILLSTOW_LOCK_TIMEOUT")?))
+            }
+        };
         let path = self.home_path()?;
         Ok(move || Home::open(&path, environment.clone(), options.clone()))
     }

@@ -4,6 +4,8 @@ use std::ffi::OsString;
 use std::fmt::Write as _;
 use std::process::ExitCode;
 
+use skillstow::{Error, ErrorKind};
+
 use super::GlobalArgs;
 use super::commands::TASKS;
 use super::line::escape;
@@ -26,17 +28,30 @@ pub(super) fn by_task(command: clap::Command) -> clap::Command {
     command.help_template(template)
 }
 
+fn hint_of(error: &clap::Error) -> Option<&str> {
+    std::error::Error::source(error).and_then(|cause| cause.downcast_ref()).map(Error::hint)
+}
+
+/// Its cause alone, on one line.
+pub(super) fn usage_error(error: &clap::Error) -> Error {
+    let text = error.render().to_string();
+    let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+    let cause: Vec<_> = cause.split_whitespace().map(skillstow::without_credentials).collect();
+    Error::new(
+        ErrorKind::InvalidInput,
+        cause.join(" "),
+        hint_of(error).unwrap_or("see `skillstow --help`"),
+    )
+}
+
 pub(super) fn report_usage(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
     let text = error.render().to_string();
-    let hint = std::error::Error::source(error)
-        .and_then(|cause| cause.downcast_ref())
-        .map(skillstow::Error::hint);
+    let hint = hint_of(error);
     let mut flags = arguments.iter().take_while(|argument| *argument != "--");
     if error.use_stderr() && flags.any(|argument| argument == "--json") {
-        let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-        let cause: Vec<_> = cause.split_whitespace().map(skillstow::without_credentials).collect();
+        let cause = usage_error(error);
         let ui = Ui::new(&GlobalArgs { json: true, ..GlobalArgs::default() }, arguments);
-        ui.error("usage", &cause.join(" "), hint.unwrap_or("see `skillstow --help`"));
+        ui.error("usage", &cause.to_string(), cause.hint());
     } else if arguments
         .iter()
         .map(|argument| argument.to_string_lossy())

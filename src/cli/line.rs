@@ -5,6 +5,9 @@ use std::fmt::{Display, Write as _};
 
 use clap::builder::styling::{AnsiColor, Style};
 
+pub(super) use crate::printable::escape;
+use crate::printable::is_unsafe;
+
 pub(super) const BOLD: Style = Style::new().bold();
 pub(super) const DIM: Style = Style::new().dimmed();
 pub(super) const GREEN: Style = AnsiColor::Green.on_default();
@@ -44,22 +47,6 @@ impl From<&str> for Line {
     fn from(text: &str) -> Self {
         Self::new().text(text)
     }
-}
-
-/// Controls, and the invisible characters that reorder or hide text.
-fn is_unsafe(c: char) -> bool {
-    (c.is_control() && c != '\t')
-        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}')
-}
-
-pub(super) fn escape(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_unsafe) {
-        return text.into();
-    }
-    text.chars()
-        .map(|c| if is_unsafe(c) { c.escape_default().to_string() } else { c.into() })
-        .collect::<String>()
-        .into()
 }
 
 /// JSON allows some of those characters raw. They can only stand inside strings.

@@ -8,6 +8,8 @@ mod help;
 mod line;
 mod progress;
 mod prompt;
+#[cfg(feature = "tui")]
+mod recorded;
 mod ui;
 mod view;
 
@@ -84,6 +86,15 @@ impl Exit {
     }
 }
 
+impl Context<'_> {
+    fn run(&self, command: Command) -> skillstow::Result<Exit> {
+        command.run(self).or_else(|error| match error.need() {
+            Some(need) => self.refuse(need.clone(), serde_json::Value::Null),
+            None => Err(error),
+        })
+    }
+}
+
 pub(crate) fn main() -> ExitCode {
     #[cfg(feature = "failpoints")]
     skillstow::arm_failpoints(&std::env::var("SKILLSTOW_FAILPOINTS").unwrap_or_default());
@@ -97,10 +108,7 @@ pub(crate) fn main() -> ExitCode {
     let ui = Ui::new(&global, &arguments);
     let context = Context { ui: &ui, global: &global };
     let minds_stubs = command.minds_stubs() && !global.quiet;
-    let result = command.run(&context).or_else(|error| match error.need() {
-        Some(need) => context.refuse(need.clone(), serde_json::Value::Null),
-        None => Err(error),
-    });
+    let result = context.run(command);
     if minds_stubs
         && result.is_ok()
         && let Ok(Some(stale)) = context.open(true).and_then(|home| home.check_stubs())

@@ -4,11 +4,12 @@ use std::cell::RefCell;
 use std::ffi::OsString;
 use std::io::{self, IsTerminal as _, Write as _};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anstream::{AutoStream, ColorChoice};
 use serde::Serialize;
 use serde_json::json;
-use skillstow::{Need, Remedy, Result};
+use skillstow::{Need, Progress, Remedy, Result};
 
 use super::GlobalArgs;
 use super::line::{BOLD, CYAN, Line, RED, YELLOW, escape_json, quote};
@@ -29,6 +30,16 @@ pub(super) struct Ui {
     write_error: RefCell<Option<io::Error>>,
     arguments: Vec<String>,
     home_flag: Option<PathBuf>,
+    /// Set if the output is for the terminal interface to show.
+    pub(super) recording: Option<Recording>,
+}
+
+/// All that a command has to say, in order and with its colours.
+pub(super) struct Recording {
+    pub(super) text: RefCell<String>,
+    /// The id of the last plan, if that can be applied and changes anything.
+    pub(super) plan: RefCell<Option<String>>,
+    pub(super) progress: Arc<dyn Progress>,
 }
 
 impl Ui {
@@ -57,6 +68,7 @@ impl Ui {
                 .map(|word| skillstow::without_credentials(&word.to_string_lossy()))
                 .collect(),
             home_flag: global.home.clone(),
+            recording: None,
         }
     }
 
@@ -82,6 +94,9 @@ impl Ui {
     /// Writes the results so far. A closed pipe is no error, and stops no change half-way.
     pub(super) fn flush(&self) {
         let text = self.buffer.take();
+        if let Some(recording) = &self.recording {
+            return recording.text.borrow_mut().push_str(&text);
+        }
         let mut stdout = self.stdout.borrow_mut();
         if let Err(error) = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush())
             && error.kind() != io::ErrorKind::BrokenPipe
@@ -112,6 +127,9 @@ impl Ui {
     /// A line on standard error.
     pub(super) fn note(&self, line: impl Into<Line>) {
         self.flush();
+        if let Some(recording) = &self.recording {
+            return recording.text.borrow_mut().extend([line.into().as_str(), "\n"]);
+        }
         // There is nowhere left to report this failing.
         let _ = writeln!(self.stderr.borrow_mut(), "{}", line.into().as_str());
     }

@@ -118,7 +118,11 @@ impl Home {
     }
 
     /// Unset if every skill does, which takes no reading.
-    fn passing(&self, current: &Current<'_>, filter: &SkillFilter) -> Result<Option<Vec<SkillId>>> {
+    pub(super) fn passing(
+        &self,
+        current: &Current<'_>,
+        filter: &SkillFilter,
+    ) -> Result<Option<Vec<SkillId>>> {
         if *filter == SkillFilter::default() {
             return Ok(None);
         }

@@ -16,10 +16,9 @@ use crate::object::{BlobId, Kind, ObjectId, Tree, TreeId};
 const BLOB_FRAME: usize = 512 << 10;
 /// Trees are read in any order, and their ids hardly compress.
 const TREE_FRAME: usize = 64 << 10;
-/// Nobody notices the time of thorough compression up to this much in a pack. Beyond, it would
-/// take longer than writing the copies.
-const THOROUGH_UP_TO: u64 = 20 << 20;
-const THOROUGH: i32 = 7;
+/// The zstd level for each stretch of a pack, up to so many bytes. Nobody notices the time of thorough
+/// compression in a small pack. In a large one, it would take longer than writing the copies.
+const LEVELS: [(u64, i32); 2] = [(4 << 20, 7), (20 << 20, 3)];
 const QUICK: i32 = 1;
 /// Larger files never sit in memory whole.
 const STREAM_FROM: u64 = 1 << 20;
@@ -155,11 +154,9 @@ impl<'a> Batch<'a> {
             none => none.insert(zstd::bulk::Compressor::default()),
         };
         let written = self.writer.read().as_ref().map_or(0, PackWriter::raw_size);
-        compressor.set_compression_level(if written < THOROUGH_UP_TO {
-            THOROUGH
-        } else {
-            QUICK
-        })?;
+        let level =
+            LEVELS.iter().find(|(up_to, _)| written < *up_to).map_or(QUICK, |(_, level)| *level);
+        compressor.set_compression_level(level)?;
         let stored = compressor.compress(&raw)?;
         self.append(&stored[..], raw.len() as u64, objects)
     }

@@ -42,5 +42,7 @@ mod targets;
 mod terminal;
 mod triage;
 mod trust;
+#[cfg(feature = "tui")]
+mod tui;
 mod update;
 mod web;

@@ -64,6 +64,7 @@ mod source;
 mod status;
 mod sync;
 mod target;
+mod tui;
 mod undo;
 mod update;
 mod waive;
@@ -84,7 +85,7 @@ pub(super) const TASKS: &[(&str, &[&str])] = &[
     ("Deploy", &["sync", "status", "lock", "agent", "eject"]),
     ("Serve agents", &["search", "connect", "disconnect", "hook", "mcp", "served", "model"]),
     ("Set up machines", &["profile", "target", "router", "disable", "enable", "settings"]),
-    ("Look", &["list", "show", "why", "diff", "log", "overlap", "gaps", "budget"]),
+    ("Look", &["tui", "list", "show", "why", "diff", "log", "overlap", "gaps", "budget"]),
     ("Go back", &["undo", "restore"]),
     ("Share", &["bundle", "remote", "clone", "push", "pull", "pool", "commit"]),
     ("Trust", &["key", "signer", "revoke"]),
@@ -151,6 +152,7 @@ pub(super) enum Command {
     Target(target::TargetArgs),
     Why(why::WhyArgs),
     Router(router::RouterArgs),
+    Tui(tui::TuiArgs),
     Search(search::SearchArgs),
     Connect(connect::ConnectArgs),
     Disconnect(connect::DisconnectArgs),
@@ -239,6 +241,7 @@ impl Command {
             Self::Target(args) => args.run(context),
             Self::Why(args) => args.run(context),
             Self::Router(args) => args.run(context),
+            Self::Tui(args) => args.run(context),
             Self::Search(args) => args.run(context),
             Self::Connect(args) => args.run(context),
             Self::Disconnect(args) => args.run(context),

@@ -1,0 +1,116 @@
+//! Looking through a catalog of any size: all its ids at once, and the rest a page at a time.
+
+use std::collections::BTreeSet;
+
+use super::look::Served;
+use super::{Change, Home, SkillFilter};
+use crate::base::error::Result;
+use crate::catalog::{Catalog, Lifecycle, Skill};
+use crate::curate::CatalogChanges;
+use crate::deploy::survey::State;
+use crate::folder::compare::Detail;
+use crate::object::SnapshotId;
+use crate::skill::{self, SkillId, Summary};
+use crate::store::{OperationId, OperationLog};
+
+/// It differs after any command that has changed the home.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pulse(Option<SnapshotId>, Option<OperationId>);
+
+/// What a list shows of a skill.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Glance {
+    pub id: SkillId,
+    pub lifecycle: Lifecycle,
+    pub description: String,
+    /// Whether some content of it waits for a decision.
+    pub waits: bool,
+    /// At each target of the profile or the nearest project that has or wants it.
+    pub states: Vec<State>,
+}
+
+impl Home {
+    /// It reads next to nothing, and takes no lock.
+    pub fn pulse(&self) -> Result<Pulse> {
+        Ok(Pulse(self.store.load_head()?, OperationLog::new(self.store.layout()).ids()?.pop()))
+    }
+
+    /// The ids of the skills that pass `filter`, in order.
+    pub fn skill_ids(&self, filter: &SkillFilter) -> Result<Vec<SkillId>> {
+        let (current, layout) = (self.current()?, self.store.layout());
+        if let Some(passing) = self.passing(&current, filter)? {
+            return Ok(passing);
+        }
+        // The catalog has them in order of hash, in hundreds of trees.
+        let path = layout.cache("ids-v1");
+        let seal =
+            |ids: &str| blake3::keyed_hash(&current.catalog.root().0.0, ids.as_bytes()).to_string();
+        let cached = fs_err::read_to_string(&path).unwrap_or_default();
+        if let Some((_, ids)) = cached.split_once('\n').filter(|(sealed, ids)| *sealed == seal(ids))
+        {
+            return ids.lines().map(str::parse).collect();
+        }
+        let ids = Vec::from_iter(current.catalog.skill_ids()?);
+        if current.head.is_some() {
+            let text: String = ids.iter().flat_map(|id| [id.as_str(), "\n"]).collect();
+            let _ = layout
+                .create_cache()
+                .map(|()| fs_err::write(&path, format!("{}\n{text}", seal(&text))));
+        }
+        Ok(ids)
+    }
+
+    /// Those of `ids` that the catalog has, in order of id.
+    pub fn glance(&self, ids: &BTreeSet<SkillId>) -> Result<Vec<Glance>> {
+        let current = self.current()?;
+        let (served, status) =
+            (Served::of(&current, Some(ids))?, self.inspect_once(false, Detail::Names, Some(ids))?);
+        let copies = status
+            .targets
+            .iter()
+            .flat_map(|target| &target.skills)
+            .filter(|copy| copy.wanted || copy.state != State::Foreign);
+        let copies: Vec<_> = copies.collect();
+        current.catalog.map_skills(ids.clone(), |skill: Skill| Glance {
+            lifecycle: served.lifecycle(&skill),
+            description: skill
+                .shown_tree()
+                .and_then(|tree| skill::description(&self.store, tree).ok())
+                .unwrap_or_default(),
+            waits: skill.pending.is_some() || skill.upstream.is_some(),
+            states: copies
+                .iter()
+                .filter(|copy| copy.id == skill.id.as_str())
+                .map(|copy| copy.state)
+                .collect(),
+            id: skill.id,
+        })
+    }
+
+    /// What a snapshot changed in the catalog of its first parent.
+    pub fn changes_in(&self, snapshot: SnapshotId) -> Result<Vec<Change>> {
+        self.store.load_head()?;
+        let parent = self.store.snapshot(snapshot)?.body.parents.first().copied();
+        let changes = CatalogChanges::between(
+            &Catalog::at(&self.store, parent)?,
+            &Catalog::at(&self.store, Some(snapshot))?,
+        )?;
+        let skills = changes.skills.into_iter().map(|change| Change::Skill(change.into()));
+        Ok(skills
+            .chain(changes.records.into_iter().map(Change::Record))
+            .chain(changes.trust.into_iter().map(Change::Trust))
+            .collect())
+    }
+
+    /// The description and the body of a skill's accepted version, or else of the one that waits.
+    pub fn skill_text(&self, id: &SkillId) -> Result<(String, String)> {
+        let skill = self.current()?.catalog.known_skill(id)?;
+        let summary = skill
+            .accepted
+            .or(skill.pending)
+            .map(|tree| Summary::of(&self.store, tree))
+            .transpose()?;
+        Ok(summary.map(|summary| (summary.description, summary.body)).unwrap_or_default())
+    }
+}

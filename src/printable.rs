@@ -1,0 +1,19 @@
+//! Text from skills and servers, made safe for a terminal.
+
+use std::borrow::Cow;
+
+/// Controls, and the invisible characters that reorder or hide text.
+pub(crate) fn is_unsafe(c: char) -> bool {
+    (c.is_control() && c != '\t')
+        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}')
+}
+
+pub(crate) fn escape(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_unsafe) {
+        return text.into();
+    }
+    text.chars()
+        .map(|c| if is_unsafe(c) { c.escape_default().to_string() } else { c.into() })
+        .collect::<String>()
+        .into()
+}

@@ -1,0 +1,92 @@
+//! Making text fit to be drawn, and finding words in it.
+//!
+//! Only the terminal's own sixteen colours are used, and never as a background, so that light and
+//! dark themes both work.
+
+use std::fmt::Display;
+
+use ansi_to_tui::IntoText as _;
+use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
+use nucleo_matcher::{Config, Matcher, Utf32Str};
+use ratatui::style::{Style, Stylize as _};
+use ratatui::text::{Line, Span};
+use serde::Serialize;
+use skillstow::{Error, State};
+
+pub(super) type Lines = Vec<Line<'static>>;
+
+/// Whatever could steer a terminal, reorder a line or hide in it is shown as an escape.
+pub(super) fn span(text: impl Display) -> Span<'static> {
+    let text = text.to_string().replace('\t', "    ");
+    Span::raw(crate::printable::escape(&text).into_owned())
+}
+
+pub(super) fn of_output(text: &str) -> Lines {
+    text.replace('\t', "    ").into_text().map(|text| text.lines).unwrap_or_default()
+}
+
+pub(super) fn of_error(error: &Error) -> Lines {
+    vec![span(error).red().into(), span(error.hint()).into()]
+}
+
+/// As the commands spell it.
+pub(super) fn word(value: impl Serialize) -> String {
+    serde_json::to_value(value)
+        .ok()
+        .and_then(|value| value.as_str().map(String::from))
+        .unwrap_or_default()
+}
+
+pub(super) fn of_state(state: State) -> Span<'static> {
+    let (label, style) = match state {
+        State::Healthy => ("healthy".into(), Style::new().green()),
+        State::Outdated | State::Missing => (word(state), Style::new().yellow()),
+        State::Drifted | State::Foreign | State::Unavailable => (word(state), Style::new().red()),
+        State::BlockedByCapability => ("blocked".into(), Style::new().dim()),
+        _ => ("disabled".into(), Style::new().dim()),
+    };
+    Span::styled(label, style)
+}
+
+/// `text` in exactly `width` columns.
+pub(super) fn fitted(text: &Span<'_>, width: usize) -> Span<'static> {
+    let (mut kept, mut used) = (String::new(), 0);
+    let room = if text.width() > width { width.saturating_sub(1) } else { width };
+    for grapheme in text.styled_graphemes(Style::new()) {
+        let columns = Span::raw(grapheme.symbol).width();
+        if used + columns > room {
+            break;
+        }
+        kept += grapheme.symbol;
+        used += columns;
+    }
+    let ending = if room < width { "…" } else { "" };
+    Span::styled(format!("{kept}{ending}{}", " ".repeat(room - used)), text.style)
+}
+
+/// The places of the `names` that match `query`, the best first.
+pub(super) fn fuzzy<'a>(query: &str, names: impl Iterator<Item = &'a str>) -> Vec<usize> {
+    let pattern = Pattern::parse(query, CaseMatching::Ignore, Normalization::Smart);
+    let (mut matcher, mut buffer) = (Matcher::new(Config::DEFAULT), Vec::new());
+    let score = |(at, name): (usize, &str)| {
+        let score = pattern.score(Utf32Str::new(name, &mut buffer), &mut matcher)?;
+        Some((std::cmp::Reverse(score), if query.is_empty() { 0 } else { name.len() }, at))
+    };
+    let mut matches: Vec<_> = names.enumerate().filter_map(score).collect();
+    matches.sort_unstable();
+    matches.into_iter().map(|(.., at)| at).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wide_characters_are_cut_by_their_columns() {
+        for (text, width, cut) in
+            [("中文文档", 6, "中文… "), ("👩‍🔬ab", 3, "👩‍🔬…"), ("ab", 3, "ab "), ("ab", 0, "")]
+        {
+            assert_eq!(fitted(&Span::raw(text), width).content, cut);
+        }
+    }
+}
