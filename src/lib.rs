@@ -22,6 +22,7 @@
 //! ```
 
 mod agent;
+mod author;
 mod base;
 mod catalog;
 mod curate;
@@ -66,7 +67,7 @@ pub use curate::overlap::{Overlap, Overlaps};
 pub use curate::overlay::merge::{Conflict, ConflictKind};
 pub use curate::profile::TargetEdit;
 pub use curate::record::RecordEdit;
-pub use curate::suggest::Suggestion;
+pub use curate::suggest::{Suggestion, Suggestions};
 pub use curate::triage::Selection;
 pub use curate::{
     KeyChange, RecordAction, RecordChange, SkillAction, SkillChange, SkillSummary, TrustAction,

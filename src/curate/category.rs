@@ -60,7 +60,7 @@ impl Edit for CategoryEdit {
     }
 }
 
-fn change(
+pub(super) fn change(
     session: &mut Session<'_>,
     name: &Category,
     change: impl FnOnce(&mut CategoryRecord),

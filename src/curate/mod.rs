@@ -21,6 +21,7 @@ pub(crate) mod overlap;
 pub(crate) mod overlay;
 pub(crate) mod profile;
 pub(crate) mod record;
+pub(crate) mod routing;
 pub(crate) mod seal;
 pub(crate) mod set;
 pub(crate) mod signers;

@@ -34,6 +34,7 @@ fn describe(location: &Location) -> SourceRecord {
             SourceRecord { plugin: Some(name.clone()), ..describe(marketplace) }
         }
         Location::InstalledPlugins => of_kind("claude-plugins", None, None),
+        Location::Builtin => of_kind("builtin", None, None),
         Location::Catalog(address) => of_kind("catalog", Some(without_credentials(address)), None),
     }
 }
@@ -80,6 +81,7 @@ pub(crate) fn locate(
         ("clawhub", Some(skill)) => Location::ClawHub(
             skill.parse::<crate::source::HubSkill>()?.at(record.reference.clone()),
         ),
+        ("builtin", _) => Location::Builtin,
         ("claude-plugins", _) => Location::InstalledPlugins,
         ("catalog", Some(url)) if !url.starts_with(['/', '.', '~']) => {
             Location::Catalog(url.clone())

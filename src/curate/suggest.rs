@@ -1,11 +1,14 @@
-//! Proposing categories from their keywords. It is advice, and changes nothing.
+//! Proposing categories from their keywords and from skills' routing metadata. It is advice, and changes nothing.
 
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::minhash::words;
 use super::triage::Selection;
+use crate::author::ROUTING;
+use crate::author::routing::{Route, Routing};
 use crate::base::error::{Error, Result};
+use crate::base::notice::Warning;
 use crate::catalog::{Catalog, Category, Skill};
 use crate::skill::{self, SkillId};
 
@@ -19,10 +22,20 @@ pub struct Suggestion {
     pub category: Category,
     /// In words.
     pub reasons: Vec<String>,
+    /// The skill's routing metadata names it. The catalog may not have it yet.
+    pub from_routing: bool,
+}
+
+/// Proposed categories, and the metadata that could not be used.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Suggestions {
+    pub suggestions: Vec<Suggestion>,
+    pub warnings: Vec<Warning>,
 }
 
 /// For the skills named, or else for all that have no category. Each skill's best come first.
-pub(crate) fn suggestions(catalog: &Catalog<'_>, skills: &Selection) -> Result<Vec<Suggestion>> {
+pub(crate) fn suggestions(catalog: &Catalog<'_>, skills: &Selection) -> Result<Suggestions> {
     let cues = catalog.categories()?.into_iter().map(|(category, record)| {
         // A name is a cue only where nobody has chosen better ones.
         let name = category
@@ -37,14 +50,10 @@ pub(crate) fn suggestions(catalog: &Catalog<'_>, skills: &Selection) -> Result<V
         )
     });
     let cues: Vec<_> = cues.collect();
-    if cues.is_empty() {
-        return Err(Error::not_found(
-            "the catalog has no category to suggest",
-            "run `skillstow category add --starter`",
-        ));
-    }
     let suggest = |skill: &Skill| {
-        let Some(tree) = skill.accepted.or(skill.pending) else { return Ok(Vec::new()) };
+        let Some(tree) = skill.accepted.or(skill.pending) else {
+            return Ok(Suggestions::default());
+        };
         let places = [
             ("id", spaced(skill.id.as_str())),
             ("description", spaced(&skill::description(catalog.store, tree)?)),
@@ -64,15 +73,50 @@ pub(crate) fn suggestions(catalog: &Catalog<'_>, skills: &Selection) -> Result<V
                 skill: skill.id.clone(),
                 category: category.clone(),
                 reasons,
+                from_routing: false,
             }));
         }
         found.sort_by_key(|suggestion| std::cmp::Reverse(suggestion.reasons.len()));
-        found.truncate(MOST_FOR_A_SKILL);
-        Ok(found)
+        let mut own = routed(catalog, skill)?;
+        found
+            .retain(|found| own.suggestions.iter().all(|routed| routed.category != found.category));
+        found.truncate(MOST_FOR_A_SKILL.saturating_sub(own.suggestions.len()));
+        own.suggestions.extend(found);
+        Ok(own)
     };
     let mut chosen = skills.skills(catalog)?;
     chosen.retain(|skill| *skills != Selection::All || skill.record.curation.categories.is_empty());
-    Ok(chosen.par_iter().map(suggest).collect::<Result<Vec<_>>>()?.concat())
+    let mut all = Suggestions::default();
+    for own in chosen.par_iter().map(suggest).collect::<Result<Vec<_>>>()? {
+        all.suggestions.extend(own.suggestions);
+        all.warnings.extend(own.warnings);
+    }
+    if cues.is_empty() && all.suggestions.is_empty() && all.warnings.is_empty() {
+        return Err(Error::not_found(
+            "the catalog has no category to suggest",
+            "run `skillstow category add --starter`",
+        ));
+    }
+    Ok(all)
+}
+
+fn routed(catalog: &Catalog<'_>, skill: &Skill) -> Result<Suggestions> {
+    let suggest = |Route { category, area, family }| Suggestion {
+        skill: skill.id.clone(),
+        category,
+        reasons: vec![format!("its `{ROUTING}` has `{area:.80}`, `{family:.80}`")],
+        from_routing: true,
+    };
+    let mut own = Suggestions::default();
+    match Routing::of(catalog.store, skill)? {
+        Routing::Routes(mut routes) => {
+            routes.retain(|route| !skill.record.curation.categories.contains(&route.category));
+            own.suggestions.extend(routes.into_iter().map(suggest));
+        }
+        Routing::Malformed(warning) => own.warnings.push(warning),
+        Routing::Absent => {}
+    }
+    Ok(own)
 }
 
 /// Lower-case words with a space on either side, so that only whole words match.

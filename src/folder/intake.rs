@@ -85,8 +85,7 @@ impl Inventory {
         if let Err(refusal) = self.check_sizes(contents, limits) {
             return Ok(Err(refusal));
         }
-        let mut names = Vec::with_capacity(self.files.len());
-        list_names(&self.root, &TreePath::default(), &mut names);
+        let names = self.names();
         let mut in_order = names.clone();
         in_order.sort_unstable();
         let mut examiner = Examiner::new(folder, &in_order);
@@ -100,6 +99,13 @@ impl Inventory {
             exam.finish();
         }
         Ok(Ok((store_folder(&self.root, &nodes, sink)?, examiner.finish())))
+    }
+
+    /// The path that each of `files` has in the tree.
+    pub(crate) fn names(&self) -> Vec<TreePath> {
+        let mut names = Vec::with_capacity(self.files.len());
+        list_names(&self.root, &TreePath::default(), &mut names);
+        names
     }
 
     fn check_sizes(&self, contents: &dyn Contents, limits: &Limits) -> Verdict<()> {

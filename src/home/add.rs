@@ -64,6 +64,11 @@ impl FetchedSource {
         }
     }
 
+    /// Whether these are the skills inside this program, which are few enough to take without choosing.
+    pub fn is_builtin(&self) -> bool {
+        self.source.location == Location::Builtin
+    }
+
     /// The skill that `owner/repo@skill` named.
     pub fn named_skill(&self) -> Option<&str> {
         self.named_skill.as_deref()

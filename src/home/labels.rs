@@ -11,7 +11,8 @@ use crate::catalog::Category;
 use crate::curate::category::CategoryEdit;
 use crate::curate::overlap::{Overlaps, overlaps};
 use crate::curate::record::{EditRecords, RecordEdit};
-use crate::curate::suggest::{Suggestion, suggestions};
+use crate::curate::routing::ClassifyByRouting;
+use crate::curate::suggest::{Suggestions, suggestions};
 use crate::curate::triage::Selection;
 use crate::skill::SkillId;
 
@@ -74,8 +75,17 @@ impl Home {
     }
 
     /// Proposes categories for the skills named, or else for all that have none.
-    pub fn suggest_categories(&self, skills: &Selection) -> Result<Vec<Suggestion>> {
+    pub fn suggest_categories(&self, skills: &Selection) -> Result<Suggestions> {
         suggestions(&self.current()?.catalog, skills)
+    }
+
+    /// Plans putting skills into the categories that their routing metadata names, and adding those that are missing.
+    pub fn plan_classify_by_routing(
+        &self,
+        skills: Selection,
+        sync: Option<SyncOptions>,
+    ) -> Result<Plan<'_>> {
+        self.plan(Request::of(ClassifyByRouting(skills), sync))
     }
 
     /// The `limit` likeliest pairs of skills that do the same job. With `skills`, only pairs with one of those.

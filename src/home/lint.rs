@@ -1,4 +1,4 @@
-//! Checking skill folders as their author, mending them, and starting new ones.
+//! Checking skill folders as their author, and mending them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -10,6 +10,7 @@ use super::adopt::id_of;
 use super::plan::{Deployment, Request};
 use super::{Home, Plan};
 use crate::agent::Agent;
+use crate::author::gates;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::path::RealPath;
 use crate::catalog::Difference;
@@ -131,6 +132,8 @@ impl Home {
                 source.examine(&paths, &policy.limits, self.progress())?,
             );
             passed_over.into_iter().for_each(|finding| report.add(None, typed, finding));
+            let gated: Vec<_> =
+                paths.iter().filter(|path| gates::apply_to(&source, path)).collect();
             for (found, taken) in discovery.skills.iter().zip(taken) {
                 let waived = taken
                     .tree
@@ -140,9 +143,17 @@ impl Home {
                     .transpose()?
                     .unwrap_or_default()
                     .waived;
-                for mut finding in self.findings_of(&source, found, taken, &agents, options.strict)
-                {
+                let is_readable = taken.tree.is_ok();
+                let mut findings = self.findings_of(&source, found, taken, &agents, options.strict);
+                let is_gated = gated.iter().any(|root| root.contains(&found.path));
+                if is_readable && gated.contains(&&found.path) {
+                    findings.extend(gates::check(&source, &found.path, &policy.limits)?);
+                } else if is_gated && !gated.contains(&&found.path) {
+                    findings.retain(|finding| !gates::JUDGED_AT_ROOT.contains(&finding.rule));
+                }
+                for mut finding in findings {
                     let fails = rules::FAILING.contains(&finding.rule)
+                        || (is_gated && gates::FAILING.contains(&finding.rule))
                         || (options.strict && strict::FAILING.contains(&finding.rule));
                     if policy.blocks(finding.rule) && waived.contains(finding.rule) {
                         (finding.severity, finding.message) =
@@ -286,34 +297,5 @@ impl Home {
                 Difference { path: proper, before: None, after },
             ]
         })
-    }
-
-    /// Plans a new skill, as the folder `name` in `parent`.
-    pub fn plan_new(
-        &self,
-        name: &SkillId,
-        parent: &Path,
-        description: Option<&str>,
-    ) -> Result<Plan<'_>> {
-        let (root, path) = (self.environment.real_path(parent)?, TreePath::parse(name.as_str())?);
-        if root.join(&path).symlink_metadata().is_ok() {
-            return Err(Error::invalid(
-                format!("`{root}/{name}` exists already"),
-                "choose another name, or another folder with `--in`",
-            ));
-        }
-        let placeholder = format!("Say what {name} does, and when an agent should use it.");
-        let description = description.unwrap_or(&placeholder);
-        if !(1..=1024).contains(&description.trim().chars().count()) {
-            return Err(Error::invalid(
-                "a description has 1 to 1,024 characters",
-                "say what the skill does, and when to use it",
-            ));
-        }
-        let manifest = self.store.draft_file(fix::scaffold(name, description).as_bytes());
-        let after =
-            Some(Node::Folder(self.store.draft_files([(TreePath::parse(MANIFEST)?, manifest)])));
-        let folders = [(root, vec![Difference { path, before: None, after }])].into();
-        self.plan(Request { deployment: Deployment::Write(folders), ..Request::default() })
     }
 }

@@ -8,10 +8,13 @@ use crate::base::name::is_slug;
 
 /// The text that a new skill starts from.
 pub(crate) fn scaffold(name: &super::SkillId, description: &str) -> String {
+    frontmatter(name, description)
+        + "\n## Steps\n\n1. Tell the agent what to do, one step at a time.\n"
+}
+
+pub(crate) fn frontmatter(name: &super::SkillId, description: &str) -> String {
     let (name, description) = (quoted(name.as_str()), quoted(description.trim()));
-    format!(
-        "---\nname: {name}\ndescription: {description}\n---\n\n## Steps\n\n1. Tell the agent what to do, one step at a time.\n"
-    )
+    format!("---\nname: {name}\ndescription: {description}\n---\n")
 }
 
 /// JSON's strings are YAML's too.

@@ -86,6 +86,12 @@ pub(crate) fn metadata(manifest: &[u8]) -> serde_json::Value {
         .unwrap_or_default()
 }
 
+/// A key of a `SKILL.md`'s frontmatter, if it is text.
+pub(crate) fn field_text(manifest: &str, key: &str) -> Option<String> {
+    let text = Text::decode(manifest.as_bytes());
+    fields::Fields::new(&text.text, Frontmatter::parse(&text).span).text(key)
+}
+
 /// The description of a stored skill, or nothing if it has none.
 pub(crate) fn description(store: &Store, tree: TreeId) -> Result<String> {
     let bytes = manifest_bytes(store, tree)?;

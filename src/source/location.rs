@@ -26,6 +26,8 @@ pub(crate) enum Location {
     },
     /// Those that Claude Code has on this machine.
     InstalledPlugins,
+    /// The skills inside this program.
+    Builtin,
     /// Another signed catalog, at the address of its remote.
     Catalog(String),
 }
@@ -100,6 +102,7 @@ impl Location {
             Self::ClawHub(skill) => &skill.slug,
             Self::Plugin { name, .. } => name,
             Self::InstalledPlugins => "claude-plugins",
+            Self::Builtin => "builtin",
             Self::Catalog(address) => label_of(address.split('?').next().unwrap_or_default())
                 .filter(|name| !name.contains('@'))
                 .unwrap_or("catalog"),
@@ -131,6 +134,7 @@ impl fmt::Display for Location {
             Self::ClawHub(skill) => skill.fmt(f),
             Self::Plugin { marketplace, name } => write!(f, "{marketplace} (plugin {name})"),
             Self::InstalledPlugins => f.write_str("claude-plugins:"),
+            Self::Builtin => f.write_str("builtin:"),
             Self::Catalog(address) => write!(f, "catalog:{}", without_credentials(address)),
         }
     }

@@ -1,6 +1,7 @@
 //! Where skills come from: naming a source, fetching it, finding its skills and reading them.
 
 mod archive;
+mod builtin;
 mod clawhub;
 mod discover;
 pub(crate) mod git;
@@ -11,6 +12,7 @@ mod license;
 mod location;
 mod marketplace;
 mod rank;
+mod read;
 mod spelling;
 mod spool;
 mod take;
@@ -109,6 +111,7 @@ impl Source {
                 fetcher.open_plugin(marketplace, name, limits)
             }
             Location::InstalledPlugins => installed::open(fetcher.environment),
+            Location::Builtin => builtin::open(limits),
             Location::Catalog(_) => {
                 Err(Error::invalid("a catalog is no marketplace", "leave out `--plugin`"))
             }

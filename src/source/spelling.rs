@@ -5,7 +5,7 @@ use std::path::Path;
 use percent_encoding::percent_decode_str;
 
 use super::url::without_credentials;
-use super::{GitUrl, Location, clawhub, installed, web};
+use super::{GitUrl, Location, builtin, clawhub, installed, web};
 use crate::agent::Environment;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::object::TreePath;
@@ -38,6 +38,8 @@ impl Spelling {
                 Location::Catalog(environment.real_path(Path::new(address))?.to_string())
             }
             (_, Some(("catalog", address))) => Location::Catalog(address.into()),
+            (_, Some(("builtin", name))) => return builtin::spelling(name),
+            _ if builtin::has(text) => return builtin::spelling(text),
             (_, Some(("claude-plugins", id))) => {
                 return Ok(Self {
                     scope: TreePath::parse(id)?,

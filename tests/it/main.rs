@@ -5,6 +5,7 @@
 mod add;
 mod adopt;
 mod archives;
+mod authoring;
 mod bad_input;
 mod bundle;
 mod concurrency;

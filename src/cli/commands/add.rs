@@ -98,6 +98,7 @@ impl AddArgs {
         let has_patterns = options.patterns != Default::default();
         let is_chosen = self.all
             || has_patterns
+            || source.is_builtin()
             || !options.skills.is_empty()
             || !options.sets.is_empty()
             || source.named_skill().is_some();

@@ -1,4 +1,4 @@
-use serde_json::{Value, json};
+use serde_json::Value;
 use skillstow::{Category, RecordEdit, Result, SkillId};
 
 use super::{OrRemove, ThenSync, all_unless_named};
@@ -9,17 +9,21 @@ use crate::cli::{Context, Exit};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   skillstow classify pdf docx --category work/writing
-  skillstow classify --suggest")]
+  skillstow classify --suggest
+  skillstow classify --from-routing")]
 pub(in crate::cli) struct ClassifyArgs {
     /// The skills' ids. With --suggest, the default is all that have no category
-    #[arg(value_name = "SKILL", required_unless_present = "suggest")]
+    #[arg(value_name = "SKILL", required_unless_present_any = ["suggest", "from_routing"])]
     skills: Vec<SkillId>,
     /// May repeat
-    #[arg(long, value_name = "NAME", required_unless_present = "suggest")]
+    #[arg(long, value_name = "NAME", required_unless_present_any = ["suggest", "from_routing"])]
     category: Vec<Category>,
     /// Propose categories with reasons, and change nothing
     #[arg(long, conflicts_with_all = ["category", "remove", "sync"])]
     suggest: bool,
+    /// Create and assign the categories in the routing metadata of these skills, or of all
+    #[arg(long, conflicts_with_all = ["category", "remove", "suggest"])]
+    from_routing: bool,
     #[command(flatten)]
     way: OrRemove,
     #[command(flatten)]
@@ -29,6 +33,11 @@ pub(in crate::cli) struct ClassifyArgs {
 impl ClassifyArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let (ui, skills) = (context.ui, all_unless_named(self.skills));
+        if self.from_routing {
+            let home = context.home_to_change()?;
+            let plan = home.plan_classify_by_routing(skills, self.then.options())?;
+            return context.carry_out(&home, plan, Value::Null);
+        }
         if !self.suggest {
             let (home, mut edit) = (context.home_to_change()?, RecordEdit::default());
             edit.curation.categories.extend(self.category);
@@ -39,15 +48,20 @@ impl ClassifyArgs {
                 Value::Null,
             );
         }
-        let suggestions = context.home()?.suggest_categories(&skills)?;
-        ui.print_json(&json!({"suggestions": suggestions}))?;
-        for suggestion in &suggestions {
+        let found = context.home()?.suggest_categories(&skills)?;
+        ui.print_json(&found)?;
+        found.warnings.iter().for_each(|warning| ui.warn(&warning.message));
+        for suggestion in &found.suggestions {
             let line = Line::new()
                 .styled(BOLD, &suggestion.skill)
                 .text(format_args!("  {}", suggestion.category));
             ui.out(line.styled(DIM, format_args!(" ({})", suggestion.reasons.join("; "))));
         }
-        match suggestions.first() {
+        match found.suggestions.first() {
+            Some(first) if first.from_routing => ui.hint(format_args!(
+                "nothing was changed; take those from routing metadata with `{}`",
+                ui.suggest(&["classify", "--from-routing"])
+            )),
             Some(first) => ui.hint(format_args!(
                 "nothing was changed; take one with `{}`",
                 ui.suggest(&[

@@ -61,6 +61,7 @@ mod settings;
 mod show;
 mod signer;
 mod source;
+mod stale;
 mod status;
 mod sync;
 mod target;
@@ -81,7 +82,10 @@ pub(super) const TASKS: &[(&str, &[&str])] = &[
     ("Take skills in", &["adopt", "add", "update", "source", "hold", "remove"]),
     ("Decide", &["review", "accept", "reject", "investigate", "exclude", "waive", "policy"]),
     ("Curate", &["record", "category", "classify", "set", "assign", "unassign", "assignment"]),
-    ("Write and change skills", &["new", "lint", "capture", "edit", "resolve", "overlay", "fork"]),
+    (
+        "Write and change skills",
+        &["new", "lint", "stale", "capture", "edit", "resolve", "overlay", "fork"],
+    ),
     ("Deploy", &["sync", "status", "lock", "agent", "eject"]),
     ("Serve agents", &["search", "connect", "disconnect", "hook", "mcp", "served", "model"]),
     ("Set up machines", &["profile", "target", "router", "disable", "enable", "settings"]),
@@ -129,6 +133,7 @@ pub(super) enum Command {
     Investigate(investigate::InvestigateArgs),
     Lint(lint::LintArgs),
     New(new::NewArgs),
+    Stale(stale::StaleArgs),
     Policy(policy::PolicyArgs),
     Review(review::ReviewArgs),
     Source(source::SourceArgs),
@@ -218,6 +223,7 @@ impl Command {
             Self::Investigate(args) => args.run(context),
             Self::Lint(args) => args.run(context),
             Self::New(args) => args.run(context),
+            Self::Stale(args) => args.run(context),
             Self::Policy(args) => args.run(context),
             Self::Review(args) => args.run(context),
             Self::Source(args) => args.run(context),

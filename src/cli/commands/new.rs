@@ -1,5 +1,5 @@
 use serde_json::Value;
-use skillstow::{Result, SkillId};
+use skillstow::{Result, ScaffoldOptions, SkillId};
 
 use crate::cli::Exit;
 use crate::cli::context::Context;
@@ -7,7 +7,8 @@ use crate::cli::context::Context;
 /// Start a skill that passes `lint --strict`
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  skillstow new release-notes --description 'Writes release notes. Use when tagging a version.'")]
+  skillstow new release-notes --description 'Writes release notes. Use when tagging a version.'
+  skillstow new httpx --from encode/httpx --evidence httpx --evidence docs --sub-skill async")]
 pub(in crate::cli) struct NewArgs {
     /// Its id, and the name of its folder
     name: SkillId,
@@ -17,15 +18,29 @@ pub(in crate::cli) struct NewArgs {
     /// The folder to make it in
     #[arg(long = "in", value_name = "DIR", default_value = ".")]
     parent: std::path::PathBuf,
+    /// Lay it out for this checkout or git remote, and record the commit
+    #[arg(long, value_name = "REPO")]
+    from: Option<String>,
+    /// A file or folder of it that the skill rests on. May repeat [default: source, docs, examples and tests]
+    #[arg(long, value_name = "PATH", requires = "from")]
+    evidence: Vec<String>,
+    /// Start a sub-skill for this area. May repeat
+    #[arg(long, value_name = "NAME", requires = "from")]
+    sub_skill: Vec<SkillId>,
 }
 
 impl NewArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_write()?;
-        context.carry_out(
-            &home,
-            home.plan_new(&self.name, &self.parent, self.description.as_deref())?,
-            Value::Null,
-        )
+        let plan = match self.from {
+            Some(repository) => {
+                let mut options = ScaffoldOptions::default();
+                (options.description, options.evidence) = (self.description, self.evidence);
+                options.sub_skills.extend(self.sub_skill);
+                home.plan_new_from(&self.name, &self.parent, &repository, &options)?
+            }
+            None => home.plan_new(&self.name, &self.parent, self.description.as_deref())?,
+        };
+        context.carry_out(&home, plan, Value::Null)
     }
 }

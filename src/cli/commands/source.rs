@@ -87,7 +87,7 @@ enum SourceCommand {
 #[derive(clap::Args)]
 pub(super) struct SourceSpec {
     /// A folder, an archive, a SKILL.md, owner/repo[/dir][#ref][@skill], a URL, clawhub:OWNER/SLUG,
-    /// PLUGIN@MARKETPLACE, claude-plugins:, catalog:REMOTE, or a known source's name
+    /// PLUGIN@MARKETPLACE, claude-plugins:, builtin:[NAME], catalog:REMOTE, or a known source's name
     source: String,
     /// Take this plugin of the marketplace there
     #[arg(long, value_name = "NAME")]

@@ -63,11 +63,17 @@ impl Git {
 
     /// The answer of a git that only reads, in the user's own checkout.
     fn ask_in(folder: &Path, arguments: &[&str]) -> Option<String> {
+        String::from_utf8(Self::read_in(folder, arguments)?).ok()
+    }
+
+    pub(super) fn read_in(folder: &Path, arguments: &[&str]) -> Option<Vec<u8>> {
         let mut command = Command::new("git");
+        // Or else `status` would write the index.
+        command.env("GIT_OPTIONAL_LOCKS", "0");
         INHERITED.iter().for_each(|variable| _ = command.env_remove(variable));
         command.args(["-c", "core.fsmonitor=false", "-C"]).arg(folder).args(arguments);
         let output = command.output().ok()?;
-        String::from_utf8(output.stdout).ok().filter(|_| output.status.success())
+        output.status.success().then_some(output.stdout)
     }
 
     pub(crate) fn command(&self, arguments: &[&str]) -> Command {

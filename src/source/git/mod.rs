@@ -7,6 +7,7 @@ pub(crate) mod command;
 mod commit;
 pub(crate) mod mirror;
 pub(crate) mod reader;
+pub(crate) mod repository;
 
 use self::mirror::Mirror;
 use super::{Fetcher, GitRef, GitUrl, Location, Source};

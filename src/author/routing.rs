@@ -1,0 +1,95 @@
+//! The areas and families that a skill of an AREX-style collection gives itself.
+
+use serde::Deserialize;
+
+use super::{MAX_PAGE, ROUTING, stored_file};
+use crate::base::error::Result;
+use crate::base::name::{MAX_LENGTH, slugify};
+use crate::base::notice::Warning;
+use crate::catalog::{Category, Skill};
+use crate::skill::Text;
+use crate::store::Store;
+
+/// A family, with the names that the metadata has for it and its area.
+#[derive(Clone)]
+pub(crate) struct Route {
+    pub(crate) category: Category,
+    pub(crate) area: String,
+    pub(crate) family: String,
+}
+
+pub(crate) enum Routing {
+    Absent,
+    /// Empty if it is unclassified.
+    Routes(Vec<Route>),
+    Malformed(Warning),
+}
+
+#[derive(Deserialize)]
+struct Metadata {
+    schema_version: Option<String>,
+    routing_status: Option<Status>,
+    #[serde(default)]
+    assignments: Vec<Assignment>,
+}
+
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "kebab-case")]
+enum Status {
+    Classified,
+    Unclassified,
+}
+
+#[derive(Deserialize)]
+struct Assignment {
+    area: String,
+    family: String,
+}
+
+impl Routing {
+    pub(crate) fn of(store: &Store, skill: &Skill) -> Result<Self> {
+        let Some(tree) = skill.accepted.or(skill.pending) else { return Ok(Self::Absent) };
+        Ok(match stored_file(store, tree, ROUTING)?.as_deref().map(parse) {
+            None => Self::Absent,
+            Some(Ok(routes)) => Self::Routes(routes),
+            Some(Err(cause)) => Self::Malformed(Warning {
+                code: "routing-metadata",
+                message: format!(
+                    "the `{ROUTING}` of `{}` was passed over: {cause}; mend it, or classify the skill with `--category`",
+                    skill.id
+                ),
+            }),
+        })
+    }
+}
+
+/// The error is the cause, in words.
+pub(super) fn parse(bytes: &[u8]) -> Result<Vec<Route>, String> {
+    if bytes.len() as u64 > MAX_PAGE {
+        return Err("it is over 1 MiB".into());
+    }
+    let Metadata { schema_version, routing_status, assignments } =
+        serde_json::from_str(&Text::decode(bytes).text)
+            .map_err(|error| format!("{:.200}", error.to_string()))?;
+    if let Some(version) = schema_version.filter(|version| version.split('.').next() != Some("2")) {
+        return Err(format!("it has schema version `{version:.20}`, and only 2 is known"));
+    }
+    match (routing_status == Some(Status::Unclassified), assignments.is_empty()) {
+        (true, false) => return Err("it is unclassified, and has assignments".into()),
+        (false, true) => return Err("it has no assignments, and is not unclassified".into()),
+        _ => {}
+    }
+    let route = |Assignment { area, family }| {
+        let name = format!("{}/{}", slugify(&area, MAX_LENGTH), slugify(&family, MAX_LENGTH));
+        match name.parse() {
+            Ok(category) => Ok(Route { category, area, family }),
+            Err(_) => {
+                Err(format!("no category can be named after `{area:.60}` and `{family:.60}`"))
+            }
+        }
+    };
+    let mut routes = assignments.into_iter().map(route).collect::<Result<Vec<_>, _>>()?;
+    routes.sort_by(|a, b| a.category.cmp(&b.category));
+    routes.dedup_by(|a, b| a.category == b.category);
+    Ok(routes)
+}
