@@ -119,16 +119,18 @@ type Version<'f> = Option<(&'f TreePath, Node)>;
 struct Merger<'s> {
     store: &'s Store,
     prefer: Option<Side>,
-    /// Each with whether it is ours that has it at that path.
-    entries: Vec<(TreePath, Node, bool)>,
+    /// Each with the side that has it at that path, which is ours if both do.
+    entries: Vec<(TreePath, Node, Side)>,
     conflicts: BTreeSet<Conflict>,
 }
 
 impl Merger<'_> {
     fn file(&mut self, versions @ [base, ours, theirs]: [Version<'_>; 3]) -> Result<()> {
-        let is_ours = |path: &TreePath| ours.is_some_and(|(own, _)| own == path);
+        let side_of = |path: &TreePath| {
+            if ours.is_some_and(|(own, _)| own == path) { Side::Ours } else { Side::Theirs }
+        };
         if let Some(version) = pick(versions) {
-            self.entries.extend(version.map(|(path, node)| (path.clone(), node, is_ours(path))));
+            self.entries.extend(version.map(|(path, node)| (path.clone(), node, side_of(path))));
             return Ok(());
         }
         let ((our_path, our_node), (their_path, their_node)) = match (ours, theirs) {
@@ -161,7 +163,7 @@ impl Merger<'_> {
         self.conflicts.extend(
             (!is_clean).then(|| Conflict { path: path.clone(), kind: ConflictKind::Lines }),
         );
-        self.entries.push((path.clone(), node, is_ours(path)));
+        self.entries.push((path.clone(), node, side_of(path)));
         Ok(())
     }
 
@@ -198,18 +200,12 @@ impl Merger<'_> {
         versions: [Version<'_>; 2],
     ) -> Result<()> {
         self.conflicts.insert(Conflict { path: path.clone(), kind });
-        for (is_ours, (path, node)) in [true, false]
-            .into_iter()
-            .zip(versions)
-            .filter_map(|(is_ours, version)| Some((is_ours, version?)))
-        {
+        for (side, version) in [Side::Ours, Side::Theirs].into_iter().zip(versions) {
+            let Some((path, node)) = version else { continue };
             match self.prefer {
-                None => {
-                    self.entries.push((marked(path, path.names().count(), is_ours)?, node, is_ours))
-                }
-                Some(side) => self.entries.extend(
-                    (is_ours == (side == Side::Ours)).then(|| (path.clone(), node, is_ours)),
-                ),
+                None => self.entries.push((marked(path, path.names().count(), side)?, node, side)),
+                Some(winner) if winner == side => self.entries.push((path.clone(), node, side)),
+                Some(_) => {}
             }
         }
         Ok(())
@@ -235,7 +231,7 @@ impl Merger<'_> {
             known.extend((way.1 || !known.contains(&way)).then_some(way));
         }
         let mut files = Files::new();
-        for (path, node, is_ours) in std::mem::take(&mut self.entries) {
+        for (path, node, side) in std::mem::take(&mut self.entries) {
             let Some((depth, (_, (prefix, _)))) =
                 ways(&path).into_iter().enumerate().find(|(_, (key, _))| uses[key].len() > 1)
             else {
@@ -244,10 +240,10 @@ impl Merger<'_> {
             };
             self.conflicts.insert(Conflict { path: prefix, kind: ConflictKind::Clash });
             match self.prefer {
-                None => _ = files.insert(marked(&path, depth + 1, is_ours)?, node),
-                Some(side) if is_ours == (side == Side::Ours) => _ = files.insert(path, node),
-                Some(_) => files.extend(
-                    sides[usize::from(is_ours)]
+                None => _ = files.insert(marked(&path, depth + 1, side)?, node),
+                Some(winner) if winner == side => _ = files.insert(path, node),
+                Some(winner) => files.extend(
+                    sides[index(winner)]
                         .get(&path)
                         .filter(|_| !files.contains_key(&path))
                         .map(|node| (path, *node)),
@@ -258,10 +254,15 @@ impl Merger<'_> {
     }
 }
 
+/// Ours comes first in every pair.
+fn index(side: Side) -> usize {
+    usize::from(side == Side::Theirs)
+}
+
 /// `path`, with a side's suffix on its name at `depth`.
-fn marked(path: &TreePath, depth: usize, is_ours: bool) -> Result<TreePath> {
+fn marked(path: &TreePath, depth: usize, side: Side) -> Result<TreePath> {
     path.names().enumerate().try_fold(TreePath::default(), |marked, (at, name)| {
-        let suffix = if at + 1 == depth { SUFFIXES[usize::from(!is_ours)] } else { "" };
+        let suffix = if at + 1 == depth { SUFFIXES[index(side)] } else { "" };
         Ok(marked.join(&Name::new([name.as_bytes(), suffix.as_bytes()].concat())?))
     })
 }

@@ -84,15 +84,11 @@ impl Skill {
     }
 
     pub(crate) fn conflict_need(&self, store: &Store) -> Result<Option<Need>> {
-        let Some(([base, result], upstream)) =
-            self.overlay().zip(self.upstream).filter(|_| self.is_conflicted())
-        else {
-            return Ok(None);
-        };
+        let Ok(sides) = self.known_conflict() else { return Ok(None) };
         let message = format!(
             "`{}` stays as it is, since its local changes conflict with upstream's: {}",
             self.id,
-            merge_trees(store, [base, result, upstream], None)?.told()
+            merge_trees(store, sides, None)?.told()
         );
         Ok(Some(Need::run("conflict", message, &["resolve", self.id.as_str()])))
     }

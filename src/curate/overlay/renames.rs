@@ -9,6 +9,8 @@ use crate::store::{Files, Store};
 /// Past these, only a file that has moved unchanged is noticed.
 const MAX_PAIRS: usize = 100_000;
 const MAX_SIZE: u64 = 1 << 20;
+/// Outranks 100 percent, which a file also gets if only the order of its lines has changed.
+const IDENTICAL: usize = 101;
 
 /// Each path of `base` that has another in `side`. As in git, half of its content must have stayed.
 pub(super) fn renames<'f>(
@@ -37,7 +39,7 @@ pub(super) fn renames<'f>(
                 .into_iter()
                 .flatten()
                 .take(MAX_PAIRS / gone.len() + 1)
-                .map(|to| (101, *from, *to)),
+                .map(|to| (IDENTICAL, *from, *to)),
         );
     }
     if gone.len() * new.len() <= MAX_PAIRS {

@@ -15,12 +15,14 @@ const MARKERS: [&str; 4] =
 ///
 /// A side that has changed every line end has made one change, and not one to each line.
 pub(super) fn merge_text(sides: [&[u8]; 3], prefer: Option<Side>) -> (Vec<u8>, bool) {
-    let styles = sides.map(has_crlf);
-    let [Some(base), Some(ours), Some(theirs)] =
-        styles.map(|style| style.map(|own| own.or(styles[0].flatten()).unwrap_or(false)))
-    else {
+    let styles = sides.map(LineEnds::of);
+    if styles.contains(&LineEnds::Mixed) {
         return merge_lines(sides, prefer);
-    };
+    }
+    // A side without line ends has not changed the base's.
+    let [base, ours, theirs] = styles
+        .map(|own| if own == LineEnds::Absent { styles[0] } else { own })
+        .map(|style| style == LineEnds::Crlf);
     let plain = sides.map(|side| {
         if base || ours || theirs { Cow::Owned(replace(side, b"\r\n", b"\n")) } else { side.into() }
     });
@@ -29,16 +31,22 @@ pub(super) fn merge_text(sides: [&[u8]; 3], prefer: Option<Side>) -> (Vec<u8>, b
     (if wants_crlf { replace(&merged, b"\n", b"\r\n") } else { merged }, is_clean)
 }
 
-/// The outer `None` is for mixed line ends, and the inner for none at all.
-fn has_crlf(text: &[u8]) -> Option<Option<bool>> {
-    match (
-        memchr::memmem::find_iter(text, b"\r\n").count(),
-        memchr::memchr_iter(b'\n', text).count(),
-    ) {
-        (_, 0) => Some(None),
-        (0, _) => Some(Some(false)),
-        (crlf, all) => {
-            (crlf == all && memchr::memmem::find(text, b"\r\r\n").is_none()).then_some(Some(true))
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum LineEnds {
+    Absent,
+    Lf,
+    Crlf,
+    Mixed,
+}
+
+impl LineEnds {
+    fn of(text: &[u8]) -> Self {
+        let crlf = memchr::memmem::find_iter(text, b"\r\n").count();
+        match memchr::memchr_iter(b'\n', text).count() {
+            0 => Self::Absent,
+            _ if crlf == 0 => Self::Lf,
+            all if crlf == all && memchr::memmem::find(text, b"\r\r\n").is_none() => Self::Crlf,
+            _ => Self::Mixed,
         }
     }
 }

@@ -44,7 +44,7 @@ impl Home {
                     revisions.push(Revision { from, tree, ..revision })
                 }
                 Some(from) if from == revision.from => revisions.push(revision),
-                _ => warn_of_signature(&self.store, id, [tree, pin.tree], notices)?,
+                _ => warn_of_signature(&self.store, id, [pin.tree, tree], notices)?,
             }
         }
         Ok((project.root, PinEdit::Move(moves)))
