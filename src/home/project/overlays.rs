@@ -3,7 +3,7 @@
 use super::{PinEdit, Pinnable};
 use crate::base::error::{Error, Result};
 use crate::base::notice::{Need, Notices};
-use crate::catalog::{Derivation, DerivationKind};
+use crate::catalog::{Catalog, Derivation, DerivationKind};
 use crate::curate::overlay::merge::merge_trees;
 use crate::curate::overlay::patch::{Binaries, patch};
 use crate::curate::overlay::report_carried;
@@ -12,7 +12,7 @@ use crate::curate::triage::Selection;
 use crate::home::update::Followed;
 use crate::home::{Current, DerivedSkill, Divergence, Home, Plan, SyncOptions};
 use crate::object::TreeId;
-use crate::project::{Pin, Project, Sides};
+use crate::project::{Pin, PinOrigin, Project, Sides};
 use crate::skill::SkillId;
 
 /// What comes of putting a new base beneath a pin. Unless it moves, a need says why.
@@ -169,13 +169,18 @@ impl Home {
     }
 
     /// Whether the pin of `id` has local changes that the catalog's accepted tree lacks, or may lack.
+    /// Without a base to tell them by, that is a vendored tree which the catalog has never had.
     pub(super) fn has_own_changes(
         &self,
         current: &Current<'_>,
         project: &Project,
         id: &SkillId,
     ) -> Result<bool> {
-        let pin = project.lock.pins.get(id).filter(|pin| pin.base.is_some());
+        let pin = project
+            .lock
+            .pins
+            .get(id)
+            .filter(|pin| pin.base.is_some() || pin.origin == PinOrigin::Vendored);
         let accepted = current.catalog.skill(id)?.and_then(|skill| skill.accepted);
         let Some((pin, accepted)) = pin.zip(accepted) else { return Ok(false) };
         // What was pinned from this catalog's history has only been superseded there.
@@ -184,11 +189,27 @@ impl Home {
         {
             return Ok(false);
         }
+        if pin.base.is_none() {
+            return Ok(!self.has_had(current, id, pin.tree)?);
+        }
         let base = pin.beneath();
         if !self.obtain(current, project, vec![(id, pin), (id, &base)])?.is_empty() {
             return Ok(true);
         }
         Ok(merge_trees(&self.store, [base.tree, pin.tree, accepted], None)?.clean()
             != Some(accepted))
+    }
+
+    /// Whether any revision has `tree` as a version of `id`. One that cannot be read proves nothing.
+    fn has_had(&self, current: &Current<'_>, id: &SkillId, tree: TreeId) -> Result<bool> {
+        for found in self.store.ancestry(current.head) {
+            let skill = Catalog::at(&self.store, Some(found?.0)).and_then(|then| then.skill(id));
+            if let Ok(Some(skill)) = skill
+                && [skill.accepted, skill.pending, skill.base, skill.upstream].contains(&Some(tree))
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }

@@ -413,8 +413,15 @@ impl Plan<'_> {
                     self.notices.warn("customized", message);
                     continue;
                 }
+                let advice = if project.lock.pins.get(&id).is_some_and(|pin| pin.base.is_some()) {
+                    format!("`skillstow update {id} --project` would carry them forward")
+                } else {
+                    format!(
+                        "to keep them, first bring them into the catalog with `skillstow edit {id}`"
+                    )
+                };
                 let message = format!(
-                    "this drops the project's changes to `{id}`, which the catalog lacks; `skillstow update {id} --project` would carry them forward"
+                    "this drops the project's changes to `{id}`, which the catalog lacks; {advice}"
                 );
                 self.notices.warn("overlay-dropped", message);
             }

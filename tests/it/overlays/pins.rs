@@ -1,7 +1,7 @@
 //! Overlays in a project's lock.
 
 use super::sharing::upstream;
-use crate::harness::{Machine, column};
+use crate::harness::{Machine, column, manifest};
 
 const COPY: &str = "app/.claude/skills/tea";
 
@@ -140,4 +140,59 @@ fn replacing_a_pin_carries_its_overlay() {
     machine.release("two", "2");
     assert_eq!(machine.needs(replace), ["conflict"]);
     assert_eq!(machine.changed(COPY), "TWO v1");
+}
+
+#[test]
+fn an_upgrade_keeps_what_a_teammate_has_added_to_ones_own_overlay() {
+    let machine = project();
+    machine.edit_copy("two", "TWO");
+    machine.ok("@app capture tea --project --yes");
+    machine.edit_copy("eight", "EIGHT");
+    machine.peer("mate").ok("@app capture tea --project --yes");
+    assert_eq!(machine.warnings("@app lock --upgrade --yes"), ["customized"]);
+    assert_eq!(machine.changed("app/skillstow.vendor/tea"), "TWO EIGHT");
+}
+
+#[test]
+fn an_upgrade_keeps_an_overlay_that_was_pinned_from_another_catalog() {
+    let machine = project();
+    let mate = machine.peer("mate");
+    mate.all(&["add acme/skills", "accept tea"]);
+    machine.edit_copy("two", "TWO");
+    machine.all(&["@app capture tea", "@app lock --upgrade tea"]);
+    assert_eq!(mate.warnings("@app lock --upgrade --yes"), ["customized"]);
+    assert_eq!(machine.changed("app/skillstow.vendor/tea"), "TWO");
+}
+
+#[test]
+fn a_catalog_that_is_behind_the_pin_reverts_nothing() {
+    let machine = customized_by_a_teammate();
+    machine.edit_copy("TWO", "Two");
+    machine.all(&["@app capture tea --project --sync", "@app status --check"]);
+    assert_eq!(machine.changed(COPY), "Two");
+    machine.edit_copy("eight", "EIGHT");
+    machine.ok("@app capture tea --yes");
+    machine.run("@app sync --yes").exits(1);
+    machine.all(&["@app capture tea --project --sync", "@app status --check"]);
+    assert_eq!(machine.changed(COPY), "Two EIGHT");
+}
+
+#[test]
+fn an_upgrade_keeps_a_vendored_tree_that_the_catalog_has_never_had() {
+    let machine = Machine::in_memory();
+    machine.write("src/tea/SKILL.md", manifest("tea", super::TEXT));
+    machine.write("app/README", "");
+    machine.ok("@app add ../src --project --to claude-code --yes");
+    machine.swap("src/tea/SKILL.md", "nine", "v1");
+    machine.ok("update --accept --yes");
+    assert_eq!(machine.warnings("@app lock --upgrade --yes"), [""; 0]);
+    machine.ok("@app sync --yes");
+
+    machine.edit_copy("two", "TWO");
+    machine.peer("mate").ok("@app capture tea --project --yes");
+    assert!(!machine.read("app/skillstow.lock").contains("base"));
+    assert_eq!(machine.warnings("@app lock --upgrade --yes"), ["customized"]);
+    assert_eq!(machine.changed("app/skillstow.vendor/tea"), "TWO v1");
+    assert_eq!(machine.warnings("@app lock --upgrade tea --yes"), ["overlay-dropped"]);
+    assert_eq!(machine.changed("app/skillstow.vendor/tea"), "v1");
 }
