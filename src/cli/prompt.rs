@@ -1,10 +1,11 @@
 //! Questions on the terminal. Escape and Ctrl-C both mean "no".
 
-use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
+use std::{fmt, io};
 
 use dialoguer::console::{Term, truncate_str};
+use dialoguer::theme::Theme;
 use dialoguer::{Confirm, Input, MultiSelect, Select};
 use skillstow::Result;
 
@@ -21,18 +22,52 @@ static INTERRUPT_ENDS_PROCESS: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
     flag
 });
 
+/// The default theme, but for its colon after a question mark.
+struct Questions;
+
+impl Theme for Questions {
+    fn format_prompt(&self, f: &mut dyn fmt::Write, prompt: &str) -> fmt::Result {
+        write!(f, "{prompt}{}", if prompt.ends_with('?') { "" } else { ":" })
+    }
+
+    fn format_input_prompt(
+        &self,
+        f: &mut dyn fmt::Write,
+        prompt: &str,
+        _default: Option<&str>,
+    ) -> fmt::Result {
+        self.format_input_prompt_selection(f, prompt, "")
+    }
+
+    fn format_input_prompt_selection(
+        &self,
+        f: &mut dyn fmt::Write,
+        prompt: &str,
+        answer: &str,
+    ) -> fmt::Result {
+        self.format_prompt(f, prompt)?;
+        write!(f, " {answer}")
+    }
+}
+
 pub(super) fn confirm(question: &str) -> Result<bool> {
     ask(|| Confirm::new().with_prompt(escape(question)).default(false).interact_opt())
         .map(|yes| yes == Some(true))
 }
 
 pub(super) fn choose(question: &str, items: &[String]) -> Result<Option<usize>> {
-    ask(|| Select::new().with_prompt(question).items(items).default(0).interact_opt())
+    ask(|| {
+        Select::with_theme(&Questions).with_prompt(question).items(items).default(0).interact_opt()
+    })
 }
 
 pub(super) fn text(question: &str) -> Result<Option<String>> {
     let answer = ask(|| {
-        Input::<String>::new().with_prompt(question).allow_empty(true).interact_text().map(Some)
+        Input::<String>::with_theme(&Questions)
+            .with_prompt(question)
+            .allow_empty(true)
+            .interact_text()
+            .map(Some)
     })?;
     Ok(answer.filter(|text| !text.trim().is_empty()))
 }

@@ -271,14 +271,25 @@ impl Home {
     ) -> Result<Option<TreeId>> {
         let mut policy = current.catalog.policy()?;
         let read = Source::of_any_folder(folder).and_then(|source| {
-            source.take(&[TreePath::default()], &policy.limits, &self.store, &())
+            let root = [TreePath::default()];
+            if source.has_skill(&root[0]) == Ok(false) {
+                return Ok(None);
+            }
+            Ok(source.take(&root, &policy.limits, &self.store, &())?.pop())
         });
-        let mut taken = match read {
+        let taken = match read {
             Err(error) if !error.is_disk_fault() => {
                 notices.could_not_check(format!("`{folder}` was passed over: {error}"));
                 return Ok(None);
             }
-            read => read?.swap_remove(0),
+            read => read?,
+        };
+        let Some(mut taken) = taken else {
+            let message = format!(
+                "the edits to `{id}` were left where they are, since `{folder}` has no `SKILL.md`; put that back, or use `skillstow remove {id}` to be rid of the skill"
+            );
+            notices.needs.push(Need::manual("blocked", message));
+            return Ok(None);
         };
         let known = self.findings(id, from).unwrap_or_default();
         let is_new = |finding: &Finding| {

@@ -142,7 +142,7 @@ impl Home {
         Err(Error::not_found(format!("`{location}` {why}"), "`skillstow update` tells more"))
     }
 
-    /// A skill's overlay, as a patch that `git apply` takes in the folder of its base.
+    /// A skill's overlay, as a patch for `git apply`, with paths from the skill's folder.
     pub fn export_overlay(&self, id: &SkillId) -> Result<Vec<u8>> {
         let skill = self.current()?.catalog.known_skill(id)?;
         // A result that has been withdrawn still holds someone's work.

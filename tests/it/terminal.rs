@@ -175,7 +175,9 @@ fn sync_offers_to_leave_capture_or_discard_edits() {
             machine.skill("out/tea", body);
             let mut terminal = Terminal::start(&machine, "sync");
             terminal.wait_for("What of the edits to tea?").press(&format!("{keys}\r"));
-            if !keys.is_empty() {
+            if keys.is_empty() {
+                terminal.wait_for("tea? Leave them");
+            } else {
                 terminal.wait_for("Apply this plan?").press("y");
             }
             (terminal.exit_code(), machine.body("out/tea"), machine.states().concat())

@@ -27,7 +27,10 @@ enum OverlayCommand {
         #[command(flatten)]
         scope: Scope,
     },
-    /// Print an overlay or a fork's changes as a patch, for `git apply` in the upstream skill's folder
+    /// Print an overlay or a fork's changes as a patch, for `git apply`
+    ///
+    /// Its paths are from the skill's folder. In a repository, git needs that folder as
+    /// `--directory`, and otherwise skips every file without a word.
     Export {
         skill: SkillId,
         #[command(flatten)]
@@ -134,5 +137,6 @@ fn export(ui: &Ui, patch: &[u8]) -> Result<Exit> {
             if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) }
         })?;
     }
+    ui.hint(r#"in the upstream skill's folder, run `git apply --directory="$(git rev-parse --show-prefix)" FILE`; outside a repository, leave out `--directory`"#);
     Ok(Exit::Done)
 }

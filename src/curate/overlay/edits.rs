@@ -108,8 +108,15 @@ impl Skill {
     /// Like [`Self::overlay`], for a command that is about one.
     pub(crate) fn known_overlay(&self) -> Result<[TreeId; 2]> {
         self.overlay().ok_or_else(|| {
+            let id = &self.id;
+            if self.is(DerivationKind::Fork) {
+                return Error::not_found(
+                    format!("`{id}` is a fork, and has no overlay"),
+                    format!("`skillstow diff {id} --upstream` shows its changes, and `skillstow remove {id}` takes it out"),
+                );
+            }
             Error::not_found(
-                format!("`{}` has no overlay", self.id),
+                format!("`{id}` has no overlay"),
                 "`skillstow overlay list` shows the customized skills, and with `--project` the pins",
             )
         })

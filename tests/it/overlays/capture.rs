@@ -200,3 +200,11 @@ fn edits_that_lose_a_conflict_come_back_with_undo() {
     machine.all(&["gc", "undo"]);
     assert_eq!(machine.changed("out/tea"), "TWO");
 }
+
+#[test]
+fn a_copy_without_its_manifest_is_left_with_a_next_step() {
+    let machine = steeping();
+    machine.delete("out/tea/SKILL.md");
+    machine.run("capture tea --yes").exits(1).says("out/tea` has no `SKILL.md`; put that back");
+    assert_eq!(machine.states(), ["tea:drifted"]);
+}

@@ -116,3 +116,14 @@ fn a_separator_that_is_left_over_counts_as_a_marker_and_an_underline_does_not() 
     machine.ok(&format!("{editor} resolve tea --sync --yes"));
     assert_eq!(machine.changed("out/tea"), "TWO 2 =======");
 }
+
+#[test]
+fn an_editors_new_litter_is_warned_of() {
+    let machine = steeping();
+    let editor = machine.editor("cp SKILL.md SKILL.md~; echo swap >.SKILL.md.swp");
+    machine
+        .run(&format!("{editor} edit tea --sync"))
+        .exits(1)
+        .says("tea/SKILL.md~: this looks left over")
+        .says("tea/.SKILL.md.swp: this looks left over");
+}

@@ -1,3 +1,4 @@
+use super::sharing::upstream;
 use super::{customized, steeping};
 use crate::harness::{Run, noise, text};
 
@@ -115,4 +116,25 @@ fn an_upstream_that_cannot_be_read_is_not_called_unchanged() {
     let source = text(&machine.json(0, "source list")["sources"][0]["name"]);
     machine.ok(&format!("source remove {source} --yes"));
     is_unknown("no source");
+}
+
+#[test]
+fn the_command_that_an_export_names_works_in_a_repository() {
+    let machine = upstream();
+    machine.ok("add acme/skills --to ./out --yes");
+    machine.swap("out/tea/SKILL.md", "two", "TWO");
+    machine.ok("capture tea --yes");
+    let exported = machine.command("overlay export tea").output().unwrap();
+    let (hint, folder) = (String::from_utf8(exported.stderr).unwrap(), "forge/acme/skills/tea");
+    machine.write(format!("{folder}/FILE"), exported.stdout);
+    let command = hint.split('`').nth(1).unwrap();
+    Run::of(machine.program("sh").current_dir(machine.path(folder)).args(["-c", command])).exits(0);
+    assert_eq!(machine.changed(folder), "TWO");
+}
+
+#[test]
+fn a_fork_has_no_overlay_to_drop() {
+    let machine = steeping();
+    machine.ok("fork tea chai --yes");
+    machine.run("overlay drop chai --yes").exits(2).says("is a fork").says("remove chai");
 }
