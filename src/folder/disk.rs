@@ -9,6 +9,7 @@ use cap_std::fs::{Dir, File, MetadataExt as _, OpenOptions, OpenOptionsExt as _}
 use rayon::prelude::*;
 use rustix::fs::OFlags;
 
+use super::listing::Entries;
 use super::{Contents, Item, Listing, STATE_FOLDER, SourceFile, is_excluded};
 use crate::base::error::{IoContext as _, Result};
 use crate::base::path::RealPath;
@@ -54,15 +55,18 @@ impl DiskFolder {
                     Err(error) if folder.is_root() => return Err(error).at("read", &self.path),
                     Err(error) => Item::Unreadable(error.to_string().into()),
                 };
-                if let Some((parent, name)) = folder.split_last() {
-                    listing.folders.entry(parent).or_default().insert(name, instead);
+                if let Some((parent, name)) = folder.split_last()
+                    && let Some(item) =
+                        listing.folders.get_mut(&parent).and_then(|entries| entries.get_mut(&name))
+                {
+                    *item = instead;
                 }
             }
         }
         Ok(listing)
     }
 
-    fn list_one(&self, folder: &TreePath) -> io::Result<BTreeMap<Name, Item>> {
+    fn list_one(&self, folder: &TreePath) -> io::Result<Entries> {
         let mut entries = BTreeMap::new();
         for entry in self.root.read_dir(folder)? {
             let entry = entry?;
@@ -81,7 +85,7 @@ impl DiskFolder {
             };
             entries.insert(name, item);
         }
-        Ok(entries)
+        Ok(entries.into())
     }
 
     /// Makes an absolute link relative if it stays within the source.
@@ -94,8 +98,8 @@ impl DiskFolder {
         Item::Link(relative.as_deref().unwrap_or(text).as_os_str().as_bytes().into())
     }
 
-    fn is_target(&self, folder: &TreePath, entries: &BTreeMap<Name, Item>) -> bool {
-        entries.keys().any(|name| name.as_bytes() == STATE_FOLDER.as_bytes())
+    fn is_target(&self, folder: &TreePath, entries: &Entries) -> bool {
+        entries.iter().any(|(name, _)| name.as_bytes() == STATE_FOLDER.as_bytes())
             && has_receipt(&self.path.join(folder))
     }
 }

@@ -53,14 +53,52 @@ pub(crate) enum Resolved<'a> {
     Outside,
 }
 
+/// What one folder holds, in order of name. Most hold so little that a map would be mostly empty.
+pub(crate) struct Entries(Box<[(Name, Item)]>);
+
+impl Entries {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&Name, &Item)> {
+        self.0.iter().map(|(name, item)| (name, item))
+    }
+
+    pub(crate) fn get(&self, name: &Name) -> Option<&Item> {
+        self.position(name).map(|at| &self.0[at].1)
+    }
+
+    pub(super) fn get_mut(&mut self, name: &Name) -> Option<&mut Item> {
+        self.position(name).map(|at| &mut self.0[at].1)
+    }
+
+    fn position(&self, name: &Name) -> Option<usize> {
+        self.0.binary_search_by(|(known, _)| known.cmp(name)).ok()
+    }
+}
+
+impl From<BTreeMap<Name, Item>> for Entries {
+    fn from(entries: BTreeMap<Name, Item>) -> Self {
+        let mut exact = Vec::with_capacity(entries.len());
+        exact.extend(entries);
+        Self(exact.into())
+    }
+}
+
+/// A listing whose entries are still coming, in any order.
+pub(crate) type OpenListing = HashMap<TreePath, BTreeMap<Name, Item>>;
+
 #[derive(Default)]
 pub(crate) struct Listing {
-    pub(crate) folders: HashMap<TreePath, BTreeMap<Name, Item>>,
+    pub(crate) folders: HashMap<TreePath, Entries>,
+}
+
+impl From<OpenListing> for Listing {
+    fn from(open: OpenListing) -> Self {
+        Self { folders: open.into_iter().map(|(path, entries)| (path, entries.into())).collect() }
+    }
 }
 
 impl Listing {
     pub(crate) fn entries(&self, folder: &TreePath) -> impl Iterator<Item = (&Name, &Item)> {
-        self.folders.get(folder).into_iter().flatten()
+        self.folders.get(folder).into_iter().flat_map(Entries::iter)
     }
 
     /// Follows `path` from `folder` without touching the disk, so that every kind of source gives

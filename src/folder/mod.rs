@@ -16,6 +16,6 @@ mod stamp;
 mod tests;
 pub(crate) mod vet;
 
-pub(crate) use listing::{Contents, Item, Listing, Resolved, SourceFile};
+pub(crate) use listing::{Contents, Item, Listing, OpenListing, Resolved, SourceFile};
 pub(crate) use names::{STATE_FOLDER, collision_key, is_excluded};
 pub(crate) use stamp::{FileTime, Stamp, Stamps};

@@ -100,6 +100,7 @@ pub(super) fn open(environment: &Environment) -> Result<Source> {
         )
     })?;
     let (mut listing, mut mounts, mut findings) = (Listing::default(), HashMap::new(), Vec::new());
+    let mut plugins = BTreeMap::new();
     for (name, folder) in
         folders.iter().filter_map(|(id, folder)| Some((Name::new(id).ok()?, folder)))
     {
@@ -121,8 +122,9 @@ pub(super) fn open(environment: &Environment) -> Result<Source> {
                 Item::Unreadable(error.to_string().into())
             }
         };
-        listing.folders.entry(TreePath::default()).or_default().insert(name, item);
+        plugins.insert(name, item);
     }
+    listing.folders.insert(TreePath::default(), plugins.into());
     let places: Vec<_> = mounts.keys().map(|name| TreePath::default().join(name)).collect();
     let (source, mut roots) =
         (Source::new(Location::InstalledPlugins, listing, Mounts(mounts)), Vec::new());

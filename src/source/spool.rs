@@ -8,7 +8,7 @@ use std::io::{self, Read, Seek as _, Write as _};
 use super::{Location, Source};
 use crate::base::error::{Error, IoContext as _, Result};
 use crate::folder::intake::Limits;
-use crate::folder::{Contents, Item, Listing, SourceFile};
+use crate::folder::{Contents, Item, OpenListing, SourceFile};
 use crate::object::{TreeId, TreePath};
 use crate::skill::SkillId;
 use crate::store::{Store, read_range};
@@ -33,7 +33,7 @@ pub(super) struct Spool {
     /// Declared by all entries so far, which may be more than was kept.
     unpacked: u64,
     entries: usize,
-    listing: Listing,
+    listing: OpenListing,
     files: Files,
 }
 
@@ -46,7 +46,13 @@ impl Spool {
     pub(super) fn new(limits: &Limits) -> Result<Self> {
         let spool = tempfile::tempfile().at("write in", tempfile::env::temp_dir())?;
         let files = Files { spool, extents: HashMap::new() };
-        Ok(Self { limits: *limits, unpacked: 0, entries: 0, listing: Listing::default(), files })
+        Ok(Self {
+            limits: *limits,
+            unpacked: 0,
+            entries: 0,
+            listing: OpenListing::default(),
+            files,
+        })
     }
 
     /// Counts an entry against the limits, before any of it is read.
@@ -95,13 +101,7 @@ impl Spool {
                 Entry::Other(item) => (folder.join_path(&path), item),
             };
             while let Some((parent, name)) = path.split_last() {
-                match self
-                    .listing
-                    .folders
-                    .entry(parent.clone())
-                    .or_default()
-                    .insert(name, item.clone())
-                {
+                match self.listing.entry(parent.clone()).or_default().insert(name, item.clone()) {
                     None => (path, item) = (parent, Item::Folder),
                     Some(Item::Folder) if item == Item::Folder => break,
                     Some(_) => {
@@ -117,7 +117,7 @@ impl Spool {
     }
 
     pub(super) fn into_source(self, location: Location) -> Source {
-        Source::new(location, self.listing, self.files)
+        Source::new(location, self.listing.into(), self.files)
     }
 }
 

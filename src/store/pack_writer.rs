@@ -1,6 +1,6 @@
 //! A pack that is still being written.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::fs::Permissions;
 use std::io::{self, BufWriter, Read, Write};
 use std::os::unix::fs::PermissionsExt as _;
@@ -22,7 +22,8 @@ pub(super) struct PackWriter {
     out: HashedFile,
     frames: Vec<Frame>,
     raw_size: u64,
-    index: HashMap<ObjectId, Slot>,
+    /// A hash table would need twice the memory, and half as much again while it grows.
+    index: BTreeMap<ObjectId, Slot>,
 }
 
 /// A whole pack in a temporary file, to be sent somewhere.
@@ -49,7 +50,7 @@ impl PackWriter {
         let pack = PackFile::new(file, temporary.to_path_buf());
         let mut out = HashedFile { pack, hasher: blake3::Hasher::new() };
         out.write_all(&[&MAGIC[..], &VERSION.to_le_bytes()].concat()).at("write", &temporary)?;
-        Ok(Self { temporary, out, frames: Vec::new(), raw_size: 0, index: HashMap::new() })
+        Ok(Self { temporary, out, frames: Vec::new(), raw_size: 0, index: BTreeMap::new() })
     }
 
     /// Appends a compressed frame that holds `objects`, whose frame numbers are set here.
@@ -113,9 +114,7 @@ impl PackWriter {
                 out.write_all(&field.to_le_bytes())?;
             }
         }
-        let mut rows: Vec<_> = self.index.iter().collect();
-        rows.sort_unstable_by_key(|(id, _)| *id);
-        for (id, slot) in rows {
+        for (id, slot) in &self.index {
             out.write_all(&id.0)?;
             out.write_all(&[slot.kind as u8])?;
             out.write_all(&slot.frame.to_le_bytes())?;

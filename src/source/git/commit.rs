@@ -8,7 +8,7 @@ use parking_lot::RwLock;
 use super::mirror::Mirror;
 use super::reader::Readers;
 use crate::base::error::Result;
-use crate::folder::{Contents, Item, Listing, SourceFile};
+use crate::folder::{Contents, Item, Listing, OpenListing, SourceFile};
 use crate::object::{Name, TreePath};
 
 /// As long as a path may be.
@@ -35,7 +35,7 @@ pub(super) fn read(mirror: Mirror, id: &str) -> Result<(Listing, Commit)> {
         .run(&["ls-tree", "-r", "-t", "-z", id], b"")
         .and_then(|rows| Ok((rows, mirror.missing_blobs(id)?)));
     let (rows, missing) = listed.inspect_err(|_| mirror.distrust())?;
-    let mut listing = Listing::default();
+    let mut listing = OpenListing::new();
     let mut blobs = HashMap::new();
     let mut links = Vec::new();
     for (mode, id, raw_path) in rows.split(|byte| *byte == 0).filter_map(parse_row) {
@@ -54,7 +54,7 @@ pub(super) fn read(mirror: Mirror, id: &str) -> Result<(Listing, Commit)> {
                 Item::File
             }
         };
-        listing.folders.entry(folder).or_default().insert(name, item);
+        listing.entry(folder).or_default().insert(name, item);
     }
 
     let commit = Commit {
@@ -67,9 +67,9 @@ pub(super) fn read(mirror: Mirror, id: &str) -> Result<(Listing, Commit)> {
     };
     commit.prefetch(&mut links.iter())?;
     for (folder, name, link) in links.iter().filter_map(|path| commit.read_link(path)) {
-        listing.folders.entry(folder).or_default().insert(name, link);
+        listing.entry(folder).or_default().insert(name, link);
     }
-    Ok((listing, commit))
+    Ok((listing.into(), commit))
 }
 
 /// A row is `MODE TYPE ID`, a tab, and the path.
