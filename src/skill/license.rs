@@ -1,15 +1,14 @@
 //! Which licence a skill has, as an SPDX expression, and what class that is in.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::LazyLock;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use spdx::detection::{Store as Texts, TextData};
 use spdx::{Expression, LicenseReq, ParseMode};
 
 use super::fields::Fields;
+use super::license_texts::Texts;
 use super::{Frontmatter, Text, manifest_bytes};
 use crate::base::error::Result;
 use crate::object::{BlobId, Name, TreeId};
@@ -17,8 +16,6 @@ use crate::store::Store;
 
 /// Longer than any licence.
 pub(crate) const MAX_TEXT: u64 = 256 << 10;
-/// A licence with a sentence of its own added scores about 0.9.
-const MIN_LIKENESS: f32 = 0.9;
 /// SPDX's word for terms that could not be identified.
 const UNIDENTIFIED: &str = "NOASSERTION";
 const PROPRIETARY: &str = "LicenseRef-Proprietary";
@@ -111,6 +108,8 @@ impl LicenseClass {
 impl License {
     /// `repository` is what the skill's origin said.
     pub(crate) fn of(store: &Store, tree: TreeId, repository: Option<&str>) -> Result<Self> {
+        // It is called for skill after skill, so what it loads has to stay.
+        static TEXTS: Texts = Texts::new();
         let entries = store.tree(tree)?.entries;
         let files = entries
             .iter()
@@ -128,7 +127,7 @@ impl License {
                 other => read_field(other.as_str()?),
             };
 
-        let found = (identify(&texts.collect::<Result<Vec<_>>>()?)
+        let found = (identify(&texts.collect::<Result<Vec<_>>>()?, &TEXTS)
             .map(|spdx| (spdx, LicenseEvidence::File)))
         .or_else(|| Some((field()?, LicenseEvidence::Field)))
         .or_else(|| Some((repository?.into(), LicenseEvidence::Repository)));
@@ -183,7 +182,7 @@ pub(crate) fn is_license_file(name: &Name) -> bool {
 }
 
 /// The licence that some files give together, if there are any.
-pub(crate) fn identify(texts: &[Vec<u8>]) -> Option<String> {
+pub(crate) fn identify(files: &[Vec<u8>], texts: &Texts) -> Option<String> {
     static KNOWN: Mutex<Option<HashMap<BlobId, String>>> = Mutex::new(None);
     let one = |bytes: &Vec<u8>| {
         // Many skills carry the same file, and comparing it with every licence is slow.
@@ -191,30 +190,28 @@ pub(crate) fn identify(texts: &[Vec<u8>]) -> Option<String> {
         known
             .get_or_insert_default()
             .entry(BlobId::of(bytes))
-            .or_insert_with(|| identify_text(&Text::decode(bytes).text))
+            .or_insert_with(|| identify_text(&Text::decode(bytes).text, texts))
             .clone()
     };
-    all_of(texts.iter().map(one).collect())
+    all_of(files.iter().map(one).collect())
 }
 
 fn all_of(ids: BTreeSet<String>) -> Option<String> {
     (!ids.is_empty()).then(|| Vec::from_iter(ids).join(" AND "))
 }
 
-fn identify_text(text: &str) -> String {
-    static TEXTS: LazyLock<Option<Texts>> = LazyLock::new(|| Texts::load_inline().ok());
+fn identify_text(text: &str, texts: &Texts) -> String {
     let tagged = text.lines().take(5).find_map(|line| line.split_once("SPDX-License-Identifier:"));
     let named = tagged
         .map(|(_, id)| id)
         .or(Some(text).filter(|text| text.len() < 40))
         .and_then(|id| read_expression(id.trim()));
     let matched = || {
-        let best = TEXTS.as_ref()?.analyze(&TextData::new(text));
+        let best = texts.closest(text)?;
         let words = text.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
         let has_own_terms = ADDED_TERMS.iter().any(|term| words.contains(term))
-            && !RESTRICTED.iter().any(|prefix| best.name.starts_with(prefix));
-        (best.score >= MIN_LIKENESS)
-            .then(|| if has_own_terms { UNIDENTIFIED } else { best.name }.to_owned())
+            && !RESTRICTED.iter().any(|prefix| best.starts_with(prefix));
+        Some(if has_own_terms { UNIDENTIFIED } else { best }.to_owned())
     };
     named.or_else(matched).unwrap_or_else(|| unrecognised(text))
 }

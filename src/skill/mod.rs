@@ -8,6 +8,7 @@ pub(crate) mod fix;
 mod frontmatter;
 mod lenient;
 pub(crate) mod license;
+pub(crate) mod license_texts;
 pub(crate) mod links;
 pub(crate) mod references;
 mod requests;

@@ -9,6 +9,7 @@ use super::{Location, Source};
 use crate::folder::{Item, Resolved};
 use crate::object::{Name, TreePath};
 use crate::skill::license::{MAX_TEXT, identify, is_license_file};
+use crate::skill::license_texts::Texts;
 
 impl Source {
     /// For each skill, the licence files of the nearest folder above it that has any.
@@ -38,9 +39,11 @@ impl Source {
 
     pub(super) fn licenses_around(&self, skills: &[TreePath]) -> Vec<Option<String>> {
         let read = |path: &TreePath| read_some(self.contents.open(path).map(|file| file.reader));
+        // Freed on return, before a deployment needs the memory.
+        let texts = Texts::new();
         let identify_files = |files: &Vec<TreePath>| match &self.location {
-            Location::Folder(root) if files.is_empty() => of_checkout_around(root),
-            _ => identify(&files.iter().map(read).collect::<Vec<_>>()),
+            Location::Folder(root) if files.is_empty() => of_checkout_around(root, &texts),
+            _ => identify(&files.iter().map(read).collect::<Vec<_>>(), &texts),
         };
         let mut known = HashMap::new();
         let licenses = self.license_files(skills).into_iter();
@@ -61,7 +64,7 @@ fn read_some(opened: std::io::Result<impl std::io::Read>) -> Vec<u8> {
 }
 
 /// A folder source may be one part of a repository.
-fn of_checkout_around(folder: &Path) -> Option<String> {
+fn of_checkout_around(folder: &Path, texts: &Texts) -> Option<String> {
     let depth = folder.ancestors().position(|folder| folder.join(".git").exists())?;
     folder.ancestors().skip(1).take(depth).find_map(|folder| {
         let entries = fs_err::read_dir(folder).ok()?.flatten();
@@ -71,6 +74,7 @@ fn of_checkout_around(folder: &Path) -> Option<String> {
         });
         identify(
             &files.map(|entry| read_some(fs_err::File::open(entry.path()))).collect::<Vec<_>>(),
+            texts,
         )
     })
 }

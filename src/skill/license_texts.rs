@@ -1,0 +1,134 @@
+//! Finding the licence that a text is closest to.
+//!
+//! All of SPDX's texts take 50 MB once loaded. Nearly every file is so close to one of a few usual
+//! licences that no other could be closer, and then the rest are not loaded.
+
+use std::sync::OnceLock;
+
+use spdx::detection::{Store, TextData};
+
+/// A licence with a sentence of its own added scores about 0.9.
+const MIN_LIKENESS: f32 = 0.9;
+
+/// An SPDX id and its text.
+type Known = (&'static str, &'static str);
+
+struct Usual {
+    license: Known,
+    /// From this likeness on, only a relative can be closer. A test proves it.
+    sure_from: f32,
+    relatives: &'static [Known],
+}
+
+const USUAL: [Usual; 6] = [
+    Usual { license: known("MIT"), sure_from: 0.965, relatives: &[known("JSON")] },
+    Usual {
+        license: known("Apache-2.0"),
+        sure_from: MIN_LIKENESS,
+        relatives: &[
+            known("ECL-2.0"),
+            known("ImageMagick"),
+            known("Pixar"),
+            known("SHL-0.5"),
+            known("SHL-0.51"),
+        ],
+    },
+    Usual { license: known("BSD-3-Clause"), sure_from: 0.975, relatives: &[] },
+    Usual { license: known("BSD-2-Clause"), sure_from: 0.975, relatives: &[] },
+    Usual { license: known("ISC"), sure_from: 0.965, relatives: &[] },
+    Usual { license: known("Unlicense"), sure_from: MIN_LIKENESS, relatives: &[] },
+];
+
+/// Runs at compile time, so that only these texts are linked and a wrong id fails the build.
+const fn known(id: &str) -> Known {
+    let mut at = 0;
+    while !spdx::text::LICENSE_TEXTS[at].0.as_bytes().eq_ignore_ascii_case(id.as_bytes()) {
+        at += 1;
+    }
+    spdx::text::LICENSE_TEXTS[at]
+}
+
+/// The texts to compare with, each prepared when it is first needed.
+pub(crate) struct Texts {
+    /// In the order of [`USUAL`].
+    usual: [OnceLock<TextData>; USUAL.len()],
+    relatives: [OnceLock<Vec<TextData>>; USUAL.len()],
+    all: OnceLock<Option<Store>>,
+}
+
+impl Texts {
+    pub(crate) const fn new() -> Self {
+        Self {
+            usual: [const { OnceLock::new() }; USUAL.len()],
+            relatives: [const { OnceLock::new() }; USUAL.len()],
+            all: OnceLock::new(),
+        }
+    }
+
+    /// The id of the closest licence, if any is close enough.
+    pub(super) fn closest(&self, text: &str) -> Option<&str> {
+        let text = TextData::new(text);
+        self.among_usual(&text).or_else(|| {
+            let best = self.all.get_or_init(|| Store::load_inline().ok()).as_ref()?.analyze(&text);
+            (best.score >= MIN_LIKENESS).then_some(best.name)
+        })
+    }
+
+    fn among_usual(&self, text: &TextData) -> Option<&str> {
+        let prepare = |(_, text): &Known| TextData::new(text);
+        USUAL.iter().enumerate().find_map(|(at, usual)| {
+            let score = self.usual[at].get_or_init(|| prepare(&usual.license)).match_score(text);
+            let beats_relatives = || {
+                let relatives = self.relatives[at]
+                    .get_or_init(|| usual.relatives.iter().map(prepare).collect());
+                relatives.iter().all(|relative| relative.match_score(text) < score)
+            };
+            (score >= usual.sure_from && beats_relatives()).then_some(usual.license.0)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Likeness is Dice's coefficient. As Jaccard's distance it obeys the triangle inequality.
+    fn distance(likeness: f32) -> f32 {
+        1.0 - likeness / (2.0 - likeness)
+    }
+
+    #[test]
+    fn only_a_relative_can_be_closer_than_a_usual_licence() {
+        let all = Store::load_inline().unwrap();
+        for Usual { license, sure_from, relatives } in &USUAL {
+            let family: Vec<_> = [license].into_iter().chain(*relatives).collect();
+            for (id, text) in &family {
+                assert!(TextData::new(text).ngram_matches(all.get_original(id).unwrap()), "{id}");
+            }
+            let own = TextData::new(license.1);
+            for (id, entry) in all.iter() {
+                let original =
+                    family.iter().all(|(known, _)| known != id).then_some(&entry.original);
+                for other in entry.headers.iter().chain(&entry.alternates).chain(original) {
+                    assert!(
+                        distance(own.match_score(other)) > 2.0 * distance(*sure_from),
+                        "{id} is close to {}",
+                        license.0
+                    );
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn all_texts_are_loaded_only_for_an_unusual_one() {
+        let texts = Texts::new();
+        assert_eq!(texts.closest(include_str!("../../LICENSE-MIT")), Some("MIT"));
+        assert_eq!(texts.closest(include_str!("../../LICENSE-APACHE")), Some("Apache-2.0"));
+        assert!(texts.all.get().is_none());
+        for id in ["JSON", "ECL-2.0", "MIT-0", "BSD-3-Clause-No-Military-License"] {
+            assert_eq!(texts.closest(known(id).1), Some(id));
+        }
+        assert_eq!(texts.closest("Ask me first, and I may let you use it."), None);
+    }
+}
