@@ -45,7 +45,10 @@ pub(super) fn backend(context: &Context<'_>, progress: Arc<dyn Progress>) -> Res
 
 fn run(words: &[String], inherited: &GlobalArgs, progress: &Arc<dyn Progress>) -> Transcript {
     // A hint that names this command should not tell how it was previewed.
-    let typed = words.iter().filter(|word| *word != "--dry-run").map(OsString::from);
+    let typed = words
+        .iter()
+        .filter(|word| !matches!(word.as_str(), "--dry-run" | "--verbose"))
+        .map(OsString::from);
     let shown: Vec<_> = ["skillstow".into()].into_iter().chain(typed).collect();
     let (command, global) = match Cli::try_parse_from(
         ["skillstow"].into_iter().chain(words.iter().map(String::as_str)),

@@ -105,6 +105,15 @@ impl Home {
         })
     }
 
+    /// Every skill that a set, a role or a profile's target asks for, with why it is in or out.
+    pub fn memberships(&self, subject: &Subject) -> Result<Vec<Membership>> {
+        let current = self.current()?;
+        let demands = current.catalog.demands(&current.settings)?;
+        let Some(demand) = demands.get(subject) else { return Ok(Vec::new()) };
+        let resolution = Resolver::new(&current.catalog, [demand], None)?.resolve(demand);
+        Ok(resolution.skills.iter().map(|(id, skill)| Membership::of(id, skill)).collect())
+    }
+
     /// The assignments of every role, of every profile's targets, and of known projects.
     pub fn registry(&self) -> Result<Registry> {
         let current = self.current()?;

@@ -9,7 +9,7 @@ use crate::catalog::{Catalog, Lifecycle, Skill};
 use crate::curate::CatalogChanges;
 use crate::deploy::survey::State;
 use crate::folder::compare::Detail;
-use crate::object::SnapshotId;
+use crate::object::{SnapshotId, TreeId};
 use crate::skill::{self, SkillId, Summary};
 use crate::store::{OperationId, OperationLog};
 
@@ -105,12 +105,21 @@ impl Home {
 
     /// The description and the body of a skill's accepted version, or else of the one that waits.
     pub fn skill_text(&self, id: &SkillId) -> Result<(String, String)> {
-        let skill = self.current()?.catalog.known_skill(id)?;
-        let summary = skill
-            .accepted
-            .or(skill.pending)
-            .map(|tree| Summary::of(&self.store, tree))
-            .transpose()?;
+        self.text_of(id, |skill| skill.accepted.or(skill.pending))
+    }
+
+    /// Like [`Self::skill_text`], but the version that waits comes first.
+    pub fn waiting_text(&self, id: &SkillId) -> Result<(String, String)> {
+        self.text_of(id, |skill| skill.pending.or(skill.accepted))
+    }
+
+    fn text_of(
+        &self,
+        id: &SkillId,
+        version: fn(Skill) -> Option<TreeId>,
+    ) -> Result<(String, String)> {
+        let tree = version(self.current()?.catalog.known_skill(id)?);
+        let summary = tree.map(|tree| Summary::of(&self.store, tree)).transpose()?;
         Ok(summary.map(|summary| (summary.description, summary.body)).unwrap_or_default())
     }
 }

@@ -112,11 +112,6 @@ impl App {
         app
     }
 
-    /// A change that has begun is finished first.
-    pub(super) fn is_over(&self) -> bool {
-        self.is_quitting && !matches!(self.dialog, Some(Dialog::Waiting { is_writing: true }))
-    }
-
     pub(super) fn list(&self) -> &List {
         &self.lists[self.view as usize]
     }
@@ -204,9 +199,13 @@ impl App {
                 listing
             }));
             app.list_mut().follow(row.as_ref());
+            if let Some(listing) = app.list().loaded().cloned() {
+                listing.keep_listed(&mut app.list_mut().marked);
+            }
             if narrowed_for.is_some_and(|query| query != app.list().query) {
                 app.narrow(|_| {});
             }
+            app.take_typed_ahead();
         });
     }
 

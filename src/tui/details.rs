@@ -33,7 +33,9 @@ pub(super) fn of(backend: &Backend, row: &Row, page: &str) -> Lines {
     let key = &*row.key;
     let lines = (backend.open)().and_then(|home| match (row.kind, page) {
         (_, "SKILL.md") => {
-            let (description, body) = home.skill_text(&key.parse()?)?;
+            let read =
+                if row.kind == Kind::Waiting { Home::waiting_text } else { Home::skill_text };
+            let (description, body) = read(&home, &key.parse()?)?;
             let description =
                 span(description.split_whitespace().collect::<Vec<_>>().join(" ")).italic();
             Ok([description.into(), Line::default()]
@@ -43,7 +45,7 @@ pub(super) fn of(backend: &Backend, row: &Row, page: &str) -> Lines {
         }
         (_, "Record") => Ok(output(&["show", key, "--verbose"])),
         (_, "Why") => Ok(output(&["why", key])),
-        (_, "Changes") => Ok(Some(output(&["diff", key]))
+        (_, "Changes") => Ok(Some(changes(row, output(&["diff", key])))
             .filter(|lines| !lines.is_empty())
             .unwrap_or_else(|| {
                 let news = if row.kind == Kind::Waiting { &*row.about } else { "" };
@@ -72,6 +74,18 @@ pub(super) fn of(backend: &Backend, row: &Row, page: &str) -> Lines {
         _ => overview(&home, row),
     });
     lines.unwrap_or_else(|error| text::of_error(&error))
+}
+
+/// Of all that `diff` shows for a skill, what the row's actions are about.
+fn changes(row: &Row, mut lines: Lines) -> Lines {
+    let heading = format!("{} (edited in ", row.key);
+    let edits = lines.iter().position(|line| line.to_string().starts_with(&heading));
+    match (row.kind, edits) {
+        (Kind::Waiting, Some(start)) => lines.truncate(start),
+        (Kind::Edited, Some(start)) => _ = lines.drain(..start),
+        _ => {}
+    }
+    lines
 }
 
 fn field(label: &str, value: Span<'static>) -> Line<'static> {
@@ -147,7 +161,15 @@ fn sets(home: &Home, row: &Row) -> Result<Lines> {
 fn members(home: &Home, row: &Row) -> Result<Lines> {
     let mut lines = if row.kind == Kind::Role { sets(home, row)? } else { Vec::new() };
     lines.extend((!lines.is_empty()).then(Line::default));
-    for skill in assignment(home, row)?.into_iter().flat_map(|assignment| assignment.skills) {
+    let skills = match row.kind {
+        Kind::Role => home.memberships(&Subject::Role { name: row.key.parse()? })?,
+        Kind::Target => home.memberships(&Subject::Target {
+            profile: home.profile(None)?.name,
+            name: row.key.parse()?,
+        })?,
+        _ => assignment(home, row)?.map(|assignment| assignment.skills).unwrap_or_default(),
+    };
+    for skill in skills {
         let mark = if skill.member { "+ ".green() } else { "- ".red() };
         lines.push(Line::from_iter([
             mark,

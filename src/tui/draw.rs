@@ -12,8 +12,6 @@ use super::rows::{Row, View};
 use super::text::{self, fitted, span};
 use super::{actions, details, markdown};
 
-/// Columns for each of a row's two notes.
-const NOTES: [usize; 2] = [11, 9];
 /// A wider list has room for what each row is about.
 const LABEL: usize = 36;
 
@@ -104,8 +102,12 @@ fn list(frame: &mut Frame<'_>, area: Rect, app: &mut App) {
     let list = app.list();
     for (at, line) in list.shown.clone().zip(inner.rows()) {
         let Some(row) = app.row(at) else { break };
-        let text =
-            row_line(&row, list.marked.contains(&(row.kind, row.key.clone())), line.width.into());
+        let text = row_line(
+            app.view,
+            &row,
+            list.marked.contains(&(row.kind, row.key.clone())),
+            line.width.into(),
+        );
         frame.render_widget(text, line);
         if at == list.cursor {
             // One bar in the terminal's own colours, which is legible in any theme.
@@ -114,15 +116,17 @@ fn list(frame: &mut Frame<'_>, area: Rect, app: &mut App) {
     }
 }
 
-fn row_line(row: &Row, is_marked: bool, width: usize) -> Line<'static> {
-    let room = width.saturating_sub(2 + NOTES[0] + NOTES[1]);
+fn row_line(view: View, row: &Row, is_marked: bool, width: usize) -> Line<'static> {
+    // A snapshot's message needs the room more than its id does.
+    let notes = if view == View::History && width < 60 { [0, 7] } else { [11, 9] };
+    let room = width.saturating_sub(2 + notes[0] + notes[1]);
     let about = if room > LABEL + 12 { room - LABEL } else { 0 };
     Line::from_iter([
         if is_marked { "●".magenta() } else { " ".into() },
         fitted(&span(&row.label), room - about),
         " ".into(),
-        fitted(&row.notes[0], NOTES[0]),
-        fitted(&row.notes[1], NOTES[1]),
+        fitted(&row.notes[0], notes[0]),
+        fitted(&row.notes[1], notes[1]),
         fitted(&span(format_args!(" {}", row.about)).dim(), about),
     ])
 }
@@ -185,17 +189,19 @@ fn key_bar(app: &App, width: usize) -> Line<'static> {
         }
         Some(Dialog::Page(_)) => &[("Esc", "close"), ("j k", "scroll")],
         Some(Dialog::Picker(_)) => &[("Enter", "choose"), ("↓ ↑", "move"), ("Esc", "cancel")],
-        Some(Dialog::Waiting { is_writing: true }) => &[],
+        Some(Dialog::Waiting { is_writing: true }) => &[("Ctrl-C", "stop and quit")],
         Some(Dialog::Waiting { .. }) => &[("Esc", "cancel")],
         None if app.is_typing => &[("Enter", "keep"), ("Esc", "clear")],
         None => {
-            if let Some(notice) = &app.notice {
-                return Line::from_iter([Span::raw(" ")].into_iter().chain(notice.spans.clone()));
-            }
             let last = [("Enter", "more"), ("?", "help"), ("q", "quit")].map(key).concat();
-            let first = [("/", "find"), ("f", "filter")]
+            if let Some(notice) = &app.notice {
+                let notice = [" ".into()].into_iter().chain(notice.spans.clone());
+                return notice.chain([" ".into()]).chain(last).collect();
+            }
+
+            let first = [("/", "find"), ("f", "filter"), ("Space", "mark")]
                 .into_iter()
-                .take(if app.view == View::Skills { 2 } else { 0 })
+                .take(if app.view == View::Skills { 3 } else { 0 })
                 .map(key);
             let actions = actions::offered(app.view, app.current_row().as_ref())
                 .map(|action| key((&action.key.to_string(), action.label)));

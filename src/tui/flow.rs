@@ -20,7 +20,7 @@ struct Draft {
 }
 
 fn preview(backend: &Backend, words: &[String]) -> Transcript {
-    (backend.run)(&[words, &["--dry-run".into()]].concat())
+    (backend.run)(&[words, &["--dry-run".into(), "--verbose".into()]].concat())
 }
 
 impl App {
@@ -135,8 +135,9 @@ impl App {
     pub(super) fn apply(&mut self, words: Vec<String>) {
         let work = move |backend: &Backend| {
             let (outcome, sync) = ((backend.run)(&words), ["sync".to_owned()]);
-            let deployment =
-                (outcome.is_done && words[0] != "sync").then(|| preview(backend, &sync));
+            // After an undo, a sync could only offer to reverse it.
+            let may_deploy = outcome.is_done && !matches!(&*words[0], "sync" | "undo");
+            let deployment = may_deploy.then(|| preview(backend, &sync));
             (outcome, deployment.filter(|deployment| deployment.plan.is_some()), sync)
         };
         self.wait_for(work, |app, (outcome, deployment, sync)| {
@@ -153,6 +154,7 @@ impl App {
                 (Some(applied), None) if outcome.is_done && !has_warning => {
                     app.notice = Some(applied)
                 }
+                (None, _) if !outcome.is_done => app.show("Not applied", lines),
                 _ => app.show("Outcome", lines),
             }
         });

@@ -8,7 +8,7 @@ use ratatui::text::Line;
 use super::actions;
 use super::app::App;
 use super::details;
-use super::dialog::Dialog;
+use super::dialog::{Dialog, Page};
 use super::rows::View;
 use super::text::Lines;
 use super::work::Lane;
@@ -76,6 +76,17 @@ pub(super) fn handle(app: &mut App, event: &Event) -> bool {
         (None, Input::Key(_)) if app.workers.awaits(Lane::Narrowing) => {
             app.typed_ahead.push_back(event.clone())
         }
+        // Likewise for rows that are being read. One can always leave.
+        (None, Input::Key(code))
+            if app.list().listing.is_none()
+                && !(app.typed_ahead.is_empty()
+                    && matches!(
+                        code,
+                        KeyCode::Char('q' | '1'..='5') | KeyCode::Tab | KeyCode::BackTab
+                    )) =>
+        {
+            app.typed_ahead.push_back(event.clone())
+        }
         (None, input) => in_view(app, &input),
     }
     true
@@ -118,7 +129,9 @@ fn in_dialog(app: &mut App, mut dialog: Dialog, input: Input) {
     match (&mut dialog, input) {
         (_, Input::Key(KeyCode::Esc))
         | (Dialog::Page(_), Input::Key(KeyCode::Char('n' | 'q' | '?'))) => return,
-        (Dialog::Page(page), Input::Key(KeyCode::Char('y') | KeyCode::Enter)) => {
+        // Enter leads here from the pickers, so a repeated one must not consent.
+        (Dialog::Page(Page { on_consent: None, .. }), Input::Key(KeyCode::Enter)) => return,
+        (Dialog::Page(page), Input::Key(KeyCode::Char('y'))) => {
             return page.on_consent.take().into_iter().for_each(|words| app.apply(words));
         }
         (Dialog::Page(shown), input) => shown.text.scroll(motion(&input, page).unwrap_or(0)),

@@ -53,7 +53,7 @@ pub(crate) fn run(backend: impl FnOnce(Arc<dyn Progress>) -> Result<Backend>) ->
     let (mut screen, has_colour) = (Screen::open(sender.clone())?, backend.has_colour);
     let mut app = App::new(Workers::start(&backend, &sender, activity)?);
     let mut is_stale = true;
-    while !app.is_over() && !screen.is_told_to_stop() {
+    while !app.is_quitting && !screen.is_told_to_stop() {
         if is_stale {
             screen.draw(|frame| draw::all(frame, &mut app, has_colour))?;
             app.fetch_what_is_shown();

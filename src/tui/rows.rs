@@ -173,6 +173,19 @@ impl Listing {
     }
 
     /// Where `row` is now.
+    /// Drops the marks of rows that have gone.
+    pub(super) fn keep_listed(&self, marks: &mut std::collections::BTreeSet<(Kind, String)>) {
+        match self {
+            Self::Skills { ids, .. } => {
+                marks.retain(|(_, key)| ids.binary_search_by(|id| id.as_str().cmp(key)).is_ok())
+            }
+            Self::Rows(_) if marks.is_empty() => {}
+            Self::Rows(rows) => {
+                *marks = &*marks & &rows.iter().map(|row| (row.kind, row.key.clone())).collect()
+            }
+        }
+    }
+
     pub(super) fn find(&self, row: &Row) -> Option<usize> {
         match self {
             Self::Skills { ids, .. } => ids.binary_search_by(|id| id.as_str().cmp(&row.key)).ok(),

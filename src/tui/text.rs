@@ -6,7 +6,7 @@
 use std::fmt::Display;
 
 use ansi_to_tui::IntoText as _;
-use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
+use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 use ratatui::style::{Style, Stylize as _};
 use ratatui::text::{Line, Span};
@@ -66,7 +66,8 @@ pub(super) fn fitted(text: &Span<'_>, width: usize) -> Span<'static> {
 
 /// The places of the `names` that match `query`, the best first.
 pub(super) fn fuzzy<'a>(query: &str, names: impl Iterator<Item = &'a str>) -> Vec<usize> {
-    let pattern = Pattern::parse(query, CaseMatching::Ignore, Normalization::Smart);
+    // No character is an operator: `!` begins a rule.
+    let pattern = Pattern::new(query, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy);
     let (mut matcher, mut buffer) = (Matcher::new(Config::DEFAULT), Vec::new());
     let score = |(at, name): (usize, &str)| {
         let score = pattern.score(Utf32Str::new(name, &mut buffer), &mut matcher)?;

@@ -45,9 +45,10 @@ impl Machine {
 impl Pty {
     /// Ids, times, keys and the scratch folder differ from run to run.
     fn steady_text(&self) -> String {
-        let varying =
-            Regex::new(r"(?-u)\b[0-9a-f]{8,}\b|\d{4}-\d\d-\d\d \d\d:\d\d|SHA256:[!-~]*|\.tmp\w{6}")
-                .unwrap();
+        let varying = Regex::new(
+            r"(?-u)\b[0-9a-f]{8,}\b|\d{4}-\d\d-\d\d \d\d:\d\d|SHA256:[!-~]*|\.tmp\w{6}|src-\w+",
+        )
+        .unwrap();
         // A fingerprint is wider than the pane.
         let text = Regex::new(r"(?-u)(SHA256:[!-~]*(?u:.*)\n(?u:.*││) )[!-~]+")
             .unwrap()
@@ -87,7 +88,7 @@ fn each_view_looks_as_it_should_at_80_by_24() {
     tui.sees("dill").press("G").matches("skills");
     tui.press("?").matches("help").press("?2").matches("review");
     tui.press("3").matches("sets").press("4").matches("targets");
-    tui.press("5").sees("Add 2 skills").press("jj").matches("history");
+    tui.press("5").sees("Accept sage").press("jj").matches("history");
     tui.press("3").sees("kitchen").press("m").sees("Which skill?").press("di").matches("picker");
     tui.press(ENTER).matches("preview").press("nq").ends_well();
     machine.peer("new").tui("").matches("empty");
@@ -168,6 +169,28 @@ fn edits_are_captured_and_history_is_undone() {
 }
 
 #[test]
+fn review_shows_what_its_keys_act_on() {
+    let machine = library();
+    machine.described("src/tea", "Newer.", "upstream");
+    machine.all(&["update tea"]);
+    machine.write("user/.claude/skills/tea/notes/a.md", "mine\n");
+    let mut tui = machine.tui("");
+    tui.sees("dill").press("2/tea\r").sees("of 2").sees("+mine");
+    assert!(!tui.text().contains("Newer"));
+    tui.press("j").sees("+description: Newer.").press("l").sees("│ Newer.");
+    tui.press("4l").sees("+ mint").sees("- sage");
+}
+
+#[test]
+fn a_rule_is_taken_as_typed_and_only_y_consents() {
+    let machine = library();
+    let (head, mut tui) = (machine.head(), machine.tui(""));
+    tui.sees("dill").press("3u!category:drinks\r").sees("y apply").sees("--rule=!category:drinks");
+    tui.press("\r\rnq").ends_well();
+    assert_eq!(machine.head(), head);
+}
+
+#[test]
 fn another_process_is_not_kept_waiting_and_makes_a_preview_stale() {
     let machine = library();
     let mut tui = machine.tui("");
@@ -177,7 +200,7 @@ fn another_process_is_not_kept_waiting_and_makes_a_preview_stale() {
     machine.ok("SKILLSTOW_LOCK_TIMEOUT=0 category add other --yes");
     tui.press("y").sees("stale-plan");
     assert_eq!(text(&machine.json(0, "show dill")["lifecycle"]), "candidate");
-    tui.press("n3").sees("kitchen").press("nNot A Name\r").sees("not a valid set name");
+    tui.press("n3").sees("kitchen").press("nNot A Name\r").sees("valid set name");
 }
 
 #[test]
