@@ -42,6 +42,8 @@ pub(crate) struct Pin {
     pub(crate) categories: BTreeSet<Category>,
     /// What its source gives it, in place of the role that it declares.
     pub(crate) skill_role: Option<SkillRole>,
+    /// So that a role filter never leaves it without one of these.
+    pub(crate) requires: BTreeSet<SkillId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -141,6 +143,8 @@ struct Entry {
     categories: BTreeSet<Category>,
     #[serde(rename = "skill-role")]
     skill_role: Option<SkillRole>,
+    #[serde(default)]
+    requires: BTreeSet<SkillId>,
 }
 
 impl Lock {
@@ -313,6 +317,7 @@ fn read_pin(id: &SkillId, entry: Entry) -> Result<Pin> {
         snapshot: entry.snapshot,
         categories: entry.categories,
         skill_role: entry.skill_role,
+        requires: entry.requires,
         targets: targets.collect::<Result<_>>()?,
     })
 }
@@ -339,12 +344,12 @@ fn write_pin(id: &SkillId, pin: &Pin) -> String {
     for (key, value) in fields {
         let _ = writeln!(text, "{key} = {}", Value::from(value));
     }
-    if !pin.categories.is_empty() {
-        let _ = writeln!(
-            text,
-            "categories = {}",
-            Value::from_iter(pin.categories.iter().map(Category::as_str))
-        );
+    let lists: [(_, Vec<_>); 2] = [
+        ("categories", pin.categories.iter().map(Category::as_str).collect()),
+        ("requires", pin.requires.iter().map(SkillId::as_str).collect()),
+    ];
+    for (key, names) in lists.into_iter().filter(|(_, names)| !names.is_empty()) {
+        let _ = writeln!(text, "{key} = {}", Value::from_iter(names));
     }
     for (key, value) in pin.base.iter().flat_map(|(tree, origin)| origin_fields(*tree, origin)) {
         let _ = writeln!(text, "base.{key} = {}", Value::from(value));

@@ -88,15 +88,17 @@ pub(crate) fn reveal(store: &Store, tree: TreeId) -> Result<TreeId> {
     Ok(store.draft_files(files))
 }
 
-/// The tree with no file called `SKILL.md`, and with its links following.
-pub(crate) fn unlist(store: &Store, tree: TreeId) -> Result<TreeId> {
+/// The tree with no file called `SKILL.md`, and with its links following: `with_siblings`, also
+/// those to other skills.
+pub(crate) fn unlist(store: &Store, tree: TreeId, with_siblings: bool) -> Result<TreeId> {
     let (before, mut files, name) = (store.files(tree)?, Files::new(), Name::new(UNLISTED)?);
     for (path, node) in &before {
         let text =
             path.as_bytes().ends_with(b".md").then(|| text_of(store, *node)).transpose()?.flatten();
         let relinked = text.filter(|text| text.contains("SKILL.md")).map(|text| {
             links::rewrite(path, &text, |link| {
-                link.inside.filter(|end| before.contains_key(end))?;
+                let is_sibling = with_siblings && link.path.starts_with("../");
+                link.inside.map_or(is_sibling, |end| before.contains_key(&end)).then_some(())?;
                 Some(format!("{}{UNLISTED}{}", link.path.strip_suffix("SKILL.md")?, link.suffix))
             })
         });
@@ -120,11 +122,35 @@ fn edited(text: &str, old: Range<usize>, lines: &[&str]) -> Option<String> {
     (without_edit(&edited).as_deref() == Some(text)).then_some(edited)
 }
 
+/// Whatever a person has written between the comments stays.
 fn without_edit(text: &str) -> Option<String> {
     let (before, rest) = text.split_once(BEGIN)?;
-    let (_, after) = rest.split_once(&format!("\n{END}"))?;
-    let after = [INSTEAD_OF, "\n", "\r\n"].iter().find_map(|ending| after.strip_prefix(ending))?;
-    Some([before, after].concat())
+    let (_, rest) = rest.split_once('\n')?;
+    let is_end =
+        |line: &str| line.trim_end() == END || line.starts_with(&[END, INSTEAD_OF].concat());
+    let lines: Vec<_> = rest.split_inclusive('\n').collect();
+    // If the second comment has been deleted, ours are only the lines that follow the first.
+    let end = lines.iter().position(|line| is_end(line));
+    let (inside, after) = lines.split_at(
+        end.unwrap_or_else(|| lines.iter().take_while(|line| is_generated(line)).count()),
+    );
+    let has_own_policy = inside.iter().any(|line| line.starts_with(' ') && !is_generated(line));
+    let is_kept =
+        |line: &&str| !is_generated(line) || (has_own_policy && line.trim_end() == "policy:");
+    let kept: String = inside.iter().copied().filter(is_kept).collect();
+    let replaced = end
+        .and_then(|end| lines[end][END.len()..].strip_prefix(INSTEAD_OF))
+        .filter(|_| !kept.contains(FLAG) && !kept.contains(POLICY_FLAG));
+    let after = after[usize::from(end.is_some())..].concat();
+    Some([before, replaced.unwrap_or_default(), &kept, &after].concat())
+}
+
+fn is_generated(line: &str) -> bool {
+    match line.trim().split_once(':') {
+        Some((FLAG, " true") | (POLICY_FLAG, " false") | ("policy", "")) => true,
+        Some(("policy", value)) => value.contains(&format!("\"{POLICY_FLAG}\":false")),
+        _ => false,
+    }
 }
 
 /// The whole line of `text` that has the place `at`.
@@ -225,6 +251,21 @@ mod tests {
         ] {
             assert_eq!(with_flag(text), None, "{text}");
         }
+    }
+
+    #[test]
+    fn edits_between_the_comments_are_kept() {
+        let hidden = with_flag("---\nname: a\n---\nBody\n").unwrap();
+        for (old, new, keys) in [
+            ("true\n", "true\nlicense: MIT\n", "license: MIT\n"),
+            ("true\n", "false\n", "disable-model-invocation: false\n"),
+            ("# end\n", "z: 1\n", "z: 1\n"),
+        ] {
+            let revealed = without_edit(&hidden.replace(old, new));
+            assert_eq!(revealed, Some(format!("---\nname: a\n{keys}---\nBody\n")));
+        }
+        let policy = with_policy("").unwrap().replace("false\n", "false\n  products: [a]\n");
+        assert_eq!(without_edit(&policy).unwrap(), "policy:\n  products: [a]\n");
     }
 
     #[test]

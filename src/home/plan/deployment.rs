@@ -246,6 +246,14 @@ impl Plan<'_> {
             &self.after.settings,
             self.project.as_ref().map(|[_, project]| project),
         )? {
+            if Receipt::load(&root)
+                .is_ok_and(|(receipt, _)| receipt.skills.values().any(|entry| entry.real.is_some()))
+            {
+                let message = format!(
+                    "`{root}` has stubs, which do not work without this home; set its mode to `copy`, with `target set` or in `skillstow.toml`, and sync"
+                );
+                self.notices.stop(Need::manual("stubs", message));
+            }
             let planned =
                 goal.and_then(|goal| Survey::of(goal, self.home.caching(), &task)?.into_ejection());
             self.sites.push(planned.unwrap_or_else(|error| SitePlan::failed(&root, error)));

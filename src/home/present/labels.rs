@@ -18,6 +18,7 @@ pub(super) struct Labels {
     pub(super) categories: BTreeSet<Category>,
     /// A slug that is the same on every machine.
     pub(super) source: String,
+    /// What its source gives it.
     pub(super) skill_role: Option<SkillRole>,
     pub(super) origin: Option<(Location, Whereabouts)>,
 }
@@ -55,7 +56,11 @@ impl Labels {
         Self { categories: pin.categories.clone(), source, skill_role: pin.skill_role, origin }
     }
 
-    fn of_skill(skill: Skill, repositories: &BTreeMap<SourceName, GitUrl>) -> Self {
+    fn of_skill(
+        skill: Skill,
+        repositories: &BTreeMap<SourceName, GitUrl>,
+        roles: &BTreeMap<SourceName, SkillRole>,
+    ) -> Self {
         let origins = &skill.record.origins;
         let origin = origins.iter().find_map(|(name, origin)| {
             at_commit(repositories.get(name)?, origin.commit.as_ref()?, &origin.path)
@@ -63,7 +68,9 @@ impl Labels {
         // A source's name ends in a hash.
         let label = || Some(origins.keys().next()?.as_str().rsplit_once('-')?.0.to_owned());
         let source = slug_of(origin.as_ref()).or_else(label).unwrap_or_else(|| NO_SOURCE.into());
-        Self { categories: skill.record.curation.categories, source, skill_role: None, origin }
+        let skill_role =
+            skill.latest_origins().keys().find_map(|source| roles.get(source).copied());
+        Self { categories: skill.record.curation.categories, source, skill_role, origin }
     }
 }
 
@@ -84,11 +91,11 @@ impl Commission<'_> {
             .filter(|(_, source)| source.kind == "git" && source.plugin.is_none());
         let repositories =
             sources.filter_map(|(name, source)| Some((name, source.url?.parse().ok()?))).collect();
+        let roles = catalog.role_overrides()?;
         let ids = members.iter().map(|member| member.id.clone()).collect();
-        let mut labels =
-            BTreeMap::from_iter(catalog.map_skills(ids, |skill| {
-                (skill.id.clone(), Labels::of_skill(skill, &repositories))
-            })?);
+        let mut labels = BTreeMap::from_iter(catalog.map_skills(ids, |skill| {
+            (skill.id.clone(), Labels::of_skill(skill, &repositories, &roles))
+        })?);
         // A frozen assignment may have skills that the catalog no longer does.
         members.iter().for_each(|member| {
             _ = labels
@@ -96,6 +103,29 @@ impl Commission<'_> {
                 .or_insert_with(|| Labels { source: NO_SOURCE.into(), ..Labels::default() })
         });
         Ok(labels)
+    }
+
+    /// Each skill that is required, with one that requires it.
+    pub(super) fn requirements(&self) -> Result<Vec<(SkillId, SkillId)>> {
+        let needs: Vec<_> = match self.project {
+            Some(project) => project
+                .lock
+                .pins
+                .iter()
+                .map(|(id, pin)| (id.clone(), pin.requires.clone()))
+                .collect(),
+            None => self
+                .current
+                .catalog
+                .all_relations()?
+                .into_iter()
+                .map(|(id, links)| (id, links.requires))
+                .collect(),
+        };
+        let pairs = needs
+            .into_iter()
+            .flat_map(|(id, all)| all.into_iter().map(move |needed| (needed, id.clone())));
+        Ok(pairs.collect())
     }
 
     /// A lock has none, and a project's pages must not depend on whose catalog is at hand.

@@ -11,6 +11,7 @@ use super::labels::Labels;
 use super::{Commission, Item, Member, Presented};
 use crate::agent::{Agent, Hiding};
 use crate::base::error::{Error, Result};
+use crate::catalog::graph::reach;
 use crate::catalog::{Mode, Policy};
 use crate::deploy::survey::Form;
 use crate::home::Home;
@@ -55,12 +56,20 @@ pub(super) fn render(
         |member| Some(Node::Folder(member.canonical)),
         |member| (member.id.clone(), renderer.read(member)),
     );
-    let mut skills = Vec::new();
+    let (mut skills, mut filtered) = (Vec::new(), Vec::new());
     for (id, outcome) in outcomes {
         match outcome {
-            Ok(read) => skills.extend(read),
+            Ok(Some(read)) => skills.push(read),
+            Ok(None) => filtered.push(id),
             Err(error) => _ = presented.failures.insert(id, error),
         }
+    }
+    let stranded = renderer.requiring(&filtered)?;
+    for skill in skills.extract_if(.., |skill| stranded.contains(&skill.member.id)) {
+        presented.warnings.push(format!(
+            "`{}` is left out with a skill that it requires, whose role this target does not take",
+            skill.member.id
+        ));
     }
     renderer.free_names(&mut skills)?;
     let (blocked, skills): (Vec<_>, Vec<_>) =
@@ -70,7 +79,12 @@ pub(super) fn render(
         Mode::Copy => presented
             .items
             .extend(skills.iter().map(|skill| skill.item(skill.member.tree, Form::Copy))),
-        Mode::Router => renderer.route(&skills, &mut presented)?,
+        Mode::Router => {
+            let lacking =
+                blocked.iter().map(|skill| &skill.member.id).chain(presented.failures.keys());
+            let held_back = renderer.requiring(&Vec::from_iter(lacking.cloned()))?;
+            renderer.route(&skills, &held_back, &mut presented)?;
+        }
         Mode::Stub => renderer.stub(&skills, &mut presented)?,
     }
     Ok(presented)
@@ -89,6 +103,12 @@ impl Read {
 }
 
 impl Renderer<'_> {
+    /// The `lacking` skills, and all that require one.
+    fn requiring(&self, lacking: &[SkillId]) -> Result<BTreeSet<SkillId>> {
+        let pairs = if lacking.is_empty() { Vec::new() } else { self.commission.requirements()? };
+        Ok(reach(lacking, pairs.iter().map(|(needed, id)| (needed, id))))
+    }
+
     /// Unless its role keeps it out. For a profile, resolution has seen to that.
     fn read(&self, mut member: Member) -> Result<Option<Read>> {
         let (store, Commission { presentation, project, current, .. }) =
@@ -199,7 +219,13 @@ impl Renderer<'_> {
         Ok(())
     }
 
-    fn route(&self, skills: &[Read], presented: &mut Presented) -> Result<()> {
+    /// No page leads to the skills that will be `held_back`.
+    fn route(
+        &self,
+        skills: &[Read],
+        held_back: &BTreeSet<SkillId>,
+        presented: &mut Presented,
+    ) -> Result<()> {
         let (store, presentation) = (&self.home.store, self.commission.presentation);
         let agents: Vec<_> =
             presentation.agents.iter().map(|id| Agent::find(id)).collect::<Result<_>>()?;
@@ -230,7 +256,7 @@ impl Renderer<'_> {
                 canonical: skill.member.canonical,
                 manifest: manifest.unwrap_or_default(),
                 beneath: if is_unlisted {
-                    Some(hide::unlist(store, tree)?)
+                    Some(hide::unlist(store, tree, by_place)?)
                 } else {
                     beside.is_none().then_some(tree)
                 },
@@ -245,10 +271,11 @@ impl Renderer<'_> {
         ) {
             let (routed, beside, warning): (_, Option<Item>, Option<String>) =
                 placed.map_err(|error: Error| error)?;
-            presented.beneath.extend(beside.is_none().then(|| routed.id.clone()));
+            let is_routed = !held_back.contains(&routed.id);
+            presented.beneath.extend((is_routed && beside.is_none()).then(|| routed.id.clone()));
             presented.items.extend(beside);
             presented.warnings.extend(warning);
-            routes.push(routed);
+            routes.extend(is_routed.then_some(routed));
         }
         // It may lie within the router, which must not lose it.
         if let Some((id, error)) = presented.failures.first_key_value().filter(|_| by_place) {
@@ -268,7 +295,7 @@ impl Renderer<'_> {
             .unwrap_or(first.clone());
         let canonical = router::router(store, &folder, &routes, &self.commission.scopes()?)?;
         let deployed = match self.commission.hides_router() {
-            true if by_place => hide::unlist(store, canonical)?,
+            true if by_place => hide::unlist(store, canonical, false)?,
             true => hide::hide_root(store, canonical, for_codex)?,
             false => canonical,
         };
@@ -313,6 +340,7 @@ impl Renderer<'_> {
             self.home.copy_path(&skill.folder, tree),
             Summary::of(store, tree)?.library(),
         );
+        let given_role = self.labels.get(&skill.member.id).and_then(|labels| labels.skill_role);
         let mut stubs = Vec::new();
         for (path, node) in &files {
             let folder =
@@ -326,7 +354,7 @@ impl Renderer<'_> {
                         .commission
                         .presentation
                         .skill_role
-                        .is_some_and(|wanted| !wanted.takes(summary.role())) =>
+                        .is_some_and(|wanted| !wanted.takes(given_role.or(summary.role()))) =>
                 {
                     None
                 }

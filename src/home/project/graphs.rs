@@ -77,6 +77,12 @@ impl Plan<'_> {
         project: &mut Project,
         skills: &BTreeSet<SkillId>,
     ) -> Result<()> {
+        for (id, links) in self.after.catalog.all_relations()? {
+            let pin = project.lock.pins.get_mut(&id).filter(|_| skills.contains(&id));
+            if let Some(pin) = pin.filter(|_| !links.requires.is_empty()) {
+                pin.requires = links.requires;
+            }
+        }
         if project.file.presentations.is_empty() {
             return Ok(());
         }

@@ -108,9 +108,14 @@ impl Home {
         );
         let when =
             |is_wanted: bool, lines: &str| if is_wanted { lines.to_owned() } else { String::new() };
-        let last_rule =
-            text_at(&project.root.join(INDEX)).ok().and_then(|index| Note::of(&index)?.rule);
-        let rule = has_claude.then(|| read_rule(&self.store.layout().copies()));
+        let read = |name| text_at(&project.root.join(name)).unwrap_or_default();
+        let own_rule = read_rule(&self.store.layout().copies());
+        // If the index has been deleted, the git rules still show that there were stubs.
+        let last_rule = Note::of(&read(INDEX)).map_or_else(
+            || IGNORE_MARKS.are_in(&read(".gitignore")).then(|| own_rule.clone()),
+            |note| note.rule,
+        );
+        let rule = has_claude.then_some(own_rule);
 
         let note =
             serde_json::to_string(&Note { digest: self.digest_of(project), rule: rule.clone() })
@@ -205,11 +210,17 @@ impl Home {
                     .iter()
                     .all(|(id, entry)| entry.real.is_none_or(|real| is_there(id.as_str(), real)))
         };
+        let has_block = |(name, marks): (&str, Marks)| {
+            text_at(&root.join(name)).ok().is_none_or(|text| marks.are_in(&text))
+        };
         let is_current = match folders.peek() {
             None => Note::of(&index).is_none(),
             Some(_) => {
                 Note::of(&index).is_some_and(|note| note.digest == self.digest_of(&project))
                     && folders.all(is_whole)
+                    && [("AGENTS.md", POINTER_MARKS), (".gitignore", IGNORE_MARKS)]
+                        .into_iter()
+                        .all(has_block)
             }
         };
         let message = format!(

@@ -339,6 +339,7 @@ impl Plan<'_> {
             snapshot: None,
             targets: BTreeMap::new(),
             categories: BTreeSet::new(),
+            requires: BTreeSet::new(),
             skill_role: None,
         };
         let pin = project.lock.pins.entry(new.id.clone()).or_insert_with(|| fresh.clone());
@@ -363,6 +364,7 @@ impl Plan<'_> {
         *pin = Pin {
             targets,
             categories: pin.categories.clone(),
+            requires: pin.requires.clone(),
             skill_role: pin.skill_role,
             ..if is_as_good { pin.clone() } else { fresh }
         };

@@ -20,8 +20,17 @@ impl Plan<'_> {
     pub(in crate::home) fn write_project(&mut self) -> Result<()> {
         let Some([before, after]) = &self.project else { return Ok(()) };
         let (home, store) = (self.home, &self.home.store);
+        // A block that is there is kept up to date.
+        let stale_rules = || {
+            git_rules(after)
+                .unwrap_or_default()
+                .into_iter()
+                .filter(|(_, original, _)| has_block(&original.text))
+        };
         if !self.is_project_command() && before.lock.says_the_same(&after.lock) {
-            return self.write_files(Vec::new(), None);
+            // The project's file alone may have changed, as for a new mode.
+            let texts = self.stubs.iter().flat_map(|_| stale_rules()).collect();
+            return self.write_files(texts, None);
         }
         let mut texts = Vec::new();
         texts
@@ -36,9 +45,7 @@ impl Plan<'_> {
         if self.writes_git_rules {
             texts.extend(git_rules(after)?);
         } else {
-            // A block that is there is kept up to date.
-            let stale = git_rules(after).unwrap_or_default().into_iter();
-            texts.extend(stale.filter(|(_, original, _)| has_block(&original.text)));
+            texts.extend(stale_rules());
         }
         let mut writes = Vec::new();
         let vendored = |project: &'_ Project, id: &SkillId| {
@@ -86,23 +93,32 @@ impl Plan<'_> {
             let (expected, wanted) = if has_vendored { (None, ours) } else { (ours, None) };
             files.put(TreePath::parse(format!("{VENDOR}/{name}"))?, expected, wanted)?;
         }
-        let texts = texts
-            .into_iter()
-            .map(|(name, original, text)| Ok((TreePath::parse(name)?, original, text)));
-        self.write_files(texts.collect::<Result<_>>()?, Some((files, writes)))
+        self.write_files(texts, Some((files, writes)))
     }
 
     /// Plans `texts`, what goes with any stubs, and the `vendored` trees, all as one site.
     fn write_files(
         &mut self,
-        texts: Vec<(TreePath, Original, String)>,
+        texts: Vec<(&str, Original, String)>,
         vendored: Option<(Files, Vec<Write>)>,
     ) -> Result<()> {
         let (Some([_, project]), store) = (&self.project, &self.home.store) else { return Ok(()) };
         let (mut originals, mut texts): (BTreeMap<_, _>, BTreeMap<_, _>) = texts
             .into_iter()
-            .map(|(path, original, text)| ((path.clone(), original.node), (path, text)))
-            .unzip();
+            .map(|(name, original, text)| {
+                TreePath::parse(name).map(|path| ((path.clone(), original.node), (path, text)))
+            })
+            .collect::<Result<_>>()?;
+        let stubbed = self.stubs.iter().flatten().filter(|(_, stubs)| !stubs.is_empty());
+        for (folder, _) in stubbed.filter(|_| project.file.copies == Copies::Committed) {
+            let root = project.target(folder)?;
+            if self.sites.iter().any(|site| site.root == root && !site.is_empty()) {
+                let message = format!(
+                    "the stubs in `{folder}` have paths of this machine; if git tracks copies there, untrack them with `git rm -r --cached`"
+                );
+                self.notices.warn("committed-stubs", message);
+            }
+        }
         for planned in self
             .stubs
             .iter()

@@ -73,6 +73,26 @@ fn a_graph_arrives_whole_or_not_at_all() {
     machine.all(&["@project add ../src --skill plain --project"]);
     assert_eq!(machine.listing("project/.agents/skills"), ["maker", "plain"]);
     assert_eq!(machine.needs("@project remove maker --project --yes"), ["invalid"]);
+
+    let file = machine.read("project/skillstow.toml");
+    machine.write("project/skillstow.toml", format!("{file}skill-role = \"operating\"\n"));
+    machine.delete("project/.agents");
+    machine.peer("b").ok("@project sync --locked --yes");
+    assert!(!machine.exists("project/.agents/skills/plain"));
+}
+
+#[test]
+fn a_source_s_role_reaches_the_skills_in_its_library() {
+    let machine = Machine::new();
+    with_role(&machine, "lib", "library: root");
+    with_role(&machine, "lib/skills/inner", "");
+    machine.all(&[
+        "add ./lib --all --to ./out",
+        "source role ./lib meta",
+        "target set ./out --mode stub --skill-role meta --sync",
+    ]);
+    assert_eq!(machine.listing("out"), ["inner", "lib"]);
+    assert_eq!(machine.needs("eject --yes"), ["stubs"]);
 }
 
 #[test]

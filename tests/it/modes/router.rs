@@ -219,3 +219,48 @@ fn a_project_s_router_comes_from_its_lock_alone() {
     machine.write("clone/.agents/skills/tea/more.md", "");
     machine.peer("ci").run("@clone status --check --offline").exits(1);
 }
+
+#[test]
+fn links_between_skills_still_lead_there_within_the_router() {
+    let machine = Machine::new();
+    machine.skill("src/tea", "See [mint](../mint/SKILL.md#use).");
+    machine.skill("src/mint", "one");
+    machine.all(&[
+        "add ./src --all --to ./out",
+        "target set ./out --agent opencode --mode router --sync",
+    ]);
+    let skills = "out/skill-router/skills";
+    assert!(
+        machine
+            .read(&format!("{skills}/tea/SKILL.routed.md"))
+            .contains("(../mint/SKILL.routed.md#use)")
+    );
+    assert!(machine.exists(&format!("{skills}/mint/SKILL.routed.md")));
+}
+
+#[test]
+fn no_page_leads_to_a_skill_that_is_held_back() {
+    let machine = Machine::new();
+    machine.skill("src/mint", "See [this](../../gone.md).");
+    machine.skill("src/tea", "one");
+    machine.skill("src/sage", "one");
+    machine.all(&[
+        "add ./src --all --to ./out --no-sync",
+        "record edit tea --requires mint",
+        "target set ./out --mode router --pin-links",
+    ]);
+    machine.run("sync --yes").exits(1);
+    assert!(machine.exists("out/sage") && !machine.exists("out/tea"));
+    assert_eq!(machine.read("out/skill-router/references/index.jsonl").lines().count(), 1);
+}
+
+#[test]
+fn a_new_router_joins_the_git_rules() {
+    let machine = Machine::deployed();
+    machine.write("work/skillstow.toml", "[targets.codex]\n");
+    machine.all(&["@work add ../src --all --project --git-rules"]);
+    machine
+        .write("work/skillstow.toml", machine.read("work/skillstow.toml") + "mode = \"router\"\n");
+    machine.all(&["@work sync"]);
+    assert!(machine.read("work/.gitignore").contains("/.agents/skills/skill-router/"));
+}

@@ -168,6 +168,7 @@ fn every_edit_is_only_our_part_and_goes_with_the_last_stub() {
             ".claude/settings.local.json:extra"
         ]
     );
+    machine.delete("work/.skillstow/index.md");
     machine.all(&["@work sync"]);
     assert!(visible() == before);
 }
