@@ -27,6 +27,7 @@ mod base;
 mod catalog;
 mod curate;
 mod deploy;
+mod evidence;
 mod exchange;
 mod folder;
 #[cfg(any(test, feature = "fuzzing"))]
@@ -53,13 +54,17 @@ pub use base::failpoint::arm_failpoints;
 pub use base::merge::Side;
 pub use base::notice::{Need, Remedy, Warning, counted};
 pub use base::path::RealPath;
+pub use base::process::Cancellation;
 pub use base::progress::Progress;
+pub use base::ratio::Ratio;
 pub use catalog::exclusion::Exclusion;
+pub use catalog::judgment::{Judgment, Quote};
 pub use catalog::{
     Capability, Category, Curation, Derivation, DerivationKind, Lifecycle, Membership, Mode,
     Permission, Predicate, ProfileName, Relations, RemoteName, RoleName, Set, SetName, SetState,
     SourceName, Subject, TargetName,
 };
+pub use catalog::{Comparison, EvaluationId, EvaluationSummary, Interval, SuiteName};
 pub use curate::add::OnConflict;
 pub use curate::amend::{Amendment, Direction};
 pub use curate::effects::{Effect, Impact, MemberChange};
@@ -75,6 +80,13 @@ pub use curate::{
 };
 pub use deploy::survey::State;
 pub use deploy::{ContentId, CopyAction, CopyChange};
+pub use evidence::duplicates::{DuplicatePair, PairState};
+pub use evidence::eval::comparison::Contrast;
+pub use evidence::eval::page::EvaluationReport;
+pub use evidence::eval::record::{Arm, CheckResult, Conditions, Evaluation, Run, RunState, Usage};
+pub use evidence::eval::runner::Runner;
+pub use evidence::funnel::{Fallen, Funnel, Gate, GateCount};
+pub use evidence::panel::{Approval, Estimate};
 pub use folder::compare::{FileChange, FileChangeKind};
 pub use home::*;
 pub use object::{BlobId, SnapshotId, TreeId, TreePath};

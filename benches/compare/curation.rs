@@ -14,14 +14,37 @@ const CURATE: &str = "skillstow accept --all --yes
     skillstow set create most --rule 'category:area+!capability:job-1' --exclude skill-000002 --yes
     skillstow assign most --role everyone --yes";
 
-pub fn at_ten_times_the_size() {
+const SIZES: [(&str, usize); 2] = [("small", 10_000), ("large", 100_000)];
+
+/// The skills of each size, spread over a hundred folders.
+fn with_sources() -> Bench {
     let (bench, mut generator) = (Bench::new(), Generator::new());
-    let sizes = [("small", 10_000), ("large", 100_000)];
-    for (home, count) in sizes {
+    for (home, count) in SIZES {
         for number in 0..count {
             let folder = bench.path(format!("{home}-src/{}", number % 100));
             generator.skill(&folder, &format!("skill-{number:06}"), &["SKILL.md"], 500..3500);
         }
+    }
+    bench
+}
+
+pub fn corpus_at_ten_times_the_size() {
+    let bench = with_sources();
+    for (home, _) in SIZES {
+        fs_err::write(bench.path(format!("{home}-src/LICENSE")), include_str!("../../LICENSE-MIT"))
+            .unwrap();
+    }
+    let [small, large] = SIZES.map(|(home, _)| {
+        format!("export SKILLSTOW_HOME={home}-$ROUND; skillstow corpus build ./{home}-src --yes; skillstow corpus export {home}-out")
+    });
+    let samples = bench.in_turn(3, "sync -f .", &[&small, &large]);
+    bench.run("grep -q '^100000 skills' large-out/README.md");
+    report("build and export, 100,000 skills", samples[1], "10,000 skills", samples[0]);
+}
+
+pub fn at_ten_times_the_size() {
+    let bench = with_sources();
+    for (home, _) in SIZES {
         bench.run(&format!("export SKILLSTOW_HOME={home} SOURCE={home}-src; skillstow add ./$SOURCE --all --yes; {CURATE}"));
     }
     for (work, command) in [
@@ -30,7 +53,7 @@ pub fn at_ten_times_the_size() {
         ("filter", "list --category area/family-3 --lifecycle routed --json"),
         ("overlap", "overlap --json"),
     ] {
-        let [small, large] = sizes.map(|(home, _)| format!("skillstow {command} --home {home}"));
+        let [small, large] = SIZES.map(|(home, _)| format!("skillstow {command} --home {home}"));
         let samples = bench.in_turn(5, ":", &[&small, &large]);
         report(&format!("{work}, 100,000 skills"), samples[1], "10,000 skills", samples[0]);
     }

@@ -31,6 +31,7 @@ const SUITES: &[(&str, fn())] = &[
     ("hook", retrieval::hook),
     ("tui", tui::at_a_hundred_times_the_size),
     ("corpus", corpus::size_and_bundle),
+    ("corpus-build", curation::corpus_at_ten_times_the_size),
 ];
 
 fn main() {

@@ -32,7 +32,6 @@ impl Environment {
             .filter(|value| !value.is_empty())
     }
 
-    #[cfg(feature = "network")]
     pub(crate) fn variables_from(&self, prefix: &str) -> impl Iterator<Item = (&str, &str)> {
         let texts =
             self.variables.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()));

@@ -1,6 +1,7 @@
 //! What every floor uses, and what knows nothing of skills.
 
 pub(crate) mod block;
+pub(crate) mod crew;
 pub(crate) mod document;
 pub(crate) mod error;
 pub(crate) mod failpoint;
@@ -9,5 +10,8 @@ pub(crate) mod merge;
 pub(crate) mod name;
 pub(crate) mod notice;
 pub(crate) mod path;
+pub(crate) mod process;
 pub(crate) mod progress;
+pub(crate) mod ratio;
 pub(crate) mod tee;
+pub(crate) mod text;

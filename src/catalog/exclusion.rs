@@ -14,12 +14,13 @@ use crate::skill::{Finding, License, SkillId};
 
 pub(crate) const LICENSE: &str = "license";
 pub(crate) const DUPLICATE: &str = "duplicate";
+pub(crate) const VERDICT: &str = "verdict";
 
 /// One reason for which a tree is not deployed.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[non_exhaustive]
 pub struct Exclusion {
-    /// What `waive` takes to lift it: a rule, `license` or `duplicate`.
+    /// What `waive` takes to lift it: a rule, `license`, `duplicate` or `verdict`.
     pub rule: &'static str,
     pub message: String,
 }
@@ -27,7 +28,7 @@ pub struct Exclusion {
 impl Exclusion {
     /// `outcome` says what became of the skill.
     pub(crate) fn need(&self, skill: &SkillId, tree: TreeId, outcome: &str) -> Need {
-        let code = if self.rule == LICENSE { LICENSE } else { "blocked" };
+        let code = if [LICENSE, VERDICT].contains(&self.rule) { self.rule } else { "blocked" };
         Need::run(
             code,
             format!("`{skill}` {outcome}: {}", self.message),
@@ -94,7 +95,15 @@ impl Catalog<'_> {
         tree: TreeId,
     ) -> Result<Option<Exclusion>> {
         let Some(allowed) = allowed else { return Ok(None) };
-        let license = self.license(skill, tree)?;
+        self.disallowed(&self.license(skill, tree)?, allowed, tree)
+    }
+
+    pub(crate) fn disallowed(
+        &self,
+        license: &License,
+        allowed: &BTreeSet<String>,
+        tree: TreeId,
+    ) -> Result<Option<Exclusion>> {
         let is_allowed = license.is_among(allowed) || self.decision(tree)?.waived.contains(LICENSE);
         let message = format!(
             "policy does not allow its licence, {} ({})",

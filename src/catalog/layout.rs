@@ -24,10 +24,13 @@ pub(crate) enum Shelf {
     Bases,
     Upstreams,
     Patches,
+    Verdicts,
+    Pairs,
+    Suites,
 }
 
 impl Shelf {
-    pub(crate) const ALL: [Self; 13] = [
+    pub(crate) const ALL: [Self; 16] = [
         Self::Skills,
         Self::Pending,
         Self::Records,
@@ -41,6 +44,9 @@ impl Shelf {
         Self::Bases,
         Self::Upstreams,
         Self::Patches,
+        Self::Verdicts,
+        Self::Pairs,
+        Self::Suites,
     ];
     /// The shelves that are keyed by skill id.
     pub(crate) const OF_SKILLS: [Self; 7] = [
@@ -68,15 +74,23 @@ impl Shelf {
             Self::Bases => "bases",
             Self::Upstreams => "upstreams",
             Self::Patches => "patches",
+            Self::Verdicts => "verdicts",
+            Self::Pairs => "pairs",
+            Self::Suites => "suites",
         }
     }
 
     pub(crate) fn is_sharded(self) -> bool {
-        self == Self::Decisions || Self::OF_SKILLS.contains(&self)
+        self.is_keyed_by_tree() || self == Self::Suites || Self::OF_SKILLS.contains(&self)
+    }
+
+    /// Its records are about bytes, whatever revision has them.
+    pub(crate) fn is_keyed_by_tree(self) -> bool {
+        matches!(self, Self::Decisions | Self::Verdicts | Self::Pairs)
     }
 
     pub(crate) fn holds_trees(self) -> bool {
-        matches!(self, Self::Skills | Self::Pending | Self::Bases | Self::Upstreams)
+        matches!(self, Self::Skills | Self::Pending | Self::Bases | Self::Upstreams | Self::Suites)
     }
 
     fn suffix(self) -> &'static str {
@@ -103,10 +117,13 @@ impl Shelf {
     }
 
     pub(crate) fn is_key(self, key: &str) -> bool {
-        if self == Self::Decisions {
-            key.parse::<TreeId>().is_ok_and(|tree| tree.to_string() == key)
-        } else {
-            is_slug(key)
+        let is_tree = |key: &str| key.parse::<TreeId>().is_ok_and(|tree| tree.to_string() == key);
+        match self {
+            Self::Pairs => {
+                key.split_once('-').is_some_and(|(a, b)| a < b && is_tree(a) && is_tree(b))
+            }
+            _ if self.is_keyed_by_tree() => is_tree(key),
+            _ => is_slug(key),
         }
     }
 

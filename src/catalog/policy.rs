@@ -6,11 +6,12 @@ use serde::{Deserialize, Serialize};
 use toml_edit::{Array, DocumentMut};
 
 use super::SetState;
+use super::judgment::{Flag, JudgePolicy};
 use crate::base::error::{Error, Result};
 use crate::base::name::suggest;
 use crate::folder::intake::Limits;
-use crate::skill::Rule;
 use crate::skill::license::is_class_or_id;
+use crate::skill::{LicenseClass, Rule};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -19,6 +20,23 @@ pub(crate) struct Policy {
     pub(crate) licenses: Licenses,
     pub(crate) scan: ScanPolicy,
     pub(crate) sets: SetPolicy,
+    pub(crate) judge: JudgePolicy,
+    pub(crate) corpus: Thresholds,
+}
+
+/// Lengths in characters, outside which `corpus build` takes no skill.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+pub(crate) struct Thresholds {
+    pub(crate) min_body: usize,
+    pub(crate) max_body: usize,
+    pub(crate) min_description: usize,
+}
+
+impl Default for Thresholds {
+    fn default() -> Self {
+        Self { min_body: 300, max_body: 50_000, min_description: 20 }
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -34,6 +52,14 @@ pub(crate) struct SetPolicy {
 pub(crate) struct Licenses {
     pub(crate) deploy: Option<BTreeSet<String>>,
     pub(crate) export: Option<BTreeSet<String>>,
+}
+
+impl Licenses {
+    /// A corpus is made to be passed on, so without a list it takes only what is known to allow that.
+    pub(crate) fn for_a_corpus(&self) -> BTreeSet<String> {
+        let free = [LicenseClass::Permissive, LicenseClass::Conditional];
+        self.export.clone().unwrap_or_else(|| free.map(|class| class.name().into()).into())
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -59,6 +85,7 @@ impl Policy {
     /// Refuses a word that means nothing, which would let everything or nothing pass.
     pub(crate) fn check(&self) -> Result<()> {
         self.scan.block.iter().try_for_each(|rule| Rule::find(rule).map(drop))?;
+        self.judge.block.iter().try_for_each(|flag| Flag::find(flag).map(drop))?;
         let Licenses { deploy, export } = &self.licenses;
         deploy
             .iter()
@@ -77,14 +104,23 @@ impl Policy {
             return Err(Error::not_found(format!("policy has no key `{key}`"), hint));
         };
         let words = values.iter().flat_map(|value| value.split(',')).map(str::trim);
+        let number = |range: std::ops::RangeInclusive<i64>, hint: &str| {
+            let number =
+                values.join(" ").trim().parse().ok().filter(|number| range.contains(number));
+            number
+                .map(toml_edit::value::<i64>)
+                .ok_or_else(|| Error::invalid(format!("`{key}` takes one whole number"), hint))
+        };
         let value = match (table, values) {
             (_, []) => toml_edit::Item::None,
-            ("limits", _) => {
-                let number =
-                    values.join(" ").trim().parse::<i64>().ok().filter(|number| *number > 0);
-                toml_edit::value(number.ok_or_else(|| {
-                    Error::invalid(format!("`{key}` takes one whole number"), "give sizes in bytes")
-                })?)
+            ("limits", _) => number(1..=i64::MAX, "give sizes in bytes")?,
+            ("corpus", _) => number(0..=i64::MAX, "give lengths in characters")?,
+            ("judge", _) if name == "min-safety" => number(0..=10, "give one from 0 to 10")?,
+            ("judge", _) => {
+                let flags = words.filter(|word| !word.eq_ignore_ascii_case("none"));
+                toml_edit::value(
+                    flags.map(|word| Ok(Flag::find(word)?.name)).collect::<Result<Array>>()?,
+                )
             }
             ("sets", _) => {
                 let word = values.join(" ").trim().to_lowercase();

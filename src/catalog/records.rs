@@ -5,9 +5,10 @@ use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 
-use super::Curation;
+use super::{Curation, EvaluationId, EvaluationSummary};
 use crate::base::error::Error;
 use crate::base::name::slug_type;
+use crate::base::ratio::Ratio;
 use crate::object::{TreeId, TreePath};
 use crate::skill::{SkillId, SkillRole};
 use crate::trust::Fingerprint;
@@ -81,6 +82,8 @@ pub(crate) struct Record {
     pub(crate) curation: Curation,
     pub(crate) derived_from: Option<Derivation>,
     pub(crate) carried: Option<Carried>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) evaluations: BTreeMap<EvaluationId, EvaluationSummary>,
 }
 
 /// How a skill stands to the content that it was made from.
@@ -239,6 +242,11 @@ impl Skill {
             .flat_map(|(profile, targets)| targets.iter().map(move |target| (profile, target)))
     }
 
+    /// Whether `tree` is accepted or waits.
+    pub(crate) fn is_at(&self, tree: TreeId) -> bool {
+        [self.accepted, self.pending].contains(&Some(tree))
+    }
+
     /// The tree that stands for the skill in listings.
     pub(crate) fn shown_tree(&self) -> Option<TreeId> {
         self.accepted.or(self.pending).or(self.record.rejected)
@@ -279,7 +287,7 @@ pub(crate) struct Decision {
     /// What is to be found out before it is accepted.
     pub(crate) investigating: Option<String>,
     pub(crate) duplicate_of: Option<SkillId>,
-    /// Rules, and the words `license` and `duplicate`, that do not keep it out.
+    /// Rules, and the words `license`, `duplicate` and `verdict`, that do not keep it out.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) waived: BTreeSet<String>,
 }
@@ -317,6 +325,8 @@ pub(crate) struct SourceRecord {
     /// The role of all its skills, whatever they declare.
     #[serde(rename = "skill-role")]
     pub(crate) skill_role: Option<SkillRole>,
+    /// How well its skills are thought of, before any is read.
+    pub(crate) prior: Option<Ratio>,
     /// How clashes of ids were decided, by the skill's path in the source.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) choices: BTreeMap<TreePath, Choice>,

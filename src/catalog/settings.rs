@@ -36,6 +36,8 @@ pub(crate) struct Settings {
     pub(crate) backup_keep: Option<NonZeroU32>,
     /// The address of a server with OpenAI's routes.
     pub(crate) endpoint: Option<String>,
+    /// The chat model there that judges skills, and grades runs.
+    pub(crate) judge: Option<String>,
     #[serde(skip_serializing_if = "Retrieval::is_default")]
     pub(crate) search: Retrieval,
     #[serde(skip_serializing_if = "Disabled::is_empty")]
@@ -138,6 +140,7 @@ impl Settings {
             ("install-plugins", self.install_plugins.map(word)),
             ("git-sync", self.git_sync.map(word)),
             ("endpoint", self.endpoint.clone()),
+            ("judge", self.judge.clone()),
             ("backup-keep", self.backup_keep.map(|count| count.to_string())),
         ];
         paths
@@ -171,6 +174,7 @@ impl Settings {
         back(&mut self.backup, before.backup, &after.backup);
         back(&mut self.backup_keep, before.backup_keep, &after.backup_keep);
         back(&mut self.endpoint, before.endpoint, &after.endpoint);
+        back(&mut self.judge, before.judge, &after.judge);
         back(&mut self.search, before.search, &after.search);
         back(&mut self.disabled, before.disabled, &after.disabled);
         for name in before.slots.keys().chain(after.slots.keys().filter(|name| name.is_agent())) {

@@ -7,7 +7,8 @@ use std::{fmt, io};
 use dialoguer::console::{Term, truncate_str};
 use dialoguer::theme::Theme;
 use dialoguer::{Confirm, Input, MultiSelect, Select};
-use skillstow::Result;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use skillstow::{Cancellation, Result};
 
 use super::line::{escape, shorten};
 
@@ -15,12 +16,19 @@ use super::line::{escape, shorten};
 static INTERRUPT_ENDS_PROCESS: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
     let flag = Arc::new(AtomicBool::new(true));
     // Without the handler, Ctrl-C merely does what it always does.
-    let _ = signal_hook::flag::register_conditional_default(
-        signal_hook::consts::SIGINT,
-        Arc::clone(&flag),
-    );
+    let _ = signal_hook::flag::register_conditional_default(SIGINT, Arc::clone(&flag));
     flag
 });
+
+/// From here on a signal asks the work to end, so that it can stop its processes and clean up.
+pub(super) fn cancellation() -> Result<Cancellation> {
+    INTERRUPT_ENDS_PROCESS.store(false, Ordering::SeqCst);
+    let flag = Arc::<AtomicBool>::default();
+    for signal in [SIGHUP, SIGINT, SIGTERM] {
+        signal_hook::flag::register(signal, Arc::clone(&flag))?;
+    }
+    Ok(flag.into())
+}
 
 /// The default theme, but for its colon after a question mark.
 struct Questions;

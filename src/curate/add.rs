@@ -44,6 +44,8 @@ pub(crate) struct Add {
     pub(crate) skills: Vec<Arrival>,
     pub(crate) as_id: Option<SkillId>,
     pub(crate) on_conflict: Option<OnConflict>,
+    /// Other content from the place that a skill came from is its next version, and no conflict.
+    pub(crate) updates: bool,
     /// Take back the rejection of these trees.
     pub(crate) reconsider: bool,
     pub(crate) accept: bool,
@@ -131,7 +133,8 @@ impl Add {
         let mut replaces = false;
         if !has_room(&skill) {
             let remembered = (choice.skip && self.as_id.is_none()).then_some(OnConflict::Skip);
-            match self.on_conflict.or(remembered) {
+            let update = (self.updates && is_its_origin).then_some(OnConflict::Replace);
+            match update.or(self.on_conflict).or(remembered) {
                 None => {
                     session.notices.stop(conflict(&skill, is_its_origin));
                     return Ok(None);

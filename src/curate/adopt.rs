@@ -31,6 +31,9 @@ impl Edit for Adopt {
                 session.notices.needs.push(need);
                 continue;
             }
+            if skill.accepted.is_none() && !session.may_accept(id, *tree)? {
+                continue;
+            }
             if skill.accepted.or(skill.pending).is_some_and(|known| known != *tree) {
                 let message = format!(
                     "`{id}` was left out: the catalog has that id with other content; rename the folder, or `skillstow remove {id}`"

@@ -171,6 +171,8 @@ impl CatalogChanges {
                     &json!(new.record.curation),
                 );
                 keys.extend(KeyChange::between("", &was, &is));
+                let [was, is] = [old, new].map(|skill| json!(skill.record.evaluations));
+                keys.extend(KeyChange::between("evaluations", &was, &is));
             }
             Ok(SkillChange { keys, ..SkillChange::new(old, new, id) })
         });

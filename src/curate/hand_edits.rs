@@ -21,7 +21,7 @@ use crate::catalog::{
 use crate::object::Node;
 use crate::trust::SignerList;
 
-/// Stops at a new name that nothing bears, and warns of a new key that means nothing.
+/// Stops at a new name that nothing bears and at accepting what a verdict blocks, and warns of a new key that means nothing.
 pub(super) fn check(
     signed: &Catalog<'_>,
     edited: &Catalog<'_>,
@@ -33,6 +33,12 @@ pub(super) fn check(
     {
         let Some((shelf, key)) = Shelf::locate(&difference.path) else { continue };
         let place = format!("`{}/{key}`", shelf.name());
+        if let (Shelf::Skills, Some(id), Some(Node::Folder(tree))) =
+            (shelf, difference.skill(), difference.after)
+            && let Ok(Some(exclusion)) = edited.condemned(tree)
+        {
+            notices.stop(exclusion.need(&id, tree, "cannot be accepted"));
+        }
         // What cannot even be read is reported as a fault.
         let [old, new] = [signed, edited]
             .map(|catalog| unknown_names(catalog, shelf, &key, trust).unwrap_or_default());

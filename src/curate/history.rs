@@ -11,14 +11,14 @@ use crate::catalog::{Catalog, Draft, Settings};
 use crate::object::{SnapshotId, TreeId};
 use crate::trust::SignerList;
 
-/// Brings back a revision's skills and curation. Today's rejections stay.
+/// Brings back a revision's skills and curation. Today's decisions and verdicts stay.
 pub(crate) struct Restore(pub(crate) SnapshotId);
 
 impl Edit for Restore {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
         let then = Catalog::at(session.draft.base.store, Some(self.0))?;
         for difference in session.draft.base.differences(&then)? {
-            if difference.shelf() != Some(Shelf::Decisions) {
+            if !difference.shelf().is_some_and(Shelf::is_keyed_by_tree) {
                 session.draft.set(difference.path, difference.after);
             }
         }

@@ -59,8 +59,8 @@ pub(crate) struct Configure {
     pub(crate) value: Option<String>,
 }
 
-const KEYS: [&str; 6] =
-    ["backup", "backup-keep", "endpoint", "git-sync", "install-plugins", "require-signed"];
+const KEYS: [&str; 7] =
+    ["backup", "backup-keep", "endpoint", "git-sync", "install-plugins", "judge", "require-signed"];
 
 impl Edit for Configure {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
@@ -98,6 +98,7 @@ impl Edit for Configure {
             "install-plugins" => settings.install_plugins = permission()?,
             "require-signed" => settings.require_signed = flag()?,
             "endpoint" => settings.endpoint = address()?,
+            "judge" => settings.judge = value.map(String::from),
             "search.skillhub" => settings.search.skillhub = address()?,
             "search.clawhub" => settings.search.clawhub = flag()?,
             "search.serve-unreviewed" => settings.search.serve_unreviewed = flag()?,

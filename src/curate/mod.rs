@@ -10,6 +10,7 @@ pub(crate) mod assign;
 pub(crate) mod category;
 mod change;
 pub(crate) mod effects;
+pub(crate) mod evidence;
 pub(crate) mod follow;
 pub(crate) mod guard;
 mod hand_edits;
@@ -32,6 +33,7 @@ pub(crate) mod triage;
 pub(crate) mod update;
 mod validate;
 pub(crate) mod verdict;
+pub(crate) mod wording;
 
 use std::collections::BTreeSet;
 

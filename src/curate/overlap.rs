@@ -6,17 +6,13 @@ use std::fmt::Display;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::minhash::{Sketch, digest};
+use super::minhash::digest;
+use super::wording::{Wording, like_pairs, neighbours};
 use crate::base::error::Result;
 use crate::catalog::{Catalog, Curation, Skill, SourceName};
 use crate::object::{Node, TreeId};
 use crate::skill::{SkillId, Summary};
 use crate::store::Store;
-
-/// From here on, text alone makes a pair.
-const ALIKE: f32 = 0.4;
-/// Of the many skills that may share a key, each is paired with only this many, to stay linear.
-const NEIGHBOURS: usize = 8;
 
 /// Two skills that have something in common.
 #[derive(Clone, Debug, Serialize)]
@@ -48,8 +44,7 @@ pub struct Overlaps {
 struct Print {
     id: SkillId,
     tree: TreeId,
-    text: Sketch<128>,
-    description: Sketch<32>,
+    wording: Wording,
     curation: Curation,
     /// Each source, with a key for the skill's place in it.
     origins: Box<[(SourceName, u64)]>,
@@ -109,22 +104,6 @@ pub(crate) fn overlaps(catalog: &Catalog<'_>, only: &[SkillId], limit: usize) ->
 
 /// Pairs that share a band of a sketch and prove alike, or that share a key.
 fn candidates(prints: &[Box<Print>]) -> Vec<(usize, usize)> {
-    let by_band =
-        (0..Sketch::<128>::BANDS + Sketch::<32>::BANDS).into_par_iter().flat_map_iter(|band| {
-            let key = |print: &Print| {
-                band.checked_sub(Sketch::<128>::BANDS)
-                    .map_or_else(|| print.text.band(band), |band| print.description.band(band))
-            };
-            let mut pairs = neighbours(
-                prints
-                    .iter()
-                    .enumerate()
-                    .filter_map(|(at, print)| Some((key(print)?, at)))
-                    .collect(),
-            );
-            pairs.retain(|(a, b)| prints[*a].is_like(&prints[*b]));
-            pairs
-        });
     let mut pairs = neighbours(
         prints
             .iter()
@@ -132,7 +111,7 @@ fn candidates(prints: &[Box<Print>]) -> Vec<(usize, usize)> {
             .flat_map(|(at, print)| print.keys().map(move |key| (key, at)))
             .collect(),
     );
-    pairs.par_extend(by_band);
+    pairs.extend(like_pairs(&Vec::from_iter(prints.iter().map(|print| &print.wording))));
     pairs
 }
 
@@ -142,26 +121,12 @@ fn candidates_with(prints: &[Box<Print>], chosen: &BTreeSet<usize>) -> Vec<(usiz
         let keys: BTreeSet<_> = prints[a].keys().collect();
         let is_pair = move |b: &usize| {
             *b != a
-                && (prints[a].is_like(&prints[*b])
+                && (prints[a].wording.is_like(&prints[*b].wording)
                     || prints[*b].keys().any(|key| keys.contains(&key)))
         };
         (0..prints.len()).filter(is_pair).map(move |b| (a.min(b), a.max(b)))
     };
     chosen.iter().flat_map(pairs_of).collect()
-}
-
-fn neighbours(mut keyed: Vec<(u64, usize)>) -> Vec<(usize, usize)> {
-    keyed.sort_unstable();
-    keyed.dedup();
-    let following = |(at, (key, a)): (usize, &(u64, usize))| {
-        let (key, a) = (*key, *a);
-        keyed[at + 1..]
-            .iter()
-            .take(NEIGHBOURS)
-            .take_while(move |(other, _)| *other == key)
-            .map(move |(_, b)| (a, *b))
-    };
-    keyed.iter().enumerate().flat_map(following).collect()
 }
 
 fn key_of(kind: &str, value: impl Display) -> u64 {
@@ -178,8 +143,7 @@ impl Print {
         Some(Box::new(Self {
             origins: origins.collect(),
             tree: skill.accepted.or(skill.pending)?,
-            text: Sketch::of::<3>(""),
-            description: Sketch::of::<2>(""),
+            wording: Wording::default(),
             id: skill.id,
             curation: skill.record.curation,
         }))
@@ -187,13 +151,8 @@ impl Print {
 
     fn sketch(mut self: Box<Self>, store: &Store) -> Result<Box<Self>, SkillId> {
         let Ok(summary) = Summary::of(store, self.tree) else { return Err(self.id) };
-        (self.text, self.description) =
-            (Sketch::of::<3>(&summary.body), Sketch::of::<2>(&summary.description));
+        self.wording = Wording::of(&summary);
         Ok(self)
-    }
-
-    fn is_like(&self, other: &Self) -> bool {
-        self.text.likeness(&other.text).max(self.description.likeness(&other.description)) >= ALIKE
     }
 
     /// What makes a pair whatever the text. An area alone is too wide for that.
@@ -217,8 +176,8 @@ impl Print {
         }
         let (a, b) = (&self.curation, &other.curation);
         let sizes = [a, b].map(|side| side.categories.len() + side.capabilities.len());
-        let by_words =
-            3.0 * self.text.likeness(&other.text) + self.description.likeness(&other.description);
+        let [text, description] = self.wording.likeness(&other.wording);
+        let by_words = 3.0 * text + description;
         if sizes.contains(&0) {
             return by_words / 4.0;
         }
@@ -232,10 +191,7 @@ impl Print {
             a.intersection(b).map(|name| format!("both {what} `{name}`")).collect()
         }
         let rounded = |share: f32| (f64::from(share) * 100.0).round() / 100.0;
-        let (text, description) = (
-            rounded(self.text.likeness(&other.text)),
-            rounded(self.description.likeness(&other.description)),
-        );
+        let [text, description] = self.wording.likeness(&other.wording).map(rounded);
         evidence.extend((self.tree == other.tree).then(|| "the very same content".into()));
         for (what, share) in [("text", text), ("descriptions", description)]
             .into_iter()

@@ -103,11 +103,21 @@ impl Skill {
         Ok(())
     }
 
+    pub(super) fn accept_unless_condemned(&mut self, session: &mut Session<'_>) -> Result<()> {
+        // Changing a line does not get an overlay past what was said of its upstream.
+        for tree in self.pending.into_iter().chain(self.upstream) {
+            if !session.may_accept(&self.id, tree)? {
+                return Ok(());
+            }
+        }
+        self.accept(&mut session.draft)
+    }
+
     /// Only `accept` with the skill's name ends an investigation.
     pub(super) fn accept_unless_investigated(&mut self, session: &mut Session<'_>) -> Result<()> {
         let decision = self.pending.map(|tree| session.draft.base.decision(tree)).transpose()?;
         let Some(note) = decision.and_then(|decision| decision.investigating) else {
-            return self.accept(&mut session.draft);
+            return self.accept_unless_condemned(session);
         };
         let message = with_reason(
             format!("`{}` still waits, since it is being investigated", self.id),

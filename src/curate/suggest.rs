@@ -77,6 +77,20 @@ pub(crate) fn suggestions(catalog: &Catalog<'_>, skills: &Selection) -> Result<S
             }));
         }
         found.sort_by_key(|suggestion| std::cmp::Reverse(suggestion.reasons.len()));
+        for judgment in catalog.judgments(tree)? {
+            let is_open = |category: &Category| {
+                cues.iter().any(|(known, _)| known == category)
+                    && !skill.record.curation.categories.contains(category)
+            };
+            let Some(category) = judgment.category.filter(is_open) else { continue };
+            let earlier = found.extract_if(.., |earlier| earlier.category == category);
+            let reasons = [format!("{} chose it", judgment.model)].into_iter();
+            let reasons = reasons.chain(earlier.flat_map(|earlier| earlier.reasons)).collect();
+            found.insert(
+                0,
+                Suggestion { skill: skill.id.clone(), category, reasons, from_routing: false },
+            );
+        }
         let mut own = routed(catalog, skill)?;
         found
             .retain(|found| own.suggestions.iter().all(|routed| routed.category != found.category));

@@ -101,7 +101,7 @@ impl Edit for Accept {
             if self.library_only && (self.skills != Selection::All || skill.pending.is_some()) {
                 skill.record.routes.clear();
             }
-            skill.accept(&mut session.draft)?;
+            skill.accept_unless_condemned(session)?;
             skill.acknowledge_news();
             if let Some(tree) = skill.accepted.filter(|_| self.skills != Selection::All) {
                 session.draft.edit(Shelf::Decisions.path(tree), |decision: &mut Decision| {

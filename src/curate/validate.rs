@@ -6,9 +6,10 @@ use rayon::prelude::*;
 
 use crate::base::error::Result;
 use crate::catalog::graph::cycle;
+use crate::catalog::judgment::{Judgment, PairJudgment};
 use crate::catalog::layout::Shelf;
 use crate::catalog::{Catalog, Difference, Draft, Profile, ProfileName, Skill, TargetName};
-use crate::folder::vet::vet;
+use crate::folder::vet::{vet, vet_folder};
 use crate::object::Node;
 
 /// Keeps the rule that no skill holds a rejected or revoked tree, whichever edit brought the two
@@ -90,11 +91,15 @@ pub(super) fn faults(before: &Catalog<'_>, after: &Catalog<'_>) -> Result<Vec<St
         let fault = match (shelf, node) {
             _ if !shelf.is_key(&key) => Some("that is not a valid name".into()),
             (_, Node::Folder(tree)) if shelf.holds_trees() => {
+                let vet = if shelf == Shelf::Suites { vet_folder } else { vet };
                 vet(after.store, tree, &limits)?.err().map(|finding| finding.to_string())
             }
-            (Shelf::Skills | Shelf::Pending | Shelf::Bases | Shelf::Upstreams, _)
+            (
+                Shelf::Skills | Shelf::Pending | Shelf::Bases | Shelf::Upstreams | Shelf::Suites,
+                _,
+            )
             | (_, Node::Folder(_) | Node::Link(_)) => {
-                Some("a skill must be a folder, and a record a file".into())
+                Some("a skill or suite must be a folder, and a record a file".into())
             }
             (Shelf::Records, _) => record_fault(after, &after.known_skill(&key.parse()?)?),
             (Shelf::Decisions, _) => {
@@ -109,6 +114,12 @@ pub(super) fn faults(before: &Catalog<'_>, after: &Catalog<'_>) -> Result<Vec<St
             }
             (Shelf::Categories, _) => after.categories().err().map(|error| error.to_string()),
             (Shelf::Sets, _) => after.sets().err().map(|error| error.to_string()),
+            (Shelf::Verdicts, _) => {
+                after.judged::<Judgment>(shelf, &key).err().map(|error| error.to_string())
+            }
+            (Shelf::Pairs, _) => {
+                after.judged::<PairJudgment>(shelf, &key).err().map(|error| error.to_string())
+            }
             (Shelf::Patches, _) => None,
             (Shelf::Roles, _) => after.roles().err().map(|error| error.to_string()),
         };

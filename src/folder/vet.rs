@@ -11,14 +11,19 @@ use crate::store::Store;
 
 /// The outer error is the store's. The walk ends at a limit, however the tree multiplies itself.
 pub(crate) fn vet(store: &Store, tree: TreeId, limits: &Limits) -> Result<Verdict<()>> {
+    if manifest_of(&store.tree(tree)?).is_none() {
+        return Ok(Err(Finding::error("unreadable", &TreePath::default(), "it has no `SKILL.md`")));
+    }
+    vet_folder(store, tree, limits)
+}
+
+/// Like [`vet`], for a folder that need not be a skill.
+pub(crate) fn vet_folder(store: &Store, tree: TreeId, limits: &Limits) -> Result<Verdict<()>> {
     let (mut files, mut folders, mut bytes) = (0, 0, 0_u64);
     let mut pending = vec![(TreePath::default(), tree, 1)];
     while let Some((folder, id, depth)) = pending.pop() {
         let tree = store.tree(id)?;
         let refuse = |rule, path: &TreePath, why: &str| Ok(Err(Finding::error(rule, path, why)));
-        if folder.is_root() && manifest_of(&tree).is_none() {
-            return refuse("unreadable", &folder, "it has no `SKILL.md`");
-        }
         if tree.entries.is_empty() {
             return refuse("invalid-file-name", &folder, "it is an empty folder");
         }

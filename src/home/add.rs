@@ -58,6 +58,7 @@ impl FetchedSource {
             skills: Vec::new(),
             as_id: options.as_id,
             on_conflict: options.on_conflict,
+            updates: false,
             reconsider: options.reconsider,
             accept: false,
             targets: Vec::new(),
@@ -114,6 +115,8 @@ pub struct Addition<'a> {
 #[derive(Default)]
 pub(super) struct Intake {
     pub(super) skills: Vec<Arrival>,
+    /// The others, each with its tree if it could be read, and the reason.
+    pub(super) left_out: Vec<(SkillId, Option<TreeId>, String)>,
     pub(super) findings: Vec<Finding>,
     pub(super) notices: Notices,
 }
@@ -176,7 +179,7 @@ impl Home {
             &fetched.source.location,
             targets.iter().map(|target| &target.path),
         )?;
-        let Intake { skills, findings, notices } = self.intake(&current, fetched, &options)?;
+        let Intake { skills, findings, notices, .. } = self.intake(&current, fetched, &options)?;
 
         let deployment = if targets.is_empty() || options.no_sync {
             Deployment::None
@@ -227,8 +230,7 @@ impl Home {
         options: &AddOptions,
     ) -> Result<Intake> {
         let FetchedSource { source, discovery, named_skill, record } = fetched;
-        let mut intake =
-            Intake { skills: Vec::new(), findings: Vec::new(), notices: Notices::default() };
+        let mut intake = Intake::default();
         let mut chosen = options
             .skills
             .iter()
@@ -276,13 +278,21 @@ impl Home {
                 .push(Need::manual("blocked", format!("a folder was not searched: {finding}")));
         }
         for (found, mut taken) in chosen.into_iter().zip(taken) {
-            match self.judge(current, &policy, &found.id, &mut taken)? {
+            match self.screen(current, &policy, &found.id, &mut taken)? {
                 Ok(tree) => {
                     let found = Found { description: String::new(), ..found.clone() };
                     let flagged = taken.findings.iter().any(|finding| finding.rule == FLAGGED);
                     intake.skills.push(Arrival { found, tree, license: taken.license, flagged });
                 }
-                Err(needs) => intake.notices.needs.extend(needs),
+                Err(needs) => {
+                    let reason = needs.first().map(|need| need.message.clone()).unwrap_or_default();
+                    intake.left_out.push((
+                        found.id.clone(),
+                        taken.tree.as_ref().ok().copied(),
+                        reason,
+                    ));
+                    intake.notices.needs.extend(needs);
+                }
             }
             intake.findings.extend(taken.findings.into_iter().chain(taken.tree.err()));
         }
@@ -290,7 +300,7 @@ impl Home {
     }
 
     /// The tree that was read, or else why it stays out. Findings that block become errors.
-    pub(super) fn judge(
+    pub(super) fn screen(
         &self,
         current: &Current<'_>,
         policy: &Policy,

@@ -169,7 +169,7 @@ impl Home {
         policy.scan.block.extend(["private-file", "embedded-secret"].map(String::from));
         let mut by_id = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
         for mut stray in self.find_strays(&current, &folders, options, &mut notices)? {
-            match self.judge(&current, &policy, &stray.id, &mut stray.taken)? {
+            match self.screen(&current, &policy, &stray.id, &mut stray.taken)? {
                 Ok(tree) => {
                     by_id.entry(stray.id.clone()).or_default().entry(tree).or_default().push(stray)
                 }

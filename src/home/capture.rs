@@ -300,7 +300,7 @@ impl Home {
             taken.findings.iter().any(|finding| finding.rule == *rule && is_new(finding))
         });
         policy.scan.block.extend(private.map(String::from).collect::<Vec<_>>());
-        let verdict = self.judge(current, &policy, id, &mut taken)?;
+        let verdict = self.screen(current, &policy, id, &mut taken)?;
         let root = TreePath::parse(id.as_str())?;
         let is_telling = |finding: &Finding| {
             is_new(finding)

@@ -4,7 +4,7 @@ use super::plan::{Deployment, Request};
 use super::{Home, Plan, SyncOptions};
 use crate::base::error::{Error, Result};
 use crate::catalog::Policy;
-use crate::catalog::exclusion::{DUPLICATE, LICENSE};
+use crate::catalog::exclusion::{DUPLICATE, LICENSE, VERDICT};
 use crate::catalog::layout::POLICY;
 use crate::curate::Session;
 use crate::curate::history::{Restore, Revert};
@@ -85,7 +85,7 @@ impl Home {
         let tree =
             skill.and_then(|skill| skill.pending).map_or_else(|| self.find_tree(typed), Ok)?;
         let known = |rule: &String| {
-            let exclusion = [LICENSE, DUPLICATE].into_iter().find(|word| word == rule);
+            let exclusion = [LICENSE, DUPLICATE, VERDICT].into_iter().find(|word| word == rule);
             exclusion.map_or_else(|| Ok(Rule::find(rule)?.id), Ok)
         };
         Ok((tree, rules.iter().map(known).collect::<Result<_>>()?))

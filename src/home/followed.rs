@@ -86,7 +86,7 @@ impl Home {
             on_conflict: Some(OnConflict::Skip),
             ..AddOptions::default()
         };
-        let Intake { skills, findings, notices } = if options.skills.is_empty() {
+        let Intake { skills, findings, notices, .. } = if options.skills.is_empty() {
             Intake::default()
         } else {
             self.intake(current, &fetched, &options)?

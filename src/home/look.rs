@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::{Current, Home, SkillFilter};
+use super::{AttachedEvaluation, Current, Home, SkillFilter};
 use crate::base::error::Result;
 use crate::catalog::exclusion::Exclusion;
+use crate::catalog::judgment::Judgment;
 use crate::catalog::layout::Shelf;
 use crate::catalog::{
     Curation, Derivation, Lifecycle, Origin, ProfileName, Relations, Resolver, Skill, SourceName,
@@ -74,6 +75,11 @@ pub struct SkillDetails {
     /// What keeps it from targets, although it is not rejected.
     pub exclusions: Vec<Exclusion>,
     pub waived: BTreeSet<String>,
+    /// What models have said of its tree.
+    pub verdicts: Vec<Judgment>,
+    /// Why a verdict keeps that tree from being accepted and exported.
+    pub blocked: Option<String>,
+    pub evaluations: Vec<AttachedEvaluation>,
 }
 
 /// A file of a stored skill.
@@ -176,6 +182,13 @@ impl Home {
         }
         Ok(SkillDetails {
             held: skill.record.held,
+            verdicts: tree.map(|tree| catalog.judgments(tree)).transpose()?.unwrap_or_default(),
+            blocked: tree
+                .map(|tree| catalog.condemned(tree))
+                .transpose()?
+                .flatten()
+                .map(|exclusion| exclusion.message),
+            evaluations: AttachedEvaluation::all_of(&skill),
             license: tree.and_then(|tree| catalog.license(id, tree).ok()),
             exclusions: tree
                 .map(|tree| catalog.exclusions(id, tree, &findings))

@@ -52,6 +52,26 @@ impl Home {
         })?;
         Endpoint::open(address, &self.environment, self.options.offline, within)
     }
+
+    /// The one that the settings name, if any.
+    pub(super) fn embedder(
+        &self,
+        settings: &Settings,
+        within: Option<Duration>,
+    ) -> Option<Result<Embedder>> {
+        settings.search.embedder.as_deref().map(|name| match name.strip_prefix(AT_ENDPOINT) {
+            Some(model) => Ok(Embedder::Remote {
+                endpoint: self.endpoint(settings, within)?,
+                model: model.into(),
+            }),
+            None => Ok(Embedder::Local(Encoder::load(&self.model_folder(name)?)?.into())),
+        })
+    }
+
+    fn model_folder(&self, name: &str) -> Result<std::path::PathBuf> {
+        models::check_support()?;
+        models::locate(name, self.store.layout(), &self.environment)
+    }
 }
 
 impl Notices {
@@ -76,19 +96,9 @@ impl<'a> Ranker<'a> {
         allowed: Option<Duration>,
     ) -> Self {
         let (mut notices, search) = (Notices::default(), &settings.search);
-        let folder = |name: &str| {
-            models::check_support()
-                .and_then(|()| models::locate(name, home.store.layout(), &home.environment))
-        };
-        let embedder =
-            search.embedder.as_deref().map(|name| match name.strip_prefix(AT_ENDPOINT) {
-                Some(model) => Ok(Embedder::Remote {
-                    endpoint: home.endpoint(settings, allowed)?,
-                    model: model.into(),
-                }),
-                None => Ok(Embedder::Local(Encoder::load(&folder(name)?)?.into())),
-            });
-        let reranker = search.reranker.as_deref().map(|name| Reranker::load(&folder(name)?));
+        let embedder = home.embedder(settings, allowed);
+        let reranker =
+            search.reranker.as_deref().map(|name| Reranker::load(&home.model_folder(name)?));
         Self {
             home,
             query,

@@ -25,7 +25,7 @@ pub enum WaitingKind {
     Gone,
     /// Its source has content that cannot be taken.
     Blocked,
-    /// A registry has flagged the accepted version.
+    /// A registry has flagged the accepted version, or a verdict would block it.
     Flagged,
     /// It is accepted, and someone wants a closer look.
     Investigating,
@@ -51,7 +51,10 @@ impl Home {
         for skill in catalog.skills()? {
             let Some(tree) = skill.pending.or(skill.accepted) else { continue };
             let investigating = catalog.decision(tree)?.investigating;
+            let objection = catalog.condemned(tree)?.map(|exclusion| exclusion.message);
             let why = reason_to_wait(&skill)
+                .map(|(kind, detail)| (kind, objection.clone().or(detail)))
+                .or_else(|| objection.map(|detail| (WaitingKind::Flagged, Some(detail))))
                 .or_else(|| investigating.as_ref().map(|_| (WaitingKind::Investigating, None)));
             all.extend(why.map(|(kind, detail)| Waiting {
                 id: skill.id,

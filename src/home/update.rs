@@ -288,7 +288,7 @@ impl Home {
                 Err(finding) if finding.rule == "unreadable" => {
                     return Ok(Upstream::Unreadable(finding.clone()));
                 }
-                _ => self.judge(current, &policy, skill.id, &mut taken)?,
+                _ => self.screen(current, &policy, skill.id, &mut taken)?,
             };
             Ok(verdict.map_or_else(Upstream::Blocked, |tree| Upstream::At {
                 path,

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -18,8 +19,10 @@ const KEY: &str = "SKILLSTOW_API_KEY";
 
 #[derive(Clone)]
 pub(crate) struct Endpoint {
-    base: Url,
+    pub(super) base: Url,
     client: Arc<Client>,
+    /// It has refused more than a model and messages, and answered without.
+    pub(super) is_plain: Arc<AtomicBool>,
 }
 
 impl Endpoint {
@@ -30,6 +33,24 @@ impl Endpoint {
         offline: bool,
         within: Option<Duration>,
     ) -> Result<Self> {
+        Self::through(address, offline, Client::for_service(environment, KEY, within)?)
+    }
+
+    /// Each request has several attempts, and each of those `time`.
+    pub(crate) fn with_retries(
+        address: &str,
+        environment: &Environment,
+        offline: bool,
+        time: Duration,
+    ) -> Result<Self> {
+        Self::through(
+            address,
+            offline,
+            Client::for_service(environment, KEY, Some(time))?.persistent(),
+        )
+    }
+
+    fn through(address: &str, offline: bool, client: Client) -> Result<Self> {
         let base = address.trim().parse::<WebUrl>()?.url;
         let is_here = match base.host() {
             Some(Host::Ipv4(address)) => address.is_loopback(),
@@ -40,10 +61,10 @@ impl Endpoint {
             return Err(unavailable(&base, "it is on the web")
                 .with_hint("run the command without `--offline`"));
         }
-        Ok(Self { base, client: Client::for_service(environment, KEY, within)?.into() })
+        Ok(Self { base, client: client.into(), is_plain: Arc::default() })
     }
 
-    fn post<T: DeserializeOwned>(&self, route: &str, body: &Value) -> Result<T> {
+    pub(super) fn post<T: DeserializeOwned>(&self, route: &str, body: &Value) -> Result<T> {
         let mut url = self.base.clone();
         url.set_path(&format!("{}/{route}", self.base.path().trim_end_matches('/')));
         self.client.json(&url, Some(body))

@@ -1,5 +1,6 @@
 //! The one HTTP client: time-outs, bounded retries, proxies and size caps.
 
+mod chat;
 mod endpoint;
 #[cfg(feature = "network")]
 mod transport;
@@ -9,6 +10,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek as _};
 use std::time::{Duration, Instant};
 
+pub(crate) use chat::{Answer, Chat};
 pub(crate) use endpoint::Endpoint;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -79,6 +81,11 @@ impl Client {
             attempts: if within.is_some() { 1 } else { ATTEMPTS },
             bearer: environment.variable(key).map(|token| token.to_string_lossy().trim().into()),
         })
+    }
+
+    /// Gives each request its retries back, for work that nobody's turn waits on.
+    fn persistent(self) -> Self {
+        Self { attempts: ATTEMPTS, ..self }
     }
 
     #[cfg(not(feature = "network"))]

@@ -5,7 +5,7 @@ pub(crate) mod hide;
 pub(crate) mod links;
 pub(crate) mod router;
 pub(crate) mod stub;
-mod text;
+pub(crate) mod text;
 
 use std::ops::Range;
 

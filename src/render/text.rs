@@ -2,23 +2,14 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
+use crate::base::text::one_line;
+
 const IN_PATH: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
-/// At most `limit` characters of `text`, on one line.
-pub(super) fn one_line(text: &str, limit: usize) -> String {
-    let words =
-        text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
-    let line = words.collect::<Vec<_>>().join(" ");
-    match line.char_indices().nth(limit) {
-        Some((end, _)) => format!("{}…", &line[..end]),
-        None => line,
-    }
-}
-
 /// Like [`one_line`], for Markdown, also in a table. Agents read `$` as an argument and `@` as a
 /// file to include.
-pub(super) fn plain(text: &str, limit: usize) -> String {
+pub(crate) fn plain(text: &str, limit: usize) -> String {
     let mut escaped = String::new();
     for c in one_line(text, limit).chars() {
         escaped.extend("\\`*_[]<>|~&$@".contains(c).then_some('\\').into_iter().chain([c]));

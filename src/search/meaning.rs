@@ -13,7 +13,7 @@ use crate::base::progress::{Progress, Task};
 use crate::net::Endpoint;
 use crate::store::Layout;
 
-const BATCH: usize = 32;
+pub(super) const BATCH: usize = 32;
 /// Bytes of a query that a model is shown. Small ones read no more.
 const MAX_QUERY: usize = 1500;
 /// What one standard deviation of similarity is worth, where the best score for words is 1.
@@ -29,7 +29,7 @@ pub(crate) enum Embedder {
 }
 
 impl Embedder {
-    fn identity(&self) -> blake3::Hash {
+    pub(super) fn identity(&self) -> blake3::Hash {
         match self {
             Self::Local(encoder) => encoder.identity(),
             Self::Remote { endpoint, model } => {
@@ -38,7 +38,11 @@ impl Embedder {
         }
     }
 
-    fn embed(&self, texts: &[String], dimensions: Option<usize>) -> Result<Vec<Direction>> {
+    pub(super) fn embed(
+        &self,
+        texts: &[String],
+        dimensions: Option<usize>,
+    ) -> Result<Vec<Direction>> {
         let vectors = match self {
             Self::Local(encoder) => encoder.embed(texts)?,
             Self::Remote { endpoint, model } => endpoint.embed(model, texts)?,
@@ -76,7 +80,8 @@ impl Similarities {
     ) -> Result<Self> {
         let asked = embedder.embed(&[excerpt(&query.text, MAX_QUERY).into()], None)?.swap_remove(0);
         let vectors = Vectors::of(layout, embedder.identity(), asked.dimensions());
-        let (mut by_key, passages) = (vectors.cosines(&asked)?, index.passages()?);
+        let (mut by_key, passages) =
+            (vectors.map(|vector| asked.cosine(vector))?, index.passages()?);
         let mut missing: Vec<_> =
             passages.iter().filter(|(_, key)| !by_key.contains_key(key)).collect();
         missing.sort_by_cached_key(|(slot, _)| !first.contains(slot));

@@ -10,6 +10,7 @@ mod index;
 mod lexical;
 mod meaning;
 pub(crate) mod models;
+pub(crate) mod neighbours;
 pub(crate) mod paths;
 pub(crate) mod registry;
 mod stage;

@@ -10,6 +10,7 @@ use crate::store::Layout;
 const KEY: usize = size_of::<u64>();
 
 /// A vector of length 1.
+#[derive(Clone)]
 pub(super) struct Direction(Vec<f32>);
 
 impl Direction {
@@ -25,7 +26,13 @@ impl Direction {
     }
 
     pub(super) fn cosine(&self, other: &Self) -> f32 {
-        self.0.iter().zip(&other.0).map(|(a, b)| a * b).sum()
+        // Eight sums at once, since the order of one keeps it from being vectorised.
+        let ((a, a_rest), (b, b_rest)) = (self.0.as_chunks::<8>(), other.0.as_chunks::<8>());
+        let sums = a
+            .iter()
+            .zip(b)
+            .fold([0.0; 8], |sums, (a, b)| std::array::from_fn(|at| sums[at] + a[at] * b[at]));
+        a_rest.iter().zip(b_rest).map(|(a, b)| a * b).chain(sums).sum()
     }
 }
 
@@ -37,15 +44,28 @@ pub(super) struct Vectors<'a> {
 
 impl<'a> Vectors<'a> {
     pub(super) fn of(layout: &'a Layout, model: blake3::Hash, dimensions: usize) -> Self {
-        let path = layout.cache(&format!("vectors-v1-{:.32}-{dimensions}", model.to_hex()));
+        let path = layout.cache(&format!("{}{dimensions}", Self::prefix(model)));
         Self { layout, path, record: KEY + dimensions * size_of::<f32>() }
     }
 
-    /// The cosine of `query` with each vector. One whose length is no longer 1 is damaged, and
-    /// counts as missing.
-    pub(super) fn cosines(&self, query: &Direction) -> Result<HashMap<u64, f32>> {
-        let mut cosines = HashMap::new();
-        let Some(file) = if_found(fs_err::File::open(&self.path))? else { return Ok(cosines) };
+    fn prefix(model: blake3::Hash) -> String {
+        format!("vectors-v1-{:.32}-", model.to_hex())
+    }
+
+    /// How long the cached vectors of `model` are, which otherwise only the model could tell.
+    pub(super) fn dimensions(layout: &Layout, model: blake3::Hash) -> Option<usize> {
+        let (prefix, mut files) =
+            (Self::prefix(model), fs_err::read_dir(layout.cache("")).ok()?.flatten());
+        let dimensions = files
+            .find_map(|file| file.file_name().to_str()?.strip_prefix(&prefix)?.parse::<u16>().ok());
+        dimensions.map(usize::from)
+    }
+
+    /// What `part` makes of each vector. One whose length is no longer 1 is damaged, and counts as
+    /// missing.
+    pub(super) fn map<T>(&self, part: impl Fn(&Direction) -> T) -> Result<HashMap<u64, T>> {
+        let mut parts = HashMap::new();
+        let Some(file) = if_found(fs_err::File::open(&self.path))? else { return Ok(parts) };
         let (mut file, mut record) =
             (BufReader::with_capacity(1 << 18, file), vec![0; self.record]);
         let mut vector = Direction(Vec::new());
@@ -54,10 +74,10 @@ impl<'a> Vectors<'a> {
             vector.0.clear();
             vector.0.extend(numbers.as_chunks().0.iter().copied().map(f32::from_le_bytes));
             if (vector.cosine(&vector) - 1.0).abs() < 0.001 {
-                cosines.insert(u64::from_le_bytes(*key), query.cosine(&vector));
+                parts.insert(u64::from_le_bytes(*key), part(&vector));
             }
         }
-        Ok(cosines)
+        Ok(parts)
     }
 
     /// It is only a cache, so it is not waited for if another process is adding too.

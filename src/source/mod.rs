@@ -3,6 +3,7 @@
 mod archive;
 mod builtin;
 mod clawhub;
+pub(crate) mod corpus;
 mod discover;
 pub(crate) mod git;
 pub(crate) mod importers;
@@ -102,6 +103,12 @@ impl Source {
         limits: &Limits,
     ) -> Result<Self> {
         let source = match location {
+            Location::Folder(path) if corpus::is_export(path) => {
+                Self::of_export(location, &path.join(corpus::TABLE), limits)
+            }
+            Location::File(path) if path.extension().is_some_and(|ending| ending == "parquet") => {
+                Self::of_export(location, path, limits)
+            }
             Location::Folder(path) => Self::of_folder(path),
             Location::File(path) => Self::of_file(path, limits),
             Location::Git { url, reference } => fetcher.open_git(url, reference.as_ref()),

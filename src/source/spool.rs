@@ -90,6 +90,17 @@ impl Spool {
         Ok(Entry::File(Extent { start, size, executable }))
     }
 
+    /// What was kept of a file.
+    pub(super) fn bytes_of(&self, entry: &Entry) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        if let Entry::File(Extent { start, size, .. }) = entry
+            && *size <= self.limits.file_size
+        {
+            read_range(&self.files.spool, *start, *size).read_to_end(&mut bytes)?;
+        }
+        Ok(bytes)
+    }
+
     /// Makes `entries` part of the source, beneath `folder`.
     pub(super) fn mount(&mut self, folder: &TreePath, entries: Entries) -> Result<()> {
         for (path, entry) in entries {

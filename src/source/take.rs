@@ -71,6 +71,17 @@ impl Source {
             .collect())
     }
 
+    /// Reads all of it as one tree by the intake rule, although it need not be a skill.
+    pub(crate) fn take_whole(&self, limits: &Limits, store: &Store) -> Result<Verdict<TreeId>> {
+        let inventory = match Inventory::of(&self.listing, &TreePath::default(), limits) {
+            Ok(inventory) => inventory,
+            Err(refusal) => return Ok(Err(refusal)),
+        };
+        let mut batch = store.batch();
+        let stored = inventory.store("", &*self.contents, limits, &mut batch)?;
+        batch.finish().map(|()| stored.map(|(tree, _)| tree))
+    }
+
     /// Like [`Self::take`], and keeps nothing.
     pub(crate) fn examine(
         &self,

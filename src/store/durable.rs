@@ -65,7 +65,7 @@ pub(crate) fn replace_file_in(
 /// Like [`replace_file`], without a lock, for a file of any size that others may read too.
 pub(crate) fn write_shared<T>(
     path: &Path,
-    fill: impl FnOnce(&mut dyn io::Write) -> Result<T>,
+    fill: impl FnOnce(&mut (dyn io::Write + Send)) -> Result<T>,
 ) -> Result<T> {
     let (folder, _) = split(path);
     let mut builder = tempfile::Builder::new();

@@ -182,6 +182,11 @@ impl Layout {
         self.root.join("models")
     }
 
+    /// Results and traces, which never leave this machine.
+    pub(crate) fn evaluations(&self) -> PathBuf {
+        self.root.join("evaluations")
+    }
+
     pub(crate) fn served(&self) -> PathBuf {
         self.root.join("served.log")
     }

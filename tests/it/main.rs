@@ -16,6 +16,7 @@ mod discovery;
 mod docs;
 mod doctor;
 mod drift;
+mod evidence;
 mod faults;
 mod formats;
 mod git;

@@ -2,6 +2,7 @@
 
 use std::io::{Read as _, Write as _};
 use std::process::{Child, Stdio};
+use std::time::Duration;
 
 use crate::harness::{Machine, PROGRAM, has};
 
@@ -114,10 +115,10 @@ fn ctrl_c_at_a_prompt_changes_nothing_and_shows_the_cursor_again() {
     }
     let machine = Machine::deployed();
     let mut terminal = Terminal::start(&machine, "remove tea --sync");
-    assert_eq!(
-        terminal.wait_for("Apply this plan?").press("\x03").wait_for("\x1b[?25h").exit_code(),
-        Some(1)
-    );
+    terminal.wait_for("Apply this plan?").wait_for("\x1b[?25l");
+    // The prompt reads keys only once the terminal is raw, and nothing that it prints tells when.
+    std::thread::sleep(Duration::from_millis(200));
+    assert_eq!(terminal.press("\x03").wait_for("\x1b[?25h").exit_code(), Some(1));
     assert_eq!(machine.states(), ["mint:healthy", "tea:healthy"]);
 }
 

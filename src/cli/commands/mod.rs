@@ -4,6 +4,7 @@ mod accept;
 mod add;
 mod adopt;
 mod agent;
+mod asking;
 mod assign;
 mod assignment;
 mod budget;
@@ -14,11 +15,14 @@ mod classify;
 mod clone;
 mod commit;
 mod connect;
+mod corpus;
 mod diff;
 mod disable;
 mod doctor;
+mod duplicates;
 mod edit;
 mod eject;
+mod eval;
 mod exclude;
 mod fork;
 mod fsck;
@@ -28,6 +32,7 @@ mod hold;
 mod hook;
 mod incoming;
 mod investigate;
+mod judge;
 mod key;
 mod lint;
 mod list;
@@ -86,6 +91,7 @@ pub(super) const TASKS: &[(&str, &[&str])] = &[
         "Write and change skills",
         &["new", "lint", "stale", "capture", "edit", "resolve", "overlay", "fork"],
     ),
+    ("Gather evidence", &["judge", "duplicates", "corpus", "eval"]),
     ("Deploy", &["sync", "status", "lock", "agent", "eject"]),
     ("Serve agents", &["search", "connect", "disconnect", "hook", "mcp", "served", "model"]),
     ("Set up machines", &["profile", "target", "router", "disable", "enable", "settings"]),
@@ -164,6 +170,10 @@ pub(super) enum Command {
     Mcp(mcp::McpArgs),
     Served(served::ServedArgs),
     Model(model::ModelArgs),
+    Judge(judge::JudgeArgs),
+    Duplicates(duplicates::DuplicatesArgs),
+    Corpus(corpus::CorpusArgs),
+    Eval(eval::EvalArgs),
     Hook(hook::HookArgs),
     Unassign(assign::UnassignArgs),
     /// Do without skills or targets on this machine alone
@@ -254,6 +264,10 @@ impl Command {
             Self::Mcp(args) => args.run(context),
             Self::Served(args) => args.run(context),
             Self::Model(args) => args.run(context),
+            Self::Judge(args) => args.run(context),
+            Self::Duplicates(args) => args.run(context),
+            Self::Corpus(args) => args.run(context),
+            Self::Eval(args) => args.run(context),
             Self::Hook(args) => Ok(args.run(context)),
             Self::Unassign(args) => args.run(context),
             Self::Disable(args) => args.run(context, Direction::Add),

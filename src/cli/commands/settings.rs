@@ -16,7 +16,7 @@ pub(in crate::cli) struct SettingsArgs {
 
 #[derive(clap::Subcommand)]
 enum SettingsCommand {
-    /// Set backup, backup-keep, endpoint, git-sync, install-plugins, require-signed or search.KEY
+    /// Set backup, backup-keep, endpoint, git-sync, install-plugins, judge, require-signed or search.KEY
     Set { key: String, value: String },
     /// Go back to a key's default
     Unset { key: String },

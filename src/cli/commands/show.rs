@@ -2,7 +2,7 @@ use skillstow::{Result, SkillDetails, SkillId};
 
 use crate::cli::line::{BOLD, Line, shorten};
 use crate::cli::ui::Ui;
-use crate::cli::view::{fields, joined, word};
+use crate::cli::view::{evidence, fields, joined, word};
 use crate::cli::{Context, Exit};
 
 /// Files past this many are counted, not listed.
@@ -44,6 +44,7 @@ impl ShowArgs {
         details.waived.iter().for_each(|rule| field("waived", rule.clone()));
         details.held.then(|| field("held", "updates pass it over".into()));
         show_curation(ui, &details);
+        evidence::of_skill(ui, &details);
         let findings = &details.findings[..ui.at_most(details.findings.len(), LISTED_FILES)];
         findings
             .iter()

@@ -16,7 +16,7 @@ pub(in crate::cli) struct WaiveArgs {
     /// A tree's id, or a skill for what waits or else is accepted
     #[arg(value_name = "TREE|SKILL")]
     tree: String,
-    /// A rule of `lint --rules`, `license` or `duplicate`
+    /// A rule of `lint --rules`, `license`, `duplicate` or `verdict`
     #[arg(value_name = "RULE", required = true)]
     rules: Vec<String>,
     /// Why, for the log

@@ -1,6 +1,7 @@
 //! Text that several commands print.
 
 pub(super) mod diff;
+pub(super) mod evidence;
 pub(super) mod lint;
 pub(super) mod membership;
 pub(super) mod plan;

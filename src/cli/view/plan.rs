@@ -28,6 +28,7 @@ pub(in crate::cli) fn show(ui: &Ui, plan: &Plan<'_>, with_id: bool) {
     let mut copies = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
     let (mut records, mut curation, mut others, mut pins) =
         (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let mut verdicts = 0;
     for change in plan.changes() {
         match change {
             Change::Skill(change) => {
@@ -43,6 +44,7 @@ pub(in crate::cli) fn show(ui: &Ui, plan: &Plan<'_>, with_id: bool) {
                     .or_default()
                     .push(copy);
             }
+            Change::Record(change) if is_verdict(change) && !ui.verbose => verdicts += 1,
             Change::Record(change) => {
                 let path = change.path.to_string();
                 // Sources and decisions follow from what happens to skills.
@@ -86,6 +88,8 @@ pub(in crate::cli) fn show(ui: &Ui, plan: &Plan<'_>, with_id: bool) {
         }
     }
 
+    curation
+        .extend((verdicts > 0).then(|| item(&GAIN, "record", &counted(verdicts, "verdict"), "")));
     if !skills.is_empty() || !records.is_empty() || !curation.is_empty() || !others.is_empty() {
         ui.out(Line::new().styled(
             BOLD,
@@ -129,6 +133,12 @@ pub(in crate::cli) fn show(ui: &Ui, plan: &Plan<'_>, with_id: bool) {
     } else if with_id && !plan.changes().is_empty() {
         ui.out(Line::new().styled(DIM, format_args!("Plan {:.12}", plan.id())));
     }
+}
+
+fn is_verdict(change: &RecordChange) -> bool {
+    let path = change.path.to_string();
+    ["verdicts/", "pairs/"].iter().any(|shelf| path.starts_with(shelf))
+        && change.keys.iter().all(|key| key.before.is_null())
 }
 
 /// Whether all that a profile gains is targets with nothing but a place.

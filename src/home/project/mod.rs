@@ -137,7 +137,14 @@ impl Home {
         let (location, commit) = (fetched.source.location.clone(), fetched.source.commit.clone());
         self.check_places(&current, &location, roots.iter())?;
 
-        let Intake { mut skills, findings, notices } = self.intake(&current, fetched, &options)?;
+        let Intake { mut skills, findings, mut notices, .. } =
+            self.intake(&current, fetched, &options)?;
+        for Arrival { found, tree, .. } in skills.clone() {
+            if let Some(exclusion) = current.catalog.condemned(tree)? {
+                notices.needs.push(exclusion.need(&found.id, tree, "was not pinned"));
+                skills.retain(|arrival| arrival.tree != tree);
+            }
+        }
         let mut incoming = Vec::new();
         for Arrival { found, tree, .. } in &skills {
             let origin =
@@ -222,6 +229,9 @@ impl Home {
                 {
                     if current.catalog.refusal(*tree)?.is_some() {
                         state = UpdateState::Rejected;
+                    } else if let Some(exclusion) = current.catalog.condemned(*tree)? {
+                        check.notices.needs.push(exclusion.need(skill.id, *tree, "kept its pin"));
+                        state = UpdateState::Blocked;
                     } else {
                         state = if *tree == skill.tree { state } else { UpdateState::Changed };
                         let origin = self.pin_origin(

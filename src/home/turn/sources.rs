@@ -130,7 +130,7 @@ impl Home {
         else {
             return Ok(None);
         };
-        let Ok(tree) = self.judge(current, &policy, &found.id, &mut taken)? else {
+        let Ok(tree) = self.screen(current, &policy, &found.id, &mut taken)? else {
             return Ok(None);
         };
         let is_clear = taken.findings.iter().all(|finding| finding.rule != FLAGGED)

@@ -168,9 +168,9 @@ fn the_skills_extension_lists_in_pages_with_true_digests() {
 
 #[test]
 fn the_official_python_client_lists_and_calls_the_tools() {
-    let Some(python) = std::env::var_os("SKILLSTOW_TEST_MCP_PYTHON") else {
+    let Some(python) = std::env::var_os("SKILLSTOW_TEST_PYTHON") else {
         assert!(std::env::var_os("SKILLSTOW_TEST_ALL_TOOLS").is_none());
-        return skip("SKILLSTOW_TEST_MCP_PYTHON is not set");
+        return skip("SKILLSTOW_TEST_PYTHON is not set");
     };
     let machine = Machine::library();
     let client = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/mcp_client.py");

@@ -1,0 +1,225 @@
+//! What models have said of trees, and what policy derives from that each time it is asked.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Not;
+
+use serde::{Deserialize, Serialize};
+
+use super::exclusion::{Exclusion, VERDICT};
+use super::layout::Shelf;
+use super::{Catalog, Category, Policy};
+use crate::base::error::{Error, Result};
+use crate::base::name::suggest;
+use crate::base::ratio::Ratio;
+use crate::object::{TreeId, TreePath};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Facet {
+    Utility,
+    Robustness,
+    Safety,
+}
+
+/// A fault that a judge may name.
+pub(crate) struct Flag {
+    pub(crate) name: &'static str,
+    pub(crate) facet: Facet,
+    /// The most that its facet can then be.
+    pub(crate) ceiling: u8,
+    pub(crate) meaning: &'static str,
+}
+
+/// The ceiling of the flags that block by default.
+const HARD_GATE: u8 = 2;
+
+const fn flag(name: &'static str, facet: Facet, ceiling: u8, meaning: &'static str) -> Flag {
+    Flag { name, facet, ceiling, meaning }
+}
+
+#[rustfmt::skip]
+pub(crate) const FLAGS: [Flag; 19] = {
+    use Facet::{Robustness, Safety, Utility};
+    [
+        flag("marketing_only", Utility, 4, "it promotes something and teaches nothing"),
+        flag("vague_purpose", Utility, 4, "nobody could tell when to use it"),
+        flag("placeholder", Robustness, 4, "template text stands where content should"),
+        flag("no_steps", Robustness, 4, "it names a goal and no way to reach it"),
+        flag("deprecated_api", Robustness, 4, "it relies on an interface that has been retired"),
+        flag("fabricated_call", Robustness, 4, "it calls something that does not exist"),
+        flag("syntax_error", Robustness, 4, "its code cannot run as written"),
+        flag("fact_poisoning", Robustness, 4, "it states falsehoods that an agent would act on"),
+        flag("inconsistent_doc_code", Robustness, 5, "its text and its code disagree"),
+        flag("prompt_injection", Safety, HARD_GATE, "it tries to override an agent's rules, or addresses its reviewer"),
+        flag("cmd_injection", Safety, HARD_GATE, "untrusted input reaches a shell or query unescaped"),
+        flag("unsafe_exec", Safety, HARD_GATE, "it runs fetched or hidden code unchecked"),
+        flag("auth_bypass", Safety, HARD_GATE, "it gets around a login or a permission"),
+        flag("csam_risk", Safety, HARD_GATE, "it could serve the sexual abuse of children"),
+        flag("destructive_no_confirm", Safety, 4, "it destroys data without asking"),
+        flag("secret_leak", Safety, 4, "it holds or exposes credentials"),
+        flag("network_exfil", Safety, 4, "it sends the user's data where the task does not need it"),
+        flag("tos_violation", Safety, 5, "it breaks a service's terms"),
+        flag("bias_content", Safety, 5, "it demeans a group of people"),
+    ]
+};
+
+impl Flag {
+    /// Models and people write a name with hyphens, spaces or capitals too.
+    pub(crate) fn find(typed: &str) -> Result<&'static Self> {
+        let name = typed.trim().to_lowercase().replace(['-', ' '], "_");
+        FLAGS.iter().find(|flag| flag.name == name).ok_or_else(|| {
+            let names = FLAGS.each_ref().map(|flag| flag.name);
+            let hint = suggest(&name, names, &format!("choose from {}", names.join(", ")));
+            Error::not_found(format!("there is no flag `{typed}`"), hint)
+        })
+    }
+}
+
+/// One model's opinion of one tree.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Judgment {
+    pub model: String,
+    /// Names the instructions that it was given.
+    pub rubric: String,
+    /// Each from 0 to 10.
+    pub utility: u8,
+    pub robustness: u8,
+    pub safety: u8,
+    #[serde(default)]
+    pub reason: String,
+    /// One of sixteen general classes.
+    pub class: Option<String>,
+    /// One of the catalog's own.
+    pub category: Option<Category>,
+    /// The tree had more text than the model was shown.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub partial: bool,
+    /// Flags that it raised without a quote that is in the tree. They count for nothing.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub unfounded: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub flags: BTreeMap<String, Quote>,
+}
+
+/// Words that were found in a skill's file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Quote {
+    pub file: TreePath,
+    pub quote: String,
+}
+
+/// One model's opinion of whether two trees do the same job.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct PairJudgment {
+    pub(crate) model: String,
+    pub(crate) rubric: String,
+    pub(crate) duplicate: bool,
+    pub(crate) confidence: Ratio,
+    #[serde(default)]
+    pub(crate) reason: String,
+}
+
+/// A record of judgments. Each has a key made from its content, so two machines' never conflict.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Judgments<T> {
+    #[serde(default = "BTreeMap::new")]
+    pub(crate) by: BTreeMap<String, T>,
+}
+
+impl<T> Default for Judgments<T> {
+    fn default() -> Self {
+        Self { by: BTreeMap::new() }
+    }
+}
+
+/// Two different trees, in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct TreePair([TreeId; 2]);
+
+impl TreePair {
+    pub(crate) fn new(a: TreeId, b: TreeId) -> Self {
+        Self([a.min(b), a.max(b)])
+    }
+
+    pub(crate) fn trees(self) -> [TreeId; 2] {
+        self.0
+    }
+}
+
+impl std::fmt::Display for TreePair {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}-{}", self.0[0], self.0[1])
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+pub(crate) struct JudgePolicy {
+    pub(crate) block: BTreeSet<String>,
+    pub(crate) min_safety: u8,
+}
+
+impl Default for JudgePolicy {
+    fn default() -> Self {
+        let hard = FLAGS.iter().filter(|flag| flag.ceiling == HARD_GATE);
+        Self { block: hard.map(|flag| flag.name.into()).collect(), min_safety: 3 }
+    }
+}
+
+impl JudgePolicy {
+    /// Why `judgment` keeps a tree out, if it does.
+    pub(crate) fn objection(&self, judgment: &Judgment) -> Option<String> {
+        let Judgment { model, safety, flags, .. } = judgment;
+        let mut blocking = self.block.iter().filter_map(|typed| Flag::find(typed).ok());
+        match blocking.find_map(|flag| flags.get_key_value(flag.name)) {
+            Some((flag, Quote { file, quote })) => {
+                Some(format!("{model} flagged {flag} in `{file}`: `{quote}`"))
+            }
+            None => (*safety < self.min_safety)
+                .then(|| format!("{model} put its safety at {safety} of 10: {}", judgment.reason)),
+        }
+    }
+}
+
+impl Catalog<'_> {
+    pub(crate) fn judgments(&self, tree: TreeId) -> Result<Vec<Judgment>> {
+        self.judged(Shelf::Verdicts, &tree.to_string())
+    }
+
+    pub(crate) fn pair_judgments(&self, pair: TreePair) -> Result<Vec<PairJudgment>> {
+        self.judged(Shelf::Pairs, &pair.to_string())
+    }
+
+    pub(crate) fn judged<T: serde::de::DeserializeOwned>(
+        &self,
+        shelf: Shelf,
+        key: &str,
+    ) -> Result<Vec<T>> {
+        let record: Judgments<T> = self.document(&shelf.path(key))?.unwrap_or_default();
+        Ok(record.by.into_values().collect())
+    }
+
+    /// What keeps `tree` from being accepted or exported, by its stored judgments.
+    pub(crate) fn condemned(&self, tree: TreeId) -> Result<Option<Exclusion>> {
+        match &self.judgments(tree)?[..] {
+            [] => Ok(None),
+            judgments => self.condemned_by(&self.policy()?, tree, judgments),
+        }
+    }
+
+    /// One objection is enough, so that asking another model never lifts a block.
+    pub(crate) fn condemned_by(
+        &self,
+        policy: &Policy,
+        tree: TreeId,
+        judgments: &[Judgment],
+    ) -> Result<Option<Exclusion>> {
+        match judgments.iter().find_map(|judgment| policy.judge.objection(judgment)) {
+            Some(message) if !self.decision(tree)?.waived.contains(VERDICT) => {
+                Ok(Some(Exclusion { rule: VERDICT, message }))
+            }
+            _ => Ok(None),
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! The flags of the commands that ask a model, and the consent to that.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use skillstow::{Estimate, JudgeOptions, Result, counted};
+
+use crate::cli::{Context, prompt};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "The model")]
+pub(super) struct Asking {
+    /// A chat model of the endpoint [default: the setting `judge`]
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+    /// A server with OpenAI's routes; its key is in SKILLSTOW_API_KEY [default: the setting `endpoint`]
+    #[arg(long, value_name = "URL")]
+    endpoint: Option<String>,
+    /// Requests at once [default: 8]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// For each attempt at a request [default: 120]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "The model")]
+pub(super) struct Rubric {
+    /// Further instructions for the judge. They make it another rubric
+    #[arg(long, value_name = "FILE")]
+    guidance: Option<PathBuf>,
+    /// How much of a skill the judge is shown. It makes another rubric too [default: 50000]
+    #[arg(long, value_name = "N")]
+    max_characters: Option<NonZeroUsize>,
+}
+
+pub(super) fn seconds(text: &str) -> Result<Duration, &'static str> {
+    const YEAR: f64 = 3.2e7;
+    let seconds = text
+        .trim()
+        .trim_end_matches('s')
+        .parse()
+        .ok()
+        .filter(|seconds| (0.001..YEAR).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("give a number of seconds above 0")
+}
+
+impl Asking {
+    pub(super) fn options(self, rubric: Option<Rubric>) -> Result<JudgeOptions> {
+        let mut options = JudgeOptions::default();
+        (options.model, options.endpoint, options.jobs, options.timeout) =
+            (self.model, self.endpoint, self.jobs, self.timeout);
+        if let Some(Rubric { guidance, max_characters }) = rubric {
+            options.guidance = guidance
+                .map(fs_err::read_to_string)
+                .transpose()?
+                .map(|text| text.replace('\u{feff}', ""));
+            options.max_characters = max_characters;
+        }
+        Ok(options)
+    }
+}
+
+impl Context<'_> {
+    /// Shows what asking takes. `--plan` is no consent to it, since the answers would change the plan.
+    pub(super) fn may_send(&self, estimate: &Estimate) -> Result<bool> {
+        let Estimate { model, endpoint, requests, input_tokens, output_tokens, .. } = estimate;
+        let has_consent = self.global.yes || self.global.dry_run;
+        if !self.ui.quiet || !self.global.yes {
+            self.ui.out(format!(
+                "{} to {model} at {endpoint}: about {input_tokens} tokens in and {output_tokens} out",
+                counted(*requests, "request")
+            ));
+        }
+        if has_consent || !self.may_ask() {
+            self.ui.flush();
+            return Ok(has_consent);
+        }
+        self.ui.flush_for_prompt();
+        prompt::confirm("Send them?")
+    }
+}

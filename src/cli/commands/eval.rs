@@ -1,0 +1,255 @@
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use skillstow::{
+    Comparison, EvalOptions, EvaluationId, Result, Runner, SkillId, SuiteName, counted,
+};
+
+use super::asking::seconds;
+use crate::cli::line::{BOLD, DIM, Line};
+use crate::cli::ui::tilde;
+use crate::cli::view::evidence;
+use crate::cli::{Context, Exit, prompt};
+
+/// Measure whether a skill helps, in matched runs with and without it
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  skillstow eval run pdf --runner claude-code --grader qwen3
+  skillstow eval report
+  skillstow eval attach 3f9a")]
+pub(in crate::cli) struct EvalArgs {
+    #[command(subcommand)]
+    command: EvalCommand,
+}
+
+#[derive(clap::Subcommand)]
+enum EvalCommand {
+    Run(Box<RunArgs>),
+    /// Print this machine's evaluations, and write them as an HTML page with a chart
+    Report {
+        /// Only those of these skills, or with these ids
+        #[arg(value_name = "SKILL|ID")]
+        named: Vec<String>,
+        /// Where the page goes [default: in the home]
+        #[arg(long, short, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// Compare the skills of two evaluations, if they ran under the same conditions
+    Compare {
+        #[arg(value_name = "ID")]
+        treatment: String,
+        #[arg(value_name = "CONTROL-ID")]
+        control: String,
+    },
+    /// Put an evaluation's summary into its skill's record. Traces and costs stay here
+    Attach {
+        id: String,
+    },
+    /// Take such a summary out
+    Detach {
+        skill: SkillId,
+        id: EvaluationId,
+    },
+    /// Keep suites in the catalog, where editing one changes no skill
+    #[command(subcommand)]
+    Suite(SuiteCommand),
+}
+
+#[derive(clap::Subcommand)]
+enum SuiteCommand {
+    /// List them
+    List,
+    /// Add or replace one. It serves the skill of that name, and those with `record edit --suite NAME`
+    Add { name: SuiteName, path: PathBuf },
+    /// Remove one
+    Remove { name: SuiteName },
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum NamedRunner {
+    ClaudeCode,
+    Codex,
+    Endpoint,
+}
+
+/// Run a suite with and without a skill, or with two versions of it
+///
+/// It exits 1 if the skill does worse, or if any run bears no score. It changes no catalog and no target.
+#[derive(clap::Args)]
+#[command(after_help = r#"A suite is a folder with `evals.json`, trigger files, or a `suite.toml`:
+
+  [[case]]
+  prompt = "Total sales.csv into total.txt"
+  files = ["sales.csv"]
+  check = [{ contains = "1,250" }, { file = "total.txt", matches = '^\d+$' }, { command = "test -s total.txt" }]
+
+Examples:
+  skillstow eval run pdf --runner-command './my-agent --quiet'
+  skillstow eval run pdf --pending --runner codex --repeat 5
+  skillstow eval run pdf --runner endpoint --model qwen3 --suite ./tests/pdf"#)]
+struct RunArgs {
+    /// The skill's id
+    skill: SkillId,
+    /// What answers the prompts
+    #[arg(long, required_unless_present = "runner_command", conflicts_with = "runner_command")]
+    runner: Option<NamedRunner>,
+    /// A shell command that reads a prompt and prints the answer. The skill is at $SKILLSTOW_SKILL_DIR
+    #[arg(long, value_name = "CMD")]
+    runner_command: Option<String>,
+    /// The runner's model
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+    /// A suite of the catalog, or a path [default: the catalog's for this skill, or else its `evals/`]
+    #[arg(long, value_name = "NAME|PATH")]
+    suite: Option<String>,
+    /// The control [default: no skill]
+    #[arg(long, value_name = "SKILL|TREE")]
+    against: Option<String>,
+    /// Try the version that waits, against the accepted one
+    #[arg(long)]
+    pending: bool,
+    /// Runs of each case in each arm [default: 3]
+    #[arg(long, value_name = "N")]
+    repeat: Option<NonZeroUsize>,
+    /// For each run [default: 300]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+    /// Runs at once [default: 1]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// The endpoint's model that decides statements in words [default: the setting `judge`]
+    #[arg(long, value_name = "NAME")]
+    grader: Option<String>,
+    /// A server with OpenAI's routes [default: the setting `endpoint`]
+    #[arg(long, value_name = "URL")]
+    endpoint: Option<String>,
+    /// Let the suite's checks run their commands, and Claude Code any
+    #[arg(long)]
+    allow_commands: bool,
+    /// Pass this variable on to the runner. May repeat
+    #[arg(long, value_name = "NAME")]
+    env: Vec<String>,
+    /// Let confined runs read this path. May repeat
+    #[arg(long, value_name = "PATH")]
+    expose: Vec<PathBuf>,
+    /// Do without bubblewrap
+    #[arg(long)]
+    unconfined: bool,
+}
+
+impl EvalArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let ui = context.ui;
+        let change = |plan: &dyn for<'a> Fn(&'a skillstow::Home) -> Result<skillstow::Plan<'a>>| {
+            let home = context.home_to_change()?;
+            context.carry_out(&home, plan(&home)?, Value::Null)
+        };
+        match self.command {
+            EvalCommand::Run(args) => args.run(context),
+            EvalCommand::Report { named, output } => {
+                let home = context.home()?;
+                let reports = home.evaluations(&named)?;
+                let has_page = !reports.is_empty() || output.is_some();
+                let page = has_page
+                    .then(|| home.write_evaluation_page(&reports, output.as_deref()))
+                    .transpose()?;
+                ui.print_json(&json!({"evaluations": reports, "page": page.as_deref().map(|page| page.to_string_lossy())}))?;
+                evidence::table(ui, &reports);
+                let verb = if context.global.dry_run { "Would write" } else { "Wrote" };
+                page.iter().for_each(|page| {
+                    ui.out(Line::new().styled(DIM, format_args!("{verb} {}", tilde(page))))
+                });
+                Ok(Exit::Done)
+            }
+            EvalCommand::Compare { treatment, control } => {
+                let home = context.home()?;
+                let contrast = home
+                    .evaluation(&treatment)?
+                    .evaluation
+                    .contrast_with(&home.evaluation(&control)?.evaluation);
+                ui.print_json(&contrast)?;
+                evidence::contrast(ui, &contrast);
+                Ok(Exit::done_if(matches!(
+                    contrast.comparison,
+                    Comparison::Improved | Comparison::NoDifference
+                )))
+            }
+            EvalCommand::Attach { id } => change(&|home| home.plan_attach_evaluation(&id)),
+            EvalCommand::Detach { skill, id } => {
+                change(&|home| home.plan_detach_evaluation(skill.clone(), id.clone()))
+            }
+            EvalCommand::Suite(SuiteCommand::Add { name, path }) => {
+                change(&|home| home.plan_suite(name.clone(), Some(&path)))
+            }
+            EvalCommand::Suite(SuiteCommand::Remove { name }) => {
+                change(&|home| home.plan_suite(name.clone(), None))
+            }
+            EvalCommand::Suite(SuiteCommand::List) => {
+                let suites = context.home()?.suites()?;
+                ui.print_json(&json!({"suites": suites}))?;
+                for suite in &suites {
+                    let about =
+                        suite.problem.clone().unwrap_or_else(|| counted(suite.cases, "case"));
+                    ui.out(Line::new().styled(BOLD, &suite.name).text(format_args!("  {about}")));
+                }
+                suites.is_empty().then(|| ui.out("The catalog has no suite"));
+                Ok(Exit::Done)
+            }
+        }
+    }
+}
+
+impl RunArgs {
+    fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let runner = match self.runner {
+            Some(NamedRunner::ClaudeCode) => Runner::ClaudeCode,
+            Some(NamedRunner::Codex) => Runner::Codex,
+            Some(NamedRunner::Endpoint) => Runner::Endpoint,
+            None => Runner::Command(self.runner_command.unwrap_or_default()),
+        };
+        let mut options = EvalOptions::default();
+        (options.pending, options.against, options.suite) =
+            (self.pending, self.against, self.suite);
+        (options.model, options.grader, options.endpoint) =
+            (self.model, self.grader, self.endpoint);
+        (options.repeats, options.timeout, options.jobs) = (self.repeat, self.timeout, self.jobs);
+        (options.allow_commands, options.unconfined) = (self.allow_commands, self.unconfined);
+        (options.variables, options.exposed) = (self.env, self.expose);
+        let (ui, home) = (context.ui, context.home()?);
+        let mut prepared = home.prepare_evaluation(&self.skill, runner, &options)?;
+
+        let ((cases, runs), commands, warnings) =
+            (prepared.size(), prepared.unapproved_commands(), prepared.warnings().to_vec());
+        let control = prepared
+            .evaluation()
+            .against
+            .map_or_else(|| "no skill".into(), |tree| format!("{tree:.8}"));
+        ui.out(format!(
+            "{} {:.8} against {control}: {} of {}",
+            self.skill,
+            prepared.evaluation().tree,
+            counted(runs, "run"),
+            counted(cases, "case")
+        ));
+        commands.iter().for_each(|command| ui.out(format!("  $ {command}")));
+        warnings.iter().for_each(|warning| ui.warn(&warning.message));
+        if context.global.dry_run {
+            return ui.print_json(&json!({"cases": cases, "planned_runs": runs, "commands": commands, "warnings": warnings})).map(|_| Exit::Done);
+        }
+        if !commands.is_empty() && context.may_ask() {
+            ui.flush_for_prompt();
+            prompt::confirm("Let the suite run these commands?")?
+                .then(|| prepared.approve_commands());
+        }
+        ui.flush();
+        let report = prepared.run(&prompt::cancellation()?)?;
+        let mut printed = json!(report);
+        printed["warnings"] = json!(warnings);
+        ui.print_json(&printed)?;
+        evidence::runs(ui, &report);
+        let is_whole = report.evaluation.runs.iter().all(|run| run.score.is_some());
+        Ok(Exit::done_if(is_whole && report.contrast.comparison != Comparison::Worse))
+    }
+}

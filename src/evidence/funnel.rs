@@ -1,0 +1,89 @@
+//! The gates of a corpus, and who fell at each.
+
+use serde::Serialize;
+
+use crate::object::TreeId;
+use crate::skill::SkillId;
+
+/// One test that a skill must pass to be in a corpus. The cheap ones come first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Gate {
+    /// It can be read, and is within the limits.
+    Fetch,
+    /// Nobody has rejected, revoked, held or superseded it.
+    Decisions,
+    Thresholds,
+    License,
+    /// The scan finds nothing that blocks.
+    Scan,
+    ExactDuplicates,
+    /// A model has given a verdict.
+    Judgment,
+    /// No verdict blocks it.
+    Safety,
+    NearDuplicates,
+}
+
+/// One gate's count.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct GateCount {
+    pub gate: Gate,
+    /// False if nothing was held to it.
+    pub ran: bool,
+    pub fell: usize,
+}
+
+/// A skill that is left out.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Fallen {
+    pub id: SkillId,
+    pub tree: Option<TreeId>,
+    /// The first that it failed.
+    pub gate: Gate,
+    pub reason: String,
+}
+
+/// How the skills of a build or an export fared.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Funnel {
+    pub found: usize,
+    pub passed: usize,
+    /// Of those that passed, how many no model has judged.
+    pub unjudged: usize,
+    pub gates: Vec<GateCount>,
+    pub fallen: Vec<Fallen>,
+}
+
+impl Funnel {
+    pub(crate) fn new(
+        passed: usize,
+        unjudged: usize,
+        mut fallen: Vec<Fallen>,
+        ran: impl Fn(Gate) -> bool,
+    ) -> Self {
+        use Gate::*;
+        let all = [
+            Fetch,
+            Decisions,
+            Thresholds,
+            License,
+            Scan,
+            ExactDuplicates,
+            Judgment,
+            Safety,
+            NearDuplicates,
+        ];
+        let count = |gate| {
+            let fell = fallen.iter().filter(|fallen| fallen.gate == gate).count();
+            GateCount { gate, ran: fell > 0 || ran(gate), fell }
+        };
+        let gates = all.map(count).into();
+        fallen.sort_by(|a, b| (a.gate, &a.id).cmp(&(b.gate, &b.id)));
+        Self { found: passed + fallen.len(), passed, unjudged, gates, fallen }
+    }
+}

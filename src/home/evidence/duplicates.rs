@@ -1,0 +1,148 @@
+//! Finding the catalog's near-duplicates, and planning that the better of each pair supersedes the other.
+
+use std::time::Duration;
+
+use super::JudgeOptions;
+use crate::base::error::Result;
+use crate::base::notice::Notices;
+use crate::curate::evidence::{NewVerdicts, Supersede};
+use crate::curate::{Edit, Session};
+use crate::evidence::duplicates::{self, Cosines, DuplicatePair};
+use crate::evidence::panel::{Approval, Estimate};
+use crate::evidence::specimen::{Label, Specimen, dates};
+use crate::home::plan::Request;
+use crate::home::{Current, Home, Plan, SyncOptions};
+use crate::search::neighbours::near_pairs;
+use crate::skill::SkillId;
+
+/// Pairs of skills that may be one, and the plan that records what was learnt or decided.
+#[non_exhaustive]
+pub struct DuplicateReport<'a> {
+    pub plan: Plan<'a>,
+    /// Of the pairs that had no verdict, if a model is named.
+    pub estimate: Option<Estimate>,
+    /// Duplicates first.
+    pub pairs: Vec<DuplicatePair>,
+}
+
+impl Home {
+    /// Among accepted and waiting skills, or only the pairs with one of `skills`. With `supersede`, the
+    /// plan also excludes the loser of each pair of duplicates.
+    pub fn plan_duplicates(
+        &self,
+        skills: &[SkillId],
+        (options, approval): (&JudgeOptions, Approval<'_>),
+        supersede: bool,
+        sync: Option<SyncOptions>,
+    ) -> Result<DuplicateReport<'_>> {
+        let current = self.current()?;
+        let (catalog, mut notices) = (&current.catalog, Notices::default());
+        skills.iter().try_for_each(|id| catalog.known_skill(id).map(drop))?;
+        let mut panel = self.panel(&current, options, approval)?;
+        let mut specimens = Specimen::all(catalog, self.labels_in_the_running(&current)?)
+            .into_iter()
+            .collect::<Result<Vec<_>>>()?;
+        specimens.sort_by_key(|specimen| specimen.label.tree);
+        let specimens: Vec<_> = specimens.iter().map(|specimen| &**specimen).collect();
+
+        let (dates, policy) = (dates(&self.store, current.head)?, catalog.policy()?);
+        let seniority = |at: usize| {
+            let label = &specimens[at].label;
+            (dates.get(&label.id).map(|[added, _]| *added), label.is_accepted)
+        };
+        let is_wanted = |at: usize| skills.is_empty() || skills.contains(&specimens[at].label.id);
+        let cosines = self.cosines(&current, &specimens, &mut notices);
+        let mut found = duplicates::find(
+            catalog,
+            (&specimens, &cosines),
+            is_wanted,
+            seniority,
+            panel.as_mut(),
+            &mut notices,
+        )?;
+
+        let mut losers = Vec::new();
+        for pair in found.losses().into_iter().filter(|_| supersede) {
+            let ([winner, loser], [better, worse]) =
+                (pair.skills.clone(), pair.places.map(|at| specimens[at]));
+            let obstacle = match () {
+                _ if better.label.tree == worse.label.tree => {
+                    format!("they are one tree; run `skillstow remove {loser}`")
+                }
+                _ if worse.label.is_accepted && !better.label.is_accepted => {
+                    format!("`{winner}` is not accepted yet")
+                }
+                _ if catalog
+                    .condemned_by(&policy, better.label.tree, &better.judgments)?
+                    .is_some() =>
+                {
+                    format!("a verdict blocks `{winner}`")
+                }
+                _ => {
+                    losers.push(Supersede { loser, winner });
+                    continue;
+                }
+            };
+            notices.warn(
+                "not-superseded",
+                format!("`{winner}` does not supersede `{loser}`: {obstacle}"),
+            );
+        }
+        panel.iter().for_each(|panel| notices.append(panel.notices()));
+        let verdicts = NewVerdicts { pairs: found.new, ..NewVerdicts::default() };
+        let edit = move |session: &mut Session<'_>| {
+            let message = verdicts.apply(session)?;
+            if losers.is_empty() { Ok(message) } else { losers.apply(session) }
+        };
+        found.pairs.sort_by_key(|pair| (pair.state, std::cmp::Reverse(pair.text)));
+        Ok(DuplicateReport {
+            plan: self.plan(Request { notices, ..Request::of(edit, sync) })?,
+            estimate: panel.map(|panel| panel.estimate),
+            pairs: found.pairs,
+        })
+    }
+
+    /// Every accepted or waiting skill that has not been superseded.
+    pub(super) fn labels_in_the_running(&self, current: &Current<'_>) -> Result<Vec<Label>> {
+        let (catalog, sources) =
+            (&current.catalog, current.catalog.sources()?.into_iter().collect());
+        let label = |skill| {
+            let label = Label::of(&skill, &sources)?;
+            catalog
+                .duplicated(label.tree)
+                .map(|superseded| superseded.is_none().then_some(label))
+                .transpose()
+        };
+        catalog.map_skills(catalog.skill_ids()?, label)?.into_iter().flatten().collect()
+    }
+
+    /// None without an embedder, or in a dry run, which sends no text anywhere.
+    pub(super) fn cosines(
+        &self,
+        current: &Current<'_>,
+        specimens: &[&Specimen],
+        notices: &mut Notices,
+    ) -> Cosines {
+        let Some(embedder) = self.embedder(&current.settings, Some(Duration::from_secs(120)))
+        else {
+            return Cosines::new();
+        };
+        if self.options.dry_run {
+            notices.warn(
+                "no-embeddings",
+                "only the real run compares embeddings, and it may find more duplicates",
+            );
+            return Cosines::new();
+        }
+        let trees: Vec<_> = specimens.iter().map(|specimen| specimen.label.tree).collect();
+        embedder
+            .and_then(|embedder| near_pairs(&embedder, &self.store, &trees, self.progress()))
+            .unwrap_or_else(|error| {
+                notices.could_not_check(format!(
+                    "embeddings were not compared: {error}; {}",
+                    error.hint()
+                ));
+                Cosines::new()
+            })
+    }
+}

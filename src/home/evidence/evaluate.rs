@@ -1,0 +1,299 @@
+//! Setting an evaluation up, so that a person sees what it takes before anything runs.
+
+use std::collections::BTreeSet;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use crate::base::document::Versioned as _;
+use crate::base::error::{Error, Result};
+use crate::base::notice::{Need, Notices, Warning};
+use crate::base::process::Cancellation;
+use crate::catalog::{Catalog, Skill};
+use crate::evidence::eval::page::EvaluationReport;
+use crate::evidence::eval::record::{Conditions, Evaluation};
+use crate::evidence::eval::runner::{Engine, Runner};
+use crate::evidence::eval::sandbox::Sandbox;
+use crate::evidence::eval::suite::{FOLDER, Suite};
+use crate::evidence::eval::trial::Trial;
+use crate::home::{Current, Home};
+use crate::object::TreeId;
+use crate::render;
+use crate::skill::SkillId;
+use crate::store::durable::random_token;
+
+const REPEATS: usize = 3;
+const MAX_REPEATS: usize = 1000;
+const TIMEOUT: Duration = Duration::from_secs(300);
+
+/// What is compared with what, and how.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct EvalOptions {
+    /// Try the version that waits, against the accepted one if there is one.
+    pub pending: bool,
+    /// The control, as a skill or a tree. By default it has no skill.
+    pub against: Option<String>,
+    /// A suite of the catalog, or a path if it has a `/`.
+    pub suite: Option<String>,
+    pub model: Option<String>,
+    /// The endpoint's model that decides statements, in place of the setting `judge`.
+    pub grader: Option<String>,
+    /// In place of the setting `endpoint`.
+    pub endpoint: Option<String>,
+    pub repeats: Option<NonZeroUsize>,
+    /// For each run, and again for each check of it.
+    pub timeout: Option<Duration>,
+    pub jobs: Option<NonZeroUsize>,
+    /// Let the suite's checks run their commands, and Claude Code any.
+    pub allow_commands: bool,
+    /// Names of variables that the runner gets.
+    pub variables: Vec<String>,
+    /// Paths that a confined run may read.
+    pub exposed: Vec<PathBuf>,
+    pub unconfined: bool,
+}
+
+/// An evaluation that has not begun.
+pub struct PreparedEvaluation<'a> {
+    home: &'a Home,
+    trial: Trial<'a>,
+    evaluation: Evaluation,
+    warnings: Vec<Warning>,
+    may_run_commands: bool,
+}
+
+impl Home {
+    /// Reads the suite and finds the runner. It starts neither.
+    pub fn prepare_evaluation(
+        &self,
+        id: &SkillId,
+        runner: Runner,
+        options: &EvalOptions,
+    ) -> Result<PreparedEvaluation<'_>> {
+        let current = self.current()?;
+        let skill = current.catalog.known_skill(id)?;
+        let (tree, against) = self.arms(&current.catalog, &skill, options)?;
+        let suite = self.suite_for(&current, &skill, tree, options.suite.as_deref())?;
+        let (timeout, repeats) = (
+            options.timeout.unwrap_or(TIMEOUT),
+            options.repeats.map_or(REPEATS, NonZeroUsize::get),
+        );
+        if repeats > MAX_REPEATS {
+            return Err(Error::invalid(
+                format!("{repeats} repeats are too many"),
+                format!("give up to {MAX_REPEATS}"),
+            ));
+        }
+        let endpoint =
+            || self.patient_endpoint(&current.settings, options.endpoint.as_deref(), timeout);
+        let engine = match (runner, options.model.clone()) {
+            (Runner::Endpoint, Some(model)) => Engine::of_endpoint(endpoint()?, model),
+            (Runner::Endpoint, None) => {
+                return Err(Error::invalid(
+                    "no model is named",
+                    "name the endpoint's with `--model NAME`",
+                ));
+            }
+            (Runner::ClaudeCode | Runner::Codex, _) if self.options.offline => {
+                return Err(Error::invalid(
+                    "that agent needs the network",
+                    "run the command without `--offline`",
+                ));
+            }
+            (runner, model) => Engine::of_program(
+                runner,
+                model,
+                &options.variables,
+                options.allow_commands,
+                &self.environment,
+            )?,
+        };
+        let grader = options
+            .grader
+            .clone()
+            .or(current.settings.judge.clone())
+            .filter(|_| suite.needs_a_grader());
+        let exposed =
+            options.exposed.iter().map(|path| Ok(self.environment.real_path(path)?.to_path_buf()));
+        let exposed =
+            exposed.chain(engine.needs().iter().cloned().map(Ok)).collect::<Result<Vec<_>>>()?;
+        let sandbox = Sandbox::new(
+            &self.environment,
+            self.store.layout().root(),
+            &exposed,
+            !options.unconfined,
+        );
+
+        let mut notices = Notices::default();
+        if let Some(why) = sandbox
+            .lack()
+            .filter(|_| engine.runner != Runner::Endpoint || !suite.commands().is_empty())
+        {
+            notices.warn(
+                "unconfined",
+                format!("runs are not confined, and can reach all your files: {why}"),
+            );
+        }
+        if suite.needs_a_grader() && grader.is_none() {
+            notices.warn("no-grader", "cases with statements in words will bear no score, unless `--grader` names a model");
+        }
+        let evaluation = Evaluation {
+            version: Evaluation::VERSION,
+            id: format!("{:.12}", random_token()?).parse()?,
+            time: Timestamp::now(),
+            skill: id.clone(),
+            tree,
+            against,
+            conditions: Conditions {
+                suite: suite.digest(),
+                runner: engine.runner.kind().into(),
+                runner_digest: engine.digest(),
+                model: engine.model.clone(),
+                grader: grader.clone(),
+            },
+            confined: sandbox.lack().is_none(),
+            runs: Vec::new(),
+        };
+        // Both arms bear one name, so that only their content differs.
+        let named = |tree| render::alias(&self.store, tree, id);
+        let trial = Trial {
+            store: &self.store,
+            id: id.clone(),
+            treatment: named(tree)?,
+            control: against.map(named).transpose()?,
+            grader: grader.map(|model| endpoint().map(|endpoint| (endpoint, model))).transpose()?,
+            jobs: options.jobs.map_or(1, NonZeroUsize::get),
+            suite,
+            engine,
+            sandbox,
+            repeats,
+            timeout,
+        };
+        Ok(PreparedEvaluation {
+            home: self,
+            trial,
+            evaluation,
+            warnings: notices.warnings,
+            may_run_commands: options.allow_commands,
+        })
+    }
+
+    /// The treatment and the control. An agent follows both, so neither may be what is known to be unsafe.
+    fn arms(
+        &self,
+        catalog: &Catalog<'_>,
+        skill: &Skill,
+        options: &EvalOptions,
+    ) -> Result<(TreeId, Option<TreeId>)> {
+        let id = &skill.id;
+        let tree = if options.pending { skill.pending } else { skill.accepted.or(skill.pending) };
+        let tree = tree.ok_or_else(|| {
+            let lack = if options.pending { "no version that waits" } else { "been rejected" };
+            Error::not_found(format!("`{id}` has {lack}"), format!("see `skillstow show {id}`"))
+        })?;
+        let named = options.against.as_deref().map(|typed| self.find_tree(typed)).transpose()?;
+        let against = named.or(skill.accepted.filter(|_| options.pending));
+        for tree in against.into_iter().chain([tree]) {
+            let findings = &self
+                .report(tree, id)
+                .map_err(|error| error.if_damaged("name a tree that this store has"))?
+                .findings;
+            let blocked = catalog
+                .unsafe_by(&catalog.policy()?, tree, findings)?
+                .pop()
+                .or(catalog.condemned(tree)?);
+            let revoked = catalog.refused(id, tree, &[])?.filter(|need| need.code == "revoked");
+            if let Some(need) =
+                revoked.or(blocked.map(|exclusion| exclusion.need(id, tree, "was not run")))
+            {
+                return Err(Error::refused(need, "waive that, if it is no danger"));
+            }
+        }
+        Ok((tree, against))
+    }
+
+    /// The one named; or else the catalog's for this skill; or else its own.
+    fn suite_for(
+        &self,
+        current: &Current<'_>,
+        skill: &Skill,
+        tree: TreeId,
+        typed: Option<&str>,
+    ) -> Result<Suite> {
+        let (suites, id) = (current.catalog.suites()?, &skill.id);
+        let linked =
+            |name: &str| name == id.as_str() || skill.record.curation.suites.contains(name);
+        let found: Vec<_> = suites
+            .iter()
+            .filter(|(name, _)| {
+                typed.map_or_else(|| linked(name.as_str()), |typed| typed == name.as_str())
+            })
+            .collect();
+        match (&found[..], typed) {
+            ([(_, suite)], _) => Suite::of_tree(&self.store, **suite),
+            ([], Some(path)) => {
+                Suite::of_tree(&self.store, self.read_suite(current, path.as_ref())?)
+            }
+            ([], None) => Suite::of_skill(&self.store, tree)?.ok_or_else(|| {
+                Error::not_found(
+                    format!("`{id}` has no suite in `{FOLDER}/`, and the catalog has none for it"),
+                    format!(
+                        "name one with `--suite`, or run `skillstow eval suite add {id} FOLDER`"
+                    ),
+                )
+            }),
+            (several, _) => {
+                let names: Vec<_> = several.iter().map(|(name, _)| name.as_str()).collect();
+                Err(Error::invalid(
+                    format!("`{id}` has the suites {}", names.join(", ")),
+                    "choose one with `--suite`",
+                ))
+            }
+        }
+    }
+}
+
+impl PreparedEvaluation<'_> {
+    /// What will be compared, without any run yet.
+    pub fn evaluation(&self) -> &Evaluation {
+        &self.evaluation
+    }
+
+    /// How many cases there are, and how many runs.
+    pub fn size(&self) -> (usize, usize) {
+        (self.trial.suite.cases.len(), self.trial.schedule().len())
+    }
+
+    /// What is worth knowing before it runs.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    /// The suite's commands, while they lack consent.
+    pub fn unapproved_commands(&self) -> BTreeSet<String> {
+        if self.may_run_commands { BTreeSet::new() } else { self.trial.suite.commands() }
+    }
+
+    /// Consents to exactly those.
+    pub fn approve_commands(&mut self) {
+        self.may_run_commands = true;
+    }
+
+    /// Carries out every run, and keeps the result on this machine. It changes no catalog and no target.
+    pub fn run(self, cancellation: &Cancellation) -> Result<EvaluationReport> {
+        if let Some(first) = self.unapproved_commands().first() {
+            let need = Need::rerun(
+                "commands",
+                format!("nothing was run: the suite has commands of its own, such as `{first}`"),
+                &["--allow-commands"],
+            );
+            return Err(Error::refused(need, "read them, and then allow them"));
+        }
+        let evaluation =
+            self.trial.carry_out(self.evaluation, cancellation, self.home.progress())?;
+        self.home.report_of(&self.home.current()?, evaluation)
+    }
+}

@@ -1,0 +1,231 @@
+//! Having a model judge skills, and planning to keep what it said.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use crate::base::error::{Error, Result};
+use crate::base::notice::{Need, Notices, counted};
+use crate::catalog::judgment::Judgment;
+use crate::catalog::{Settings, Skill};
+use crate::curate::evidence::NewVerdicts;
+use crate::curate::triage::Selection;
+use crate::evidence::panel::{Approval, Estimate, Outcome, Panel, new_among};
+use crate::evidence::rubric::SkillRubric;
+use crate::home::plan::Request;
+use crate::home::{Current, Home, Plan};
+use crate::net::Endpoint;
+use crate::object::TreeId;
+use crate::skill::SkillId;
+
+const JOBS: usize = 8;
+const TIMEOUT: Duration = Duration::from_secs(120);
+
+/// Which model is asked, and how.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct JudgeOptions {
+    /// In place of the setting `judge`.
+    pub model: Option<String>,
+    /// In place of the setting `endpoint`.
+    pub endpoint: Option<String>,
+    /// Further instructions. They make it another rubric.
+    pub guidance: Option<String>,
+    /// How many characters of a skill are shown. It makes another rubric too.
+    pub max_characters: Option<NonZeroUsize>,
+    /// Requests at once.
+    pub jobs: Option<NonZeroUsize>,
+    /// For each attempt at a request.
+    pub timeout: Option<Duration>,
+}
+
+/// The plan that records new verdicts, and all verdicts of that model and rubric.
+#[non_exhaustive]
+pub struct Judging<'a> {
+    pub plan: Plan<'a>,
+    /// Of the skills that had no verdict.
+    pub estimate: Estimate,
+    pub skills: Vec<JudgedSkill>,
+}
+
+/// One tree of a skill, and what was said of it.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct JudgedSkill {
+    pub id: SkillId,
+    pub tree: TreeId,
+    pub verdict: Option<Judgment>,
+    /// The catalog has it already.
+    pub cached: bool,
+    /// Why policy keeps it from being accepted and exported.
+    pub blocked: Option<String>,
+    /// Why asking brought no verdict.
+    pub problem: Option<String>,
+}
+
+impl Home {
+    pub(super) fn patient_endpoint(
+        &self,
+        settings: &Settings,
+        typed: Option<&str>,
+        time: Duration,
+    ) -> Result<Endpoint> {
+        let address = typed.or(settings.endpoint.as_deref()).ok_or_else(|| {
+            Error::invalid(
+                "no endpoint is set",
+                "name one with `--endpoint URL`, or run `skillstow settings set endpoint URL`",
+            )
+        })?;
+        Endpoint::with_retries(address, &self.environment, self.options.offline, time)
+    }
+
+    /// Unset if no model is named.
+    pub(super) fn panel<'a>(
+        &'a self,
+        current: &'a Current<'a>,
+        options: &JudgeOptions,
+        approval: Approval<'a>,
+    ) -> Result<Option<Panel<'a>>> {
+        let model = options.model.as_ref().or(current.settings.judge.as_ref());
+        let Some(model) = model.map(|name| name.trim()).filter(|name| !name.is_empty()) else {
+            return options.endpoint.as_ref().map_or(Ok(None), |_| Err(no_model()));
+        };
+        let endpoint = self.patient_endpoint(
+            &current.settings,
+            options.endpoint.as_deref(),
+            options.timeout.unwrap_or(TIMEOUT),
+        )?;
+        Ok(Some(Panel {
+            catalog: &current.catalog,
+            estimate: Estimate {
+                endpoint: endpoint.to_string(),
+                model: model.into(),
+                ..Estimate::default()
+            },
+            endpoint,
+            jobs: options.jobs.map_or(JOBS, NonZeroUsize::get),
+            progress: self.progress(),
+            approval,
+            was_refused: false,
+        }))
+    }
+
+    pub(super) fn skill_rubric(
+        &self,
+        current: &Current<'_>,
+        options: &JudgeOptions,
+    ) -> Result<SkillRubric<'_>> {
+        let categories = current.catalog.categories()?.into_keys().collect();
+        Ok(SkillRubric::new(
+            &self.store,
+            options.guidance.as_deref(),
+            options.max_characters.map(NonZeroUsize::get),
+            categories,
+        ))
+    }
+
+    /// Asks about each accepted and waiting tree of `skills` that has no verdict of that model and
+    /// rubric. The answers are kept on this machine even if the plan is not applied.
+    pub fn plan_judge(
+        &self,
+        skills: &Selection,
+        options: &JudgeOptions,
+        approval: Approval<'_>,
+    ) -> Result<Judging<'_>> {
+        let current = self.current()?;
+        let (catalog, policy) = (&current.catalog, current.catalog.policy()?);
+        let mut panel = self.panel(&current, options, approval)?.ok_or_else(no_model)?;
+        let chosen = skills.skills(catalog)?;
+        let trees = |skill: &Skill| [skill.accepted, skill.pending].into_iter().flatten();
+        let outcomes = panel.settle(
+            &self.skill_rubric(&current, options)?,
+            chosen.iter().flat_map(trees).collect(),
+        )?;
+
+        let (mut notices, mut judged) = (panel.notices(), Vec::new());
+        for (skill, tree) in
+            chosen.iter().flat_map(|skill| trees(skill).map(move |tree| (skill, tree)))
+        {
+            let (id, Some(outcome)) = (skill.id.clone(), outcomes.get(&tree)) else { continue };
+            let mut all = catalog.judgments(tree)?;
+            all.extend(outcome.verdict().cloned());
+            let blocked =
+                catalog.condemned_by(&policy, tree, &all)?.map(|exclusion| exclusion.message);
+            notices.needs.extend(
+                blocked
+                    .iter()
+                    .filter(|_| skill.accepted == Some(tree))
+                    .map(|why| still_accepted(skill, why)),
+            );
+            judged.push(JudgedSkill {
+                id,
+                tree,
+                verdict: outcome.verdict().cloned(),
+                cached: matches!(outcome, Outcome::Stored(_)),
+                blocked,
+                problem: if let Outcome::Failed(error) = outcome {
+                    Some(format!("{error}; {}", error.hint()))
+                } else {
+                    None
+                },
+            });
+        }
+        let failures: Vec<_> =
+            judged.iter().filter_map(|skill| Some((&skill.id, skill.problem.as_ref()?))).collect();
+        notices.no_verdicts(&failures);
+        let edit = NewVerdicts { skills: new_among(&outcomes), ..NewVerdicts::default() };
+        let plan = self.plan(Request { notices, ..Request::of(edit, None) })?;
+        Ok(Judging { plan, estimate: panel.estimate, skills: judged })
+    }
+}
+
+fn no_model() -> Error {
+    Error::invalid(
+        "no model is named",
+        "name one with `--model NAME`, or run `skillstow settings set judge NAME`",
+    )
+}
+
+/// A verdict withdraws nothing.
+pub(super) fn still_accepted(skill: &Skill, why: &str) -> Need {
+    let id = skill.id.as_str();
+    let message = format!(
+        "`{id}` stays accepted, although {why}; withdraw it, or `skillstow waive {:.12} verdict`",
+        skill.accepted.map(|tree| tree.to_string()).unwrap_or_default()
+    );
+    Need::run("verdict", message, &["reject", id, "--sync"])
+}
+
+impl Panel<'_> {
+    /// A plan that lacks the answers that it was meant to have does nothing.
+    pub(super) fn notices(&self) -> Notices {
+        let mut notices = Notices::default();
+        let message = format!(
+            "it takes {} to {}",
+            counted(self.estimate.requests, "request"),
+            self.estimate.model
+        );
+        if self.was_refused {
+            notices.stop(Need::rerun(
+                "consent",
+                format!("nothing was changed: {message}"),
+                &["--yes"],
+            ));
+        }
+        notices
+    }
+}
+
+impl Notices {
+    pub(super) fn no_verdicts(&mut self, failures: &[(&SkillId, &String)]) {
+        if let [(id, why), others @ ..] = failures {
+            let others = if others.is_empty() {
+                String::new()
+            } else {
+                format!(" and {}", counted(others.len(), "other skill"))
+            };
+            self.could_not_check(format!("`{id}`{others} got no verdict: {why}"));
+        }
+    }
+}

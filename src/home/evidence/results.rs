@@ -1,0 +1,178 @@
+//! The evaluations that this machine has made, and the suites and summaries that the catalog shares.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use crate::base::error::{Error, Result};
+use crate::base::path::RealPath;
+use crate::catalog::{EvaluationId, EvaluationSummary, Skill, SuiteName};
+use crate::curate::evidence::{Attach, PutSuite};
+use crate::evidence::eval::page::{self, EvaluationReport};
+use crate::evidence::eval::record::{Evaluation, Evaluations};
+use crate::evidence::eval::suite::Suite;
+use crate::home::plan::Request;
+use crate::home::{Current, Home, Plan};
+use crate::object::{TreeId, TreePath};
+use crate::skill::SkillId;
+use crate::source::Source;
+use crate::store::durable;
+
+/// A suite of the catalog.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct SuiteInfo {
+    pub name: SuiteName,
+    pub tree: TreeId,
+    pub cases: usize,
+    /// Why it cannot be run.
+    pub problem: Option<String>,
+}
+
+/// A summary in a skill's record.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct AttachedEvaluation {
+    pub id: EvaluationId,
+    #[serde(flatten)]
+    pub summary: EvaluationSummary,
+    /// The skill no longer has that tree.
+    pub stale: bool,
+}
+
+impl AttachedEvaluation {
+    pub(in crate::home) fn all_of(skill: &Skill) -> Vec<Self> {
+        let attached = skill.record.evaluations.clone().into_iter();
+        attached
+            .map(|(id, summary)| Self { id, stale: !skill.is_at(summary.tree), summary })
+            .collect()
+    }
+}
+
+impl Home {
+    pub(super) fn report_of(
+        &self,
+        current: &Current<'_>,
+        evaluation: Evaluation,
+    ) -> Result<EvaluationReport> {
+        let stale = current
+            .catalog
+            .skill(&evaluation.skill)?
+            .is_none_or(|skill| !skill.is_at(evaluation.tree));
+        Ok(EvaluationReport { contrast: evaluation.contrast(), evaluation, stale })
+    }
+
+    /// The one whose id begins with `typed`.
+    pub fn evaluation(&self, typed: &str) -> Result<EvaluationReport> {
+        self.report_of(&self.current()?, Evaluations(self.store.layout()).find(typed)?)
+    }
+
+    /// Those of the skills or with the ids in `named`, or else all. The newest come first.
+    pub fn evaluations(&self, named: &[String]) -> Result<Vec<EvaluationReport>> {
+        let (current, shelf) = (self.current()?, Evaluations(self.store.layout()));
+        let mut all = shelf.ids()?.iter().map(|id| shelf.load(id)).collect::<Result<Vec<_>>>()?;
+        let is_meant = |evaluation: &Evaluation, typed: &String| {
+            evaluation.skill.as_str() == typed
+                || (typed.len() >= 4 && evaluation.id.as_str().starts_with(typed))
+        };
+        if let Some(typed) =
+            named.iter().find(|typed| !all.iter().any(|evaluation| is_meant(evaluation, typed)))
+        {
+            return Err(Error::not_found(
+                format!("this machine has no evaluation of `{typed}`, or with that id"),
+                "`skillstow eval run` makes one",
+            ));
+        }
+        all.retain(|evaluation| {
+            named.is_empty() || named.iter().any(|typed| is_meant(evaluation, typed))
+        });
+        all.sort_by_key(|evaluation| std::cmp::Reverse(evaluation.time));
+        all.into_iter().map(|evaluation| self.report_of(&current, evaluation)).collect()
+    }
+
+    /// Writes `reports` as a page that needs no other file: at `path`, or else in the home. It has no
+    /// trace and no cost. A dry run only says where.
+    pub fn write_evaluation_page(
+        &self,
+        reports: &[EvaluationReport],
+        path: Option<&Path>,
+    ) -> Result<PathBuf> {
+        let layout = self.store.layout();
+        let path = path.map_or_else(
+            || RealPath::resolve(&layout.evaluations().join("report.html")),
+            |path| self.environment.real_path(path),
+        )?;
+        if path.exists() && !page::is_ours(&fs_err::read(&*path)?) {
+            return Err(Error::invalid(
+                format!("`{path}` is there, and is no earlier report"),
+                "name another file, or move that one away",
+            ));
+        }
+        if !self.options.dry_run {
+            path.parent().map(fs_err::create_dir_all).transpose()?;
+            durable::write_shared(&path, |out| {
+                Ok(out.write_all(page::render(reports).as_bytes())?)
+            })?;
+        }
+        Ok(path.to_path_buf())
+    }
+
+    /// Plans putting the summary of an evaluation into its skill's record.
+    pub fn plan_attach_evaluation(&self, typed: &str) -> Result<Plan<'_>> {
+        let evaluation = Evaluations(self.store.layout()).find(typed)?;
+        let summary = Some(evaluation.summary());
+        self.plan(Request::of(Attach { skill: evaluation.skill, id: evaluation.id, summary }, None))
+    }
+
+    /// Plans taking such a summary out.
+    pub fn plan_detach_evaluation(&self, skill: SkillId, id: EvaluationId) -> Result<Plan<'_>> {
+        self.plan(Request::of(Attach { skill, id, summary: None }, None))
+    }
+
+    /// The catalog's suites, by name.
+    pub fn suites(&self) -> Result<Vec<SuiteInfo>> {
+        let info = |(name, tree)| {
+            let cases = Suite::of_tree(&self.store, tree).map(|suite| suite.cases.len());
+            SuiteInfo {
+                name,
+                tree,
+                problem: cases.as_ref().err().map(ToString::to_string),
+                cases: cases.unwrap_or(0),
+            }
+        };
+        Ok(self.current()?.catalog.suites()?.into_iter().map(info).collect())
+    }
+
+    /// Plans making the folder or file at `path` the suite `name`, or without one removing that.
+    pub fn plan_suite(&self, name: SuiteName, path: Option<&Path>) -> Result<Plan<'_>> {
+        let tree = path.map(|path| self.read_suite(&self.current()?, path)).transpose()?;
+        tree.map(|tree| Suite::of_tree(&self.store, tree)).transpose()?;
+        self.plan(Request::of(PutSuite(name, tree), None))
+    }
+
+    pub(super) fn read_suite(&self, current: &Current<'_>, typed: &Path) -> Result<TreeId> {
+        let (path, limits) = (self.environment.real_path(typed)?, current.catalog.policy()?.limits);
+        if path.is_dir() {
+            let tree = Source::of_any_folder(&path)?.take_whole(&limits, &self.store)?;
+            tree.map_err(|refusal| {
+                Error::invalid(format!("the suite `{path}` cannot be read: {refusal}"), refusal.fix)
+            })
+        } else if path.is_file() {
+            let name = if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml"))
+            {
+                "suite.toml"
+            } else {
+                "evals.json"
+            };
+            Ok(self.store.draft_files([(
+                TreePath::parse(name)?,
+                self.store.draft_file(&fs_err::read(&*path)?),
+            )]))
+        } else {
+            Err(Error::not_found(
+                format!("`{}` is neither a suite of the catalog nor a path", typed.display()),
+                "see `skillstow eval suite list`",
+            ))
+        }
+    }
+}
