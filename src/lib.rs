@@ -37,6 +37,7 @@ mod home;
 mod net;
 mod object;
 mod project;
+mod recipe;
 mod render;
 mod search;
 mod skill;
@@ -64,7 +65,7 @@ pub use catalog::{
     Permission, Predicate, ProfileName, Relations, RemoteName, RoleName, Set, SetName, SetState,
     SourceName, Subject, TargetName,
 };
-pub use catalog::{Comparison, EvaluationId, EvaluationSummary, Interval, SuiteName};
+pub use catalog::{Comparison, EvaluationId, EvaluationSummary, Interval, SuiteName, Verification};
 pub use curate::add::OnConflict;
 pub use curate::amend::{Amendment, Direction};
 pub use curate::effects::{Effect, Impact, MemberChange};
@@ -90,6 +91,11 @@ pub use evidence::panel::{Approval, Estimate};
 pub use folder::compare::{FileChange, FileChangeKind};
 pub use home::*;
 pub use object::{BlobId, SnapshotId, TreeId, TreePath};
+pub use recipe::directive::Purpose;
+pub use recipe::gate::GateCheck;
+pub use recipe::remove::{IntegrationPoint, PointState};
+pub use recipe::session::{RecipeCommand, RecipeStep, RecipeTest, StepState};
+pub use recipe::values::{Asker, Question};
 pub use search::WordScore;
 pub use skill::{
     Finding, License, LicenseClass, LicenseEvidence, Requests, Rule, Severity, SkillId, SkillRole,

@@ -8,7 +8,11 @@ use crate::store::{HomeLock, Layout, Store};
 
 /// Checks a property on the same inputs in every run.
 pub(crate) fn check(property: impl Testable) {
-    QuickCheck::new().rng(Gen::from_size_and_seed(24, 0x5eed)).tests(100).quickcheck(property);
+    check_many(100, property);
+}
+
+pub(crate) fn check_many(cases: u64, property: impl Testable) {
+    QuickCheck::new().rng(Gen::from_size_and_seed(24, 0x5eed)).tests(cases).quickcheck(property);
 }
 
 pub(crate) fn from_hex(text: &str) -> Vec<u8> {

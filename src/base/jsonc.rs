@@ -19,6 +19,27 @@ pub(crate) fn malformed(path: &Path, cause: impl std::fmt::Display) -> Error {
     )
 }
 
+/// The error says what is wrong with it.
+pub(crate) fn parse(text: &str) -> Result<CstRootNode, String> {
+    let mut depth = 0_usize;
+    if text.bytes().any(|byte| {
+        depth = (depth + usize::from(b"[{".contains(&byte)))
+            .saturating_sub(usize::from(b"]}".contains(&byte)));
+        depth > MAX_DEPTH
+    }) {
+        return Err("it is nested too deeply".into());
+    }
+    // What agents read: comments and trailing commas, and nothing looser.
+    let options = ParseOptions {
+        allow_loose_object_property_names: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        ..ParseOptions::default()
+    };
+    CstRootNode::parse(text, &options)
+        .map_err(|error| format!("line {}: {}", error.line_display(), error.kind()))
+}
+
 /// A file whose top level is an object. An empty one counts as such.
 pub(crate) struct JsonFile<'a> {
     path: &'a Path,
@@ -29,24 +50,7 @@ pub(crate) struct JsonFile<'a> {
 impl<'a> JsonFile<'a> {
     pub(crate) fn parse(path: &'a Path, text: &'a str) -> Result<Self> {
         let (mark, text) = text.split_at(if text.starts_with('\u{feff}') { 3 } else { 0 });
-        let mut depth = 0_usize;
-        if text.bytes().any(|byte| {
-            depth = (depth + usize::from(b"[{".contains(&byte)))
-                .saturating_sub(usize::from(b"]}".contains(&byte)));
-            depth > MAX_DEPTH
-        }) {
-            return Err(malformed(path, "it is nested too deeply"));
-        }
-        // What agents read: comments and trailing commas, and nothing looser.
-        let options = ParseOptions {
-            allow_loose_object_property_names: false,
-            allow_missing_commas: false,
-            allow_single_quoted_strings: false,
-            ..ParseOptions::default()
-        };
-        let root = CstRootNode::parse(text, &options).map_err(|error| {
-            malformed(path, format_args!("line {}: {}", error.line_display(), error.kind()))
-        })?;
+        let root = parse(text).map_err(|cause| malformed(path, cause))?;
         if root.value().is_some() && root.object_value().is_none() {
             return Err(malformed(path, "line 1: it is not a JSON object"));
         }

@@ -16,6 +16,8 @@ use rustix::process::{
 
 /// Every descendant inherits it, also one that leaves the process group.
 const MARK: &str = "SKILLSTOW_PROCESS";
+const PEEK: WaitIdOptions =
+    WaitIdOptions::EXITED.union(WaitIdOptions::NOHANG).union(WaitIdOptions::NOWAIT);
 const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 10_000_000 };
 
 /// Asks long work to end early. Clones share one flag.
@@ -41,6 +43,15 @@ pub(crate) struct Bounds<'a> {
     /// Bytes, for each of the two streams.
     pub(crate) output: usize,
     pub(crate) cancellation: &'a Cancellation,
+    pub(crate) survivors: Survivors,
+}
+
+/// What becomes of the processes that a program has started, once it has succeeded.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Survivors {
+    Killed,
+    /// It may have been run to start a service.
+    Spared,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,7 +92,7 @@ impl Stream {
     }
 }
 
-/// Runs `command` on `input`. However it ends, all that it has started is then killed.
+/// Runs `command` on `input`. If it fails or is stopped, all that it has started is killed.
 pub(crate) fn supervise(
     command: &mut Command,
     input: &[u8],
@@ -94,9 +105,15 @@ pub(crate) fn supervise(
     command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.env(MARK, &mark).process_group(0).spawn()?;
     let watched = watch(&mut child, bounds);
-    // The leader has not been reaped, so the group's id cannot be anyone else's yet.
-    let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
-    kill_strays(&format!("{MARK}={mark}"));
+    let has_succeeded = || {
+        let status = waitid(WaitId::Pid(Pid::from_child(&child)), PEEK);
+        status.is_ok_and(|status| status.is_some_and(|status| status.exit_status() == Some(0)))
+    };
+    if bounds.survivors == Survivors::Killed || !has_succeeded() {
+        // The leader has not been reaped, so the group's id cannot be anyone else's yet.
+        let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
+        kill_strays(&format!("{MARK}={mark}"));
+    }
     let status = child.wait()?;
     let (cut_short, [stdout, stderr]) = watched?;
     Ok(Finished { ending: cut_short.unwrap_or(Ending::Exited(status)), stdout, stderr })
@@ -104,10 +121,9 @@ pub(crate) fn supervise(
 
 fn watch(child: &mut Child, bounds: Bounds<'_>) -> io::Result<(Option<Ending>, [Vec<u8>; 2])> {
     let mut streams = [Stream::of(child.stdout.take())?, Stream::of(child.stderr.take())?];
-    let (began, options) =
-        (Instant::now(), WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT);
+    let began = Instant::now();
     let cut_short = loop {
-        let has_exited = waitid(WaitId::Pid(Pid::from_child(child)), options)?.is_some();
+        let has_exited = waitid(WaitId::Pid(Pid::from_child(child)), PEEK)?.is_some();
         if streams.iter_mut().any(|stream| stream.overflows(bounds.output)) {
             break Some(Ending::Flooded);
         } else if has_exited {

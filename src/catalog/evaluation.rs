@@ -60,6 +60,18 @@ pub struct EvaluationSummary {
     pub interval: Option<Interval>,
 }
 
+/// What `recipe verify` found.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Verification {
+    /// The content that it speaks for.
+    pub tree: TreeId,
+    /// The commit that it was tried on.
+    pub upstream: String,
+    /// The names of the checks that it did not pass.
+    pub failed: Vec<String>,
+}
+
 impl Catalog<'_> {
     pub(crate) fn suite(&self, name: &SuiteName) -> Result<Option<TreeId>> {
         Ok(self.node(&Shelf::Suites.path(name))?.and_then(Node::as_folder))

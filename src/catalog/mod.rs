@@ -36,7 +36,9 @@ pub use curation::{Curation, Relations};
 pub(crate) use demand::{Demand, Host};
 pub(crate) use diff::Difference;
 pub(crate) use draft::Draft;
-pub use evaluation::{Comparison, EvaluationId, EvaluationSummary, Interval, SuiteName};
+pub use evaluation::{
+    Comparison, EvaluationId, EvaluationSummary, Interval, SuiteName, Verification,
+};
 use layout::Shelf;
 pub(crate) use policy::{Policy, Thresholds};
 pub use predicate::Predicate;

@@ -84,6 +84,7 @@ pub(crate) struct Record {
     pub(crate) carried: Option<Carried>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) evaluations: BTreeMap<EvaluationId, EvaluationSummary>,
+    pub(crate) verification: Option<super::Verification>,
 }
 
 /// How a skill stands to the content that it was made from.

@@ -250,16 +250,9 @@ impl Context<'_> {
         warnings: &[Warning],
         extra: Value,
     ) -> Result<()> {
-        let need = |need: &Need| json!({"code": need.code, "message": need.message, "command": self.ui.command(&need.remedy)});
         let extra = if let Value::Object(fields) = extra { fields } else { Map::new() };
-        let report = Report {
-            plan,
-            applied,
-            operation,
-            needs: needs.iter().map(need).collect(),
-            warnings,
-            extra,
-        };
+        let report =
+            Report { plan, applied, operation, needs: self.ui.needs_json(needs), warnings, extra };
         self.ui.print_json(&report).map(drop)
     }
 }

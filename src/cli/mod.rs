@@ -2,6 +2,7 @@
 
 mod commands;
 mod confirm;
+mod confirm_recipe;
 mod context;
 mod editor;
 mod help;

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::{fmt, io};
 
-use dialoguer::console::{Term, truncate_str};
+use dialoguer::console::{Key, Term, truncate_str};
 use dialoguer::theme::Theme;
 use dialoguer::{Confirm, Input, MultiSelect, Select};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -78,6 +78,30 @@ pub(super) fn text(question: &str) -> Result<Option<String>> {
             .map(Some)
     })?;
     Ok(answer.filter(|text| !text.trim().is_empty()))
+}
+
+/// `about` goes above the question, and may have several lines. A secret is not echoed.
+pub(super) fn value(about: &str, name: &str, is_secret: bool) -> Result<Option<String>> {
+    let terminal = Term::stderr();
+    about.lines().try_for_each(|line| terminal.write_line(&escape(line)))?;
+    if !is_secret {
+        return text(name);
+    }
+    terminal.write_str(&format!("{name} (not shown): "))?;
+    // Key by key, so that Ctrl-C leaves the terminal as it was.
+    let answer = ask(|| {
+        let mut typed = String::new();
+        loop {
+            match terminal.read_key()? {
+                Key::Enter => return Ok(Some(typed).filter(|typed| !typed.is_empty())),
+                Key::Escape => return Ok(None),
+                Key::Backspace => _ = typed.pop(),
+                Key::Char(c) => typed.push(c),
+                _ => {}
+            }
+        }
+    })?;
+    Ok(terminal.write_line("").map(|()| answer)?)
 }
 
 /// Each item comes with whether it is chosen at first.

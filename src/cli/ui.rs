@@ -29,6 +29,8 @@ pub(super) struct Ui {
     buffer: RefCell<String>,
     write_error: RefCell<Option<io::Error>>,
     arguments: Vec<String>,
+    /// The values of `--set` that may be secrets, which no suggested command repeats.
+    pub(super) concealed: RefCell<Vec<String>>,
     home_flag: Option<PathBuf>,
     /// Set if the output is for the terminal interface to show.
     pub(super) recording: Option<Recording>,
@@ -67,6 +69,7 @@ impl Ui {
                 .skip(1)
                 .map(|word| skillstow::without_credentials(&word.to_string_lossy()))
                 .collect(),
+            concealed: RefCell::default(),
             home_flag: global.home.clone(),
             recording: None,
         }
@@ -177,6 +180,23 @@ impl Ui {
         }
     }
 
+    pub(super) fn needs_json(&self, needs: &[Need]) -> Vec<serde_json::Value> {
+        needs.iter().map(|need| json!({"code": need.code, "message": need.message, "command": self.command(&need.remedy)})).collect()
+    }
+
+    fn own_arguments(&self) -> Vec<String> {
+        let (concealed, mut words) = (self.concealed.borrow(), Vec::<String>::new());
+        for word in &self.arguments {
+            let pair = word.strip_prefix("--set=").unwrap_or(word);
+            if concealed.iter().any(|secret| skillstow::without_credentials(secret) == pair) {
+                words.pop_if(|last| last == "--set");
+            } else {
+                words.push(word.clone());
+            }
+        }
+        words
+    }
+
     /// How many of `count` things to list.
     pub(super) fn at_most(&self, count: usize, few: usize) -> usize {
         if self.verbose || count <= few + 1 { count } else { few }
@@ -192,9 +212,9 @@ impl Ui {
                     .flat_map(|home| ["--home".into(), home.display().to_string()]);
                 words.iter().cloned().chain(home).collect()
             }
-            Remedy::Manual => self.arguments.clone(),
+            Remedy::Manual => self.own_arguments(),
             Remedy::Rerun(flags) => {
-                let mut words = self.arguments.clone();
+                let mut words = self.own_arguments();
                 // It will be another plan.
                 if let Some(at) =
                     words.iter().position(|word| word == "--plan" || word.starts_with("--plan="))

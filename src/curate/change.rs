@@ -173,6 +173,8 @@ impl CatalogChanges {
                 keys.extend(KeyChange::between("", &was, &is));
                 let [was, is] = [old, new].map(|skill| json!(skill.record.evaluations));
                 keys.extend(KeyChange::between("evaluations", &was, &is));
+                let [was, is] = [old, new].map(|skill| json!(skill.record.verification));
+                keys.extend(KeyChange::between("verification", &was, &is));
             }
             Ok(SkillChange { keys, ..SkillChange::new(old, new, id) })
         });

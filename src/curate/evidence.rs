@@ -11,7 +11,7 @@ use crate::base::name::unique_slug;
 use crate::base::notice::{counted, some_skills};
 use crate::catalog::judgment::{Judgment, Judgments, PairJudgment, TreePair};
 use crate::catalog::layout::Shelf;
-use crate::catalog::{EvaluationId, EvaluationSummary, Relations, SuiteName};
+use crate::catalog::{EvaluationId, EvaluationSummary, Relations, SuiteName, Verification};
 use crate::object::{Node, TreeId, TreePath};
 use crate::skill::SkillId;
 
@@ -98,6 +98,20 @@ impl Edit for Attach {
             ));
         };
         session.draft.put_skill(&skill).map(|()| message)
+    }
+}
+
+/// Each takes the place of its skill's last one.
+pub(crate) struct Verified(pub(crate) Vec<(SkillId, Verification)>);
+
+impl Edit for Verified {
+    fn apply(&self, session: &mut Session<'_>) -> Result<String> {
+        for (id, verification) in &self.0 {
+            let mut skill = session.draft.base.known_skill(id)?;
+            skill.record.verification = Some(verification.clone());
+            session.draft.put_skill(&skill)?;
+        }
+        Ok(format!("Record the verification of {}", some_skills(self.0.iter().map(|(id, _)| id))))
     }
 }
 

@@ -55,6 +55,29 @@ impl Versioned for Intent {
 }
 
 impl Intent {
+    /// The record of changes that something other than the deployer has made to a person's own files.
+    pub(crate) fn of_files(
+        root: &RealPath,
+        changes: impl IntoIterator<Item = (TreePath, [Option<Content>; 2])>,
+    ) -> Self {
+        let step =
+            |(number, (path, [before, after])): (usize, (TreePath, [Option<Content>; 2]))| Step {
+                number,
+                path,
+                files: Some(Transition::new(before, after)),
+                entry: None,
+                forced: true,
+            };
+        let steps = changes.into_iter().enumerate().map(step).collect();
+        Self {
+            version: Self::VERSION,
+            token: String::new(),
+            root: root.clone(),
+            owners: Owners::new(),
+            steps,
+        }
+    }
+
     pub(crate) fn step_count(&self) -> usize {
         self.steps.len()
     }

@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 
+use super::intent::Intent;
 use super::plan::{Obstacle, SitePlan, Skipped};
 use super::prepare::{Occasion, Work, stage_all};
 use super::receipt::Receipt;
@@ -110,6 +111,31 @@ impl Deployer<'_> {
         };
         skipped.extend(self.finish(&operation, works).map_err(unfinished)?);
         Ok((Some(operation.id), skipped))
+    }
+
+    /// Logs work that is done already, so that `undo` can revert it. What it displaced must be stored.
+    pub(crate) fn record(
+        &self,
+        message: &str,
+        intent: Intent,
+        trees: Vec<TreeId>,
+    ) -> Result<Option<OperationId>> {
+        if intent.steps.is_empty() {
+            return Ok(None);
+        }
+        let (id, head) = (self.log().next_id(self.lock)?, self.store.load_head()?);
+        let operation = Operation {
+            version: Operation::<()>::VERSION,
+            id,
+            time: Timestamp::now(),
+            message: message.into(),
+            head_before: head,
+            head_after: head,
+            targets: vec![intent],
+            trees,
+            settings: None,
+        };
+        self.log().append(self.lock, &operation).map(|()| Some(id))
     }
 
     fn prepare<'s>(

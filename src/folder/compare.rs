@@ -149,7 +149,7 @@ fn without_carriage_returns(text: &[u8]) -> impl Iterator<Item = u8> {
     (0..text.len()).filter(move |at| !is_line_end(*at)).map(|at| text[at])
 }
 
-fn hunks(old: &[u8], new: &[u8]) -> String {
+pub(crate) fn hunks(old: &[u8], new: &[u8]) -> String {
     // Past the deadline the diff is still right, only longer.
     let diff = similar::TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(old, new);
     diff.unified_diff().to_string()

@@ -130,7 +130,7 @@ pub(crate) fn has_receipt(folder: &Path) -> bool {
 }
 
 /// Opens for reading, and neither follows nor waits on what may have replaced the file.
-pub(super) fn open_file(folder: &Dir, path: &Path) -> io::Result<File> {
+pub(crate) fn open_file(folder: &Dir, path: &Path) -> io::Result<File> {
     let flags = (OFlags::NONBLOCK | OFlags::NOFOLLOW).bits() as i32;
     folder.open_with(path, OpenOptions::new().read(true).custom_flags(flags))
 }

@@ -47,6 +47,14 @@ impl Stamp {
     }
 }
 
+impl From<std::time::SystemTime> for FileTime {
+    fn from(time: std::time::SystemTime) -> Self {
+        Self(
+            time.duration_since(std::time::UNIX_EPOCH).unwrap_or_default().as_nanos().cast_signed(),
+        )
+    }
+}
+
 impl From<Stat> for Stamp {
     #[allow(
         clippy::useless_conversion,

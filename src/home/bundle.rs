@@ -12,7 +12,7 @@ use crate::catalog::Catalog;
 use crate::exchange::manifest::Manifest;
 use crate::exchange::{Offer, bundle, objects_since};
 use crate::object::{Node, SnapshotId};
-use crate::project::{Project, Sides};
+use crate::project::{LOCK, Project, Sides};
 use crate::store::{Closure, History, durable};
 
 /// What goes into a bundle.
@@ -82,21 +82,27 @@ impl Home {
                 manifest.head = Some(revision);
             }
             BundleScope::Project => {
-                let project = Project::load(&self.project_root()?, Sides::Refuse)?;
-                if let Some(need) =
-                    self.obtain(&current, &project, project.lock.pins.iter().collect())?.pop()
-                {
+                let root = self
+                    .recipe_root()?
+                    .filter(|root| root.join(LOCK).exists())
+                    .map_or_else(|| self.project_root(), Ok)?;
+                let project = Project::load(&root, Sides::Refuse)?;
+                let recipes: Vec<_> =
+                    project.lock.recipes.iter().map(|(id, entry)| (id, entry.pin())).collect();
+                let pins: Vec<_> = project
+                    .lock
+                    .pins
+                    .iter()
+                    .chain(recipes.iter().map(|(id, pin)| (*id, pin)))
+                    .collect();
+                if let Some(need) = self.obtain(&current, &project, pins.clone())?.pop() {
                     return Err(Error::not_found(
                         need.message,
                         "export it on a machine where `skillstow sync --locked` works",
                     ));
                 }
-                project
-                    .lock
-                    .pins
-                    .iter()
-                    .try_for_each(|(id, pin)| self.check_export_of(id, pin.tree))?;
-                manifest.trees = project.lock.pins.values().map(|pin| pin.tree).collect();
+                pins.iter().try_for_each(|(id, pin)| self.check_export_of(id, pin.tree))?;
+                manifest.trees = pins.iter().map(|(_, pin)| pin.tree).collect();
                 manifest.trees.iter().try_for_each(|tree| objects.add(Node::Folder(*tree)))?;
             }
         }

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use super::known::KnownFolders;
 use super::plan::{Chore, Request, StoreAction};
+use super::recipe::Notes;
 use super::{Change, Home, Plan};
 use crate::base::error::Result;
 use crate::base::notice::counted;
@@ -161,6 +162,7 @@ impl Collection {
             );
         }
 
+        if_stored.extend(Notes::roots(store.layout())?);
         let spare_copies = home.spare_copies(|| {
             let accepted =
                 home.current()?.catalog.shelf(Shelf::Skills)?.into_iter().map(|(_, node)| node);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::{AttachedEvaluation, Current, Home, SkillFilter};
+use super::{AttachedEvaluation, AttachedVerification, Current, Home, SkillFilter};
 use crate::base::error::Result;
 use crate::catalog::exclusion::Exclusion;
 use crate::catalog::judgment::Judgment;
@@ -80,6 +80,7 @@ pub struct SkillDetails {
     /// Why a verdict keeps that tree from being accepted and exported.
     pub blocked: Option<String>,
     pub evaluations: Vec<AttachedEvaluation>,
+    pub verification: Option<AttachedVerification>,
 }
 
 /// A file of a stored skill.
@@ -189,6 +190,7 @@ impl Home {
                 .flatten()
                 .map(|exclusion| exclusion.message),
             evaluations: AttachedEvaluation::all_of(&skill),
+            verification: AttachedVerification::of(&skill),
             license: tree.and_then(|tree| catalog.license(id, tree).ok()),
             exclusions: tree
                 .map(|tree| catalog.exclusions(id, tree, &findings))

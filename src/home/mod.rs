@@ -38,6 +38,7 @@ mod profiles;
 mod project;
 mod push;
 mod ranking;
+mod recipe;
 mod repair;
 mod review;
 mod scaffold;
@@ -91,6 +92,10 @@ pub use pool::{PoolReview, PoolStatus};
 pub use profiles::{ProfileInfo, TargetInfo};
 pub use project::{LockOptions, Output, OutputState};
 pub use push::PushOptions;
+pub use recipe::{
+    AppliedSkill, AppliedState, HotSpot, ProjectSnapshot, RecipeOptions, RecipeOutcome, RecipePlan,
+    RecipeStatus, VerifiedSkill,
+};
 pub use review::{Waiting, WaitingKind};
 pub use scaffold::ScaffoldOptions;
 pub use search::{Hit, Hits, Scoring, SearchOptions};

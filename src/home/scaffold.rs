@@ -12,7 +12,7 @@ use crate::base::notice::Notices;
 use crate::base::path::RealPath;
 use crate::catalog::Difference;
 use crate::curate::source::locate;
-use crate::object::{Node, TreePath};
+use crate::object::{Node, TreeId, TreePath};
 use crate::skill::{MANIFEST, SkillId, fix};
 use crate::source::Spelling;
 use crate::source::git::repository::Repository;
@@ -91,7 +91,7 @@ impl Home {
         Spelling::of_repository(typed, &self.environment)
     }
 
-    fn room_for(&self, name: &SkillId, parent: &Path) -> Result<RealPath> {
+    pub(super) fn room_for(&self, name: &SkillId, parent: &Path) -> Result<RealPath> {
         let root = self.environment.real_path(parent)?;
         if root.join(name.as_str()).symlink_metadata().is_ok() {
             return Err(Error::invalid(
@@ -117,6 +117,16 @@ impl Home {
             ))
         };
         let tree = self.store.draft_files(files.iter().map(draft).collect::<Result<Vec<_>>>()?);
+        self.plan_tree(root, name, tree, notices)
+    }
+
+    pub(super) fn plan_tree(
+        &self,
+        root: RealPath,
+        name: &SkillId,
+        tree: TreeId,
+        notices: Notices,
+    ) -> Result<Plan<'_>> {
         let (path, after) = (TreePath::parse(name.as_str())?, Some(Node::Folder(tree)));
         let folders = [(root, vec![Difference { path, before: None, after }])].into();
         self.plan(Request { deployment: Deployment::Write(folders), notices, ..Request::default() })

@@ -54,6 +54,12 @@ impl TreePath {
         parts.try_fold(Self::default(), |path, part| Ok(path.join(&Name::new(part)?)))
     }
 
+    /// Like [`Self::parse`], and quicker, for a path that git has listed. Unset for the root.
+    pub(crate) fn of_git(bytes: &[u8]) -> Option<Self> {
+        let is_name = |part: &[u8]| !matches!(part, b"" | b"." | b"..");
+        bytes.split(|byte| *byte == b'/').all(is_name).then(|| Self(bytes.into()))
+    }
+
     pub(crate) fn as_bytes(&self) -> &[u8] {
         &self.0
     }

@@ -6,6 +6,7 @@ use std::fmt::Write as _;
 use serde::Deserialize;
 use toml_edit::{Key, Value};
 
+use super::applied::{Applied, Written};
 use super::assignment::Locked;
 use super::markers::{self, Conflict, Sides};
 use super::{LOCK, Original, relative_path};
@@ -25,6 +26,7 @@ pub(crate) struct Lock {
     pub(crate) original: Original,
     pub(crate) pins: BTreeMap<SkillId, Pin>,
     pub(crate) assignments: BTreeMap<TreePath, Locked>,
+    pub(crate) recipes: BTreeMap<SkillId, Applied>,
     /// Each entry as it was read, with its text.
     read: BTreeMap<SkillId, (Pin, String)>,
     had_markers: bool,
@@ -116,9 +118,11 @@ struct Header {
 }
 
 #[derive(Deserialize)]
-struct Assignments {
+struct Others {
     #[serde(default)]
     assignments: BTreeMap<String, Locked>,
+    #[serde(default)]
+    recipes: BTreeMap<SkillId, Written>,
 }
 
 #[derive(Deserialize)]
@@ -128,7 +132,7 @@ struct Entries {
 }
 
 #[derive(Deserialize)]
-struct Entry {
+pub(super) struct Entry {
     tree: TreeId,
     url: Option<String>,
     #[serde(rename = "ref")]
@@ -195,6 +199,27 @@ impl Lock {
             );
         }
         lock.assignments = Locked::merge([&base, &ours, &theirs].map(|side| &side.assignments));
+        for id in ours.recipes.keys().chain(theirs.recipes.keys()).collect::<BTreeSet<_>>() {
+            let [old, mine, new] = [&base, &ours, &theirs].map(|side| side.recipes.get(id));
+            let winner = match prefer {
+                _ if mine == old => new,
+                _ if new == old || mine.map(|entry| entry.tree) == new.map(|entry| entry.tree) => {
+                    mine
+                }
+                Some(side) => {
+                    if side == Side::Ours {
+                        mine
+                    } else {
+                        new
+                    }
+                }
+                None => {
+                    contested.push(id.to_string());
+                    continue;
+                }
+            };
+            lock.recipes.extend(winner.map(|entry| (id.clone(), entry.clone())));
+        }
         if contested.is_empty() {
             return Ok(lock);
         }
@@ -234,20 +259,26 @@ impl Lock {
         let read = chunks.filter_map(|chunk| {
             read_pins(chunk).ok()?.pop_first().map(|(id, pin)| (id, (pin, chunk.to_owned())))
         });
-        let Assignments { assignments } =
+        let Others { assignments, recipes } =
             read_toml(&what, text.as_bytes()).map_err(|error| error.with_hint(RESTORE))?;
         let assignments =
             assignments.into_iter().map(|(folder, locked)| Ok((relative_path(&folder)?, locked)));
         Ok(Self {
             pins,
             assignments: assignments.collect::<Result<_>>()?,
+            recipes: recipes
+                .into_iter()
+                .map(|(id, written)| Applied::read(&id, written).map(|entry| (id, entry)))
+                .collect::<Result<_>>()?,
             read: read.collect(),
             ..Self::default()
         })
     }
 
     pub(crate) fn says_the_same(&self, other: &Self) -> bool {
-        self.pins == other.pins && self.assignments == other.assignments
+        self.pins == other.pins
+            && self.assignments == other.assignments
+            && self.recipes == other.recipes
     }
 
     /// The lock's new text, if it differs. Entries that have not changed keep their bytes.
@@ -268,6 +299,7 @@ impl Lock {
             self.original.with_line_ends(
                 &std::iter::once(HEADER.to_owned())
                     .chain(assignments)
+                    .chain(self.recipes.iter().map(|(id, entry)| entry.text(id)))
                     .chain(entries)
                     .collect::<String>(),
             ),
@@ -284,7 +316,7 @@ fn read_pins(text: &str) -> Result<BTreeMap<SkillId, Pin>> {
         .collect()
 }
 
-fn read_pin(id: &SkillId, entry: Entry) -> Result<Pin> {
+pub(super) fn read_pin(id: &SkillId, entry: Entry) -> Result<Pin> {
     let damaged =
         |why: &str| Error::damaged(format_args!("`{LOCK}`"), format_args!("`{id}` {why}"));
     let path = entry
@@ -322,7 +354,7 @@ fn read_pin(id: &SkillId, entry: Entry) -> Result<Pin> {
     })
 }
 
-fn origin_fields(tree: TreeId, origin: &PinOrigin) -> Vec<(&'static str, String)> {
+pub(super) fn origin_fields(tree: TreeId, origin: &PinOrigin) -> Vec<(&'static str, String)> {
     let mut fields = vec![("tree", tree.to_string())];
     match origin {
         PinOrigin::Git { url, reference, commit, path } => {

@@ -2,6 +2,7 @@
 //!
 //! Both files come from whoever wrote the repository, so every path in them is checked.
 
+mod applied;
 mod assignment;
 mod file;
 mod git_rules;
@@ -11,6 +12,7 @@ mod markers;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+pub(crate) use applied::Applied;
 pub(crate) use assignment::Locked;
 pub(crate) use file::{Copies, ProjectFile};
 pub(crate) use git_rules::{git_rules, has_block, literal, with_block};
@@ -29,6 +31,10 @@ use crate::source::git::command::Git;
 pub(crate) const FILE: &str = "skillstow.toml";
 pub(crate) const LOCK: &str = "skillstow.lock";
 pub(crate) const VENDOR: &str = "skillstow.vendor";
+/// What recipes have done in this checkout.
+pub(crate) const RECORDS: &str = ".skillstow/recipes.json";
+/// The last upgrade of this checkout.
+pub(crate) const MARKER: &str = ".skillstow/upgrade.json";
 
 #[derive(Clone)]
 pub(crate) struct Project {

@@ -187,6 +187,11 @@ impl Layout {
         self.root.join("evaluations")
     }
 
+    /// What is known of each project that recipes have changed.
+    pub(crate) fn recipes(&self) -> PathBuf {
+        self.root.join("recipes")
+    }
+
     pub(crate) fn served(&self) -> PathBuf {
         self.root.join("served.log")
     }

@@ -147,10 +147,16 @@ impl OperationLog {
         _lock: &HomeLock,
         operation: &Operation<T>,
     ) -> Result<()> {
-        let mut writer = BufWriter::new(zstd::Encoder::new(Vec::new(), 1)?);
-        serde_json::to_writer(&mut writer, operation).map_err(io::Error::from)?;
-        let bytes = writer.into_inner().map_err(io::Error::from)?.finish()?;
-        durable::replace_file(&self.journal(), &bytes)
+        write(&self.journal(), operation)
+    }
+
+    /// For an operation that has nothing left to be carried out.
+    pub(crate) fn append<T: Serialize>(
+        &self,
+        _lock: &HomeLock,
+        operation: &Operation<T>,
+    ) -> Result<()> {
+        write(&self.path_of(operation.id), operation)
     }
 
     pub(crate) fn finish(&self, lock: &HomeLock, id: OperationId) -> Result<()> {
@@ -178,6 +184,12 @@ impl OperationLog {
     fn path_of(&self, id: OperationId) -> PathBuf {
         self.folder.join(format!("{id}{SUFFIX}"))
     }
+}
+
+fn write<T: Serialize>(path: &Path, operation: &Operation<T>) -> Result<()> {
+    let mut writer = BufWriter::new(zstd::Encoder::new(Vec::new(), 1)?);
+    serde_json::to_writer(&mut writer, operation).map_err(io::Error::from)?;
+    durable::replace_file(path, &writer.into_inner().map_err(io::Error::from)?.finish()?)
 }
 
 fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<Operation<T>>> {

@@ -81,6 +81,21 @@ impl Store {
         self.is_listed(Kind::Tree, id.0)
     }
 
+    /// Like [`Self::lists_tree`], for any entry of a tree.
+    pub(crate) fn lists(&self, node: Node) -> bool {
+        match node {
+            Node::Folder(tree) => self.lists_tree(tree),
+            Node::File { blob, .. } | Node::Executable { blob, .. } | Node::Link(blob) => {
+                self.is_listed(Kind::Blob, blob.0)
+            }
+        }
+    }
+
+    /// Whether a pack has the tree, as opposed to it being among the new objects.
+    pub(crate) fn has_published(&self, id: TreeId) -> bool {
+        !self.published(Kind::Tree, id.0).is_empty()
+    }
+
     /// Whether an index has the object. Its bytes may still be damaged.
     pub(super) fn is_listed(&self, kind: Kind, id: ObjectId) -> bool {
         self.locate(kind, id).is_some() || self.drafts.read().contains_key(&id)

@@ -35,6 +35,7 @@ mod plugins;
 mod pool;
 mod project;
 mod properties;
+mod recipes;
 mod remotes;
 mod scan;
 mod server;

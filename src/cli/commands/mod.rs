@@ -50,6 +50,7 @@ mod pool;
 mod profile;
 mod pull;
 mod push;
+mod recipe;
 mod record;
 mod reject;
 mod remote;
@@ -93,6 +94,7 @@ pub(super) const TASKS: &[(&str, &[&str])] = &[
     ),
     ("Gather evidence", &["judge", "duplicates", "corpus", "eval"]),
     ("Deploy", &["sync", "status", "lock", "agent", "eject"]),
+    ("Change a project's code", &["recipe"]),
     ("Serve agents", &["search", "connect", "disconnect", "hook", "mcp", "served", "model"]),
     ("Set up machines", &["profile", "target", "router", "disable", "enable", "settings"]),
     ("Look", &["tui", "list", "show", "why", "diff", "log", "overlap", "gaps", "budget"]),
@@ -174,6 +176,7 @@ pub(super) enum Command {
     Duplicates(duplicates::DuplicatesArgs),
     Corpus(corpus::CorpusArgs),
     Eval(eval::EvalArgs),
+    Recipe(recipe::RecipeArgs),
     Hook(hook::HookArgs),
     Unassign(assign::UnassignArgs),
     /// Do without skills or targets on this machine alone
@@ -268,6 +271,7 @@ impl Command {
             Self::Duplicates(args) => args.run(context),
             Self::Corpus(args) => args.run(context),
             Self::Eval(args) => args.run(context),
+            Self::Recipe(args) => args.run(context),
             Self::Hook(args) => Ok(args.run(context)),
             Self::Unassign(args) => args.run(context),
             Self::Disable(args) => args.run(context, Direction::Add),

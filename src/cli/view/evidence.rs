@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use skillstow::{
-    Arm, Comparison, Contrast, EvaluationReport, Judgment, Ratio, Run, SkillDetails, counted,
+    Arm, Comparison, Contrast, EvaluationReport, Judgment, Ratio, Run, SkillDetails, Verification,
+    counted,
 };
 
 use super::{fields, joined, word};
@@ -50,6 +51,14 @@ pub(in crate::cli) fn of_skill(ui: &Ui, details: &SkillDetails) {
         )
     });
     fields(ui, "evaluation", evaluations);
+    let verification = details.verification.iter().map(|attached| {
+        let Verification { tree, upstream, failed, .. } = &attached.summary;
+        let result =
+            if failed.is_empty() { "passed".into() } else { format!("failed {}", joined(failed)) };
+        let stale = if attached.stale { "; stale, since the skill has changed" } else { "" };
+        format!("tree {tree:.8} {result} on upstream's commit {upstream:.12}{stale}")
+    });
+    fields(ui, "verified", verification);
 }
 
 fn score(score: Option<Ratio>) -> String {

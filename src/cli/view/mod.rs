@@ -5,6 +5,7 @@ pub(super) mod evidence;
 pub(super) mod lint;
 pub(super) mod membership;
 pub(super) mod plan;
+pub(super) mod recipe;
 pub(super) mod review;
 
 use std::collections::BTreeMap;

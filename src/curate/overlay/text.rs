@@ -14,7 +14,7 @@ const MARKERS: [&str; 4] =
 /// The merged bytes, and whether they are clean. A conflict goes to `prefer`, or else gets markers.
 ///
 /// A side that has changed every line end has made one change, and not one to each line.
-pub(super) fn merge_text(sides: [&[u8]; 3], prefer: Option<Side>) -> (Vec<u8>, bool) {
+pub(crate) fn merge_text(sides: [&[u8]; 3], prefer: Option<Side>) -> (Vec<u8>, bool) {
     let styles = sides.map(LineEnds::of);
     if styles.contains(&LineEnds::Mixed) {
         return merge_lines(sides, prefer);

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::workspace::Workspace;
 use crate::agent::Environment;
-use crate::base::process::{Bounds, Cancellation, Ending, supervise};
+use crate::base::process::{Bounds, Cancellation, Ending, Survivors, supervise};
 use crate::base::text::one_line;
 
 const ALWAYS_PASSED: [&str; 4] = ["PATH", "LANG", "LC_ALL", "TZ"];
@@ -101,6 +101,7 @@ fn probe(program: &Path) -> Result<(), String> {
         time: Duration::from_secs(10),
         output: 4096,
         cancellation: &Cancellation::default(),
+        survivors: Survivors::Killed,
     };
     let said = match supervise(
         Command::new(program).args(ISOLATION).args(["/bin/sh", "-c", ":"]),

@@ -15,7 +15,7 @@ use super::suite::{Case, Goal, Suite};
 use super::workspace::Workspace;
 use crate::base::crew::map_bounded;
 use crate::base::error::{Error, Result};
-use crate::base::process::{Bounds, Cancellation, supervise};
+use crate::base::process::{Bounds, Cancellation, Survivors, supervise};
 use crate::base::progress::{self, Progress};
 use crate::base::text::start_of;
 use crate::evidence::rubric::object;
@@ -84,7 +84,12 @@ impl Trial<'_> {
             Mutex::new(evaluation),
             progress::Task::begin(progress, "Running", Some(schedule.len())),
         );
-        let bounds = Bounds { time: self.timeout, output: MAX_OUTPUT, cancellation };
+        let bounds = Bounds {
+            time: self.timeout,
+            output: MAX_OUTPUT,
+            cancellation,
+            survivors: Survivors::Killed,
+        };
         let saved = map_bounded(
             &Vec::from_iter(schedule.into_iter().enumerate()),
             self.jobs,

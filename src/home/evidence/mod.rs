@@ -13,4 +13,4 @@ pub use duplicates::DuplicateReport;
 pub use evaluate::{EvalOptions, PreparedEvaluation};
 pub use export::CorpusExport;
 pub use judge::{JudgeOptions, JudgedSkill, Judging};
-pub use results::{AttachedEvaluation, SuiteInfo};
+pub use results::{AttachedEvaluation, AttachedVerification, SuiteInfo};

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::base::error::{Error, Result};
 use crate::base::path::RealPath;
-use crate::catalog::{EvaluationId, EvaluationSummary, Skill, SuiteName};
+use crate::catalog::{EvaluationId, EvaluationSummary, Skill, SuiteName, Verification};
 use crate::curate::evidence::{Attach, PutSuite};
 use crate::evidence::eval::page::{self, EvaluationReport};
 use crate::evidence::eval::record::{Evaluation, Evaluations};
@@ -38,6 +38,23 @@ pub struct AttachedEvaluation {
     pub summary: EvaluationSummary,
     /// The skill no longer has that tree.
     pub stale: bool,
+}
+
+/// The last result of `recipe verify` in a skill's record.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct AttachedVerification {
+    #[serde(flatten)]
+    pub summary: Verification,
+    /// The skill's newest tree is another.
+    pub stale: bool,
+}
+
+impl AttachedVerification {
+    pub(in crate::home) fn of(skill: &Skill) -> Option<Self> {
+        let summary = skill.record.verification.clone()?;
+        Some(Self { stale: skill.pending.or(skill.accepted) != Some(summary.tree), summary })
+    }
 }
 
 impl AttachedEvaluation {

@@ -235,7 +235,7 @@ impl Home {
         self.recover_under(&Deployer { store: &self.store, lock: &lock, progress: self.progress() })
     }
 
-    fn recover_under(&self, deployer: &Deployer<'_>) -> Result<Vec<Warning>> {
+    pub(in crate::home) fn recover_under(&self, deployer: &Deployer<'_>) -> Result<Vec<Warning>> {
         let layout = self.store.layout();
         self.store.sweep(deployer.lock)?;
         let was_interrupted = OperationLog::new(layout).has_unfinished();

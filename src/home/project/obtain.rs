@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::base::error::{IoContext as _, Result};
 use crate::base::notice::Need;
+use crate::catalog::{Catalog, Settings, Skill};
+use crate::curate::source::locate;
 use crate::folder::escape::unescape;
 use crate::folder::intake::Limits;
 use crate::folder::scan::scan;
@@ -199,6 +201,31 @@ impl Home {
             &(),
         )?;
         Ok(taken.into_iter().find_map(|taken| taken.tree.ok()))
+    }
+
+    /// How others get `tree`, by the first of the skill's origins that they can reach.
+    pub(in crate::home) fn reachable_origin(
+        &self,
+        catalog: &Catalog<'_>,
+        settings: &Settings,
+        project: &Project,
+        skill: &Skill,
+        tree: TreeId,
+    ) -> Result<PinOrigin> {
+        let mut origin = PinOrigin::Vendored;
+        for (name, seen) in skill.record.origins.iter().filter(|(_, seen)| seen.tree == tree) {
+            let location = locate(
+                name,
+                &catalog.source(name)?.unwrap_or_default(),
+                settings,
+                &self.environment,
+            );
+            if let (PinOrigin::Vendored, Ok(location)) = (&origin, location) {
+                origin =
+                    self.pin_origin(project, &location, seen.commit.as_deref(), &seen.path, tree)?;
+            }
+        }
+        Ok(origin)
     }
 
     /// How others get `tree`, which was found at `path` of a source.

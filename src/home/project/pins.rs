@@ -12,7 +12,6 @@ use crate::base::path::RealPath;
 use crate::catalog::Catalog;
 use crate::curate::add::OnConflict;
 use crate::curate::assign::Reassignment;
-use crate::curate::source::locate;
 use crate::curate::triage::Selection;
 use crate::home::{AddOptions, Plan};
 use crate::object::{SnapshotId, TreeId, TreePath};
@@ -461,24 +460,8 @@ impl Plan<'_> {
         {
             return Ok(true);
         }
-        let mut origin = PinOrigin::Vendored;
-        for (name, seen) in skill.record.origins.iter().filter(|(_, seen)| seen.tree == original) {
-            let location = locate(
-                name,
-                &catalog.source(name)?.unwrap_or_default(),
-                &self.after.settings,
-                &home.environment,
-            );
-            if let (PinOrigin::Vendored, Ok(location)) = (&origin, location) {
-                origin = home.pin_origin(
-                    project,
-                    &location,
-                    seen.commit.as_deref(),
-                    &seen.path,
-                    original,
-                )?;
-            }
-        }
+        let origin =
+            home.reachable_origin(catalog, &self.after.settings, project, &skill, original)?;
         let rendering = if skill.record.alias { Rendering::Alias } else { Rendering::Copy };
         let snapshot =
             at.or(self.before.head.filter(|_| self.before.catalog.root() == catalog.root()));

@@ -79,6 +79,20 @@ impl Git {
     pub(crate) fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new("git");
         command.arg("--git-dir").arg(&self.repository);
+        self.prepare(command, arguments)
+    }
+
+    /// Like [`Self::command`], where the repository is the root of a person's own checkout.
+    pub(crate) fn in_work_tree(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new("git");
+        command.args(["-c", "core.fsmonitor=false", "-C"]).arg(&self.repository);
+        let mut command = self.prepare(command, arguments);
+        // Theirs may be a partial clone.
+        command.env_remove("GIT_NO_LAZY_FETCH").env("GIT_OPTIONAL_LOCKS", "0");
+        command
+    }
+
+    fn prepare(&self, mut command: Command, arguments: &[&str]) -> Command {
         for setting in SETTINGS {
             command.args(["-c", setting]);
         }
@@ -112,7 +126,11 @@ impl Git {
 
     /// Runs git to its end, and returns its output.
     pub(crate) fn run(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
-        let mut child = Self::spawn(&mut self.command(arguments))?;
+        self.finish(self.command(arguments), input)
+    }
+
+    pub(crate) fn finish(&self, mut command: Command, input: &[u8]) -> Result<Vec<u8>> {
+        let mut child = Self::spawn(&mut command)?;
         let stdin = child.stdin.take();
         let output = std::thread::scope(|scope| {
             // If git stops reading, its exit status tells why.

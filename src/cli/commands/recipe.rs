@@ -1,0 +1,321 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use skillstow::{Question, RecipeOptions, Result, Selection, SkillId, counted};
+
+use super::asking::seconds;
+use crate::cli::view::recipe;
+use crate::cli::{Context, Exit, prompt};
+
+/// Apply skills that change a project, remove them exactly, and upgrade beneath them
+#[derive(clap::Args)]
+#[command(after_help = r#"A skill's steps are the fenced `nc:` blocks of its SKILL.md:
+
+  nc:copy [from-branch:B]          SOURCE -> DEST, a line each
+  nc:append to:FILE [at:MARKER]    lines, for the end or above `<<< MARKER`
+  nc:patch to:FILE                 lines that begin with `-`, `+` or a space
+  nc:delete                        paths
+  nc:env-set                       KEY=value
+  nc:json-merge into:FILE [key:K]  an object; `nc:toml-merge` is the same
+  nc:dep [manager:M]               name@1.2.3
+  nc:run [effect:test]             commands
+  nc:prompt NAME [secret]          a question, whose answer is {{NAME}}
+  nc:operator                      what a person must do
+  nc:recipe                        SKILL [needs:OTHER], a line each
+
+Examples:
+  skillstow recipe apply add-slack --allow-commands
+  skillstow recipe upgrade --keep-going
+  skillstow recipe verify --all --upstream HEAD"#)]
+pub(in crate::cli) struct RecipeArgs {
+    #[command(subcommand)]
+    command: RecipeCommand,
+}
+
+#[derive(clap::Subcommand)]
+enum RecipeCommand {
+    /// Run skills' steps in this project, and pin them in its lock
+    Apply {
+        /// Accepted skills [default: those that the lock pins]
+        skills: Vec<SkillId>,
+        /// Write a skill's files again, even if they have been edited
+        #[arg(long)]
+        force: bool,
+        #[command(flatten)]
+        versions: Versions,
+        #[command(flatten)]
+        steps: Steps,
+    },
+    /// Undo exactly what applying did, and leave all later edits
+    Remove {
+        #[arg(required = true)]
+        skills: Vec<SkillId>,
+        /// Leave what has been changed since, and remove the rest
+        #[arg(long)]
+        force: bool,
+        #[command(flatten)]
+        steps: Steps,
+    },
+    /// Show each integration point as present or broken, and the hot spots
+    Status {
+        /// Exit 1 unless every skill is applied and whole
+        #[arg(long)]
+        check: bool,
+    },
+    /// Run the skills' tests and upstream's, and name the skill behind each failure
+    Test {
+        /// Only theirs
+        skills: Vec<SkillId>,
+        #[command(flatten)]
+        steps: Steps,
+    },
+    /// Turn the working tree's changes into the first draft of a skill
+    Capture {
+        /// Its id, and the name of its folder
+        name: SkillId,
+        /// The folder to make it in
+        #[arg(long = "in", value_name = "DIR", default_value = ".")]
+        parent: PathBuf,
+        /// Take the changes since this git revision [default: HEAD]
+        #[arg(long, value_name = "REV")]
+        since: Option<String>,
+    },
+    /// Bring in upstream, migrate, apply the skills again, test and stamp; or restore everything
+    Upgrade {
+        /// Finish an upgrade that waits, trying its broken skills again
+        #[arg(long = "continue", conflicts_with = "upstream")]
+        finish: bool,
+        /// Take back an upgrade that waits, or any recipe command that was interrupted
+        #[arg(long, conflicts_with_all = ["finish", "upstream", "keep_going", "update_skills"])]
+        abort: bool,
+        #[command(flatten)]
+        replay: Replay,
+    },
+    /// Replay all skills on clean upstream, in a new folder
+    Rebuild {
+        /// The new folder [default: beside the project, with `-rebuilt` after its name]
+        #[arg(value_name = "DIR")]
+        folder: Option<PathBuf>,
+        #[command(flatten)]
+        replay: Replay,
+    },
+    /// Exit 1, with the command that repairs it, unless the marker matches the code
+    Check,
+    /// Vouch that the code is up to date, so that `check` passes
+    Stamp,
+    /// Save the project's code and declared data in the store
+    Snapshot {
+        /// Go back to that snapshot instead [default: the latest]
+        #[arg(long, value_name = "ID")]
+        restore: Option<Option<String>>,
+    },
+    /// On a scratch copy of upstream: lint, apply, test, apply again, break each point, remove
+    Verify {
+        #[arg(required_unless_present = "all")]
+        skills: Vec<SkillId>,
+        /// Every skill of the catalog that has steps
+        #[arg(long, conflicts_with = "skills")]
+        all: bool,
+        /// Keep the results in the skills' records
+        #[arg(long)]
+        attach: bool,
+        #[command(flatten)]
+        upstream: Upstream,
+        #[command(flatten)]
+        steps: Steps,
+    },
+}
+
+#[derive(clap::Args)]
+struct Steps {
+    /// Let the skills and upstream run their commands. It is remembered for this very code
+    #[arg(long)]
+    allow_commands: bool,
+    /// Answer a skill's question. May repeat. For a secret, prefer SKILLSTOW_VALUE_NAME
+    #[arg(long = "set", value_name = "NAME=VALUE")]
+    values: Vec<String>,
+    /// Leave undone the steps that lack a value
+    #[arg(long)]
+    defer: bool,
+    /// For each command [default: 600]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+}
+
+#[derive(clap::Args)]
+struct Versions {
+    /// Move the lock's pins to the catalog's trees, and to registry branches as they are now
+    #[arg(long)]
+    update_skills: bool,
+}
+
+#[derive(clap::Args)]
+struct Upstream {
+    /// A remote or an address, with #BRANCH if need be, or a revision [default: the last one used, `upstream`, `origin`, HEAD]
+    #[arg(long, value_name = "REMOTE|REV")]
+    upstream: Option<String>,
+}
+
+#[derive(clap::Args)]
+struct Replay {
+    /// Mark a skill that breaks, and go on
+    #[arg(long)]
+    keep_going: bool,
+    #[command(flatten)]
+    upstream: Upstream,
+    #[command(flatten)]
+    versions: Versions,
+    #[command(flatten)]
+    steps: Steps,
+}
+
+impl Steps {
+    fn options(self, context: &Context<'_>) -> Result<RecipeOptions> {
+        context.ui.concealed.replace(self.values.clone());
+        let mut options = RecipeOptions::default();
+        for pair in &self.values {
+            // Clap's error would repeat the value.
+            let (name, value) = pair.split_once('=').ok_or_else(|| {
+                skillstow::Error::new(
+                    skillstow::ErrorKind::InvalidInput,
+                    "a value of `--set` has no `=`",
+                    "write `--set NAME=VALUE`",
+                )
+            })?;
+            options.values.insert(name.into(), value.into());
+        }
+        (options.allow_commands, options.defer, options.timeout) =
+            (self.allow_commands, self.defer, self.timeout);
+        if context.ui.interactive && !context.global.dry_run {
+            options.asker = Some(Arc::new(|question: &Question| {
+                prompt::value(
+                    &format!("{}: {}", question.skill, question.text),
+                    &question.name,
+                    question.is_secret,
+                )
+            }));
+        }
+        Ok(options)
+    }
+}
+
+impl Replay {
+    fn options(self, context: &Context<'_>) -> Result<RecipeOptions> {
+        let mut options = self.steps.options(context)?;
+        (options.keep_going, options.upstream, options.update_skills) =
+            (self.keep_going, self.upstream.upstream, self.versions.update_skills);
+        Ok(options)
+    }
+}
+
+impl RecipeArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let ui = context.ui;
+        let recovered = |home: skillstow::Home| {
+            home.recover_project()
+                .map(|warning| warning.iter().for_each(|warning| ui.warn(&warning.message)))
+                .map(|()| home)
+        };
+        let to_change = || recovered(context.home_to_change()?);
+        match self.command {
+            RecipeCommand::Apply { skills, force, versions, steps } => {
+                let mut options = steps.options(context)?;
+                (options.force, options.update_skills) = (force, versions.update_skills);
+                context.carry_out_recipe(to_change()?.plan_recipe_apply(&skills, options)?)
+            }
+            RecipeCommand::Remove { skills, force, steps } => {
+                let mut options = steps.options(context)?;
+                options.force = force;
+                context.carry_out_recipe(to_change()?.plan_recipe_remove(&skills, options)?)
+            }
+            RecipeCommand::Status { check } => {
+                let status = context.home()?.recipe_status()?;
+                ui.print_json(&status)?;
+                recipe::status(ui, &status);
+                Ok(Exit::done_if(!check || status.is_sound()))
+            }
+            RecipeCommand::Test { skills, steps } => {
+                let options = steps.options(context)?;
+                context.carry_out_recipe(
+                    recovered(context.home()?)?.plan_recipe_test(&skills, options)?,
+                )
+            }
+            RecipeCommand::Capture { name, parent, since } => {
+                let home = context.home_to_write()?;
+                context.carry_out(
+                    &home,
+                    home.plan_recipe_capture(&name, &parent, since.as_deref())?,
+                    Value::Null,
+                )
+            }
+            RecipeCommand::Upgrade { abort: true, .. } => {
+                context.carry_out_recipe(to_change()?.plan_upgrade_abort()?)
+            }
+            RecipeCommand::Upgrade { finish, replay, .. } => {
+                let (options, home) = (replay.options(context)?, to_change()?);
+                context.carry_out_recipe(if finish {
+                    home.plan_upgrade_continue(options)
+                } else {
+                    home.plan_upgrade(options)
+                }?)
+            }
+            RecipeCommand::Rebuild { folder, replay } => {
+                let options = replay.options(context)?;
+                context.carry_out_recipe(to_change()?.plan_rebuild(folder.as_deref(), options)?)
+            }
+            RecipeCommand::Check => {
+                let needs = Vec::from_iter(context.open(true)?.check_project()?);
+                ui.print_json(&json!({"ok": needs.is_empty(), "needs": ui.needs_json(&needs)}))?;
+                ui.needs(&needs);
+                Ok(Exit::done_if(needs.is_empty()))
+            }
+            RecipeCommand::Stamp => {
+                let (is_new, is_dry) = (context.home()?.stamp_project()?, context.global.dry_run);
+                ui.print_json(&json!({"applied": is_new && !is_dry}))?;
+                let said = if !is_new {
+                    "The marker matches already"
+                } else if is_dry {
+                    "Would stamp the marker"
+                } else {
+                    "Stamped the marker"
+                };
+                (!ui.quiet).then(|| ui.out(said));
+                Ok(Exit::Done)
+            }
+            RecipeCommand::Snapshot { restore: Some(id) } => {
+                context.carry_out_recipe(to_change()?.plan_project_restore(id.as_deref())?)
+            }
+            RecipeCommand::Snapshot { restore: None } => {
+                let snapshot = context.home()?.snapshot_project()?;
+                ui.print_json(&snapshot)?;
+                let news = if snapshot.is_new { "" } else { ", unchanged" };
+                ui.out(format!("{} ({}{news})", snapshot.tree, counted(snapshot.files, "file")));
+                Ok(Exit::Done)
+            }
+            RecipeCommand::Verify { skills, all, attach, upstream, steps } => {
+                let (mut options, home) = (steps.options(context)?, context.home_to_write()?);
+                options.upstream = upstream.upstream;
+                let fate = context.decide_recipe(home.plan_verify(
+                    &if all {
+                        Selection::All
+                    } else {
+                        Selection::Named(skills.into_iter().collect())
+                    },
+                    options,
+                )?)?;
+                if !attach || fate.outcome.verified.is_empty() {
+                    return context.report_recipe(&fate);
+                }
+                ui.needs(&fate.outcome.needs);
+                let exit = context.carry_out(
+                    &home,
+                    home.plan_attach_verifications(&fate.outcome.verified)?,
+                    json!({"verified": fate.outcome.verified}),
+                )?;
+                Ok(if fate.outcome.needs.is_empty() { exit } else { Exit::Attention })
+            }
+        }
+    }
+}

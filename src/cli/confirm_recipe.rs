@@ -1,0 +1,105 @@
+//! The path of a recipe command: its plan, consent to that and to its commands, and what came of it.
+
+use serde_json::{Value, json};
+use skillstow::{Consent, Need, RecipeOutcome, RecipePlan, Result};
+
+use super::context::Context;
+use super::view::recipe;
+use super::{Exit, prompt};
+
+/// How a recipe's plan fared.
+pub(super) struct Fate {
+    plan: Value,
+    pub(super) outcome: RecipeOutcome,
+    exit: Exit,
+}
+
+impl Context<'_> {
+    pub(super) fn carry_out_recipe(&self, plan: RecipePlan<'_>) -> Result<Exit> {
+        self.report_recipe(&self.decide_recipe(plan)?)
+    }
+
+    pub(super) fn decide_recipe(&self, mut plan: RecipePlan<'_>) -> Result<Fate> {
+        let (ui, global) = (self.ui, self.global);
+        ui.concealed
+            .borrow_mut()
+            .retain(|pair| !pair.split_once('=').is_some_and(|(name, _)| plan.is_public(name)));
+        let has_consent =
+            global.yes || global.plan.is_some() || !plan.changes_project() || plan.is_empty();
+        let asks_about_commands = self.may_ask() && plan.lacking_consent().is_some();
+        if !(ui.quiet && has_consent && !global.dry_run && plan.lacking_consent().is_none()) {
+            recipe::plan(ui, &plan, global.dry_run || !(has_consent || ui.interactive));
+        }
+        let warnings = plan.warnings().to_vec();
+        warnings.iter().for_each(|warning| ui.warn(&warning.message));
+        let printed = json!({"id": plan.id(), "changes": plan.files(), "steps": plan.steps(), "commands": plan.commands()});
+        let unapplied = |needs: Vec<Need>, exit| {
+            let mut outcome = RecipeOutcome::default();
+            (outcome.needs, outcome.warnings) = (needs, warnings.clone());
+            Ok(Fate { plan: printed.clone(), outcome, exit })
+        };
+
+        if let Some(id) = global.plan.as_ref().filter(|id| !plan.id().starts_with(*id)) {
+            let message =
+                format!("the plan is now {:.12}, not {id}, so nothing was done", plan.id());
+            return unapplied(
+                vec![Need::rerun("stale-plan", message, &["--dry-run"])],
+                Exit::Attention,
+            );
+        } else if plan.is_stopped() || global.dry_run {
+            return unapplied(plan.needs().into(), Exit::done_if(!plan.is_stopped()));
+        } else if !has_consent && !ui.interactive {
+            let flags = if plan.lacking_consent().is_some() {
+                &["--yes", "--allow-commands"][..]
+            } else {
+                &["--yes"]
+            };
+            let message =
+                format!("nothing was changed: this plan needs `{}`", flags.join("` and `"));
+            return unapplied(vec![Need::rerun("consent", message, flags)], Exit::Attention);
+        }
+        if !has_consent || asks_about_commands {
+            ui.flush_for_prompt();
+            ui.needs(plan.needs());
+            if !(has_consent || prompt::confirm("Apply this plan?")?)
+                || (asks_about_commands
+                    && !prompt::confirm("Let these commands run, with all your rights?")?)
+            {
+                return unapplied(Vec::new(), Exit::Attention);
+            }
+            plan.approve_commands();
+        }
+        ui.flush();
+        let consent =
+            if has_consent && global.plan.is_none() { Consent::ToCommand } else { Consent::ToPlan };
+        let outcome = plan.apply(consent, &prompt::cancellation()?)?;
+        outcome
+            .warnings
+            .iter()
+            .filter(|warning| !warnings.contains(warning))
+            .for_each(|warning| ui.warn(&warning.message));
+        recipe::outcome(ui, &outcome);
+        Ok(Fate { plan: printed, exit: Exit::done_if(outcome.needs.is_empty()), outcome })
+    }
+
+    pub(super) fn report_recipe(&self, Fate { plan, outcome, exit }: &Fate) -> Result<Exit> {
+        let RecipeOutcome {
+            applied,
+            restored,
+            operation,
+            steps,
+            commands,
+            tests,
+            verified,
+            needs,
+            warnings,
+            ..
+        } = outcome;
+        self.ui.print_json(&json!({
+            "plan": plan, "applied": applied, "restored": restored, "operation": operation, "steps": steps, "commands": commands,
+            "tests": tests, "verified": verified, "needs": self.ui.needs_json(needs), "warnings": warnings,
+        }))?;
+        self.ui.needs(needs);
+        Ok(*exit)
+    }
+}

@@ -1,0 +1,88 @@
+//! The project's changes that belong to no skill, and making them one.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::{Context, RecipeOptions};
+use crate::base::error::{Error, Result};
+use crate::base::notice::Notices;
+use crate::home::{Home, Plan};
+use crate::object::TreePath;
+use crate::project::VENDOR;
+use crate::recipe::capture::draft;
+use crate::recipe::session::Session;
+use crate::recipe::worktree::{File, project_path};
+use crate::skill::{MANIFEST, SkillId};
+
+impl Home {
+    /// Plans a new skill, as the folder `name` in `parent`, that makes the changes which the nearest
+    /// project's working tree has since a revision. What applied skills have done is left out.
+    pub fn plan_recipe_capture(
+        &self,
+        name: &SkillId,
+        parent: &Path,
+        since: Option<&str>,
+    ) -> Result<Plan<'_>> {
+        let (context, root) =
+            (self.recipe_context(RecipeOptions::default())?, self.room_for(name, parent)?);
+        let (checkout, since) = (context.whole_repository()?, since.unwrap_or("HEAD"));
+        let base = checkout.commit(since).ok_or_else(|| {
+            Error::not_found(
+                format!("the repository has no commit `{since}`"),
+                "name one with `--since`",
+            )
+        })?;
+        let changes = context.uncaptured(&context.session(None)?, &base)?;
+        if changes.is_empty() {
+            return Err(Error::not_found(
+                format!("the project has no change since `{since}` that belongs to no skill"),
+                "if it is committed, name an earlier revision with `--since`",
+            ));
+        }
+        let ((files, left_out), mut notices) = (draft(name, changes)?, Notices::default());
+        for path in left_out {
+            notices.warn("left-out", format!("`{path}` is left out: it is a link, may hold secrets, or has a name that no step can spell"));
+        }
+        let tree = self
+            .store
+            .draft_files(files.into_iter().map(|(path, file)| (path, file.keep(&self.store))));
+        self.plan_tree(root, name, tree, notices)
+    }
+}
+
+impl Context<'_> {
+    /// Each file as it was at `base` and as it is, both without what skills have done. Skills' own folders are no change.
+    pub(super) fn uncaptured(
+        &self,
+        session: &Session<'_>,
+        base: &str,
+    ) -> Result<BTreeMap<TreePath, [Option<File>; 2]>> {
+        let checkout = self.whole_repository()?;
+        let mut paths = checkout.changed(base, None)?;
+        let skills = paths
+            .iter()
+            .filter_map(TreePath::split_last)
+            .filter(|(folder, name)| !folder.is_root() && name.as_bytes() == MANIFEST.as_bytes());
+        let ours: Vec<_> = skills
+            .map(|(folder, _)| folder)
+            .chain(session.project.folders().into_iter().cloned())
+            .chain([TreePath::parse(VENDOR)?])
+            .collect();
+        // A repository within this one is listed as a folder.
+        paths.retain(|path| {
+            project_path(&path.to_string()).is_ok()
+                && !ours.iter().any(|folder| folder.contains(path))
+                && !self.root.join(path).join(".git").exists()
+        });
+        let (mut committed, mut changes) = (checkout.files_at(base, &paths)?, BTreeMap::new());
+        for path in paths {
+            let [before, after] =
+                [committed.remove(&path), session.tree.read(&path).unwrap_or_default()]
+                    .map(|file| session.without_skills(&path, file));
+            let sides = [before?, after?];
+            let [old, new] = sides.each_ref().map(|side| side.as_ref().map(File::node));
+            changes.extend((old != new).then_some((path, sides)));
+        }
+        Ok(changes)
+    }
+}

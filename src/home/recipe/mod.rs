@@ -1,0 +1,139 @@
+//! Recipes at the front door: which skills and which project, consent, and the way back.
+
+mod apply;
+mod capture;
+mod ingredients;
+mod notes;
+mod plan;
+mod rebuild;
+mod restore;
+mod status;
+mod transaction;
+mod upgrade;
+mod upstream;
+mod verify;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+pub(super) use notes::Notes;
+pub use plan::{RecipeOutcome, RecipePlan};
+pub use restore::ProjectSnapshot;
+pub use status::{AppliedSkill, AppliedState, HotSpot, RecipeStatus};
+pub use verify::VerifiedSkill;
+
+use super::{Current, Home};
+use crate::base::error::{Error, Result};
+use crate::base::path::RealPath;
+use crate::project::{LOCK, Project, Sides};
+use crate::recipe::git::Checkout;
+use crate::recipe::session::{Live, Occasion, Session};
+use crate::recipe::upstream::DESCRIPTION;
+use crate::recipe::values::{Asker, Inputs};
+
+/// How a recipe's steps are gone through.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct RecipeOptions {
+    /// Answers to the skills' questions, by name.
+    pub values: BTreeMap<String, String>,
+    /// Asks for the others.
+    pub asker: Option<Asker>,
+    /// Leave the steps that lack a value undone, in place of stopping.
+    pub defer: bool,
+    /// Consent to any command of these skills and of upstream.
+    pub allow_commands: bool,
+    /// For each command. Ten minutes, if unset.
+    pub timeout: Option<Duration>,
+    /// Replace a skill's files that have been edited; in a removal, leave what cannot be taken back.
+    pub force: bool,
+    /// Take the catalog's accepted trees, and registry branches as they are now, in place of the lock's pins.
+    pub update_skills: bool,
+    /// Mark a skill that breaks, and go on.
+    pub keep_going: bool,
+    /// A remote or an address, with `#BRANCH` if need be, or a revision of the project's repository.
+    pub upstream: Option<String>,
+}
+
+/// One command's project, and what the command was told.
+struct Context<'a> {
+    home: &'a Home,
+    current: Current<'a>,
+    root: RealPath,
+    options: RecipeOptions,
+    inputs: Inputs,
+}
+
+impl Home {
+    /// A deployed copy of a project may have neither a project file nor a repository.
+    pub(super) fn recipe_root(&self) -> Result<Option<RealPath>> {
+        let here = self.environment.real_path(Path::new("."))?;
+        let with = |name| here.ancestors().find(|folder| folder.join(name).exists());
+        let other = || {
+            [".git", DESCRIPTION, LOCK]
+                .into_iter()
+                .find_map(with)
+                .map(RealPath::resolve)
+                .transpose()
+        };
+        Project::nearest(&self.environment)?.map_or_else(other, |root| Ok(Some(root)))
+    }
+
+    fn recipe_context(&self, options: RecipeOptions) -> Result<Context<'_>> {
+        let root = self.recipe_root()?.ok_or_else(|| {
+            Error::not_found(
+                "this folder is in no project",
+                "change to one, or make this one with `git init` or an empty `skillstow.toml`",
+            )
+        })?;
+        let inputs =
+            Inputs::new(options.values.clone(), self.environment.clone(), options.asker.clone());
+        Ok(Context { home: self, current: self.current()?, root, options, inputs })
+    }
+}
+
+impl Context<'_> {
+    fn project(&self) -> Result<Project> {
+        Project::load(&self.root, Sides::Refuse)
+    }
+
+    fn repository(&self) -> Option<Checkout> {
+        Checkout::around(&self.root, self.home.options.offline, self.home.options.may_prompt)
+    }
+
+    /// For what compares the project with commits, whose paths are from the repository's root.
+    fn whole_repository(&self) -> Result<Checkout> {
+        self.repository().filter(|checkout| checkout.root() == &*self.root).ok_or_else(|| {
+            Error::invalid(
+                format!("`{}` is not the root of a git repository", self.root),
+                "this command needs a project that is a clone of its upstream",
+            )
+        })
+    }
+
+    /// In any folder, with only the records that are there.
+    fn session_in<'s>(&'s self, root: &RealPath, live: Option<Live<'s>>) -> Result<Session<'s>> {
+        let mut session = Session::open(&self.home.store, root, &self.inputs, live)?;
+        session.force = self.options.force;
+        Ok(session)
+    }
+
+    /// In the project. Where the lock lists a skill that another checkout or home has applied, its edits are found first.
+    fn session<'s>(&'s self, live: Option<Live<'s>>) -> Result<Session<'s>> {
+        let (mut session, mut scratch) =
+            (self.session_in(&self.root, live)?, self.session_in(&self.root, None)?);
+        for (id, entry) in session.project.lock.clone().recipes_in_order() {
+            if session.records.skills.get(id).is_some_and(|record| {
+                record.tree == entry.tree && record.stored().all(|node| self.home.store.lists(node))
+            }) {
+                continue;
+            }
+            let skill = self.with_branches(self.ingredient(id, entry.clone())?)?;
+            scratch.records.skills.remove(id);
+            let failure = scratch.apply(&skill, Occasion::Recognize).err();
+            session.adopt(id, &scratch, failure.map(|error| error.to_string()))?;
+        }
+        Ok(session)
+    }
+}

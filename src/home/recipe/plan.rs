@@ -1,0 +1,386 @@
+//! A recipe command's plan, which is a rehearsal of the very work that it will do.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::transaction::Transaction;
+use super::{Context, Notes, VerifiedSkill};
+use crate::base::error::{Error, Result};
+use crate::base::notice::{Need, Warning, counted};
+use crate::base::path::RealPath;
+use crate::base::process::Cancellation;
+use crate::folder::STATE_FOLDER;
+use crate::folder::compare::FileChange;
+use crate::home::Consent;
+use crate::object::TreePath;
+use crate::recipe::preview::preview;
+use crate::recipe::session::{Live, RecipeCommand, RecipeStep, RecipeTest, Session, Transcript};
+use crate::recipe::snapshot::Surveyor;
+use crate::recipe::values::variable_of;
+use crate::store::{FileLock, OperationId};
+
+const TIMEOUT: Duration = Duration::from_secs(600);
+
+/// One command's work.
+pub(super) trait Job {
+    fn message(&self) -> String;
+
+    fn rehearse(&self, context: &Context<'_>) -> Result<Rehearsal>;
+
+    fn perform(&self, run: &mut Run<'_>) -> Result<()>;
+
+    /// Whether it changes nothing but scratch copies, apart from what its commands do.
+    fn only_looks(&self) -> bool {
+        false
+    }
+}
+
+/// What a job would do.
+#[derive(Default)]
+pub(super) struct Rehearsal {
+    pub(super) transcript: Transcript,
+    pub(super) files: Vec<FileChange>,
+    /// The paths that its snapshot must cover.
+    pub(super) named: BTreeSet<TreePath>,
+    /// Stands for all that it would write, our own records included. Unset if that is nothing.
+    pub(super) digest: Option<blake3::Hash>,
+}
+
+impl Rehearsal {
+    pub(super) fn of(
+        mut session: Session<'_>,
+        work: impl FnOnce(&mut Session<'_>) -> Result<()>,
+    ) -> Result<Self> {
+        let earlier = session.records.clone();
+        work(&mut session).and_then(|()| session.settle())?;
+        let (changes, mut digest) = (session.tree.changes(), blake3::Hasher::new());
+        for (path, sides) in changes {
+            digest.update(
+                serde_json::json!([
+                    path,
+                    sides.each_ref().map(|side| side.as_ref().map(|file| file.node()))
+                ])
+                .to_string()
+                .as_bytes(),
+            );
+        }
+        let is_private =
+            |path: &TreePath| earlier.is_private(path) || session.records.is_private(path);
+        let shown = changes.iter().filter(|(path, _)| !path.as_ref().starts_with(STATE_FOLDER));
+        let files = shown
+            .map(|(path, sides)| {
+                preview(path, sides, is_private(path), &session.transcript.secrets)
+            })
+            .collect();
+        let (named, digest) = (
+            changes.keys().cloned().chain(session.named).collect(),
+            (!changes.is_empty()).then(|| digest.finalize()),
+        );
+        Ok(Self { transcript: session.transcript, files, named, digest })
+    }
+}
+
+/// A job that has consent, and the project to itself.
+pub(super) struct Run<'r> {
+    pub(super) context: &'r Context<'r>,
+    pub(super) rehearsal: &'r Rehearsal,
+    pub(super) message: String,
+    pub(super) cancellation: &'r Cancellation,
+    pub(super) notes: Notes,
+    pub(super) outcome: RecipeOutcome,
+}
+
+impl<'r> Run<'r> {
+    pub(super) fn live<'s>(&self, surveyor: &'s Surveyor<'s>) -> Live<'s>
+    where
+        'r: 's,
+    {
+        let Context { home, options, .. } = self.context;
+        Live {
+            environment: &home.environment,
+            surveyor,
+            timeout: options.timeout.unwrap_or(TIMEOUT),
+            cancellation: self.cancellation,
+            progress: home.progress(),
+            approved: (!options.allow_commands).then_some(&self.rehearsal.transcript.commands),
+        }
+    }
+
+    /// Does `work` in the project, and restores that if it fails.
+    pub(super) fn in_place(
+        &mut self,
+        work: impl FnOnce(&mut Session<'_>, &mut Transaction<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let context = self.context;
+        let surveyor = Surveyor::new(&context.home.store, &context.root)?;
+        let mut session = context.session(Some(self.live(&surveyor)))?;
+        let mut transaction = Transaction::begin(
+            context,
+            &surveyor,
+            &mut self.notes,
+            &self.message,
+            &self.rehearsal.named,
+        )?;
+        let done = work(&mut session, &mut transaction)
+            .and_then(|()| session.check_cancellation())
+            .and_then(|()| session.settle());
+        match done.and_then(|()| transaction.commit(&session.records)) {
+            Ok(operation) => {
+                (self.outcome.applied, self.outcome.operation) =
+                    (operation.is_some() || !session.transcript.commands.is_empty(), operation);
+                self.outcome.take(session.transcript);
+            }
+            Err(error) => {
+                transaction.roll_back(&error)?;
+                let commands = Vec::from_iter(
+                    session
+                        .transcript
+                        .commands
+                        .iter()
+                        .map(|listed| format!("`{}`", listed.command)),
+                );
+                let outside = if commands.is_empty() {
+                    String::new()
+                } else {
+                    format!(
+                        ", apart from whatever these commands did outside it: {}",
+                        commands.join(", ")
+                    )
+                };
+                session.transcript.notices.needs.retain(|need| need.code == "test-failed");
+                self.outcome.take(session.transcript);
+                self.outcome.fail(&error);
+                self.outcome
+                    .needs
+                    .push(Need::manual("restored", format!("the project is as it was{outside}")));
+                self.outcome.restored = true;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What came of a recipe command.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct RecipeOutcome {
+    /// Whether it has changed a project, and that stands.
+    pub applied: bool,
+    /// Whether it failed, and the project has been put back.
+    pub restored: bool,
+    /// Set if `undo` can revert it.
+    pub operation: Option<OperationId>,
+    pub steps: Vec<RecipeStep>,
+    /// Those that were run.
+    pub commands: Vec<RecipeCommand>,
+    pub tests: Vec<RecipeTest>,
+    pub verified: Vec<VerifiedSkill>,
+    /// All that failed or is left undone.
+    pub needs: Vec<Need>,
+    pub warnings: Vec<Warning>,
+}
+
+impl RecipeOutcome {
+    pub(super) fn take(&mut self, transcript: Transcript) {
+        self.steps.extend(transcript.steps);
+        self.commands.extend(transcript.commands);
+        self.tests.extend(transcript.tests);
+        self.needs.extend(transcript.notices.needs);
+        self.warnings.extend(transcript.notices.warnings);
+    }
+
+    pub(super) fn fail(&mut self, error: &Error) {
+        self.needs.push(
+            error
+                .need()
+                .cloned()
+                .unwrap_or_else(|| Need::manual("failed", format!("{error}; {}", error.hint()))),
+        );
+    }
+}
+
+/// What a recipe command would do. Nothing happens until [`RecipePlan::apply`].
+pub struct RecipePlan<'a> {
+    context: Context<'a>,
+    job: Box<dyn Job>,
+    rehearsal: Rehearsal,
+    /// The commands that have no consent yet.
+    unapproved: Vec<RecipeCommand>,
+    id: String,
+}
+
+impl<'a> Context<'a> {
+    pub(super) fn plan(self, job: impl Job + 'static) -> Result<RecipePlan<'a>> {
+        let mut plan = RecipePlan {
+            context: self,
+            job: Box::new(job),
+            rehearsal: Rehearsal::default(),
+            unapproved: Vec::new(),
+            id: String::new(),
+        };
+        plan.rehearse().map(|()| plan)
+    }
+
+    /// On the folder itself, so that it keeps other homes out too, and leaves no trace.
+    pub(super) fn lock_project(&self) -> Result<FileLock> {
+        FileLock::on(fs_err::File::open(&*self.root)?.into(), &self.root, self.home.progress())
+    }
+
+    pub(super) fn notes(&self) -> Result<Notes> {
+        Notes::load(self.home.store.layout(), &self.root)
+    }
+}
+
+impl RecipePlan<'_> {
+    fn rehearse(&mut self) -> Result<()> {
+        let (options, notes) = (&self.context.options, self.context.notes()?);
+        self.rehearsal = self.job.rehearse(&self.context)?;
+        let Transcript { lacking, notices, commands, .. } = &mut self.rehearsal.transcript;
+        if !options.defer && !lacking.is_empty() {
+            notices.needs.clear();
+            for (name, question) in lacking {
+                let how = format!(
+                    "give it with `--set {name}=VALUE` or `{}`, or leave its steps undone with `--defer`",
+                    variable_of(name)
+                );
+                notices.stop(Need::manual(
+                    "value",
+                    format!("the value `{name}` is needed ({question}); {how}"),
+                ));
+            }
+        }
+        if let Some(running) = &notes.running {
+            notices.warn("unfinished", format!("“{}” is still at work, or was interrupted; the real run restores the project first", running.message));
+        }
+        self.unapproved = commands
+            .iter()
+            .filter(|command| !options.allow_commands && !notes.allows(command))
+            .cloned()
+            .collect();
+        let subjects =
+            Vec::from_iter(commands.iter().map(|command| [&command.subject, &command.command]));
+        let all = serde_json::json!([
+            self.context.root,
+            self.job.message(),
+            self.rehearsal.digest.map(|digest| digest.to_string()),
+            subjects
+        ]);
+        self.id = blake3::Hash::from(blake3::derive_key(
+            "skillstow recipe plan v1",
+            all.to_string().as_bytes(),
+        ))
+        .to_string();
+        Ok(())
+    }
+
+    /// 64 hex digits, equal for two plans only if they write the same and run the same.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// The project's folder.
+    pub fn root(&self) -> &RealPath {
+        &self.context.root
+    }
+
+    /// What it is, in a few words.
+    pub fn message(&self) -> String {
+        self.job.message()
+    }
+
+    pub fn steps(&self) -> &[RecipeStep] {
+        &self.rehearsal.transcript.steps
+    }
+
+    /// The changes that can be told without running a command. They show no secret.
+    pub fn files(&self) -> &[FileChange] {
+        &self.rehearsal.files
+    }
+
+    pub fn commands(&self) -> &[RecipeCommand] {
+        &self.rehearsal.transcript.commands
+    }
+
+    /// The commands that nobody has allowed for this project and this very code.
+    pub fn unapproved_commands(&self) -> &[RecipeCommand] {
+        &self.unapproved
+    }
+
+    /// Says that a person has allowed those. It is remembered once they run.
+    pub fn approve_commands(&mut self) {
+        self.unapproved.clear();
+    }
+
+    /// What the plan leaves undone.
+    pub fn needs(&self) -> &[Need] {
+        &self.rehearsal.transcript.notices.needs
+    }
+
+    pub fn warnings(&self) -> &[Warning] {
+        &self.rehearsal.transcript.notices.warnings
+    }
+
+    /// Whether a need keeps it from doing anything.
+    pub fn is_stopped(&self) -> bool {
+        self.rehearsal.transcript.notices.stops
+    }
+
+    /// Whether it writes nothing and runs nothing.
+    pub fn is_empty(&self) -> bool {
+        self.rehearsal.digest.is_none() && self.commands().is_empty()
+    }
+
+    /// False if it changes no project, so that only its commands need consent.
+    pub fn changes_project(&self) -> bool {
+        !self.job.only_looks()
+    }
+
+    /// Whether a skill has asked for this value as one that is no secret.
+    pub fn is_public(&self, name: &str) -> bool {
+        let transcript = &self.rehearsal.transcript;
+        transcript.public.contains(name) && !transcript.secrets.has(name)
+    }
+
+    /// The need that keeps it from being applied for want of consent to its commands.
+    pub fn lacking_consent(&self) -> Option<Need> {
+        let message = format!(
+            "nothing was done: {} would be run, which `--yes` does not allow",
+            counted(self.unapproved.len(), "command")
+        );
+        (!self.unapproved.is_empty())
+            .then(|| Need::rerun("commands", message, &["--allow-commands"]))
+    }
+
+    /// Does the work. A failure or a cancellation restores the project, and is among the outcome's needs.
+    pub fn apply(mut self, consent: Consent, cancellation: &Cancellation) -> Result<RecipeOutcome> {
+        let refusal = |needs| Ok(RecipeOutcome { needs, ..RecipeOutcome::default() });
+        if self.is_stopped() || !self.unapproved.is_empty() {
+            return refusal(self.needs().iter().cloned().chain(self.lacking_consent()).collect());
+        }
+        let _lock = self.context.lock_project()?;
+        let warnings = Vec::from_iter(self.context.recover()?);
+        let (id, approved) = (self.id.clone(), self.commands().to_vec());
+        self.rehearse()?;
+        let has_news =
+            self.is_stopped() || self.unapproved.iter().any(|command| !approved.contains(command));
+        if has_news || (consent == Consent::ToPlan && id != self.id) {
+            return refusal(vec![Need::rerun(
+                "stale-plan",
+                "something changed after the plan was made, so nothing was done",
+                &[],
+            )]);
+        } else if self.is_empty() && !self.job.only_looks() {
+            return refusal(self.needs().to_vec());
+        }
+        let Self { context, job, rehearsal, .. } = &self;
+        let (mut notes, outcome) =
+            (context.notes()?, RecipeOutcome { warnings, ..RecipeOutcome::default() });
+        if !rehearsal.transcript.commands.is_empty() {
+            notes.allow(&rehearsal.transcript.commands);
+            notes.save(context.home.store.layout())?;
+        }
+        let mut run =
+            Run { context, rehearsal, message: job.message(), cancellation, notes, outcome };
+        job.perform(&mut run).map(|()| run.outcome)
+    }
+}

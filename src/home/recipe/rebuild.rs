@@ -1,0 +1,178 @@
+//! Replaying all of a project's skills on clean upstream, in a new folder.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::plan::{Job, Rehearsal, Run};
+use super::{Context, Notes, RecipeOptions, RecipePlan};
+use crate::base::error::{Error, IoContext as _, Result, if_found};
+use crate::base::notice::{Need, counted};
+use crate::base::path::RealPath;
+use crate::home::Home;
+use crate::object::TreePath;
+use crate::project::{FILE, LOCK, PinOrigin, VENDOR};
+use crate::recipe::git::{Checkout, Tip};
+use crate::recipe::session::{Ingredient, Session};
+use crate::recipe::snapshot::Surveyor;
+use crate::recipe::upstream::{Description, Marker};
+use crate::recipe::worktree::{File, Worktree};
+
+struct Rebuild {
+    upstream: CleanUpstream,
+    folder: RealPath,
+    stack: Vec<Ingredient>,
+    /// The project's file and lock, and the skills that live in it.
+    carried: BTreeMap<TreePath, File>,
+    /// The project's changes that belong to no skill.
+    uncaptured: usize,
+    keep_going: bool,
+}
+
+/// A commit of upstream's, to be checked out anywhere.
+pub(super) struct CleanUpstream {
+    checkout: Checkout,
+    pub(super) tip: Tip,
+    pub(super) description: Description,
+}
+
+impl CleanUpstream {
+    pub(super) fn of(context: &Context<'_>) -> Result<Self> {
+        let checkout = context.whole_repository()?;
+        let tip = context.upstream_or_head(&checkout)?;
+        Ok(Self { description: Description::at(&checkout, &tip.commit)?, checkout, tip })
+    }
+
+    /// It is deleted with the first of the two.
+    pub(super) fn scratch_copy(&self) -> Result<(tempfile::TempDir, RealPath)> {
+        let scratch = tempfile::tempdir().at("create a folder in", tempfile::env::temp_dir())?;
+        let root = RealPath::resolve(scratch.path())?;
+        self.checkout.copy_to(&root, &self.tip).map(|()| (scratch, root))
+    }
+
+    pub(super) fn set_up(&self, session: &mut Session<'_>) -> Result<()> {
+        self.description
+            .setup(&self.tip.commit)
+            .iter()
+            .try_for_each(|call| session.execute(call).map(drop))
+    }
+}
+
+impl Home {
+    /// Plans making `folder` a checkout of upstream with all of the nearest project's skills on it.
+    pub fn plan_rebuild(
+        &self,
+        folder: Option<&Path>,
+        options: RecipeOptions,
+    ) -> Result<RecipePlan<'_>> {
+        let context = self.recipe_context(options)?;
+        let beside = || format!("{}-rebuilt", context.root);
+        let folder = self.environment.real_path(folder.unwrap_or(Path::new(&beside())))?;
+        if folder.starts_with(&context.root)
+            || if_found(fs_err::read_dir(&*folder))?
+                .is_some_and(|mut entries| entries.next().is_some())
+        {
+            return Err(Error::invalid(
+                format!("`{folder}` is inside the project, or is not empty"),
+                "name a new folder elsewhere",
+            ));
+        }
+        let (upstream, stack) = (CleanUpstream::of(&context)?, context.locked_stack(|_| false)?);
+        let mut session = context.session(None)?;
+        stack.iter().try_for_each(|skill| session.share_values(skill))?;
+
+        let lock = &session.project.lock;
+        let origins = lock
+            .pins
+            .values()
+            .map(|pin| &pin.origin)
+            .chain(stack.iter().map(|skill| &skill.entry.origin));
+        let within = origins.filter_map(|origin| {
+            if let PinOrigin::Project(path) = origin { Some(Ok(path.clone())) } else { None }
+        });
+        let own = within.chain([FILE, LOCK, VENDOR].map(TreePath::parse)).collect::<Result<_>>()?;
+        let mut carried = BTreeMap::new();
+        for path in Surveyor::new(&self.store, &context.root)?
+            .survey(&own)?
+            .paths()
+            .filter(|path| own.iter().any(|own| own.contains(path)))
+        {
+            carried.extend(session.tree.read(path)?.map(|file| (path.clone(), file)));
+        }
+        let base = upstream.checkout.common_commit("HEAD", &upstream.tip.commit);
+        let uncaptured = base
+            .map(|base| context.uncaptured(&session, &base))
+            .transpose()?
+            .map_or(0, |changes| changes.len());
+        let keep_going = context.options.keep_going;
+        context.plan(Rebuild { upstream, folder, stack, carried, uncaptured, keep_going })
+    }
+}
+
+impl Rebuild {
+    fn carry_over(&self, root: &RealPath) -> Result<()> {
+        let mut tree = Worktree::open(root)?;
+        self.carried.iter().try_for_each(|(path, file)| tree.write(path, Some(file.clone())))?;
+        tree.flush()
+    }
+
+    fn work(&self, session: &mut Session<'_>) -> Result<()> {
+        let CleanUpstream { tip, description, .. } = &self.upstream;
+        if self.uncaptured > 0 {
+            let message = format!(
+                "the project's changes to {} belong to no skill, and are left behind; `skillstow recipe capture NAME` makes them one",
+                counted(self.uncaptured, "file")
+            );
+            session.transcript.notices.warn("uncaptured", message);
+        }
+        self.upstream.set_up(session)?;
+        session.replay(&self.stack, self.keep_going)?;
+        session.test_stack(&self.stack, description.tests(&tip.commit), self.keep_going)?;
+        Marker::new(description, Some(tip.clone()), None).save(&mut session.tree)
+    }
+
+    fn build(&self, run: &mut Run<'_>) -> Result<()> {
+        let (context, layout) = (run.context, run.context.home.store.layout());
+        self.upstream.checkout.copy_to(&self.folder, &self.upstream.tip)?;
+        self.carry_over(&self.folder)?;
+        let surveyor = Surveyor::new(&context.home.store, &self.folder)?;
+        let mut session = context.session_in(&self.folder, Some(run.live(&surveyor)))?;
+        let done = self.work(&mut session).and_then(|()| session.settle());
+        run.outcome.take(session.transcript);
+        done?;
+        let mut notes = Notes::load(layout, &self.folder)?;
+        notes.allow(&run.outcome.commands);
+        (notes.running, notes.paused, notes.kept) =
+            (None, None, session.records.stored().collect());
+        context.tidy(&self.folder)?;
+        context.with_home(|_| notes.save(layout))
+    }
+}
+
+impl Job for Rebuild {
+    fn message(&self) -> String {
+        format!("Rebuild in {} on upstream's commit {:.12}", self.folder, self.upstream.tip.commit)
+    }
+
+    fn rehearse(&self, context: &Context<'_>) -> Result<Rehearsal> {
+        let (_scratch, root) = self.upstream.scratch_copy()?;
+        self.carry_over(&root)?;
+        Rehearsal::of(context.session_in(&root, None)?, |session| self.work(session))
+    }
+
+    fn perform(&self, run: &mut Run<'_>) -> Result<()> {
+        // This fails if anything has come into it since, so that only our own work is ever deleted.
+        let was_there = if_found(fs_err::remove_dir(&*self.folder))?.is_some();
+        fs_err::create_dir_all(&*self.folder)?;
+        let Err(error) = self.build(run) else {
+            run.outcome.applied = true;
+            return Ok(());
+        };
+        run.outcome.fail(&error);
+        fs_err::remove_dir_all(&*self.folder)?;
+        was_there.then(|| fs_err::create_dir(&*self.folder)).transpose()?;
+        run.outcome
+            .needs
+            .push(Need::manual("restored", format!("nothing is left in `{}`", self.folder)));
+        Ok(())
+    }
+}

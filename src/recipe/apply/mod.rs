@@ -1,0 +1,444 @@
+//! Going through a skill's steps.
+
+use serde_json::Value;
+
+use super::dependency::Dependencies;
+use super::directive::{Action, ENV_FILE, Prompt, Purpose, Run, Step};
+use super::edit::Change;
+use super::lines::Lines;
+use super::record::Record;
+use super::run::Call;
+use super::session::{Ingredient, Occasion, RecipeStep, Session, StepState};
+use super::values::{Question, Values, references};
+use super::worktree::File;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::notice::Need;
+use crate::object::TreePath;
+use crate::project::Applied;
+use crate::skill::SkillId;
+
+mod edits;
+
+/// One skill's way through its steps.
+pub(super) struct Pass<'p, 'a> {
+    session: &'p mut Session<'a>,
+    skill: &'p Ingredient,
+    occasion: Occasion,
+    values: Values,
+    /// The values that a command will give, which a rehearsal does not run.
+    promised: Vec<String>,
+    /// What a person has been told to do since the last question.
+    instructions: Vec<String>,
+    /// Something has been left undone, so nothing may go live.
+    is_held: bool,
+    /// It has been applied here before, and has done its work outside.
+    is_known: bool,
+    /// Something has changed in this pass, so that commands which have been run are run again.
+    has_changed: bool,
+}
+
+/// What stands in the way of a step, without being an error.
+enum Wait {
+    /// The value of that name.
+    For(String),
+    Because(&'static str),
+}
+
+type Outcome = Result<Result<StepState, Wait>>;
+
+impl<'a> Session<'a> {
+    /// Another version of the skill is taken off first.
+    pub(crate) fn apply(&mut self, skill: &Ingredient, occasion: Occasion) -> Result<()> {
+        let id = &skill.id;
+        let is_known = self.records.skills.contains_key(id);
+        let is_other =
+            |old: &Applied| (old.tree, &old.branches) != (skill.entry.tree, &skill.entry.branches);
+        let has_other_tree =
+            self.records.skills.get(id).is_some_and(|record| record.tree != skill.entry.tree);
+        if occasion == Occasion::Apply
+            && (has_other_tree || self.project.lock.recipes.get(id).is_some_and(is_other))
+        {
+            self.lift(id)?;
+        }
+        let record =
+            self.records.skills.entry(id.clone()).or_insert_with(|| Record::new(skill.entry.tree));
+        let has_changed = record.tree != skill.entry.tree || record.broken.is_some();
+        if std::mem::replace(&mut record.tree, skill.entry.tree) != skill.entry.tree {
+            record.ran.clear();
+        }
+        record.broken = None;
+        let has_changed = has_changed || self.force || self.lacks_output_of(id)?;
+        self.named.extend(skill.steps.iter().flat_map(Step::paths));
+        let mut pass = Pass::new(self, skill, occasion);
+        (pass.is_known, pass.has_changed) = (is_known, has_changed);
+        skill.steps.iter().try_for_each(|step| pass.take(step))?;
+        if occasion != Occasion::Recognize {
+            let files = self.records.skills.get(id).into_iter().flat_map(|record| &record.files);
+            let replacing = files.filter(|(_, touch)| {
+                touch.lacks_original || touch.edits.iter().any(|edit| edit.change.replaces())
+            });
+            let entry = Applied {
+                replaced: replacing.map(|(path, _)| path.clone()).collect(),
+                ..skill.entry.clone()
+            };
+            self.project.lock.put_recipe(id, entry);
+        }
+        Ok(())
+    }
+
+    /// Whether a file that one of its commands wrote has been taken back.
+    fn lacks_output_of(&self, id: &SkillId) -> Result<bool> {
+        for (path, touch) in
+            self.records.skills.get(id).into_iter().flat_map(|record| &record.files)
+        {
+            if let Some(Change::Command { before, .. }) =
+                touch.edits.last().map(|edit| &edit.change)
+                && self.tree.read(path)?.as_ref().map(File::node) == *before
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Has the values that a skill has in this checkout serve as answers in any other.
+    pub(crate) fn share_values(&mut self, skill: &Ingredient) -> Result<()> {
+        let mut pass = Pass::new(self, skill, Occasion::Recognize);
+        for step in &skill.steps {
+            if let Action::Prompt(prompt) = &step.action {
+                pass.ask(prompt)?;
+            }
+        }
+        pass.session.inputs.remember(&skill.id, pass.values.known);
+        Ok(())
+    }
+
+    /// The commands of a skill's blocks that are `wanted`, with the values that can be had without asking.
+    pub(super) fn commands_of(
+        &mut self,
+        skill: &'_ Ingredient,
+        wanted: impl Fn(&Step, &Run) -> Vec<String>,
+    ) -> Result<Vec<Result<Call, String>>> {
+        let (mut pass, mut calls) = (Pass::new(self, skill, Occasion::Recognize), Vec::new());
+        for step in skill.steps.iter() {
+            match &step.action {
+                _ if !pass.is_due(step) => {}
+                Action::Prompt(prompt) => _ = pass.ask(prompt)?,
+                Action::Run(run) => calls.extend(
+                    wanted(step, run).iter().map(|command| pass.call(command, run.purpose)),
+                ),
+                _ => {}
+            }
+        }
+        Ok(calls)
+    }
+}
+
+impl<'p, 'a> Pass<'p, 'a> {
+    fn new(session: &'p mut Session<'a>, skill: &'p Ingredient, occasion: Occasion) -> Self {
+        Self {
+            session,
+            skill,
+            occasion,
+            values: Values::default(),
+            promised: Vec::new(),
+            instructions: Vec::new(),
+            is_held: false,
+            is_known: false,
+            has_changed: false,
+        }
+    }
+
+    fn is_due(&self, step: &Step) -> bool {
+        step.when.as_ref().is_none_or(|(name, wanted)| self.values.known.get(name) == Some(wanted))
+    }
+
+    fn take(&mut self, step: &Step) -> Result<()> {
+        self.session.check_cancellation()?;
+        let guard =
+            step.when.as_ref().map(|(name, _)| name).filter(|name| self.promised.contains(name));
+        let outcome = match guard {
+            Some(name) => Ok(Err(Wait::For(name.clone()))),
+            None if self.is_due(step) => self.act(step, &step.action),
+            None => return Ok(()),
+        };
+        let (id, mut what) = (&self.skill.id, step.describe());
+        let state = match outcome {
+            Ok(Ok(state)) => state,
+            Ok(Err(Wait::For(name))) if self.promised.contains(&name) => self.foresee(step),
+            Ok(Err(wait)) => {
+                let why = match wait {
+                    Wait::For(name) => format!("it needs the value `{name}`"),
+                    Wait::Because(why) => why.into(),
+                };
+                if self.occasion == Occasion::Apply {
+                    self.session.transcript.notices.needs.push(Need::manual(
+                        "not-done",
+                        format!("`{id}`, line {}: {what}; not done, since {why}", step.line),
+                    ));
+                }
+                (self.is_held, what) = (true, format!("{what} ({why})"));
+                StepState::NotDone
+            }
+            Err(error) if error.kind() == ErrorKind::NotFound && self.session.is_uncertain => {
+                StepState::Later
+            }
+            Err(error) if error.need().is_some_and(|need| need.code == "interrupted") => {
+                return Err(error);
+            }
+            Err(error) => {
+                let message = self
+                    .session
+                    .transcript
+                    .secrets
+                    .hide(&format!("`{id}`, line {}: {error}", step.line));
+                return Err(Error::refused(
+                    Need::manual("step-failed", format!("{message}; {}", error.hint())),
+                    error.hint(),
+                ));
+            }
+        };
+        self.has_changed |= state == StepState::Apply && !matches!(step.action, Action::Run(_));
+        if let Action::Operator(_) = step.action {
+            what = self.values.show(&what, &self.session.transcript.secrets);
+            self.instructions.push(what.clone());
+        }
+        self.session.transcript.steps.push(RecipeStep {
+            skill: id.clone(),
+            line: step.line,
+            state,
+            what,
+        });
+        Ok(())
+    }
+
+    /// Lists the commands of a step that waits on another command, so that consent covers them.
+    fn foresee(&mut self, step: &Step) -> StepState {
+        let (purpose, commands) = match &step.action {
+            Action::Run(run) => {
+                self.promised.extend(run.captures.iter().map(|(name, _)| name.clone()));
+                (run.purpose, run.commands.clone())
+            }
+            Action::Depend(dependencies) => {
+                (Purpose::Change, Vec::from_iter(self.installer(dependencies)))
+            }
+            Action::Prompt(prompt) => {
+                self.promised.push(prompt.name.clone());
+                return StepState::Later;
+            }
+            _ => return StepState::Later,
+        };
+        commands
+            .iter()
+            .for_each(|command| self.session.list(&Call::of(self.skill, command, purpose)));
+        StepState::Later
+    }
+
+    fn act(&mut self, step: &Step, action: &Action) -> Outcome {
+        let is_repeat = self.is_known || self.occasion == Occasion::Recognize;
+        match action {
+            Action::Copy { branch, files } => {
+                self.copy(branch.as_ref().map(|_| step.line), files).map(Ok)
+            }
+            Action::Append { to, marker, lines } => self.append(to, marker.as_deref(), lines),
+            Action::Patch { to, hunks } => self.patch(to, hunks).map(Ok),
+            Action::Delete(paths) => self.delete(paths).map(Ok),
+            Action::Env { to, pairs } => self.set_variables(to, pairs),
+            Action::Merge(merge) => self.merge(merge),
+            Action::Depend(dependencies) => self.depend(step, dependencies),
+            Action::Run(run) => self.run(step, run),
+            Action::Prompt(prompt) => self.ask(prompt).map(Ok),
+            Action::Recipe(_) => Ok(Ok(StepState::Skip)),
+            Action::Operator(_) | Action::Unknown(_)
+                if is_repeat && self.occasion != Occasion::Apply =>
+            {
+                Ok(Ok(StepState::Skip))
+            }
+            Action::Operator(_) => Ok(Ok(StepState::NotDone)),
+            Action::Unknown(_) => Ok(Err(Wait::Because("only an agent can do that"))),
+        }
+    }
+
+    fn ask(&mut self, prompt: &Prompt) -> Result<StepState> {
+        let (id, name) = (&self.skill.id, &prompt.name);
+        let whole = format!("{{{{{name}}}}}");
+        let mut keys = Vec::from_iter(
+            prompt.reuse.iter().map(|key| (TreePath::parse(ENV_FILE).unwrap_or_default(), key)),
+        );
+        for step in &self.skill.steps {
+            if let Action::Env { to, pairs } = &step.action {
+                keys.extend(
+                    pairs
+                        .iter()
+                        .filter(|(_, value)| value.replace(' ', "") == whole)
+                        .map(|(key, _)| (to.clone(), key)),
+                );
+            }
+        }
+        let in_file = |(path, key): (TreePath, &String)| {
+            Some(Lines::read(&self.session.tree.read(&path).ok()??.bytes)?.variable(key)?.1)
+        };
+        let recorded =
+            self.session.records.skills.get(id).and_then(|record| record.values.get(name).cloned());
+        let earlier = keys.into_iter().filter_map(in_file).chain(recorded).collect();
+        self.instructions
+            .push(self.values.show(&prompt.question, &self.session.transcript.secrets));
+        let text = std::mem::take(&mut self.instructions).join("\n\n");
+        let may_ask = self.occasion == Occasion::Apply
+            || (self.occasion == Occasion::Replay && !self.is_known);
+        let question = may_ask.then(|| Question {
+            skill: id.clone(),
+            name: name.clone(),
+            text,
+            is_secret: prompt.is_secret,
+        });
+        if prompt.is_secret {
+            self.values.private.push(name.clone());
+        }
+        let Some(value) = self.session.inputs.value(id, prompt, earlier, question)? else {
+            self.session
+                .transcript
+                .lacking
+                .extend(may_ask.then(|| (name.clone(), prompt.question.clone())));
+            return Ok(if may_ask { StepState::NotDone } else { StepState::Skip });
+        };
+        if prompt.is_secret {
+            self.session.transcript.secrets.0.insert(value.clone(), name.clone());
+        } else if let Some(record) = self.session.records.skills.get_mut(id) {
+            record.values.insert(name.clone(), value.clone());
+            self.session.transcript.public.insert(name.clone());
+        }
+        self.values.known.insert(name.clone(), value);
+        Ok(StepState::Skip)
+    }
+
+    fn installer(&self, dependencies: &Dependencies) -> Option<String> {
+        let (_, command) = dependencies
+            .installers()
+            .find(|(lock, _)| self.session.tree.read(lock).is_ok_and(|file| file.is_some()))?;
+        let folder = dependencies.folder.to_string();
+        Some(if dependencies.folder.is_root() {
+            command.into()
+        } else {
+            format!("cd ./{} && {command}", shlex::try_quote(&folder).ok()?)
+        })
+    }
+
+    fn depend(&mut self, step: &Step, dependencies: &Dependencies) -> Outcome {
+        let manifest = dependencies.manifest()?;
+        self.session.named.extend(dependencies.installers().map(|(lock, _)| lock));
+        if !manifest.as_bytes().ends_with(b".txt") {
+            self.existing(&manifest)?;
+        }
+        let mut is_new = false;
+        for edit in dependencies.edits()? {
+            is_new |= matches!(self.act(step, &edit)?, Ok(StepState::Apply));
+        }
+        match self.installer(dependencies) {
+            _ if !is_new || self.occasion == Occasion::Recognize => return Ok(Ok(StepState::Skip)),
+            Some(command) => _ = self.session.execute(&Call::of(self.skill, &command, Purpose::Change))?,
+            None => self.session.transcript.notices.warn_once("not-installed", format!("`{manifest}` gains a dependency and has no lock file beside it, so install that yourself")),
+        }
+        Ok(Ok(StepState::Apply))
+    }
+
+    /// The error is the name of a value that it lacks.
+    fn call(&self, command: &str, purpose: Purpose) -> Result<Call, String> {
+        self.values.fill(command)?;
+        let used =
+            references(command).filter_map(|(_, name)| self.values.known.get_key_value(name));
+        Ok(Call {
+            values: used.map(|(name, value)| (name.clone(), value.clone())).collect(),
+            ..Call::of(self.skill, command, purpose)
+        })
+    }
+
+    fn run(&mut self, step: &Step, run: &Run) -> Outcome {
+        let names = || run.captures.iter().map(|(name, _)| name.clone());
+        self.values.private.extend(names());
+        let has_run = self
+            .session
+            .records
+            .skills
+            .get(&self.skill.id)
+            .is_some_and(|record| record.ran.contains(&step.line));
+        match (self.occasion, run.purpose) {
+            // What a command prints is not recorded, so one that gives a value is always asked.
+            (Occasion::Apply, _) if has_run && !self.has_changed && run.captures.is_empty() => {
+                return Ok(Ok(StepState::Skip));
+            }
+            (Occasion::Recognize, _) | (_, Purpose::Remove) | (Occasion::Replay, Purpose::Test) => {
+                return Ok(Ok(StepState::Skip));
+            }
+            (Occasion::Replay, purpose)
+                if purpose.reaches_outside() && self.is_known && purpose != Purpose::Restart =>
+            {
+                return Ok(Ok(StepState::Skip));
+            }
+            (Occasion::Replay, purpose) if purpose.reaches_outside() => {
+                return Ok(Err(Wait::Because("it acts outside the project")));
+            }
+            (_, Purpose::Step) => {
+                return Ok(Err(Wait::Because("it needs a person at the terminal")));
+            }
+            (_, Purpose::Restart | Purpose::Wire) if self.is_held => {
+                return Ok(Err(Wait::Because("an earlier step is not done")));
+            }
+            _ => {}
+        }
+        let calls = match run
+            .commands
+            .iter()
+            .map(|command| self.call(command, run.purpose))
+            .collect::<Result<Vec<_>, _>>()
+        {
+            Ok(calls) => calls,
+            Err(name) => return Ok(Err(Wait::For(name))),
+        };
+        self.has_changed |= !has_run;
+        let mut output = None;
+        for call in &calls {
+            output = self.session.execute(call)?;
+        }
+        match output {
+            Some(output) => self.values.known.extend(run.captured(&output)?),
+            None => self.promised.extend(names()),
+        }
+        if let Some(record) = self.session.records.skills.get_mut(&self.skill.id) {
+            record.ran.insert(step.line);
+        }
+        Ok(Ok(StepState::Apply))
+    }
+}
+
+impl Run {
+    /// No error repeats the output, which may be a secret.
+    fn captured(&self, output: &str) -> Result<Vec<(String, String)>> {
+        let json: Value = serde_json::from_str(output).unwrap_or_default();
+        let capture = |(name, path): &(String, Option<String>)| {
+            let value = match path.as_ref().map(|path| {
+                json.pointer(
+                    format!(".{}", path.trim_start_matches('.'))
+                        .replace(['.', '['], "/")
+                        .replace(']', "")
+                        .trim_end_matches('/'),
+                )
+            }) {
+                None => Some(output.trim().to_owned()),
+                Some(found) => found
+                    .filter(|value| !value.is_null())
+                    .map(|value| value.as_str().map_or_else(|| value.to_string(), String::from)),
+            };
+            let value = value.filter(|value| {
+                self.validate.as_ref().is_none_or(|pattern| pattern.is_match(value))
+            });
+            value.map(|value| (name.clone(), value)).ok_or_else(|| {
+                Error::invalid(
+                    format!("its command printed no fitting `{name}`"),
+                    "run that command by hand to see why",
+                )
+            })
+        };
+        self.captures.iter().map(capture).collect()
+    }
+}

@@ -1,0 +1,30 @@
+//! Skills that change a project: their steps, what those did, and the way back (`format/recipes.md`).
+//!
+//! One interpreter, [`session::Session`], serves the plan and the real run. For a plan it edits the
+//! project only in memory, and lists commands in place of running them.
+
+mod apply;
+pub(crate) mod capture;
+mod dependency;
+pub(crate) mod directive;
+mod document;
+pub(crate) mod edit;
+mod fence;
+pub(crate) mod gate;
+pub(crate) mod git;
+mod lines;
+pub(crate) mod order;
+pub(crate) mod preview;
+pub(crate) mod record;
+pub(crate) mod remove;
+mod replay;
+pub(crate) mod run;
+pub(crate) mod session;
+mod shell;
+pub(crate) mod snapshot;
+pub(crate) mod upstream;
+pub(crate) mod values;
+pub(crate) mod worktree;
+
+#[cfg(test)]
+mod tests;

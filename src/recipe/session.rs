@@ -1,0 +1,210 @@
+//! The state of one command in one project, whether it is rehearsed or real.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::directive::{Purpose, Step};
+use super::edit::Undone;
+use super::record::Records;
+use super::snapshot::Surveyor;
+use super::values::{Inputs, Secrets};
+use super::worktree::{File, Worktree};
+use crate::agent::Environment;
+use crate::base::error::Result;
+use crate::base::notice::Notices;
+use crate::base::path::RealPath;
+use crate::base::process::Cancellation;
+use crate::base::progress::Progress;
+use crate::object::TreePath;
+use crate::project::{Applied, LOCK, Project, Sides};
+use crate::skill::SkillId;
+use crate::store::{Files, Store};
+
+/// A skill, with all that its steps need.
+pub(crate) struct Ingredient {
+    pub(crate) id: SkillId,
+    /// What the lock is to say of it.
+    pub(crate) entry: Applied,
+    pub(crate) steps: Vec<Step>,
+    pub(crate) files: Files,
+    /// The files that it copies from each branch, by the block's line.
+    pub(crate) fetched: BTreeMap<usize, BTreeMap<TreePath, File>>,
+    /// Where its commands find its own files.
+    pub(crate) folder: PathBuf,
+}
+
+/// Why a skill's steps are gone through.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Occasion {
+    Apply,
+    /// On other code. Nothing reaches outside, and tests wait until all skills are on.
+    Replay,
+    /// To learn which edits are its own, where another checkout made them.
+    Recognize,
+}
+
+/// What becomes of a step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum StepState {
+    Apply,
+    /// It is there already.
+    Skip,
+    /// It depends on what a command does, so the plan cannot show it.
+    Later,
+    /// It is left to a person or an agent.
+    NotDone,
+}
+
+/// One block of one skill.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct RecipeStep {
+    pub skill: SkillId,
+    /// In its `SKILL.md`.
+    pub line: usize,
+    pub state: StepState,
+    pub what: String,
+}
+
+/// A command as it is written, with no value filled in.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct RecipeCommand {
+    /// Unset for upstream's own.
+    pub skill: Option<SkillId>,
+    pub purpose: Purpose,
+    pub command: String,
+    /// All that consent to it is tied to.
+    #[serde(skip)]
+    pub(crate) subject: String,
+}
+
+/// How one test fared.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct RecipeTest {
+    /// Unset for upstream's own.
+    pub skill: Option<SkillId>,
+    pub command: String,
+    /// With the end of its output, if it failed.
+    pub failure: Option<String>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Transcript {
+    pub(crate) steps: Vec<RecipeStep>,
+    /// Those that were run, or in a rehearsal would be.
+    pub(crate) commands: Vec<RecipeCommand>,
+    pub(crate) tests: Vec<RecipeTest>,
+    pub(crate) notices: Notices,
+    pub(crate) secrets: Secrets,
+    /// The values that were asked for in vain.
+    pub(crate) lacking: BTreeMap<String, String>,
+    /// The names of the values that are no secret.
+    pub(crate) public: BTreeSet<String>,
+}
+
+/// What it takes to run commands and write files.
+pub(crate) struct Live<'a> {
+    pub(crate) environment: &'a Environment,
+    pub(crate) surveyor: &'a Surveyor<'a>,
+    pub(crate) timeout: Duration,
+    pub(crate) cancellation: &'a Cancellation,
+    pub(crate) progress: &'a dyn Progress,
+    /// A command that the rehearsal did not list has no consent.
+    pub(crate) approved: Option<&'a [RecipeCommand]>,
+}
+
+pub(crate) struct Session<'a> {
+    pub(super) store: &'a Store,
+    pub(crate) tree: Worktree,
+    pub(crate) records: Records,
+    pub(crate) project: Project,
+    pub(super) inputs: &'a Inputs,
+    /// Unset in a rehearsal.
+    pub(crate) live: Option<Live<'a>>,
+    /// Whether a skill's edits that people have changed are left behind or replaced, in place of stopping.
+    pub(crate) force: bool,
+    pub(crate) transcript: Transcript,
+    /// Every path that a step may write, which a snapshot must cover even if git ignores it.
+    pub(crate) named: BTreeSet<TreePath>,
+    /// In a rehearsal, a command that may change files has been passed over.
+    pub(super) is_uncertain: bool,
+}
+
+impl<'a> Session<'a> {
+    pub(crate) fn open(
+        store: &'a Store,
+        root: &RealPath,
+        inputs: &'a Inputs,
+        live: Option<Live<'a>>,
+    ) -> Result<Self> {
+        let tree = Worktree::open(root)?;
+        Ok(Self {
+            store,
+            records: Records::load(&tree)?,
+            project: Project::load(root, Sides::Refuse)?,
+            tree,
+            inputs,
+            live,
+            force: false,
+            transcript: Transcript::default(),
+            named: BTreeSet::new(),
+            is_uncertain: false,
+        })
+    }
+
+    /// Takes over what `scratch` has recognized of a skill, unless none of that is in the project.
+    pub(crate) fn adopt(
+        &mut self,
+        id: &SkillId,
+        scratch: &Session<'_>,
+        failure: Option<String>,
+    ) -> Result<()> {
+        let Some(mut record) = scratch.records.skills.get(id).cloned() else { return Ok(()) };
+        let mut is_there = record.files.is_empty() && failure.is_none();
+        for (path, touch) in &record.files {
+            let now = self.tree.read(path)?;
+            for edit in &touch.edits {
+                is_there |= now.is_some()
+                    && matches!(
+                        edit.change.undo(self.store, now.as_ref(), &[])?,
+                        Undone::To { .. }
+                    );
+            }
+        }
+        record.broken = failure;
+        self.records.replace(id, is_there.then_some(record));
+        Ok(())
+    }
+
+    /// Puts the records and the lock among the files, and in a real run writes all.
+    pub(crate) fn settle(&mut self) -> Result<()> {
+        self.write_lock()?;
+        self.records.save(&mut self.tree)?;
+        self.flush()?;
+        if self.live.is_some() {
+            self.project = Project::load(&self.tree.root, Sides::Refuse)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn write_lock(&mut self) -> Result<()> {
+        let (Project { lock, file, .. }, path) = (&self.project, TreePath::parse(LOCK)?);
+        self.records.made_lock |= lock.original.node.is_none();
+        let is_needless =
+            lock.is_empty() && (self.records.made_lock || file.original.node.is_none());
+        let Some(text) = lock.edited_text() else { return Ok(()) };
+        let old = self.tree.read(&path)?;
+        self.tree.write(&path, (!is_needless).then(|| File::plain(text).over(old.as_ref())))
+    }
+
+    pub(crate) fn flush(&mut self) -> Result<()> {
+        if self.live.is_some() { self.tree.flush() } else { Ok(()) }
+    }
+}

@@ -1,0 +1,209 @@
+//! The laws of applying and removing, on generated projects and skills. All edits stay in memory.
+
+use std::collections::BTreeMap;
+
+use quickcheck::{Arbitrary, Gen};
+
+use super::directive::parse;
+use super::remove::PointState;
+use super::session::{Ingredient, Occasion, Session};
+use super::shell::{commands, with_variables};
+use super::values::Inputs;
+use super::worktree::File;
+use crate::agent::Environment;
+use crate::base::path::RealPath;
+use crate::object::TreePath;
+use crate::project::{Applied, PinOrigin};
+use crate::store::{Layout, Store};
+use crate::testing::check_many;
+
+const JSON: [&str; 5] = [
+    "{}",
+    "{\"name\":\"app\",\"list\":[1]}",
+    "{\n  \"name\": \"app\",\n  \"deps\": {},\n  \"list\": []\n}\n",
+    "// kept\n{\n\t\"deps\": {\n\t\t\"left\": \"1.0.0\" // why\n\t},\n\t\"name\": \"app\"\n}\n",
+    "{\n    \"list\": [\n        {\"id\": \"own\"}\n    ]\n}",
+];
+const TOML: [&str; 3] =
+    ["", "name = 'app' # kept\n\n[deps]\nleft = \"1\"\n", "list = [\n  1,\n]\n[other]\na = 1\n"];
+const CODE: [&str; 3] = [
+    "start\n  // >>> hooks\n  // <<< hooks\nold 0\nold 1\nold 2\nend\n",
+    "old 0\n\nold 1\n\nold 2\n# <<< hooks",
+    "<!-- <<< hooks -->\nold 2\nold 1\nold 0\n\n\n",
+];
+
+#[derive(Clone, Debug)]
+struct Case {
+    files: Vec<(&'static str, String)>,
+    /// Each skill's blocks.
+    skills: Vec<String>,
+    /// Decides the order of removal.
+    turn: usize,
+}
+
+impl Arbitrary for Case {
+    fn arbitrary(g: &mut Gen) -> Self {
+        let below = |g: &mut Gen, bound: usize| usize::arbitrary(g) % bound;
+        let saved = |g: &mut Gen, texts: &[&str]| {
+            let text = texts[below(g, texts.len())].replace('\n', ["\n", "\r\n"][below(g, 2)]);
+            format!("{}{text}", ["", "", "\u{feff}"][below(g, 3)])
+        };
+        let mut files = vec![("src/code", saved(g, &CODE))];
+        for (path, texts) in [
+            ("a.json", &JSON[..]),
+            ("a.toml", &TOML),
+            (".env", &["", "A=1", "KEY_0=\nKEY_1=mine\n"]),
+            ("file-0", &["theirs"]),
+        ] {
+            files.extend((below(g, 4) > 0).then(|| (path, saved(g, texts))));
+        }
+        let block = |g: &mut Gen, own: usize| {
+            // Some edits are one skill's own, and some are the same in several.
+            let n = [own, own, 9][below(g, 3)];
+            let (info, body) = match below(g, 12) {
+                0 => ("copy", format!("file -> file-{own}")),
+                1 => ("copy", "file -> new/deep/shared".into()),
+                2 => ("append to:src/code", format!("import {n}")),
+                3 => ("append to:src/code at:hooks", format!("call {n}\ndone {n}")),
+                4 => ("append to:new/list", format!("entry {n}")),
+                5 => ("patch to:src/code", format!("-old {own}\n+new {own}")),
+                6 => ("env-set", format!("KEY_{n}={{{{token}}}}")),
+                7 => ("json-merge into:a.json", format!("{{\"deps\": {{\"p{n}\": \"2.0.0\"}}}}")),
+                8 => ("json-merge into:a.json at:list key:id", format!("{{\"id\": \"e{n}\"}}")),
+                9 => ("json-merge into:a.json", "{\"name\": \"renamed\"}".into()),
+                10 => ("toml-merge into:a.toml", format!("[deps]\np{n} = \"2\"")),
+                _ => ("toml-merge into:a.toml", format!("list = [\"e{n}\"]")),
+            };
+            format!("```nc:{info}\n{body}\n```\n")
+        };
+        let skills = (0..=below(g, 3))
+            .map(|own| (0..=below(g, 6)).map(|_| block(g, own)).collect())
+            .collect();
+        Self { files, skills, turn: below(g, 6) }
+    }
+}
+
+type Texts = BTreeMap<String, (String, Option<u32>)>;
+
+fn texts(session: &Session<'_>) -> Texts {
+    let text = |file: &File| (String::from_utf8(file.bytes.clone()).unwrap(), file.mode);
+    session
+        .tree
+        .changes()
+        .iter()
+        .filter_map(|(path, [_, file])| Some((path.to_string(), text(file.as_ref()?))))
+        .collect()
+}
+
+/// Checks `law` on the project as it was, once all skills have been applied to it.
+fn with_applied(case: &Case, law: impl FnOnce(&mut Session<'_>, Vec<Ingredient>, Texts)) {
+    let folder = tempfile::tempdir().unwrap();
+    let root = RealPath::resolve(folder.path()).unwrap();
+    let store = &Store::new(Layout::open(root.clone(), true).unwrap());
+    let inputs =
+        Inputs::new([("token".into(), "s3cret".into())].into(), Environment::new(&*root, []), None);
+    let mut session = Session::open(store, &root, &inputs, None).unwrap();
+    for (path, text) in &case.files {
+        session
+            .tree
+            .write(
+                &TreePath::parse(path).unwrap(),
+                Some(File { bytes: text.clone().into(), mode: Some(0o640) }),
+            )
+            .unwrap();
+    }
+    let original = texts(&session);
+    let ingredient = |(number, blocks): (usize, &String)| {
+        let (id, manifest) = (
+            format!("skill-{number}").parse().unwrap(),
+            format!("```nc:prompt token secret\nToken?\n```\n{blocks}"),
+        );
+        let tree =
+            store.draft_files([(TreePath::parse("file").unwrap(), store.draft_file(b"ours\n"))]);
+        let (entry, steps, files) = (
+            Applied::new(tree, PinOrigin::Vendored),
+            parse(&id, &manifest).unwrap(),
+            store.files(tree).unwrap(),
+        );
+        Ingredient { id, entry, steps, files, fetched: BTreeMap::new(), folder: root.to_path_buf() }
+    };
+    let skills: Vec<_> = case.skills.iter().enumerate().map(ingredient).collect();
+    skills.iter().for_each(|skill| session.apply(skill, Occasion::Apply).unwrap());
+    law(&mut session, skills, original);
+}
+
+fn holds(law: fn(Case)) {
+    check_many(400, law);
+}
+
+#[test]
+fn applying_twice_equals_applying_once() {
+    holds(|case| {
+        with_applied(&case, |session, skills, _| {
+            let (once, records) = (texts(session), session.records.clone());
+            skills.iter().for_each(|skill| session.apply(skill, Occasion::Apply).unwrap());
+            assert_eq!(texts(session), once);
+            assert!(session.records == records);
+            assert!(!serde_json::to_string(&records).unwrap().contains("s3cret"));
+        });
+    });
+}
+
+#[test]
+fn applying_and_then_removing_in_any_order_is_the_identity() {
+    holds(|case| {
+        with_applied(&case, |session, mut skills, original| {
+            let count = skills.len();
+            skills.rotate_left(case.turn % count);
+            (case.turn >= 3).then(|| skills.reverse());
+            skills.iter().for_each(|skill| session.remove(skill).unwrap());
+            assert_eq!(texts(session), original);
+            assert!(session.records.skills.is_empty() && session.project.lock.is_empty());
+        });
+    });
+}
+
+#[test]
+fn removal_leaves_a_later_edit_and_all_of_the_other_skills() {
+    holds(|case| {
+        with_applied(&case, |session, skills, original| {
+            let (path, edited) = (TreePath::parse("src/code").unwrap(), |text: &str| {
+                text.replacen("<<< hooks", "<<< hooks (mine)", 1)
+            });
+            let bytes = edited(&texts(session)["src/code"].0).into();
+            session.tree.write(&path, Some(File { bytes, mode: Some(0o640) })).unwrap();
+            for (at, skill) in skills.iter().enumerate() {
+                session.remove(skill).unwrap();
+                let points =
+                    skills[at + 1..].iter().flat_map(|other| session.points(&other.id).unwrap());
+                assert_eq!(points.filter(|point| point.state == PointState::Broken).count(), 0);
+            }
+            assert_eq!(texts(session)["src/code"].0, edited(&original["src/code"].0));
+        });
+    });
+}
+
+#[test]
+fn a_value_never_becomes_shell_code() {
+    let values = [("v".into(), "a b'\"$(exit 1)`exit 1`\\".to_owned())].into();
+    for command in [
+        "printf %s {{v}}",
+        "printf %s \"{{v}}\"",
+        "printf %s '{{v}}'",
+        "printf %s \"$(printf %s {{ v }})\"",
+    ] {
+        let (script, variables) = with_variables(command, &values);
+        let output = std::process::Command::new("sh")
+            .args(["-c", &script])
+            .envs(variables)
+            .output()
+            .unwrap();
+        assert_eq!(String::from_utf8(output.stdout).unwrap(), values["v"], "{script}");
+    }
+}
+
+#[test]
+fn a_command_goes_on_past_an_open_quote_or_a_backslash() {
+    let lines = ["# it's a comment", "echo 'a", "b'", "one \\", "two", "last # isn't open"];
+    assert_eq!(commands(lines.into_iter()), ["echo 'a\nb'", "one \\\ntwo", "last # isn't open"]);
+}
