@@ -13,6 +13,7 @@ mod curation;
 mod deploy;
 mod growth;
 mod measure;
+mod recipes;
 mod retrieval;
 mod tui;
 mod workload;
@@ -32,6 +33,7 @@ const SUITES: &[(&str, fn())] = &[
     ("tui", tui::at_a_hundred_times_the_size),
     ("corpus", corpus::size_and_bundle),
     ("corpus-build", curation::corpus_at_ten_times_the_size),
+    ("snapshot", recipes::snapshot_again),
 ];
 
 fn main() {
