@@ -109,6 +109,11 @@ impl Error {
         &self.hint
     }
 
+    /// The cause and the hint on one line, for where it is reported and stops nothing.
+    pub fn with_next_step(&self) -> String {
+        format!("{self}; {}", self.hint)
+    }
+
     /// The decision without which there could not even be a plan.
     pub fn need(&self) -> Option<&Need> {
         self.need.as_deref()

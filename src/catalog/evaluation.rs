@@ -55,6 +55,8 @@ pub struct EvaluationSummary {
     pub grader: Option<String>,
     pub comparison: Comparison,
     pub pairs: usize,
+    /// The pairs that were left out, since a run bore no score.
+    pub unscored: usize,
     /// The share of trigger runs that went as the suite says they should.
     pub triggers: Option<Ratio>,
     pub interval: Option<Interval>,

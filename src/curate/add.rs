@@ -9,7 +9,7 @@ use crate::catalog::layout::Shelf;
 use crate::catalog::{Choice, Decision, Origin, Profile, Refusal, Skill, SourceName, SourceRecord};
 use crate::object::TreeId;
 use crate::skill::SkillId;
-use crate::source::{Found, Location};
+use crate::source::{Found, Location, Standing};
 use crate::trust::Fingerprint;
 use std::collections::BTreeSet;
 
@@ -46,6 +46,8 @@ pub(crate) struct Add {
     pub(crate) on_conflict: Option<OnConflict>,
     /// Other content from the place that a skill came from is its next version, and no conflict.
     pub(crate) updates: bool,
+    /// A skill with the id of a better one from this source gets a number.
+    pub(crate) numbers_namesakes: bool,
     /// Take back the rejection of these trees.
     pub(crate) reconsider: bool,
     pub(crate) accept: bool,
@@ -134,7 +136,14 @@ impl Add {
         if !has_room(&skill) {
             let remembered = (choice.skip && self.as_id.is_none()).then_some(OnConflict::Skip);
             let update = (self.updates && is_its_origin).then_some(OnConflict::Replace);
-            match update.or(self.on_conflict).or(remembered) {
+            let is_namesake = self.numbers_namesakes
+                && !is_its_origin
+                && matches!(found.standing, Standing::Duplicate(_));
+            match update
+                .or(is_namesake.then_some(OnConflict::Rename))
+                .or(self.on_conflict)
+                .or(remembered)
+            {
                 None => {
                     session.notices.stop(conflict(&skill, is_its_origin));
                     return Ok(None);

@@ -96,10 +96,15 @@ pub(crate) fn find<K: Ord>(
     for pair in pairs.iter_mut().filter(|pair| pair.state == PairState::Unjudged) {
         let mut verdicts = catalog.pair_judgments(key(pair))?;
         verdicts.extend(outcomes.get(&key(pair)).and_then(Outcome::verdict).cloned());
-        // Where models disagree, both skills stay.
-        if let Some(verdict) = verdicts.iter().min_by_key(|verdict| verdict.duplicate) {
-            pair.state = if verdict.duplicate { PairState::Duplicate } else { PairState::Distinct };
-            pair.reason = format!("{}: {}", verdict.model, verdict.reason);
+        // Where models disagree or doubt, both skills stay.
+        let is_sure =
+            |verdict: &PairJudgment| verdict.duplicate && f64::from(verdict.confidence) >= 0.5;
+        if let Some(verdict) = verdicts.iter().min_by_key(|verdict| is_sure(verdict)) {
+            pair.state = if is_sure(verdict) { PairState::Duplicate } else { PairState::Distinct };
+            pair.reason = format!(
+                "{} (confidence {:.2}): {}",
+                verdict.model, verdict.confidence, verdict.reason
+            );
         }
     }
     for pair in pairs.iter_mut().filter(|pair| pair.state == PairState::Duplicate) {

@@ -209,14 +209,28 @@ impl Question for PairRubric<'_> {
     }
 
     fn pose(&self, pair: TreePair) -> Result<Chat> {
-        let [first, second] = pair.trees().map(|tree| {
-            Summary::of(self.0, tree).map(|Summary { name, description, body, .. }| {
-                json!({"name": name, "description": start_of(&description, 400), "body": start_of(&body, 1200)})
-            })
+        const SHOWN: usize = 1200;
+        let [first, second] = pair.trees().map(|tree| Summary::of(self.0, tree));
+        let both = [first?, second?];
+        let shared =
+            both[0].body.bytes().zip(both[1].body.bytes()).take_while(|(a, b)| a == b).count();
+        let [first, second] = both.map(|Summary { name, description, body, .. }| {
+            let start = start_of(&body, SHOWN);
+            let mut shown =
+                json!({"name": name, "description": start_of(&description, 400), "body": start});
+            // Skills from one template begin alike.
+            if shared >= start.len() / 2 && start.len() < body.len() {
+                let line = body.as_bytes()[..shared]
+                    .iter()
+                    .rposition(|byte| *byte == b'\n')
+                    .map_or(0, |at| at + 1);
+                shown["from_first_difference"] = start_of(&body[line..], SHOWN).into();
+            }
+            shown
         });
         Ok(Chat {
             instructions: include_str!("prompts/pair.txt").into(),
-            question: json!({"first": first?, "second": second?}).to_string(),
+            question: json!({"first": first, "second": second}).to_string(),
             shape: Some(object(json!({
                 "is_duplicate": {"type": "boolean"}, "confidence": {"type": "number"}, "reason": short_text(),
             }))),

@@ -59,6 +59,7 @@ impl FetchedSource {
             as_id: options.as_id,
             on_conflict: options.on_conflict,
             updates: false,
+            numbers_namesakes: self.source.has_namesakes,
             reconsider: options.reconsider,
             accept: false,
             targets: Vec::new(),
@@ -102,6 +103,8 @@ pub struct AddOptions {
     pub project: bool,
     /// With `project`, write the matching rules into `.gitignore` and `.gitattributes`.
     pub git_rules: bool,
+    /// Where none is named, take every copy of an id, and not only the best.
+    pub(super) with_namesakes: bool,
 }
 
 /// The plan for an addition, and what reading the skills brought to light.
@@ -241,12 +244,14 @@ impl Home {
             let mut record = record.clone();
             record.narrow(&[options.patterns.include.clone(), options.patterns.exclude.clone()]);
             let matches = SourcePatterns::of(&record).matcher()?;
-            chosen.extend(
-                discovery
-                    .skills
-                    .iter()
-                    .filter(|found| found.standing == Standing::Primary && matches(found)),
-            );
+            let is_taken = |found: &Found| match found.standing {
+                Standing::Duplicate(_) => {
+                    options.with_namesakes || (source.has_namesakes && !options.project)
+                }
+                _ => found.standing == Standing::Primary,
+            };
+            chosen
+                .extend(discovery.skills.iter().filter(|found| is_taken(found) && matches(found)));
             intake.findings.extend(
                 discovery.findings.iter().filter(|finding| finding.rule != FLAGGED).cloned(),
             );
@@ -257,7 +262,7 @@ impl Home {
                 ));
             }
         }
-        chosen.sort_by_key(|found| (&found.id, &found.path));
+        chosen.sort_by_key(|found| (&found.id, found.standing != Standing::Primary, &found.path));
         chosen.dedup_by_key(|found| &found.path);
         if options.as_id.is_some() && chosen.len() > 1 {
             return Err(Error::invalid(

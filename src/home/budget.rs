@@ -131,7 +131,7 @@ impl Home {
                     });
                 costs.collect::<Result<Vec<_>>>()
             });
-            let problem = costs.as_ref().err().map(|error| format!("{error}; {}", error.hint()));
+            let problem = costs.as_ref().err().map(|error| error.with_next_step());
             let mut skills = costs.unwrap_or_default();
             skills.sort_by_key(|skill| std::cmp::Reverse(skill.characters));
             let used = skills.iter().map(|skill| skill.characters).sum();

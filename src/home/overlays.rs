@@ -99,7 +99,7 @@ impl Home {
         fetched: Result<TreeId>,
         known: Option<TreeId>,
     ) -> Result<Divergence> {
-        let problem = fetched.as_ref().err().map(|error| format!("{error}; {}", error.hint()));
+        let problem = fetched.as_ref().err().map(|error| error.with_next_step());
         let theirs = fetched.ok().or(known).unwrap_or(derived.base);
         let [ours, theirs] = [derived.tree, theirs]
             .map(|tree| self.diff_trees(&skill, Some(derived.base), Some(tree)));

@@ -291,7 +291,7 @@ impl Home {
                 )
             })
         });
-        let problem = edits.as_ref().err().map(|error| format!("{error}; {}", error.hint()));
+        let problem = edits.as_ref().err().map(|error| error.with_next_step());
         Ok(Some(PoolStatus { path, edits: edits.unwrap_or_default(), behind, problem }))
     }
 }

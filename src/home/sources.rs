@@ -199,11 +199,8 @@ impl Home {
             let missing =
                 location.as_ref().ok().and_then(Location::local_path).filter(|path| !path.exists());
             SourceInfo {
-                problem: (location
-                    .as_ref()
-                    .err()
-                    .map(|error| format!("{error}; {}", error.hint())))
-                .or_else(|| missing.map(|path| format!("`{}` is not there", path.display()))),
+                problem: (location.as_ref().err().map(|error| error.with_next_step()))
+                    .or_else(|| missing.map(|path| format!("`{}` is not there", path.display()))),
                 location: location.ok().map(|location| location.to_string()),
                 skills: skills
                     .iter()

@@ -115,7 +115,7 @@ impl Home {
             };
             match self.compare_evidence(subject, named.as_ref(), &mut opened, &mut check) {
                 Ok(state) => check.state = state,
-                Err(error) => check.problem = Some(format!("{error}; {}", error.hint())),
+                Err(error) => check.problem = Some(error.with_next_step()),
             }
             check
         });

@@ -374,6 +374,6 @@ fn unavailable(
             .into_iter()
             .map(|id| CopyStatus::bare(id.to_string(), State::Unavailable, true))
             .collect(),
-        problem: Some(format!("{error}; {}", error.hint())),
+        problem: Some(error.with_next_step()),
     }
 }

@@ -90,7 +90,7 @@ impl Home {
             reasons.extend(resolution.problems());
             let path =
                 own.map(|target| target.locate(&current.settings, &self.environment)).transpose();
-            reasons.extend(path.as_ref().err().map(|error| format!("{error}; {}", error.hint())));
+            reasons.extend(path.as_ref().err().map(|error| error.with_next_step()));
             let path = path.unwrap_or_default();
             let reasoning = Reasoning {
                 subject: subject.clone(),

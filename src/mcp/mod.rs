@@ -57,7 +57,7 @@ impl Server {
 }
 
 fn protocol_error(error: Error) -> ErrorData {
-    let message = format!("{error}; {}", error.hint());
+    let message = error.with_next_step();
     match error.kind() {
         ErrorKind::NotFound | ErrorKind::InvalidInput => ErrorData::invalid_params(message, None),
         _ => ErrorData::internal_error(message, None),

@@ -53,9 +53,7 @@ pub(super) fn find(name: &str) -> Option<Handler> {
 pub(super) fn result(outcome: Result<String>) -> CallToolResult {
     match outcome {
         Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
-        Err(error) => {
-            CallToolResult::error(vec![ContentBlock::text(format!("{error}; {}", error.hint()))])
-        }
+        Err(error) => CallToolResult::error(vec![ContentBlock::text(error.with_next_step())]),
     }
 }
 

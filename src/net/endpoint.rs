@@ -12,7 +12,7 @@ use url::{Host, Url};
 
 use super::{Client, WebUrl, shown, unavailable};
 use crate::agent::Environment;
-use crate::base::error::Result;
+use crate::base::error::{Cause, Result};
 
 /// Only this variable is read, so that a key for one provider is never sent to another.
 const KEY: &str = "SKILLSTOW_API_KEY";
@@ -67,7 +67,12 @@ impl Endpoint {
     pub(super) fn post<T: DeserializeOwned>(&self, route: &str, body: &Value) -> Result<T> {
         let mut url = self.base.clone();
         url.set_path(&format!("{}/{route}", self.base.path().trim_end_matches('/')));
-        self.client.json(&url, Some(body))
+        self.client.json(&url, Some(body)).map_err(|error| match error.cause() {
+            Cause::Request(Some(401 | 403)) => error.with_hint(format!("check the key in `{KEY}`")),
+            Cause::Request(Some(404)) => error.with_hint("check the model's name, and the address, which usually ends in `/v1`"),
+            Cause::Request(Some(400 | 413 | 422)) => error.with_hint("check the model's name; if its context is small, `--max-characters` sends a judge less"),
+            _ => error,
+        })
     }
 
     /// A vector for each of `texts`, unless the server is faulty.

@@ -19,6 +19,7 @@ pub(crate) use web_url::{Sha256, WebUrl, shown};
 
 use crate::agent::Environment;
 use crate::base::error::{Cause, Error, ErrorKind, IoContext as _, Result};
+use crate::base::text::start_of;
 
 const ATTEMPTS: u32 = 4;
 const MAX_ANSWER: u64 = 64 << 20;
@@ -34,7 +35,6 @@ pub(crate) struct Client {
     transport: reqwest::blocking::Client,
     silence: Duration,
     attempts: u32,
-    #[cfg_attr(not(feature = "network"), expect(dead_code))]
     bearer: Option<String>,
 }
 
@@ -110,10 +110,21 @@ impl Client {
         let answer = with_retries(self.attempts, || {
             self.request(url, body)?.map(|reply| self.save(reply, MAX_ANSWER)).transpose()
         })?;
-        let answer = answer.ok_or_else(|| unavailable(url, "the server has no such thing"))?;
-        serde_json::from_reader(io::BufReader::new(answer.file)).map_err(|error| {
+        let answer = answer.ok_or_else(|| {
+            unavailable(url, "the server has no such thing").with_cause(Cause::Request(Some(404)))
+        })?;
+        let text = io::read_to_string(answer.file).map_err(|error| unavailable(url, error))?;
+        serde_json::from_str(&self.without_key(text)).map_err(|error| {
             unavailable(url, format_args!("its answer makes no sense: {:.200}", error.to_string()))
         })
+    }
+
+    /// A server may quote the key back, and what it says is printed or kept. A short one is only a placeholder.
+    fn without_key(&self, text: String) -> String {
+        match self.bearer.as_ref().filter(|key| key.len() >= 8) {
+            Some(key) => text.replace(key, "[key]"),
+            None => text,
+        }
     }
 
     fn request(&self, url: &Url, body: Option<&Value>) -> Result<Option<Reply>, Failure> {
@@ -127,9 +138,10 @@ impl Client {
             _ => None,
         };
         let mut said = Vec::new();
-        let _ = reply.body.take(300).read_to_end(&mut said);
-        let said = String::from_utf8_lossy(&said);
-        let said = Some(said.trim()).filter(|said| !said.is_empty() && !said.starts_with('<'));
+        let _ = reply.body.take(8 << 10).read_to_end(&mut said);
+        let said = self.without_key(String::from_utf8_lossy(&said).into());
+        let said = Some(start_of(&said, 300).trim())
+            .filter(|said| !said.is_empty() && !said.starts_with('<'));
         let mut error = unavailable(
             url,
             format_args!(

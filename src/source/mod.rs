@@ -78,6 +78,8 @@ pub(crate) struct Source {
     findings: Vec<Finding>,
     /// The licences of the repositories that its skills once came from.
     stated_licenses: HashMap<TreePath, String>,
+    /// Skills of one name are different skills, and not copies of one.
+    pub(crate) has_namesakes: bool,
 }
 
 impl Source {
@@ -94,6 +96,7 @@ impl Source {
             roots: None,
             findings: Vec::new(),
             stated_licenses: HashMap::new(),
+            has_namesakes: false,
         }
     }
 

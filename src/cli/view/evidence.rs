@@ -41,10 +41,15 @@ pub(in crate::cli) fn of_skill(ui: &Ui, details: &SkillDetails) {
     let evaluations = details.evaluations.iter().map(|attached| {
         let summary = &attached.summary;
         let interval = summary.interval.map(|interval| format!(" {interval}")).unwrap_or_default();
+        let unscored = if summary.unscored > 0 {
+            format!(", and {} without a score,", summary.unscored)
+        } else {
+            String::new()
+        };
         let runner = joined([&summary.runner].into_iter().chain(&summary.model));
         let stale = if attached.stale { "; stale, since the skill has changed" } else { "" };
         format!(
-            "{}: {}{interval} over {} with {runner}{stale}",
+            "{}: {}{interval} over {}{unscored} with {runner}{stale}",
             attached.id,
             summary.comparison,
             counted(summary.pairs, "pair")

@@ -49,7 +49,8 @@ pub(in crate::cli) fn show(ui: &Ui, plan: &Plan<'_>, with_id: bool) {
                 let path = change.path.to_string();
                 // Sources and decisions follow from what happens to skills.
                 let lines = if path.starts_with("sources/")
-                    || path.starts_with("decisions/")
+                    || (path.starts_with("decisions/")
+                        && change.keys.iter().all(|key| !key.key.starts_with("duplicate")))
                     || is_plain_target(change)
                 {
                     &mut records

@@ -4,6 +4,7 @@ use std::fmt;
 
 use regex::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization as _;
 
 use super::suite::{HINT, inner_path};
 use crate::base::error::{Error, Result};
@@ -98,7 +99,7 @@ impl Check {
 
     /// Whether it holds of the answer or its file, which may be missing. Unset if text cannot tell.
     pub(super) fn holds_of(&self, text: Option<&str>) -> Option<bool> {
-        let plain = |text: &str| text.replace("\r\n", "\n");
+        let plain = |text: &str| text.replace("\r\n", "\n").nfc().collect::<String>();
         Some(match (&self.test, text.map(plain)) {
             (Test::Command(_) | Test::Graded(_), _) => return None,
             (Test::Exists(should), text) => text.is_some() == *should,

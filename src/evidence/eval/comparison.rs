@@ -61,7 +61,7 @@ impl Evaluation {
     }
 
     pub(crate) fn summary(&self) -> EvaluationSummary {
-        let (Contrast { comparison, interval, pairs, triggers, .. }, conditions) =
+        let (Contrast { comparison, interval, pairs, unscored, triggers, .. }, conditions) =
             (self.contrast(), self.conditions.clone());
         EvaluationSummary {
             tree: self.tree,
@@ -72,6 +72,7 @@ impl Evaluation {
             grader: conditions.grader,
             comparison,
             pairs,
+            unscored,
             triggers,
             interval,
         }
@@ -146,6 +147,17 @@ fn interval(differences: &[f64]) -> Interval {
     let (middle, count) = (mean(differences).unwrap_or_default(), differences.len() as f64);
     let variance = differences.iter().map(|difference| (difference - middle).powi(2)).sum::<f64>()
         / (count - 1.0);
+    if variance < 1e-12 {
+        // Student's would have no width. A share this large of all pairs may yet go otherwise: they are
+        // taken to tie, or to differ by all there is.
+        let others = 1.0 - 0.05_f64.powf(1.0 / count);
+        let end = |rest: f64| Ratio::from(middle * (1.0 - others) + rest * others);
+        return Interval {
+            mean: middle.into(),
+            low: end(if middle > 0.0 { 0.0 } else { -1.0 }),
+            high: end(if middle < 0.0 { 0.0 } else { 1.0 }),
+        };
+    }
     let margin = t_quantile(differences.len() - 1) * (variance / count).sqrt();
     Interval { mean: middle.into(), low: (middle - margin).into(), high: (middle + margin).into() }
 }

@@ -50,7 +50,7 @@ pub(super) struct Stop(pub(super) RunState, pub(super) String);
 
 impl From<Error> for Stop {
     fn from(error: Error) -> Self {
-        Self(RunState::Errored, format!("{error}; {}", error.hint()))
+        Self(RunState::Errored, error.with_next_step())
     }
 }
 
@@ -222,7 +222,9 @@ impl Engine {
             // A key that a run prints stays out of its trace, its result and the grader's sight.
             let secrets = variables.iter().filter(|(name, value)| {
                 value.len() >= 8
-                    && ["KEY", "TOKEN", "SECRET", "PASS"].iter().any(|part| name.contains(part))
+                    && ["AUTH", "CREDENTIAL", "KEY", "PASS", "SECRET", "TOKEN"]
+                        .iter()
+                        .any(|part| name.to_uppercase().contains(part))
             });
             secrets.fold(String::from_utf8_lossy(bytes).into_owned(), |text, (name, value)| {
                 text.replace(value, &format!("[{name}]"))
@@ -310,18 +312,23 @@ fn said_of_use(workspace: &Workspace) -> Option<bool> {
     }
 }
 
-/// `command` with each `./FILE` in full, since it runs elsewhere. The paths that it names join `needs`.
+/// `command` with each `./FILE` that it runs or reads in full, since it runs elsewhere. Any other may be
+/// one that it writes, and stays in the workspace. The paths that it names join `needs`.
 fn anchored(command: &str, environment: &Environment, needs: &mut Vec<PathBuf>) -> String {
-    let anchor = |piece: &str| {
-        let word = piece.trim_end();
-        let path = environment.real_path(word.as_ref()).ok().filter(|path| path.is_file());
-        let full = path
-            .filter(|_| word.starts_with("./") || word.starts_with("../"))
-            .map(|path| path.to_string());
-        let quoted = full.as_deref().and_then(|full| shlex::try_quote(full).ok());
-        quoted.map_or_else(|| piece.into(), |quoted| format!("{quoted}{}", &piece[word.len()..]))
+    const PATTERN: &str = r#"(?x)
+        ( (?: ^ | [;&|(<\n] ) \s* (?: \w+=\S* \s+ )*
+          (?: (?: \S*/ )? (?: bash|bun|cat|dash|deno|env|exec|node|perl|python[\d.]*|ruby|run|sh|uv|zsh ) \s+ (?: -\S+ \s+ )* )* )
+        ( "\.\.?/[^"]*" | '\.\.?/[^']*' | \.\.?/[^\s;&|()<>]+ )"#;
+    let anchor = |found: &regex::Captures<'_>| {
+        let path = environment.real_path(found[2].trim_matches(['"', '\'']).as_ref()).ok();
+        let full = path.filter(|path| path.is_file()).map(|path| path.to_path_buf());
+        let quoted = full.as_ref().and_then(|full| shlex::try_quote(full.to_str()?).ok());
+        let word = format!("{}{}", &found[1], quoted.as_deref().unwrap_or(&found[2]));
+        needs.extend(full);
+        word
     };
-    let command: String = command.split_inclusive(char::is_whitespace).map(anchor).collect();
+    let command = regex::Regex::new(PATTERN)
+        .map_or(command.into(), |regex| regex.replace_all(command, anchor).into_owned());
     let words = shlex::split(&command).unwrap_or_default().into_iter().map(PathBuf::from);
     needs.extend(words.filter(|path| path.is_absolute() && path.is_file()));
     command

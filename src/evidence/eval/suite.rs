@@ -56,6 +56,7 @@ struct OurCase {
     prompt: String,
     #[serde(default)]
     files: Vec<String>,
+    #[serde(alias = "should_trigger")]
     should_trigger: Option<bool>,
     #[serde(default)]
     check: Vec<WrittenCheck>,
@@ -175,8 +176,10 @@ impl Reader<'_> {
     fn cases_in(&self, name: &str, text: &str) -> Result<Vec<Case>> {
         let invalid = |error: serde_json::Error| Error::invalid(error.to_string(), HINT);
         if name == OURS {
-            let file: OurFile = read_toml("it", text.as_bytes())?;
-            file.case.into_iter().map(|case| self.our_case(case)).collect()
+            let file: OurFile = read_toml("it", text.as_bytes()).map_err(|error| {
+                Error::invalid(error.to_string().replace("it is damaged: ", ""), HINT)
+            })?;
+            numbered(file.case.into_iter().map(|case| self.our_case(case)))
         } else if text.trim_start().starts_with('[') && text.contains("\"should_trigger\"") {
             let cases: Vec<TriggerCase> = serde_json::from_str(text).map_err(invalid)?;
             let case = |(TriggerCase { query, should_trigger }, number): (_, usize)| Case {
@@ -187,9 +190,12 @@ impl Reader<'_> {
                 goal: Goal::Trigger(should_trigger),
             };
             Ok(cases.into_iter().zip(1..).map(case).collect())
-        } else if name == THEIRS || text.contains("\"evals\"") {
+        } else if name == THEIRS
+            || serde_json::from_str::<Value>(text)
+                .is_ok_and(|file| file["evals"][0]["prompt"].is_string())
+        {
             let file: TheirFile = serde_json::from_str(text).map_err(invalid)?;
-            file.evals.into_iter().map(|case| self.their_case(case)).collect()
+            numbered(file.evals.into_iter().map(|case| self.their_case(case)))
         } else {
             Ok(Vec::new())
         }
@@ -202,10 +208,7 @@ impl Reader<'_> {
             (None, checks) if !checks.is_empty() => {
                 Goal::Pass(checks.into_iter().map(Check::try_from).collect::<Result<_>>()?)
             }
-            _ => {
-                let message = format!("the case `{name}` needs either `should-trigger` or checks");
-                return Err(Error::invalid(message, HINT));
-            }
+            _ => return Err(Error::invalid("it needs either `should-trigger` or checks", HINT)),
         };
         Ok(Case {
             name,
@@ -272,19 +275,25 @@ impl Reader<'_> {
                 found.map(|(file, node)| (rest(file), *node)).collect()
             };
             let roots = [self.folder.join_path(&path), path.clone()].into_iter().chain(moved);
-            fixtures.extend(
-                roots.map(|root| beneath(&root)).find(|found| !found.is_empty()).ok_or_else(
-                    || {
-                        Error::invalid(
-                            format!("it names `{typed}`, which it does not have"),
-                            "put that file in the suite's folder",
-                        )
-                    },
-                )?,
-            );
+            fixtures
+                .extend(roots.map(|root| beneath(&root)).find(|found| !found.is_empty()).ok_or_else(
+                || {
+                    Error::invalid(
+                        format!("it names `{typed}`, which it does not have"),
+                        "put that file in the suite's folder, and name that folder as the suite",
+                    )
+                },
+            )?);
         }
         Ok(fixtures)
     }
+}
+
+fn numbered(cases: impl Iterator<Item = Result<Case>>) -> Result<Vec<Case>> {
+    let located = |(case, number): (Result<Case>, usize)| {
+        case.map_err(|error| Error::invalid(format!("case {number}: {error}"), error.hint()))
+    };
+    cases.zip(1..).map(located).collect()
 }
 
 pub(super) const HINT: &str = "correct the suite; `skillstow eval run --help` shows its format";

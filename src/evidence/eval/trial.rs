@@ -122,6 +122,11 @@ impl Trial<'_> {
         bounds: Bounds<'_>,
         trace: &mut String,
     ) -> Result<Vec<CheckResult>, Stop> {
+        // Before the runner, which may cost money.
+        if matches!(&case.goal, Goal::Pass(checks) if checks.iter().any(|check| check.statement().is_some()))
+        {
+            self.grader()?;
+        }
         let tree = self.tree(run.arm);
         let workspace = Workspace::create(
             self.store,
@@ -212,6 +217,11 @@ impl Trial<'_> {
         Vec::from_iter(by_text).into_iter().zip(checks).map(decide).collect()
     }
 
+    fn grader(&self) -> Result<&(Endpoint, String), Stop> {
+        let why = "its statements need a model to grade them; name one with `--grader`";
+        self.grader.as_ref().ok_or_else(|| Stop(RunState::Errored, why.into()))
+    }
+
     /// The grader is not told which arm it sees.
     fn grade(&self, checks: &[Check], task: &Task<'_>, answer: &str) -> Result<Vec<bool>, Stop> {
         const MAX_FILES: usize = 20;
@@ -224,12 +234,7 @@ impl Trial<'_> {
         if count == 0 {
             return Ok(Vec::new());
         }
-        let (endpoint, model) = self.grader.as_ref().ok_or_else(|| {
-            Stop(
-                RunState::Errored,
-                "its statements need a model to grade them; name one with `--grader`".into(),
-            )
-        })?;
+        let (endpoint, model) = self.grader()?;
         let mut paths = task.workspace.files(MAX_FILES);
         paths.retain(|path| !path.to_string_lossy().starts_with(".skillstow"));
         let file = |path: &std::path::PathBuf| {

@@ -20,7 +20,7 @@ use crate::curate::add::{Add, Arrival, OnConflict};
 use crate::curate::evidence::NewVerdicts;
 use crate::curate::source::source_at;
 use crate::curate::{Edit, Session};
-use crate::evidence::duplicates;
+use crate::evidence::duplicates::{self, PairState};
 use crate::evidence::funnel::{Fallen, Funnel, Gate};
 use crate::evidence::panel::{Approval, Estimate, Outcome, Panel, new_among};
 use crate::evidence::specimen::{Label, Specimen};
@@ -64,6 +64,7 @@ struct Entrant {
     arrival: Arrival,
     /// The catalog's skill from the same place.
     known: Option<SkillId>,
+    is_judged: bool,
 }
 
 struct Build<'a> {
@@ -105,15 +106,15 @@ impl Home {
             sources.iter().map(|typed| self.listed_in(typed)).collect::<Result<Vec<_>>>()?;
         let sources = build.fetch(listed.into_iter().flatten())?;
         build.hold_to_the_rules()?;
-        build.drop_exact_duplicates();
-        build.judge(panel.as_mut(), options)?;
+        build.judge_one_of_each_body(panel.as_mut(), options)?;
         build.drop_near_duplicates(panel.as_mut())?;
 
         let unjudged =
             build.entrants.iter().filter(|entrant| entrant.specimen.judgments.is_empty()).count();
-        let has_verdicts = panel.is_some() || unjudged < build.entrants.len();
+        let was_asked = panel.is_some() && unjudged == 0;
+        let has_verdicts = was_asked || unjudged < build.entrants.len();
         let ran = |gate| match gate {
-            Gate::Judgment => panel.is_some(),
+            Gate::Judgment => was_asked,
             Gate::Safety => has_verdicts,
             _ => true,
         };
@@ -123,10 +124,7 @@ impl Home {
             Some(panel) => build.notices.append(panel.notices()),
             None if unjudged > 0 => build.notices.warn(
                 "unjudged",
-                format!(
-                    "no model has judged {}, which pass unvetted; `--model` names one",
-                    counted(unjudged, "skill")
-                ),
+                format!("no model has judged {} of those that pass; `--model` names one", unjudged),
             ),
             None => {}
         }
@@ -168,7 +166,7 @@ impl Build<'_> {
                 (self.take(&source, prior, &places), without_credentials(&source));
             let problem = match &taken {
                 Err(error) if error.is_disk_fault() => return Err(error.clone()),
-                Err(error) => Some(format!("{error}; {}", error.hint())),
+                Err(error) => Some(error.with_next_step()),
                 Ok(_) => None,
             };
             self.notices.needs.extend(problem.iter().map(|why| {
@@ -203,7 +201,11 @@ impl Build<'_> {
         home.check_places(self.current, &fetched.source.location, [].iter())?;
         let (name, record) =
             source_at(catalog, settings, &home.environment, &fetched.source.location)?;
-        let intake = home.intake(self.current, &fetched, &AddOptions::default())?;
+        let intake = home.intake(
+            self.current,
+            &fetched,
+            &AddOptions { with_namesakes: true, ..AddOptions::default() },
+        )?;
         let count = intake.skills.len() + intake.left_out.len();
         let known = |arrival: &Arrival| places.get(&(name.clone(), arrival.found.path.clone()));
         let label = |arrival: &Arrival| Label {
@@ -223,6 +225,7 @@ impl Build<'_> {
                 supplier: self.suppliers.len(),
                 specimen,
                 arrival,
+                is_judged: false,
             },
         ));
         self.fallen.extend(intake.left_out.into_iter().map(|(id, tree, reason)| Fallen {
@@ -272,6 +275,9 @@ impl Build<'_> {
                     .investigating
                     .filter(|_| is_new)
                     .map(|_| "it is being investigated".into()))
+                .or(skill.as_ref().filter(|skill| skill.record.rejected.is_some()).map(|_| {
+                    "its last version was rejected, so `update` offers this one for review".into()
+                }))
                 .or(skill
                     .filter(|skill| skill.record.held)
                     .map(|_| "it is held at its accepted version".into()));
@@ -303,35 +309,78 @@ impl Build<'_> {
         self.incumbents.iter().filter(move |specimen| !replaced.contains(&specimen.label.id))
     }
 
-    /// Of one body, what is accepted stays; or else the best source's, and then the first listed.
-    fn drop_exact_duplicates(&mut self) {
-        let mut order: Vec<_> =
-            self.entrants.iter().map(|entrant| &*entrant.specimen).zip(0..).collect();
-        order.sort_by_key(|(specimen, _)| {
-            std::cmp::Reverse((specimen.label.is_accepted, specimen.label.prior))
+    /// Where the one that stands for a body falls, the next takes its turn.
+    fn judge_one_of_each_body(
+        &mut self,
+        mut panel: Option<&mut Panel<'_>>,
+        options: &JudgeOptions,
+    ) -> Result<()> {
+        loop {
+            let reserves = self.set_exact_duplicates_aside();
+            let count = self.entrants.len();
+            self.judge(panel.as_deref_mut(), options)?;
+            if self.entrants.len() == count || reserves.is_empty() {
+                self.fallen.extend(reserves.into_iter().map(|(_, fallen)| fallen));
+                return Ok(());
+            }
+            self.entrants.extend(reserves.into_iter().map(|(entrant, _)| entrant));
+        }
+    }
+
+    /// Of one body, what is accepted stays; or else the best source's, and then the first listed. A copy
+    /// of the very same tree falls at once, since it would fare no better.
+    fn set_exact_duplicates_aside(&mut self) -> Vec<(Entrant, Fallen)> {
+        let mut order: Vec<_> = self.entrants.iter().zip(0..).collect();
+        order.sort_by_key(|(Entrant { specimen, is_judged, .. }, _)| {
+            std::cmp::Reverse((*is_judged, specimen.label.is_accepted, specimen.label.prior))
         });
+        let sound = self.staying().filter(|specimen| self.is_sound(specimen));
         let mut kept: HashMap<_, _> =
-            self.staying().map(|specimen| (specimen.content, &specimen.label)).collect();
+            sound.map(|specimen| (specimen.content, &specimen.label)).collect();
         let mut falls = vec![None; order.len()];
-        for (Specimen { content, label, .. }, at) in order {
+        for (entrant, at) in order {
+            let Specimen { content, label, .. } = &*entrant.specimen;
             match kept.get(content) {
                 Some(first) => {
-                    falls[at] = Some((Gate::ExactDuplicates, format!("it has the body of {first}")))
+                    falls[at] =
+                        Some((first.tree == label.tree, format!("it has the body of {first}")))
                 }
                 None => _ = kept.insert(*content, label),
             }
         }
-        self.drop(falls);
+        let mut reserves = Vec::new();
+        for (entrant, fall) in std::mem::take(&mut self.entrants).into_iter().zip(falls) {
+            let Some((is_same_tree, reason)) = fall else {
+                self.entrants.push(entrant);
+                continue;
+            };
+            let Label { id, tree, .. } = &entrant.specimen.label;
+            let fallen =
+                Fallen { id: id.clone(), tree: Some(*tree), gate: Gate::ExactDuplicates, reason };
+            if is_same_tree { self.fallen.push(fallen) } else { reserves.push((entrant, fallen)) }
+        }
+        reserves
+    }
+
+    fn is_sound(&self, specimen: &Specimen) -> bool {
+        self.current.catalog.condemned_by(&self.policy, specimen.label.tree, &specimen.judgments)
+            == Ok(None)
     }
 
     fn judge(&mut self, panel: Option<&mut Panel<'_>>, options: &JudgeOptions) -> Result<()> {
         let (catalog, rubric) =
             (&self.current.catalog, self.home.skill_rubric(self.current, options)?);
-        let trees = self.entrants.iter().map(|entrant| entrant.arrival.tree).collect();
+        let trees = self
+            .entrants
+            .iter()
+            .filter(|entrant| !entrant.is_judged)
+            .map(|entrant| entrant.arrival.tree)
+            .collect();
         let outcomes =
             panel.map(|panel| panel.settle(&rubric, trees)).transpose()?.unwrap_or_default();
         let (mut falls, mut failures) = (Vec::new(), Vec::new());
-        for Entrant { specimen, .. } in &mut self.entrants {
+        for Entrant { specimen, is_judged, .. } in &mut self.entrants {
+            *is_judged = true;
             let Specimen { label, judgments, .. } = &mut **specimen;
             let outcome = outcomes.get(&label.tree);
             judgments.extend(if let Some(Outcome::New(verdict)) = outcome {
@@ -351,7 +400,7 @@ impl Build<'_> {
                         Some((Gate::Safety, exclusion.message))
                     }
                     (None, Some(Outcome::Failed(error))) => {
-                        failures.push((label.id.clone(), format!("{error}; {}", error.hint())));
+                        failures.push((label.id.clone(), error.with_next_step()));
                         Some((Gate::Judgment, error.to_string()))
                     }
                     _ => None,
@@ -359,13 +408,13 @@ impl Build<'_> {
             );
         }
         if outcomes.values().any(|outcome| matches!(outcome, Outcome::NotAsked)) {
-            self.notices.warn(
+            self.notices.warn_once(
                 "not-asked",
-                "no model was asked, so this takes every skill without a verdict to pass",
+                "no model was asked, so this takes every skill without a verdict to pass".into(),
             );
         }
         self.notices.no_verdicts(&Vec::from_iter(failures.iter().map(|(id, why)| (id, why))));
-        self.verdicts.skills = new_among(&outcomes);
+        self.verdicts.skills.extend(new_among(&outcomes));
         self.drop(falls);
         Ok(())
     }
@@ -375,11 +424,12 @@ impl Build<'_> {
         let (catalog, mut notices) = (&self.current.catalog, Notices::default());
         let entrants =
             self.entrants.iter().enumerate().map(|(at, entrant)| (&*entrant.specimen, Some(at)));
-        let is_sound = |specimen: &&Specimen| {
-            catalog.condemned_by(&self.policy, specimen.label.tree, &specimen.judgments) == Ok(None)
-        };
         let mut all: Vec<_> = entrants
-            .chain(self.staying().filter(is_sound).map(|specimen| (specimen, None)))
+            .chain(
+                self.staying()
+                    .filter(|specimen| self.is_sound(specimen))
+                    .map(|specimen| (specimen, None)),
+            )
             .collect();
         all.par_sort_by_key(|(specimen, _)| specimen.label.tree);
         let (specimens, entrant_at): (Vec<_>, Vec<_>) = all.into_iter().unzip();
@@ -406,6 +456,10 @@ impl Build<'_> {
                 }
                 None => outdone += 1,
             }
+        }
+        let open = found.pairs.iter().filter(|pair| pair.state == PairState::Unjudged).count();
+        if open > 0 {
+            notices.warn("alike", format!("no model has compared {} of like skills, so both of each pass; `skillstow duplicates` lists them", counted(open, "pair")));
         }
         if outdone > 0 {
             let message = format!(

@@ -97,6 +97,12 @@ impl Home {
                     "name the endpoint's with `--model NAME`",
                 ));
             }
+            (Runner::Command(command), _) if command.trim().is_empty() => {
+                return Err(Error::invalid(
+                    "the runner's command is empty",
+                    "give one that reads a prompt and prints the answer",
+                ));
+            }
             (Runner::ClaudeCode | Runner::Codex, _) if self.options.offline => {
                 return Err(Error::invalid(
                     "that agent needs the network",

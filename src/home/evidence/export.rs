@@ -105,7 +105,7 @@ impl Home {
         let mut notices = Notices::default();
         if unjudged > 0 {
             let message = format!(
-                "{unjudged} of {} in this corpus are UNJUDGED: no model has read them for safety; run `skillstow judge`, or export with `--judged-only`",
+                "UNJUDGED: no model has read {unjudged} of the {} in this corpus for safety; run `skillstow judge`, or export with `--judged-only`",
                 counted(members.len(), "skill")
             );
             notices.warn("unjudged", message);

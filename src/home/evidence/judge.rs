@@ -165,7 +165,7 @@ impl Home {
                 cached: matches!(outcome, Outcome::Stored(_)),
                 blocked,
                 problem: if let Outcome::Failed(error) = outcome {
-                    Some(format!("{error}; {}", error.hint()))
+                    Some(error.with_next_step())
                 } else {
                     None
                 },

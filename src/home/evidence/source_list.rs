@@ -36,13 +36,20 @@ pub(super) fn read(path: &Path) -> Result<Vec<Listed>> {
         }
         all.push(listed);
     }
+    if all.is_empty() {
+        return Err(Error::invalid(
+            format!("`{}` lists no source", path.display()),
+            "write one on each line",
+        ));
+    }
     Ok(all)
 }
 
 /// `SOURCE`, or `SOURCE prior=0.9`.
 pub(super) fn parse(line: &str) -> Result<Listed> {
-    let last = line.rsplit_once(char::is_whitespace).and_then(|(source, last)| {
-        Some((source, last.to_lowercase().strip_prefix("prior=")?.to_owned()))
+    let last = line.rsplit_once('=').and_then(|(start, number)| {
+        let (source, key) = start.trim_end().rsplit_once(char::is_whitespace)?;
+        key.eq_ignore_ascii_case("prior").then(|| (source, number.trim().to_owned()))
     });
     let (source, prior) = last.map_or((line, None), |(source, number)| (source, Some(number)));
     let read = |number: String| {

@@ -249,7 +249,7 @@ impl Home {
 
 fn left_undone(Skipped { root, path, obstacle }: &Skipped) -> Warning {
     let message = match obstacle {
-        Obstacle::Failed(error) => format!("{error}; {}", error.hint()),
+        Obstacle::Failed(error) => error.with_next_step(),
         Obstacle::Leftover(folder) => {
             format!("`{}` could not be deleted; it is in the store, so delete it", folder.display())
         }

@@ -167,7 +167,7 @@ impl Home {
                 let output = Output {
                     path,
                     state: OutputState::Foreign,
-                    problem: Some(format!("{error}; {}", error.hint())),
+                    problem: Some(error.with_next_step()),
                 };
                 PlannedOutput { output, write: None }
             });

@@ -191,10 +191,7 @@ impl RecipeOutcome {
 
     pub(super) fn fail(&mut self, error: &Error) {
         self.needs.push(
-            error
-                .need()
-                .cloned()
-                .unwrap_or_else(|| Need::manual("failed", format!("{error}; {}", error.hint()))),
+            error.need().cloned().unwrap_or_else(|| Need::manual("failed", error.with_next_step())),
         );
     }
 }

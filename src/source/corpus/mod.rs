@@ -122,7 +122,11 @@ impl Source {
                 Ok(())
             };
         rows::each(table, limits, mount).map_err(|error| about(table.display(), error))?;
-        Ok(Self { stated_licenses: licenses, ..spool.into_source(location.clone()) })
+        Ok(Self {
+            stated_licenses: licenses,
+            has_namesakes: true,
+            ..spool.into_source(location.clone())
+        })
     }
 }
 

@@ -120,7 +120,7 @@ fn without_a_verdict_a_skill_passes_only_if_no_model_was_named() {
     machine
         .ok("corpus build ./one --yes")
         .prints("not run  judgment")
-        .says("no model has judged 3 skills");
+        .says("no model has judged 3 of those");
 }
 
 #[test]
@@ -128,4 +128,36 @@ fn a_faulty_list_names_its_line() {
     let machine = Machine::in_memory();
     machine.write("sources.txt", "./one\n./two prior=high\n");
     machine.run("corpus build sources.txt --yes").exits(2).says("line 2").says("from 0 to 1");
+}
+
+#[test]
+fn an_unsafe_copy_does_not_take_the_sound_one_with_it() {
+    let (machine, server) = Machine::with_judge();
+    ["src/aa", "src/bb"].iter().for_each(|folder| machine.long_skill(folder, &prose("equal")));
+    machine.write("src/aa/run.sh", DANGER);
+    for _ in 0..2 {
+        assert_eq!(fallen(&machine.json(0, "corpus build ./src --yes")), ["aa:safety"]);
+    }
+    assert_eq!(machine.lifecycles(), ["bb:accepted"]);
+    assert_eq!(server.requests().len(), 2);
+}
+
+#[test]
+fn a_rejected_skill_does_not_come_back_by_changing() {
+    let machine = Machine::new();
+    machine.long_skill("src/tea", &prose("leaf"));
+    machine.all(&["add ./src --all", "reject tea"]);
+    machine.write("src/tea/more", "");
+    assert_eq!(fallen(&machine.json(0, "corpus build ./src --yes")), ["tea:decisions"]);
+}
+
+#[test]
+fn a_key_that_the_server_quotes_back_is_not_kept() {
+    let (machine, server) = Machine::with_endpoint();
+    server.handle(CHAT, |_| {
+        reply(&super::verdict(5, 5, json!([])).replace("As it seems", "sk-123456789"))
+    });
+    machine.long_skill("src/tea", &prose("leaf"));
+    machine.all(&["SKILLSTOW_API_KEY=sk-123456789 corpus build ./src"]);
+    assert_eq!(machine.json(0, "show tea")["verdicts"][0]["reason"], "[key].");
 }

@@ -1,9 +1,11 @@
 //! The files of a corpus, read back by this program and by pyarrow.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::{DANGER, prose};
-use crate::harness::{Machine, Run, manifest, pairs, skip, text};
+use crate::harness::{Machine, Run, column, manifest, pairs, skip, text};
 
 fn with_library() -> Machine {
     let (machine, _server) = Machine::with_judge();
@@ -62,7 +64,9 @@ fn an_export_holds_what_passes_says_what_nobody_judged_and_comes_back_exactly() 
         ["strict:license", "unknown:license", "trap:safety"]
     );
     let first = machine.contents("corpus");
-    machine.ok("corpus export corpus --quiet").says("1 of 2 skills in this corpus are UNJUDGED");
+    machine
+        .ok("corpus export corpus --quiet")
+        .says("UNJUDGED: no model has read 1 of the 2 skills");
     assert_eq!(machine.contents("corpus"), first, "the same catalog gives the same bytes");
     let card = machine.read("corpus/README.md");
     assert!(
@@ -189,4 +193,18 @@ fn nothing_foreign_is_written_over_and_a_damaged_export_is_an_error() {
     machine.write("corpus/skills.parquet", table);
     machine.delete("corpus/attachments.tar.zst");
     machine.run("add ./corpus --all --yes").exits(2).says("lacks the files of");
+}
+
+#[test]
+fn namesakes_of_one_source_survive_a_build_an_export_and_an_import() {
+    let machine = Machine::new();
+    machine.long_skill("src/cloud/deploy", &prose("cloud"));
+    machine.long_skill("src/metal/deploy", &prose("metal"));
+    machine.all(&["corpus build ./src", "corpus export corpus"]);
+    let trees =
+        |machine: &Machine| BTreeSet::from_iter(column(&machine.json(0, "list")["skills"], "tree"));
+    assert_eq!(machine.lifecycles(), ["deploy:accepted", "deploy-2:accepted"]);
+    let peer = machine.peer("b");
+    peer.all(&["add ./corpus --all", "add ./corpus --all"]);
+    assert_eq!(trees(&peer), trees(&machine));
 }

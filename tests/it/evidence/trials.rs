@@ -36,7 +36,7 @@ fn a_comparison_is_improved_worse_or_no_difference_with_its_interval() {
     let better = machine.evaluate(0, OBEDIENT, "");
     assert_eq!(
         json!([better["comparison"], better["interval"], better["pairs"]]),
-        json!(["improved", {"mean": 1.0, "low": 1.0, "high": 1.0}, 3])
+        json!(["improved", {"mean": 1.0, "low": 0.368, "high": 1.0}, 3])
     );
     assert_eq!(
         column(&better["runs"], "state"),
@@ -128,7 +128,7 @@ fn only_an_attached_summary_enters_the_catalog_and_it_goes_stale() {
     machine.skill("src/tea", "greener");
     machine.ok("update --accept --yes");
     assert_eq!(stale(), true);
-    machine.ok("show tea").prints("improved +1.00 [+1.00, +1.00] over 3 pairs with command; stale");
+    machine.ok("show tea").prints("improved +1.00 [+0.37, +1.00] over 3 pairs with command; stale");
     machine.ok("eval report tea").prints("improved, stale");
     machine.ok(&format!("eval detach tea {id} --yes"));
     assert_eq!(stale(), Value::Null);
@@ -142,7 +142,7 @@ fn the_page_stands_alone_and_keeps_text_as_text() {
     machine.evaluate(1, "exit 1", "");
     machine
         .ok("eval report --output page.html")
-        .prints("+1.00 [+1.00, +1.00]")
+        .prints("+1.00 [+0.37, +1.00]")
         .prints("not comparable");
     let page = machine.read("page.html");
     assert!(page.contains("&lt;script&gt;") && page.matches("<circle").count() == 1);
@@ -151,4 +151,15 @@ fn the_page_stands_alone_and_keeps_text_as_text() {
     );
     machine.ok("eval report --output page.html");
     assert_eq!(machine.error("eval report --output runner.sh"), "invalid-input");
+}
+
+#[test]
+fn a_runner_finds_its_program_here_and_writes_only_in_its_workspace() {
+    let machine = Machine::with_suite(SUITE);
+    machine.write("out.txt", "precious");
+    machine.write("my agent.sh", OBEDIENT);
+    let mut command = machine.command("eval run tea --unconfined --json --runner-command");
+    let run = crate::harness::Run::of(command.arg("sh './my agent.sh'|tee ./out.txt")).exits(0);
+    run.prints("\"improved\"");
+    assert_eq!(machine.read("out.txt"), "precious");
 }
