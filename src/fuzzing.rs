@@ -3,6 +3,8 @@
 
 #![allow(clippy::unwrap_used, reason = "a fuzz target reports by panicking")]
 
+use std::sync::Arc;
+
 use toml_edit::DocumentMut;
 
 use crate::agent::Environment;
@@ -12,12 +14,19 @@ use crate::base::path::RealPath;
 use crate::base::progress::Task;
 use crate::catalog::{Profile, Record, Settings, SourceRecord};
 use crate::deploy::{Intent, Receipt};
+use crate::evidence::eval::suite::Suite;
 use crate::exchange::manifest::Manifest;
 use crate::exchange::remote::Address;
+use crate::folder::intake::Limits;
 use crate::object::{BlobId, Node, Snapshot, SnapshotId, Tree, TreePath};
-use crate::project::{Lock, Original, ProjectFile, Sides};
-use crate::skill::{Frontmatter, Text, references};
-use crate::source::{GitUrl, Location, Spelling};
+use crate::project::{Applied, Lock, Original, PinOrigin, ProjectFile, Sides};
+use crate::recipe::directive;
+use crate::recipe::session::{Ingredient, Occasion, Session};
+use crate::recipe::upstream::Description;
+use crate::recipe::values::Inputs;
+use crate::recipe::worktree::File;
+use crate::skill::{Frontmatter, Report, Text, references};
+use crate::source::{Fetcher, GitUrl, Location, Source, Spelling};
 use crate::store::{Layout, Operation, Store};
 use crate::trust::{self, SignerList};
 
@@ -105,6 +114,7 @@ pub fn receipt(bytes: &[u8]) {
     let _ = read_json::<Intent>("", bytes);
     let _ = read_json::<Operation<Intent>>("", bytes);
     let _ = read_json::<Manifest>("", bytes);
+    let _ = read_json::<crate::recipe::record::Records>("", bytes);
 }
 
 /// Up to three TOML records with NULs between them, each edited, and all merged.
@@ -161,10 +171,65 @@ pub fn spelling(bytes: &[u8]) {
     }
 }
 
+/// A skill's one text as each of the files that are looked into: by lint and the scan, and as a suite.
+pub fn skill(bytes: &[u8]) {
+    let store = empty_store();
+    for name in ["SKILL.md", "run.sh", "LICENSE", "evals/suite.toml", "evals/evals.json"] {
+        let tree = store.draft_files([(TreePath::parse(name).unwrap(), store.draft_file(bytes))]);
+        let _ = Report::of_tree(&store, tree, "folder");
+        let _ = Suite::of_skill(&store, tree);
+    }
+    let _ = crate::author::Provenance::parse(bytes);
+    let _ = Description::read(Some(&File::plain(bytes)));
+}
+
+/// An archive or a lone `SKILL.md`, as a source.
+pub fn archive(bytes: &[u8]) {
+    let (folder, store, limits) = (tempfile::tempdir().unwrap(), empty_store(), Limits::default());
+    fs_err::write(folder.path().join("skill.zip"), bytes).unwrap();
+    let (environment, progress) = (&Environment::new(folder.path(), []), &(Arc::new(()) as _));
+    let fetcher =
+        Fetcher { layout: store.layout(), environment, offline: true, may_prompt: false, progress };
+    let location = Spelling::parse("./skill.zip", environment).unwrap().location;
+    let _ = Source::open(&location, &fetcher, &limits)
+        .and_then(|source| source.discover(&TreePath::default(), &limits));
+}
+
+/// A skill's steps, and after a NUL the project's file `f`. All stays in memory, and no command is run.
+pub fn recipe(bytes: &[u8]) {
+    let mut parts = bytes.splitn(2, |byte| *byte == 0);
+    let [manifest, file] = [(); 2].map(|()| parts.next().unwrap_or_default());
+    let (id, store, folder) =
+        ("skill".parse().unwrap(), empty_store(), tempfile::tempdir().unwrap());
+    let Ok(steps) = directive::parse(&id, &Text::decode(manifest).text) else { return };
+    let (root, path) = (RealPath::resolve(folder.path()).unwrap(), TreePath::parse("f").unwrap());
+    let tree = store.draft_files([(path.clone(), store.draft_file(b"ours\n"))]);
+    let (entry, files) = (Applied::new(tree, PinOrigin::Vendored), store.files(tree).unwrap());
+    let skill = Ingredient {
+        id,
+        entry,
+        steps,
+        files,
+        fetched: Default::default(),
+        folder: root.to_path_buf(),
+    };
+    let inputs =
+        Inputs::new([("v".into(), "value".into())].into(), Environment::new("/nowhere", []), None);
+    let mut session = Session::open(&store, &root, &inputs, None).unwrap();
+    session.tree.write(&path, Some(File::plain(file))).unwrap();
+    if session.apply(&skill, Occasion::Apply).is_ok() {
+        session.points(&skill.id).unwrap();
+        if session.remove(&skill).is_ok() {
+            assert_eq!(session.tree.read(&path).unwrap(), Some(File::plain(file)));
+        }
+    }
+}
+
 #[test]
 fn the_seeds_and_past_findings_pass() {
     type Target = (&'static str, fn(&[u8]));
-    let targets: [Target; 9] = [
+    let targets: [Target; 12] = [
+        ("archive", archive),
         ("bundle", bundle),
         ("frontmatter", frontmatter),
         ("lock", lock),
@@ -172,7 +237,9 @@ fn the_seeds_and_past_findings_pass() {
         ("pack", pack),
         ("project", project),
         ("receipt", receipt),
+        ("recipe", recipe),
         ("record", record),
+        ("skill", skill),
         ("spelling", spelling),
     ];
     for (name, target) in targets {

@@ -102,4 +102,45 @@ mod tests {
         listed.sort_unstable();
         assert_eq!(listed, all);
     }
+
+    /// The commands of ours on a line of shell that do not parse.
+    fn faults(line: &str) -> Vec<String> {
+        let words = shlex::split(line).unwrap_or_default();
+        let commands = words.split(|word| ["&&", "||", "|", ">", "<"].contains(&&**word));
+        let ours = commands.filter(|words| words.first().is_some_and(|first| first == "skillstow"));
+        let parsed = ours.map(|words| crate::cli::Cli::command().try_get_matches_from(words));
+        parsed
+            .filter_map(Result::err)
+            .filter(clap::Error::use_stderr)
+            .map(|error| format!("{line}: {}", usage_error(&error)))
+            .collect()
+    }
+
+    #[test]
+    fn every_command_has_examples_and_all_in_the_help_and_the_manual_parse() {
+        let (mut pending, mut texts) =
+            (Vec::from_iter(crate::cli::Cli::command().get_subcommands().cloned()), Vec::new());
+        let help = |command: &clap::Command| {
+            command.get_after_help().map(ToString::to_string).unwrap_or_default()
+        };
+        assert!(pending.iter().all(|command| help(command).contains("Example")));
+        while let Some(command) = pending.pop() {
+            texts.push(help(&command));
+            pending.extend(command.get_subcommands().cloned());
+        }
+        let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
+        let pages = fs_err::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
+        for page in pages.chain([root.join("README.md")]).filter(|path| path.is_file()) {
+            let text = fs_err::read_to_string(page).unwrap();
+            texts.extend(
+                text.split("```sh\n")
+                    .skip(1)
+                    .filter_map(|rest| Some(rest.split_once("```")?.0.to_owned())),
+            );
+        }
+        assert_eq!(
+            Vec::from_iter(texts.iter().flat_map(|text| text.lines()).flat_map(faults)),
+            [""; 0]
+        );
+    }
 }

@@ -94,6 +94,11 @@ impl Ui {
         Ok(())
     }
 
+    /// For text of our own making that a program will read.
+    pub(super) fn print_verbatim(&self, text: &str) {
+        self.buffer.borrow_mut().push_str(text);
+    }
+
     /// Writes the results so far. A closed pipe is no error, and stops no change half-way.
     pub(super) fn flush(&self) {
         let text = self.buffer.take();

@@ -1,4 +1,6 @@
-//! The README's first command works as it is written.
+//! The manual works as it is written, and the code is laid out as that says.
+
+use std::path::{Path, PathBuf};
 
 use crate::harness::{Machine, PROGRAM, Run};
 
@@ -16,4 +18,135 @@ fn the_readme_runs_the_main_job_in_a_scratch_folder() {
         .exits(0)
         .prints("install sql-review");
     assert_eq!(machine.contents("user").len(), 1, "the user's own folders are untouched");
+}
+
+fn shell_blocks(page: &str) -> Vec<&str> {
+    page.split("```sh\n").skip(1).map(|rest| rest.split_once("```").unwrap().0).collect()
+}
+
+/// Runs `script` in `folder`, with the program on `PATH`. Any command of it that fails ends it.
+fn run_script(machine: &Machine, folder: &str, script: &str) -> Run {
+    let path = format!(
+        "{}:{}",
+        Path::new(PROGRAM).parent().unwrap().display(),
+        std::env::var("PATH").unwrap()
+    );
+    Run::of(
+        machine
+            .program("sh")
+            .current_dir(machine.path(folder))
+            .env("PATH", path)
+            .args(["-exc", &script.replace(" && ", "; ")]),
+    )
+}
+
+#[test]
+fn the_first_walk_works() {
+    let machine = Machine::new();
+    run_script(&machine, "", &shell_blocks(include_str!("../../docs/getting-started.md")).concat())
+        .exits(0);
+    assert_eq!(machine.contents("user").len(), 1, "the user's own folders are untouched");
+}
+
+#[test]
+fn the_checks_for_ci_and_commits_pass_until_something_is_wrong() {
+    let [ci, hook] = shell_blocks(include_str!("../../docs/automation.md"))[..] else { panic!() };
+    let machine = Machine::new();
+    machine.skill("app/skills/tea", "one");
+    machine.ok("@app add ./skills --all --project --to claude-code --git-rules --yes");
+    machine.git("app", "init -q");
+    machine.write("app/.git/hooks/pre-commit", hook);
+    machine.chmod("app/.git/hooks/pre-commit", 0o755);
+    let commit = "git add . && git commit -qm change";
+    run_script(&machine, "app", commit).exits(0);
+    machine.git("", "clone -q app clone");
+    run_script(&machine.peer("ci"), "clone", ci).exits(0);
+
+    machine.skill("clone/.claude/skills/tea", "edited");
+    run_script(&machine.peer("ci"), "clone", ci).exits(1);
+    machine.skill("app/skills/tea", "two");
+    run_script(&machine, "app", commit).exits(1).says("tea");
+}
+
+#[test]
+fn completions_and_manual_pages_know_the_commands() {
+    let machine = Machine::new();
+    machine.write("script", machine.ok("completions bash").stdout);
+    let complete = ". ./script; COMP_WORDS=(skillstow recipe upg); COMP_CWORD=2; _skillstow skillstow upg recipe; echo $COMPREPLY";
+    Run::of(machine.program("bash").args(["-c", complete])).exits(0).prints("upgrade");
+    machine.ok("man pages");
+    assert!(machine.read("pages/skillstow-bundle-export.1").contains("since"));
+}
+
+fn files_under(folder: &str, ending: &str) -> Vec<(PathBuf, String)> {
+    let all =
+        Machine::new().contents(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).into_iter();
+    all.filter(|(path, _)| path.extension().is_some_and(|own| own == ending))
+        .map(|(path, (_, bytes))| (path, String::from_utf8(bytes).unwrap()))
+        .collect()
+}
+
+#[test]
+fn imports_point_down_the_floors() {
+    let rows = include_str!("../../docs/architecture.md").lines().filter_map(|line| {
+        let mut cells = line.split('|').skip(1).map(str::trim);
+        Some((cells.next()?.parse::<u8>().ok()?, cells.next()?))
+    });
+    let floors: Vec<_> = rows
+        .flat_map(|(floor, names)| {
+            names.split('`').skip(1).step_by(2).map(move |name| (name, floor))
+        })
+        .collect();
+    for (path, text) in files_under("src", "rs")
+        .iter()
+        .filter(|(path, _)| path.components().count() > 1 && !path.ends_with("tests.rs"))
+    {
+        let (_, own) = floors.iter().find(|(name, _)| path.starts_with(name)).unwrap();
+        let above = floors
+            .iter()
+            .filter(|(name, floor)| floor > own && text.contains(&format!("crate::{name}::")));
+        assert_eq!(above.count(), 0, "{}", path.display());
+    }
+}
+
+#[test]
+fn every_link_between_pages_leads_somewhere() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let pages = ["docs", "format"].into_iter().flat_map(|folder| {
+        files_under(folder, "md")
+            .into_iter()
+            .map(move |(path, text)| (root.join(folder).join(path), text))
+    });
+    let mut broken = Vec::new();
+    for (page, text) in
+        pages.chain([(root.join("README.md"), include_str!("../../README.md").into())])
+    {
+        for link in text
+            .split("](")
+            .skip(1)
+            .filter_map(|rest| Some(rest.split_once(')')?.0))
+            .filter(|link| !link.contains("://"))
+        {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let slug = |line: &str| {
+                line.trim_start_matches('#')
+                    .trim()
+                    .to_lowercase()
+                    .replace(|c: char| !c.is_alphanumeric() && !" -".contains(c), "")
+                    .replace(' ', "-")
+            };
+            let has_anchor = || {
+                fs_err::read_to_string(&target)
+                    .unwrap()
+                    .lines()
+                    .any(|line| line.starts_with('#') && slug(line) == anchor)
+            };
+            broken.extend(
+                (!target.exists() || !(anchor.is_empty() || has_anchor()))
+                    .then(|| format!("{}: {link}", page.display())),
+            );
+        }
+    }
+    assert_eq!(broken, [""; 0]);
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::harness::{Machine, Run, has, text};
+use crate::harness::{Machine, Run, column, has, noise, skip, text};
 
 #[track_caller]
 pub fn assert_matches_schema(name: &str, value: &Value) {
@@ -76,4 +76,29 @@ fn receipts_and_operations_match_their_schemas() {
             &serde_json::from_slice(&zstd::decode_all(&bytes[..]).unwrap()).unwrap(),
         );
     }
+}
+
+#[test]
+fn a_reader_written_from_the_formats_alone_lists_and_verifies_a_bundle() {
+    let Ok(python) = std::env::var("SKILLSTOW_TEST_PYTHON") else {
+        return skip("`SKILLSTOW_TEST_PYTHON` is not set");
+    };
+    let machine = Machine::deployed();
+    machine.write("src/tea/large", noise(1, 400_000));
+    machine.all(&["update --accept", "key rotate", "bundle export all.bundle"]);
+    let read =
+        || {
+            Run::of(machine.program(&python).args([
+                concat!(env!("CARGO_MANIFEST_DIR"), "/tests/bundle_reader.py"),
+                "all.bundle",
+            ]))
+        };
+    let found: Value = serde_json::from_str(&read().exits(0).stdout).unwrap();
+    assert_eq!(found["snapshots"], Value::from(column(&machine.json(0, "log")["snapshots"], "id")));
+    assert_eq!(found["skills"]["tea"], machine.json(0, "show tea")["tree"]);
+
+    let mut bytes = fs_err::read(machine.path("all.bundle")).unwrap();
+    bytes[200_000] ^= 1;
+    machine.write("all.bundle", bytes);
+    read().exits(1);
 }

@@ -14,6 +14,7 @@ mod category;
 mod classify;
 mod clone;
 mod commit;
+mod completions;
 mod connect;
 mod corpus;
 mod diff;
@@ -38,6 +39,7 @@ mod lint;
 mod list;
 mod lock;
 mod log;
+mod man;
 mod mcp;
 mod model;
 mod narrowing;
@@ -102,6 +104,7 @@ pub(super) const TASKS: &[(&str, &[&str])] = &[
     ("Share", &["bundle", "remote", "clone", "push", "pull", "pool", "commit"]),
     ("Trust", &["key", "signer", "revoke"]),
     ("Look after the store", &["doctor", "fsck", "gc"]),
+    ("Set up your shell", &["completions", "man"]),
 ];
 
 #[derive(Subcommand)]
@@ -177,6 +180,8 @@ pub(super) enum Command {
     Corpus(corpus::CorpusArgs),
     Eval(eval::EvalArgs),
     Recipe(recipe::RecipeArgs),
+    Completions(completions::CompletionsArgs),
+    Man(man::ManArgs),
     Hook(hook::HookArgs),
     Unassign(assign::UnassignArgs),
     /// Do without skills or targets on this machine alone
@@ -194,6 +199,7 @@ impl Command {
                 | Self::Status(_)
                 | Self::Doctor(_)
                 | Self::Eject(_)
+                | Self::Completions(_)
                 | Self::Hook(_)
                 | Self::Mcp(_)
         )
@@ -272,6 +278,8 @@ impl Command {
             Self::Corpus(args) => args.run(context),
             Self::Eval(args) => args.run(context),
             Self::Recipe(args) => args.run(context),
+            Self::Completions(args) => args.run(context),
+            Self::Man(args) => args.run(context),
             Self::Hook(args) => Ok(args.run(context)),
             Self::Unassign(args) => args.run(context),
             Self::Disable(args) => args.run(context, Direction::Add),

@@ -133,12 +133,14 @@ fn a_faulty_list_names_its_line() {
 #[test]
 fn an_unsafe_copy_does_not_take_the_sound_one_with_it() {
     let (machine, server) = Machine::with_judge();
-    ["src/aa", "src/bb"].iter().for_each(|folder| machine.long_skill(folder, &prose("equal")));
-    machine.write("src/aa/run.sh", DANGER);
-    for _ in 0..2 {
-        assert_eq!(fallen(&machine.json(0, "corpus build ./src --yes")), ["aa:safety"]);
+    ["src/first", "src/second"]
+        .iter()
+        .for_each(|folder| machine.long_skill(folder, &prose("equal")));
+    machine.write("src/first/run.sh", DANGER);
+    for fall in ["first:safety", "first:exact-duplicates"] {
+        assert_eq!(fallen(&machine.json(0, "corpus build ./src --yes")), [fall]);
     }
-    assert_eq!(machine.lifecycles(), ["bb:accepted"]);
+    assert_eq!(machine.lifecycles(), ["second:accepted"]);
     assert_eq!(server.requests().len(), 2);
 }
 

@@ -1,0 +1,27 @@
+use clap::CommandFactory as _;
+use clap_complete::Shell;
+use serde_json::json;
+use skillstow::Result;
+
+use crate::cli::{Cli, Context, Exit};
+
+/// Print a script that completes commands and flags in a shell
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  skillstow completions bash > ~/.local/share/bash-completion/completions/skillstow
+  skillstow completions fish > ~/.config/fish/completions/skillstow.fish")]
+pub(in crate::cli) struct CompletionsArgs {
+    shell: Shell,
+}
+
+impl CompletionsArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut Cli::command(), "skillstow", &mut script);
+        let script = String::from_utf8_lossy(&script);
+        if !context.ui.print_json(&json!({"script": script}))? {
+            context.ui.print_verbatim(&script);
+        }
+        Ok(Exit::Done)
+    }
+}

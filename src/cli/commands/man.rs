@@ -1,0 +1,42 @@
+use std::path::PathBuf;
+
+use clap::CommandFactory as _;
+use serde_json::json;
+use skillstow::{Error, ErrorKind, Result};
+
+use crate::cli::ui::tilde;
+use crate::cli::{Cli, Context, Exit};
+
+/// Write a manual page for each command
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  skillstow man ~/.local/share/man/man1")]
+pub(in crate::cli) struct ManArgs {
+    /// Pages of the same names there are replaced
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+}
+
+impl ManArgs {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let (folder, is_real) = (tilde(&self.folder), !context.global.dry_run);
+        if is_real {
+            fs_err::create_dir_all(&self.folder)
+                .and_then(|()| clap_mangen::generate_to(Cli::command(), &self.folder))
+                .map_err(|error| {
+                    Error::new(
+                        ErrorKind::Io,
+                        format!("cannot write the pages in `{folder}`: {error}"),
+                        "name a folder that you may write in",
+                    )
+                })?;
+        }
+        context
+            .ui
+            .print_json(&json!({"path": self.folder.to_string_lossy(), "applied": is_real}))?;
+        context.ui.out(format!(
+            "{} the pages in {folder}",
+            if is_real { "Wrote" } else { "Would write" }
+        ));
+        Ok(Exit::Done)
+    }
+}
