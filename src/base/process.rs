@@ -59,6 +59,8 @@ pub(crate) enum Ending {
     Exited(ExitStatus),
     TimedOut,
     Flooded,
+    /// It has been stopped, as by reading from the terminal.
+    Suspended,
     Cancelled,
 }
 
@@ -123,11 +125,11 @@ fn watch(child: &mut Child, bounds: Bounds<'_>) -> io::Result<(Option<Ending>, [
     let mut streams = [Stream::of(child.stdout.take())?, Stream::of(child.stderr.take())?];
     let began = Instant::now();
     let cut_short = loop {
-        let has_exited = waitid(WaitId::Pid(Pid::from_child(child)), PEEK)?.is_some();
+        let status = waitid(WaitId::Pid(Pid::from_child(child)), PEEK | WaitIdOptions::STOPPED)?;
         if streams.iter_mut().any(|stream| stream.overflows(bounds.output)) {
             break Some(Ending::Flooded);
-        } else if has_exited {
-            break None;
+        } else if let Some(status) = status {
+            break status.stopped().then_some(Ending::Suspended);
         } else if bounds.cancellation.is_requested() {
             break Some(Ending::Cancelled);
         } else if began.elapsed() >= bounds.time {
@@ -142,7 +144,7 @@ fn watch(child: &mut Child, bounds: Bounds<'_>) -> io::Result<(Option<Ending>, [
 }
 
 /// Kills the processes that have `mark` in their environment, where the system tells that.
-fn kill_strays(mark: &str) {
+pub(crate) fn kill_strays(mark: &str) {
     /// They may be forking while they are looked for.
     const ROUNDS: usize = 50;
     let marked = |entry: fs_err::DirEntry| {

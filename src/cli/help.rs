@@ -105,8 +105,12 @@ mod tests {
 
     /// The commands of ours on a line of shell that do not parse.
     fn faults(line: &str) -> Vec<String> {
-        let words = shlex::split(line).unwrap_or_default();
-        let commands = words.split(|word| ["&&", "||", "|", ">", "<"].contains(&&**word));
+        let is_placeholder = |word: &str| word == "SHA256:…" || word.starts_with("$(skillstow key");
+        let filled = |word: String| {
+            if is_placeholder(&word) { format!("SHA256:{}", "A".repeat(43)) } else { word }
+        };
+        let words = Vec::from_iter(shlex::split(line).unwrap_or_default().into_iter().map(filled));
+        let commands = words.split(|word| word.starts_with(['&', '|', '<', '>']));
         let ours = commands.filter(|words| words.first().is_some_and(|first| first == "skillstow"));
         let parsed = ours.map(|words| crate::cli::Cli::command().try_get_matches_from(words));
         parsed

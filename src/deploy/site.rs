@@ -18,7 +18,7 @@ use crate::base::path::RealPath;
 use crate::base::progress::Progress;
 use crate::folder::STATE_FOLDER;
 use crate::object::TreePath;
-use crate::project::{MARKER, RECORDS};
+use crate::project::RECIPE_STATE;
 use crate::store::{FileLock, durable};
 
 pub(super) struct Site {
@@ -192,7 +192,7 @@ pub(crate) fn remove_state(root: &RealPath, progress: &dyn Progress) -> Result<(
     let site = Site::lock(root, progress)?;
     if Receipt::load(root)?.0.skills.is_empty() && !needs_recovery(root) {
         // By name, since someone may have chosen that very folder as a home.
-        let has_records = [MARKER, RECORDS].iter().any(|name| root.join(name).exists());
+        let has_records = RECIPE_STATE.iter().any(|name| root.join(name).exists());
         let ignore = (!has_records).then_some(".gitignore");
         for name in [RECEIPT, seal::FILE, seal::CLOCK].into_iter().chain(ignore).chain(["lock"]) {
             if_found(site.state.remove_file(name))

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use toml_edit::{Key, Value};
 
 use super::lock::{Entry, origin_fields, read_pin};
-use super::{Lock, Pin, PinOrigin, relative_path};
+use super::{Lock, Pin, PinOrigin};
 use crate::base::error::Result;
 use crate::object::{TreeId, TreePath};
 use crate::skill::SkillId;
@@ -27,6 +27,8 @@ pub(crate) struct Applied {
     pub(crate) branches: BTreeMap<String, String>,
     /// The files in which it took the place of something.
     pub(crate) replaced: BTreeSet<TreePath>,
+    /// The files that it has added to, and must not make afresh if upstream moves them.
+    pub(crate) extends: BTreeSet<TreePath>,
 }
 
 #[derive(Deserialize)]
@@ -44,19 +46,22 @@ pub(super) struct Written {
     branches: BTreeMap<String, String>,
     #[serde(default)]
     replaced: Vec<String>,
+    #[serde(default)]
+    extends: Vec<String>,
 }
 
 impl Applied {
     pub(crate) fn new(tree: TreeId, origin: PinOrigin) -> Self {
-        let (members, needs, branches, replaced) = Default::default();
-        Self { tree, origin, order: 0, chosen: false, members, needs, branches, replaced }
+        let (members, needs, branches, replaced, extends) = Default::default();
+        Self { tree, origin, order: 0, chosen: false, members, needs, branches, replaced, extends }
     }
 
     pub(super) fn read(id: &SkillId, written: Written) -> Result<Self> {
-        let Written { pin, order, chosen, members, needs, branches, replaced } = written;
+        let Written { pin, order, chosen, members, needs, branches, replaced, extends } = written;
         let Pin { tree, origin, .. } = read_pin(id, pin)?;
-        let replaced = replaced.iter().map(|path| relative_path(path)).collect::<Result<_>>()?;
-        Ok(Self { tree, origin, order, chosen, members, needs, branches, replaced })
+        let read = |paths: Vec<String>| paths.iter().map(TreePath::parse).collect::<Result<_>>();
+        let (replaced, extends) = (read(replaced)?, read(extends)?);
+        Ok(Self { tree, origin, order, chosen, members, needs, branches, replaced, extends })
     }
 
     /// As a pin for no target, by which its tree can be obtained.
@@ -88,6 +93,7 @@ impl Applied {
             ("members", names(&self.members)),
             ("needs", names(&self.needs)),
             ("replaced", self.replaced.iter().map(ToString::to_string).collect()),
+            ("extends", self.extends.iter().map(ToString::to_string).collect()),
         ];
         for (key, names) in lists.into_iter().filter(|(_, names)| !names.is_empty()) {
             let _ = writeln!(text, "{key} = {}", Value::from_iter(names));

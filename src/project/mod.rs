@@ -35,6 +35,10 @@ pub(crate) const VENDOR: &str = "skillstow.vendor";
 pub(crate) const RECORDS: &str = ".skillstow/recipes.json";
 /// The last upgrade of this checkout.
 pub(crate) const MARKER: &str = ".skillstow/upgrade.json";
+/// It is there while an upgrade waits, and so goes if `undo` takes that back.
+pub(crate) const PAUSED: &str = ".skillstow/upgrading";
+/// All that recipes keep in the state folder.
+pub(crate) const RECIPE_STATE: [&str; 3] = [MARKER, PAUSED, RECORDS];
 
 #[derive(Clone)]
 pub(crate) struct Project {

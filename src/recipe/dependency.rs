@@ -6,6 +6,7 @@ use serde_json::json;
 use super::directive::{Action, Merge, faulty};
 use super::document::Format;
 use super::fence::Fence;
+use super::lines::Hunk;
 use super::worktree::project_path;
 use crate::base::error::Result;
 use crate::object::{Name, TreePath};
@@ -73,9 +74,12 @@ impl Dependencies {
         })?))
     }
 
-    /// One edit of the manifest for each package.
-    pub(super) fn edits(&self) -> Result<Vec<Action>> {
-        let into = self.manifest()?;
+    /// One edit of the `manifest` for each package. One that is there keeps all but its version.
+    pub(super) fn edits(&self, manifest: &[u8]) -> Result<Vec<Action>> {
+        let (into, text) = (self.manifest()?, String::from_utf8_lossy(manifest));
+        let is_table = |name: &str| {
+            Format::Toml.read(&text).is_ok_and(|all| all["dependencies"][name].is_object())
+        };
         let merge = |format, value| {
             Action::Merge(Merge {
                 into: into.clone(),
@@ -86,11 +90,29 @@ impl Dependencies {
             })
         };
         let edit = |(name, version): &(String, String)| match self.manager.as_deref() {
-            Some("pip") => Action::Append {
-                to: into.clone(),
-                marker: None,
-                lines: vec![format!("{name}=={version}")],
-            },
+            Some("pip") => {
+                let old =
+                    text.lines().map(str::trim).find(|line| python_name(line) == python_name(name));
+                let extras = old
+                    .and_then(|line| {
+                        Some(
+                            &line[line.find('[')?
+                                ..=line.rfind(']').filter(|end| Some(*end) > line.find('['))?],
+                        )
+                    })
+                    .filter(|_| !name.contains('['));
+                let added = vec![format!("{name}{}=={version}", extras.unwrap_or_default())];
+                match old.filter(|line| **line != added[0]) {
+                    Some(line) => Action::Patch {
+                        to: into.clone(),
+                        hunks: vec![Hunk { removed: vec![line.into()], added, ..Hunk::default() }],
+                    },
+                    None => Action::Append { to: into.clone(), marker: None, lines: added },
+                }
+            }
+            Some("cargo") if is_table(name) => {
+                merge(Format::Toml, json!({name: {"version": format!("={version}")}}))
+            }
             Some("cargo") => merge(Format::Toml, json!({name: format!("={version}")})),
             _ => merge(Format::Json, json!({name: version})),
         };
@@ -106,4 +128,10 @@ impl Dependencies {
             |(_, file, command)| Some((self.folder.join(&Name::new(file).ok()?), command)),
         )
     }
+}
+
+/// The package that a requirement names, in the one spelling that pip compares.
+fn python_name(requirement: &str) -> String {
+    let name = requirement.split(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c)).next();
+    name.unwrap_or_default().to_lowercase().replace(['_', '.'], "-")
 }

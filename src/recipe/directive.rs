@@ -20,12 +20,15 @@ use crate::skill::SkillId;
 use crate::source::GitRef;
 
 pub(crate) const ENV_FILE: &str = ".env";
+const ATTRIBUTES: &str = "at capture choices commit cwd effect flags from-branch into key manager normalize remove reuse to validate when";
 
 pub(crate) struct Step {
     pub(crate) line: usize,
     /// It is done only if that value is known, and equals that text.
     pub(super) when: Option<(String, String)>,
     pub(crate) action: Action,
+    /// The attributes that no step has.
+    pub(super) unknown: Vec<String>,
 }
 
 pub(crate) enum Action {
@@ -174,6 +177,12 @@ impl Step {
             line: fence.line,
             when: when.map(|(name, value)| (name.into(), value.into())),
             action,
+            unknown: fence
+                .attributes
+                .keys()
+                .filter(|name| !ATTRIBUTES.split(' ').any(|known| known == **name))
+                .map(|name| one_line(name, 40))
+                .collect(),
         })
     }
 

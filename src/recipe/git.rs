@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::worktree::{File, Worktree};
 use crate::base::error::{Error, IoContext as _, Result};
 use crate::base::path::RealPath;
+use crate::curate::overlay::text::merge_text;
 use crate::object::TreePath;
 use crate::source::git::command::Git;
 use crate::source::without_credentials;
@@ -147,6 +148,10 @@ impl Checkout {
         ];
         // It fails if there is none.
         Ok(paths_in(&self.run(None, &arguments, &listing(paths)).unwrap_or_default()).collect())
+    }
+
+    pub(crate) fn ignores(&self, path: &Path) -> bool {
+        self.line(&["check-ignore", "--quiet", "--", &path.to_string_lossy()]).is_ok()
     }
 
     /// The files that differ between two commits, or with one between that and the work tree.
@@ -328,8 +333,13 @@ impl Checkout {
     }
 
     /// The commit that `HEAD` becomes by taking in `tip`: that itself, or a new merge. Where both sides
-    /// have changed a file, the merge has the one in the work tree.
-    pub(crate) fn merged(&self, head: &str, tip: &Tip) -> Result<String> {
+    /// have changed a file, the merge has the one in the work tree, unless that is among the `uncommitted`.
+    pub(crate) fn merged(
+        &self,
+        head: &str,
+        tip: &Tip,
+        uncommitted: &BTreeSet<TreePath>,
+    ) -> Result<String> {
         let base = match self.common_commit(head, &tip.commit) {
             Some(base) if base == tip.commit => return Ok(head.into()),
             Some(base) if base != head => base,
@@ -342,11 +352,36 @@ impl Checkout {
             self.run(Some(&index), arguments, input)
                 .map(|out| String::from_utf8_lossy(&out).trim().to_owned())
         };
+        let both = &ours & &theirs;
         run(&["read-tree", "-m", "-i", "--aggressive", &base, head, &tip.commit], b"")?;
         run(
             &["update-index", "--add", "--remove", "--replace", "-z", "--stdin"],
-            &listing(ours.intersection(&theirs)),
+            &listing(&(&both - uncommitted)),
         )?;
+        // Their committed versions are merged. Where those conflict, ours stays in the work tree alone.
+        let guarded = &both & uncommitted;
+        let [old, mine, new] =
+            [&base, head, &tip.commit].map(|commit| self.files_at(commit, &guarded));
+        let (old, mine, new) = (old?, mine?, new?);
+        for path in &guarded {
+            let name = path.to_string();
+            let Some(File { bytes, mode }) = new.get(path) else {
+                run(&["update-index", "--force-remove", "--", &name], b"")?;
+                continue;
+            };
+            let merged = old
+                .get(path)
+                .zip(mine.get(path))
+                .filter(|_| !bytes.contains(&0))
+                .map(|(old, mine)| merge_text([&old.bytes, &mine.bytes, bytes], None));
+            let bytes = merged
+                .as_ref()
+                .filter(|(_, is_clean)| *is_clean)
+                .map_or(bytes, |(merged, _)| merged);
+            let blob = run(&["hash-object", "-w", "--stdin", "--path", &name], bytes)?;
+            let mode = format!("{:o}", mode.map_or(0o120_000, |mode| 0o100_000 | mode));
+            run(&["update-index", "--add", "--replace", "--cacheinfo", &mode, &blob, &name], b"")?;
+        }
         let (tree, message) =
             (run(&["write-tree"], b"")?, format!("Merge upstream at {:.12}", tip.commit));
         let commit = ["commit-tree", "-p", head, "-p", &tip.commit, "-m", &message, &tree];

@@ -26,7 +26,7 @@ pub(super) struct Lines {
 }
 
 impl Lines {
-    /// Unset for a binary file, or one in UTF-16.
+    /// Unset for a binary file, one in UTF-16, and one whose lines end in CR alone.
     pub(super) fn read(bytes: &[u8]) -> Option<Self> {
         let text = bytes.strip_prefix(MARK).unwrap_or(bytes);
         let mut lines: Vec<_> =
@@ -36,12 +36,8 @@ impl Lines {
         let line_end: &[u8] =
             if last_ended.is_some_and(|line| line.ends_with(b"\r\n")) { b"\r\n" } else { b"\n" };
         lines.last_mut().filter(|_| is_open).into_iter().for_each(|line| line.extend(line_end));
-        (!text.contains(&0)).then_some(Self {
-            has_mark: text.len() < bytes.len(),
-            lines,
-            is_open,
-            line_end,
-        })
+        let is_text = !text.contains(&0) && (text.contains(&b'\n') || !text.contains(&b'\r'));
+        is_text.then_some(Self { has_mark: text.len() < bytes.len(), lines, is_open, line_end })
     }
 
     pub(super) fn into_bytes(self) -> Vec<u8> {

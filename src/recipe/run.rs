@@ -17,7 +17,7 @@ use crate::base::progress::Task;
 use crate::base::text::one_line;
 use crate::skill::SkillId;
 
-/// Tells a command which project a recipe is at work in.
+/// Tells a command which project a recipe is at work in, unless it may start something that lasts.
 pub(crate) const ROOT_VARIABLE: &str = "SKILLSTOW_RECIPE_ROOT";
 const MAX_OUTPUT: usize = 64 << 20;
 const SHOWN_LINES: usize = 12;
@@ -136,7 +136,7 @@ impl Session<'_> {
                     .filter(|(name, _)| !name.starts_with("SKILLSTOW_VALUE_")),
             )
             .envs(variables)
-            .env(ROOT_VARIABLE, &*self.tree.root);
+            .envs((!purpose.reaches_outside()).then_some((ROOT_VARIABLE, &*self.tree.root)));
         if let Some((id, folder)) = skill.as_ref().zip(call.folder.as_ref()) {
             command.env("SKILLSTOW_SKILL_DIR", folder);
             // Skills of this format take themselves to be deployed there.
@@ -165,9 +165,13 @@ impl Session<'_> {
             Ending::Flooded => {
                 (format!("printed more than {} MiB", MAX_OUTPUT >> 20), "make it quieter")
             }
+            Ending::Suspended => (
+                "wants the terminal, which commands do not get".into(),
+                "run it by hand; the skill should mark it `effect:step`",
+            ),
             Ending::Cancelled => return Err(interrupted()),
         };
-        let said = self.transcript.secrets.hide(&format!("{stdout}\n{stderr}"));
+        let said = self.printed.hide(&self.transcript.secrets.hide(&format!("{stdout}\n{stderr}")));
         let mut last: Vec<_> = said
             .lines()
             .rev()
@@ -195,6 +199,14 @@ impl Session<'_> {
         after.keep(self.store, &self.tree.root, |path| {
             changes.binary_search_by(|(changed, _)| changed.cmp(path)).is_ok()
         })?;
+        if !changes.is_empty() {
+            let names = Vec::from_iter(changes.iter().map(|(path, _)| path.to_string())).join(", ");
+            let message = format!(
+                "a command of `{id}` has changed {}, which its removal takes back",
+                one_line(&names, 300)
+            );
+            self.transcript.notices.warn_once("changed-by-command", message);
+        }
         for (path, [old, new]) in changes {
             let ([before, after], mode) =
                 ([old, new].map(|item| item.map(|item| item.node)), old.map(|item| item.mode));

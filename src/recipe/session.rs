@@ -135,6 +135,8 @@ pub(crate) struct Session<'a> {
     pub(crate) named: BTreeSet<TreePath>,
     /// In a rehearsal, a command that may change files has been passed over.
     pub(super) is_uncertain: bool,
+    /// What commands have given as values. A person may need to see one, but not in a failure's output.
+    pub(super) printed: Secrets,
 }
 
 impl<'a> Session<'a> {
@@ -156,6 +158,7 @@ impl<'a> Session<'a> {
             transcript: Transcript::default(),
             named: BTreeSet::new(),
             is_uncertain: false,
+            printed: Secrets::default(),
         })
     }
 

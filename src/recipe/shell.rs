@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::values::references;
+use super::values::{is_name, references};
 
 const VARIABLE: &str = "SKILLSTOW_ARGUMENT_";
 
@@ -36,17 +36,29 @@ impl Quoting {
     }
 }
 
-/// A command is a line, and goes on past an open quote or a backslash.
+/// A command is a line, and goes on past an open quote or a backslash, and through a here-document.
 pub(super) fn commands<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<String> {
     let (mut commands, mut quoting, mut goes_on) =
         (Vec::<String>::new(), Quoting::default(), false);
+    let mut terminator = None;
     for line in lines {
         match commands.last_mut().filter(|_| goes_on) {
             Some(command) => command.extend(["\n", line]),
             None => commands.push(line.into()),
         }
-        quoting.read(line);
-        goes_on = quoting.is_escaped || !quoting.open.is_empty();
+        if terminator.is_some() {
+            terminator.take_if(|word| *word == line);
+        } else {
+            quoting.read(line);
+            let word = line
+                .rsplit_once("<<")
+                .filter(|(start, _)| !start.ends_with('<'))
+                .and_then(|(_, rest)| rest.trim_start_matches('-').split_whitespace().next());
+            terminator = word
+                .map(|word| word.trim_matches(['"', '\'']))
+                .filter(|word| is_name(word) && quoting.open.is_empty() && !quoting.is_comment);
+        }
+        goes_on = terminator.is_some() || quoting.is_escaped || !quoting.open.is_empty();
         quoting.read("\n");
     }
     commands.retain(|command| !command.starts_with('#'));

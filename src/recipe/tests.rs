@@ -207,3 +207,9 @@ fn a_command_goes_on_past_an_open_quote_or_a_backslash() {
     let lines = ["# it's a comment", "echo 'a", "b'", "one \\", "two", "last # isn't open"];
     assert_eq!(commands(lines.into_iter()), ["echo 'a\nb'", "one \\\ntwo", "last # isn't open"]);
 }
+
+#[test]
+fn a_here_document_belongs_to_its_command() {
+    let lines = ["cat <<'END' >a", "it's", "END", "cat <<< word", "echo $((1 << 2))"];
+    assert_eq!(commands(lines.into_iter()), ["cat <<'END' >a\nit's\nEND", lines[3], lines[4]]);
+}

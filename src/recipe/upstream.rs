@@ -67,7 +67,20 @@ impl Description {
     }
 
     pub(crate) fn data(&self) -> Result<BTreeSet<TreePath>> {
-        self.data.iter().map(|path| project_path(path)).collect()
+        let pattern = |path| {
+            Error::invalid(
+                format!("`{DESCRIPTION}` has the pattern `{path}` as data"),
+                "name a file or a folder",
+            )
+        };
+        self.data
+            .iter()
+            .map(
+                |path| {
+                    if path.contains(['*', '?']) { Err(pattern(path)) } else { project_path(path) }
+                },
+            )
+            .collect()
     }
 
     pub(crate) fn ids(&self) -> BTreeSet<String> {

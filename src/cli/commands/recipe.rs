@@ -90,6 +90,9 @@ enum RecipeCommand {
         /// Take back an upgrade that waits, or any recipe command that was interrupted
         #[arg(long, conflicts_with_all = ["finish", "upstream", "keep_going", "update_skills"])]
         abort: bool,
+        /// Go on although declared data is beyond a link, where the snapshot does not reach
+        #[arg(long)]
+        allow_unsaved_data: bool,
         #[command(flatten)]
         replay: Replay,
     },
@@ -253,8 +256,9 @@ impl RecipeArgs {
             RecipeCommand::Upgrade { abort: true, .. } => {
                 context.carry_out_recipe(to_change()?.plan_upgrade_abort()?)
             }
-            RecipeCommand::Upgrade { finish, replay, .. } => {
-                let (options, home) = (replay.options(context)?, to_change()?);
+            RecipeCommand::Upgrade { finish, replay, allow_unsaved_data, .. } => {
+                let (mut options, home) = (replay.options(context)?, to_change()?);
+                options.allow_unsaved_data = allow_unsaved_data;
                 context.carry_out_recipe(if finish {
                     home.plan_upgrade_continue(options)
                 } else {

@@ -164,6 +164,9 @@ pub(in crate::cli) fn status(ui: &Ui, status: &RecipeStatus) {
         .iter()
         .any(|skill| matches!(skill.state, AppliedState::Broken | AppliedState::Missing))
     {
-        ui.hint(format_args!("`{}` puts back what is gone", ui.suggest(&["recipe", "apply"])));
+        ui.hint(format_args!(
+            "`{}` puts back what is gone, or says why a skill no longer fits",
+            ui.suggest(&["recipe", "apply"])
+        ));
     }
 }

@@ -343,6 +343,7 @@ pub(super) fn exit_of(
         Ending::Exited(status) => Ok(status),
         Ending::TimedOut => Err(timed_out(bounds)),
         Ending::Cancelled => Err(cancelled()),
+        Ending::Suspended => Err(Stop(RunState::Errored, "it wants the terminal".into())),
         Ending::Flooded => Err(Stop(
             RunState::Errored,
             format!("it printed more than {} MiB", bounds.output >> 20),

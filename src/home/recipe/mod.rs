@@ -2,6 +2,7 @@
 
 mod apply;
 mod capture;
+mod incoming;
 mod ingredients;
 mod notes;
 mod plan;
@@ -52,6 +53,8 @@ pub struct RecipeOptions {
     pub update_skills: bool,
     /// Mark a skill that breaks, and go on.
     pub keep_going: bool,
+    /// Upgrade although declared data is beyond a link, where no snapshot reaches.
+    pub allow_unsaved_data: bool,
     /// A remote or an address, with `#BRANCH` if need be, or a revision of the project's repository.
     pub upstream: Option<String>,
 }

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use crate::base::document::{Versioned, read_json, write_json};
 use crate::base::error::{Result, if_found};
 use crate::base::path::RealPath;
-use crate::object::{Node, TreeId};
-use crate::project::{Project, Sides};
+use crate::object::{Node, TreeId, TreePath};
+use crate::project::{PAUSED, Project, Sides};
 use crate::recipe::record::Records;
 use crate::recipe::session::RecipeCommand;
 use crate::recipe::upstream::Marker;
@@ -47,6 +47,8 @@ pub(super) struct Paused {
     pub(super) snapshot: TreeId,
     /// What finishing stamps.
     pub(super) marker: Marker,
+    /// The files that had uncommitted changes before it.
+    pub(super) uncommitted: BTreeSet<TreePath>,
 }
 
 impl Versioned for Notes {
@@ -86,7 +88,9 @@ impl Notes {
             snapshot,
             kept,
         };
-        Ok(Self::read(&Self::path(layout, root))?.unwrap_or(blank))
+        let mut notes = Self::read(&Self::path(layout, root))?.unwrap_or(blank);
+        notes.paused.take_if(|_| notes.running.is_none() && !root.join(PAUSED).exists());
+        Ok(notes)
     }
 
     pub(super) fn save(&self, layout: &Layout) -> Result<()> {

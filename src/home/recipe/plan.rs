@@ -42,6 +42,8 @@ pub(super) struct Rehearsal {
     pub(super) files: Vec<FileChange>,
     /// The paths that its snapshot must cover.
     pub(super) named: BTreeSet<TreePath>,
+    /// The files that it writes, and that then hold a secret.
+    pub(super) private: Vec<TreePath>,
     /// Stands for all that it would write, our own records included. Unset if that is nothing.
     pub(super) digest: Option<blake3::Hash>,
 }
@@ -72,11 +74,13 @@ impl Rehearsal {
                 preview(path, sides, is_private(path), &session.transcript.secrets)
             })
             .collect();
+        let private =
+            changes.keys().filter(|path| session.records.is_private(path)).cloned().collect();
         let (named, digest) = (
             changes.keys().cloned().chain(session.named).collect(),
             (!changes.is_empty()).then(|| digest.finalize()),
         );
-        Ok(Self { transcript: session.transcript, files, named, digest })
+        Ok(Self { transcript: session.transcript, files, named, private, digest })
     }
 }
 
@@ -131,7 +135,7 @@ impl<'r> Run<'r> {
                 self.outcome.take(session.transcript);
             }
             Err(error) => {
-                transaction.roll_back(&error)?;
+                let undo = transaction.roll_back(&error)?.map(|id| format!("; if you edited it meanwhile, `skillstow undo {id}` brings back all that was displaced"));
                 let commands = Vec::from_iter(
                     session
                         .transcript
@@ -150,9 +154,10 @@ impl<'r> Run<'r> {
                 session.transcript.notices.needs.retain(|need| need.code == "test-failed");
                 self.outcome.take(session.transcript);
                 self.outcome.fail(&error);
-                self.outcome
-                    .needs
-                    .push(Need::manual("restored", format!("the project is as it was{outside}")));
+                self.outcome.needs.push(Need::manual(
+                    "restored",
+                    format!("the project is as it was{outside}{}", undo.unwrap_or_default()),
+                ));
                 self.outcome.restored = true;
             }
         }
@@ -245,6 +250,17 @@ impl RecipePlan<'_> {
                     format!("the value `{name}` is needed ({question}); {how}"),
                 ));
             }
+        }
+        for path in self.context.repository().iter().flat_map(|checkout| {
+            self.rehearsal
+                .private
+                .iter()
+                .filter(|path| !checkout.ignores(&self.context.root.join(path)))
+        }) {
+            notices.warn(
+                "not-ignored",
+                format!("`{path}` holds a secret, and git does not ignore it"),
+            );
         }
         if let Some(running) = &notes.running {
             notices.warn("unfinished", format!("“{}” is still at work, or was interrupted; the real run restores the project first", running.message));

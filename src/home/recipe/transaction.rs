@@ -9,13 +9,15 @@ use crate::base::error::{Error, Result};
 use crate::base::failpoint::failpoint;
 use crate::base::notice::Warning;
 use crate::base::path::RealPath;
+use crate::base::process::kill_strays;
 use crate::base::progress::Task;
 use crate::deploy::{Deployer, Intent, remove_state};
 use crate::folder::STATE_FOLDER;
 use crate::object::{TreeId, TreePath};
-use crate::project::{FILE, LOCK, MARKER, RECORDS};
+use crate::project::{FILE, LOCK, RECIPE_STATE};
 use crate::recipe::git::{Checkout, Tip};
 use crate::recipe::record::Records;
+use crate::recipe::run::ROOT_VARIABLE;
 use crate::recipe::snapshot::{Survey, Surveyor};
 use crate::recipe::upstream::Marker;
 use crate::store::{HomeLock, OperationId};
@@ -48,8 +50,9 @@ impl Context<'_> {
         surveyor: &Surveyor<'_>,
         named: &BTreeSet<TreePath>,
     ) -> Result<Survey> {
-        let own = [LOCK, MARKER, RECORDS]
+        let own = RECIPE_STATE
             .into_iter()
+            .chain([LOCK])
             .map(TreePath::parse)
             .collect::<Result<BTreeSet<_>>>()?;
         surveyor.survey(&(named | &own))
@@ -61,7 +64,7 @@ impl Context<'_> {
         if state.exists() && !root.join(FILE).exists() {
             remove_state(root, self.home.progress())?;
         }
-        if [MARKER, RECORDS].iter().any(|name| root.join(name).exists())
+        if RECIPE_STATE.iter().any(|name| root.join(name).exists())
             && !state.join(".gitignore").exists()
         {
             fs_err::write(state.join(".gitignore"), "*\n")?;
@@ -73,6 +76,8 @@ impl Context<'_> {
     pub(super) fn recover(&self) -> Result<Option<Warning>> {
         let mut notes = self.notes()?;
         let Some(running) = notes.running.clone() else { return Ok(None) };
+        // Its command may have outlived it, and would write after the restore.
+        kill_strays(&format!("{ROOT_VARIABLE}={}", self.root.display()));
         let operation = self.roll_back(&mut notes, &running)?;
         let kept = operation
             .map(|id| format!("; `skillstow undo {id}` brings back what that displaced"))
@@ -124,14 +129,19 @@ impl<'t> Transaction<'t> {
     }
 
     /// Leaves an upgrade open, with this snapshot to go back to.
-    pub(super) fn pause(&mut self, marker: Marker) {
-        self.paused = Some(Paused { snapshot: self.running.snapshot, marker });
+    pub(super) fn pause(&mut self, marker: Marker, uncommitted: BTreeSet<TreePath>) {
+        self.paused = Some(Paused { snapshot: self.running.snapshot, marker, uncommitted });
     }
 
     /// Ends an upgrade by taking `tip` into git's `HEAD`. The work tree must be final.
-    pub(super) fn take_in(&mut self, checkout: &Checkout, tip: &Tip) -> Result<()> {
+    pub(super) fn take_in(
+        &mut self,
+        checkout: &Checkout,
+        tip: &Tip,
+        uncommitted: &BTreeSet<TreePath>,
+    ) -> Result<()> {
         let head = checkout.head()?;
-        let merged = checkout.merged(&head, tip)?;
+        let merged = checkout.merged(&head, tip, uncommitted)?;
         self.running.heads = Some([head.clone(), merged.clone()]);
         (self.notes.running, self.paused) = (Some(self.running.clone()), None);
         self.notes.save(self.context.home.store.layout())?;
@@ -156,8 +166,8 @@ impl<'t> Transaction<'t> {
         Ok(operation)
     }
 
-    pub(super) fn roll_back(&mut self, cause: &Error) -> Result<()> {
-        self.context.roll_back(self.notes, &self.running).map(drop).map_err(|error| {
+    pub(super) fn roll_back(&mut self, cause: &Error) -> Result<Option<OperationId>> {
+        self.context.roll_back(self.notes, &self.running).map_err(|error| {
             let message = format!("{cause}; and then the project could not be restored: {error}");
             Error::new(
                 error.kind(),

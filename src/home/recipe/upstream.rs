@@ -35,7 +35,8 @@ impl Home {
                 "{fault}, so it did not come to this code by an upgrade; if you know better, `skillstow recipe stamp` overrides this"
             )
         };
-        Ok(fault.map(|fault| Need::run("not-upgraded", message(fault), &["recipe", "upgrade"])))
+        let repair = if context.whole_repository().is_ok() { "upgrade" } else { "stamp" };
+        Ok(fault.map(|fault| Need::run("not-upgraded", message(fault), &["recipe", repair])))
     }
 
     /// Vouches that the code is up to date and its migrations are done. Returns whether that changes the marker.

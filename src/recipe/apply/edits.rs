@@ -40,6 +40,9 @@ impl Pass<'_, '_> {
 
     fn text_file(&self, path: &TreePath) -> Result<Option<File>> {
         match self.session.tree.read(path)? {
+            None if self.skill.entry.extends.contains(path) => {
+                Err(missing(format!("the project no longer has `{path}`")))
+            }
             Some(File { mode: None, .. }) => Err(Error::invalid(
                 format!("`{path}` is a link"),
                 "name the file where it really is",
@@ -50,7 +53,10 @@ impl Pass<'_, '_> {
 
     fn lines(path: &TreePath, file: Option<&File>) -> Result<Lines> {
         Lines::read(file.map_or(&[], |file| &file.bytes)).ok_or_else(|| {
-            Error::invalid(format!("`{path}` is binary, or in UTF-16"), "save it as UTF-8")
+            Error::invalid(
+                format!("`{path}` is binary, in UTF-16, or has only carriage returns as line ends"),
+                "save it as UTF-8 with usual line ends",
+            )
         })
     }
 

@@ -2,9 +2,10 @@
 
 use serde_json::Value;
 
+use super::capture::is_environment_file;
 use super::dependency::Dependencies;
 use super::directive::{Action, ENV_FILE, Prompt, Purpose, Run, Step};
-use super::edit::Change;
+use super::edit::{Change, Edit};
 use super::lines::Lines;
 use super::record::Record;
 use super::run::Call;
@@ -74,11 +75,18 @@ impl<'a> Session<'a> {
         skill.steps.iter().try_for_each(|step| pass.take(step))?;
         if occasion != Occasion::Recognize {
             let files = self.records.skills.get(id).into_iter().flat_map(|record| &record.files);
+            let extended = files.clone().filter(|(path, touch)| {
+                let adds = |edit: &Edit| {
+                    !matches!(edit.change, Change::File { .. } | Change::Command { .. })
+                };
+                !touch.created && !is_environment_file(path) && touch.edits.iter().all(adds)
+            });
             let replacing = files.filter(|(_, touch)| {
                 touch.lacks_original || touch.edits.iter().any(|edit| edit.change.replaces())
             });
             let entry = Applied {
                 replaced: replacing.map(|(path, _)| path.clone()).collect(),
+                extends: extended.map(|(path, _)| path.clone()).collect(),
                 ..skill.entry.clone()
             };
             self.project.lock.put_recipe(id, entry);
@@ -155,6 +163,13 @@ impl<'p, 'a> Pass<'p, 'a> {
 
     fn take(&mut self, step: &Step) -> Result<()> {
         self.session.check_cancellation()?;
+        for name in step.unknown.iter().filter(|_| self.occasion == Occasion::Apply) {
+            let message = format!(
+                "`{}`, line {}: `{name}:` means nothing here, and is passed over",
+                self.skill.id, step.line
+            );
+            self.session.transcript.notices.warn_once("unknown-attribute", message);
+        }
         let guard =
             step.when.as_ref().map(|(name, _)| name).filter(|name| self.promised.contains(name));
         let outcome = match guard {
@@ -280,7 +295,8 @@ impl<'p, 'a> Pass<'p, 'a> {
         };
         let recorded =
             self.session.records.skills.get(id).and_then(|record| record.values.get(name).cloned());
-        let earlier = keys.into_iter().filter_map(in_file).chain(recorded).collect();
+        let earlier: Vec<_> = keys.into_iter().filter_map(in_file).chain(recorded).collect();
+        let standing = earlier.iter().find(|value| !value.is_empty()).cloned();
         self.instructions
             .push(self.values.show(&prompt.question, &self.session.transcript.secrets));
         let text = std::mem::take(&mut self.instructions).join("\n\n");
@@ -302,6 +318,12 @@ impl<'p, 'a> Pass<'p, 'a> {
                 .extend(may_ask.then(|| (name.clone(), prompt.question.clone())));
             return Ok(if may_ask { StepState::NotDone } else { StepState::Skip });
         };
+        if standing.is_some_and(|standing| standing != value) {
+            let message = format!(
+                "the project has another value for `{name}` already, which stays wherever it is written; edit it there"
+            );
+            self.session.transcript.notices.warn_once("value-kept", message);
+        }
         if prompt.is_secret {
             self.session.transcript.secrets.0.insert(value.clone(), name.clone());
         } else if let Some(record) = self.session.records.skills.get_mut(id) {
@@ -331,7 +353,9 @@ impl<'p, 'a> Pass<'p, 'a> {
             self.existing(&manifest)?;
         }
         let mut is_new = false;
-        for edit in dependencies.edits()? {
+        for edit in dependencies
+            .edits(&self.session.tree.read(&manifest)?.map(|file| file.bytes).unwrap_or_default())?
+        {
             is_new |= matches!(self.act(step, &edit)?, Ok(StepState::Apply));
         }
         match self.installer(dependencies) {
@@ -401,7 +425,16 @@ impl<'p, 'a> Pass<'p, 'a> {
             output = self.session.execute(call)?;
         }
         match output {
-            Some(output) => self.values.known.extend(run.captured(&output)?),
+            Some(output) => {
+                let captured = run.captured(&output)?;
+                // A short one would hide ordinary words.
+                let long = captured.iter().filter(|(_, value)| value.len() >= 8);
+                self.session
+                    .printed
+                    .0
+                    .extend(long.map(|(name, value)| (value.clone(), name.clone())));
+                self.values.known.extend(captured);
+            }
             None => self.promised.extend(names()),
         }
         if let Some(record) = self.session.records.skills.get_mut(&self.skill.id) {

@@ -297,3 +297,45 @@ fn a_captured_draft_makes_the_same_changes_and_holds_no_secret() {
         assert_eq!(machine.read(&format!("other/{path}")), machine.read(&format!("app/{path}")));
     }
 }
+
+#[test]
+fn a_dependency_that_is_there_keeps_all_but_its_version() {
+    let machine = Machine::with_project();
+    machine.write(
+        "app/Cargo.toml",
+        "[dependencies]\nserde = { version = \"1\", features = [\"derive\"] }\n",
+    );
+    machine.write("app/requirements.txt", "Py_Yaml[fast]>=1.0\nother\n");
+    machine.offer(
+        "deps",
+        &[("dep manager:cargo", "serde@1.0.1"), ("dep manager:pip", "py-yaml==6.0")],
+    );
+    let original = machine.project("app");
+    machine.all(&["@app recipe apply deps", "@app recipe apply deps"]);
+    assert!(
+        machine
+            .read("app/Cargo.toml")
+            .contains("{ version = \"=1.0.1\", features = [\"derive\"] }")
+    );
+    assert_eq!(machine.read("app/requirements.txt"), "py-yaml[fast]==6.0\nother\n");
+    machine.all(&["@app recipe remove deps"]);
+    assert_eq!(machine.project("app"), original);
+}
+
+#[test]
+fn a_failure_shows_no_captured_value_and_a_stopped_command_is_not_waited_for() {
+    let machine = Machine::with_project();
+    machine.offer(
+        "auth",
+        &[
+            ("run capture:access", "echo abc$((1234 * 5678))"),
+            ("env-set", "ACCESS={{access}}"),
+            ("run", "cat .env; kill -STOP $$"),
+        ],
+    );
+    machine
+        .run(&format!("@app recipe apply auth {GO}"))
+        .exits(1)
+        .says("wants the terminal")
+        .says("ACCESS={{access}}");
+}

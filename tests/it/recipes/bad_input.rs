@@ -98,3 +98,10 @@ fn a_death_or_a_full_disk_at_any_write_is_taken_back() {
     }
     machine.ok("fsck");
 }
+
+#[test]
+fn a_mistyped_attribute_is_pointed_out() {
+    let machine = Machine::with_project();
+    machine.offer("typo", &[("append to:NOTES whn:a=b", "x")]);
+    machine.ok("@app recipe apply typo --dry-run").says("`whn:` means nothing");
+}

@@ -227,3 +227,51 @@ fn a_snapshot_has_code_and_declared_data_and_can_be_gone_back_to() {
     machine.all(&["undo"]);
     assert_eq!(machine.read("app/main.sh"), "lost");
 }
+
+#[test]
+fn after_undo_an_upgrade_starts_over_with_code_and_data_in_step() {
+    let machine = Machine::with_fork();
+    machine.edit("core/main.sh", "echo hello", "echo hello there");
+    machine.write("core/NEWS", "two");
+    machine.ship(2, "cat NEWS >> data/db");
+    machine.run(&format!("@app recipe upgrade --keep-going {GO}")).exits(1);
+    machine.all(&["undo", "@app recipe check"]);
+    assert_eq!(machine.error("@app recipe upgrade --continue"), "not-found");
+
+    machine.all(&["@app recipe remove loud", "@app recipe upgrade", "undo"]);
+    assert_eq!(machine.needs("@app recipe check"), ["not-upgraded"]);
+    machine.all(&["@app recipe upgrade", "@app recipe check"]);
+    assert_eq!(machine.read("app/data/db"), "schema 1\ntwo");
+    assert_eq!(machine.output("app"), "audit ran\nnotify ran\nhello there\n");
+}
+
+#[test]
+fn a_merge_commits_nothing_that_was_uncommitted() {
+    let machine = Machine::with_fork();
+    machine.git("app", "add -A");
+    machine.git("app", "commit -qm fork");
+    machine.write("app/main.sh", machine.read("app/main.sh") + "# not yet\n");
+    machine.edit("core/main.sh", "#!/bin/sh\n", "#!/bin/sh\n# theirs\n");
+    machine.commit("core");
+    machine.ok(&format!("@app recipe upgrade {GO}"));
+    assert_eq!(
+        machine.git("app", "show HEAD:main.sh") + "\n# not yet\n",
+        machine.read("app/main.sh")
+    );
+}
+
+#[test]
+fn a_moved_file_and_data_beyond_a_link_stop_an_upgrade() {
+    let machine = Machine::with_project();
+    machine.offer("line", &[("append to:plugins.sh", ": mine")]);
+    machine.all(&["@app recipe apply line"]);
+    machine.rename("core/plugins.sh", "core/moved.sh");
+    machine.ship(2, "true");
+    machine.rename("app/data", "disk");
+    machine.link("app/data", "../disk");
+    assert_eq!(machine.needs(&format!("@app recipe upgrade {GO}")), ["unsaved-data"]);
+    machine
+        .run(&format!("@app recipe upgrade {GO} --allow-unsaved-data"))
+        .exits(1)
+        .says("no longer has `plugins.sh`");
+}

@@ -1,0 +1,179 @@
+//! What an upgrade takes from upstream: its files, its setup and its pending migrations.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Context;
+use crate::base::error::{Error, Result};
+use crate::base::notice::{Need, Notices, counted};
+use crate::object::TreePath;
+use crate::recipe::directive::{Action, Purpose};
+use crate::recipe::git::{Checkout, Tip};
+use crate::recipe::run::Call;
+use crate::recipe::session::{Ingredient, Session};
+use crate::recipe::upstream::{Description, Marker};
+use crate::recipe::worktree::{File, Worktree, ancestors};
+
+/// From so many pending migrations or commits on, starting afresh is likely less work.
+const MANY_MIGRATIONS: usize = 5;
+const MANY_COMMITS: usize = 100;
+
+/// The files that differ between two commits, in each.
+type Sides = [BTreeMap<TreePath, File>; 2];
+
+pub(super) struct Incoming {
+    /// The last of upstream's commits that `HEAD` has.
+    pub(super) base: String,
+    /// From the marker's commit to that one. `undo` takes these back, and leaves `HEAD` where it is.
+    unstamped: Sides,
+    files: Sides,
+    setup: Vec<Call>,
+    migrations: Vec<(String, Call)>,
+    data: BTreeSet<TreePath>,
+    advice: Notices,
+}
+
+impl Incoming {
+    pub(super) fn new(
+        context: &Context<'_>,
+        checkout: &Checkout,
+        (tip, description): (&Tip, &Description),
+        stack: &[Ingredient],
+    ) -> Result<Self> {
+        let base = checkout.common_commit(&checkout.head()?, &tip.commit).ok_or_else(|| {
+            let message = format!("the project shares no history with upstream's commit {:.12}", tip.commit);
+            Error::invalid(message, "name the right one with `--upstream`, or start afresh with `skillstow recipe rebuild`")
+        })?;
+        let sides = |from: &str, to: &str| {
+            let changed = checkout.changed(from, Some(to))?;
+            Ok::<_, Error>([checkout.files_at(from, &changed)?, checkout.files_at(to, &changed)?])
+        };
+        let (tree, mut advice) = (Worktree::open(&context.root)?, Notices::default());
+        let marker = Marker::load(&tree)?;
+        let stamped = marker
+            .as_ref()
+            .and_then(|marker| checkout.common_commit(&marker.upstream.as_ref()?.commit, &base));
+        let done = marker.as_ref().map_or_else(
+            || Description::at(checkout, &base).map(|old| old.ids()),
+            |marker| Ok(marker.migrations.clone()),
+        )?;
+        if marker.is_none() && !done.is_empty() {
+            advice.warn(
+                "no-marker",
+                format!(
+                    "there is no marker, so the {} that the code already has count as done",
+                    counted(done.len(), "migration")
+                ),
+            );
+        }
+        let pending =
+            description.migrations.iter().filter(|migration| !done.contains(&migration.id));
+        let mut incoming = Self {
+            unstamped: stamped
+                .filter(|stamped| *stamped != base)
+                .map(|stamped| sides(&stamped, &base))
+                .transpose()?
+                .unwrap_or_default(),
+            files: sides(&base, &tip.commit)?,
+            setup: description.setup(&tip.commit),
+            migrations: pending
+                .map(|migration| {
+                    (
+                        migration.id.clone(),
+                        Call::of_upstream(&tip.commit, &migration.run, Purpose::Migration),
+                    )
+                })
+                .collect(),
+            // The old data may be what a migration moves.
+            data: &description.data()?
+                | &Description::of(&tree).and_then(|old| old.data()).unwrap_or_default(),
+            base,
+            advice,
+        };
+        incoming.advise(checkout.distance(&incoming.base, &tip.commit), description, stack);
+        incoming.check_data(context).map(|()| incoming)
+    }
+
+    fn advise(&mut self, distance: usize, description: &Description, stack: &[Ingredient]) {
+        if self.migrations.len() >= description.rebuild_after.unwrap_or(MANY_MIGRATIONS).max(1)
+            || distance >= MANY_COMMITS
+        {
+            let behind = format!(
+                "{} and {}",
+                counted(distance, "commit"),
+                counted(self.migrations.len(), "migration")
+            );
+            self.advice.warn("far-behind", format!("the project is {behind} behind; `skillstow recipe rebuild DIR` may well be less work"));
+        }
+        for skill in stack {
+            let copies = skill.steps.iter().flat_map(|step| {
+                if let Action::Copy { files, .. } = &step.action { &files[..] } else { &[] }
+            });
+            for path in copies.flat_map(|[_, to]| {
+                self.files[1].keys().filter(move |path| {
+                    to == *path || (to.contains(path) && skill.entry.replaced.contains(path))
+                })
+            }) {
+                self.advice.warn(
+                    "overwritten",
+                    format!(
+                        "upstream has changed `{path}`, which `{}` overwrites with its own",
+                        skill.id
+                    ),
+                );
+            }
+        }
+    }
+
+    fn check_data(&self, context: &Context<'_>) -> Result<()> {
+        let mut links = self
+            .data
+            .iter()
+            .flat_map(|path| ancestors(path).chain([path.clone()]))
+            .filter(|path| context.root.join(path).is_symlink());
+        let Some(link) = links
+            .next()
+            .filter(|_| !self.migrations.is_empty() && !context.options.allow_unsaved_data)
+        else {
+            return Ok(());
+        };
+        let message = format!(
+            "the data at `{link}` is beyond a link, so a failed migration could not be taken back; back it up first"
+        );
+        Err(Error::refused(
+            Need::rerun("unsaved-data", message, &["--allow-unsaved-data"]),
+            "back it up",
+        ))
+    }
+
+    pub(super) fn bring_in(&self, session: &mut Session<'_>) -> Result<()> {
+        session.transcript.notices.append(self.advice.clone());
+        session.named.extend(self.data.iter().cloned());
+        // What conflicts here has been settled by whoever pulled it.
+        session.bring_in(&self.unstamped)?;
+        let conflicts = session.bring_in(&self.files)?;
+        if !conflicts.is_empty() {
+            let names = Vec::from_iter(conflicts.iter().map(|path| format!("`{path}`"))).join(", ");
+            let message = format!(
+                "upstream has changed {names} where the project has changes that belong to no skill; take those back, or make them a skill with `skillstow recipe capture NAME`"
+            );
+            return Err(Error::refused(
+                Need::manual("conflict", message),
+                "take those changes back",
+            ));
+        }
+        let setup = self.setup.iter().map(|call| ("setup-failed", "upstream's setup".into(), call));
+        for (code, what, call) in setup.chain(
+            self.migrations
+                .iter()
+                .map(|(id, call)| ("migration-failed", format!("the migration `{id}`"), call)),
+        ) {
+            session.execute(call).map_err(|error| match error.need() {
+                Some(_) => error,
+                None => {
+                    Error::refused(Need::manual(code, format!("{what}: {error}")), error.hint())
+                }
+            })?;
+        }
+        Ok(())
+    }
+}
