@@ -19,6 +19,8 @@ use crate::project::Applied;
 use crate::skill::SkillId;
 
 mod edits;
+mod merge;
+mod text;
 
 /// One skill's way through its steps.
 pub(super) struct Pass<'p, 'a> {
