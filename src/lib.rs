@@ -1,8 +1,9 @@
 //! Keeps AI-agent skills in a content-addressed store, records each change as a signed snapshot,
 //! and deploys exact copies into the folders that agents read.
 //!
-//! The library never prints, prompts or reads the environment. Open a [`Home`], ask it for a
-//! [`Plan`], show that to whoever decides, and apply it:
+//! The API covers the main job: taking skills in, deploying, updating, going back and searching.
+//! For the rest, run the program with `--json`. Only [`main`], which is that program, prints or
+//! prompts. Open a [`Home`], ask it for a [`Plan`], show that to whoever decides, and apply it:
 //!
 //! ```
 //! use skillstow::{AddOptions, Consent, Environment, Home, Options};
@@ -21,21 +22,32 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#![warn(missing_docs, unreachable_pub)]
+#![cfg_attr(
+    not(all(feature = "mcp", feature = "tui")),
+    allow(dead_code, unused_imports, reason = "a part of `home` serves those two alone")
+)]
+
 mod agent;
 mod author;
 mod base;
 mod catalog;
+mod cli;
 mod curate;
 mod deploy;
 mod evidence;
 mod exchange;
+mod facade;
 mod folder;
 #[cfg(any(test, feature = "fuzzing"))]
 #[doc(hidden)]
 pub mod fuzzing;
 mod home;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod net;
 mod object;
+mod printable;
 mod project;
 mod recipe;
 mod render;
@@ -46,34 +58,18 @@ mod store;
 #[cfg(test)]
 mod testing;
 mod trust;
+#[cfg(feature = "tui")]
+mod tui;
 
 pub use agent::Environment;
-pub use agent::connection::ConnectMode;
 pub use base::error::{Error, ErrorKind, Result};
-#[cfg(feature = "failpoints")]
-pub use base::failpoint::arm_failpoints;
 pub use base::merge::Side;
-pub use base::notice::{Need, Remedy, Warning, counted};
+pub use base::notice::{Need, Remedy, Warning};
 pub use base::path::RealPath;
-pub use base::process::Cancellation;
 pub use base::progress::Progress;
-pub use base::ratio::Ratio;
-pub use catalog::exclusion::Exclusion;
-pub use catalog::judgment::{Judgment, Quote};
-pub use catalog::{
-    Capability, Category, Curation, Derivation, DerivationKind, Lifecycle, Membership, Mode,
-    Permission, Predicate, ProfileName, Relations, RemoteName, RoleName, Set, SetName, SetState,
-    SourceName, Subject, TargetName,
-};
-pub use catalog::{Comparison, EvaluationId, EvaluationSummary, Interval, SuiteName, Verification};
+pub use catalog::{Lifecycle, RoleName, SetName, SourceName, TargetName};
+pub use cli::main;
 pub use curate::add::OnConflict;
-pub use curate::amend::{Amendment, Direction};
-pub use curate::effects::{Effect, Impact, MemberChange};
-pub use curate::overlap::{Overlap, Overlaps};
-pub use curate::overlay::merge::{Conflict, ConflictKind};
-pub use curate::profile::TargetEdit;
-pub use curate::record::RecordEdit;
-pub use curate::suggest::{Suggestion, Suggestions};
 pub use curate::triage::Selection;
 pub use curate::{
     KeyChange, RecordAction, RecordChange, SkillAction, SkillChange, SkillSummary, TrustAction,
@@ -81,25 +77,15 @@ pub use curate::{
 };
 pub use deploy::survey::State;
 pub use deploy::{ContentId, CopyAction, CopyChange};
-pub use evidence::duplicates::{DuplicatePair, PairState};
-pub use evidence::eval::comparison::Contrast;
-pub use evidence::eval::page::EvaluationReport;
-pub use evidence::eval::record::{Arm, CheckResult, Conditions, Evaluation, Run, RunState, Usage};
-pub use evidence::eval::runner::Runner;
-pub use evidence::funnel::{Fallen, Funnel, Gate, GateCount};
-pub use evidence::panel::{Approval, Estimate};
 pub use folder::compare::{FileChange, FileChangeKind};
-pub use home::*;
-pub use object::{BlobId, SnapshotId, TreeId, TreePath};
-pub use recipe::directive::Purpose;
-pub use recipe::gate::GateCheck;
-pub use recipe::remove::{IntegrationPoint, PointState};
-pub use recipe::session::{RecipeCommand, RecipeStep, RecipeTest, StepState};
-pub use recipe::values::{Asker, Question};
-pub use search::WordScore;
-pub use skill::{
-    Finding, License, LicenseClass, LicenseEvidence, Requests, Rule, Severity, SkillId, SkillRole,
+pub use home::{
+    AcceptOptions, AddOptions, Addition, Audience, Change, Consent, CopyStatus, Damage,
+    FetchedSource, Hit, Hits, Home, Integrity, LockOptions, OperationInfo, Options, OriginInfo,
+    Outcome, PinChange, Plan, ProjectStatus, SearchOptions, ServedSkill, SettingChange, Signed,
+    SkillInfo, SnapshotInfo, SourceCheck, SourcePatterns, Status, StoreAction, StoreChange,
+    SyncOptions, TargetStatus, Turn, TurnOptions, UpdateCheck, UpdateState,
 };
-pub use source::{Found, Standing, without_credentials};
+pub use object::{BlobId, SnapshotId, TreeId, TreePath};
+pub use skill::{Finding, Severity, SkillId};
 pub use store::OperationId;
-pub use trust::{Fingerprint, Signer};
+pub use trust::Fingerprint;

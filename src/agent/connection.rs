@@ -14,8 +14,7 @@ const HOOK_SECONDS: u32 = 30;
 
 /// How an agent gets skills.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum ConnectMode {
+pub(crate) enum ConnectMode {
     /// It searches when it sees a need.
     #[default]
     Mcp,

@@ -39,7 +39,7 @@ impl Environment {
     }
 
     /// A variable that holds a number of seconds.
-    pub fn seconds(&self, name: &str) -> Result<Option<Duration>> {
+    pub(crate) fn seconds(&self, name: &str) -> Result<Option<Duration>> {
         let read = |value: &OsStr| {
             let seconds = value
                 .to_str()

@@ -95,7 +95,11 @@ pub(crate) enum Cause {
 
 impl Error {
     /// An error with its cause in `message` and the next step in `hint`.
-    pub fn new(kind: ErrorKind, message: impl Into<String>, hint: impl Into<String>) -> Self {
+    pub(crate) fn new(
+        kind: ErrorKind,
+        message: impl Into<String>,
+        hint: impl Into<String>,
+    ) -> Self {
         Self { kind, message: message.into(), hint: hint.into(), cause: Cause::Other, need: None }
     }
 
@@ -110,7 +114,7 @@ impl Error {
     }
 
     /// The cause and the hint on one line, for where it is reported and stops nothing.
-    pub fn with_next_step(&self) -> String {
+    pub(crate) fn with_next_step(&self) -> String {
         format!("{self}; {}", self.hint)
     }
 

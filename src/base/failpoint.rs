@@ -6,7 +6,7 @@ use std::fmt::Display;
 use std::io;
 
 #[cfg(feature = "failpoints")]
-pub use armed::arm_failpoints;
+pub(crate) use armed::arm_failpoints;
 
 /// Marks a step. It fails or never returns if a test asked for that.
 pub(crate) fn failpoint(name: impl Display) -> io::Result<()> {
@@ -37,7 +37,7 @@ mod armed {
     /// The actions are `kill`, `pause` (until a line arrives on standard input), and the errors
     /// `full`, `busy`, `unsupported` and `io`. `*=trace` names every step on standard error.
     #[doc(hidden)]
-    pub fn arm_failpoints(spec: &str) {
+    pub(crate) fn arm_failpoints(spec: &str) {
         let traps = spec.split(',').filter_map(|trap| {
             let (name, action) = trap.split_once('=')?;
             let (action, passes) = action.split_once('@').unwrap_or((action, "0"));

@@ -10,12 +10,15 @@ use serde::Serialize;
 pub struct Need {
     /// A stable name for this kind of need.
     pub code: &'static str,
+    /// What is undone, and why.
     pub message: String,
+    /// What to do about it.
     pub remedy: Remedy,
 }
 
 /// The command line that answers a [`Need`].
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Remedy {
     /// The same command, with these further arguments.
     Rerun(Vec<String>),
@@ -27,7 +30,7 @@ pub enum Remedy {
 
 impl Need {
     /// A need that the same command answers, once it has `flags` too.
-    pub fn rerun(code: &'static str, message: impl Into<String>, flags: &[&str]) -> Self {
+    pub(crate) fn rerun(code: &'static str, message: impl Into<String>, flags: &[&str]) -> Self {
         Self {
             code,
             message: message.into(),
@@ -36,12 +39,12 @@ impl Need {
     }
 
     /// A need that no command answers by itself.
-    pub fn manual(code: &'static str, message: impl Into<String>) -> Self {
+    pub(crate) fn manual(code: &'static str, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), remedy: Remedy::Manual }
     }
 
     /// A need that another command answers.
-    pub fn run(code: &'static str, message: impl Into<String>, arguments: &[&str]) -> Self {
+    pub(crate) fn run(code: &'static str, message: impl Into<String>, arguments: &[&str]) -> Self {
         Self {
             code,
             message: message.into(),
@@ -56,6 +59,7 @@ impl Need {
 pub struct Warning {
     /// A stable name for this kind of warning.
     pub code: &'static str,
+    /// A sentence for people.
     pub message: String,
 }
 
@@ -100,7 +104,7 @@ impl Notices {
 }
 
 /// `1 skill`, `2 skills`, `3 copies`.
-pub fn counted(count: usize, noun: &str) -> String {
+pub(crate) fn counted(count: usize, noun: &str) -> String {
     match noun.strip_suffix('y').filter(|stem| !stem.ends_with('e')) {
         _ if count == 1 => format!("1 {noun}"),
         Some(stem) => format!("{count} {stem}ies"),

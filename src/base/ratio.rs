@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 /// A number from -1 to 1, kept to three decimals.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(from = "f64", into = "f64")]
-pub struct Ratio(i16);
+pub(crate) struct Ratio(i16);
 
 impl From<f64> for Ratio {
     fn from(value: f64) -> Self {

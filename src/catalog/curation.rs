@@ -13,36 +13,35 @@ use crate::skill::SkillId;
 /// A skill's labels, constraints and notes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
-pub struct Curation {
+pub(crate) struct Curation {
     /// Its domains.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub categories: BTreeSet<Category>,
+    pub(crate) categories: BTreeSet<Category>,
     /// What it does.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub capabilities: BTreeSet<Capability>,
+    pub(crate) capabilities: BTreeSet<Capability>,
     /// What a target must offer.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub needs: BTreeSet<Capability>,
+    pub(crate) needs: BTreeSet<Capability>,
     /// Ids of the only agents that it works with. Any will do, if empty.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub supports: BTreeSet<String>,
+    pub(crate) supports: BTreeSet<String>,
     /// Ids of agents that it does not work with.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub incompatible: BTreeSet<String>,
+    pub(crate) incompatible: BTreeSet<String>,
     /// Rules no longer choose it.
     #[serde(skip_serializing_if = "Not::not")]
-    pub deprecated: bool,
+    pub(crate) deprecated: bool,
     /// References to reviews and results.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub evidence: BTreeSet<String>,
+    pub(crate) evidence: BTreeSet<String>,
     /// Names of the evaluation suites that apply to it.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub suites: BTreeSet<String>,
+    pub(crate) suites: BTreeSet<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub notes: Option<String>,
+    pub(crate) notes: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub attribution: Option<String>,
+    pub(crate) attribution: Option<String>,
 }
 
 impl Curation {
@@ -63,25 +62,24 @@ impl Curation {
 /// A skill's links to others. Only `requires` and `conflicts_with` affect deployment.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
-#[non_exhaustive]
-pub struct Relations {
+pub(crate) struct Relations {
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub requires: BTreeSet<SkillId>,
+    pub(crate) requires: BTreeSet<SkillId>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub conflicts_with: BTreeSet<SkillId>,
+    pub(crate) conflicts_with: BTreeSet<SkillId>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub complements: BTreeSet<SkillId>,
+    pub(crate) complements: BTreeSet<SkillId>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub overlaps: BTreeSet<SkillId>,
+    pub(crate) overlaps: BTreeSet<SkillId>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub supersedes: BTreeSet<SkillId>,
+    pub(crate) supersedes: BTreeSet<SkillId>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub derives_from: BTreeSet<SkillId>,
+    pub(crate) derives_from: BTreeSet<SkillId>,
 }
 
 impl Relations {
     /// Each link, with the word for its kind.
-    pub fn links(&self) -> impl Iterator<Item = (&'static str, &SkillId)> {
+    pub(crate) fn links(&self) -> impl Iterator<Item = (&'static str, &SkillId)> {
         let kinds = [
             ("requires", &self.requires),
             ("conflicts-with", &self.conflicts_with),

@@ -11,18 +11,18 @@ use crate::object::{Node, TreeId};
 
 slug_type! {
     /// The name of a folder of test cases in the catalog.
-    pub SuiteName, "suite name"
+    pub(crate) SuiteName, "suite name"
 }
 
 slug_type! {
     /// Names one evaluation, with all its runs.
-    pub EvaluationId, "evaluation id"
+    pub(crate) EvaluationId, "evaluation id"
 }
 
 /// How a treatment stands to its control.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Comparison {
+pub(crate) enum Comparison {
     Improved,
     Worse,
     /// The interval includes zero, which does not show that the two are equal.
@@ -32,46 +32,43 @@ pub enum Comparison {
 
 /// The mean difference of matched scores, with its 95% confidence interval.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Interval {
-    pub mean: Ratio,
-    pub low: Ratio,
-    pub high: Ratio,
+pub(crate) struct Interval {
+    pub(crate) mean: Ratio,
+    pub(crate) low: Ratio,
+    pub(crate) high: Ratio,
 }
 
 /// All of an evaluation that is shared: no command, trace, cost or time.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct EvaluationSummary {
+pub(crate) struct EvaluationSummary {
     /// The content that it speaks for.
-    pub tree: TreeId,
+    pub(crate) tree: TreeId,
     /// The control, unless that had no skill.
-    pub against: Option<TreeId>,
+    pub(crate) against: Option<TreeId>,
     /// A digest of the cases and their files.
-    pub suite: String,
+    pub(crate) suite: String,
     /// Its kind alone.
-    pub runner: String,
-    pub model: Option<String>,
-    pub grader: Option<String>,
-    pub comparison: Comparison,
-    pub pairs: usize,
+    pub(crate) runner: String,
+    pub(crate) model: Option<String>,
+    pub(crate) grader: Option<String>,
+    pub(crate) comparison: Comparison,
+    pub(crate) pairs: usize,
     /// The pairs that were left out, since a run bore no score.
-    pub unscored: usize,
+    pub(crate) unscored: usize,
     /// The share of trigger runs that went as the suite says they should.
-    pub triggers: Option<Ratio>,
-    pub interval: Option<Interval>,
+    pub(crate) triggers: Option<Ratio>,
+    pub(crate) interval: Option<Interval>,
 }
 
 /// What `recipe verify` found.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Verification {
+pub(crate) struct Verification {
     /// The content that it speaks for.
-    pub tree: TreeId,
+    pub(crate) tree: TreeId,
     /// The commit that it was tried on.
-    pub upstream: String,
+    pub(crate) upstream: String,
     /// The names of the checks that it did not pass.
-    pub failed: Vec<String>,
+    pub(crate) failed: Vec<String>,
 }
 
 impl Catalog<'_> {

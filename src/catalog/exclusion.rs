@@ -18,11 +18,10 @@ pub(crate) const VERDICT: &str = "verdict";
 
 /// One reason for which a tree is not deployed.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[non_exhaustive]
-pub struct Exclusion {
+pub(crate) struct Exclusion {
     /// What `waive` takes to lift it: a rule, `license`, `duplicate` or `verdict`.
-    pub rule: &'static str,
-    pub message: String,
+    pub(crate) rule: &'static str,
+    pub(crate) message: String,
 }
 
 impl Exclusion {

@@ -76,37 +76,35 @@ impl Flag {
 
 /// One model's opinion of one tree.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Judgment {
-    pub model: String,
+pub(crate) struct Judgment {
+    pub(crate) model: String,
     /// Names the instructions that it was given.
-    pub rubric: String,
+    pub(crate) rubric: String,
     /// Each from 0 to 10.
-    pub utility: u8,
-    pub robustness: u8,
-    pub safety: u8,
+    pub(crate) utility: u8,
+    pub(crate) robustness: u8,
+    pub(crate) safety: u8,
     #[serde(default)]
-    pub reason: String,
+    pub(crate) reason: String,
     /// One of sixteen general classes.
-    pub class: Option<String>,
+    pub(crate) class: Option<String>,
     /// One of the catalog's own.
-    pub category: Option<Category>,
+    pub(crate) category: Option<Category>,
     /// The tree had more text than the model was shown.
     #[serde(default, skip_serializing_if = "Not::not")]
-    pub partial: bool,
+    pub(crate) partial: bool,
     /// Flags that it raised without a quote that is in the tree. They count for nothing.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    pub unfounded: BTreeSet<String>,
+    pub(crate) unfounded: BTreeSet<String>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub flags: BTreeMap<String, Quote>,
+    pub(crate) flags: BTreeMap<String, Quote>,
 }
 
 /// Words that were found in a skill's file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Quote {
-    pub file: TreePath,
-    pub quote: String,
+pub(crate) struct Quote {
+    pub(crate) file: TreePath,
+    pub(crate) quote: String,
 }
 
 /// One model's opinion of whether two trees do the same job.

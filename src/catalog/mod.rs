@@ -32,35 +32,35 @@ use parking_lot::RwLock;
 
 use serde::de::DeserializeOwned;
 
-pub use curation::{Curation, Relations};
+pub(crate) use curation::{Curation, Relations};
 pub(crate) use demand::{Demand, Host};
 pub(crate) use diff::Difference;
 pub(crate) use draft::Draft;
-pub use evaluation::{
+pub(crate) use evaluation::{
     Comparison, EvaluationId, EvaluationSummary, Interval, SuiteName, Verification,
 };
 use layout::Shelf;
 pub(crate) use policy::{Policy, Thresholds};
-pub use predicate::Predicate;
-pub use presentation::Mode;
+pub(crate) use predicate::Predicate;
+pub(crate) use presentation::Mode;
 pub(crate) use presentation::Presentation;
-pub use reason::Membership;
+pub(crate) use reason::Membership;
 pub(crate) use reason::{Bar, Reason, Resolved};
 pub(crate) use records::{
     Carried, Choice, Decision, News, Origin, Record, Refusal, Repository, Skill, SourceRecord,
 };
-pub use records::{
-    Derivation, DerivationKind, Lifecycle, ProfileName, RemoteName, SourceName, TargetName,
-};
+pub(crate) use records::{Derivation, DerivationKind, ProfileName, RemoteName};
+pub use records::{Lifecycle, SourceName, TargetName};
 pub(crate) use resolve::{Resolution, Resolver};
 pub(crate) use retrieval::Retrieval;
 pub(crate) use set::Assignment;
-pub use set::{RoleName, Set, SetName, SetState, Subject};
-pub use settings::Permission;
+pub use set::{RoleName, SetName};
+pub(crate) use set::{Set, SetState, Subject};
+pub(crate) use settings::Permission;
 pub(crate) use settings::Settings;
 pub(crate) use target::{NamedTarget, Profile, TargetRecord};
 pub(crate) use taxonomy::CategoryRecord;
-pub use taxonomy::{Capability, Category};
+pub(crate) use taxonomy::{Capability, Category};
 
 use crate::base::document::{read_toml, read_toml_in_any_case};
 use crate::base::error::{Error, Result, check_version};

@@ -15,7 +15,7 @@ use crate::base::name::suggest;
 /// A term is `all`, `category:NAME`, `capability:NAME` or `source:NAME`, and `!` negates it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
-pub struct Predicate(std::sync::Arc<BTreeSet<Term>>);
+pub(crate) struct Predicate(std::sync::Arc<BTreeSet<Term>>);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Term {

@@ -12,8 +12,7 @@ use crate::skill::{SkillId, SkillRole};
 /// What an agent finds in a target.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", try_from = "String")]
-#[non_exhaustive]
-pub enum Mode {
+pub(crate) enum Mode {
     /// Each skill as it is.
     #[default]
     Copy,

@@ -120,14 +120,13 @@ impl Resolved {
 
 /// Whether a set, role or target gets a skill.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Membership {
-    pub id: SkillId,
-    pub member: bool,
+pub(crate) struct Membership {
+    pub(crate) id: SkillId,
+    pub(crate) member: bool,
     /// Its accepted tree in the revision concerned.
-    pub tree: Option<TreeId>,
+    pub(crate) tree: Option<TreeId>,
     /// For and against, in words.
-    pub reasons: Vec<String>,
+    pub(crate) reasons: Vec<String>,
 }
 
 impl Membership {

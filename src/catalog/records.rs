@@ -25,12 +25,12 @@ slug_type! {
 
 slug_type! {
     /// The name of a list of targets in the catalog.
-    pub ProfileName, "profile name"
+    pub(crate) ProfileName, "profile name"
 }
 
 slug_type! {
     /// This machine's name for a place that it pushes to and pulls from.
-    pub RemoteName, "remote name"
+    pub(crate) RemoteName, "remote name"
 }
 
 impl Default for ProfileName {
@@ -89,26 +89,24 @@ pub(crate) struct Record {
 
 /// How a skill stands to the content that it was made from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Derivation {
-    pub kind: DerivationKind,
+pub(crate) struct Derivation {
+    pub(crate) kind: DerivationKind,
     /// The id that the base had.
-    pub skill: SkillId,
-    pub base: TreeId,
+    pub(crate) skill: SkillId,
+    pub(crate) base: TreeId,
     /// The result.
-    pub tree: TreeId,
+    pub(crate) tree: TreeId,
     /// Where a fork's base came from. An overlay still has its origins.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub source: Option<SourceName>,
+    pub(crate) source: Option<SourceName>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub path: Option<TreePath>,
+    pub(crate) path: Option<TreePath>,
 }
 
 /// Whether local changes follow their upstream.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum DerivationKind {
+pub(crate) enum DerivationKind {
     Overlay,
     Fork,
 }

@@ -27,8 +27,7 @@ slug_type! {
 /// Whether a set may be assigned.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", try_from = "String")]
-#[non_exhaustive]
-pub enum SetState {
+pub(crate) enum SetState {
     Draft,
     #[default]
     Approved,
@@ -62,29 +61,28 @@ impl TryFrom<String> for SetState {
 /// What a set is for, and what decides its members.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
-pub struct Set {
+pub(crate) struct Set {
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub purpose: Option<String>,
+    pub(crate) purpose: Option<String>,
     /// If unset, what policy gives new sets.
-    pub state: Option<SetState>,
+    pub(crate) state: Option<SetState>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub skills: BTreeSet<SkillId>,
+    pub(crate) skills: BTreeSet<SkillId>,
     /// A skill that matches any of these is a member too.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub rules: BTreeSet<Predicate>,
+    pub(crate) rules: BTreeSet<Predicate>,
     /// These are kept from whoever has the set, whatever else would bring them.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub exclude: BTreeSet<SkillId>,
+    pub(crate) exclude: BTreeSet<SkillId>,
     /// Ids of the only agents that it is for. Any will do, if empty.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub agents: BTreeSet<String>,
+    pub(crate) agents: BTreeSet<String>,
     /// What a target must offer.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub needs: BTreeSet<Capability>,
+    pub(crate) needs: BTreeSet<Capability>,
     /// The catalog from whose set of the same name `update` takes `skills`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub follows: Option<SourceName>,
+    pub(crate) follows: Option<SourceName>,
 }
 
 /// The sets that a target or a role gets.
@@ -108,8 +106,7 @@ impl Assignment {
 /// Something that skills are resolved for.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Subject {
+pub(crate) enum Subject {
     Set { name: SetName },
     Role { name: RoleName },
     Target { profile: ProfileName, name: TargetName },

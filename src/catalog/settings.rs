@@ -92,7 +92,7 @@ impl Disabled {
 /// Whether something is done without asking.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", try_from = "String")]
-pub enum Permission {
+pub(crate) enum Permission {
     Always,
     Ask,
     Never,

@@ -135,7 +135,7 @@ impl NamedTarget {
 
 impl TargetName {
     /// Whether this is the id of a known agent, and not the name of a slot.
-    pub fn is_agent(&self) -> bool {
+    pub(crate) fn is_agent(&self) -> bool {
         Agent::all().iter().any(|agent| agent.id == self.as_str())
     }
 }

@@ -13,32 +13,32 @@ use crate::base::name::{is_slug, slug_type, suggest};
 
 slug_type! {
     /// Something that a skill does, or that a target offers to its skills.
-    pub Capability, "capability"
+    pub(crate) Capability, "capability"
 }
 
 /// `area`, or `area/family`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Category(Box<str>);
+pub(crate) struct Category(Box<str>);
 
 impl Category {
     /// The name as text.
-    pub fn as_str(&self) -> &str {
+    pub(crate) fn as_str(&self) -> &str {
         &self.0
     }
 
     /// The first level.
-    pub fn area(&self) -> &str {
+    pub(crate) fn area(&self) -> &str {
         self.0.split_once('/').map_or(&self.0, |(area, _)| area)
     }
 
     /// The second level, if it has one.
-    pub fn family(&self) -> Option<&str> {
+    pub(crate) fn family(&self) -> Option<&str> {
         self.0.split_once('/').map(|(_, family)| family)
     }
 
     /// Whether `other` is this category, or a family of it.
-    pub fn contains(&self, other: &Self) -> bool {
+    pub(crate) fn contains(&self, other: &Self) -> bool {
         self == other || self.as_str() == other.area()
     }
 }

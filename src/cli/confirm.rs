@@ -5,13 +5,13 @@ use std::time::Instant;
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use skillstow::{
-    Change, Consent, Effect, Home, Impact, Need, OperationId, Outcome, Permission, Plan,
-    PushOptions, Result, SyncOptions, TargetName, Warning,
-};
 
 use super::context::Context;
 use super::{Exit, prompt, view};
+use crate::facade::{
+    Change, Consent, Effect, Home, Impact, Need, OperationId, Outcome, Permission, Plan,
+    PushOptions, Result, SyncOptions, TargetName, Warning,
+};
 
 #[derive(Serialize)]
 struct Report<'a, P> {

@@ -1,11 +1,11 @@
 //! The path of a recipe command: its plan, consent to that and to its commands, and what came of it.
 
 use serde_json::{Value, json};
-use skillstow::{Consent, Need, RecipeOutcome, RecipePlan, Result};
 
 use super::context::Context;
 use super::view::recipe;
 use super::{Exit, prompt};
+use crate::facade::{Consent, Need, RecipeOutcome, RecipePlan, Result};
 
 /// How a recipe's plan fared.
 pub(super) struct Fate {
@@ -34,8 +34,8 @@ impl Context<'_> {
         warnings.iter().for_each(|warning| ui.warn(&warning.message));
         let printed = json!({"id": plan.id(), "changes": plan.files(), "steps": plan.steps(), "commands": plan.commands()});
         let unapplied = |needs: Vec<Need>, exit| {
-            let mut outcome = RecipeOutcome::default();
-            (outcome.needs, outcome.warnings) = (needs, warnings.clone());
+            let outcome =
+                RecipeOutcome { needs, warnings: warnings.clone(), ..RecipeOutcome::default() };
             Ok(Fate { plan: printed.clone(), outcome, exit })
         };
 

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use etcetera::BaseStrategy as _;
-use skillstow::{Environment, Error, ErrorKind, Home, Options, Result};
 
 use super::GlobalArgs;
 use super::progress::Bars;
 use super::ui::Ui;
+use crate::facade::{Environment, Error, ErrorKind, Home, Options, Result};
 
 pub(super) struct Context<'a> {
     pub(super) ui: &'a Ui,
@@ -59,15 +59,18 @@ impl Context<'_> {
             )
         })?;
         let environment = Environment::new(current_folder, std::env::vars_os());
-        let mut options = Options::default();
-        options.dry_run = dry_run;
-        options.offline = self.global.offline;
-        options.may_prompt = self.ui.interactive;
-        options.progress = match &self.ui.recording {
-            Some(recording) => Arc::clone(&recording.progress),
-            None => {
-                Arc::new(Bars::new(self.ui.quiet, environment.seconds("SKILLSTOW_LOCK_TIMEOUT")?))
-            }
+        let options = Options {
+            dry_run,
+            offline: self.global.offline,
+            may_prompt: self.ui.interactive,
+            progress: match &self.ui.recording {
+                Some(recording) => Arc::clone(&recording.progress),
+                None => Arc::new(Bars::new(
+                    self.ui.quiet,
+                    environment.seconds("SKILLSTOW_LOCK_TIMEOUT")?,
+                )),
+            },
+            ..Options::default()
         };
         let path = self.home_path()?;
         Ok(move || Home::open(&path, environment.clone(), options.clone()))

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::json;
-use skillstow::{Capture, Error, ErrorKind, Home, Result, SyncOptions, Workbench};
 
 use super::context::Context;
 use super::{Exit, view};
+use crate::facade::{Capture, Error, ErrorKind, Home, Result, SyncOptions, Workbench};
 
 impl Context<'_> {
     /// Lets a person edit `files`, and takes the checkout in.

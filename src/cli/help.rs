@@ -4,12 +4,11 @@ use std::ffi::OsString;
 use std::fmt::Write as _;
 use std::process::ExitCode;
 
-use skillstow::{Error, ErrorKind};
-
 use super::GlobalArgs;
 use super::commands::TASKS;
 use super::line::escape;
 use super::ui::Ui;
+use crate::facade::{Error, ErrorKind};
 
 /// Lists the commands by task, which clap cannot do by itself.
 pub(super) fn by_task(command: clap::Command) -> clap::Command {
@@ -36,7 +35,7 @@ fn hint_of(error: &clap::Error) -> Option<&str> {
 pub(super) fn usage_error(error: &clap::Error) -> Error {
     let text = error.render().to_string();
     let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-    let cause: Vec<_> = cause.split_whitespace().map(skillstow::without_credentials).collect();
+    let cause: Vec<_> = cause.split_whitespace().map(crate::facade::without_credentials).collect();
     Error::new(
         ErrorKind::InvalidInput,
         cause.join(" "),
@@ -62,7 +61,7 @@ pub(super) fn report_usage(error: &clap::Error, arguments: &[OsString]) -> ExitC
         hint.into_iter().for_each(|hint| Ui::new(&GlobalArgs::default(), arguments).hint(hint));
     } else {
         let lines = text.lines().map(|line| {
-            line.split(' ').map(skillstow::without_credentials).collect::<Vec<_>>().join(" ")
+            line.split(' ').map(crate::facade::without_credentials).collect::<Vec<_>>().join(" ")
         });
         let ui = Ui::new(&GlobalArgs::default(), arguments);
         lines.for_each(|line| ui.note(line));
@@ -82,7 +81,7 @@ fn is_hook(arguments: &[OsString]) -> bool {
 
 /// Clap quotes arguments back as they are.
 fn is_printable(argument: &str) -> bool {
-    escape(argument) == skillstow::without_credentials(argument)
+    escape(argument) == crate::facade::without_credentials(argument)
 }
 
 #[cfg(test)]

@@ -88,7 +88,7 @@ impl Exit {
 }
 
 impl Context<'_> {
-    fn run(&self, command: Command) -> skillstow::Result<Exit> {
+    fn run(&self, command: Command) -> crate::facade::Result<Exit> {
         command.run(self).or_else(|error| match error.need() {
             Some(need) => self.refuse(need.clone(), serde_json::Value::Null),
             None => Err(error),
@@ -96,9 +96,10 @@ impl Context<'_> {
     }
 }
 
-pub(crate) fn main() -> ExitCode {
+/// The `skillstow` command, on this process's arguments, environment and terminal.
+pub fn main() -> ExitCode {
     #[cfg(feature = "failpoints")]
-    skillstow::arm_failpoints(&std::env::var("SKILLSTOW_FAILPOINTS").unwrap_or_default());
+    crate::facade::arm_failpoints(&std::env::var("SKILLSTOW_FAILPOINTS").unwrap_or_default());
 
     let arguments: Vec<OsString> = std::env::args_os().collect();
     let parsed = help::by_task(Cli::command()).try_get_matches_from(&arguments);

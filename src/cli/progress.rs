@@ -21,7 +21,7 @@ impl Bars {
     }
 }
 
-impl skillstow::Progress for Bars {
+impl crate::facade::Progress for Bars {
     fn begin(&self, task: &str, total: Option<usize>) {
         if !self.enabled {
             return;

@@ -8,9 +8,9 @@ use dialoguer::console::{Key, Term, truncate_str};
 use dialoguer::theme::Theme;
 use dialoguer::{Confirm, Input, MultiSelect, Select};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use skillstow::{Cancellation, Result};
 
 use super::line::{escape, shorten};
+use crate::facade::{Cancellation, Result};
 
 /// A prompt hides the cursor and raises SIGINT itself, which would leave it hidden.
 static INTERRUPT_ENDS_PROCESS: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {

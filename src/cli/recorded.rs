@@ -4,11 +4,11 @@ use std::ffi::OsString;
 use std::sync::Arc;
 
 use clap::{ColorChoice, Parser as _};
-use skillstow::{Progress, Result};
 
 use super::context::Context;
 use super::ui::{Recording, Ui};
 use super::{Cli, Exit, GlobalArgs};
+use crate::facade::{Progress, Result};
 use crate::tui::{Backend, Transcript};
 
 fn recording_ui(global: &GlobalArgs, arguments: &[OsString], progress: &Arc<dyn Progress>) -> Ui {

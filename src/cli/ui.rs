@@ -9,10 +9,10 @@ use std::sync::Arc;
 use anstream::{AutoStream, ColorChoice};
 use serde::Serialize;
 use serde_json::json;
-use skillstow::{Need, Progress, Remedy, Result};
 
 use super::GlobalArgs;
 use super::line::{BOLD, CYAN, Line, RED, YELLOW, escape_json, quote};
+use crate::facade::{Need, Progress, Remedy, Result};
 
 /// Past this many of one kind, a summary stands for the rest.
 pub(super) const FEW: usize = 8;
@@ -67,7 +67,7 @@ impl Ui {
             arguments: arguments
                 .iter()
                 .skip(1)
-                .map(|word| skillstow::without_credentials(&word.to_string_lossy()))
+                .map(|word| crate::facade::without_credentials(&word.to_string_lossy()))
                 .collect(),
             concealed: RefCell::default(),
             home_flag: global.home.clone(),
@@ -124,8 +124,8 @@ impl Ui {
     pub(super) fn finish(&self) -> Result<()> {
         self.flush();
         self.write_error.take().map_or(Ok(()), |error| {
-            Err(skillstow::Error::new(
-                skillstow::ErrorKind::Io,
+            Err(crate::facade::Error::new(
+                crate::facade::ErrorKind::Io,
                 format!("failed to write the output: {error}"),
                 "check where it is sent",
             ))
@@ -193,7 +193,7 @@ impl Ui {
         let (concealed, mut words) = (self.concealed.borrow(), Vec::<String>::new());
         for word in &self.arguments {
             let pair = word.strip_prefix("--set=").unwrap_or(word);
-            if concealed.iter().any(|secret| skillstow::without_credentials(secret) == pair) {
+            if concealed.iter().any(|secret| crate::facade::without_credentials(secret) == pair) {
                 words.pop_if(|last| last == "--set");
             } else {
                 words.push(word.clone());

@@ -7,7 +7,7 @@ use crate::base::error::Result;
 
 /// Whether what an edit names goes in or comes out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Direction {
+pub(crate) enum Direction {
     #[default]
     Add,
     Remove,
@@ -15,7 +15,7 @@ pub enum Direction {
 
 /// What becomes of a value that may be absent.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Amendment<T> {
+pub(crate) enum Amendment<T> {
     #[default]
     Keep,
     Set(T),

@@ -25,9 +25,13 @@ pub(crate) struct CatalogChanges {
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum TrustAction {
+    /// A key may now sign for the catalog.
     AddSigner,
+    /// A key's later snapshots are refused.
     RevokeSigner,
+    /// That content is blocked under any name.
     RevokeTree,
+    /// This home's key is replaced.
     RotateKey,
 }
 
@@ -35,6 +39,7 @@ pub enum TrustAction {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct TrustChange {
+    /// What happens to the subject.
     pub action: TrustAction,
     /// A fingerprint, or a tree's id.
     pub subject: String,
@@ -57,16 +62,19 @@ fn trust_changes<K: Ord + ToString, V>(
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum SkillAction {
+    /// It joins the catalog.
     Add,
     /// Another tree becomes the accepted one.
     Accept,
     /// Another tree waits for a decision.
     Update,
+    /// One of its trees is rejected.
     Reject,
     /// It goes to other targets.
     Route,
     /// Anything else, such as its provenance.
     Amend,
+    /// It leaves the catalog.
     Remove,
 }
 
@@ -74,9 +82,13 @@ pub enum SkillAction {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct SkillChange {
+    /// The weightiest part of the change.
     pub action: SkillAction,
+    /// Whose record changes.
     pub skill: SkillId,
+    /// Unset if it is new.
     pub before: Option<SkillSummary>,
+    /// Unset if it leaves.
     pub after: Option<SkillSummary>,
     /// What changes in its labels, notes and links.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -89,7 +101,9 @@ pub struct SkillChange {
 pub struct KeyChange {
     /// With dots between its levels.
     pub key: String,
+    /// The old value.
     pub before: Value,
+    /// The new value.
     pub after: Value,
 }
 
@@ -122,20 +136,28 @@ impl KeyChange {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct SkillSummary {
+    /// What follows from its trees, routes and record.
     pub lifecycle: Lifecycle,
+    /// The tree that targets get.
     pub accepted: Option<TreeId>,
+    /// The tree that waits for a decision.
     pub pending: Option<TreeId>,
     /// In any profile.
     pub targets: Vec<TargetName>,
+    /// Where it comes from.
     pub sources: Vec<SourceName>,
 }
 
 /// What happens to a record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum RecordAction {
+    /// It is new.
     Add,
+    /// Some of its keys differ.
     Change,
+    /// It leaves the catalog.
     Remove,
 }
 
@@ -143,9 +165,11 @@ pub enum RecordAction {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct RecordChange {
+    /// What happens to the record as a whole.
     pub action: RecordAction,
     /// Within the catalog.
     pub path: TreePath,
+    /// Only those that differ.
     pub keys: Vec<KeyChange>,
 }
 

@@ -16,33 +16,30 @@ use crate::skill::SkillId;
 
 /// How the members of one set, role or target change.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Effect {
-    pub subject: Subject,
+pub(crate) struct Effect {
+    pub(crate) subject: Subject,
     /// In order of id. What only a direct route decides is among the plan's changes instead.
-    pub skills: Vec<MemberChange>,
+    pub(crate) skills: Vec<MemberChange>,
 }
 
 /// One skill there. A side is unset if nothing asks for the skill.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct MemberChange {
-    pub id: SkillId,
-    pub before: Option<Membership>,
-    pub after: Option<Membership>,
+pub(crate) struct MemberChange {
+    pub(crate) id: SkillId,
+    pub(crate) before: Option<Membership>,
+    pub(crate) after: Option<Membership>,
 }
 
 /// What a later `sync` will do at a target because of this plan.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Impact {
-    pub install: usize,
-    pub replace: usize,
-    pub remove: usize,
+pub(crate) struct Impact {
+    pub(crate) install: usize,
+    pub(crate) replace: usize,
+    pub(crate) remove: usize,
     /// Edited copies that are in the way.
-    pub drifted: Vec<SkillId>,
+    pub(crate) drifted: Vec<SkillId>,
     /// Other people's folders that are in the way.
-    pub foreign: Vec<SkillId>,
+    pub(crate) foreign: Vec<SkillId>,
     #[serde(skip)]
     pub(crate) skills: BTreeSet<SkillId>,
     #[serde(skip)]

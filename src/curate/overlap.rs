@@ -16,29 +16,27 @@ use crate::store::Store;
 
 /// Two skills that have something in common.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Overlap {
-    pub skills: [SkillId; 2],
+pub(crate) struct Overlap {
+    pub(crate) skills: [SkillId; 2],
     /// From 0 to 1: three parts text, one part description, and one part labels if both have any.
-    pub score: f64,
+    pub(crate) score: f64,
     /// The estimated share of three-word runs that their `SKILL.md` files have in common.
-    pub text: f64,
+    pub(crate) text: f64,
     /// The same for the two-word runs of their descriptions.
-    pub description: f64,
+    pub(crate) description: f64,
     /// In words.
-    pub evidence: Vec<String>,
+    pub(crate) evidence: Vec<String>,
 }
 
 /// The likeliest pairs of a catalog.
 #[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
-pub struct Overlaps {
+pub(crate) struct Overlaps {
     /// Best first.
-    pub pairs: Vec<Overlap>,
+    pub(crate) pairs: Vec<Overlap>,
     /// How many were found, before any limit.
-    pub total: usize,
+    pub(crate) total: usize,
     /// Skills whose files could not be read.
-    pub unreadable: Vec<SkillId>,
+    pub(crate) unreadable: Vec<SkillId>,
 }
 
 struct Print {

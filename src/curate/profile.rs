@@ -68,31 +68,30 @@ impl Edit for ProfileEdit {
 
 /// What to give a target, or to take from it.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct TargetEdit {
+pub(crate) struct TargetEdit {
     /// Its folder on this machine. For an agent, it stands in for the agent's own.
-    pub path: Option<PathBuf>,
+    pub(crate) path: Option<PathBuf>,
     /// The agent that reads a folder.
-    pub agent: Option<String>,
+    pub(crate) agent: Option<String>,
     /// It gets this role's sets besides its own.
-    pub role: Option<RoleName>,
+    pub(crate) role: Option<RoleName>,
     /// What it offers to skills and sets.
-    pub capabilities: BTreeSet<Capability>,
+    pub(crate) capabilities: BTreeSet<Capability>,
     /// It gets every skill that matches one of these.
-    pub rules: BTreeSet<Predicate>,
-    pub exclude: BTreeSet<SkillId>,
+    pub(crate) rules: BTreeSet<Predicate>,
+    pub(crate) exclude: BTreeSet<SkillId>,
     /// Characters of names and descriptions, in place of its agent's limit.
-    pub budget: Option<u32>,
-    pub mode: Option<Mode>,
+    pub(crate) budget: Option<u32>,
+    pub(crate) mode: Option<Mode>,
     /// Skills that stay in the agent's listing beside a router.
-    pub visible: BTreeSet<SkillId>,
+    pub(crate) visible: BTreeSet<SkillId>,
     /// It takes only the skills of this role, and the shared ones.
-    pub skill_role: Option<SkillRole>,
+    pub(crate) skill_role: Option<SkillRole>,
     /// Links that leave a skill become URLs at its commit.
-    pub pin_links: bool,
-    pub direction: Direction,
+    pub(crate) pin_links: bool,
+    pub(crate) direction: Direction,
     /// The profile, if not this machine's.
-    pub profile: Option<ProfileName>,
+    pub(crate) profile: Option<ProfileName>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

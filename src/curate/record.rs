@@ -10,11 +10,10 @@ use crate::catalog::{Curation, Relations, Skill};
 
 /// What to put into skills' records, or to take out.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct RecordEdit {
-    pub curation: Curation,
-    pub relations: Relations,
-    pub direction: Direction,
+pub(crate) struct RecordEdit {
+    pub(crate) curation: Curation,
+    pub(crate) relations: Relations,
+    pub(crate) direction: Direction,
 }
 
 pub(crate) struct EditRecords(pub(crate) Selection, pub(crate) RecordEdit);

@@ -16,22 +16,20 @@ const MOST_FOR_A_SKILL: usize = 3;
 
 /// A category that a skill may belong in.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Suggestion {
-    pub skill: SkillId,
-    pub category: Category,
+pub(crate) struct Suggestion {
+    pub(crate) skill: SkillId,
+    pub(crate) category: Category,
     /// In words.
-    pub reasons: Vec<String>,
+    pub(crate) reasons: Vec<String>,
     /// The skill's routing metadata names it. The catalog may not have it yet.
-    pub from_routing: bool,
+    pub(crate) from_routing: bool,
 }
 
 /// Proposed categories, and the metadata that could not be used.
 #[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
-pub struct Suggestions {
-    pub suggestions: Vec<Suggestion>,
-    pub warnings: Vec<Warning>,
+pub(crate) struct Suggestions {
+    pub(crate) suggestions: Vec<Suggestion>,
+    pub(crate) warnings: Vec<Warning>,
 }
 
 /// For the skills named, or else for all that have no category. Each skill's best come first.

@@ -12,8 +12,11 @@ use crate::skill::SkillId;
 
 /// Which skills a command is about.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Selection {
+    /// Every one that the command can act on.
     All,
+    /// These, each of which must exist.
     Named(Vec<SkillId>),
 }
 

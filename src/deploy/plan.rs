@@ -49,8 +49,11 @@ pub(super) enum EntryPlan {
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum CopyAction {
+    /// Nothing is there yet.
     Install,
+    /// What is there makes way, and is kept for `undo`.
     Replace,
+    /// It is deleted, and kept for `undo`.
     Remove,
     /// The files are already right, and only the receipt gains them.
     Record,
@@ -62,7 +65,9 @@ pub enum CopyAction {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct CopyChange {
+    /// What happens at the path.
     pub action: CopyAction,
+    /// The folder that holds it.
     pub target: RealPath,
     /// Within the target. For a skill it is the id.
     pub path: TreePath,
@@ -77,8 +82,11 @@ pub struct CopyChange {
 /// The id of a folder or of a file. In JSON it is only the digits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(untagged)]
+#[non_exhaustive]
 pub enum ContentId {
+    /// A folder.
     Tree(TreeId),
+    /// A single file.
     Blob(BlobId),
 }
 

@@ -26,7 +26,7 @@ pub(crate) type Cosines = BTreeMap<(usize, usize), f32>;
 /// What is known of whether two skills are one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum PairState {
+pub(crate) enum PairState {
     Duplicate,
     /// They are alike, and no model has said more.
     Unjudged,
@@ -35,19 +35,18 @@ pub enum PairState {
 
 /// Two skills that may be one.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct DuplicatePair {
+pub(crate) struct DuplicatePair {
     /// The one that should stay comes first.
-    pub skills: [SkillId; 2],
-    pub trees: [TreeId; 2],
-    pub state: PairState,
+    pub(crate) skills: [SkillId; 2],
+    pub(crate) trees: [TreeId; 2],
+    pub(crate) state: PairState,
     /// Set for duplicates.
-    pub winner: Option<SkillId>,
-    pub quality: [Ratio; 2],
+    pub(crate) winner: Option<SkillId>,
+    pub(crate) quality: [Ratio; 2],
     /// The estimated share of three-word runs that they have in common.
-    pub text: Ratio,
-    pub cosine: Option<Ratio>,
-    pub reason: String,
+    pub(crate) text: Ratio,
+    pub(crate) cosine: Option<Ratio>,
+    pub(crate) reason: String,
     /// Their places among the specimens.
     #[serde(skip)]
     pub(crate) places: [usize; 2],

@@ -8,8 +8,7 @@ use crate::skill::SkillId;
 /// One test that a skill must pass to be in a corpus. The cheap ones come first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Gate {
+pub(crate) enum Gate {
     /// It can be read, and is within the limits.
     Fetch,
     /// Nobody has rejected, revoked, held or superseded it.
@@ -28,35 +27,32 @@ pub enum Gate {
 
 /// One gate's count.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct GateCount {
-    pub gate: Gate,
+pub(crate) struct GateCount {
+    pub(crate) gate: Gate,
     /// False if nothing was held to it.
-    pub ran: bool,
-    pub fell: usize,
+    pub(crate) ran: bool,
+    pub(crate) fell: usize,
 }
 
 /// A skill that is left out.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Fallen {
-    pub id: SkillId,
-    pub tree: Option<TreeId>,
+pub(crate) struct Fallen {
+    pub(crate) id: SkillId,
+    pub(crate) tree: Option<TreeId>,
     /// The first that it failed.
-    pub gate: Gate,
-    pub reason: String,
+    pub(crate) gate: Gate,
+    pub(crate) reason: String,
 }
 
 /// How the skills of a build or an export fared.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Funnel {
-    pub found: usize,
-    pub passed: usize,
+pub(crate) struct Funnel {
+    pub(crate) found: usize,
+    pub(crate) passed: usize,
     /// Of those that passed, how many no model has judged.
-    pub unjudged: usize,
-    pub gates: Vec<GateCount>,
-    pub fallen: Vec<Fallen>,
+    pub(crate) unjudged: usize,
+    pub(crate) gates: Vec<GateCount>,
+    pub(crate) fallen: Vec<Fallen>,
 }
 
 impl Funnel {

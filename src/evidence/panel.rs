@@ -48,18 +48,17 @@ pub(crate) trait Question: Sync {
 
 /// What asking would take.
 #[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
-pub struct Estimate {
-    pub endpoint: String,
-    pub model: String,
-    pub requests: usize,
+pub(crate) struct Estimate {
+    pub(crate) endpoint: String,
+    pub(crate) model: String,
+    pub(crate) requests: usize,
     /// Counted without the model's tokenizer, and so rough.
-    pub input_tokens: usize,
-    pub output_tokens: usize,
+    pub(crate) input_tokens: usize,
+    pub(crate) output_tokens: usize,
 }
 
 /// Decides whether skills' text may be sent to a model. A dry run sends none, whatever it says.
-pub type Approval<'a> = &'a dyn Fn(&Estimate) -> Result<bool>;
+pub(crate) type Approval<'a> = &'a dyn Fn(&Estimate) -> Result<bool>;
 
 pub(crate) enum Outcome<T> {
     /// The catalog has it.

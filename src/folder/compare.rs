@@ -23,8 +23,11 @@ pub(crate) const MAX_TEXT: u64 = 16 << 20;
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum FileChangeKind {
+    /// Its content differs.
     Changed,
+    /// Only the new side has it.
     Added,
+    /// Only the old side has it.
     Deleted,
     /// Only the execute bit.
     Mode,
@@ -36,7 +39,9 @@ pub enum FileChangeKind {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct FileChange {
+    /// Within the two trees that are compared.
     pub path: TreePath,
+    /// How the new side differs.
     pub change: FileChangeKind,
     /// The hunks of a unified diff, if they were asked for and the file is text.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -39,7 +39,7 @@ impl FetchedSource {
     }
 
     /// Every folder with a `SKILL.md`, by id, the best copy of each id first.
-    pub fn skills(&self) -> &[Found] {
+    pub(crate) fn skills(&self) -> &[Found] {
         &self.discovery.skills
     }
 
@@ -67,12 +67,12 @@ impl FetchedSource {
     }
 
     /// Whether these are the skills inside this program, which are few enough to take without choosing.
-    pub fn is_builtin(&self) -> bool {
+    pub(crate) fn is_builtin(&self) -> bool {
         self.source.location == Location::Builtin
     }
 
     /// The skill that `owner/repo@skill` named.
-    pub fn named_skill(&self) -> Option<&str> {
+    pub(crate) fn named_skill(&self) -> Option<&str> {
         self.named_skill.as_deref()
     }
 }
@@ -90,6 +90,7 @@ pub struct AddOptions {
     pub patterns: SourcePatterns,
     /// The id for a single skill.
     pub as_id: Option<SkillId>,
+    /// For an id that the catalog has with other content. Unset, that stops the plan.
     pub on_conflict: Option<OnConflict>,
     /// Agent ids, or paths if they have a `/`. With any, the skills are accepted and routed.
     pub targets: Vec<String>,
@@ -104,13 +105,15 @@ pub struct AddOptions {
     /// With `project`, write the matching rules into `.gitignore` and `.gitattributes`.
     pub git_rules: bool,
     /// Where none is named, take every copy of an id, and not only the best.
-    pub(super) with_namesakes: bool,
+    pub(crate) with_namesakes: bool,
 }
 
 /// The plan for an addition, and what reading the skills brought to light.
 #[non_exhaustive]
 pub struct Addition<'a> {
+    /// Skills that cannot be taken are among its needs.
     pub plan: Plan<'a>,
+    /// What lint and the scan have found in the skills.
     pub findings: Vec<Finding>,
 }
 
@@ -131,7 +134,7 @@ impl Home {
     }
 
     /// Like [`Self::fetch`], for a catalog or one plugin of a marketplace.
-    pub fn fetch_with(&self, typed: &str, options: &FetchOptions) -> Result<FetchedSource> {
+    pub(crate) fn fetch_with(&self, typed: &str, options: &FetchOptions) -> Result<FetchedSource> {
         let current = self.current()?;
         let limits = current.catalog.policy()?.limits;
         let (spelling, source, record) = self.open_typed(&current, typed, options)?;

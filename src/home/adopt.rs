@@ -26,39 +26,36 @@ use crate::store::durable::{Place, open_folder};
 
 /// What to adopt, and where else it should go.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct AdoptOptions {
+pub(crate) struct AdoptOptions {
     /// Only these. All, if empty.
-    pub skills: Vec<SkillId>,
+    pub(crate) skills: Vec<SkillId>,
     /// Agent ids, or paths if they have a `/`, to look in. Every detected agent, if empty.
-    pub from: Vec<String>,
+    pub(crate) from: Vec<String>,
     /// Agent ids or paths that get a copy of each.
-    pub targets: Vec<String>,
+    pub(crate) targets: Vec<String>,
 }
 
 /// The plan for an adoption, and what was found.
-#[non_exhaustive]
-pub struct Adoption<'a> {
-    pub plan: Plan<'a>,
+pub(crate) struct Adoption<'a> {
+    pub(crate) plan: Plan<'a>,
     /// One for each content of each id, in order of id.
-    pub skills: Vec<AdoptedSkill>,
+    pub(crate) skills: Vec<AdoptedSkill>,
     /// With paths from the skill's id.
-    pub findings: Vec<Finding>,
+    pub(crate) findings: Vec<Finding>,
 }
 
 /// Equal copies of a skill.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct AdoptedSkill {
-    pub id: SkillId,
-    pub tree: TreeId,
-    pub copies: Vec<PathBuf>,
+pub(crate) struct AdoptedSkill {
+    pub(crate) id: SkillId,
+    pub(crate) tree: TreeId,
+    pub(crate) copies: Vec<PathBuf>,
     /// Where it came from, if any tool knows.
-    pub origin: Option<String>,
+    pub(crate) origin: Option<String>,
     /// The tool that knows.
-    pub tool: Option<&'static str>,
+    pub(crate) tool: Option<&'static str>,
     /// Other copies of this id have other content, so none is adopted.
-    pub differs: bool,
+    pub(crate) differs: bool,
 }
 
 /// A skill in an agent's folder that no receipt lists.
@@ -145,7 +142,7 @@ impl Home {
 
     /// Plans accepting, routing and recording the skills in agents' folders. Nothing is replaced but
     /// a link to the very same content.
-    pub fn plan_adopt(&self, options: &AdoptOptions) -> Result<Adoption<'_>> {
+    pub(crate) fn plan_adopt(&self, options: &AdoptOptions) -> Result<Adoption<'_>> {
         let current = self.current()?;
         let parse = |typed: &String| {
             NamedTarget::parse(typed, &current.settings, &self.environment).map(Arc::new)

@@ -10,23 +10,22 @@ use crate::base::path::RealPath;
 
 /// An agent that skills can be deployed to.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct AgentInfo {
-    pub id: &'static str,
-    pub name: &'static str,
-    pub aliases: Vec<&'static str>,
-    pub user_folder: Option<RealPath>,
-    pub project_folder: &'static str,
-    pub detected: bool,
+pub(crate) struct AgentInfo {
+    pub(crate) id: &'static str,
+    pub(crate) name: &'static str,
+    pub(crate) aliases: Vec<&'static str>,
+    pub(crate) user_folder: Option<RealPath>,
+    pub(crate) project_folder: &'static str,
+    pub(crate) detected: bool,
     /// Detected, and not reached through the folder of another agent that is suggested.
-    pub suggested: bool,
+    pub(crate) suggested: bool,
     /// The other agents with the same user folder.
-    pub shares_with: Vec<&'static str>,
+    pub(crate) shares_with: Vec<&'static str>,
 }
 
 impl Home {
     /// Every known agent, in order of id.
-    pub fn agents(&self) -> Vec<AgentInfo> {
+    pub(crate) fn agents(&self) -> Vec<AgentInfo> {
         let environment = &self.environment;
         let folder = |agent: &Agent| {
             agent.user_folder(environment).and_then(|path| RealPath::resolve(&path)).ok()

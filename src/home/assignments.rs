@@ -17,55 +17,52 @@ use crate::trust::Fingerprint;
 
 /// Whose assignment changes, and how.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct AssignOptions {
+pub(crate) struct AssignOptions {
     /// To remove none is to remove all.
-    pub sets: BTreeSet<SetName>,
-    pub direction: Direction,
+    pub(crate) sets: BTreeSet<SetName>,
+    pub(crate) direction: Direction,
     /// Agent ids, names of targets, or paths if they have a `/`.
-    pub targets: Vec<String>,
-    pub roles: Vec<RoleName>,
+    pub(crate) targets: Vec<String>,
+    pub(crate) roles: Vec<RoleName>,
     /// `targets` are the nearest project's, or a new one's here. All of its own, if empty.
-    pub project: bool,
+    pub(crate) project: bool,
     /// The profile of `targets`, if not this machine's.
-    pub profile: Option<ProfileName>,
+    pub(crate) profile: Option<ProfileName>,
     /// The revision that it is frozen at. Without one it follows head.
-    pub at: Amendment<String>,
+    pub(crate) at: Amendment<String>,
     /// The only signer who may change it.
-    pub writer: Amendment<Fingerprint>,
-    pub sync: Option<SyncOptions>,
+    pub(crate) writer: Amendment<Fingerprint>,
+    pub(crate) sync: Option<SyncOptions>,
 }
 
 /// Every assignment, resolved (`format/schemas/assignments.schema.json`).
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Registry {
-    pub version: u32,
-    pub snapshot: Option<SnapshotId>,
-    pub assignments: Vec<AssignmentInfo>,
+pub(crate) struct Registry {
+    pub(crate) version: u32,
+    pub(crate) snapshot: Option<SnapshotId>,
+    pub(crate) assignments: Vec<AssignmentInfo>,
 }
 
 /// What one role or target gets.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct AssignmentInfo {
-    pub subject: Subject,
-    pub sets: BTreeSet<SetName>,
+pub(crate) struct AssignmentInfo {
+    pub(crate) subject: Subject,
+    pub(crate) sets: BTreeSet<SetName>,
     /// A target gets this role's sets too.
-    pub role: Option<RoleName>,
+    pub(crate) role: Option<RoleName>,
     /// Where its sets are resolved: head, unless it is frozen.
-    pub revision: Option<SnapshotId>,
-    pub frozen: bool,
-    pub writer: Option<Fingerprint>,
+    pub(crate) revision: Option<SnapshotId>,
+    pub(crate) frozen: bool,
+    pub(crate) writer: Option<Fingerprint>,
     /// In order of id, and whatever this machine has disabled. Of a project, as its lock has them.
-    pub skills: Vec<Membership>,
+    pub(crate) skills: Vec<Membership>,
     /// With any, `skills` must not be deployed.
-    pub problems: Vec<String>,
+    pub(crate) problems: Vec<String>,
 }
 
 impl Home {
     /// Plans giving sets to targets and roles, or taking them away.
-    pub fn plan_assign(&self, options: AssignOptions) -> Result<Plan<'_>> {
+    pub(crate) fn plan_assign(&self, options: AssignOptions) -> Result<Plan<'_>> {
         let AssignOptions { sets, direction, targets, roles, project, profile, at, writer, sync } =
             options;
         let at = match at {
@@ -106,7 +103,7 @@ impl Home {
     }
 
     /// Every skill that a set, a role or a profile's target asks for, with why it is in or out.
-    pub fn memberships(&self, subject: &Subject) -> Result<Vec<Membership>> {
+    pub(crate) fn memberships(&self, subject: &Subject) -> Result<Vec<Membership>> {
         let current = self.current()?;
         let demands = current.catalog.demands(&current.settings)?;
         let Some(demand) = demands.get(subject) else { return Ok(Vec::new()) };
@@ -115,7 +112,7 @@ impl Home {
     }
 
     /// The assignments of every role, of every profile's targets, and of known projects.
-    pub fn registry(&self) -> Result<Registry> {
+    pub(crate) fn registry(&self) -> Result<Registry> {
         let current = self.current()?;
         let mut registry = current.catalog.registry()?;
         registry.retain(|_, (assignment, role)| !assignment.is_empty() || role.is_some());

@@ -20,6 +20,7 @@ pub struct Audience {
     pub agent: Option<String>,
     /// With any set or a role, it gets only their members.
     pub sets: Vec<SetName>,
+    /// Adds the sets that are assigned to this role.
     pub role: Option<RoleName>,
     /// All the tools and capabilities that it has. If empty, they are unknown.
     pub tools: BTreeSet<String>,

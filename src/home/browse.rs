@@ -15,29 +15,28 @@ use crate::store::{OperationId, OperationLog};
 
 /// It differs after any command that has changed the home.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Pulse(Option<SnapshotId>, Option<OperationId>);
+pub(crate) struct Pulse(Option<SnapshotId>, Option<OperationId>);
 
 /// What a list shows of a skill.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Glance {
-    pub id: SkillId,
-    pub lifecycle: Lifecycle,
-    pub description: String,
+pub(crate) struct Glance {
+    pub(crate) id: SkillId,
+    pub(crate) lifecycle: Lifecycle,
+    pub(crate) description: String,
     /// Whether some content of it waits for a decision.
-    pub waits: bool,
+    pub(crate) waits: bool,
     /// At each target of the profile or the nearest project that has or wants it.
-    pub states: Vec<State>,
+    pub(crate) states: Vec<State>,
 }
 
 impl Home {
     /// It reads next to nothing, and takes no lock.
-    pub fn pulse(&self) -> Result<Pulse> {
+    pub(crate) fn pulse(&self) -> Result<Pulse> {
         Ok(Pulse(self.store.load_head()?, OperationLog::new(self.store.layout()).ids()?.pop()))
     }
 
     /// The ids of the skills that pass `filter`, in order.
-    pub fn skill_ids(&self, filter: &SkillFilter) -> Result<Vec<SkillId>> {
+    pub(crate) fn skill_ids(&self, filter: &SkillFilter) -> Result<Vec<SkillId>> {
         let (current, layout) = (self.current()?, self.store.layout());
         if let Some(passing) = self.passing(&current, filter)? {
             return Ok(passing);
@@ -62,7 +61,7 @@ impl Home {
     }
 
     /// Those of `ids` that the catalog has, in order of id.
-    pub fn glance(&self, ids: &BTreeSet<SkillId>) -> Result<Vec<Glance>> {
+    pub(crate) fn glance(&self, ids: &BTreeSet<SkillId>) -> Result<Vec<Glance>> {
         let current = self.current()?;
         let (served, status) =
             (Served::of(&current, Some(ids))?, self.inspect_once(false, Detail::Names, Some(ids))?);
@@ -89,7 +88,7 @@ impl Home {
     }
 
     /// What a snapshot changed in the catalog of its first parent.
-    pub fn changes_in(&self, snapshot: SnapshotId) -> Result<Vec<Change>> {
+    pub(crate) fn changes_in(&self, snapshot: SnapshotId) -> Result<Vec<Change>> {
         self.store.load_head()?;
         let parent = self.store.snapshot(snapshot)?.body.parents.first().copied();
         let changes = CatalogChanges::between(
@@ -104,12 +103,12 @@ impl Home {
     }
 
     /// The description and the body of a skill's accepted version, or else of the one that waits.
-    pub fn skill_text(&self, id: &SkillId) -> Result<(String, String)> {
+    pub(crate) fn skill_text(&self, id: &SkillId) -> Result<(String, String)> {
         self.text_of(id, |skill| skill.accepted.or(skill.pending))
     }
 
     /// Like [`Self::skill_text`], but the version that waits comes first.
-    pub fn waiting_text(&self, id: &SkillId) -> Result<(String, String)> {
+    pub(crate) fn waiting_text(&self, id: &SkillId) -> Result<(String, String)> {
         self.text_of(id, |skill| skill.pending.or(skill.accepted))
     }
 

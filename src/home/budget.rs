@@ -18,33 +18,31 @@ use crate::store::Store;
 
 /// The listing of the skills that one folder should hold.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Budget {
-    pub path: RealPath,
-    pub names: Vec<TargetName>,
+pub(crate) struct Budget {
+    pub(crate) path: RealPath,
+    pub(crate) names: Vec<TargetName>,
     /// Of the agents that read it, the one with the least room.
-    pub agent: Option<String>,
+    pub(crate) agent: Option<String>,
     /// In characters. Unset if neither the agent nor the target states one.
-    pub limit: Option<usize>,
-    pub used: usize,
+    pub(crate) limit: Option<usize>,
+    pub(crate) used: usize,
     /// The costliest first.
-    pub skills: Vec<ListingCost>,
+    pub(crate) skills: Vec<ListingCost>,
     /// Why it could not be worked out.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub problem: Option<String>,
+    pub(crate) problem: Option<String>,
 }
 
 /// One skill's name and description.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct ListingCost {
-    pub id: SkillId,
-    pub characters: usize,
+pub(crate) struct ListingCost {
+    pub(crate) id: SkillId,
+    pub(crate) characters: usize,
 }
 
 impl Budget {
     /// Whether the agent will cut or drop descriptions.
-    pub fn is_exceeded(&self) -> bool {
+    pub(crate) fn is_exceeded(&self) -> bool {
         self.limit.is_some_and(|limit| self.used > limit)
     }
 }
@@ -100,7 +98,7 @@ impl Reader {
 
 impl Home {
     /// For the profile's targets and the nearest project's, as they will be after a `sync`.
-    pub fn budgets(&self) -> Result<Vec<Budget>> {
+    pub(crate) fn budgets(&self) -> Result<Vec<Budget>> {
         let (current, project) = (self.current()?, self.nearest_project()?);
         let mut budgets = Vec::new();
         for place in self

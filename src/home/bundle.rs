@@ -17,8 +17,7 @@ use crate::store::{Closure, History, durable};
 
 /// What goes into a bundle.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum BundleScope {
+pub(crate) enum BundleScope {
     /// Head, with every revision before it.
     History,
     /// The content of this one revision and of those that it is frozen at, and its ancestors' signatures.
@@ -31,17 +30,20 @@ pub enum BundleScope {
 
 /// What a bundle holds.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct BundleInfo {
-    pub head: Option<SnapshotId>,
-    pub objects: usize,
+pub(crate) struct BundleInfo {
+    pub(crate) head: Option<SnapshotId>,
+    pub(crate) objects: usize,
     /// Of its objects, compressed.
-    pub bytes: u64,
+    pub(crate) bytes: u64,
 }
 
 impl Home {
     /// Writes a bundle. Nothing private is in it: no rescued file, setting or operation.
-    pub fn export_bundle(&self, scope: &BundleScope, out: &mut dyn Write) -> Result<BundleInfo> {
+    pub(crate) fn export_bundle(
+        &self,
+        scope: &BundleScope,
+        out: &mut dyn Write,
+    ) -> Result<BundleInfo> {
         let (store, current) = (&self.store, self.current()?);
         let mut manifest = Manifest::default();
         let mut objects = Closure::new(store, BTreeSet::new());
@@ -115,7 +117,7 @@ impl Home {
     }
 
     /// Writes a bundle to a file, whole or not at all. It replaces only a bundle, unless `force`.
-    pub fn export_bundle_to(
+    pub(crate) fn export_bundle_to(
         &self,
         scope: &BundleScope,
         path: &Path,
@@ -140,7 +142,7 @@ impl Home {
     }
 
     /// Reads a bundle and checks every hash in it. Signatures are checked by [`Home::plan_merge`].
-    pub fn read_bundle(&self, input: &mut dyn Read) -> Result<Incoming> {
+    pub(crate) fn read_bundle(&self, input: &mut dyn Read) -> Result<Incoming> {
         let (store, current) = (&self.store, self.current()?);
         let again =
             |error: Error| error.if_damaged("nothing was taken from it; copy or export it again");

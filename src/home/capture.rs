@@ -21,25 +21,23 @@ use crate::source::Source;
 
 /// Which copies are captured, and where to.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct CaptureOptions {
+pub(crate) struct CaptureOptions {
     /// Only the copies at this target: an agent's id, a name, or a path if it has a `/`.
-    pub from: Option<String>,
+    pub(crate) from: Option<String>,
     /// Only the nearest project's copies, and its pins move.
-    pub project: bool,
+    pub(crate) project: bool,
     /// Who wins where an edit conflicts with what has been accepted since its copy was deployed. Ours is the edit.
-    pub prefer: Option<Side>,
-    pub sync: Option<SyncOptions>,
+    pub(crate) prefer: Option<Side>,
+    pub(crate) sync: Option<SyncOptions>,
 }
 
 /// The plan for taking edits in, and what lint and the scan have newly found in them.
-#[non_exhaustive]
-pub struct Capture<'a> {
-    pub plan: Plan<'a>,
+pub(crate) struct Capture<'a> {
+    pub(crate) plan: Plan<'a>,
     /// With paths from the skill's id.
-    pub findings: Vec<Finding>,
+    pub(crate) findings: Vec<Finding>,
     /// A [`Workbench`](super::Workbench) holds more than the plan keeps: what no skill can, or edits that lose a conflict.
-    pub is_partial: bool,
+    pub(crate) is_partial: bool,
 }
 
 /// A drifted copy.
@@ -58,7 +56,11 @@ struct Edited {
 impl Home {
     /// Plans accepting what has been made of deployed copies: as overlays, or as the next versions of
     /// skills that have no upstream.
-    pub fn plan_capture(&self, skills: &Selection, options: CaptureOptions) -> Result<Capture<'_>> {
+    pub(crate) fn plan_capture(
+        &self,
+        skills: &Selection,
+        options: CaptureOptions,
+    ) -> Result<Capture<'_>> {
         let current = self.current()?;
         let project = if options.project {
             Some(Project::load(&self.project_root()?, Sides::Refuse)?)

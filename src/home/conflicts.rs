@@ -15,7 +15,7 @@ use crate::object::TreeId;
 use crate::skill::SkillId;
 
 /// An overlay that does not merge with what its source has now.
-pub struct Unmerged {
+pub(crate) struct Unmerged {
     pub(super) id: SkillId,
     /// Base, ours and theirs.
     sides: [TreeId; 3],
@@ -27,19 +27,19 @@ pub struct Unmerged {
 
 impl Unmerged {
     /// In order of path.
-    pub fn conflicts(&self) -> &[Conflict] {
+    pub(crate) fn conflicts(&self) -> &[Conflict] {
         &self.conflicts
     }
 }
 
 impl Home {
     /// The conflict that `update` has met in a skill's overlay.
-    pub fn unmerged(&self, id: &SkillId) -> Result<Unmerged> {
+    pub(crate) fn unmerged(&self, id: &SkillId) -> Result<Unmerged> {
         self.unmerged_of(id, self.current()?.catalog.known_skill(id)?.known_conflict()?, None)
     }
 
     /// The same for a pin of the nearest project. It fetches the pin's origin.
-    pub fn unmerged_pin(&self, id: &SkillId) -> Result<Unmerged> {
+    pub(crate) fn unmerged_pin(&self, id: &SkillId) -> Result<Unmerged> {
         let mut check = self.check_project_sources(&Selection::Named(vec![id.clone()]))?;
         match (check.conflicts.pop(), check.notices.needs.pop()) {
             (Some((sides, pin)), _) => self.unmerged_of(id, sides, Some(pin)),
@@ -68,7 +68,7 @@ impl Home {
     }
 
     /// Plans accepting the merge with every conflict decided for `side`. All other changes of both stay.
-    pub fn plan_resolve_for(
+    pub(crate) fn plan_resolve_for(
         &self,
         unmerged: &Unmerged,
         side: Side,

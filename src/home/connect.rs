@@ -19,38 +19,39 @@ use crate::project::Original;
 
 /// How an agent is connected.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct ConnectOptions {
-    pub mode: ConnectMode,
+pub(crate) struct ConnectOptions {
+    pub(crate) mode: ConnectMode,
     /// Its sets, role and tools are passed on. Its agent is the one that is connected.
-    pub audience: Audience,
+    pub(crate) audience: Audience,
     /// Use the settings of the nearest project, or of this folder. They name no path of this machine.
-    pub project: bool,
+    pub(crate) project: bool,
     /// The program to run, if not `skillstow` from `PATH`.
-    pub program: Option<PathBuf>,
+    pub(crate) program: Option<PathBuf>,
     /// Whether to pass this home's path, since the agent would not find it otherwise.
-    pub names_home: bool,
+    pub(crate) names_home: bool,
 }
 
 /// The plan for an agent's settings, and the lines that it changes.
-#[non_exhaustive]
-pub struct Connection<'a> {
-    pub plan: Plan<'a>,
-    pub edits: Vec<FileEdit>,
+pub(crate) struct Connection<'a> {
+    pub(crate) plan: Plan<'a>,
+    pub(crate) edits: Vec<FileEdit>,
 }
 
 /// A change to a file that is not skillstow's own.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct FileEdit {
-    pub path: RealPath,
+pub(crate) struct FileEdit {
+    pub(crate) path: RealPath,
     /// The hunks of a unified diff. They have no context, since such files hold secrets.
-    pub patch: String,
+    pub(crate) patch: String,
 }
 
 impl Home {
     /// Plans adding our entry for one mode, and removing that for the other.
-    pub fn plan_connect(&self, agent: &str, options: &ConnectOptions) -> Result<Connection<'_>> {
+    pub(crate) fn plan_connect(
+        &self,
+        agent: &str,
+        options: &ConnectOptions,
+    ) -> Result<Connection<'_>> {
         let agent = Agent::find(agent)?;
         let audience = Audience { agent: Some(agent.id.into()), ..options.audience.clone() };
         // A mistyped set would otherwise only make every turn silent.
@@ -80,7 +81,7 @@ impl Home {
     }
 
     /// Plans removing our entries, and nothing else.
-    pub fn plan_disconnect(&self, agent: &str, project: bool) -> Result<Connection<'_>> {
+    pub(crate) fn plan_disconnect(&self, agent: &str, project: bool) -> Result<Connection<'_>> {
         self.plan_connectors(Agent::find(agent)?, None, project)
     }
 

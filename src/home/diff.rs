@@ -15,23 +15,22 @@ use crate::skill::{Requests, SkillId};
 
 /// How two versions of one skill differ.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct SkillDiff {
-    pub skill: SkillId,
-    pub before: Option<TreeId>,
-    pub after: Option<TreeId>,
+pub(crate) struct SkillDiff {
+    pub(crate) skill: SkillId,
+    pub(crate) before: Option<TreeId>,
+    pub(crate) after: Option<TreeId>,
     /// Set if this is an edited copy against what was deployed.
-    pub target: Option<RealPath>,
+    pub(crate) target: Option<RealPath>,
     /// What the later version asks for, and the earlier did not.
-    pub requests: Requests,
-    pub files: Vec<FileChange>,
+    pub(crate) requests: Requests,
+    pub(crate) files: Vec<FileChange>,
 }
 
 impl Home {
     /// Pending versions against accepted ones, then edited copies against what was deployed.
     ///
     /// A candidate is all new, so it is shown only if it is named.
-    pub fn diff(&self, skills: &Selection) -> Result<Vec<SkillDiff>> {
+    pub(crate) fn diff(&self, skills: &Selection) -> Result<Vec<SkillDiff>> {
         let (catalog, status) = (self.current()?.catalog, self.inspect(false, Detail::Patches)?);
         // A copy may outlast its skill, or belong to a project.
         let has_copy = |id: &SkillId| {
@@ -82,7 +81,7 @@ impl Home {
     }
 
     /// How skills differ between two revisions: their accepted trees, or else their pending ones.
-    pub fn diff_revisions(
+    pub(crate) fn diff_revisions(
         &self,
         since: &str,
         until: &str,
@@ -132,7 +131,7 @@ impl Home {
 
 impl Plan<'_> {
     /// How the plan changes the content of skills.
-    pub fn diffs(&self) -> Result<Vec<SkillDiff>> {
+    pub(crate) fn diffs(&self) -> Result<Vec<SkillDiff>> {
         let skills = self.changes().iter().filter_map(|change| match change {
             Change::Skill(change) => Some(&**change),
             _ => None,

@@ -20,34 +20,32 @@ use crate::source::{Source, installed};
 
 /// The state of a home, and of all that it reaches on this machine.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Diagnosis {
-    pub home: RealPath,
-    pub store: Integrity,
+pub(crate) struct Diagnosis {
+    pub(crate) home: RealPath,
+    pub(crate) store: Integrity,
     /// Unset if the settings cannot be read.
-    pub profile: Option<ProfileName>,
+    pub(crate) profile: Option<ProfileName>,
     /// How many skills are in each lifecycle.
-    pub skills: BTreeMap<Lifecycle, usize>,
+    pub(crate) skills: BTreeMap<Lifecycle, usize>,
     /// Unset if it could not be worked out, which a problem explains.
-    pub status: Option<Status>,
-    pub sources: Vec<SourceInfo>,
+    pub(crate) status: Option<Status>,
+    pub(crate) sources: Vec<SourceInfo>,
     /// The ids of those that are installed.
-    pub agents: Vec<&'static str>,
+    pub(crate) agents: Vec<&'static str>,
     #[serde(skip)]
-    pub problems: Vec<Problem>,
+    pub(crate) problems: Vec<Problem>,
 }
 
 /// One thing that is wrong, or worth doing.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Problem {
-    pub severity: Severity,
-    pub need: Need,
+pub(crate) struct Problem {
+    pub(crate) severity: Severity,
+    pub(crate) need: Need,
 }
 
 impl Diagnosis {
     /// Whether nothing but notes was found.
-    pub fn is_healthy(&self) -> bool {
+    pub(crate) fn is_healthy(&self) -> bool {
         self.problems.iter().all(|problem| problem.severity == Severity::Note)
     }
 
@@ -167,7 +165,7 @@ struct Loaded {
 
 impl Home {
     /// Verifies the store and every copy, and looks at each agent's folders. No source is contacted.
-    pub fn diagnose(&self) -> Result<Diagnosis> {
+    pub(crate) fn diagnose(&self) -> Result<Diagnosis> {
         let agents: Vec<_> =
             Agent::all().iter().filter(|agent| agent.is_detected(&self.environment)).collect();
         let mut found = Diagnosis {

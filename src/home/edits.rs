@@ -23,6 +23,7 @@ pub struct AcceptOptions {
     pub reconsider: bool,
     /// Keep the skills in the library, and take them off every target.
     pub library_only: bool,
+    /// If set, the targets are brought in line in the same operation.
     pub sync: Option<SyncOptions>,
 }
 
@@ -34,7 +35,11 @@ impl Home {
     }
 
     /// Plans noting that what waits, or else what is accepted, needs a closer look.
-    pub fn plan_investigate(&self, skills: Selection, note: Option<String>) -> Result<Plan<'_>> {
+    pub(crate) fn plan_investigate(
+        &self,
+        skills: Selection,
+        note: Option<String>,
+    ) -> Result<Plan<'_>> {
         self.plan(Request::of(
             Verdict::Investigate { skills, note: note.unwrap_or_default() },
             None,
@@ -42,12 +47,12 @@ impl Home {
     }
 
     /// Plans keeping skills at their accepted versions, or no longer.
-    pub fn plan_hold(&self, skills: Selection, is_held: bool) -> Result<Plan<'_>> {
+    pub(crate) fn plan_hold(&self, skills: Selection, is_held: bool) -> Result<Plan<'_>> {
         self.plan(Request::of(Verdict::Hold { skills, is_held }, None))
     }
 
     /// Plans keeping a skill's content from every target, as a duplicate of another's.
-    pub fn plan_exclude(
+    pub(crate) fn plan_exclude(
         &self,
         skill: SkillId,
         of: SkillId,
@@ -57,7 +62,7 @@ impl Home {
     }
 
     /// Plans letting one tree pass `rules`. A skill stands for what waits, or else what is accepted.
-    pub fn plan_waive(
+    pub(crate) fn plan_waive(
         &self,
         tree: &str,
         rules: &[String],
@@ -69,7 +74,7 @@ impl Home {
     }
 
     /// Plans taking a waiver back.
-    pub fn plan_unwaive(
+    pub(crate) fn plan_unwaive(
         &self,
         tree: &str,
         rules: &[String],
@@ -92,12 +97,12 @@ impl Home {
     }
 
     /// Every key of the catalog's policy, with its value.
-    pub fn policy(&self) -> Result<Vec<(String, serde_json::Value)>> {
+    pub(crate) fn policy(&self) -> Result<Vec<(String, serde_json::Value)>> {
         Ok(self.current()?.catalog.policy()?.entries())
     }
 
     /// Plans setting a key of the policy, or without values going back to its default.
-    pub fn plan_policy(
+    pub(crate) fn plan_policy(
         &self,
         key: String,
         values: Vec<String>,
@@ -153,7 +158,7 @@ impl Home {
     }
 
     /// Plans dropping the receipts at `targets`, or at all, which leaves the copies as plain files.
-    pub fn plan_eject(&self, targets: Vec<String>) -> Result<Plan<'_>> {
+    pub(crate) fn plan_eject(&self, targets: Vec<String>) -> Result<Plan<'_>> {
         self.plan(Request { deployment: Deployment::Eject(targets), ..Request::default() })
     }
 

@@ -11,19 +11,18 @@ use crate::skill::SkillId;
 
 /// A skill must pass every field that is not empty, by matching any of its values.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct SkillFilter {
+pub(crate) struct SkillFilter {
     /// An area stands for its families too.
-    pub categories: Vec<Category>,
-    pub capabilities: Vec<Capability>,
-    pub lifecycles: Vec<Lifecycle>,
+    pub(crate) categories: Vec<Category>,
+    pub(crate) capabilities: Vec<Capability>,
+    pub(crate) lifecycles: Vec<Lifecycle>,
     /// Names or addresses.
-    pub sources: Vec<String>,
+    pub(crate) sources: Vec<String>,
     /// Ids of agents that its record allows.
-    pub agents: Vec<String>,
-    pub sets: Vec<SetName>,
+    pub(crate) agents: Vec<String>,
+    pub(crate) sets: Vec<SetName>,
     /// At any target of the profile or the nearest project.
-    pub states: Vec<State>,
+    pub(crate) states: Vec<State>,
 }
 
 impl Home {

@@ -13,7 +13,7 @@ use crate::skill::SkillId;
 
 impl FetchedSource {
     /// The approved sets of a catalog, with their members. Other sources have none.
-    pub fn sets(&self) -> &BTreeMap<String, BTreeSet<SkillId>> {
+    pub(crate) fn sets(&self) -> &BTreeMap<String, BTreeSet<SkillId>> {
         &self.source.sets
     }
 

@@ -18,9 +18,11 @@ use crate::trust;
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Integrity {
+    /// How many files hold the objects.
     pub packs: usize,
     /// Those that match their hashes.
     pub objects: usize,
+    /// How many were checked.
     pub snapshots: usize,
     /// Empty if the store is sound.
     pub problems: Vec<Damage>,
@@ -36,6 +38,7 @@ pub struct Integrity {
 pub struct Damage {
     /// `pack`, `head`, `snapshot`, `skill`, `catalog` or `operation`.
     pub code: &'static str,
+    /// What is wrong, and where.
     pub message: String,
 }
 

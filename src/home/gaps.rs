@@ -11,37 +11,34 @@ use crate::skill::SkillId;
 
 /// What to look at. With nothing, it is every set and role, and the profile's targets.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct GapOptions {
-    pub sets: Vec<SetName>,
-    pub roles: Vec<RoleName>,
+pub(crate) struct GapOptions {
+    pub(crate) sets: Vec<SetName>,
+    pub(crate) roles: Vec<RoleName>,
     /// Agent ids, names of targets, or paths if they have a `/`.
-    pub targets: Vec<String>,
+    pub(crate) targets: Vec<String>,
 }
 
 /// What one subject lacks.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Gaps {
-    pub subject: Subject,
+pub(crate) struct Gaps {
+    pub(crate) subject: Subject,
     /// Of the taxonomy. An area that has families is told by those.
-    pub categories: Vec<Gap<Category>>,
+    pub(crate) categories: Vec<Gap<Category>>,
     /// Of those that any skill of the catalog has.
-    pub capabilities: Vec<Gap<Capability>>,
+    pub(crate) capabilities: Vec<Gap<Capability>>,
 }
 
 /// A label that no member has.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Gap<T> {
-    pub name: T,
+pub(crate) struct Gap<T> {
+    pub(crate) name: T,
     /// The accepted skills that have it and are not deprecated.
-    pub available: Vec<SkillId>,
+    pub(crate) available: Vec<SkillId>,
 }
 
 impl Home {
     /// Compares members' labels with the catalog's.
-    pub fn gaps(&self, options: &GapOptions) -> Result<Vec<Gaps>> {
+    pub(crate) fn gaps(&self, options: &GapOptions) -> Result<Vec<Gaps>> {
         let current = self.current()?;
         let (catalog, settings, mut chosen) =
             (&current.catalog, &current.settings, BTreeSet::new());

@@ -14,13 +14,21 @@ use crate::trust::{self, Fingerprint, Signer};
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct SnapshotInfo {
+    /// What `restore` takes.
     pub id: SnapshotId,
+    /// None for the first, and several for a merge.
     pub parents: Vec<SnapshotId>,
+    /// The key that signed it.
     pub signer: Fingerprint,
+    /// By the signer's clock. Only ancestry decides what is older.
     pub time: Timestamp,
+    /// What it changed.
     pub message: String,
+    /// Higher than that of each parent.
     pub generation: u64,
+    /// The tree of its skills and records.
     pub catalog: TreeId,
+    /// Set if signatures were asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signed: Option<Signed>,
 }
@@ -31,7 +39,9 @@ pub struct SnapshotInfo {
 pub struct Signed {
     /// The signed bytes, in hex.
     pub payload: String,
+    /// In the armoured form that `ssh-keygen -Y verify` reads.
     pub signature: String,
+    /// As in an `authorized_keys` file.
     pub public_key: String,
 }
 
@@ -39,8 +49,11 @@ pub struct Signed {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct OperationInfo {
+    /// What `undo` takes.
     pub id: OperationId,
+    /// When it was made.
     pub time: Timestamp,
+    /// What it changed.
     pub message: String,
     /// Head after it.
     pub head: Option<SnapshotId>,

@@ -18,18 +18,17 @@ use crate::skill::SkillId;
 
 /// An area or a family of the taxonomy.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct CategoryInfo {
-    pub name: Category,
-    pub description: String,
-    pub keywords: BTreeSet<String>,
+pub(crate) struct CategoryInfo {
+    pub(crate) name: Category,
+    pub(crate) description: String,
+    pub(crate) keywords: BTreeSet<String>,
     /// How many are in it. An area counts those of its families too.
-    pub skills: usize,
+    pub(crate) skills: usize,
 }
 
 impl Home {
     /// Plans the same change to the record of each skill.
-    pub fn plan_record_edit(
+    pub(crate) fn plan_record_edit(
         &self,
         skills: Selection,
         edit: RecordEdit,
@@ -39,7 +38,7 @@ impl Home {
     }
 
     /// The taxonomy, each area before its families.
-    pub fn categories(&self) -> Result<Vec<CategoryInfo>> {
+    pub(crate) fn categories(&self) -> Result<Vec<CategoryInfo>> {
         let catalog = self.current()?.catalog;
         let labels =
             catalog.map_skills(catalog.skill_ids()?, |skill| skill.record.curation.categories)?;
@@ -55,7 +54,7 @@ impl Home {
     }
 
     /// Plans adding a category, or giving one another description or other keywords.
-    pub fn plan_category_add(
+    pub(crate) fn plan_category_add(
         &self,
         name: Category,
         description: Option<String>,
@@ -65,22 +64,22 @@ impl Home {
     }
 
     /// Plans adding a small general taxonomy. Categories that exist stay as they are.
-    pub fn plan_starter_categories(&self) -> Result<Plan<'_>> {
+    pub(crate) fn plan_starter_categories(&self) -> Result<Plan<'_>> {
         self.plan(Request::of(CategoryEdit::LoadStarter, None))
     }
 
     /// Plans removing a category that no rule uses, from its skills too.
-    pub fn plan_category_remove(&self, name: Category) -> Result<Plan<'_>> {
+    pub(crate) fn plan_category_remove(&self, name: Category) -> Result<Plan<'_>> {
         self.plan(Request::of(CategoryEdit::Remove(name), None))
     }
 
     /// Proposes categories for the skills named, or else for all that have none.
-    pub fn suggest_categories(&self, skills: &Selection) -> Result<Suggestions> {
+    pub(crate) fn suggest_categories(&self, skills: &Selection) -> Result<Suggestions> {
         suggestions(&self.current()?.catalog, skills)
     }
 
     /// Plans putting skills into the categories that their routing metadata names, and adding those that are missing.
-    pub fn plan_classify_by_routing(
+    pub(crate) fn plan_classify_by_routing(
         &self,
         skills: Selection,
         sync: Option<SyncOptions>,
@@ -89,7 +88,7 @@ impl Home {
     }
 
     /// The `limit` likeliest pairs of skills that do the same job. With `skills`, only pairs with one of those.
-    pub fn overlaps(&self, skills: &[SkillId], limit: usize) -> Result<Overlaps> {
+    pub(crate) fn overlaps(&self, skills: &[SkillId], limit: usize) -> Result<Overlaps> {
         let catalog = self.current()?.catalog;
         skills.iter().try_for_each(|id| catalog.known_skill(id).map(drop))?;
         overlaps(&catalog, skills, limit)

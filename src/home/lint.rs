@@ -24,41 +24,38 @@ use crate::source::{Found, Source, Taken};
 
 /// What skills are checked against.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct LintOptions {
+pub(crate) struct LintOptions {
     /// The Agent Skills specification, to the letter.
-    pub strict: bool,
+    pub(crate) strict: bool,
     /// Ids of agents that must be able to load them.
-    pub agents: Vec<String>,
+    pub(crate) agents: Vec<String>,
 }
 
 /// What `lint` found.
 #[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
-pub struct LintReport {
+pub(crate) struct LintReport {
     /// How many were checked.
-    pub skills: usize,
-    pub findings: Vec<LintFinding>,
+    pub(crate) skills: usize,
+    pub(crate) findings: Vec<LintFinding>,
 }
 
 /// A finding, at a path that begins as it was typed.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct LintFinding {
+pub(crate) struct LintFinding {
     /// Unset for what lies outside any skill.
-    pub skill: Option<SkillId>,
-    pub rule: &'static str,
-    pub severity: Severity,
-    pub file: String,
-    pub line: Option<usize>,
-    pub message: String,
-    pub context: Option<Box<str>>,
-    pub fix: &'static str,
+    pub(crate) skill: Option<SkillId>,
+    pub(crate) rule: &'static str,
+    pub(crate) severity: Severity,
+    pub(crate) file: String,
+    pub(crate) line: Option<usize>,
+    pub(crate) message: String,
+    pub(crate) context: Option<Box<str>>,
+    pub(crate) fix: &'static str,
 }
 
 impl LintReport {
     /// Whether any finding is an error.
-    pub fn fails(&self) -> bool {
+    pub(crate) fn fails(&self) -> bool {
         self.findings.iter().any(|finding| finding.severity == Severity::Error)
     }
 
@@ -103,12 +100,12 @@ impl Home {
     }
 
     /// The findings of lint and the scan for a stored tree of `skill`.
-    pub fn findings(&self, skill: &SkillId, tree: TreeId) -> Result<Vec<Finding>> {
+    pub(crate) fn findings(&self, skill: &SkillId, tree: TreeId) -> Result<Vec<Finding>> {
         Ok(self.report(tree, skill)?.findings.clone())
     }
 
     /// Checks every skill in or beneath `paths`, as intake would. This catalog's policy and waivers apply.
-    pub fn lint(&self, paths: &[PathBuf], options: &LintOptions) -> Result<LintReport> {
+    pub(crate) fn lint(&self, paths: &[PathBuf], options: &LintOptions) -> Result<LintReport> {
         let agents = options.agents.iter().map(|id| Agent::find(id)).collect::<Result<Vec<_>>>()?;
         let (catalog, mut report) = (self.current()?.catalog, LintReport::default());
         let policy = catalog.policy()?;
@@ -244,7 +241,7 @@ impl Home {
     }
 
     /// Plans mending what can be mended without changing what a skill says.
-    pub fn plan_lint_fix(&self, paths: &[PathBuf]) -> Result<Plan<'_>> {
+    pub(crate) fn plan_lint_fix(&self, paths: &[PathBuf]) -> Result<Plan<'_>> {
         let limits = self.current()?.catalog.policy()?.limits;
         let (mut folders, mut seen) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
         for path in paths {

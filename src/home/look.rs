@@ -24,19 +24,23 @@ use crate::store::Files;
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct SkillInfo {
+    /// Also the name of its folder in a target.
     pub id: SkillId,
     /// The accepted tree, or else the pending or the rejected one.
     pub tree: Option<TreeId>,
+    /// From the frontmatter of that tree.
     pub description: String,
+    /// Where it stands.
     pub lifecycle: Lifecycle,
+    /// The sources that have it.
     pub origins: Vec<OriginInfo>,
     /// The tree that waits for a decision.
     pub pending: Option<TreeId>,
     /// In the current profile.
     pub targets: Vec<TargetName>,
-    pub curation: Curation,
+    pub(crate) curation: Curation,
     /// Set for an overlay or a fork.
-    pub derived_from: Option<Derivation>,
+    pub(crate) derived_from: Option<Derivation>,
     /// Why its files cannot be read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
@@ -46,51 +50,53 @@ pub struct SkillInfo {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct OriginInfo {
+    /// The source's name in the catalog.
     pub source: SourceName,
     /// The URL or folder, if this machine knows it.
     pub location: Option<String>,
+    /// The skill's folder within the source.
     pub path: TreePath,
+    /// Set if the source is under git.
     pub commit: Option<String>,
+    /// What the source had when it was last read.
     pub tree: TreeId,
 }
 
 /// A skill with its files.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct SkillDetails {
+pub(crate) struct SkillDetails {
     #[serde(flatten)]
-    pub info: SkillInfo,
-    pub files: Vec<FileInfo>,
-    pub relations: Relations,
+    pub(crate) info: SkillInfo,
+    pub(crate) files: Vec<FileInfo>,
+    pub(crate) relations: Relations,
     /// The links that other skills have to it, by kind.
-    pub linked_from: BTreeMap<&'static str, Vec<SkillId>>,
+    pub(crate) linked_from: BTreeMap<&'static str, Vec<SkillId>>,
     /// The tree last rejected under this id.
-    pub rejected: Option<TreeId>,
+    pub(crate) rejected: Option<TreeId>,
     /// Why it was rejected.
-    pub reason: Option<String>,
-    pub held: bool,
-    pub license: Option<License>,
+    pub(crate) reason: Option<String>,
+    pub(crate) held: bool,
+    pub(crate) license: Option<License>,
     /// Of lint and the scan, with paths from the skill's root.
-    pub findings: Vec<Finding>,
+    pub(crate) findings: Vec<Finding>,
     /// What keeps it from targets, although it is not rejected.
-    pub exclusions: Vec<Exclusion>,
-    pub waived: BTreeSet<String>,
+    pub(crate) exclusions: Vec<Exclusion>,
+    pub(crate) waived: BTreeSet<String>,
     /// What models have said of its tree.
-    pub verdicts: Vec<Judgment>,
+    pub(crate) verdicts: Vec<Judgment>,
     /// Why a verdict keeps that tree from being accepted and exported.
-    pub blocked: Option<String>,
-    pub evaluations: Vec<AttachedEvaluation>,
-    pub verification: Option<AttachedVerification>,
+    pub(crate) blocked: Option<String>,
+    pub(crate) evaluations: Vec<AttachedEvaluation>,
+    pub(crate) verification: Option<AttachedVerification>,
 }
 
 /// A file of a stored skill.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct FileInfo {
-    pub path: TreePath,
-    pub blob: BlobId,
-    pub size: u64,
-    pub executable: bool,
+pub(crate) struct FileInfo {
+    pub(crate) path: TreePath,
+    pub(crate) blob: BlobId,
+    pub(crate) size: u64,
+    pub(crate) executable: bool,
 }
 
 impl FileInfo {
@@ -114,7 +120,7 @@ impl Home {
     }
 
     /// Like [`Self::list`], for the skills that pass `filter`.
-    pub fn list_where(&self, filter: &SkillFilter) -> Result<Vec<SkillInfo>> {
+    pub(crate) fn list_where(&self, filter: &SkillFilter) -> Result<Vec<SkillInfo>> {
         let current = self.current()?;
         let locations =
             self.locations(&current, current.catalog.sources()?.into_iter().map(|(name, _)| name))?;
@@ -144,7 +150,7 @@ impl Home {
     }
 
     /// One skill with its files.
-    pub fn show(&self, id: &SkillId) -> Result<SkillDetails> {
+    pub(crate) fn show(&self, id: &SkillId) -> Result<SkillDetails> {
         let current = self.current()?;
         let skill = current.catalog.known_skill(id)?;
         let locations = self.locations(&current, skill.latest_origins().into_keys().cloned())?;

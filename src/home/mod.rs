@@ -49,6 +49,8 @@ mod share;
 mod sources;
 mod stale;
 mod status;
+#[cfg(test)]
+mod tests;
 mod trust;
 mod turn;
 mod update;
@@ -63,52 +65,52 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 pub use add::{AddOptions, Addition, FetchedSource};
-pub use adopt::{AdoptOptions, AdoptedSkill, Adoption};
-pub use agents::AgentInfo;
-pub use assignments::{AssignOptions, AssignmentInfo, Registry};
+pub(crate) use adopt::{AdoptOptions, AdoptedSkill};
+pub(crate) use agents::AgentInfo;
+pub(crate) use assignments::{AssignOptions, AssignmentInfo};
 pub use audience::Audience;
-pub use browse::{Glance, Pulse};
-pub use budget::{Budget, ListingCost};
-pub use bundle::{BundleInfo, BundleScope};
-pub use capture::{Capture, CaptureOptions};
-pub use conflicts::Unmerged;
-pub use connect::{ConnectOptions, Connection, FileEdit};
-pub use diff::SkillDiff;
-pub use doctor::{Diagnosis, Problem};
+pub(crate) use browse::{Glance, Pulse};
+pub(crate) use budget::Budget;
+pub(crate) use bundle::BundleScope;
+pub(crate) use capture::{Capture, CaptureOptions};
+pub(crate) use conflicts::Unmerged;
+pub(crate) use connect::{ConnectOptions, Connection};
+pub(crate) use diff::SkillDiff;
+pub(crate) use doctor::{Diagnosis, Problem};
 pub use edits::AcceptOptions;
-pub use evidence::*;
-pub use filter::SkillFilter;
+pub(crate) use evidence::*;
+pub(crate) use filter::SkillFilter;
 pub use fsck::{Damage, Integrity};
-pub use gaps::{Gap, GapOptions, Gaps};
+pub(crate) use gaps::{Gap, GapOptions};
 pub use history::{OperationInfo, Signed, SnapshotInfo};
-pub use labels::CategoryInfo;
-pub use lint::{LintFinding, LintOptions, LintReport};
-pub use look::{FileInfo, OriginInfo, SkillDetails, SkillInfo};
-pub use overlays::{DerivedSkill, Divergence};
+pub(crate) use lint::{LintFinding, LintOptions, LintReport};
+pub(crate) use look::{FileInfo, SkillDetails};
+pub use look::{OriginInfo, SkillInfo};
+pub(crate) use overlays::{DerivedSkill, Divergence};
 pub use plan::{
     Change, Consent, Outcome, PinChange, Plan, SettingChange, StoreAction, StoreChange, SyncOptions,
 };
-pub use pool::{PoolReview, PoolStatus};
-pub use profiles::{ProfileInfo, TargetInfo};
-pub use project::{LockOptions, Output, OutputState};
-pub use push::PushOptions;
-pub use recipe::{
-    AppliedSkill, AppliedState, HotSpot, ProjectSnapshot, RecipeOptions, RecipeOutcome, RecipePlan,
-    RecipeStatus, VerifiedSkill,
-};
-pub use review::{Waiting, WaitingKind};
-pub use scaffold::ScaffoldOptions;
-pub use search::{Hit, Hits, Scoring, SearchOptions};
-pub use sets::SetInfo;
-pub use share::{Incoming, MergeOptions, RemoteInfo};
-pub use sources::{FetchOptions, SourceInfo, SourcePatterns};
-pub use stale::{ChangedEvidence, EvidenceCheck, Freshness};
+pub(crate) use pool::{PoolReview, PoolStatus};
+pub(crate) use profiles::ProfileInfo;
+pub use project::LockOptions;
+pub(crate) use project::{Output, OutputState};
+pub(crate) use push::PushOptions;
+pub(crate) use recipe::{AppliedState, RecipeOptions, RecipeOutcome, RecipePlan, RecipeStatus};
+pub(crate) use review::{Waiting, WaitingKind};
+pub(crate) use scaffold::ScaffoldOptions;
+pub(crate) use search::Scoring;
+pub use search::{Hit, Hits, SearchOptions};
+pub(crate) use sets::SetInfo;
+pub(crate) use share::{Incoming, MergeOptions, RemoteInfo};
+pub use sources::SourcePatterns;
+pub(crate) use sources::{FetchOptions, SourceInfo};
+pub(crate) use stale::{EvidenceCheck, Freshness};
 pub use status::{CopyStatus, ProjectStatus, Status, TargetStatus};
-pub use trust::Trust;
-pub use turn::{OfferedSkill, ServedCount, ServedSkill, Turn, TurnOptions};
+pub(crate) use turn::OfferedSkill;
+pub use turn::{ServedSkill, Turn, TurnOptions};
 pub use update::{SourceCheck, UpdateCheck, UpdateState};
-pub use why::{Explanation, Reasoning};
-pub use workbench::Workbench;
+pub(crate) use why::Reasoning;
+pub(crate) use workbench::Workbench;
 
 use crate::agent::Environment;
 use crate::base::error::Result;
@@ -130,6 +132,7 @@ pub struct Options {
     pub offline: bool,
     /// Let git and ssh ask for credentials on the terminal.
     pub may_prompt: bool,
+    /// Hears of long tasks and of waits. By default nobody does.
     pub progress: Arc<dyn Progress>,
 }
 

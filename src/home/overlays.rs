@@ -22,31 +22,29 @@ use crate::trust::Fingerprint;
 
 /// An overlay or a fork.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct DerivedSkill {
-    pub id: SkillId,
-    pub derived_from: Derivation,
+pub(crate) struct DerivedSkill {
+    pub(crate) id: SkillId,
+    pub(crate) derived_from: Derivation,
     /// The newer version that `update` has found for an overlay.
-    pub upstream: Option<TreeId>,
+    pub(crate) upstream: Option<TreeId>,
     /// With that version.
-    pub conflicts: Vec<Conflict>,
+    pub(crate) conflicts: Vec<Conflict>,
 }
 
 /// What each side has done since the base of an overlay or a fork.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Divergence {
-    pub skill: SkillId,
-    pub derived_from: Derivation,
-    pub ours: SkillDiff,
-    pub theirs: SkillDiff,
+pub(crate) struct Divergence {
+    pub(crate) skill: SkillId,
+    pub(crate) derived_from: Derivation,
+    pub(crate) ours: SkillDiff,
+    pub(crate) theirs: SkillDiff,
     /// Why upstream could not be read. `theirs` is then what the catalog last knew.
-    pub problem: Option<String>,
+    pub(crate) problem: Option<String>,
 }
 
 impl Home {
     /// Every overlay and fork, in order of id. No source is contacted.
-    pub fn derived_skills(&self) -> Result<Vec<DerivedSkill>> {
+    pub(crate) fn derived_skills(&self) -> Result<Vec<DerivedSkill>> {
         let info = |(skill, derived_from): (Skill, Derivation)| {
             let merged = skill
                 .known_conflict()
@@ -64,7 +62,7 @@ impl Home {
     }
 
     /// Compares overlays and forks with their bases, and those with what their sources have now.
-    pub fn divergences(&self, skills: &Selection) -> Result<Vec<Divergence>> {
+    pub(crate) fn divergences(&self, skills: &Selection) -> Result<Vec<Divergence>> {
         let current = self.current()?;
         let compare = |(skill, derived): (Skill, Derivation)| {
             let original = current
@@ -143,7 +141,7 @@ impl Home {
     }
 
     /// A skill's overlay, as a patch for `git apply`, with paths from the skill's folder.
-    pub fn export_overlay(&self, id: &SkillId) -> Result<Vec<u8>> {
+    pub(crate) fn export_overlay(&self, id: &SkillId) -> Result<Vec<u8>> {
         let skill = self.current()?.catalog.known_skill(id)?;
         // A result that has been withdrawn still holds someone's work.
         let trees = skill
@@ -155,7 +153,7 @@ impl Home {
     }
 
     /// Plans a new, independent skill that starts as `from` is now, and remembers its base.
-    pub fn plan_fork(
+    pub(crate) fn plan_fork(
         &self,
         from: SkillId,
         id: SkillId,
@@ -165,12 +163,16 @@ impl Home {
     }
 
     /// Plans going back to a skill's base.
-    pub fn plan_overlay_drop(&self, id: SkillId, sync: Option<SyncOptions>) -> Result<Plan<'_>> {
+    pub(crate) fn plan_overlay_drop(
+        &self,
+        id: SkillId,
+        sync: Option<SyncOptions>,
+    ) -> Result<Plan<'_>> {
         self.plan(Request::of(OverlayEdit::Drop(id), sync))
     }
 
     /// Plans turning an overlay into a fork: under `id`, which leaves the base under `from`, or else in place.
-    pub fn plan_overlay_fork(
+    pub(crate) fn plan_overlay_fork(
         &self,
         from: SkillId,
         id: Option<SkillId>,

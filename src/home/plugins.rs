@@ -11,7 +11,7 @@ use crate::source::installed;
 
 impl Home {
     /// The plugins that skills of the catalog come from, and that are not installed here.
-    pub fn missing_plugins(&self) -> Result<BTreeSet<String>> {
+    pub(crate) fn missing_plugins(&self) -> Result<BTreeSet<String>> {
         let catalog = self.current()?.catalog;
         let mut ids = BTreeSet::new();
         for (name, _) in
@@ -33,7 +33,7 @@ impl Home {
     }
 
     /// Whether a person must agree to each installation. It is refused if the settings forbid all.
-    pub fn asks_before_installing(&self) -> Result<bool> {
+    pub(crate) fn asks_before_installing(&self) -> Result<bool> {
         match Settings::load(self.store.layout())?.install_plugins {
             Some(Permission::Never) => {
                 let need = Need::manual(
@@ -47,7 +47,7 @@ impl Home {
     }
 
     /// Runs `claude plugin install` for `PLUGIN@MARKETPLACE`. `is_agreed` says that a person has.
-    pub fn install_plugin(&self, id: &str, is_agreed: bool) -> Result<()> {
+    pub(crate) fn install_plugin(&self, id: &str, is_agreed: bool) -> Result<()> {
         if id.starts_with('-') || installed::runs_command(id, &self.environment)? {
             return Err(Error::invalid(
                 format!(

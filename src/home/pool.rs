@@ -27,32 +27,30 @@ use crate::trust::admit;
 
 /// How the pool folder stands to the catalog.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct PoolStatus {
-    pub path: RealPath,
+pub(crate) struct PoolStatus {
+    pub(crate) path: RealPath,
     /// The skills and records that have been edited by hand.
-    pub edits: Vec<TreePath>,
+    pub(crate) edits: Vec<TreePath>,
     /// It lacks the catalog's newest snapshot, which `commit` brings there.
-    pub behind: bool,
+    pub(crate) behind: bool,
     /// Why it could not be compared.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub problem: Option<String>,
+    pub(crate) problem: Option<String>,
 }
 
 /// What committing a pool's files would do.
 #[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
-pub struct PoolReview {
-    pub changes: Vec<Change>,
-    pub membership: Vec<crate::curate::effects::Effect>,
-    pub diffs: Vec<super::SkillDiff>,
+pub(crate) struct PoolReview {
+    pub(crate) changes: Vec<Change>,
+    pub(crate) membership: Vec<crate::curate::effects::Effect>,
+    pub(crate) diffs: Vec<super::SkillDiff>,
     /// Empty if a signer could commit it as it is.
-    pub problems: Vec<String>,
+    pub(crate) problems: Vec<String>,
 }
 
 impl Home {
     /// Plans writing the catalog into `folder`, and keeping it in step from then on.
-    pub fn plan_pool_checkout(&self, folder: &Path) -> Result<Plan<'_>> {
+    pub(crate) fn plan_pool_checkout(&self, folder: &Path) -> Result<Plan<'_>> {
         let (root, current) = (self.environment.real_path(folder)?, self.current()?);
         current.head.ok_or_else(|| Error::not_found("the catalog is empty", "run `skillstow add SOURCE` first; for an existing pool, run `skillstow clone` on it"))?;
         refuse_overlap(("pool folder", &root), ("home", self.store.layout().root()))?;
@@ -84,7 +82,7 @@ impl Home {
     }
 
     /// Plans no longer keeping the pool folder in step. Its files stay.
-    pub fn plan_pool_detach(&self) -> Result<Plan<'_>> {
+    pub(crate) fn plan_pool_detach(&self) -> Result<Plan<'_>> {
         let edit = |session: &mut Session<'_>| {
             session.settings.pool = None;
             Ok("Detach the pool".to_owned())
@@ -93,7 +91,11 @@ impl Home {
     }
 
     /// Reads a pool's snapshots and hand edits, for [`Home::plan_merge`] to commit.
-    pub fn read_pool(&self, folder: Option<&Path>, message: Option<&str>) -> Result<Incoming> {
+    pub(crate) fn read_pool(
+        &self,
+        folder: Option<&Path>,
+        message: Option<&str>,
+    ) -> Result<Incoming> {
         let current = self.current()?;
         let root = self.pool_root(&current.settings, folder)?;
         let pool = self.open_pool(&current.catalog, &root)?;
@@ -124,7 +126,11 @@ impl Home {
 
     /// Previews a pool's files against the git revision `base`, or else against its own last
     /// signed state. It needs no key, and consults nothing in this home.
-    pub fn verify_pool(&self, folder: Option<&Path>, base: Option<&str>) -> Result<PoolReview> {
+    pub(crate) fn verify_pool(
+        &self,
+        folder: Option<&Path>,
+        base: Option<&str>,
+    ) -> Result<PoolReview> {
         let root = self.pool_root(&Settings::load(self.store.layout())?, folder)?;
         let blank = Catalog::blank(&self.store);
         let base = base.map(|typed| self.pool_at(&root, typed)).transpose()?;

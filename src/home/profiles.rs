@@ -22,43 +22,41 @@ use crate::trust::Fingerprint;
 
 /// A named list of targets.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct ProfileInfo {
-    pub name: ProfileName,
-    pub description: String,
+pub(crate) struct ProfileInfo {
+    pub(crate) name: ProfileName,
+    pub(crate) description: String,
     /// Whether this machine uses it.
-    pub current: bool,
-    pub targets: Vec<TargetInfo>,
+    pub(crate) current: bool,
+    pub(crate) targets: Vec<TargetInfo>,
 }
 
 /// A target as its profile has it.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct TargetInfo {
-    pub name: TargetName,
+pub(crate) struct TargetInfo {
+    pub(crate) name: TargetName,
     /// Unset if it has no folder on this machine.
-    pub path: Option<RealPath>,
-    pub agent: Option<String>,
-    pub role: Option<RoleName>,
-    pub capabilities: BTreeSet<Capability>,
-    pub rules: BTreeSet<Predicate>,
-    pub exclude: BTreeSet<SkillId>,
-    pub budget: Option<u32>,
-    pub mode: crate::catalog::Mode,
-    pub visible: BTreeSet<SkillId>,
-    pub skill_role: Option<crate::skill::SkillRole>,
-    pub pin_links: bool,
-    pub sets: BTreeSet<SetName>,
+    pub(crate) path: Option<RealPath>,
+    pub(crate) agent: Option<String>,
+    pub(crate) role: Option<RoleName>,
+    pub(crate) capabilities: BTreeSet<Capability>,
+    pub(crate) rules: BTreeSet<Predicate>,
+    pub(crate) exclude: BTreeSet<SkillId>,
+    pub(crate) budget: Option<u32>,
+    pub(crate) mode: crate::catalog::Mode,
+    pub(crate) visible: BTreeSet<SkillId>,
+    pub(crate) skill_role: Option<crate::skill::SkillRole>,
+    pub(crate) pin_links: bool,
+    pub(crate) sets: BTreeSet<SetName>,
     /// The revision that its sets are frozen at.
-    pub at: Option<SnapshotId>,
-    pub writer: Option<Fingerprint>,
+    pub(crate) at: Option<SnapshotId>,
+    pub(crate) writer: Option<Fingerprint>,
     /// On this machine.
-    pub disabled: bool,
+    pub(crate) disabled: bool,
 }
 
 impl Home {
     /// Every profile, in order of name.
-    pub fn profiles(&self) -> Result<Vec<ProfileInfo>> {
+    pub(crate) fn profiles(&self) -> Result<Vec<ProfileInfo>> {
         let current = self.current()?;
         let names: BTreeSet<_> =
             current.catalog.profile_names()?.into_iter().chain([ProfileName::default()]).collect();
@@ -66,7 +64,7 @@ impl Home {
     }
 
     /// The profile `name`, or else this machine's.
-    pub fn profile(&self, name: Option<ProfileName>) -> Result<ProfileInfo> {
+    pub(crate) fn profile(&self, name: Option<ProfileName>) -> Result<ProfileInfo> {
         let current = self.current()?;
         self.profile_info(&current, name.unwrap_or_else(|| current.settings.profile.clone()))
     }
@@ -107,7 +105,7 @@ impl Home {
     }
 
     /// Plans a new profile: empty, or with the targets and routes of `from`.
-    pub fn plan_profile_create(
+    pub(crate) fn plan_profile_create(
         &self,
         name: ProfileName,
         description: String,
@@ -117,7 +115,7 @@ impl Home {
     }
 
     /// Plans using a profile on this machine.
-    pub fn plan_profile_use(
+    pub(crate) fn plan_profile_use(
         &self,
         name: ProfileName,
         sync: Option<SyncOptions>,
@@ -126,12 +124,12 @@ impl Home {
     }
 
     /// Plans removing a profile with its routes.
-    pub fn plan_profile_remove(&self, name: ProfileName) -> Result<Plan<'_>> {
+    pub(crate) fn plan_profile_remove(&self, name: ProfileName) -> Result<Plan<'_>> {
         self.plan(Request::of(ProfileEdit::Remove(name), None))
     }
 
     /// Plans a new target: an agent's id, a path with a `/`, or any name if `edit` has a path.
-    pub fn plan_target_add(
+    pub(crate) fn plan_target_add(
         &self,
         target: String,
         edit: TargetEdit,
@@ -141,7 +139,7 @@ impl Home {
     }
 
     /// Plans changing a target.
-    pub fn plan_target_set(
+    pub(crate) fn plan_target_set(
         &self,
         target: String,
         edit: TargetEdit,
@@ -151,7 +149,7 @@ impl Home {
     }
 
     /// Plans removing a target with its routes. The next `sync` prunes its copies.
-    pub fn plan_target_remove(
+    pub(crate) fn plan_target_remove(
         &self,
         target: String,
         profile: Option<ProfileName>,
@@ -189,7 +187,7 @@ impl Home {
 
     /// Plans doing without `skills` on this machine: everywhere, or at `targets`. With no skills, it is
     /// those whole targets. To remove is to enable.
-    pub fn plan_disable(
+    pub(crate) fn plan_disable(
         &self,
         skills: BTreeSet<SkillId>,
         targets: Vec<String>,
@@ -200,7 +198,7 @@ impl Home {
     }
 
     /// This machine's settings, without credentials.
-    pub fn settings(&self) -> Result<BTreeMap<String, String>> {
+    pub(crate) fn settings(&self) -> Result<BTreeMap<String, String>> {
         Ok(Settings::load(self.store.layout())?
             .entries()
             .into_iter()
@@ -209,7 +207,7 @@ impl Home {
     }
 
     /// Plans hiding this machine's routers from agents' listings, or showing them again.
-    pub fn plan_router(&self, is_on: bool, sync: Option<SyncOptions>) -> Result<Plan<'_>> {
+    pub(crate) fn plan_router(&self, is_on: bool, sync: Option<SyncOptions>) -> Result<Plan<'_>> {
         let edit = move |session: &mut crate::curate::Session<'_>| {
             session.settings.disabled.router = !is_on;
             Ok(format!("Switch the router {}", if is_on { "on" } else { "off" }))
@@ -218,7 +216,7 @@ impl Home {
     }
 
     /// Plans setting a key that has no command of its own, or without a value unsetting it.
-    pub fn plan_setting(&self, key: String, value: Option<String>) -> Result<Plan<'_>> {
+    pub(crate) fn plan_setting(&self, key: String, value: Option<String>) -> Result<Plan<'_>> {
         let plan = self.plan(Request::of(Configure { key, value }, None))?;
         if let Some(path) = plan
             .after
@@ -241,7 +239,7 @@ impl Home {
     }
 
     /// Whether a caller should push after each new snapshot.
-    pub fn git_sync(&self) -> Result<Permission> {
+    pub(crate) fn git_sync(&self) -> Result<Permission> {
         Ok(Settings::load(self.store.layout())?.git_sync.unwrap_or(Permission::Never))
     }
 }

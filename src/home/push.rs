@@ -15,10 +15,9 @@ use crate::trust::admit;
 
 /// How a remote is pushed to.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct PushOptions {
+pub(crate) struct PushOptions {
     /// If a key has pushed there after its revocation, replace the remote's history with this one.
-    pub drop_revoked: bool,
+    pub(crate) drop_revoked: bool,
 }
 
 pub(super) struct Push {
@@ -61,7 +60,11 @@ fn refusal(pushed: &Pushed) -> Option<Need> {
 
 impl Home {
     /// Plans sending a remote the snapshots that it lacks.
-    pub fn plan_push(&self, name: Option<&RemoteName>, options: PushOptions) -> Result<Plan<'_>> {
+    pub(crate) fn plan_push(
+        &self,
+        name: Option<&RemoteName>,
+        options: PushOptions,
+    ) -> Result<Plan<'_>> {
         let ((_, address), head) = (self.named_remote(name)?, self.revision("HEAD")?);
         let remote = self.remote_at(address.clone(), &Limits::default());
         let (superseded, dropped) = options

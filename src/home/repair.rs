@@ -18,7 +18,7 @@ use crate::store::{History, HomeLock, OperationLog};
 impl Home {
     /// Refills the store from `bundle`, intact copies, origins and remotes, sets damaged packs
     /// aside, and verifies again. A place that cannot be reached is passed over, and named.
-    pub fn repair(&self, mut bundle: Option<&mut dyn Read>) -> Result<Integrity> {
+    pub(crate) fn repair(&self, mut bundle: Option<&mut dyn Read>) -> Result<Integrity> {
         let (store, layout) = (&self.store, self.store.layout());
         if store.load_head().is_err()
             && let Some(head) = OperationLog::new(layout).last_head()?

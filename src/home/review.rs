@@ -11,8 +11,7 @@ use crate::skill::SkillId;
 /// Why a skill waits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum WaitingKind {
+pub(crate) enum WaitingKind {
     /// Nothing has been accepted under its id.
     New,
     /// Its source has other content.
@@ -33,20 +32,19 @@ pub enum WaitingKind {
 
 /// One skill that waits.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Waiting {
-    pub id: SkillId,
-    pub kind: WaitingKind,
+pub(crate) struct Waiting {
+    pub(crate) id: SkillId,
+    pub(crate) kind: WaitingKind,
     /// The tree that a decision would be about.
-    pub tree: TreeId,
-    pub detail: Option<String>,
+    pub(crate) tree: TreeId,
+    pub(crate) detail: Option<String>,
     /// The note, if it is being investigated.
-    pub investigating: Option<String>,
+    pub(crate) investigating: Option<String>,
 }
 
 impl Home {
     /// Every skill that waits, by kind and then by id. No source is contacted.
-    pub fn review(&self) -> Result<Vec<Waiting>> {
+    pub(crate) fn review(&self) -> Result<Vec<Waiting>> {
         let (catalog, mut all) = (self.current()?.catalog, Vec::new());
         for skill in catalog.skills()? {
             let Some(tree) = skill.pending.or(skill.accepted) else { continue };

@@ -19,17 +19,16 @@ use crate::source::git::repository::Repository;
 
 /// How a skill is started from a repository.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct ScaffoldOptions {
-    pub description: Option<String>,
+pub(crate) struct ScaffoldOptions {
+    pub(crate) description: Option<String>,
     /// Files and folders that it rests on. If empty, the source, documentation, examples and tests.
-    pub evidence: Vec<String>,
-    pub sub_skills: BTreeSet<SkillId>,
+    pub(crate) evidence: Vec<String>,
+    pub(crate) sub_skills: BTreeSet<SkillId>,
 }
 
 impl Home {
     /// Plans a new skill, as the folder `name` in `parent`.
-    pub fn plan_new(
+    pub(crate) fn plan_new(
         &self,
         name: &SkillId,
         parent: &Path,
@@ -41,7 +40,7 @@ impl Home {
     }
 
     /// Like [`Self::plan_new`], in the repository layout. `repository` is a checkout or a git remote.
-    pub fn plan_new_from(
+    pub(crate) fn plan_new_from(
         &self,
         name: &SkillId,
         parent: &Path,

@@ -25,8 +25,10 @@ const RERANKER: &str = "cross-encoder/ms-marco-MiniLM-L6-v2";
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct SearchOptions {
-    pub filter: SkillFilter,
+    pub(crate) filter: SkillFilter,
+    /// Only what it may be served is ranked.
     pub audience: Audience,
+    /// The most hits to return.
     pub limit: usize,
 }
 
@@ -40,6 +42,7 @@ impl Default for SearchOptions {
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Hits {
+    /// Best first.
     pub hits: Vec<Hit>,
     /// Each names a stage that failed and was done without.
     pub warnings: Vec<Warning>,
@@ -49,30 +52,32 @@ pub struct Hits {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Hit {
+    /// The skill.
     pub id: SkillId,
     /// It compares only with those of the same search.
     pub score: f32,
+    /// The version that was searched.
     pub tree: TreeId,
+    /// From its frontmatter.
     pub description: String,
-    pub explanation: Scoring,
+    pub(crate) explanation: Scoring,
 }
 
 /// What a score is made of.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Scoring {
+pub(crate) struct Scoring {
     /// The weightiest first.
-    pub words: Vec<WordScore>,
+    pub(crate) words: Vec<WordScore>,
     /// For words that stand together in both the query and the skill.
-    pub phrases: f32,
+    pub(crate) phrases: f32,
     /// From 1, the words alone are reason to serve it to an agent.
-    pub confidence: f32,
+    pub(crate) confidence: f32,
     /// The embedder's cosine.
-    pub similarity: Option<f32>,
+    pub(crate) similarity: Option<f32>,
     /// The reranker's logit.
-    pub relevance: Option<f32>,
+    pub(crate) relevance: Option<f32>,
     /// Whether it is near enough to be served.
-    pub fits: bool,
+    pub(crate) fits: bool,
 }
 
 impl Home {

@@ -11,18 +11,17 @@ use crate::curate::set::SetEdit;
 
 /// A set, resolved at head.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct SetInfo {
-    pub name: SetName,
-    pub definition: Set,
+pub(crate) struct SetInfo {
+    pub(crate) name: SetName,
+    pub(crate) definition: Set,
     /// In order of id.
-    pub members: Vec<Membership>,
+    pub(crate) members: Vec<Membership>,
     /// Those that it names or matches, and leaves out.
-    pub excluded: Vec<Membership>,
+    pub(crate) excluded: Vec<Membership>,
     /// The roles, targets and known projects that have it.
-    pub assigned: Vec<Subject>,
+    pub(crate) assigned: Vec<Subject>,
     /// Why it could not be deployed as it is.
-    pub problems: Vec<String>,
+    pub(crate) problems: Vec<String>,
 }
 
 impl Resolution {
@@ -41,13 +40,13 @@ impl Resolution {
 
 impl Home {
     /// Every set, in order of name.
-    pub fn sets(&self) -> Result<Vec<SetInfo>> {
+    pub(crate) fn sets(&self) -> Result<Vec<SetInfo>> {
         let current = self.current()?;
         self.resolve_sets(&current, current.catalog.sets()?.into_iter().collect())
     }
 
     /// One set.
-    pub fn set(&self, name: &SetName) -> Result<SetInfo> {
+    pub(crate) fn set(&self, name: &SetName) -> Result<SetInfo> {
         let current = self.current()?;
         Ok(self
             .resolve_sets(&current, vec![(name.clone(), current.catalog.known_set(name)?)])?
@@ -99,12 +98,12 @@ impl Home {
     }
 
     /// Plans a new set.
-    pub fn plan_set_create(&self, name: SetName, set: Set) -> Result<Plan<'_>> {
+    pub(crate) fn plan_set_create(&self, name: SetName, set: Set) -> Result<Plan<'_>> {
         self.plan(Request::of(SetEdit::Create(name, set), None))
     }
 
     /// Plans putting what `named` has into a set, or taking it out.
-    pub fn plan_set_edit(
+    pub(crate) fn plan_set_edit(
         &self,
         name: SetName,
         named: Set,
@@ -115,7 +114,7 @@ impl Home {
     }
 
     /// Plans removing a set that no role or target has.
-    pub fn plan_set_remove(&self, name: SetName) -> Result<Plan<'_>> {
+    pub(crate) fn plan_set_remove(&self, name: SetName) -> Result<Plan<'_>> {
         self.plan(Request::of(SetEdit::Remove(name), None))
     }
 }

@@ -25,7 +25,7 @@ const DEFAULT_REMOTE: &str = "origin";
 
 /// History that has been fetched and hashed, and does not count yet.
 #[derive(Default)]
-pub struct Incoming {
+pub(crate) struct Incoming {
     pub(super) offer: Offer,
     /// Trees that came outside any new snapshot.
     pub(super) trees: Vec<TreeId>,
@@ -38,33 +38,31 @@ pub struct Incoming {
 
 /// How incoming history is taken.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct MergeOptions {
+pub(crate) struct MergeOptions {
     /// Signers to trust from now on.
-    pub trust: Vec<Fingerprint>,
+    pub(crate) trust: Vec<Fingerprint>,
     /// Whose version stays where both sides changed the same thing.
-    pub prefer: Option<Side>,
+    pub(crate) prefer: Option<Side>,
     /// If this history has snapshots by a key that is now revoked, leave it for the incoming one.
-    pub drop_revoked: bool,
+    pub(crate) drop_revoked: bool,
     /// Use this profile from now on.
-    pub profile: Option<ProfileName>,
-    pub sync: Option<SyncOptions>,
+    pub(crate) profile: Option<ProfileName>,
+    pub(crate) sync: Option<SyncOptions>,
 }
 
 /// A place that this home pushes to and pulls from.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct RemoteInfo {
-    pub name: RemoteName,
+pub(crate) struct RemoteInfo {
+    pub(crate) name: RemoteName,
     /// Without credentials.
-    pub url: String,
+    pub(crate) url: String,
     /// The snapshots that it lacked when it was last reached.
-    pub unpushed: usize,
+    pub(crate) unpushed: usize,
 }
 
 impl Home {
     /// The remotes, in order of name. None is contacted.
-    pub fn remotes(&self) -> Result<Vec<RemoteInfo>> {
+    pub(crate) fn remotes(&self) -> Result<Vec<RemoteInfo>> {
         self.remote_infos(&self.current()?)
     }
 
@@ -86,7 +84,7 @@ impl Home {
     }
 
     /// Plans naming the remote at `url`, or with none forgetting that name.
-    pub fn plan_remote(&self, name: RemoteName, url: Option<&str>) -> Result<Plan<'_>> {
+    pub(crate) fn plan_remote(&self, name: RemoteName, url: Option<&str>) -> Result<Plan<'_>> {
         let setting = url
             .map(|url| Address::parse(url, &self.environment))
             .transpose()?
@@ -105,13 +103,13 @@ impl Home {
     }
 
     /// Fetches from a remote: the one named, or else the only one or `origin`.
-    pub fn fetch_remote(&self, name: Option<&RemoteName>) -> Result<Incoming> {
+    pub(crate) fn fetch_remote(&self, name: Option<&RemoteName>) -> Result<Incoming> {
         let (name, address) = self.named_remote(name)?;
         self.fetch_from(name, address)
     }
 
     /// Fetches from `url`, which becomes the remote `origin` if the result is merged.
-    pub fn fetch_url(&self, url: &str) -> Result<Incoming> {
+    pub(crate) fn fetch_url(&self, url: &str) -> Result<Incoming> {
         self.fetch_from(DEFAULT_REMOTE.parse()?, Address::parse(url, &self.environment)?)
     }
 
@@ -129,7 +127,11 @@ impl Home {
     }
 
     /// Plans taking `incoming` into the catalog, if its signers count. Head never moves back.
-    pub fn plan_merge(&self, incoming: &Incoming, options: MergeOptions) -> Result<Plan<'_>> {
+    pub(crate) fn plan_merge(
+        &self,
+        incoming: &Incoming,
+        options: MergeOptions,
+    ) -> Result<Plan<'_>> {
         let MergeOptions { trust, prefer, drop_revoked, profile, sync } = options;
         let Offer { tips, absent, has_unsigned_edits } = incoming.offer.clone();
         let mut notices = incoming.notices.clone();

@@ -20,12 +20,11 @@ use crate::trust::Fingerprint;
 
 /// What some kinds of source need besides their address.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct FetchOptions {
+pub(crate) struct FetchOptions {
     /// The one plugin to take from a marketplace.
-    pub plugin: Option<String>,
+    pub(crate) plugin: Option<String>,
     /// Who may sign the catalog there. They gain no say over this one.
-    pub trust: Vec<Fingerprint>,
+    pub(crate) trust: Vec<Fingerprint>,
 }
 
 /// Globs over ids and paths, for which skills of a source count as all of them.
@@ -40,18 +39,17 @@ pub struct SourcePatterns {
 
 /// A source that the catalog follows.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct SourceInfo {
-    pub name: SourceName,
-    pub kind: String,
+pub(crate) struct SourceInfo {
+    pub(crate) name: SourceName,
+    pub(crate) kind: String,
     /// Unset if this machine does not know where it is.
-    pub location: Option<String>,
-    pub pin: Option<String>,
+    pub(crate) location: Option<String>,
+    pub(crate) pin: Option<String>,
     #[serde(flatten)]
-    pub patterns: SourcePatterns,
-    pub skills: Vec<SkillId>,
+    pub(crate) patterns: SourcePatterns,
+    pub(crate) skills: Vec<SkillId>,
     /// Why it could not be read here, as far as that can be told without contacting it.
-    pub problem: Option<String>,
+    pub(crate) problem: Option<String>,
 }
 
 impl SourcePatterns {
@@ -191,7 +189,7 @@ impl Home {
     }
 
     /// The catalog's sources, in order of name. None is contacted.
-    pub fn sources(&self) -> Result<Vec<SourceInfo>> {
+    pub(crate) fn sources(&self) -> Result<Vec<SourceInfo>> {
         let current = self.current()?;
         let skills = current.catalog.skills()?;
         let info = |(name, record): (SourceName, SourceRecord)| {
@@ -217,7 +215,7 @@ impl Home {
     }
 
     /// Plans recording a source with its patterns, without taking any skill.
-    pub fn plan_source_add(
+    pub(crate) fn plan_source_add(
         &self,
         fetched: &FetchedSource,
         patterns: SourcePatterns,
@@ -237,7 +235,7 @@ impl Home {
     }
 
     /// Plans forgetting a source. Its skills stay.
-    pub fn plan_source_remove(&self, source: &str) -> Result<Plan<'_>> {
+    pub(crate) fn plan_source_remove(&self, source: &str) -> Result<Plan<'_>> {
         self.plan(Request::of(
             SourceEdit::Remove(self.named_source(&self.current()?, source)?.0),
             None,
@@ -245,7 +243,7 @@ impl Home {
     }
 
     /// Plans giving all of a source's skills one role, or without one letting each declare its own.
-    pub fn plan_source_role(
+    pub(crate) fn plan_source_role(
         &self,
         source: &str,
         role: Option<crate::skill::SkillRole>,
@@ -258,7 +256,7 @@ impl Home {
     }
 
     /// Plans keeping a source at `revision`, or without one where it was last seen.
-    pub fn plan_source_pin(&self, source: &str, revision: Option<&str>) -> Result<Plan<'_>> {
+    pub(crate) fn plan_source_pin(&self, source: &str, revision: Option<&str>) -> Result<Plan<'_>> {
         let current = self.current()?;
         let (name, record) = self.named_source(&current, source)?;
         let location = locate(&name, &record, &current.settings, &self.environment)?;
@@ -283,7 +281,7 @@ impl Home {
     }
 
     /// Plans letting a source move again.
-    pub fn plan_source_unpin(&self, source: &str) -> Result<Plan<'_>> {
+    pub(crate) fn plan_source_unpin(&self, source: &str) -> Result<Plan<'_>> {
         self.plan(Request::of(
             SourceEdit::Pin(self.named_source(&self.current()?, source)?.0, None),
             None,

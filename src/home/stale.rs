@@ -20,8 +20,7 @@ use crate::source::{GitRef, GitUrl, Location, Source, Spelling, Standing};
 /// What is known of a skill's evidence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Freshness {
+pub(crate) enum Freshness {
     /// None of it has changed.
     Current,
     Stale,
@@ -31,29 +30,27 @@ pub enum Freshness {
 
 /// One skill, against its repository.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct EvidenceCheck {
-    pub id: SkillId,
+pub(crate) struct EvidenceCheck {
+    pub(crate) id: SkillId,
     /// Unset for a skill of the catalog.
-    pub folder: Option<RealPath>,
-    pub state: Freshness,
+    pub(crate) folder: Option<RealPath>,
+    pub(crate) state: Freshness,
     /// The commit that it was written from.
-    pub recorded: Option<String>,
+    pub(crate) recorded: Option<String>,
     /// The commit that it was compared with.
-    pub upstream: Option<String>,
-    pub changed: Vec<ChangedEvidence>,
+    pub(crate) upstream: Option<String>,
+    pub(crate) changed: Vec<ChangedEvidence>,
     /// Evidence that the recorded commit does not have.
-    pub unmatched: Vec<TreePath>,
+    pub(crate) unmatched: Vec<TreePath>,
     /// Why its state is unknown, and the next step.
-    pub problem: Option<String>,
+    pub(crate) problem: Option<String>,
 }
 
 /// A file that differs between the two commits.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct ChangedEvidence {
-    pub path: TreePath,
-    pub change: FileChangeKind,
+pub(crate) struct ChangedEvidence {
+    pub(crate) path: TreePath,
+    pub(crate) change: FileChangeKind,
 }
 
 struct Subject {
@@ -70,7 +67,11 @@ type Opened = HashMap<(String, Option<String>), Result<Rc<Repository>>>;
 impl Home {
     /// Checks skills of the catalog, or folders, or without any every skill that has provenance.
     /// `repository` stands in for the one that they name.
-    pub fn stale(&self, skills: &[String], repository: Option<&str>) -> Result<Vec<EvidenceCheck>> {
+    pub(crate) fn stale(
+        &self,
+        skills: &[String],
+        repository: Option<&str>,
+    ) -> Result<Vec<EvidenceCheck>> {
         let (current, mut subjects) = (self.current()?, Vec::new());
         let named = repository.map(|typed| self.spell_repository(typed)).transpose()?;
         if let Some(Location::Folder(folder)) = named.as_ref().map(|named| &named.location) {

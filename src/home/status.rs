@@ -24,7 +24,9 @@ use crate::store::OperationLog;
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Status {
+    /// Head, unless the catalog has no history yet.
     pub snapshot: Option<SnapshotId>,
+    /// The profile's, and the nearest project's.
     pub targets: Vec<TargetStatus>,
     /// The skills with content that waits for a decision.
     pub pending: Vec<SkillId>,
@@ -32,20 +34,22 @@ pub struct Status {
     pub conflicted: Vec<SkillId>,
     /// An operation is under way, or was interrupted.
     pub unfinished: bool,
+    /// The nearest one, if the current folder is in any.
     pub project: Option<ProjectStatus>,
-    pub pool: Option<PoolStatus>,
-    pub remotes: Vec<RemoteInfo>,
+    pub(crate) pool: Option<PoolStatus>,
+    pub(crate) remotes: Vec<RemoteInfo>,
 }
 
 /// The nearest project. Its targets are among the others.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct ProjectStatus {
+    /// The folder of its `skillstow.toml`.
     pub path: RealPath,
     /// Why its lock cannot be deployed as it is.
     pub problems: Vec<String>,
     /// Its stubs, and the files that go with them.
-    pub outputs: Vec<Output>,
+    pub(crate) outputs: Vec<Output>,
 }
 
 /// One folder that agents read.
@@ -54,7 +58,9 @@ pub struct ProjectStatus {
 pub struct TargetStatus {
     /// Unset if the target has no folder on this machine.
     pub path: Option<RealPath>,
+    /// Agents that share a folder share one target.
     pub names: Vec<TargetName>,
+    /// What is there, and what should be.
     pub skills: Vec<CopyStatus>,
     /// Why it could not be checked, and what to do.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -67,6 +73,7 @@ pub struct TargetStatus {
 pub struct CopyStatus {
     /// The name of its folder, which for a stranger's folder may be any name.
     pub id: String,
+    /// How what is there compares with what is wanted.
     pub state: State,
     /// Whether the skill should be there.
     pub wanted: bool,
@@ -104,7 +111,7 @@ impl Status {
 
 impl CopyStatus {
     /// Whether it is healthy, or is none of our business.
-    pub fn is_settled(&self) -> bool {
+    pub(crate) fn is_settled(&self) -> bool {
         match self.state {
             State::Healthy => true,
             State::Foreign => !self.wanted,

@@ -17,19 +17,18 @@ use crate::trust::{Fingerprint, Signer};
 
 /// Whose snapshots count here, and what has been revoked.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Trust {
+pub(crate) struct Trust {
     /// Listed in head, for everyone who has this history.
-    pub signers: Vec<Fingerprint>,
+    pub(crate) signers: Vec<Fingerprint>,
     /// By this machine alone.
-    pub trusted: Vec<Fingerprint>,
-    pub revoked_keys: Vec<Fingerprint>,
-    pub revoked_trees: Vec<TreeId>,
+    pub(crate) trusted: Vec<Fingerprint>,
+    pub(crate) revoked_keys: Vec<Fingerprint>,
+    pub(crate) revoked_trees: Vec<TreeId>,
 }
 
 impl Home {
     /// The key that signs this home's snapshots. It is made on first use.
-    pub fn key(&self) -> Result<Signer> {
+    pub(crate) fn key(&self) -> Result<Signer> {
         let current = self.current()?;
         signing_key(&current.catalog, &current.settings, &self.environment)?.signer()
     }
@@ -45,7 +44,7 @@ impl Home {
     }
 
     /// The signers and revocations.
-    pub fn trust(&self) -> Result<Trust> {
+    pub(crate) fn trust(&self) -> Result<Trust> {
         let current = self.current()?;
         let list = &current.catalog.trust;
         Ok(Trust {
@@ -63,19 +62,19 @@ impl Home {
     }
 
     /// Plans listing a signer, from a public key or the path of a file with one.
-    pub fn plan_add_signer(&self, key: &str) -> Result<Plan<'_>> {
+    pub(crate) fn plan_add_signer(&self, key: &str) -> Result<Plan<'_>> {
         let file = self.environment.absolute(Path::new(key)).filter(|path| path.is_file());
         let signer = file.map_or_else(|| Signer::parse(key), |path| Signer::from_file(&path))?;
         self.plan(Request::of(TrustEdit::AddSigner(signer), None))
     }
 
     /// Plans revoking a key for good. What it has signed in this history stays.
-    pub fn plan_revoke_signer(&self, key: Fingerprint) -> Result<Plan<'_>> {
+    pub(crate) fn plan_revoke_signer(&self, key: Fingerprint) -> Result<Plan<'_>> {
         self.plan(Request::of(TrustEdit::RevokeSigner(key), None))
     }
 
     /// Plans trusting a key on this machine, or no longer.
-    pub fn plan_trust(&self, key: Fingerprint, is_trusted: bool) -> Result<Plan<'_>> {
+    pub(crate) fn plan_trust(&self, key: Fingerprint, is_trusted: bool) -> Result<Plan<'_>> {
         let edit = move |session: &mut Session<'_>| {
             if !is_trusted && session.draft.trust.signers.contains_key(&key) {
                 let message = format!(
@@ -91,18 +90,18 @@ impl Home {
     }
 
     /// Plans replacing the home's key with a new one, and revoking the old.
-    pub fn plan_rotate_key(&self) -> Result<Plan<'_>> {
+    pub(crate) fn plan_rotate_key(&self) -> Result<Plan<'_>> {
         self.plan(Request::of(TrustEdit::RotateKey, None))
     }
 
     /// Plans signing with an SSH key of the user's, or with none going back to the home's own.
-    pub fn plan_use_key(&self, path: Option<&Path>) -> Result<Plan<'_>> {
+    pub(crate) fn plan_use_key(&self, path: Option<&Path>) -> Result<Plan<'_>> {
         let path = path.map(|path| self.environment.real_path(path)).transpose()?;
         self.plan(Request::of(TrustEdit::UseKey(path.map(|path| path.to_path_buf())), None))
     }
 
     /// Plans revoking a tree for good: that of a skill, or one named by its id or a unique prefix.
-    pub fn plan_revoke_tree(
+    pub(crate) fn plan_revoke_tree(
         &self,
         typed: &str,
         reason: Option<String>,

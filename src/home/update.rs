@@ -28,7 +28,9 @@ use crate::trust::Fingerprint;
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum UpdateState {
+    /// It has nothing new.
     Current,
+    /// It has new content.
     Changed,
     /// It has content that has been rejected.
     Rejected,
@@ -46,14 +48,18 @@ pub enum UpdateState {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct SourceCheck {
+    /// The skill.
     pub id: SkillId,
+    /// Where it was looked for, in words.
     pub source: String,
+    /// What was found there.
     pub state: UpdateState,
     /// What the source has now.
     pub tree: Option<TreeId>,
+    /// Why, if the state needs a reason.
     pub detail: Option<String>,
     /// What changed content asks for, and the last version did not.
-    pub requests: Requests,
+    pub(crate) requests: Requests,
 }
 
 /// The result of asking the sources, from which an update is planned.

@@ -15,34 +15,32 @@ use crate::skill::SkillId;
 
 /// All that bears on where a skill goes.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Explanation {
-    pub id: SkillId,
+pub(crate) struct Explanation {
+    pub(crate) id: SkillId,
     /// Unset if only a project's lock or a frozen revision has it.
-    pub skill: Option<SkillInfo>,
+    pub(crate) skill: Option<SkillInfo>,
     /// Every target of the profile and of the nearest project.
-    pub targets: Vec<Reasoning>,
+    pub(crate) targets: Vec<Reasoning>,
     /// The sets, roles and other profiles' targets that ask for it.
-    pub others: Vec<Reasoning>,
+    pub(crate) others: Vec<Reasoning>,
 }
 
 /// One skill at one place.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Reasoning {
-    pub subject: Subject,
+pub(crate) struct Reasoning {
+    pub(crate) subject: Subject,
     /// Its folder on this machine, if it has one.
-    pub path: Option<RealPath>,
-    pub member: bool,
-    pub tree: Option<TreeId>,
+    pub(crate) path: Option<RealPath>,
+    pub(crate) member: bool,
+    pub(crate) tree: Option<TreeId>,
     /// Of the copy there, if there is or should be one.
-    pub state: Option<State>,
-    pub reasons: Vec<String>,
+    pub(crate) state: Option<State>,
+    pub(crate) reasons: Vec<String>,
 }
 
 impl Home {
     /// Explains one skill. It costs the same in any catalog.
-    pub fn why(&self, id: &SkillId) -> Result<Explanation> {
+    pub(crate) fn why(&self, id: &SkillId) -> Result<Explanation> {
         let (current, project, only) =
             (self.current()?, self.nearest_project()?, BTreeSet::from([id.clone()]));
         let pin = project.as_ref().and_then(|project| project.lock.pins.get(id));

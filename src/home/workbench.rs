@@ -17,7 +17,7 @@ use crate::skill::SkillId;
 use crate::store::durable::{Place, open_folder};
 
 /// A skill's files in a scratch folder.
-pub struct Workbench {
+pub(crate) struct Workbench {
     id: SkillId,
     /// The tree that was checked out.
     start: TreeId,
@@ -37,27 +37,27 @@ enum Purpose {
 
 impl Workbench {
     /// The skill's folder.
-    pub fn path(&self) -> &Path {
+    pub(crate) fn path(&self) -> &Path {
         &self.folder
     }
 
     /// Whether it has been there since an earlier command.
-    pub fn is_resumed(&self) -> bool {
+    pub(crate) fn is_resumed(&self) -> bool {
         self.is_resumed
     }
 
     /// Checkouts of the same skill that were left unfinished, and that this one does not go on from.
-    pub fn others(&self) -> &[PathBuf] {
+    pub(crate) fn others(&self) -> &[PathBuf] {
         &self.others
     }
 
     /// Deletes it, with any edits.
-    pub fn discard(self) -> Result<()> {
+    pub(crate) fn discard(self) -> Result<()> {
         Ok(fs_err::remove_dir_all(self.parent())?)
     }
 
     /// Moves it to where no command opens it again, and returns that folder.
-    pub fn set_aside(self) -> Result<PathBuf> {
+    pub(crate) fn set_aside(self) -> Result<PathBuf> {
         let named =
             |number: u32| self.parent().with_file_name(format!("{}.kept.{number}", self.id));
         let kept = named((1..u32::MAX).find(|number| !named(*number).exists()).unwrap_or_default());
@@ -74,7 +74,7 @@ impl Home {
     /// Checks out the accepted version of a skill, or finds the checkout whose edits still wait.
     ///
     /// `prefer` wins where they conflict with what has been accepted since. Ours is the edit.
-    pub fn open_for_edit(&self, id: &SkillId, prefer: Option<Side>) -> Result<Workbench> {
+    pub(crate) fn open_for_edit(&self, id: &SkillId, prefer: Option<Side>) -> Result<Workbench> {
         let accepted = self.current()?.catalog.known_skill(id)?.accepted;
         let accepted = accepted.ok_or_else(|| {
             Error::invalid(
@@ -88,7 +88,7 @@ impl Home {
     }
 
     /// Checks out a merge with its conflicts marked, or finds the checkout in which it is being resolved.
-    pub fn open_for_resolving(&self, unmerged: Unmerged) -> Result<Workbench> {
+    pub(crate) fn open_for_resolving(&self, unmerged: Unmerged) -> Result<Workbench> {
         self.workbench(unmerged.id.clone(), unmerged.marked, Purpose::Resolve(unmerged.into()))
     }
 
@@ -142,7 +142,7 @@ impl Home {
     }
 
     /// Whether anything in it has been changed.
-    pub fn has_edits(&self, workbench: &Workbench) -> Result<bool> {
+    pub(crate) fn has_edits(&self, workbench: &Workbench) -> Result<bool> {
         self.differs(workbench, workbench.start)
     }
 
@@ -153,7 +153,7 @@ impl Home {
 
     /// Plans accepting a checkout as it is now: edits as [`Self::plan_capture`] does a copy's, and a merge
     /// unless some conflict is still marked.
-    pub fn plan_workbench(
+    pub(crate) fn plan_workbench(
         &self,
         workbench: &Workbench,
         sync: Option<SyncOptions>,

@@ -12,7 +12,8 @@ use rmcp::model::{
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt as _};
-use skillstow::{Audience, Error, ErrorKind, Home, Result};
+
+use crate::facade::{Audience, Error, ErrorKind, Home, Result};
 
 const INSTRUCTIONS: &str = "This server holds the user's library of skills: tested procedures for \
 particular tools and tasks. Before starting a task that may have one, call skill_search.";

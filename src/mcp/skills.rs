@@ -5,7 +5,8 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_perc
 use rmcp::model::{
     ListSkillsResult, ReadResourceResult, ResourceContents, Skill, SkillResource, SkillResources,
 };
-use skillstow::{Audience, Error, ErrorKind, Home, OfferedSkill, Result, SkillId};
+
+use crate::facade::{Audience, Error, ErrorKind, Home, OfferedSkill, Result, SkillId};
 
 const SCHEME: &str = "skill://";
 const MANIFEST: &str = "SKILL.md";

@@ -4,7 +4,8 @@ use std::io::Write as _;
 
 use rmcp::model::{CallToolResult, ContentBlock, JsonObject, MetaObject, Tool, ToolAnnotations};
 use serde_json::{Value, json};
-use skillstow::{Audience, Error, ErrorKind, Home, Result, TurnOptions};
+
+use crate::facade::{Audience, Error, ErrorKind, Home, Result, TurnOptions};
 
 const SEARCH: &str = "skill_search";
 const READ: &str = "skill_read";
@@ -69,8 +70,7 @@ fn text<'a>(arguments: &'a JsonObject, key: &str) -> Result<&'a str> {
 
 /// A search that fails is no error of the agent's, which should simply go on.
 fn search(home: &Home, audience: &Audience, arguments: &JsonObject) -> Result<String> {
-    let mut options = TurnOptions::default();
-    options.audience = audience.clone();
+    let options = TurnOptions { audience: audience.clone(), ..TurnOptions::default() };
     Ok(match home.turn(text(arguments, "query")?, &options) {
         Ok(turn) => {
             // Agents keep a server's standard error as its log.

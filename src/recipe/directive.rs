@@ -90,8 +90,7 @@ pub(crate) struct Run {
 /// What a command is for, which decides when it is run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Purpose {
+pub(crate) enum Purpose {
     /// It may change the project's files.
     #[serde(alias = "refresh")]
     Change,

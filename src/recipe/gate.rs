@@ -14,11 +14,10 @@ use crate::object::TreePath;
 
 /// One thing that was asked of a skill.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct GateCheck {
+pub(crate) struct GateCheck {
     /// `lint`, `apply`, `test`, `idempotent`, `guards` or `remove`.
-    pub name: &'static str,
-    pub failure: Option<String>,
+    pub(crate) name: &'static str,
+    pub(crate) failure: Option<String>,
 }
 
 impl GateCheck {

@@ -15,19 +15,18 @@ use crate::store::Store;
 
 /// One thing that a skill has put into the project.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct IntegrationPoint {
-    pub path: TreePath,
-    pub what: String,
-    pub state: PointState,
+pub(crate) struct IntegrationPoint {
+    pub(crate) path: TreePath,
+    pub(crate) what: String,
+    pub(crate) state: PointState,
     /// False for a file that is all the skill's own, which no upgrade can break.
-    pub reaches_in: bool,
+    pub(crate) reaches_in: bool,
 }
 
 /// Whether an edit still stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum PointState {
+pub(crate) enum PointState {
     Present,
     Broken,
 }

@@ -49,8 +49,7 @@ pub(crate) enum Occasion {
 /// What becomes of a step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum StepState {
+pub(crate) enum StepState {
     Apply,
     /// It is there already.
     Skip,
@@ -62,23 +61,21 @@ pub enum StepState {
 
 /// One block of one skill.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct RecipeStep {
-    pub skill: SkillId,
+pub(crate) struct RecipeStep {
+    pub(crate) skill: SkillId,
     /// In its `SKILL.md`.
-    pub line: usize,
-    pub state: StepState,
-    pub what: String,
+    pub(crate) line: usize,
+    pub(crate) state: StepState,
+    pub(crate) what: String,
 }
 
 /// A command as it is written, with no value filled in.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct RecipeCommand {
+pub(crate) struct RecipeCommand {
     /// Unset for upstream's own.
-    pub skill: Option<SkillId>,
-    pub purpose: Purpose,
-    pub command: String,
+    pub(crate) skill: Option<SkillId>,
+    pub(crate) purpose: Purpose,
+    pub(crate) command: String,
     /// All that consent to it is tied to.
     #[serde(skip)]
     pub(crate) subject: String,
@@ -86,13 +83,12 @@ pub struct RecipeCommand {
 
 /// How one test fared.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct RecipeTest {
+pub(crate) struct RecipeTest {
     /// Unset for upstream's own.
-    pub skill: Option<SkillId>,
-    pub command: String,
+    pub(crate) skill: Option<SkillId>,
+    pub(crate) command: String,
     /// With the end of its output, if it failed.
-    pub failure: Option<String>,
+    pub(crate) failure: Option<String>,
 }
 
 #[derive(Clone, Default)]

@@ -14,17 +14,16 @@ use crate::skill::SkillId;
 
 /// What a person is asked.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Question {
-    pub skill: SkillId,
-    pub name: String,
+pub(crate) struct Question {
+    pub(crate) skill: SkillId,
+    pub(crate) name: String,
     /// With the instructions that lead up to it.
-    pub text: String,
-    pub is_secret: bool,
+    pub(crate) text: String,
+    pub(crate) is_secret: bool,
 }
 
 /// Answers a question, or declines to.
-pub type Asker = Arc<dyn Fn(&Question) -> Result<Option<String>> + Send + Sync>;
+pub(crate) type Asker = Arc<dyn Fn(&Question) -> Result<Option<String>> + Send + Sync>;
 
 pub(super) fn is_name(text: &str) -> bool {
     text.starts_with(|c: char| !c.is_ascii_digit())

@@ -61,12 +61,11 @@ impl Part {
 
 /// What one word of a query adds to a skill's score.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct WordScore {
-    pub word: String,
-    pub score: f32,
+pub(crate) struct WordScore {
+    pub(crate) word: String,
+    pub(crate) score: f32,
     /// Whether it is in the name, the description or a category.
-    pub in_head: bool,
+    pub(crate) in_head: bool,
 }
 
 /// How well a skill matches.

@@ -20,7 +20,7 @@ mod vectors;
 mod words;
 
 pub(crate) use index::{Entry, Index, Mask, Text as Indexed};
-pub use lexical::WordScore;
+pub(crate) use lexical::WordScore;
 pub(crate) use lexical::{Lexical, Scored};
 pub(crate) use meaning::{Embedder, Similarities, rerank};
 pub(crate) use stage::Stage;

@@ -26,11 +26,13 @@ pub enum Severity {
 pub struct Finding {
     /// A stable name for this kind of finding.
     pub rule: &'static str,
+    /// How much it matters.
     pub severity: Severity,
     /// From the root of the source.
     pub file: TreePath,
     /// Counted from 1.
     pub line: Option<usize>,
+    /// What was found.
     pub message: String,
     /// The text that it is about.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -49,7 +49,7 @@ const CONDITIONAL: [&str; 6] = ["CC-BY-", "EPL-", "MPL-", "CDDL-", "OFL-", "Arti
 /// How freely a skill may be used and passed on, from most to least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum LicenseClass {
+pub(crate) enum LicenseClass {
     Permissive,
     /// Attribution, or copyleft that stays within the work.
     Conditional,
@@ -61,7 +61,7 @@ pub enum LicenseClass {
 /// Where a licence was found. The first of these that says anything counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum LicenseEvidence {
+pub(crate) enum LicenseEvidence {
     File,
     Field,
     Repository,
@@ -69,12 +69,11 @@ pub enum LicenseEvidence {
 
 /// A skill's licence.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct License {
+pub(crate) struct License {
     /// An SPDX expression. `NOASSERTION` stands for terms that were not recognised, and `NONE` for none.
-    pub spdx: String,
-    pub class: LicenseClass,
-    pub from: Option<LicenseEvidence>,
+    pub(crate) spdx: String,
+    pub(crate) class: LicenseClass,
+    pub(crate) from: Option<LicenseEvidence>,
 }
 
 impl LicenseClass {
@@ -82,7 +81,7 @@ impl LicenseClass {
         [Self::Permissive, Self::Conditional, Self::Restricted, Self::Unknown];
 
     /// As policy and JSON spell it.
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         ["permissive", "conditional", "restricted", "unknown"][self as usize]
     }
 

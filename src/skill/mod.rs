@@ -24,10 +24,10 @@ pub(crate) use examine::{Examiner, Report, is_script};
 pub(crate) use fields::Requirements;
 pub use finding::{Finding, Severity};
 pub(crate) use frontmatter::{Frontmatter, MAX_MANIFEST_READ, Text, key_span, read_yaml};
-pub use license::{License, LicenseClass, LicenseEvidence};
-pub use requests::Requests;
-pub use role::SkillRole;
-pub use rules::Rule;
+pub(crate) use license::{License, LicenseClass};
+pub(crate) use requests::Requests;
+pub(crate) use role::SkillRole;
+pub(crate) use rules::Rule;
 pub(crate) use summary::Summary;
 
 use crate::base::error::Result;

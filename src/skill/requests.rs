@@ -23,15 +23,14 @@ static HOST: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The tools, hooks, hosts and executables of a skill, or those that a version adds.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Requests {
+pub(crate) struct Requests {
     /// From `allowed-tools`, which an agent then uses without asking.
-    pub tools: BTreeSet<String>,
+    pub(crate) tools: BTreeSet<String>,
     /// And other commands that an agent runs by itself.
-    pub hooks: BTreeSet<String>,
-    pub hosts: BTreeSet<String>,
+    pub(crate) hooks: BTreeSet<String>,
+    pub(crate) hosts: BTreeSet<String>,
     /// Scripts, and files with the execute bit.
-    pub executables: BTreeSet<String>,
+    pub(crate) executables: BTreeSet<String>,
 }
 
 impl Requests {
@@ -83,7 +82,7 @@ impl Requests {
     }
 
     /// Each kind that has any, by its name.
-    pub fn kinds(&self) -> impl Iterator<Item = (&'static str, &BTreeSet<String>)> {
+    pub(crate) fn kinds(&self) -> impl Iterator<Item = (&'static str, &BTreeSet<String>)> {
         [
             ("tools", &self.tools),
             ("hooks", &self.hooks),

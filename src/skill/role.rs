@@ -11,8 +11,7 @@ use crate::base::error::{Error, Result};
 /// Whether a skill makes other skills, does the work itself, or serves both.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", try_from = "String")]
-#[non_exhaustive]
-pub enum SkillRole {
+pub(crate) enum SkillRole {
     Meta,
     Operating,
     Shared,

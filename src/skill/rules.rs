@@ -9,11 +9,10 @@ use crate::base::name::suggest;
 
 /// One kind of finding.
 #[derive(Clone, Copy, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Rule {
-    pub id: &'static str,
-    pub summary: &'static str,
-    pub fix: &'static str,
+pub(crate) struct Rule {
+    pub(crate) id: &'static str,
+    pub(crate) summary: &'static str,
+    pub(crate) fix: &'static str,
 }
 
 /// These keep a skill out until they are waived. Ordinary skills never have them.
@@ -45,7 +44,7 @@ static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
 
 impl Rule {
     /// Every rule of lint and the scan.
-    pub fn all() -> &'static [Self] {
+    pub(crate) fn all() -> &'static [Self] {
         &RULES
     }
 

@@ -21,14 +21,13 @@ const MAX_DEPTH: usize = 64;
 
 /// A folder with a `SKILL.md`.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Found {
-    pub id: SkillId,
+pub(crate) struct Found {
+    pub(crate) id: SkillId,
     /// From the root of the source.
-    pub path: TreePath,
-    pub description: String,
+    pub(crate) path: TreePath,
+    pub(crate) description: String,
     #[serde(flatten)]
-    pub standing: Standing,
+    pub(crate) standing: Standing,
     /// The id is made from the content, so it must be remembered to outlast a change.
     #[serde(skip)]
     pub(crate) is_nameless: bool,
@@ -37,8 +36,7 @@ pub struct Found {
 /// Whether `--all` takes a skill. Any of them can be chosen by path.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "standing", content = "of", rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Standing {
+pub(crate) enum Standing {
     /// The best-ranked copy of its id.
     Primary,
     /// The skill at that path has the same id, and ranks better.

@@ -25,11 +25,11 @@ use std::sync::Arc;
 
 pub(crate) use clawhub::{HubSkill, clawhub_site};
 pub(crate) use discover::Discovery;
-pub use discover::{Found, Standing};
+pub(crate) use discover::{Found, Standing};
 pub(crate) use location::Location;
 pub(crate) use spelling::Spelling;
 pub(crate) use take::Taken;
-pub use url::without_credentials;
+pub(crate) use url::without_credentials;
 pub(crate) use url::{GitRef, GitUrl, scrub};
 
 use crate::agent::Environment;

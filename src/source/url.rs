@@ -113,7 +113,7 @@ impl<'a> Parts<'a> {
 }
 
 /// `text` without the credentials that it holds if it is a URL.
-pub fn without_credentials(text: &str) -> String {
+pub(crate) fn without_credentials(text: &str) -> String {
     let Some(Parts { scheme, user_info, place, query }) = Parts::of(text) else {
         return text.into();
     };

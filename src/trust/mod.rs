@@ -7,7 +7,8 @@ mod signers;
 
 pub(crate) use admission::admit;
 pub(crate) use key::SigningKey;
-pub use signature::{Fingerprint, Signer};
+pub use signature::Fingerprint;
+pub(crate) use signature::Signer;
 pub(crate) use signature::{armored_signature, verify};
 pub(crate) use signers::{RevokedKey, RevokedTree, SignerList};
 

@@ -48,11 +48,10 @@ impl fmt::Display for Fingerprint {
 
 /// The public half of a signing key.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Signer {
-    pub fingerprint: Fingerprint,
+pub(crate) struct Signer {
+    pub(crate) fingerprint: Fingerprint,
     /// As in an `authorized_keys` file, without a comment.
-    pub public_key: String,
+    pub(crate) public_key: String,
     #[serde(skip)]
     pub(crate) wire: Vec<u8>,
 }

@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 use ratatui::crossterm::event::Event;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
-use skillstow::{Glance, Pulse, Result, SkillId};
 
 use super::choices::Condition;
 use super::details;
@@ -16,6 +15,7 @@ use super::dialog::{Dialog, Scrolled};
 use super::rows::{Kind, Listing, Row, View};
 use super::text;
 use super::work::{Lane, Workers};
+use crate::facade::{Glance, Pulse, Result, SkillId};
 
 const WATCH_EVERY: Duration = Duration::from_millis(400);
 

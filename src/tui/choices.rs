@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use skillstow::{Capability, Category, Home, Lifecycle, Result, SetName, SkillFilter, Subject};
-
 use super::text::word;
+use crate::facade::{Capability, Category, Home, Lifecycle, Result, SetName, SkillFilter, Subject};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Question {

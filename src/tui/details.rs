@@ -2,11 +2,11 @@
 
 use ratatui::style::{Style, Stylize as _};
 use ratatui::text::{Line, Span};
-use skillstow::{Budget, Home, Result, SkillFilter, State, Subject, counted};
 
 use super::rows::{Kind, Row};
 use super::text::{self, Lines, span, word};
 use super::{Backend, markdown};
+use crate::facade::{Budget, Home, Result, SkillFilter, State, Subject, counted};
 
 const BAR: usize = 20;
 /// Longer lists end in a count.
@@ -115,7 +115,7 @@ fn category(home: &Home, row: &Row) -> Result<Lines> {
     Ok(at_most(lines))
 }
 
-fn assignment(home: &Home, row: &Row) -> Result<Option<skillstow::AssignmentInfo>> {
+fn assignment(home: &Home, row: &Row) -> Result<Option<crate::facade::AssignmentInfo>> {
     let profile = home.profile(None)?.name;
     Ok(home.registry()?.assignments.into_iter().find(|assignment| {
         match (&assignment.subject, row.kind) {
@@ -192,7 +192,7 @@ fn members(home: &Home, row: &Row) -> Result<Lines> {
     Ok(at_most(lines))
 }
 
-fn is_at(path: Option<&skillstow::RealPath>, row: &Row) -> bool {
+fn is_at(path: Option<&crate::facade::RealPath>, row: &Row) -> bool {
     path.map(ToString::to_string).unwrap_or_default() == row.about
 }
 
@@ -284,15 +284,17 @@ fn snapshot(home: &Home, row: &Row, output: &dyn Fn(&[&str]) -> Lines) -> Result
     Ok(at_most(lines))
 }
 
-fn describe(change: &skillstow::Change) -> Lines {
+fn describe(change: &crate::facade::Change) -> Lines {
     let (action, subject, keys) = match change {
-        skillstow::Change::Skill(change) => {
+        crate::facade::Change::Skill(change) => {
             (word(change.action), change.skill.to_string(), &change.keys[..])
         }
-        skillstow::Change::Record(change) => {
+        crate::facade::Change::Record(change) => {
             (word(change.action), change.path.to_string(), &change.keys[..])
         }
-        skillstow::Change::Trust(change) => (word(change.action), change.subject.clone(), &[][..]),
+        crate::facade::Change::Trust(change) => {
+            (word(change.action), change.subject.clone(), &[][..])
+        }
         _ => return Vec::new(),
     };
     let shown =

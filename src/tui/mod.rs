@@ -20,9 +20,10 @@ use std::sync::mpsc::channel;
 use std::time::Duration;
 
 use app::App;
-use skillstow::{Home, Progress, Result};
 use terminal::Screen;
 use work::{Activity, Message, Workers};
+
+use crate::facade::{Home, Progress, Result};
 
 /// How often a spinner turns, and a signal is noticed.
 const TICK: Duration = Duration::from_millis(100);

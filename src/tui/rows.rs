@@ -6,11 +6,11 @@ use std::sync::OnceLock;
 
 use ratatui::style::Stylize as _;
 use ratatui::text::Span;
-use skillstow::{
-    Glance, Home, Lifecycle, Result, SkillFilter, SkillId, State, Subject, WaitingKind, counted,
-};
 
 use super::text::{self, span, word};
+use crate::facade::{
+    Glance, Home, Lifecycle, Result, SkillFilter, SkillId, State, Subject, WaitingKind, counted,
+};
 
 /// History is read this far back.
 pub(super) const HISTORY: usize = 500;

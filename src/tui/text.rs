@@ -11,7 +11,8 @@ use nucleo_matcher::{Config, Matcher, Utf32Str};
 use ratatui::style::{Style, Stylize as _};
 use ratatui::text::{Line, Span};
 use serde::Serialize;
-use skillstow::{Error, State};
+
+use crate::facade::{Error, State};
 
 pub(super) type Lines = Vec<Line<'static>>;
 

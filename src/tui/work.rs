@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use ratatui::crossterm::event::Event;
-use skillstow::Progress;
 
 use super::Backend;
 use super::app::App;
+use crate::facade::Progress;
 
 /// Quicker work than this shows no spinner, which would only flicker.
 const NOTICEABLE: Duration = Duration::from_millis(150);

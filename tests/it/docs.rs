@@ -106,6 +106,17 @@ fn imports_point_down_the_floors() {
             .iter()
             .filter(|(name, floor)| floor > own && text.contains(&format!("crate::{name}::")));
         assert_eq!(above.count(), 0, "{}", path.display());
+        // The interfaces see the floors beneath only through the facade, and nothing else does.
+        let is_top = floors.iter().all(|(_, floor)| floor <= own);
+        let names = |name: &str| {
+            ["crate", "facade"].iter().any(|root| text.contains(&format!("{root}::{name}::")))
+        };
+        let is_wrong = if is_top {
+            floors.iter().any(|(name, floor)| floor < own && names(name))
+        } else {
+            names("facade")
+        };
+        assert!(!is_wrong, "{}", path.display());
     }
 }
 

@@ -1,8 +1,8 @@
 use serde_json::Value;
-use skillstow::{AcceptOptions, Result};
 
 use super::{SkillsOrAll, ThenSync};
 use crate::cli::{Context, Exit};
+use crate::facade::{AcceptOptions, Result};
 
 /// Accept candidates and pending updates
 #[derive(clap::Args)]
@@ -23,9 +23,12 @@ pub(in crate::cli) struct AcceptArgs {
 impl AcceptArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        let mut options = AcceptOptions::default();
-        (options.reconsider, options.library_only, options.sync) =
-            (self.reconsider, self.library_only, self.then.options());
+        let options = AcceptOptions {
+            reconsider: self.reconsider,
+            library_only: self.library_only,
+            sync: self.then.options(),
+            ..AcceptOptions::default()
+        };
         let plan = home.plan_accept(self.skills.selection(), options)?;
         context.carry_out(&home, plan, Value::Null)
     }

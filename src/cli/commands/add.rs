@@ -1,15 +1,15 @@
 use clap::ValueEnum;
 use serde_json::json;
-use skillstow::{
-    AddOptions, Addition, Change, FetchedSource, Home, Need, OnConflict, Result, SetName, SkillId,
-    Standing, counted,
-};
 
 use super::picker;
 use super::source::SourceSpec;
 use crate::cli::line::{BOLD, DIM, Line, shorten};
 use crate::cli::ui::Ui;
 use crate::cli::{Context, Exit, prompt, view};
+use crate::facade::{
+    AddOptions, Addition, Change, FetchedSource, Home, Need, OnConflict, Result, SetName, SkillId,
+    Standing, counted,
+};
 
 /// Take skills from a folder, repository, archive, site or catalog, and deploy them
 ///
@@ -81,17 +81,24 @@ impl AddArgs {
         if self.list {
             return list(ui, &source);
         }
-        let mut options = AddOptions::default();
-        options.patterns = self.source.patterns();
-        (options.skills, options.targets, options.as_id) = (self.skill, self.to, self.as_id);
-        (options.no_sync, options.force, options.sets) = (self.no_sync, self.force, self.set);
-        (options.reconsider, options.project, options.git_rules) =
-            (self.reconsider, self.project, self.git_rules);
-        options.on_conflict = self.on_conflict.map(|choice| match choice {
-            Choice::Skip => OnConflict::Skip,
-            Choice::Rename => OnConflict::Rename,
-            Choice::Replace => OnConflict::Replace,
-        });
+        let mut options = AddOptions {
+            patterns: self.source.patterns(),
+            skills: self.skill,
+            targets: self.to,
+            as_id: self.as_id,
+            no_sync: self.no_sync,
+            force: self.force,
+            sets: self.set,
+            reconsider: self.reconsider,
+            project: self.project,
+            git_rules: self.git_rules,
+            on_conflict: self.on_conflict.map(|choice| match choice {
+                Choice::Skip => OnConflict::Skip,
+                Choice::Rename => OnConflict::Rename,
+                Choice::Replace => OnConflict::Replace,
+            }),
+            ..AddOptions::default()
+        };
 
         let offered =
             source.skills().iter().filter(|found| found.standing == Standing::Primary).count();

@@ -1,10 +1,10 @@
 use serde_json::json;
-use skillstow::{AdoptOptions, AdoptedSkill, Result, SkillId, counted};
 
 use crate::cli::context::Context;
 use crate::cli::line::{BOLD, DIM, Line, YELLOW};
 use crate::cli::ui::{FEW, Ui, tilde};
 use crate::cli::{Exit, view};
+use crate::facade::{AdoptOptions, AdoptedSkill, Result, SkillId, counted};
 
 /// Take in the skills that your agents already have, where they stand
 ///
@@ -31,8 +31,7 @@ pub(in crate::cli) struct AdoptArgs {
 impl AdoptArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let (ui, home) = (context.ui, context.home_to_change()?);
-        let mut options = AdoptOptions::default();
-        (options.skills, options.targets, options.from) = (self.skills, self.to, self.from);
+        let options = AdoptOptions { skills: self.skills, targets: self.to, from: self.from };
         let adoption = home.plan_adopt(&options)?;
         view::findings(ui, &adoption.findings);
         if !ui.quiet {

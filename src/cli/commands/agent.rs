@@ -1,10 +1,10 @@
 use serde_json::json;
-use skillstow::Result;
 
 use crate::cli::line::{BOLD, DIM, GREEN, Line};
 use crate::cli::ui::tilde;
 use crate::cli::view::some_of;
 use crate::cli::{Context, Exit};
+use crate::facade::Result;
 
 /// List the agents that --to knows, and their folders
 #[derive(clap::Args)]

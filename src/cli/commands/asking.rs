@@ -4,9 +4,8 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use skillstow::{Estimate, JudgeOptions, Result, counted};
-
 use crate::cli::{Context, prompt};
+use crate::facade::{Estimate, JudgeOptions, Result, counted};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "The model")]
@@ -49,9 +48,13 @@ pub(super) fn seconds(text: &str) -> Result<Duration, &'static str> {
 
 impl Asking {
     pub(super) fn options(self, rubric: Option<Rubric>) -> Result<JudgeOptions> {
-        let mut options = JudgeOptions::default();
-        (options.model, options.endpoint, options.jobs, options.timeout) =
-            (self.model, self.endpoint, self.jobs, self.timeout);
+        let mut options = JudgeOptions {
+            model: self.model,
+            endpoint: self.endpoint,
+            jobs: self.jobs,
+            timeout: self.timeout,
+            ..JudgeOptions::default()
+        };
         if let Some(Rubric { guidance, max_characters }) = rubric {
             options.guidance = guidance
                 .map(fs_err::read_to_string)

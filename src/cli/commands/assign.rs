@@ -1,10 +1,10 @@
 use serde_json::Value;
-use skillstow::{
-    Amendment, AssignOptions, Direction, Fingerprint, ProfileName, Result, RoleName, SetName,
-};
 
 use super::ThenSync;
 use crate::cli::{Context, Exit};
+use crate::facade::{
+    Amendment, AssignOptions, Direction, Fingerprint, ProfileName, Result, RoleName, SetName,
+};
 
 /// Give sets to targets, agent roles or the project
 #[derive(clap::Args)]
@@ -71,11 +71,15 @@ struct Whom {
 
 impl Whom {
     fn options(self, sets: Vec<SetName>, targets: Vec<String>) -> AssignOptions {
-        let mut options = AssignOptions::default();
-        (options.sets, options.targets, options.sync) =
-            (sets.into_iter().collect(), targets, self.then.options());
-        (options.roles, options.project, options.profile) = (self.role, self.project, self.profile);
-        options
+        AssignOptions {
+            sets: sets.into_iter().collect(),
+            targets,
+            sync: self.then.options(),
+            roles: self.role,
+            project: self.project,
+            profile: self.profile,
+            ..AssignOptions::default()
+        }
     }
 }
 

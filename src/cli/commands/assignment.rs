@@ -1,8 +1,7 @@
-use skillstow::{Result, counted};
-
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::view::joined;
 use crate::cli::{Context, Exit};
+use crate::facade::{Result, counted};
 
 /// List who gets which sets, or export that for other programs
 #[derive(clap::Args)]

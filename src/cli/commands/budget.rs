@@ -1,8 +1,8 @@
 use serde_json::json;
-use skillstow::{Budget, Result, counted};
 
 use crate::cli::line::{DIM, GREEN, Line, RED};
 use crate::cli::{Context, Exit, view};
+use crate::facade::{Budget, Result, counted};
 
 /// Past this many, the cheaper skills are not listed.
 const LISTED: usize = 5;

@@ -1,10 +1,9 @@
 use std::io::{self, BufReader, BufWriter, IsTerminal as _, Read};
 use std::path::{Path, PathBuf};
 
-use skillstow::{BundleScope, Error, ErrorKind, Result, counted};
-
 use super::incoming::{MergeArgs, Profile};
 use crate::cli::{Context, Exit};
+use crate::facade::{BundleScope, Error, ErrorKind, Result, counted};
 
 /// Move a catalog, or what a lock needs, in one file
 #[derive(clap::Args)]

@@ -1,8 +1,7 @@
-use skillstow::{CaptureOptions, Result};
-
 use super::incoming::Prefer;
 use super::{SkillsOrAll, ThenSync};
 use crate::cli::{Context, Exit};
+use crate::facade::{CaptureOptions, Result};
 
 /// Keep the edits in deployed copies
 ///
@@ -31,9 +30,13 @@ pub(in crate::cli) struct CaptureArgs {
 
 impl CaptureArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (home, mut options) = (context.home_to_change()?, CaptureOptions::default());
-        (options.from, options.project) = (self.from, self.project);
-        (options.prefer, options.sync) = (self.prefer.map(Into::into), self.then.options());
+        let home = context.home_to_change()?;
+        let options = CaptureOptions {
+            from: self.from,
+            project: self.project,
+            prefer: self.prefer.map(Into::into),
+            sync: self.then.options(),
+        };
         Ok(context.take_edits(&home, home.plan_capture(&self.skills.selection(), options)?)?.0)
     }
 }

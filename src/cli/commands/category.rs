@@ -1,8 +1,8 @@
 use serde_json::{Value, json};
-use skillstow::{Category, Result};
 
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::{Context, Exit};
+use crate::facade::{Category, Result};
 
 /// List, add and remove the categories that skills are classified by
 #[derive(clap::Args)]

@@ -1,9 +1,9 @@
 use serde_json::Value;
-use skillstow::{Category, RecordEdit, Result, SkillId};
 
 use super::{OrRemove, ThenSync, all_unless_named};
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::{Context, Exit};
+use crate::facade::{Category, RecordEdit, Result, SkillId};
 
 /// Put skills into categories, or ask where they may belong
 #[derive(clap::Args)]
@@ -39,7 +39,8 @@ impl ClassifyArgs {
             return context.carry_out(&home, plan, Value::Null);
         }
         if !self.suggest {
-            let (home, mut edit) = (context.home_to_change()?, RecordEdit::default());
+            let home = context.home_to_change()?;
+            let mut edit = RecordEdit::default();
             edit.curation.categories.extend(self.category);
             edit.direction = self.way.direction();
             return context.carry_out(

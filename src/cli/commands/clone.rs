@@ -1,7 +1,6 @@
-use skillstow::{ProfileName, Result};
-
 use super::incoming::{MergeArgs, Profile};
 use crate::cli::{Context, Exit};
+use crate::facade::{ProfileName, Result};
 
 /// Take a remote's catalog into this home, and name that remote `origin`
 #[derive(clap::Args)]

@@ -1,9 +1,8 @@
 use std::path::PathBuf;
 
-use skillstow::Result;
-
 use super::incoming::{MergeArgs, Profile};
 use crate::cli::{Context, Exit};
+use crate::facade::Result;
 
 /// Sign a pool folder's hand edits, and take in its snapshots
 #[derive(clap::Args)]

@@ -1,9 +1,9 @@
 use clap::CommandFactory as _;
 use clap_complete::Shell;
 use serde_json::json;
-use skillstow::Result;
 
 use crate::cli::{Cli, Context, Exit};
+use crate::facade::Result;
 
 /// Print a script that completes commands and flags in a shell
 #[derive(clap::Args)]

@@ -1,9 +1,9 @@
 use serde_json::json;
-use skillstow::{ConnectMode, ConnectOptions, Connection, Home, Result};
 
 use super::narrowing::AudienceArgs;
 use crate::cli::ui::tilde;
 use crate::cli::{Context, Exit, view};
+use crate::facade::{ConnectMode, ConnectOptions, Connection, Home, Result};
 
 /// Have an agent get skills from the catalog as it needs them
 ///
@@ -47,11 +47,13 @@ pub(in crate::cli) struct DisconnectArgs {
 
 impl ConnectArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let mut options = ConnectOptions::default();
-        options.mode = if self.mode == Mode::Hook { ConnectMode::Hook } else { ConnectMode::Mcp };
-        (options.audience, options.project) = (self.audience.into_audience(None), self.project);
-        (options.program, options.names_home) =
-            (std::env::current_exe().ok(), context.chosen_home().is_some());
+        let options = ConnectOptions {
+            mode: if self.mode == Mode::Hook { ConnectMode::Hook } else { ConnectMode::Mcp },
+            audience: self.audience.into_audience(None),
+            project: self.project,
+            program: std::env::current_exe().ok(),
+            names_home: context.chosen_home().is_some(),
+        };
         let home = context.home_to_change()?;
         let (exit, is_applied) =
             carry_out(context, &home, home.plan_connect(&self.agent, &options)?)?;

@@ -1,13 +1,13 @@
 use std::path::PathBuf;
 
 use serde_json::json;
-use skillstow::{Funnel, Result, counted};
 
 use super::asking::{Asking, Rubric};
 use crate::cli::line::{BOLD, DIM, Line, RED};
 use crate::cli::ui::{Ui, tilde};
 use crate::cli::view::word;
 use crate::cli::{Context, Exit};
+use crate::facade::{Funnel, Result, counted};
 
 /// Build a vetted library from many sources, and export it as a data set
 #[derive(clap::Args)]

@@ -1,10 +1,10 @@
 use serde_json::json;
-use skillstow::{Divergence, Result, Selection, SkillId};
 
 use super::all_unless_named;
 use crate::cli::line::{BOLD, Line};
 use crate::cli::ui::Ui;
 use crate::cli::{Context, Exit, view};
+use crate::facade::{Divergence, Result, Selection, SkillId};
 
 /// Show pending updates and edited copies, or what changed between revisions
 #[derive(clap::Args)]

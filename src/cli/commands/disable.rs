@@ -1,8 +1,8 @@
 use serde_json::Value;
-use skillstow::{Direction, Result, SkillId};
 
 use super::ThenSync;
 use crate::cli::{Context, Exit};
+use crate::facade::{Direction, Result, SkillId};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:

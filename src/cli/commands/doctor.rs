@@ -1,13 +1,13 @@
 use std::collections::BTreeMap;
 
 use serde_json::json;
-use skillstow::{Diagnosis, Problem, Remedy, Result, SyncOptions, counted};
 
 use crate::cli::Exit;
 use crate::cli::context::Context;
 use crate::cli::line::{DIM, Line};
 use crate::cli::ui::{FEW, Ui, tilde};
 use crate::cli::view::{self, word};
+use crate::facade::{Diagnosis, Problem, Remedy, Result, SyncOptions, counted};
 
 /// Take stock of the store, targets, sources and agents, and say what to mend
 ///

@@ -1,11 +1,11 @@
 use serde_json::json;
-use skillstow::{PairState, Result, SkillId, counted};
 
 use super::ThenSync;
 use super::asking::Asking;
 use crate::cli::line::{BOLD, DIM, Line, YELLOW};
 use crate::cli::view::word;
 use crate::cli::{Context, Exit};
+use crate::facade::{PairState, Result, SkillId, counted};
 
 const LISTED: usize = 30;
 

@@ -1,10 +1,9 @@
 use std::path::PathBuf;
 
-use skillstow::{Result, SkillId};
-
 use super::ThenSync;
 use super::incoming::Prefer;
 use crate::cli::{Context, Exit};
+use crate::facade::{Result, SkillId};
 
 /// Change a skill in your editor, and keep that as `capture` does
 ///

@@ -1,7 +1,7 @@
 use serde_json::Value;
-use skillstow::Result;
 
 use crate::cli::{Context, Exit};
+use crate::facade::Result;
 
 /// Drop the receipts, and leave the copies working without skillstow
 #[derive(clap::Args)]

@@ -3,15 +3,15 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use skillstow::{
-    Comparison, EvalOptions, EvaluationId, Result, Runner, SkillId, SuiteName, counted,
-};
 
 use super::asking::seconds;
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::ui::tilde;
 use crate::cli::view::evidence;
 use crate::cli::{Context, Exit, prompt};
+use crate::facade::{
+    Comparison, EvalOptions, EvaluationId, Result, Runner, SkillId, SuiteName, counted,
+};
 
 /// Measure whether a skill helps, in matched runs with and without it
 #[derive(clap::Args)]
@@ -142,10 +142,11 @@ struct RunArgs {
 impl EvalArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let ui = context.ui;
-        let change = |plan: &dyn for<'a> Fn(&'a skillstow::Home) -> Result<skillstow::Plan<'a>>| {
-            let home = context.home_to_change()?;
-            context.carry_out(&home, plan(&home)?, Value::Null)
-        };
+        let change =
+            |plan: &dyn for<'a> Fn(&'a crate::facade::Home) -> Result<crate::facade::Plan<'a>>| {
+                let home = context.home_to_change()?;
+                context.carry_out(&home, plan(&home)?, Value::Null)
+            };
         match self.command {
             EvalCommand::Run(args) => args.run(context),
             EvalCommand::Report { named, output } => {
@@ -209,14 +210,21 @@ impl RunArgs {
             Some(NamedRunner::Endpoint) => Runner::Endpoint,
             None => Runner::Command(self.runner_command.unwrap_or_default()),
         };
-        let mut options = EvalOptions::default();
-        (options.pending, options.against, options.suite) =
-            (self.pending, self.against, self.suite);
-        (options.model, options.grader, options.endpoint) =
-            (self.model, self.grader, self.endpoint);
-        (options.repeats, options.timeout, options.jobs) = (self.repeat, self.timeout, self.jobs);
-        (options.allow_commands, options.unconfined) = (self.allow_commands, self.unconfined);
-        (options.variables, options.exposed) = (self.env, self.expose);
+        let options = EvalOptions {
+            pending: self.pending,
+            against: self.against,
+            suite: self.suite,
+            model: self.model,
+            grader: self.grader,
+            endpoint: self.endpoint,
+            repeats: self.repeat,
+            timeout: self.timeout,
+            jobs: self.jobs,
+            allow_commands: self.allow_commands,
+            unconfined: self.unconfined,
+            variables: self.env,
+            exposed: self.expose,
+        };
         let (ui, home) = (context.ui, context.home()?);
         let mut prepared = home.prepare_evaluation(&self.skill, runner, &options)?;
 

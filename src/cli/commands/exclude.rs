@@ -1,9 +1,9 @@
 use serde_json::Value;
-use skillstow::{Result, SkillId};
 
 use super::ThenSync;
 use crate::cli::Exit;
 use crate::cli::context::Context;
+use crate::facade::{Result, SkillId};
 
 /// Keep a skill's content from every target, as a duplicate of another's
 ///

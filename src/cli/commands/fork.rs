@@ -1,8 +1,8 @@
 use serde_json::Value;
-use skillstow::{Result, SkillId};
 
 use super::ThenSync;
 use crate::cli::{Context, Exit};
+use crate::facade::{Result, SkillId};
 
 /// Make an independent skill from another, which remembers its base
 #[derive(clap::Args)]

@@ -1,9 +1,8 @@
 use std::path::PathBuf;
 
-use skillstow::{Result, counted};
-
 use crate::cli::line::{GREEN, Line, RED};
 use crate::cli::{Context, Exit};
+use crate::facade::{Result, counted};
 
 /// Verify every object and signature in the store
 #[derive(clap::Args)]

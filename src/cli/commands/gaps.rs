@@ -1,12 +1,12 @@
 use std::fmt::Display;
 
 use serde_json::json;
-use skillstow::{Gap, GapOptions, Result, RoleName, SetName};
 
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::ui::Ui;
 use crate::cli::view::some_of;
 use crate::cli::{Context, Exit};
+use crate::facade::{Gap, GapOptions, Result, RoleName, SetName};
 
 /// Show the categories and capabilities that sets, roles or targets lack
 #[derive(clap::Args)]
@@ -25,8 +25,8 @@ pub(in crate::cli) struct GapsArgs {
 
 impl GapsArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (ui, mut options) = (context.ui, GapOptions::default());
-        (options.sets, options.roles, options.targets) = (self.set, self.role, self.to);
+        let ui = context.ui;
+        let options = GapOptions { sets: self.set, roles: self.role, targets: self.to };
         let all = context.home()?.gaps(&options)?;
         ui.print_json(&json!({"gaps": all}))?;
         for gaps in &all {

@@ -1,9 +1,9 @@
 use std::time::Duration;
 
 use serde_json::Value;
-use skillstow::Result;
 
 use crate::cli::{Context, Exit};
+use crate::facade::Result;
 
 /// Reclaim the space of objects that nothing needs
 ///

@@ -1,8 +1,8 @@
 use serde_json::Value;
-use skillstow::{Result, Selection, SkillId};
 
 use crate::cli::Exit;
 use crate::cli::context::Context;
+use crate::facade::{Result, Selection, SkillId};
 
 /// Keep skills at their accepted versions, whatever their sources do
 #[derive(clap::Args)]

@@ -3,10 +3,10 @@ use std::sync::mpsc::channel;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use skillstow::{Error, ErrorKind, Result, Turn, TurnOptions};
 
 use super::narrowing::AudienceArgs;
 use crate::cli::{Context, Exit};
+use crate::facade::{Error, ErrorKind, Result, Turn, TurnOptions};
 
 /// Agents give up on a hook after 30 seconds, and tell the user so.
 const DEADLINE: Duration = Duration::from_secs(28);

@@ -2,10 +2,10 @@
 
 use clap::ValueEnum;
 use serde_json::Value;
-use skillstow::{Fingerprint, Home, Incoming, MergeOptions, ProfileName, Result, Side};
 
 use super::ThenSync;
 use crate::cli::{Context, Exit, prompt};
+use crate::facade::{Fingerprint, Home, Incoming, MergeOptions, ProfileName, Result, Side};
 
 #[derive(Clone, Copy, ValueEnum)]
 pub(super) enum Prefer {
@@ -52,9 +52,13 @@ impl MergeArgs {
         incoming: &Incoming,
         profile: Profile,
     ) -> Result<Exit> {
-        let mut options = MergeOptions::default();
-        (options.trust, options.prefer) = (self.trust, self.prefer.map(Side::from));
-        (options.drop_revoked, options.sync) = (self.drop_revoked, self.then.options());
+        let mut options = MergeOptions {
+            trust: self.trust,
+            prefer: self.prefer.map(Side::from),
+            drop_revoked: self.drop_revoked,
+            sync: self.then.options(),
+            ..MergeOptions::default()
+        };
         if let Profile::Named(name) = &profile {
             options.profile = Some(name.clone());
         }

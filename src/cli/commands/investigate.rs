@@ -1,8 +1,8 @@
 use serde_json::Value;
-use skillstow::{Result, Selection, SkillId};
 
 use crate::cli::Exit;
 use crate::cli::context::Context;
+use crate::facade::{Result, Selection, SkillId};
 
 /// Note that a skill needs a closer look, so that `accept --all` passes it over
 #[derive(clap::Args)]

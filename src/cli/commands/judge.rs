@@ -1,5 +1,4 @@
 use serde_json::json;
-use skillstow::{JudgedSkill, Result, SkillId, counted};
 
 use super::all_unless_named;
 use super::asking::{Asking, Rubric};
@@ -7,6 +6,7 @@ use crate::cli::line::{BOLD, DIM, Line, RED, YELLOW};
 use crate::cli::ui::Ui;
 use crate::cli::view::evidence::scores;
 use crate::cli::{Context, Exit};
+use crate::facade::{JudgedSkill, Result, SkillId, counted};
 
 const LISTED: usize = 20;
 

@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
 use serde_json::Value;
-use skillstow::Result;
 
 use crate::cli::{Context, Exit};
+use crate::facade::Result;
 
 /// Show or change the key that signs this home's snapshots
 #[derive(clap::Args)]

@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 
 use serde_json::json;
-use skillstow::{LintOptions, Result, Rule};
 
 use crate::cli::context::Context;
 use crate::cli::{Exit, view};
+use crate::facade::{LintOptions, Result, Rule};
 
 /// Check skill folders as intake would, and exit 1 on errors
 #[derive(clap::Args)]
@@ -41,8 +41,7 @@ impl LintArgs {
             return ui.print_json(&json!({"rules": Rule::all()})).map(|_| Exit::Done);
         }
         let home = if self.fix { context.home_to_write()? } else { context.open(true)? };
-        let mut options = LintOptions::default();
-        (options.strict, options.agents) = (self.strict, self.to);
+        let options = LintOptions { strict: self.strict, agents: self.to };
         let fixed =
             self.fix.then(|| context.decide(home.plan_lint_fix(&self.paths)?)).transpose()?;
         let report = home.lint(&self.paths, &options)?;

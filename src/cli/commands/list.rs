@@ -1,11 +1,10 @@
 use serde::Serialize;
 
-use skillstow::{Lifecycle, Result, SkillFilter, SkillInfo};
-
 use super::narrowing::FilterArgs;
 use crate::cli::line::{BOLD, DIM, GREEN, Line, YELLOW, shorten};
 use crate::cli::view::word;
 use crate::cli::{Context, Exit};
+use crate::facade::{Lifecycle, Result, SkillFilter, SkillInfo};
 
 /// List the catalog's skills
 ///

@@ -1,9 +1,9 @@
 use serde_json::{Value, json};
-use skillstow::{LockOptions, Need, Result, SkillId};
 
 use super::all_unless_named;
 use super::incoming::Prefer;
 use crate::cli::{Context, Exit};
+use crate::facade::{LockOptions, Need, Result, SkillId};
 
 /// Make the project's lock match its skillstow.toml
 ///
@@ -36,9 +36,12 @@ impl LockArgs {
             return context.refuse(Need::run("lock-outdated", why, &["lock"]), Value::Null);
         }
         let home = context.home_to_change()?;
-        let mut options = LockOptions::default();
-        (options.upgrade, options.prefer, options.git_rules) =
-            (self.upgrade.map(all_unless_named), self.prefer.map(Into::into), self.git_rules);
+        let options = LockOptions {
+            upgrade: self.upgrade.map(all_unless_named),
+            prefer: self.prefer.map(Into::into),
+            git_rules: self.git_rules,
+            ..LockOptions::default()
+        };
         context.carry_out(&home, home.plan_lock(options)?, Value::Null)
     }
 }

@@ -1,8 +1,8 @@
 use serde_json::json;
-use skillstow::{Result, counted};
 
 use crate::cli::line::{DIM, Line, YELLOW};
 use crate::cli::{Context, Exit};
+use crate::facade::{Result, counted};
 
 const TIME: &str = "%Y-%m-%d %H:%M UTC";
 

@@ -2,10 +2,10 @@ use std::path::PathBuf;
 
 use clap::CommandFactory as _;
 use serde_json::json;
-use skillstow::{Error, ErrorKind, Result};
 
 use crate::cli::ui::tilde;
 use crate::cli::{Cli, Context, Exit};
+use crate::facade::{Error, ErrorKind, Result};
 
 /// Write a manual page for each command
 #[derive(clap::Args)]

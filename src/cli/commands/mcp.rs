@@ -1,7 +1,6 @@
-use skillstow::Result;
-
 use super::narrowing::AudienceArgs;
 use crate::cli::{Context, Exit};
+use crate::facade::Result;
 
 /// Let an agent search and read skills, as an MCP server on standard input and output
 #[derive(clap::Args)]
@@ -27,8 +26,8 @@ impl McpArgs {
     #[cfg(not(feature = "mcp"))]
     pub(super) fn run(self, _: &Context<'_>) -> Result<Exit> {
         let message = "this skillstow was built without the feature `mcp`";
-        Err(skillstow::Error::new(
-            skillstow::ErrorKind::InvalidInput,
+        Err(crate::facade::Error::new(
+            crate::facade::ErrorKind::InvalidInput,
             message,
             "install it with its default features",
         ))

@@ -80,10 +80,10 @@ mod waive;
 mod why;
 
 use clap::{Args, Subcommand};
-use skillstow::{Category, Direction, Predicate, Result, Selection, SkillId, SyncOptions};
 
 use super::Exit;
 use super::context::Context;
+use crate::facade::{Category, Direction, Predicate, Result, Selection, SkillId, SyncOptions};
 
 /// The headings of `--help`.
 pub(super) const TASKS: &[(&str, &[&str])] = &[
@@ -321,8 +321,7 @@ struct ThenSync {
 
 impl ThenSync {
     fn options(&self) -> Option<SyncOptions> {
-        let mut options = SyncOptions::default();
-        options.force = self.force;
+        let options = SyncOptions { force: self.force, ..SyncOptions::default() };
         self.sync.then_some(options)
     }
 }

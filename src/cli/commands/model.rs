@@ -1,7 +1,7 @@
 use serde_json::Value;
-use skillstow::Result;
 
 use crate::cli::{Context, Exit};
+use crate::facade::Result;
 
 /// Get models that help search with meaning, and run on this machine
 #[derive(clap::Args)]

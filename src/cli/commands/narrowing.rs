@@ -1,7 +1,10 @@
 //! The flags by which several commands narrow the catalog.
 
 use serde::de::{DeserializeOwned, IntoDeserializer as _};
-use skillstow::{Audience, Capability, Category, Lifecycle, RoleName, SetName, SkillFilter, State};
+
+use crate::facade::{
+    Audience, Capability, Category, Lifecycle, RoleName, SetName, SkillFilter, State,
+};
 
 #[derive(clap::Args)]
 pub(super) struct FilterArgs {
@@ -34,12 +37,15 @@ fn from_word<T: DeserializeOwned>(word: &str) -> Result<T, serde::de::value::Err
 
 impl FilterArgs {
     pub(super) fn into_filter(self) -> SkillFilter {
-        let mut filter = SkillFilter::default();
-        (filter.categories, filter.capabilities, filter.lifecycles) =
-            (self.category, self.capability, self.lifecycle);
-        (filter.sources, filter.agents, filter.sets, filter.states) =
-            (self.source, self.compatible, self.set, self.state);
-        filter
+        SkillFilter {
+            categories: self.category,
+            capabilities: self.capability,
+            lifecycles: self.lifecycle,
+            sources: self.source,
+            agents: self.compatible,
+            sets: self.set,
+            states: self.state,
+        }
     }
 }
 
@@ -58,9 +64,12 @@ pub(super) struct AudienceArgs {
 
 impl AudienceArgs {
     pub(super) fn into_audience(self, agent: Option<String>) -> Audience {
-        let mut audience = Audience::default();
-        (audience.agent, audience.sets, audience.role) = (agent, self.set, self.role);
-        audience.tools = self.tool.into_iter().collect();
-        audience
+        Audience {
+            agent,
+            sets: self.set,
+            role: self.role,
+            tools: self.tool.into_iter().collect(),
+            ..Audience::default()
+        }
     }
 }

@@ -1,8 +1,8 @@
 use serde_json::Value;
-use skillstow::{Result, ScaffoldOptions, SkillId};
 
 use crate::cli::Exit;
 use crate::cli::context::Context;
+use crate::facade::{Result, ScaffoldOptions, SkillId};
 
 /// Start a skill that passes `lint --strict`
 #[derive(clap::Args)]
@@ -34,9 +34,11 @@ impl NewArgs {
         let home = context.home_to_write()?;
         let plan = match self.from {
             Some(repository) => {
-                let mut options = ScaffoldOptions::default();
-                (options.description, options.evidence) = (self.description, self.evidence);
-                options.sub_skills.extend(self.sub_skill);
+                let options = ScaffoldOptions {
+                    description: self.description,
+                    evidence: self.evidence,
+                    sub_skills: self.sub_skill.into_iter().collect(),
+                };
                 home.plan_new_from(&self.name, &self.parent, &repository, &options)?
             }
             None => home.plan_new(&self.name, &self.parent, self.description.as_deref())?,

@@ -1,8 +1,7 @@
-use skillstow::{Result, SkillId, counted};
-
 use crate::cli::line::{BOLD, DIM, Line, YELLOW};
 use crate::cli::view::joined;
 use crate::cli::{Context, Exit};
+use crate::facade::{Result, SkillId, counted};
 
 /// Find skills that may do the same job, with the evidence
 ///

@@ -1,13 +1,13 @@
 use std::io::{self, IsTerminal as _, Write as _};
 
 use serde_json::json;
-use skillstow::{DerivedSkill, Error, ErrorKind, Result, SkillId};
 
 use super::ThenSync;
 use crate::cli::line::{BOLD, DIM, Line, RED, YELLOW};
 use crate::cli::ui::Ui;
 use crate::cli::view::{self, joined, word};
 use crate::cli::{Context, Exit};
+use crate::facade::{DerivedSkill, Error, ErrorKind, Result, SkillId};
 
 /// List local changes to skills, drop them, turn them into forks, or export them
 #[derive(clap::Args)]

@@ -1,9 +1,8 @@
 //! Asking which skills to add, and for which agents.
 
-use skillstow::{AddOptions, FetchedSource, Home, Result, Standing};
-
 use crate::cli::prompt::choose_some;
 use crate::cli::ui::tilde;
+use crate::facade::{AddOptions, FetchedSource, Home, Result, Standing};
 
 /// Fills in what the flags left open. Returns false if the person backed out.
 pub(super) fn complete(
@@ -28,7 +27,7 @@ pub(super) fn complete(
     let has_targets =
         !options.targets.is_empty() || (options.project && home.project_has_targets()?);
     if !has_targets && !agents.is_empty() {
-        let folder = |agent: &skillstow::AgentInfo| match &agent.user_folder {
+        let folder = |agent: &crate::facade::AgentInfo| match &agent.user_folder {
             Some(folder) if !options.project => tilde(folder),
             _ => agent.project_folder.into(),
         };

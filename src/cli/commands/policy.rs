@@ -1,9 +1,9 @@
 use serde_json::{Map, Value, json};
-use skillstow::Result;
 
 use super::ThenSync;
 use crate::cli::Exit;
 use crate::cli::context::Context;
+use crate::facade::Result;
 
 /// Show or change the catalog's limits, allowed licences and blocking rules
 #[derive(clap::Args)]

@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
 use serde_json::Value;
-use skillstow::Result;
 
 use crate::cli::{Context, Exit, view};
+use crate::facade::Result;
 
 /// Keep the catalog as plain files, for git, review and hand edits
 #[derive(clap::Args)]

@@ -1,9 +1,9 @@
 use serde_json::{Value, json};
-use skillstow::{ProfileName, Result, counted};
 
 use super::ThenSync;
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::{Context, Exit};
+use crate::facade::{ProfileName, Result, counted};
 
 /// Keep named lists of targets, and choose this machine's
 #[derive(clap::Args)]

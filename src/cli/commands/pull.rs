@@ -1,7 +1,6 @@
-use skillstow::{RemoteName, Result};
-
 use super::incoming::{MergeArgs, Profile};
 use crate::cli::{Context, Exit};
+use crate::facade::{RemoteName, Result};
 
 /// Fetch a remote's snapshots, and merge them into the catalog
 #[derive(clap::Args)]

@@ -1,7 +1,7 @@
 use serde_json::Value;
-use skillstow::{PushOptions, RemoteName, Result};
 
 use crate::cli::{Context, Exit};
+use crate::facade::{PushOptions, RemoteName, Result};
 
 /// Send a remote the snapshots that it lacks
 #[derive(clap::Args)]
@@ -17,8 +17,7 @@ pub(in crate::cli) struct PushArgs {
 impl PushArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        let mut options = PushOptions::default();
-        options.drop_revoked = self.drop_revoked;
+        let options = PushOptions { drop_revoked: self.drop_revoked };
         context.carry_out(&home, home.plan_push(self.remote.as_ref(), options)?, Value::Null)
     }
 }

@@ -3,11 +3,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use skillstow::{Question, RecipeOptions, Result, Selection, SkillId, counted};
 
 use super::asking::seconds;
 use crate::cli::view::recipe;
 use crate::cli::{Context, Exit, prompt};
+use crate::facade::{Question, RecipeOptions, Result, Selection, SkillId, counted};
 
 /// Apply skills that change a project, remove them exactly, and upgrade beneath them
 #[derive(clap::Args)]
@@ -181,8 +181,8 @@ impl Steps {
         for pair in &self.values {
             // Clap's error would repeat the value.
             let (name, value) = pair.split_once('=').ok_or_else(|| {
-                skillstow::Error::new(
-                    skillstow::ErrorKind::InvalidInput,
+                crate::facade::Error::new(
+                    crate::facade::ErrorKind::InvalidInput,
                     "a value of `--set` has no `=`",
                     "write `--set NAME=VALUE`",
                 )
@@ -216,7 +216,7 @@ impl Replay {
 impl RecipeArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let ui = context.ui;
-        let recovered = |home: skillstow::Home| {
+        let recovered = |home: crate::facade::Home| {
             home.recover_project()
                 .map(|warning| warning.iter().for_each(|warning| ui.warn(&warning.message)))
                 .map(|()| home)

@@ -1,8 +1,8 @@
 use serde_json::Value;
-use skillstow::{Capability, Category, RecordEdit, Result, Selection, SkillId};
 
 use super::{OrRemove, ThenSync};
 use crate::cli::{Context, Exit};
+use crate::facade::{Capability, Category, RecordEdit, Result, Selection, SkillId};
 
 /// Change skills' labels, constraints, links and notes
 #[derive(clap::Args)]
@@ -87,8 +87,7 @@ struct Fields {
 impl RecordArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let RecordCommand::Edit { skills, fields, way, then } = self.command;
-        let mut edit = RecordEdit::default();
-        edit.direction = way.direction();
+        let mut edit = RecordEdit { direction: way.direction(), ..RecordEdit::default() };
         let (curation, relations) = (&mut edit.curation, &mut edit.relations);
         curation.categories.extend(fields.category);
         curation.capabilities.extend(fields.capability);

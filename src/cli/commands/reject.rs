@@ -1,8 +1,8 @@
 use serde_json::Value;
-use skillstow::{Result, Selection, SkillId};
 
 use super::ThenSync;
 use crate::cli::{Context, Exit};
+use crate::facade::{Result, Selection, SkillId};
 
 /// Refuse a skill's pending version, or else its accepted one, under any name
 #[derive(clap::Args)]

@@ -1,8 +1,8 @@
 use serde_json::{Value, json};
-use skillstow::{RemoteName, Result};
 
 use crate::cli::line::{BOLD, Line};
 use crate::cli::{Context, Exit};
+use crate::facade::{RemoteName, Result};
 
 /// Name the places to push to and pull from
 #[derive(clap::Args)]

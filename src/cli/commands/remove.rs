@@ -1,8 +1,8 @@
 use serde_json::Value;
-use skillstow::{Home, Result};
 
 use super::{SkillsOrAll, ThenSync};
 use crate::cli::{Context, Exit};
+use crate::facade::{Home, Result};
 
 /// Take skills out of the catalog, or off one target
 #[derive(clap::Args)]

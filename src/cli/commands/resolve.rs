@@ -1,11 +1,11 @@
 use std::path::Path;
 
 use serde_json::json;
-use skillstow::{ConflictKind, Result, Side, SkillId};
 
 use super::ThenSync;
 use super::incoming::Prefer;
 use crate::cli::{Context, Exit, view};
+use crate::facade::{ConflictKind, Result, Side, SkillId};
 
 /// Settle a conflict between a skill's local changes and upstream's, and accept the result
 ///

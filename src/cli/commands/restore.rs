@@ -1,8 +1,8 @@
 use serde_json::Value;
-use skillstow::Result;
 
 use super::ThenSync;
 use crate::cli::{Context, Exit};
+use crate::facade::Result;
 
 /// Bring back the skills and curation of an earlier revision
 #[derive(clap::Args)]

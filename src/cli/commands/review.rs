@@ -1,9 +1,9 @@
 use serde_json::{Value, json};
-use skillstow::{AcceptOptions, Home, Plan, Result, Selection, Waiting, WaitingKind};
 
 use crate::cli::context::Context;
 use crate::cli::line::{BOLD, DIM, Line, YELLOW};
 use crate::cli::{Exit, prompt, view};
+use crate::facade::{AcceptOptions, Home, Plan, Result, Selection, Waiting, WaitingKind};
 
 /// List what waits for a decision, and in a terminal step through it with diffs
 #[derive(clap::Args)]

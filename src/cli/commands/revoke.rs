@@ -1,8 +1,8 @@
 use serde_json::Value;
-use skillstow::Result;
 
 use super::ThenSync;
 use crate::cli::{Context, Exit};
+use crate::facade::Result;
 
 /// Keep a tree from being deployed ever again, even from an old lock
 ///

@@ -1,8 +1,8 @@
 use serde_json::Value;
-use skillstow::Result;
 
 use super::ThenSync;
 use crate::cli::{Context, Exit};
+use crate::facade::Result;
 
 /// Hide the router from agents on this machine, or show it again
 ///

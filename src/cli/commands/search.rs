@@ -1,11 +1,10 @@
 use std::ffi::OsString;
 
-use skillstow::{Result, RoleName, Scoring, SearchOptions};
-
 use super::narrowing::FilterArgs;
 use crate::cli::line::{BOLD, DIM, Line, shorten};
 use crate::cli::ui::Ui;
 use crate::cli::{Context, Exit, view};
+use crate::facade::{Result, RoleName, Scoring, SearchOptions};
 
 /// Rank the accepted skills for a request
 #[derive(clap::Args)]

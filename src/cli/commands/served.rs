@@ -1,8 +1,8 @@
 use serde_json::json;
-use skillstow::{Result, counted};
 
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::{Context, Exit};
+use crate::facade::{Result, counted};
 
 /// Count how often each skill has been served to agents on this machine
 #[derive(clap::Args)]

@@ -1,14 +1,14 @@
 use serde_json::{Value, json};
-use skillstow::{
-    Capability, Error, ErrorKind, Home, Membership, Result, Set, SetInfo, SetName, SetState,
-    SkillId, counted,
-};
 
 use super::{OrRemove, Rules, ThenSync};
 use crate::cli::line::{BOLD, DIM, GREEN, Line, RED};
 use crate::cli::ui::Ui;
 use crate::cli::view::{self, word};
 use crate::cli::{Context, Exit};
+use crate::facade::{
+    Capability, Error, ErrorKind, Home, Membership, Result, Set, SetInfo, SetName, SetState,
+    SkillId, counted,
+};
 
 /// Keep named collections of skills, by list and by rule
 #[derive(clap::Args)]
@@ -77,14 +77,16 @@ struct Fields {
 
 impl Fields {
     fn set(self) -> Set {
-        let mut set = Set::default();
-        (set.purpose, set.state) = (self.purpose, self.state);
-        set.skills.extend(self.skill);
-        set.rules.extend(self.rules.all().chain(self.capability.into_iter().map(Into::into)));
-        set.exclude.extend(self.exclude);
-        set.agents.extend(self.agent);
-        set.needs.extend(self.needs);
-        set
+        Set {
+            purpose: self.purpose,
+            state: self.state,
+            skills: self.skill.into_iter().collect(),
+            rules: self.rules.all().chain(self.capability.into_iter().map(Into::into)).collect(),
+            exclude: self.exclude.into_iter().collect(),
+            agents: self.agent.into_iter().collect(),
+            needs: self.needs.into_iter().collect(),
+            ..Set::default()
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
-use skillstow::Result;
 
 use crate::cli::{Context, Exit};
+use crate::facade::Result;
 
 /// Show or change what is private to this machine, such as when to push and back up
 #[derive(clap::Args)]

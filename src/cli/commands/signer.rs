@@ -1,7 +1,7 @@
 use serde_json::Value;
-use skillstow::{Fingerprint, Result};
 
 use crate::cli::{Context, Exit};
+use crate::facade::{Fingerprint, Result};
 
 /// List, add, trust and revoke those who sign
 #[derive(clap::Args)]

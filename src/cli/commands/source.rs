@@ -1,13 +1,13 @@
 use serde_json::{Value, json};
-use skillstow::{
-    FetchOptions, FetchedSource, Fingerprint, Home, Remedy, Result, SkillRole, SourcePatterns,
-    counted,
-};
 
 use crate::cli::context::Context;
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::ui::Ui;
 use crate::cli::{Exit, prompt};
+use crate::facade::{
+    FetchOptions, FetchedSource, Fingerprint, Home, Remedy, Result, SkillRole, SourcePatterns,
+    counted,
+};
 
 /// List, add, pin and remove the places that skills come from
 #[derive(clap::Args)]
@@ -105,15 +105,15 @@ pub(super) struct SourceSpec {
 
 impl SourceSpec {
     pub(super) fn patterns(&self) -> SourcePatterns {
-        let mut patterns = SourcePatterns::default();
-        patterns.include.extend(self.include.iter().cloned());
-        patterns.exclude.extend(self.exclude.iter().cloned());
-        patterns
+        SourcePatterns {
+            include: self.include.iter().cloned().collect(),
+            exclude: self.exclude.iter().cloned().collect(),
+            ..SourcePatterns::default()
+        }
     }
 
     pub(super) fn fetch(&self, context: &Context<'_>, home: &Home) -> Result<FetchedSource> {
-        let mut options = FetchOptions::default();
-        (options.plugin, options.trust) = (self.plugin.clone(), self.trust.clone());
+        let mut options = FetchOptions { plugin: self.plugin.clone(), trust: self.trust.clone() };
         let fetched = home.fetch_with(&self.source, &options);
         let need = fetched
             .as_ref()

@@ -1,10 +1,10 @@
 use serde_json::json;
-use skillstow::{EvidenceCheck, Freshness, Result, counted};
 
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::ui::Ui;
 use crate::cli::view::{some_of, word};
 use crate::cli::{Context, Exit};
+use crate::facade::{EvidenceCheck, Freshness, Result, counted};
 
 /// Report skills whose evidence has changed upstream, and exit 1 unless all are current
 #[derive(clap::Args)]

@@ -1,11 +1,10 @@
 use std::collections::BTreeMap;
 
-use skillstow::{CopyStatus, Result, State, Status, TargetStatus, counted};
-
 use crate::cli::line::{BOLD, DIM, GREEN, Line, RED, YELLOW};
 use crate::cli::ui::{FEW, Ui, tilde};
 use crate::cli::view::{some_of, word};
 use crate::cli::{Context, Exit};
+use crate::facade::{CopyStatus, Result, State, Status, TargetStatus, counted};
 
 /// Show every target and skill with its state
 #[derive(clap::Args)]
@@ -108,7 +107,7 @@ fn show_surroundings(ui: &Ui, status: &Status) {
     }
     let outputs = status.project.iter().flat_map(|project| &project.outputs);
     let faulty: Vec<_> =
-        outputs.filter(|output| output.state != skillstow::OutputState::Ok).collect();
+        outputs.filter(|output| output.state != crate::facade::OutputState::Ok).collect();
     for output in &faulty[..ui.at_most(faulty.len(), crate::cli::ui::FEW)] {
         let problem =
             output.problem.as_ref().map(|problem| format!(": {problem}")).unwrap_or_default();
@@ -118,7 +117,7 @@ fn show_surroundings(ui: &Ui, status: &Status) {
                 .text(format_args!("{}{problem}", output.path)),
         );
     }
-    if faulty.iter().any(|output| output.state != skillstow::OutputState::Foreign) {
+    if faulty.iter().any(|output| output.state != crate::facade::OutputState::Foreign) {
         ui.out(format!("`{}` renews what goes with the project's stubs", ui.suggest(&["sync"])));
     }
     if let Some(pool) = &status.pool {

@@ -1,7 +1,7 @@
 use serde_json::Value;
-use skillstow::{CaptureOptions, Home, Result, Selection, SkillId, State, SyncOptions};
 
 use crate::cli::{Context, Exit, prompt, view};
+use crate::facade::{CaptureOptions, Home, Result, Selection, SkillId, State, SyncOptions};
 
 /// Make the targets match the catalog, and the project's match its lock
 ///
@@ -29,9 +29,13 @@ pub(in crate::cli) struct SyncArgs {
 impl SyncArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        let mut options = SyncOptions::default();
-        (options.skills, options.targets, options.force) = (self.skills, self.to, self.force);
-        options.locked = self.locked;
+        let mut options = SyncOptions {
+            skills: self.skills,
+            targets: self.to,
+            force: self.force,
+            locked: self.locked,
+            ..SyncOptions::default()
+        };
         let fate = context.decide(home.plan_sync(options.clone())?)?;
         let exit = context.conclude(&home, &fate, Value::Null)?;
         let edited = fate.plan().drifted();
@@ -77,8 +81,11 @@ fn capture(context: &Context<'_>, home: &Home, sync: &SyncOptions) -> Result<Exi
         if skills.is_empty() {
             continue;
         }
-        let mut options = CaptureOptions::default();
-        (options.project, options.sync) = (project, Some(SyncOptions::default()));
+        let options = CaptureOptions {
+            project,
+            sync: Some(SyncOptions::default()),
+            ..CaptureOptions::default()
+        };
         let capture = home.plan_capture(&Selection::Named(skills), options)?;
         if context.take_edits(home, capture)?.0 != Exit::Done {
             exit = Exit::Attention;

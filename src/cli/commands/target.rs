@@ -1,15 +1,15 @@
 use std::path::PathBuf;
 
 use serde_json::Value;
-use skillstow::{
-    Capability, Mode, ProfileInfo, ProfileName, Result, RoleName, SkillId, SkillRole, TargetEdit,
-};
 
 use super::{OrRemove, Rules, ThenSync};
 use crate::cli::line::{BOLD, Line};
 use crate::cli::ui::{Ui, tilde};
 use crate::cli::view::fields;
 use crate::cli::{Context, Exit};
+use crate::facade::{
+    Capability, Mode, ProfileInfo, ProfileName, Result, RoleName, SkillId, SkillRole, TargetEdit,
+};
 
 /// List, add, change and remove a profile's targets
 #[derive(clap::Args)]
@@ -98,15 +98,21 @@ struct Fields {
 
 impl Fields {
     fn edit(self, profile: Option<ProfileName>) -> TargetEdit {
-        let mut edit = TargetEdit::default();
-        (edit.path, edit.agent, edit.role, edit.budget, edit.profile) =
-            (self.path, self.agent, self.role, self.budget, profile);
-        edit.capabilities.extend(self.capability);
-        edit.rules.extend(self.rules.all());
-        edit.exclude.extend(self.exclude);
-        (edit.mode, edit.skill_role, edit.pin_links) = (self.mode, self.skill_role, self.pin_links);
-        edit.visible.extend(self.visible);
-        edit
+        TargetEdit {
+            path: self.path,
+            agent: self.agent,
+            role: self.role,
+            budget: self.budget,
+            profile,
+            capabilities: self.capability.into_iter().collect(),
+            rules: self.rules.all().collect(),
+            exclude: self.exclude.into_iter().collect(),
+            mode: self.mode,
+            skill_role: self.skill_role,
+            pin_links: self.pin_links,
+            visible: self.visible.into_iter().collect(),
+            ..TargetEdit::default()
+        }
     }
 }
 

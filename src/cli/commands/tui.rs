@@ -1,6 +1,5 @@
-use skillstow::{Error, ErrorKind, Result};
-
 use crate::cli::{Context, Exit};
+use crate::facade::{Error, ErrorKind, Result};
 
 /// Browse and curate in the terminal
 ///

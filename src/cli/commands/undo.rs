@@ -1,7 +1,7 @@
 use serde_json::Value;
-use skillstow::{OperationId, Result};
 
 use crate::cli::{Context, Exit};
+use crate::facade::{OperationId, Result};
 
 /// Revert an operation in the catalog and the targets
 ///

@@ -1,12 +1,12 @@
 use std::collections::BTreeMap;
 
 use serde_json::json;
-use skillstow::{Change, Result, SkillId, SourceCheck, UpdateState, counted};
 
 use super::{ThenSync, all_unless_named};
 use crate::cli::ui::{FEW, Ui};
 use crate::cli::view::{self, word};
 use crate::cli::{Context, Exit};
+use crate::facade::{Change, Result, SkillId, SourceCheck, UpdateState, counted};
 
 /// Fetch sources; changed content waits for `accept`
 #[derive(clap::Args)]

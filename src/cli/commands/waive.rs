@@ -1,9 +1,9 @@
 use serde_json::Value;
-use skillstow::Result;
 
 use super::ThenSync;
 use crate::cli::Exit;
 use crate::cli::context::Context;
+use crate::facade::Result;
 
 /// Let one exact content pass a rule
 ///

@@ -1,10 +1,9 @@
 //! Unified diffs of skills.
 
-use skillstow::{FileChangeKind, Requests, SkillDiff, SkillId};
-
 use super::word;
 use crate::cli::line::{BOLD, CYAN, DIM, GREEN, Line, RED, YELLOW};
 use crate::cli::ui::{Ui, tilde};
+use crate::facade::{FileChangeKind, Requests, SkillDiff, SkillId};
 
 /// What a version asks for that the last did not. It goes before any diff, where it would drown.
 pub(in crate::cli) fn requests(ui: &Ui, skill: &SkillId, requests: &Requests) {
@@ -20,7 +19,10 @@ pub(in crate::cli) fn show(ui: &Ui, diffs: &[SkillDiff]) {
     diffs.iter().for_each(|diff| requests(ui, &diff.skill, &diff.requests));
     for diff in diffs {
         let tree = |tree: Option<_>| {
-            tree.map_or_else(|| "nothing".into(), |tree: skillstow::TreeId| format!("{tree:.12}"))
+            tree.map_or_else(
+                || "nothing".into(),
+                |tree: crate::facade::TreeId| format!("{tree:.12}"),
+            )
         };
         let subject = match &diff.target {
             Some(target) => format!("edited in {}", tilde(target)),

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use skillstow::{
-    Arm, Comparison, Contrast, EvaluationReport, Judgment, Ratio, Run, SkillDetails, Verification,
-    counted,
-};
-
 use super::{fields, joined, word};
 use crate::cli::line::{BOLD, DIM, GREEN, Line, RED, YELLOW, shorten};
 use crate::cli::ui::{FEW, Ui};
+use crate::facade::{
+    Arm, Comparison, Contrast, EvaluationReport, Judgment, Ratio, Run, SkillDetails, Verification,
+    counted,
+};
 
 pub(in crate::cli) fn scores(verdict: &Judgment) -> String {
     let Judgment { utility, robustness, safety, partial, .. } = verdict;

@@ -2,11 +2,11 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
-use skillstow::{LintFinding, LintReport, Rule, Severity, counted};
 
 use super::{severity, word};
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::ui::Ui;
+use crate::facade::{LintFinding, LintReport, Rule, Severity, counted};
 
 pub(in crate::cli) fn show(ui: &Ui, report: &LintReport) {
     let is_shown = |finding: &&LintFinding| match finding.severity {

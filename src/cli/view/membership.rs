@@ -1,11 +1,11 @@
 //! How a plan changes records and members.
 
 use serde_json::Value;
-use skillstow::{Effect, KeyChange, MemberChange, Membership, counted};
 
 use super::joined;
 use crate::cli::line::{BOLD, DIM, GREEN, Line, RED, YELLOW, shorten};
 use crate::cli::ui::{FEW, Ui};
+use crate::facade::{Effect, KeyChange, MemberChange, Membership, counted};
 
 /// A list tells what it gains and loses, and any other value what it becomes.
 pub(super) fn describe_key(KeyChange { key, before, after, .. }: &KeyChange) -> String {

@@ -12,10 +12,10 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use serde::Serialize;
-use skillstow::{Finding, RealPath, Severity, TargetName, counted};
 
 use super::line::{BOLD, DIM, Line, RED, YELLOW};
 use super::ui::{FEW, Ui, tilde};
+use crate::facade::{Finding, RealPath, Severity, TargetName, counted};
 
 /// The word that JSON has for a state or an action, so that both kinds of output agree.
 pub(super) fn word(value: impl Serialize) -> String {

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use clap::builder::styling::Style;
-use skillstow::{
-    Change, CopyAction, CopyChange, Impact, Outcome, PinChange, Plan, RecordChange, SettingChange,
-    SkillAction, SkillChange, SkillSummary, counted,
-};
 
 use super::membership::{self, describe_key};
 use super::{joined, some_of, word};
 use crate::cli::line::{BOLD, DIM, GREEN, Line, RED, YELLOW};
 use crate::cli::ui::Ui;
+use crate::facade::{
+    Change, CopyAction, CopyChange, Impact, Outcome, PinChange, Plan, RecordChange, SettingChange,
+    SkillAction, SkillChange, SkillSummary, counted,
+};
 
 /// Up to this many skills of one action get a line each.
 const LISTED: usize = 4;
@@ -85,7 +85,6 @@ pub(in crate::cli) fn show(ui: &Ui, plan: &Plan<'_>, with_id: bool) {
                 others.push(item(&CHANGE, &word(change.action), &change.subject, ""))
             }
             Change::Pin(change) => pins.push(change),
-            _ => {}
         }
     }
 
@@ -167,7 +166,7 @@ pub(super) fn describe_skill(change: &SkillChange) -> String {
     let [before, after] = [&change.before, &change.after].map(Option::as_ref);
     let Some(after) = after else { return String::new() };
     let Some(before) = before else { return word(after.lifecycle) };
-    let tree = |tree: Option<skillstow::TreeId>| {
+    let tree = |tree: Option<crate::facade::TreeId>| {
         tree.map_or_else(|| "none".into(), |tree| format!("{tree:.8}"))
     };
     let facts = |side: &SkillSummary| {

@@ -1,12 +1,11 @@
 //! Recipes: their plans, what came of them, and how they stand.
 
-use skillstow::{
-    AppliedState, PointState, RecipeOutcome, RecipePlan, RecipeStatus, SkillId, StepState,
-};
-
 use super::{diff, joined, word};
 use crate::cli::line::{BOLD, DIM, GREEN, Line, RED, YELLOW};
 use crate::cli::ui::{Ui, tilde};
+use crate::facade::{
+    AppliedState, PointState, RecipeOutcome, RecipePlan, RecipeStatus, SkillId, StepState,
+};
 
 /// Past this many files, only `--verbose` shows their lines.
 const MANY_FILES: usize = 25;

@@ -1,11 +1,10 @@
 //! A pool's changes as Markdown, for a pull request. All that a skill says stays in code.
 
-use skillstow::{Change, PoolReview};
-
 use super::membership::{describe_key, describe_member};
 use super::plan::describe_skill;
 use super::word;
 use crate::cli::ui::Ui;
+use crate::facade::{Change, PoolReview};
 
 pub(in crate::cli) fn show(ui: &Ui, review: &PoolReview) {
     ui.out("## Catalog changes");

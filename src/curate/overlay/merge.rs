@@ -19,17 +19,15 @@ pub(crate) const SUFFIXES: [&str; 2] = ["~ours", "~theirs"];
 
 /// A file that both sides have changed in ways that do not fit together.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[non_exhaustive]
-pub struct Conflict {
-    pub path: TreePath,
-    pub kind: ConflictKind,
+pub(crate) struct Conflict {
+    pub(crate) path: TreePath,
+    pub(crate) kind: ConflictKind,
 }
 
 /// What the two sides have done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum ConflictKind {
+pub(crate) enum ConflictKind {
     Lines,
     Binary,
     DeletedHere,

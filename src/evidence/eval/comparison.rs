@@ -13,22 +13,21 @@ const MIN_PAIRS: usize = 3;
 
 /// How a treatment stands to its control, over the runs that match in case and repeat.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Contrast {
-    pub comparison: Comparison,
+pub(crate) struct Contrast {
+    pub(crate) comparison: Comparison,
     /// Why they are not comparable.
-    pub reason: Option<String>,
+    pub(crate) reason: Option<String>,
     /// Of the treatment's score minus the control's.
-    pub interval: Option<Interval>,
+    pub(crate) interval: Option<Interval>,
     /// Those in which both runs bear a score.
-    pub pairs: usize,
+    pub(crate) pairs: usize,
     /// Those in which one does not.
-    pub unscored: usize,
+    pub(crate) unscored: usize,
     /// Mean scores over `pairs`.
-    pub treatment: Option<Ratio>,
-    pub control: Option<Ratio>,
+    pub(crate) treatment: Option<Ratio>,
+    pub(crate) control: Option<Ratio>,
     /// The share of the treatment's trigger runs that went as they should.
-    pub triggers: Option<Ratio>,
+    pub(crate) triggers: Option<Ratio>,
 }
 
 impl Evaluation {
@@ -37,12 +36,12 @@ impl Evaluation {
     }
 
     /// Its treatment against its own control.
-    pub fn contrast(&self) -> Contrast {
+    pub(crate) fn contrast(&self) -> Contrast {
         Contrast::of(&self.arm(Arm::Treatment), &self.arm(Arm::Control), None)
     }
 
     /// Its treatment against that of `other`.
-    pub fn contrast_with(&self, other: &Self) -> Contrast {
+    pub(crate) fn contrast_with(&self, other: &Self) -> Contrast {
         let (own, theirs) = (&self.conditions, &other.conditions);
         let differences = [
             ("suite", own.suite != theirs.suite),

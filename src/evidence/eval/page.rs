@@ -12,14 +12,13 @@ use crate::catalog::{Comparison, Interval};
 
 /// An evaluation, with what it shows.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct EvaluationReport {
+pub(crate) struct EvaluationReport {
     #[serde(flatten)]
-    pub evaluation: Evaluation,
+    pub(crate) evaluation: Evaluation,
     #[serde(flatten)]
-    pub contrast: Contrast,
+    pub(crate) contrast: Contrast,
     /// The skill no longer has that tree.
-    pub stale: bool,
+    pub(crate) stale: bool,
 }
 
 impl Display for Interval {

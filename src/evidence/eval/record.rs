@@ -18,40 +18,38 @@ const RESULT: &str = "result.json";
 
 /// All runs of one suite under one set of conditions.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Evaluation {
+pub(crate) struct Evaluation {
     pub(crate) version: u32,
-    pub id: EvaluationId,
-    pub time: Timestamp,
-    pub skill: SkillId,
-    pub tree: TreeId,
+    pub(crate) id: EvaluationId,
+    pub(crate) time: Timestamp,
+    pub(crate) skill: SkillId,
+    pub(crate) tree: TreeId,
     /// The control, unless that has no skill.
-    pub against: Option<TreeId>,
+    pub(crate) against: Option<TreeId>,
     #[serde(flatten)]
-    pub conditions: Conditions,
+    pub(crate) conditions: Conditions,
     /// Whether bubblewrap confined its processes.
-    pub confined: bool,
-    pub runs: Vec<Run>,
+    pub(crate) confined: bool,
+    pub(crate) runs: Vec<Run>,
 }
 
 /// What must be the same for two scores to be compared.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Conditions {
+pub(crate) struct Conditions {
     /// A digest of the cases and their files.
-    pub suite: String,
+    pub(crate) suite: String,
     /// `command`, `claude-code`, `codex` or `endpoint`.
-    pub runner: String,
+    pub(crate) runner: String,
     /// A digest of the runner's command line or address.
-    pub runner_digest: String,
-    pub model: Option<String>,
-    pub grader: Option<String>,
+    pub(crate) runner_digest: String,
+    pub(crate) model: Option<String>,
+    pub(crate) grader: Option<String>,
 }
 
 /// Which side of a comparison a run is on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Arm {
+pub(crate) enum Arm {
     Treatment,
     Control,
 }
@@ -59,7 +57,7 @@ pub enum Arm {
 /// How a run ended. Only the first two bear a score.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum RunState {
+pub(crate) enum RunState {
     Passed,
     Failed,
     TimedOut,
@@ -69,46 +67,43 @@ pub enum RunState {
 
 /// One case, answered once.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Run {
-    pub case: String,
+pub(crate) struct Run {
+    pub(crate) case: String,
     /// Whether the case is only about the skill being used.
-    pub trigger: bool,
+    pub(crate) trigger: bool,
     /// From 1.
-    pub repeat: usize,
-    pub arm: Arm,
-    pub state: RunState,
+    pub(crate) repeat: usize,
+    pub(crate) arm: Arm,
+    pub(crate) state: RunState,
     /// The share of its checks that passed.
-    pub score: Option<Ratio>,
-    pub checks: Vec<CheckResult>,
+    pub(crate) score: Option<Ratio>,
+    pub(crate) checks: Vec<CheckResult>,
     /// Why it has no score.
-    pub detail: Option<String>,
-    pub used_skill: Option<bool>,
+    pub(crate) detail: Option<String>,
+    pub(crate) used_skill: Option<bool>,
     /// The one that the runner says it ran on.
-    pub model: Option<String>,
-    pub milliseconds: u64,
+    pub(crate) model: Option<String>,
+    pub(crate) milliseconds: u64,
     #[serde(flatten)]
-    pub usage: Usage,
+    pub(crate) usage: Usage,
     /// The file with all that it printed.
-    pub trace: Option<String>,
+    pub(crate) trace: Option<String>,
 }
 
 /// One check of one run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct CheckResult {
+pub(crate) struct CheckResult {
     /// In words.
-    pub check: String,
-    pub passed: bool,
+    pub(crate) check: String,
+    pub(crate) passed: bool,
 }
 
 /// What a run took, as far as its runner tells.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Usage {
-    pub input_tokens: Option<u64>,
-    pub output_tokens: Option<u64>,
-    pub cost_usd: Option<f64>,
+pub(crate) struct Usage {
+    pub(crate) input_tokens: Option<u64>,
+    pub(crate) output_tokens: Option<u64>,
+    pub(crate) cost_usd: Option<f64>,
 }
 
 impl Versioned for Evaluation {

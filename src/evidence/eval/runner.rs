@@ -24,8 +24,7 @@ use crate::skill::{SkillId, Summary};
 
 /// What answers the prompts.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Runner {
+pub(crate) enum Runner {
     /// For `sh -c`, with the prompt on standard input and the answer on standard output.
     Command(String),
     ClaudeCode,

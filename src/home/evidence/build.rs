@@ -31,23 +31,21 @@ use crate::skill::{License, SkillId};
 use crate::source::without_credentials;
 
 /// The plan that accepts what has passed, and how the rest fared.
-#[non_exhaustive]
-pub struct CorpusBuild<'a> {
-    pub plan: Plan<'a>,
-    pub sources: Vec<SourceOutcome>,
-    pub funnel: Funnel,
+pub(crate) struct CorpusBuild<'a> {
+    pub(crate) plan: Plan<'a>,
+    pub(crate) sources: Vec<SourceOutcome>,
+    pub(crate) funnel: Funnel,
     /// Of the skills and pairs that had no verdict, if a model is named.
-    pub estimate: Option<Estimate>,
+    pub(crate) estimate: Option<Estimate>,
 }
 
 /// One source of a build.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct SourceOutcome {
-    pub source: String,
-    pub skills: usize,
+pub(crate) struct SourceOutcome {
+    pub(crate) source: String,
+    pub(crate) skills: usize,
     /// Why it could not be read.
-    pub problem: Option<String>,
+    pub(crate) problem: Option<String>,
 }
 
 /// A source that has been read.
@@ -83,7 +81,7 @@ struct Build<'a> {
 impl Home {
     /// Each of `sources` is as [`Self::fetch`] takes it, or is a text file with one on each line.
     /// Without a model, the only verdicts are those that the catalog has.
-    pub fn plan_corpus_build(
+    pub(crate) fn plan_corpus_build(
         &self,
         sources: &[String],
         options: &JudgeOptions,

@@ -16,19 +16,18 @@ use crate::search::neighbours::near_pairs;
 use crate::skill::SkillId;
 
 /// Pairs of skills that may be one, and the plan that records what was learnt or decided.
-#[non_exhaustive]
-pub struct DuplicateReport<'a> {
-    pub plan: Plan<'a>,
+pub(crate) struct DuplicateReport<'a> {
+    pub(crate) plan: Plan<'a>,
     /// Of the pairs that had no verdict, if a model is named.
-    pub estimate: Option<Estimate>,
+    pub(crate) estimate: Option<Estimate>,
     /// Duplicates first.
-    pub pairs: Vec<DuplicatePair>,
+    pub(crate) pairs: Vec<DuplicatePair>,
 }
 
 impl Home {
     /// Among accepted and waiting skills, or only the pairs with one of `skills`. With `supersede`, the
     /// plan also excludes the loser of each pair of duplicates.
-    pub fn plan_duplicates(
+    pub(crate) fn plan_duplicates(
         &self,
         skills: &[SkillId],
         (options, approval): (&JudgeOptions, Approval<'_>),

@@ -30,34 +30,33 @@ const TIMEOUT: Duration = Duration::from_secs(300);
 
 /// What is compared with what, and how.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct EvalOptions {
+pub(crate) struct EvalOptions {
     /// Try the version that waits, against the accepted one if there is one.
-    pub pending: bool,
+    pub(crate) pending: bool,
     /// The control, as a skill or a tree. By default it has no skill.
-    pub against: Option<String>,
+    pub(crate) against: Option<String>,
     /// A suite of the catalog, or a path if it has a `/`.
-    pub suite: Option<String>,
-    pub model: Option<String>,
+    pub(crate) suite: Option<String>,
+    pub(crate) model: Option<String>,
     /// The endpoint's model that decides statements, in place of the setting `judge`.
-    pub grader: Option<String>,
+    pub(crate) grader: Option<String>,
     /// In place of the setting `endpoint`.
-    pub endpoint: Option<String>,
-    pub repeats: Option<NonZeroUsize>,
+    pub(crate) endpoint: Option<String>,
+    pub(crate) repeats: Option<NonZeroUsize>,
     /// For each run, and again for each check of it.
-    pub timeout: Option<Duration>,
-    pub jobs: Option<NonZeroUsize>,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) jobs: Option<NonZeroUsize>,
     /// Let the suite's checks run their commands, and Claude Code any.
-    pub allow_commands: bool,
+    pub(crate) allow_commands: bool,
     /// Names of variables that the runner gets.
-    pub variables: Vec<String>,
+    pub(crate) variables: Vec<String>,
     /// Paths that a confined run may read.
-    pub exposed: Vec<PathBuf>,
-    pub unconfined: bool,
+    pub(crate) exposed: Vec<PathBuf>,
+    pub(crate) unconfined: bool,
 }
 
 /// An evaluation that has not begun.
-pub struct PreparedEvaluation<'a> {
+pub(crate) struct PreparedEvaluation<'a> {
     home: &'a Home,
     trial: Trial<'a>,
     evaluation: Evaluation,
@@ -67,7 +66,7 @@ pub struct PreparedEvaluation<'a> {
 
 impl Home {
     /// Reads the suite and finds the runner. It starts neither.
-    pub fn prepare_evaluation(
+    pub(crate) fn prepare_evaluation(
         &self,
         id: &SkillId,
         runner: Runner,
@@ -264,32 +263,32 @@ impl Home {
 
 impl PreparedEvaluation<'_> {
     /// What will be compared, without any run yet.
-    pub fn evaluation(&self) -> &Evaluation {
+    pub(crate) fn evaluation(&self) -> &Evaluation {
         &self.evaluation
     }
 
     /// How many cases there are, and how many runs.
-    pub fn size(&self) -> (usize, usize) {
+    pub(crate) fn size(&self) -> (usize, usize) {
         (self.trial.suite.cases.len(), self.trial.schedule().len())
     }
 
     /// What is worth knowing before it runs.
-    pub fn warnings(&self) -> &[Warning] {
+    pub(crate) fn warnings(&self) -> &[Warning] {
         &self.warnings
     }
 
     /// The suite's commands, while they lack consent.
-    pub fn unapproved_commands(&self) -> BTreeSet<String> {
+    pub(crate) fn unapproved_commands(&self) -> BTreeSet<String> {
         if self.may_run_commands { BTreeSet::new() } else { self.trial.suite.commands() }
     }
 
     /// Consents to exactly those.
-    pub fn approve_commands(&mut self) {
+    pub(crate) fn approve_commands(&mut self) {
         self.may_run_commands = true;
     }
 
     /// Carries out every run, and keeps the result on this machine. It changes no catalog and no target.
-    pub fn run(self, cancellation: &Cancellation) -> Result<EvaluationReport> {
+    pub(crate) fn run(self, cancellation: &Cancellation) -> Result<EvaluationReport> {
         if let Some(first) = self.unapproved_commands().first() {
             let need = Need::rerun(
                 "commands",

@@ -18,12 +18,11 @@ use crate::skill::{Report, SkillId, Summary};
 
 /// What an export holds, and what it leaves out.
 #[derive(Clone, Debug, serde::Serialize)]
-#[non_exhaustive]
-pub struct CorpusExport {
-    pub path: RealPath,
+pub(crate) struct CorpusExport {
+    pub(crate) path: RealPath,
     #[serde(flatten)]
-    pub funnel: Funnel,
-    pub warnings: Vec<Warning>,
+    pub(crate) funnel: Funnel,
+    pub(crate) warnings: Vec<Warning>,
 }
 
 struct Gates<'a> {
@@ -38,7 +37,7 @@ struct Gates<'a> {
 impl Home {
     /// Writes the accepted skills that pass the gates into `folder`, in place of an earlier export.
     /// With `judged_only`, one without a verdict does not pass. A dry run only counts.
-    pub fn export_corpus(&self, folder: &Path, judged_only: bool) -> Result<CorpusExport> {
+    pub(crate) fn export_corpus(&self, folder: &Path, judged_only: bool) -> Result<CorpusExport> {
         let (current, path) = (self.current()?, self.environment.real_path(folder)?);
         if path.starts_with(self.store.layout().root()) {
             refuse_overlap(("export", &path), ("home", self.store.layout().root()))?;

@@ -24,44 +24,41 @@ const TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Which model is asked, and how.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct JudgeOptions {
+pub(crate) struct JudgeOptions {
     /// In place of the setting `judge`.
-    pub model: Option<String>,
+    pub(crate) model: Option<String>,
     /// In place of the setting `endpoint`.
-    pub endpoint: Option<String>,
+    pub(crate) endpoint: Option<String>,
     /// Further instructions. They make it another rubric.
-    pub guidance: Option<String>,
+    pub(crate) guidance: Option<String>,
     /// How many characters of a skill are shown. It makes another rubric too.
-    pub max_characters: Option<NonZeroUsize>,
+    pub(crate) max_characters: Option<NonZeroUsize>,
     /// Requests at once.
-    pub jobs: Option<NonZeroUsize>,
+    pub(crate) jobs: Option<NonZeroUsize>,
     /// For each attempt at a request.
-    pub timeout: Option<Duration>,
+    pub(crate) timeout: Option<Duration>,
 }
 
 /// The plan that records new verdicts, and all verdicts of that model and rubric.
-#[non_exhaustive]
-pub struct Judging<'a> {
-    pub plan: Plan<'a>,
+pub(crate) struct Judging<'a> {
+    pub(crate) plan: Plan<'a>,
     /// Of the skills that had no verdict.
-    pub estimate: Estimate,
-    pub skills: Vec<JudgedSkill>,
+    pub(crate) estimate: Estimate,
+    pub(crate) skills: Vec<JudgedSkill>,
 }
 
 /// One tree of a skill, and what was said of it.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct JudgedSkill {
-    pub id: SkillId,
-    pub tree: TreeId,
-    pub verdict: Option<Judgment>,
+pub(crate) struct JudgedSkill {
+    pub(crate) id: SkillId,
+    pub(crate) tree: TreeId,
+    pub(crate) verdict: Option<Judgment>,
     /// The catalog has it already.
-    pub cached: bool,
+    pub(crate) cached: bool,
     /// Why policy keeps it from being accepted and exported.
-    pub blocked: Option<String>,
+    pub(crate) blocked: Option<String>,
     /// Why asking brought no verdict.
-    pub problem: Option<String>,
+    pub(crate) problem: Option<String>,
 }
 
 impl Home {
@@ -127,7 +124,7 @@ impl Home {
 
     /// Asks about each accepted and waiting tree of `skills` that has no verdict of that model and
     /// rubric. The answers are kept on this machine even if the plan is not applied.
-    pub fn plan_judge(
+    pub(crate) fn plan_judge(
         &self,
         skills: &Selection,
         options: &JudgeOptions,

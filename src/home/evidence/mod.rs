@@ -8,9 +8,6 @@ mod judge;
 mod results;
 mod source_list;
 
-pub use build::{CorpusBuild, SourceOutcome};
-pub use duplicates::DuplicateReport;
-pub use evaluate::{EvalOptions, PreparedEvaluation};
-pub use export::CorpusExport;
-pub use judge::{JudgeOptions, JudgedSkill, Judging};
-pub use results::{AttachedEvaluation, AttachedVerification, SuiteInfo};
+pub(crate) use evaluate::EvalOptions;
+pub(crate) use judge::{JudgeOptions, JudgedSkill};
+pub(crate) use results::{AttachedEvaluation, AttachedVerification};

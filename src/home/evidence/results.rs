@@ -20,34 +20,31 @@ use crate::store::durable;
 
 /// A suite of the catalog.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct SuiteInfo {
-    pub name: SuiteName,
-    pub tree: TreeId,
-    pub cases: usize,
+pub(crate) struct SuiteInfo {
+    pub(crate) name: SuiteName,
+    pub(crate) tree: TreeId,
+    pub(crate) cases: usize,
     /// Why it cannot be run.
-    pub problem: Option<String>,
+    pub(crate) problem: Option<String>,
 }
 
 /// A summary in a skill's record.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct AttachedEvaluation {
-    pub id: EvaluationId,
+pub(crate) struct AttachedEvaluation {
+    pub(crate) id: EvaluationId,
     #[serde(flatten)]
-    pub summary: EvaluationSummary,
+    pub(crate) summary: EvaluationSummary,
     /// The skill no longer has that tree.
-    pub stale: bool,
+    pub(crate) stale: bool,
 }
 
 /// The last result of `recipe verify` in a skill's record.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct AttachedVerification {
+pub(crate) struct AttachedVerification {
     #[serde(flatten)]
-    pub summary: Verification,
+    pub(crate) summary: Verification,
     /// The skill's newest tree is another.
-    pub stale: bool,
+    pub(crate) stale: bool,
 }
 
 impl AttachedVerification {
@@ -80,12 +77,12 @@ impl Home {
     }
 
     /// The one whose id begins with `typed`.
-    pub fn evaluation(&self, typed: &str) -> Result<EvaluationReport> {
+    pub(crate) fn evaluation(&self, typed: &str) -> Result<EvaluationReport> {
         self.report_of(&self.current()?, Evaluations(self.store.layout()).find(typed)?)
     }
 
     /// Those of the skills or with the ids in `named`, or else all. The newest come first.
-    pub fn evaluations(&self, named: &[String]) -> Result<Vec<EvaluationReport>> {
+    pub(crate) fn evaluations(&self, named: &[String]) -> Result<Vec<EvaluationReport>> {
         let (current, shelf) = (self.current()?, Evaluations(self.store.layout()));
         let mut all = shelf.ids()?.iter().map(|id| shelf.load(id)).collect::<Result<Vec<_>>>()?;
         let is_meant = |evaluation: &Evaluation, typed: &String| {
@@ -109,7 +106,7 @@ impl Home {
 
     /// Writes `reports` as a page that needs no other file: at `path`, or else in the home. It has no
     /// trace and no cost. A dry run only says where.
-    pub fn write_evaluation_page(
+    pub(crate) fn write_evaluation_page(
         &self,
         reports: &[EvaluationReport],
         path: Option<&Path>,
@@ -135,19 +132,23 @@ impl Home {
     }
 
     /// Plans putting the summary of an evaluation into its skill's record.
-    pub fn plan_attach_evaluation(&self, typed: &str) -> Result<Plan<'_>> {
+    pub(crate) fn plan_attach_evaluation(&self, typed: &str) -> Result<Plan<'_>> {
         let evaluation = Evaluations(self.store.layout()).find(typed)?;
         let summary = Some(evaluation.summary());
         self.plan(Request::of(Attach { skill: evaluation.skill, id: evaluation.id, summary }, None))
     }
 
     /// Plans taking such a summary out.
-    pub fn plan_detach_evaluation(&self, skill: SkillId, id: EvaluationId) -> Result<Plan<'_>> {
+    pub(crate) fn plan_detach_evaluation(
+        &self,
+        skill: SkillId,
+        id: EvaluationId,
+    ) -> Result<Plan<'_>> {
         self.plan(Request::of(Attach { skill, id, summary: None }, None))
     }
 
     /// The catalog's suites, by name.
-    pub fn suites(&self) -> Result<Vec<SuiteInfo>> {
+    pub(crate) fn suites(&self) -> Result<Vec<SuiteInfo>> {
         let info = |(name, tree)| {
             let cases = Suite::of_tree(&self.store, tree).map(|suite| suite.cases.len());
             SuiteInfo {
@@ -161,7 +162,7 @@ impl Home {
     }
 
     /// Plans making the folder or file at `path` the suite `name`, or without one removing that.
-    pub fn plan_suite(&self, name: SuiteName, path: Option<&Path>) -> Result<Plan<'_>> {
+    pub(crate) fn plan_suite(&self, name: SuiteName, path: Option<&Path>) -> Result<Plan<'_>> {
         let tree = path.map(|path| self.read_suite(&self.current()?, path)).transpose()?;
         tree.map(|tree| Suite::of_tree(&self.store, tree)).transpose()?;
         self.plan(Request::of(PutSuite(name, tree), None))

@@ -22,6 +22,7 @@ use crate::store::{HomeLock, OperationId, OperationLog};
 
 /// What a person agreed to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Consent {
     /// This very plan. If anything has changed since it was made, nothing is done.
     ToPlan,

@@ -20,11 +20,17 @@ use crate::source::without_credentials;
 #[serde(tag = "kind", rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Change {
+    /// A skill's record in the catalog.
     Skill(Box<SkillChange>),
+    /// Any other record of the catalog.
     Record(RecordChange),
+    /// The signer list, or the revocations.
     Trust(TrustChange),
+    /// This machine's settings.
     Setting(SettingChange),
+    /// History, or the stored objects.
     Store(StoreChange),
+    /// A project's lock.
     Pin(PinChange),
     /// A skill in a target.
     Copy(CopyChange),
@@ -36,6 +42,7 @@ pub enum Change {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct SettingChange {
+    /// With dots between its levels.
     pub key: String,
     /// Unset if the key is removed.
     pub value: Option<String>,
@@ -50,9 +57,13 @@ pub enum StoreAction {
     Advance,
     /// A new snapshot joins histories.
     Merge,
+    /// Objects are stored, and head stays.
     Keep,
+    /// Damaged or missing objects are replaced.
     Repair,
+    /// Snapshots are sent to a remote.
     Push,
+    /// Something stored is given up.
     Drop,
 }
 
@@ -60,6 +71,7 @@ pub enum StoreAction {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct StoreChange {
+    /// What happens to the subject.
     pub action: StoreAction,
     /// In words.
     pub subject: String,
@@ -75,8 +87,11 @@ impl Change {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct PinChange {
+    /// Whose entry changes.
     pub skill: SkillId,
+    /// Unset if the entry is new.
     pub before: Option<TreeId>,
+    /// Unset if the entry is dropped.
     pub after: Option<TreeId>,
     /// The folders that it goes to afterwards.
     pub targets: Vec<TreePath>,

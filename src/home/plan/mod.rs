@@ -139,44 +139,44 @@ impl Plan<'_> {
     }
 
     /// Whether something could not be checked, so that the plan may be incomplete.
-    pub fn is_uncertain(&self) -> bool {
+    pub(crate) fn is_uncertain(&self) -> bool {
         self.notices.is_uncertain
     }
 
     /// False if it changes only what the command itself has spelled out: local settings, or the
     /// files of a skill that is being written.
-    pub fn needs_consent(&self) -> bool {
+    pub(crate) fn needs_consent(&self) -> bool {
         !matches!(self.request.deployment, Deployment::Write(_))
             && self.changes.iter().any(|change| !matches!(change, Change::Setting(_)))
     }
 
     /// The signers whom a person must trust before incoming history counts.
-    pub fn unknown_signers(&self) -> &BTreeSet<Fingerprint> {
+    pub(crate) fn unknown_signers(&self) -> &BTreeSet<Fingerprint> {
         &self.unknown_signers
     }
 
     /// The profiles that the catalog will have.
-    pub fn profiles(&self) -> Result<Vec<ProfileName>> {
+    pub(crate) fn profiles(&self) -> Result<Vec<ProfileName>> {
         self.after.catalog.profile_names()
     }
 
     /// How the members of sets, roles, targets and known projects change.
-    pub fn membership(&self) -> &[Effect] {
+    pub(crate) fn membership(&self) -> &[Effect] {
         &self.membership
     }
 
     /// The targets that the plan puts out of date and does not bring in line.
-    pub fn impact(&self) -> &BTreeMap<TargetName, Impact> {
+    pub(crate) fn impact(&self) -> &BTreeMap<TargetName, Impact> {
         &self.impact
     }
 
     /// Whether it moves a project's pins and leaves the copies for a later `sync`.
-    pub fn leaves_project_behind(&self) -> bool {
+    pub(crate) fn leaves_project_behind(&self) -> bool {
         self.leaves_copies() && self.changes.iter().any(|change| matches!(change, Change::Pin(_)))
     }
 
     /// The skills whose edited copies it leaves as they are.
-    pub fn drifted(&self) -> Vec<SkillId> {
+    pub(crate) fn drifted(&self) -> Vec<SkillId> {
         let skipped =
             self.sites.iter().filter(|site| site.is_target()).flat_map(|site| &site.skipped);
         let edited = skipped.filter(|skipped| matches!(skipped.obstacle, Obstacle::Drifted));
@@ -188,7 +188,7 @@ impl Plan<'_> {
     }
 
     /// The names of the targets at `folder`.
-    pub fn targets_at(&self, folder: &RealPath) -> impl Iterator<Item = &TargetName> {
+    pub(crate) fn targets_at(&self, folder: &RealPath) -> impl Iterator<Item = &TargetName> {
         self.folders.get(folder).into_iter().flatten()
     }
 

@@ -13,7 +13,7 @@ mod write;
 use std::collections::BTreeMap;
 
 pub(super) use outputs::Stubs;
-pub use outputs::{Output, OutputState};
+pub(crate) use outputs::{Output, OutputState};
 use overlays::Carried;
 pub(super) use pins::{PinEdit, Pinnable};
 
@@ -64,7 +64,7 @@ impl Home {
     }
 
     /// Whether the nearest project names any target.
-    pub fn project_has_targets(&self) -> Result<bool> {
+    pub(crate) fn project_has_targets(&self) -> Result<bool> {
         Ok(self.nearest_project()?.is_some_and(|project| !project.file.targets.is_empty()))
     }
 
@@ -90,7 +90,7 @@ impl Home {
     }
 
     /// Plans taking skills out of the project, or only off its target `from`.
-    pub fn plan_project_remove(
+    pub(crate) fn plan_project_remove(
         &self,
         skills: Selection,
         from: Option<String>,
@@ -100,7 +100,7 @@ impl Home {
     }
 
     /// Plans moving the pins for which `check` found other content.
-    pub fn plan_project_update(
+    pub(crate) fn plan_project_update(
         &self,
         check: &UpdateCheck,
         sync: Option<SyncOptions>,
@@ -184,7 +184,7 @@ impl Home {
     }
 
     /// Fetches the origins of the project's pins, and reads what they have now.
-    pub fn check_project_sources(&self, skills: &Selection) -> Result<UpdateCheck> {
+    pub(crate) fn check_project_sources(&self, skills: &Selection) -> Result<UpdateCheck> {
         let (current, project) =
             (self.current()?, Project::load(&self.project_root()?, Sides::Refuse)?);
         let mut check = UpdateCheck::default();

@@ -30,8 +30,7 @@ pub(in crate::home) type Stubs = BTreeMap<TreePath, Vec<Listed>>;
 /// How something that is generated for a project's stubs stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum OutputState {
+pub(crate) enum OutputState {
     Ok,
     Missing,
     /// It differs from what would be written now.
@@ -44,13 +43,12 @@ pub enum OutputState {
 
 /// A stub, or a file that has a part for the stubs.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Output {
+pub(crate) struct Output {
     /// From the project's root.
-    pub path: TreePath,
-    pub state: OutputState,
+    pub(crate) path: TreePath,
+    pub(crate) state: OutputState,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub problem: Option<String>,
+    pub(crate) problem: Option<String>,
 }
 
 /// An output, with the file as it was read and its new text, if that differs.
@@ -180,7 +178,7 @@ impl Home {
 
     /// Whether the nearest project's stubs may be out of date. It renders nothing, and so is cheap
     /// enough for any command.
-    pub fn check_stubs(&self) -> Result<Option<Warning>> {
+    pub(crate) fn check_stubs(&self) -> Result<Option<Warning>> {
         let Some(root) = Project::nearest(&self.environment)? else { return Ok(None) };
         let index = text_at(&root.join(INDEX)).unwrap_or_default();
         if index.is_empty()

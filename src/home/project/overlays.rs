@@ -42,7 +42,7 @@ impl Project {
 
 impl Home {
     /// Like [`Self::derived_skills`], for the nearest project. A lock knows of no update that waits.
-    pub fn project_derived_skills(&self) -> Result<Vec<DerivedSkill>> {
+    pub(crate) fn project_derived_skills(&self) -> Result<Vec<DerivedSkill>> {
         let info = |(id, pin): (&SkillId, &Pin)| DerivedSkill {
             id: id.clone(),
             derived_from: derivation(id, pin),
@@ -53,7 +53,7 @@ impl Home {
     }
 
     /// Like [`Self::divergences`], for the nearest project.
-    pub fn project_divergences(&self, skills: &Selection) -> Result<Vec<Divergence>> {
+    pub(crate) fn project_divergences(&self, skills: &Selection) -> Result<Vec<Divergence>> {
         let (current, project) =
             (self.current()?, Project::load(&self.project_root()?, Sides::Refuse)?);
         let ids = match skills {
@@ -69,14 +69,14 @@ impl Home {
     }
 
     /// Like [`Self::export_overlay`], for a pin of the nearest project.
-    pub fn export_project_overlay(&self, id: &SkillId) -> Result<Vec<u8>> {
+    pub(crate) fn export_project_overlay(&self, id: &SkillId) -> Result<Vec<u8>> {
         let project = Project::load(&self.project_root()?, Sides::Refuse)?;
         let pin = self.obtain_overlay(&self.current()?, &project, id)?;
         patch(&self.store, [pin.beneath().tree, pin.tree], Binaries::Included)
     }
 
     /// Plans moving a pin of the nearest project back to its base.
-    pub fn plan_project_overlay_drop(
+    pub(crate) fn plan_project_overlay_drop(
         &self,
         id: SkillId,
         sync: Option<SyncOptions>,

@@ -157,7 +157,7 @@ impl Plan<'_> {
     }
 
     /// The project's files and folders that belong under version control after this plan.
-    pub fn to_commit(&self) -> Vec<String> {
+    pub(crate) fn to_commit(&self) -> Vec<String> {
         let Some([_, project]) = &self.project else { return Vec::new() };
         let has_vendored = project.lock.pins.values().any(|pin| pin.origin == PinOrigin::Vendored);
         let copies = project.folders().into_iter().filter(|folder| {
@@ -170,7 +170,7 @@ impl Plan<'_> {
     }
 
     /// The project's git files that will still lack the rules which match it.
-    pub fn missing_git_rules(&self) -> Vec<&'static str> {
+    pub(crate) fn missing_git_rules(&self) -> Vec<&'static str> {
         let project = self.project.iter().filter(|_| !self.writes_git_rules);
         project
             .flat_map(|[_, project]| git_rules(project).unwrap_or_default())

@@ -20,7 +20,7 @@ struct Rearrange {
 impl Home {
     /// Plans applying accepted skills to the nearest project, with all that they list and need. With none
     /// named, those are the ones that its lock pins.
-    pub fn plan_recipe_apply(
+    pub(crate) fn plan_recipe_apply(
         &self,
         skills: &[SkillId],
         options: RecipeOptions,
@@ -50,7 +50,7 @@ impl Home {
     }
 
     /// Plans taking skills off the nearest project, with those that only they have brought.
-    pub fn plan_recipe_remove(
+    pub(crate) fn plan_recipe_remove(
         &self,
         skills: &[SkillId],
         options: RecipeOptions,

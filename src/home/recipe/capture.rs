@@ -17,7 +17,7 @@ use crate::skill::{MANIFEST, SkillId};
 impl Home {
     /// Plans a new skill, as the folder `name` in `parent`, that makes the changes which the nearest
     /// project's working tree has since a revision. What applied skills have done is left out.
-    pub fn plan_recipe_capture(
+    pub(crate) fn plan_recipe_capture(
         &self,
         name: &SkillId,
         parent: &Path,

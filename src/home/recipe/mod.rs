@@ -19,10 +19,9 @@ use std::path::Path;
 use std::time::Duration;
 
 pub(super) use notes::Notes;
-pub use plan::{RecipeOutcome, RecipePlan};
-pub use restore::ProjectSnapshot;
-pub use status::{AppliedSkill, AppliedState, HotSpot, RecipeStatus};
-pub use verify::VerifiedSkill;
+pub(crate) use plan::{RecipeOutcome, RecipePlan};
+pub(crate) use status::{AppliedState, RecipeStatus};
+pub(crate) use verify::VerifiedSkill;
 
 use super::{Current, Home};
 use crate::base::error::{Error, Result};
@@ -35,28 +34,27 @@ use crate::recipe::values::{Asker, Inputs};
 
 /// How a recipe's steps are gone through.
 #[derive(Clone, Default)]
-#[non_exhaustive]
-pub struct RecipeOptions {
+pub(crate) struct RecipeOptions {
     /// Answers to the skills' questions, by name.
-    pub values: BTreeMap<String, String>,
+    pub(crate) values: BTreeMap<String, String>,
     /// Asks for the others.
-    pub asker: Option<Asker>,
+    pub(crate) asker: Option<Asker>,
     /// Leave the steps that lack a value undone, in place of stopping.
-    pub defer: bool,
+    pub(crate) defer: bool,
     /// Consent to any command of these skills and of upstream.
-    pub allow_commands: bool,
+    pub(crate) allow_commands: bool,
     /// For each command. Ten minutes, if unset.
-    pub timeout: Option<Duration>,
+    pub(crate) timeout: Option<Duration>,
     /// Replace a skill's files that have been edited; in a removal, leave what cannot be taken back.
-    pub force: bool,
+    pub(crate) force: bool,
     /// Take the catalog's accepted trees, and registry branches as they are now, in place of the lock's pins.
-    pub update_skills: bool,
+    pub(crate) update_skills: bool,
     /// Mark a skill that breaks, and go on.
-    pub keep_going: bool,
+    pub(crate) keep_going: bool,
     /// Upgrade although declared data is beyond a link, where no snapshot reaches.
-    pub allow_unsaved_data: bool,
+    pub(crate) allow_unsaved_data: bool,
     /// A remote or an address, with `#BRANCH` if need be, or a revision of the project's repository.
-    pub upstream: Option<String>,
+    pub(crate) upstream: Option<String>,
 }
 
 /// One command's project, and what the command was told.

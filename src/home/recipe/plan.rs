@@ -167,22 +167,21 @@ impl<'r> Run<'r> {
 
 /// What came of a recipe command.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct RecipeOutcome {
+pub(crate) struct RecipeOutcome {
     /// Whether it has changed a project, and that stands.
-    pub applied: bool,
+    pub(crate) applied: bool,
     /// Whether it failed, and the project has been put back.
-    pub restored: bool,
+    pub(crate) restored: bool,
     /// Set if `undo` can revert it.
-    pub operation: Option<OperationId>,
-    pub steps: Vec<RecipeStep>,
+    pub(crate) operation: Option<OperationId>,
+    pub(crate) steps: Vec<RecipeStep>,
     /// Those that were run.
-    pub commands: Vec<RecipeCommand>,
-    pub tests: Vec<RecipeTest>,
-    pub verified: Vec<VerifiedSkill>,
+    pub(crate) commands: Vec<RecipeCommand>,
+    pub(crate) tests: Vec<RecipeTest>,
+    pub(crate) verified: Vec<VerifiedSkill>,
     /// All that failed or is left undone.
-    pub needs: Vec<Need>,
-    pub warnings: Vec<Warning>,
+    pub(crate) needs: Vec<Need>,
+    pub(crate) warnings: Vec<Warning>,
 }
 
 impl RecipeOutcome {
@@ -202,7 +201,7 @@ impl RecipeOutcome {
 }
 
 /// What a recipe command would do. Nothing happens until [`RecipePlan::apply`].
-pub struct RecipePlan<'a> {
+pub(crate) struct RecipePlan<'a> {
     context: Context<'a>,
     job: Box<dyn Job>,
     rehearsal: Rehearsal,
@@ -287,75 +286,70 @@ impl RecipePlan<'_> {
     }
 
     /// 64 hex digits, equal for two plans only if they write the same and run the same.
-    pub fn id(&self) -> &str {
+    pub(crate) fn id(&self) -> &str {
         &self.id
     }
 
     /// The project's folder.
-    pub fn root(&self) -> &RealPath {
+    pub(crate) fn root(&self) -> &RealPath {
         &self.context.root
     }
 
     /// What it is, in a few words.
-    pub fn message(&self) -> String {
+    pub(crate) fn message(&self) -> String {
         self.job.message()
     }
 
-    pub fn steps(&self) -> &[RecipeStep] {
+    pub(crate) fn steps(&self) -> &[RecipeStep] {
         &self.rehearsal.transcript.steps
     }
 
     /// The changes that can be told without running a command. They show no secret.
-    pub fn files(&self) -> &[FileChange] {
+    pub(crate) fn files(&self) -> &[FileChange] {
         &self.rehearsal.files
     }
 
-    pub fn commands(&self) -> &[RecipeCommand] {
+    pub(crate) fn commands(&self) -> &[RecipeCommand] {
         &self.rehearsal.transcript.commands
     }
 
-    /// The commands that nobody has allowed for this project and this very code.
-    pub fn unapproved_commands(&self) -> &[RecipeCommand] {
-        &self.unapproved
-    }
-
     /// Says that a person has allowed those. It is remembered once they run.
-    pub fn approve_commands(&mut self) {
+    pub(crate) fn approve_commands(&mut self) {
         self.unapproved.clear();
     }
 
     /// What the plan leaves undone.
-    pub fn needs(&self) -> &[Need] {
+    pub(crate) fn needs(&self) -> &[Need] {
         &self.rehearsal.transcript.notices.needs
     }
 
-    pub fn warnings(&self) -> &[Warning] {
+    pub(crate) fn warnings(&self) -> &[Warning] {
         &self.rehearsal.transcript.notices.warnings
     }
 
     /// Whether a need keeps it from doing anything.
-    pub fn is_stopped(&self) -> bool {
+    pub(crate) fn is_stopped(&self) -> bool {
         self.rehearsal.transcript.notices.stops
     }
 
     /// Whether it writes nothing and runs nothing.
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.rehearsal.digest.is_none() && self.commands().is_empty()
     }
 
     /// False if it changes no project, so that only its commands need consent.
-    pub fn changes_project(&self) -> bool {
+    pub(crate) fn changes_project(&self) -> bool {
         !self.job.only_looks()
     }
 
     /// Whether a skill has asked for this value as one that is no secret.
-    pub fn is_public(&self, name: &str) -> bool {
+    pub(crate) fn is_public(&self, name: &str) -> bool {
         let transcript = &self.rehearsal.transcript;
         transcript.public.contains(name) && !transcript.secrets.has(name)
     }
 
     /// The need that keeps it from being applied for want of consent to its commands.
-    pub fn lacking_consent(&self) -> Option<Need> {
+    pub(crate) fn lacking_consent(&self) -> Option<Need> {
         let message = format!(
             "nothing was done: {} would be run, which `--yes` does not allow",
             counted(self.unapproved.len(), "command")
@@ -365,7 +359,11 @@ impl RecipePlan<'_> {
     }
 
     /// Does the work. A failure or a cancellation restores the project, and is among the outcome's needs.
-    pub fn apply(mut self, consent: Consent, cancellation: &Cancellation) -> Result<RecipeOutcome> {
+    pub(crate) fn apply(
+        mut self,
+        consent: Consent,
+        cancellation: &Cancellation,
+    ) -> Result<RecipeOutcome> {
         let refusal = |needs| Ok(RecipeOutcome { needs, ..RecipeOutcome::default() });
         if self.is_stopped() || !self.unapproved.is_empty() {
             return refusal(self.needs().iter().cloned().chain(self.lacking_consent()).collect());

@@ -59,7 +59,7 @@ impl CleanUpstream {
 
 impl Home {
     /// Plans making `folder` a checkout of upstream with all of the nearest project's skills on it.
-    pub fn plan_rebuild(
+    pub(crate) fn plan_rebuild(
         &self,
         folder: Option<&Path>,
         options: RecipeOptions,

@@ -20,12 +20,11 @@ use crate::store::OperationId;
 
 /// A project's code and declared data, as the store has them.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct ProjectSnapshot {
-    pub tree: TreeId,
-    pub files: usize,
+pub(crate) struct ProjectSnapshot {
+    pub(crate) tree: TreeId,
+    pub(crate) files: usize,
     /// False if the store had exactly this already.
-    pub is_new: bool,
+    pub(crate) is_new: bool,
 }
 
 struct Restore {
@@ -36,7 +35,7 @@ struct Restore {
 
 impl Home {
     /// Puts the project's files and its declared data into the store. `gc` keeps the latest.
-    pub fn snapshot_project(&self) -> Result<ProjectSnapshot> {
+    pub(crate) fn snapshot_project(&self) -> Result<ProjectSnapshot> {
         let context = self.recipe_context(RecipeOptions::default())?;
         let (store, root) = (&self.store, &context.root);
         let _lock = context.lock_project()?;
@@ -53,7 +52,7 @@ impl Home {
     }
 
     /// Plans going back to a snapshot of the project: the one whose id is `typed`, or else the latest that was asked for.
-    pub fn plan_project_restore(&self, typed: Option<&str>) -> Result<RecipePlan<'_>> {
+    pub(crate) fn plan_project_restore(&self, typed: Option<&str>) -> Result<RecipePlan<'_>> {
         let context = self.recipe_context(RecipeOptions::default())?;
         let latest = context.notes()?.snapshot.filter(|id| {
             typed.is_none_or(|typed| !typed.is_empty() && id.to_string().starts_with(typed))
@@ -70,7 +69,7 @@ impl Home {
     }
 
     /// Plans taking back an upgrade that waits, or any recipe command that was interrupted.
-    pub fn plan_upgrade_abort(&self) -> Result<RecipePlan<'_>> {
+    pub(crate) fn plan_upgrade_abort(&self) -> Result<RecipePlan<'_>> {
         let context = self.recipe_context(RecipeOptions::default())?;
         let notes = context.notes()?;
         let snapshot = notes
@@ -81,7 +80,7 @@ impl Home {
     }
 
     /// Restores the project if a recipe command has died in it. It does nothing in a dry run.
-    pub fn recover_project(&self) -> Result<Option<Warning>> {
+    pub(crate) fn recover_project(&self) -> Result<Option<Warning>> {
         let context = self.recipe_context(RecipeOptions::default())?;
         if self.options.dry_run || context.notes()?.running.is_none() {
             return Ok(None);

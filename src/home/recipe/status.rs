@@ -20,36 +20,33 @@ use crate::skill::SkillId;
 
 /// The skills that have changed a project.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct RecipeStatus {
-    pub root: RealPath,
+pub(crate) struct RecipeStatus {
+    pub(crate) root: RealPath,
     /// In the order in which they are applied.
-    pub skills: Vec<AppliedSkill>,
+    pub(crate) skills: Vec<AppliedSkill>,
     /// The busiest first.
-    pub hot_spots: Vec<HotSpot>,
+    pub(crate) hot_spots: Vec<HotSpot>,
     /// What has been begun and not ended.
-    pub unfinished: Option<String>,
+    pub(crate) unfinished: Option<String>,
 }
 
 /// One skill of the lock, or of this checkout.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct AppliedSkill {
-    pub id: SkillId,
-    pub tree: TreeId,
-    pub state: AppliedState,
+pub(crate) struct AppliedSkill {
+    pub(crate) id: SkillId,
+    pub(crate) tree: TreeId,
+    pub(crate) state: AppliedState,
     /// Why an upgrade has marked it.
-    pub problem: Option<String>,
+    pub(crate) problem: Option<String>,
     /// The catalog has accepted another tree.
-    pub outdated: bool,
-    pub points: Vec<IntegrationPoint>,
+    pub(crate) outdated: bool,
+    pub(crate) points: Vec<IntegrationPoint>,
 }
 
 /// How a skill stands in a project.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum AppliedState {
+pub(crate) enum AppliedState {
     Applied,
     /// One of its integration points is, or an upgrade has marked it.
     Broken,
@@ -61,15 +58,14 @@ pub enum AppliedState {
 
 /// A file that several skills reach into.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct HotSpot {
-    pub path: TreePath,
-    pub skills: BTreeSet<SkillId>,
+pub(crate) struct HotSpot {
+    pub(crate) path: TreePath,
+    pub(crate) skills: BTreeSet<SkillId>,
 }
 
 impl RecipeStatus {
     /// Whether all is applied, and nothing waits.
-    pub fn is_sound(&self) -> bool {
+    pub(crate) fn is_sound(&self) -> bool {
         self.unfinished.is_none()
             && self.skills.iter().all(|skill| skill.state == AppliedState::Applied)
     }
@@ -82,7 +78,7 @@ struct Test {
 
 impl Home {
     /// It runs nothing.
-    pub fn recipe_status(&self) -> Result<RecipeStatus> {
+    pub(crate) fn recipe_status(&self) -> Result<RecipeStatus> {
         let context = self.recipe_context(RecipeOptions::default())?;
         let (session, catalog) = (context.session(None)?, &context.current.catalog);
         let (lock, records) = (&session.project.lock, &session.records.skills);
@@ -130,7 +126,7 @@ impl Home {
     }
 
     /// Plans running the tests of these applied skills, or of all and then upstream's.
-    pub fn plan_recipe_test(
+    pub(crate) fn plan_recipe_test(
         &self,
         skills: &[SkillId],
         options: RecipeOptions,

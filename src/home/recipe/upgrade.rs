@@ -35,7 +35,7 @@ struct Upgrade {
 
 impl Home {
     /// Plans an upgrade: upstream's changes, its pending migrations, the skills again, the tests, and the marker.
-    pub fn plan_upgrade(&self, options: RecipeOptions) -> Result<RecipePlan<'_>> {
+    pub(crate) fn plan_upgrade(&self, options: RecipeOptions) -> Result<RecipePlan<'_>> {
         let context = self.recipe_context(options)?;
         if let Some(need) = context.notes()?.paused.and(context.unfinished()?) {
             return Err(Error::refused(need, "finish or abort that first"));
@@ -81,7 +81,7 @@ impl Home {
     }
 
     /// Plans finishing an upgrade that waits. Its broken skills are tried again, as the catalog now has them.
-    pub fn plan_upgrade_continue(&self, options: RecipeOptions) -> Result<RecipePlan<'_>> {
+    pub(crate) fn plan_upgrade_continue(&self, options: RecipeOptions) -> Result<RecipePlan<'_>> {
         let context = self.recipe_context(options)?;
         let paused = context
             .notes()?

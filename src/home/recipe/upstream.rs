@@ -15,7 +15,7 @@ use crate::source::without_credentials;
 impl Home {
     /// The start-up tripwire. It gives what is wrong, with the command that repairs it, unless the marker
     /// matches the code. It contacts no other machine.
-    pub fn check_project(&self) -> Result<Option<Need>> {
+    pub(crate) fn check_project(&self) -> Result<Option<Need>> {
         let context = self.recipe_context(RecipeOptions::default())?;
         // An upgrade's own tests may start the program.
         if self.environment.variable(ROOT_VARIABLE) == Some(context.root.as_os_str()) {
@@ -40,7 +40,7 @@ impl Home {
     }
 
     /// Vouches that the code is up to date and its migrations are done. Returns whether that changes the marker.
-    pub fn stamp_project(&self) -> Result<bool> {
+    pub(crate) fn stamp_project(&self) -> Result<bool> {
         let context = self.recipe_context(RecipeOptions::default())?;
         let _lock = context.lock_project()?;
         if let Some(need) = context.unfinished()? {

@@ -21,14 +21,13 @@ use crate::skill::{Severity, SkillId};
 
 /// How one tree fared on one commit of upstream's. It says nothing of any other.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct VerifiedSkill {
-    pub skill: SkillId,
-    pub tree: TreeId,
-    pub upstream: String,
-    pub passed: bool,
+pub(crate) struct VerifiedSkill {
+    pub(crate) skill: SkillId,
+    pub(crate) tree: TreeId,
+    pub(crate) upstream: String,
+    pub(crate) passed: bool,
     /// In order. Those that a failure has made pointless are missing.
-    pub checks: Vec<GateCheck>,
+    pub(crate) checks: Vec<GateCheck>,
 }
 
 struct Verify {
@@ -46,7 +45,7 @@ struct Subject {
 
 impl Home {
     /// Plans verifying skills, or all that have steps. Of each it takes the version that waits, or else the accepted one.
-    pub fn plan_verify(
+    pub(crate) fn plan_verify(
         &self,
         skills: &Selection,
         options: RecipeOptions,
@@ -80,7 +79,7 @@ impl Home {
     }
 
     /// Plans putting these results into their skills' records, where each is stale once its skill changes.
-    pub fn plan_attach_verifications(&self, verified: &[VerifiedSkill]) -> Result<Plan<'_>> {
+    pub(crate) fn plan_attach_verifications(&self, verified: &[VerifiedSkill]) -> Result<Plan<'_>> {
         let summary = |result: &VerifiedSkill| {
             let failed = result
                 .checks

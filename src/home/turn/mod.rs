@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 use sources::{Candidate, Content, Download, Package};
 
-pub use offers::{OfferedSkill, ServedCount};
+pub(crate) use offers::OfferedSkill;
 
 use super::audience::Door;
 use super::ranking::{Ranker, Wanted};
@@ -42,6 +42,7 @@ const TO_DOWNLOAD: u16 = 5;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct TurnOptions {
+    /// Whose turn it is.
     pub audience: Audience,
     /// The most bytes that the agent takes.
     pub room: usize,
@@ -63,7 +64,9 @@ impl Default for TurnOptions {
 pub struct Turn {
     /// Markdown. It is empty if no skill fits.
     pub text: String,
+    /// Those that the text serves, best first.
     pub skills: Vec<ServedSkill>,
+    /// Stages that failed, and fell back.
     pub warnings: Vec<Warning>,
 }
 
@@ -71,6 +74,7 @@ pub struct Turn {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct ServedSkill {
+    /// The skill.
     pub id: SkillId,
     /// `catalog`, `folder`, `skillhub` or `clawhub`.
     pub from: &'static str,

@@ -13,26 +13,24 @@ use crate::skill::SkillId;
 
 /// A skill whose files an agent may read.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct OfferedSkill {
-    pub id: SkillId,
+pub(crate) struct OfferedSkill {
+    pub(crate) id: SkillId,
     /// Unset if it is not valid YAML.
-    pub frontmatter: Option<Map<String, Value>>,
-    pub files: Vec<FileInfo>,
+    pub(crate) frontmatter: Option<Map<String, Value>>,
+    pub(crate) files: Vec<FileInfo>,
 }
 
 /// How often an accepted skill has been served on this machine.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct ServedCount {
-    pub id: SkillId,
-    pub count: u64,
-    pub last: Option<Timestamp>,
+pub(crate) struct ServedCount {
+    pub(crate) id: SkillId,
+    pub(crate) count: u64,
+    pub(crate) last: Option<Timestamp>,
 }
 
 impl Home {
     /// Up to `limit` skills that `audience` may have, in order of id from the one `after`.
-    pub fn offers(
+    pub(crate) fn offers(
         &self,
         audience: &Audience,
         after: Option<&SkillId>,
@@ -51,7 +49,7 @@ impl Home {
     }
 
     /// The error does not tell a skill that is kept from `audience` from one that does not exist.
-    pub fn offer(&self, audience: &Audience, id: &SkillId) -> Result<OfferedSkill> {
+    pub(crate) fn offer(&self, audience: &Audience, id: &SkillId) -> Result<OfferedSkill> {
         let current = self.current()?;
         self.offer_at(&mut Door::new(self, &current, audience)?, id)?.ok_or_else(|| {
             Error::not_found(format!("no skill `{id}` is on offer"), "search for one")
@@ -69,12 +67,12 @@ impl Home {
     }
 
     /// The bytes of a stored file, checked against its id.
-    pub fn read_file(&self, file: &FileInfo) -> Result<Vec<u8>> {
+    pub(crate) fn read_file(&self, file: &FileInfo) -> Result<Vec<u8>> {
         self.store.blob(file.blob)
     }
 
     /// Every accepted skill, the most often served first.
-    pub fn served_counts(&self) -> Result<Vec<ServedCount>> {
+    pub(crate) fn served_counts(&self) -> Result<Vec<ServedCount>> {
         let (accepted, mut counts) =
             (self.current()?.catalog.shelf(Shelf::Skills)?, tally::read(self.store.layout())?);
         let count = |id: SkillId| {

@@ -4,7 +4,6 @@ mod assignments;
 mod previews;
 mod profiles;
 mod projects;
-mod properties;
 mod records;
 mod sets;
 mod views;

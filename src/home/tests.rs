@@ -1,15 +1,11 @@
-//! Properties of resolution, through the library.
+//! Properties of resolution, under random edits of sets, records and a target.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use quickcheck::{Gen, QuickCheck, Testable};
-use skillstow::{
-    AssignOptions, Change, Consent, CopyAction, Direction, Home, Plan, RecordEdit, Result,
-    Selection, Set, SkillId, SyncOptions, TargetEdit,
-};
+use tempfile::TempDir;
 
-use super::pantry;
-use crate::harness::Machine;
+use crate::facade::*;
+use crate::testing::check_many;
 
 const SKILLS: [&str; 6] = ["chai", "draft", "green", "mint", "oolong", "sage"];
 const CATEGORIES: [&str; 3] = ["drinks", "drinks/tea", "herbs"];
@@ -18,20 +14,37 @@ const SETS: [&str; 3] = ["a", "b", "c"];
 /// An action, and two numbers that choose its operands.
 type Step = (u8, u8, u8);
 
-fn pick<T: std::str::FromStr<Err = skillstow::Error>>(names: &[&str], number: u8) -> T {
+fn pick<T: std::str::FromStr<Err = Error>>(names: &[&str], number: u8) -> T {
     names[usize::from(number) % names.len()].parse().unwrap()
 }
 
-fn start() -> (Machine, Home) {
-    let machine = pantry();
-    machine.all(&[
-        "set create a",
-        "set create b",
-        "set create c --category herbs",
-        "assign c --to ./out",
-    ]);
-    let home = machine.open(false);
-    (machine, home)
+/// Three teas and two herbs, a tea that waits, and three sets, of which `c` is assigned.
+fn start() -> (TempDir, Home) {
+    // Syncing so many writes to a disk would take long.
+    let folder = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap();
+    for name in SKILLS {
+        let skill = folder.path().join("src").join(name);
+        fs_err::create_dir_all(&skill).unwrap();
+        let manifest = format!("---\nname: {name}\ndescription: About {name}.\n---\none\n");
+        fs_err::write(skill.join("SKILL.md"), manifest).unwrap();
+    }
+    let home = Home::open("home", Environment::new(folder.path(), []), Options::default()).unwrap();
+    let apply = |plan: Result<Plan<'_>>| _ = plan.unwrap().apply(Consent::ToPlan).unwrap();
+    let named = |ids: &str| Selection::Named(ids.split(' ').map(|id| pick(&[id], 0)).collect());
+
+    let addition = home.plan_add(&home.fetch("./src").unwrap(), AddOptions::default());
+    apply(addition.map(|addition| addition.plan));
+    apply(home.plan_accept(named("chai green oolong mint sage"), AcceptOptions::default()));
+    for (category, skills) in [(1, "chai green oolong draft"), (2, "mint sage")] {
+        apply(home.plan_category_add(pick(&CATEGORIES, category), None, BTreeSet::new()));
+        let mut edit = RecordEdit::default();
+        edit.curation.categories.insert(pick(&CATEGORIES, category));
+        apply(home.plan_record_edit(named(skills), edit, None));
+    }
+    (0..3).for_each(|set| apply(home.plan_set_create(pick(&SETS, set), Set::default())));
+    // The herbs go into `c`, and `c` to the target.
+    add(&home, [(1, 2, 2), (6, 2, 0)]);
+    (folder, home)
 }
 
 fn plan(home: &Home, (action, first, second): Step, direction: Direction) -> Result<Plan<'_>> {
@@ -40,7 +53,7 @@ fn plan(home: &Home, (action, first, second): Step, direction: Direction) -> Res
     (record.direction, target.direction) = (direction, direction);
     match action % 8 {
         0 => set.skills.extend([pick(&SKILLS, second)]),
-        1 => set.rules.extend([pick::<skillstow::Category>(&CATEGORIES, second).into()]),
+        1 => set.rules.extend([pick::<Category>(&CATEGORIES, second).into()]),
         2 => set.exclude.extend([pick(&SKILLS, second)]),
         3 => record.curation.categories.extend([pick(&CATEGORIES, second)]),
         // Only a later skill is required, so that no order meets a cycle first.
@@ -49,10 +62,12 @@ fn plan(home: &Home, (action, first, second): Step, direction: Direction) -> Res
         }
         5 => target.exclude.extend([pick(&SKILLS, second)]),
         _ => {
-            let mut options = AssignOptions::default();
-            (options.sets, options.targets, options.direction) =
-                ([pick(&SETS, first)].into(), vec!["./out".into()], direction);
-            return home.plan_assign(options);
+            return home.plan_assign(AssignOptions {
+                sets: [pick(&SETS, first)].into(),
+                targets: vec!["./out".into()],
+                direction,
+                ..AssignOptions::default()
+            });
         }
     }
     match action % 8 {
@@ -86,10 +101,6 @@ fn resolved(home: &Home) -> BTreeMap<(String, SkillId), (bool, Vec<String>)> {
     all
 }
 
-fn check(property: impl Testable) {
-    QuickCheck::new().rng(Gen::from_size_and_seed(16, 0x5e75)).tests(20).quickcheck(property);
-}
-
 #[test]
 fn the_order_of_edits_and_the_names_of_sets_make_no_difference() {
     fn property(steps: Vec<(Step, u8)>) -> bool {
@@ -116,13 +127,13 @@ fn the_order_of_edits_and_the_names_of_sets_make_no_difference() {
         };
         resolved(&one) == resolved(&other) && members(&one) == members(&renamed)
     }
-    check(property as fn(_) -> bool);
+    check_many(20, property as fn(_) -> bool);
 }
 
 #[test]
 fn exclusion_wins_and_only_accepted_content_with_all_that_it_requires_is_deployed() {
     fn property(steps: Vec<Step>) -> bool {
-        let (machine, home) = start();
+        let (folder, home) = start();
         add(&home, steps);
         home.plan_sync(SyncOptions::default()).unwrap().apply(Consent::ToPlan).unwrap();
         let target = home.profile(None).unwrap().targets.remove(0);
@@ -132,21 +143,22 @@ fn exclusion_wins_and_only_accepted_content_with_all_that_it_requires_is_deploye
             .flat_map(|name| home.set(name).unwrap().definition.exclude)
             .chain(target.exclude)
             .collect();
+        let is_deployed = |id: &&str| folder.path().join("out").join(id).exists();
         let copies: BTreeSet<SkillId> =
-            machine.copies("out").iter().map(|id| id.parse().unwrap()).collect();
+            SKILLS.into_iter().filter(is_deployed).map(|id| id.parse().unwrap()).collect();
         copies.is_disjoint(&excluded)
             && copies.iter().all(|id| {
                 id.as_str() != "draft"
                     && home.show(id).unwrap().relations.requires.is_subset(&copies)
             })
     }
-    check(property as fn(_) -> bool);
+    check_many(20, property as fn(_) -> bool);
 }
 
 #[test]
 fn the_preview_equals_the_outcome() {
     fn property(steps: Vec<(Step, u8)>) -> bool {
-        let (_machine, home) = start();
+        let (_folder, home) = start();
         let sync =
             || home.plan_sync(SyncOptions::default()).unwrap().apply(Consent::ToPlan).unwrap().plan;
         sync();
@@ -189,5 +201,5 @@ fn the_preview_equals_the_outcome() {
         }
         true
     }
-    check(property as fn(_) -> bool);
+    check_many(20, property as fn(_) -> bool);
 }
