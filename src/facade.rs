@@ -4,9 +4,11 @@
 pub(crate) use crate::agent::connection::ConnectMode;
 #[cfg(feature = "failpoints")]
 pub(crate) use crate::base::failpoint::arm_failpoints;
+pub(crate) use crate::base::name::word;
 pub(crate) use crate::base::notice::counted;
 pub(crate) use crate::base::process::Cancellation;
 pub(crate) use crate::base::ratio::Ratio;
+pub(crate) use crate::catalog::Settings as LocalSettings;
 pub(crate) use crate::catalog::judgment::Judgment;
 pub(crate) use crate::catalog::{
     Capability, Category, Membership, Mode, Permission, Predicate, ProfileName, RemoteName, Set,
@@ -15,9 +17,12 @@ pub(crate) use crate::catalog::{
 pub(crate) use crate::catalog::{Comparison, EvaluationId, SuiteName, Verification};
 pub(crate) use crate::curate::amend::{Amendment, Direction};
 pub(crate) use crate::curate::effects::{Effect, Impact, MemberChange};
+pub(crate) use crate::curate::overlap::Overlaps;
 pub(crate) use crate::curate::overlay::merge::ConflictKind;
 pub(crate) use crate::curate::profile::TargetEdit;
 pub(crate) use crate::curate::record::RecordEdit;
+pub(crate) use crate::curate::suggest::Suggestions;
+pub(crate) use crate::evidence::duplicates::DuplicatePair;
 pub(crate) use crate::evidence::duplicates::PairState;
 pub(crate) use crate::evidence::eval::comparison::Contrast;
 pub(crate) use crate::evidence::eval::page::EvaluationReport;
@@ -26,9 +31,13 @@ pub(crate) use crate::evidence::eval::runner::Runner;
 pub(crate) use crate::evidence::funnel::Funnel;
 pub(crate) use crate::evidence::panel::Estimate;
 pub(crate) use crate::home::*;
+pub(crate) use crate::project::project_file_schema;
 pub(crate) use crate::recipe::remove::PointState;
 pub(crate) use crate::recipe::session::StepState;
+pub(crate) use crate::recipe::session::{RecipeCommand, RecipeStep, RecipeTest};
 pub(crate) use crate::recipe::values::Question;
 pub(crate) use crate::skill::{Requests, Rule, SkillRole};
+pub(crate) use crate::source::Found;
 pub(crate) use crate::source::{Standing, without_credentials};
+pub(crate) use crate::trust::Signer;
 pub(crate) use crate::*;

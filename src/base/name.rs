@@ -1,7 +1,10 @@
 //! The syntax that all names in a catalog share, which makes each one safe as a file name.
 
+use serde::Serialize;
 use unicode_normalization::UnicodeNormalization as _;
 use unicode_normalization::char::is_combining_mark;
+
+use super::error::{Error, Result};
 
 pub(crate) const MAX_LENGTH: usize = 64;
 
@@ -48,13 +51,72 @@ pub(crate) fn suggest<'a>(
         )
 }
 
+/// Lets `#[serde(try_from = "String")]` use a type's `FromStr`.
+macro_rules! parsed_from_string {
+    ($name:ident) => {
+        impl TryFrom<String> for $name {
+            type Error = $crate::base::error::Error;
+
+            fn try_from(text: String) -> std::result::Result<Self, Self::Error> {
+                text.parse()
+            }
+        }
+    };
+}
+pub(crate) use parsed_from_string;
+
+/// The one of `choices` that `text` names, however it was capitalized.
+pub(crate) fn choose<T: Serialize + Copy>(text: &str, choices: &[T]) -> Result<T> {
+    let found = choices.iter().find(|choice| word(choice).eq_ignore_ascii_case(text.trim()));
+    found.copied().ok_or_else(|| {
+        let mut words: Vec<_> =
+            choices.iter().map(|choice| format!("`{}`", word(choice))).collect();
+        let last = words.pop().unwrap_or_default();
+        Error::invalid(
+            format!("`{text}` is not {} or {last}", words.join(", ")),
+            "choose one of those",
+        )
+    })
+}
+
+/// A variant as JSON and TOML spell it.
+pub(crate) fn word(variant: impl Serialize) -> String {
+    serde_json::to_value(variant)
+        .ok()
+        .and_then(|value| value.as_str().map(String::from))
+        .unwrap_or_default()
+}
+
+/// Makes an enum of plain words readable from what people type, and printable.
+macro_rules! word_type {
+    ($name:ident: $($variant:ident),+) => {
+        impl std::str::FromStr for $name {
+            type Err = $crate::base::error::Error;
+
+            fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+                $crate::base::name::choose(text, &[$(Self::$variant),+])
+            }
+        }
+
+        $crate::base::name::parsed_from_string!($name);
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(&$crate::base::name::word(self))
+            }
+        }
+    };
+}
+pub(crate) use word_type;
+
 /// Defines a string type that holds only slugs, wherever it was read from.
 macro_rules! slug_type {
     ($(#[$doc:meta])* $visibility:vis $name:ident, $what:literal) => {
         $(#[$doc])*
         #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(serde::Serialize, serde::Deserialize)]
+        #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
         #[serde(try_from = "String")]
+        #[schemars(extend("pattern" = "^[a-z0-9]+(-[a-z0-9]+)*$", "maxLength" = 64))]
         $visibility struct $name(std::sync::Arc<str>);
 
         impl $name {
@@ -64,18 +126,12 @@ macro_rules! slug_type {
             }
         }
 
-        impl TryFrom<String> for $name {
-            type Error = $crate::base::error::Error;
-
-            fn try_from(text: String) -> Result<Self, Self::Error> {
-                text.parse()
-            }
-        }
+        $crate::base::name::parsed_from_string!($name);
 
         impl std::str::FromStr for $name {
             type Err = $crate::base::error::Error;
 
-            fn from_str(text: &str) -> Result<Self, Self::Err> {
+            fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
                 if $crate::base::name::is_slug(text) {
                     return Ok(Self(text.into()));
                 }

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 /// Something that stays undone until a person decides or acts.
@@ -54,7 +55,7 @@ impl Need {
 }
 
 /// Something worth knowing that stops nothing.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Warning {
     /// A stable name for this kind of warning.

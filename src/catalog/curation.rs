@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Not;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::layout::Shelf;
@@ -11,7 +12,7 @@ use crate::base::error::Result;
 use crate::skill::SkillId;
 
 /// A skill's labels, constraints and notes.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct Curation {
     /// Its domains.
@@ -60,7 +61,7 @@ impl Curation {
 }
 
 /// A skill's links to others. Only `requires` and `conflicts_with` affect deployment.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "kebab-case")]
 pub(crate) struct Relations {
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]

@@ -1,5 +1,6 @@
 //! Suites in the catalog, and the summaries of evaluations that people have attached to skills.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Catalog;
@@ -20,7 +21,7 @@ slug_type! {
 }
 
 /// How a treatment stands to its control.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Comparison {
     Improved,
@@ -31,7 +32,7 @@ pub(crate) enum Comparison {
 }
 
 /// The mean difference of matched scores, with its 95% confidence interval.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Interval {
     pub(crate) mean: Ratio,
     pub(crate) low: Ratio,
@@ -39,7 +40,7 @@ pub(crate) struct Interval {
 }
 
 /// All of an evaluation that is shared: no command, trace, cost or time.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct EvaluationSummary {
     /// The content that it speaks for.
     pub(crate) tree: TreeId,
@@ -61,7 +62,7 @@ pub(crate) struct EvaluationSummary {
 }
 
 /// What `recipe verify` found.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Verification {
     /// The content that it speaks for.
     pub(crate) tree: TreeId,

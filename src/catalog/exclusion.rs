@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Catalog, Policy, Refusal, Skill};
@@ -17,7 +18,7 @@ pub(crate) const DUPLICATE: &str = "duplicate";
 pub(crate) const VERDICT: &str = "verdict";
 
 /// One reason for which a tree is not deployed.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 pub(crate) struct Exclusion {
     /// What `waive` takes to lift it: a rule, `license`, `duplicate` or `verdict`.
     pub(crate) rule: &'static str,

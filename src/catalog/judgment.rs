@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Not;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::exclusion::{Exclusion, VERDICT};
@@ -75,7 +76,7 @@ impl Flag {
 }
 
 /// One model's opinion of one tree.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Judgment {
     pub(crate) model: String,
     /// Names the instructions that it was given.
@@ -101,7 +102,7 @@ pub(crate) struct Judgment {
 }
 
 /// Words that were found in a skill's file.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Quote {
     pub(crate) file: TreePath,
     pub(crate) quote: String,

@@ -4,16 +4,18 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Capability, Catalog, Category, Curation, SourceName};
 use crate::base::error::{Error, Result};
+use crate::base::name::parsed_from_string;
 use crate::base::name::suggest;
 
 /// Terms joined by `+`, all of which must hold: `category:code+!capability:shell`.
 ///
 /// A term is `all`, `category:NAME`, `capability:NAME` or `source:NAME`, and `!` negates it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String", into = "String")]
 pub(crate) struct Predicate(std::sync::Arc<BTreeSet<Term>>);
 
@@ -137,13 +139,7 @@ impl FromStr for Predicate {
     }
 }
 
-impl TryFrom<String> for Predicate {
-    type Error = Error;
-
-    fn try_from(text: String) -> Result<Self> {
-        text.parse()
-    }
-}
+parsed_from_string!(Predicate);
 
 impl From<Predicate> for String {
     fn from(predicate: Predicate) -> Self {

@@ -1,17 +1,18 @@
 //! How a target is filled with the skills that it gets.
 
 use std::collections::BTreeSet;
-use std::fmt;
-use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::error::{Error, Result};
+use crate::base::name::word_type;
 use crate::skill::{SkillId, SkillRole};
 
 /// What an agent finds in a target.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case", try_from = "String")]
+#[schemars(!try_from)]
 pub(crate) enum Mode {
     /// Each skill as it is.
     #[default]
@@ -22,39 +23,7 @@ pub(crate) enum Mode {
     Stub,
 }
 
-impl FromStr for Mode {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        match text.trim().to_lowercase().as_str() {
-            "copy" => Ok(Self::Copy),
-            "router" => Ok(Self::Router),
-            "stub" => Ok(Self::Stub),
-            _ => Err(Error::invalid(
-                format!("`{text}` is not `copy`, `router` or `stub`"),
-                "choose one of those",
-            )),
-        }
-    }
-}
-
-impl TryFrom<String> for Mode {
-    type Error = Error;
-
-    fn try_from(text: String) -> Result<Self> {
-        text.parse()
-    }
-}
-
-impl fmt::Display for Mode {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Copy => "copy",
-            Self::Router => "router",
-            Self::Stub => "stub",
-        })
-    }
-}
+word_type!(Mode: Copy, Router, Stub);
 
 /// That of one folder, which several targets may share.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::exclusion::Exclusion;
@@ -119,7 +120,7 @@ impl Resolved {
 }
 
 /// Whether a set, role or target gets a skill.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub(crate) struct Membership {
     pub(crate) id: SkillId,
     pub(crate) member: bool,

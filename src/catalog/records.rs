@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Not;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Curation, EvaluationId, EvaluationSummary};
@@ -88,7 +89,7 @@ pub(crate) struct Record {
 }
 
 /// How a skill stands to the content that it was made from.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Derivation {
     pub(crate) kind: DerivationKind,
     /// The id that the base had.
@@ -104,7 +105,7 @@ pub(crate) struct Derivation {
 }
 
 /// Whether local changes follow their upstream.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum DerivationKind {
     Overlay,
@@ -154,7 +155,9 @@ pub(crate) struct Origin {
 }
 
 /// Where a skill stands. It is derived, never stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Lifecycle {

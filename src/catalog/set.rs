@@ -1,14 +1,16 @@
 //! Named collections of skills, and the registry of who gets which.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::path::PathBuf;
-use std::{fmt, str::FromStr};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::layout::Shelf;
 use super::{Capability, Catalog, Predicate, ProfileName, SourceName, TargetName};
 use crate::base::error::{Error, Result};
+use crate::base::name::word_type;
 use crate::base::name::{slug_type, suggest};
 use crate::object::{SnapshotId, TreePath};
 use crate::skill::SkillId;
@@ -25,8 +27,9 @@ slug_type! {
 }
 
 /// Whether a set may be assigned.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case", try_from = "String")]
+#[schemars(!try_from)]
 pub(crate) enum SetState {
     Draft,
     #[default]
@@ -34,32 +37,10 @@ pub(crate) enum SetState {
     Deprecated,
 }
 
-impl FromStr for SetState {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        match text.trim().to_lowercase().as_str() {
-            "draft" => Ok(Self::Draft),
-            "approved" => Ok(Self::Approved),
-            "deprecated" => Ok(Self::Deprecated),
-            _ => Err(Error::invalid(
-                format!("`{text}` is not `draft`, `approved` or `deprecated`"),
-                "choose one of those",
-            )),
-        }
-    }
-}
-
-impl TryFrom<String> for SetState {
-    type Error = Error;
-
-    fn try_from(text: String) -> Result<Self> {
-        text.parse()
-    }
-}
+word_type!(SetState: Draft, Approved, Deprecated);
 
 /// What a set is for, and what decides its members.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct Set {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -104,7 +85,7 @@ impl Assignment {
 }
 
 /// Something that skills are resolved for.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub(crate) enum Subject {
     Set { name: SetName },

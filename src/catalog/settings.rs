@@ -5,26 +5,32 @@ use std::num::NonZeroU32;
 use std::ops::Not;
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{ProfileName, RemoteName, Retrieval, SourceName, TargetName};
 use crate::base::document::{patch_toml, read_toml_in_any_case, write_toml};
 use crate::base::error::{Error, Result, if_found};
+use crate::base::name::{word, word_type};
 use crate::skill::{SkillId, Text};
 use crate::store::{HomeLock, Layout, durable};
 use crate::trust::Fingerprint;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "kebab-case")]
+#[schemars(title = "settings.toml", description = "What is private to one machine.")]
 pub(crate) struct Settings {
+    /// Which of the catalog's profiles this machine uses.
     pub(crate) profile: ProfileName,
     /// An SSH key of the user's, in place of the home's own.
     pub(crate) signing_key: Option<PathBuf>,
     /// Every locked tree must have been accepted in a snapshot that counts here.
     #[serde(skip_serializing_if = "Not::not")]
     pub(crate) require_signed: bool,
+    /// Keys whose snapshots count here, besides the catalog's signers.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) trusted: BTreeSet<Fingerprint>,
+    /// The pool folder that is kept in step.
     pub(crate) pool: Option<PathBuf>,
     /// Whether an agent's own installer may be run. Unset, a person is asked.
     pub(crate) install_plugins: Option<Permission>,
@@ -56,7 +62,7 @@ pub(crate) struct Settings {
 }
 
 /// What this machine does without, whatever its profile says.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct Disabled {
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
@@ -90,26 +96,16 @@ impl Disabled {
 }
 
 /// Whether something is done without asking.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case", try_from = "String")]
+#[schemars(!try_from)]
 pub(crate) enum Permission {
     Always,
     Ask,
     Never,
 }
 
-impl TryFrom<String> for Permission {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        match text.trim().to_lowercase().as_str() {
-            "always" => Ok(Self::Always),
-            "ask" => Ok(Self::Ask),
-            "never" => Ok(Self::Never),
-            _ => Err("expected `always`, `ask` or `never`"),
-        }
-    }
-}
+word_type!(Permission: Always, Ask, Never);
 
 impl Settings {
     pub(crate) fn load(layout: &Layout) -> Result<Self> {
@@ -135,7 +131,6 @@ impl Settings {
         let flags = flags
             .chain(self.require_signed.then(|| "require-signed".into()))
             .map(|key| (key, "true".into()));
-        let word = |permission: Permission| format!("{permission:?}").to_lowercase();
         let choices = [
             ("install-plugins", self.install_plugins.map(word)),
             ("git-sync", self.git_sync.map(word)),

@@ -1,36 +1,16 @@
 //! The path of every change: show the plan, get consent, apply it, and say what is left.
 
-use std::collections::BTreeMap;
 use std::time::Instant;
 
 use serde::Serialize;
-use serde_json::{Map, Value, json};
 
 use super::context::Context;
+use super::json;
 use super::{Exit, prompt, view};
 use crate::facade::{
-    Change, Consent, Effect, Home, Impact, Need, OperationId, Outcome, Permission, Plan,
-    PushOptions, Result, SyncOptions, TargetName, Warning,
+    Change, Consent, Home, Need, OperationId, Outcome, Permission, Plan, PushOptions, Result,
+    SyncOptions,
 };
-
-#[derive(Serialize)]
-struct Report<'a, P> {
-    plan: P,
-    applied: bool,
-    operation: Option<OperationId>,
-    needs: Vec<Value>,
-    warnings: &'a [Warning],
-    #[serde(flatten)]
-    extra: Map<String, Value>,
-}
-
-#[derive(Serialize)]
-struct PlanReport<'a> {
-    id: &'a str,
-    changes: &'a [Change],
-    membership: &'a [Effect],
-    impact: &'a BTreeMap<TargetName, Impact>,
-}
 
 /// How a plan fared.
 pub(super) struct Fate<'a> {
@@ -63,14 +43,28 @@ impl Fate<'_> {
 }
 
 impl Context<'_> {
-    /// Carries `plan` through. The fields of `extra` join the JSON.
-    pub(super) fn carry_out(&self, home: &Home, plan: Plan<'_>, extra: Value) -> Result<Exit> {
-        self.conclude(home, &self.decide(plan)?, extra)
+    pub(super) fn carry_out(&self, home: &Home, plan: Plan<'_>) -> Result<Exit> {
+        self.carry_out_with(home, plan, json::Alone {})
+    }
+
+    /// The fields of `more` join the JSON.
+    pub(super) fn carry_out_with(
+        &self,
+        home: &Home,
+        plan: Plan<'_>,
+        more: impl Serialize,
+    ) -> Result<Exit> {
+        self.conclude(home, &self.decide(plan)?, more)
     }
 
     /// Reports how a plan has fared, and offers what follows from it.
-    pub(super) fn conclude(&self, home: &Home, fate: &Fate<'_>, extra: Value) -> Result<Exit> {
-        let exit = self.report(fate, extra)?;
+    pub(super) fn conclude(
+        &self,
+        home: &Home,
+        fate: &Fate<'_>,
+        more: impl Serialize,
+    ) -> Result<Exit> {
+        let exit = self.report(fate, more)?;
         if fate.moved_head
             && let Err(error) = self.push_by_policy(home)
         {
@@ -93,7 +87,7 @@ impl Context<'_> {
         let mut deployment = self.decide(home.plan_sync(SyncOptions::default())?)?;
         // The command itself is done, so it is no failure to leave this for later.
         deployment.declined = false;
-        Ok(if self.report(&deployment, Value::Null)? == Exit::Done {
+        Ok(if self.report(&deployment, json::Alone {})? == Exit::Done {
             exit
         } else {
             Exit::Attention
@@ -123,9 +117,16 @@ impl Context<'_> {
     }
 
     /// Ends a command that needs a flag before it can even plan.
-    pub(super) fn refuse(&self, need: Need, extra: Value) -> Result<Exit> {
+    pub(super) fn refuse(&self, need: Need, more: impl Serialize) -> Result<Exit> {
         let needs = [need];
-        self.print_report(json!({"id": null, "changes": []}), (false, None), &needs, &[], extra)?;
+        self.ui.print_json(&json::Refusal {
+            plan: json::NoPlan { id: (), changes: [] },
+            applied: false,
+            operation: (),
+            needs: self.ui.next_steps(&needs),
+            warnings: &[],
+            more,
+        })?;
         self.ui.needs(&needs);
         Ok(Exit::Attention)
     }
@@ -212,22 +213,23 @@ impl Context<'_> {
         })
     }
 
-    pub(super) fn report(&self, fate: &Fate<'_>, extra: Value) -> Result<Exit> {
+    pub(super) fn report(&self, fate: &Fate<'_>, more: impl Serialize) -> Result<Exit> {
         let Fate { plan, declined, .. } = fate;
         let needs = [plan.needs(), &fate.needs].concat();
         if self.ui.json {
-            self.print_report(
-                PlanReport {
+            self.ui.print_json(&json::Changed {
+                plan: json::PlanFields {
                     id: plan.id(),
                     changes: plan.changes(),
                     membership: plan.membership(),
                     impact: plan.impact(),
                 },
-                (fate.applied, fate.operation),
-                &needs,
-                plan.warnings(),
-                extra,
-            )?;
+                applied: fate.applied,
+                operation: fate.operation,
+                needs: self.ui.next_steps(&needs),
+                warnings: plan.warnings(),
+                more,
+            })?;
         }
         if !fate.was_asked {
             self.ui.needs(plan.needs());
@@ -240,19 +242,5 @@ impl Context<'_> {
         } else {
             needs.is_empty() && !declined
         }))
-    }
-
-    fn print_report(
-        &self,
-        plan: impl Serialize,
-        (applied, operation): (bool, Option<OperationId>),
-        needs: &[Need],
-        warnings: &[Warning],
-        extra: Value,
-    ) -> Result<()> {
-        let extra = if let Value::Object(fields) = extra { fields } else { Map::new() };
-        let report =
-            Report { plan, applied, operation, needs: self.ui.needs_json(needs), warnings, extra };
-        self.ui.print_json(&report).map(drop)
     }
 }

@@ -1,15 +1,14 @@
 //! The path of a recipe command: its plan, consent to that and to its commands, and what came of it.
 
-use serde_json::{Value, json};
-
 use super::context::Context;
+use super::json;
 use super::view::recipe;
 use super::{Exit, prompt};
 use crate::facade::{Consent, Need, RecipeOutcome, RecipePlan, Result};
 
 /// How a recipe's plan fared.
 pub(super) struct Fate {
-    plan: Value,
+    plan: json::RecipePlanFields,
     pub(super) outcome: RecipeOutcome,
     exit: Exit,
 }
@@ -32,7 +31,12 @@ impl Context<'_> {
         }
         let warnings = plan.warnings().to_vec();
         warnings.iter().for_each(|warning| ui.warn(&warning.message));
-        let printed = json!({"id": plan.id(), "changes": plan.files(), "steps": plan.steps(), "commands": plan.commands()});
+        let printed = json::RecipePlanFields {
+            id: plan.id().into(),
+            changes: plan.files().into(),
+            steps: plan.steps().into(),
+            commands: plan.commands().into(),
+        };
         let unapplied = |needs: Vec<Need>, exit| {
             let outcome =
                 RecipeOutcome { needs, warnings: warnings.clone(), ..RecipeOutcome::default() };
@@ -83,23 +87,19 @@ impl Context<'_> {
     }
 
     pub(super) fn report_recipe(&self, Fate { plan, outcome, exit }: &Fate) -> Result<Exit> {
-        let RecipeOutcome {
-            applied,
-            restored,
-            operation,
-            steps,
-            commands,
-            tests,
-            verified,
-            needs,
-            warnings,
-            ..
-        } = outcome;
-        self.ui.print_json(&json!({
-            "plan": plan, "applied": applied, "restored": restored, "operation": operation, "steps": steps, "commands": commands,
-            "tests": tests, "verified": verified, "needs": self.ui.needs_json(needs), "warnings": warnings,
-        }))?;
-        self.ui.needs(needs);
+        self.ui.print_json(&json::RecipeRun {
+            plan,
+            applied: outcome.applied,
+            restored: outcome.restored,
+            operation: outcome.operation,
+            steps: &outcome.steps,
+            commands: &outcome.commands,
+            tests: &outcome.tests,
+            verified: &outcome.verified,
+            needs: self.ui.next_steps(&outcome.needs),
+            warnings: &outcome.warnings,
+        })?;
+        self.ui.needs(&outcome.needs);
         Ok(*exit)
     }
 }

@@ -3,9 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use serde_json::json;
-
 use super::context::Context;
+use super::json;
 use super::{Exit, view};
 use crate::facade::{Capture, Error, ErrorKind, Home, Result, SyncOptions, Workbench};
 
@@ -76,7 +75,10 @@ impl Context<'_> {
         }
         let fate = self.decide(plan)?;
         let is_taken = fate.keeps_edits();
-        Ok((self.conclude(home, &fate, json!({"diffs": diffs, "findings": findings}))?, is_taken))
+        Ok((
+            self.conclude(home, &fate, json::Captured { diffs: &diffs, findings: &findings })?,
+            is_taken,
+        ))
     }
 
     fn run_editor(&self, folder: &Path, files: &[PathBuf]) -> Result<()> {

@@ -6,6 +6,7 @@ mod confirm_recipe;
 mod context;
 mod editor;
 mod help;
+mod json;
 mod line;
 mod progress;
 mod prompt;
@@ -90,7 +91,7 @@ impl Exit {
 impl Context<'_> {
     fn run(&self, command: Command) -> crate::facade::Result<Exit> {
         command.run(self).or_else(|error| match error.need() {
-            Some(need) => self.refuse(need.clone(), serde_json::Value::Null),
+            Some(need) => self.refuse(need.clone(), json::Alone {}),
             None => Err(error),
         })
     }

@@ -8,9 +8,9 @@ use std::sync::Arc;
 
 use anstream::{AutoStream, ColorChoice};
 use serde::Serialize;
-use serde_json::json;
 
 use super::GlobalArgs;
+use super::json;
 use super::line::{BOLD, CYAN, Line, RED, YELLOW, escape_json, quote};
 use crate::facade::{Need, Progress, Remedy, Result};
 
@@ -159,9 +159,9 @@ impl Ui {
     pub(super) fn error(&self, code: &str, message: &str, next_step: &str) {
         if self.json {
             self.buffer.take();
-            let _ = self.print_json(
-                &json!({"error": {"code": code, "message": message, "hint": next_step}}),
-            );
+            let _ = self.print_json(&json::Failure {
+                error: json::Cause { code, message, hint: next_step },
+            });
         }
         self.note(Line::new().styled(RED.bold(), "error").styled(BOLD, ": ").text(message));
         self.note(hint(next_step));
@@ -185,8 +185,13 @@ impl Ui {
         }
     }
 
-    pub(super) fn needs_json(&self, needs: &[Need]) -> Vec<serde_json::Value> {
-        needs.iter().map(|need| json!({"code": need.code, "message": need.message, "command": self.command(&need.remedy)})).collect()
+    pub(super) fn next_steps<'a>(&self, needs: &'a [Need]) -> Vec<json::NextStep<'a>> {
+        let step = |Need { code, message, remedy }: &'a Need| json::NextStep {
+            code,
+            message,
+            command: self.command(remedy),
+        };
+        needs.iter().map(step).collect()
     }
 
     fn own_arguments(&self) -> Vec<String> {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -21,7 +22,7 @@ pub(crate) struct CatalogChanges {
 }
 
 /// What happens to the signer list.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum TrustAction {
@@ -36,7 +37,7 @@ pub enum TrustAction {
 }
 
 /// One change to who may sign, or to what is revoked.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct TrustChange {
     /// What happens to the subject.
@@ -58,7 +59,7 @@ fn trust_changes<K: Ord + ToString, V>(
 }
 
 /// The weightiest thing that happens to a skill.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum SkillAction {
@@ -79,7 +80,7 @@ pub enum SkillAction {
 }
 
 /// One skill, before and after.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct SkillChange {
     /// The weightiest part of the change.
@@ -96,7 +97,7 @@ pub struct SkillChange {
 }
 
 /// One key of a record. A side is null where the key is absent.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct KeyChange {
     /// With dots between its levels.
@@ -133,7 +134,7 @@ impl KeyChange {
 }
 
 /// What decides where a skill stands.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct SkillSummary {
     /// What follows from its trees, routes and record.
@@ -149,7 +150,7 @@ pub struct SkillSummary {
 }
 
 /// What happens to a record.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum RecordAction {
@@ -162,7 +163,7 @@ pub enum RecordAction {
 }
 
 /// A record that is not about one skill, such as a source, a profile or a decision.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct RecordChange {
     /// What happens to the record as a whole.

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::base::error::{Error, Result};
@@ -15,7 +16,7 @@ use crate::catalog::{
 use crate::skill::SkillId;
 
 /// How the members of one set, role or target change.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct Effect {
     pub(crate) subject: Subject,
     /// In order of id. What only a direct route decides is among the plan's changes instead.
@@ -23,7 +24,7 @@ pub(crate) struct Effect {
 }
 
 /// One skill there. A side is unset if nothing asks for the skill.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct MemberChange {
     pub(crate) id: SkillId,
     pub(crate) before: Option<Membership>,
@@ -31,7 +32,7 @@ pub(crate) struct MemberChange {
 }
 
 /// What a later `sync` will do at a target because of this plan.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub(crate) struct Impact {
     pub(crate) install: usize,
     pub(crate) replace: usize,

@@ -69,8 +69,7 @@ impl Edit for Configure {
         let wrong = |hint: &str| {
             Error::invalid(format!("`{}` is no value for `{key}`", value.unwrap_or_default()), hint)
         };
-        let permission =
-            || value.map(|word| Permission::try_from(word.to_owned()).map_err(wrong)).transpose();
+        let permission = || value.map(str::parse::<Permission>).transpose();
         let flag =
             || value.map_or(Ok(false), str::parse).map_err(|_| wrong("write `true` or `false`"));
         let address =

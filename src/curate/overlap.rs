@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
 use rayon::prelude::*;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::minhash::digest;
@@ -15,7 +16,7 @@ use crate::skill::{SkillId, Summary};
 use crate::store::Store;
 
 /// Two skills that have something in common.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct Overlap {
     pub(crate) skills: [SkillId; 2],
     /// From 0 to 1: three parts text, one part description, and one part labels if both have any.
@@ -29,7 +30,7 @@ pub(crate) struct Overlap {
 }
 
 /// The likeliest pairs of a catalog.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub(crate) struct Overlaps {
     /// Best first.
     pub(crate) pairs: Vec<Overlap>,

@@ -1,6 +1,7 @@
 //! Proposing categories from their keywords and from skills' routing metadata. It is advice, and changes nothing.
 
 use rayon::prelude::*;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::minhash::words;
@@ -15,7 +16,7 @@ use crate::skill::{self, SkillId};
 const MOST_FOR_A_SKILL: usize = 3;
 
 /// A category that a skill may belong in.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct Suggestion {
     pub(crate) skill: SkillId,
     pub(crate) category: Category,
@@ -26,7 +27,7 @@ pub(crate) struct Suggestion {
 }
 
 /// Proposed categories, and the metadata that could not be used.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub(crate) struct Suggestions {
     pub(crate) suggestions: Vec<Suggestion>,
     pub(crate) warnings: Vec<Warning>,

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::receipt::{Entry, Owners};
@@ -45,7 +46,7 @@ pub(super) enum EntryPlan {
 }
 
 /// What happens to a copy.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum CopyAction {
@@ -62,7 +63,7 @@ pub enum CopyAction {
 }
 
 /// One planned change to a target.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct CopyChange {
     /// What happens at the path.
@@ -80,7 +81,7 @@ pub struct CopyChange {
 }
 
 /// The id of a folder or of a file. In JSON it is only the digits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(untagged)]
 #[non_exhaustive]
 pub enum ContentId {

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::panel::{Outcome, Panel, new_among};
@@ -24,7 +25,7 @@ const SAME_MEANING: f32 = 0.995;
 pub(crate) type Cosines = BTreeMap<(usize, usize), f32>;
 
 /// What is known of whether two skills are one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum PairState {
     Duplicate,
@@ -34,7 +35,7 @@ pub(crate) enum PairState {
 }
 
 /// Two skills that may be one.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct DuplicatePair {
     /// The one that should stay comes first.
     pub(crate) skills: [SkillId; 2],

@@ -1,12 +1,13 @@
 //! The gates of a corpus, and who fell at each.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::object::TreeId;
 use crate::skill::SkillId;
 
 /// One test that a skill must pass to be in a corpus. The cheap ones come first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Gate {
     /// It can be read, and is within the limits.
@@ -26,7 +27,7 @@ pub(crate) enum Gate {
 }
 
 /// One gate's count.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct GateCount {
     pub(crate) gate: Gate,
     /// False if nothing was held to it.
@@ -35,7 +36,7 @@ pub(crate) struct GateCount {
 }
 
 /// A skill that is left out.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct Fallen {
     pub(crate) id: SkillId,
     pub(crate) tree: Option<TreeId>,
@@ -45,7 +46,7 @@ pub(crate) struct Fallen {
 }
 
 /// How the skills of a build or an export fared.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct Funnel {
     pub(crate) found: usize,
     pub(crate) passed: usize,

@@ -6,6 +6,7 @@ use std::os::unix::ffi::OsStrExt as _;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::disk::open_file;
@@ -19,7 +20,7 @@ use crate::store::{Files, Hashing, Store};
 pub(crate) const MAX_TEXT: u64 = 16 << 20;
 
 /// How one file differs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum FileChangeKind {
@@ -36,7 +37,7 @@ pub enum FileChangeKind {
 }
 
 /// One file that differs between two versions of a skill.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct FileChange {
     /// Within the two trees that are compared.

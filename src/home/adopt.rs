@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::plan::{Deployment, Request};
@@ -45,7 +46,7 @@ pub(crate) struct Adoption<'a> {
 }
 
 /// Equal copies of a skill.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct AdoptedSkill {
     pub(crate) id: SkillId,
     pub(crate) tree: TreeId,

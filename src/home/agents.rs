@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Home;
@@ -9,7 +10,7 @@ use crate::agent::Agent;
 use crate::base::path::RealPath;
 
 /// An agent that skills can be deployed to.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct AgentInfo {
     pub(crate) id: &'static str,
     pub(crate) name: &'static str,

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::plan::{Deployment, Request};
@@ -36,7 +37,7 @@ pub(crate) struct AssignOptions {
 }
 
 /// Every assignment, resolved (`format/schemas/assignments.schema.json`).
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct Registry {
     pub(crate) version: u32,
     pub(crate) snapshot: Option<SnapshotId>,
@@ -44,7 +45,7 @@ pub(crate) struct Registry {
 }
 
 /// What one role or target gets.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct AssignmentInfo {
     pub(crate) subject: Subject,
     pub(crate) sets: BTreeSet<SetName>,

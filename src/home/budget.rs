@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Current, Home};
@@ -17,7 +18,7 @@ use crate::skill::{SkillId, Summary};
 use crate::store::Store;
 
 /// The listing of the skills that one folder should hold.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct Budget {
     pub(crate) path: RealPath,
     pub(crate) names: Vec<TargetName>,
@@ -34,7 +35,7 @@ pub(crate) struct Budget {
 }
 
 /// One skill's name and description.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct ListingCost {
     pub(crate) id: SkillId,
     pub(crate) characters: usize,

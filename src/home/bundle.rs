@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{Read, Write};
 use std::path::Path;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Home, Incoming};
@@ -29,7 +30,7 @@ pub(crate) enum BundleScope {
 }
 
 /// What a bundle holds.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct BundleInfo {
     pub(crate) head: Option<SnapshotId>,
     pub(crate) objects: usize,

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::audience::Door;
@@ -38,7 +39,7 @@ pub(crate) struct Connection<'a> {
 }
 
 /// A change to a file that is not skillstow's own.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct FileEdit {
     pub(crate) path: RealPath,
     /// The hunks of a unified diff. They have no context, since such files hold secrets.

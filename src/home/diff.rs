@@ -1,6 +1,7 @@
 //! Differences in content: what waits, what was edited, and what changed between revisions.
 
 use rayon::prelude::*;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Change, Home, PinChange, Plan};
@@ -14,7 +15,7 @@ use crate::object::TreeId;
 use crate::skill::{Requests, SkillId};
 
 /// How two versions of one skill differ.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct SkillDiff {
     pub(crate) skill: SkillId,
     pub(crate) before: Option<TreeId>,

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::adopt::{groups_in, id_of, skills_in, strays_in};
@@ -19,7 +20,7 @@ use crate::skill::{Frontmatter, Severity, SkillId, Text};
 use crate::source::{Source, installed};
 
 /// The state of a home, and of all that it reaches on this machine.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct Diagnosis {
     pub(crate) home: RealPath,
     pub(crate) store: Integrity,

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Home;
@@ -15,7 +16,7 @@ use crate::store::{OperationLog, Store};
 use crate::trust;
 
 /// The result of verifying the store.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Integrity {
     /// How many files hold the objects.
@@ -33,7 +34,7 @@ pub struct Integrity {
 }
 
 /// One thing that is wrong with the store.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Damage {
     /// `pack`, `head`, `snapshot`, `skill`, `catalog` or `operation`.

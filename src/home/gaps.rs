@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Home;
@@ -19,7 +20,7 @@ pub(crate) struct GapOptions {
 }
 
 /// What one subject lacks.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct Gaps {
     pub(crate) subject: Subject,
     /// Of the taxonomy. An area that has families is told by those.
@@ -29,7 +30,7 @@ pub(crate) struct Gaps {
 }
 
 /// A label that no member has.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct Gap<T> {
     pub(crate) name: T,
     /// The accepted skills that have it and are not deprecated.

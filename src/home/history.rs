@@ -1,6 +1,7 @@
 //! Snapshots and operations, newest first.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Home;
@@ -11,7 +12,7 @@ use crate::store::{OperationId, OperationLog};
 use crate::trust::{self, Fingerprint, Signer};
 
 /// One revision of the catalog.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct SnapshotInfo {
     /// What `restore` takes.
@@ -21,6 +22,7 @@ pub struct SnapshotInfo {
     /// The key that signed it.
     pub signer: Fingerprint,
     /// By the signer's clock. Only ancestry decides what is older.
+    #[schemars(with = "String", extend("format" = "date-time"))]
     pub time: Timestamp,
     /// What it changed.
     pub message: String,
@@ -34,7 +36,7 @@ pub struct SnapshotInfo {
 }
 
 /// What `ssh-keygen -Y verify` needs to check a snapshot.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Signed {
     /// The signed bytes, in hex.
@@ -46,12 +48,13 @@ pub struct Signed {
 }
 
 /// One command's changes.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct OperationInfo {
     /// What `undo` takes.
     pub id: OperationId,
     /// When it was made.
+    #[schemars(with = "String", extend("format" = "date-time"))]
     pub time: Timestamp,
     /// What it changed.
     pub message: String,

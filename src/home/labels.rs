@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::plan::Request;
@@ -17,7 +18,7 @@ use crate::curate::triage::Selection;
 use crate::skill::SkillId;
 
 /// An area or a family of the taxonomy.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct CategoryInfo {
     pub(crate) name: Category,
     pub(crate) description: String,

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::adopt::id_of;
@@ -32,7 +33,7 @@ pub(crate) struct LintOptions {
 }
 
 /// What `lint` found.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub(crate) struct LintReport {
     /// How many were checked.
     pub(crate) skills: usize,
@@ -40,7 +41,7 @@ pub(crate) struct LintReport {
 }
 
 /// A finding, at a path that begins as it was typed.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct LintFinding {
     /// Unset for what lies outside any skill.
     pub(crate) skill: Option<SkillId>,

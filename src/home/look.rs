@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{AttachedEvaluation, AttachedVerification, Current, Home, SkillFilter};
@@ -21,7 +22,7 @@ use crate::source::Location;
 use crate::store::Files;
 
 /// A skill of the catalog.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct SkillInfo {
     /// Also the name of its folder in a target.
@@ -47,7 +48,7 @@ pub struct SkillInfo {
 }
 
 /// Where a tree was found.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct OriginInfo {
     /// The source's name in the catalog.
@@ -63,7 +64,7 @@ pub struct OriginInfo {
 }
 
 /// A skill with its files.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct SkillDetails {
     #[serde(flatten)]
     pub(crate) info: SkillInfo,
@@ -91,7 +92,7 @@ pub(crate) struct SkillDetails {
 }
 
 /// A file of a stored skill.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct FileInfo {
     pub(crate) path: TreePath,
     pub(crate) blob: BlobId,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::plan::Request;
@@ -21,7 +22,7 @@ use crate::source::Location;
 use crate::trust::Fingerprint;
 
 /// An overlay or a fork.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct DerivedSkill {
     pub(crate) id: SkillId,
     pub(crate) derived_from: Derivation,
@@ -32,7 +33,7 @@ pub(crate) struct DerivedSkill {
 }
 
 /// What each side has done since the base of an overlay or a fork.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct Divergence {
     pub(crate) skill: SkillId,
     pub(crate) derived_from: Derivation,

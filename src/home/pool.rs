@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::destination::refuse_overlap;
@@ -26,7 +27,7 @@ use crate::store::History;
 use crate::trust::admit;
 
 /// How the pool folder stands to the catalog.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct PoolStatus {
     pub(crate) path: RealPath,
     /// The skills and records that have been edited by hand.
@@ -39,7 +40,7 @@ pub(crate) struct PoolStatus {
 }
 
 /// What committing a pool's files would do.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub(crate) struct PoolReview {
     pub(crate) changes: Vec<Change>,
     pub(crate) membership: Vec<crate::curate::effects::Effect>,

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::destination::refuse_overlap;
@@ -21,7 +22,7 @@ use crate::source::without_credentials;
 use crate::trust::Fingerprint;
 
 /// A named list of targets.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct ProfileInfo {
     pub(crate) name: ProfileName,
     pub(crate) description: String,
@@ -31,7 +32,7 @@ pub(crate) struct ProfileInfo {
 }
 
 /// A target as its profile has it.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct TargetInfo {
     pub(crate) name: TargetName,
     /// Unset if it has no folder on this machine.

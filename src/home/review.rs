@@ -1,5 +1,6 @@
 //! What waits for a person's decision.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Home;
@@ -9,7 +10,7 @@ use crate::object::TreeId;
 use crate::skill::SkillId;
 
 /// Why a skill waits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum WaitingKind {
     /// Nothing has been accepted under its id.
@@ -31,7 +32,7 @@ pub(crate) enum WaitingKind {
 }
 
 /// One skill that waits.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct Waiting {
     pub(crate) id: SkillId,
     pub(crate) kind: WaitingKind,

@@ -1,5 +1,6 @@
 //! Ranking the accepted skills for a person, and choosing the models that help with it.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::audience::Door;
@@ -39,7 +40,7 @@ impl Default for SearchOptions {
 }
 
 /// What a search found, best first.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Hits {
     /// Best first.
@@ -49,7 +50,7 @@ pub struct Hits {
 }
 
 /// A skill that matches a query.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Hit {
     /// The skill.
@@ -64,7 +65,7 @@ pub struct Hit {
 }
 
 /// What a score is made of.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct Scoring {
     /// The weightiest first.
     pub(crate) words: Vec<WordScore>,

@@ -1,5 +1,6 @@
 //! Sets, and what they come to.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::plan::Request;
@@ -10,7 +11,7 @@ use crate::curate::amend::Direction;
 use crate::curate::set::SetEdit;
 
 /// A set, resolved at head.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct SetInfo {
     pub(crate) name: SetName,
     pub(crate) definition: Set,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::plan::Request;
@@ -51,7 +52,7 @@ pub(crate) struct MergeOptions {
 }
 
 /// A place that this home pushes to and pulls from.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct RemoteInfo {
     pub(crate) name: RemoteName,
     /// Without credentials.

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use globset::{Glob, GlobSetBuilder};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::destination::refuse_overlap;
@@ -28,7 +29,7 @@ pub(crate) struct FetchOptions {
 }
 
 /// Globs over ids and paths, for which skills of a source count as all of them.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct SourcePatterns {
     /// Every skill, if empty.
@@ -38,7 +39,7 @@ pub struct SourcePatterns {
 }
 
 /// A source that the catalog follows.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct SourceInfo {
     pub(crate) name: SourceName,
     pub(crate) kind: String,

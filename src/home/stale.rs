@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Current, Home};
@@ -18,7 +19,7 @@ use crate::source::git::repository::Repository;
 use crate::source::{GitRef, GitUrl, Location, Source, Spelling, Standing};
 
 /// What is known of a skill's evidence.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Freshness {
     /// None of it has changed.
@@ -29,7 +30,7 @@ pub(crate) enum Freshness {
 }
 
 /// One skill, against its repository.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct EvidenceCheck {
     pub(crate) id: SkillId,
     /// Unset for a skill of the catalog.
@@ -47,7 +48,7 @@ pub(crate) struct EvidenceCheck {
 }
 
 /// A file that differs between the two commits.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct ChangedEvidence {
     pub(crate) path: TreePath,
     pub(crate) change: FileChangeKind,

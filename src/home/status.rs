@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use rayon::prelude::*;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::destination::{Destination, Destinations, Withheld};
@@ -21,7 +22,7 @@ use crate::skill::SkillId;
 use crate::store::OperationLog;
 
 /// The state of all targets.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Status {
     /// Head, unless the catalog has no history yet.
@@ -41,7 +42,7 @@ pub struct Status {
 }
 
 /// The nearest project. Its targets are among the others.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ProjectStatus {
     /// The folder of its `skillstow.toml`.
@@ -53,7 +54,7 @@ pub struct ProjectStatus {
 }
 
 /// One folder that agents read.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct TargetStatus {
     /// Unset if the target has no folder on this machine.
@@ -68,7 +69,7 @@ pub struct TargetStatus {
 }
 
 /// One skill in one target.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct CopyStatus {
     /// The name of its folder, which for a stranger's folder may be any name.

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::plan::Request;
@@ -16,7 +17,7 @@ use crate::object::TreeId;
 use crate::trust::{Fingerprint, Signer};
 
 /// Whose snapshots count here, and what has been revoked.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct Trust {
     /// Listed in head, for everyone who has this history.
     pub(crate) signers: Vec<Fingerprint>,

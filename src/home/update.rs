@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::destination::refuse_overlap;
@@ -24,7 +25,7 @@ use crate::store::Store;
 use crate::trust::Fingerprint;
 
 /// What a source says of a skill.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum UpdateState {
@@ -45,7 +46,7 @@ pub enum UpdateState {
 }
 
 /// One skill at one of its sources.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct SourceCheck {
     /// The skill.

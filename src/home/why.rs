@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Home, SkillInfo};
@@ -14,7 +15,7 @@ use crate::object::TreeId;
 use crate::skill::SkillId;
 
 /// All that bears on where a skill goes.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct Explanation {
     pub(crate) id: SkillId,
     /// Unset if only a project's lock or a frozen revision has it.
@@ -26,7 +27,7 @@ pub(crate) struct Explanation {
 }
 
 /// One skill at one place.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct Reasoning {
     pub(crate) subject: Subject,
     /// Its folder on this machine, if it has one.

@@ -99,7 +99,9 @@ macro_rules! id_type {
     ($(#[$doc:meta])* $name:ident, $kind:expr) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(schemars::JsonSchema)]
         #[serde(transparent)]
+        #[schemars(with = "String", extend("pattern" = "^[0-9a-f]{64}$"))]
         pub struct $name(pub(crate) ObjectId);
 
         impl $name {

@@ -43,7 +43,8 @@ impl TryFrom<Vec<u8>> for Name {
 }
 
 /// Names joined by `/`, leading down from the root of a tree or source. The root is empty.
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, schemars::JsonSchema)]
+#[schemars(with = "String")]
 pub struct TreePath(Vec<u8>);
 
 impl TreePath {

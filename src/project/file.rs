@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
 
@@ -19,7 +20,7 @@ use crate::trust::Fingerprint;
 const NEW: &str = "# The skills of this project. `skillstow sync` deploys what `skillstow.lock` pins.\ncopies = \"ignored\"\n";
 
 /// Whether the copies in the project's targets are under version control.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Copies {
     #[default]
@@ -30,29 +31,48 @@ pub(crate) enum Copies {
 }
 
 /// Unknown keys are refused, since a mistyped one would silently drop a demand or a skill.
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[schemars(
+    title = "skillstow.toml",
+    description = "Which skills go to which folders of a project."
+)]
 struct Fields {
+    /// The versions of skillstow that may work on this project, such as `>=0.1`.
     #[serde(rename = "requires-skillstow")]
     _requires: String,
     copies: Copies,
+    /// Every locked tree must have been accepted in a trusted snapshot.
     require_signed: bool,
+    /// By an agent's id, or by a path within the project.
     targets: BTreeMap<String, TargetFields>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 struct TargetFields {
     mode: Mode,
+    /// Skills that stay listed beside a router.
     visible: BTreeSet<SkillId>,
+    /// Only skills of this role, and shared ones, come here.
     skill_role: Option<SkillRole>,
+    /// Links that leave a skill become URLs at its commit.
     pin_links: bool,
     skills: BTreeSet<SkillId>,
+    /// Approved sets of the catalog, whose members come here too.
     sets: BTreeSet<SetName>,
+    /// The revision that those sets are frozen at.
     at: Option<SnapshotId>,
+    /// The only signer who may change those sets.
     writer: Option<Fingerprint>,
+    /// The agent that reads a target which is given as a path.
     agent: Option<String>,
+    /// What the agent there offers to its skills.
     capabilities: BTreeSet<Capability>,
+}
+
+pub(crate) fn project_file_schema() -> schemars::Schema {
+    schemars::schema_for!(Fields)
 }
 
 #[derive(Clone)]

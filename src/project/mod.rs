@@ -14,6 +14,7 @@ use std::path::Path;
 
 pub(crate) use applied::Applied;
 pub(crate) use assignment::Locked;
+pub(crate) use file::project_file_schema;
 pub(crate) use file::{Copies, ProjectFile};
 pub(crate) use git_rules::{git_rules, has_block, literal, with_block};
 pub(crate) use lock::{Lock, Pin, PinOrigin, Placement, Rendering};

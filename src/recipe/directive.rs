@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use regex::{Regex, RegexBuilder};
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -88,7 +89,7 @@ pub(crate) struct Run {
 }
 
 /// What a command is for, which decides when it is run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, serde::Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Purpose {
     /// It may change the project's files.

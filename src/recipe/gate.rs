@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::directive::Step;
@@ -13,7 +14,7 @@ use crate::base::text::one_line;
 use crate::object::TreePath;
 
 /// One thing that was asked of a skill.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct GateCheck {
     /// `lint`, `apply`, `test`, `idempotent`, `guards` or `remove`.
     pub(crate) name: &'static str,

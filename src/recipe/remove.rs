@@ -1,5 +1,6 @@
 //! Taking a skill's edits back, and telling whether they still stand.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::directive::Purpose;
@@ -14,7 +15,7 @@ use crate::skill::SkillId;
 use crate::store::Store;
 
 /// One thing that a skill has put into the project.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct IntegrationPoint {
     pub(crate) path: TreePath,
     pub(crate) what: String,
@@ -24,7 +25,7 @@ pub(crate) struct IntegrationPoint {
 }
 
 /// Whether an edit still stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum PointState {
     Present,

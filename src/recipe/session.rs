@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::directive::{Purpose, Step};
@@ -47,7 +48,7 @@ pub(crate) enum Occasion {
 }
 
 /// What becomes of a step.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum StepState {
     Apply,
@@ -60,7 +61,7 @@ pub(crate) enum StepState {
 }
 
 /// One block of one skill.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct RecipeStep {
     pub(crate) skill: SkillId,
     /// In its `SKILL.md`.
@@ -70,7 +71,7 @@ pub(crate) struct RecipeStep {
 }
 
 /// A command as it is written, with no value filled in.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub(crate) struct RecipeCommand {
     /// Unset for upstream's own.
     pub(crate) skill: Option<SkillId>,
@@ -82,7 +83,7 @@ pub(crate) struct RecipeCommand {
 }
 
 /// How one test fared.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct RecipeTest {
     /// Unset for upstream's own.
     pub(crate) skill: Option<SkillId>,

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use parking_lot::Mutex;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use spdx::{Expression, LicenseReq, ParseMode};
@@ -47,7 +48,9 @@ const POINTER_WORDS: &str = "see refer to in the root repository repo file for d
 const CONDITIONAL: [&str; 6] = ["CC-BY-", "EPL-", "MPL-", "CDDL-", "OFL-", "Artistic-"];
 
 /// How freely a skill may be used and passed on, from most to least.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum LicenseClass {
     Permissive,
@@ -59,7 +62,7 @@ pub(crate) enum LicenseClass {
 }
 
 /// Where a licence was found. The first of these that says anything counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum LicenseEvidence {
     File,
@@ -68,7 +71,7 @@ pub(crate) enum LicenseEvidence {
 }
 
 /// A skill's licence.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub(crate) struct License {
     /// An SPDX expression. `NOASSERTION` stands for terms that were not recognised, and `NONE` for none.
     pub(crate) spdx: String,

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::examine::is_script;
@@ -22,7 +23,7 @@ static HOST: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// The tools, hooks, hosts and executables of a skill, or those that a version adds.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub(crate) struct Requests {
     /// From `allowed-tools`, which an agent then uses without asking.
     pub(crate) tools: BTreeSet<String>,

@@ -2,13 +2,14 @@
 
 use std::sync::LazyLock;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::base::error::{Error, Result};
 use crate::base::name::suggest;
 
 /// One kind of finding.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
 pub(crate) struct Rule {
     pub(crate) id: &'static str,
     pub(crate) summary: &'static str,

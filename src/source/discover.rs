@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::io::Read as _;
 
 use rayon::prelude::*;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Source;
@@ -20,7 +21,7 @@ use crate::store::Hashing;
 const MAX_DEPTH: usize = 64;
 
 /// A folder with a `SKILL.md`.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct Found {
     pub(crate) id: SkillId,
     /// From the root of the source.
@@ -34,7 +35,7 @@ pub(crate) struct Found {
 }
 
 /// Whether `--all` takes a skill. Any of them can be chosen by path.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(tag = "standing", content = "of", rename_all = "kebab-case")]
 pub(crate) enum Standing {
     /// The best-ranked copy of its id.

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -16,12 +17,15 @@ use super::{HomeLock, Layout, durable};
 use crate::base::document::{Versioned, read_json};
 use crate::base::error::{Error, IoContext as _, Result, if_found};
 use crate::base::failpoint::failpoint;
+use crate::base::name::parsed_from_string;
 use crate::object::{SnapshotId, TreeId};
 
 const SUFFIX: &str = ".json.zst";
 
 /// The number of an operation in one home, counted from 1. It is a string in JSON.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(try_from = "String", into = "String")]
 pub struct OperationId(u64);
 
@@ -44,13 +48,7 @@ impl FromStr for OperationId {
     }
 }
 
-impl TryFrom<String> for OperationId {
-    type Error = Error;
-
-    fn try_from(text: String) -> Result<Self> {
-        text.parse()
-    }
-}
+parsed_from_string!(OperationId);
 
 impl From<OperationId> for String {
     fn from(id: OperationId) -> Self {

@@ -4,16 +4,20 @@ use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ssh_key::encoding::{Decode as _, Decoder, Encode as _};
 use ssh_key::{Algorithm, EcdsaCurve, HashAlg, LineEnding, PrivateKey, PublicKey, SshSig};
 
 use super::NAMESPACE;
 use crate::base::error::{Error, Result};
+use crate::base::name::parsed_from_string;
 use crate::object::{Snapshot, SnapshotId};
 
 /// A key's SHA-256 fingerprint, spelled as OpenSSH does.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(try_from = "String")]
 pub struct Fingerprint(String);
 
@@ -32,13 +36,7 @@ impl FromStr for Fingerprint {
     }
 }
 
-impl TryFrom<String> for Fingerprint {
-    type Error = Error;
-
-    fn try_from(text: String) -> Result<Self> {
-        text.parse()
-    }
-}
+parsed_from_string!(Fingerprint);
 
 impl fmt::Display for Fingerprint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -47,7 +45,7 @@ impl fmt::Display for Fingerprint {
 }
 
 /// The public half of a signing key.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub(crate) struct Signer {
     pub(crate) fingerprint: Fingerprint,
     /// As in an `authorized_keys` file, without a comment.

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::text::word;
-use crate::facade::{Capability, Category, Home, Lifecycle, Result, SetName, SkillFilter, Subject};
+use crate::facade::{
+    Capability, Category, Home, Lifecycle, Result, SetName, SkillFilter, Subject, word,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Question {

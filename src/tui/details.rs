@@ -4,9 +4,9 @@ use ratatui::style::{Style, Stylize as _};
 use ratatui::text::{Line, Span};
 
 use super::rows::{Kind, Row};
-use super::text::{self, Lines, span, word};
+use super::text::{self, Lines, span};
 use super::{Backend, markdown};
-use crate::facade::{Budget, Home, Result, SkillFilter, State, Subject, counted};
+use crate::facade::{Budget, Home, Result, SkillFilter, State, Subject, counted, word};
 
 const BAR: usize = 20;
 /// Longer lists end in a count.

@@ -7,9 +7,10 @@ use std::sync::OnceLock;
 use ratatui::style::Stylize as _;
 use ratatui::text::Span;
 
-use super::text::{self, span, word};
+use super::text::{self, span};
 use crate::facade::{
     Glance, Home, Lifecycle, Result, SkillFilter, SkillId, State, Subject, WaitingKind, counted,
+    word,
 };
 
 /// History is read this far back.

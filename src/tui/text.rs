@@ -10,9 +10,8 @@ use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 use ratatui::style::{Style, Stylize as _};
 use ratatui::text::{Line, Span};
-use serde::Serialize;
 
-use crate::facade::{Error, State};
+use crate::facade::{Error, State, word};
 
 pub(super) type Lines = Vec<Line<'static>>;
 
@@ -28,14 +27,6 @@ pub(super) fn of_output(text: &str) -> Lines {
 
 pub(super) fn of_error(error: &Error) -> Lines {
     vec![span(error).red().into(), span(error.hint()).into()]
-}
-
-/// As the commands spell it.
-pub(super) fn word(value: impl Serialize) -> String {
-    serde_json::to_value(value)
-        .ok()
-        .and_then(|value| value.as_str().map(String::from))
-        .unwrap_or_default()
 }
 
 pub(super) fn of_state(state: State) -> Span<'static> {

@@ -12,6 +12,8 @@ use serde_json::Value;
 use skillstow::{Environment, Home, Options};
 use tempfile::TempDir;
 
+use crate::schemas::assert_output_matches;
+
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_skillstow");
 
 /// Commands run in `root`, the user's home is `root/user`, and skillstow's is `root/home`.
@@ -163,8 +165,16 @@ impl Machine {
         command
     }
 
+    /// Whatever is printed under `--json` must match that command's schema.
+    #[track_caller]
     pub fn run(&self, arguments: &str) -> Run {
-        Run::of(&mut self.command(arguments))
+        let run = Run::of(&mut self.command(arguments));
+        if arguments.contains("--json")
+            && let Ok(printed) = serde_json::from_str(&run.stdout)
+        {
+            assert_output_matches(arguments, &printed);
+        }
+        run
     }
 
     #[track_caller]

@@ -38,6 +38,7 @@ mod properties;
 mod recipes;
 mod remotes;
 mod scan;
+mod schemas;
 mod server;
 mod serving;
 mod sources;

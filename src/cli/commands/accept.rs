@@ -1,5 +1,3 @@
-use serde_json::Value;
-
 use super::{SkillsOrAll, ThenSync};
 use crate::cli::{Context, Exit};
 use crate::facade::{AcceptOptions, Result};
@@ -30,6 +28,6 @@ impl AcceptArgs {
             ..AcceptOptions::default()
         };
         let plan = home.plan_accept(self.skills.selection(), options)?;
-        context.carry_out(&home, plan, Value::Null)
+        context.carry_out(&home, plan)
     }
 }

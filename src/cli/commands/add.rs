@@ -1,11 +1,10 @@
 use clap::ValueEnum;
-use serde_json::json;
 
 use super::picker;
 use super::source::SourceSpec;
 use crate::cli::line::{BOLD, DIM, Line, shorten};
 use crate::cli::ui::Ui;
-use crate::cli::{Context, Exit, prompt, view};
+use crate::cli::{Context, Exit, json, prompt, view};
 use crate::facade::{
     AddOptions, Addition, Change, FetchedSource, Home, Need, OnConflict, Result, SetName, SkillId,
     Standing, counted,
@@ -116,7 +115,7 @@ impl AddArgs {
             );
             return context.refuse(
                 Need::rerun("selection", message, &["--all"]),
-                json!({"skills": source.skills()}),
+                json::Choices { skills: source.skills() },
             );
         }
         if context.may_ask()
@@ -158,10 +157,10 @@ fn carry_out(
     }
     let waits = |change: &Change| matches!(change, Change::Skill(change) if change.after.as_ref().is_some_and(|after| after.pending.is_some()));
     let leaves_waiting = plan.changes().iter().any(waits);
-    let exit = context.carry_out(
+    let exit = context.carry_out_with(
         home,
         plan,
-        json!({"findings": findings, "diffs": diffs, "commit": to_commit}),
+        json::Added { findings: &findings, diffs: &diffs, to_commit: &to_commit },
     )?;
     if exit == Exit::Done && !context.global.dry_run {
         if leaves_waiting {
@@ -187,7 +186,13 @@ fn heading(source: &FetchedSource) -> Line {
 }
 
 fn list(ui: &Ui, source: &FetchedSource) -> Result<Exit> {
-    ui.print_json(&json!({"source": source.location(), "commit": source.commit(), "skills": source.skills(), "sets": source.sets(), "findings": source.findings()}))?;
+    ui.print_json(&json::Offer {
+        source: source.location(),
+        commit: source.commit(),
+        skills: source.skills(),
+        sets: source.sets(),
+        findings: source.findings(),
+    })?;
     view::findings(ui, source.findings());
     ui.out(heading(source));
     let id_width = source.skills().iter().map(|found| found.id.as_str().len()).max().unwrap_or(0);

@@ -1,9 +1,7 @@
-use serde_json::json;
-
 use crate::cli::context::Context;
 use crate::cli::line::{BOLD, DIM, Line, YELLOW};
 use crate::cli::ui::{FEW, Ui, tilde};
-use crate::cli::{Exit, view};
+use crate::cli::{Exit, json, view};
 use crate::facade::{AdoptOptions, AdoptedSkill, Result, SkillId, counted};
 
 /// Take in the skills that your agents already have, where they stand
@@ -37,10 +35,10 @@ impl AdoptArgs {
         if !ui.quiet {
             show(ui, &adoption.skills);
         }
-        context.carry_out(
+        context.carry_out_with(
             &home,
             adoption.plan,
-            json!({"skills": adoption.skills, "findings": adoption.findings}),
+            json::Adopted { skills: &adoption.skills, findings: &adoption.findings },
         )
     }
 }

@@ -1,9 +1,7 @@
-use serde_json::json;
-
 use crate::cli::line::{BOLD, DIM, GREEN, Line};
 use crate::cli::ui::tilde;
 use crate::cli::view::some_of;
-use crate::cli::{Context, Exit};
+use crate::cli::{Context, Exit, json};
 use crate::facade::Result;
 
 /// List the agents that --to knows, and their folders
@@ -29,7 +27,7 @@ impl AgentArgs {
         let AgentCommand::List { detected } = self.command;
         let mut agents = context.home()?.agents();
         agents.retain(|agent| agent.detected || !detected);
-        context.ui.print_json(&json!({"agents": agents}))?;
+        context.ui.print_json(&json::Agents { agents: &agents })?;
         for agent in agents {
             let folder = agent
                 .user_folder

@@ -1,5 +1,3 @@
-use serde_json::Value;
-
 use super::ThenSync;
 use crate::cli::{Context, Exit};
 use crate::facade::{
@@ -92,7 +90,7 @@ impl AssignArgs {
         };
         options.at = amendment(self.at, self.follow);
         options.writer = amendment(self.writer.map(signer).transpose()?, self.any_writer);
-        context.carry_out(&home, home.plan_assign(options)?, Value::Null)
+        context.carry_out(&home, home.plan_assign(options)?)
     }
 }
 
@@ -101,7 +99,7 @@ impl UnassignArgs {
         let (home, mut options) =
             (context.home_to_change()?, self.whom.options(self.sets, self.from));
         options.direction = Direction::Remove;
-        context.carry_out(&home, home.plan_assign(options)?, Value::Null)
+        context.carry_out(&home, home.plan_assign(options)?)
     }
 }
 

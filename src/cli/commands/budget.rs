@@ -1,7 +1,5 @@
-use serde_json::json;
-
 use crate::cli::line::{DIM, GREEN, Line, RED};
-use crate::cli::{Context, Exit, view};
+use crate::cli::{Context, Exit, json, view};
 use crate::facade::{Budget, Result, counted};
 
 /// Past this many, the cheaper skills are not listed.
@@ -19,7 +17,7 @@ pub(in crate::cli) struct BudgetArgs {
 impl BudgetArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let (ui, budgets) = (context.ui, context.home()?.budgets()?);
-        ui.print_json(&json!({"targets": budgets}))?;
+        ui.print_json(&json::Budgets { targets: &budgets })?;
         for budget in &budgets {
             let heading = view::target(ui, Some(&budget.path), budget.names.iter()).text(": ");
             let cost = format!(

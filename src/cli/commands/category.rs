@@ -1,7 +1,5 @@
-use serde_json::{Value, json};
-
 use crate::cli::line::{BOLD, DIM, Line};
-use crate::cli::{Context, Exit};
+use crate::cli::{Context, Exit, json};
 use crate::facade::{Category, Result};
 
 /// List, add and remove the categories that skills are classified by
@@ -52,7 +50,7 @@ impl CategoryArgs {
             Some(CategoryCommand::Remove { name }) => home.plan_category_remove(name),
             Some(CategoryCommand::List) | None => {
                 let (ui, categories) = (context.ui, home.categories()?);
-                ui.print_json(&json!({"categories": categories}))?;
+                ui.print_json(&json::Categories { categories: &categories })?;
                 let width = categories
                     .iter()
                     .map(|category| category.name.as_str().len())
@@ -75,6 +73,6 @@ impl CategoryArgs {
                 return Ok(Exit::Done);
             }
         };
-        context.carry_out(&home, plan?, Value::Null)
+        context.carry_out(&home, plan?)
     }
 }

@@ -1,5 +1,3 @@
-use serde_json::Value;
-
 use super::{OrRemove, ThenSync, all_unless_named};
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::{Context, Exit};
@@ -36,18 +34,15 @@ impl ClassifyArgs {
         if self.from_routing {
             let home = context.home_to_change()?;
             let plan = home.plan_classify_by_routing(skills, self.then.options())?;
-            return context.carry_out(&home, plan, Value::Null);
+            return context.carry_out(&home, plan);
         }
         if !self.suggest {
             let home = context.home_to_change()?;
             let mut edit = RecordEdit::default();
             edit.curation.categories.extend(self.category);
             edit.direction = self.way.direction();
-            return context.carry_out(
-                &home,
-                home.plan_record_edit(skills, edit, self.then.options())?,
-                Value::Null,
-            );
+            return context
+                .carry_out(&home, home.plan_record_edit(skills, edit, self.then.options())?);
         }
         let found = context.home()?.suggest_categories(&skills)?;
         ui.print_json(&found)?;

@@ -1,8 +1,7 @@
 use clap::CommandFactory as _;
 use clap_complete::Shell;
-use serde_json::json;
 
-use crate::cli::{Cli, Context, Exit};
+use crate::cli::{Cli, Context, Exit, json};
 use crate::facade::Result;
 
 /// Print a script that completes commands and flags in a shell
@@ -19,7 +18,7 @@ impl CompletionsArgs {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), "skillstow", &mut script);
         let script = String::from_utf8_lossy(&script);
-        if !context.ui.print_json(&json!({"script": script}))? {
+        if !context.ui.print_json(&json::Script { script: &script })? {
             context.ui.print_verbatim(&script);
         }
         Ok(Exit::Done)

@@ -1,8 +1,6 @@
-use serde_json::json;
-
 use super::narrowing::AudienceArgs;
 use crate::cli::ui::tilde;
-use crate::cli::{Context, Exit, view};
+use crate::cli::{Context, Exit, json, view};
 use crate::facade::{ConnectMode, ConnectOptions, Connection, Home, Result};
 
 /// Have an agent get skills from the catalog as it needs them
@@ -86,6 +84,6 @@ fn carry_out(
             .iter()
             .for_each(|edit| view::diff::patch(context.ui, &tilde(&edit.path), &edit.patch));
     }
-    let exit = context.carry_out(home, plan, json!({"edits": edits}))?;
+    let exit = context.carry_out_with(home, plan, json::Connected { edits: &edits })?;
     Ok((exit, exit == Exit::Done && !edits.is_empty() && !context.global.dry_run))
 }

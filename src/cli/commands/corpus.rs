@@ -1,13 +1,10 @@
 use std::path::PathBuf;
 
-use serde_json::json;
-
 use super::asking::{Asking, Rubric};
 use crate::cli::line::{BOLD, DIM, Line, RED};
 use crate::cli::ui::{Ui, tilde};
-use crate::cli::view::word;
-use crate::cli::{Context, Exit};
-use crate::facade::{Funnel, Result, counted};
+use crate::cli::{Context, Exit, json};
+use crate::facade::{Funnel, Result, counted, word};
 
 /// Build a vetted library from many sources, and export it as a data set
 #[derive(clap::Args)]
@@ -62,10 +59,12 @@ impl CorpusArgs {
                     ),
                     &build.funnel,
                 );
-                let mut extra = if ui.json { json!(build.funnel) } else { json!({}) };
-                (extra["sources"], extra["estimate"]) =
-                    (json!(build.sources), json!(build.estimate));
-                context.carry_out(&home, build.plan, extra)
+                let built = json::Built {
+                    funnel: &build.funnel,
+                    sources: &build.sources,
+                    estimate: build.estimate.as_ref(),
+                };
+                context.carry_out_with(&home, build.plan, built)
             }
             CorpusCommand::Export { folder, judged_only } => {
                 let export = context.home()?.export_corpus(&folder, judged_only)?;

@@ -1,9 +1,7 @@
-use serde_json::json;
-
 use super::all_unless_named;
 use crate::cli::line::{BOLD, Line};
 use crate::cli::ui::Ui;
-use crate::cli::{Context, Exit, view};
+use crate::cli::{Context, Exit, json, view};
 use crate::facade::{Divergence, Result, Selection, SkillId};
 
 /// Show pending updates and edited copies, or what changed between revisions
@@ -42,7 +40,7 @@ impl DiffArgs {
             Some(since) => home.diff_revisions(since, &self.until, &skills)?,
             None => home.diff(&skills)?,
         };
-        context.ui.print_json(&json!({"diffs": diffs}))?;
+        context.ui.print_json(&json::Diffs { diffs: &diffs })?;
         view::diff::show(context.ui, &diffs);
         if self.since.is_none() {
             for skill in home.derived_skills()?.iter().filter(|skill| !skill.conflicts.is_empty()) {
@@ -60,7 +58,7 @@ impl DiffArgs {
 }
 
 fn show_divergences(ui: &Ui, divergences: &[Divergence]) -> Result<Exit> {
-    ui.print_json(&json!({"divergences": divergences}))?;
+    ui.print_json(&json::Divergences { divergences })?;
     for divergence in divergences {
         let is_known = divergence.problem.is_none();
         for (side, diff, is_known) in

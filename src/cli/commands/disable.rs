@@ -1,5 +1,3 @@
-use serde_json::Value;
-
 use super::ThenSync;
 use crate::cli::{Context, Exit};
 use crate::facade::{Direction, Result, SkillId};
@@ -31,7 +29,6 @@ impl DisableArgs {
                 direction,
                 self.then.options(),
             )?,
-            Value::Null,
         )
     }
 }

@@ -1,13 +1,10 @@
 use std::collections::BTreeMap;
 
-use serde_json::json;
-
-use crate::cli::Exit;
-use crate::cli::context::Context;
 use crate::cli::line::{DIM, Line};
 use crate::cli::ui::{FEW, Ui, tilde};
-use crate::cli::view::{self, word};
-use crate::facade::{Diagnosis, Problem, Remedy, Result, SyncOptions, counted};
+use crate::cli::view;
+use crate::cli::{Context, Exit, json};
+use crate::facade::{Diagnosis, Problem, Remedy, Result, SyncOptions, counted, word};
 
 /// Take stock of the store, targets, sources and agents, and say what to mend
 ///
@@ -32,13 +29,13 @@ impl DoctorArgs {
             .transpose()?;
         let diagnosis = home.diagnose()?;
         show(ui, &diagnosis);
-        let mut report = json!(diagnosis);
-        let finding = |problem: &Problem| {
-            let command =
-                (problem.need.remedy != Remedy::Manual).then(|| ui.command(&problem.need.remedy));
-            json!({"code": problem.need.code, "severity": problem.severity, "message": problem.need.message, "command": command})
-        };
-        report["findings"] = diagnosis.problems.iter().map(finding).collect();
+        let symptoms = diagnosis.problems.iter().map(|Problem { severity, need }| json::Symptom {
+            code: need.code,
+            severity: *severity,
+            message: &need.message,
+            command: (need.remedy != Remedy::Manual).then(|| ui.command(&need.remedy)),
+        });
+        let report = json::Diagnosed { diagnosis: &diagnosis, findings: symptoms.collect() };
         let is_fixed = match fixed {
             Some(fate) => context.report(&fate, report)? == Exit::Done,
             None => ui.print_json(&report).map(|_| true)?,

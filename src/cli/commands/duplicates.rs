@@ -1,11 +1,8 @@
-use serde_json::json;
-
 use super::ThenSync;
 use super::asking::Asking;
 use crate::cli::line::{BOLD, DIM, Line, YELLOW};
-use crate::cli::view::word;
-use crate::cli::{Context, Exit};
-use crate::facade::{PairState, Result, SkillId, counted};
+use crate::cli::{Context, Exit, json};
+use crate::facade::{PairState, Result, SkillId, counted, word};
 
 const LISTED: usize = 30;
 
@@ -64,10 +61,10 @@ impl DuplicatesArgs {
         if !self.supersede && found.pairs.iter().any(|pair| pair.state == PairState::Duplicate) {
             ui.hint("`--supersede` previews excluding each loser");
         }
-        context.carry_out(
+        context.carry_out_with(
             &home,
             found.plan,
-            json!({"estimate": found.estimate, "pairs": found.pairs}),
+            json::Paired { estimate: found.estimate.as_ref(), pairs: &found.pairs },
         )
     }
 }

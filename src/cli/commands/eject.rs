@@ -1,5 +1,3 @@
-use serde_json::Value;
-
 use crate::cli::{Context, Exit};
 use crate::facade::Result;
 
@@ -15,6 +13,6 @@ pub(in crate::cli) struct EjectArgs {
 impl EjectArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        context.carry_out(&home, home.plan_eject(self.from)?, Value::Null)
+        context.carry_out(&home, home.plan_eject(self.from)?)
     }
 }

@@ -2,13 +2,11 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use serde_json::{Value, json};
-
 use super::asking::seconds;
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::ui::tilde;
 use crate::cli::view::evidence;
-use crate::cli::{Context, Exit, prompt};
+use crate::cli::{Context, Exit, json, prompt};
 use crate::facade::{
     Comparison, EvalOptions, EvaluationId, Result, Runner, SkillId, SuiteName, counted,
 };
@@ -145,18 +143,23 @@ impl EvalArgs {
         let change =
             |plan: &dyn for<'a> Fn(&'a crate::facade::Home) -> Result<crate::facade::Plan<'a>>| {
                 let home = context.home_to_change()?;
-                context.carry_out(&home, plan(&home)?, Value::Null)
+                context.carry_out(&home, plan(&home)?)
             };
         match self.command {
             EvalCommand::Run(args) => args.run(context),
             EvalCommand::Report { named, output } => {
                 let home = context.home()?;
-                let reports = home.evaluations(&named)?;
+                let (reports, warnings) = home.evaluations(&named)?;
+                warnings.iter().for_each(|warning| ui.warn(&warning.message));
                 let has_page = !reports.is_empty() || output.is_some();
                 let page = has_page
                     .then(|| home.write_evaluation_page(&reports, output.as_deref()))
                     .transpose()?;
-                ui.print_json(&json!({"evaluations": reports, "page": page.as_deref().map(|page| page.to_string_lossy())}))?;
+                ui.print_json(&json::Evaluations {
+                    evaluations: &reports,
+                    page: page.as_deref(),
+                    warnings: &warnings,
+                })?;
                 evidence::table(ui, &reports);
                 let verb = if context.global.dry_run { "Would write" } else { "Wrote" };
                 page.iter().for_each(|page| {
@@ -189,7 +192,7 @@ impl EvalArgs {
             }
             EvalCommand::Suite(SuiteCommand::List) => {
                 let suites = context.home()?.suites()?;
-                ui.print_json(&json!({"suites": suites}))?;
+                ui.print_json(&json::Suites { suites: &suites })?;
                 for suite in &suites {
                     let about =
                         suite.problem.clone().unwrap_or_else(|| counted(suite.cases, "case"));
@@ -244,7 +247,14 @@ impl RunArgs {
         commands.iter().for_each(|command| ui.out(format!("  $ {command}")));
         warnings.iter().for_each(|warning| ui.warn(&warning.message));
         if context.global.dry_run {
-            return ui.print_json(&json!({"cases": cases, "planned_runs": runs, "commands": commands, "warnings": warnings})).map(|_| Exit::Done);
+            return ui
+                .print_json(&json::EvaluationPlan {
+                    cases,
+                    planned_runs: runs,
+                    commands: &commands,
+                    warnings: &warnings,
+                })
+                .map(|_| Exit::Done);
         }
         if !commands.is_empty() && context.may_ask() {
             ui.flush_for_prompt();
@@ -253,9 +263,7 @@ impl RunArgs {
         }
         ui.flush();
         let report = prepared.run(&prompt::cancellation()?)?;
-        let mut printed = json!(report);
-        printed["warnings"] = json!(warnings);
-        ui.print_json(&printed)?;
+        ui.print_json(&json::Evaluated { report: &report, warnings: &warnings })?;
         evidence::runs(ui, &report);
         let is_whole = report.evaluation.runs.iter().all(|run| run.score.is_some());
         Ok(Exit::done_if(is_whole && report.contrast.comparison != Comparison::Worse))

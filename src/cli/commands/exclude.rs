@@ -1,5 +1,3 @@
-use serde_json::Value;
-
 use super::ThenSync;
 use crate::cli::Exit;
 use crate::cli::context::Context;
@@ -27,7 +25,6 @@ impl ExcludeArgs {
         context.carry_out(
             &home,
             home.plan_exclude(self.skill, self.duplicate_of, self.then.options())?,
-            Value::Null,
         )
     }
 }

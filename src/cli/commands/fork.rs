@@ -1,5 +1,3 @@
-use serde_json::Value;
-
 use super::ThenSync;
 use crate::cli::{Context, Exit};
 use crate::facade::{Result, SkillId};
@@ -21,10 +19,6 @@ pub(in crate::cli) struct ForkArgs {
 impl ForkArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        context.carry_out(
-            &home,
-            home.plan_fork(self.skill, self.new, self.then.options())?,
-            Value::Null,
-        )
+        context.carry_out(&home, home.plan_fork(self.skill, self.new, self.then.options())?)
     }
 }

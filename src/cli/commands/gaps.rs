@@ -1,11 +1,9 @@
 use std::fmt::Display;
 
-use serde_json::json;
-
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::ui::Ui;
 use crate::cli::view::some_of;
-use crate::cli::{Context, Exit};
+use crate::cli::{Context, Exit, json};
 use crate::facade::{Gap, GapOptions, Result, RoleName, SetName};
 
 /// Show the categories and capabilities that sets, roles or targets lack
@@ -28,7 +26,7 @@ impl GapsArgs {
         let ui = context.ui;
         let options = GapOptions { sets: self.set, roles: self.role, targets: self.to };
         let all = context.home()?.gaps(&options)?;
-        ui.print_json(&json!({"gaps": all}))?;
+        ui.print_json(&json::GapList { gaps: &all })?;
         for gaps in &all {
             let is_whole = gaps.categories.is_empty() && gaps.capabilities.is_empty();
             ui.out(Line::new().styled(BOLD, &gaps.subject).text(if is_whole {

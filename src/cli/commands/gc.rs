@@ -1,7 +1,5 @@
 use std::time::Duration;
 
-use serde_json::Value;
-
 use crate::cli::{Context, Exit};
 use crate::facade::Result;
 
@@ -26,6 +24,6 @@ fn parse_age(text: &str) -> Result<Duration, &'static str> {
 impl GcArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        context.carry_out(&home, home.plan_gc(self.older_than)?, Value::Null)
+        context.carry_out(&home, home.plan_gc(self.older_than)?)
     }
 }

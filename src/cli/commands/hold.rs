@@ -1,5 +1,3 @@
-use serde_json::Value;
-
 use crate::cli::Exit;
 use crate::cli::context::Context;
 use crate::facade::{Result, Selection, SkillId};
@@ -21,10 +19,6 @@ pub(in crate::cli) struct HoldArgs {
 impl HoldArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        context.carry_out(
-            &home,
-            home.plan_hold(Selection::Named(self.skills), !self.release)?,
-            Value::Null,
-        )
+        context.carry_out(&home, home.plan_hold(Selection::Named(self.skills), !self.release)?)
     }
 }

@@ -1,7 +1,6 @@
 //! What `clone`, `pull`, `commit` and `bundle import` share: deciding on incoming history.
 
 use clap::ValueEnum;
-use serde_json::Value;
 
 use super::ThenSync;
 use crate::cli::{Context, Exit, prompt};
@@ -69,7 +68,7 @@ impl MergeArgs {
                 if !prompt::confirm(&format!(
                     "This history is signed by {key}. Is that what `skillstow key` prints there, and do you trust it?"
                 ))? {
-                    return context.carry_out(home, plan, Value::Null);
+                    return context.carry_out(home, plan);
                 }
                 options.trust.push(key.clone());
             }
@@ -90,6 +89,6 @@ impl MergeArgs {
                 plan = home.plan_merge(incoming, options)?;
             }
         }
-        context.carry_out(home, plan, Value::Null)
+        context.carry_out(home, plan)
     }
 }

@@ -1,11 +1,9 @@
-use serde_json::json;
-
 use super::all_unless_named;
 use super::asking::{Asking, Rubric};
 use crate::cli::line::{BOLD, DIM, Line, RED, YELLOW};
 use crate::cli::ui::Ui;
 use crate::cli::view::evidence::scores;
-use crate::cli::{Context, Exit};
+use crate::cli::{Context, Exit, json};
 use crate::facade::{JudgedSkill, Result, SkillId, counted};
 
 const LISTED: usize = 20;
@@ -38,10 +36,10 @@ impl JudgeArgs {
             context.may_send(estimate)
         })?;
         show(context.ui, &judging.skills);
-        context.carry_out(
+        context.carry_out_with(
             &home,
             judging.plan,
-            json!({"estimate": judging.estimate, "skills": judging.skills}),
+            json::Judged { estimate: &judging.estimate, skills: &judging.skills },
         )
     }
 }

@@ -1,7 +1,5 @@
 use std::path::PathBuf;
 
-use serde_json::Value;
-
 use crate::cli::{Context, Exit};
 use crate::facade::Result;
 
@@ -38,6 +36,6 @@ impl KeyArgs {
             KeyCommand::Rotate => home.plan_rotate_key(),
             KeyCommand::Use { path } => home.plan_use_key(path.as_deref()),
         };
-        context.carry_out(&home, plan?, Value::Null)
+        context.carry_out(&home, plan?)
     }
 }

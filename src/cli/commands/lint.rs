@@ -1,9 +1,7 @@
 use std::path::PathBuf;
 
-use serde_json::json;
-
 use crate::cli::context::Context;
-use crate::cli::{Exit, view};
+use crate::cli::{Exit, json, view};
 use crate::facade::{LintOptions, Result, Rule};
 
 /// Check skill folders as intake would, and exit 1 on errors
@@ -38,7 +36,7 @@ impl LintArgs {
         let ui = context.ui;
         if self.rules {
             Rule::all().iter().for_each(|rule| ui.out(format!("{:21} {}", rule.id, rule.summary)));
-            return ui.print_json(&json!({"rules": Rule::all()})).map(|_| Exit::Done);
+            return ui.print_json(&json::Rules { rules: Rule::all() }).map(|_| Exit::Done);
         }
         let home = if self.fix { context.home_to_write()? } else { context.open(true)? };
         let options = LintOptions { strict: self.strict, agents: self.to };
@@ -51,7 +49,7 @@ impl LintArgs {
             Format::Sarif => ui.print_document(&view::lint::sarif(&report))?,
         }
         let is_fixed = match fixed {
-            Some(fate) => context.report(&fate, json!(report))? == Exit::Done,
+            Some(fate) => context.report(&fate, &report)? == Exit::Done,
             None => ui.print_json(&report).map(|_| true)?,
         };
         Ok(Exit::done_if(is_fixed && !report.fails()))

@@ -1,10 +1,7 @@
-use serde::Serialize;
-
 use super::narrowing::FilterArgs;
 use crate::cli::line::{BOLD, DIM, GREEN, Line, YELLOW, shorten};
-use crate::cli::view::word;
-use crate::cli::{Context, Exit};
-use crate::facade::{Lifecycle, Result, SkillFilter, SkillInfo};
+use crate::cli::{Context, Exit, json};
+use crate::facade::{Lifecycle, Result, SkillFilter, word};
 
 /// List the catalog's skills
 ///
@@ -16,12 +13,6 @@ use crate::facade::{Lifecycle, Result, SkillFilter, SkillInfo};
 pub(in crate::cli) struct ListArgs {
     #[command(flatten)]
     filter: FilterArgs,
-}
-
-/// A large catalog would not fit in memory as a JSON value.
-#[derive(Serialize)]
-struct Listing<'a> {
-    skills: &'a [SkillInfo],
 }
 
 impl ListArgs {
@@ -55,7 +46,7 @@ impl ListArgs {
                 );
             }
         }
-        ui.print_json(&Listing { skills: &skills })?;
+        ui.print_json(&json::Skills { skills: &skills })?;
         if skills.is_empty() && filter != SkillFilter::default() {
             ui.hint("no skill passes those filters");
         } else if skills.is_empty() {

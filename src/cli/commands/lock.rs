@@ -1,8 +1,6 @@
-use serde_json::{Value, json};
-
 use super::all_unless_named;
 use super::incoming::Prefer;
-use crate::cli::{Context, Exit};
+use crate::cli::{Context, Exit, json};
 use crate::facade::{LockOptions, Need, Result, SkillId};
 
 /// Make the project's lock match its skillstow.toml
@@ -30,10 +28,10 @@ impl LockArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         if self.check {
             let Some(why) = context.open(true)?.check_lock()? else {
-                context.ui.print_json(&json!({"needs": []}))?;
+                context.ui.print_json(&json::Checked { ok: true, needs: Vec::new() })?;
                 return Ok(Exit::Done);
             };
-            return context.refuse(Need::run("lock-outdated", why, &["lock"]), Value::Null);
+            return context.refuse(Need::run("lock-outdated", why, &["lock"]), json::Alone {});
         }
         let home = context.home_to_change()?;
         let options = LockOptions {
@@ -42,6 +40,6 @@ impl LockArgs {
             git_rules: self.git_rules,
             ..LockOptions::default()
         };
-        context.carry_out(&home, home.plan_lock(options)?, Value::Null)
+        context.carry_out(&home, home.plan_lock(options)?)
     }
 }

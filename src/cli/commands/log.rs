@@ -1,7 +1,5 @@
-use serde_json::json;
-
 use crate::cli::line::{DIM, Line, YELLOW};
-use crate::cli::{Context, Exit};
+use crate::cli::{Context, Exit, json};
 use crate::facade::{Result, counted};
 
 const TIME: &str = "%Y-%m-%d %H:%M UTC";
@@ -32,7 +30,7 @@ impl LogArgs {
         };
         if self.operations {
             let operations = home.operations(self.limit)?;
-            ui.print_json(&json!({"operations": operations}))?;
+            ui.print_json(&json::Operations { operations: &operations })?;
             for operation in operations {
                 let head =
                     operation.head.map(|head| format!(", head {head:.12}")).unwrap_or_default();
@@ -47,7 +45,7 @@ impl LogArgs {
             return Ok(Exit::Done);
         }
         let snapshots = home.snapshots(self.limit, self.signatures)?;
-        ui.print_json(&json!({"snapshots": snapshots}))?;
+        ui.print_json(&json::Snapshots { snapshots: &snapshots })?;
         for snapshot in snapshots {
             let signer = if ui.verbose || self.signatures {
                 format!(" ({})", snapshot.signer)

@@ -1,10 +1,9 @@
 use std::path::PathBuf;
 
 use clap::CommandFactory as _;
-use serde_json::json;
 
 use crate::cli::ui::tilde;
-use crate::cli::{Cli, Context, Exit};
+use crate::cli::{Cli, Context, Exit, json};
 use crate::facade::{Error, ErrorKind, Result};
 
 /// Write a manual page for each command
@@ -30,9 +29,7 @@ impl ManArgs {
                     )
                 })?;
         }
-        context
-            .ui
-            .print_json(&json!({"path": self.folder.to_string_lossy(), "applied": is_real}))?;
+        context.ui.print_json(&json::Written { path: &self.folder, applied: is_real })?;
         context.ui.out(format!(
             "{} the pages in {folder}",
             if is_real { "Wrote" } else { "Would write" }

@@ -62,6 +62,7 @@ mod restore;
 mod review;
 mod revoke;
 mod router;
+mod schema;
 mod search;
 mod served;
 mod set;
@@ -104,7 +105,7 @@ pub(super) const TASKS: &[(&str, &[&str])] = &[
     ("Share", &["bundle", "remote", "clone", "push", "pull", "pool", "commit"]),
     ("Trust", &["key", "signer", "revoke"]),
     ("Look after the store", &["doctor", "fsck", "gc"]),
-    ("Set up your shell", &["completions", "man"]),
+    ("Set up your tools", &["completions", "man", "schema"]),
 ];
 
 #[derive(Subcommand)]
@@ -182,6 +183,7 @@ pub(super) enum Command {
     Recipe(recipe::RecipeArgs),
     Completions(completions::CompletionsArgs),
     Man(man::ManArgs),
+    Schema(schema::SchemaArgs),
     Hook(hook::HookArgs),
     Unassign(assign::UnassignArgs),
     /// Do without skills or targets on this machine alone
@@ -200,6 +202,7 @@ impl Command {
                 | Self::Doctor(_)
                 | Self::Eject(_)
                 | Self::Completions(_)
+                | Self::Schema(_)
                 | Self::Hook(_)
                 | Self::Mcp(_)
         )
@@ -280,6 +283,7 @@ impl Command {
             Self::Recipe(args) => args.run(context),
             Self::Completions(args) => args.run(context),
             Self::Man(args) => args.run(context),
+            Self::Schema(args) => args.run(context),
             Self::Hook(args) => Ok(args.run(context)),
             Self::Unassign(args) => args.run(context),
             Self::Disable(args) => args.run(context, Direction::Add),

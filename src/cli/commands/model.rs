@@ -1,5 +1,3 @@
-use serde_json::Value;
-
 use crate::cli::{Context, Exit};
 use crate::facade::Result;
 
@@ -30,6 +28,6 @@ impl ModelArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let (ModelCommand::Fetch { embedder, reranker }, home) =
             (self.command, context.home_to_write()?);
-        context.carry_out(&home, home.plan_fetch_models(embedder, reranker)?, Value::Null)
+        context.carry_out(&home, home.plan_fetch_models(embedder, reranker)?)
     }
 }

@@ -1,5 +1,3 @@
-use serde_json::Value;
-
 use crate::cli::Exit;
 use crate::cli::context::Context;
 use crate::facade::{Result, ScaffoldOptions, SkillId};
@@ -43,6 +41,6 @@ impl NewArgs {
             }
             None => home.plan_new(&self.name, &self.parent, self.description.as_deref())?,
         };
-        context.carry_out(&home, plan, Value::Null)
+        context.carry_out(&home, plan)
     }
 }

@@ -1,13 +1,11 @@
 use std::io::{self, IsTerminal as _, Write as _};
 
-use serde_json::json;
-
 use super::ThenSync;
 use crate::cli::line::{BOLD, DIM, Line, RED, YELLOW};
 use crate::cli::ui::Ui;
-use crate::cli::view::{self, joined, word};
-use crate::cli::{Context, Exit};
-use crate::facade::{DerivedSkill, Error, ErrorKind, Result, SkillId};
+use crate::cli::view::{self, joined};
+use crate::cli::{Context, Exit, json};
+use crate::facade::{DerivedSkill, Error, ErrorKind, Result, SkillId, word};
 
 /// List local changes to skills, drop them, turn them into forks, or export them
 #[derive(clap::Args)]
@@ -97,12 +95,12 @@ impl OverlayArgs {
         if !ui.quiet {
             view::diff::show(ui, &diffs);
         }
-        context.carry_out(&home, plan, json!({"diffs": diffs}))
+        context.carry_out_with(&home, plan, json::Diffs { diffs: &diffs })
     }
 }
 
 fn list(ui: &Ui, skills: &[DerivedSkill]) -> Result<Exit> {
-    ui.print_json(&json!({"skills": skills}))?;
+    ui.print_json(&json::DerivedSkills { skills })?;
     for skill in skills {
         let derived = &skill.derived_from;
         let line = Line::new()
@@ -129,7 +127,7 @@ fn export(ui: &Ui, patch: &[u8]) -> Result<Exit> {
         let text = str::from_utf8(patch).map_err(|_| {
             Error::new(ErrorKind::InvalidInput, "this patch is not UTF-8", "leave out `--json`")
         })?;
-        ui.print_json(&json!({"patch": text}))?;
+        ui.print_json(&json::Patch { patch: text })?;
     } else if io::stdout().is_terminal() {
         String::from_utf8_lossy(patch).lines().for_each(|line| ui.out(line));
     } else {

@@ -1,8 +1,5 @@
-use serde_json::{Map, Value, json};
-
 use super::ThenSync;
-use crate::cli::Exit;
-use crate::cli::context::Context;
+use crate::cli::{Context, Exit, json};
 use crate::facade::Result;
 
 /// Show or change the catalog's limits, allowed licences and blocking rules
@@ -29,12 +26,12 @@ impl PolicyArgs {
                         if value.is_null() { "any".into() } else { value.to_string() }
                     ));
                 }
-                context.ui.print_json(&json!({"policy": Map::from_iter(entries)}))?;
+                context.ui.print_json(&json::Policy { policy: entries.into_iter().collect() })?;
                 return Ok(Exit::Done);
             }
         };
         let home = context.home_to_change()?;
-        context.carry_out(&home, home.plan_policy(key, values, then.options())?, Value::Null)
+        context.carry_out(&home, home.plan_policy(key, values, then.options())?)
     }
 }
 

@@ -1,7 +1,5 @@
 use std::path::PathBuf;
 
-use serde_json::Value;
-
 use crate::cli::{Context, Exit, view};
 use crate::facade::Result;
 
@@ -40,11 +38,11 @@ impl PoolArgs {
         match self.command {
             PoolCommand::Checkout { folder } => {
                 let home = context.home_to_change()?;
-                context.carry_out(&home, home.plan_pool_checkout(&folder)?, Value::Null)
+                context.carry_out(&home, home.plan_pool_checkout(&folder)?)
             }
             PoolCommand::Detach => {
                 let home = context.home()?;
-                context.carry_out(&home, home.plan_pool_detach()?, Value::Null)
+                context.carry_out(&home, home.plan_pool_detach()?)
             }
             PoolCommand::Verify { folder, base } => {
                 let review = context.open(true)?.verify_pool(folder.as_deref(), base.as_deref())?;

@@ -1,8 +1,6 @@
-use serde_json::{Value, json};
-
 use super::ThenSync;
 use crate::cli::line::{BOLD, DIM, Line};
-use crate::cli::{Context, Exit};
+use crate::cli::{Context, Exit, json};
 use crate::facade::{ProfileName, Result, counted};
 
 /// Keep named lists of targets, and choose this machine's
@@ -69,7 +67,7 @@ impl ProfileArgs {
             }
             ProfileCommand::List => {
                 let profiles = home.profiles()?;
-                ui.print_json(&json!({"profiles": profiles}))?;
+                ui.print_json(&json::Profiles { profiles: &profiles })?;
                 for profile in profiles {
                     let line = Line::new()
                         .text(if profile.current { "* " } else { "  " })
@@ -82,6 +80,6 @@ impl ProfileArgs {
                 return Ok(Exit::Done);
             }
         };
-        context.carry_out(&home, plan?, Value::Null)
+        context.carry_out(&home, plan?)
     }
 }

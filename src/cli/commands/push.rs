@@ -1,5 +1,3 @@
-use serde_json::Value;
-
 use crate::cli::{Context, Exit};
 use crate::facade::{PushOptions, RemoteName, Result};
 
@@ -18,6 +16,6 @@ impl PushArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
         let options = PushOptions { drop_revoked: self.drop_revoked };
-        context.carry_out(&home, home.plan_push(self.remote.as_ref(), options)?, Value::Null)
+        context.carry_out(&home, home.plan_push(self.remote.as_ref(), options)?)
     }
 }

@@ -2,11 +2,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::{Value, json};
-
 use super::asking::seconds;
 use crate::cli::view::recipe;
-use crate::cli::{Context, Exit, prompt};
+use crate::cli::{Context, Exit, json, prompt};
 use crate::facade::{Question, RecipeOptions, Result, Selection, SkillId, counted};
 
 /// Apply skills that change a project, remove them exactly, and upgrade beneath them
@@ -247,11 +245,8 @@ impl RecipeArgs {
             }
             RecipeCommand::Capture { name, parent, since } => {
                 let home = context.home_to_write()?;
-                context.carry_out(
-                    &home,
-                    home.plan_recipe_capture(&name, &parent, since.as_deref())?,
-                    Value::Null,
-                )
+                context
+                    .carry_out(&home, home.plan_recipe_capture(&name, &parent, since.as_deref())?)
             }
             RecipeCommand::Upgrade { abort: true, .. } => {
                 context.carry_out_recipe(to_change()?.plan_upgrade_abort()?)
@@ -271,13 +266,16 @@ impl RecipeArgs {
             }
             RecipeCommand::Check => {
                 let needs = Vec::from_iter(context.open(true)?.check_project()?);
-                ui.print_json(&json!({"ok": needs.is_empty(), "needs": ui.needs_json(&needs)}))?;
+                ui.print_json(&json::Checked {
+                    ok: needs.is_empty(),
+                    needs: ui.next_steps(&needs),
+                })?;
                 ui.needs(&needs);
                 Ok(Exit::done_if(needs.is_empty()))
             }
             RecipeCommand::Stamp => {
                 let (is_new, is_dry) = (context.home()?.stamp_project()?, context.global.dry_run);
-                ui.print_json(&json!({"applied": is_new && !is_dry}))?;
+                ui.print_json(&json::Stamped { applied: is_new && !is_dry })?;
                 let said = if !is_new {
                     "The marker matches already"
                 } else if is_dry {
@@ -313,10 +311,10 @@ impl RecipeArgs {
                     return context.report_recipe(&fate);
                 }
                 ui.needs(&fate.outcome.needs);
-                let exit = context.carry_out(
+                let exit = context.carry_out_with(
                     &home,
                     home.plan_attach_verifications(&fate.outcome.verified)?,
-                    json!({"verified": fate.outcome.verified}),
+                    json::Verified { verified: &fate.outcome.verified },
                 )?;
                 Ok(if fate.outcome.needs.is_empty() { exit } else { Exit::Attention })
             }

@@ -1,5 +1,3 @@
-use serde_json::Value;
-
 use super::{OrRemove, ThenSync};
 use crate::cli::{Context, Exit};
 use crate::facade::{Capability, Category, RecordEdit, Result, Selection, SkillId};
@@ -108,7 +106,6 @@ impl RecordArgs {
         context.carry_out(
             &home,
             home.plan_record_edit(Selection::Named(skills), edit, then.options())?,
-            Value::Null,
         )
     }
 }

@@ -1,5 +1,3 @@
-use serde_json::Value;
-
 use super::ThenSync;
 use crate::cli::{Context, Exit};
 use crate::facade::{Result, Selection, SkillId};
@@ -23,6 +21,6 @@ impl RejectArgs {
         let home = context.home_to_change()?;
         let plan =
             home.plan_reject(Selection::Named(self.skills), self.reason, self.then.options())?;
-        context.carry_out(&home, plan, Value::Null)
+        context.carry_out(&home, plan)
     }
 }

@@ -1,7 +1,5 @@
-use serde_json::{Value, json};
-
 use crate::cli::line::{BOLD, Line};
-use crate::cli::{Context, Exit};
+use crate::cli::{Context, Exit, json};
 use crate::facade::{RemoteName, Result};
 
 /// Name the places to push to and pull from
@@ -35,7 +33,7 @@ impl RemoteArgs {
             Some(RemoteCommand::Remove { name }) => (name, None),
             Some(RemoteCommand::List) | None => {
                 let remotes = context.home()?.remotes()?;
-                context.ui.print_json(&json!({"remotes": remotes}))?;
+                context.ui.print_json(&json::Remotes { remotes: &remotes })?;
                 remotes.iter().for_each(|remote| {
                     context.ui.out(
                         Line::new()
@@ -47,6 +45,6 @@ impl RemoteArgs {
             }
         };
         let home = context.home()?;
-        context.carry_out(&home, home.plan_remote(name, url.as_deref())?, Value::Null)
+        context.carry_out(&home, home.plan_remote(name, url.as_deref())?)
     }
 }

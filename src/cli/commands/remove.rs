@@ -1,5 +1,3 @@
-use serde_json::Value;
-
 use super::{SkillsOrAll, ThenSync};
 use crate::cli::{Context, Exit};
 use crate::facade::{Home, Result};
@@ -27,6 +25,6 @@ impl RemoveArgs {
         let home = context.home_to_change()?;
         let remove = if self.project { Home::plan_project_remove } else { Home::plan_remove };
         let plan = remove(&home, self.skills.selection(), self.from, self.then.options())?;
-        context.carry_out(&home, plan, Value::Null)
+        context.carry_out(&home, plan)
     }
 }

@@ -1,10 +1,8 @@
 use std::path::Path;
 
-use serde_json::json;
-
 use super::ThenSync;
 use super::incoming::Prefer;
-use crate::cli::{Context, Exit, view};
+use crate::cli::{Context, Exit, json, view};
 use crate::facade::{ConflictKind, Result, Side, SkillId};
 
 /// Settle a conflict between a skill's local changes and upstream's, and accept the result
@@ -58,7 +56,11 @@ impl ResolveArgs {
             if !ui.quiet {
                 view::diff::show(ui, &diffs);
             }
-            return context.carry_out(&home, plan, json!({"diffs": diffs, "findings": []}));
+            return context.carry_out_with(
+                &home,
+                plan,
+                json::Captured { diffs: &diffs, findings: &[] },
+            );
         }
         let marked =
             unmerged.conflicts().iter().filter(|conflict| conflict.kind == ConflictKind::Lines);

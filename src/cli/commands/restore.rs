@@ -1,5 +1,3 @@
-use serde_json::Value;
-
 use super::ThenSync;
 use crate::cli::{Context, Exit};
 use crate::facade::Result;
@@ -20,10 +18,6 @@ pub(in crate::cli) struct RestoreArgs {
 impl RestoreArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        context.carry_out(
-            &home,
-            home.plan_restore(&self.revision, self.then.options())?,
-            Value::Null,
-        )
+        context.carry_out(&home, home.plan_restore(&self.revision, self.then.options())?)
     }
 }

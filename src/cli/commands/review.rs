@@ -1,9 +1,7 @@
-use serde_json::{Value, json};
-
 use crate::cli::context::Context;
 use crate::cli::line::{BOLD, DIM, Line, YELLOW};
-use crate::cli::{Exit, prompt, view};
-use crate::facade::{AcceptOptions, Home, Plan, Result, Selection, Waiting, WaitingKind};
+use crate::cli::{Exit, json, prompt, view};
+use crate::facade::{AcceptOptions, Home, Plan, Result, Selection, Waiting, WaitingKind, word};
 
 /// List what waits for a decision, and in a terminal step through it with diffs
 #[derive(clap::Args)]
@@ -22,7 +20,7 @@ impl ReviewArgs {
         let (ui, home) =
             (context.ui, if steps { context.home_to_change()? } else { context.home()? });
         let waiting = home.review()?;
-        ui.print_json(&json!({"waiting": waiting}))?;
+        ui.print_json(&json::WaitingSkills { waiting: &waiting })?;
         waiting.iter().for_each(|skill| ui.out(describe(skill)));
         let is_conflict = |skill: &Waiting| skill.kind == WaitingKind::Conflict;
         if waiting.iter().any(is_conflict) {
@@ -46,7 +44,7 @@ impl ReviewArgs {
                 break;
             };
             if let Some(plan) = plan(&home, skill, choice)? {
-                context.carry_out(&home, plan, Value::Null)?;
+                context.carry_out(&home, plan)?;
             }
         }
         Ok(Exit::Done)
@@ -75,7 +73,7 @@ fn describe(skill: &Waiting) -> Line {
         .map(|note| format!("being investigated: {note}").trim_end_matches(": ").to_owned());
     let details = skill.detail.iter().chain(&note).cloned().collect::<Vec<_>>().join("; ");
     let line = Line::new()
-        .styled(YELLOW, format_args!("{:18} ", view::word(skill.kind)))
+        .styled(YELLOW, format_args!("{:18} ", word(skill.kind)))
         .styled(BOLD, &skill.id);
     if details.is_empty() { line } else { line.styled(DIM, format_args!(" ({details})")) }
 }

@@ -1,5 +1,3 @@
-use serde_json::Value;
-
 use super::ThenSync;
 use crate::cli::{Context, Exit};
 use crate::facade::Result;
@@ -23,10 +21,7 @@ pub(in crate::cli) struct RevokeArgs {
 impl RevokeArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        context.carry_out(
-            &home,
-            home.plan_revoke_tree(&self.tree, self.reason, self.then.options())?,
-            Value::Null,
-        )
+        context
+            .carry_out(&home, home.plan_revoke_tree(&self.tree, self.reason, self.then.options())?)
     }
 }

@@ -1,5 +1,3 @@
-use serde_json::Value;
-
 use super::ThenSync;
 use crate::cli::{Context, Exit};
 use crate::facade::Result;
@@ -19,10 +17,6 @@ pub(in crate::cli) struct RouterArgs {
 impl RouterArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_write()?;
-        context.carry_out(
-            &home,
-            home.plan_router(self.state == "on", self.then.options())?,
-            Value::Null,
-        )
+        context.carry_out(&home, home.plan_router(self.state == "on", self.then.options())?)
     }
 }

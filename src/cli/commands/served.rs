@@ -1,7 +1,5 @@
-use serde_json::json;
-
 use crate::cli::line::{BOLD, DIM, Line};
-use crate::cli::{Context, Exit};
+use crate::cli::{Context, Exit, json};
 use crate::facade::{Result, counted};
 
 /// Count how often each skill has been served to agents on this machine
@@ -18,7 +16,7 @@ impl ServedArgs {
         let (ui, all) = (context.ui, context.home()?.served_counts()?);
         let (shown, others): (Vec<_>, Vec<_>) =
             all.into_iter().partition(|skill| (skill.count == 0) == self.never);
-        ui.print_json(&json!({"skills": shown}))?;
+        ui.print_json(&json::ServedCounts { skills: &shown })?;
         for skill in &shown {
             ui.out(match skill.last {
                 Some(last) => Line::new()

@@ -1,13 +1,11 @@
-use serde_json::{Value, json};
-
 use super::{OrRemove, Rules, ThenSync};
 use crate::cli::line::{BOLD, DIM, GREEN, Line, RED};
 use crate::cli::ui::Ui;
-use crate::cli::view::{self, word};
-use crate::cli::{Context, Exit};
+use crate::cli::view;
+use crate::cli::{Context, Exit, json};
 use crate::facade::{
     Capability, Error, ErrorKind, Home, Membership, Result, Set, SetInfo, SetName, SetState,
-    SkillId, counted,
+    SkillId, counted, word,
 };
 
 /// Keep named collections of skills, by list and by rule
@@ -116,13 +114,13 @@ impl SetArgs {
             }
             SetCommand::Remove { name } => home.plan_set_remove(name),
         };
-        context.carry_out(&home, plan?, Value::Null)
+        context.carry_out(&home, plan?)
     }
 }
 
 fn list(ui: &Ui, home: &Home) -> Result<Exit> {
     let sets = home.sets()?;
-    ui.print_json(&json!({"sets": sets}))?;
+    ui.print_json(&json::Sets { sets: &sets })?;
     for set in &sets {
         let facts = format!(
             "  {}, {}, {}",

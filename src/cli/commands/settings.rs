@@ -1,6 +1,4 @@
-use serde_json::{Value, json};
-
-use crate::cli::{Context, Exit};
+use crate::cli::{Context, Exit, json};
 use crate::facade::Result;
 
 /// Show or change what is private to this machine, such as when to push and back up
@@ -30,10 +28,13 @@ impl SettingsArgs {
             None => {
                 let settings = context.home()?.settings()?;
                 settings.iter().for_each(|(key, value)| context.ui.out(format!("{key} = {value}")));
-                return context.ui.print_json(&json!({"settings": settings})).map(|_| Exit::Done);
+                return context
+                    .ui
+                    .print_json(&json::Settings { settings: &settings })
+                    .map(|_| Exit::Done);
             }
         };
         let home = context.home_to_write()?;
-        context.carry_out(&home, home.plan_setting(key, value)?, Value::Null)
+        context.carry_out(&home, home.plan_setting(key, value)?)
     }
 }

@@ -1,8 +1,8 @@
 use crate::cli::line::{BOLD, Line, shorten};
 use crate::cli::ui::Ui;
-use crate::cli::view::{evidence, fields, joined, word};
+use crate::cli::view::{evidence, fields, joined};
 use crate::cli::{Context, Exit};
-use crate::facade::{Result, SkillDetails, SkillId};
+use crate::facade::{Result, SkillDetails, SkillId, word};
 
 /// Files past this many are counted, not listed.
 const LISTED_FILES: usize = 40;

@@ -1,5 +1,3 @@
-use serde_json::Value;
-
 use crate::cli::{Context, Exit};
 use crate::facade::{Fingerprint, Result};
 
@@ -54,6 +52,6 @@ impl SignerArgs {
                 return Ok(Exit::Done);
             }
         };
-        context.carry_out(&home, plan?, Value::Null)
+        context.carry_out(&home, plan?)
     }
 }

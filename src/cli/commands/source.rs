@@ -1,9 +1,7 @@
-use serde_json::{Value, json};
-
 use crate::cli::context::Context;
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::ui::Ui;
-use crate::cli::{Exit, prompt};
+use crate::cli::{Exit, json, prompt};
 use crate::facade::{
     FetchOptions, FetchedSource, Fingerprint, Home, Remedy, Result, SkillRole, SourcePatterns,
     counted,
@@ -45,7 +43,7 @@ impl SourceArgs {
             }
             SourceCommand::Unpin { source } => home.plan_source_unpin(&source),
         };
-        context.carry_out(&home, plan?, Value::Null)
+        context.carry_out(&home, plan?)
     }
 }
 
@@ -134,7 +132,7 @@ impl SourceSpec {
 
 fn list(ui: &Ui, home: &Home) -> Result<Exit> {
     let sources = home.sources()?;
-    ui.print_json(&json!({"sources": sources}))?;
+    ui.print_json(&json::Sources { sources: &sources })?;
     for source in sources {
         let patterns =
             [("include", &source.patterns.include), ("exclude", &source.patterns.exclude)];
@@ -181,6 +179,9 @@ fn install(
     if plugins.is_empty() {
         ui.out("Nothing to do");
     }
-    ui.print_json(&json!({"plugins": plugins, "applied": !is_dry_run && !plugins.is_empty()}))
-        .map(|_| Exit::Done)
+    ui.print_json(&json::Installed {
+        plugins: &plugins,
+        applied: !is_dry_run && !plugins.is_empty(),
+    })
+    .map(|_| Exit::Done)
 }

@@ -1,10 +1,8 @@
-use serde_json::json;
-
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::ui::Ui;
-use crate::cli::view::{some_of, word};
-use crate::cli::{Context, Exit};
-use crate::facade::{EvidenceCheck, Freshness, Result, counted};
+use crate::cli::view::some_of;
+use crate::cli::{Context, Exit, json};
+use crate::facade::{EvidenceCheck, Freshness, Result, counted, word};
 
 /// Report skills whose evidence has changed upstream, and exit 1 unless all are current
 #[derive(clap::Args)]
@@ -23,7 +21,7 @@ pub(in crate::cli) struct StaleArgs {
 impl StaleArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let (ui, checks) = (context.ui, context.home()?.stale(&self.skills, self.repo.as_deref())?);
-        ui.print_json(&json!({"skills": checks}))?;
+        ui.print_json(&json::EvidenceChecks { skills: &checks })?;
         let is_current = |check: &EvidenceCheck| check.state == Freshness::Current;
         checks
             .iter()

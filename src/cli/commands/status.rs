@@ -2,9 +2,9 @@ use std::collections::BTreeMap;
 
 use crate::cli::line::{BOLD, DIM, GREEN, Line, RED, YELLOW};
 use crate::cli::ui::{FEW, Ui, tilde};
-use crate::cli::view::{some_of, word};
+use crate::cli::view::some_of;
 use crate::cli::{Context, Exit};
-use crate::facade::{CopyStatus, Result, State, Status, TargetStatus, counted};
+use crate::facade::{CopyStatus, Result, State, Status, TargetStatus, counted, word};
 
 /// Show every target and skill with its state
 #[derive(clap::Args)]

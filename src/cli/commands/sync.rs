@@ -1,6 +1,4 @@
-use serde_json::Value;
-
-use crate::cli::{Context, Exit, prompt, view};
+use crate::cli::{Context, Exit, json, prompt, view};
 use crate::facade::{CaptureOptions, Home, Result, Selection, SkillId, State, SyncOptions};
 
 /// Make the targets match the catalog, and the project's match its lock
@@ -37,7 +35,7 @@ impl SyncArgs {
             ..SyncOptions::default()
         };
         let fate = context.decide(home.plan_sync(options.clone())?)?;
-        let exit = context.conclude(&home, &fate, Value::Null)?;
+        let exit = context.conclude(&home, &fate, json::Alone {})?;
         let edited = fate.plan().drifted();
         if edited.is_empty() || !context.may_ask() || context.global.dry_run || fate.was_declined()
         {
@@ -61,7 +59,7 @@ fn offer_ways_out(
         Some(1) => capture(context, home, &sync).map(Some),
         Some(2) => {
             sync.force = true;
-            context.carry_out(home, home.plan_sync(sync)?, Value::Null).map(Some)
+            context.carry_out(home, home.plan_sync(sync)?).map(Some)
         }
         _ => Ok(None),
     }

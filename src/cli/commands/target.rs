@@ -1,7 +1,5 @@
 use std::path::PathBuf;
 
-use serde_json::Value;
-
 use super::{OrRemove, Rules, ThenSync};
 use crate::cli::line::{BOLD, Line};
 use crate::cli::ui::{Ui, tilde};
@@ -141,7 +139,7 @@ impl TargetArgs {
                 home.plan_target_remove(target, self.profile, then.options())
             }
         };
-        context.carry_out(&home, plan?, Value::Null)
+        context.carry_out(&home, plan?)
     }
 }
 

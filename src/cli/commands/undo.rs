@@ -1,5 +1,3 @@
-use serde_json::Value;
-
 use crate::cli::{Context, Exit};
 use crate::facade::{OperationId, Result};
 
@@ -20,6 +18,6 @@ pub(in crate::cli) struct UndoArgs {
 impl UndoArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        context.carry_out(&home, home.plan_undo(self.operation, self.force)?, Value::Null)
+        context.carry_out(&home, home.plan_undo(self.operation, self.force)?)
     }
 }

@@ -1,12 +1,10 @@
 use std::collections::BTreeMap;
 
-use serde_json::json;
-
 use super::{ThenSync, all_unless_named};
 use crate::cli::ui::{FEW, Ui};
-use crate::cli::view::{self, word};
-use crate::cli::{Context, Exit};
-use crate::facade::{Change, Result, SkillId, SourceCheck, UpdateState, counted};
+use crate::cli::view;
+use crate::cli::{Context, Exit, json};
+use crate::facade::{Change, Result, SkillId, SourceCheck, UpdateState, counted, word};
 
 /// Fetch sources; changed content waits for `accept`
 #[derive(clap::Args)]
@@ -65,10 +63,10 @@ impl UpdateArgs {
                 .skills
                 .iter()
                 .any(|skill| skill.state == UpdateState::Changed && !is_settled(&skill.id));
-        let exit = context.carry_out(
+        let exit = context.carry_out_with(
             &home,
             plan,
-            json!({"skills": check.skills, "findings": check.findings, "diffs": diffs}),
+            json::Updated { skills: &check.skills, findings: &check.findings, diffs: &diffs },
         )?;
         let was_recorded = exit == Exit::Done && !context.global.dry_run;
         if was_recorded && waits {

@@ -1,5 +1,3 @@
-use serde_json::Value;
-
 use super::ThenSync;
 use crate::cli::Exit;
 use crate::cli::context::Context;
@@ -37,6 +35,6 @@ impl WaiveArgs {
         } else {
             home.plan_waive(&self.tree, &self.rules, self.reason, sync)
         };
-        context.carry_out(&home, plan?, Value::Null)
+        context.carry_out(&home, plan?)
     }
 }

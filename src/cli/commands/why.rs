@@ -1,8 +1,8 @@
 use crate::cli::line::{BOLD, DIM, GREEN, Line, RED};
 use crate::cli::ui::Ui;
-use crate::cli::view::{self, word};
+use crate::cli::view;
 use crate::cli::{Context, Exit};
-use crate::facade::{Reasoning, Result, SkillId, Subject};
+use crate::facade::{Reasoning, Result, SkillId, Subject, word};
 
 /// Explain why a skill is, or is not, at each target
 #[derive(clap::Args)]

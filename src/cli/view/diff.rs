@@ -1,9 +1,8 @@
 //! Unified diffs of skills.
 
-use super::word;
 use crate::cli::line::{BOLD, CYAN, DIM, GREEN, Line, RED, YELLOW};
 use crate::cli::ui::{Ui, tilde};
-use crate::facade::{FileChangeKind, Requests, SkillDiff, SkillId};
+use crate::facade::{FileChangeKind, Requests, SkillDiff, SkillId, word};
 
 /// What a version asks for that the last did not. It goes before any diff, where it would drown.
 pub(in crate::cli) fn requests(ui: &Ui, skill: &SkillId, requests: &Requests) {

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::{fields, joined, word};
+use super::{fields, joined};
 use crate::cli::line::{BOLD, DIM, GREEN, Line, RED, YELLOW, shorten};
 use crate::cli::ui::{FEW, Ui};
 use crate::facade::{
     Arm, Comparison, Contrast, EvaluationReport, Judgment, Ratio, Run, SkillDetails, Verification,
-    counted,
+    counted, word,
 };
 
 pub(in crate::cli) fn scores(verdict: &Judgment) -> String {

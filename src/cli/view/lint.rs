@@ -3,10 +3,10 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::{severity, word};
+use super::severity;
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::ui::Ui;
-use crate::facade::{LintFinding, LintReport, Rule, Severity, counted};
+use crate::facade::{LintFinding, LintReport, Rule, Severity, counted, word};
 
 pub(in crate::cli) fn show(ui: &Ui, report: &LintReport) {
     let is_shown = |finding: &&LintFinding| match finding.severity {

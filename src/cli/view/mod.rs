@@ -11,19 +11,9 @@ pub(super) mod review;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use serde::Serialize;
-
 use super::line::{BOLD, DIM, Line, RED, YELLOW};
 use super::ui::{FEW, Ui, tilde};
-use crate::facade::{Finding, RealPath, Severity, TargetName, counted};
-
-/// The word that JSON has for a state or an action, so that both kinds of output agree.
-pub(super) fn word(value: impl Serialize) -> String {
-    serde_json::to_value(value)
-        .ok()
-        .and_then(|value| value.as_str().map(str::to_owned))
-        .unwrap_or_default()
-}
+use crate::facade::{Finding, RealPath, Severity, TargetName, counted, word};
 
 pub(super) fn severity(severity: Severity) -> Line {
     let style = match severity {

@@ -6,12 +6,12 @@ use std::time::Duration;
 use clap::builder::styling::Style;
 
 use super::membership::{self, describe_key};
-use super::{joined, some_of, word};
+use super::{joined, some_of};
 use crate::cli::line::{BOLD, DIM, GREEN, Line, RED, YELLOW};
 use crate::cli::ui::Ui;
 use crate::facade::{
     Change, CopyAction, CopyChange, Impact, Outcome, PinChange, Plan, RecordChange, SettingChange,
-    SkillAction, SkillChange, SkillSummary, counted,
+    SkillAction, SkillChange, SkillSummary, counted, word,
 };
 
 /// Up to this many skills of one action get a line each.

@@ -1,10 +1,10 @@
 //! Recipes: their plans, what came of them, and how they stand.
 
-use super::{diff, joined, word};
+use super::{diff, joined};
 use crate::cli::line::{BOLD, DIM, GREEN, Line, RED, YELLOW};
 use crate::cli::ui::{Ui, tilde};
 use crate::facade::{
-    AppliedState, PointState, RecipeOutcome, RecipePlan, RecipeStatus, SkillId, StepState,
+    AppliedState, PointState, RecipeOutcome, RecipePlan, RecipeStatus, SkillId, StepState, word,
 };
 
 /// Past this many files, only `--verbose` shows their lines.

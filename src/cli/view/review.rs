@@ -2,9 +2,8 @@
 
 use super::membership::{describe_key, describe_member};
 use super::plan::describe_skill;
-use super::word;
 use crate::cli::ui::Ui;
-use crate::facade::{Change, PoolReview};
+use crate::facade::{Change, PoolReview, word};
 
 pub(in crate::cli) fn show(ui: &Ui, review: &PoolReview) {
     ui.out("## Catalog changes");

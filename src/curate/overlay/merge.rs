@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::renames::renames;
@@ -18,14 +19,14 @@ use crate::store::{Files, Store};
 pub(crate) const SUFFIXES: [&str; 2] = ["~ours", "~theirs"];
 
 /// A file that both sides have changed in ways that do not fit together.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 pub(crate) struct Conflict {
     pub(crate) path: TreePath,
     pub(crate) kind: ConflictKind,
 }
 
 /// What the two sides have done.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum ConflictKind {
     Lines,

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::record::{Arm, Evaluation, Run};
@@ -12,7 +13,7 @@ use crate::catalog::{Comparison, EvaluationSummary, Interval};
 const MIN_PAIRS: usize = 3;
 
 /// How a treatment stands to its control, over the runs that match in case and repeat.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct Contrast {
     pub(crate) comparison: Comparison,
     /// Why they are not comparable.

@@ -2,16 +2,18 @@
 
 use std::fmt::{self, Display, Write as _};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::comparison::Contrast;
 use super::record::{Arm, Evaluation, Run};
+use crate::base::name::word;
 use crate::base::ratio::Ratio;
 use crate::base::text::one_line;
 use crate::catalog::{Comparison, Interval};
 
 /// An evaluation, with what it shows.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct EvaluationReport {
     #[serde(flatten)]
     pub(crate) evaluation: Evaluation,
@@ -151,8 +153,8 @@ fn details(EvaluationReport { evaluation, contrast, .. }: &EvaluationReport) -> 
             [
                 run.case.clone(),
                 run.repeat.to_string(),
-                if run.arm == Arm::Treatment { "treatment" } else { "control" }.into(),
-                serde_json::json!(run.state).as_str().unwrap_or_default().replace('_', " "),
+                word(run.arm),
+                word(run.state).replace('_', " "),
                 score(run.score),
                 run.detail.clone().unwrap_or_else(|| failed.join("; ")),
             ],

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::runner::Stop;
@@ -17,10 +18,11 @@ use crate::store::{Layout, durable};
 const RESULT: &str = "result.json";
 
 /// All runs of one suite under one set of conditions.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Evaluation {
     pub(crate) version: u32,
     pub(crate) id: EvaluationId,
+    #[schemars(with = "String", extend("format" = "date-time"))]
     pub(crate) time: Timestamp,
     pub(crate) skill: SkillId,
     pub(crate) tree: TreeId,
@@ -34,7 +36,7 @@ pub(crate) struct Evaluation {
 }
 
 /// What must be the same for two scores to be compared.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Conditions {
     /// A digest of the cases and their files.
     pub(crate) suite: String,
@@ -47,7 +49,7 @@ pub(crate) struct Conditions {
 }
 
 /// Which side of a comparison a run is on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Arm {
     Treatment,
@@ -55,7 +57,9 @@ pub(crate) enum Arm {
 }
 
 /// How a run ended. Only the first two bear a score.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum RunState {
     Passed,
@@ -66,7 +70,7 @@ pub(crate) enum RunState {
 }
 
 /// One case, answered once.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Run {
     pub(crate) case: String,
     /// Whether the case is only about the skill being used.
@@ -91,7 +95,7 @@ pub(crate) struct Run {
 }
 
 /// One check of one run.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct CheckResult {
     /// In words.
     pub(crate) check: String,
@@ -99,7 +103,7 @@ pub(crate) struct CheckResult {
 }
 
 /// What a run took, as far as its runner tells.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Usage {
     pub(crate) input_tokens: Option<u64>,
     pub(crate) output_tokens: Option<u64>,

@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::Member;
+use crate::base::name::word;
 use crate::base::notice::counted;
 use crate::evidence::funnel::{Funnel, GateCount};
 use crate::object::SnapshotId;
@@ -99,12 +100,8 @@ impl<'a> Card<'a> {
         }
         let _ = writeln!(card, "\n| Gate | Ran on export | Left out |\n|---|---|---|");
         for GateCount { gate, ran, fell } in self.gates {
-            let _ = writeln!(
-                card,
-                "| {} | {} | {fell} |",
-                json!(gate).as_str().unwrap_or_default(),
-                if *ran { "yes" } else { "no" }
-            );
+            let _ =
+                writeln!(card, "| {} | {} | {fell} |", word(gate), if *ran { "yes" } else { "no" });
         }
         let _ = writeln!(
             card,

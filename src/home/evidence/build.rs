@@ -6,6 +6,7 @@
 use std::collections::{HashMap, HashSet};
 
 use rayon::prelude::*;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::JudgeOptions;
@@ -40,7 +41,7 @@ pub(crate) struct CorpusBuild<'a> {
 }
 
 /// One source of a build.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct SourceOutcome {
     pub(crate) source: String,
     pub(crate) skills: usize,

@@ -3,6 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
+use schemars::JsonSchema;
+use serde::Serialize;
+
 use crate::base::error::Result;
 use crate::base::notice::{Notices, Warning, counted};
 use crate::base::path::RealPath;
@@ -17,7 +20,7 @@ use crate::object::{Node, TreeId};
 use crate::skill::{Report, SkillId, Summary};
 
 /// What an export holds, and what it leaves out.
-#[derive(Clone, Debug, serde::Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct CorpusExport {
     pub(crate) path: RealPath,
     #[serde(flatten)]

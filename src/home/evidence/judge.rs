@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::base::error::{Error, Result};
@@ -48,7 +49,7 @@ pub(crate) struct Judging<'a> {
 }
 
 /// One tree of a skill, and what was said of it.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct JudgedSkill {
     pub(crate) id: SkillId,
     pub(crate) tree: TreeId,

@@ -8,6 +8,9 @@ mod judge;
 mod results;
 mod source_list;
 
+pub(crate) use build::SourceOutcome;
 pub(crate) use evaluate::EvalOptions;
+pub(crate) use export::CorpusExport;
 pub(crate) use judge::{JudgeOptions, JudgedSkill};
+pub(crate) use results::SuiteInfo;
 pub(crate) use results::{AttachedEvaluation, AttachedVerification};

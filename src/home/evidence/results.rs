@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::base::error::{Error, Result};
+use crate::base::notice::{Notices, Warning};
 use crate::base::path::RealPath;
 use crate::catalog::{EvaluationId, EvaluationSummary, Skill, SuiteName, Verification};
 use crate::curate::evidence::{Attach, PutSuite};
@@ -19,7 +21,7 @@ use crate::source::Source;
 use crate::store::durable;
 
 /// A suite of the catalog.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct SuiteInfo {
     pub(crate) name: SuiteName,
     pub(crate) tree: TreeId,
@@ -29,7 +31,7 @@ pub(crate) struct SuiteInfo {
 }
 
 /// A summary in a skill's record.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct AttachedEvaluation {
     pub(crate) id: EvaluationId,
     #[serde(flatten)]
@@ -39,7 +41,7 @@ pub(crate) struct AttachedEvaluation {
 }
 
 /// The last result of `recipe verify` in a skill's record.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct AttachedVerification {
     #[serde(flatten)]
     pub(crate) summary: Verification,
@@ -82,9 +84,21 @@ impl Home {
     }
 
     /// Those of the skills or with the ids in `named`, or else all. The newest come first.
-    pub(crate) fn evaluations(&self, named: &[String]) -> Result<Vec<EvaluationReport>> {
+    /// One that cannot be read is a warning.
+    pub(crate) fn evaluations(
+        &self,
+        named: &[String],
+    ) -> Result<(Vec<EvaluationReport>, Vec<Warning>)> {
         let (current, shelf) = (self.current()?, Evaluations(self.store.layout()));
-        let mut all = shelf.ids()?.iter().map(|id| shelf.load(id)).collect::<Result<Vec<_>>>()?;
+        let (mut all, mut notices) = (Vec::new(), Notices::default());
+        for id in shelf.ids()? {
+            match shelf.load(&id) {
+                Ok(evaluation) => all.push(evaluation),
+                Err(error) => {
+                    notices.warn(error.kind().code(), format!("{error}; {}", error.hint()))
+                }
+            }
+        }
         let is_meant = |evaluation: &Evaluation, typed: &String| {
             evaluation.skill.as_str() == typed
                 || (typed.len() >= 4 && evaluation.id.as_str().starts_with(typed))
@@ -101,7 +115,8 @@ impl Home {
             named.is_empty() || named.iter().any(|typed| is_meant(evaluation, typed))
         });
         all.sort_by_key(|evaluation| std::cmp::Reverse(evaluation.time));
-        all.into_iter().map(|evaluation| self.report_of(&current, evaluation)).collect()
+        let reports = all.into_iter().map(|evaluation| self.report_of(&current, evaluation));
+        Ok((reports.collect::<Result<_>>()?, notices.warnings))
     }
 
     /// Writes `reports` as a page that needs no other file: at `path`, or else in the home. It has no

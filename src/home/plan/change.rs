@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Chore, Plan};
@@ -16,7 +17,7 @@ use crate::skill::SkillId;
 use crate::source::without_credentials;
 
 /// One item of a plan.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Change {
@@ -39,7 +40,7 @@ pub enum Change {
 }
 
 /// A key of the local settings.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct SettingChange {
     /// With dots between its levels.
@@ -49,7 +50,7 @@ pub struct SettingChange {
 }
 
 /// What happens to history or to stored objects.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum StoreAction {
@@ -68,7 +69,7 @@ pub enum StoreAction {
 }
 
 /// A change that is not about one skill.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct StoreChange {
     /// What happens to the subject.
@@ -84,7 +85,7 @@ impl Change {
 }
 
 /// One entry of a project's lock.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct PinChange {
     /// Whose entry changes.

@@ -5,6 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::base::block::Marks;
@@ -28,7 +29,7 @@ already, read it before you start.\nIf that file is missing, stop, and ask the u
 pub(in crate::home) type Stubs = BTreeMap<TreePath, Vec<Listed>>;
 
 /// How something that is generated for a project's stubs stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum OutputState {
     Ok,
@@ -42,7 +43,7 @@ pub(crate) enum OutputState {
 }
 
 /// A stub, or a file that has a part for the stubs.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct Output {
     /// From the project's root.
     pub(crate) path: TreePath,

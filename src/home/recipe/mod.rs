@@ -20,6 +20,7 @@ use std::time::Duration;
 
 pub(super) use notes::Notes;
 pub(crate) use plan::{RecipeOutcome, RecipePlan};
+pub(crate) use restore::ProjectSnapshot;
 pub(crate) use status::{AppliedState, RecipeStatus};
 pub(crate) use verify::VerifiedSkill;
 

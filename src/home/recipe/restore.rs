@@ -1,6 +1,7 @@
 //! Taking a snapshot of the project, and going back to one.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::plan::{Job, Rehearsal, Run};
@@ -19,7 +20,7 @@ use crate::recipe::worktree::Worktree;
 use crate::store::OperationId;
 
 /// A project's code and declared data, as the store has them.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct ProjectSnapshot {
     pub(crate) tree: TreeId,
     pub(crate) files: usize,

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::plan::{Job, Rehearsal, Run};
@@ -19,7 +20,7 @@ use crate::recipe::worktree::Worktree;
 use crate::skill::SkillId;
 
 /// The skills that have changed a project.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct RecipeStatus {
     pub(crate) root: RealPath,
     /// In the order in which they are applied.
@@ -31,7 +32,7 @@ pub(crate) struct RecipeStatus {
 }
 
 /// One skill of the lock, or of this checkout.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct AppliedSkill {
     pub(crate) id: SkillId,
     pub(crate) tree: TreeId,
@@ -44,7 +45,7 @@ pub(crate) struct AppliedSkill {
 }
 
 /// How a skill stands in a project.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum AppliedState {
     Applied,
@@ -57,7 +58,7 @@ pub(crate) enum AppliedState {
 }
 
 /// A file that several skills reach into.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct HotSpot {
     pub(crate) path: TreePath,
     pub(crate) skills: BTreeSet<SkillId>,

@@ -1,5 +1,6 @@
 //! Taking skills through the registry's gate, and keeping the result as evidence.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::plan::{Job, Rehearsal, Run};
@@ -20,7 +21,7 @@ use crate::recipe::snapshot::Surveyor;
 use crate::skill::{Severity, SkillId};
 
 /// How one tree fared on one commit of upstream's. It says nothing of any other.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct VerifiedSkill {
     pub(crate) skill: SkillId,
     pub(crate) tree: TreeId,

@@ -8,10 +8,12 @@ mod sources;
 
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use sources::{Candidate, Content, Download, Package};
 
 pub(crate) use offers::OfferedSkill;
+pub(crate) use offers::ServedCount;
 
 use super::audience::Door;
 use super::ranking::{Ranker, Wanted};
@@ -59,7 +61,7 @@ impl Default for TurnOptions {
 }
 
 /// What an agent is given for one prompt.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Turn {
     /// Markdown. It is empty if no skill fits.
@@ -71,7 +73,7 @@ pub struct Turn {
 }
 
 /// A skill in a turn.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ServedSkill {
     /// The skill.

@@ -1,6 +1,7 @@
 //! Skills that an agent asks for by name, and the count of those that turns have served.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -21,10 +22,11 @@ pub(crate) struct OfferedSkill {
 }
 
 /// How often an accepted skill has been served on this machine.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct ServedCount {
     pub(crate) id: SkillId,
     pub(crate) count: u64,
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub(crate) last: Option<Timestamp>,
 }
 

@@ -1,0 +1,195 @@
+//! What commands print under `--json`, besides those results of the home that are printed as they
+//! are. Fields may be added here, and never changed. The comments are the schema's descriptions.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::facade::*;
+
+/// Each is an object with these fields, which borrow from a command's results.
+macro_rules! documents {
+    ($($(#[$meta:meta])* $name:ident $(<$lifetime:lifetime $(, $more:ident)?>)? {
+        $($(#[$field_meta:meta])* $field:ident: $type:ty),* $(,)?
+    })*) => {$(
+        #[derive(Serialize, JsonSchema)]
+        $(#[$meta])*
+        pub(super) struct $name $(<$lifetime $(, $more)?>)? {
+            $($(#[$field_meta])* pub(super) $field: $type),*
+        }
+    )*};
+}
+
+// What any command may print.
+documents! {
+    /// An error, with exit status 2.
+    Failure<'a> { error: Cause<'a> }
+    Cause<'a> {
+        code: &'a str,
+        message: &'a str,
+        /// The next step.
+        hint: &'a str,
+    }
+    /// A command that needs a decision before it can even plan, with exit status 1.
+    #[schemars(rename = "Refusal{More}")]
+    Refusal<'a, More> {
+        plan: NoPlan,
+        applied: bool,
+        operation: (),
+        needs: Vec<NextStep<'a>>,
+        warnings: &'a [Warning],
+        #[serde(flatten)]
+        more: More,
+    }
+    NoPlan { id: (), changes: [(); 0] }
+    /// Something that stays undone until a person decides or acts.
+    NextStep<'a> {
+        code: &'a str,
+        message: &'a str,
+        /// What to run next. Where the message names something to mend first, the same again.
+        command: String,
+    }
+    Alone {}
+}
+
+// A change, and what some commands add to its fields.
+documents! {
+    /// How a plan has fared.
+    #[schemars(rename = "Changed{More}")]
+    Changed<'a, More> {
+        plan: PlanFields<'a>,
+        applied: bool,
+        /// What `undo` takes.
+        operation: Option<OperationId>,
+        needs: Vec<NextStep<'a>>,
+        warnings: &'a [Warning],
+        #[serde(flatten)]
+        more: More,
+    }
+    PlanFields<'a> {
+        /// What `--plan` takes.
+        id: &'a str,
+        changes: &'a [Change],
+        membership: &'a [Effect],
+        /// What the next `sync` would do at each target.
+        impact: &'a BTreeMap<TargetName, Impact>,
+    }
+    Added<'a> {
+        findings: &'a [Finding],
+        diffs: &'a [SkillDiff],
+        /// The project's files that belong under version control.
+        to_commit: &'a [String],
+    }
+    Choices<'a> { skills: &'a [Found] }
+    Adopted<'a> { skills: &'a [AdoptedSkill], findings: &'a [Finding] }
+    Updated<'a> { skills: &'a [SourceCheck], findings: &'a [Finding], diffs: &'a [SkillDiff] }
+    Captured<'a> { diffs: &'a [SkillDiff], findings: &'a [Finding] }
+    Connected<'a> { edits: &'a [FileEdit] }
+    Judged<'a> { estimate: &'a Estimate, skills: &'a [JudgedSkill] }
+    Paired<'a> { estimate: Option<&'a Estimate>, pairs: &'a [DuplicatePair] }
+    Built<'a> {
+        #[serde(flatten)]
+        funnel: &'a Funnel,
+        sources: &'a [SourceOutcome],
+        estimate: Option<&'a Estimate>,
+    }
+    Verified<'a> { verified: &'a [VerifiedSkill] }
+}
+
+// Recipes.
+documents! {
+    /// How a recipe's plan has fared.
+    RecipeRun<'a> {
+        plan: &'a RecipePlanFields,
+        applied: bool,
+        /// It failed, and the project has been put back.
+        restored: bool,
+        operation: Option<OperationId>,
+        steps: &'a [RecipeStep],
+        /// Those that were run.
+        commands: &'a [RecipeCommand],
+        tests: &'a [RecipeTest],
+        verified: &'a [VerifiedSkill],
+        needs: Vec<NextStep<'a>>,
+        warnings: &'a [Warning],
+    }
+    #[derive(Clone)]
+    RecipePlanFields {
+        id: String,
+        changes: Vec<FileChange>,
+        steps: Vec<RecipeStep>,
+        commands: Vec<RecipeCommand>,
+    }
+    Stamped { applied: bool }
+}
+
+// Results with no plan.
+documents! {
+    Checked<'a> { ok: bool, needs: Vec<NextStep<'a>> }
+    Diagnosed<'a> {
+        #[serde(flatten)]
+        diagnosis: &'a Diagnosis,
+        findings: Vec<Symptom<'a>>,
+    }
+    Symptom<'a> {
+        code: &'a str,
+        severity: Severity,
+        message: &'a str,
+        /// What mends it, if a command can.
+        command: Option<String>,
+    }
+    EvaluationPlan<'a> {
+        cases: usize,
+        planned_runs: usize,
+        commands: &'a BTreeSet<String>,
+        warnings: &'a [Warning],
+    }
+    Evaluated<'a> {
+        #[serde(flatten)]
+        report: &'a EvaluationReport,
+        warnings: &'a [Warning],
+    }
+    Evaluations<'a> {
+        evaluations: &'a [EvaluationReport],
+        page: Option<&'a Path>,
+        warnings: &'a [Warning],
+    }
+    Offer<'a> {
+        /// Its URL or folder.
+        source: String,
+        commit: Option<&'a str>,
+        skills: &'a [Found],
+        sets: &'a BTreeMap<String, BTreeSet<SkillId>>,
+        findings: &'a [Finding],
+    }
+    Installed<'a> { plugins: &'a [String], applied: bool }
+    Written<'a> { path: &'a Path, applied: bool }
+    Patch<'a> { patch: &'a str }
+    Script<'a> { script: &'a str }
+    Policy {
+        /// Null allows any licence.
+        policy: BTreeMap<String, serde_json::Value>,
+    }
+    Settings<'a> { settings: &'a BTreeMap<String, String> }
+    Agents<'a> { agents: &'a [AgentInfo] }
+    Budgets<'a> { targets: &'a [Budget] }
+    Categories<'a> { categories: &'a [CategoryInfo] }
+    DerivedSkills<'a> { skills: &'a [DerivedSkill] }
+    Diffs<'a> { diffs: &'a [SkillDiff] }
+    Divergences<'a> { divergences: &'a [Divergence] }
+    EvidenceChecks<'a> { skills: &'a [EvidenceCheck] }
+    GapList<'a> { gaps: &'a [Gaps] }
+    Operations<'a> { operations: &'a [OperationInfo] }
+    Profiles<'a> { profiles: &'a [ProfileInfo] }
+    Remotes<'a> { remotes: &'a [RemoteInfo] }
+    Rules<'a> { rules: &'a [Rule] }
+    ServedCounts<'a> { skills: &'a [ServedCount] }
+    Sets<'a> { sets: &'a [SetInfo] }
+    Skills<'a> { skills: &'a [SkillInfo] }
+    Snapshots<'a> { snapshots: &'a [SnapshotInfo] }
+    Sources<'a> { sources: &'a [SourceInfo] }
+    Suites<'a> { suites: &'a [SuiteInfo] }
+    WaitingSkills<'a> { waiting: &'a [Waiting] }
+}
