@@ -2,17 +2,18 @@
 //! there for them alone and so may change.
 
 pub(crate) use crate::agent::connection::ConnectMode;
+pub(crate) use crate::agent::hook::HookEvent;
 #[cfg(feature = "failpoints")]
 pub(crate) use crate::base::failpoint::arm_failpoints;
 pub(crate) use crate::base::name::word;
 pub(crate) use crate::base::notice::counted;
-pub(crate) use crate::base::process::Cancellation;
 pub(crate) use crate::base::ratio::Ratio;
+pub(crate) use crate::base::text::{backticks, code, encoded};
 pub(crate) use crate::catalog::Settings as LocalSettings;
 pub(crate) use crate::catalog::judgment::Judgment;
 pub(crate) use crate::catalog::{
-    Capability, Category, Membership, Mode, Permission, Predicate, ProfileName, RemoteName, Set,
-    SetState, Subject,
+    Capability, Category, Membership, Mode, Predicate, ProfileName, RemoteName, Set, SetState,
+    Subject,
 };
 pub(crate) use crate::catalog::{Comparison, EvaluationId, SuiteName, Verification};
 pub(crate) use crate::curate::amend::{Amendment, Direction};
@@ -39,5 +40,6 @@ pub(crate) use crate::recipe::values::Question;
 pub(crate) use crate::skill::{Requests, Rule, SkillRole};
 pub(crate) use crate::source::Found;
 pub(crate) use crate::source::{Standing, without_credentials};
+pub(crate) use crate::system::process::Cancellation;
 pub(crate) use crate::trust::Signer;
 pub(crate) use crate::*;

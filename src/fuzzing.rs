@@ -9,6 +9,7 @@ use toml_edit::DocumentMut;
 
 use crate::agent::Environment;
 use crate::base::document::{read_json, read_toml, write_json, write_toml};
+use crate::base::encoding::Text;
 use crate::base::merge::{Side, merge_toml};
 use crate::base::path::RealPath;
 use crate::base::progress::Task;
@@ -25,7 +26,7 @@ use crate::recipe::session::{Ingredient, Occasion, Session};
 use crate::recipe::upstream::Description;
 use crate::recipe::values::Inputs;
 use crate::recipe::worktree::File;
-use crate::skill::{Frontmatter, Report, Text, references};
+use crate::skill::{Frontmatter, Report, references};
 use crate::source::{Fetcher, GitUrl, Location, Source, Spelling};
 use crate::store::{Layout, Operation, Store};
 use crate::trust::{self, SignerList};

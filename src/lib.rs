@@ -55,6 +55,7 @@ mod search;
 mod skill;
 mod source;
 mod store;
+mod system;
 #[cfg(test)]
 mod testing;
 mod trust;

@@ -16,8 +16,7 @@ pub(crate) fn check_many(cases: u64, property: impl Testable) {
 }
 
 pub(crate) fn from_hex(text: &str) -> Vec<u8> {
-    let byte = |at: usize| u8::from_str_radix(&text[at..at + 2], 16).unwrap();
-    (0..text.len()).step_by(2).map(byte).collect()
+    base16ct::lower::decode_vec(text).unwrap()
 }
 
 /// The cases in a file of `format/vectors`.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use toml_edit::{Array, DocumentMut};
 
+use super::hook::{BEFORE_AGENT, PROMPT_SUBMITTED};
 use super::{Agent, Environment};
 use crate::base::error::{Error, Result};
 use crate::base::jsonc::{self, JsonFile, malformed};
@@ -56,14 +57,14 @@ const CONNECTORS: [Connector; 8] = [
         "claude-code",
         "~/.claude/settings.json",
         ".claude/settings.json",
-        Shape::Hook("UserPromptSubmit", 1),
+        Shape::Hook(PROMPT_SUBMITTED, 1),
     ),
     connector("codex", "~/.codex/config.toml", ".codex/config.toml", Shape::CodexServers),
     connector(
         "codex",
         "~/.codex/hooks.json",
         ".codex/hooks.json",
-        Shape::Hook("UserPromptSubmit", 1),
+        Shape::Hook(PROMPT_SUBMITTED, 1),
     ),
     connector(
         "cursor",
@@ -81,7 +82,7 @@ const CONNECTORS: [Connector; 8] = [
         "gemini-cli",
         "~/.gemini/settings.json",
         ".gemini/settings.json",
-        Shape::Hook("BeforeAgent", 1000),
+        Shape::Hook(BEFORE_AGENT, 1000),
     ),
     connector(
         "opencode",

@@ -2,6 +2,7 @@
 
 pub(crate) mod connection;
 mod environment;
+pub(crate) mod hook;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{MAX_PAGE, PROVENANCE, Provenance, ROUTING, SUB_SKILLS, routing};
+use crate::base::encoding::Text;
 use crate::base::error::Result;
 use crate::folder::intake::Limits;
 use crate::object::TreePath;
 use crate::skill::references::leaving_the_folder;
-use crate::skill::{Finding, Frontmatter, MANIFEST, Text, field_text, links};
+use crate::skill::{Finding, Frontmatter, MANIFEST, field_text, links};
 use crate::source::Source;
 
 /// Warnings of ordinary lint that fail this layout.

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::evidence::Evidence;
 use super::{MAX_PAGE, prose};
+use crate::base::encoding::Text;
 use crate::object::TreePath;
-use crate::skill::Text;
 use crate::source::{GitRef, GitUrl, without_credentials};
 
 const SCHEMA: &str = "skillstow.repo-provenance.v1";

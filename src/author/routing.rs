@@ -3,11 +3,11 @@
 use serde::Deserialize;
 
 use super::{MAX_PAGE, ROUTING, stored_file};
+use crate::base::encoding::Text;
 use crate::base::error::Result;
 use crate::base::name::{MAX_LENGTH, slugify};
 use crate::base::notice::Warning;
 use crate::catalog::{Category, Skill};
-use crate::skill::Text;
 use crate::store::Store;
 
 /// A family, with the names that the metadata has for it and its area.

@@ -5,6 +5,7 @@ use std::io;
 use std::path::Path;
 
 use super::notice::Need;
+use crate::system::files::is_device_failure;
 
 /// The result of anything that can fail in this library.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -192,7 +193,7 @@ impl From<io::Error> for Error {
         let is_full =
             matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded);
         // The kind of `EIO` has no stable name.
-        let is_failing = error.kind() == rustix::io::Errno::IO.kind();
+        let is_failing = is_device_failure(&error);
         let hint = match error.kind() {
             _ if is_full => "free some space, then run the command again",
             _ if is_failing => "check that disk, then run the command again",

@@ -1,8 +1,10 @@
 //! What every floor uses, and what knows nothing of skills.
 
 pub(crate) mod block;
+pub(crate) mod checksum;
 pub(crate) mod crew;
 pub(crate) mod document;
+pub(crate) mod encoding;
 pub(crate) mod error;
 pub(crate) mod failpoint;
 pub(crate) mod jsonc;
@@ -10,7 +12,6 @@ pub(crate) mod merge;
 pub(crate) mod name;
 pub(crate) mod notice;
 pub(crate) mod path;
-pub(crate) mod process;
 pub(crate) mod progress;
 pub(crate) mod ratio;
 pub(crate) mod tee;

@@ -1,4 +1,9 @@
-//! Other people's text, where it must be short or lose its layout.
+//! Other people's text, where it must be short, lose its layout, or stay text.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
+
+const IN_PATH: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
 /// `text` with each run of white space and controls as one space.
 pub(crate) fn flattened(text: &str) -> String {
@@ -24,4 +29,20 @@ pub(crate) fn start_of(text: &str, count: usize) -> &str {
 /// A rough count that needs no tokenizer: four ASCII characters to a token, and any other one each.
 pub(crate) fn estimated_tokens(text: &str) -> usize {
     text.chars().map(|c| if c.is_ascii() { 1 } else { 4 }).sum::<usize>().div_ceil(4)
+}
+
+/// `text` as a code span in Markdown, whatever backticks it has.
+pub(crate) fn code(text: &str) -> String {
+    let (fence, pad) = (backticks(text, 1), if text.contains('`') { " " } else { "" });
+    format!("{fence}{pad}{}{pad}{fence}", text.replace(['\n', '\r'], " "))
+}
+
+/// More backticks than any run in `text`, so that it cannot end its own code block.
+pub(crate) fn backticks(text: &str, at_least: usize) -> String {
+    "`".repeat(text.split(|c| c != '`').map(|run| run.len() + 1).fold(at_least, usize::max))
+}
+
+/// A path as part of a link.
+pub(crate) fn encoded(path: &[u8]) -> String {
+    percent_encode(path, IN_PATH).to_string()
 }

@@ -10,9 +10,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{ProfileName, RemoteName, Retrieval, SourceName, TargetName};
 use crate::base::document::{patch_toml, read_toml_in_any_case, write_toml};
+use crate::base::encoding::Text;
 use crate::base::error::{Error, Result, if_found};
 use crate::base::name::{word, word_type};
-use crate::skill::{SkillId, Text};
+use crate::skill::SkillId;
 use crate::store::{HomeLock, Layout, durable};
 use crate::trust::Fingerprint;
 

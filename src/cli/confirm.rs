@@ -8,7 +8,7 @@ use super::context::Context;
 use super::json;
 use super::{Exit, prompt, view};
 use crate::facade::{
-    Change, Consent, Home, Need, OperationId, Outcome, Permission, Plan, PushOptions, Result,
+    Change, Consent, Course, Home, Need, OperationId, Outcome, Plan, PushOptions, Result,
     SyncOptions,
 };
 
@@ -95,22 +95,17 @@ impl Context<'_> {
     }
 
     fn push_by_policy(&self, home: &Home) -> Result<()> {
-        let (policy, ui) = (home.git_sync()?, self.ui);
-        if policy == Permission::Never || (policy == Permission::Ask && !self.may_ask()) {
-            return Ok(());
-        }
-        for remote in home.remotes()?.iter().filter(|remote| remote.unpushed > 0) {
+        let ui = self.ui;
+        for (remote, asks) in home.pushes_due(self.may_ask())? {
             ui.flush_for_prompt();
-            if policy == Permission::Ask && !prompt::confirm(&format!("Push to {}?", remote.name))?
-            {
+            if asks && !prompt::confirm(&format!("Push to {remote}?"))? {
                 continue;
             }
-            let outcome = home
-                .plan_push(Some(&remote.name), PushOptions::default())?
-                .apply(Consent::ToCommand)?;
+            let outcome =
+                home.plan_push(Some(&remote), PushOptions::default())?.apply(Consent::ToCommand)?;
             ui.needs(&[outcome.plan.needs(), &outcome.needs].concat());
             if outcome.applied && !ui.quiet {
-                ui.out(format!("Pushed to {}", remote.name));
+                ui.out(format!("Pushed to {remote}"));
             }
         }
         Ok(())
@@ -133,7 +128,7 @@ impl Context<'_> {
 
     pub(super) fn decide<'a>(&self, plan: Plan<'a>) -> Result<Fate<'a>> {
         let (ui, global) = (self.ui, self.global);
-        let mut fate = Fate {
+        let fate = Fate {
             plan,
             applied: false,
             moved_head: false,
@@ -142,7 +137,7 @@ impl Context<'_> {
             declined: false,
             was_asked: false,
         };
-        let has_consent = global.yes || global.plan.is_some() || !fate.plan.needs_consent();
+        let has_consent = self.stance().covers(&fate.plan.proposal());
         if !(ui.quiet && has_consent && !global.dry_run) {
             let is_for_later = global.dry_run || !(has_consent || ui.interactive);
             view::plan::show(ui, &fate.plan, is_for_later && ui.recording.is_none());
@@ -153,29 +148,12 @@ impl Context<'_> {
                 .replace((!fate.plan.changes().is_empty()).then(|| fate.plan.id().into()));
         }
         fate.plan.warnings().iter().for_each(|warning| ui.warn(&warning.message));
-        let consent = match &global.plan {
-            _ if fate.plan.is_stopped() => return Ok(fate),
-            Some(id) if !fate.plan.id().starts_with(id) => {
-                let message = format!(
-                    "the plan is now {:.12}, not {id}, so nothing was done",
-                    fate.plan.id()
-                );
-                fate.needs.push(Need::rerun("stale-plan", message, &["--dry-run"]));
-                return Ok(fate);
-            }
-            _ if global.dry_run => return Ok(fate),
-            Some(_) => Consent::ToPlan,
-            None if has_consent => Consent::ToCommand,
-            None if !ui.interactive => {
-                fate.needs.push(Need::rerun(
-                    "consent",
-                    "nothing was changed: this plan needs `--yes`",
-                    &["--yes"],
-                ));
-                return Ok(fate);
-            }
-            None if self.confirm(fate.plan.needs())? => Consent::ToPlan,
-            None => return Ok(Fate { declined: true, was_asked: true, ..fate }),
+        let consent = match self.stance().course(&fate.plan.proposal()) {
+            Course::Leave => return Ok(fate),
+            Course::Refuse(need) => return Ok(Fate { needs: vec![need], ..fate }),
+            Course::Apply(consent) => consent,
+            Course::Ask if self.confirm(fate.plan.needs())? => Consent::ToPlan,
+            Course::Ask => return Ok(Fate { declined: true, was_asked: true, ..fate }),
         };
 
         ui.flush();

@@ -4,7 +4,7 @@ use super::context::Context;
 use super::json;
 use super::view::recipe;
 use super::{Exit, prompt};
-use crate::facade::{Consent, Need, RecipeOutcome, RecipePlan, Result};
+use crate::facade::{Consent, Course, Need, RecipeOutcome, RecipePlan, Result};
 
 /// How a recipe's plan fared.
 pub(super) struct Fate {
@@ -23,8 +23,7 @@ impl Context<'_> {
         ui.concealed
             .borrow_mut()
             .retain(|pair| !pair.split_once('=').is_some_and(|(name, _)| plan.is_public(name)));
-        let has_consent =
-            global.yes || global.plan.is_some() || !plan.changes_project() || plan.is_empty();
+        let has_consent = self.stance().covers(&plan.proposal());
         let asks_about_commands = self.may_ask() && plan.lacking_consent().is_some();
         if !(ui.quiet && has_consent && !global.dry_run && plan.lacking_consent().is_none()) {
             recipe::plan(ui, &plan, global.dry_run || !(has_consent || ui.interactive));
@@ -43,25 +42,14 @@ impl Context<'_> {
             Ok(Fate { plan: printed.clone(), outcome, exit })
         };
 
-        if let Some(id) = global.plan.as_ref().filter(|id| !plan.id().starts_with(*id)) {
-            let message =
-                format!("the plan is now {:.12}, not {id}, so nothing was done", plan.id());
-            return unapplied(
-                vec![Need::rerun("stale-plan", message, &["--dry-run"])],
-                Exit::Attention,
-            );
-        } else if plan.is_stopped() || global.dry_run {
-            return unapplied(plan.needs().into(), Exit::done_if(!plan.is_stopped()));
-        } else if !has_consent && !ui.interactive {
-            let flags = if plan.lacking_consent().is_some() {
-                &["--yes", "--allow-commands"][..]
-            } else {
-                &["--yes"]
-            };
-            let message =
-                format!("nothing was changed: this plan needs `{}`", flags.join("` and `"));
-            return unapplied(vec![Need::rerun("consent", message, flags)], Exit::Attention);
-        }
+        let consent = match self.stance().course(&plan.proposal()) {
+            Course::Leave => {
+                return unapplied(plan.needs().into(), Exit::done_if(!plan.is_stopped()));
+            }
+            Course::Refuse(need) => return unapplied(vec![need], Exit::Attention),
+            Course::Ask => Consent::ToPlan,
+            Course::Apply(consent) => consent,
+        };
         if !has_consent || asks_about_commands {
             ui.flush_for_prompt();
             ui.needs(plan.needs());
@@ -74,8 +62,6 @@ impl Context<'_> {
             plan.approve_commands();
         }
         ui.flush();
-        let consent =
-            if has_consent && global.plan.is_none() { Consent::ToCommand } else { Consent::ToPlan };
         let outcome = plan.apply(consent, &prompt::cancellation()?)?;
         outcome
             .warnings

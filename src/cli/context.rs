@@ -8,7 +8,7 @@ use etcetera::BaseStrategy as _;
 use super::GlobalArgs;
 use super::progress::Bars;
 use super::ui::Ui;
-use crate::facade::{Environment, Error, ErrorKind, Home, Options, Result};
+use crate::facade::{Environment, Error, ErrorKind, Home, Options, Result, Stance};
 
 pub(super) struct Context<'a> {
     pub(super) ui: &'a Ui,
@@ -35,6 +35,11 @@ impl Context<'_> {
     fn recovered(&self, home: Home) -> Result<Home> {
         home.recover()?.iter().for_each(|warning| self.ui.warn(&warning.message));
         Ok(home)
+    }
+
+    pub(super) fn stance(&self) -> Stance<'_> {
+        let GlobalArgs { yes, plan, dry_run, .. } = self.global;
+        Stance { yes: *yes, plan: plan.as_deref(), dry_run: *dry_run, can_ask: self.ui.interactive }
     }
 
     /// Whether to ask about what the flags leave open.

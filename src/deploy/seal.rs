@@ -9,6 +9,7 @@ use std::path::Path;
 use cap_std::fs::Dir;
 use serde::{Deserialize, Serialize};
 
+use crate::base::checksum::{NO_KEY, guarded, intact};
 use crate::folder::{FileTime, Stamp, Stamps};
 use crate::object::{Node, TreePath};
 use crate::store::durable::random_token;
@@ -105,18 +106,18 @@ impl Seals {
     /// A cache that is absent, torn or unreadable is empty.
     pub(super) fn load(state: &Dir) -> Self {
         let bytes = state.read(FILE).unwrap_or_default();
-        let intact =
-            bytes.split_first_chunk::<32>().filter(|(digest, body)| blake3::hash(body) == **digest);
-        Self(intact.and_then(|(_, body)| postcard::from_bytes(body).ok()).unwrap_or_default())
+        Self(
+            intact(NO_KEY, &bytes)
+                .and_then(|body| postcard::from_bytes(body).ok())
+                .unwrap_or_default(),
+        )
     }
 
     /// Needs no lock and no sync, and may fail: each seal holds by itself, and none is needed.
     pub(super) fn save(&self, state: &Dir) {
         let (Ok(body), Ok(token)) = (postcard::to_stdvec(&self.0), random_token()) else { return };
         let temporary = format!("{FILE}.{token}");
-        let written = state.create(&temporary).and_then(|mut file| {
-            file.write_all(blake3::hash(&body).as_bytes()).and_then(|()| file.write_all(&body))
-        });
+        let written = state.write(&temporary, guarded(NO_KEY, &body));
         if written.and_then(|()| state.rename(&temporary, state, FILE)).is_err() {
             let _ = state.remove_file(&temporary);
         }

@@ -3,6 +3,8 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::base::error::Result;
+use crate::catalog::Catalog;
 use crate::object::TreeId;
 use crate::skill::SkillId;
 
@@ -24,6 +26,39 @@ pub(crate) enum Gate {
     /// No verdict blocks it.
     Safety,
     NearDuplicates,
+}
+
+/// The gate that a skill has failed, and why.
+pub(crate) type Fall = (Gate, String);
+
+impl Gate {
+    /// In the order that a skill meets them.
+    const ALL: [Self; 9] = [
+        Self::Fetch,
+        Self::Decisions,
+        Self::Thresholds,
+        Self::License,
+        Self::Scan,
+        Self::ExactDuplicates,
+        Self::Judgment,
+        Self::Safety,
+        Self::NearDuplicates,
+    ];
+
+    /// Whether a person has rejected, revoked or superseded `tree`.
+    pub(crate) fn decisions(
+        catalog: &Catalog<'_>,
+        id: &SkillId,
+        tree: TreeId,
+    ) -> Result<Option<Fall>> {
+        let refused = catalog.refused(id, tree, &[])?.map(|need| need.message);
+        let why = refused.or(catalog.duplicated(tree)?.map(|exclusion| exclusion.message));
+        Ok(why.map(|why| (Self::Decisions, why)))
+    }
+
+    pub(crate) fn registry(is_flagged: bool) -> Option<Fall> {
+        is_flagged.then(|| (Self::Scan, "a registry finds it suspicious".into()))
+    }
 }
 
 /// One gate's count.
@@ -63,23 +98,11 @@ impl Funnel {
         mut fallen: Vec<Fallen>,
         ran: impl Fn(Gate) -> bool,
     ) -> Self {
-        use Gate::*;
-        let all = [
-            Fetch,
-            Decisions,
-            Thresholds,
-            License,
-            Scan,
-            ExactDuplicates,
-            Judgment,
-            Safety,
-            NearDuplicates,
-        ];
         let count = |gate| {
             let fell = fallen.iter().filter(|fallen| fallen.gate == gate).count();
             GateCount { gate, ran: fell > 0 || ran(gate), fell }
         };
-        let gates = all.map(count).into();
+        let gates = Gate::ALL.map(count).into();
         fallen.sort_by(|a, b| (a.gate, &a.id).cmp(&(b.gate, &b.id)));
         Self { found: passed + fallen.len(), passed, unjudged, gates, fallen }
     }

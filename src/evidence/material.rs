@@ -1,9 +1,10 @@
 //! The text of a tree that a model is shown, within a budget.
 
+use crate::base::encoding::Text;
 use crate::base::error::Result;
 use crate::base::text::{flattened, start_of};
 use crate::object::{Node, TreeId, TreePath};
-use crate::skill::{Text, is_manifest, is_script};
+use crate::skill::{is_manifest, is_script};
 use crate::store::Store;
 
 /// A larger file is only named.

@@ -9,12 +9,12 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::disk::open_file;
 use super::scan::scan;
 use crate::base::error::{IoContext as _, Result};
 use crate::object::{Node, TreeId, TreePath};
 use crate::store::durable::{Place, open_folder};
 use crate::store::{Files, Hashing, Store};
+use crate::system::files::open_file;
 
 /// Larger files are compared and merged whole, like binary ones.
 pub(crate) const MAX_TEXT: u64 = 16 << 20;

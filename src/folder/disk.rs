@@ -5,9 +5,8 @@ use std::io;
 use std::os::unix::ffi::OsStrExt as _;
 use std::path::{Path, PathBuf};
 
-use cap_std::fs::{Dir, File, MetadataExt as _, OpenOptions, OpenOptionsExt as _};
+use cap_std::fs::{Dir, MetadataExt as _};
 use rayon::prelude::*;
-use rustix::fs::OFlags;
 
 use super::listing::Entries;
 use super::{Contents, Item, Listing, STATE_FOLDER, SourceFile, is_excluded};
@@ -15,6 +14,9 @@ use crate::base::error::{IoContext as _, Result};
 use crate::base::path::RealPath;
 use crate::object::{Name, TreePath};
 use crate::store::durable::open_folder;
+use crate::system::files::is_executable;
+use crate::system::files::open_file;
+use crate::system::stamp::Stamp;
 
 /// Reads through one handle, so nothing outside is reached even if links change meanwhile.
 pub(crate) struct DiskFolder {
@@ -106,8 +108,7 @@ impl DiskFolder {
 
 impl Contents for DiskFolder {
     fn size(&self, file: &TreePath) -> io::Result<u64> {
-        Ok(rustix::fs::statat(&self.root, file.as_ref(), rustix::fs::AtFlags::SYMLINK_NOFOLLOW)?
-            .st_size as u64)
+        Ok(Stamp::at(&self.root, file)?.size)
     }
 
     fn open(&self, file: &TreePath) -> io::Result<SourceFile<'_>> {
@@ -119,7 +120,7 @@ impl Contents for DiskFolder {
         Ok(SourceFile {
             reader: Box::new(file),
             size: metadata.len(),
-            executable: metadata.mode() & 0o100 != 0,
+            executable: is_executable(metadata.mode()),
         })
     }
 }
@@ -127,10 +128,4 @@ impl Contents for DiskFolder {
 /// Whether skillstow deploys to `folder`, from any home.
 pub(crate) fn has_receipt(folder: &Path) -> bool {
     folder.join(STATE_FOLDER).join("receipt.json").exists()
-}
-
-/// Opens for reading, and neither follows nor waits on what may have replaced the file.
-pub(crate) fn open_file(folder: &Dir, path: &Path) -> io::Result<File> {
-    let flags = (OFlags::NONBLOCK | OFlags::NOFOLLOW).bits() as i32;
-    folder.open_with(path, OpenOptions::new().read(true).custom_flags(flags))
 }

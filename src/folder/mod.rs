@@ -11,11 +11,14 @@ pub(crate) mod intake;
 mod listing;
 mod names;
 pub(crate) mod scan;
-mod stamp;
 #[cfg(test)]
 mod tests;
 pub(crate) mod vet;
 
 pub(crate) use listing::{Contents, Item, Listing, OpenListing, Resolved, SourceFile};
 pub(crate) use names::{STATE_FOLDER, collision_key, is_excluded};
-pub(crate) use stamp::{FileTime, Stamp, Stamps};
+
+pub(crate) use crate::system::stamp::{FileTime, Stamp};
+
+/// Every file and folder of a copy, by its path from the copy's root, the root first.
+pub(crate) type Stamps = Vec<(crate::object::TreePath, Stamp)>;

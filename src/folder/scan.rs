@@ -5,16 +5,17 @@ use std::os::unix::ffi::OsStrExt as _;
 use std::path::Path;
 
 use cap_std::fs::Dir;
-use rustix::fs::FileType;
 use serde::{Deserialize, Serialize};
 
-use super::disk::open_file;
 use super::names::{composed, is_litter};
 use super::{Stamp, Stamps};
 use crate::base::error::{IoContext as _, Result};
 use crate::object::{Name, Node, Tree, TreePath};
 use crate::store::durable::Place;
 use crate::store::{Files, Sink};
+use crate::system::files::is_executable;
+use crate::system::files::open_file;
+use crate::system::stamp::FileType;
 
 pub(super) const MAX_DEPTH: usize = 200;
 
@@ -35,7 +36,7 @@ impl Content {
     pub(crate) fn replacing(exact: Node, mode: Option<u32>) -> Self {
         let fits = |mode: &u32| {
             exact.as_file().is_some()
-                && exact.is_executable() == (mode & 0o100 != 0)
+                && exact.is_executable() == is_executable(*mode)
                 && ![0o644, 0o755].contains(mode)
         };
         Self {
@@ -142,7 +143,7 @@ impl Walk<'_> {
                 return self.folder(&folder, path, zone, depth).map(Some);
             }
             FileType::RegularFile => {
-                let executable = stamp.mode & 0o100 != 0;
+                let executable = is_executable(stamp.mode);
                 self.note_mode(stamp, if executable { 0o755 } else { 0o644 });
                 let mut file = self.io(open_file(parent, name), path)?;
                 let blob = self.sink.put_file(&mut file, stamp.size)?;

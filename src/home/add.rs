@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::destination::refuse_overlap;
+use super::places::refuse_overlap;
 use super::plan::{Deployment, Request};
 use super::{Current, FetchOptions, Home, Plan, SourcePatterns, SyncOptions};
 use crate::base::error::{Error, Result};
@@ -66,14 +66,17 @@ impl FetchedSource {
         }
     }
 
-    /// Whether these are the skills inside this program, which are few enough to take without choosing.
-    pub(crate) fn is_builtin(&self) -> bool {
-        self.source.location == Location::Builtin
+    /// The best copy of each id.
+    pub(crate) fn offered(&self) -> impl Iterator<Item = &Found> {
+        self.skills().iter().filter(|found| found.standing == Standing::Primary)
     }
 
-    /// The skill that `owner/repo@skill` named.
-    pub(crate) fn named_skill(&self) -> Option<&str> {
-        self.named_skill.as_deref()
+    /// Whether the skills are chosen already. Those inside this program are few enough to take whole.
+    pub(crate) fn is_narrowed_by(&self, options: &AddOptions) -> bool {
+        self.source.location == Location::Builtin
+            || self.named_skill.is_some()
+            || options.patterns != SourcePatterns::default()
+            || !(options.skills.is_empty() && options.sets.is_empty())
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::plan::{Deployment, Request};
 use super::{Home, Plan, SyncOptions};
+use crate::base::encoding::Text;
 use crate::base::error::{Error, Result};
 use crate::catalog::Policy;
 use crate::catalog::exclusion::{DUPLICATE, LICENSE, VERDICT};
@@ -12,7 +13,7 @@ use crate::curate::triage::{Accept, Reject, Remove, Selection};
 use crate::curate::verdict::Verdict;
 use crate::deploy::Intent;
 use crate::object::{Node, TreeId, TreePath};
-use crate::skill::{Rule, SkillId, Text};
+use crate::skill::{Rule, SkillId};
 use crate::store::{OperationId, OperationLog};
 
 /// How skills are accepted.

@@ -74,8 +74,7 @@ impl Home {
                 Signer::named_in(&snapshot)?
             };
             let signed = signatures.then(|| -> Result<_> {
-                let payload =
-                    snapshot.body.encode().iter().map(|byte| format!("{byte:02x}")).collect();
+                let payload = base16ct::lower::encode_string(&snapshot.body.encode());
                 Ok(Signed {
                     payload,
                     signature: trust::armored_signature(&snapshot)?,

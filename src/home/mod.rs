@@ -30,6 +30,7 @@ mod labels;
 mod lint;
 mod look;
 mod overlays;
+mod places;
 mod plan;
 mod plugins;
 mod pool;
@@ -95,6 +96,7 @@ pub(crate) use overlays::{DerivedSkill, Divergence};
 pub use plan::{
     Change, Consent, Outcome, PinChange, Plan, SettingChange, StoreAction, StoreChange, SyncOptions,
 };
+pub(crate) use plan::{Course, Stance};
 pub(crate) use pool::{PoolReview, PoolStatus};
 pub(crate) use profiles::ProfileInfo;
 pub use project::LockOptions;

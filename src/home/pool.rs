@@ -6,7 +6,7 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::destination::refuse_overlap;
+use super::places::refuse_overlap;
 use super::plan::{PoolRequest, Request};
 use super::{Change, Current, Home, Incoming, Plan};
 use crate::base::error::{Error, ErrorKind, Result};

@@ -5,14 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::destination::refuse_overlap;
+use super::places::refuse_overlap;
 use super::plan::Request;
 use super::{Current, Home, Plan, SyncOptions};
 use crate::base::error::Result;
 use crate::base::path::RealPath;
-use crate::catalog::{
-    Capability, Permission, Predicate, ProfileName, RoleName, SetName, Settings, TargetName,
-};
+use crate::catalog::{Capability, Predicate, ProfileName, RoleName, SetName, Settings, TargetName};
 use crate::curate::amend::Direction;
 use crate::curate::local::{Configure, Disable};
 use crate::curate::profile::{EditTarget, ProfileEdit, TargetAction, TargetEdit};
@@ -237,10 +235,5 @@ impl Home {
             })?;
         }
         Ok(plan)
-    }
-
-    /// Whether a caller should push after each new snapshot.
-    pub(crate) fn git_sync(&self) -> Result<Permission> {
-        Ok(Settings::load(self.store.layout())?.git_sync.unwrap_or(Permission::Never))
     }
 }

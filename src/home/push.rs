@@ -6,7 +6,7 @@ use super::plan::{Chore, Request};
 use super::{Change, Home, Plan, StoreAction};
 use crate::base::error::Result;
 use crate::base::notice::{Need, counted};
-use crate::catalog::RemoteName;
+use crate::catalog::{Permission, RemoteName, Settings};
 use crate::exchange::remote::{Address, Outgoing, Pushed, Remote};
 use crate::folder::intake::Limits;
 use crate::object::SnapshotId;
@@ -59,6 +59,17 @@ fn refusal(pushed: &Pushed) -> Option<Need> {
 }
 
 impl Home {
+    /// The remotes that `git-sync` has a new snapshot pushed to, each with whether to ask first.
+    pub(crate) fn pushes_due(&self, can_ask: bool) -> Result<Vec<(RemoteName, bool)>> {
+        let asks = match Settings::load(self.store.layout())?.git_sync {
+            Some(Permission::Always) => false,
+            Some(Permission::Ask) if can_ask => true,
+            _ => return Ok(Vec::new()),
+        };
+        let behind = self.remotes()?.into_iter().filter(|remote| remote.unpushed > 0);
+        Ok(behind.map(|remote| (remote.name, asks)).collect())
+    }
+
     /// Plans sending a remote the snapshots that it lacks.
     pub(crate) fn plan_push(
         &self,

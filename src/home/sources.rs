@@ -6,7 +6,7 @@ use globset::{Glob, GlobSetBuilder};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::destination::refuse_overlap;
+use super::places::refuse_overlap;
 use super::plan::Request;
 use super::{Current, FetchedSource, Home, Plan};
 use crate::base::error::{Cause, Error, Result};

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::destination::refuse_overlap;
+use super::places::refuse_overlap;
 use super::plan::Request;
 use super::project::Pinnable;
 use super::{Current, Home, Plan, SyncOptions};

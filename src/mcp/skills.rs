@@ -1,18 +1,17 @@
 //! The skills extension, which names each file as `skill://ID/PATH`.
 
 use base64::Engine as _;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use percent_encoding::percent_decode_str;
 use rmcp::model::{
     ListSkillsResult, ReadResourceResult, ResourceContents, Skill, SkillResource, SkillResources,
 };
 
+use crate::facade::encoded;
 use crate::facade::{Audience, Error, ErrorKind, Home, OfferedSkill, Result, SkillId};
 
 const SCHEME: &str = "skill://";
 const MANIFEST: &str = "SKILL.md";
 const PAGE: usize = 50;
-const ESCAPED: &AsciiSet =
-    &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
 fn unknown(uri: &str) -> Error {
     Error::new(ErrorKind::NotFound, format!("`{uri:.200}` is not on offer"), "list the skills")
@@ -28,7 +27,7 @@ fn parse(uri: &str) -> Result<(SkillId, String)> {
 
 /// Unless the skill breaks the specification, which the extension forbids. The tools still serve it.
 fn describe(home: &Home, skill: OfferedSkill) -> Result<Option<Skill>> {
-    let uri = |path: &str| format!("{SCHEME}{}/{}", skill.id, utf8_percent_encode(path, ESCAPED));
+    let uri = |path: &str| format!("{SCHEME}{}/{}", skill.id, encoded(path.as_bytes()));
     let Some(Ok(frontmatter)) = skill.frontmatter.map(|keys| serde_json::from_value(keys.into()))
     else {
         return Ok(None);

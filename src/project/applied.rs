@@ -6,7 +6,7 @@ use std::fmt::Write as _;
 use serde::Deserialize;
 use toml_edit::{Key, Value};
 
-use super::lock::{Entry, origin_fields, read_pin};
+use super::entries::{Entry, origin_fields, read_pin};
 use super::{Lock, Pin, PinOrigin};
 use crate::base::error::Result;
 use crate::object::{TreeId, TreePath};

@@ -4,6 +4,7 @@
 
 mod applied;
 mod assignment;
+mod entries;
 mod file;
 mod git_rules;
 mod lock;
@@ -21,13 +22,15 @@ pub(crate) use lock::{Lock, Pin, PinOrigin, Placement, Rendering};
 pub(crate) use markers::Sides;
 
 use crate::agent::{Agent, Environment};
+use crate::base::encoding::Text;
 use crate::base::error::{Error, ErrorKind, Result, if_found};
 use crate::base::path::RealPath;
 use crate::catalog::Mode;
 use crate::folder::{STATE_FOLDER, is_excluded};
 use crate::object::{BlobId, Name, Node, TreePath};
-use crate::skill::{SkillId, Text};
+use crate::skill::SkillId;
 use crate::source::git::command::Git;
+use crate::system::files::is_executable;
 
 pub(crate) const FILE: &str = "skillstow.toml";
 pub(crate) const LOCK: &str = "skillstow.lock";
@@ -74,7 +77,7 @@ impl Original {
         let node = Node::file(
             BlobId::of(&bytes),
             bytes.len() as u64,
-            metadata.permissions().mode() & 0o100 != 0,
+            is_executable(metadata.permissions().mode()),
         );
         Ok(Self { text: Text::decode(&bytes).text.into_owned(), node: Some(node) })
     }

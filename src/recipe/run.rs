@@ -12,10 +12,10 @@ use super::snapshot::Survey;
 use super::worktree::project_path;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::notice::Need;
-use crate::base::process::{Bounds, Ending, Survivors, supervise};
 use crate::base::progress::Task;
 use crate::base::text::one_line;
 use crate::skill::SkillId;
+use crate::system::process::{Bounds, Ending, Survivors, supervise};
 
 /// Tells a command which project a recipe is at work in, unless it may start something that lasts.
 pub(crate) const ROOT_VARIABLE: &str = "SKILLSTOW_RECIPE_ROOT";

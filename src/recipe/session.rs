@@ -17,12 +17,12 @@ use crate::agent::Environment;
 use crate::base::error::Result;
 use crate::base::notice::Notices;
 use crate::base::path::RealPath;
-use crate::base::process::Cancellation;
 use crate::base::progress::Progress;
 use crate::object::TreePath;
 use crate::project::{Applied, LOCK, Project, Sides};
 use crate::skill::SkillId;
 use crate::store::{Files, Store};
+use crate::system::process::Cancellation;
 
 /// A skill, with all that its steps need.
 pub(crate) struct Ingredient {

@@ -10,11 +10,11 @@ use super::run::Call;
 use super::session::Session;
 use super::worktree::{File, Worktree, project_path};
 use crate::base::document::{Versioned, read_json, read_toml, write_json};
+use crate::base::encoding::Text;
 use crate::base::error::{Error, Result};
 use crate::curate::overlay::text::merge_text;
 use crate::object::TreePath;
 use crate::project::{LOCK, Lock, MARKER, Original, Sides};
-use crate::skill::Text;
 
 pub(crate) const DESCRIPTION: &str = "skillstow.upstream.toml";
 

@@ -17,6 +17,7 @@ use crate::object::{BlobId, Node, TreePath};
 use crate::project::{FILE, LOCK};
 use crate::store::Store;
 use crate::store::durable::{open_folder, sync_entry};
+use crate::system::files::is_executable;
 
 pub(crate) const PLAIN: u32 = 0o644;
 pub(super) const PRIVATE: u32 = 0o600;
@@ -56,7 +57,7 @@ impl File {
     pub(crate) fn node(&self) -> Node {
         let blob = BlobId::of(&self.bytes);
         self.mode.map_or(Node::Link(blob), |mode| {
-            Node::file(blob, self.bytes.len() as u64, mode & 0o100 != 0)
+            Node::file(blob, self.bytes.len() as u64, is_executable(mode))
         })
     }
 
@@ -69,10 +70,12 @@ impl File {
     /// In the place of `old` it keeps the permissions of that, as far as its execute bit allows.
     pub(crate) fn over(self, old: Option<&Self>) -> Self {
         match (self.mode, old.and_then(|old| old.mode)) {
-            (Some(new), Some(old)) if new & 0o100 == old & 0o100 => {
+            (Some(new), Some(old)) if is_executable(new) == is_executable(old) => {
                 Self { mode: Some(old), ..self }
             }
-            (Some(new), Some(old)) if new & 0o100 == 0 => Self { mode: Some(old & !0o111), ..self },
+            (Some(new), Some(old)) if !is_executable(new) => {
+                Self { mode: Some(old & !0o111), ..self }
+            }
             (Some(_), Some(old)) => Self { mode: Some(old | 0o100 | (old & 0o044) >> 2), ..self },
             _ => self,
         }

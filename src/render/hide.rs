@@ -13,7 +13,7 @@ use crate::skill::{key_span, links, read_yaml};
 use crate::store::{Files, Store};
 
 const FLAG: &str = "disable-model-invocation";
-const POLICY_FILE: &str = "agents/openai.yaml";
+pub(super) const POLICY_FILE: &str = "agents/openai.yaml";
 const POLICY_FLAG: &str = "allow_implicit_invocation";
 const BEGIN: &str = "# skillstow hides this skill";
 const END: &str = "# end";

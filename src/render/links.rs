@@ -1,8 +1,8 @@
 //! Turning the links that leave a skill into URLs at the commit that it came from.
 
-use super::text::encoded;
 use super::{text_of, with_text};
 use crate::base::error::{Error, Result};
+use crate::base::text::encoded;
 use crate::object::{TreeId, TreePath};
 use crate::skill::links;
 use crate::store::Store;

@@ -7,8 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 
-use super::text::{encoded, frontmatter, plain};
+use super::text::{frontmatter, plain};
 use crate::base::error::Result;
+use crate::base::text::encoded;
 use crate::base::text::one_line;
 use crate::catalog::Category;
 use crate::object::{Node, TreeId, TreePath};

@@ -5,15 +5,16 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::text::{code, frontmatter, plain};
+use super::hide::POLICY_FILE;
+use super::text::{frontmatter, plain};
 use crate::base::error::Result;
+use crate::base::text::code;
 use crate::object::{TreeId, TreePath};
 use crate::skill::{MANIFEST, SkillId, Summary};
 use crate::store::{Files, Store};
 
 /// How an index begins, by which it is known to be ours.
 pub(crate) const INDEX_MARK: &str = "<!-- Written by skillstow. `skillstow sync` replaces it.";
-const POLICY_FILE: &str = "agents/openai.yaml";
 
 /// A stub for the skill in `folder` of `files`, whose real `SKILL.md` is at `real`.
 pub(crate) fn stub(

@@ -12,12 +12,13 @@ use tantivy::postings::{Postings as _, SegmentPostings, TermInfo};
 use tantivy::schema::{Field, IndexRecordOption};
 use tantivy::{DocId, DocSet as _, InvertedIndexReader, SegmentReader, TERMINATED, Term};
 
-use super::index::{HEAD, Index, NAME_REPEATS, PAIRS, Slot, WHOLE};
+use super::confidence::Grounds;
+use super::index::{HEAD, Index, PAIRS, Slot, WHOLE};
 use super::words::Query;
 use crate::base::error::Result;
 
 /// An occurrence in the head counts as this many in the body.
-const HEAD_BOOST: f32 = 3.0;
+pub(super) const HEAD_BOOST: f32 = 3.0;
 /// BM25's `k1` and `b`, and a weight, for each of the three parts of a score.
 const OF_WHOLE: Part = Part { saturation: 3.0, by_length: 0.9, weight: 1.0 };
 const OF_HEAD: Part = Part { saturation: 1.2, by_length: 0.5, weight: 0.4 };
@@ -28,11 +29,6 @@ const OF_PAIRS: Part = Part { saturation: 1.2, by_length: 0.75, weight: 0.3 };
 const MAX_POSTINGS: u32 = 150_000;
 /// Up to this many postings are walked to leave replaced skills out of a term's frequency.
 const MAX_RECOUNT: u32 = 1024;
-
-/// The confidence from which a skill is served.
-const SURE: f32 = 0.7;
-/// Only so many words and pairs speak for a skill, or any long prompt would fit any long skill.
-const TELLING: usize = 6;
 
 struct Part {
     saturation: f32,
@@ -311,61 +307,4 @@ fn keep_best(scores: &mut Vec<(f32, Slot)>, count: usize) -> f32 {
     let floor = *first_out;
     scores.truncate(count);
     floor
-}
-
-/// The grounds for serving one skill. A BM25 score cannot give them, since it grows with the
-/// catalog. This asks how much of the prompt is central to the skill.
-struct Grounds {
-    skills: f32,
-    /// What an occurrence in the body is worth at this skill's length.
-    scale: f32,
-    supports: Vec<f32>,
-    asked: f32,
-    pairs: usize,
-    is_all_in_head: bool,
-    has_name: bool,
-}
-
-impl Grounds {
-    fn new(skills: u32, length: u32) -> Self {
-        let scale = 1.0 / (0.25 + 0.75 * length.max(200) as f32 / 1000.0);
-        Self {
-            skills: skills as f32,
-            scale,
-            supports: Vec::new(),
-            asked: 0.0,
-            pairs: 0,
-            is_all_in_head: true,
-            has_name: false,
-        }
-    }
-
-    fn add_word(&mut self, [in_head, in_whole]: [f32; 2], skills_with_it: u32) {
-        let others = skills_with_it.saturating_sub(u32::from(in_whole > 0.0)) as f32;
-        // A word that many other skills have says little, for or against. A few skills are too few
-        // to tell that by.
-        let weight = 1.0 / (1.0 + 12.0 * others / (self.skills + 60.0));
-        let saturated = |count: f32| count / (count + 2.0);
-        let in_all = HEAD_BOOST * in_head + (in_whole - in_head).max(0.0) * self.scale;
-        // A long body has most words somewhere, so the head decides the greater part.
-        self.supports
-            .push(weight * (0.6 * saturated(HEAD_BOOST * in_head) + 0.4 * saturated(in_all)));
-        self.has_name |= in_head >= NAME_REPEATS as f32;
-        self.asked += weight;
-        self.is_all_in_head &= in_head > 0.0;
-    }
-
-    fn confidence(mut self) -> f32 {
-        self.supports.sort_by(|a, b| b.total_cmp(a));
-        let support: f32 = self.supports.iter().take(TELLING).sum();
-        // Otherwise a prompt of one word, such as a skill's name, could never be enough.
-        let entire = if self.is_all_in_head && (self.has_name || self.supports.len() > 1) {
-            0.4
-        } else {
-            0.0
-        };
-        (support + entire + 0.15 * self.pairs.min(TELLING) as f32)
-            / (self.asked + 1.0).powf(0.3)
-            / SURE
-    }
 }

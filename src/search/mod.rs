@@ -5,6 +5,7 @@
 
 pub(crate) mod assistant;
 pub(crate) mod block;
+mod confidence;
 pub(crate) mod fusion;
 mod index;
 mod lexical;

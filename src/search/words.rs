@@ -8,6 +8,8 @@ use frostem::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization as _;
 use unicode_normalization::char::is_combining_mark;
 
+use crate::base::text::flattened;
+
 /// Longer runs are hashes and encoded data.
 const MAX_WORD: usize = 48;
 /// Bytes of a prompt that are read, half from each end: a question stands before or after what
@@ -145,9 +147,7 @@ pub(super) fn boundary(text: &str, at: usize) -> usize {
 
 /// The start of `text`, on one line.
 pub(super) fn start_of(text: &str, size: usize) -> String {
-    let words =
-        text[..boundary(text, 4 * size)].split(|c: char| c.is_whitespace() || c.is_control());
-    let mut line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+    let mut line = flattened(&text[..boundary(text, 4 * size)]);
     line.truncate(boundary(&line, size));
     line
 }

@@ -3,7 +3,8 @@
 use serde::de::IgnoredAny;
 
 use super::frontmatter::read_yaml;
-use super::{Frontmatter, Text, key_span};
+use super::{Frontmatter, key_span};
+use crate::base::encoding::Text;
 use crate::base::name::is_slug;
 
 /// The text that a new skill starts from.

@@ -1,6 +1,5 @@
 //! Reading the YAML at the top of a `SKILL.md`, as people really write it.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
 use serde::Deserialize;
@@ -10,6 +9,7 @@ use serde_saphyr::budget::BudgetBreach;
 pub(crate) use super::lenient::key_span;
 use super::{Finding, lenient};
 use crate::base::document::odd_space;
+use crate::base::encoding::Text;
 use crate::base::name::is_slug;
 use crate::object::TreePath;
 
@@ -20,42 +20,6 @@ const MAX_DESCRIPTION: usize = 1024;
 const MAX_PREAMBLE_LINES: usize = 20;
 /// Enough of a `SKILL.md` to hold frontmatter of the greatest size, even as UTF-16.
 pub(crate) const MAX_MANIFEST_READ: u64 = 1 << 20;
-
-/// The text of a file in any encoding that editors save.
-pub(crate) struct Text<'a> {
-    pub(crate) text: Cow<'a, str>,
-    /// How the file differs from plain UTF-8.
-    oddity: Option<&'static str>,
-}
-
-impl<'a> Text<'a> {
-    pub(crate) fn decode(bytes: &'a [u8]) -> Self {
-        let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-            let units: Vec<_> = rest.as_chunks().0.iter().copied().map(unit).collect();
-            (String::from_utf16_lossy(&units).into(), Some("is UTF-16"))
-        };
-        let (text, oddity) = match bytes {
-            [0xEF, 0xBB, 0xBF, rest @ ..] => {
-                (String::from_utf8_lossy(rest), Some("begins with a byte-order mark"))
-            }
-            [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
-            [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
-            _ => match std::str::from_utf8(bytes) {
-                Ok(text) => (text.into(), None),
-                // Cut inside a character, as the start of a long file may be.
-                Err(error) if error.error_len().is_none() => (String::from_utf8_lossy(bytes), None),
-                Err(_) => (with_latin1(bytes).into(), Some("is not UTF-8")),
-            },
-        };
-        if !text.contains('\n') && text.trim_end().contains('\r') {
-            return Self {
-                text: text.replace('\r', "\n").into(),
-                oddity: Some("has carriage returns for line ends"),
-            };
-        }
-        Self { text, oddity }
-    }
-}
 
 /// Reads YAML within budgets that no honest frontmatter comes near.
 pub(crate) fn read_yaml<T: DeserializeOwned>(yaml: &str) -> Result<T, Box<serde_saphyr::Error>> {
@@ -71,16 +35,6 @@ pub(crate) fn read_yaml<T: DeserializeOwned>(yaml: &str) -> Result<T, Box<serde_
     };
     options.alias_limits.max_total_replayed_events = 100_000;
     serde_saphyr::from_str_with_options(yaml, options).map_err(Box::new)
-}
-
-/// Reads each byte that is not part of a UTF-8 character as Latin-1.
-fn with_latin1(bytes: &[u8]) -> String {
-    let mut text = String::new();
-    for chunk in bytes.utf8_chunks() {
-        text.push_str(chunk.valid());
-        text.extend(chunk.invalid().iter().map(|byte| char::from(*byte)));
-    }
-    text
 }
 
 /// What could be read. Reading never fails; [`Frontmatter::findings`] tells what was wrong.

@@ -10,7 +10,8 @@ use spdx::{Expression, LicenseReq, ParseMode};
 
 use super::fields::Fields;
 use super::license_texts::Texts;
-use super::{Frontmatter, Text, manifest_bytes};
+use super::{Frontmatter, manifest_bytes};
+use crate::base::encoding::Text;
 use crate::base::error::Result;
 use crate::object::{BlobId, Name, TreeId};
 use crate::store::Store;

@@ -23,13 +23,14 @@ mod tests;
 pub(crate) use examine::{Examiner, Report, is_script};
 pub(crate) use fields::Requirements;
 pub use finding::{Finding, Severity};
-pub(crate) use frontmatter::{Frontmatter, MAX_MANIFEST_READ, Text, key_span, read_yaml};
+pub(crate) use frontmatter::{Frontmatter, MAX_MANIFEST_READ, key_span, read_yaml};
 pub(crate) use license::{License, LicenseClass};
 pub(crate) use requests::Requests;
 pub(crate) use role::SkillRole;
 pub(crate) use rules::Rule;
 pub(crate) use summary::Summary;
 
+use crate::base::encoding::Text;
 use crate::base::error::Result;
 use crate::base::name::{MAX_LENGTH, slug_type, slugify};
 use crate::object::{BlobId, Name, Tree, TreeId};

@@ -5,7 +5,8 @@ use serde_saphyr::granit_parser::{Event, Parser, StructureStyle};
 
 use super::fields::Fields;
 use super::frontmatter::read_yaml;
-use super::{Finding, Frontmatter, Text};
+use super::{Finding, Frontmatter};
+use crate::base::encoding::Text;
 use crate::object::TreePath;
 
 const KEYS: [&str; 6] =

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value};
 
 use super::fields::Fields;
-use super::{Frontmatter, Requirements, SkillRole, Text, manifest_bytes, read_yaml};
+use super::{Frontmatter, Requirements, SkillRole, manifest_bytes, read_yaml};
+use crate::base::encoding::Text;
 use crate::base::error::Result;
 use crate::object::TreeId;
 use crate::store::Store;

@@ -8,13 +8,15 @@ use tar::EntryType;
 
 use super::spool::{Entries, Entry, Spool};
 use super::{Location, Source};
+use crate::base::encoding::Text;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::path::RealPath;
 use crate::folder::Item;
 use crate::folder::disk::has_receipt;
 use crate::folder::intake::Limits;
 use crate::object::{Name, TreePath};
-use crate::skill::{Frontmatter, MANIFEST, Text};
+use crate::skill::{Frontmatter, MANIFEST};
+use crate::system::files::is_executable;
 
 /// The tar crate holds an entry's long name and attributes in memory, however large they claim to be.
 const MAX_HEADERS: u64 = 1 << 20;
@@ -158,7 +160,7 @@ fn read_zip(file: File, spool: &mut Spool) -> Result<Entries> {
             file.by_ref().take(MAX_PATH as u64).read_to_end(&mut text)?;
             entries.push((path, Entry::Other(Item::Link(text.into()))));
         } else if !name.ends_with('/') && !path.is_root() {
-            entries.push((path, spool.write(&mut file, size, mode & 0o100 != 0)?));
+            entries.push((path, spool.write(&mut file, size, is_executable(mode))?));
         }
     }
     Ok(entries)
@@ -181,7 +183,7 @@ fn read_tar(reader: impl Read, spool: &mut Spool) -> Result<Entries> {
             EntryType::Directory | EntryType::XGlobalHeader => continue,
             _ if path.is_root() => continue,
             EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
-                let executable = entry.header().mode().unwrap_or(0) & 0o100 != 0;
+                let executable = is_executable(entry.header().mode().unwrap_or(0));
                 spool.write(&mut entry, size, executable)?
             }
             EntryType::Symlink => Entry::Other(Item::Link(link.into())),

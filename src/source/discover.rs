@@ -9,12 +9,13 @@ use serde::Serialize;
 
 use super::Source;
 use super::rank::Rank;
+use crate::base::encoding::Text;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::name::suggest;
 use crate::folder::intake::{Inventory, Limits, Verdict, link_leaves_source, unreadable};
 use crate::folder::{Item, Resolved, is_excluded};
 use crate::object::{Name, TreeId, TreePath};
-use crate::skill::{Finding, Frontmatter, MAX_MANIFEST_READ, SkillId, Summary, Text, is_manifest};
+use crate::skill::{Finding, Frontmatter, MAX_MANIFEST_READ, SkillId, Summary, is_manifest};
 use crate::store::Hashing;
 
 /// Deeper than any real skill, and it bounds the walk.

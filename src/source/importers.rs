@@ -9,9 +9,10 @@ use serde_json::Value;
 use super::{Location, Spelling};
 use crate::agent::Environment;
 use crate::base::document::read_toml;
+use crate::base::encoding::Text;
 use crate::base::error::{Error, Result, if_found};
 use crate::object::TreePath;
-use crate::skill::{self, Text};
+use crate::skill::{self};
 
 /// A skill's origin, by the word of the tool that installed it.
 #[derive(Clone)]

@@ -9,13 +9,13 @@ use serde_json::Value;
 use super::marketplace::{MARKETPLACE, plugins};
 use super::{Location, Source};
 use crate::agent::{Agent, Environment};
+use crate::base::encoding::Text;
 use crate::base::error::{Error, ErrorKind, Result, if_found};
 use crate::base::path::RealPath;
 use crate::folder::disk::DiskFolder;
 use crate::folder::intake::unreadable;
 use crate::folder::{Contents, Item, Listing, SourceFile};
 use crate::object::{Name, TreePath};
-use crate::skill::Text;
 
 fn root(environment: &Environment) -> Result<PathBuf> {
     let usual =

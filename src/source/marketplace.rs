@@ -6,13 +6,14 @@ use serde_json::Value;
 
 use super::web::{MAX_JSON, read_json, require};
 use super::{Fetcher, Location, Source, Spelling};
+use crate::base::encoding::Text;
 use crate::base::error::{Error, Result};
 use crate::base::name::suggest;
 use crate::folder::intake::Limits;
 use crate::folder::{Item, Resolved};
 use crate::net::WebUrl;
 use crate::object::TreePath;
-use crate::skill::{Finding, Text};
+use crate::skill::Finding;
 
 pub(super) const MARKETPLACE: &str = ".claude-plugin/marketplace.json";
 const PLUGIN: &str = ".claude-plugin/plugin.json";

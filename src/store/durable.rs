@@ -1,4 +1,4 @@
-//! Every sync and atomic rename, and the calls that differ between systems.
+//! The syncs and atomic renames of the home and of targets.
 //!
 //! A referent is durable before anything refers to it: content, then its name, then the folder.
 //! Each sync and rename is a fail point. Those of a file are named after it, as in `head-rename`.
@@ -6,17 +6,15 @@
 use std::fmt::Display;
 use std::fs::{File, Permissions};
 use std::io::{self, BufWriter, Write as _};
-use std::os::fd::OwnedFd;
 use std::os::unix::fs::PermissionsExt as _;
 use std::path::Path;
 
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt as _};
-use rustix::fs::{Mode, OFlags, RenameFlags};
-use rustix::io::Errno;
 use tempfile::NamedTempFile;
 
 use crate::base::error::{IoContext as _, Result, if_found};
 use crate::base::failpoint::failpoint;
+use crate::system::files::{self, Rename, is_unsupported};
 
 /// 32 random hex digits.
 pub(crate) fn random_token() -> Result<String> {
@@ -125,24 +123,14 @@ pub(crate) fn sync_entry(
     folder: &Dir,
     path: impl AsRef<Path>,
 ) -> io::Result<()> {
-    let handle = File::from(reopen(folder, path.as_ref())?);
+    let handle = files::open_to_sync(folder, path.as_ref())?;
     failpoint(step).and_then(|()| handle.sync_all())
 }
 
 /// Flushes the whole file system of `folder`, and says whether this system can.
 pub(crate) fn sync_file_system(step: &str, folder: &Dir) -> io::Result<bool> {
-    let handle = reopen(folder, Path::new("."))?;
-    failpoint(step)?;
-    #[cfg(target_os = "linux")]
-    rustix::fs::syncfs(&handle)?;
-    drop(handle);
-    Ok(cfg!(target_os = "linux"))
-}
-
-/// `cap-std` opens folders with `O_PATH`, and such handles cannot be synced.
-fn reopen(folder: &Dir, path: &Path) -> io::Result<OwnedFd> {
-    let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NOFOLLOW;
-    Ok(rustix::fs::openat(folder, path, flags, Mode::empty())?)
+    let handle = files::open_to_sync(folder, Path::new("."))?;
+    failpoint(step).and_then(|()| files::sync_file_system(handle))
 }
 
 /// A name in a folder, whether or not anything has it.
@@ -159,7 +147,7 @@ impl Place<'_> {
 
     /// Swaps two entries atomically, and says whether the system can.
     pub(crate) fn exchange(self, other: Self) -> io::Result<bool> {
-        match failpoint("exchange").and_then(|()| self.rename(other, RenameFlags::EXCHANGE)) {
+        match failpoint("exchange").and_then(|()| self.rename(other, Rename::Exchange)) {
             Err(error) if is_unsupported(&error) => Ok(false),
             result => result.map(|()| true),
         }
@@ -168,8 +156,10 @@ impl Place<'_> {
     /// Moves the entry, never over an existing one.
     pub(crate) fn move_to(self, other: Self) -> io::Result<()> {
         failpoint("move")?;
-        match self.rename(other, RenameFlags::NOREPLACE) {
-            Err(error) if is_unsupported(&error) && other.is_taken()? => Err(Errno::EXIST.into()),
+        match self.rename(other, Rename::NeverReplace) {
+            Err(error) if is_unsupported(&error) && other.is_taken()? => {
+                Err(io::ErrorKind::AlreadyExists.into())
+            }
             Err(error) if is_unsupported(&error) => {
                 self.folder.rename(self.name, other.folder, other.name)
             }
@@ -177,12 +167,7 @@ impl Place<'_> {
         }
     }
 
-    fn rename(self, other: Self, flags: RenameFlags) -> io::Result<()> {
-        Ok(rustix::fs::renameat_with(self.folder, self.name, other.folder, other.name, flags)?)
+    fn rename(self, other: Self, how: Rename) -> io::Result<()> {
+        files::rename((self.folder, self.name), (other.folder, other.name), how)
     }
-}
-
-fn is_unsupported(error: &io::Error) -> bool {
-    Errno::from_io_error(error)
-        .is_some_and(|errno| [Errno::INVAL, Errno::NOSYS, Errno::NOTSUP].contains(&errno))
 }

@@ -10,6 +10,7 @@ use ssh_key::encoding::{Decode as _, Decoder, Encode as _};
 use ssh_key::{Algorithm, EcdsaCurve, HashAlg, LineEnding, PrivateKey, PublicKey, SshSig};
 
 use super::NAMESPACE;
+use crate::base::encoding::Text;
 use crate::base::error::{Error, Result};
 use crate::base::name::parsed_from_string;
 use crate::object::{Snapshot, SnapshotId};
@@ -84,7 +85,7 @@ impl Signer {
     }
 
     pub(crate) fn from_file(path: &Path) -> Result<Self> {
-        Self::parse(&crate::skill::Text::decode(&fs_err::read(path)?).text)
+        Self::parse(&Text::decode(&fs_err::read(path)?).text)
     }
 
     /// Who a snapshot claims to be signed by.

@@ -117,6 +117,12 @@ fn imports_point_down_the_floors() {
             names("facade")
         };
         assert!(!is_wrong, "{}", path.display());
+        let may_call_the_system = path.starts_with("system") || path.ends_with("failpoint.rs");
+        assert!(
+            may_call_the_system || !(text.contains("rustix") || text.contains("target_os")),
+            "{}",
+            path.display()
+        );
     }
 }
 

@@ -99,15 +99,8 @@ impl AddArgs {
             ..AddOptions::default()
         };
 
-        let offered =
-            source.skills().iter().filter(|found| found.standing == Standing::Primary).count();
-        let has_patterns = options.patterns != Default::default();
-        let is_chosen = self.all
-            || has_patterns
-            || source.is_builtin()
-            || !options.skills.is_empty()
-            || !options.sets.is_empty()
-            || source.named_skill().is_some();
+        let (offered, is_chosen) =
+            (source.offered().count(), self.all || source.is_narrowed_by(&options));
         if !is_chosen && offered > 1 && !context.may_ask() {
             let message = format!(
                 "the source has {}; choose with `--all` or `--skill NAME`, or see them with `--list`",

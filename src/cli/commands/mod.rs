@@ -25,6 +25,7 @@ mod edit;
 mod eject;
 mod eval;
 mod exclude;
+mod flags;
 mod fork;
 mod fsck;
 mod gaps;
@@ -80,11 +81,12 @@ mod update;
 mod waive;
 mod why;
 
-use clap::{Args, Subcommand};
+use clap::Subcommand;
 
+use self::flags::{OrRemove, Rules, SkillsOrAll, ThenSync, all_unless_named};
 use super::Exit;
 use super::context::Context;
-use crate::facade::{Category, Direction, Predicate, Result, Selection, SkillId, SyncOptions};
+use crate::facade::{Direction, Result};
 
 /// The headings of `--help`.
 pub(super) const TASKS: &[(&str, &[&str])] = &[
@@ -289,72 +291,5 @@ impl Command {
             Self::Disable(args) => args.run(context, Direction::Add),
             Self::Enable(args) => args.run(context, Direction::Remove),
         }
-    }
-}
-
-#[derive(Args)]
-#[group(required = true, multiple = false)]
-struct SkillsOrAll {
-    /// The skills' ids
-    #[arg(value_name = "SKILL")]
-    skills: Vec<SkillId>,
-    /// Every skill
-    #[arg(long)]
-    all: bool,
-}
-
-impl SkillsOrAll {
-    fn selection(self) -> Selection {
-        if self.all { Selection::All } else { Selection::Named(self.skills) }
-    }
-}
-
-fn all_unless_named(skills: Vec<SkillId>) -> Selection {
-    if skills.is_empty() { Selection::All } else { Selection::Named(skills) }
-}
-
-#[derive(Args)]
-struct ThenSync {
-    /// Bring the targets in line too, in the same operation
-    #[arg(long)]
-    sync: bool,
-    /// With --sync, replace edited and foreign copies, keeping them for `undo`
-    #[arg(long, requires = "sync")]
-    force: bool,
-}
-
-impl ThenSync {
-    fn options(&self) -> Option<SyncOptions> {
-        let options = SyncOptions { force: self.force, ..SyncOptions::default() };
-        self.sync.then_some(options)
-    }
-}
-
-#[derive(Args)]
-struct OrRemove {
-    /// Take out what the other flags name
-    #[arg(long)]
-    remove: bool,
-}
-
-impl OrRemove {
-    fn direction(&self) -> Direction {
-        if self.remove { Direction::Remove } else { Direction::Add }
-    }
-}
-
-#[derive(Args)]
-struct Rules {
-    /// Take every skill in this category
-    #[arg(long, value_name = "NAME")]
-    category: Vec<Category>,
-    /// Take every skill that matches, such as `category:code+!capability:shell`, `source:NAME` or `all`
-    #[arg(long, value_name = "RULE")]
-    rule: Vec<Predicate>,
-}
-
-impl Rules {
-    fn all(self) -> impl Iterator<Item = Predicate> {
-        self.rule.into_iter().chain(self.category.into_iter().map(Into::into))
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::cli::prompt::choose_some;
 use crate::cli::ui::tilde;
-use crate::facade::{AddOptions, FetchedSource, Home, Result, Standing};
+use crate::facade::{AddOptions, FetchedSource, Home, Result};
 
 /// Fills in what the flags left open. Returns false if the person backed out.
 pub(super) fn complete(
@@ -12,8 +12,7 @@ pub(super) fn complete(
     options: &mut AddOptions,
 ) -> Result<bool> {
     if !has_skills {
-        let skills: Vec<_> =
-            source.skills().iter().filter(|found| found.standing == Standing::Primary).collect();
+        let skills: Vec<_> = source.offered().collect();
         let items =
             skills.iter().map(|found| (format!("{}: {}", found.id, found.description), false));
         let Some(chosen) = choose_some("Skills to add", items)?.filter(|chosen| !chosen.is_empty())

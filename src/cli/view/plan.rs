@@ -93,7 +93,7 @@ pub(in crate::cli) fn show(ui: &Ui, plan: &Plan<'_>, with_id: bool) {
     if !skills.is_empty() || !records.is_empty() || !curation.is_empty() || !others.is_empty() {
         ui.out(Line::new().styled(
             BOLD,
-            if plan.needs_consent()
+            if plan.proposal().needs_consent
                 && (!skills.is_empty() || !records.is_empty() || !curation.is_empty())
             {
                 "Catalog"

@@ -3,7 +3,7 @@
 use super::membership::{describe_key, describe_member};
 use super::plan::describe_skill;
 use crate::cli::ui::Ui;
-use crate::facade::{Change, PoolReview, word};
+use crate::facade::{Change, PoolReview, backticks, code, word};
 
 pub(in crate::cli) fn show(ui: &Ui, review: &PoolReview) {
     ui.out("## Catalog changes");
@@ -64,14 +64,4 @@ pub(in crate::cli) fn show(ui: &Ui, review: &PoolReview) {
             ui.out(fence);
         }
     }
-}
-
-fn code(text: &str) -> String {
-    let (fence, space) = (backticks(text, 1), if text.contains('`') { " " } else { "" });
-    format!("{fence}{space}{text}{space}{fence}")
-}
-
-/// More backticks than any run in `text`, so that it cannot end its own code block.
-fn backticks(text: &str, at_least: usize) -> String {
-    "`".repeat(text.split(|c| c != '`').map(|run| run.len() + 1).fold(at_least, usize::max))
 }

@@ -127,13 +127,8 @@ fn write_literal(bytes: &[u8], out: &mut Vec<u8>) -> std::io::Result<()> {
 }
 
 fn git_id(bytes: &[u8]) -> String {
-    Sha1::new()
-        .chain_update(format!("blob {}\0", bytes.len()))
-        .chain_update(bytes)
-        .finalize()
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
+    let header = format!("blob {}\0", bytes.len());
+    base16ct::lower::encode_string(&Sha1::new().chain_update(header).chain_update(bytes).finalize())
 }
 
 fn quoted(prefix: &str, path: &TreePath) -> String {

@@ -16,11 +16,11 @@ use super::suite::Case;
 use super::workspace::Workspace;
 use crate::agent::Environment;
 use crate::base::error::{Error, Result};
-use crate::base::process::{Bounds, Ending, Finished, supervise};
 use crate::base::text::{one_line, start_of};
 use crate::evidence::rubric::object;
 use crate::net::{Answer, Chat, Endpoint};
 use crate::skill::{SkillId, Summary};
+use crate::system::process::{Bounds, Ending, Finished, supervise};
 
 /// What answers the prompts.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use super::workspace::Workspace;
 use crate::agent::Environment;
-use crate::base::process::{Bounds, Cancellation, Ending, Survivors, supervise};
 use crate::base::text::one_line;
+use crate::system::process::{Bounds, Cancellation, Ending, Survivors, supervise};
 
 const ALWAYS_PASSED: [&str; 4] = ["PATH", "LANG", "LC_ALL", "TZ"];
 const ISOLATION: [&str; 12] = [

@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 use super::check::{Check, WrittenCheck};
 use crate::base::document::read_toml;
+use crate::base::encoding::Text;
 use crate::base::error::{Error, Result};
 use crate::object::{Node, TreeId, TreePath};
-use crate::skill::Text;
 use crate::store::{Files, Store};
 
 /// Where a skill keeps its own suite.

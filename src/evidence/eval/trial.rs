@@ -15,7 +15,6 @@ use super::suite::{Case, Goal, Suite};
 use super::workspace::Workspace;
 use crate::base::crew::map_bounded;
 use crate::base::error::{Error, Result};
-use crate::base::process::{Bounds, Cancellation, Survivors, supervise};
 use crate::base::progress::{self, Progress};
 use crate::base::text::start_of;
 use crate::evidence::rubric::object;
@@ -23,6 +22,7 @@ use crate::net::{Chat, Endpoint};
 use crate::object::TreeId;
 use crate::skill::{SkillId, Summary};
 use crate::store::Store;
+use crate::system::process::{Bounds, Cancellation, Survivors, supervise};
 
 const MAX_OUTPUT: usize = 8 << 20;
 /// Characters of an answer, and of all files together, that a grader is shown.

@@ -3,16 +3,18 @@
 use std::io::Read as _;
 use std::path::{Path, PathBuf};
 
-use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt as _};
+use cap_std::fs::Dir;
 use tempfile::TempDir;
 
 use super::suite::FOLDER;
+use crate::base::encoding::Text;
 use crate::base::error::{IoContext as _, Result};
 use crate::folder::checkout::{Manifests, check_out};
 use crate::object::{Node, TreeId, TreePath};
-use crate::skill::{SkillId, Text};
+use crate::skill::SkillId;
 use crate::store::durable::{Place, open_folder};
 use crate::store::{Files, Store};
+use crate::system::files::open_through_links;
 
 /// The most of a file that a check reads.
 const MAX_READ: u64 = 16 << 20;
@@ -69,10 +71,7 @@ impl Workspace {
 
     /// A folder reads as empty. What is neither a file nor a folder within the workspace is missing.
     pub(super) fn read(&self, path: impl AsRef<Path>) -> Option<String> {
-        // Opening a pipe would otherwise wait for ever.
-        let mut options = OpenOptions::new();
-        options.read(true).custom_flags(rustix::fs::OFlags::NONBLOCK.bits().cast_signed());
-        let (file, mut bytes) = (self.work.open_with(path, &options).ok()?, Vec::new());
+        let (file, mut bytes) = (open_through_links(&self.work, path.as_ref()).ok()?, Vec::new());
         match file.metadata().ok()? {
             found if found.is_file() => _ = file.take(MAX_READ).read_to_end(&mut bytes).ok()?,
             found if found.is_dir() => {}

@@ -15,6 +15,7 @@ use crate::object::{Name, Node, SnapshotId, Tree, TreeId, TreePath};
 use crate::source::git::command::Git;
 use crate::source::git::reader::Readers;
 use crate::store::{Batch, MAX_DEPTH, Sink as _, Store};
+use crate::system::files::is_executable;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct GitEntry {
@@ -182,7 +183,7 @@ impl<'a, 'g> Commits<'a, 'g> {
                 if size > self.max_blob {
                     return Err(refuse("a file over the limit `file-size`"));
                 }
-                Node::file(batch.put_file(&mut reader, size)??, size, entry.mode & 0o100 != 0)
+                Node::file(batch.put_file(&mut reader, size)??, size, is_executable(entry.mode))
             }
             _ => return Err(refuse("a link, a submodule, or folders nested too deeply")),
         };
@@ -211,7 +212,7 @@ impl<'a, 'g> Commits<'a, 'g> {
                 let (id, tail) = tail[1..].split_first_chunk::<20>()?;
                 let entry = GitEntry {
                     mode: u32::from_str_radix(std::str::from_utf8(mode).ok()?, 8).ok()?,
-                    id: id.iter().map(|byte| format!("{byte:02x}")).collect(),
+                    id: base16ct::lower::encode_string(id),
                 };
                 Some((Name::new(&name[1..]).ok()?, entry, tail))
             };

@@ -10,7 +10,6 @@ use jiff::Timestamp;
 use crate::base::document::Versioned as _;
 use crate::base::error::{Error, Result};
 use crate::base::notice::{Need, Notices, Warning};
-use crate::base::process::Cancellation;
 use crate::catalog::{Catalog, Skill};
 use crate::evidence::eval::page::EvaluationReport;
 use crate::evidence::eval::record::{Conditions, Evaluation};
@@ -23,6 +22,7 @@ use crate::object::TreeId;
 use crate::render;
 use crate::skill::SkillId;
 use crate::store::durable::random_token;
+use crate::system::process::Cancellation;
 
 const REPEATS: usize = 3;
 const MAX_REPEATS: usize = 1000;

@@ -11,11 +11,11 @@ use crate::base::notice::{Notices, Warning, counted};
 use crate::base::path::RealPath;
 use crate::catalog::{Catalog, Policy, Skill, SourceName, SourceRecord};
 use crate::evidence::export::{self, Card, Member};
-use crate::evidence::funnel::{Fallen, Funnel, Gate};
+use crate::evidence::funnel::{Fall, Fallen, Funnel, Gate};
 use crate::evidence::quality::{Shape, least_favourable, usual_prior};
 use crate::evidence::specimen::{ContentHash, dates};
 use crate::home::Home;
-use crate::home::destination::refuse_overlap;
+use crate::home::places::refuse_overlap;
 use crate::object::{Node, TreeId};
 use crate::skill::{Report, SkillId, Summary};
 
@@ -122,12 +122,10 @@ impl Home {
 }
 
 impl Gates<'_> {
-    fn admit(&self, skill: &Skill, tree: TreeId) -> Result<Result<Member, (Gate, String)>> {
+    fn admit(&self, skill: &Skill, tree: TreeId) -> Result<Result<Member, Fall>> {
         let (catalog, store, id) = (self.catalog, self.catalog.store, &skill.id);
-        let decided = catalog.refused(id, tree, &[])?.map(|need| need.message);
-        if let Some(why) = decided.or(catalog.duplicated(tree)?.map(|exclusion| exclusion.message))
-        {
-            return Ok(Err((Gate::Decisions, why)));
+        if let Some(fall) = Gate::decisions(catalog, id, tree)? {
+            return Ok(Err(fall));
         }
         let license = crate::skill::License::of(store, tree, skill.repository_license(tree))?;
         if let Some(exclusion) = catalog.disallowed(&license, &self.licenses, tree)? {
@@ -137,11 +135,9 @@ impl Gates<'_> {
         let blocked = catalog
             .unsafe_by(&self.policy, tree, &findings)?
             .pop()
-            .map(|exclusion| exclusion.message);
-        if let Some(why) =
-            blocked.or(skill.is_flagged(tree).then(|| "a registry finds it suspicious".into()))
-        {
-            return Ok(Err((Gate::Scan, why)));
+            .map(|exclusion| (Gate::Scan, exclusion.message));
+        if let Some(fall) = blocked.or(Gate::registry(skill.is_flagged(tree))) {
+            return Ok(Err(fall));
         }
         let judgments = catalog.judgments(tree)?;
         if let Some(exclusion) = catalog.condemned_by(&self.policy, tree, &judgments)? {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{Chore, Deployment, Plan};
+use super::{Chore, Consent, Deployment, Plan};
 use crate::base::error::Result;
 use crate::base::notice::{Need, Warning};
 use crate::catalog::Settings;
@@ -19,16 +19,6 @@ use crate::home::known::KnownFolders;
 use crate::object::SnapshotId;
 use crate::project;
 use crate::store::{HomeLock, OperationId, OperationLog};
-
-/// What a person agreed to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Consent {
-    /// This very plan. If anything has changed since it was made, nothing is done.
-    ToPlan,
-    /// The command. If anything has changed, it is planned again under the lock.
-    ToCommand,
-}
 
 /// What came of applying a plan.
 #[non_exhaustive]

@@ -4,6 +4,7 @@ mod advice;
 mod apply;
 mod captured;
 mod change;
+mod consent;
 mod deployment;
 mod gate;
 mod impact;
@@ -13,9 +14,11 @@ mod presented;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-pub use apply::{Consent, Outcome};
+pub use apply::Outcome;
 pub(super) use captured::Captured;
 pub use change::{Change, PinChange, SettingChange, StoreAction, StoreChange};
+pub use consent::Consent;
+pub(crate) use consent::{Course, Proposal, Stance};
 pub(super) use deployment::Deployment;
 pub use deployment::SyncOptions;
 pub(super) use pool::PoolRequest;
@@ -143,11 +146,17 @@ impl Plan<'_> {
         self.notices.is_uncertain
     }
 
-    /// False if it changes only what the command itself has spelled out: local settings, or the
-    /// files of a skill that is being written.
-    pub(crate) fn needs_consent(&self) -> bool {
-        !matches!(self.request.deployment, Deployment::Write(_))
-            && self.changes.iter().any(|change| !matches!(change, Change::Setting(_)))
+    /// It needs no consent if it changes only what the command itself has spelled out: local
+    /// settings, or the files of a skill that is being written.
+    pub(crate) fn proposal(&self) -> Proposal<'_> {
+        let needs_consent = !matches!(self.request.deployment, Deployment::Write(_))
+            && self.changes.iter().any(|change| !matches!(change, Change::Setting(_)));
+        Proposal {
+            id: self.id(),
+            is_stopped: self.is_stopped(),
+            needs_consent,
+            has_commands: false,
+        }
     }
 
     /// The signers whom a person must trust before incoming history counts.

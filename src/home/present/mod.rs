@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::copies::HomeCopy;
 use super::{Current, Home};
+use crate::base::checksum::{guarded, intact};
 use crate::base::error::{Error, Result};
 use crate::catalog::{Mode, Presentation};
 use crate::deploy::Owner;
@@ -184,12 +185,8 @@ impl Home {
             "rendered-v1-{:.16}",
             blake3::hash(format!("{} {}", goal.root, commission.owner).as_bytes()).to_hex()
         ));
-        let seal = |bytes: &[u8]| *blake3::keyed_hash(key.as_bytes(), bytes).as_bytes();
         let stored = fs_err::read(&path).unwrap_or_default();
-        let stored = stored
-            .split_first_chunk()
-            .filter(|(sealed, bytes)| **sealed == seal(bytes))
-            .map(|(_, bytes)| bytes);
+        let stored = intact(key.as_bytes(), &stored);
         let known = self.renderings.lock().get(&key).cloned();
         let presented = known.or_else(|| {
             // Its trees were stored only if some plan was applied with them.
@@ -211,7 +208,7 @@ impl Home {
                 let bytes = encode(&*presented)?;
                 let _ = layout
                     .create_cache()
-                    .map(|()| fs_err::write(&path, [&seal(&bytes)[..], &bytes].concat()));
+                    .map(|()| fs_err::write(&path, guarded(key.as_bytes(), &bytes)));
             }
         }
         Ok(presented)

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Context;
+use crate::base::encoding::Text;
 use crate::base::error::{Error, Result};
 use crate::base::notice::{Need, Notices};
 use crate::object::{Node, TreeId, TreePath};
@@ -12,7 +13,7 @@ use crate::recipe::directive::{self, Action, Branch, Step};
 use crate::recipe::git::Checkout;
 use crate::recipe::order::{Links, in_order};
 use crate::recipe::session::Ingredient;
-use crate::skill::{MANIFEST, SkillId, Text};
+use crate::skill::{MANIFEST, SkillId};
 
 const HINT: &str = "a project takes only accepted skills, and those that its lock pins";
 

@@ -8,16 +8,17 @@ use super::{Context, Notes, VerifiedSkill};
 use crate::base::error::{Error, Result};
 use crate::base::notice::{Need, Warning, counted};
 use crate::base::path::RealPath;
-use crate::base::process::Cancellation;
 use crate::folder::STATE_FOLDER;
 use crate::folder::compare::FileChange;
 use crate::home::Consent;
+use crate::home::plan::Proposal;
 use crate::object::TreePath;
 use crate::recipe::preview::preview;
 use crate::recipe::session::{Live, RecipeCommand, RecipeStep, RecipeTest, Session, Transcript};
 use crate::recipe::snapshot::Surveyor;
 use crate::recipe::values::variable_of;
 use crate::store::{FileLock, OperationId};
+use crate::system::process::Cancellation;
 
 const TIMEOUT: Duration = Duration::from_secs(600);
 
@@ -337,9 +338,18 @@ impl RecipePlan<'_> {
         self.rehearsal.digest.is_none() && self.commands().is_empty()
     }
 
-    /// False if it changes no project, so that only its commands need consent.
     pub(crate) fn changes_project(&self) -> bool {
         !self.job.only_looks()
+    }
+
+    /// If it changes no project, only its commands need consent.
+    pub(crate) fn proposal(&self) -> Proposal<'_> {
+        Proposal {
+            id: self.id(),
+            is_stopped: self.is_stopped(),
+            needs_consent: self.changes_project() && !self.is_empty(),
+            has_commands: !self.unapproved.is_empty(),
+        }
     }
 
     /// Whether a skill has asked for this value as one that is no secret.

@@ -9,7 +9,6 @@ use crate::base::error::{Error, Result};
 use crate::base::failpoint::failpoint;
 use crate::base::notice::Warning;
 use crate::base::path::RealPath;
-use crate::base::process::kill_strays;
 use crate::base::progress::Task;
 use crate::deploy::{Deployer, Intent, remove_state};
 use crate::folder::STATE_FOLDER;
@@ -21,6 +20,7 @@ use crate::recipe::run::ROOT_VARIABLE;
 use crate::recipe::snapshot::{Survey, Surveyor};
 use crate::recipe::upstream::Marker;
 use crate::store::{HomeLock, OperationId};
+use crate::system::process::kill_strays;
 
 pub(super) struct Transaction<'t> {
     context: &'t Context<'t>,

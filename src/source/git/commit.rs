@@ -10,6 +10,7 @@ use super::reader::Readers;
 use crate::base::error::Result;
 use crate::folder::{Contents, Item, Listing, OpenListing, SourceFile};
 use crate::object::{Name, TreePath};
+use crate::system::files::is_executable;
 
 /// As long as a path may be.
 const MAX_LINK_TEXT: u64 = 4096;
@@ -50,7 +51,7 @@ pub(super) fn read(mirror: Mirror, id: &str) -> Result<(Listing, Commit)> {
             0o160_000 => Item::Submodule,
             kind => {
                 links.extend((kind == 0o120_000).then(|| path.clone()));
-                blobs.insert(path, Blob { id: id.into(), executable: mode & 0o100 != 0 });
+                blobs.insert(path, Blob { id: id.into(), executable: is_executable(mode) });
                 Item::File
             }
         };

@@ -1,5 +1,7 @@
 //! A project's files at one moment: those that git would see, and those that are named besides.
 
+mod survey;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io;
 use std::os::unix::ffi::OsStrExt as _;
@@ -8,59 +10,27 @@ use std::time::{Duration, SystemTime};
 
 use cap_std::fs::{Dir, Permissions, PermissionsExt as _};
 use rayon::prelude::*;
-use rustix::fs::FileType;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::survey::Survey;
+use self::survey::{About, Item};
 use super::git::Checkout;
-use super::record::Records;
-use super::worktree::{File, Worktree, ancestors};
-use crate::base::document::{Versioned, read_json, write_json};
-use crate::base::error::{Error, IoContext as _, Result};
+use super::worktree::{File, ancestors};
+use crate::base::checksum::{NO_KEY, guarded, intact};
+use crate::base::document::Versioned;
+use crate::base::error::{IoContext as _, Result};
 use crate::base::path::RealPath;
-use crate::folder::disk::open_file;
 use crate::folder::scan::{Content, scan};
 use crate::folder::{STATE_FOLDER, Stamp, is_excluded};
-use crate::object::{Name, Node, Tree, TreeId, TreePath};
+use crate::object::{Name, Node, TreePath};
 use crate::store::durable::{Place, open_folder};
 use crate::store::{Hashing, Sink, Store};
+use crate::system::files::is_executable;
+use crate::system::files::open_file;
+use crate::system::stamp::FileType;
 
 /// A file that is younger may yet change within one tick of a coarse clock, and keep its stamp.
 const SETTLED: Duration = Duration::from_secs(2);
-const FILES: &str = "files";
-const KEPT: &str = "kept";
-const ABOUT: &str = "about.json";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Item {
-    pub(crate) node: Node,
-    pub(crate) mode: u32,
-}
-
-#[derive(Clone, Default)]
-pub(crate) struct Survey {
-    /// In order of path.
-    files: Vec<(TreePath, Item)>,
-    pub(crate) about: About,
-}
-
-/// What a tree cannot say.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct About {
-    version: u32,
-    /// Covered even if git ignores them, and with all that is in them.
-    pub(crate) named: BTreeSet<TreePath>,
-    /// Those among and above the named, which may be empty.
-    pub(crate) folders: BTreeSet<TreePath>,
-    /// The unusual ones.
-    modes: BTreeMap<TreePath, u32>,
-}
-
-impl Versioned for About {
-    fn version(&self) -> u32 {
-        self.version
-    }
-}
-
 pub(crate) struct Surveyor<'a> {
     store: &'a Store,
     root: RealPath,
@@ -316,23 +286,15 @@ impl<'a> Surveyor<'a> {
     /// One that is absent, torn or unreadable is empty.
     fn load_cache(&self) -> HashMap<Key, Item> {
         let bytes = fs_err::read(self.cache_path()).unwrap_or_default();
-        let intact =
-            bytes.split_first_chunk::<32>().filter(|(digest, body)| blake3::hash(body) == **digest);
-        intact
-            .and_then(|(_, body)| postcard::from_bytes::<Cache>(body).ok())
-            .unwrap_or_default()
-            .0
-            .into_iter()
-            .collect()
+        let cache =
+            intact(NO_KEY, &bytes).and_then(|body| postcard::from_bytes::<Cache>(body).ok());
+        cache.unwrap_or_default().0.into_iter().collect()
     }
 
     fn save_cache(&self, cache: &Cache) {
         if let (Ok(body), Ok(())) = (postcard::to_stdvec(cache), self.store.layout().create_cache())
         {
-            let _ = fs_err::write(
-                self.cache_path(),
-                [blake3::hash(&body).as_bytes(), &body[..]].concat(),
-            );
+            let _ = fs_err::write(self.cache_path(), guarded(NO_KEY, &body));
         }
     }
 }
@@ -344,7 +306,7 @@ fn read(folder: &Dir, path: &TreePath, stamp: Stamp, sink: &mut dyn Sink) -> Res
             .map(Node::Link);
     }
     let blob = sink.put_file(&mut open_file(folder, path.as_ref())?, stamp.size)??;
-    Ok(Node::file(blob, stamp.size, stamp.mode & 0o100 != 0))
+    Ok(Node::file(blob, stamp.size, is_executable(stamp.mode)))
 }
 
 fn usual_mode(node: Node) -> u32 {
@@ -352,108 +314,5 @@ fn usual_mode(node: Node) -> u32 {
         Node::File { .. } => 0o644,
         Node::Link(_) => 0o777,
         _ => 0o755,
-    }
-}
-
-impl Survey {
-    pub(crate) fn paths(&self) -> impl Iterator<Item = &TreePath> {
-        self.files.iter().map(|(path, _)| path)
-    }
-
-    pub(crate) fn len(&self) -> usize {
-        self.files.len()
-    }
-
-    /// Each path that differs, with both sides.
-    pub(crate) fn differences(&self, after: &Self) -> Vec<(TreePath, [Option<Item>; 2])> {
-        let mut sides = BTreeMap::<_, [Option<Item>; 2]>::new();
-        for (side, survey) in [self, after].into_iter().enumerate() {
-            survey
-                .files
-                .iter()
-                .for_each(|(path, item)| sides.entry(path).or_default()[side] = Some(*item));
-        }
-        sides
-            .into_iter()
-            .filter(|(_, [before, after])| before != after)
-            .map(|(path, sides)| (path.clone(), sides))
-            .collect()
-    }
-
-    /// Puts the `wanted` files that the store lacks among its new objects.
-    pub(super) fn keep(
-        &self,
-        store: &Store,
-        root: &RealPath,
-        wanted: impl Fn(&TreePath) -> bool + Sync,
-    ) -> Result<()> {
-        let folder = open_folder(root).at("open", root)?;
-        self.files.par_chunks(512).try_for_each(|files| {
-            let mut batch = store.batch();
-            for (path, item) in
-                files.iter().filter(|(path, item)| !store.lists(item.node) && wanted(path))
-            {
-                let stamp = Stamp::at(&folder, path).at("read", root.join(path))?;
-                if read(&folder, path, stamp, &mut batch)? != item.node {
-                    return Err(Error::invalid(
-                        format!("`{path}` changed while it was being saved"),
-                        "stop whatever writes to it, then run the command again",
-                    ));
-                }
-            }
-            batch.finish()
-        })
-    }
-
-    /// The id that it has in a store, where its folders are then among the new objects.
-    fn id(&self, store: &Store, root: &RealPath) -> Result<TreeId> {
-        let unusual = self.files.iter().filter(|(_, item)| item.mode != usual_mode(item.node));
-        let about = About {
-            modes: unusual.map(|(path, item)| (path.clone(), item.mode)).collect(),
-            ..self.about.clone()
-        };
-        let files =
-            store.draft_files(self.files.iter().map(|(path, item)| (path.clone(), item.node)));
-        // Its records are of no use without what they name.
-        let records = Records::load(&Worktree::open(root)?).unwrap_or_default();
-        let named = records.stored().filter(|node| store.lists(*node)).zip(0..);
-        let kept =
-            named.map(|(node, number): (_, usize)| Ok((Name::new(number.to_string())?, node)));
-        let kept = store.draft_tree(&Tree { entries: kept.collect::<Result<_>>()? });
-        let entries = [
-            (Name::new(ABOUT)?, store.draft_file(&write_json(&about)?)),
-            (Name::new(FILES)?, Node::Folder(files)),
-            (Name::new(KEPT)?, Node::Folder(kept)),
-        ];
-        Ok(store.draft_tree(&Tree { entries: entries.into() }))
-    }
-
-    /// Its id, and whether the store had it whole already.
-    pub(crate) fn store(&self, store: &Store, root: &RealPath) -> Result<(TreeId, bool)> {
-        let id = self.id(store, root)?;
-        if store.has_published(id) {
-            return Ok((id, true));
-        }
-        self.keep(store, root, |_| true).map(|()| (id, false))
-    }
-
-    pub(crate) fn load(store: &Store, id: TreeId) -> Result<Self> {
-        let entries = store.tree(id)?.entries;
-        let parts = entries
-            .get(&Name::new(ABOUT)?)
-            .and_then(|node| node.as_file())
-            .zip(entries.get(&Name::new(FILES)?).and_then(|node| node.as_folder()));
-        let ((about, _), files) = parts.ok_or_else(|| {
-            Error::invalid(
-                format!("tree {id:.12} is no snapshot of a project"),
-                "`skillstow recipe snapshot` prints the id of one",
-            )
-        })?;
-        let about: About = read_json("the snapshot", &store.blob(about)?)?;
-        let item = |(path, node)| {
-            let mode = about.modes.get(&path).copied().unwrap_or(usual_mode(node));
-            (path, Item { node, mode })
-        };
-        Ok(Self { files: store.files(files)?.into_iter().map(item).collect(), about })
     }
 }

@@ -4,9 +4,8 @@ use std::io;
 use std::os::fd::AsFd;
 use std::path::Path;
 
-use rustix::fs::{AtFlags, FileType, Stat};
-
-use crate::object::TreePath;
+pub(crate) use rustix::fs::FileType;
+use rustix::fs::{AtFlags, Stat};
 
 /// Nanoseconds on a file system's own clock.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,9 +19,6 @@ pub(crate) struct Stamp {
     pub(crate) modified: FileTime,
     pub(crate) changed: FileTime,
 }
-
-/// Every file and folder of a copy, by its path from the copy's root, the root first.
-pub(crate) type Stamps = Vec<(TreePath, Stamp)>;
 
 impl Stamp {
     /// Does not follow a link.

@@ -1,0 +1,72 @@
+//! The arguments that several commands share.
+
+use clap::Args;
+
+use crate::facade::{Category, Direction, Predicate, Selection, SkillId, SyncOptions};
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+pub(super) struct SkillsOrAll {
+    /// The skills' ids
+    #[arg(value_name = "SKILL")]
+    skills: Vec<SkillId>,
+    /// Every skill
+    #[arg(long)]
+    all: bool,
+}
+
+impl SkillsOrAll {
+    pub(super) fn selection(self) -> Selection {
+        if self.all { Selection::All } else { Selection::Named(self.skills) }
+    }
+}
+
+pub(super) fn all_unless_named(skills: Vec<SkillId>) -> Selection {
+    if skills.is_empty() { Selection::All } else { Selection::Named(skills) }
+}
+
+#[derive(Args)]
+pub(super) struct ThenSync {
+    /// Bring the targets in line too, in the same operation
+    #[arg(long)]
+    sync: bool,
+    /// With --sync, replace edited and foreign copies, keeping them for `undo`
+    #[arg(long, requires = "sync")]
+    force: bool,
+}
+
+impl ThenSync {
+    pub(super) fn options(&self) -> Option<SyncOptions> {
+        let options = SyncOptions { force: self.force, ..SyncOptions::default() };
+        self.sync.then_some(options)
+    }
+}
+
+#[derive(Args)]
+pub(super) struct OrRemove {
+    /// Take out what the other flags name
+    #[arg(long)]
+    pub(super) remove: bool,
+}
+
+impl OrRemove {
+    pub(super) fn direction(&self) -> Direction {
+        if self.remove { Direction::Remove } else { Direction::Add }
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Rules {
+    /// Take every skill in this category
+    #[arg(long, value_name = "NAME")]
+    category: Vec<Category>,
+    /// Take every skill that matches, such as `category:code+!capability:shell`, `source:NAME` or `all`
+    #[arg(long, value_name = "RULE")]
+    rule: Vec<Predicate>,
+}
+
+impl Rules {
+    pub(super) fn all(self) -> impl Iterator<Item = Predicate> {
+        self.rule.into_iter().chain(self.category.into_iter().map(Into::into))
+    }
+}

@@ -1,0 +1,268 @@
+//! Taking many sources through the gates of a corpus, and planning to accept what passes.
+//!
+//! Nothing is remembered of who fell. Each build derives that again, from the sources, policy, and
+//! the decisions and verdicts that belong to trees.
+
+mod gates;
+
+use std::collections::{HashMap, HashSet};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::JudgeOptions;
+use super::source_list::{self, Listed};
+use crate::base::error::Result;
+use crate::base::notice::{Need, Notices, counted};
+use crate::base::ratio::Ratio;
+use crate::catalog::layout::Shelf;
+use crate::catalog::{Policy, SourceName, SourceRecord};
+use crate::curate::add::{Add, Arrival, OnConflict};
+use crate::curate::evidence::NewVerdicts;
+use crate::curate::source::source_at;
+use crate::curate::{Edit, Session};
+use crate::evidence::funnel::{Fallen, Funnel, Gate};
+use crate::evidence::panel::{Approval, Estimate};
+use crate::evidence::specimen::{Label, Specimen};
+use crate::home::plan::Request;
+use crate::home::{AddOptions, Current, Home, Plan};
+use crate::object::{TreeId, TreePath};
+use crate::skill::SkillId;
+use crate::source::without_credentials;
+
+/// The plan that accepts what has passed, and how the rest fared.
+pub(crate) struct CorpusBuild<'a> {
+    pub(crate) plan: Plan<'a>,
+    pub(crate) sources: Vec<SourceOutcome>,
+    pub(crate) funnel: Funnel,
+    /// Of the skills and pairs that had no verdict, if a model is named.
+    pub(crate) estimate: Option<Estimate>,
+}
+
+/// One source of a build.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub(crate) struct SourceOutcome {
+    pub(crate) source: String,
+    pub(crate) skills: usize,
+    /// Why it could not be read.
+    pub(crate) problem: Option<String>,
+}
+
+/// A source that has been read.
+struct Supplier {
+    name: SourceName,
+    prior: Option<Ratio>,
+    add: Add,
+}
+
+/// A skill that a source has now.
+struct Entrant {
+    specimen: Box<Specimen>,
+    supplier: usize,
+    arrival: Arrival,
+    /// The catalog's skill from the same place.
+    known: Option<SkillId>,
+    is_judged: bool,
+}
+
+struct Build<'a> {
+    home: &'a Home,
+    current: &'a Current<'a>,
+    policy: Policy,
+    suppliers: Vec<Supplier>,
+    entrants: Vec<Entrant>,
+    /// The accepted skills that no entrant is.
+    incumbents: Vec<Specimen>,
+    fallen: Vec<Fallen>,
+    verdicts: NewVerdicts,
+    notices: Notices,
+}
+
+impl Home {
+    /// Each of `sources` is as [`Self::fetch`] takes it, or is a text file with one on each line.
+    /// Without a model, the only verdicts are those that the catalog has.
+    pub(crate) fn plan_corpus_build(
+        &self,
+        sources: &[String],
+        options: &JudgeOptions,
+        approval: Approval<'_>,
+    ) -> Result<CorpusBuild<'_>> {
+        let current = self.current()?;
+        let mut panel = self.panel(&current, options, approval)?;
+        let mut build = Build {
+            home: self,
+            current: &current,
+            policy: current.catalog.policy()?,
+            suppliers: Vec::new(),
+            entrants: Vec::new(),
+            incumbents: Vec::new(),
+            fallen: Vec::new(),
+            verdicts: NewVerdicts::default(),
+            notices: Notices::default(),
+        };
+        let listed =
+            sources.iter().map(|typed| self.listed_in(typed)).collect::<Result<Vec<_>>>()?;
+        let sources = build.fetch(listed.into_iter().flatten())?;
+        build.hold_to_the_rules()?;
+        build.judge_one_of_each_body(panel.as_mut(), options)?;
+        build.drop_near_duplicates(panel.as_mut())?;
+
+        let unjudged =
+            build.entrants.iter().filter(|entrant| entrant.specimen.judgments.is_empty()).count();
+        let was_asked = panel.is_some() && unjudged == 0;
+        let has_verdicts = was_asked || unjudged < build.entrants.len();
+        let ran = |gate| match gate {
+            Gate::Judgment => was_asked,
+            Gate::Safety => has_verdicts,
+            _ => true,
+        };
+        let funnel =
+            Funnel::new(build.entrants.len(), unjudged, std::mem::take(&mut build.fallen), ran);
+        match &panel {
+            Some(panel) => build.notices.append(panel.notices()),
+            None if unjudged > 0 => build.notices.warn(
+                "unjudged",
+                format!("no model has judged {} of those that pass; `--model` names one", unjudged),
+            ),
+            None => {}
+        }
+        Ok(CorpusBuild {
+            plan: self.plan(build.into_request())?,
+            sources,
+            funnel,
+            estimate: panel.map(|panel| panel.estimate),
+        })
+    }
+
+    fn listed_in(&self, typed: &str) -> Result<Vec<Listed>> {
+        let is_list = |path: &std::path::PathBuf| {
+            let ending = path.extension().map(|ending| ending.to_string_lossy().to_lowercase());
+            path.is_file() && ending.is_none_or(|ending| ["txt", "list"].contains(&&*ending))
+        };
+        match self.environment.absolute(typed.as_ref()).filter(is_list) {
+            Some(path) => source_list::read(&path),
+            None => source_list::parse(typed).map(|listed| vec![listed]),
+        }
+    }
+}
+
+impl Build<'_> {
+    fn fetch(&mut self, listed: impl Iterator<Item = Listed>) -> Result<Vec<SourceOutcome>> {
+        let (catalog, mut outcomes) = (&self.current.catalog, Vec::new());
+        let places = catalog.map_skills(catalog.skill_ids()?, |skill| {
+            let known = (skill.id.clone(), skill.beneath().accepted);
+            Vec::from_iter(
+                skill
+                    .latest_origins()
+                    .into_iter()
+                    .map(|(source, origin)| ((source.clone(), origin.path.clone()), known.clone())),
+            )
+        })?;
+        let places = places.into_iter().flatten().collect();
+        for Listed { source, prior } in listed {
+            let (taken, source) =
+                (self.take(&source, prior, &places), without_credentials(&source));
+            let problem = match &taken {
+                Err(error) if error.is_disk_fault() => return Err(error.clone()),
+                Err(error) => Some(error.with_next_step()),
+                Ok(_) => None,
+            };
+            self.notices.needs.extend(problem.iter().map(|why| {
+                Need::manual("could-not-check", format!("`{source}` was passed over: {why}"))
+            }));
+            outcomes.push(SourceOutcome { source, skills: taken.unwrap_or(0), problem });
+        }
+        let entered: HashSet<_> = self
+            .entrants
+            .iter()
+            .filter(|entrant| entrant.specimen.label.is_accepted)
+            .map(|entrant| &entrant.known)
+            .collect();
+        let mut others = self.home.labels_in_the_running(self.current)?;
+        others.retain(|label| label.is_accepted && !entered.contains(&Some(label.id.clone())));
+        self.incumbents = Specimen::all(catalog, others)
+            .into_iter()
+            .map(|read| read.map(|boxed| *boxed))
+            .collect::<Result<_>>()?;
+        Ok(outcomes)
+    }
+
+    /// Returns how many skills the source has.
+    fn take(
+        &mut self,
+        typed: &str,
+        prior: Option<Ratio>,
+        places: &HashMap<(SourceName, TreePath), (SkillId, Option<TreeId>)>,
+    ) -> Result<usize> {
+        let (home, Current { catalog, settings, .. }) = (self.home, self.current);
+        let fetched = home.fetch(typed)?;
+        home.check_places(self.current, &fetched.source.location, [].iter())?;
+        let (name, record) =
+            source_at(catalog, settings, &home.environment, &fetched.source.location)?;
+        let intake = home.intake(
+            self.current,
+            &fetched,
+            &AddOptions { with_namesakes: true, ..AddOptions::default() },
+        )?;
+        let count = intake.skills.len() + intake.left_out.len();
+        let known = |arrival: &Arrival| places.get(&(name.clone(), arrival.found.path.clone()));
+        let label = |arrival: &Arrival| Label {
+            id: known(arrival).map_or(&arrival.found.id, |(id, _)| id).clone(),
+            tree: arrival.tree,
+            source: Some(name.clone()),
+            prior: prior.unwrap_or(record.prior()),
+            is_accepted: known(arrival)
+                .is_some_and(|(_, accepted)| *accepted == Some(arrival.tree)),
+        };
+        let specimens = Specimen::all(catalog, intake.skills.iter().map(label).collect())
+            .into_iter()
+            .collect::<Result<Vec<_>>>()?;
+        self.entrants.extend(intake.skills.into_iter().zip(specimens).map(
+            |(arrival, specimen)| Entrant {
+                known: known(&arrival).map(|(id, _)| id.clone()),
+                supplier: self.suppliers.len(),
+                specimen,
+                arrival,
+                is_judged: false,
+            },
+        ));
+        self.fallen.extend(intake.left_out.into_iter().map(|(id, tree, reason)| Fallen {
+            id,
+            tree,
+            gate: if tree.is_some() { Gate::Scan } else { Gate::Fetch },
+            reason,
+        }));
+        let add = Add {
+            accept: true,
+            updates: true,
+            on_conflict: Some(OnConflict::Rename),
+            ..fetched.addition(AddOptions::default())
+        };
+        self.suppliers.push(Supplier { name, prior, add });
+        Ok(count)
+    }
+
+    fn into_request(self) -> Request {
+        let Self { mut suppliers, entrants, verdicts, notices, .. } = self;
+        for entrant in entrants.into_iter().filter(|entrant| !entrant.specimen.label.is_accepted) {
+            suppliers[entrant.supplier].add.skills.push(entrant.arrival);
+        }
+        let edit = move |session: &mut Session<'_>| {
+            verdicts.apply(session)?;
+            for Supplier { name, prior, add } in &suppliers {
+                if !add.skills.is_empty() {
+                    add.apply(session)?;
+                }
+                if prior.is_some() && !session.draft.source(name)?.kind.is_empty() {
+                    session
+                        .draft
+                        .edit(Shelf::Sources.path(name), |record: &mut SourceRecord| {
+                            record.prior = *prior
+                        })?;
+                }
+            }
+            Ok(format!("Build the corpus from {}", counted(suppliers.len(), "source")))
+        };
+        Request { notices, ..Request::of(edit, None) }
+    }
+}

@@ -1,0 +1,6 @@
+//! Every call that the standard library lacks, or that differs between Unix systems. Where one is
+//! missing, its caller is told so and has another way.
+
+pub(crate) mod files;
+pub(crate) mod process;
+pub(crate) mod stamp;
