@@ -90,6 +90,8 @@ pub struct Error {
 pub(crate) enum Cause {
     Other,
     Disk,
+    /// The catalog has no skill of that id.
+    NoSuchSkill,
     /// A request brought nothing. It has the HTTP status, if there was an answer.
     Request(Option<u16>),
 }
@@ -136,6 +138,10 @@ impl Error {
 
     pub(crate) fn cause(&self) -> Cause {
         self.cause
+    }
+
+    pub(crate) fn is_about_an_unknown_skill(&self) -> bool {
+        self.cause == Cause::NoSuchSkill
     }
 
     pub(crate) fn with_cause(self, cause: Cause) -> Self {

@@ -63,6 +63,7 @@ pub(crate) use taxonomy::CategoryRecord;
 pub(crate) use taxonomy::{Capability, Category};
 
 use crate::base::document::{read_toml, read_toml_in_any_case};
+use crate::base::error::Cause;
 use crate::base::error::{Error, Result, check_version};
 use crate::base::name::suggest;
 use crate::object::{Name, Node, SnapshotId, Tree, TreeId, TreePath};
@@ -136,7 +137,8 @@ impl<'a> Catalog<'a> {
         }
         let ids = self.skill_ids()?;
         let hint = suggest(id.as_str(), ids.iter().map(SkillId::as_str), "see `skillstow list`");
-        Err(Error::not_found(format!("the catalog has no skill `{id}`"), hint))
+        Err(Error::not_found(format!("the catalog has no skill `{id}`"), hint)
+            .with_cause(Cause::NoSuchSkill))
     }
 
     /// Like [`Self::known_skill`], for one that may be deployed from a frozen revision alone.

@@ -173,10 +173,21 @@ impl Settings {
         back(&mut self.judge, before.judge, &after.judge);
         back(&mut self.search, before.search, &after.search);
         back(&mut self.disabled, before.disabled, &after.disabled);
+        fn back_at<K: Ord + Clone>(
+            name: &K,
+            now: &mut BTreeMap<K, PathBuf>,
+            sides: [&BTreeMap<K, PathBuf>; 2],
+        ) {
+            let ([before, after], mut path) =
+                (sides.map(|side| side.get(name).cloned()), now.remove(name));
+            back(&mut path, before, &after);
+            now.extend(path.map(|path| (name.clone(), path)));
+        }
         for name in before.slots.keys().chain(after.slots.keys().filter(|name| name.is_agent())) {
-            let mut path = self.slots.remove(name);
-            back(&mut path, before.slots.get(name).cloned(), &after.slots.get(name).cloned());
-            self.slots.extend(path.map(|path| (name.clone(), path)));
+            back_at(name, &mut self.slots, [&before.slots, &after.slots]);
+        }
+        for name in before.sources.keys() {
+            back_at(name, &mut self.sources, [&before.sources, &after.sources]);
         }
     }
 

@@ -4,11 +4,29 @@ use std::ffi::OsString;
 use std::fmt::Write as _;
 use std::process::ExitCode;
 
+use clap::error::ContextKind;
+
 use super::GlobalArgs;
 use super::commands::TASKS;
 use super::line::escape;
 use super::ui::Ui;
 use crate::facade::{Error, ErrorKind};
+
+/// What other tools call our commands.
+const HABITS: [(&[&str], &str); 6] = [
+    (&["install"], "`skillstow add` takes new skills in, and `skillstow sync` deploys a lock"),
+    (&["uninstall", "rm", "delete"], "`skillstow remove` takes skills out"),
+    (
+        &["rollback", "revert"],
+        "`skillstow undo` reverts a command, and `skillstow restore` brings back a revision",
+    ),
+    (&["upgrade", "outdated"], "`skillstow update` fetches what has changed upstream"),
+    (&["init"], "nothing needs setting up; begin with `skillstow adopt` or `skillstow add`"),
+    (
+        &["config"],
+        "`skillstow settings` is for this machine, and `skillstow policy` for the catalog",
+    ),
+];
 
 /// Lists the commands by task, which clap cannot do by itself.
 pub(super) fn by_task(command: clap::Command) -> clap::Command {
@@ -28,7 +46,11 @@ pub(super) fn by_task(command: clap::Command) -> clap::Command {
 }
 
 fn hint_of(error: &clap::Error) -> Option<&str> {
-    std::error::Error::source(error).and_then(|cause| cause.downcast_ref()).map(Error::hint)
+    let ours = std::error::Error::source(error).and_then(|cause| cause.downcast_ref());
+    ours.map(Error::hint).or_else(|| {
+        let typed = error.get(ContextKind::InvalidSubcommand)?.to_string();
+        HABITS.iter().find(|(words, _)| words.contains(&typed.as_str())).map(|(_, hint)| *hint)
+    })
 }
 
 /// Its cause alone, on one line.
@@ -100,6 +122,17 @@ mod tests {
         all.sort_unstable();
         listed.sort_unstable();
         assert_eq!(listed, all);
+    }
+
+    #[test]
+    fn every_argument_is_explained() {
+        let (mut pending, mut bare) = (vec![crate::cli::Cli::command()], Vec::new());
+        while let Some(command) = pending.pop() {
+            let unexplained = command.get_arguments().filter(|each| each.get_help().is_none());
+            bare.extend(unexplained.map(|each| format!("{command} {}", each.get_id())));
+            pending.extend(command.get_subcommands().cloned());
+        }
+        assert_eq!(bare, [""; 0]);
     }
 
     /// The commands of ours on a line of shell that do not parse.

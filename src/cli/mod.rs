@@ -92,6 +92,7 @@ impl Context<'_> {
     fn run(&self, command: Command) -> crate::facade::Result<Exit> {
         command.run(self).or_else(|error| match error.need() {
             Some(need) => self.refuse(need.clone(), json::Alone {}),
+            None if error.is_about_an_unknown_skill() => Err(self.open(true)?.mind_project(error)),
             None => Err(error),
         })
     }

@@ -29,7 +29,7 @@ pub(super) struct Ui {
     buffer: RefCell<String>,
     write_error: RefCell<Option<io::Error>>,
     arguments: Vec<String>,
-    /// The values of `--set` that may be secrets, which no suggested command repeats.
+    /// The values of `--value` that may be secrets, which no suggested command repeats.
     pub(super) concealed: RefCell<Vec<String>>,
     home_flag: Option<PathBuf>,
     /// Set if the output is for the terminal interface to show.
@@ -197,9 +197,9 @@ impl Ui {
     fn own_arguments(&self) -> Vec<String> {
         let (concealed, mut words) = (self.concealed.borrow(), Vec::<String>::new());
         for word in &self.arguments {
-            let pair = word.strip_prefix("--set=").unwrap_or(word);
+            let pair = word.strip_prefix("--value=").unwrap_or(word);
             if concealed.iter().any(|secret| crate::facade::without_credentials(secret) == pair) {
-                words.pop_if(|last| last == "--set");
+                words.pop_if(|last| last == "--value");
             } else {
                 words.push(word.clone());
             }

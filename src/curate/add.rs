@@ -194,10 +194,7 @@ impl Add {
         if is_due {
             skill.accept_unless_investigated(session)?;
         }
-        if !self.targets.is_empty() {
-            let routes = skill.record.routes.entry(session.settings.profile.clone()).or_default();
-            routes.extend(self.targets.iter().map(|target| target.name.clone()));
-        }
+        session.route(&mut skill, &self.targets);
         session.draft.put_skill(&skill)?;
         Ok(skill.id)
     }
@@ -224,6 +221,13 @@ impl Add {
 }
 
 impl Session<'_> {
+    pub(super) fn route(&self, skill: &mut Skill, targets: &[NamedTarget]) {
+        if !targets.is_empty() {
+            let routes = skill.record.routes.entry(self.settings.profile.clone()).or_default();
+            routes.extend(targets.iter().map(|target| target.name.clone()));
+        }
+    }
+
     pub(super) fn remember_targets<'t>(
         &mut self,
         targets: impl IntoIterator<Item = &'t NamedTarget>,

@@ -196,6 +196,8 @@ impl CatalogChanges {
                     &json!(new.record.curation),
                 );
                 keys.extend(KeyChange::between("", &was, &is));
+                let [was, is] = [old, new].map(|skill| json!(skill.record.held));
+                keys.extend(KeyChange::between("held", &was, &is));
                 let [was, is] = [old, new].map(|skill| json!(skill.record.evaluations));
                 keys.extend(KeyChange::between("evaluations", &was, &is));
                 let [was, is] = [old, new].map(|skill| json!(skill.record.verification));

@@ -1,10 +1,11 @@
 //! Going back, which only ever appends: head is never rewound.
 
+use super::triage::Selection;
 use super::validate::keep_what_is_named;
 use super::{Edit, Session, hand_edits};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::merge::Side;
-use crate::base::notice::Need;
+use crate::base::notice::{Need, some_skills};
 use crate::catalog::layout::Shelf;
 use crate::catalog::merge::three_way;
 use crate::catalog::{Catalog, Draft, Settings};
@@ -12,17 +13,37 @@ use crate::object::{SnapshotId, TreeId};
 use crate::trust::SignerList;
 
 /// Brings back a revision's skills and curation. Today's decisions and verdicts stay.
-pub(crate) struct Restore(pub(crate) SnapshotId);
+pub(crate) struct Restore {
+    pub(crate) revision: SnapshotId,
+    pub(crate) skills: Selection,
+}
 
 impl Edit for Restore {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
-        let then = Catalog::at(session.draft.base.store, Some(self.0))?;
-        for difference in session.draft.base.differences(&then)? {
-            if !difference.shelf().is_some_and(Shelf::is_keyed_by_tree) {
-                session.draft.set(difference.path, difference.after);
+        let (now, revision) = (session.draft.base.clone(), self.revision);
+        let then = Catalog::at(now.store, Some(revision))?;
+        let Selection::Named(ids) = &self.skills else {
+            for difference in now.differences(&then)? {
+                if !difference.shelf().is_some_and(Shelf::is_keyed_by_tree) {
+                    session.draft.set(difference.path, difference.after);
+                }
+            }
+            return Ok(format!("Restore {revision:.12}"));
+        };
+        let mut draft = Draft::new(now);
+        for id in ids {
+            if then.skill(id)?.is_none() {
+                return Err(Error::not_found(
+                    format!("revision {revision:.12} has no skill `{id}`"),
+                    format!("`skillstow log {id}` lists the revisions that changed it"),
+                ));
+            }
+            for path in Shelf::OF_SKILLS.map(|shelf| shelf.path(id)) {
+                draft.set(path.clone(), then.node(&path)?);
             }
         }
-        Ok(format!("Restore {:.12}", self.0))
+        session.draft = Draft::new(keep_what_is_named(draft.finish()?, &[then])?);
+        Ok(format!("Restore {} from {revision:.12}", some_skills(ids)))
     }
 
     /// An ancestor that came with a merge has never been head here.

@@ -59,6 +59,7 @@ pub(crate) struct Configure {
     pub(crate) value: Option<String>,
 }
 
+const SOURCES: &str = "sources.";
 const KEYS: [&str; 7] =
     ["backup", "backup-keep", "endpoint", "git-sync", "install-plugins", "judge", "require-signed"];
 
@@ -121,9 +122,34 @@ impl Edit for Configure {
                 });
                 settings.search.folders = folders.collect::<Result<_>>()?;
             }
+            _ if key.starts_with(SOURCES) => {
+                let (sources, typed) = (session.draft.base.sources()?, &key[SOURCES.len()..]);
+                let on_disk = || {
+                    sources.iter().filter(|(_, record)| {
+                        record.url.is_none()
+                            && ["folder", "file", "catalog"].contains(&record.kind.as_str())
+                    })
+                };
+                let (name, _) =
+                    on_disk().find(|(name, _)| name.as_str() == typed).ok_or_else(|| {
+                        let names = on_disk().map(|(name, _)| name.as_str());
+                        Error::not_found(
+                            format!("the catalog has no source `{typed}` that has a path"),
+                            suggest(typed, names, "see `skillstow source list`"),
+                        )
+                    })?;
+                match value
+                    .map(|path| session.environment.real_path(Path::new(path)))
+                    .transpose()?
+                {
+                    Some(path) if !path.exists() => return Err(wrong("give a path that exists")),
+                    Some(path) => settings.sources.insert(name.clone(), path.to_path_buf()),
+                    None => settings.sources.remove(name),
+                };
+            }
             _ => {
                 let advice = format!(
-                    "choose from {} and `search.…`; the others have commands of their own",
+                    "choose from {}, `search.KEY` and `sources.NAME`; the others have commands of their own",
                     KEYS.join(", ")
                 );
                 return Err(Error::not_found(

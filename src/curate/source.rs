@@ -39,6 +39,10 @@ fn describe(location: &Location) -> SourceRecord {
     }
 }
 
+pub(crate) fn path_hint(name: &SourceName) -> String {
+    format!("`skillstow settings set sources.{name} PATH` says where it is")
+}
+
 pub(crate) fn locate(
     name: &SourceName,
     record: &SourceRecord,
@@ -50,9 +54,7 @@ pub(crate) fn locate(
             Error::new(
                 ErrorKind::SourceUnavailable,
                 format!("the source `{name}` has no path on this machine"),
-                format!(
-                    "write `{name} = \"PATH\"` under `[sources]` in the home's `settings.toml`"
-                ),
+                path_hint(name),
             )
         })?)
     };

@@ -6,8 +6,9 @@ use super::{Edit, Session};
 use crate::base::error::{Error, Result};
 use crate::base::notice::{Need, some_skills};
 use crate::catalog::layout::Shelf;
-
-use crate::catalog::{Catalog, Choice, Decision, Refusal, Set, Skill, SourceRecord, TargetName};
+use crate::catalog::{
+    Catalog, Choice, Decision, NamedTarget, Refusal, Set, Skill, SourceRecord, TargetName,
+};
 use crate::skill::SkillId;
 
 /// Which skills a command is about.
@@ -44,6 +45,8 @@ pub(crate) struct Accept {
     pub(crate) reconsider: bool,
     /// Take the skills off every target.
     pub(crate) library_only: bool,
+    /// Route them there too.
+    pub(crate) targets: Vec<NamedTarget>,
 }
 
 impl Edit for Accept {
@@ -111,10 +114,16 @@ impl Edit for Accept {
                     decision.investigating = None
                 })?;
             }
+            if skill.accepted.is_some() {
+                session.route(&mut skill, &self.targets);
+            }
             if skill != before {
                 session.draft.put_skill(&skill)?;
                 accepted.push(skill.id);
             }
+        }
+        if !accepted.is_empty() {
+            session.remember_targets(&self.targets)?;
         }
         Ok(format!(
             "Accept {}{}",
@@ -148,15 +157,15 @@ impl Edit for Reject {
 
 pub(crate) struct Remove {
     pub(crate) skills: Selection,
-    /// Only take the skills off this target.
-    pub(crate) from: Option<String>,
+    /// If there are any, only take the skills off these targets.
+    pub(crate) from: Vec<String>,
 }
 
 impl Edit for Remove {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
         let skills = self.skills.skills(&session.draft.base)?;
         let message = format!("Remove {}", some_skills(skills.iter().map(|skill| &skill.id)));
-        let Some(from) = &self.from else {
+        if self.from.is_empty() {
             skills.iter().try_for_each(|skill| remove(session, skill))?;
             let ids: BTreeSet<_> = skills.into_iter().map(|skill| skill.id).collect();
             for at in session.draft.base.frozen_revisions()? {
@@ -177,12 +186,13 @@ impl Edit for Remove {
                 })?;
             }
             return Ok(message);
-        };
-        let names = session.draft.base.profile(&session.settings.profile)?.find(
-            from,
-            &session.settings,
-            session.environment,
-        )?;
+        }
+        let (profile, mut names) =
+            (session.draft.base.profile(&session.settings.profile)?, BTreeSet::new());
+        for typed in &self.from {
+            names.extend(profile.find(typed, &session.settings, session.environment)?);
+        }
+        let from = self.from.join("` or `");
         for mut skill in skills {
             let routes = skill.record.routes.entry(session.settings.profile.clone()).or_default();
             if routes.is_disjoint(&names) && self.skills != Selection::All {

@@ -1,14 +1,9 @@
 //! From a source as it was typed to a plan that adds its skills.
 
-use std::collections::BTreeSet;
-
-use super::places::refuse_overlap;
 use super::plan::{Deployment, Request};
 use super::{Current, FetchOptions, Home, Plan, SourcePatterns, SyncOptions};
 use crate::base::error::{Error, Result};
 use crate::base::notice::{Need, Notices};
-use crate::base::path::RealPath;
-use crate::catalog::NamedTarget;
 use crate::catalog::{Policy, SetName, SourceRecord};
 use crate::curate::Edit;
 use crate::curate::add::{Add, Arrival, OnConflict};
@@ -16,7 +11,7 @@ use crate::curate::follow::Follow;
 use crate::object::TreeId;
 use crate::skill::rules::FLAGGED;
 use crate::skill::{Finding, Severity, SkillId};
-use crate::source::{ADOPT_HINT, Discovery, Found, Location, Source, Standing, Taken};
+use crate::source::{Discovery, Found, Location, Source, Standing, Taken};
 
 /// A source whose skills are known, and not yet read.
 pub struct FetchedSource {
@@ -180,14 +175,8 @@ impl Home {
             return self.plan_project_add(fetched, options);
         }
         let current = self.current()?;
-        let parse =
-            |typed: &String| NamedTarget::parse(typed, &current.settings, &self.environment);
-        let targets = options.targets.iter().map(parse).collect::<Result<Vec<_>>>()?;
-        self.check_places(
-            &current,
-            &fetched.source.location,
-            targets.iter().map(|target| &target.path),
-        )?;
+        let targets =
+            self.name_targets(&current, Some(&fetched.source.location), &options.targets)?;
         let Intake { skills, findings, notices, .. } = self.intake(&current, fetched, &options)?;
 
         let deployment = if targets.is_empty() || options.no_sync {
@@ -214,22 +203,6 @@ impl Home {
             })?,
             findings,
         })
-    }
-
-    pub(super) fn check_places<'a>(
-        &self,
-        current: &Current<'_>,
-        source: &Location,
-        targets: impl Iterator<Item = &'a RealPath> + Clone,
-    ) -> Result<()> {
-        let mut all: BTreeSet<_> = self.profile_folders(current)?.0.into_keys().collect();
-        all.extend(targets.clone().cloned());
-        if let Location::Folder(source) = source {
-            all.iter()
-                .try_for_each(|target| refuse_overlap(("source", source), ("target", target)))
-                .map_err(|error| error.with_hint(ADOPT_HINT))?;
-        }
-        targets.into_iter().try_for_each(|target| self.check_target(current, target, &all))
     }
 
     pub(super) fn intake(

@@ -377,7 +377,10 @@ fn differing(id: &SkillId, contents: &BTreeMap<TreeId, Vec<Stray>>, targets: &[S
     let words: Vec<_> = ["adopt", id.as_str(), "--from", &folder].into_iter().chain(to).collect();
     Need::run(
         "differs",
-        format!("`{id}` was left out: {} differ; choose one with `--from`", places.join(" and ")),
+        format!(
+            "`{id}` was left out: {} differ; choose one with `--from`, and the others stay as they are",
+            places.join(" and ")
+        ),
         &words,
     )
 }

@@ -12,7 +12,7 @@ use crate::base::progress::Task;
 use crate::curate::overlay::edits::{Revise, Revision};
 use crate::curate::triage::Selection;
 use crate::deploy::Receipt;
-use crate::deploy::survey::{State, Survey};
+use crate::deploy::survey::{Form, State, Survey};
 use crate::object::{TreeId, TreePath};
 use crate::project::{Project, Sides};
 use crate::render;
@@ -229,17 +229,21 @@ impl Home {
                     .get(&copy.id)
                     .map(|entry| [entry.canonical, entry.deployed])
                     .filter(|[_, deployed]| copy.expected() == Some(*deployed));
-                // In a clone, no receipt tells an edit of the pin from a stranger's folder. Naming it does.
+                // No receipt tells an edit from a stranger's folder, as in a clone. Naming it does.
                 let is_unrecorded = copy.state() == State::Foreign
-                    && pin.is_some()
                     && copy.tree().is_some()
                     && !receipt.skills.contains_key(&copy.id);
-                let is_claimed = is_unrecorded && options.project && only.is_some();
-                if is_unrecorded && !is_claimed {
+                let wanted = copy.wanted.as_ref().filter(|wanted| wanted.form == Form::Copy);
+                let wanted = wanted.map(|wanted| [wanted.canonical, wanted.deployed]);
+                let is_claimed =
+                    is_unrecorded && only.is_some() && (options.project || pin.is_none());
+                if is_unrecorded && !is_claimed && pin.is_some() {
                     notices.warn("foreign", format!("`{0}/{1}` differs from its pin, and no receipt lists it; if that is an edit, run `skillstow capture {1} --project`", place.root, copy.id));
                 }
-                if let Some([from, deployed]) =
-                    trees.or(pin).filter(|_| copy.state() == State::Drifted || is_claimed)
+                if let Some([from, deployed]) = trees
+                    .or(pin)
+                    .or(wanted.filter(|_| is_claimed))
+                    .filter(|_| copy.state() == State::Drifted || is_claimed)
                 {
                     let edit = Edited {
                         root: place.root.clone(),

@@ -15,6 +15,7 @@ use crate::base::error::{Error, ErrorKind, Result, if_found};
 use crate::base::jsonc::malformed;
 use crate::base::path::RealPath;
 use crate::catalog::Difference;
+use crate::catalog::layout::Shelf;
 use crate::object::{Node, TreePath};
 use crate::project::Original;
 
@@ -56,7 +57,8 @@ impl Home {
         let agent = Agent::find(agent)?;
         let audience = Audience { agent: Some(agent.id.into()), ..options.audience.clone() };
         // A mistyped set would otherwise only make every turn silent.
-        Door::new(self, &self.current()?, &audience)?;
+        let current = self.current()?;
+        Door::new(self, &current, &audience)?;
         let on_path = self
             .environment
             .find_program("skillstow")
@@ -78,7 +80,13 @@ impl Home {
             .chain(audience.role.iter().map(|role| ("--role", role.to_string())))
             .chain(audience.tools.iter().map(|tool| ("--tool", tool.clone())));
         command.extend(flags.chain(home).flat_map(|(flag, value)| [flag.into(), value]));
-        self.plan_connectors(agent, Some((options.mode, &command)), options.project)
+        let mut connection =
+            self.plan_connectors(agent, Some((options.mode, &command)), options.project)?;
+        if current.catalog.shelf(Shelf::Skills)?.is_empty() {
+            let message = "the catalog has no accepted skill to serve yet; `skillstow add` and `skillstow accept` bring some";
+            connection.plan.notices.warn("nothing-accepted", message);
+        }
+        Ok(connection)
     }
 
     /// Plans removing our entries, and nothing else.

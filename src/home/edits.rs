@@ -24,6 +24,8 @@ pub struct AcceptOptions {
     pub reconsider: bool,
     /// Keep the skills in the library, and take them off every target.
     pub library_only: bool,
+    /// Route them to these too: agent ids, or paths if they have a `/`.
+    pub targets: Vec<String>,
     /// If set, the targets are brought in line in the same operation.
     pub sync: Option<SyncOptions>,
 }
@@ -31,8 +33,9 @@ pub struct AcceptOptions {
 impl Home {
     /// Plans accepting what waits.
     pub fn plan_accept(&self, skills: Selection, options: AcceptOptions) -> Result<Plan<'_>> {
-        let AcceptOptions { reconsider, library_only, sync } = options;
-        self.plan(Request::of(Accept { skills, reconsider, library_only }, sync))
+        let AcceptOptions { reconsider, library_only, targets, sync } = options;
+        let targets = self.name_targets(&self.current()?, None, &targets)?;
+        self.plan(Request::of(Accept { skills, reconsider, library_only, targets }, sync))
     }
 
     /// Plans noting that what waits, or else what is accepted, needs a closer look.
@@ -143,19 +146,24 @@ impl Home {
         self.plan(Request::of(Reject { skills, reason }, sync))
     }
 
-    /// Plans taking skills out of the catalog, or only off the target `from`.
+    /// Plans taking skills out of the catalog, or only off the targets `from` if there are any.
     pub fn plan_remove(
         &self,
         skills: Selection,
-        from: Option<String>,
+        from: Vec<String>,
         sync: Option<SyncOptions>,
     ) -> Result<Plan<'_>> {
         self.plan(Request::of(Remove { skills, from }, sync))
     }
 
-    /// Plans a new snapshot with the skills and curation of `revision`.
-    pub fn plan_restore(&self, revision: &str, sync: Option<SyncOptions>) -> Result<Plan<'_>> {
-        self.plan(Request::of(Restore(self.revision(revision)?), sync))
+    /// Plans a new snapshot with the skills and curation of `revision`, or with only some of its skills.
+    pub fn plan_restore(
+        &self,
+        revision: &str,
+        skills: Selection,
+        sync: Option<SyncOptions>,
+    ) -> Result<Plan<'_>> {
+        self.plan(Request::of(Restore { revision: self.revision(revision)?, skills }, sync))
     }
 
     /// Plans dropping the receipts at `targets`, or at all, which leaves the copies as plain files.

@@ -6,8 +6,12 @@ use serde::Serialize;
 
 use super::Home;
 use crate::base::error::{Error, Result};
+use crate::catalog::Catalog;
+use crate::catalog::layout::Shelf;
+use crate::curate::triage::Selection;
 use crate::deploy::Intent;
 use crate::object::{Snapshot, SnapshotId, TreeId};
+use crate::skill::SkillId;
 use crate::store::{OperationId, OperationLog};
 use crate::trust::{self, Fingerprint, Signer};
 
@@ -67,6 +71,16 @@ pub struct OperationInfo {
 impl Home {
     /// Head and its ancestors, children before parents. `signatures` checks and includes those.
     pub fn snapshots(&self, limit: Option<usize>, signatures: bool) -> Result<Vec<SnapshotInfo>> {
+        self.snapshots_of(&Selection::All, limit, signatures)
+    }
+
+    /// Like [`Self::snapshots`], for those that changed one of `skills`.
+    pub(crate) fn snapshots_of(
+        &self,
+        skills: &Selection,
+        limit: Option<usize>,
+        signatures: bool,
+    ) -> Result<Vec<SnapshotInfo>> {
         let info = |(id, snapshot): (SnapshotId, Snapshot)| {
             let signer = if signatures {
                 trust::verify(id, &snapshot)?
@@ -97,9 +111,28 @@ impl Home {
         };
         self.store
             .ancestry(self.store.load_head()?)
+            .filter(|found| match (found, skills) {
+                // A revision whose content is absent may have changed anything.
+                (Ok((id, snapshot)), Selection::Named(skills)) => {
+                    self.changes_any(*id, snapshot, skills).unwrap_or(true)
+                }
+                _ => true,
+            })
             .take(limit.unwrap_or(usize::MAX))
             .map(|found| found.and_then(info))
             .collect()
+    }
+
+    /// A merge that only takes over one side's change does not count.
+    fn changes_any(&self, id: SnapshotId, snapshot: &Snapshot, skills: &[SkillId]) -> Result<bool> {
+        let nodes = |at: Option<SnapshotId>| {
+            let catalog = Catalog::at(&self.store, at)?;
+            let paths = skills.iter().flat_map(|id| Shelf::OF_SKILLS.map(|shelf| shelf.path(id)));
+            paths.map(|path| catalog.node(&path)).collect::<Result<Vec<_>>>()
+        };
+        let parents = &snapshot.body.parents;
+        let earlier = parents.iter().copied().map(Some).chain(parents.is_empty().then_some(None));
+        Ok(!earlier.map(nodes).collect::<Result<Vec<_>>>()?.contains(&nodes(Some(id))?))
     }
 
     /// This home's operations.

@@ -1,11 +1,45 @@
 //! Keeping targets, sources and the home out of each other.
 
+use std::collections::BTreeSet;
+
 use super::{Current, Home};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::path::RealPath;
+use crate::catalog::NamedTarget;
 use crate::folder::disk::has_receipt;
+use crate::source::{ADOPT_HINT, Location};
 
 impl Home {
+    /// The profile's targets as they were typed, for skills that come from `source`.
+    pub(super) fn name_targets(
+        &self,
+        current: &Current<'_>,
+        source: Option<&Location>,
+        typed: &[String],
+    ) -> Result<Vec<NamedTarget>> {
+        let parse =
+            |typed: &String| NamedTarget::parse(typed, &current.settings, &self.environment);
+        let targets = typed.iter().map(parse).collect::<Result<Vec<_>>>()?;
+        self.check_places(current, source, targets.iter().map(|target| &target.path))?;
+        Ok(targets)
+    }
+
+    pub(super) fn check_places<'a>(
+        &self,
+        current: &Current<'_>,
+        source: Option<&Location>,
+        targets: impl Iterator<Item = &'a RealPath> + Clone,
+    ) -> Result<()> {
+        let mut all: BTreeSet<_> = self.profile_folders(current)?.0.into_keys().collect();
+        all.extend(targets.clone().cloned());
+        if let Some(Location::Folder(source)) = source {
+            all.iter()
+                .try_for_each(|target| refuse_overlap(("source", source), ("target", target)))
+                .map_err(|error| error.with_hint(ADOPT_HINT))?;
+        }
+        targets.into_iter().try_for_each(|target| self.check_target(current, target, &all))
+    }
+
     /// Refuses a target that is no folder, or that overlaps the home, the pool, a source or another
     /// target.
     pub(super) fn check_target<'a>(

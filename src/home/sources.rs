@@ -13,6 +13,7 @@ use crate::base::error::{Cause, Error, Result};
 use crate::base::name::suggest;
 use crate::base::notice::Need;
 use crate::catalog::{SourceName, SourceRecord};
+use crate::curate::source::path_hint;
 use crate::curate::source::{SourceEdit, locate, source_at};
 use crate::folder::intake::Limits;
 use crate::skill::SkillId;
@@ -198,8 +199,13 @@ impl Home {
             let missing =
                 location.as_ref().ok().and_then(Location::local_path).filter(|path| !path.exists());
             SourceInfo {
-                problem: (location.as_ref().err().map(|error| error.with_next_step()))
-                    .or_else(|| missing.map(|path| format!("`{}` is not there", path.display()))),
+                problem: (location.as_ref().err().map(|error| error.with_next_step())).or_else(
+                    || {
+                        missing.map(|path| {
+                            format!("`{}` is not there; {}", path.display(), path_hint(&name))
+                        })
+                    },
+                ),
                 location: location.ok().map(|location| location.to_string()),
                 skills: skills
                     .iter()
@@ -223,7 +229,7 @@ impl Home {
     ) -> Result<Plan<'_>> {
         drop(patterns.matcher()?);
         let Source { location, signers, .. } = &fetched.source;
-        self.check_places(&self.current()?, location, [].iter())?;
+        self.check_places(&self.current()?, Some(location), [].iter())?;
 
         self.plan(Request::of(
             SourceEdit::Add {

@@ -144,6 +144,42 @@ impl Home {
         self.inspect(verify, Detail::Names)
     }
 
+    /// Like [`Self::status`], for only these skills and targets where any are named.
+    pub(crate) fn status_of(
+        &self,
+        skills: &[SkillId],
+        targets: &[String],
+        verify: bool,
+    ) -> Result<Status> {
+        let mut status = self.status(verify)?;
+        if skills.is_empty() && targets.is_empty() {
+            return Ok(status);
+        }
+        let (current, project) = (self.current()?, self.nearest_project()?);
+        if !skills.is_empty() {
+            let copies = || status.targets.iter().flat_map(|target| &target.skills);
+            for id in skills.iter().filter(|id| copies().all(|copy| copy.id != id.as_str())) {
+                current.catalog.known_id(id)?;
+            }
+            for target in &mut status.targets {
+                target.skills.retain(|copy| skills.iter().any(|id| id.as_str() == copy.id));
+            }
+            status.pending.retain(|id| skills.contains(id));
+            status.conflicted.retain(|id| skills.contains(id));
+        }
+        if !targets.is_empty() {
+            let locked = project.as_ref().map(|project| (project, &project.lock));
+            let places = self.destinations(&current, true, locked, Some(&BTreeSet::new()))?.places;
+            let chosen = self.choose(places, targets, &current.settings, project.as_ref())?;
+            status.targets.retain(|target| {
+                chosen.iter().any(|place| Some(&place.root) == target.path.as_ref())
+            });
+        }
+        // They go with all of the project's stubs.
+        status.project.iter_mut().for_each(|project| project.outputs.clear());
+        Ok(status)
+    }
+
     pub(super) fn inspect(&self, verify: bool, detail: Detail) -> Result<Status> {
         self.without_lock(|| self.inspect_once(verify, detail, None), Status::is_clean)
     }

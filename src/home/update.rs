@@ -234,7 +234,7 @@ impl Home {
             Location::Folder(path) | Location::File(path) if !path.exists() => {
                 return Err(Error::not_found(
                     "that path is not there",
-                    "bring it back, or correct its path in the home's `settings.toml`",
+                    "bring it back; if it has moved, `skillstow source list` tells how to follow",
                 ));
             }
             Location::Folder(path) => {

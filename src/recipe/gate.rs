@@ -58,7 +58,7 @@ impl Session<'_> {
             clean = self.look()?;
             self.apply(skill, Occasion::Replay)?;
             let lacking =
-                self.transcript.lacking.keys().map(|name| format!("`--set {name}=VALUE`"));
+                self.transcript.lacking.keys().map(|name| format!("`--value {name}=VALUE`"));
             unless_empty("it needs ", lacking)
         });
         let mut checks = vec![GateCheck::of("apply", applied)?];

@@ -255,7 +255,7 @@ impl Session<'_> {
                 Ok(call) => call,
                 Err(name) => {
                     let failure =
-                        Some(format!("a test needs the value `{name}`; give it with `--set`"));
+                        Some(format!("a test needs the value `{name}`; give it with `--value`"));
                     tests.push(RecipeTest { skill, command: String::new(), failure });
                     continue;
                 }

@@ -125,3 +125,29 @@ fn undo_is_not_previewed_past_an_unfinished_operation() {
     machine.run("SKILLSTOW_FAILPOINTS=swap-sync=kill remove tea --sync --yes");
     assert_eq!(machine.needs("undo --dry-run"), ["unfinished"]);
 }
+
+#[test]
+fn one_skill_has_a_log_of_its_own_and_goes_back_alone() {
+    let machine = Machine::deployed();
+    let (first, old) = (machine.head(), machine.body("out/tea"));
+    ["mint", "tea"].iter().for_each(|name| machine.skill(&format!("src/{name}"), "newer"));
+    machine.skill("more/sage", "sage");
+    machine.all(&["update tea --accept", "update --accept", "add ./more/sage --to ./out", "sync"]);
+    let count = |command| column(&machine.json(0, command)["snapshots"], "id").len();
+    assert_eq!(
+        ["log", "log tea", "log sage", "log sage mint", "log dill"].map(count),
+        [4, 2, 1, 3, 0]
+    );
+
+    machine.ok(&format!("restore {first} tea --sync --yes"));
+    assert_eq!(
+        ["out/tea", "out/mint", "out/sage"].map(|copy| machine.body(copy)),
+        [&old, "newer", "sage"]
+    );
+    assert_eq!(machine.error(&format!("restore {first} sage --yes")), "not-found");
+
+    // Its source and its target come back with it.
+    machine.all(&["remove sage --sync", "source remove ./more/sage", "target remove ./out --sync"]);
+    machine.all(&["restore HEAD~3 sage --sync", "update sage", "fsck"]);
+    assert_eq!(machine.states(), ["sage:healthy"]);
+}

@@ -21,6 +21,7 @@ mod faults;
 mod formats;
 mod git;
 mod harness;
+mod hints;
 mod history;
 mod licenses;
 mod lint;

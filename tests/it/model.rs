@@ -221,16 +221,18 @@ fn plan<'a>(home: &'a Home, model: &Model, command: Command) -> Plan<'a> {
             home.plan_update(&home.check_sources(&Selection::All).unwrap(), false, None)
         }
         Command::Accept => home.plan_accept(Selection::All, Default::default()),
-        Command::Remove(skill) => home.plan_remove(named(skill), None, None),
+        Command::Remove(skill) => home.plan_remove(named(skill), Vec::new(), None),
         Command::Unroute((target, skill)) => {
-            home.plan_remove(named(skill), Some(target.into()), None)
+            home.plan_remove(named(skill), vec![target.into()], None)
         }
         Command::Sync { force } => {
             let mut options = SyncOptions::default();
             options.force = force;
             home.plan_sync(options)
         }
-        Command::Restore(choice) => home.plan_restore(&model.revision(choice).0.to_string(), None),
+        Command::Restore(choice) => {
+            home.plan_restore(&model.revision(choice).0.to_string(), Selection::All, None)
+        }
         Command::Undo => home.plan_undo(None, false),
         Command::Gc => home.plan_gc(None),
     };

@@ -33,7 +33,7 @@ fn disturb(machine: &Machine, home: &Home, (action, place): (u8, u8)) {
         ),
         2 if machine.exists(&copy) => machine.delete(&copy),
         3 if home.list().unwrap().iter().any(|known| known.id.as_str() == skill) => {
-            home.plan_remove(Selection::Named(vec![skill.parse().unwrap()]), None, None)
+            home.plan_remove(Selection::Named(vec![skill.parse().unwrap()]), Vec::new(), None)
                 .unwrap()
                 .apply(Consent::ToPlan)
                 .unwrap();

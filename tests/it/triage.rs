@@ -86,3 +86,17 @@ fn only_accept_ends_an_investigation_and_a_blocked_update_waits() {
         ["tea:changed", "mint:blocked"]
     );
 }
+
+#[test]
+fn accept_routes_and_remove_takes_off_several_targets() {
+    let machine = Machine::new();
+    ["mint", "tea"].iter().for_each(|name| machine.skill(&format!("src/{name}"), "one"));
+    machine.ok("add ./src --all --yes").says("accept --all --to AGENT --sync");
+    machine.ok("accept tea --to ./a --to ./b --to ./c --sync --yes");
+    assert_eq!(machine.lifecycles(), ["mint:candidate", "tea:routed"]);
+    assert_eq!(machine.states(), ["tea:healthy"; 3]);
+    assert_eq!(machine.error("accept mint --to ./src/inner --yes"), "overlap");
+
+    machine.ok("remove tea --from ./a --from ./c --sync --yes");
+    assert_eq!(["a/tea", "b/tea", "c/tea"].map(|copy| machine.exists(copy)), [false, true, false]);
+}

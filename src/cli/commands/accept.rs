@@ -4,7 +4,9 @@ use crate::facade::{AcceptOptions, Result};
 
 /// Accept candidates and pending updates
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  skillstow accept pdf --sync\n  skillstow accept --all")]
+#[command(
+    after_help = "Examples:\n  skillstow accept pdf --sync\n  skillstow accept --all --to claude-code --sync"
+)]
 pub(in crate::cli) struct AcceptArgs {
     #[command(flatten)]
     skills: SkillsOrAll,
@@ -14,6 +16,9 @@ pub(in crate::cli) struct AcceptArgs {
     /// Keep them in the library, and take them off every target
     #[arg(long)]
     library_only: bool,
+    /// Route them to this target too: an agent's id, or a path with a `/`. May repeat
+    #[arg(long, value_name = "TARGET", conflicts_with = "library_only")]
+    to: Vec<String>,
     #[command(flatten)]
     then: ThenSync,
 }
@@ -24,6 +29,7 @@ impl AcceptArgs {
         let options = AcceptOptions {
             reconsider: self.reconsider,
             library_only: self.library_only,
+            targets: self.to,
             sync: self.then.options(),
             ..AcceptOptions::default()
         };

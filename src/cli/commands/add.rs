@@ -48,6 +48,9 @@ pub(in crate::cli) struct AddArgs {
     /// Accept and route the skills, and leave deploying to `sync`
     #[arg(long)]
     no_sync: bool,
+    /// What --to does anyway. Other commands need it, so habit types it
+    #[arg(long = "sync", hide = true, conflicts_with = "no_sync")]
+    _sync: bool,
     /// Replace edited and foreign copies, keeping them for `undo`
     #[arg(long, conflicts_with = "no_sync")]
     force: bool,
@@ -157,7 +160,10 @@ fn carry_out(
     )?;
     if exit == Exit::Done && !context.global.dry_run {
         if leaves_waiting {
-            ui.hint("nothing is deployed yet: `--to TARGET` accepts and deploys, and `accept` only keeps them");
+            ui.hint(format_args!(
+                "nothing is deployed yet; `{}` does that, and without `--to` keeps them for search",
+                ui.suggest(&["accept", "--all", "--to", "AGENT", "--sync"])
+            ));
         }
         if !to_commit.is_empty() && !ui.quiet {
             ui.out(format!("Commit {}", to_commit.join(", ")));

@@ -9,7 +9,7 @@ use crate::facade::Result;
 #[command(after_help = "Examples:\n  skillstow agent list --detected")]
 pub(in crate::cli) struct AgentArgs {
     #[command(subcommand)]
-    command: AgentCommand,
+    command: Option<AgentCommand>,
 }
 
 #[derive(clap::Subcommand)]
@@ -24,7 +24,7 @@ enum AgentCommand {
 
 impl AgentArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let AgentCommand::List { detected } = self.command;
+        let detected = matches!(self.command, Some(AgentCommand::List { detected: true }));
         let mut agents = context.home()?.agents();
         agents.retain(|agent| agent.detected || !detected);
         context.ui.print_json(&json::Agents { agents: &agents })?;

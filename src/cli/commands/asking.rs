@@ -77,6 +77,9 @@ impl Context<'_> {
                 counted(*requests, "request")
             ));
         }
+        if self.global.dry_run {
+            self.ui.hint("a dry run sends none, so its plan lacks what the answers would change");
+        }
         if has_consent || !self.may_ask() {
             self.ui.flush();
             return Ok(has_consent);

@@ -17,6 +17,7 @@ enum CategoryCommand {
     /// List the categories, with how many skills each has
     List,
     /// Add a category, or change its description or keywords
+    #[command(alias = "create")]
     Add {
         /// `area` or `area/family`
         #[arg(required_unless_present = "starter")]
@@ -32,7 +33,10 @@ enum CategoryCommand {
         starter: bool,
     },
     /// Remove a category, from its skills too
-    Remove { name: Category },
+    Remove {
+        /// `area` or `area/family`
+        name: Category,
+    },
 }
 
 impl CategoryArgs {

@@ -13,7 +13,7 @@ pub(in crate::cli) struct ClassifyArgs {
     /// The skills' ids. With --suggest, the default is all that have no category
     #[arg(value_name = "SKILL", required_unless_present_any = ["suggest", "from_routing"])]
     skills: Vec<SkillId>,
-    /// May repeat
+    /// The category to put them in. May repeat
     #[arg(long, value_name = "NAME", required_unless_present_any = ["suggest", "from_routing"])]
     category: Vec<Category>,
     /// Propose categories with reasons, and change nothing

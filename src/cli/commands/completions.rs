@@ -10,6 +10,7 @@ use crate::facade::Result;
   skillstow completions bash > ~/.local/share/bash-completion/completions/skillstow
   skillstow completions fish > ~/.config/fish/completions/skillstow.fish")]
 pub(in crate::cli) struct CompletionsArgs {
+    /// The shell that will read it
     shell: Shell,
 }
 

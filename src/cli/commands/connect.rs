@@ -13,6 +13,7 @@ use crate::facade::{ConnectMode, ConnectOptions, Connection, Home, Result};
 pub(in crate::cli) struct ConnectArgs {
     /// claude-code, codex, gemini-cli, cursor or opencode
     agent: String,
+    /// How the agent gets them
     #[arg(long, value_enum, default_value_t = Mode::Mcp)]
     mode: Mode,
     /// In the project's settings, and not the user's

@@ -15,7 +15,7 @@ use crate::facade::{Diagnosis, Problem, Remedy, Result, SyncOptions, counted, wo
   skillstow doctor --fix")]
 pub(in crate::cli) struct DoctorArgs {
     /// Finish interrupted work, and plan restoring missing and outdated copies. Edits stay
-    #[arg(long)]
+    #[arg(long, alias = "repair")]
     fix: bool,
 }
 

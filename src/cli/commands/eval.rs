@@ -36,23 +36,30 @@ enum EvalCommand {
     },
     /// Compare the skills of two evaluations, if they ran under the same conditions
     Compare {
+        /// An evaluation's id, from `eval report`
         #[arg(value_name = "ID")]
         treatment: String,
+        /// That of the one to measure it against
         #[arg(value_name = "CONTROL-ID")]
         control: String,
     },
     /// Put an evaluation's summary into its skill's record. Traces and costs stay here
     Attach {
+        /// An evaluation's id, from `eval report`
         id: String,
     },
     /// Take such a summary out
     Detach {
+        /// The skill's id
         skill: SkillId,
+        /// The evaluation's id, from `show`
         id: EvaluationId,
     },
     /// Keep suites in the catalog, where editing one changes no skill
-    #[command(subcommand)]
-    Suite(SuiteCommand),
+    Suite {
+        #[command(subcommand)]
+        command: Option<SuiteCommand>,
+    },
 }
 
 #[derive(clap::Subcommand)]
@@ -60,9 +67,17 @@ enum SuiteCommand {
     /// List them
     List,
     /// Add or replace one. It serves the skill of that name, and those with `record edit --suite NAME`
-    Add { name: SuiteName, path: PathBuf },
+    Add {
+        /// The suite's name
+        name: SuiteName,
+        /// Its folder, or its one file
+        path: PathBuf,
+    },
     /// Remove one
-    Remove { name: SuiteName },
+    Remove {
+        /// The suite's name
+        name: SuiteName,
+    },
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -184,13 +199,13 @@ impl EvalArgs {
             EvalCommand::Detach { skill, id } => {
                 change(&|home| home.plan_detach_evaluation(skill.clone(), id.clone()))
             }
-            EvalCommand::Suite(SuiteCommand::Add { name, path }) => {
+            EvalCommand::Suite { command: Some(SuiteCommand::Add { name, path }) } => {
                 change(&|home| home.plan_suite(name.clone(), Some(&path)))
             }
-            EvalCommand::Suite(SuiteCommand::Remove { name }) => {
+            EvalCommand::Suite { command: Some(SuiteCommand::Remove { name }) } => {
                 change(&|home| home.plan_suite(name.clone(), None))
             }
-            EvalCommand::Suite(SuiteCommand::List) => {
+            EvalCommand::Suite { command: Some(SuiteCommand::List) | None } => {
                 let suites = context.home()?.suites()?;
                 ui.print_json(&json::Suites { suites: &suites })?;
                 for suite in &suites {

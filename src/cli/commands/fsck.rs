@@ -11,7 +11,7 @@ use crate::facade::{Result, counted};
 )]
 pub(in crate::cli) struct FsckArgs {
     /// Refill damaged objects from intact copies, their origins and the remotes
-    #[arg(long)]
+    #[arg(long, alias = "fix")]
     repair: bool,
     /// And from this bundle, or - for standard input
     #[arg(long, value_name = "FILE", requires = "repair")]

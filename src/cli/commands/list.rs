@@ -18,7 +18,8 @@ pub(in crate::cli) struct ListArgs {
 impl ListArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let filter = self.filter.into_filter();
-        let (ui, skills) = (context.ui, context.home()?.list_where(&filter)?);
+        let (ui, home) = (context.ui, context.home()?);
+        let skills = home.list_where(&filter)?;
         if !ui.json {
             let id_width = skills.iter().map(|skill| skill.id.as_str().len()).max().unwrap_or(0);
             let room = if ui.verbose {
@@ -49,6 +50,11 @@ impl ListArgs {
         ui.print_json(&json::Skills { skills: &skills })?;
         if skills.is_empty() && filter != SkillFilter::default() {
             ui.hint("no skill passes those filters");
+        } else if skills.is_empty() && home.project_has_pins() {
+            ui.hint(format_args!(
+                "the catalog is empty, and this project needs none; `{}` lists what it pins",
+                ui.suggest(&["status", "--verbose"])
+            ));
         } else if skills.is_empty() {
             ui.hint(format_args!("the catalog is empty; run `{}`", ui.suggest(&["add", "SOURCE"])));
         }

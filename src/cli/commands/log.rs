@@ -1,13 +1,19 @@
+use super::all_unless_named;
 use crate::cli::line::{DIM, Line, YELLOW};
 use crate::cli::{Context, Exit, json};
-use crate::facade::{Result, counted};
+use crate::facade::{Result, Selection, SkillId, counted};
 
 const TIME: &str = "%Y-%m-%d %H:%M UTC";
 
 /// List the catalog's snapshots, or this home's operations
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  skillstow log --limit 5\n  skillstow log --operations")]
+#[command(
+    after_help = "Examples:\n  skillstow log --limit 5\n  skillstow log pdf\n  skillstow log --operations"
+)]
 pub(in crate::cli) struct LogArgs {
+    /// Only the snapshots that changed these skills
+    #[arg(value_name = "SKILL", conflicts_with = "operations")]
+    skills: Vec<SkillId>,
     /// Only the newest N
     #[arg(long, short = 'n', value_name = "N")]
     limit: Option<usize>,
@@ -44,7 +50,15 @@ impl LogArgs {
             }
             return Ok(Exit::Done);
         }
-        let snapshots = home.snapshots(self.limit, self.signatures)?;
+        let skills = all_unless_named(self.skills);
+        let snapshots = home.snapshots_of(&skills, self.limit, self.signatures)?;
+        if snapshots.is_empty() && self.limit != Some(0) {
+            ui.hint(if skills == Selection::All {
+                "the catalog has no history yet"
+            } else {
+                "no revision has had such a skill"
+            });
+        }
         ui.print_json(&json::Snapshots { snapshots: &snapshots })?;
         for snapshot in snapshots {
             let signer = if ui.verbose || self.signatures {

@@ -30,12 +30,15 @@ enum OverlayCommand {
     /// Its paths are from the skill's folder. In a repository, git needs that folder as
     /// `--directory`, and otherwise skips every file without a word.
     Export {
+        /// The skill's id
         skill: SkillId,
         #[command(flatten)]
         scope: Scope,
     },
     /// Go back to what upstream had
+    #[command(alias = "remove")]
     Drop {
+        /// The skill's id
         skill: SkillId,
         #[command(flatten)]
         scope: Scope,
@@ -44,6 +47,7 @@ enum OverlayCommand {
     },
     /// Keep the changes, and stop following upstream
     Fork {
+        /// The skill's id
         skill: SkillId,
         /// Move them to a new skill, and leave upstream's version under the old id
         new: Option<SkillId>,

@@ -39,7 +39,9 @@ impl PolicyArgs {
 enum PolicyCommand {
     /// Give a key a number, or a list
     Set {
+        /// As `policy` lists it
         key: String,
+        /// One number, or the items of a list
         #[arg(value_name = "VALUE", required = true)]
         values: Vec<String>,
         #[command(flatten)]
@@ -47,6 +49,7 @@ enum PolicyCommand {
     },
     /// Go back to a key's default
     Unset {
+        /// As `policy` lists it
         key: String,
         #[command(flatten)]
         then: ThenSync,

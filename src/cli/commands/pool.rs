@@ -17,6 +17,7 @@ pub(in crate::cli) struct PoolArgs {
 enum PoolCommand {
     /// Write the catalog into a folder, and keep that in step
     Checkout {
+        /// An empty or new folder, or a checkout of this catalog
         #[arg(value_name = "DIR")]
         folder: PathBuf,
     },

@@ -19,11 +19,13 @@ enum ProfileCommand {
     List,
     /// Show a profile's targets
     Show {
-        /// [default: this machine's]
+        /// The profile's name [default: this machine's]
         name: Option<ProfileName>,
     },
     /// Create a profile
+    #[command(alias = "add")]
     Create {
+        /// The profile's name
         name: ProfileName,
         /// What kind of machine it is for
         #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
@@ -34,12 +36,16 @@ enum ProfileCommand {
     },
     /// Use a profile on this machine
     Use {
+        /// The profile's name
         name: ProfileName,
         #[command(flatten)]
         then: ThenSync,
     },
     /// Remove a profile, with its routes
-    Remove { name: ProfileName },
+    Remove {
+        /// The profile's name
+        name: ProfileName,
+    },
 }
 
 impl ProfileArgs {

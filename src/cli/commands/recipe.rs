@@ -48,6 +48,7 @@ enum RecipeCommand {
     },
     /// Undo exactly what applying did, and leave all later edits
     Remove {
+        /// Skills that have been applied
         #[arg(required = true)]
         skills: Vec<SkillId>,
         /// Leave what has been changed since, and remove the rest
@@ -114,6 +115,7 @@ enum RecipeCommand {
     },
     /// On a scratch copy of upstream: lint, apply, test, apply again, break each point, remove
     Verify {
+        /// The skills' ids
         #[arg(required_unless_present = "all")]
         skills: Vec<SkillId>,
         /// Every skill of the catalog that has steps
@@ -135,7 +137,7 @@ struct Steps {
     #[arg(long)]
     allow_commands: bool,
     /// Answer a skill's question. May repeat. For a secret, prefer SKILLSTOW_VALUE_NAME
-    #[arg(long = "set", value_name = "NAME=VALUE")]
+    #[arg(long = "value", value_name = "NAME=VALUE")]
     values: Vec<String>,
     /// Leave undone the steps that lack a value
     #[arg(long)]
@@ -181,8 +183,8 @@ impl Steps {
             let (name, value) = pair.split_once('=').ok_or_else(|| {
                 crate::facade::Error::new(
                     crate::facade::ErrorKind::InvalidInput,
-                    "a value of `--set` has no `=`",
-                    "write `--set NAME=VALUE`",
+                    "a value of `--value` has no `=`",
+                    "write `--value NAME=VALUE`",
                 )
             })?;
             options.values.insert(name.into(), value.into());

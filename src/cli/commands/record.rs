@@ -16,6 +16,7 @@ pub(in crate::cli) struct RecordArgs {
 #[derive(clap::Subcommand)]
 enum RecordCommand {
     /// Add to records, or with --remove take out. The flags for lists may repeat
+    #[command(override_usage = "skillstow record edit [OPTIONS] <SKILL>...")]
     Edit {
         /// The skills' ids
         #[arg(value_name = "SKILL", required = true)]

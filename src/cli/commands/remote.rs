@@ -18,12 +18,16 @@ enum RemoteCommand {
     List,
     /// Name a remote
     Add {
+        /// What to call it, such as `origin`
         name: RemoteName,
         /// A git repository, a folder, an http(s):// URL, or s3://bucket/prefix
         url: String,
     },
     /// Forget a remote
-    Remove { name: RemoteName },
+    Remove {
+        /// As `remote list` has it
+        name: RemoteName,
+    },
 }
 
 impl RemoteArgs {
@@ -34,6 +38,10 @@ impl RemoteArgs {
             Some(RemoteCommand::List) | None => {
                 let remotes = context.home()?.remotes()?;
                 context.ui.print_json(&json::Remotes { remotes: &remotes })?;
+                if remotes.is_empty() {
+                    let add = context.ui.suggest(&["remote", "add", "NAME", "URL"]);
+                    context.ui.hint(format_args!("there is no remote yet; run `{add}`"));
+                }
                 remotes.iter().for_each(|remote| {
                     context.ui.out(
                         Line::new()

@@ -2,7 +2,7 @@ use super::{SkillsOrAll, ThenSync};
 use crate::cli::{Context, Exit};
 use crate::facade::{Home, Result};
 
-/// Take skills out of the catalog, or off one target
+/// Take skills out of the catalog, or off some targets
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  skillstow remove pdf --sync\n  skillstow remove pdf --from codex --sync"
@@ -10,9 +10,9 @@ use crate::facade::{Home, Result};
 pub(in crate::cli) struct RemoveArgs {
     #[command(flatten)]
     skills: SkillsOrAll,
-    /// Only take them off this target: an agent's id, or a path with a `/`
+    /// Only take them off this target: an agent's id, or a path with a `/`. May repeat
     #[arg(long, value_name = "TARGET")]
-    from: Option<String>,
+    from: Vec<String>,
     /// Take them out of the nearest project, and not the catalog
     #[arg(long)]
     project: bool,

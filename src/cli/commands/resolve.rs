@@ -20,6 +20,7 @@ pub(in crate::cli) struct ResolveArgs {
     /// Where they conflict, take upstream's
     #[arg(long, group = "side")]
     theirs: bool,
+    /// The same choice, as other commands spell it
     #[arg(long, group = "side", hide = true)]
     prefer: Option<Prefer>,
     /// The conflict is in the nearest project's pin

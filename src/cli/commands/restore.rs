@@ -1,16 +1,19 @@
-use super::ThenSync;
+use super::{ThenSync, all_unless_named};
 use crate::cli::{Context, Exit};
-use crate::facade::Result;
+use crate::facade::{Result, SkillId};
 
 /// Bring back the skills and curation of an earlier revision
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  skillstow restore HEAD~1 --sync\n  skillstow restore 3f9a --offline"
+    after_help = "Examples:\n  skillstow restore HEAD~1 --sync\n  skillstow restore 3f9a pdf --sync"
 )]
 pub(in crate::cli) struct RestoreArgs {
     /// A snapshot's id or a unique prefix of it, or HEAD~N
     #[arg(value_name = "REV")]
     revision: String,
+    /// Only these skills
+    #[arg(value_name = "SKILL")]
+    skills: Vec<SkillId>,
     #[command(flatten)]
     then: ThenSync,
 }
@@ -18,6 +21,7 @@ pub(in crate::cli) struct RestoreArgs {
 impl RestoreArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        context.carry_out(&home, home.plan_restore(&self.revision, self.then.options())?)
+        let skills = all_unless_named(self.skills);
+        context.carry_out(&home, home.plan_restore(&self.revision, skills, self.then.options())?)
     }
 }

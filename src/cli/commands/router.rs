@@ -8,6 +8,7 @@ use crate::facade::Result;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  skillstow router off --sync\n  skillstow router on --sync")]
 pub(in crate::cli) struct RouterArgs {
+    /// Whether agents on this machine see routers
     #[arg(value_parser = ["on", "off"])]
     state: String,
     #[command(flatten)]

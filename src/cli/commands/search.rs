@@ -52,7 +52,7 @@ impl SearchArgs {
         }
         if found.hits.is_empty() {
             ui.hint(format_args!(
-                "no accepted skill matches; `{}` shows those that wait",
+                "no accepted skill matches; try other words, or see with `{}` whether any waits",
                 ui.suggest(&["review"])
             ));
         }

@@ -26,7 +26,12 @@ impl ServedArgs {
                 None => Line::new().text(&skill.id),
             });
         }
-        if !self.never && !others.is_empty() {
+        if !self.never && shown.is_empty() {
+            ui.hint(format_args!(
+                "nothing has been served yet; `{}` sets that up",
+                ui.suggest(&["connect", "AGENT"])
+            ));
+        } else if !self.never && !others.is_empty() {
             ui.hint(format_args!(
                 "`--never` lists the {} never served",
                 counted(others.len(), "skill")

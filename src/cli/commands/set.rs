@@ -25,15 +25,21 @@ enum SetCommand {
     /// List the sets
     List,
     /// Show a set's members and those that it leaves out, each with its reasons
-    Show { name: SetName },
+    Show {
+        /// The set's name
+        name: SetName,
+    },
     /// Create a set. The flags for lists may repeat
+    #[command(alias = "add")]
     Create {
+        /// The set's name
         name: SetName,
         #[command(flatten)]
         fields: Fields,
     },
     /// Add to a set, or with --remove take out
     Edit {
+        /// The set's name
         name: SetName,
         #[command(flatten)]
         fields: Fields,
@@ -43,13 +49,16 @@ enum SetCommand {
         then: ThenSync,
     },
     /// Remove a set that is not assigned
-    Remove { name: SetName },
+    Remove {
+        /// The set's name
+        name: SetName,
+    },
 }
 
 #[derive(clap::Args)]
 struct Fields {
     /// What it is for
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, alias = "description", value_name = "TEXT")]
     purpose: Option<String>,
     /// draft, approved or deprecated. Only an approved set can be assigned
     #[arg(long)]
@@ -66,7 +75,7 @@ struct Fields {
     #[arg(long, value_name = "SKILL")]
     exclude: Vec<SkillId>,
     /// One of the only agents that it is for
-    #[arg(long, value_name = "AGENT")]
+    #[arg(long = "supports", alias = "agent", value_name = "AGENT")]
     agent: Vec<String>,
     /// A capability that a target must offer
     #[arg(long, value_name = "NAME")]

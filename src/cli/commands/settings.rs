@@ -14,10 +14,18 @@ pub(in crate::cli) struct SettingsArgs {
 
 #[derive(clap::Subcommand)]
 enum SettingsCommand {
-    /// Set backup, backup-keep, endpoint, git-sync, install-plugins, judge, require-signed or search.KEY
-    Set { key: String, value: String },
+    /// Give a key a value
+    Set {
+        /// backup, backup-keep, endpoint, git-sync, install-plugins, judge, require-signed, search.KEY or sources.NAME
+        key: String,
+        /// Its new value
+        value: String,
+    },
     /// Go back to a key's default
-    Unset { key: String },
+    Unset {
+        /// As `settings` lists it
+        key: String,
+    },
 }
 
 impl SettingsArgs {

@@ -8,7 +8,7 @@ use crate::facade::{Fingerprint, Result};
 )]
 pub(in crate::cli) struct SignerArgs {
     #[command(subcommand)]
-    command: SignerCommand,
+    command: Option<SignerCommand>,
 }
 
 #[derive(clap::Subcommand)]
@@ -21,19 +21,28 @@ enum SignerCommand {
         key: String,
     },
     /// Refuse, for good and everywhere, whatever a key signs from now on
-    Revoke { fingerprint: Fingerprint },
+    Revoke {
+        /// As `key` prints it on their machine
+        fingerprint: Fingerprint,
+    },
     /// Trust a key on this machine
-    Trust { fingerprint: Fingerprint },
+    Trust {
+        /// As `key` prints it on their machine
+        fingerprint: Fingerprint,
+    },
     /// Stop trusting a key on this machine. It still counts while the catalog lists it
-    Untrust { fingerprint: Fingerprint },
+    Untrust {
+        /// As `key` prints it on their machine
+        fingerprint: Fingerprint,
+    },
 }
 
 impl SignerArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let is_shared =
-            matches!(self.command, SignerCommand::Add { .. } | SignerCommand::Revoke { .. });
+        let command = self.command.unwrap_or(SignerCommand::List);
+        let is_shared = matches!(command, SignerCommand::Add { .. } | SignerCommand::Revoke { .. });
         let home = if is_shared { context.home_to_change()? } else { context.home()? };
-        let plan = match self.command {
+        let plan = match command {
             SignerCommand::Add { key } => home.plan_add_signer(&key),
             SignerCommand::Revoke { fingerprint } => home.plan_revoke_signer(fingerprint),
             SignerCommand::Trust { fingerprint } => home.plan_trust(fingerprint, true),
@@ -41,6 +50,9 @@ impl SignerArgs {
             SignerCommand::List => {
                 let (ui, trust) = (context.ui, home.trust()?);
                 ui.print_json(&trust)?;
+                if trust.signers.is_empty() {
+                    ui.hint("nobody has signed yet; the first change lists this home's key");
+                }
                 for (label, keys) in [
                     ("signer", trust.signers),
                     ("trusted here", trust.trusted),

@@ -54,17 +54,25 @@ enum SourceCommand {
     /// Record a source or its patterns, and take no skill yet. `add NAME` then does
     Add(SourceSpec),
     /// Forget a source. Its skills stay
-    Remove { source: String },
+    Remove {
+        /// Its name or address, as `source list` has it
+        source: String,
+    },
     /// Keep a source at one revision
     Pin {
+        /// Its name or address, as `source list` has it
         source: String,
         /// A git ref or a ClawHub version [default: where it was last seen]
         revision: Option<String>,
     },
     /// Follow a source again
-    Unpin { source: String },
+    Unpin {
+        /// Its name or address, as `source list` has it
+        source: String,
+    },
     /// Give all of a source's skills one role, whatever they declare
     Role {
+        /// Its name or address, as `source list` has it
         source: String,
         /// meta, operating or shared [default: each skill's own]
         role: Option<SkillRole>,
@@ -73,7 +81,7 @@ enum SourceCommand {
     },
     /// Have Claude Code install plugins
     Install {
-        /// [default: those that the catalog follows, and this machine lacks]
+        /// The plugins [default: those that the catalog follows, and this machine lacks]
         #[arg(value_name = "PLUGIN@MARKETPLACE")]
         plugins: Vec<String>,
         /// Agree to that, which --yes does not
@@ -133,6 +141,9 @@ impl SourceSpec {
 fn list(ui: &Ui, home: &Home) -> Result<Exit> {
     let sources = home.sources()?;
     ui.print_json(&json::Sources { sources: &sources })?;
+    if sources.is_empty() {
+        ui.hint(format_args!("there is no source yet; run `{}`", ui.suggest(&["add", "SOURCE"])));
+    }
     for source in sources {
         let patterns =
             [("include", &source.patterns.include), ("exclude", &source.patterns.exclude)];

@@ -4,12 +4,20 @@ use crate::cli::line::{BOLD, DIM, GREEN, Line, RED, YELLOW};
 use crate::cli::ui::{FEW, Ui, tilde};
 use crate::cli::view::some_of;
 use crate::cli::{Context, Exit};
-use crate::facade::{CopyStatus, Result, State, Status, TargetStatus, counted, word};
+use crate::facade::{CopyStatus, Result, SkillId, State, Status, TargetStatus, counted, word};
 
 /// Show every target and skill with its state
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  skillstow status\n  skillstow status --check --verify")]
+#[command(
+    after_help = "Examples:\n  skillstow status\n  skillstow status pdf --to claude-code\n  skillstow status --check --verify"
+)]
 pub(in crate::cli) struct StatusArgs {
+    /// Only these skills
+    #[arg(value_name = "SKILL")]
+    skills: Vec<SkillId>,
+    /// Only this target: an agent's id, or a path with a `/`. May repeat
+    #[arg(long, value_name = "TARGET")]
+    to: Vec<String>,
     /// Exit 1 if `sync --force` would change a copy, or something could not be checked
     #[arg(long)]
     check: bool,
@@ -20,7 +28,8 @@ pub(in crate::cli) struct StatusArgs {
 
 impl StatusArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (ui, status) = (context.ui, context.home()?.status(self.verify)?);
+        let (ui, status) =
+            (context.ui, context.home()?.status_of(&self.skills, &self.to, self.verify)?);
         let passes_quietly = ui.quiet && self.check && status.is_clean();
         if !ui.print_json(&status)? && !passes_quietly {
             status.targets.iter().for_each(|target| show_target(ui, target));
@@ -145,7 +154,11 @@ fn show_surroundings(ui: &Ui, status: &Status) {
 fn show_next_steps(ui: &Ui, status: &Status) {
     if status.targets.is_empty() {
         ui.out("No targets yet");
-        ui.hint(format_args!("run `{}`", ui.suggest(&["add", "SOURCE", "--to", "AGENT"])));
+        ui.hint(format_args!(
+            "`{}` takes in the skills that your agents have, and `{}` new ones",
+            ui.suggest(&["adopt"]),
+            ui.suggest(&["add", "SOURCE", "--to", "AGENT"])
+        ));
     }
     let clean = status.pending.iter().filter(|id| !status.conflicted.contains(id));
     for (ids, what) in [

@@ -30,6 +30,7 @@ enum TargetCommand {
     /// List the targets
     List,
     /// Add a target. The flags for lists may repeat
+    #[command(alias = "create")]
     Add {
         /// An agent's id, a path with a `/`, or with --path a name
         target: String,
@@ -39,6 +40,7 @@ enum TargetCommand {
         then: ThenSync,
     },
     /// Add to a target, or with --remove take out
+    #[command(alias = "edit")]
     Set {
         /// An agent's id, a target's name, or a path with a `/`
         target: String,

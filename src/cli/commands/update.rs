@@ -76,6 +76,9 @@ impl UpdateArgs {
                 ui.suggest(&["accept", "SKILL", "--sync"])
             ));
         }
+        if !self.project && home.project_has_pins() {
+            ui.hint("this project's pins stay as they are; `--project` moves them");
+        }
         Ok(exit)
     }
 }

@@ -1,6 +1,6 @@
 //! Reading test cases, in our format and in the ones that skills already carry (`format/evidence.md`).
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -76,6 +76,22 @@ struct TheirCase {
     files: Option<Vec<String>>,
     assertions: Option<Vec<Value>>,
     expectations: Option<Vec<Value>>,
+    #[serde(flatten)]
+    others: BTreeMap<String, Value>,
+}
+
+impl TheirCase {
+    /// Other tools add keys of their own, but a mistyped one would be a check that is never made.
+    fn check_keys(&self) -> Result<()> {
+        for key in self.others.keys() {
+            let mut known = ["assertions", "expectations", "expected_output", "files"].into_iter();
+            let is_near = |known: &&str| strsim::osa_distance(&key.to_lowercase(), known) <= 1;
+            if let Some(meant) = known.find(is_near) {
+                return Err(Error::invalid(format!("it has `{key}`"), format!("write `{meant}`")));
+            }
+        }
+        Ok(())
+    }
 }
 
 #[derive(Deserialize)]
@@ -220,6 +236,7 @@ impl Reader<'_> {
     }
 
     fn their_case(&self, case: TheirCase) -> Result<Case> {
+        case.check_keys()?;
         let check = |written: Value| match written.as_str().or(written["text"].as_str()) {
             Some(statement) => Ok(Check::graded(statement)),
             None => WrittenCheck::deserialize(written)

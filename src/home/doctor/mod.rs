@@ -244,14 +244,18 @@ impl Home {
             if let Some(problem) = &source.problem {
                 let message =
                     format!("{} cannot be updated: {problem}", some_skills(&source.skills));
-                found.add(
-                    Severity::Warning,
+                // One that has never been here is someone else's, and theirs to remove.
+                let need = if source.location.is_some() {
+                    let message = format!("{message}. If it is gone for good, forget it");
                     Need::run(
                         "source-unavailable",
                         message,
                         &["source", "remove", source.name.as_str()],
-                    ),
-                );
+                    )
+                } else {
+                    Need::manual("source-unavailable", message)
+                };
+                found.add(Severity::Warning, need);
             }
         }
         for plugin in self.missing_plugins()? {

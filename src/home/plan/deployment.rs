@@ -311,6 +311,9 @@ impl Plan<'_> {
         let (root, is_drifted) =
             (skipped.root.to_string(), matches!(skipped.obstacle, Obstacle::Drifted));
         if !is_drifted && !is_pinned {
+            let keep =
+                if skipped.root.join(id.as_str()).is_symlink() { "adopt" } else { "capture" };
+            let message = format!("{message}; `skillstow {keep} {id}` takes that version in");
             return Need::run(code, message, &["sync", id.as_str(), "--to", &root, "--force"]);
         }
         let is_generated = |(receipt, _): (Receipt, _)| {

@@ -68,6 +68,20 @@ impl Home {
         Ok(self.nearest_project()?.is_some_and(|project| !project.file.targets.is_empty()))
     }
 
+    /// Whether the nearest project pins any skill. One that cannot be read pins none.
+    pub(crate) fn project_has_pins(&self) -> bool {
+        self.nearest_project().ok().flatten().is_some_and(|project| !project.lock.pins.is_empty())
+    }
+
+    /// Adds to the error for an unknown skill that a clone has pins and no catalog.
+    pub(crate) fn mind_project(&self, error: Error) -> Error {
+        let hint = format!(
+            "{}; `--project`, where a command has it, works on this project's pins",
+            error.hint()
+        );
+        if self.project_has_pins() { error.with_hint(hint) } else { error }
+    }
+
     /// Why the nearest project's lock is out of date, if it is.
     pub fn check_lock(&self) -> Result<Option<String>> {
         match Project::load(&self.project_root()?, Sides::Refuse) {
@@ -89,11 +103,11 @@ impl Home {
         })
     }
 
-    /// Plans taking skills out of the project, or only off its target `from`.
+    /// Plans taking skills out of the project, or only off its targets `from`.
     pub(crate) fn plan_project_remove(
         &self,
         skills: Selection,
-        from: Option<String>,
+        from: Vec<String>,
         sync: Option<SyncOptions>,
     ) -> Result<Plan<'_>> {
         self.plan_pins(PinEdit::Remove { skills, from }, sync, Notices::default())
@@ -135,10 +149,20 @@ impl Home {
         let roots =
             targets.values().map(|folder| project.target(folder)).collect::<Result<Vec<_>>>()?;
         let (location, commit) = (fetched.source.location.clone(), fetched.source.commit.clone());
-        self.check_places(&current, &location, roots.iter())?;
+        self.check_places(&current, Some(&location), roots.iter())?;
 
         let Intake { mut skills, findings, mut notices, .. } =
             self.intake(&current, fetched, &options)?;
+        if project.file.original.node.is_none()
+            && let Some(top) = root.ancestors().find(|folder| folder.join(".git").exists())
+            && top != &*root
+        {
+            let message = format!(
+                "this starts a project in `{root}`; for one that covers the repository, run it in `{}`",
+                top.display()
+            );
+            notices.warn("beneath-repository", message);
+        }
         for Arrival { found, tree, .. } in skills.clone() {
             if let Some(exclusion) = current.catalog.condemned(tree)? {
                 notices.needs.push(exclusion.need(&found.id, tree, "was not pinned"));

@@ -47,7 +47,7 @@ impl Pinnable {
 pub(in crate::home) enum PinEdit {
     Add { incoming: Vec<Pinnable>, targets: BTreeMap<String, TreePath>, options: AddOptions },
     Move(Vec<Pinnable>),
-    Remove { skills: Selection, from: Option<String> },
+    Remove { skills: Selection, from: Vec<String> },
     Resolve(LockOptions),
     Assign { targets: BTreeMap<String, TreePath>, change: Reassignment },
 }
@@ -130,22 +130,20 @@ impl Plan<'_> {
             PinEdit::Remove { skills, from } => {
                 focus = before.selected(skills)?;
                 let from = from
-                    .as_ref()
+                    .iter()
                     .map(|typed| before.name_target(typed, &self.home.environment))
-                    .transpose()?;
+                    .collect::<Result<Vec<_>>>()?;
                 if let Some((key, _)) =
-                    from.as_ref().filter(|(_, folder)| !before.folders().contains(folder))
+                    from.iter().find(|(_, folder)| !before.folders().contains(folder))
                 {
                     return Err(Error::not_found(
                         format!("`{key}` is not a target of the project"),
                         "`skillstow status` lists the targets",
                     ));
                 }
-                for folder in before
-                    .folders()
-                    .into_iter()
-                    .filter(|folder| from.as_ref().is_none_or(|(_, from)| from == *folder))
-                {
+                for folder in before.folders().into_iter().filter(|folder| {
+                    from.is_empty() || from.iter().any(|(_, from)| from == *folder)
+                }) {
                     for skill in &focus {
                         project.file.remove(folder, skill);
                         if !project

@@ -127,7 +127,7 @@ impl Context<'_> {
                 Some(pin) => Applied::new(pin.tree, pin.origin.clone()),
                 None => {
                     let need = Need::run(
-                        "unaccepted",
+                        "not-accepted",
                         format!("`{id}` is not accepted"),
                         &["accept", id.as_str()],
                     );

@@ -242,7 +242,7 @@ impl RecipePlan<'_> {
             notices.needs.clear();
             for (name, question) in lacking {
                 let how = format!(
-                    "give it with `--set {name}=VALUE` or `{}`, or leave its steps undone with `--defer`",
+                    "give it with `--value {name}=VALUE` or `{}`, or leave its steps undone with `--defer`",
                     variable_of(name)
                 );
                 notices.stop(Need::manual(

@@ -77,7 +77,7 @@ fn a_hand_written_assignment_is_checked_before_anything_is_deployed() {
     let machine = project();
     machine.all(&[
         "set create new --skill chai --state draft",
-        "set create other --skill chai --agent codex",
+        "set create other --skill chai --supports codex",
     ]);
     let file = machine.read("app/skillstow.toml");
     for (set, why) in

@@ -99,9 +99,9 @@ fn a_conflict_is_named_and_never_assigned() {
 fn constraints_intersect_and_an_impossible_one_is_an_error() {
     let machine = pantry();
     machine.all(&[
-        "set create a --skill chai --agent codex --agent cursor",
-        "set create b --skill mint --agent cursor --agent claude-code --needs shell",
-        "set create c --skill sage --agent claude-code",
+        "set create a --skill chai --supports codex --supports cursor",
+        "set create b --skill mint --supports cursor --supports claude-code --needs shell",
+        "set create c --skill sage --supports claude-code",
         "assign a b --role both",
     ]);
     machine.refuses(
@@ -144,7 +144,7 @@ fn wrong_sets_are_refused() {
     machine.refuses(2, "set create x --capability spicy", "did you mean `spice`");
     machine.refuses(2, "set create x --rule herbs", "not a valid rule");
     machine.refuses(2, "set create x --rule category:herbs+!category:herbs", "contradicts itself");
-    machine.refuses(2, "set create x --agent codx", "did you mean `codex`");
+    machine.refuses(2, "set create x --supports codx", "did you mean `codex`");
     machine.refuses(2, "assign herbs --to ./home/inside", "overlaps the home");
 }
 

@@ -145,3 +145,16 @@ fn a_faulty_suite_is_named_and_nothing_runs() {
     machine.run("eval run tea --runner-command true --suite ./bad").exits(2).says("link");
     assert!(!machine.exists("home/evaluations"));
 }
+
+#[test]
+fn a_mistyped_key_is_refused_and_another_tools_key_is_not() {
+    for (key, code) in [("assertion", 2), ("expected_skill", 0)] {
+        let machine = Machine::new();
+        machine.skill("src/tea", "green");
+        let case = json!({"prompt": "Which?", key: ["It is green"]});
+        machine.write("src/tea/evals/evals.json", json!({"evals": [case]}).to_string());
+        machine.ok("add ./src --all --yes");
+        let run = machine.run("eval run tea --runner-command true --dry-run").exits(code);
+        assert_eq!(run.stderr.contains("write `assertions`"), code == 2);
+    }
+}

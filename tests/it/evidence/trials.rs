@@ -154,6 +154,16 @@ fn the_page_stands_alone_and_keeps_text_as_text() {
 }
 
 #[test]
+fn a_damaged_result_is_named_and_the_others_are_reported() {
+    let machine = Machine::with_suite(SUITE);
+    let [_, damaged] = [(); 2].map(|()| text(&machine.evaluate(0, OBEDIENT, "")["id"]));
+    machine.write(format!("home/evaluations/{damaged}/result.json"), "{");
+    let report = machine.json(0, "eval report");
+    let count = |key: &str| report[key].as_array().unwrap().len();
+    assert_eq!(["evaluations", "warnings"].map(count), [1, 1]);
+}
+
+#[test]
 fn a_runner_finds_its_program_here_and_writes_only_in_its_workspace() {
     let machine = Machine::with_suite(SUITE);
     machine.write("out.txt", "precious");

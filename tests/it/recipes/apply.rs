@@ -140,16 +140,17 @@ fn a_secret_reaches_its_file_and_its_command_and_nothing_else() {
     assert_eq!(machine.needs(&format!("@app recipe apply chat {GO}")), ["value", "value"]);
     let mut said = String::new();
     for (code, rest) in [
-        (1, "--set room=lobby"),
-        (1, "--set room=lobby --json"),
-        (1, "--set room=no --yes --allow-commands --json"),
-        (0, "--set room=lobby --yes -v"),
+        (1, "--value room=lobby"),
+        (1, "--value room=lobby --json"),
+        (1, "--value room=no --yes --allow-commands --json"),
+        (0, "--value room=lobby --yes -v"),
     ] {
-        let run =
-            machine.run(&format!("@app recipe apply chat --set token={SECRET} {rest}")).exits(code);
+        let run = machine
+            .run(&format!("@app recipe apply chat --value token={SECRET} {rest}"))
+            .exits(code);
         said.extend([run.stdout, run.stderr]);
     }
-    assert!(said.contains("--set room=lobby") && said.contains("+TOKEN=…"), "{said}");
+    assert!(said.contains("--value room=lobby") && said.contains("+TOKEN=…"), "{said}");
     assert_eq!(machine.read("seen"), format!("{SECRET}\n"));
     assert_eq!(
         machine.project("app")[std::path::Path::new(".env")],
@@ -291,7 +292,7 @@ fn a_captured_draft_makes_the_same_changes_and_holds_no_secret() {
     machine.all(&[
         "add ./skills --skill tweaks",
         "accept tweaks",
-        "@other recipe apply fork tweaks --set key=hunter2 --allow-commands",
+        "@other recipe apply fork tweaks --value key=hunter2 --allow-commands",
     ]);
     for path in ["main.sh", "package.json", "tools/new.sh", "prod.env"] {
         assert_eq!(machine.read(&format!("other/{path}")), machine.read(&format!("app/{path}")));

@@ -56,7 +56,7 @@ fn only_an_accepted_and_unrevoked_skill_is_applied_and_only_in_a_project() {
     let machine = Machine::with_project();
     machine.skill("skills/new", &super::blocks(&[("append to:NOTES", "x")]));
     machine.all(&["add ./skills --all"]);
-    assert_eq!(machine.needs("@app recipe apply new --yes"), ["unaccepted"]);
+    assert_eq!(machine.needs("@app recipe apply new --yes"), ["not-accepted"]);
     assert_eq!(machine.error("@app recipe remove new"), "not-found");
     machine.all(&["accept new", "@app recipe apply new"]);
     assert_eq!(machine.error("@skills recipe apply new"), "not-found");

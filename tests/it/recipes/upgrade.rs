@@ -202,7 +202,7 @@ fn a_rebuild_carries_the_answers_over_and_leaves_nothing_if_it_fails() {
         ("run effect:test", "test ! -e ../fail"),
     ];
     machine.offer("chat", &steps);
-    machine.ok(&format!("@app recipe apply chat --set token=abc {GO}"));
+    machine.ok(&format!("@app recipe apply chat --value token=abc {GO}"));
     machine.write("fail", "");
     machine.run(&format!("@app recipe rebuild {GO}")).exits(1);
     assert!(!machine.exists("app-rebuilt"));

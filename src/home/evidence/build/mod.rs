@@ -196,7 +196,7 @@ impl Build<'_> {
     ) -> Result<usize> {
         let (home, Current { catalog, settings, .. }) = (self.home, self.current);
         let fetched = home.fetch(typed)?;
-        home.check_places(self.current, &fetched.source.location, [].iter())?;
+        home.check_places(self.current, Some(&fetched.source.location), [].iter())?;
         let (name, record) =
             source_at(catalog, settings, &home.environment, &fetched.source.location)?;
         let intake = home.intake(
