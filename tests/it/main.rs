@@ -19,6 +19,7 @@ mod drift;
 mod evidence;
 mod faults;
 mod formats;
+mod frozen;
 mod git;
 mod harness;
 mod hints;

@@ -1,0 +1,118 @@
+//! What each released format version wrote still opens whole.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::harness::{Machine, column, text};
+
+const FROZEN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/frozen");
+const WRITTEN_AT: &str = "/tmp/skillstow-frozen";
+
+/// A machine for each version, with that version's files as if it had written them there.
+fn thawed() -> Vec<Machine> {
+    let versions = fs_err::read_dir(FROZEN).unwrap().map(|entry| entry.unwrap().path());
+    let machines = Vec::from_iter(versions.filter(|path| path.is_dir()).map(|path| thaw(&path)));
+    assert!(!machines.is_empty());
+    machines
+}
+
+fn thaw(version: &Path) -> Machine {
+    let machine = Machine::new();
+    let here = machine.root.to_str().unwrap();
+    let moved = |bytes| String::from_utf8(bytes).unwrap().replace(WRITTEN_AT, here).into_bytes();
+    for (path, (mode, bytes)) in machine.contents(version) {
+        let bytes = match path.extension().and_then(|ending| ending.to_str()) {
+            Some("json" | "toml") => moved(bytes),
+            Some("zst") => {
+                zstd::encode_all(&moved(zstd::decode_all(&bytes[..]).unwrap())[..], 0).unwrap()
+            }
+            _ => bytes,
+        };
+        machine.write(&path, bytes);
+        machine.chmod(&path, if mode & 0o100 == 0 { 0o644 } else { 0o755 });
+    }
+    machine
+}
+
+/// Later versions may add fields.
+fn includes(new: &Value, old: &Value) -> bool {
+    match (new, old) {
+        (Value::Object(new), Value::Object(old)) => {
+            old.iter().all(|(key, old)| new.get(key).is_some_and(|new| includes(new, old)))
+        }
+        (Value::Array(new), Value::Array(old)) => {
+            new.len() == old.len() && new.iter().zip(old).all(|(new, old)| includes(new, old))
+        }
+        _ => new == old,
+    }
+}
+
+fn old_answer(machine: &Machine, name: &str) -> Value {
+    serde_json::from_str(&machine.read(&format!("answers/{name}.json"))).unwrap()
+}
+
+#[test]
+fn a_home_and_its_receipts_give_the_answers_that_they_gave() {
+    for machine in thawed() {
+        let answers = machine.contents("answers");
+        assert!(answers.len() > 10);
+        for name in answers.keys().map(|path| path.file_stem().unwrap().to_str().unwrap()) {
+            let new = machine.json(0, &format!("@project {}", name.replace('_', " ")));
+            assert!(includes(&new, &old_answer(&machine, name)), "`{name}` is now {new:#}");
+        }
+        machine.all(&["fsck", "log --signatures", "@project status --check --verify"]);
+        machine.ok("@project sync").prints("Nothing to do");
+        machine.ok("eval report").prints("commit-message");
+    }
+}
+
+#[test]
+fn its_operations_are_undone_and_its_revisions_restored() {
+    for machine in thawed() {
+        machine.all(&["gc", "undo"]);
+        assert_eq!(machine.body("agent/sql-review"), "A discarded edit.");
+        machine.ok("@project recipe remove banner --yes");
+        assert_eq!(machine.read("project/notes.txt"), "Notes.\n");
+        let first = column(&old_answer(&machine, "log")["snapshots"], "id").pop().unwrap();
+        machine.ok(&format!("restore {first} --sync --force --yes"));
+        assert!(!machine.read("agent/commit-message/SKILL.md").contains("Name the ticket."));
+        machine.all(&["fsck", "status --check --verify"]);
+    }
+}
+
+#[test]
+fn its_lock_gives_a_stranger_the_same_bytes() {
+    for machine in thawed() {
+        let copies = || {
+            ["banner", "sql-review"]
+                .map(|id| machine.contents(format!("project/.agents/skills/{id}")))
+        };
+        let (lock, old) = (machine.read("project/skillstow.lock"), copies());
+        machine.delete("project/.agents");
+        machine.peer("mate").all(&[
+            "@project sync --locked",
+            "@project lock --check",
+            "@project lock",
+        ]);
+        assert_eq!((machine.read("project/skillstow.lock"), copies()), (lock, old));
+    }
+}
+
+#[test]
+fn its_bundle_and_its_pool_folder_each_bring_the_whole_history() {
+    for machine in thawed() {
+        let log = old_answer(&machine, "log");
+        let signer = text(&log["snapshots"][0]["signer"]);
+        machine.ok("pool verify ./pool");
+        machine.commit("pool");
+        let pool = format!("clone file://{}", machine.path("pool").display());
+        for (name, command) in [("bundle", "bundle import catalog.bundle"), ("pool", &pool)] {
+            let other = machine.peer(name);
+            other.all(&[&format!("{command} --trust {signer}"), "fsck"]);
+            assert!(includes(&other.json(0, "log"), &log), "{name}");
+            let trees = |list: Value| column(&list["skills"], "tree");
+            assert_eq!(trees(other.json(0, "list")), trees(old_answer(&machine, "list")));
+        }
+    }
+}
