@@ -117,6 +117,14 @@ impl Connector {
         if matches!(self.shape, Shape::Hook(..)) { ConnectMode::Hook } else { ConnectMode::Mcp }
     }
 
+    /// What a person must do before `agent` uses a new entry.
+    pub(crate) fn activation(agent: &Agent, mode: ConnectMode) -> &'static str {
+        match (agent.id, mode) {
+            ("codex", ConnectMode::Hook) => "restart the agent, and approve the hook with `/hooks`",
+            _ => "restart the agent",
+        }
+    }
+
     pub(crate) fn file(
         &self,
         project: Option<&Path>,

@@ -46,3 +46,12 @@ pub(crate) fn backticks(text: &str, at_least: usize) -> String {
 pub(crate) fn encoded(path: &[u8]) -> String {
     percent_encode(path, IN_PATH).to_string()
 }
+
+/// A path in C's style, as git reads it, so that no name can be taken for a command.
+pub(crate) fn git_quoted(path: &[u8]) -> String {
+    let escape = |byte: &u8| match byte {
+        b' '..=b'~' if !matches!(byte, b'"' | b'\\') => char::from(*byte).into(),
+        _ => format!("\\{byte:03o}"),
+    };
+    format!("\"{}\"", path.iter().map(escape).collect::<String>())
+}

@@ -107,7 +107,7 @@ impl Demand {
                 }
                 Err(error) => {
                     self.faults.push(error.with_hint(format!(
-                        "mend that, or `skillstow unassign {name}` there first"
+                        "mend that, pull the catalog that has the set, or `skillstow unassign {name}` there first"
                     )))
                 }
             }

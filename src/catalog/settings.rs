@@ -152,8 +152,8 @@ impl Settings {
     }
 
     /// Takes back the change from `before` to `after`, where it still stands. The first paths of
-    /// slots and sources stay, since history names them.
-    pub(crate) fn revert(&mut self, before: Self, after: &Self) {
+    /// slots stay, since history names them, and so do those of sources that came with a snapshot.
+    pub(crate) fn revert(&mut self, before: Self, after: &Self, made_a_snapshot: bool) {
         fn back<T: PartialEq>(now: &mut T, before: T, after: &T) {
             if now == after {
                 *now = before;
@@ -186,7 +186,7 @@ impl Settings {
         for name in before.slots.keys().chain(after.slots.keys().filter(|name| name.is_agent())) {
             back_at(name, &mut self.slots, [&before.slots, &after.slots]);
         }
-        for name in before.sources.keys() {
+        for name in before.sources.keys().chain(after.sources.keys().filter(|_| !made_a_snapshot)) {
             back_at(name, &mut self.sources, [&before.sources, &after.sources]);
         }
     }

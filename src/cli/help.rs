@@ -45,11 +45,37 @@ pub(super) fn by_task(command: clap::Command) -> clap::Command {
     command.help_template(template)
 }
 
+/// Gives each subcommand that has no examples those of its parent that use it.
+pub(super) fn with_examples(command: clap::Command) -> clap::Command {
+    fn hand_down(command: clap::Command, path: &str, offered: &str) -> clap::Command {
+        let path = format!("{path}{} ", command.get_name());
+        let own = command.get_after_help().map(ToString::to_string);
+        let lines = offered.lines().filter(|line| format!("{} ", line.trim()).starts_with(&path));
+        let help = own.or_else(|| {
+            let lines = Vec::from_iter(lines);
+            (!lines.is_empty()).then(|| format!("Examples:\n{}", lines.join("\n")))
+        });
+        let offered = help.as_deref().unwrap_or_default();
+        let command = command.mut_subcommands(|child| hand_down(child, &path, offered));
+        match help {
+            Some(help) => command.after_help(help),
+            None => command,
+        }
+    }
+    hand_down(command, "", "")
+}
+
 fn hint_of(error: &clap::Error) -> Option<&str> {
     let ours = std::error::Error::source(error).and_then(|cause| cause.downcast_ref());
     ours.map(Error::hint).or_else(|| {
         let typed = error.get(ContextKind::InvalidSubcommand)?.to_string();
-        HABITS.iter().find(|(words, _)| words.contains(&typed.as_str())).map(|(_, hint)| *hint)
+        let is_nested =
+            error.get(ContextKind::Usage)?.to_string().split_whitespace().any(is_command);
+        HABITS
+            .iter()
+            .filter(|_| !is_nested)
+            .find(|(words, _)| words.contains(&typed.as_str()))
+            .map(|(_, hint)| *hint)
     })
 }
 
@@ -92,12 +118,14 @@ pub(super) fn report_usage(error: &clap::Error, arguments: &[OsString]) -> ExitC
     ExitCode::from(if error.use_stderr() && !is_hook(arguments) { 2 } else { 0 })
 }
 
+fn is_command(word: &str) -> bool {
+    TASKS.iter().any(|(_, names)| names.contains(&word))
+}
+
 /// Whether the first word that names a command, and is no flag's value, is `hook`.
 fn is_hook(arguments: &[OsString]) -> bool {
-    let is_command =
-        |word: &OsString| TASKS.iter().flat_map(|(_, names)| *names).any(|name| word == name);
     let mut words = arguments.windows(2).filter(|pair| pair[0] != "--home").map(|pair| &pair[1]);
-    let first = words.find(|word| is_command(word));
+    let first = words.find(|word| word.to_str().is_some_and(is_command));
     first.map_or_else(|| arguments.iter().any(|word| word == "hook"), |word| word == "hook")
 }
 
@@ -154,15 +182,13 @@ mod tests {
 
     #[test]
     fn every_command_has_examples_and_all_in_the_help_and_the_manual_parse() {
-        let (mut pending, mut texts) =
-            (Vec::from_iter(crate::cli::Cli::command().get_subcommands().cloned()), Vec::new());
-        let help = |command: &clap::Command| {
-            command.get_after_help().map(ToString::to_string).unwrap_or_default()
-        };
-        assert!(pending.iter().all(|command| help(command).contains("Example")));
+        let all = with_examples(crate::cli::Cli::command());
+        let (mut pending, mut texts) = (Vec::from_iter(all.get_subcommands()), Vec::new());
         while let Some(command) = pending.pop() {
-            texts.push(help(&command));
-            pending.extend(command.get_subcommands().cloned());
+            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            assert!(help.contains("Example"), "{command}: {:?}", command.get_about());
+            texts.push(help);
+            pending.extend(command.get_subcommands());
         }
         let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
         let pages = fs_err::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());

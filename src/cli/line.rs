@@ -67,7 +67,7 @@ pub(super) fn escape_json(json: &str) -> Cow<'_, str> {
     escaped.into()
 }
 
-/// `word` as one argument for a POSIX shell.
+/// `word` as one argument for a POSIX shell. Unlike shlex, it leaves `KEY=VALUE` bare, as people type it.
 pub(super) fn quote(word: &str) -> Cow<'_, str> {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./:@=+,%".contains(c);
     if !word.is_empty() && word.chars().all(is_plain) {

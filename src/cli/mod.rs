@@ -104,7 +104,8 @@ pub fn main() -> ExitCode {
     crate::facade::arm_failpoints(&std::env::var("SKILLSTOW_FAILPOINTS").unwrap_or_default());
 
     let arguments: Vec<OsString> = std::env::args_os().collect();
-    let parsed = help::by_task(Cli::command()).try_get_matches_from(&arguments);
+    let parsed =
+        help::by_task(help::with_examples(Cli::command())).try_get_matches_from(&arguments);
     let Cli { command, global } = match parsed.and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => cli,
         Err(error) => return help::report_usage(&error, &arguments),

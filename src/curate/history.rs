@@ -2,13 +2,13 @@
 
 use super::triage::Selection;
 use super::validate::keep_what_is_named;
-use super::{Edit, Session, hand_edits};
+use super::{Edit, Session, category, hand_edits};
 use crate::base::error::{Error, Result};
 use crate::base::merge::Side;
 use crate::base::notice::{Need, some_skills};
 use crate::catalog::layout::Shelf;
 use crate::catalog::merge::three_way;
-use crate::catalog::{Catalog, Draft, Settings};
+use crate::catalog::{Catalog, Draft, Set, Settings, Skill};
 use crate::object::{SnapshotId, TreeId};
 use crate::trust::SignerList;
 
@@ -30,26 +30,56 @@ impl Edit for Restore {
             }
             return Ok(format!("Restore {revision:.12}"));
         };
-        let mut draft = Draft::new(now);
         for id in ids {
-            if then.skill(id)?.is_none() {
-                return Err(Error::not_found(
+            let skill = then.skill(id)?.ok_or_else(|| {
+                Error::not_found(
                     format!("revision {revision:.12} has no skill `{id}`"),
                     format!("`skillstow log {id}` lists the revisions that changed it"),
-                ));
-            }
-            for path in Shelf::OF_SKILLS.map(|shelf| shelf.path(id)) {
-                draft.set(path.clone(), then.node(&path)?);
+                )
+            })?;
+            match skill.accepted.map(|tree| now.refused(id, tree, &[])).transpose()?.flatten() {
+                Some(need) => session.notices.needs.push(need),
+                None => bring_back(session, &then, &skill)?,
             }
         }
+        let draft = std::mem::replace(&mut session.draft, Draft::new(now));
         session.draft = Draft::new(keep_what_is_named(draft.finish()?, &[then])?);
-        Ok(format!("Restore {} from {revision:.12}", some_skills(ids)))
+        Ok(format!("Restore {} from {revision:.12}", some_skills(&session.focus)))
     }
 
     /// An ancestor that came with a merge has never been head here.
     fn is_foreign(&self) -> bool {
         true
     }
+}
+
+/// With the categories that it names, and the places in sets that `remove` took from it.
+fn bring_back(session: &mut Session<'_>, then: &Catalog<'_>, skill: &Skill) -> Result<()> {
+    let (now, id) = (session.draft.base.clone(), &skill.id);
+    for path in Shelf::OF_SKILLS.map(|shelf| shelf.path(id)) {
+        session.draft.set(path.clone(), then.node(&path)?);
+    }
+    let known = now.categories()?;
+    for name in skill.record.curation.categories.iter().filter(|name| !known.contains_key(name)) {
+        let old = then.categories()?.remove(name).unwrap_or_default();
+        category::change(session, name, |record| {
+            (record.description, record.keywords) = (old.description, old.keywords)
+        })?;
+    }
+    if now.skill(id)?.is_none() {
+        let kept = now.sets()?;
+        for (name, _) in then
+            .sets()?
+            .iter()
+            .filter(|(name, set)| set.skills.contains(id) && kept.contains_key(*name))
+        {
+            session
+                .draft
+                .edit(Shelf::Sets.path(name), |set: &mut Set| _ = set.skills.insert(id.clone()))?;
+        }
+    }
+    session.focus.insert(id.clone());
+    Ok(())
 }
 
 /// Takes back the change from one head to another, and keeps what has changed since.
@@ -63,7 +93,7 @@ pub(crate) struct Revert {
 impl Edit for Revert {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
         if let Some([before, after]) = &self.settings {
-            session.settings.revert(before.clone(), after);
+            session.settings.revert(before.clone(), after, self.before != self.after);
         }
         if self.before == self.after {
             return Ok(self.message.clone());

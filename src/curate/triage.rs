@@ -104,7 +104,8 @@ impl Edit for Accept {
                 }
                 _ => {}
             }
-            if self.library_only && (self.skills != Selection::All || skill.pending.is_some()) {
+            let is_meant = self.skills != Selection::All || skill.pending.is_some();
+            if self.library_only && is_meant {
                 skill.record.routes.clear();
             }
             skill.accept_unless_condemned(session)?;
@@ -114,7 +115,7 @@ impl Edit for Accept {
                     decision.investigating = None
                 })?;
             }
-            if skill.accepted.is_some() {
+            if is_meant && skill.accepted.is_some() {
                 session.route(&mut skill, &self.targets);
             }
             if skill != before {

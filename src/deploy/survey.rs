@@ -245,6 +245,14 @@ impl Surveyed {
         self.seen.as_ref().ok()?.as_ref().filter(|seen| seen.special.is_none())?.content.as_folder()
     }
 
+    /// Whether it is nobody's folder in the place of a plain copy, and so may be someone's edit of that.
+    pub(crate) fn may_be_an_edit(&self) -> bool {
+        self.state() == State::Foreign
+            && !self.is_claimed
+            && self.tree().is_some()
+            && self.wanted.as_ref().is_some_and(|wanted| wanted.form == Form::Copy)
+    }
+
     pub(crate) fn litter(&self) -> &[TreePath] {
         self.seen.as_ref().ok().and_then(Option::as_ref).map_or(&[], |seen| &seen.litter)
     }

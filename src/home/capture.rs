@@ -12,7 +12,7 @@ use crate::base::progress::Task;
 use crate::curate::overlay::edits::{Revise, Revision};
 use crate::curate::triage::Selection;
 use crate::deploy::Receipt;
-use crate::deploy::survey::{Form, State, Survey};
+use crate::deploy::survey::{State, Survey};
 use crate::object::{TreeId, TreePath};
 use crate::project::{Project, Sides};
 use crate::render;
@@ -49,6 +49,8 @@ struct Edited {
     /// What was deployed, which is `from` unless it was rendered.
     deployed: TreeId,
     is_pinned: bool,
+    /// It was never deployed, so it knows nothing of an overlay.
+    is_stranger: bool,
     /// Exactly what is there, but for litter.
     seen: Option<TreeId>,
 }
@@ -135,7 +137,9 @@ impl Home {
                     });
                 }
             }
-            revisions.push(Revision { id, from: first.from, tree });
+            let upstream = current.catalog.skill(&id)?.and_then(|skill| skill.beneath().accepted);
+            let from = upstream.filter(|_| first.is_stranger).unwrap_or(first.from);
+            revisions.push(Revision { id, from, tree });
         }
         let pins = project
             .filter(|_| options.project)
@@ -233,16 +237,19 @@ impl Home {
                 let is_unrecorded = copy.state() == State::Foreign
                     && copy.tree().is_some()
                     && !receipt.skills.contains_key(&copy.id);
-                let wanted = copy.wanted.as_ref().filter(|wanted| wanted.form == Form::Copy);
-                let wanted = wanted.map(|wanted| [wanted.canonical, wanted.deployed]);
-                let is_claimed =
-                    is_unrecorded && only.is_some() && (options.project || pin.is_none());
+                let stranger = copy
+                    .wanted
+                    .as_ref()
+                    .filter(|_| only.is_some() && pin.is_none() && copy.may_be_an_edit())
+                    .map(|wanted| [wanted.canonical, wanted.deployed]);
+                let is_claimed = stranger.is_some()
+                    || (is_unrecorded && pin.is_some() && options.project && only.is_some());
                 if is_unrecorded && !is_claimed && pin.is_some() {
                     notices.warn("foreign", format!("`{0}/{1}` differs from its pin, and no receipt lists it; if that is an edit, run `skillstow capture {1} --project`", place.root, copy.id));
                 }
                 if let Some([from, deployed]) = trees
                     .or(pin)
-                    .or(wanted.filter(|_| is_claimed))
+                    .or(stranger)
                     .filter(|_| copy.state() == State::Drifted || is_claimed)
                 {
                     let edit = Edited {
@@ -251,6 +258,7 @@ impl Home {
                         from,
                         deployed,
                         is_pinned: pin.is_some(),
+                        is_stranger: stranger.is_some(),
                         seen: copy.tree(),
                     };
                     edited.entry(id.clone()).or_default().push(edit);

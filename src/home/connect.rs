@@ -37,6 +37,8 @@ pub(crate) struct ConnectOptions {
 pub(crate) struct Connection<'a> {
     pub(crate) plan: Plan<'a>,
     pub(crate) edits: Vec<FileEdit>,
+    /// What a person must do once it is applied.
+    pub(crate) next_step: Option<&'static str>,
 }
 
 /// A change to a file that is not skillstow's own.
@@ -156,6 +158,7 @@ impl Home {
         let message =
             format!("{} {}", if wanted.is_some() { "Connect" } else { "Disconnect" }, agent.id);
         Ok(Connection {
+            next_step: wanted.map(|(mode, _)| Connector::activation(agent, mode)),
             plan: self.plan(Request {
                 deployment: Deployment::Configure(message, folders),
                 ..Request::default()

@@ -16,6 +16,7 @@ use crate::curate::local::{Configure, Disable};
 use crate::curate::profile::{EditTarget, ProfileEdit, TargetAction, TargetEdit};
 use crate::object::SnapshotId;
 use crate::skill::SkillId;
+use crate::source::Location;
 use crate::source::without_credentials;
 use crate::trust::Fingerprint;
 
@@ -217,6 +218,12 @@ impl Home {
     /// Plans setting a key that has no command of its own, or without a value unsetting it.
     pub(crate) fn plan_setting(&self, key: String, value: Option<String>) -> Result<Plan<'_>> {
         let plan = self.plan(Request::of(Configure { key, value }, None))?;
+        let [old, new] = [&plan.before, &plan.after].map(|side| &side.settings.sources);
+        for (_, path) in new.iter().filter(|(name, path)| old.get(*name) != Some(path)) {
+            let source = self.environment.real_path(path)?;
+            refuse_overlap(("source", &source), ("home", self.store.layout().root()))?;
+            self.check_places(&plan.before, Some(&Location::Folder(source)), [].iter())?;
+        }
         if let Some(path) = plan
             .after
             .settings

@@ -1,6 +1,6 @@
 //! The values that a skill asks for, and filling them in.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
@@ -98,6 +98,7 @@ pub(crate) struct Inputs {
     asker: Option<Asker>,
     /// So that what was asked for a plan is not asked again for its run.
     answers: Mutex<BTreeMap<(SkillId, String), Option<String>>>,
+    used: Mutex<BTreeSet<String>>,
 }
 
 impl Inputs {
@@ -106,7 +107,13 @@ impl Inputs {
         environment: Environment,
         asker: Option<Asker>,
     ) -> Self {
-        Self { given, environment, asker, answers: Mutex::default() }
+        Self { given, environment, asker, answers: Mutex::default(), used: Mutex::default() }
+    }
+
+    /// The names of the given values that no step has asked for.
+    pub(crate) fn unused(&self) -> Vec<&String> {
+        let used = self.used.lock();
+        self.given.keys().filter(|name| !used.contains(*name)).collect()
     }
 
     /// Takes values from one checkout as answers for another.
@@ -125,6 +132,7 @@ impl Inputs {
         question: Option<Question>,
     ) -> Result<Option<String>> {
         const ATTEMPTS: usize = 3;
+        self.used.lock().insert(prompt.name.clone());
         let variable = self
             .environment
             .variable(&variable_of(&prompt.name))

@@ -1,8 +1,10 @@
 #!/bin/sh
-# Writes DIR with one of everything that the `skillstow` on PATH stores. Add it with `git add --force`.
+# Writes DIR with samples of what the `skillstow` on PATH stores. That must have the feature
+# `failpoints`, as after `cargo test`. Add DIR with `git add --force`.
 set -eu
 output=$(realpath -m "${1:?usage: write.sh DIR}")
-examples=$(realpath "$(dirname "$0")/../../docs/examples")
+here=$(realpath "$(dirname "$0")")
+examples=$here/../../docs/examples
 
 # Homes and receipts hold absolute paths. The tests replace this one with their own.
 root=/tmp/skillstow-frozen
@@ -11,6 +13,19 @@ trap 'rm -rf "$root"' EXIT
 cd "$root"
 export HOME="$root/user" SKILLSTOW_HOME="$root/home"
 run() { skillstow --quiet --yes "$@"; }
+skill() {
+    mkdir -p "$1"
+    printf -- '---\nname: %s\ndescription: Brews %s. Use when asked for it.\n---\nBoil water.\n' \
+        "${1##*/}" "${1##*/}" >"$1/SKILL.md"
+}
+
+# As in the tests, the forge is a folder.
+mkdir user
+git config --global user.name Test
+git config --global user.email test@example.com
+git config --global "url.file://$root/forge/.insteadOf" git@example.com:
+for name in mint sage tea; do skill "forge/team/skills/$name"; done
+(cd forge/team/skills && git init -qb main && git add . && git commit -qm Begin && git bundle create -q "$root/forge.git-bundle" --all)
 
 cp -r "$examples" source
 mkdir -p source/banner suite
@@ -34,13 +49,32 @@ run target add ./routed --mode router
 run assign prose --to ./routed --sync
 run eval suite add commit-message ./suite
 run eval run commit-message --runner-command 'echo yes' --repeat 1 --unconfined
+run eval attach "$(ls home/evaluations)"
+python3 "$here/judge.py" | { read -r port && run judge banner --model fixture --endpoint "http://127.0.0.1:$port/v1"; }
+run add 'git@example.com:team/skills#main' --all
+run accept --all
+run hold mint
+run fork tea chai
+run waive sage license --reason 'Our own'
+run policy set limits.skill-files 30000
+run accept mint chai --to ./agent --sync
+run disable chai --sync
+run remote add origin git@example.com:team/catalog
+
+# A second signer, a merge, and a revoked tree.
+skill elsewhere/dill
+skill elsewhere/nettle
+run add ./elsewhere --all --home ./other
+run bundle export other.bundle --home ./other
+run bundle import other.bundle --trust "$(skillstow key --home ./other | head -n 1)"
+run revoke "$(skillstow show nettle --json | python3 -c 'import json, sys; print(json.load(sys.stdin)["pending"])')" --reason Stings
 run key rotate
 
 echo 'Name the ticket.' >>agent/commit-message/SKILL.md
 run capture commit-message --sync
 echo 'A rejected line.' >>source/release-notes/SKILL.md
 echo 'A line that waits.' >>source/sql-review/SKILL.md
-run update
+run update release-notes sql-review
 run reject release-notes --reason 'Not ours'
 
 mkdir project
@@ -50,6 +84,10 @@ mkdir project
     cp -r "$examples/sql-review" own-review
     run add ./own-review --project --to codex
     run add ../source --skill banner --project --to codex
+    run add 'git@example.com:team/skills#main' --skill mint --skill tea --project --to codex
+    echo 'Steep it.' >>.agents/skills/tea/SKILL.md
+    run capture tea --project
+    run assign prose --project --to codex --sync
     run recipe apply banner
 )
 
@@ -59,14 +97,24 @@ run bundle export catalog.bundle
 echo 'A discarded edit.' >>agent/sql-review/SKILL.md
 run sync --force
 
+# A home of its own, killed after its commit and within its first swap.
+run add ./elsewhere --all --to ./torn --home ./killed
+for name in dill nettle; do echo 'A newer line.' >>"elsewhere/$name/SKILL.md"; done
+(SKILLSTOW_FAILPOINTS=exchanged=kill run update --accept --sync --home ./killed) && exit 1
+
+# Stubs name their home's path, so they are outdated anywhere else, and get a home of their own too.
+run target add ./stubs --mode stub --home ./stubbed
+run add ./elsewhere --all --to ./stubs --home ./stubbed
+
 mkdir answers
 for command in list log 'log --operations' status 'set list' 'category list' 'source list' 'signer list' \
-    'overlay list' 'eval suite list' review 'show commit-message' 'show sql-review' 'recipe status'; do
+    'overlay list' 'eval suite list' review 'show commit-message' 'show sql-review' 'show banner' \
+    'show mint' 'show sage' policy settings 'profile list' 'assignment list' 'recipe status'; do
     # shellcheck disable=SC2086
     (cd project && skillstow $command --json) >"answers/$(echo "$command" | tr ' ' _).json"
 done
 
 # Caches are no format, and a private key is nothing to publish.
-rm -rf home/cache home/keys suite user
+rm -rf ./*/cache ./*/keys forge other other.bundle suite user
 find . -path '*/.skillstow/*' \( -name 'stat-cache-*' -o -name clock \) -delete
 cp -r "$root" "$output"

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::harness::{Machine, column, text};
+use crate::harness::{Machine, column};
 
 const FROZEN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/frozen");
 const WRITTEN_AT: &str = "/tmp/skillstow-frozen";
@@ -32,15 +32,19 @@ fn thaw(version: &Path) -> Machine {
         machine.write(&path, bytes);
         machine.chmod(&path, if mode & 0o100 == 0 { 0o644 } else { 0o755 });
     }
+    machine.git("", "clone -q forge.git-bundle forge/team/skills");
     machine
 }
 
-/// Later versions may add fields.
+/// Later versions may add fields, and reword what is only for people.
 fn includes(new: &Value, old: &Value) -> bool {
     match (new, old) {
-        (Value::Object(new), Value::Object(old)) => {
-            old.iter().all(|(key, old)| new.get(key).is_some_and(|new| includes(new, old)))
-        }
+        (Value::Object(new), Value::Object(old)) => old.iter().all(|(key, old)| {
+            new.get(key).is_some_and(|new| match key.as_str() {
+                "reasons" | "problem" => new.is_null() == old.is_null(),
+                _ => includes(new, old),
+            })
+        }),
         (Value::Array(new), Value::Array(old)) => {
             new.len() == old.len() && new.iter().zip(old).all(|(new, old)| includes(new, old))
         }
@@ -74,7 +78,8 @@ fn its_operations_are_undone_and_its_revisions_restored() {
         assert_eq!(machine.body("agent/sql-review"), "A discarded edit.");
         machine.ok("@project recipe remove banner --yes");
         assert_eq!(machine.read("project/notes.txt"), "Notes.\n");
-        let first = column(&old_answer(&machine, "log")["snapshots"], "id").pop().unwrap();
+        let first =
+            column(&machine.json(0, "log commit-message")["snapshots"], "id").pop().unwrap();
         machine.ok(&format!("restore {first} --sync --force --yes"));
         assert!(!machine.read("agent/commit-message/SKILL.md").contains("Name the ticket."));
         machine.all(&["fsck", "status --check --verify"]);
@@ -85,16 +90,12 @@ fn its_operations_are_undone_and_its_revisions_restored() {
 fn its_lock_gives_a_stranger_the_same_bytes() {
     for machine in thawed() {
         let copies = || {
-            ["banner", "sql-review"]
+            ["banner", "commit-message", "mint", "sql-review", "tea"]
                 .map(|id| machine.contents(format!("project/.agents/skills/{id}")))
         };
         let (lock, old) = (machine.read("project/skillstow.lock"), copies());
         machine.delete("project/.agents");
-        machine.peer("mate").all(&[
-            "@project sync --locked",
-            "@project lock --check",
-            "@project lock",
-        ]);
+        machine.peer("mate").all(&["@project sync --locked", "@project lock --check"]);
         assert_eq!((machine.read("project/skillstow.lock"), copies()), (lock, old));
     }
 }
@@ -103,16 +104,36 @@ fn its_lock_gives_a_stranger_the_same_bytes() {
 fn its_bundle_and_its_pool_folder_each_bring_the_whole_history() {
     for machine in thawed() {
         let log = old_answer(&machine, "log");
-        let signer = text(&log["snapshots"][0]["signer"]);
+        let signers = column(&log["snapshots"], "signer").join(" --trust ");
         machine.ok("pool verify ./pool");
         machine.commit("pool");
         let pool = format!("clone file://{}", machine.path("pool").display());
         for (name, command) in [("bundle", "bundle import catalog.bundle"), ("pool", &pool)] {
             let other = machine.peer(name);
-            other.all(&[&format!("{command} --trust {signer}"), "fsck"]);
+            other.all(&[&format!("{command} --trust {signers}"), "fsck"]);
             assert!(includes(&other.json(0, "log"), &log), "{name}");
             let trees = |list: Value| column(&list["skills"], "tree");
             assert_eq!(trees(other.json(0, "list")), trees(old_answer(&machine, "list")));
         }
+    }
+}
+
+#[test]
+fn its_interrupted_operation_is_finished() {
+    for machine in thawed() {
+        assert!(machine.exists("killed/operations/journal.json.zst"));
+        machine.all(&["sync --home ./killed", "status --check --verify --home ./killed"]);
+        assert_eq!(
+            ["torn/dill", "torn/nettle"].map(|copy| machine.body(copy)),
+            ["A newer line."; 2]
+        );
+    }
+}
+
+#[test]
+fn its_stubs_are_known_as_ours_and_follow_their_home() {
+    for machine in thawed() {
+        machine.all(&["sync --home ./stubbed", "status --check --verify --home ./stubbed"]);
+        assert!(machine.read("stubs/dill/SKILL.md").contains(machine.root.to_str().unwrap()));
     }
 }

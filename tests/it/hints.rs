@@ -7,6 +7,8 @@ fn the_verbs_of_other_tools_lead_to_ours() {
     let machine = Machine::deployed();
     machine.run("install tea").exits(2).says("`skillstow add`");
     machine.run("rollback").exits(2).says("`skillstow undo`");
+    assert!(!machine.run("remote rm x").exits(2).stderr.contains("`skillstow remove`"));
+    machine.ok("set create --help").prints("Examples:\n  skillstow set create");
     machine.all(&["set add hot --description warm", "category create drinks", "fsck --fix"]);
     machine.all(&["add ./src --all --to ./out --sync", "agent", "signer", "eval suite"]);
 }
@@ -52,6 +54,7 @@ fn a_source_that_has_moved_is_followed_by_a_setting() {
     assert_eq!(machine.error("settings set sources.none ./moved"), "not-found");
 
     machine.all(&[&format!("settings set {key} ./moved"), "undo"]);
+    assert_eq!(machine.error(&format!("settings set {key} ./out")), "overlap");
     assert_eq!(machine.needs("update --yes"), ["could-not-check"]);
     machine.all(&[&format!("settings set {key} ./moved"), "update --accept --sync"]);
     assert_eq!(machine.body("out/tea"), "newer");
@@ -71,6 +74,9 @@ fn a_second_machine_is_not_told_to_remove_the_source_of_the_first() {
             .stdout
             .contains("source remove")
     );
+    let name = text(&laptop.json(0, "source list")["sources"][0]["name"]);
+    laptop.all(&[&format!("settings set sources.{name} ./src"), "update", "undo"]);
+    assert!(!laptop.ok("settings").stdout.contains(&name));
 }
 
 #[test]
@@ -86,6 +92,22 @@ fn a_folder_that_is_in_the_way_can_be_captured_by_name() {
         (vec!["tea:healthy".into()], "mine".into())
     );
     assert_eq!(column(&machine.json(0, "overlay list")["skills"], "id"), ["tea"]);
+}
+
+#[test]
+fn capturing_a_strangers_folder_keeps_an_overlay_and_is_offered_only_where_it_works() {
+    let machine = Machine::deployed();
+    machine.write("out/tea/mine.md", "mine");
+    machine.ok("capture tea --yes");
+    machine.write("other/tea/SKILL.md", manifest("tea", "theirs"));
+    machine.run("accept tea --to ./other --sync --yes").exits(1);
+    machine.ok("capture tea --sync --yes");
+    assert_eq!([machine.read("out/tea/mine.md"), machine.body("out/tea")], ["mine", "theirs"]);
+
+    machine.link("linked/tea", "../src/tea");
+    machine.write("plain/tea", "a file");
+    let refusal = machine.run("accept tea --to ./linked --to ./plain --sync --yes").exits(1);
+    assert!(!refusal.says("someone else").stderr.contains("capture"));
 }
 
 #[test]

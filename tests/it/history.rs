@@ -151,3 +151,29 @@ fn one_skill_has_a_log_of_its_own_and_goes_back_alone() {
     machine.all(&["restore HEAD~3 sage --sync", "update sage", "fsck"]);
     assert_eq!(machine.states(), ["sage:healthy"]);
 }
+
+#[test]
+fn a_removed_skill_comes_back_with_its_category_and_its_sets() {
+    let machine = Machine::deployed();
+    machine.all(&[
+        "category add drinks/hot --description warm",
+        "classify tea --category drinks/hot",
+        "set create menu --skill tea --skill mint",
+        "remove tea",
+        "category remove drinks",
+        "restore HEAD~2 tea",
+    ]);
+    assert_eq!(column(&machine.json(0, "set show menu")["members"], "id"), ["mint", "tea"]);
+    assert_eq!(column(&machine.json(0, "list --category drinks/hot")["skills"], "id"), ["tea"]);
+    machine.ok("category list").prints("warm");
+}
+
+#[test]
+fn a_rejected_version_does_not_displace_the_working_one() {
+    let machine = Machine::deployed();
+    machine.ok("reject tea --yes");
+    machine.skill("src/tea", "better");
+    machine.ok("update --accept --sync --yes");
+    assert_eq!(machine.needs("restore HEAD~2 tea --sync --yes"), ["rejected"]);
+    assert_eq!(machine.body("out/tea"), "better");
+}

@@ -96,6 +96,8 @@ fn accept_routes_and_remove_takes_off_several_targets() {
     assert_eq!(machine.lifecycles(), ["mint:candidate", "tea:routed"]);
     assert_eq!(machine.states(), ["tea:healthy"; 3]);
     assert_eq!(machine.error("accept mint --to ./src/inner --yes"), "overlap");
+    machine.ok("accept --all --to ./d --sync --yes");
+    assert!(machine.exists("d/mint") && !machine.exists("d/tea"), "only what waited goes there");
 
     machine.ok("remove tea --from ./a --from ./c --sync --yes");
     assert_eq!(["a/tea", "b/tea", "c/tea"].map(|copy| machine.exists(copy)), [false, true, false]);

@@ -15,6 +15,7 @@ pub(in crate::cli) struct CategoryArgs {
 #[derive(clap::Subcommand)]
 enum CategoryCommand {
     /// List the categories, with how many skills each has
+    #[command(after_help = "Examples:\n  skillstow category list --json")]
     List,
     /// Add a category, or change its description or keywords
     #[command(alias = "create")]
@@ -33,6 +34,7 @@ enum CategoryCommand {
         starter: bool,
     },
     /// Remove a category, from its skills too
+    #[command(after_help = "Examples:\n  skillstow category remove code/review")]
     Remove {
         /// `area` or `area/family`
         name: Category,

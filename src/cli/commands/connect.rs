@@ -54,37 +54,29 @@ impl ConnectArgs {
             names_home: context.chosen_home().is_some(),
         };
         let home = context.home_to_change()?;
-        let (exit, is_applied) =
-            carry_out(context, &home, home.plan_connect(&self.agent, &options)?)?;
-        if is_applied {
-            let approval = if self.mode == Mode::Hook && self.agent == "codex" {
-                ", and approve the hook with `/hooks`"
-            } else {
-                ""
-            };
-            context.ui.hint(format_args!("restart the agent{approval}"));
-        }
-        Ok(exit)
+        carry_out(context, &home, home.plan_connect(&self.agent, &options)?)
     }
 }
 
 impl DisconnectArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        Ok(carry_out(context, &home, home.plan_disconnect(&self.agent, self.project)?)?.0)
+        carry_out(context, &home, home.plan_disconnect(&self.agent, self.project)?)
     }
 }
 
 fn carry_out(
     context: &Context<'_>,
     home: &Home,
-    Connection { plan, edits, .. }: Connection<'_>,
-) -> Result<(Exit, bool)> {
+    Connection { plan, edits, next_step }: Connection<'_>,
+) -> Result<Exit> {
     if !(context.ui.quiet && context.global.yes) {
         edits
             .iter()
             .for_each(|edit| view::diff::patch(context.ui, &tilde(&edit.path), &edit.patch));
     }
     let exit = context.carry_out_with(home, plan, json::Connected { edits: &edits })?;
-    Ok((exit, exit == Exit::Done && !edits.is_empty() && !context.global.dry_run))
+    let is_applied = exit == Exit::Done && !edits.is_empty() && !context.global.dry_run;
+    next_step.filter(|_| is_applied).into_iter().for_each(|step| context.ui.hint(step));
+    Ok(exit)
 }

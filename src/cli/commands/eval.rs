@@ -35,6 +35,7 @@ enum EvalCommand {
         output: Option<PathBuf>,
     },
     /// Compare the skills of two evaluations, if they ran under the same conditions
+    #[command(after_help = "Examples:\n  skillstow eval compare 74c161adde16 9b02e7f1c3a4")]
     Compare {
         /// An evaluation's id, from `eval report`
         #[arg(value_name = "ID")]
@@ -49,6 +50,7 @@ enum EvalCommand {
         id: String,
     },
     /// Take such a summary out
+    #[command(after_help = "Examples:\n  skillstow eval detach pdf 74c161adde16")]
     Detach {
         /// The skill's id
         skill: SkillId,
@@ -56,6 +58,9 @@ enum EvalCommand {
         id: EvaluationId,
     },
     /// Keep suites in the catalog, where editing one changes no skill
+    #[command(
+        after_help = "Examples:\n  skillstow eval suite list\n  skillstow eval suite add pdf ./suites/pdf\n  skillstow eval suite remove pdf"
+    )]
     Suite {
         #[command(subcommand)]
         command: Option<SuiteCommand>,

@@ -14,6 +14,7 @@ pub(in crate::cli) struct KeyArgs {
 #[derive(clap::Subcommand)]
 enum KeyCommand {
     /// Make a new key, and revoke the old one
+    #[command(after_help = "Examples:\n  skillstow key rotate")]
     Rotate,
     /// Sign with an SSH key of your own
     Use {

@@ -21,6 +21,7 @@ pub(in crate::cli) struct OverlayArgs {
 #[derive(clap::Subcommand)]
 enum OverlayCommand {
     /// List the overlays and forks
+    #[command(after_help = "Examples:\n  skillstow overlay list --project")]
     List {
         #[command(flatten)]
         scope: Scope,

@@ -48,6 +48,7 @@ enum PolicyCommand {
         then: ThenSync,
     },
     /// Go back to a key's default
+    #[command(after_help = "Examples:\n  skillstow policy unset licenses.deploy")]
     Unset {
         /// As `policy` lists it
         key: String,

@@ -22,6 +22,7 @@ enum PoolCommand {
         folder: PathBuf,
     },
     /// Stop keeping the folder in step
+    #[command(after_help = "Examples:\n  skillstow pool detach")]
     Detach,
     /// Check a pool's files without any key, and print what they change as Markdown
     Verify {

@@ -16,8 +16,10 @@ pub(in crate::cli) struct ProfileArgs {
 #[derive(clap::Subcommand)]
 enum ProfileCommand {
     /// List the profiles
+    #[command(after_help = "Examples:\n  skillstow profile list --json")]
     List,
     /// Show a profile's targets
+    #[command(after_help = "Examples:\n  skillstow profile show laptop")]
     Show {
         /// The profile's name [default: this machine's]
         name: Option<ProfileName>,
@@ -42,6 +44,7 @@ enum ProfileCommand {
         then: ThenSync,
     },
     /// Remove a profile, with its routes
+    #[command(after_help = "Examples:\n  skillstow profile remove laptop")]
     Remove {
         /// The profile's name
         name: ProfileName,

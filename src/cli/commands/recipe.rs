@@ -47,6 +47,7 @@ enum RecipeCommand {
         steps: Steps,
     },
     /// Undo exactly what applying did, and leave all later edits
+    #[command(after_help = "Examples:\n  skillstow recipe remove add-chat")]
     Remove {
         /// Skills that have been applied
         #[arg(required = true)]
@@ -58,12 +59,14 @@ enum RecipeCommand {
         steps: Steps,
     },
     /// Show each integration point as present or broken, and the hot spots
+    #[command(after_help = "Examples:\n  skillstow recipe status --check")]
     Status {
         /// Exit 1 unless every skill is applied and whole
         #[arg(long)]
         check: bool,
     },
     /// Run the skills' tests and upstream's, and name the skill behind each failure
+    #[command(after_help = "Examples:\n  skillstow recipe test add-chat --allow-commands")]
     Test {
         /// Only theirs
         skills: Vec<SkillId>,
@@ -71,6 +74,7 @@ enum RecipeCommand {
         steps: Steps,
     },
     /// Turn the working tree's changes into the first draft of a skill
+    #[command(after_help = "Examples:\n  skillstow recipe capture my-changes --in ./skills")]
     Capture {
         /// Its id, and the name of its folder
         name: SkillId,
@@ -96,6 +100,7 @@ enum RecipeCommand {
         replay: Replay,
     },
     /// Replay all skills on clean upstream, in a new folder
+    #[command(after_help = "Examples:\n  skillstow recipe rebuild ../app-fresh --keep-going")]
     Rebuild {
         /// The new folder [default: beside the project, with `-rebuilt` after its name]
         #[arg(value_name = "DIR")]
@@ -104,10 +109,13 @@ enum RecipeCommand {
         replay: Replay,
     },
     /// Exit 1, with the command that repairs it, unless the marker matches the code
+    #[command(after_help = "Examples:\n  skillstow recipe check")]
     Check,
     /// Vouch that the code is up to date, so that `check` passes
+    #[command(after_help = "Examples:\n  skillstow recipe stamp")]
     Stamp,
     /// Save the project's code and declared data in the store
+    #[command(after_help = "Examples:\n  skillstow recipe snapshot --restore")]
     Snapshot {
         /// Go back to that snapshot instead [default: the latest]
         #[arg(long, value_name = "ID")]

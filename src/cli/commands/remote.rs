@@ -15,6 +15,7 @@ pub(in crate::cli) struct RemoteArgs {
 #[derive(clap::Subcommand)]
 enum RemoteCommand {
     /// List the remotes
+    #[command(after_help = "Examples:\n  skillstow remote list --json")]
     List,
     /// Name a remote
     Add {
@@ -24,6 +25,7 @@ enum RemoteCommand {
         url: String,
     },
     /// Forget a remote
+    #[command(after_help = "Examples:\n  skillstow remote remove backup")]
     Remove {
         /// As `remote list` has it
         name: RemoteName,

@@ -22,6 +22,14 @@ impl RestoreArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
         let skills = all_unless_named(self.skills);
-        context.carry_out(&home, home.plan_restore(&self.revision, skills, self.then.options())?)
+        let plan = home.plan_restore(&self.revision, skills, self.then.options())?;
+        let exit = context.carry_out(&home, plan)?;
+        if home.project_has_pins() {
+            let upgrade = context.ui.suggest(&["lock", "--upgrade"]);
+            context.ui.hint(format_args!(
+                "this project's pins stay as they are; `{upgrade}` moves them to the catalog's"
+            ));
+        }
+        Ok(exit)
     }
 }

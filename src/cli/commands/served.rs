@@ -28,7 +28,7 @@ impl ServedArgs {
         }
         if !self.never && shown.is_empty() {
             ui.hint(format_args!(
-                "nothing has been served yet; `{}` sets that up",
+                "nothing has been served yet; only agents that `{}` has set up count here",
                 ui.suggest(&["connect", "AGENT"])
             ));
         } else if !self.never && !others.is_empty() {

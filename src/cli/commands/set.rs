@@ -23,6 +23,7 @@ pub(in crate::cli) struct SetArgs {
 #[derive(clap::Subcommand)]
 enum SetCommand {
     /// List the sets
+    #[command(after_help = "Examples:\n  skillstow set list --json")]
     List,
     /// Show a set's members and those that it leaves out, each with its reasons
     Show {
@@ -49,6 +50,7 @@ enum SetCommand {
         then: ThenSync,
     },
     /// Remove a set that is not assigned
+    #[command(after_help = "Examples:\n  skillstow set remove review")]
     Remove {
         /// The set's name
         name: SetName,

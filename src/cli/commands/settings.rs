@@ -22,6 +22,7 @@ enum SettingsCommand {
         value: String,
     },
     /// Go back to a key's default
+    #[command(after_help = "Examples:\n  skillstow settings unset backup")]
     Unset {
         /// As `settings` lists it
         key: String,

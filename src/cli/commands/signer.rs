@@ -14,6 +14,7 @@ pub(in crate::cli) struct SignerArgs {
 #[derive(clap::Subcommand)]
 enum SignerCommand {
     /// List the signers and revocations
+    #[command(after_help = "Examples:\n  skillstow signer list --json")]
     List,
     /// List a key in the catalog, so that it counts for everyone who has this history
     Add {
@@ -26,11 +27,13 @@ enum SignerCommand {
         fingerprint: Fingerprint,
     },
     /// Trust a key on this machine
+    #[command(after_help = "Examples:\n  skillstow signer trust SHA256:…")]
     Trust {
         /// As `key` prints it on their machine
         fingerprint: Fingerprint,
     },
     /// Stop trusting a key on this machine. It still counts while the catalog lists it
+    #[command(after_help = "Examples:\n  skillstow signer untrust SHA256:…")]
     Untrust {
         /// As `key` prints it on their machine
         fingerprint: Fingerprint,

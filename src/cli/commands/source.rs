@@ -54,6 +54,7 @@ enum SourceCommand {
     /// Record a source or its patterns, and take no skill yet. `add NAME` then does
     Add(SourceSpec),
     /// Forget a source. Its skills stay
+    #[command(after_help = "Examples:\n  skillstow source remove obra/superpowers")]
     Remove {
         /// Its name or address, as `source list` has it
         source: String,
@@ -66,11 +67,13 @@ enum SourceCommand {
         revision: Option<String>,
     },
     /// Follow a source again
+    #[command(after_help = "Examples:\n  skillstow source unpin obra/superpowers")]
     Unpin {
         /// Its name or address, as `source list` has it
         source: String,
     },
     /// Give all of a source's skills one role, whatever they declare
+    #[command(after_help = "Examples:\n  skillstow source role obra/superpowers meta --sync")]
     Role {
         /// Its name or address, as `source list` has it
         source: String,
@@ -80,6 +83,9 @@ enum SourceCommand {
         then: super::ThenSync,
     },
     /// Have Claude Code install plugins
+    #[command(
+        after_help = "Examples:\n  skillstow source install pdf@anthropic-agent-skills --allow-install"
+    )]
     Install {
         /// The plugins [default: those that the catalog follows, and this machine lacks]
         #[arg(value_name = "PLUGIN@MARKETPLACE")]

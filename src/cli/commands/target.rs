@@ -28,6 +28,7 @@ pub(in crate::cli) struct TargetArgs {
 #[derive(clap::Subcommand)]
 enum TargetCommand {
     /// List the targets
+    #[command(after_help = "Examples:\n  skillstow target list --profile laptop")]
     List,
     /// Add a target. The flags for lists may repeat
     #[command(alias = "create")]

@@ -9,6 +9,7 @@ use sha1::{Digest as _, Sha1};
 use similar::{Algorithm, ChangeTag, capture_diff_slices, group_diff_ops};
 
 use crate::base::error::Result;
+use crate::base::text::git_quoted;
 use crate::folder::compare::MAX_TEXT;
 use crate::object::{Node, TreeId, TreePath};
 use crate::store::Store;
@@ -132,14 +133,7 @@ fn git_id(bytes: &[u8]) -> String {
 }
 
 fn quoted(prefix: &str, path: &TreePath) -> String {
-    let is_plain = |byte: &u8| byte.is_ascii_graphic() && !matches!(byte, b'"' | b'\\');
-    let escape = |byte: &u8| {
-        if is_plain(byte) || *byte == b' ' {
-            char::from(*byte).into()
-        } else {
-            format!("\\{byte:03o}")
-        }
-    };
-    let name = format!("{prefix}/{}", path.as_bytes().iter().map(escape).collect::<String>());
-    if path.as_bytes().iter().all(is_plain) { name } else { format!("\"{name}\"") }
+    let name = [prefix.as_bytes(), b"/", path.as_bytes()].concat();
+    let quoted = git_quoted(&name);
+    if quoted.contains([' ', '\\']) { quoted } else { quoted.trim_matches('"').into() }
 }

@@ -4,6 +4,7 @@ use std::io::{BufWriter, Seek as _, Write};
 
 use super::{Pool, SNAPSHOTS, changed_units, rules, snapshot_files};
 use crate::base::error::Result;
+use crate::base::text::git_quoted;
 use crate::catalog::{Catalog, Difference};
 use crate::object::{Node, SnapshotId, TreePath};
 use crate::source::git::command::Git;
@@ -59,7 +60,7 @@ pub(crate) fn commit_snapshots(
         )?;
         let catalog = Catalog::open(store, body.catalog)?;
         for Difference { path: unit, after: node, .. } in changed_units(&shown, &catalog)? {
-            writeln!(out, "D {}", quoted(unit.as_bytes()))?;
+            writeln!(out, "D {}", git_quoted(unit.as_bytes()))?;
             match node {
                 Some(Node::Folder(tree)) => {
                     store.files(tree)?.into_iter().try_for_each(|(path, node)| {
@@ -89,19 +90,7 @@ pub(crate) fn commit_snapshots(
 fn write_file(store: &Store, out: &mut impl Write, path: &[u8], node: Node) -> Result<()> {
     let Some((blob, _)) = node.as_file() else { return Ok(()) };
     let mode = if node.is_executable() { "755" } else { "644" };
-    writeln!(out, "M {mode} inline {}\ndata {}", quoted(path), store.blob_size(blob)?)?;
+    writeln!(out, "M {mode} inline {}\ndata {}", git_quoted(path), store.blob_size(blob)?)?;
     store.copy_blob(blob, out)?;
     Ok(writeln!(out)?)
-}
-
-/// In C's style, so that no name can be taken for a command.
-fn quoted(path: &[u8]) -> String {
-    let escape = |byte: &u8| {
-        if byte.is_ascii_alphanumeric() || b"/._-".contains(byte) {
-            char::from(*byte).into()
-        } else {
-            format!("\\{byte:03o}")
-        }
-    };
-    format!("\"{}\"", path.iter().map(escape).collect::<String>())
 }

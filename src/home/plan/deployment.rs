@@ -159,6 +159,8 @@ impl Plan<'_> {
                             .iter()
                             .filter(|id| survey.skills.iter().any(|skill| skill.id == **id)),
                     );
+                    let claimable = survey.skills.iter().filter(|skill| skill.may_be_an_edit());
+                    self.claimable.extend(claimable.map(|skill| (root.clone(), skill.id.clone())));
                     survey.into_plan_forcing(|id| options.force && !self.spared.contains(id))
                 });
             let site = planned.unwrap_or_else(|error| SitePlan::failed(&root, error));
@@ -311,9 +313,11 @@ impl Plan<'_> {
         let (root, is_drifted) =
             (skipped.root.to_string(), matches!(skipped.obstacle, Obstacle::Drifted));
         if !is_drifted && !is_pinned {
-            let keep =
-                if skipped.root.join(id.as_str()).is_symlink() { "adopt" } else { "capture" };
-            let message = format!("{message}; `skillstow {keep} {id}` takes that version in");
+            let message = if self.claimable.contains(&(skipped.root.clone(), id.clone())) {
+                format!("{message}; `skillstow capture {id}` keeps how it differs, as an edit")
+            } else {
+                message
+            };
             return Need::run(code, message, &["sync", id.as_str(), "--to", &root, "--force"]);
         }
         let is_generated = |(receipt, _): (Receipt, _)| {

@@ -100,6 +100,8 @@ pub struct Plan<'a> {
     captured: BTreeMap<(RealPath, SkillId), [TreeId; 2]>,
     /// The skills whose edits could not be captured, and which no force therefore discards.
     spared: BTreeSet<SkillId>,
+    /// The foreign folders that `capture` could take in.
+    claimable: BTreeSet<(RealPath, SkillId)>,
     /// The copies in the home that stubs will point at, and that are missing or edited.
     home_copies: BTreeSet<HomeCopy>,
     /// The folders with a router, whose listings have no budget to mind.
@@ -260,6 +262,7 @@ impl Home {
             folders: Folders::new(),
             captured: BTreeMap::new(),
             spared: BTreeSet::new(),
+            claimable: BTreeSet::new(),
             home_copies: BTreeSet::new(),
             routed: BTreeSet::new(),
             stubs: None,

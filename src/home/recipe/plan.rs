@@ -251,6 +251,10 @@ impl RecipePlan<'_> {
                 ));
             }
         }
+        for name in self.context.inputs.unused() {
+            notices
+                .warn("unused-value", format!("no step of this plan asks for the value `{name}`"));
+        }
         for path in self.context.repository().iter().flat_map(|checkout| {
             self.rehearsal
                 .private

@@ -143,7 +143,7 @@ fn a_secret_reaches_its_file_and_its_command_and_nothing_else() {
         (1, "--value room=lobby"),
         (1, "--value room=lobby --json"),
         (1, "--value room=no --yes --allow-commands --json"),
-        (0, "--value room=lobby --yes -v"),
+        (0, "--value room=lobby --value rom=hall --yes -v"),
     ] {
         let run = machine
             .run(&format!("@app recipe apply chat --value token={SECRET} {rest}"))
@@ -151,6 +151,7 @@ fn a_secret_reaches_its_file_and_its_command_and_nothing_else() {
         said.extend([run.stdout, run.stderr]);
     }
     assert!(said.contains("--value room=lobby") && said.contains("+TOKEN=…"), "{said}");
+    assert_eq!(said.matches("asks for the value").count(), 1, "only for `rom`: {said}");
     assert_eq!(machine.read("seen"), format!("{SECRET}\n"));
     assert_eq!(
         machine.project("app")[std::path::Path::new(".env")],
