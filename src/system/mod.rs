@@ -2,5 +2,6 @@
 //! missing, its caller is told so and has another way.
 
 pub(crate) mod files;
+pub(crate) mod memory;
 pub(crate) mod process;
 pub(crate) mod stamp;

@@ -42,7 +42,11 @@ use crate::object::{SnapshotId, TreeId};
 use crate::project::Project;
 use crate::skill::SkillId;
 use crate::store::OperationLog;
+use crate::system::memory;
 use crate::trust::Fingerprint;
+
+/// From this many, each phase of planning leaves tens of megabytes free behind it.
+const MANY_SKILLS: usize = 2000;
 
 /// What a command asks for. It can be planned again, against a newer home.
 #[derive(Default)]
@@ -295,7 +299,10 @@ impl Home {
             focus = plan.edit_pins(root, edit)?;
         }
         if !plan.notices.stops {
+            let is_large = focus.len() >= MANY_SKILLS;
+            is_large.then(memory::release_freed);
             plan.deploy(&request.deployment, focus)?;
+            is_large.then(memory::release_freed);
             plan.foresee()?;
             plan.foresee_renderings()?;
             plan.write_project()?;
