@@ -8,7 +8,7 @@ use crate::store::{MAX_DEPTH, Store};
 
 /// The git files of a folder whose bytes must come back from any clone as they went in.
 pub(crate) const GIT_RULES: [(&str, &str); 2] = [
-    (".gitattributes", "* -text -filter -ident -working-tree-encoding\n"),
+    (".gitattributes", "* -text -filter -ident !working-tree-encoding\n"),
     (
         ".gitignore",
         "# Nothing here is ignored, whatever is elsewhere.\n!*\n/.skillstow/\n__pycache__/\n.DS_Store\n",
