@@ -1,6 +1,7 @@
 //! Skills that change a project. `core` is upstream, and `app` is a clone of it.
 
 mod apply;
+mod attributes;
 mod bad_input;
 mod sharing;
 mod upgrade;
@@ -21,7 +22,7 @@ fn blocks(steps: &[(&str, &str)]) -> String {
 
 impl Machine {
     /// A small program in shell with plugins, a settings file, and data that git ignores.
-    fn with_project() -> Self {
+    pub fn with_project() -> Self {
         let machine = Self::new();
         machine.write("core/main.sh", MAIN);
         machine.write("core/plugins.sh", "# Each plugin is read here.\n");
