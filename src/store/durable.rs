@@ -160,14 +160,32 @@ impl Place<'_> {
             Err(error) if is_unsupported(&error) && other.is_taken()? => {
                 Err(io::ErrorKind::AlreadyExists.into())
             }
-            Err(error) if is_unsupported(&error) => {
+            Err(error) if is_unsupported(&error) => self.even_if_read_only(other, || {
                 self.folder.rename(self.name, other.folder, other.name)
-            }
+            }),
             result => result,
         }
     }
 
     fn rename(self, other: Self, how: Rename) -> io::Result<()> {
-        files::rename((self.folder, self.name), (other.folder, other.name), how)
+        self.even_if_read_only(other, || {
+            files::rename((self.folder, self.name), (other.folder, other.name), how)
+        })
+    }
+
+    /// Only root may give a read-only folder another parent, so it is writable for that moment.
+    fn even_if_read_only(self, other: Self, rename: impl Fn() -> io::Result<()>) -> io::Result<()> {
+        match rename() {
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {}
+            result => return result,
+        }
+        let lifted = [self, other].map(|place| files::make_writable(place.folder, place.name));
+        let result = rename();
+        let now_at = if result.is_ok() { [other, self] } else { [self, other] };
+        for (place, permissions) in now_at.into_iter().zip(lifted) {
+            // The rename stands, and a folder's mode is no part of its content.
+            let _ = permissions.map(|had| place.folder.set_permissions(place.name, had));
+        }
+        result
     }
 }

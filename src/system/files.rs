@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use cap_std::fs::{Dir, File, OpenOptions, OpenOptionsExt as _};
+use cap_std::fs::{Dir, File, OpenOptions, OpenOptionsExt as _, Permissions, PermissionsExt as _};
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 
@@ -24,6 +24,13 @@ pub(crate) fn open_through_links(folder: &Dir, path: &Path) -> io::Result<File> 
 
 fn open_with(folder: &Dir, path: &Path, flags: OFlags) -> io::Result<File> {
     folder.open_with(path, OpenOptions::new().read(true).custom_flags(flags.bits().cast_signed()))
+}
+
+/// Lets the owner write in a read-only folder, and returns the permissions that it had.
+pub(crate) fn make_writable(parent: &Dir, name: &Path) -> Option<Permissions> {
+    let had = parent.symlink_metadata(name).ok().filter(|found| found.is_dir())?.permissions();
+    let writable = Some(had.mode() | 0o200).filter(|mode| *mode != had.mode())?;
+    parent.set_permissions(name, Permissions::from_mode(writable)).ok().map(|()| had)
 }
 
 /// `cap-std` opens folders with `O_PATH`, and such handles cannot be synced.

@@ -206,6 +206,22 @@ fn a_user_without_root_meets_permissions_and_loses_nothing() {
 }
 
 #[test]
+fn a_read_only_copy_is_replaced_and_comes_back_as_it_was() {
+    let machine = Machine::new();
+    machine.skill("src/tea", "one");
+    let Some(machine) = without_root(&machine) else { return };
+    about_to_update(&machine);
+    let mode = || fs_err::metadata(machine.path("a/out/tea")).unwrap().mode() & 0o777;
+    machine.chmod("a/out/tea", 0o555);
+    for command in [UPDATE, "remove tea --sync --yes"] {
+        machine.ok(command);
+        machine.ok("status --check --verify");
+        machine.ok("undo --yes");
+        assert_eq!((machine.body("a/out/tea"), mode()), ("one".into(), 0o555));
+    }
+}
+
+#[test]
 fn a_strict_umask_narrows_copies_and_is_no_drift() {
     let machine = Machine::new();
     let strict = machine.through(&["sh", "-c", "umask 077 && exec \"$0\" \"$@\"", PROGRAM]);
