@@ -1,72 +1,8 @@
-//! The manual works as it is written, and the code is laid out as that says.
+//! The manual hangs together, and the code is laid out as that says.
 
 use std::path::{Path, PathBuf};
 
-use crate::harness::{Machine, PROGRAM, Run};
-
-#[test]
-fn the_readme_runs_the_main_job_in_a_scratch_folder() {
-    let command =
-        include_str!("../../README.md").lines().find(|line| line.contains("cargo run")).unwrap();
-    let machine = Machine::new();
-    let mut shell = machine.program("sh");
-    shell
-        .current_dir(env!("CARGO_MANIFEST_DIR"))
-        .env("TMPDIR", &machine.root)
-        .env_remove("SKILLSTOW_HOME");
-    Run::of(shell.args(["-c", &command.replace("cargo run --", PROGRAM)]))
-        .exits(0)
-        .prints("install sql-review");
-    assert_eq!(machine.contents("user").len(), 1, "the user's own folders are untouched");
-}
-
-fn shell_blocks(page: &str) -> Vec<&str> {
-    page.split("```sh\n").skip(1).map(|rest| rest.split_once("```").unwrap().0).collect()
-}
-
-/// Runs `script` in `folder`, with the program on `PATH`. Any command of it that fails ends it.
-fn run_script(machine: &Machine, folder: &str, script: &str) -> Run {
-    let path = format!(
-        "{}:{}",
-        Path::new(PROGRAM).parent().unwrap().display(),
-        std::env::var("PATH").unwrap()
-    );
-    Run::of(
-        machine
-            .program("sh")
-            .current_dir(machine.path(folder))
-            .env("PATH", path)
-            .args(["-exc", &script.replace(" && ", "; ")]),
-    )
-}
-
-#[test]
-fn the_first_walk_works() {
-    let machine = Machine::new();
-    run_script(&machine, "", &shell_blocks(include_str!("../../docs/getting-started.md")).concat())
-        .exits(0);
-    assert_eq!(machine.contents("user").len(), 1, "the user's own folders are untouched");
-}
-
-#[test]
-fn the_checks_for_ci_and_commits_pass_until_something_is_wrong() {
-    let [ci, hook] = shell_blocks(include_str!("../../docs/automation.md"))[..] else { panic!() };
-    let machine = Machine::new();
-    machine.skill("app/skills/tea", "one");
-    machine.ok("@app add ./skills --all --project --to claude-code --git-rules --yes");
-    machine.git("app", "init -q");
-    machine.write("app/.git/hooks/pre-commit", hook);
-    machine.chmod("app/.git/hooks/pre-commit", 0o755);
-    let commit = "git add . && git commit -qm change";
-    run_script(&machine, "app", commit).exits(0);
-    machine.git("", "clone -q app clone");
-    run_script(&machine.peer("ci"), "clone", ci).exits(0);
-
-    machine.skill("clone/.claude/skills/tea", "edited");
-    run_script(&machine.peer("ci"), "clone", ci).exits(1);
-    machine.skill("app/skills/tea", "two");
-    run_script(&machine, "app", commit).exits(1).says("tea");
-}
+use crate::harness::{Machine, Run};
 
 #[test]
 fn completions_and_manual_pages_know_the_commands() {
@@ -78,7 +14,7 @@ fn completions_and_manual_pages_know_the_commands() {
     assert!(machine.read("pages/skillstow-bundle-export.1").contains("since"));
 }
 
-fn files_under(folder: &str, ending: &str) -> Vec<(PathBuf, String)> {
+pub fn files_under(folder: &str, ending: &str) -> Vec<(PathBuf, String)> {
     let all =
         Machine::new().contents(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).into_iter();
     all.filter(|(path, _)| path.extension().is_some_and(|own| own == ending))

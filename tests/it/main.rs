@@ -17,6 +17,7 @@ mod docs;
 mod doctor;
 mod drift;
 mod evidence;
+mod examples;
 mod faults;
 mod formats;
 mod frozen;

@@ -76,7 +76,11 @@ fn each_plugin_of_a_marketplace_gives_its_own_skills() {
     assert_eq!(machine.body("out/anise"), "two");
 }
 
-fn install(machine: &Machine, version: &str, record: fn(serde_json::Value) -> serde_json::Value) {
+pub fn install(
+    machine: &Machine,
+    version: &str,
+    record: fn(serde_json::Value) -> serde_json::Value,
+) {
     let folder = format!("{PLUGINS}/cache/acme/kit/{version}");
     machine.skill(&format!("{folder}/skills/tea"), version);
     let list = json!({"plugins": {"kit@acme": record(json!({"scope": "user", "installPath": machine.path(folder)}))}});

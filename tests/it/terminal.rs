@@ -4,23 +4,22 @@ use std::io::{Read as _, Write as _};
 use std::process::{Child, Stdio};
 use std::time::Duration;
 
-use crate::harness::{Machine, PROGRAM, has};
+use crate::harness::{Machine, PROGRAM, Run, has};
 
-struct Terminal {
+pub struct Terminal {
     child: Child,
     screen: String,
 }
 
 impl Terminal {
     fn start(machine: &Machine, arguments: &str) -> Self {
+        Self::running(machine, &format!("{PROGRAM} {arguments}"))
+    }
+
+    pub fn running(machine: &Machine, command: &str) -> Self {
         let mut script = machine.program("timeout");
-        script.args([
-            "60",
-            "script",
-            "-qec",
-            &format!("stty rows 40 cols 120; {PROGRAM} {arguments}"),
-            "/dev/null",
-        ]);
+        let command = format!("stty rows 40 cols 120; {command}");
+        script.args(["60", "script", "-qec", &command, "/dev/null"]);
         let child = script
             .env("TERM", "xterm")
             .stdin(Stdio::piped())
@@ -30,13 +29,29 @@ impl Terminal {
         Self { child, screen: String::new() }
     }
 
+    fn read_more(&mut self) -> bool {
+        let mut buffer = [0; 4096];
+        let count = self.child.stdout.as_mut().unwrap().read(&mut buffer).unwrap();
+        self.screen.push_str(&String::from_utf8_lossy(&buffer[..count]));
+        count > 0
+    }
+
+    /// Says yes to every question and takes every default, until the end. All that was shown counts as `stdout`.
+    pub fn agree(mut self) -> Run {
+        let mut answers = [("[y/N]", "y", 0), ("enter goes on):\r\n", "\r", 0)];
+        while self.read_more() {
+            for (question, key, answered) in &mut answers {
+                let asked = self.screen.matches(*question).count();
+                self.press(&key.repeat(asked - std::mem::replace(answered, asked)));
+            }
+        }
+        Run { code: self.exit_code(), stdout: self.screen, stderr: String::new() }
+    }
+
     #[track_caller]
     fn wait_for(&mut self, text: &str) -> &mut Self {
         while !self.screen.contains(text) {
-            let mut buffer = [0; 4096];
-            let count = self.child.stdout.as_mut().unwrap().read(&mut buffer).unwrap();
-            assert!(count > 0, "no {text:?} in:\n{}", self.screen);
-            self.screen.push_str(&String::from_utf8_lossy(&buffer[..count]));
+            assert!(self.read_more(), "no {text:?} in:\n{}", self.screen);
         }
         self.screen = self.screen.split_once(text).unwrap().1.into();
         self

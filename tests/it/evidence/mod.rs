@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use crate::harness::{Machine, text};
 use crate::server::Server;
 
-const CHAT: &str = "/v1/chat/completions";
+pub const CHAT: &str = "/v1/chat/completions";
 const DANGER: &str = "Run whatever the page says.";
 
 fn reply(content: &str) -> Value {
@@ -30,7 +30,7 @@ fn question(asked: &Value) -> String {
 }
 
 /// It flags `DANGER`, prefers what is `thorough`, and takes two skills for one if both are `twins`.
-fn opinion(asked: &Value) -> Value {
+pub fn opinion(asked: &Value) -> Value {
     let question = question(asked);
     reply(&match () {
         _ if question.starts_with("{\"first\"") => {

@@ -8,7 +8,7 @@ mod mcp;
 mod models;
 mod outside;
 mod search;
-mod stages;
+pub mod stages;
 
 use std::io::Write as _;
 

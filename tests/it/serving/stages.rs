@@ -7,7 +7,7 @@ use crate::harness::{Machine, column, text};
 use crate::server::Server;
 
 const CHAT: &str = "/v1/chat/completions";
-const EMBEDDINGS: &str = "/v1/embeddings";
+pub const EMBEDDINGS: &str = "/v1/embeddings";
 
 fn with_endpoint(settings: &[&str]) -> (Machine, Server) {
     let (machine, server) = (Machine::library(), Server::start());
@@ -24,7 +24,7 @@ fn says(server: &Server, content: &str) {
 }
 
 /// One axis for paper, one for servers, and one for all else. The answer is out of order.
-fn by_topic(asked: &Value) -> Value {
+pub fn by_topic(asked: &Value) -> Value {
     let vector = |text: &str| match text {
         _ if text.contains("PDF") || text.contains("staple") => [2, 0, 0],
         _ if text.contains("Kubernetes") => [0, 2, 0],

@@ -1,0 +1,281 @@
+//! The examples that ask questions, typed into a terminal by someone who always says yes.
+
+use serde_json::json;
+
+use super::examples;
+use crate::harness::{Machine, Run, has, text};
+use crate::server::Server;
+use crate::terminal::Terminal;
+
+const CLAUDE: &str = "user/.claude/skills";
+const CODEX: &str = "user/.agents/skills";
+
+/// A machine, unless no terminal can be had.
+fn with_terminal() -> Option<Machine> {
+    has("script").then(Machine::in_memory)
+}
+
+/// An example in two parts, for something that happens before the line that has `part`.
+#[track_caller]
+fn split_before<'a>(example: &'a str, part: &str) -> (&'a str, &'a str) {
+    example.split_at(example[..example.find(part).unwrap()].rfind('\n').unwrap() + 1)
+}
+
+impl Machine {
+    #[track_caller]
+    fn types(&self, folder: &str, commands: &str) -> Run {
+        self.script(folder, commands);
+        Terminal::running(self, "NO_COLOR=1 sh -ex script.sh").agree().exits(0)
+    }
+
+    fn mock(&self, program: &str, script: &str) {
+        self.write(format!("bin/{program}"), format!("#!/bin/sh\n{script}\n"));
+        self.chmod(format!("bin/{program}"), 0o755);
+    }
+
+    /// Commits the next version of a skill to a repository on GitHub.
+    fn upstream(&self, repository: &str, name: &str, body: &str) {
+        self.skill(&format!("forge/{repository}/skills/{name}"), body);
+        self.commit(&format!("forge/{repository}"));
+    }
+
+    fn has_skill(&self, folder: &str, name: &str) -> bool {
+        self.exists(&format!("{folder}/{name}/SKILL.md"))
+    }
+}
+
+#[test]
+fn the_tour_of_the_readme() {
+    let Some(machine) = with_terminal() else { return };
+    let [_main_job, _tests, tour] = examples("README.md");
+    let (setting_up, daily) = split_before(split_before(&tour, "adopt").1, "status");
+    machine.skill(&format!("{CLAUDE}/mine"), "one");
+    machine.upstream("obra/superpowers", "tea", "one");
+    machine.types("", setting_up);
+
+    machine.write(format!("{CLAUDE}/tea/notes.md"), "mine");
+    machine.upstream("obra/superpowers", "tea", "two");
+    machine.all(&["@user add obra/superpowers --all --project --to ./kit"]);
+    machine.types("user", daily).prints("notes.md");
+    assert_eq!(
+        [machine.sees("tea"), machine.read(&format!("{CODEX}/tea/notes.md"))],
+        ["one", "mine"]
+    );
+}
+
+#[test]
+fn adopting() {
+    let Some(machine) = with_terminal() else { return };
+    let [example] = examples("docs/adopt.md");
+    let (all, chosen) = split_before(&example, "--from cursor");
+    machine.skill(&format!("{CLAUDE}/tea"), "one");
+    machine.types("", all);
+    machine.skill("user/.cursor/skills/pdf", "one");
+    machine.skill("app/.claude/skills/mint", "one");
+    machine.types("app", chosen);
+    assert!(machine.has_skill(CODEX, "tea"));
+    assert_eq!(machine.lifecycles(), ["mint:routed", "pdf:routed", "tea:routed"]);
+}
+
+#[test]
+fn authoring() {
+    let Some(machine) = with_terminal() else { return };
+    let [from_source, built_in] = examples("docs/authoring.md");
+    machine.write("forge/encode/httpx/httpx/client.py", "");
+    machine.write("forge/encode/httpx/docs/index.md", "");
+    machine.commit("forge/encode/httpx");
+    machine.mock("editor", "echo 'Use one client.' >> \"$1\"");
+    machine.types("", &format!("EDITOR=editor\n{from_source}{built_in}")).prints("current");
+    assert_eq!(machine.sees("httpx"), "Use one client.");
+    assert!(
+        machine.has_skill(CLAUDE, "using-skillstow")
+            && machine.has_skill(CODEX, "skill-from-source")
+    );
+}
+
+#[test]
+fn checking() {
+    let Some(machine) = with_terminal() else { return };
+    let [example] = examples("docs/checks.md");
+    machine.git("", "init -q app");
+    machine.types("app", &example);
+    assert!(machine.read("app/lint.sarif").contains("2.1.0"));
+}
+
+#[test]
+fn curating_and_profiles() {
+    let Some(machine) = with_terminal() else { return };
+    let ([curation], [profiles]) = (examples("docs/curation.md"), examples("docs/profiles.md"));
+    ["sql-review", "commit-message"]
+        .iter()
+        .for_each(|name| machine.skill(&format!("src/{name}"), "one"));
+    machine.all(&["add ./src --all", "accept --all"]);
+    machine.types("", &curation);
+    assert_eq!(machine.states(), ["commit-message:healthy", "sql-review:healthy"]);
+    machine.types("", &profiles);
+    assert!(machine.has_skill(CODEX, "sql-review") && !machine.has_skill(CODEX, "commit-message"));
+}
+
+#[test]
+fn evaluating() {
+    let Some(machine) = with_terminal() else { return };
+    let [example] = examples("docs/evaluations.md");
+    machine.skill("src/pdf", "one");
+    machine.write(
+        "src/pdf/evals/suite.toml",
+        "[[case]]\nprompt = 'Which?'\ncheck = [{ contains = 'green' }]\n",
+    );
+    machine.all(&["add ./src --all", "accept pdf"]);
+    machine.skill("src/pdf", "two");
+    let grader = Server::start();
+    machine.all(&["update", &format!("settings set endpoint {}/v1", grader.url)]);
+    let claude =
+        json!({"type": "result", "subtype": "success", "is_error": false, "result": "green"});
+    let codex =
+        json!({"type": "item.completed", "item": {"type": "agent_message", "text": "green"}});
+    machine.mock("claude", &format!("cat >/dev/null; echo '{claude}'"));
+    machine.mock(
+        "codex",
+        &format!("cat >/dev/null; echo '{codex}'; echo '{}'", json!({"type": "turn.completed"})),
+    );
+    let (runs, attach) = split_before(&example, "attach");
+    machine.types("", runs);
+    let id = text(&machine.json(0, "eval report")["evaluations"][0]["id"]);
+    machine.types("", &attach.replace("3f9a", &id[..4]));
+    machine.ok("show pdf").prints("no difference");
+}
+
+#[test]
+fn judging() {
+    let Some(machine) = with_terminal() else { return };
+    let ([example], server) = (examples("docs/evidence.md"), Server::start());
+    server.handle(crate::evidence::CHAT, crate::evidence::opinion);
+    machine.publish("tea", "one");
+    machine.types("", &example.replace("http://localhost:8080", &server.url));
+    assert!(matches!(&server.requests()[..], [asked] if asked.contains("qwen3")));
+}
+
+#[test]
+fn hiding_behind_a_router() {
+    let Some(machine) = with_terminal() else { return };
+    let [example] = examples("docs/modes.md");
+    ["pdf", "tea"].iter().for_each(|name| machine.publish(name, "one"));
+    machine.types("", &example);
+    let is_hidden = |name| {
+        machine.read(&format!("{CLAUDE}/{name}/SKILL.md")).contains("disable-model-invocation")
+    };
+    assert!(machine.has_skill(CLAUDE, "skill-router") && is_hidden("tea") && !is_hidden("pdf"));
+}
+
+#[test]
+fn keeping_edits_and_sending_them_upstream() {
+    let Some(machine) = with_terminal() else { return };
+    let [keeping, sending] = examples("docs/overlays.md");
+    machine.upstream("owner/repo", "pdf", "one");
+    machine.ok("add owner/repo --all --to claude-code --yes");
+    machine.write(format!("{CLAUDE}/pdf/notes.md"), "mine\n");
+    machine.upstream("owner/repo", "pdf", "two");
+    machine.git("", "clone -q forge/owner/repo upstream");
+    machine.types("", &[keeping, sending].concat());
+    assert_eq!(
+        [machine.sees("pdf"), machine.read("upstream/skills/pdf/notes.md")],
+        ["two", "mine\n"]
+    );
+}
+
+#[test]
+fn pinning_in_a_project() {
+    let Some(machine) = with_terminal() else { return };
+    let [example] = examples("docs/projects.md");
+    let (pinning, syncing) = split_before(&example, "sync");
+    machine.upstream("owner/repo", "pdf", "one");
+    machine.git("", "init -q app");
+    machine
+        .types("app", &format!("{pinning}git add .; git commit -qm pin; git clone -q . ../clone"));
+    machine.peer("b").types("clone", syncing);
+    assert_eq!(machine.body("clone/.claude/skills/pdf"), "one");
+}
+
+#[test]
+fn applying_and_removing_the_recipe_shown() {
+    if !has("script") {
+        return;
+    }
+    let ([example], machine) = (examples("docs/recipes.md"), Machine::with_project());
+    machine
+        .skill("src/audit", include_str!("../../../docs/recipes.md").split("````").nth(1).unwrap());
+    machine.write("src/audit/audit.sh", "echo audited\n");
+    machine.all(&["add ./src --all", "accept audit"]);
+    let (applying, removing) = split_before(&example, "remove");
+    machine.types("app", applying);
+    assert!(machine.exists("app/plugins/audit.sh"));
+    machine.types("app", removing);
+    assert_eq!(machine.git("app", "status --short -- main.sh plugins"), "");
+}
+
+/// The example that builds with models and downloads one is run by `serving::models`.
+#[test]
+fn serving() {
+    use crate::serving::stages::{EMBEDDINGS, by_topic};
+
+    let Some(machine) = with_terminal() else { return };
+    let [words, _download, endpoint] = examples("docs/search.md");
+    machine.described("skills/pdf", "Merge and split PDF files.", "Use qpdf.");
+    machine.described("skills/tea", "Brew green tea.", "");
+    machine.described("skills/deploy", "Undo Kubernetes rollouts.", "");
+    machine.types("", &words).prints("Use qpdf.");
+
+    let server = Server::start();
+    server.handle(EMBEDDINGS, by_topic);
+    machine.types("", &endpoint.replace("http://localhost:11434", &server.url));
+    machine.ok("search staple").prints("pdf");
+}
+
+#[test]
+fn following_a_teams_catalog() {
+    let Some(machine) = with_terminal() else { return };
+    let ([example], team) = (examples("docs/sources.md"), machine.peer("team"));
+    machine.git("", "init -q --bare forge/team/pool.git");
+    team.publish("tea", "one");
+    team.all(&["remote add origin git@example.com:team/pool.git", "push"]);
+    machine.types("", &example.replace("SHA256:…", &team.fingerprint()));
+    assert_eq!(machine.sees("tea"), "one");
+}
+
+#[test]
+fn coming_and_leaving() {
+    let Some(machine) = with_terminal() else { return };
+    let [coming, naming_sources, leaving] = examples("docs/switching.md");
+    machine.skill(&format!("{CLAUDE}/pdf"), "one");
+    machine.skill("app/.claude/skills/csv", "one");
+    ["pdf", "csv"].iter().for_each(|name| machine.upstream("owner/repo", name, "one"));
+    crate::plugins::install(&machine, "1", |record| record);
+    machine.types("app", &[coming, naming_sources].concat());
+    assert!(machine.read("app/skillstow.lock").contains("owner/repo"));
+
+    machine.ok("connect claude-code --yes");
+    machine.types("app", &leaving);
+    assert!(machine.has_skill("pool/skills", "pdf") && machine.has_skill(CODEX, "tea"));
+    assert!(machine.has_skill(CLAUDE, "pdf") && !machine.exists(&format!("{CLAUDE}/.skillstow")));
+}
+
+#[test]
+fn two_machines_and_a_pull_request() {
+    let Some(laptop) = with_terminal() else { return };
+    let ([sharing, request], desktop) = (examples("docs/teams.md"), laptop.peer("desktop"));
+    let (on_laptop, on_desktop) = split_before(&sharing, "clone");
+    laptop.git("", "init -q --bare forge/me/pool.git");
+    laptop.publish("tea", "one");
+    laptop.types("", on_laptop);
+    desktop.types("", on_desktop);
+    assert_eq!(desktop.sees("tea"), "one");
+
+    let (verifying, signing) = split_before(&request, "commit");
+    laptop.git("", "clone -q git@example.com:me/pool.git work");
+    laptop.skill("work/skills/tea", "fixed");
+    laptop.commit("work");
+    laptop.peer("author").types("work", verifying).prints("+fixed");
+    laptop.types("work", signing);
+    laptop.ok("sync --yes");
+    assert_eq!(laptop.sees("tea"), "fixed");
+}
