@@ -37,17 +37,23 @@ pub fn at_a_hundred_times_the_size() {
     let works = [
         "first frame with skills",
         "  after a change",
+        "  with no cache",
         "  and with all columns",
         "moving the cursor",
         "typing after /",
     ];
     let mut times = [(); 2].map(|()| works.map(|_| Vec::new()));
-    for _ in 0..ROUNDS {
-        for (count, [first, cold, whole, moving, typing]) in sizes.iter().zip(&mut times) {
+    for round in 0..ROUNDS {
+        for (count, [first, changed, cold, whole, moving, typing]) in sizes.iter().zip(&mut times) {
             let mut command = bench.command(env!("CARGO_BIN_EXE_skillstow"));
             command.args(["tui", "--home", &format!("home-{count}")]);
-            bench.run(&format!("rm -f home-{count}/cache/ids-v1"));
-            for (list, is_warm) in [(&mut *cold, false), (&mut *first, true)] {
+            let forget = format!("rm -f home-{count}/cache/ids-v1");
+            let change =
+                format!("skillstow remove skill-{:06} --yes --home home-{count}", 900 + round);
+            for (before, list, is_warm) in
+                [(&*forget, &mut *cold, false), (&change, changed, false), (":", first, true)]
+            {
+                bench.run(before);
                 let (began, mut pty) = (Instant::now(), Pty::start(&command, (120, 40)));
                 pty.sees("skill-000030");
                 list.push(began.elapsed());

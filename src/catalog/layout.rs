@@ -58,6 +58,8 @@ impl Shelf {
         Self::Upstreams,
         Self::Patches,
     ];
+    /// A key on any of these makes a skill exist.
+    pub(crate) const NAMING_SKILLS: [Self; 3] = [Self::Skills, Self::Pending, Self::Records];
 
     pub(crate) fn name(self) -> &'static str {
         match self {

@@ -157,10 +157,16 @@ impl<'a> Catalog<'a> {
 
     pub(crate) fn skill_ids(&self) -> Result<BTreeSet<SkillId>> {
         let mut ids = BTreeSet::new();
-        for shelf in [Shelf::Skills, Shelf::Pending, Shelf::Records] {
+        for shelf in Shelf::NAMING_SKILLS {
             ids.extend(self.shelf(shelf)?.into_iter().filter_map(|(key, _)| key.parse().ok()));
         }
         Ok(ids)
+    }
+
+    /// Whether it is among [`Self::skill_ids`]. No record is read.
+    pub(crate) fn has_skill(&self, id: &SkillId) -> Result<bool> {
+        let mut nodes = Shelf::NAMING_SKILLS.iter().map(|shelf| self.node(&shelf.path(id)));
+        Ok(nodes.find_map(Result::transpose).transpose()?.is_some())
     }
 
     /// Every skill, in order of id.

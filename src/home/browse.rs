@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::look::Served;
-use super::{Change, Home, SkillFilter};
+use super::{Change, Home, SkillFilter, ordered_ids};
 use crate::base::error::Result;
 use crate::catalog::{Catalog, Lifecycle, Skill};
 use crate::curate::CatalogChanges;
@@ -37,27 +37,8 @@ impl Home {
 
     /// The ids of the skills that pass `filter`, in order.
     pub(crate) fn skill_ids(&self, filter: &SkillFilter) -> Result<Vec<SkillId>> {
-        let (current, layout) = (self.current()?, self.store.layout());
-        if let Some(passing) = self.passing(&current, filter)? {
-            return Ok(passing);
-        }
-        // The catalog has them in order of hash, in hundreds of trees.
-        let path = layout.cache("ids-v1");
-        let seal =
-            |ids: &str| blake3::keyed_hash(&current.catalog.root().0.0, ids.as_bytes()).to_string();
-        let cached = fs_err::read_to_string(&path).unwrap_or_default();
-        if let Some((_, ids)) = cached.split_once('\n').filter(|(sealed, ids)| *sealed == seal(ids))
-        {
-            return ids.lines().map(str::parse).collect();
-        }
-        let ids = Vec::from_iter(current.catalog.skill_ids()?);
-        if current.head.is_some() {
-            let text: String = ids.iter().flat_map(|id| [id.as_str(), "\n"]).collect();
-            let _ = layout
-                .create_cache()
-                .map(|()| fs_err::write(&path, format!("{}\n{text}", seal(&text))));
-        }
-        Ok(ids)
+        let current = self.current()?;
+        self.passing(&current, filter)?.map_or_else(|| ordered_ids::of(&current.catalog), Ok)
     }
 
     /// Those of `ids` that the catalog has, in order of id.

@@ -29,6 +29,7 @@ mod known;
 mod labels;
 mod lint;
 mod look;
+mod ordered_ids;
 mod overlays;
 mod places;
 mod plan;

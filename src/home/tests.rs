@@ -203,3 +203,22 @@ fn the_preview_equals_the_outcome() {
     }
     check_many(20, property as fn(_) -> bool);
 }
+
+#[test]
+fn the_cached_ids_follow_the_catalog() {
+    let (folder, home) = start();
+    let apply = |plan: Result<Plan<'_>>| _ = plan.unwrap().apply(Consent::ToPlan).unwrap();
+    let cached = || {
+        let ids = home.skill_ids(&SkillFilter::default()).unwrap();
+        Vec::from_iter(ids.iter().map(SkillId::as_str)).join(" ")
+    };
+    assert_eq!(cached(), SKILLS.join(" "));
+    let going = Selection::Named(vec![pick(&["draft"], 0), pick(&["green"], 0)]);
+    apply(home.plan_remove(going, Vec::new(), None));
+    assert_eq!(cached(), "chai mint oolong sage");
+    let addition = home.plan_add(&home.fetch("./src").unwrap(), AddOptions::default());
+    apply(addition.map(|addition| addition.plan));
+    assert_eq!(cached(), SKILLS.join(" "));
+    fs_err::write(folder.path().join("home/cache/ids-v1"), "torn").unwrap();
+    assert_eq!(cached(), SKILLS.join(" "));
+}
