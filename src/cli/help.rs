@@ -5,11 +5,12 @@ use std::fmt::Write as _;
 use std::process::ExitCode;
 
 use clap::error::ContextKind;
+use clap::{CommandFactory as _, FromArgMatches as _, Parser as _};
 
-use super::GlobalArgs;
 use super::commands::TASKS;
 use super::line::escape;
 use super::ui::Ui;
+use super::{Cli, GlobalArgs};
 use crate::facade::{Error, ErrorKind};
 
 /// What other tools call our commands.
@@ -28,8 +29,21 @@ const HABITS: [(&[&str], &str); 6] = [
     ),
 ];
 
+/// Only a line that ends in help or a complaint pays for laying the help out.
+pub(super) fn parse(arguments: &[OsString]) -> Result<Cli, clap::Error> {
+    Cli::try_parse_from(arguments).or_else(|_| {
+        let command = by_task(with_examples(Cli::command()));
+        Cli::from_arg_matches(&command.try_get_matches_from(arguments)?)
+    })
+}
+
+/// Every command but `help`, with all its arguments and examples.
+pub(super) fn all_commands() -> clap::Command {
+    with_examples(Cli::command().disable_help_subcommand(true))
+}
+
 /// Lists the commands by task, which clap cannot do by itself.
-pub(super) fn by_task(command: clap::Command) -> clap::Command {
+fn by_task(command: clap::Command) -> clap::Command {
     let (header, literal) =
         (*command.get_styles().get_header(), *command.get_styles().get_literal());
     let mut template = String::from("{about}\n\n{usage-heading} {usage}\n");
@@ -42,11 +56,13 @@ pub(super) fn by_task(command: clap::Command) -> clap::Command {
         }
     }
     let _ = write!(template, "\n{header}Global options:{header:#}\n{{options}}");
-    command.help_template(template)
+    // Its own list would be of bare names, copied before the commands were described.
+    let own = "{about}\n\n{usage-heading} {usage}";
+    command.help_template(template).mut_subcommand("help", |help| help.help_template(own))
 }
 
 /// Gives each subcommand that has no examples those of its parent that use it.
-pub(super) fn with_examples(command: clap::Command) -> clap::Command {
+fn with_examples(mut command: clap::Command) -> clap::Command {
     fn hand_down(command: clap::Command, path: &str, offered: &str) -> clap::Command {
         let path = format!("{path}{} ", command.get_name());
         let own = command.get_after_help().map(ToString::to_string);
@@ -62,6 +78,8 @@ pub(super) fn with_examples(command: clap::Command) -> clap::Command {
             None => command,
         }
     }
+    // Until then, a command is only a name.
+    command.build();
     hand_down(command, "", "")
 }
 
@@ -136,14 +154,11 @@ fn is_printable(argument: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory as _;
-
     use super::*;
 
     #[test]
     fn every_command_is_listed_under_one_task() {
-        let command = crate::cli::Cli::command();
-        command.clone().debug_assert();
+        let command = all_commands();
         let mut all: Vec<_> = command.get_subcommands().map(clap::Command::get_name).collect();
         let mut listed: Vec<_> =
             TASKS.iter().flat_map(|(_, names)| names.iter().copied()).collect();
@@ -154,7 +169,7 @@ mod tests {
 
     #[test]
     fn every_argument_is_explained() {
-        let (mut pending, mut bare) = (vec![crate::cli::Cli::command()], Vec::new());
+        let (mut pending, mut bare) = (vec![all_commands()], Vec::new());
         while let Some(command) = pending.pop() {
             let unexplained = command.get_arguments().filter(|each| each.get_help().is_none());
             bare.extend(unexplained.map(|each| format!("{command} {}", each.get_id())));
@@ -172,7 +187,7 @@ mod tests {
         let words = Vec::from_iter(shlex::split(line).unwrap_or_default().into_iter().map(filled));
         let commands = words.split(|word| word.starts_with(['&', '|', '<', '>']));
         let ours = commands.filter(|words| words.first().is_some_and(|first| first == "skillstow"));
-        let parsed = ours.map(|words| crate::cli::Cli::command().try_get_matches_from(words));
+        let parsed = ours.map(|words| Cli::command().try_get_matches_from(words));
         parsed
             .filter_map(Result::err)
             .filter(clap::Error::use_stderr)
@@ -182,7 +197,7 @@ mod tests {
 
     #[test]
     fn every_command_has_examples_and_all_in_the_help_and_the_manual_parse() {
-        let all = with_examples(crate::cli::Cli::command());
+        let all = all_commands();
         let (mut pending, mut texts) = (Vec::from_iter(all.get_subcommands()), Vec::new());
         while let Some(command) = pending.pop() {
             let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();

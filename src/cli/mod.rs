@@ -19,7 +19,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, ColorChoice, CommandFactory as _, FromArgMatches as _, Parser};
+use clap::{Args, ColorChoice, Parser};
 
 use commands::Command;
 use context::Context;
@@ -104,9 +104,7 @@ pub fn main() -> ExitCode {
     crate::facade::arm_failpoints(&std::env::var("SKILLSTOW_FAILPOINTS").unwrap_or_default());
 
     let arguments: Vec<OsString> = std::env::args_os().collect();
-    let parsed =
-        help::by_task(help::with_examples(Cli::command())).try_get_matches_from(&arguments);
-    let Cli { command, global } = match parsed.and_then(|matches| Cli::from_arg_matches(&matches)) {
+    let Cli { command, global } = match help::parse(&arguments) {
         Ok(cli) => cli,
         Err(error) => return help::report_usage(&error, &arguments),
     };

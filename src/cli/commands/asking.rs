@@ -8,7 +8,6 @@ use crate::cli::{Context, prompt};
 use crate::facade::{Estimate, JudgeOptions, Result, counted};
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "The model")]
 pub(super) struct Asking {
     /// A chat model of the endpoint [default: the setting `judge`]
     #[arg(long, value_name = "NAME")]
@@ -25,7 +24,6 @@ pub(super) struct Asking {
 }
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "The model")]
 pub(super) struct Rubric {
     /// Further instructions for the judge. They make it another rubric
     #[arg(long, value_name = "FILE")]

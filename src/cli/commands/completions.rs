@@ -1,7 +1,6 @@
-use clap::CommandFactory as _;
 use clap_complete::Shell;
 
-use crate::cli::{Cli, Context, Exit, json};
+use crate::cli::{Context, Exit, help, json};
 use crate::facade::Result;
 
 /// Print a script that completes commands and flags in a shell
@@ -17,7 +16,7 @@ pub(in crate::cli) struct CompletionsArgs {
 impl CompletionsArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "skillstow", &mut script);
+        clap_complete::generate(self.shell, &mut help::all_commands(), "skillstow", &mut script);
         let script = String::from_utf8_lossy(&script);
         if !context.ui.print_json(&json::Script { script: &script })? {
             context.ui.print_verbatim(&script);

@@ -1,10 +1,7 @@
 use std::path::PathBuf;
 
-use clap::CommandFactory as _;
-
-use crate::cli::help;
 use crate::cli::ui::tilde;
-use crate::cli::{Cli, Context, Exit, json};
+use crate::cli::{Context, Exit, help, json};
 use crate::facade::{Error, ErrorKind, Result};
 
 /// Write a manual page for each command
@@ -21,9 +18,7 @@ impl ManArgs {
         let (folder, is_real) = (tilde(&self.folder), !context.global.dry_run);
         if is_real {
             fs_err::create_dir_all(&self.folder)
-                .and_then(|()| {
-                    clap_mangen::generate_to(help::with_examples(Cli::command()), &self.folder)
-                })
+                .and_then(|()| clap_mangen::generate_to(help::all_commands(), &self.folder))
                 .map_err(|error| {
                     Error::new(
                         ErrorKind::Io,

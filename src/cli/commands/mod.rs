@@ -111,6 +111,7 @@ pub(super) const TASKS: &[(&str, &[&str])] = &[
 ];
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(super) enum Command {
     Add(add::AddArgs),
     Update(update::UpdateArgs),

@@ -1,10 +1,10 @@
-use clap::{CommandFactory as _, ValueEnum};
+use clap::ValueEnum;
 use schemars::generate::SchemaSettings;
 use schemars::{Schema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
 use crate::cli::json::*;
-use crate::cli::{Cli, Context, Exit};
+use crate::cli::{Context, Exit, help};
 use crate::facade::*;
 
 /// Print the JSON Schema of a file, or of what commands print
@@ -43,7 +43,7 @@ fn output_schema() -> Value {
     let mut generator = SchemaSettings::draft2020_12().for_serialize().into_generator();
     let stops = [generator.subschema_for::<Refusal<Alone>>(), generator.subschema_for::<Failure>()];
     let mut commands = Map::new();
-    let mut pending = vec![(String::new(), Cli::command())];
+    let mut pending = vec![(String::new(), help::all_commands())];
     while let Some((name, command)) = pending.pop() {
         let inner = |inner: &clap::Command| {
             (format!("{name}-{}", inner.get_name()).trim_start_matches('-').into(), inner.clone())
