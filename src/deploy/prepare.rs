@@ -19,13 +19,14 @@ use crate::base::progress::{Progress, Task};
 use crate::folder::Stamp;
 use crate::folder::checkout::{Manifests, check_out};
 use crate::folder::scan::{Content, scan};
-use crate::object::{SnapshotId, TreePath};
+use crate::object::{Node, SnapshotId, TreePath};
 use crate::store::durable::{Place, random_token};
 use crate::store::{Batch, Store};
 
 const RESCUE_BATCH: usize = 32;
-/// So many skills take long enough to write for the disk to start on them meanwhile.
-const FLUSH_EARLY_FROM: usize = 256;
+/// So many skills, or bytes, take long enough to write for the disk to start on them meanwhile.
+const MANY_SKILLS: usize = 256;
+const MANY_BYTES: u64 = 32 << 20;
 
 /// One folder's part in an operation.
 pub(super) struct Work<'a> {
@@ -217,7 +218,8 @@ pub(super) fn stage_all(
             )),
         }
     };
-    let is_long = jobs.len() >= FLUSH_EARLY_FROM;
+    let is_long = jobs.len() >= MANY_SKILLS
+        || bytes_in(store, jobs.keys().map(|(_, content, _)| content.exact)) >= MANY_BYTES;
     let write_all = || Vec::from_iter(jobs).into_par_iter().map(write).collect::<Result<Vec<_>>>();
     let outcomes = if is_long { flush_during(&stages, write_all) } else { write_all() };
 
@@ -243,4 +245,16 @@ pub(super) fn stage_all(
         }
     }
     Ok(())
+}
+
+/// What cannot be read is reported when it is written.
+fn bytes_in(store: &Store, nodes: impl Iterator<Item = Node>) -> u64 {
+    let files = |node: Node| match node {
+        Node::Folder(tree) => store.files(tree).unwrap_or_default().into_values().collect(),
+        _ => vec![node],
+    };
+    nodes
+        .flat_map(files)
+        .filter_map(Node::as_file)
+        .fold(0, |sum, (_, size)| sum.saturating_add(size))
 }

@@ -5,6 +5,7 @@ use std::io::{self, BufReader, Read, Seek as _, Write as _};
 use std::sync::atomic::Ordering;
 
 use parking_lot::RwLock;
+use zstd::stream::raw::CParameter;
 
 use super::Store;
 use super::frame::Slot;
@@ -22,6 +23,10 @@ const LEVELS: [(u64, i32); 2] = [(4 << 20, 7), (20 << 20, 3)];
 const QUICK: i32 = 1;
 /// Larger files never sit in memory whole.
 const STREAM_FROM: u64 = 1 << 20;
+/// Compress a streamed blob, while its reader hashes and examines what comes next.
+const STREAM_WORKERS: u32 = 2;
+/// Of each worker's job. Several are in memory at once.
+const STREAM_JOB: u32 = 1 << 20;
 
 /// Something that names objects, and may keep them.
 pub(crate) trait Sink {
@@ -76,6 +81,8 @@ pub(crate) struct Batch<'a> {
     store: &'a Store,
     writer: &'a RwLock<Option<PackWriter>>,
     compressor: Option<zstd::bulk::Compressor<'static>>,
+    /// Like the frames' own buffers it is used again, which keeps the heap from fragmenting.
+    stored: Vec<u8>,
     blobs: OpenFrame,
     /// Apart from blobs, so that a walk of the store decompresses no file content.
     others: OpenFrame,
@@ -93,6 +100,7 @@ impl<'a> Batch<'a> {
             store,
             writer,
             compressor: None,
+            stored: Vec::new(),
             blobs: OpenFrame::default(),
             others: OpenFrame::default(),
         }
@@ -145,7 +153,7 @@ impl<'a> Batch<'a> {
     }
 
     fn flush(&mut self, kind: Kind) -> Result<()> {
-        let OpenFrame { raw, objects } = std::mem::take(self.frame_for(kind));
+        let OpenFrame { mut raw, objects } = std::mem::take(self.frame_for(kind));
         if objects.is_empty() {
             return Ok(());
         }
@@ -157,8 +165,13 @@ impl<'a> Batch<'a> {
         let level =
             LEVELS.iter().find(|(up_to, _)| written < *up_to).map_or(QUICK, |(_, level)| *level);
         compressor.set_compression_level(level)?;
-        let stored = compressor.compress(&raw)?;
-        self.append(&stored[..], raw.len() as u64, objects)
+        self.stored.clear();
+        self.stored.reserve(zstd::zstd_safe::compress_bound(raw.len()));
+        compressor.compress_to_buffer(&raw, &mut self.stored)?;
+        self.append(&self.stored[..], raw.len() as u64, objects)?;
+        raw.clear();
+        self.frame_for(kind).raw = raw;
+        Ok(())
     }
 
     pub(super) fn append(
@@ -194,6 +207,8 @@ impl Sink for Batch<'_> {
         let scratch = self.store.layout.scratch()?;
         let mut encoder =
             zstd::Encoder::new(tempfile::tempfile_in(&scratch).at("write in", &scratch)?, QUICK)?;
+        encoder.multithread(STREAM_WORKERS)?;
+        encoder.set_parameter(CParameter::JobSize(STREAM_JOB))?;
         let mut hasher = Kind::Blob.hasher();
         let mut buffer = vec![0; 256 << 10];
         loop {

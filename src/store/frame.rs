@@ -128,9 +128,13 @@ thread_local! {
 }
 
 /// Objects that were written together are read together, so a few frames serve most reads.
+///
+/// Its buffers are used again: small, lasting values would settle in freed ones, and each new frame
+/// would then grow the heap.
 #[derive(Default)]
 struct FrameCache {
     decompressor: zstd::bulk::Decompressor<'static>,
+    stored: Vec<u8>,
     recent: VecDeque<CachedFrame>,
 }
 
@@ -145,22 +149,30 @@ impl FrameCache {
         let hit = self.recent.iter().position(|cached| cached.key == key);
         let raw = match hit.and_then(|at| self.recent.remove(at)) {
             Some(cached) => cached.raw,
-            None => Rc::new(self.decompress(location)?),
+            None => {
+                let evicted = self.recent.remove(CACHED_FRAMES - 1);
+                let mut raw = evicted.and_then(|old| Rc::into_inner(old.raw)).unwrap_or_default();
+                self.decompress(location, &mut raw)?;
+                Rc::new(raw)
+            }
         };
-        self.recent.truncate(CACHED_FRAMES - 1);
         self.recent.push_front(CachedFrame { key, raw: Rc::clone(&raw) });
         Ok(raw)
     }
 
-    fn decompress(&mut self, location: &Location) -> io::Result<Vec<u8>> {
+    fn decompress(&mut self, location: &Location, raw: &mut Vec<u8>) -> io::Result<()> {
         let Frame { start, stored_size, raw_size } = location.frame;
         if stored_size > 2 * MAX_SHARED_FRAME {
             return Err(io::Error::other("its frame declares an impossible size"));
         }
-        let mut stored = vec![0; stored_size as usize];
-        location.pack.file.read_exact_at(&mut stored, start)?;
-        let mut raw = Vec::with_capacity(raw_size as usize);
-        self.decompressor.decompress_to_buffer(&stored, &mut raw)?;
-        Ok(raw)
+        self.stored.resize(stored_size as usize, 0);
+        location.pack.file.read_exact_at(&mut self.stored, start)?;
+        raw.clear();
+        // Frames differ a little in size, and the next should fit too.
+        raw.reserve_exact((raw_size as usize).next_multiple_of(64 << 10));
+        if self.decompressor.decompress_to_buffer(&self.stored, raw)? as u64 > raw_size {
+            return Err(io::Error::other("its frame is larger than it declares"));
+        }
+        Ok(())
     }
 }
