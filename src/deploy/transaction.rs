@@ -15,6 +15,7 @@ use crate::base::progress::{Progress, Task};
 use crate::catalog::Settings;
 use crate::object::{SnapshotId, TreeId, TreePath};
 use crate::store::{HomeLock, Operation, OperationId, OperationLog, Store};
+use crate::system::memory;
 
 pub(crate) struct Deployer<'a> {
     pub(crate) store: &'a Store,
@@ -159,6 +160,7 @@ impl Deployer<'_> {
         }
         // Before staging, which then has the memory of the pack's index to itself.
         self.store.publish(self.lock)?;
+        memory::release_after(plans.iter().map(|plan| plan.steps.len()).max().unwrap_or(0));
         drop(saving);
         stage_all(self.store, works, self.progress, skipped)?;
         let _flushing = Task::begin(self.progress, "Flushing to disk", None);

@@ -45,9 +45,6 @@ use crate::store::OperationLog;
 use crate::system::memory;
 use crate::trust::Fingerprint;
 
-/// From this many, each phase of planning leaves tens of megabytes free behind it.
-const MANY_SKILLS: usize = 2000;
-
 /// What a command asks for. It can be planned again, against a newer home.
 #[derive(Default)]
 pub(super) struct Request {
@@ -299,10 +296,10 @@ impl Home {
             focus = plan.edit_pins(root, edit)?;
         }
         if !plan.notices.stops {
-            let is_large = focus.len() >= MANY_SKILLS;
-            is_large.then(memory::release_freed);
+            let skills = focus.len();
+            memory::release_after(skills);
             plan.deploy(&request.deployment, focus)?;
-            is_large.then(memory::release_freed);
+            memory::release_after(skills);
             plan.foresee()?;
             plan.foresee_renderings()?;
             plan.write_project()?;
