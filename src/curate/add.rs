@@ -190,7 +190,7 @@ impl Add {
         // A record that cannot be read is written afresh.
         skill.damage = None;
         let is_due = self.accept && skill.pending == Some(tree);
-        let mut skill = whole.over(skill, session)?;
+        let mut skill = whole.over(skill, session.draft.base.store, &mut session.notices)?;
         if is_due {
             skill.accept_unless_investigated(session)?;
         }

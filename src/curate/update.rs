@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Edit, Session};
 use crate::base::error::Result;
-use crate::base::notice::{Need, some_skills};
+use crate::base::notice::{Need, Notices, some_skills};
 use crate::catalog::{Catalog, News, Origin, Skill, SourceName};
 use crate::object::TreeId;
 use crate::skill::SkillId;
@@ -26,41 +26,61 @@ impl Skill {
     }
 }
 
+/// A skill with what its sources have now, before anything is accepted.
+struct Observed {
+    /// Unset if it is the same, as nearly all are.
+    before: Option<Box<Skill>>,
+    skill: Skill,
+    /// From carrying its overlay.
+    notices: Notices,
+    has_news: bool,
+    sources_differ: bool,
+}
+
+impl Update {
+    fn observe(&self, whole: Skill, catalog: &Catalog<'_>) -> Result<Box<Observed>> {
+        let before = whole.beneath();
+        let mut seen = self.seen.get(&before.id).cloned().unwrap_or_default();
+        seen.retain(|(source, _)| before.latest_origins().contains_key(source));
+        let mut skill = before.clone();
+        for (_, source, news) in self.lacking.iter().filter(|(id, ..)| *id == before.id) {
+            if (*news, skill.record.news.get(source)) != (News::Gone, Some(&News::Kept)) {
+                skill.record.news.insert(source.clone(), *news);
+            }
+        }
+        for (source, origin) in &seen {
+            skill.observe(source, origin.clone());
+        }
+        if before
+            .pending
+            .is_none_or(|pending| before.is_offered(pending) && !skill.is_offered(pending))
+        {
+            choose_pending(&mut skill, catalog)?;
+        }
+        let is_news = |tree| {
+            seen.iter()
+                .any(|(source, origin)| origin.tree == tree && before.is_changed_by(source, tree))
+        };
+        let sources_differ = seen.iter().any(|(_, origin)| {
+            is_news(origin.tree) && skill.pending.is_some_and(|pending| pending != origin.tree)
+        });
+        let (has_news, mut notices) = (skill.pending.is_some_and(is_news), Notices::default());
+        let skill = whole.over(skill, catalog.store, &mut notices)?;
+        let before = (whole != skill).then(|| whole.into());
+        Ok(Box::new(Observed { before, skill, notices, has_news, sources_differ }))
+    }
+}
+
 impl Edit for Update {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
         let catalog = session.draft.base.clone();
+        let ids = self.seen.keys().chain(self.lacking.iter().map(|(id, ..)| id)).cloned().collect();
         let mut updated = Vec::new();
-        for whole in catalog
-            .skills_among(self.seen.keys().chain(self.lacking.iter().map(|(id, ..)| id)).cloned())?
-        {
-            let before = whole.beneath();
-            let mut seen = self.seen.get(&before.id).cloned().unwrap_or_default();
-            seen.retain(|(source, _)| before.latest_origins().contains_key(source));
-            let mut skill = before.clone();
-            for (_, source, news) in self.lacking.iter().filter(|(id, ..)| *id == before.id) {
-                if (*news, skill.record.news.get(source)) != (News::Gone, Some(&News::Kept)) {
-                    skill.record.news.insert(source.clone(), *news);
-                }
-            }
-            for (source, origin) in &seen {
-                skill.observe(source, origin.clone());
-            }
-            if before
-                .pending
-                .is_none_or(|pending| before.is_offered(pending) && !skill.is_offered(pending))
-            {
-                choose_pending(&mut skill, &catalog)?;
-            }
-            let is_news = |tree| {
-                seen.iter().any(|(source, origin)| {
-                    origin.tree == tree && before.is_changed_by(source, tree)
-                })
-            };
-            let sources_differ = seen.iter().any(|(_, origin)| {
-                is_news(origin.tree) && skill.pending.is_some_and(|pending| pending != origin.tree)
-            });
-            let has_news = skill.pending.is_some_and(is_news);
-            let mut skill = whole.over(skill, session)?;
+        // In parallel, since each overlay is a merge.
+        for observed in catalog.map_skills(ids, |skill| self.observe(skill, &catalog))? {
+            let Observed { before, mut skill, notices, has_news, sources_differ } = *observed?;
+            let before = before.map_or_else(|| skill.clone(), |before| *before);
+            session.notices.append(notices);
             if sources_differ {
                 session.notices.warn("sources-differ", format!("the sources of `{}` now differ; decide on the pending version, then update again", skill.id));
             } else if self.accept && has_news {
@@ -94,7 +114,7 @@ impl Edit for Update {
                     format!("`{}`: {source} {what}; see `skillstow review`", skill.id),
                 );
             }
-            if skill != whole {
+            if skill != before {
                 session.draft.put_skill(&skill)?;
                 updated.push(skill.id);
             }

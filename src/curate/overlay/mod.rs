@@ -14,7 +14,6 @@ use edits::warn_of_signature;
 use merge::merge_trees;
 use patch::{Binaries, patch, preamble};
 
-use super::Session;
 use crate::base::error::Result;
 use crate::base::notice::{Need, Notices, Warning};
 use crate::catalog::layout::Shelf;
@@ -25,7 +24,7 @@ use crate::store::Store;
 
 impl Skill {
     /// Puts this skill's overlay, if any, back over what has become of [`Self::beneath`].
-    pub(super) fn over(&self, beneath: Self, session: &mut Session<'_>) -> Result<Self> {
+    pub(super) fn over(&self, beneath: Self, store: &Store, notices: &mut Notices) -> Result<Self> {
         if self.overlay().is_none() {
             return Ok(beneath);
         }
@@ -36,8 +35,8 @@ impl Skill {
             upstream: beneath.pending,
             ..beneath
         };
-        skill.carry(session.draft.base.store, &mut session.notices)?;
-        session.notices.needs.extend(skill.conflict_need(session.draft.base.store)?);
+        skill.carry(store, notices)?;
+        notices.needs.extend(skill.conflict_need(store)?);
         Ok(skill)
     }
 
