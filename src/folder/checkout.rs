@@ -14,6 +14,7 @@ use crate::object::{BlobId, Name, Node, TreeId, TreePath};
 use crate::skill::is_manifest;
 use crate::store::Store;
 use crate::store::durable::{Place, sync_entry};
+use crate::system::files::make_writable;
 
 /// Ends the name of a `SKILL.md` that agents must not find yet.
 const DISGUISE: &str = ".skillstow-staged";
@@ -52,8 +53,11 @@ pub(crate) fn rename_manifests(folder: &Dir, to: Manifests) -> io::Result<()> {
         if let Some(plain) = name.to_str().and_then(|name| name.strip_suffix(had))
             && plain.eq_ignore_ascii_case(crate::skill::MANIFEST)
         {
-            failpoint("reveal")
-                .and_then(|()| folder.rename(&name, folder, format!("{plain}{gets}")))?;
+            failpoint("reveal")?;
+            // A rescued folder has its modes already.
+            let had = make_writable(folder, ".".as_ref());
+            let renamed = folder.rename(&name, folder, format!("{plain}{gets}"));
+            renamed.and(had.map_or(Ok(()), |had| folder.set_permissions(".", had)))?;
             sync_entry("reveal-sync", folder, ".")?;
         } else if entry.file_type()?.is_dir() {
             rename_manifests(&entry.open_dir()?, to)?;

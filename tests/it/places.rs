@@ -211,13 +211,16 @@ fn a_read_only_copy_is_replaced_and_comes_back_as_it_was() {
     machine.skill("src/tea", "one");
     let Some(machine) = without_root(&machine) else { return };
     about_to_update(&machine);
-    let mode = || fs_err::metadata(machine.path("a/out/tea")).unwrap().mode() & 0o777;
-    machine.chmod("a/out/tea", 0o555);
+    let copies = ["a/out/tea", "b/out/tea"];
+    let mode = |copy| fs_err::metadata(machine.path(copy)).unwrap().mode() & 0o777;
+    // The second is staged inside its target, with its manifest disguised.
+    copies.iter().chain(&["b"]).for_each(|folder| machine.chmod(folder, 0o555));
     for command in [UPDATE, "remove tea --sync --yes"] {
         machine.ok(command);
         machine.ok("status --check --verify");
         machine.ok("undo --yes");
-        assert_eq!((machine.body("a/out/tea"), mode()), ("one".into(), 0o555));
+        assert_eq!(bodies(&machine), ["one"; 2]);
+        assert_eq!(copies.map(mode), [0o555; 2]);
     }
 }
 
