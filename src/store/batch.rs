@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::{self, BufReader, Read, Seek as _, Write as _};
 use std::sync::atomic::Ordering;
 
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use zstd::stream::raw::CParameter;
 
 use super::Store;
@@ -207,8 +207,13 @@ impl Sink for Batch<'_> {
         let scratch = self.store.layout.scratch()?;
         let mut encoder =
             zstd::Encoder::new(tempfile::tempfile_in(&scratch).at("write in", &scratch)?, QUICK)?;
-        encoder.multithread(STREAM_WORKERS)?;
-        encoder.set_parameter(CParameter::JobSize(STREAM_JOB))?;
+        // One at a time has workers. Several streams fill the cores anyway, and would fill memory.
+        static WORKERS: Mutex<()> = Mutex::new(());
+        let workers = WORKERS.try_lock();
+        if workers.is_some() {
+            encoder.multithread(STREAM_WORKERS)?;
+            encoder.set_parameter(CParameter::JobSize(STREAM_JOB))?;
+        }
         let mut hasher = Kind::Blob.hasher();
         let mut buffer = vec![0; 256 << 10];
         loop {

@@ -194,3 +194,14 @@ fn git_ignores_a_stage_that_a_crash_leaves() {
     assert!(machine.contents("p/.claude").keys().any(|path| path.ends_with("SKILL.md")));
     assert_eq!(machine.git("p", "status --porcelain"), "");
 }
+
+#[test]
+fn a_failed_flush_while_a_large_copy_is_written_changes_nothing() {
+    let (machine, old) = about_to_update();
+    machine.write("src/tea/large", vec![b'a'; 33 << 20]);
+    // The flush begins only once writing has taken a while.
+    let dawdle = || std::thread::sleep(std::time::Duration::from_millis(10));
+    machine.paused("stage-flush=io,stage-write", UPDATE, dawdle).exits(2).says("Input/output");
+    assert_eq!(machine.contents("a/out/tea"), old);
+    assert_recovers(&machine, &old, "stage-flush");
+}
