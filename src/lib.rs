@@ -1,9 +1,12 @@
 //! Keeps AI-agent skills in a content-addressed store, records each change as a signed snapshot,
 //! and deploys exact copies into the folders that agents read.
 //!
-//! The API covers the main job: taking skills in, deploying, updating, going back and searching.
-//! For the rest, run the program with `--json`. Only [`main`], which is that program, prints or
-//! prompts. Open a [`Home`], ask it for a [`Plan`], show that to whoever decides, and apply it:
+//! The API covers the main job: taking skills in, deploying, updating, going back, searching
+//! and serving. For the rest, run the program with `--json`. Only [`main`], which is that program,
+//! prints or prompts. Types and traits of `serde`, `serde_json`, `schemars` and `jiff` are part of it.
+//!
+//! Open a [`Home`], ask it for a [`Plan`], show that to whoever decides, and apply it. What waits
+//! for a decision, such as an edited copy, is no error but a [`Need`]:
 //!
 //! ```
 //! use skillstow::{AddOptions, Consent, Environment, Home, Options};
@@ -11,11 +14,13 @@
 //! let scratch = tempfile::tempdir()?;
 //! let environment = Environment::new(env!("CARGO_MANIFEST_DIR"), []);
 //! let home = Home::open(scratch.path().join("home"), environment, Options::default())?;
+//! home.recover()?;
 //!
 //! let source = home.fetch("./docs/examples")?;
 //! let mut options = AddOptions::default();
 //! options.targets.push(scratch.path().join("skills").display().to_string());
-//! home.plan_add(&source, options)?.plan.apply(Consent::ToCommand)?;
+//! let outcome = home.plan_add(&source, options)?.plan.apply(Consent::ToCommand)?;
+//! assert!(outcome.plan.needs().is_empty() && outcome.needs.is_empty());
 //!
 //! assert!(scratch.path().join("skills/commit-message/SKILL.md").exists());
 //! assert!(home.status(true)?.is_clean());

@@ -2,9 +2,10 @@
 
 use std::ffi::OsString;
 use std::io::Read as _;
+use std::process::Command;
 
 use serde_json::Value;
-use skillstow::{Consent, Environment, Home, Options, SearchOptions, TurnOptions};
+use skillstow::{Environment, Home, Options, SearchOptions, TurnOptions};
 
 use crate::measure::{Bench, report};
 use crate::workload::Generator;
@@ -34,16 +35,16 @@ pub fn quality() {
     println!("  {:<24} {:>7} {:>7} {:>7} {:>7}", "", "first", "in two", "served", "silent");
     score("words", &home, &queries);
     if cfg!(feature = "models") {
-        home.plan_fetch_models(Some("sentence-transformers/all-MiniLM-L6-v2".into()), None)
-            .unwrap()
-            .apply(Consent::ToCommand)
-            .unwrap();
-        score("with embeddings", &home, &queries);
-        home.plan_fetch_models(None, Some("cross-encoder/ms-marco-MiniLM-L6-v2".into()))
-            .unwrap()
-            .apply(Consent::ToCommand)
-            .unwrap();
-        score("and reranking", &home, &queries);
+        for (method, role, model) in [
+            ("with embeddings", "--embedder", "sentence-transformers/all-MiniLM-L6-v2"),
+            ("and reranking", "--reranker", "cross-encoder/ms-marco-MiniLM-L6-v2"),
+        ] {
+            // With this process's variables, which may name a proxy.
+            let mut fetch = Command::new(env!("CARGO_BIN_EXE_skillstow"));
+            fetch.args(["model", "fetch", role, model, "--quiet", "--yes", "--home"]);
+            assert!(fetch.arg(bench.path("home")).status().unwrap().success());
+            score(method, &home, &queries);
+        }
     }
 }
 

@@ -148,7 +148,7 @@ impl Home {
 
     /// Downloads local models and checks that they run, and then plans using them. With neither
     /// named, they are those of the settings, or else the usual two.
-    pub fn plan_fetch_models(
+    pub(crate) fn plan_fetch_models(
         &self,
         mut embedder: Option<String>,
         mut reranker: Option<String>,
