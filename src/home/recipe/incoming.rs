@@ -94,6 +94,10 @@ impl Incoming {
     }
 
     fn advise(&mut self, distance: usize, description: &Description, stack: &[Ingredient]) {
+        if distance > 0 {
+            let message = "git's `HEAD` moves to upstream's commit, or to a merge with it; `git reset ORIG_HEAD` takes that back, and `undo` does not";
+            self.advice.warn("moves-head", message);
+        }
         if self.migrations.len() >= description.rebuild_after.unwrap_or(MANY_MIGRATIONS).max(1)
             || distance >= MANY_COMMITS
         {

@@ -81,7 +81,7 @@ fn a_fork_with_commits_of_its_own_gets_a_merge_and_its_other_edits_stay() {
     machine.all(&["@core add ../src --all --to claude-code --project"]);
     machine.delete("core/.skillstow");
     let tip = machine.ship(2, "true");
-    machine.ok(&format!("@app recipe upgrade {GO}"));
+    machine.ok(&format!("@app recipe upgrade {GO}")).says("git reset ORIG_HEAD");
     assert_eq!(machine.git("app", "rev-parse HEAD^2"), tip);
     assert_eq!(machine.git("app", "status --short"), "M package.json");
     assert_eq!(machine.output("app"), "core hook\naudit ran\nnotify ran\nHELLO\n");
