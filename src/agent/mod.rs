@@ -76,17 +76,25 @@ impl Agent {
 
     /// Looks an agent up by id or alias.
     pub(crate) fn find(name: &str) -> Result<&'static Self> {
+        Self::find_or_advise(name, "see `skillstow agent list`")
+    }
+
+    /// Like [`Self::find`], where a folder would have done too.
+    pub(crate) fn find_as_target(name: &str) -> Result<&'static Self> {
+        let advice = format!("see `skillstow agent list`, or write `./{name}` for a folder");
+        Self::find_or_advise(name, &advice)
+    }
+
+    fn find_or_advise(name: &str, advice: &str) -> Result<&'static Self> {
         let is_named = |known: &&str| known.eq_ignore_ascii_case(name);
         AGENTS
             .iter()
             .find(|agent| is_named(&agent.id) || agent.aliases.iter().any(is_named))
             .ok_or_else(|| {
-                let advice =
-                    format!("see `skillstow agent list`, or write `./{name}` for a folder");
                 let ids = AGENTS.iter().map(|agent| agent.id);
                 Error::not_found(
                     format!("`{name}` is not a known agent"),
-                    suggest(name, ids, &advice),
+                    suggest(name, ids, advice),
                 )
             })
     }

@@ -126,7 +126,7 @@ impl NamedTarget {
         }
         let name = match settings.slots.keys().find(|name| name.as_str() == typed) {
             Some(slot) => slot.clone(),
-            None => Agent::find(typed)?.id.parse()?,
+            None => Agent::find_as_target(typed)?.id.parse()?,
         };
         let record = TargetRecord::named(&name);
         Ok(Self { name, path: record.locate(settings, environment)?, record })

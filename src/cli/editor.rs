@@ -27,11 +27,8 @@ impl Context<'_> {
                 other.display()
             ));
         }
-        let edited = if self.global.dry_run || self.global.plan.is_some() {
-            Ok(())
-        } else {
-            self.run_editor(workbench.path(), files)
-        };
+        let edited =
+            if self.opens_editor() { self.run_editor(workbench.path(), files) } else { Ok(()) };
         let (mut is_done, mut is_partial) = (false, false);
         let result =
             edited.and_then(|()| home.plan_workbench(&workbench, sync)).and_then(|capture| {
@@ -81,10 +78,22 @@ impl Context<'_> {
         ))
     }
 
-    fn run_editor(&self, folder: &Path, files: &[PathBuf]) -> Result<()> {
+    fn editor(&self) -> Option<String> {
         let named = ["VISUAL", "EDITOR"]
             .iter()
             .find_map(|name| std::env::var(name).ok().filter(|value| !value.trim().is_empty()));
+        named.or_else(|| self.ui.interactive.then(|| "vi".into()))
+    }
+
+    fn opens_editor(&self) -> bool {
+        !self.global.dry_run && self.global.plan.is_none()
+    }
+
+    pub(super) fn lacks_editor(&self) -> bool {
+        self.opens_editor() && self.editor().is_none()
+    }
+
+    fn run_editor(&self, folder: &Path, files: &[PathBuf]) -> Result<()> {
         let failed = |why: String| {
             Error::new(
                 ErrorKind::InvalidInput,
@@ -92,9 +101,8 @@ impl Context<'_> {
                 "set `EDITOR` to a command that waits until you have finished",
             )
         };
-        let editor = named
-            .or_else(|| self.ui.interactive.then(|| "vi".into()))
-            .ok_or_else(|| failed("there is no editor, and no terminal".into()))?;
+        let editor =
+            self.editor().ok_or_else(|| failed("there is no editor, and no terminal".into()))?;
         self.ui.flush();
         // The variable is a shell command, as it is for git. File names stay arguments.
         let mut command = Command::new("sh");

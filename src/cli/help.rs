@@ -13,6 +13,11 @@ use super::ui::Ui;
 use super::{Cli, GlobalArgs};
 use crate::facade::{Error, ErrorKind};
 
+const BEGINNING: &str = "To begin:
+  skillstow adopt                                  # take in the skills that your agents have
+  skillstow add owner/repo --all --to claude-code  # deploy new ones
+  skillstow help add                               # any command's flags and examples";
+
 /// What other tools call our commands.
 const HABITS: [(&[&str], &str); 6] = [
     (&["install"], "`skillstow add` takes new skills in, and `skillstow sync` deploys a lock"),
@@ -55,7 +60,7 @@ fn by_task(command: clap::Command) -> clap::Command {
                 writeln!(template, "  {literal}{:11}{literal:#} {about}", subcommand.get_name());
         }
     }
-    let _ = write!(template, "\n{header}Global options:{header:#}\n{{options}}");
+    let _ = write!(template, "\n{header}Global options:{header:#}\n{{options}}\n\n{BEGINNING}");
     // Its own list would be of bare names, copied before the commands were described.
     let own = "{about}\n\n{usage-heading} {usage}";
     command.help_template(template).mut_subcommand("help", |help| help.help_template(own))

@@ -31,6 +31,7 @@ pub(crate) struct Gaps {
 
 /// A label that no member has.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
+#[schemars(rename = "{T}Gap")]
 pub(crate) struct Gap<T> {
     pub(crate) name: T,
     /// The accepted skills that have it and are not deprecated.

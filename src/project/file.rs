@@ -167,7 +167,7 @@ impl ProjectFile {
             let folder = if is_path {
                 relative_path(&key)?
             } else {
-                TreePath::parse(Agent::find(&key)?.project_folder)?
+                TreePath::parse(Agent::find_as_target(&key)?.project_folder)?
             };
             targets.entry(folder.clone()).or_default().extend(target.skills);
             let host = hosts.entry(folder.clone()).or_default();

@@ -201,7 +201,7 @@ impl Project {
         environment: &Environment,
     ) -> Result<(String, TreePath)> {
         if !typed.contains('/') {
-            let agent = Agent::find(typed)?;
+            let agent = Agent::find_as_target(typed)?;
             return Ok((agent.id.into(), TreePath::parse(agent.project_folder)?));
         }
         let path = environment.real_path(Path::new(typed))?;

@@ -3,7 +3,7 @@ use std::path::Path;
 use super::ThenSync;
 use super::incoming::Prefer;
 use crate::cli::{Context, Exit, json, view};
-use crate::facade::{ConflictKind, Result, Side, SkillId};
+use crate::facade::{ConflictKind, Error, Result, Side, SkillId};
 
 /// Settle a conflict between a skill's local changes and upstream's, and accept the result
 ///
@@ -62,6 +62,12 @@ impl ResolveArgs {
                 plan,
                 json::Captured { diffs: &diffs, findings: &[] },
             );
+        }
+        if context.lacks_editor() {
+            return Err(Error::invalid(
+                "there is no editor to resolve it in, and no terminal",
+                "choose a side with `--ours` or `--theirs`, or set `EDITOR`",
+            ));
         }
         let marked =
             unmerged.conflicts().iter().filter(|conflict| conflict.kind == ConflictKind::Lines);

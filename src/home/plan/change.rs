@@ -152,7 +152,7 @@ impl Plan<'_> {
         if self.lineage.rotates_key {
             self.changes.push(Change::Trust(TrustChange {
                 action: TrustAction::RotateKey,
-                subject: "this home's key".into(),
+                subject: "this home".into(),
             }));
         }
         if !self.request.stored.is_empty() {

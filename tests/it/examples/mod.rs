@@ -1,4 +1,4 @@
-//! Every shell example of the manual is run.
+//! The manual's shell examples, but for those that build the program or download a model.
 //!
 //! A test sets up what its page takes for granted. Forges are folders, and agents are scripts.
 

@@ -213,7 +213,6 @@ fn applying_and_removing_the_recipe_shown() {
     assert_eq!(machine.git("app", "status --short -- main.sh plugins"), "");
 }
 
-/// The example that builds with models and downloads one is run by `serving::models`.
 #[test]
 fn serving() {
     use crate::serving::stages::{EMBEDDINGS, by_topic};

@@ -39,6 +39,7 @@ fn resolve_takes_nothing_while_any_conflict_is_still_marked() {
     machine.swap("src/tea/SKILL.md", "two", "2");
     machine.write("src/tea/leaf.png", b"\0theirs");
     machine.run("update --yes").exits(1);
+    machine.run("resolve tea --yes").exits(2).says("`--ours` or `--theirs`");
     assert_eq!(machine.needs("EDITOR=true resolve tea --sync --yes"), ["unresolved"; 3]);
     let editor = machine.editor("sed -i '/^<<<<<<</,/^>>>>>>>/c both' \"$1\"");
     assert_eq!(machine.needs(&format!("{editor} resolve tea --sync --yes")), ["unresolved"; 2]);
