@@ -11,7 +11,10 @@ fn completions_and_manual_pages_know_the_commands() {
     let complete = ". ./script; COMP_WORDS=(skillstow recipe upg); COMP_CWORD=2; _skillstow skillstow upg recipe; echo $COMPREPLY";
     Run::of(machine.program("bash").args(["-c", complete])).exits(0).prints("upgrade");
     machine.ok("man pages");
-    assert!(machine.read("pages/skillstow-bundle-export.1").contains("since"));
+    let page = machine.read("pages/skillstow-bundle-export.1");
+    for part in ["since", ".SH EXAMPLES", env!("CARGO_PKG_VERSION")] {
+        assert!(page.contains(part), "no {part} in {page}");
+    }
 }
 
 pub fn files_under(folder: &str, ending: &str) -> Vec<(PathBuf, String)> {

@@ -1,4 +1,7 @@
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use clap_mangen::Man;
 
 use crate::cli::ui::tilde;
 use crate::cli::{Context, Exit, help, json};
@@ -18,7 +21,7 @@ impl ManArgs {
         let (folder, is_real) = (tilde(&self.folder), !context.global.dry_run);
         if is_real {
             fs_err::create_dir_all(&self.folder)
-                .and_then(|()| clap_mangen::generate_to(help::all_commands(), &self.folder))
+                .and_then(|()| write_pages(&help::all_commands(), &self.folder))
                 .map_err(|error| {
                     Error::new(
                         ErrorKind::Io,
@@ -34,4 +37,16 @@ impl ManArgs {
         ));
         Ok(Exit::Done)
     }
+}
+
+fn write_pages(command: &clap::Command, folder: &Path) -> io::Result<()> {
+    let mut shown = command.get_subcommands().filter(|child| !child.is_hide_set());
+    shown.try_for_each(|child| write_pages(child, folder))?;
+    let man = Man::new(command.clone()).source(concat!("skillstow ", env!("CARGO_PKG_VERSION")));
+    let mut page = Vec::new();
+    man.render(&mut page)?;
+    // The generator has one name for whatever follows the options.
+    let page =
+        String::from_utf8_lossy(&page).replace(".SH EXTRA\nExamples:\n", ".SH EXAMPLES\n.nf\n");
+    fs_err::write(folder.join(man.get_filename()), page)
 }
