@@ -23,7 +23,7 @@
 //! assert!(outcome.plan.needs().is_empty() && outcome.needs.is_empty());
 //!
 //! assert!(scratch.path().join("skills/commit-message/SKILL.md").exists());
-//! assert!(home.status(true)?.is_clean());
+//! assert!(home.status(&Default::default())?.is_clean());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
@@ -86,10 +86,11 @@ pub use deploy::{ContentId, CopyAction, CopyChange};
 pub use folder::compare::{FileChange, FileChangeKind};
 pub use home::{
     AcceptOptions, AddOptions, Addition, Audience, Change, Consent, CopyStatus, Damage,
-    FetchedSource, Hit, Hits, Home, Integrity, LockOptions, OperationInfo, Options, OriginInfo,
-    Outcome, PinChange, Plan, ProjectStatus, SearchOptions, ServedSkill, SettingChange, Signed,
-    SkillInfo, SnapshotInfo, SourceCheck, SourcePatterns, Status, StoreAction, StoreChange,
-    SyncOptions, TargetStatus, Turn, TurnOptions, UpdateCheck, UpdateState,
+    FetchedSource, Hit, Hits, Home, Integrity, LockOptions, LogOptions, OperationInfo, Options,
+    OriginInfo, Outcome, PinChange, Plan, ProjectStatus, RejectOptions, RemoveOptions,
+    RestoreOptions, SearchOptions, ServedSkill, SettingChange, Signed, SkillInfo, SnapshotInfo,
+    SourceCheck, SourcePatterns, Status, StatusOptions, StoreAction, StoreChange, SyncOptions,
+    TargetStatus, Turn, TurnOptions, UndoOptions, UpdateCheck, UpdateOptions, UpdateState,
 };
 pub use object::{BlobId, SnapshotId, TreeId, TreePath};
 pub use skill::{Finding, Severity, SkillId};

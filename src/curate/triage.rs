@@ -12,10 +12,11 @@ use crate::catalog::{
 use crate::skill::SkillId;
 
 /// Which skills a command is about.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Selection {
     /// Every one that the command can act on.
+    #[default]
     All,
     /// These, each of which must exist.
     Named(Vec<SkillId>),

@@ -30,6 +30,46 @@ pub struct AcceptOptions {
     pub sync: Option<SyncOptions>,
 }
 
+/// How skills are rejected.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct RejectOptions {
+    /// Why, for whoever meets this content again.
+    pub reason: Option<String>,
+    /// If set, the targets are brought in line in the same operation.
+    pub sync: Option<SyncOptions>,
+}
+
+/// What skills are taken out of.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct RemoveOptions {
+    /// Only these targets: agent ids, or paths if they have a `/`. The catalog, if empty.
+    pub from: Vec<String>,
+    /// If set, the targets are brought in line in the same operation.
+    pub sync: Option<SyncOptions>,
+}
+
+/// How much of a revision comes back.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct RestoreOptions {
+    /// Only these skills, and no other curation.
+    pub skills: Selection,
+    /// If set, the targets are brought in line in the same operation.
+    pub sync: Option<SyncOptions>,
+}
+
+/// What is reverted.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct UndoOptions {
+    /// By default the last.
+    pub operation: Option<OperationId>,
+    /// Revert copies that have changed since, keeping them for another `undo`.
+    pub force: bool,
+}
+
 impl Home {
     /// Plans accepting what waits.
     pub fn plan_accept(&self, skills: Selection, options: AcceptOptions) -> Result<Plan<'_>> {
@@ -137,32 +177,21 @@ impl Home {
     }
 
     /// Plans rejecting what waits, or else what is accepted, under every name.
-    pub fn plan_reject(
-        &self,
-        skills: Selection,
-        reason: Option<String>,
-        sync: Option<SyncOptions>,
-    ) -> Result<Plan<'_>> {
+    pub fn plan_reject(&self, skills: Selection, options: RejectOptions) -> Result<Plan<'_>> {
+        let RejectOptions { reason, sync } = options;
         self.plan(Request::of(Reject { skills, reason }, sync))
     }
 
-    /// Plans taking skills out of the catalog, or only off the targets `from` if there are any.
-    pub fn plan_remove(
-        &self,
-        skills: Selection,
-        from: Vec<String>,
-        sync: Option<SyncOptions>,
-    ) -> Result<Plan<'_>> {
+    /// Plans taking skills out of the catalog, or only off some targets.
+    pub fn plan_remove(&self, skills: Selection, options: RemoveOptions) -> Result<Plan<'_>> {
+        let RemoveOptions { from, sync } = options;
         self.plan(Request::of(Remove { skills, from }, sync))
     }
 
-    /// Plans a new snapshot with the skills and curation of `revision`, or with only some of its skills.
-    pub fn plan_restore(
-        &self,
-        revision: &str,
-        skills: Selection,
-        sync: Option<SyncOptions>,
-    ) -> Result<Plan<'_>> {
+    /// Plans a new snapshot with the skills and curation of `revision`: a snapshot's id, a unique
+    /// prefix of it, or `HEAD~N`.
+    pub fn plan_restore(&self, revision: &str, options: RestoreOptions) -> Result<Plan<'_>> {
+        let RestoreOptions { skills, sync } = options;
         self.plan(Request::of(Restore { revision: self.revision(revision)?, skills }, sync))
     }
 
@@ -171,8 +200,9 @@ impl Home {
         self.plan(Request { deployment: Deployment::Eject(targets), ..Request::default() })
     }
 
-    /// Plans reverting an operation, by default the last, in the catalog and the targets.
-    pub fn plan_undo(&self, operation: Option<OperationId>, force: bool) -> Result<Plan<'_>> {
+    /// Plans reverting an operation in the catalog and the targets.
+    pub fn plan_undo(&self, options: UndoOptions) -> Result<Plan<'_>> {
+        let UndoOptions { operation, force } = options;
         let log = OperationLog::new(self.store.layout());
         let id = match operation {
             Some(id) => id,

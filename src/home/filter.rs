@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Current, Home};
+use super::{Current, Home, StatusOptions};
 use crate::agent::Agent;
 use crate::base::error::Result;
 use crate::catalog::{Capability, Category, Demand, Lifecycle, Resolver, SetName, Skill};
@@ -49,7 +49,11 @@ impl Home {
                 .collect();
         }
         if !filter.states.is_empty() {
-            let copies = self.status(false)?.targets.into_iter().flat_map(|target| target.skills);
+            let copies = self
+                .status(&StatusOptions::default())?
+                .targets
+                .into_iter()
+                .flat_map(|target| target.skills);
             let found: BTreeSet<_> = copies
                 .filter(|copy| filter.states.contains(&copy.state))
                 .map(|copy| copy.id)

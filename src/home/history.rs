@@ -15,6 +15,18 @@ use crate::skill::SkillId;
 use crate::store::{OperationId, OperationLog};
 use crate::trust::{self, Fingerprint, Signer};
 
+/// Which snapshots are listed, and with what.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct LogOptions {
+    /// Only those that changed one of these.
+    pub skills: Selection,
+    /// Only the newest so many.
+    pub limit: Option<usize>,
+    /// Check each signature, and include it.
+    pub signatures: bool,
+}
+
 /// One revision of the catalog.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
@@ -69,18 +81,9 @@ pub struct OperationInfo {
 }
 
 impl Home {
-    /// Head and its ancestors, children before parents. `signatures` checks and includes those.
-    pub fn snapshots(&self, limit: Option<usize>, signatures: bool) -> Result<Vec<SnapshotInfo>> {
-        self.snapshots_of(&Selection::All, limit, signatures)
-    }
-
-    /// Like [`Self::snapshots`], for those that changed one of `skills`.
-    pub(crate) fn snapshots_of(
-        &self,
-        skills: &Selection,
-        limit: Option<usize>,
-        signatures: bool,
-    ) -> Result<Vec<SnapshotInfo>> {
+    /// Head and its ancestors, children before parents.
+    pub fn snapshots(&self, options: &LogOptions) -> Result<Vec<SnapshotInfo>> {
+        let &LogOptions { ref skills, limit, signatures } = options;
         let info = |(id, snapshot): (SnapshotId, Snapshot)| {
             let signer = if signatures {
                 trust::verify(id, &snapshot)?

@@ -82,13 +82,13 @@ pub(crate) use connect::FileEdit;
 pub(crate) use connect::{ConnectOptions, Connection};
 pub(crate) use diff::SkillDiff;
 pub(crate) use doctor::{Diagnosis, Problem};
-pub use edits::AcceptOptions;
+pub use edits::{AcceptOptions, RejectOptions, RemoveOptions, RestoreOptions, UndoOptions};
 pub(crate) use evidence::*;
 pub(crate) use filter::SkillFilter;
 pub use fsck::{Damage, Integrity};
 pub(crate) use gaps::Gaps;
 pub(crate) use gaps::{Gap, GapOptions};
-pub use history::{OperationInfo, Signed, SnapshotInfo};
+pub use history::{LogOptions, OperationInfo, Signed, SnapshotInfo};
 pub(crate) use labels::CategoryInfo;
 pub(crate) use lint::{LintFinding, LintOptions, LintReport};
 pub(crate) use look::{FileInfo, SkillDetails};
@@ -114,12 +114,12 @@ pub(crate) use share::{Incoming, MergeOptions, RemoteInfo};
 pub use sources::SourcePatterns;
 pub(crate) use sources::{FetchOptions, SourceInfo};
 pub(crate) use stale::{EvidenceCheck, Freshness};
-pub use status::{CopyStatus, ProjectStatus, Status, TargetStatus};
+pub use status::{CopyStatus, ProjectStatus, Status, StatusOptions, TargetStatus};
 pub(crate) use trust::Trust;
 pub(crate) use turn::OfferedSkill;
 pub(crate) use turn::ServedCount;
 pub use turn::{ServedSkill, Turn, TurnOptions};
-pub use update::{SourceCheck, UpdateCheck, UpdateState};
+pub use update::{SourceCheck, UpdateCheck, UpdateOptions, UpdateState};
 pub(crate) use why::Explanation;
 pub(crate) use why::Reasoning;
 pub(crate) use workbench::Workbench;
@@ -174,7 +174,8 @@ struct Current<'a> {
 }
 
 impl Home {
-    /// Opens the home at `path`, which need not exist.
+    /// Opens the home at `path`, which need not exist. The program's own is `$SKILLSTOW_HOME`, or
+    /// else `skillstow` in `$XDG_DATA_HOME`, which is `~/.local/share` by default.
     pub fn open(
         path: impl AsRef<Path>,
         environment: Environment,

@@ -21,6 +21,18 @@ use crate::project::Project;
 use crate::skill::SkillId;
 use crate::store::OperationLog;
 
+/// Which copies are checked, and how closely.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct StatusOptions {
+    /// Only these skills. All, if empty.
+    pub skills: Vec<SkillId>,
+    /// Only these targets: agent ids, or paths if they have a `/`. All, if empty.
+    pub targets: Vec<String>,
+    /// Hash every byte, and trust no cache.
+    pub verify: bool,
+}
+
 /// The state of all targets.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
@@ -139,19 +151,10 @@ impl CopyStatus {
 }
 
 impl Home {
-    /// Compares the targets with the catalog. With `verify`, every byte is hashed.
-    pub fn status(&self, verify: bool) -> Result<Status> {
-        self.inspect(verify, Detail::Names)
-    }
-
-    /// Like [`Self::status`], for only these skills and targets where any are named.
-    pub(crate) fn status_of(
-        &self,
-        skills: &[SkillId],
-        targets: &[String],
-        verify: bool,
-    ) -> Result<Status> {
-        let mut status = self.status(verify)?;
+    /// Compares the targets with the catalog.
+    pub fn status(&self, options: &StatusOptions) -> Result<Status> {
+        let StatusOptions { skills, targets, verify } = options;
+        let mut status = self.inspect(*verify, Detail::Names)?;
         if skills.is_empty() && targets.is_empty() {
             return Ok(status);
         }

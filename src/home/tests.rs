@@ -135,7 +135,7 @@ fn exclusion_wins_and_only_accepted_content_with_all_that_it_requires_is_deploye
     fn property(steps: Vec<Step>) -> bool {
         let (folder, home) = start();
         add(&home, steps);
-        home.plan_sync(SyncOptions::default()).unwrap().apply(Consent::ToPlan).unwrap();
+        _ = home.plan_sync(SyncOptions::default()).unwrap().apply(Consent::ToPlan).unwrap();
         let target = home.profile(None).unwrap().targets.remove(0);
         let excluded: BTreeSet<_> = target
             .sets
@@ -184,7 +184,7 @@ fn the_preview_equals_the_outcome() {
                 foretold.extend(after.map(|after| ((whose, change.id.clone()), after)));
             }
             let impact = plan.impact().values().next().cloned().unwrap_or_default();
-            plan.apply(Consent::ToPlan).unwrap();
+            _ = plan.apply(Consent::ToPlan).unwrap();
             assert_eq!(resolved(&home), foretold);
             let deployed = sync();
             let count = |action| {
@@ -214,7 +214,7 @@ fn the_cached_ids_follow_the_catalog() {
     };
     assert_eq!(cached(), SKILLS.join(" "));
     let going = Selection::Named(vec![pick(&["draft"], 0), pick(&["green"], 0)]);
-    apply(home.plan_remove(going, Vec::new(), None));
+    apply(home.plan_remove(going, RemoveOptions::default()));
     assert_eq!(cached(), "chai mint oolong sage");
     let addition = home.plan_add(&home.fetch("./src").unwrap(), AddOptions::default());
     apply(addition.map(|addition| addition.plan));

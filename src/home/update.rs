@@ -24,6 +24,16 @@ use crate::source::{Location, Source};
 use crate::store::Store;
 use crate::trust::Fingerprint;
 
+/// What becomes of changed content.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct UpdateOptions {
+    /// Accept it. Otherwise it waits.
+    pub accept: bool,
+    /// If set, the targets are brought in line in the same operation.
+    pub sync: Option<SyncOptions>,
+}
+
 /// What a source says of a skill.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -118,13 +128,9 @@ impl Home {
         Ok(check)
     }
 
-    /// Plans recording what `check` found. With `accept`, changed content does not wait.
-    pub fn plan_update(
-        &self,
-        check: &UpdateCheck,
-        accept: bool,
-        sync: Option<SyncOptions>,
-    ) -> Result<Plan<'_>> {
+    /// Plans recording what `check` found.
+    pub fn plan_update(&self, check: &UpdateCheck, options: UpdateOptions) -> Result<Plan<'_>> {
+        let UpdateOptions { accept, sync } = options;
         let update = Update {
             seen: check.seen.clone(),
             lacking: check.lacking.clone(),

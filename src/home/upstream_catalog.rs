@@ -61,7 +61,8 @@ impl Home {
                 "`skillstow source add` with `--trust` names who may sign it",
             ));
         }
-        plan.apply(Consent::ToCommand)?;
+        // It deploys nothing, so nothing can be left undone.
+        _ = plan.apply(Consent::ToCommand)?;
 
         let current = follower.current()?;
         let mut skills = Vec::new();

@@ -26,7 +26,7 @@ pub enum Severity {
 #[non_exhaustive]
 pub struct Finding {
     /// A stable name for this kind of finding.
-    pub rule: &'static str,
+    pub(crate) rule: &'static str,
     /// How much it matters.
     pub severity: Severity,
     /// From the root of the source.
@@ -37,12 +37,27 @@ pub struct Finding {
     pub message: String,
     /// The text that it is about.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub context: Option<Box<str>>,
+    pub(crate) context: Option<Box<str>>,
     /// How to mend it.
-    pub fix: &'static str,
+    pub(crate) fix: &'static str,
 }
 
 impl Finding {
+    /// A stable name for this kind of finding.
+    pub fn rule(&self) -> &str {
+        self.rule
+    }
+
+    /// The text that it is about.
+    pub fn context(&self) -> Option<&str> {
+        self.context.as_deref()
+    }
+
+    /// How to mend it.
+    pub fn fix(&self) -> &str {
+        self.fix
+    }
+
     pub(crate) fn warning(rule: &'static str, file: &TreePath, message: impl Into<String>) -> Self {
         let known = Rule::find(rule);
         debug_assert!(known.is_ok(), "`{rule}` is not in the table");

@@ -6,7 +6,9 @@ use ratatui::text::{Line, Span};
 use super::rows::{Kind, Row};
 use super::text::{self, Lines, span};
 use super::{Backend, markdown};
-use crate::facade::{Budget, Home, Result, SkillFilter, State, Subject, counted, word};
+use crate::facade::{
+    Budget, Home, Result, SkillFilter, State, StatusOptions, Subject, counted, word,
+};
 
 const BAR: usize = 20;
 /// Longer lists end in a count.
@@ -179,7 +181,7 @@ fn members(home: &Home, row: &Row) -> Result<Lines> {
     }
     if lines.is_empty() && row.kind == Kind::ProjectTarget {
         let copies = home
-            .status(false)?
+            .status(&StatusOptions::default())?
             .targets
             .into_iter()
             .filter(|target| is_at(target.path.as_ref(), row))
@@ -217,8 +219,11 @@ fn overview(home: &Home, row: &Row) -> Result<Lines> {
     lines.extend(
         home.budgets()?.iter().filter(|budget| is_at(Some(&budget.path), row)).flat_map(bar),
     );
-    for target in
-        home.status(false)?.targets.into_iter().filter(|target| is_at(target.path.as_ref(), row))
+    for target in home
+        .status(&StatusOptions::default())?
+        .targets
+        .into_iter()
+        .filter(|target| is_at(target.path.as_ref(), row))
     {
         let (healthy, others): (Vec<_>, Vec<_>) =
             target.skills.into_iter().partition(|copy| copy.state == State::Healthy);
@@ -258,8 +263,7 @@ fn bar(budget: &Budget) -> Lines {
 }
 
 fn snapshot(home: &Home, row: &Row, output: &dyn Fn(&[&str]) -> Lines) -> Result<Lines> {
-    let Some(snapshot) = home
-        .snapshots(Some(super::rows::HISTORY), false)?
+    let Some(snapshot) = super::rows::recent_snapshots(home)?
         .into_iter()
         .find(|snapshot| snapshot.id.to_string() == row.key)
     else {

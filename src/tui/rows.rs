@@ -9,12 +9,12 @@ use ratatui::text::Span;
 
 use super::text::{self, span};
 use crate::facade::{
-    Glance, Home, Lifecycle, Result, SkillFilter, SkillId, State, Subject, WaitingKind, counted,
-    word,
+    Glance, Home, Lifecycle, LogOptions, Result, SkillFilter, SkillId, SnapshotInfo, State,
+    StatusOptions, Subject, WaitingKind, counted, word,
 };
 
 /// History is read this far back.
-pub(super) const HISTORY: usize = 500;
+const HISTORY: usize = 500;
 /// In a larger catalog, reading every description would make `/` lag.
 const DESCRIBED_UP_TO: usize = 5000;
 
@@ -227,7 +227,7 @@ impl Listing {
 
 fn review(home: &Home) -> Result<Vec<Row>> {
     let mut rows = Vec::new();
-    for target in home.status(false)?.targets {
+    for target in home.status(&StatusOptions::default())?.targets {
         let (Some(path), copies) = (target.path, target.skills) else { continue };
         for copy in copies.into_iter().filter(|copy| copy.state == State::Drifted) {
             let notes = [span("edited").red(), span(counted(copy.files.len(), "file")).dim()];
@@ -278,7 +278,7 @@ fn sets(home: &Home) -> Result<Vec<Row>> {
 }
 
 fn targets(home: &Home) -> Result<Vec<Row>> {
-    let (status, mut rows) = (home.status(false)?, Vec::new());
+    let (status, mut rows) = (home.status(&StatusOptions::default())?, Vec::new());
     for target in &status.targets {
         let states = target
             .skills
@@ -330,10 +330,13 @@ fn targets(home: &Home) -> Result<Vec<Row>> {
     Ok(rows)
 }
 
+pub(super) fn recent_snapshots(home: &Home) -> Result<Vec<SnapshotInfo>> {
+    home.snapshots(&LogOptions { limit: Some(HISTORY), ..LogOptions::default() })
+}
+
 /// An operation that moved head has one row with its snapshot.
 fn history(home: &Home) -> Result<Vec<Row>> {
-    let (snapshots, mut operations) =
-        (home.snapshots(Some(HISTORY), false)?, home.operations(Some(HISTORY))?);
+    let (snapshots, mut operations) = (recent_snapshots(home)?, home.operations(Some(HISTORY))?);
     let mut rows = Vec::new();
     for snapshot in snapshots {
         let made_it = operations.iter().rposition(|operation| {

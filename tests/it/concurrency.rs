@@ -3,7 +3,7 @@
 use std::io::{BufRead as _, BufReader};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use skillstow::State;
+use skillstow::{LogOptions, State};
 
 use crate::harness::{Machine, Run};
 
@@ -33,7 +33,9 @@ fn twenty_writers_on_a_new_home_lose_no_update() {
     let machine = Machine::new();
     add_at_once(&[&machine; 20]);
     assert_eq!(count_healthy(&machine), 40);
-    let snapshots = machine.open(true).snapshots(None, true).unwrap();
+    let mut options = LogOptions::default();
+    options.signatures = true;
+    let snapshots = machine.open(true).snapshots(&options).unwrap();
     assert_eq!(snapshots.len(), 20);
     assert!(snapshots.iter().all(|snapshot| snapshot.signer == snapshots[0].signer));
 }
@@ -130,7 +132,7 @@ fn during_updates_no_reader_finds_a_skill_absent_torn_or_edited() {
         assert!(manifest().or_else(|_| manifest()).unwrap().ends_with('\n'));
     };
     let as_status = || {
-        let state = machine.open(false).status(true).unwrap().targets[0].skills[0].state;
+        let state = machine.verified_status().targets[0].skills[0].state;
         assert!(matches!(state, State::Healthy | State::Outdated), "{state:?}");
     };
     std::thread::scope(|scope| {

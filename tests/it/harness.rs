@@ -9,7 +9,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 
 use serde_json::Value;
-use skillstow::{Environment, Home, Options};
+use skillstow::{Environment, Home, Options, Status, StatusOptions};
 use tempfile::TempDir;
 
 use crate::schemas::assert_output_matches;
@@ -92,6 +92,12 @@ impl Machine {
         options.dry_run = dry_run;
         Home::open(format!("home{}", self.suffix), Environment::new(&self.root, [user]), options)
             .unwrap()
+    }
+
+    pub fn verified_status(&self) -> Status {
+        let mut options = StatusOptions::default();
+        options.verify = true;
+        self.open(false).status(&options).unwrap()
     }
 
     pub fn fingerprint(&self) -> String {

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use quickcheck::{Arbitrary, Gen, QuickCheck};
 use skillstow::{
-    AddOptions, Consent, Home, OnConflict, OperationId, Plan, Selection, SnapshotId, State,
-    SyncOptions,
+    AddOptions, Consent, Home, OnConflict, OperationId, Plan, RemoveOptions, Selection, SnapshotId,
+    State, SyncOptions, UndoOptions,
 };
 
 use crate::harness::Machine;
@@ -218,12 +218,14 @@ fn plan<'a>(home: &'a Home, model: &Model, command: Command) -> Plan<'a> {
             home.plan_add(&home.fetch("./src").unwrap(), options).map(|addition| addition.plan)
         }
         Command::Update => {
-            home.plan_update(&home.check_sources(&Selection::All).unwrap(), false, None)
+            home.plan_update(&home.check_sources(&Selection::All).unwrap(), Default::default())
         }
         Command::Accept => home.plan_accept(Selection::All, Default::default()),
-        Command::Remove(skill) => home.plan_remove(named(skill), Vec::new(), None),
+        Command::Remove(skill) => home.plan_remove(named(skill), Default::default()),
         Command::Unroute((target, skill)) => {
-            home.plan_remove(named(skill), vec![target.into()], None)
+            let mut options = RemoveOptions::default();
+            options.from.push(target.into());
+            home.plan_remove(named(skill), options)
         }
         Command::Sync { force } => {
             let mut options = SyncOptions::default();
@@ -231,9 +233,9 @@ fn plan<'a>(home: &'a Home, model: &Model, command: Command) -> Plan<'a> {
             home.plan_sync(options)
         }
         Command::Restore(choice) => {
-            home.plan_restore(&model.revision(choice).0.to_string(), Selection::All, None)
+            home.plan_restore(&model.revision(choice).0.to_string(), Default::default())
         }
-        Command::Undo => home.plan_undo(None, false),
+        Command::Undo => home.plan_undo(Default::default()),
         Command::Gc => home.plan_gc(None),
     };
     planned.unwrap()
@@ -278,7 +280,7 @@ fn compare(machine: &Machine, world: &World) {
         record.routes.len()
     ))));
 
-    let status = home.status(false).unwrap();
+    let status = home.status(&Default::default()).unwrap();
     for place @ (target, skill) in places() {
         assert_eq!(version_at(machine, place), world.slots[&place].copy, "{place:?}");
         let at_target = status
@@ -301,7 +303,9 @@ fn take_back_every_sync(machine: &Machine, model: &Model) {
     for (id, [before, after]) in
         model.operations.iter().filter(|(_, [before, after])| before.catalog == after.catalog)
     {
-        machine.open(false).plan_undo(Some(*id), true).unwrap().apply(Consent::ToPlan).unwrap();
+        let mut options = UndoOptions::default();
+        (options.operation, options.force) = (Some(*id), true);
+        _ = machine.open(false).plan_undo(options).unwrap().apply(Consent::ToPlan).unwrap();
         for place in places().filter(|place| before.slots[place].copy != after.slots[place].copy) {
             assert_eq!(version_at(machine, place), before.slots[&place].copy, "undo {id}");
         }

@@ -1,7 +1,7 @@
 //! Properties of planning, through the library.
 
 use quickcheck::{Gen, QuickCheck};
-use skillstow::{AddOptions, Consent, Home, OnConflict, Selection, SyncOptions};
+use skillstow::{AddOptions, Consent, Home, OnConflict, Selection, SyncOptions, UpdateOptions};
 
 use crate::harness::Machine;
 
@@ -11,7 +11,8 @@ fn add_all(home: &Home) {
     let mut options = AddOptions::default();
     options.targets = vec!["./a".into(), "./b".into()];
     options.on_conflict = Some(OnConflict::Replace);
-    home.plan_add(&home.fetch("./src").unwrap(), options)
+    _ = home
+        .plan_add(&home.fetch("./src").unwrap(), options)
         .unwrap()
         .plan
         .apply(Consent::ToPlan)
@@ -33,14 +34,17 @@ fn disturb(machine: &Machine, home: &Home, (action, place): (u8, u8)) {
         ),
         2 if machine.exists(&copy) => machine.delete(&copy),
         3 if home.list().unwrap().iter().any(|known| known.id.as_str() == skill) => {
-            home.plan_remove(Selection::Named(vec![skill.parse().unwrap()]), Vec::new(), None)
+            _ = home
+                .plan_remove(Selection::Named(vec![skill.parse().unwrap()]), Default::default())
                 .unwrap()
                 .apply(Consent::ToPlan)
                 .unwrap();
         }
         4 => {
+            let mut options = UpdateOptions::default();
+            options.accept = true;
             _ = home
-                .plan_update(&home.check_sources(&Selection::All).unwrap(), true, None)
+                .plan_update(&home.check_sources(&Selection::All).unwrap(), options)
                 .unwrap()
                 .apply(Consent::ToPlan)
                 .unwrap()
@@ -68,9 +72,9 @@ fn after_apply_the_plan_is_empty_and_undo_brings_every_byte_back() {
         let operation =
             home.plan_sync(options.clone()).unwrap().apply(Consent::ToPlan).unwrap().operation;
         assert!(home.plan_sync(options).unwrap().changes().is_empty());
-        assert!(!force || home.status(true).unwrap().is_clean());
+        assert!(!force || machine.verified_status().is_clean());
         if operation.is_some() {
-            home.plan_undo(operation, false).unwrap().apply(Consent::ToPlan).unwrap();
+            _ = home.plan_undo(Default::default()).unwrap().apply(Consent::ToPlan).unwrap();
         }
         copies() == before
     }

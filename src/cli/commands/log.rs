@@ -1,7 +1,7 @@
 use super::all_unless_named;
 use crate::cli::line::{DIM, Line, YELLOW};
 use crate::cli::{Context, Exit, json};
-use crate::facade::{Result, Selection, SkillId, counted};
+use crate::facade::{LogOptions, Result, Selection, SkillId, counted};
 
 const TIME: &str = "%Y-%m-%d %H:%M UTC";
 
@@ -50,10 +50,14 @@ impl LogArgs {
             }
             return Ok(Exit::Done);
         }
-        let skills = all_unless_named(self.skills);
-        let snapshots = home.snapshots_of(&skills, self.limit, self.signatures)?;
+        let options = LogOptions {
+            skills: all_unless_named(self.skills),
+            limit: self.limit,
+            signatures: self.signatures,
+        };
+        let snapshots = home.snapshots(&options)?;
         if snapshots.is_empty() && self.limit != Some(0) {
-            ui.hint(if skills == Selection::All {
+            ui.hint(if options.skills == Selection::All {
                 "the catalog has no history yet"
             } else {
                 "no revision has had such a skill"

@@ -1,6 +1,6 @@
 use super::ThenSync;
 use crate::cli::{Context, Exit};
-use crate::facade::{Result, Selection, SkillId};
+use crate::facade::{RejectOptions, Result, Selection, SkillId};
 
 /// Refuse a skill's pending version, or else its accepted one, under any name
 #[derive(clap::Args)]
@@ -19,8 +19,7 @@ pub(in crate::cli) struct RejectArgs {
 impl RejectArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        let plan =
-            home.plan_reject(Selection::Named(self.skills), self.reason, self.then.options())?;
-        context.carry_out(&home, plan)
+        let options = RejectOptions { reason: self.reason, sync: self.then.options() };
+        context.carry_out(&home, home.plan_reject(Selection::Named(self.skills), options)?)
     }
 }

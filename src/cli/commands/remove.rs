@@ -1,6 +1,6 @@
 use super::{SkillsOrAll, ThenSync};
 use crate::cli::{Context, Exit};
-use crate::facade::{Home, Result};
+use crate::facade::{Home, RemoveOptions, Result};
 
 /// Take skills out of the catalog, or off some targets
 #[derive(clap::Args)]
@@ -24,7 +24,8 @@ impl RemoveArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
         let remove = if self.project { Home::plan_project_remove } else { Home::plan_remove };
-        let plan = remove(&home, self.skills.selection(), self.from, self.then.options())?;
+        let options = RemoveOptions { from: self.from, sync: self.then.options() };
+        let plan = remove(&home, self.skills.selection(), options)?;
         context.carry_out(&home, plan)
     }
 }

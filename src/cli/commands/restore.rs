@@ -1,6 +1,6 @@
 use super::{ThenSync, all_unless_named};
 use crate::cli::{Context, Exit};
-use crate::facade::{Result, SkillId};
+use crate::facade::{RestoreOptions, Result, SkillId};
 
 /// Bring back the skills and curation of an earlier revision
 #[derive(clap::Args)]
@@ -21,8 +21,9 @@ pub(in crate::cli) struct RestoreArgs {
 impl RestoreArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        let skills = all_unless_named(self.skills);
-        let plan = home.plan_restore(&self.revision, skills, self.then.options())?;
+        let options =
+            RestoreOptions { skills: all_unless_named(self.skills), sync: self.then.options() };
+        let plan = home.plan_restore(&self.revision, options)?;
         let exit = context.carry_out(&home, plan)?;
         if home.project_has_pins() {
             let upgrade = context.ui.suggest(&["lock", "--upgrade"]);

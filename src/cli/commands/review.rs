@@ -1,7 +1,9 @@
 use crate::cli::context::Context;
 use crate::cli::line::{BOLD, DIM, Line, YELLOW};
 use crate::cli::{Exit, json, prompt, view};
-use crate::facade::{AcceptOptions, Home, Plan, Result, Selection, Waiting, WaitingKind, word};
+use crate::facade::{
+    AcceptOptions, Home, Plan, RejectOptions, Result, Selection, Waiting, WaitingKind, word,
+};
 
 /// List what waits for a decision, and in a terminal step through it with diffs
 #[derive(clap::Args)]
@@ -60,7 +62,9 @@ fn plan<'a>(home: &'a Home, skill: &Waiting, choice: usize) -> Result<Option<Pla
     options.library_only = choice == 2;
     match choice {
         1 | 2 => home.plan_accept(skills, options).map(Some),
-        3 => home.plan_reject(skills, prompt::text("Why?")?, None).map(Some),
+        3 => home
+            .plan_reject(skills, RejectOptions { reason: prompt::text("Why?")?, sync: None })
+            .map(Some),
         4 => home.plan_investigate(skills, prompt::text("What is to be found out?")?).map(Some),
         _ => Ok(None),
     }

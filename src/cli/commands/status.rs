@@ -4,7 +4,9 @@ use crate::cli::line::{BOLD, DIM, GREEN, Line, RED, YELLOW};
 use crate::cli::ui::{FEW, Ui, tilde};
 use crate::cli::view::some_of;
 use crate::cli::{Context, Exit};
-use crate::facade::{CopyStatus, Result, SkillId, State, Status, TargetStatus, counted, word};
+use crate::facade::{
+    CopyStatus, Result, SkillId, State, Status, StatusOptions, TargetStatus, counted, word,
+};
 
 /// Show every target and skill with its state
 #[derive(clap::Args)]
@@ -28,8 +30,8 @@ pub(in crate::cli) struct StatusArgs {
 
 impl StatusArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (ui, status) =
-            (context.ui, context.home()?.status_of(&self.skills, &self.to, self.verify)?);
+        let options = StatusOptions { skills: self.skills, targets: self.to, verify: self.verify };
+        let (ui, status) = (context.ui, context.home()?.status(&options)?);
         let passes_quietly = ui.quiet && self.check && status.is_clean();
         if !ui.print_json(&status)? && !passes_quietly {
             status.targets.iter().for_each(|target| show_target(ui, target));
@@ -49,10 +51,10 @@ fn show_target(ui: &Ui, target: &TargetStatus) {
     let mut heading =
         crate::cli::view::target(ui, target.path.as_ref(), target.names.iter()).text(":");
     for (index, ((state, is_settled), copies)) in by_state.iter().enumerate() {
-        let label = if *is_settled && *state == State::Foreign {
-            "foreign and left alone".into()
-        } else {
-            word(state)
+        let label = match (state, is_settled) {
+            (State::Foreign, true) => "foreign and left alone".into(),
+            (State::Foreign, false) => "foreign and in the way".into(),
+            _ => word(state),
         };
         heading = heading
             .text(if index == 0 { " " } else { ", " })

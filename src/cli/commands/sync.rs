@@ -1,5 +1,7 @@
 use crate::cli::{Context, Exit, json, prompt, view};
-use crate::facade::{CaptureOptions, Home, Result, Selection, SkillId, State, SyncOptions};
+use crate::facade::{
+    CaptureOptions, Home, Result, Selection, SkillId, State, StatusOptions, SyncOptions,
+};
 
 /// Make the targets match the catalog, and the project's match its lock
 ///
@@ -67,7 +69,7 @@ fn offer_ways_out(
 
 /// The edits of a project's copies go into its pins, and all others into the catalog.
 fn capture(context: &Context<'_>, home: &Home, sync: &SyncOptions) -> Result<Exit> {
-    let (status, mut exit) = (home.status(false)?, Exit::Done);
+    let (status, mut exit) = (home.status(&StatusOptions::default())?, Exit::Done);
     for project in [true, false].into_iter().filter(|project| *project || !sync.locked) {
         let mut skills = sync.skills.clone();
         skills.retain(|id| {

@@ -1,5 +1,5 @@
 use crate::cli::{Context, Exit};
-use crate::facade::{OperationId, Result};
+use crate::facade::{OperationId, Result, UndoOptions};
 
 /// Revert an operation in the catalog and the targets
 ///
@@ -18,6 +18,7 @@ pub(in crate::cli) struct UndoArgs {
 impl UndoArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        context.carry_out(&home, home.plan_undo(self.operation, self.force)?)
+        let options = UndoOptions { operation: self.operation, force: self.force };
+        context.carry_out(&home, home.plan_undo(options)?)
     }
 }

@@ -4,7 +4,9 @@ use super::{ThenSync, all_unless_named};
 use crate::cli::ui::{FEW, Ui};
 use crate::cli::view;
 use crate::cli::{Context, Exit, json};
-use crate::facade::{Change, Result, SkillId, SourceCheck, UpdateState, counted, word};
+use crate::facade::{
+    Change, Result, SkillId, SourceCheck, UpdateOptions, UpdateState, counted, word,
+};
 
 /// Fetch sources; changed content waits for `accept`
 #[derive(clap::Args)]
@@ -37,7 +39,7 @@ impl UpdateArgs {
         let plan = if self.project {
             home.plan_project_update(&check, sync)?
         } else {
-            home.plan_update(&check, self.accept, sync)?
+            home.plan_update(&check, UpdateOptions { accept: self.accept, sync })?
         };
         let is_taken = self.accept || self.project;
         if !is_taken {

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::look::Served;
-use super::{Current, Home, Integrity, SourceInfo, Status};
+use super::{Current, Home, Integrity, SourceInfo, Status, StatusOptions};
 use crate::agent::Agent;
 use crate::base::error::Result;
 use crate::base::notice::{Need, counted, some_skills};
@@ -176,7 +176,8 @@ impl Home {
         }
         let Some(current) = found.attempt(self.current()) else { return Ok(found) };
         found.profile = Some(current.settings.profile.clone());
-        found.status = found.attempt(self.status(true));
+        found.status =
+            found.attempt(self.status(&StatusOptions { verify: true, ..StatusOptions::default() }));
         found.status.clone().iter().for_each(|status| found.read_status(status));
         let results = [
             self.check_catalog(&current, &mut found),

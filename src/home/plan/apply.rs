@@ -21,6 +21,7 @@ use crate::project;
 use crate::store::{HomeLock, OperationId, OperationLog};
 
 /// What came of applying a plan.
+#[must_use = "a part may have been left undone"]
 #[non_exhaustive]
 pub struct Outcome<'a> {
     /// The plan as it stood under the lock.

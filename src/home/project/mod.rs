@@ -21,7 +21,8 @@ use super::add::Intake;
 use super::plan::{Deployment, Request};
 use super::update::{Followed, Upstream};
 use super::{
-    AddOptions, Addition, Current, FetchedSource, Home, Plan, SyncOptions, UpdateCheck, UpdateState,
+    AddOptions, Addition, Current, FetchedSource, Home, Plan, RemoveOptions, SyncOptions,
+    UpdateCheck, UpdateState,
 };
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::merge::Side;
@@ -107,9 +108,9 @@ impl Home {
     pub(crate) fn plan_project_remove(
         &self,
         skills: Selection,
-        from: Vec<String>,
-        sync: Option<SyncOptions>,
+        options: RemoveOptions,
     ) -> Result<Plan<'_>> {
+        let RemoveOptions { from, sync } = options;
         self.plan_pins(PinEdit::Remove { skills, from }, sync, Notices::default())
     }
 

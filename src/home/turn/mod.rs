@@ -79,11 +79,18 @@ pub struct ServedSkill {
     /// The skill.
     pub id: SkillId,
     /// `catalog`, `folder`, `skillhub` or `clawhub`.
-    pub from: &'static str,
+    pub(crate) from: &'static str,
     /// Its verified copy. A registry's skill that is only named has none.
     pub path: Option<PathBuf>,
     /// Whether its body is in the text, and not only its description.
     pub whole: bool,
+}
+
+impl ServedSkill {
+    /// Where it came from: `catalog`, `folder`, or a registry such as `skillhub`.
+    pub fn from(&self) -> &str {
+        self.from
+    }
 }
 
 /// A turn in the making.

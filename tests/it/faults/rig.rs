@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use skillstow::{Consent, OperationId, TreeId};
+use skillstow::{Consent, OperationId, TreeId, UndoOptions};
 
 use super::scenario::{Scenario, TARGETS};
 use crate::harness::{Contents, Machine, Run};
@@ -80,7 +80,9 @@ impl Rig {
         assert_sound(machine, &what);
         if self.operation.is_some() && world != self.worlds[0] {
             let home = machine.open(false);
-            home.plan_undo(self.operation, false).unwrap().apply(Consent::ToPlan).unwrap();
+            let mut options = UndoOptions::default();
+            options.operation = self.operation;
+            _ = home.plan_undo(options).unwrap().apply(Consent::ToPlan).unwrap();
             assert_eq!(copies(machine), self.copies[0], "after `undo` of {what}");
         }
     }
@@ -143,7 +145,7 @@ fn go_on(machine: &Machine) -> World {
     }
     assert!(!machine.exists("home/operations/journal.json.zst"));
     World {
-        catalog: machine.open(true).snapshots(Some(1), false).unwrap()[0].catalog,
+        catalog: machine.open(true).snapshots(&Default::default()).unwrap()[0].catalog,
         settings: machine.read("home/settings.toml").lines().map(String::from).collect(),
         files,
         receipts,
