@@ -1,7 +1,8 @@
-//! The manual's shell examples, but for those that build the program or download a model.
+//! The manual's examples, but for those that build the program or download a model.
 //!
 //! A test sets up what its page takes for granted. Forges are folders, and agents are scripts.
 
+mod files;
 mod typed;
 
 use std::path::Path;
@@ -9,12 +10,18 @@ use std::path::Path;
 use crate::docs::files_under;
 use crate::harness::{Machine, PROGRAM, Run};
 
-/// The `sh` blocks of a page. It must have `N`, so that a new one cannot go untested.
+/// The blocks of a page in one language. It must have `N`, so that a new one cannot go untested.
+#[track_caller]
+fn blocks<const N: usize>(page: &str, language: &str) -> [String; N] {
+    let text = fs_err::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(page)).unwrap();
+    let fence = format!("```{language}\n");
+    let blocks = text.split(&fence).skip(1).map(|rest| rest.split_once("```").unwrap().0.into());
+    blocks.collect::<Vec<_>>().try_into().unwrap()
+}
+
 #[track_caller]
 fn examples<const N: usize>(page: &str) -> [String; N] {
-    let text = fs_err::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(page)).unwrap();
-    let blocks = text.split("```sh\n").skip(1).map(|rest| rest.split_once("```").unwrap().0.into());
-    blocks.collect::<Vec<_>>().try_into().unwrap()
+    blocks(page, "sh")
 }
 
 impl Machine {
@@ -26,6 +33,11 @@ impl Machine {
         self.write("script.sh", format!("PATH='{ours}:{mocks}':$PATH; cd ./{folder}\n{commands}"));
     }
 
+    fn mock(&self, program: &str, script: &str) {
+        self.write(format!("bin/{program}"), format!("#!/bin/sh\n{script}\n"));
+        self.chmod(format!("bin/{program}"), 0o755);
+    }
+
     fn runs(&self, folder: &str, commands: &str) -> Run {
         self.script(folder, commands);
         Run::of(self.program("sh").args(["-ex", "script.sh"]))
@@ -34,10 +46,15 @@ impl Machine {
 
 #[test]
 fn no_page_with_an_example_is_left_out() {
-    let tests = [include_str!("mod.rs"), include_str!("typed.rs")].concat();
+    let tests =
+        [include_str!("mod.rs"), include_str!("files.rs"), include_str!("typed.rs")].concat();
     for (page, text) in files_under("docs", "md") {
         let call = format!("examples(\"docs/{}\")", page.display());
         assert!(!text.contains("```sh\n") || tests.contains(&call), "{call}");
+        for language in ["toml", "yaml"].iter().filter(|it| text.contains(&format!("```{it}\n"))) {
+            let call = format!("blocks(\"docs/{}\", \"{language}\")", page.display());
+            assert!(tests.contains(&call), "{call}");
+        }
     }
 }
 

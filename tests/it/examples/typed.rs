@@ -28,11 +28,6 @@ impl Machine {
         Terminal::running(self, "NO_COLOR=1 sh -ex script.sh").agree().exits(0)
     }
 
-    fn mock(&self, program: &str, script: &str) {
-        self.write(format!("bin/{program}"), format!("#!/bin/sh\n{script}\n"));
-        self.chmod(format!("bin/{program}"), 0o755);
-    }
-
     /// Commits the next version of a skill to a repository on GitHub.
     fn upstream(&self, repository: &str, name: &str, body: &str) {
         self.skill(&format!("forge/{repository}/skills/{name}"), body);

@@ -1,0 +1,60 @@
+//! The files that the manual shows, saved as they stand.
+
+use super::blocks;
+use crate::harness::Machine;
+
+#[test]
+fn the_project_file_fills_both_its_targets() {
+    let ([file], machine) = (blocks("docs/projects.md", "toml"), Machine::new());
+    ["pdf", "review", "unit"].iter().for_each(|name| machine.skill(&format!("src/{name}"), "one"));
+    machine.all(&["add ./src --all", "accept --all", "set create testing --skill unit"]);
+    machine.write("app/skillstow.toml", file);
+    machine.ok("@app sync --yes");
+    assert_eq!(machine.listing("app/.claude/skills"), ["pdf"]);
+    assert_eq!(machine.listing("app/tools/skills"), ["pdf", "review", "unit"]);
+}
+
+#[test]
+fn a_target_in_stub_mode_names_a_library_by_its_entry_points() {
+    let ([file], [library]) = (blocks("docs/modes.md", "toml"), blocks("docs/modes.md", "yaml"));
+    let machine = Machine::new();
+    machine.skill("src/pdf", "one");
+    machine.all(&["add ./src --all", "accept pdf"]);
+    machine.write("app/skillstow.toml", file);
+    machine.ok("@app sync --yes");
+    assert_ne!(machine.body("app/.claude/skills/pdf"), "one");
+
+    machine.write("handbook/SKILL.md", library);
+    machine.write("handbook/notes/start.md", "first");
+    machine.write("handbook/reference/index.md", "second");
+    machine.ok("@app add ../handbook --project --yes");
+    assert_eq!(machine.read("app/.skillstow/index.md").matches("Entry point").count(), 2);
+}
+
+#[test]
+fn the_suite_passes_with_a_runner_that_gets_the_total() {
+    let ([suite], machine) = (blocks("docs/evaluations.md", "toml"), Machine::new());
+    machine.skill("src/sums", "one");
+    machine.write("src/sums/evals/suite.toml", suite);
+    machine.write("src/sums/evals/sales.csv", "1000\n250\n");
+    machine.all(&["add ./src --all", "accept sums"]);
+    let total = "test -e sales.csv && printf 1250 > total.txt; echo 1,250";
+    machine.mock("agent", &format!("{total}; echo no > $SKILLSTOW_USED_FILE"));
+    let report =
+        machine.json(0, "eval run sums --runner-command ./bin/agent --repeat 1 --allow-commands");
+    let checks = report["runs"][0]["checks"].as_array().unwrap();
+    assert_eq!(checks.iter().filter(|check| check["passed"] == true).count(), 3, "{report}");
+}
+
+#[test]
+fn an_upgrade_runs_what_upstream_describes() {
+    let ([file], machine) = (blocks("docs/upgrades.md", "toml"), Machine::with_project());
+    machine.ok("@app recipe stamp");
+    machine.write("core/skillstow.upstream.toml", file);
+    machine.commit("core");
+    for program in ["pnpm", "node"] {
+        machine.mock(program, &format!("echo {program} $1 >> ../calls"));
+    }
+    machine.runs("app", "skillstow recipe upgrade --yes --allow-commands").exits(0);
+    assert_eq!(machine.read("calls"), "pnpm install\nnode scripts/split-sessions.js\npnpm test\n");
+}
