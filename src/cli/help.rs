@@ -5,7 +5,7 @@ use std::fmt::Write as _;
 use std::process::ExitCode;
 
 use clap::error::ContextKind;
-use clap::{CommandFactory as _, FromArgMatches as _, Parser as _};
+use clap::{ColorChoice, CommandFactory as _, FromArgMatches as _, Parser as _};
 
 use super::commands::TASKS;
 use super::line::escape;
@@ -37,9 +37,18 @@ const HABITS: [(&[&str], &str); 6] = [
 /// Only a line that ends in help or a complaint pays for laying the help out.
 pub(super) fn parse(arguments: &[OsString]) -> Result<Cli, clap::Error> {
     Cli::try_parse_from(arguments).or_else(|_| {
-        let command = by_task(with_examples(Cli::command()));
+        let command = by_task(with_examples(Cli::command().color(colour_among(arguments))));
         Cli::from_arg_matches(&command.try_get_matches_from(arguments)?)
     })
+}
+
+/// Clap stops at `--help` or a mistake without handing any flag over.
+fn colour_among(arguments: &[OsString]) -> ColorChoice {
+    let mut values = arguments.windows(2).filter_map(|pair| {
+        let word = pair[1].to_str()?;
+        if pair[0] == "--color" { Some(word) } else { word.strip_prefix("--color=") }
+    });
+    values.find_map(|value| value.parse().ok()).unwrap_or_default()
 }
 
 /// Every command but `help`, with all its arguments and examples.

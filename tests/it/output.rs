@@ -31,6 +31,8 @@ fn a_large_plan_is_a_few_lines() {
 fn colour_is_for_terminals_and_respects_no_color() {
     let machine = Machine::deployed();
     let is_coloured = |command| machine.ok(command).stdout.contains('\x1b');
+    assert!(is_coloured("--color always --help") && is_coloured("add --help --color=always"));
+    assert!(!is_coloured("CLICOLOR_FORCE=1 --help --color never"));
     assert!(is_coloured("status --color always") && is_coloured("CLICOLOR_FORCE=1 status"));
     assert!(
         !is_coloured("status")
