@@ -10,6 +10,8 @@ use crate::object::TreeId;
 use crate::skill::SkillId;
 
 const CACHE: &str = "ids-v1";
+/// From this many changes on, the next reader would notice the wait, and the writer does not.
+pub(super) const BULK: usize = 2000;
 
 pub(super) fn of(catalog: &Catalog<'_>) -> Result<Vec<SkillId>> {
     let caught_up = match load(catalog) {
@@ -23,6 +25,15 @@ pub(super) fn of(catalog: &Catalog<'_>) -> Result<Vec<SkillId>> {
         save(catalog, &ids);
     }
     Ok(ids)
+}
+
+/// Fills the cache after a bulk change, so that the terminal interface opens at once.
+pub(super) fn renew_after(changes: usize, catalog: &Catalog<'_>) {
+    if changes >= BULK
+        && let Ok(ids) = catalog.skill_ids()
+    {
+        save(catalog, &Vec::from_iter(ids));
+    }
 }
 
 fn catch_up(mut ids: Vec<SkillId>, then: &Catalog<'_>, now: &Catalog<'_>) -> Result<Vec<SkillId>> {

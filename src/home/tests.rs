@@ -18,16 +18,18 @@ fn pick<T: std::str::FromStr<Err = Error>>(names: &[&str], number: u8) -> T {
     names[usize::from(number) % names.len()].parse().unwrap()
 }
 
+fn write_skill(folder: &TempDir, name: &str) {
+    let skill = folder.path().join("src").join(name);
+    fs_err::create_dir_all(&skill).unwrap();
+    let manifest = format!("---\nname: {name}\ndescription: About {name}.\n---\none\n");
+    fs_err::write(skill.join("SKILL.md"), manifest).unwrap();
+}
+
 /// Three teas and two herbs, a tea that waits, and three sets, of which `c` is assigned.
 fn start() -> (TempDir, Home) {
     // Syncing so many writes to a disk would take long.
     let folder = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap();
-    for name in SKILLS {
-        let skill = folder.path().join("src").join(name);
-        fs_err::create_dir_all(&skill).unwrap();
-        let manifest = format!("---\nname: {name}\ndescription: About {name}.\n---\none\n");
-        fs_err::write(skill.join("SKILL.md"), manifest).unwrap();
-    }
+    SKILLS.iter().for_each(|name| write_skill(&folder, name));
     let home = Home::open("home", Environment::new(folder.path(), []), Options::default()).unwrap();
     let apply = |plan: Result<Plan<'_>>| _ = plan.unwrap().apply(Consent::ToPlan).unwrap();
     let named = |ids: &str| Selection::Named(ids.split(' ').map(|id| pick(&[id], 0)).collect());
@@ -221,4 +223,18 @@ fn the_cached_ids_follow_the_catalog() {
     assert_eq!(cached(), SKILLS.join(" "));
     fs_err::write(folder.path().join("home/cache/ids-v1"), "torn").unwrap();
     assert_eq!(cached(), SKILLS.join(" "));
+}
+
+#[test]
+fn a_bulk_change_leaves_the_ids_cached() {
+    let (folder, home) = start();
+    let cache = folder.path().join("home/cache/ids-v1");
+    assert!(!cache.exists());
+    (0..super::ordered_ids::BULK).for_each(|number| write_skill(&folder, &format!("tea-{number}")));
+    let addition = home.plan_add(&home.fetch("./src").unwrap(), AddOptions::default()).unwrap();
+    _ = addition.plan.apply(Consent::ToCommand).unwrap();
+    let cached = fs_err::read(&cache).unwrap();
+    fs_err::remove_file(&cache).unwrap();
+    home.skill_ids(&SkillFilter::default()).unwrap();
+    assert_eq!(cached, fs_err::read(&cache).unwrap());
 }

@@ -14,8 +14,8 @@ use crate::deploy::{
 };
 use crate::exchange::pool::folder::{PoolFolder, add_snapshots};
 use crate::folder::STATE_FOLDER;
-use crate::home::Home;
 use crate::home::known::KnownFolders;
+use crate::home::{Home, ordered_ids};
 use crate::object::SnapshotId;
 use crate::project;
 use crate::store::{HomeLock, OperationId, OperationLog};
@@ -149,6 +149,9 @@ impl Outcome<'_> {
                 "untidy",
                 format!("the change is made, but the store could not be tidied: {error}"),
             );
+        }
+        if self.snapshot.is_some() {
+            ordered_ids::renew_after(self.plan.changes.len(), &self.plan.after.catalog);
         }
         Ok(())
     }
