@@ -1,8 +1,6 @@
 //! Planning changes to plain files and folders, such as a lock or a pool. They have no receipt: the
 //! caller says what it expects to find.
 
-use std::os::unix::fs::MetadataExt as _;
-
 use super::plan::{Obstacle, PlannedStep, PlannedSwap, SitePlan};
 use super::receipt::Owners;
 use super::view::{Caching, View};
@@ -10,6 +8,7 @@ use crate::base::error::{Error, Result};
 use crate::base::path::RealPath;
 use crate::folder::scan::Content;
 use crate::object::{Node, TreePath};
+use crate::system::posix::*;
 
 pub(crate) struct Files {
     view: View,

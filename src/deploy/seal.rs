@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::io::{self, Write as _};
-use std::os::unix::ffi::OsStrExt as _;
 use std::path::Path;
 
 use cap_std::fs::Dir;
@@ -13,6 +12,7 @@ use crate::base::checksum::{NO_KEY, guarded, intact};
 use crate::folder::{FileTime, Stamp, Stamps};
 use crate::object::{Node, TreePath};
 use crate::store::durable::random_token;
+use crate::system::posix::*;
 
 pub(super) const FILE: &str = "stat-cache-v1";
 pub(super) const CLOCK: &str = "clock";

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use cap_std::fs::{Dir, DirEntry, Permissions, PermissionsExt as _};
+use cap_std::fs::{Dir, DirEntry, Permissions};
 use rayon::prelude::*;
 
 use super::intent::{INTENT, Intent};
@@ -17,6 +17,7 @@ use crate::base::path::RealPath;
 use crate::folder::STATE_FOLDER;
 use crate::folder::checkout::Manifests;
 use crate::store::durable::{self, Place};
+use crate::system::posix::*;
 
 const INSIDE: &str = "stage";
 /// One `syncfs` is cheaper than more `fsync`s than this, though it waits for other writers too.

@@ -2,9 +2,8 @@
 
 use std::ffi::OsStr;
 use std::io::{self, Write};
-use std::os::unix::ffi::OsStrExt as _;
 
-use cap_std::fs::{Dir, File, OpenOptions, OpenOptionsExt as _, Permissions, PermissionsExt as _};
+use cap_std::fs::{Dir, File, OpenOptions, Permissions};
 
 use super::scan::{Content, MAX_DEPTH};
 use super::{Stamp, Stamps};
@@ -15,6 +14,7 @@ use crate::skill::is_manifest;
 use crate::store::Store;
 use crate::store::durable::{Place, sync_entry};
 use crate::system::files::make_writable;
+use crate::system::posix::*;
 
 /// Ends the name of a `SKILL.md` that agents must not find yet.
 const DISGUISE: &str = ".skillstow-staged";

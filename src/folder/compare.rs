@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::io::Read as _;
-use std::os::unix::ffi::OsStrExt as _;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -15,6 +14,7 @@ use crate::object::{Node, TreeId, TreePath};
 use crate::store::durable::{Place, open_folder};
 use crate::store::{Files, Hashing, Store};
 use crate::system::files::open_file;
+use crate::system::posix::*;
 
 /// Larger files are compared and merged whole, like binary ones.
 pub(crate) const MAX_TEXT: u64 = 16 << 20;

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::os::unix::ffi::OsStrExt as _;
 use std::path::{Path, PathBuf};
 
-use cap_std::fs::{Dir, MetadataExt as _};
+use cap_std::fs::Dir;
 use rayon::prelude::*;
 
 use super::listing::Entries;
@@ -16,6 +15,7 @@ use crate::object::{Name, TreePath};
 use crate::store::durable::open_folder;
 use crate::system::files::is_executable;
 use crate::system::files::open_file;
+use crate::system::posix::*;
 use crate::system::stamp::Stamp;
 
 /// Reads through one handle, so nothing outside is reached even if links change meanwhile.

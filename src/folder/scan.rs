@@ -1,7 +1,6 @@
 //! Recording whatever is at a path exactly as it is, to compare it or to rescue it.
 
 use std::io;
-use std::os::unix::ffi::OsStrExt as _;
 use std::path::Path;
 
 use cap_std::fs::Dir;
@@ -15,6 +14,7 @@ use crate::store::durable::Place;
 use crate::store::{Files, Sink};
 use crate::system::files::is_executable;
 use crate::system::files::open_file;
+use crate::system::posix::*;
 use crate::system::stamp::FileType;
 
 pub(super) const MAX_DEPTH: usize = 200;

@@ -31,6 +31,7 @@ use crate::object::{BlobId, Name, Node, TreePath};
 use crate::skill::SkillId;
 use crate::source::git::command::Git;
 use crate::system::files::is_executable;
+use crate::system::posix::*;
 
 pub(crate) const FILE: &str = "skillstow.toml";
 pub(crate) const LOCK: &str = "skillstow.lock";
@@ -61,8 +62,6 @@ pub(crate) struct Original {
 
 impl Original {
     pub(crate) fn read(path: &Path) -> Result<Self> {
-        use std::os::unix::fs::PermissionsExt as _;
-
         let Some(metadata) = if_found(fs_err::symlink_metadata(path))? else {
             return Ok(Self::default());
         };

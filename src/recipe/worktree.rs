@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Read as _, Write as _};
-use std::os::unix::ffi::OsStrExt as _;
 use std::path::Path;
 
 use cap_std::fs::{
@@ -18,6 +17,7 @@ use crate::project::{FILE, LOCK};
 use crate::store::Store;
 use crate::store::durable::{open_folder, sync_entry};
 use crate::system::files::is_executable;
+use crate::system::posix::*;
 
 pub(crate) const PLAIN: u32 = 0o644;
 pub(super) const PRIVATE: u32 = 0o600;

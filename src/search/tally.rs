@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::io::{BufRead as _, BufReader, Write as _};
 
-use fs_err::os::unix::fs::OpenOptionsExt as _;
 use jiff::Timestamp;
 
 use crate::base::error::{Result, if_found};
 use crate::skill::SkillId;
 use crate::store::Layout;
+use crate::system::posix::*;
 
 /// One appending write, so that turns in several agents need no lock.
 pub(crate) fn record<'a>(layout: &Layout, skills: impl Iterator<Item = &'a SkillId>) -> Result<()> {

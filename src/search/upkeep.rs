@@ -1,7 +1,6 @@
 //! Keeping the index on disk in step with the catalog, at the moment that it is needed.
 
 use std::collections::BTreeSet;
-use std::os::unix::fs::MetadataExt as _;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -21,6 +20,7 @@ use crate::catalog::layout::Shelf;
 use crate::object::{Node, TreeId};
 use crate::skill::{SkillId, Summary};
 use crate::store::FileLock;
+use crate::system::posix::*;
 
 /// Skills that are read at once. Work with a deadline can stop after each such batch.
 const BATCH: usize = 1000;

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::io::Read as _;
-use std::os::unix::ffi::OsStrExt as _;
 use std::path::Path;
 
 use super::{Location, Source};
@@ -10,6 +9,7 @@ use crate::folder::{Item, Resolved};
 use crate::object::{Name, TreePath};
 use crate::skill::license::{MAX_TEXT, identify, is_license_file};
 use crate::skill::license_texts::Texts;
+use crate::system::posix::*;
 
 impl Source {
     /// For each skill, the licence files of the nearest folder above it that has any.

@@ -6,15 +6,15 @@
 use std::fmt::Display;
 use std::fs::{File, Permissions};
 use std::io::{self, BufWriter, Write as _};
-use std::os::unix::fs::PermissionsExt as _;
 use std::path::Path;
 
-use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt as _};
+use cap_std::fs::{Dir, OpenOptions};
 use tempfile::NamedTempFile;
 
 use crate::base::error::{IoContext as _, Result, if_found};
 use crate::base::failpoint::failpoint;
 use crate::system::files::{self, Rename, is_unsupported};
+use crate::system::posix::*;
 
 /// 32 random hex digits.
 pub(crate) fn random_token() -> Result<String> {

@@ -1,7 +1,6 @@
 //! Where things are in a home, and how a home comes to be.
 
 use std::fs::DirBuilder;
-use std::os::unix::fs::DirBuilderExt as _;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -11,6 +10,7 @@ use crate::base::document::read_toml;
 use crate::base::error::{Error, IoContext as _, Result, check_version, if_found};
 use crate::base::name::slug_type;
 use crate::base::path::RealPath;
+use crate::system::posix::*;
 
 const VERSION: u32 = 1;
 

@@ -1,7 +1,6 @@
 //! Exclusive locks between processes.
 
 use std::fs::{File, TryLockError};
-use std::os::unix::fs::MetadataExt as _;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -9,6 +8,7 @@ use super::Layout;
 use crate::base::error::{Error, ErrorKind, IoContext as _, Result};
 use crate::base::failpoint::failpoint;
 use crate::base::progress::Progress;
+use crate::system::posix::*;
 
 const POLL: Duration = Duration::from_millis(20);
 

@@ -1,7 +1,6 @@
 //! Published packs and their indexes.
 
 use std::io;
-use std::os::unix::fs::FileExt as _;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,6 +9,7 @@ use memmap2::{Mmap, MmapOptions};
 use super::frame::{Frame, Location, PackFile, Slot};
 use crate::base::error::{Error, ErrorKind, IoContext as _, Result, check_version, if_found};
 use crate::object::{Kind, ObjectId};
+use crate::system::posix::*;
 
 pub(super) const MAGIC: &[u8; 8] = b"SKSTPACK";
 pub(super) const VERSION: u32 = 1;

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::fs::Permissions;
 use std::io::{self, BufWriter, Read, Write};
-use std::os::unix::fs::PermissionsExt as _;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -15,6 +14,7 @@ use super::pack::{MAGIC, VERSION};
 use crate::base::error::{IoContext as _, Result, if_found};
 use crate::base::failpoint::failpoint;
 use crate::object::{BlobId, ObjectId};
+use crate::system::posix::*;
 
 pub(super) struct PackWriter {
     /// Removes the file unless the pack is published.

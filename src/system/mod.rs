@@ -3,5 +3,6 @@
 
 pub(crate) mod files;
 pub(crate) mod memory;
+pub(crate) mod posix;
 pub(crate) mod process;
 pub(crate) mod stamp;

@@ -57,11 +57,8 @@ fn imports_point_down_the_floors() {
         };
         assert!(!is_wrong, "{}", path.display());
         let may_call_the_system = path.starts_with("system") || path.ends_with("failpoint.rs");
-        assert!(
-            may_call_the_system || !(text.contains("rustix") || text.contains("target_os")),
-            "{}",
-            path.display()
-        );
+        let calls_it = ["rustix", "target_os", "::os::"].iter().any(|word| text.contains(word));
+        assert!(may_call_the_system || !calls_it, "{}", path.display());
     }
 }
 

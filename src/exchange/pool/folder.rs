@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read as _;
-use std::os::unix::ffi::OsStrExt as _;
 
 use rayon::prelude::*;
 
@@ -25,6 +24,7 @@ use crate::project::Original;
 use crate::source::git::command::Git;
 use crate::store::durable::{Place, open_folder};
 use crate::store::{History, Store};
+use crate::system::posix::*;
 
 pub(crate) struct PoolFolder<'a> {
     store: &'a Store,

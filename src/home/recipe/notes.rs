@@ -2,7 +2,6 @@
 //! repository could forge it.
 
 use std::collections::BTreeSet;
-use std::os::unix::ffi::OsStrExt as _;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -17,6 +16,7 @@ use crate::recipe::session::RecipeCommand;
 use crate::recipe::upstream::Marker;
 use crate::recipe::worktree::Worktree;
 use crate::store::{Layout, durable};
+use crate::system::posix::*;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(in crate::home) struct Notes {

@@ -4,11 +4,10 @@ mod survey;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io;
-use std::os::unix::ffi::OsStrExt as _;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use cap_std::fs::{Dir, Permissions, PermissionsExt as _};
+use cap_std::fs::{Dir, Permissions};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +26,7 @@ use crate::store::durable::{Place, open_folder};
 use crate::store::{Hashing, Sink, Store};
 use crate::system::files::is_executable;
 use crate::system::files::open_file;
+use crate::system::posix::*;
 use crate::system::stamp::FileType;
 
 /// A file that is younger may yet change within one tick of a coarse clock, and keep its stamp.
