@@ -12,17 +12,20 @@ use crate::catalog::{
 use crate::skill::SkillId;
 
 /// Which skills a command is about.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Selection {
     /// Every one that the command can act on.
-    #[default]
     All,
     /// These, each of which must exist.
     Named(Vec<SkillId>),
 }
 
 impl Selection {
+    pub(crate) fn all_unless_named(skills: Vec<SkillId>) -> Self {
+        if skills.is_empty() { Self::All } else { Self::Named(skills) }
+    }
+
     pub(crate) fn includes(&self, id: &SkillId) -> bool {
         match self {
             Self::All => true,

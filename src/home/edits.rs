@@ -54,8 +54,8 @@ pub struct RemoveOptions {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct RestoreOptions {
-    /// Only these skills, and no other curation.
-    pub skills: Selection,
+    /// Only these skills, and no other curation. Everything, if empty.
+    pub skills: Vec<SkillId>,
     /// If set, the targets are brought in line in the same operation.
     pub sync: Option<SyncOptions>,
 }
@@ -192,6 +192,7 @@ impl Home {
     /// prefix of it, or `HEAD~N`.
     pub fn plan_restore(&self, revision: &str, options: RestoreOptions) -> Result<Plan<'_>> {
         let RestoreOptions { skills, sync } = options;
+        let skills = Selection::all_unless_named(skills);
         self.plan(Request::of(Restore { revision: self.revision(revision)?, skills }, sync))
     }
 

@@ -8,7 +8,6 @@ use super::Home;
 use crate::base::error::{Error, Result};
 use crate::catalog::Catalog;
 use crate::catalog::layout::Shelf;
-use crate::curate::triage::Selection;
 use crate::deploy::Intent;
 use crate::object::{Snapshot, SnapshotId, TreeId};
 use crate::skill::SkillId;
@@ -19,8 +18,8 @@ use crate::trust::{self, Fingerprint, Signer};
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct LogOptions {
-    /// Only those that changed one of these.
-    pub skills: Selection,
+    /// Only those that changed one of these. All, if empty.
+    pub skills: Vec<SkillId>,
     /// Only the newest so many.
     pub limit: Option<usize>,
     /// Check each signature, and include it.
@@ -114,9 +113,9 @@ impl Home {
         };
         self.store
             .ancestry(self.store.load_head()?)
-            .filter(|found| match (found, skills) {
+            .filter(|found| match found {
                 // A revision whose content is absent may have changed anything.
-                (Ok((id, snapshot)), Selection::Named(skills)) => {
+                Ok((id, snapshot)) if !skills.is_empty() => {
                     self.changes_any(*id, snapshot, skills).unwrap_or(true)
                 }
                 _ => true,

@@ -50,16 +50,13 @@ pub(super) fn schema() -> Schema {
     schema.build()
 }
 
-impl From<TantivyError> for Error {
-    fn from(error: TantivyError) -> Self {
-        match error {
-            TantivyError::IoError(error) => {
-                std::io::Error::new(error.kind(), format!("the search index: {error}")).into()
-            }
-            other => {
-                Self::damaged("the search index", other).with_hint("delete `cache` in the home")
-            }
+/// No `From`, which would make tantivy's type a part of the public API.
+pub(super) fn failure(error: TantivyError) -> Error {
+    match error {
+        TantivyError::IoError(error) => {
+            std::io::Error::new(error.kind(), format!("the search index: {error}")).into()
         }
+        other => Error::damaged("the search index", other).with_hint("delete `cache` in the home"),
     }
 }
 
@@ -137,7 +134,8 @@ impl Index {
     pub(super) fn open(index: &tantivy::Index, meta: &IndexMeta) -> Result<Self> {
         let (mut this, mut start) = (Self::default(), 0);
         for segment in &meta.segments {
-            this.segments.push(SegmentReader::open(&index.segment(segment.clone()))?);
+            this.segments
+                .push(SegmentReader::open(&index.segment(segment.clone())).map_err(failure)?);
             this.starts.push(start);
             start += segment.max_doc() as usize;
         }
@@ -146,13 +144,13 @@ impl Index {
 
     pub(crate) fn in_memory(texts: impl IntoIterator<Item = Text>) -> Result<Self> {
         let (index, mut analyzer) = (tantivy::Index::create_in_ram(schema()), Analyzer::new());
-        let mut writer = index.writer_with_num_threads(1, WRITER_MEMORY)?;
+        let mut writer = index.writer_with_num_threads(1, WRITER_MEMORY).map_err(failure)?;
         for text in texts {
-            writer.add_document(text.into_document(&mut analyzer))?;
+            writer.add_document(text.into_document(&mut analyzer)).map_err(failure)?;
         }
-        writer.commit()?;
-        writer.wait_merging_threads()?;
-        Self::open(&index, &index.load_metas()?)
+        writer.commit().map_err(failure)?;
+        writer.wait_merging_threads().map_err(failure)?;
+        Self::open(&index, &index.load_metas().map_err(failure)?)
     }
 
     /// Equal for two openings only if their slots mean the same.
@@ -166,8 +164,10 @@ impl Index {
         for id in ids {
             let term = Term::from_field_text(ID, id.as_str());
             for (segment, start) in self.segments.iter().zip(&self.starts) {
-                let Some(mut postings) =
-                    segment.inverted_index(ID)?.read_postings(&term, IndexRecordOption::Basic)?
+                let Some(mut postings) = segment
+                    .inverted_index(ID)
+                    .map_err(failure)?
+                    .read_postings(&term, IndexRecordOption::Basic)?
                 else {
                     continue;
                 };
@@ -196,7 +196,7 @@ impl Index {
 
     pub(crate) fn entry(&self, slot: Slot) -> Result<Entry> {
         let document: TantivyDocument =
-            self.segments[slot.segment].get_store_reader(0)?.get(slot.document)?;
+            self.segments[slot.segment].get_store_reader(0)?.get(slot.document).map_err(failure)?;
         let text =
             |field| document.get_first(field).and_then(|value| value.as_str()).unwrap_or_default();
         let id = text(ID).parse().map_err(|error| Error::damaged("the search index", error))?;
@@ -207,7 +207,7 @@ impl Index {
     pub(super) fn passages(&self) -> Result<Vec<(Slot, u64)>> {
         let mut all = Vec::new();
         for (segment, reader) in self.segments.iter().enumerate() {
-            let keys = reader.fast_fields().u64(PASSAGE_NAME)?;
+            let keys = reader.fast_fields().u64(PASSAGE_NAME).map_err(failure)?;
             let slots = (0..reader.max_doc()).map(|document| Slot { segment, document });
             all.extend(
                 slots

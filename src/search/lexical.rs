@@ -13,7 +13,7 @@ use tantivy::schema::{Field, IndexRecordOption};
 use tantivy::{DocId, DocSet as _, InvertedIndexReader, SegmentReader, TERMINATED, Term};
 
 use super::confidence::Grounds;
-use super::index::{HEAD, Index, PAIRS, Slot, WHOLE};
+use super::index::{HEAD, Index, PAIRS, Slot, WHOLE, failure};
 use super::words::Query;
 use crate::base::error::Result;
 
@@ -45,7 +45,7 @@ impl Part {
     fn scales(&self, index: &Index, field: Field) -> Result<[f32; 256]> {
         let (mut tokens, mut skills) = (0, 0);
         for segment in &index.segments {
-            tokens += segment.inverted_index(field)?.total_num_tokens();
+            tokens += segment.inverted_index(field).map_err(failure)?.total_num_tokens();
             skills += segment.max_doc();
         }
         let usual = tokens.max(1) as f32 / skills.max(1) as f32;
@@ -135,8 +135,8 @@ impl<'a> Lexical<'a> {
         let columns = |segment: &SegmentReader| {
             let column = |field| -> Result<_> {
                 Ok(Column {
-                    terms: segment.inverted_index(field)?,
-                    lengths: segment.get_fieldnorms_reader(field)?,
+                    terms: segment.inverted_index(field).map_err(failure)?,
+                    lengths: segment.get_fieldnorms_reader(field).map_err(failure)?,
                 })
             };
             Ok([column(HEAD)?, column(WHOLE)?, column(PAIRS)?])

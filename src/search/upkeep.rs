@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tantivy::merge_policy::LogMergePolicy;
 use tantivy::{IndexMeta, IndexWriter, Term};
 
-use super::index::{ID, Index, Text, WRITER_MEMORY, schema};
+use super::index::{ID, Index, Text, WRITER_MEMORY, failure, schema};
 use super::words::Analyzer;
 use crate::base::error::{Error, ErrorKind, Result, if_found};
 use crate::base::failpoint::failpoint;
@@ -153,7 +153,7 @@ impl Upkeep<'_> {
                 )?;
                 fs_err::create_dir(self.folder())?;
                 (
-                    tantivy::Index::create_in_dir(self.folder(), schema())?,
+                    tantivy::Index::create_in_dir(self.folder(), schema()).map_err(failure)?,
                     catalog.skill_ids()?,
                     None,
                 )
@@ -164,7 +164,7 @@ impl Upkeep<'_> {
         }
         let stale = Vec::from_iter(stale);
         let unfinished = self.write(&index, &stale)?;
-        let meta = index.load_metas()?;
+        let meta = index.load_metas().map_err(failure)?;
         Ok(Stored { index, meta, coverage: Coverage { catalog: root, unfinished } })
     }
 
@@ -173,9 +173,9 @@ impl Upkeep<'_> {
         let is_large = stale.len() > BATCH;
         let task = Task::begin(self.progress, "Indexing skills", Some(stale.len()));
         let mut writer: IndexWriter = if is_large {
-            index.writer_with_num_threads(2, 6 * WRITER_MEMORY)?
+            index.writer_with_num_threads(2, 6 * WRITER_MEMORY).map_err(failure)?
         } else {
-            index.writer_with_num_threads(1, 3 * WRITER_MEMORY)?
+            index.writer_with_num_threads(1, 3 * WRITER_MEMORY).map_err(failure)?
         };
         // Every segment costs every query, so they are merged early.
         let mut policy = LogMergePolicy::default();
@@ -183,7 +183,7 @@ impl Upkeep<'_> {
         policy.set_min_layer_size(BATCH as u32);
         policy.set_del_docs_ratio_before_merge(0.25);
         writer.set_merge_policy(Box::new(policy));
-        if !index.searchable_segment_ids()?.is_empty() {
+        if !index.searchable_segment_ids().map_err(failure)?.is_empty() {
             stale
                 .iter()
                 .for_each(|id| _ = writer.delete_term(Term::from_field_text(ID, id.as_str())));
@@ -194,7 +194,7 @@ impl Upkeep<'_> {
                 Analyzer::new,
                 |analyzer, text| {
                     task.advance();
-                    writer.add_document(text.into_document(analyzer)).map(drop)
+                    writer.add_document(text.into_document(analyzer)).map(drop).map_err(failure)
                 },
             )?;
             if self.deadline.is_some_and(|deadline| {
@@ -205,9 +205,9 @@ impl Upkeep<'_> {
         }
         let unfinished = batches.next().map(|batch| batch[0].clone());
         let coverage = Coverage { catalog: self.catalog.root(), unfinished: unfinished.clone() };
-        let mut commit = writer.prepare_commit()?;
+        let mut commit = writer.prepare_commit().map_err(failure)?;
         commit.set_payload(&serde_json::to_string(&coverage).map_err(std::io::Error::from)?);
-        commit.commit()?;
+        commit.commit().map_err(failure)?;
         finish_merging(writer, self.deadline);
         if is_large && self.deadline.is_none() {
             merge_all(index)?;
@@ -244,10 +244,11 @@ fn finish_merging(writer: IndexWriter, deadline: Option<Instant>) {
 }
 
 fn merge_all(index: &tantivy::Index) -> Result<()> {
-    let segments = index.searchable_segment_ids()?;
+    let segments = index.searchable_segment_ids().map_err(failure)?;
     if segments.len() > 1 {
-        let mut writer: IndexWriter = index.writer_with_num_threads(1, WRITER_MEMORY)?;
-        writer.merge(&segments).wait()?;
+        let mut writer: IndexWriter =
+            index.writer_with_num_threads(1, WRITER_MEMORY).map_err(failure)?;
+        writer.merge(&segments).wait().map_err(failure)?;
         finish_merging(writer, None);
     }
     Ok(())

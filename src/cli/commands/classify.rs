@@ -1,7 +1,7 @@
-use super::{OrRemove, ThenSync, all_unless_named};
+use super::{OrRemove, ThenSync};
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::{Context, Exit};
-use crate::facade::{Category, RecordEdit, Result, SkillId};
+use crate::facade::{Category, RecordEdit, Result, Selection, SkillId};
 
 /// Put skills into categories, or ask where they may belong
 #[derive(clap::Args)]
@@ -30,7 +30,7 @@ pub(in crate::cli) struct ClassifyArgs {
 
 impl ClassifyArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (ui, skills) = (context.ui, all_unless_named(self.skills));
+        let (ui, skills) = (context.ui, Selection::all_unless_named(self.skills));
         if self.from_routing {
             let home = context.home_to_change()?;
             let plan = home.plan_classify_by_routing(skills, self.then.options())?;

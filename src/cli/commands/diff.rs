@@ -1,4 +1,3 @@
-use super::all_unless_named;
 use crate::cli::line::{BOLD, Line};
 use crate::cli::ui::Ui;
 use crate::cli::{Context, Exit, json, view};
@@ -27,7 +26,7 @@ pub(in crate::cli) struct DiffArgs {
 
 impl DiffArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (home, skills) = (context.home()?, all_unless_named(self.skills));
+        let (home, skills) = (context.home()?, Selection::all_unless_named(self.skills));
         if self.upstream {
             let found = if self.project {
                 home.project_divergences(&skills)

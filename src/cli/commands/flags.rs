@@ -21,10 +21,6 @@ impl SkillsOrAll {
     }
 }
 
-pub(super) fn all_unless_named(skills: Vec<SkillId>) -> Selection {
-    if skills.is_empty() { Selection::All } else { Selection::Named(skills) }
-}
-
 #[derive(Args)]
 pub(super) struct ThenSync {
     /// Bring the targets in line too, in the same operation

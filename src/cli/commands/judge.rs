@@ -1,10 +1,9 @@
-use super::all_unless_named;
 use super::asking::{Asking, Rubric};
 use crate::cli::line::{BOLD, DIM, Line, RED, YELLOW};
 use crate::cli::ui::Ui;
 use crate::cli::view::evidence::scores;
 use crate::cli::{Context, Exit, json};
-use crate::facade::{JudgedSkill, Result, SkillId, counted};
+use crate::facade::{JudgedSkill, Result, Selection, SkillId, counted};
 
 const LISTED: usize = 20;
 
@@ -32,9 +31,10 @@ pub(in crate::cli) struct JudgeArgs {
 impl JudgeArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let (home, options) = (context.home_to_change()?, self.asking.options(Some(self.rubric))?);
-        let judging = home.plan_judge(&all_unless_named(self.skills), &options, &|estimate| {
-            context.may_send(estimate)
-        })?;
+        let judging =
+            home.plan_judge(&Selection::all_unless_named(self.skills), &options, &|estimate| {
+                context.may_send(estimate)
+            })?;
         show(context.ui, &judging.skills);
         context.carry_out_with(
             &home,

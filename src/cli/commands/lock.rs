@@ -1,7 +1,6 @@
-use super::all_unless_named;
 use super::incoming::Prefer;
 use crate::cli::{Context, Exit, json};
-use crate::facade::{LockOptions, Need, Result, SkillId};
+use crate::facade::{LockOptions, Result, Selection, SkillId};
 
 /// Make the project's lock match its skillstow.toml
 ///
@@ -27,15 +26,15 @@ pub(in crate::cli) struct LockArgs {
 impl LockArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         if self.check {
-            let Some(why) = context.open(true)?.check_lock()? else {
+            let Some(need) = context.open(true)?.check_lock()? else {
                 context.ui.print_json(&json::Checked { ok: true, needs: Vec::new() })?;
                 return Ok(Exit::Done);
             };
-            return context.refuse(Need::run("lock-outdated", why, &["lock"]), json::Alone {});
+            return context.refuse(need, json::Alone {});
         }
         let home = context.home_to_change()?;
         let options = LockOptions {
-            upgrade: self.upgrade.map(all_unless_named),
+            upgrade: self.upgrade.map(Selection::all_unless_named),
             prefer: self.prefer.map(Into::into),
             git_rules: self.git_rules,
             ..LockOptions::default()

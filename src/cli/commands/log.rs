@@ -1,7 +1,6 @@
-use super::all_unless_named;
 use crate::cli::line::{DIM, Line, YELLOW};
 use crate::cli::{Context, Exit, json};
-use crate::facade::{LogOptions, Result, Selection, SkillId, counted};
+use crate::facade::{LogOptions, Result, SkillId, counted};
 
 const TIME: &str = "%Y-%m-%d %H:%M UTC";
 
@@ -50,14 +49,11 @@ impl LogArgs {
             }
             return Ok(Exit::Done);
         }
-        let options = LogOptions {
-            skills: all_unless_named(self.skills),
-            limit: self.limit,
-            signatures: self.signatures,
-        };
+        let options =
+            LogOptions { skills: self.skills, limit: self.limit, signatures: self.signatures };
         let snapshots = home.snapshots(&options)?;
         if snapshots.is_empty() && self.limit != Some(0) {
-            ui.hint(if options.skills == Selection::All {
+            ui.hint(if options.skills.is_empty() {
                 "the catalog has no history yet"
             } else {
                 "no revision has had such a skill"

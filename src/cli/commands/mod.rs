@@ -83,7 +83,7 @@ mod why;
 
 use clap::Subcommand;
 
-use self::flags::{OrRemove, Rules, SkillsOrAll, ThenSync, all_unless_named};
+use self::flags::{OrRemove, Rules, SkillsOrAll, ThenSync};
 use super::Exit;
 use super::context::Context;
 use crate::facade::{Direction, Result};

@@ -1,4 +1,4 @@
-use super::{ThenSync, all_unless_named};
+use super::ThenSync;
 use crate::cli::{Context, Exit};
 use crate::facade::{RestoreOptions, Result, SkillId};
 
@@ -21,8 +21,7 @@ pub(in crate::cli) struct RestoreArgs {
 impl RestoreArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        let options =
-            RestoreOptions { skills: all_unless_named(self.skills), sync: self.then.options() };
+        let options = RestoreOptions { skills: self.skills, sync: self.then.options() };
         let plan = home.plan_restore(&self.revision, options)?;
         let exit = context.carry_out(&home, plan)?;
         if home.project_has_pins() {

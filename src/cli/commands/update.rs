@@ -1,11 +1,11 @@
 use std::collections::BTreeMap;
 
-use super::{ThenSync, all_unless_named};
+use super::ThenSync;
 use crate::cli::ui::{FEW, Ui};
 use crate::cli::view;
 use crate::cli::{Context, Exit, json};
 use crate::facade::{
-    Change, Result, SkillId, SourceCheck, UpdateOptions, UpdateState, counted, word,
+    Change, Result, Selection, SkillId, SourceCheck, UpdateOptions, UpdateState, counted, word,
 };
 
 /// Fetch sources; changed content waits for `accept`
@@ -30,7 +30,7 @@ pub(in crate::cli) struct UpdateArgs {
 impl UpdateArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let (ui, home) = (context.ui, context.home_to_change()?);
-        let (skills, sync) = (all_unless_named(self.skills), self.then.options());
+        let (skills, sync) = (Selection::all_unless_named(self.skills), self.then.options());
         let check = if self.project {
             home.check_project_sources(&skills)?
         } else {

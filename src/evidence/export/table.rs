@@ -14,7 +14,7 @@ use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
 use parquet::schema::parser::parse_message_type;
 
 use super::row::Row;
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::text::estimated_tokens;
 use crate::catalog::judgment::Judgment;
 
@@ -46,15 +46,13 @@ const SCHEMA: &str = "message skills {
     optional binary attachment_path (STRING);
 }";
 
-impl From<ParquetError> for Error {
-    fn from(error: ParquetError) -> Self {
-        match error {
-            ParquetError::External(cause) => {
-                cause.downcast::<io::Error>().map_or_else(io::Error::other, |cause| *cause)
-            }
-            other => io::Error::other(other),
+/// No `From`, which would make parquet's type a part of the public API.
+fn failure(error: ParquetError) -> io::Error {
+    match error {
+        ParquetError::External(cause) => {
+            cause.downcast::<io::Error>().map_or_else(io::Error::other, |cause| *cause)
         }
-        .into()
+        other => io::Error::other(other),
     }
 }
 
@@ -65,19 +63,20 @@ pub(super) fn write<'a>(
     about: String,
 ) -> Result<()> {
     let properties = WriterProperties::builder()
-        .set_compression(Compression::ZSTD(ZstdLevel::try_new(3)?))
+        .set_compression(Compression::ZSTD(ZstdLevel::try_new(3).map_err(failure)?))
         .set_key_value_metadata(Some(vec![KeyValue::new("skillstow".into(), about)]));
     let mut file = SerializedFileWriter::new(
         out,
-        Arc::new(parse_message_type(SCHEMA)?),
+        Arc::new(parse_message_type(SCHEMA).map_err(failure)?),
         properties.build().into(),
-    )?;
+    )
+    .map_err(failure)?;
     for rows in groups {
-        let mut group = Group { rows: &rows?, writer: file.next_row_group()? };
-        group.fill()?;
-        group.writer.close()?;
+        let mut group = Group { rows: &rows?, writer: file.next_row_group().map_err(failure)? };
+        group.fill().map_err(failure)?;
+        group.writer.close().map_err(failure)?;
     }
-    file.close()?;
+    file.close().map_err(failure)?;
     Ok(())
 }
 
@@ -88,7 +87,7 @@ struct Group<'a, 'r, W: Write + Send> {
 
 impl<'a, 'r, W: Write + Send> Group<'a, 'r, W> {
     /// In the order of the schema.
-    fn fill(&mut self) -> Result<()> {
+    fn fill(&mut self) -> Result<(), ParquetError> {
         self.text(|row| [&row.member.key])?;
         self.text(|row| [row.summary.name.as_deref().unwrap_or(row.member.id.as_str())])?;
         self.text(|row| [&row.summary.description])?;
@@ -130,7 +129,7 @@ impl<'a, 'r, W: Write + Send> Group<'a, 'r, W> {
     fn text<I: IntoIterator<Item: AsRef<str>>>(
         &mut self,
         values: impl Fn(&'a Row<'r>) -> I,
-    ) -> Result<()> {
+    ) -> Result<(), ParquetError> {
         self.column::<ByteArrayType, _>(|row| {
             values(row).into_iter().map(|text| ByteArray::from(text.as_ref()))
         })
@@ -141,7 +140,7 @@ impl<'a, 'r, W: Write + Send> Group<'a, 'r, W> {
     fn column<T: DataType, I: IntoIterator<Item = T::T>>(
         &mut self,
         values: impl Fn(&'a Row<'r>) -> I,
-    ) -> Result<()> {
+    ) -> Result<(), ParquetError> {
         let (mut all, mut defined, mut repeated) = (Vec::new(), Vec::new(), Vec::new());
         for row in self.rows {
             let before = all.len();
@@ -155,6 +154,6 @@ impl<'a, 'r, W: Write + Send> Group<'a, 'r, W> {
             .next_column()?
             .ok_or_else(|| io::Error::other("the schema lacks a column"))?;
         column.typed::<T>().write_batch(&all, Some(&defined), Some(&repeated))?;
-        Ok(column.close()?)
+        column.close()
     }
 }

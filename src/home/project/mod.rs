@@ -26,7 +26,7 @@ use super::{
 };
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::merge::Side;
-use crate::base::notice::Notices;
+use crate::base::notice::{Need, Notices};
 use crate::base::path::RealPath;
 use crate::curate::add::{Add, Arrival};
 use crate::curate::source::{locate, source_at};
@@ -84,16 +84,17 @@ impl Home {
     }
 
     /// Why the nearest project's lock is out of date, if it is.
-    pub fn check_lock(&self) -> Result<Option<String>> {
-        match Project::load(&self.project_root()?, Sides::Refuse) {
-            Err(error) if error.kind() == ErrorKind::Conflicted => Ok(Some(error.to_string())),
+    pub fn check_lock(&self) -> Result<Option<Need>> {
+        let why = match Project::load(&self.project_root()?, Sides::Refuse) {
+            Err(error) if error.kind() == ErrorKind::Conflicted => Some(error.to_string()),
             project => {
                 let project = project?;
-                Ok(project
+                project
                     .staleness()
-                    .or(self.changed_origins(&project)?.pop().map(|need| need.message)))
+                    .or(self.changed_origins(&project)?.pop().map(|need| need.message))
             }
-        }
+        };
+        Ok(why.map(|why| Need::run("lock-outdated", why, &["lock"])))
     }
 
     /// Plans making the lock match the project file.

@@ -88,7 +88,7 @@ pub struct ServedSkill {
 
 impl ServedSkill {
     /// Where it came from: `catalog`, `folder`, or a registry such as `skillhub`.
-    pub fn from(&self) -> &str {
+    pub fn origin(&self) -> &str {
         self.from
     }
 }
