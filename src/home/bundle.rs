@@ -117,7 +117,8 @@ impl Home {
         })
     }
 
-    /// Writes a bundle to a file, whole or not at all. It replaces only a bundle, unless `force`.
+    /// Writes a bundle to a file, whole or not at all. Unless `force`, it replaces only a bundle
+    /// that this home could write again.
     pub(crate) fn export_bundle_to(
         &self,
         scope: &BundleScope,
@@ -125,21 +126,46 @@ impl Home {
         force: bool,
     ) -> Result<BundleInfo> {
         let path = self.environment.real_path(path)?;
-        let is_bundle = || {
-            fs_err::File::open(&*path).is_ok_and(|mut file| bundle::Reader::open(&mut file).is_ok())
+        let manifest = || {
+            let mut file = fs_err::File::open(&*path).ok()?;
+            bundle::Reader::open(&mut file).ok().map(|reader| reader.manifest)
+        };
+        let in_the_way = |why: &str| {
+            Error::invalid(
+                format!("`{path}` exists, and {why}"),
+                "name another file, or replace it with `--force`",
+            )
         };
         match fs_err::metadata(&path) {
             Ok(found) if !found.is_file() => Err(Error::invalid(
                 format!("`{path}` is not a regular file"),
                 "name a file, or `-` for standard output",
             )),
-            Ok(found) if found.len() > 0 && !force && !is_bundle() => Err(Error::invalid(
-                format!("`{path}` exists, and is not a bundle"),
-                "name another file, or replace it with `--force`",
-            )),
-            _ if self.options.dry_run => self.export_bundle(scope, &mut std::io::sink()),
-            _ => durable::write_shared(&path, |file| self.export_bundle(scope, file)),
+            Ok(found) if found.len() > 0 && !force => match manifest() {
+                None => Err(in_the_way("is not a bundle")),
+                Some(old) if self.has_all_of(&old)? => Ok(()),
+                Some(_) => Err(in_the_way("holds what this home does not have")),
+            },
+            _ => Ok(()),
+        }?;
+        if self.options.dry_run {
+            return self.export_bundle(scope, &mut std::io::sink());
         }
+        durable::write_shared(&path, |file| self.export_bundle(scope, file))
+    }
+
+    fn has_all_of(&self, bundle: &Manifest) -> Result<bool> {
+        let (store, absent) = (&self.store, self.store.absent()?);
+        let history = History::load(store, store.load_head()?)?;
+        if !bundle.head.iter().chain(&bundle.requires).all(|id| history.contains(*id)) {
+            return Ok(false);
+        }
+        let carried =
+            &history.ancestors(bundle.head) - &history.ancestors(bundle.requires.iter().copied());
+        let is_given_up = |tree| absent.contains(tree) && !bundle.absent.contains(tree);
+        let mut revisions = history.iter().filter(|(id, _)| carried.contains(id));
+        Ok(!revisions.any(|(_, snapshot)| is_given_up(&snapshot.body.catalog))
+            && bundle.trees.iter().all(|tree| store.has_tree(*tree, false)))
     }
 
     /// Reads a bundle and checks every hash in it. Signatures are checked by [`Home::plan_merge`].

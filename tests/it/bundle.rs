@@ -94,12 +94,20 @@ fn rescued_files_never_travel() {
 }
 
 #[test]
-fn export_replaces_only_a_bundle() {
+fn export_replaces_only_a_bundle_that_it_could_write_again() {
     let (machine, _) = with_history();
     machine.write("notes", "mine");
     assert_eq!(machine.error("bundle export notes"), "invalid-input");
     machine.ok("bundle export notes --force");
     machine.ok("bundle export notes");
+    machine.all(&["remove tea", "bundle export notes"]);
+
+    machine.skill("theirs/sage", "one");
+    machine.ok("add ./theirs --all --yes --home other");
+    machine.run("bundle export notes --home other").exits(2).says("this home does not have");
+    machine.ok("gc --older-than 0s --yes");
+    machine.run("bundle export notes").exits(2).says("this home does not have");
+    machine.all(&["bundle export notes --force", "bundle export notes"]);
 }
 
 #[test]

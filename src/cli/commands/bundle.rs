@@ -42,7 +42,7 @@ struct ExportArgs {
     /// Only the trees that the nearest project's lock pins
     #[arg(long, group = "scope")]
     project: bool,
-    /// Replace a file that is not a bundle
+    /// Replace a file that is not a bundle, or that holds what this home lacks
     #[arg(long)]
     force: bool,
 }
