@@ -157,6 +157,7 @@ impl Ui {
     }
 
     pub(super) fn error(&self, code: &str, message: &str, next_step: &str) {
+        let next_step = &self.for_this_home(next_step);
         if self.json {
             self.buffer.take();
             let _ = self.print_json(&json::Failure {
@@ -172,7 +173,10 @@ impl Ui {
         let shown = self.at_most(needs.len(), FEW);
         for (index, need) in needs[..shown].iter().enumerate() {
             self.note(
-                Line::new().styled(YELLOW.bold(), need.code).styled(BOLD, ": ").text(&need.message),
+                Line::new()
+                    .styled(YELLOW.bold(), need.code)
+                    .styled(BOLD, ": ")
+                    .text(self.for_this_home(&need.message)),
             );
             let is_last_of_its_remedy =
                 needs[..shown].get(index + 1).is_none_or(|next| next.remedy != need.remedy);
@@ -246,6 +250,16 @@ impl Ui {
     /// `skillstow` with `words`, for this home.
     pub(super) fn suggest(&self, words: &[&str]) -> String {
         self.command(&Remedy::Run(words.iter().map(|word| (*word).into()).collect()))
+    }
+
+    /// The library's advice knows nothing of `--home`, and would change another home if pasted.
+    pub(super) fn for_this_home(&self, advice: &str) -> String {
+        match self.home_flag {
+            Some(_) if !advice.contains(" --home") => {
+                advice.replace("`skillstow ", &format!("`{} ", self.suggest(&[])))
+            }
+            _ => advice.into(),
+        }
     }
 
     /// The room for a line, if standard output is a terminal.

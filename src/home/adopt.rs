@@ -146,9 +146,7 @@ impl Home {
     /// a link to the very same content.
     pub(crate) fn plan_adopt(&self, options: &AdoptOptions) -> Result<Adoption<'_>> {
         let current = self.current()?;
-        let parse = |typed: &String| {
-            NamedTarget::parse(typed, &current.settings, &self.environment).map(Arc::new)
-        };
+        let parse = |typed: &String| self.name_target(&current, typed).map(Arc::new);
         let [mut searched, named] = [&options.from, &options.targets]
             .map(|typed| typed.iter().map(parse).collect::<Result<Vec<_>>>());
         if options.from.is_empty() {

@@ -186,7 +186,7 @@ impl Home {
             .places;
         let task = Task::begin(self.progress(), "Checking copies", None);
         let (mut edited, mut found) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
-        for place in self.choose(places, options.from.as_slice(), &current.settings, project)? {
+        for place in self.choose(places, options.from.as_slice(), current, project)? {
             let surveyed = place.goal.and_then(|goal| {
                 Ok((Survey::of(goal, self.caching(), &task)?, Receipt::load(&place.root)?.0))
             });

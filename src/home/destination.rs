@@ -14,9 +14,7 @@ use crate::base::notice::{Need, Notices};
 use crate::base::path::RealPath;
 use crate::catalog::exclusion::LICENSE;
 use crate::catalog::graph::reach;
-use crate::catalog::{
-    Bar, NamedTarget, Reason, Resolution, Resolved, Resolver, Settings, TargetName,
-};
+use crate::catalog::{Bar, Reason, Resolution, Resolved, Resolver, TargetName};
 use crate::deploy::Owner;
 use crate::deploy::survey::{Form, Goal, State, Wanted};
 use crate::folder::disk::has_receipt;
@@ -344,7 +342,7 @@ impl Home {
         &self,
         mut places: Vec<Destination>,
         typed: &[String],
-        settings: &Settings,
+        current: &Current<'_>,
         project: Option<&Project>,
     ) -> Result<Vec<Destination>> {
         let mut chosen = BTreeSet::new();
@@ -353,7 +351,7 @@ impl Home {
             let in_project = project.and_then(|project| {
                 project.target(&project.name_target(typed, environment).ok()?.1).ok()
             });
-            let named = NamedTarget::parse(typed, settings, environment);
+            let named = self.name_target(current, typed);
             let is_meant = |place: &&Destination| {
                 Some(&place.root) == in_project.as_ref()
                     || place.names.iter().any(|name| name.as_str() == typed)

@@ -10,6 +10,14 @@ use crate::folder::disk::has_receipt;
 use crate::source::{ADOPT_HINT, Location};
 
 impl Home {
+    /// A target from another machine is no unknown agent: it only lacks a folder here.
+    pub(super) fn name_target(&self, current: &Current<'_>, typed: &str) -> Result<NamedTarget> {
+        NamedTarget::parse(typed, &current.settings, &self.environment).or_else(|unknown| {
+            let mut unplaced = self.profile_folders(current)?.1.into_iter();
+            Err(unplaced.find(|(name, _)| name.as_str() == typed).map_or(unknown, |(_, why)| why))
+        })
+    }
+
     /// The profile's targets as they were typed, for skills that come from `source`.
     pub(super) fn name_targets(
         &self,
@@ -17,9 +25,10 @@ impl Home {
         source: Option<&Location>,
         typed: &[String],
     ) -> Result<Vec<NamedTarget>> {
-        let parse =
-            |typed: &String| NamedTarget::parse(typed, &current.settings, &self.environment);
-        let targets = typed.iter().map(parse).collect::<Result<Vec<_>>>()?;
+        let targets = typed
+            .iter()
+            .map(|typed| self.name_target(current, typed))
+            .collect::<Result<Vec<_>>>()?;
         self.check_places(current, source, targets.iter().map(|target| &target.path))?;
         Ok(targets)
     }

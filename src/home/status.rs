@@ -167,13 +167,14 @@ impl Home {
             for target in &mut status.targets {
                 target.skills.retain(|copy| skills.iter().any(|id| id.as_str() == copy.id));
             }
+            status.targets.retain(|target| target.path.is_some() || !target.skills.is_empty());
             status.pending.retain(|id| skills.contains(id));
             status.conflicted.retain(|id| skills.contains(id));
         }
         if !targets.is_empty() {
             let locked = project.as_ref().map(|project| (project, &project.lock));
             let places = self.destinations(&current, true, locked, Some(&BTreeSet::new()))?.places;
-            let chosen = self.choose(places, targets, &current.settings, project.as_ref())?;
+            let chosen = self.choose(places, targets, &current, project.as_ref())?;
             status.targets.retain(|target| {
                 chosen.iter().any(|place| Some(&place.root) == target.path.as_ref())
             });

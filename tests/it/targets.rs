@@ -102,6 +102,22 @@ fn a_target_that_cannot_be_checked_fails_the_check_and_spares_the_others() {
 }
 
 #[test]
+fn a_target_from_another_machine_asks_for_a_folder_in_this_home() {
+    let machine = Machine::deployed();
+    machine.skill("more/sage", "one");
+    machine.all(&["target add work --path ./w", "add ./more --all --to work"]);
+    machine.ok("add ./src --skill tea --to codex --yes");
+    machine.all(&["target remove ./out --sync"]);
+    machine.delete("home/settings.toml");
+    for command in ["sync --to work", "status --to work", "add ./src --all --to work", "sync"] {
+        let run = machine.run(&format!("{command} --yes --home home"));
+        run.says("`skillstow --home home target set work --path FOLDER`");
+    }
+    machine.run("status sage --check").exits(1);
+    machine.ok("status tea --check");
+}
+
+#[test]
 fn a_listing_over_the_agents_budget_is_warned_of_before_deploying() {
     let machine = Machine::new();
     for number in 0..25 {

@@ -62,7 +62,7 @@ fn show_target(ui: &Ui, target: &TargetStatus) {
     }
     ui.out(if by_state.is_empty() { heading.text(" no skills") } else { heading });
     if let Some(problem) = &target.problem {
-        return ui.out(Line::new().styled(RED, format_args!("  {problem}")));
+        return ui.out(Line::new().styled(RED, format_args!("  {}", ui.for_this_home(problem))));
     }
     for ((state, is_settled), mut copies) in by_state {
         copies.retain(|copy| {

@@ -135,7 +135,7 @@ impl Plan<'_> {
         for Destination { root, names, goal, presented, .. } in self.home.choose(
             places,
             &options.targets,
-            &self.after.settings,
+            &self.after,
             self.project.as_ref().map(|[_, project]| project),
         )? {
             let adopted = match &self.request.deployment {
@@ -245,7 +245,7 @@ impl Plan<'_> {
         for Destination { root, goal, .. } in self.home.choose(
             places,
             targets,
-            &self.after.settings,
+            &self.after,
             self.project.as_ref().map(|[_, project]| project),
         )? {
             if Receipt::load(&root)
