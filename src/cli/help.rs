@@ -13,7 +13,7 @@ use super::ui::Ui;
 use super::{Cli, GlobalArgs};
 use crate::facade::{Error, ErrorKind};
 
-const BEGINNING: &str = "To begin:
+const BEGINNING: &str = "
   skillstow adopt                                  # take in the skills that your agents have
   skillstow add owner/repo --all --to claude-code  # deploy new ones
   skillstow help add                               # any command's flags and examples";
@@ -54,6 +54,7 @@ fn colour_among(arguments: &[OsString]) -> ColorChoice {
 /// Every command but `help`, with all its arguments and examples.
 pub(super) fn all_commands() -> clap::Command {
     with_examples(Cli::command().disable_help_subcommand(true))
+        .after_help(format!("Examples:{BEGINNING}"))
 }
 
 /// Lists the commands by task, which clap cannot do by itself.
@@ -69,7 +70,10 @@ fn by_task(command: clap::Command) -> clap::Command {
                 writeln!(template, "  {literal}{:11}{literal:#} {about}", subcommand.get_name());
         }
     }
-    let _ = write!(template, "\n{header}Global options:{header:#}\n{{options}}\n\n{BEGINNING}");
+    let _ = write!(
+        template,
+        "\n{header}Global options:{header:#}\n{{options}}\n\nTo begin:{BEGINNING}"
+    );
     // Its own list would be of bare names, copied before the commands were described.
     let own = "{about}\n\n{usage-heading} {usage}";
     command.help_template(template).mut_subcommand("help", |help| help.help_template(own))

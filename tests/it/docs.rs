@@ -11,9 +11,13 @@ fn completions_and_manual_pages_know_the_commands() {
     let complete = ". ./script; COMP_WORDS=(skillstow recipe upg); COMP_CWORD=2; _skillstow skillstow upg recipe; echo $COMPREPLY";
     Run::of(machine.program("bash").args(["-c", complete])).exits(0).prints("upgrade");
     machine.ok("man pages");
-    let page = machine.read("pages/skillstow-bundle-export.1");
-    for part in ["since", ".SH EXAMPLES", env!("CARGO_PKG_VERSION")] {
-        assert!(page.contains(part), "no {part} in {page}");
+    assert!(machine.read("pages/skillstow-bundle-export.1").contains("since"));
+    for name in machine.listing("pages") {
+        let page = machine.read(&format!("pages/{name}"));
+        assert!(
+            page.contains(".SH EXAMPLES") && page.contains(env!("CARGO_PKG_VERSION")),
+            "{name}"
+        );
     }
 }
 

@@ -101,7 +101,11 @@ enum NamedRunner {
   [[case]]
   prompt = "Total sales.csv into total.txt"
   files = ["sales.csv"]
-  check = [{ contains = "1,250" }, { file = "total.txt", matches = '^\d+$' }, { command = "test -s total.txt" }]
+  check = [
+      { contains = "1,250" },
+      { file = "total.txt", matches = '^\d+$' },
+      { command = "test -s total.txt" },
+  ]
 
 Examples:
   skillstow eval run pdf --runner-command './my-agent --quiet'

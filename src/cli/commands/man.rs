@@ -46,7 +46,9 @@ fn write_pages(command: &clap::Command, folder: &Path) -> io::Result<()> {
     let mut page = Vec::new();
     man.render(&mut page)?;
     // The generator has one name for whatever follows the options.
-    let page =
-        String::from_utf8_lossy(&page).replace(".SH EXTRA\nExamples:\n", ".SH EXAMPLES\n.nf\n");
+    let page = String::from_utf8_lossy(&page)
+        .replace(".SH EXTRA\nExamples:\n", "Examples:\n")
+        .replace(".SH EXTRA\n", ".SH NOTES\n.nf\n")
+        .replace("\nExamples:\n", "\n.SH EXAMPLES\n.nf\n");
     fs_err::write(folder.join(man.get_filename()), page)
 }
