@@ -220,7 +220,12 @@ impl Home {
                 .and_then(|sides| serde_json::from_value(sides.into()).ok()),
             message: format!("Undo operation {id}"),
         };
-        let deployment = Deployment::Revert { intents: operation.targets, force, operation: id };
+        let deployment = Deployment::Revert {
+            intents: operation.targets,
+            force,
+            operation: id,
+            message: operation.message,
+        };
         self.plan(Request { deployment, ..Request::of(edit, None) })
     }
 }

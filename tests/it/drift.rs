@@ -78,7 +78,7 @@ fn an_update_spares_local_work_and_force_keeps_it_for_undo() {
 
     machine.ok("sync --force --yes").prints("! replace tea");
     assert_eq!(machine.contents("out/tea"), machine.contents("src/tea"));
-    machine.ok("undo --yes");
+    machine.ok("undo --yes").prints("Undo operation 3: Sync");
     assert_eq!(machine.contents("out/tea"), mine);
     assert!(machine.exists("out/tea/empty"));
     assert_eq!(machine.states(), ["mint:healthy", "tea:drifted"]);

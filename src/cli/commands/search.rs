@@ -50,7 +50,7 @@ impl SearchArgs {
                 explain(ui, &hit.explanation);
             }
         }
-        if found.hits.is_empty() {
+        if found.hits.is_empty() && options.limit > 0 {
             ui.hint(format_args!(
                 "no accepted skill matches; try other words, or see with `{}` whether any waits",
                 ui.suggest(&["review"])

@@ -154,7 +154,14 @@ fn show_surroundings(ui: &Ui, status: &Status) {
 }
 
 fn show_next_steps(ui: &Ui, status: &Status) {
-    if status.targets.is_empty() {
+    if status.targets.is_empty() && status.snapshot.is_some() {
+        ui.out("No copies are deployed");
+        ui.hint(format_args!(
+            "`{}` shows the catalog, which `{}` serves without any",
+            ui.suggest(&["list"]),
+            ui.suggest(&["connect", "AGENT"])
+        ));
+    } else if status.targets.is_empty() {
         ui.out("No targets yet");
         ui.hint(format_args!(
             "`{}` takes in the skills that your agents have, and `{}` new ones",

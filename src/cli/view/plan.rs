@@ -29,6 +29,11 @@ pub(in crate::cli) fn show(ui: &Ui, plan: &Plan<'_>, with_id: bool) {
     let (mut records, mut curation, mut others, mut pins) =
         (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     let mut verdicts = 0;
+    if let Some((operation, message)) = plan.undone() {
+        ui.out(
+            Line::new().styled(BOLD, format_args!("Undo operation {operation}: ")).text(message),
+        );
+    }
     for change in plan.changes() {
         match change {
             Change::Skill(change) => {

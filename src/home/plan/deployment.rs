@@ -39,6 +39,7 @@ pub(in crate::home) enum Deployment {
     SyncFocus(SyncOptions),
     Revert {
         operation: OperationId,
+        message: String,
         intents: Vec<Intent>,
         force: bool,
     },

@@ -41,7 +41,7 @@ use crate::exchange::remote::Address;
 use crate::object::{SnapshotId, TreeId};
 use crate::project::Project;
 use crate::skill::SkillId;
-use crate::store::OperationLog;
+use crate::store::{OperationId, OperationLog};
 use crate::system::memory;
 use crate::trust::Fingerprint;
 
@@ -184,7 +184,24 @@ impl Plan<'_> {
 
     /// Whether it moves a project's pins and leaves the copies for a later `sync`.
     pub(crate) fn leaves_project_behind(&self) -> bool {
-        self.leaves_copies() && self.changes.iter().any(|change| matches!(change, Change::Pin(_)))
+        // A captured copy is already what its new pin says.
+        let is_behind = |pin: &PinChange| {
+            let captured = self.captured.keys().filter(|(_, id)| *id == pin.skill).count();
+            captured == 0 || captured < pin.targets.len()
+        };
+        self.leaves_copies()
+            && self
+                .changes
+                .iter()
+                .any(|change| matches!(change, Change::Pin(pin) if is_behind(pin)))
+    }
+
+    /// The operation that it undoes, with that one's message.
+    pub(crate) fn undone(&self) -> Option<(OperationId, &str)> {
+        match &self.request.deployment {
+            Deployment::Revert { operation, message, .. } => Some((*operation, message)),
+            _ => None,
+        }
     }
 
     /// The skills whose edited copies it leaves as they are.

@@ -85,7 +85,8 @@ fn a_committed_copy_can_be_captured_after_a_pull() {
     machine.git("theirs", "commit -qm edit");
     machine.git("app", "pull -q ../theirs");
     machine.edit_copy("eight", "EIGHT");
-    machine.all(&["@app capture tea --project", "@app status --check"]);
+    assert!(!machine.ok("@app capture tea --project --yes").stderr.contains("skillstow sync"));
+    machine.ok("@app status --check");
     assert_eq!(machine.changed("app/skillstow.vendor/tea"), "TWO EIGHT");
 }
 
