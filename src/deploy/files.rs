@@ -26,7 +26,7 @@ impl Files {
         let seen = self.view.see(path)?;
         match seen.as_ref().and_then(|seen| seen.special.as_ref()) {
             Some(special) => Err(Error::invalid(
-                format!("`{path}/{special}` is a socket, pipe or device"),
+                format!("`{path}/{special}` is a mount point, socket, pipe or device"),
                 "remove that file",
             )),
             None => Ok(seen.map(|seen| seen.content)),

@@ -143,7 +143,7 @@ impl PlannedSwap {
         if let Some(special) = seen.and_then(|seen| seen.special.as_ref()) {
             return Err(Obstacle::Failed(Error::invalid(
                 format!(
-                    "`{special}` in it is a socket, pipe or device, which cannot be kept for `undo`"
+                    "`{special}` in it is a mount point, socket, pipe or device, which cannot be kept for `undo`"
                 ),
                 "remove that file, then run the command again",
             )));

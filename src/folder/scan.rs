@@ -12,8 +12,7 @@ use crate::base::error::{IoContext as _, Result};
 use crate::object::{Name, Node, Tree, TreePath};
 use crate::store::durable::Place;
 use crate::store::{Files, Sink};
-use crate::system::files::is_executable;
-use crate::system::files::open_file;
+use crate::system::files::{is_executable, is_mount_point, open_file};
 use crate::system::posix::*;
 use crate::system::stamp::FileType;
 
@@ -62,7 +61,7 @@ pub(crate) struct Scan {
     /// The files and links that count.
     pub(crate) files: Files,
     pub(crate) litter: Vec<TreePath>,
-    /// Sockets, pipes and devices, which no tree can hold.
+    /// Sockets, pipes and devices, which no tree can hold, and mounts, whose files are not ours to delete.
     pub(crate) special: Vec<TreePath>,
     /// Each taken before the content was read.
     pub(crate) stamps: Stamps,
@@ -138,8 +137,12 @@ impl Walk<'_> {
         }
         let exact = match stamp.kind() {
             FileType::Directory => {
-                self.note_mode(stamp, 0o755);
                 let folder = self.io(parent.open_dir(name), path)?;
+                if depth > 0 && self.io(is_mount_point(parent, &folder), path)? {
+                    self.special.push(path.clone());
+                    return Ok(None);
+                }
+                self.note_mode(stamp, 0o755);
                 return self.folder(&folder, path, zone, depth).map(Some);
             }
             FileType::RegularFile => {

@@ -33,6 +33,20 @@ pub(crate) fn make_writable(parent: &Dir, name: &Path) -> Option<Permissions> {
     parent.set_permissions(name, Permissions::from_mode(writable)).ok().map(|()| had)
 }
 
+/// Only Linux can tell a bind mount from within the same file system.
+pub(crate) fn is_mount_point(parent: &Dir, folder: &Dir) -> io::Result<bool> {
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::{AtFlags, StatxAttributes, StatxFlags, statx};
+        if let Ok(found) = statx(folder, "", AtFlags::EMPTY_PATH, StatxFlags::empty())
+            && found.stx_attributes_mask.contains(StatxAttributes::MOUNT_ROOT)
+        {
+            return Ok(found.stx_attributes.contains(StatxAttributes::MOUNT_ROOT));
+        }
+    }
+    Ok(rustix::fs::fstat(parent)?.st_dev != rustix::fs::fstat(folder)?.st_dev)
+}
+
 /// `cap-std` opens folders with `O_PATH`, and such handles cannot be synced.
 pub(crate) fn open_to_sync(folder: &Dir, path: &Path) -> io::Result<std::fs::File> {
     let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NOFOLLOW;

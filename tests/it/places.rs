@@ -83,6 +83,21 @@ fn a_copy_that_is_a_mount_point_costs_only_itself() {
 }
 
 #[test]
+fn what_is_mounted_inside_a_copy_is_never_deleted() {
+    if may_mount() {
+        let machine = Machine::new();
+        machine.write("src/tea/scripts/run.sh", "true");
+        about_to_update(&machine);
+        let bind = ["--bind", "src/tea/scripts", "a/out/tea/scripts"];
+        Run::of(machine.program("mount").args(bind)).exits(0);
+        machine.run(UPDATE).exits(1);
+        assert_eq!(bodies(&machine), ["one", "two"]);
+        machine.run("remove tea --sync --force --yes").exits(1).says("mount point");
+        assert_eq!(machine.read("src/tea/scripts/run.sh"), "true");
+    }
+}
+
+#[test]
 fn a_full_target_or_home_changes_nothing_until_there_is_room() {
     if may_mount() {
         for full in ["a", "a/out", "home"] {
