@@ -145,7 +145,7 @@ impl PlannedSwap {
                 format!(
                     "`{special}` in it is a mount point, socket, pipe or device, which cannot be kept for `undo`"
                 ),
-                "remove that file, then run the command again",
+                "unmount or remove that, then run the command again",
             )));
         }
         match overrides {

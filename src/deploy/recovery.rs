@@ -20,20 +20,24 @@ impl Deployer<'_> {
         let mut skipped = Vec::new();
         if let Some(mut operation) = self.log().unfinished::<Intent>()? {
             self.log().sync(self.lock)?;
+            let unfinished = |error| unfinished("an earlier change", error);
             self.advance_home(&operation).map_err(unfinished)?;
-            // A folder that is gone is not ours to make again.
-            for intent in operation.targets.iter_mut().filter(|intent| {
-                intent.root.join(STATE_FOLDER).exists() || needs_recovery(&intent.root)
-            }) {
+            let mut fault = None;
+            for intent in &mut operation.targets {
+                // A folder that is gone is not ours to make again.
+                if !intent.root.join(STATE_FOLDER).exists() && !needs_recovery(&intent.root) {
+                    continue;
+                }
                 match self.finish_intent(intent) {
                     Ok(left) => skipped.extend(left),
-                    Err(error) if error.is_disk_fault() || error.kind() == ErrorKind::Busy => {
-                        return Err(unfinished(error));
-                    }
+                    // The other folders may be on sound disks.
+                    Err(error) if error.is_disk_fault() => _ = fault.get_or_insert(error),
+                    Err(error) if error.kind() == ErrorKind::Busy => return Err(unfinished(error)),
                     // It holds up no other folder. If it is armed, any later writer finishes it.
                     Err(error) => skipped.push(whole_site(&intent.root, error)),
                 }
             }
+            fault.map_or(Ok(()), Err).map_err(unfinished)?;
             if !skipped.is_empty() {
                 // So that `undo` reverts only what was done.
                 self.log().commit(self.lock, &operation)?;

@@ -178,7 +178,9 @@ impl Swapper<'_> {
             }
             if !holds(places.new, Some(after)) {
                 let is_old_in_place = holds(places.live, Some(before));
-                return if is_old_in_place {
+                return if is_old_in_place && holds(places.new, Some(before)) {
+                    Ok(Some(Obstacle::Drifted))
+                } else if is_old_in_place {
                     // Or it was swapped back, having been edited in its moment in place.
                     self.keep(places.new, places.shown)
                 } else {

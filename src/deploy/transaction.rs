@@ -6,7 +6,7 @@ use super::intent::Intent;
 use super::plan::{Obstacle, SitePlan, Skipped};
 use super::prepare::{Occasion, Work, stage_all};
 use super::receipt::Receipt;
-use super::site::Site;
+use super::site::{Site, needs_recovery};
 use super::swap::Run;
 use crate::base::document::Versioned as _;
 use crate::base::error::{Error, Result};
@@ -38,6 +38,8 @@ pub(crate) struct LockedSites {
     sites: Vec<(RealPath, Result<Site>)>,
     /// What was left undone of other writers' interrupted work there.
     pub(crate) inherited: Vec<Skipped>,
+    /// There was such work. In a folder without a receipt, nothing else shows it.
+    pub(crate) has_recovered: bool,
 }
 
 impl LockedSites {
@@ -78,14 +80,15 @@ impl Deployer<'_> {
             plans.iter().filter(|plan| !plan.is_empty()).map(|plan| &plan.root).collect();
         roots.sort();
         roots.dedup();
-        let mut inherited = Vec::new();
+        let (mut inherited, mut has_recovered) = (Vec::new(), false);
         let mut lock = |root| {
             let site = Site::lock(root, self.progress)?;
+            has_recovered |= needs_recovery(root);
             inherited.extend(site.recover(None)?);
             Ok(site)
         };
         let sites = roots.into_iter().map(|root| (root.clone(), lock(root))).collect();
-        LockedSites { sites, inherited }
+        LockedSites { sites, inherited, has_recovered }
     }
 
     /// Returns the operation, unless every step was skipped, and what was skipped.
@@ -103,14 +106,18 @@ impl Deployer<'_> {
         let operation = match committed {
             Ok(Some(operation)) => operation,
             // An error may come after the journal got its name, and then the stages are needed.
-            Err(error) if self.log().has_unfinished() => return Err(unfinished(error)),
+            Err(error) if self.log().has_unfinished() => {
+                return Err(unfinished("the change", error));
+            }
             uncommitted => {
                 // The next writer removes what cannot be removed now.
                 works.into_iter().for_each(|work| drop(work.stage.remove()));
                 return uncommitted.map(|_| (None, skipped));
             }
         };
-        skipped.extend(self.finish(&operation, works).map_err(unfinished)?);
+        skipped.extend(
+            self.finish(&operation, works).map_err(|error| unfinished("the change", error))?,
+        );
         Ok((Some(operation.id), skipped))
     }
 
@@ -225,8 +232,8 @@ pub(super) fn whole_site(root: &RealPath, error: Error) -> Skipped {
 }
 
 /// Only `sync` is advised: the same command again may do something else, as a second `undo` does.
-pub(super) fn unfinished(error: Error) -> Error {
+pub(super) fn unfinished(which: &str, error: Error) -> Error {
     let remedy = error.hint().trim_end_matches(", then run the command again");
-    let hint = format!("the change is committed: {remedy}, then run `skillstow sync` to finish it");
+    let hint = format!("{which} is committed: {remedy}, then run `skillstow sync` to finish it");
     error.with_hint(hint)
 }

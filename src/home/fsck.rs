@@ -81,6 +81,9 @@ impl Home {
                 report.add("snapshot", error);
             }
         }
+        if let Err(error) = log.unfinished::<Intent>() {
+            report.add("operation", error.with_next_step());
+        }
         for id in operations {
             match log.get::<Intent>(id) {
                 Ok(operation) if operation.targets.iter().flat_map(Intent::displaced).all(|node| walk.is_whole(node, 0)) => {}

@@ -279,7 +279,8 @@ impl Home {
             targets,
             pending: merged.union(&upstreams).cloned().collect(),
             conflicted: upstreams.difference(&merged).cloned().collect(),
-            unfinished: OperationLog::new(self.store.layout()).has_unfinished(),
+            unfinished: OperationLog::new(self.store.layout()).has_unfinished()
+                || self.interrupted_project().is_some(),
             project,
             pool: self.pool_status(&current)?,
             remotes: self.remote_infos(&current)?,

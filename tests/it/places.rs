@@ -128,6 +128,8 @@ fn a_disk_that_fills_after_the_commit_is_finished_later() {
         mount(&machine, "size=2m", "a");
         about_to_update(&machine);
         machine.paused("head-rename", UPDATE, || fill(&machine, "a")).exits(2).says("is committed");
+        machine.run("eject --yes").exits(2).says("an earlier change is committed");
+        assert_eq!(machine.body("b/out/tea"), "two");
         machine.delete("a/filler");
         machine.ok("sync --yes").says("finished an operation");
         assert_eq!(bodies(&machine), ["two"; 2]);

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use super::{Chore, Consent, Deployment, Plan};
 use crate::base::error::Result;
 use crate::base::notice::{Need, Warning};
+use crate::base::path::RealPath;
 use crate::catalog::Settings;
 use crate::curate::seal::signing_key;
 use crate::deploy::{
@@ -17,7 +18,7 @@ use crate::folder::STATE_FOLDER;
 use crate::home::known::KnownFolders;
 use crate::home::{Home, ordered_ids};
 use crate::object::SnapshotId;
-use crate::project;
+use crate::project::{self, Project};
 use crate::store::{HomeLock, OperationId, OperationLog};
 
 /// What came of applying a plan.
@@ -130,7 +131,9 @@ impl Outcome<'_> {
             KnownFolders::remember(&self.plan, &self.plan.folders, &lock)?;
             let sites = deployer.lock_sites(&self.plan.sites);
             warnings.extend(sites.inherited.iter().map(left_undone));
-            if !sites.cover(&self.plan.sites) && !self.plan_again(consent)? {
+            if (sites.has_recovered || !sites.cover(&self.plan.sites))
+                && !self.plan_again(consent)?
+            {
                 return Ok(());
             }
             if sites.cover(&self.plan.sites) {
@@ -222,7 +225,8 @@ impl Home {
     pub fn recover(&self) -> Result<Vec<Warning>> {
         let layout = self.store.layout();
         let is_needed = OperationLog::new(layout).has_unfinished()
-            || KnownFolders::load(layout)?.all().iter().any(needs_recovery);
+            || KnownFolders::load(layout)?.all().iter().any(needs_recovery)
+            || self.interrupted_project().is_some();
         if !is_needed || self.options.dry_run {
             return Ok(Vec::new());
         }
@@ -230,11 +234,19 @@ impl Home {
         self.recover_under(&Deployer { store: &self.store, lock: &lock, progress: self.progress() })
     }
 
+    /// The nearest one, which this home does not know if it has been moved or another home wrote it.
+    pub(in crate::home) fn interrupted_project(&self) -> Option<RealPath> {
+        Project::nearest(&self.environment).ok()?.filter(needs_recovery)
+    }
+
     pub(in crate::home) fn recover_under(&self, deployer: &Deployer<'_>) -> Result<Vec<Warning>> {
         let layout = self.store.layout();
         self.store.sweep(deployer.lock)?;
-        let was_interrupted = OperationLog::new(layout).has_unfinished();
-        let skipped = deployer.recover(&KnownFolders::load(layout)?.all())?;
+        let mut folders = KnownFolders::load(layout)?.all();
+        let stranger = self.interrupted_project().filter(|root| !folders.contains(root));
+        let was_interrupted = OperationLog::new(layout).has_unfinished() || stranger.is_some();
+        folders.extend(stranger);
+        let skipped = deployer.recover(&folders)?;
         let how = if skipped.is_empty() { "" } else { ", but for this:" };
         let message = format!("finished an operation that was interrupted{how}");
         let finished = was_interrupted.then_some(Warning { code: "recovered", message });

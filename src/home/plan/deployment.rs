@@ -13,6 +13,7 @@ use crate::deploy::{self, Files, Intent, Obstacle, Receipt, SitePlan, Skipped};
 use crate::exchange::pool::SNAPSHOTS;
 use crate::home::destination::{Destination, Destinations};
 use crate::object::Node;
+use crate::project::LOCK;
 use crate::skill::SkillId;
 use crate::store::OperationId;
 
@@ -225,7 +226,16 @@ impl Plan<'_> {
                 .into_iter()
                 .filter(|(_, names)| !names.is_empty()),
         );
-        for intent in intents {
+        let is_gone = |intent: &&Intent| intent.touches(LOCK) && !intent.root.exists();
+        let gone = intents.iter().find(is_gone).map(|intent| &intent.root);
+        if let Some(project) = gone {
+            let message =
+                format!("the project at `{project}` is gone; move it back to revert it too");
+            self.notices.needs.push(Need::manual("unavailable", message));
+        }
+        for intent in
+            intents.iter().filter(|intent| gone.is_none_or(|gone| !intent.root.starts_with(gone)))
+        {
             // A pool follows the catalog, as after any edit, and gets only its hand edits back.
             let hand_edits = intent.touches(SNAPSHOTS).then(|| intent.forced_part());
             let intent = hand_edits.as_ref().unwrap_or(intent);

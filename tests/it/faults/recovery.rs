@@ -205,3 +205,45 @@ fn a_failed_flush_while_a_large_copy_is_written_changes_nothing() {
     assert_eq!(machine.contents("a/out/tea"), old);
     assert_recovers(&machine, &old, "stage-flush");
 }
+
+/// `tea` is pinned in `app`, and an update of that has been killed at `step`.
+fn interrupted_project(step: &str) -> Machine {
+    let machine = Machine::new();
+    machine.skill("src/tea", "one");
+    fs_err::create_dir(machine.path("app")).unwrap();
+    machine.ok("@app add ../src --all --project --to claude-code --yes");
+    machine.skill("src/tea", "two");
+    machine.run(&format!("@app SKILLSTOW_FAILPOINTS={step}=kill update --project --accept --yes"));
+    assert!(machine.exists("app/.skillstow/intent.json"));
+    machine
+}
+
+#[test]
+fn a_project_is_finished_after_a_move_and_by_another_home() {
+    for (step, home) in [("arm-sync", "home"), ("exchanged", "home"), ("exchanged", "other")] {
+        let machine = interrupted_project(step);
+        fs_err::rename(machine.path("app"), machine.path("moved")).unwrap();
+        let ok = |command: &str| machine.ok(&format!("@moved {command} --home ../{home}"));
+        ok("status --json").prints(r#""unfinished":true"#);
+        ok("sync --yes").says("finished an operation");
+        ok("lock --check");
+        assert_eq!(machine.body("moved/.claude/skills/tea"), "two");
+        assert!(!machine.exists("moved/.skillstow/intent.json") && !machine.exists("app"));
+    }
+}
+
+#[test]
+fn undo_does_not_bring_a_moved_project_back() {
+    let machine = interrupted_project("arm-sync");
+    machine.ok("@app sync --yes");
+    fs_err::rename(machine.path("app"), machine.path("moved")).unwrap();
+    assert_eq!(machine.needs("undo 2 --yes"), ["unavailable"]);
+    assert!(!machine.exists("app"));
+}
+
+#[test]
+fn a_damaged_journal_fails_fsck() {
+    let machine = interrupted_project("arm-sync");
+    machine.write("home/operations/journal.json.zst", "");
+    machine.run("fsck").exits(1).prints("journal");
+}
