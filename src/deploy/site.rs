@@ -20,6 +20,7 @@ use crate::folder::STATE_FOLDER;
 use crate::object::TreePath;
 use crate::project::RECIPE_STATE;
 use crate::store::{FileLock, durable};
+use crate::system::files::open_real_folder;
 
 pub(super) struct Site {
     pub(super) root: RealPath,
@@ -174,6 +175,20 @@ impl Site {
             None => self.folder.try_clone(),
         }
         .map(|folder| (folder, name))
+    }
+
+    /// Like [`Self::parent_of`], for an intent that was found here. It may have come with a clone,
+    /// so it gets no further than a checkout does: through no link, and not into `.git`.
+    pub(super) fn guarded_parent_of<'a>(&self, path: &'a Path) -> io::Result<(Dir, &'a Path)> {
+        if path.iter().any(|name| name.eq_ignore_ascii_case(".git")) {
+            return Err(io::Error::other("skillstow writes nothing in `.git`"));
+        }
+        let mut names = path.iter().map(Path::new);
+        let name = names.next_back().ok_or(io::ErrorKind::InvalidInput)?;
+        let parent = names.try_fold(self.folder.try_clone()?, |parent, name| {
+            parent.create_dir_all(name).and_then(|()| open_real_folder(&parent, name))
+        });
+        Ok((parent?, name))
     }
 }
 

@@ -87,7 +87,9 @@ impl Swapper<'_> {
     fn swap(&self, step: &Step) -> Outcome {
         let Some(Transition { before, after }) = &step.files else { return Ok(None) };
         let shown = self.site.root.join(&step.path);
-        let (parent, name) = match self.site.parent_of(step.path.as_ref()) {
+        let parent_of =
+            if self.run == Run::First { Site::parent_of } else { Site::guarded_parent_of };
+        let (parent, name) = match parent_of(self.site, step.path.as_ref()) {
             Ok(place) => place,
             Err(error) => return refused(error, &shown),
         };

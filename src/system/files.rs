@@ -22,6 +22,12 @@ pub(crate) fn open_through_links(folder: &Dir, path: &Path) -> io::Result<File> 
     open_with(folder, path, OFlags::NONBLOCK)
 }
 
+/// Fails for a link.
+pub(crate) fn open_real_folder(parent: &Dir, name: &Path) -> io::Result<Dir> {
+    let folder = open_with(parent, name, OFlags::DIRECTORY | OFlags::NOFOLLOW)?;
+    Ok(Dir::from_std_file(folder.into_std()))
+}
+
 fn open_with(folder: &Dir, path: &Path, flags: OFlags) -> io::Result<File> {
     folder.open_with(path, OpenOptions::new().read(true).custom_flags(flags.bits().cast_signed()))
 }

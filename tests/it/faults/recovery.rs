@@ -247,3 +247,21 @@ fn a_damaged_journal_fails_fsck() {
     machine.write("home/operations/journal.json.zst", "");
     machine.run("fsck").exits(1).prints("journal");
 }
+
+#[test]
+fn an_intent_that_came_with_a_clone_does_not_reach_into_git() {
+    for (path, is_written) in [("notes/x", true), (".git/hooks/x", false), ("link/x", false)] {
+        let machine = interrupted_project("arm-sync");
+        machine.write("app/.git/hooks/sample", "");
+        machine.link("app/link", ".git/hooks");
+        let file = "app/.skillstow/intent.json";
+        let mut intent: serde_json::Value = serde_json::from_str(&machine.read(file)).unwrap();
+        let steps = intent["steps"].as_array_mut().unwrap();
+        steps.retain(|step| step["path"] == "skillstow.lock");
+        steps[0]["path"] = path.into();
+        steps[0]["files"]["before"].take();
+        machine.write(file, intent.to_string());
+        machine.run("@app sync --yes --home ../other");
+        assert_eq!(machine.exists(&format!("app/{path}")), is_written, "{path}");
+    }
+}
