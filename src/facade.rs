@@ -40,6 +40,7 @@ pub(crate) use crate::recipe::values::Question;
 pub(crate) use crate::skill::{Requests, Rule, SkillRole};
 pub(crate) use crate::source::Found;
 pub(crate) use crate::source::{Standing, without_credentials};
+pub(crate) use crate::system::files::allow_many_open_files;
 pub(crate) use crate::system::process::Cancellation;
 pub(crate) use crate::trust::Signer;
 pub(crate) use crate::*;

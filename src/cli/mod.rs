@@ -103,6 +103,7 @@ pub fn main() -> ExitCode {
     #[cfg(feature = "failpoints")]
     crate::facade::arm_failpoints(&std::env::var("SKILLSTOW_FAILPOINTS").unwrap_or_default());
 
+    crate::facade::allow_many_open_files();
     let arguments: Vec<OsString> = std::env::args_os().collect();
     let Cli { command, global } = match help::parse(&arguments) {
         Ok(cli) => cli,

@@ -6,6 +6,17 @@ use std::path::Path;
 use cap_std::fs::{Dir, File, OpenOptions, OpenOptionsExt as _, Permissions, PermissionsExt as _};
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+/// A deployment holds a dozen handles for each target, and some shells allow only 256 in all.
+pub(crate) fn allow_many_open_files() {
+    const ENOUGH: u64 = 4096;
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    if current.is_some_and(|current| current < ENOUGH) {
+        let current = Some(maximum.map_or(ENOUGH, |maximum| maximum.min(ENOUGH)));
+        let _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
+    }
+}
 
 /// Only the owner's bit counts, as in git.
 pub(crate) fn is_executable(mode: u32) -> bool {

@@ -281,3 +281,13 @@ fn what_cannot_be_deleted_or_written_holds_up_nothing_else() {
     machine.ok(UPDATE);
     assert_eq!(bodies(&machine), ["three"; 2]);
 }
+
+#[test]
+fn a_low_limit_on_open_files_allows_many_targets() {
+    let machine = Machine::new();
+    machine.skill("src/tea", "one");
+    let targets: String = (0..30).map(|number| format!(" --to out/{number}")).collect();
+    let script = format!("ulimit -Sn 256 && exec \"$0\" add ./src --yes{targets}");
+    Run::of(machine.program("sh").args(["-c", &script, PROGRAM])).exits(0);
+    assert_eq!(manifests_in(&machine, "out"), 30);
+}
