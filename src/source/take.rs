@@ -15,6 +15,8 @@ use crate::store::{Hashing, Sink, Store};
 
 /// Skills in one batch share frames, which compresses better and reads back faster.
 const MAX_BATCH: usize = 64;
+/// So many files stand for all, when the size of the whole is guessed.
+const SAMPLE: usize = 128;
 
 type Chosen<'a> = (&'a TreePath, Verdict<Inventory>);
 
@@ -128,13 +130,22 @@ impl Source {
         };
         let batch_size =
             chosen.len().div_ceil(4 * rayon::current_num_threads()).clamp(1, MAX_BATCH);
-        let batches = chosen.par_chunks(batch_size).map(|chunk| match store.map(Store::batch) {
-            Some(mut batch) => {
+        let size = self.rough_size(chosen);
+        let batches = chosen.par_chunks(batch_size).map(|chunk| match store {
+            Some(store) => {
+                let mut batch = store.batch().part_of(size);
                 read(chunk, &mut batch).and_then(|taken| batch.finish().map(|()| taken))
             }
             None => read(chunk, &mut Hashing),
         });
         Ok(batches.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    }
+
+    fn rough_size(&self, chosen: &[Chosen<'_>]) -> u64 {
+        let files = || chosen.iter().flat_map(|(_, inventory)| inventory).flat_map(|of| &of.files);
+        let stride = files().count().div_ceil(SAMPLE).max(1);
+        let sizes = files().step_by(stride).filter_map(|file| self.contents.size(file).ok());
+        sizes.fold(0, u64::saturating_add).saturating_mul(stride as u64)
     }
 
     fn read_one(

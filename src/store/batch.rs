@@ -21,6 +21,8 @@ const TREE_FRAME: usize = 64 << 10;
 /// compression in a small pack. In a large one, it would take longer than writing the copies.
 const LEVELS: [(u64, i32); 2] = [(4 << 20, 7), (20 << 20, 3)];
 const QUICK: i32 = 1;
+/// A pack of this size would gain a few percent from those levels, so it is quick from the start.
+const LARGE_PACK: u64 = 64 << 20;
 /// Larger files never sit in memory whole.
 const STREAM_FROM: u64 = 1 << 20;
 /// Compress a streamed blob, while its reader hashes and examines what comes next.
@@ -81,6 +83,7 @@ pub(crate) struct Batch<'a> {
     store: &'a Store,
     writer: &'a RwLock<Option<PackWriter>>,
     compressor: Option<zstd::bulk::Compressor<'static>>,
+    levels: &'static [(u64, i32)],
     /// Like the frames' own buffers it is used again, which keeps the heap from fragmenting.
     stored: Vec<u8>,
     blobs: OpenFrame,
@@ -100,10 +103,16 @@ impl<'a> Batch<'a> {
             store,
             writer,
             compressor: None,
+            levels: &LEVELS,
             stored: Vec::new(),
             blobs: OpenFrame::default(),
             others: OpenFrame::default(),
         }
+    }
+
+    /// It is one of several that bring about `bytes` in all.
+    pub(crate) fn part_of(self, bytes: u64) -> Self {
+        Self { levels: if bytes < LARGE_PACK { &LEVELS } else { &[] }, ..self }
     }
 
     pub(crate) fn finish(mut self) -> Result<()> {
@@ -162,8 +171,11 @@ impl<'a> Batch<'a> {
             none => none.insert(zstd::bulk::Compressor::default()),
         };
         let written = self.writer.read().as_ref().map_or(0, PackWriter::raw_size);
-        let level =
-            LEVELS.iter().find(|(up_to, _)| written < *up_to).map_or(QUICK, |(_, level)| *level);
+        let level = self
+            .levels
+            .iter()
+            .find(|(up_to, _)| written < *up_to)
+            .map_or(QUICK, |(_, level)| *level);
         compressor.set_compression_level(level)?;
         self.stored.clear();
         self.stored.reserve(zstd::zstd_safe::compress_bound(raw.len()));
