@@ -60,8 +60,11 @@ impl BundleArgs {
 }
 
 pub(super) fn open(file: &Path) -> Result<impl Read> {
-    let input: Box<dyn Read> =
-        if file == "-" { Box::new(io::stdin()) } else { Box::new(fs_err::File::open(file)?) };
+    let input: Box<dyn Read> = if file == Path::new("-") {
+        Box::new(io::stdin())
+    } else {
+        Box::new(fs_err::File::open(file)?)
+    };
     Ok(BufReader::with_capacity(256 << 10, input))
 }
 
