@@ -136,22 +136,30 @@ impl Home {
                 "name another file, or replace it with `--force`",
             )
         };
-        match fs_err::metadata(&path) {
+        let old = match fs_err::metadata(&path) {
             Ok(found) if !found.is_file() => Err(Error::invalid(
                 format!("`{path}` is not a regular file"),
                 "name a file, or `-` for standard output",
             )),
-            Ok(found) if found.len() > 0 && !force => match manifest() {
-                None => Err(in_the_way("is not a bundle")),
-                Some(old) if self.has_all_of(&old)? => Ok(()),
-                Some(_) => Err(in_the_way("holds what this home does not have")),
-            },
-            _ => Ok(()),
+            Ok(found) if found.len() > 0 && !force => {
+                manifest().map(Some).ok_or_else(|| in_the_way("is not a bundle"))
+            }
+            _ => Ok(None),
         }?;
+        let export = |out: &mut dyn Write| {
+            // First, since it obtains the trees that a lock pins.
+            let info = self.export_bundle(scope, out)?;
+            match &old {
+                Some(old) if !self.has_all_of(old)? => {
+                    Err(in_the_way("holds what this home does not have"))
+                }
+                _ => Ok(info),
+            }
+        };
         if self.options.dry_run {
-            return self.export_bundle(scope, &mut std::io::sink());
+            return export(&mut std::io::sink());
         }
-        durable::write_shared(&path, |file| self.export_bundle(scope, file))
+        durable::write_shared(&path, |file| export(file))
     }
 
     fn has_all_of(&self, bundle: &Manifest) -> Result<bool> {

@@ -111,6 +111,16 @@ fn export_replaces_only_a_bundle_that_it_could_write_again() {
 }
 
 #[test]
+fn a_teammate_can_repeat_the_export_of_a_project() {
+    let machine = Machine::new();
+    machine.skill("app/skills/tea", "one");
+    machine.ok("@app add ./skills --all --project --to claude-code --yes");
+    for _ in 0..2 {
+        machine.ok("@app bundle export ../pins.tar --project --home ../other");
+    }
+}
+
+#[test]
 fn a_truncated_or_altered_bundle_changes_nothing() {
     let (machine, mate) = with_history();
     machine.ok("bundle export all.tar");
