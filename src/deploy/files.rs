@@ -27,7 +27,7 @@ impl Files {
         match seen.as_ref().and_then(|seen| seen.special.as_ref()) {
             Some(special) => Err(Error::invalid(
                 format!("`{path}/{special}` is a mount point, socket, pipe or device"),
-                "remove that file",
+                "unmount or remove that",
             )),
             None => Ok(seen.map(|seen| seen.content)),
         }
@@ -60,6 +60,12 @@ impl Files {
         let found = seen.as_ref().map(|seen| seen.content);
         if found == node {
             return Ok(true);
+        }
+        let mut above = path.as_ref().ancestors().skip(1).map(|above| self.view.root.join(above));
+        if let Some(link) = above.find(|above| above.is_symlink()) {
+            let message =
+                format!("`{}` is a link, and `{path}` would be written through it", link.display());
+            return Err(Error::invalid(message, "replace the link with a folder"));
         }
         let overrides = (found != expected).then_some(Obstacle::Drifted);
         let old =

@@ -291,3 +291,13 @@ fn a_low_limit_on_open_files_allows_many_targets() {
     Run::of(machine.program("sh").args(["-c", &script, PROGRAM])).exits(0);
     assert_eq!(manifests_in(&machine, "out"), 30);
 }
+
+#[test]
+fn a_linked_vendor_folder_is_refused_before_anything_changes() {
+    let machine = Machine::new();
+    machine.skill("src/tea", "one");
+    machine.write("app/third/notes", "");
+    machine.link("app/skillstow.vendor", "third");
+    machine.run("@app add ../src --project --to claude-code --yes").exits(2).says("is a link");
+    assert!(!machine.exists("app/skillstow.toml") && !machine.exists("app/third/tea"));
+}
