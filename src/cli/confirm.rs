@@ -164,7 +164,7 @@ impl Context<'_> {
         news.for_each(|warning| ui.warn(&warning.message));
         if !ui.quiet {
             if outcome.plan.id() != shown {
-                ui.out("Another command came first, and the plan became:");
+                ui.out("Something changed meanwhile, and the plan became:");
                 view::plan::show(ui, &outcome.plan, false);
             }
             view::plan::show_outcome(ui, &outcome, began.elapsed());

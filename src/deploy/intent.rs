@@ -1,5 +1,7 @@
 //! The record of one operation's work in one folder: enough to finish it, and to undo it.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 
 use super::receipt::{Entry, Owners};
@@ -85,6 +87,11 @@ impl Intent {
     /// Whether it writes plain files into the folder `name`.
     pub(crate) fn touches(&self, name: &str) -> bool {
         !self.has_skills() && self.steps.iter().any(|step| step.path.as_ref().starts_with(name))
+    }
+
+    /// The projects that it deploys for.
+    pub(crate) fn projects(&self) -> impl Iterator<Item = &Path> {
+        self.owners.iter().filter(|(owner, _)| owner.is_project()).map(|(_, root)| Path::new(root))
     }
 
     /// Only the steps that displaced a person's own files.

@@ -25,6 +25,10 @@ pub(super) const RECEIPT: &str = "receipt.json";
 pub(crate) struct Owner(Arc<str>);
 
 impl Owner {
+    pub(super) fn is_project(&self) -> bool {
+        self.0.starts_with("project:")
+    }
+
     /// A project is known by where the target is in it, which is the same in every clone.
     pub(crate) fn project(target: &TreePath) -> Self {
         Self(format!("project:{target}").into())

@@ -9,7 +9,7 @@ use super::receipt::Receipt;
 use super::site::{Site, needs_recovery};
 use super::swap::{Run, holds};
 use super::transaction::{Deployer, unfinished, whole_site};
-use crate::base::error::{ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::path::RealPath;
 use crate::folder::STATE_FOLDER;
 use crate::store::durable::{Place, random_token};
@@ -26,6 +26,11 @@ impl Deployer<'_> {
             for intent in &mut operation.targets {
                 // A folder that is gone is not ours to make again.
                 if !intent.root.join(STATE_FOLDER).exists() && !needs_recovery(&intent.root) {
+                    let gone = Error::not_found(
+                        format!("`{}` is gone, so its part may not have been done", intent.root),
+                        "if you have moved it, run that command again there",
+                    );
+                    skipped.push(whole_site(&intent.root, gone));
                     continue;
                 }
                 match self.finish_intent(intent) {

@@ -280,7 +280,7 @@ impl Home {
             pending: merged.union(&upstreams).cloned().collect(),
             conflicted: upstreams.difference(&merged).cloned().collect(),
             unfinished: OperationLog::new(self.store.layout()).has_unfinished()
-                || self.interrupted_project().is_some(),
+                || !self.interrupted_in_project().is_empty(),
             project,
             pool: self.pool_status(&current)?,
             remotes: self.remote_infos(&current)?,

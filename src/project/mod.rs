@@ -121,6 +121,18 @@ impl Project {
         project.check_folders().map(|()| project)
     }
 
+    /// `root` and its targets, as far as they can be told without the lock, which may be long.
+    pub(crate) fn places(root: RealPath) -> Vec<RealPath> {
+        let targets = || -> Result<Vec<_>> {
+            let file =
+                ProjectFile::parse(Original::read(&root.join(FILE))?, Sides::Refuse, || None)?;
+            let lock = Lock::parse(Original::default(), Sides::Refuse, || None)?;
+            let project = Self { root: root.clone(), file, lock };
+            Ok(project.folders().into_iter().flat_map(|folder| project.target(folder)).collect())
+        };
+        targets().unwrap_or_default().into_iter().chain([root]).collect()
+    }
+
     /// The folders that the file or the lock deploys to.
     pub(crate) fn folders(&self) -> BTreeSet<&TreePath> {
         self.file

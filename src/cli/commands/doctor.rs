@@ -117,7 +117,7 @@ fn show(ui: &Ui, diagnosis: &Diagnosis) {
             ui.out(
                 view::severity(*severity)
                     .styled(DIM, format_args!("[{}] ", need.code))
-                    .text(&need.message),
+                    .text(ui.for_this_home(&need.message)),
             );
             if need.remedy != Remedy::Manual {
                 ui.out(

@@ -157,7 +157,7 @@ fn show_next_steps(ui: &Ui, status: &Status) {
     if status.targets.is_empty() && status.snapshot.is_some() {
         ui.out("No copies are deployed");
         ui.hint(format_args!(
-            "`{}` shows the catalog, which `{}` serves without any",
+            "`{}` shows the catalog, and `{}` serves it to an agent with no copies",
             ui.suggest(&["list"]),
             ui.suggest(&["connect", "AGENT"])
         ));

@@ -130,6 +130,10 @@ impl Outcome<'_> {
         let sites = loop {
             KnownFolders::remember(&self.plan, &self.plan.folders, &lock)?;
             let sites = deployer.lock_sites(&self.plan.sites);
+            warnings.extend(sites.has_recovered.then(|| Warning {
+                code: "recovered",
+                message: "cleared up after another writer that was interrupted".into(),
+            }));
             warnings.extend(sites.inherited.iter().map(left_undone));
             if (sites.has_recovered || !sites.cover(&self.plan.sites))
                 && !self.plan_again(consent)?
@@ -226,7 +230,7 @@ impl Home {
         let layout = self.store.layout();
         let is_needed = OperationLog::new(layout).has_unfinished()
             || KnownFolders::load(layout)?.all().iter().any(needs_recovery)
-            || self.interrupted_project().is_some();
+            || !self.interrupted_in_project().is_empty();
         if !is_needed || self.options.dry_run {
             return Ok(Vec::new());
         }
@@ -234,18 +238,20 @@ impl Home {
         self.recover_under(&Deployer { store: &self.store, lock: &lock, progress: self.progress() })
     }
 
-    /// The nearest one, which this home does not know if it has been moved or another home wrote it.
-    pub(in crate::home) fn interrupted_project(&self) -> Option<RealPath> {
-        Project::nearest(&self.environment).ok()?.filter(needs_recovery)
+    /// Folders of the nearest one, which this home does not know if it has been moved or another home wrote it.
+    pub(in crate::home) fn interrupted_in_project(&self) -> Vec<RealPath> {
+        let root = Project::nearest(&self.environment).ok().flatten();
+        root.into_iter().flat_map(Project::places).filter(needs_recovery).collect()
     }
 
     pub(in crate::home) fn recover_under(&self, deployer: &Deployer<'_>) -> Result<Vec<Warning>> {
         let layout = self.store.layout();
         self.store.sweep(deployer.lock)?;
         let mut folders = KnownFolders::load(layout)?.all();
-        let stranger = self.interrupted_project().filter(|root| !folders.contains(root));
-        let was_interrupted = OperationLog::new(layout).has_unfinished() || stranger.is_some();
-        folders.extend(stranger);
+        let mut unknown = self.interrupted_in_project();
+        unknown.retain(|root| !folders.contains(root));
+        let was_interrupted = OperationLog::new(layout).has_unfinished() || !unknown.is_empty();
+        folders.extend(unknown);
         let skipped = deployer.recover(&folders)?;
         let how = if skipped.is_empty() { "" } else { ", but for this:" };
         let message = format!("finished an operation that was interrupted{how}");

@@ -76,7 +76,9 @@ impl Plan<'_> {
             }
             Deployment::SyncFocus(_) if focus.is_empty() => Ok(()),
             Deployment::SyncFocus(options) => self.sync(options, Some(focus), !is_project_command),
-            Deployment::Revert { intents, force, .. } => self.revert(intents, *force),
+            Deployment::Revert { operation, intents, force, .. } => {
+                self.revert(*operation, intents, *force)
+            }
             Deployment::Eject(targets) => self.eject(targets),
             Deployment::Adopt(_) => self.sync(&SyncOptions::default(), Some(focus), true),
             Deployment::Write(folders) => self.write("Write a skill's files", folders),
@@ -217,7 +219,7 @@ impl Plan<'_> {
         Ok(())
     }
 
-    fn revert(&mut self, intents: &[Intent], force: bool) -> Result<()> {
+    fn revert(&mut self, operation: OperationId, intents: &[Intent], force: bool) -> Result<()> {
         self.folders = self.home.profile_folders(&self.before)?.0;
         self.folders.extend(
             self.home
@@ -226,12 +228,19 @@ impl Plan<'_> {
                 .into_iter()
                 .filter(|(_, names)| !names.is_empty()),
         );
-        let is_gone = |intent: &&Intent| intent.touches(LOCK) && !intent.root.exists();
-        let gone = intents.iter().find(is_gone).map(|intent| &intent.root);
+        // To make it again would leave half a project at a path that nobody uses.
+        let locked =
+            intents.iter().filter(|intent| intent.touches(LOCK)).map(|intent| &*intent.root);
+        let gone =
+            locked.chain(intents.iter().flat_map(Intent::projects)).find(|root| !root.exists());
         if let Some(project) = gone {
             let message =
-                format!("the project at `{project}` is gone; move it back to revert it too");
-            self.notices.needs.push(Need::manual("unavailable", message));
+                format!("the project at `{}` is gone; move it back first", project.display());
+            self.notices.needs.push(Need::run(
+                "unavailable",
+                message,
+                &["undo", &operation.to_string()],
+            ));
         }
         for intent in
             intents.iter().filter(|intent| gone.is_none_or(|gone| !intent.root.starts_with(gone)))

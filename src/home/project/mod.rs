@@ -77,7 +77,7 @@ impl Home {
     /// Adds to the error for an unknown skill that a clone has pins and no catalog.
     pub(crate) fn mind_project(&self, error: Error) -> Error {
         let hint = format!(
-            "{}; `--project`, where a command has it, works on this project's pins, and `skillstow why SKILL` explains one",
+            "{}; `--project`, where a command has it, works on this project's pins, which `skillstow status` lists",
             error.hint()
         );
         if self.project_has_pins() { error.with_hint(hint) } else { error }

@@ -233,11 +233,28 @@ fn a_project_is_finished_after_a_move_and_by_another_home() {
 }
 
 #[test]
+fn a_moved_projects_targets_are_not_left_armed() {
+    for step in ["arm", "arm-sync"] {
+        let machine = interrupted_project("arm-sync");
+        machine.ok("@app sync --yes");
+        machine.skill("src/tea", "three");
+        machine.run(&format!("@app SKILLSTOW_FAILPOINTS={step}=kill {UPDATE} --project"));
+        fs_err::rename(machine.path("app"), machine.path("moved")).unwrap();
+        machine.ok("@moved sync --yes").says("run that command again there");
+        machine.ok("@moved status --check --json").prints(r#""unfinished":false"#);
+        assert_eq!(fs_err::read_dir(machine.path("moved/.claude")).unwrap().count(), 1, "no stage");
+        assert!(!machine.exists("moved/.claude/skills/.skillstow/intent.json"));
+    }
+}
+
+#[test]
 fn undo_does_not_bring_a_moved_project_back() {
     let machine = interrupted_project("arm-sync");
     machine.ok("@app sync --yes");
     fs_err::rename(machine.path("app"), machine.path("moved")).unwrap();
-    assert_eq!(machine.needs("undo 2 --yes"), ["unavailable"]);
+    for operation in ["2", "3"] {
+        assert_eq!(machine.needs(&format!("undo {operation} --yes")), ["unavailable"]);
+    }
     assert!(!machine.exists("app"));
 }
 
