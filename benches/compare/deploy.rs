@@ -95,7 +95,7 @@ pub fn at_ten_times_the_size() {
     compare("first add", 3, &afresh, ADD);
     compare("idle status", 9, ":", STATUS);
     compare("idle sync", 9, ":", SYNC);
-    compare("status --verify", 3, ":", VERIFY);
+    compare("status --verify", 9, ":", VERIFY);
     // It shows whether the machine keeps that much in its page cache.
     if has("openssl") {
         compare("SHA-256", 3, ":", SHA256);
