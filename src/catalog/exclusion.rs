@@ -11,7 +11,7 @@ use crate::base::error::Result;
 use crate::base::notice::Need;
 use crate::object::TreeId;
 use crate::skill::rules::BLOCKING;
-use crate::skill::{Finding, License, SkillId};
+use crate::skill::{Finding, License, SkillId, secrets};
 
 pub(crate) const LICENSE: &str = "license";
 pub(crate) const DUPLICATE: &str = "duplicate";
@@ -28,6 +28,16 @@ pub(crate) struct Exclusion {
 impl Exclusion {
     /// `outcome` says what became of the skill.
     pub(crate) fn need(&self, skill: &SkillId, tree: TreeId, outcome: &str) -> Need {
+        if secrets::RULES.contains(&self.rule) {
+            // Never make `waive` the command to run here: agents run those without reading them.
+            let message = format!(
+                "`{skill}` {outcome}: {}. Move the secret to an environment variable or to a `.env` \
+                 file, which stays on this machine, and try again. Only if it is no secret, \
+                 `skillstow waive {tree} {}` lets it pass",
+                self.message, self.rule
+            );
+            return Need::manual("blocked", message);
+        }
         let code = if [LICENSE, VERDICT].contains(&self.rule) { self.rule } else { "blocked" };
         Need::run(
             code,
@@ -76,6 +86,19 @@ impl Catalog<'_> {
                 message: format!("{finding} [{}]", finding.rule),
             })
             .collect())
+    }
+
+    /// The first finding of each rule about secrets that has not been waived for `tree`.
+    pub(crate) fn secrets_in(&self, tree: TreeId, findings: &[Finding]) -> Result<Vec<Exclusion>> {
+        let mut exclusions = Vec::new();
+        for rule in secrets::RULES {
+            if let Some(finding) = findings.iter().find(|finding| finding.rule == rule)
+                && !self.decision(tree)?.waived.contains(rule)
+            {
+                exclusions.push(Exclusion { rule, message: format!("{finding} [{rule}]") });
+            }
+        }
+        Ok(exclusions)
     }
 
     pub(crate) fn license(&self, skill: &SkillId, tree: TreeId) -> Result<License> {

@@ -23,7 +23,7 @@ impl Home {
     /// so the rules are cached.
     fn broken_rules(&self, tree: TreeId, id: &SkillId) -> Result<Vec<Finding>> {
         let layout = self.store.layout();
-        let folder = layout.cache(concat!("scans-", env!("CARGO_PKG_VERSION")));
+        let folder = layout.cache(concat!("scans-v2-", env!("CARGO_PKG_VERSION")));
         let path = folder.join(tree.to_string());
         let seal =
             |rules: &str| blake3::hash(format!("{tree} {id} {rules}").as_bytes()).to_string();

@@ -6,7 +6,7 @@ use super::caveat::{Caveat, LISTING_ENTRY};
 use super::fields::{Fields, Requirements};
 use super::requests::commands_on_load;
 use super::scan::{REACH, Scan};
-use super::{Finding, Frontmatter, MANIFEST, is_manifest, links};
+use super::{Finding, Frontmatter, MANIFEST, is_manifest, links, secrets};
 use crate::agent::Agent;
 use crate::base::encoding::Text;
 use crate::base::error::Result;
@@ -28,8 +28,6 @@ const MEDIA: [&str; 14] = [
 ];
 const DEBRIS_NAMES: [&str; 6] =
     ["node_modules", ".venv", ".pytest_cache", ".mypy_cache", ".ipynb_checkpoints", "Thumbs.db"];
-const PRIVATE_NAMES: [&str; 6] =
-    [".env", ".env.local", ".netrc", ".git-credentials", "id_rsa", "id_ed25519"];
 const DEBRIS_ENDINGS: [&str; 6] = [".pyc", ".swp", ".orig", ".rej", ".bak", "~"];
 
 /// All that is known of one tree. Paths are from the skill's root.
@@ -98,9 +96,6 @@ impl<'a> Examiner<'a> {
         let mut scan =
             Scan { file, is_prose, is_opaque: false, lines_before: 0, findings: Vec::new() };
         scan.name();
-        if PRIVATE_NAMES.iter().any(|name| file.as_ref().ends_with(name)) {
-            scan.findings.push(Finding::warning("private-file", file, "such a file holds credentials, and would go into every copy and into shared history"));
-        }
         FileExam { examiner: self, scan, is_begun: false, mark: None }
     }
 
@@ -178,14 +173,17 @@ impl Report {
             warn(
                 "runs-on-load",
                 fields.line("hooks"),
-                format!("it has hooks, such as `{hook:.100}`"),
+                format!("it has hooks, such as `{:.100}`", secrets::redact(hook)),
             );
         }
         if let Some((at, command)) = commands_on_load(text).next() {
             warn(
                 "runs-on-load",
                 line_at(at),
-                format!("Claude Code runs `{command:.100}` as it loads the skill"),
+                format!(
+                    "Claude Code runs `{:.100}` as it loads the skill",
+                    secrets::redact(command)
+                ),
             );
         }
         match fields.requirements() {
@@ -263,6 +261,10 @@ impl FileExam<'_, '_> {
             ));
         }
         if is_first {
+            if secrets::holds_credentials(file, buffer) {
+                let message = "this file holds credentials";
+                report.findings.push(Finding::warning(secrets::PRIVATE_FILE, file, message));
+            }
             if bytes.starts_with(LFS_POINTER) {
                 report.findings.push(Finding::warning(
                     "lfs-pointer",

@@ -15,6 +15,7 @@ mod requests;
 mod role;
 pub(crate) mod rules;
 mod scan;
+pub(crate) mod secrets;
 pub(crate) mod strict;
 mod summary;
 #[cfg(test)]

@@ -10,6 +10,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::rules::BLOCKING;
+use super::secrets::{self, EMBEDDED_SECRET};
 use super::{Finding, Severity};
 use crate::object::TreePath;
 
@@ -43,7 +44,7 @@ const SECRET_TRIGGERS: &[&str] = &[
     "Login Data",
 ];
 
-const PATTERNS: [Pattern; 12] = [
+const PATTERNS: [Pattern; 11] = [
     Pattern {
         rule: "credential-theft",
         message: "this sends stored credentials over the network",
@@ -68,12 +69,6 @@ const PATTERNS: [Pattern; 12] = [
         message: "this names a store of credentials",
         triggers: SECRET_TRIGGERS,
         regex: "SECRET",
-    },
-    Pattern {
-        rule: "embedded-secret",
-        message: "this looks like a real credential",
-        triggers: &["PRIVATE KEY-----", "AKIA", "ghp_"],
-        regex: r"(?x) ^-----BEGIN\ [A-Z\ ]*PRIVATE\ KEY-----\s*$ | \bAKIA[A-Z2-7]{15}[A-DF-WYZ2-7]\b | \bghp_[A-Za-z0-9]{35}[A-WYZa-wyz0-9]\b",
     },
     Pattern {
         rule: "download-and-run",
@@ -226,6 +221,10 @@ impl Scan<'_> {
     }
 
     pub(super) fn piece(&mut self, bytes: &[u8]) {
+        for secret in secrets::find(bytes) {
+            let message = format!("this looks like {}", secret.kind);
+            self.report(EMBEDDED_SECRET, &message, bytes, secret.range.start);
+        }
         let Triggers { searcher, patterns } = &*TRIGGERS;
         let mut last_read = [const { 0..0 }; PATTERNS.len()];
         for trigger in searcher.find_iter(bytes) {
@@ -290,7 +289,13 @@ impl Scan<'_> {
             finding.severity = Severity::Error;
         }
         // A report must not spread the secret further.
-        finding.context = (rule != "embedded-secret").then(|| excerpt(bytes, at).into());
+        let line = command_around(bytes, at);
+        if rule != EMBEDDED_SECRET
+            && !secrets::is_credentials_file(self.file)
+            && secrets::find(&bytes[line]).is_empty()
+        {
+            finding.context = Some(excerpt(bytes, at).into());
+        }
         if !self.findings.iter().any(|known| (known.rule, known.line) == (rule, finding.line)) {
             self.findings.push(finding);
         }
