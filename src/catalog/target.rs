@@ -120,7 +120,10 @@ impl NamedTarget {
                 |known: &Path| environment.real_path(known).is_ok_and(|known| known == path);
             let name = match settings.slots.iter().find(|(_, known)| leads_there(known)) {
                 Some((name, _)) => name.clone(),
-                None => unique_slug(path.last_name(), &path.to_string()).parse()?,
+                None => match agent_at(&path, settings, environment) {
+                    Some(agent) => agent.id.parse()?,
+                    None => unique_slug(path.last_name(), &path.to_string()).parse()?,
+                },
             };
             return Ok(Self { record: TargetRecord::named(&name), name, path });
         }
@@ -130,6 +133,27 @@ impl NamedTarget {
         };
         let record = TargetRecord::named(&name);
         Ok(Self { name, path: record.locate(settings, environment)?, record })
+    }
+}
+
+/// The agent whose user folder is `path`. Of several that share it, that is the first one installed.
+fn agent_at(
+    path: &RealPath,
+    settings: &Settings,
+    environment: &Environment,
+) -> Option<&'static Agent> {
+    let mut agents = Vec::new();
+    for agent in Agent::all() {
+        let is_moved =
+            agent.id.parse().is_ok_and(|name| settings.slots.contains_key::<TargetName>(&name));
+        let folder = agent.user_folder(environment).and_then(|folder| RealPath::resolve(&folder));
+        if !is_moved && folder.as_ref() == Ok(path) {
+            agents.push(agent);
+        }
+    }
+    match agents[..] {
+        [only] => Some(only),
+        _ => agents.into_iter().find(|agent| agent.is_detected(environment)),
     }
 }
 

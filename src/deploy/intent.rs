@@ -18,6 +18,10 @@ pub(crate) struct Intent {
     pub(super) version: u32,
     /// Random, to tell this operation's staging from another's.
     pub(super) token: String,
+    /// The digest of the folder's lock file when this was staged. A clone cannot reproduce it, so
+    /// it tells work that was interrupted here from a file that someone committed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) lock_stamp: Option<String>,
     pub(crate) root: RealPath,
     pub(super) owners: Owners,
     pub(super) steps: Vec<Step>,
@@ -74,6 +78,7 @@ impl Intent {
         Self {
             version: Self::VERSION,
             token: String::new(),
+            lock_stamp: None,
             root: root.clone(),
             owners: Owners::new(),
             steps,

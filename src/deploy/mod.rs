@@ -5,6 +5,7 @@
 
 mod files;
 mod intent;
+mod ownership;
 mod plan;
 mod prepare;
 mod receipt;
@@ -20,9 +21,10 @@ mod view;
 
 pub(crate) use files::Files;
 pub(crate) use intent::Intent;
+pub(crate) use ownership::{Ownership, Ownerships};
 pub use plan::{ContentId, CopyAction, CopyChange};
 pub(crate) use plan::{Obstacle, SitePlan, Skipped};
 pub(crate) use receipt::{Owner, Receipt};
 pub(crate) use revert::revert;
-pub(crate) use site::{needs_recovery, remove_state};
+pub(crate) use site::{is_armed, needs_recovery, remove_state};
 pub(crate) use transaction::{Commit, Deployer, LockedSites};

@@ -2,6 +2,7 @@
 //! None of it changes what an agent sees.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use jiff::Timestamp;
 use rayon::prelude::*;
@@ -11,10 +12,10 @@ use super::plan::{EntryPlan, Obstacle, PlannedStep, SitePlan, Skipped};
 use super::receipt::{Entry, Receipt};
 use super::seal::{Seals, Stamped, file_system_time};
 use super::site::Site;
-use super::stage::{Stage, flush_during};
+use super::stage::{Stage, flush_during, remove_entry};
 use super::survey::Form;
 use crate::base::document::Versioned as _;
-use crate::base::error::{ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, IoContext as _, Result};
 use crate::base::progress::{Progress, Task};
 use crate::folder::Stamp;
 use crate::folder::checkout::{Manifests, check_out};
@@ -22,6 +23,7 @@ use crate::folder::scan::{Content, scan};
 use crate::object::{Node, SnapshotId, TreePath};
 use crate::store::durable::{Place, random_token};
 use crate::store::{Batch, Store};
+use crate::system::posix::*;
 
 const RESCUE_BATCH: usize = 32;
 /// So many skills, or bytes, take long enough to write for the disk to start on them meanwhile.
@@ -35,6 +37,8 @@ pub(super) struct Work<'a> {
     pub(super) intent: Intent,
     /// By step number.
     staged: Vec<Option<Stamped>>,
+    /// Why the stage could not be written. Work with a fault must not be committed.
+    pub(super) fault: OnceLock<Error>,
 }
 
 /// What new receipt entries say of their operation.
@@ -46,13 +50,13 @@ pub(super) struct Occasion {
 
 impl<'a> Work<'a> {
     /// Stores all that `plan` would displace, and leaves out the steps whose files have changed.
-    pub(super) fn begin(
+    pub(super) fn rescue(
         store: &Store,
-        site: &'a Site,
+        site: &Site,
         plan: &SitePlan,
         occasion: Occasion,
         skipped: &mut Vec<Skipped>,
-    ) -> Result<Self> {
+    ) -> Result<Intent> {
         let (receipt, _) = Receipt::load(&site.root)?;
         let rescued = plan.steps.par_chunks(RESCUE_BATCH).map(|steps| {
             let mut batch = store.batch();
@@ -86,25 +90,27 @@ impl<'a> Work<'a> {
             let forced = planned.swap.as_ref().is_some_and(|swap| swap.forced);
             steps.push(Step { number, entry: entry.transpose()?, path, files, forced });
         }
-        let intent = Intent {
+        Ok(Intent {
             version: Intent::VERSION,
             token: random_token()?,
+            lock_stamp: None,
             root: site.root.clone(),
             owners: plan.owners.clone(),
             steps,
-        };
-        Self::stage(site, intent)
+        })
     }
 
     /// Makes an empty stage for `intent`.
-    pub(super) fn stage(site: &'a Site, intent: Intent) -> Result<Self> {
+    pub(super) fn stage(site: &'a Site, mut intent: Intent) -> Result<Self> {
+        intent.lock_stamp = Some(site.lock_stamp.clone());
         let numbers = intent.steps.last().map_or(0, |step| step.number + 1);
         let staged = (0..numbers).map(|_| None).collect();
-        Ok(Self { site, stage: Stage::create(site, intent.has_skills())?, intent, staged })
+        let stage = Stage::create(site, intent.has_skills())?;
+        Ok(Self { site, stage, intent, staged, fault: OnceLock::new() })
     }
 
     /// Makes the stage durable, and forgets the stamps that are too young to be trusted later.
-    pub(super) fn seal_stage(&mut self) -> Result<()> {
+    fn seal_stage(&mut self) -> Result<()> {
         let staged = self.staged.iter().enumerate();
         self.stage.seal(
             &self.intent,
@@ -182,13 +188,88 @@ fn rescue(
 /// Content that goes to the same path in one or more folders.
 type Job<'a> = (&'a TreePath, &'a Content, Manifests);
 
-/// Writes all incoming content, reading what several folders share only once.
+/// Makes each stage durable, or notes its fault.
+pub(super) fn seal_all(works: &mut [Work<'_>]) {
+    for index in 0..works.len() {
+        if works[index].fault.get().is_none()
+            && let Err(error) = works[index].seal_stage()
+        {
+            fail_disk_of_first(&works[index..], &error);
+        }
+    }
+}
+
+/// Notes `error` as the fault of the first of `works`, and of all others on the same disk. The
+/// kernel reports a lost write only once, and not for any particular file.
+fn fail_disk_of_first(works: &[Work<'_>], error: &Error) {
+    let device = |work: &Work<'_>| work.stage.folder.dir_metadata().ok().map(|found| found.dev());
+    let failed = works.first().and_then(device);
+    for work in works {
+        if failed.is_none() || device(work) == failed {
+            work.fault.get_or_init(|| error.clone());
+        }
+    }
+}
+
+/// The place of some content in a stage.
+#[derive(Clone, Copy)]
+struct Slot {
+    /// An index into the operation's works.
+    work: usize,
+    step: usize,
+}
+
+/// Writes the content of `job` to each of `slots` whose folder has no fault yet, and returns the
+/// stamps of the copies that were made. A write that fails becomes the fault of its folder, so an
+/// error is about the store.
+fn write_copies(
+    store: &Store,
+    works: &[Work<'_>],
+    job: Job<'_>,
+    slots: &[Slot],
+) -> Result<Vec<(Slot, Option<Stamped>)>> {
+    let (_, content, manifests) = job;
+    let mut slots = slots.to_vec();
+    slots.retain(|slot| works[slot.work].fault.get().is_none());
+    if slots.is_empty() {
+        return Ok(Vec::new());
+    }
+    let names: Vec<_> = slots.iter().map(|slot| slot.step.to_string()).collect();
+    let mut places = Vec::new();
+    for (slot, name) in slots.iter().zip(&names) {
+        places.push(Place { folder: &works[slot.work].stage.new, name: name.as_ref() });
+    }
+    let error = match check_out(store, content, &places, manifests) {
+        Ok(copies) => return Ok(slots.into_iter().zip(copies.iter().map(Stamped::new)).collect()),
+        Err(error) if error.kind() == ErrorKind::Io => error,
+        Err(error) => return Err(error),
+    };
+    if let [slot] = slots[..] {
+        works[slot.work].fault.get_or_init(|| error);
+        return Ok(Vec::new());
+    }
+    // The error does not say which folder failed, so each is written again by itself.
+    for (slot, place) in slots.iter().zip(places) {
+        let work = &works[slot.work];
+        if let Err(error) = remove_entry(place).at("write in", &work.stage.path) {
+            work.fault.get_or_init(|| error);
+        }
+    }
+    let mut copies = Vec::new();
+    for slot in slots {
+        copies.extend(write_copies(store, works, job, &[slot])?);
+    }
+    Ok(copies)
+}
+
+/// Writes all incoming content, reading what several folders share only once. A folder that cannot
+/// be written gets a [`Work::fault`].
 pub(super) fn stage_all(
     store: &Store,
     works: &mut [Work<'_>],
     progress: &dyn Progress,
     skipped: &mut Vec<Skipped>,
-) -> Result<()> {
+) {
     // In order of path, which is the order of the objects in their pack.
     let mut jobs = BTreeMap::<Job<'_>, Vec<_>>::new();
     for (index, work) in works.iter().enumerate() {
@@ -197,54 +278,49 @@ pub(super) fn stage_all(
         {
             jobs.entry((&step.path, content, work.stage.manifests))
                 .or_default()
-                .push((index, step.number));
+                .push(Slot { work: index, step: step.number });
         }
     }
     let task = Task::begin(progress, "Writing copies", Some(jobs.len()));
-    let stages: Vec<_> = works.iter().map(|work| &work.stage).collect();
-    let write = |((_, content, manifests), users): (Job<'_>, Vec<(usize, usize)>)| {
-        let names: Vec<_> = users.iter().map(|(_, number)| number.to_string()).collect();
-        let places = users
-            .iter()
-            .zip(&names)
-            .map(|((index, _), name)| Place { folder: &stages[*index].new, name: name.as_ref() });
-        let written = check_out(store, content, &places.collect::<Vec<_>>(), manifests);
+    let write = |(job, slots): (Job<'_>, Vec<Slot>)| {
+        let written = write_copies(store, works, job, &slots);
         task.advance();
-        match written {
-            Err(error) if error.kind() == ErrorKind::Io => Err(error),
-            written => Ok((
-                users,
-                written.map(|copies| copies.iter().map(Stamped::new).collect::<Vec<_>>()),
-            )),
-        }
+        (slots, written)
     };
     let is_long = jobs.len() >= MANY_SKILLS
         || bytes_in(store, jobs.keys().map(|(_, content, _)| content.exact)) >= MANY_BYTES;
-    let write_all = || Vec::from_iter(jobs).into_par_iter().map(write).collect::<Result<Vec<_>>>();
-    let outcomes = if is_long { flush_during(&stages, write_all) } else { write_all() };
+    let write_all = || Vec::from_iter(jobs).into_par_iter().map(write).collect::<Vec<_>>();
+    let (outcomes, flushed) = match works.first() {
+        Some(first) if is_long => flush_during(&first.stage, write_all),
+        _ => (write_all(), Ok(())),
+    };
+    if let Err(error) = flushed {
+        fail_disk_of_first(works, &error);
+    }
 
-    for (users, written) in outcomes? {
+    for (slots, written) in outcomes {
         match written {
-            Ok(copies) => users
-                .into_iter()
-                .zip(copies)
-                .for_each(|((index, number), copy)| works[index].staged[number] = copy),
+            Ok(copies) => {
+                for (slot, copy) in copies {
+                    works[slot.work].staged[slot.step] = copy;
+                }
+            }
             // A damaged object costs the one skill.
             Err(error) => {
-                for (index, number) in users {
-                    let Work { site, intent, .. } = &mut works[index];
-                    skipped.extend(intent.steps.extract_if(.., |step| step.number == number).map(
-                        |step| Skipped {
+                for slot in slots {
+                    let Work { site, intent, .. } = &mut works[slot.work];
+                    for step in intent.steps.extract_if(.., |step| step.number == slot.step) {
+                        let obstacle = Obstacle::Failed(error.clone());
+                        skipped.push(Skipped {
                             root: site.root.clone(),
                             path: step.path,
-                            obstacle: Obstacle::Failed(error.clone()),
-                        },
-                    ));
+                            obstacle,
+                        });
+                    }
                 }
             }
         }
     }
-    Ok(())
 }
 
 /// What cannot be read is reported when it is written.

@@ -81,6 +81,11 @@ impl Entry {
         }
     }
 
+    /// Whether the folder holds the skill as it is, with nothing rendered into it.
+    pub(crate) fn is_plain_copy(&self) -> bool {
+        self.mode == Self::mode_of(Form::Copy)
+    }
+
     /// Whether it has none of a skill's own text, so that an edit of it belongs to no skill.
     pub(crate) fn is_generated(&self) -> bool {
         self.real.is_some() || self.mode == Self::mode_of(Form::Router)

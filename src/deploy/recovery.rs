@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use super::intent::{Intent, Step};
 use super::plan::{Obstacle, Skipped};
-use super::prepare::{Work, stage_all};
+use super::prepare::{Work, seal_all, stage_all};
 use super::receipt::Receipt;
-use super::site::{Site, needs_recovery};
+use super::site::{Site, is_armed, needs_recovery};
 use super::swap::{Run, holds};
 use super::transaction::{Deployer, unfinished, whole_site};
 use crate::base::error::{Error, ErrorKind, Result};
@@ -35,8 +35,14 @@ impl Deployer<'_> {
                 }
                 match self.finish_intent(intent) {
                     Ok(left) => skipped.extend(left),
-                    // The other folders may be on sound disks.
-                    Err(error) if error.is_disk_fault() => _ = fault.get_or_insert(error),
+                    // Only the journal can finish a project's or a pool's files that are not armed.
+                    Err(error)
+                        if error.is_disk_fault()
+                            && !intent.has_skills()
+                            && !is_armed(&intent.root) =>
+                    {
+                        fault.get_or_insert(error);
+                    }
                     Err(error) if error.kind() == ErrorKind::Busy => return Err(unfinished(error)),
                     // It holds up no other folder. If it is armed, any later writer finishes it.
                     Err(error) => skipped.push(whole_site(&intent.root, error)),
@@ -79,9 +85,14 @@ impl Deployer<'_> {
             // Another home has removed the stage before it was armed. The store has all of it.
             self.store.load_packs()?;
             let mut works = [Work::stage(&site, again)?];
-            stage_all(self.store, &mut works, self.progress, &mut skipped)?;
+            stage_all(self.store, &mut works, self.progress, &mut skipped);
+            seal_all(&mut works);
             let [mut work] = works;
-            work.seal_stage()?;
+            if let Some(error) = work.fault.take() {
+                // The next writer removes what cannot be removed now.
+                let _ = work.stage.remove();
+                return Err(error);
+            }
             site.arm(&work.stage)?;
             skipped.extend(site.carry_out(&mut work.intent, &work.stage, Run::First)?);
             skipped.extend(site.clear(work.stage)?);

@@ -12,11 +12,11 @@ use super::seal;
 use super::stage::Stage;
 use super::swap::{Run, Swapper};
 use crate::base::document::{read_json, write_json_to};
-use crate::base::error::{ErrorKind, IoContext as _, Result, if_found};
+use crate::base::error::{Error, ErrorKind, IoContext as _, Result, if_found};
 use crate::base::failpoint::failpoint;
 use crate::base::path::RealPath;
 use crate::base::progress::Progress;
-use crate::folder::STATE_FOLDER;
+use crate::folder::{STATE_FOLDER, Stamp};
 use crate::object::TreePath;
 use crate::project::RECIPE_STATE;
 use crate::store::{FileLock, durable};
@@ -26,12 +26,20 @@ pub(super) struct Site {
     pub(super) root: RealPath,
     pub(super) folder: Dir,
     pub(super) state: Dir,
+    /// A digest of the lock file's inode number and times. Nothing writes to that file, so this
+    /// survives a crash and a rename of the folder, and differs in every copy or clone of it.
+    pub(super) lock_stamp: String,
     _lock: FileLock,
 }
 
 /// Whether a writer is at work in a folder, or died there.
 pub(crate) fn needs_recovery(root: &RealPath) -> bool {
-    root.join(STATE_FOLDER).join(INTENT).exists() || Stage::exists(root)
+    is_armed(root) || Stage::exists(root)
+}
+
+/// Whether a folder has committed work that the next writer there will finish.
+pub(crate) fn is_armed(root: &RealPath) -> bool {
+    root.join(STATE_FOLDER).join(INTENT).exists()
 }
 
 impl Site {
@@ -58,7 +66,10 @@ impl Site {
         if !state.metadata(".gitignore").is_ok_and(|ignore| ignore.len() > 0) {
             state.write(".gitignore", "*\n").at("write in", &state_path)?;
         }
-        Ok(Self { root: root.clone(), folder, state, _lock: lock })
+        let mut stamp = Vec::new();
+        Stamp::at(&state, "lock").at("read", &lock_path)?.digest_into(&mut stamp);
+        let lock_stamp = format!("{:.32}", blake3::hash(&stamp).to_hex());
+        Ok(Self { root: root.clone(), folder, state, lock_stamp, _lock: lock })
     }
 
     /// Finishes what any writer committed here, and removes what it only staged.
@@ -88,6 +99,10 @@ impl Site {
         let Some(mut intent) = armed else {
             return stage.map_or(Ok(None), |stage| self.clear(stage)).map(Vec::from_iter);
         };
+        let is_journalled = journalled.is_some_and(|ours| ours.token == intent.token);
+        if !is_journalled && intent.lock_stamp.as_ref() != Some(&self.lock_stamp) {
+            return Err(came_from_elsewhere(&self.root));
+        }
         let (stage, run) = match stage {
             Some(stage) => (stage, Run::Resumed),
             None => (Stage::create(self, intent.has_skills())?, Run::StageLost),
@@ -177,8 +192,8 @@ impl Site {
         .map(|folder| (folder, name))
     }
 
-    /// Like [`Self::parent_of`], for an intent that was found here. It may have come with a clone,
-    /// so it gets no further than a checkout does: through no link, and not into `.git`.
+    /// Like [`Self::parent_of`], for an intent that was found here. The folder may have changed
+    /// since that was planned, so the path may lead through no link, and not into `.git`.
     pub(super) fn guarded_parent_of<'a>(&self, path: &'a Path) -> io::Result<(Dir, &'a Path)> {
         if path.iter().any(|name| name.eq_ignore_ascii_case(".git")) {
             return Err(io::Error::other("skillstow writes nothing in `.git`"));
@@ -190,6 +205,17 @@ impl Site {
         });
         Ok((parent?, name))
     }
+}
+
+fn came_from_elsewhere(root: &RealPath) -> Error {
+    let file = root.join(STATE_FOLDER).join(INTENT);
+    Error::invalid(
+        format!(
+            "`{}` came with a clone or a copy of that folder, so its changes were not carried out",
+            file.display()
+        ),
+        "delete that file, then run `skillstow sync`",
+    )
 }
 
 fn entry_after(step: &Step) -> Option<&super::receipt::Entry> {

@@ -17,6 +17,7 @@ use crate::base::path::RealPath;
 use crate::folder::STATE_FOLDER;
 use crate::folder::checkout::Manifests;
 use crate::store::durable::{self, Place};
+use crate::system::files::open_real_folder;
 use crate::system::posix::*;
 
 const INSIDE: &str = "stage";
@@ -78,9 +79,12 @@ impl Stage {
 
     fn open(site: &Site, path: PathBuf) -> Result<Self> {
         let opened = open_parent(&path).and_then(|(parent, name)| {
-            let folder = parent.open_dir(name)?;
-            let [new, old] = ["new", "old"]
-                .map(|name| folder.create_dir_all(name).and_then(|()| folder.open_dir(name)));
+            // A stage is emptied unseen, so a link that a clone has put here is never followed.
+            let folder = open_real_folder(&parent, name)?;
+            let [new, old] = ["new", "old"].map(|name| {
+                folder.create_dir_all(name)?;
+                open_real_folder(&folder, name.as_ref())
+            });
             Ok((parent, folder, new?, old?))
         });
         let (parent, folder, new, old) = opened.at("open", &path)?;
@@ -148,9 +152,12 @@ impl Stage {
     }
 }
 
-/// Runs `work` while the disk takes what it has written so far, which shortens the final sync.
-pub(super) fn flush_during<T>(stages: &[&Stage], work: impl FnOnce() -> Result<T>) -> Result<T> {
-    let Some(stage) = stages.first() else { return work() };
+/// Runs `work` while the disk of `stage` takes what has been written so far, which shortens the
+/// final sync.
+///
+/// The second result is that of flushing. The kernel reports a failed write only once, so the
+/// caller must not drop it.
+pub(super) fn flush_during<T>(stage: &Stage, work: impl FnOnce() -> T) -> (T, Result<()>) {
     let (working, done) = mpsc::channel::<()>();
     std::thread::scope(|scope| {
         let flusher = scope.spawn(move || {
@@ -162,8 +169,7 @@ pub(super) fn flush_during<T>(stages: &[&Stage], work: impl FnOnce() -> Result<T
         });
         let result = work();
         drop(working);
-        // The kernel reports a failed write only once, so this error must not be dropped.
-        flusher.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(result)
+        (result, flusher.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })
 }
 

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::ownership::{Ownership, Ownerships};
 use super::plan::{CopyAction, EntryPlan, Obstacle, PlannedStep, PlannedSwap, SitePlan};
 use super::receipt::{Entry, Owner, Owners};
 pub(crate) use super::view::Caching;
@@ -15,6 +16,7 @@ use crate::base::path::RealPath;
 use crate::base::progress::Task;
 use crate::object::{Node, TreeId, TreePath};
 use crate::skill::SkillId;
+use crate::store::Store;
 
 /// What one target should hold.
 pub(crate) struct Goal {
@@ -118,17 +120,16 @@ impl Goal {
 }
 
 impl Survey {
-    pub(crate) fn of(mut goal: Goal, caching: Caching, task: &Task<'_>) -> Result<Self> {
+    pub(crate) fn of(
+        store: &Store,
+        mut goal: Goal,
+        caching: Caching,
+        task: &Task<'_>,
+    ) -> Result<Self> {
         let mut view = View::open(&goal.root, caching)?;
         let receipt = &view.receipt;
-        let is_ours = |entry: &Entry| goal.owners.contains_key(&entry.owner);
-        // A home that was deleted and made again at the same path has a new id.
-        let is_abandoned = |entry: &Entry| {
-            receipt
-                .owners
-                .get(&entry.owner)
-                .is_some_and(|was| goal.owners.values().any(|is| is == was))
-        };
+        let ownerships = Ownerships::new(receipt, goal.owners.clone(), store)?;
+        let is_ours = |entry: &Entry| ownerships.of(entry) == Ownership::Ours;
         let owned = receipt.skills.iter().filter(|(_, entry)| is_ours(entry)).map(|(id, _)| id);
         let mut ids: BTreeSet<_> =
             owned.chain(goal.wanted.keys()).chain(goal.formerly.keys()).cloned().collect();
@@ -151,12 +152,13 @@ impl Survey {
             Surveyed {
                 placed,
                 is_claimed: goal.is_committed
-                    || entry.is_some_and(|entry| !is_ours(entry) && !is_abandoned(entry)),
+                    || entry.is_some_and(|entry| ownerships.of(entry) == Ownership::Theirs),
                 has_entry: recorded.is_some(),
                 is_adopted: matches!((&seen, goal.adopted.get(&id)), (Ok(Some(seen)), Some(link)) if seen.is(*link)),
                 is_recorded: entry.zip(wanted.as_ref()).is_some_and(|(entry, wanted)| {
-                    (entry.canonical, entry.deployed, &entry.owner)
-                        == (wanted.canonical, wanted.deployed, &wanted.owner)
+                    is_ours(entry)
+                        && (entry.canonical, entry.deployed, &entry.owner)
+                            == (wanted.canonical, wanted.deployed, &wanted.owner)
                 }),
                 id,
                 wanted,

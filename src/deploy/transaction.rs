@@ -4,9 +4,9 @@ use jiff::Timestamp;
 
 use super::intent::Intent;
 use super::plan::{Obstacle, SitePlan, Skipped};
-use super::prepare::{Occasion, Work, stage_all};
+use super::prepare::{Occasion, Work, seal_all, stage_all};
 use super::receipt::Receipt;
-use super::site::{Site, needs_recovery};
+use super::site::{Site, is_armed, needs_recovery};
 use super::swap::Run;
 use crate::base::document::Versioned as _;
 use crate::base::error::{Error, Result};
@@ -74,7 +74,7 @@ impl Deployer<'_> {
         head.map_or(Ok(()), |head| self.store.set_head(self.lock, head))
     }
 
-    /// A folder that cannot be locked costs only its own steps, unless the disk is at fault.
+    /// A folder that cannot be locked costs only its own steps.
     pub(crate) fn lock_sites(&self, plans: &[SitePlan]) -> LockedSites {
         let mut roots: Vec<_> =
             plans.iter().filter(|plan| !plan.is_empty()).map(|plan| &plan.root).collect();
@@ -158,10 +158,17 @@ impl Deployer<'_> {
         let saving = Task::begin(self.progress, "Saving what will be replaced", None);
         for plan in plans.iter().filter(|plan| !plan.is_empty()) {
             let Some(site) = sites.site(&plan.root) else { continue };
-            let site = site.as_ref().map_err(Error::clone);
-            match site.and_then(|site| Work::begin(self.store, site, plan, occasion, skipped)) {
+            let staged = match site {
+                Ok(site) => match Work::rescue(self.store, site, plan, occasion, skipped) {
+                    // This is the one write here that goes to the home's own disk.
+                    Err(error) if error.is_disk_fault() => return Err(error),
+                    rescued => rescued.and_then(|intent| Work::stage(site, intent)),
+                },
+                Err(error) => Err(error.clone()),
+            };
+            match staged {
                 Ok(work) => works.push(work),
-                Err(error) if error.is_disk_fault() => return Err(error),
+                Err(error) if error.is_disk_fault() && !plan.is_target() => return Err(error),
                 Err(error) => skipped.push(whole_site(&plan.root, error)),
             }
         }
@@ -169,9 +176,11 @@ impl Deployer<'_> {
         self.store.publish(self.lock)?;
         memory::release_after(plans.iter().map(|plan| plan.steps.len()).max().unwrap_or(0));
         drop(saving);
-        stage_all(self.store, works, self.progress, skipped)?;
+        stage_all(self.store, works, self.progress, skipped);
+        leave_out_faulty(works, skipped)?;
         let _flushing = Task::begin(self.progress, "Flushing to disk", None);
-        works.iter_mut().try_for_each(Work::seal_stage)
+        seal_all(works);
+        leave_out_faulty(works, skipped)
     }
 
     /// Writes the journal, unless there turns out to be nothing to do.
@@ -209,31 +218,83 @@ impl Deployer<'_> {
     fn finish(&self, operation: &Operation<()>, mut works: Vec<Work<'_>>) -> Result<Vec<Skipped>> {
         let _task = Task::begin(self.progress, "Swapping copies in", None);
         self.advance_home(operation)?;
-        works.iter().try_for_each(|work| work.site.arm(&work.stage))?;
         let mut skipped = Vec::new();
-        // In turn: the kernel does one rename between folders at a time, and receipts can be large.
         for work in &mut works {
-            skipped.extend(work.site.carry_out(&mut work.intent, &work.stage, Run::First)?);
-            work.seal_copies();
+            let Err(error) = work.site.arm(&work.stage) else { continue };
+            if !is_armed(&work.site.root) {
+                if !work.intent.has_skills() {
+                    // Only the journal can finish a project's or a pool's files now.
+                    return Err(error);
+                }
+                work.intent.steps.clear();
+            }
+            work.fault = error.into();
         }
-        if !skipped.is_empty() {
+        // In turn: the kernel does one rename between folders at a time, and receipts can be large.
+        for work in works.iter_mut().filter(|work| work.fault.get().is_none()) {
+            match work.site.carry_out(&mut work.intent, &work.stage, Run::First) {
+                Ok(left) => {
+                    skipped.extend(left);
+                    work.seal_copies();
+                }
+                Err(error) => work.fault = error.into(),
+            }
+        }
+        if !skipped.is_empty() || works.iter().any(|work| work.intent.steps.is_empty()) {
             // So that `undo` reverts only what was done.
             self.write_journal(operation, &works)?;
         }
-        for work in works {
-            skipped.extend(work.site.clear(work.stage)?);
+        for Work { site, stage, fault, .. } in works {
+            // After a fault the stage stays, and the next writer in that folder finishes from it.
+            let cleared = match fault.into_inner() {
+                Some(error) => Err(error),
+                None => site.clear(stage),
+            };
+            match cleared {
+                Ok(leftover) => skipped.extend(leftover),
+                Err(error) => skipped.push(whole_site(&site.root, error)),
+            }
         }
         self.log().finish(self.lock, operation.id).map(|()| skipped)
     }
 }
 
-pub(super) fn whole_site(root: &RealPath, error: Error) -> Skipped {
+/// Takes the targets whose stage could not be written out of the operation, and frees their space.
+///
+/// A project's or a pool's files must agree with the catalog, so a fault there is an error.
+fn leave_out_faulty(works: &mut Vec<Work<'_>>, skipped: &mut Vec<Skipped>) -> Result<()> {
+    for work in works.iter().filter(|work| !work.intent.has_skills()) {
+        if let Some(error) = work.fault.get() {
+            return Err(error.clone());
+        }
+    }
+    works.retain(|work| {
+        let Some(error) = work.fault.get() else { return true };
+        // The next writer removes what cannot be removed now.
+        let _ = work.stage.remove();
+        skipped.push(whole_site(&work.site.root, error.clone()));
+        false
+    });
+    Ok(())
+}
+
+/// Reports that `error` has kept all of a folder from changing, while the rest went on.
+pub(super) fn whole_site(root: &RealPath, mut error: Error) -> Skipped {
+    if error.is_disk_fault() {
+        let hint = format!("{}, then run `skillstow sync`", remedy(&error));
+        error = error.with_hint(hint);
+    }
     Skipped { root: root.clone(), path: TreePath::default(), obstacle: Obstacle::Failed(error) }
+}
+
+/// The hint of `error`, without the advice to repeat the command.
+fn remedy(error: &Error) -> &str {
+    error.hint().trim_end_matches(", then run the command again")
 }
 
 /// Only `sync` is advised: the same command again may do something else, as a second `undo` does.
 pub(super) fn unfinished(which: &str, error: Error) -> Error {
-    let remedy = error.hint().trim_end_matches(", then run the command again");
+    let remedy = remedy(&error);
     let hint = format!("{which} is committed: {remedy}, then run `skillstow sync` to finish it");
     error.with_hint(hint)
 }

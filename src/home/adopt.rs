@@ -13,18 +13,19 @@ use super::{Current, Home, Plan};
 use crate::agent::Agent;
 use crate::base::encoding::Text;
 use crate::base::error::{Error, IoContext as _, Result, if_found};
-use crate::base::notice::{Need, Notices};
+use crate::base::notice::{Need, Notices, some_skills};
 use crate::base::path::RealPath;
 use crate::catalog::NamedTarget;
 use crate::curate::adopt::{Adopt, Adoptee};
-use crate::deploy::Receipt;
+use crate::deploy::{Ownership, Ownerships, Receipt};
+use crate::folder::STATE_FOLDER;
 use crate::folder::scan::scan;
 use crate::object::{Name, Node, TreeId, TreePath};
 use crate::skill::{Finding, Frontmatter, SkillId, is_manifest};
 use crate::source::importers::{Importers, Installed, Recovered};
 use crate::source::{Location, Source, Taken};
-use crate::store::Hashing;
 use crate::store::durable::{Place, open_folder};
+use crate::store::{Hashing, Store};
 
 /// What to adopt, and where else it should go.
 #[derive(Clone, Debug, Default)]
@@ -101,11 +102,49 @@ pub(super) fn groups_in(folder: &Path) -> Vec<PathBuf> {
     visible.map(|entry| entry.path()).filter(is_group).collect()
 }
 
-/// Those of them that no receipt lists.
-pub(super) fn strays_in(folder: &Path) -> Result<Vec<PathBuf>> {
-    let (mut places, (receipt, _)) = (skills_in(folder)?, Receipt::load(folder)?);
-    places.retain(|place| !id_of(place).is_some_and(|id| receipt.skills.contains_key(&id)));
+/// The skills in `folder` that nobody manages: those that no receipt lists, and the plain copies
+/// whose history this home has lost.
+pub(super) fn strays_in(store: &Store, folder: &Path) -> Result<Vec<PathBuf>> {
+    let (receipt, _) = Receipt::load(folder)?;
+    let ownerships = Ownerships::for_home(&receipt, store)?;
+    let mut places = skills_in(folder)?;
+    places.retain(|place| match id_of(place).and_then(|id| receipt.skills.get(&id)) {
+        Some(entry) => entry.is_plain_copy() && ownerships.of(entry) == Ownership::Orphaned,
+        None => true,
+    });
     Ok(places)
+}
+
+/// Says why the copies in `folder` that a vanished home has left are not adopted.
+fn warn_of_lost_homes(store: &Store, folder: &Path, notices: &mut Notices) -> Result<()> {
+    let (receipt, _) = Receipt::load(folder)?;
+    let ownerships = Ownerships::for_home(&receipt, store)?;
+    let mut rendered = Vec::new();
+    let mut by_missing_home = BTreeMap::<_, Vec<_>>::new();
+    for (id, entry) in &receipt.skills {
+        if let Some(home) = ownerships.missing_home(entry) {
+            by_missing_home.entry(home).or_default().push(id);
+        } else if !entry.is_plain_copy() && ownerships.of(entry) == Ownership::Orphaned {
+            rendered.push(id);
+        }
+    }
+    let shown = folder.display();
+    for (home, ids) in by_missing_home {
+        let message = format!(
+            "in `{shown}`, the home at `{}` manages {}, and is not there now; if it is gone for good, delete `{shown}/{STATE_FOLDER}/receipt.json` and adopt again",
+            home.display(),
+            some_skills(ids)
+        );
+        notices.warn("other-home", message);
+    }
+    if !rendered.is_empty() {
+        let message = format!(
+            "in `{shown}`, a lost home left {} as stubs, routers or hidden copies, which are not the skills themselves; add those again from their sources",
+            some_skills(rendered)
+        );
+        notices.warn("other-home", message);
+    }
+    Ok(())
 }
 
 pub(super) fn id_of(place: &Path) -> Option<SkillId> {
@@ -239,7 +278,8 @@ impl Home {
             for group in groups_in(folder) {
                 notices.warn("not-searched", format!("`{}` has skills further down; `skillstow add` takes them from a copy of it", group.display()));
             }
-            match strays_in(folder).and_then(|found| {
+            match strays_in(&self.store, folder).and_then(|found| {
+                warn_of_lost_homes(&self.store, folder, notices)?;
                 found
                     .first()
                     .map_or(Ok(()), |_| self.check_target(current, folder, folders.keys()))

@@ -188,7 +188,10 @@ impl Home {
         let (mut edited, mut found) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
         for place in self.choose(places, options.from.as_slice(), current, project)? {
             let surveyed = place.goal.and_then(|goal| {
-                Ok((Survey::of(goal, self.caching(), &task)?, Receipt::load(&place.root)?.0))
+                Ok((
+                    Survey::of(&self.store, goal, self.caching(), &task)?,
+                    Receipt::load(&place.root)?.0,
+                ))
             });
             let Ok((survey, receipt)) = surveyed.inspect_err(|error| {
                 notices.could_not_check(format!(

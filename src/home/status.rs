@@ -19,7 +19,6 @@ use crate::folder::compare::{Detail, FileChange, Version};
 use crate::object::{SnapshotId, TreePath};
 use crate::project::Project;
 use crate::skill::SkillId;
-use crate::store::OperationLog;
 
 /// Which copies are checked, and how closely.
 #[derive(Clone, Debug, Default)]
@@ -279,8 +278,7 @@ impl Home {
             targets,
             pending: merged.union(&upstreams).cloned().collect(),
             conflicted: upstreams.difference(&merged).cloned().collect(),
-            unfinished: OperationLog::new(self.store.layout()).has_unfinished()
-                || !self.interrupted_in_project().is_empty(),
+            unfinished: self.has_unfinished_work()?,
             project,
             pool: self.pool_status(&current)?,
             remotes: self.remote_infos(&current)?,
@@ -296,7 +294,7 @@ impl Home {
         task: &Task<'_>,
     ) -> Result<Vec<CopyStatus>> {
         let root = goal.root.clone();
-        let survey = Survey::of(goal, caching, task)?;
+        let survey = Survey::of(&self.store, goal, caching, task)?;
         let mut copies: Vec<_> =
             survey.skills.par_iter().map(|skill| self.copy(&root, skill, detail)).collect();
         copies.extend(

@@ -91,6 +91,14 @@ impl Store {
         }
     }
 
+    /// Whether a snapshot was ever stored, also by another process since the store was opened.
+    pub(crate) fn has_had_snapshot(&self, id: SnapshotId) -> Result<bool> {
+        if !self.is_listed(Kind::Snapshot, id.0) {
+            self.load_packs()?;
+        }
+        Ok(self.is_listed(Kind::Snapshot, id.0))
+    }
+
     /// Whether a pack has the tree, as opposed to it being among the new objects.
     pub(crate) fn has_published(&self, id: TreeId) -> bool {
         !self.published(Kind::Tree, id.0).is_empty()

@@ -134,3 +134,35 @@ fn a_hold_shows_in_its_plan() {
     let changes = Machine::deployed().json(0, "hold tea --dry-run")["plan"]["changes"].take();
     assert_eq!(column(&changes[0]["keys"], "key"), ["held"]);
 }
+
+#[test]
+fn the_hint_about_skills_seen_twice_drops_only_spare_copies() {
+    let machine = Machine::new();
+    machine.skill("user/.cursor/skills/only", "one");
+    machine.skill("src/tea", "one");
+    machine.skill("src/mint", "one");
+    machine.ok("adopt --yes");
+
+    // Neither copy is in Cursor's own folder, and the other agents need both.
+    let run = machine.ok("add ./src --skill tea --to claude-code --to codex --yes");
+    assert!(!run.says("Cursor will see tea twice").stderr.contains("skillstow remove"));
+
+    let hint = "remove mint --from cursor --sync";
+    machine.ok("add ./src --skill mint --to claude-code --to cursor --yes").says(hint);
+    machine.all(&[hint]);
+    let kept = [".cursor/skills/only", ".claude/skills/mint", ".cursor/skills/mint"];
+    assert_eq!(kept.map(|copy| machine.exists(&format!("user/{copy}"))), [true, true, false]);
+}
+
+#[test]
+fn the_path_of_an_agents_folder_names_that_agent() {
+    let machine = Machine::new();
+    machine.skill("user/.claude/skills/mine", "one");
+    machine.write("user/.codex/config.toml", "");
+    machine.skill("src/tea", "one");
+    machine.all(&["adopt mine --from ./user/.claude/skills", "add ./src --to ~/.agents/skills"]);
+    assert_eq!(
+        column(&machine.json(0, "target list")["targets"], "name"),
+        ["claude-code", "codex"]
+    );
+}

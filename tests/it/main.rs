@@ -28,6 +28,7 @@ mod history;
 mod licenses;
 mod lint;
 mod lock;
+mod lost_home;
 mod maintenance;
 mod model;
 mod modes;

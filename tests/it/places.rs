@@ -98,24 +98,51 @@ fn what_is_mounted_inside_a_copy_is_never_deleted() {
 }
 
 #[test]
-fn a_full_target_or_home_changes_nothing_until_there_is_room() {
+fn a_full_home_changes_nothing_until_there_is_room() {
     if may_mount() {
-        for full in ["a", "a/out", "home"] {
+        let machine = Machine::new();
+        mount(&machine, "size=2m", "home");
+        about_to_update(&machine);
+        machine.write("src/tea/large.bin", noise(1, 200_000));
+        let head = machine.head();
+        fill(&machine, "home");
+
+        machine.run(UPDATE).exits(2).says("No space left").says("free some space");
+        assert_eq!((machine.head(), bodies(&machine)), (head, ["one"; 2].map(String::from)));
+        assert_eq!(manifests_in(&machine, "a") + manifests_in(&machine, "b"), 2);
+        machine.ok("status --check --verify");
+        machine.ok("fsck");
+
+        machine.delete("home/filler");
+        machine.ok(UPDATE);
+        assert_eq!(machine.contents("a/out/tea"), machine.contents("src/tea"));
+    }
+}
+
+#[test]
+fn a_full_target_holds_up_no_other() {
+    if may_mount() {
+        for (full, has_some_room) in [("a", false), ("a", true), ("a/out", false), ("a/out", true)]
+        {
             let machine = Machine::new();
             mount(&machine, "size=2m", full);
             about_to_update(&machine);
             machine.write("src/tea/large.bin", noise(1, 200_000));
-            let head = machine.head();
+            machine.write(format!("{full}/room"), noise(2, 100_000));
             fill(&machine, full);
+            if has_some_room {
+                machine.delete(&format!("{full}/room"));
+            }
 
-            machine.run(UPDATE).exits(2).says("No space left").says("free some space");
-            assert_eq!((machine.head(), bodies(&machine)), (head, ["one"; 2].map(String::from)));
-            assert_eq!(manifests_in(&machine, "a") + manifests_in(&machine, "b"), 2);
-            machine.ok("status --check --verify");
+            machine.run(UPDATE).exits(1).says("/a/out` was left as it is").says("No space left");
+            assert_eq!(bodies(&machine), ["one", "two"]);
+            assert_eq!(machine.contents("b/out/tea"), machine.contents("src/tea"));
+            assert_eq!(manifests_in(&machine, "a"), 1);
+            assert_eq!(machine.states(), ["tea:outdated", "tea:healthy"]);
             machine.ok("fsck");
 
             machine.delete(&format!("{full}/filler"));
-            machine.ok(UPDATE);
+            machine.ok("sync --yes");
             assert_eq!(machine.contents("a/out/tea"), machine.contents("src/tea"));
         }
     }
@@ -127,12 +154,15 @@ fn a_disk_that_fills_after_the_commit_is_finished_later() {
         let machine = Machine::new();
         mount(&machine, "size=2m", "a");
         about_to_update(&machine);
-        machine.paused("head-rename", UPDATE, || fill(&machine, "a")).exits(2).says("is committed");
-        machine.run("eject --yes").exits(2).says("an earlier change is committed");
+        machine.paused("head-rename", UPDATE, || fill(&machine, "a")).exits(1).says("No space");
         assert_eq!(machine.body("b/out/tea"), "two");
+
+        machine.run("revoke tea --sync --yes").exits(1).says("/a/out` was left as it is");
+        assert!(!machine.exists("b/out/tea"));
+
         machine.delete("a/filler");
         machine.ok("sync --yes").says("finished an operation");
-        assert_eq!(bodies(&machine), ["two"; 2]);
+        assert!(!machine.exists("a/out/tea"));
         machine.ok("status --check --verify");
     }
 }

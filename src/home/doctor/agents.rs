@@ -39,7 +39,7 @@ impl Home {
                     && (place.is_symlink() || !place.join(".git").exists())
             };
             let (strays, others): (Vec<_>, Vec<_>) =
-                strays_in(&folder)?.into_iter().partition(can_be_managed);
+                strays_in(&self.store, &folder)?.into_iter().partition(can_be_managed);
             for place in others.into_iter().chain(groups_in(&folder)) {
                 let message = format!(
                     "`{}` cannot be managed where it stands: it is rejected, a repository or a group of skills, or its name is no id",

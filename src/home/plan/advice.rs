@@ -91,10 +91,13 @@ impl Plan<'_> {
                     .map(|(root, _)| format!("`{root}`"))
                     .collect::<Vec<_>>()
                     .join(" and ");
-                let advice = if is_target {
-                    format!("; `skillstow remove --all --from {}` drops its own copies", agent.id)
-                } else {
-                    String::new()
+                let advice = match self.spare_copies(agent, contents, &twice)[..] {
+                    [] => String::new(),
+                    ref spare => format!(
+                        "; `skillstow remove {} --from {} --sync` drops the spare copies in its own folder",
+                        spare.join(" "),
+                        agent.id
+                    ),
                 };
                 self.notices.warn(
                     "double-exposure",
@@ -106,5 +109,46 @@ impl Plan<'_> {
                 );
             }
         }
+    }
+
+    /// Those of `duplicates` that can be taken off the target `agent` while every agent that reads
+    /// its folder still finds them in another.
+    fn spare_copies<'a>(
+        &self,
+        agent: &Agent,
+        contents: &BTreeMap<RealPath, BTreeSet<SkillId>>,
+        duplicates: &[&'a SkillId],
+    ) -> Vec<&'a str> {
+        let environment = &self.home.environment;
+        // A folder that several targets share keeps its copy until the last of them drops it.
+        let own_target = self.folders.iter().find_map(|(root, names)| {
+            let name = names.first()?;
+            (names.len() == 1 && name.as_str() == agent.id).then_some((root, name))
+        });
+        let Some((own, name)) = own_target else { return Vec::new() };
+        let mut readers = Vec::new();
+        for reader in Agent::all() {
+            let is_target = self.folders.values().flatten().any(|name| name.as_str() == reader.id);
+            if is_target || reader.is_detected(environment) {
+                readers.push(reader.folders_read(environment));
+            }
+        }
+        readers.retain(|folders| folders.contains(own));
+
+        let mut spare = Vec::new();
+        for id in duplicates {
+            let has_another = |folders: &BTreeSet<RealPath>| {
+                let mut others = folders.iter().filter(|folder| *folder != own);
+                others.any(|folder| contents.get(folder).is_some_and(|ids| ids.contains(id)))
+            };
+            // `remove --from` does not take out what a set brings in.
+            let is_routed = self.after.catalog.skill(id).ok().flatten().is_some_and(|skill| {
+                skill.routes().any(|route| route == (&self.after.settings.profile, name))
+            });
+            if is_routed && readers.iter().all(has_another) {
+                spare.push(id.as_str());
+            }
+        }
+        spare
     }
 }

@@ -11,7 +11,7 @@ use crate::base::path::RealPath;
 use crate::catalog::Settings;
 use crate::curate::seal::signing_key;
 use crate::deploy::{
-    Commit, Deployer, LockedSites, Obstacle, Skipped, needs_recovery, remove_state,
+    Commit, Deployer, LockedSites, Obstacle, Skipped, is_armed, needs_recovery, remove_state,
 };
 use crate::exchange::pool::folder::{PoolFolder, add_snapshots};
 use crate::folder::STATE_FOLDER;
@@ -78,6 +78,14 @@ impl<'a> Plan<'a> {
         Ok(outcome)
     }
 
+    /// Whether `left` says that a folder of this plan could not be recovered.
+    fn is_held_up_by(&self, left: &Skipped) -> bool {
+        matches!(left.obstacle, Obstacle::Failed(_))
+            && left.path.is_root()
+            && needs_recovery(&left.root)
+            && self.sites.iter().any(|site| site.root == left.root)
+    }
+
     /// Settles the new head, and signs it unless that has been done for an equal plan.
     fn seal(&mut self, sealed: Option<SnapshotId>) -> Result<()> {
         let Self { home, before, after, lineage, .. } = self;
@@ -115,7 +123,11 @@ impl Outcome<'_> {
         self.plan.seal(None)?;
         let lock = HomeLock::acquire(store.layout(), home.progress())?;
         let deployer = Deployer { store, lock: &lock, progress: home.progress() };
-        warnings.extend(home.recover_under(&deployer)?);
+        let recovery = home.recover_under(&deployer)?;
+        // A folder that is stuck halfway may need a change that the plan could not see.
+        let (stuck, elsewhere): (Vec<_>, Vec<_>) =
+            recovery.left.into_iter().partition(|left| self.plan.is_held_up_by(left));
+        warnings.extend(Recovery { left: elsewhere, ..recovery }.warnings());
         let before = &self.plan.before;
         let is_current = !store.catch_up(&lock)?
             && store.load_head()? == before.head
@@ -148,6 +160,12 @@ impl Outcome<'_> {
         // First, so that no stub ever points at nothing.
         warnings.extend(home.write_copies(&self.plan.home_copies)?.warnings);
         self.commit(&deployer, sites)?;
+        for left in &stuck {
+            let need = self.plan.need_for(left);
+            if !self.needs.contains(&need) {
+                self.needs.push(need);
+            }
+        }
         self.applied = self.operation.is_some() || has_repairs || !self.plan.home_copies.is_empty();
 
         let tidied = if has_repairs { store.salvage(&lock).map(drop) } else { store.tidy(&lock) };
@@ -235,7 +253,16 @@ impl Home {
             return Ok(Vec::new());
         }
         let lock = HomeLock::acquire(layout, self.progress())?;
-        self.recover_under(&Deployer { store: &self.store, lock: &lock, progress: self.progress() })
+        let deployer = Deployer { store: &self.store, lock: &lock, progress: self.progress() };
+        Ok(self.recover_under(&deployer)?.warnings())
+    }
+
+    /// Whether an operation is committed and not finished, in the home or in a folder that it serves.
+    pub(in crate::home) fn has_unfinished_work(&self) -> Result<bool> {
+        let layout = self.store.layout();
+        Ok(OperationLog::new(layout).has_unfinished()
+            || KnownFolders::load(layout)?.all().iter().any(is_armed)
+            || !self.interrupted_in_project().is_empty())
     }
 
     /// Folders of the nearest one, which this home does not know if it has been moved or another home wrote it.
@@ -244,19 +271,41 @@ impl Home {
         root.into_iter().flat_map(Project::places).filter(needs_recovery).collect()
     }
 
-    pub(in crate::home) fn recover_under(&self, deployer: &Deployer<'_>) -> Result<Vec<Warning>> {
+    pub(in crate::home) fn recover_under(&self, deployer: &Deployer<'_>) -> Result<Recovery> {
         let layout = self.store.layout();
         self.store.sweep(deployer.lock)?;
         let mut folders = KnownFolders::load(layout)?.all();
         let mut unknown = self.interrupted_in_project();
         unknown.retain(|root| !folders.contains(root));
-        let was_interrupted = OperationLog::new(layout).has_unfinished() || !unknown.is_empty();
+        let had_journal = OperationLog::new(layout).has_unfinished();
+        // What is only staged was never committed, and is removed without a word.
+        let mut interrupted: Vec<_> =
+            folders.iter().filter(|root| is_armed(root)).cloned().collect();
+        interrupted.extend(unknown.iter().cloned());
         folders.extend(unknown);
-        let skipped = deployer.recover(&folders)?;
-        let how = if skipped.is_empty() { "" } else { ", but for this:" };
-        let message = format!("finished an operation that was interrupted{how}");
-        let finished = was_interrupted.then_some(Warning { code: "recovered", message });
-        Ok(finished.into_iter().chain(skipped.iter().map(left_undone)).collect())
+        let left = deployer.recover(&folders)?;
+        let has_finished = had_journal || interrupted.iter().any(|root| !needs_recovery(root));
+        Ok(Recovery { has_finished, left })
+    }
+}
+
+/// What came of finishing interrupted work.
+pub(in crate::home) struct Recovery {
+    /// Whether there was an interrupted operation, and it is now finished but for `left`.
+    has_finished: bool,
+    left: Vec<Skipped>,
+}
+
+impl Recovery {
+    pub(in crate::home) fn warnings(&self) -> Vec<Warning> {
+        let mut warnings = Vec::new();
+        if self.has_finished {
+            let how = if self.left.is_empty() { "" } else { ", but for this:" };
+            let message = format!("finished an operation that was interrupted{how}");
+            warnings.push(Warning { code: "recovered", message });
+        }
+        warnings.extend(self.left.iter().map(left_undone));
+        warnings
     }
 }
 

@@ -81,7 +81,9 @@ impl Plan<'_> {
             goal.is_committed = false;
             (goal.only, goal.wanted) = (Some(wanted.keys().cloned().collect()), wanted);
             self.sites.push(
-                Survey::of(goal, self.home.caching(), &task)?.into_plan(false)?.receipts_only(),
+                Survey::of(&self.home.store, goal, self.home.caching(), &task)?
+                    .into_plan(false)?
+                    .receipts_only(),
             );
         }
 

@@ -154,7 +154,12 @@ impl Plan<'_> {
             let planned = goal
                 .and_then(|mut goal| {
                     goal.formerly.extend(captured);
-                    Survey::of(Goal { adopted, ..goal }, self.home.caching(), &task)
+                    Survey::of(
+                        &self.home.store,
+                        Goal { adopted, ..goal },
+                        self.home.caching(),
+                        &task,
+                    )
                 })
                 .and_then(|survey| {
                     mentioned.extend(
@@ -212,7 +217,7 @@ impl Plan<'_> {
         {
             let planned = place.goal.and_then(|mut goal| {
                 goal.is_committed = false;
-                Survey::of(goal, self.home.caching(), &task)?.into_plan(false)
+                Survey::of(&self.home.store, goal, self.home.caching(), &task)?.into_plan(false)
             });
             self.sites.extend(planned.map(SitePlan::receipts_only));
         }
@@ -276,8 +281,9 @@ impl Plan<'_> {
                 );
                 self.notices.stop(Need::manual("stubs", message));
             }
-            let planned =
-                goal.and_then(|goal| Survey::of(goal, self.home.caching(), &task)?.into_ejection());
+            let planned = goal.and_then(|goal| {
+                Survey::of(&self.home.store, goal, self.home.caching(), &task)?.into_ejection()
+            });
             self.sites.push(planned.unwrap_or_else(|error| SitePlan::failed(&root, error)));
         }
         Ok(())
@@ -333,7 +339,18 @@ impl Plan<'_> {
         let (root, is_drifted) =
             (skipped.root.to_string(), matches!(skipped.obstacle, Obstacle::Drifted));
         if !is_drifted && !is_pinned {
-            let message = if self.claimable.contains(&(skipped.root.clone(), id.clone())) {
+            let is_claimable = self.claimable.contains(&(skipped.root.clone(), id.clone()));
+            // An entry that nobody owns is an orphan's: the copy may be newer than all we have.
+            let is_orphan = is_claimable
+                && Receipt::load(&skipped.root)
+                    .is_ok_and(|(receipt, _)| receipt.skills.contains_key(id));
+            if is_orphan {
+                let message = format!(
+                    "`{root}/{id}` was deployed from history that this home does not have, as after a restore from a backup, and was left as it is; `skillstow capture {id}` keeps how it differs, as an edit, and `skillstow sync {id} --force` discards that"
+                );
+                return Need::run(code, message, &["capture", id.as_str(), "--from", &root]);
+            }
+            let message = if is_claimable {
                 format!("{message}; `skillstow capture {id}` keeps how it differs, as an edit")
             } else {
                 message

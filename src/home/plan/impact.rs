@@ -51,7 +51,7 @@ impl Plan<'_> {
                         .filter(|((there, _), _)| *there == root)
                         .map(|((_, id), [_, exact])| (id.clone(), *exact)),
                 );
-                Survey::of(goal, READ_ONLY, &task)
+                Survey::of(&self.home.store, goal, READ_ONLY, &task)
             });
             let Ok(survey) = survey.inspect_err(|error| {
                 self.notices.warn(
@@ -114,7 +114,9 @@ impl Plan<'_> {
             else {
                 continue;
             };
-            let Ok(survey) = Survey::of(goal, READ_ONLY, &Task::begin(&(), "", None)) else {
+            let Ok(survey) =
+                Survey::of(&self.home.store, goal, READ_ONLY, &Task::begin(&(), "", None))
+            else {
                 continue;
             };
             for id in &ids {

@@ -112,6 +112,7 @@ impl Plan<'_> {
         {
             match goal.and_then(|goal| {
                 Survey::of(
+                    &self.home.store,
                     goal,
                     Caching { trust: true, refresh: false },
                     &Task::begin(&(), "", None),

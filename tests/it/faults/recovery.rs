@@ -139,17 +139,34 @@ fn settings_edited_after_a_crash_keep_both_changes() {
 }
 
 #[test]
-fn a_disk_that_is_still_full_keeps_the_operation_for_later() {
+fn a_target_that_is_still_full_is_finished_later_and_blocks_no_other_change() {
     for step in ["arm", "exchange", "receipt-write"] {
         let (machine, _) = about_to_update();
         let full = format!("SKILLSTOW_FAILPOINTS={step}=full");
         for command in [UPDATE, "sync --yes"] {
-            let run = machine.run(&format!("{full} {command}")).exits(2).says("is committed");
-            assert!(!run.stderr.contains("the command again"));
+            let run = machine.run(&format!("{full} {command}")).exits(1);
+            run.says("free some space, then run `skillstow sync`");
         }
-        machine.ok("accept --all --yes").says("finished an operation");
+        machine.ok(&format!("{full} hold tea --yes"));
+        machine.ok("sync --yes");
         assert_eq!(machine.states(), ["tea:healthy"; 2]);
+        assert_eq!(machine.body("a/out/tea"), "two");
     }
+}
+
+#[test]
+fn a_revocation_names_a_target_that_is_stuck_with_the_skill_in_it() {
+    let machine = Machine::new();
+    machine.skill("src/tea", "one");
+    let full = "SKILLSTOW_FAILPOINTS=receipt-write=full";
+    machine.run(&format!("{full} add ./src --to ./out --yes")).exits(1);
+    machine.ok("status --json").prints(r#""unfinished":true"#);
+    machine
+        .run(&format!("{full} revoke tea --sync --yes"))
+        .exits(1)
+        .says("/out` was left as it is");
+    machine.ok("sync --yes").says("finished an operation");
+    assert!(!machine.exists("out/tea"));
 }
 
 #[test]
@@ -179,7 +196,7 @@ fn a_step_that_recovery_skips_is_named_and_not_undone() {
 #[test]
 fn an_error_leaves_no_staged_skill_where_agents_look() {
     let (machine, old) = about_to_update();
-    machine.run(&format!("SKILLSTOW_FAILPOINTS=stage-beside=io,exchange=full {UPDATE}")).exits(2);
+    machine.run(&format!("SKILLSTOW_FAILPOINTS=stage-beside=io,exchange=full {UPDATE}")).exits(1);
     assert!(machine.contents("a/out/.skillstow").keys().all(|path| !path.ends_with("SKILL.md")));
     assert_recovers(&machine, &old, "a full disk");
 }
@@ -196,12 +213,12 @@ fn git_ignores_a_stage_that_a_crash_leaves() {
 }
 
 #[test]
-fn a_failed_flush_while_a_large_copy_is_written_changes_nothing() {
+fn a_failed_flush_while_a_large_copy_is_written_changes_no_copy_on_that_disk() {
     let (machine, old) = about_to_update();
     machine.write("src/tea/large", vec![b'a'; 33 << 20]);
     // The flush begins only once writing has taken a while.
     let dawdle = || std::thread::sleep(std::time::Duration::from_millis(10));
-    machine.paused("stage-flush=io,stage-write", UPDATE, dawdle).exits(2).says("Input/output");
+    machine.paused("stage-flush=io,stage-write", UPDATE, dawdle).exits(1).says("Input/output");
     assert_eq!(machine.contents("a/out/tea"), old);
     assert_recovers(&machine, &old, "stage-flush");
 }
@@ -266,7 +283,7 @@ fn a_damaged_journal_fails_fsck() {
 }
 
 #[test]
-fn an_intent_that_came_with_a_clone_does_not_reach_into_git() {
+fn a_resumed_intent_does_not_reach_into_git() {
     for (path, is_written) in [("notes/x", true), (".git/hooks/x", false), ("link/x", false)] {
         let machine = interrupted_project("arm-sync");
         machine.write("app/.git/hooks/sample", "");
@@ -281,4 +298,39 @@ fn an_intent_that_came_with_a_clone_does_not_reach_into_git() {
         machine.run("@app sync --yes --home ../other");
         assert_eq!(machine.exists(&format!("app/{path}")), is_written, "{path}");
     }
+}
+
+#[test]
+fn an_intent_that_came_with_a_clone_is_not_carried_out() {
+    for is_stamped in [true, false] {
+        let machine = interrupted_project("arm-sync");
+        if !is_stamped {
+            let file = "app/.skillstow/intent.json";
+            let mut intent: serde_json::Value = serde_json::from_str(&machine.read(file)).unwrap();
+            intent.as_object_mut().unwrap().remove("lock_stamp").unwrap();
+            machine.write(file, intent.to_string());
+        }
+        machine.commit("app");
+        machine.git(".", "clone -q app clone");
+        machine.skill("theirs/sage", "one");
+
+        let run = machine.ok("@clone add ../theirs --home ../other --yes");
+        assert!(!run.stderr.contains("finished an operation"), "{}", run.stderr);
+        run.says("came with a clone");
+        assert_eq!(machine.git("clone", "status --porcelain"), "");
+
+        machine.delete("clone/.skillstow/intent.json");
+        machine.ok("@clone sync --home ../other --yes");
+        assert_eq!(machine.body("clone/.claude/skills/tea"), "one");
+    }
+}
+
+#[test]
+fn a_stage_that_is_a_link_is_not_emptied() {
+    let machine = interrupted_project("arm-sync");
+    machine.ok("@app sync --yes");
+    machine.write("app/.skillstow/notes/new/kept.md", "mine");
+    machine.link("app/.skillstow/stage", "notes");
+    machine.run("@app sync --yes").says(".skillstow/stage");
+    assert_eq!(machine.read("app/.skillstow/notes/new/kept.md"), "mine");
 }

@@ -66,7 +66,7 @@ impl Rig {
             let is_whole = self.copies.iter().any(|side| side.get(path) == now.get(path));
             assert!(is_whole, "{path:?} is torn by {what}");
         }
-        assert!(matches!(run.code, None | Some(0 | 2)), "{what}");
+        assert!(matches!(run.code, None | Some(0..=2)), "{what}");
         let is_committed = run.code == Some(0) || run.stderr.contains("is committed");
         assert_sound(machine, &what);
 
@@ -76,7 +76,11 @@ impl Rig {
             Some(_) if is_committed => &self.worlds[1..],
             Some(_) => &self.worlds[..1],
         };
-        assert!(expected.contains(&world), "{what}\n{world:#?}\nis none of {expected:#?}");
+        if run.code == Some(1) {
+            self.assert_only_whole_folders_stay_behind(&world, &what);
+        } else {
+            assert!(expected.contains(&world), "{what}\n{world:#?}\nis none of {expected:#?}");
+        }
         assert_sound(machine, &what);
         if self.operation.is_some() && world != self.worlds[0] {
             let home = machine.open(false);
@@ -84,6 +88,26 @@ impl Rig {
             options.operation = self.operation;
             _ = home.plan_undo(options).unwrap().apply(Consent::ToPlan).unwrap();
             assert_eq!(copies(machine), self.copies[0], "after `undo` of {what}");
+        }
+    }
+
+    /// After a fault in a target, the change is made, and each target has all of it or none.
+    fn assert_only_whole_folders_stay_behind(&self, world: &World, what: &str) {
+        assert!(what.contains("then run `skillstow sync`"), "{what}");
+        let after = &self.worlds[1];
+        assert_eq!((world.catalog, &world.settings), (after.catalog, &after.settings), "{what}");
+        let files_in = |world: &World, target: Option<&str>| {
+            let mut files = world.files.clone();
+            files.retain(|path, _| {
+                TARGETS.into_iter().find(|folder| path.starts_with(folder)) == target
+            });
+            files
+        };
+        assert_eq!(files_in(world, None), files_in(after, None), "{what}");
+        for target in TARGETS.map(Some) {
+            let found = files_in(world, target);
+            let is_whole = self.worlds.iter().any(|side| files_in(side, target) == found);
+            assert!(is_whole, "{target:?} is partly changed by {what}");
         }
     }
 }
