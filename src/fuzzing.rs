@@ -22,9 +22,9 @@ use crate::folder::intake::Limits;
 use crate::object::{BlobId, Node, Snapshot, SnapshotId, Tree, TreePath};
 use crate::project::{Applied, Lock, Original, PinOrigin, ProjectFile, Sides};
 use crate::recipe::directive;
+use crate::recipe::inputs::Inputs;
 use crate::recipe::session::{Ingredient, Occasion, Session};
 use crate::recipe::upstream::Description;
-use crate::recipe::values::Inputs;
 use crate::recipe::worktree::File;
 use crate::skill::{Frontmatter, Report, references};
 use crate::source::{Fetcher, GitUrl, Location, Source, Spelling};
@@ -214,8 +214,11 @@ pub fn recipe(bytes: &[u8]) {
         fetched: Default::default(),
         folder: root.to_path_buf(),
     };
-    let inputs =
-        Inputs::new([("v".into(), "value".into())].into(), Environment::new("/nowhere", []), None);
+    let inputs = Inputs::new(
+        [("skill.v".into(), "value".into())].into(),
+        Environment::new("/nowhere", []),
+        None,
+    );
     let mut session = Session::open(&store, &root, &inputs, None).unwrap();
     session.tree.write(&path, Some(File::plain(file))).unwrap();
     if session.apply(&skill, Occasion::Apply).is_ok() {

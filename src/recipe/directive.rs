@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use regex::{Regex, RegexBuilder};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
@@ -11,6 +10,7 @@ use super::dependency::Dependencies;
 use super::document::Format;
 use super::fence::{Fence, fences};
 use super::lines::Hunk;
+use super::pattern::Pattern;
 use super::shell;
 use super::values::{is_name, references};
 use super::worktree::project_path;
@@ -84,7 +84,7 @@ pub(crate) struct Run {
     pub(crate) commands: Vec<String>,
     /// Each name, with its path in the output as JSON. Without one, it is all of the output.
     pub(super) captures: Vec<(String, Option<String>)>,
-    pub(super) validate: Option<Regex>,
+    pub(super) validate: Option<Pattern>,
     pub(super) undo: Option<String>,
 }
 
@@ -112,7 +112,7 @@ pub(crate) struct Prompt {
     pub(crate) name: String,
     pub(crate) is_secret: bool,
     pub(super) question: String,
-    pub(super) validate: Option<Regex>,
+    pub(super) validate: Option<Pattern>,
     pub(super) normalize: fn(&str) -> String,
     /// The key of the environment file that may have it already.
     pub(super) reuse: Option<String>,
@@ -338,7 +338,7 @@ impl Run {
         };
         Ok(Self {
             purpose,
-            commands: shell::commands(fence.entries()),
+            commands: shell::commands(&fence.body),
             captures: fence
                 .get("capture")
                 .into_iter()
@@ -375,22 +375,7 @@ impl Prompt {
     }
 }
 
-/// The patterns are JavaScript's. One that looks around cannot be run here, and checks nothing.
-fn pattern(fence: &Fence<'_>) -> Result<Option<Regex>> {
-    let is_plain =
-        |pattern: &&str| !["(?=", "(?!", "(?<=", "(?<!"].iter().any(|part| pattern.contains(part));
-    let has = |flag| fence.get("flags").is_some_and(|flags| flags.contains(flag));
-    let compile = |pattern| {
-        RegexBuilder::new(pattern)
-            .case_insensitive(has('i'))
-            .multi_line(has('m'))
-            .dot_matches_new_line(has('s'))
-            .build()
-    };
-    fence
-        .get("validate")
-        .filter(is_plain)
-        .map(compile)
-        .transpose()
-        .map_err(|error| faulty(one_line(&error.to_string(), 200)))
+fn pattern(fence: &Fence<'_>) -> Result<Option<Pattern>> {
+    let flags = fence.get("flags").unwrap_or_default();
+    fence.get("validate").map(|written| Pattern::new(written, flags)).transpose()
 }

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::dotenv;
+
 const MARK: &[u8] = b"\xEF\xBB\xBF";
 
 /// Stands for a line or a value in a record, which may hold no secret.
@@ -87,9 +89,8 @@ impl Lines {
     pub(super) fn variable(&self, key: &str) -> Option<(usize, String)> {
         self.texts().enumerate().rev().find_map(|(at, line)| {
             let line = String::from_utf8_lossy(line);
-            let (name, value) = line.trim().split_once('=')?;
-            let name = name.strip_prefix("export ").unwrap_or(name).trim();
-            (name == key).then(|| (at, value.trim().trim_matches(['"', '\'']).into()))
+            let (name, text) = dotenv::assignment(&line)?;
+            (name == key).then(|| (at, dotenv::value_of(text).into()))
         })
     }
 

@@ -6,8 +6,9 @@ use std::process::Command;
 
 use super::directive::Purpose;
 use super::edit::{Change, Edit};
+use super::inputs::VARIABLE_PREFIX;
 use super::session::{Ingredient, Live, RecipeCommand, RecipeTest, Session};
-use super::shell::with_variables;
+use super::shell::{self, Script};
 use super::snapshot::Survey;
 use super::worktree::project_path;
 use crate::base::error::{Error, ErrorKind, Result};
@@ -120,11 +121,11 @@ impl Session<'_> {
                 "allow any of the skill's commands with `--allow-commands`",
             ));
         }
+        let Script { text: mut script, variables } = shell::script(written, &call.values)?;
         self.list(call);
         let Some(Live { environment, timeout, cancellation, progress, .. }) = &self.live else {
             return Ok(None);
         };
-        let (mut script, variables) = with_variables(written, &call.values);
         let mut command =
             Command::new(environment.find_program("bash").unwrap_or_else(|| "/bin/sh".into()));
         command
@@ -133,7 +134,7 @@ impl Session<'_> {
             .envs(
                 environment
                     .variables_from("")
-                    .filter(|(name, _)| !name.starts_with("SKILLSTOW_VALUE_")),
+                    .filter(|(name, _)| !name.starts_with(VARIABLE_PREFIX)),
             )
             .envs(variables)
             .envs((!purpose.reaches_outside()).then_some((ROOT_VARIABLE, &*self.tree.root)));

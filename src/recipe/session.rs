@@ -9,9 +9,10 @@ use serde::Serialize;
 
 use super::directive::{Purpose, Step};
 use super::edit::Undone;
+use super::inputs::{Inputs, ValueKey};
 use super::record::Records;
 use super::snapshot::Surveyor;
-use super::values::{Inputs, Secrets};
+use super::values::Secrets;
 use super::worktree::{File, Worktree};
 use crate::agent::Environment;
 use crate::base::error::Result;
@@ -101,9 +102,9 @@ pub(crate) struct Transcript {
     pub(crate) notices: Notices,
     pub(crate) secrets: Secrets,
     /// The values that were asked for in vain.
-    pub(crate) lacking: BTreeMap<String, String>,
+    pub(crate) lacking: BTreeMap<ValueKey, String>,
     /// The names of the values that are no secret.
-    pub(crate) public: BTreeSet<String>,
+    pub(crate) public: BTreeSet<ValueKey>,
 }
 
 /// What it takes to run commands and write files.

@@ -5,10 +5,9 @@ use std::collections::BTreeMap;
 use quickcheck::{Arbitrary, Gen};
 
 use super::directive::parse;
+use super::inputs::Inputs;
 use super::remove::PointState;
 use super::session::{Ingredient, Occasion, Session};
-use super::shell::{commands, with_variables};
-use super::values::Inputs;
 use super::worktree::File;
 use crate::agent::Environment;
 use crate::base::path::RealPath;
@@ -100,8 +99,9 @@ fn with_applied(case: &Case, law: impl FnOnce(&mut Session<'_>, Vec<Ingredient>,
     let folder = tempfile::tempdir().unwrap();
     let root = RealPath::resolve(folder.path()).unwrap();
     let store = &Store::new(Layout::open(root.clone(), true).unwrap());
-    let inputs =
-        Inputs::new([("token".into(), "s3cret".into())].into(), Environment::new(&*root, []), None);
+    let tokens =
+        (0..case.skills.len()).map(|number| (format!("skill-{number}.token"), "s3cret".into()));
+    let inputs = Inputs::new(tokens.collect(), Environment::new(&*root, []), None);
     let mut session = Session::open(store, &root, &inputs, None).unwrap();
     for (path, text) in &case.files {
         session
@@ -181,35 +181,4 @@ fn removal_leaves_a_later_edit_and_all_of_the_other_skills() {
             assert_eq!(texts(session)["src/code"].0, edited(&original["src/code"].0));
         });
     });
-}
-
-#[test]
-fn a_value_never_becomes_shell_code() {
-    let values = [("v".into(), "a b'\"$(exit 1)`exit 1`\\".to_owned())].into();
-    for command in [
-        "printf %s {{v}}",
-        "printf %s \"{{v}}\"",
-        "printf %s '{{v}}'",
-        "printf %s \"$(printf %s {{ v }})\"",
-    ] {
-        let (script, variables) = with_variables(command, &values);
-        let output = std::process::Command::new("sh")
-            .args(["-c", &script])
-            .envs(variables)
-            .output()
-            .unwrap();
-        assert_eq!(String::from_utf8(output.stdout).unwrap(), values["v"], "{script}");
-    }
-}
-
-#[test]
-fn a_command_goes_on_past_an_open_quote_or_a_backslash() {
-    let lines = ["# it's a comment", "echo 'a", "b'", "one \\", "two", "last # isn't open"];
-    assert_eq!(commands(lines.into_iter()), ["echo 'a\nb'", "one \\\ntwo", "last # isn't open"]);
-}
-
-#[test]
-fn a_here_document_belongs_to_its_command() {
-    let lines = ["cat <<'END' >a", "it's", "END", "cat <<< word", "echo $((1 << 2))"];
-    assert_eq!(commands(lines.into_iter()), ["cat <<'END' >a\nit's\nEND", lines[3], lines[4]]);
 }

@@ -144,8 +144,8 @@ struct Steps {
     /// Let the skills and upstream run their commands. It is remembered for this very code
     #[arg(long)]
     allow_commands: bool,
-    /// Answer a skill's question. May repeat. For a secret, prefer SKILLSTOW_VALUE_NAME
-    #[arg(long = "value", value_name = "NAME=VALUE")]
+    /// Answer a skill's question. May repeat. For a secret, prefer SKILLSTOW_VALUE_SKILL__NAME
+    #[arg(long = "value", value_name = "[SKILL.]NAME=VALUE")]
     values: Vec<String>,
     /// Leave undone the steps that lack a value
     #[arg(long)]

@@ -159,6 +159,10 @@ impl Job for Rearrange {
         self.message.clone()
     }
 
+    fn skills(&self) -> Vec<&Ingredient> {
+        self.leaving.iter().chain(&self.coming).collect()
+    }
+
     fn rehearse(&self, context: &Context<'_>) -> Result<Rehearsal> {
         Rehearsal::of(context.session(None)?, |session| self.work(session))
     }

@@ -29,14 +29,14 @@ use crate::base::error::{Error, Result};
 use crate::base::path::RealPath;
 use crate::project::{LOCK, Project, Sides};
 use crate::recipe::git::Checkout;
+use crate::recipe::inputs::{Asker, Inputs};
 use crate::recipe::session::{Live, Occasion, Session};
 use crate::recipe::upstream::DESCRIPTION;
-use crate::recipe::values::{Asker, Inputs};
 
 /// How a recipe's steps are gone through.
 #[derive(Clone, Default)]
 pub(crate) struct RecipeOptions {
-    /// Answers to the skills' questions, by name.
+    /// Answers to the skills' questions, by `SKILL.NAME` or a bare `NAME`.
     pub(crate) values: BTreeMap<String, String>,
     /// Asks for the others.
     pub(crate) asker: Option<Asker>,

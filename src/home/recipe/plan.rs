@@ -14,9 +14,10 @@ use crate::home::Consent;
 use crate::home::plan::Proposal;
 use crate::object::TreePath;
 use crate::recipe::preview::preview;
-use crate::recipe::session::{Live, RecipeCommand, RecipeStep, RecipeTest, Session, Transcript};
+use crate::recipe::session::{
+    Ingredient, Live, RecipeCommand, RecipeStep, RecipeTest, Session, Transcript,
+};
 use crate::recipe::snapshot::Surveyor;
-use crate::recipe::values::variable_of;
 use crate::store::{FileLock, OperationId};
 use crate::system::process::Cancellation;
 
@@ -25,6 +26,9 @@ const TIMEOUT: Duration = Duration::from_secs(600);
 /// One command's work.
 pub(super) trait Job {
     fn message(&self) -> String;
+
+    /// The skills whose steps it goes through.
+    fn skills(&self) -> Vec<&Ingredient>;
 
     fn rehearse(&self, context: &Context<'_>) -> Result<Rehearsal>;
 
@@ -212,7 +216,8 @@ pub(crate) struct RecipePlan<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub(super) fn plan(self, job: impl Job + 'static) -> Result<RecipePlan<'a>> {
+    pub(super) fn plan(mut self, job: impl Job + 'static) -> Result<RecipePlan<'a>> {
+        self.inputs.offer_to(&job.skills())?;
         let mut plan = RecipePlan {
             context: self,
             job: Box::new(job),
@@ -243,7 +248,7 @@ impl RecipePlan<'_> {
             for (name, question) in lacking {
                 let how = format!(
                     "give it with `--value {name}=VALUE` or `{}`, or leave its steps undone with `--defer`",
-                    variable_of(name)
+                    name.variable()
                 );
                 notices.stop(Need::manual(
                     "value",
@@ -358,8 +363,8 @@ impl RecipePlan<'_> {
 
     /// Whether a skill has asked for this value as one that is no secret.
     pub(crate) fn is_public(&self, name: &str) -> bool {
-        let transcript = &self.rehearsal.transcript;
-        transcript.public.contains(name) && !transcript.secrets.has(name)
+        let key = self.context.inputs.key_of(name);
+        key.is_some_and(|key| self.rehearsal.transcript.public.contains(key))
     }
 
     /// The need that keeps it from being applied for want of consent to its commands.

@@ -153,6 +153,10 @@ impl Job for Rebuild {
         format!("Rebuild in {} on upstream's commit {:.12}", self.folder, self.upstream.tip.commit)
     }
 
+    fn skills(&self) -> Vec<&Ingredient> {
+        self.stack.iter().collect()
+    }
+
     fn rehearse(&self, context: &Context<'_>) -> Result<Rehearsal> {
         let (_scratch, root) = self.upstream.scratch_copy()?;
         self.carry_over(&root)?;

@@ -14,6 +14,7 @@ use crate::folder::STATE_FOLDER;
 use crate::folder::compare::{FileChange, FileChangeKind};
 use crate::home::Home;
 use crate::object::TreeId;
+use crate::recipe::session::Ingredient;
 use crate::recipe::snapshot::{Survey, Surveyor};
 use crate::recipe::upstream::Description;
 use crate::recipe::worktree::Worktree;
@@ -93,6 +94,10 @@ impl Home {
 impl Job for Restore {
     fn message(&self) -> String {
         if self.aborts { "Abort the upgrade" } else { "Restore the project" }.into()
+    }
+
+    fn skills(&self) -> Vec<&Ingredient> {
+        Vec::new()
     }
 
     fn rehearse(&self, context: &Context<'_>) -> Result<Rehearsal> {

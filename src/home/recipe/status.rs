@@ -176,6 +176,10 @@ impl Job for Test {
         true
     }
 
+    fn skills(&self) -> Vec<&Ingredient> {
+        self.stack.iter().collect()
+    }
+
     fn rehearse(&self, context: &Context<'_>) -> Result<Rehearsal> {
         let mut session = context.session_in(&context.root, None)?;
         self.work(&mut session)

@@ -170,6 +170,10 @@ impl Job for Upgrade {
         format!("Upgrade to {release}upstream's commit {:.12}", self.tip.commit)
     }
 
+    fn skills(&self) -> Vec<&Ingredient> {
+        self.leaving.iter().chain(&self.stack).collect()
+    }
+
     fn rehearse(&self, context: &Context<'_>) -> Result<Rehearsal> {
         if self.is_needless {
             return Ok(Rehearsal::default());

@@ -139,6 +139,10 @@ impl Job for Verify {
         true
     }
 
+    fn skills(&self) -> Vec<&Ingredient> {
+        self.subjects.iter().flat_map(|subject| &subject.stack).collect()
+    }
+
     fn rehearse(&self, context: &Context<'_>) -> Result<Rehearsal> {
         let ((_scratch, root), mut rehearsal) =
             (self.upstream.scratch_copy()?, Rehearsal::default());

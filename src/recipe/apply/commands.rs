@@ -140,7 +140,7 @@ impl Run {
                     .map(|value| value.as_str().map_or_else(|| value.to_string(), String::from)),
             };
             let value = value.filter(|value| {
-                self.validate.as_ref().is_none_or(|pattern| pattern.is_match(value))
+                self.validate.as_ref().is_none_or(|pattern| pattern.accepts(value))
             });
             value.map(|value| (name.clone(), value)).ok_or_else(|| {
                 Error::invalid(

@@ -4,12 +4,14 @@ mod commands;
 
 use super::capture::is_environment_file;
 use super::directive::{Action, ENV_FILE, Prompt, Purpose, Run, Step};
+use super::dotenv;
 use super::edit::{Change, Edit};
+use super::inputs::{Question, ValueKey};
 use super::lines::Lines;
 use super::record::Record;
 use super::run::Call;
 use super::session::{Ingredient, Occasion, RecipeStep, Session, StepState};
-use super::values::{Question, Values};
+use super::values::Values;
 use super::worktree::File;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::notice::Need;
@@ -286,7 +288,7 @@ impl<'p, 'a> Pass<'p, 'a> {
                 keys.extend(
                     pairs
                         .iter()
-                        .filter(|(_, value)| value.replace(' ', "") == whole)
+                        .filter(|(_, value)| dotenv::value_of(value).replace(' ', "") == whole)
                         .map(|(key, _)| (to.clone(), key)),
                 );
             }
@@ -316,7 +318,7 @@ impl<'p, 'a> Pass<'p, 'a> {
             self.session
                 .transcript
                 .lacking
-                .extend(may_ask.then(|| (name.clone(), prompt.question.clone())));
+                .extend(may_ask.then(|| (ValueKey::new(id, name), prompt.question.clone())));
             return Ok(if may_ask { StepState::NotDone } else { StepState::Skip });
         };
         if standing.is_some_and(|standing| standing != value) {
@@ -329,7 +331,7 @@ impl<'p, 'a> Pass<'p, 'a> {
             self.session.transcript.secrets.0.insert(value.clone(), name.clone());
         } else if let Some(record) = self.session.records.skills.get_mut(id) {
             record.values.insert(name.clone(), value.clone());
-            self.session.transcript.public.insert(name.clone());
+            self.session.transcript.public.insert(ValueKey::new(id, name));
         }
         self.values.known.insert(name.clone(), value);
         Ok(StepState::Skip)

@@ -5,7 +5,9 @@ use super::{Outcome, Pass, Wait};
 use crate::base::error::{Error, Result};
 use crate::base::text::one_line;
 use crate::object::TreePath;
+use crate::recipe::capture::is_environment_file;
 use crate::recipe::directive::faulty;
+use crate::recipe::dotenv;
 use crate::recipe::edit::{Change, Edit, LineChange};
 use crate::recipe::lines::{Digest, Hunk, Lines, occurrences};
 use crate::recipe::session::StepState;
@@ -41,7 +43,7 @@ impl Pass<'_, '_> {
         if self.is_settled(path, &what)? {
             return Ok(Ok(StepState::Skip));
         }
-        let new = match written
+        let mut new = match written
             .iter()
             .map(|line| self.values.fill(line))
             .collect::<Result<Vec<_>, _>>()
@@ -51,6 +53,14 @@ impl Pass<'_, '_> {
         };
         if new.iter().any(|line| line.contains(['\n', '\r'])) {
             return Err(faulty("a value for it has more than one line"));
+        }
+        if is_environment_file(path) {
+            for (line, filled) in written.iter().zip(&mut new) {
+                if let Some((key, text)) = dotenv::assignment(line) {
+                    let (start, _) = line.split_once('=').unwrap_or_default();
+                    *filled = format!("{start}={}", dotenv::fill(key, text, &self.values)?);
+                }
+            }
         }
         let old = if marker.is_some() { Some(self.existing(path)?) } else { self.text_file(path)? };
         let mut lines = Self::lines(path, old.as_ref())?;
@@ -166,7 +176,8 @@ impl Pass<'_, '_> {
                 (_, Ok(value)) if value.contains(['\n', '\r']) => {
                     return Err(faulty(format!("the value for `{key}` has more than one line")));
                 }
-                (found, Ok(value)) => {
+                (found, Ok(_)) => {
+                    let value = dotenv::fill(key, template, &self.values)?;
                     let at = found.map_or(lines.len(), |(at, _)| at);
                     let removed = Vec::from_iter(
                         lines

@@ -5,6 +5,7 @@ mod attributes;
 mod bad_input;
 mod sharing;
 mod upgrade;
+mod values;
 mod verify;
 
 use crate::harness::{Contents, Machine, Run};

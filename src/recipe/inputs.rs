@@ -1,0 +1,204 @@
+//! Where a skill's values come from: the command line, the environment, or a person's answer.
+//!
+//! Every value belongs to one skill, so that one service's secret never reaches another's skill.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::directive::{Action, Prompt};
+use super::session::Ingredient;
+use crate::agent::Environment;
+use crate::base::error::{Error, Result};
+use crate::base::notice::Need;
+use crate::skill::SkillId;
+
+/// The start of the name of each environment variable that gives a value.
+pub(super) const VARIABLE_PREFIX: &str = "SKILLSTOW_VALUE_";
+
+/// What a person is asked.
+#[derive(Clone, Debug)]
+pub(crate) struct Question {
+    pub(crate) skill: SkillId,
+    pub(crate) name: String,
+    /// The question, after the instructions that lead up to it.
+    pub(crate) text: String,
+    pub(crate) is_secret: bool,
+}
+
+/// Answers a question, or declines to.
+pub(crate) type Asker = Arc<dyn Fn(&Question) -> Result<Option<String>> + Send + Sync>;
+
+/// The full name of a value. It is written `SKILL.NAME`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct ValueKey {
+    pub(crate) skill: SkillId,
+    pub(crate) name: String,
+}
+
+impl ValueKey {
+    pub(super) fn new(skill: &SkillId, name: &str) -> Self {
+        Self { skill: skill.clone(), name: name.into() }
+    }
+
+    /// The environment variable that gives this value to this skill alone.
+    pub(crate) fn variable(&self) -> String {
+        let skill = self.skill.as_str().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        format!("{VARIABLE_PREFIX}{skill}__{}", self.name).to_uppercase()
+    }
+
+    /// The environment variable that gives this value without naming the skill.
+    fn bare_variable(&self) -> String {
+        format!("{VARIABLE_PREFIX}{}", self.name).to_uppercase()
+    }
+}
+
+impl fmt::Display for ValueKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.skill, self.name)
+    }
+}
+
+/// The values that one command has been given, and the answers that it has collected.
+pub(crate) struct Inputs {
+    /// The values of `--value`, by `SKILL.NAME` or `NAME` as it was typed.
+    given: BTreeMap<String, String>,
+    environment: Environment,
+    asker: Option<Asker>,
+    /// The values that the command's own skills ask for. Only these may be given by a bare name.
+    wanted: BTreeSet<ValueKey>,
+    /// What was asked for the plan, so that it is not asked again for the run.
+    answers: Mutex<BTreeMap<ValueKey, Option<String>>>,
+}
+
+impl Inputs {
+    pub(crate) fn new(
+        given: BTreeMap<String, String>,
+        environment: Environment,
+        asker: Option<Asker>,
+    ) -> Self {
+        Self { given, environment, asker, wanted: BTreeSet::new(), answers: Mutex::default() }
+    }
+
+    /// Says which skills the command works on. Fails if a value was given by a name that could
+    /// mean more than one of them.
+    pub(crate) fn offer_to(&mut self, skills: &[&Ingredient]) -> Result<()> {
+        for skill in skills {
+            for step in &skill.steps {
+                if let Action::Prompt(prompt) = &step.action {
+                    self.wanted.insert(ValueKey::new(&skill.id, &prompt.name));
+                }
+            }
+        }
+        let mut takers = BTreeMap::<String, Vec<&ValueKey>>::new();
+        for key in &self.wanted {
+            if self.given.contains_key(&key.name) {
+                takers.entry(format!("--value {}", key.name)).or_default().push(key);
+            }
+            for variable in [key.variable(), key.bare_variable()] {
+                if self.environment.variable(&variable).is_some() {
+                    takers.entry(variable).or_default().push(key);
+                }
+            }
+        }
+        for (source, keys) in takers {
+            if keys.iter().any(|key| key.skill != keys[0].skill) {
+                return Err(ambiguous(&source, &keys));
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the value that `typed`, a name as given to `--value`, stands for.
+    pub(crate) fn key_of(&self, typed: &str) -> Option<&ValueKey> {
+        self.wanted.iter().find(|key| key.name == typed || key.to_string() == typed)
+    }
+
+    /// Returns the names of the given values that none of the command's skills asks for.
+    pub(crate) fn unused(&self) -> Vec<&String> {
+        self.given.keys().filter(|typed| self.key_of(typed).is_none()).collect()
+    }
+
+    /// Takes values from one checkout as answers for another.
+    pub(super) fn remember(&self, skill: &SkillId, values: BTreeMap<String, String>) {
+        let mut answers = self.answers.lock();
+        for (name, value) in values {
+            answers.insert(ValueKey::new(skill, &name), Some(value));
+        }
+    }
+
+    /// Returns the value that was given, or else a valid one among `earlier`, or else a person's
+    /// answer to `question`.
+    pub(super) fn value(
+        &self,
+        skill: &SkillId,
+        prompt: &Prompt,
+        earlier: Vec<String>,
+        question: Option<Question>,
+    ) -> Result<Option<String>> {
+        const ATTEMPTS: usize = 3;
+        let key = ValueKey::new(skill, &prompt.name);
+        if let Some(given) = self.given_for(&key) {
+            return accept(prompt, &given).map(Some);
+        }
+        let answered = self.answers.lock().get(&key).cloned().flatten();
+        let earlier = earlier.iter().chain(&answered).find_map(|value| accept(prompt, value).ok());
+        let (None, Some(asker), Some(mut question)) = (&earlier, &self.asker, question) else {
+            return Ok(earlier);
+        };
+        for _ in 0..ATTEMPTS {
+            if self.answers.lock().contains_key(&key) {
+                break;
+            }
+            match asker(&question)?.map(|answer| accept(prompt, &answer)).transpose() {
+                Ok(answer) => _ = self.answers.lock().insert(key.clone(), answer),
+                Err(error) => question.text = format!("{error}.\n{}", prompt.question),
+            }
+        }
+        Ok(self.answers.lock().entry(key).or_default().clone())
+    }
+
+    /// The command line comes before the environment, and in each a full name before a bare one.
+    fn given_for(&self, key: &ValueKey) -> Option<String> {
+        let mut names = vec![key.to_string()];
+        let mut variables = vec![key.variable()];
+        if self.wanted.contains(key) {
+            names.push(key.name.clone());
+            variables.push(key.bare_variable());
+        }
+        if let Some(value) = names.iter().find_map(|name| self.given.get(name)) {
+            return Some(value.clone());
+        }
+        let value = variables.iter().find_map(|name| self.environment.variable(name))?;
+        Some(value.to_string_lossy().into_owned())
+    }
+}
+
+fn ambiguous(source: &str, keys: &[&ValueKey]) -> Error {
+    let mut choices = Vec::new();
+    for key in keys {
+        choices.push(format!("`--value {key}=VALUE` (or `{}`)", key.variable()));
+    }
+    let message = format!(
+        "nothing was done: several skills ask for `{source}`, and a value belongs to one; in its place give {}",
+        choices.join(" and ")
+    );
+    Error::refused(Need::manual("ambiguous-value", message), "say whose value it is")
+}
+
+/// Normalises and checks a value. The error does not repeat the value, which may be a secret.
+fn accept(prompt: &Prompt, typed: &str) -> Result<String> {
+    let value = (prompt.normalize)(typed);
+    let fault = if value.is_empty() || value.contains(char::is_control) {
+        "is empty, or is more than one line".to_owned()
+    } else if let Some(pattern) = &prompt.validate
+        && !pattern.accepts(&value)
+    {
+        format!("does not match `{pattern}`")
+    } else {
+        return Ok(value);
+    };
+    Err(Error::invalid(format!("the value for `{}` {fault}", prompt.name), prompt.question.clone()))
+}
