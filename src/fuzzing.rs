@@ -189,8 +189,14 @@ pub fn archive(bytes: &[u8]) {
     let (folder, store, limits) = (tempfile::tempdir().unwrap(), empty_store(), Limits::default());
     fs_err::write(folder.path().join("skill.zip"), bytes).unwrap();
     let (environment, progress) = (&Environment::new(folder.path(), []), &(Arc::new(()) as _));
-    let fetcher =
-        Fetcher { layout: store.layout(), environment, offline: true, may_prompt: false, progress };
+    let fetcher = Fetcher {
+        layout: store.layout(),
+        environment,
+        offline: true,
+        may_prompt: false,
+        progress,
+        used_mirrors: &Default::default(),
+    };
     let location = Spelling::parse("./skill.zip", environment).unwrap().location;
     let _ = Source::open(&location, &fetcher, &limits)
         .and_then(|source| source.discover(&TreePath::default(), &limits));

@@ -44,13 +44,16 @@ impl<'a> Draft<'a> {
         }
         self.set(Shelf::Skills.path(&skill.id), skill.accepted.map(Node::Folder));
         self.set(Shelf::Pending.path(&skill.id), skill.pending.map(Node::Folder));
-        for (shelf, tree) in [(Shelf::Bases, skill.base), (Shelf::Upstreams, skill.upstream)] {
+        let mut record = skill.record.clone();
+        record.withdrawn_base.take_if(|base| Some(*base) != skill.base);
+        let held_base = skill.base.filter(|_| record.withdrawn_base.is_none());
+        for (shelf, tree) in [(Shelf::Bases, held_base), (Shelf::Upstreams, skill.upstream)] {
             // Few skills have either, and an edit that changes nothing would still be held in memory.
             if tree.is_some() || self.node(&shelf.path(&skill.id))?.is_some() {
                 self.set(shelf.path(&skill.id), tree.map(Node::Folder));
             }
         }
-        self.put_document(Shelf::Records.path(&skill.id), &skill.record)
+        self.put_document(Shelf::Records.path(&skill.id), &record)
     }
 
     pub(crate) fn remove_skill(&mut self, id: &SkillId) {

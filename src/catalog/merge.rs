@@ -114,7 +114,7 @@ pub(crate) fn three_way<'a>(
     Ok(Merged { catalog: draft.finish()?, conflicts, lost_base: None })
 }
 
-/// The merged file and whether it is clean, unless some side is not a TOML record.
+/// The merged file and whether it is clean, unless some side is not a stored TOML record.
 fn merge_record(
     store: &Store,
     path: &TreePath,
@@ -122,7 +122,7 @@ fn merge_record(
     prefer: Side,
 ) -> Result<Option<(Option<Node>, bool)>> {
     if !path.as_bytes().ends_with(b".toml")
-        || nodes.iter().flatten().any(|node| node.as_file().is_none())
+        || nodes.iter().flatten().any(|node| node.as_file().is_none() || !store.lists(*node))
     {
         return Ok(None);
     }

@@ -92,7 +92,7 @@ impl<'a> Catalog<'a> {
                 let body = store.snapshot(id)?.body;
                 let catalog =
                     Self::open(store, body.catalog).map_err(|error| match store.absent() {
-                        Ok(absent) if absent.contains(&body.catalog) => Error::not_found(
+                        Ok(absent) if absent.contains(&body.catalog.0) => Error::not_found(
                             format!("the content of revision {id:.12} is not in this store"),
                             "import a bundle of the whole history to get it",
                         ),
@@ -223,6 +223,17 @@ impl<'a> Catalog<'a> {
             return Ok(Some(Refusal::Revoked));
         }
         Ok(self.decision(tree)?.rejected.then_some(Refusal::Rejected))
+    }
+
+    /// Every tree that has been rejected or revoked.
+    pub(crate) fn refused_trees(&self) -> Result<BTreeSet<TreeId>> {
+        let mut trees: BTreeSet<_> = self.trust.revoked_trees.keys().copied().collect();
+        for (tree, decision) in self.documents::<TreeId, Decision>(Shelf::Decisions)? {
+            if decision.rejected {
+                trees.insert(tree);
+            }
+        }
+        Ok(trees)
     }
 
     /// A catalog with nothing in it, not even a header, to compare others with.
@@ -370,5 +381,6 @@ fn read_skill(
         derived(Shelf::Bases)?.and_then(Node::as_folder),
         derived(Shelf::Upstreams)?.and_then(Node::as_folder),
     );
+    let base = base.or(record.withdrawn_base.filter(|_| record.derived_from.is_some()));
     Ok(exists.then(|| Skill { id: id.clone(), accepted, pending, base, upstream, record, damage }))
 }

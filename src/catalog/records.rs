@@ -82,6 +82,8 @@ pub(crate) struct Record {
     #[serde(skip_serializing_if = "Curation::is_empty")]
     pub(crate) curation: Curation,
     pub(crate) derived_from: Option<Derivation>,
+    /// The base, if it has been rejected or revoked and is therefore not under `bases/`.
+    pub(crate) withdrawn_base: Option<TreeId>,
     pub(crate) carried: Option<Carried>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) evaluations: BTreeMap<EvaluationId, EvaluationSummary>,

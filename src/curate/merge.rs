@@ -10,13 +10,13 @@ use crate::base::merge::Side;
 use crate::base::notice::{Need, counted};
 use crate::catalog::merge::{Merged, merge_revisions, three_way};
 use crate::catalog::{Catalog, Draft};
-use crate::object::{SnapshotId, TreeId};
+use crate::object::{Node, ObjectId, SnapshotId, TreeId};
 use crate::store::{Closure, History};
 use crate::trust::{Fingerprint, Signer, SignerList, admit};
 
 pub(crate) struct Merge {
     pub(crate) tips: Vec<SnapshotId>,
-    pub(crate) absent: BTreeSet<TreeId>,
+    pub(crate) absent: BTreeSet<ObjectId>,
     /// The roots of a pool's catalog as it was signed, and as its files are now.
     pub(crate) hand_edits: Option<[TreeId; 2]>,
     pub(crate) trust: Vec<Fingerprint>,
@@ -84,6 +84,7 @@ impl Edit for Merge {
         if !tainted.is_empty() {
             keep_sound_revocations(session, &history, &known, &tainted)?;
         }
+        warn_of_purges(session, &ours);
         session.lineage.parents = parents;
         Ok(self.message.clone())
     }
@@ -139,20 +140,21 @@ impl Merge {
         Ok(Some(admission.refused.into_keys().collect()))
     }
 
-    /// Returns the trees that are missing and were declared to be.
+    /// Returns the trees and files that are missing and were declared to be.
     fn check_complete(
         &self,
         history: &History,
         known: &HashSet<SnapshotId>,
         ours: &Catalog<'_>,
-    ) -> Result<BTreeSet<TreeId>> {
+    ) -> Result<BTreeSet<ObjectId>> {
         let mut objects = Closure::new(ours.store, &self.absent | &ours.store.absent()?);
         for (id, snapshot) in history.iter().filter(|(id, _)| !known.contains(id)) {
             objects.add_snapshot(id, snapshot)?;
             // Only a pool's files can stand in for the content of a tip.
             if self.tips.contains(&id)
                 && self.hand_edits.is_none()
-                && objects.absent.contains(&snapshot.body.catalog)
+                && !objects.absent.is_empty()
+                && !is_whole_but_for_purged(ours, snapshot.body.catalog)?
             {
                 return Err(Error::damaged(
                     format_args!("snapshot {id:.12}"),
@@ -162,6 +164,25 @@ impl Merge {
         }
         Ok(objects.absent)
     }
+}
+
+/// A purge that comes from elsewhere revokes the tree, and erases nothing that is stored here.
+fn warn_of_purges(session: &mut Session<'_>, ours: &Catalog<'_>) {
+    for (tree, revoked) in &session.draft.trust.revoked_trees {
+        if revoked.purged && !ours.trust.is_purged(*tree) && ours.store.lists_tree(*tree) {
+            let message = format!(
+                "tree {tree:.12} has been purged elsewhere, and this home still stores it; `skillstow purge {tree:.12}` erases it here too"
+            );
+            session.notices.warn("purged-elsewhere", message);
+        }
+    }
+}
+
+/// Whether all of `catalog` is stored. What has been purged here may be missing, since someone who
+/// has not pulled the purge still names it and the merge takes it out.
+fn is_whole_but_for_purged(ours: &Catalog<'_>, catalog: TreeId) -> Result<bool> {
+    let mut objects = Closure::new(ours.store, ours.store.purged()?);
+    Ok(objects.add(Node::Folder(catalog)).is_ok())
 }
 
 /// Holds each new snapshot to the writers that its parents name.

@@ -21,6 +21,7 @@ mod minhash;
 pub(crate) mod overlap;
 pub(crate) mod overlay;
 pub(crate) mod profile;
+pub(crate) mod purge;
 pub(crate) mod record;
 pub(crate) mod routing;
 pub(crate) mod seal;
@@ -33,6 +34,7 @@ pub(crate) mod triage;
 pub(crate) mod update;
 mod validate;
 pub(crate) mod verdict;
+mod withdraw;
 pub(crate) mod wording;
 
 use std::collections::BTreeSet;
@@ -49,7 +51,7 @@ use crate::agent::Environment;
 use crate::base::error::Result;
 use crate::base::notice::{Need, Notices};
 use crate::catalog::{Catalog, Draft, Settings};
-use crate::object::{SnapshotId, TreeId};
+use crate::object::{ObjectId, SnapshotId};
 use crate::skill::SkillId;
 use crate::trust::Fingerprint;
 
@@ -79,8 +81,8 @@ pub(crate) struct Session<'a> {
     pub(crate) notices: Notices,
     /// The skills that the command is about, changed or not.
     pub(crate) focus: BTreeSet<SkillId>,
-    /// Trees of incoming history that the store will do without.
-    pub(crate) absent: BTreeSet<TreeId>,
+    /// Trees and files of incoming history that the store will do without.
+    pub(crate) absent: BTreeSet<ObjectId>,
     pub(crate) unknown_signers: BTreeSet<Fingerprint>,
 }
 
@@ -93,7 +95,7 @@ pub(crate) struct Preview<'a> {
     pub(crate) effects: Effects,
     pub(crate) notices: Notices,
     pub(crate) focus: BTreeSet<SkillId>,
-    pub(crate) absent: BTreeSet<TreeId>,
+    pub(crate) absent: BTreeSet<ObjectId>,
     pub(crate) unknown_signers: BTreeSet<Fingerprint>,
 }
 
@@ -136,7 +138,8 @@ pub(crate) fn preview<'a>(
         invalid(validate::faults(before, &after)?).for_each(|need| notices.stop(need));
     }
     if !notices.stops {
-        after = overlay::settle(before, validate::withdraw_refused(before, after)?, &mut notices)?;
+        after = withdraw::withdraw_refused(before, after, &mut notices)?;
+        after = overlay::settle(before, after, &mut notices)?;
         let faults = [
             validate::cycles(before, &after)?,
             guard::strange_revisions(&lineage.parents, before, &after)?,

@@ -6,6 +6,7 @@ use crate::agent::Environment;
 use crate::base::error::{Error, Result};
 use crate::catalog::{Catalog, Settings};
 use crate::object::{SnapshotBody, SnapshotId, TreeId};
+use crate::skill::secrets;
 use crate::store::{History, Store};
 use crate::trust::{Fingerprint, RevokedKey, Signer, SignerList, SigningKey};
 
@@ -95,7 +96,8 @@ fn sign(
         signers: list.save(store, before.first().map(|parent| parent.signers))?,
         parents,
         time: time.as_second(),
-        message: message.into(),
+        // A signed message travels with every later revision, and can never be changed.
+        message: secrets::redact(message).into(),
         signer: signer.wire,
     };
     Ok(store.draft_snapshot(&key.sign(body)?))

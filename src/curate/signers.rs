@@ -9,6 +9,7 @@ use crate::agent::Environment;
 use crate::base::error::{Error, Result};
 use crate::catalog::Settings;
 use crate::object::TreeId;
+use crate::skill::secrets;
 use crate::store::Store;
 use crate::trust::{Fingerprint, RevokedTree, Signer, SignerList, SigningKey};
 
@@ -46,12 +47,10 @@ impl Edit for TrustEdit {
                 Ok(format!("Revoke the signer {key}"))
             }
             Self::RevokeTree { tree, reason } => {
-                session
-                    .draft
-                    .trust
-                    .revoked_trees
-                    .entry(*tree)
-                    .or_insert_with(|| RevokedTree { reason: reason.clone() });
+                session.draft.trust.revoked_trees.entry(*tree).or_insert_with(|| RevokedTree {
+                    reason: secrets::redact(reason).into(),
+                    purged: false,
+                });
                 Ok(format!("Revoke the tree {tree:.12}"))
             }
             Self::RotateKey if session.settings.signing_key.is_some() => Err(Error::invalid(

@@ -9,7 +9,7 @@ use crate::catalog::layout::Shelf;
 use crate::catalog::{
     Catalog, Choice, Decision, NamedTarget, Refusal, Set, Skill, SourceRecord, TargetName,
 };
-use crate::skill::SkillId;
+use crate::skill::{SkillId, secrets};
 
 /// Which skills a command is about.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -92,8 +92,9 @@ impl Edit for Accept {
                     continue;
                 }
                 (None, Some(tree)) if self.reconsider => {
-                    let hint = "its files are no longer stored; restore a revision that had them";
-                    session.draft.base.store.files(tree).map_err(|error| error.with_hint(hint))?;
+                    if !session.draft.base.store.lists_tree(tree) {
+                        return Err(no_longer_stored(&skill.id));
+                    }
                     session.draft.edit(Shelf::Decisions.path(tree), Decision::reconsider)?;
                     skill.pending = Some(tree);
                     // Upstream's own tree goes beneath an overlay.
@@ -138,6 +139,15 @@ impl Edit for Accept {
     }
 }
 
+fn no_longer_stored(id: &SkillId) -> Error {
+    Error::not_found(
+        format!(
+            "the rejected version of `{id}` is not stored here: `gc --older-than` has collected it, or it was rejected on another machine"
+        ),
+        "take it in again from its source, with `skillstow add SOURCE --reconsider`",
+    )
+}
+
 /// Rejects each skill's pending tree, or else its accepted one. The writer then withdraws that
 /// tree from every skill that has it.
 pub(crate) struct Reject {
@@ -148,15 +158,17 @@ pub(crate) struct Reject {
 impl Edit for Reject {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
         let mut rejected = Vec::new();
+        // The reason may well quote the secret that the skill is rejected for.
+        let reason = self.reason.as_deref().map(|reason| secrets::redact(reason).into_owned());
         for skill in self.skills.skills(&session.draft.base)? {
             let Some(tree) = skill.upstream.or(skill.pending).or(skill.accepted) else { continue };
             session.draft.edit(Shelf::Decisions.path(tree), |decision: &mut Decision| {
                 (decision.rejected, decision.reason, decision.investigating) =
-                    (true, self.reason.clone(), None)
+                    (true, reason.clone(), None)
             })?;
             rejected.push(skill.id);
         }
-        Ok(with_reason(format!("Reject {}", some_skills(rejected)), self.reason.as_deref()))
+        Ok(with_reason(format!("Reject {}", some_skills(rejected)), reason.as_deref()))
     }
 }
 

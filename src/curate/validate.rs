@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
+use super::withdraw::is_about_purged;
 use crate::base::error::Result;
 use crate::catalog::graph::cycle;
 use crate::catalog::judgment::{Judgment, PairJudgment};
@@ -11,40 +12,6 @@ use crate::catalog::layout::Shelf;
 use crate::catalog::{Catalog, Difference, Draft, Profile, ProfileName, Skill, TargetName};
 use crate::folder::vet::{vet, vet_folder};
 use crate::object::Node;
-
-/// Keeps the rule that no skill holds a rejected or revoked tree, whichever edit brought the two
-/// together.
-pub(super) fn withdraw_refused<'a>(
-    before: &Catalog<'a>,
-    after: Catalog<'a>,
-) -> Result<Catalog<'a>> {
-    if after.node(&Shelf::Decisions.folder())?.is_none() && after.trust.revoked_trees.is_empty() {
-        return Ok(after);
-    }
-    let differences = before.differences(&after)?;
-    let has_new_refusals = before.trust.revoked_trees != after.trust.revoked_trees
-        || differences.iter().any(|difference| difference.shelf() == Some(Shelf::Decisions));
-    let suspects = if has_new_refusals {
-        after.skills()?
-    } else {
-        after.skills_among(differences.iter().filter_map(Difference::skill))?
-    };
-    let mut draft = Draft::new(after.clone());
-    for mut skill in suspects {
-        // A revoked tree blocks its overlays too.
-        let tainted = skill
-            .overlay()
-            .filter(|[base, _]| after.trust.revoked_trees.contains_key(base))
-            .map(|[_, result]| result);
-        for tree in [skill.accepted, skill.pending, skill.upstream].into_iter().flatten() {
-            if after.refusal(tree)?.is_some() || Some(tree) == tainted {
-                skill.withdraw(tree);
-                draft.put_skill(&skill)?;
-            }
-        }
-    }
-    draft.finish()
-}
 
 /// Takes from `others` each source and target that a skill names and a merge has dropped.
 pub(super) fn keep_what_is_named<'a>(
@@ -90,6 +57,13 @@ pub(super) fn faults(before: &Catalog<'_>, after: &Catalog<'_>) -> Result<Vec<St
         };
         let fault = match (shelf, node) {
             _ if !shelf.is_key(&key) => Some("that is not a valid name".into()),
+            // The writer is about to withdraw it, and its files need not be here.
+            (_, Node::Folder(tree))
+                if !after.store.lists_tree(tree) && matches!(after.refusal(tree), Ok(Some(_))) =>
+            {
+                None
+            }
+            (Shelf::Verdicts | Shelf::Pairs, _) if is_about_purged(after, shelf, &key) => None,
             (_, Node::Folder(tree)) if shelf.holds_trees() => {
                 let vet = if shelf == Shelf::Suites { vet_folder } else { vet };
                 vet(after.store, tree, &limits)?.err().map(|finding| finding.to_string())

@@ -5,6 +5,7 @@
 
 mod files;
 mod intent;
+mod logged;
 mod ownership;
 mod plan;
 mod prepare;
@@ -21,6 +22,7 @@ mod view;
 
 pub(crate) use files::Files;
 pub(crate) use intent::Intent;
+pub(crate) use logged::StepContents;
 pub(crate) use ownership::{Ownership, Ownerships};
 pub use plan::{ContentId, CopyAction, CopyChange};
 pub(crate) use plan::{Obstacle, SitePlan, Skipped};

@@ -1,10 +1,10 @@
-//! The text of a tree that a model is shown, within a budget.
+//! The text of a tree that a model is shown, within a budget and without secrets.
 
 use crate::base::encoding::Text;
 use crate::base::error::Result;
 use crate::base::text::{flattened, start_of};
 use crate::object::{Node, TreeId, TreePath};
-use crate::skill::{is_manifest, is_script};
+use crate::skill::{is_manifest, is_script, secrets};
 use crate::store::Store;
 
 /// A larger file is only named.
@@ -17,7 +17,7 @@ const MIN_QUOTE: usize = 4;
 #[derive(Default)]
 pub(super) struct Material {
     pub(super) texts: Vec<(TreePath, String)>,
-    /// Files that are binary or too large, or that found no room.
+    /// Files that are binary or too large, that hold credentials, or that found no room.
     pub(super) unshown: Vec<TreePath>,
     /// Some text, or something that can be run, is missing or cut.
     pub(super) is_partial: bool,
@@ -42,8 +42,15 @@ impl Material {
             for file @ (path, node) in group {
                 let blob = node.as_file().filter(|(_, size)| *size <= MAX_FILE);
                 let bytes = blob.map(|(blob, _)| store.blob(blob)).transpose()?;
+                if bytes.as_deref().is_some_and(|bytes| secrets::holds_credentials(path, bytes)) {
+                    material.is_partial = true;
+                    material.unshown.push(path.clone());
+                    continue;
+                }
                 match bytes.as_deref().map(|bytes| Text::decode(bytes).text) {
                     Some(text) if acts(file) || !text.contains('\0') => {
+                        // Before the cut, which could leave a part of a secret that no longer looks like one.
+                        let text = secrets::redact(&text);
                         material.is_partial |= text.chars().count() > budget;
                         texts.push((path.clone(), start_of(&text, budget).to_owned()));
                     }

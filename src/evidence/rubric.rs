@@ -12,7 +12,7 @@ use crate::catalog::judgment::{FLAGS, Facet, Flag, Judgment, PairJudgment, Quote
 use crate::catalog::layout::Shelf;
 use crate::net::{Answer, Chat};
 use crate::object::TreeId;
-use crate::skill::Summary;
+use crate::skill::{Summary, secrets};
 use crate::store::Store;
 
 /// A change of wording that could change an answer needs a new name.
@@ -211,7 +211,11 @@ impl Question for PairRubric<'_> {
     fn pose(&self, pair: TreePair) -> Result<Chat> {
         const SHOWN: usize = 1200;
         let [first, second] = pair.trees().map(|tree| Summary::of(self.0, tree));
-        let both = [first?, second?];
+        let both = [first?, second?].map(|mut summary| {
+            summary.description = secrets::redact(&summary.description).into_owned();
+            summary.body = secrets::redact(&summary.body).into_owned();
+            summary
+        });
         let shared =
             both[0].body.bytes().zip(both[1].body.bytes()).take_while(|(a, b)| a == b).count();
         let [first, second] = both.map(|Summary { name, description, body, .. }| {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use crate::base::document::Versioned;
-use crate::object::{BlobId, SnapshotId, TreeId};
+use crate::object::{BlobId, ObjectId, SnapshotId, TreeId};
 
 /// Far more than the manifest of any real history.
 pub(crate) const MAX_SIZE: u64 = 32 << 20;
@@ -20,7 +20,7 @@ pub(crate) struct Manifest {
     pub(crate) requires: Vec<SnapshotId>,
     /// Trees that a lock needs, outside any snapshot.
     pub(crate) trees: BTreeSet<TreeId>,
-    pub(crate) absent: BTreeSet<TreeId>,
+    pub(crate) absent: BTreeSet<ObjectId>,
     pub(crate) packs: Vec<PackEntry>,
 }
 

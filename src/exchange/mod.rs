@@ -10,29 +10,34 @@ pub(crate) mod remote;
 use std::collections::BTreeSet;
 
 use crate::base::error::Result;
-use crate::object::{Node, SnapshotId, TreeId};
+use crate::object::{Node, ObjectId, SnapshotId};
 use crate::store::{Closure, History, Store};
 
 /// What another machine has, once its objects have been fetched.
 #[derive(Clone, Default)]
 pub(crate) struct Offer {
     pub(crate) tips: Vec<SnapshotId>,
-    /// The trees of its history that it declares it does not have.
-    pub(crate) absent: BTreeSet<TreeId>,
+    /// The trees and files of its history that it declares it does not have.
+    pub(crate) absent: BTreeSet<ObjectId>,
     /// A pool's files have edits that nobody has signed yet.
     pub(crate) has_unsigned_edits: bool,
 }
 
-/// The objects of `head`'s history that someone who has all of `known` lacks.
-pub(crate) fn objects_since(
-    store: &Store,
+/// The objects of `head`'s history that someone who has all of `known` lacks, without the
+/// `withheld` skills and records.
+pub(crate) fn objects_since<'a>(
+    store: &'a Store,
     head: SnapshotId,
     known: Option<SnapshotId>,
-) -> Result<Closure<'_>> {
+    withheld: &BTreeSet<ObjectId>,
+) -> Result<Closure<'a>> {
     let history = History::load(store, [head].into_iter().chain(known))?;
     let old = history.ancestors(known);
     let [mut lacking, mut had] =
         [store.absent()?, store.absent()?].map(|absent| Closure::new(store, absent));
+    lacking.withhold(withheld.clone());
+    // The other side may never have been sent these, and so lack files that they share with others.
+    had.withhold(withheld.clone());
     for (id, snapshot) in history.iter().filter(|(id, _)| !old.contains(id)) {
         lacking.add_snapshot(id, snapshot)?;
     }

@@ -7,12 +7,14 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::export::{self, Outbound};
 use super::{Home, Incoming};
 use crate::base::error::{Error, Result};
+use crate::base::notice::Warning;
 use crate::catalog::Catalog;
 use crate::exchange::manifest::Manifest;
 use crate::exchange::{Offer, bundle, objects_since};
-use crate::object::{Node, SnapshotId};
+use crate::object::{Node, SnapshotId, TreeId};
 use crate::project::{LOCK, Project, Sides};
 use crate::store::{Closure, History, durable};
 
@@ -36,10 +38,12 @@ pub(crate) struct BundleInfo {
     pub(crate) objects: usize,
     /// Of its objects, compressed.
     pub(crate) bytes: u64,
+    /// What it was written without, and why.
+    pub(crate) warnings: Vec<Warning>,
 }
 
 impl Home {
-    /// Writes a bundle. Nothing private is in it: no rescued file, setting or operation.
+    /// Writes a bundle. Nothing private is in it: no rescued file, setting, operation or secret.
     pub(crate) fn export_bundle(
         &self,
         scope: &BundleScope,
@@ -47,7 +51,8 @@ impl Home {
     ) -> Result<BundleInfo> {
         let (store, current) = (&self.store, self.current()?);
         let mut manifest = Manifest::default();
-        let mut objects = Closure::new(store, BTreeSet::new());
+        let mut warnings = Vec::new();
+        let mut objects = Closure::new(store, store.absent()?);
         let head = || {
             current.head.ok_or_else(|| {
                 Error::not_found("the catalog is empty", "run `skillstow add SOURCE` first")
@@ -62,26 +67,37 @@ impl Home {
                 };
                 let history = History::load(store, [head()?].into_iter().chain(known))?;
                 let old = history.ancestors(known);
-                self.check_export(history.order.iter().copied().filter(|id| !old.contains(id)))?;
-                objects = objects_since(store, head()?, known)?;
+                let revisions: Vec<_> =
+                    history.order.iter().copied().filter(|id| !old.contains(id)).collect();
+                let clearance =
+                    export::clear(self, &Outbound { tip: head()?, known, revisions: &revisions })?;
+                objects = objects_since(store, head()?, known, &clearance.withheld)?;
+                warnings = clearance.warnings;
                 (manifest.head, manifest.requires) = (current.head, known.into_iter().collect());
                 manifest.absent.clone_from(&objects.absent);
             }
             BundleScope::Revision(typed) => {
                 let revision = self.revision(typed)?;
                 let whole = Catalog::at(store, Some(revision))?.frozen_revisions()?;
-                let whole = whole.iter().copied().chain([revision]);
-                self.check_export(whole.clone())?;
+                let whole: Vec<_> = whole.into_iter().chain([revision]).collect();
+                let clearance = export::clear(
+                    self,
+                    &Outbound { tip: revision, known: None, revisions: &whole },
+                )?;
+                warnings = clearance.warnings;
+                objects.withhold(clearance.withheld);
                 let roots = whole
-                    .map(|id| Ok(Catalog::at(store, Some(id))?.root()))
+                    .iter()
+                    .map(|id| Ok(Catalog::at(store, Some(*id))?.root()))
                     .collect::<Result<BTreeSet<_>>>()?;
                 roots.iter().try_for_each(|root| objects.add(Node::Folder(*root)))?;
                 for (id, snapshot) in History::load(store, [revision])?.iter() {
                     objects.add_header(id, snapshot)?;
-                    manifest.absent.extend(
-                        Some(snapshot.body.catalog).filter(|catalog| !roots.contains(catalog)),
-                    );
+                    if !roots.contains(&snapshot.body.catalog) {
+                        manifest.absent.insert(snapshot.body.catalog.0);
+                    }
                 }
+                manifest.absent.extend(&objects.absent);
                 manifest.head = Some(revision);
             }
             BundleScope::Project => {
@@ -92,19 +108,30 @@ impl Home {
                 let project = Project::load(&root, Sides::Refuse)?;
                 let recipes: Vec<_> =
                     project.lock.recipes.iter().map(|(id, entry)| (id, entry.pin())).collect();
-                let pins: Vec<_> = project
+                let all_pins: Vec<_> = project
                     .lock
                     .pins
                     .iter()
                     .chain(recipes.iter().map(|(id, pin)| (*id, pin)))
                     .collect();
+                let mut pins = Vec::new();
+                for (id, pin) in all_pins {
+                    match current.catalog.refused(id, pin.tree, &[])? {
+                        Some(need) => {
+                            warnings.push(Warning { code: need.code, message: need.message })
+                        }
+                        None => pins.push((id, pin)),
+                    }
+                }
                 if let Some(need) = self.obtain(&current, &project, pins.clone())?.pop() {
                     return Err(Error::not_found(
                         need.message,
                         "export it on a machine where `skillstow sync --locked` works",
                     ));
                 }
-                pins.iter().try_for_each(|(id, pin)| self.check_export_of(id, pin.tree))?;
+                for (id, pin) in &pins {
+                    export::check_pin(self, &current.catalog, id, pin.tree)?;
+                }
                 manifest.trees = pins.iter().map(|(_, pin)| pin.tree).collect();
                 manifest.trees.iter().try_for_each(|tree| objects.add(Node::Folder(*tree)))?;
             }
@@ -114,6 +141,7 @@ impl Home {
             head,
             objects: objects.len(),
             bytes: bundle::write(store, manifest, &objects, out)?,
+            warnings,
         })
     }
 
@@ -172,8 +200,12 @@ impl Home {
             &history.ancestors(bundle.head) - &history.ancestors(bundle.requires.iter().copied());
         let is_given_up = |tree| absent.contains(tree) && !bundle.absent.contains(tree);
         let mut revisions = history.iter().filter(|(id, _)| carried.contains(id));
-        Ok(!revisions.any(|(_, snapshot)| is_given_up(&snapshot.body.catalog))
-            && bundle.trees.iter().all(|tree| store.has_tree(*tree, false)))
+        let refused = self.current()?.catalog.refused_trees()?;
+        Ok(!revisions.any(|(_, snapshot)| is_given_up(&snapshot.body.catalog.0))
+            && bundle
+                .trees
+                .iter()
+                .all(|tree| refused.contains(tree) || store.has_tree(*tree, false)))
     }
 
     /// Reads a bundle and checks every hash in it. Signatures are checked by [`Home::plan_merge`].
@@ -192,12 +224,12 @@ impl Home {
                 "import a bundle that has that revision first",
             ));
         }
-        let mut trees: Vec<_> = store
-            .absent()?
-            .union(&reader.manifest.trees)
-            .copied()
-            .filter(|tree| !store.has_tree(*tree, false))
-            .collect();
+        let mut trees: Vec<_> =
+            (&store.absent()? - &store.purged()?).into_iter().map(TreeId).collect();
+        trees.extend(&reader.manifest.trees);
+        trees.sort_unstable();
+        trees.dedup();
+        trees.retain(|tree| !store.has_tree(*tree, false));
         let manifest =
             reader.absorb(store, current.catalog.policy()?.limits.file_size).map_err(again)?;
         if manifest.head.is_none() && manifest.trees.is_empty() {
@@ -212,7 +244,8 @@ impl Home {
                 format_args!("tree {tree:.12} is not whole in it"),
             )));
         }
-        trees.retain(|tree| store.has_tree(*tree, false));
+        // An old revision is of use again even without the skills that have been withheld or purged.
+        trees.retain(|tree| store.lists_tree(*tree) && !current.catalog.trust.is_purged(*tree));
         let offer = Offer {
             tips: manifest.head.into_iter().collect(),
             absent: manifest.absent,

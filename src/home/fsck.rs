@@ -67,18 +67,21 @@ impl Home {
         let mut walk = Walk {
             store: &self.store,
             intact: packs.intact,
-            whole: self.store.absent()?.into_iter().map(|tree| (tree, true)).collect(),
+            absent: BTreeSet::new(),
+            whole: HashMap::new(),
             reported: BTreeSet::new(),
         };
-        // Head's own content is never excused.
-        head.and_then(|head| self.store.snapshot(head).ok())
-            .inspect(|snapshot| _ = walk.whole.remove(&snapshot.body.catalog));
+        let mut absent = Some(self.store.absent()?);
         for found in self.store.ancestry(head) {
             report.snapshots += usize::from(found.is_ok());
             if let Err(error) =
                 found.and_then(|(id, snapshot)| walk.snapshot(id, &snapshot, &mut report))
             {
                 report.add("snapshot", error);
+            }
+            // Head comes first, and its own content is never excused.
+            if let Some(absent) = absent.take() {
+                walk.absent = absent;
             }
         }
         if let Err(error) = log.unfinished::<Intent>() {
@@ -100,6 +103,8 @@ impl Home {
 struct Walk<'a> {
     store: &'a Store,
     intact: HashSet<ObjectId>,
+    /// What earlier revisions may lack.
+    absent: BTreeSet<ObjectId>,
     whole: HashMap<TreeId, bool>,
     /// Each damaged skill is named once, in the newest snapshot that has it.
     reported: BTreeSet<(String, Node)>,
@@ -159,6 +164,9 @@ impl Walk<'_> {
     }
 
     fn is_whole(&mut self, node: Node, depth: usize) -> bool {
+        if self.absent.contains(&node.id()) {
+            return true;
+        }
         let id = match node {
             Node::File { blob, .. } | Node::Executable { blob, .. } | Node::Link(blob) => {
                 return self.intact.contains(&blob.0);

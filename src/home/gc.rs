@@ -14,20 +14,24 @@ use crate::base::notice::counted;
 use crate::catalog::layout::Shelf;
 use crate::deploy::{Intent, Receipt};
 use crate::exchange::pool::folder::PoolFolder;
-use crate::object::{Node, SnapshotId, TreeId};
+use crate::object::{Node, ObjectId, SnapshotId, TreeId};
 use crate::project::{LOCK, Lock, Original, Project, Sides};
 use crate::store::{Closure, History, HomeLock, OperationId, OperationLog};
 
 pub(super) struct Collection {
     /// Older operations, and the content of older revisions, are given up.
     cutoff: Option<Timestamp>,
+    /// What would be kept if it were stored whole, and is given up because it holds purged content.
+    purged_roots: BTreeSet<ObjectId>,
 }
 
 struct Roots<'a> {
     live: Closure<'a>,
     old_operations: Vec<OperationId>,
-    old_catalogs: BTreeSet<TreeId>,
+    old_catalogs: BTreeSet<ObjectId>,
     spare_copies: Vec<std::path::PathBuf>,
+    /// What is kept only if it is stored whole.
+    optional: Vec<Node>,
 }
 
 impl Home {
@@ -37,7 +41,7 @@ impl Home {
         let cutoff =
             older_than.map(|age| Timestamp::now().checked_sub(age).unwrap_or(Timestamp::MIN));
         self.plan(Request {
-            chore: Some(Chore::Collect(Collection { cutoff })),
+            chore: Some(Chore::Collect(Collection { cutoff, purged_roots: BTreeSet::new() })),
             ..Request::default()
         })
     }
@@ -66,8 +70,31 @@ impl Home {
 }
 
 impl Collection {
+    /// A collection that gives up only purged content, and `purged_roots`, which hold some of it.
+    pub(super) fn for_purge(purged_roots: BTreeSet<ObjectId>) -> Self {
+        Self { cutoff: None, purged_roots }
+    }
+
+    /// What operations have placed, and what receipts, locks and recipes name.
+    pub(super) fn optional_roots(&self, home: &Home) -> Result<Vec<Node>> {
+        Ok(self.roots_without_lock(home)?.optional)
+    }
+
+    /// Planning takes no lock, so another `gc` may delete what an operation that was just read has
+    /// rescued. It forgets the operation first, so a failure counts only if the log has stood still.
+    fn roots_without_lock<'a>(&self, home: &'a Home) -> Result<Roots<'a>> {
+        let log = OperationLog::new(home.store.layout());
+        loop {
+            let operations = log.ids()?;
+            let roots = self.roots(home);
+            if roots.is_ok() || log.ids()? == operations {
+                return roots;
+            }
+        }
+    }
+
     pub(super) fn changes(&self, home: &Home) -> Result<Vec<Change>> {
-        let roots = self.roots(home)?;
+        let roots = self.roots_without_lock(home)?;
         let garbage = home.store.garbage(&roots.live);
         let parts = [
             (
@@ -129,7 +156,7 @@ impl Collection {
                 .is_ok_and(|operation| is_old(operation.time.as_second()))
         }));
         for id in kept {
-            let operation = log.get::<Intent>(id)?;
+            let Some(operation) = log.find::<Intent>(id)? else { continue };
             heads.extend([operation.head_before, operation.head_after].into_iter().flatten());
             rescued.extend(operation.targets.iter().flat_map(Intent::displaced));
             if_stored.extend(
@@ -173,23 +200,33 @@ impl Collection {
         })?;
         let absent = store.absent()?;
         let (mut live, mut old_catalogs) = (Closure::new(store, absent.clone()), BTreeSet::new());
+        // Head goes in first, so that it stays whole whatever has been purged.
+        if let Some(head) = head {
+            live.add_snapshot(head, &store.snapshot(head)?)?;
+        }
+        live.withhold(store.purged()?);
         let mut kept_catalogs = BTreeSet::new();
         let needed: BTreeSet<_> = heads.iter().copied().chain(home.revisions_in_use()?).collect();
         for found in store.ancestry(heads) {
             let (id, snapshot) = found?;
             if is_old(snapshot.body.time) && !needed.contains(&id) {
                 live.add_header(id, &snapshot)?;
-                old_catalogs.insert(snapshot.body.catalog);
+                old_catalogs.insert(snapshot.body.catalog.0);
             } else {
                 live.add_snapshot(id, &snapshot)?;
-                kept_catalogs.insert(snapshot.body.catalog);
+                kept_catalogs.insert(snapshot.body.catalog.0);
             }
         }
-        old_catalogs
-            .retain(|catalog| !kept_catalogs.contains(catalog) && store.has_tree(*catalog, false));
+        old_catalogs.retain(|catalog| {
+            !kept_catalogs.contains(catalog) && store.lists_tree(TreeId(*catalog))
+        });
+        live.withhold(BTreeSet::new());
         rescued.into_iter().try_for_each(|node| live.add(node))?;
         // Another home's copy, or a pin that was never deployed here, need not be stored.
-        if_stored.into_iter().for_each(|node| _ = live.add(node));
-        Ok(Roots { live, old_operations, old_catalogs, spare_copies })
+        let given_up = &store.purged()? | &self.purged_roots;
+        for node in if_stored.iter().filter(|node| !given_up.contains(&node.id())) {
+            _ = live.add(*node);
+        }
+        Ok(Roots { live, old_operations, old_catalogs, spare_copies, optional: if_stored })
     }
 }

@@ -141,17 +141,24 @@ impl Home {
     pub fn operations(&self, limit: Option<usize>) -> Result<Vec<OperationInfo>> {
         let log = OperationLog::new(self.store.layout());
         let info = |id| {
-            let operation = log.get::<Intent>(id)?;
+            // `gc` may have given it up since it was listed.
+            let Some(operation) = log.find::<Intent>(id)? else { return Ok(None) };
             let copies = operation.targets.iter().map(Intent::step_count).sum();
-            Ok(OperationInfo {
+            Ok(Some(OperationInfo {
                 id,
                 time: operation.time,
                 message: operation.message,
                 head: operation.head_after,
                 copies,
-            })
+            }))
         };
-        log.ids()?.into_iter().rev().take(limit.unwrap_or(usize::MAX)).map(info).collect()
+        log.ids()?
+            .into_iter()
+            .rev()
+            .take(limit.unwrap_or(usize::MAX))
+            .map(info)
+            .filter_map(Result::transpose)
+            .collect()
     }
 
     /// Resolves `HEAD` or a unique prefix of an id, either with `~N` for the Nth first parent.

@@ -31,6 +31,7 @@ mod lint;
 mod look;
 mod ordered_ids;
 mod overlays;
+mod partial_pushes;
 mod places;
 mod plan;
 mod plugins;
@@ -38,6 +39,7 @@ mod pool;
 mod present;
 mod profiles;
 mod project;
+mod purge;
 mod push;
 mod ranking;
 mod recipe;
@@ -60,8 +62,8 @@ mod upstream_catalog;
 mod why;
 mod workbench;
 
-use std::collections::HashMap;
-use std::path::Path;
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -102,6 +104,7 @@ pub(crate) use pool::{PoolReview, PoolStatus};
 pub(crate) use profiles::ProfileInfo;
 pub use project::LockOptions;
 pub(crate) use project::{Output, OutputState};
+pub(crate) use purge::plan_purge;
 pub(crate) use push::PushOptions;
 pub(crate) use recipe::{AppliedState, RecipeOptions, RecipeOutcome, RecipePlan, RecipeStatus};
 pub(crate) use recipe::{ProjectSnapshot, VerifiedSkill};
@@ -163,6 +166,15 @@ pub struct Home {
     reports: Mutex<HashMap<TreeId, Arc<Report>>>,
     /// So that targets with the same skills and mode are rendered once.
     renderings: Mutex<HashMap<blake3::Hash, Arc<present::Presented>>>,
+    /// The git mirrors that have been opened, and may have fetched purged content again.
+    used_mirrors: Mutex<BTreeSet<PathBuf>>,
+}
+
+impl Drop for Home {
+    fn drop(&mut self) {
+        // Nobody is left to tell of a failure, and the next command that uses the mirror tries again.
+        let _ = purge::discard_mirrors(self);
+    }
 }
 
 /// The home as it stood at one moment.
@@ -188,6 +200,7 @@ impl Home {
             options,
             reports: Mutex::default(),
             renderings: Mutex::default(),
+            used_mirrors: Mutex::default(),
         })
     }
 
@@ -233,6 +246,7 @@ impl Home {
             offline: self.options.offline,
             may_prompt: self.options.may_prompt,
             progress: &self.options.progress,
+            used_mirrors: &self.used_mirrors,
         }
     }
 }

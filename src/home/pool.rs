@@ -70,7 +70,7 @@ impl Home {
                 "name a new or empty folder",
             ));
         }
-        self.check_export(current.head)?;
+        super::export::check_licenses(self, current.head, &BTreeSet::new())?;
         let path = root.to_path_buf();
         let edit = move |session: &mut Session<'_>| {
             session.settings.pool = Some(path.clone());

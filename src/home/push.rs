@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use super::export::{self, Outbound};
+use super::partial_pushes::{self, PartialPush};
 use super::plan::{Chore, Request};
 use super::{Change, Home, Plan, StoreAction};
 use crate::base::error::Result;
@@ -25,6 +27,8 @@ pub(super) struct Push {
     outgoing: Outgoing,
     sent: usize,
     dropped: usize,
+    /// What to note of it, if it leaves trees out.
+    partial: Option<PartialPush>,
 }
 
 impl Push {
@@ -39,7 +43,12 @@ impl Push {
     /// It takes no lock here: the remote's own head decides between two pushers.
     pub(super) fn send(&self, home: &Home) -> Result<Option<Need>> {
         let remote = home.remote_at(self.address.clone(), &Limits::default());
-        Ok(refusal(&remote.push(&self.outgoing, home.options.dry_run)?))
+        let need = refusal(&remote.push(&self.outgoing, home.options.dry_run)?);
+        if let (None, Some(partial)) = (&need, &self.partial) {
+            // The push has succeeded, and without the note `purge` only warns of more than it must.
+            let _ = partial_pushes::record(home.store.layout(), partial.clone());
+        }
+        Ok(need)
     }
 }
 
@@ -83,25 +92,38 @@ impl Home {
             .then(|| tainted_tips(&remote, head))
             .transpose()?
             .unwrap_or_default();
-        let outgoing = Outgoing { head, superseded };
+        let mut outgoing = Outgoing { head, superseded, withheld: BTreeSet::new() };
         let mut request =
             Request { fetched: Some((address.clone(), vec![head])), ..Request::default() };
         match remote.push(&outgoing, true)? {
             Pushed::Snapshots(sent) => {
                 let history = History::load(&self.store, [head])?;
-                let there = history.ancestors(
-                    self.remote_heads().remove(&address.to_string()).into_iter().flatten(),
-                );
-                let is_known =
-                    history.order.iter().filter(|id| !there.contains(id)).count() == sent;
-                self.check_export(
-                    history
-                        .order
-                        .iter()
-                        .copied()
-                        .filter(|id| sent > 0 && !(is_known && there.contains(id))),
-                )?;
-                request.chore = Some(Chore::Push(Push { address, outgoing, sent, dropped }))
+                let seen = self.remote_heads().remove(&address.to_string()).unwrap_or_default();
+                let there = history.ancestors(seen.iter().copied());
+                let mut revisions = history.order.clone();
+                revisions.retain(|id| !there.contains(id));
+                let mut known = seen.into_iter().find(|id| history.contains(*id));
+                // The note of what the remote has is only a cache.
+                if revisions.len() != sent {
+                    revisions = history.order;
+                    known = None;
+                }
+                let mut partial = None;
+                if sent > 0 {
+                    let outbound = Outbound { tip: head, known, revisions: &revisions };
+                    let clearance = export::clear(self, &outbound)?;
+                    outgoing.withheld = clearance.withheld;
+                    request.notices.warnings = clearance.warnings;
+                    if revisions.len() == sent && !clearance.left_out.is_empty() {
+                        partial = Some(PartialPush {
+                            remote: address.to_string(),
+                            revisions: revisions.into_iter().collect(),
+                            left_out: clearance.left_out,
+                        });
+                    }
+                }
+                request.chore =
+                    Some(Chore::Push(Push { address, outgoing, sent, dropped, partial }))
             }
             refused => refusal(&refused).into_iter().for_each(|need| request.notices.stop(need)),
         }

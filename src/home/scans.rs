@@ -21,7 +21,7 @@ impl Home {
 
     /// A finding for each rule that `tree` breaks. The scan takes longer than all the rest of a turn,
     /// so the rules are cached.
-    fn broken_rules(&self, tree: TreeId, id: &SkillId) -> Result<Vec<Finding>> {
+    pub(super) fn broken_rules(&self, tree: TreeId, id: &SkillId) -> Result<Vec<Finding>> {
         let layout = self.store.layout();
         let folder = layout.cache(concat!("scans-v2-", env!("CARGO_PKG_VERSION")));
         let path = folder.join(tree.to_string());

@@ -94,6 +94,10 @@ impl Home {
         source.revoked = current.catalog.trust.revoked_trees.keys().copied().collect();
         (source.commit, source.signers) =
             (current.head.map(|head| head.to_string()), current.settings.trusted);
+        let followed = follower.store.layout().root();
+        if scratch.is_none() && super::purge::holds_purged(self, followed)? {
+            fs_err::remove_dir_all(followed)?;
+        }
         Ok(source)
     }
 }

@@ -13,6 +13,7 @@ use url::{Host, Url};
 use super::{Client, WebUrl, shown, unavailable};
 use crate::agent::Environment;
 use crate::base::error::{Cause, Result};
+use crate::skill::secrets;
 
 /// Only this variable is read, so that a key for one provider is never sent to another.
 const KEY: &str = "SKILLSTOW_API_KEY";
@@ -64,10 +65,11 @@ impl Endpoint {
         Ok(Self { base, client: client.into(), is_plain: Arc::default() })
     }
 
+    /// Every request goes through here, so no secret in `body` is sent, whoever made it.
     pub(super) fn post<T: DeserializeOwned>(&self, route: &str, body: &Value) -> Result<T> {
         let mut url = self.base.clone();
         url.set_path(&format!("{}/{route}", self.base.path().trim_end_matches('/')));
-        self.client.json(&url, Some(body)).map_err(|error| match error.cause() {
+        self.client.json(&url, Some(&without_secrets(body))).map_err(|error| match error.cause() {
             Cause::Request(Some(401 | 403)) => error.with_hint(format!("check the key in `{KEY}`")),
             Cause::Request(Some(404)) => error.with_hint("check the model's name, and the address, which usually ends in `/v1`"),
             Cause::Request(Some(400 | 413 | 422)) => error.with_hint("check the model's name; if its context is small, `--max-characters` sends a judge less"),
@@ -101,7 +103,7 @@ impl Endpoint {
     ) -> Result<T> {
         let messages = json!([
             {"role": "system", "content": instructions},
-            {"role": "user", "content": question.to_string()},
+            {"role": "user", "content": without_secrets(question).to_string()},
         ]);
         let reply: Value = self.post(
             "chat/completions",
@@ -111,6 +113,18 @@ impl Endpoint {
             unavailable(&self.base, format_args!("`{model}` did not answer as it was asked to"))
                 .with_hint("try another model")
         })
+    }
+}
+
+/// Masks the secrets in each string of `value`.
+fn without_secrets(value: &Value) -> Value {
+    match value {
+        Value::String(text) => secrets::redact(text).into(),
+        Value::Array(items) => items.iter().map(without_secrets).collect(),
+        Value::Object(fields) => {
+            fields.iter().map(|(key, field)| (key.clone(), without_secrets(field))).collect()
+        }
+        other => other.clone(),
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{BlobId, Name, TreeId};
+use super::{BlobId, Name, ObjectId, TreeId};
 use crate::base::error::Result;
 
 /// What a name in a tree stands for. The order of variants and fields is the stored format.
@@ -27,6 +27,14 @@ pub(crate) enum Node {
 impl Node {
     pub(crate) fn file(blob: BlobId, size: u64, executable: bool) -> Self {
         if executable { Self::Executable { blob, size } } else { Self::File { blob, size } }
+    }
+
+    /// The id of the blob or tree that this node names.
+    pub(crate) fn id(self) -> ObjectId {
+        match self {
+            Self::File { blob, .. } | Self::Executable { blob, .. } | Self::Link(blob) => blob.0,
+            Self::Folder(tree) => tree.0,
+        }
     }
 
     /// The content and size of a regular file.

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::words::{excerpt, start_of};
 use crate::base::error::{Error, Result};
 use crate::net::Endpoint;
+use crate::skill::secrets;
 
 const MAX_REQUEST: usize = 2000;
 
@@ -40,7 +41,8 @@ pub(crate) fn rewrite(endpoint: &Endpoint, model: &str, request: &str) -> Result
 
 /// What the model is told of a skill.
 pub(crate) fn candidate(id: &str, description: &str, body: &str) -> Value {
-    json!({"id": id, "description": start_of(description, 300), "start": start_of(body, 300)})
+    let description = start_of(&secrets::redact(description), 300);
+    json!({"id": id, "description": description, "start": start_of(&secrets::redact(body), 300)})
 }
 
 /// The places in `candidates` of those that the model chooses.

@@ -97,6 +97,11 @@ pub(crate) struct Entry {
 
 impl Entry {
     pub(crate) fn new(id: SkillId, description: &str) -> Self {
+        // Models are shown this, and a secret that has been cut can no longer be recognised.
+        if description.len() > MAX_DESCRIPTION {
+            let description = crate::skill::secrets::redact(description);
+            return Self { id, description: start_of(&description, MAX_DESCRIPTION) };
+        }
         Self { id, description: start_of(description, MAX_DESCRIPTION) }
     }
 

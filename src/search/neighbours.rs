@@ -10,7 +10,7 @@ use crate::base::error::Result;
 use crate::base::progress::{Progress, Task};
 use crate::base::text::start_of;
 use crate::object::TreeId;
-use crate::skill::Summary;
+use crate::skill::{Summary, secrets};
 use crate::store::Store;
 
 const NEAREST: usize = 5;
@@ -59,6 +59,8 @@ fn vectors(
     for batch in missing.chunks(BATCH) {
         let texts = batch.iter().map(|tree| {
             let Summary { name, description, body, .. } = Summary::of(store, **tree)?;
+            let description = secrets::redact(&description);
+            let body = secrets::redact(&body);
             Ok([&name.unwrap_or_default(), start_of(&description, 500), start_of(&body, 8000)]
                 .join(" | "))
         });

@@ -10,7 +10,7 @@ use super::words::{Analyzer, Query, start_of};
 use crate::agent::Environment;
 use crate::base::error::Result;
 use crate::net::{Client, WebUrl, shown, unavailable};
-use crate::skill::SkillId;
+use crate::skill::{SkillId, secrets};
 use crate::source::{HubSkill, clawhub_site};
 
 /// Several are asked for, since the floors and the guard drop most.
@@ -67,7 +67,7 @@ impl Registry {
         environment: &Environment,
         within: Duration,
     ) -> Result<Vec<Listed>> {
-        let query = start_of(query, 400);
+        let query = start_of(&secrets::redact(query), 400);
         let guard = Guard::new(&query);
         match self {
             Self::SkillHub(base) => {

@@ -136,6 +136,11 @@ pub(crate) fn excerpt(text: &str, size: usize) -> Cow<'_, str> {
     if text.len() <= size {
         return text.into();
     }
+    // Models are shown excerpts, and a secret that has been cut can no longer be recognised.
+    let text = &*crate::skill::secrets::redact(text);
+    if text.len() <= size {
+        return text.to_owned().into();
+    }
     let (start, end) = (boundary(text, size / 2), boundary(text, text.len() - size / 2));
     format!("{}\n{}", &text[..start], &text[end..]).into()
 }

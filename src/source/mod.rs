@@ -55,6 +55,8 @@ pub(crate) struct Fetcher<'a> {
     /// Whether git and ssh may ask for credentials.
     pub(crate) may_prompt: bool,
     pub(crate) progress: &'a Arc<dyn Progress>,
+    /// Each git mirror in the home that is opened is noted here.
+    pub(crate) used_mirrors: &'a parking_lot::Mutex<std::collections::BTreeSet<std::path::PathBuf>>,
 }
 
 /// A source at one moment, ready to be read.

@@ -1,22 +1,40 @@
-//! The set of objects that some roots reach, and the trees that are allowed to be missing.
+//! The set of objects that some roots reach, and the objects that are allowed to be missing.
 
 use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
 
 use super::{HomeLock, Store, durable};
 use crate::base::error::{Error, Result, if_found};
 use crate::object::{Kind, Node, ObjectId, Snapshot, SnapshotId, TreeId};
 
+/// How deep a catalog's skills and records lie: shelf, shard, key.
+const CATALOG_ENTRY_DEPTH: usize = 3;
+
 pub(crate) struct Closure<'a> {
     store: &'a Store,
-    may_be_absent: BTreeSet<TreeId>,
+    may_be_absent: BTreeSet<ObjectId>,
+    withheld: BTreeSet<ObjectId>,
     pub(super) objects: HashMap<ObjectId, Kind>,
-    /// The trees that were reached, are not stored whole, and need not be.
-    pub(crate) absent: BTreeSet<TreeId>,
+    /// The trees and files that were reached and left out, because they are withheld, or because
+    /// they are not stored whole and need not be.
+    pub(crate) absent: BTreeSet<ObjectId>,
 }
 
 impl<'a> Closure<'a> {
-    pub(crate) fn new(store: &'a Store, may_be_absent: BTreeSet<TreeId>) -> Self {
-        Self { store, may_be_absent, objects: HashMap::new(), absent: BTreeSet::new() }
+    pub(crate) fn new(store: &'a Store, may_be_absent: BTreeSet<ObjectId>) -> Self {
+        Self {
+            store,
+            may_be_absent,
+            withheld: BTreeSet::new(),
+            objects: HashMap::new(),
+            absent: BTreeSet::new(),
+        }
+    }
+
+    /// Leaves these skills and records out of the catalogs that are added from now on, even if they
+    /// are stored. A skill that has the same bytes inside it stays whole.
+    pub(crate) fn withhold(&mut self, entries: BTreeSet<ObjectId>) {
+        self.withheld = entries;
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -49,6 +67,10 @@ impl<'a> Closure<'a> {
         if self.objects.get(&id) == Some(&kind) {
             return Ok(());
         }
+        if depth <= CATALOG_ENTRY_DEPTH && self.withheld.contains(&id) {
+            self.absent.insert(id);
+            return Ok(());
+        }
         let mark = added.len();
         let whole = match node {
             Node::Folder(_) if depth >= super::MAX_DEPTH => {
@@ -66,9 +88,11 @@ impl<'a> Closure<'a> {
             return Ok(());
         };
         added.drain(mark..).for_each(|id| _ = self.objects.remove(&id));
-        let excused = node.as_folder().filter(|tree| self.may_be_absent.contains(tree));
-        self.absent.extend(excused);
-        excused.map(drop).ok_or(error)
+        if !self.may_be_absent.contains(&id) {
+            return Err(error);
+        }
+        self.absent.insert(id);
+        Ok(())
     }
 
     /// Takes out what the other side has already.
@@ -89,23 +113,46 @@ impl Store {
             && (!hashed || closure.objects.iter().all(is_intact))
     }
 
-    /// The trees of history that this store has been told to do without.
-    pub(crate) fn absent(&self) -> Result<BTreeSet<TreeId>> {
-        let path = self.layout.absent();
-        let text = if_found(fs_err::read_to_string(&path))?.unwrap_or_default();
-        text.lines()
-            .map(|line| {
-                line.parse()
-                    .map_err(|error| Error::damaged(format_args!("`{}`", path.display()), error))
-            })
-            .collect()
+    /// The trees and files of history that this store has been told to do without.
+    pub(crate) fn absent(&self) -> Result<BTreeSet<ObjectId>> {
+        read_ids(&self.layout.absent())
     }
 
-    pub(crate) fn declare_absent(&self, _lock: &HomeLock, trees: &BTreeSet<TreeId>) -> Result<()> {
-        if trees.is_empty() {
+    pub(crate) fn declare_absent(&self, _lock: &HomeLock, ids: &BTreeSet<ObjectId>) -> Result<()> {
+        if ids.is_empty() {
             return Ok(());
         }
-        let lines: String = self.absent()?.union(trees).map(|tree| format!("{tree}\n")).collect();
-        durable::replace_file(&self.layout.absent(), lines.as_bytes())
+        write_ids(&self.layout.absent(), &(&self.absent()? | ids))
     }
+
+    /// The trees and files that `purge` has erased here, and that are erased again if they return.
+    pub(crate) fn purged(&self) -> Result<BTreeSet<ObjectId>> {
+        read_ids(&self.layout.purged())
+    }
+
+    pub(crate) fn set_purged(&self, _lock: &HomeLock, ids: &BTreeSet<ObjectId>) -> Result<()> {
+        write_ids(&self.layout.purged(), ids)
+    }
+
+    /// Whether a tree or blob with this id can be read, from a pack or among the new objects.
+    pub(crate) fn lists_id(&self, id: ObjectId) -> bool {
+        self.is_listed(Kind::Tree, id) || self.is_listed(Kind::Blob, id)
+    }
+
+    /// Whether a published pack has a tree or blob with this id.
+    pub(crate) fn has_published_id(&self, id: ObjectId) -> bool {
+        self.packs.read().readable.iter().any(|pack| pack.find(id).is_some())
+    }
+}
+
+/// Reads a file with one id to a line. A file that is missing has none.
+fn read_ids(path: &Path) -> Result<BTreeSet<ObjectId>> {
+    let text = if_found(fs_err::read_to_string(path))?.unwrap_or_default();
+    let damaged = |error| Error::damaged(format_args!("`{}`", path.display()), error);
+    text.lines().map(|line| line.parse().map_err(damaged)).collect()
+}
+
+fn write_ids(path: &Path, ids: &BTreeSet<ObjectId>) -> Result<()> {
+    let lines: String = ids.iter().map(|id| format!("{id}\n")).collect();
+    durable::replace_file(path, lines.as_bytes())
 }

@@ -115,12 +115,21 @@ impl Layout {
         self.root.join("store/incoming")
     }
 
-    pub(super) fn damaged(&self) -> PathBuf {
+    pub(crate) fn damaged(&self) -> PathBuf {
         self.root.join("store/damaged")
     }
 
     pub(super) fn absent(&self) -> PathBuf {
         self.root.join("store/absent")
+    }
+
+    pub(super) fn purged(&self) -> PathBuf {
+        self.root.join("store/purged")
+    }
+
+    /// What a purge has still to erase. It exists only until that is done.
+    pub(crate) fn purge_journal(&self) -> PathBuf {
+        self.root.join("store/purging.json")
     }
 
     /// What each remote was last seen to have.

@@ -116,8 +116,16 @@ impl OperationLog {
         Ok(OperationId(self.ids()?.last().map_or(1, |last| last.0.saturating_add(1))))
     }
 
+    /// Reads an operation, unless `gc` has given it up, as it may have since [`Self::ids`].
+    pub(crate) fn find<T: DeserializeOwned>(
+        &self,
+        id: OperationId,
+    ) -> Result<Option<Operation<T>>> {
+        read(&self.path_of(id))
+    }
+
     pub(crate) fn get<T: DeserializeOwned>(&self, id: OperationId) -> Result<Operation<T>> {
-        read(&self.path_of(id))?.ok_or_else(|| {
+        self.find(id)?.ok_or_else(|| {
             Error::not_found(
                 format!("there is no operation {id}"),
                 "`skillstow log --operations` lists them",
@@ -127,8 +135,15 @@ impl OperationLog {
 
     /// Head as the last finished operation left it.
     pub(crate) fn last_head(&self) -> Result<Option<SnapshotId>> {
-        let last = self.ids()?.pop().map(|id| self.get::<serde::de::IgnoredAny>(id)).transpose()?;
-        Ok(last.and_then(|operation| operation.head_after))
+        // `gc` keeps the last operation, so one that has gone since the listing has a successor.
+        let mut gone = None;
+        while let Some(id) = self.ids()?.pop().filter(|id| Some(*id) != gone) {
+            match self.find::<serde::de::IgnoredAny>(id)? {
+                Some(operation) => return Ok(operation.head_after),
+                None => gone = Some(id),
+            }
+        }
+        Ok(None)
     }
 
     /// Whether an operation is committed and still running, or was interrupted.

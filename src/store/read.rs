@@ -141,6 +141,16 @@ impl Store {
     }
 
     pub(super) fn missing(&self, kind: Kind, id: ObjectId) -> Error {
+        if self.absent().is_ok_and(|absent| absent.contains(&id))
+            && self.packs.read().unreadable.is_empty()
+        {
+            return Error::not_found(
+                format!(
+                    "{kind} {id:.12} is not in this store: it has been purged or collected here, or was left out of an export"
+                ),
+                "use another version; `skillstow log` lists the revisions",
+            );
+        }
         let cause = match self.packs.read().unreadable.first() {
             Some((_, error)) => format!("{kind} {id:.12} is missing, and {error}"),
             None => format!("{kind} {id:.12} is missing"),

@@ -168,7 +168,10 @@ impl Store {
     pub(crate) fn collect(&self, _lock: &HomeLock, live: &Closure<'_>) -> Result<()> {
         let mut packs = self.packs.read().readable.clone();
         let is_live = |object: &Location| live.objects.contains_key(&object.id);
-        packs.retain(|pack| !pack.locations().iter().all(is_live));
+        packs.retain(|pack| {
+            let objects = pack.locations();
+            !objects.iter().all(is_live) || has_unlisted_bytes(&objects)
+        });
         packs.iter().try_for_each(|pack| pack.check())?;
         let mut kept: Vec<_> =
             packs.iter().flat_map(|pack| pack.locations()).filter(is_live).collect();
@@ -186,4 +189,13 @@ impl Store {
         durable::sync_folder("pack-retire-sync", &self.layout.packs())?;
         self.packs.write().reload(&self.layout.packs())
     }
+}
+
+/// Whether a frame holds more than the pack's `objects` in it. A merge or a salvage copies frames
+/// whole, so what it left out of the index is still in the file.
+fn has_unlisted_bytes(objects: &[Location]) -> bool {
+    objects.chunk_by(|a, b| a.slot.frame == b.slot.frame).any(|frame| {
+        let listed = frame.iter().map(|object| object.slot.size).fold(0, u64::saturating_add);
+        listed < frame[0].frame.raw_size
+    })
 }

@@ -40,6 +40,9 @@ pub(crate) struct RevokedKey {
 #[serde(default)]
 pub(crate) struct RevokedTree {
     pub(crate) reason: String,
+    /// Someone has purged the tree, so it may not even stay as the base of another.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) purged: bool,
 }
 
 impl SignerList {
@@ -67,9 +70,14 @@ impl SignerList {
             self.revoked_keys.entry(key.clone()).or_default().last_good.extend(&revoked.last_good);
         }
         for (tree, revoked) in &other.revoked_trees {
-            self.revoked_trees.entry(*tree).or_insert_with(|| revoked.clone());
+            let known = self.revoked_trees.entry(*tree).or_insert_with(|| revoked.clone());
+            known.purged |= revoked.purged;
         }
         self.signers.retain(|key, _| !self.revoked_keys.contains_key(key));
+    }
+
+    pub(crate) fn is_purged(&self, tree: TreeId) -> bool {
+        self.revoked_trees.get(&tree).is_some_and(|revoked| revoked.purged)
     }
 
     pub(crate) fn keeps_revocations_of(&self, other: &Self) -> bool {

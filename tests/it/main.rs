@@ -39,6 +39,7 @@ mod plugins;
 mod pool;
 mod project;
 mod properties;
+mod purge;
 mod recipes;
 mod remotes;
 mod scan;

@@ -85,11 +85,13 @@ impl ExportArgs {
                     "name a file, or pipe it",
                 ));
             }
-            return home
-                .export_bundle(&scope, &mut BufWriter::with_capacity(256 << 10, io::stdout()))
-                .map(|_| Exit::Done);
+            let info =
+                home.export_bundle(&scope, &mut BufWriter::with_capacity(256 << 10, io::stdout()))?;
+            info.warnings.iter().for_each(|warning| ui.warn(&warning.message));
+            return Ok(Exit::Done);
         }
         let info = home.export_bundle_to(&scope, &self.file, self.force)?;
+        info.warnings.iter().for_each(|warning| ui.warn(&warning.message));
         if !ui.print_json(&info)? && !ui.quiet {
             let verb = if context.global.dry_run { "Would write" } else { "Wrote" };
             ui.out(format!(

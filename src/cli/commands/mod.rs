@@ -52,6 +52,7 @@ mod policy;
 mod pool;
 mod profile;
 mod pull;
+mod purge;
 mod push;
 mod recipe;
 mod record;
@@ -106,7 +107,7 @@ pub(super) const TASKS: &[(&str, &[&str])] = &[
     ("Go back", &["undo", "restore"]),
     ("Share", &["bundle", "remote", "clone", "push", "pull", "pool", "commit"]),
     ("Trust", &["key", "signer", "revoke"]),
-    ("Look after the store", &["doctor", "fsck", "gc"]),
+    ("Look after the store", &["doctor", "fsck", "gc", "purge"]),
     ("Set up your tools", &["completions", "man", "schema"]),
 ];
 
@@ -137,6 +138,7 @@ pub(super) enum Command {
     Lock(lock::LockArgs),
     Pool(pool::PoolArgs),
     Pull(pull::PullArgs),
+    Purge(purge::PurgeArgs),
     Push(push::PushArgs),
     Remote(remote::RemoteArgs),
     Revoke(revoke::RevokeArgs),
@@ -237,6 +239,7 @@ impl Command {
             Self::Lock(args) => args.run(context),
             Self::Pool(args) => args.run(context),
             Self::Pull(args) => args.run(context),
+            Self::Purge(args) => args.run(context),
             Self::Push(args) => args.run(context),
             Self::Remote(args) => args.run(context),
             Self::Revoke(args) => args.run(context),

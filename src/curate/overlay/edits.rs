@@ -194,12 +194,7 @@ impl Edit for OverlayEdit {
                     Some(id) => {
                         fork(session, &skill, id).and_then(|()| drop_overlay(session, from))?
                     }
-                    None => {
-                        let mut fork = skill.forked(from.clone());
-                        (fork.record.routes, fork.record.alias) =
-                            (skill.record.routes, skill.record.alias);
-                        session.draft.put_skill(&fork)?;
-                    }
+                    None => session.draft.put_skill(&skill.forked_in_place())?,
                 }
                 Ok(format!("Turn the overlay of {from} into a fork"))
             }
@@ -240,6 +235,14 @@ fn fork(session: &mut Session<'_>, original: &Skill, id: &SkillId) -> Result<()>
 }
 
 impl Skill {
+    /// This overlay as a fork with the same id and routes.
+    pub(in crate::curate) fn forked_in_place(&self) -> Self {
+        let mut fork = self.forked(self.id.clone());
+        fork.record.routes = self.record.routes.clone();
+        fork.record.alias = self.record.alias;
+        fork
+    }
+
     /// This skill's content and labels under `id`, with no source and no route.
     fn forked(&self, id: SkillId) -> Self {
         let mut fork = Self {

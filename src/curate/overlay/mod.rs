@@ -114,7 +114,7 @@ pub(crate) fn report_carried(
 /// An overlay that went with its revoked base is not carried, since it may hold what was revoked.
 fn warn_of_stranded(before: &Catalog<'_>, now: &Skill, notices: &mut Notices) -> Result<()> {
     let id = &now.id;
-    if before.node(&Shelf::Bases.path(id))?.is_none() {
+    if before.trust.revoked_trees.is_empty() {
         return Ok(());
     }
     let is_stranded = |was: &Skill| {
@@ -141,7 +141,11 @@ pub(super) fn settle<'a>(
     after: Catalog<'a>,
     notices: &mut Notices,
 ) -> Result<Catalog<'a>> {
-    if [before, &after].iter().all(|catalog| catalog.node(&Shelf::Bases.folder()) == Ok(None)) {
+    // A base that has been withdrawn is named only by its skill's record.
+    let has_no_bases = |catalog: &&Catalog<'_>| {
+        catalog.node(&Shelf::Bases.folder()) == Ok(None) && catalog.trust.revoked_trees.is_empty()
+    };
+    if [before, &after].iter().all(has_no_bases) {
         return Ok(after);
     }
     let mut draft = Draft::new(after.clone());
@@ -167,6 +171,7 @@ pub(super) fn settle<'a>(
         let path = Shelf::Patches.path(&skill.id);
         let stored = after
             .node(&path)?
+            .filter(|patch| after.store.lists(*patch))
             .and_then(Node::as_file)
             .map(|(blob, _)| after.store.blob(blob))
             .transpose()?

@@ -27,6 +27,14 @@ pub(super) fn preamble([base, result]: [TreeId; 2]) -> String {
     format!("Base: {base}\nResult: {result}\n\n")
 }
 
+/// The base and the result that a patch names in its preamble.
+pub(crate) fn trees_of(patch: &[u8]) -> Option<[TreeId; 2]> {
+    let mut lines = patch.split(|byte| *byte == b'\n').map(String::from_utf8_lossy);
+    let base = lines.next()?.strip_prefix("Base: ")?.parse().ok()?;
+    let result = lines.next()?.strip_prefix("Result: ")?.parse().ok()?;
+    Some([base, result])
+}
+
 pub(crate) fn patch(store: &Store, trees: [TreeId; 2], binaries: Binaries) -> Result<Vec<u8>> {
     let (before, after) = (store.files(trees[0])?, store.files(trees[1])?);
     let mut out = preamble(trees).into_bytes();

@@ -19,8 +19,8 @@ use crate::base::progress::{self, Progress};
 use crate::base::text::start_of;
 use crate::evidence::rubric::object;
 use crate::net::{Chat, Endpoint};
-use crate::object::TreeId;
-use crate::skill::{SkillId, Summary};
+use crate::object::{TreeId, TreePath};
+use crate::skill::{SkillId, Summary, secrets};
 use crate::store::Store;
 use crate::system::process::{Bounds, Cancellation, Survivors, supervise};
 
@@ -238,13 +238,20 @@ impl Trial<'_> {
         let mut paths = task.workspace.files(MAX_FILES);
         paths.retain(|path| !path.to_string_lossy().starts_with(".skillstow"));
         let file = |path: &std::path::PathBuf| {
-            let text = task.workspace.read(path).filter(|text| !text.contains('\0'));
+            // The runner may have written its own keys into the workspace.
+            let is_private = |text: &str| {
+                TreePath::parse(&*path.to_string_lossy())
+                    .is_ok_and(|path| secrets::holds_credentials(&path, text.as_bytes()))
+            };
+            let text =
+                task.workspace.read(path).filter(|text| !text.contains('\0') && !is_private(text));
+            let text = text.map(|text| secrets::redact(&text).into_owned());
             json!({"path": path.to_string_lossy(), "text": text.as_deref().map(|text| start_of(text, MAX_GRADED / paths.len()))})
         };
         let question = json!({
             "task": task.case.prompt,
             "expected": task.case.expected,
-            "answer": start_of(answer, MAX_GRADED),
+            "answer": start_of(&secrets::redact(answer), MAX_GRADED),
             "files": Vec::from_iter(paths.iter().map(file)),
             "statements": statements,
         });

@@ -98,7 +98,7 @@ impl<'a> PoolFolder<'a> {
     fn shows(&self, seen: Option<Node>, node: Option<Node>) -> Result<bool> {
         let (Some(seen), Some(node)) = (seen, node) else { return Ok(seen == node) };
         Ok(seen == node
-            || seen == escape(self.store, node)?
+            || escape(self.store, node) == Ok(seen)
             || unescape(self.store, seen) == Ok(node))
     }
 
@@ -124,7 +124,7 @@ impl<'a> PoolFolder<'a> {
             .as_ref()
             .map(|(git, prefix)| Commits::new(self.store, git, prefix, "HEAD", max_blob));
         Pool::assemble(history, files, |id, catalog| {
-            commits.as_mut().map_or(Ok(()), |commits| commits.recover(id, catalog))
+            commits.as_mut().map_or(Ok(Vec::new()), |commits| commits.recover(id, catalog))
         })
     }
 

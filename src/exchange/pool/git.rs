@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::io::Read as _;
 
+use super::omitted::{OMITTED, Omitted};
 use super::{
     MAX_SNAPSHOT_FILE, Pool, SNAPSHOTS, TOP_LEVEL, load_history, read_snapshots, snapshot_id,
     with_units,
@@ -11,7 +12,7 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::catalog::Catalog;
 use crate::catalog::layout::Shelf;
 use crate::folder::is_excluded;
-use crate::object::{Name, Node, SnapshotId, Tree, TreeId, TreePath};
+use crate::object::{Name, Node, ObjectId, SnapshotId, Tree, TreeId, TreePath};
 use crate::source::git::command::Git;
 use crate::source::git::reader::Readers;
 use crate::store::{Batch, MAX_DEPTH, Sink as _, Store};
@@ -75,8 +76,9 @@ impl<'a, 'g> Commits<'a, 'g> {
         Pool::assemble(history, self.catalog_at(self.tip)?, |id, catalog| self.recover(id, catalog))
     }
 
-    /// Reads the commits that added snapshot `id`, until one has its `catalog`.
-    pub(super) fn recover(&mut self, id: SnapshotId, catalog: TreeId) -> Result<()> {
+    /// Reads the commits that added snapshot `id`, until one has its `catalog`. Returns the ids of
+    /// the skills and records which that commit leaves out.
+    pub(super) fn recover(&mut self, id: SnapshotId, catalog: TreeId) -> Result<Vec<ObjectId>> {
         if self.additions.is_none() {
             // A repository without commits has no log.
             self.additions = Some(self.list_additions().unwrap_or_default());
@@ -86,12 +88,25 @@ impl<'a, 'g> Commits<'a, 'g> {
         {
             match self.catalog_at(&commit) {
                 Ok(found) if found.root() == catalog => break,
+                Ok(found) => {
+                    let omitted = self.omitted_at(&commit)?;
+                    if omitted.put_into(&found).is_ok_and(|whole| whole.root() == catalog) {
+                        return Ok(omitted.ids());
+                    }
+                }
                 // A commit with a faulty hand edit is not that revision either.
                 Err(error) if error.kind() != ErrorKind::InvalidInput => return Err(error),
-                _ => {}
+                Err(_) => {}
             }
         }
-        Ok(())
+        Ok(Vec::new())
+    }
+
+    fn omitted_at(&self, commit: &str) -> Result<Omitted> {
+        match self.folder(commit, SNAPSHOTS)?.get(&Name::new(OMITTED)?) {
+            Some(entry) => Ok(Omitted::decode(&self.bytes(&entry.id, MAX_SNAPSHOT_FILE)?)),
+            None => Ok(Omitted::default()),
+        }
     }
 
     fn list_additions(&self) -> Result<HashMap<SnapshotId, Vec<String>>> {

@@ -4,10 +4,11 @@
 
 pub(crate) mod folder;
 pub(crate) mod git;
+mod omitted;
 pub(crate) mod push;
 mod rules;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::Offer;
 use crate::base::error::{Error, Result};
@@ -16,7 +17,7 @@ use crate::catalog::layout::{HEADER, POLICY, Shelf};
 use crate::catalog::merge::merge_revisions;
 use crate::catalog::{Catalog, Difference, Draft};
 use crate::folder::escape::{escape, unescape};
-use crate::object::{BlobId, Node, Snapshot, SnapshotId, TreeId, TreePath};
+use crate::object::{BlobId, Node, ObjectId, Snapshot, SnapshotId, TreeId, TreePath};
 use crate::store::{History, Store};
 
 pub(crate) const SNAPSHOTS: &str = "snapshots";
@@ -126,27 +127,37 @@ pub(crate) struct Pool<'a> {
     pub(crate) history: History,
     /// What the files say.
     pub(crate) files: Catalog<'a>,
-    /// Snapshots whose content is neither here nor in any commit of the pool.
-    absent: BTreeMap<SnapshotId, TreeId>,
+    /// Snapshots whose content is not all here, nor in any commit of the pool.
+    incomplete: BTreeSet<SnapshotId>,
+    /// What those lack: a whole catalog, or only the skills and records that a push left out.
+    absent: BTreeSet<ObjectId>,
 }
 
 impl<'a> Pool<'a> {
-    /// `recover` tries to make one snapshot's catalog readable.
+    /// `recover` tries to make one snapshot's catalog readable, and returns what it was pushed
+    /// without.
     fn assemble(
         history: History,
         files: Catalog<'a>,
-        mut recover: impl FnMut(SnapshotId, TreeId) -> Result<()>,
+        mut recover: impl FnMut(SnapshotId, TreeId) -> Result<Vec<ObjectId>>,
     ) -> Result<Self> {
         let mut stored = crate::store::Closure::new(files.store, BTreeSet::new());
-        let mut absent = BTreeMap::new();
+        let mut incomplete = BTreeSet::new();
+        let mut absent = BTreeSet::new();
         for (id, snapshot) in history.iter().rev() {
             let catalog = snapshot.body.catalog;
             if stored.add(Node::Folder(catalog)).is_err() {
-                recover(id, catalog)?;
-                absent.extend(stored.add(Node::Folder(catalog)).err().map(|_| (id, catalog)));
+                let omitted = recover(id, catalog)?;
+                if stored.add(Node::Folder(catalog)).is_err() {
+                    incomplete.insert(id);
+                    if omitted.is_empty() {
+                        absent.insert(catalog.0);
+                    }
+                    absent.extend(omitted);
+                }
             }
         }
-        Ok(Self { history, files, absent })
+        Ok(Self { history, files, incomplete, absent })
     }
 
     pub(crate) fn tips(&self) -> Vec<SnapshotId> {
@@ -162,10 +173,10 @@ impl<'a> Pool<'a> {
     pub(crate) fn offer(&self) -> Result<Offer> {
         let tips = self
             .history
-            .tips(self.history.order.iter().copied().filter(|id| !self.absent.contains_key(id)));
+            .tips(self.history.order.iter().copied().filter(|id| !self.incomplete.contains(id)));
         Ok(Offer {
             tips,
-            absent: self.absent.values().copied().collect(),
+            absent: self.absent.clone(),
             has_unsigned_edits: self.signed()?.root() != self.files.root(),
         })
     }

@@ -1,23 +1,27 @@
 //! Writing snapshots as git commits, through `git fast-import`.
 
+use std::collections::BTreeSet;
 use std::io::{BufWriter, Seek as _, Write};
 
+use super::omitted::{OMITTED, Omitted};
 use super::{Pool, SNAPSHOTS, changed_units, rules, snapshot_files};
 use crate::base::error::Result;
 use crate::base::text::git_quoted;
 use crate::catalog::{Catalog, Difference};
-use crate::object::{Node, SnapshotId, TreePath};
+use crate::object::{Node, ObjectId, SnapshotId, TreePath};
 use crate::source::git::command::Git;
 use crate::store::{History, Store};
 
 /// Commits each snapshot up to `head` that the pool at `onto` lacks, on the branch `reference`.
 /// Its snapshots that are not in that history are deleted, and its other files stay as they are.
+/// The `withheld` skills and records are left out of every commit but the last.
 pub(crate) fn commit_snapshots(
     store: &Store,
     git: &Git,
     reference: &str,
     onto: Option<(&str, &Pool<'_>)>,
     head: SnapshotId,
+    withheld: &BTreeSet<ObjectId>,
 ) -> Result<()> {
     let mut out = BufWriter::new(tempfile::tempfile()?);
     let mut shown = onto.map_or_else(|| Catalog::blank(store), |(_, pool)| pool.files.clone());
@@ -36,6 +40,8 @@ pub(crate) fn commit_snapshots(
     onto.map(|(commit, _)| writeln!(out, "from {commit}")).transpose()?;
 
     let (history, absent) = (History::load(store, [head])?, store.absent()?);
+    let mut previous = Catalog::blank(store);
+    let mut omitted = Omitted::default();
     let theirs = onto.iter().flat_map(|(_, pool)| &pool.history.order);
     let mut superseded: Vec<_> = theirs.filter(|id| !history.contains(**id)).collect();
     for (id, snapshot) in history
@@ -45,7 +51,7 @@ pub(crate) fn commit_snapshots(
     {
         let body = &snapshot.body;
         loose.extend(snapshot_files(store, id)?);
-        if absent.contains(&body.catalog) && !store.has_tree(body.catalog, false) {
+        if absent.contains(&body.catalog.0) && !store.lists_tree(body.catalog) {
             continue;
         }
         let message = format!(
@@ -58,7 +64,19 @@ pub(crate) fn commit_snapshots(
             body.time.max(0),
             message.len()
         )?;
-        let catalog = Catalog::open(store, body.catalog)?;
+        let whole = Catalog::open(store, body.catalog)?;
+        let is_left_out = |node: Node| {
+            let is_missing = absent.contains(&node.id()) && !store.lists(node);
+            id != head && (is_missing || withheld.contains(&node.id()))
+        };
+        omitted.advance(&previous, &whole, is_left_out)?;
+        let catalog = omitted.take_from(&whole)?;
+        previous = whole;
+        let list = format!("{SNAPSHOTS}/{OMITTED}");
+        match omitted.encode()? {
+            Some(bytes) => loose.push((TreePath::parse(list)?, bytes)),
+            None => writeln!(out, "D {list}")?,
+        }
         for Difference { path: unit, after: node, .. } in changed_units(&shown, &catalog)? {
             writeln!(out, "D {}", git_quoted(unit.as_bytes()))?;
             match node {

@@ -32,7 +32,7 @@ pub(super) fn fetch(remote: &Remote<'_>, url: &GitUrl) -> Result<Offer> {
 pub(super) fn push(
     remote: &Remote<'_>,
     url: &GitUrl,
-    &Outgoing { head, ref superseded }: &Outgoing,
+    &Outgoing { head, ref superseded, ref withheld }: &Outgoing,
     is_dry_run: bool,
 ) -> Result<Pushed> {
     let _task = Task::begin(&**remote.fetcher.progress, &format!("Pushing to {url}"), None);
@@ -84,6 +84,7 @@ pub(super) fn push(
             OUTGOING,
             tip.as_ref().map(|(_, commit)| commit.as_str()).zip(pool.as_ref()),
             head,
+            withheld,
         )?;
         let branch = tip
             .as_ref()

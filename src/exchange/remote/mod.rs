@@ -7,6 +7,7 @@ mod packs;
 #[cfg(feature = "network")]
 mod s3;
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::path::Path;
 
@@ -18,7 +19,7 @@ use crate::base::path::RealPath;
 use crate::catalog::Catalog;
 use crate::deploy::survey::Caching;
 use crate::net::Client;
-use crate::object::SnapshotId;
+use crate::object::{ObjectId, SnapshotId};
 use crate::source::{Fetcher, GitUrl, Location, Spelling, without_credentials};
 use crate::store::{History, Store};
 
@@ -86,6 +87,8 @@ pub(crate) struct Outgoing {
     pub(crate) head: SnapshotId,
     /// Tips of the remote that are given up, with all that only they lead to.
     pub(crate) superseded: Vec<SnapshotId>,
+    /// Skills and records of earlier revisions that must not be sent.
+    pub(crate) withheld: BTreeSet<ObjectId>,
 }
 
 /// What came of a push.

@@ -58,10 +58,13 @@ pub(super) fn fetch(remote: &Remote<'_>, storage: &dyn Readable, known: &History
     })?;
     let Manifest { head, absent, mut packs, .. } = head.manifest;
     let store = remote.store;
-    // A snapshot that is here without its content is no reason to leave its pack out.
+    // A snapshot that is here without all its content is no reason to leave its pack out.
     let lacking = store.absent()?;
-    let is_whole =
-        |id| store.snapshot(id).is_ok_and(|snapshot| !lacking.contains(&snapshot.body.catalog));
+    let is_whole = |id| {
+        store.snapshot(id).is_ok_and(|snapshot| {
+            lacking.is_empty() || store.has_tree(snapshot.body.catalog, false)
+        })
+    };
     let last_known = packs
         .iter()
         .rposition(|pack| pack.head.is_some_and(|id| known.contains(id) && is_whole(id)));
@@ -80,7 +83,7 @@ pub(super) fn fetch(remote: &Remote<'_>, storage: &dyn Readable, known: &History
 pub(super) fn push(
     remote: &Remote<'_>,
     storage: &dyn Storage,
-    &Outgoing { head, ref superseded }: &Outgoing,
+    &Outgoing { head, ref superseded, ref withheld }: &Outgoing,
     is_dry_run: bool,
 ) -> Result<Pushed> {
     let before = read_head(remote, storage)?;
@@ -97,7 +100,7 @@ pub(super) fn push(
         return Ok(Pushed::Snapshots(count));
     }
     let _task = Task::begin(&**remote.fetcher.progress, "Pushing", None);
-    let objects = objects_since(remote.store, head, manifest.head)?;
+    let objects = objects_since(remote.store, head, manifest.head, withheld)?;
     let pack = remote.store.export(&objects)?;
     let entry = PackEntry { id: pack.id, size: pack.size, head: Some(head) };
     storage.put(&entry.path(), &pack)?;

@@ -17,6 +17,7 @@ use crate::evidence::eval::runner::{Engine, Runner};
 use crate::evidence::eval::sandbox::Sandbox;
 use crate::evidence::eval::suite::{FOLDER, Suite};
 use crate::evidence::eval::trial::Trial;
+use crate::home::export::refuse_secrets;
 use crate::home::{Current, Home};
 use crate::object::TreeId;
 use crate::render;
@@ -216,6 +217,8 @@ impl Home {
             {
                 return Err(Error::refused(need, "waive that, if it is no danger"));
             }
+            // A runner can read every file, and sends what it reads to a model.
+            refuse_secrets(self, catalog, id, tree, "was not run")?;
         }
         Ok((tree, against))
     }
@@ -237,11 +240,19 @@ impl Home {
                 typed.map_or_else(|| linked(name.as_str()), |typed| typed == name.as_str())
             })
             .collect();
+        let open = |suite: TreeId| {
+            refuse_secrets(
+                self,
+                &current.catalog,
+                id,
+                suite,
+                "was not run, for what is in its suite",
+            )?;
+            Suite::of_tree(&self.store, suite)
+        };
         match (&found[..], typed) {
-            ([(_, suite)], _) => Suite::of_tree(&self.store, **suite),
-            ([], Some(path)) => {
-                Suite::of_tree(&self.store, self.read_suite(current, path.as_ref())?)
-            }
+            ([(_, suite)], _) => open(**suite),
+            ([], Some(path)) => open(self.read_suite(current, path.as_ref())?),
             ([], None) => Suite::of_skill(&self.store, tree)?.ok_or_else(|| {
                 Error::not_found(
                     format!("`{id}` has no suite in `{FOLDER}/`, and the catalog has none for it"),

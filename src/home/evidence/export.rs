@@ -135,6 +135,7 @@ impl Gates<'_> {
         let blocked = catalog
             .unsafe_by(&self.policy, tree, &findings)?
             .pop()
+            .or(catalog.secrets_in(tree, &findings)?.pop())
             .map(|exclusion| (Gate::Scan, exclusion.message));
         if let Some(fall) = blocked.or(Gate::registry(skill.is_flagged(tree))) {
             return Ok(Err(fall));

@@ -16,7 +16,7 @@ use crate::deploy::{
 use crate::exchange::pool::folder::{PoolFolder, add_snapshots};
 use crate::folder::STATE_FOLDER;
 use crate::home::known::KnownFolders;
-use crate::home::{Home, ordered_ids};
+use crate::home::{Home, ordered_ids, purge};
 use crate::object::SnapshotId;
 use crate::project::{self, Project};
 use crate::store::{HomeLock, OperationId, OperationLog};
@@ -159,6 +159,11 @@ impl Outcome<'_> {
         let has_repairs = store.has_repairs();
         // First, so that no stub ever points at nothing.
         warnings.extend(home.write_copies(&self.plan.home_copies)?.warnings);
+        let mut is_purge = false;
+        if let Some(Chore::Purge(purge)) = &self.plan.request.chore {
+            purge.begin(home, &lock)?;
+            is_purge = true;
+        }
         self.commit(&deployer, sites)?;
         for left in &stuck {
             let need = self.plan.need_for(left);
@@ -168,6 +173,12 @@ impl Outcome<'_> {
         }
         self.applied = self.operation.is_some() || has_repairs || !self.plan.home_copies.is_empty();
 
+        if is_purge {
+            self.applied = true;
+            purge::finish(home, &lock)?;
+        } else {
+            warnings.extend(purge::finish_or_warn(home, &lock));
+        }
         let tidied = if has_repairs { store.salvage(&lock).map(drop) } else { store.tidy(&lock) };
         if let Err(error) = tidied {
             self.plan.notices.warn(
@@ -247,6 +258,7 @@ impl Home {
     pub fn recover(&self) -> Result<Vec<Warning>> {
         let layout = self.store.layout();
         let is_needed = OperationLog::new(layout).has_unfinished()
+            || purge::is_unfinished(self)
             || KnownFolders::load(layout)?.all().iter().any(needs_recovery)
             || !self.interrupted_in_project().is_empty();
         if !is_needed || self.options.dry_run {
@@ -261,6 +273,7 @@ impl Home {
     pub(in crate::home) fn has_unfinished_work(&self) -> Result<bool> {
         let layout = self.store.layout();
         Ok(OperationLog::new(layout).has_unfinished()
+            || purge::is_unfinished(self)
             || KnownFolders::load(layout)?.all().iter().any(is_armed)
             || !self.interrupted_in_project().is_empty())
     }
@@ -285,7 +298,11 @@ impl Home {
         folders.extend(unknown);
         let left = deployer.recover(&folders)?;
         let has_finished = had_journal || interrupted.iter().any(|root| !needs_recovery(root));
-        Ok(Recovery { has_finished, left })
+        let mut purge = None;
+        if purge::is_unfinished(self) {
+            purge = purge::finish_or_warn(self, deployer.lock);
+        }
+        Ok(Recovery { has_finished, left, purge })
     }
 }
 
@@ -294,6 +311,8 @@ pub(in crate::home) struct Recovery {
     /// Whether there was an interrupted operation, and it is now finished but for `left`.
     has_finished: bool,
     left: Vec<Skipped>,
+    /// What there is to say of a purge that was interrupted.
+    purge: Option<Warning>,
 }
 
 impl Recovery {
@@ -305,6 +324,7 @@ impl Recovery {
             warnings.push(Warning { code: "recovered", message });
         }
         warnings.extend(self.left.iter().map(left_undone));
+        warnings.extend(self.purge.clone());
         warnings
     }
 }

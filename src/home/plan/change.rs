@@ -176,6 +176,7 @@ impl Plan<'_> {
         match &self.request.chore {
             Some(Chore::Push(push)) => self.changes.extend(push.changes()),
             Some(Chore::Collect(collection)) => self.changes.extend(collection.changes(self.home)?),
+            Some(Chore::Purge(purge)) => self.changes.extend(purge.changes(self.home)?),
             None => {}
         }
         Ok(())

@@ -27,6 +27,7 @@ use super::copies::HomeCopy;
 use super::destination::Folders;
 use super::gc::Collection;
 use super::project::{PinEdit, Stubs};
+use super::purge::Purge;
 use super::push::Push;
 use super::{Current, Home};
 use crate::base::error::Result;
@@ -38,7 +39,7 @@ use crate::curate::seal::Lineage;
 use crate::curate::{self, CatalogChanges, Edit};
 use crate::deploy::{Obstacle, SitePlan};
 use crate::exchange::remote::Address;
-use crate::object::{SnapshotId, TreeId};
+use crate::object::{ObjectId, SnapshotId, TreeId};
 use crate::project::Project;
 use crate::skill::SkillId;
 use crate::store::{OperationId, OperationLog};
@@ -69,6 +70,8 @@ pub(super) struct Request {
 pub(super) enum Chore {
     Push(Push),
     Collect(Collection),
+    /// It follows the edit that marks the trees as purged.
+    Purge(Box<Purge>),
 }
 
 impl Request {
@@ -109,7 +112,7 @@ pub struct Plan<'a> {
     routed: BTreeSet<RealPath>,
     /// The project's, if the plan brings them in line.
     pub(super) stubs: Option<Stubs>,
-    absent: BTreeSet<TreeId>,
+    absent: BTreeSet<ObjectId>,
     unknown_signers: BTreeSet<Fingerprint>,
     pub(super) notices: Notices,
     pub(super) changes: Vec<Change>,

@@ -6,6 +6,7 @@ use crate::base::notice::Need;
 use crate::base::path::RealPath;
 use crate::catalog::Catalog;
 use crate::exchange::pool::folder::PoolFolder;
+use crate::home::export;
 use crate::object::TreeId;
 use crate::skill::SkillId;
 use crate::store::History;
@@ -32,6 +33,25 @@ impl Plan<'_> {
         Ok(None)
     }
 
+    /// The need for a secret or a refused tree that bringing `folder` in step would write into it.
+    fn withholding(
+        &self,
+        folder: &PoolFolder<'_>,
+        history: &History,
+        committed: Option<&Catalog<'_>>,
+    ) -> Result<Option<Need>> {
+        let (store, after) = (&self.home.store, &self.after.catalog);
+        let tips = folder.tips(history);
+        let there = history.ancestors(tips.iter().copied());
+        let headers = history.iter().filter(|(id, _)| !there.contains(id));
+        if let Some(need) = export::secret_in_headers(after, headers)? {
+            return Ok(Some(need));
+        }
+        let signed = tips.first().and_then(|tip| Catalog::at(store, Some(*tip)).ok());
+        let shown = committed.cloned().or(signed).unwrap_or_else(|| Catalog::blank(store));
+        export::obstacle(self.home, after, &shown, after)
+    }
+
     pub(super) fn keep_pool_in_step(&mut self, request: Option<&PoolRequest>) -> Result<()> {
         let (home, store) = (self.home, &self.home.store);
         let root = match (request, &self.after.settings.pool) {
@@ -39,22 +59,32 @@ impl Plan<'_> {
             (None, Some(path)) if self.moves_head()? => home.environment.real_path(path)?,
             _ => return Ok(()),
         };
-        let planned =
-            if let Some(skill) = self.unexportable().transpose().filter(|_| request.is_none()) {
-                Err(format!("policy does not let `{}` be exported", skill?))
-            } else if request.is_some() || PoolFolder::is_at(&root) {
-                let committed = request
-                    .and_then(|request| request.committed)
-                    .map(|root| Catalog::unchecked(store, root));
-                let history = History::load(store, self.lineage.parents.iter().copied())?;
-                PoolFolder::open(store, &root, home.caching())?.bring_in_step(
-                    &self.after.catalog,
-                    &history,
-                    committed.as_ref(),
-                )?
-            } else {
-                Err("it is no longer there".into())
-            };
+        let planned = if let Some(skill) =
+            self.unexportable().transpose().filter(|_| request.is_none())
+        {
+            Err(format!("policy does not let `{}` be exported", skill?))
+        } else if request.is_some() || PoolFolder::is_at(&root) {
+            let committed = request
+                .and_then(|request| request.committed)
+                .map(|root| Catalog::unchecked(store, root));
+            let history = History::load(store, self.lineage.parents.iter().copied())?;
+            let folder = PoolFolder::open(store, &root, home.caching())?;
+            match self.withholding(&folder, &history, committed.as_ref())? {
+                Some(need) if request.is_some() => {
+                    self.notices.stop(need);
+                    return Ok(());
+                }
+                Some(need) => {
+                    let message =
+                        format!("the pool folder `{root}` stays behind, since {}", need.message);
+                    self.notices.warn("pool-behind", message);
+                    return Ok(());
+                }
+                None => folder.bring_in_step(&self.after.catalog, &history, committed.as_ref())?,
+            }
+        } else {
+            Err("it is no longer there".into())
+        };
         match planned {
             Ok(mut site) => {
                 self.sites.extract_if(.., |other| other.root == root).for_each(|undone| site.overrule(undone));

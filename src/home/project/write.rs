@@ -6,7 +6,7 @@ use crate::base::error::Result;
 use crate::base::notice::Need;
 use crate::deploy::Files;
 use crate::folder::escape::{GIT_RULES, escape};
-use crate::home::Plan;
+use crate::home::{Plan, export};
 use crate::object::{Node, TreePath};
 use crate::project::{
     Copies, FILE, LOCK, Original, Pin, PinOrigin, Project, VENDOR, git_rules, has_block,
@@ -80,6 +80,21 @@ impl Plan<'_> {
                         self.after.catalog.unlicensed(allowed.as_ref(), id, pin.tree)?
                 {
                     self.notices.stop(exclusion.need(id, pin.tree, "cannot be vendored"));
+                }
+                if let Some(pin) = new.as_ref().filter(|pin| store.has_tree(pin.tree, false)) {
+                    let catalog = &self.after.catalog;
+                    // The lock may go on naming a refused tree, and `sync` says so. Its files stay here.
+                    if catalog.refusal(pin.tree)?.is_some() {
+                        continue;
+                    }
+                    if let Some(found) = export::secret_in_tree(home, catalog, id, pin.tree)? {
+                        self.notices.stop(export::skill_need(
+                            id.as_str(),
+                            pin.tree,
+                            &found,
+                            "cannot be vendored",
+                        ));
+                    }
                 }
                 after.inside(&path)?;
                 // Reading the old version in tells whether it has been edited.

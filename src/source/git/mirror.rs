@@ -1,7 +1,7 @@
 //! The private, partial mirror of one remote. It is a cache, and is thrown away at any doubt.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tempfile::TempDir;
@@ -38,6 +38,9 @@ impl Mirror {
         }
         let repository = folder
             .join(format!("{purpose}-{:.32}", blake3::hash(url.identity().as_bytes()).to_hex()));
+        if temporary.is_none() {
+            fetcher.used_mirrors.lock().insert(repository.clone());
+        }
         Ok(Self {
             git: Git { repository, url: Some(url.clone()), may_prompt: fetcher.may_prompt },
             offline,
@@ -148,4 +151,16 @@ impl Mirror {
             "run the command without `--offline`",
         )
     }
+}
+
+/// Deletes the mirror at `repository`, once no other process is fetching into it.
+pub(crate) fn discard(repository: &Path, progress: &dyn Progress) -> Result<()> {
+    if !repository.exists() {
+        return Ok(());
+    }
+    let _lock = FileLock::at(&repository.with_extension("lock"), progress)?;
+    // If this is interrupted, the marker keeps the next command from trusting what is left.
+    fs_err::write(repository.with_extension("busy"), "")?;
+    if_found(fs_err::remove_dir_all(repository))?;
+    Ok(())
 }

@@ -97,3 +97,16 @@ fn the_checks_for_ci_and_commits_pass_until_something_is_wrong() {
     machine.skill("app/skills/tea", "two");
     machine.runs("app", commit).exits(1).says("tea");
 }
+
+#[test]
+fn a_secret_is_moved_out_and_purged() {
+    let ([steps], machine) = (examples("docs/maintenance.md"), Machine::new());
+    machine.skill("forge/o/r/api", "one");
+    machine.write("forge/o/r/api/.env", "DB_PASSWORD=hunter-marzipan-7\n");
+    machine.commit("forge/o/r");
+    machine.ok("add o/r --to claude-code --yes");
+    machine.delete("forge/o/r/api/.env");
+    machine.commit("forge/o/r");
+    machine.runs("", &steps.replace('\n', " --yes\n")).exits(0).prints("for good");
+    machine.ok("status --check");
+}
