@@ -14,6 +14,7 @@ mod fence;
 pub(crate) mod gate;
 pub(crate) mod git;
 pub(crate) mod inputs;
+pub(crate) mod journal;
 mod lines;
 pub(crate) mod order;
 mod pattern;

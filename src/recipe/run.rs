@@ -123,7 +123,8 @@ impl Session<'_> {
         }
         let Script { text: mut script, variables } = shell::script(written, &call.values)?;
         self.list(call);
-        let Some(Live { environment, timeout, cancellation, progress, .. }) = &self.live else {
+        let Some(Live { environment, timeout, cancellation, progress, surveyor, .. }) = &self.live
+        else {
             return Ok(None);
         };
         let mut command =
@@ -152,7 +153,13 @@ impl Session<'_> {
             Task::begin(*progress, &one_line(written, 60), None),
             Bounds { time: *timeout, output: MAX_OUTPUT, cancellation, survivors },
         );
+        if let Some(journal) = &self.journal {
+            journal.before_command(&call.listed)?;
+        }
         let finished = supervise(command.args(["-c", &script]), b"", bounds)?;
+        if let Some(journal) = &self.journal {
+            journal.after_command(surveyor)?;
+        }
         let [stdout, stderr] =
             [&finished.stdout, &finished.stderr].map(|bytes| String::from_utf8_lossy(bytes));
         let (how, hint) = match finished.ending {

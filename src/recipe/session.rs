@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -10,6 +11,7 @@ use serde::Serialize;
 use super::directive::{Purpose, Step};
 use super::edit::Undone;
 use super::inputs::{Inputs, ValueKey};
+use super::journal::Journal;
 use super::record::Records;
 use super::snapshot::Surveyor;
 use super::values::Secrets;
@@ -126,6 +128,8 @@ pub(crate) struct Session<'a> {
     pub(super) inputs: &'a Inputs,
     /// Unset in a rehearsal.
     pub(crate) live: Option<Live<'a>>,
+    /// Where a real run in the project itself notes what it changes.
+    pub(crate) journal: Option<Rc<Journal>>,
     /// Whether a skill's edits that people have changed are left behind or replaced, in place of stopping.
     pub(crate) force: bool,
     pub(crate) transcript: Transcript,
@@ -152,6 +156,7 @@ impl<'a> Session<'a> {
             tree,
             inputs,
             live,
+            journal: None,
             force: false,
             transcript: Transcript::default(),
             named: BTreeSet::new(),
@@ -206,6 +211,12 @@ impl<'a> Session<'a> {
     }
 
     pub(crate) fn flush(&mut self) -> Result<()> {
-        if self.live.is_some() { self.tree.flush() } else { Ok(()) }
+        if self.live.is_none() {
+            return Ok(());
+        }
+        if let Some(journal) = &self.journal {
+            journal.before_writing(&self.tree)?;
+        }
+        self.tree.flush()
     }
 }

@@ -45,12 +45,15 @@ impl Description {
         let (what, text) =
             (format!("`{DESCRIPTION}`"), Text::decode(file.map_or(&[], |file| &file.bytes)).text);
         let description: Self = read_toml(&what, text.as_bytes()).map_err(|error| {
-            Error::invalid(error.to_string(), "tell upstream, or upgrade skillstow")
+            Error::invalid(
+                error.to_string(),
+                "correct it or tell upstream, or else upgrade skillstow",
+            )
         })?;
         if description.ids().len() < description.migrations.len() {
             return Err(Error::invalid(
                 format!("{what} has two migrations with one id"),
-                "tell upstream",
+                "correct it or tell upstream",
             ));
         }
         description.data().map(|_| description)
@@ -222,7 +225,11 @@ impl Session<'_> {
     }
 }
 
-fn merge(tree: &mut Worktree, [old, new]: &[BTreeMap<TreePath, File>; 2]) -> Result<Vec<TreePath>> {
+/// Makes the change from `old` to `new` in `tree`, and returns the paths where that conflicts.
+pub(crate) fn merge(
+    tree: &mut Worktree,
+    [old, new]: &[BTreeMap<TreePath, File>; 2],
+) -> Result<Vec<TreePath>> {
     let mut conflicts = Vec::new();
     // Deletions go first, since a folder may be giving way to a file.
     for path in old.keys().filter(|path| !new.contains_key(path)).chain(new.keys()) {

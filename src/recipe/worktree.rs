@@ -21,7 +21,8 @@ use crate::system::posix::*;
 
 pub(crate) const PLAIN: u32 = 0o644;
 pub(super) const PRIVATE: u32 = 0o600;
-const UNFINISHED: &str = ".skillstow-unfinished";
+/// The name that a file has while it is being written.
+pub(crate) const UNFINISHED: &str = ".skillstow-unfinished";
 
 /// A file or a link, whole.
 #[derive(Clone, Debug, PartialEq, Eq)]

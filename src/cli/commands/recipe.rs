@@ -93,6 +93,15 @@ enum RecipeCommand {
         /// Take back an upgrade that waits, or any recipe command that was interrupted
         #[arg(long, conflicts_with_all = ["finish", "upstream", "keep_going", "update_skills"])]
         abort: bool,
+        /// With --abort, leave the files that may have been changed since the interruption
+        #[arg(long, requires = "abort", conflicts_with = "force")]
+        keep_changes: bool,
+        /// With --abort, revert those files too, keeping them for `undo`
+        #[arg(long, requires = "abort")]
+        force: bool,
+        /// Which migrations the data has had, where that is not known. The others are run
+        #[arg(long, value_name = "all|none|ID,ID", conflicts_with_all = ["finish", "abort"])]
+        migrated: Option<String>,
         /// Go on although declared data is beyond a link, where the snapshot does not reach
         #[arg(long)]
         allow_unsaved_data: bool,
@@ -258,12 +267,19 @@ impl RecipeArgs {
                 context
                     .carry_out(&home, home.plan_recipe_capture(&name, &parent, since.as_deref())?)
             }
-            RecipeCommand::Upgrade { abort: true, .. } => {
-                context.carry_out_recipe(to_change()?.plan_upgrade_abort()?)
+            RecipeCommand::Upgrade { abort: true, keep_changes, force, .. } => {
+                let options = RecipeOptions { force, keep_changes, ..RecipeOptions::default() };
+                context.carry_out_recipe(context.home_to_change()?.plan_upgrade_abort(options)?)
             }
-            RecipeCommand::Upgrade { finish, replay, allow_unsaved_data, .. } => {
+            RecipeCommand::Upgrade { finish, replay, allow_unsaved_data, migrated, .. } => {
                 let (mut options, home) = (replay.options(context)?, to_change()?);
                 options.allow_unsaved_data = allow_unsaved_data;
+                options.migrated = migrated;
+                if options.asker.is_some() {
+                    options.migration_asker = Some(Arc::new(|doubt: &str| {
+                        prompt::value(doubt, "Which have run (all, none, or ID,ID)?", false)
+                    }));
+                }
                 context.carry_out_recipe(if finish {
                     home.plan_upgrade_continue(options)
                 } else {

@@ -13,7 +13,7 @@ use crate::deploy::{self, Files, Intent, Obstacle, Receipt, SitePlan, Skipped};
 use crate::exchange::pool::SNAPSHOTS;
 use crate::home::destination::{Destination, Destinations};
 use crate::object::Node;
-use crate::project::LOCK;
+use crate::project::{LOCK, MARKER, PAUSED};
 use crate::skill::SkillId;
 use crate::store::OperationId;
 
@@ -254,7 +254,12 @@ impl Plan<'_> {
             let hand_edits = intent.touches(SNAPSHOTS).then(|| intent.forced_part());
             let intent = hand_edits.as_ref().unwrap_or(intent);
             let planned = deploy::revert(intent, force, &self.after.catalog.trust);
-            self.sites.push(planned.unwrap_or_else(|error| SitePlan::failed(&intent.root, error)));
+            let site = planned.unwrap_or_else(|error| SitePlan::failed(&intent.root, error));
+            if let Some(need) = partly_undone_upgrade(operation, intent, &site) {
+                self.notices.stop(need);
+                continue;
+            }
+            self.sites.push(site);
             self.impact.retain(|name, _| {
                 !self.folders.get(&intent.root).is_some_and(|names| names.contains(name))
             });
@@ -385,4 +390,19 @@ impl Plan<'_> {
         command.extend(is_pinned.then_some("--project"));
         Need::run(code, message, &command)
     }
+}
+
+/// An upgrade is undone whole or not at all. Otherwise its marker would go back and its migrated
+/// data would not, and the next upgrade would migrate that data again.
+fn partly_undone_upgrade(operation: OperationId, intent: &Intent, site: &SitePlan) -> Option<Need> {
+    if site.skipped.is_empty() || !(intent.touches(MARKER) || intent.touches(PAUSED)) {
+        return None;
+    }
+    let paths: Vec<_> = site.skipped.iter().map(|skipped| format!("`{}`", skipped.path)).collect();
+    let message = format!(
+        "nothing was undone: an upgrade goes back whole or not at all, and in `{}` these have changed since or cannot be read: {}. With `--force`, `undo {operation}` reverts them too, and later changes to them are then only in the store",
+        intent.root,
+        paths.join(", ")
+    );
+    Some(Need::manual("drifted", message))
 }

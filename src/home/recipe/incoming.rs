@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Context;
+use super::{Context, migration_log, migrations};
 use crate::base::error::{Error, Result};
 use crate::base::notice::{Need, Notices, counted};
 use crate::object::TreePath;
@@ -11,7 +11,7 @@ use crate::recipe::git::{Checkout, Tip};
 use crate::recipe::run::Call;
 use crate::recipe::session::{Ingredient, Session};
 use crate::recipe::upstream::{Description, Marker};
-use crate::recipe::worktree::{File, Worktree, ancestors};
+use crate::recipe::worktree::{File, Worktree};
 
 /// From so many pending migrations or commits on, starting afresh is likely less work.
 const MANY_MIGRATIONS: usize = 5;
@@ -28,7 +28,7 @@ pub(super) struct Incoming {
     files: Sides,
     setup: Vec<Call>,
     migrations: Vec<(String, Call)>,
-    data: BTreeSet<TreePath>,
+    pub(super) data: BTreeSet<TreePath>,
     advice: Notices,
 }
 
@@ -47,26 +47,18 @@ impl Incoming {
             let changed = checkout.changed(from, Some(to))?;
             Ok::<_, Error>([checkout.files_at(from, &changed)?, checkout.files_at(to, &changed)?])
         };
-        let (tree, mut advice) = (Worktree::open(&context.root)?, Notices::default());
+        let tree = Worktree::open(&context.root)?;
         let marker = Marker::load(&tree)?;
         let stamped = marker
             .as_ref()
             .and_then(|marker| checkout.common_commit(&marker.upstream.as_ref()?.commit, &base));
-        let done = marker.as_ref().map_or_else(
-            || Description::at(checkout, &base).map(|old| old.ids()),
-            |marker| Ok(marker.migrations.clone()),
-        )?;
-        if marker.is_none() && !done.is_empty() {
-            advice.warn(
-                "no-marker",
-                format!(
-                    "there is no marker, so the {} that the code already has count as done",
-                    counted(done.len(), "migration")
-                ),
-            );
+        // This upgrade may be what mends a faulty description.
+        let current = Description::of(&tree).unwrap_or_default();
+        let mut in_code = current.ids();
+        if marker.is_none() {
+            in_code.extend(Description::at(checkout, &base)?.ids());
         }
-        let pending =
-            description.migrations.iter().filter(|migration| !done.contains(&migration.id));
+        let pending = migrations::pending(context, description, marker.as_ref(), &in_code)?;
         let mut incoming = Self {
             unstamped: stamped
                 .filter(|stamped| *stamped != base)
@@ -76,6 +68,7 @@ impl Incoming {
             files: sides(&base, &tip.commit)?,
             setup: description.setup(&tip.commit),
             migrations: pending
+                .into_iter()
                 .map(|migration| {
                     (
                         migration.id.clone(),
@@ -84,10 +77,9 @@ impl Incoming {
                 })
                 .collect(),
             // The old data may be what a migration moves.
-            data: &description.data()?
-                | &Description::of(&tree).and_then(|old| old.data()).unwrap_or_default(),
+            data: &description.data()? | &current.data()?,
             base,
-            advice,
+            advice: Notices::default(),
         };
         incoming.advise(checkout.distance(&incoming.base, &tip.commit), description, stack);
         incoming.check_data(context).map(|()| incoming)
@@ -129,13 +121,7 @@ impl Incoming {
     }
 
     fn check_data(&self, context: &Context<'_>) -> Result<()> {
-        let mut links = self
-            .data
-            .iter()
-            .flat_map(|path| ancestors(path).chain([path.clone()]))
-            .filter(|path| context.root.join(path).is_symlink());
-        let Some(link) = links
-            .next()
+        let Some(link) = migration_log::linked_data(context, &self.data)
             .filter(|_| !self.migrations.is_empty() && !context.options.allow_unsaved_data)
         else {
             return Ok(());
@@ -149,7 +135,7 @@ impl Incoming {
         ))
     }
 
-    pub(super) fn bring_in(&self, session: &mut Session<'_>) -> Result<()> {
+    pub(super) fn bring_in(&self, context: &Context<'_>, session: &mut Session<'_>) -> Result<()> {
         session.transcript.notices.append(self.advice.clone());
         session.named.extend(self.data.iter().cloned());
         // What conflicts here has been settled by whoever pulled it.
@@ -165,19 +151,24 @@ impl Incoming {
                 "take those changes back",
             ));
         }
-        let setup = self.setup.iter().map(|call| ("setup-failed", "upstream's setup".into(), call));
-        for (code, what, call) in setup.chain(
-            self.migrations
-                .iter()
-                .map(|(id, call)| ("migration-failed", format!("the migration `{id}`"), call)),
-        ) {
-            session.execute(call).map_err(|error| match error.need() {
-                Some(_) => error,
-                None => {
-                    Error::refused(Need::manual(code, format!("{what}: {error}")), error.hint())
-                }
+        for call in &self.setup {
+            session
+                .execute(call)
+                .map_err(|error| failed("setup-failed", "upstream's setup", error))?;
+        }
+        for (id, call) in &self.migrations {
+            migration_log::run(context, session, id, call).map_err(|error| {
+                failed("migration-failed", &format!("the migration `{id}`"), error)
             })?;
         }
         Ok(())
+    }
+}
+
+/// Says which of upstream's commands an error came from, unless it is an interruption.
+fn failed(code: &'static str, what: &str, error: Error) -> Error {
+    match error.need() {
+        Some(_) => error,
+        None => Error::refused(Need::manual(code, format!("{what}: {error}")), error.hint()),
     }
 }

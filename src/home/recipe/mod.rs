@@ -2,12 +2,17 @@
 
 mod apply;
 mod capture;
+mod description;
 mod incoming;
 mod ingredients;
+mod migration_log;
+mod migrations;
 mod notes;
 mod plan;
 mod rebuild;
+mod recovery;
 mod restore;
+mod rollback;
 mod status;
 mod transaction;
 mod upgrade;
@@ -20,6 +25,7 @@ use std::time::Duration;
 
 pub(super) use notes::Notes;
 pub(crate) use plan::{RecipeOutcome, RecipePlan};
+pub(super) use recovery::{UnfinishedRecipe, unfinished_recipes};
 pub(crate) use restore::ProjectSnapshot;
 pub(crate) use status::{AppliedState, RecipeStatus};
 pub(crate) use verify::VerifiedSkill;
@@ -46,14 +52,21 @@ pub(crate) struct RecipeOptions {
     pub(crate) allow_commands: bool,
     /// For each command. Ten minutes, if unset.
     pub(crate) timeout: Option<Duration>,
-    /// Replace a skill's files that have been edited; in a removal, leave what cannot be taken back.
+    /// Replace a skill's files that have been edited; in a removal, leave what cannot be taken back;
+    /// in an abort, revert the files that may have been changed since the interruption too.
     pub(crate) force: bool,
+    /// In an abort, leave those files as they are.
+    pub(crate) keep_changes: bool,
     /// Take the catalog's accepted trees, and registry branches as they are now, in place of the lock's pins.
     pub(crate) update_skills: bool,
     /// Mark a skill that breaks, and go on.
     pub(crate) keep_going: bool,
     /// Upgrade although declared data is beyond a link, where no snapshot reaches.
     pub(crate) allow_unsaved_data: bool,
+    /// Which migrations the data has had, where that is not known: `all`, `none`, or ids and commas.
+    pub(crate) migrated: Option<String>,
+    /// Asks for that, if it is needed and not given.
+    pub(crate) migration_asker: Option<migrations::MigrationAsker>,
     /// A remote or an address, with `#BRANCH` if need be, or a revision of the project's repository.
     pub(crate) upstream: Option<String>,
 }
@@ -102,6 +115,11 @@ impl Context<'_> {
 
     fn repository(&self) -> Option<Checkout> {
         Checkout::around(&self.root, self.home.options.offline, self.home.options.may_prompt)
+    }
+
+    /// Git's `HEAD`, if the project is in a repository that has a commit.
+    fn head(&self) -> Option<String> {
+        self.repository()?.commit("HEAD")
     }
 
     /// For what compares the project with commits, whose paths are from the repository's root.

@@ -2,12 +2,14 @@
 //! repository could forge it.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::base::document::{Versioned, read_json, write_json};
 use crate::base::error::{Result, if_found};
+use crate::base::notice::Need;
 use crate::base::path::RealPath;
 use crate::object::{Node, TreeId, TreePath};
 use crate::project::{PAUSED, Project, Sides};
@@ -21,7 +23,7 @@ use crate::system::posix::*;
 #[derive(Clone, Serialize, Deserialize)]
 pub(in crate::home) struct Notes {
     version: u32,
-    root: RealPath,
+    pub(super) root: RealPath,
     /// A digest of each command that a person has allowed, with the code that it came with.
     allowed: BTreeSet<String>,
     /// A command is at work, or has died.
@@ -29,8 +31,18 @@ pub(in crate::home) struct Notes {
     pub(super) paused: Option<Paused>,
     /// The last that `recipe snapshot` took.
     pub(super) snapshot: Option<TreeId>,
+    /// All that it has taken, the oldest first.
+    #[serde(default)]
+    snapshots: Vec<SavedSnapshot>,
     /// What removal needs, even if the project has been moved.
     pub(super) kept: Vec<Node>,
+}
+
+/// A snapshot that stays until `gc --older-than` gives it up.
+#[derive(Clone, Serialize, Deserialize)]
+struct SavedSnapshot {
+    tree: TreeId,
+    time: Timestamp,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -65,10 +77,35 @@ fn digest(command: &RecipeCommand) -> String {
 }
 
 impl Notes {
-    fn path(layout: &Layout, root: &RealPath) -> std::path::PathBuf {
+    fn path(layout: &Layout, root: &RealPath) -> PathBuf {
         layout
             .recipes()
             .join(format!("{:.32}.json", blake3::hash(root.as_os_str().as_bytes()).to_hex()))
+    }
+
+    pub(super) fn journal_path(layout: &Layout, root: &RealPath) -> PathBuf {
+        Self::path(layout, root).with_extension("journal")
+    }
+
+    pub(super) fn migration_log_path(layout: &Layout, root: &RealPath) -> PathBuf {
+        Self::path(layout, root).with_extension("migrations")
+    }
+
+    /// Deletes the journal of a run that is over. One that stays is never read, and is overwritten.
+    pub(super) fn remove_journal(&self, layout: &Layout) {
+        let _ = fs_err::remove_file(Self::journal_path(layout, &self.root));
+    }
+
+    /// Reads the notes on each of the home's projects.
+    pub(super) fn all(layout: &Layout) -> Result<Vec<Result<Self>>> {
+        let mut all = Vec::new();
+        for entry in if_found(fs_err::read_dir(layout.recipes()))?.into_iter().flatten() {
+            let path = entry?.path();
+            if path.extension().is_some_and(|ending| ending == "json") {
+                all.extend(Self::read(&path).transpose());
+            }
+        }
+        Ok(all)
     }
 
     fn read(path: &Path) -> Result<Option<Self>> {
@@ -86,6 +123,7 @@ impl Notes {
             running,
             paused,
             snapshot,
+            snapshots: Vec::new(),
             kept,
         };
         let mut notes = Self::read(&Self::path(layout, root))?.unwrap_or(blank);
@@ -106,15 +144,45 @@ impl Notes {
         self.allowed.extend(commands.iter().map(digest));
     }
 
+    /// Returns what has been begun in the project and not ended, with the command that ends it.
+    pub(super) fn unfinished(&self) -> Option<Need> {
+        if let Some(running) = &self.running {
+            let message = format!("“{}” is still at work, or was interrupted", running.message);
+            return Some(Need::run("unfinished", message, &["recipe", "upgrade", "--abort"]));
+        }
+        let is_waiting = self.paused.is_some() && self.root.join(PAUSED).exists();
+        let message = "an upgrade waits for `--continue` or `--abort`";
+        is_waiting.then(|| Need::run("unfinished", message, &["recipe", "upgrade", "--continue"]))
+    }
+
+    /// Keeps a snapshot from `gc`. One that is kept already counts as taken now.
+    pub(super) fn keep_snapshot(&mut self, tree: TreeId) {
+        self.snapshots.retain(|saved| saved.tree != tree);
+        self.snapshots.push(SavedSnapshot { tree, time: Timestamp::now() });
+    }
+
+    /// Notes a snapshot that a person has asked for, as the latest.
+    pub(super) fn add_snapshot(&mut self, tree: TreeId) {
+        // Notes from an earlier release have their latest snapshot in no list.
+        if let Some(earlier) = self.snapshot.replace(tree)
+            && self.snapshots.iter().all(|saved| saved.tree != earlier)
+        {
+            self.keep_snapshot(earlier);
+        }
+        self.keep_snapshot(tree);
+    }
+
+    /// Returns the ids of the snapshots that have been kept. `gc` may have given some of them up.
+    pub(super) fn saved_snapshots(&self) -> BTreeSet<TreeId> {
+        self.snapshots.iter().map(|saved| saved.tree).chain(self.snapshot).collect()
+    }
+
     /// What `gc` must keep for all projects.
     pub(in crate::home) fn roots(layout: &Layout) -> Result<Vec<Node>> {
         let mut roots = Vec::new();
-        for entry in if_found(fs_err::read_dir(layout.recipes()))?.into_iter().flatten() {
-            let path = Some(entry?.path())
-                .filter(|path| path.extension().is_some_and(|ending| ending == "json"));
-            let Some(notes) = path.map(|path| Self::read(&path)).transpose()?.flatten() else {
-                continue;
-            };
+        for notes in Self::all(layout)? {
+            let notes = notes?;
+            roots.extend(notes.snapshots.iter().map(|saved| Node::Folder(saved.tree)));
             let snapshots = [
                 notes.running.map(|running| running.snapshot),
                 notes.paused.map(|paused| paused.snapshot),

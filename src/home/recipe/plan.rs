@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use super::recovery::{self, Interrupted};
+use super::rollback::Rollback;
 use super::transaction::Transaction;
 use super::{Context, Notes, VerifiedSkill};
 use crate::base::error::{Error, Result};
@@ -34,6 +36,11 @@ pub(super) trait Job {
 
     fn perform(&self, run: &mut Run<'_>) -> Result<()>;
 
+    /// Whether it takes an interrupted run back, which any other job needs to have done first.
+    fn is_recovery(&self) -> bool {
+        false
+    }
+
     /// Whether it changes nothing but scratch copies, apart from what its commands do.
     fn only_looks(&self) -> bool {
         false
@@ -47,6 +54,8 @@ pub(super) struct Rehearsal {
     pub(super) files: Vec<FileChange>,
     /// The paths that its snapshot must cover.
     pub(super) named: BTreeSet<TreePath>,
+    /// The data that an upgrade's descriptions declare.
+    pub(super) data: BTreeSet<TreePath>,
     /// The files that it writes, and that then hold a secret.
     pub(super) private: Vec<TreePath>,
     /// Stands for all that it would write, our own records included. Unset if that is nothing.
@@ -85,7 +94,14 @@ impl Rehearsal {
             changes.keys().cloned().chain(session.named).collect(),
             (!changes.is_empty()).then(|| digest.finalize()),
         );
-        Ok(Self { transcript: session.transcript, files, named, private, digest })
+        Ok(Self {
+            transcript: session.transcript,
+            files,
+            named,
+            data: BTreeSet::new(),
+            private,
+            digest,
+        })
     }
 }
 
@@ -123,13 +139,9 @@ impl<'r> Run<'r> {
         let context = self.context;
         let surveyor = Surveyor::new(&context.home.store, &context.root)?;
         let mut session = context.session(Some(self.live(&surveyor)))?;
-        let mut transaction = Transaction::begin(
-            context,
-            &surveyor,
-            &mut self.notes,
-            &self.message,
-            &self.rehearsal.named,
-        )?;
+        let mut transaction =
+            Transaction::begin(context, &surveyor, &mut self.notes, &self.message, self.rehearsal)?;
+        session.journal = Some(transaction.journal.clone());
         let done = work(&mut session, &mut transaction)
             .and_then(|()| session.check_cancellation())
             .and_then(|()| session.settle());
@@ -140,34 +152,37 @@ impl<'r> Run<'r> {
                 self.outcome.take(session.transcript);
             }
             Err(error) => {
-                let undo = transaction.roll_back(&error)?.map(|id| format!("; if you edited it meanwhile, `skillstow undo {id}` brings back all that was displaced"));
-                let commands = Vec::from_iter(
-                    session
-                        .transcript
-                        .commands
-                        .iter()
-                        .map(|listed| format!("`{}`", listed.command)),
-                );
-                let outside = if commands.is_empty() {
-                    String::new()
-                } else {
-                    format!(
-                        ", apart from whatever these commands did outside it: {}",
-                        commands.join(", ")
-                    )
-                };
+                let rollback = transaction.roll_back(&error)?;
+                let message = rollback_message(&rollback, &session.transcript.commands);
                 session.transcript.notices.needs.retain(|need| need.code == "test-failed");
                 self.outcome.take(session.transcript);
                 self.outcome.fail(&error);
-                self.outcome.needs.push(Need::manual(
-                    "restored",
-                    format!("the project is as it was{outside}{}", undo.unwrap_or_default()),
-                ));
+                self.outcome.needs.push(Need::manual("restored", message));
                 self.outcome.restored = true;
             }
         }
         Ok(())
     }
+}
+
+/// Says how much of a failed run has been taken back. `commands` are those that it ran.
+fn rollback_message(rollback: &Rollback, commands: &[RecipeCommand]) -> String {
+    let mut message = if rollback.is_complete() {
+        "the project is as it was".to_owned()
+    } else {
+        format!("the project is restored{}", rollback.exceptions())
+    };
+    if !commands.is_empty() {
+        let list: Vec<_> = commands.iter().map(|listed| format!("`{}`", listed.command)).collect();
+        message += if rollback.is_complete() { ", apart from" } else { ", and for" };
+        message += &format!(" whatever these commands did outside it: {}", list.join(", "));
+    }
+    if let Some(id) = rollback.operation {
+        message += &format!(
+            "; if you edited it meanwhile, `skillstow undo {id}` brings back all that was displaced"
+        );
+    }
+    message
 }
 
 /// What came of a recipe command.
@@ -218,6 +233,11 @@ pub(crate) struct RecipePlan<'a> {
 impl<'a> Context<'a> {
     pub(super) fn plan(mut self, job: impl Job + 'static) -> Result<RecipePlan<'a>> {
         self.inputs.offer_to(&job.skills())?;
+        if !job.is_recovery()
+            && let Some(interrupted) = Interrupted::find(&self)?
+        {
+            interrupted.require_no_decision()?;
+        }
         let mut plan = RecipePlan {
             context: self,
             job: Box::new(job),
@@ -271,8 +291,8 @@ impl RecipePlan<'_> {
                 format!("`{path}` holds a secret, and git does not ignore it"),
             );
         }
-        if let Some(running) = &notes.running {
-            notices.warn("unfinished", format!("“{}” is still at work, or was interrupted; the real run restores the project first", running.message));
+        if let Some(running) = notes.running.as_ref().filter(|_| !self.job.is_recovery()) {
+            notices.warn("unfinished", format!("“{}” is still at work, or was interrupted; the real run first takes back what that changed", running.message));
         }
         self.unapproved = commands
             .iter()
@@ -388,7 +408,12 @@ impl RecipePlan<'_> {
             return refusal(self.needs().iter().cloned().chain(self.lacking_consent()).collect());
         }
         let _lock = self.context.lock_project()?;
-        let warnings = Vec::from_iter(self.context.recover()?);
+        let mut warnings = Vec::new();
+        if !self.job.is_recovery() {
+            warnings.extend(recovery::recover(&self.context)?);
+        } else if self.context.notes()?.running.is_some() {
+            recovery::stop_leftover_commands(&self.context);
+        }
         let (id, approved) = (self.id.clone(), self.commands().to_vec());
         self.rehearse()?;
         let has_news =

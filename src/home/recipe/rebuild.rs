@@ -1,20 +1,20 @@
 //! Replaying all of a project's skills on clean upstream, in a new folder.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::plan::{Job, Rehearsal, Run};
-use super::{Context, Notes, RecipeOptions, RecipePlan};
+use super::{Context, Notes, RecipeOptions, RecipePlan, description};
 use crate::base::error::{Error, IoContext as _, Result, if_found};
 use crate::base::notice::{Need, counted};
 use crate::base::path::RealPath;
 use crate::home::Home;
 use crate::object::TreePath;
-use crate::project::{FILE, LOCK, PinOrigin, VENDOR};
+use crate::project::{FILE, LOCK, MARKER, PinOrigin, VENDOR};
 use crate::recipe::git::{Checkout, Tip};
 use crate::recipe::session::{Ingredient, Session};
 use crate::recipe::snapshot::Surveyor;
-use crate::recipe::upstream::{Description, Marker};
+use crate::recipe::upstream::{DESCRIPTION, Description, Marker};
 use crate::recipe::worktree::{File, Worktree};
 
 struct Rebuild {
@@ -25,6 +25,8 @@ struct Rebuild {
     carried: BTreeMap<TreePath, File>,
     /// The project's changes that belong to no skill.
     uncaptured: usize,
+    /// The migrations that the old project's data is not known to have had.
+    unmigrated: BTreeSet<String>,
     keep_going: bool,
 }
 
@@ -33,13 +35,24 @@ pub(super) struct CleanUpstream {
     checkout: Checkout,
     pub(super) tip: Tip,
     pub(super) description: Description,
+    /// The file of `description`, which may be the project's own.
+    description_file: Option<File>,
 }
 
 impl CleanUpstream {
     pub(super) fn of(context: &Context<'_>) -> Result<Self> {
         let checkout = context.whole_repository()?;
         let tip = context.upstream_or_head(&checkout)?;
-        Ok(Self { description: Description::at(&checkout, &tip.commit)?, checkout, tip })
+        let head = checkout.head()?;
+        let mut description_file = description::file_for(context, &checkout, &tip)?;
+        // What has been added to the file since an earlier revision is not about that revision.
+        if tip.remote.is_none() && tip.commit != head && checkout.contains(&head, &tip.commit) {
+            let path = TreePath::parse(DESCRIPTION)?;
+            let then = checkout.files_at(&tip.commit, &[path.clone()].into())?.remove(&path);
+            description_file = then.or(description_file);
+        }
+        let description = Description::read(description_file.as_ref())?;
+        Ok(Self { checkout, tip, description, description_file })
     }
 
     /// It is deleted with the first of the two.
@@ -98,13 +111,29 @@ impl Home {
         {
             carried.extend(session.tree.read(path)?.map(|file| (path.clone(), file)));
         }
-        let base = upstream.checkout.common_commit("HEAD", &upstream.tip.commit);
-        let uncaptured = base
-            .map(|base| context.uncaptured(&session, &base))
-            .transpose()?
-            .map_or(0, |changes| changes.len());
+        let description_path = TreePath::parse(DESCRIPTION)?;
+        let mut uncaptured = 0;
+        if let Some(base) = upstream.checkout.common_commit("HEAD", &upstream.tip.commit) {
+            let changes = context.uncaptured(&session, &base)?;
+            uncaptured = changes.keys().filter(|path| **path != description_path).count();
+        }
+        if let Some(file) = &upstream.description_file {
+            carried.insert(description_path, file.clone());
+        }
+        let mut unmigrated = upstream.description.ids();
+        if let Ok(Some(marker)) = Marker::load(&session.tree) {
+            unmigrated = &unmigrated - &marker.migrations;
+        }
         let keep_going = context.options.keep_going;
-        context.plan(Rebuild { upstream, folder, stack, carried, uncaptured, keep_going })
+        context.plan(Rebuild {
+            upstream,
+            folder,
+            stack,
+            carried,
+            uncaptured,
+            unmigrated,
+            keep_going,
+        })
     }
 }
 
@@ -123,6 +152,13 @@ impl Rebuild {
                 counted(self.uncaptured, "file")
             );
             session.transcript.notices.warn("uncaptured", message);
+        }
+        if !self.unmigrated.is_empty() {
+            let ids = Vec::from_iter(self.unmigrated.iter().map(String::as_str)).join(", ");
+            let message = format!(
+                "the new folder is stamped for new data, and the old data may lack these migrations: {ids}; if you copy it over, delete `{MARKER}` there and run `skillstow recipe upgrade`, which asks about them"
+            );
+            session.transcript.notices.warn("unmigrated-data", message);
         }
         self.upstream.set_up(session)?;
         session.replay(&self.stack, self.keep_going)?;

@@ -5,7 +5,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::plan::{Job, Rehearsal, Run};
-use super::{Context, RecipeOptions, RecipePlan};
+use super::recovery::{self, Recover, UnclearChanges};
+use super::transaction::with_own_files;
+use super::{Context, RecipeOptions, RecipePlan, migration_log};
 use crate::base::error::{Error, Result};
 use crate::base::notice::Warning;
 use crate::base::progress::Task;
@@ -15,7 +17,7 @@ use crate::folder::compare::{FileChange, FileChangeKind};
 use crate::home::Home;
 use crate::object::TreeId;
 use crate::recipe::session::Ingredient;
-use crate::recipe::snapshot::{Survey, Surveyor};
+use crate::recipe::snapshot::{Difference, Scope, Survey, Surveyor};
 use crate::recipe::upstream::Description;
 use crate::recipe::worktree::Worktree;
 use crate::store::OperationId;
@@ -36,18 +38,16 @@ struct Restore {
 }
 
 impl Home {
-    /// Puts the project's files and its declared data into the store. `gc` keeps the latest.
+    /// Puts the project's files and its declared data into the store. A plain `gc` keeps them.
     pub(crate) fn snapshot_project(&self) -> Result<ProjectSnapshot> {
         let context = self.recipe_context(RecipeOptions::default())?;
         let (store, root) = (&self.store, &context.root);
         let _lock = context.lock_project()?;
-        let survey = context.survey(
-            &Surveyor::new(store, root)?,
-            &Description::of(&Worktree::open(root)?)?.data()?,
-        )?;
+        let data = Description::of(&Worktree::open(root)?)?.data()?;
+        let survey = Surveyor::new(store, root)?.survey(&with_own_files(data)?)?;
         let ((tree, was_stored), mut notes) = (survey.store(store, root)?, context.notes()?);
         if !self.options.dry_run && (!was_stored || notes.snapshot != Some(tree)) {
-            notes.snapshot = Some(tree);
+            notes.add_snapshot(tree);
             context.with_home(|_| notes.save(store.layout()))?;
         }
         Ok(ProjectSnapshot { tree, files: survey.len(), is_new: !was_stored })
@@ -56,39 +56,82 @@ impl Home {
     /// Plans going back to a snapshot of the project: the one whose id is `typed`, or else the latest that was asked for.
     pub(crate) fn plan_project_restore(&self, typed: Option<&str>) -> Result<RecipePlan<'_>> {
         let context = self.recipe_context(RecipeOptions::default())?;
-        let latest = context.notes()?.snapshot.filter(|id| {
-            typed.is_none_or(|typed| !typed.is_empty() && id.to_string().starts_with(typed))
-        });
-        let snapshot =
-            latest.or_else(|| typed?.parse().ok()).filter(|id| self.store.lists_tree(*id));
-        snapshot.ok_or_else(|| {
-            Error::not_found(
-                "this home has no such snapshot of the project",
-                "`skillstow recipe snapshot` takes one; an older one needs all 64 digits",
-            )
-        })?;
-        context.plan(Restore { snapshot, aborts: false })
+        let snapshot = find_snapshot(&context, typed)?;
+        context.plan(Restore { snapshot: Some(snapshot), aborts: false })
     }
 
-    /// Plans taking back an upgrade that waits, or any recipe command that was interrupted.
-    pub(crate) fn plan_upgrade_abort(&self) -> Result<RecipePlan<'_>> {
-        let context = self.recipe_context(RecipeOptions::default())?;
+    /// Plans taking back a recipe command that was interrupted, or else an upgrade that waits.
+    pub(crate) fn plan_upgrade_abort(&self, options: RecipeOptions) -> Result<RecipePlan<'_>> {
+        let unclear = if options.force {
+            UnclearChanges::Revert
+        } else if options.keep_changes {
+            UnclearChanges::Keep
+        } else {
+            UnclearChanges::Ask
+        };
+        let context = self.recipe_context(options)?;
         let notes = context.notes()?;
-        let snapshot = notes
-            .paused
-            .map(|paused| paused.snapshot)
-            .or(notes.running.map(|running| running.snapshot));
-        context.plan(Restore { snapshot, aborts: true })
+        if notes.running.is_some() {
+            return context.plan(Recover { unclear });
+        }
+        context.plan(Restore { snapshot: notes.paused.map(|paused| paused.snapshot), aborts: true })
     }
 
-    /// Restores the project if a recipe command has died in it. It does nothing in a dry run.
+    /// Takes back a recipe command that has died in the project, and fails if that needs a decision.
+    /// It does nothing in a dry run.
     pub(crate) fn recover_project(&self) -> Result<Option<Warning>> {
         let context = self.recipe_context(RecipeOptions::default())?;
         if self.options.dry_run || context.notes()?.running.is_none() {
             return Ok(None);
         }
-        context.lock_project().and_then(|_lock| context.recover())
+        context.lock_project().and_then(|_lock| recovery::recover(&context))
     }
+}
+
+/// Finds the snapshot whose id starts with `typed`, or else the latest that was asked for.
+fn find_snapshot(context: &Context<'_>, typed: Option<&str>) -> Result<TreeId> {
+    let notes = context.notes()?;
+    let is_stored = |id: &TreeId| context.home.store.lists_tree(*id);
+    let saved: Vec<_> = notes.saved_snapshots().into_iter().filter(is_stored).collect();
+    let mut found: Vec<TreeId> = match typed {
+        None => notes.snapshot.into_iter().collect(),
+        Some(typed) => match typed.parse() {
+            Ok(whole_id) => vec![whole_id],
+            Err(_) => {
+                saved.iter().copied().filter(|id| id.to_string().starts_with(typed)).collect()
+            }
+        },
+    };
+    found.retain(|id| typed != Some("") && is_stored(id));
+    let ids: Vec<_> = saved.iter().map(|id| format!("{id:.12}")).collect();
+    let hint = if ids.is_empty() {
+        "`skillstow recipe snapshot` takes one".to_owned()
+    } else {
+        format!("name one of {}", ids.join(", "))
+    };
+    match found[..] {
+        [id] => Ok(id),
+        [] => Err(Error::not_found("this home has no such snapshot of the project", hint)),
+        _ => Err(Error::invalid("the ids of several snapshots begin with that", hint)),
+    }
+}
+
+/// Returns the plan for taking `differences` back to `snapshot`.
+pub(super) fn reverting(snapshot: TreeId, differences: Vec<Difference>) -> Rehearsal {
+    let digest = blake3::hash(serde_json::json!([snapshot, differences]).to_string().as_bytes());
+    let mut rehearsal = Rehearsal { digest: Some(digest), ..Rehearsal::default() };
+    for (path, sides) in differences {
+        let change = match sides {
+            [None, _] => FileChangeKind::Deleted,
+            [_, None] => FileChangeKind::Added,
+            _ => FileChangeKind::Changed,
+        };
+        if !path.as_ref().starts_with(STATE_FOLDER) {
+            rehearsal.files.push(FileChange { path: path.clone(), change, patch: None });
+        }
+        rehearsal.named.insert(path);
+    }
+    rehearsal
 }
 
 impl Job for Restore {
@@ -107,26 +150,16 @@ impl Job for Restore {
         let before = Survey::load(store, snapshot)?;
         let differences =
             before.differences(&Surveyor::new(store, &context.root)?.survey_after(&before)?);
-        let digest = (self.aborts || !differences.is_empty()).then(|| {
-            blake3::hash(serde_json::json!([snapshot, differences]).to_string().as_bytes())
-        });
-        let shown =
-            differences.into_iter().filter(|(path, _)| !path.as_ref().starts_with(STATE_FOLDER));
-        let files = shown.map(|(path, sides)| {
-            let change = match sides {
-                [None, _] => FileChangeKind::Deleted,
-                [_, None] => FileChangeKind::Added,
-                _ => FileChangeKind::Changed,
-            };
-            FileChange { path, change, patch: None }
-        });
-        Ok(Rehearsal { files: files.collect(), digest, ..Rehearsal::default() })
+        if differences.is_empty() && !self.aborts {
+            return Ok(Rehearsal::default());
+        }
+        Ok(reverting(snapshot, differences))
     }
 
     fn perform(&self, run: &mut Run<'_>) -> Result<()> {
         let Some(snapshot) = self.snapshot else { return Ok(()) };
         (run.outcome.operation, run.outcome.applied) =
-            (run.context.restore(snapshot, &run.message)?, true);
+            (run.context.restore(snapshot, &Scope::Everything, &run.message)?, true);
         run.notes.paused.take_if(|_| self.aborts);
         run.notes.save(run.context.home.store.layout())
     }
@@ -134,7 +167,12 @@ impl Job for Restore {
 
 impl Context<'_> {
     /// Through the deployer, so that `undo` can bring back whatever this displaces.
-    pub(super) fn restore(&self, snapshot: TreeId, message: &str) -> Result<Option<OperationId>> {
+    pub(super) fn restore(
+        &self,
+        snapshot: TreeId,
+        scope: &Scope,
+        message: &str,
+    ) -> Result<Option<OperationId>> {
         /// Where a folder has become a file, that must go before the folder's files can come back.
         const ROUNDS: usize = 2;
         let (store, _task) =
@@ -144,7 +182,7 @@ impl Context<'_> {
         let (mut operation, mut failure) = (None, None);
         for _ in 0..ROUNDS {
             let plans = [revert(
-                &Intent::of_files(&self.root, surveyor.changes_since(&before)?),
+                &Intent::of_files(&self.root, surveyor.changes_since(&before, scope)?),
                 true,
                 &self.current.catalog.trust,
             )?];
@@ -177,7 +215,8 @@ impl Context<'_> {
             }
         }
         failure.map_or(Ok(()), Err)?;
-        surveyor.restore_layout(&before)?;
+        surveyor.restore_layout(&before, scope)?;
+        migration_log::note_restored(self)?;
         self.tidy(&self.root).map(|()| operation)
     }
 }

@@ -2,12 +2,15 @@
 //! snapshot first, and then either an operation that `undo` can revert, or that very reverting at once.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use super::Context;
 use super::notes::{Notes, Paused, Running};
+use super::plan::Rehearsal;
+use super::rollback::{Rollback, roll_back};
+use super::upgrade::require_nothing_staged;
 use crate::base::error::{Error, Result};
 use crate::base::failpoint::failpoint;
-use crate::base::notice::Warning;
 use crate::base::path::RealPath;
 use crate::base::progress::Task;
 use crate::deploy::{Deployer, Intent, remove_state};
@@ -15,21 +18,29 @@ use crate::folder::STATE_FOLDER;
 use crate::object::{TreeId, TreePath};
 use crate::project::{FILE, LOCK, RECIPE_STATE};
 use crate::recipe::git::{Checkout, Tip};
+use crate::recipe::journal::{Journal, RunRecord};
 use crate::recipe::record::Records;
-use crate::recipe::run::ROOT_VARIABLE;
-use crate::recipe::snapshot::{Survey, Surveyor};
-use crate::recipe::upstream::Marker;
+use crate::recipe::snapshot::{Scope, Surveyor};
+use crate::recipe::upstream::{Description, Marker};
+use crate::recipe::worktree::Worktree;
 use crate::store::{HomeLock, OperationId};
-use crate::system::process::kill_strays;
 
 pub(super) struct Transaction<'t> {
     context: &'t Context<'t>,
     surveyor: &'t Surveyor<'t>,
     notes: &'t mut Notes,
-    before: Survey,
+    pub(super) journal: Rc<Journal>,
     running: Running,
     /// What is to be noted if it succeeds.
     paused: Option<Paused>,
+}
+
+/// Adds our own files to `named`, so that a snapshot covers them whatever git ignores.
+pub(super) fn with_own_files(mut named: BTreeSet<TreePath>) -> Result<BTreeSet<TreePath>> {
+    for name in RECIPE_STATE.into_iter().chain([LOCK]) {
+        named.insert(TreePath::parse(name)?);
+    }
+    Ok(named)
 }
 
 impl Context<'_> {
@@ -42,20 +53,6 @@ impl Context<'_> {
         store.catch_up(&lock)?;
         store.publish(&lock)?;
         work(&deployer)
-    }
-
-    /// Our own files are covered whatever git ignores.
-    pub(super) fn survey(
-        &self,
-        surveyor: &Surveyor<'_>,
-        named: &BTreeSet<TreePath>,
-    ) -> Result<Survey> {
-        let own = RECIPE_STATE
-            .into_iter()
-            .chain([LOCK])
-            .map(TreePath::parse)
-            .collect::<Result<BTreeSet<_>>>()?;
-        surveyor.survey(&(named | &own))
     }
 
     /// Keeps our records out of git, and leaves no trace where there are none.
@@ -71,40 +68,6 @@ impl Context<'_> {
         }
         Ok(())
     }
-
-    /// Restores the project if a command has died in it. The project must be locked.
-    pub(super) fn recover(&self) -> Result<Option<Warning>> {
-        let mut notes = self.notes()?;
-        let Some(running) = notes.running.clone() else { return Ok(None) };
-        // Its command may have outlived it, and would write after the restore.
-        kill_strays(&format!("{ROOT_VARIABLE}={}", self.root.display()));
-        let operation = self.roll_back(&mut notes, &running)?;
-        let kept = operation
-            .map(|id| format!("; `skillstow undo {id}` brings back what that displaced"))
-            .unwrap_or_default();
-        Ok(Some(Warning {
-            code: "recovered",
-            message: format!(
-                "“{}” was interrupted, so the project has been restored{kept}",
-                running.message
-            ),
-        }))
-    }
-
-    fn roll_back(&self, notes: &mut Notes, running: &Running) -> Result<Option<OperationId>> {
-        if let Some([before, after]) = &running.heads {
-            let checkout = self.whole_repository()?;
-            if [before, after].contains(&&checkout.head()?) {
-                checkout.advance(after, before, None)?;
-            }
-        }
-        let operation = self.restore(
-            running.snapshot,
-            &format!("Restore the project after “{}”", running.message),
-        )?;
-        notes.running = None;
-        notes.save(self.home.store.layout()).map(|()| operation)
-    }
 }
 
 impl<'t> Transaction<'t> {
@@ -113,19 +76,33 @@ impl<'t> Transaction<'t> {
         surveyor: &'t Surveyor<'t>,
         notes: &'t mut Notes,
         message: &str,
-        named: &BTreeSet<TreePath>,
+        rehearsal: &Rehearsal,
     ) -> Result<Self> {
-        let (store, _task) =
-            (&context.home.store, Task::begin(context.home.progress(), "Taking a snapshot", None));
-        let before = context.survey(surveyor, named)?;
-        let running = Running {
-            message: message.into(),
-            snapshot: before.store(store, &context.root)?.0,
-            heads: None,
+        let store = &context.home.store;
+        let _task = Task::begin(context.home.progress(), "Taking a snapshot", None);
+        let mut data = rehearsal.data.clone();
+        let mut unsaved = None;
+        let before = if rehearsal.transcript.commands.is_empty() {
+            surveyor.survey(&with_own_files(&rehearsal.named | &data)?)?
+        } else {
+            // A command may change any file, so the snapshot takes in all that it can.
+            let tree = Worktree::open(&context.root)?;
+            data.extend(Description::of(&tree).unwrap_or_default().data()?);
+            let named = with_own_files(&rehearsal.named | &data)?;
+            let survey = surveyor.survey_with_small_ignored(&named)?;
+            unsaved = Some(surveyor.unsaved(&survey)?);
+            survey
         };
+        let (snapshot, _) = before.store(store, &context.root)?;
+
+        store.layout().create_private(&store.layout().recipes())?;
+        let record = RunRecord::new(snapshot, context.head(), data, unsaved);
+        let path = Notes::journal_path(store.layout(), &context.root);
+        let journal = Rc::new(Journal::create(path, before, record)?);
+        let running = Running { message: message.into(), snapshot, heads: None };
         notes.running = Some(running.clone());
         context.with_home(|_| notes.save(store.layout()))?;
-        Ok(Self { context, surveyor, paused: notes.paused.clone(), notes, before, running })
+        Ok(Self { context, surveyor, paused: notes.paused.clone(), notes, journal, running })
     }
 
     /// Leaves an upgrade open, with this snapshot to go back to.
@@ -142,6 +119,7 @@ impl<'t> Transaction<'t> {
     ) -> Result<()> {
         let head = checkout.head()?;
         let merged = checkout.merged(&head, tip, uncommitted)?;
+        require_nothing_staged(checkout, &merged)?;
         self.running.heads = Some([head.clone(), merged.clone()]);
         (self.notes.running, self.paused) = (Some(self.running.clone()), None);
         self.notes.save(self.context.home.store.layout())?;
@@ -149,10 +127,11 @@ impl<'t> Transaction<'t> {
     }
 
     pub(super) fn commit(&mut self, records: &Records) -> Result<Option<OperationId>> {
-        let Self { context, before, running, .. } = self;
+        let Self { context, journal, running, .. } = self;
         failpoint("recipe-commit")?;
         context.tidy(&context.root)?;
-        let intent = Intent::of_files(&context.root, self.surveyor.changes_since(before)?);
+        let changes = self.surveyor.changes_since(&journal.before, &Scope::Everything)?;
+        let intent = Intent::of_files(&context.root, changes);
         let trees: Vec<TreeId> =
             records.skills.values().map(|record| record.tree).chain([running.snapshot]).collect();
         let mut notes = self.notes.clone();
@@ -162,12 +141,13 @@ impl<'t> Transaction<'t> {
             let operation = deployer.record(&running.message, intent, trees)?;
             notes.save(deployer.store.layout()).map(|()| operation)
         })?;
+        notes.remove_journal(context.home.store.layout());
         *self.notes = notes;
         Ok(operation)
     }
 
-    pub(super) fn roll_back(&mut self, cause: &Error) -> Result<Option<OperationId>> {
-        self.context.roll_back(self.notes, &self.running).map_err(|error| {
+    pub(super) fn roll_back(&mut self, cause: &Error) -> Result<Rollback> {
+        roll_back(self.context, self.notes, &self.running, &Scope::Everything).map_err(|error| {
             let message = format!("{cause}; and then the project could not be restored: {error}");
             Error::new(
                 error.kind(),

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use super::incoming::Incoming;
 use super::notes::Paused;
 use super::plan::{Job, Rehearsal, Run};
-use super::{Context, RecipeOptions, RecipePlan};
+use super::rollback::some_paths;
+use super::{Context, RecipeOptions, RecipePlan, description};
 use crate::base::error::{Error, Result};
 use crate::base::notice::Need;
 use crate::home::Home;
@@ -51,8 +52,10 @@ impl Home {
             ));
         }
         let (tip, earlier) = (context.upstream_or_head(&checkout)?, Marker::load(&tree)?);
-        let (description, stack) =
-            (Description::at(&checkout, &tip.commit)?, context.locked_stack(|_| false)?);
+        require_nothing_staged(&checkout, &tip.commit)?;
+        let description =
+            Description::read(description::file_for(&context, &checkout, &tip)?.as_ref())?;
+        let stack = context.locked_stack(|_| false)?;
         let incoming = Incoming::new(&context, &checkout, (&tip, &description), &stack)?;
         let (marker, lock) = (
             Marker::new(&description, Some(tip.clone()), earlier.clone()),
@@ -97,8 +100,10 @@ impl Home {
         let stack = context.locked_stack(|id| {
             records.skills.get(id).is_some_and(|record| record.broken.is_some())
         })?;
-        let (description, leaving) =
-            (Description::at(&checkout, &tip.commit)?, context.leaving(&stack, &[])?);
+        require_nothing_staged(&checkout, &tip.commit)?;
+        // Upstream's changes to it have been brought in already.
+        let description = Description::of(&Worktree::open(&context.root)?)?;
+        let leaving = context.leaving(&stack, &[])?;
         let keep_going = context.options.keep_going;
         context.plan(Upgrade {
             checkout,
@@ -115,13 +120,29 @@ impl Home {
     }
 }
 
+/// Fails, as `git pull` does, if taking in `commit` would overwrite a change in git's index.
+pub(super) fn require_nothing_staged(checkout: &Checkout, commit: &str) -> Result<()> {
+    let head = checkout.head()?;
+    let Some(base) = checkout.common_commit(&head, commit) else { return Ok(()) };
+    let incoming = checkout.changed(&base, Some(commit))?;
+    let staged = checkout.staged_in_the_way([&head, commit], &incoming)?;
+    if staged.is_empty() {
+        return Ok(());
+    }
+    let message = format!(
+        "upstream has changed {}, where git's index has staged changes that would be lost; commit those first",
+        some_paths(&staged)
+    );
+    Err(Error::refused(Need::manual("staged", message), "commit those changes"))
+}
+
 impl Upgrade {
     /// Returns whether it is complete, as opposed to waiting for a person.
-    fn work(&self, session: &mut Session<'_>) -> Result<bool> {
+    fn work(&self, context: &Context<'_>, session: &mut Session<'_>) -> Result<bool> {
         self.leaving.iter().try_for_each(|skill| session.remove(skill))?;
         self.stack.iter().rev().try_for_each(|skill| session.lift(&skill.id))?;
         if let Some(incoming) = &self.incoming {
-            incoming.bring_in(session)?;
+            incoming.bring_in(context, session)?;
         }
         // To continue is to accept the skills that are still broken.
         let keep_going = self.keep_going || self.incoming.is_none();
@@ -178,15 +199,19 @@ impl Job for Upgrade {
         if self.is_needless {
             return Ok(Rehearsal::default());
         }
-        let rehearsal =
-            Rehearsal::of(context.session(None)?, |session| self.work(session).map(drop))?;
+        let mut rehearsal =
+            Rehearsal::of(context.session(None)?, |session| self.work(context, session).map(drop))?;
+        if let Some(incoming) = &self.incoming {
+            rehearsal.data.clone_from(&incoming.data);
+        }
         // Even with no file to change, there is git's `HEAD` to move.
         Ok(Rehearsal { digest: rehearsal.digest.or(Some(blake3::hash(b""))), ..rehearsal })
     }
 
     fn perform(&self, run: &mut Run<'_>) -> Result<()> {
+        let context = run.context;
         run.in_place(|session, transaction| {
-            if self.work(session)? {
+            if self.work(context, session)? {
                 session.settle()?;
                 let edited = session.records.skills.values().flat_map(|record| record.files.keys());
                 let private = edited.filter(|path| session.records.is_private(path));

@@ -72,21 +72,7 @@ impl Home {
 
 impl Context<'_> {
     pub(super) fn unfinished(&self) -> Result<Option<Need>> {
-        let notes = self.notes()?;
-        let running = notes.running.map(|running| {
-            Need::run(
-                "unfinished",
-                format!("“{}” is still at work, or was interrupted", running.message),
-                &["recipe", "upgrade", "--abort"],
-            )
-        });
-        Ok(running.or(notes.paused.map(|_| {
-            Need::run(
-                "unfinished",
-                "an upgrade waits for `--continue` or `--abort`",
-                &["recipe", "upgrade", "--continue"],
-            )
-        })))
+        Ok(self.notes()?.unfinished())
     }
 
     /// The one that was named, else that of the last upgrade, else the likeliest remote's. Unset if there is no remote.

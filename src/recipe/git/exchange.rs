@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Checkout, Tip, listing, scratch};
+use super::{Checkout, Tip, listing, overlap, scratch};
 use crate::base::error::{Error, Result};
 use crate::base::path::RealPath;
 use crate::curate::overlay::text::merge_text;
@@ -195,10 +195,13 @@ impl Checkout {
         })
     }
 
-    /// Moves `HEAD` and the index from one commit to another, and leaves the work tree alone.
+    /// Moves `HEAD` and the index from one commit to another, and leaves the work tree and all
+    /// staged changes alone.
     pub(crate) fn advance(&self, from: &str, to: &str, tip: Option<&Tip>) -> Result<()> {
         if from != to {
-            let paths = self.changed(from, Some(to))?;
+            let mut paths = self.changed(from, Some(to))?;
+            let staged = self.staged_in_the_way([from, to], &paths)?;
+            paths.retain(|path| !staged.iter().any(|staged| overlap(path, staged)));
             if !paths.is_empty() {
                 self.run(
                     None,

@@ -41,6 +41,10 @@ fn paths_in(listing: &[u8]) -> impl Iterator<Item = TreePath> {
         .filter(|path| !path.is_root())
 }
 
+fn overlap(one: &TreePath, other: &TreePath) -> bool {
+    one.contains(other) || other.contains(one)
+}
+
 fn listing<'a>(paths: impl IntoIterator<Item = &'a TreePath>) -> Vec<u8> {
     paths.into_iter().flat_map(|path| path.as_bytes().iter().copied().chain([0])).collect()
 }
@@ -121,6 +125,31 @@ impl Checkout {
             ],
             b"",
         )
+    }
+
+    /// The untracked files and folders beneath `folder` that git ignores, from that folder.
+    pub(super) fn ignored(&self, folder: &Path) -> Result<BTreeSet<TreePath>> {
+        let folder = folder.to_string_lossy();
+        let options = ["-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+        let arguments = [&["-C", &folder, "ls-files"], &options[..]].concat();
+        Ok(paths_in(&self.run(None, &arguments, b"")?).collect())
+    }
+
+    /// The paths whose staged content is in neither commit, and that a change to `changing` would
+    /// overwrite in the index.
+    pub(crate) fn staged_in_the_way(
+        &self,
+        commits: [&str; 2],
+        changing: &BTreeSet<TreePath>,
+    ) -> Result<BTreeSet<TreePath>> {
+        let staged_against = |commit| -> Result<BTreeSet<TreePath>> {
+            let diff = ["diff", "--cached", "--name-only", "-z", "--no-renames", commit, "--"];
+            Ok(paths_in(&self.run(None, &diff, b"")?).collect())
+        };
+        let mut staged = &staged_against(commits[0])? & &staged_against(commits[1])?;
+        // A file may also be in the way of a folder, or a folder of a file.
+        staged.retain(|path| changing.iter().any(|other| overlap(path, other)));
+        Ok(staged)
     }
 
     /// Those of `paths` that would be ignored if `rules` were all the ignore files of the work tree.

@@ -1,5 +1,6 @@
 //! A project's files at one moment: those that git would see, and those that are named besides.
 
+mod ignored;
 mod survey;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -11,8 +12,9 @@ use cap_std::fs::{Dir, Permissions};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::survey::Survey;
+pub(crate) use self::ignored::{Unsaved, is_within};
 use self::survey::{About, Item};
+pub(crate) use self::survey::{Difference, Survey};
 use super::git::Checkout;
 use super::worktree::{File, ancestors};
 use crate::base::checksum::{NO_KEY, guarded, intact};
@@ -31,6 +33,23 @@ use crate::system::stamp::FileType;
 
 /// A file that is younger may yet change within one tick of a coarse clock, and keep its stamp.
 const SETTLED: Duration = Duration::from_secs(2);
+const REPOSITORY_FOLDERS: [&[u8]; 4] = [b".git", b".hg", b".jj", b".svn"];
+
+/// Which of the files that differ from a snapshot are meant.
+pub(crate) enum Scope {
+    Everything,
+    Only(BTreeSet<TreePath>),
+}
+
+impl Scope {
+    fn includes(&self, path: &TreePath) -> bool {
+        match self {
+            Self::Everything => true,
+            Self::Only(paths) => paths.contains(path),
+        }
+    }
+}
+
 pub(crate) struct Surveyor<'a> {
     store: &'a Store,
     root: RealPath,
@@ -107,9 +126,11 @@ impl<'a> Surveyor<'a> {
     pub(crate) fn changes_since(
         &self,
         earlier: &Survey,
+        scope: &Scope,
     ) -> Result<BTreeMap<TreePath, [Option<Content>; 2]>> {
         let content = |item: Item| Content::replacing(item.node, Some(item.mode));
         let differences = earlier.differences(&self.survey_after(earlier)?).into_iter();
+        let differences = differences.filter(|(path, _)| scope.includes(path));
         let mut changes: BTreeMap<_, _> =
             differences.map(|(path, sides)| (path, sides.map(|item| item.map(content)))).collect();
         if changes.is_empty() {
@@ -146,11 +167,12 @@ impl<'a> Surveyor<'a> {
     }
 
     /// Brings back what is no file's content: permissions, and which named folders there are.
-    pub(crate) fn restore_layout(&self, earlier: &Survey) -> Result<()> {
+    pub(crate) fn restore_layout(&self, earlier: &Survey, scope: &Scope) -> Result<()> {
         let now = self.survey_after(earlier)?;
         for (path, sides) in earlier.differences(&now) {
             if let [Some(old), Some(new)] = sides
                 && old.node == new.node
+                && scope.includes(&path)
             {
                 self.folder
                     .set_permissions(&path, Permissions::from_mode(old.mode))
@@ -163,9 +185,24 @@ impl<'a> Surveyor<'a> {
             .into_iter()
             .rev()
             .for_each(|folder| _ = self.folder.remove_dir(folder));
-        old.difference(new).try_for_each(|folder| {
-            self.folder.create_dir_all(folder).at("create", self.root.join(folder))
-        })
+        for folder in old.difference(new) {
+            self.folder.create_dir_all(folder).at("create", self.root.join(folder))?;
+        }
+        for (folder, mode) in earlier.about.folder_modes.iter().rev() {
+            let now = Stamp::at(&self.folder, folder).at("read", self.root.join(folder))?.mode;
+            // Among later work, a folder that has been made private stays so.
+            let mode = if matches!(scope, Scope::Everything) { *mode } else { mode & now };
+            if self.is_folder(folder) && now & 0o7777 != mode {
+                self.folder
+                    .set_permissions(folder, Permissions::from_mode(mode))
+                    .at("write", self.root.join(folder))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn is_folder(&self, path: &TreePath) -> bool {
+        self.folder.symlink_metadata(path).is_ok_and(|found| found.is_dir())
     }
 
     fn survey_with(
@@ -190,12 +227,14 @@ impl<'a> Surveyor<'a> {
             None => self.walk(TreePath::default(), &mut paths, &mut BTreeSet::new(), false)?,
         }
         for path in named {
-            let is_folder = |path: &TreePath| {
-                self.folder.symlink_metadata(path).is_ok_and(|found| found.is_dir())
-            };
-            about.folders.extend(ancestors(path).take_while(is_folder));
-            if ancestors(path).all(|above| is_folder(&above)) {
+            about.folders.extend(ancestors(path).take_while(|above| self.is_folder(above)));
+            if ancestors(path).all(|above| self.is_folder(&above)) {
                 self.walk(path.clone(), &mut paths, &mut about.folders, true)?;
+            }
+        }
+        for folder in &about.folders {
+            if let Ok(stamp) = Stamp::at(&self.folder, folder) {
+                about.folder_modes.insert(folder.clone(), stamp.mode & 0o7777);
             }
         }
         // Git's order is nearly ours, which this sort makes use of.
@@ -267,16 +306,21 @@ impl<'a> Surveyor<'a> {
     ) -> Result<()> {
         let mut pending = vec![path];
         while let Some(path) = pending.pop() {
-            if !self.folder.symlink_metadata(&path).is_ok_and(|found| found.is_dir()) {
+            if !self.is_folder(&path) {
                 files.push(path);
                 continue;
             }
             for entry in self.folder.read_dir(&path).at("read", self.root.join(&path))? {
                 let name = Name::new(entry?.file_name().as_bytes())?;
-                pending.extend(
-                    (!is_excluded(&name) && (is_named || name.as_bytes() != b"node_modules"))
-                        .then(|| path.join(&name)),
-                );
+                let is_wanted = if is_named {
+                    // A repository within the declared data is data too.
+                    !is_excluded(&name) || REPOSITORY_FOLDERS.contains(&name.as_bytes())
+                } else {
+                    !is_excluded(&name) && name.as_bytes() != b"node_modules"
+                };
+                if is_wanted {
+                    pending.push(path.join(&name));
+                }
             }
             folders.insert(path);
         }

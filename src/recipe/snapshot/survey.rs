@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{read, usual_mode};
+use super::{is_within, read, usual_mode};
 use crate::base::document::{Versioned, read_json, write_json};
 use crate::base::error::{Error, IoContext as _, Result};
 use crate::base::path::RealPath;
@@ -28,6 +28,9 @@ pub(crate) struct Item {
     pub(crate) mode: u32,
 }
 
+/// A path that differs between two surveys, with what each has there.
+pub(crate) type Difference = (TreePath, [Option<Item>; 2]);
+
 #[derive(Clone, Default)]
 pub(crate) struct Survey {
     /// In order of path.
@@ -45,6 +48,9 @@ pub(crate) struct About {
     pub(crate) folders: BTreeSet<TreePath>,
     /// The unusual ones.
     pub(super) modes: BTreeMap<TreePath, u32>,
+    /// The permissions of each of `folders`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) folder_modes: BTreeMap<TreePath, u32>,
 }
 
 impl Versioned for About {
@@ -62,8 +68,19 @@ impl Survey {
         self.files.len()
     }
 
+    pub(super) fn has(&self, path: &TreePath) -> bool {
+        self.files.binary_search_by(|(known, _)| known.cmp(path)).is_ok()
+    }
+
+    /// Returns a digest of the names and contents of the files at or beneath `roots`.
+    pub(crate) fn digest_of(&self, roots: &BTreeSet<TreePath>) -> String {
+        let files = self.files.iter().filter(|(path, _)| is_within(roots, path));
+        let contents: Vec<_> = files.map(|(path, item)| (path, item.node)).collect();
+        blake3::hash(serde_json::json!(contents).to_string().as_bytes()).to_string()
+    }
+
     /// Each path that differs, with both sides.
-    pub(crate) fn differences(&self, after: &Self) -> Vec<(TreePath, [Option<Item>; 2])> {
+    pub(crate) fn differences(&self, after: &Self) -> Vec<Difference> {
         let mut sides = BTreeMap::<_, [Option<Item>; 2]>::new();
         for (side, survey) in [self, after].into_iter().enumerate() {
             survey

@@ -3,6 +3,8 @@
 mod apply;
 mod attributes;
 mod bad_input;
+mod migrations;
+mod recovery;
 mod sharing;
 mod upgrade;
 mod values;

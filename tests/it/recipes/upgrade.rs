@@ -5,7 +5,7 @@ use crate::harness::{Machine, Run, column, text};
 
 impl Machine {
     /// Upstream's next version, with one more migration.
-    fn ship(&self, version: u32, migration: &str) -> String {
+    pub(super) fn ship(&self, version: u32, migration: &str) -> String {
         let path = "core/skillstow.upstream.toml";
         self.edit(path, &format!("version = '{}'", version - 1), &format!("version = '{version}'"));
         self.write(

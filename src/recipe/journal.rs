@@ -1,0 +1,127 @@
+//! A durable record of what one run has done to the project so far (`format/recipes.md`).
+//!
+//! After a crash, it tells the run's changes from those that people have made since. The run notes
+//! each file before it writes it, and what each command has changed once that has ended.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::session::RecipeCommand;
+use super::snapshot::{Survey, Surveyor, Unsaved};
+use super::worktree::{File, Worktree};
+use crate::base::document::{Versioned, read_json, write_json};
+use crate::base::error::Result;
+use crate::object::{Node, TreeId, TreePath};
+use crate::recipe::directive::Purpose;
+use crate::store::durable;
+
+/// The stored form of a [`Journal`].
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct RunRecord {
+    version: u32,
+    /// The snapshot that the run began with.
+    pub(crate) snapshot: TreeId,
+    /// Git's `HEAD` when the run began.
+    pub(crate) head: Option<String>,
+    /// The declared data.
+    pub(crate) data: BTreeSet<TreePath>,
+    /// What the snapshot lacks, as it was then. It is `None` for a run without commands.
+    pub(crate) unsaved: Option<Unsaved>,
+    /// Each content that the run has given a path. `None` stands for a deletion.
+    pub(crate) written: BTreeMap<TreePath, Vec<Option<Node>>>,
+    /// The command that is running, whose changes are not known yet.
+    pub(crate) command: Option<RunningCommand>,
+}
+
+/// A command as it is written, with no value filled in.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct RunningCommand {
+    pub(crate) text: String,
+    pub(crate) purpose: Purpose,
+}
+
+impl Versioned for RunRecord {
+    fn version(&self) -> u32 {
+        self.version
+    }
+}
+
+impl RunRecord {
+    pub(crate) fn new(
+        snapshot: TreeId,
+        head: Option<String>,
+        data: BTreeSet<TreePath>,
+        unsaved: Option<Unsaved>,
+    ) -> Self {
+        let written = BTreeMap::new();
+        Self { version: Self::VERSION, snapshot, head, data, unsaved, written, command: None }
+    }
+
+    /// Reads the record of the run that began with `snapshot`. Returns `None` if there is no
+    /// readable one, and then nothing is known about that run.
+    pub(crate) fn load(path: &Path, snapshot: TreeId) -> Option<Self> {
+        let record: Self = read_json("the journal", &fs_err::read(path).ok()?).ok()?;
+        (record.snapshot == snapshot).then_some(record)
+    }
+
+    fn add(&mut self, path: &TreePath, content: Option<Node>) {
+        let contents = self.written.entry(path.clone()).or_default();
+        if !contents.contains(&content) {
+            contents.push(content);
+        }
+    }
+}
+
+/// Keeps a [`RunRecord`] on disk while its run is at work.
+pub(crate) struct Journal {
+    path: PathBuf,
+    /// The project as the run found it.
+    pub(crate) before: Survey,
+    record: RefCell<RunRecord>,
+}
+
+impl Journal {
+    pub(crate) fn create(path: PathBuf, before: Survey, record: RunRecord) -> Result<Self> {
+        let journal = Self { path, before, record: record.into() };
+        journal.save()?;
+        Ok(journal)
+    }
+
+    pub(crate) fn record(&self) -> RunRecord {
+        self.record.borrow().clone()
+    }
+
+    /// Notes the changes that `tree` is about to flush.
+    pub(super) fn before_writing(&self, tree: &Worktree) -> Result<()> {
+        if tree.changes().is_empty() {
+            return Ok(());
+        }
+        for (path, [_, after]) in tree.changes() {
+            self.record.borrow_mut().add(path, after.as_ref().map(File::node));
+        }
+        self.save()
+    }
+
+    pub(super) fn before_command(&self, command: &RecipeCommand) -> Result<()> {
+        self.record.borrow_mut().command =
+            Some(RunningCommand { text: command.command.clone(), purpose: command.purpose });
+        self.save()
+    }
+
+    /// Notes all that differs from the snapshot now as the run's own work.
+    pub(super) fn after_command(&self, surveyor: &Surveyor<'_>) -> Result<()> {
+        let now = surveyor.survey_after(&self.before)?;
+        for (path, [_, after]) in self.before.differences(&now) {
+            self.record.borrow_mut().add(&path, after.map(|item| item.node));
+        }
+        self.record.borrow_mut().command = None;
+        self.save()
+    }
+
+    fn save(&self) -> Result<()> {
+        durable::replace_file(&self.path, &write_json(&*self.record.borrow())?)
+    }
+}
