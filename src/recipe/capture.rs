@@ -1,18 +1,21 @@
 //! Turning a working tree's changes into the first draft of a skill.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write as _;
 
 use serde_json::{Map, Value};
 
 use super::document::Format;
+use super::dotenv;
 use super::lines::{Digest, Lines, occurrences};
+use super::questions::{self, Masked, Names};
 use super::session::Session;
-use super::values::{is_name, references};
+use super::values::references;
 use super::worktree::File;
+use crate::base::encoding::Text;
 use crate::base::error::Result;
 use crate::object::TreePath;
-use crate::skill::{MANIFEST, SkillId};
+use crate::skill::{MANIFEST, SkillId, secrets};
 
 /// Whether a file of that name holds secrets, as opposed to examples of them.
 pub(crate) fn is_environment_file(path: &TreePath) -> bool {
@@ -40,47 +43,38 @@ impl Session<'_> {
     }
 }
 
-/// The files of a skill that makes `changes`, and the paths that it leaves out.
-pub(crate) fn draft(
-    id: &SkillId,
-    changes: BTreeMap<TreePath, [Option<File>; 2]>,
-) -> Result<(BTreeMap<TreePath, File>, Vec<TreePath>)> {
-    let (mut files, mut left_out) = (BTreeMap::new(), Vec::new());
+/// The first draft of a skill.
+pub(crate) struct Draft {
+    pub(crate) files: BTreeMap<TreePath, File>,
+    /// The changed files that the draft does not make, each with the reason.
+    pub(crate) left_out: Vec<(TreePath, &'static str)>,
+}
+
+/// How a draft makes one file's change.
+enum Captured {
+    /// By steps that edit the file.
+    Blocks(String),
+    Copy(File),
+    Delete,
+    LeftOut(&'static str),
+}
+
+/// Writes a skill that makes `changes`. It holds no secret: a token becomes a question, and a file
+/// whose secret cannot become one is left out.
+pub(crate) fn draft(id: &SkillId, changes: BTreeMap<TreePath, [Option<File>; 2]>) -> Result<Draft> {
+    let mut files = BTreeMap::new();
+    let mut left_out = Vec::new();
+    let mut names = Names::default();
     let (mut copies, mut deletions, mut edits) = (String::new(), String::new(), String::new());
     for (path, [before, after]) in changes {
-        let name = path.to_string();
-        let is_writable = name.as_bytes() == path.as_bytes()
-            && name.trim() == name
-            && !name.contains(['\n', '\r', '`'])
-            && !name.contains("->")
-            && !name.contains("{{");
-        let lines = |file: &Option<File>| {
-            file.as_ref()
-                .filter(|file| std::str::from_utf8(&file.bytes).is_ok())
-                .and_then(|file| Lines::read(&file.bytes))
-        };
-        let is_attribute = !name.contains(char::is_whitespace);
-        let is_same_mode = before.as_ref().map(|file| file.node().is_executable())
-            == after.as_ref().map(|file| file.node().is_executable());
-        let in_place = match (lines(&before), lines(&after)) {
-            _ if !is_attribute => None,
-            (old, Some(new)) if is_environment_file(&path) => {
-                Some(variables(&path, old.as_ref(), &new))
-            }
-            (Some(old), Some(new)) if is_same_mode => {
-                values(&path, &old, &new).or_else(|| changed_lines(&path, &old, &new))
-            }
-            _ => None,
-        };
-        match (in_place, after) {
-            _ if !is_writable => left_out.push(path),
-            (Some(blocks), _) => edits += &blocks,
-            (None, None) => _ = writeln!(deletions, "{path}"),
-            (None, Some(file)) if file.mode.is_some() && !is_environment_file(&path) => {
-                let _ = writeln!(copies, "files/{path} -> {path}");
+        match capture(&path, before.as_ref(), after, &mut names) {
+            Captured::Blocks(blocks) => edits += &blocks,
+            Captured::Copy(file) => {
+                copies += &format!("files/{path} -> {path}\n");
                 files.insert(TreePath::parse("files")?.join_path(&path), file);
             }
-            (None, Some(_)) => left_out.push(path),
+            Captured::Delete => deletions += &format!("{path}\n"),
+            Captured::LeftOut(reason) => left_out.push((path, reason)),
         }
     }
     let mut text = format!(
@@ -95,7 +89,106 @@ pub(crate) fn draft(
     text += &edits;
     text += "\n## Tests\n\nAdd a block `nc:run effect:test` with a test that fails if any of the edits above is taken out.\n";
     files.insert(TreePath::parse(MANIFEST)?, File::plain(text));
-    Ok((files, left_out))
+    Ok(Draft { files, left_out })
+}
+
+fn capture(
+    path: &TreePath,
+    before: Option<&File>,
+    after: Option<File>,
+    names: &mut Names,
+) -> Captured {
+    const CREDENTIALS: &str = "it is a private key or a file of credentials";
+    const SECRET: &str = "it holds a secret that cannot become a question; move that to `.env`";
+    let name = path.to_string();
+    let is_writable = name.as_bytes() == path.as_bytes()
+        && name.trim() == name
+        && !name.contains(['\n', '\r', '`'])
+        && !name.contains("->")
+        && !name.contains("{{");
+    if !is_writable {
+        return Captured::LeftOut("no step can spell its name");
+    }
+    let Some(after) = after else { return Captured::Delete };
+    if after.mode.is_none() {
+        return Captured::LeftOut("it is a link");
+    }
+
+    // A step that edits a file names it in an attribute, which cannot hold a space.
+    let new = text_lines(&after).filter(|_| !name.contains(char::is_whitespace));
+    if is_environment_file(path) {
+        let Some(new) = new else { return Captured::LeftOut(CREDENTIALS) };
+        return Captured::Blocks(variables(
+            path,
+            before.and_then(text_lines).as_ref(),
+            &new,
+            names,
+        ));
+    }
+    if questions::must_stay_out(path, &after.bytes) {
+        return Captured::LeftOut(CREDENTIALS);
+    }
+
+    let old_text = Text::decode(before.map_or(&[], |file| &file.bytes)).text;
+    let new_text = Text::decode(&after.bytes).text;
+    let masked = questions::mask(path, &old_text, &new_text, names);
+    if new.is_some()
+        && let Some(blocks) = edit_blocks(path, before, &after, &masked)
+    {
+        // A patch also quotes lines that it removes or leaves, and those are not masked.
+        let old_secrets = questions::secrets_in(path, &old_text);
+        if old_secrets.iter().any(|secret| blocks.contains(secret)) {
+            return Captured::LeftOut(SECRET);
+        }
+        let mut prompts = String::new();
+        for (name, question) in &masked.questions {
+            prompts += &block(&format!("prompt {name} secret"), &format!("{question}\n"));
+        }
+        return Captured::Blocks(prompts + &blocks);
+    }
+    if secrets::is_credentials_file(path) {
+        return Captured::LeftOut(CREDENTIALS);
+    }
+    let has_secret = !masked.questions.is_empty()
+        || !questions::secrets_in(path, &new_text).is_empty()
+        || !secrets::find(&after.bytes).is_empty();
+    if has_secret { Captured::LeftOut(SECRET) } else { Captured::Copy(after) }
+}
+
+fn text_lines(file: &File) -> Option<Lines> {
+    std::str::from_utf8(&file.bytes).ok().and_then(|_| Lines::read(&file.bytes))
+}
+
+/// Returns steps that turn `before` into the masked text, or `None` if the file must be copied whole.
+fn edit_blocks(
+    path: &TreePath,
+    before: Option<&File>,
+    after: &File,
+    masked: &Masked,
+) -> Option<String> {
+    let new = Lines::read(masked.text.as_bytes())?;
+    let is_executable = after.node().is_executable();
+    match before {
+        Some(before) if before.node().is_executable() == is_executable => {
+            let old = text_lines(before)?;
+            values(path, &old, &new, masked).or_else(|| changed_lines(path, &old, &new, masked))
+        }
+        // A copy takes no values, so a new file with a question in it is written line by line.
+        None if !masked.questions.is_empty() => {
+            let mut blocks = changed_lines(path, &Lines::read(b"")?, &new, masked)?;
+            if is_executable {
+                let quoted = shlex::try_quote(&path.to_string()).ok()?.into_owned();
+                blocks += &block("run", &format!("chmod u+x ./{quoted}\n"));
+            }
+            Some(blocks)
+        }
+        _ => None,
+    }
+}
+
+/// Whether each `{{name}}` in `text` is a question, and none is the file's own text.
+fn has_only_questions(text: &str, masked: &Masked) -> bool {
+    references(text).all(|(_, name)| masked.questions.contains_key(name))
 }
 
 fn block(info: &str, body: &str) -> String {
@@ -109,27 +202,25 @@ fn texts(lines: &Lines) -> Vec<String> {
 }
 
 /// A question for each new key. No value is taken, since any may be a secret.
-fn variables(path: &TreePath, old: Option<&Lines>, new: &Lines) -> String {
-    let keys = texts(new).into_iter().filter_map(|line| {
-        Some(line.split_once('=')?.0.trim_start_matches("export ").trim().to_owned())
-    });
-    let is_new = |key: &String| {
-        is_name(key)
-            && old.and_then(|old| old.variable(key)).is_none_or(|(_, value)| value.is_empty())
-    };
-    let ask = |key: String| {
-        let name = key.to_lowercase();
-        let blocks = [
-            block(&format!("prompt {name} secret"), &format!("What is {key}?\n")),
-            block(&format!("env-set to:{path}"), &format!("{key}={{{{{name}}}}}\n")),
-        ];
-        format!("\nSet `{key}` in `{path}`.\n{}", blocks.concat())
-    };
-    keys.filter(is_new).map(ask).collect()
+fn variables(path: &TreePath, old: Option<&Lines>, new: &Lines, names: &mut Names) -> String {
+    let mut blocks = String::new();
+    let mut asked = BTreeSet::new();
+    for line in texts(new) {
+        let Some((key, _)) = dotenv::assignment(&line) else { continue };
+        let was_set = old.and_then(|old| old.variable(key)).is_some_and(|(_, old)| !old.is_empty());
+        if was_set || !asked.insert(key.to_owned()) {
+            continue;
+        }
+        let name = names.fresh(key);
+        blocks += &format!("\nSet `{key}` in `{path}`.\n");
+        blocks += &block(&format!("prompt {name} secret"), &format!("What is {key}?\n"));
+        blocks += &block(&format!("env-set to:{path}"), &format!("{key}={{{{{name}}}}}\n"));
+    }
+    blocks
 }
 
 /// A merge, if it is JSON that has only gained and changed values.
-fn values(path: &TreePath, old: &Lines, new: &Lines) -> Option<String> {
+fn values(path: &TreePath, old: &Lines, new: &Lines, masked: &Masked) -> Option<String> {
     /// Unset if something has gone, which a merge cannot say.
     fn gained(old: &Value, new: &Value) -> Option<Value> {
         match (old, new) {
@@ -162,13 +253,13 @@ fn values(path: &TreePath, old: &Lines, new: &Lines) -> Option<String> {
     let gain = gained(&read(old)?, &read(new)?)
         .filter(|gain| gain.as_object().is_some_and(|keys| !keys.is_empty()))?;
     let body = format!("{gain:#}\n");
-    references(&body).next().is_none().then(|| {
+    has_only_questions(&body, masked).then(|| {
         format!("\nMerge this into `{path}`.\n{}", block(&format!("json-merge into:{path}"), &body))
     })
 }
 
 /// An addition at the end, or else a patch. Unset if a hunk cannot be told from other places.
-fn changed_lines(path: &TreePath, old: &Lines, new: &Lines) -> Option<String> {
+fn changed_lines(path: &TreePath, old: &Lines, new: &Lines, masked: &Masked) -> Option<String> {
     const MAX_CONTEXT: usize = 8;
     let (before, after, digests) = (texts(old), texts(new), old.digests());
     let first_is_new = |added: &&[String]| {
@@ -181,7 +272,7 @@ fn changed_lines(path: &TreePath, old: &Lines, new: &Lines) -> Option<String> {
         .strip_prefix(&before[..])
         .filter(first_is_new)
         .map(|added| added.join("\n") + "\n")
-        .filter(|added| references(added).next().is_none())
+        .filter(|added| has_only_questions(added, masked))
     {
         let is_plain = added.lines().all(|line| !line.is_empty() && line.trim() == line);
         return Some(format!(
@@ -218,6 +309,11 @@ fn changed_lines(path: &TreePath, old: &Lines, new: &Lines) -> Option<String> {
             lines.iter().for_each(|line| _ = writeln!(body, "{sign}{line}"));
         }
     }
-    (!body.is_empty() && !before.is_empty())
-        .then(|| format!("\nChange `{path}` so.\n{}", block(&format!("patch to:{path}"), &body)))
+    let takes_values = !masked.questions.is_empty();
+    if body.is_empty() || before.is_empty() || (takes_values && !has_only_questions(&body, masked))
+    {
+        return None;
+    }
+    let info = format!("patch to:{path}{}", if takes_values { " values" } else { "" });
+    Some(format!("\nChange `{path}` so.\n{}", block(&info, &body)))
 }

@@ -104,6 +104,7 @@ impl Dependencies {
                 let added = vec![format!("{name}{}=={version}", extras.unwrap_or_default())];
                 match old.filter(|line| **line != added[0]) {
                     Some(line) => Action::Patch {
+                        takes_values: false,
                         to: into.clone(),
                         hunks: vec![Hunk { removed: vec![line.into()], added, ..Hunk::default() }],
                     },

@@ -46,6 +46,8 @@ pub(crate) enum Action {
     Patch {
         to: TreePath,
         hunks: Vec<Hunk>,
+        /// Whether `{{name}}` in its lines is a value, and not the file's own text.
+        takes_values: bool,
     },
     Delete(Vec<TreePath>),
     Env {
@@ -166,7 +168,8 @@ impl Step {
             })
             .transpose()?;
         let (action, text) = (Action::read(fence)?, fence.text());
-        let takes_values = !matches!(action, Action::Patch { .. } | Action::Unknown(_));
+        let takes_values =
+            !matches!(action, Action::Patch { takes_values: false, .. } | Action::Unknown(_));
         let used = references(if takes_values { &text } else { "" }).map(|(_, name)| name);
         if let Some(name) =
             used.chain(when.map(|(name, _)| name)).find(|name| !defined.contains(*name))
@@ -263,9 +266,11 @@ impl Action {
                     lines: lines.into_iter().map(String::from).collect(),
                 }
             }
-            "patch" => {
-                Self::Patch { to: path("to")?, hunks: Hunk::read_all(&fence.body).map_err(faulty)? }
-            }
+            "patch" => Self::Patch {
+                to: path("to")?,
+                hunks: Hunk::read_all(&fence.body).map_err(faulty)?,
+                takes_values: fence.words.contains(&"values"),
+            },
             "delete" => Self::Delete(fence.entries().map(project_path).collect::<Result<_>>()?),
             "env-set" => {
                 let pair = |entry: &str| {

@@ -116,7 +116,7 @@ pub(super) fn occurrences(lines: &[Digest], run: &[Digest]) -> Vec<usize> {
 }
 
 /// One change of lines, found by the lines around it and not by their number.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Hunk {
     pub(super) above: Vec<String>,
     pub(super) removed: Vec<String>,

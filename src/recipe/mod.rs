@@ -19,6 +19,7 @@ mod lines;
 pub(crate) mod order;
 mod pattern;
 pub(crate) mod preview;
+mod questions;
 pub(crate) mod record;
 pub(crate) mod remove;
 mod replay;

@@ -5,13 +5,14 @@ use super::values::Secrets;
 use super::worktree::File;
 use crate::folder::compare::{FileChange, FileChangeKind, MAX_TEXT, hunks};
 use crate::object::TreePath;
+use crate::skill::secrets;
 
 /// An environment file shows only its keys, and any other file that holds a secret shows no line.
 pub(crate) fn preview(
     path: &TreePath,
     [before, after]: &[Option<File>; 2],
     is_private: bool,
-    secrets: &Secrets,
+    known: &Secrets,
 ) -> FileChange {
     let change = match (before, after) {
         (None, _) => FileChangeKind::Added,
@@ -28,9 +29,11 @@ pub(crate) fn preview(
                 .collect::<String>()
                 .into_bytes(),
         ),
-        bytes => (!is_private).then(|| bytes.to_vec()),
+        bytes if is_private || secrets::holds_credentials(path, bytes) => None,
+        // Before the diff is cut, since a hunk may show only the middle of a private key.
+        bytes => Some(secrets::redact_bytes(bytes).into_owned()),
     };
-    let patch = shown(before).zip(shown(after)).map(|(old, new)| secrets.hide(&hunks(&old, &new)));
+    let patch = shown(before).zip(shown(after)).map(|(old, new)| known.hide(&hunks(&old, &new)));
     FileChange { path: path.clone(), change, patch }
 }
 

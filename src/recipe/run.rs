@@ -179,7 +179,10 @@ impl Session<'_> {
             ),
             Ending::Cancelled => return Err(interrupted()),
         };
-        let said = self.printed.hide(&self.transcript.secrets.hide(&format!("{stdout}\n{stderr}")));
+        let mut hidden = self.printed.clone();
+        hidden.0.extend(self.transcript.secrets.0.clone());
+        hidden.add_environment_files(&self.tree);
+        let said = hidden.hide(&format!("{stdout}\n{stderr}"));
         let mut last: Vec<_> = said
             .lines()
             .rev()

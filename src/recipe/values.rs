@@ -3,6 +3,12 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::capture::is_environment_file;
+use super::dotenv;
+use super::worktree::Worktree;
+use crate::object::TreePath;
+use crate::skill::secrets;
+
 pub(super) fn is_name(text: &str) -> bool {
     text.starts_with(|c: char| !c.is_ascii_digit())
         && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
@@ -64,12 +70,37 @@ impl Values {
 pub(crate) struct Secrets(pub(super) BTreeMap<String, String>);
 
 impl Secrets {
-    /// The longer go first, since one may hold another.
+    /// Adds the credentials in the environment files at the project's root, which a failing
+    /// command may well print. A file that cannot be read is passed over.
+    pub(super) fn add_environment_files(&mut self, tree: &Worktree) {
+        /// Hiding a shorter value would garble ordinary words.
+        const MIN_LENGTH: usize = 6;
+        for entry in fs_err::read_dir(&*tree.root).into_iter().flatten().flatten() {
+            let Ok(path) = TreePath::parse(entry.file_name().as_encoded_bytes()) else { continue };
+            if !is_environment_file(&path) {
+                continue;
+            }
+            let Ok(Some(file)) = tree.read(&path) else { continue };
+            for line in String::from_utf8_lossy(&file.bytes).lines() {
+                if let Some((key, text)) = dotenv::assignment(line)
+                    && dotenv::value_of(text).len() >= MIN_LENGTH
+                    && secrets::holds_credentials(&path, line.as_bytes())
+                {
+                    self.0.entry(dotenv::value_of(text).into()).or_insert_with(|| key.into());
+                }
+            }
+        }
+    }
+
+    /// Replaces each known secret in `text` with its name, and masks any other credential.
     pub(crate) fn hide(&self, text: &str) -> String {
-        let mut secrets: Vec<_> = self.0.iter().collect();
-        secrets.sort_by_key(|(value, _)| std::cmp::Reverse(value.len()));
-        secrets.into_iter().fold(text.into(), |text, (value, name)| {
-            text.replace(value, &format!("{{{{{name}}}}}"))
-        })
+        let mut known: Vec<_> = self.0.iter().collect();
+        // The longer go first, since one may hold another.
+        known.sort_by_key(|(value, _)| std::cmp::Reverse(value.len()));
+        let mut text = text.to_owned();
+        for (value, name) in known {
+            text = text.replace(value, &format!("{{{{{name}}}}}"));
+        }
+        secrets::redact(&text).into_owned()
     }
 }

@@ -13,7 +13,7 @@ use crate::facade::{Question, RecipeOptions, Result, Selection, SkillId, counted
 
   nc:copy [from-branch:B]          SOURCE -> DEST, a line each
   nc:append to:FILE [at:MARKER]    lines, for the end or above `<<< MARKER`
-  nc:patch to:FILE                 lines that begin with `-`, `+` or a space
+  nc:patch to:FILE [values]        lines that begin with `-`, `+` or a space
   nc:delete                        paths
   nc:env-set                       KEY=value
   nc:json-merge into:FILE [key:K]  an object; `nc:toml-merge` is the same

@@ -9,7 +9,7 @@ use crate::base::notice::Notices;
 use crate::home::{Home, Plan};
 use crate::object::TreePath;
 use crate::project::VENDOR;
-use crate::recipe::capture::draft;
+use crate::recipe::capture::{Draft, draft};
 use crate::recipe::session::Session;
 use crate::recipe::worktree::{File, project_path};
 use crate::skill::{MANIFEST, SkillId};
@@ -39,9 +39,10 @@ impl Home {
                 "if it is committed, name an earlier revision with `--since`",
             ));
         }
-        let ((files, left_out), mut notices) = (draft(name, changes)?, Notices::default());
-        for path in left_out {
-            notices.warn("left-out", format!("`{path}` is left out: it is a link, may hold secrets, or has a name that no step can spell"));
+        let Draft { files, left_out } = draft(name, changes)?;
+        let mut notices = Notices::default();
+        for (path, reason) in left_out {
+            notices.warn("left-out", format!("`{path}` is left out: {reason}"));
         }
         let tree = self
             .store

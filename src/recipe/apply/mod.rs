@@ -17,7 +17,7 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::notice::Need;
 use crate::object::TreePath;
 use crate::project::Applied;
-use crate::skill::SkillId;
+use crate::skill::{SkillId, secrets};
 
 mod edits;
 mod merge;
@@ -259,7 +259,7 @@ impl<'p, 'a> Pass<'p, 'a> {
                 self.copy(branch.as_ref().map(|_| step.line), files).map(Ok)
             }
             Action::Append { to, marker, lines } => self.append(to, marker.as_deref(), lines),
-            Action::Patch { to, hunks } => self.patch(to, hunks).map(Ok),
+            Action::Patch { to, hunks, takes_values } => self.patch(to, hunks, *takes_values),
             Action::Delete(paths) => self.delete(paths).map(Ok),
             Action::Env { to, pairs } => self.set_variables(to, pairs),
             Action::Merge(merge) => self.merge(merge),
@@ -327,7 +327,9 @@ impl<'p, 'a> Pass<'p, 'a> {
             );
             self.session.transcript.notices.warn_once("value-kept", message);
         }
-        if prompt.is_secret {
+        // A token is a secret even if the skill does not say so.
+        if prompt.is_secret || !secrets::find(value.as_bytes()).is_empty() {
+            self.values.private.push(name.clone());
             self.session.transcript.secrets.0.insert(value.clone(), name.clone());
         } else if let Some(record) = self.session.records.skills.get_mut(id) {
             record.values.insert(name.clone(), value.clone());

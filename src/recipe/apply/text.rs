@@ -98,8 +98,9 @@ impl Pass<'_, '_> {
         state([self.make_text(path, old, lines.into_bytes(), edit)]).map(Ok)
     }
 
-    pub(super) fn patch(&mut self, path: &TreePath, hunks: &[Hunk]) -> Result<StepState> {
-        state(hunks.iter().map(|hunk| {
+    pub(super) fn patch(&mut self, path: &TreePath, hunks: &[Hunk], takes_values: bool) -> Outcome {
+        let mut is_any_new = false;
+        for hunk in hunks {
             let whole = [&hunk.above, &hunk.removed, &hunk.added, &hunk.below]
                 .map(|lines| lines.join("\n"))
                 .join("\0");
@@ -110,7 +111,21 @@ impl Pass<'_, '_> {
             let what =
                 format!("the change `{shown}` ({:.8})", blake3::hash(whole.as_bytes()).to_hex());
             if self.is_settled(path, &what)? {
-                return Ok(false);
+                continue;
+            }
+            let private = takes_values && self.values.is_private(&whole);
+            let mut hunk = hunk.clone();
+            if takes_values {
+                // A hunk's context may be what the hunk before it has added.
+                for line in hunk.above.iter_mut().chain(&mut hunk.added).chain(&mut hunk.below) {
+                    match self.values.fill(line) {
+                        Ok(filled) if filled.contains(['\n', '\r']) => {
+                            return Err(faulty("a value for it has more than one line"));
+                        }
+                        Ok(filled) => *line = filled,
+                        Err(name) => return Ok(Err(Wait::For(name))),
+                    }
+                }
             }
             let (old, skills_lines) = (self.existing(path)?, self.session.records.lines_in(path));
             let mut lines = Self::lines(path, Some(&old))?;
@@ -149,13 +164,10 @@ impl Pass<'_, '_> {
                 removed,
                 ..LineChange::at(&lines.digests(), at, hunk.added.len(), &skills_lines)
             });
-            self.make_text(
-                path,
-                Some(old),
-                lines.into_bytes(),
-                Edit { what, change, private: false },
-            )
-        }))
+            let edit = Edit { what, change, private };
+            is_any_new |= self.make_text(path, Some(old), lines.into_bytes(), edit)?;
+        }
+        Ok(Ok(if is_any_new { StepState::Apply } else { StepState::Skip }))
     }
 
     /// A key that has a value keeps it.

@@ -18,6 +18,7 @@ use regex::bytes::Regex;
 
 pub(crate) use files::{holds_credentials, is_credentials_file, may_be_credentials_file};
 use formats::{FORMATS, Format, Shape};
+pub(crate) use placeholder::is_stand_in;
 
 use super::scan::compile;
 

@@ -77,7 +77,7 @@ pub(super) fn is_real_password(password: &[u8]) -> bool {
 }
 
 /// Whether `value` stands for a value that is given elsewhere, or that the reader is to fill in.
-pub(super) fn is_stand_in(value: &[u8]) -> bool {
+pub(crate) fn is_stand_in(value: &[u8]) -> bool {
     value.is_empty()
         || value.starts_with(b"$")
         || value.iter().any(|byte| b"<>{}[]()".contains(byte))

@@ -5,6 +5,7 @@ mod attributes;
 mod bad_input;
 mod migrations;
 mod recovery;
+mod secrets;
 mod sharing;
 mod upgrade;
 mod values;
