@@ -127,11 +127,20 @@ impl Collection {
                 ),
             ),
         ];
-        Ok(parts
+        let mut changes: Vec<_> = parts
             .into_iter()
             .filter(|(count, _)| *count > 0)
             .map(|(_, subject)| Change::store(StoreAction::Drop, subject))
-            .collect())
+            .collect();
+        for (tree, project) in Notes::expired_snapshots(home.store.layout(), self.cutoff)? {
+            if home.store.lists_tree(tree) && !roots.live.has_tree(tree) {
+                let subject = format!(
+                    "the snapshot {tree:.12} of `{project}`, which can then not be restored"
+                );
+                changes.push(Change::store(StoreAction::Drop, subject));
+            }
+        }
+        Ok(changes)
     }
 
     /// References go before what they refer to, so a crash leaves only more garbage.
@@ -189,7 +198,7 @@ impl Collection {
             );
         }
 
-        if_stored.extend(Notes::roots(store.layout())?);
+        if_stored.extend(Notes::roots(store.layout(), self.cutoff)?);
         let spare_copies = home.spare_copies(|| {
             let accepted =
                 home.current()?.catalog.shelf(Shelf::Skills)?.into_iter().map(|(_, node)| node);

@@ -41,6 +41,11 @@ impl<'a> Closure<'a> {
         self.objects.len()
     }
 
+    /// Whether `tree` has been added, and with it all that is in it.
+    pub(crate) fn has_tree(&self, tree: TreeId) -> bool {
+        self.objects.contains_key(&tree.0)
+    }
+
     /// Adds a snapshot and its signer list, which always travel, and not its catalog.
     pub(crate) fn add_header(&mut self, id: SnapshotId, snapshot: &Snapshot) -> Result<()> {
         self.objects.insert(id.0, Kind::Snapshot);

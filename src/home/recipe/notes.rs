@@ -177,12 +177,35 @@ impl Notes {
         self.snapshots.iter().map(|saved| saved.tree).chain(self.snapshot).collect()
     }
 
-    /// What `gc` must keep for all projects.
-    pub(in crate::home) fn roots(layout: &Layout) -> Result<Vec<Node>> {
+    /// Whether `gc --older-than` gives `saved` up. A project's latest snapshot always stays.
+    fn has_expired(&self, saved: &SavedSnapshot, cutoff: Option<Timestamp>) -> bool {
+        cutoff.is_some_and(|cutoff| saved.time <= cutoff) && self.snapshot != Some(saved.tree)
+    }
+
+    /// Returns the snapshots of all projects that are no longer kept at `cutoff`, each with its project.
+    pub(in crate::home) fn expired_snapshots(
+        layout: &Layout,
+        cutoff: Option<Timestamp>,
+    ) -> Result<Vec<(TreeId, RealPath)>> {
+        let mut expired = Vec::new();
+        for notes in Self::all(layout)? {
+            let notes = notes?;
+            for saved in notes.snapshots.iter().filter(|saved| notes.has_expired(saved, cutoff)) {
+                expired.push((saved.tree, notes.root.clone()));
+            }
+        }
+        expired.sort();
+        Ok(expired)
+    }
+
+    /// What `gc` must keep for all projects, when it gives up snapshots from before `cutoff`.
+    pub(in crate::home) fn roots(layout: &Layout, cutoff: Option<Timestamp>) -> Result<Vec<Node>> {
         let mut roots = Vec::new();
         for notes in Self::all(layout)? {
             let notes = notes?;
-            roots.extend(notes.snapshots.iter().map(|saved| Node::Folder(saved.tree)));
+            for saved in notes.snapshots.iter().filter(|saved| !notes.has_expired(saved, cutoff)) {
+                roots.push(Node::Folder(saved.tree));
+            }
             let snapshots = [
                 notes.running.map(|running| running.snapshot),
                 notes.paused.map(|paused| paused.snapshot),

@@ -153,3 +153,17 @@ fn a_plain_gc_keeps_every_snapshot_that_was_asked_for() {
     machine.ok(&format!("@app recipe snapshot --restore {} --yes", &first[..8]));
     assert_eq!(machine.read("app/data/db"), "schema 1\n");
 }
+
+#[test]
+fn gc_names_the_old_snapshots_that_it_gives_up_and_keeps_the_latest() {
+    let machine = Machine::with_project();
+    let first = text(&machine.json(0, "@app recipe snapshot")["tree"]);
+    machine.write("app/data/db", "latest");
+    machine.ok("@app recipe snapshot");
+    assert!(!machine.ok("gc --older-than 1d --yes").stdout.contains(&first[..12]));
+    machine.ok("gc --older-than 0s --yes").prints(&format!("the snapshot {}", &first[..12]));
+    assert_eq!(machine.error(&format!("@app recipe snapshot --restore {first}")), "not-found");
+    machine.delete("app/data");
+    machine.all(&["gc", "@app recipe snapshot --restore", "fsck"]);
+    assert_eq!(machine.read("app/data/db"), "latest");
+}
