@@ -225,6 +225,11 @@ impl<'a> Catalog<'a> {
         Ok(self.decision(tree)?.rejected.then_some(Refusal::Rejected))
     }
 
+    /// A quick test that is false only if no tree has been rejected or revoked.
+    pub(crate) fn may_have_refusals(&self) -> Result<bool> {
+        Ok(!self.trust.revoked_trees.is_empty() || self.node(&Shelf::Decisions.folder())?.is_some())
+    }
+
     /// Every tree that has been rejected or revoked.
     pub(crate) fn refused_trees(&self) -> Result<BTreeSet<TreeId>> {
         let mut trees: BTreeSet<_> = self.trust.revoked_trees.keys().copied().collect();

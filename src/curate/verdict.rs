@@ -8,7 +8,7 @@ use crate::catalog::Decision;
 use crate::catalog::exclusion::DUPLICATE;
 use crate::catalog::layout::Shelf;
 use crate::object::TreeId;
-use crate::skill::SkillId;
+use crate::skill::{SkillId, secrets};
 
 pub(crate) enum Verdict {
     Waive { tree: TreeId, rules: Vec<&'static str>, reason: Option<String> },
@@ -65,6 +65,7 @@ impl Edit for Verdict {
             }
             Self::Investigate { skills, note } => {
                 let skills = skills.skills(&catalog)?;
+                let note = &secrets::redact(note).into_owned();
                 for tree in skills.iter().filter_map(|skill| skill.pending.or(skill.accepted)) {
                     decide(tree, &|decision| decision.investigating = Some(note.clone()))?;
                 }

@@ -15,10 +15,7 @@ pub(super) fn withdraw_refused<'a>(
     after: Catalog<'a>,
     notices: &mut Notices,
 ) -> Result<Catalog<'a>> {
-    if after.node(&Shelf::Decisions.folder())?.is_none()
-        && before.node(&Shelf::Decisions.folder())?.is_none()
-        && after.trust.revoked_trees.is_empty()
-    {
+    if !before.may_have_refusals()? && !after.may_have_refusals()? {
         return Ok(after);
     }
     let differences = before.differences(&after)?;

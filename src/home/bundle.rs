@@ -226,6 +226,7 @@ impl Home {
         }
         let mut trees: Vec<_> =
             (&store.absent()? - &store.purged()?).into_iter().map(TreeId).collect();
+        trees.retain(|tree| !store.lists_tree(*tree));
         trees.extend(&reader.manifest.trees);
         trees.sort_unstable();
         trees.dedup();

@@ -9,9 +9,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 
 use super::Home;
+use crate::base::document::read_toml;
 use crate::base::error::{Error, Result};
 use crate::base::notice::{Need, Warning, some_skills};
 use crate::catalog::exclusion::Exclusion;
+use crate::catalog::judgment::{Judgment, Judgments};
 use crate::catalog::layout::Shelf;
 use crate::catalog::{Catalog, Refusal};
 use crate::curate::overlay::patch;
@@ -19,6 +21,7 @@ use crate::object::{BlobId, Node, ObjectId, Snapshot, SnapshotId, TreeId, TreePa
 use crate::skill::SkillId;
 use crate::skill::secrets::{self, EMBEDDED_SECRET};
 use crate::store::History;
+use crate::trust::SignerList;
 
 const LICENSE_HINT: &str = "waive its licence, or change `licenses.export` in the policy";
 const SECRET_HINT: &str = "move the secret out, purge it, and rotate it";
@@ -140,6 +143,13 @@ pub(super) fn obstacle(
             let steps = format!("Run `skillstow purge {trees:.12}`");
             secret_need(&subject, exclusion, &steps, node.id())
         }
+        (None, Some((Shelf::Decisions, key)))
+            if key.parse().is_ok_and(|tree| refused.contains(&tree)) =>
+        {
+            let subject = format!("the reason for rejecting tree {key:.12} cannot be exported");
+            let steps = format!("Run `skillstow purge {key:.12}`, which also masks the reason");
+            secret_need(&subject, exclusion, &steps, node.id())
+        }
         _ => {
             let name =
                 place.map_or(path.to_string(), |(shelf, key)| format!("{}/{key}", shelf.name()));
@@ -234,7 +244,7 @@ fn secret_in_toml(bytes: &[u8]) -> Option<&'static str> {
             _ => None,
         }
     }
-    let unescaped = || in_value(&crate::base::document::read_toml("a record", bytes).ok()?);
+    let unescaped = || in_value(&read_toml("a record", bytes).ok()?);
     first_kind(bytes).or_else(|| if bytes.contains(&b'\\') { unescaped() } else { None })
 }
 
@@ -244,9 +254,7 @@ fn first_kind(text: &[u8]) -> Option<&'static str> {
 
 /// Whether a model's verdict quotes a file such as `.env`, which earlier releases showed it.
 fn quotes_credentials_file(verdicts: &[u8]) -> bool {
-    use crate::catalog::judgment::{Judgment, Judgments};
-    let Ok(all) = crate::base::document::read_toml::<Judgments<Judgment>>("a verdict", verdicts)
-    else {
+    let Ok(all) = read_toml::<Judgments<Judgment>>("a verdict", verdicts) else {
         return false;
     };
     let mut quotes = all.by.values().flat_map(|judgment| judgment.flags.values());
@@ -269,12 +277,11 @@ pub(super) fn secret_in_headers<'s>(
     now: &Catalog<'_>,
     snapshots: impl IntoIterator<Item = (SnapshotId, &'s Snapshot)>,
 ) -> Result<Option<Need>> {
-    let mut lists = BTreeMap::new();
+    let mut lists = BTreeSet::new();
     for (id, snapshot) in snapshots {
-        let mut kind = first_kind(snapshot.body.message.as_bytes());
         // A reason is in every later list too, so it is waived once, under its tree.
-        if lists.insert(snapshot.body.signers, id).is_none() {
-            let list = crate::trust::SignerList::load(now.store, snapshot.body.signers)?;
+        if lists.insert(snapshot.body.signers) {
+            let list = SignerList::load(now.store, snapshot.body.signers)?;
             for (tree, revoked) in &list.revoked_trees {
                 let found = first_kind(revoked.reason.as_bytes());
                 if let Some(exclusion) = unless_waived(now, tree.0, found)? {
@@ -283,7 +290,8 @@ pub(super) fn secret_in_headers<'s>(
                 }
             }
         }
-        if let Some(exclusion) = unless_waived(now, id.0, kind.take())? {
+        let found = first_kind(snapshot.body.message.as_bytes());
+        if let Some(exclusion) = unless_waived(now, id.0, found)? {
             let subject = format!("the message of revision {id:.12}");
             return Ok(Some(signed_text_need(&subject, &exclusion, id.0)));
         }

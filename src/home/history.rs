@@ -10,7 +10,7 @@ use crate::catalog::Catalog;
 use crate::catalog::layout::Shelf;
 use crate::deploy::Intent;
 use crate::object::{Snapshot, SnapshotId, TreeId};
-use crate::skill::SkillId;
+use crate::skill::{SkillId, secrets};
 use crate::store::{OperationId, OperationLog};
 use crate::trust::{self, Fingerprint, Signer};
 
@@ -105,7 +105,7 @@ impl Home {
                 parents: body.parents,
                 signer: signer.fingerprint,
                 time,
-                message: body.message,
+                message: secrets::redact(&body.message).into_owned(),
                 generation: body.generation,
                 catalog: body.catalog,
                 signed,
@@ -147,7 +147,7 @@ impl Home {
             Ok(Some(OperationInfo {
                 id,
                 time: operation.time,
-                message: operation.message,
+                message: secrets::redact(&operation.message).into_owned(),
                 head: operation.head_after,
                 copies,
             }))

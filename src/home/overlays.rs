@@ -194,13 +194,17 @@ fn derived(current: &Current<'_>, skills: &Selection) -> Result<Vec<(Skill, Deri
     if *skills != Selection::All {
         return skills.skills(&current.catalog)?.into_iter().map(with_derivation).collect();
     }
-    let ids =
-        current.catalog.shelf(Shelf::Bases)?.into_iter().filter_map(|(id, _)| id.parse().ok());
-    Ok(current
-        .catalog
+    let catalog = &current.catalog;
+    // A base that has been withdrawn is named only by its skill's record.
+    let ids = if catalog.may_have_refusals()? {
+        catalog.skill_ids()?
+    } else {
+        catalog.shelf(Shelf::Bases)?.into_iter().filter_map(|(id, _)| id.parse().ok()).collect()
+    };
+    Ok(catalog
         .skills_among(ids)?
         .into_iter()
-        .filter(|skill| skill.accepted.is_some())
+        .filter(|skill| skill.accepted.is_some() && skill.base.is_some())
         .flat_map(with_derivation)
         .collect())
 }

@@ -152,6 +152,10 @@ impl Pass<'_, '_> {
     fn objections(&self, skill: &Candidate) -> Result<Vec<Reason>> {
         let Some(tree) = skill.accepted else { return Ok(vec![Reason::Unaccepted]) };
         let Resolver { head, licenses, .. } = self.resolver;
+        // A frozen revision may name a refused tree whose files are no longer here.
+        if head.refusal(tree)?.is_some() && !head.store.lists_tree(tree) {
+            return Ok(vec![Reason::Refused]);
+        }
         let mut unlicensed =
             self.revision.catalog.unlicensed(licenses.as_ref(), &skill.id, tree)?;
         if unlicensed.is_some() && head.decision(tree)?.waived.contains(LICENSE) {

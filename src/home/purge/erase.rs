@@ -146,7 +146,7 @@ impl Erasure {
     fn carry_out(&self, home: &Home, lock: &HomeLock) -> Result<()> {
         let store = &home.store;
         let mut purged = &store.purged()? | &self.objects;
-        store.declare_absent(lock, &self.objects)?;
+        store.declare_absent(lock, &(&self.objects | &self.roots))?;
         store.set_purged(lock, &purged)?;
         self.rewrite_operations(home, lock, &purged)?;
         for folder in &self.folders {
@@ -231,8 +231,10 @@ impl Erasure {
 
     /// Takes the lines about the trees out of a log of a model's answers, which were paid for.
     fn forget_answers(&self, home: &Home, path: &Path) -> Result<()> {
-        // A crash in here leaves a temporary file, which may be gone again by the time it is listed.
-        let Some(_) = if_found(fs_err::metadata(path))? else { return Ok(()) };
+        // This may be a temporary file that a crash has left, and that has since taken its log's place.
+        if !path.exists() {
+            return Ok(());
+        }
         let _lock = FileLock::at(path, home.progress())?;
         let ids: Vec<_> = self.trees.iter().map(TreeId::to_string).collect();
         let mut kept = String::new();

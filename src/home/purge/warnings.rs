@@ -43,7 +43,7 @@ pub(super) fn notices(
     }
     if let Some(backups) = &current.settings.backup {
         let message = format!(
-            "the earlier backups in `{}` may hold this content; delete them",
+            "the earlier backups in `{}` may hold this content; delete them once there is a newer one",
             backups.display()
         );
         notices.warn("still-in-backups", message);

@@ -187,3 +187,26 @@ fn a_near_role_and_a_guard_that_a_rotation_ends_are_warned_of() {
     ana.ok("key rotate --yes").says("writer of the role `cook`");
     assert_eq!(ana.json(0, "assignment list")["assignments"][0]["writer"], json!(null));
 }
+
+#[test]
+fn a_frozen_revision_works_without_a_tree_that_was_purged_or_left_out() {
+    let machine = pantry();
+    let mint = crate::harness::text(&machine.json(0, "show mint")["tree"]);
+    machine.git(".", "init -q --bare pool.git");
+    machine.all(&[
+        "policy set licenses.deploy permissive unknown",
+        "set create herbs --category herbs",
+        "assign herbs --to claude-code --at HEAD --sync",
+        &format!("purge {mint} --sync"),
+        "status --check",
+        "remote add origin ./pool.git",
+        "push",
+        "bundle export head.tar --revision HEAD",
+    ]);
+    assert_eq!(machine.copies("user/.claude/skills"), ["sage"]);
+    for (name, take) in [("a", "clone ./pool.git"), ("b", "bundle import head.tar")] {
+        let peer = machine.peer(name);
+        peer.all(&[&format!("{take} --trust {} --sync", machine.fingerprint()), "fsck"]);
+        assert_eq!(peer.copies(&format!("user-{name}/.claude/skills")), ["sage"]);
+    }
+}

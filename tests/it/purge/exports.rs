@@ -131,7 +131,26 @@ fn a_refused_base_and_its_patch_are_in_no_export() {
         }
         machine.ok(&format!("{} --yes", refuse.replace("TREE", &tree)));
         assert_exports_lack(&machine, "marzipan");
+        if derive.starts_with("fork") {
+            machine.skill("out/mine", "more of my own");
+            machine.ok("capture mine --yes");
+            machine.ok("overlay list").prints("mine");
+            machine.ok("overlay export mine").prints("+more of my own");
+        }
     }
+}
+
+#[test]
+fn an_overlay_on_a_rejected_base_leaves_as_a_fork() {
+    let machine = Machine::in_memory();
+    machine.skill("forge/o/r/tea", "one");
+    commit_api(&machine, "marzipan", None);
+    machine.all(&["add o/r --all --to ./out"]);
+    machine.skill("out/api", "my own");
+    machine.all(&["capture api", "add ./forge/o/r/api --as twin", "reject twin"]);
+    machine.run("bundle export all.tar").exits(1).says("overlay fork api");
+    machine.ok("overlay fork api --yes");
+    assert_exports_lack(&machine, "marzipan");
 }
 
 #[test]
@@ -154,6 +173,7 @@ fn a_secret_in_the_catalogs_own_text_does_not_leave() {
     machine.ok(&format!("record edit tea --notes {} --yes", token()));
     machine.run("bundle export all.tar").exits(1).says("records/tea").says("Move the secret");
     machine.ok("record edit tea --notes none --yes");
+    machine.ok(&format!("investigate mint --note {} --yes", token()));
     machine.ok(&format!("reject mint --reason {} --yes", token()));
     machine.ok(&format!("revoke mint --reason {} --yes", token()));
     assert_exports_lack(&machine, &token());
