@@ -24,19 +24,30 @@ impl Home {
             return Ok(Some(need));
         }
         let tree = Worktree::open(&context.root)?;
-        let fault = match Marker::load(&tree)? {
-            Some(marker) => {
-                marker.mismatch(&Description::of(&tree)?, context.repository().as_ref())
-            }
+        let description = Description::of(&tree)?;
+        let marker = Marker::load(&tree)?;
+        let fault = match &marker {
+            Some(marker) => marker.mismatch(&description, context.repository().as_ref()),
             None => Some("this checkout has no marker".into()),
         };
-        let message = |fault| {
-            format!(
-                "{fault}, so it did not come to this code by an upgrade; if you know better, `skillstow recipe stamp` overrides this"
-            )
-        };
-        let repair = if context.whole_repository().is_ok() { "upgrade" } else { "stamp" };
-        Ok(fault.map(|fault| Need::run("not-upgraded", message(fault), &["recipe", repair])))
+        let Some(fault) = fault else { return Ok(None) };
+        let message = format!(
+            "{fault}, so it did not come to this code by an upgrade; if you know better, `skillstow recipe stamp` overrides this"
+        );
+        if context.whole_repository().is_ok() {
+            return Ok(Some(Need::run("not-upgraded", message, &["recipe", "upgrade"])));
+        }
+        let done = marker.map(|marker| marker.migrations).unwrap_or_default();
+        let pending = Vec::from_iter(&description.ids() - &done);
+        if pending.is_empty() {
+            return Ok(Some(Need::run("not-upgraded", message, &["recipe", "stamp"])));
+        }
+        // Never suggest `stamp` as the command here: run unread, it would skip these for good.
+        let message = format!(
+            "{message}, once you have made sure that the data has had these migrations: {}",
+            pending.join(", ")
+        );
+        Ok(Some(Need::manual("not-upgraded", message)))
     }
 
     /// Vouches that the code is up to date and its migrations are done. Returns whether that changes the marker.

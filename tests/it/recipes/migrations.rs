@@ -2,7 +2,7 @@
 
 use super::GO;
 use super::recovery::CRASH;
-use crate::harness::Machine;
+use crate::harness::{Machine, text};
 
 const DESCRIPTION: &str = "skillstow.upstream.toml";
 
@@ -124,6 +124,47 @@ fn data_that_was_used_after_a_crash_is_kept_whole_and_not_migrated_again() {
     machine.ok("@app recipe upgrade --abort --keep-changes --yes");
     assert_eq!(machine.read("app/data/index"), "m\n");
     assert_eq!(machine.needs(&upgrade("")), ["unknown-migrations"]);
+}
+
+#[test]
+fn a_crash_during_an_upgrade_or_its_rollback_leaves_the_data_migrated_once() {
+    for failpoint in [
+        "recipe-write=kill",
+        "recipe-sync=kill",
+        "stage-write=kill",
+        "arm=kill",
+        "exchanged=kill",
+        "move=kill",
+        "disarm=kill",
+    ] {
+        let machine = with_migration("echo migrated >> data/db; rm -rf data/notes");
+        machine.write("app/data/notes/today", "only here");
+        machine.commit("app/data/notes");
+        machine.write("fail", "");
+        let before = machine.project("app");
+        let crashing =
+            upgrade("").replace("@app", &format!("@app SKILLSTOW_FAILPOINTS={failpoint}"));
+        assert_eq!(machine.run(&crashing).code, None, "{failpoint}");
+
+        machine.ok("@app recipe upgrade --abort --yes");
+        assert_eq!(machine.project("app"), before, "{failpoint}");
+        machine.delete("fail");
+        machine.ok(&upgrade(""));
+        assert_eq!(machine.read("app/data/db"), "schema 1\nmigrated\n", "{failpoint}");
+    }
+}
+
+#[test]
+fn the_tripwire_suggests_no_stamp_that_would_skip_a_migration() {
+    let machine = Machine::with_project();
+    machine.delete("app/.git");
+    machine.run("@app recipe check").exits(1).says("hint: run `skillstow recipe stamp`");
+    machine.ok("@app recipe stamp");
+    machine.ship(2, "true");
+    machine.write(format!("app/{DESCRIPTION}"), machine.read(&format!("core/{DESCRIPTION}")));
+    let need = machine.json(1, "@app recipe check")["needs"][0].take();
+    assert!(text(&need["message"]).ends_with("these migrations: m2"), "{need}");
+    assert!(!need["command"].to_string().contains("stamp"), "{need}");
 }
 
 #[test]
