@@ -47,7 +47,8 @@ pub(crate) use presentation::Presentation;
 pub(crate) use reason::Membership;
 pub(crate) use reason::{Bar, Reason, Resolved};
 pub(crate) use records::{
-    Carried, Choice, Decision, News, Origin, Record, Refusal, Repository, Skill, SourceRecord,
+    Adopted, Carried, Choice, Decision, News, Origin, Record, Refusal, Repository, Skill,
+    SourceRecord,
 };
 pub(crate) use records::{Derivation, DerivationKind, ProfileName, RemoteName};
 pub use records::{Lifecycle, SourceName, TargetName};

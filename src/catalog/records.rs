@@ -154,6 +154,22 @@ pub(crate) struct Origin {
     /// A registry finds it suspicious.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub(crate) flagged: bool,
+    /// Set if the tree was found in an agent's folder, and has not been seen at the source.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) adopted: Option<Adopted>,
+}
+
+/// What is known of how an adopted tree came from its source.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Adopted {
+    /// The tool that installed it.
+    pub(crate) tool: Option<String>,
+    /// What that tool recorded of the version: a git tree or commit, or a SHA-256 of the files.
+    pub(crate) hash: Option<String>,
+    /// It is known to hold no edit.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub(crate) unedited: bool,
 }
 
 /// Where a skill stands. It is derived, never stored.

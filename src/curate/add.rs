@@ -87,6 +87,7 @@ impl Edit for Add {
                     license: license.clone(),
                     replaces,
                     flagged: *flagged,
+                    adopted: None,
                 };
                 taken.push(self.take(session, &source, skill, origin)?);
             }

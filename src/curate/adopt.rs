@@ -3,29 +3,42 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::trace::Trace;
 use super::{Edit, Session};
 use crate::base::error::Result;
 use crate::base::notice::{Need, some_skills};
 use crate::catalog::NamedTarget;
 use crate::catalog::layout::Shelf;
-use crate::catalog::{Origin, Skill};
+use crate::catalog::{Adopted, Origin, Skill, SourceName};
 use crate::object::TreeId;
 use crate::skill::SkillId;
+use crate::source::Location;
 use crate::source::importers::Recovered;
 
 pub(crate) struct Adoptee {
     pub(crate) id: SkillId,
     pub(crate) tree: TreeId,
     pub(crate) origin: Option<Recovered>,
+    /// The tree is known to be just what its origin had.
+    pub(crate) is_unedited: bool,
     pub(crate) targets: Vec<Arc<NamedTarget>>,
 }
 
-pub(crate) struct Adopt(pub(crate) Vec<Adoptee>);
+pub(crate) struct Adopt {
+    pub(crate) skills: Vec<Adoptee>,
+    pub(crate) traced: Option<Traced>,
+}
+
+/// The skills that were found in the history of a source, and follow it from now on.
+pub(crate) struct Traced {
+    pub(crate) location: Location,
+    pub(crate) skills: Vec<(SkillId, Trace)>,
+}
 
 impl Edit for Adopt {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
         let (mut adopted, mut used) = (Vec::new(), BTreeMap::new());
-        for Adoptee { id, tree, origin, targets } in &self.0 {
+        for Adoptee { id, tree, origin, is_unedited, targets } in &self.skills {
             let mut skill = session.draft.skill(id)?.unwrap_or_else(|| Skill::new(id.clone()));
             if let Some(need) = session.draft.base.refused(id, *tree, &[])? {
                 session.notices.needs.push(need);
@@ -41,12 +54,10 @@ impl Edit for Adopt {
                 session.notices.needs.push(Need::manual("differs", message));
                 continue;
             }
-            if let Some(Recovered { location, path, .. }) =
+            if let Some(Recovered { tool, location, path, hash }) =
                 origin.as_ref().filter(|_| skill.latest_origins().is_empty())
             {
-                let (source, record) = session.source_at(location)?;
-                session.remember_path(&source, location);
-                session.draft.edit(Shelf::Sources.path(&source), |stored| *stored = record)?;
+                let source = follow(session, location)?;
                 skill.observe(
                     &source,
                     Origin {
@@ -56,6 +67,11 @@ impl Edit for Adopt {
                         license: None,
                         replaces: false,
                         flagged: false,
+                        adopted: Some(Adopted {
+                            tool: Some((*tool).into()),
+                            hash: hash.as_ref().map(|hash| hash.as_str().into()),
+                            unedited: *is_unedited,
+                        }),
                     },
                 );
             }
@@ -76,8 +92,34 @@ impl Edit for Adopt {
             adopted.push(skill.id);
         }
         session.remember_targets(used.into_values())?;
-        let message = format!("Adopt {}", some_skills(&adopted));
-        session.focus.extend(adopted);
-        Ok(message)
+        session.focus.extend(adopted.iter().cloned());
+        if let Some(Traced { location, skills }) = &self.traced {
+            for (id, trace) in skills {
+                // It may have been left out above.
+                let skill = session.draft.skill(id)?;
+                let Some(mut skill) = skill.filter(|skill| skill.accepted.is_some()) else {
+                    continue;
+                };
+                let source = follow(session, location)?;
+                skill.record.origins.clear();
+                skill.record.offers.clear();
+                skill.record.news.clear();
+                (skill.pending, skill.upstream) = (None, None);
+                skill.trace(session.draft.base.store, &source, trace, &mut session.notices)?;
+                session.draft.put_skill(&skill)?;
+                if !session.focus.contains(id) {
+                    adopted.push(id.clone());
+                }
+            }
+        }
+        Ok(format!("Adopt {}", some_skills(&adopted)))
     }
+}
+
+/// Makes `location` a source of the catalog, and returns its name.
+fn follow(session: &mut Session<'_>, location: &Location) -> Result<SourceName> {
+    let (source, record) = session.source_at(location)?;
+    session.remember_path(&source, location);
+    session.draft.edit(Shelf::Sources.path(&source), |stored| *stored = record)?;
+    Ok(source)
 }

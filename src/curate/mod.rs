@@ -30,6 +30,7 @@ pub(crate) mod signers;
 mod skill;
 pub(crate) mod source;
 pub(crate) mod suggest;
+pub(crate) mod trace;
 pub(crate) mod triage;
 pub(crate) mod update;
 mod validate;

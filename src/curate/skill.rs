@@ -1,6 +1,7 @@
 //! The moves of a skill's trees between offered, pending, accepted and rejected.
 
 use super::Session;
+use super::trace::base_not_sought;
 use super::triage::with_reason;
 use crate::base::error::Result;
 use crate::base::notice::Need;
@@ -113,8 +114,12 @@ impl Skill {
         self.accept(&mut session.draft)
     }
 
-    /// Only `accept` with the skill's name ends an investigation.
+    /// Only `accept` with the skill's name ends an investigation, or gives up what may be edits.
     pub(super) fn accept_unless_investigated(&mut self, session: &mut Session<'_>) -> Result<()> {
+        if self.pending.is_some() && self.is_untraced(&session.draft.base)? {
+            session.notices.needs.push(base_not_sought(&self.id));
+            return Ok(());
+        }
         let decision = self.pending.map(|tree| session.draft.base.decision(tree)).transpose()?;
         let Some(note) = decision.and_then(|decision| decision.investigating) else {
             return self.accept_unless_condemned(session);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::trace::base_not_sought;
 use super::{Edit, Session};
 use crate::base::error::{Error, Result};
 use crate::base::notice::{Need, some_skills};
@@ -47,6 +48,8 @@ pub(crate) struct Accept {
     pub(crate) skills: Selection,
     /// Take back each skill's last rejection.
     pub(crate) reconsider: bool,
+    /// Where an adopted skill's base is unknown, keep how it differs from its source as edits.
+    pub(crate) keep_edits: bool,
     /// Take the skills off every target.
     pub(crate) library_only: bool,
     /// Route them there too.
@@ -58,6 +61,24 @@ impl Edit for Accept {
         let mut accepted = Vec::new();
         for mut skill in self.skills.skills(&session.draft.base)? {
             let before = skill.clone();
+            if self.keep_edits {
+                if !skill.keep_as_edits(session)? {
+                    return Err(Error::invalid(
+                        format!("`{}` waits for no decision about its edits", skill.id),
+                        "leave out `--keep-edits`; edits that are known are always kept",
+                    ));
+                }
+            } else if skill.pending.is_some() && skill.is_untraced(&session.draft.base)? {
+                if self.skills == Selection::All {
+                    session.notices.needs.push(base_not_sought(&skill.id));
+                    continue;
+                }
+                let message = format!(
+                    "this replaces any edits that `{}` had when it was adopted; `skillstow undo` brings them back",
+                    skill.id
+                );
+                session.notices.warn("edits-replaced", message);
+            }
             let is_investigated =
                 |tree| Ok::<_, Error>(session.draft.base.decision(tree)?.investigating.is_some());
             if let Some(need) = skill.conflict_need(session.draft.base.store)? {

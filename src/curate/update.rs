@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::trace::{Trace, base_unknown};
 use super::{Edit, Session};
 use crate::base::error::Result;
 use crate::base::notice::{Need, Notices, some_skills};
@@ -11,6 +12,8 @@ use crate::skill::SkillId;
 
 pub(crate) struct Update {
     pub(crate) seen: BTreeMap<SkillId, Vec<(SourceName, Origin)>>,
+    /// The bases that have been found for adopted skills.
+    pub(crate) traces: BTreeMap<SkillId, (SourceName, Trace)>,
     /// Where a source has no tree to offer.
     pub(crate) lacking: Vec<(SkillId, SourceName, News)>,
     /// By the catalogs that are followed.
@@ -38,7 +41,14 @@ struct Observed {
 }
 
 impl Update {
-    fn observe(&self, whole: Skill, catalog: &Catalog<'_>) -> Result<Box<Observed>> {
+    fn observe(&self, stored: Skill, catalog: &Catalog<'_>) -> Result<Box<Observed>> {
+        let mut notices = Notices::default();
+        let mut whole = stored.clone();
+        if let Some((source, trace)) = self.traces.get(&whole.id)
+            && whole.is_untraced(catalog)?
+        {
+            whole.trace(catalog.store, source, trace, &mut notices)?;
+        }
         let before = whole.beneath();
         let mut seen = self.seen.get(&before.id).cloned().unwrap_or_default();
         seen.retain(|(source, _)| before.latest_origins().contains_key(source));
@@ -64,9 +74,9 @@ impl Update {
         let sources_differ = seen.iter().any(|(_, origin)| {
             is_news(origin.tree) && skill.pending.is_some_and(|pending| pending != origin.tree)
         });
-        let (has_news, mut notices) = (skill.pending.is_some_and(is_news), Notices::default());
+        let has_news = skill.pending.is_some_and(is_news);
         let skill = whole.over(skill, catalog.store, &mut notices)?;
-        let before = (whole != skill).then(|| whole.into());
+        let before = (stored != skill).then(|| stored.into());
         Ok(Box::new(Observed { before, skill, notices, has_news, sources_differ }))
     }
 }
@@ -83,6 +93,8 @@ impl Edit for Update {
             session.notices.append(notices);
             if sources_differ {
                 session.notices.warn("sources-differ", format!("the sources of `{}` now differ; decide on the pending version, then update again", skill.id));
+            } else if has_news && skill.is_untraced(&catalog)? {
+                session.notices.needs.push(base_unknown(&skill.id));
             } else if self.accept && has_news {
                 skill.accept_unless_investigated(session)?;
             }

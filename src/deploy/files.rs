@@ -1,35 +1,65 @@
 //! Planning changes to plain files and folders, such as a lock or a pool. They have no receipt: the
 //! caller says what it expects to find.
 
+use std::collections::HashMap;
+
 use super::plan::{Obstacle, PlannedStep, PlannedSwap, SitePlan};
 use super::receipt::Owners;
-use super::view::{Caching, View};
+use super::view::{Caching, Seen, View};
 use crate::base::error::{Error, Result};
 use crate::base::path::RealPath;
-use crate::folder::scan::Content;
-use crate::object::{Node, TreePath};
+use crate::folder::Content;
+use crate::folder::local::LocalFile;
+use crate::object::{Node, TreeId, TreePath};
+use crate::store::Store;
 use crate::system::posix::*;
 
-pub(crate) struct Files {
+pub(crate) struct Files<'a> {
+    store: &'a Store,
+    /// The paths that are skills, each with the tree that was written there.
+    skills: HashMap<TreePath, Option<TreeId>>,
     view: View,
     plan: SitePlan,
 }
 
-impl Files {
-    pub(crate) fn open(root: &RealPath, caching: Caching) -> Result<Self> {
+impl<'a> Files<'a> {
+    pub(crate) fn open(store: &'a Store, root: &RealPath, caching: Caching) -> Result<Self> {
         let view = View::open(root, caching)?;
-        Ok(Self { plan: SitePlan::of_target(&view, Owners::new()), view })
+        Ok(Self {
+            store,
+            skills: HashMap::new(),
+            plan: SitePlan::of_target(&view, Owners::new()),
+            view,
+        })
     }
 
     /// What is at `path`, without litter.
     pub(crate) fn see(&self, path: &TreePath) -> Result<Option<Node>> {
-        let seen = self.view.see(path)?;
+        let seen = self.look(path)?;
         match seen.as_ref().and_then(|seen| seen.special.as_ref()) {
             Some(special) => Err(Error::invalid(
                 format!("`{path}/{special}` is a mount point, socket, pipe or device"),
                 "unmount or remove that",
             )),
             None => Ok(seen.map(|seen| seen.content)),
+        }
+    }
+
+    /// Has `path` read as the folder of a skill that was written as `tree`, whose local files are no edit
+    /// and stay when it is replaced.
+    pub(crate) fn expect_skill(&mut self, path: TreePath, tree: Option<TreeId>) {
+        self.skills.insert(path, tree);
+    }
+
+    /// The local files in the skill at `path`.
+    pub(crate) fn local_files(&self, path: &TreePath) -> Result<Vec<LocalFile>> {
+        Ok(self.look(path)?.map(|seen| seen.local).unwrap_or_default())
+    }
+
+    fn look(&self, path: &TreePath) -> Result<Option<Seen>> {
+        match self.skills.get(path) {
+            Some(tree) => self.view.see_copy(self.store, path, tree.as_slice()),
+            None => self.view.see(path),
         }
     }
 
@@ -56,7 +86,7 @@ impl Files {
         node: Option<Node>,
         force: bool,
     ) -> Result<bool> {
-        let seen = self.view.see(&path)?;
+        let seen = self.look(&path)?;
         let found = seen.as_ref().map(|seen| seen.content);
         if found == node {
             return Ok(true);

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::receipt::{Entry, Owners};
 use crate::base::document::Versioned;
 use crate::base::path::RealPath;
-use crate::folder::scan::Content;
+use crate::folder::Content;
 use crate::object::{Node, TreePath};
 use crate::skill::SkillId;
 
@@ -39,6 +39,9 @@ pub(super) struct Step {
     /// It displaces something edited or foreign.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) forced: bool,
+    /// The local files that pass from the old copy to the new one. Neither side of `files` has them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) local: Vec<TreePath>,
 }
 
 /// Boxed, since one side is mostly absent and there may be many thousands.
@@ -73,6 +76,7 @@ impl Intent {
                 files: Some(Transition::new(before, after)),
                 entry: None,
                 forced: true,
+                local: Vec::new(),
             };
         let steps = changes.into_iter().enumerate().map(step).collect();
         Self {

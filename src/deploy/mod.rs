@@ -3,6 +3,7 @@
 //! [`survey`] compares a target with what is wanted there, for `status` and for plans alike.
 //! [`Deployer`] carries plans out. `format/target.md` gives the order of its steps, and why.
 
+mod carry;
 mod files;
 mod intent;
 mod logged;

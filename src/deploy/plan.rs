@@ -11,7 +11,8 @@ use super::survey::{Form, Wanted};
 use super::view::{Seen, View};
 use crate::base::error::{Error, Result};
 use crate::base::path::RealPath;
-use crate::folder::scan::Content;
+use crate::folder::Content;
+use crate::folder::local::LocalFile;
 use crate::object::{BlobId, Node, TreeId, TreePath};
 
 /// The steps for one folder.
@@ -32,8 +33,10 @@ pub(super) struct PlannedStep {
 }
 
 pub(super) struct PlannedSwap {
-    /// What must still be there, without litter.
+    /// What must still be there, without litter and local files.
     pub(super) seen: Option<Node>,
+    /// The local files that are there.
+    pub(super) local: Vec<LocalFile>,
     pub(super) put: Option<Content>,
     /// It displaces something edited or foreign.
     pub(super) forced: bool,
@@ -78,6 +81,9 @@ pub struct CopyChange {
     pub after: Option<ContentId>,
     /// Whether edited or foreign files are displaced. They are kept for `undo`.
     pub forced: bool,
+    /// The local files in the copy. A replaced copy keeps them. Those of a removed one are kept for `undo`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub local: Vec<TreePath>,
 }
 
 /// The id of a folder or of a file. In JSON it is only the digits.
@@ -150,8 +156,17 @@ impl PlannedSwap {
         }
         match overrides {
             Some(obstacle) if !force => Err(obstacle),
-            _ => Ok(Self { seen: seen.map(|seen| seen.content), put, forced: overrides.is_some() }),
+            _ => Ok(Self {
+                seen: seen.map(|seen| seen.content),
+                local: seen.map(|seen| seen.local.clone()).unwrap_or_default(),
+                put,
+                forced: overrides.is_some(),
+            }),
         }
+    }
+
+    pub(super) fn local_paths(&self) -> Vec<TreePath> {
+        self.local.iter().map(|file| file.path.clone()).collect()
     }
 
     pub(super) fn action(&self) -> CopyAction {
@@ -223,7 +238,8 @@ impl SitePlan {
 
     /// Adds a file under a name that nothing has yet, such as one made from its hash.
     pub(crate) fn add_new(&mut self, path: TreePath, node: Node) {
-        let swap = PlannedSwap { seen: None, put: Some(node.into()), forced: false };
+        let swap =
+            PlannedSwap { seen: None, local: Vec::new(), put: Some(node.into()), forced: false };
         self.steps.push(PlannedStep { path, action: swap.action(), swap: Some(swap), entry: None });
     }
 
@@ -251,6 +267,7 @@ impl SitePlan {
                 before: swap.and_then(|swap| swap.seen).map(ContentId::from),
                 after: swap.and_then(|swap| swap.put.as_ref()).map(|put| put.significant().into()),
                 forced: swap.is_some_and(|swap| swap.forced),
+                local: swap.map(PlannedSwap::local_paths).unwrap_or_default(),
             }
         })
     }

@@ -17,12 +17,12 @@ use super::survey::Form;
 use crate::base::document::Versioned as _;
 use crate::base::error::{Error, ErrorKind, IoContext as _, Result};
 use crate::base::progress::{Progress, Task};
-use crate::folder::Stamp;
 use crate::folder::checkout::{Manifests, check_out};
-use crate::folder::scan::{Content, scan};
+use crate::folder::scan::{Local, scan, scan_except};
+use crate::folder::{Content, Stamp};
 use crate::object::{Node, SnapshotId, TreePath};
 use crate::store::durable::{Place, random_token};
-use crate::store::{Batch, Store};
+use crate::store::{Batch, Hashing, Store};
 use crate::system::posix::*;
 
 const RESCUE_BATCH: usize = 32;
@@ -62,16 +62,16 @@ impl<'a> Work<'a> {
             let mut batch = store.batch();
             let rescued = steps
                 .iter()
-                .map(|step| rescue(site, step, &mut batch))
+                .map(|step| rescue(store, site, step, &mut batch))
                 .collect::<Result<Vec<_>>>()?;
             batch.finish().map(|()| rescued)
         });
         let rescued = rescued.collect::<Result<Vec<_>>>()?.into_iter().flatten();
 
         let mut steps = Vec::with_capacity(plan.steps.len());
-        for (number, (planned, before)) in plan.steps.iter().zip(rescued).enumerate() {
+        for (number, (planned, rescued)) in plan.steps.iter().zip(rescued).enumerate() {
             let path = planned.path.clone();
-            let Ok(before) = before else {
+            let Ok(Rescued { files, local }) = rescued else {
                 skipped.push(Skipped {
                     root: site.root.clone(),
                     path,
@@ -86,9 +86,8 @@ impl<'a> Work<'a> {
                     occasion.entry(folder, entry),
                 ))
             });
-            let files = planned.swap.as_ref().map(|swap| Transition::new(before, swap.put.clone()));
             let forced = planned.swap.as_ref().is_some_and(|swap| swap.forced);
-            steps.push(Step { number, entry: entry.transpose()?, path, files, forced });
+            steps.push(Step { number, entry: entry.transpose()?, path, files, forced, local });
         }
         Ok(Intent {
             version: Intent::VERSION,
@@ -140,6 +139,7 @@ impl<'a> Work<'a> {
             if let Ok(moved) = Stamp::at(&self.site.folder, &step.path)
                 && moved == (Stamp { changed: moved.changed, ..copy.root })
                 && content.significant() == content.exact
+                && step.local.is_empty()
             {
                 copy.root = moved;
                 seals.0.insert(step.path.clone(), copy.into_seal(content.exact, Vec::new()));
@@ -170,19 +170,57 @@ impl Occasion {
 /// The files are no longer what the plan saw.
 struct Changed;
 
+/// The two sides of a step, once what it displaces is in the store.
+struct Rescued {
+    files: Option<Transition<Content>>,
+    /// The local files that are carried over, and so were not stored.
+    local: Vec<TreePath>,
+}
+
 fn rescue(
+    store: &Store,
     site: &Site,
     step: &PlannedStep,
     batch: &mut Batch<'_>,
-) -> Result<Result<Option<Content>, Changed>> {
-    let Some(seen) = step.swap.as_ref().and_then(|swap| swap.seen) else { return Ok(Ok(None)) };
+) -> Result<Result<Rescued, Changed>> {
+    let Some(swap) = &step.swap else { return Ok(Ok(Rescued { files: None, local: Vec::new() })) };
     let place = Place { folder: &site.folder, name: step.path.as_ref() };
-    Ok(match scan(place, &site.root.join(&step.path), batch)? {
-        Some(found) if found.content.significant() != seen || !found.special.is_empty() => {
-            Err(Changed)
+    let shown = site.root.join(&step.path);
+    let listed = Local::Listed(&swap.local);
+    let mut after = swap.put.clone();
+    let is_carried = after.as_ref().is_some_and(|after| after.exact.as_folder().is_some());
+
+    let found = match swap.seen {
+        None => None,
+        Some(_) if is_carried || swap.local.is_empty() => {
+            scan_except(place, &shown, listed, batch)?
         }
-        found => Ok(found.map(|found| found.content)),
-    })
+        // With no new copy to take them, the local files are stored too, and still are no edit.
+        Some(_) => {
+            let whole = scan(place, &shown, batch)?;
+            let without_local = scan_except(place, &shown, listed, &mut Hashing)?;
+            whole.zip(without_local).map(|(mut whole, without_local)| {
+                whole.content = whole.content.judged_as(without_local.content.significant());
+                whole
+            })
+        }
+    };
+    let Some(found) = found else {
+        return Ok(Ok(Rescued { files: Some(Transition::new(None, after)), local: Vec::new() }));
+    };
+    if Some(found.content.significant()) != swap.seen || !found.special.is_empty() {
+        return Ok(Err(Changed));
+    }
+    let local = if is_carried { swap.local_paths() } else { Vec::new() };
+    if let Some(mut content) = after.take_if(|_| is_carried) {
+        content.keep_tightened_modes(&found.stamps);
+        if !local.is_empty() {
+            // Content that cannot be read is reported when it is staged, and costs only its step.
+            content = content.clone().without(store, &local).unwrap_or(content);
+        }
+        after = Some(content);
+    }
+    Ok(Ok(Rescued { files: Some(Transition::new(Some(found.content), after)), local }))
 }
 
 /// Content that goes to the same path in one or more folders.

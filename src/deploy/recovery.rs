@@ -119,8 +119,11 @@ impl Progress {
             .as_ref()
             .map(|sides| [&sides.before, &sides.after].map(|side| side.as_deref() == entry));
         let place = Place { folder: &site.folder, name: step.path.as_ref() };
-        let is_untouched =
-            || step.files.as_ref().is_none_or(|files| holds(place, files.before.as_deref()));
+        let is_untouched = || {
+            step.files
+                .as_ref()
+                .is_none_or(|files| holds(place, files.before.as_deref(), &step.local))
+        };
         match recorded {
             Some([false, true]) => Self::Done,
             Some([true, _]) | None if is_untouched() => Self::Due,

@@ -6,15 +6,21 @@ use super::intent::{Intent, Step};
 use super::plan::{CopyAction, EntryPlan, Obstacle, PlannedStep, PlannedSwap, SitePlan};
 use super::view::{Caching, View};
 use crate::base::error::Result;
-use crate::folder::scan::Content;
+use crate::folder::Content;
+use crate::store::Store;
 use crate::trust::SignerList;
 
 /// Whatever has changed since `intent` was carried out counts as drift.
-pub(crate) fn revert(intent: &Intent, force: bool, trust: &SignerList) -> Result<SitePlan> {
+pub(crate) fn revert(
+    store: &Store,
+    intent: &Intent,
+    force: bool,
+    trust: &SignerList,
+) -> Result<SitePlan> {
     let view = View::open(&intent.root, Caching { trust: true, refresh: false })?;
     let mut plan = SitePlan::of_target(&view, intent.owners.clone());
     let steps: Vec<_> =
-        intent.steps.par_iter().map(|step| revert_step(&view, step, force, trust)).collect();
+        intent.steps.par_iter().map(|step| revert_step(store, &view, step, force, trust)).collect();
     for (step, reverted) in intent.steps.iter().zip(steps) {
         match reverted {
             Ok(reverted) => plan.steps.extend(reverted),
@@ -25,6 +31,7 @@ pub(crate) fn revert(intent: &Intent, force: bool, trust: &SignerList) -> Result
 }
 
 fn revert_step(
+    store: &Store,
     view: &View,
     step: &Step,
     force: bool,
@@ -40,7 +47,16 @@ fn revert_step(
     let current_entry = skill.as_ref().and_then(|skill| view.receipt.skills.get(skill));
     let mut swap = None;
     if let Some(files) = &step.files {
-        let seen = view.see(&step.path).map_err(Obstacle::Failed)?;
+        let seen = if skill.is_some() || !step.local.is_empty() {
+            let deployed =
+                step.entry.iter().flat_map(|entry| &entry.after).map(|entry| entry.deployed);
+            let sides = [&files.after, &files.before].into_iter().flatten();
+            let trees = sides.filter_map(|content| content.significant().as_folder());
+            view.see_copy(store, &step.path, &Vec::from_iter(deployed.chain(trees)))
+        } else {
+            view.see(&step.path)
+        };
+        let seen = seen.map_err(Obstacle::Failed)?;
         let holds = |content: &Option<Box<Content>>| match (&seen, content) {
             (Some(seen), Some(content)) => seen.is(content.significant()),
             (seen, content) => seen.is_none() && content.is_none(),

@@ -22,7 +22,7 @@ use crate::system::posix::*;
 
 const INSIDE: &str = "stage";
 /// One `syncfs` is cheaper than more `fsync`s than this, though it waits for other writers too.
-const FEW_FILES: usize = 48;
+pub(super) const FEW_FILES: usize = 48;
 const FLUSH_PAUSE: Duration = Duration::from_millis(100);
 
 pub(super) struct Stage {

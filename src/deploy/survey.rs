@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::carry::plan_local_files;
 use super::ownership::{Ownership, Ownerships};
 use super::plan::{CopyAction, EntryPlan, Obstacle, PlannedStep, PlannedSwap, SitePlan};
 use super::receipt::{Entry, Owner, Owners};
@@ -98,7 +99,8 @@ pub(crate) struct Surveyed {
     seen: Result<Option<Seen>>,
 }
 
-pub(crate) struct Survey {
+pub(crate) struct Survey<'a> {
+    store: &'a Store,
     view: View,
     owners: Owners,
     pub(crate) skills: Vec<Surveyed>,
@@ -119,9 +121,9 @@ impl Goal {
     }
 }
 
-impl Survey {
+impl<'a> Survey<'a> {
     pub(crate) fn of(
-        store: &Store,
+        store: &'a Store,
         mut goal: Goal,
         caching: Caching,
         task: &Task<'_>,
@@ -137,15 +139,20 @@ impl Survey {
         let pairs: Vec<_> = ids.into_iter().map(|id| (goal.wanted.remove(&id), id)).collect();
         let survey_one = |(wanted, id): (Option<Wanted>, SkillId)| {
             let entry = receipt.skills.get(&id);
-            let seen = goal
-                .unknown
-                .get(&id)
-                .cloned()
-                .map_or_else(|| view.see(&TreePath::parse(id.as_str())?), Err);
-            let is_there =
-                |tree: &TreeId| matches!(&seen, Ok(Some(seen)) if seen.is(Node::Folder(*tree)));
             let formerly = goal.formerly.get(&id).copied();
             let recorded = entry.filter(|entry| is_ours(entry)).map(|entry| entry.deployed);
+            let seen = match goal.unknown.get(&id) {
+                Some(error) => Err(error.clone()),
+                None => {
+                    let wanted = wanted.as_ref().map(|wanted| wanted.deployed);
+                    let mut expected =
+                        Vec::from_iter([recorded, formerly, wanted].into_iter().flatten());
+                    expected.dedup();
+                    see_skill(store, &view, &id, &expected, goal.adopted.get(&id))
+                }
+            };
+            let is_there =
+                |tree: &TreeId| matches!(&seen, Ok(Some(seen)) if seen.is(Node::Folder(*tree)));
             let placed =
                 formerly.filter(is_there).or(recorded).or(formerly.filter(|_| goal.is_committed));
             task.advance();
@@ -173,7 +180,7 @@ impl Survey {
         let mut skills: Vec<_> = pairs.into_par_iter().map(survey_one).collect();
         skills.retain(is_of_interest);
         view.save_seals();
-        Ok(Self { view, owners: goal.owners, skills })
+        Ok(Self { store, view, owners: goal.owners, skills })
     }
 
     /// The folders that are neither wanted nor ours.
@@ -213,7 +220,7 @@ impl Survey {
         for skill in self.skills {
             let path = TreePath::parse(skill.id.as_str())?;
             let force = is_forced(&skill.id);
-            match skill.step(&path, force) {
+            match skill.step(self.store, &path, force) {
                 Ok(step) => plan.steps.extend(step),
                 Err(obstacle) => plan.skip(path, obstacle),
             }
@@ -221,6 +228,25 @@ impl Survey {
         plan.steps.shrink_to_fit();
         Ok(plan)
     }
+}
+
+/// Reads the copy of `id`. If that is the link `adopted`, its local files are those of the folder
+/// that it leads to, so that the copy which replaces it works as the link did.
+fn see_skill(
+    store: &Store,
+    view: &View,
+    id: &SkillId,
+    expected: &[TreeId],
+    adopted: Option<&Node>,
+) -> Result<Option<Seen>> {
+    let path = TreePath::parse(id.as_str())?;
+    let mut seen = view.see_copy(store, &path, expected)?;
+    if let (Some(seen), Some(link @ Node::Link(_))) = (&mut seen, adopted)
+        && seen.is(*link)
+    {
+        seen.local = view.local_files_behind(store, &path)?;
+    }
+    Ok(seen)
 }
 
 impl Surveyed {
@@ -242,7 +268,7 @@ impl Surveyed {
         self.placed.or(self.wanted.as_ref().map(|wanted| wanted.deployed))
     }
 
-    /// What is there but for litter, if a tree can hold it.
+    /// What is there but for litter and local files, if a tree can hold it.
     pub(crate) fn tree(&self) -> Option<TreeId> {
         self.seen.as_ref().ok()?.as_ref().filter(|seen| seen.special.is_none())?.content.as_folder()
     }
@@ -259,11 +285,21 @@ impl Surveyed {
         self.seen.as_ref().ok().and_then(Option::as_ref).map_or(&[], |seen| &seen.litter)
     }
 
+    pub(crate) fn local_files(&self) -> Vec<TreePath> {
+        let seen = self.seen.iter().flatten();
+        seen.flat_map(|seen| &seen.local).map(|file| file.path.clone()).collect()
+    }
+
     pub(crate) fn problem(&self) -> Option<&Error> {
         self.seen.as_ref().err()
     }
 
-    fn step(self, path: &TreePath, force: bool) -> Result<Option<PlannedStep>, Obstacle> {
+    fn step(
+        self,
+        store: &Store,
+        path: &TreePath,
+        force: bool,
+    ) -> Result<Option<PlannedStep>, Obstacle> {
         let state = self.state();
         let seen = self.seen.map_err(Obstacle::Failed)?;
         let overrides = match state {
@@ -277,7 +313,12 @@ impl Surveyed {
             (State::Healthy, ..) => (CopyAction::Record, None),
             (_, None, None) => (CopyAction::Forget, None),
             _ => {
-                let swap = PlannedSwap::new(seen.as_ref(), put, overrides, force)?;
+                let mut swap = PlannedSwap::new(seen.as_ref(), put, overrides, force)?;
+                if let (Some(_), Some(wanted)) = (&seen, &self.wanted) {
+                    let unedited = self.placed.filter(|_| state == State::Outdated);
+                    plan_local_files(store, &mut swap.local, unedited, wanted.deployed)
+                        .map_err(Obstacle::Failed)?;
+                }
                 (swap.action(), Some(swap))
             }
         };

@@ -10,16 +10,21 @@ use std::time::Duration;
 
 use rayon::prelude::*;
 
+use super::carry::{Late, link_local_files, move_late_files};
 use super::intent::{Step, Transition};
 use super::plan::Obstacle;
 use super::site::Site;
 use super::stage::{Stage, remove_entry};
 use crate::base::error::{Error, ErrorKind, IoContext as _, Result, if_found};
 use crate::base::failpoint::failpoint;
+use crate::folder::Content;
 use crate::folder::checkout::{Manifests, rename_manifests};
-use crate::folder::scan::{Content, scan};
+use crate::folder::local::LocalFile;
+use crate::folder::scan::{Local, scan_except};
+use crate::object::TreePath;
 use crate::store::Hashing;
 use crate::store::durable::{self, Place};
+use crate::system::files::open_real_folder;
 
 const RETRIES: u32 = 3;
 const RETRY_PAUSE: Duration = Duration::from_millis(50);
@@ -50,6 +55,14 @@ struct Places<'a> {
     new: Place<'a>,
     old: Place<'a>,
     shown: &'a Path,
+    /// The local files that are carried over, and do not count in any of the three.
+    local: &'a [TreePath],
+}
+
+impl Places<'_> {
+    fn holds(&self, place: Place<'_>, content: &Content) -> bool {
+        holds(place, Some(content), self.local)
+    }
 }
 
 impl Swapper<'_> {
@@ -100,9 +113,10 @@ impl Swapper<'_> {
             new: staged(&self.stage.new),
             old: staged(&self.stage.old),
             shown: &shown,
+            local: &step.local,
         };
         if self.run == Run::StageLost {
-            return Ok((!holds(places.live, after.as_deref())).then(|| lost(&shown)));
+            return Ok((!holds(places.live, after.as_deref(), places.local)).then(|| lost(&shown)));
         }
         let is_exposed = self.stage.manifests == Manifests::Disguised;
         let rename_manifests = |to: Manifests| {
@@ -120,6 +134,7 @@ impl Swapper<'_> {
         });
         // The stage outlasts an error, where agents look.
         let outcome = outcome.inspect_err(|_| _ = rename_manifests(Manifests::Disguised))?;
+        self.move_late_files(places).at("keep the local files of", &shown)?;
         if is_exposed && before.is_some() && outcome.is_none() {
             // Or a power cut could bring the old copy back, half deleted.
             durable::sync_entry("swap-sync", &parent, ".").at("write in", &self.site.root)?;
@@ -133,7 +148,7 @@ impl Swapper<'_> {
             if !places.new.is_taken()? {
                 return Ok(None);
             }
-            if !holds(places.new, Some(after)) {
+            if !places.holds(places.new, after) {
                 return Ok(Some(lost(places.shown)));
             }
         }
@@ -154,7 +169,7 @@ impl Swapper<'_> {
                 Err(error) => return refused(error, places.shown),
             }
         }
-        if holds(places.old, Some(before)) {
+        if places.holds(places.old, before) {
             Ok(None)
         } else {
             self.move_back(places).map(|kept| kept.or(Some(Obstacle::Drifted)))
@@ -178,9 +193,9 @@ impl Swapper<'_> {
             if places.old.is_taken()? {
                 return self.replace_in_two_moves(places, before, after);
             }
-            if !holds(places.new, Some(after)) {
-                let is_old_in_place = holds(places.live, Some(before));
-                return if is_old_in_place && holds(places.new, Some(before)) {
+            if !places.holds(places.new, after) {
+                let is_old_in_place = places.holds(places.live, before);
+                return if is_old_in_place && places.holds(places.new, before) {
                     Ok(Some(Obstacle::Drifted))
                 } else if is_old_in_place {
                     // Or it was swapped back, having been edited in its moment in place.
@@ -189,6 +204,9 @@ impl Swapper<'_> {
                     self.check_displaced(places, before, after)
                 };
             }
+        }
+        if let Err(error) = self.link_local_files(places) {
+            return refused(error, places.shown);
         }
         match patiently(|| places.new.exchange(places.live)) {
             Ok(true) => failpoint("exchanged")
@@ -200,8 +218,33 @@ impl Swapper<'_> {
         }
     }
 
+    fn link_local_files(&self, places: Places<'_>) -> io::Result<()> {
+        if places.local.is_empty() {
+            return Ok(());
+        }
+        // Another tool's link has its local files in the folder that it leads to.
+        let Some(from) = if_found(durable::open_folder(places.shown))? else { return Ok(()) };
+        link_local_files(&from, &places.new.folder.open_dir(places.new.name)?, places.local)
+    }
+
+    /// Saves what was written to the local files of whichever copy is about to be deleted.
+    fn move_late_files(&self, places: Places<'_>) -> io::Result<()> {
+        if places.local.is_empty() {
+            return Ok(());
+        }
+        let late = if self.run == Run::First { Late::MissingOrNewer } else { Late::Missing };
+        let open = |place: Place<'_>| open_real_folder(place.folder, place.name).ok();
+        let Some(live) = open(places.live) else { return Ok(()) };
+        for displaced in [places.new, places.old].into_iter().filter_map(open) {
+            for path in places.local {
+                move_late_files(&displaced, &live, path.as_ref(), late)?;
+            }
+        }
+        Ok(())
+    }
+
     fn check_displaced(&self, places: Places<'_>, before: &Content, after: &Content) -> Outcome {
-        if holds(places.new, Some(before)) {
+        if places.holds(places.new, before) {
             return Ok(None);
         }
         let swapped_back = match patiently(|| places.new.exchange(places.live)) {
@@ -209,7 +252,7 @@ impl Swapper<'_> {
             result => result.at("put back", places.shown)?,
         };
         // The new copy was in place for a moment, or since a crash, and may have been edited too.
-        if swapped_back && holds(places.new, Some(after)) {
+        if swapped_back && places.holds(places.new, after) {
             Ok(Some(Obstacle::Drifted))
         } else {
             self.keep(places.new, places.shown)
@@ -264,9 +307,11 @@ impl Swapper<'_> {
     }
 }
 
-/// Whether exactly `content` is at `place`. What cannot be read is not.
-pub(super) fn holds(place: Place<'_>, content: Option<&Content>) -> bool {
-    match (scan(place, place.name, &mut Hashing), content) {
+/// Whether exactly `content` is at `place`, but for the paths in `local`. What cannot be read is not.
+pub(super) fn holds(place: Place<'_>, content: Option<&Content>, local: &[TreePath]) -> bool {
+    let local: Vec<_> =
+        local.iter().map(|path| LocalFile { path: path.clone(), stands_for: None }).collect();
+    match (scan_except(place, place.name, Local::Listed(&local), &mut Hashing), content) {
         (Ok(Some(found)), Some(content)) => {
             found.content.exact == content.exact && found.special.is_empty()
         }

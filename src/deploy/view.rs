@@ -10,11 +10,12 @@ use super::receipt::Receipt;
 use super::seal::{Seal, Seals, Stamped, file_system_time};
 use crate::base::error::{IoContext as _, Result, if_found};
 use crate::base::path::RealPath;
-use crate::folder::scan::{Scan, scan};
-use crate::folder::{FileTime, STATE_FOLDER, Stamp};
-use crate::object::{Node, TreePath};
-use crate::store::Hashing;
+use crate::folder::local::{LocalFile, LocalRules};
+use crate::folder::scan::{Local, Scan, scan_copy, scan_except};
+use crate::folder::{FileTime, IgnoreFiles, STATE_FOLDER, Stamp};
+use crate::object::{Node, TreeId, TreePath};
 use crate::store::durable::{Place, open_folder};
+use crate::store::{Hashing, Store};
 
 const REREADS: usize = 3;
 
@@ -28,9 +29,10 @@ pub(crate) struct Caching {
 /// What stands at a path.
 #[derive(Clone, Debug)]
 pub(super) struct Seen {
-    /// Without litter.
+    /// Without litter and local files.
     pub(super) content: Node,
     pub(super) litter: Vec<TreePath>,
+    pub(super) local: Vec<LocalFile>,
     /// A socket, pipe or device, which makes it differ from any tree.
     pub(super) special: Option<TreePath>,
 }
@@ -52,6 +54,7 @@ pub(super) struct View {
     new_seals: Mutex<Vec<(TreePath, Seal)>>,
     /// Taken before the first copy is hashed.
     began: OnceLock<Option<FileTime>>,
+    ignore_files: IgnoreFiles,
 }
 
 impl View {
@@ -72,26 +75,100 @@ impl View {
             seals,
             new_seals: Mutex::default(),
             began: OnceLock::new(),
+            ignore_files: IgnoreFiles::default(),
         })
     }
 
+    /// Reads all that is at `path`.
     pub(super) fn see(&self, path: &TreePath) -> Result<Option<Seen>> {
-        let Some(folder) = &self.folder else { return Ok(None) };
-        if let Some(seal) = self.seals.0.get(path).filter(|seal| seal.is_intact(folder, path)) {
-            return Ok(Some(Seen {
-                content: seal.content,
-                litter: seal.litter.clone(),
-                special: None,
-            }));
+        match self.sealed(path) {
+            Some(seen) => Ok(Some(seen)),
+            None => self.read(path, Local::Listed(&[])),
         }
+    }
+
+    /// Reads the copy of a skill at `path`, and sets its local files apart. `expected` are the trees
+    /// that it may have been deployed as, the likeliest first.
+    pub(super) fn see_copy(
+        &self,
+        store: &Store,
+        path: &TreePath,
+        expected: &[TreeId],
+    ) -> Result<Option<Seen>> {
+        let is_expected = |seen: &Seen| expected.iter().any(|tree| seen.is(Node::Folder(*tree)));
+        // A seal knows nothing of ignore rules. Those do not matter if every file was deployed.
+        if let Some(seen) = self.sealed(path).filter(is_expected) {
+            return Ok(Some(seen));
+        }
+        let Some(folder) = &self.folder else { return Ok(None) };
+        let copy = self.root.join(path);
+        if !(Place { folder, name: path.as_ref() }).is_taken().at("read", &copy)? {
+            return Ok(None);
+        }
+        let read_as = |tree: Option<&TreeId>| {
+            let deployed = tree.and_then(|tree| store.files(*tree).ok()).unwrap_or_default();
+            self.read(
+                path,
+                Local::Find(&LocalRules::for_copy(&self.ignore_files, &copy, &deployed)),
+            )
+        };
+        let Some(likeliest) = read_as(expected.first())? else { return Ok(None) };
+        if is_expected(&likeliest) || likeliest.local.is_empty() {
+            return Ok(Some(likeliest));
+        }
+        // What seemed local may be part of another version, or of one that the store lacks.
+        for (index, tree) in expected.iter().enumerate() {
+            let seen = if !store.has_tree(*tree, false) {
+                self.read(path, Local::Listed(&[]))?
+            } else if index > 0 {
+                read_as(Some(tree))?
+            } else {
+                continue;
+            };
+            if seen.as_ref().is_some_and(is_expected) {
+                return Ok(seen);
+            }
+        }
+        Ok(Some(likeliest))
+    }
+
+    /// Finds the local files of the folder that the link at `path` leads to.
+    pub(super) fn local_files_behind(
+        &self,
+        store: &Store,
+        path: &TreePath,
+    ) -> Result<Vec<LocalFile>> {
+        let real = RealPath::resolve(&self.root.join(path))?;
+        let folder = open_folder(&real).at("open", &real)?;
+        let place = Place { folder: &folder, name: ".".as_ref() };
+        Ok(scan_copy(store, place, &real, None, &mut Hashing)?
+            .map(|found| found.local)
+            .unwrap_or_default())
+    }
+
+    /// What the stat cache says is at `path`, if nothing there has been touched since.
+    fn sealed(&self, path: &TreePath) -> Option<Seen> {
+        let seal = self.seals.0.get(path)?;
+        seal.is_intact(self.folder.as_ref()?, path).then(|| Seen {
+            content: seal.content,
+            litter: seal.litter.clone(),
+            local: Vec::new(),
+            special: None,
+        })
+    }
+
+    fn read(&self, path: &TreePath, local: Local<'_>) -> Result<Option<Seen>> {
+        let Some(folder) = &self.folder else { return Ok(None) };
         let (place, shown) = (Place { folder, name: path.as_ref() }, self.root.join(path));
         if !place.is_taken().at("read", &shown)? {
             return Ok(None);
         }
         let began = self.began.get_or_init(|| file_system_time(self.state.as_ref()?).ok());
-        let Some(found) = scan_whole(place, &shown)? else { return Ok(None) };
+        let Some(found) = scan_whole(place, &shown, local)? else { return Ok(None) };
         let content = found.content.significant();
-        if let (Some(began), []) = (began, &found.special[..])
+        if let Some(began) = began
+            && found.special.is_empty()
+            && found.local.is_empty()
             && let Some(stamped) =
                 Stamped::new(&found.stamps).filter(|stamped| stamped.predates(*began))
         {
@@ -99,7 +176,8 @@ impl View {
                 .lock()
                 .push((path.clone(), stamped.into_seal(content, found.litter.clone())));
         }
-        Ok(Some(Seen { content, litter: found.litter, special: found.special.into_iter().next() }))
+        let special = found.special.into_iter().next();
+        Ok(Some(Seen { content, litter: found.litter, local: found.local, special }))
     }
 
     /// The names of the folders and links that an agent could take for skills.
@@ -136,14 +214,14 @@ impl View {
 
 /// A writer may swap the copy and delete the old one while it is being read. What was read of it
 /// is then neither version, so the path is read again.
-fn scan_whole(place: Place<'_>, shown: &Path) -> Result<Option<Scan>> {
+fn scan_whole(place: Place<'_>, shown: &Path, local: Local<'_>) -> Result<Option<Scan>> {
     let inode = || Stamp::at(place.folder, place.name).ok().map(|stamp| stamp.inode);
     for _ in 0..REREADS {
         let before = inode();
-        let scanned = scan(place, shown, &mut Hashing);
+        let scanned = scan_except(place, shown, local, &mut Hashing);
         if scanned.is_ok() && inode() == before {
             return scanned;
         }
     }
-    scan(place, shown, &mut Hashing)
+    scan_except(place, shown, local, &mut Hashing)
 }

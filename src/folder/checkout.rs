@@ -3,10 +3,10 @@
 use std::ffi::OsStr;
 use std::io::{self, Write};
 
-use cap_std::fs::{Dir, File, OpenOptions, Permissions};
+use cap_std::fs::{Dir, DirBuilder, File, OpenOptions, Permissions};
 
-use super::scan::{Content, MAX_DEPTH};
-use super::{Stamp, Stamps};
+use super::scan::MAX_DEPTH;
+use super::{Content, Stamp, Stamps};
 use crate::base::error::{Error, IoContext as _, Result};
 use crate::base::failpoint::failpoint;
 use crate::object::{BlobId, Name, Node, TreeId, TreePath};
@@ -35,6 +35,7 @@ pub(crate) fn check_out(
 ) -> Result<Vec<Stamps>> {
     let mut writer = Writer {
         store,
+        content,
         manifests,
         modes: content.modes.iter(),
         stamps: vec![Vec::new(); places.len()],
@@ -68,6 +69,7 @@ pub(crate) fn rename_manifests(folder: &Dir, to: Manifests) -> io::Result<()> {
 
 struct Writer<'a> {
     store: &'a Store,
+    content: &'a Content,
     manifests: Manifests,
     modes: std::slice::Iter<'a, u32>,
     stamps: Vec<Stamps>,
@@ -104,7 +106,9 @@ impl Writer<'_> {
         places: &[Place<'_>],
         path: &TreePath,
     ) -> Result<()> {
-        let mode = self.modes.next().copied();
+        let mask = self.content.mask_for(&undisguised(path));
+        let mode = self.modes.next().map(|mode| mode & mask);
+        let widest = widest & mask & self.store.private.mask(blob)?;
         let mut options = OpenOptions::new();
         // A rescued secret is private from its first byte.
         options.write(true).create_new(true).mode(mode.unwrap_or(widest) & 0o777);
@@ -133,9 +137,13 @@ impl Writer<'_> {
             return Err(Error::damaged(format_args!("tree {id:.12}"), "it is nested too deeply"));
         }
         let tree = self.store.tree(id)?;
-        let mode = self.modes.next().copied();
+        let mask = self.content.mask_for(path);
+        let mode = self.modes.next().map(|mode| mode & mask);
+        let mut builder = DirBuilder::new();
+        // A private folder is so before anything is in it.
+        builder.mode((mode.unwrap_or(mask) & 0o777) | 0o700);
         let folders = each(places, path, |&Place { folder: parent, name }| {
-            parent.create_dir(name).and_then(|()| parent.open_dir(name))
+            parent.create_dir_with(name, &builder).and_then(|()| parent.open_dir(name))
         })?;
         for (child, node) in &tree.entries {
             let child = match self.manifests {
@@ -161,6 +169,12 @@ impl Writer<'_> {
             all.push((path.clone(), stamp));
         }
     }
+}
+
+/// The path that a staged file will have once it is in place.
+fn undisguised(path: &TreePath) -> TreePath {
+    let plain = path.as_bytes().strip_suffix(DISGUISE.as_bytes());
+    plain.and_then(TreePath::of_git).unwrap_or_else(|| path.clone())
 }
 
 fn each<P, T>(

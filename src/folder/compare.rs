@@ -8,9 +8,10 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::scan::scan;
+use super::scan::{Scan, scan, scan_copy};
 use crate::base::error::{IoContext as _, Result};
 use crate::object::{Node, TreeId, TreePath};
+use crate::skill::secrets;
 use crate::store::durable::{Place, open_folder};
 use crate::store::{Files, Hashing, Store};
 use crate::system::files::open_file;
@@ -44,7 +45,8 @@ pub struct FileChange {
     pub path: TreePath,
     /// How the new side differs.
     pub change: FileChangeKind,
-    /// The hunks of a unified diff, if they were asked for and the file is text.
+    /// The hunks of a unified diff, if they were asked for and the file is text. Secrets are masked,
+    /// and a file of credentials has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub patch: Option<String>,
 }
@@ -70,12 +72,30 @@ impl<'a> Version<'a> {
         Ok(Self { store, files, special: Vec::new(), live: None })
     }
 
-    /// The entry `name` of the folder at `parent`.
+    /// All that is in the entry `name` of the folder at `parent`.
     pub(crate) fn live(store: &'a Store, parent: &Path, name: &str) -> Result<Self> {
         let (folder, path) = (open_folder(parent).at("open", parent)?, parent.join(name));
         let found = scan(Place { folder: &folder, name: name.as_ref() }, &path, &mut Hashing)?;
+        Ok(Self::scanned(store, found, path))
+    }
+
+    /// The copy `name` in the folder `target`, which was deployed as `deployed`, without its local files.
+    pub(crate) fn of_copy(
+        store: &'a Store,
+        target: &Path,
+        name: &str,
+        deployed: Option<TreeId>,
+    ) -> Result<Self> {
+        let folder = open_folder(target).at("open", target)?;
+        let place = Place { folder: &folder, name: name.as_ref() };
+        let path = target.join(name);
+        let found = scan_copy(store, place, &path, deployed, &mut Hashing)?;
+        Ok(Self::scanned(store, found, path))
+    }
+
+    fn scanned(store: &'a Store, found: Option<Scan>, path: PathBuf) -> Self {
         let (files, special) = found.map(|found| (found.files, found.special)).unwrap_or_default();
-        Ok(Self { store, files, special, live: Some(path) })
+        Self { store, files, special, live: Some(path) }
     }
 
     pub(crate) fn changes_to(&self, after: &Self, detail: Detail) -> Result<Vec<FileChange>> {
@@ -103,7 +123,7 @@ impl<'a> Version<'a> {
                 if are_files && without_carriage_returns(&old).eq(without_carriage_returns(&new)) {
                     found.change = FileChangeKind::LineEnds;
                 } else if detail == Detail::Patches {
-                    found.patch = Some(hunks(&old, &new));
+                    found.patch = patch_without_secrets(path, &old, &new);
                 }
             }
             if matches!(nodes, [Some(old), Some(new)] if old.is_executable() != new.is_executable())
@@ -153,6 +173,16 @@ fn read_live(node: Node, path: &Path) -> Result<Vec<u8>> {
 fn without_carriage_returns(text: &[u8]) -> impl Iterator<Item = u8> {
     let is_line_end = |at: usize| text[at..].starts_with(b"\r\n");
     (0..text.len()).filter(move |at| !is_line_end(*at)).map(|at| text[at])
+}
+
+/// Returns `None` if nothing of the change may be shown.
+fn patch_without_secrets(path: &TreePath, old: &[u8], new: &[u8]) -> Option<String> {
+    if secrets::holds_credentials(path, old) || secrets::holds_credentials(path, new) {
+        return None;
+    }
+    // Masking comes first, since a hunk may hold part of a key without the header that gives it away.
+    let patch = hunks(&secrets::redact_bytes(old), &secrets::redact_bytes(new));
+    (!patch.is_empty() || old == new).then_some(patch)
 }
 
 pub(crate) fn hunks(old: &[u8], new: &[u8]) -> String {

@@ -8,10 +8,12 @@ use cap_std::fs::Dir;
 use rayon::prelude::*;
 
 use super::listing::Entries;
-use super::{Contents, Item, Listing, STATE_FOLDER, SourceFile, is_excluded};
+use super::local::LocalRules;
+use super::{Contents, IgnoreFiles, Item, Listing, STATE_FOLDER, SourceFile, is_excluded};
 use crate::base::error::{IoContext as _, Result};
 use crate::base::path::RealPath;
 use crate::object::{Name, TreePath};
+use crate::store::Files;
 use crate::store::durable::open_folder;
 use crate::system::files::is_executable;
 use crate::system::files::open_file;
@@ -23,6 +25,9 @@ pub(crate) struct DiskFolder {
     root: Dir,
     path: RealPath,
     reads_copies: bool,
+    ignore_files: IgnoreFiles,
+    /// If the folder is itself a copy, the files that were deployed there.
+    deployed: Files,
 }
 
 impl DiskFolder {
@@ -31,11 +36,18 @@ impl DiskFolder {
             root: open_folder(path).at("open", path)?,
             path: path.clone(),
             reads_copies: false,
+            ignore_files: IgnoreFiles::default(),
+            deployed: Files::new(),
         })
     }
 
     pub(crate) fn with_copies(self) -> Self {
         Self { reads_copies: true, ..self }
+    }
+
+    /// Reads the folder as a copy that was deployed with `files`, none of which is local.
+    pub(crate) fn deployed_with(self, files: Files) -> Self {
+        Self { reads_copies: true, deployed: files, ..self }
     }
 
     pub(crate) fn list(&self) -> Result<Listing> {
@@ -107,6 +119,14 @@ impl DiskFolder {
 }
 
 impl Contents for DiskFolder {
+    fn local_rules(&self, skill: &TreePath) -> Option<LocalRules<'_>> {
+        Some(if skill.is_root() {
+            LocalRules::for_copy(&self.ignore_files, &self.path, &self.deployed)
+        } else {
+            LocalRules::new(&self.ignore_files, &self.path, skill)
+        })
+    }
+
     fn size(&self, file: &TreePath) -> io::Result<u64> {
         Ok(Stamp::at(&self.root, file)?.size)
     }
@@ -121,6 +141,7 @@ impl Contents for DiskFolder {
             reader: Box::new(file),
             size: metadata.len(),
             executable: is_executable(metadata.mode()),
+            mode: Some(metadata.mode()),
         })
     }
 }

@@ -1,18 +1,19 @@
 //! The intake rule: one list of files decides what is hashed, stored and deployed.
 //!
-//! [`Inventory::of`] chooses the files from names alone, so a remote need only send those.
+//! [`Inventory::of`] chooses the files of a commit from names alone, so a remote need only send those.
 
 use std::collections::HashMap;
 use std::io::{self, Write};
 
 use serde::{Deserialize, Serialize};
 
+use super::local::{LocalRules, Role};
 use super::names::{collision_key, composed, is_excluded, is_unportable};
 use super::{Contents, Item, Listing, Resolved};
 use crate::base::error::Result;
 use crate::base::tee::Tee;
 use crate::object::{Name, Node, Tree, TreeId, TreePath};
-use crate::skill::{Examiner, Finding, Report};
+use crate::skill::{Examiner, Finding, Report, is_manifest};
 use crate::store::Sink;
 
 /// The most that one skill or archive may hold.
@@ -57,12 +58,20 @@ enum Part {
     /// An index into `files`.
     File(usize),
     Folder(Vec<(Name, Part)>),
+    /// A credentials file as it was deployed, in place of what the user has made of it.
+    Deployed(Node),
 }
 
 impl Inventory {
-    pub(crate) fn of(listing: &Listing, skill: &TreePath, limits: &Limits) -> Verdict<Self> {
+    pub(crate) fn of(
+        listing: &Listing,
+        contents: &dyn Contents,
+        skill: &TreePath,
+        limits: &Limits,
+    ) -> Verdict<Self> {
         let mut walk = Walk {
             listing,
+            local: contents.local_rules(skill),
             limits,
             open: Vec::new(),
             folders: 0,
@@ -138,6 +147,7 @@ fn list_names(parts: &[(Name, Part)], folder: &TreePath, names: &mut Vec<TreePat
         match part {
             Part::File(_) => names.push(folder.join(name)),
             Part::Folder(parts) => list_names(parts, &folder.join(name), names),
+            Part::Deployed(_) => {}
         }
     }
 }
@@ -153,6 +163,10 @@ fn store_file(
         Err(error) => return Ok(Err(error)),
     };
     let blob = sink.put_file(&mut Tee { reader: file.reader, copy: exam }, file.size)?;
+    // An empty file has nothing to hide, and its blob is that of every other.
+    if let (Ok(blob), Some(mode), 1..) = (&blob, file.mode, file.size) {
+        sink.note_mode(*blob, mode)?;
+    }
     Ok(blob.map(|blob| Node::file(blob, file.size, file.executable)))
 }
 
@@ -162,6 +176,7 @@ fn store_folder(parts: &[(Name, Part)], files: &[Node], sink: &mut dyn Sink) -> 
         let node = match part {
             Part::File(index) => files[*index],
             Part::Folder(parts) => Node::Folder(store_folder(parts, files, sink)?),
+            Part::Deployed(node) => *node,
         };
         tree.entries.insert(name.clone(), node);
     }
@@ -170,6 +185,8 @@ fn store_folder(parts: &[(Name, Part)], files: &[Node], sink: &mut dyn Sink) -> 
 
 struct Walk<'a> {
     listing: &'a Listing,
+    /// Absent for a commit or an archive, which is taken as it is.
+    local: Option<LocalRules<'a>>,
     limits: &'a Limits,
     /// The folders being walked, outermost first.
     open: Vec<TreePath>,
@@ -227,6 +244,14 @@ impl Walk<'_> {
     }
 
     fn item(&mut self, parent: &TreePath, path: &TreePath, item: &Item) -> Verdict<Option<Part>> {
+        match self.role(path, item) {
+            Role::Skill => {}
+            Role::FilledIn(node) => return Ok(Some(Part::Deployed(node))),
+            Role::Local(reason) => {
+                self.findings.push(reason.left_out(path));
+                return Ok(None);
+            }
+        }
         match item {
             Item::File => {
                 self.files.push(path.clone());
@@ -247,11 +272,28 @@ impl Walk<'_> {
                         "left out: this link leads to a folder that contains it",
                     );
                 }
-                Resolved::Inside(real, item) => return self.item(parent, &real, item),
+                Resolved::Inside(real, item) => match self.role(&real, item) {
+                    Role::Local(_) if self.is_manifest(path) => {
+                        return Err(unreadable(
+                            path,
+                            format_args!("it is a link to `{real}`, which is a local file"),
+                        ));
+                    }
+                    Role::Local(reason) => self.findings.push(reason.left_out(path)),
+                    _ => return self.item(parent, &real, item),
+                },
                 Resolved::Nowhere => {
                     self.warn("dangling-link", path, "left out: this link leads nowhere")
                 }
-                Resolved::Outside => return Err(link_leaves_source(path, text)),
+                Resolved::Outside if self.is_manifest(path) => {
+                    return Err(link_leaves_source(path, text));
+                }
+                Resolved::Outside => {
+                    let text = String::from_utf8_lossy(text);
+                    let message =
+                        format!("left out: this link to `{text}` leads out of the source");
+                    self.warn("link-leaves-source", path, &message);
+                }
             },
             Item::Submodule => self.warn("submodule", path, "left out: it is a git submodule"),
             Item::Target => {
@@ -267,6 +309,16 @@ impl Walk<'_> {
             Item::Unreadable(cause) => return Err(unreadable(path, cause)),
         }
         Ok(None)
+    }
+
+    /// Whether `path` is the skill's own `SKILL.md`, without which nothing can be taken.
+    fn is_manifest(&self, path: &TreePath) -> bool {
+        self.open.len() == 1 && path.split_last().is_some_and(|(_, name)| is_manifest(&name))
+    }
+
+    fn role(&self, path: &TreePath, item: &Item) -> Role {
+        let is_folder = matches!(item, Item::Folder | Item::Unreadable(_));
+        self.local.as_ref().map_or(Role::Skill, |local| local.role(path, is_folder))
     }
 
     /// The name as it is stored, and its collision key.
@@ -289,6 +341,7 @@ impl Walk<'_> {
     }
 }
 
+/// Refuses a skill whose `SKILL.md` is such a link. Any other is only left out.
 pub(crate) fn link_leaves_source(path: &TreePath, text: &[u8]) -> Finding {
     let text = String::from_utf8_lossy(text);
     let message =

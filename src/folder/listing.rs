@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Read};
 
+use super::local::LocalRules;
 use super::names::is_excluded;
 use crate::base::error::Result;
 use crate::object::{Name, TreePath};
@@ -30,6 +31,8 @@ pub(crate) struct SourceFile<'a> {
     pub(crate) reader: Box<dyn Read + 'a>,
     pub(crate) size: u64,
     pub(crate) executable: bool,
+    /// Its permissions, if it is a file on this machine.
+    pub(crate) mode: Option<u32>,
 }
 
 /// The bytes behind a listing.
@@ -37,6 +40,11 @@ pub(crate) trait Contents: Send + Sync {
     /// Announces the files about to be read, so that a remote can send them all at once.
     fn prefetch(&self, _files: &mut dyn Iterator<Item = &TreePath>) -> Result<()> {
         Ok(())
+    }
+
+    /// Tells which files of the skill at `skill` are local, if this is a folder on this machine.
+    fn local_rules(&self, _skill: &TreePath) -> Option<LocalRules<'_>> {
+        None
     }
 
     fn size(&self, file: &TreePath) -> io::Result<u64>;

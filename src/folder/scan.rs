@@ -4,77 +4,101 @@ use std::io;
 use std::path::Path;
 
 use cap_std::fs::Dir;
-use serde::{Deserialize, Serialize};
 
+pub(crate) use super::Content;
+use super::local::{LocalFile, LocalRules, Role};
 use super::names::{composed, is_litter};
-use super::{Stamp, Stamps};
+use super::{IgnoreFiles, Stamp, Stamps};
 use crate::base::error::{IoContext as _, Result};
-use crate::object::{Name, Node, Tree, TreePath};
+use crate::object::{Name, Node, Tree, TreeId, TreePath};
 use crate::store::durable::Place;
-use crate::store::{Files, Sink};
+use crate::store::{Files, Hashing, Sink, Store};
 use crate::system::files::{is_executable, is_mount_point, open_file};
 use crate::system::posix::*;
 use crate::system::stamp::FileType;
 
 pub(super) const MAX_DEPTH: usize = 200;
 
-/// A file, link or folder, with all that is needed to bring it back.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Content {
-    pub(crate) exact: Node,
-    /// The same without litter and empty folders, if that differs.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    significant: Option<Node>,
-    /// The permissions of each file and folder in walking order, unless all are the usual ones.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(super) modes: Vec<u32>,
-}
-
-impl Content {
-    /// With the permissions of the file that it replaces, which may be private.
-    pub(crate) fn replacing(exact: Node, mode: Option<u32>) -> Self {
-        let fits = |mode: &u32| {
-            exact.as_file().is_some()
-                && exact.is_executable() == is_executable(*mode)
-                && ![0o644, 0o755].contains(mode)
-        };
-        Self {
-            modes: mode.map(|mode| mode & 0o777).filter(fits).into_iter().collect(),
-            ..exact.into()
-        }
-    }
-
-    /// What decides whether a copy has drifted.
-    pub(crate) fn significant(&self) -> Node {
-        self.significant.unwrap_or(self.exact)
-    }
-}
-
-impl From<Node> for Content {
-    fn from(exact: Node) -> Self {
-        Self { exact, significant: None, modes: Vec::new() }
-    }
-}
-
 pub(crate) struct Scan {
     pub(crate) content: Content,
     /// The files and links that count.
     pub(crate) files: Files,
     pub(crate) litter: Vec<TreePath>,
+    /// The local files and folders, which were not read.
+    pub(crate) local: Vec<LocalFile>,
     /// Sockets, pipes and devices, which no tree can hold, and mounts, whose files are not ours to delete.
     pub(crate) special: Vec<TreePath>,
     /// Each taken before the content was read.
     pub(crate) stamps: Stamps,
 }
 
-/// Reads what is at `place`, if anything, into `sink`. `shown` is its path, for errors.
+/// Which files a scan passes over as local.
+#[derive(Clone, Copy)]
+pub(crate) enum Local<'a> {
+    /// Those that the rules find.
+    Find(&'a LocalRules<'a>),
+    /// Those that an earlier scan has found. A folder that holds nothing else is passed over too.
+    Listed(&'a [LocalFile]),
+}
+
+/// Reads all that is at `place`, if anything, into `sink`. `shown` is its path, for errors.
 pub(crate) fn scan(place: Place<'_>, shown: &Path, sink: &mut dyn Sink) -> Result<Option<Scan>> {
+    scan_except(place, shown, Local::Listed(&[]), sink)
+}
+
+/// Reads the copy at `place`, whose real path is `path`, without its local files. It was deployed as
+/// the tree `deployed`, if that is known.
+pub(crate) fn scan_copy(
+    store: &Store,
+    place: Place<'_>,
+    path: &Path,
+    deployed: Option<TreeId>,
+    sink: &mut dyn Sink,
+) -> Result<Option<Scan>> {
+    let deployed = deployed.and_then(|tree| store.files(tree).ok()).unwrap_or_default();
+    let ignore_files = IgnoreFiles::default();
+    scan_except(
+        place,
+        path,
+        Local::Find(&LocalRules::for_copy(&ignore_files, path, &deployed)),
+        sink,
+    )
+}
+
+/// Reads the copy at `place` to get back a tree that the store lacks. Its local files are left out,
+/// unless the copy with them is a tree that `is_sought`: a commit may hold any file.
+pub(crate) fn recover_copy(
+    store: &Store,
+    place: Place<'_>,
+    path: &Path,
+    is_sought: impl Fn(TreeId) -> bool,
+    sink: &mut dyn Sink,
+) -> Result<Option<Scan>> {
+    let found = scan_copy(store, place, path, None, sink)?;
+    if found.as_ref().is_some_and(|found| !found.local.is_empty())
+        && let Some(whole) = scan(place, path, &mut Hashing)?
+        && whole.content.significant().as_folder().is_some_and(is_sought)
+    {
+        return scan(place, path, sink);
+    }
+    Ok(found)
+}
+
+/// Like [`scan`], and passes over the `local` files.
+pub(crate) fn scan_except(
+    place: Place<'_>,
+    shown: &Path,
+    local: Local<'_>,
+    sink: &mut dyn Sink,
+) -> Result<Option<Scan>> {
     if !place.is_taken().at("read", shown)? {
         return Ok(None);
     }
     let mut walk = Walk {
         sink,
         shown,
+        passed_over: local,
+        local: Vec::new(),
         modes: Vec::new(),
         has_unusual_mode: false,
         files: Files::new(),
@@ -82,19 +106,19 @@ pub(crate) fn scan(place: Place<'_>, shown: &Path, sink: &mut dyn Sink) -> Resul
         special: Vec::new(),
         stamps: Vec::new(),
     };
-    let nodes = walk.entry(place.folder, place.name, &TreePath::default(), Zone::Skill, 0)?;
+    let root = TreePath::default();
+    let stamp = walk.io(Stamp::at(place.folder, place.name), &root)?;
+    let nodes = walk.entry(place.folder, place.name, stamp, &root, Zone::Skill, 0)?;
     let empty = Node::Folder(Tree::default().id());
     let (exact, significant) =
         nodes.map_or((empty, empty), |nodes| (nodes.exact, nodes.significant.unwrap_or(empty)));
-    let content = Content {
-        exact,
-        significant: (significant != exact).then_some(significant),
-        modes: if walk.has_unusual_mode { walk.modes } else { Vec::new() },
-    };
+    let modes = if walk.has_unusual_mode { walk.modes } else { Vec::new() };
+    let content = Content::new(exact, significant, modes);
     Ok(Some(Scan {
         content,
         files: walk.files,
         litter: walk.litter,
+        local: walk.local,
         special: walk.special,
         stamps: walk.stamps,
     }))
@@ -114,6 +138,8 @@ struct Nodes {
 struct Walk<'a> {
     sink: &'a mut dyn Sink,
     shown: &'a Path,
+    passed_over: Local<'a>,
+    local: Vec<LocalFile>,
     modes: Vec<u32>,
     has_unusual_mode: bool,
     files: Files,
@@ -127,11 +153,11 @@ impl Walk<'_> {
         &mut self,
         parent: &Dir,
         name: &Path,
+        stamp: Stamp,
         path: &TreePath,
         zone: Zone,
         depth: usize,
     ) -> Result<Option<Nodes>> {
-        let stamp = self.io(Stamp::at(parent, name), path)?;
         if zone == Zone::Skill {
             self.stamps.push((path.clone(), stamp));
         }
@@ -174,11 +200,27 @@ impl Walk<'_> {
             let child = path.join(name);
             let litter = zone == Zone::Skill && is_litter(name);
             let child_zone = if litter { Zone::Litter } else { zone };
-            let Some(nodes) = self.entry(folder, name.as_ref(), &child, child_zone, depth + 1)?
+            let stamp = self.io(Stamp::at(folder, name), &child)?;
+            if child_zone == Zone::Skill
+                && let Some(local) = self.as_local(&child, stamp)
+            {
+                if let Some(node) = local.stands_for {
+                    significant.entries.insert(stored_name(name, &names), node);
+                    self.files.insert(child, node);
+                }
+                self.local.push(local);
+                continue;
+            }
+            let Some(nodes) =
+                self.entry(folder, name.as_ref(), stamp, &child, child_zone, depth + 1)?
             else {
                 continue;
             };
-            exact.entries.insert(name.clone(), nodes.exact);
+            if self.is_only_for_local_files(&child, nodes.exact) {
+                self.modes.pop();
+            } else {
+                exact.entries.insert(name.clone(), nodes.exact);
+            }
             if litter {
                 self.litter.push(child);
             } else if let Some(node) = nodes.significant {
@@ -189,6 +231,25 @@ impl Walk<'_> {
         let significant = (!significant.entries.is_empty())
             .then(|| Node::Folder(if significant == exact { id } else { significant.id() }));
         Ok(Nodes { exact: Node::Folder(id), significant })
+    }
+
+    fn as_local(&self, path: &TreePath, stamp: Stamp) -> Option<LocalFile> {
+        let rules = match self.passed_over {
+            Local::Listed(listed) => return listed.iter().find(|file| file.path == *path).cloned(),
+            Local::Find(rules) => rules,
+        };
+        let stands_for = match rules.role(path, stamp.kind() == FileType::Directory) {
+            Role::Skill => return None,
+            Role::Local(_) => None,
+            Role::FilledIn(node) => Some(node),
+        };
+        Some(LocalFile { path: path.clone(), stands_for })
+    }
+
+    fn is_only_for_local_files(&self, path: &TreePath, node: Node) -> bool {
+        let Local::Listed(listed) = self.passed_over else { return false };
+        listed.iter().any(|file| path.contains(&file.path))
+            && node == Node::Folder(Tree::default().id())
     }
 
     fn note_mode(&mut self, stamp: Stamp, usual: u32) {

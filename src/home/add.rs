@@ -253,6 +253,14 @@ impl Home {
         let paths: Vec<_> = chosen.iter().map(|found| found.path.clone()).collect();
         let policy = current.catalog.policy()?;
         let taken = source.take(&paths, &policy.limits, &self.store, self.progress())?;
+        // In a skill at the root, discovery and intake both meet the same links.
+        if let Some((_, root)) = paths.iter().zip(&taken).find(|(path, _)| path.is_root()) {
+            intake.findings.retain(|passed_over| {
+                let is_same =
+                    |own: &Finding| (own.rule, &own.file) == (passed_over.rule, &passed_over.file);
+                !root.findings.iter().any(is_same)
+            });
+        }
         intake.findings.extend(discovery.passed_over_for(&paths));
         for finding in intake.findings.iter().filter(|finding| finding.severity == Severity::Error)
         {
@@ -300,8 +308,15 @@ impl Home {
                 )]));
             }
         };
+        let mut exclusions = current.catalog.unsafe_by(policy, tree, &taken.findings)?;
+        if taken.is_guarded {
+            for secret in current.catalog.secrets_in(tree, &taken.report.findings)? {
+                if exclusions.iter().all(|exclusion| exclusion.rule != secret.rule) {
+                    exclusions.push(secret);
+                }
+            }
+        }
         self.reports.lock().insert(tree, std::mem::take(&mut taken.report).into());
-        let exclusions = current.catalog.unsafe_by(policy, tree, &taken.findings)?;
         for finding in taken.findings.iter_mut().filter(|finding| policy.blocks(finding.rule)) {
             let is_waived = exclusions.iter().all(|exclusion| exclusion.rule != finding.rule);
             finding.severity = if is_waived { Severity::Note } else { Severity::Error };

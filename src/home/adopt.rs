@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::plan::{Deployment, Request};
+use super::trace::{copies_to_trace, trace_copies};
 use super::{Current, Home, Plan};
 use crate::agent::Agent;
 use crate::base::encoding::Text;
@@ -16,16 +17,19 @@ use crate::base::error::{Error, IoContext as _, Result, if_found};
 use crate::base::notice::{Need, Notices, some_skills};
 use crate::base::path::RealPath;
 use crate::catalog::NamedTarget;
-use crate::curate::adopt::{Adopt, Adoptee};
+use crate::curate::adopt::{Adopt, Adoptee, Traced};
 use crate::deploy::{Ownership, Ownerships, Receipt};
 use crate::folder::STATE_FOLDER;
-use crate::folder::scan::scan;
+use crate::folder::scan::scan_copy;
 use crate::object::{Name, Node, TreeId, TreePath};
 use crate::skill::{Finding, Frontmatter, SkillId, is_manifest};
 use crate::source::importers::{Importers, Installed, Recovered};
 use crate::source::{Location, Source, Taken};
 use crate::store::durable::{Place, open_folder};
 use crate::store::{Hashing, Store};
+
+/// Stands for the tool where a skill is a link to a folder, which is then its origin.
+const LINK: &str = "a link";
 
 /// What to adopt, and where else it should go.
 #[derive(Clone, Debug, Default)]
@@ -36,6 +40,8 @@ pub(crate) struct AdoptOptions {
     pub(crate) from: Vec<String>,
     /// Agent ids or paths that get a copy of each.
     pub(crate) targets: Vec<String>,
+    /// A source, as it was typed, in whose history to look for the skills that have no known origin.
+    pub(crate) trace: Option<String>,
 }
 
 /// The plan for an adoption, and what was found.
@@ -69,7 +75,7 @@ struct Stray {
     id: SkillId,
     manifest: Vec<u8>,
     taken: Taken,
-    /// What stands at its place: a link, or the folder with all that intake would leave out.
+    /// What stands at its place: a link, or the folder with all but its local files.
     standing: Option<Node>,
 }
 
@@ -200,9 +206,8 @@ impl Home {
             .iter()
             .try_for_each(|target| self.check_target(&current, &target.path, folders.keys()))?;
 
-        let (mut policy, mut findings) = (current.catalog.policy()?, Vec::new());
-        // Nobody has prepared these folders for sharing, as a publisher would have.
-        policy.scan.block.extend(["private-file", "embedded-secret"].map(String::from));
+        let policy = current.catalog.policy()?;
+        let mut findings = Vec::new();
         let mut by_id = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
         for mut stray in self.find_strays(&current, &folders, options, &mut notices)? {
             match self.screen(&current, &policy, &stray.id, &mut stray.taken)? {
@@ -251,17 +256,38 @@ impl Home {
                             .extend(copy.standing.map(|link| (id.clone(), link)));
                         targets.push(copy.target);
                     }
-                    adoptees.push(Adoptee { id: id.clone(), tree, origin, targets });
+                    let is_unedited = match &origin {
+                        Some(Recovered { tool: LINK, .. }) => true,
+                        Some(Recovered { hash: Some(hash), .. }) => {
+                            hash.is_of_tree(&self.store, tree)?
+                        }
+                        _ => false,
+                    };
+                    adoptees.push(Adoptee { id: id.clone(), tree, origin, is_unedited, targets });
                 }
             }
         }
         importers.failures.iter().for_each(|error| {
             notices.warn("unreadable-lock", format!("origins may be missed, since {error}"))
         });
+        let mut traced = None;
+        if let Some(typed) = &options.trace {
+            let fetched = self.fetch(typed)?;
+            let copies = copies_to_trace(&current.catalog, &adoptees, &options.skills)?;
+            let found = trace_copies(self, &current, &fetched, &copies, &mut notices)?;
+            let location = fetched.source.location;
+            for skill in
+                skills.iter_mut().filter(|skill| found.iter().any(|(id, _)| *id == skill.id))
+            {
+                skill.origin = Some(location.to_string());
+                skill.tool = Some("its history");
+            }
+            traced = Some(Traced { location, skills: found });
+        }
         let request = Request {
             deployment: Deployment::Adopt(links),
             notices,
-            ..Request::of(Adopt(adoptees), None)
+            ..Request::of(Adopt { skills: adoptees, traced }, None)
         };
         Ok(Adoption { plan: self.plan(request)?, skills, findings })
     }
@@ -308,7 +334,13 @@ impl Home {
                     .could_not_check(format!("`{}` was passed over: {error}", place.display())),
             }
         }
-        match options.skills.iter().find(|id| strays.iter().all(|stray| stray.id != **id)) {
+        // A skill that was adopted earlier can still be traced.
+        let can_be_traced = |id: &SkillId| {
+            options.trace.is_some() && current.catalog.skill(id).is_ok_and(|skill| skill.is_some())
+        };
+        let is_lacking =
+            |id: &&SkillId| strays.iter().all(|stray| stray.id != **id) && !can_be_traced(id);
+        match options.skills.iter().find(is_lacking) {
             Some(id) => Err(Error::not_found(
                 format!("no folder has a skill `{id}` that is still to be adopted"),
                 "`skillstow adopt --dry-run` lists them",
@@ -345,8 +377,14 @@ impl Home {
             .map(SkillId::from_tree));
         let id = id.ok_or_else(|| Error::invalid("it has no usable name", ""))?;
         let folder = open_folder(&target.path).at("open", &target.path)?;
-        let standing = scan(Place { folder: &folder, name: name.as_ref() }, place, &mut Hashing)?
-            .map(|found| found.content.significant());
+        let standing = scan_copy(
+            &self.store,
+            Place { folder: &folder, name: name.as_ref() },
+            place,
+            None,
+            &mut Hashing,
+        )?
+        .map(|found| found.content.significant());
         Ok(Stray {
             target: Arc::clone(target),
             place: place.into(),
@@ -366,7 +404,8 @@ impl Home {
         folders: &BTreeMap<RealPath, Arc<NamedTarget>>,
     ) -> Option<Recovered> {
         let linked = || Recovered {
-            tool: "a link",
+            tool: LINK,
+            hash: None,
             location: Location::Folder(copy.real.clone()),
             path: TreePath::default(),
         };

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::new_secrets::has_new_secret;
 use super::plan::{Captured, Deployment, Request};
 use super::{Current, Home, Plan, SyncOptions};
 use crate::base::error::Result;
@@ -51,8 +52,9 @@ struct Edited {
     is_pinned: bool,
     /// It was never deployed, so it knows nothing of an overlay.
     is_stranger: bool,
-    /// Exactly what is there, but for litter.
+    /// Exactly what is there, but for litter and local files.
     seen: Option<TreeId>,
+    local: Vec<TreePath>,
 }
 
 impl Home {
@@ -111,6 +113,11 @@ impl Home {
             else {
                 continue;
             };
+            // Nobody expects a copy's local files to be captured, so leaving them out is no news.
+            let root = TreePath::parse(id.as_str())?;
+            findings.retain(|finding| {
+                first.local.iter().all(|path| root.join_path(path) != finding.file)
+            });
             let tree = render::edits_of(&self.store, [first.from, first.deployed, taken], &id)?;
             for copy in &copies {
                 if copy.seen != Some(taken) {
@@ -263,6 +270,7 @@ impl Home {
                         is_pinned: pin.is_some(),
                         is_stranger: stranger.is_some(),
                         seen: copy.tree(),
+                        local: copy.local_files(),
                     };
                     edited.entry(id.clone()).or_default().push(edit);
                 }
@@ -286,8 +294,9 @@ impl Home {
         notices: &mut Notices,
         findings: &mut Vec<Finding>,
     ) -> Result<Option<TreeId>> {
-        let mut policy = current.catalog.policy()?;
-        let read = Source::of_any_folder(folder).and_then(|source| {
+        let policy = current.catalog.policy()?;
+        let deployed = self.store.files(from).unwrap_or_default();
+        let read = Source::of_copy(folder, deployed).and_then(|source| {
             let root = [TreePath::default()];
             if source.has_skill(&root[0]) == Ok(false) {
                 return Ok(None);
@@ -312,11 +321,10 @@ impl Home {
         let is_new = |finding: &Finding| {
             !known.iter().any(|old| (old.rule, &old.file) == (finding.rule, &finding.file))
         };
-        // History is shared, and nobody has prepared these edits for that.
-        let private = ["private-file", "embedded-secret"].into_iter().filter(|rule| {
-            taken.findings.iter().any(|finding| finding.rule == *rule && is_new(finding))
-        });
-        policy.scan.block.extend(private.map(String::from).collect::<Vec<_>>());
+        if let Ok(tree) = taken.tree {
+            taken.is_guarded =
+                has_new_secret(&self.store, Some(from), tree, &taken.report.findings)?;
+        }
         let verdict = self.screen(current, &policy, id, &mut taken)?;
         let root = TreePath::parse(id.as_str())?;
         let is_telling = |finding: &Finding| {

@@ -13,11 +13,11 @@ use crate::deploy::Files;
 use crate::deploy::survey::{Caching, State};
 use crate::folder::STATE_FOLDER;
 use crate::folder::checkout::{Manifests, check_out};
-use crate::folder::scan::scan;
+use crate::folder::scan::{scan, scan_copy};
 use crate::object::{Node, TreeId, TreePath};
 use crate::skill::SkillId;
-use crate::store::Hashing;
 use crate::store::durable::{Place, open_folder, random_token, sync_file_system};
+use crate::store::{Hashing, Store};
 
 /// Where copies go that someone has changed.
 const EDITED: &str = "edited";
@@ -25,12 +25,18 @@ const EDITED: &str = "edited";
 /// An id, and the tree that is in the folder of that name.
 pub(super) type HomeCopy = (SkillId, TreeId);
 
-/// What is at `path`, without litter.
-fn found_at(path: &Path) -> Result<Option<Node>> {
+/// What is at `path`, which should be `tree`, without litter and local files.
+fn found_at(store: &Store, path: &Path, tree: TreeId) -> Result<Option<Node>> {
     let (parent, name) = (path.parent().unwrap_or(path), path.file_name().unwrap_or_default());
     let Some(folder) = if_found(open_folder(parent)).at("open", parent)? else { return Ok(None) };
-    Ok(scan(Place { folder: &folder, name: name.as_ref() }, path, &mut Hashing)?
-        .map(|found| found.content.significant()))
+    Ok(scan_copy(
+        store,
+        Place { folder: &folder, name: name.as_ref() },
+        path,
+        Some(tree),
+        &mut Hashing,
+    )?
+    .map(|found| found.content.significant()))
 }
 
 impl Home {
@@ -48,7 +54,7 @@ impl Home {
     ) -> Result<PathBuf> {
         let (layout, path, wanted) =
             (self.store.layout(), self.copy_path(id, tree), Node::Folder(tree));
-        let found = found_at(&path)?;
+        let found = found_at(&self.store, &path, tree)?;
         if found == Some(wanted) || layout.is_read_only() {
             return Ok(path);
         }
@@ -74,7 +80,7 @@ impl Home {
         }
         match fs_err::rename(staged.path().join(id.as_str()), &path) {
             // Another turn may have been first.
-            Err(error) if found_at(&path)? != Some(wanted) => Err(error.into()),
+            Err(error) if found_at(&self.store, &path, tree)? != Some(wanted) => Err(error.into()),
             _ => Ok(path),
         }
     }
@@ -89,7 +95,11 @@ impl Home {
         if copies.is_empty() {
             return Ok(Vec::new());
         }
-        let files = Files::open(&RealPath::resolve(&self.store.layout().copies())?, caching)?;
+        let mut files =
+            Files::open(&self.store, &RealPath::resolve(&self.store.layout().copies())?, caching)?;
+        for (id, tree) in copies {
+            files.expect_skill(TreePath::parse(format!("{tree}/{id}"))?, Some(*tree));
+        }
         let check = |(id, tree): &HomeCopy| match TreePath::parse(format!("{tree}/{id}"))
             .and_then(|path| files.see(&path))
         {
@@ -138,9 +148,14 @@ impl Home {
             let tree = folder.file_name().to_str().and_then(|name| name.parse::<TreeId>().ok());
             let Some(tree) = tree.filter(|tree| !kept.contains(tree)) else { continue };
             for copy in fs_err::read_dir(folder.path())?.flatten() {
-                spare.extend(
-                    (found_at(&copy.path())? == Some(Node::Folder(tree))).then(|| copy.path()),
-                );
+                // One that has local files is kept too, so none is set apart here.
+                let parent = open_folder(&folder.path()).at("open", folder.path())?;
+                let name = copy.file_name();
+                let place = Place { folder: &parent, name: name.as_ref() };
+                let found = scan(place, &copy.path(), &mut Hashing)?;
+                if found.is_some_and(|found| found.content.significant() == Node::Folder(tree)) {
+                    spare.push(copy.path());
+                }
             }
         }
         Ok(spare)

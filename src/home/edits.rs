@@ -22,6 +22,8 @@ use crate::store::{OperationId, OperationLog};
 pub struct AcceptOptions {
     /// Take back each skill's last rejection.
     pub reconsider: bool,
+    /// For an adopted skill whose base cannot be found: keep how it differs from its source as edits.
+    pub keep_edits: bool,
     /// Keep the skills in the library, and take them off every target.
     pub library_only: bool,
     /// Route them to these too: agent ids, or paths if they have a `/`.
@@ -73,9 +75,12 @@ pub struct UndoOptions {
 impl Home {
     /// Plans accepting what waits.
     pub fn plan_accept(&self, skills: Selection, options: AcceptOptions) -> Result<Plan<'_>> {
-        let AcceptOptions { reconsider, library_only, targets, sync } = options;
+        let AcceptOptions { reconsider, keep_edits, library_only, targets, sync } = options;
         let targets = self.name_targets(&self.current()?, None, &targets)?;
-        self.plan(Request::of(Accept { skills, reconsider, library_only, targets }, sync))
+        self.plan(Request::of(
+            Accept { skills, reconsider, keep_edits, library_only, targets },
+            sync,
+        ))
     }
 
     /// Plans noting that what waits, or else what is accepted, needs a closer look.

@@ -29,6 +29,7 @@ mod known;
 mod labels;
 mod lint;
 mod look;
+mod new_secrets;
 mod ordered_ids;
 mod overlays;
 mod partial_pushes;
@@ -55,6 +56,7 @@ mod stale;
 mod status;
 #[cfg(test)]
 mod tests;
+mod trace;
 mod trust;
 mod turn;
 mod update;

@@ -6,6 +6,7 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::new_secrets::secrets_in_hand_edits;
 use super::places::refuse_overlap;
 use super::plan::{PoolRequest, Request};
 use super::{Change, Current, Home, Incoming, Plan};
@@ -106,6 +107,15 @@ impl Home {
         for problem in self.wrong_edits(&signed, &pool.files)? {
             notices.stop(Need::manual("conflicted", problem));
         }
+        for path in PoolFolder::open(&self.store, &root, self.caching())?.local_files(&signed)? {
+            let message = format!(
+                "`{path}` belongs to this machine and was left out, but git would commit it with the pool; move it away first"
+            );
+            notices.warn("local-file", message);
+        }
+        for need in secrets_in_hand_edits(self, &current.catalog, &signed, &pool.files)? {
+            notices.stop(need);
+        }
         if let Some(tip) =
             offer.tips.iter().find(|tip| Catalog::at(&self.store, Some(**tip)).is_err())
         {
@@ -163,6 +173,8 @@ impl Home {
 
         let signed = pool.signed()?;
         problems.extend(self.wrong_edits(&signed, &pool.files)?);
+        let secrets = secrets_in_hand_edits(self, &signed, &signed, &pool.files)?;
+        problems.extend(secrets.into_iter().map(|need| need.message));
         let mut before = base.map_or_else(|| signed.clone(), |base| base.files.clone());
         before.trust = signed.trust;
         let preview = curate::preview(

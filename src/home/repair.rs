@@ -10,7 +10,7 @@ use crate::curate::source::locate;
 use crate::deploy::Receipt;
 use crate::exchange::bundle;
 use crate::folder::intake::Limits;
-use crate::folder::scan::scan;
+use crate::folder::scan::recover_copy;
 use crate::source::Location;
 use crate::store::durable::{Place, open_folder};
 use crate::store::{History, HomeLock, OperationLog};
@@ -71,18 +71,19 @@ impl Home {
             let (Ok(folder), Ok((receipt, _))) = (open_folder(&root), Receipt::load(&root)) else {
                 continue;
             };
-            for id in receipt
-                .skills
-                .iter()
-                .filter(|(_, entry)| !self.store.has_tree(entry.canonical, true))
-                .map(|(id, _)| id)
-            {
-                let found =
-                    scan(Place { folder: &folder, name: id.as_str().as_ref() }, &root, &mut batch);
-                found
-                    .into_iter()
-                    .flatten()
-                    .for_each(|found| _ = self.store.draft_files(found.files));
+            for (id, entry) in &receipt.skills {
+                if self.store.has_tree(entry.canonical, true) {
+                    continue;
+                }
+                let place = Place { folder: &folder, name: id.as_str().as_ref() };
+                let path = root.join(id.as_str());
+                let is_deployed = |tree| tree == entry.deployed;
+                // A copy that cannot be read is only one place fewer to repair from.
+                if let Ok(Some(found)) =
+                    recover_copy(&self.store, place, &path, is_deployed, &mut batch)
+                {
+                    self.store.draft_files(found.files);
+                }
             }
         }
         batch.finish()

@@ -104,6 +104,9 @@ pub struct CopyStatus {
     /// What running the skill has left in it, which is not drift.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub litter: Vec<TreePath>,
+    /// Its files and folders that belong to this machine. They are not drift, and updates keep them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub local: Vec<TreePath>,
     /// Why it, or its files, could not be checked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
@@ -144,6 +147,7 @@ impl CopyStatus {
             lingers: false,
             files: Vec::new(),
             litter: Vec::new(),
+            local: Vec::new(),
             problem: None,
         }
     }
@@ -359,11 +363,15 @@ impl Home {
         let mut status =
             CopyStatus::bare(skill.id.to_string(), skill.state(), skill.wanted.is_some());
         status.litter = skill.litter().to_vec();
+        status.local = skill.local_files();
         status.problem = skill.problem().map(ToString::to_string);
         if matches!(status.state, State::Drifted | State::Foreign) {
             let expected = Version::stored(&self.store, skill.expected());
             match expected.and_then(|expected| {
-                expected.changes_to(&Version::live(&self.store, root, skill.id.as_str())?, detail)
+                expected.changes_to(
+                    &Version::of_copy(&self.store, root, skill.id.as_str(), skill.expected())?,
+                    detail,
+                )
             }) {
                 Ok(files) => status.files = files,
                 Err(_)

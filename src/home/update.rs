@@ -1,5 +1,6 @@
 //! Asking sources what they have now.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
@@ -8,18 +9,21 @@ use serde::Serialize;
 use super::places::refuse_overlap;
 use super::plan::Request;
 use super::project::Pinnable;
+use super::trace::trace_origin;
 use super::{Current, Home, Plan, SyncOptions};
 use crate::base::error::{Error, Result};
 use crate::base::notice::{Need, Notices, some_skills};
 use crate::catalog::{News, Origin, Skill, SourceName};
 use crate::curate::follow::Follow;
 use crate::curate::source::locate;
+use crate::curate::trace::Trace;
 use crate::curate::triage::Selection;
 use crate::curate::update::Update;
 use crate::curate::{Edit as _, Session};
 use crate::object::{TreeId, TreePath};
 use crate::skill::rules::FLAGGED;
 use crate::skill::{Finding, Requests, SkillId};
+use crate::source::trace::Tracer;
 use crate::source::{Location, Source};
 use crate::store::Store;
 use crate::trust::Fingerprint;
@@ -82,6 +86,7 @@ pub struct UpdateCheck {
     /// About the content that has changed.
     pub findings: Vec<Finding>,
     pub(super) seen: BTreeMap<SkillId, Vec<(SourceName, Origin)>>,
+    traces: BTreeMap<SkillId, (SourceName, Trace)>,
     lacking: Vec<(SkillId, SourceName, News)>,
     revoked: BTreeSet<TreeId>,
     pub(super) follows: Vec<Follow>,
@@ -133,6 +138,7 @@ impl Home {
         let UpdateOptions { accept, sync } = options;
         let update = Update {
             seen: check.seen.clone(),
+            traces: check.traces.clone(),
             lacking: check.lacking.clone(),
             revoked: check.revoked.clone(),
             accept,
@@ -177,9 +183,10 @@ impl Home {
                 tree: origin.tree,
             })
             .collect();
-        let (source, upstreams) = match location
-            .and_then(|location| self.follow(current, &location, &record.signers, &followed))
-        {
+        let answer = location.and_then(|location| {
+            Ok((self.follow(current, &location, &record.signers, &followed)?, location))
+        });
+        let ((source, upstreams), location) = match answer {
             Ok(answer) => answer,
             Err(error) if error.is_disk_fault() => return Err(error),
             Err(error) => {
@@ -188,7 +195,10 @@ impl Home {
             }
         };
         check.revoked.extend(&source.revoked);
+        let limits = current.catalog.policy()?.limits;
+        let tracer = Tracer::new(&self.store, self.fetcher(), &location, &limits);
         for (((skill, _), followed), upstream) in followers.iter().zip(&followed).zip(upstreams) {
+            let mut skill = Cow::Borrowed(*skill);
             let mut state = UpdateState::Current;
             let news = match upstream {
                 Upstream::Gone { .. } => Some(News::Gone),
@@ -197,11 +207,6 @@ impl Home {
             };
             check.lacking.extend(news.map(|news| (skill.id.clone(), name.clone(), news)));
             if let Upstream::At { path, tree, license, warnings } = &upstream {
-                if current.catalog.refusal(*tree)?.is_some() {
-                    state = UpdateState::Rejected;
-                } else if skill.is_changed_by(name, *tree) {
-                    state = UpdateState::Changed;
-                }
                 let origin = Origin {
                     path: path.clone(),
                     commit: source.commit.clone(),
@@ -209,7 +214,35 @@ impl Home {
                     license: license.clone(),
                     replaces: false,
                     flagged: warnings.iter().any(|finding| finding.rule == FLAGGED),
+                    adopted: None,
                 };
+                if let Some(adopted) = skill.record.origins.get(name)
+                    && skill.is_untraced(&current.catalog)?
+                {
+                    match trace_origin(&tracer, &current.catalog, adopted, &origin) {
+                        Ok(None) => {}
+                        Ok(Some(trace)) => {
+                            // The plan traces it again, and tells of that.
+                            skill.to_mut().trace(
+                                &self.store,
+                                name,
+                                &trace,
+                                &mut Notices::default(),
+                            )?;
+                            check.traces.insert(skill.id.clone(), (name.clone(), trace));
+                        }
+                        Err(error) if error.is_disk_fault() => return Err(error),
+                        Err(error) => {
+                            check.could_not_check(&shown, std::slice::from_ref(followed), &error);
+                            continue;
+                        }
+                    }
+                }
+                if current.catalog.refusal(*tree)?.is_some() {
+                    state = UpdateState::Rejected;
+                } else if skill.is_changed_by(name, *tree) {
+                    state = UpdateState::Changed;
+                }
                 check.seen.entry(skill.id.clone()).or_default().push((name.clone(), origin));
             }
             // Against what is accepted, which an earlier update may not have become.

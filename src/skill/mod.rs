@@ -77,7 +77,7 @@ pub(crate) fn manifest_of(tree: &Tree) -> Option<(&Name, BlobId)> {
 }
 
 /// The bytes of a stored skill's `SKILL.md`, which are none if it has none.
-fn manifest_bytes(store: &Store, tree: TreeId) -> Result<Vec<u8>> {
+pub(crate) fn manifest_bytes(store: &Store, tree: TreeId) -> Result<Vec<u8>> {
     manifest_of(&store.tree(tree)?).map_or(Ok(Vec::new()), |(_, blob)| store.blob(blob))
 }
 

@@ -12,7 +12,8 @@ use super::rank::Rank;
 use crate::base::encoding::Text;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::name::suggest;
-use crate::folder::intake::{Inventory, Limits, Verdict, link_leaves_source, unreadable};
+use crate::folder::intake::{Limits, Verdict, link_leaves_source, unreadable};
+use crate::folder::local::is_dependency_folder;
 use crate::folder::{Item, Resolved, is_excluded};
 use crate::object::{Name, TreeId, TreePath};
 use crate::skill::{Finding, Frontmatter, MAX_MANIFEST_READ, SkillId, Summary, is_manifest};
@@ -140,7 +141,7 @@ impl Source {
 
     fn hash(&self, path: &TreePath, limits: &Limits) -> Result<TreeId> {
         let unusable = TreeId::of(path.as_bytes());
-        let Ok(inventory) = Inventory::of(&self.listing, path, limits) else {
+        let Ok(inventory) = self.inventory(path, limits) else {
             return Ok(unusable);
         };
         self.contents.prefetch(&mut inventory.files.iter())?;
@@ -265,13 +266,16 @@ impl Walk<'_> {
         {
             match item {
                 Item::File | Item::Special => {}
-                Item::Folder if name.as_bytes() == b"node_modules" && !is_in_skill => {
+                Item::Folder if !is_in_skill && self.holds_dependencies(folder, name) => {
                     self.pass_over(
                         "dependencies",
                         &folder.join(name),
                         "not searched: name a folder in it as the source instead",
                     );
                 }
+                // Intake leaves it out of the skill, and says so.
+                Item::Folder
+                    if self.holds_dependencies(folder, name) && self.source.is_users_folder() => {}
                 Item::Folder => self.folder(&folder.join(name), within.clone(), depth + 1),
                 // Intake speaks of what is inside a skill.
                 _ if within.is_some() => {}
@@ -291,6 +295,12 @@ impl Walk<'_> {
                 }
             }
         }
+    }
+
+    fn holds_dependencies(&self, parent: &TreePath, name: &Name) -> bool {
+        let folder = parent.join(name);
+        let entries = self.source.listing.entries(&folder).map(|(entry, _)| entry.as_bytes());
+        is_dependency_folder(name.as_bytes(), entries)
     }
 
     /// A link is an alias, so it matters only if the walk would not reach its end anyway.

@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
+use super::recorded::RecordedHash;
 use super::{Location, Spelling};
 use crate::agent::Environment;
 use crate::base::document::read_toml;
@@ -20,6 +21,27 @@ pub(crate) struct Recovered {
     pub(crate) tool: &'static str,
     pub(crate) location: Location,
     pub(crate) path: TreePath,
+    /// The version that the tool says it installed.
+    pub(crate) hash: Option<RecordedHash>,
+}
+
+/// What one tool's files say of a skill.
+struct Entry {
+    location: Location,
+    path: TreePath,
+    hash: Option<RecordedHash>,
+}
+
+impl Entry {
+    fn at(location: Location, path: TreePath) -> Self {
+        Self { location, path, hash: None }
+    }
+
+    /// Takes the hash from the first of `keys` in `record` that has one.
+    fn with_hash(self, record: &Value, keys: &[&str]) -> Self {
+        let recorded = keys.iter().find_map(|key| RecordedHash::parse(text(record, &[key])?));
+        Self { hash: self.hash.or(recorded), ..self }
+    }
 }
 
 /// A skill as it stands in an agent's folder.
@@ -59,8 +81,7 @@ impl<'a> Importers<'a> {
 
     /// Those that know a skill by its bytes or its real path go before those that know only its name.
     pub(crate) fn recover(&mut self, skill: &Installed<'_>) -> Option<Recovered> {
-        type Importer<'a> =
-            (&'static str, fn(&mut Importers<'a>, &Installed<'_>) -> Option<(Location, TreePath)>);
+        type Importer<'a> = (&'static str, fn(&mut Importers<'a>, &Installed<'_>) -> Option<Entry>);
         let importers: [Importer<'a>; 5] = [
             ("gh skill", Self::gh),
             ("tome", Self::tome),
@@ -69,7 +90,12 @@ impl<'a> Importers<'a> {
             ("apm", Self::apm),
         ];
         importers.iter().find_map(|(tool, import)| {
-            import(self, skill).map(|(location, path)| Recovered { tool, location, path })
+            import(self, skill).map(|Entry { location, path, hash }| Recovered {
+                tool,
+                location,
+                path,
+                hash,
+            })
         })
     }
 
@@ -101,30 +127,28 @@ impl<'a> Importers<'a> {
             .or_else(|| self.environment.absolute(Path::new(default)))
     }
 
-    fn remote(
-        &self,
-        address: &str,
-        reference: Option<&str>,
-        path: &str,
-    ) -> Option<(Location, TreePath)> {
+    fn remote(&self, address: &str, reference: Option<&str>, path: &str) -> Option<Entry> {
         // Relative to nowhere, so that `owner/repo` is never taken for a folder that happens to be here.
         let spelling = Spelling::of_repository(address, &Environment::new("/nowhere", [])).ok()?;
         let Location::Git { url, reference: spelled } = spelling.location else { return None };
         let reference = reference.and_then(|text| text.parse().ok()).or(spelled);
         let path = TreePath::parse(path.trim_end_matches(skill::MANIFEST)).ok()?;
-        Some((
+        Some(Entry::at(
             Location::Git { url: url.public(), reference },
             if path.is_root() { spelling.scope } else { path },
         ))
     }
 
-    fn local(&self, base: &Path, path: &str) -> Option<(Location, TreePath)> {
+    fn local(&self, base: &Path, path: &str) -> Option<Entry> {
         let path = if path.starts_with('~') { PathBuf::from(path) } else { base.join(path) };
-        Some((Location::Folder(self.environment.real_path(&path).ok()?), TreePath::default()))
+        Some(Entry::at(
+            Location::Folder(self.environment.real_path(&path).ok()?),
+            TreePath::default(),
+        ))
     }
 
     /// It writes the origin into the installed `SKILL.md`.
-    fn gh(&mut self, skill: &Installed<'_>) -> Option<(Location, TreePath)> {
+    fn gh(&mut self, skill: &Installed<'_>) -> Option<Entry> {
         let metadata = skill::metadata(skill.manifest);
         let Some(repository) = text(&metadata, &["github-repo"]) else {
             return self.local(skill.real, text(&metadata, &["local-path"])?);
@@ -137,9 +161,10 @@ impl<'a> Importers<'a> {
             text(&metadata, &["github-pinned", "github-ref"]),
             text(&metadata, &["github-path"]).unwrap_or_default(),
         )
+        .map(|found| found.with_hash(&metadata, &["github-tree-sha", "github-sha"]))
     }
 
-    fn skills(&mut self, skill: &Installed<'_>) -> Option<(Location, TreePath)> {
+    fn skills(&mut self, skill: &Installed<'_>) -> Option<Entry> {
         let in_state = self
             .environment
             .path_variable("XDG_STATE_HOME")
@@ -173,12 +198,12 @@ impl<'a> Importers<'a> {
                 return None;
             }
             let usual = format!("skills/{}", skill.name());
-            match text(entry, &["sourceType"])? {
+            let found = match text(entry, &["sourceType"])? {
                 "local" => self.local(lock.parent()?, text(entry, &["source"])?),
                 "well-known" => {
                     let url = text(entry, &["sourceBaseUrl", "sourceUrl"])?;
                     let site = url.split("/.well-known/").next()?.parse().ok()?;
-                    Some((Location::Web(site), TreePath::parse(skill.name()).ok()?))
+                    Some(Entry::at(Location::Web(site), TreePath::parse(skill.name()).ok()?))
                 }
                 "github" | "gitlab" | "git" => self.remote(
                     text(entry, &["sourceUrl", "source"])?,
@@ -186,12 +211,13 @@ impl<'a> Importers<'a> {
                     text(entry, &["skillPath"]).unwrap_or(&usual),
                 ),
                 _ => None,
-            }
+            };
+            Some(found?.with_hash(entry, &["skillFolderHash", "computedHash"]))
         })
     }
 
     /// Its targets are links into its library.
-    fn tome(&mut self, skill: &Installed<'_>) -> Option<(Location, TreePath)> {
+    fn tome(&mut self, skill: &Installed<'_>) -> Option<Entry> {
         let home = self.folder("TOME_HOME", "~/.tome")?;
         let home = [home.join(".tome"), home]
             .into_iter()
@@ -211,7 +237,7 @@ impl<'a> Importers<'a> {
             .or(text(entry, &["source_name"]))
             .or(text(locked, &["source_name"]))?;
         let directory = &config["directories"][source];
-        match text(directory, &["type"]) {
+        let found = match text(directory, &["type"]) {
             Some("git") => {
                 // Its clone is in a folder named by a SHA-256.
                 let in_clone = from.map(|from| {
@@ -234,13 +260,14 @@ impl<'a> Importers<'a> {
             }
             Some("claude-plugins") => {
                 let path = format!("{}/skills/{}", text(locked, &["registry_id"])?, skill.name());
-                Some((Location::InstalledPlugins, TreePath::parse(path).ok()?))
+                Some(Entry::at(Location::InstalledPlugins, TreePath::parse(path).ok()?))
             }
             _ => self.local(&home, from?),
-        }
+        };
+        Some(found?.with_hash(entry, &["content_hash"]).with_hash(locked, &["content_hash"]))
     }
 
-    fn skillshare(&mut self, skill: &Installed<'_>) -> Option<(Location, TreePath)> {
+    fn skillshare(&mut self, skill: &Installed<'_>) -> Option<Entry> {
         let usual = self.folder("XDG_CONFIG_HOME", "~/.config")?.join("skillshare");
         let config = self.read(
             &self
@@ -274,15 +301,17 @@ impl<'a> Importers<'a> {
             .unwrap_or_else(|| Value::clone(&self.read(&skill.real.join(".skillshare-meta.json"))));
         match text(&entry, &["repo_url", "source"])? {
             path if path.starts_with(['/', '~']) => self.local(skill.real, path),
-            address => self.remote(
-                address,
-                text(&entry, &["branch"]),
-                text(&entry, &["subdir"]).unwrap_or_default(),
-            ),
+            address => self
+                .remote(
+                    address,
+                    text(&entry, &["branch"]),
+                    text(&entry, &["subdir"]).unwrap_or_default(),
+                )
+                .map(|found| found.with_hash(&entry, &["tree_hash", "version"])),
         }
     }
 
-    fn apm(&mut self, skill: &Installed<'_>) -> Option<(Location, TreePath)> {
+    fn apm(&mut self, skill: &Installed<'_>) -> Option<Entry> {
         let folders = skill
             .projects()
             .map(Path::to_owned)
@@ -330,6 +359,7 @@ impl<'a> Importers<'a> {
                 text(entry, &["resolved_ref"]),
                 &format!("{}/{within}", text(entry, &["virtual_path"]).unwrap_or_default()),
             )
+            .map(|found| found.with_hash(entry, &["resolved_commit"]))
         })
     }
 }

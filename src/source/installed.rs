@@ -14,6 +14,7 @@ use crate::base::error::{Error, ErrorKind, Result, if_found};
 use crate::base::path::RealPath;
 use crate::folder::disk::DiskFolder;
 use crate::folder::intake::unreadable;
+use crate::folder::local::LocalRules;
 use crate::folder::{Contents, Item, Listing, SourceFile};
 use crate::object::{Name, TreePath};
 
@@ -146,6 +147,10 @@ impl Mounts {
 }
 
 impl Contents for Mounts {
+    fn local_rules(&self, skill: &TreePath) -> Option<LocalRules<'_>> {
+        self.holder(skill).ok()?.local_rules(&skill.without_first()).map(LocalRules::mounted)
+    }
+
     fn size(&self, file: &TreePath) -> io::Result<u64> {
         self.holder(file)?.size(&file.without_first())
     }

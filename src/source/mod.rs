@@ -14,9 +14,11 @@ mod location;
 mod marketplace;
 mod rank;
 mod read;
+pub(crate) mod recorded;
 mod spelling;
 mod spool;
 mod take;
+pub(crate) mod trace;
 mod url;
 mod web;
 

@@ -4,7 +4,7 @@ use std::io::Read as _;
 
 use super::Source;
 use crate::base::error::{IoContext as _, Result};
-use crate::folder::intake::{Inventory, Limits};
+use crate::folder::intake::Limits;
 use crate::folder::{Item, Resolved};
 use crate::object::TreePath;
 
@@ -23,7 +23,7 @@ impl Source {
         skill: &TreePath,
         limits: &Limits,
     ) -> Option<Vec<(TreePath, TreePath)>> {
-        let inventory = Inventory::of(&self.listing, skill, limits).ok()?;
+        let inventory = self.inventory(skill, limits).ok()?;
         Some(inventory.names().into_iter().zip(inventory.files).collect())
     }
 

@@ -140,7 +140,12 @@ impl Contents for Files {
     fn open(&self, file: &TreePath) -> io::Result<SourceFile<'_>> {
         let Extent { start, size, executable } =
             *self.extents.get(file).ok_or(io::ErrorKind::NotFound)?;
-        Ok(SourceFile { reader: Box::new(read_range(&self.spool, start, size)), size, executable })
+        Ok(SourceFile {
+            mode: None,
+            reader: Box::new(read_range(&self.spool, start, size)),
+            size,
+            executable,
+        })
     }
 }
 

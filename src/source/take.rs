@@ -6,12 +6,14 @@ use rayon::prelude::*;
 
 use super::Source;
 use crate::base::error::Result;
+use crate::base::path::RealPath;
 use crate::base::progress::{Progress, Task};
+use crate::folder::disk::DiskFolder;
 use crate::folder::intake::{Inventory, Limits, Verdict, unreadable};
 use crate::object::{TreeId, TreePath};
 use crate::skill::rules::FLAGGED;
 use crate::skill::{Finding, Report};
-use crate::store::{Hashing, Sink, Store};
+use crate::store::{Files, Hashing, Sink, Store};
 
 /// Skills in one batch share frames, which compresses better and reads back faster.
 const MAX_BATCH: usize = 64;
@@ -28,15 +30,39 @@ pub(crate) struct Taken {
     pub(crate) report: Report,
     /// Of the repository around it.
     pub(crate) license: Option<String>,
+    /// Whether a secret keeps it out. That holds for a folder on the user's disk, which nobody has
+    /// prepared for sharing.
+    pub(crate) is_guarded: bool,
 }
 
 impl Taken {
     fn refused(refusal: Finding) -> Self {
-        Self { tree: Err(refusal), findings: Vec::new(), report: Report::default(), license: None }
+        Self {
+            tree: Err(refusal),
+            findings: Vec::new(),
+            report: Report::default(),
+            license: None,
+            is_guarded: false,
+        }
     }
 }
 
 impl Source {
+    /// Chooses the files of the skill at `path`.
+    pub(super) fn inventory(&self, path: &TreePath, limits: &Limits) -> Verdict<Inventory> {
+        Inventory::of(&self.listing, &*self.contents, path, limits)
+    }
+
+    /// Whether this is a folder on the user's disk, as opposed to a commit, an archive or a download.
+    pub(crate) fn is_users_folder(&self) -> bool {
+        self.contents.local_rules(&TreePath::default()).is_some()
+    }
+
+    /// Opens the copy at `path`, which was deployed with the files `deployed`.
+    pub(crate) fn of_copy(path: &RealPath, deployed: Files) -> Result<Self> {
+        Self::of_disk(path, DiskFolder::open(path)?.deployed_with(deployed))
+    }
+
     /// Whether there is a skill at `path`. The error says why that cannot be known.
     pub(crate) fn has_skill(&self, path: &TreePath) -> Verdict<bool> {
         let is_passed_over =
@@ -75,7 +101,7 @@ impl Source {
 
     /// Reads all of it as one tree by the intake rule, although it need not be a skill.
     pub(crate) fn take_whole(&self, limits: &Limits, store: &Store) -> Result<Verdict<TreeId>> {
-        let inventory = match Inventory::of(&self.listing, &TreePath::default(), limits) {
+        let inventory = match self.inventory(&TreePath::default(), limits) {
             Ok(inventory) => inventory,
             Err(refusal) => return Ok(Err(refusal)),
         };
@@ -100,10 +126,8 @@ impl Source {
         limits: &Limits,
         progress: &dyn Progress,
     ) -> Result<Vec<Chosen<'p>>> {
-        let inventories: Vec<_> = paths
-            .par_iter()
-            .map(|path| (path, Inventory::of(&self.listing, path, limits)))
-            .collect();
+        let inventories: Vec<_> =
+            paths.par_iter().map(|path| (path, self.inventory(path, limits))).collect();
         let files = inventories.iter().filter_map(|(_, inventory)| inventory.as_ref().ok());
         let licenses: BTreeSet<_> = self.license_files(paths).into_iter().flatten().collect();
         let _fetching = Task::begin(progress, "Fetching files", None);
@@ -175,6 +199,12 @@ impl Source {
         findings.extend(self.outside_references(path, together));
         findings.extend(self.findings.iter().filter(|finding| finding.rule == FLAGGED).cloned());
         findings.extend(inventory.findings.iter().cloned());
-        Ok(Taken { tree: Ok(tree), findings, report, license: None })
+        Ok(Taken {
+            tree: Ok(tree),
+            findings,
+            report,
+            license: None,
+            is_guarded: self.is_users_folder(),
+        })
     }
 }

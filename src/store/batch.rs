@@ -39,6 +39,11 @@ pub(crate) trait Sink {
     /// Takes a large blob. The inner error is the reader's, and the outer one the sink's.
     fn put_stream(&mut self, reader: &mut dyn Read) -> Result<io::Result<(BlobId, u64)>>;
 
+    /// Notes that `blob` was read from a file on this machine that has the permissions `mode`.
+    fn note_mode(&mut self, _blob: BlobId, _mode: u32) -> Result<()> {
+        Ok(())
+    }
+
     /// Takes the `size` bytes that `reader` should have, with errors as in `put_stream`.
     fn put_file(&mut self, reader: &mut dyn Read, size: u64) -> Result<io::Result<BlobId>> {
         let changed = || io::Error::other("it changed while it was being read");
@@ -202,6 +207,10 @@ impl<'a> Batch<'a> {
 }
 
 impl Sink for Batch<'_> {
+    fn note_mode(&mut self, blob: BlobId, mode: u32) -> Result<()> {
+        self.store.private.note(blob, mode)
+    }
+
     fn put_blob(&mut self, bytes: &[u8]) -> Result<BlobId> {
         let id = BlobId::of(bytes);
         self.put_known(Kind::Blob, id.0, bytes).map(|()| id)

@@ -123,6 +123,10 @@ impl Layout {
         self.root.join("store/absent")
     }
 
+    pub(super) fn private_blobs(&self) -> PathBuf {
+        self.root.join("store/private")
+    }
+
     pub(super) fn purged(&self) -> PathBuf {
         self.root.join("store/purged")
     }

@@ -15,6 +15,7 @@ mod lock;
 mod operation;
 mod pack;
 mod pack_writer;
+mod private;
 mod read;
 #[cfg(test)]
 mod tests;
@@ -39,6 +40,7 @@ pub(crate) use operation::{Operation, OperationLog};
 use pack::PackSet;
 pub(crate) use pack_writer::FinishedPack;
 use pack_writer::PackWriter;
+use private::PrivateBlobs;
 pub(crate) use walk::{Files, MAX_DEPTH};
 
 use crate::base::error::{Error, Result, if_found};
@@ -54,6 +56,7 @@ pub(crate) struct Store {
     has_repairs: AtomicBool,
     /// Objects that were not written because a pack had them, which `gc` may remove meanwhile.
     reused: Mutex<Vec<Location>>,
+    pub(crate) private: PrivateBlobs,
 }
 
 /// A small new object that is still in memory.
@@ -67,6 +70,7 @@ struct Draft {
 impl Store {
     pub(crate) fn new(layout: Layout) -> Self {
         Self {
+            private: PrivateBlobs::new(layout.private_blobs()),
             layout,
             packs: RwLock::default(),
             incoming: RwLock::default(),
@@ -157,6 +161,7 @@ impl Store {
 
     /// Makes every new object durable, in one pack.
     pub(crate) fn publish(&self, _lock: &HomeLock) -> Result<()> {
+        self.private.save()?;
         let mut drafts: Vec<_> = self.drafts.write().drain().collect();
         drafts.sort_unstable_by_key(|(_, draft)| draft.order);
         let mut batch = self.batch();

@@ -2,6 +2,7 @@
 //! missing, its caller is told so and has another way.
 
 pub(crate) mod files;
+pub(crate) mod git;
 pub(crate) mod memory;
 pub(crate) mod posix;
 pub(crate) mod process;

@@ -6,5 +6,7 @@ pub(crate) use std::os::unix::fs::{
     DirBuilderExt as _, FileExt as _, MetadataExt as _, PermissionsExt as _,
 };
 
-pub(crate) use cap_std::fs::{MetadataExt as _, OpenOptionsExt as _, PermissionsExt as _};
+pub(crate) use cap_std::fs::{
+    DirBuilderExt as _, MetadataExt as _, OpenOptionsExt as _, PermissionsExt as _,
+};
 pub(crate) use fs_err::os::unix::fs::OpenOptionsExt as _;

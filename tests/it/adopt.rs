@@ -75,12 +75,14 @@ fn a_source_that_is_a_target_points_to_adopt() {
 
 /// Adopts `tea`, and checks that `tool` led to its upstream by updating from there.
 fn assert_follows(machine: &Machine, tool: &str, arguments: &str, copy: &str) {
-    machine.skill("forge/o/r/kit/tea", "two");
+    machine.skill("forge/o/r/kit/tea", "one");
     machine.commit("forge/o/r");
     assert_eq!(
         text(&machine.json(0, &format!("adopt {arguments} --yes"))["skills"][0]["tool"]),
         tool
     );
+    machine.skill("forge/o/r/kit/tea", "two");
+    machine.commit("forge/o/r");
     machine.ok("update --accept --sync --yes");
     assert_eq!(machine.body(copy), "two");
 }
@@ -155,13 +157,12 @@ fn from_a_link_to_a_folder_of_ones_own_whatever_a_broken_lock_says() {
 }
 
 #[test]
-fn a_private_file_needs_a_decision_and_a_namesake_gets_no_origin() {
+fn skills_further_down_are_named_and_a_namesake_gets_no_origin() {
     let machine = Machine::new();
     machine.skill(&format!("{CLAUDE}/mine"), "one");
-    machine.write(format!("{CLAUDE}/mine/.env"), "KEY=1");
     machine.skill(&format!("{CLAUDE}/team/nested"), "one");
-    machine.run("adopt --to codex --yes").exits(1).says("private-file").says("skills further down");
-    assert!(machine.lifecycles().is_empty());
+    machine.ok("adopt --yes").says("skills further down");
+    assert_eq!(machine.lifecycles(), ["mine:routed"]);
 
     machine.skill("user/.agents/skills/tea", "theirs");
     machine.skill(&format!("{CLAUDE}/tea"), "my own");

@@ -60,8 +60,10 @@ fn a_bad_skill_is_left_out_and_the_rest_go_in() {
     machine.write("src/case/A.md", "");
     machine.write("src/forms/e\u{301}.md", "");
     machine.write("src/forms/\u{e9}.md", "");
-    machine.link("src/outside/x", "../../secret");
-    machine.link("src/absolute/x", machine.path("secret"));
+    machine.delete("src/outside/SKILL.md");
+    machine.link("src/outside/SKILL.md", "../../secret");
+    machine.delete("src/absolute/SKILL.md");
+    machine.link("src/absolute/SKILL.md", machine.path("secret"));
     drop(UnixListener::bind(machine.path("src/socket/s")).unwrap());
     machine.write(OsStr::from_bytes(b"src/bytes/caf\xE9"), "");
     machine.write(format!("src/deep/{}x", "d/".repeat(32)), "");

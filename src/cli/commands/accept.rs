@@ -13,6 +13,9 @@ pub(in crate::cli) struct AcceptArgs {
     /// Take back a skill's last rejection, and accept that version
     #[arg(long, conflicts_with = "all")]
     reconsider: bool,
+    /// For an adopted skill whose base cannot be found: keep how it differs from its source as your edits
+    #[arg(long, conflicts_with_all = ["all", "reconsider"])]
+    keep_edits: bool,
     /// Keep them in the library, and take them off every target
     #[arg(long)]
     library_only: bool,
@@ -28,6 +31,7 @@ impl AcceptArgs {
         let home = context.home_to_change()?;
         let options = AcceptOptions {
             reconsider: self.reconsider,
+            keep_edits: self.keep_edits,
             library_only: self.library_only,
             targets: self.to,
             sync: self.then.options(),

@@ -13,6 +13,7 @@ use crate::facade::{AdoptOptions, AdoptedSkill, Result, SkillId, counted};
   skillstow adopt
   skillstow adopt --to claude-code --to codex
   skillstow adopt pdf --from cursor
+  skillstow adopt pdf --trace anthropics/skills
   skillstow adopt --from ./.claude/skills")]
 pub(in crate::cli) struct AdoptArgs {
     /// Only these skills
@@ -24,12 +25,20 @@ pub(in crate::cli) struct AdoptArgs {
     /// Look only here, and not in every detected agent's folders. May repeat
     #[arg(long, value_name = "TARGET")]
     from: Vec<String>,
+    /// Find the skills that have no known origin in this source's history, so that they update and keep their edits
+    #[arg(long, value_name = "SOURCE")]
+    trace: Option<String>,
 }
 
 impl AdoptArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let (ui, home) = (context.ui, context.home_to_change()?);
-        let options = AdoptOptions { skills: self.skills, targets: self.to, from: self.from };
+        let options = AdoptOptions {
+            skills: self.skills,
+            targets: self.to,
+            from: self.from,
+            trace: self.trace,
+        };
         let adoption = home.plan_adopt(&options)?;
         view::findings(ui, &adoption.findings);
         if !ui.quiet {

@@ -225,6 +225,15 @@ fn show_copies(ui: &Ui, changes: &[&CopyChange], noun: &str) {
         changes.iter().map(|change| (change.path.to_string(), note.to_owned())).collect();
     // Whatever displaces a person's own files is named, however many there are.
     show_group(ui, &mark, &word(first.action), &rows, (noun, note), first.forced);
+    for change in changes {
+        if change.action == CopyAction::Remove && !change.local.is_empty() {
+            let local: Vec<_> = change.local.iter().map(ToString::to_string).collect();
+            let (id, local) = (&change.path, local.join(", "));
+            ui.out(format!(
+                "    the local files of {id} go with it, and are kept for `undo`: {local}"
+            ));
+        }
+    }
 }
 
 fn show_group(

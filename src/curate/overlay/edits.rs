@@ -93,7 +93,7 @@ impl Skill {
         }
     }
 
-    fn derive(&mut self, kind: DerivationKind, skill: SkillId, base: TreeId) {
+    pub(in crate::curate) fn derive(&mut self, kind: DerivationKind, skill: SkillId, base: TreeId) {
         self.base = Some(base);
         self.record.derived_from = Some(Derivation {
             kind,

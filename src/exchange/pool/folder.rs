@@ -18,7 +18,7 @@ use crate::deploy::survey::Caching;
 use crate::deploy::{Files, SitePlan};
 use crate::folder::escape::{escape, unescape};
 use crate::folder::is_excluded;
-use crate::folder::scan::scan;
+use crate::folder::scan::{Local, scan_except};
 use crate::object::{Name, Node, SnapshotId, TreePath};
 use crate::project::Original;
 use crate::source::git::command::Git;
@@ -29,7 +29,7 @@ use crate::system::posix::*;
 pub(crate) struct PoolFolder<'a> {
     store: &'a Store,
     root: RealPath,
-    files: Files,
+    files: Files<'a>,
     snapshot_names: Vec<String>,
 }
 
@@ -43,7 +43,12 @@ impl<'a> PoolFolder<'a> {
 
     pub(crate) fn open(store: &'a Store, root: &RealPath, caching: Caching) -> Result<Self> {
         let snapshot_names = names_in(root, SNAPSHOTS)?.iter().map(Name::to_string).collect();
-        Ok(Self { store, root: root.clone(), files: Files::open(root, caching)?, snapshot_names })
+        Ok(Self {
+            store,
+            root: root.clone(),
+            files: Files::open(store, root, caching)?,
+            snapshot_names,
+        })
     }
 
     /// The folder's snapshots, if all of them are in `ours`.
@@ -60,11 +65,42 @@ impl<'a> PoolFolder<'a> {
 
     /// The units that have been edited by hand, or `None` if the folder has snapshots that are not
     /// in `ours`, against which nothing can be compared yet.
-    pub(crate) fn hand_edits(self, ours: &History) -> Result<Option<Vec<TreePath>>> {
+    pub(crate) fn hand_edits(mut self, ours: &History) -> Result<Option<Vec<TreePath>>> {
         let Some(history) = self.known_history(ours)? else { return Ok(None) };
-        let edits = self.edits_against(&signed_state(self.store, &history)?)?;
+        let signed = signed_state(self.store, &history)?;
+        self.expect_skills(&signed)?;
+        let edits = self.edits_against(&signed)?;
         self.files.into_plan();
         Ok(Some(edits.into_keys().collect()))
+    }
+
+    /// The local files in the skills of the folder, which was written as `signed`.
+    pub(crate) fn local_files(mut self, signed: &Catalog<'_>) -> Result<Vec<TreePath>> {
+        self.expect_skills(signed)?;
+        let mut paths = Vec::new();
+        for name in names_in(&self.root, Shelf::Skills.name())? {
+            let unit = Shelf::Skills.folder().join(&name);
+            for file in self.files.local_files(&unit)? {
+                paths.push(unit.join_path(&file.path));
+            }
+        }
+        Ok(paths)
+    }
+
+    /// Sets apart the local files in the skills' folders, which were written as `signed` has them.
+    fn expect_skills(&mut self, signed: &Catalog<'_>) -> Result<()> {
+        for shelf in [Shelf::Skills, Shelf::Pending] {
+            for name in names_in(&self.root, shelf.name())? {
+                let unit = shelf.folder().join(&name);
+                let written = match catalog_path(&unit) {
+                    Ok(path) => signed.node(&path)?.and_then(Node::as_folder),
+                    // That is reported when the unit is read.
+                    Err(_) => None,
+                };
+                self.files.expect_skill(unit, written);
+            }
+        }
+        Ok(())
     }
 
     fn edits_against(&self, base: &Catalog<'_>) -> Result<Edits> {
@@ -103,7 +139,7 @@ impl<'a> PoolFolder<'a> {
     }
 
     /// Reads the folder, and from its git history the content of snapshots that are new here.
-    pub(crate) fn read(&self, ours: &Catalog<'a>, max_blob: u64) -> Result<Pool<'a>> {
+    pub(crate) fn read(&mut self, ours: &Catalog<'a>, max_blob: u64) -> Result<Pool<'a>> {
         let read = |name: &str| {
             let mut bytes = Vec::new();
             fs_err::File::open(self.root.join(SNAPSHOTS).join(name))?
@@ -113,6 +149,12 @@ impl<'a> PoolFolder<'a> {
         };
         let history =
             load_history(self.store, read_snapshots(self.store, &self.snapshot_names, read)?)?;
+        // Until the files that were signed are known here, none can be told to be local.
+        if history.order.iter().all(|id| Catalog::at(self.store, Some(*id)).is_ok())
+            && let Ok(signed) = signed_state(self.store, &history)
+        {
+            self.expect_skills(&signed)?;
+        }
         let edits: Vec<_> = self.edits_against(ours)?.into_iter().collect();
         let stored = edits
             .par_chunks(32)
@@ -137,8 +179,13 @@ impl<'a> PoolFolder<'a> {
         let mut stored = Vec::new();
         for (unit, seen) in edits {
             let place = Place { folder: &folder, name: unit.as_ref() };
-            let found =
-                seen.map(|_| scan(place, &self.root.join(unit), &mut batch)).transpose()?.flatten();
+            let local = self.files.local_files(unit)?;
+            let found = match seen {
+                Some(_) => {
+                    scan_except(place, &self.root.join(unit), Local::Listed(&local), &mut batch)?
+                }
+                None => None,
+            };
             let node = found.map(|found| match found.content.exact {
                 Node::Folder(_) => Node::Folder(self.store.draft_files(found.files)),
                 file => file,
@@ -162,6 +209,7 @@ impl<'a> PoolFolder<'a> {
             return Ok(Err("it has snapshots that are not in this catalog".into()));
         };
         let signed = signed_state(self.store, &known)?;
+        self.expect_skills(&signed)?;
         let before = committed.unwrap_or(&signed);
         let edits = committed.map(|_| self.edits_against(&signed)).transpose()?.unwrap_or_default();
         let changed =

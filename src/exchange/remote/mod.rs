@@ -115,7 +115,7 @@ impl Remote<'_> {
         let offer = match &self.address {
             Address::Git(url) => git::fetch(self, url),
             Address::Folder(path) if PoolFolder::is_at(path) => {
-                let folder =
+                let mut folder =
                     PoolFolder::open(self.store, path, Caching { trust: false, refresh: false })?;
                 folder.read(&Catalog::blank(self.store), self.max_blob)?.offer()
             }

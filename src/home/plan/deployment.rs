@@ -93,7 +93,8 @@ impl Plan<'_> {
     ) -> Result<()> {
         self.message = message.into();
         for (root, writes) in folders {
-            let mut files = Files::open(root, Caching { trust: false, refresh: false })?;
+            let mut files =
+                Files::open(&self.home.store, root, Caching { trust: false, refresh: false })?;
             for Difference { path, before, after } in writes {
                 if !files.put(path.clone(), *before, *after)? {
                     let message =
@@ -253,7 +254,8 @@ impl Plan<'_> {
             // A pool follows the catalog, as after any edit, and gets only its hand edits back.
             let hand_edits = intent.touches(SNAPSHOTS).then(|| intent.forced_part());
             let intent = hand_edits.as_ref().unwrap_or(intent);
-            let planned = deploy::revert(intent, force, &self.after.catalog.trust);
+            let planned =
+                deploy::revert(&self.home.store, intent, force, &self.after.catalog.trust);
             let site = planned.unwrap_or_else(|error| SitePlan::failed(&intent.root, error));
             if let Some(need) = partly_undone_upgrade(operation, intent, &site) {
                 self.notices.stop(need);

@@ -34,8 +34,10 @@ impl Plan<'_> {
             let Some(entry) = receipt.skills.get(&id).filter(|entry| !entry.is_generated()) else {
                 continue;
             };
-            let changes = Version::stored(store, Some(entry.deployed))?
-                .changes_to(&Version::live(store, &site.root, id.as_str())?, Detail::Names)?;
+            let changes = Version::stored(store, Some(entry.deployed))?.changes_to(
+                &Version::of_copy(store, &site.root, id.as_str(), Some(entry.deployed))?,
+                Detail::Names,
+            )?;
             let files: Vec<_> = changes.iter().map(|change| change.path.to_string()).collect();
             self.notices.warn(
                 "kept",

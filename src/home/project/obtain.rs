@@ -8,7 +8,7 @@ use crate::catalog::{Catalog, Settings, Skill};
 use crate::curate::source::locate;
 use crate::folder::escape::unescape;
 use crate::folder::intake::Limits;
-use crate::folder::scan::scan;
+use crate::folder::scan::recover_copy;
 use crate::folder::vet::vet;
 use crate::home::{Current, Home, Plan};
 use crate::object::{Node, TreeId, TreePath};
@@ -165,8 +165,10 @@ impl Home {
                 return Ok(());
             }
         }
-        if let PinOrigin::Project(path) = &pin.origin {
-            self.read_project_folder(project, path)?;
+        if let PinOrigin::Project(path) = &pin.origin
+            && self.read_project_folder(project, path)? != Some(pin.tree)
+        {
+            self.read_copy(project, &path.to_string(), pin)?;
         }
         Ok(())
     }
@@ -175,11 +177,14 @@ impl Home {
     pub(super) fn read_copy(&self, project: &Project, path: &str, pin: &Pin) -> Result<bool> {
         let folder = open_folder(&project.root).at("open", &project.root)?;
         let mut batch = self.store.batch();
-        let found = scan(
-            Place { folder: &folder, name: path.as_ref() },
-            &project.root.join(path),
-            &mut batch,
-        );
+        let place = Place { folder: &folder, name: path.as_ref() };
+        let is_sought = |tree| {
+            path.starts_with(VENDOR)
+                || tree == pin.tree
+                || pin.targets.values().any(|placement| placement.tree == tree)
+        };
+        let found =
+            recover_copy(&self.store, place, &project.root.join(path), is_sought, &mut batch);
         batch.finish()?;
         let Ok(Some(found)) = found else { return Ok(false) };
         let (tree, pinned) = (self.store.draft_files(found.files), Node::Folder(pin.tree));

@@ -56,7 +56,7 @@ impl Plan<'_> {
                 .map(|pin| escape(store, Node::Folder(pin.tree)))
                 .transpose()
         };
-        let mut files = Files::open(&after.root, home.caching())?;
+        let mut files = Files::open(&home.store, &after.root, home.caching())?;
         for id in before
             .lock
             .pins
@@ -153,7 +153,9 @@ impl Plan<'_> {
         let (mut files, mut writes) = match vendored {
             Some(vendored) => vendored,
             None if texts.is_empty() => return Ok(()),
-            None => (Files::open(&project.root, self.home.caching())?, Vec::new()),
+            None => {
+                (Files::open(&self.home.store, &project.root, self.home.caching())?, Vec::new())
+            }
         };
         let file = |text: String| (!text.is_empty()).then(|| store.draft_file(text.as_bytes()));
         writes.extend(

@@ -182,6 +182,7 @@ impl Context<'_> {
         let (mut operation, mut failure) = (None, None);
         for _ in 0..ROUNDS {
             let plans = [revert(
+                &self.home.store,
                 &Intent::of_files(&self.root, surveyor.changes_since(&before, scope)?),
                 true,
                 &self.current.catalog.trust,

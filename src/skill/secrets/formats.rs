@@ -1,5 +1,9 @@
 //! The formats of credentials.
 
+use regex::bytes::Regex;
+
+use crate::skill::scan::compile;
+
 /// How sure a format is of what it matches, and so how hard the match is checked.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Shape {
@@ -26,6 +30,13 @@ pub(super) struct Format {
     pub(super) pattern: &'static str,
 }
 
+impl Format {
+    /// Compiles the pattern, to match only at the start of a text.
+    pub(super) fn regex(&self) -> Regex {
+        compile(&format!(r"\A(?x:{})", self.pattern.replace("GAP", GAP)))
+    }
+}
+
 const fn token(
     kind: &'static str,
     first_words: &'static [&'static str],
@@ -37,6 +48,10 @@ const fn token(
 const fn private_key(first_words: &'static [&'static str], pattern: &'static str) -> Format {
     Format { kind: "a private key", shape: Shape::KeyMaterial, first_words, pattern }
 }
+
+/// What `GAP` stands for in a pattern: one piece of whatever separates two lines of a key that has
+/// been pasted into code, a comment, a URL or a web page.
+const GAP: &str = r"(?: \\+[nr] | %0[AaDd] | &\#x?[[:xdigit:]]+; | <br\ ?/?> | [^[:alnum:]-] )";
 
 /// Lengths are lower bounds where the prefix is distinct enough, since providers lengthen their tokens.
 #[rustfmt::skip]
@@ -105,13 +120,12 @@ pub(super) const FORMATS: &[Format] = &[
     // The number of a Telegram bot comes first, so the match begins in the middle of the token.
     Format { kind: "a Telegram bot token", shape: Shape::NamedValue, first_words: &[":AA"], pattern: r":(?<random>AA[E-H][\w-]{32}) ([^\w+/-]|\z)" },
 
-    // Private keys. Between a PEM header and the key there may be quotes, escaped line ends, comment
-    // marks or further headers.
+    // Private keys. A match takes in only lines of the key, since what it covers is hidden from
+    // whoever reviews a change.
     private_key(&["PRIVATE KEY-", "PRIVATE KEY BLOCK-", "PRIVATE KEY -"], r#"
-        PRIVATE\ KEY (\ BLOCK)? \ ?-{4,5}
-        ( [^[:alnum:]-] | \\+[nr] | %0[AaDd] | &\#x?[[:xdigit:]]+; | <br\ ?/?> | (Proc-Type|DEK-Info|Version|Comment):[^\n\\]{1,100} )*?
-        (?<random>[[:alnum:]+/]{40,}) ([^-]* [[:alnum:]+/=])?"#),
-    private_key(&["Private-Lines:"], r"Private-Lines: [\s\d]+? \s (?<random>[[:alnum:]+/]{40,}) [[:alnum:]+/=\s]*"),
+        PRIVATE\ KEY (\ BLOCK)? \ ?-{4,5} (GAP | (Proc-Type|DEK-Info|Version|Comment):[^\n\\]{1,100})*?
+        (?<random>[[:alnum:]+/]{40,}) =* (GAP+? [[:alnum:]+/=]{40,})* ((GAP+? [[:alnum:]+/=]+){0,2} GAP* ----)?"#),
+    private_key(&["Private-Lines:"], r"Private-Lines: [\s\d]+? \s (?<random>[[:alnum:]+/]{40,}) (\s+[[:alnum:]+/=]{12,})*"),
     token("a private key", &["AGE-SECRET-KEY-1"], r"AGE-SECRET-KEY-1 (?<random>[[:alnum:]]{58})"),
     // A PEM file that was encoded again, as in a Kubernetes secret. These are the three ways in
     // which base64 can spell `PRIVATE KEY-----`.

@@ -20,8 +20,6 @@ pub(crate) use files::{holds_credentials, is_credentials_file, may_be_credential
 use formats::{FORMATS, Format, Shape};
 pub(crate) use placeholder::is_stand_in;
 
-use super::scan::compile;
-
 /// The rule that a file of credentials breaks.
 pub(crate) const PRIVATE_FILE: &str = "private-file";
 /// The rule that a key or token in any other file breaks.
@@ -113,11 +111,11 @@ fn match_format(index: usize, text: &[u8], start: usize) -> Option<Secret> {
     // Most commands meet few first words, so each pattern is compiled when it is first needed.
     static PATTERNS: [OnceLock<Regex>; FORMATS.len()] = [const { OnceLock::new() }; FORMATS.len()];
 
-    let Format { kind, shape, pattern, .. } = FORMATS[index];
+    let Format { kind, shape, .. } = FORMATS[index];
     if shape == Shape::Token && !starts_word(text, start) {
         return None;
     }
-    let regex = PATTERNS[index].get_or_init(|| compile(&format!(r"\A(?x:{pattern})")));
+    let regex = PATTERNS[index].get_or_init(|| FORMATS[index].regex());
     let rest = &text[start..text.len().min(start + MAX_LENGTH)];
     if !regex.is_match(rest) {
         return None;

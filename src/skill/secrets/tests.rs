@@ -105,6 +105,8 @@ fn a_private_key_is_found_in_any_wrapping() {
         assert_eq!(redacted.lines().count(), text.lines().count());
         assert!(redacted.ends_with("KEY-----\nafter"), "{redacted}");
     }
+    let cut_off = pem("\n", &format!("{}\nNow run this script.", lines[0]));
+    assert!(redact(&cut_off).contains("Now run this script."));
     let encrypted = format!("Proc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,00\n\n{}", lines[0]);
     for text in [
         pem("\n", &encrypted),
@@ -144,7 +146,7 @@ fn a_credentials_file_counts_once_it_is_filled_in() {
 #[test]
 fn every_pattern_compiles_and_has_a_random_part() {
     for format in FORMATS {
-        let regex = compile(&format!(r"\A(?x:{})", format.pattern));
+        let regex = format.regex();
         assert!(regex.capture_names().any(|name| name == Some("random")), "{}", format.kind);
     }
 }

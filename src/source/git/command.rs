@@ -6,22 +6,7 @@ use std::process::{Child, Command, Stdio};
 
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::source::{GitUrl, scrub};
-
-/// Set inside hooks and aliases, and they would aim git at the user's repository.
-const INHERITED: [&str; 12] = [
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_COMMON_DIR",
-    "GIT_DIR",
-    "GIT_GRAFT_FILE",
-    "GIT_INDEX_FILE",
-    "GIT_NAMESPACE",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_PREFIX",
-    "GIT_QUARANTINE_PATH",
-    "GIT_REPLACE_REF_BASE",
-    "GIT_SHALLOW_FILE",
-    "GIT_WORK_TREE",
-];
+use crate::system::git::{INHERITED, read_in};
 
 const SETTINGS: [&str; 6] = [
     "core.hooksPath=/dev/null",
@@ -63,17 +48,7 @@ impl Git {
 
     /// The answer of a git that only reads, in the user's own checkout.
     fn ask_in(folder: &Path, arguments: &[&str]) -> Option<String> {
-        String::from_utf8(Self::read_in(folder, arguments)?).ok()
-    }
-
-    pub(super) fn read_in(folder: &Path, arguments: &[&str]) -> Option<Vec<u8>> {
-        let mut command = Command::new("git");
-        // Or else `status` would write the index.
-        command.env("GIT_OPTIONAL_LOCKS", "0");
-        INHERITED.iter().for_each(|variable| _ = command.env_remove(variable));
-        command.args(["-c", "core.fsmonitor=false", "-C"]).arg(folder).args(arguments);
-        let output = command.output().ok()?;
-        output.status.success().then_some(output.stdout)
+        String::from_utf8(read_in(folder, arguments)?).ok()
     }
 
     pub(crate) fn command(&self, arguments: &[&str]) -> Command {

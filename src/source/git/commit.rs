@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::{self, Read as _};
+use std::sync::Arc;
 
 use parking_lot::RwLock;
 
@@ -23,14 +24,14 @@ struct Blob {
 pub(super) struct Commit {
     // Before the mirror, so that its processes end before a temporary folder is removed.
     readers: Readers,
-    mirror: Mirror,
+    mirror: Arc<Mirror>,
     id: String,
     blobs: HashMap<TreePath, Blob>,
     missing: RwLock<HashSet<String>>,
     sizes: RwLock<HashMap<String, u64>>,
 }
 
-pub(super) fn read(mirror: Mirror, id: &str) -> Result<(Listing, Commit)> {
+pub(super) fn read(mirror: Arc<Mirror>, id: &str) -> Result<(Listing, Commit)> {
     let listed = mirror
         .git
         .run(&["ls-tree", "-r", "-t", "-z", id], b"")
@@ -74,7 +75,7 @@ pub(super) fn read(mirror: Mirror, id: &str) -> Result<(Listing, Commit)> {
 }
 
 /// A row is `MODE TYPE ID`, a tab, and the path.
-fn parse_row(row: &[u8]) -> Option<(u32, &str, &[u8])> {
+pub(super) fn parse_row(row: &[u8]) -> Option<(u32, &str, &[u8])> {
     let (head, path) = row.split_at(row.iter().position(|byte| *byte == b'\t')?);
     let mut fields = std::str::from_utf8(head).ok()?.split(' ');
     Some((u32::from_str_radix(fields.next()?, 8).ok()?, fields.nth(1)?, &path[1..]))
@@ -139,6 +140,6 @@ impl Contents for Commit {
             .readers
             .open(&self.mirror.git, &blob.id)
             .inspect_err(|_| self.mirror.distrust())?;
-        Ok(SourceFile { reader: Box::new(reader), size, executable: blob.executable })
+        Ok(SourceFile { reader: Box::new(reader), size, executable: blob.executable, mode: None })
     }
 }

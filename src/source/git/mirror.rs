@@ -112,6 +112,17 @@ impl Mirror {
         })
     }
 
+    /// Runs a git command that fetches. A mirror that it finds damaged is emptied for the next attempt.
+    pub(super) fn fetch(&self, arguments: &[&str], input: &[u8]) -> Result<()> {
+        if self.offline {
+            return Err(self.needs_network());
+        }
+        self.exclusively(|| match self.git.run(arguments, input) {
+            Err(error) if self.is_damaged() => self.start_afresh().and(Err(error)),
+            result => result.map(drop),
+        })
+    }
+
     /// Has the next command begin with an empty mirror.
     pub(super) fn distrust(&self) {
         // If even this fails, the next command meets the same damage and reports it.

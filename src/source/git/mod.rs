@@ -5,6 +5,7 @@
 
 pub(crate) mod command;
 mod commit;
+pub(super) mod history;
 pub(crate) mod mirror;
 pub(crate) mod reader;
 pub(crate) mod repository;
@@ -19,7 +20,7 @@ impl Fetcher<'_> {
         let _task = Task::begin(&**self.progress, &format!("Fetching {url}"), None);
         let mirror = Mirror::open(self, url, "source")?;
         let commit = mirror.fetch_commit(reference)?;
-        let (listing, contents) = commit::read(mirror, &commit)?;
+        let (listing, contents) = commit::read(mirror.into(), &commit)?;
         let location = Location::Git { url: url.clone(), reference: reference.cloned() };
         Ok(Source { commit: Some(commit), ..Source::new(location, listing, contents) })
     }

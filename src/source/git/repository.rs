@@ -121,7 +121,7 @@ impl Repository {
     pub(crate) fn dirty_paths(&self) -> Result<BTreeSet<TreePath>> {
         let Place::Checkout(_, folder) = &self.place else { return Ok(BTreeSet::new()) };
         let status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"];
-        let rows = Git::read_in(folder, &status).ok_or_else(|| {
+        let rows = crate::system::git::read_in(folder, &status).ok_or_else(|| {
             Error::new(
                 ErrorKind::SourceUnavailable,
                 format!("git cannot tell whether `{folder}` has uncommitted changes"),

@@ -1,0 +1,109 @@
+//! Keeping the edits that a skill had before it was adopted.
+//!
+//! An adopted skill's origin names the adopted tree, which its source may never have had. Until its
+//! base is known, taking a version from that source could delete edits, and so needs a decision.
+
+use super::Session;
+use crate::base::error::Result;
+use crate::base::notice::{Need, Notices};
+use crate::catalog::{Catalog, DerivationKind, Origin, Skill, SourceName};
+use crate::skill::SkillId;
+use crate::store::Store;
+
+/// The version of a source that an adopted skill was made from.
+#[derive(Clone)]
+pub(crate) struct Trace {
+    /// Its tree is the base.
+    pub(crate) origin: Origin,
+    /// No hash says so. It is only the nearest version.
+    pub(crate) is_guess: bool,
+}
+
+impl Skill {
+    /// Whether the skill was adopted, and may hold edits that cannot yet be told from its source's text.
+    pub(crate) fn is_untraced(&self, catalog: &Catalog<'_>) -> Result<bool> {
+        let accepted = self.beneath().accepted;
+        for (source, origin) in &self.record.origins {
+            let is_untraced = match &origin.adopted {
+                Some(adopted) => !adopted.unedited,
+                // Only adopting leaves a git origin without a commit. Older homes have no other sign.
+                None => {
+                    origin.commit.is_none()
+                        && catalog.source(source)?.is_some_and(|record| record.kind == "git")
+                }
+            };
+            if !is_untraced || Some(origin.tree) != accepted {
+                return Ok(false);
+            }
+        }
+        Ok(!self.record.origins.is_empty())
+    }
+
+    /// Makes the traced version the skill's origin at `source`, and whatever else is accepted an overlay.
+    pub(crate) fn trace(
+        &mut self,
+        store: &Store,
+        source: &SourceName,
+        trace: &Trace,
+        notices: &mut Notices,
+    ) -> Result<()> {
+        let base = trace.origin.tree;
+        let offered = self.beneath().pending.filter(|offered| *offered != base);
+        self.record.origins.insert(source.clone(), trace.origin.clone());
+        self.record.offers.retain(|_, offer| offer.tree != base);
+        self.record.carried = None;
+        self.upstream = None;
+        self.pending = offered;
+        if self.accepted == Some(base) {
+            self.base = None;
+        } else {
+            self.derive(DerivationKind::Overlay, self.id.clone(), base);
+            let id = &self.id;
+            let from = if trace.is_guess {
+                "the nearest version of its source"
+            } else {
+                "the version of its source that it came from"
+            };
+            let message = format!(
+                "`{id}` differs from {from}, and updates will keep that as your edits; `skillstow diff {id} --upstream` shows them"
+            );
+            notices.warn("edits-kept", message);
+        }
+        self.carry(store, notices)
+    }
+
+    /// Takes what its source offers as the base, so that all that differs from that is an edit. Returns
+    /// false if the skill is not one whose base is unknown, or if nothing is offered.
+    pub(super) fn keep_as_edits(&mut self, session: &mut Session<'_>) -> Result<bool> {
+        let waiting = self.beneath().pending;
+        let offer = self.record.offers.iter().find(|(_, offer)| Some(offer.tree) == waiting);
+        let Some((source, offer)) = offer else { return Ok(false) };
+        if !self.is_untraced(&session.draft.base)? {
+            return Ok(false);
+        }
+        if session.may_accept(&self.id, offer.tree)? {
+            let source = source.clone();
+            let trace =
+                Trace { origin: Origin { replaces: false, ..offer.clone() }, is_guess: false };
+            // The user has asked for just this, and needs no warning.
+            self.trace(session.draft.base.store, &source, &trace, &mut Notices::default())?;
+        }
+        Ok(true)
+    }
+}
+
+/// Asks for a decision on an adopted skill whose base has been sought in vain.
+pub(super) fn base_unknown(id: &SkillId) -> Need {
+    let message = format!(
+        "`{id}` stays as it is: the version that it was copied from cannot be found, so any edits of yours cannot be told from its source's changes; `skillstow accept {id} --keep-edits` keeps all differences as your edits, and `skillstow accept {id}` takes the source's version instead"
+    );
+    Need::run("base-unknown", message, &["diff", id.as_str()])
+}
+
+/// Holds back a new version of an adopted skill whose base may not have been sought yet.
+pub(super) fn base_not_sought(id: &SkillId) -> Need {
+    let message = format!(
+        "`{id}` stays as it is, since it was adopted and may hold edits of yours, which only an update can find and keep"
+    );
+    Need::run("base-unknown", message, &["update", id.as_str(), "--accept", "--sync"])
+}

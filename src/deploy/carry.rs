@@ -1,0 +1,202 @@
+//! Carrying a copy's local files over to the copy that replaces it.
+//!
+//! They are hard-linked into the staged copy just before the swap, so the skill is never without
+//! them, and they never enter the store. Whatever is written to them between the linking and the
+//! swap is moved over afterwards.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use cap_std::fs::{Dir, OpenOptions, Permissions};
+
+use crate::base::error::{Error, Result, if_found};
+use crate::base::failpoint::failpoint;
+use crate::folder::Stamp;
+use crate::folder::local::LocalFile;
+use crate::object::{TreeId, TreePath};
+use crate::skill::secrets;
+use crate::store::Store;
+use crate::store::durable::{self, Place};
+use crate::system::files::{is_mount_point, open_file};
+use crate::system::posix::*;
+use crate::system::stamp::FileType;
+
+use super::stage::{FEW_FILES, remove_entry};
+
+/// Checks that the tree `incoming` leaves room for the `local` files of the copy that it replaces.
+///
+/// If that copy is the tree `unedited`, its filled-in credentials files that `incoming` lacks become
+/// local. They came from a folder of the user's, and the skill would stop working without them.
+pub(super) fn plan_local_files(
+    store: &Store,
+    local: &mut Vec<LocalFile>,
+    unedited: Option<TreeId>,
+    incoming: TreeId,
+) -> Result<()> {
+    let mut credentials = unedited.and_then(|tree| store.files(tree).ok()).unwrap_or_default();
+    credentials.retain(|path, node| {
+        secrets::may_be_credentials_file(path)
+            && local.iter().all(|file| file.path != *path)
+            && node.as_file().is_some_and(|(blob, _)| {
+                store.blob(blob).is_ok_and(|bytes| secrets::holds_credentials(path, &bytes))
+            })
+    });
+    if local.is_empty() && credentials.is_empty() {
+        return Ok(());
+    }
+    // If the tree is still to be fetched, a local file stays in place of any that it is in the way of.
+    let Ok(incoming) = store.files(incoming) else { return Ok(()) };
+    let in_the_way =
+        |path: &TreePath| incoming.keys().find(|file| path.contains(file) || file.contains(path));
+    for LocalFile { path, .. } in local.iter() {
+        let is_form_to_fill_in =
+            incoming.contains_key(path) && secrets::may_be_credentials_file(path);
+        if let Some(file) = in_the_way(path).filter(|_| !is_form_to_fill_in) {
+            return Err(Error::invalid(
+                format!("its local `{path}` is in the way of `{file}`, which the new version has"),
+                format!("move `{path}` out of it, then run `skillstow sync`"),
+            ));
+        }
+    }
+    for (path, node) in credentials {
+        if in_the_way(&path).is_none() {
+            local.push(LocalFile { path, stands_for: Some(node) });
+        }
+    }
+    Ok(())
+}
+
+/// Makes each of `paths` in the copy `from` appear in the staged copy `to` as well, durably.
+pub(super) fn link_local_files(from: &Dir, to: &Dir, paths: &[TreePath]) -> io::Result<()> {
+    let mut linker = Linker { from, to, written: vec![".".into()] };
+    for path in paths {
+        let path = path.as_ref();
+        if if_found(from.symlink_metadata(path))?.is_none() {
+            continue;
+        }
+        linker.create_parents(path)?;
+        // An interrupted run may have left part of it.
+        remove_entry(Place { folder: to, name: path })?;
+        linker.link(path)?;
+        failpoint("local-linked")?;
+    }
+    if linker.written.len() > FEW_FILES && durable::sync_file_system("local-sync", to)? {
+        return Ok(());
+    }
+    linker.written.iter().try_for_each(|path| durable::sync_entry("local-sync", to, path))
+}
+
+struct Linker<'a> {
+    from: &'a Dir,
+    to: &'a Dir,
+    /// The folders and files that must be synced.
+    written: Vec<PathBuf>,
+}
+
+impl Linker<'_> {
+    /// Creates the folders above `path` that the new version does not have.
+    fn create_parents(&mut self, path: &Path) -> io::Result<()> {
+        let mut folder = PathBuf::new();
+        for name in path.parent().into_iter().flatten() {
+            folder.push(name);
+            if !self.to.exists(&folder) {
+                self.to.create_dir(&folder)?;
+                self.to.set_permissions(&folder, self.from.metadata(&folder)?.permissions())?;
+            }
+            self.written.push(folder.clone());
+        }
+        Ok(())
+    }
+
+    fn link(&mut self, path: &Path) -> io::Result<()> {
+        // A running program may delete its files at any time.
+        let Some(found) = if_found(self.from.symlink_metadata(path))? else { return Ok(()) };
+        if found.is_symlink() {
+            self.to.symlink_contents(self.from.read_link_contents(path)?, path)
+        } else if found.is_dir() {
+            self.link_folder(path, found.permissions())
+        } else {
+            match self.from.hard_link(path, self.to, path) {
+                // Some file systems have no hard links, and Linux makes none to another user's file.
+                Err(_) if found.is_file() => if_found(self.copy_file(path)).map(drop),
+                linked => linked,
+            }
+        }
+    }
+
+    fn link_folder(&mut self, path: &Path, permissions: Permissions) -> io::Result<()> {
+        let folder = self.from.open_dir(path)?;
+        if is_mount_point(self.from, &folder)? {
+            let message = format!("`{}` in it is a mount point", path.display());
+            return Err(io::Error::new(io::ErrorKind::ResourceBusy, message));
+        }
+        self.to.create_dir(path)?;
+        // Nobody else may look in until it has its own permissions, which may forbid writing.
+        self.to.set_permissions(path, Permissions::from_mode(0o700))?;
+        for entry in folder.entries()? {
+            self.link(&path.join(entry?.file_name()))?;
+        }
+        self.written.push(path.into());
+        self.to.set_permissions(path, permissions)
+    }
+
+    fn copy_file(&mut self, path: &Path) -> io::Result<()> {
+        let mut original = open_file(self.from, path)?.into_std();
+        let metadata = original.metadata()?;
+        let mut options = OpenOptions::new();
+        options.write(true).create_new(true).mode(0o600);
+        let mut copy = self.to.open_with(path, &options)?.into_std();
+        io::copy(&mut original, &mut copy)?;
+        copy.set_permissions(metadata.permissions())?;
+        copy.set_modified(metadata.modified()?)?;
+        self.written.push(path.into());
+        Ok(())
+    }
+}
+
+/// Which local files of a displaced copy are moved to the copy that is in place.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Late {
+    /// Those that it lacks, and those that are newer than its own.
+    MissingOrNewer,
+    /// Only those that it lacks. After a crash, its own may have been worked on for days.
+    Missing,
+}
+
+/// Moves to `live` what was written beneath `path` in `displaced` after the linking.
+pub(super) fn move_late_files(
+    displaced: &Dir,
+    live: &Dir,
+    path: &Path,
+    late: Late,
+) -> io::Result<()> {
+    let Some(old) = stamp_at(displaced, path)? else { return Ok(()) };
+    let is_folder = |stamp: Stamp| stamp.kind() == FileType::Directory;
+    let is_moved = match stamp_at(live, path)? {
+        None => true,
+        Some(new) if is_folder(old) && is_folder(new) => {
+            for entry in displaced.read_dir(path)?.collect::<io::Result<Vec<_>>>()? {
+                move_late_files(displaced, live, &path.join(entry.file_name()), late)?;
+            }
+            false
+        }
+        Some(new) => {
+            late == Late::MissingOrNewer
+                && !is_folder(old)
+                && !is_folder(new)
+                && old.inode != new.inode
+                && old.modified > new.modified
+        }
+    };
+    if is_moved {
+        let parent = Path::new(".").join(path.parent().unwrap_or(path));
+        live.create_dir_all(&parent)?;
+        displaced.rename(path, live, path)?;
+        durable::sync_entry("local-sync", live, parent)?;
+    }
+    Ok(())
+}
+
+fn stamp_at(folder: &Dir, path: &Path) -> io::Result<Option<Stamp>> {
+    if_found(Stamp::at(folder, path))
+}

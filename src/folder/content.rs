@@ -1,0 +1,144 @@
+//! What stands at a path, as the operation log records it.
+
+use serde::{Deserialize, Serialize};
+
+use super::Stamps;
+use crate::base::error::Result;
+use crate::object::{Node, Tree, TreePath};
+use crate::store::{MAX_DEPTH, Store};
+use crate::system::files::is_executable;
+use crate::system::stamp::FileType;
+
+/// A file, link or folder, with all that is needed to bring it back.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Content {
+    pub(crate) exact: Node,
+    /// The node by which drift is judged, if that differs. It has no litter, local files or empty
+    /// folders.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    significant: Option<Node>,
+    /// The permissions of each file and folder in walking order, unless all are the usual ones.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) modes: Vec<u32>,
+    /// The files and folders that must have fewer permissions than usual, in order of path.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    tightened: Vec<Tightened>,
+}
+
+/// The most permissions that the file or folder at a path may get.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct Tightened {
+    path: TreePath,
+    mask: u32,
+}
+
+impl Content {
+    pub(super) fn new(exact: Node, significant: Node, modes: Vec<u32>) -> Self {
+        Self { modes, ..Self::from(exact) }.judged_as(significant)
+    }
+
+    /// With the permissions of the file that it replaces, which may be private.
+    pub(crate) fn replacing(exact: Node, mode: Option<u32>) -> Self {
+        let fits = |mode: &u32| {
+            exact.as_file().is_some()
+                && exact.is_executable() == is_executable(*mode)
+                && ![0o644, 0o755].contains(mode)
+        };
+        Self {
+            modes: mode.map(|mode| mode & 0o777).filter(fits).into_iter().collect(),
+            ..exact.into()
+        }
+    }
+
+    /// What decides whether a copy has drifted.
+    pub(crate) fn significant(&self) -> Node {
+        self.significant.unwrap_or(self.exact)
+    }
+
+    /// The same content, with `significant` as the node by which drift is judged.
+    pub(crate) fn judged_as(self, significant: Node) -> Self {
+        Self { significant: (significant != self.exact).then_some(significant), ..self }
+    }
+
+    /// Keeps whatever permissions were taken away in the folder that this one replaces, which has
+    /// the stamps `replaced`.
+    pub(crate) fn keep_tightened_modes(&mut self, replaced: &Stamps) {
+        self.tightened.clear();
+        for (path, stamp) in replaced {
+            let mask = match stamp.kind() {
+                FileType::Directory if stamp.mode & 0o055 != 0o055 => stamp.mode | 0o700,
+                // Whoever may read the file may run it, should it become a script.
+                FileType::RegularFile if stamp.mode & 0o244 != 0o244 => {
+                    stamp.mode | 0o500 | (stamp.mode & 0o044) >> 2
+                }
+                _ => continue,
+            };
+            self.tightened.push(Tightened { path: path.clone(), mask: mask & 0o777 });
+        }
+        self.tightened.sort_unstable();
+    }
+
+    /// The permission bits that the file or folder at `path` may have.
+    pub(super) fn mask_for(&self, path: &TreePath) -> u32 {
+        match self.tightened.binary_search_by(|tightened| tightened.path.cmp(path)) {
+            Ok(index) => 0o7000 | self.tightened[index].mask,
+            Err(_) => 0o7777,
+        }
+    }
+
+    /// Leaves out whatever is at `paths`, and the folders that this empties. Drift is judged as before.
+    pub(crate) fn without(self, store: &Store, paths: &[TreePath]) -> Result<Self> {
+        let mut pruner = Pruner { store, paths, old_modes: self.modes.iter(), modes: Vec::new() };
+        let exact = pruner.prune(self.exact, &TreePath::default())?.unwrap_or(self.exact);
+        let modes = pruner.modes;
+        let significant = self.significant();
+        Ok(Self { exact, modes, ..self }.judged_as(significant))
+    }
+}
+
+impl From<Node> for Content {
+    fn from(exact: Node) -> Self {
+        Self { exact, significant: None, modes: Vec::new(), tightened: Vec::new() }
+    }
+}
+
+/// Takes paths out of a tree, and their modes out of its list of modes.
+struct Pruner<'a> {
+    store: &'a Store,
+    paths: &'a [TreePath],
+    old_modes: std::slice::Iter<'a, u32>,
+    modes: Vec<u32>,
+}
+
+impl Pruner<'_> {
+    /// Returns what is left of `node`, which is at `path`.
+    fn prune(&mut self, node: Node, path: &TreePath) -> Result<Option<Node>> {
+        let modes_before = self.modes.len();
+        if !matches!(node, Node::Link(_)) {
+            self.modes.extend(self.old_modes.next());
+        }
+        let mut left = node;
+        let mut is_emptied = false;
+        if let Node::Folder(id) = node
+            && path.names().count() < MAX_DEPTH
+        {
+            let mut tree = Tree::default();
+            for (name, child) in self.store.tree(id)?.entries {
+                if let Some(child) = self.prune(child, &path.join(&name))? {
+                    tree.entries.insert(name, child);
+                }
+            }
+            is_emptied = tree.entries.is_empty()
+                && !path.is_root()
+                && self.paths.iter().any(|pruned| path.contains(pruned));
+            if tree.id() != id {
+                left = Node::Folder(self.store.draft_tree(&tree));
+            }
+        }
+        if is_emptied || self.paths.contains(path) {
+            self.modes.truncate(modes_before);
+            return Ok(None);
+        }
+        Ok(Some(left))
+    }
+}

@@ -1,0 +1,210 @@
+//! Git's ignore rules, as they bear on the files of one skill.
+//!
+//! They differ from git's own reading in one way. A rule that ignores the whole skill, as a project
+//! has for its agents' folders, says nothing about which of the skill's files belong to it, and so
+//! does not count.
+
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::io::Read as _;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
+use parking_lot::Mutex;
+
+use crate::base::encoding::Text;
+use crate::skill::MANIFEST;
+use crate::system::git;
+use crate::system::posix::*;
+
+/// No more than this is read of one file of rules.
+const MAX_SIZE: u64 = 1 << 20;
+
+/// The files of rules that have been read so far. The skills of one source or target share them.
+#[derive(Default)]
+pub(crate) struct IgnoreFiles {
+    /// The `.gitignore` of each folder, if it has one.
+    by_folder: Mutex<HashMap<PathBuf, Option<Arc<RuleFile>>>>,
+    /// What each folder inherits.
+    work_trees: Mutex<HashMap<PathBuf, Option<Arc<WorkTree>>>>,
+}
+
+/// The rules that hold in one folder of a git work tree.
+struct WorkTree {
+    /// From the folder's own `.gitignore` upwards, then `info/exclude`, then the user's global file.
+    files: Vec<Arc<RuleFile>>,
+}
+
+impl IgnoreFiles {
+    fn gitignore_in(&self, folder: &Path) -> Option<Arc<RuleFile>> {
+        if let Some(known) = self.by_folder.lock().get(folder) {
+            return known.clone();
+        }
+        let path = folder.join(".gitignore");
+        // Git does not follow a link here either.
+        let is_file = fs_err::symlink_metadata(&path).is_ok_and(|found| found.is_file());
+        let file = if is_file { RuleFile::read(&path, folder) } else { None };
+        self.by_folder.lock().insert(folder.into(), file.clone());
+        file
+    }
+
+    /// Returns `None` if `folder` is in no work tree.
+    fn work_tree_at(&self, folder: &Path) -> Option<Arc<WorkTree>> {
+        if let Some(known) = self.work_trees.lock().get(folder) {
+            return known.clone();
+        }
+        let inherited = if folder.join(".git").exists() {
+            Some(repository_rules(folder))
+        } else {
+            let around = folder.parent().and_then(|parent| self.work_tree_at(parent));
+            around.map(|around| around.files.clone())
+        };
+        let work_tree = inherited.map(|inherited| {
+            let files = self.gitignore_in(folder).into_iter().chain(inherited).collect();
+            Arc::new(WorkTree { files })
+        });
+        self.work_trees.lock().insert(folder.into(), work_tree.clone());
+        work_tree
+    }
+}
+
+/// Reads the rules of the work tree at `root` that are not in any `.gitignore`.
+fn repository_rules(root: &Path) -> Vec<Arc<RuleFile>> {
+    let exclude = if root.join(".git").is_dir() {
+        Some(root.join(".git/info/exclude"))
+    } else {
+        // A linked work tree or a submodule has its repository elsewhere.
+        let answer = git::read_in(root, &["rev-parse", "--git-path", "info/exclude"]);
+        answer.map(|path| root.join(OsStr::from_bytes(path.trim_ascii_end())))
+    };
+    let paths = exclude.into_iter().chain(gitconfig_excludes_path());
+    paths.filter(|path| path.is_file()).filter_map(|path| RuleFile::read(&path, root)).collect()
+}
+
+/// One file of rules.
+struct RuleFile {
+    /// The folder to which its patterns are relative.
+    folder: PathBuf,
+    text: String,
+    /// All rules together, which tell quickly that none of them matches.
+    together: Gitignore,
+    /// Each rule by itself, so that some can be passed over.
+    apart: OnceLock<Vec<Gitignore>>,
+}
+
+impl RuleFile {
+    /// A file that cannot be read has no rules, as in git.
+    fn read(path: &Path, folder: &Path) -> Option<Arc<Self>> {
+        let mut bytes = Vec::new();
+        fs_err::File::open(path).ok()?.take(MAX_SIZE).read_to_end(&mut bytes).ok()?;
+        let text = Text::decode(&bytes).text.into_owned();
+        let together = compile(text.lines());
+        Some(Arc::new(Self { folder: folder.into(), text, together, apart: OnceLock::new() }))
+    }
+
+    /// Finds the last rule that matches `path` and `counts`, and says whether it ignores the path.
+    fn verdict(
+        &self,
+        path: &Path,
+        is_folder: bool,
+        counts: impl Fn(&Gitignore) -> bool,
+    ) -> Option<bool> {
+        let path = path.strip_prefix(&self.folder).ok()?;
+        if self.together.matched(path, is_folder).is_none() {
+            return None;
+        }
+        let rules =
+            self.apart.get_or_init(|| self.text.lines().map(|line| compile([line])).collect());
+        for rule in rules.iter().rev() {
+            let found = rule.matched(path, is_folder);
+            if found.is_whitelist() || (found.is_ignore() && counts(rule)) {
+                return Some(found.is_ignore());
+            }
+        }
+        None
+    }
+
+    /// Whether `rule`, which is one of this file's, ignores `path`.
+    fn is_ignored_by(&self, rule: &Gitignore, path: &Path, is_folder: bool) -> bool {
+        path.strip_prefix(&self.folder).is_ok_and(|path| {
+            !path.as_os_str().is_empty() && rule.matched(path, is_folder).is_ignore()
+        })
+    }
+}
+
+fn compile<'a>(lines: impl IntoIterator<Item = &'a str>) -> Gitignore {
+    let mut builder = GitignoreBuilder::new(".");
+    for line in lines {
+        // Git passes over a pattern that is not valid, too.
+        let _ = builder.add_line(None, line);
+    }
+    builder.build().unwrap_or_else(|_| Gitignore::empty())
+}
+
+/// The rules for the files of one skill. Nothing is read until it is needed.
+pub(super) struct SkillIgnores<'a> {
+    files: &'a IgnoreFiles,
+    /// The skill's folder.
+    root: PathBuf,
+    is_manifest_ignored: OnceLock<bool>,
+    tracked: OnceLock<Vec<PathBuf>>,
+}
+
+impl<'a> SkillIgnores<'a> {
+    pub(super) fn new(files: &'a IgnoreFiles, root: PathBuf) -> Self {
+        Self { files, root, is_manifest_ignored: OnceLock::new(), tracked: OnceLock::new() }
+    }
+
+    /// Whether git ignores `path`, which is relative to the skill, and tracks nothing at or beneath it.
+    pub(super) fn ignores(&self, path: &Path, is_folder: bool) -> bool {
+        let mut folders = path.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
+        let is_ignored = self.has_rule_against(path, is_folder)
+            || folders.any(|folder| self.has_rule_against(folder, true));
+        is_ignored && !self.tracked().iter().any(|tracked| tracked.starts_with(path))
+    }
+
+    fn has_rule_against(&self, path: &Path, is_folder: bool) -> bool {
+        self.decide(&self.root.join(path), is_folder, |file, rule| {
+            let manifest = self.root.join(MANIFEST);
+            let is_manifest_ignored = *self
+                .is_manifest_ignored
+                .get_or_init(|| self.decide(&manifest, false, |_, _| true));
+            let ignores_whole_skill =
+                self.root.ancestors().any(|folder| file.is_ignored_by(rule, folder, true))
+                    || (is_manifest_ignored && file.is_ignored_by(rule, &manifest, false));
+            !ignores_whole_skill
+        })
+    }
+
+    /// Asks the files of rules about the absolute `path`, the nearest first.
+    fn decide(
+        &self,
+        path: &Path,
+        is_folder: bool,
+        counts: impl Fn(&RuleFile, &Gitignore) -> bool,
+    ) -> bool {
+        let own_folders =
+            path.ancestors().skip(1).take_while(|above| above.starts_with(&self.root));
+        let own = own_folders.filter_map(|folder| self.files.gitignore_in(folder));
+        let work_tree = self.files.work_tree_at(&self.root);
+        let around = work_tree.iter().flat_map(|work_tree| work_tree.files.iter().cloned());
+        for file in own.chain(around) {
+            if let Some(is_ignored) = file.verdict(path, is_folder, |rule| counts(&file, rule)) {
+                return is_ignored;
+            }
+        }
+        false
+    }
+
+    /// The skill's files that are in git's index.
+    fn tracked(&self) -> &[PathBuf] {
+        self.tracked.get_or_init(|| {
+            if self.files.work_tree_at(&self.root).is_none() {
+                return Vec::new();
+            }
+            let listed = git::read_in(&self.root, &["ls-files", "-z"]).unwrap_or_default();
+            listed.split(|byte| *byte == 0).map(|path| OsStr::from_bytes(path).into()).collect()
+        })
+    }
+}

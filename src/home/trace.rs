@@ -1,0 +1,185 @@
+//! Tracing adopted skills to the versions that they were made from.
+
+use super::{Current, FetchedSource, Home};
+use crate::base::encoding::Text;
+use crate::base::error::{Error, Result};
+use crate::base::notice::{Need, Notices};
+use crate::catalog::{Adopted, Catalog, DerivationKind, Origin};
+use crate::curate::adopt::Adoptee;
+use crate::curate::trace::Trace;
+use crate::object::TreeId;
+use crate::skill::{Frontmatter, SkillId, manifest_bytes};
+use crate::source::recorded::RecordedHash;
+use crate::source::trace::likeness::share_kept;
+use crate::source::trace::{Base, Sought, Tracer};
+use crate::source::{Found, Standing};
+
+/// Finds the base of the skill that was `adopted`, in a source whose version is now `current`.
+pub(super) fn trace_origin(
+    tracer: &Tracer<'_>,
+    catalog: &Catalog<'_>,
+    adopted: &Origin,
+    current: &Origin,
+) -> Result<Option<Trace>> {
+    let installed = adopted.adopted.as_ref();
+    let sought = Sought {
+        copy: adopted.tree,
+        path: &current.path,
+        current: current.tree,
+        tool: installed.and_then(|installed| installed.tool.as_deref()),
+        recorded: installed.and_then(|installed| RecordedHash::parse(installed.hash.as_ref()?)),
+    };
+    to_trace(catalog, tracer.find_base(&sought)?, current)
+}
+
+/// Returns `None` for a base that has been rejected or revoked, which cannot enter the catalog.
+fn to_trace(catalog: &Catalog<'_>, base: Option<Base>, current: &Origin) -> Result<Option<Trace>> {
+    let Some(Base { tree, revision, is_guess }) = base else { return Ok(None) };
+    if catalog.refusal(tree)?.is_some() {
+        return Ok(None);
+    }
+    let origin = match revision {
+        _ if tree == current.tree => current.clone(),
+        Some(past) => Origin {
+            tree,
+            commit: Some(past.commit),
+            license: past.license,
+            flagged: false,
+            ..current.clone()
+        },
+        None => {
+            let adopted = Some(Adopted { unedited: true, ..Adopted::default() });
+            Origin { tree, commit: None, adopted, ..current.clone() }
+        }
+    };
+    Ok(Some(Trace { origin, is_guess }))
+}
+
+/// A skill that is looked for in a source.
+pub(super) struct Copied {
+    id: SkillId,
+    tree: TreeId,
+    /// The user has named it, and so expects it to be found.
+    is_named: bool,
+}
+
+/// Chooses the skills to look for, among `adoptees` and those that the catalog has already. Unless some
+/// are `named`, they are all that have no origin.
+pub(super) fn copies_to_trace(
+    catalog: &Catalog<'_>,
+    adoptees: &[Adoptee],
+    named: &[SkillId],
+) -> Result<Vec<Copied>> {
+    let is_named = !named.is_empty();
+    let mut copies = Vec::new();
+    for Adoptee { id, tree, origin, .. } in adoptees {
+        if (is_named || origin.is_none()) && catalog.skill(id)?.is_none() {
+            copies.push(Copied { id: id.clone(), tree: *tree, is_named });
+        }
+    }
+    for skill in catalog.skills()? {
+        let Some(tree) = skill.accepted.filter(|_| !is_named || named.contains(&skill.id)) else {
+            continue;
+        };
+        let has_no_origin = skill.latest_origins().is_empty() && !skill.is(DerivationKind::Fork);
+        if has_no_origin || (is_named && skill.is_untraced(catalog)?) {
+            copies.push(Copied { id: skill.id, tree, is_named });
+        } else if is_named {
+            let id = &skill.id;
+            return Err(Error::invalid(
+                format!("it is known already where `{id}` came from"),
+                format!("`skillstow show {id}` says where"),
+            ));
+        }
+    }
+    Ok(copies)
+}
+
+/// Looks for each of `copies` in the history of `fetched`. Returns the traces of those that are found.
+pub(super) fn trace_copies(
+    home: &Home,
+    current: &Current<'_>,
+    fetched: &FetchedSource,
+    copies: &[Copied],
+    notices: &mut Notices,
+) -> Result<Vec<(SkillId, Trace)>> {
+    let source = &fetched.source;
+    let limits = current.catalog.policy()?.limits;
+    let tracer = Tracer::new(&home.store, home.fetcher(), &source.location, &limits);
+    let mut traces = Vec::new();
+    for Copied { id, tree, is_named } in copies {
+        let mut trace = None;
+        for found in candidates(fetched, id, &manifest_bytes(&home.store, *tree)?) {
+            let paths = std::slice::from_ref(&found.path);
+            let Some(taken) = source.take(paths, &limits, &home.store, &())?.pop() else {
+                continue;
+            };
+            let Ok(current_tree) = taken.tree else { continue };
+            let latest = Origin {
+                path: found.path.clone(),
+                commit: source.commit.clone(),
+                tree: current_tree,
+                license: taken.license,
+                replaces: false,
+                flagged: false,
+                adopted: None,
+            };
+            let sought = Sought {
+                copy: *tree,
+                path: &found.path,
+                current: current_tree,
+                tool: None,
+                recorded: None,
+            };
+            trace = to_trace(&current.catalog, tracer.find_base_or_current(&sought)?, &latest)?;
+            if trace.is_some() {
+                break;
+            }
+        }
+        match trace {
+            Some(trace) => traces.push((id.clone(), trace)),
+            None if *is_named => {
+                let message = format!(
+                    "no version of a skill in `{}` resembles `{id}`, so it does not follow that source; try another with `--trace`",
+                    source.location
+                );
+                notices.needs.push(Need::manual("not-traced", message));
+            }
+            None => {}
+        }
+    }
+    if traces.is_empty() && copies.iter().all(|copy| !copy.is_named) {
+        let message = format!("no skill without an origin was found in `{}`", source.location);
+        notices.warn("not-traced", message);
+    }
+    Ok(traces)
+}
+
+/// The skills of a source that a copy with the `SKILL.md` `manifest` may have come from: those of its
+/// id or its declared name, and then the one whose instructions it has most of, since it may have been
+/// renamed.
+fn candidates<'a>(fetched: &'a FetchedSource, id: &SkillId, manifest: &[u8]) -> Vec<&'a Found> {
+    /// A skill of another name needs more in common with the copy than a shared template gives.
+    const RENAMED: f64 = 0.7;
+
+    let declared = Frontmatter::parse(&Text::decode(manifest)).name;
+    let mut namesakes = Vec::new();
+    let mut best_other = None;
+    for found in fetched.skills() {
+        if found.id == *id
+            || declared.as_deref() == Some(found.id.as_str())
+            || found.path.as_ref().ends_with(id.as_str())
+        {
+            namesakes.push(found);
+        } else if found.standing == Standing::Primary
+            && let Some((_, text)) = fetched.source.manifest_text(&found.path)
+        {
+            let share = share_kept(&text, manifest).min(share_kept(manifest, &text));
+            if share > best_other.map_or(RENAMED, |(_, best)| best) {
+                best_other = Some((found, share));
+            }
+        }
+    }
+    namesakes.extend(best_other.map(|(found, _)| found));
+    namesakes
+}

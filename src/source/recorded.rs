@@ -1,0 +1,134 @@
+//! The hashes by which other tools record which version of a skill they have installed.
+
+use std::collections::BTreeMap;
+
+use sha1::{Digest as _, Sha1};
+use sha2::Sha256;
+
+use crate::base::error::Result;
+use crate::object::{Node, TreeId, TreePath};
+use crate::store::Store;
+
+/// The id of a git commit, tree or blob.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct GitId(String);
+
+impl GitId {
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        is_hex(text, 40).then(|| Self(text.to_ascii_lowercase()))
+    }
+
+    pub(crate) fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub(crate) fn of_blob(bytes: &[u8]) -> Self {
+        Self(base16ct::lower::encode_string(&git_hash("blob", bytes)))
+    }
+}
+
+fn is_hex(text: &str, length: usize) -> bool {
+    text.len() == length && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+fn git_hash(kind: &str, bytes: &[u8]) -> [u8; 20] {
+    let header = format!("{kind} {}\0", bytes.len());
+    Sha1::new().chain_update(header).chain_update(bytes).finalize().into()
+}
+
+/// Computes the id that git would give to `node`.
+fn git_hash_of(store: &Store, node: Node) -> Result<[u8; 20]> {
+    let tree = match node {
+        Node::Folder(tree) => store.tree(tree)?,
+        Node::File { blob, .. } | Node::Executable { blob, .. } | Node::Link(blob) => {
+            return Ok(git_hash("blob", &store.blob(blob)?));
+        }
+    };
+    // Git sorts a folder as if its name ended with a slash.
+    let mut rows = BTreeMap::new();
+    for (name, child) in &tree.entries {
+        let (mode, ending) = match child {
+            Node::Folder(_) => ("40000 ", "/"),
+            Node::File { .. } => ("100644 ", ""),
+            Node::Executable { .. } => ("100755 ", ""),
+            Node::Link(_) => ("120000 ", ""),
+        };
+        let row = [mode.as_bytes(), name.as_bytes(), b"\0", &git_hash_of(store, *child)?].concat();
+        rows.insert([name.as_bytes(), ending.as_bytes()].concat(), row);
+    }
+    Ok(git_hash("tree", &Vec::from_iter(rows.into_values().flatten())))
+}
+
+/// A version of a skill, as another tool has recorded it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum RecordedHash {
+    /// The skill's git tree, or the commit that it was taken from.
+    Git(GitId),
+    /// A SHA-256 of the paths and bytes of its files, in lower-case hex.
+    Files(String),
+}
+
+impl RecordedHash {
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        let files = || is_hex(text, 64).then(|| Self::Files(text.to_ascii_lowercase()));
+        GitId::parse(text).map(Self::Git).or_else(files)
+    }
+
+    pub(crate) fn as_str(&self) -> &str {
+        match self {
+            Self::Git(id) => id.as_str(),
+            Self::Files(digest) => digest,
+        }
+    }
+
+    /// Whether this is the hash of the stored skill `tree`.
+    pub(crate) fn is_of_tree(&self, store: &Store, tree: TreeId) -> Result<bool> {
+        if let Self::Git(id) = self {
+            let hash = git_hash_of(store, Node::Folder(tree))?;
+            return Ok(base16ct::lower::encode_string(&hash) == id.as_str());
+        }
+        let files = store.files(tree)?;
+        self.is_of_files(files.keys(), |path| match files[path].as_file() {
+            Some((blob, _)) => store.blob(blob),
+            None => Ok(Vec::new()),
+        })
+    }
+
+    /// Whether this is the SHA-256 that `skills` or tome computes for the files at `paths`.
+    pub(crate) fn is_of_files<'a>(
+        &self,
+        paths: impl Iterator<Item = &'a TreePath>,
+        read: impl Fn(&TreePath) -> Result<Vec<u8>>,
+    ) -> Result<bool> {
+        let Self::Files(recorded) = self else { return Ok(false) };
+        let is_hash = |paths: &[&TreePath], separator: &[u8]| -> Result<bool> {
+            let mut hasher = Sha256::new();
+            for path in paths {
+                hasher.update(path.as_bytes());
+                hasher.update(separator);
+                hasher.update(read(path)?);
+            }
+            Ok(base16ct::lower::encode_string(&hasher.finalize()) == *recorded)
+        };
+        let mut paths: Vec<_> = paths.collect();
+        paths.sort_by_cached_key(|path| collation_key(path));
+        if is_hash(&paths, b"")? {
+            return Ok(true);
+        }
+        paths.sort_unstable();
+        is_hash(&paths, b"\0")
+    }
+}
+
+/// Orders ASCII paths as JavaScript's `localeCompare` does, by which `skills` sorts them: punctuation,
+/// then digits, then letters whatever their case. With other names the hash may not be recognised,
+/// and the nearest version is taken instead.
+fn collation_key(path: &TreePath) -> (Vec<usize>, Vec<bool>) {
+    const PUNCTUATION: &[u8] = b" _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$";
+    let rank = |byte: &u8| {
+        let other = PUNCTUATION.len() + usize::from(byte.to_ascii_lowercase());
+        PUNCTUATION.iter().position(|mark| mark == byte).unwrap_or(other)
+    };
+    let bytes = path.as_bytes();
+    (bytes.iter().map(rank).collect(), bytes.iter().map(u8::is_ascii_uppercase).collect())
+}
