@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::destination::{Destination, Destinations, Withheld};
 use super::present::Presented;
+use super::recipe::{UnfinishedRecipe, unfinished_recipes};
 use super::{Home, Output, OutputState, PoolStatus, RemoteInfo};
 use crate::base::error::{Error, Result};
 use crate::base::path::RealPath;
@@ -46,6 +47,8 @@ pub struct Status {
     pub conflicted: Vec<SkillId>,
     /// An operation is under way, or was interrupted.
     pub unfinished: bool,
+    /// The projects in which a recipe command is under way or was interrupted, or an upgrade waits.
+    pub(crate) unfinished_recipes: Vec<UnfinishedRecipe>,
     /// The nearest one, if the current folder is in any.
     pub project: Option<ProjectStatus>,
     pub(crate) pool: Option<PoolStatus>,
@@ -283,6 +286,7 @@ impl Home {
             pending: merged.union(&upstreams).cloned().collect(),
             conflicted: upstreams.difference(&merged).cloned().collect(),
             unfinished: self.has_unfinished_work()?,
+            unfinished_recipes: unfinished_recipes(self)?,
             project,
             pool: self.pool_status(&current)?,
             remotes: self.remote_infos(&current)?,

@@ -185,6 +185,9 @@ fn show_next_steps(ui: &Ui, status: &Status) {
             ui.out(format!("{} {what}: {}", counted(names.len(), "skill"), some_of(&names, 3)));
         }
     }
+    for recipe in &status.unfinished_recipes {
+        ui.warn(&recipe.message);
+    }
     if status.unfinished {
         ui.warn("an operation is under way or was interrupted; the next command that writes finishes it");
     }

@@ -65,6 +65,9 @@ impl Diagnosis {
     }
 
     fn read_status(&mut self, status: &Status) {
+        for recipe in &status.unfinished_recipes {
+            self.add(Severity::Error, recipe.need.clone());
+        }
         if status.unfinished {
             self.add(
                 Severity::Error,

@@ -1,6 +1,6 @@
 //! The project's changes that belong to no skill, and making them one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::{Context, RecipeOptions};
@@ -11,7 +11,8 @@ use crate::object::TreePath;
 use crate::project::VENDOR;
 use crate::recipe::capture::{Draft, draft};
 use crate::recipe::session::Session;
-use crate::recipe::worktree::{File, project_path};
+use crate::recipe::snapshot::{is_dependency_folder, is_within};
+use crate::recipe::worktree::{File, ancestors, project_path};
 use crate::skill::{MANIFEST, SkillId};
 
 impl Home {
@@ -52,7 +53,8 @@ impl Home {
 }
 
 impl Context<'_> {
-    /// Each file as it was at `base` and as it is, both without what skills have done. Skills' own folders are no change.
+    /// Each file as it was at `base` and as it is, both without what skills have done. Skills' own folders and installed
+    /// dependencies are no change.
     pub(super) fn uncaptured(
         &self,
         session: &Session<'_>,
@@ -69,9 +71,12 @@ impl Context<'_> {
             .chain(session.project.folders().into_iter().cloned())
             .chain([TreePath::parse(VENDOR)?])
             .collect();
+        let mut dependencies: BTreeSet<_> = paths.iter().flat_map(ancestors).collect();
+        dependencies.retain(|folder| is_dependency_folder(&self.root.join(folder)));
         // A repository within this one is listed as a folder.
         paths.retain(|path| {
             project_path(&path.to_string()).is_ok()
+                && !is_within(&dependencies, path)
                 && !ours.iter().any(|folder| folder.contains(path))
                 && !self.root.join(path).join(".git").exists()
         });

@@ -4,12 +4,13 @@
 //! fingerprinted, so that a rollback can name what it did not bring back.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Survey, Surveyor};
 use crate::base::error::Result;
-use crate::folder::{Stamp, is_excluded};
+use crate::folder::{Stamp, is_excluded, local};
 use crate::object::{Name, Node, TreePath};
 use crate::system::files::{is_executable, open_file};
 use crate::system::posix::*;
@@ -40,6 +41,7 @@ impl Surveyor<'_> {
         let mut candidates = Vec::new();
         for entry in self.ignored_entries()? {
             if !named.iter().any(|named| named.contains(&entry))
+                && !is_dependency_folder(&self.root.join(&entry))
                 && let Some(size) = self.size_if_small(&entry)
             {
                 candidates.push((size, entry));
@@ -164,4 +166,12 @@ impl Surveyor<'_> {
 /// Whether `path` is one of `roots`, or is beneath one.
 pub(crate) fn is_within(roots: &BTreeSet<TreePath>, path: &TreePath) -> bool {
     roots.contains(path) || super::ancestors(path).any(|above| roots.contains(&above))
+}
+
+/// Whether a package manager installs into `folder`. Such a folder does not stay small.
+pub(crate) fn is_dependency_folder(folder: &Path) -> bool {
+    let Ok(entries) = fs_err::read_dir(folder) else { return false };
+    let names: Vec<_> = entries.flatten().map(|entry| entry.file_name()).collect();
+    let own_name = folder.file_name().unwrap_or_default();
+    local::is_dependency_folder(own_name.as_bytes(), names.iter().map(|name| name.as_bytes()))
 }

@@ -12,7 +12,7 @@ use cap_std::fs::{Dir, Permissions};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::ignored::{Unsaved, is_within};
+pub(crate) use self::ignored::{Unsaved, is_dependency_folder, is_within};
 use self::survey::{About, Item};
 pub(crate) use self::survey::{Difference, Survey};
 use super::git::Checkout;

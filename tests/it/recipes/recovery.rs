@@ -64,6 +64,20 @@ fn changes_that_may_be_later_work_wait_for_a_decision() {
 }
 
 #[test]
+fn status_and_doctor_report_an_interrupted_run_from_anywhere() {
+    let machine = crashed_in_a_command();
+    machine.ok("status").says("“Apply slow” is still at work, or was interrupted");
+    let reported = machine.json(0, "status")["unfinished_recipes"].take();
+    assert_eq!(column(&reported, "path"), [machine.path("app").display().to_string()]);
+    machine.run("doctor").exits(1).prints("`skillstow recipe upgrade --abort` there");
+    let finding = machine.json(1, "@app doctor")["findings"][0].take();
+    assert_eq!(finding["command"], "skillstow recipe upgrade --abort");
+
+    machine.all(&["@app recipe upgrade --abort --force", "doctor"]);
+    assert_eq!(machine.json(0, "status")["unfinished_recipes"], serde_json::json!([]));
+}
+
+#[test]
 fn force_reverts_the_unclear_changes_but_no_later_commit() {
     let machine = crashed_in_a_command();
     machine.write("app/feature.py", "work");

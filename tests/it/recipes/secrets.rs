@@ -71,12 +71,14 @@ fn capture_leaves_out_what_no_question_can_stand_for() {
         format!("\u{feff}{wide}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
     machine.write("app/wide.txt", utf16);
     machine.write("app/plain.txt", "kept\n");
+    machine.write("app/node_modules/pad/index.js", "");
 
     let run = machine.ok("@app recipe capture draft --in ../skills");
     for path in ["old.sh", "id_ed25519", "notes.txt", ".npmrc", "blob.bin", "wide.txt"] {
         assert!(run.stderr.contains(&format!("`{path}` is left out")), "{}", run.stderr);
         assert!(!all_text(&machine, "skills/draft").contains(path), "{path}");
     }
+    assert!(!machine.exists("skills/draft/files/node_modules"));
     assert_eq!(machine.read("skills/draft/files/plain.txt"), "kept\n");
 }
 
