@@ -42,6 +42,9 @@ pub(super) struct Step {
     /// The local files that pass from the old copy to the new one. Neither side of `files` has them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) local: Vec<TreePath>,
+    /// The local files that were rescued with a removed copy, and so are in `files.before`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) rescued_local: Vec<TreePath>,
 }
 
 /// Boxed, since one side is mostly absent and there may be many thousands.
@@ -77,6 +80,7 @@ impl Intent {
                 entry: None,
                 forced: true,
                 local: Vec::new(),
+                rescued_local: Vec::new(),
             };
         let steps = changes.into_iter().enumerate().map(step).collect();
         Self {

@@ -87,7 +87,19 @@ impl<'a> Work<'a> {
                 ))
             });
             let forced = planned.swap.as_ref().is_some_and(|swap| swap.forced);
-            steps.push(Step { number, entry: entry.transpose()?, path, files, forced, local });
+            let mut rescued_local = Vec::new();
+            if let Some(swap) = planned.swap.as_ref().filter(|_| local.is_empty()) {
+                rescued_local = swap.local_paths();
+            }
+            steps.push(Step {
+                number,
+                entry: entry.transpose()?,
+                path,
+                files,
+                forced,
+                local,
+                rescued_local,
+            });
         }
         Ok(Intent {
             version: Intent::VERSION,

@@ -14,6 +14,7 @@ use crate::folder::local::{LocalFile, LocalRules};
 use crate::folder::scan::{Local, Scan, scan_copy, scan_except};
 use crate::folder::{FileTime, IgnoreFiles, STATE_FOLDER, Stamp};
 use crate::object::{Node, TreeId, TreePath};
+use crate::skill::secrets;
 use crate::store::durable::{Place, open_folder};
 use crate::store::{Hashing, Store};
 
@@ -119,7 +120,7 @@ impl View {
         // What seemed local may be part of another version, or of one that the store lacks.
         for (index, tree) in expected.iter().enumerate() {
             let seen = if !store.has_tree(*tree, false) {
-                self.read(path, Local::Listed(&[]))?
+                self.read_as_unknown_tree(path, *tree, &likeliest.local)?
             } else if index > 0 {
                 read_as(Some(tree))?
             } else {
@@ -130,6 +131,37 @@ impl View {
             }
         }
         Ok(Some(likeliest))
+    }
+
+    /// Reads a copy of `tree`, which the store lacks, as after a purge. Any of the files that seem
+    /// `local` may be the tree's own, and only its hash can tell. Returns `None` if no guess fits.
+    fn read_as_unknown_tree(
+        &self,
+        path: &TreePath,
+        tree: TreeId,
+        local: &[LocalFile],
+    ) -> Result<Option<Seen>> {
+        /// Each choice among the credentials files is tried, and each try reads the copy.
+        const MAX_GUESSED: usize = 4;
+        let (credentials, others): (Vec<_>, Vec<_>) =
+            local.iter().cloned().partition(|file| secrets::may_be_credentials_file(&file.path));
+        let mut guesses = vec![others];
+        for file in credentials.iter().take(MAX_GUESSED) {
+            for mut guess in guesses.clone() {
+                guess.push(file.clone());
+                guesses.push(guess);
+            }
+        }
+        if !guesses[0].is_empty() {
+            guesses.insert(0, Vec::new());
+        }
+        for guess in guesses {
+            let seen = self.read(path, Local::Listed(&guess))?;
+            if seen.as_ref().is_some_and(|seen| seen.is(Node::Folder(tree))) {
+                return Ok(seen);
+            }
+        }
+        Ok(None)
     }
 
     /// Finds the local files of the folder that the link at `path` leads to.

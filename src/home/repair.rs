@@ -50,6 +50,11 @@ impl Home {
                 report = self.publish_repairs()?;
             }
         }
+        if report.problems.is_empty() {
+            // A bundle, an origin or a remote may have brought purged content along.
+            let lock = HomeLock::acquire(layout, self.progress())?;
+            super::purge::finish(self, &lock)?;
+        }
         Ok(Integrity {
             repaired: found.saturating_sub(report.problems.len()),
             passed_over,

@@ -143,7 +143,7 @@ pub(super) fn settle<'a>(
 ) -> Result<Catalog<'a>> {
     // A base that has been withdrawn is named only by its skill's record.
     let has_no_bases = |catalog: &&Catalog<'_>| {
-        catalog.node(&Shelf::Bases.folder()) == Ok(None) && catalog.trust.revoked_trees.is_empty()
+        catalog.node(&Shelf::Bases.folder()) == Ok(None) && catalog.may_have_refusals() == Ok(false)
     };
     if [before, &after].iter().all(has_no_bases) {
         return Ok(after);

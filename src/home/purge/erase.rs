@@ -28,7 +28,7 @@ pub(super) struct Erasure {
     pub(super) objects: BTreeSet<ObjectId>,
     /// Other trees and files that hold some of the content, and that no revision names.
     pub(super) roots: BTreeSet<ObjectId>,
-    /// The steps of operations that have rescued some of the content.
+    /// The steps of operations that have rescued more than an unedited copy of the content.
     pub(super) steps: Vec<LoggedStep>,
     /// Folders to delete, relative to the home.
     pub(super) folders: Vec<PathBuf>,
@@ -126,7 +126,7 @@ fn has_come_back(store: &Store) -> Result<bool> {
     if purged.iter().any(|id| store.has_published_id(*id)) {
         return Ok(true);
     }
-    // A copy with litter in it is rescued under another id.
+    // A copy with litter or local files in it is rescued under another id.
     let log = OperationLog::new(store.layout());
     let Some(last) = log.ids()?.pop() else { return Ok(false) };
     let intents = log.get::<Intent>(last)?.targets;
@@ -171,6 +171,10 @@ impl Erasure {
         lock: &HomeLock,
         purged: &BTreeSet<ObjectId>,
     ) -> Result<()> {
+        // The home's own store may have new objects for a plan that is not applied yet. Those must not
+        // be published along with these, or they would be collected as garbage.
+        let store = Store::new(home.store.layout().clone());
+        store.load_packs()?;
         let log = OperationLog::new(home.store.layout());
         for id in log.ids()? {
             let mut operation = log.get::<Intent>(id)?;
@@ -178,19 +182,30 @@ impl Erasure {
             let mut is_changed = message != operation.message;
             operation.message = message;
             for intent in &mut operation.targets {
-                let mut paths = BTreeSet::new();
+                let mut dropped = BTreeSet::new();
+                let mut reduced = Vec::new();
                 for step in intent.contents() {
-                    let logged = LoggedStep {
-                        operation: id,
-                        root: intent.root.clone(),
-                        path: step.path.clone(),
-                    };
-                    if rescues_unedited_copy(&step, purged) || self.steps.contains(&logged) {
-                        paths.insert(logged.path);
+                    let path = step.path.clone();
+                    let logged =
+                        LoggedStep { operation: id, root: intent.root.clone(), path: path.clone() };
+                    if self.steps.contains(&logged) {
+                        dropped.insert(path);
+                    } else if rescues_unedited_copy(&step, purged) {
+                        // The user's own files in that copy are no part of what is purged.
+                        match step.local_part(&store)? {
+                            Some(content) => reduced.push((path, content)),
+                            None => _ = dropped.insert(path),
+                        }
                     }
                 }
-                is_changed |= !paths.is_empty();
-                intent.forget(&paths);
+                is_changed |= !dropped.is_empty() || !reduced.is_empty();
+                intent.forget(&dropped);
+                for (path, content) in &reduced {
+                    intent.reduce(path, content);
+                }
+                if !reduced.is_empty() {
+                    store.publish(lock)?;
+                }
             }
             if is_changed {
                 log.append(lock, &operation)?;

@@ -10,7 +10,7 @@ use crate::base::error::Result;
 use crate::base::notice::counted;
 use crate::catalog::layout::Shelf;
 use crate::curate::overlay::patch;
-use crate::deploy::{Intent, Receipt};
+use crate::deploy::{Intent, Receipt, StepContents};
 use crate::evidence::eval::record::Evaluations;
 use crate::folder::escape::escape;
 use crate::home::Home;
@@ -169,21 +169,22 @@ impl Surveyor<'_> {
                     if !was_deployed && !self.holds_content(displaced.exact, is_same_skill)? {
                         continue;
                     }
-                    let logged = LoggedStep {
+                    self.erasure.roots.insert(displaced.exact.id());
+                    if self.erasure.objects.contains(&displaced.significant().id())
+                        && !self.has_secret_in_local_files(&step)?
+                    {
+                        unedited += 1;
+                        continue;
+                    }
+                    self.erasure.steps.push(LoggedStep {
                         operation: id,
                         root: intent.root.clone(),
                         path: step.path.clone(),
-                    };
-                    self.erasure.steps.push(logged);
-                    self.erasure.roots.insert(displaced.exact.id());
-                    if self.erasure.objects.contains(&displaced.significant().id()) {
-                        unedited += 1;
-                    } else {
-                        self.losses.push(format!(
-                            "what operation {id} rescued from `{}/{}`, with any edits in it",
-                            intent.root, step.path
-                        ));
-                    }
+                    });
+                    self.losses.push(format!(
+                        "what operation {id} rescued from `{}/{}`, with any edits and local files in it",
+                        intent.root, step.path
+                    ));
                 }
             }
         }
@@ -194,6 +195,13 @@ impl Surveyor<'_> {
             ));
         }
         Ok(())
+    }
+
+    fn has_secret_in_local_files(&mut self, step: &StepContents<'_>) -> Result<bool> {
+        match step.local_part(&self.home.store)? {
+            Some(local) => Ok(self.search.traces(local.exact)?.is_certain),
+            None => Ok(false),
+        }
     }
 
     /// Whether `node` is a copy of purged content. A file in common counts only under the same name.

@@ -56,6 +56,66 @@ fn purging_the_accepted_version_withdraws_it_with_its_copies() {
 }
 
 #[test]
+fn the_local_files_of_a_purged_copy_are_not_lost() {
+    let removals: [&[&str]; 3] =
+        [&["purge api --sync"], &["purge api", "sync"], &["remove api --sync", "purge api"]];
+    for commands in removals {
+        let (machine, _) = leaky();
+        machine.write("out/api/.env.local", "OTHER_PASSWORD=my-own-nougat\n");
+        machine.chmod("out/api/.env.local", 0o600);
+        machine.write("out/api/node_modules/x/index.js", "x");
+        let mut local = machine.contents("out/api");
+        local.retain(|path, _| !path.ends_with(".env") && !path.ends_with("SKILL.md"));
+        machine.all(commands);
+        assert!(!machine.exists("out/api"));
+        assert_free_of(&machine, "home", PASSWORD);
+        machine.all(&["gc", "fsck"]);
+
+        let operations = machine.json(0, "log --operations")["operations"].clone();
+        let removal =
+            operations.as_array().unwrap().iter().find(|operation| operation["copies"] == 1);
+        machine.ok(&format!("undo {} --yes", text(&removal.unwrap()["id"])));
+        assert_eq!(machine.contents("out/api"), local, "{commands:?}");
+        assert_free_of(&machine, "home", PASSWORD);
+    }
+}
+
+#[test]
+fn a_repair_from_an_old_bundle_brings_nothing_back() {
+    let (machine, tree) = mended();
+    machine.write("src/mint/large.bin", crate::harness::noise(7, 200_000));
+    machine.publish("mint", "one");
+    machine.all(&[
+        &format!("waive {tree} private-file"),
+        "bundle export old.tar",
+        &format!("purge {tree}"),
+    ]);
+    machine.ok("bundle import old.tar --yes");
+    assert_free_of(&machine, "home", PASSWORD);
+    machine.damage(&crate::harness::noise(7, 200_000)[150_000..150_032]);
+    machine.ok("fsck --repair --bundle old.tar").prints("Repaired");
+    assert_free_of(&machine, "home", PASSWORD);
+}
+
+#[test]
+fn a_followed_catalog_keeps_no_purged_content_in_the_cache() {
+    let machine = Machine::in_memory();
+    let team = machine.peer("team");
+    team.publish("api", "marzipan");
+    team.publish("tea", "one");
+    team.all(&["remote add origin ./team", "push"]);
+    machine
+        .ok(&format!("add catalog:./team --all --to ./out --trust {} --yes", team.fingerprint()));
+    machine.ok(&format!("purge {} --sync --yes", tree_of(&machine, "api")));
+    assert_free_of(&machine, "home", "marzipan");
+    team.publish("tea", "two");
+    team.ok("push --yes");
+    machine.ok("update --accept --sync --yes");
+    assert_eq!(machine.body("out/tea"), "two");
+    assert_free_of(&machine, "home", "marzipan");
+}
+
+#[test]
 fn no_command_brings_purged_content_back() {
     let (machine, _) = leaky();
     machine.ok("purge api --sync --yes");

@@ -150,6 +150,12 @@ fn an_overlay_on_a_rejected_base_leaves_as_a_fork() {
     machine.all(&["capture api", "add ./forge/o/r/api --as twin", "reject twin"]);
     machine.run("bundle export all.tar").exits(1).says("overlay fork api");
     machine.ok("overlay fork api --yes");
+    machine.skill("out/api", "more of my own");
+    machine.ok("capture api --yes");
+    assert_eq!(
+        machine.json(0, "overlay list")["skills"][0]["derived_from"]["tree"],
+        tree_of(&machine, "api")
+    );
     assert_exports_lack(&machine, "marzipan");
 }
 
