@@ -207,7 +207,7 @@ class Bundle:
         for name, (kind, child, size) in self.trees[id].items():
             if kind == FOLDER:
                 self.walk(child, excused)
-            else:
+            elif child not in excused:
                 require(size is not None, f"tree {id} holds the link {name!r}")
                 require(self.blob_sizes.get(child) == size, f"blob {child} is missing or has another size")
 
