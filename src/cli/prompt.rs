@@ -6,7 +6,7 @@ use std::{fmt, io};
 
 use dialoguer::console::{Key, Term, truncate_str};
 use dialoguer::theme::Theme;
-use dialoguer::{Confirm, Input, MultiSelect, Select};
+use dialoguer::{Input, MultiSelect, Select};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::line::{escape, shorten};
@@ -58,9 +58,19 @@ impl Theme for Questions {
     }
 }
 
+/// Asks until the answer is yes or no. The answer is a whole line, so that the Enter after a `y`
+/// is not left over for the next question.
 pub(super) fn confirm(question: &str) -> Result<bool> {
-    ask(|| Confirm::new().with_prompt(escape(question)).default(false).interact_opt())
-        .map(|yes| yes == Some(true))
+    let terminal = Term::stderr();
+    loop {
+        terminal.write_str(&format!("{} [y/N] ", escape(question)))?;
+        let answer = read_line(&terminal, Echo::On)?.unwrap_or_default();
+        match answer.trim().to_lowercase().as_str() {
+            "y" | "yes" => return Ok(true),
+            "" | "n" | "no" => return Ok(false),
+            _ => terminal.write_line("Type y or n, then Enter.")?,
+        }
+    }
 }
 
 pub(super) fn choose(question: &str, items: &[String]) -> Result<Option<usize>> {
@@ -88,20 +98,42 @@ pub(super) fn value(about: &str, name: &str, is_secret: bool) -> Result<Option<S
         return text(name);
     }
     terminal.write_str(&format!("{name} (not shown): "))?;
+    Ok(read_line(&terminal, Echo::Off)?.filter(|typed| !typed.is_empty()))
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Echo {
+    On,
+    Off,
+}
+
+/// Reads up to Enter. Returns `None` after Escape, Ctrl-C or Ctrl-D.
+fn read_line(terminal: &Term, echo: Echo) -> Result<Option<String>> {
+    const CTRL_D: char = '\u{4}';
     // Key by key, so that Ctrl-C leaves the terminal as it was.
     let answer = ask(|| {
         let mut typed = String::new();
         loop {
             match terminal.read_key()? {
-                Key::Enter => return Ok(Some(typed).filter(|typed| !typed.is_empty())),
-                Key::Escape => return Ok(None),
-                Key::Backspace => _ = typed.pop(),
-                Key::Char(c) => typed.push(c),
+                Key::Enter => return Ok(Some(typed)),
+                Key::Escape | Key::Char(CTRL_D) => return Ok(None),
+                Key::Backspace => {
+                    if typed.pop().is_some() && echo == Echo::On {
+                        terminal.write_str("\u{8} \u{8}")?;
+                    }
+                }
+                Key::Char(c) if !c.is_control() => {
+                    typed.push(c);
+                    if echo == Echo::On {
+                        terminal.write_str(&c.to_string())?;
+                    }
+                }
                 _ => {}
             }
         }
     })?;
-    Ok(terminal.write_line("").map(|()| answer)?)
+    terminal.write_line("")?;
+    Ok(answer)
 }
 
 /// Each item comes with whether it is chosen at first.

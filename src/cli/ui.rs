@@ -28,6 +28,8 @@ pub(super) struct Ui {
     /// Results that are not yet written.
     buffer: RefCell<String>,
     write_error: RefCell<Option<io::Error>>,
+    /// The warnings that have been shown. None is shown twice.
+    warned: RefCell<std::collections::HashSet<String>>,
     arguments: Vec<String>,
     /// The values of `--value` that may be secrets, which no suggested command repeats.
     pub(super) concealed: RefCell<Vec<String>>,
@@ -70,6 +72,7 @@ impl Ui {
                 .map(|word| crate::facade::without_credentials(&word.to_string_lossy()))
                 .collect(),
             concealed: RefCell::default(),
+            warned: RefCell::default(),
             home_flag: global.home.clone(),
             recording: None,
         }
@@ -143,7 +146,7 @@ impl Ui {
     }
 
     pub(super) fn warn(&self, message: impl std::fmt::Display) {
-        if !self.quiet {
+        if !self.quiet && self.warned.borrow_mut().insert(message.to_string()) {
             self.note(
                 Line::new().styled(YELLOW.bold(), "warning").styled(BOLD, ": ").text(message),
             );

@@ -38,7 +38,7 @@ impl Terminal {
 
     /// Says yes to every question and takes every default, until the end. All that was shown counts as `stdout`.
     pub fn agree(mut self) -> Run {
-        let mut answers = [("[y/N]", "y", 0), ("enter goes on):\r\n", "\r", 0)];
+        let mut answers = [("[y/N]", "y\r", 0), ("enter goes on):\r\n", "\r", 0)];
         while self.read_more() {
             for (question, key, answered) in &mut answers {
                 let asked = self.screen.matches(*question).count();
@@ -79,7 +79,7 @@ fn a_bare_add_offers_skills_and_the_agents_detected() {
     fs_err::create_dir(machine.path("user/.claude")).unwrap();
     let mut terminal = Terminal::start(&machine, "add ./src");
     terminal.wait_for("tea: About tea.").press("j \n");
-    terminal.wait_for("[x] Claude Code").press("\n").wait_for("Apply this plan?").press("y");
+    terminal.wait_for("[x] Claude Code").press("\n").wait_for("Apply this plan?").press("y\n");
     assert_eq!(terminal.exit_code(), Some(0));
     assert_eq!(machine.states(), ["tea:healthy"]);
 }
@@ -91,7 +91,10 @@ fn deployment_is_offered_as_a_second_preview_and_no_means_no() {
     }
     let machine = Machine::deployed();
     assert_eq!(
-        Terminal::start(&machine, "remove tea").wait_for("Apply this plan?").press("n").exit_code(),
+        Terminal::start(&machine, "remove tea")
+            .wait_for("Apply this plan?")
+            .press("n\n")
+            .exit_code(),
         Some(1)
     );
     assert_eq!(machine.states(), ["mint:healthy", "tea:healthy"]);
@@ -99,10 +102,10 @@ fn deployment_is_offered_as_a_second_preview_and_no_means_no() {
     let mut terminal = Terminal::start(&machine, "remove tea");
     terminal
         .wait_for("Apply this plan?")
-        .press("y")
+        .press("y\n")
         .wait_for("Applied")
         .wait_for("Apply this plan?")
-        .press("y");
+        .press("y\n");
     assert_eq!(terminal.exit_code(), Some(0));
     assert_eq!(machine.states(), ["mint:healthy"]);
 }
@@ -117,7 +120,7 @@ fn a_prompt_holds_no_lock_and_its_plan_goes_stale() {
     terminal.wait_for("Apply this plan?");
     machine.ok("remove mint --sync --yes");
     assert_eq!(
-        terminal.press("y").wait_for("something changed after the plan was made").exit_code(),
+        terminal.press("y\n").wait_for("something changed after the plan was made").exit_code(),
         Some(1)
     );
     assert_eq!(machine.states(), ["tea:healthy"]);
@@ -130,7 +133,7 @@ fn ctrl_c_at_a_prompt_changes_nothing_and_shows_the_cursor_again() {
     }
     let machine = Machine::deployed();
     let mut terminal = Terminal::start(&machine, "remove tea --sync");
-    terminal.wait_for("Apply this plan?").wait_for("\x1b[?25l");
+    terminal.wait_for("Apply this plan? [y/N]");
     // The prompt reads keys only once the terminal is raw, and nothing that it prints tells when.
     std::thread::sleep(Duration::from_millis(200));
     assert_eq!(terminal.press("\x03").wait_for("\x1b[?25h").exit_code(), Some(1));
@@ -151,11 +154,11 @@ fn an_unknown_signer_is_trusted_at_a_prompt_and_a_clone_offers_a_profile() {
     let mut terminal = Terminal::start(&peer, "clone ./remote --sync");
     terminal
         .wait_for(&machine.fingerprint())
-        .press("y")
+        .press("y\n")
         .wait_for("> work")
         .press("\n")
         .wait_for("Apply this plan?")
-        .press("y");
+        .press("y\n");
     assert_eq!(terminal.exit_code(), Some(0));
     assert_eq!(peer.sees("tea"), "one");
 }
@@ -171,8 +174,8 @@ fn review_steps_through_what_waits() {
     machine.ok("add ./src --all --yes");
     let mut terminal = Terminal::start(&machine, "review");
     terminal.wait_for("+fresh leaves").wait_for("What of mint?").press("j\r");
-    terminal.wait_for("Apply this plan?").press("y").wait_for("What of tea?").press("jjj\r");
-    terminal.wait_for("Why?").press("bitter\r").wait_for("Apply this plan?").press("y");
+    terminal.wait_for("Apply this plan?").press("y\n").wait_for("What of tea?").press("jjj\r");
+    terminal.wait_for("Why?").press("bitter\r").wait_for("Apply this plan?").press("y\n");
     assert_eq!(terminal.exit_code(), Some(0));
     assert_eq!(machine.lifecycles(), ["mint:accepted", "tea:excluded"]);
     machine.ok("log").prints("Reject tea: bitter");
@@ -194,7 +197,7 @@ fn sync_offers_to_leave_capture_or_discard_edits() {
             if keys.is_empty() {
                 terminal.wait_for("tea? Leave them");
             } else {
-                terminal.wait_for("Apply this plan?").press("y");
+                terminal.wait_for("Apply this plan?").press("y\n");
             }
             (terminal.exit_code(), machine.body("out/tea"), machine.states().concat())
         };
@@ -202,4 +205,22 @@ fn sync_offers_to_leave_capture_or_discard_edits() {
         assert_eq!(choose("kept", "j"), (Some(0), "kept".into(), "tea:healthy".into()));
         assert_eq!(choose("gone", "jj"), (Some(0), "kept".into(), "tea:healthy".into()));
     }
+}
+
+#[test]
+fn an_answer_is_a_whole_line() {
+    if !has("script") {
+        return;
+    }
+    let machine = Machine::deployed();
+    let mut terminal = Terminal::start(&machine, "remove tea");
+    terminal.wait_for("[y/N]").press("nay\r").wait_for("Type y or n").wait_for("[y/N]");
+    assert_eq!(terminal.press("yy\x7f\x7f\r").exit_code(), Some(1));
+    assert_eq!(machine.states(), ["mint:healthy", "tea:healthy"]);
+
+    // Nothing of the first answer is left over for the second question.
+    let mut terminal = Terminal::start(&machine, "remove tea");
+    terminal.wait_for("[y/N]").press("Yes\r").wait_for("Applied").wait_for("[y/N]").press("y\r");
+    assert_eq!(terminal.exit_code(), Some(0));
+    assert_eq!(machine.states(), ["mint:healthy"]);
 }
