@@ -39,6 +39,16 @@ const USUAL: [Usual; 6] = [
     Usual { license: known("Unlicense"), sure_from: MIN_LIKENESS, relatives: &[] },
 ];
 
+/// Licences that are often given without their last part, and then look more like another or like
+/// none. Each comes with the words that follow the part which is kept.
+const SHORTENED: [(Known, &str); 4] = [
+    (known("Apache-2.0"), "APPENDIX: How to apply"),
+    (known("ECL-2.0"), "APPENDIX: How to apply"),
+    (known("GPL-2.0-or-later"), "How to Apply These Terms"),
+    // SPDX's text has the whole of the GPL after it.
+    (known("LGPL-3.0-or-later"), "GNU GENERAL PUBLIC LICENSE"),
+];
+
 /// Runs at compile time, so that only these texts are linked and a wrong id fails the build.
 const fn known(id: &str) -> Known {
     let mut at = 0;
@@ -53,6 +63,8 @@ pub(crate) struct Texts {
     /// In the order of [`USUAL`].
     usual: [OnceLock<TextData>; USUAL.len()],
     relatives: [OnceLock<Vec<TextData>>; USUAL.len()],
+    /// In the order of [`SHORTENED`].
+    shortened: [OnceLock<TextData>; SHORTENED.len()],
     all: OnceLock<Option<Store>>,
 }
 
@@ -61,6 +73,7 @@ impl Texts {
         Self {
             usual: [const { OnceLock::new() }; USUAL.len()],
             relatives: [const { OnceLock::new() }; USUAL.len()],
+            shortened: [const { OnceLock::new() }; SHORTENED.len()],
             all: OnceLock::new(),
         }
     }
@@ -70,8 +83,25 @@ impl Texts {
         let text = TextData::new(text);
         self.among_usual(&text).or_else(|| {
             let best = self.all.get_or_init(|| Store::load_inline().ok()).as_ref()?.analyze(&text);
-            (best.score >= MIN_LIKENESS).then_some(best.name)
+            let (mut id, mut score) = (best.name, best.score);
+            for ((candidate, _), _) in SHORTENED {
+                let likeness = self.likeness_to_shortened(candidate, &text);
+                if likeness > score {
+                    (id, score) = (candidate, likeness);
+                }
+            }
+            (score >= MIN_LIKENESS).then_some(id)
         })
+    }
+
+    /// How like `text` the licence `id` is without its last part. That is 0 if it has no such form.
+    fn likeness_to_shortened(&self, id: &str, text: &TextData) -> f32 {
+        let Some(at) = SHORTENED.iter().position(|((known, _), _)| *known == id) else {
+            return 0.0;
+        };
+        let ((_, whole), rest) = SHORTENED[at];
+        let kept = whole.split_once(rest).map_or(whole, |(kept, _)| kept);
+        self.shortened[at].get_or_init(|| TextData::new(kept)).match_score(text)
     }
 
     fn among_usual(&self, text: &TextData) -> Option<&str> {
@@ -81,7 +111,10 @@ impl Texts {
             let beats_relatives = || {
                 let relatives = self.relatives[at]
                     .get_or_init(|| usual.relatives.iter().map(prepare).collect());
-                relatives.iter().all(|relative| relative.match_score(text) < score)
+                let own = score.max(self.likeness_to_shortened(usual.license.0, text));
+                usual.relatives.iter().zip(relatives).all(|((id, _), relative)| {
+                    relative.match_score(text).max(self.likeness_to_shortened(id, text)) < own
+                })
             };
             (score >= usual.sure_from && beats_relatives()).then_some(usual.license.0)
         })
@@ -118,6 +151,21 @@ mod tests {
                 }
             }
         }
+    }
+
+    #[test]
+    fn a_licence_without_its_last_part_is_still_that_licence() {
+        let texts = Texts::new();
+        let (terms, _) = include_str!("../../LICENSE-APACHE").split_once("END OF TERMS").unwrap();
+        assert_eq!(texts.closest(terms), Some("Apache-2.0"));
+        assert!(texts.all.get().is_none());
+        for ((id, whole), rest) in SHORTENED {
+            assert_eq!(texts.closest(whole.split_once(rest).unwrap().0), Some(id));
+        }
+        for id in ["Pixar", "ImageMagick", "SHL-0.51"] {
+            assert_eq!(texts.closest(known(id).1), Some(id));
+        }
+        assert!(texts.closest(known("AGPL-1.0-only").1).unwrap().starts_with("AGPL-1.0"));
     }
 
     #[test]
