@@ -24,6 +24,10 @@ const POINTER_MARKS: Marks = Marks("<!-- skillstow: begin -->", "<!-- skillstow:
 const IGNORE_MARKS: Marks = Marks("# skillstow stubs: begin", "# skillstow stubs: end");
 const POINTER: &str = "This project's skills are listed in `.skillstow/index.md`. Unless they are listed for you \
 already, read it before you start.\nIf that file is missing, stop, and ask the user to run `skillstow sync`.\n";
+/// Claude Code reads `AGENTS.md` only where it finds no `CLAUDE.md`, unless that imports it.
+const IMPORT_AGENTS: &str = "@AGENTS.md\n";
+/// OpenCode reads `CLAUDE.md` only where it finds no `AGENTS.md`, and knows no imports.
+const SEE_CLAUDE: &str = "This project's instructions are in `CLAUDE.md`. Unless you have them already, read it first.\n";
 
 /// By folder of the project.
 pub(in crate::home) type Stubs = BTreeMap<TreePath, Vec<Listed>>;
@@ -74,6 +78,37 @@ impl Note {
     fn of(index: &str) -> Option<Self> {
         serde_json::from_str(index.lines().next()?.strip_prefix(INDEX_MARK)?.strip_suffix("-->")?)
             .ok()
+    }
+}
+
+/// Our blocks for a project's two instruction files.
+///
+/// Agents read one of these files in place of the other, so a file that exists only for our block
+/// would hide the project's own instructions. Such a block therefore leads to the other file, and
+/// goes on doing so when someone adds text around it.
+struct Pointers {
+    agents: String,
+    claude: String,
+}
+
+impl Pointers {
+    /// The arguments are the texts of `AGENTS.md`, `CLAUDE.md` and `.claude/CLAUDE.md`.
+    fn for_files(agents: &str, claude: &str, nested_claude: &str) -> Self {
+        let without_block = |text: &str| POINTER_MARKS.put(text, "");
+        let has_own_text = |text: &str| !without_block(text).trim().is_empty();
+        let block_has = |text: &str, line: &str| {
+            let line = line.trim_end();
+            text.contains(line) && !without_block(text).contains(line)
+        };
+        let mut pointers = Self { agents: POINTER.into(), claude: POINTER.into() };
+        let hides_agents = !has_own_text(claude) && nested_claude.is_empty();
+        if hides_agents || block_has(claude, IMPORT_AGENTS) {
+            pointers.claude.push_str(IMPORT_AGENTS);
+        }
+        if has_own_text(claude) && (!has_own_text(agents) || block_has(agents, SEE_CLAUDE)) {
+            pointers.agents.push_str(SEE_CLAUDE);
+        }
+        pointers
     }
 }
 
@@ -136,6 +171,8 @@ impl Home {
         };
         let wants_claude_pointer =
             has_claude || (has_stubs && project.root.join("CLAUDE.md").exists());
+        let pointers =
+            Pointers::for_files(&read("AGENTS.md"), &read("CLAUDE.md"), &read(".claude/CLAUDE.md"));
         let edits: [(&str, bool, Editor<'_>); 5] =
             [
                 (INDEX, has_stubs, &|path, text| match text.is_empty()
@@ -144,11 +181,11 @@ impl Home {
                     true => Ok([index.clone(), String::new()]),
                     false => Err(malformed(path, "skillstow did not write it")),
                 }),
-                ("AGENTS.md", has_stubs, &block(POINTER_MARKS, when(has_stubs, POINTER))),
+                ("AGENTS.md", has_stubs, &block(POINTER_MARKS, when(has_stubs, &pointers.agents))),
                 (
                     "CLAUDE.md",
                     wants_claude_pointer,
-                    &block(POINTER_MARKS, when(wants_claude_pointer, POINTER)),
+                    &block(POINTER_MARKS, when(wants_claude_pointer, &pointers.claude)),
                 ),
                 (".gitignore", has_stubs, &block(IGNORE_MARKS, String::from_iter(ignored))),
                 (LOCAL_SETTINGS, has_claude, &|path, text| {

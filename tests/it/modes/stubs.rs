@@ -254,3 +254,22 @@ fn a_library_is_one_pin_laid_out_whole_with_a_stub_for_each_skill() {
     machine.all(&["@work remove lib --project --sync"]);
     assert!(!machine.exists("work/.claude/skills/sage") && faults(&machine).is_empty());
 }
+
+#[test]
+fn an_instruction_file_that_we_create_hides_none_of_the_projects_own() {
+    let machine = project();
+    machine.write("work/AGENTS.md", "Use tabs.\n");
+    machine.ok("@work add acme/kit --all --project --yes");
+    let created = machine.read("work/CLAUDE.md");
+    assert!(created.lines().any(|line| line == "@AGENTS.md"), "{created}");
+    assert!(!machine.read("work/AGENTS.md").contains("CLAUDE.md"));
+    machine.write("work/CLAUDE.md", format!("{created}Be brief.\n"));
+    assert!(faults(&machine).is_empty());
+
+    let machine = project();
+    machine.write("work/CLAUDE.md", "Use tabs.\n");
+    machine.ok("@work add acme/kit --all --project --yes");
+    assert!(machine.read("work/AGENTS.md").contains("instructions are in `CLAUDE.md`"));
+    assert!(!machine.read("work/CLAUDE.md").contains("@AGENTS.md"));
+    assert!(faults(&machine).is_empty());
+}
