@@ -3,6 +3,7 @@
 pub(crate) mod connection;
 mod environment;
 pub(crate) mod hook;
+pub(crate) mod masked_patch;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;

@@ -11,6 +11,7 @@ use super::plan::{Deployment, Request};
 use super::{Audience, Home, Plan};
 use crate::agent::Agent;
 use crate::agent::connection::{ConnectMode, Connector};
+use crate::agent::masked_patch::masked_patch;
 use crate::base::error::{Error, ErrorKind, Result, if_found};
 use crate::base::jsonc::malformed;
 use crate::base::path::RealPath;
@@ -45,7 +46,8 @@ pub(crate) struct Connection<'a> {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct FileEdit {
     pub(crate) path: RealPath,
-    /// The hunks of a unified diff. They have no context, since such files hold secrets.
+    /// The hunks of a unified diff. Such files hold secrets, so there is no context, and `…` stands
+    /// for whatever is not skillstow's own.
     pub(crate) patch: String,
 }
 
@@ -146,13 +148,8 @@ impl Home {
                     before,
                     after,
                 });
-                edits.push(FileEdit {
-                    patch: similar::TextDiff::from_lines(&old, &new)
-                        .unified_diff()
-                        .context_radius(0)
-                        .to_string(),
-                    path,
-                });
+                let own_text = own_text(agent, &connectors, &path, wanted)?;
+                edits.push(FileEdit { patch: masked_patch(&old, &new, &own_text), path });
             }
         }
         let message =
@@ -166,4 +163,24 @@ impl Home {
             edits,
         })
     }
+}
+
+/// What `connectors` would write into empty files, for the `wanted` command and for the plainest
+/// one. Those words are skillstow's own, and so may be shown.
+fn own_text(
+    agent: &Agent,
+    connectors: &[&Connector],
+    path: &Path,
+    wanted: Option<(ConnectMode, &[String])>,
+) -> Result<String> {
+    let mut text = String::new();
+    for connector in connectors {
+        let verb = if connector.mode() == ConnectMode::Hook { "hook" } else { "mcp" };
+        let plainest = ["skillstow", verb, "--agent", agent.id].map(String::from);
+        text.push_str(&connector.edit(path, "", Some(&plainest))?);
+        if let Some((_, command)) = wanted {
+            text.push_str(&connector.edit(path, "", Some(command))?);
+        }
+    }
+    Ok(text)
 }

@@ -146,3 +146,34 @@ fn a_project_s_entry_names_no_path_of_this_machine() {
     machine.link("work/.gemini", machine.path("user"));
     assert_eq!(machine.error("@work connect gemini-cli --project --yes"), "link-outside-project");
 }
+
+#[test]
+fn no_value_of_the_users_is_printed() {
+    let cases = [
+        ("claude-code", ".claude.json", "{\n  \"theme\": 1,\n  \"key\": \"hush\" // hush\n}\n"),
+        ("cursor", ".cursor/mcp.json", r#"{"mcpServers":{"a":{"env":{"K":"x\"hush","N":8642}}}}"#),
+        (
+            "gemini-cli",
+            ".gemini/settings.json",
+            r#"{"mcpServers": {"skillstow": {"args": ["--key", "hush"], "env": {"K": "hush"}}}}"#,
+        ),
+        (
+            "codex",
+            ".codex/config.toml",
+            "key = 'hush'\r\n[mcp_servers.skillstow] # hush\nenv = { K = '''\nhush''' }",
+        ),
+    ];
+    for (agent, file, text) in cases {
+        let machine = Machine::deployed();
+        machine.write(format!("user/{file}"), text);
+        machine.ok(&format!("connect {agent} --dry-run")).prints("\"--agent\"");
+        for command in ["connect", "disconnect"] {
+            for flags in ["--dry-run", "--yes --json"] {
+                let run = machine.ok(&format!("{command} {agent} {flags}"));
+                let printed = run.stdout + &run.stderr;
+                assert!(printed.contains("@@"), "{printed}");
+                assert!(!printed.contains("hush") && !printed.contains(":8642"), "{printed}");
+            }
+        }
+    }
+}
