@@ -8,9 +8,10 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use url::{Host, Url};
+use url::Url;
 
-use super::{Client, WebUrl, shown, unavailable};
+use super::proxy::is_loopback;
+use super::{Client, Reach, WebUrl, shown, unavailable};
 use crate::agent::Environment;
 use crate::base::error::{Cause, Result};
 use crate::skill::secrets;
@@ -26,6 +27,11 @@ pub(crate) struct Endpoint {
     pub(super) is_plain: Arc<AtomicBool>,
 }
 
+fn client(environment: &Environment, offline: bool, within: Option<Duration>) -> Result<Client> {
+    let reach = if offline { Reach::ThisMachine } else { Reach::Anywhere };
+    Client::with_reach(environment, KEY, within, reach)
+}
+
 impl Endpoint {
     /// With `within`, each request has one attempt of that length.
     pub(crate) fn open(
@@ -34,7 +40,7 @@ impl Endpoint {
         offline: bool,
         within: Option<Duration>,
     ) -> Result<Self> {
-        Self::through(address, offline, Client::for_service(environment, KEY, within)?)
+        Self::through(address, offline, client(environment, offline, within)?)
     }
 
     /// Each request has several attempts, and each of those `time`.
@@ -44,21 +50,12 @@ impl Endpoint {
         offline: bool,
         time: Duration,
     ) -> Result<Self> {
-        Self::through(
-            address,
-            offline,
-            Client::for_service(environment, KEY, Some(time))?.persistent(),
-        )
+        Self::through(address, offline, client(environment, offline, Some(time))?.persistent())
     }
 
     fn through(address: &str, offline: bool, client: Client) -> Result<Self> {
         let base = address.trim().parse::<WebUrl>()?.url;
-        let is_here = match base.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            host => host == Some(Host::Domain("localhost")),
-        };
-        if offline && !is_here {
+        if offline && !is_loopback(&base) {
             return Err(unavailable(&base, "it is on the web")
                 .with_hint("run the command without `--offline`"));
         }

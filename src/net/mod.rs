@@ -2,8 +2,10 @@
 
 mod chat;
 mod endpoint;
+pub(crate) mod proxy;
 #[cfg(feature = "network")]
 mod transport;
+mod user_info;
 mod web_url;
 
 use std::fs::File;
@@ -15,6 +17,7 @@ pub(crate) use endpoint::Endpoint;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
+pub(crate) use user_info::{encode_user_info, split_user_info};
 pub(crate) use web_url::{Sha256, WebUrl, shown};
 
 use crate::agent::Environment;
@@ -36,6 +39,13 @@ pub(crate) struct Client {
     silence: Duration,
     attempts: u32,
     bearer: Option<String>,
+}
+
+/// Where a redirect may lead.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reach {
+    Anywhere,
+    ThisMachine,
 }
 
 pub(crate) struct Reply {
@@ -72,11 +82,21 @@ impl Client {
         key: &str,
         within: Option<Duration>,
     ) -> Result<Self> {
+        Self::with_reach(environment, key, within, Reach::Anywhere)
+    }
+
+    #[cfg_attr(not(feature = "network"), expect(unused_variables))]
+    fn with_reach(
+        environment: &Environment,
+        key: &str,
+        within: Option<Duration>,
+        reach: Reach,
+    ) -> Result<Self> {
         let silence =
             within.or(environment.seconds("SKILLSTOW_HTTP_TIMEOUT")?).unwrap_or(DEFAULT_SILENCE);
         Ok(Self {
             #[cfg(feature = "network")]
-            transport: transport::build(environment, silence)?,
+            transport: transport::build(environment, silence, reach)?,
             silence,
             attempts: if within.is_some() { 1 } else { ATTEMPTS },
             bearer: environment.variable(key).map(|token| token.to_string_lossy().trim().into()),

@@ -6,7 +6,8 @@ use reqwest::redirect::Policy;
 use reqwest::{NoProxy, Proxy};
 use url::Url;
 
-use super::{Client, Failure, Reply, unavailable};
+use super::proxy::{hosts_without_proxy, is_loopback, proxy_variable};
+use super::{Client, Failure, Reach, Reply, unavailable};
 use crate::agent::Environment;
 use crate::base::error::{Error, Result};
 
@@ -15,19 +16,18 @@ const MAX_REDIRECTS: usize = 10;
 pub(super) fn build(
     environment: &Environment,
     silence: Duration,
+    reach: Reach,
 ) -> Result<reqwest::blocking::Client> {
     // It fails only if a provider is installed already.
     #[allow(deprecated, reason = "the other provider is a large C build")]
     let _ = rustls::crypto::ring::default_provider().install_default();
-    let variable = |name: &str| {
-        [name.to_lowercase(), name.into()]
-            .iter()
-            .find_map(|name| environment.variable(name)?.to_str())
-    };
-    let redirects = Policy::custom(|attempt| match attempt.previous() {
+    let redirects = Policy::custom(move |attempt| match attempt.previous() {
         earlier if earlier.len() > MAX_REDIRECTS => attempt.error("it redirects without end"),
         [.., last] if last.scheme() == "https" && attempt.url().scheme() != "https" => {
             attempt.error("it redirects to plain HTTP")
+        }
+        _ if reach == Reach::ThisMachine && !is_loopback(attempt.url()) => {
+            attempt.error("it redirects to another machine")
         }
         _ => attempt.follow(),
     });
@@ -37,8 +37,12 @@ pub(super) fn build(
         .redirect(redirects)
         .referer(false)
         .no_proxy();
+    let exempt = hosts_without_proxy(environment);
     for name in ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"] {
-        let Some(address) = variable(name) else { continue };
+        // `reqwest` does not apply a star to IP addresses.
+        let Some(address) = proxy_variable(environment, name).filter(|_| exempt != "*") else {
+            continue;
+        };
         let proxy = match name {
             "HTTPS_PROXY" => Proxy::https(address),
             "HTTP_PROXY" => Proxy::http(address),
@@ -50,8 +54,7 @@ pub(super) fn build(
                 "write it as `http://HOST:PORT`",
             )
         })?;
-        builder =
-            builder.proxy(proxy.no_proxy(variable("NO_PROXY").and_then(NoProxy::from_string)));
+        builder = builder.proxy(proxy.no_proxy(NoProxy::from_string(&exempt)));
     }
     builder.build().map_err(|error| {
         Error::invalid(format!("cannot set up HTTP: {error}"), "check this system's certificates")

@@ -73,7 +73,9 @@ impl FromStr for WebUrl {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let parsed = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let parsed = Url::parse(&super::encode_user_info(text)?)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"));
         let mut url = parsed.ok_or_else(|| {
             Error::invalid(
                 "that is not a valid web address",

@@ -8,6 +8,7 @@ use super::url::without_credentials;
 use super::{GitUrl, Location, builtin, clawhub, installed, web};
 use crate::agent::Environment;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::net::{encode_user_info, split_user_info};
 use crate::object::TreePath;
 use crate::skill::is_manifest;
 
@@ -28,6 +29,7 @@ impl Spelling {
             .absolute(Path::new(typed))
             .filter(|path| path.exists() && !typed.is_empty());
         let text = typed.trim();
+        let text = &*if on_disk.is_some() { text.into() } else { encode_user_info(text)? };
         let on_clawhub = ["clawhub:", "@", &format!("{}/", clawhub::SITE)]
             .iter()
             .find_map(|prefix| text.strip_prefix(prefix));
@@ -90,7 +92,14 @@ impl Spelling {
     }
 
     fn of_remote(typed: &str) -> Result<Self> {
-        let (address, fragment) = split(typed, '#');
+        if lacks_scheme_before_password(typed) {
+            return Err(Error::invalid(
+                "that address has a password and no scheme",
+                "write `https://USER:PASSWORD@HOST/PATH`",
+            ));
+        }
+        let typed = encode_user_info(typed)?;
+        let (address, fragment) = split(&typed, '#');
         let (reference, skill) = fragment.map_or((None, None), |fragment| {
             let (reference, skill) = split(fragment, '@');
             (Some(reference.to_owned()), skill)
@@ -146,6 +155,17 @@ impl Spelling {
             ..self.clone()
         })
     }
+}
+
+/// Whether `typed` has the form `USER:PASSWORD@HOST/PATH`.
+fn lacks_scheme_before_password(typed: &str) -> bool {
+    let is_shorthand = typed.starts_with("github:") || typed.starts_with("gitlab:");
+    if is_shorthand || typed.contains("://") {
+        return false;
+    }
+    let Some((user_info, rest)) = split_user_info(typed) else { return false };
+    let has_password = user_info.split_once(':').is_some_and(|(user, _)| !user.contains('@'));
+    has_password && rest.contains('/')
 }
 
 fn split(text: &str, at: char) -> (&str, Option<&str>) {

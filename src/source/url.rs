@@ -3,10 +3,11 @@
 use std::fmt;
 use std::str::FromStr;
 
-use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 
 use crate::base::error::{Error, Result};
 use crate::base::path::RealPath;
+use crate::net::{encode_user_info, split_user_info};
 
 const SCHEMES: [&str; 5] = ["https", "http", "ssh", "git", "file"];
 
@@ -78,10 +79,17 @@ pub(crate) fn scrub(url: &str, text: &str) -> String {
         .filter(|_| public != url)
         .map(|parts| [parts.user_info, parts.query])
         .unwrap_or_default();
-    let pieces = secrets.into_iter().flatten().flat_map(|secret| secret.split(':'));
-    pieces
-        .filter(|piece| piece.len() > 3)
-        .fold(text.replace(url, &public), |text, piece| text.replace(piece, "***"))
+    let mut text = text.replace(url, &public);
+    for secret in secrets.into_iter().flatten() {
+        // The program may have decoded the secret, or have cut it at any delimiter.
+        let decoded = percent_decode_str(secret).decode_utf8_lossy();
+        for piece in secret.split(':').chain(decoded.split([':', '@', '#', '?', '/'])) {
+            if piece.len() > 3 {
+                text = text.replace(piece, "***");
+            }
+        }
+    }
+    text
 }
 
 struct Parts<'a> {
@@ -98,14 +106,10 @@ impl<'a> Parts<'a> {
         if scheme == "file" {
             return Some(Self { scheme, user_info: None, place: rest, query: None });
         }
-        let mut authority = rest.split('/').next().unwrap_or_default();
-        let port = authority.rsplit_once(':').map(|(_, port)| port);
-        if port.is_some_and(|port| !port.contains(['@', ']']) && port.parse::<u16>().is_err()) {
-            // That is no port, so it is the start of a password with a slash in it.
-            authority = rest;
-        }
-        let user_info = authority.rfind('@').map(|at| &rest[..at]);
-        let rest = &rest[user_info.map_or(0, |user_info| user_info.len() + 1)..];
+        let (user_info, rest) = match split_user_info(rest) {
+            Some((user_info, rest)) => (Some(user_info), rest),
+            None => (None, rest),
+        };
         let (place, query) =
             rest.split_once('?').map_or((rest, None), |(place, query)| (place, Some(query)));
         Some(Self { scheme, user_info, place, query })
@@ -130,6 +134,8 @@ impl FromStr for GitUrl {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
+        let has_control_characters = text.contains(char::is_control);
+        let text = &*encode_user_info(text)?;
         let public = without_credentials(text);
         let is_known = match Parts::of(text) {
             Some(parts) => {
@@ -139,7 +145,7 @@ impl FromStr for GitUrl {
             }
             None => Self::is_scp_like(text) && !text.starts_with('-') && !text.contains("::"),
         };
-        if !is_known || text.contains(char::is_control) {
+        if !is_known || has_control_characters {
             return Err(Error::invalid(
                 format!("`{public}` is not a git URL"),
                 "use `https://`, `ssh://`, `git://`, `file://` or `user@host:path`",

@@ -75,15 +75,61 @@ fn passing_failures_are_retried_and_others_are_named() {
 }
 
 #[test]
-fn a_proxy_is_used_unless_the_host_is_exempt() {
+fn a_proxy_is_used_for_other_machines_and_never_for_this_one() {
     let (machine, proxy, server) = (Machine::new(), Server::start(), Server::start());
-    let url = format!("{}/SKILL.md", server.url);
-    proxy.serve(&url, manifest("tea", "proxied"));
+    proxy.serve("http://skills.test/SKILL.md", manifest("tea", "proxied"));
+    let variable = format!("HTTP_PROXY={}", proxy.url);
+    machine.ok(&format!("{variable} add http://skills.test/SKILL.md --yes")).prints("tea");
+    assert_eq!(proxy.requests().len(), 1);
+
     server.serve("/SKILL.md", manifest("mint", "direct"));
-    machine.ok(&format!("HTTP_PROXY={} add {url} --yes", proxy.url)).prints("tea");
-    machine
-        .ok(&format!("HTTP_PROXY={} NO_PROXY=127.0.0.1 add {url} --yes", proxy.url))
-        .prints("mint");
+    for host in ["127.0.0.1", "localhost"] {
+        let url = server.url.replace("127.0.0.1", host);
+        for variables in [variable.clone(), format!("ALL_PROXY={} NO_PROXY=a.test", proxy.url)] {
+            machine.ok(&format!("{variables} add {url}/SKILL.md --dry-run")).prints("mint");
+        }
+    }
+    server.requests();
+    machine.ok("remote add bucket s3://bucket");
+    machine.run(&format!("{variable} AWS_ENDPOINT_URL={} pull bucket --yes", server.url));
+    assert!(server.requests()[0].contains("/bucket/"));
+    assert_eq!(proxy.requests(), [""; 0]);
+}
+
+#[test]
+fn a_password_is_sent_whole_and_never_shown() {
+    let (machine, server) = (Machine::new(), Server::start());
+    let host = server.url.trim_start_matches("http://");
+    let passwords =
+        ["hush#hush", "hush@hush", "hush?hush", "12#hush", "hush/hush", "12/hush", "a@hush/hush"];
+    for password in passwords {
+        let site = format!("http://bob:{password}@{host}");
+        for command in [
+            format!("add {site}/r.git --all --yes"),
+            format!("add {site}/r.git#v1@tea --yes --json"),
+            format!("add {site}/a.zip --all --yes"),
+            format!("add {site} --all --yes"),
+            format!("add catalog:{site}/r.git --all --yes"),
+            format!("add bob:{password}@{host}/o/r --all --yes"),
+            format!("clone {site}/r.git --yes"),
+            format!("clone {site}/packs --yes"),
+            format!("remote add origin {site}/r.git --dry-run"),
+            format!("settings set endpoint {site}/v1 --dry-run"),
+            format!("status {site}/r.git"),
+        ] {
+            // Through the proxy, a wrongly read host would get no further than the test's server.
+            let variables = format!("GIT_ALLOW_PROTOCOL=http ALL_PROXY={}", server.url);
+            let run = machine.run(&format!("{variables} {command}"));
+            let printed = run.stdout + &run.stderr;
+            assert!(!printed.is_empty() && !printed.contains("hush"), "{command}: {printed}");
+        }
+    }
+
+    server.requests();
+    server.serve("/SKILL.md", manifest("tea", "one"));
+    machine.ok(&format!("add http://bob:a#b@c@{host}/SKILL.md --yes"));
+    // That is `bob:a#b@c` in Base64.
+    assert!(server.requests()[0].contains("Basic Ym9iOmEjYkBj"));
 }
 
 #[test]
@@ -229,4 +275,31 @@ fn servers_that_answer_missing_paths_oddly_are_understood() {
     );
     machine.ok(&format!("add {}/marketplace.json --plugin herbs --yes", server.url));
     assert_eq!(column(&machine.json(0, "list")["skills"], "id"), ["dill", "sage", "tea"]);
+}
+
+#[test]
+fn git_reaches_this_machine_without_a_proxy() {
+    let (machine, proxy, server) = (Machine::new(), Server::start(), Server::start());
+    let add = format!("GIT_ALLOW_PROTOCOL=http add {}/r.git --all --yes", server.url);
+    machine.run(&format!("ALL_PROXY={} {add}", proxy.url)).exits(2);
+    assert!(server.requests()[0].contains("/r.git/info/refs"));
+
+    machine.git(".", &format!("config --global http.proxy {}", proxy.url));
+    machine.run(&add).exits(2);
+    assert!(server.requests()[0].contains("/r.git/info/refs"));
+    assert_eq!(proxy.requests(), [""; 0]);
+
+    machine.run("GIT_ALLOW_PROTOCOL=http add http://forge.test/r.git --all --yes").exits(2);
+    assert!(proxy.requests()[0].contains("http://forge.test/r.git"));
+}
+
+#[test]
+fn git_gives_up_on_a_silent_server() {
+    let (machine, server) = (Machine::new(), Server::start());
+    server.script("/r.git/info/refs?service=git-upload-pack", &[("silence", b"")]);
+    let variables = "GIT_ALLOW_PROTOCOL=http SKILLSTOW_HTTP_TIMEOUT=1";
+    machine
+        .run(&format!("{variables} add {}/r.git --all --yes", server.url))
+        .exits(2)
+        .says("too slow");
 }

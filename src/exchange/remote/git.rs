@@ -134,6 +134,6 @@ fn unborn_branch(git: &Git, url: &GitUrl) -> Result<String> {
         ],
         b"",
     )?;
-    Git { repository: folder.path().into(), url: None, may_prompt: false }
+    Git { repository: folder.path().into(), url: None, may_prompt: false, variables: Vec::new() }
         .line(&["symbolic-ref", "HEAD"])
 }

@@ -15,6 +15,7 @@ use super::packs::{Fetched, HEAD, Head, Readable, Storage};
 use super::{Address, unavailable};
 use crate::agent::Environment;
 use crate::base::error::{Error, Result};
+use crate::net::proxy::{hosts_without_proxy, is_loopback, proxy_variable};
 use crate::source::scrub;
 use crate::store::FinishedPack;
 
@@ -46,10 +47,16 @@ impl Bucket {
             ..RetryConfig::default()
         };
         // A large pack may take long, so only silence is limited.
-        let options = ClientOptions::new()
+        let mut options = ClientOptions::new()
             .with_allow_http(true)
             .with_timeout_disabled()
             .with_read_timeout(Duration::from_secs(60));
+        if let Some(proxy) = proxy_to_bypass(environment) {
+            // `object_store` takes exemptions only together with a proxy. Without one, it would
+            // follow the process's variables.
+            options =
+                options.with_proxy_url(proxy).with_proxy_excludes(hosts_without_proxy(environment));
+        }
         let url = address.to_setting();
         let place = url.trim_start_matches("s3://");
         let (bucket, prefix) = place.split_once('/').unwrap_or((place, ""));
@@ -80,6 +87,17 @@ impl Bucket {
     fn wait<T>(&self, request: impl Future<Output = object_store::Result<T>>) -> Result<T> {
         self.runtime.block_on(request).map_err(|error| failure(&self.address, error))
     }
+}
+
+/// The proxy that is set, if the S3 endpoint is on this machine and must not be reached through it.
+fn proxy_to_bypass(environment: &Environment) -> Option<&str> {
+    let mut endpoints = environment.variables_from("AWS_ENDPOINT");
+    if !endpoints.any(|(_, value)| url::Url::parse(value).is_ok_and(|url| is_loopback(&url))) {
+        return None;
+    }
+    let names = ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"];
+    let is_exempt = hosts_without_proxy(environment) == "*";
+    names.into_iter().find_map(|name| proxy_variable(environment, name)).filter(|_| !is_exempt)
 }
 
 fn failure(address: &Address, error: impl std::fmt::Display) -> Error {

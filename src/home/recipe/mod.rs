@@ -38,6 +38,7 @@ use crate::recipe::git::Checkout;
 use crate::recipe::inputs::{Asker, Inputs};
 use crate::recipe::session::{Live, Occasion, Session};
 use crate::recipe::upstream::DESCRIPTION;
+use crate::source::git::command::network_variables;
 
 /// How a recipe's steps are gone through.
 #[derive(Clone, Default)]
@@ -114,7 +115,9 @@ impl Context<'_> {
     }
 
     fn repository(&self) -> Option<Checkout> {
-        Checkout::around(&self.root, self.home.options.offline, self.home.options.may_prompt)
+        let checkout =
+            Checkout::around(&self.root, self.home.options.offline, self.home.options.may_prompt)?;
+        Some(checkout.with_variables(network_variables(&self.home.environment).unwrap_or_default()))
     }
 
     /// Git's `HEAD`, if the project is in a repository that has a commit.

@@ -9,7 +9,7 @@ use crate::curate::overlay::text::merge_text;
 use crate::object::TreePath;
 use crate::recipe::worktree::File;
 use crate::source::git::command::Git;
-use crate::source::without_credentials;
+use crate::source::scrub;
 
 impl Checkout {
     /// The likeliest first.
@@ -43,11 +43,7 @@ impl Checkout {
         }
         let wanted = branch.map_or_else(|| "HEAD".into(), |name| format!("refs/heads/{name}"));
         let hide = |error: Error| {
-            Error::new(
-                error.kind(),
-                error.to_string().replace(remote, &without_credentials(remote)),
-                error.hint(),
-            )
+            Error::new(error.kind(), scrub(remote, &error.to_string()), error.hint())
         };
         let listed = self.line(&["ls-remote", "--symref", "--", remote, &wanted]).map_err(hide)?;
         let values = || {
@@ -99,7 +95,12 @@ impl Checkout {
         let (own, branch) =
             (self.root().to_string_lossy(), tip.branch.as_deref().unwrap_or("main"));
         let new = Self {
-            git: Git { repository: folder.to_path_buf(), url: None, may_prompt: false },
+            git: Git {
+                repository: folder.to_path_buf(),
+                url: None,
+                may_prompt: false,
+                variables: Vec::new(),
+            },
             offline: true,
         };
         new.line(&["init", "--quiet"])?;

@@ -53,7 +53,16 @@ impl Checkout {
     /// The repository that `folder` is in, if any. Its root is where `.git` is.
     pub(crate) fn around(folder: &RealPath, offline: bool, may_prompt: bool) -> Option<Self> {
         let root = folder.ancestors().find(|folder| folder.join(".git").exists())?;
-        Some(Self { git: Git { repository: root.into(), url: None, may_prompt }, offline })
+        Some(Self {
+            git: Git { repository: root.into(), url: None, may_prompt, variables: Vec::new() },
+            offline,
+        })
+    }
+
+    /// Gives git these variables whenever it runs, such as those for the network.
+    pub(crate) fn with_variables(mut self, variables: Vec<(&'static str, String)>) -> Self {
+        self.git.variables = variables;
+        self
     }
 
     pub(crate) fn root(&self) -> &Path {

@@ -3,8 +3,11 @@
 use std::io::{self, Write as _};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
+use crate::agent::Environment;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::net::proxy::hosts_without_proxy;
 use crate::source::{GitUrl, scrub};
 use crate::system::git::{INHERITED, read_in};
 
@@ -23,6 +26,22 @@ pub(crate) struct Git {
     /// Given as `origin` on each call, so that credentials never reach a file.
     pub(crate) url: Option<GitUrl>,
     pub(crate) may_prompt: bool,
+    /// From [`network_variables`], if this git may contact a remote.
+    pub(crate) variables: Vec<(&'static str, String)>,
+}
+
+/// The variables that keep git's requests to this machine away from proxies, and make it give up
+/// on a web server that stays silent.
+pub(crate) fn network_variables(environment: &Environment) -> Result<Vec<(&'static str, String)>> {
+    // Longer than for a download, since a server may first have to pack a large repository.
+    const SILENCE: Duration = Duration::from_secs(120);
+    let silence = environment.seconds("SKILLSTOW_HTTP_TIMEOUT")?.unwrap_or(SILENCE);
+    Ok(vec![
+        // Git prefers this name to `NO_PROXY`, and applies it to the setting `http.proxy` too.
+        ("no_proxy", hosts_without_proxy(environment)),
+        ("GIT_HTTP_LOW_SPEED_LIMIT", "1".into()),
+        ("GIT_HTTP_LOW_SPEED_TIME", silence.as_secs().max(1).to_string()),
+    ])
 }
 
 impl Git {
@@ -31,7 +50,12 @@ impl Git {
         let text = Self::ask_in(folder, &["rev-parse", "--absolute-git-dir", "--show-prefix"])?;
         let (repository, prefix) = text.split_once('\n')?;
         Some((
-            Self { repository: repository.into(), url: None, may_prompt: false },
+            Self {
+                repository: repository.into(),
+                url: None,
+                may_prompt: false,
+                variables: Vec::new(),
+            },
             prefix.trim_end_matches('\n').into(),
         ))
     }
@@ -80,6 +104,7 @@ impl Git {
         }
         // Messages are matched on, and a missing blob must be an error, not a round trip.
         command.env("LC_ALL", "C").env("GIT_NO_LAZY_FETCH", "1");
+        command.envs(self.variables.iter().cloned());
         if !self.may_prompt {
             command.env("GIT_TERMINAL_PROMPT", "0").env("GCM_INTERACTIVE", "never");
             // ssh asks on `/dev/tty` even without standard input, unless it has a program to ask.

@@ -42,7 +42,12 @@ impl Mirror {
             fetcher.used_mirrors.lock().insert(repository.clone());
         }
         Ok(Self {
-            git: Git { repository, url: Some(url.clone()), may_prompt: fetcher.may_prompt },
+            git: Git {
+                repository,
+                url: Some(url.clone()),
+                may_prompt: fetcher.may_prompt,
+                variables: super::command::network_variables(fetcher.environment)?,
+            },
             offline,
             progress: Arc::clone(fetcher.progress),
             _temporary: temporary,

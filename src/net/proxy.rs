@@ -1,0 +1,51 @@
+//! Which requests go through a proxy. Those to this machine never do: a proxy would see what was
+//! meant to stay here, and would take `localhost` for itself.
+
+use url::{Host, Url};
+
+use crate::agent::Environment;
+
+/// In the syntax of `NO_PROXY`. Older versions of curl know no ranges, so the usual address is
+/// named too.
+const LOOPBACK: &str = "localhost,127.0.0.1,127.0.0.0/8,::1,0.0.0.0";
+
+/// Reads a variable such as `HTTP_PROXY`. Its lower-case name goes first.
+pub(crate) fn proxy_variable<'a>(environment: &'a Environment, name: &str) -> Option<&'a str> {
+    environment.variable(&name.to_lowercase()).or(environment.variable(name))?.to_str()
+}
+
+/// The value for `NO_PROXY` that exempts this machine as well as the hosts that the user exempts.
+pub(crate) fn hosts_without_proxy(environment: &Environment) -> String {
+    match proxy_variable(environment, "NO_PROXY") {
+        // curl takes a star for all hosts only if it stands alone.
+        Some(hosts) if hosts.split(',').any(|host| host.trim() == "*") => "*".into(),
+        Some(hosts) => format!("{LOOPBACK},{hosts}"),
+        None => LOOPBACK.into(),
+    }
+}
+
+/// Whether `url` names this machine.
+pub(crate) fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_users_exemptions_are_kept() {
+        let hosts = |variables: &[(&str, &str)]| {
+            let variables = variables.iter().map(|(name, value)| (name.into(), value.into()));
+            hosts_without_proxy(&Environment::new("/", variables))
+        };
+        assert_eq!(hosts(&[]), LOOPBACK);
+        let both = [("NO_PROXY", "a.test"), ("no_proxy", "b.test")];
+        assert_eq!(hosts(&both), format!("{LOOPBACK},b.test"));
+        assert_eq!(hosts(&[("NO_PROXY", "a.test, *")]), "*");
+    }
+}
