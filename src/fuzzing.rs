@@ -76,7 +76,7 @@ pub fn bundle(mut bytes: &[u8]) {
 }
 
 fn original(text: &str) -> Original {
-    Original { text: text.into(), node: Some(Node::Link(BlobId::of(b""))) }
+    Original { text: text.into(), node: Some(Node::Link(BlobId::of(b""))), raw: None }
 }
 
 /// A lock, with or without conflict markers, and after a NUL the base of that conflict.

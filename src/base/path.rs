@@ -1,5 +1,6 @@
 //! Paths on this machine, with links resolved so that they can be compared.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Deref;
 use std::path::{Component, Path, PathBuf};
@@ -48,6 +49,17 @@ impl RealPath {
     /// Whether the two are the same, or one contains the other.
     pub(crate) fn overlaps(&self, other: &Self) -> bool {
         self.starts_with(other) || other.starts_with(self)
+    }
+
+    /// Those of `others` that overlap this path. It looks at no more of them than that.
+    pub(crate) fn overlapping<'a>(&self, others: &'a BTreeSet<Self>) -> Vec<&'a Self> {
+        let mut found = Vec::new();
+        for ancestor in self.ancestors().skip(1) {
+            found.extend(others.get(&Self(ancestor.into())));
+        }
+        // Paths are ordered by their components, so those beneath this one follow it directly.
+        found.extend(others.range(self..).take_while(|other| other.starts_with(self)));
+        found
     }
 
     /// The last component, or nothing for the root.

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{ProfileName, RemoteName, Retrieval, SourceName, TargetName};
 use crate::base::document::{patch_toml, read_toml_in_any_case, write_toml};
-use crate::base::encoding::Text;
+use crate::base::encoding::{Text, encode_like};
 use crate::base::error::{Error, Result, if_found};
 use crate::base::name::{word, word_type};
 use crate::skill::SkillId;
@@ -199,7 +199,8 @@ impl Settings {
             None => write_toml(what, None, sides[1]),
         };
         let text = text.map_err(|error| error.if_damaged("correct that line of the settings"))?;
-        durable::replace_file(&layout.settings(), text.as_bytes())
+        let original = if_found(fs_err::read(layout.settings()))?.unwrap_or_default();
+        durable::replace_file(&layout.settings(), &encode_like(&original, &text))
     }
 }
 

@@ -130,7 +130,7 @@ impl Home {
                     ));
                 }
                 for (id, pin) in &pins {
-                    export::check_pin(self, &current.catalog, id, pin.tree)?;
+                    export::check_pin(self, &current.catalog, id, pin)?;
                 }
                 manifest.trees = pins.iter().map(|(_, pin)| pin.tree).collect();
                 manifest.trees.iter().try_for_each(|tree| objects.add(Node::Folder(*tree)))?;

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::known::KnownFolders;
 use super::present::{Commission, Presented};
-use super::project::Stubs;
+use super::project::{Stubs, license_for_deployment};
 use super::{Current, Home};
 use crate::base::error::{Error, Result};
 use crate::base::notice::{Need, Notices};
@@ -163,7 +163,7 @@ impl Home {
             self.add_project_goals(current, project, former, &mut goals, &mut notices)?;
         }
 
-        let roots: Vec<_> = goals.keys().cloned().collect();
+        let roots: BTreeSet<_> = goals.keys().cloned().collect();
         let place = |(root, goal): (RealPath, Goal)| {
             let (withheld, fault) = verdicts.remove(&root).unwrap_or_default();
             let names = folders.get(&root).cloned().unwrap_or_default();
@@ -199,7 +199,7 @@ impl Home {
                 Ok(())
             };
             let is_sound = fault
-                .map_or_else(|| self.check_target(current, &root, &roots), Err)
+                .map_or_else(|| self.check_target(current, &root, root.overlapping(&roots)), Err)
                 .and_then(|()| present());
             Destination { names, wanted, withheld, goal: is_sound.map(|()| goal), presented, root }
         };
@@ -310,16 +310,29 @@ impl Home {
                 notices.needs.push(need);
                 continue;
             }
-            if allowed.is_some() {
-                // Only the tree can tell its licence. If it cannot be had, nothing is deployed anyway.
-                let is_here = self.obtain(current, project, vec![(id, pin)])?.is_empty();
-                if let Some(exclusion) = current.catalog.unlicensed(
-                    allowed.as_ref().filter(|_| is_here),
-                    id,
-                    pin.tree,
-                )? {
-                    notices.needs.push(exclusion.need(id, pin.tree, "is not deployed"));
-                    continue;
+            // Only the tree can tell its licence. If it cannot be had, nothing is deployed anyway.
+            if let Some(allowed) = &allowed
+                && self.obtain(current, project, vec![(id, pin)])?.is_empty()
+            {
+                match license_for_deployment(self, &current.catalog, project, id, pin) {
+                    Ok(license) => {
+                        if let Some(exclusion) =
+                            current.catalog.disallowed(&license, allowed, pin.tree)?
+                        {
+                            notices.needs.push(exclusion.need(id, pin.tree, "is not deployed"));
+                            continue;
+                        }
+                    }
+                    // The copies stay as they are until the licence can be told.
+                    Err(error) => {
+                        let message = format!("its licence could not be read: {error}");
+                        let error = Error::new(error.kind(), message, error.hint());
+                        for folder in pin.targets.keys() {
+                            goal_at(roots[folder].clone(), &mut |goal, _| {
+                                goal.unknown.insert(id.clone(), error.clone());
+                            });
+                        }
+                    }
                 }
             }
             for (folder, placement) in &pin.targets {

@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 
 use super::Home;
+use super::project::unlicensed_pin;
 use crate::base::document::read_toml;
 use crate::base::error::{Error, Result};
 use crate::base::notice::{Need, Warning, some_skills};
@@ -18,6 +19,7 @@ use crate::catalog::layout::Shelf;
 use crate::catalog::{Catalog, Refusal};
 use crate::curate::overlay::patch;
 use crate::object::{BlobId, Node, ObjectId, Snapshot, SnapshotId, TreeId, TreePath};
+use crate::project::Pin;
 use crate::skill::SkillId;
 use crate::skill::secrets::{self, EMBEDDED_SECRET};
 use crate::store::History;
@@ -343,9 +345,10 @@ pub(super) fn refuse_secrets(
 }
 
 /// Fails with a need if a tree that a lock pins may not be exported.
-pub(super) fn check_pin(home: &Home, now: &Catalog<'_>, id: &SkillId, tree: TreeId) -> Result<()> {
+pub(super) fn check_pin(home: &Home, now: &Catalog<'_>, id: &SkillId, pin: &Pin) -> Result<()> {
+    let tree = pin.tree;
     refuse_secrets(home, now, id, tree, "cannot be exported")?;
-    match now.unlicensed(now.policy()?.licenses.export.as_ref(), id, tree)? {
+    match unlicensed_pin(now, now.policy()?.licenses.export.as_ref(), id, pin)? {
         Some(found) => {
             Err(Error::refused(found.need(id, tree, "cannot be exported"), LICENSE_HINT))
         }

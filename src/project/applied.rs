@@ -71,6 +71,7 @@ impl Applied {
             tree: self.tree,
             origin: self.origin.clone(),
             base: None,
+            repository_license: None,
             snapshot: None,
             targets,
             categories,

@@ -28,6 +28,8 @@ pub(super) struct Entry {
     reference: Option<String>,
     commit: Option<String>,
     path: Option<String>,
+    #[serde(rename = "repository-license")]
+    repository_license: Option<String>,
     snapshot: Option<SnapshotId>,
     #[serde(default)]
     targets: BTreeMap<String, Placement>,
@@ -79,6 +81,7 @@ pub(super) fn read_pin(id: &SkillId, entry: Entry) -> Result<Pin> {
             .map(|base| read_pin(id, *base))
             .transpose()?
             .map(|base| (base.tree, base.origin)),
+        repository_license: entry.repository_license,
         snapshot: entry.snapshot,
         categories: entry.categories,
         skill_role: entry.skill_role,
@@ -103,6 +106,7 @@ pub(super) fn origin_fields(tree: TreeId, origin: &PinOrigin) -> Vec<(&'static s
 
 pub(super) fn write_pin(id: &SkillId, pin: &Pin) -> String {
     let mut fields = origin_fields(pin.tree, &pin.origin);
+    fields.extend(pin.repository_license.clone().map(|spdx| ("repository-license", spdx)));
     fields.extend(pin.snapshot.map(|snapshot| ("snapshot", snapshot.to_string())));
     fields.extend(pin.skill_role.map(|role| ("skill-role", role.to_string())));
     let mut text = format!("[skills.{id}]\n");

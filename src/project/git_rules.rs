@@ -2,7 +2,7 @@
 
 use super::{Copies, Original, Project};
 use crate::base::block::Marks;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::catalog::Mode;
 use crate::skill::ROUTER;
 use std::collections::BTreeSet;
@@ -56,6 +56,14 @@ pub(crate) fn git_rules(project: &Project) -> Result<Vec<(&'static str, Original
         };
         let edited = with_block(&text, &lines);
         if edited != text && (has_block(&text) || !lines.lines().all(is_said)) {
+            if !original.is_readable_by_git() {
+                return Err(Error::invalid(
+                    format!(
+                        "`{name}` was left as it is: git cannot read its encoding or its line ends"
+                    ),
+                    "save it as UTF-8 with line feeds, then run the command again",
+                ));
+            }
             let edited = original.with_line_ends(&edited);
             changes.push((name, original, edited));
         }

@@ -37,6 +37,8 @@ pub(crate) struct Pin {
     pub(crate) origin: PinOrigin,
     /// What the tree is an overlay on, with its origin. That one is never vendored.
     pub(crate) base: Option<(TreeId, PinOrigin)>,
+    /// The licence of the repository that the skill came from, which its tree cannot tell.
+    pub(crate) repository_license: Option<String>,
     pub(crate) snapshot: Option<SnapshotId>,
     pub(crate) targets: BTreeMap<TreePath, Placement>,
     /// For a router's pages, so that a clone without the catalog gets the same.

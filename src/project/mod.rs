@@ -22,7 +22,7 @@ pub(crate) use lock::{Lock, Pin, PinOrigin, Placement, Rendering};
 pub(crate) use markers::Sides;
 
 use crate::agent::{Agent, Environment};
-use crate::base::encoding::Text;
+use crate::base::encoding::{Text, encode_like};
 use crate::base::error::{Error, ErrorKind, Result, if_found};
 use crate::base::path::RealPath;
 use crate::catalog::Mode;
@@ -58,6 +58,8 @@ pub(crate) struct Original {
     pub(crate) text: String,
     /// Unset if there is no such file.
     pub(crate) node: Option<Node>,
+    /// The file's bytes, unless they are exactly those of `text`.
+    pub(crate) raw: Option<Vec<u8>>,
 }
 
 impl Original {
@@ -78,7 +80,24 @@ impl Original {
             bytes.len() as u64,
             is_executable(metadata.permissions().mode()),
         );
-        Ok(Self { text: Text::decode(&bytes).text.into_owned(), node: Some(node) })
+        let text = Text::decode(&bytes).text.into_owned();
+        let raw = (text.as_bytes() != bytes).then_some(bytes);
+        Ok(Self { text, node: Some(node), raw })
+    }
+
+    /// The bytes for an edited `text`, in which every line that was there before is unchanged.
+    pub(crate) fn encode(&self, text: &str) -> Vec<u8> {
+        match &self.raw {
+            Some(raw) => encode_like(raw, text),
+            None => text.into(),
+        }
+    }
+
+    /// Whether git finds the same lines in the file as we do. It knows no UTF-16, and ends no line
+    /// at a carriage return alone.
+    pub(crate) fn is_readable_by_git(&self) -> bool {
+        let Some(raw) = &self.raw else { return true };
+        !raw.contains(&0) && raw.contains(&b'\n') == self.text.contains('\n')
     }
 
     /// `text`, which has plain line ends, with those of the original.

@@ -205,6 +205,7 @@ impl Session<'_> {
         // The fork's own recipes are no part of upstream's lock, and so wait outside the merge.
         let read = |file: Option<&File>| {
             let original = file.map(|file| Original {
+                raw: None,
                 text: Text::decode(&file.bytes).text.into(),
                 node: Some(file.node()),
             });

@@ -131,3 +131,62 @@ fn a_hand_edited_policy_never_fails_open() {
     machine.write("pool/policy.toml", "[Licenses]\nDeploy = [\"Permissive\"]");
     assert_eq!(machine.needs("commit --sync --yes"), ["license"; 2]);
 }
+
+/// `tea` is pinned in `p` from a repository under the MIT licence, and policy asks for such a one.
+fn pinned_under_a_policy() -> Machine {
+    let machine = Machine::new();
+    machine.write("forge/o/r/LICENSE", MIT);
+    machine.skill("forge/o/r/skills/tea", "one");
+    machine.commit("forge/o/r");
+    machine.write("p/README.md", "");
+    machine.all(&[
+        "policy set licenses.deploy permissive",
+        "policy set licenses.export permissive",
+        "@p add o/r --all --project --to claude-code",
+    ]);
+    machine.skill("forge/o/r/skills/tea", "two");
+    machine.commit("forge/o/r");
+    machine
+}
+
+#[test]
+fn a_pin_keeps_the_licence_of_its_repository() {
+    let machine = pinned_under_a_policy();
+    machine.ok("@p update --project --sync --yes");
+    assert_eq!(machine.body("p/.claude/skills/tea"), "two");
+
+    machine.skill("p/.claude/skills/tea", "edited");
+    machine.all(&["@p capture tea --project", "@p bundle export ../pins.tar --project"]);
+    machine.delete("forge");
+    machine.delete("p/.claude");
+    let teammate = machine.peer("b");
+    teammate.all(&["policy set licenses.deploy permissive", "@p sync --locked"]);
+    assert_eq!(machine.body("p/.claude/skills/tea"), "edited");
+}
+
+#[test]
+fn a_pin_that_moves_to_a_relicensed_version_has_the_new_licence() {
+    let machine = pinned_under_a_policy();
+    machine.write("forge/o/r/LICENSE", "Copyright Acme. All rights reserved.");
+    machine.commit("forge/o/r");
+    assert_eq!(machine.needs("@p update --project --sync --yes"), ["license"]);
+}
+
+#[test]
+fn a_lock_that_states_no_licence_has_it_read_from_the_origin() {
+    let machine = pinned_under_a_policy();
+    machine.ok("@p update --project --sync --yes");
+    let lock = machine.read("p/skillstow.lock");
+    machine.write("p/skillstow.lock", lock.replace("repository-license = \"MIT\"\n", ""));
+    assert_ne!(machine.read("p/skillstow.lock"), lock);
+
+    let teammate = machine.peer("b");
+    teammate.ok("policy set licenses.deploy permissive --yes");
+    teammate.run("@p sync --locked --offline --yes").exits(1).says("licence could not be read");
+    assert_eq!(machine.body("p/.claude/skills/tea"), "two");
+    teammate.ok("@p sync --locked --yes");
+    assert_eq!(machine.body("p/.claude/skills/tea"), "two");
+
+    teammate.ok("@p update --project --yes");
+    assert_eq!(machine.read("p/skillstow.lock"), lock);
+}

@@ -342,3 +342,38 @@ fn a_lock_with_a_wrong_hash_or_a_path_for_a_name_changes_nothing() {
         );
     }
 }
+
+#[test]
+fn lines_that_are_not_ours_keep_their_bytes_in_any_encoding() {
+    let cyrillic: &[u8] = b"# \xcf\xf0\xe0\xe2\xe8\xeb\xe0\n";
+    let starts = [cyrillic, b"\xef\xbb\xbf# mine\r\n", b"# \xe9\n# \xc3\xa9\n", b"# caf\xe9"];
+    for start in starts {
+        let machine = Machine::new();
+        machine.skill("src/tea", "one");
+        let files = ["p/.gitignore", "p/skillstow.toml", "pool/.gitignore"];
+        machine.write(files[0], start);
+        machine.write(files[1], [cyrillic, b"[targets.claude-code]\n"].concat());
+        machine.write(files[2], start);
+        machine.all(&["@p add ../src --project --git-rules", "pool checkout ./pool"]);
+
+        for (file, start) in files.into_iter().zip([start, cyrillic, start]) {
+            let bytes = fs_err::read(machine.path(file)).unwrap();
+            assert!(
+                bytes.starts_with(start) && bytes.len() > start.len() + 22,
+                "{file}: {bytes:?}"
+            );
+        }
+        machine.git("p", "init -q");
+        machine.git("p", "check-ignore .claude/skills/tea/SKILL.md");
+    }
+}
+
+#[test]
+fn a_gitignore_that_git_cannot_read_is_left_alone() {
+    let machine = Machine::new();
+    machine.skill("src/tea", "one");
+    let utf16 = b"\xff\xfea\0\n\0";
+    machine.write("p/.gitignore", utf16);
+    machine.run("@p add ../src --project --to codex --git-rules --yes").exits(2).says("as UTF-8");
+    assert_eq!(fs_err::read(machine.path("p/.gitignore")).unwrap(), utf16);
+}

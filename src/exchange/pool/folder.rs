@@ -233,8 +233,10 @@ impl<'a> PoolFolder<'a> {
         for name in rules::FILES {
             // A link is left as it is.
             let Ok(original) = Original::read(&self.root.join(name)) else { continue };
-            if let Some(text) = rules::complete(name, &original.text) {
-                let file = self.store.draft_file(original.with_line_ends(&text).as_bytes());
+            if let Some(text) = rules::complete(name, &original.text)
+                && original.is_readable_by_git()
+            {
+                let file = self.store.draft_file(&original.encode(&original.with_line_ends(&text)));
                 self.files.put(TreePath::parse(name)?, original.node, Some(file))?;
             }
         }

@@ -37,6 +37,7 @@ impl Home {
                 tree: if has_upstream { base.tree } else { tree },
                 origin: base.origin,
                 base: None,
+                repository_license: base.repository_license,
             };
             moves.push(Pinnable::over(base, tree));
             match skill.and_then(|skill| skill.accepted) {

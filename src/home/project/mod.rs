@@ -3,6 +3,7 @@
 mod capture;
 mod check;
 mod graphs;
+mod license;
 mod obtain;
 mod outputs;
 mod overlays;
@@ -12,6 +13,7 @@ mod write;
 
 use std::collections::BTreeMap;
 
+pub(super) use license::{license_for_deployment, unlicensed_pin};
 pub(super) use outputs::Stubs;
 pub(crate) use outputs::{Output, OutputState};
 use overlays::Carried;
@@ -172,10 +174,16 @@ impl Home {
             }
         }
         let mut incoming = Vec::new();
-        for Arrival { found, tree, .. } in &skills {
+        for Arrival { found, tree, license, .. } in &skills {
             let origin =
                 self.pin_origin(&project, &location, commit.as_deref(), &found.path, *tree)?;
-            incoming.push(Pinnable { id: found.id.clone(), tree: *tree, origin, base: None });
+            incoming.push(Pinnable {
+                id: found.id.clone(),
+                tree: *tree,
+                origin,
+                base: None,
+                repository_license: license.clone(),
+            });
         }
         // The catalog gains what it has room for. Another version there is no obstacle to a project.
         let (catalog, as_id) = (&current.catalog, options.as_id.clone());
@@ -250,8 +258,15 @@ impl Home {
             };
             for (skill, upstream) in followed.iter().zip(upstreams) {
                 let mut state = UpdateState::Current;
-                if let Upstream::At { path, tree, .. } = &upstream
-                    && (*tree != skill.tree || path != skill.path)
+                let lacks_license = project
+                    .lock
+                    .pins
+                    .get(skill.id)
+                    .is_some_and(|pin| pin.repository_license.is_none());
+                if let Upstream::At { path, tree, license, .. } = &upstream
+                    && (*tree != skill.tree
+                        || path != skill.path
+                        || (lacks_license && license.is_some()))
                 {
                     if current.catalog.refusal(*tree)?.is_some() {
                         state = UpdateState::Rejected;
@@ -267,8 +282,13 @@ impl Home {
                             path,
                             *tree,
                         )?;
-                        let new =
-                            Pinnable { id: skill.id.clone(), tree: *tree, origin, base: None };
+                        let new = Pinnable {
+                            id: skill.id.clone(),
+                            tree: *tree,
+                            origin,
+                            base: None,
+                            repository_license: license.clone(),
+                        };
                         match self.carry_pin(&current, &project, &new, &mut check.notices)? {
                             Carried::To(pin) => check.moves.push(*pin),
                             Carried::Conflict(sides) => check.conflicts.push((sides, new)),

@@ -82,9 +82,8 @@ impl Home {
         sync: Option<SyncOptions>,
     ) -> Result<Plan<'_>> {
         let project = Project::load(&self.project_root()?, Sides::Refuse)?;
-        let Pin { tree, origin, .. } =
-            self.obtain_overlay(&self.current()?, &project, &id)?.beneath();
-        let base = Pinnable { id, tree, origin, base: None };
+        let base = self.obtain_overlay(&self.current()?, &project, &id)?.beneath();
+        let base = Pinnable::of(id, base);
         self.plan_pins(PinEdit::Move(vec![base]), sync, Notices::default())
     }
 

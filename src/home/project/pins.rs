@@ -26,9 +26,16 @@ pub(in crate::home) struct Pinnable {
     pub(in crate::home) tree: TreeId,
     pub(in crate::home) origin: PinOrigin,
     pub(in crate::home) base: Option<(TreeId, PinOrigin)>,
+    pub(in crate::home) repository_license: Option<String>,
 }
 
 impl Pinnable {
+    /// What `pin` holds now.
+    pub(super) fn of(id: SkillId, pin: Pin) -> Self {
+        let Pin { tree, origin, base, repository_license, .. } = pin;
+        Self { id, tree, origin, base, repository_license }
+    }
+
     /// `tree` as an overlay on `base`, unless it is that very tree.
     pub(in crate::home) fn over(base: Self, tree: TreeId) -> Self {
         if tree == base.tree {
@@ -39,6 +46,7 @@ impl Pinnable {
                 origin: PinOrigin::Vendored,
                 base: Some((base.tree, base.origin)),
                 id: base.id,
+                repository_license: base.repository_license,
             }
         }
     }
@@ -260,12 +268,7 @@ impl Plan<'_> {
             let (id, pin) = (options.as_id.as_ref().unwrap_or(&new.id).clone(), pin.clone());
             self.notices.warn("customized", format!("`{id}` keeps its pin, which has local changes; `skillstow update {id} --project` carries them forward"));
             targets.iter().for_each(|(key, folder)| project.file.add(key, folder, &id));
-            self.pin(
-                project,
-                &Pinnable { id: id.clone(), tree: pin.tree, origin: pin.origin, base: pin.base },
-                None,
-                targets.values(),
-            )?;
+            self.pin(project, &Pinnable::of(id.clone(), pin), None, targets.values())?;
             return Ok(Some(id));
         }
         let earlier = || {
@@ -333,6 +336,7 @@ impl Plan<'_> {
             tree: new.tree,
             origin: new.origin.clone(),
             base: new.base.clone(),
+            repository_license: new.repository_license.clone(),
             snapshot: None,
             targets: BTreeMap::new(),
             categories: BTreeSet::new(),
@@ -358,8 +362,10 @@ impl Plan<'_> {
             && pin.base.as_ref().map(|(base, _)| base) == new.base.as_ref().map(|(base, _)| base)
             && (pin.origin.without_commit() == new.origin.without_commit()
                 || new.origin == PinOrigin::Vendored);
+        let kept_license = pin.repository_license.clone().filter(|_| is_as_good);
         *pin = Pin {
             targets,
+            repository_license: kept_license.or_else(|| new.repository_license.clone()),
             categories: pin.categories.clone(),
             requires: pin.requires.clone(),
             skill_role: pin.skill_role,
@@ -463,13 +469,11 @@ impl Plan<'_> {
         let rendering = if skill.record.alias { Rendering::Alias } else { Rendering::Copy };
         let snapshot =
             at.or(self.before.head.filter(|_| self.before.catalog.root() == catalog.root()));
-        self.pin(
-            project,
-            &Pinnable::over(Pinnable { id: id.clone(), tree: original, origin, base: None }, tree),
-            Some(rendering),
-            &folder,
-        )?
-        .snapshot = snapshot;
+        let repository_license = skill.repository_license(original).map(String::from);
+        let base =
+            Pinnable { id: id.clone(), tree: original, origin, base: None, repository_license };
+        self.pin(project, &Pinnable::over(base, tree), Some(rendering), &folder)?.snapshot =
+            snapshot;
         Ok(true)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::unlicensed_pin;
 use crate::base::error::Result;
 use crate::base::notice::Need;
 use crate::deploy::Files;
@@ -77,7 +78,7 @@ impl Plan<'_> {
                 let allowed = self.after.catalog.policy()?.licenses.export;
                 if let Some(pin) = &new
                     && let Some(exclusion) =
-                        self.after.catalog.unlicensed(allowed.as_ref(), id, pin.tree)?
+                        unlicensed_pin(&self.after.catalog, allowed.as_ref(), id, pin)?
                 {
                     self.notices.stop(exclusion.need(id, pin.tree, "cannot be vendored"));
                 }
@@ -121,7 +122,7 @@ impl Plan<'_> {
         let (mut originals, mut texts): (BTreeMap<_, _>, BTreeMap<_, _>) = texts
             .into_iter()
             .map(|(name, original, text)| {
-                TreePath::parse(name).map(|path| ((path.clone(), original.node), (path, text)))
+                TreePath::parse(name).map(|path| ((path.clone(), original), (path, text)))
             })
             .collect::<Result<_>>()?;
         let stubbed = self.stubs.iter().flatten().filter(|(_, stubs)| !stubs.is_empty());
@@ -146,7 +147,7 @@ impl Plan<'_> {
                 .needs
                 .extend(planned.output.problem.map(|problem| Need::manual("foreign", problem)));
             if let Some((original, text)) = planned.write {
-                originals.insert(planned.output.path.clone(), original.node);
+                originals.insert(planned.output.path.clone(), original);
                 texts.insert(planned.output.path, text);
             }
         }
@@ -157,13 +158,10 @@ impl Plan<'_> {
                 (Files::open(&self.home.store, &project.root, self.home.caching())?, Vec::new())
             }
         };
-        let file = |text: String| (!text.is_empty()).then(|| store.draft_file(text.as_bytes()));
-        writes.extend(
-            texts
-                .into_iter()
-                .zip(originals.into_values())
-                .map(|((path, text), before)| (path, before, file(text))),
-        );
+        for ((path, text), original) in texts.into_iter().zip(originals.into_values()) {
+            let file = (!text.is_empty()).then(|| store.draft_file(&original.encode(&text)));
+            writes.push((path, original.node, file));
+        }
         for (path, expected, node) in writes {
             if !files.put(path.clone(), expected, node)? {
                 self.notices.stop(Need::manual("drifted", format!("`{path}` is not what the lock says; keep your edits elsewhere, and restore or delete it")));
