@@ -445,7 +445,11 @@ pub fn tell(line: &str) {
     std::io::stderr().write_all(format!("{line}\n").as_bytes()).unwrap();
 }
 
+/// Says that the calling test cannot run here. Under `SKILLSTOW_TEST_ALL_TOOLS`, which CI sets, that
+/// fails the test.
+#[track_caller]
 pub fn skip(why: &str) {
+    assert!(std::env::var_os("SKILLSTOW_TEST_ALL_TOOLS").is_none(), "it may not be skipped: {why}");
     let test = std::thread::current().name().unwrap_or_default().to_owned();
     tell(&format!("skipped {test}: {why}"));
 }
@@ -455,8 +459,14 @@ pub fn has(program: &str) -> bool {
     let is_found = std::env::split_paths(&std::env::var_os("PATH").unwrap())
         .any(|folder| folder.join(program).exists());
     if !is_found {
-        assert!(std::env::var_os("SKILLSTOW_TEST_ALL_TOOLS").is_none(), "`{program}` is missing");
         skip(&format!("`{program}` is not installed"));
     }
     is_found
+}
+
+/// The flag that `eval run` needs here: none if bubblewrap works, and else `--unconfined`.
+pub fn confinement() -> &'static str {
+    let probe = "--unshare-all --ro-bind / / --dev /dev --proc /proc true";
+    let output = Command::new("bwrap").args(probe.split(' ')).output();
+    if output.is_ok_and(|output| output.status.success()) { "" } else { "--unconfined" }
 }

@@ -156,7 +156,7 @@ struct RunArgs {
     /// Let confined runs read this path. May repeat
     #[arg(long, value_name = "PATH")]
     expose: Vec<PathBuf>,
-    /// Do without bubblewrap
+    /// Run without bubblewrap, within reach of all your files
     #[arg(long)]
     unconfined: bool,
 }
@@ -284,6 +284,15 @@ impl RunArgs {
             ui.flush_for_prompt();
             prompt::confirm("Let the suite run these commands?")?
                 .then(|| prepared.approve_commands());
+        }
+        if prepared.needs_consent_to_run_unconfined()
+            && prepared.unapproved_commands().is_empty()
+            && context.may_ask()
+        {
+            ui.flush_for_prompt();
+            if prompt::confirm("Run without a sandbox, with all your rights?")? {
+                prepared.approve_running_unconfined();
+            }
         }
         ui.flush();
         let report = prepared.run(&prompt::cancellation()?)?;

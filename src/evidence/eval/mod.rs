@@ -4,6 +4,7 @@ mod agents;
 mod check;
 pub(crate) mod comparison;
 pub(crate) mod page;
+mod programs;
 pub(crate) mod record;
 pub(crate) mod runner;
 pub(crate) mod sandbox;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
+use super::programs::{Shown, needed_to_run_programs_in};
 use super::workspace::Workspace;
 use crate::agent::Environment;
 use crate::base::text::one_line;
@@ -127,32 +128,30 @@ fn mounts(environment: &Environment, private: &Path, exposed: &[PathBuf]) -> Vec
         named.filter_map(|path| real(&path)).filter(|path| path.is_dir()).collect();
     hidden.sort();
     let on_path = std::env::split_paths(environment.variable("PATH").unwrap_or_default());
-    // A toolchain's programs need the libraries beside their folder.
-    let toolchain = |folder: PathBuf| match folder.parent() {
-        Some(parent)
-            if !parent.ends_with(".local")
-                && !hidden.iter().any(|hidden| hidden == parent)
-                && ["lib", "libexec"].iter().any(|name| parent.join(name).is_dir()) =>
-        {
-            parent.into()
-        }
-        _ => folder,
-    };
-    let programs =
-        on_path.filter(|folder| folder.is_absolute() && !hidden.contains(folder)).map(toolchain);
+    let is_hidden = |path: &Path| hidden.iter().any(|hidden| path.starts_with(hidden));
+    let mut shown = Vec::new();
+    for folder in on_path.filter(|folder| folder.is_absolute() && is_hidden(folder)) {
+        shown.extend(needed_to_run_programs_in(&folder, &hidden));
+    }
     // It is often a link into `/run`.
-    let mut shown: Vec<_> =
-        programs.chain(real("/etc/resolv.conf".as_ref())).chain(exposed.iter().cloned()).collect();
-    shown.retain(|path| path.exists() && hidden.iter().any(|hidden| path.starts_with(hidden)));
-    shown.sort();
-    shown.dedup_by(|inner, outer| inner.starts_with(outer));
-    let hide = |path: &Path| vec!["--tmpfs".into(), OsString::from(path)];
-    let show = |path: &PathBuf| vec!["--ro-bind".into(), path.into(), path.into()];
-    let private = real(private);
-    let steps = hidden
-        .iter()
-        .map(|path| hide(path))
-        .chain(shown.iter().map(show))
-        .chain(private.as_deref().map(hide));
-    steps.flatten().collect()
+    shown.extend(real("/etc/resolv.conf".as_ref()).map(Shown::Contents));
+    shown.extend(exposed.iter().cloned().map(Shown::Contents));
+    shown.retain(|entry| entry.path().exists() && is_hidden(entry.path()));
+    shown.sort_by(|a, b| a.path().cmp(b.path()));
+    shown.dedup_by(|inner, outer| inner.path().starts_with(outer.path()));
+
+    let mut arguments: Vec<OsString> = Vec::new();
+    for folder in &hidden {
+        arguments.extend(["--tmpfs".into(), folder.into()]);
+    }
+    for entry in shown {
+        arguments.extend(match entry {
+            Shown::Contents(path) => ["--ro-bind".into(), path.clone().into(), path.into()],
+            Shown::Link { path, text } => ["--symlink".into(), text.into(), path.into()],
+        });
+    }
+    if let Some(private) = real(private) {
+        arguments.extend(["--tmpfs".into(), private.into()]);
+    }
+    arguments
 }

@@ -63,6 +63,8 @@ pub(crate) struct PreparedEvaluation<'a> {
     evaluation: Evaluation,
     warnings: Vec<Warning>,
     may_run_commands: bool,
+    /// Why the runs would not be confined, until someone has agreed to that.
+    unapproved_exposure: Option<String>,
 }
 
 impl Home {
@@ -134,10 +136,9 @@ impl Home {
         );
 
         let mut notices = Notices::default();
-        if let Some(why) = sandbox
-            .lack()
-            .filter(|_| engine.runner != Runner::Endpoint || !suite.commands().is_empty())
-        {
+        let starts_programs = engine.runner != Runner::Endpoint || !suite.commands().is_empty();
+        let exposure = sandbox.lack().filter(|_| starts_programs).map(String::from);
+        if let Some(why) = &exposure {
             notices.warn(
                 "unconfined",
                 format!("runs are not confined, and can reach all your files: {why}"),
@@ -184,6 +185,7 @@ impl Home {
             evaluation,
             warnings: notices.warnings,
             may_run_commands: options.allow_commands,
+            unapproved_exposure: exposure.filter(|_| !options.unconfined),
         })
     }
 
@@ -298,6 +300,16 @@ impl PreparedEvaluation<'_> {
         self.may_run_commands = true;
     }
 
+    /// Whether the runs could reach all of the user's files, and nobody has agreed to that.
+    pub(crate) fn needs_consent_to_run_unconfined(&self) -> bool {
+        self.unapproved_exposure.is_some()
+    }
+
+    /// Consents to runs without a sandbox.
+    pub(crate) fn approve_running_unconfined(&mut self) {
+        self.unapproved_exposure = None;
+    }
+
     /// Carries out every run, and keeps the result on this machine. It changes no catalog and no target.
     pub(crate) fn run(self, cancellation: &Cancellation) -> Result<EvaluationReport> {
         if let Some(first) = self.unapproved_commands().first() {
@@ -307,6 +319,15 @@ impl PreparedEvaluation<'_> {
                 &["--allow-commands"],
             );
             return Err(Error::refused(need, "read them, and then allow them"));
+        }
+        if let Some(why) = &self.unapproved_exposure {
+            let message =
+                format!("nothing was run, since the runs could reach all your files: {why}");
+            let need = Need::rerun("unconfined", message, &["--unconfined"]);
+            return Err(Error::refused(
+                need,
+                "install bubblewrap, or accept that with `--unconfined`",
+            ));
         }
         let evaluation =
             self.trial.carry_out(self.evaluation, cancellation, self.home.progress())?;

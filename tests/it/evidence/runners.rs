@@ -5,8 +5,9 @@ use serde_json::{Value, json};
 
 use super::trials::SUITE;
 use super::{CHAT, reply};
-use crate::harness::{Machine, Run, column, has, skip, text};
+use crate::harness::{Machine, PROGRAM, Run, column, confinement, has, skip, text};
 use crate::server::Server;
+use crate::terminal::Terminal;
 
 fn trace(machine: &Machine, run: &Value) -> String {
     machine.read(&text(&run["trace"]))
@@ -29,8 +30,10 @@ fn unique_seconds(test: u32) -> String {
 fn each_run_has_a_fresh_workspace_and_home_without_the_answers_or_our_variables() {
     let machine = Machine::with_suite(SUITE);
     machine.write("runner.sh", "find . $HOME -type f | sort; touch left $HOME/left; echo \"<$MINE $MY_TOKEN $SKILLSTOW_HOME>\"");
-    let mut command = machine
-        .command("MINE=1 MY_TOKEN=0123456789 eval run tea --env MY_TOKEN --json --runner-command");
+    let mut command = machine.command(&format!(
+        "MINE=1 MY_TOKEN=0123456789 eval run tea {} --env MY_TOKEN --json --runner-command",
+        confinement()
+    ));
     let report: Value =
         serde_json::from_str(&Run::of(command.arg("sh ./runner.sh")).exits(0).stdout).unwrap();
     for run in report["runs"].as_array().unwrap() {
@@ -93,7 +96,8 @@ fn an_interrupted_evaluation_leaves_every_run_with_an_end() {
     machine
         .write("runner.sh", format!("#!/bin/sh\ntest -d .agents || sleep {seconds}\necho green"));
     machine.chmod("runner.sh", 0o755);
-    let mut child = machine.start("eval run tea --runner-command ./runner.sh");
+    let mut child =
+        machine.start(&format!("eval run tea --runner-command ./runner.sh {}", confinement()));
     while !is_running(&seconds) {
         assert!(child.try_wait().unwrap().is_none());
         std::thread::yield_now();
@@ -129,8 +133,9 @@ fn with_agent(
     machine.json(
         code,
         &format!(
-            "PATH={}:/usr/bin:/bin eval run tea --runner {runner}",
-            machine.path("bin").display()
+            "PATH={}:/usr/bin:/bin eval run tea --runner {runner} {}",
+            machine.path("bin").display(),
+            confinement()
         ),
     )
 }
@@ -194,4 +199,90 @@ fn an_endpoint_gets_the_skill_as_its_instructions() {
     );
     server.handle(CHAT, |asked| reply(&text(&asked["messages"][0]["content"])));
     assert_eq!(machine.json(0, &run)["comparison"], "improved");
+}
+
+#[test]
+fn without_a_sandbox_nothing_runs_until_that_is_accepted() {
+    let machine = Machine::with_suite(SUITE);
+    machine.write("bin/bwrap", "#!/bin/sh\necho no namespaces here >&2; exit 1\n");
+    machine.chmod("bin/bwrap", 0o755);
+    machine.write("runner.sh", format!("#!/bin/sh\ntouch {}\n", machine.path("ran").display()));
+    machine.chmod("runner.sh", 0o755);
+    let path = format!("PATH={}:/usr/bin:/bin", machine.path("bin").display());
+    let run = format!("{path} eval run tea --runner-command ./runner.sh --repeat 1");
+
+    assert_eq!(machine.needs(&format!("{run} --yes --allow-commands")), ["unconfined"]);
+    machine.ok(&format!("{run} --dry-run")).says("no namespaces here");
+    assert!(!machine.exists("ran"));
+    machine.ok(&format!("{run} --unconfined"));
+    machine.delete("ran");
+
+    if has("script") {
+        let typed = run.replace(" eval ", &format!(" {PROGRAM} eval "));
+        Terminal::running(&machine, &typed).agree().exits(0).prints("Run without a sandbox");
+        assert!(machine.exists("ran"));
+    }
+}
+
+#[test]
+fn a_folder_on_the_path_shows_its_programs_and_no_project() {
+    if !confinement().is_empty() {
+        return skip("bubblewrap does not work here");
+    }
+    let machine = Machine::with_suite(SUITE);
+    let private = [
+        "shop/.env",
+        "shop/bin/notes",
+        "shop/lib/code.rb",
+        "plain/lib/code.rb",
+        "app/main.py",
+        "app/lib/code.py",
+        "node/etc/npmrc",
+        ".local/share/mail",
+    ];
+    let libraries =
+        ["app/lib/python3/site.py", "node/lib/libnode.so", ".local/lib/node_modules/agent/cli.js"];
+    for file in private {
+        machine.write(format!("user/{file}"), "private\n");
+    }
+    for file in libraries {
+        machine.write(format!("user/{file}"), "library\n");
+    }
+    machine.write("user/app/pyvenv.cfg", "");
+    let folders = ["shop/bin", "shop", "plain/bin", "app/bin", "node/bin", ".local/bin"];
+    let mut path = String::new();
+    for (number, folder) in folders.iter().enumerate() {
+        let program = format!("user/{folder}/tool{number}");
+        machine.write(&program, "#!/bin/sh\necho program\n");
+        machine.chmod(&program, 0o755);
+        path += &format!("{}:", machine.path(format!("user/{folder}")).display());
+    }
+    for runtime in ["shop/bin/node", "app/bin/python", "node/bin/node", ".local/bin/python"] {
+        machine.link(&format!("user/{runtime}"), "/bin/sh");
+    }
+    let files = [&private[..], &libraries].concat().join(" ");
+    let user = machine.path("user");
+    let script =
+        format!("for n in 0 1 2 3 4 5; do tool$n; done; cd {}; cat {files}; true", user.display());
+    machine.write("runner.sh", format!("#!/bin/sh\n{script}\n"));
+    machine.chmod("runner.sh", 0o755);
+
+    let run =
+        format!("PATH={path}/usr/bin:/bin eval run tea --runner-command ./runner.sh --repeat 1");
+    let trace = trace(&machine, &machine.json(0, &run)["runs"][0]);
+    let count = |word| trace.lines().filter(|line| *line == word).count();
+    assert_eq!(["program", "library", "private"].map(count), [6, 3, 0], "{trace}");
+}
+
+#[test]
+fn offline_a_prompt_goes_to_no_proxy_and_follows_no_redirect_off_this_machine() {
+    let (machine, server, proxy) = (Machine::with_suite(SUITE), Server::start(), Server::start());
+    server.script(CHAT, &[("307 Moved\r\nLocation: http://model.test/v1", b"")]);
+    let run = format!(
+        "HTTP_PROXY={} eval run tea --offline --repeat 1 --runner endpoint --model small --endpoint {}/v1",
+        proxy.url, server.url
+    );
+    machine.run(&run).exits(1);
+    assert!(server.requests()[0].contains("Which drink?"));
+    assert_eq!(proxy.requests(), [""; 0]);
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::formats::assert_matches_schema;
-use crate::harness::{Machine, column, text};
+use crate::harness::{Machine, column, confinement, text};
 
 /// It answers with the last line of the skill, if it has one.
 pub(super) const OBEDIENT: &str =
@@ -25,7 +25,8 @@ impl Machine {
     pub(super) fn evaluate(&self, code: i32, script: &str, flags: &str) -> Value {
         self.write("runner.sh", format!("#!/bin/sh\n{script}\n"));
         self.chmod("runner.sh", 0o755);
-        self.json(code, &format!("eval run tea --runner-command ./runner.sh {flags}"))
+        let confinement = if flags.contains("--unconfined") { "" } else { confinement() };
+        self.json(code, &format!("eval run tea --runner-command ./runner.sh {flags} {confinement}"))
     }
 }
 

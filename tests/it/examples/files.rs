@@ -40,8 +40,13 @@ fn the_suite_passes_with_a_runner_that_gets_the_total() {
     machine.all(&["add ./src --all", "accept sums"]);
     let total = "test -e sales.csv && printf 1250 > total.txt; echo 1,250";
     machine.mock("agent", &format!("{total}; echo no > $SKILLSTOW_USED_FILE"));
-    let report =
-        machine.json(0, "eval run sums --runner-command ./bin/agent --repeat 1 --allow-commands");
+    let report = machine.json(
+        0,
+        &format!(
+            "eval run sums --runner-command ./bin/agent --repeat 1 --allow-commands {}",
+            crate::harness::confinement()
+        ),
+    );
     let checks = report["runs"][0]["checks"].as_array().unwrap();
     assert_eq!(checks.iter().filter(|check| check["passed"] == true).count(), 3, "{report}");
 }
