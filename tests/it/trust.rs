@@ -218,3 +218,19 @@ fn a_password_with_a_slash_is_hidden_too() {
         + &machine.ok("remote list").stdout;
     assert!(shown.contains("http://127.0.0.1:9/pool") && !shown.contains("secret"));
 }
+
+#[test]
+fn a_home_whose_key_is_gone_says_once_that_its_identity_changes() {
+    let machine = Machine::deployed();
+    let former = machine.fingerprint();
+    machine.all(&["remote add origin ./remote", "push"]);
+    let newcomer = machine.peer("b");
+    newcomer.ok(&format!("clone ./remote --trust {former} --yes"));
+    assert!(!newcomer.ok("hold tea --yes").stderr.contains("new key"));
+
+    machine.delete("home/keys");
+    machine.ok("hold tea --dry-run").says(&former).says("a new key signs this change");
+    machine.ok("hold tea --yes").says("a new key signs this change");
+    assert_ne!(machine.fingerprint(), former);
+    assert!(!machine.ok("hold mint --yes").stderr.contains("new key"));
+}

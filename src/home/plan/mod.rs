@@ -7,6 +7,7 @@ mod change;
 mod consent;
 mod deployment;
 mod gate;
+mod identity;
 mod impact;
 mod pool;
 mod presented;
@@ -324,6 +325,9 @@ impl Home {
             plan.foresee_renderings()?;
             plan.write_project()?;
             plan.keep_pool_in_step(request.pool.as_ref())?;
+        }
+        if !plan.notices.stops && plan.lineage.existing(&plan.after.catalog)?.is_none() {
+            plan.notices.warnings.extend(identity::changed_identity(self, &plan.before)?);
         }
         plan.list_changes(edited).map(|()| plan)
     }
