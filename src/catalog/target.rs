@@ -118,7 +118,11 @@ impl NamedTarget {
             let path = environment.real_path(Path::new(typed))?;
             let leads_there =
                 |known: &Path| environment.real_path(known).is_ok_and(|known| known == path);
-            let name = match settings.slots.iter().find(|(_, known)| leads_there(known)) {
+            // A slot's path is stored resolved, so the disk is seldom asked.
+            let slot = settings.slots.iter().find(|(_, known)| known.as_path() == &*path);
+            let name = match slot
+                .or_else(|| settings.slots.iter().find(|(_, known)| leads_there(known)))
+            {
                 Some((name, _)) => name.clone(),
                 None => match agent_at(&path, settings, environment) {
                     Some(agent) => agent.id.parse()?,

@@ -233,19 +233,18 @@ impl Session<'_> {
         &mut self,
         targets: impl IntoIterator<Item = &'t NamedTarget>,
     ) -> Result<()> {
-        for target in targets {
-            self.remember_slot(target);
-            self.draft.edit(
-                Shelf::Profiles.path(&self.settings.profile),
-                |profile: &mut Profile| {
-                    profile
-                        .targets
-                        .entry(target.name.clone())
-                        .or_insert_with(|| target.record.clone());
-                },
-            )?;
+        let targets: Vec<_> = targets.into_iter().collect();
+        if targets.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        for target in &targets {
+            self.remember_slot(target);
+        }
+        self.draft.edit(Shelf::Profiles.path(&self.settings.profile), |profile: &mut Profile| {
+            for target in targets {
+                profile.targets.entry(target.name.clone()).or_insert_with(|| target.record.clone());
+            }
+        })
     }
 }
 

@@ -6,11 +6,11 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Current, Home};
+use super::Home;
 use crate::agent::Agent;
 use crate::base::error::Result;
 use crate::base::path::RealPath;
-use crate::catalog::TargetName;
+use crate::catalog::{Profile, TargetName};
 use crate::deploy::survey::Form;
 use crate::object::TreeId;
 use crate::project::Project;
@@ -59,10 +59,9 @@ impl Reader {
     pub(super) fn at<'n>(
         root: &RealPath,
         names: impl IntoIterator<Item = &'n TargetName>,
-        current: &Current<'_>,
+        profile: &Profile,
         project: Option<&Project>,
-    ) -> Result<Self> {
-        let profile = current.catalog.profile(&current.settings.profile)?;
+    ) -> Self {
         let own = names
             .into_iter()
             .filter_map(|name| profile.targets.get(name))
@@ -78,7 +77,7 @@ impl Reader {
                 let by_default = || Agent::find(agent.as_ref()?).ok()?.listing_budget;
                 Self { limit: budget.map(|budget| budget as usize).or_else(by_default), agent }
             });
-        Ok(readers.min_by_key(|reader| reader.limit.unwrap_or(usize::MAX)).unwrap_or_default())
+        readers.min_by_key(|reader| reader.limit.unwrap_or(usize::MAX)).unwrap_or_default()
     }
 
     /// It reads no more skills than it takes to tell. Damage is reported by the step that meets it.
@@ -101,6 +100,7 @@ impl Home {
     /// For the profile's targets and the nearest project's, as they will be after a `sync`.
     pub(crate) fn budgets(&self) -> Result<Vec<Budget>> {
         let (current, project) = (self.current()?, self.nearest_project()?);
+        let profile = current.catalog.profile(&current.settings.profile)?;
         let mut budgets = Vec::new();
         for place in self
             .destinations(
@@ -114,7 +114,7 @@ impl Home {
             if place.names.is_empty() && place.wanted.is_empty() {
                 continue;
             }
-            let reader = Reader::at(&place.root, &place.names, &current, project.as_ref())?;
+            let reader = Reader::at(&place.root, &place.names, &profile, project.as_ref());
             let costs = place.goal.and_then(|goal| {
                 let costs = goal
                     .wanted

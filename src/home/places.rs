@@ -46,7 +46,9 @@ impl Home {
                 .try_for_each(|target| refuse_overlap(("source", source), ("target", target)))
                 .map_err(|error| error.with_hint(ADOPT_HINT))?;
         }
-        targets.into_iter().try_for_each(|target| self.check_target(current, target, &all))
+        targets
+            .into_iter()
+            .try_for_each(|target| self.check_target(current, target, target.overlapping(&all)))
     }
 
     /// Refuses a target that is no folder, or that overlaps the home, the pool, a source or another

@@ -33,12 +33,13 @@ impl Plan<'_> {
             }
             skills
         };
+        let profile = self.after.catalog.profile(&self.after.settings.profile)?;
         let (mut notices, project) =
             (Notices::default(), self.project.as_ref().map(|[_, project]| project));
         for site in sites.iter().filter(|site| {
             (is_whole || site.arrivals().next().is_some()) && !self.routed.contains(&site.root)
         }) {
-            let reader = Reader::at(&site.root, self.targets_at(&site.root), &self.after, project)?;
+            let reader = Reader::at(&site.root, self.targets_at(&site.root), &profile, project);
             if let Some(limit) = reader
                 .limit
                 .filter(|limit| reader.exceeds(*limit, &self.home.store, &contents(&site.root)))
