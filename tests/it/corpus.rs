@@ -5,6 +5,7 @@ use std::path::Path;
 use crate::harness::{Machine, Run, column, manifest, pairs, skip, tell, text};
 
 #[test]
+#[ignore = "it needs the repositories that SKILLSTOW_CORPUS names"]
 fn every_repository_comes_out_exactly_and_the_same_from_git() {
     let Some(corpus) = std::env::var_os("SKILLSTOW_CORPUS") else {
         return skip("SKILLSTOW_CORPUS is not set");
@@ -49,6 +50,7 @@ fn check(repository: &Path) {
 }
 
 #[test]
+#[ignore = "it needs the repositories that SKILLSTOW_CORPUS names"]
 fn one_router_leads_to_all_of_them() {
     let Some(machine) = with_all() else { return };
     machine.all(&[
@@ -86,6 +88,7 @@ fn with_all() -> Option<Machine> {
 }
 
 #[test]
+#[ignore = "it needs the repositories that SKILLSTOW_CORPUS names"]
 fn overlap_finds_near_copies_that_are_planted_among_them() {
     let Some(machine) = with_all() else { return };
     let skills = machine.json(0, "list")["skills"].take();
