@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::trace::Trace;
+use super::trace::{FoundEdits, Trace};
 use super::{Edit, Session};
 use crate::base::error::Result;
 use crate::base::notice::{Need, some_skills};
@@ -94,6 +94,7 @@ impl Edit for Adopt {
         session.remember_targets(used.into_values())?;
         session.focus.extend(adopted.iter().cloned());
         if let Some(Traced { location, skills }) = &self.traced {
+            let mut found_edits = FoundEdits::default();
             for (id, trace) in skills {
                 // It may have been left out above.
                 let skill = session.draft.skill(id)?;
@@ -110,7 +111,9 @@ impl Edit for Adopt {
                 if !session.focus.contains(id) {
                     adopted.push(id.clone());
                 }
+                found_edits.note(id, skill.accepted, trace);
             }
+            found_edits.report(&mut session.notices);
         }
         Ok(format!("Adopt {}", some_skills(&adopted)))
     }

@@ -5,8 +5,9 @@
 
 use super::Session;
 use crate::base::error::Result;
-use crate::base::notice::{Need, Notices};
+use crate::base::notice::{Need, Notices, some_skills};
 use crate::catalog::{Catalog, DerivationKind, Origin, Skill, SourceName};
+use crate::object::TreeId;
 use crate::skill::SkillId;
 use crate::store::Store;
 
@@ -58,16 +59,6 @@ impl Skill {
             self.base = None;
         } else {
             self.derive(DerivationKind::Overlay, self.id.clone(), base);
-            let id = &self.id;
-            let from = if trace.is_guess {
-                "the nearest version of its source"
-            } else {
-                "the version of its source that it came from"
-            };
-            let message = format!(
-                "`{id}` differs from {from}, and updates will keep that as your edits; `skillstow diff {id} --upstream` shows them"
-            );
-            notices.warn("edits-kept", message);
         }
         self.carry(store, notices)
     }
@@ -85,10 +76,45 @@ impl Skill {
             let source = source.clone();
             let trace =
                 Trace { origin: Origin { replaces: false, ..offer.clone() }, is_guess: false };
-            // The user has asked for just this, and needs no warning.
-            self.trace(session.draft.base.store, &source, &trace, &mut Notices::default())?;
+            self.trace(session.draft.base.store, &source, &trace, &mut session.notices)?;
         }
         Ok(true)
+    }
+}
+
+/// The adopted skills in which tracing has found edits.
+#[derive(Default)]
+pub(super) struct FoundEdits {
+    certain: Vec<SkillId>,
+    guessed: Vec<SkillId>,
+}
+
+impl FoundEdits {
+    /// Notes the skill `id`, whose tree `accepted` has been traced.
+    pub(super) fn note(&mut self, id: &SkillId, accepted: Option<TreeId>, trace: &Trace) {
+        if accepted != Some(trace.origin.tree) {
+            let list = if trace.is_guess { &mut self.guessed } else { &mut self.certain };
+            list.push(id.clone());
+        }
+    }
+
+    pub(super) fn report(self, notices: &mut Notices) {
+        let lists = [
+            (self.certain, "the version that was installed"),
+            (self.guessed, "the nearest version in the source's history"),
+        ];
+        for (ids, base) in lists {
+            let diff = match &ids[..] {
+                [] => continue,
+                [id] => format!("diff {id} --upstream"),
+                _ => "diff --upstream".into(),
+            };
+            let message = format!(
+                "updates will keep your edits to {}, which are the differences from {base}; `skillstow {diff}` shows them",
+                some_skills(&ids)
+            );
+            notices.warn("edits-kept", message);
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::trace::{Trace, base_unknown};
+use super::trace::{FoundEdits, Trace, base_unknown};
 use super::{Edit, Session};
 use crate::base::error::Result;
 use crate::base::notice::{Need, Notices, some_skills};
@@ -86,11 +86,15 @@ impl Edit for Update {
         let catalog = session.draft.base.clone();
         let ids = self.seen.keys().chain(self.lacking.iter().map(|(id, ..)| id)).cloned().collect();
         let mut updated = Vec::new();
+        let mut found_edits = FoundEdits::default();
         // In parallel, since each overlay is a merge.
         for observed in catalog.map_skills(ids, |skill| self.observe(skill, &catalog))? {
             let Observed { before, mut skill, notices, has_news, sources_differ } = *observed?;
             let before = before.map_or_else(|| skill.clone(), |before| *before);
             session.notices.append(notices);
+            if let Some((_, trace)) = self.traces.get(&skill.id) {
+                found_edits.note(&skill.id, before.accepted, trace);
+            }
             if sources_differ {
                 session.notices.warn("sources-differ", format!("the sources of `{}` now differ; decide on the pending version, then update again", skill.id));
             } else if has_news && skill.is_untraced(&catalog)? {
@@ -131,6 +135,7 @@ impl Edit for Update {
                 updated.push(skill.id);
             }
         }
+        found_edits.report(&mut session.notices);
         Ok(format!(
             "{} {}",
             if self.accept { "Update and accept" } else { "Update" },

@@ -18,12 +18,14 @@ use crate::source::{Found, Standing};
 pub(super) fn trace_origin(
     tracer: &Tracer<'_>,
     catalog: &Catalog<'_>,
+    id: &SkillId,
     adopted: &Origin,
     current: &Origin,
 ) -> Result<Option<Trace>> {
     let installed = adopted.adopted.as_ref();
     let sought = Sought {
         copy: adopted.tree,
+        id,
         path: &current.path,
         current: current.tree,
         tool: installed.and_then(|installed| installed.tool.as_deref()),
@@ -126,6 +128,7 @@ pub(super) fn trace_copies(
             };
             let sought = Sought {
                 copy: *tree,
+                id,
                 path: &found.path,
                 current: current_tree,
                 tool: None,

@@ -219,7 +219,7 @@ impl Home {
                 if let Some(adopted) = skill.record.origins.get(name)
                     && skill.is_untraced(&current.catalog)?
                 {
-                    match trace_origin(&tracer, &current.catalog, adopted, &origin) {
+                    match trace_origin(&tracer, &current.catalog, &skill.id, adopted, &origin) {
                         Ok(None) => {}
                         Ok(Some(trace)) => {
                             // The plan traces it again, and tells of that.

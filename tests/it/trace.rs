@@ -257,3 +257,16 @@ fn trace_finds_a_renamed_skill_that_was_adopted_earlier_and_no_mere_namesake() {
     assert_eq!(machine.lifecycles(), ["chai:customized", "mint:routed"]);
     assert_eq!(machine.error("adopt chai --trace o/r --yes"), "invalid-input");
 }
+
+#[test]
+fn trace_finds_the_version_from_before_the_source_renamed_the_skill() {
+    let machine = Machine::new();
+    publish(&machine, "a b c d e f g h");
+    machine.delete("forge/o/r/kit/tea");
+    machine.skill("forge/o/r/kit/brew", &body("A b c d e f g h"));
+    machine.commit("forge/o/r");
+    machine.skill(COPY, &body("a b c d e f g h mine"));
+    machine.all(&["adopt --trace o/r", "update --accept --sync"]);
+    let text = machine.read(&format!("{COPY}/SKILL.md"));
+    assert!(text.contains(&body("A b c d e f g h mine")), "{text}");
+}

@@ -72,10 +72,17 @@ impl GitHistory {
     }
 
     /// Lists each content that the skill at `path` has had, the newest first. Skills are often moved
-    /// within a repository, so the other folders of the same name follow.
-    pub(crate) fn revisions(&self, path: &TreePath) -> Result<Vec<Revision>> {
+    /// and renamed, so the other folders with its name or one of `former_names` follow.
+    pub(crate) fn revisions(
+        &self,
+        path: &TreePath,
+        former_names: &[&str],
+    ) -> Result<Vec<Revision>> {
         let has_its_name = |folder: &&TreePath| {
-            *folder != path && folder.as_ref().file_name() == path.as_ref().file_name()
+            let name = folder.as_ref().file_name();
+            *folder != path
+                && (name == path.as_ref().file_name()
+                    || former_names.iter().any(|former| name == Some(former.as_ref())))
         };
         let mut seen = HashSet::new();
         let mut revisions = Vec::new();

@@ -17,11 +17,12 @@ use super::git::command::Git;
 use super::git::history::{GitHistory, Revision};
 use super::recorded::{GitId, RecordedHash};
 use super::{Fetcher, GitUrl, Location};
+use crate::base::encoding::Text;
 use crate::base::error::Result;
 use crate::base::path::RealPath;
 use crate::folder::intake::Limits;
 use crate::object::{TreeId, TreePath};
-use crate::skill::manifest_bytes;
+use crate::skill::{Frontmatter, SkillId, manifest_bytes};
 use crate::store::Store;
 
 /// So many versions of one skill are compared with a copy. A recorded git id is found at any age.
@@ -34,6 +35,8 @@ const MAX_COMPARED_SIZE: u64 = 1 << 20;
 /// A copy whose base is sought.
 pub(crate) struct Sought<'a> {
     pub(crate) copy: TreeId,
+    /// What the copy is called. The source may have renamed the skill since.
+    pub(crate) id: &'a SkillId,
     /// The skill's folder in the source.
     pub(crate) path: &'a TreePath,
     /// What the source has there now.
@@ -95,7 +98,10 @@ impl<'a> Tracer<'a> {
         }
         let Some(SourceHistory { git, prefix }) = self.history()? else { return Ok(None) };
         let path = prefix.join_path(sought.path);
-        let mut revisions = git.revisions(&path)?;
+        let manifest = manifest_bytes(self.store, sought.copy)?;
+        let declared = Frontmatter::parse(&Text::decode(&manifest)).name;
+        let names = [sought.id.as_str(), declared.as_deref().unwrap_or_default()];
+        let mut revisions = git.revisions(&path, &names)?;
         if let Some(RecordedHash::Git(id)) = &sought.recorded {
             let of_commit = git.trees_at(&[id.as_str()], &path)?.pop().flatten();
             let tree = of_commit.as_ref().unwrap_or(id);
