@@ -63,15 +63,16 @@ enum Part {
 }
 
 impl Inventory {
+    /// `local` tells which files to leave out of a folder on this machine.
     pub(crate) fn of(
         listing: &Listing,
-        contents: &dyn Contents,
+        local: Option<LocalRules<'_>>,
         skill: &TreePath,
         limits: &Limits,
     ) -> Verdict<Self> {
         let mut walk = Walk {
             listing,
-            local: contents.local_rules(skill),
+            local,
             limits,
             open: Vec::new(),
             folders: 0,

@@ -102,7 +102,7 @@ impl Arbitrary for Model {
 
 fn take_in(source: &Path, skill: &str, limits: &Limits, sink: &mut dyn Sink) -> Verdict<TreeId> {
     let folder = DiskFolder::open(&RealPath::resolve(source).unwrap()).unwrap();
-    Inventory::of(&folder.list().unwrap(), &folder, &TreePath::parse(skill).unwrap(), limits)?
+    Inventory::of(&folder.list().unwrap(), None, &TreePath::parse(skill).unwrap(), limits)?
         .store(skill, &folder, limits, sink)
         .unwrap()
         .map(|(tree, _)| tree)

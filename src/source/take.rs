@@ -50,7 +50,7 @@ impl Taken {
 impl Source {
     /// Chooses the files of the skill at `path`.
     pub(super) fn inventory(&self, path: &TreePath, limits: &Limits) -> Verdict<Inventory> {
-        Inventory::of(&self.listing, &*self.contents, path, limits)
+        Inventory::of(&self.listing, self.contents.local_rules(path), path, limits)
     }
 
     /// Whether this is a folder on the user's disk, as opposed to a commit, an archive or a download.
@@ -99,12 +99,18 @@ impl Source {
             .collect())
     }
 
-    /// Reads all of it as one tree by the intake rule, although it need not be a skill.
+    /// Reads all of it as one tree by the intake rule, although it need not be a skill. No file counts
+    /// as local and no link may lead out, since nothing would tell of what is left out.
     pub(crate) fn take_whole(&self, limits: &Limits, store: &Store) -> Result<Verdict<TreeId>> {
-        let inventory = match self.inventory(&TreePath::default(), limits) {
+        let inventory = match Inventory::of(&self.listing, None, &TreePath::default(), limits) {
             Ok(inventory) => inventory,
             Err(refusal) => return Ok(Err(refusal)),
         };
+        if let Some(link) =
+            inventory.findings.iter().find(|found| found.rule == "link-leaves-source")
+        {
+            return Ok(Err(link.clone()));
+        }
         let mut batch = store.batch();
         let stored = inventory.store("", &*self.contents, limits, &mut batch)?;
         batch.finish().map(|()| stored.map(|(tree, _)| tree))

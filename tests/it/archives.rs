@@ -119,7 +119,7 @@ fn a_path_that_leads_out_refuses_the_whole_archive() {
 }
 
 #[test]
-fn links_become_their_content_or_cost_their_skill() {
+fn links_become_their_content_or_are_left_out() {
     let machine = Machine::new();
     let [tea, mint] = ["tea", "mint"].map(|name| manifest(name, "one"));
     let files = [
@@ -131,9 +131,9 @@ fn links_become_their_content_or_cost_their_skill() {
         ("mint/a", "->/etc/passwd"),
     ];
     machine.write("kit.tar", tar(&files));
-    assert_eq!(machine.needs("add kit.tar --all --to ./out --yes"), ["blocked"]);
+    machine.ok("add kit.tar --all --to ./out --yes").says("mint/a: left out");
     assert_eq!([machine.read("out/tea/a.md"), machine.read("out/tea/b.md")], ["shared"; 2]);
-    assert!(!machine.exists("out/mint"));
+    assert_eq!(machine.contents("out/mint").len(), 1);
 }
 
 #[test]

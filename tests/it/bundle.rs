@@ -84,7 +84,7 @@ fn an_older_head_never_rolls_the_catalog_back() {
 fn rescued_files_never_travel() {
     let machine = Machine::deployed();
     let secret = noise(9, 64);
-    machine.write("out/tea/.env", &secret);
+    machine.write("out/tea/notes.bin", &secret);
     machine.skill("src/tea", "two");
     machine.ok("update --accept --sync --force --yes");
     let has_secret = |bytes: &[u8]| bytes.windows(secret.len()).any(|window| window == secret);

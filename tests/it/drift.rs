@@ -62,8 +62,8 @@ fn a_damaged_stat_cache_is_only_slower() {
 fn an_update_spares_local_work_and_force_keeps_it_for_undo() {
     let machine = Machine::deployed();
     machine.skill("out/tea", "mine");
-    machine.write("out/tea/.env", "KEY=1");
-    machine.chmod("out/tea/.env", 0o600);
+    machine.write("out/tea/private.md", "mine");
+    machine.chmod("out/tea/private.md", 0o600);
     machine.link("out/tea/latest", "/nowhere");
     fs_err::create_dir(machine.path("out/tea/empty")).unwrap();
     let mine = machine.contents("out/tea");

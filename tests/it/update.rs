@@ -72,7 +72,7 @@ fn a_skill_is_followed_to_a_new_folder_only_if_its_content_is_the_same() {
 #[test]
 fn a_version_that_cannot_be_taken_costs_only_that_update() {
     let machine = Machine::deployed();
-    machine.link("src/tea/x", "../../outside");
+    machine.write("src/tea/back\\slash", "");
     machine.skill("src/mint", "two");
     assert_eq!(check(&machine, 1), ["mint:changed", "tea:blocked"]);
 }

@@ -13,7 +13,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::bytes::Regex;
 
 pub(crate) use files::{holds_credentials, is_credentials_file, may_be_credentials_file};
@@ -98,8 +98,11 @@ static FIRST_WORDS: LazyLock<FirstWords> = LazyLock::new(|| {
         }
     }
     #[expect(clippy::expect_used, reason = "it fails only past billions of states")]
-    let searcher =
-        AhoCorasick::builder().ascii_case_insensitive(true).build(words).expect("few words");
+    let searcher = AhoCorasick::builder()
+        .ascii_case_insensitive(true)
+        .kind(Some(AhoCorasickKind::DFA))
+        .build(words)
+        .expect("few words");
     FirstWords { searcher, format_of_word }
 });
 

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::base::encoding::Text;
 use crate::base::error::Result;
 use crate::object::{Node, TreeId};
-use crate::skill::{Frontmatter, MANIFEST, read_yaml};
+use crate::skill::{Frontmatter, MANIFEST, read_yaml, secrets};
 use crate::store::{Files, Store};
 
 /// Returns `original` with those differences of `copy` that come from installing it with `tool`, or
@@ -21,6 +21,8 @@ pub(super) fn as_installed(
     for (path, node) in store.files(original)? {
         match copied.get(&path) {
             None if tool == Some("skills") && path.as_ref().ends_with("metadata.json") => {}
+            // Adopting left it out as a local file.
+            None if secrets::is_credentials_file(&path) => {}
             Some(&copied) if copied != node => {
                 let is_rewritten =
                     tool == Some("gh skill") && path.as_bytes() == MANIFEST.as_bytes();

@@ -101,11 +101,8 @@ fn an_alias_is_no_part_of_the_overlay() {
 }
 
 #[test]
-fn what_should_not_be_shared_or_cannot_be_a_skill_stays_in_the_copy() {
+fn what_cannot_be_a_skill_stays_in_the_copy() {
     let machine = steeping();
-    machine.write("out/tea/.env", "KEY=1");
-    assert_eq!(machine.needs("capture tea --yes"), ["blocked"]);
-    machine.delete("out/tea/.env");
     machine.rename("out/tea/SKILL.md", "out/tea/OLD.md");
     assert_eq!(machine.needs("capture tea --yes"), ["blocked"]);
     assert_eq!(machine.lifecycles(), ["tea:routed"]);
