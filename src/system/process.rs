@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Read as _, Seek as _, Write as _};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt as _;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -158,4 +159,19 @@ pub(crate) fn kill_strays(mark: &str) {
             return;
         }
     }
+}
+
+/// Returns the files beneath `folder` that a process has open, where the system tells that.
+pub(crate) fn open_files_in(folder: &Path) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for process in fs_err::read_dir("/proc").into_iter().flatten().flatten() {
+        for handle in fs_err::read_dir(process.path().join("fd")).into_iter().flatten().flatten() {
+            if let Ok(file) = fs_err::read_link(handle.path())
+                && let Ok(beneath) = file.strip_prefix(folder)
+            {
+                files.push(beneath.to_owned());
+            }
+        }
+    }
+    files
 }

@@ -111,11 +111,10 @@ impl Interrupted {
         let record =
             RunRecord::load(&Notes::journal_path(store.layout(), &context.root), running.snapshot);
         let before = Survey::load(store, running.snapshot)?;
-        let now = Surveyor::new(store, &context.root)?.survey_after(&before)?;
         let mut interrupted = Self {
             running,
             record,
-            differences: before.differences(&now),
+            differences: Surveyor::new(store, &context.root)?.compare(&before)?.restorable,
             own: BTreeSet::new(),
             half_migrated: BTreeSet::new(),
             unclear: BTreeSet::new(),
@@ -210,7 +209,7 @@ impl Interrupted {
 
     fn report(&self, rollback: &Rollback) -> Warning {
         let mut message = format!(
-            "{}, so what it changed has been restored{}",
+            "{}, so what it is known to have changed has been restored{}",
             self.how_it_ended(),
             rollback.exceptions()
         );

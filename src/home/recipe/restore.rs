@@ -148,8 +148,7 @@ impl Job for Restore {
             return Ok(Rehearsal::default());
         };
         let before = Survey::load(store, snapshot)?;
-        let differences =
-            before.differences(&Surveyor::new(store, &context.root)?.survey_after(&before)?);
+        let differences = Surveyor::new(store, &context.root)?.compare(&before)?.restorable;
         if differences.is_empty() && !self.aborts {
             return Ok(Rehearsal::default());
         }

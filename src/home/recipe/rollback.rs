@@ -12,7 +12,7 @@ use crate::store::OperationId;
 pub(super) struct Rollback {
     /// The operation that `undo` takes to bring back what the rollback displaced.
     pub(super) operation: Option<OperationId>,
-    /// What differs from before the run and is in no snapshot, each in words.
+    /// What differs from before the run and was not brought back, each in words.
     not_restored: Vec<String>,
 }
 
@@ -50,6 +50,12 @@ pub(super) fn roll_back(
     let operation = context.restore(running.snapshot, scope, &message)?;
 
     let mut not_restored = Vec::new();
+    let store = &context.home.store;
+    let snapshot = Survey::load(store, running.snapshot)?;
+    let in_use = Surveyor::new(store, &context.root)?.compare(&snapshot)?.in_use;
+    if !in_use.is_empty() {
+        not_restored.push(format!("{}, which a program may still be writing", some_paths(&in_use)));
+    }
     if let Some(record) = &record {
         let paths = unsaved_changes(context, record)?;
         if !paths.is_empty() {

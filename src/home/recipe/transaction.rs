@@ -89,7 +89,8 @@ impl<'t> Transaction<'t> {
             let tree = Worktree::open(&context.root)?;
             data.extend(Description::of(&tree).unwrap_or_default().data()?);
             let named = with_own_files(&rehearsal.named | &data)?;
-            let survey = surveyor.survey_with_small_ignored(&named)?;
+            let mut survey = surveyor.survey_with_small_ignored(&named)?;
+            survey.about.live_data = &data - &rehearsal.data;
             unsaved = Some(surveyor.unsaved(&survey)?);
             survey
         };

@@ -8,19 +8,20 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Survey, Surveyor};
+use super::{Difference, Survey, Surveyor};
 use crate::base::error::Result;
 use crate::folder::{Stamp, is_excluded, local};
 use crate::object::{Name, Node, TreePath};
 use crate::system::files::{is_executable, open_file};
 use crate::system::posix::*;
+use crate::system::process::open_files_in;
 use crate::system::stamp::FileType;
 
 /// The most that one ignored file, or one ignored folder with all in it, may hold to be saved.
 const MAX_ENTRY_BYTES: u64 = 4 << 20;
 const MAX_ENTRY_FILES: usize = 256;
 /// The most that is saved of all ignored files together.
-const MAX_TOTAL_BYTES: u64 = 64 << 20;
+pub(super) const MAX_TOTAL_BYTES: u64 = 64 << 20;
 
 /// A fingerprint of each file or folder of the project that a snapshot does not hold.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -34,7 +35,35 @@ impl Unsaved {
     }
 }
 
+/// How a project differs from a snapshot.
+pub(crate) struct Changes {
+    pub(crate) restorable: Vec<Difference>,
+    /// The small ignored files and live data that have changed, and that a program is still using.
+    /// Replacing one would leave that program writing to a deleted file.
+    pub(crate) in_use: BTreeSet<TreePath>,
+}
+
 impl Surveyor<'_> {
+    /// Compares the project with `snapshot`.
+    pub(crate) fn compare(&self, snapshot: &Survey) -> Result<Changes> {
+        let mut restorable = snapshot.differences(&self.survey_after(snapshot)?);
+        let mut in_use = BTreeSet::new();
+        let mut open_files = None;
+        for difference in &restorable {
+            let (path, _) = difference;
+            let ignored = snapshot.about.ignored.iter().find(|entry| entry.contains(path));
+            let data = snapshot.about.live_data.iter().find(|entry| entry.contains(path));
+            let Some(entry) = data.or(ignored) else { continue };
+            let open_files = open_files.get_or_insert_with(|| open_files_in(&self.root));
+            let is_open = open_files.iter().any(|file| file == path.as_ref());
+            if is_open || (data.is_none() && is_grown_log(difference)) {
+                in_use.insert(entry.clone());
+            }
+        }
+        restorable.retain(|(path, _)| !is_within(&in_use, path));
+        Ok(Changes { restorable, in_use })
+    }
+
     /// Like [`Self::survey`], with the small ignored files and folders too. A folder is taken whole
     /// or not at all, since half of a database's files are worse than none.
     pub(crate) fn survey_with_small_ignored(&self, named: &BTreeSet<TreePath>) -> Result<Survey> {
@@ -69,6 +98,7 @@ impl Surveyor<'_> {
                 item.node = Node::file(blob, bytes.len() as u64, is_executable(item.mode));
             }
         }
+        survey.about.ignored = small;
         Ok(survey)
     }
 
@@ -161,6 +191,11 @@ impl Surveyor<'_> {
         children.sort();
         Some(children)
     }
+}
+
+fn is_grown_log((path, sides): &Difference) -> bool {
+    let [before, after] = sides.map(|item| Some(item?.node.as_file()?.1));
+    path.as_bytes().ends_with(b".log") && after > before
 }
 
 /// Whether `path` is one of `roots`, or is beneath one.

@@ -19,7 +19,7 @@ use super::git::Checkout;
 use super::worktree::{File, ancestors};
 use crate::base::checksum::{NO_KEY, guarded, intact};
 use crate::base::document::Versioned;
-use crate::base::error::{IoContext as _, Result};
+use crate::base::error::{IoContext as _, Result, if_found};
 use crate::base::path::RealPath;
 use crate::folder::scan::{Content, scan};
 use crate::folder::{STATE_FOLDER, Stamp, is_excluded};
@@ -129,7 +129,7 @@ impl<'a> Surveyor<'a> {
         scope: &Scope,
     ) -> Result<BTreeMap<TreePath, [Option<Content>; 2]>> {
         let content = |item: Item| Content::replacing(item.node, Some(item.mode));
-        let differences = earlier.differences(&self.survey_after(earlier)?).into_iter();
+        let differences = self.compare(earlier)?.restorable.into_iter();
         let differences = differences.filter(|(path, _)| scope.includes(path));
         let mut changes: BTreeMap<_, _> =
             differences.map(|(path, sides)| (path, sides.map(|item| item.map(content)))).collect();
@@ -288,9 +288,18 @@ impl<'a> Surveyor<'a> {
             .filter(|_| stamp.changed < settled.into());
         let item = match key.and_then(|key| known.get(&key)) {
             Some(item) => *item,
-            None => Item {
-                node: read(&self.folder, path, stamp, &mut Hashing).map_err(io::Error::other)?,
-                mode: stamp.mode & 0o7777,
+            None => match read(&self.folder, path, stamp, &mut Hashing) {
+                Ok(node) => Item { node, mode: stamp.mode & 0o7777 },
+                Err(error) if stamp.size > ignored::MAX_TOTAL_BYTES => {
+                    return Err(io::Error::other(error));
+                }
+                // It is being written, as a log is. Take what one read gives, and do not cache that.
+                Err(_) => {
+                    let Some(content) = if_found(self.folder.read(path))? else { return Ok(None) };
+                    let mode = stamp.mode & 0o7777;
+                    let node = File { bytes: content, mode: Some(mode) }.node();
+                    return Ok(Some((Item { node, mode }, None)));
+                }
             },
         };
         Ok(Some((item, key)))

@@ -44,6 +44,12 @@ pub(crate) struct About {
     pub(super) version: u32,
     /// Covered even if git ignores them, and with all that is in them.
     pub(crate) named: BTreeSet<TreePath>,
+    /// Those of `named` that are covered only because they are small, although git ignores them.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) ignored: BTreeSet<TreePath>,
+    /// The declared data of a run that migrates nothing, during which the program may be running.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) live_data: BTreeSet<TreePath>,
     /// Those among and above the named, which may be empty.
     pub(crate) folders: BTreeSet<TreePath>,
     /// The unusual ones.

@@ -133,7 +133,7 @@ fn a_rollback_restores_small_ignored_files_and_declared_data_whole() {
     assert_eq!(machine.project("app"), before);
     assert_eq!(machine.git("app/data/notes", "rev-parse HEAD"), commit);
     machine.git("app/data/notes", "fsck");
-    let permissions = std::fs::metadata(machine.path("app/data")).unwrap().permissions();
+    let permissions = fs_err::metadata(machine.path("app/data")).unwrap().permissions();
     assert_eq!(std::os::unix::fs::PermissionsExt::mode(&permissions) & 0o777, 0o700);
     machine.ok("fsck");
 }
@@ -155,6 +155,41 @@ fn a_rollback_names_what_it_could_not_restore() {
     let message = column(&report["needs"], "message").pop().unwrap();
     assert!(message.contains("except for changes to `dist`, `large`, `nested`,"), "{message}");
     assert!(message.contains("git's `HEAD`") && !message.contains("as it was"), "{message}");
+}
+
+#[test]
+fn a_log_that_keeps_growing_stops_no_run_and_is_not_rolled_back() {
+    let machine = Machine::with_project();
+    machine.write("app/.git/info/exclude", "*.log\n");
+    machine.write("app/server.log", "started\n");
+    machine.offer("bad", &[("run", "echo x > made; echo failing >> server.log; false")]);
+    machine.offer("good", &[("run", "echo x > made; echo passing >> server.log")]);
+    let mut server = machine.program("sh");
+    server.args(["-c", "while echo >> app/server.log; do :; done"]).current_dir(machine.path(""));
+    let mut server = server.spawn().unwrap();
+    let runs = [format!("@app recipe apply bad {GO}"), format!("@app recipe apply good {GO}")];
+    let [failed, passed] = runs.map(|command| machine.run(&command));
+    let undone = machine.run("undo --yes");
+    server.kill().unwrap();
+    server.wait().unwrap();
+
+    failed.exits(1).says("except for").says("`server.log`");
+    passed.exits(0);
+    undone.exits(0);
+    assert!(machine.read("app/server.log").contains("failing") && !machine.exists("app/made"));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_file_that_a_program_has_open_is_not_replaced_beneath_it() {
+    let machine = Machine::with_project();
+    machine.write("app/.git/info/exclude", "/state\n");
+    machine.write("app/state/db", "old");
+    let _open = ["app/state/db", "app/data/db"].map(|path| fs_err::File::open(machine.path(path)));
+    machine.offer("bad", &[("run", "echo new | tee state/db data/db; false")]);
+    let run = machine.run(&format!("@app recipe apply bad {GO}")).exits(1);
+    run.says("except for `data`, `state`, which a program may still be writing");
+    assert_eq!(machine.read("app/state/db"), "new\n");
 }
 
 #[test]
