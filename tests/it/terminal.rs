@@ -224,3 +224,20 @@ fn an_answer_is_a_whole_line() {
     assert_eq!(terminal.exit_code(), Some(0));
     assert_eq!(machine.states(), ["mint:healthy"]);
 }
+
+#[test]
+fn an_upgrade_without_a_marker_asks_which_migrations_have_run() {
+    if !has("script") {
+        return;
+    }
+    let machine = Machine::with_project();
+    let migration = |id| format!("[[migration]]\nid = '{id}'\nrun = 'echo {id} >> data/db'\n");
+    machine.write("core/skillstow.upstream.toml", migration("one") + &migration("two"));
+    machine.commit("core");
+    machine.git("app", "pull -q");
+    let upgrade = format!("cd app; {PROGRAM} recipe upgrade --yes --allow-commands");
+    let mut terminal = Terminal::running(&machine, &upgrade);
+    terminal.wait_for("one, two").wait_for("Which have run").press("one\r");
+    assert_eq!(terminal.exit_code(), Some(0));
+    assert_eq!(machine.read("app/data/db"), "schema 1\ntwo\n");
+}
