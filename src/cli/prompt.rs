@@ -117,8 +117,9 @@ fn read_line(terminal: &Term, echo: Echo) -> Result<Option<String>> {
             match terminal.read_key()? {
                 Key::Enter => return Ok(Some(typed)),
                 Key::Escape | Key::Char(CTRL_D) => return Ok(None),
-                Key::Backspace => {
-                    if typed.pop().is_some() && echo == Echo::On {
+                Key::Backspace if !typed.is_empty() => {
+                    typed.pop();
+                    if echo == Echo::On {
                         terminal.write_str("\u{8} \u{8}")?;
                     }
                 }

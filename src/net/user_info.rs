@@ -69,8 +69,10 @@ fn end_past_a_slash(text: &str) -> Option<usize> {
         .iter()
         .copied()
         .rfind(|at| text[at + 1..].split(['/', '?', '#']).next().is_some_and(is_host));
-    if authority.contains('@') {
-        return before_a_host;
+    if let Some((_, host)) = authority.rsplit_once('@') {
+        // After a sound host, an address in the query is no second host.
+        let is_in_query = |at: usize| is_host(host) && text[authority.len()..at].contains('?');
+        return before_a_host.filter(|at| !is_in_query(*at));
     }
     if after_colon.parse::<u16>().is_err() {
         // That is no port, so it can only be the start of a password.
@@ -135,7 +137,8 @@ mod tests {
         ] {
             assert_eq!(split_user_info(text), None, "{text}");
         }
-        let text = "me:pw@h.test/pkg@1.2.0/a.zip";
-        assert_eq!(split_user_info(text), Some(("me:pw", "h.test/pkg@1.2.0/a.zip")));
+        for rest in ["h.test/pkg@1.2.0/a.zip", "h.test/a.zip?to=a@b.org"] {
+            assert_eq!(split_user_info(&format!("me:pw@{rest}")), Some(("me:pw", rest)));
+        }
     }
 }
