@@ -170,6 +170,12 @@ pub(crate) struct Adopted {
     /// It is known to hold no edit.
     #[serde(skip_serializing_if = "Not::not")]
     pub(crate) unedited: bool,
+    /// The local files that adopting left out. The source may have them.
+    #[serde(rename = "left-out", skip_serializing_if = "Vec::is_empty")]
+    pub(crate) left_out: Vec<TreePath>,
+    /// Its base has been sought in vain, so a person must decide.
+    #[serde(rename = "base-not-found", skip_serializing_if = "Not::not")]
+    pub(crate) base_not_found: bool,
 }
 
 /// Where a skill stands. It is derived, never stored.

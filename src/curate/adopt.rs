@@ -10,7 +10,7 @@ use crate::base::notice::{Need, some_skills};
 use crate::catalog::NamedTarget;
 use crate::catalog::layout::Shelf;
 use crate::catalog::{Adopted, Origin, Skill, SourceName};
-use crate::object::TreeId;
+use crate::object::{TreeId, TreePath};
 use crate::skill::SkillId;
 use crate::source::Location;
 use crate::source::importers::Recovered;
@@ -21,6 +21,8 @@ pub(crate) struct Adoptee {
     pub(crate) origin: Option<Recovered>,
     /// The tree is known to be just what its origin had.
     pub(crate) is_unedited: bool,
+    /// The local files in its folder.
+    pub(crate) left_out: Vec<TreePath>,
     pub(crate) targets: Vec<Arc<NamedTarget>>,
 }
 
@@ -38,7 +40,7 @@ pub(crate) struct Traced {
 impl Edit for Adopt {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
         let (mut adopted, mut used) = (Vec::new(), BTreeMap::new());
-        for Adoptee { id, tree, origin, is_unedited, targets } in &self.skills {
+        for Adoptee { id, tree, origin, is_unedited, left_out, targets } in &self.skills {
             let mut skill = session.draft.skill(id)?.unwrap_or_else(|| Skill::new(id.clone()));
             if let Some(need) = session.draft.base.refused(id, *tree, &[])? {
                 session.notices.needs.push(need);
@@ -71,6 +73,8 @@ impl Edit for Adopt {
                             tool: Some((*tool).into()),
                             hash: hash.as_ref().map(|hash| hash.as_str().into()),
                             unedited: *is_unedited,
+                            left_out: left_out.clone(),
+                            base_not_found: false,
                         }),
                     },
                 );

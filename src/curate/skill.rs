@@ -1,7 +1,6 @@
 //! The moves of a skill's trees between offered, pending, accepted and rejected.
 
 use super::Session;
-use super::trace::base_not_sought;
 use super::triage::with_reason;
 use crate::base::error::Result;
 use crate::base::notice::Need;
@@ -116,8 +115,8 @@ impl Skill {
 
     /// Only `accept` with the skill's name ends an investigation, or gives up what may be edits.
     pub(super) fn accept_unless_investigated(&mut self, session: &mut Session<'_>) -> Result<()> {
-        if self.pending.is_some() && self.is_untraced(&session.draft.base)? {
-            session.notices.needs.push(base_not_sought(&self.id));
+        if let Some(need) = self.untraced_need(&session.draft.base)? {
+            session.notices.needs.push(need);
             return Ok(());
         }
         let decision = self.pending.map(|tree| session.draft.base.decision(tree)).transpose()?;

@@ -20,10 +20,27 @@ pub(crate) struct Trace {
     pub(crate) is_guess: bool,
 }
 
+/// A search for the base of an adopted skill.
+#[derive(Clone)]
+pub(crate) struct Search {
+    pub(crate) source: SourceName,
+    /// The tree whose base was sought.
+    pub(crate) adopted: TreeId,
+    pub(crate) found: Option<Trace>,
+}
+
 impl Skill {
     /// Whether the skill was adopted, and may hold edits that cannot yet be told from its source's text.
     pub(crate) fn is_untraced(&self, catalog: &Catalog<'_>) -> Result<bool> {
-        let accepted = self.beneath().accepted;
+        Ok(self.untraced_origin(catalog)?.is_some())
+    }
+
+    /// The source for which [`Self::is_untraced`] holds, with the skill's origin there.
+    pub(crate) fn untraced_origin(
+        &self,
+        catalog: &Catalog<'_>,
+    ) -> Result<Option<(&SourceName, &Origin)>> {
+        let accepted = self.overlay().map(|[base, _]| base).or(self.accepted);
         for (source, origin) in &self.record.origins {
             let is_untraced = match &origin.adopted {
                 Some(adopted) => !adopted.unedited,
@@ -33,11 +50,49 @@ impl Skill {
                         && catalog.source(source)?.is_some_and(|record| record.kind == "git")
                 }
             };
-            if !is_untraced || Some(origin.tree) != accepted {
-                return Ok(false);
+            if is_untraced && Some(origin.tree) == accepted {
+                return Ok(Some((source, origin)));
             }
         }
-        Ok(!self.record.origins.is_empty())
+        Ok(None)
+    }
+
+    /// Whether its base has been sought in vain, so that a person must decide.
+    pub(super) fn has_no_base(&self, catalog: &Catalog<'_>) -> Result<bool> {
+        let adopted =
+            self.untraced_origin(catalog)?.and_then(|(_, origin)| origin.adopted.as_ref());
+        Ok(adopted.is_some_and(|adopted| adopted.base_not_found))
+    }
+
+    /// Says why a new version is held back, if the skill may hold edits that taking it would delete.
+    pub(super) fn untraced_need(&self, catalog: &Catalog<'_>) -> Result<Option<Need>> {
+        Ok(if self.pending.is_none() || !self.is_untraced(catalog)? {
+            None
+        } else if self.has_no_base(catalog)? {
+            Some(base_unknown(&self.id))
+        } else {
+            Some(base_not_sought(&self.id))
+        })
+    }
+
+    /// Records what came of a search for the skill's base, unless the skill has changed meanwhile.
+    pub(crate) fn record_search(
+        &mut self,
+        store: &Store,
+        search: &Search,
+        notices: &mut Notices,
+    ) -> Result<()> {
+        let origin = self.record.origins.get_mut(&search.source);
+        let Some(origin) = origin.filter(|origin| origin.tree == search.adopted) else {
+            return Ok(());
+        };
+        match &search.found {
+            Some(trace) => self.trace(store, &search.source, trace, notices),
+            None => {
+                origin.adopted.get_or_insert_default().base_not_found = true;
+                Ok(())
+            }
+        }
     }
 
     /// Makes the traced version the skill's origin at `source`, and whatever else is accepted an overlay.
@@ -119,15 +174,15 @@ impl FoundEdits {
 }
 
 /// Asks for a decision on an adopted skill whose base has been sought in vain.
-pub(super) fn base_unknown(id: &SkillId) -> Need {
+fn base_unknown(id: &SkillId) -> Need {
     let message = format!(
         "`{id}` stays as it is: the version that it was copied from cannot be found, so any edits of yours cannot be told from its source's changes; `skillstow accept {id} --keep-edits` keeps all differences as your edits, and `skillstow accept {id}` takes the source's version instead"
     );
     Need::run("base-unknown", message, &["diff", id.as_str()])
 }
 
-/// Holds back a new version of an adopted skill whose base may not have been sought yet.
-pub(super) fn base_not_sought(id: &SkillId) -> Need {
+/// Holds back a new version of an adopted skill whose base has not been sought yet.
+fn base_not_sought(id: &SkillId) -> Need {
     let message = format!(
         "`{id}` stays as it is, since it was adopted and may hold edits of yours, which only an update can find and keep"
     );

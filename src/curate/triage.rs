@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use super::trace::base_not_sought;
 use super::{Edit, Session};
 use crate::base::error::{Error, Result};
 use crate::base::notice::{Need, some_skills};
@@ -68,9 +67,9 @@ impl Edit for Accept {
                         "leave out `--keep-edits`; edits that are known are always kept",
                     ));
                 }
-            } else if skill.pending.is_some() && skill.is_untraced(&session.draft.base)? {
-                if self.skills == Selection::All {
-                    session.notices.needs.push(base_not_sought(&skill.id));
+            } else if let Some(need) = skill.untraced_need(&session.draft.base)? {
+                if self.skills == Selection::All || !skill.has_no_base(&session.draft.base)? {
+                    session.notices.needs.push(need);
                     continue;
                 }
                 let message = format!(

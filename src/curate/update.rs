@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::trace::{FoundEdits, Trace, base_unknown};
+use super::trace::{FoundEdits, Search};
 use super::{Edit, Session};
 use crate::base::error::Result;
 use crate::base::notice::{Need, Notices, some_skills};
@@ -12,8 +12,8 @@ use crate::skill::SkillId;
 
 pub(crate) struct Update {
     pub(crate) seen: BTreeMap<SkillId, Vec<(SourceName, Origin)>>,
-    /// The bases that have been found for adopted skills.
-    pub(crate) traces: BTreeMap<SkillId, (SourceName, Trace)>,
+    /// For the bases of adopted skills.
+    pub(crate) searches: BTreeMap<SkillId, Search>,
     /// Where a source has no tree to offer.
     pub(crate) lacking: Vec<(SkillId, SourceName, News)>,
     /// By the catalogs that are followed.
@@ -44,10 +44,8 @@ impl Update {
     fn observe(&self, stored: Skill, catalog: &Catalog<'_>) -> Result<Box<Observed>> {
         let mut notices = Notices::default();
         let mut whole = stored.clone();
-        if let Some((source, trace)) = self.traces.get(&whole.id)
-            && whole.is_untraced(catalog)?
-        {
-            whole.trace(catalog.store, source, trace, &mut notices)?;
+        if let Some(search) = self.searches.get(&whole.id) {
+            whole.record_search(catalog.store, search, &mut notices)?;
         }
         let before = whole.beneath();
         let mut seen = self.seen.get(&before.id).cloned().unwrap_or_default();
@@ -92,13 +90,13 @@ impl Edit for Update {
             let Observed { before, mut skill, notices, has_news, sources_differ } = *observed?;
             let before = before.map_or_else(|| skill.clone(), |before| *before);
             session.notices.append(notices);
-            if let Some((_, trace)) = self.traces.get(&skill.id) {
+            if let Some(Search { found: Some(trace), .. }) = self.searches.get(&skill.id) {
                 found_edits.note(&skill.id, before.accepted, trace);
             }
             if sources_differ {
                 session.notices.warn("sources-differ", format!("the sources of `{}` now differ; decide on the pending version, then update again", skill.id));
-            } else if has_news && skill.is_untraced(&catalog)? {
-                session.notices.needs.push(base_unknown(&skill.id));
+            } else if has_news && let Some(need) = skill.untraced_need(&catalog)? {
+                session.notices.needs.push(need);
             } else if self.accept && has_news {
                 skill.accept_unless_investigated(session)?;
             }

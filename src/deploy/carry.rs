@@ -9,21 +9,23 @@ use std::path::{Path, PathBuf};
 
 use cap_std::fs::{Dir, OpenOptions, Permissions};
 
-use crate::base::error::{Error, Result, if_found};
+use crate::base::error::{Error, IoContext as _, Result, if_found};
 use crate::base::failpoint::failpoint;
 use crate::folder::Stamp;
 use crate::folder::local::LocalFile;
-use crate::object::{TreeId, TreePath};
+use crate::folder::scan::scan_copy;
+use crate::object::{Node, TreeId, TreePath};
 use crate::skill::secrets;
-use crate::store::Store;
 use crate::store::durable::{self, Place};
+use crate::store::{Hashing, Store};
 use crate::system::files::{is_mount_point, open_file};
 use crate::system::posix::*;
 use crate::system::stamp::FileType;
 
 use super::stage::{FEW_FILES, remove_entry};
 
-/// Checks that the tree `incoming` leaves room for the `local` files of the copy that it replaces.
+/// Checks that the tree `incoming` leaves room for the `local` files of the copy that it replaces, or
+/// has just the same there. `see` reads one of them.
 ///
 /// If that copy is the tree `unedited`, its filled-in credentials files that `incoming` lacks become
 /// local. They came from a folder of the user's, and the skill would stop working without them.
@@ -32,6 +34,7 @@ pub(super) fn plan_local_files(
     local: &mut Vec<LocalFile>,
     unedited: Option<TreeId>,
     incoming: TreeId,
+    see: impl Fn(&TreePath) -> Result<Option<Node>>,
 ) -> Result<()> {
     let mut credentials = unedited.and_then(|tree| store.files(tree).ok()).unwrap_or_default();
     credentials.retain(|path, node| {
@@ -45,13 +48,17 @@ pub(super) fn plan_local_files(
         return Ok(());
     }
     // If the tree is still to be fetched, a local file stays in place of any that it is in the way of.
-    let Ok(incoming) = store.files(incoming) else { return Ok(()) };
+    let root = incoming;
+    let Ok(incoming) = store.files(root) else { return Ok(()) };
     let in_the_way =
         |path: &TreePath| incoming.keys().find(|file| path.contains(file) || file.contains(path));
     for LocalFile { path, .. } in local.iter() {
         let is_form_to_fill_in =
             incoming.contains_key(path) && secrets::may_be_credentials_file(path);
-        if let Some(file) = in_the_way(path).filter(|_| !is_form_to_fill_in) {
+        if let Some(file) = in_the_way(path)
+            && !is_form_to_fill_in
+            && see(path)? != node_at(store, root, path)?
+        {
             return Err(Error::invalid(
                 format!("its local `{path}` is in the way of `{file}`, which the new version has"),
                 format!("move `{path}` out of it, then run `skillstow sync`"),
@@ -64,6 +71,30 @@ pub(super) fn plan_local_files(
         }
     }
     Ok(())
+}
+
+fn node_at(store: &Store, tree: TreeId, path: &TreePath) -> Result<Option<Node>> {
+    let mut node = Some(Node::Folder(tree));
+    for name in path.names() {
+        let Some(Node::Folder(folder)) = node else { return Ok(None) };
+        node = store.tree(folder)?.entries.get(&name).copied();
+    }
+    Ok(node)
+}
+
+/// Gives the folder `to` those local files of the copy `from`, which was written as `tree`, that it has
+/// room for. This is for copies outside any target.
+pub(crate) fn share_local_files(store: &Store, from: &Path, tree: TreeId, to: &Path) -> Result<()> {
+    let old = durable::open_folder(from).at("open", from)?;
+    let new = durable::open_folder(to).at("open", to)?;
+    let place = Place { folder: &old, name: ".".as_ref() };
+    let local = scan_copy(store, place, from, Some(tree), &mut Hashing)?.map(|found| found.local);
+    let mut paths: Vec<_> = local.into_iter().flatten().map(|file| file.path).collect();
+    paths.retain(|path| !new.exists(path) || secrets::may_be_credentials_file(path));
+    if paths.is_empty() {
+        return Ok(());
+    }
+    link_local_files(&old, &new, &paths).at("keep the local files of", from)
 }
 
 /// Makes each of `paths` in the copy `from` appear in the staged copy `to` as well, durably.

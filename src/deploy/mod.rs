@@ -21,6 +21,7 @@ mod swap;
 mod transaction;
 mod view;
 
+pub(crate) use carry::share_local_files;
 pub(crate) use files::Files;
 pub(crate) use intent::Intent;
 pub(crate) use logged::StepContents;

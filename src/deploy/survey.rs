@@ -220,7 +220,7 @@ impl<'a> Survey<'a> {
         for skill in self.skills {
             let path = TreePath::parse(skill.id.as_str())?;
             let force = is_forced(&skill.id);
-            match skill.step(self.store, &path, force) {
+            match skill.step(self.store, &self.view, &path, force) {
                 Ok(step) => plan.steps.extend(step),
                 Err(obstacle) => plan.skip(path, obstacle),
             }
@@ -297,6 +297,7 @@ impl Surveyed {
     fn step(
         self,
         store: &Store,
+        view: &View,
         path: &TreePath,
         force: bool,
     ) -> Result<Option<PlannedStep>, Obstacle> {
@@ -316,7 +317,10 @@ impl Surveyed {
                 let mut swap = PlannedSwap::new(seen.as_ref(), put, overrides, force)?;
                 if let (Some(_), Some(wanted)) = (&seen, &self.wanted) {
                     let unedited = self.placed.filter(|_| state == State::Outdated);
-                    plan_local_files(store, &mut swap.local, unedited, wanted.deployed)
+                    let see = |local: &TreePath| {
+                        Ok(view.see(&path.join_path(local))?.map(|seen| seen.content))
+                    };
+                    plan_local_files(store, &mut swap.local, unedited, wanted.deployed, see)
                         .map_err(Obstacle::Failed)?;
                 }
                 (swap.action(), Some(swap))

@@ -164,6 +164,18 @@ impl<'a> SkillIgnores<'a> {
         is_ignored && !self.tracked().iter().any(|tracked| tracked.starts_with(path))
     }
 
+    /// The same for the absolute `path` beside the skill, to which one of its links leads.
+    pub(super) fn ignores_outside(&self, path: &Path, is_folder: bool) -> bool {
+        let mut folders =
+            path.ancestors().skip(1).take_while(|above| !self.root.starts_with(above));
+        let is_ignored = self.has_rule_against(path, is_folder)
+            || folders.any(|folder| self.has_rule_against(folder, true));
+        let pathspec = format!(":(literal){}", path.display());
+        is_ignored
+            && git::read_in(&self.root, &["ls-files", "--error-unmatch", "--", &pathspec]).is_none()
+    }
+
+    /// `path` is absolute, or relative to the skill.
     fn has_rule_against(&self, path: &Path, is_folder: bool) -> bool {
         self.decide(&self.root.join(path), is_folder, |file, rule| {
             let manifest = self.root.join(MANIFEST);
@@ -187,7 +199,8 @@ impl<'a> SkillIgnores<'a> {
         let own_folders =
             path.ancestors().skip(1).take_while(|above| above.starts_with(&self.root));
         let own = own_folders.filter_map(|folder| self.files.gitignore_in(folder));
-        let work_tree = self.files.work_tree_at(&self.root);
+        let outside = path.parent().filter(|parent| !parent.starts_with(&self.root));
+        let work_tree = self.files.work_tree_at(outside.unwrap_or(&self.root));
         let around = work_tree.iter().flat_map(|work_tree| work_tree.files.iter().cloned());
         for file in own.chain(around) {
             if let Some(is_ignored) = file.verdict(path, is_folder, |rule| counts(&file, rule)) {

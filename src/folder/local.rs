@@ -25,6 +25,17 @@ const DEPENDENCY_FOLDERS: [&str; 11] = [
     ".pytest_cache",
     ".ruff_cache",
 ];
+/// Installing writes one of these. It is local in a copy that was deployed without it.
+const LOCK_FILES: [&str; 8] = [
+    "package-lock.json",
+    "yarn.lock",
+    "pnpm-lock.yaml",
+    "bun.lock",
+    "bun.lockb",
+    "deno.lock",
+    "uv.lock",
+    "poetry.lock",
+];
 /// A Python or conda environment may have any name. It is known by one of these within it.
 const ENVIRONMENT_MARKS: [&str; 2] = ["pyvenv.cfg", "conda-meta"];
 /// No credentials file is larger.
@@ -115,8 +126,13 @@ impl<'a> LocalRules<'a> {
     pub(crate) fn role(&self, path: &TreePath, is_folder: bool) -> Role {
         let path = if self.is_mounted { &path.without_first() } else { path };
         let Ok(within) = path.as_ref().strip_prefix(self.skill_prefix()) else {
-            let is_credentials = !is_folder && self.is_credentials(path);
-            return if is_credentials { Role::Local(Reason::Credentials) } else { Role::Skill };
+            return if self.ignores.ignores_outside(&self.base.join(path), is_folder) {
+                Role::Local(Reason::Ignored)
+            } else if !is_folder && self.is_credentials(path) {
+                Role::Local(Reason::Credentials)
+            } else {
+                Role::Skill
+            };
         };
         if within.as_os_str().eq_ignore_ascii_case(MANIFEST) {
             return Role::Skill;
@@ -127,6 +143,7 @@ impl<'a> LocalRules<'a> {
         if self.ignores.ignores(within, is_folder) {
             Role::Local(Reason::Ignored)
         } else if within.iter().any(|name| is_dependency_name(name.as_encoded_bytes()))
+            || (!self.deployed.is_empty() && LOCK_FILES.iter().any(|name| within.ends_with(name)))
             || (is_folder && is_environment(&self.base.join(path)))
         {
             Role::Local(Reason::Dependencies)

@@ -22,7 +22,7 @@ use crate::deploy::{Ownership, Ownerships, Receipt};
 use crate::folder::STATE_FOLDER;
 use crate::folder::scan::scan_copy;
 use crate::object::{Name, Node, TreeId, TreePath};
-use crate::skill::{Finding, Frontmatter, SkillId, is_manifest};
+use crate::skill::{Finding, Frontmatter, SkillId, is_manifest, secrets};
 use crate::source::importers::{Importers, Installed, Recovered};
 use crate::source::{Location, Source, Taken};
 use crate::store::durable::{Place, open_folder};
@@ -77,6 +77,8 @@ struct Stray {
     taken: Taken,
     /// What stands at its place: a link, or the folder with all but its local files.
     standing: Option<Node>,
+    /// The local files in the folder that it is, or leads to.
+    local: Vec<TreePath>,
 }
 
 /// The folders and links in `folder` that an agent would load.
@@ -208,8 +210,22 @@ impl Home {
 
         let policy = current.catalog.policy()?;
         let mut findings = Vec::new();
+        let mut importers = Importers::new(&self.environment);
         let mut by_id = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
         for mut stray in self.find_strays(&current, &folders, options, &mut notices)? {
+            // A key in a copy that is just what a repository had is its publisher's.
+            if let Ok(tree) = stray.taken.tree
+                && stray
+                    .taken
+                    .report
+                    .findings
+                    .iter()
+                    .any(|found| secrets::RULES.contains(&found.rule))
+                && let Some(Recovered { location: Location::Git { .. }, hash: Some(hash), .. }) =
+                    self.origin_of(&stray, &mut importers, &folders)
+            {
+                stray.taken.is_guarded = !hash.is_of_tree(&self.store, tree)?;
+            }
             match self.screen(&current, &policy, &stray.id, &mut stray.taken)? {
                 Ok(tree) => {
                     by_id.entry(stray.id.clone()).or_default().entry(tree).or_default().push(stray)
@@ -219,8 +235,8 @@ impl Home {
         }
         notices.needs.dedup();
 
-        let (mut importers, mut skills, mut adoptees) =
-            (Importers::new(&self.environment), Vec::new(), Vec::new());
+        let mut skills = Vec::new();
+        let mut adoptees = Vec::new();
         let mut links = BTreeMap::<_, BTreeMap<_, _>>::new();
         for (id, contents) in by_id {
             let differs = contents.len() > 1;
@@ -243,6 +259,7 @@ impl Home {
                             .into_iter()
                             .map(|finding| finding.beneath(&root)),
                     );
+                    let left_out = copies[0].local.clone();
                     let mut targets = named.clone();
                     for copy in copies {
                         if !can_stay(&copy, tree, &mut notices) {
@@ -263,7 +280,14 @@ impl Home {
                         }
                         _ => false,
                     };
-                    adoptees.push(Adoptee { id: id.clone(), tree, origin, is_unedited, targets });
+                    adoptees.push(Adoptee {
+                        id: id.clone(),
+                        tree,
+                        origin,
+                        is_unedited,
+                        left_out,
+                        targets,
+                    });
                 }
             }
         }
@@ -280,7 +304,7 @@ impl Home {
                 skills.iter_mut().filter(|skill| found.iter().any(|(id, _)| *id == skill.id))
             {
                 skill.origin = Some(location.to_string());
-                skill.tool = Some("its history");
+                skill.tool = Some("--trace");
             }
             traced = Some(Traced { location, skills: found });
         }
@@ -385,7 +409,12 @@ impl Home {
             &mut Hashing,
         )?
         .map(|found| found.content.significant());
+        let inside = open_folder(&real).at("open", &real)?;
+        let whole = Place { folder: &inside, name: ".".as_ref() };
+        let local =
+            scan_copy(&self.store, whole, &real, None, &mut Hashing)?.map(|found| found.local);
         Ok(Stray {
+            local: local.into_iter().flatten().map(|file| file.path).collect(),
             target: Arc::clone(target),
             place: place.into(),
             real,

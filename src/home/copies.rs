@@ -1,7 +1,8 @@
 //! The home's own copies of skills, for agents that are only told a path: by a turn, or by a stub.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use rayon::prelude::*;
 
@@ -10,6 +11,7 @@ use crate::base::error::{IoContext as _, Result, if_found};
 use crate::base::notice::Notices;
 use crate::base::path::RealPath;
 use crate::deploy::Files;
+use crate::deploy::share_local_files;
 use crate::deploy::survey::{Caching, State};
 use crate::folder::STATE_FOLDER;
 use crate::folder::checkout::{Manifests, check_out};
@@ -37,6 +39,23 @@ fn found_at(store: &Store, path: &Path, tree: TreeId) -> Result<Option<Node>> {
         &mut Hashing,
     )?
     .map(|found| found.content.significant()))
+}
+
+/// Finds, for each id, the version in `root` whose folder was written to last.
+fn latest_copies(root: &Path) -> Result<BTreeMap<SkillId, (SystemTime, TreeId)>> {
+    let mut latest = BTreeMap::new();
+    for folder in fs_err::read_dir(root)?.flatten() {
+        let Ok(tree) = folder.file_name().to_string_lossy().parse::<TreeId>() else { continue };
+        for copy in if_found(fs_err::read_dir(folder.path()))?.into_iter().flatten().flatten() {
+            if let Ok(id) = copy.file_name().to_string_lossy().parse::<SkillId>()
+                && let Ok(modified) = copy.metadata().and_then(|found| found.modified())
+                && latest.get(&id).is_none_or(|(newest, _)| modified > *newest)
+            {
+                latest.insert(id, (modified, tree));
+            }
+        }
+    }
+    Ok(latest)
 }
 
 impl Home {
@@ -112,15 +131,27 @@ impl Home {
         Ok(faulty)
     }
 
-    /// Durably, since stubs will point at them.
+    /// Durably, since stubs will point at them. A new version gets the local files of the last one.
     pub(super) fn write_copies(&self, copies: &BTreeSet<HomeCopy>) -> Result<Notices> {
         let (root, mut notices) = (self.store.layout().copies(), Notices::default());
         if !copies.is_empty() {
             // For the cache of what `stat` says.
             self.store.layout().create_private(&root.join(STATE_FOLDER))?;
-            let write = |(id, tree): &HomeCopy| {
+            let new: BTreeSet<_> = copies
+                .iter()
+                .map(|(id, tree)| (id, tree))
+                .filter(|(id, tree)| !self.copy_path(id, **tree).exists())
+                .collect();
+            let latest = if new.is_empty() { BTreeMap::new() } else { latest_copies(&root)? };
+            let write = |(id, tree): &HomeCopy| -> Result<Notices> {
                 let mut notices = Notices::default();
-                self.verified_copy(id, *tree, &mut notices).map(|_| notices)
+                let path = self.verified_copy(id, *tree, &mut notices)?;
+                if let Some(&(_, earlier)) = latest.get(id).filter(|(_, earlier)| earlier != tree)
+                    && new.contains(&(id, tree))
+                {
+                    share_local_files(&self.store, &self.copy_path(id, earlier), earlier, &path)?;
+                }
+                Ok(notices)
             };
             copies
                 .par_iter()

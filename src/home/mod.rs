@@ -2,6 +2,7 @@
 
 mod add;
 mod adopt;
+mod adoptions;
 mod agents;
 mod assignments;
 mod audience;

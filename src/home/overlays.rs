@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::export::refuse_secrets;
 use super::plan::Request;
 use super::update::{Followed, Upstream};
 use super::{Current, Home, Plan, SkillDiff, SyncOptions};
@@ -17,7 +18,7 @@ use crate::curate::overlay::patch::{Binaries, patch};
 use crate::curate::source::locate;
 use crate::curate::triage::Selection;
 use crate::object::TreeId;
-use crate::skill::SkillId;
+use crate::skill::{Finding, SkillId, secrets};
 use crate::source::Location;
 use crate::trust::Fingerprint;
 
@@ -150,7 +151,7 @@ impl Home {
             .derived_from
             .as_ref()
             .map_or_else(|| skill.known_overlay(), |derived| Ok([derived.base, derived.tree]))?;
-        patch(&self.store, trees, Binaries::Included)
+        patch_to_share(self, id, trees)
     }
 
     /// Plans a new, independent skill that starts as `from` is now, and remembers its base.
@@ -207,4 +208,28 @@ fn derived(current: &Current<'_>, skills: &Selection) -> Result<Vec<(Skill, Deri
         .filter(|skill| skill.accepted.is_some() && skill.base.is_some())
         .flat_map(with_derivation)
         .collect())
+}
+
+/// The patch from the first of `trees` to the second, unless it would show a secret. Masking the
+/// secret would leave a patch that does not apply.
+pub(super) fn patch_to_share(home: &Home, id: &SkillId, trees: [TreeId; 2]) -> Result<Vec<u8>> {
+    let patch = patch(&home.store, trees, Binaries::Included)?;
+    let [base, result] = trees.map(|tree| home.store.files(tree));
+    let (base, result) = (base?, result?);
+    for tree in trees {
+        let is_in_patch = |finding: &Finding| {
+            secrets::RULES.contains(&finding.rule)
+                && base.get(&finding.file) != result.get(&finding.file)
+        };
+        if home.report(tree, id)?.findings.iter().any(is_in_patch) {
+            refuse_secrets(
+                home,
+                &home.current()?.catalog,
+                id,
+                tree,
+                "cannot be exported as a patch",
+            )?;
+        }
+    }
+    Ok(patch)
 }

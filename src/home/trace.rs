@@ -1,18 +1,59 @@
 //! Tracing adopted skills to the versions that they were made from.
 
+use super::adoptions::Adoptions;
 use super::{Current, FetchedSource, Home};
 use crate::base::encoding::Text;
 use crate::base::error::{Error, Result};
-use crate::base::notice::{Need, Notices};
-use crate::catalog::{Adopted, Catalog, DerivationKind, Origin};
+use crate::base::notice::{Need, Notices, some_skills};
+use crate::catalog::{Adopted, Catalog, DerivationKind, Origin, Skill, SourceName};
 use crate::curate::adopt::Adoptee;
 use crate::curate::trace::Trace;
-use crate::object::TreeId;
+use crate::object::{TreeId, TreePath};
 use crate::skill::{Frontmatter, SkillId, manifest_bytes};
 use crate::source::recorded::RecordedHash;
 use crate::source::trace::likeness::share_kept;
 use crate::source::trace::{Base, Sought, Tracer};
 use crate::source::{Found, Standing};
+
+/// Describes the adopted tree `copy`, whose source now has `current` at `path`.
+pub(super) fn sought_for<'a>(
+    id: &'a SkillId,
+    copy: TreeId,
+    adopted: &'a Adopted,
+    path: &'a TreePath,
+    current: TreeId,
+) -> Sought<'a> {
+    Sought {
+        copy,
+        id,
+        path,
+        current,
+        tool: adopted.tool.as_deref(),
+        recorded: adopted.hash.as_deref().and_then(RecordedHash::parse),
+        left_out: &adopted.left_out,
+    }
+}
+
+/// The origin of `skill` at `source`, if its base must be sought now that the source has `current`.
+pub(super) fn origin_to_trace<'a>(
+    catalog: &Catalog<'_>,
+    adoptions: &Adoptions<'_>,
+    skill: &'a Skill,
+    source: &SourceName,
+    current: TreeId,
+) -> Result<Option<&'a Origin>> {
+    if let Some((untraced, origin)) = skill.untraced_origin(catalog)? {
+        return Ok((untraced == source).then_some(origin));
+    }
+    // An older release left no mark on what it adopted from a source without commits.
+    Ok(skill.record.origins.get(source).filter(|origin| {
+        origin.tree != current
+            && origin.commit.is_none()
+            && origin.adopted.is_none()
+            && skill.record.origins.len() == 1
+            && adoptions.of(&skill.id, origin.tree).is_some()
+    }))
+}
 
 /// Finds the base of the skill that was `adopted`, in a source whose version is now `current`.
 pub(super) fn trace_origin(
@@ -22,15 +63,8 @@ pub(super) fn trace_origin(
     adopted: &Origin,
     current: &Origin,
 ) -> Result<Option<Trace>> {
-    let installed = adopted.adopted.as_ref();
-    let sought = Sought {
-        copy: adopted.tree,
-        id,
-        path: &current.path,
-        current: current.tree,
-        tool: installed.and_then(|installed| installed.tool.as_deref()),
-        recorded: installed.and_then(|installed| RecordedHash::parse(installed.hash.as_ref()?)),
-    };
+    let how = adopted.adopted.clone().unwrap_or_default();
+    let sought = sought_for(id, adopted.tree, &how, &current.path, current.tree);
     to_trace(catalog, tracer.find_base(&sought)?, current)
 }
 
@@ -41,7 +75,7 @@ fn to_trace(catalog: &Catalog<'_>, base: Option<Base>, current: &Origin) -> Resu
         return Ok(None);
     }
     let origin = match revision {
-        _ if tree == current.tree => current.clone(),
+        _ if tree == current.tree && current.commit.is_some() => current.clone(),
         Some(past) => Origin {
             tree,
             commit: Some(past.commit),
@@ -61,6 +95,7 @@ fn to_trace(catalog: &Catalog<'_>, base: Option<Base>, current: &Origin) -> Resu
 pub(super) struct Copied {
     id: SkillId,
     tree: TreeId,
+    left_out: Vec<TreePath>,
     /// The user has named it, and so expects it to be found.
     is_named: bool,
 }
@@ -74,9 +109,14 @@ pub(super) fn copies_to_trace(
 ) -> Result<Vec<Copied>> {
     let is_named = !named.is_empty();
     let mut copies = Vec::new();
-    for Adoptee { id, tree, origin, .. } in adoptees {
+    for Adoptee { id, tree, origin, left_out, .. } in adoptees {
         if (is_named || origin.is_none()) && catalog.skill(id)?.is_none() {
-            copies.push(Copied { id: id.clone(), tree: *tree, is_named });
+            copies.push(Copied {
+                id: id.clone(),
+                tree: *tree,
+                left_out: left_out.clone(),
+                is_named,
+            });
         }
     }
     for skill in catalog.skills()? {
@@ -85,7 +125,7 @@ pub(super) fn copies_to_trace(
         };
         let has_no_origin = skill.latest_origins().is_empty() && !skill.is(DerivationKind::Fork);
         if has_no_origin || (is_named && skill.is_untraced(catalog)?) {
-            copies.push(Copied { id: skill.id, tree, is_named });
+            copies.push(Copied { id: skill.id, tree, left_out: Vec::new(), is_named });
         } else if is_named {
             let id = &skill.id;
             return Err(Error::invalid(
@@ -109,7 +149,7 @@ pub(super) fn trace_copies(
     let limits = current.catalog.policy()?.limits;
     let tracer = Tracer::new(&home.store, home.fetcher(), &source.location, &limits);
     let mut traces = Vec::new();
-    for Copied { id, tree, is_named } in copies {
+    for Copied { id, tree, left_out, is_named } in copies {
         let mut trace = None;
         for found in candidates(fetched, id, &manifest_bytes(&home.store, *tree)?) {
             let paths = std::slice::from_ref(&found.path);
@@ -133,6 +173,7 @@ pub(super) fn trace_copies(
                 current: current_tree,
                 tool: None,
                 recorded: None,
+                left_out,
             };
             trace = to_trace(&current.catalog, tracer.find_base_or_current(&sought)?, &latest)?;
             if trace.is_some() {
@@ -152,7 +193,12 @@ pub(super) fn trace_copies(
         }
     }
     if traces.is_empty() && copies.iter().all(|copy| !copy.is_named) {
-        let message = format!("no skill without an origin was found in `{}`", source.location);
+        let message = if copies.is_empty() {
+            "every skill has a known origin, so there is none to trace".into()
+        } else {
+            let ids = some_skills(copies.iter().map(|copy| &copy.id));
+            format!("nothing in `{}` resembles {ids}", source.location)
+        };
         notices.warn("not-traced", message);
     }
     Ok(traces)

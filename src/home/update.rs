@@ -6,17 +6,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::adoptions::Adoptions;
 use super::places::refuse_overlap;
 use super::plan::Request;
 use super::project::Pinnable;
-use super::trace::trace_origin;
+use super::trace::{origin_to_trace, trace_origin};
 use super::{Current, Home, Plan, SyncOptions};
 use crate::base::error::{Error, Result};
 use crate::base::notice::{Need, Notices, some_skills};
 use crate::catalog::{News, Origin, Skill, SourceName};
 use crate::curate::follow::Follow;
 use crate::curate::source::locate;
-use crate::curate::trace::Trace;
+use crate::curate::trace::Search;
 use crate::curate::triage::Selection;
 use crate::curate::update::Update;
 use crate::curate::{Edit as _, Session};
@@ -86,7 +87,7 @@ pub struct UpdateCheck {
     /// About the content that has changed.
     pub findings: Vec<Finding>,
     pub(super) seen: BTreeMap<SkillId, Vec<(SourceName, Origin)>>,
-    traces: BTreeMap<SkillId, (SourceName, Trace)>,
+    searches: BTreeMap<SkillId, Search>,
     lacking: Vec<(SkillId, SourceName, News)>,
     revoked: BTreeSet<TreeId>,
     pub(super) follows: Vec<Follow>,
@@ -123,8 +124,9 @@ impl Home {
             }
         }
         let mut check = UpdateCheck::default();
+        let adoptions = Adoptions::new(&self.store, current.head);
         for (name, followers) in by_source {
-            self.check_source(&current, name, &followers, &mut check)?;
+            self.check_source(&current, &adoptions, name, &followers, &mut check)?;
         }
         if is_whole {
             self.check_followed_sets(&current, &mut check)?;
@@ -138,7 +140,7 @@ impl Home {
         let UpdateOptions { accept, sync } = options;
         let update = Update {
             seen: check.seen.clone(),
-            traces: check.traces.clone(),
+            searches: check.searches.clone(),
             lacking: check.lacking.clone(),
             revoked: check.revoked.clone(),
             accept,
@@ -155,6 +157,7 @@ impl Home {
     fn check_source(
         &self,
         current: &Current<'_>,
+        adoptions: &Adoptions<'_>,
         name: &SourceName,
         followers: &[(&Skill, &Origin)],
         check: &mut UpdateCheck,
@@ -216,20 +219,20 @@ impl Home {
                     flagged: warnings.iter().any(|finding| finding.rule == FLAGGED),
                     adopted: None,
                 };
-                if let Some(adopted) = skill.record.origins.get(name)
-                    && skill.is_untraced(&current.catalog)?
+                if let Some(adopted) =
+                    origin_to_trace(&current.catalog, adoptions, &skill, name, *tree)?
                 {
                     match trace_origin(&tracer, &current.catalog, &skill.id, adopted, &origin) {
-                        Ok(None) => {}
-                        Ok(Some(trace)) => {
-                            // The plan traces it again, and tells of that.
-                            skill.to_mut().trace(
+                        Ok(found) => {
+                            let search =
+                                Search { source: name.clone(), adopted: adopted.tree, found };
+                            // The plan records it again, and tells of that.
+                            skill.to_mut().record_search(
                                 &self.store,
-                                name,
-                                &trace,
+                                &search,
                                 &mut Notices::default(),
                             )?;
-                            check.traces.insert(skill.id.clone(), (name.clone(), trace));
+                            check.searches.insert(skill.id.clone(), search);
                         }
                         Err(error) if error.is_disk_fault() => return Err(error),
                         Err(error) => {

@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::MetadataExt as _;
 
-use crate::harness::{Machine, pairs};
+use crate::harness::{Machine, pairs, text};
 
 const UPDATE: &str = "update --accept --sync --yes";
 
@@ -31,6 +31,7 @@ fn used_copy() -> Machine {
     machine.ok("add o/r --all --to ./out --yes");
     machine.write("out/tea/node_modules/dep/cli.js", "run");
     machine.link("out/tea/node_modules/.bin/dep", "../dep/cli.js");
+    machine.write("out/tea/package-lock.json", "{}");
     machine.write("out/tea/logs/today.log", "ran");
     machine.write("out/tea/.env", "KEY=hunter2");
     machine.chmod("out/tea/.env", 0o600);
@@ -130,7 +131,10 @@ fn they_are_no_drift_and_stay_through_every_replacement() {
     let inode = metadata(&machine, "out/tea/.env").ino();
     let status = machine.json(0, "status --check");
     let local = &status["targets"][0]["skills"][0]["local"];
-    assert_eq!(*local, serde_json::json!([".env", "logs/today.log", "node_modules"]));
+    assert_eq!(
+        *local,
+        serde_json::json!([".env", "logs/today.log", "node_modules", "package-lock.json"])
+    );
     machine.ok("status --verbose").prints("local     node_modules");
     assert!(!machine.ok("status").stdout.contains("node_modules"));
 
@@ -322,4 +326,31 @@ fn a_private_file_stays_private_in_every_copy() {
         }
     }
     assert_eq!(mode(&machine, "later/tea/SKILL.md"), mode(&machine, "src/tea/SKILL.md"));
+}
+
+#[test]
+fn a_link_does_not_bring_in_an_ignored_file() {
+    let machine = Machine::new();
+    machine.skill("src/tea", "one");
+    machine.write("src/.gitignore", "private/");
+    for file in ["private/notes.md", "shared.md"] {
+        machine.write(format!("src/{file}"), "");
+    }
+    machine.link("src/tea/notes.md", "../private/notes.md");
+    machine.link("src/tea/shared.md", "../shared.md");
+    machine.git("src", "init");
+    machine.ok("add ./src --all --to ./out --yes").says("tea/notes.md: left out");
+    assert_eq!(files(&machine, "out/tea"), ["SKILL.md", "shared.md"]);
+}
+
+#[test]
+fn the_folder_that_a_stub_points_at_keeps_them_too() {
+    let machine = Machine::new();
+    publish(&machine, "one");
+    machine.all(&["add o/r --all --to ./out", "target set ./out --mode stub --sync"]);
+    let folder = || format!("home/copies/{}/tea", text(&machine.json(0, "show tea")["tree"]));
+    machine.write(format!("{}/.env", folder()), "KEY=hunter2");
+    publish(&machine, "two");
+    machine.all(&["update --accept --sync", "status --check"]);
+    assert_eq!(files(&machine, &folder()), [".env", "SKILL.md"]);
 }

@@ -76,6 +76,8 @@ fn a_publishers_token_stops_neither_the_skill_nor_edits_beside_it() {
     machine.write("out/tea/run.sh", script() + "echo edited\n");
     machine.ok("capture tea --yes");
 
+    assert_eq!(machine.needs("overlay export tea"), ["blocked"]);
+
     let own = format!("OWN=ghp_{}\n", &blake3::hash(b"another").to_hex()[..36]);
     machine.write("out/tea/run.sh", script() + &own);
     assert_stopped(&machine, "capture tea --yes");

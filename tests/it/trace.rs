@@ -230,7 +230,7 @@ fn trace_finds_a_hand_copied_skill_in_a_repository_or_its_checkout() {
         publish(&machine, "A b c d");
         machine.skill(COPY, &body("a b c d mine"));
         machine.skill("user/.agents/skills/own", "my own");
-        machine.ok(&format!("adopt --trace {source} --dry-run")).prints("(by its history)");
+        machine.ok(&format!("adopt --trace {source} --dry-run")).prints("(by --trace)");
         machine.ok(&format!("adopt --trace {source} --yes"));
         assert_reads(&machine, "a b c d mine");
         assert_eq!(machine.lifecycles(), ["own:routed", "tea:customized"]);
@@ -269,4 +269,65 @@ fn trace_finds_the_version_from_before_the_source_renamed_the_skill() {
     machine.all(&["adopt --trace o/r", "update --accept --sync"]);
     let text = machine.read(&format!("{COPY}/SKILL.md"));
     assert!(text.contains(&body("A b c d e f g h mine")), "{text}");
+}
+
+#[test]
+fn a_pin_of_an_adopted_skill_keeps_its_edits_too() {
+    for is_catalog_first in [false, true] {
+        let machine = Machine::new();
+        let tree = publish(&machine, "a b c");
+        install(&machine, "a b c mine", &tree);
+        publish(&machine, "A b c");
+        machine.write("p/skillstow.toml", "[targets.claude-code]\nskills = [\"tea\"]\n");
+        machine.all(&["adopt", "@p sync"]);
+        if is_catalog_first {
+            machine.ok(UPDATE);
+        }
+        machine.run("@p add o/r --all --project --on-conflict replace --yes").exits(1);
+        machine.all(&["@p update --project --sync", "@p status --check"]);
+        let text = machine.read("p/.claude/skills/tea/SKILL.md");
+        assert_eq!(text, manifest("tea", &body("A b c mine")));
+    }
+}
+
+#[test]
+fn a_second_origin_or_a_named_accept_does_not_give_an_edit_up() {
+    let machine = Machine::new();
+    let tree = publish(&machine, "a b c");
+    install(&machine, "a b c mine", &tree);
+    machine.skill("backup/tea", &body("a b c mine"));
+    publish(&machine, "A b c");
+    machine.all(&["adopt", "add ./backup --all", "add o/r --all --on-conflict replace"]);
+    assert_eq!(machine.needs("accept tea --sync --yes"), ["base-unknown"]);
+    machine.ok(UPDATE);
+    assert_reads(&machine, "A b c mine");
+}
+
+#[test]
+fn an_upstream_file_that_is_ignored_here_was_not_deleted_by_the_user() {
+    let machine = Machine::new();
+    for folder in ["forge/o/r/kit/tea", COPY] {
+        machine.write(format!("{folder}/dist/cli.js"), "built");
+    }
+    publish(&machine, "a b c");
+    for folder in ["forge/o/r/kit/tea", COPY] {
+        machine.write(format!("{folder}/.gitignore"), "dist");
+    }
+    let tree = publish(&machine, "a b c");
+    install(&machine, "a b c", &tree);
+    publish(&machine, "A b c");
+    machine.all(&["adopt --to ./other", "update --accept --sync", "status --check --verify"]);
+    assert_eq!(machine.lifecycles(), ["tea:routed"]);
+    assert_eq!(machine.read("other/tea/dist/cli.js"), "built");
+}
+
+#[test]
+fn a_publishers_token_stops_only_a_copy_that_has_been_edited() {
+    let machine = Machine::new();
+    let token = format!("ghp_{}", &blake3::hash(b"a fixture").to_hex()[..36]);
+    let tree = publish(&machine, &token);
+    install(&machine, &format!("{token} mine"), &tree);
+    assert_eq!(machine.needs("adopt --yes"), ["blocked"]);
+    install(&machine, &token, &tree);
+    machine.ok("adopt --yes");
 }

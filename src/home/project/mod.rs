@@ -33,10 +33,13 @@ use crate::base::path::RealPath;
 use crate::curate::add::{Add, Arrival};
 use crate::curate::source::{locate, source_at};
 use crate::curate::triage::Selection;
+use crate::home::adoptions::Adoptions;
+use crate::home::trace::sought_for;
 use crate::object::TreePath;
 use crate::project::{FILE, Pin, PinOrigin, Project, Sides};
 use crate::skill::SkillId;
 use crate::source::Location;
+use crate::source::trace::Tracer;
 
 /// How a project's lock is resolved.
 #[derive(Clone, Debug, Default)]
@@ -238,6 +241,8 @@ impl Home {
                 ),
             }
         }
+        let limits = current.catalog.policy()?.limits;
+        let adoptions = Adoptions::new(&self.store, current.head);
         for (location, pins) in by_source.into_values() {
             let followed: Vec<_> =
                 pins.iter().map(|(id, path, tree)| Followed { id, path, tree: *tree }).collect();
@@ -256,6 +261,7 @@ impl Home {
                     continue;
                 }
             };
+            let tracer = Tracer::new(&self.store, self.fetcher(), &location, &limits);
             for (skill, upstream) in followed.iter().zip(upstreams) {
                 let mut state = UpdateState::Current;
                 let lacks_license = project
@@ -289,7 +295,37 @@ impl Home {
                             base: None,
                             repository_license: license.clone(),
                         };
-                        match self.carry_pin(&current, &project, &new, &mut check.notices)? {
+                        let mut traced = None;
+                        if *tree != skill.tree
+                            && self.store.has_tree(skill.tree, false)
+                            && project
+                                .lock
+                                .pins
+                                .get(skill.id)
+                                .is_some_and(|pin| pin.beneath().origin == PinOrigin::Vendored)
+                            && let Some(adopted) = adoptions.of(skill.id, skill.tree)
+                        {
+                            let sought = sought_for(skill.id, skill.tree, adopted, path, *tree);
+                            match tracer.find_base(&sought) {
+                                Ok(base) => traced = base.map(|base| base.tree),
+                                Err(error) if error.is_disk_fault() => return Err(error),
+                                Err(error) => {
+                                    check.could_not_check(
+                                        &location.to_string(),
+                                        std::slice::from_ref(skill),
+                                        &error,
+                                    );
+                                    continue;
+                                }
+                            }
+                        }
+                        match self.carry_pin(
+                            &current,
+                            &project,
+                            &new,
+                            traced,
+                            &mut check.notices,
+                        )? {
                             Carried::To(pin) => check.moves.push(*pin),
                             Carried::Conflict(sides) => check.conflicts.push((sides, new)),
                             Carried::Unknown => {}

@@ -5,10 +5,11 @@ use crate::base::error::{Error, Result};
 use crate::base::notice::{Need, Notices};
 use crate::catalog::{Catalog, Derivation, DerivationKind};
 use crate::curate::overlay::merge::merge_trees;
-use crate::curate::overlay::patch::{Binaries, patch};
 use crate::curate::overlay::report_carried;
 use crate::curate::source::source_at;
 use crate::curate::triage::Selection;
+use crate::home::adoptions::Adoptions;
+use crate::home::overlays::patch_to_share;
 use crate::home::update::Followed;
 use crate::home::{Current, DerivedSkill, Divergence, Home, Plan, SyncOptions};
 use crate::object::TreeId;
@@ -72,7 +73,7 @@ impl Home {
     pub(crate) fn export_project_overlay(&self, id: &SkillId) -> Result<Vec<u8>> {
         let project = Project::load(&self.project_root()?, Sides::Refuse)?;
         let pin = self.obtain_overlay(&self.current()?, &project, id)?;
-        patch(&self.store, [pin.beneath().tree, pin.tree], Binaries::Included)
+        patch_to_share(self, id, [pin.beneath().tree, pin.tree])
     }
 
     /// Plans moving a pin of the nearest project back to its base.
@@ -129,19 +130,35 @@ impl Home {
         )
     }
 
-    /// The move to `upstream`, with the pin's overlay if it has one.
+    /// The move to `upstream`, with the pin's overlay if it has one. `traced` is the base that has been
+    /// found for a pin of an adopted tree.
     pub(super) fn carry_pin(
         &self,
         current: &Current<'_>,
         project: &Project,
         upstream: &Pinnable,
+        traced: Option<TreeId>,
         notices: &mut Notices,
     ) -> Result<Carried> {
         let id = &upstream.id;
-        let Some(pin) = project.lock.pins.get(id).filter(|pin| pin.base.is_some()) else {
+        let Some(pin) = project.lock.pins.get(id) else {
             return Ok(Carried::To(upstream.clone().into()));
         };
         let base = pin.beneath();
+        if traced.is_none()
+            && base.tree != upstream.tree
+            && base.origin == PinOrigin::Vendored
+            && Adoptions::new(&self.store, current.head).of(id, base.tree).is_some()
+        {
+            let message = format!(
+                "`{id}` keeps its pin, since it was adopted and may hold edits of yours; bring it up to date in the catalog, and then move the pin with `skillstow lock --upgrade {id}`"
+            );
+            notices.needs.push(Need::run("base-unknown", message, &["update", id.as_str()]));
+            return Ok(Carried::Unknown);
+        }
+        if pin.base.is_none() && traced.is_none() {
+            return Ok(Carried::To(upstream.clone().into()));
+        }
         if let Some(need) = self.obtain(current, project, vec![(id, pin), (id, &base)])?.pop() {
             notices.could_not_check(format!(
                 "the local changes to `{id}` cannot be carried: {}",
@@ -149,7 +166,7 @@ impl Home {
             ));
             return Ok(Carried::Unknown);
         }
-        let sides = [base.tree, pin.tree, upstream.tree];
+        let sides = [traced.unwrap_or(base.tree), pin.tree, upstream.tree];
         let merged = merge_trees(&self.store, sides, None)?;
         let Some(tree) = merged.clean() else {
             let message = format!(
@@ -163,7 +180,9 @@ impl Home {
             ));
             return Ok(Carried::Conflict(sides));
         };
-        report_carried(&self.store, id, [upstream.tree, tree], notices)?;
+        if sides[0] != pin.tree {
+            report_carried(&self.store, id, [upstream.tree, tree], notices)?;
+        }
         Ok(Carried::To(Pinnable::over(upstream.clone(), tree).into()))
     }
 

@@ -299,6 +299,7 @@ impl Plan<'_> {
             &self.after,
             project,
             &renamed,
+            None,
             &mut self.notices,
         )? {
             Carried::To(carried) => carried,

@@ -14,6 +14,8 @@ enum Kind {
     Settings,
     /// Nothing but a key or passwords.
     Key,
+    /// A program's settings, under a name that other files have too.
+    UnsureSettings,
     /// A name that credentials often have, but so have certificates, slides and sample data.
     Unsure,
 }
@@ -41,9 +43,8 @@ fn kind_of(path: &TreePath) -> Option<Kind> {
         | (".credentials.json" | "token.pickle", _)
         | ("id_rsa" | "id_dsa" | "id_ecdsa" | "id_ed25519" | "id_ecdsa_sk" | "id_ed25519_sk", _)
         | (_, "p12" | "pfx" | "jks" | "keystore" | "ppk") => Kind::Key,
-        (_, "pem" | "key" | "p8" | "env") | ("credentials" | "token.json" | "auth.json", _) => {
-            Kind::Unsure
-        }
+        (_, "env") | ("credentials" | "credentials.json", _) => Kind::UnsureSettings,
+        (_, "pem" | "key" | "p8" | "der") | ("token.json" | "auth.json", _) => Kind::Unsure,
         (_, "json" | "yaml" | "yml" | "toml") => {
             let words = ["credentials", "secret", "service-account", "service_account"];
             if !words.iter().any(|word| name.contains(word)) {
@@ -59,7 +60,7 @@ fn kind_of(path: &TreePath) -> Option<Kind> {
 
 /// Whether a file of this name is for credentials, whatever it holds now.
 pub(crate) fn is_credentials_file(path: &TreePath) -> bool {
-    kind_of(path).is_some_and(|kind| kind != Kind::Unsure)
+    kind_of(path).is_some_and(|kind| !matches!(kind, Kind::Unsure | Kind::UnsureSettings))
 }
 
 /// Whether [`holds_credentials`] can be true of a file of this name, so that it is worth reading.
@@ -77,7 +78,7 @@ pub(crate) fn holds_credentials(path: &TreePath, bytes: &[u8]) -> bool {
     let mut lines = text.lines().map(str::trim).filter(|line| !line.starts_with(['#', ';']));
     match kind {
         Kind::Variables => lines.any(sets_private_variable),
-        Kind::Settings => lines.any(sets_password),
+        Kind::Settings | Kind::UnsureSettings => lines.any(sets_password),
         Kind::Key => lines.any(|line| !line.is_empty()),
         Kind::Unsure => is_binary_private_key(bytes),
     }
@@ -104,11 +105,13 @@ fn sets_private_variable(line: &str) -> bool {
 
 /// Whether a line of `.npmrc`, `.netrc` or the like gives a password or a token.
 fn sets_password(line: &str) -> bool {
-    let words: Vec<&str> = line.split([' ', '\t', '=']).filter(|word| !word.is_empty()).collect();
+    let words: Vec<&str> =
+        line.split([' ', '\t', '=', '{', ',']).filter(|word| !word.is_empty()).collect();
     words.windows(2).any(|pair| {
-        let name = pair[0].trim_end_matches(':').to_ascii_lowercase();
-        let is_secret =
-            ["password", "token", "_auth", "secret_key"].iter().any(|end| name.ends_with(end));
+        let name = pair[0].trim_end_matches([':', '"']).to_ascii_lowercase();
+        let is_secret = ["password", "token", "_auth", "secret", "secret_key", "api_key"]
+            .iter()
+            .any(|end| name.ends_with(end));
         is_secret && !is_stand_in(unquoted(pair[1]).as_bytes())
     })
 }

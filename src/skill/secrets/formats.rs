@@ -4,6 +4,8 @@ use regex::bytes::Regex;
 
 use crate::skill::scan::compile;
 
+pub(super) const PRIVATE_KEY: &str = "a private key";
+
 /// How sure a format is of what it matches, and so how hard the match is checked.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Shape {
@@ -13,7 +15,7 @@ pub(super) enum Shape {
     KeyMaterial,
     /// Any value whose name says that it is secret. It must look random.
     NamedValue,
-    /// A password in a URL. People choose these, so it need not look random.
+    /// A password. People choose these, so it need not look random.
     Password,
 }
 
@@ -33,7 +35,7 @@ pub(super) struct Format {
 impl Format {
     /// Compiles the pattern, to match only at the start of a text.
     pub(super) fn regex(&self) -> Regex {
-        compile(&format!(r"\A(?x:{})", self.pattern.replace("GAP", GAP)))
+        compile(&format!(r"\A(?x:{})", self.pattern.replace("GAP", GAP).replace("VALUE", VALUE)))
     }
 }
 
@@ -46,8 +48,15 @@ const fn token(
 }
 
 const fn private_key(first_words: &'static [&'static str], pattern: &'static str) -> Format {
-    Format { kind: "a private key", shape: Shape::KeyMaterial, first_words, pattern }
+    Format { kind: PRIVATE_KEY, shape: Shape::KeyMaterial, first_words, pattern }
 }
+
+const fn named_value(first_words: &'static [&'static str], pattern: &'static str) -> Format {
+    Format { kind: "a key or password", shape: Shape::NamedValue, first_words, pattern }
+}
+
+/// What `VALUE` stands for in a pattern: a long word, perhaps in quotes.
+const VALUE: &str = r#"\\?["'`]? (?<random>[\w+/~.-]{20,} =*) ([\s"'`,;&)}\\<]|\z)"#;
 
 /// What `GAP` stands for in a pattern: one piece of whatever separates two lines of a key that has
 /// been pasted into code, a comment, a URL or a web page.
@@ -69,6 +78,7 @@ pub(super) const FORMATS: &[Format] = &[
     token("an NVIDIA key", &["nvapi-"], r"nvapi- (?<random>[\w-]{40,})"),
     token("a Tavily key", &["tvly-"], r"tvly- ([a-z]+-)? (?<random>[[:alnum:]]{32,})"),
     token("a LangSmith key", &["lsv2_"], r"lsv2_[a-z]{2}_ (?<random>\w{32,})"),
+    token("an ElevenLabs key", &["sk_"], r"sk_ (?<random>[[:xdigit:]]{48}) \b"),
     token("a Pinecone key", &["pcsk_"], r"pcsk_ (?<random>\w{40,})"),
 
     // Forges and package registries.
@@ -109,6 +119,9 @@ pub(super) const FORMATS: &[Format] = &[
     token("a Square token", &["sq0atp-", "sq0csp-"], r"sq0[a-z]{3}- (?<random>[\w-]{22,})"),
     token("a Shopify token", &["shpat_", "shpca_", "shppa_", "shpss_"], r"shp[a-z]{2}_ (?<random>[[:xdigit:]]{32})"),
     token("a SendGrid key", &["SG."], r"SG\. (?<random>[\w-]{20,} \. [\w-]{40,})"),
+    token("a Resend key", &["re_"], r"re_ (?<random>[[:alnum:]]{8} _ [[:alnum:]]{24}) \b"),
+    token("a Mailgun key", &["key-"], r"key- (?<random>[[:xdigit:]]{32}) \b"),
+    token("an Airtable token", &["pat"], r"pat [[:alnum:]]{14} \. (?<random>[[:xdigit:]]{64})"),
     token("a Brevo key", &["xkeysib-"], r"xkeysib- (?<random>[\w-]{64,})"),
     token("a Notion token", &["ntn_", "secret_"], r"(ntn|secret)_ (?<random>[[:alnum:]]{43,})"),
     token("a Linear key", &["lin_api_"], r"lin_api_ (?<random>[[:alnum:]]{40,})"),
@@ -126,10 +139,10 @@ pub(super) const FORMATS: &[Format] = &[
         PRIVATE\ KEY (\ BLOCK)? \ ?-{4,5} (GAP | (Proc-Type|DEK-Info|Version|Comment):[^\n\\]{1,100})*?
         (?<random>[[:alnum:]+/]{40,}) =* (GAP+? [[:alnum:]+/=]{40,})* ((GAP+? [[:alnum:]+/=]+){0,2} GAP* ----)?"#),
     private_key(&["Private-Lines:"], r"Private-Lines: [\s\d]+? \s (?<random>[[:alnum:]+/]{40,}) (\s+[[:alnum:]+/=]{12,})*"),
-    token("a private key", &["AGE-SECRET-KEY-1"], r"AGE-SECRET-KEY-1 (?<random>[[:alnum:]]{58})"),
+    token(PRIVATE_KEY, &["AGE-SECRET-KEY-1"], r"AGE-SECRET-KEY-1 (?<random>[[:alnum:]]{58})"),
     // A PEM file that was encoded again, as in a Kubernetes secret. These are the three ways in
     // which base64 can spell `PRIVATE KEY-----`.
-    private_key(&["UFJJVkFURSBLRVktLS0t", "BSSVZBVEUgS0VZLS0tLS", "QUklWQVRFIEtFWS0tLS0t"], r"\w{20} (?<random>[[:alnum:]+/\r\n]{80,})"),
+    private_key(&["UFJJVkFURSBLRVktLS0t", "BSSVZBVEUgS0VZLS0tLS", "QUklWQVRFIEtFWS0tLS0t"], r"\w{20} (?<random>([[:alnum:]+/]\s*){80}) [[:alnum:]+/=]* (\s+[[:alnum:]+/=]{16,})*"),
     // A key without its PEM header, known by how its encoding begins: OpenSSH, then PKCS #8 and
     // PKCS #1 for RSA, then P-256 in both, then Curve25519.
     private_key(
@@ -141,23 +154,26 @@ pub(super) const FORMATS: &[Format] = &[
     private_key(&["\"d\"", "<D>"], r#"("d"\s*:\s*" | <D>) (?<random>[\w+/=-]{43,}) ["<]"#),
 
     // Values that only their place gives away.
-    Format {
-        kind: "a key or password",
-        shape: Shape::NamedValue,
-        first_words: &[
-            "secret", "passw", "token", "apikey", "api_key", "api-key", "access_key", "accesskey", "accountkey",
-            "private_key", "privatekey", "auth_key", "license_key", "subscription-key", "subscription_key",
+    // The name may be quoted, indexed, in bold or a tag. It may have a type, or the value may be a default.
+    named_value(
+        &[
+            "secret", "passw", "token", "_key", "apikey", "api_key", "api-key", "api key", "access_key", "accesskey",
+            "accountkey", "private_key", "privatekey", "auth_key", "license_key", "subscription-key", "subscription_key",
         ],
-        pattern: r#"
-            (?i: secret([_-]?(access[_-]?)?key)? | passw(or)?d | token | [a-z]+[_-]?key )
-            \\?["']? [\ \t]* (=|:|:=|=>) [\ \t]* \\?["'`]?
-            (?<random>[\w+/~.-]{20,} =*) ([\s"'`,;&)}\\<]|\z)"#,
-    },
+        r#"( (?i: secret([_-]?(access[_-]?)?key)? | passw(or)?d | token | [a-z]+[_\ -]?key ) | _KEY )
+           [\\"'`\])*]* [\ \t]* ( = | : | := | => | > | \|\| | \?\? | :\ *[[:alpha:]]+\ *= ) [\ \t*]* VALUE"#,
+    ),
+    // As in `getenv("API_KEY", "…")`.
+    named_value(&["_key", "_token", "_secret", "_password"], r#"_(KEY|TOKEN|SECRET|PASSWORD) ["'] , \ * VALUE"#),
+    named_value(&["--api-key ", "--token ", "--password "], r"[a-z-]+ \ + VALUE"),
+    named_value(&["Bearer ", "Basic ", "Authorization: Token ", "Authorization: Bot "], r"(Bearer | Basic | Authorization:\ \w+) \ VALUE"),
+    named_value(&[" -u ", " --user "], r#"\ [a-z-]+ \ ["']? [\w.@-]+ : VALUE"#),
+    named_value(&["://"], r":// (?<random>\w{20,}) :x-oauth-basic@"),
     Format {
-        kind: "an authorization header",
-        shape: Shape::NamedValue,
-        first_words: &["Bearer ", "Basic "],
-        pattern: r#"(Bearer|Basic)\ (?<random>[\w+/~.-]{24,} =*) ([\s"'`,;\\]|\z)"#,
+        kind: "a password",
+        shape: Shape::Password,
+        first_words: &["passw"],
+        pattern: r#"(?i:passw(or)?d) ["']? [\ \t]* [=:] [\ \t]* ["'] (?<random>[^\s"']{16,128}) ["']"#,
     },
     Format {
         kind: "a password in a URL",

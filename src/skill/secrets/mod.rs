@@ -5,6 +5,7 @@
 
 mod files;
 mod formats;
+mod pem;
 mod placeholder;
 #[cfg(test)]
 mod tests;
@@ -17,7 +18,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::bytes::Regex;
 
 pub(crate) use files::{holds_credentials, is_credentials_file, may_be_credentials_file};
-use formats::{FORMATS, Format, Shape};
+use formats::{FORMATS, Format, PRIVATE_KEY, Shape};
 pub(crate) use placeholder::is_stand_in;
 
 /// The rule that a file of credentials breaks.
@@ -46,6 +47,11 @@ pub(crate) fn find(text: &[u8]) -> Vec<Secret> {
         let format = FIRST_WORDS.format_of_word[word.pattern()];
         if let Some(secret) = match_format(format, text, word.start()) {
             secrets.push(secret);
+        }
+    }
+    for start in memchr::memmem::find_iter(text, b"-BEGIN ").map(|dash| dash + 1) {
+        for line in pem::key_lines(&text[start..text.len().min(start + MAX_LENGTH)]) {
+            secrets.push(Secret { kind: PRIVATE_KEY, range: start + line.start..start + line.end });
         }
     }
     merge_overlapping(secrets)
@@ -127,7 +133,10 @@ fn match_format(index: usize, text: &[u8], start: usize) -> Option<Secret> {
     let random = captures.name("random")?;
     let is_real = match shape {
         Shape::Token | Shape::KeyMaterial => placeholder::is_real_token(random.as_bytes()),
-        Shape::NamedValue => placeholder::is_real_value(random.as_bytes()),
+        Shape::NamedValue => {
+            placeholder::is_real_value(random.as_bytes())
+                && !placeholder::is_harmless_name(name_before(text, start))
+        }
         Shape::Password => placeholder::is_real_password(random.as_bytes()),
     };
     let whole = captures.get_match();
@@ -148,6 +157,13 @@ fn starts_word(text: &[u8], start: usize) -> bool {
         [] | [.., b'\\', b'n' | b'r' | b't'] | [.., b'%', _, _] => true,
         [.., before] => !before.is_ascii_alphanumeric(),
     }
+}
+
+/// The part of a variable's name that comes before `start`.
+fn name_before(text: &[u8], start: usize) -> &[u8] {
+    let is_in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-".contains(byte);
+    let length = text[..start].iter().rev().take(64).take_while(is_in_name).count();
+    &text[start - length..start]
 }
 
 /// Joins secrets that share bytes. The kind of the one that was found last is kept, since a token's

@@ -21,7 +21,10 @@ const PLACEHOLDER_WORDS: [&str; 16] = [
 ];
 
 /// Parts of credentials that their providers print in their own documentation.
-const DOCUMENTED_EXAMPLES: [&str; 7] = [
+const DOCUMENTED_EXAMPLES: [&str; 9] = [
+    // The UUIDs that every tutorial uses.
+    "550e8400-e29b-41d4",
+    "123e4567-e89b-12d3",
     // The well-known accounts of the emulators for Azure Storage and Cosmos DB.
     "Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1",
     "C2y6yDjf5/R+ob0N8A7Cgv30VRDJIWEH",
@@ -38,6 +41,35 @@ const DOCUMENTED_EXAMPLES: [&str; 7] = [
 /// Keys that are meant to be published, or that reach only a provider's test mode.
 const HARMLESS_PREFIXES: [&str; 6] =
     ["pk_", "pk.", "phc_", "sk_test_", "rk_test_", "sb_publishable_"];
+
+/// Words that make a key or token something other than a credential, as in `nextPageToken`.
+const HARMLESS_NAMES: [&str; 25] = [
+    "pub",
+    "public",
+    "publishable",
+    "site",
+    "anon",
+    "cache",
+    "idempotency",
+    "partition",
+    "sort",
+    "primary",
+    "object",
+    "gpg",
+    "page",
+    "next",
+    "continuation",
+    "cursor",
+    "sync",
+    "csrf",
+    "input",
+    "output",
+    "from",
+    "quote",
+    "sell",
+    "buy",
+    "mint",
+];
 
 /// The fewest characters of a credential that must not follow from those before them.
 const MIN_UNPREDICTABLE: usize = 12;
@@ -60,7 +92,19 @@ pub(super) fn is_real_token(random: &[u8]) -> bool {
 pub(super) fn is_real_value(value: &[u8]) -> bool {
     is_real_token(value)
         && value.iter().any(u8::is_ascii_digit)
+        && !is_blockchain_address(value)
         && !HARMLESS_PREFIXES.iter().any(|prefix| value.starts_with(prefix.as_bytes()))
+}
+
+fn is_blockchain_address(value: &[u8]) -> bool {
+    value.len() == 42 && value.starts_with(b"0x")
+}
+
+/// Whether `name`, which stands before a word such as `Token` or `_KEY`, ends with a harmless word.
+pub(super) fn is_harmless_name(name: &[u8]) -> bool {
+    let name = String::from_utf8_lossy(name).to_ascii_lowercase();
+    let name = name.trim_end_matches(['_', '-']);
+    HARMLESS_NAMES.iter().any(|word| name.ends_with(word))
 }
 
 /// Whether a password is somebody's own, and not a variable or a word such as `password123`.

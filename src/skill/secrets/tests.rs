@@ -15,7 +15,18 @@ const HEX: &str = "0123456789abcdef";
 const BASE32: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567";
 
 /// Each is the text before the random part, that part's alphabet and length, and the text after it.
-const TOKENS: [(&str, &str, usize, &str); 24] = [
+const TOKENS: [(&str, &str, usize, &str); 35] = [
+    ("os.environ['X_API_KEY'] = '", BASE62, 40, "'"),
+    ("os.getenv('X_API_KEY', '", BASE62, 40, "')"),
+    ("const apiKey: string = '", BASE62, 40, "';"),
+    ("process.env.X_TOKEN || '", BASE62, 40, "'"),
+    ("**API key**: `", BASE62, 40, "`"),
+    ("tool --api-key ", BASE62, 40, ""),
+    ("Authorization: Token ", HEX, 40, ""),
+    ("curl -u me:", BASE62, 40, ""),
+    ("AZURE_OPENAI_KEY=", HEX, 32, ""),
+    ("<apiKey>", BASE62, 40, "</apiKey>"),
+    ("password = '7!#", BASE62, 22, "'"),
     ("sk-ant-api03-", BASE62, 93, "AA"),
     ("sk-proj-", BASE62, 150, ""),
     ("sk-", BASE62, 48, ""),
@@ -73,6 +84,9 @@ fn placeholders_and_documented_examples_pass() {
         format!("sk-ant-api03-{}", "YOUR_KEY_GOES_HERE_AND_IT_IS_LONG_ENOUGH"),
         format!("api_key = pk_live_{}", random("public", BASE62, 24)),
         format!("commit {}", random("commit", HEX, 40)),
+        format!("token: \"0x{}\"", random("contract", HEX, 40)),
+        format!("\"nextPageToken\": \"{}\"", random("page", BASE62, 40)),
+        format!("STRIPE_PUBLIC_KEY={}", random("public", BASE62, 40)),
         "token = os.environ.get_oauth2_credentials".into(),
         "secret: production-database-credentials-v2".into(),
         "password: ${DATABASE_PASSWORD_FOR_STAGE_2}".into(),
@@ -96,9 +110,20 @@ fn pem(line_end: &str, body: &str) -> String {
 #[test]
 fn a_private_key_is_found_in_any_wrapping() {
     let lines = [random("one", BASE62, 64), random("two", BASE62, 64), random("end", BASE62, 20)];
-    for line_end in
-        ["\n", "\r\n", "\\n", "\\\\n", " ", "", "\n    ", "\n# ", "\\n\" +\n  \"", "%0A"]
-    {
+    for line_end in [
+        "\n",
+        "\r\n",
+        "\\n",
+        "\\\\n",
+        " ",
+        "",
+        "\n    ",
+        "\n# ",
+        "\\n\" +\n  \"",
+        "%0A",
+        "\");\nkey.append(\"",
+        "\" >> key\necho \"",
+    ] {
         let text = format!("key: {}\nafter", pem(line_end, &lines.join(line_end)));
         let redacted = redact(&text);
         assert!(lines.iter().all(|line| !redacted.contains(line)), "{redacted}");
@@ -110,7 +135,7 @@ fn a_private_key_is_found_in_any_wrapping() {
     let encrypted = format!("Proc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,00\n\n{}", lines[0]);
     for text in [
         pem("\n", &encrypted),
-        format!("LS0tLS1CRUdJTiBQUklWQVRFIEtFWS0tLS0tCk1J{}{}", lines[0], lines[1]),
+        format!("LS0tLS1CRUdJTiBQUklWQVRFIEtFWS0tLS0tCk1J{}\n  {}", lines[0], lines[1]),
         format!("MC4CAQAwBQYDK2VwBCIEI{}", &lines[0][..43]),
         format!("Private-Lines: 1\r\n{}", lines[0]),
         format!(r#"{{"kty": "OKP", "d": "{}"}}"#, &lines[0][..43]),
@@ -135,6 +160,9 @@ fn a_credentials_file_counts_once_it_is_filled_in() {
         ("id_ed25519.pub", "anything", false, false),
         ("server.pem", &key, false, true),
         ("server.pem", "-----BEGIN CERTIFICATE-----", false, false),
+        ("prod.env", "DB_PASSWORD=hunter2", false, true),
+        ("prod.env", "THEME=dark", false, false),
+        ("credentials.json", "{\"password\": \"hunter2\"}", false, true),
         ("credentials.json", "{\"fields\": []}", false, false),
         ("notes.md", &key, false, false),
     ] {

@@ -2,27 +2,25 @@
 
 use serde_json::Value;
 
+use super::Sought;
 use crate::base::encoding::Text;
 use crate::base::error::Result;
 use crate::object::{Node, TreeId};
 use crate::skill::{Frontmatter, MANIFEST, read_yaml, secrets};
 use crate::store::{Files, Store};
 
-/// Returns `original` with those differences of `copy` that come from installing it with `tool`, or
-/// from checking it out on another system.
-pub(super) fn as_installed(
-    store: &Store,
-    original: TreeId,
-    copy: TreeId,
-    tool: Option<&str>,
-) -> Result<TreeId> {
+/// Returns `original` with those differences of the copy that come from installing it, from checking it
+/// out on another system, or from adopting it.
+pub(super) fn as_installed(store: &Store, original: TreeId, sought: &Sought<'_>) -> Result<TreeId> {
+    let Sought { copy, tool, left_out, .. } = *sought;
     let copied = store.files(copy)?;
     let mut installed = Files::new();
     for (path, node) in store.files(original)? {
         match copied.get(&path) {
             None if tool == Some("skills") && path.as_ref().ends_with("metadata.json") => {}
-            // Adopting left it out as a local file.
-            None if secrets::is_credentials_file(&path) => {}
+            // Adopting left it out as local. A skill that had no origin then has no list of those.
+            None if left_out.iter().any(|local| local.contains(&path))
+                || secrets::is_credentials_file(&path) => {}
             Some(&copied) if copied != node => {
                 let is_rewritten =
                     tool == Some("gh skill") && path.as_bytes() == MANIFEST.as_bytes();

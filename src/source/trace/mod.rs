@@ -44,6 +44,8 @@ pub(crate) struct Sought<'a> {
     /// The tool that installed it, if any did.
     pub(crate) tool: Option<&'a str>,
     pub(crate) recorded: Option<RecordedHash>,
+    /// The local files that lie in the copy's folder, and are not in its tree.
+    pub(crate) left_out: &'a [TreePath],
 }
 
 /// The version that a copy was made from.
@@ -111,7 +113,7 @@ impl<'a> Tracer<'a> {
         }
         revisions.truncate(MAX_VERSIONS);
         let copy = CopyFiles::read(self.store, sought.copy)?;
-        let nearest_first = rank(git, &revisions, &copy)?;
+        let nearest_first = rank(git, &revisions, &copy, sought.left_out)?;
         if let Some(hash @ RecordedHash::Files(_)) = &sought.recorded {
             let nearest = &nearest_first[..nearest_first.len().min(MAX_HASHED)];
             git.fetch_blobs(&nearest.iter().flat_map(|version| version.files.values()).collect())?;
@@ -151,7 +153,7 @@ impl<'a> Tracer<'a> {
     }
 
     fn current_as_base(&self, sought: &Sought<'_>) -> Result<Base> {
-        let tree = as_installed(self.store, sought.current, sought.copy, sought.tool)?;
+        let tree = as_installed(self.store, sought.current, sought)?;
         Ok(Base { tree, revision: None, is_guess: true })
     }
 
@@ -174,7 +176,7 @@ impl<'a> Tracer<'a> {
         let taken = git.open(revision)?.take(paths, self.limits, self.store, &())?.pop();
         let Some(taken) = taken else { return Ok(None) };
         let Ok(original) = taken.tree else { return Ok(None) };
-        let tree = as_installed(self.store, original, sought.copy, sought.tool)?;
+        let tree = as_installed(self.store, original, sought)?;
         let can_be_fetched = tree == original
             && revision.path == *sought.path
             && matches!(self.location, Location::Git { .. });
@@ -244,6 +246,7 @@ fn rank<'a>(
     git: &GitHistory,
     revisions: &'a [Revision],
     copy: &CopyFiles,
+    left_out: &[TreePath],
 ) -> Result<Vec<Candidate<'a>>> {
     let mut candidates = Vec::new();
     for revision in revisions {
@@ -270,6 +273,7 @@ fn rank<'a>(
     for Candidate { files, difference, .. } in &mut candidates {
         for (path, blob) in files.iter() {
             *difference += match copy.0.get(path) {
+                None if left_out.iter().any(|local| local.contains(path)) => Difference::default(),
                 None => Difference::FILE_REMOVED,
                 Some(file) if file.id == *blob => Difference::default(),
                 Some(_) => differences

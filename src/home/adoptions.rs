@@ -1,0 +1,63 @@
+//! Which trees were adopted, as the catalog's history tells it.
+//!
+//! A skill's own record says so only until it is traced, and not at all if an older release adopted
+//! it from anything but git. A project may pin an adopted tree for longer than that.
+
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
+use crate::base::error::Result;
+use crate::catalog::{Adopted, Catalog, Difference};
+use crate::object::{SnapshotId, TreeId};
+use crate::skill::SkillId;
+use crate::store::Store;
+
+/// The trees that may have held edits when they were adopted. History is read when it is first needed.
+pub(super) struct Adoptions<'a> {
+    store: &'a Store,
+    head: Option<SnapshotId>,
+    found: OnceLock<HashMap<(SkillId, TreeId), Adopted>>,
+}
+
+impl<'a> Adoptions<'a> {
+    pub(super) fn new(store: &'a Store, head: Option<SnapshotId>) -> Self {
+        Self { store, head, found: OnceLock::new() }
+    }
+
+    /// Returns `None` unless `tree` was adopted as `id`, and was not known to be unedited.
+    pub(super) fn of(&self, id: &SkillId, tree: TreeId) -> Option<&Adopted> {
+        let found = self.found.get_or_init(|| {
+            let mut found = HashMap::new();
+            for (snapshot, signed) in self.store.ancestry(self.head).flatten() {
+                if signed.body.message.starts_with("Adopt ") {
+                    // The content of old revisions may have been given up.
+                    let parent = signed.body.parents.first().copied();
+                    found.extend(self.adopted_in(snapshot, parent).unwrap_or_default());
+                }
+            }
+            found
+        });
+        found.get(&(id.clone(), tree))
+    }
+
+    fn adopted_in(
+        &self,
+        snapshot: SnapshotId,
+        parent: Option<SnapshotId>,
+    ) -> Result<Vec<((SkillId, TreeId), Adopted)>> {
+        let before = Catalog::at(self.store, parent)?;
+        let after = Catalog::at(self.store, Some(snapshot))?;
+        let changed = before.differences(&after)?;
+        let mut adopted = Vec::new();
+        for skill in after.skills_among(changed.iter().filter_map(Difference::skill))? {
+            let Some(tree) = skill.accepted else { continue };
+            let origin = skill.record.origins.values().find(|origin| origin.tree == tree);
+            let was_known = before.skill(&skill.id)?.is_some_and(|known| known.is_at(tree));
+            let how = origin.and_then(|origin| origin.adopted.clone()).unwrap_or_default();
+            if !was_known && !how.unedited && origin.is_none_or(|origin| origin.commit.is_none()) {
+                adopted.push(((skill.id, tree), how));
+            }
+        }
+        Ok(adopted)
+    }
+}
