@@ -106,7 +106,7 @@ fn sets_private_variable(line: &str) -> bool {
 /// Whether a line of `.npmrc`, `.netrc` or the like gives a password or a token.
 fn sets_password(line: &str) -> bool {
     let words: Vec<&str> =
-        line.split([' ', '\t', '=', '{', ',']).filter(|word| !word.is_empty()).collect();
+        line.split([' ', '\t', '=', '{', '}', ',']).filter(|word| !word.is_empty()).collect();
     words.windows(2).any(|pair| {
         let name = pair[0].trim_end_matches([':', '"']).to_ascii_lowercase();
         let is_secret = ["password", "token", "_auth", "secret", "secret_key", "api_key"]

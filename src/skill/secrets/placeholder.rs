@@ -91,7 +91,8 @@ pub(super) fn is_real_token(random: &[u8]) -> bool {
 /// Whether a value with no known prefix is a generated key, and not a name, a path or an expression.
 pub(super) fn is_real_value(value: &[u8]) -> bool {
     is_real_token(value)
-        && value.iter().any(u8::is_ascii_digit)
+        && (value.len() >= 32 || value.iter().any(u8::is_ascii_digit))
+        && !value.ends_with(b"...")
         && !is_blockchain_address(value)
         && !HARMLESS_PREFIXES.iter().any(|prefix| value.starts_with(prefix.as_bytes()))
 }
@@ -206,8 +207,12 @@ fn reads_as_words(text: &[u8]) -> bool {
         }
         start += length;
     }
-    let letters_and_digits = text.iter().filter(|byte| byte.is_ascii_alphanumeric()).count();
-    in_words * 10 >= letters_and_digits * 7
+    let count = |is_counted: fn(&u8) -> bool| text.iter().filter(|byte| is_counted(byte)).count();
+    let letters = count(u8::is_ascii_alphabetic);
+    let digits = count(u8::is_ascii_digit);
+    // A name may end with a year or a version.
+    let is_only_words = in_words * 10 >= letters * 8 && digits <= 4;
+    is_only_words || in_words * 10 >= (letters + digits) * 7
 }
 
 fn is_word(letters: &[u8]) -> bool {

@@ -87,6 +87,8 @@ fn placeholders_and_documented_examples_pass() {
         format!("token: \"0x{}\"", random("contract", HEX, 40)),
         format!("\"nextPageToken\": \"{}\"", random("page", BASE62, 40)),
         format!("STRIPE_PUBLIC_KEY={}", random("public", BASE62, 40)),
+        "api_key = my-api-key-for-prod-2024".into(),
+        format!("Authorization: Bearer {}...", random("cut off", BASE62, 24)),
         "token = os.environ.get_oauth2_credentials".into(),
         "secret: production-database-credentials-v2".into(),
         "password: ${DATABASE_PASSWORD_FOR_STAGE_2}".into(),
