@@ -12,12 +12,12 @@ use cap_std::fs::{Dir, OpenOptions, Permissions};
 use crate::base::error::{Error, IoContext as _, Result, if_found};
 use crate::base::failpoint::failpoint;
 use crate::folder::Stamp;
-use crate::folder::local::LocalFile;
+use crate::folder::local::{LocalFile, dependency_folder_around};
 use crate::folder::scan::scan_copy;
 use crate::object::{Node, TreeId, TreePath};
 use crate::skill::secrets;
 use crate::store::durable::{self, Place};
-use crate::store::{Hashing, Store};
+use crate::store::{Files, Hashing, Store};
 use crate::system::files::{is_mount_point, open_file};
 use crate::system::posix::*;
 use crate::system::stamp::FileType;
@@ -27,8 +27,8 @@ use super::stage::{FEW_FILES, remove_entry};
 /// Checks that the tree `incoming` leaves room for the `local` files of the copy that it replaces, or
 /// has just the same there. `see` reads one of them.
 ///
-/// If that copy is the tree `unedited`, its filled-in credentials files that `incoming` lacks become
-/// local. They came from a folder of the user's, and the skill would stop working without them.
+/// If that copy is the tree `unedited`, its filled-in credentials files and dependency folders that
+/// `incoming` lacks become local. They came from a folder of the user's, and the skill would stop working without them.
 pub(super) fn plan_local_files(
     store: &Store,
     local: &mut Vec<LocalFile>,
@@ -36,15 +36,25 @@ pub(super) fn plan_local_files(
     incoming: TreeId,
     see: impl Fn(&TreePath) -> Result<Option<Node>>,
 ) -> Result<()> {
-    let mut credentials = unedited.and_then(|tree| store.files(tree).ok()).unwrap_or_default();
-    credentials.retain(|path, node| {
-        secrets::may_be_credentials_file(path)
-            && local.iter().all(|file| file.path != *path)
-            && node.as_file().is_some_and(|(blob, _)| {
-                store.blob(blob).is_ok_and(|bytes| secrets::holds_credentials(path, &bytes))
-            })
-    });
-    if local.is_empty() && credentials.is_empty() {
+    let mut needed = Files::new();
+    if let Some(tree) = unedited {
+        for (path, node) in store.files(tree).unwrap_or_default() {
+            if let Some(folder) = dependency_folder_around(&path) {
+                if !needed.contains_key(&folder)
+                    && let Some(node) = node_at(store, tree, &folder)?
+                {
+                    needed.insert(folder, node);
+                }
+            } else if secrets::may_be_credentials_file(&path)
+                && let Some((blob, _)) = node.as_file()
+                && store.blob(blob).is_ok_and(|bytes| secrets::holds_credentials(&path, &bytes))
+            {
+                needed.insert(path, node);
+            }
+        }
+    }
+    needed.retain(|path, _| local.iter().all(|file| file.path != *path));
+    if local.is_empty() && needed.is_empty() {
         return Ok(());
     }
     // If the tree is still to be fetched, a local file stays in place of any that it is in the way of.
@@ -65,8 +75,9 @@ pub(super) fn plan_local_files(
             ));
         }
     }
-    for (path, node) in credentials {
+    for (path, node) in needed {
         if in_the_way(&path).is_none() {
+            local.retain(|file| !path.contains(&file.path));
             local.push(LocalFile { path, stands_for: Some(node) });
         }
     }

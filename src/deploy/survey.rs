@@ -259,6 +259,9 @@ impl Surveyed {
             (Ok(Some(seen)), _) if wanted.is_some_and(|wanted| seen.is(wanted)) => State::Healthy,
             (Ok(Some(seen)), Some(placed)) if seen.is(Node::Folder(placed)) => State::Outdated,
             (Ok(Some(_)), Some(_)) => State::Drifted,
+            (Ok(Some(seen)), None) if wanted.is_some() && seen.has_only_local_files() => {
+                State::Missing
+            }
             (Ok(Some(_)), None) => State::Foreign,
         }
     }

@@ -13,7 +13,7 @@ use crate::base::path::RealPath;
 use crate::folder::local::{LocalFile, LocalRules};
 use crate::folder::scan::{Local, Scan, scan_copy, scan_except};
 use crate::folder::{FileTime, IgnoreFiles, STATE_FOLDER, Stamp};
-use crate::object::{Node, TreeId, TreePath};
+use crate::object::{Node, Tree, TreeId, TreePath};
 use crate::skill::secrets;
 use crate::store::durable::{Place, open_folder};
 use crate::store::{Hashing, Store};
@@ -39,6 +39,11 @@ pub(super) struct Seen {
 }
 
 impl Seen {
+    /// Whether it is all that is left of a copy whose own files are gone, as git leaves one.
+    pub(super) fn has_only_local_files(&self) -> bool {
+        !self.local.is_empty() && self.is(Node::Folder(Tree::default().id()))
+    }
+
     pub(super) fn is(&self, content: Node) -> bool {
         self.content == content && self.special.is_none()
     }

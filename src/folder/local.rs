@@ -204,6 +204,15 @@ fn is_dependency_name(name: &[u8]) -> bool {
     DEPENDENCY_FOLDERS.iter().any(|folder| folder.as_bytes() == name)
 }
 
+/// The outermost folder above the file `path` that is named as a dependency folder.
+pub(crate) fn dependency_folder_around(path: &TreePath) -> Option<TreePath> {
+    let (parent, _) = path.split_last()?;
+    let depth = parent.names().position(|name| is_dependency_name(name.as_bytes()))?;
+    Some(
+        parent.names().take(depth + 1).fold(TreePath::default(), |folder, name| folder.join(&name)),
+    )
+}
+
 fn is_environment(folder: &Path) -> bool {
     ENVIRONMENT_MARKS.iter().any(|mark| folder.join(mark).exists())
 }

@@ -78,7 +78,12 @@ fn end_past_a_slash(text: &str) -> Option<usize> {
         // That is no port, so it can only be the start of a password.
         return before_a_host.or(later.last().copied());
     }
-    before_a_host.filter(|_| !is_host(authority))
+    // A user such as `first.last` looks like a host too. Then a second host with a path gives it away.
+    let has_path = |at: usize| {
+        !text[..at].contains('?')
+            && text[at..].split('?').next().is_some_and(|rest| rest.contains('/'))
+    };
+    before_a_host.filter(|at| !is_host(authority) || has_path(*at))
 }
 
 /// Whether `text` is `localhost`, an IP address or a name under a top-level domain, with or without
@@ -122,6 +127,12 @@ mod tests {
                 }
             }
         }
+    }
+
+    #[test]
+    fn a_user_that_looks_like_a_host_does_not_hide_its_password() {
+        let split = split_user_info("first.last:12/pw@example.com/r.git");
+        assert_eq!(split, Some(("first.last:12/pw", "example.com/r.git")));
     }
 
     #[test]

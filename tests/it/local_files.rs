@@ -227,14 +227,18 @@ fn a_commit_is_taken_as_it_is_and_its_form_stays_as_it_was_filled_in() {
 }
 
 #[test]
-fn credentials_that_a_new_version_no_longer_has_stay_in_the_copy() {
+fn credentials_and_dependencies_that_a_new_version_no_longer_has_stay_in_the_copy() {
     let machine = Machine::new();
+    machine.write("forge/o/r/tea/node_modules/a/index.js", "");
     machine.write("forge/o/r/tea/.env", "KEY=hunter2\n");
     publish(&machine, "one");
     machine.ok("add o/r --all --to ./out --yes");
+    machine.write("out/tea/node_modules/b.js", "");
     machine.delete("forge/o/r/tea/.env");
+    machine.delete("forge/o/r/tea/node_modules");
     publish(&machine, "two");
     machine.all(&["update --accept --sync", "status --check --verify"]);
+    assert_eq!(files(&machine, "out/tea/node_modules"), ["a/index.js", "b.js"]);
     assert_eq!(machine.read("out/tea/.env"), "KEY=hunter2\n");
 }
 
@@ -353,4 +357,13 @@ fn the_folder_that_a_stub_points_at_keeps_them_too() {
     publish(&machine, "two");
     machine.all(&["update --accept --sync", "status --check"]);
     assert_eq!(files(&machine, &folder()), [".env", "SKILL.md"]);
+}
+
+#[test]
+fn a_folder_with_nothing_else_takes_the_skill() {
+    let machine = Machine::new();
+    publish(&machine, "one");
+    machine.write("out/tea/.env", "KEY=hunter2");
+    machine.all(&["add o/r --all --to ./out", "status --check"]);
+    assert_eq!(files(&machine, "out/tea"), [".env", "SKILL.md"]);
 }

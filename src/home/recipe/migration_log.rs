@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::rollback::unsaved_changes;
+use super::started_migrations::StartedMigrations;
 use super::{Context, Notes};
 use crate::base::document::{Versioned, read_json, write_json};
 use crate::base::error::{Result, if_found};
@@ -110,7 +111,9 @@ pub(super) enum Logged {
 /// Looks up the migration `id`.
 pub(super) fn look_up(context: &Context<'_>, id: &str) -> Result<Logged> {
     let Some(attempt) = MigrationLog::load(context)?.attempts.remove(id) else {
-        return Ok(Logged::Never);
+        // The project may have been moved or copied, or upgraded from another home.
+        let was_started = StartedMigrations::load(&context.root)?.contains(id);
+        return Ok(if was_started { Logged::MayStand } else { Logged::Never });
     };
     let Some(before) = attempt.before.filter(|_| !attempt.is_running) else {
         return Ok(Logged::MayStand);
@@ -146,6 +149,8 @@ pub(super) fn run(
     let before = is_data_saved.then(|| DataState::of(&journal.before, data.clone()));
     log.attempts.insert(id.into(), Attempt { is_running: true, before, restored_at: None });
     log.save(context)?;
+    let mut started = StartedMigrations::load(&context.root)?;
+    started.insert(id)?;
 
     let result = session.execute(call).map(drop);
 
@@ -155,6 +160,7 @@ pub(super) fn run(
     if reported_failure && is_all_saved && changes.is_empty() {
         // It says that it failed, and has left no trace, so it has not run.
         log.attempts.remove(id);
+        started.remove(id)?;
     } else {
         let mut before = None;
         if is_all_saved && !changes.is_empty() {

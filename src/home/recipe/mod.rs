@@ -13,6 +13,7 @@ mod rebuild;
 mod recovery;
 mod restore;
 mod rollback;
+mod started_migrations;
 mod status;
 mod transaction;
 mod upgrade;

@@ -19,6 +19,9 @@ pub(super) fn evaluation_of(words: &[String], index: usize) -> Evaluation {
     match program(earlier) {
         Some(("let", _)) => return Evaluation::Arithmetic,
         Some(("eval" | "trap" | "ssh", _)) => return Evaluation::Program,
+        Some(("sed" | "awk" | "gawk", arguments)) if is_script_next(arguments) => {
+            return Evaluation::Program;
+        }
         _ => {}
     }
     let Some((previous, before_previous)) = earlier.split_last() else {
@@ -42,6 +45,19 @@ pub(super) fn evaluation_of(words: &[String], index: usize) -> Evaluation {
         }
     }
     Evaluation::None
+}
+
+/// Whether the word after these `arguments` of `sed` or `awk` is a script, and not a file or a variable.
+fn is_script_next(arguments: &[String]) -> bool {
+    let takes_value = |word: &str| ["-v", "-F", "-f"].contains(&word);
+    let mut previous = "";
+    let mut has_script = false;
+    for word in arguments {
+        let is_operand = !word.is_empty() && !word.starts_with('-');
+        has_script |= previous == "-f" || (is_operand && !takes_value(previous));
+        previous = word;
+    }
+    previous == "-e" || !(has_script || takes_value(previous))
 }
 
 /// Whether the command runs its standard input as a program.

@@ -108,6 +108,12 @@ fn the_text_of_a_program_takes_only_inert_values() {
     let values = [("v".to_owned(), "it's".to_owned())].into();
     assert!(script("node -e 'console.log(\"{{v}}\")'", &values).is_err());
     assert!(script("node -e 'console.log(process.argv[1])' '{{v}}'", &values).is_ok());
+    for command in ["sed -i 's/a/{{v}}/' file", "awk -F , '{ print \"{{v}}\" }'"] {
+        assert!(script(command, &values).is_err(), "{command}");
+    }
+    for command in ["sed -n p {{v}}", "awk -v name={{v}} '{ print name }'"] {
+        assert!(script(command, &values).is_ok(), "{command}");
+    }
     assert!(script("echo {{v}} | python3 -m json.tool", &values).is_ok());
 }
 

@@ -84,6 +84,17 @@ fn a_migration_that_no_rollback_reached_is_not_run_again() {
 }
 
 #[test]
+fn moving_the_project_does_not_make_a_migration_new_again() {
+    let machine = with_migration("echo migrated >> ../server");
+    machine.write("fail", "");
+    machine.run(&upgrade("")).exits(1);
+    machine.delete("fail");
+    machine.rename("app", "moved");
+    assert_eq!(machine.needs(&upgrade("").replace("@app", "@moved")), ["unknown-migrations"]);
+    assert_eq!(machine.read("server"), "migrated\n");
+}
+
+#[test]
 fn undoing_a_rollback_does_not_make_a_migration_pending_again() {
     let machine = with_migration("echo migrated >> data/db");
     machine.write("fail", "");
