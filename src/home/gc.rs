@@ -81,15 +81,19 @@ impl Collection {
     }
 
     /// Planning takes no lock, so another `gc` may delete what an operation that was just read has
-    /// rescued. It forgets the operation first, so a failure counts only if the log has stood still.
+    /// rescued. It forgets the operation first, and rewrites packs afterwards. So a failure counts only
+    /// if it comes twice while the log stands still.
     fn roots_without_lock<'a>(&self, home: &'a Home) -> Result<Roots<'a>> {
         let log = OperationLog::new(home.store.layout());
+        let mut failed_with = None;
         loop {
-            let operations = log.ids()?;
+            let operations = Some(log.ids()?);
             let roots = self.roots(home);
-            if roots.is_ok() || log.ids()? == operations {
+            if roots.is_ok() || (failed_with == operations && Some(log.ids()?) == operations) {
                 return roots;
             }
+            failed_with = operations;
+            home.store.load_packs()?;
         }
     }
 
