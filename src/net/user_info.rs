@@ -78,12 +78,13 @@ fn end_past_a_slash(text: &str) -> Option<usize> {
         // That is no port, so it can only be the start of a password.
         return before_a_host.or(later.last().copied());
     }
-    // A user such as `first.last` looks like a host too. Then a second host with a path gives it away.
-    let has_path = |at: usize| {
-        !text[..at].contains('?')
-            && text[at..].split('?').next().is_some_and(|rest| rest.contains('/'))
+    // A user such as `first.last` looks like a host too. A second host with a path of its own gives it
+    // away, if that comes before any further slash.
+    let is_second_host = |at: usize| {
+        let address = text[at..].split('?').next().unwrap_or_default();
+        !text[authority.len() + 1..at].contains(['/', '?']) && address.contains('/')
     };
-    before_a_host.filter(|at| !is_host(authority) || has_path(*at))
+    before_a_host.filter(|at| !is_host(authority) || is_second_host(*at))
 }
 
 /// Whether `text` is `localhost`, an IP address or a name under a top-level domain, with or without
