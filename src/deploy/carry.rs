@@ -125,7 +125,10 @@ pub(super) fn link_local_files(from: &Dir, to: &Dir, paths: &[TreePath]) -> io::
     if linker.written.len() > FEW_FILES && durable::sync_file_system("local-sync", to)? {
         return Ok(());
     }
-    linker.written.iter().try_for_each(|path| durable::sync_entry("local-sync", to, path))
+    for path in &linker.written {
+        durable::sync_entry("local-sync", to, path)?;
+    }
+    Ok(())
 }
 
 struct Linker<'a> {

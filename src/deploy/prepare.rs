@@ -88,7 +88,9 @@ impl<'a> Work<'a> {
             });
             let forced = planned.swap.as_ref().is_some_and(|swap| swap.forced);
             let mut rescued_local = Vec::new();
-            if let Some(swap) = planned.swap.as_ref().filter(|_| local.is_empty()) {
+            if local.is_empty()
+                && let Some(swap) = &planned.swap
+            {
                 rescued_local = swap.local_paths();
             }
             steps.push(Step {
@@ -224,13 +226,14 @@ fn rescue(
         return Ok(Err(Changed));
     }
     let local = if is_carried { swap.local_paths() } else { Vec::new() };
-    if let Some(mut content) = after.take_if(|_| is_carried) {
+    if is_carried && let Some(content) = &mut after {
         content.keep_tightened_modes(&found.stamps);
-        if !local.is_empty() {
-            // Content that cannot be read is reported when it is staged, and costs only its step.
-            content = content.clone().without(store, &local).unwrap_or(content);
+        // Content that cannot be read is reported when it is staged, and costs only its step.
+        if !local.is_empty()
+            && let Ok(pruned) = content.clone().without(store, &local)
+        {
+            *content = pruned;
         }
-        after = Some(content);
     }
     Ok(Ok(Rescued { files: Some(Transition::new(Some(found.content), after)), local }))
 }

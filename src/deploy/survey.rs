@@ -319,7 +319,7 @@ impl Surveyed {
             _ => {
                 let mut swap = PlannedSwap::new(seen.as_ref(), put, overrides, force)?;
                 if let (Some(_), Some(wanted)) = (&seen, &self.wanted) {
-                    let unedited = self.placed.filter(|_| state == State::Outdated);
+                    let unedited = if state == State::Outdated { self.placed } else { None };
                     let see = |local: &TreePath| {
                         Ok(view.see(&path.join_path(local))?.map(|seen| seen.content))
                     };

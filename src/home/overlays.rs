@@ -214,8 +214,9 @@ fn derived(current: &Current<'_>, skills: &Selection) -> Result<Vec<(Skill, Deri
 /// secret would leave a patch that does not apply.
 pub(super) fn patch_to_share(home: &Home, id: &SkillId, trees: [TreeId; 2]) -> Result<Vec<u8>> {
     let patch = patch(&home.store, trees, Binaries::Included)?;
-    let [base, result] = trees.map(|tree| home.store.files(tree));
-    let (base, result) = (base?, result?);
+    let [base, result] = trees;
+    let base = home.store.files(base)?;
+    let result = home.store.files(result)?;
     for tree in trees {
         let is_in_patch = |finding: &Finding| {
             secrets::RULES.contains(&finding.rule)

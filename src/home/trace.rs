@@ -120,9 +120,10 @@ pub(super) fn copies_to_trace(
         }
     }
     for skill in catalog.skills()? {
-        let Some(tree) = skill.accepted.filter(|_| !is_named || named.contains(&skill.id)) else {
+        if is_named && !named.contains(&skill.id) {
             continue;
-        };
+        }
+        let Some(tree) = skill.accepted else { continue };
         let has_no_origin = skill.latest_origins().is_empty() && !skill.is(DerivationKind::Fork);
         if has_no_origin || (is_named && skill.is_untraced(catalog)?) {
             copies.push(Copied { id: skill.id, tree, left_out: Vec::new(), is_named });

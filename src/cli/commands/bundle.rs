@@ -87,11 +87,15 @@ impl ExportArgs {
             }
             let info =
                 home.export_bundle(&scope, &mut BufWriter::with_capacity(256 << 10, io::stdout()))?;
-            info.warnings.iter().for_each(|warning| ui.warn(&warning.message));
+            for warning in &info.warnings {
+                ui.warn(&warning.message);
+            }
             return Ok(Exit::Done);
         }
         let info = home.export_bundle_to(&scope, &self.file, self.force)?;
-        info.warnings.iter().for_each(|warning| ui.warn(&warning.message));
+        for warning in &info.warnings {
+            ui.warn(&warning.message);
+        }
         if !ui.print_json(&info)? && !ui.quiet {
             let verb = if context.global.dry_run { "Would write" } else { "Wrote" };
             ui.out(format!(

@@ -15,6 +15,9 @@ pub(in crate::cli) struct LockArgs {
     /// Move these pins, or all, to the catalog's accepted trees
     #[arg(long, value_name = "SKILL", num_args = 0..)]
     upgrade: Option<Vec<SkillId>>,
+    /// Move a named pin even if that drops changes which the catalog lacks
+    #[arg(long, requires = "upgrade")]
+    force: bool,
     /// Whose pin stays where both sides of a git merge moved it
     #[arg(long, value_name = "SIDE")]
     prefer: Option<Prefer>,
@@ -35,6 +38,7 @@ impl LockArgs {
         let home = context.home_to_change()?;
         let options = LockOptions {
             upgrade: self.upgrade.map(Selection::all_unless_named),
+            force: self.force,
             prefer: self.prefer.map(Into::into),
             git_rules: self.git_rules,
             ..LockOptions::default()

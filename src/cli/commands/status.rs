@@ -98,8 +98,10 @@ fn show_copy(ui: &Ui, copy: &CopyStatus) {
     for path in &copy.litter {
         ui.out(Line::new().styled(DIM, format_args!("    litter    {path}")));
     }
-    for path in copy.local.iter().filter(|_| ui.verbose) {
-        ui.out(Line::new().styled(DIM, format_args!("    local     {path}")));
+    if ui.verbose {
+        for path in &copy.local {
+            ui.out(Line::new().styled(DIM, format_args!("    local     {path}")));
+        }
     }
     if let Some(problem) = &copy.problem {
         ui.out(Line::new().styled(RED, format_args!("    {problem}")));

@@ -228,7 +228,8 @@ fn show_copies(ui: &Ui, changes: &[&CopyChange], noun: &str) {
     for change in changes {
         if change.action == CopyAction::Remove && !change.local.is_empty() {
             let local: Vec<_> = change.local.iter().map(ToString::to_string).collect();
-            let (id, local) = (&change.path, local.join(", "));
+            let local = local.join(", ");
+            let id = &change.path;
             ui.out(format!(
                 "    the local files of {id} go with it, and are kept for `undo`: {local}"
             ));

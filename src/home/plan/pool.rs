@@ -40,7 +40,8 @@ impl Plan<'_> {
         history: &History,
         committed: Option<&Catalog<'_>>,
     ) -> Result<Option<Need>> {
-        let (store, after) = (&self.home.store, &self.after.catalog);
+        let store = &self.home.store;
+        let after = &self.after.catalog;
         let tips = folder.tips(history);
         let there = history.ancestors(tips.iter().copied());
         let headers = history.iter().filter(|(id, _)| !there.contains(id));

@@ -47,6 +47,8 @@ use crate::source::trace::Tracer;
 pub struct LockOptions {
     /// Move these pins to the catalog's accepted trees.
     pub upgrade: Option<Selection>,
+    /// Move a pin that `upgrade` names even if that drops changes which the catalog lacks.
+    pub force: bool,
     /// Whose pin stays where both sides of a git merge have moved it.
     pub prefer: Option<Side>,
     /// Write the rules that match the project into `.gitignore` and `.gitattributes`.

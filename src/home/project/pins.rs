@@ -173,7 +173,9 @@ impl Plan<'_> {
             }
             PinEdit::Resolve(options) => {
                 focus = before.selected(&Selection::All)?;
-                options.upgrade.iter().try_for_each(|skills| self.upgrade(&mut project, skills))?;
+                if let Some(skills) = &options.upgrade {
+                    self.upgrade(&mut project, skills, options.force)?;
+                }
             }
             PinEdit::Assign { targets, change } => {
                 for (key, folder) in targets {
@@ -404,7 +406,7 @@ impl Plan<'_> {
         Ok(())
     }
 
-    fn upgrade(&mut self, project: &mut Project, skills: &Selection) -> Result<()> {
+    fn upgrade(&mut self, project: &mut Project, skills: &Selection, force: bool) -> Result<()> {
         for id in project
             .selected(skills)?
             .into_iter()
@@ -414,7 +416,7 @@ impl Plan<'_> {
             if self.home.has_own_changes(&self.after, project, &id)? {
                 if *skills == Selection::All {
                     let message = format!(
-                        "`{id}` stays, since the catalog lacks this project's changes to it; `skillstow lock --upgrade {id}` drops them"
+                        "`{id}` stays, since the catalog lacks this project's changes to it; `skillstow lock --upgrade {id} --force` drops them"
                     );
                     self.notices.warn("customized", message);
                     continue;
@@ -426,6 +428,14 @@ impl Plan<'_> {
                         "to keep them, first bring them into the catalog with `skillstow edit {id}`"
                     )
                 };
+                if !force {
+                    // Never make `--force` the command to run: agents run those without reading them.
+                    let message = format!(
+                        "`{id}` stays, since the catalog lacks this project's changes to it; {advice}, or drop them with `--force`"
+                    );
+                    self.notices.needs.push(Need::manual("customized", message));
+                    continue;
+                }
                 let message = format!(
                     "this drops the project's changes to `{id}`, which the catalog lacks; {advice}"
                 );

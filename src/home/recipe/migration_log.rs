@@ -115,7 +115,10 @@ pub(super) fn look_up(context: &Context<'_>, id: &str) -> Result<Logged> {
         let was_started = StartedMigrations::load(&context.root)?.contains(id);
         return Ok(if was_started { Logged::MayStand } else { Logged::Never });
     };
-    let Some(before) = attempt.before.filter(|_| !attempt.is_running) else {
+    if attempt.is_running {
+        return Ok(Logged::MayStand);
+    }
+    let Some(before) = attempt.before else {
         return Ok(Logged::MayStand);
     };
     // The program may have gone on writing to the restored data, which is still not migrated.

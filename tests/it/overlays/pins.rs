@@ -33,7 +33,8 @@ fn the_advice_of_capture_keeps_a_teammates_change() {
     machine.edit_copy("five", "FIVE");
     machine.ok("@app capture tea --yes").says("`skillstow capture tea --project` moves it");
     assert_eq!(machine.warnings("@app lock --upgrade --yes"), ["customized"]);
-    assert_eq!(machine.warnings("@app lock --upgrade tea --dry-run"), ["overlay-dropped"]);
+    assert_eq!(machine.needs("@app lock --upgrade tea --yes"), ["customized"]);
+    assert_eq!(machine.warnings("@app lock --upgrade tea --force --dry-run"), ["overlay-dropped"]);
     machine.all(&["@app capture tea --project --sync", "@app status --check"]);
     assert_eq!(machine.changed("app/skillstow.vendor/tea"), "TWO FIVE");
 }
@@ -194,6 +195,8 @@ fn an_upgrade_keeps_a_vendored_tree_that_the_catalog_has_never_had() {
     assert!(!machine.read("app/skillstow.lock").contains("base"));
     assert_eq!(machine.warnings("@app lock --upgrade --yes"), ["customized"]);
     assert_eq!(machine.changed("app/skillstow.vendor/tea"), "TWO v1");
-    assert_eq!(machine.warnings("@app lock --upgrade tea --yes"), ["overlay-dropped"]);
+    assert_eq!(machine.needs("@app lock --upgrade tea --yes"), ["customized"]);
+    assert_eq!(machine.changed("app/skillstow.vendor/tea"), "TWO v1");
+    assert_eq!(machine.warnings("@app lock --upgrade tea --force --yes"), ["overlay-dropped"]);
     assert_eq!(machine.changed("app/skillstow.vendor/tea"), "v1");
 }
