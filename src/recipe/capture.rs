@@ -19,10 +19,7 @@ use crate::skill::{MANIFEST, SkillId, secrets};
 
 /// Whether a file of that name holds secrets, as opposed to examples of them.
 pub(crate) fn is_environment_file(path: &TreePath) -> bool {
-    let name = path.split_last().map(|(_, name)| name.to_string()).unwrap_or_default();
-    let is_example =
-        [".example", ".sample", ".template"].iter().any(|ending| name.ends_with(ending));
-    (name == ".env" || name.starts_with(".env.") || name.ends_with(".env")) && !is_example
+    dotenv::is_environment_file(&path.to_string())
 }
 
 impl Session<'_> {

@@ -7,6 +7,14 @@
 use super::values::{Values, is_name, references};
 use crate::base::error::{Error, Result};
 
+/// Whether `path` names a file such as `.env`, `.env.local` or `prod.env`, and no template for one.
+pub(super) fn is_environment_file(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    let is_example =
+        [".example", ".sample", ".template"].iter().any(|ending| name.ends_with(ending));
+    (name.starts_with(".env.") || name.ends_with(".env")) && !is_example
+}
+
 /// Splits `KEY=text` or `export KEY=text` into the key and the text after `=`.
 pub(super) fn assignment(line: &str) -> Option<(&str, &str)> {
     let (key, text) = line.trim().split_once('=')?;
@@ -63,19 +71,19 @@ pub(super) fn fill(key: &str, template: &str, values: &Values) -> Result<String>
     ))
 }
 
-fn is_safe_without_quotes(value: &str) -> bool {
+pub(super) fn is_safe_without_quotes(value: &str) -> bool {
     // A shell expands a tilde at the start of an assignment and after each colon.
     let has_home_folder = value.starts_with('~') || value.contains(":~");
     !has_home_folder && value.chars().all(|c| c.is_alphanumeric() || "_@%+=:,./-~^".contains(c))
 }
 
 /// Even within single quotes, python-dotenv expands `${NAME}` and unescapes `\\` and `\'`.
-fn fits_single_quotes(value: &str) -> bool {
+pub(super) fn fits_single_quotes(value: &str) -> bool {
     let has_expansion = value.split_once("${").is_some_and(|(_, rest)| rest.contains('}'));
     !has_expansion && !value.contains('\'') && !value.contains("\\\\") && !value.ends_with('\\')
 }
 
-fn fits_double_quotes(value: &str) -> bool {
+pub(super) fn fits_double_quotes(value: &str) -> bool {
     !value.contains(['"', '$', '`', '\\'])
 }
 

@@ -33,10 +33,14 @@ pub(crate) struct Description {
 }
 
 #[derive(Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct Migration {
     pub(crate) id: String,
     pub(crate) run: String,
+    /// Its author says that it changes nothing but the project's files, so restoring those takes it
+    /// back. Any other migration may have changed something that cannot be seen, such as a server.
+    #[serde(default)]
+    pub(crate) files_only: bool,
 }
 
 impl Description {

@@ -10,7 +10,7 @@ use crate::recipe::directive::{Action, Purpose};
 use crate::recipe::git::{Checkout, Tip};
 use crate::recipe::run::Call;
 use crate::recipe::session::{Ingredient, Session};
-use crate::recipe::upstream::{Description, Marker};
+use crate::recipe::upstream::{Description, Marker, Migration};
 use crate::recipe::worktree::{File, Worktree};
 
 /// From so many pending migrations or commits on, starting afresh is likely less work.
@@ -27,7 +27,7 @@ pub(super) struct Incoming {
     unstamped: Sides,
     files: Sides,
     setup: Vec<Call>,
-    migrations: Vec<(String, Call)>,
+    migrations: Vec<(Migration, Call)>,
     pub(super) data: BTreeSet<TreePath>,
     advice: Notices,
 }
@@ -71,7 +71,7 @@ impl Incoming {
                 .into_iter()
                 .map(|migration| {
                     (
-                        migration.id.clone(),
+                        migration.clone(),
                         Call::of_upstream(&tip.commit, &migration.run, Purpose::Migration),
                     )
                 })
@@ -156,8 +156,9 @@ impl Incoming {
                 .execute(call)
                 .map_err(|error| failed("setup-failed", "upstream's setup", error))?;
         }
-        for (id, call) in &self.migrations {
-            migration_log::run(context, session, id, call).map_err(|error| {
+        for (migration, call) in &self.migrations {
+            let id = &migration.id;
+            migration_log::run(context, session, migration, call).map_err(|error| {
                 failed("migration-failed", &format!("the migration `{id}`"), error)
             })?;
         }

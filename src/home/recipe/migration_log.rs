@@ -2,7 +2,8 @@
 //!
 //! The marker goes back with a rollback or an `undo`, but the data may not: it may be undeclared,
 //! or outside the project. No snapshot holds this log, so it still knows that a migration has run.
-//! That migration runs again only if its data is known to be as it was before.
+//! That migration runs again only if it is declared to change nothing but the project's files, and
+//! those are known to be as they were before.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -19,6 +20,7 @@ use crate::recipe::journal::RunRecord;
 use crate::recipe::run::Call;
 use crate::recipe::session::Session;
 use crate::recipe::snapshot::{Survey, Surveyor, is_within};
+use crate::recipe::upstream::Migration;
 use crate::recipe::worktree::ancestors;
 use crate::store::{OperationId, OperationLog, durable};
 
@@ -34,7 +36,7 @@ struct Attempt {
     /// It has not ended, or skillstow was killed before it did.
     is_running: bool,
     /// What it changed, as that was before the upgrade. It is `None` if no snapshot can take the
-    /// migration back: it changed something that none holds, or nothing that can be seen.
+    /// migration back: it may have changed something that none holds.
     before: Option<DataState>,
     /// The last operation at the time when a restore was seen to have brought `before` back.
     restored_at: Option<OperationId>,
@@ -134,16 +136,17 @@ pub(super) fn look_up(context: &Context<'_>, id: &str) -> Result<Logged> {
 pub(super) fn run(
     context: &Context<'_>,
     session: &mut Session<'_>,
-    id: &str,
+    migration: &Migration,
     call: &Call,
 ) -> Result<()> {
+    let id = migration.id.as_str();
     let Some(journal) = session.journal.clone() else {
         return session.execute(call).map(drop);
     };
     session.check_cancellation()?;
     session.flush()?;
     let data = journal.record().data;
-    let is_data_saved = linked_data(context, &data).is_none();
+    let is_data_saved = migration.files_only && linked_data(context, &data).is_none();
     let surveyor = Surveyor::new(&context.home.store, &context.root)?;
     let files_before = surveyor.survey_after(&journal.before)?;
     let unsaved_before = surveyor.unsaved(&journal.before)?;

@@ -19,6 +19,26 @@ fn with_migration(command: &str) -> Machine {
     machine
 }
 
+/// Like `with_migration`, for one that is declared to change only the project's files.
+fn with_file_migration(command: &str) -> Machine {
+    let machine = with_migration(command);
+    machine.edit(&format!("core/{DESCRIPTION}"), "id = 'm2'", "id = 'm2'\nfiles-only = true");
+    machine.commit("core");
+    machine
+}
+
+#[test]
+fn a_migration_that_may_reach_a_server_is_never_started_again_unasked() {
+    for command in ["echo m >> data/db; echo m >> ../server", "echo m >> ../server; false"] {
+        let machine = with_migration(command);
+        machine.write("fail", "");
+        machine.run(&upgrade("")).exits(1);
+        machine.delete("fail");
+        assert_eq!(machine.needs(&upgrade("")), ["unknown-migrations"], "{command}");
+        assert_eq!(machine.read("server"), "m\n");
+    }
+}
+
 #[test]
 fn without_a_marker_an_upgrade_asks_which_migrations_have_run() {
     for (answer, expected) in [("none", "2\n3\n4\n"), ("m2", "3\n4\n"), ("all", "4\n")] {
@@ -40,7 +60,7 @@ fn without_a_marker_an_upgrade_asks_which_migrations_have_run() {
 
 #[test]
 fn undo_takes_an_upgrade_back_whole_or_not_at_all() {
-    let machine = with_migration("echo migrated >> data/db");
+    let machine = with_file_migration("echo migrated >> data/db");
     machine.ok(&upgrade(""));
     machine.write("app/data/db", "schema 1\nmigrated\na day of work\n");
     let before = machine.project("app");
@@ -54,7 +74,7 @@ fn undo_takes_an_upgrade_back_whole_or_not_at_all() {
 
 #[test]
 fn data_that_is_newer_than_an_undone_upgrade_is_not_migrated_unasked() {
-    let machine = with_migration("for f in data/*; do echo migrated >> $f; done");
+    let machine = with_file_migration("for f in data/*; do echo migrated >> $f; done");
     machine.ok(&upgrade(""));
     machine.write("app/data/new", "in the new format\n");
     machine.ok("undo --yes");
@@ -63,7 +83,7 @@ fn data_that_is_newer_than_an_undone_upgrade_is_not_migrated_unasked() {
 
 #[test]
 fn a_migration_whose_data_was_restored_runs_again_unasked() {
-    let machine = with_migration("echo migrated >> data/db");
+    let machine = with_file_migration("echo migrated >> data/db");
     machine.write("fail", "");
     machine.run(&upgrade("")).exits(1);
     machine.write("app/data/db", machine.read("app/data/db") + "a day of work\n");
@@ -74,7 +94,7 @@ fn a_migration_whose_data_was_restored_runs_again_unasked() {
 
 #[test]
 fn a_migration_that_no_rollback_reached_is_not_run_again() {
-    let machine = with_migration("echo migrated >> ../server");
+    let machine = with_file_migration("echo migrated >> ../server");
     machine.write("fail", "");
     machine.run(&upgrade("")).exits(1);
     machine.delete("fail");
@@ -85,7 +105,7 @@ fn a_migration_that_no_rollback_reached_is_not_run_again() {
 
 #[test]
 fn moving_the_project_does_not_make_a_migration_new_again() {
-    let machine = with_migration("echo migrated >> ../server");
+    let machine = with_file_migration("echo migrated >> ../server");
     machine.write("fail", "");
     machine.run(&upgrade("")).exits(1);
     machine.delete("fail");
@@ -96,7 +116,7 @@ fn moving_the_project_does_not_make_a_migration_new_again() {
 
 #[test]
 fn undoing_a_rollback_does_not_make_a_migration_pending_again() {
-    let machine = with_migration("echo migrated >> data/db");
+    let machine = with_file_migration("echo migrated >> data/db");
     machine.write("fail", "");
     machine.run(&upgrade("")).exits(1);
     machine.ok("undo --yes");
@@ -106,7 +126,7 @@ fn undoing_a_rollback_does_not_make_a_migration_pending_again() {
 
 #[test]
 fn a_migration_that_failed_and_left_no_trace_is_tried_again() {
-    let machine = with_migration("test ! -e ../fail");
+    let machine = with_file_migration("test ! -e ../fail");
     machine.write("fail", "");
     assert_eq!(machine.needs(&upgrade("")), ["migration-failed", "restored"]);
     machine.delete("fail");
@@ -115,7 +135,7 @@ fn a_migration_that_failed_and_left_no_trace_is_tried_again() {
 
 #[test]
 fn a_crash_in_a_migration_is_taken_back_by_a_plan() {
-    let machine = with_migration(&format!("echo m >> data/db; test ! -e ../fail || {CRASH}"));
+    let machine = with_file_migration(&format!("echo m >> data/db; test ! -e ../fail || {CRASH}"));
     machine.write("fail", "");
     assert_eq!(machine.run(&upgrade("")).code, None);
     machine.delete("fail");
@@ -128,7 +148,7 @@ fn a_crash_in_a_migration_is_taken_back_by_a_plan() {
 
 #[test]
 fn data_that_was_used_after_a_crash_is_kept_whole_and_not_migrated_again() {
-    let machine = with_migration("echo m >> data/db; echo m > data/index");
+    let machine = with_file_migration("echo m >> data/db; echo m > data/index");
     machine.run(&upgrade("").replace("@app", "@app SKILLSTOW_FAILPOINTS=recipe-commit=kill"));
     machine.write("app/data/db", "schema 1\nm\nlater\n");
     assert_eq!(machine.needs("@app recipe upgrade --abort --yes"), ["unclear-changes"]);
@@ -148,7 +168,7 @@ fn a_crash_during_an_upgrade_or_its_rollback_leaves_the_data_migrated_once() {
         "move=kill",
         "disarm=kill",
     ] {
-        let machine = with_migration("echo migrated >> data/db; rm -rf data/notes");
+        let machine = with_file_migration("echo migrated >> data/db; rm -rf data/notes");
         machine.write("app/data/notes/today", "only here");
         machine.commit("app/data/notes");
         machine.write("fail", "");
@@ -187,7 +207,7 @@ fn a_project_can_describe_an_upstream_that_does_not() {
     let own = "data = ['data']\nsetup = ['echo setup >> ../calls']\ntest = ['test ! -e ../fail']\n";
     machine.write(format!("app/{DESCRIPTION}"), own);
     machine.ok("@app recipe stamp");
-    let migration = "[[migration]]\nid = 'mine'\nrun = 'echo mine >> data/db'\n";
+    let migration = "[[migration]]\nid = 'mine'\nfiles-only = true\nrun = 'echo mine >> data/db'\n";
     machine.write(format!("app/{DESCRIPTION}"), format!("{own}{migration}"));
     machine.write("core/NEWS", "two");
     machine.commit("core");

@@ -15,6 +15,14 @@ impl Machine {
         self.commit("core")
     }
 
+    /// Like `ship`, for a migration that is declared to change only the project's files.
+    pub(super) fn ship_for_files(&self, version: u32, migration: &str) -> String {
+        self.ship(version, migration);
+        let path = "core/skillstow.upstream.toml";
+        self.write(path, self.read(path) + "files-only = true\n");
+        self.commit("core")
+    }
+
     /// The files, and where git stands.
     fn whole(&self) -> (crate::harness::Contents, [String; 2]) {
         (
@@ -106,7 +114,7 @@ fn keep_going_marks_a_broken_skill_until_continue_or_abort() {
     let machine = Machine::with_fork();
     let before = machine.whole();
     machine.edit("core/main.sh", "echo hello", "echo hello there");
-    let tip = machine.ship(2, "echo schema 2 >> data/db");
+    let tip = machine.ship_for_files(2, "echo schema 2 >> data/db");
     let upgrade = format!("@app recipe upgrade --keep-going {GO}");
     assert_eq!(machine.needs(&upgrade), ["broken", "unfinished"]);
     assert_eq!(
@@ -142,7 +150,7 @@ fn a_failed_migration_a_signal_and_a_death_all_restore() {
     machine.write("core/migrate.sh", "rm -r data; touch ../started; test -e ../pass || sleep $(cat ../pause) && test -e ../pass\n");
     machine.ship(2, "sh migrate.sh");
     machine.write("pause", "0");
-    let upgrade = format!("@app recipe upgrade --keep-going {GO}");
+    let upgrade = format!("@app recipe upgrade --keep-going --migrated none {GO}");
     assert_eq!(machine.needs(&upgrade), ["migration-failed", "restored"]);
     assert_eq!(machine.whole(), before);
 
@@ -233,7 +241,7 @@ fn after_undo_an_upgrade_starts_over_with_code_and_data_in_step() {
     let machine = Machine::with_fork();
     machine.edit("core/main.sh", "echo hello", "echo hello there");
     machine.write("core/NEWS", "two");
-    machine.ship(2, "cat NEWS >> data/db");
+    machine.ship_for_files(2, "cat NEWS >> data/db");
     machine.run(&format!("@app recipe upgrade --keep-going {GO}")).exits(1);
     machine.all(&["undo", "@app recipe check"]);
     assert_eq!(machine.error("@app recipe upgrade --continue"), "not-found");
