@@ -12,7 +12,7 @@ use crate::base::block::Marks;
 use crate::base::error::{Error, ErrorKind, Result, if_found};
 use crate::base::jsonc::{self, JsonFile, malformed};
 use crate::base::notice::Warning;
-use crate::catalog::Mode;
+use crate::catalog::{Mode, Presentation};
 use crate::home::Home;
 use crate::object::TreePath;
 use crate::project::{FILE, LOCK, Original, Project, literal};
@@ -24,8 +24,6 @@ const POINTER_MARKS: Marks = Marks("<!-- skillstow: begin -->", "<!-- skillstow:
 const IGNORE_MARKS: Marks = Marks("# skillstow stubs: begin", "# skillstow stubs: end");
 const POINTER: &str = "This project's skills are listed in `.skillstow/index.md`. Unless they are listed for you \
 already, read it before you start.\nIf that file is missing, stop, and ask the user to run `skillstow sync`.\n";
-/// Claude Code reads `AGENTS.md` only where it finds no `CLAUDE.md`, unless that imports it.
-const IMPORT_AGENTS: &str = "@AGENTS.md\n";
 /// OpenCode reads `CLAUDE.md` only where it finds no `AGENTS.md`, and knows no imports.
 const SEE_CLAUDE: &str = "This project's instructions are in `CLAUDE.md`. Unless you have them already, read it first.\n";
 
@@ -81,35 +79,54 @@ impl Note {
     }
 }
 
-/// Our blocks for a project's two instruction files.
+/// Our blocks for a project's two instruction files. An empty one is not written.
 ///
 /// Agents read one of these files in place of the other, so a file that exists only for our block
-/// would hide the project's own instructions. Such a block therefore leads to the other file, and
-/// goes on doing so when someone adds text around it.
+/// could hide the project's own instructions. Claude Code reads no `AGENTS.md`, in any folder, once it
+/// finds a `CLAUDE.md`, so that file is never created. `AGENTS.md` is created beside a `CLAUDE.md`
+/// only for an agent that cannot read that one, and then refers to it.
+#[derive(Default)]
 struct Pointers {
     agents: String,
     claude: String,
 }
 
 impl Pointers {
-    /// The arguments are the texts of `AGENTS.md`, `CLAUDE.md` and `.claude/CLAUDE.md`.
-    fn for_files(agents: &str, claude: &str, nested_claude: &str) -> Self {
+    /// `agents` and `claude` are the texts of the two files, and `stubbed` the targets with stubs.
+    fn for_files(agents: &str, claude: &str, stubbed: &[&Presentation]) -> Self {
+        if stubbed.is_empty() {
+            return Self::default();
+        }
         let without_block = |text: &str| POINTER_MARKS.put(text, "");
         let has_own_text = |text: &str| !without_block(text).trim().is_empty();
-        let block_has = |text: &str, line: &str| {
-            let line = line.trim_end();
-            text.contains(line) && !without_block(text).contains(line)
-        };
-        let mut pointers = Self { agents: POINTER.into(), claude: POINTER.into() };
-        let hides_agents = !has_own_text(claude) && nested_claude.is_empty();
-        if hides_agents || block_has(claude, IMPORT_AGENTS) {
-            pointers.claude.push_str(IMPORT_AGENTS);
+        // The texts are equal if one file is a link to the other.
+        let is_one_file = !claude.is_empty() && claude == agents;
+        if !has_own_text(claude) && !is_one_file {
+            return Self { agents: POINTER.into(), claude: String::new() };
         }
-        if has_own_text(claude) && (!has_own_text(agents) || block_has(agents, SEE_CLAUDE)) {
+        let mut pointers = Self { agents: POINTER.into(), claude: POINTER.into() };
+        if is_one_file {
+            return pointers;
+        }
+        let see_claude = SEE_CLAUDE.trim_end();
+        if has_own_text(agents) {
+            // The file may be one that we created, and that someone has added to.
+            if agents.contains(see_claude) && !without_block(agents).contains(see_claude) {
+                pointers.agents.push_str(SEE_CLAUDE);
+            }
+        } else if stubbed.iter().all(|target| reads_claude_file(target)) {
+            pointers.agents.clear();
+        } else {
             pointers.agents.push_str(SEE_CLAUDE);
         }
         pointers
     }
+}
+
+/// Whether all the agents of a target are known to read `CLAUDE.md`.
+fn reads_claude_file(target: &Presentation) -> bool {
+    !target.agents.is_empty()
+        && target.agents.iter().all(|agent| agent == "claude-code" || agent == "opencode")
 }
 
 fn text_at(path: &Path) -> Result<String> {
@@ -169,10 +186,7 @@ impl Home {
         let block = |marks: Marks, lines: String| {
             move |_: &Path, text: &str| Ok([marks.put(text, &lines), marks.put(text, "")])
         };
-        let wants_claude_pointer =
-            has_claude || (has_stubs && project.root.join("CLAUDE.md").exists());
-        let pointers =
-            Pointers::for_files(&read("AGENTS.md"), &read("CLAUDE.md"), &read(".claude/CLAUDE.md"));
+        let pointers = Pointers::for_files(&read("AGENTS.md"), &read("CLAUDE.md"), &stubbed);
         let edits: [(&str, bool, Editor<'_>); 5] =
             [
                 (INDEX, has_stubs, &|path, text| match text.is_empty()
@@ -181,11 +195,15 @@ impl Home {
                     true => Ok([index.clone(), String::new()]),
                     false => Err(malformed(path, "skillstow did not write it")),
                 }),
-                ("AGENTS.md", has_stubs, &block(POINTER_MARKS, when(has_stubs, &pointers.agents))),
+                (
+                    "AGENTS.md",
+                    !pointers.agents.is_empty(),
+                    &block(POINTER_MARKS, pointers.agents.clone()),
+                ),
                 (
                     "CLAUDE.md",
-                    wants_claude_pointer,
-                    &block(POINTER_MARKS, when(wants_claude_pointer, &pointers.claude)),
+                    !pointers.claude.is_empty(),
+                    &block(POINTER_MARKS, pointers.claude.clone()),
                 ),
                 (".gitignore", has_stubs, &block(IGNORE_MARKS, String::from_iter(ignored))),
                 (LOCAL_SETTINGS, has_claude, &|path, text| {
@@ -246,7 +264,7 @@ impl Home {
                     .iter()
                     .all(|(id, entry)| entry.real.is_none_or(|real| is_there(id.as_str(), real)))
         };
-        let has_block = |(name, marks): (&str, Marks)| {
+        let has_block = |name: &str, marks: Marks| {
             text_at(&root.join(name)).ok().is_none_or(|text| marks.are_in(&text))
         };
         let is_current = match folders.peek() {
@@ -254,9 +272,9 @@ impl Home {
             Some(_) => {
                 Note::of(&index).is_some_and(|note| note.digest == self.digest_of(&project))
                     && folders.all(is_whole)
-                    && [("AGENTS.md", POINTER_MARKS), (".gitignore", IGNORE_MARKS)]
-                        .into_iter()
-                        .all(has_block)
+                    && has_block(".gitignore", IGNORE_MARKS)
+                    && (has_block("AGENTS.md", POINTER_MARKS)
+                        || has_block("CLAUDE.md", POINTER_MARKS))
             }
         };
         let message = format!(

@@ -61,7 +61,7 @@ fn a_stub_has_the_real_frontmatter_and_points_at_a_verified_copy() {
     machine.git("work", "add -A");
     assert_eq!(
         machine.git("work", "ls-files"),
-        ".gitignore\nAGENTS.md\nCLAUDE.md\nskillstow.lock\nskillstow.toml"
+        ".gitignore\nAGENTS.md\nskillstow.lock\nskillstow.toml"
     );
     for name in machine.git("work", "ls-files").lines() {
         assert!(
@@ -260,16 +260,24 @@ fn an_instruction_file_that_we_create_hides_none_of_the_projects_own() {
     let machine = project();
     machine.write("work/AGENTS.md", "Use tabs.\n");
     machine.ok("@work add acme/kit --all --project --yes");
-    let created = machine.read("work/CLAUDE.md");
-    assert!(created.lines().any(|line| line == "@AGENTS.md"), "{created}");
-    assert!(!machine.read("work/AGENTS.md").contains("CLAUDE.md"));
-    machine.write("work/CLAUDE.md", format!("{created}Be brief.\n"));
-    assert!(faults(&machine).is_empty());
+    assert!(!machine.exists("work/CLAUDE.md"));
+    let agents = machine.read("work/AGENTS.md");
+    machine.write("work/CLAUDE.md", agents.replace("Use tabs.\n", ""));
+    assert_eq!(faults(&machine), ["CLAUDE.md:extra"]);
+    machine.ok("@work sync --yes");
+    assert!(!machine.exists("work/CLAUDE.md"));
 
     let machine = project();
     machine.write("work/CLAUDE.md", "Use tabs.\n");
     machine.ok("@work add acme/kit --all --project --yes");
+    assert!(machine.read("work/CLAUDE.md").contains(".skillstow/index.md"));
+    assert!(!machine.exists("work/AGENTS.md") && faults(&machine).is_empty());
+
+    machine.write(
+        "work/skillstow.toml",
+        machine.read("work/skillstow.toml").replace("claude-code", "codex"),
+    );
+    machine.ok("@work sync --yes");
     assert!(machine.read("work/AGENTS.md").contains("instructions are in `CLAUDE.md`"));
-    assert!(!machine.read("work/CLAUDE.md").contains("@AGENTS.md"));
     assert!(faults(&machine).is_empty());
 }
