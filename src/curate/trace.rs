@@ -9,6 +9,7 @@ use crate::base::notice::{Need, Notices, some_skills};
 use crate::catalog::{Catalog, DerivationKind, Origin, Skill, SourceName};
 use crate::object::TreeId;
 use crate::skill::SkillId;
+use crate::source::trace::without_rewrites;
 use crate::store::Store;
 
 /// The version of a source that an adopted skill was made from.
@@ -105,7 +106,12 @@ impl Skill {
     ) -> Result<()> {
         let base = trace.origin.tree;
         let offered = self.beneath().pending.filter(|offered| *offered != base);
-        self.record.origins.insert(source.clone(), trace.origin.clone());
+        let earlier = self.record.origins.insert(source.clone(), trace.origin.clone());
+        if let Some(accepted) = self.accepted
+            && let Some(adopted) = earlier.and_then(|origin| origin.adopted)
+        {
+            self.accepted = Some(without_rewrites(store, adopted.tool.as_deref(), base, accepted)?);
+        }
         self.record.offers.retain(|_, offer| offer.tree != base);
         self.record.carried = None;
         self.upstream = None;

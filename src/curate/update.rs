@@ -91,7 +91,7 @@ impl Edit for Update {
             let before = before.map_or_else(|| skill.clone(), |before| *before);
             session.notices.append(notices);
             if let Some(Search { found: Some(trace), .. }) = self.searches.get(&skill.id) {
-                found_edits.note(&skill.id, before.accepted, trace);
+                found_edits.note(&skill.id, skill.accepted, trace);
             }
             if sources_differ {
                 session.notices.warn("sources-differ", format!("the sources of `{}` now differ; decide on the pending version, then update again", skill.id));

@@ -81,7 +81,7 @@ pub struct CopyChange {
     pub after: Option<ContentId>,
     /// Whether edited or foreign files are displaced. They are kept for `undo`.
     pub forced: bool,
-    /// The local files in the copy. A replaced copy keeps them. Those of a removed one are kept for `undo`.
+    /// The local files in the copy. They stay in place if `after` is set, and are otherwise kept for `undo`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub local: Vec<TreePath>,
 }

@@ -15,7 +15,7 @@ use super::view::{Seen, View};
 use crate::base::error::{Error, Result};
 use crate::base::path::RealPath;
 use crate::base::progress::Task;
-use crate::object::{Node, TreeId, TreePath};
+use crate::object::{Node, Tree, TreeId, TreePath};
 use crate::skill::SkillId;
 use crate::store::Store;
 
@@ -33,6 +33,8 @@ pub(crate) struct Goal {
     pub(crate) unknown: BTreeMap<SkillId, Error>,
     /// The copies are committed, so the lock stands in for a receipt.
     pub(crate) is_committed: bool,
+    /// Purged trees. Their copies cannot be brought back, so removing one leaves its local files.
+    pub(crate) purged: BTreeSet<TreeId>,
     /// Look at these skills only.
     pub(crate) only: Option<BTreeSet<SkillId>>,
 }
@@ -96,6 +98,8 @@ pub(crate) struct Surveyed {
     placed: Option<TreeId>,
     /// Someone else has a receipt for this folder, or it needs none.
     is_claimed: bool,
+    /// The copy was made from a tree that has been purged.
+    is_purged: bool,
     seen: Result<Option<Seen>>,
 }
 
@@ -116,6 +120,7 @@ impl Goal {
             adopted: BTreeMap::new(),
             unknown: BTreeMap::new(),
             is_committed: false,
+            purged: BTreeSet::new(),
             only: None,
         }
     }
@@ -160,6 +165,10 @@ impl<'a> Survey<'a> {
                 placed,
                 is_claimed: goal.is_committed
                     || entry.is_some_and(|entry| ownerships.of(entry) == Ownership::Theirs),
+                is_purged: entry
+                    .map(|entry| entry.canonical)
+                    .or(placed)
+                    .is_some_and(|tree| goal.purged.contains(&tree)),
                 has_entry: recorded.is_some(),
                 is_adopted: matches!((&seen, goal.adopted.get(&id)), (Ok(Some(seen)), Some(link)) if seen.is(*link)),
                 is_recorded: entry.zip(wanted.as_ref()).is_some_and(|(entry, wanted)| {
@@ -316,6 +325,12 @@ impl Surveyed {
             (State::Healthy, ..) if self.is_recorded || self.is_claimed => return Ok(None),
             (State::Healthy, ..) => (CopyAction::Record, None),
             (_, None, None) => (CopyAction::Forget, None),
+            (_, Some(copy), None) if self.is_purged && !copy.local.is_empty() => {
+                // An empty folder takes the copy's place, and the local files are carried over to it.
+                let empty = Node::Folder(store.draft_tree(&Tree::default()));
+                let swap = PlannedSwap::new(Some(copy), Some(empty.into()), overrides, force)?;
+                (CopyAction::Remove, Some(swap))
+            }
             _ => {
                 let mut swap = PlannedSwap::new(seen.as_ref(), put, overrides, force)?;
                 if let (Some(_), Some(wanted)) = (&seen, &self.wanted) {

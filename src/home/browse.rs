@@ -99,7 +99,9 @@ impl Home {
         version: fn(Skill) -> Option<TreeId>,
     ) -> Result<(String, String)> {
         let tree = version(self.current()?.catalog.known_skill(id)?);
-        let summary = tree.map(|tree| Summary::of(&self.store, tree)).transpose()?;
-        Ok(summary.map(|summary| (summary.description, summary.body)).unwrap_or_default())
+        let Some(tree) = tree else { return Ok(Default::default()) };
+        let summary = Summary::of(&self.store, tree)?;
+        let description = skill::secrets::redact(&summary.description).into_owned();
+        Ok((description, skill::secrets::redact(&summary.body).into_owned()))
     }
 }

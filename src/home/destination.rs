@@ -164,11 +164,16 @@ impl Home {
         }
 
         let roots: BTreeSet<_> = goals.keys().cloned().collect();
+        let mut purged: BTreeSet<_> = catalog.trust.revoked_trees.keys().copied().collect();
+        purged.retain(|tree| catalog.trust.is_purged(*tree));
         let place = |(root, goal): (RealPath, Goal)| {
             let (withheld, fault) = verdicts.remove(&root).unwrap_or_default();
             let names = folders.get(&root).cloned().unwrap_or_default();
-            let (wanted, mut goal, mut presented) =
-                (goal.wanted.keys().cloned().collect(), Goal { only: only.clone(), ..goal }, None);
+            let (wanted, mut goal, mut presented) = (
+                goal.wanted.keys().cloned().collect(),
+                Goal { only: only.clone(), purged: purged.clone(), ..goal },
+                None,
+            );
             let mut present = || {
                 let of_project = project.and_then(|(project, _)| {
                     let (folder, presentation) = project

@@ -121,7 +121,8 @@ impl Home {
         };
         let Some(record) = current.catalog.source(name)? else { return Ok(None) };
         let location = locate(name, &record, &current.settings, &self.environment)?;
-        let followed = Followed { id: &derived.skill, path, tree: derived.base };
+        let followed =
+            Followed { id: &derived.skill, path, tree: derived.base, is_untraced: false };
         self.tree_upstream(current, &location, &record.signers, followed).map(Some)
     }
 

@@ -110,7 +110,7 @@ impl Home {
             id: entry.id,
             score: scored.score,
             tree: admitted.tree,
-            description: entry.description,
+            description: crate::skill::secrets::redact(&entry.description).into_owned(),
             explanation: Scoring {
                 words: scored.words,
                 phrases: scored.phrases,

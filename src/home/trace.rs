@@ -176,7 +176,17 @@ pub(super) fn trace_copies(
                 recorded: None,
                 left_out,
             };
-            trace = to_trace(&current.catalog, tracer.find_base_or_current(&sought)?, &latest)?;
+            trace = to_trace(&current.catalog, tracer.find_base(&sought)?, &latest)?;
+            if trace.is_none() && tracer.is_alike_without_history(&sought)? {
+                let message = format!(
+                    "`{}` keeps no history, so your edits to `{id}` cannot be told from its changes; `skillstow update {id}` will ask which to keep",
+                    source.location
+                );
+                notices.warn("base-unknown", message);
+                let adopted = Adopted { left_out: left_out.clone(), ..Adopted::default() };
+                let origin = Origin { tree: *tree, adopted: Some(adopted), ..latest };
+                trace = Some(Trace { origin, is_guess: true });
+            }
             if trace.is_some() {
                 break;
             }

@@ -110,6 +110,9 @@ pub(super) struct Followed<'a> {
     pub(super) id: &'a SkillId,
     pub(super) path: &'a TreePath,
     pub(super) tree: TreeId,
+    /// It was adopted, and its base is still to be sought. That search shows whether a skill of the
+    /// same name at another path is this one.
+    pub(super) is_untraced: bool,
 }
 
 impl Home {
@@ -178,14 +181,15 @@ impl Home {
         let Some(location) = location.transpose().filter(|_| !followers.is_empty()) else {
             return Ok(());
         };
-        let followed: Vec<_> = followers
-            .iter()
-            .map(|(skill, origin)| Followed {
+        let mut followed = Vec::new();
+        for (skill, origin) in &followers {
+            followed.push(Followed {
                 id: &skill.id,
                 path: &origin.path,
                 tree: origin.tree,
-            })
-            .collect();
+                is_untraced: skill.is_untraced(&current.catalog)?,
+            });
+        }
         let answer = location.and_then(|location| {
             Ok((self.follow(current, &location, &record.signers, &followed)?, location))
         });
@@ -328,7 +332,11 @@ impl Home {
                 Ok(tree) if *tree == skill.tree => Ok(*tree),
                 // A namesake elsewhere may be another skill, so only equal content has moved.
                 // The root has no name: a source has gained or lost its other skills.
-                _ if !is_present && !path.is_root() && !skill.path.is_root() => {
+                _ if !is_present
+                    && !skill.is_untraced
+                    && !path.is_root()
+                    && !skill.path.is_root() =>
+                {
                     let hint = format!(
                         "another version is at `{path}`, which `add --skill {path} --on-conflict replace` takes"
                     );

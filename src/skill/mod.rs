@@ -95,8 +95,9 @@ pub(crate) fn field_text(manifest: &str, key: &str) -> Option<String> {
     fields::Fields::new(&text.text, Frontmatter::parse(&text).span).text(key)
 }
 
-/// The description of a stored skill, or nothing if it has none.
+/// Returns the description of a stored skill with any secret in it masked. It is empty if there is none.
 pub(crate) fn description(store: &Store, tree: TreeId) -> Result<String> {
     let bytes = manifest_bytes(store, tree)?;
-    Ok(Frontmatter::parse(&Text::decode(&bytes)).description.unwrap_or_default())
+    let description = Frontmatter::parse(&Text::decode(&bytes)).description.unwrap_or_default();
+    Ok(secrets::redact(&description).into_owned())
 }

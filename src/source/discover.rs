@@ -131,7 +131,10 @@ impl Source {
             Found {
                 id,
                 path,
-                description: frontmatter.description.unwrap_or_default(),
+                description: crate::skill::secrets::redact(
+                    &frontmatter.description.unwrap_or_default(),
+                )
+                .into_owned(),
                 standing,
                 is_nameless,
             },

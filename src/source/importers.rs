@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
+use super::git::command::Git;
 use super::recorded::RecordedHash;
 use super::{Location, Spelling};
 use crate::agent::Environment;
@@ -72,6 +73,33 @@ impl Installed<'_> {
 
 fn text<'v>(value: &'v Value, keys: &[&str]) -> Option<&'v str> {
     keys.iter().find_map(|key| value[*key].as_str().map(str::trim).filter(|text| !text.is_empty()))
+}
+
+/// skillshare keeps one `entry` for a whole repository that it tracks, as a clone at `key` in its
+/// library. If `skill` is from that clone, this returns an entry for the skill alone.
+fn in_tracked_clone(
+    skill: &Installed<'_>,
+    library: &Path,
+    key: &str,
+    entry: &Value,
+) -> Option<Value> {
+    if entry["tracked"] != true {
+        return None;
+    }
+    let clone = library.join(key);
+    let path = match skill.real.strip_prefix(&clone) {
+        Ok(path) => path.to_str()?.to_owned(),
+        // A copy is named after its path in the library.
+        Err(_) => skill.name().replace("__", "/").strip_prefix(&format!("{key}/"))?.to_owned(),
+    };
+    let mut entry = entry.clone();
+    entry["subdir"] = path.into();
+    if let Some((git, _)) = Git::around(&clone)
+        && let Ok(head) = git.run(&["rev-parse", "HEAD"], b"")
+    {
+        entry["version"] = String::from_utf8_lossy(&head).into();
+    }
+    Some(entry)
 }
 
 impl<'a> Importers<'a> {
@@ -156,9 +184,12 @@ impl<'a> Importers<'a> {
         let owner = text(&metadata, &["github-owner"]).filter(|_| !repository.contains('/'));
         let address =
             owner.map_or_else(|| repository.into(), |owner| format!("{owner}/{repository}"));
+        // Unless it is told to pin, it installs the latest release, and records that tag.
+        let branch =
+            text(&metadata, &["github-ref"]).filter(|name| !name.starts_with("refs/tags/"));
         self.remote(
             &address,
-            text(&metadata, &["github-pinned", "github-ref"]),
+            text(&metadata, &["github-pinned"]).or(branch),
             text(&metadata, &["github-path"]).unwrap_or_default(),
         )
         .map(|found| found.with_hash(&metadata, &["github-tree-sha", "github-sha"]))
@@ -292,10 +323,13 @@ impl<'a> Importers<'a> {
             .chain(library.filter(|_| is_its_copy));
         let listed = libraries.collect::<Vec<_>>().into_iter().find_map(|library| {
             let metadata = self.read(&library.join(".metadata.json"));
-            let (_, entry) = metadata["entries"].as_object()?.iter().find(|(key, _)| {
-                key.replace('/', "__") == skill.name() || skill.real.ends_with(key)
-            })?;
-            Some(entry.clone())
+            let entries = metadata["entries"].as_object()?;
+            for (key, entry) in entries {
+                if key.replace('/', "__") == skill.name() || skill.real.ends_with(key) {
+                    return Some(entry.clone());
+                }
+            }
+            entries.iter().find_map(|(key, entry)| in_tracked_clone(skill, &library, key, entry))
         });
         let entry = listed
             .unwrap_or_else(|| Value::clone(&self.read(&skill.real.join(".skillshare-meta.json"))));
@@ -341,8 +375,17 @@ impl<'a> Importers<'a> {
             let entry = document["dependencies"].as_array()?.iter().find(|entry| {
                 deploys(entry) || (is_package(entry) && entry["deployed_files"].is_null())
             })?;
+            // It notes where the skills are that a plugin's manifest lists.
+            let module = lock
+                .with_file_name("apm_modules")
+                .join(text(entry, &["repo_url"]).unwrap_or_default())
+                .join(text(entry, &["virtual_path"]).unwrap_or_default());
+            let listed = self.read(&module.join(".apm/.plugin-skill-sources.json"));
             let within = match text(entry, &["package_type"]) {
                 _ if is_package(entry) => String::new(),
+                _ if listed["sources"][name].is_string() => {
+                    text(&listed["sources"], &[name])?.into()
+                }
                 Some("apm_package") => format!(".apm/skills/{name}"),
                 _ => format!("skills/{name}"),
             };

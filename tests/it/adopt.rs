@@ -134,6 +134,18 @@ fn from_apm() {
 }
 
 #[test]
+fn from_a_repository_that_skillshare_tracks() {
+    let machine = Machine::new();
+    let library = "user/.config/skillshare/skills";
+    machine.skill(&format!("{library}/_r/kit/tea"), "one");
+    machine.link(&format!("{CLAUDE}/tea"), machine.path(format!("{library}/_r/kit/tea")));
+    let entry = json!({"source": "https://github.com/o/r", "tracked": true, "branch": "main"});
+    machine
+        .write(format!("{library}/.metadata.json"), json!({"entries": {"_r": entry}}).to_string());
+    assert_follows(&machine, "skillshare", "", &format!("{CLAUDE}/tea"));
+}
+
+#[test]
 fn from_skillshare() {
     let (machine, library) = (Machine::new(), "user/.config/skillshare/skills");
     machine.skill(&format!("{library}/tea"), "one");

@@ -360,6 +360,18 @@ fn the_folder_that_a_stub_points_at_keeps_them_too() {
 }
 
 #[test]
+fn a_copy_that_becomes_a_stub_shares_none_with_other_targets() {
+    let machine = Machine::new();
+    publish(&machine, "one");
+    machine.ok("add o/r --all --to ./out --yes");
+    machine.write("out/tea/.env", "KEY=hunter2");
+    let shared = format!("home/copies/{}/tea", text(&machine.json(0, "show tea")["tree"]));
+    machine.ok("target set ./out --mode stub --sync --yes").says(&shared).says(".env");
+    assert_eq!(machine.read("out/tea/.env"), "KEY=hunter2");
+    assert_eq!(files(&machine, &shared), ["SKILL.md"]);
+}
+
+#[test]
 fn a_folder_with_nothing_else_takes_the_skill() {
     let machine = Machine::new();
     publish(&machine, "one");

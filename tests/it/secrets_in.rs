@@ -99,3 +99,18 @@ fn a_diff_shows_no_secret() {
     }
     machine.run("diff").prints("?t=[secret] | sh");
 }
+
+#[test]
+fn a_token_in_a_published_description_is_never_printed() {
+    let machine = Machine::new();
+    let manifest =
+        format!("---\nname: tea\ndescription: Brews tea with ghp_{}\n---\nBoil.\n", random());
+    machine.write("forge/o/r/tea/SKILL.md", manifest);
+    machine.commit("forge/o/r");
+    machine.ok("add o/r --all --to ./out --yes");
+    for command in ["add o/r --list", "list", "show tea", "search brews"] {
+        let report = machine.json(0, command).to_string();
+        assert!(report.contains("[secret]") && !report.contains(&random()), "{command}: {report}");
+        assert!(!machine.ok(command).stdout.contains(&random()[..8]), "{command}");
+    }
+}

@@ -223,6 +223,55 @@ fn the_frontmatter_that_gh_rewrites_is_no_edit() {
 }
 
 #[test]
+fn edits_beside_what_gh_rewrites_merge_and_an_unpinned_release_moves_on() {
+    let machine = Machine::new();
+    let upstream = |licence: &str, notes: &str| {
+        let head =
+            format!("name: tea\ndescription: Old\nrev: 1.0\nday: 2026-01-02\nlicense: {licence}");
+        machine
+            .write("forge/o/r/kit/tea/SKILL.md", format!("---\n{head}\n---\n\n# Tea\n\na\n\nb\n"));
+        machine.write("forge/o/r/kit/tea/notes.md", notes);
+        machine.commit("forge/o/r");
+    };
+    machine.link("forge/o/r/kit/tea/alias.md", "notes.md");
+    upstream("MIT", "one\n");
+    machine.git("forge/o/r", "tag v1");
+    let tree = machine.git("forge/o/r", "rev-parse HEAD:kit/tea");
+    let keys = format!(
+        "    github-path: kit/tea\n    github-ref: refs/tags/v1\n    github-repo: https://github.com/o/r\n    github-tree-sha: {}",
+        tree.trim()
+    );
+    let head = format!(
+        "day: 2026-01-02T00:00:00Z\ndescription: Mine\nlicense: MIT\nmetadata:\n{keys}\nname: tea\nrev: 1"
+    );
+    machine.write(format!("{COPY}/SKILL.md"), format!("---\n{head}\n---\n# My tea\n\na\n\nb\n"));
+    machine.write(format!("{COPY}/notes.md"), "one\n");
+    machine.write(format!("{COPY}/alias.md"), "notes.md");
+    upstream("ISC", "two\n");
+
+    machine.all(&["adopt", "update --accept --sync"]);
+    let latest = machine.read("forge/o/r/kit/tea/SKILL.md");
+    let expected = latest.replace("Old", "Mine").replace("# Tea", "# My tea");
+    assert_eq!(machine.read(&format!("{COPY}/SKILL.md")), expected);
+    assert_eq!(machine.read(&format!("{COPY}/alias.md")), "two\n");
+}
+
+#[test]
+fn the_links_that_apm_rewrites_are_no_edit_and_a_moved_skill_is_followed() {
+    let machine = Machine::new();
+    let commit = publish(&machine, "a [b](../../README.md#use) c");
+    machine.skill(COPY, &body("a [b](../../../apm_modules/o/r/README.md#use) c"));
+    let lock = format!(
+        "dependencies:\n- repo_url: o/r\n  virtual_path: old/tea\n  resolved_commit: {commit}\n"
+    );
+    machine.write("user/.apm/apm.lock.yaml", lock);
+    publish(&machine, "a [B](../../README.md#use) c");
+    machine.all(&["adopt", "update --accept --sync"]);
+    assert_eq!(machine.lifecycles(), ["tea:routed"]);
+    assert_reads(&machine, "a [B](../../README.md#use) c");
+}
+
+#[test]
 fn trace_finds_a_hand_copied_skill_in_a_repository_or_its_checkout() {
     for source in ["o/r", "./forge/o/r/kit"] {
         let machine = Machine::new();
@@ -237,6 +286,18 @@ fn trace_finds_a_hand_copied_skill_in_a_repository_or_its_checkout() {
         machine.all(&["update --accept --sync", "fsck"]);
         assert_reads(&machine, "A b c d mine");
     }
+}
+
+#[test]
+fn the_later_work_of_a_source_without_history_never_passes_for_an_edit() {
+    let machine = Machine::new();
+    machine.skill("plain/tea", &body("a b c d later"));
+    machine.skill(COPY, &body("a b c d mine"));
+    machine.ok("adopt --trace ./plain --yes").says("keeps no history");
+    assert_eq!(machine.needs(UPDATE), ["base-unknown"]);
+    assert_reads(&machine, "a b c d mine");
+    machine.ok("accept tea --sync --yes");
+    assert_reads(&machine, "a b c d later");
 }
 
 #[test]

@@ -230,9 +230,11 @@ fn show_copies(ui: &Ui, changes: &[&CopyChange], noun: &str) {
             let local: Vec<_> = change.local.iter().map(ToString::to_string).collect();
             let local = local.join(", ");
             let id = &change.path;
-            ui.out(format!(
-                "    the local files of {id} go with it, and are kept for `undo`: {local}"
-            ));
+            let fate = match change.after {
+                Some(_) => "stay where they are",
+                None => "go with it, and are kept for `undo`",
+            };
+            ui.out(format!("    the local files of {id} {fate}: {local}"));
         }
     }
 }

@@ -11,6 +11,7 @@ use crate::curate::effects::Impact;
 use crate::deploy::survey::{Caching, Survey};
 use crate::deploy::{Obstacle, Receipt, SitePlan};
 use crate::folder::compare::{Detail, Version};
+use crate::home::copies::HomeCopy;
 use crate::home::destination::Destination;
 use crate::home::present::Presented;
 use crate::object::{TreeId, TreePath};
@@ -26,6 +27,7 @@ impl Plan<'_> {
             .iter()
             .filter(|_| !site.is_empty())
             .for_each(|message| self.notices.warn("rendering", message));
+        self.warn_of_local_files_beside_stubs(site, presented);
         let edited = site.skipped.iter().filter(|skipped| {
             matches!(skipped.obstacle, Obstacle::Drifted) && !presented.copies.is_empty()
         });
@@ -48,6 +50,23 @@ impl Plan<'_> {
             );
         }
         Ok(())
+    }
+
+    /// A skill with a stub runs from the home's copy, which every target shares. One target's local
+    /// files, such as its credentials, are therefore not taken there unasked.
+    fn warn_of_local_files_beside_stubs(&mut self, site: &SitePlan, presented: &Presented) {
+        for change in site.changes().filter(|change| !change.local.is_empty()) {
+            let is_this_skill = |(id, _): &&HomeCopy| change.path.to_string() == id.as_str();
+            let Some((id, tree)) = presented.copies.iter().find(is_this_skill) else { continue };
+            let local: Vec<_> = change.local.iter().map(ToString::to_string).collect();
+            let message = format!(
+                "`{id}` will run from `{}`, which all its stubs share; if it needs them, move its local files there from `{}/{id}`: {}",
+                self.home.copy_path(id, *tree).display(),
+                site.root,
+                local.join(", ")
+            );
+            self.notices.warn("local-files", message);
+        }
     }
 
     /// Holds back each skill that requires one which cannot arrive with it. `blocked` are the trees

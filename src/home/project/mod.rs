@@ -246,8 +246,10 @@ impl Home {
         let limits = current.catalog.policy()?.limits;
         let adoptions = Adoptions::new(&self.store, current.head);
         for (location, pins) in by_source.into_values() {
-            let followed: Vec<_> =
-                pins.iter().map(|(id, path, tree)| Followed { id, path, tree: *tree }).collect();
+            let followed: Vec<_> = pins
+                .iter()
+                .map(|(id, path, tree)| Followed { id, path, tree: *tree, is_untraced: false })
+                .collect();
             let (source, upstreams) = match self.follow(
                 &current,
                 &location,

@@ -15,6 +15,7 @@ use crate::home::{Current, DerivedSkill, Divergence, Home, Plan, SyncOptions};
 use crate::object::TreeId;
 use crate::project::{Pin, PinOrigin, Project, Sides};
 use crate::skill::SkillId;
+use crate::source::trace::without_rewrites;
 
 /// What comes of putting a new base beneath a pin. Unless it moves, a need says why.
 pub(super) enum Carried {
@@ -126,7 +127,7 @@ impl Home {
             current,
             &location,
             &source.signers,
-            Followed { id, path: &path, tree: base.tree },
+            Followed { id, path: &path, tree: base.tree, is_untraced: false },
         )
     }
 
@@ -145,10 +146,11 @@ impl Home {
             return Ok(Carried::To(upstream.clone().into()));
         };
         let base = pin.beneath();
+        let adoptions = Adoptions::new(&self.store, current.head);
         if traced.is_none()
             && base.tree != upstream.tree
             && base.origin == PinOrigin::Vendored
-            && Adoptions::new(&self.store, current.head).of(id, base.tree).is_some()
+            && adoptions.of(id, base.tree).is_some()
         {
             let message = format!(
                 "`{id}` keeps its pin, since it was adopted and may hold edits of yours; bring it up to date in the catalog, and then move the pin with `skillstow lock --upgrade {id}`"
@@ -166,7 +168,13 @@ impl Home {
             ));
             return Ok(Carried::Unknown);
         }
-        let sides = [traced.unwrap_or(base.tree), pin.tree, upstream.tree];
+        let mut edited = pin.tree;
+        if let Some(traced) = traced
+            && let Some(adopted) = adoptions.of(id, base.tree)
+        {
+            edited = without_rewrites(&self.store, adopted.tool.as_deref(), traced, edited)?;
+        }
+        let sides = [traced.unwrap_or(base.tree), edited, upstream.tree];
         let merged = merge_trees(&self.store, sides, None)?;
         let Some(tree) = merged.clean() else {
             let message = format!(
@@ -180,7 +188,7 @@ impl Home {
             ));
             return Ok(Carried::Conflict(sides));
         };
-        if sides[0] != pin.tree {
+        if sides[0] != edited {
             report_carried(&self.store, id, [upstream.tree, tree], notices)?;
         }
         Ok(Carried::To(Pinnable::over(upstream.clone(), tree).into()))

@@ -6,12 +6,14 @@
 
 mod as_installed;
 pub(crate) mod likeness;
+mod rewrites;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::OnceLock;
 
 use as_installed::as_installed;
 use likeness::{Difference, share_kept};
+pub(crate) use rewrites::without_rewrites;
 
 use super::git::command::Git;
 use super::git::history::{GitHistory, Revision};
@@ -95,7 +97,8 @@ impl<'a> Tracer<'a> {
             Some(hash) => hash.is_of_tree(self.store, sought.current)?,
             None => false,
         };
-        if is_recorded || current.tree == sought.copy {
+        let copy = without_rewrites(self.store, sought.tool, sought.current, sought.copy)?;
+        if is_recorded || current.tree == copy {
             return Ok(Some(Base { is_guess: false, ..current }));
         }
         let Some(SourceHistory { git, prefix }) = self.history()? else { return Ok(None) };
@@ -141,15 +144,13 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    /// Like [`Self::find_base`], for a source that the user has named as the copy's origin. If it keeps
-    /// no history, the version that it has now is the nearest.
-    pub(crate) fn find_base_or_current(&self, sought: &Sought<'_>) -> Result<Option<Base>> {
-        match self.find_base(sought)? {
-            None if self.history()?.is_none() => {
-                self.if_alike(self.current_as_base(sought)?, sought)
-            }
-            found => Ok(found),
+    /// Whether the source keeps no history, and its current version resembles the copy. The copy has
+    /// then probably come from there, but its edits cannot be told from the source's later work.
+    pub(crate) fn is_alike_without_history(&self, sought: &Sought<'_>) -> Result<bool> {
+        if self.history()?.is_some() {
+            return Ok(false);
         }
+        Ok(self.if_alike(self.current_as_base(sought)?, sought)?.is_some())
     }
 
     fn current_as_base(&self, sought: &Sought<'_>) -> Result<Base> {

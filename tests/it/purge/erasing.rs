@@ -67,16 +67,24 @@ fn the_local_files_of_a_purged_copy_are_not_lost() {
         let mut local = machine.contents("out/api");
         local.retain(|path, _| !path.ends_with(".env") && !path.ends_with("SKILL.md"));
         machine.all(commands);
-        assert!(!machine.exists("out/api"));
         assert_free_of(&machine, "home", PASSWORD);
         machine.all(&["gc", "fsck"]);
 
-        let operations = machine.json(0, "log --operations")["operations"].clone();
-        let removal =
-            operations.as_array().unwrap().iter().find(|operation| operation["copies"] == 1);
-        machine.ok(&format!("undo {} --yes", text(&removal.unwrap()["id"])));
+        // A copy that was removed before the purge took its local files along.
+        if commands[0].starts_with("remove") {
+            assert!(!machine.exists("out/api"));
+            let operations = machine.json(0, "log --operations")["operations"].clone();
+            let removal =
+                operations.as_array().unwrap().iter().find(|operation| operation["copies"] == 1);
+            machine.ok(&format!("undo {} --yes", text(&removal.unwrap()["id"])));
+        }
         assert_eq!(machine.contents("out/api"), local, "{commands:?}");
         assert_free_of(&machine, "home", PASSWORD);
+
+        commit_api(&machine, "mended", None);
+        machine.all(&["add o/r --all --to ./out", "status --check"]);
+        assert_eq!(machine.body("out/api"), "mended");
+        assert_eq!(machine.read("out/api/.env.local"), "OTHER_PASSWORD=my-own-nougat\n");
     }
 }
 
