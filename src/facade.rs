@@ -3,12 +3,6 @@
 
 pub(crate) use crate::agent::connection::ConnectMode;
 pub(crate) use crate::agent::hook::HookEvent;
-#[cfg(feature = "failpoints")]
-pub(crate) use crate::base::failpoint::arm_failpoints;
-pub(crate) use crate::base::name::word;
-pub(crate) use crate::base::notice::counted;
-pub(crate) use crate::base::ratio::Ratio;
-pub(crate) use crate::base::text::{backticks, code, encoded};
 pub(crate) use crate::catalog::Settings as LocalSettings;
 pub(crate) use crate::catalog::judgment::Judgment;
 pub(crate) use crate::catalog::{
@@ -32,6 +26,8 @@ pub(crate) use crate::evidence::eval::runner::Runner;
 pub(crate) use crate::evidence::funnel::Funnel;
 pub(crate) use crate::evidence::panel::Estimate;
 pub(crate) use crate::home::*;
+pub(crate) use crate::platform::files::allow_many_open_files;
+pub(crate) use crate::platform::process::Cancellation;
 pub(crate) use crate::project::project_file_schema;
 pub(crate) use crate::recipe::inputs::Question;
 pub(crate) use crate::recipe::remove::PointState;
@@ -39,8 +35,12 @@ pub(crate) use crate::recipe::session::StepState;
 pub(crate) use crate::recipe::session::{RecipeCommand, RecipeStep, RecipeTest};
 pub(crate) use crate::skill::{Requests, Rule, SkillRole};
 pub(crate) use crate::source::Found;
-pub(crate) use crate::source::{Standing, without_credentials};
-pub(crate) use crate::system::files::allow_many_open_files;
-pub(crate) use crate::system::process::Cancellation;
+pub(crate) use crate::source::{DiscoveryRank, without_credentials};
 pub(crate) use crate::trust::Signer;
+#[cfg(feature = "failpoints")]
+pub(crate) use crate::util::failpoint::arm_failpoints;
+pub(crate) use crate::util::name::word;
+pub(crate) use crate::util::notice::pluralize;
+pub(crate) use crate::util::ratio::Ratio;
+pub(crate) use crate::util::text::{backticks, code, encoded};
 pub(crate) use crate::*;

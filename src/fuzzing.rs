@@ -7,12 +7,6 @@ use std::sync::Arc;
 
 use toml_edit::DocumentMut;
 
-use crate::agent::Environment;
-use crate::base::document::{read_json, read_toml, write_json, write_toml};
-use crate::base::encoding::Text;
-use crate::base::merge::{Side, merge_toml};
-use crate::base::path::RealPath;
-use crate::base::progress::Task;
 use crate::catalog::{Profile, Record, Settings, SourceRecord};
 use crate::deploy::{Intent, Receipt};
 use crate::evidence::eval::suite::Suite;
@@ -23,13 +17,19 @@ use crate::object::{BlobId, Node, Snapshot, SnapshotId, Tree, TreePath};
 use crate::project::{Applied, Lock, Original, PinOrigin, ProjectFile, Sides};
 use crate::recipe::directive;
 use crate::recipe::inputs::Inputs;
-use crate::recipe::session::{Ingredient, Occasion, Session};
+use crate::recipe::session::{ApplyMode, Interpreter, RecipeSkill};
 use crate::recipe::upstream::Description;
 use crate::recipe::worktree::File;
 use crate::skill::{Frontmatter, Report, references};
-use crate::source::{Fetcher, GitUrl, Location, Source, Spelling};
+use crate::source::{Fetcher, GitUrl, Location, ParsedSource, Source};
 use crate::store::{Layout, Operation, Store};
 use crate::trust::{self, SignerList};
+use crate::util::document::{read_json, read_toml, write_json, write_toml};
+use crate::util::encoding::Text;
+use crate::util::environment::Environment;
+use crate::util::merge::{Side, merge_toml};
+use crate::util::path::RealPath;
+use crate::util::progress::Task;
 
 const MAX_BLOB: u64 = 1 << 20;
 
@@ -162,7 +162,7 @@ pub fn frontmatter(bytes: &[u8]) {
 pub fn spelling(bytes: &[u8]) {
     let (typed, environment) = (String::from_utf8_lossy(bytes), Environment::new("/nowhere", []));
     let _ = Address::parse(&typed, &environment).map(|address| address.to_string());
-    let Ok(spelling) = Spelling::parse(&typed, &environment) else { return };
+    let Ok(spelling) = ParsedSource::parse(&typed, &environment) else { return };
     spelling.with_longer_ref();
     if let Location::Git { url, .. } = spelling.location {
         // This is what a lock or a catalog holds, and what another machine reads.
@@ -180,7 +180,7 @@ pub fn skill(bytes: &[u8]) {
         let _ = Report::of_tree(&store, tree, "folder");
         let _ = Suite::of_skill(&store, tree);
     }
-    let _ = crate::author::Provenance::parse(bytes);
+    let _ = crate::authoring::Provenance::parse(bytes);
     let _ = Description::read(Some(&File::plain(bytes)));
 }
 
@@ -197,7 +197,7 @@ pub fn archive(bytes: &[u8]) {
         progress,
         used_mirrors: &Default::default(),
     };
-    let location = Spelling::parse("./skill.zip", environment).unwrap().location;
+    let location = ParsedSource::parse("./skill.zip", environment).unwrap().location;
     let _ = Source::open(&location, &fetcher, &limits)
         .and_then(|source| source.discover(&TreePath::default(), &limits));
 }
@@ -212,7 +212,7 @@ pub fn recipe(bytes: &[u8]) {
     let (root, path) = (RealPath::resolve(folder.path()).unwrap(), TreePath::parse("f").unwrap());
     let tree = store.draft_files([(path.clone(), store.draft_file(b"ours\n"))]);
     let (entry, files) = (Applied::new(tree, PinOrigin::Vendored), store.files(tree).unwrap());
-    let skill = Ingredient {
+    let skill = RecipeSkill {
         id,
         entry,
         steps,
@@ -225,9 +225,9 @@ pub fn recipe(bytes: &[u8]) {
         Environment::new("/nowhere", []),
         None,
     );
-    let mut session = Session::open(&store, &root, &inputs, None).unwrap();
+    let mut session = Interpreter::open(&store, &root, &inputs, None).unwrap();
     session.tree.write(&path, Some(File::plain(file))).unwrap();
-    if session.apply(&skill, Occasion::Apply).is_ok() {
+    if session.apply(&skill, ApplyMode::Apply).is_ok() {
         session.points(&skill.id).unwrap();
         if session.remove(&skill).is_ok() {
             assert_eq!(session.tree.read(&path).unwrap(), Some(File::plain(file)));

@@ -34,8 +34,7 @@
 )]
 
 mod agent;
-mod author;
-mod base;
+mod authoring;
 mod catalog;
 mod cli;
 mod curate;
@@ -52,7 +51,7 @@ mod home;
 mod mcp;
 mod net;
 mod object;
-mod printable;
+mod platform;
 mod project;
 mod recipe;
 mod render;
@@ -60,19 +59,13 @@ mod search;
 mod skill;
 mod source;
 mod store;
-mod system;
 #[cfg(test)]
 mod testing;
 mod trust;
 #[cfg(feature = "tui")]
 mod tui;
+mod util;
 
-pub use agent::Environment;
-pub use base::error::{Error, ErrorKind, Result};
-pub use base::merge::Side;
-pub use base::notice::{Need, Remedy, Warning};
-pub use base::path::RealPath;
-pub use base::progress::Progress;
 pub use catalog::{Lifecycle, RoleName, SetName, SourceName, TargetName};
 pub use cli::main;
 pub use curate::add::OnConflict;
@@ -96,3 +89,9 @@ pub use object::{BlobId, SnapshotId, TreeId, TreePath};
 pub use skill::{Finding, Severity, SkillId};
 pub use store::OperationId;
 pub use trust::Fingerprint;
+pub use util::environment::Environment;
+pub use util::error::{Error, ErrorKind, Result};
+pub use util::merge::Side;
+pub use util::notice::{Need, Remedy, Warning};
+pub use util::path::RealPath;
+pub use util::progress::Progress;

@@ -3,8 +3,8 @@
 use quickcheck::{Gen, QuickCheck, Testable};
 use tempfile::TempDir;
 
-use crate::base::path::RealPath;
 use crate::store::{HomeLock, Layout, Store};
+use crate::util::path::RealPath;
 
 /// Checks a property on the same inputs in every run.
 pub(crate) fn check(property: impl Testable) {

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use toml_edit::{Array, DocumentMut};
 
+use super::Agent;
 use super::hook::{BEFORE_AGENT, PROMPT_SUBMITTED};
-use super::{Agent, Environment};
-use crate::base::error::{Error, Result};
-use crate::base::jsonc::{self, JsonFile, malformed};
+use crate::util::environment::Environment;
+use crate::util::error::{Error, Result};
+use crate::util::jsonc::{self, JsonFile, malformed};
 
 const NAME: &str = "skillstow";
 const HOOK_SECONDS: u32 = 30;

@@ -1,7 +1,6 @@
 //! The table of agents, and where each one reads skills on this machine.
 
 pub(crate) mod connection;
-mod environment;
 pub(crate) mod hook;
 pub(crate) mod masked_patch;
 
@@ -9,11 +8,11 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-pub use environment::Environment;
+use crate::util::environment::Environment;
 
-use crate::base::error::{Error, Result};
-use crate::base::name::suggest;
-use crate::base::path::RealPath;
+use crate::util::error::{Error, Result};
+use crate::util::name::suggest;
+use crate::util::path::RealPath;
 
 /// One row of `agents.tsv`, which explains the columns.
 #[derive(Debug)]
@@ -180,7 +179,7 @@ mod tests {
         assert_eq!(rows.count(), Agent::all().len());
         let names: Vec<_> =
             Agent::all().iter().flat_map(|agent| agent.aliases.iter().chain([&agent.id])).collect();
-        assert!(names.iter().all(|name| crate::base::name::is_slug(name)));
+        assert!(names.iter().all(|name| crate::util::name::is_slug(name)));
         assert_eq!(names.iter().collect::<BTreeSet<_>>().len(), names.len());
     }
 

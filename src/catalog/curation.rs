@@ -6,10 +6,10 @@ use std::ops::Not;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::layout::Shelf;
+use super::layout::CatalogDir;
 use super::{Capability, Catalog, Category};
-use crate::base::error::Result;
 use crate::skill::SkillId;
+use crate::util::error::Result;
 
 /// A skill's labels, constraints and notes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -95,11 +95,11 @@ impl Relations {
 
 impl Catalog<'_> {
     pub(crate) fn relations(&self, id: &SkillId) -> Result<Relations> {
-        Ok(self.document(&Shelf::Relations.path(id))?.unwrap_or_default())
+        Ok(self.document(&CatalogDir::Relations.path(id))?.unwrap_or_default())
     }
 
     /// Few skills have any, and they are on a shelf of their own so that this stays cheap.
     pub(crate) fn all_relations(&self) -> Result<BTreeMap<SkillId, Relations>> {
-        self.documents(Shelf::Relations)
+        self.documents(CatalogDir::Relations)
     }
 }

@@ -6,12 +6,12 @@ use super::{
     Assignment, Capability, Catalog, Predicate, ProfileName, Set, SetName, Settings, Subject,
     TargetName, TargetRecord,
 };
-use crate::base::error::{Error, Result};
 use crate::object::SnapshotId;
 use crate::skill::{SkillId, SkillRole};
+use crate::util::error::{Error, Result};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Demand {
+pub(crate) struct ResolveRequest {
     /// The name by which skills' records route them here.
     pub(super) route: Option<(ProfileName, TargetName)>,
     pub(super) rules: BTreeSet<Predicate>,
@@ -37,7 +37,7 @@ pub(crate) struct Host {
     pub(crate) capabilities: BTreeSet<Capability>,
 }
 
-impl Demand {
+impl ResolveRequest {
     pub(crate) fn of_set(name: SetName, set: Set) -> Self {
         let mut demand = Self { sets: [(None, [(name, set)].into())].into(), ..Self::default() };
         demand.constrain(None);
@@ -149,8 +149,8 @@ impl Demand {
 
 impl Catalog<'_> {
     /// Of a role, or with a `host` of a project's target.
-    pub(crate) fn demand_of(&self, assignment: &Assignment, host: Option<&Host>) -> Demand {
-        let mut demand = Demand::default();
+    pub(crate) fn demand_of(&self, assignment: &Assignment, host: Option<&Host>) -> ResolveRequest {
+        let mut demand = ResolveRequest::default();
         demand.take(self, assignment);
         demand.constrain(host);
         demand
@@ -164,8 +164,11 @@ impl Catalog<'_> {
         agent: Option<&str>,
         mut offered: BTreeSet<Capability>,
         settings: &Settings,
-    ) -> Result<Demand> {
-        let mut demand = Demand { disabled: settings.disabled.skills.clone(), ..Demand::default() };
+    ) -> Result<ResolveRequest> {
+        let mut demand = ResolveRequest {
+            disabled: settings.disabled.skills.clone(),
+            ..ResolveRequest::default()
+        };
         assignments.iter().for_each(|assignment| demand.take(self, assignment));
         demand.rules.extend(assignments.is_empty().then(|| "all".parse()).transpose()?);
         let Some(agent) = agent else {
@@ -189,15 +192,15 @@ impl Catalog<'_> {
         &self,
         profile: &ProfileName,
         settings: &Settings,
-    ) -> Result<BTreeMap<TargetName, Demand>> {
+    ) -> Result<BTreeMap<TargetName, ResolveRequest>> {
         let roles = self.roles()?;
         let demand = |(name, target): (TargetName, TargetRecord)| {
-            let mut demand = Demand {
+            let mut demand = ResolveRequest {
                 route: Some((profile.clone(), name.clone())),
                 rules: target.rules,
                 exclude: target.exclude,
                 skill_role: target.skill_role,
-                ..Demand::default()
+                ..ResolveRequest::default()
             };
             let of_role = target.role.and_then(|role| roles.get(&role));
             of_role
@@ -224,11 +227,10 @@ impl Catalog<'_> {
     }
 
     /// Of every set, role and target.
-    pub(crate) fn demands(&self, settings: &Settings) -> Result<BTreeMap<Subject, Demand>> {
-        let sets = self
-            .sets()?
-            .into_iter()
-            .map(|(name, set)| (Subject::Set { name: name.clone() }, Demand::of_set(name, set)));
+    pub(crate) fn demands(&self, settings: &Settings) -> Result<BTreeMap<Subject, ResolveRequest>> {
+        let sets = self.sets()?.into_iter().map(|(name, set)| {
+            (Subject::Set { name: name.clone() }, ResolveRequest::of_set(name, set))
+        });
         let roles = self
             .roles()?
             .into_iter()

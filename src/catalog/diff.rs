@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::Catalog;
-use super::layout::Shelf;
-use crate::base::error::Result;
+use super::layout::CatalogDir;
 use crate::object::{Node, TreeId, TreePath};
 use crate::skill::SkillId;
+use crate::util::error::Result;
 
 /// Shelf, shard, key. What lies deeper is the inside of a skill.
 const UNIT_DEPTH: usize = 3;
@@ -19,13 +19,13 @@ pub(crate) struct Difference {
 }
 
 impl Difference {
-    pub(crate) fn shelf(&self) -> Option<Shelf> {
-        Shelf::locate(&self.path).map(|(shelf, _)| shelf)
+    pub(crate) fn shelf(&self) -> Option<CatalogDir> {
+        CatalogDir::locate(&self.path).map(|(shelf, _)| shelf)
     }
 
     pub(crate) fn skill(&self) -> Option<SkillId> {
-        let (shelf, key) = Shelf::locate(&self.path)?;
-        key.parse().ok().filter(|_| Shelf::OF_SKILLS.contains(&shelf))
+        let (shelf, key) = CatalogDir::locate(&self.path)?;
+        key.parse().ok().filter(|_| CatalogDir::OF_SKILLS.contains(&shelf))
     }
 }
 

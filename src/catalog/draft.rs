@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::layout::Shelf;
+use super::layout::CatalogDir;
 use super::{Catalog, Skill, SourceName, SourceRecord, read_bytes, read_document, read_skill};
-use crate::base::document::write_toml;
-use crate::base::error::Result;
 use crate::object::{Name, Node, Tree, TreeId, TreePath};
 use crate::skill::SkillId;
 use crate::trust::SignerList;
+use crate::util::document::write_toml;
+use crate::util::error::Result;
 
 pub(crate) struct Draft<'a> {
     pub(crate) base: Catalog<'a>,
@@ -32,7 +32,7 @@ impl<'a> Draft<'a> {
     }
 
     pub(crate) fn source(&self, name: &SourceName) -> Result<SourceRecord> {
-        let path = Shelf::Sources.path(name);
+        let path = CatalogDir::Sources.path(name);
         Ok(read_document(self.base.store, &path, self.node(&path)?)?.unwrap_or_default())
     }
 
@@ -42,22 +42,24 @@ impl<'a> Draft<'a> {
                 .clone()
                 .with_hint("run `skillstow fsck --repair`, or add or remove that skill"));
         }
-        self.set(Shelf::Skills.path(&skill.id), skill.accepted.map(Node::Folder));
-        self.set(Shelf::Pending.path(&skill.id), skill.pending.map(Node::Folder));
+        self.set(CatalogDir::Skills.path(&skill.id), skill.accepted.map(Node::Folder));
+        self.set(CatalogDir::Pending.path(&skill.id), skill.pending.map(Node::Folder));
         let mut record = skill.record.clone();
         record.withdrawn_base.take_if(|base| Some(*base) != skill.base);
         let held_base = skill.base.filter(|_| record.withdrawn_base.is_none());
-        for (shelf, tree) in [(Shelf::Bases, held_base), (Shelf::Upstreams, skill.upstream)] {
+        for (shelf, tree) in
+            [(CatalogDir::Bases, held_base), (CatalogDir::Upstreams, skill.upstream)]
+        {
             // Few skills have either, and an edit that changes nothing would still be held in memory.
             if tree.is_some() || self.node(&shelf.path(&skill.id))?.is_some() {
                 self.set(shelf.path(&skill.id), tree.map(Node::Folder));
             }
         }
-        self.put_document(Shelf::Records.path(&skill.id), &record)
+        self.put_document(CatalogDir::Records.path(&skill.id), &record)
     }
 
     pub(crate) fn remove_skill(&mut self, id: &SkillId) {
-        for shelf in Shelf::OF_SKILLS {
+        for shelf in CatalogDir::OF_SKILLS {
             self.set(shelf.path(id), None);
         }
     }

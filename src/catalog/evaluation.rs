@@ -4,11 +4,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Catalog;
-use super::layout::Shelf;
-use crate::base::error::Result;
-use crate::base::name::slug_type;
-use crate::base::ratio::Ratio;
+use super::layout::CatalogDir;
 use crate::object::{Node, TreeId};
+use crate::util::error::Result;
+use crate::util::name::slug_type;
+use crate::util::ratio::Ratio;
 
 slug_type! {
     /// The name of a folder of test cases in the catalog.
@@ -74,11 +74,11 @@ pub(crate) struct Verification {
 
 impl Catalog<'_> {
     pub(crate) fn suite(&self, name: &SuiteName) -> Result<Option<TreeId>> {
-        Ok(self.node(&Shelf::Suites.path(name))?.and_then(Node::as_folder))
+        Ok(self.node(&CatalogDir::Suites.path(name))?.and_then(Node::as_folder))
     }
 
     pub(crate) fn suites(&self) -> Result<std::collections::BTreeMap<SuiteName, TreeId>> {
-        let suites = self.shelf(Shelf::Suites)?.into_iter();
+        let suites = self.shelf(CatalogDir::Suites)?.into_iter();
         Ok(suites.filter_map(|(name, node)| name.parse().ok().zip(node.as_folder())).collect())
     }
 }

@@ -7,11 +7,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Catalog, Policy, Refusal, Skill};
-use crate::base::error::Result;
-use crate::base::notice::Need;
 use crate::object::TreeId;
 use crate::skill::rules::BLOCKING;
 use crate::skill::{Finding, License, SkillId, secrets};
+use crate::util::error::Result;
+use crate::util::notice::Need;
 
 pub(crate) const LICENSE: &str = "license";
 pub(crate) const DUPLICATE: &str = "duplicate";

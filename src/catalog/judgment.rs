@@ -7,12 +7,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::exclusion::{Exclusion, VERDICT};
-use super::layout::Shelf;
+use super::layout::CatalogDir;
 use super::{Catalog, Category, Policy};
-use crate::base::error::{Error, Result};
-use crate::base::name::suggest;
-use crate::base::ratio::Ratio;
 use crate::object::{TreeId, TreePath};
+use crate::util::error::{Error, Result};
+use crate::util::name::suggest;
+use crate::util::ratio::Ratio;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Facet {
@@ -183,16 +183,16 @@ impl JudgePolicy {
 
 impl Catalog<'_> {
     pub(crate) fn judgments(&self, tree: TreeId) -> Result<Vec<Judgment>> {
-        self.judged(Shelf::Verdicts, &tree.to_string())
+        self.judged(CatalogDir::Verdicts, &tree.to_string())
     }
 
     pub(crate) fn pair_judgments(&self, pair: TreePair) -> Result<Vec<PairJudgment>> {
-        self.judged(Shelf::Pairs, &pair.to_string())
+        self.judged(CatalogDir::Pairs, &pair.to_string())
     }
 
     pub(crate) fn judged<T: serde::de::DeserializeOwned>(
         &self,
-        shelf: Shelf,
+        shelf: CatalogDir,
         key: &str,
     ) -> Result<Vec<T>> {
         let record: Judgments<T> = self.document(&shelf.path(key))?.unwrap_or_default();

@@ -2,15 +2,15 @@
 
 use std::fmt::Display;
 
-use crate::base::name::is_slug;
 use crate::object::{Name, TreeId, TreePath};
+use crate::util::name::is_slug;
 
 pub(crate) const HEADER: &str = "catalog.toml";
 pub(crate) const POLICY: &str = "policy.toml";
 
 /// A top-level folder whose entries are keyed by name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Shelf {
+pub(crate) enum CatalogDir {
     Skills,
     Pending,
     Records,
@@ -29,7 +29,7 @@ pub(crate) enum Shelf {
     Suites,
 }
 
-impl Shelf {
+impl CatalogDir {
     pub(crate) const ALL: [Self; 16] = [
         Self::Skills,
         Self::Pending,
@@ -148,7 +148,7 @@ pub(super) struct Shown<'a>(pub(super) &'a TreePath);
 
 impl Display for Shown<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match Shelf::locate(self.0) {
+        match CatalogDir::locate(self.0) {
             Some((shelf, key)) => {
                 write!(f, "the catalog's `{}/{key}{}`", shelf.name(), shelf.suffix())
             }

@@ -4,13 +4,13 @@ use std::collections::{BTreeSet, HashSet};
 
 use toml_edit::DocumentMut;
 
-use super::layout::Shelf;
+use super::layout::CatalogDir;
 use super::{Catalog, Difference, Draft, read_bytes};
-use crate::base::error::Result;
-use crate::base::merge::{Side, merge_toml};
 use crate::object::{Node, SnapshotId, TreePath};
 use crate::skill::SkillId;
 use crate::store::{History, Store};
+use crate::util::error::Result;
+use crate::util::merge::{Side, merge_toml};
 
 pub(crate) struct Merged<'a> {
     /// Each conflict has the preferred side's value.
@@ -103,7 +103,7 @@ pub(crate) fn three_way<'a>(
         if contested.contains(&id) || ours.skill(&id)?.is_some() != theirs.skill(&id)?.is_some() {
             // Whole, so that a skill's trees and its provenance still belong together.
             let side = if prefer == Side::Ours { ours } else { theirs };
-            for path in Shelf::OF_SKILLS.map(|shelf| shelf.path(&id)) {
+            for path in CatalogDir::OF_SKILLS.map(|shelf| shelf.path(&id)) {
                 draft.set(path.clone(), side.node(&path)?);
             }
             conflicts.insert(id.to_string());
@@ -127,7 +127,7 @@ fn merge_record(
         return Ok(None);
     }
     let parse = |node| {
-        Ok::<_, crate::base::error::Error>(
+        Ok::<_, crate::util::error::Error>(
             String::from_utf8_lossy(&read_bytes(store, node)?.unwrap_or_default())
                 .parse::<DocumentMut>()
                 .ok(),

@@ -33,22 +33,22 @@ use parking_lot::RwLock;
 use serde::de::DeserializeOwned;
 
 pub(crate) use curation::{Curation, Relations};
-pub(crate) use demand::{Demand, Host};
+pub(crate) use demand::{Host, ResolveRequest};
 pub(crate) use diff::Difference;
 pub(crate) use draft::Draft;
 pub(crate) use evaluation::{
     Comparison, EvaluationId, EvaluationSummary, Interval, SuiteName, Verification,
 };
-use layout::Shelf;
+use layout::CatalogDir;
 pub(crate) use policy::{Policy, Thresholds};
 pub(crate) use predicate::Predicate;
 pub(crate) use presentation::Mode;
 pub(crate) use presentation::Presentation;
 pub(crate) use reason::Membership;
-pub(crate) use reason::{Bar, Reason, Resolved};
+pub(crate) use reason::{ExcludedBy, Reason, Resolved};
 pub(crate) use records::{
-    Adopted, Carried, Choice, Decision, News, Origin, Record, Refusal, Repository, Skill,
-    SourceRecord,
+    Adopted, Carried, Choice, Decision, Origin, Record, Refusal, Repository, Skill, SourceRecord,
+    UpstreamNotice,
 };
 pub(crate) use records::{Derivation, DerivationKind, ProfileName, RemoteName};
 pub use records::{Lifecycle, SourceName, TargetName};
@@ -63,14 +63,14 @@ pub(crate) use target::{NamedTarget, Profile, TargetRecord};
 pub(crate) use taxonomy::CategoryRecord;
 pub(crate) use taxonomy::{Capability, Category};
 
-use crate::base::document::{read_toml, read_toml_in_any_case};
-use crate::base::error::Cause;
-use crate::base::error::{Error, Result, check_version};
-use crate::base::name::suggest;
 use crate::object::{Name, Node, SnapshotId, Tree, TreeId, TreePath};
 use crate::skill::{SkillId, SkillRole};
 use crate::store::Store;
 use crate::trust::SignerList;
+use crate::util::document::{read_toml, read_toml_in_any_case};
+use crate::util::error::Cause;
+use crate::util::error::{Error, Result, check_version};
+use crate::util::name::suggest;
 
 const VERSION: u32 = 1;
 
@@ -158,7 +158,7 @@ impl<'a> Catalog<'a> {
 
     pub(crate) fn skill_ids(&self) -> Result<BTreeSet<SkillId>> {
         let mut ids = BTreeSet::new();
-        for shelf in Shelf::NAMING_SKILLS {
+        for shelf in CatalogDir::NAMING_SKILLS {
             ids.extend(self.shelf(shelf)?.into_iter().filter_map(|(key, _)| key.parse().ok()));
         }
         Ok(ids)
@@ -166,7 +166,7 @@ impl<'a> Catalog<'a> {
 
     /// Whether it is among [`Self::skill_ids`]. No record is read.
     pub(crate) fn has_skill(&self, id: &SkillId) -> Result<bool> {
-        let mut nodes = Shelf::NAMING_SKILLS.iter().map(|shelf| self.node(&shelf.path(id)));
+        let mut nodes = CatalogDir::NAMING_SKILLS.iter().map(|shelf| self.node(&shelf.path(id)));
         Ok(nodes.find_map(Result::transpose).transpose()?.is_some())
     }
 
@@ -189,7 +189,7 @@ impl<'a> Catalog<'a> {
         ids: BTreeSet<SkillId>,
         part: impl Fn(Skill) -> T + Sync,
     ) -> Result<Vec<T>> {
-        let record = |id: &SkillId| self.node(&Shelf::Records.path(id)).ok().flatten();
+        let record = |id: &SkillId| self.node(&CatalogDir::Records.path(id)).ok().flatten();
         let read = |id| self.skill(&id).map(|skill| skill.map(&part)).transpose();
         self.store
             .map_in_stored_order(Vec::from_iter(ids), record, read)
@@ -199,7 +199,7 @@ impl<'a> Catalog<'a> {
     }
 
     /// The keys on a shelf, with what each one holds.
-    pub(crate) fn shelf(&self, shelf: Shelf) -> Result<Vec<(String, Node)>> {
+    pub(crate) fn shelf(&self, shelf: CatalogDir) -> Result<Vec<(String, Node)>> {
         let mut items = Vec::new();
         let Some(top) = self.folder_at(&shelf.folder())? else { return Ok(items) };
         let folders = if shelf.is_sharded() {
@@ -215,7 +215,7 @@ impl<'a> Catalog<'a> {
     }
 
     pub(crate) fn decision(&self, tree: TreeId) -> Result<Decision> {
-        Ok(self.document(&Shelf::Decisions.path(tree))?.unwrap_or_default())
+        Ok(self.document(&CatalogDir::Decisions.path(tree))?.unwrap_or_default())
     }
 
     /// Why `tree` may be neither taken in nor deployed, if so.
@@ -228,13 +228,14 @@ impl<'a> Catalog<'a> {
 
     /// A quick test that is false only if no tree has been rejected or revoked.
     pub(crate) fn may_have_refusals(&self) -> Result<bool> {
-        Ok(!self.trust.revoked_trees.is_empty() || self.node(&Shelf::Decisions.folder())?.is_some())
+        Ok(!self.trust.revoked_trees.is_empty()
+            || self.node(&CatalogDir::Decisions.folder())?.is_some())
     }
 
     /// Every tree that has been rejected or revoked.
     pub(crate) fn refused_trees(&self) -> Result<BTreeSet<TreeId>> {
         let mut trees: BTreeSet<_> = self.trust.revoked_trees.keys().copied().collect();
-        for (tree, decision) in self.documents::<TreeId, Decision>(Shelf::Decisions)? {
+        for (tree, decision) in self.documents::<TreeId, Decision>(CatalogDir::Decisions)? {
             if decision.rejected {
                 trees.insert(tree);
             }
@@ -253,12 +254,12 @@ impl<'a> Catalog<'a> {
     }
 
     pub(crate) fn profile(&self, name: &ProfileName) -> Result<Profile> {
-        Ok(self.document(&Shelf::Profiles.path(name))?.unwrap_or_default())
+        Ok(self.document(&CatalogDir::Profiles.path(name))?.unwrap_or_default())
     }
 
     pub(crate) fn profile_names(&self) -> Result<Vec<ProfileName>> {
         Ok(self
-            .shelf(Shelf::Profiles)?
+            .shelf(CatalogDir::Profiles)?
             .into_iter()
             .filter_map(|(name, _)| name.parse().ok())
             .collect())
@@ -267,7 +268,7 @@ impl<'a> Catalog<'a> {
     /// Like [`Self::profile`], for the one that the settings name. A mistyped name must not pass
     /// for an empty profile, which would prune every copy.
     pub(crate) fn chosen_profile(&self, name: &ProfileName) -> Result<Profile> {
-        if self.profile_names()?.is_empty() && self.node(&Shelf::Skills.folder())?.is_none() {
+        if self.profile_names()?.is_empty() && self.node(&CatalogDir::Skills.folder())?.is_none() {
             Ok(Profile::default())
         } else {
             self.known_profile(name)
@@ -297,11 +298,11 @@ impl<'a> Catalog<'a> {
     }
 
     pub(crate) fn source(&self, name: &SourceName) -> Result<Option<SourceRecord>> {
-        self.document(&Shelf::Sources.path(name))
+        self.document(&CatalogDir::Sources.path(name))
     }
 
     pub(crate) fn sources(&self) -> Result<Vec<(SourceName, SourceRecord)>> {
-        Ok(self.documents(Shelf::Sources)?.into_iter().collect())
+        Ok(self.documents(CatalogDir::Sources)?.into_iter().collect())
     }
 
     /// The sources that give all their skills one role.
@@ -316,7 +317,7 @@ impl<'a> Catalog<'a> {
     /// Every record on a shelf.
     fn documents<K: FromStr + Ord, T: DeserializeOwned>(
         &self,
-        shelf: Shelf,
+        shelf: CatalogDir,
     ) -> Result<BTreeMap<K, T>> {
         let mut documents = BTreeMap::new();
         for (key, node) in self.shelf(shelf)? {
@@ -373,19 +374,20 @@ fn read_skill(
     id: &SkillId,
     node: &dyn Fn(&TreePath) -> Result<Option<Node>>,
 ) -> Result<Option<Skill>> {
-    let accepted = node(&Shelf::Skills.path(id))?.and_then(Node::as_folder);
-    let pending = node(&Shelf::Pending.path(id))?.and_then(Node::as_folder);
-    let path = Shelf::Records.path(id);
+    let accepted = node(&CatalogDir::Skills.path(id))?.and_then(Node::as_folder);
+    let pending = node(&CatalogDir::Pending.path(id))?.and_then(Node::as_folder);
+    let path = CatalogDir::Records.path(id);
     let file = node(&path)?;
     let record = read_document::<Record>(store, &path, file);
     let exists = accepted.is_some() || pending.is_some() || file.is_some();
     let damage = record.as_ref().err().cloned();
     let record = record.ok().flatten().unwrap_or_default();
-    let derived =
-        |shelf: Shelf| record.derived_from.as_ref().map_or(Ok(None), |_| node(&shelf.path(id)));
+    let derived = |shelf: CatalogDir| {
+        record.derived_from.as_ref().map_or(Ok(None), |_| node(&shelf.path(id)))
+    };
     let (base, upstream) = (
-        derived(Shelf::Bases)?.and_then(Node::as_folder),
-        derived(Shelf::Upstreams)?.and_then(Node::as_folder),
+        derived(CatalogDir::Bases)?.and_then(Node::as_folder),
+        derived(CatalogDir::Upstreams)?.and_then(Node::as_folder),
     );
     let base = base.or(record.withdrawn_base.filter(|_| record.derived_from.is_some()));
     Ok(exists.then(|| Skill { id: id.clone(), accepted, pending, base, upstream, record, damage }))

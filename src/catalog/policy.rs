@@ -7,11 +7,11 @@ use toml_edit::{Array, DocumentMut};
 
 use super::SetState;
 use super::judgment::{Flag, JudgePolicy};
-use crate::base::error::{Error, Result};
-use crate::base::name::suggest;
 use crate::folder::intake::Limits;
 use crate::skill::license::is_class_or_id;
 use crate::skill::{LicenseClass, Rule};
+use crate::util::error::{Error, Result};
+use crate::util::name::suggest;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]

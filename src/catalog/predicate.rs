@@ -8,9 +8,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Capability, Catalog, Category, Curation, SourceName};
-use crate::base::error::{Error, Result};
-use crate::base::name::parsed_from_string;
-use crate::base::name::suggest;
+use crate::util::error::{Error, Result};
+use crate::util::name::parsed_from_string;
+use crate::util::name::suggest;
 
 /// Terms joined by `+`, all of which must hold: `category:code+!capability:shell`.
 ///

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::base::error::{Error, Result};
-use crate::base::name::word_type;
 use crate::skill::{SkillId, SkillRole};
+use crate::util::error::{Error, Result};
+use crate::util::name::word_type;
 
 /// What an agent finds in a target.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -37,7 +37,7 @@ pub(crate) enum Reason {
 
 /// The layer that keeps a skill out. Of several, the greatest is told.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Bar {
+pub(crate) enum ExcludedBy {
     Capability,
     Profile,
     Local,
@@ -45,7 +45,7 @@ pub(crate) enum Bar {
 }
 
 impl Reason {
-    pub(super) fn bar(&self) -> Option<Bar> {
+    pub(super) fn bar(&self) -> Option<ExcludedBy> {
         match self {
             Self::Routed
             | Self::Listed(_)
@@ -54,15 +54,15 @@ impl Reason {
             | Self::Frozen(_) => None,
             // Its bar is that of the other skill.
             Self::Lacks(_) => None,
-            Self::Needs(_) | Self::Unsuited => Some(Bar::Capability),
-            Self::ExcludedByProfile | Self::OtherRole(_) => Some(Bar::Profile),
-            Self::Disabled => Some(Bar::Local),
+            Self::Needs(_) | Self::Unsuited => Some(ExcludedBy::Capability),
+            Self::ExcludedByProfile | Self::OtherRole(_) => Some(ExcludedBy::Profile),
+            Self::Disabled => Some(ExcludedBy::Local),
             Self::ExcludedBySet(_)
             | Self::Absent
             | Self::Unaccepted
             | Self::Refused
             | Self::Excluded(_)
-            | Self::Deprecated => Some(Bar::Catalog),
+            | Self::Deprecated => Some(ExcludedBy::Catalog),
         }
     }
 }
@@ -105,7 +105,7 @@ pub(crate) struct Resolved {
     pub(crate) alias: bool,
     /// For and against, in order.
     pub(crate) reasons: Vec<Reason>,
-    pub(crate) bar: Option<Bar>,
+    pub(crate) bar: Option<ExcludedBy>,
 }
 
 impl Resolved {

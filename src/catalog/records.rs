@@ -7,12 +7,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Curation, EvaluationId, EvaluationSummary};
-use crate::base::error::Error;
-use crate::base::name::slug_type;
-use crate::base::ratio::Ratio;
 use crate::object::{TreeId, TreePath};
 use crate::skill::{SkillId, SkillRole};
 use crate::trust::Fingerprint;
+use crate::util::error::Error;
+use crate::util::name::slug_type;
+use crate::util::ratio::Ratio;
 
 slug_type! {
     /// The catalog's name for a place that skills come from.
@@ -76,7 +76,7 @@ pub(crate) struct Record {
     pub(crate) routes: BTreeMap<ProfileName, BTreeSet<TargetName>>,
     /// What has happened to it at a source, other than a change of content.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub(crate) news: BTreeMap<SourceName, News>,
+    pub(crate) news: BTreeMap<SourceName, UpstreamNotice>,
     /// The licence of the repository around a tree, once no origin tells it any more.
     pub(crate) repository: Option<Repository>,
     #[serde(skip_serializing_if = "Curation::is_empty")]
@@ -129,7 +129,7 @@ pub(crate) struct Repository {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum News {
+pub(crate) enum UpstreamNotice {
     Gone,
     /// It is gone, and someone has chosen to keep it.
     Kept,
@@ -237,7 +237,7 @@ impl Skill {
     }
 
     /// The skill as its sources know it, without any overlay.
-    pub(crate) fn beneath(&self) -> Self {
+    pub(crate) fn without_overlay(&self) -> Self {
         match self.overlay() {
             Some([base, _]) => {
                 Self { accepted: Some(base), pending: self.upstream, ..self.clone() }

@@ -7,14 +7,14 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::layout::Shelf;
+use super::layout::CatalogDir;
 use super::{Capability, Catalog, Predicate, ProfileName, SourceName, TargetName};
-use crate::base::error::{Error, Result};
-use crate::base::name::word_type;
-use crate::base::name::{slug_type, suggest};
 use crate::object::{SnapshotId, TreePath};
 use crate::skill::SkillId;
 use crate::trust::Fingerprint;
+use crate::util::error::{Error, Result};
+use crate::util::name::word_type;
+use crate::util::name::{slug_type, suggest};
 
 slug_type! {
     /// The name of a collection of skills.
@@ -113,7 +113,7 @@ impl fmt::Display for Subject {
 impl Catalog<'_> {
     /// Each has its state filled in.
     pub(crate) fn sets(&self) -> Result<BTreeMap<SetName, Set>> {
-        let mut sets = self.documents::<_, Set>(Shelf::Sets)?;
+        let mut sets = self.documents::<_, Set>(CatalogDir::Sets)?;
         for set in sets.values_mut().filter(|set| set.state.is_none()) {
             set.state = Some(self.policy()?.sets.new);
         }
@@ -147,7 +147,7 @@ impl Catalog<'_> {
     }
 
     pub(crate) fn roles(&self) -> Result<BTreeMap<RoleName, Assignment>> {
-        self.documents(Shelf::Roles)
+        self.documents(CatalogDir::Roles)
     }
 
     pub(crate) fn known_role(&self, name: &RoleName) -> Result<Assignment> {

@@ -9,13 +9,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{ProfileName, RemoteName, Retrieval, SourceName, TargetName};
-use crate::base::document::{patch_toml, read_toml_in_any_case, write_toml};
-use crate::base::encoding::{Text, encode_like};
-use crate::base::error::{Error, Result, if_found};
-use crate::base::name::{word, word_type};
 use crate::skill::SkillId;
 use crate::store::{HomeLock, Layout, durable};
 use crate::trust::Fingerprint;
+use crate::util::document::{patch_toml, read_toml_in_any_case, write_toml};
+use crate::util::encoding::{Text, encode_like};
+use crate::util::error::{Error, Result, if_found};
+use crate::util::name::{word, word_type};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "kebab-case")]

@@ -8,11 +8,12 @@ use serde::{Deserialize, Serialize};
 use super::{
     Assignment, Capability, Mode, Predicate, Presentation, RoleName, Settings, TargetName,
 };
-use crate::agent::{Agent, Environment};
-use crate::base::error::{Error, Result};
-use crate::base::name::{suggest, unique_slug};
-use crate::base::path::RealPath;
+use crate::agent::Agent;
 use crate::skill::{SkillId, SkillRole};
+use crate::util::environment::Environment;
+use crate::util::error::{Error, Result};
+use crate::util::name::{suggest, unique_slug};
+use crate::util::path::RealPath;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]

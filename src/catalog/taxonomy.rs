@@ -8,9 +8,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Catalog;
-use super::layout::Shelf;
-use crate::base::error::{Error, Result};
-use crate::base::name::{is_slug, slug_type, suggest};
+use super::layout::CatalogDir;
+use crate::util::error::{Error, Result};
+use crate::util::name::{is_slug, slug_type, suggest};
 
 slug_type! {
     /// Something that a skill does, or that a target offers to its skills.
@@ -91,7 +91,9 @@ impl Catalog<'_> {
     /// Every area and every family.
     pub(crate) fn categories(&self) -> Result<BTreeMap<Category, CategoryRecord>> {
         let mut all = BTreeMap::new();
-        for (area, mut record) in self.documents::<Category, CategoryRecord>(Shelf::Categories)? {
+        for (area, mut record) in
+            self.documents::<Category, CategoryRecord>(CatalogDir::Categories)?
+        {
             for (family, record) in std::mem::take(&mut record.families) {
                 all.insert(format!("{area}/{family}").parse()?, record);
             }

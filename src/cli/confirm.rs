@@ -8,7 +8,7 @@ use super::context::Context;
 use super::json;
 use super::{Exit, prompt, view};
 use crate::facade::{
-    Change, Consent, Course, Home, Need, OperationId, Outcome, Plan, PushOptions, Result,
+    Change, Consent, ConsentDecision, Home, Need, OperationId, Outcome, Plan, PushOptions, Result,
     SyncOptions,
 };
 
@@ -149,11 +149,11 @@ impl Context<'_> {
         }
         fate.plan.warnings().iter().for_each(|warning| ui.warn(&warning.message));
         let consent = match self.stance().course(&fate.plan.proposal()) {
-            Course::Leave => return Ok(fate),
-            Course::Refuse(need) => return Ok(Fate { needs: vec![need], ..fate }),
-            Course::Apply(consent) => consent,
-            Course::Ask if self.confirm(fate.plan.needs())? => Consent::ToPlan,
-            Course::Ask => return Ok(Fate { declined: true, was_asked: true, ..fate }),
+            ConsentDecision::Leave => return Ok(fate),
+            ConsentDecision::Refuse(need) => return Ok(Fate { needs: vec![need], ..fate }),
+            ConsentDecision::Apply(consent) => consent,
+            ConsentDecision::Ask if self.confirm(fate.plan.needs())? => Consent::ToPlan,
+            ConsentDecision::Ask => return Ok(Fate { declined: true, was_asked: true, ..fate }),
         };
 
         ui.flush();

@@ -4,7 +4,7 @@ use super::context::Context;
 use super::json;
 use super::view::recipe;
 use super::{Exit, prompt};
-use crate::facade::{Consent, Course, Need, RecipeOutcome, RecipePlan, Result};
+use crate::facade::{Consent, ConsentDecision, Need, RecipeOutcome, RecipePlan, Result};
 
 /// How a recipe's plan fared.
 pub(super) struct Fate {
@@ -43,12 +43,12 @@ impl Context<'_> {
         };
 
         let consent = match self.stance().course(&plan.proposal()) {
-            Course::Leave => {
+            ConsentDecision::Leave => {
                 return unapplied(plan.needs().into(), Exit::done_if(!plan.is_stopped()));
             }
-            Course::Refuse(need) => return unapplied(vec![need], Exit::Attention),
-            Course::Ask => Consent::ToPlan,
-            Course::Apply(consent) => consent,
+            ConsentDecision::Refuse(need) => return unapplied(vec![need], Exit::Attention),
+            ConsentDecision::Ask => Consent::ToPlan,
+            ConsentDecision::Apply(consent) => consent,
         };
         if !has_consent || asks_about_commands {
             ui.flush_for_prompt();

@@ -8,7 +8,7 @@ use etcetera::BaseStrategy as _;
 use super::GlobalArgs;
 use super::progress::Bars;
 use super::ui::Ui;
-use crate::facade::{Environment, Error, ErrorKind, Home, Options, Result, Stance};
+use crate::facade::{ConsentFlags, Environment, Error, ErrorKind, Home, Options, Result};
 
 pub(super) struct Context<'a> {
     pub(super) ui: &'a Ui,
@@ -37,9 +37,14 @@ impl Context<'_> {
         Ok(home)
     }
 
-    pub(super) fn stance(&self) -> Stance<'_> {
+    pub(super) fn stance(&self) -> ConsentFlags<'_> {
         let GlobalArgs { yes, plan, dry_run, .. } = self.global;
-        Stance { yes: *yes, plan: plan.as_deref(), dry_run: *dry_run, can_ask: self.ui.interactive }
+        ConsentFlags {
+            yes: *yes,
+            plan: plan.as_deref(),
+            dry_run: *dry_run,
+            can_ask: self.ui.interactive,
+        }
     }
 
     /// Whether to ask about what the flags leave open.

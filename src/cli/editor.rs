@@ -6,14 +6,14 @@ use std::process::Command;
 use super::context::Context;
 use super::json;
 use super::{Exit, view};
-use crate::facade::{Capture, Error, ErrorKind, Home, Result, SyncOptions, Workbench};
+use crate::facade::{Capture, EditCheckout, Error, ErrorKind, Home, Result, SyncOptions};
 
 impl Context<'_> {
     /// Lets a person edit `files`, and takes the checkout in.
     pub(super) fn edit(
         &self,
         home: &Home,
-        workbench: Workbench,
+        workbench: EditCheckout,
         files: &[PathBuf],
         sync: Option<SyncOptions>,
     ) -> Result<Exit> {

@@ -122,7 +122,7 @@ documents! {
         steps: Vec<RecipeStep>,
         commands: Vec<RecipeCommand>,
     }
-    Stamped { applied: bool }
+    TreeStats { applied: bool }
 }
 
 // Results with no plan.

@@ -5,8 +5,8 @@ use std::fmt::{Display, Write as _};
 
 use clap::builder::styling::{AnsiColor, Style};
 
-pub(super) use crate::printable::escape;
-use crate::printable::is_unsafe;
+pub(super) use crate::util::printable::escape;
+use crate::util::printable::is_unsafe;
 
 pub(super) const BOLD: Style = Style::new().bold();
 pub(super) const DIM: Style = Style::new().dimmed();

@@ -92,7 +92,9 @@ impl Context<'_> {
     fn run(&self, command: Command) -> crate::facade::Result<Exit> {
         command.run(self).or_else(|error| match error.need() {
             Some(need) => self.refuse(need.clone(), json::Alone {}),
-            None if error.is_about_an_unknown_skill() => Err(self.open(true)?.mind_project(error)),
+            None if error.is_about_an_unknown_skill() => {
+                Err(self.open(true)?.with_project_hint(error))
+            }
             None => Err(error),
         })
     }

@@ -2,15 +2,15 @@
 
 use super::source::Patterns;
 use super::{Edit, Session};
-use crate::base::error::{Error, Result};
-use crate::base::notice::{Need, some_skills};
 use crate::catalog::NamedTarget;
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::catalog::{Choice, Decision, Origin, Profile, Refusal, Skill, SourceName, SourceRecord};
 use crate::object::TreeId;
 use crate::skill::SkillId;
-use crate::source::{Found, Location, Standing};
+use crate::source::{DiscoveryRank, Found, Location};
 use crate::trust::Fingerprint;
+use crate::util::error::{Error, Result};
+use crate::util::notice::{Need, some_skills};
 use std::collections::BTreeSet;
 
 /// What to do when the catalog has an id with other content.
@@ -27,7 +27,7 @@ pub enum OnConflict {
 
 /// A skill that has been read into the store.
 #[derive(Clone)]
-pub(crate) struct Arrival {
+pub(crate) struct IncomingSkill {
     pub(crate) found: Found,
     pub(crate) tree: TreeId,
     /// Of the repository around it.
@@ -41,7 +41,7 @@ pub(crate) struct Add {
     pub(crate) commit: Option<String>,
     pub(crate) signers: BTreeSet<Fingerprint>,
     pub(crate) patterns: Patterns,
-    pub(crate) skills: Vec<Arrival>,
+    pub(crate) skills: Vec<IncomingSkill>,
     pub(crate) as_id: Option<SkillId>,
     pub(crate) on_conflict: Option<OnConflict>,
     /// Other content from the place that a skill came from is its next version, and no conflict.
@@ -61,10 +61,10 @@ impl Edit for Add {
         record.narrow(&self.patterns);
         let choices_before = record.choices.clone();
         let mut taken = Vec::new();
-        for Arrival { found, tree, license, flagged } in &self.skills {
+        for IncomingSkill { found, tree, license, flagged } in &self.skills {
             match session.draft.base.refusal(*tree)? {
                 Some(Refusal::Rejected) if self.reconsider => {
-                    session.draft.edit(Shelf::Decisions.path(tree), Decision::reconsider)?;
+                    session.draft.edit(CatalogDir::Decisions.path(tree), Decision::reconsider)?;
                 }
                 Some(_) => {
                     session.notices.needs.extend(session.draft.base.refused(
@@ -127,7 +127,7 @@ impl Add {
             Ok::<_, Error>(session.draft.skill(id)?.unwrap_or_else(|| Skill::new(id.clone())))
         };
         let has_room = |skill: &Skill| {
-            let Skill { accepted, pending, .. } = skill.beneath();
+            let Skill { accepted, pending, .. } = skill.without_overlay();
             accepted.or(pending).is_none() || [accepted, pending].contains(&Some(tree))
         };
         let mut skill = load(id)?;
@@ -139,7 +139,7 @@ impl Add {
             let update = (self.updates && is_its_origin).then_some(OnConflict::Replace);
             let is_namesake = self.numbers_namesakes
                 && !is_its_origin
-                && matches!(found.standing, Standing::Duplicate(_));
+                && matches!(found.standing, DiscoveryRank::Duplicate(_));
             match update
                 .or(is_namesake.then_some(OnConflict::Rename))
                 .or(self.on_conflict)
@@ -183,7 +183,7 @@ impl Add {
         whole: Skill,
         origin: Origin,
     ) -> Result<SkillId> {
-        let (tree, mut skill) = (origin.tree, whole.beneath());
+        let (tree, mut skill) = (origin.tree, whole.without_overlay());
         if skill.accepted != Some(tree) {
             skill.pending = Some(tree);
         }
@@ -191,7 +191,8 @@ impl Add {
         // A record that cannot be read is written afresh.
         skill.damage = None;
         let is_due = self.accept && skill.pending == Some(tree);
-        let mut skill = whole.over(skill, session.draft.base.store, &mut session.notices)?;
+        let mut skill =
+            whole.with_overlay(skill, session.draft.base.store, &mut session.notices)?;
         if is_due {
             skill.accept_unless_investigated(session)?;
         }
@@ -209,7 +210,7 @@ impl Add {
         session.remember_path(name, &self.location);
         let ours: BTreeSet<_> = self.skills.iter().map(|arrival| &arrival.found.path).collect();
         let is_ours = |path: &_| ours.contains(path);
-        session.draft.edit(Shelf::Sources.path(name), |stored: &mut SourceRecord| {
+        session.draft.edit(CatalogDir::Sources.path(name), |stored: &mut SourceRecord| {
             // Accepting a replacement may have added choices meanwhile.
             let others: Vec<_> = std::mem::take(&mut stored.choices)
                 .into_iter()
@@ -240,11 +241,17 @@ impl Session<'_> {
         for target in &targets {
             self.remember_slot(target);
         }
-        self.draft.edit(Shelf::Profiles.path(&self.settings.profile), |profile: &mut Profile| {
-            for target in targets {
-                profile.targets.entry(target.name.clone()).or_insert_with(|| target.record.clone());
-            }
-        })
+        self.draft.edit(
+            CatalogDir::Profiles.path(&self.settings.profile),
+            |profile: &mut Profile| {
+                for target in targets {
+                    profile
+                        .targets
+                        .entry(target.name.clone())
+                        .or_insert_with(|| target.record.clone());
+                }
+            },
+        )
     }
 }
 

@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use super::trace::{FoundEdits, Trace};
 use super::{Edit, Session};
-use crate::base::error::Result;
-use crate::base::notice::{Need, some_skills};
 use crate::catalog::NamedTarget;
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::catalog::{Adopted, Origin, Skill, SourceName};
 use crate::object::{TreeId, TreePath};
 use crate::skill::SkillId;
 use crate::source::Location;
 use crate::source::importers::Recovered;
+use crate::util::error::Result;
+use crate::util::notice::{Need, some_skills};
 
 pub(crate) struct Adoptee {
     pub(crate) id: SkillId,
@@ -127,6 +127,6 @@ impl Edit for Adopt {
 fn follow(session: &mut Session<'_>, location: &Location) -> Result<SourceName> {
     let (source, record) = session.source_at(location)?;
     session.remember_path(&source, location);
-    session.draft.edit(Shelf::Sources.path(&source), |stored| *stored = record)?;
+    session.draft.edit(CatalogDir::Sources.path(&source), |stored| *stored = record)?;
     Ok(source)
 }

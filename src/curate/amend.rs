@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::agent::Agent;
-use crate::base::error::Result;
+use crate::util::error::Result;
 
 /// Whether what an edit names goes in or comes out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use super::amend::{Amendment, Direction};
 use super::{Edit, Session};
-use crate::base::error::{Error, Result};
-use crate::base::name::suggest;
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::catalog::{Assignment, Catalog, ProfileName, RoleName, SetName, SetState, TargetName};
 use crate::object::SnapshotId;
 use crate::trust::Fingerprint;
+use crate::util::error::{Error, Result};
+use crate::util::name::suggest;
 
 /// A change to one assignment.
 #[derive(Clone, Default)]
@@ -106,7 +106,7 @@ impl Edit for Assign {
                 catalog.known_role(name)?
             };
             self.change.change(&mut assignment, &catalog)?;
-            session.draft.edit(Shelf::Roles.path(name), |stored| *stored = assignment)?;
+            session.draft.edit(CatalogDir::Roles.path(name), |stored| *stored = assignment)?;
         }
         let mut names = BTreeSet::new();
         session.edit_profile(self.profile.as_ref(), |session, profile| {

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::{Edit, Session};
-use crate::base::error::{Error, Result};
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::catalog::{Category, CategoryRecord, Predicate};
+use crate::util::error::{Error, Result};
 
 pub(crate) enum CategoryEdit {
     /// Also changes one that exists.
@@ -65,11 +65,11 @@ pub(super) fn change(
     name: &Category,
     change: impl FnOnce(&mut CategoryRecord),
 ) -> Result<()> {
-    session.draft.edit(Shelf::Categories.path(name.area()), |area: &mut CategoryRecord| match name
-        .family()
-    {
-        Some(family) => change(area.families.entry(family.into()).or_default()),
-        None => change(area),
+    session.draft.edit(CatalogDir::Categories.path(name.area()), |area: &mut CategoryRecord| {
+        match name.family() {
+            Some(family) => change(area.families.entry(family.into()).or_default()),
+            None => change(area),
+        }
     })
 }
 
@@ -91,7 +91,7 @@ fn remove(session: &mut Session<'_>, name: &Category) -> Result<()> {
             session.draft.put_skill(&skill)?;
         }
     }
-    let path = Shelf::Categories.path(name.area());
+    let path = CatalogDir::Categories.path(name.area());
     match name.family() {
         Some(family) => session
             .draft

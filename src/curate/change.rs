@@ -7,12 +7,12 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::base::document::read_toml;
-use crate::base::error::Result;
 use crate::catalog::{Catalog, Difference, Lifecycle, Skill, SourceName, TargetName};
 use crate::object::{Node, TreeId, TreePath};
 use crate::skill::SkillId;
 use crate::store::Store;
+use crate::util::document::read_toml;
+use crate::util::error::Result;
 
 #[derive(Default)]
 pub(crate) struct CatalogChanges {

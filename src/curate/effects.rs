@@ -5,15 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::base::error::{Error, Result};
-use crate::base::notice::{Need, Notices};
 use crate::catalog::graph::reach;
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::catalog::{
-    Assignment, Catalog, Demand, Difference, Host, Membership, Reason, Resolution, Resolved,
-    Resolver, Settings, Subject, TargetName,
+    Assignment, Catalog, Difference, Host, Membership, Reason, Resolution, ResolveRequest,
+    Resolved, Resolver, Settings, Subject, TargetName,
 };
 use crate::skill::SkillId;
+use crate::util::error::{Error, Result};
+use crate::util::notice::{Need, Notices};
 
 /// How the members of one set, role or target change.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -63,7 +63,7 @@ pub(crate) struct Effects {
 }
 
 impl Side<'_, '_> {
-    fn demands(&self, projects: &ProjectTargets) -> Result<BTreeMap<Subject, Demand>> {
+    fn demands(&self, projects: &ProjectTargets) -> Result<BTreeMap<Subject, ResolveRequest>> {
         let mut demands = self.catalog.demands(self.settings)?;
         demands.extend(projects.iter().map(|(subject, assignment, host)| {
             (subject.clone(), self.catalog.demand_of(assignment, Some(host)))
@@ -80,7 +80,7 @@ impl Side<'_, '_> {
 }
 
 /// A subject, with what it asks for before and after.
-type Compared<'s> = (&'s Subject, [Demand; 2]);
+type Compared<'s> = (&'s Subject, [ResolveRequest; 2]);
 
 impl Effects {
     /// It stops the edit if that makes a role or a target impossible to serve.
@@ -102,13 +102,13 @@ impl Effects {
             || before.catalog.trust.revoked_trees != after.catalog.trust.revoked_trees
             || differences
                 .iter()
-                .any(|difference| matches!(difference.shelf(), None | Some(Shelf::Decisions)));
+                .any(|difference| matches!(difference.shelf(), None | Some(CatalogDir::Decisions)));
         let subjects: BTreeSet<_> = demands.iter().flat_map(BTreeMap::keys).collect();
         let compared = subjects.into_iter().map(|subject| {
             (
                 subject,
                 demands.each_ref().map(|side| {
-                    side.get(subject).cloned().unwrap_or_else(|| Demand::bare(subject))
+                    side.get(subject).cloned().unwrap_or_else(|| ResolveRequest::bare(subject))
                 }),
             )
         });
@@ -151,7 +151,7 @@ impl Effects {
         for (subject, [old, new]) in group {
             let results = [was.resolve(old), is.resolve(new)];
             // What is signed must hold on machines that have disabled nothing.
-            let faults = |resolver: &Resolver<'_>, demand: &Demand, own: &Resolution| {
+            let faults = |resolver: &Resolver<'_>, demand: &ResolveRequest, own: &Resolution| {
                 demand
                     .shared()
                     .map_or_else(|| own.faults.clone(), |shared| resolver.resolve(&shared).faults)
@@ -182,8 +182,8 @@ impl Effects {
 /// When the profile changes, this machine's targets are compared by name.
 fn across_profiles(
     [before, after]: &[Side<'_, '_>; 2],
-    [mut old, mut new]: [BTreeMap<Subject, Demand>; 2],
-) -> [BTreeMap<Subject, Demand>; 2] {
+    [mut old, mut new]: [BTreeMap<Subject, ResolveRequest>; 2],
+) -> [BTreeMap<Subject, ResolveRequest>; 2] {
     if before.settings.profile == after.settings.profile {
         return [old, new];
     }

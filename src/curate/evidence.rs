@@ -6,14 +6,14 @@ use serde_json::json;
 
 use super::verdict::Verdict;
 use super::{Edit, Session};
-use crate::base::error::{Error, Result};
-use crate::base::name::unique_slug;
-use crate::base::notice::{counted, some_skills};
 use crate::catalog::judgment::{Judgment, Judgments, PairJudgment, TreePair};
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::catalog::{EvaluationId, EvaluationSummary, Relations, SuiteName, Verification};
 use crate::object::{Node, TreeId, TreePath};
 use crate::skill::SkillId;
+use crate::util::error::{Error, Result};
+use crate::util::name::unique_slug;
+use crate::util::notice::{pluralize, some_skills};
 
 impl Session<'_> {
     /// Says why not, if a verdict keeps `tree` out.
@@ -43,12 +43,12 @@ pub(crate) struct NewVerdicts {
 impl Edit for NewVerdicts {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
         for (tree, judgment) in &self.skills {
-            session.record(Shelf::Verdicts.path(tree), &judgment.model, judgment)?;
+            session.record(CatalogDir::Verdicts.path(tree), &judgment.model, judgment)?;
         }
         for (pair, judgment) in &self.pairs {
-            session.record(Shelf::Pairs.path(pair), &judgment.model, judgment)?;
+            session.record(CatalogDir::Pairs.path(pair), &judgment.model, judgment)?;
         }
-        Ok(format!("Record {}", counted(self.skills.len() + self.pairs.len(), "verdict")))
+        Ok(format!("Record {}", pluralize(self.skills.len() + self.pairs.len(), "verdict")))
     }
 }
 
@@ -62,9 +62,12 @@ impl Edit for Vec<Supersede> {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
         for Supersede { loser, winner } in self {
             Verdict::Duplicate { skill: loser.clone(), of: winner.clone() }.apply(session)?;
-            session.draft.edit(Shelf::Relations.path(winner), |relations: &mut Relations| {
-                relations.supersedes.insert(loser.clone());
-            })?;
+            session.draft.edit(
+                CatalogDir::Relations.path(winner),
+                |relations: &mut Relations| {
+                    relations.supersedes.insert(loser.clone());
+                },
+            )?;
         }
         Ok(format!("Supersede {}", some_skills(self.iter().map(|pair| &pair.loser))))
     }
@@ -127,7 +130,7 @@ impl Edit for PutSuite {
                 "see `skillstow eval suite list`",
             ));
         }
-        session.draft.set(Shelf::Suites.path(name), tree.map(Node::Folder));
+        session.draft.set(CatalogDir::Suites.path(name), tree.map(Node::Folder));
         Ok(format!("{} the suite {name}", if tree.is_some() { "Set" } else { "Remove" }))
     }
 }

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::add::Add;
 use super::{Edit, Session};
-use crate::base::error::{Error, Result};
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::catalog::{NamedTarget, Profile, Set, SetName};
 use crate::object::TreePath;
 use crate::skill::SkillId;
+use crate::util::error::{Error, Result};
 
 #[derive(Clone)]
 pub(crate) struct Follow {
@@ -50,14 +50,14 @@ impl Edit for Follow {
                         .map(|skill| skill.id),
                 );
             }
-            session.draft.edit(Shelf::Sets.path(name), |set: &mut Set| {
+            session.draft.edit(CatalogDir::Sets.path(name), |set: &mut Set| {
                 (set.skills, set.state, set.follows) =
                     (skills, set.state.or(Some(state)), Some(source.clone()));
             })?;
         }
         session.remember_targets(&self.targets)?;
         session.draft.edit(
-            Shelf::Profiles.path(&session.settings.profile),
+            CatalogDir::Profiles.path(&session.settings.profile),
             |profile: &mut Profile| {
                 for (_, record) in profile
                     .targets

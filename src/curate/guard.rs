@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::base::error::Result;
-use crate::base::failpoint::failpoint;
-use crate::base::merge::Side;
-use crate::base::notice::Need;
 use crate::catalog::merge::merge_revisions;
 use crate::catalog::{Assignment, Catalog, RoleName, Subject};
 use crate::object::SnapshotId;
 use crate::store::{History, Store};
 use crate::trust::Fingerprint;
+use crate::util::error::Result;
+use crate::util::failpoint::failpoint;
+use crate::util::merge::Side;
+use crate::util::notice::Need;
 
 type Registry = BTreeMap<Subject, (Assignment, Option<RoleName>)>;
 

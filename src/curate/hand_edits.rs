@@ -11,15 +11,15 @@ use serde_json::{Value, json};
 use super::KeyChange;
 use super::overlay::edits::warn_of_signature;
 use crate::agent::Agent;
-use crate::base::document::read_toml;
-use crate::base::error::{Error, Result};
-use crate::base::notice::{Need, Notices};
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::catalog::{
     Assignment, Catalog, CategoryRecord, Draft, Predicate, Profile, Record, Relations, Set,
 };
 use crate::object::Node;
 use crate::trust::SignerList;
+use crate::util::document::read_toml;
+use crate::util::error::{Error, Result};
+use crate::util::notice::{Need, Notices};
 
 /// Stops at a new name that nothing bears and at accepting what a verdict blocks, and warns of a new key that means nothing.
 pub(super) fn check(
@@ -31,9 +31,9 @@ pub(super) fn check(
     for difference in
         signed.differences(edited)?.iter().filter(|difference| difference.after.is_some())
     {
-        let Some((shelf, key)) = Shelf::locate(&difference.path) else { continue };
+        let Some((shelf, key)) = CatalogDir::locate(&difference.path) else { continue };
         let place = format!("`{}/{key}`", shelf.name());
-        if let (Shelf::Skills, Some(id), Some(Node::Folder(tree))) =
+        if let (CatalogDir::Skills, Some(id), Some(Node::Folder(tree))) =
             (shelf, difference.skill(), difference.after)
             && let Ok(Some(exclusion)) = edited.condemned(tree)
         {
@@ -69,7 +69,7 @@ pub(super) fn derive_overlays<'a>(
 ) -> Result<Catalog<'a>> {
     let mut draft = Draft::new(edited.clone());
     for difference in unedited.differences(&edited)? {
-        let (Some(Shelf::Skills), Some(id), Some(Node::Folder(old)), Some(Node::Folder(new))) =
+        let (Some(CatalogDir::Skills), Some(id), Some(Node::Folder(old)), Some(Node::Folder(new))) =
             (difference.shelf(), difference.skill(), difference.before, difference.after)
         else {
             continue;
@@ -88,17 +88,17 @@ pub(super) fn derive_overlays<'a>(
     draft.finish()
 }
 
-fn unknown_keys(shelf: Shelf, bytes: &[u8]) -> Option<BTreeSet<String>> {
+fn unknown_keys(shelf: CatalogDir, bytes: &[u8]) -> Option<BTreeSet<String>> {
     fn known<T: Serialize + DeserializeOwned>(bytes: &[u8]) -> Option<Value> {
         read_toml::<T>("", bytes).ok().map(|typed| json!(typed))
     }
     let known = match shelf {
-        Shelf::Records => known::<Record>(bytes),
-        Shelf::Relations => known::<Relations>(bytes),
-        Shelf::Categories => known::<CategoryRecord>(bytes),
-        Shelf::Sets => known::<Set>(bytes),
-        Shelf::Roles => known::<Assignment>(bytes),
-        Shelf::Profiles => known::<Profile>(bytes),
+        CatalogDir::Records => known::<Record>(bytes),
+        CatalogDir::Relations => known::<Relations>(bytes),
+        CatalogDir::Categories => known::<CategoryRecord>(bytes),
+        CatalogDir::Sets => known::<Set>(bytes),
+        CatalogDir::Roles => known::<Assignment>(bytes),
+        CatalogDir::Profiles => known::<Profile>(bytes),
         _ => None,
     };
     let changes = KeyChange::between("", &known?, &read_toml("", bytes).ok()?).into_iter();
@@ -114,7 +114,7 @@ fn unknown_keys(shelf: Shelf, bytes: &[u8]) -> Option<BTreeSet<String>> {
 
 fn unknown_names(
     catalog: &Catalog<'_>,
-    shelf: Shelf,
+    shelf: CatalogDir,
     key: &str,
     trust: &SignerList,
 ) -> Result<Vec<Error>> {
@@ -129,7 +129,7 @@ fn unknown_names(
     let (mut skills, mut rules, mut agents, mut errors) =
         (BTreeSet::new(), BTreeSet::new(), BTreeSet::new(), Vec::new());
     match shelf {
-        Shelf::Records => {
+        CatalogDir::Records => {
             let curation = catalog
                 .skill(&key.parse()?)?
                 .map(|skill| skill.record.curation)
@@ -137,18 +137,18 @@ fn unknown_names(
             rules.extend(curation.categories.into_iter().map(Predicate::from));
             agents = &curation.supports | &curation.incompatible;
         }
-        Shelf::Relations => skills.extend(
+        CatalogDir::Relations => skills.extend(
             catalog
                 .relations(&key.parse()?)?
                 .links()
                 .map(|(_, id)| id.clone())
                 .chain([key.parse()?]),
         ),
-        Shelf::Sets => {
+        CatalogDir::Sets => {
             let set = catalog.known_set(&key.parse()?)?;
             (skills, rules, agents) = (&set.skills | &set.exclude, set.rules, set.agents);
         }
-        Shelf::Profiles => {
+        CatalogDir::Profiles => {
             for target in catalog.profile(&key.parse()?)?.targets.into_values() {
                 errors.extend(unknown_writer(&target.assignment));
                 agents.extend(target.agent);
@@ -157,7 +157,7 @@ fn unknown_names(
                 errors.extend(target.role.and_then(|role| catalog.known_role(&role).err()));
             }
         }
-        Shelf::Roles => errors.extend(unknown_writer(&catalog.known_role(&key.parse()?)?)),
+        CatalogDir::Roles => errors.extend(unknown_writer(&catalog.known_role(&key.parse()?)?)),
         _ => {}
     }
     let misspelled = |typed: &dyn Display, whole: &dyn Display| {

@@ -3,14 +3,14 @@
 use super::triage::Selection;
 use super::validate::keep_what_is_named;
 use super::{Edit, Session, category, hand_edits};
-use crate::base::error::{Error, Result};
-use crate::base::merge::Side;
-use crate::base::notice::{Need, some_skills};
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::catalog::merge::three_way;
 use crate::catalog::{Catalog, Draft, Set, Settings, Skill};
 use crate::object::{SnapshotId, TreeId};
 use crate::trust::SignerList;
+use crate::util::error::{Error, Result};
+use crate::util::merge::Side;
+use crate::util::notice::{Need, some_skills};
 
 /// Brings back a revision's skills and curation. Today's decisions and verdicts stay.
 pub(crate) struct Restore {
@@ -24,7 +24,7 @@ impl Edit for Restore {
         let then = Catalog::at(now.store, Some(revision))?;
         let Selection::Named(ids) = &self.skills else {
             for difference in now.differences(&then)? {
-                if !difference.shelf().is_some_and(Shelf::is_keyed_by_tree) {
+                if !difference.shelf().is_some_and(CatalogDir::is_keyed_by_tree) {
                     session.draft.set(difference.path, difference.after);
                 }
             }
@@ -56,7 +56,7 @@ impl Edit for Restore {
 /// With the categories that it names, and the places in sets that `remove` took from it.
 fn bring_back(session: &mut Session<'_>, then: &Catalog<'_>, skill: &Skill) -> Result<()> {
     let (now, id) = (session.draft.base.clone(), &skill.id);
-    for path in Shelf::OF_SKILLS.map(|shelf| shelf.path(id)) {
+    for path in CatalogDir::OF_SKILLS.map(|shelf| shelf.path(id)) {
         session.draft.set(path.clone(), then.node(&path)?);
     }
     let known = now.categories()?;
@@ -73,9 +73,9 @@ fn bring_back(session: &mut Session<'_>, then: &Catalog<'_>, skill: &Skill) -> R
             .iter()
             .filter(|(name, set)| set.skills.contains(id) && kept.contains_key(*name))
         {
-            session
-                .draft
-                .edit(Shelf::Sets.path(name), |set: &mut Set| _ = set.skills.insert(id.clone()))?;
+            session.draft.edit(CatalogDir::Sets.path(name), |set: &mut Set| {
+                _ = set.skills.insert(id.clone())
+            })?;
         }
     }
     session.focus.insert(id.clone());

@@ -5,11 +5,11 @@ use std::path::Path;
 
 use super::amend::Direction;
 use super::{Edit, Session};
-use crate::base::error::{Error, Result};
-use crate::base::name::suggest;
 use crate::catalog::{Permission, Retrieval};
 use crate::net::WebUrl;
 use crate::skill::SkillId;
+use crate::util::error::{Error, Result};
+use crate::util::name::suggest;
 
 /// Disables skills everywhere, skills at targets, or whole targets. To remove is to enable.
 pub(crate) struct Disable {

@@ -5,14 +5,14 @@ use std::collections::{BTreeSet, HashSet};
 use super::guard::trespasses;
 use super::validate::keep_what_is_named;
 use super::{Edit, Session, hand_edits};
-use crate::base::error::{Error, Result};
-use crate::base::merge::Side;
-use crate::base::notice::{Need, counted};
 use crate::catalog::merge::{Merged, merge_revisions, three_way};
 use crate::catalog::{Catalog, Draft};
 use crate::object::{Node, ObjectId, SnapshotId, TreeId};
 use crate::store::{Closure, History};
 use crate::trust::{Fingerprint, Signer, SignerList, admit};
+use crate::util::error::{Error, Result};
+use crate::util::merge::Side;
+use crate::util::notice::{Need, pluralize};
 
 pub(crate) struct Merge {
     pub(crate) tips: Vec<SnapshotId>,
@@ -128,7 +128,7 @@ impl Merge {
         if let Some(key) = admission.refused.values().next().filter(|_| !self.drop_revoked) {
             let message = format!(
                 "{} here by {key} came after its revocation; taking the incoming history drops what is only here",
-                counted(admission.refused.len(), "snapshot")
+                pluralize(admission.refused.len(), "snapshot")
             );
             session.notices.stop(Need::rerun("revoked", message, &["--drop-revoked"]));
             return Ok(None);
@@ -233,7 +233,7 @@ fn keep_sound_revocations(
 }
 
 fn incomplete(error: Error) -> Error {
-    if error.kind() != crate::base::error::ErrorKind::Damaged {
+    if error.kind() != crate::util::error::ErrorKind::Damaged {
         return error;
     }
     let cause = error.to_string();

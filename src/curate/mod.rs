@@ -24,8 +24,8 @@ pub(crate) mod profile;
 pub(crate) mod purge;
 pub(crate) mod record;
 pub(crate) mod routing;
-pub(crate) mod seal;
 pub(crate) mod set;
+pub(crate) mod sign;
 pub(crate) mod signers;
 mod skill;
 pub(crate) mod source;
@@ -46,15 +46,15 @@ pub use change::{
     TrustChange,
 };
 use effects::{Effects, ProjectTargets, Side};
-use seal::Lineage;
+use sign::Lineage;
 
-use crate::agent::Environment;
-use crate::base::error::Result;
-use crate::base::notice::{Need, Notices};
 use crate::catalog::{Catalog, Draft, Settings};
 use crate::object::{ObjectId, SnapshotId};
 use crate::skill::SkillId;
 use crate::trust::Fingerprint;
+use crate::util::environment::Environment;
+use crate::util::error::Result;
+use crate::util::notice::{Need, Notices};
 
 /// One command's change to the catalog. It may be applied again to a newer head.
 pub(crate) trait Edit: Send + Sync {

@@ -9,11 +9,11 @@ use serde::Serialize;
 
 use super::minhash::digest;
 use super::wording::{Wording, like_pairs, neighbours};
-use crate::base::error::Result;
 use crate::catalog::{Catalog, Curation, Skill, SourceName};
 use crate::object::{Node, TreeId};
 use crate::skill::{SkillId, Summary};
 use crate::store::Store;
+use crate::util::error::Result;
 
 /// Two skills that have something in common.
 #[derive(Clone, Debug, Serialize, JsonSchema)]

@@ -6,13 +6,13 @@ use std::path::PathBuf;
 use super::amend::Direction;
 use super::{Edit, Session};
 use crate::agent::Agent;
-use crate::base::error::{Error, Result};
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::catalog::{
     Capability, Mode, NamedTarget, Predicate, Profile, ProfileName, RoleName, TargetName,
     TargetRecord,
 };
 use crate::skill::{SkillId, SkillRole};
+use crate::util::error::{Error, Result};
 
 pub(crate) enum ProfileEdit {
     Create { name: ProfileName, description: String, from: Option<ProfileName> },
@@ -37,7 +37,7 @@ impl Edit for ProfileEdit {
                     .transpose()?
                     .unwrap_or_default();
                 let profile = Profile { description: Some(description.clone()), ..model };
-                session.draft.edit(Shelf::Profiles.path(name), |stored| *stored = profile)?;
+                session.draft.edit(CatalogDir::Profiles.path(name), |stored| *stored = profile)?;
                 if let Some(from) = from {
                     session.reroute(|routes| {
                         routes.extend(
@@ -58,7 +58,7 @@ impl Edit for ProfileEdit {
             )),
             Self::Remove(name) => {
                 catalog.known_profile(name)?;
-                session.draft.set(Shelf::Profiles.path(name), None);
+                session.draft.set(CatalogDir::Profiles.path(name), None);
                 session.reroute(|routes| _ = routes.remove(name))?;
                 Ok(format!("Remove the profile {name}"))
             }
@@ -233,7 +233,7 @@ impl Session<'_> {
         if profile.targets.is_empty() && name != ProfileName::default() {
             profile.description.get_or_insert_default();
         }
-        self.draft.edit(Shelf::Profiles.path(&name), |stored| *stored = profile)
+        self.draft.edit(CatalogDir::Profiles.path(&name), |stored| *stored = profile)
     }
 
     /// The targets that `typed` means in `profile`, which gains one if there is none.

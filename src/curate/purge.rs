@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::{Edit, Session};
-use crate::base::error::Result;
 use crate::catalog::Decision;
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::object::TreeId;
 use crate::skill::secrets;
+use crate::util::error::Result;
 
 /// Marks trees as purged. The writer then withdraws them from every skill.
 pub(crate) struct MarkPurged {
@@ -24,7 +24,7 @@ impl Edit for MarkPurged {
             }
             revoked.reason = secrets::redact(&revoked.reason).into_owned();
             // What was noted about the tree may quote the secret in it.
-            session.draft.edit(Shelf::Decisions.path(tree), |decision: &mut Decision| {
+            session.draft.edit(CatalogDir::Decisions.path(tree), |decision: &mut Decision| {
                 for note in
                     [&mut decision.reason, &mut decision.investigating].into_iter().flatten()
                 {

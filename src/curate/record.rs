@@ -3,10 +3,10 @@
 use super::amend::Direction;
 use super::triage::Selection;
 use super::{Edit, Session};
-use crate::base::error::{Error, Result};
-use crate::base::notice::some_skills;
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::catalog::{Curation, Relations, Skill};
+use crate::util::error::{Error, Result};
+use crate::util::notice::some_skills;
 
 /// What to put into skills' records, or to take out.
 #[derive(Clone, Debug, Default)]
@@ -88,6 +88,6 @@ impl RecordEdit {
                 "take one of the two out first, with `--remove`",
             ));
         }
-        session.draft.edit(Shelf::Relations.path(&skill.id), |stored| *stored = own)
+        session.draft.edit(CatalogDir::Relations.path(&skill.id), |stored| *stored = own)
     }
 }

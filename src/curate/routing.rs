@@ -7,10 +7,10 @@ use rayon::prelude::*;
 use super::category::change;
 use super::triage::Selection;
 use super::{Edit, Session};
-use crate::author::ROUTING;
-use crate::author::routing::{Route, Routing};
-use crate::base::error::Result;
-use crate::base::notice::some_skills;
+use crate::authoring::ROUTING;
+use crate::authoring::routing::{Route, Routing};
+use crate::util::error::Result;
+use crate::util::notice::some_skills;
 
 /// It only adds: categories that exist, and those that a skill has, stay as they are.
 pub(crate) struct ClassifyByRouting(pub(crate) Selection);

@@ -2,9 +2,9 @@
 
 use super::amend::Direction;
 use super::{Edit, Session};
-use crate::base::error::{Error, Result};
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::catalog::{Set, SetName};
+use crate::util::error::{Error, Result};
 
 pub(crate) enum SetEdit {
     Create(SetName, Set),
@@ -32,7 +32,7 @@ impl Edit for SetEdit {
             Self::Change(name, named, way) => ("Edit", name, catalog.known_set(name)?, named, *way),
             Self::Remove(name) => {
                 catalog.known_set(name)?;
-                session.draft.set(Shelf::Sets.path(name), None);
+                session.draft.set(CatalogDir::Sets.path(name), None);
                 return Ok(format!("Remove the set {name}"));
             }
         };
@@ -49,7 +49,7 @@ impl Edit for SetEdit {
                 "leave some out with `--exclude`, or assign a set of your own beside it",
             ));
         }
-        session.draft.edit(Shelf::Sets.path(name), |stored| *stored = set)?;
+        session.draft.edit(CatalogDir::Sets.path(name), |stored| *stored = set)?;
         Ok(format!("{verb} the set {name}"))
     }
 }

@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::seal::revoke_key;
+use super::sign::revoke_key;
 use super::{Edit, Session};
-use crate::agent::Environment;
-use crate::base::error::{Error, Result};
 use crate::catalog::Settings;
 use crate::object::TreeId;
 use crate::skill::secrets;
 use crate::store::Store;
 use crate::trust::{Fingerprint, RevokedTree, Signer, SignerList, SigningKey};
+use crate::util::environment::Environment;
+use crate::util::error::{Error, Result};
 
 pub(crate) enum TrustEdit {
     AddSigner(Signer),

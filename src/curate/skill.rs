@@ -2,11 +2,11 @@
 
 use super::Session;
 use super::triage::with_reason;
-use crate::base::error::Result;
-use crate::base::notice::Need;
-use crate::catalog::layout::Shelf;
-use crate::catalog::{Decision, Draft, News, Origin, Skill, SourceName, SourceRecord};
+use crate::catalog::layout::CatalogDir;
+use crate::catalog::{Decision, Draft, Origin, Skill, SourceName, SourceRecord, UpstreamNotice};
 use crate::object::TreeId;
+use crate::util::error::Result;
+use crate::util::notice::Need;
 
 impl Skill {
     /// Notes what a source has now. An observation that says nothing new keeps its old commit.
@@ -16,17 +16,17 @@ impl Skill {
                 == (&seen.path, seen.tree, &seen.license, seen.flagged)
         };
         let news = match self.record.origins.get(source).filter(|known| known.tree == seen.tree) {
-            Some(known) if seen.flagged && !known.flagged => Some(News::Flagged),
-            Some(known) if known.path != seen.path => Some(News::Moved),
+            Some(known) if seen.flagged && !known.flagged => Some(UpstreamNotice::Flagged),
+            Some(known) if known.path != seen.path => Some(UpstreamNotice::Moved),
             Some(known) if known.license.is_some() && known.license != seen.license => {
-                Some(News::Relicensed)
+                Some(UpstreamNotice::Relicensed)
             }
-            _ => self
-                .record
-                .news
-                .get(source)
-                .copied()
-                .filter(|news| !matches!(news, News::Gone | News::Kept | News::Blocked)),
+            _ => self.record.news.get(source).copied().filter(|news| {
+                !matches!(
+                    news,
+                    UpstreamNotice::Gone | UpstreamNotice::Kept | UpstreamNotice::Blocked
+                )
+            }),
         };
         self.record.news.remove(source);
         self.record.news.extend(news.map(|news| (source.clone(), news)));
@@ -43,8 +43,10 @@ impl Skill {
 
     /// Someone has seen what its sources did, and keeps the skill.
     pub(super) fn acknowledge_news(&mut self) {
-        self.record.news.retain(|_, news| matches!(news, News::Gone | News::Kept));
-        self.record.news.values_mut().for_each(|news| *news = News::Kept);
+        self.record
+            .news
+            .retain(|_, news| matches!(news, UpstreamNotice::Gone | UpstreamNotice::Kept));
+        self.record.news.values_mut().for_each(|news| *news = UpstreamNotice::Kept);
     }
 
     pub(super) fn held_need(&self) -> Need {
@@ -71,10 +73,10 @@ impl Skill {
             (None, _) => self.base,
         };
         (self.accepted, self.record.carried) = (Some(tree), None);
-        let original = self.beneath().accepted;
+        let original = self.without_overlay().accepted;
         self.record.rejected.take_if(|rejected| *rejected == tree);
         if draft.base.decision(tree)?.investigating.is_some() {
-            draft.edit(Shelf::Decisions.path(tree), |decision: &mut Decision| {
+            draft.edit(CatalogDir::Decisions.path(tree), |decision: &mut Decision| {
                 decision.investigating = None
             })?;
         }
@@ -90,7 +92,7 @@ impl Skill {
             for (source, loser) in losers.filter(|(source, loser)| {
                 winners.get(source).is_none_or(|winner| winner.path != loser.path)
             }) {
-                draft.edit(Shelf::Sources.path(&source), |record: &mut SourceRecord| {
+                draft.edit(CatalogDir::Sources.path(&source), |record: &mut SourceRecord| {
                     record.choices.entry(loser.path).or_default().skip = true;
                 })?;
             }

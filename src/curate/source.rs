@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 
 use super::{Edit, Session};
-use crate::agent::Environment;
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::name::unique_slug;
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::catalog::{Catalog, Repository, Set, Settings, SourceName, SourceRecord};
 use crate::net::WebUrl;
 use crate::skill::SkillRole;
 use crate::source::{Location, without_credentials};
 use crate::trust::Fingerprint;
+use crate::util::environment::Environment;
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::name::unique_slug;
 
 /// A path on this machine is private, so a record says only what kind of thing is there.
 fn describe(location: &Location) -> SourceRecord {
@@ -163,7 +163,7 @@ impl Edit for SourceEdit {
                 record.narrow(patterns);
                 record.signers.extend(signers.iter().cloned());
                 session.remember_path(&name, location);
-                session.draft.edit(Shelf::Sources.path(&name), |stored| *stored = record)?;
+                session.draft.edit(CatalogDir::Sources.path(&name), |stored| *stored = record)?;
                 Ok(format!("Add the source {name}"))
             }
             Self::Remove(name) => {
@@ -192,23 +192,27 @@ impl Edit for SourceEdit {
                     .iter()
                     .filter(|(_, set)| set.follows.as_ref() == Some(name))
                 {
-                    session
-                        .draft
-                        .edit(Shelf::Sets.path(follower), |set: &mut Set| set.follows = None)?;
+                    session.draft.edit(CatalogDir::Sets.path(follower), |set: &mut Set| {
+                        set.follows = None
+                    })?;
                 }
-                session.draft.set(Shelf::Sources.path(name), None);
+                session.draft.set(CatalogDir::Sources.path(name), None);
                 Ok(format!("Remove the source {name}"))
             }
             Self::Role(name, role) => {
-                session.draft.edit(Shelf::Sources.path(name), |record: &mut SourceRecord| {
-                    record.skill_role = *role
-                })?;
+                session
+                    .draft
+                    .edit(CatalogDir::Sources.path(name), |record: &mut SourceRecord| {
+                        record.skill_role = *role
+                    })?;
                 Ok(format!("Set the role of the skills from {name}"))
             }
             Self::Pin(name, revision) => {
-                session.draft.edit(Shelf::Sources.path(name), |record: &mut SourceRecord| {
-                    record.pin.clone_from(revision)
-                })?;
+                session
+                    .draft
+                    .edit(CatalogDir::Sources.path(name), |record: &mut SourceRecord| {
+                        record.pin.clone_from(revision)
+                    })?;
                 Ok(revision.as_ref().map_or_else(
                     || format!("Unpin the source {name}"),
                     |at| format!("Pin the source {name} at {at}"),

@@ -6,12 +6,12 @@ use serde::Serialize;
 
 use super::minhash::words;
 use super::triage::Selection;
-use crate::author::ROUTING;
-use crate::author::routing::{Route, Routing};
-use crate::base::error::{Error, Result};
-use crate::base::notice::Warning;
+use crate::authoring::ROUTING;
+use crate::authoring::routing::{Route, Routing};
 use crate::catalog::{Catalog, Category, Skill};
 use crate::skill::{self, SkillId};
+use crate::util::error::{Error, Result};
+use crate::util::notice::Warning;
 
 const MOST_FOR_A_SKILL: usize = 3;
 

@@ -4,13 +4,13 @@
 //! base is known, taking a version from that source could delete edits, and so needs a decision.
 
 use super::Session;
-use crate::base::error::Result;
-use crate::base::notice::{Need, Notices, some_skills};
 use crate::catalog::{Catalog, DerivationKind, Origin, Skill, SourceName};
 use crate::object::TreeId;
 use crate::skill::SkillId;
 use crate::source::trace::without_rewrites;
 use crate::store::Store;
+use crate::util::error::Result;
+use crate::util::notice::{Need, Notices, some_skills};
 
 /// The version of a source that an adopted skill was made from.
 #[derive(Clone)]
@@ -105,7 +105,7 @@ impl Skill {
         notices: &mut Notices,
     ) -> Result<()> {
         let base = trace.origin.tree;
-        let offered = self.beneath().pending.filter(|offered| *offered != base);
+        let offered = self.without_overlay().pending.filter(|offered| *offered != base);
         let earlier = self.record.origins.insert(source.clone(), trace.origin.clone());
         if let Some(accepted) = self.accepted
             && let Some(adopted) = earlier.and_then(|origin| origin.adopted)
@@ -127,7 +127,7 @@ impl Skill {
     /// Takes what its source offers as the base, so that all that differs from that is an edit. Returns
     /// false if the skill is not one whose base is unknown, or if nothing is offered.
     pub(super) fn keep_as_edits(&mut self, session: &mut Session<'_>) -> Result<bool> {
-        let waiting = self.beneath().pending;
+        let waiting = self.without_overlay().pending;
         let offer = self.record.offers.iter().find(|(_, offer)| Some(offer.tree) == waiting);
         let Some((source, offer)) = offer else { return Ok(false) };
         if !self.is_untraced(&session.draft.base)? {

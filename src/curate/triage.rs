@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::{Edit, Session};
-use crate::base::error::{Error, Result};
-use crate::base::notice::{Need, some_skills};
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::catalog::{
     Catalog, Choice, Decision, NamedTarget, Refusal, Set, Skill, SourceRecord, TargetName,
 };
 use crate::skill::{SkillId, secrets};
+use crate::util::error::{Error, Result};
+use crate::util::notice::{Need, some_skills};
 
 /// Which skills a command is about.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -115,7 +115,7 @@ impl Edit for Accept {
                     if !session.draft.base.store.lists_tree(tree) {
                         return Err(no_longer_stored(&skill.id));
                     }
-                    session.draft.edit(Shelf::Decisions.path(tree), Decision::reconsider)?;
+                    session.draft.edit(CatalogDir::Decisions.path(tree), Decision::reconsider)?;
                     skill.pending = Some(tree);
                     // Upstream's own tree goes beneath an overlay.
                     skill.carry(session.draft.base.store, &mut session.notices)?;
@@ -136,9 +136,11 @@ impl Edit for Accept {
             skill.accept_unless_condemned(session)?;
             skill.acknowledge_news();
             if let Some(tree) = skill.accepted.filter(|_| self.skills != Selection::All) {
-                session.draft.edit(Shelf::Decisions.path(tree), |decision: &mut Decision| {
-                    decision.investigating = None
-                })?;
+                session
+                    .draft
+                    .edit(CatalogDir::Decisions.path(tree), |decision: &mut Decision| {
+                        decision.investigating = None
+                    })?;
             }
             if is_meant && skill.accepted.is_some() {
                 session.route(&mut skill, &self.targets);
@@ -182,7 +184,7 @@ impl Edit for Reject {
         let reason = self.reason.as_deref().map(|reason| secrets::redact(reason).into_owned());
         for skill in self.skills.skills(&session.draft.base)? {
             let Some(tree) = skill.upstream.or(skill.pending).or(skill.accepted) else { continue };
-            session.draft.edit(Shelf::Decisions.path(tree), |decision: &mut Decision| {
+            session.draft.edit(CatalogDir::Decisions.path(tree), |decision: &mut Decision| {
                 (decision.rejected, decision.reason, decision.investigating) =
                     (true, reason.clone(), None)
             })?;
@@ -218,7 +220,7 @@ impl Edit for Remove {
             for (name, _) in
                 session.draft.base.sets()?.iter().filter(|(_, set)| !set.skills.is_disjoint(&ids))
             {
-                session.draft.edit(Shelf::Sets.path(name), |set: &mut Set| {
+                session.draft.edit(CatalogDir::Sets.path(name), |set: &mut Set| {
                     set.skills = &set.skills - &ids
                 })?;
             }
@@ -253,7 +255,7 @@ fn remove(session: &mut Session<'_>, skill: &Skill) -> Result<()> {
     session.draft.remove_skill(&skill.id);
     let chosen = Choice { id: Some(skill.id.clone()), skip: false };
     for source in skill.latest_origins().into_keys().filter(|_| skill.record.alias) {
-        session.draft.edit(Shelf::Sources.path(source), |record: &mut SourceRecord| {
+        session.draft.edit(CatalogDir::Sources.path(source), |record: &mut SourceRecord| {
             record.choices.retain(|_, choice| *choice != chosen)
         })?;
     }

@@ -4,18 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::trace::{FoundEdits, Search};
 use super::{Edit, Session};
-use crate::base::error::Result;
-use crate::base::notice::{Need, Notices, some_skills};
-use crate::catalog::{Catalog, News, Origin, Skill, SourceName};
+use crate::catalog::{Catalog, Origin, Skill, SourceName, UpstreamNotice};
 use crate::object::TreeId;
 use crate::skill::SkillId;
+use crate::util::error::Result;
+use crate::util::notice::{Need, Notices, some_skills};
 
 pub(crate) struct Update {
     pub(crate) seen: BTreeMap<SkillId, Vec<(SourceName, Origin)>>,
     /// For the bases of adopted skills.
     pub(crate) searches: BTreeMap<SkillId, Search>,
     /// Where a source has no tree to offer.
-    pub(crate) lacking: Vec<(SkillId, SourceName, News)>,
+    pub(crate) lacking: Vec<(SkillId, SourceName, UpstreamNotice)>,
     /// By the catalogs that are followed.
     pub(crate) revoked: BTreeSet<TreeId>,
     pub(crate) accept: bool,
@@ -47,12 +47,14 @@ impl Update {
         if let Some(search) = self.searches.get(&whole.id) {
             whole.record_search(catalog.store, search, &mut notices)?;
         }
-        let before = whole.beneath();
+        let before = whole.without_overlay();
         let mut seen = self.seen.get(&before.id).cloned().unwrap_or_default();
         seen.retain(|(source, _)| before.latest_origins().contains_key(source));
         let mut skill = before.clone();
         for (_, source, news) in self.lacking.iter().filter(|(id, ..)| *id == before.id) {
-            if (*news, skill.record.news.get(source)) != (News::Gone, Some(&News::Kept)) {
+            if (*news, skill.record.news.get(source))
+                != (UpstreamNotice::Gone, Some(&UpstreamNotice::Kept))
+            {
                 skill.record.news.insert(source.clone(), *news);
             }
         }
@@ -73,7 +75,7 @@ impl Update {
             is_news(origin.tree) && skill.pending.is_some_and(|pending| pending != origin.tree)
         });
         let has_news = skill.pending.is_some_and(is_news);
-        let skill = whole.over(skill, catalog.store, &mut notices)?;
+        let skill = whole.with_overlay(skill, catalog.store, &mut notices)?;
         let before = (stored != skill).then(|| stored.into());
         Ok(Box::new(Observed { before, skill, notices, has_news, sources_differ }))
     }
@@ -100,7 +102,8 @@ impl Edit for Update {
             } else if self.accept && has_news {
                 skill.accept_unless_investigated(session)?;
             }
-            if let Some(tree) = skill.beneath().accepted.filter(|tree| self.revoked.contains(tree))
+            if let Some(tree) =
+                skill.without_overlay().accepted.filter(|tree| self.revoked.contains(tree))
             {
                 let message = format!(
                     "the catalog that `{}` came from has revoked the accepted version",
@@ -119,8 +122,8 @@ impl Edit for Update {
                 .filter(|(source, news)| before.record.news.get(source) != Some(news))
             {
                 let what = match news {
-                    News::Relicensed => "has changed its licence",
-                    News::Flagged => "has flagged it as suspicious",
+                    UpstreamNotice::Relicensed => "has changed its licence",
+                    UpstreamNotice::Flagged => "has flagged it as suspicious",
                     _ => continue,
                 };
                 session.notices.warn(

@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 
 use super::withdraw::is_about_purged;
-use crate::base::error::Result;
 use crate::catalog::graph::cycle;
 use crate::catalog::judgment::{Judgment, PairJudgment};
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::catalog::{Catalog, Difference, Draft, Profile, ProfileName, Skill, TargetName};
 use crate::folder::vet::{vet, vet_folder};
 use crate::object::Node;
+use crate::util::error::Result;
 
 /// Takes from `others` each source and target that a skill names and a merge has dropped.
 pub(super) fn keep_what_is_named<'a>(
@@ -23,7 +23,7 @@ pub(super) fn keep_what_is_named<'a>(
     for source in
         skills.iter().flat_map(|skill| skill.latest_origins().into_keys()).collect::<BTreeSet<_>>()
     {
-        let path = Shelf::Sources.path(source);
+        let path = CatalogDir::Sources.path(source);
         if catalog.source(source)?.is_none_or(|record| record.kind.is_empty()) {
             draft.set(
                 path.clone(),
@@ -35,7 +35,7 @@ pub(super) fn keep_what_is_named<'a>(
         if !catalog.profile(name)?.targets.contains_key(target) {
             let record =
                 others.iter().find_map(|other| other.profile(name).ok()?.targets.remove(target));
-            draft.edit(Shelf::Profiles.path(name), |profile: &mut Profile| {
+            draft.edit(CatalogDir::Profiles.path(name), |profile: &mut Profile| {
                 profile.targets.extend(record.map(|record| (target.clone(), record)))
             })?;
         }
@@ -51,8 +51,8 @@ pub(super) fn faults(before: &Catalog<'_>, after: &Catalog<'_>) -> Result<Vec<St
     };
     let check = |difference: &Difference| -> Result<Option<String>> {
         let (path, Some(node)) = (&difference.path, difference.after) else { return Ok(None) };
-        let Some((shelf, key)) = Shelf::locate(path) else {
-            let is_on_a_shelf = Shelf::ALL.iter().any(|shelf| shelf.folder().contains(path));
+        let Some((shelf, key)) = CatalogDir::locate(path) else {
+            let is_on_a_shelf = CatalogDir::ALL.iter().any(|shelf| shelf.folder().contains(path));
             return Ok(is_on_a_shelf.then(|| format!("`{path}` has no place in a catalog")));
         };
         let fault = match (shelf, node) {
@@ -63,39 +63,49 @@ pub(super) fn faults(before: &Catalog<'_>, after: &Catalog<'_>) -> Result<Vec<St
             {
                 None
             }
-            (Shelf::Verdicts | Shelf::Pairs, _) if is_about_purged(after, shelf, &key) => None,
+            (CatalogDir::Verdicts | CatalogDir::Pairs, _)
+                if is_about_purged(after, shelf, &key) =>
+            {
+                None
+            }
             (_, Node::Folder(tree)) if shelf.holds_trees() => {
-                let vet = if shelf == Shelf::Suites { vet_folder } else { vet };
+                let vet = if shelf == CatalogDir::Suites { vet_folder } else { vet };
                 vet(after.store, tree, &limits)?.err().map(|finding| finding.to_string())
             }
             (
-                Shelf::Skills | Shelf::Pending | Shelf::Bases | Shelf::Upstreams | Shelf::Suites,
+                CatalogDir::Skills
+                | CatalogDir::Pending
+                | CatalogDir::Bases
+                | CatalogDir::Upstreams
+                | CatalogDir::Suites,
                 _,
             )
             | (_, Node::Folder(_) | Node::Link(_)) => {
                 Some("a skill or suite must be a folder, and a record a file".into())
             }
-            (Shelf::Records, _) => record_fault(after, &after.known_skill(&key.parse()?)?),
-            (Shelf::Decisions, _) => {
+            (CatalogDir::Records, _) => record_fault(after, &after.known_skill(&key.parse()?)?),
+            (CatalogDir::Decisions, _) => {
                 after.decision(key.parse()?).err().map(|error| error.to_string())
             }
-            (Shelf::Sources, _) => after.source(&key.parse()?).err().map(|error| error.to_string()),
-            (Shelf::Profiles, _) => {
+            (CatalogDir::Sources, _) => {
+                after.source(&key.parse()?).err().map(|error| error.to_string())
+            }
+            (CatalogDir::Profiles, _) => {
                 after.profile(&key.parse()?).err().map(|error| error.to_string())
             }
-            (Shelf::Relations, _) => {
+            (CatalogDir::Relations, _) => {
                 after.relations(&key.parse()?).err().map(|error| error.to_string())
             }
-            (Shelf::Categories, _) => after.categories().err().map(|error| error.to_string()),
-            (Shelf::Sets, _) => after.sets().err().map(|error| error.to_string()),
-            (Shelf::Verdicts, _) => {
+            (CatalogDir::Categories, _) => after.categories().err().map(|error| error.to_string()),
+            (CatalogDir::Sets, _) => after.sets().err().map(|error| error.to_string()),
+            (CatalogDir::Verdicts, _) => {
                 after.judged::<Judgment>(shelf, &key).err().map(|error| error.to_string())
             }
-            (Shelf::Pairs, _) => {
+            (CatalogDir::Pairs, _) => {
                 after.judged::<PairJudgment>(shelf, &key).err().map(|error| error.to_string())
             }
-            (Shelf::Patches, _) => None,
-            (Shelf::Roles, _) => after.roles().err().map(|error| error.to_string()),
+            (CatalogDir::Patches, _) => None,
+            (CatalogDir::Roles, _) => after.roles().err().map(|error| error.to_string()),
         };
         Ok(fault.map(|fault| format!("`{}/{key}`: {fault}", shelf.name())))
     };
@@ -120,7 +130,7 @@ pub(super) fn cycles(before: &Catalog<'_>, after: &Catalog<'_>) -> Result<Vec<St
     let differences = before.differences(after)?;
     let mut changed = differences
         .iter()
-        .filter(|difference| difference.shelf() == Some(Shelf::Relations))
+        .filter(|difference| difference.shelf() == Some(CatalogDir::Relations))
         .filter_map(Difference::skill)
         .peekable();
     let relations = changed.peek().map(|_| after.all_relations()).transpose()?.unwrap_or_default();

@@ -2,13 +2,13 @@
 
 use super::triage::{Selection, with_reason};
 use super::{Edit, Session};
-use crate::base::error::{Error, Result};
-use crate::base::notice::some_skills;
 use crate::catalog::Decision;
 use crate::catalog::exclusion::DUPLICATE;
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::object::TreeId;
 use crate::skill::{SkillId, secrets};
+use crate::util::error::{Error, Result};
+use crate::util::notice::some_skills;
 
 pub(crate) enum Verdict {
     Waive { tree: TreeId, rules: Vec<&'static str>, reason: Option<String> },
@@ -22,7 +22,7 @@ impl Edit for Verdict {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
         let catalog = session.draft.base.clone();
         let mut decide = |tree: TreeId, change: &dyn Fn(&mut Decision)| {
-            session.draft.edit(Shelf::Decisions.path(tree), change)
+            session.draft.edit(CatalogDir::Decisions.path(tree), change)
         };
         match self {
             Self::Waive { tree, rules, reason } => {

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use crate::base::error::Result;
-use crate::base::notice::Notices;
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::catalog::{Catalog, Difference, Draft, Repository, Skill};
 use crate::object::TreeId;
 use crate::skill::SkillId;
+use crate::util::error::Result;
+use crate::util::notice::Notices;
 
 /// Returns `after` without the trees that it refuses, so that it can be exported whole.
 pub(super) fn withdraw_refused<'a>(
@@ -21,13 +21,13 @@ pub(super) fn withdraw_refused<'a>(
     let differences = before.differences(&after)?;
     let has_new_revocations = before.trust.revoked_trees != after.trust.revoked_trees;
     let has_new_decisions =
-        differences.iter().any(|difference| difference.shelf() == Some(Shelf::Decisions));
+        differences.iter().any(|difference| difference.shelf() == Some(CatalogDir::Decisions));
     let suspects = if has_new_revocations || has_new_decisions {
         after.skills()?
     } else {
         let mut ids: BTreeSet<_> = differences.iter().filter_map(Difference::skill).collect();
         // Earlier releases left refused bases in the catalog.
-        for (key, _) in after.shelf(Shelf::Bases)? {
+        for (key, _) in after.shelf(CatalogDir::Bases)? {
             ids.extend(key.parse::<SkillId>().ok());
         }
         after.skills_among(ids)?
@@ -42,18 +42,20 @@ pub(super) fn withdraw_refused<'a>(
     }
     for (name, tree) in after.suites()? {
         if after.refusal(tree)?.is_some() {
-            draft.set(Shelf::Suites.path(name), None);
+            draft.set(CatalogDir::Suites.path(name), None);
         }
     }
 
     // A verdict quotes the tree that it is about.
     let mut entries = Vec::new();
     if has_new_revocations {
-        for shelf in [Shelf::Verdicts, Shelf::Pairs] {
+        for shelf in [CatalogDir::Verdicts, CatalogDir::Pairs] {
             entries.extend(after.shelf(shelf)?.into_iter().map(|(key, _)| (shelf, key)));
         }
     } else {
-        entries.extend(differences.iter().filter_map(|difference| Shelf::locate(&difference.path)));
+        entries.extend(
+            differences.iter().filter_map(|difference| CatalogDir::locate(&difference.path)),
+        );
     }
     for (shelf, key) in entries {
         if is_about_purged(&after, shelf, &key) {
@@ -65,9 +67,9 @@ pub(super) fn withdraw_refused<'a>(
 }
 
 /// Whether this entry of a shelf is a model's verdict on a tree that has been purged.
-pub(super) fn is_about_purged(catalog: &Catalog<'_>, shelf: Shelf, key: &str) -> bool {
+pub(super) fn is_about_purged(catalog: &Catalog<'_>, shelf: CatalogDir, key: &str) -> bool {
     let mut trees = key.split('-').filter_map(|id| id.parse::<TreeId>().ok());
-    matches!(shelf, Shelf::Verdicts | Shelf::Pairs)
+    matches!(shelf, CatalogDir::Verdicts | CatalogDir::Pairs)
         && trees.any(|tree| catalog.trust.is_purged(tree))
 }
 

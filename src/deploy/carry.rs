@@ -9,18 +9,18 @@ use std::path::{Path, PathBuf};
 
 use cap_std::fs::{Dir, OpenOptions, Permissions};
 
-use crate::base::error::{Error, IoContext as _, Result, if_found};
-use crate::base::failpoint::failpoint;
-use crate::folder::Stamp;
+use crate::folder::FileStat;
 use crate::folder::local::{LocalFile, dependency_folder_around};
 use crate::folder::scan::scan_copy;
 use crate::object::{Node, TreeId, TreePath};
+use crate::platform::files::{is_mount_point, open_file};
+use crate::platform::posix::*;
+use crate::platform::stat::FileType;
 use crate::skill::secrets;
 use crate::store::durable::{self, Place};
 use crate::store::{Files, Hashing, Store};
-use crate::system::files::{is_mount_point, open_file};
-use crate::system::posix::*;
-use crate::system::stamp::FileType;
+use crate::util::error::{Error, IoContext as _, Result, if_found};
+use crate::util::failpoint::failpoint;
 
 use super::stage::{FEW_FILES, remove_entry};
 
@@ -96,8 +96,8 @@ fn node_at(store: &Store, tree: TreeId, path: &TreePath) -> Result<Option<Node>>
 /// Gives the folder `to` those local files of the copy `from`, which was written as `tree`, that it has
 /// room for. This is for copies outside any target.
 pub(crate) fn share_local_files(store: &Store, from: &Path, tree: TreeId, to: &Path) -> Result<()> {
-    let old = durable::open_folder(from).at("open", from)?;
-    let new = durable::open_folder(to).at("open", to)?;
+    let old = durable::open_folder(from).with_path("open", from)?;
+    let new = durable::open_folder(to).with_path("open", to)?;
     let place = Place { folder: &old, name: ".".as_ref() };
     let local = scan_copy(store, place, from, Some(tree), &mut Hashing)?.map(|found| found.local);
     let mut paths: Vec<_> = local.into_iter().flatten().map(|file| file.path).collect();
@@ -105,7 +105,7 @@ pub(crate) fn share_local_files(store: &Store, from: &Path, tree: TreeId, to: &P
     if paths.is_empty() {
         return Ok(());
     }
-    link_local_files(&old, &new, &paths).at("keep the local files of", from)
+    link_local_files(&old, &new, &paths).with_path("keep the local files of", from)
 }
 
 /// Makes each of `paths` in the copy `from` appear in the staged copy `to` as well, durably.
@@ -216,7 +216,7 @@ pub(super) fn move_late_files(
     late: Late,
 ) -> io::Result<()> {
     let Some(old) = stamp_at(displaced, path)? else { return Ok(()) };
-    let is_folder = |stamp: Stamp| stamp.kind() == FileType::Directory;
+    let is_folder = |stamp: FileStat| stamp.kind() == FileType::Directory;
     let is_moved = match stamp_at(live, path)? {
         None => true,
         Some(new) if is_folder(old) && is_folder(new) => {
@@ -242,6 +242,6 @@ pub(super) fn move_late_files(
     Ok(())
 }
 
-fn stamp_at(folder: &Dir, path: &Path) -> io::Result<Option<Stamp>> {
-    if_found(Stamp::at(folder, path))
+fn stamp_at(folder: &Dir, path: &Path) -> io::Result<Option<FileStat>> {
+    if_found(FileStat::at(folder, path))
 }

@@ -3,23 +3,23 @@
 
 use std::collections::HashMap;
 
-use super::plan::{Obstacle, PlannedStep, PlannedSwap, SitePlan};
+use super::plan::{DirPlan, PlannedStep, PlannedSwap, SkipReason};
 use super::receipt::Owners;
-use super::view::{Caching, Seen, View};
-use crate::base::error::{Error, Result};
-use crate::base::path::RealPath;
+use super::view::{Caching, OnDisk, View};
 use crate::folder::Content;
 use crate::folder::local::LocalFile;
 use crate::object::{Node, TreeId, TreePath};
+use crate::platform::posix::*;
 use crate::store::Store;
-use crate::system::posix::*;
+use crate::util::error::{Error, Result};
+use crate::util::path::RealPath;
 
 pub(crate) struct Files<'a> {
     store: &'a Store,
     /// The paths that are skills, each with the tree that was written there.
     skills: HashMap<TreePath, Option<TreeId>>,
     view: View,
-    plan: SitePlan,
+    plan: DirPlan,
 }
 
 impl<'a> Files<'a> {
@@ -28,7 +28,7 @@ impl<'a> Files<'a> {
         Ok(Self {
             store,
             skills: HashMap::new(),
-            plan: SitePlan::of_target(&view, Owners::new()),
+            plan: DirPlan::of_target(&view, Owners::new()),
             view,
         })
     }
@@ -56,7 +56,7 @@ impl<'a> Files<'a> {
         Ok(self.look(path)?.map(|seen| seen.local).unwrap_or_default())
     }
 
-    fn look(&self, path: &TreePath) -> Result<Option<Seen>> {
+    fn look(&self, path: &TreePath) -> Result<Option<OnDisk>> {
         match self.skills.get(path) {
             Some(tree) => self.view.see_copy(self.store, path, tree.as_slice()),
             None => self.view.see(path),
@@ -97,7 +97,7 @@ impl<'a> Files<'a> {
                 format!("`{}` is a link, and `{path}` would be written through it", link.display());
             return Err(Error::invalid(message, "replace the link with a folder"));
         }
-        let overrides = (found != expected).then_some(Obstacle::Drifted);
+        let overrides = (found != expected).then_some(SkipReason::Drifted);
         let old =
             fs_err::symlink_metadata(self.view.root.join(&path)).ok().filter(|old| old.is_file());
         let put = node.map(|node| Content::replacing(node, old.map(|old| old.mode())));
@@ -113,7 +113,7 @@ impl<'a> Files<'a> {
         Ok(true)
     }
 
-    pub(crate) fn into_plan(mut self) -> SitePlan {
+    pub(crate) fn into_plan(mut self) -> DirPlan {
         self.view.save_seals();
         self.plan
     }

@@ -5,11 +5,11 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::receipt::{Entry, Owners};
-use crate::base::document::Versioned;
-use crate::base::path::RealPath;
 use crate::folder::Content;
 use crate::object::{Node, TreePath};
 use crate::skill::SkillId;
+use crate::util::document::Versioned;
+use crate::util::path::RealPath;
 
 pub(super) const INTENT: &str = "intent.json";
 

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use super::intent::{Intent, Transition};
 use super::receipt::Entry;
-use crate::base::error::Result;
 use crate::folder::scan::Content;
 use crate::object::{Node, TreePath};
 use crate::store::Store;
+use crate::util::error::Result;
 
 /// The two sides of one step.
 pub(crate) struct StepContents<'a> {

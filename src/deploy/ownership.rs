@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::receipt::{Entry, Owner, Owners, Receipt};
-use crate::base::error::Result;
 use crate::object::SnapshotId;
 use crate::store::Store;
+use crate::util::error::Result;
 
 /// How a receipt's entry stands to the home or project that reads it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,16 +7,16 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::receipt::{Entry, Owners};
-use super::survey::{Form, Wanted};
-use super::view::{Seen, View};
-use crate::base::error::{Error, Result};
-use crate::base::path::RealPath;
+use super::survey::{CopyKind, Wanted};
+use super::view::{OnDisk, View};
 use crate::folder::Content;
 use crate::folder::local::LocalFile;
 use crate::object::{BlobId, Node, TreeId, TreePath};
+use crate::util::error::{Error, Result};
+use crate::util::path::RealPath;
 
 /// The steps for one folder.
-pub(crate) struct SitePlan {
+pub(crate) struct DirPlan {
     pub(crate) root: RealPath,
     pub(super) owners: Owners,
     /// The receipt that was planned against.
@@ -110,7 +110,7 @@ impl From<Node> for ContentId {
 
 /// Why a path is left as it is.
 #[derive(Clone, Debug)]
-pub(crate) enum Obstacle {
+pub(crate) enum SkipReason {
     Drifted,
     Foreign,
     Revoked,
@@ -124,13 +124,13 @@ pub(crate) struct Skipped {
     pub(crate) root: RealPath,
     /// The root itself if the whole folder is left.
     pub(crate) path: TreePath,
-    pub(crate) obstacle: Obstacle,
+    pub(crate) obstacle: SkipReason,
 }
 
 impl PlannedStep {
     fn arriving(&self) -> Option<TreeId> {
         match (&self.swap, &self.entry) {
-            (Some(_), Some(EntryPlan::Fresh(wanted))) if wanted.form != Form::Router => {
+            (Some(_), Some(EntryPlan::Fresh(wanted))) if wanted.form != CopyKind::Router => {
                 Some(wanted.canonical)
             }
             _ => None,
@@ -141,13 +141,13 @@ impl PlannedStep {
 impl PlannedSwap {
     /// `overrides` is what stands in the way unless the swap is forced.
     pub(super) fn new(
-        seen: Option<&Seen>,
+        seen: Option<&OnDisk>,
         put: Option<Content>,
-        overrides: Option<Obstacle>,
+        overrides: Option<SkipReason>,
         force: bool,
-    ) -> Result<Self, Obstacle> {
+    ) -> Result<Self, SkipReason> {
         if let Some(special) = seen.and_then(|seen| seen.special.as_ref()) {
-            return Err(Obstacle::Failed(Error::invalid(
+            return Err(SkipReason::Failed(Error::invalid(
                 format!(
                     "`{special}` in it is a mount point, socket, pipe or device, which cannot be kept for `undo`"
                 ),
@@ -178,7 +178,7 @@ impl PlannedSwap {
     }
 }
 
-impl SitePlan {
+impl DirPlan {
     pub(super) fn of_target(view: &View, owners: Owners) -> Self {
         Self {
             root: view.root.clone(),
@@ -198,11 +198,11 @@ impl SitePlan {
             steps: Vec::new(),
             skipped: Vec::new(),
         };
-        plan.skip(TreePath::default(), Obstacle::Failed(error));
+        plan.skip(TreePath::default(), SkipReason::Failed(error));
         plan
     }
 
-    pub(super) fn skip(&mut self, path: TreePath, obstacle: Obstacle) {
+    pub(super) fn skip(&mut self, path: TreePath, obstacle: SkipReason) {
         self.skipped.push(Skipped { root: self.root.clone(), path, obstacle });
     }
 

@@ -8,22 +8,22 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 
 use super::intent::{Intent, Step, Transition};
-use super::plan::{EntryPlan, Obstacle, PlannedStep, SitePlan, Skipped};
+use super::plan::{DirPlan, EntryPlan, PlannedStep, SkipReason, Skipped};
 use super::receipt::{Entry, Receipt};
-use super::seal::{Seals, Stamped, file_system_time};
-use super::site::Site;
+use super::site::LockedDir;
 use super::stage::{Stage, flush_during, remove_entry};
-use super::survey::Form;
-use crate::base::document::Versioned as _;
-use crate::base::error::{Error, ErrorKind, IoContext as _, Result};
-use crate::base::progress::{Progress, Task};
+use super::stat_cache::{StatCache, TreeStats, file_system_time};
+use super::survey::CopyKind;
 use crate::folder::checkout::{Manifests, check_out};
 use crate::folder::scan::{Local, scan, scan_except};
-use crate::folder::{Content, Stamp};
+use crate::folder::{Content, FileStat};
 use crate::object::{Node, SnapshotId, TreePath};
+use crate::platform::posix::*;
 use crate::store::durable::{Place, random_token};
 use crate::store::{Batch, Hashing, Store};
-use crate::system::posix::*;
+use crate::util::document::Versioned as _;
+use crate::util::error::{Error, ErrorKind, IoContext as _, Result};
+use crate::util::progress::{Progress, Task};
 
 const RESCUE_BATCH: usize = 32;
 /// So many skills, or bytes, take long enough to write for the disk to start on them meanwhile.
@@ -32,11 +32,11 @@ const MANY_BYTES: u64 = 32 << 20;
 
 /// One folder's part in an operation.
 pub(super) struct Work<'a> {
-    pub(super) site: &'a Site,
+    pub(super) site: &'a LockedDir,
     pub(super) stage: Stage,
     pub(super) intent: Intent,
     /// By step number.
-    staged: Vec<Option<Stamped>>,
+    staged: Vec<Option<TreeStats>>,
     /// Why the stage could not be written. Work with a fault must not be committed.
     pub(super) fault: OnceLock<Error>,
 }
@@ -52,8 +52,8 @@ impl<'a> Work<'a> {
     /// Stores all that `plan` would displace, and leaves out the steps whose files have changed.
     pub(super) fn rescue(
         store: &Store,
-        site: &Site,
-        plan: &SitePlan,
+        site: &LockedDir,
+        plan: &DirPlan,
         occasion: Occasion,
         skipped: &mut Vec<Skipped>,
     ) -> Result<Intent> {
@@ -75,7 +75,7 @@ impl<'a> Work<'a> {
                 skipped.push(Skipped {
                     root: site.root.clone(),
                     path,
-                    obstacle: Obstacle::Drifted,
+                    obstacle: SkipReason::Drifted,
                 });
                 continue;
             };
@@ -114,7 +114,7 @@ impl<'a> Work<'a> {
     }
 
     /// Makes an empty stage for `intent`.
-    pub(super) fn stage(site: &'a Site, mut intent: Intent) -> Result<Self> {
+    pub(super) fn stage(site: &'a LockedDir, mut intent: Intent) -> Result<Self> {
         intent.lock_stamp = Some(site.lock_stamp.clone());
         let numbers = intent.steps.last().map_or(0, |step| step.number + 1);
         let staged = (0..numbers).map(|_| None).collect();
@@ -142,7 +142,7 @@ impl<'a> Work<'a> {
     /// Lets the next command know the new copies by their stamps alone.
     pub(super) fn seal_copies(&mut self) {
         let (mut seals, mut staged) =
-            (Seals::load(&self.site.state), std::mem::take(&mut self.staged));
+            (StatCache::load(&self.site.state), std::mem::take(&mut self.staged));
         for step in self.intent.steps.iter().filter(|step| step.files.is_some()) {
             seals.0.remove(&step.path);
             let (Some(content), Some(mut copy)) = (step.incoming(), staged[step.number].take())
@@ -150,8 +150,8 @@ impl<'a> Work<'a> {
                 continue;
             };
             // The swap changed the root's ctime. Adding or removing a file would change its mtime.
-            if let Ok(moved) = Stamp::at(&self.site.folder, &step.path)
-                && moved == (Stamp { changed: moved.changed, ..copy.root })
+            if let Ok(moved) = FileStat::at(&self.site.folder, &step.path)
+                && moved == (FileStat { changed: moved.changed, ..copy.root })
                 && content.significant() == content.exact
                 && step.local.is_empty()
             {
@@ -173,7 +173,7 @@ impl Occasion {
                 deployed: wanted.deployed,
                 snapshot: self.snapshot,
                 mode: Entry::mode_of(wanted.form).into(),
-                real: if let Form::Stub(real) = wanted.form { Some(real) } else { None },
+                real: if let CopyKind::Stub(real) = wanted.form { Some(real) } else { None },
                 synced: self.time,
                 owner: wanted.owner.clone(),
             }),
@@ -193,7 +193,7 @@ struct Rescued {
 
 fn rescue(
     store: &Store,
-    site: &Site,
+    site: &LockedDir,
     step: &PlannedStep,
     batch: &mut Batch<'_>,
 ) -> Result<Result<Rescued, Changed>> {
@@ -280,7 +280,7 @@ fn write_copies(
     works: &[Work<'_>],
     job: Job<'_>,
     slots: &[Slot],
-) -> Result<Vec<(Slot, Option<Stamped>)>> {
+) -> Result<Vec<(Slot, Option<TreeStats>)>> {
     let (_, content, manifests) = job;
     let mut slots = slots.to_vec();
     slots.retain(|slot| works[slot.work].fault.get().is_none());
@@ -293,7 +293,9 @@ fn write_copies(
         places.push(Place { folder: &works[slot.work].stage.new, name: name.as_ref() });
     }
     let error = match check_out(store, content, &places, manifests) {
-        Ok(copies) => return Ok(slots.into_iter().zip(copies.iter().map(Stamped::new)).collect()),
+        Ok(copies) => {
+            return Ok(slots.into_iter().zip(copies.iter().map(TreeStats::new)).collect());
+        }
         Err(error) if error.kind() == ErrorKind::Io => error,
         Err(error) => return Err(error),
     };
@@ -304,7 +306,7 @@ fn write_copies(
     // The error does not say which folder failed, so each is written again by itself.
     for (slot, place) in slots.iter().zip(places) {
         let work = &works[slot.work];
-        if let Err(error) = remove_entry(place).at("write in", &work.stage.path) {
+        if let Err(error) = remove_entry(place).with_path("write in", &work.stage.path) {
             work.fault.get_or_init(|| error);
         }
     }
@@ -363,7 +365,7 @@ pub(super) fn stage_all(
                 for slot in slots {
                     let Work { site, intent, .. } = &mut works[slot.work];
                     for step in intent.steps.extract_if(.., |step| step.number == slot.step) {
-                        let obstacle = Obstacle::Failed(error.clone());
+                        let obstacle = SkipReason::Failed(error.clone());
                         skipped.push(Skipped {
                             root: site.root.clone(),
                             path: step.path,

@@ -9,13 +9,13 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::survey::Form;
-use crate::base::document::{Versioned, read_json};
-use crate::base::error::{Error, Result, if_found};
+use super::survey::CopyKind;
 use crate::folder::STATE_FOLDER;
 use crate::object::{SnapshotId, TreeId, TreePath};
 use crate::skill::SkillId;
 use crate::store::HomeId;
+use crate::util::document::{Versioned, read_json};
+use crate::util::error::{Error, Result, if_found};
 
 pub(super) const RECEIPT: &str = "receipt.json";
 
@@ -72,23 +72,23 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
-    pub(super) fn mode_of(form: Form) -> &'static str {
+    pub(super) fn mode_of(form: CopyKind) -> &'static str {
         match form {
-            Form::Copy => "copy",
-            Form::Hidden => "hidden",
-            Form::Router => "router",
-            Form::Stub(_) => "stub",
+            CopyKind::Copy => "copy",
+            CopyKind::Hidden => "hidden",
+            CopyKind::Router => "router",
+            CopyKind::Stub(_) => "stub",
         }
     }
 
     /// Whether the folder holds the skill as it is, with nothing rendered into it.
     pub(crate) fn is_plain_copy(&self) -> bool {
-        self.mode == Self::mode_of(Form::Copy)
+        self.mode == Self::mode_of(CopyKind::Copy)
     }
 
     /// Whether it has none of a skill's own text, so that an edit of it belongs to no skill.
     pub(crate) fn is_generated(&self) -> bool {
-        self.real.is_some() || self.mode == Self::mode_of(Form::Router)
+        self.real.is_some() || self.mode == Self::mode_of(CopyKind::Router)
     }
 }
 

@@ -3,16 +3,16 @@
 use std::collections::BTreeSet;
 
 use super::intent::{Intent, Step};
-use super::plan::{Obstacle, Skipped};
+use super::plan::{SkipReason, Skipped};
 use super::prepare::{Work, seal_all, stage_all};
 use super::receipt::Receipt;
-use super::site::{Site, is_armed, needs_recovery};
+use super::site::{LockedDir, is_armed, needs_recovery};
 use super::swap::{Run, holds};
 use super::transaction::{Deployer, unfinished, whole_site};
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::path::RealPath;
 use crate::folder::STATE_FOLDER;
 use crate::store::durable::{Place, random_token};
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::path::RealPath;
 
 impl Deployer<'_> {
     /// Finishes this home's interrupted operation, and clears up after any writer in `known`.
@@ -57,7 +57,8 @@ impl Deployer<'_> {
         }
         let failed: Vec<_> = skipped.iter().map(|skipped| skipped.root.clone()).collect();
         for root in known.iter().filter(|root| needs_recovery(root) && !failed.contains(root)) {
-            let recovered = Site::lock(root, self.progress).and_then(|site| site.recover(None));
+            let recovered =
+                LockedDir::lock(root, self.progress).and_then(|site| site.recover(None));
             skipped.extend(recovered.unwrap_or_else(|error| vec![whole_site(root, error)]));
         }
         Ok(skipped)
@@ -65,7 +66,7 @@ impl Deployer<'_> {
 
     /// Steps that could not be done are taken out of `intent`.
     fn finish_intent(&self, intent: &mut Intent) -> Result<Vec<Skipped>> {
-        let site = Site::lock(&intent.root, self.progress)?;
+        let site = LockedDir::lock(&intent.root, self.progress)?;
         let mut skipped = site.recover(Some(intent))?;
         let tried: BTreeSet<_> = skipped.iter().map(|skipped| skipped.path.clone()).collect();
         let (receipt, _) = Receipt::load(&site.root)?;
@@ -77,7 +78,7 @@ impl Deployer<'_> {
                 Progress::Overtaken => skipped.push(Skipped {
                     root: site.root.clone(),
                     path: step.path.clone(),
-                    obstacle: Obstacle::Drifted,
+                    obstacle: SkipReason::Drifted,
                 }),
             }
         }
@@ -112,7 +113,7 @@ enum Progress {
 }
 
 impl Progress {
-    fn of(step: &Step, site: &Site, receipt: &Receipt) -> Self {
+    fn of(step: &Step, site: &LockedDir, receipt: &Receipt) -> Self {
         let entry = step.skill().and_then(|skill| receipt.skills.get(&skill));
         let recorded = step
             .entry

@@ -3,12 +3,12 @@
 use rayon::prelude::*;
 
 use super::intent::{Intent, Step};
-use super::plan::{CopyAction, EntryPlan, Obstacle, PlannedStep, PlannedSwap, SitePlan};
+use super::plan::{CopyAction, DirPlan, EntryPlan, PlannedStep, PlannedSwap, SkipReason};
 use super::view::{Caching, View};
-use crate::base::error::Result;
 use crate::folder::Content;
 use crate::store::Store;
 use crate::trust::SignerList;
+use crate::util::error::Result;
 
 /// Whatever has changed since `intent` was carried out counts as drift.
 pub(crate) fn revert(
@@ -16,9 +16,9 @@ pub(crate) fn revert(
     intent: &Intent,
     force: bool,
     trust: &SignerList,
-) -> Result<SitePlan> {
+) -> Result<DirPlan> {
     let view = View::open(&intent.root, Caching { trust: true, refresh: false })?;
-    let mut plan = SitePlan::of_target(&view, intent.owners.clone());
+    let mut plan = DirPlan::of_target(&view, intent.owners.clone());
     let steps: Vec<_> =
         intent.steps.par_iter().map(|step| revert_step(store, &view, step, force, trust)).collect();
     for (step, reverted) in intent.steps.iter().zip(steps) {
@@ -36,12 +36,12 @@ fn revert_step(
     step: &Step,
     force: bool,
     trust: &SignerList,
-) -> Result<Option<PlannedStep>, Obstacle> {
+) -> Result<Option<PlannedStep>, SkipReason> {
     let returning = step.entry.as_ref().and_then(|entry| entry.before.as_ref());
     if returning.is_some_and(|entry| {
         [entry.canonical, entry.deployed].iter().any(|tree| trust.revoked_trees.contains_key(tree))
     }) {
-        return Err(Obstacle::Revoked);
+        return Err(SkipReason::Revoked);
     }
     let skill = step.skill();
     let current_entry = skill.as_ref().and_then(|skill| view.receipt.skills.get(skill));
@@ -56,14 +56,14 @@ fn revert_step(
         } else {
             view.see(&step.path)
         };
-        let seen = seen.map_err(Obstacle::Failed)?;
+        let seen = seen.map_err(SkipReason::Failed)?;
         let holds = |content: &Option<Box<Content>>| match (&seen, content) {
             (Some(seen), Some(content)) => seen.is(content.significant()),
             (seen, content) => seen.is_none() && content.is_none(),
         };
         if !holds(&files.before) {
             // Where nothing stands, nothing can be lost.
-            let overrides = (seen.is_some() && !holds(&files.after)).then_some(Obstacle::Drifted);
+            let overrides = (seen.is_some() && !holds(&files.after)).then_some(SkipReason::Drifted);
             swap = Some(PlannedSwap::new(
                 seen.as_ref(),
                 files.before.as_deref().cloned(),

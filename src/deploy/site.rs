@@ -6,23 +6,23 @@ use std::path::Path;
 use cap_std::fs::{Dir, OpenOptions};
 
 use super::intent::{INTENT, Intent, Step};
-use super::plan::{Obstacle, Skipped};
+use super::plan::{SkipReason, Skipped};
 use super::receipt::{RECEIPT, Receipt};
-use super::seal;
 use super::stage::Stage;
+use super::stat_cache;
 use super::swap::{Run, Swapper};
-use crate::base::document::{read_json, write_json_to};
-use crate::base::error::{Error, ErrorKind, IoContext as _, Result, if_found};
-use crate::base::failpoint::failpoint;
-use crate::base::path::RealPath;
-use crate::base::progress::Progress;
-use crate::folder::{STATE_FOLDER, Stamp};
+use crate::folder::{FileStat, STATE_FOLDER};
 use crate::object::TreePath;
+use crate::platform::files::open_real_folder;
 use crate::project::RECIPE_STATE;
 use crate::store::{FileLock, durable};
-use crate::system::files::open_real_folder;
+use crate::util::document::{read_json, write_json_to};
+use crate::util::error::{Error, ErrorKind, IoContext as _, Result, if_found};
+use crate::util::failpoint::failpoint;
+use crate::util::path::RealPath;
+use crate::util::progress::Progress;
 
-pub(super) struct Site {
+pub(super) struct LockedDir {
     pub(super) root: RealPath,
     pub(super) folder: Dir,
     pub(super) state: Dir,
@@ -42,7 +42,7 @@ pub(crate) fn is_armed(root: &RealPath) -> bool {
     root.join(STATE_FOLDER).join(INTENT).exists()
 }
 
-impl Site {
+impl LockedDir {
     /// Creates the folder if need be.
     pub(super) fn lock(root: &RealPath, progress: &dyn Progress) -> Result<Self> {
         let state_path = root.join(STATE_FOLDER);
@@ -52,22 +52,22 @@ impl Site {
             let mut parents = state_path.ancestors().skip(1).take(new_folders);
             parents.try_for_each(|parent| durable::sync_folder("target-create-sync", parent))?;
         }
-        let folder = durable::open_folder(root).at("open", root)?;
-        let state = folder.open_dir(STATE_FOLDER).at("open", &state_path)?;
+        let folder = durable::open_folder(root).with_path("open", root)?;
+        let state = folder.open_dir(STATE_FOLDER).with_path("open", &state_path)?;
         let lock_path = state_path.join("lock");
         let file = state
             .open_with("lock", OpenOptions::new().create(true).append(true))
-            .at("open", &lock_path)?;
+            .with_path("open", &lock_path)?;
         let lock = FileLock::on(file.into_std(), &lock_path, progress)?;
-        if lock.has_lost_its_name() {
+        if lock.is_unlinked() {
             // `eject` has removed it during the wait.
             return Self::lock(root, progress);
         }
         if !state.metadata(".gitignore").is_ok_and(|ignore| ignore.len() > 0) {
-            state.write(".gitignore", "*\n").at("write in", &state_path)?;
+            state.write(".gitignore", "*\n").with_path("write in", &state_path)?;
         }
         let mut stamp = Vec::new();
-        Stamp::at(&state, "lock").at("read", &lock_path)?.digest_into(&mut stamp);
+        FileStat::at(&state, "lock").with_path("read", &lock_path)?.digest_into(&mut stamp);
         let lock_stamp = format!("{:.32}", blake3::hash(&stamp).to_hex());
         Ok(Self { root: root.clone(), folder, state, lock_stamp, _lock: lock })
     }
@@ -79,8 +79,9 @@ impl Site {
         let stage = Stage::find(self)?;
         if needs_recovery(&self.root) {
             // The dead writer may have armed or disarmed the folder without syncing that.
-            durable::sync_entry("recovery-sync", &self.state, ".").at("write in", &self.root)?;
-            seal::sweep(&self.state);
+            durable::sync_entry("recovery-sync", &self.state, ".")
+                .with_path("write in", &self.root)?;
+            stat_cache::sweep(&self.state);
         }
         if let (Some(stage), Some(ours)) = (&stage, journalled)
             && read_intent(&stage.folder, &self.root)
@@ -116,7 +117,7 @@ impl Site {
     pub(super) fn clear(&self, stage: Stage) -> Result<Option<Skipped>> {
         match stage.remove() {
             Err(error) if !error.is_disk_fault() => {
-                let obstacle = Obstacle::Leftover(stage.set_aside().map_err(|_| error)?);
+                let obstacle = SkipReason::Leftover(stage.set_aside().map_err(|_| error)?);
                 Ok(Some(Skipped { root: self.root.clone(), path: TreePath::default(), obstacle }))
             }
             removed => removed.map(|()| None),
@@ -128,7 +129,7 @@ impl Site {
         failpoint("arm")
             .and_then(|()| stage.folder.rename(INTENT, &self.state, INTENT))
             .and_then(|()| durable::sync_entry("arm-sync", &self.state, "."))
-            .at("write in", self.root.join(STATE_FOLDER))
+            .with_path("write in", self.root.join(STATE_FOLDER))
     }
 
     /// Swaps, records, and disarms. Steps that could not be done are taken out of `intent`.
@@ -143,7 +144,7 @@ impl Site {
         let mut skipped = Vec::new();
         let mut outcomes = outcomes.into_iter();
         intent.steps.retain(|step| {
-            let obstacle: Option<Obstacle> = outcomes.next().flatten();
+            let obstacle: Option<SkipReason> = outcomes.next().flatten();
             let is_done = obstacle.is_none();
             skipped.extend(obstacle.map(|obstacle| Skipped {
                 root: self.root.clone(),
@@ -159,7 +160,7 @@ impl Site {
         failpoint("disarm")
             .and_then(|()| self.state.remove_file(INTENT))
             .and_then(|()| durable::sync_entry("disarm-sync", &self.state, "."))
-            .at("write in", self.root.join(STATE_FOLDER))?;
+            .with_path("write in", self.root.join(STATE_FOLDER))?;
         Ok(skipped)
     }
 
@@ -177,7 +178,7 @@ impl Site {
             .owners
             .retain(|owner, _| receipt.skills.values().any(|entry| entry.owner == *owner));
         durable::replace_file_in(&self.state, RECEIPT, 0o666, |file| write_json_to(file, &receipt))
-            .at("write", self.root.join(STATE_FOLDER).join(RECEIPT))
+            .with_path("write", self.root.join(STATE_FOLDER).join(RECEIPT))
     }
 
     /// The folder that holds `path`, made if need be, and the name in it.
@@ -224,20 +225,22 @@ fn entry_after(step: &Step) -> Option<&super::receipt::Entry> {
 
 fn read_intent(folder: &Dir, root: &RealPath) -> Result<Option<Intent>> {
     let path = root.join(STATE_FOLDER).join(INTENT);
-    let bytes = if_found(folder.read(INTENT)).at("read", &path)?;
+    let bytes = if_found(folder.read(INTENT)).with_path("read", &path)?;
     bytes.map(|bytes| read_json(format_args!("`{}`", path.display()), &bytes)).transpose()
 }
 
 /// Removes all trace of skillstow from a target in which no owner has a copy left.
 pub(crate) fn remove_state(root: &RealPath, progress: &dyn Progress) -> Result<()> {
-    let site = Site::lock(root, progress)?;
+    let site = LockedDir::lock(root, progress)?;
     if Receipt::load(root)?.0.skills.is_empty() && !needs_recovery(root) {
         // By name, since someone may have chosen that very folder as a home.
         let has_records = RECIPE_STATE.iter().any(|name| root.join(name).exists());
         let ignore = (!has_records).then_some(".gitignore");
-        for name in [RECEIPT, seal::FILE, seal::CLOCK].into_iter().chain(ignore).chain(["lock"]) {
+        for name in
+            [RECEIPT, stat_cache::FILE, stat_cache::CLOCK].into_iter().chain(ignore).chain(["lock"])
+        {
             if_found(site.state.remove_file(name))
-                .at("remove", root.join(STATE_FOLDER).join(name))?;
+                .with_path("remove", root.join(STATE_FOLDER).join(name))?;
         }
         let _ = site.folder.remove_dir(STATE_FOLDER);
     }

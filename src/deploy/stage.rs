@@ -9,16 +9,16 @@ use cap_std::fs::{Dir, DirEntry, Permissions};
 use rayon::prelude::*;
 
 use super::intent::{INTENT, Intent};
-use super::seal::Stamped;
-use super::site::Site;
-use crate::base::error::{IoContext as _, Result, if_found};
-use crate::base::failpoint::failpoint;
-use crate::base::path::RealPath;
+use super::site::LockedDir;
+use super::stat_cache::TreeStats;
 use crate::folder::STATE_FOLDER;
 use crate::folder::checkout::Manifests;
+use crate::platform::files::open_real_folder;
+use crate::platform::posix::*;
 use crate::store::durable::{self, Place};
-use crate::system::files::open_real_folder;
-use crate::system::posix::*;
+use crate::util::error::{IoContext as _, Result, if_found};
+use crate::util::failpoint::failpoint;
+use crate::util::path::RealPath;
 
 const INSIDE: &str = "stage";
 /// One `syncfs` is cheaper than more `fsync`s than this, though it waits for other writers too.
@@ -52,7 +52,7 @@ impl Stage {
         Self::places(root).iter().any(|path| path.exists())
     }
 
-    pub(super) fn find(site: &Site) -> Result<Option<Self>> {
+    pub(super) fn find(site: &LockedDir) -> Result<Option<Self>> {
         let found =
             Self::places(&site.root).into_iter().find(|path| path.symlink_metadata().is_ok());
         found.map(|path| Self::open(site, path)).transpose()
@@ -61,15 +61,17 @@ impl Stage {
     /// Moving the empty stage out proves that copies can be moved in. It fails for a mount point,
     /// and beneath a folder that is not ours to write.
     /// A project's or pool's own files are staged inside, to write nothing beside it.
-    pub(super) fn create(site: &Site, is_target: bool) -> Result<Self> {
+    pub(super) fn create(site: &LockedDir, is_target: bool) -> Result<Self> {
         let [beside, inside] = Self::places(&site.root);
-        site.state.create_dir(INSIDE).at("create", &inside)?;
+        site.state.create_dir(INSIDE).with_path("create", &inside)?;
         if !is_target {
             // No agent looks there.
             return Ok(Self { manifests: Manifests::Named, ..Self::open(site, inside)? });
         }
         // Beside a project's target, `git add` would take what a crash leaves.
-        site.state.write(Path::new(INSIDE).join(".gitignore"), "*\n").at("write in", &inside)?;
+        site.state
+            .write(Path::new(INSIDE).join(".gitignore"), "*\n")
+            .with_path("write in", &inside)?;
         let moved = failpoint("stage-beside").and_then(|()| {
             let (parent, name) = open_parent(&beside)?;
             site.state.rename(INSIDE, &parent, name)
@@ -77,7 +79,7 @@ impl Stage {
         Self::open(site, if moved.is_ok() { beside } else { inside })
     }
 
-    fn open(site: &Site, path: PathBuf) -> Result<Self> {
+    fn open(site: &LockedDir, path: PathBuf) -> Result<Self> {
         let opened = open_parent(&path).and_then(|(parent, name)| {
             // A stage is emptied unseen, so a link that a clone has put here is never followed.
             let folder = open_real_folder(&parent, name)?;
@@ -87,7 +89,7 @@ impl Stage {
             });
             Ok((parent, folder, new?, old?))
         });
-        let (parent, folder, new, old) = opened.at("open", &path)?;
+        let (parent, folder, new, old) = opened.with_path("open", &path)?;
         let manifests =
             if path.starts_with(&site.root) { Manifests::Disguised } else { Manifests::Named };
         Ok(Self { path, parent, folder, new, old, manifests })
@@ -97,7 +99,7 @@ impl Stage {
     pub(super) fn seal<'a>(
         &self,
         intent: &Intent,
-        staged: impl Iterator<Item = (usize, &'a Stamped)> + Clone,
+        staged: impl Iterator<Item = (usize, &'a TreeStats)> + Clone,
     ) -> Result<()> {
         let sync = || {
             failpoint("intent-write")?;
@@ -122,7 +124,7 @@ impl Stage {
                 .try_for_each(|name| durable::sync_entry("stage-sync", &self.folder, name))?;
             durable::sync_entry("stage-sync", &self.parent, ".")
         };
-        sync().at("write in", &self.path)
+        sync().with_path("write in", &self.path)
     }
 
     pub(super) fn remove(&self) -> Result<()> {
@@ -141,14 +143,14 @@ impl Stage {
             }
             remove_entry(Place { folder: &self.parent, name: open_parent(&self.path)?.1 })
         };
-        remove().at("remove", &self.path)
+        remove().with_path("remove", &self.path)
     }
 
     /// Gives the stage a name that no writer looks for, and returns its path.
     pub(super) fn set_aside(self) -> Result<PathBuf> {
         let name = format!(".skillstow-leftover-{:.8}", durable::random_token()?);
         let rename = || self.parent.rename(open_parent(&self.path)?.1, &self.parent, &name);
-        rename().at("rename", &self.path).map(|()| self.path.with_file_name(&name))
+        rename().with_path("rename", &self.path).map(|()| self.path.with_file_name(&name))
     }
 }
 
@@ -163,7 +165,7 @@ pub(super) fn flush_during<T>(stage: &Stage, work: impl FnOnce() -> T) -> (T, Re
         let flusher = scope.spawn(move || {
             while done.recv_timeout(FLUSH_PAUSE) == Err(RecvTimeoutError::Timeout) {
                 durable::sync_file_system("stage-flush", &stage.folder)
-                    .at("write in", &stage.path)?;
+                    .with_path("write in", &stage.path)?;
             }
             Ok(())
         });

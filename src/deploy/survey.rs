@@ -8,19 +8,19 @@ use serde::{Deserialize, Serialize};
 
 use super::carry::plan_local_files;
 use super::ownership::{Ownership, Ownerships};
-use super::plan::{CopyAction, EntryPlan, Obstacle, PlannedStep, PlannedSwap, SitePlan};
+use super::plan::{CopyAction, DirPlan, EntryPlan, PlannedStep, PlannedSwap, SkipReason};
 use super::receipt::{Entry, Owner, Owners};
 pub(crate) use super::view::Caching;
-use super::view::{Seen, View};
-use crate::base::error::{Error, Result};
-use crate::base::path::RealPath;
-use crate::base::progress::Task;
+use super::view::{OnDisk, View};
 use crate::object::{Node, Tree, TreeId, TreePath};
 use crate::skill::SkillId;
 use crate::store::Store;
+use crate::util::error::{Error, Result};
+use crate::util::path::RealPath;
+use crate::util::progress::Task;
 
 /// What one target should hold.
-pub(crate) struct Goal {
+pub(crate) struct DesiredState {
     pub(crate) root: RealPath,
     /// Whose copies may be replaced and pruned.
     pub(crate) owners: Owners,
@@ -44,12 +44,12 @@ pub(crate) struct Wanted {
     pub(crate) canonical: TreeId,
     pub(crate) deployed: TreeId,
     pub(crate) owner: Owner,
-    pub(crate) form: Form,
+    pub(crate) form: CopyKind,
 }
 
 /// What a folder in a target is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Form {
+pub(crate) enum CopyKind {
     Copy,
     /// A copy that a router leads to.
     Hidden,
@@ -86,7 +86,7 @@ pub enum State {
 }
 
 /// One skill in one target.
-pub(crate) struct Surveyed {
+pub(crate) struct ScannedSkill {
     pub(crate) id: SkillId,
     pub(crate) wanted: Option<Wanted>,
     /// The receipt has an entry of ours.
@@ -100,17 +100,17 @@ pub(crate) struct Surveyed {
     is_claimed: bool,
     /// The copy was made from a tree that has been purged.
     is_purged: bool,
-    seen: Result<Option<Seen>>,
+    seen: Result<Option<OnDisk>>,
 }
 
-pub(crate) struct Survey<'a> {
+pub(crate) struct TargetScan<'a> {
     store: &'a Store,
     view: View,
     owners: Owners,
-    pub(crate) skills: Vec<Surveyed>,
+    pub(crate) skills: Vec<ScannedSkill>,
 }
 
-impl Goal {
+impl DesiredState {
     pub(crate) fn empty(root: &RealPath) -> Self {
         Self {
             root: root.clone(),
@@ -126,10 +126,10 @@ impl Goal {
     }
 }
 
-impl<'a> Survey<'a> {
+impl<'a> TargetScan<'a> {
     pub(crate) fn of(
         store: &'a Store,
-        mut goal: Goal,
+        mut goal: DesiredState,
         caching: Caching,
         task: &Task<'_>,
     ) -> Result<Self> {
@@ -161,7 +161,7 @@ impl<'a> Survey<'a> {
             let placed =
                 formerly.filter(is_there).or(recorded).or(formerly.filter(|_| goal.is_committed));
             task.advance();
-            Surveyed {
+            ScannedSkill {
                 placed,
                 is_claimed: goal.is_committed
                     || entry.is_some_and(|entry| ownerships.of(entry) == Ownership::Theirs),
@@ -181,7 +181,7 @@ impl<'a> Survey<'a> {
                 seen,
             }
         };
-        let is_of_interest = |skill: &Surveyed| {
+        let is_of_interest = |skill: &ScannedSkill| {
             skill.wanted.is_some()
                 || skill.has_entry
                 || (skill.placed.is_some() && !matches!(skill.seen, Ok(None)))
@@ -193,7 +193,7 @@ impl<'a> Survey<'a> {
     }
 
     /// The folders that are neither wanted nor ours.
-    pub(crate) fn strangers(&self) -> Result<Vec<String>> {
+    pub(crate) fn unmanaged_dirs(&self) -> Result<Vec<String>> {
         let mut names = self.view.folder_names()?;
         names.retain(|name| {
             self.skills.binary_search_by(|skill| skill.id.as_str().cmp(name)).is_err()
@@ -202,8 +202,8 @@ impl<'a> Survey<'a> {
     }
 
     /// The steps that would take our entries out of the receipt, and leave the copies.
-    pub(crate) fn into_ejection(self) -> Result<SitePlan> {
-        let mut plan = SitePlan::of_target(&self.view, self.owners);
+    pub(crate) fn into_ejection(self) -> Result<DirPlan> {
+        let mut plan = DirPlan::of_target(&self.view, self.owners);
         for skill in self.skills.into_iter().filter(|skill| skill.has_entry) {
             let path = TreePath::parse(skill.id.as_str())?;
             plan.steps.push(PlannedStep {
@@ -217,15 +217,12 @@ impl<'a> Survey<'a> {
     }
 
     /// The steps that would make the target match. Without `force` they spare edits and strangers.
-    pub(crate) fn into_plan(self, force: bool) -> Result<SitePlan> {
+    pub(crate) fn into_plan(self, force: bool) -> Result<DirPlan> {
         self.into_plan_forcing(|_| force)
     }
 
-    pub(crate) fn into_plan_forcing(
-        self,
-        is_forced: impl Fn(&SkillId) -> bool,
-    ) -> Result<SitePlan> {
-        let mut plan = SitePlan::of_target(&self.view, self.owners);
+    pub(crate) fn into_plan_forcing(self, is_forced: impl Fn(&SkillId) -> bool) -> Result<DirPlan> {
+        let mut plan = DirPlan::of_target(&self.view, self.owners);
         for skill in self.skills {
             let path = TreePath::parse(skill.id.as_str())?;
             let force = is_forced(&skill.id);
@@ -247,7 +244,7 @@ fn see_skill(
     id: &SkillId,
     expected: &[TreeId],
     adopted: Option<&Node>,
-) -> Result<Option<Seen>> {
+) -> Result<Option<OnDisk>> {
     let path = TreePath::parse(id.as_str())?;
     let mut seen = view.see_copy(store, &path, expected)?;
     if let (Some(seen), Some(link @ Node::Link(_))) = (&mut seen, adopted)
@@ -258,7 +255,7 @@ fn see_skill(
     Ok(seen)
 }
 
-impl Surveyed {
+impl ScannedSkill {
     pub(crate) fn state(&self) -> State {
         let wanted = self.wanted.as_ref().map(|wanted| Node::Folder(wanted.deployed));
         match (&self.seen, self.placed) {
@@ -290,7 +287,7 @@ impl Surveyed {
         self.state() == State::Foreign
             && !self.is_claimed
             && self.tree().is_some()
-            && self.wanted.as_ref().is_some_and(|wanted| wanted.form == Form::Copy)
+            && self.wanted.as_ref().is_some_and(|wanted| wanted.form == CopyKind::Copy)
     }
 
     pub(crate) fn litter(&self) -> &[TreePath] {
@@ -312,12 +309,12 @@ impl Surveyed {
         view: &View,
         path: &TreePath,
         force: bool,
-    ) -> Result<Option<PlannedStep>, Obstacle> {
+    ) -> Result<Option<PlannedStep>, SkipReason> {
         let state = self.state();
-        let seen = self.seen.map_err(Obstacle::Failed)?;
+        let seen = self.seen.map_err(SkipReason::Failed)?;
         let overrides = match state {
-            State::Drifted => Some(Obstacle::Drifted),
-            State::Foreign if !self.is_adopted => Some(Obstacle::Foreign),
+            State::Drifted => Some(SkipReason::Drifted),
+            State::Foreign if !self.is_adopted => Some(SkipReason::Foreign),
             _ => None,
         };
         let put = self.wanted.as_ref().map(|wanted| Node::Folder(wanted.deployed).into());
@@ -339,7 +336,7 @@ impl Surveyed {
                         Ok(view.see(&path.join_path(local))?.map(|seen| seen.content))
                     };
                     plan_local_files(store, &mut swap.local, unedited, wanted.deployed, see)
-                        .map_err(Obstacle::Failed)?;
+                        .map_err(SkipReason::Failed)?;
                 }
                 (swap.action(), Some(swap))
             }

@@ -12,19 +12,19 @@ use rayon::prelude::*;
 
 use super::carry::{Late, link_local_files, move_late_files};
 use super::intent::{Step, Transition};
-use super::plan::Obstacle;
-use super::site::Site;
+use super::plan::SkipReason;
+use super::site::LockedDir;
 use super::stage::{Stage, remove_entry};
-use crate::base::error::{Error, ErrorKind, IoContext as _, Result, if_found};
-use crate::base::failpoint::failpoint;
 use crate::folder::Content;
 use crate::folder::checkout::{Manifests, rename_manifests};
 use crate::folder::local::LocalFile;
 use crate::folder::scan::{Local, scan_except};
 use crate::object::TreePath;
+use crate::platform::files::open_real_folder;
 use crate::store::Hashing;
 use crate::store::durable::{self, Place};
-use crate::system::files::open_real_folder;
+use crate::util::error::{Error, ErrorKind, IoContext as _, Result, if_found};
+use crate::util::failpoint::failpoint;
 
 const RETRIES: u32 = 3;
 const RETRY_PAUSE: Duration = Duration::from_millis(50);
@@ -39,10 +39,10 @@ pub(super) enum Run {
 }
 
 /// `None` if the step is done. An error leaves the intent armed, for the next writer.
-type Outcome = Result<Option<Obstacle>>;
+type Outcome = Result<Option<SkipReason>>;
 
 pub(super) struct Swapper<'a> {
-    pub(super) site: &'a Site,
+    pub(super) site: &'a LockedDir,
     pub(super) stage: &'a Stage,
     pub(super) token: &'a str,
     pub(super) run: Run,
@@ -67,7 +67,7 @@ impl Places<'_> {
 
 impl Swapper<'_> {
     /// Gives one outcome for each step, once the swaps are durable.
-    pub(super) fn swap_all(&self, steps: &[Step]) -> Result<Vec<Option<Obstacle>>> {
+    pub(super) fn swap_all(&self, steps: &[Step]) -> Result<Vec<Option<SkipReason>>> {
         // Removals go first, since a file may be giving way to a folder of the same name.
         let mut outcomes = vec![None; steps.len()];
         for removing in [true, false] {
@@ -87,7 +87,7 @@ impl Swapper<'_> {
             let parent = Path::new(".").join(parent);
             if_found(durable::sync_entry("swap-sync", &self.site.folder, parent)).map(drop)
         };
-        parents.into_iter().try_for_each(sync).at("write in", &self.site.root)?;
+        parents.into_iter().try_for_each(sync).with_path("write in", &self.site.root)?;
         Ok(outcomes)
     }
 
@@ -100,8 +100,11 @@ impl Swapper<'_> {
     fn swap(&self, step: &Step) -> Outcome {
         let Some(Transition { before, after }) = &step.files else { return Ok(None) };
         let shown = self.site.root.join(&step.path);
-        let parent_of =
-            if self.run == Run::First { Site::parent_of } else { Site::guarded_parent_of };
+        let parent_of = if self.run == Run::First {
+            LockedDir::parent_of
+        } else {
+            LockedDir::guarded_parent_of
+        };
         let (parent, name) = match parent_of(self.site, step.path.as_ref()) {
             Ok(place) => place,
             Err(error) => return refused(error, &shown),
@@ -124,7 +127,7 @@ impl Swapper<'_> {
                 && self.stage.new.symlink_metadata(&number).is_ok_and(|found| found.is_dir());
             let renamed =
                 is_folder.then(|| rename_manifests(&self.stage.new.open_dir(&number)?, to));
-            renamed.unwrap_or(Ok(())).at("write in", &self.stage.path)
+            renamed.unwrap_or(Ok(())).with_path("write in", &self.stage.path)
         };
         let outcome = rename_manifests(Manifests::Named).and_then(|()| match (before, after) {
             (None, None) => Ok(None),
@@ -134,11 +137,12 @@ impl Swapper<'_> {
         });
         // The stage outlasts an error, where agents look.
         let outcome = outcome.inspect_err(|_| _ = rename_manifests(Manifests::Disguised))?;
-        self.move_late_files(places).at("keep the local files of", &shown)?;
+        self.move_late_files(places).with_path("keep the local files of", &shown)?;
         if is_exposed && before.is_some() && outcome.is_none() {
             // Or a power cut could bring the old copy back, half deleted.
-            durable::sync_entry("swap-sync", &parent, ".").at("write in", &self.site.root)?;
-            self.discard(places).at("remove a folder in", &self.stage.path)?;
+            durable::sync_entry("swap-sync", &parent, ".")
+                .with_path("write in", &self.site.root)?;
+            self.discard(places).with_path("remove a folder in", &self.stage.path)?;
         }
         Ok(outcome)
     }
@@ -155,7 +159,7 @@ impl Swapper<'_> {
         match patiently(|| places.new.move_to(places.live)) {
             Ok(()) => Ok(None),
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
-                Ok(Some(Obstacle::Foreign))
+                Ok(Some(SkipReason::Foreign))
             }
             Err(error) => refused(error, places.shown),
         }
@@ -172,7 +176,7 @@ impl Swapper<'_> {
         if places.holds(places.old, before) {
             Ok(None)
         } else {
-            self.move_back(places).map(|kept| kept.or(Some(Obstacle::Drifted)))
+            self.move_back(places).map(|kept| kept.or(Some(SkipReason::Drifted)))
         }
     }
 
@@ -181,7 +185,7 @@ impl Swapper<'_> {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
                 self.keep(places.old, places.shown)
             }
-            result => result.map(|()| None).at("put back", places.shown),
+            result => result.map(|()| None).with_path("put back", places.shown),
         }
     }
 
@@ -196,7 +200,7 @@ impl Swapper<'_> {
             if !places.holds(places.new, after) {
                 let is_old_in_place = places.holds(places.live, before);
                 return if is_old_in_place && places.holds(places.new, before) {
-                    Ok(Some(Obstacle::Drifted))
+                    Ok(Some(SkipReason::Drifted))
                 } else if is_old_in_place {
                     // Or it was swapped back, having been edited in its moment in place.
                     self.keep(places.new, places.shown)
@@ -249,11 +253,11 @@ impl Swapper<'_> {
         }
         let swapped_back = match patiently(|| places.new.exchange(places.live)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => false,
-            result => result.at("put back", places.shown)?,
+            result => result.with_path("put back", places.shown)?,
         };
         // The new copy was in place for a moment, or since a crash, and may have been edited too.
         if swapped_back && places.holds(places.new, after) {
-            Ok(Some(Obstacle::Drifted))
+            Ok(Some(SkipReason::Drifted))
         } else {
             self.keep(places.new, places.shown)
         }
@@ -282,8 +286,8 @@ impl Swapper<'_> {
         let kept = self.stage.path.with_file_name(&name);
         place
             .move_to(Place { folder: &self.stage.parent, name: name.as_ref() })
-            .at("create", &kept)?;
-        Ok(Some(Obstacle::Failed(Error::new(
+            .with_path("create", &kept)?;
+        Ok(Some(SkipReason::Failed(Error::new(
             ErrorKind::Busy,
             format!("`{}` was edited while it was being replaced", shown.display()),
             format!("a second edited version is at `{}`; keep what you need of it", kept.display()),
@@ -335,16 +339,16 @@ fn patiently<T>(rename: impl Fn() -> io::Result<T>) -> io::Result<T> {
 /// the next writer finishes all of it.
 fn refused(error: io::Error, shown: &Path) -> Outcome {
     let is_busy = error.kind() == io::ErrorKind::ResourceBusy;
-    Err(error).at("swap", shown).or_else(|error| match error {
+    Err(error).with_path("swap", shown).or_else(|error| match error {
         _ if error.is_disk_fault() => Err(error),
-        _ if is_busy => Ok(Some(Obstacle::Failed(
+        _ if is_busy => Ok(Some(SkipReason::Failed(
             error.with_hint("stop what holds or mounts it, then run `skillstow sync`"),
         ))),
-        _ => Ok(Some(Obstacle::Failed(error))),
+        _ => Ok(Some(SkipReason::Failed(error))),
     })
 }
 
-fn lost(shown: &Path) -> Obstacle {
+fn lost(shown: &Path) -> SkipReason {
     let message = format!("what was staged for `{}` has been damaged", shown.display());
-    Obstacle::Failed(Error::new(ErrorKind::Damaged, message, "run `skillstow sync`"))
+    SkipReason::Failed(Error::new(ErrorKind::Damaged, message, "run `skillstow sync`"))
 }

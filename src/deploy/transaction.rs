@@ -3,19 +3,19 @@
 use jiff::Timestamp;
 
 use super::intent::Intent;
-use super::plan::{Obstacle, SitePlan, Skipped};
+use super::plan::{DirPlan, SkipReason, Skipped};
 use super::prepare::{Occasion, Work, seal_all, stage_all};
 use super::receipt::Receipt;
-use super::site::{Site, is_armed, needs_recovery};
+use super::site::{LockedDir, is_armed, needs_recovery};
 use super::swap::Run;
-use crate::base::document::Versioned as _;
-use crate::base::error::{Error, Result};
-use crate::base::path::RealPath;
-use crate::base::progress::{Progress, Task};
 use crate::catalog::Settings;
 use crate::object::{SnapshotId, TreeId, TreePath};
+use crate::platform::memory;
 use crate::store::{HomeLock, Operation, OperationId, OperationLog, Store};
-use crate::system::memory;
+use crate::util::document::Versioned as _;
+use crate::util::error::{Error, Result};
+use crate::util::path::RealPath;
+use crate::util::progress::{Progress, Task};
 
 pub(crate) struct Deployer<'a> {
     pub(crate) store: &'a Store,
@@ -34,17 +34,17 @@ pub(crate) struct Commit {
 }
 
 /// The folders of some plans, locked in order of real path so that two homes cannot deadlock.
-pub(crate) struct LockedSites {
-    sites: Vec<(RealPath, Result<Site>)>,
+pub(crate) struct LockedDirs {
+    sites: Vec<(RealPath, Result<LockedDir>)>,
     /// What was left undone of other writers' interrupted work there.
     pub(crate) inherited: Vec<Skipped>,
     /// There was such work. In a folder without a receipt, nothing else shows it.
     pub(crate) has_recovered: bool,
 }
 
-impl LockedSites {
+impl LockedDirs {
     /// Whether each of `plans` has its folder locked, and was made against the receipt now there.
-    pub(crate) fn cover(&self, plans: &[SitePlan]) -> bool {
+    pub(crate) fn cover(&self, plans: &[DirPlan]) -> bool {
         plans.iter().filter(|plan| !plan.is_empty()).all(|plan| {
             self.site(&plan.root).is_some_and(|site| {
                 site.is_err()
@@ -53,7 +53,7 @@ impl LockedSites {
         })
     }
 
-    fn site(&self, root: &RealPath) -> Option<&Result<Site>> {
+    fn site(&self, root: &RealPath) -> Option<&Result<LockedDir>> {
         self.sites.iter().find(|(locked, _)| locked == root).map(|(_, site)| site)
     }
 }
@@ -75,28 +75,28 @@ impl Deployer<'_> {
     }
 
     /// A folder that cannot be locked costs only its own steps.
-    pub(crate) fn lock_sites(&self, plans: &[SitePlan]) -> LockedSites {
+    pub(crate) fn lock_dirs(&self, plans: &[DirPlan]) -> LockedDirs {
         let mut roots: Vec<_> =
             plans.iter().filter(|plan| !plan.is_empty()).map(|plan| &plan.root).collect();
         roots.sort();
         roots.dedup();
         let (mut inherited, mut has_recovered) = (Vec::new(), false);
         let mut lock = |root| {
-            let site = Site::lock(root, self.progress)?;
+            let site = LockedDir::lock(root, self.progress)?;
             has_recovered |= needs_recovery(root);
             inherited.extend(site.recover(None)?);
             Ok(site)
         };
         let sites = roots.into_iter().map(|root| (root.clone(), lock(root))).collect();
-        LockedSites { sites, inherited, has_recovered }
+        LockedDirs { sites, inherited, has_recovered }
     }
 
     /// Returns the operation, unless every step was skipped, and what was skipped.
     pub(crate) fn apply(
         &self,
         commit: Commit,
-        plans: &[SitePlan],
-        sites: &LockedSites,
+        plans: &[DirPlan],
+        sites: &LockedDirs,
     ) -> Result<(Option<OperationId>, Vec<Skipped>)> {
         let mut skipped = Vec::new();
         let mut works = Vec::new();
@@ -149,8 +149,8 @@ impl Deployer<'_> {
     fn prepare<'s>(
         &self,
         commit: &Commit,
-        plans: &[SitePlan],
-        sites: &'s LockedSites,
+        plans: &[DirPlan],
+        sites: &'s LockedDirs,
         works: &mut Vec<Work<'s>>,
         skipped: &mut Vec<Skipped>,
     ) -> Result<()> {
@@ -284,7 +284,7 @@ pub(super) fn whole_site(root: &RealPath, mut error: Error) -> Skipped {
         let hint = format!("{}, then run `skillstow sync`", remedy(&error));
         error = error.with_hint(hint);
     }
-    Skipped { root: root.clone(), path: TreePath::default(), obstacle: Obstacle::Failed(error) }
+    Skipped { root: root.clone(), path: TreePath::default(), obstacle: SkipReason::Failed(error) }
 }
 
 /// The hint of `error`, without the advice to repeat the command.

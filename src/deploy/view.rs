@@ -7,16 +7,16 @@ use cap_std::fs::Dir;
 use parking_lot::Mutex;
 
 use super::receipt::Receipt;
-use super::seal::{Seal, Seals, Stamped, file_system_time};
-use crate::base::error::{IoContext as _, Result, if_found};
-use crate::base::path::RealPath;
+use super::stat_cache::{StatCache, StatCacheEntry, TreeStats, file_system_time};
 use crate::folder::local::{LocalFile, LocalRules};
 use crate::folder::scan::{Local, Scan, scan_copy, scan_except};
-use crate::folder::{FileTime, IgnoreFiles, STATE_FOLDER, Stamp};
+use crate::folder::{FileStat, FileTime, IgnoreFiles, STATE_FOLDER};
 use crate::object::{Node, Tree, TreeId, TreePath};
 use crate::skill::secrets;
 use crate::store::durable::{Place, open_folder};
 use crate::store::{Hashing, Store};
+use crate::util::error::{IoContext as _, Result, if_found};
+use crate::util::path::RealPath;
 
 const REREADS: usize = 3;
 
@@ -29,7 +29,7 @@ pub(crate) struct Caching {
 
 /// What stands at a path.
 #[derive(Clone, Debug)]
-pub(super) struct Seen {
+pub(super) struct OnDisk {
     /// Without litter and local files.
     pub(super) content: Node,
     pub(super) litter: Vec<TreePath>,
@@ -38,7 +38,7 @@ pub(super) struct Seen {
     pub(super) special: Option<TreePath>,
 }
 
-impl Seen {
+impl OnDisk {
     /// Whether it is all that is left of a copy whose own files are gone, as git leaves one.
     pub(super) fn has_only_local_files(&self) -> bool {
         !self.local.is_empty() && self.is(Node::Folder(Tree::default().id()))
@@ -56,8 +56,8 @@ pub(super) struct View {
     folder: Option<Dir>,
     /// Only if the cache may be refreshed.
     state: Option<Dir>,
-    seals: Seals,
-    new_seals: Mutex<Vec<(TreePath, Seal)>>,
+    seals: StatCache,
+    new_seals: Mutex<Vec<(TreePath, StatCacheEntry)>>,
     /// Taken before the first copy is hashed.
     began: OnceLock<Option<FileTime>>,
     ignore_files: IgnoreFiles,
@@ -65,11 +65,11 @@ pub(super) struct View {
 
 impl View {
     pub(super) fn open(root: &RealPath, caching: Caching) -> Result<Self> {
-        let folder = if_found(open_folder(root)).at("open", root)?;
+        let folder = if_found(open_folder(root)).with_path("open", root)?;
         let state = folder.as_ref().and_then(|folder| folder.open_dir(STATE_FOLDER).ok());
         let (receipt, seals) = rayon::join(
             || Receipt::load(root),
-            || state.as_ref().filter(|_| caching.trust).map(Seals::load).unwrap_or_default(),
+            || state.as_ref().filter(|_| caching.trust).map(StatCache::load).unwrap_or_default(),
         );
         let (receipt, receipt_digest) = receipt?;
         Ok(Self {
@@ -86,7 +86,7 @@ impl View {
     }
 
     /// Reads all that is at `path`.
-    pub(super) fn see(&self, path: &TreePath) -> Result<Option<Seen>> {
+    pub(super) fn see(&self, path: &TreePath) -> Result<Option<OnDisk>> {
         match self.sealed(path) {
             Some(seen) => Ok(Some(seen)),
             None => self.read(path, Local::Listed(&[])),
@@ -100,15 +100,15 @@ impl View {
         store: &Store,
         path: &TreePath,
         expected: &[TreeId],
-    ) -> Result<Option<Seen>> {
-        let is_expected = |seen: &Seen| expected.iter().any(|tree| seen.is(Node::Folder(*tree)));
+    ) -> Result<Option<OnDisk>> {
+        let is_expected = |seen: &OnDisk| expected.iter().any(|tree| seen.is(Node::Folder(*tree)));
         // A seal knows nothing of ignore rules. Those do not matter if every file was deployed.
         if let Some(seen) = self.sealed(path).filter(is_expected) {
             return Ok(Some(seen));
         }
         let Some(folder) = &self.folder else { return Ok(None) };
         let copy = self.root.join(path);
-        if !(Place { folder, name: path.as_ref() }).is_taken().at("read", &copy)? {
+        if !(Place { folder, name: path.as_ref() }).is_taken().with_path("read", &copy)? {
             return Ok(None);
         }
         let read_as = |tree: Option<&TreeId>| {
@@ -145,7 +145,7 @@ impl View {
         path: &TreePath,
         tree: TreeId,
         local: &[LocalFile],
-    ) -> Result<Option<Seen>> {
+    ) -> Result<Option<OnDisk>> {
         /// Each choice among the credentials files is tried, and each try reads the copy.
         const MAX_GUESSED: usize = 4;
         let (credentials, others): (Vec<_>, Vec<_>) =
@@ -176,7 +176,7 @@ impl View {
         path: &TreePath,
     ) -> Result<Vec<LocalFile>> {
         let real = RealPath::resolve(&self.root.join(path))?;
-        let folder = open_folder(&real).at("open", &real)?;
+        let folder = open_folder(&real).with_path("open", &real)?;
         let place = Place { folder: &folder, name: ".".as_ref() };
         Ok(scan_copy(store, place, &real, None, &mut Hashing)?
             .map(|found| found.local)
@@ -184,9 +184,9 @@ impl View {
     }
 
     /// What the stat cache says is at `path`, if nothing there has been touched since.
-    fn sealed(&self, path: &TreePath) -> Option<Seen> {
+    fn sealed(&self, path: &TreePath) -> Option<OnDisk> {
         let seal = self.seals.0.get(path)?;
-        seal.is_intact(self.folder.as_ref()?, path).then(|| Seen {
+        seal.is_intact(self.folder.as_ref()?, path).then(|| OnDisk {
             content: seal.content,
             litter: seal.litter.clone(),
             local: Vec::new(),
@@ -194,10 +194,10 @@ impl View {
         })
     }
 
-    fn read(&self, path: &TreePath, local: Local<'_>) -> Result<Option<Seen>> {
+    fn read(&self, path: &TreePath, local: Local<'_>) -> Result<Option<OnDisk>> {
         let Some(folder) = &self.folder else { return Ok(None) };
         let (place, shown) = (Place { folder, name: path.as_ref() }, self.root.join(path));
-        if !place.is_taken().at("read", &shown)? {
+        if !place.is_taken().with_path("read", &shown)? {
             return Ok(None);
         }
         let began = self.began.get_or_init(|| file_system_time(self.state.as_ref()?).ok());
@@ -207,14 +207,14 @@ impl View {
             && found.special.is_empty()
             && found.local.is_empty()
             && let Some(stamped) =
-                Stamped::new(&found.stamps).filter(|stamped| stamped.predates(*began))
+                TreeStats::new(&found.stamps).filter(|stamped| stamped.predates(*began))
         {
             self.new_seals
                 .lock()
                 .push((path.clone(), stamped.into_seal(content, found.litter.clone())));
         }
         let special = found.special.into_iter().next();
-        Ok(Some(Seen { content, litter: found.litter, local: found.local, special }))
+        Ok(Some(OnDisk { content, litter: found.litter, local: found.local, special }))
     }
 
     /// The names of the folders and links that an agent could take for skills.
@@ -225,11 +225,11 @@ impl View {
             .as_ref()
             .map(Dir::entries)
             .transpose()
-            .at("read", &self.root)?
+            .with_path("read", &self.root)?
             .into_iter()
             .flatten()
         {
-            let entry = entry.at("read", &self.root)?;
+            let entry = entry.with_path("read", &self.root)?;
             let name = entry.file_name().to_string_lossy().into_owned();
             if !name.starts_with('.') && !entry.file_type().is_ok_and(|kind| kind.is_file()) {
                 names.push(name);
@@ -242,7 +242,7 @@ impl View {
     pub(super) fn save_seals(&mut self) {
         let new_seals = std::mem::take(self.new_seals.get_mut());
         if let Some(state) = self.state.as_ref().filter(|_| !new_seals.is_empty()) {
-            let mut seals = Seals::load(state);
+            let mut seals = StatCache::load(state);
             seals.0.extend(new_seals);
             seals.save(state);
         }
@@ -252,7 +252,7 @@ impl View {
 /// A writer may swap the copy and delete the old one while it is being read. What was read of it
 /// is then neither version, so the path is read again.
 fn scan_whole(place: Place<'_>, shown: &Path, local: Local<'_>) -> Result<Option<Scan>> {
-    let inode = || Stamp::at(place.folder, place.name).ok().map(|stamp| stamp.inode);
+    let inode = || FileStat::at(place.folder, place.name).ok().map(|stamp| stamp.inode);
     for _ in 0..REREADS {
         let before = inode();
         let scanned = scan_except(place, shown, local, &mut Hashing);

@@ -6,17 +6,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::panel::{Outcome, Panel, new_among};
+use super::panel::{Judge, Outcome, new_among};
 use super::rubric::PairRubric;
-use super::specimen::Specimen;
-use crate::base::error::Result;
-use crate::base::notice::{Notices, counted};
-use crate::base::ratio::Ratio;
+use super::specimen::SkillFeatures;
 use crate::catalog::Catalog;
 use crate::catalog::judgment::{PairJudgment, TreePair};
 use crate::curate::wording::{like_pairs, neighbours};
 use crate::object::TreeId;
 use crate::skill::SkillId;
+use crate::util::error::Result;
+use crate::util::notice::{Notices, pluralize};
+use crate::util::ratio::Ratio;
 
 /// From here on no model is asked.
 const SAME_TEXT: f32 = 0.95;
@@ -63,10 +63,10 @@ pub(crate) struct Duplicates {
 /// greater `seniority`. `specimens` must be in order of tree, so that their pairs depend on nothing else.
 pub(crate) fn find<K: Ord>(
     catalog: &Catalog<'_>,
-    (specimens, cosines): (&[&Specimen], &Cosines),
+    (specimens, cosines): (&[&SkillFeatures], &Cosines),
     is_wanted: impl Fn(usize) -> bool,
     seniority: impl Fn(usize) -> K,
-    panel: Option<&mut Panel<'_>>,
+    panel: Option<&mut Judge<'_>>,
     notices: &mut Notices,
 ) -> Result<Duplicates> {
     let mut order: Vec<_> = (0..specimens.len()).collect();
@@ -115,13 +115,13 @@ pub(crate) fn find<K: Ord>(
         _ => None,
     });
     if let failures @ [first, ..] = &Vec::from_iter(failures)[..] {
-        let count = counted(failures.len(), "pair");
+        let count = pluralize(failures.len(), "pair");
         notices.could_not_check(format!("{count} got no verdict: {first}; {}", first.hint()));
     }
     Ok(Duplicates { pairs, new: new_among(&outcomes) })
 }
 
-fn candidates(specimens: &[&Specimen], cosines: &Cosines) -> BTreeSet<(usize, usize)> {
+fn candidates(specimens: &[&SkillFeatures], cosines: &Cosines) -> BTreeSet<(usize, usize)> {
     let placed = || specimens.iter().zip(0..);
     let mut namesakes =
         neighbours(placed().filter_map(|(one, at)| Some((one.name.as_ref()?, at))).collect());
@@ -135,7 +135,7 @@ fn candidates(specimens: &[&Specimen], cosines: &Cosines) -> BTreeSet<(usize, us
 }
 
 impl DuplicatePair {
-    fn at_a_glance(places: [usize; 2], specimens: &[&Specimen], cosine: Option<f32>) -> Self {
+    fn at_a_glance(places: [usize; 2], specimens: &[&SkillFeatures], cosine: Option<f32>) -> Self {
         let both @ [a, b] = places.map(|at| specimens[at]);
         let [text, description] = a.wording.likeness(&b.wording);
         let is_same = a.content == b.content && (text > 0.0 || a.label.tree == b.label.tree);
@@ -161,7 +161,7 @@ impl DuplicatePair {
         Self {
             skills: both.map(|specimen| specimen.label.id.clone()),
             trees: both.map(|specimen| specimen.label.tree),
-            quality: both.map(Specimen::quality),
+            quality: both.map(SkillFeatures::quality),
             winner: None,
             text: f64::from(text).into(),
             cosine: cosine.map(|cosine| f64::from(cosine).into()),

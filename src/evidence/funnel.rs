@@ -3,10 +3,10 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::base::error::Result;
 use crate::catalog::Catalog;
 use crate::object::TreeId;
 use crate::skill::SkillId;
+use crate::util::error::Result;
 
 /// One test that a skill must pass to be in a corpus. The cheap ones come first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
@@ -72,7 +72,7 @@ pub(crate) struct GateCount {
 
 /// A skill that is left out.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-pub(crate) struct Fallen {
+pub(crate) struct Dropped {
     pub(crate) id: SkillId,
     pub(crate) tree: Option<TreeId>,
     /// The first that it failed.
@@ -88,14 +88,14 @@ pub(crate) struct Funnel {
     /// Of those that passed, how many no model has judged.
     pub(crate) unjudged: usize,
     pub(crate) gates: Vec<GateCount>,
-    pub(crate) fallen: Vec<Fallen>,
+    pub(crate) fallen: Vec<Dropped>,
 }
 
 impl Funnel {
     pub(crate) fn new(
         passed: usize,
         unjudged: usize,
-        mut fallen: Vec<Fallen>,
+        mut fallen: Vec<Dropped>,
         ran: impl Fn(Gate) -> bool,
     ) -> Self {
         let count = |gate| {

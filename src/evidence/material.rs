@@ -1,11 +1,11 @@
 //! The text of a tree that a model is shown, within a budget and without secrets.
 
-use crate::base::encoding::Text;
-use crate::base::error::Result;
-use crate::base::text::{flattened, start_of};
 use crate::object::{Node, TreeId, TreePath};
 use crate::skill::{is_manifest, is_script, secrets};
 use crate::store::Store;
+use crate::util::encoding::Text;
+use crate::util::error::Result;
+use crate::util::text::{flattened, start_of};
 
 /// A larger file is only named.
 const MAX_FILE: u64 = 4 << 20;
@@ -15,7 +15,7 @@ const MAX_FILES: usize = 200;
 const MIN_QUOTE: usize = 4;
 
 #[derive(Default)]
-pub(super) struct Material {
+pub(super) struct PromptText {
     pub(super) texts: Vec<(TreePath, String)>,
     /// Files that are binary or too large, that hold credentials, or that found no room.
     pub(super) unshown: Vec<TreePath>,
@@ -23,7 +23,7 @@ pub(super) struct Material {
     pub(super) is_partial: bool,
 }
 
-impl Material {
+impl PromptText {
     /// `SKILL.md` and the scripts share the `budget` of characters evenly, so that a long text cannot
     /// push a script out of sight. Other files share what those leave.
     pub(super) fn of(store: &Store, tree: TreeId, mut budget: usize) -> Result<Self> {

@@ -12,13 +12,13 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use crate::base::crew::map_bounded;
-use crate::base::error::{Cause, Error, Result, if_found};
-use crate::base::progress::{Progress, Task};
 use crate::catalog::Catalog;
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::net::{Answer, Chat, Endpoint};
 use crate::store::FileLock;
+use crate::util::error::{Cause, Error, Result, if_found};
+use crate::util::parallel::map_bounded;
+use crate::util::progress::{Progress, Task};
 
 /// After this many requests in a row have failed with all their retries, no more are sent.
 const GIVE_UP_AFTER: usize = 8;
@@ -28,7 +28,7 @@ pub(crate) trait Question: Sync {
     /// Its text is the key of its record.
     type Subject: Copy + Display + Ord + Send + Sync;
     type Verdict: Clone + Serialize + DeserializeOwned + Send;
-    const SHELF: Shelf;
+    const SHELF: CatalogDir;
     const TASK: &'static str;
 
     fn rubric(&self) -> &str;
@@ -81,7 +81,7 @@ impl<T> Outcome<T> {
 
 pub(crate) type Outcomes<Q> = BTreeMap<<Q as Question>::Subject, Outcome<<Q as Question>::Verdict>>;
 
-pub(crate) struct Panel<'a> {
+pub(crate) struct Judge<'a> {
     pub(crate) catalog: &'a Catalog<'a>,
     pub(crate) endpoint: Endpoint,
     pub(crate) jobs: usize,
@@ -92,7 +92,7 @@ pub(crate) struct Panel<'a> {
     pub(crate) was_refused: bool,
 }
 
-impl Panel<'_> {
+impl Judge<'_> {
     pub(crate) fn settle<Q: Question>(
         &mut self,
         question: &Q,

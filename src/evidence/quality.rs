@@ -1,10 +1,10 @@
 //! One number for how good a skill seems, which orders duplicates and fills a column of an export.
 
-use crate::base::ratio::Ratio;
 use crate::catalog::judgment::Judgment;
 use crate::catalog::{SourceRecord, Thresholds};
 use crate::object::{Name, Tree};
 use crate::skill::Summary;
+use crate::util::ratio::Ratio;
 
 const OPTIONAL_KEYS: [&str; 8] = [
     "license",

@@ -3,17 +3,17 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::material::Material;
+use super::material::PromptText;
 use super::panel::Question;
-use crate::base::error::{Error, Result};
-use crate::base::text::{one_line, start_of};
 use crate::catalog::Category;
 use crate::catalog::judgment::{FLAGS, Facet, Flag, Judgment, PairJudgment, Quote, TreePair};
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::net::{Answer, Chat};
 use crate::object::TreeId;
 use crate::skill::{Summary, secrets};
 use crate::store::Store;
+use crate::util::error::{Error, Result};
+use crate::util::text::{one_line, start_of};
 
 /// A change of wording that could change an answer needs a new name.
 const SKILL_RUBRIC: &str = "skill-1";
@@ -97,7 +97,7 @@ struct SkillReply {
 impl Question for SkillRubric<'_> {
     type Subject = TreeId;
     type Verdict = Judgment;
-    const SHELF: Shelf = Shelf::Verdicts;
+    const SHELF: CatalogDir = CatalogDir::Verdicts;
     const TASK: &'static str = "Judging skills";
 
     fn rubric(&self) -> &str {
@@ -109,7 +109,7 @@ impl Question for SkillRubric<'_> {
     }
 
     fn pose(&self, tree: TreeId) -> Result<Chat> {
-        let Material { texts, unshown, .. } = Material::of(self.store, tree, self.budget)?;
+        let PromptText { texts, unshown, .. } = PromptText::of(self.store, tree, self.budget)?;
         let files: Vec<_> =
             texts.iter().map(|(path, text)| json!({"path": path, "text": text})).collect();
         let mut question = json!({"files": files, "files_not_shown": unshown});
@@ -136,7 +136,7 @@ impl Question for SkillRubric<'_> {
 
     fn read(&self, tree: TreeId, model: &str, chat: &Chat, answer: &Answer) -> Result<Judgment> {
         let reply: SkillReply = answer.sole(chat)?;
-        let material = Material::of(self.store, tree, self.budget)?;
+        let material = PromptText::of(self.store, tree, self.budget)?;
         let facet = |score: f64| {
             (0..=10).find(|whole| f64::from(*whole) == score).ok_or_else(|| {
                 Error::invalid(
@@ -197,7 +197,7 @@ pub(crate) struct PairRubric<'a>(pub(crate) &'a Store);
 impl Question for PairRubric<'_> {
     type Subject = TreePair;
     type Verdict = PairJudgment;
-    const SHELF: Shelf = Shelf::Pairs;
+    const SHELF: CatalogDir = CatalogDir::Pairs;
     const TASK: &'static str = "Judging pairs";
 
     fn rubric(&self) -> &str {

@@ -5,15 +5,15 @@ use std::collections::{BTreeMap, HashMap};
 use sha2::{Digest as _, Sha256};
 
 use super::quality::{Shape, usual_prior};
-use crate::base::error::Result;
-use crate::base::ratio::Ratio;
 use crate::catalog::judgment::Judgment;
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::catalog::{Catalog, Origin, Skill, SourceName, SourceRecord};
 use crate::curate::wording::Wording;
 use crate::object::{Node, SnapshotId, TreeId};
 use crate::skill::{SkillId, Summary};
 use crate::store::Store;
+use crate::util::error::Result;
+use crate::util::ratio::Ratio;
 
 /// Where a tree came from, and under which id it is or would be known.
 #[derive(Clone)]
@@ -25,7 +25,7 @@ pub(crate) struct Label {
     pub(crate) is_accepted: bool,
 }
 
-pub(crate) struct Specimen {
+pub(crate) struct SkillFeatures {
     pub(crate) label: Label,
     /// The one in its frontmatter, as a slug.
     pub(crate) name: Option<SkillId>,
@@ -89,7 +89,7 @@ impl Skill {
     }
 }
 
-impl Specimen {
+impl SkillFeatures {
     pub(crate) fn all(catalog: &Catalog<'_>, labels: Vec<Label>) -> Vec<Result<Box<Self>>> {
         let read = |label: Label| {
             let summary = Summary::of(catalog.store, label.tree)?;
@@ -120,12 +120,15 @@ pub(crate) fn dates(store: &Store, head: Option<SnapshotId>) -> Result<HashMap<S
         let Ok(catalog) = Catalog::at(store, Some(id)) else { continue };
         let parent = Catalog::at(store, snapshot.body.parents.first().copied());
         for change in parent.unwrap_or_else(|_| Catalog::blank(store)).differences(&catalog)? {
-            if let (Some(shelf @ (Shelf::Skills | Shelf::Pending)), Some(skill), Some(_)) =
-                (change.shelf(), change.skill(), change.after)
+            if let (
+                Some(shelf @ (CatalogDir::Skills | CatalogDir::Pending)),
+                Some(skill),
+                Some(_),
+            ) = (change.shelf(), change.skill(), change.after)
             {
                 let [added, updated] = dates.entry(skill).or_default();
                 *added = Some(snapshot.body.time);
-                *updated = updated.or(added.filter(|_| shelf == Shelf::Skills));
+                *updated = updated.or(added.filter(|_| shelf == CatalogDir::Skills));
             }
         }
     }

@@ -5,9 +5,9 @@ use std::io::{self, Read, Write};
 use tar::{EntryType, Header};
 
 use super::manifest::{MAX_SIZE, Manifest, PackEntry};
-use crate::base::document::{read_json, write_json};
-use crate::base::error::{Error, Result};
 use crate::store::{Closure, Store};
+use crate::util::document::{read_json, write_json};
+use crate::util::error::{Error, Result};
 
 pub(crate) const MANIFEST: &str = "manifest.json";
 const BLOCK: u64 = 512;

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::document::Versioned;
 use crate::object::{BlobId, ObjectId, SnapshotId, TreeId};
+use crate::util::document::Versioned;
 
 /// Far more than the manifest of any real history.
 pub(crate) const MAX_SIZE: u64 = 32 << 20;

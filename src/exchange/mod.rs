@@ -9,9 +9,9 @@ pub(crate) mod remote;
 
 use std::collections::BTreeSet;
 
-use crate::base::error::Result;
 use crate::object::{Node, ObjectId, SnapshotId};
 use crate::store::{Closure, History, Store};
+use crate::util::error::Result;
 
 /// What another machine has, once its objects have been fetched.
 #[derive(Clone, Default)]

@@ -6,15 +6,15 @@ use std::io::{self, Write};
 use cap_std::fs::{Dir, DirBuilder, File, OpenOptions, Permissions};
 
 use super::scan::MAX_DEPTH;
-use super::{Content, Stamp, Stamps};
-use crate::base::error::{Error, IoContext as _, Result};
-use crate::base::failpoint::failpoint;
+use super::{Content, FileStat, Stamps};
 use crate::object::{BlobId, Name, Node, TreeId, TreePath};
+use crate::platform::files::make_writable;
+use crate::platform::posix::*;
 use crate::skill::is_manifest;
 use crate::store::Store;
 use crate::store::durable::{Place, sync_entry};
-use crate::system::files::make_writable;
-use crate::system::posix::*;
+use crate::util::error::{Error, IoContext as _, Result};
+use crate::util::failpoint::failpoint;
 
 /// Ends the name of a `SKILL.md` that agents must not find yet.
 const DISGUISE: &str = ".skillstow-staged";
@@ -91,7 +91,7 @@ impl Writer<'_> {
                 let text = self.store.blob(blob)?;
                 let stamps = each(places, path, |&Place { folder: parent, name }| {
                     parent.symlink_contents(OsStr::from_bytes(&text), name)?;
-                    Stamp::at(parent, name)
+                    FileStat::at(parent, name)
                 })?;
                 self.record(path, stamps);
                 Ok(())
@@ -116,11 +116,11 @@ impl Writer<'_> {
             each(places, path, |&Place { folder: parent, name }| parent.open_with(name, &options))?;
         let mut fan = FanOut { files: &mut files, failure: None };
         let copied = self.store.copy_blob(blob, &mut fan);
-        fan.failure.map_or(Ok(()), Err).at("stage", path)?;
+        fan.failure.map_or(Ok(()), Err).with_path("stage", path)?;
         copied?;
         let stamps = each(&files, path, |file| {
             mode.map_or(Ok(()), |mode| file.set_permissions(Permissions::from_mode(mode)))?;
-            Stamp::of(file)
+            FileStat::of(file)
         })?;
         self.record(path, stamps);
         Ok(())
@@ -158,13 +158,13 @@ impl Writer<'_> {
         }
         let stamps = each(&folders, path, |folder| {
             mode.map_or(Ok(()), |mode| folder.set_permissions(".", Permissions::from_mode(mode)))?;
-            Stamp::of(folder)
+            FileStat::of(folder)
         })?;
         self.record(path, stamps);
         Ok(())
     }
 
-    fn record(&mut self, path: &TreePath, stamps: Vec<Stamp>) {
+    fn record(&mut self, path: &TreePath, stamps: Vec<FileStat>) {
         for (all, stamp) in self.stamps.iter_mut().zip(stamps) {
             all.push((path.clone(), stamp));
         }
@@ -182,7 +182,7 @@ fn each<P, T>(
     path: &TreePath,
     action: impl Fn(&P) -> io::Result<T>,
 ) -> Result<Vec<T>> {
-    places.iter().map(action).collect::<io::Result<_>>().at("stage", path)
+    places.iter().map(action).collect::<io::Result<_>>().with_path("stage", path)
 }
 
 /// Keeps its own error, to tell a full disk from a fault in the store.

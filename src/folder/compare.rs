@@ -9,13 +9,13 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::scan::{Scan, scan, scan_copy};
-use crate::base::error::{IoContext as _, Result};
 use crate::object::{Node, TreeId, TreePath};
+use crate::platform::files::open_file;
+use crate::platform::posix::*;
 use crate::skill::secrets;
 use crate::store::durable::{Place, open_folder};
 use crate::store::{Files, Hashing, Store};
-use crate::system::files::open_file;
-use crate::system::posix::*;
+use crate::util::error::{IoContext as _, Result};
 
 /// Larger files are compared and merged whole, like binary ones.
 pub(crate) const MAX_TEXT: u64 = 16 << 20;
@@ -74,7 +74,7 @@ impl<'a> Version<'a> {
 
     /// All that is in the entry `name` of the folder at `parent`.
     pub(crate) fn live(store: &'a Store, parent: &Path, name: &str) -> Result<Self> {
-        let (folder, path) = (open_folder(parent).at("open", parent)?, parent.join(name));
+        let (folder, path) = (open_folder(parent).with_path("open", parent)?, parent.join(name));
         let found = scan(Place { folder: &folder, name: name.as_ref() }, &path, &mut Hashing)?;
         Ok(Self::scanned(store, found, path))
     }
@@ -86,7 +86,7 @@ impl<'a> Version<'a> {
         name: &str,
         deployed: Option<TreeId>,
     ) -> Result<Self> {
-        let folder = open_folder(target).at("open", target)?;
+        let folder = open_folder(target).with_path("open", target)?;
         let place = Place { folder: &folder, name: name.as_ref() };
         let path = target.join(name);
         let found = scan_copy(store, place, &path, deployed, &mut Hashing)?;
@@ -166,7 +166,7 @@ fn read_live(node: Node, path: &Path) -> Result<Vec<u8>> {
     let (parent, name) = path.parent().zip(path.file_name()).unwrap_or((path, path.as_os_str()));
     let mut bytes = Vec::new();
     let file = open_folder(parent).and_then(|parent| open_file(&parent, name.as_ref()));
-    file.and_then(|file| file.take(MAX_TEXT).read_to_end(&mut bytes)).at("read", path)?;
+    file.and_then(|file| file.take(MAX_TEXT).read_to_end(&mut bytes)).with_path("read", path)?;
     Ok(bytes)
 }
 

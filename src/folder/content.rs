@@ -3,11 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::Stamps;
-use crate::base::error::Result;
 use crate::object::{Node, Tree, TreePath};
+use crate::platform::files::is_executable;
+use crate::platform::stat::FileType;
 use crate::store::{MAX_DEPTH, Store};
-use crate::system::files::is_executable;
-use crate::system::stamp::FileType;
+use crate::util::error::Result;
 
 /// A file, link or folder, with all that is needed to bring it back.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -10,15 +10,15 @@ use rayon::prelude::*;
 use super::listing::Entries;
 use super::local::LocalRules;
 use super::{Contents, IgnoreFiles, Item, Listing, STATE_FOLDER, SourceFile, is_excluded};
-use crate::base::error::{IoContext as _, Result};
-use crate::base::path::RealPath;
 use crate::object::{Name, TreePath};
+use crate::platform::files::is_executable;
+use crate::platform::files::open_file;
+use crate::platform::posix::*;
+use crate::platform::stat::FileStat;
 use crate::store::Files;
 use crate::store::durable::open_folder;
-use crate::system::files::is_executable;
-use crate::system::files::open_file;
-use crate::system::posix::*;
-use crate::system::stamp::Stamp;
+use crate::util::error::{IoContext as _, Result};
+use crate::util::path::RealPath;
 
 /// Reads through one handle, so nothing outside is reached even if links change meanwhile.
 pub(crate) struct DiskFolder {
@@ -33,7 +33,7 @@ pub(crate) struct DiskFolder {
 impl DiskFolder {
     pub(crate) fn open(path: &RealPath) -> Result<Self> {
         Ok(Self {
-            root: open_folder(path).at("open", path)?,
+            root: open_folder(path).with_path("open", path)?,
             path: path.clone(),
             reads_copies: false,
             ignore_files: IgnoreFiles::default(),
@@ -66,7 +66,9 @@ impl DiskFolder {
                         continue;
                     }
                     Ok(_) => Item::Target,
-                    Err(error) if folder.is_root() => return Err(error).at("read", &self.path),
+                    Err(error) if folder.is_root() => {
+                        return Err(error).with_path("read", &self.path);
+                    }
                     Err(error) => Item::Unreadable(error.to_string().into()),
                 };
                 if let Some((parent, name)) = folder.split_last()
@@ -128,7 +130,7 @@ impl Contents for DiskFolder {
     }
 
     fn size(&self, file: &TreePath) -> io::Result<u64> {
-        Ok(Stamp::at(&self.root, file)?.size)
+        Ok(FileStat::at(&self.root, file)?.size)
     }
 
     fn open(&self, file: &TreePath) -> io::Result<SourceFile<'_>> {

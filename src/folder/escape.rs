@@ -2,9 +2,9 @@
 //!
 //! A name that begins `.git`, after any number of `%`, gets one more `%`.
 
-use crate::base::error::{Error, Result};
 use crate::object::{Name, Node, Tree};
 use crate::store::{MAX_DEPTH, Store};
+use crate::util::error::{Error, Result};
 
 /// The git files of a folder whose bytes must come back from any clone as they went in.
 pub(crate) const GIT_RULES: [(&str, &str); 2] = [

@@ -13,10 +13,10 @@ use std::sync::{Arc, OnceLock};
 use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
 use parking_lot::Mutex;
 
-use crate::base::encoding::Text;
+use crate::platform::git;
+use crate::platform::posix::*;
 use crate::skill::MANIFEST;
-use crate::system::git;
-use crate::system::posix::*;
+use crate::util::encoding::Text;
 
 /// No more than this is read of one file of rules.
 const MAX_SIZE: u64 = 1 << 20;

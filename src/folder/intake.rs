@@ -10,11 +10,11 @@ use serde::{Deserialize, Serialize};
 use super::local::{LocalRules, Role};
 use super::names::{collision_key, composed, is_excluded, is_unportable};
 use super::{Contents, Item, Listing, Resolved};
-use crate::base::error::Result;
-use crate::base::tee::Tee;
 use crate::object::{Name, Node, Tree, TreeId, TreePath};
 use crate::skill::{Examiner, Finding, Report, is_manifest};
 use crate::store::Sink;
+use crate::util::error::Result;
+use crate::util::tee::Tee;
 
 /// The most that one skill or archive may hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

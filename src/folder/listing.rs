@@ -5,8 +5,8 @@ use std::io::{self, Read};
 
 use super::local::LocalRules;
 use super::names::is_excluded;
-use crate::base::error::Result;
 use crate::object::{Name, TreePath};
+use crate::util::error::Result;
 
 /// As many links as Linux follows in one path.
 const MAX_HOPS: usize = 40;

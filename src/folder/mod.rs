@@ -24,7 +24,7 @@ pub(crate) use content::Content;
 pub(crate) use listing::{Contents, Item, Listing, OpenListing, Resolved, SourceFile};
 pub(crate) use names::{STATE_FOLDER, collision_key, is_excluded};
 
-pub(crate) use crate::system::stamp::{FileTime, Stamp};
+pub(crate) use crate::platform::stat::{FileStat, FileTime};
 
 /// Every file and folder of a copy, by its path from the copy's root, the root first.
-pub(crate) type Stamps = Vec<(crate::object::TreePath, Stamp)>;
+pub(crate) type Stamps = Vec<(crate::object::TreePath, FileStat)>;

@@ -8,14 +8,14 @@ use cap_std::fs::Dir;
 pub(crate) use super::Content;
 use super::local::{LocalFile, LocalRules, Role};
 use super::names::{composed, is_litter};
-use super::{IgnoreFiles, Stamp, Stamps};
-use crate::base::error::{IoContext as _, Result};
+use super::{FileStat, IgnoreFiles, Stamps};
 use crate::object::{Name, Node, Tree, TreeId, TreePath};
+use crate::platform::files::{is_executable, is_mount_point, open_file};
+use crate::platform::posix::*;
+use crate::platform::stat::FileType;
 use crate::store::durable::Place;
 use crate::store::{Files, Hashing, Sink, Store};
-use crate::system::files::{is_executable, is_mount_point, open_file};
-use crate::system::posix::*;
-use crate::system::stamp::FileType;
+use crate::util::error::{IoContext as _, Result};
 
 pub(super) const MAX_DEPTH: usize = 200;
 
@@ -91,7 +91,7 @@ pub(crate) fn scan_except(
     local: Local<'_>,
     sink: &mut dyn Sink,
 ) -> Result<Option<Scan>> {
-    if !place.is_taken().at("read", shown)? {
+    if !place.is_taken().with_path("read", shown)? {
         return Ok(None);
     }
     let mut walk = Walk {
@@ -107,7 +107,7 @@ pub(crate) fn scan_except(
         stamps: Vec::new(),
     };
     let root = TreePath::default();
-    let stamp = walk.io(Stamp::at(place.folder, place.name), &root)?;
+    let stamp = walk.io(FileStat::at(place.folder, place.name), &root)?;
     let nodes = walk.entry(place.folder, place.name, stamp, &root, Zone::Skill, 0)?;
     let empty = Node::Folder(Tree::default().id());
     let (exact, significant) =
@@ -153,7 +153,7 @@ impl Walk<'_> {
         &mut self,
         parent: &Dir,
         name: &Path,
-        stamp: Stamp,
+        stamp: FileStat,
         path: &TreePath,
         zone: Zone,
         depth: usize,
@@ -200,7 +200,7 @@ impl Walk<'_> {
             let child = path.join(name);
             let litter = zone == Zone::Skill && is_litter(name);
             let child_zone = if litter { Zone::Litter } else { zone };
-            let stamp = self.io(Stamp::at(folder, name), &child)?;
+            let stamp = self.io(FileStat::at(folder, name), &child)?;
             if child_zone == Zone::Skill
                 && let Some(local) = self.as_local(&child, stamp)
             {
@@ -233,7 +233,7 @@ impl Walk<'_> {
         Ok(Nodes { exact: Node::Folder(id), significant })
     }
 
-    fn as_local(&self, path: &TreePath, stamp: Stamp) -> Option<LocalFile> {
+    fn as_local(&self, path: &TreePath, stamp: FileStat) -> Option<LocalFile> {
         let rules = match self.passed_over {
             Local::Listed(listed) => return listed.iter().find(|file| file.path == *path).cloned(),
             Local::Find(rules) => rules,
@@ -252,13 +252,15 @@ impl Walk<'_> {
             && node == Node::Folder(Tree::default().id())
     }
 
-    fn note_mode(&mut self, stamp: Stamp, usual: u32) {
+    fn note_mode(&mut self, stamp: FileStat, usual: u32) {
         self.modes.push(stamp.mode & 0o7777);
         self.has_unusual_mode |= stamp.mode & 0o7777 != usual;
     }
 
     fn io<T>(&self, result: io::Result<T>, path: &TreePath) -> Result<T> {
-        result.or_else(|error| Err(error).at("read", self.shown.join(path).components().as_path()))
+        result.or_else(|error| {
+            Err(error).with_path("read", self.shown.join(path).components().as_path())
+        })
     }
 }
 

@@ -9,11 +9,11 @@ use super::checkout::{Manifests, check_out};
 use super::disk::DiskFolder;
 use super::intake::{Inventory, Limits, Verdict};
 use super::scan::{Content, scan};
-use crate::base::path::RealPath;
 use crate::object::{Node, TreeId, TreePath};
 use crate::store::durable::{Place, open_folder};
 use crate::store::{Hashing, Sink};
 use crate::testing::{ScratchStore, check, vectors};
+use crate::util::path::RealPath;
 
 #[derive(Clone, Debug, PartialEq)]
 enum Model {

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use super::intake::{Limits, Verdict};
 use super::names::{collision_key, composed, is_excluded};
-use crate::base::error::Result;
 use crate::object::{Node, TreeId, TreePath};
 use crate::skill::{Finding, manifest_of};
 use crate::store::Store;
+use crate::util::error::Result;
 
 /// The outer error is the store's. The walk ends at a limit, however the tree multiplies itself.
 pub(crate) fn vet(store: &Store, tree: TreeId, limits: &Limits) -> Result<Verdict<()>> {

@@ -1,17 +1,17 @@
 //! From a source as it was typed to a plan that adds its skills.
 
 use super::plan::{Deployment, Request};
-use super::{Current, FetchOptions, Home, Plan, SourcePatterns, SyncOptions};
-use crate::base::error::{Error, Result};
-use crate::base::notice::{Need, Notices};
+use super::{FetchOptions, Home, HomeState, Plan, SourcePatterns, SyncOptions};
 use crate::catalog::{Policy, SetName, SourceRecord};
 use crate::curate::Edit;
-use crate::curate::add::{Add, Arrival, OnConflict};
+use crate::curate::add::{Add, IncomingSkill, OnConflict};
 use crate::curate::follow::Follow;
 use crate::object::TreeId;
 use crate::skill::rules::FLAGGED;
 use crate::skill::{Finding, Severity, SkillId};
-use crate::source::{Discovery, Found, Location, Source, Standing, Taken};
+use crate::source::{Discovery, DiscoveryRank, Found, Location, ReadSkill, Source};
+use crate::util::error::{Error, Result};
+use crate::util::notice::{Need, Notices};
 
 /// A source whose skills are known, and not yet read.
 pub struct FetchedSource {
@@ -63,7 +63,7 @@ impl FetchedSource {
 
     /// The best copy of each id.
     pub(crate) fn offered(&self) -> impl Iterator<Item = &Found> {
-        self.skills().iter().filter(|found| found.standing == Standing::Primary)
+        self.skills().iter().filter(|found| found.standing == DiscoveryRank::Primary)
     }
 
     /// Whether the skills are chosen already. Those inside this program are few enough to take whole.
@@ -118,7 +118,7 @@ pub struct Addition<'a> {
 /// The chosen skills that could be read.
 #[derive(Default)]
 pub(super) struct Intake {
-    pub(super) skills: Vec<Arrival>,
+    pub(super) skills: Vec<IncomingSkill>,
     /// The others, each with its tree if it could be read, and the reason.
     pub(super) left_out: Vec<(SkillId, Option<TreeId>, String)>,
     pub(super) findings: Vec<Finding>,
@@ -207,7 +207,7 @@ impl Home {
 
     pub(super) fn intake(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         fetched: &FetchedSource,
         options: &AddOptions,
     ) -> Result<Intake> {
@@ -224,10 +224,10 @@ impl Home {
             record.narrow(&[options.patterns.include.clone(), options.patterns.exclude.clone()]);
             let matches = SourcePatterns::of(&record).matcher()?;
             let is_taken = |found: &Found| match found.standing {
-                Standing::Duplicate(_) => {
+                DiscoveryRank::Duplicate(_) => {
                     options.with_namesakes || (source.has_namesakes && !options.project)
                 }
-                _ => found.standing == Standing::Primary,
+                _ => found.standing == DiscoveryRank::Primary,
             };
             chosen
                 .extend(discovery.skills.iter().filter(|found| is_taken(found) && matches(found)));
@@ -241,7 +241,9 @@ impl Home {
                 ));
             }
         }
-        chosen.sort_by_key(|found| (&found.id, found.standing != Standing::Primary, &found.path));
+        chosen.sort_by_key(|found| {
+            (&found.id, found.standing != DiscoveryRank::Primary, &found.path)
+        });
         chosen.dedup_by_key(|found| &found.path);
         if options.as_id.is_some() && chosen.len() > 1 {
             return Err(Error::invalid(
@@ -274,7 +276,12 @@ impl Home {
                 Ok(tree) => {
                     let found = Found { description: String::new(), ..found.clone() };
                     let flagged = taken.findings.iter().any(|finding| finding.rule == FLAGGED);
-                    intake.skills.push(Arrival { found, tree, license: taken.license, flagged });
+                    intake.skills.push(IncomingSkill {
+                        found,
+                        tree,
+                        license: taken.license,
+                        flagged,
+                    });
                 }
                 Err(needs) => {
                     let reason = needs.first().map(|need| need.message.clone()).unwrap_or_default();
@@ -294,10 +301,10 @@ impl Home {
     /// The tree that was read, or else why it stays out. Findings that block become errors.
     pub(super) fn screen(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         policy: &Policy,
         id: &SkillId,
-        taken: &mut Taken,
+        taken: &mut ReadSkill,
     ) -> Result<Result<TreeId, Vec<Need>>> {
         let tree = match &taken.tree {
             Ok(tree) => *tree,

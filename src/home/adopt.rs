@@ -10,12 +10,8 @@ use serde::Serialize;
 
 use super::plan::{Deployment, Request};
 use super::trace::{copies_to_trace, trace_copies};
-use super::{Current, Home, Plan};
+use super::{Home, HomeState, Plan};
 use crate::agent::Agent;
-use crate::base::encoding::Text;
-use crate::base::error::{Error, IoContext as _, Result, if_found};
-use crate::base::notice::{Need, Notices, some_skills};
-use crate::base::path::RealPath;
 use crate::catalog::NamedTarget;
 use crate::curate::adopt::{Adopt, Adoptee, Traced};
 use crate::deploy::{Ownership, Ownerships, Receipt};
@@ -24,9 +20,13 @@ use crate::folder::scan::scan_copy;
 use crate::object::{Name, Node, TreeId, TreePath};
 use crate::skill::{Finding, Frontmatter, SkillId, is_manifest, secrets};
 use crate::source::importers::{Importers, Installed, Recovered};
-use crate::source::{Location, Source, Taken};
+use crate::source::{Location, ReadSkill, Source};
 use crate::store::durable::{Place, open_folder};
 use crate::store::{Hashing, Store};
+use crate::util::encoding::Text;
+use crate::util::error::{Error, IoContext as _, Result, if_found};
+use crate::util::notice::{Need, Notices, some_skills};
+use crate::util::path::RealPath;
 
 /// Stands for the tool where a skill is a link to a folder, which is then its origin.
 const LINK: &str = "a link";
@@ -74,7 +74,7 @@ struct Stray {
     real: RealPath,
     id: SkillId,
     manifest: Vec<u8>,
-    taken: Taken,
+    taken: ReadSkill,
     /// What stands at its place: a link, or the folder with all but its local files.
     standing: Option<Node>,
     /// The local files in the folder that it is, or leads to.
@@ -161,7 +161,7 @@ pub(super) fn id_of(place: &Path) -> Option<SkillId> {
 
 impl Home {
     /// The user's folders of every detected agent and of the profile, each as the target that it would be.
-    pub(super) fn agent_folders(&self, current: &Current<'_>) -> Result<Vec<NamedTarget>> {
+    pub(super) fn agent_folders(&self, current: &HomeState<'_>) -> Result<Vec<NamedTarget>> {
         let parse =
             |typed: &str| NamedTarget::parse(typed, &current.settings, &self.environment).ok();
         let detected: Vec<_> =
@@ -318,7 +318,7 @@ impl Home {
 
     fn find_strays(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         folders: &BTreeMap<RealPath, Arc<NamedTarget>>,
         options: &AdoptOptions,
         notices: &mut Notices,
@@ -375,7 +375,7 @@ impl Home {
 
     fn read_stray(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         target: &Arc<NamedTarget>,
         place: &Path,
     ) -> Result<Stray> {
@@ -400,7 +400,7 @@ impl Home {
             .copied()
             .map(SkillId::from_tree));
         let id = id.ok_or_else(|| Error::invalid("it has no usable name", ""))?;
-        let folder = open_folder(&target.path).at("open", &target.path)?;
+        let folder = open_folder(&target.path).with_path("open", &target.path)?;
         let standing = scan_copy(
             &self.store,
             Place { folder: &folder, name: name.as_ref() },
@@ -409,7 +409,7 @@ impl Home {
             &mut Hashing,
         )?
         .map(|found| found.content.significant());
-        let inside = open_folder(&real).at("open", &real)?;
+        let inside = open_folder(&real).with_path("open", &real)?;
         let whole = Place { folder: &inside, name: ".".as_ref() };
         let local =
             scan_copy(&self.store, whole, &real, None, &mut Hashing)?.map(|found| found.local);

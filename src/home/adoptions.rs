@@ -6,11 +6,11 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
-use crate::base::error::Result;
 use crate::catalog::{Adopted, Catalog, Difference};
 use crate::object::{SnapshotId, TreeId};
 use crate::skill::SkillId;
 use crate::store::Store;
+use crate::util::error::Result;
 
 /// The trees that may have held edits when they were adopted. History is read when it is first needed.
 pub(super) struct Adoptions<'a> {

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::Home;
 use crate::agent::Agent;
-use crate::base::path::RealPath;
+use crate::util::path::RealPath;
 
 /// An agent that skills can be deployed to.
 #[derive(Clone, Debug, Serialize, JsonSchema)]

@@ -8,13 +8,13 @@ use serde::Serialize;
 use super::plan::{Deployment, Request};
 use super::project::PinEdit;
 use super::{Home, Plan, SyncOptions};
-use crate::base::error::{Error, Result};
 use crate::catalog::{Assignment, Membership, ProfileName, Resolver, RoleName, SetName, Subject};
 use crate::curate::amend::{Amendment, Direction};
 use crate::curate::assign::{Assign, Reassignment};
 use crate::object::SnapshotId;
 use crate::project::{Project, Sides};
 use crate::trust::Fingerprint;
+use crate::util::error::{Error, Result};
 
 /// Whose assignment changes, and how.
 #[derive(Clone, Debug, Default)]

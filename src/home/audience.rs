@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use super::{Current, Home};
-use crate::agent::{Agent, Environment};
-use crate::base::error::{Result, if_found};
+use super::{Home, HomeState};
+use crate::agent::Agent;
 use crate::catalog::graph::reach;
-use crate::catalog::{Assignment, Demand, Reason, Resolved, Resolver, RoleName, SetName};
+use crate::catalog::{Assignment, Reason, ResolveRequest, Resolved, Resolver, RoleName, SetName};
 use crate::object::TreeId;
 use crate::render;
 use crate::search::{Index, Mask};
 use crate::skill::{SkillId, Summary};
+use crate::util::environment::Environment;
+use crate::util::error::{Result, if_found};
 
 /// Whom skills are served to. By default, anyone.
 #[derive(Clone, Debug, Default)]
@@ -48,25 +49,25 @@ impl Audience {
 
 /// A skill that an audience may have.
 #[derive(Clone, Copy)]
-pub(super) struct Admitted {
+pub(super) struct AllowedSkill {
     pub(super) tree: TreeId,
     pub(super) alias: bool,
 }
 
-pub(super) struct Door<'a> {
+pub(super) struct AccessFilter<'a> {
     home: &'a Home,
-    current: &'a Current<'a>,
+    current: &'a HomeState<'a>,
     audience: &'a Audience,
-    demand: Demand,
+    demand: ResolveRequest,
     resolver: Resolver<'a>,
     /// A person may ask for what rules pass over.
     pub(super) admits_deprecated: bool,
 }
 
-impl<'a> Door<'a> {
+impl<'a> AccessFilter<'a> {
     pub(super) fn new(
         home: &'a Home,
-        current: &'a Current<'a>,
+        current: &'a HomeState<'a>,
         audience: &'a Audience,
     ) -> Result<Self> {
         let catalog = &current.catalog;
@@ -85,7 +86,7 @@ impl<'a> Door<'a> {
         Ok(Self { home, current, audience, demand, resolver, admits_deprecated: false })
     }
 
-    fn passes(&self, skill: &Resolved) -> Option<Admitted> {
+    fn passes(&self, skill: &Resolved) -> Option<AllowedSkill> {
         let is_only_deprecated = skill
             .reasons
             .iter()
@@ -93,11 +94,11 @@ impl<'a> Door<'a> {
         let tree = skill
             .member()
             .or(skill.tree.filter(|_| self.admits_deprecated && is_only_deprecated))?;
-        Some(Admitted { tree, alias: skill.alias })
+        Some(AllowedSkill { tree, alias: skill.alias })
     }
 
     /// It reads only that skill, and those tied to it.
-    pub(super) fn admit(&mut self, id: &SkillId) -> Result<Option<Admitted>> {
+    pub(super) fn admit(&mut self, id: &SkillId) -> Result<Option<AllowedSkill>> {
         self.resolver.load(Some(reach([id], self.resolver.ties())))?;
         Ok(self.resolver.resolve(&self.demand).skills.get(id).and_then(|skill| self.passes(skill)))
     }
@@ -105,7 +106,7 @@ impl<'a> Door<'a> {
     /// Like [`Self::admit`], for a skill whose files are to be handed to the agent. It gives the tree
     /// to hand over.
     pub(super) fn admit_files(&mut self, id: &SkillId) -> Result<Option<(TreeId, Summary)>> {
-        let Some(Admitted { tree, alias }) = self.admit(id)? else { return Ok(None) };
+        let Some(AllowedSkill { tree, alias }) = self.admit(id)? else { return Ok(None) };
         let (home, catalog) = (self.home, &self.current.catalog);
         let rendered = if alias { render::alias(&home.store, tree, id)? } else { tree };
         let summary = Summary::of(&home.store, rendered)?;

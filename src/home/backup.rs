@@ -3,9 +3,9 @@
 use std::num::NonZeroU32;
 
 use super::{BundleScope, Home};
-use crate::base::error::Result;
 use crate::catalog::Settings;
 use crate::object::SnapshotId;
+use crate::util::error::Result;
 
 const KEPT_BY_DEFAULT: u32 = 5;
 

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use super::look::Served;
 use super::{Change, Home, SkillFilter, ordered_ids};
-use crate::base::error::Result;
 use crate::catalog::{Catalog, Lifecycle, Skill};
 use crate::curate::CatalogChanges;
 use crate::deploy::survey::State;
@@ -12,14 +11,15 @@ use crate::folder::compare::Detail;
 use crate::object::{SnapshotId, TreeId};
 use crate::skill::{self, SkillId, Summary};
 use crate::store::{OperationId, OperationLog};
+use crate::util::error::Result;
 
 /// It differs after any command that has changed the home.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Pulse(Option<SnapshotId>, Option<OperationId>);
+pub(crate) struct ChangeToken(Option<SnapshotId>, Option<OperationId>);
 
 /// What a list shows of a skill.
 #[derive(Clone, Debug)]
-pub(crate) struct Glance {
+pub(crate) struct SkillRow {
     pub(crate) id: SkillId,
     pub(crate) lifecycle: Lifecycle,
     pub(crate) description: String,
@@ -31,8 +31,11 @@ pub(crate) struct Glance {
 
 impl Home {
     /// It reads next to nothing, and takes no lock.
-    pub(crate) fn pulse(&self) -> Result<Pulse> {
-        Ok(Pulse(self.store.load_head()?, OperationLog::new(self.store.layout()).ids()?.pop()))
+    pub(crate) fn pulse(&self) -> Result<ChangeToken> {
+        Ok(ChangeToken(
+            self.store.load_head()?,
+            OperationLog::new(self.store.layout()).ids()?.pop(),
+        ))
     }
 
     /// The ids of the skills that pass `filter`, in order.
@@ -42,7 +45,7 @@ impl Home {
     }
 
     /// Those of `ids` that the catalog has, in order of id.
-    pub(crate) fn glance(&self, ids: &BTreeSet<SkillId>) -> Result<Vec<Glance>> {
+    pub(crate) fn glance(&self, ids: &BTreeSet<SkillId>) -> Result<Vec<SkillRow>> {
         let current = self.current()?;
         let (served, status) =
             (Served::of(&current, Some(ids))?, self.inspect_once(false, Detail::Names, Some(ids))?);
@@ -52,7 +55,7 @@ impl Home {
             .flat_map(|target| &target.skills)
             .filter(|copy| copy.wanted || copy.state != State::Foreign);
         let copies: Vec<_> = copies.collect();
-        current.catalog.map_skills(ids.clone(), |skill: Skill| Glance {
+        current.catalog.map_skills(ids.clone(), |skill: Skill| SkillRow {
             lifecycle: served.lifecycle(&skill),
             description: skill
                 .shown_tree()

@@ -8,14 +8,14 @@ use serde::Serialize;
 
 use super::Home;
 use crate::agent::Agent;
-use crate::base::error::Result;
-use crate::base::path::RealPath;
 use crate::catalog::{Profile, TargetName};
-use crate::deploy::survey::Form;
+use crate::deploy::survey::CopyKind;
 use crate::object::TreeId;
 use crate::project::Project;
 use crate::skill::{SkillId, Summary};
 use crate::store::Store;
+use crate::util::error::Result;
+use crate::util::path::RealPath;
 
 /// The listing of the skills that one folder should hold.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -119,9 +119,9 @@ impl Home {
                 let costs = goal
                     .wanted
                     .into_par_iter()
-                    .filter(|(_, wanted)| wanted.form != Form::Hidden)
+                    .filter(|(_, wanted)| wanted.form != CopyKind::Hidden)
                     .map(|(id, wanted)| {
-                        let listed = if wanted.form == Form::Copy {
+                        let listed = if wanted.form == CopyKind::Copy {
                             wanted.canonical
                         } else {
                             wanted.deployed

@@ -9,14 +9,14 @@ use serde::Serialize;
 
 use super::export::{self, Outbound};
 use super::{Home, Incoming};
-use crate::base::error::{Error, Result};
-use crate::base::notice::Warning;
 use crate::catalog::Catalog;
 use crate::exchange::manifest::Manifest;
 use crate::exchange::{Offer, bundle, objects_since};
 use crate::object::{Node, SnapshotId, TreeId};
 use crate::project::{LOCK, Project, Sides};
 use crate::store::{Closure, History, durable};
+use crate::util::error::{Error, Result};
+use crate::util::notice::Warning;
 
 /// What goes into a bundle.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -4,21 +4,21 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::new_secrets::has_new_secret;
 use super::plan::{Captured, Deployment, Request};
-use super::{Current, Home, Plan, SyncOptions};
-use crate::base::error::Result;
-use crate::base::merge::Side;
-use crate::base::notice::{Need, Notices};
-use crate::base::path::RealPath;
-use crate::base::progress::Task;
+use super::{Home, HomeState, Plan, SyncOptions};
 use crate::curate::overlay::edits::{Revise, Revision};
 use crate::curate::triage::Selection;
 use crate::deploy::Receipt;
-use crate::deploy::survey::{State, Survey};
+use crate::deploy::survey::{State, TargetScan};
 use crate::object::{TreeId, TreePath};
 use crate::project::{Project, Sides};
 use crate::render;
 use crate::skill::{Finding, SkillId};
 use crate::source::Source;
+use crate::util::error::Result;
+use crate::util::merge::Side;
+use crate::util::notice::{Need, Notices};
+use crate::util::path::RealPath;
+use crate::util::progress::Task;
 
 /// Which copies are captured, and where to.
 #[derive(Clone, Debug, Default)]
@@ -37,7 +37,7 @@ pub(crate) struct Capture<'a> {
     pub(crate) plan: Plan<'a>,
     /// With paths from the skill's id.
     pub(crate) findings: Vec<Finding>,
-    /// A [`Workbench`](super::Workbench) holds more than the plan keeps: what no skill can, or edits that lose a conflict.
+    /// A [`EditCheckout`](super::Workbench) holds more than the plan keeps: what no skill can, or edits that lose a conflict.
     pub(crate) is_partial: bool,
 }
 
@@ -144,7 +144,8 @@ impl Home {
                     });
                 }
             }
-            let upstream = current.catalog.skill(&id)?.and_then(|skill| skill.beneath().accepted);
+            let upstream =
+                current.catalog.skill(&id)?.and_then(|skill| skill.without_overlay().accepted);
             let from = upstream.filter(|_| first.is_stranger).unwrap_or(first.from);
             revisions.push(Revision { id, from, tree });
         }
@@ -172,7 +173,7 @@ impl Home {
 
     fn edited_copies(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         project: Option<&Project>,
         skills: &Selection,
         options: &CaptureOptions,
@@ -196,7 +197,7 @@ impl Home {
         for place in self.choose(places, options.from.as_slice(), current, project)? {
             let surveyed = place.goal.and_then(|goal| {
                 Ok((
-                    Survey::of(&self.store, goal, self.caching(), &task)?,
+                    TargetScan::of(&self.store, goal, self.caching(), &task)?,
                     Receipt::load(&place.root)?.0,
                 ))
             });
@@ -288,7 +289,7 @@ impl Home {
     /// Takes in a folder that was once `from`, as intake would. Without a tree, a need says why.
     pub(super) fn read_edits(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         folder: &RealPath,
         (id, from): (&SkillId, TreeId),
         notices: &mut Notices,

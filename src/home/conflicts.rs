@@ -3,16 +3,16 @@
 use super::plan::Request;
 use super::project::{PinEdit, Pinnable};
 use super::{Home, Plan, SyncOptions};
-use crate::base::error::{Error, Result};
-use crate::base::merge::Side;
-use crate::base::notice::{Need, Notices};
-use crate::base::path::RealPath;
 use crate::curate::overlay::edits::OverlayEdit;
 use crate::curate::overlay::merge::{Conflict, SUFFIXES, merge_trees};
 use crate::curate::overlay::text::{has_markers, has_stray_separator};
 use crate::curate::triage::Selection;
 use crate::object::TreeId;
 use crate::skill::SkillId;
+use crate::util::error::{Error, Result};
+use crate::util::merge::Side;
+use crate::util::notice::{Need, Notices};
+use crate::util::path::RealPath;
 
 /// An overlay that does not merge with what its source has now.
 pub(crate) struct Unmerged {
@@ -125,7 +125,7 @@ impl Home {
                 ..Request::default()
             }),
             (Some(tree), Some(base)) => self.plan_pins(
-                PinEdit::Move(vec![Pinnable::over(base.clone(), tree)]),
+                PinEdit::Move(vec![Pinnable::with_overlay(base.clone(), tree)]),
                 sync,
                 notices,
             ),

@@ -6,19 +6,19 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::audience::Door;
+use super::audience::AccessFilter;
 use super::plan::{Deployment, Request};
 use super::{Audience, Home, Plan};
 use crate::agent::Agent;
 use crate::agent::connection::{ConnectMode, Connector};
 use crate::agent::masked_patch::masked_patch;
-use crate::base::error::{Error, ErrorKind, Result, if_found};
-use crate::base::jsonc::malformed;
-use crate::base::path::RealPath;
 use crate::catalog::Difference;
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::object::{Node, TreePath};
 use crate::project::Original;
+use crate::util::error::{Error, ErrorKind, Result, if_found};
+use crate::util::jsonc::malformed;
+use crate::util::path::RealPath;
 
 /// How an agent is connected.
 #[derive(Clone, Debug, Default)]
@@ -62,7 +62,7 @@ impl Home {
         let audience = Audience { agent: Some(agent.id.into()), ..options.audience.clone() };
         // A mistyped set would otherwise only make every turn silent.
         let current = self.current()?;
-        Door::new(self, &current, &audience)?;
+        AccessFilter::new(self, &current, &audience)?;
         let on_path = self
             .environment
             .find_program("skillstow")
@@ -86,7 +86,7 @@ impl Home {
         command.extend(flags.chain(home).flat_map(|(flag, value)| [flag.into(), value]));
         let mut connection =
             self.plan_connectors(agent, Some((options.mode, &command)), options.project)?;
-        if current.catalog.shelf(Shelf::Skills)?.is_empty() {
+        if current.catalog.shelf(CatalogDir::Skills)?.is_empty() {
             let message = "the catalog has no accepted skill to serve yet; `skillstow add` and `skillstow accept` bring some";
             connection.plan.notices.warn("nothing-accepted", message);
         }

@@ -7,9 +7,6 @@ use std::time::SystemTime;
 use rayon::prelude::*;
 
 use super::Home;
-use crate::base::error::{IoContext as _, Result, if_found};
-use crate::base::notice::Notices;
-use crate::base::path::RealPath;
 use crate::deploy::Files;
 use crate::deploy::share_local_files;
 use crate::deploy::survey::{Caching, State};
@@ -20,6 +17,9 @@ use crate::object::{Node, TreeId, TreePath};
 use crate::skill::SkillId;
 use crate::store::durable::{Place, open_folder, random_token, sync_file_system};
 use crate::store::{Hashing, Store};
+use crate::util::error::{IoContext as _, Result, if_found};
+use crate::util::notice::Notices;
+use crate::util::path::RealPath;
 
 /// Where copies go that someone has changed.
 const EDITED: &str = "edited";
@@ -30,7 +30,9 @@ pub(super) type HomeCopy = (SkillId, TreeId);
 /// What is at `path`, which should be `tree`, without litter and local files.
 fn found_at(store: &Store, path: &Path, tree: TreeId) -> Result<Option<Node>> {
     let (parent, name) = (path.parent().unwrap_or(path), path.file_name().unwrap_or_default());
-    let Some(folder) = if_found(open_folder(parent)).at("open", parent)? else { return Ok(None) };
+    let Some(folder) = if_found(open_folder(parent)).with_path("open", parent)? else {
+        return Ok(None);
+    };
     Ok(scan_copy(
         store,
         Place { folder: &folder, name: name.as_ref() },
@@ -79,9 +81,9 @@ impl Home {
         }
         let parent = path.parent().unwrap_or(&path);
         layout.create_private(parent)?;
-        let staged = tempfile::tempdir_in(parent).at("create a folder in", parent)?;
+        let staged = tempfile::tempdir_in(parent).with_path("create a folder in", parent)?;
         let place = Place {
-            folder: &open_folder(staged.path()).at("open", staged.path())?,
+            folder: &open_folder(staged.path()).with_path("open", staged.path())?,
             name: id.as_str().as_ref(),
         };
         check_out(&self.store, &wanted.into(), &[place], Manifests::Named)?;
@@ -161,7 +163,7 @@ impl Home {
                 .for_each(|more| notices.append(more));
             open_folder(&root)
                 .and_then(|folder| sync_file_system("copies-sync", &folder))
-                .at("write in", &root)?;
+                .with_path("write in", &root)?;
         }
         Ok(notices)
     }
@@ -180,7 +182,7 @@ impl Home {
             let Some(tree) = tree.filter(|tree| !kept.contains(tree)) else { continue };
             for copy in fs_err::read_dir(folder.path())?.flatten() {
                 // One that has local files is kept too, so none is set apart here.
-                let parent = open_folder(&folder.path()).at("open", folder.path())?;
+                let parent = open_folder(&folder.path()).with_path("open", folder.path())?;
                 let name = copy.file_name();
                 let place = Place { folder: &parent, name: name.as_ref() };
                 let found = scan(place, &copy.path(), &mut Hashing)?;

@@ -6,21 +6,21 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::known::KnownFolders;
-use super::present::{Commission, Presented};
+use super::present::{RenderRequest, RenderedTarget};
 use super::project::{Stubs, license_for_deployment};
-use super::{Current, Home};
-use crate::base::error::{Error, Result};
-use crate::base::notice::{Need, Notices};
-use crate::base::path::RealPath;
+use super::{Home, HomeState};
 use crate::catalog::exclusion::LICENSE;
 use crate::catalog::graph::reach;
-use crate::catalog::{Bar, Reason, Resolution, Resolved, Resolver, TargetName};
+use crate::catalog::{ExcludedBy, Reason, Resolution, Resolved, Resolver, TargetName};
 use crate::deploy::Owner;
-use crate::deploy::survey::{Form, Goal, State, Wanted};
+use crate::deploy::survey::{CopyKind, DesiredState, State, Wanted};
 use crate::folder::disk::has_receipt;
 use crate::project::{Copies, Lock, Project};
 use crate::render;
 use crate::skill::SkillId;
+use crate::util::error::{Error, Result};
+use crate::util::notice::{Need, Notices};
+use crate::util::path::RealPath;
 
 /// Target names by real path. Agents that share a folder share one copy.
 pub(super) type Folders = BTreeMap<RealPath, BTreeSet<TargetName>>;
@@ -35,9 +35,9 @@ pub(super) struct Destination {
     /// Asked for, and kept out by the profile, this machine or a constraint, with the reasons.
     pub(super) withheld: Withheld,
     /// Or why nothing can be deployed there.
-    pub(super) goal: Result<Goal>,
+    pub(super) goal: Result<DesiredState>,
     /// Set if it gets other than plain copies.
-    pub(super) presented: Option<Arc<Presented>>,
+    pub(super) presented: Option<Arc<RenderedTarget>>,
 }
 
 /// A target of the profile that has no folder here.
@@ -82,7 +82,7 @@ impl Home {
     /// The profile's folders and its former ones, and the targets that have no folder here.
     pub(super) fn profile_folders(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
     ) -> Result<(Folders, Vec<(TargetName, Error)>)> {
         let profile = current.catalog.chosen_profile(&current.settings.profile)?;
         let (mut folders, mut unplaced) = (Folders::new(), Vec::new());
@@ -112,14 +112,14 @@ impl Home {
     /// `project` comes with its lock as it was before this command.
     pub(super) fn destinations(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         with_profile: bool,
         project: Option<(&Project, &Lock)>,
         only: Option<&BTreeSet<SkillId>>,
     ) -> Result<Destinations> {
         let (folders, unplaced) =
             if with_profile { self.profile_folders(current)? } else { Default::default() };
-        let Current { catalog, settings, .. } = current;
+        let HomeState { catalog, settings, .. } = current;
         let demands = if with_profile {
             catalog.demands_of_profile(&settings.profile, settings)?
         } else {
@@ -166,12 +166,12 @@ impl Home {
         let roots: BTreeSet<_> = goals.keys().cloned().collect();
         let mut purged: BTreeSet<_> = catalog.trust.revoked_trees.keys().copied().collect();
         purged.retain(|tree| catalog.trust.is_purged(*tree));
-        let place = |(root, goal): (RealPath, Goal)| {
+        let place = |(root, goal): (RealPath, DesiredState)| {
             let (withheld, fault) = verdicts.remove(&root).unwrap_or_default();
             let names = folders.get(&root).cloned().unwrap_or_default();
             let (wanted, mut goal, mut presented) = (
                 goal.wanted.keys().cloned().collect(),
-                Goal { only: only.clone(), purged: purged.clone(), ..goal },
+                DesiredState { only: only.clone(), purged: purged.clone(), ..goal },
                 None,
             );
             let mut present = || {
@@ -196,7 +196,7 @@ impl Home {
                     of_project.or((!own.is_plain()).then_some((&own, None, home)))
                 {
                     presented = Some(self.present(
-                        &Commission { current, presentation, project, owner },
+                        &RenderRequest { current, presentation, project, owner },
                         &mut goal,
                         only.as_ref(),
                     )?);
@@ -223,10 +223,10 @@ impl Home {
     /// What the folder at `root` should hold.
     fn profile_goal(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         root: &RealPath,
         resolution: Resolution,
-    ) -> Result<Goal> {
+    ) -> Result<DesiredState> {
         let owner = Owner::home(self.store.layout().id()?.as_ref());
         let want = |(id, skill): (SkillId, Resolved)| {
             let canonical = skill.member()?;
@@ -241,11 +241,11 @@ impl Home {
                     canonical,
                     deployed,
                     owner: owner.clone(),
-                    form: Form::Copy,
+                    form: CopyKind::Copy,
                 }),
             ))
         };
-        let mut goal = Goal { unknown: resolution.unknown, ..Goal::empty(root) };
+        let mut goal = DesiredState { unknown: resolution.unknown, ..DesiredState::empty(root) };
         for (id, wanted) in resolution.skills.into_par_iter().filter_map(want).collect::<Vec<_>>() {
             match wanted {
                 Ok(wanted)
@@ -261,17 +261,17 @@ impl Home {
     /// Where a project and the profile want one folder, the lock rules.
     fn add_project_goals(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         project: &Project,
         former: &Lock,
-        goals: &mut BTreeMap<RealPath, Goal>,
+        goals: &mut BTreeMap<RealPath, DesiredState>,
         notices: &mut Notices,
     ) -> Result<()> {
-        let mut goal_at = |root: RealPath, change: &mut dyn FnMut(&mut Goal, Owner)| {
+        let mut goal_at = |root: RealPath, change: &mut dyn FnMut(&mut DesiredState, Owner)| {
             let owner = Owner::project(&project.relative(&root).unwrap_or_default());
-            let goal = goals.entry(root.clone()).or_insert_with(|| Goal {
+            let goal = goals.entry(root.clone()).or_insert_with(|| DesiredState {
                 is_committed: project.file.copies == Copies::Committed,
-                ..Goal::empty(&root)
+                ..DesiredState::empty(&root)
             });
             goal.owners.insert(owner.clone(), project.root.to_string());
             change(goal, owner);
@@ -345,7 +345,7 @@ impl Home {
                     canonical: pin.tree,
                     deployed: placement.tree,
                     owner,
-                    form: Form::Copy,
+                    form: CopyKind::Copy,
                 };
                 goal_at(roots[folder].clone(), &mut |goal, owner| {
                     _ = goal.wanted.insert(id.clone(), wanted(owner))
@@ -360,7 +360,7 @@ impl Home {
         &self,
         mut places: Vec<Destination>,
         typed: &[String],
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         project: Option<&Project>,
     ) -> Result<Vec<Destination>> {
         let mut chosen = BTreeSet::new();
@@ -395,10 +395,10 @@ impl Home {
 
 fn withheld(resolution: &Resolution) -> Withheld {
     let state = |bar| match bar {
-        Bar::Capability => Some(State::BlockedByCapability),
-        Bar::Profile => Some(State::DisabledByProfile),
-        Bar::Local => Some(State::DisabledLocally),
-        Bar::Catalog => None,
+        ExcludedBy::Capability => Some(State::BlockedByCapability),
+        ExcludedBy::Profile => Some(State::DisabledByProfile),
+        ExcludedBy::Local => Some(State::DisabledLocally),
+        ExcludedBy::Catalog => None,
     };
     resolution
         .skills

@@ -5,14 +5,14 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Change, Home, PinChange, Plan};
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::path::RealPath;
 use crate::catalog::Catalog;
 use crate::curate::triage::Selection;
 use crate::curate::{CatalogChanges, SkillChange, SkillSummary};
 use crate::folder::compare::{Detail, FileChange, Version};
 use crate::object::TreeId;
 use crate::skill::{Requests, SkillId};
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::path::RealPath;
 
 /// How two versions of one skill differ.
 #[derive(Clone, Debug, Serialize, JsonSchema)]

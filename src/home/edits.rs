@@ -2,8 +2,6 @@
 
 use super::plan::{Deployment, Request};
 use super::{Home, Plan, SyncOptions};
-use crate::base::encoding::Text;
-use crate::base::error::{Error, Result};
 use crate::catalog::Policy;
 use crate::catalog::exclusion::{DUPLICATE, LICENSE, VERDICT};
 use crate::catalog::layout::POLICY;
@@ -15,6 +13,8 @@ use crate::deploy::Intent;
 use crate::object::{Node, TreeId, TreePath};
 use crate::skill::{Rule, SkillId};
 use crate::store::{OperationId, OperationLog};
+use crate::util::encoding::Text;
+use crate::util::error::{Error, Result};
 
 /// How skills are accepted.
 #[derive(Clone, Debug, Default)]

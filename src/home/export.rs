@@ -10,12 +10,9 @@ use rayon::prelude::*;
 
 use super::Home;
 use super::project::unlicensed_pin;
-use crate::base::document::read_toml;
-use crate::base::error::{Error, Result};
-use crate::base::notice::{Need, Warning, some_skills};
 use crate::catalog::exclusion::Exclusion;
 use crate::catalog::judgment::{Judgment, Judgments};
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::catalog::{Catalog, Refusal};
 use crate::curate::overlay::patch;
 use crate::object::{BlobId, Node, ObjectId, Snapshot, SnapshotId, TreeId, TreePath};
@@ -24,6 +21,9 @@ use crate::skill::SkillId;
 use crate::skill::secrets::{self, EMBEDDED_SECRET};
 use crate::store::History;
 use crate::trust::SignerList;
+use crate::util::document::read_toml;
+use crate::util::error::{Error, Result};
+use crate::util::notice::{Need, Warning, some_skills};
 
 const LICENSE_HINT: &str = "waive its licence, or change `licenses.export` in the policy";
 const SECRET_HINT: &str = "move the secret out, purge it, and rotate it";
@@ -89,10 +89,11 @@ pub(super) fn clear(home: &Home, outbound: &Outbound<'_>) -> Result<Clearance> {
     let mut names = BTreeSet::new();
     for (node, path, _) in with_secrets(home, &now, &entries)? {
         clearance.withheld.insert(node.id());
-        names.insert(Shelf::locate(path).map_or_else(|| path.to_string(), |(_, key)| key));
+        names.insert(CatalogDir::locate(path).map_or_else(|| path.to_string(), |(_, key)| key));
     }
     for (node, path) in &entries {
-        if let (Some((Shelf::Patches, _)), Some((blob, _))) = (Shelf::locate(path), node.as_file())
+        if let (Some((CatalogDir::Patches, _)), Some((blob, _))) =
+            (CatalogDir::locate(path), node.as_file())
             && let Some(trees) = patch::trees_of(&store.blob(blob)?)
             && trees.iter().any(|tree| clearance.withheld.contains(&tree.0))
         {
@@ -132,20 +133,20 @@ pub(super) fn obstacle(
     }
     let found = with_secrets(home, now, &entries)?;
     let Some((node, path, exclusion)) = found.first() else { return Ok(None) };
-    let place = Shelf::locate(path);
+    let place = CatalogDir::locate(path);
     let need = match (node.as_folder(), &place) {
-        (Some(tree), Some((Shelf::Bases, id))) => {
+        (Some(tree), Some((CatalogDir::Bases, id))) => {
             let subject = format!("the version that `{id}` was changed from cannot be exported");
             let steps = format!("Run `skillstow purge {tree:.12}`, which keeps your version");
             secret_need(&subject, exclusion, &steps, tree.0)
         }
         (Some(tree), Some((_, id))) => skill_need(id, tree, exclusion, "cannot be exported"),
-        (None, Some((Shelf::Verdicts | Shelf::Pairs, trees))) => {
+        (None, Some((CatalogDir::Verdicts | CatalogDir::Pairs, trees))) => {
             let subject = format!("a verdict on tree {trees:.12} cannot be exported");
             let steps = format!("Run `skillstow purge {trees:.12}`");
             secret_need(&subject, exclusion, &steps, node.id())
         }
-        (None, Some((Shelf::Decisions, key)))
+        (None, Some((CatalogDir::Decisions, key)))
             if key.parse().is_ok_and(|tree| refused.contains(&tree)) =>
         {
             let subject = format!("the reason for rejecting tree {key:.12} cannot be exported");
@@ -170,7 +171,7 @@ fn refused_entry(
     tree: TreeId,
 ) -> Result<Need> {
     let code = if now.refusal(tree)? == Some(Refusal::Revoked) { "revoked" } else { "rejected" };
-    let id = Shelf::locate(path).map(|(_, key)| key).unwrap_or_default();
+    let id = CatalogDir::locate(path).map(|(_, key)| key).unwrap_or_default();
     let cause =
         format!("`{id}` cannot be exported: it holds tree {tree:.12}, which has been {code}");
     if catalog.root() != now.root() {
@@ -192,9 +193,9 @@ fn with_secrets<'e>(
     entries: &'e [(Node, TreePath)],
 ) -> Result<Vec<(Node, &'e TreePath, Exclusion)>> {
     let examine = |(node, path): &'e (Node, TreePath)| {
-        let exclusion = match (*node, Shelf::locate(path)) {
+        let exclusion = match (*node, CatalogDir::locate(path)) {
             // A patch has no text but that of its two trees, whose waivers are the ones that count.
-            (_, Some((Shelf::Patches, _))) => None,
+            (_, Some((CatalogDir::Patches, _))) => None,
             (Node::Folder(tree), place) => {
                 let key = place.and_then(|(_, key)| key.parse().ok());
                 secret_in_tree(home, now, &key.map_or_else(|| "skill".parse(), Ok)?, tree)?
@@ -225,11 +226,11 @@ pub(super) fn secret_in_tree(
 fn secret_in_record(
     now: &Catalog<'_>,
     blob: BlobId,
-    shelf: Option<Shelf>,
+    shelf: Option<CatalogDir>,
 ) -> Result<Option<Exclusion>> {
     let bytes = now.store.blob(blob)?;
     let mut kind = secret_in_toml(&bytes);
-    if kind.is_none() && shelf == Some(Shelf::Verdicts) && quotes_credentials_file(&bytes) {
+    if kind.is_none() && shelf == Some(CatalogDir::Verdicts) && quotes_credentials_file(&bytes) {
         kind = Some("a line of a credentials file");
     }
     unless_waived(now, blob.0, kind)

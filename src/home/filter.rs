@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::{Current, Home, StatusOptions};
+use super::{Home, HomeState, StatusOptions};
 use crate::agent::Agent;
-use crate::base::error::Result;
-use crate::catalog::{Capability, Category, Demand, Lifecycle, Resolver, SetName, Skill};
+use crate::catalog::{Capability, Category, Lifecycle, ResolveRequest, Resolver, SetName, Skill};
 use crate::deploy::survey::State;
 use crate::skill::SkillId;
+use crate::util::error::Result;
 
 /// A skill must pass every field that is not empty, by matching any of its values.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -29,7 +29,7 @@ impl Home {
     /// The skills that can pass, found without reading their records.
     pub(super) fn prefilter(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         filter: &SkillFilter,
     ) -> Result<BTreeSet<SkillId>> {
         let (catalog, mut ids) = (&current.catalog, current.catalog.skill_ids()?);
@@ -37,7 +37,7 @@ impl Home {
             let demands = filter
                 .sets
                 .iter()
-                .map(|name| Ok(Demand::of_set(name.clone(), catalog.known_set(name)?)))
+                .map(|name| Ok(ResolveRequest::of_set(name.clone(), catalog.known_set(name)?)))
                 .collect::<Result<Vec<_>>>()?;
             let resolver = Resolver::new(catalog, &demands, None)?;
             let resolutions: Vec<_> =
@@ -66,7 +66,7 @@ impl Home {
     /// The rest of `filter`. A name that nothing bears is an error, and not an empty list.
     pub(super) fn matcher<'f>(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         filter: &'f SkillFilter,
     ) -> Result<impl Fn(&Skill, Lifecycle) -> bool + Sync + use<'f>> {
         fn passes<T>(values: &[T], test: impl Fn(&T) -> bool) -> bool {

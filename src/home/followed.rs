@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::add::Intake;
-use super::{AddOptions, Current, FetchedSource, Home, UpdateCheck};
-use crate::base::error::{Error, Result};
-use crate::base::name::suggest;
+use super::{AddOptions, FetchedSource, Home, HomeState, UpdateCheck};
 use crate::catalog::{SetName, SourceName};
 use crate::curate::add::{Add, OnConflict};
 use crate::curate::follow::Follow;
 use crate::skill::SkillId;
+use crate::util::error::{Error, Result};
+use crate::util::name::suggest;
 
 impl FetchedSource {
     /// The approved sets of a catalog, with their members. Other sources have none.
@@ -40,7 +40,7 @@ impl Home {
     /// Reads what the catalogs have in the sets that are followed. New members are taken in.
     pub(super) fn check_followed_sets(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         check: &mut UpdateCheck,
     ) -> Result<()> {
         let mut by_source = BTreeMap::<_, Vec<_>>::new();
@@ -64,7 +64,7 @@ impl Home {
 
     fn follow_sets(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         source: &SourceName,
         sets: &[SetName],
         check: &mut UpdateCheck,

@@ -6,14 +6,14 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Home;
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::progress::Task;
 use crate::catalog::Catalog;
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::deploy::Intent;
 use crate::object::{Node, ObjectId, Snapshot, SnapshotId, TreeId};
 use crate::store::{OperationLog, Store};
 use crate::trust;
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::progress::Task;
 
 /// The result of verifying the store.
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
@@ -139,8 +139,9 @@ impl Walk<'_> {
         }
         let catalog = Catalog::open(self.store, body.catalog)?;
         let mut is_explained = false;
-        for (key, node) in
-            Shelf::OF_SKILLS.into_iter().flat_map(|shelf| catalog.shelf(shelf).unwrap_or_default())
+        for (key, node) in CatalogDir::OF_SKILLS
+            .into_iter()
+            .flat_map(|shelf| catalog.shelf(shelf).unwrap_or_default())
         {
             if !self.is_whole(node, 0) {
                 is_explained = true;

@@ -6,9 +6,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Home;
-use crate::base::error::Result;
 use crate::catalog::{Capability, Category, Resolver, RoleName, SetName, Subject};
 use crate::skill::SkillId;
+use crate::util::error::Result;
 
 /// What to look at. With nothing, it is every set and role, and the profile's targets.
 #[derive(Clone, Debug, Default)]

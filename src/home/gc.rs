@@ -9,14 +9,14 @@ use super::known::KnownFolders;
 use super::plan::{Chore, Request, StoreAction};
 use super::recipe::Notes;
 use super::{Change, Home, Plan};
-use crate::base::error::Result;
-use crate::base::notice::counted;
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::deploy::{Intent, Receipt};
 use crate::exchange::pool::folder::PoolFolder;
 use crate::object::{Node, ObjectId, SnapshotId, TreeId};
 use crate::project::{LOCK, Lock, Original, Project, Sides};
 use crate::store::{Closure, History, HomeLock, OperationId, OperationLog};
+use crate::util::error::Result;
+use crate::util::notice::pluralize;
 
 pub(super) struct Collection {
     /// Older operations, and the content of older revisions, are given up.
@@ -105,28 +105,28 @@ impl Collection {
                 roots.spare_copies.len(),
                 format!(
                     "{} of skills that are no longer served",
-                    counted(roots.spare_copies.len(), "copy")
+                    pluralize(roots.spare_copies.len(), "copy")
                 ),
             ),
             (
                 roots.old_operations.len(),
                 format!(
                     "{}, which can then not be undone",
-                    counted(roots.old_operations.len(), "operation")
+                    pluralize(roots.old_operations.len(), "operation")
                 ),
             ),
             (
                 roots.old_catalogs.len(),
                 format!(
                     "the content of {}, which can then not be restored",
-                    counted(roots.old_catalogs.len(), "revision")
+                    pluralize(roots.old_catalogs.len(), "revision")
                 ),
             ),
             (
                 garbage.objects,
                 format!(
                     "{} of {} bytes before compression",
-                    counted(garbage.objects, "object"),
+                    pluralize(garbage.objects, "object"),
                     garbage.bytes
                 ),
             ),
@@ -196,7 +196,9 @@ impl Collection {
             if_stored.extend(
                 copies
                     .chain(lock.into_iter().flat_map(|lock| {
-                        lock.pins.into_values().flat_map(|pin| [pin.tree, pin.beneath().tree])
+                        lock.pins
+                            .into_values()
+                            .flat_map(|pin| [pin.tree, pin.without_overlay().tree])
                     }))
                     .map(Node::Folder),
             );
@@ -204,8 +206,12 @@ impl Collection {
 
         if_stored.extend(Notes::roots(store.layout(), self.cutoff)?);
         let spare_copies = home.spare_copies(|| {
-            let accepted =
-                home.current()?.catalog.shelf(Shelf::Skills)?.into_iter().map(|(_, node)| node);
+            let accepted = home
+                .current()?
+                .catalog
+                .shelf(CatalogDir::Skills)?
+                .into_iter()
+                .map(|(_, node)| node);
             Ok(accepted
                 .chain(if_stored[of_operations..].iter().copied())
                 .filter_map(Node::as_folder)

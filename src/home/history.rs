@@ -5,14 +5,14 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Home;
-use crate::base::error::{Error, Result};
 use crate::catalog::Catalog;
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::deploy::Intent;
 use crate::object::{Snapshot, SnapshotId, TreeId};
 use crate::skill::{SkillId, secrets};
 use crate::store::{OperationId, OperationLog};
 use crate::trust::{self, Fingerprint, Signer};
+use crate::util::error::{Error, Result};
 
 /// Which snapshots are listed, and with what.
 #[derive(Clone, Debug, Default)]
@@ -129,7 +129,8 @@ impl Home {
     fn changes_any(&self, id: SnapshotId, snapshot: &Snapshot, skills: &[SkillId]) -> Result<bool> {
         let nodes = |at: Option<SnapshotId>| {
             let catalog = Catalog::at(&self.store, at)?;
-            let paths = skills.iter().flat_map(|id| Shelf::OF_SKILLS.map(|shelf| shelf.path(id)));
+            let paths =
+                skills.iter().flat_map(|id| CatalogDir::OF_SKILLS.map(|shelf| shelf.path(id)));
             paths.map(|path| catalog.node(&path)).collect::<Result<Vec<_>>>()
         };
         let parents = &snapshot.body.parents;

@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use super::Plan;
 use super::destination::Folders;
-use crate::base::document::{Versioned, read_json, write_json};
-use crate::base::error::{Result, if_found};
-use crate::base::path::RealPath;
 use crate::catalog::TargetName;
 use crate::deploy::needs_recovery;
 use crate::folder::disk::has_receipt;
 use crate::store::{HomeLock, Layout, durable};
+use crate::util::document::{Versioned, read_json, write_json};
+use crate::util::error::{Result, if_found};
+use crate::util::path::RealPath;
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct KnownFolders {

@@ -7,7 +7,6 @@ use serde::Serialize;
 
 use super::plan::Request;
 use super::{Home, Plan, SyncOptions};
-use crate::base::error::Result;
 use crate::catalog::Category;
 use crate::curate::category::CategoryEdit;
 use crate::curate::overlap::{Overlaps, overlaps};
@@ -16,6 +15,7 @@ use crate::curate::routing::ClassifyByRouting;
 use crate::curate::suggest::{Suggestions, suggestions};
 use crate::curate::triage::Selection;
 use crate::skill::SkillId;
+use crate::util::error::Result;
 
 /// An area or a family of the taxonomy.
 #[derive(Clone, Debug, Serialize, JsonSchema)]

@@ -11,9 +11,7 @@ use super::adopt::id_of;
 use super::plan::{Deployment, Request};
 use super::{Home, Plan};
 use crate::agent::Agent;
-use crate::author::gates;
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::path::RealPath;
+use crate::authoring::gates;
 use crate::catalog::Difference;
 use crate::deploy::Receipt;
 use crate::object::{Name, Node, TreeId, TreePath};
@@ -21,7 +19,9 @@ use crate::project::Original;
 use crate::skill::{
     Finding, MANIFEST, Report, Requirements, Severity, SkillId, fix, is_manifest, rules, strict,
 };
-use crate::source::{Found, Source, Taken};
+use crate::source::{Found, ReadSkill, Source};
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::path::RealPath;
 
 /// What skills are checked against.
 #[derive(Clone, Debug, Default)]
@@ -179,13 +179,13 @@ impl Home {
         &self,
         source: &Source,
         found: &Found,
-        taken: Taken,
+        taken: ReadSkill,
         agents: &[&Agent],
         is_strict: bool,
     ) -> Vec<Finding> {
-        let Taken { tree, mut findings, report, .. } = taken;
+        let ReadSkill { tree, mut findings, report, .. } = taken;
         findings.extend(tree.err());
-        if let crate::source::Standing::Duplicate(best) = &found.standing {
+        if let crate::source::DiscoveryRank::Duplicate(best) = &found.standing {
             findings.push(Finding::warning(
                 "duplicate-id",
                 &found.path,

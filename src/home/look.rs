@@ -5,11 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{AttachedEvaluation, AttachedVerification, Current, Home, SkillFilter};
-use crate::base::error::Result;
+use super::{AttachedEvaluation, AttachedVerification, Home, HomeState, SkillFilter};
 use crate::catalog::exclusion::Exclusion;
 use crate::catalog::judgment::Judgment;
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::catalog::{
     Curation, Derivation, Lifecycle, Origin, ProfileName, Relations, Resolver, Skill, SourceName,
     Subject, TargetName,
@@ -20,6 +19,7 @@ use crate::skill::rules::FLAGGED;
 use crate::skill::{self, Finding, License, SkillId};
 use crate::source::Location;
 use crate::store::Files;
+use crate::util::error::Result;
 
 /// A skill of the catalog.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -220,7 +220,7 @@ impl Home {
 
     fn locations(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         names: impl Iterator<Item = SourceName>,
     ) -> Result<BTreeMap<SourceName, Location>> {
         let mut locations = BTreeMap::new();
@@ -283,9 +283,9 @@ pub(super) struct Served {
 }
 
 impl Served {
-    pub(super) fn of(current: &Current<'_>, only: Option<&BTreeSet<SkillId>>) -> Result<Self> {
+    pub(super) fn of(current: &HomeState<'_>, only: Option<&BTreeSet<SkillId>>) -> Result<Self> {
         let (catalog, mut skills) = (&current.catalog, BTreeMap::<_, Vec<_>>::new());
-        let has_links = catalog.node(&Shelf::Relations.folder())?.is_some();
+        let has_links = catalog.node(&CatalogDir::Relations.folder())?.is_some();
         let mut demands = catalog.demands(&Default::default())?;
         demands.retain(|subject, demand| {
             !matches!(subject, Subject::Set { .. }) && (has_links || demand.chooses())

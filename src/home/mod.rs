@@ -77,7 +77,7 @@ pub(crate) use agents::AgentInfo;
 pub(crate) use assignments::Registry;
 pub(crate) use assignments::{AssignOptions, AssignmentInfo};
 pub use audience::Audience;
-pub(crate) use browse::{Glance, Pulse};
+pub(crate) use browse::{ChangeToken, SkillRow};
 pub(crate) use budget::Budget;
 pub(crate) use bundle::BundleInfo;
 pub(crate) use bundle::BundleScope;
@@ -102,7 +102,7 @@ pub(crate) use overlays::{DerivedSkill, Divergence};
 pub use plan::{
     Change, Consent, Outcome, PinChange, Plan, SettingChange, StoreAction, StoreChange, SyncOptions,
 };
-pub(crate) use plan::{Course, Stance};
+pub(crate) use plan::{ConsentDecision, ConsentFlags};
 pub(crate) use pool::{PoolReview, PoolStatus};
 pub(crate) use profiles::ProfileInfo;
 pub use project::LockOptions;
@@ -128,17 +128,17 @@ pub use turn::{ServedSkill, Turn, TurnOptions};
 pub use update::{SourceCheck, UpdateCheck, UpdateOptions, UpdateState};
 pub(crate) use why::Explanation;
 pub(crate) use why::Reasoning;
-pub(crate) use workbench::Workbench;
+pub(crate) use workbench::EditCheckout;
 
-use crate::agent::Environment;
-use crate::base::error::Result;
-use crate::base::progress::Progress;
 use crate::catalog::{Catalog, Settings};
 use crate::deploy::survey::Caching;
 use crate::object::{SnapshotId, TreeId};
 use crate::skill::Report;
 use crate::source::Fetcher;
 use crate::store::{Layout, Store};
+use crate::util::environment::Environment;
+use crate::util::error::Result;
+use crate::util::progress::Progress;
 
 /// How a home is opened.
 #[derive(Clone)]
@@ -168,7 +168,7 @@ pub struct Home {
     /// So that a tree is examined once, between intake and deployment.
     reports: Mutex<HashMap<TreeId, Arc<Report>>>,
     /// So that targets with the same skills and mode are rendered once.
-    renderings: Mutex<HashMap<blake3::Hash, Arc<present::Presented>>>,
+    renderings: Mutex<HashMap<blake3::Hash, Arc<present::RenderedTarget>>>,
     /// The git mirrors that have been opened, and may have fetched purged content again.
     used_mirrors: Mutex<BTreeSet<PathBuf>>,
 }
@@ -182,7 +182,7 @@ impl Drop for Home {
 
 /// The home as it stood at one moment.
 #[derive(Clone)]
-struct Current<'a> {
+struct HomeState<'a> {
     head: Option<SnapshotId>,
     catalog: Catalog<'a>,
     settings: Settings,
@@ -211,9 +211,9 @@ impl Home {
         Caching { trust: true, refresh: !self.options.dry_run }
     }
 
-    fn current(&self) -> Result<Current<'_>> {
+    fn current(&self) -> Result<HomeState<'_>> {
         let head = self.store.load_head()?;
-        Ok(Current {
+        Ok(HomeState {
             head,
             catalog: Catalog::at(&self.store, head)?,
             settings: Settings::load(self.store.layout())?,

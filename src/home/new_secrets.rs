@@ -3,13 +3,13 @@
 //! A key that the skill came with is its publisher's, and is no reason to stop its user's edits.
 
 use super::Home;
-use crate::base::encoding::Text;
-use crate::base::error::Result;
-use crate::base::notice::Need;
 use crate::catalog::Catalog;
 use crate::object::{Node, TreeId};
 use crate::skill::{Finding, SkillId, secrets};
 use crate::store::{Files, Store};
+use crate::util::encoding::Text;
+use crate::util::error::Result;
+use crate::util::notice::Need;
 
 /// Whether any of the `findings` of the tree `after` is about a credential that `before` lacked.
 pub(super) fn has_new_secret(

@@ -3,11 +3,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::base::checksum::{NO_KEY, guarded, intact};
-use crate::base::error::Result;
 use crate::catalog::{Catalog, Difference};
 use crate::object::TreeId;
 use crate::skill::SkillId;
+use crate::util::checksum::{NO_KEY, verify_checksum, with_checksum};
+use crate::util::error::Result;
 
 const CACHE: &str = "ids-v1";
 /// From this many changes on, the next reader would notice the wait, and the writer does not.
@@ -50,13 +50,13 @@ fn catch_up(mut ids: Vec<SkillId>, then: &Catalog<'_>, now: &Catalog<'_>) -> Res
 
 fn load(catalog: &Catalog<'_>) -> Option<(TreeId, Vec<SkillId>)> {
     let bytes = fs_err::read(catalog.store.layout().cache(CACHE)).ok()?;
-    let mut lines = str::from_utf8(intact(NO_KEY, &bytes)?).ok()?.lines();
+    let mut lines = str::from_utf8(verify_checksum(NO_KEY, &bytes)?).ok()?.lines();
     Some((lines.next()?.parse().ok()?, lines.map(str::parse).collect::<Result<_>>().ok()?))
 }
 
 fn save(catalog: &Catalog<'_>, ids: &[SkillId]) {
     let (layout, mut text) = (catalog.store.layout(), format!("{}\n", catalog.root()));
     text.extend(ids.iter().flat_map(|id| [id.as_str(), "\n"]));
-    let bytes = guarded(NO_KEY, text.as_bytes());
+    let bytes = with_checksum(NO_KEY, text.as_bytes());
     let _ = layout.create_cache().map(|()| fs_err::write(layout.cache(CACHE), bytes));
 }

@@ -8,9 +8,8 @@ use serde::Serialize;
 use super::export::refuse_secrets;
 use super::plan::Request;
 use super::update::{Followed, Upstream};
-use super::{Current, Home, Plan, SkillDiff, SyncOptions};
-use crate::base::error::{Error, Result};
-use crate::catalog::layout::Shelf;
+use super::{Home, HomeState, Plan, SkillDiff, SyncOptions};
+use crate::catalog::layout::CatalogDir;
 use crate::catalog::{Derivation, Skill};
 use crate::curate::overlay::edits::OverlayEdit;
 use crate::curate::overlay::merge::{Conflict, merge_trees};
@@ -21,6 +20,7 @@ use crate::object::TreeId;
 use crate::skill::{Finding, SkillId, secrets};
 use crate::source::Location;
 use crate::trust::Fingerprint;
+use crate::util::error::{Error, Result};
 
 /// An overlay or a fork.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -72,7 +72,7 @@ impl Home {
                 .skill(&derived.skill)?
                 .filter(|original| original.id != skill.id || skill.overlay().is_some());
             let known = original
-                .map(|original| original.beneath())
+                .map(|original| original.without_overlay())
                 .and_then(|original| original.pending.or(original.accepted));
             let fetched = match (self.upstream_now(&current, &skill, &derived), known) {
                 (Ok(Some(tree)), _) => Ok(tree),
@@ -109,7 +109,7 @@ impl Home {
     /// Nothing, if the catalog has no source for it.
     fn upstream_now(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         skill: &Skill,
         derived: &Derivation,
     ) -> Result<Option<TreeId>> {
@@ -128,7 +128,7 @@ impl Home {
 
     pub(super) fn tree_upstream(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         location: &Location,
         signers: &BTreeSet<Fingerprint>,
         followed: Followed<'_>,
@@ -185,7 +185,7 @@ impl Home {
     }
 }
 
-fn derived(current: &Current<'_>, skills: &Selection) -> Result<Vec<(Skill, Derivation)>> {
+fn derived(current: &HomeState<'_>, skills: &Selection) -> Result<Vec<(Skill, Derivation)>> {
     let with_derivation = |skill: Skill| match skill.record.derived_from.clone() {
         Some(derived) => Ok((skill, derived)),
         None => Err(Error::not_found(
@@ -201,7 +201,11 @@ fn derived(current: &Current<'_>, skills: &Selection) -> Result<Vec<(Skill, Deri
     let ids = if catalog.may_have_refusals()? {
         catalog.skill_ids()?
     } else {
-        catalog.shelf(Shelf::Bases)?.into_iter().filter_map(|(id, _)| id.parse().ok()).collect()
+        catalog
+            .shelf(CatalogDir::Bases)?
+            .into_iter()
+            .filter_map(|(id, _)| id.parse().ok())
+            .collect()
     };
     Ok(catalog
         .skills_among(ids)?

@@ -6,9 +6,9 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::error::Result;
 use crate::object::{SnapshotId, TreeId};
 use crate::store::Layout;
+use crate::util::error::Result;
 
 /// The name of the cache, which a purge keeps.
 pub(super) const CACHE: &str = "remote-omissions-v1";

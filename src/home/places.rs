@@ -2,16 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use super::{Current, Home};
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::path::RealPath;
+use super::{Home, HomeState};
 use crate::catalog::NamedTarget;
 use crate::folder::disk::has_receipt;
 use crate::source::{ADOPT_HINT, Location};
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::path::RealPath;
 
 impl Home {
     /// A target from another machine is no unknown agent: it only lacks a folder here.
-    pub(super) fn name_target(&self, current: &Current<'_>, typed: &str) -> Result<NamedTarget> {
+    pub(super) fn name_target(&self, current: &HomeState<'_>, typed: &str) -> Result<NamedTarget> {
         NamedTarget::parse(typed, &current.settings, &self.environment).or_else(|unknown| {
             let mut unplaced = self.profile_folders(current)?.1.into_iter();
             Err(unplaced.find(|(name, _)| name.as_str() == typed).map_or(unknown, |(_, why)| why))
@@ -21,7 +21,7 @@ impl Home {
     /// The profile's targets as they were typed, for skills that come from `source`.
     pub(super) fn name_targets(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         source: Option<&Location>,
         typed: &[String],
     ) -> Result<Vec<NamedTarget>> {
@@ -35,7 +35,7 @@ impl Home {
 
     pub(super) fn check_places<'a>(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         source: Option<&Location>,
         targets: impl Iterator<Item = &'a RealPath> + Clone,
     ) -> Result<()> {
@@ -55,7 +55,7 @@ impl Home {
     /// target.
     pub(super) fn check_target<'a>(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         target: &RealPath,
         others: impl IntoIterator<Item = &'a RealPath>,
     ) -> Result<()> {

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::process::{Command, Stdio};
 
 use super::Home;
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::notice::Need;
 use crate::catalog::{Permission, Settings};
 use crate::source::installed;
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::notice::Need;
 
 impl Home {
     /// The plugins that skills of the catalog come from, and that are not installed here.

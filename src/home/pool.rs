@@ -9,11 +9,8 @@ use serde::Serialize;
 use super::new_secrets::secrets_in_hand_edits;
 use super::places::refuse_overlap;
 use super::plan::{PoolRequest, Request};
-use super::{Change, Current, Home, Incoming, Plan};
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::notice::{Need, Notices};
-use crate::base::path::RealPath;
-use crate::catalog::layout::{HEADER, Shelf};
+use super::{Change, Home, HomeState, Incoming, Plan};
+use crate::catalog::layout::{CatalogDir, HEADER};
 use crate::catalog::{Catalog, Difference, Settings};
 use crate::curate::history::Become;
 use crate::curate::{self, Session};
@@ -26,6 +23,9 @@ use crate::object::{Node, TreePath};
 use crate::source::git::command::Git;
 use crate::store::History;
 use crate::trust::admit;
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::notice::{Need, Notices};
+use crate::util::path::RealPath;
 
 /// How the pool folder stands to the catalog.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -60,8 +60,8 @@ impl Home {
             .0
             .keys()
             .try_for_each(|target| refuse_overlap(("pool folder", &root), ("target", target)))?;
-        let taken = Shelf::ALL
-            .map(Shelf::name)
+        let taken = CatalogDir::ALL
+            .map(CatalogDir::name)
             .into_iter()
             .chain([HEADER])
             .find(|name| root.join(name).exists());
@@ -187,7 +187,7 @@ impl Home {
         )?;
         problems.extend(preview.notices.needs.into_iter().map(|need| need.message));
         let is_withdrawn = |unit: &Difference| {
-            matches!(unit.shelf(), Some(Shelf::Skills | Shelf::Pending))
+            matches!(unit.shelf(), Some(CatalogDir::Skills | CatalogDir::Pending))
                 && unit
                     .before
                     .and_then(Node::as_folder)
@@ -218,8 +218,10 @@ impl Home {
     fn wrong_edits(&self, signed: &Catalog<'_>, files: &Catalog<'_>) -> Result<Vec<String>> {
         let mut problems = Vec::new();
         for unit in signed.differences(files)? {
-            if let (Some(shelf @ (Shelf::Bases | Shelf::Upstreams | Shelf::Patches)), Some(skill)) =
-                (unit.shelf(), unit.skill())
+            if let (
+                Some(shelf @ (CatalogDir::Bases | CatalogDir::Upstreams | CatalogDir::Patches)),
+                Some(skill),
+            ) = (unit.shelf(), unit.skill())
                 && signed.skill(&skill)?.and(files.skill(&skill)?).is_some()
             {
                 problems.push(format!("`{}/` has been edited for `{skill}`, and only skillstow writes there; restore it, and edit `skills/{skill}`", shelf.name()));
@@ -294,7 +296,7 @@ impl Home {
         Ok(root)
     }
 
-    pub(super) fn pool_status(&self, current: &Current<'_>) -> Result<Option<PoolStatus>> {
+    pub(super) fn pool_status(&self, current: &HomeState<'_>) -> Result<Option<PoolStatus>> {
         let Some(path) = &current.settings.pool else { return Ok(None) };
         let path = self.environment.real_path(path)?;
         let mut behind = false;

@@ -7,9 +7,7 @@ use serde::Serialize;
 
 use super::places::refuse_overlap;
 use super::plan::Request;
-use super::{Current, Home, Plan, SyncOptions};
-use crate::base::error::Result;
-use crate::base::path::RealPath;
+use super::{Home, HomeState, Plan, SyncOptions};
 use crate::catalog::{Capability, Predicate, ProfileName, RoleName, SetName, Settings, TargetName};
 use crate::curate::amend::Direction;
 use crate::curate::local::{Configure, Disable};
@@ -19,6 +17,8 @@ use crate::skill::SkillId;
 use crate::source::Location;
 use crate::source::without_credentials;
 use crate::trust::Fingerprint;
+use crate::util::error::Result;
+use crate::util::path::RealPath;
 
 /// A named list of targets.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -71,7 +71,7 @@ impl Home {
 
     fn profile_info(
         &self,
-        Current { catalog, settings, .. }: &Current<'_>,
+        HomeState { catalog, settings, .. }: &HomeState<'_>,
         name: ProfileName,
     ) -> Result<ProfileInfo> {
         let (profile, current) = (catalog.known_profile(&name)?, name == settings.profile);

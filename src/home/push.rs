@@ -6,14 +6,14 @@ use super::export::{self, Outbound};
 use super::partial_pushes::{self, PartialPush};
 use super::plan::{Chore, Request};
 use super::{Change, Home, Plan, StoreAction};
-use crate::base::error::Result;
-use crate::base::notice::{Need, counted};
 use crate::catalog::{Permission, RemoteName, Settings};
 use crate::exchange::remote::{Address, Outgoing, Pushed, Remote};
 use crate::folder::intake::Limits;
 use crate::object::SnapshotId;
 use crate::store::History;
 use crate::trust::admit;
+use crate::util::error::Result;
+use crate::util::notice::{Need, pluralize};
 
 /// How a remote is pushed to.
 #[derive(Clone, Debug, Default)]
@@ -36,7 +36,10 @@ impl Push {
         let parts =
             [(StoreAction::Drop, self.dropped, "from"), (StoreAction::Push, self.sent, "to")];
         parts.into_iter().filter(|(_, count, _)| *count > 0).map(|(action, count, way)| {
-            Change::store(action, format!("{} {way} {}", counted(count, "snapshot"), self.address))
+            Change::store(
+                action,
+                format!("{} {way} {}", pluralize(count, "snapshot"), self.address),
+            )
         })
     }
 

@@ -4,12 +4,12 @@ use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
 use super::Home;
-use crate::base::error::{Error, Result};
-use crate::base::notice::{Notices, Warning};
 use crate::catalog::Settings;
 use crate::net::Endpoint;
 use crate::search::models::{self, Encoder, Reranker};
 use crate::search::{Embedder, Entry, Index, Lexical, Query, Scored, Similarities, rerank};
+use crate::util::error::{Error, Result};
+use crate::util::notice::{Notices, Warning};
 
 /// Candidates that are scored in full, at the least.
 const POOL: usize = 100;

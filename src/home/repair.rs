@@ -4,7 +4,6 @@ use std::io::Read;
 
 use super::known::KnownFolders;
 use super::{Home, Integrity};
-use crate::base::error::Result;
 use crate::catalog::{Catalog, Settings};
 use crate::curate::source::locate;
 use crate::deploy::Receipt;
@@ -14,6 +13,7 @@ use crate::folder::scan::recover_copy;
 use crate::source::Location;
 use crate::store::durable::{Place, open_folder};
 use crate::store::{History, HomeLock, OperationLog};
+use crate::util::error::Result;
 
 impl Home {
     /// Refills the store from `bundle`, intact copies, origins and remotes, sets damaged packs

@@ -4,10 +4,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Home;
-use crate::base::error::Result;
-use crate::catalog::{News, Skill};
+use crate::catalog::{Skill, UpstreamNotice};
 use crate::object::TreeId;
 use crate::skill::SkillId;
+use crate::util::error::Result;
 
 /// Why a skill waits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
@@ -94,23 +94,25 @@ fn reason_to_wait(skill: &Skill) -> Option<(WaitingKind, Option<String>)> {
     record.news.iter().find_map(|(source, news)| {
         let origin = *skill.latest_origins().get(source)?;
         let (kind, detail) = match news {
-            News::Gone => (WaitingKind::Gone, format!("{source} no longer has it")),
-            News::Moved => (
+            UpstreamNotice::Gone => (WaitingKind::Gone, format!("{source} no longer has it")),
+            UpstreamNotice::Moved => (
                 WaitingKind::ProvenanceChanged,
                 format!("it has moved to `{}` in {source}", origin.path),
             ),
-            News::Relicensed => (
+            UpstreamNotice::Relicensed => (
                 WaitingKind::ProvenanceChanged,
                 format!(
                     "the licence of {source} is now {}",
                     origin.license.as_deref().unwrap_or("NONE")
                 ),
             ),
-            News::Flagged => (WaitingKind::Flagged, format!("{source} finds it suspicious")),
-            News::Blocked => {
+            UpstreamNotice::Flagged => {
+                (WaitingKind::Flagged, format!("{source} finds it suspicious"))
+            }
+            UpstreamNotice::Blocked => {
                 (WaitingKind::Blocked, format!("`update` tells what is wrong with it in {source}"))
             }
-            News::Kept => return None,
+            UpstreamNotice::Kept => return None,
         };
         Some((kind, Some(detail)))
     })

@@ -5,17 +5,17 @@ use std::path::Path;
 
 use super::plan::{Deployment, Request};
 use super::{Home, Plan};
-use crate::author::evidence::Evidence;
-use crate::author::{Provenance, scaffold};
-use crate::base::error::{Error, Result};
-use crate::base::notice::Notices;
-use crate::base::path::RealPath;
+use crate::authoring::evidence::Evidence;
+use crate::authoring::{Provenance, scaffold};
 use crate::catalog::Difference;
 use crate::curate::source::locate;
 use crate::object::{Node, TreeId, TreePath};
 use crate::skill::{MANIFEST, SkillId, fix};
-use crate::source::Spelling;
+use crate::source::ParsedSource;
 use crate::source::git::repository::Repository;
+use crate::util::error::{Error, Result};
+use crate::util::notice::Notices;
+use crate::util::path::RealPath;
 
 /// How a skill is started from a repository.
 #[derive(Clone, Debug, Default)]
@@ -78,16 +78,16 @@ impl Home {
     }
 
     /// As for `add`, the name of a known source will do.
-    pub(super) fn spell_repository(&self, typed: &str) -> Result<Spelling> {
+    pub(super) fn spell_repository(&self, typed: &str) -> Result<ParsedSource> {
         let is_path = self.environment.absolute(typed.as_ref()).is_some_and(|path| path.exists());
         if !is_path && !typed.contains(['/', ':']) {
             let current = self.current()?;
             if let Ok((name, record)) = self.named_source(&current, typed) {
                 return locate(&name, &record, &current.settings, &self.environment)
-                    .map(Spelling::whole);
+                    .map(ParsedSource::whole);
             }
         }
-        Spelling::of_repository(typed, &self.environment)
+        ParsedSource::of_repository(typed, &self.environment)
     }
 
     pub(super) fn room_for(&self, name: &SkillId, parent: &Path) -> Result<RealPath> {

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::Home;
-use crate::base::error::Result;
 use crate::catalog::{Catalog, Policy};
 use crate::object::TreeId;
 use crate::skill::{Finding, Rule, SkillId};
+use crate::util::error::Result;
 
 impl Home {
     pub(super) fn passes_scan(

@@ -3,21 +3,21 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::audience::Door;
+use super::audience::AccessFilter;
 use super::look::Served;
 use super::plan::Request;
 use super::ranking::{AT_ENDPOINT, Ranked, Ranker, Wanted};
-use super::{Audience, Current, Home, Plan, SkillFilter};
-use crate::base::error::{Error, Result};
-use crate::base::notice::Warning;
+use super::{Audience, Home, HomeState, Plan, SkillFilter};
 use crate::catalog::Lifecycle;
 use crate::curate::local::Configure;
 use crate::curate::{Edit as _, Session};
 use crate::object::TreeId;
 use crate::search::models::{self, Encoder, Reranker};
-use crate::search::upkeep::Upkeep;
+use crate::search::updater::IndexUpdater;
 use crate::search::{Query, WordScore};
 use crate::skill::SkillId;
+use crate::util::error::{Error, Result};
+use crate::util::notice::Warning;
 
 const EMBEDDER: &str = "sentence-transformers/all-MiniLM-L6-v2";
 const RERANKER: &str = "cross-encoder/ms-marco-MiniLM-L6-v2";
@@ -88,7 +88,7 @@ impl Home {
         let (current, query) = (self.current()?, Query::new(query));
         let (passing, limit) = (self.passing(&current, &options.filter)?, options.limit);
         let door = || {
-            let mut door = Door::new(self, &current, &options.audience)?;
+            let mut door = AccessFilter::new(self, &current, &options.audience)?;
             door.admits_deprecated = options.filter.lifecycles.contains(&Lifecycle::Deprecated)
                 || !options.filter.sets.is_empty();
             Ok::<_, Error>(door)
@@ -97,8 +97,9 @@ impl Home {
             return Ok(Hits::default());
         }
         let ranker = Ranker::new(self, &current.settings, query, None);
-        let found = Upkeep { catalog: &current.catalog, progress: self.progress(), deadline: None }
-            .read(|mut index, _| {
+        let found =
+            IndexUpdater { catalog: &current.catalog, progress: self.progress(), deadline: None }
+                .read(|mut index, _| {
                 let mut door = door()?;
                 let mask = passing
                     .as_ref()
@@ -106,7 +107,7 @@ impl Home {
                 mask.into_iter().for_each(|mask| index.narrow(mask));
                 ranker.best(&index, Wanted::Best(limit), |entry, _| door.admit(&entry.id))
             })?;
-        let hit = |Ranked { scored, entry, admitted }: Ranked<super::audience::Admitted>| Hit {
+        let hit = |Ranked { scored, entry, admitted }: Ranked<super::audience::AllowedSkill>| Hit {
             id: entry.id,
             score: scored.score,
             tree: admitted.tree,
@@ -126,7 +127,7 @@ impl Home {
     /// Unset if every skill does, which takes no reading.
     pub(super) fn passing(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         filter: &SkillFilter,
     ) -> Result<Option<Vec<SkillId>>> {
         if *filter == SkillFilter::default() {

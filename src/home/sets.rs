@@ -4,11 +4,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::plan::Request;
-use super::{Current, Home, Plan, SyncOptions};
-use crate::base::error::Result;
-use crate::catalog::{Demand, Membership, Resolution, Resolver, Set, SetName, Subject};
+use super::{Home, HomeState, Plan, SyncOptions};
+use crate::catalog::{Membership, Resolution, ResolveRequest, Resolver, Set, SetName, Subject};
 use crate::curate::amend::Direction;
 use crate::curate::set::SetEdit;
+use crate::util::error::Result;
 
 /// A set, resolved at head.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -56,11 +56,13 @@ impl Home {
 
     fn resolve_sets(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         sets: Vec<(SetName, Set)>,
     ) -> Result<Vec<SetInfo>> {
-        let demands: Vec<_> =
-            sets.iter().map(|(name, set)| Demand::of_set(name.clone(), set.clone())).collect();
+        let demands: Vec<_> = sets
+            .iter()
+            .map(|(name, set)| ResolveRequest::of_set(name.clone(), set.clone()))
+            .collect();
         let resolver = Resolver::new(&current.catalog, &demands, None)?;
         let shared = current
             .catalog
@@ -74,7 +76,7 @@ impl Home {
                     .map(|(subject, assignment, _)| (subject, assignment)),
             )
             .collect();
-        let info = |((name, definition), demand): ((SetName, Set), &Demand)| {
+        let info = |((name, definition), demand): ((SetName, Set), &ResolveRequest)| {
             let resolution = resolver.resolve(demand);
             let (members, excluded) = resolution
                 .skills

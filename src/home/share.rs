@@ -6,12 +6,12 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::plan::Request;
-use super::{Current, Home, Plan, SyncOptions};
-use crate::base::error::{Error, Result};
-use crate::base::merge::Side;
-use crate::base::name::suggest;
-use crate::base::notice::Notices;
+use super::{Home, HomeState, Plan, SyncOptions};
 use crate::catalog::{ProfileName, RemoteName};
+use crate::util::error::{Error, Result};
+use crate::util::merge::Side;
+use crate::util::name::suggest;
+use crate::util::notice::Notices;
 
 use crate::curate::merge::Merge;
 use crate::curate::{Edit, Session};
@@ -31,7 +31,7 @@ pub(crate) struct Incoming {
     /// Trees that came outside any new snapshot.
     pub(super) trees: Vec<TreeId>,
     pub(super) hand_edits: Option<[TreeId; 2]>,
-    pub(super) pool: Option<crate::base::path::RealPath>,
+    pub(super) pool: Option<crate::util::path::RealPath>,
     pub(super) remote: Option<(RemoteName, Address)>,
     pub(super) message: String,
     pub(super) notices: Notices,
@@ -67,7 +67,7 @@ impl Home {
         self.remote_infos(&self.current()?)
     }
 
-    pub(super) fn remote_infos(&self, current: &Current<'_>) -> Result<Vec<RemoteInfo>> {
+    pub(super) fn remote_infos(&self, current: &HomeState<'_>) -> Result<Vec<RemoteInfo>> {
         let seen = self.remote_heads();
         let info = |(name, setting): (&RemoteName, &String)| {
             let url = Address::parse(setting, &self.environment)?.to_string();

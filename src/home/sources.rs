@@ -8,17 +8,17 @@ use serde::Serialize;
 
 use super::places::refuse_overlap;
 use super::plan::Request;
-use super::{Current, FetchedSource, Home, Plan};
-use crate::base::error::{Cause, Error, Result};
-use crate::base::name::suggest;
-use crate::base::notice::Need;
+use super::{FetchedSource, Home, HomeState, Plan};
 use crate::catalog::{SourceName, SourceRecord};
 use crate::curate::source::path_hint;
 use crate::curate::source::{SourceEdit, locate, source_at};
 use crate::folder::intake::Limits;
 use crate::skill::SkillId;
-use crate::source::{Found, Location, Source, Spelling};
+use crate::source::{Found, Location, ParsedSource, Source};
 use crate::trust::Fingerprint;
+use crate::util::error::{Cause, Error, Result};
+use crate::util::name::suggest;
+use crate::util::notice::Need;
 
 /// What some kinds of source need besides their address.
 #[derive(Clone, Debug, Default)]
@@ -97,10 +97,10 @@ impl Home {
     /// Opens a source at its pin, and settles what its spelling leaves open. The name of a known one will do.
     pub(super) fn open_typed(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         typed: &str,
         options: &FetchOptions,
-    ) -> Result<(Spelling, Source, SourceRecord)> {
+    ) -> Result<(ParsedSource, Source, SourceRecord)> {
         let is_path = self.environment.absolute(typed.as_ref()).is_some_and(|path| path.exists());
         let mut spelling = match self
             .named_source(current, typed)
@@ -108,9 +108,9 @@ impl Home {
             .filter(|_| !is_path && !typed.contains(['/', ':']))
         {
             Some((name, record)) => {
-                Spelling::whole(locate(&name, &record, &current.settings, &self.environment)?)
+                ParsedSource::whole(locate(&name, &record, &current.settings, &self.environment)?)
             }
-            None => Spelling::parse(typed, &self.environment)?,
+            None => ParsedSource::parse(typed, &self.environment)?,
         };
         if let Location::Folder(path) = &spelling.location {
             refuse_overlap(("source", path), ("home", self.store.layout().root()))?;
@@ -152,11 +152,11 @@ impl Home {
     /// By its name, that without its digits, or its address.
     pub(super) fn named_source(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         typed: &str,
     ) -> Result<(SourceName, SourceRecord)> {
         let (all, spelled) =
-            (current.catalog.sources()?, Spelling::parse(typed, &self.environment).ok());
+            (current.catalog.sources()?, ParsedSource::parse(typed, &self.environment).ok());
         let is_meant = |(name, record): &&(SourceName, SourceRecord)| {
             let place = locate(name, record, &current.settings, &self.environment)
                 .ok()
@@ -296,7 +296,7 @@ impl Home {
     }
 
     /// The one revision that all of a source's accepted skills are known from, if there is one.
-    fn last_seen(&self, current: &Current<'_>, name: &SourceName) -> Result<Option<String>> {
+    fn last_seen(&self, current: &HomeState<'_>, name: &SourceName) -> Result<Option<String>> {
         let skills = current.catalog.skills()?;
         let origins = skills
             .iter()

@@ -6,17 +6,17 @@ use std::rc::Rc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Current, Home};
-use crate::author::{MAX_PAGE, PROVENANCE, Provenance, stored_file};
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::path::RealPath;
+use super::{Home, HomeState};
+use crate::authoring::{MAX_PAGE, PROVENANCE, Provenance, stored_file};
 use crate::catalog::Skill;
 use crate::curate::source::locate;
 use crate::folder::compare::FileChangeKind;
 use crate::object::TreePath;
 use crate::skill::SkillId;
 use crate::source::git::repository::Repository;
-use crate::source::{GitRef, GitUrl, Location, Source, Spelling, Standing};
+use crate::source::{DiscoveryRank, GitRef, GitUrl, Location, ParsedSource, Source};
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::path::RealPath;
 
 /// What is known of a skill's evidence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -124,7 +124,7 @@ impl Home {
         Ok(checks.collect())
     }
 
-    fn stored_subject(&self, current: &Current<'_>, skill: &Skill) -> Subject {
+    fn stored_subject(&self, current: &HomeState<'_>, skill: &Skill) -> Subject {
         let tree = skill.accepted.or(skill.pending);
         let page = tree.map_or(Ok(None), |tree| stored_file(&self.store, tree, PROVENANCE));
         let page = page.and_then(|page| page.ok_or_else(no_provenance));
@@ -138,7 +138,7 @@ impl Home {
     fn compare_evidence(
         &self,
         subject: Subject,
-        named: Option<&Spelling>,
+        named: Option<&ParsedSource>,
         opened: &mut Opened,
         check: &mut EvidenceCheck,
     ) -> Result<Freshness> {
@@ -155,7 +155,7 @@ impl Home {
         let is_guess = named.is_none() && recorded.is_none();
         let nowhere =
             || Error::not_found("it names no remote", "name its repository with `--repo`");
-        let spelling = named.cloned().or(recorded.or(subject.kept_in).map(Spelling::whole));
+        let spelling = named.cloned().or(recorded.or(subject.kept_in).map(ParsedSource::whole));
         let spelling = spelling.ok_or_else(nowhere)?;
         let branch = provenance.reference.as_ref();
         let repository = opened
@@ -199,7 +199,7 @@ impl Home {
     }
 
     /// A remote is read at the recorded branch if it has one of that name. A tag would never move.
-    fn open_upstream(&self, spelling: Spelling, branch: Option<&GitRef>) -> Result<Repository> {
+    fn open_upstream(&self, spelling: ParsedSource, branch: Option<&GitRef>) -> Result<Repository> {
         let is_out_of_reach = |url: &GitUrl| self.options.offline && !url.is_local();
         match (&spelling.location, branch) {
             (Location::Git { url, .. }, _) if is_out_of_reach(url) => Err(Error::invalid(
@@ -221,7 +221,7 @@ impl Home {
 }
 
 /// The skills in or beneath `root` that have provenance, or all if none has.
-fn folder_subjects(current: &Current<'_>, root: &RealPath) -> Result<Vec<Subject>> {
+fn folder_subjects(current: &HomeState<'_>, root: &RealPath) -> Result<Vec<Subject>> {
     let source = Source::of_any_folder(root)?;
     let mut found =
         source.discover(&TreePath::default(), &current.catalog.policy()?.limits)?.skills;
@@ -234,7 +234,7 @@ fn folder_subjects(current: &Current<'_>, root: &RealPath) -> Result<Vec<Subject
     if found.iter().any(|skill| source.file_in(&skill.path, PROVENANCE).is_some()) {
         found.retain(|skill| source.file_in(&skill.path, PROVENANCE).is_some());
     } else {
-        found.retain(|skill| !matches!(skill.standing, Standing::Nested(_)));
+        found.retain(|skill| !matches!(skill.standing, DiscoveryRank::Nested(_)));
     }
     let subjects = found.into_iter().map(|skill| {
         let (folder, file) =

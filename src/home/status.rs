@@ -7,19 +7,19 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::destination::{Destination, Destinations, Withheld};
-use super::present::Presented;
+use super::present::RenderedTarget;
 use super::recipe::{UnfinishedRecipe, unfinished_recipes};
 use super::{Home, Output, OutputState, PoolStatus, RemoteInfo};
-use crate::base::error::{Error, Result};
-use crate::base::path::RealPath;
-use crate::base::progress::Task;
 use crate::catalog::TargetName;
-use crate::catalog::layout::Shelf;
-use crate::deploy::survey::{Caching, Goal, State, Survey, Surveyed};
+use crate::catalog::layout::CatalogDir;
+use crate::deploy::survey::{Caching, DesiredState, ScannedSkill, State, TargetScan};
 use crate::folder::compare::{Detail, FileChange, Version};
 use crate::object::{SnapshotId, TreePath};
 use crate::project::Project;
 use crate::skill::SkillId;
+use crate::util::error::{Error, Result};
+use crate::util::path::RealPath;
+use crate::util::progress::Task;
 
 /// Which copies are checked, and how closely.
 #[derive(Clone, Debug, Default)]
@@ -279,7 +279,7 @@ impl Home {
                 .filter_map(|(id, _)| id.parse().ok())
                 .collect())
         };
-        let (merged, upstreams) = (ids_on(Shelf::Pending)?, ids_on(Shelf::Upstreams)?);
+        let (merged, upstreams) = (ids_on(CatalogDir::Pending)?, ids_on(CatalogDir::Upstreams)?);
         Ok(Status {
             snapshot: current.head,
             targets,
@@ -295,19 +295,19 @@ impl Home {
 
     fn copies(
         &self,
-        goal: Goal,
+        goal: DesiredState,
         mut withheld: Withheld,
         caching: Caching,
         detail: Detail,
         task: &Task<'_>,
     ) -> Result<Vec<CopyStatus>> {
         let root = goal.root.clone();
-        let survey = Survey::of(&self.store, goal, caching, task)?;
+        let survey = TargetScan::of(&self.store, goal, caching, task)?;
         let mut copies: Vec<_> =
             survey.skills.par_iter().map(|skill| self.copy(&root, skill, detail)).collect();
         copies.extend(
             survey
-                .strangers()?
+                .unmanaged_dirs()?
                 .into_iter()
                 .map(|name| CopyStatus::bare(name, State::Foreign, false)),
         );
@@ -333,7 +333,7 @@ impl Home {
     fn add_presented(
         &self,
         copies: &mut Vec<CopyStatus>,
-        presented: &Presented,
+        presented: &RenderedTarget,
         caching: Caching,
     ) -> Result<()> {
         for ((id, tree), state) in self.faulty_copies(&presented.copies, caching)? {
@@ -363,7 +363,7 @@ impl Home {
         Ok(())
     }
 
-    fn copy(&self, root: &RealPath, skill: &Surveyed, detail: Detail) -> CopyStatus {
+    fn copy(&self, root: &RealPath, skill: &ScannedSkill, detail: Detail) -> CopyStatus {
         let mut status =
             CopyStatus::bare(skill.id.to_string(), skill.state(), skill.wanted.is_some());
         status.litter = skill.litter().to_vec();

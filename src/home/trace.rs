@@ -1,10 +1,7 @@
 //! Tracing adopted skills to the versions that they were made from.
 
 use super::adoptions::Adoptions;
-use super::{Current, FetchedSource, Home};
-use crate::base::encoding::Text;
-use crate::base::error::{Error, Result};
-use crate::base::notice::{Need, Notices, some_skills};
+use super::{FetchedSource, Home, HomeState};
 use crate::catalog::{Adopted, Catalog, DerivationKind, Origin, Skill, SourceName};
 use crate::curate::adopt::Adoptee;
 use crate::curate::trace::Trace;
@@ -13,7 +10,10 @@ use crate::skill::{Frontmatter, SkillId, manifest_bytes};
 use crate::source::recorded::RecordedHash;
 use crate::source::trace::likeness::share_kept;
 use crate::source::trace::{Base, Sought, Tracer};
-use crate::source::{Found, Standing};
+use crate::source::{DiscoveryRank, Found};
+use crate::util::encoding::Text;
+use crate::util::error::{Error, Result};
+use crate::util::notice::{Need, Notices, some_skills};
 
 /// Describes the adopted tree `copy`, whose source now has `current` at `path`.
 pub(super) fn sought_for<'a>(
@@ -141,7 +141,7 @@ pub(super) fn copies_to_trace(
 /// Looks for each of `copies` in the history of `fetched`. Returns the traces of those that are found.
 pub(super) fn trace_copies(
     home: &Home,
-    current: &Current<'_>,
+    current: &HomeState<'_>,
     fetched: &FetchedSource,
     copies: &[Copied],
     notices: &mut Notices,
@@ -231,7 +231,7 @@ fn candidates<'a>(fetched: &'a FetchedSource, id: &SkillId, manifest: &[u8]) -> 
             || found.path.as_ref().ends_with(id.as_str())
         {
             namesakes.push(found);
-        } else if found.standing == Standing::Primary
+        } else if found.standing == DiscoveryRank::Primary
             && let Some((_, text)) = fetched.source.manifest_text(&found.path)
         {
             let share = share_kept(&text, manifest).min(share_kept(manifest, &text));

@@ -7,14 +7,14 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::plan::Request;
-use super::{Current, Home, Plan, SyncOptions};
-use crate::base::error::{Error, Result};
+use super::{Home, HomeState, Plan, SyncOptions};
 use crate::catalog::Catalog;
 use crate::curate::Session;
-use crate::curate::seal::signing_key;
+use crate::curate::sign::signing_key;
 use crate::curate::signers::{TrustEdit, existing_signer};
 use crate::object::TreeId;
 use crate::trust::{Fingerprint, Signer};
+use crate::util::error::{Error, Result};
 
 /// Whose snapshots count here, and what has been revoked.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -34,7 +34,7 @@ impl Home {
         signing_key(&current.catalog, &current.settings, &self.environment)?.signer()
     }
 
-    pub(super) fn existing_key(&self, current: &Current<'_>) -> Result<Option<Fingerprint>> {
+    pub(super) fn existing_key(&self, current: &HomeState<'_>) -> Result<Option<Fingerprint>> {
         let signer = existing_signer(
             &self.store,
             &current.catalog.trust,

@@ -11,10 +11,8 @@ use super::places::refuse_overlap;
 use super::plan::Request;
 use super::project::Pinnable;
 use super::trace::{origin_to_trace, trace_origin};
-use super::{Current, Home, Plan, SyncOptions};
-use crate::base::error::{Error, Result};
-use crate::base::notice::{Need, Notices, some_skills};
-use crate::catalog::{News, Origin, Skill, SourceName};
+use super::{Home, HomeState, Plan, SyncOptions};
+use crate::catalog::{Origin, Skill, SourceName, UpstreamNotice};
 use crate::curate::follow::Follow;
 use crate::curate::source::locate;
 use crate::curate::trace::Search;
@@ -28,6 +26,8 @@ use crate::source::trace::Tracer;
 use crate::source::{Location, Source};
 use crate::store::Store;
 use crate::trust::Fingerprint;
+use crate::util::error::{Error, Result};
+use crate::util::notice::{Need, Notices, some_skills};
 
 /// What becomes of changed content.
 #[derive(Clone, Debug, Default)]
@@ -88,7 +88,7 @@ pub struct UpdateCheck {
     pub findings: Vec<Finding>,
     pub(super) seen: BTreeMap<SkillId, Vec<(SourceName, Origin)>>,
     searches: BTreeMap<SkillId, Search>,
-    lacking: Vec<(SkillId, SourceName, News)>,
+    lacking: Vec<(SkillId, SourceName, UpstreamNotice)>,
     revoked: BTreeSet<TreeId>,
     pub(super) follows: Vec<Follow>,
     /// Of pins with overlays: the three sides, and the new base.
@@ -159,7 +159,7 @@ impl Home {
 
     fn check_source(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         adoptions: &Adoptions<'_>,
         name: &SourceName,
         followers: &[(&Skill, &Origin)],
@@ -208,8 +208,8 @@ impl Home {
             let mut skill = Cow::Borrowed(*skill);
             let mut state = UpdateState::Current;
             let news = match upstream {
-                Upstream::Gone { .. } => Some(News::Gone),
-                Upstream::Blocked(_) => Some(News::Blocked),
+                Upstream::Gone { .. } => Some(UpstreamNotice::Gone),
+                Upstream::Blocked(_) => Some(UpstreamNotice::Blocked),
                 _ => None,
             };
             check.lacking.extend(news.map(|news| (skill.id.clone(), name.clone(), news)));
@@ -265,7 +265,7 @@ impl Home {
     /// The source, and what it has for each of `followed`.
     pub(super) fn follow(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         location: &Location,
         signers: &BTreeSet<Fingerprint>,
         followed: &[Followed<'_>],

@@ -4,14 +4,14 @@
 use std::collections::BTreeSet;
 
 use super::{Consent, Home, MergeOptions, Options};
-use crate::base::error::{Error, IoContext as _, Result};
-use crate::base::path::RealPath;
 use crate::catalog::{SetState, Settings};
 use crate::folder::intake::Limits;
 use crate::render;
 use crate::source::{Location, Source, without_credentials};
 use crate::store::Layout;
 use crate::trust::Fingerprint;
+use crate::util::error::{Error, IoContext as _, Result};
+use crate::util::path::RealPath;
 
 impl Home {
     pub(super) fn open_catalog(
@@ -26,7 +26,7 @@ impl Home {
             .is_read_only()
             .then(tempfile::tempdir)
             .transpose()
-            .at("create a folder in", tempfile::env::temp_dir())?;
+            .with_path("create a folder in", tempfile::env::temp_dir())?;
         let folder = match &scratch {
             Some(scratch) => scratch.path().to_owned(),
             None => {

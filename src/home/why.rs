@@ -6,13 +6,13 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Home, SkillInfo};
-use crate::base::error::Result;
-use crate::base::path::RealPath;
 use crate::catalog::{Resolver, Subject};
 use crate::deploy::survey::State;
 use crate::folder::compare::Detail;
 use crate::object::TreeId;
 use crate::skill::SkillId;
+use crate::util::error::Result;
+use crate::util::path::RealPath;
 
 /// All that bears on where a skill goes.
 #[derive(Clone, Debug, Serialize, JsonSchema)]

@@ -4,10 +4,6 @@ use std::path::{Path, PathBuf};
 
 use super::plan::Request;
 use super::{Capture, Home, SyncOptions, Unmerged};
-use crate::base::error::{Error, IoContext as _, Result, if_found};
-use crate::base::merge::Side;
-use crate::base::notice::Notices;
-use crate::base::path::RealPath;
 use crate::curate::overlay::edits::{Revise, Revision};
 use crate::curate::overlay::merge::merge_trees;
 use crate::folder::checkout::{Manifests, check_out};
@@ -15,9 +11,13 @@ use crate::folder::compare::{Detail, Version};
 use crate::object::{Node, TreeId};
 use crate::skill::SkillId;
 use crate::store::durable::{Place, open_folder};
+use crate::util::error::{Error, IoContext as _, Result, if_found};
+use crate::util::merge::Side;
+use crate::util::notice::Notices;
+use crate::util::path::RealPath;
 
 /// A skill's files in a scratch folder.
-pub(crate) struct Workbench {
+pub(crate) struct EditCheckout {
     id: SkillId,
     /// The tree that was checked out.
     start: TreeId,
@@ -35,7 +35,7 @@ enum Purpose {
     Resolve(Box<Unmerged>),
 }
 
-impl Workbench {
+impl EditCheckout {
     /// The skill's folder.
     pub(crate) fn path(&self) -> &Path {
         &self.folder
@@ -74,7 +74,7 @@ impl Home {
     /// Checks out the accepted version of a skill, or finds the checkout whose edits still wait.
     ///
     /// `prefer` wins where they conflict with what has been accepted since. Ours is the edit.
-    pub(crate) fn open_for_edit(&self, id: &SkillId, prefer: Option<Side>) -> Result<Workbench> {
+    pub(crate) fn open_for_edit(&self, id: &SkillId, prefer: Option<Side>) -> Result<EditCheckout> {
         let accepted = self.current()?.catalog.known_skill(id)?.accepted;
         let accepted = accepted.ok_or_else(|| {
             Error::invalid(
@@ -88,7 +88,7 @@ impl Home {
     }
 
     /// Checks out a merge with its conflicts marked, or finds the checkout in which it is being resolved.
-    pub(crate) fn open_for_resolving(&self, unmerged: Unmerged) -> Result<Workbench> {
+    pub(crate) fn open_for_resolving(&self, unmerged: Unmerged) -> Result<EditCheckout> {
         self.workbench(unmerged.id.clone(), unmerged.marked, Purpose::Resolve(unmerged.into()))
     }
 
@@ -107,7 +107,7 @@ impl Home {
         Ok(paths)
     }
 
-    fn workbench(&self, id: SkillId, start: TreeId, purpose: Purpose) -> Result<Workbench> {
+    fn workbench(&self, id: SkillId, start: TreeId, purpose: Purpose) -> Result<EditCheckout> {
         let layout = self.store.layout();
         let prefix = match purpose {
             Purpose::Edit(_) => format!("{id}.edit."),
@@ -125,9 +125,9 @@ impl Home {
             };
             fs_err::create_dir_all(&within)?;
             // Half a checkout must never pass for one from which files were deleted.
-            let staged = tempfile::tempdir_in(&within).at("create a folder in", &within)?;
+            let staged = tempfile::tempdir_in(&within).with_path("create a folder in", &within)?;
             let place = Place {
-                folder: &open_folder(staged.path()).at("open", staged.path())?,
+                folder: &open_folder(staged.path()).with_path("open", staged.path())?,
                 name: id.as_str().as_ref(),
             };
             check_out(&self.store, &Node::Folder(start).into(), &[place], Manifests::Named)?;
@@ -138,15 +138,15 @@ impl Home {
             }
         }
         let folder = parent.join(id.as_str());
-        Ok(Workbench { id, start, purpose, folder, is_resumed, others, _scratch: scratch })
+        Ok(EditCheckout { id, start, purpose, folder, is_resumed, others, _scratch: scratch })
     }
 
     /// Whether anything in it has been changed.
-    pub(crate) fn has_edits(&self, workbench: &Workbench) -> Result<bool> {
+    pub(crate) fn has_edits(&self, workbench: &EditCheckout) -> Result<bool> {
         self.differs(workbench, workbench.start)
     }
 
-    fn differs(&self, workbench: &Workbench, tree: TreeId) -> Result<bool> {
+    fn differs(&self, workbench: &EditCheckout, tree: TreeId) -> Result<bool> {
         let live = Version::live(&self.store, workbench.parent(), workbench.id.as_str())?;
         Ok(!Version::stored(&self.store, Some(tree))?.changes_to(&live, Detail::Names)?.is_empty())
     }
@@ -155,7 +155,7 @@ impl Home {
     /// unless some conflict is still marked.
     pub(crate) fn plan_workbench(
         &self,
-        workbench: &Workbench,
+        workbench: &EditCheckout,
         sync: Option<SyncOptions>,
     ) -> Result<Capture<'_>> {
         let (mut notices, mut findings) = (Notices::default(), Vec::new());

@@ -6,8 +6,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{Endpoint, unavailable};
-use crate::base::error::{Cause, Error, Result};
-use crate::base::text::{estimated_tokens, one_line};
+use crate::util::error::{Cause, Error, Result};
+use crate::util::text::{estimated_tokens, one_line};
 
 pub(crate) struct Chat {
     pub(crate) instructions: String,

@@ -12,9 +12,9 @@ use url::Url;
 
 use super::proxy::is_loopback;
 use super::{Client, Reach, WebUrl, shown, unavailable};
-use crate::agent::Environment;
-use crate::base::error::{Cause, Result};
 use crate::skill::secrets;
+use crate::util::environment::Environment;
+use crate::util::error::{Cause, Result};
 
 /// Only this variable is read, so that a key for one provider is never sent to another.
 const KEY: &str = "SKILLSTOW_API_KEY";

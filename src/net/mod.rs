@@ -20,9 +20,9 @@ use url::Url;
 pub(crate) use user_info::{encode_user_info, split_user_info};
 pub(crate) use web_url::{Sha256, WebUrl, shown};
 
-use crate::agent::Environment;
-use crate::base::error::{Cause, Error, ErrorKind, IoContext as _, Result};
-use crate::base::text::start_of;
+use crate::util::environment::Environment;
+use crate::util::error::{Cause, Error, ErrorKind, IoContext as _, Result};
+use crate::util::text::start_of;
 
 const ATTEMPTS: u32 = 4;
 const MAX_ANSWER: u64 = 64 << 20;
@@ -191,7 +191,7 @@ impl Client {
             return Err(too_large().into());
         }
         let scratch = tempfile::env::temp_dir();
-        let mut file = tempfile::tempfile().at("write in", &scratch)?;
+        let mut file = tempfile::tempfile().with_path("write in", &scratch)?;
         let (began, mut size, mut buffer) = (Instant::now(), 0, vec![0; 64 << 10]);
         loop {
             let count = body.read(&mut buffer).map_err(|error| Failure::passing(&url, &error))?;
@@ -199,7 +199,7 @@ impl Client {
             if count == 0 {
                 let digest =
                     Sha256::of(&mut file).and_then(|digest| file.rewind().map(|()| digest));
-                return Ok(Download { digest: digest.at("read in", &scratch)?, file, url });
+                return Ok(Download { digest: digest.with_path("read in", &scratch)?, file, url });
             } else if size > limit {
                 return Err(too_large().into());
             } else if began.elapsed()
@@ -207,7 +207,7 @@ impl Client {
             {
                 return Err(unavailable(&url, "it is coming too slowly").into());
             }
-            io::Write::write_all(&mut file, &buffer[..count]).at("write in", &scratch)?;
+            io::Write::write_all(&mut file, &buffer[..count]).with_path("write in", &scratch)?;
         }
     }
 }

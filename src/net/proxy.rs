@@ -3,7 +3,7 @@
 
 use url::{Host, Url};
 
-use crate::agent::Environment;
+use crate::util::environment::Environment;
 
 /// In the syntax of `NO_PROXY`. Older versions of curl know no ranges, so the usual address is
 /// named too.

@@ -8,8 +8,8 @@ use url::Url;
 
 use super::proxy::{hosts_without_proxy, is_loopback, proxy_variable};
 use super::{Client, Failure, Reach, Reply, unavailable};
-use crate::agent::Environment;
-use crate::base::error::{Error, Result};
+use crate::util::environment::Environment;
+use crate::util::error::{Error, Result};
 
 const MAX_REDIRECTS: usize = 10;
 

@@ -8,7 +8,7 @@ use std::net::Ipv4Addr;
 
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
-use crate::base::error::{Error, Result};
+use crate::util::error::{Error, Result};
 
 /// What would end the user information early. A `%` stays, since it may be encoded already.
 const DELIMITERS: &AsciiSet =

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use sha2::Digest as _;
 use url::Url;
 
-use crate::base::error::{Error, Result};
+use crate::util::error::{Error, Result};
 
 /// An HTTP or HTTPS URL. Its credentials and its query are used, and never shown or stored.
 #[derive(Clone, PartialEq, Eq)]

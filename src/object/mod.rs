@@ -17,7 +17,7 @@ pub use path::TreePath;
 pub(crate) use snapshot::{Snapshot, SnapshotBody};
 pub(crate) use tree::{Node, Tree};
 
-use crate::base::error::{Error, Result, check_version};
+use crate::util::error::{Error, Result, check_version};
 
 const VERSION: u32 = 1;
 

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::base::error::{Error, Result};
-use crate::system::posix::*;
+use crate::platform::posix::*;
+use crate::util::error::{Error, Result};
 
 /// One path component that cannot lead anywhere but into its folder.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{BlobId, SnapshotId, TreeId};
-use crate::base::error::Result;
+use crate::util::error::Result;
 
 /// What the signature covers. The order of fields is the stored format.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

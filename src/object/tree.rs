@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{BlobId, Name, ObjectId, TreeId};
-use crate::base::error::Result;
+use crate::util::error::Result;
 
 /// What a name in a tree stands for. The order of variants and fields is the stored format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

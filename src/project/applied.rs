@@ -8,9 +8,9 @@ use toml_edit::{Key, Value};
 
 use super::entries::{Entry, origin_fields, read_pin};
 use super::{Lock, Pin, PinOrigin};
-use crate::base::error::Result;
 use crate::object::{TreeId, TreePath};
 use crate::skill::SkillId;
+use crate::util::error::Result;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Applied {

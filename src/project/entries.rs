@@ -8,11 +8,11 @@ use toml_edit::{Key, Value};
 
 use super::lock::{Pin, PinOrigin, Placement, Rendering};
 use super::{LOCK, relative_path};
-use crate::base::document::read_toml;
-use crate::base::error::{Error, Result};
 use crate::catalog::Category;
 use crate::object::{SnapshotId, TreeId, TreePath};
 use crate::skill::{SkillId, SkillRole};
+use crate::util::document::read_toml;
+use crate::util::error::{Error, Result};
 
 #[derive(Deserialize)]
 pub(super) struct Entries {

@@ -10,12 +10,12 @@ use super::assignment;
 use super::markers::{self, Conflict, Sides};
 use super::{FILE, Original, relative_path};
 use crate::agent::Agent;
-use crate::base::document::read_toml;
-use crate::base::error::{Error, ErrorKind, Result};
 use crate::catalog::{Assignment, Capability, Host, Mode, Presentation, SetName};
 use crate::object::{SnapshotId, TreePath};
 use crate::skill::{SkillId, SkillRole};
 use crate::trust::Fingerprint;
+use crate::util::document::read_toml;
+use crate::util::error::{Error, ErrorKind, Result};
 
 const NEW: &str = "# The skills of this project. `skillstow sync` deploys what `skillstow.lock` pins.\ncopies = \"ignored\"\n";
 

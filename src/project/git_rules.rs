@@ -1,10 +1,10 @@
 //! The lines that make git treat a project's copies as its file says.
 
 use super::{Copies, Original, Project};
-use crate::base::block::Marks;
-use crate::base::error::{Error, Result};
 use crate::catalog::Mode;
 use crate::skill::ROUTER;
+use crate::util::block::Marks;
+use crate::util::error::{Error, Result};
 use std::collections::BTreeSet;
 
 const MARKS: Marks = Marks("# skillstow: begin", "# skillstow: end");

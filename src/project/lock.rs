@@ -9,13 +9,13 @@ use super::assignment::Locked;
 use super::entries::{read_pins, write_pin};
 use super::markers::{self, Conflict, Sides};
 use super::{LOCK, Original, relative_path};
-use crate::base::document::read_toml;
-use crate::base::error::{Error, ErrorKind, Result, check_version};
-use crate::base::merge::Side;
 use crate::catalog::Category;
 use crate::object::{SnapshotId, TreeId, TreePath};
 use crate::skill::{SkillId, SkillRole};
 use crate::source::{GitRef, GitUrl};
+use crate::util::document::read_toml;
+use crate::util::error::{Error, ErrorKind, Result, check_version};
+use crate::util::merge::Side;
 
 pub(super) const RESTORE: &str = "restore it from version control; no pin has been changed";
 const HEADER: &str = "# Written by skillstow. Commit it, and change it with `skillstow lock` or `--project`.\nversion = 1\n";
@@ -65,7 +65,7 @@ pub(crate) enum PinOrigin {
 
 impl Pin {
     /// The pin that it would be without its overlay.
-    pub(crate) fn beneath(&self) -> Self {
+    pub(crate) fn without_overlay(&self) -> Self {
         let (tree, origin) = self.base.clone().unwrap_or_else(|| (self.tree, self.origin.clone()));
         Self { tree, origin, base: None, snapshot: None, targets: BTreeMap::new(), ..self.clone() }
     }

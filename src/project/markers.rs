@@ -1,7 +1,7 @@
 //! Reading a file that git has left conflict markers in.
 
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::merge::Side;
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::merge::Side;
 use std::collections::BTreeSet;
 
 /// What to do about conflict markers.

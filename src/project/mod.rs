@@ -21,17 +21,18 @@ pub(crate) use git_rules::{git_rules, has_block, literal, with_block};
 pub(crate) use lock::{Lock, Pin, PinOrigin, Placement, Rendering};
 pub(crate) use markers::Sides;
 
-use crate::agent::{Agent, Environment};
-use crate::base::encoding::{Text, encode_like};
-use crate::base::error::{Error, ErrorKind, Result, if_found};
-use crate::base::path::RealPath;
+use crate::agent::Agent;
 use crate::catalog::Mode;
 use crate::folder::{STATE_FOLDER, is_excluded};
 use crate::object::{BlobId, Name, Node, TreePath};
+use crate::platform::files::is_executable;
+use crate::platform::posix::*;
 use crate::skill::SkillId;
 use crate::source::git::command::Git;
-use crate::system::files::is_executable;
-use crate::system::posix::*;
+use crate::util::encoding::{Text, encode_like};
+use crate::util::environment::Environment;
+use crate::util::error::{Error, ErrorKind, Result, if_found};
+use crate::util::path::RealPath;
 
 pub(crate) const FILE: &str = "skillstow.toml";
 pub(crate) const LOCK: &str = "skillstow.lock";

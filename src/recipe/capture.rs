@@ -9,20 +9,20 @@ use super::document::Format;
 use super::dotenv;
 use super::lines::{Digest, Lines, occurrences};
 use super::questions::{self, Masked, Names};
-use super::session::Session;
+use super::session::Interpreter;
 use super::values::references;
 use super::worktree::File;
-use crate::base::encoding::Text;
-use crate::base::error::Result;
 use crate::object::TreePath;
 use crate::skill::{MANIFEST, SkillId, secrets};
+use crate::util::encoding::Text;
+use crate::util::error::Result;
 
 /// Whether a file of that name holds secrets, as opposed to examples of them.
 pub(crate) fn is_environment_file(path: &TreePath) -> bool {
     dotenv::is_environment_file(&path.to_string())
 }
 
-impl Session<'_> {
+impl Interpreter<'_> {
     /// `file` without what the applied skills have done to `path`, as far as that can be taken back.
     pub(crate) fn without_skills(
         &self,

@@ -8,8 +8,8 @@ use super::document::Format;
 use super::fence::Fence;
 use super::lines::Hunk;
 use super::worktree::project_path;
-use crate::base::error::Result;
 use crate::object::{Name, TreePath};
+use crate::util::error::Result;
 
 /// Each manager, with a lock file of its own and the command that updates that.
 const LOCKS: [(&str, &str, &str); 6] = [

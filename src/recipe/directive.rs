@@ -14,11 +14,11 @@ use super::pattern::Pattern;
 use super::shell;
 use super::values::{is_name, references};
 use super::worktree::project_path;
-use crate::base::error::{Error, Result};
-use crate::base::text::one_line;
 use crate::object::TreePath;
 use crate::skill::SkillId;
 use crate::source::GitRef;
+use crate::util::error::{Error, Result};
+use crate::util::text::one_line;
 
 pub(crate) const ENV_FILE: &str = ".env";
 const ATTRIBUTES: &str = "at capture choices commit cwd effect flags from-branch into key manager normalize remove reuse to validate when";

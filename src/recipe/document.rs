@@ -6,8 +6,8 @@ use serde_json::Value;
 use toml_edit::{DocumentMut, Item, TableLike};
 
 use super::lines::Lines;
-use crate::base::jsonc::{input, parse};
-use crate::base::text::one_line;
+use crate::util::jsonc::{input, parse};
+use crate::util::text::one_line;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -66,7 +66,9 @@ impl Document {
             Syntax::Json(root) => root.to_string(),
             Syntax::Toml(document) => document.to_string(),
         };
-        Lines::read(text.as_bytes()).iter().for_each(|new| self.original.become_like(new));
+        Lines::read(text.as_bytes())
+            .iter()
+            .for_each(|new| self.original.replace_preserving_bytes(new));
         self.original.into_bytes()
     }
 
@@ -91,7 +93,7 @@ impl Document {
     pub(super) fn set(&mut self, keys: &[String], value: &Value) -> Option<()> {
         let (last, above) = keys.split_last()?;
         match &mut self.syntax {
-            Syntax::Json(root) => crate::base::jsonc::set(&object(root, above)?, last, value),
+            Syntax::Json(root) => crate::util::jsonc::set(&object(root, above)?, last, value),
             Syntax::Toml(document) => {
                 let (table, mut new) = (table(document, above)?, to_toml(value)?);
                 match table.get_mut(last).and_then(Item::as_value_mut) {

@@ -5,7 +5,7 @@
 //! alike: bare, or within one pair of quotes with nothing escaped.
 
 use super::values::{Values, is_name, references};
-use crate::base::error::{Error, Result};
+use crate::util::error::{Error, Result};
 
 /// Whether `path` names a file such as `.env`, `.env.local` or `prod.env`, and no template for one.
 pub(super) fn is_environment_file(path: &str) -> bool {

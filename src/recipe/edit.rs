@@ -8,10 +8,10 @@ use serde_json::Value;
 use super::document::{Document, Format};
 use super::lines::{Digest, Lines, occurrences};
 use super::worktree::File;
-use crate::base::error::Result;
 use crate::curate::overlay::text::merge_text;
 use crate::object::Node;
 use crate::store::Store;
+use crate::util::error::Result;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Edit {

@@ -7,11 +7,11 @@ use serde::Serialize;
 
 use super::directive::Step;
 use super::run::Call;
-use super::session::{Ingredient, Occasion, RecipeTest, Session};
-use super::snapshot::Survey;
-use crate::base::error::{Error, Result};
-use crate::base::text::one_line;
+use super::session::{ApplyMode, Interpreter, RecipeSkill, RecipeTest};
+use super::snapshot::WorktreeSnapshot;
 use crate::object::TreePath;
+use crate::util::error::{Error, Result};
+use crate::util::text::one_line;
 
 /// One thing that was asked of a skill.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -44,19 +44,19 @@ fn failures(tests: &[RecipeTest]) -> impl Iterator<Item = String> {
     tests.iter().filter_map(|test| test.failure.clone())
 }
 
-impl Session<'_> {
+impl Interpreter<'_> {
     /// Takes `skill` through all but lint, on top of those that it needs or lists. A rehearsal only lists the commands.
     pub(crate) fn gate(
         &mut self,
-        beneath: &[Ingredient],
-        skill: &Ingredient,
+        beneath: &[RecipeSkill],
+        skill: &RecipeSkill,
         upstream: &[Call],
     ) -> Result<Vec<GateCheck>> {
-        let mut clean = Survey::default();
+        let mut clean = WorktreeSnapshot::default();
         let applied = self.replay(beneath, false).and_then(|()| {
             self.named.extend(skill.steps.iter().flat_map(Step::paths));
             clean = self.look()?;
-            self.apply(skill, Occasion::Replay)?;
+            self.apply(skill, ApplyMode::Replay)?;
             let lacking =
                 self.transcript.lacking.keys().map(|name| format!("`--value {name}=VALUE`"));
             unless_empty("it needs ", lacking)
@@ -71,7 +71,7 @@ impl Session<'_> {
 
         let tested = self.look()?;
         let again = self
-            .apply(skill, Occasion::Replay)
+            .apply(skill, ApplyMode::Replay)
             .and_then(|()| self.is_like(&tested, &BTreeSet::new(), "applying it again changes "));
         checks.push(GateCheck::of("idempotent", again)?);
 
@@ -105,14 +105,16 @@ impl Session<'_> {
         Ok(checks)
     }
 
-    fn look(&mut self) -> Result<Survey> {
+    fn look(&mut self) -> Result<WorktreeSnapshot> {
         self.flush()?;
-        self.live.as_ref().map_or(Ok(Survey::default()), |live| live.surveyor.survey(&self.named))
+        self.live
+            .as_ref()
+            .map_or(Ok(WorktreeSnapshot::default()), |live| live.surveyor.survey(&self.named))
     }
 
     fn is_like(
         &mut self,
-        earlier: &Survey,
+        earlier: &WorktreeSnapshot,
         but_for: &BTreeSet<TreePath>,
         what: &str,
     ) -> Result<()> {

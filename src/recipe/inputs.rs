@@ -9,11 +9,11 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::directive::{Action, Prompt};
-use super::session::Ingredient;
-use crate::agent::Environment;
-use crate::base::error::{Error, Result};
-use crate::base::notice::Need;
+use super::session::RecipeSkill;
 use crate::skill::SkillId;
+use crate::util::environment::Environment;
+use crate::util::error::{Error, Result};
+use crate::util::notice::Need;
 
 /// The start of the name of each environment variable that gives a value.
 pub(super) const VARIABLE_PREFIX: &str = "SKILLSTOW_VALUE_";
@@ -84,7 +84,7 @@ impl Inputs {
 
     /// Says which skills the command works on. Fails if a value was given by a name that could
     /// mean more than one of them.
-    pub(crate) fn offer_to(&mut self, skills: &[&Ingredient]) -> Result<()> {
+    pub(crate) fn offer_to(&mut self, skills: &[&RecipeSkill]) -> Result<()> {
         for skill in skills {
             for step in &skill.steps {
                 if let Action::Prompt(prompt) = &step.action {

@@ -10,13 +10,13 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::session::RecipeCommand;
-use super::snapshot::{Survey, Surveyor, Unsaved};
+use super::snapshot::{Snapshotter, Unsaved, WorktreeSnapshot};
 use super::worktree::{File, Worktree};
-use crate::base::document::{Versioned, read_json, write_json};
-use crate::base::error::Result;
 use crate::object::{Node, TreeId, TreePath};
 use crate::recipe::directive::Purpose;
 use crate::store::durable;
+use crate::util::document::{Versioned, read_json, write_json};
+use crate::util::error::Result;
 
 /// The stored form of a [`Journal`].
 #[derive(Clone, Serialize, Deserialize)]
@@ -79,12 +79,16 @@ impl RunRecord {
 pub(crate) struct Journal {
     path: PathBuf,
     /// The project as the run found it.
-    pub(crate) before: Survey,
+    pub(crate) before: WorktreeSnapshot,
     record: RefCell<RunRecord>,
 }
 
 impl Journal {
-    pub(crate) fn create(path: PathBuf, before: Survey, record: RunRecord) -> Result<Self> {
+    pub(crate) fn create(
+        path: PathBuf,
+        before: WorktreeSnapshot,
+        record: RunRecord,
+    ) -> Result<Self> {
         let journal = Self { path, before, record: record.into() };
         journal.save()?;
         Ok(journal)
@@ -112,7 +116,7 @@ impl Journal {
     }
 
     /// Notes all that differs from the snapshot now as the run's own work.
-    pub(super) fn after_command(&self, surveyor: &Surveyor<'_>) -> Result<()> {
+    pub(super) fn after_command(&self, surveyor: &Snapshotter<'_>) -> Result<()> {
         let now = surveyor.survey_after(&self.before)?;
         for (path, [_, after]) in self.before.differences(&now) {
             self.record.borrow_mut().add(&path, after.map(|item| item.node));

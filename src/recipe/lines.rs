@@ -95,7 +95,7 @@ impl Lines {
     }
 
     /// Takes the text of `new`, which has plain line ends, and keeps the bytes of each line that stays.
-    pub(super) fn become_like(&mut self, new: &Self) {
+    pub(super) fn replace_preserving_bytes(&mut self, new: &Self) {
         let [old_texts, new_texts] =
             [&*self, new].map(|side| side.texts().map(<[u8]>::to_vec).collect::<Vec<_>>());
         for change in

@@ -1,6 +1,6 @@
 //! Skills that change a project: their steps, what those did, and the way back (`format/recipes.md`).
 //!
-//! One interpreter, [`session::Session`], serves the plan and the real run. For a plan it edits the
+//! One interpreter, [`session::Interpreter`], serves the plan and the real run. For a plan it edits the
 //! project only in memory, and lists commands in place of running them.
 
 mod apply;

@@ -3,8 +3,8 @@
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::base::error::{Error, Result};
 use crate::skill::SkillId;
+use crate::util::error::{Error, Result};
 
 /// What one skill says of others.
 #[derive(Clone, Default)]

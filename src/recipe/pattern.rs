@@ -5,8 +5,8 @@ use std::fmt;
 use fancy_regex::{Regex, RegexBuilder};
 
 use super::directive::faulty;
-use crate::base::error::Result;
-use crate::base::text::one_line;
+use crate::util::error::Result;
+use crate::util::text::one_line;
 
 /// A compiled `validate:` pattern. It may look around and refer back to groups.
 pub(super) struct Pattern {

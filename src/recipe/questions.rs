@@ -7,9 +7,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::values::is_name;
-use crate::base::encoding::Text;
 use crate::object::TreePath;
 use crate::skill::secrets;
+use crate::util::encoding::Text;
 
 /// In these files, the name of a setting is enough to tell that its value is secret.
 const SETTINGS_EXTENSIONS: [&str; 9] =

@@ -8,12 +8,12 @@ use serde::{Deserialize, Serialize};
 use super::edit::{Change, Edit};
 use super::lines::Digest;
 use super::worktree::{File, PRIVATE, Worktree, project_path};
-use crate::base::document::{Versioned, read_json, write_json};
-use crate::base::error::{Error, Result};
 use crate::object::{Node, TreeId, TreePath};
 use crate::project::RECORDS;
 use crate::skill::SkillId;
 use crate::store::Store;
+use crate::util::document::{Versioned, read_json, write_json};
+use crate::util::error::{Error, Result};
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Records {

@@ -6,13 +6,13 @@ use serde::Serialize;
 use super::directive::Purpose;
 use super::edit::{Change, Edit, Undone};
 use super::record::{Records, Touch};
-use super::session::{Ingredient, Session};
+use super::session::{Interpreter, RecipeSkill};
 use super::worktree::File;
-use crate::base::error::{Error, Result};
-use crate::base::notice::Need;
 use crate::object::TreePath;
 use crate::skill::SkillId;
 use crate::store::Store;
+use crate::util::error::{Error, Result};
+use crate::util::notice::Need;
 
 /// One thing that a skill has put into the project.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -87,7 +87,7 @@ impl Records {
     }
 }
 
-impl Session<'_> {
+impl Interpreter<'_> {
     /// Takes a skill's edits off, to apply it again. What is private or has been edited stays, and
     /// stays in its record.
     pub(crate) fn lift(&mut self, id: &SkillId) -> Result<()> {
@@ -128,7 +128,7 @@ impl Session<'_> {
     }
 
     /// Its commands go first, since they may be among its files.
-    pub(crate) fn remove(&mut self, skill: &Ingredient) -> Result<()> {
+    pub(crate) fn remove(&mut self, skill: &RecipeSkill) -> Result<()> {
         let (id, ran) = (
             &skill.id,
             self.records.skills.get(&skill.id).map(|record| record.ran.clone()).unwrap_or_default(),

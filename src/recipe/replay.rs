@@ -2,19 +2,19 @@
 
 use super::record::Record;
 use super::run::Call;
-use super::session::{Ingredient, Occasion, Session};
-use crate::base::error::{Error, Result};
-use crate::base::notice::{Need, counted};
+use super::session::{ApplyMode, Interpreter, RecipeSkill};
 use crate::project::Applied;
 use crate::skill::SkillId;
+use crate::util::error::{Error, Result};
+use crate::util::notice::{Need, pluralize};
 
-impl Session<'_> {
+impl Interpreter<'_> {
     /// With `keep_going`, a skill whose step fails is taken off again and marked, as are those that need it.
-    pub(crate) fn replay(&mut self, stack: &[Ingredient], keep_going: bool) -> Result<()> {
+    pub(crate) fn replay(&mut self, stack: &[RecipeSkill], keep_going: bool) -> Result<()> {
         for skill in stack {
             let failure = match skill.entry.needs.iter().find(|id| self.is_broken(id)) {
                 Some(needed) => format!("`{}` needs `{needed}`, which is broken", skill.id),
-                None => match self.apply(skill, Occasion::Replay) {
+                None => match self.apply(skill, ApplyMode::Replay) {
                     Ok(()) => continue,
                     Err(error) if error.need().is_none_or(|need| need.code != "step-failed") => {
                         return Err(error);
@@ -38,7 +38,7 @@ impl Session<'_> {
     /// marked and stays on. Returns whether upstream's own tests passed.
     pub(crate) fn test_stack(
         &mut self,
-        stack: &[Ingredient],
+        stack: &[RecipeSkill],
         upstream: Vec<Call>,
         keep_going: bool,
     ) -> Result<bool> {
@@ -58,7 +58,7 @@ impl Session<'_> {
         if count > 0 && !keep_going {
             let need = Need::rerun(
                 "tests-failed",
-                format!("{} failed", counted(count, "test")),
+                format!("{} failed", pluralize(count, "test")),
                 &["--keep-going"],
             );
             return Err(Error::refused(need, "mend the skills"));
@@ -70,7 +70,7 @@ impl Session<'_> {
         self.records.skills.get(id).is_some_and(|record| record.broken.is_some())
     }
 
-    fn mark(&mut self, skill: &Ingredient, failure: String) {
+    fn mark(&mut self, skill: &RecipeSkill, failure: String) {
         self.transcript.notices.needs.push(Need::manual("broken", &failure));
         self.records
             .skills

@@ -7,16 +7,16 @@ use std::process::Command;
 use super::directive::Purpose;
 use super::edit::{Change, Edit};
 use super::inputs::VARIABLE_PREFIX;
-use super::session::{Ingredient, Live, RecipeCommand, RecipeTest, Session};
+use super::session::{Interpreter, Live, RecipeCommand, RecipeSkill, RecipeTest};
 use super::shell::{self, Script};
-use super::snapshot::Survey;
+use super::snapshot::WorktreeSnapshot;
 use super::worktree::project_path;
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::notice::Need;
-use crate::base::progress::Task;
-use crate::base::text::one_line;
+use crate::platform::process::{Bounds, Ending, Survivors, supervise};
 use crate::skill::SkillId;
-use crate::system::process::{Bounds, Ending, Survivors, supervise};
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::notice::Need;
+use crate::util::progress::Task;
+use crate::util::text::one_line;
 
 /// Tells a command which project a recipe is at work in, unless it may start something that lasts.
 pub(crate) const ROOT_VARIABLE: &str = "SKILLSTOW_RECIPE_ROOT";
@@ -32,7 +32,7 @@ pub(crate) struct Call {
 }
 
 impl Call {
-    pub(super) fn of(skill: &Ingredient, command: &str, purpose: Purpose) -> Self {
+    pub(super) fn of(skill: &RecipeSkill, command: &str, purpose: Purpose) -> Self {
         // What it copies from a branch may well be what its commands run.
         let subject = serde_json::json!([skill.entry.tree, skill.entry.branches]).to_string();
         let listed = RecipeCommand {
@@ -65,7 +65,7 @@ pub(crate) fn interrupted() -> Error {
     Error::refused(Need::rerun("interrupted", "it was interrupted", &[]), "run the command again")
 }
 
-impl Session<'_> {
+impl Interpreter<'_> {
     pub(crate) fn check_cancellation(&self) -> Result<()> {
         if self.live.as_ref().is_some_and(|live| live.cancellation.is_requested()) {
             Err(interrupted())
@@ -199,8 +199,8 @@ impl Session<'_> {
         &mut self,
         id: &SkillId,
         call: &Call,
-        before: &Survey,
-        after: &Survey,
+        before: &WorktreeSnapshot,
+        after: &WorktreeSnapshot,
     ) -> Result<()> {
         let mut changes = before.differences(after);
         changes.retain(|(path, _)| {
@@ -247,7 +247,7 @@ impl Session<'_> {
     /// Runs the builds and tests of `skills`, and then `upstream`'s. One that several have is run once.
     pub(crate) fn test(
         &mut self,
-        skills: &[&Ingredient],
+        skills: &[&RecipeSkill],
         upstream: Vec<Call>,
     ) -> Result<Vec<RecipeTest>> {
         let mut calls = Vec::new();

@@ -13,22 +13,22 @@ use super::edit::Undone;
 use super::inputs::{Inputs, ValueKey};
 use super::journal::Journal;
 use super::record::Records;
-use super::snapshot::Surveyor;
+use super::snapshot::Snapshotter;
 use super::values::Secrets;
 use super::worktree::{File, Worktree};
-use crate::agent::Environment;
-use crate::base::error::Result;
-use crate::base::notice::Notices;
-use crate::base::path::RealPath;
-use crate::base::progress::Progress;
 use crate::object::TreePath;
+use crate::platform::process::Cancellation;
 use crate::project::{Applied, LOCK, Project, Sides};
 use crate::skill::SkillId;
 use crate::store::{Files, Store};
-use crate::system::process::Cancellation;
+use crate::util::environment::Environment;
+use crate::util::error::Result;
+use crate::util::notice::Notices;
+use crate::util::path::RealPath;
+use crate::util::progress::Progress;
 
 /// A skill, with all that its steps need.
-pub(crate) struct Ingredient {
+pub(crate) struct RecipeSkill {
     pub(crate) id: SkillId,
     /// What the lock is to say of it.
     pub(crate) entry: Applied,
@@ -42,7 +42,7 @@ pub(crate) struct Ingredient {
 
 /// Why a skill's steps are gone through.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Occasion {
+pub(crate) enum ApplyMode {
     Apply,
     /// On other code. Nothing reaches outside, and tests wait until all skills are on.
     Replay,
@@ -112,7 +112,7 @@ pub(crate) struct Transcript {
 /// What it takes to run commands and write files.
 pub(crate) struct Live<'a> {
     pub(crate) environment: &'a Environment,
-    pub(crate) surveyor: &'a Surveyor<'a>,
+    pub(crate) surveyor: &'a Snapshotter<'a>,
     pub(crate) timeout: Duration,
     pub(crate) cancellation: &'a Cancellation,
     pub(crate) progress: &'a dyn Progress,
@@ -120,7 +120,7 @@ pub(crate) struct Live<'a> {
     pub(crate) approved: Option<&'a [RecipeCommand]>,
 }
 
-pub(crate) struct Session<'a> {
+pub(crate) struct Interpreter<'a> {
     pub(super) store: &'a Store,
     pub(crate) tree: Worktree,
     pub(crate) records: Records,
@@ -141,7 +141,7 @@ pub(crate) struct Session<'a> {
     pub(super) printed: Secrets,
 }
 
-impl<'a> Session<'a> {
+impl<'a> Interpreter<'a> {
     pub(crate) fn open(
         store: &'a Store,
         root: &RealPath,
@@ -169,7 +169,7 @@ impl<'a> Session<'a> {
     pub(crate) fn adopt(
         &mut self,
         id: &SkillId,
-        scratch: &Session<'_>,
+        scratch: &Interpreter<'_>,
         failure: Option<String>,
     ) -> Result<()> {
         let Some(mut record) = scratch.records.skills.get(id).cloned() else { return Ok(()) };

@@ -7,14 +7,14 @@ use quickcheck::{Arbitrary, Gen};
 use super::directive::parse;
 use super::inputs::Inputs;
 use super::remove::PointState;
-use super::session::{Ingredient, Occasion, Session};
+use super::session::{ApplyMode, Interpreter, RecipeSkill};
 use super::worktree::File;
-use crate::agent::Environment;
-use crate::base::path::RealPath;
 use crate::object::TreePath;
 use crate::project::{Applied, PinOrigin};
 use crate::store::{Layout, Store};
 use crate::testing::check_many;
+use crate::util::environment::Environment;
+use crate::util::path::RealPath;
 
 const JSON: [&str; 5] = [
     "{}",
@@ -84,7 +84,7 @@ impl Arbitrary for Case {
 
 type Texts = BTreeMap<String, (String, Option<u32>)>;
 
-fn texts(session: &Session<'_>) -> Texts {
+fn texts(session: &Interpreter<'_>) -> Texts {
     let text = |file: &File| (String::from_utf8(file.bytes.clone()).unwrap(), file.mode);
     session
         .tree
@@ -95,14 +95,14 @@ fn texts(session: &Session<'_>) -> Texts {
 }
 
 /// Checks `law` on the project as it was, once all skills have been applied to it.
-fn with_applied(case: &Case, law: impl FnOnce(&mut Session<'_>, Vec<Ingredient>, Texts)) {
+fn with_applied(case: &Case, law: impl FnOnce(&mut Interpreter<'_>, Vec<RecipeSkill>, Texts)) {
     let folder = tempfile::tempdir().unwrap();
     let root = RealPath::resolve(folder.path()).unwrap();
     let store = &Store::new(Layout::open(root.clone(), true).unwrap());
     let tokens =
         (0..case.skills.len()).map(|number| (format!("skill-{number}.token"), "s3cret".into()));
     let inputs = Inputs::new(tokens.collect(), Environment::new(&*root, []), None);
-    let mut session = Session::open(store, &root, &inputs, None).unwrap();
+    let mut session = Interpreter::open(store, &root, &inputs, None).unwrap();
     for (path, text) in &case.files {
         session
             .tree
@@ -125,10 +125,17 @@ fn with_applied(case: &Case, law: impl FnOnce(&mut Session<'_>, Vec<Ingredient>,
             parse(&id, &manifest).unwrap(),
             store.files(tree).unwrap(),
         );
-        Ingredient { id, entry, steps, files, fetched: BTreeMap::new(), folder: root.to_path_buf() }
+        RecipeSkill {
+            id,
+            entry,
+            steps,
+            files,
+            fetched: BTreeMap::new(),
+            folder: root.to_path_buf(),
+        }
     };
     let skills: Vec<_> = case.skills.iter().enumerate().map(ingredient).collect();
-    skills.iter().for_each(|skill| session.apply(skill, Occasion::Apply).unwrap());
+    skills.iter().for_each(|skill| session.apply(skill, ApplyMode::Apply).unwrap());
     law(&mut session, skills, original);
 }
 
@@ -141,7 +148,7 @@ fn applying_twice_equals_applying_once() {
     holds(|case| {
         with_applied(&case, |session, skills, _| {
             let (once, records) = (texts(session), session.records.clone());
-            skills.iter().for_each(|skill| session.apply(skill, Occasion::Apply).unwrap());
+            skills.iter().for_each(|skill| session.apply(skill, ApplyMode::Apply).unwrap());
             assert_eq!(texts(session), once);
             assert!(session.records == records);
             assert!(!serde_json::to_string(&records).unwrap().contains("s3cret"));

@@ -7,14 +7,14 @@ use serde::{Deserialize, Serialize};
 use super::directive::Purpose;
 use super::git::{Checkout, Tip};
 use super::run::Call;
-use super::session::Session;
+use super::session::Interpreter;
 use super::worktree::{File, Worktree, project_path};
-use crate::base::document::{Versioned, read_json, read_toml, write_json};
-use crate::base::encoding::Text;
-use crate::base::error::{Error, Result};
 use crate::curate::overlay::text::merge_text;
 use crate::object::TreePath;
 use crate::project::{LOCK, Lock, MARKER, Original, Sides};
+use crate::util::document::{Versioned, read_json, read_toml, write_json};
+use crate::util::encoding::Text;
+use crate::util::error::{Error, Result};
 
 pub(crate) const DESCRIPTION: &str = "skillstow.upstream.toml";
 
@@ -195,7 +195,7 @@ impl Marker {
     }
 }
 
-impl Session<'_> {
+impl Interpreter<'_> {
     /// Makes the change from one side to the other, file by file. It returns the paths where that
     /// conflicts with what is there.
     pub(crate) fn bring_in(

@@ -8,16 +8,16 @@ use cap_std::fs::{
     Dir, MetadataExt as _, OpenOptions, OpenOptionsExt as _, Permissions, PermissionsExt as _,
 };
 
-use crate::base::error::{Error, ErrorKind, IoContext as _, Result, if_found};
-use crate::base::failpoint::failpoint;
-use crate::base::path::RealPath;
 use crate::folder::is_excluded;
 use crate::object::{BlobId, Node, TreePath};
+use crate::platform::files::is_executable;
+use crate::platform::posix::*;
 use crate::project::{FILE, LOCK};
 use crate::store::Store;
 use crate::store::durable::{open_folder, sync_entry};
-use crate::system::files::is_executable;
-use crate::system::posix::*;
+use crate::util::error::{Error, ErrorKind, IoContext as _, Result, if_found};
+use crate::util::failpoint::failpoint;
+use crate::util::path::RealPath;
 
 pub(crate) const PLAIN: u32 = 0o644;
 pub(super) const PRIVATE: u32 = 0o600;
@@ -117,7 +117,7 @@ pub(crate) struct Worktree {
 
 impl Worktree {
     pub(crate) fn open(root: &RealPath) -> Result<Self> {
-        let folder = open_folder(root).at("open", root)?;
+        let folder = open_folder(root).with_path("open", root)?;
         Ok(Self {
             root: root.clone(),
             folder,
@@ -134,7 +134,7 @@ impl Worktree {
     fn on_disk(&self, path: &TreePath) -> Result<Option<File>> {
         for above in ancestors(path) {
             let Some(found) = if_found(self.folder.symlink_metadata(&above))
-                .at("read", self.root.join(&above))?
+                .with_path("read", self.root.join(&above))?
             else {
                 return Ok(None);
             };
@@ -174,7 +174,7 @@ impl Worktree {
             self.folder.open(path)?.read_to_end(&mut bytes)?;
             Ok(Some(File { bytes, mode: Some(found.mode() & 0o7777) }))
         };
-        read().at("read", self.root.join(path))
+        read().with_path("read", self.root.join(path))
     }
 
     /// Whether a folder holds files, and all of them are being deleted.
@@ -239,7 +239,7 @@ impl Worktree {
                     "run the command again",
                 ));
             }
-            self.put(&path, after).at("write", self.root.join(&path))?;
+            self.put(&path, after).with_path("write", self.root.join(&path))?;
             folders.extend(ancestors(&path).chain([TreePath::default()]));
         }
         folders
@@ -255,7 +255,7 @@ impl Worktree {
                     },
                 )
             })
-            .at("write in", &self.root)
+            .with_path("write in", &self.root)
     }
 
     fn put(&self, path: &TreePath, file: Option<File>) -> io::Result<()> {

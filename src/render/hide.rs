@@ -7,10 +7,10 @@ use std::ops::Range;
 use serde_json::{Value, json};
 
 use super::{folder_of_manifest, text_of, with_text, yaml_span};
-use crate::base::error::Result;
 use crate::object::{Name, TreeId, TreePath};
 use crate::skill::{key_span, links, read_yaml};
 use crate::store::{Files, Store};
+use crate::util::error::Result;
 
 const FLAG: &str = "disable-model-invocation";
 pub(super) const POLICY_FILE: &str = "agents/openai.yaml";

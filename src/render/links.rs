@@ -1,21 +1,21 @@
 //! Turning the links that leave a skill into URLs at the commit that it came from.
 
 use super::{text_of, with_text};
-use crate::base::error::{Error, Result};
-use crate::base::text::encoded;
 use crate::object::{TreeId, TreePath};
 use crate::skill::links;
 use crate::store::Store;
+use crate::util::error::{Error, Result};
+use crate::util::text::encoded;
 
 /// Where a skill lies in a repository.
 #[derive(Clone, Debug)]
-pub(crate) struct Whereabouts {
+pub(crate) struct RepoLocation {
     pub(crate) repository: String,
     pub(crate) commit: String,
     pub(crate) path: TreePath,
 }
 
-impl Whereabouts {
+impl RepoLocation {
     /// The page that shows `path`, on the forges whose addresses are known.
     fn url(&self, path: &TreePath, is_folder: bool) -> Option<String> {
         let address = self.repository.split_once("://").map_or(&*self.repository, |(_, rest)| rest);
@@ -38,7 +38,7 @@ impl Whereabouts {
 pub(crate) fn pin(
     store: &Store,
     tree: TreeId,
-    origin: Option<&Whereabouts>,
+    origin: Option<&RepoLocation>,
     is_folder: impl Fn(&TreePath) -> Result<Option<bool>>,
 ) -> Result<TreeId> {
     let (mut files, mut failure) = (store.files(tree)?, None);

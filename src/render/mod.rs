@@ -9,11 +9,11 @@ pub(crate) mod text;
 
 use std::ops::Range;
 
-use crate::base::encoding::Text;
-use crate::base::error::Result;
 use crate::object::{Node, TreeId, TreePath};
 use crate::skill::{Frontmatter, SkillId, is_manifest, key_span, manifest_of};
 use crate::store::Store;
+use crate::util::encoding::Text;
+use crate::util::error::Result;
 
 /// The tree with `id` as its frontmatter name, since agents tell skills apart by that name.
 ///

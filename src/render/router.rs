@@ -8,13 +8,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::json;
 
 use super::text::{frontmatter, plain};
-use crate::base::error::Result;
-use crate::base::text::encoded;
-use crate::base::text::one_line;
 use crate::catalog::Category;
 use crate::object::{Node, TreeId, TreePath};
 use crate::skill::{MANIFEST, SkillId};
 use crate::store::Store;
+use crate::util::error::Result;
+use crate::util::text::encoded;
+use crate::util::text::one_line;
 
 /// Bytes of rows on a page, which leaves room for its heading within 12,000.
 const ROWS: usize = 10_500;

@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::hide::POLICY_FILE;
 use super::text::{frontmatter, plain};
-use crate::base::error::Result;
-use crate::base::text::code;
 use crate::object::{TreeId, TreePath};
 use crate::skill::{MANIFEST, SkillId, Summary};
 use crate::store::{Files, Store};
+use crate::util::error::Result;
+use crate::util::text::code;
 
 /// How an index begins, by which it is known to be ours.
 pub(crate) const INDEX_MARK: &str = "<!-- Written by skillstow. `skillstow sync` replaces it.";

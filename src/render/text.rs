@@ -1,6 +1,6 @@
 //! Other people's words in the pages that we generate. They stay words.
 
-use crate::base::text::one_line;
+use crate::util::text::one_line;
 
 /// Like [`one_line`], for Markdown, also in a table. Agents read `$` as an argument and `@` as a
 /// file to include.

@@ -6,9 +6,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::words::{excerpt, start_of};
-use crate::base::error::{Error, Result};
 use crate::net::Endpoint;
 use crate::skill::secrets;
+use crate::util::error::{Error, Result};
 
 const MAX_REQUEST: usize = 2000;
 

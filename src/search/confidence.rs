@@ -11,7 +11,7 @@ const TELLING: usize = 6;
 
 /// The grounds for serving one skill. A BM25 score cannot give them, since it grows with the
 /// catalog. This asks how much of the prompt is central to the skill.
-pub(super) struct Grounds {
+pub(super) struct ConfidenceInputs {
     skills: f32,
     /// What an occurrence in the body is worth at this skill's length.
     scale: f32,
@@ -22,7 +22,7 @@ pub(super) struct Grounds {
     has_name: bool,
 }
 
-impl Grounds {
+impl ConfidenceInputs {
     pub(super) fn new(skills: u32, length: u32) -> Self {
         let scale = 1.0 / (0.25 + 0.75 * length.max(200) as f32 / 1000.0);
         Self {

@@ -11,9 +11,9 @@ use tantivy::{
 };
 
 use super::words::{Analyzer, boundary, start_of};
-use crate::base::error::{Error, Result};
 use crate::catalog::Category;
 use crate::skill::SkillId;
+use crate::util::error::{Error, Result};
 
 pub(super) const ID: Field = Field::from_field_id(0);
 const DESCRIPTION: Field = Field::from_field_id(1);

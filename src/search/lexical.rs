@@ -12,10 +12,10 @@ use tantivy::postings::{Postings as _, SegmentPostings, TermInfo};
 use tantivy::schema::{Field, IndexRecordOption};
 use tantivy::{DocId, DocSet as _, InvertedIndexReader, SegmentReader, TERMINATED, Term};
 
-use super::confidence::Grounds;
+use super::confidence::ConfidenceInputs;
 use super::index::{HEAD, Index, PAIRS, Slot, WHOLE, failure};
 use super::words::Query;
-use crate::base::error::Result;
+use crate::util::error::Result;
 
 /// An occurrence in the head counts as this many in the body.
 pub(super) const HEAD_BOOST: f32 = 3.0;
@@ -96,7 +96,7 @@ struct Occurrences {
 }
 
 /// A word, or a pair of words, which is in no head.
-struct Needle<'a> {
+struct QueryTerm<'a> {
     word: Option<&'a str>,
     whole: Occurrences,
     head: Occurrences,
@@ -127,7 +127,7 @@ pub(crate) struct Lexical<'a> {
     scales: [[f32; 256]; 3],
     skills: u32,
     /// The rarest first.
-    needles: Vec<Needle<'a>>,
+    needles: Vec<QueryTerm<'a>>,
 }
 
 impl<'a> Lexical<'a> {
@@ -154,11 +154,11 @@ impl<'a> Lexical<'a> {
         };
         for (word, term) in &query.words {
             let (whole, head) = (this.look_up(1, WHOLE, term)?, this.look_up(0, HEAD, term)?);
-            this.needles.push(Needle { word: Some(word), whole, head });
+            this.needles.push(QueryTerm { word: Some(word), whole, head });
         }
         for pair in &query.pairs {
             let whole = this.look_up(2, PAIRS, pair)?;
-            this.needles.extend((whole.skills > 0).then(|| Needle {
+            this.needles.extend((whole.skills > 0).then(|| QueryTerm {
                 word: None,
                 whole,
                 head: Occurrences::default(),
@@ -186,7 +186,7 @@ impl<'a> Lexical<'a> {
         Ok(found)
     }
 
-    fn cursor(&self, needle: &Needle<'_>, segment: usize) -> Result<Cursor> {
+    fn cursor(&self, needle: &QueryTerm<'_>, segment: usize) -> Result<Cursor> {
         let [head, whole, pairs] = &self.columns[segment];
         let open = |column: &Column, found: &Occurrences| match found.places.get(segment) {
             Some(Some(place)) => {
@@ -198,7 +198,7 @@ impl<'a> Lexical<'a> {
         Ok(Cursor { whole: open(text, &needle.whole)?, head: open(head, &needle.head)? })
     }
 
-    fn score(&self, needle: &Needle<'_>, slot: Slot, [in_head, in_whole]: [f32; 2]) -> f32 {
+    fn score(&self, needle: &QueryTerm<'_>, slot: Slot, [in_head, in_whole]: [f32; 2]) -> f32 {
         let [head, whole, _] = &self.columns[slot.segment];
         let class = |column: &Column| usize::from(column.lengths.fieldnorm_id(slot.document));
         if needle.word.is_none() {
@@ -262,7 +262,7 @@ impl<'a> Lexical<'a> {
     fn judge_one(&self, slot: Slot, cursors: &mut [Cursor]) -> Scored {
         let length = self.columns[slot.segment][1].lengths.fieldnorm(slot.document);
         let (mut words, mut phrases, mut grounds) =
-            (Vec::new(), 0.0, Grounds::new(self.skills, length));
+            (Vec::new(), 0.0, ConfidenceInputs::new(self.skills, length));
         for (needle, cursor) in self.needles.iter().zip(cursors) {
             let counts @ [in_head, in_whole] = cursor.counts(slot.document);
             let score = self.score(needle, slot, counts);

@@ -8,10 +8,10 @@ use super::lexical::Scored;
 use super::models::{Encoder, Reranker};
 use super::vectors::{Direction, Vectors};
 use super::words::{Query, excerpt};
-use crate::base::error::{Error, Result};
-use crate::base::progress::{Progress, Task};
 use crate::net::Endpoint;
 use crate::store::Layout;
+use crate::util::error::{Error, Result};
+use crate::util::progress::{Progress, Task};
 
 pub(super) const BATCH: usize = 32;
 /// Bytes of a query that a model is shown. Small ones read no more.

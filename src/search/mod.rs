@@ -14,9 +14,9 @@ pub(crate) mod models;
 pub(crate) mod neighbours;
 pub(crate) mod paths;
 pub(crate) mod registry;
-mod stage;
 pub(crate) mod tally;
-pub(crate) mod upkeep;
+mod timed_task;
+pub(crate) mod updater;
 mod vectors;
 mod words;
 
@@ -24,5 +24,5 @@ pub(crate) use index::{Entry, Index, Mask, Text as Indexed};
 pub(crate) use lexical::WordScore;
 pub(crate) use lexical::{Lexical, Scored};
 pub(crate) use meaning::{Embedder, Similarities, rerank};
-pub(crate) use stage::Stage;
+pub(crate) use timed_task::TimedTask;
 pub(crate) use words::{Query, excerpt};

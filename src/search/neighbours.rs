@@ -6,12 +6,12 @@ use rayon::prelude::*;
 
 use super::meaning::{BATCH, Embedder};
 use super::vectors::{Direction, Vectors};
-use crate::base::error::Result;
-use crate::base::progress::{Progress, Task};
-use crate::base::text::start_of;
 use crate::object::TreeId;
 use crate::skill::{Summary, secrets};
 use crate::store::Store;
+use crate::util::error::Result;
+use crate::util::progress::{Progress, Task};
+use crate::util::text::start_of;
 
 const NEAREST: usize = 5;
 const NEAR: f32 = 0.9;

@@ -7,11 +7,11 @@ use serde_json::Value;
 use url::Url;
 
 use super::words::{Analyzer, Query, start_of};
-use crate::agent::Environment;
-use crate::base::error::Result;
 use crate::net::{Client, WebUrl, shown, unavailable};
 use crate::skill::{SkillId, secrets};
 use crate::source::{HubSkill, clawhub_site};
+use crate::util::environment::Environment;
+use crate::util::error::Result;
 
 /// Several are asked for, since the floors and the guard drop most.
 const ASKED: &str = "8";

@@ -5,10 +5,10 @@ use std::io::{BufRead as _, BufReader, Write as _};
 
 use jiff::Timestamp;
 
-use crate::base::error::{Result, if_found};
+use crate::platform::posix::*;
 use crate::skill::SkillId;
 use crate::store::Layout;
-use crate::system::posix::*;
+use crate::util::error::{Result, if_found};
 
 /// One appending write, so that turns in several agents need no lock.
 pub(crate) fn record<'a>(layout: &Layout, skills: impl Iterator<Item = &'a SkillId>) -> Result<()> {

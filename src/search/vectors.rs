@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::io::{BufReader, Read as _, Write as _};
 use std::path::PathBuf;
 
-use crate::base::error::{Result, if_found};
 use crate::store::Layout;
+use crate::util::error::{Result, if_found};
 
 const KEY: usize = size_of::<u64>();
 

@@ -8,7 +8,7 @@ use frostem::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization as _;
 use unicode_normalization::char::is_combining_mark;
 
-use crate::base::text::flattened;
+use crate::util::text::flattened;
 
 /// Longer runs are hashes and encoded data.
 const MAX_WORD: usize = 48;

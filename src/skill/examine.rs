@@ -8,10 +8,10 @@ use super::requests::commands_on_load;
 use super::scan::{REACH, Scan};
 use super::{Finding, Frontmatter, MANIFEST, is_manifest, links, secrets};
 use crate::agent::Agent;
-use crate::base::encoding::Text;
-use crate::base::error::Result;
 use crate::object::{TreeId, TreePath};
 use crate::store::Store;
+use crate::util::encoding::Text;
+use crate::util::error::Result;
 
 /// Larger files are scanned piece by piece.
 const PIECE: usize = 2 << 20;

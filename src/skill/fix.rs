@@ -4,8 +4,8 @@ use serde::de::IgnoredAny;
 
 use super::frontmatter::read_yaml;
 use super::{Frontmatter, key_span};
-use crate::base::encoding::Text;
-use crate::base::name::is_slug;
+use crate::util::encoding::Text;
+use crate::util::name::is_slug;
 
 /// The text that a new skill starts from.
 pub(crate) fn scaffold(name: &super::SkillId, description: &str) -> String {

@@ -8,10 +8,10 @@ use serde_saphyr::budget::BudgetBreach;
 
 pub(crate) use super::lenient::key_span;
 use super::{Finding, lenient};
-use crate::base::document::odd_space;
-use crate::base::encoding::Text;
-use crate::base::name::is_slug;
 use crate::object::TreePath;
+use crate::util::document::odd_space;
+use crate::util::encoding::Text;
+use crate::util::name::is_slug;
 
 const MAX_SIZE: usize = 256 << 10;
 const MAX_DEPTH: usize = 32;

@@ -11,10 +11,10 @@ use spdx::{Expression, LicenseReq, ParseMode};
 use super::fields::Fields;
 use super::license_texts::Texts;
 use super::{Frontmatter, manifest_bytes};
-use crate::base::encoding::Text;
-use crate::base::error::Result;
 use crate::object::{BlobId, Name, TreeId};
 use crate::store::Store;
+use crate::util::encoding::Text;
+use crate::util::error::Result;
 
 /// Longer than any licence.
 pub(crate) const MAX_TEXT: u64 = 256 << 10;

@@ -31,11 +31,11 @@ pub(crate) use role::SkillRole;
 pub(crate) use rules::Rule;
 pub(crate) use summary::Summary;
 
-use crate::base::encoding::Text;
-use crate::base::error::Result;
-use crate::base::name::{MAX_LENGTH, slug_type, slugify};
 use crate::object::{BlobId, Name, Tree, TreeId};
 use crate::store::Store;
+use crate::util::encoding::Text;
+use crate::util::error::Result;
+use crate::util::name::{MAX_LENGTH, slug_type, slugify};
 
 pub(crate) const MANIFEST: &str = "SKILL.md";
 /// The id of a generated router, unless a skill has it.

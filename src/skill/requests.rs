@@ -11,10 +11,10 @@ use super::examine::is_script;
 use super::fields::Fields;
 use super::scan::compile;
 use super::{Frontmatter, manifest_bytes};
-use crate::base::encoding::Text;
-use crate::base::error::Result;
 use crate::object::TreeId;
 use crate::store::Store;
+use crate::util::encoding::Text;
+use crate::util::error::Result;
 
 /// Larger files are data, and are not searched for hosts.
 const MAX_SEARCHED: u64 = 16 << 20;

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::base::name::word_type;
+use crate::util::name::word_type;
 
 /// Whether a skill makes other skills, does the work itself, or serves both.
 #[derive(

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::base::error::{Error, Result};
-use crate::base::name::suggest;
+use crate::util::error::{Error, Result};
+use crate::util::name::suggest;
 
 /// One kind of finding.
 #[derive(Clone, Copy, Debug, Serialize, JsonSchema)]

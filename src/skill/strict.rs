@@ -6,8 +6,8 @@ use serde_saphyr::granit_parser::{Event, Parser, StructureStyle};
 use super::fields::Fields;
 use super::frontmatter::read_yaml;
 use super::{Finding, Frontmatter};
-use crate::base::encoding::Text;
 use crate::object::TreePath;
+use crate::util::encoding::Text;
 
 const KEYS: [&str; 6] =
     ["name", "description", "license", "compatibility", "metadata", "allowed-tools"];

@@ -6,10 +6,10 @@ use serde_json::{Map, Value};
 
 use super::fields::Fields;
 use super::{Frontmatter, Requirements, SkillRole, manifest_bytes, read_yaml};
-use crate::base::encoding::Text;
-use crate::base::error::Result;
 use crate::object::TreeId;
 use crate::store::Store;
+use crate::util::encoding::Text;
+use crate::util::error::Result;
 
 pub(crate) struct Summary {
     pub(crate) name: Option<String>,

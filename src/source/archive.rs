@@ -8,15 +8,15 @@ use tar::EntryType;
 
 use super::spool::{Entries, Entry, Spool};
 use super::{Location, Source};
-use crate::base::encoding::Text;
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::path::RealPath;
 use crate::folder::Item;
 use crate::folder::disk::has_receipt;
 use crate::folder::intake::Limits;
 use crate::object::{Name, TreePath};
+use crate::platform::files::is_executable;
 use crate::skill::{Frontmatter, MANIFEST};
-use crate::system::files::is_executable;
+use crate::util::encoding::Text;
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::path::RealPath;
 
 /// The tar crate holds an entry's long name and attributes in memory, however large they claim to be.
 const MAX_HEADERS: u64 = 1 << 20;

@@ -1,11 +1,11 @@
 //! The skills that are compiled into the program. A newer program is their update.
 
 use super::spool::Spool;
-use super::{Location, Source, Spelling};
-use crate::base::error::{Error, Result};
+use super::{Location, ParsedSource, Source};
 use crate::folder::intake::Limits;
 use crate::object::TreePath;
 use crate::skill::MANIFEST;
+use crate::util::error::{Error, Result};
 
 const SKILLS: [(&str, &str); 2] = [
     ("skill-from-source", include_str!("builtin/skill-from-source/SKILL.md")),
@@ -17,7 +17,7 @@ pub(super) fn has(name: &str) -> bool {
 }
 
 /// One of them, or without a name all.
-pub(super) fn spelling(name: &str) -> Result<Spelling> {
+pub(super) fn spelling(name: &str) -> Result<ParsedSource> {
     if !name.is_empty() && !has(name) {
         let known = SKILLS.map(|(known, _)| format!("`builtin:{known}`"));
         return Err(Error::not_found(
@@ -25,7 +25,7 @@ pub(super) fn spelling(name: &str) -> Result<Spelling> {
             format!("write {}", known.join(" or ")),
         ));
     }
-    let mut spelling = Spelling::whole(Location::Builtin);
+    let mut spelling = ParsedSource::whole(Location::Builtin);
     spelling.scope = TreePath::parse(name)?;
     Ok(spelling)
 }

@@ -11,14 +11,14 @@ use super::archive::{self, about};
 use super::spool::{Entries, Spool};
 use super::web::{MAX_JSON, follow, read_json, require};
 use super::{Fetcher, Location, Source};
-use crate::agent::Environment;
-use crate::base::error::{Cause, Error, Result};
-use crate::base::progress::Task;
 use crate::folder::intake::Limits;
 use crate::net::{Client, WebUrl, unavailable};
 use crate::object::TreePath;
 use crate::skill::Finding;
 use crate::skill::rules::FLAGGED;
+use crate::util::environment::Environment;
+use crate::util::error::{Cause, Error, Result};
+use crate::util::progress::Task;
 
 pub(super) const SITE: &str = "https://clawhub.ai";
 

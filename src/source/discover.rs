@@ -9,15 +9,15 @@ use serde::Serialize;
 
 use super::Source;
 use super::rank::Rank;
-use crate::base::encoding::Text;
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::name::suggest;
 use crate::folder::intake::{Limits, Verdict, link_leaves_source, unreadable};
 use crate::folder::local::is_dependency_folder;
 use crate::folder::{Item, Resolved, is_excluded};
 use crate::object::{Name, TreeId, TreePath};
 use crate::skill::{Finding, Frontmatter, MAX_MANIFEST_READ, SkillId, Summary, is_manifest};
 use crate::store::Hashing;
+use crate::util::encoding::Text;
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::name::suggest;
 
 /// Deeper than any real skill, and it bounds the walk.
 const MAX_DEPTH: usize = 64;
@@ -30,7 +30,7 @@ pub(crate) struct Found {
     pub(crate) path: TreePath,
     pub(crate) description: String,
     #[serde(flatten)]
-    pub(crate) standing: Standing,
+    pub(crate) standing: DiscoveryRank,
     /// The id is made from the content, so it must be remembered to outlast a change.
     #[serde(skip)]
     pub(crate) is_nameless: bool,
@@ -39,7 +39,7 @@ pub(crate) struct Found {
 /// Whether `--all` takes a skill. Any of them can be chosen by path.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(tag = "standing", content = "of", rename_all = "kebab-case")]
-pub(crate) enum Standing {
+pub(crate) enum DiscoveryRank {
     /// The best-ranked copy of its id.
     Primary,
     /// The skill at that path has the same id, and ranks better.
@@ -101,7 +101,7 @@ impl Source {
 
         let ranked = walk.found.into_par_iter().map(|candidate| self.identify(candidate, limits));
         let mut ranked: Vec<_> = ranked.collect::<Result<_>>()?;
-        let is_nested = |found: &Found| found.standing != Standing::Primary;
+        let is_nested = |found: &Found| found.standing != DiscoveryRank::Primary;
         ranked.sort_by(|(a, a_rank), (b, b_rank)| {
             (&a.id, is_nested(a), a_rank).cmp(&(&b.id, is_nested(b), b_rank))
         });
@@ -109,7 +109,7 @@ impl Source {
         for copies in skills.chunk_by_mut(|a, b| a.id == b.id) {
             let Some((best, others)) = copies.split_first_mut() else { continue };
             for other in others.iter_mut().filter(|other| !is_nested(other)) {
-                other.standing = Standing::Duplicate(best.path.clone());
+                other.standing = DiscoveryRank::Duplicate(best.path.clone());
             }
         }
         Ok(Discovery { skills, findings: walk.findings })
@@ -126,7 +126,7 @@ impl Source {
         let id = named.map_or_else(|| self.hash(&path, limits).map(SkillId::from_tree), Ok)?;
         let rank =
             Rank::of(&path, manifest.real.as_ref() != Ok(&manifest.shown), id.as_str() != folder);
-        let standing = parent.map_or(Standing::Primary, Standing::Nested);
+        let standing = parent.map_or(DiscoveryRank::Primary, DiscoveryRank::Nested);
         Ok((
             Found {
                 id,
@@ -215,7 +215,9 @@ impl Discovery {
     pub(crate) fn passed_over_for(&self, taken: &[TreePath]) -> Vec<Finding> {
         let taken: BTreeSet<_> = taken.iter().collect();
         let warn = |found: &Found| match &found.standing {
-            Standing::Duplicate(best) if taken.contains(best) && !taken.contains(&found.path) => {
+            DiscoveryRank::Duplicate(best)
+                if taken.contains(best) && !taken.contains(&found.path) =>
+            {
                 let message = format!(
                     "left out: `{best}` is the primary `{}`; `--skill {}` chooses this one",
                     found.id, found.path

@@ -8,13 +8,13 @@ use serde_json::Value;
 
 use super::git::command::Git;
 use super::recorded::RecordedHash;
-use super::{Location, Spelling};
-use crate::agent::Environment;
-use crate::base::document::read_toml;
-use crate::base::encoding::Text;
-use crate::base::error::{Error, Result, if_found};
+use super::{Location, ParsedSource};
 use crate::object::TreePath;
 use crate::skill::{self};
+use crate::util::document::read_toml;
+use crate::util::encoding::Text;
+use crate::util::environment::Environment;
+use crate::util::error::{Error, Result, if_found};
 
 /// A skill's origin, by the word of the tool that installed it.
 #[derive(Clone)]
@@ -157,7 +157,8 @@ impl<'a> Importers<'a> {
 
     fn remote(&self, address: &str, reference: Option<&str>, path: &str) -> Option<Entry> {
         // Relative to nowhere, so that `owner/repo` is never taken for a folder that happens to be here.
-        let spelling = Spelling::of_repository(address, &Environment::new("/nowhere", [])).ok()?;
+        let spelling =
+            ParsedSource::of_repository(address, &Environment::new("/nowhere", [])).ok()?;
         let Location::Git { url, reference: spelled } = spelling.location else { return None };
         let reference = reference.and_then(|text| text.parse().ok()).or(spelled);
         let path = TreePath::parse(path.trim_end_matches(skill::MANIFEST)).ok()?;

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use super::Source;
-use crate::base::encoding::Text;
 use crate::folder::Resolved;
 use crate::object::TreePath;
 use crate::skill::references::{Reference, leaving_the_folder};
 use crate::skill::{Finding, MANIFEST};
+use crate::util::encoding::Text;
 
 impl Source {
     /// `together` are the skills taken at the same time, which will be siblings in a target.

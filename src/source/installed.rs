@@ -8,15 +8,16 @@ use serde_json::Value;
 
 use super::marketplace::{MARKETPLACE, plugins};
 use super::{Location, Source};
-use crate::agent::{Agent, Environment};
-use crate::base::encoding::Text;
-use crate::base::error::{Error, ErrorKind, Result, if_found};
-use crate::base::path::RealPath;
+use crate::agent::Agent;
 use crate::folder::disk::DiskFolder;
 use crate::folder::intake::unreadable;
 use crate::folder::local::LocalRules;
 use crate::folder::{Contents, Item, Listing, SourceFile};
 use crate::object::{Name, TreePath};
+use crate::util::encoding::Text;
+use crate::util::environment::Environment;
+use crate::util::error::{Error, ErrorKind, Result, if_found};
+use crate::util::path::RealPath;
 
 fn root(environment: &Environment) -> Result<PathBuf> {
     let usual =

@@ -7,9 +7,9 @@ use std::path::Path;
 use super::{Location, Source};
 use crate::folder::{Item, Resolved};
 use crate::object::{Name, TreePath};
+use crate::platform::posix::*;
 use crate::skill::license::{MAX_TEXT, identify, is_license_file};
 use crate::skill::license_texts::Texts;
-use crate::system::posix::*;
 
 impl Source {
     /// For each skill, the licence files of the nearest folder above it that has any.

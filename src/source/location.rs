@@ -4,9 +4,9 @@ use std::fmt;
 use std::path::Path;
 
 use super::{GitRef, GitUrl, HubSkill, without_credentials};
-use crate::base::error::Result;
-use crate::base::path::RealPath;
 use crate::net::WebUrl;
+use crate::util::error::Result;
+use crate::util::path::RealPath;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Location {

@@ -5,15 +5,15 @@ use std::io::Read as _;
 use serde_json::Value;
 
 use super::web::{MAX_JSON, read_json, require};
-use super::{Fetcher, Location, Source, Spelling};
-use crate::base::encoding::Text;
-use crate::base::error::{Error, Result};
-use crate::base::name::suggest;
+use super::{Fetcher, Location, ParsedSource, Source};
 use crate::folder::intake::Limits;
 use crate::folder::{Item, Resolved};
 use crate::net::WebUrl;
 use crate::object::TreePath;
 use crate::skill::Finding;
+use crate::util::encoding::Text;
+use crate::util::error::{Error, Result};
+use crate::util::name::suggest;
 
 pub(super) const MARKETPLACE: &str = ".claude-plugin/marketplace.json";
 const PLUGIN: &str = ".claude-plugin/plugin.json";
@@ -110,7 +110,7 @@ impl Fetcher<'_> {
                 );
             }
         };
-        match Spelling::of_repository(&address, self.environment)?.location {
+        match ParsedSource::of_repository(&address, self.environment)?.location {
             // A stranger's list must not name repositories on this machine.
             Location::Git { url, .. } if !url.is_local() => {
                 let reference = source["sha"]

@@ -27,17 +27,13 @@ use std::sync::Arc;
 
 pub(crate) use clawhub::{HubSkill, clawhub_site};
 pub(crate) use discover::Discovery;
-pub(crate) use discover::{Found, Standing};
+pub(crate) use discover::{DiscoveryRank, Found};
 pub(crate) use location::Location;
-pub(crate) use spelling::Spelling;
-pub(crate) use take::Taken;
+pub(crate) use spelling::ParsedSource;
+pub(crate) use take::ReadSkill;
 pub(crate) use url::without_credentials;
 pub(crate) use url::{GitRef, GitUrl, scrub};
 
-use crate::agent::Environment;
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::path::RealPath;
-use crate::base::progress::Progress;
 use crate::folder::disk::{DiskFolder, has_receipt};
 use crate::folder::intake::Limits;
 use crate::folder::{Contents, Item, Listing, Resolved};
@@ -45,6 +41,10 @@ use crate::object::{TreeId, TreePath};
 use crate::skill::{Finding, SkillId};
 use crate::store::Layout;
 use crate::trust::Fingerprint;
+use crate::util::environment::Environment;
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::path::RealPath;
+use crate::util::progress::Progress;
 
 pub(crate) const ADOPT_HINT: &str = "a target is never a source; `skillstow adopt` takes in the skills that are in one, where they stand";
 

@@ -3,10 +3,10 @@
 use std::io::Read as _;
 
 use super::Source;
-use crate::base::error::{IoContext as _, Result};
 use crate::folder::intake::Limits;
 use crate::folder::{Item, Resolved};
 use crate::object::TreePath;
+use crate::util::error::{IoContext as _, Result};
 
 impl Source {
     /// Where the bytes of a skill's file are, if it has that file.
@@ -34,6 +34,6 @@ impl Source {
             .contents
             .open(real)
             .and_then(|file| file.reader.take(size).read_to_end(&mut bytes));
-        read.at("read", real).map(|_| bytes)
+        read.with_path("read", real).map(|_| bytes)
     }
 }

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use sha1::{Digest as _, Sha1};
 use sha2::Sha256;
 
-use crate::base::error::Result;
 use crate::object::{Node, TreeId, TreePath};
 use crate::store::Store;
+use crate::util::error::Result;
 
 /// The id of a git commit, tree or blob.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -6,14 +6,14 @@ use percent_encoding::percent_decode_str;
 
 use super::url::without_credentials;
 use super::{GitUrl, Location, builtin, clawhub, installed, web};
-use crate::agent::Environment;
-use crate::base::error::{Error, ErrorKind, Result};
 use crate::net::{encode_user_info, split_user_info};
 use crate::object::TreePath;
 use crate::skill::is_manifest;
+use crate::util::environment::Environment;
+use crate::util::error::{Error, ErrorKind, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Spelling {
+pub(crate) struct ParsedSource {
     pub(crate) location: Location,
     /// The folder to look in.
     pub(crate) scope: TreePath,
@@ -23,7 +23,7 @@ pub(crate) struct Spelling {
     ref_may_continue: bool,
 }
 
-impl Spelling {
+impl ParsedSource {
     pub(crate) fn parse(typed: &str, environment: &Environment) -> Result<Self> {
         let on_disk = environment
             .absolute(Path::new(typed))
@@ -258,14 +258,14 @@ impl Page {
 mod tests {
     use super::*;
 
-    fn parse(typed: &str) -> Result<Spelling> {
-        Spelling::parse(
+    fn parse(typed: &str) -> Result<ParsedSource> {
+        ParsedSource::parse(
             typed,
             &Environment::new("/nowhere/here", [("HOME".into(), "/nobody".into())]),
         )
     }
 
-    fn shown(spelling: &Spelling) -> String {
+    fn shown(spelling: &ParsedSource) -> String {
         format!(
             "{} {} {}",
             spelling.location,

@@ -6,12 +6,12 @@ use std::fs::File;
 use std::io::{self, Read, Seek as _, Write as _};
 
 use super::{Location, Source};
-use crate::base::error::{Error, IoContext as _, Result};
 use crate::folder::intake::Limits;
 use crate::folder::{Contents, Item, OpenListing, SourceFile};
 use crate::object::{TreeId, TreePath};
 use crate::skill::SkillId;
 use crate::store::{Store, read_range};
+use crate::util::error::{Error, IoContext as _, Result};
 
 #[derive(Clone, Copy)]
 pub(super) struct Extent {
@@ -44,7 +44,7 @@ struct Files {
 
 impl Spool {
     pub(super) fn new(limits: &Limits) -> Result<Self> {
-        let spool = tempfile::tempfile().at("write in", tempfile::env::temp_dir())?;
+        let spool = tempfile::tempfile().with_path("write in", tempfile::env::temp_dir())?;
         let files = Files { spool, extents: HashMap::new() };
         Ok(Self {
             limits: *limits,

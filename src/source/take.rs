@@ -5,15 +5,15 @@ use std::collections::{BTreeSet, HashSet};
 use rayon::prelude::*;
 
 use super::Source;
-use crate::base::error::Result;
-use crate::base::path::RealPath;
-use crate::base::progress::{Progress, Task};
 use crate::folder::disk::DiskFolder;
 use crate::folder::intake::{Inventory, Limits, Verdict, unreadable};
 use crate::object::{TreeId, TreePath};
 use crate::skill::rules::FLAGGED;
 use crate::skill::{Finding, Report};
 use crate::store::{Files, Hashing, Sink, Store};
+use crate::util::error::Result;
+use crate::util::path::RealPath;
+use crate::util::progress::{Progress, Task};
 
 /// Skills in one batch share frames, which compresses better and reads back faster.
 const MAX_BATCH: usize = 64;
@@ -23,7 +23,7 @@ const SAMPLE: usize = 128;
 type Chosen<'a> = (&'a TreePath, Verdict<Inventory>);
 
 /// What came of reading one skill.
-pub(crate) struct Taken {
+pub(crate) struct ReadSkill {
     pub(crate) tree: Verdict<TreeId>,
     /// With paths from the source's root. Errors among them are those that a waiver can lift.
     pub(crate) findings: Vec<Finding>,
@@ -35,7 +35,7 @@ pub(crate) struct Taken {
     pub(crate) is_guarded: bool,
 }
 
-impl Taken {
+impl ReadSkill {
     fn refused(refusal: Finding) -> Self {
         Self {
             tree: Err(refusal),
@@ -86,7 +86,7 @@ impl Source {
         limits: &Limits,
         store: &Store,
         progress: &dyn Progress,
-    ) -> Result<Vec<Taken>> {
+    ) -> Result<Vec<ReadSkill>> {
         let inventories = self.prepare(paths, limits, progress)?;
         let (licenses, taken) = rayon::join(
             || self.licenses_around(paths),
@@ -95,7 +95,7 @@ impl Source {
         Ok(taken?
             .into_iter()
             .zip(licenses)
-            .map(|(taken, license)| Taken { license, ..taken })
+            .map(|(taken, license)| ReadSkill { license, ..taken })
             .collect())
     }
 
@@ -122,7 +122,7 @@ impl Source {
         paths: &[TreePath],
         limits: &Limits,
         progress: &dyn Progress,
-    ) -> Result<Vec<Taken>> {
+    ) -> Result<Vec<ReadSkill>> {
         self.read_all(&self.prepare(paths, limits, progress)?, limits, None, progress)
     }
 
@@ -148,13 +148,13 @@ impl Source {
         limits: &Limits,
         store: Option<&Store>,
         progress: &dyn Progress,
-    ) -> Result<Vec<Taken>> {
+    ) -> Result<Vec<ReadSkill>> {
         let task = Task::begin(progress, "Reading skills", Some(chosen.len()));
         let together: HashSet<_> = chosen.iter().map(|(path, _)| *path).collect();
         let read = |chunk: &[Chosen<'_>], sink: &mut dyn Sink| {
             let taken = chunk.iter().map(|(path, inventory)| match inventory {
                 Ok(inventory) => self.read_one(path, inventory, &together, limits, sink),
-                Err(refusal) => Ok(Taken::refused(refusal.clone())),
+                Err(refusal) => Ok(ReadSkill::refused(refusal.clone())),
             });
             taken.inspect(|_| task.advance()).collect::<Result<Vec<_>>>()
         };
@@ -185,19 +185,19 @@ impl Source {
         together: &HashSet<&TreePath>,
         limits: &Limits,
         sink: &mut dyn Sink,
-    ) -> Result<Taken> {
+    ) -> Result<ReadSkill> {
         let Some(manifest) = self.manifest(path) else {
-            return Ok(Taken::refused(unreadable(path, "it has no `SKILL.md`")));
+            return Ok(ReadSkill::refused(unreadable(path, "it has no `SKILL.md`")));
         };
         let (tree, report) =
             match inventory.store(&self.folder_name(path), &*self.contents, limits, sink)? {
                 Ok(stored) => stored,
-                Err(refusal) => return Ok(Taken::refused(refusal)),
+                Err(refusal) => return Ok(ReadSkill::refused(refusal)),
             };
         let mut findings: Vec<_> =
             report.findings.iter().map(|finding| finding.clone().beneath(path)).collect();
         if let Some(refusal) = findings.iter().find(|finding| finding.rule == "over-limit") {
-            return Ok(Taken::refused(refusal.clone()));
+            return Ok(ReadSkill::refused(refusal.clone()));
         }
         findings.retain(|finding| {
             finding.rule != "outside-reference" || finding.file != manifest.shown
@@ -205,7 +205,7 @@ impl Source {
         findings.extend(self.outside_references(path, together));
         findings.extend(self.findings.iter().filter(|finding| finding.rule == FLAGGED).cloned());
         findings.extend(inventory.findings.iter().cloned());
-        Ok(Taken {
+        Ok(ReadSkill {
             tree: Ok(tree),
             findings,
             report,

@@ -5,9 +5,9 @@ use std::str::FromStr;
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 
-use crate::base::error::{Error, Result};
-use crate::base::path::RealPath;
 use crate::net::{encode_user_info, split_user_info};
+use crate::util::error::{Error, Result};
+use crate::util::path::RealPath;
 
 const SCHEMES: [&str; 5] = ["https", "http", "ssh", "git", "file"];
 

@@ -11,14 +11,14 @@ use super::archive::{self, about, entry_path, refuse_html};
 use super::location::ARCHIVE_ENDINGS;
 use super::spool::{Entries, Entry, Spool};
 use super::{Fetcher, Location, Source};
-use crate::base::encoding::Text;
-use crate::base::error::{Cause, Error, ErrorKind, Result};
-use crate::base::progress::Task;
 use crate::folder::Item;
 use crate::folder::intake::Limits;
 use crate::net::{Client, Download, Sha256, WebUrl, shown, unavailable};
 use crate::object::TreePath;
 use crate::skill::{Finding, SkillId, is_script};
+use crate::util::encoding::Text;
+use crate::util::error::{Cause, Error, ErrorKind, Result};
+use crate::util::progress::Task;
 
 const INDEXES: [&str; 2] = [".well-known/agent-skills/index.json", ".well-known/skills/index.json"];
 const SCHEMA: &str = "https://schemas.agentskills.io/discovery/0.2.0/schema.json";

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::Store;
-use crate::base::error::{Error, Result};
 use crate::object::{Snapshot, SnapshotId};
+use crate::util::error::{Error, Result};
 
 impl Store {
     /// `tips` and their ancestors, each once, children before parents. It ends after an error.

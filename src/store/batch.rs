@@ -10,8 +10,8 @@ use zstd::stream::raw::CParameter;
 use super::Store;
 use super::frame::Slot;
 use super::pack_writer::PackWriter;
-use crate::base::error::{IoContext as _, Result};
 use crate::object::{BlobId, Kind, ObjectId, Tree, TreeId};
+use crate::util::error::{IoContext as _, Result};
 
 /// Skills are small files, which compress badly one by one.
 const BLOB_FRAME: usize = 512 << 10;
@@ -226,8 +226,10 @@ impl Sink for Batch<'_> {
     /// threads keep appending meanwhile.
     fn put_stream(&mut self, reader: &mut dyn Read) -> Result<io::Result<(BlobId, u64)>> {
         let scratch = self.store.layout.scratch()?;
-        let mut encoder =
-            zstd::Encoder::new(tempfile::tempfile_in(&scratch).at("write in", &scratch)?, QUICK)?;
+        let mut encoder = zstd::Encoder::new(
+            tempfile::tempfile_in(&scratch).with_path("write in", &scratch)?,
+            QUICK,
+        )?;
         // One at a time has workers. Several streams fill the cores anyway, and would fill memory.
         static WORKERS: Mutex<()> = Mutex::new(());
         let workers = WORKERS.try_lock();
@@ -244,11 +246,11 @@ impl Sink for Batch<'_> {
                 Err(error) => return Ok(Err(error)),
             };
             hasher.update(&buffer[..count]);
-            encoder.write_all(&buffer[..count]).at("write in", &scratch)?;
+            encoder.write_all(&buffer[..count]).with_path("write in", &scratch)?;
         }
         let (id, size) = (ObjectId::from(hasher.finalize()), hasher.count());
         if !self.is_stored(Kind::Blob, id) {
-            let mut spool = encoder.finish().at("write in", &scratch)?;
+            let mut spool = encoder.finish().with_path("write in", &scratch)?;
             spool.rewind()?;
             let slot = Slot { kind: Kind::Blob, frame: 0, offset: 0, size };
             self.append(BufReader::with_capacity(buffer.len(), spool), size, [(id, slot)])?;

@@ -8,9 +8,9 @@ use rayon::prelude::*;
 
 use super::pack::Pack;
 use super::{HomeLock, Store, durable};
-use crate::base::error::{Error, Result};
-use crate::base::progress::Task;
 use crate::object::ObjectId;
+use crate::util::error::{Error, Result};
+use crate::util::progress::Task;
 
 /// What reading every byte of every pack has shown.
 pub(crate) struct PackCheck {

@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use super::{HomeLock, Store, durable};
-use crate::base::error::{Error, Result, if_found};
 use crate::object::{Kind, Node, ObjectId, Snapshot, SnapshotId, TreeId};
+use crate::util::error::{Error, Result, if_found};
 
 /// How deep a catalog's skills and records lie: shelf, shard, key.
 const CATALOG_ENTRY_DEPTH: usize = 3;

@@ -8,8 +8,8 @@ use super::frame::Location;
 use super::pack::Pack;
 use super::pack_writer::{self, PackWriter};
 use super::{HomeLock, Store};
-use crate::base::error::Result;
-use crate::base::failpoint::failpoint;
+use crate::util::error::Result;
+use crate::util::failpoint::failpoint;
 
 const MAX_PACKS: usize = 16;
 

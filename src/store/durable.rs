@@ -11,10 +11,10 @@ use std::path::Path;
 use cap_std::fs::{Dir, OpenOptions};
 use tempfile::NamedTempFile;
 
-use crate::base::error::{IoContext as _, Result, if_found};
-use crate::base::failpoint::failpoint;
-use crate::system::files::{self, Rename, is_unsupported};
-use crate::system::posix::*;
+use crate::platform::files::{self, Rename, is_unsupported};
+use crate::platform::posix::*;
+use crate::util::error::{IoContext as _, Result, if_found};
+use crate::util::failpoint::failpoint;
 
 /// 32 random hex digits.
 pub(crate) fn random_token() -> Result<String> {
@@ -28,7 +28,7 @@ pub(crate) fn open_folder(path: &Path) -> io::Result<Dir> {
 }
 
 pub(crate) fn sync_folder(step: impl Display, path: &Path) -> Result<()> {
-    open_folder(path).and_then(|folder| sync_entry(step, &folder, ".")).at("write in", path)
+    open_folder(path).and_then(|folder| sync_entry(step, &folder, ".")).with_path("write in", path)
 }
 
 /// Replaces a private file, so that readers and crashes find the old bytes or the new. The caller
@@ -36,7 +36,7 @@ pub(crate) fn sync_folder(step: impl Display, path: &Path) -> Result<()> {
 pub(crate) fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
     let (folder, name) = split(path);
     let replace = |folder| replace_file_in(&folder, name, 0o600, |file| file.write_all(bytes));
-    open_folder(folder).and_then(replace).at("write", path)
+    open_folder(folder).and_then(replace).with_path("write", path)
 }
 
 /// Like [`replace_file`], through a handle. The caller holds the folder's lock, so one temporary
@@ -71,10 +71,10 @@ pub(crate) fn write_shared<T>(
         .prefix(".skillstow-unfinished-")
         .permissions(Permissions::from_mode(0o666))
         .tempfile_in(folder)
-        .at("write", path)?;
-    let filled =
-        fill_and_sync("shared", file.as_file(), |file| Ok(fill(file))).at("write", path)??;
-    failpoint("shared-rename").and_then(|()| Ok(file.persist(path)?)).at("replace", path)?;
+        .with_path("write", path)?;
+    let filled = fill_and_sync("shared", file.as_file(), |file| Ok(fill(file)))
+        .with_path("write", path)??;
+    failpoint("shared-rename").and_then(|()| Ok(file.persist(path)?)).with_path("replace", path)?;
     sync_folder("shared-folder-sync", folder).map(|()| filled)
 }
 
@@ -91,7 +91,7 @@ pub(crate) fn create_file_once(path: &Path, bytes: &[u8]) -> Result<()> {
             _ => Ok(()),
         }
     };
-    create().at("create", path)?;
+    create().with_path("create", path)?;
     sync_folder(format_args!("{step}-folder-sync"), folder)
 }
 

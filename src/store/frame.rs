@@ -9,9 +9,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::base::error::{Error, Result};
 use crate::object::{Kind, ObjectId};
-use crate::system::posix::*;
+use crate::platform::posix::*;
+use crate::util::error::{Error, Result};
 
 /// A larger frame holds one object, and is streamed.
 const MAX_SHARED_FRAME: u64 = 4 << 20;

@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::durable;
-use crate::base::document::read_toml;
-use crate::base::error::{Error, IoContext as _, Result, check_version, if_found};
-use crate::base::name::slug_type;
-use crate::base::path::RealPath;
-use crate::system::posix::*;
+use crate::platform::posix::*;
+use crate::util::document::read_toml;
+use crate::util::error::{Error, IoContext as _, Result, check_version, if_found};
+use crate::util::name::slug_type;
+use crate::util::path::RealPath;
 
 const VERSION: u32 = 1;
 
@@ -69,7 +69,11 @@ impl Layout {
         }
         for folder in [self.packs(), self.incoming(), self.operations(), self.keys()] {
             // Private, because the store holds rescued files and those may hold secrets.
-            DirBuilder::new().recursive(true).mode(0o700).create(&folder).at("create", &folder)?;
+            DirBuilder::new()
+                .recursive(true)
+                .mode(0o700)
+                .create(&folder)
+                .with_path("create", &folder)?;
         }
         if let Some(id) = self.id()? {
             return Ok(id);
@@ -183,7 +187,7 @@ impl Layout {
 
     pub(crate) fn create_private(&self, folder: &std::path::Path) -> Result<()> {
         self.create()?;
-        DirBuilder::new().recursive(true).mode(0o700).create(folder).at("create", folder)
+        DirBuilder::new().recursive(true).mode(0o700).create(folder).with_path("create", folder)
     }
 
     /// Skills on disk for agents that have no copy of their own.

@@ -5,10 +5,10 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::Layout;
-use crate::base::error::{Error, ErrorKind, IoContext as _, Result};
-use crate::base::failpoint::failpoint;
-use crate::base::progress::Progress;
-use crate::system::posix::*;
+use crate::platform::posix::*;
+use crate::util::error::{Error, ErrorKind, IoContext as _, Result};
+use crate::util::failpoint::failpoint;
+use crate::util::progress::Progress;
 
 const POLL: Duration = Duration::from_millis(20);
 
@@ -24,7 +24,7 @@ impl FileLock {
     }
 
     /// Whether the file has been removed, so that this lock keeps nobody out.
-    pub(crate) fn has_lost_its_name(&self) -> bool {
+    pub(crate) fn is_unlinked(&self) -> bool {
         self.file.metadata().is_ok_and(|metadata| metadata.nlink() == 0)
     }
 
@@ -33,7 +33,7 @@ impl FileLock {
         loop {
             match file.try_lock() {
                 Ok(()) => return Ok(Self { file }),
-                Err(TryLockError::Error(error)) => return Err(error).at("lock", path),
+                Err(TryLockError::Error(error)) => return Err(error).with_path("lock", path),
                 Err(TryLockError::WouldBlock) => {}
             }
             let since = waiting_since.get_or_insert_with(|| {

@@ -43,8 +43,8 @@ use pack_writer::PackWriter;
 use private::PrivateBlobs;
 pub(crate) use walk::{Files, MAX_DEPTH};
 
-use crate::base::error::{Error, Result, if_found};
 use crate::object::{BlobId, Kind, ObjectId, Snapshot, SnapshotId, Tree, TreeId};
+use crate::util::error::{Error, Result, if_found};
 
 pub(crate) struct Store {
     layout: Layout,

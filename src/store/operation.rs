@@ -14,11 +14,11 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{HomeLock, Layout, durable};
-use crate::base::document::{Versioned, read_json};
-use crate::base::error::{Error, IoContext as _, Result, if_found};
-use crate::base::failpoint::failpoint;
-use crate::base::name::parsed_from_string;
 use crate::object::{SnapshotId, TreeId};
+use crate::util::document::{Versioned, read_json};
+use crate::util::error::{Error, IoContext as _, Result, if_found};
+use crate::util::failpoint::failpoint;
+use crate::util::name::parsed_from_string;
 
 const SUFFIX: &str = ".json.zst";
 
@@ -173,7 +173,7 @@ impl OperationLog {
     }
 
     pub(crate) fn finish(&self, lock: &HomeLock, id: OperationId) -> Result<()> {
-        failpoint("log").at("rename", self.journal())?;
+        failpoint("log").with_path("rename", self.journal())?;
         fs_err::rename(self.journal(), self.path_of(id))?;
         self.sync(lock)
     }

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use memmap2::{Mmap, MmapOptions};
 
 use super::frame::{Frame, Location, PackFile, Slot};
-use crate::base::error::{Error, ErrorKind, IoContext as _, Result, check_version, if_found};
 use crate::object::{Kind, ObjectId};
-use crate::system::posix::*;
+use crate::platform::posix::*;
+use crate::util::error::{Error, ErrorKind, IoContext as _, Result, check_version, if_found};
 
 pub(super) const MAGIC: &[u8; 8] = b"SKSTPACK";
 pub(super) const VERSION: u32 = 1;
@@ -29,12 +29,12 @@ pub(super) struct Pack {
 impl Pack {
     pub(super) fn open(file: std::fs::File, path: &Path) -> Result<Self> {
         let what = format!("the pack `{}`", path.display());
-        let size = file.metadata().at("read", path)?.len();
+        let size = file.metadata().with_path("read", path)?.len();
         let cut_short = || Error::damaged(&what, "it is cut short");
         let trailer_start = size.checked_sub(TRAILER_SIZE as u64).ok_or_else(cut_short)?;
         let (mut header, mut trailer) = ([0; HEADER_SIZE], [0; TRAILER_SIZE]);
-        file.read_exact_at(&mut header, 0).at("read", path)?;
-        file.read_exact_at(&mut trailer, trailer_start).at("read", path)?;
+        file.read_exact_at(&mut header, 0).with_path("read", path)?;
+        file.read_exact_at(&mut trailer, trailer_start).with_path("read", path)?;
         if !header.starts_with(MAGIC) {
             return Err(Error::damaged(&what, "it does not begin like a pack"));
         }
@@ -52,7 +52,7 @@ impl Pack {
         let tables =
             unsafe { MmapOptions::new().offset(tables_start).len(tables_size as usize).map(&file) };
         Ok(Self {
-            tables: tables.at("map", path)?,
+            tables: tables.with_path("map", path)?,
             file: PackFile::new(file, path.to_owned()),
             size,
             index_start: frames_size as usize,
@@ -106,7 +106,7 @@ impl Pack {
     pub(super) fn check(&self) -> Result<()> {
         let (path, rows) = (&self.file.path, self.index_rows());
         let mut hasher = blake3::Hasher::new();
-        hasher.update_reader(self.file.range(0, self.size)).at("read", path)?;
+        hasher.update_reader(self.file.range(0, self.size)).with_path("read", path)?;
         let fault = if path.file_stem().is_none_or(|stem| *stem != *hasher.finalize().to_hex()) {
             "it does not match its name"
         } else if !rows.is_sorted_by(|a, b| a[..32] < b[..32])

@@ -11,10 +11,10 @@ use tempfile::TempPath;
 use super::durable;
 use super::frame::{Frame, Location, PackFile, Slot};
 use super::pack::{MAGIC, VERSION};
-use crate::base::error::{IoContext as _, Result, if_found};
-use crate::base::failpoint::failpoint;
 use crate::object::{BlobId, ObjectId};
-use crate::system::posix::*;
+use crate::platform::posix::*;
+use crate::util::error::{IoContext as _, Result, if_found};
+use crate::util::failpoint::failpoint;
 
 pub(super) struct PackWriter {
     /// Removes the file unless the pack is published.
@@ -44,12 +44,13 @@ impl FinishedPack {
 impl PackWriter {
     pub(super) fn create(folder: &Path) -> Result<Self> {
         let file = tempfile::Builder::new().prefix("pack-").tempfile_in(folder);
-        let (file, temporary) = file.at("create a pack in", folder)?.into_parts();
+        let (file, temporary) = file.with_path("create a pack in", folder)?.into_parts();
         // Locked before its first byte, which is how `sweep` knows a pack whose writer died.
-        file.lock().at("lock", &temporary)?;
+        file.lock().with_path("lock", &temporary)?;
         let pack = PackFile::new(file, temporary.to_path_buf());
         let mut out = HashedFile { pack, hasher: blake3::Hasher::new() };
-        out.write_all(&[&MAGIC[..], &VERSION.to_le_bytes()].concat()).at("write", &temporary)?;
+        out.write_all(&[&MAGIC[..], &VERSION.to_le_bytes()].concat())
+            .with_path("write", &temporary)?;
         Ok(Self { temporary, out, frames: Vec::new(), raw_size: 0, index: BTreeMap::new() })
     }
 
@@ -63,7 +64,7 @@ impl PackWriter {
         let start = self.out.hasher.count();
         let stored_size = failpoint("pack-write")
             .and_then(|()| io::copy(&mut stored, &mut self.out))
-            .at("write", &self.temporary)?;
+            .with_path("write", &self.temporary)?;
         let frame = self.frames.len() as u32;
         self.raw_size = self.raw_size.saturating_add(raw_size);
         self.frames.push(Frame { start, stored_size, raw_size });
@@ -84,7 +85,7 @@ impl PackWriter {
     }
 
     pub(super) fn finish(mut self) -> Result<FinishedPack> {
-        self.write_tables().at("write", &self.temporary)?;
+        self.write_tables().with_path("write", &self.temporary)?;
         let HashedFile { pack, hasher } = self.out;
         Ok(FinishedPack {
             id: BlobId(hasher.finalize().into()),
@@ -97,12 +98,14 @@ impl PackWriter {
     /// Ends the pack, and gives it its name in `folder` durably.
     pub(super) fn publish(self, folder: &Path) -> Result<PathBuf> {
         let FinishedPack { id, temporary, pack, .. } = self.finish()?;
-        pack.file.set_permissions(Permissions::from_mode(0o400)).at("write", &temporary)?;
-        failpoint("pack-sync").and_then(|()| pack.file.sync_all()).at("write", &temporary)?;
+        pack.file.set_permissions(Permissions::from_mode(0o400)).with_path("write", &temporary)?;
+        failpoint("pack-sync")
+            .and_then(|()| pack.file.sync_all())
+            .with_path("write", &temporary)?;
         let path = folder.join(format!("{id}.pack"));
         failpoint("pack-rename")
             .and_then(|()| Ok(temporary.persist(&path)?))
-            .at("create", &path)?;
+            .with_path("create", &path)?;
         durable::sync_folder("pack-folder-sync", folder)?;
         Ok(path)
     }

@@ -10,8 +10,8 @@ use std::sync::OnceLock;
 use parking_lot::RwLock;
 
 use super::durable;
-use crate::base::error::{Result, if_found};
 use crate::object::BlobId;
+use crate::util::error::{Result, if_found};
 
 /// The permission bits that a copy of any other blob may have.
 const PUBLIC: u32 = 0o777;

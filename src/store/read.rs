@@ -6,8 +6,8 @@ use rayon::prelude::*;
 
 use super::Store;
 use super::frame::Location;
-use crate::base::error::{Error, Result};
 use crate::object::{BlobId, Kind, Node, ObjectId, Snapshot, SnapshotId, Tree, TreeId};
+use crate::util::error::{Error, Result};
 
 /// No sound tree, snapshot or record comes near this, and files beyond it are only streamed.
 const MAX_IN_MEMORY: u64 = 256 << 20;

@@ -2,8 +2,8 @@ use std::io::Read as _;
 use std::path::PathBuf;
 
 use super::*;
-use crate::base::error::ErrorKind;
 use crate::testing::{ScratchStore, check, from_hex, vectors};
+use crate::util::error::ErrorKind;
 
 fn noise(seed: u8, size: u64) -> Vec<u8> {
     let mut bytes = Vec::new();
@@ -124,7 +124,7 @@ fn no_flipped_or_missing_byte_of_a_pack_gives_wrong_content() {
                     .all(|(id, blob)| store.blob(*id).ok().is_none_or(|read| read == *blob))
             );
             assert_eq!(
-                store.check_packs(&crate::base::progress::Task::begin(&(), "", None)).errors.len(),
+                store.check_packs(&crate::util::progress::Task::begin(&(), "", None)).errors.len(),
                 1,
                 "byte {at}"
             );

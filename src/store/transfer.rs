@@ -11,9 +11,9 @@ use super::frame::Location;
 use super::pack::Pack;
 use super::pack_writer::PackWriter;
 use super::{Batch, Closure, FinishedPack, HomeLock, Store, durable};
-use crate::base::error::{Error, IoContext as _, Result};
-use crate::base::failpoint::failpoint;
 use crate::object::{BlobId, Kind};
+use crate::util::error::{Error, IoContext as _, Result};
+use crate::util::failpoint::failpoint;
 
 const FRAMES_PER_BATCH: usize = 8;
 /// A sound tree or snapshot is far smaller.
@@ -105,8 +105,8 @@ impl Store {
     ) -> Result<()> {
         let (name, scratch) = (format!("{id}.pack"), tempfile::env::temp_dir());
         let what = format!("the pack `{id:.12}`");
-        let mut file = tempfile::tempfile().at("write in", &scratch)?;
-        if io::copy(&mut reader.take(size), &mut file).at("copy", &name)? < size {
+        let mut file = tempfile::tempfile().with_path("write in", &scratch)?;
+        if io::copy(&mut reader.take(size), &mut file).with_path("copy", &name)? < size {
             return Err(Error::damaged(what, "it is cut short"));
         }
         let pack = Pack::open(file, Path::new(&name))?;

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::Store;
-use crate::base::error::{Error, Result};
 use crate::object::{Node, Tree, TreeId, TreePath};
+use crate::util::error::{Error, Result};
 
 /// Everything in a tree but its folders.
 pub(crate) type Files = BTreeMap<TreePath, Node>;

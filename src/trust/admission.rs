@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::{Fingerprint, Signer, SignerList, verify};
-use crate::base::error::{Error, Result};
 use crate::object::{BlobId, SnapshotId};
 use crate::store::{History, Store};
+use crate::util::error::{Error, Result};
 
 /// The verdict on a history that has snapshots which are new here.
 #[derive(Default)]

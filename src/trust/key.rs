@@ -9,9 +9,9 @@ use ssh_key::private::Ed25519Keypair;
 use ssh_key::{HashAlg, LineEnding, PrivateKey, SshSig};
 
 use super::{NAMESPACE, Signer, SignerList};
-use crate::base::error::{Error, Result, if_found};
 use crate::object::{Snapshot, SnapshotBody, SnapshotId};
 use crate::store::{Layout, durable};
+use crate::util::error::{Error, Result, if_found};
 
 const CURRENT: &str = "signing";
 /// The key that a rotation made. It takes over once the current one is revoked, so that a crash

@@ -10,10 +10,10 @@ use ssh_key::encoding::{Decode as _, Decoder, Encode as _};
 use ssh_key::{Algorithm, EcdsaCurve, HashAlg, LineEnding, PrivateKey, PublicKey, SshSig};
 
 use super::NAMESPACE;
-use crate::base::encoding::Text;
-use crate::base::error::{Error, Result};
-use crate::base::name::parsed_from_string;
 use crate::object::{Snapshot, SnapshotId};
+use crate::util::encoding::Text;
+use crate::util::error::{Error, Result};
+use crate::util::name::parsed_from_string;
 
 /// A key's SHA-256 fingerprint, spelled as OpenSSH does.
 #[derive(

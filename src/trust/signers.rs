@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::{Fingerprint, Signer};
-use crate::base::document::{read_toml, write_toml};
-use crate::base::error::Result;
 use crate::object::{BlobId, SnapshotId, TreeId};
 use crate::store::Store;
+use crate::util::document::{read_toml, write_toml};
+use crate::util::error::Result;
 
 const WHAT: &str = "a signer list";
 

@@ -15,7 +15,7 @@ use super::dialog::{Dialog, Scrolled};
 use super::rows::{Kind, Listing, Row, View};
 use super::text;
 use super::work::{Lane, Workers};
-use crate::facade::{Glance, Pulse, Result, SkillId};
+use crate::facade::{ChangeToken, Result, SkillId, SkillRow};
 
 const WATCH_EVERY: Duration = Duration::from_millis(400);
 
@@ -80,10 +80,10 @@ pub(super) struct App {
     pub(super) details_area: Rect,
     /// The row and page that were last asked for, and whether the home has changed since.
     details_of: (String, bool),
-    glances: HashMap<SkillId, Glance>,
+    glances: HashMap<SkillId, SkillRow>,
     /// Those that have been asked for since the home last changed.
     glanced: BTreeSet<SkillId>,
-    pulse: Option<Pulse>,
+    pulse: Option<ChangeToken>,
     watched: Instant,
     pub(super) is_quitting: bool,
 }

@@ -7,7 +7,7 @@ use super::rows::{Kind, Row};
 use super::text::{self, Lines, span};
 use super::{Backend, markdown};
 use crate::facade::{
-    Budget, Home, Result, SkillFilter, State, StatusOptions, Subject, counted, word,
+    Budget, Home, Result, SkillFilter, State, StatusOptions, Subject, pluralize, word,
 };
 
 const BAR: usize = 20;
@@ -69,7 +69,7 @@ pub(super) fn of(backend: &Backend, row: &Row, page: &str) -> Lines {
             let facts = [
                 field("operation", span(key)),
                 field("time", span(&row.about)),
-                field("changed", span(counted(copies, "copy"))),
+                field("changed", span(pluralize(copies, "copy"))),
             ];
             Ok([span(&row.label).bold().into()].into_iter().chain(facts).collect())
         }
@@ -227,7 +227,7 @@ fn overview(home: &Home, row: &Row) -> Result<Lines> {
     {
         let (healthy, others): (Vec<_>, Vec<_>) =
             target.skills.into_iter().partition(|copy| copy.state == State::Healthy);
-        lines.extend([Line::default(), field("healthy", span(counted(healthy.len(), "copy")))]);
+        lines.extend([Line::default(), field("healthy", span(pluralize(healthy.len(), "copy")))]);
         lines.extend(target.problem.map(|problem| span(problem).red().into()));
         for copy in others {
             lines.push(Line::from_iter([
@@ -250,7 +250,7 @@ fn overview(home: &Home, row: &Row) -> Result<Lines> {
 
 fn bar(budget: &Budget) -> Lines {
     let Some(limit) = budget.limit else {
-        return vec![field("context", span(counted(budget.used, "character")))];
+        return vec![field("context", span(pluralize(budget.used, "character")))];
     };
     let filled = (budget.used * BAR).div_ceil(limit.max(1)).min(BAR);
     let style = if budget.is_exceeded() { Style::new().red() } else { Style::new().green() };

@@ -9,8 +9,8 @@ use ratatui::text::Span;
 
 use super::text::{self, span};
 use crate::facade::{
-    Glance, Home, Lifecycle, LogOptions, Result, SkillFilter, SkillId, SnapshotInfo, State,
-    StatusOptions, Subject, WaitingKind, counted, word,
+    Home, Lifecycle, LogOptions, Result, SkillFilter, SkillId, SkillRow, SnapshotInfo, State,
+    StatusOptions, Subject, WaitingKind, pluralize, word,
 };
 
 /// History is read this far back.
@@ -102,7 +102,7 @@ impl Row {
         format!("{:?} {} {}", self.kind, self.key, self.place.join(" "))
     }
 
-    fn of_skill(id: &SkillId, glance: Option<&Glance>) -> Self {
+    fn of_skill(id: &SkillId, glance: Option<&SkillRow>) -> Self {
         let Some(glance) = glance else { return Self::new(Kind::Skill, id, Default::default()) };
         let lifecycle = match glance.lifecycle {
             Lifecycle::Candidate => span("candidate").yellow(),
@@ -163,7 +163,7 @@ impl Listing {
     pub(super) fn row(
         &self,
         at: usize,
-        glances: &HashMap<SkillId, Glance>,
+        glances: &HashMap<SkillId, SkillRow>,
     ) -> Option<Cow<'_, Row>> {
         match self {
             Self::Skills { ids, .. } => {
@@ -230,7 +230,7 @@ fn review(home: &Home) -> Result<Vec<Row>> {
     for target in home.status(&StatusOptions::default())?.targets {
         let (Some(path), copies) = (target.path, target.skills) else { continue };
         for copy in copies.into_iter().filter(|copy| copy.state == State::Drifted) {
-            let notes = [span("edited").red(), span(counted(copy.files.len(), "file")).dim()];
+            let notes = [span("edited").red(), span(pluralize(copy.files.len(), "file")).dim()];
             let place = [path.to_string()]
                 .into_iter()
                 .chain(copy.pinned.then(|| "--project".into()))
@@ -258,7 +258,7 @@ fn review(home: &Home) -> Result<Vec<Row>> {
 }
 
 fn sets(home: &Home) -> Result<Vec<Row>> {
-    let size = |count: usize| span(counted(count, "skill")).dim();
+    let size = |count: usize| span(pluralize(count, "skill")).dim();
     let sets = home.sets()?.into_iter().map(|set| {
         let kind = match set.definition.state.map(word).filter(|state| state != "approved") {
             _ if !set.problems.is_empty() => span("faulty set").red(),
@@ -320,7 +320,7 @@ fn targets(home: &Home) -> Result<Vec<Row>> {
     for assignment in home.registry()?.assignments {
         if let Subject::Role { name } = &assignment.subject {
             let size =
-                counted(assignment.skills.iter().filter(|skill| skill.member).count(), "skill");
+                pluralize(assignment.skills.iter().filter(|skill| skill.member).count(), "skill");
             rows.push(Row {
                 place: vec![format!("--role={name}")],
                 ..Row::new(Kind::Role, name, [span("role"), span(size).dim()])

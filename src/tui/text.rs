@@ -18,7 +18,7 @@ pub(super) type Lines = Vec<Line<'static>>;
 /// Whatever could steer a terminal, reorder a line or hide in it is shown as an escape.
 pub(super) fn span(text: impl Display) -> Span<'static> {
     let text = text.to_string().replace('\t', "    ");
-    Span::raw(crate::printable::escape(&text).into_owned())
+    Span::raw(crate::util::printable::escape(&text).into_owned())
 }
 
 pub(super) fn of_output(text: &str) -> Lines {

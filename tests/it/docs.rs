@@ -60,7 +60,7 @@ fn imports_point_down_the_floors() {
             names("facade")
         };
         assert!(!is_wrong, "{}", path.display());
-        let may_call_the_system = path.starts_with("system") || path.ends_with("failpoint.rs");
+        let may_call_the_system = path.starts_with("platform") || path.ends_with("failpoint.rs");
         let calls_it = ["rustix", "target_os", "::os::"].iter().any(|word| text.contains(word));
         assert!(may_call_the_system || !calls_it, "{}", path.display());
     }

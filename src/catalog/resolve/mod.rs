@@ -12,12 +12,12 @@ use pass::Pass;
 
 use super::graph::reach;
 use super::{
-    Catalog, Curation, Demand, ProfileName, Reason, Relations, Resolved, Skill, SourceName,
+    Catalog, Curation, ProfileName, Reason, Relations, ResolveRequest, Resolved, Skill, SourceName,
     TargetName,
 };
-use crate::base::error::{Error, Result};
 use crate::object::{SnapshotId, TreeId};
 use crate::skill::{SkillId, SkillRole};
+use crate::util::error::{Error, Result};
 
 #[derive(Default)]
 pub(crate) struct Resolution {
@@ -113,7 +113,7 @@ impl<'a> Resolver<'a> {
     /// For `demands`, and for all skills or `only` some.
     pub(crate) fn new<'d>(
         head: &Catalog<'a>,
-        demands: impl IntoIterator<Item = &'d Demand>,
+        demands: impl IntoIterator<Item = &'d ResolveRequest>,
         only: Option<&BTreeSet<SkillId>>,
     ) -> Result<Self> {
         let mut resolver = Self::open(head, demands)?;
@@ -124,7 +124,7 @@ impl<'a> Resolver<'a> {
     /// It has read the links, and no skill yet.
     pub(crate) fn open<'d>(
         head: &Catalog<'a>,
-        demands: impl IntoIterator<Item = &'d Demand>,
+        demands: impl IntoIterator<Item = &'d ResolveRequest>,
     ) -> Result<Self> {
         let mut revisions = BTreeMap::new();
         for at in demands.into_iter().flat_map(|demand| demand.sets.keys().copied().chain([None])) {
@@ -179,14 +179,14 @@ impl<'a> Resolver<'a> {
         all.flat_map(move |(id, relations)| kind(relations).iter().map(move |other| (id, other)))
     }
 
-    pub(crate) fn resolve(&self, demand: &Demand) -> Resolution {
+    pub(crate) fn resolve(&self, demand: &ResolveRequest) -> Resolution {
         self.resolve_together([demand])
     }
 
     /// For targets at one folder, which holds what any of them wants.
     pub(crate) fn resolve_together<'d>(
         &self,
-        demands: impl IntoIterator<Item = &'d Demand>,
+        demands: impl IntoIterator<Item = &'d ResolveRequest>,
     ) -> Resolution {
         let (mut whole, mut conflicts) = (Resolution::default(), BTreeSet::new());
         for demand in demands {

@@ -5,18 +5,18 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::{Candidate, Resolution, Resolver, Revision};
-use crate::base::error::{Error, Result};
 use crate::catalog::exclusion::LICENSE;
 use crate::catalog::graph::reach;
-use crate::catalog::{Bar, Demand, Predicate, Reason, Resolved};
+use crate::catalog::{ExcludedBy, Predicate, Reason, ResolveRequest, Resolved};
 use crate::object::SnapshotId;
 use crate::skill::{SkillId, Summary};
+use crate::util::error::{Error, Result};
 
 pub(super) struct Pass<'r, 'a> {
     pub(super) resolver: &'r Resolver<'a>,
     pub(super) revision: &'r Revision<'a>,
     pub(super) at: Option<SnapshotId>,
-    pub(super) demand: &'r Demand,
+    pub(super) demand: &'r ResolveRequest,
 }
 
 impl Pass<'_, '_> {
@@ -198,7 +198,7 @@ impl Pass<'_, '_> {
             }
         }
 
-        let mut left_out: Vec<(&SkillId, Bar)> =
+        let mut left_out: Vec<(&SkillId, ExcludedBy)> =
             requirers.keys().filter_map(|id| Some((*id, skills.get(*id)?.bar?))).collect();
         while let Some((needed, bar)) = left_out.pop() {
             for id in requirers.get(needed).into_iter().flatten() {

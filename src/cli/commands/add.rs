@@ -6,8 +6,8 @@ use crate::cli::line::{BOLD, DIM, Line, shorten};
 use crate::cli::ui::Ui;
 use crate::cli::{Context, Exit, json, prompt, view};
 use crate::facade::{
-    AddOptions, Addition, Change, FetchedSource, Home, Need, OnConflict, Result, SetName, SkillId,
-    Standing, counted,
+    AddOptions, Addition, Change, DiscoveryRank, FetchedSource, Home, Need, OnConflict, Result,
+    SetName, SkillId, pluralize,
 };
 
 /// Take skills from a folder, repository, archive, site or catalog, and deploy them
@@ -107,7 +107,7 @@ impl AddArgs {
         if !is_chosen && offered > 1 && !context.may_ask() {
             let message = format!(
                 "the source has {}; choose with `--all` or `--skill NAME`, or see them with `--list`",
-                counted(offered, "skill")
+                pluralize(offered, "skill")
             );
             return context.refuse(
                 Need::rerun("selection", message, &["--all"]),
@@ -199,9 +199,9 @@ fn list(ui: &Ui, source: &FetchedSource) -> Result<Exit> {
     for found in source.skills() {
         let line = Line::new().styled(BOLD, format_args!("{:id_width$}  ", found.id));
         ui.out(match &found.standing {
-            Standing::Duplicate(best) => line
+            DiscoveryRank::Duplicate(best) => line
                 .styled(DIM, format_args!("{} (another copy; `{best}` ranks higher)", found.path)),
-            Standing::Nested(parent) => {
+            DiscoveryRank::Nested(parent) => {
                 line.styled(DIM, format_args!("{} (travels inside `{parent}`)", found.path))
             }
             _ if ui.verbose => line.text(format_args!(
@@ -217,7 +217,7 @@ fn list(ui: &Ui, source: &FetchedSource) -> Result<Exit> {
             Line::new()
                 .styled(DIM, "set ")
                 .styled(BOLD, name)
-                .text(format_args!("  {}", counted(members.len(), "skill"))),
+                .text(format_args!("  {}", pluralize(members.len(), "skill"))),
         );
     }
     Ok(Exit::Done)

@@ -2,7 +2,7 @@ use crate::cli::context::Context;
 use crate::cli::line::{BOLD, DIM, Line, YELLOW};
 use crate::cli::ui::{FEW, Ui, tilde};
 use crate::cli::{Exit, json, view};
-use crate::facade::{AdoptOptions, AdoptedSkill, Result, SkillId, counted};
+use crate::facade::{AdoptOptions, AdoptedSkill, Result, SkillId, pluralize};
 
 /// Take in the skills that your agents already have, where they stand
 ///
@@ -55,7 +55,7 @@ impl AdoptArgs {
 fn show(ui: &Ui, skills: &[AdoptedSkill]) {
     let copies = skills.iter().map(|skill| skill.copies.len()).sum();
     let ids = skills.chunk_by(|a, b| a.id == b.id).count();
-    ui.out(format!("Found {} in {}", counted(ids, "skill"), counted(copies, "copy")));
+    ui.out(format!("Found {} in {}", pluralize(ids, "skill"), pluralize(copies, "copy")));
     let shown = ui.at_most(skills.len(), 2 * FEW);
     for (_, skill) in
         skills.iter().enumerate().filter(|(index, skill)| *index < shown || skill.differs)

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::cli::{Context, prompt};
-use crate::facade::{Estimate, JudgeOptions, Result, counted};
+use crate::facade::{Estimate, JudgeOptions, Result, pluralize};
 
 #[derive(clap::Args)]
 pub(super) struct Asking {
@@ -72,7 +72,7 @@ impl Context<'_> {
         if !self.ui.quiet || !self.global.yes {
             self.ui.out(format!(
                 "{} to {model} at {endpoint}: about {input_tokens} tokens in and {output_tokens} out",
-                counted(*requests, "request")
+                pluralize(*requests, "request")
             ));
         }
         if self.global.dry_run {

@@ -1,7 +1,7 @@
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::view::joined;
 use crate::cli::{Context, Exit};
-use crate::facade::{Result, counted};
+use crate::facade::{Result, pluralize};
 
 /// List who gets which sets, or export that for other programs
 #[derive(clap::Args)]
@@ -34,7 +34,7 @@ impl AssignmentArgs {
         } else {
             for assignment in &registry.assignments {
                 let facts = [
-                    Some(counted(assignment.skills.len(), "skill")),
+                    Some(pluralize(assignment.skills.len(), "skill")),
                     assignment.role.as_ref().map(|role| format!("with the role {role}")),
                     assignment
                         .revision

@@ -1,6 +1,6 @@
 use crate::cli::line::{DIM, GREEN, Line, RED};
 use crate::cli::{Context, Exit, json, view};
-use crate::facade::{Budget, Result, counted};
+use crate::facade::{Budget, Result, pluralize};
 
 /// Past this many, the cheaper skills are not listed.
 const LISTED: usize = 5;
@@ -22,8 +22,8 @@ impl BudgetArgs {
             let heading = view::target(ui, Some(&budget.path), budget.names.iter()).text(": ");
             let cost = format!(
                 "{} in {}",
-                counted(budget.used, "character"),
-                counted(budget.skills.len(), "skill")
+                pluralize(budget.used, "character"),
+                pluralize(budget.skills.len(), "skill")
             );
             ui.out(match (&budget.problem, budget.limit) {
                 (Some(problem), _) => heading.styled(RED, problem),

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 
 use super::incoming::{MergeArgs, Profile};
 use crate::cli::{Context, Exit};
-use crate::facade::{BundleScope, Error, ErrorKind, Result, counted};
+use crate::facade::{BundleScope, Error, ErrorKind, Result, pluralize};
 
 /// Move a catalog, or what a lock needs, in one file
 #[derive(clap::Args)]
@@ -100,7 +100,7 @@ impl ExportArgs {
             let verb = if context.global.dry_run { "Would write" } else { "Wrote" };
             ui.out(format!(
                 "{verb} {} ({}) to {}",
-                counted(info.objects, "object"),
+                pluralize(info.objects, "object"),
                 indicatif::HumanBytes(info.bytes),
                 self.file.display()
             ));

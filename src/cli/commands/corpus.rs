@@ -4,7 +4,7 @@ use super::asking::{Asking, Rubric};
 use crate::cli::line::{BOLD, DIM, Line, RED};
 use crate::cli::ui::{Ui, tilde};
 use crate::cli::{Context, Exit, json};
-use crate::facade::{Funnel, Result, counted, word};
+use crate::facade::{Funnel, Result, pluralize, word};
 
 /// Build a vetted library from many sources, and export it as a data set
 #[derive(clap::Args)]
@@ -55,7 +55,7 @@ impl CorpusArgs {
                     &format!(
                         "found in {} of {}",
                         build.sources.len() - failed,
-                        counted(build.sources.len(), "source")
+                        pluralize(build.sources.len(), "source")
                     ),
                     &build.funnel,
                 );
@@ -73,7 +73,7 @@ impl CorpusArgs {
                 let verb = if context.global.dry_run { "Would write" } else { "Wrote" };
                 ui.out(format!(
                     "{verb} {} to {}",
-                    counted(export.funnel.passed, "skill"),
+                    pluralize(export.funnel.passed, "skill"),
                     tilde(&export.path)
                 ));
                 // Also under `--quiet`, since the files look the same either way.

@@ -4,7 +4,7 @@ use crate::cli::line::{DIM, Line};
 use crate::cli::ui::{FEW, Ui, tilde};
 use crate::cli::view;
 use crate::cli::{Context, Exit, json};
-use crate::facade::{Diagnosis, Problem, Remedy, Result, SyncOptions, counted, word};
+use crate::facade::{Diagnosis, Problem, Remedy, Result, SyncOptions, pluralize, word};
 
 /// Take stock of the store, targets, sources and agents, and say what to mend
 ///
@@ -58,9 +58,9 @@ fn show(ui: &Ui, diagnosis: &Diagnosis) {
         "store",
         format!(
             "{} in {}, {}",
-            counted(store.objects, "object"),
-            counted(store.packs, "pack"),
-            counted(store.snapshots, "snapshot")
+            pluralize(store.objects, "object"),
+            pluralize(store.packs, "pack"),
+            pluralize(store.snapshots, "snapshot")
         ),
     );
     row(
@@ -104,7 +104,7 @@ fn show(ui: &Ui, diagnosis: &Diagnosis) {
             format!(
                 "{}: {}",
                 source.location.as_deref().unwrap_or(source.name.as_str()),
-                counted(source.skills.len(), "skill")
+                pluralize(source.skills.len(), "skill")
             ),
         );
     }

@@ -2,7 +2,7 @@ use super::ThenSync;
 use super::asking::Asking;
 use crate::cli::line::{BOLD, DIM, Line, YELLOW};
 use crate::cli::{Context, Exit, json};
-use crate::facade::{PairState, Result, SkillId, counted, word};
+use crate::facade::{PairState, Result, SkillId, pluralize, word};
 
 const LISTED: usize = 30;
 
@@ -53,7 +53,7 @@ impl DuplicatesArgs {
         if shown < found.pairs.len() {
             ui.out(format!(
                 "… and {}; `--verbose` lists them all",
-                counted(found.pairs.len() - shown, "further pair")
+                pluralize(found.pairs.len() - shown, "further pair")
             ));
         } else if found.pairs.is_empty() {
             ui.out("No near-duplicate was found");

@@ -8,7 +8,7 @@ use crate::cli::ui::tilde;
 use crate::cli::view::evidence;
 use crate::cli::{Context, Exit, json, prompt};
 use crate::facade::{
-    Comparison, EvalOptions, EvaluationId, Result, Runner, SkillId, SuiteName, counted,
+    Comparison, EvalOptions, EvaluationId, Result, Runner, SkillId, SuiteName, pluralize,
 };
 
 /// Measure whether a skill helps, in matched runs with and without it
@@ -219,7 +219,7 @@ impl EvalArgs {
                 ui.print_json(&json::Suites { suites: &suites })?;
                 for suite in &suites {
                     let about =
-                        suite.problem.clone().unwrap_or_else(|| counted(suite.cases, "case"));
+                        suite.problem.clone().unwrap_or_else(|| pluralize(suite.cases, "case"));
                     ui.out(Line::new().styled(BOLD, &suite.name).text(format_args!("  {about}")));
                 }
                 suites.is_empty().then(|| ui.out("The catalog has no suite"));
@@ -265,8 +265,8 @@ impl RunArgs {
             "{} {:.8} against {control}: {} of {}",
             self.skill,
             prepared.evaluation().tree,
-            counted(runs, "run"),
-            counted(cases, "case")
+            pluralize(runs, "run"),
+            pluralize(cases, "case")
         ));
         commands.iter().for_each(|command| ui.out(format!("  $ {command}")));
         warnings.iter().for_each(|warning| ui.warn(&warning.message));

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use crate::cli::line::{GREEN, Line, RED};
 use crate::cli::{Context, Exit};
-use crate::facade::{Result, counted};
+use crate::facade::{Result, pluralize};
 
 /// Verify every object and signature in the store
 #[derive(clap::Args)]
@@ -30,7 +30,7 @@ impl FsckArgs {
         };
         report.passed_over.iter().for_each(|failure| ui.warn(failure));
         if report.repaired > 0 {
-            ui.out(format!("Repaired {}", counted(report.repaired, "problem")));
+            ui.out(format!("Repaired {}", pluralize(report.repaired, "problem")));
         }
         ui.print_json(&report)?;
         for problem in &report.problems {
@@ -42,14 +42,14 @@ impl FsckArgs {
         }
         let checked = format!(
             "{} in {}, {}",
-            counted(report.objects, "object"),
-            counted(report.packs, "pack"),
-            counted(report.snapshots, "snapshot")
+            pluralize(report.objects, "object"),
+            pluralize(report.packs, "pack"),
+            pluralize(report.snapshots, "snapshot")
         );
         if !report.problems.is_empty() {
             ui.out(format!(
                 "Found {}; {checked} are intact",
-                counted(report.problems.len(), "problem")
+                pluralize(report.problems.len(), "problem")
             ));
             ui.hint(if repairs {
     "no copy, origin or remote has the rest; try `--bundle FILE`, or move the home away and add the skills again, which keeps unedited copies".into()

@@ -3,7 +3,7 @@ use crate::cli::line::{BOLD, DIM, Line, RED, YELLOW};
 use crate::cli::ui::Ui;
 use crate::cli::view::evidence::scores;
 use crate::cli::{Context, Exit, json};
-use crate::facade::{JudgedSkill, Result, Selection, SkillId, counted};
+use crate::facade::{JudgedSkill, Result, Selection, SkillId, pluralize};
 
 const LISTED: usize = 20;
 
@@ -69,7 +69,7 @@ fn show(ui: &Ui, skills: &[JudgedSkill]) {
         let blocked = judged.iter().filter(|(skill, _)| skill.blocked.is_some()).count();
         ui.out(format!(
             "… of {}, {blocked} blocked; `--verbose` lists them all",
-            counted(judged.len(), "verdict")
+            pluralize(judged.len(), "verdict")
         ));
     }
     for skill in skills.iter().filter(|_| ui.verbose) {

@@ -1,6 +1,6 @@
 use crate::cli::line::{DIM, Line, YELLOW};
 use crate::cli::{Context, Exit, json};
-use crate::facade::{LogOptions, Result, SkillId, counted};
+use crate::facade::{LogOptions, Result, SkillId, pluralize};
 
 const TIME: &str = "%Y-%m-%d %H:%M UTC";
 
@@ -43,7 +43,7 @@ impl LogArgs {
                 ui.out(
                     line.styled(
                         DIM,
-                        format_args!(" ({}{head})", counted(operation.copies, "copy")),
+                        format_args!(" ({}{head})", pluralize(operation.copies, "copy")),
                     ),
                 );
             }

@@ -1,7 +1,7 @@
 use crate::cli::line::{BOLD, DIM, Line, YELLOW};
 use crate::cli::view::joined;
 use crate::cli::{Context, Exit};
-use crate::facade::{Result, SkillId, counted};
+use crate::facade::{Result, SkillId, pluralize};
 
 /// Find skills that may do the same job, with the evidence
 ///
@@ -37,7 +37,7 @@ impl OverlapArgs {
             0 => {}
             rest => ui.hint(format_args!(
                 "{} less alike; `--limit` shows more",
-                counted(rest, "further pair")
+                pluralize(rest, "further pair")
             )),
         }
         if !found.unreadable.is_empty() {

@@ -1,7 +1,7 @@
 use super::ThenSync;
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::{Context, Exit, json};
-use crate::facade::{ProfileName, Result, counted};
+use crate::facade::{ProfileName, Result, pluralize};
 
 /// Keep named lists of targets, and choose this machine's
 #[derive(clap::Args)]
@@ -82,8 +82,11 @@ impl ProfileArgs {
                         .text(if profile.current { "* " } else { "  " })
                         .styled(BOLD, &profile.name);
                     ui.out(
-                        line.text(format_args!("  {}  ", counted(profile.targets.len(), "target")))
-                            .styled(DIM, &profile.description),
+                        line.text(format_args!(
+                            "  {}  ",
+                            pluralize(profile.targets.len(), "target")
+                        ))
+                        .styled(DIM, &profile.description),
                     );
                 }
                 return Ok(Exit::Done);

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::asking::seconds;
 use crate::cli::view::recipe;
 use crate::cli::{Context, Exit, json, prompt};
-use crate::facade::{Question, RecipeOptions, Result, Selection, SkillId, counted};
+use crate::facade::{Question, RecipeOptions, Result, Selection, SkillId, pluralize};
 
 /// Apply skills that change a project, remove them exactly, and upgrade beneath them
 #[derive(clap::Args)]
@@ -301,7 +301,7 @@ impl RecipeArgs {
             }
             RecipeCommand::Stamp => {
                 let (is_new, is_dry) = (context.home()?.stamp_project()?, context.global.dry_run);
-                ui.print_json(&json::Stamped { applied: is_new && !is_dry })?;
+                ui.print_json(&json::TreeStats { applied: is_new && !is_dry })?;
                 let said = if !is_new {
                     "The marker matches already"
                 } else if is_dry {
@@ -319,7 +319,7 @@ impl RecipeArgs {
                 let snapshot = context.home()?.snapshot_project()?;
                 ui.print_json(&snapshot)?;
                 let news = if snapshot.is_new { "" } else { ", unchanged" };
-                ui.out(format!("{} ({}{news})", snapshot.tree, counted(snapshot.files, "file")));
+                ui.out(format!("{} ({}{news})", snapshot.tree, pluralize(snapshot.files, "file")));
                 Ok(Exit::Done)
             }
             RecipeCommand::Verify { skills, all, attach, upstream, steps } => {

@@ -116,7 +116,7 @@ fn results(command: &str, generator: &mut SchemaGenerator) -> Vec<Schema> {
         }
         "recipe-check" => any_of![Checked],
         "recipe-snapshot" => any_of![ProjectSnapshot, RecipeRun],
-        "recipe-stamp" => any_of![Stamped],
+        "recipe-stamp" => any_of![TreeStats],
         "recipe-status" => any_of![RecipeStatus],
         "recipe-verify" => any_of![RecipeRun, Changed<Verified>],
         "remote" | "remote-list" => any_of![Remotes],

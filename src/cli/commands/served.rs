@@ -1,6 +1,6 @@
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::{Context, Exit, json};
-use crate::facade::{Result, counted};
+use crate::facade::{Result, pluralize};
 
 /// Count how often each skill has been served to agents on this machine
 #[derive(clap::Args)]
@@ -34,7 +34,7 @@ impl ServedArgs {
         } else if !self.never && !others.is_empty() {
             ui.hint(format_args!(
                 "`--never` lists the {} never served",
-                counted(others.len(), "skill")
+                pluralize(others.len(), "skill")
             ));
         }
         Ok(Exit::Done)

@@ -5,7 +5,7 @@ use crate::cli::view;
 use crate::cli::{Context, Exit, json};
 use crate::facade::{
     Capability, Error, ErrorKind, Home, Membership, Result, Set, SetInfo, SetName, SetState,
-    SkillId, counted, word,
+    SkillId, pluralize, word,
 };
 
 /// Keep named collections of skills, by list and by rule
@@ -136,8 +136,8 @@ fn list(ui: &Ui, home: &Home) -> Result<Exit> {
         let facts = format!(
             "  {}, {}, {}",
             word(set.definition.state),
-            counted(set.members.len(), "skill"),
-            counted(set.assigned.len(), "assignment")
+            pluralize(set.members.len(), "skill"),
+            pluralize(set.assigned.len(), "assignment")
         );
         let purpose = set
             .definition
@@ -176,7 +176,7 @@ fn show(ui: &Ui, set: &SetInfo) -> Result<Exit> {
 
 fn show_skills(ui: &Ui, noun: &str, skills: &[Membership]) {
     ui.out("");
-    ui.out(counted(skills.len(), noun));
+    ui.out(pluralize(skills.len(), noun));
     for skill in skills {
         let line = Line::new()
             .styled(if skill.member { GREEN } else { RED }, format_args!("  {}", skill.id));

@@ -4,7 +4,7 @@ use crate::cli::ui::Ui;
 use crate::cli::{Exit, json, prompt};
 use crate::facade::{
     FetchOptions, FetchedSource, Fingerprint, Home, Remedy, Result, SkillRole, SourcePatterns,
-    counted,
+    pluralize,
 };
 
 /// List, add, pin and remove the places that skills come from
@@ -160,7 +160,7 @@ fn list(ui: &Ui, home: &Home) -> Result<Exit> {
             .pin
             .as_ref()
             .map(|pin| if pin == "*" { "pinned".into() } else { format!("pinned at {pin:.12}") });
-        let facts: Vec<_> = [source.kind.clone(), counted(source.skills.len(), "skill")]
+        let facts: Vec<_> = [source.kind.clone(), pluralize(source.skills.len(), "skill")]
             .into_iter()
             .chain(pin)
             .chain(patterns)

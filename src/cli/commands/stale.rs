@@ -2,7 +2,7 @@ use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::ui::Ui;
 use crate::cli::view::some_of;
 use crate::cli::{Context, Exit, json};
-use crate::facade::{EvidenceCheck, Freshness, Result, counted, word};
+use crate::facade::{EvidenceCheck, Freshness, Result, pluralize, word};
 
 /// Report skills whose evidence has changed upstream, and exit 1 unless all are current
 #[derive(clap::Args)]
@@ -50,7 +50,7 @@ fn show(ui: &Ui, check: &EvidenceCheck) {
         check.changed.split_at(ui.at_most(check.changed.len(), 20).min(check.changed.len()));
     shown.iter().for_each(|file| ui.out(format!("  {:8} {}", word(file.change), file.path)));
     if !rest.is_empty() {
-        ui.out(format!("  and {}, which `--verbose` lists", counted(rest.len(), "more file")));
+        ui.out(format!("  and {}, which `--verbose` lists", pluralize(rest.len(), "more file")));
     }
     if check.problem.is_none() && !check.unmatched.is_empty() {
         let paths: Vec<_> = check.unmatched.iter().map(ToString::to_string).collect();

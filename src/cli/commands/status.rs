@@ -5,7 +5,7 @@ use crate::cli::ui::{FEW, Ui, tilde};
 use crate::cli::view::some_of;
 use crate::cli::{Context, Exit};
 use crate::facade::{
-    CopyStatus, Result, SkillId, State, Status, StatusOptions, TargetStatus, counted, word,
+    CopyStatus, Result, SkillId, State, Status, StatusOptions, TargetStatus, pluralize, word,
 };
 
 /// Show every target and skill with its state
@@ -154,7 +154,7 @@ fn show_surroundings(ui: &Ui, status: &Status) {
         );
     }
     for remote in status.remotes.iter().filter(|remote| remote.unpushed > 0) {
-        ui.out(format!("{} not pushed to {}", counted(remote.unpushed, "snapshot"), remote.name));
+        ui.out(format!("{} not pushed to {}", pluralize(remote.unpushed, "snapshot"), remote.name));
     }
 }
 
@@ -184,7 +184,7 @@ fn show_next_steps(ui: &Ui, status: &Status) {
     ] {
         let names: Vec<_> = ids.iter().map(ToString::to_string).collect();
         if !names.is_empty() {
-            ui.out(format!("{} {what}: {}", counted(names.len(), "skill"), some_of(&names, 3)));
+            ui.out(format!("{} {what}: {}", pluralize(names.len(), "skill"), some_of(&names, 3)));
         }
     }
     for recipe in &status.unfinished_recipes {

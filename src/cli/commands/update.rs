@@ -5,7 +5,7 @@ use crate::cli::ui::{FEW, Ui};
 use crate::cli::view;
 use crate::cli::{Context, Exit, json};
 use crate::facade::{
-    Change, Result, Selection, SkillId, SourceCheck, UpdateOptions, UpdateState, counted, word,
+    Change, Result, Selection, SkillId, SourceCheck, UpdateOptions, UpdateState, pluralize, word,
 };
 
 /// Fetch sources; changed content waits for `accept`
@@ -102,7 +102,7 @@ fn summarize(ui: &Ui, checks: &[SourceCheck]) {
     if !counts.is_empty() {
         ui.out(format!(
             "Checked {}: {}",
-            counted(checks.chunk_by(|a, b| a.id == b.id).count(), "skill"),
+            pluralize(checks.chunk_by(|a, b| a.id == b.id).count(), "skill"),
             counts.join(", ")
         ));
     }

@@ -7,7 +7,7 @@ use crate::cli::line::{BOLD, DIM, GREEN, Line, RED, YELLOW, shorten};
 use crate::cli::ui::{FEW, Ui};
 use crate::facade::{
     Arm, Comparison, Contrast, EvaluationReport, Judgment, Ratio, Run, SkillDetails, Verification,
-    counted, word,
+    pluralize, word,
 };
 
 pub(in crate::cli) fn scores(verdict: &Judgment) -> String {
@@ -51,7 +51,7 @@ pub(in crate::cli) fn of_skill(ui: &Ui, details: &SkillDetails) {
             "{}: {}{interval} over {}{unscored} with {runner}{stale}",
             attached.id,
             summary.comparison,
-            counted(summary.pairs, "pair")
+            pluralize(summary.pairs, "pair")
         )
     });
     fields(ui, "evaluation", evaluations);
@@ -95,7 +95,7 @@ pub(in crate::cli) fn contrast(ui: &Ui, contrast: &Contrast) {
             "{} against {}, a difference of {interval} at 95% over {}",
             score(contrast.treatment),
             score(contrast.control),
-            counted(contrast.pairs, "pair")
+            pluralize(contrast.pairs, "pair")
         )),
         None => line.text(contrast.reason.as_deref().unwrap_or_default()),
     });
@@ -143,7 +143,7 @@ pub(in crate::cli) fn runs(
         .filter_map(|run| run.detail.as_ref())
         .for_each(|detail| *causes.entry(detail).or_default() += 1);
     for (detail, count) in causes.iter().take(ui.at_most(causes.len(), FEW)) {
-        ui.warn(format_args!("{} without a score: {detail}", counted(*count, "run")));
+        ui.warn(format_args!("{} without a score: {detail}", pluralize(*count, "run")));
     }
     contrast(ui, found);
     ui.hint(format_args!(

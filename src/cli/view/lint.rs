@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::severity;
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::ui::Ui;
-use crate::facade::{LintFinding, LintReport, Rule, Severity, counted, word};
+use crate::facade::{LintFinding, LintReport, Rule, Severity, pluralize, word};
 
 pub(in crate::cli) fn show(ui: &Ui, report: &LintReport) {
     let is_shown = |finding: &&LintFinding| match finding.severity {
@@ -27,7 +27,7 @@ pub(in crate::cli) fn show(ui: &Ui, report: &LintReport) {
         }
     }
     let count = |severity| {
-        counted(
+        pluralize(
             report.findings.iter().filter(|finding| finding.severity == severity).count(),
             &word(severity),
         )
@@ -36,7 +36,7 @@ pub(in crate::cli) fn show(ui: &Ui, report: &LintReport) {
         let counts = [Severity::Error, Severity::Warning, Severity::Note].map(count).join(", ");
         ui.out(format!(
             "Checked {}: {counts}. The scan knows only some patterns, so read what you take.",
-            counted(report.skills, "skill")
+            pluralize(report.skills, "skill")
         ));
     }
 }

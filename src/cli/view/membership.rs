@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::joined;
 use crate::cli::line::{BOLD, DIM, GREEN, Line, RED, YELLOW, shorten};
 use crate::cli::ui::{FEW, Ui};
-use crate::facade::{Effect, KeyChange, MemberChange, Membership, counted};
+use crate::facade::{Effect, KeyChange, MemberChange, Membership, pluralize};
 
 /// A list tells what it gains and loses, and any other value what it becomes.
 pub(super) fn describe_key(KeyChange { key, before, after, .. }: &KeyChange) -> String {
@@ -68,7 +68,7 @@ pub(super) fn show(ui: &Ui, effects: &[Effect]) {
                 );
             }
             if shown < rows.len() {
-                let rest = counted(rows.len() - shown, "more skill");
+                let rest = pluralize(rows.len() - shown, "more skill");
                 ui.out(
                     Line::new()
                         .styled(style, format_args!("  {sign} "))

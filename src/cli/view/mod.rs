@@ -13,7 +13,7 @@ use std::fmt::Display;
 
 use super::line::{BOLD, DIM, Line, RED, YELLOW};
 use super::ui::{FEW, Ui, tilde};
-use crate::facade::{Finding, RealPath, Severity, TargetName, counted, word};
+use crate::facade::{Finding, RealPath, Severity, TargetName, pluralize, word};
 
 pub(super) fn severity(severity: Severity) -> Line {
     let style = match severity {
@@ -78,7 +78,7 @@ pub(super) fn findings(ui: &Ui, findings: &[Finding]) {
         rest.extend((shown < findings.len()).then(|| (rule, findings.len() - shown)));
     }
     if !rest.is_empty() {
-        let total = counted(rest.iter().map(|(_, count)| count).sum(), "more warning");
+        let total = pluralize(rest.iter().map(|(_, count)| count).sum(), "more warning");
         let kinds: Vec<_> = rest.iter().map(|(rule, count)| format!("{count} {rule}")).collect();
         ui.warn(format_args!("{total} ({}); `--verbose` lists them all", kinds.join(", ")));
     }

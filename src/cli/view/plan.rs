@@ -11,7 +11,7 @@ use crate::cli::line::{BOLD, DIM, GREEN, Line, RED, YELLOW};
 use crate::cli::ui::Ui;
 use crate::facade::{
     Change, CopyAction, CopyChange, Impact, Outcome, PinChange, Plan, RecordChange, SettingChange,
-    SkillAction, SkillChange, SkillSummary, counted, word,
+    SkillAction, SkillChange, SkillSummary, pluralize, word,
 };
 
 /// Up to this many skills of one action get a line each.
@@ -94,7 +94,7 @@ pub(in crate::cli) fn show(ui: &Ui, plan: &Plan<'_>, with_id: bool) {
     }
 
     curation
-        .extend((verdicts > 0).then(|| item(&GAIN, "record", &counted(verdicts, "verdict"), "")));
+        .extend((verdicts > 0).then(|| item(&GAIN, "record", &pluralize(verdicts, "verdict"), "")));
     if !skills.is_empty() || !records.is_empty() || !curation.is_empty() || !others.is_empty() {
         ui.out(Line::new().styled(
             BOLD,
@@ -254,7 +254,7 @@ fn show_group(
         ui.out(item(
             mark,
             verb,
-            &format!("{}: {}", counted(rows.len(), noun), some_of(&names, 3)),
+            &format!("{}: {}", pluralize(rows.len(), noun), some_of(&names, 3)),
             note,
         ));
     }

@@ -1,16 +1,16 @@
 //! The edits that make, resolve and end overlays and forks.
 
 use super::merge::merge_trees;
-use crate::base::error::{Error, Result};
-use crate::base::merge::Side;
-use crate::base::notice::{Need, Notices, some_skills};
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::catalog::{Derivation, DerivationKind, Record, Repository, Skill};
 use crate::curate::{Edit, Session};
 use crate::object::TreeId;
 use crate::render;
 use crate::skill::SkillId;
 use crate::store::Store;
+use crate::util::error::{Error, Result};
+use crate::util::merge::Side;
+use crate::util::notice::{Need, Notices, some_skills};
 
 /// What a person has made of one version of a skill.
 #[derive(Clone)]
@@ -205,7 +205,7 @@ impl Edit for OverlayEdit {
 fn drop_overlay(session: &mut Session<'_>, id: &SkillId) -> Result<()> {
     let skill = session.draft.base.known_skill(id)?;
     skill.known_overlay()?;
-    let mut plain = Skill { base: None, upstream: None, ..skill.beneath() };
+    let mut plain = Skill { base: None, upstream: None, ..skill.without_overlay() };
     plain.carry(session.draft.base.store, &mut session.notices)?;
     session.draft.put_skill(&plain)
 }
@@ -231,7 +231,7 @@ fn fork(session: &mut Session<'_>, original: &Skill, id: &SkillId) -> Result<()>
     session.draft.put_skill(&Skill { accepted: Some(renamed), ..original.forked(id.clone()) })?;
     let mut relations = catalog.relations(from)?;
     relations.derives_from = [from.clone()].into();
-    session.draft.edit(Shelf::Relations.path(id), |stored| *stored = relations)
+    session.draft.edit(CatalogDir::Relations.path(id), |stored| *stored = relations)
 }
 
 impl Skill {
@@ -250,7 +250,7 @@ impl Skill {
             record: Record { curation: self.record.curation.clone(), ..Record::default() },
             ..Self::new(id)
         };
-        if let Some(base) = self.beneath().accepted {
+        if let Some(base) = self.without_overlay().accepted {
             fork.derive(DerivationKind::Fork, self.id.clone(), base);
             fork.record.repository = self
                 .repository_license(base)

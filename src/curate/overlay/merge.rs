@@ -8,12 +8,12 @@ use serde::Serialize;
 
 use super::renames::renames;
 use super::text::merge_text;
-use crate::base::error::Result;
-use crate::base::merge::Side;
 use crate::folder::collision_key;
 use crate::folder::compare::MAX_TEXT;
 use crate::object::{Name, Node, TreeId, TreePath};
 use crate::store::{Files, Store};
+use crate::util::error::Result;
+use crate::util::merge::Side;
 
 /// End the names of the two versions of a file that cannot hold markers.
 pub(crate) const SUFFIXES: [&str; 2] = ["~ours", "~theirs"];

@@ -14,17 +14,22 @@ use edits::warn_of_signature;
 use merge::merge_trees;
 use patch::{Binaries, patch, preamble};
 
-use crate::base::error::Result;
-use crate::base::notice::{Need, Notices, Warning};
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::catalog::{Carried, Catalog, DerivationKind, Difference, Draft, Skill};
 use crate::object::{Node, TreeId};
 use crate::skill::SkillId;
 use crate::store::Store;
+use crate::util::error::Result;
+use crate::util::notice::{Need, Notices, Warning};
 
 impl Skill {
-    /// Puts this skill's overlay, if any, back over what has become of [`Self::beneath`].
-    pub(super) fn over(&self, beneath: Self, store: &Store, notices: &mut Notices) -> Result<Self> {
+    /// Puts this skill's overlay, if any, back over what has become of [`Self::without_overlay`].
+    pub(super) fn with_overlay(
+        &self,
+        beneath: Self,
+        store: &Store,
+        notices: &mut Notices,
+    ) -> Result<Self> {
         if self.overlay().is_none() {
             return Ok(beneath);
         }
@@ -143,7 +148,8 @@ pub(super) fn settle<'a>(
 ) -> Result<Catalog<'a>> {
     // A base that has been withdrawn is named only by its skill's record.
     let has_no_bases = |catalog: &&Catalog<'_>| {
-        catalog.node(&Shelf::Bases.folder()) == Ok(None) && catalog.may_have_refusals() == Ok(false)
+        catalog.node(&CatalogDir::Bases.folder()) == Ok(None)
+            && catalog.may_have_refusals() == Ok(false)
     };
     if [before, &after].iter().all(has_no_bases) {
         return Ok(after);
@@ -157,7 +163,8 @@ pub(super) fn settle<'a>(
         }
         let mut skill = found.clone();
         // A merge may leave this behind an overlay that the other side has dropped.
-        skill.upstream = after.node(&Shelf::Upstreams.path(&skill.id))?.and_then(Node::as_folder);
+        skill.upstream =
+            after.node(&CatalogDir::Upstreams.path(&skill.id))?.and_then(Node::as_folder);
         skill.carry(after.store, notices)?;
         if skill.pending.is_some() && skill.pending == skill.accepted {
             // Only the base moves, so there is nothing to decide.
@@ -168,7 +175,7 @@ pub(super) fn settle<'a>(
         if skill != found || skill.base.is_none() {
             draft.put_skill(&skill)?;
         }
-        let path = Shelf::Patches.path(&skill.id);
+        let path = CatalogDir::Patches.path(&skill.id);
         let stored = after
             .node(&path)?
             .filter(|patch| after.store.lists(*patch))

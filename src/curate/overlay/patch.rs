@@ -8,11 +8,11 @@ use flate2::write::ZlibEncoder;
 use sha1::{Digest as _, Sha1};
 use similar::{Algorithm, ChangeTag, capture_diff_slices, group_diff_ops};
 
-use crate::base::error::Result;
-use crate::base::text::git_quoted;
 use crate::folder::compare::MAX_TEXT;
 use crate::object::{Node, TreeId, TreePath};
 use crate::store::Store;
+use crate::util::error::Result;
+use crate::util::text::git_quoted;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Binaries {

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use crate::base::error::Result;
 use crate::object::{Node, TreePath};
 use crate::store::{Files, Store};
+use crate::util::error::Result;
 
 /// Past these, only a file that has moved unchanged is noticed.
 const MAX_PAIRS: usize = 100_000;

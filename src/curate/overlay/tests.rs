@@ -1,5 +1,5 @@
 use super::text::{has_markers, merge_text};
-use crate::base::merge::Side;
+use crate::util::merge::Side;
 
 fn merged(sides: [&str; 3], prefer: Option<Side>) -> (String, bool) {
     let (bytes, is_clean) = merge_text(sides.map(str::as_bytes), prefer);

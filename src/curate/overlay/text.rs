@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use similar::{MergeResolution, TextMerge};
 
-use crate::base::merge::Side;
+use crate::util::merge::Side;
 
 /// They differ from git's, so that a skill which shows git's markers is not taken for unresolved.
 const MARKERS: [&str; 4] =

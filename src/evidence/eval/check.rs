@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization as _;
 
 use super::suite::{HINT, inner_path};
-use crate::base::error::{Error, Result};
-use crate::base::text::one_line;
 use crate::object::TreePath;
+use crate::util::error::{Error, Result};
+use crate::util::text::one_line;
 
 /// As a suite has it: one test, and for some the `file` that it is about.
 #[derive(Deserialize)]

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::record::{Arm, Evaluation, Run};
-use crate::base::ratio::Ratio;
 use crate::catalog::{Comparison, EvaluationSummary, Interval};
+use crate::util::ratio::Ratio;
 
 /// With fewer, runs that pass by the toss of a coin would too often seem to differ.
 const MIN_PAIRS: usize = 3;

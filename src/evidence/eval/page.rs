@@ -7,10 +7,10 @@ use serde::Serialize;
 
 use super::comparison::Contrast;
 use super::record::{Arm, Evaluation, Run};
-use crate::base::name::word;
-use crate::base::ratio::Ratio;
-use crate::base::text::one_line;
 use crate::catalog::{Comparison, Interval};
+use crate::util::name::word;
+use crate::util::ratio::Ratio;
+use crate::util::text::one_line;
 
 /// An evaluation, with what it shows.
 #[derive(Clone, Debug, Serialize, JsonSchema)]

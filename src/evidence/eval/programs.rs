@@ -6,8 +6,8 @@
 use std::io::Read as _;
 use std::path::{Component, Path, PathBuf};
 
-use crate::system::files::is_executable;
-use crate::system::posix::*;
+use crate::platform::files::is_executable;
+use crate::platform::posix::*;
 
 /// Programs that cannot run without the folders beside their own.
 const RUNTIMES: [&str; 10] =

@@ -7,13 +7,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::runner::Stop;
-use crate::base::document::{Versioned, read_json, write_json_to};
-use crate::base::error::{Error, Result, if_found};
-use crate::base::ratio::Ratio;
 use crate::catalog::EvaluationId;
 use crate::object::TreeId;
 use crate::skill::SkillId;
 use crate::store::{Layout, durable};
+use crate::util::document::{Versioned, read_json, write_json_to};
+use crate::util::error::{Error, Result, if_found};
+use crate::util::ratio::Ratio;
 
 const RESULT: &str = "result.json";
 

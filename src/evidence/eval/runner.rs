@@ -14,13 +14,13 @@ use super::record::{RunState, Usage};
 use super::sandbox::{Network, Sandbox};
 use super::suite::Case;
 use super::workspace::Workspace;
-use crate::agent::Environment;
-use crate::base::error::{Error, Result};
-use crate::base::text::{one_line, start_of};
 use crate::evidence::rubric::object;
 use crate::net::{Answer, Chat, Endpoint};
+use crate::platform::process::{Bounds, Ending, Finished, supervise};
 use crate::skill::{SkillId, Summary};
-use crate::system::process::{Bounds, Ending, Finished, supervise};
+use crate::util::environment::Environment;
+use crate::util::error::{Error, Result};
+use crate::util::text::{one_line, start_of};
 
 /// What answers the prompts.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,10 +57,10 @@ impl From<Error> for Stop {
 pub(crate) struct Engine {
     pub(crate) runner: Runner,
     pub(crate) model: Option<String>,
-    means: Means,
+    means: RunnerBackend,
 }
 
-enum Means {
+enum RunnerBackend {
     Program { words: Vec<OsString>, variables: Vec<(String, String)>, needs: Vec<PathBuf> },
     Endpoint(Endpoint),
 }
@@ -109,7 +109,11 @@ impl Runner {
 
 impl Engine {
     pub(crate) fn of_endpoint(endpoint: Endpoint, model: String) -> Self {
-        Self { runner: Runner::Endpoint, model: Some(model), means: Means::Endpoint(endpoint) }
+        Self {
+            runner: Runner::Endpoint,
+            model: Some(model),
+            means: RunnerBackend::Endpoint(endpoint),
+        }
     }
 
     /// `passed` names further variables to hand on.
@@ -172,7 +176,7 @@ impl Engine {
         let mut variables: Vec<_> =
             variables.map(|(name, value)| (name.into(), value.into())).collect();
         variables.extend(model.iter().map(|model| ("SKILLSTOW_MODEL".into(), model.clone())));
-        Ok(Self { runner, model, means: Means::Program { words, variables, needs } })
+        Ok(Self { runner, model, means: RunnerBackend::Program { words, variables, needs } })
     }
 
     /// Of all that makes two runners the same but for the model: the address, or the command line with
@@ -180,8 +184,8 @@ impl Engine {
     pub(crate) fn digest(&self) -> String {
         let mut hasher = blake3::Hasher::new();
         match &self.means {
-            Means::Endpoint(endpoint) => _ = hasher.update(endpoint.to_string().as_bytes()),
-            Means::Program { words, needs, .. } => {
+            RunnerBackend::Endpoint(endpoint) => _ = hasher.update(endpoint.to_string().as_bytes()),
+            RunnerBackend::Program { words, needs, .. } => {
                 let words = words.iter().skip(1).map(|word| word.as_encoded_bytes());
                 words
                     .filter(|word| !word.starts_with(b"--model="))
@@ -198,14 +202,14 @@ impl Engine {
 
     /// The files that a sandbox must let it read.
     pub(crate) fn needs(&self) -> &[PathBuf] {
-        if let Means::Program { needs, .. } = &self.means { needs } else { &[] }
+        if let RunnerBackend::Program { needs, .. } = &self.means { needs } else { &[] }
     }
 
     /// All that it prints goes into `trace`.
     pub(super) fn run(&self, task: &Task<'_>, trace: &mut String) -> Result<Work, Stop> {
         let (words, variables) = match &self.means {
-            Means::Endpoint(endpoint) => return self.ask(endpoint, task, trace),
-            Means::Program { words, variables, .. } => (words, variables),
+            RunnerBackend::Endpoint(endpoint) => return self.ask(endpoint, task, trace),
+            RunnerBackend::Program { words, variables, .. } => (words, variables),
         };
         let Task { workspace, id, .. } = task;
         let mut command = task.sandbox.command(&words[0], workspace, Network::Shared);

@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use super::programs::{Shown, needed_to_run_programs_in};
 use super::workspace::Workspace;
-use crate::agent::Environment;
-use crate::base::text::one_line;
-use crate::system::process::{Bounds, Cancellation, Ending, Survivors, supervise};
+use crate::platform::process::{Bounds, Cancellation, Ending, Survivors, supervise};
+use crate::util::environment::Environment;
+use crate::util::text::one_line;
 
 const ALWAYS_PASSED: [&str; 4] = ["PATH", "LANG", "LC_ALL", "TZ"];
 const ISOLATION: [&str; 12] = [

@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::check::{Check, WrittenCheck};
-use crate::base::document::read_toml;
-use crate::base::encoding::Text;
-use crate::base::error::{Error, Result};
 use crate::object::{Node, TreeId, TreePath};
 use crate::store::{Files, Store};
+use crate::util::document::read_toml;
+use crate::util::encoding::Text;
+use crate::util::error::{Error, Result};
 
 /// Where a skill keeps its own suite.
 pub(crate) const FOLDER: &str = "evals";

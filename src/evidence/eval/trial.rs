@@ -13,16 +13,16 @@ use super::runner::{Engine, Runner, Stop, Task, cancelled, chat_within, exit_of}
 use super::sandbox::{Network, Sandbox};
 use super::suite::{Case, Goal, Suite};
 use super::workspace::Workspace;
-use crate::base::crew::map_bounded;
-use crate::base::error::{Error, Result};
-use crate::base::progress::{self, Progress};
-use crate::base::text::start_of;
 use crate::evidence::rubric::object;
 use crate::net::{Chat, Endpoint};
 use crate::object::{TreeId, TreePath};
+use crate::platform::process::{Bounds, Cancellation, Survivors, supervise};
 use crate::skill::{SkillId, Summary, secrets};
 use crate::store::Store;
-use crate::system::process::{Bounds, Cancellation, Survivors, supervise};
+use crate::util::error::{Error, Result};
+use crate::util::parallel::map_bounded;
+use crate::util::progress::{self, Progress};
+use crate::util::text::start_of;
 
 const MAX_OUTPUT: usize = 8 << 20;
 /// Characters of an answer, and of all files together, that a grader is shown.

@@ -7,14 +7,14 @@ use cap_std::fs::Dir;
 use tempfile::TempDir;
 
 use super::suite::FOLDER;
-use crate::base::encoding::Text;
-use crate::base::error::{IoContext as _, Result};
 use crate::folder::checkout::{Manifests, check_out};
 use crate::object::{Node, TreeId, TreePath};
+use crate::platform::files::open_through_links;
 use crate::skill::SkillId;
 use crate::store::durable::{Place, open_folder};
 use crate::store::{Files, Store};
-use crate::system::files::open_through_links;
+use crate::util::encoding::Text;
+use crate::util::error::{IoContext as _, Result};
 
 /// The most of a file that a check reads.
 const MAX_READ: u64 = 16 << 20;
@@ -36,7 +36,7 @@ impl Workspace {
         let root = tempfile::Builder::new()
             .prefix("skillstow-run-")
             .tempdir()
-            .at("write in", tempfile::env::temp_dir())?;
+            .with_path("write in", tempfile::env::temp_dir())?;
         let mut files = fixtures.clone();
         if let Some((id, tree)) = skill {
             let (mut own, suite) = (store.files(tree)?, TreePath::parse(FOLDER)?);
@@ -46,7 +46,7 @@ impl Workspace {
                 files.extend(own.iter().map(|(path, node)| (folder.join_path(path), *node)));
             }
         }
-        let folder = open_folder(root.path()).at("open", root.path())?;
+        let folder = open_folder(root.path()).with_path("open", root.path())?;
         let place = Place { folder: &folder, name: "work".as_ref() };
         check_out(
             store,
@@ -57,8 +57,8 @@ impl Workspace {
         ["home", "tmp"]
             .into_iter()
             .try_for_each(|name| folder.create_dir(name))
-            .at("write in", root.path())?;
-        Ok(Self { work: folder.open_dir("work").at("open", root.path())?, root })
+            .with_path("write in", root.path())?;
+        Ok(Self { work: folder.open_dir("work").with_path("open", root.path())?, root })
     }
 
     pub(super) fn root(&self) -> &Path {

@@ -4,9 +4,9 @@ use std::io::Write;
 use std::path::Path;
 
 use super::row::{Member, is_attached};
-use crate::base::error::Result;
 use crate::object::Node;
 use crate::store::Store;
+use crate::util::error::Result;
 
 /// Skills whose small files are read ahead together. Their keys' order is not the store's.
 const AHEAD: usize = 2048;

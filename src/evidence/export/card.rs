@@ -7,12 +7,12 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::Member;
-use crate::base::name::word;
-use crate::base::notice::counted;
 use crate::evidence::funnel::{Funnel, GateCount};
 use crate::object::SnapshotId;
 use crate::render::text::plain;
 use crate::source::corpus::{ATTACHMENTS, ORIGINALS, TABLE};
+use crate::util::name::word;
+use crate::util::notice::pluralize;
 
 const MARK: &str = "<!-- Written by `skillstow corpus export`, which replaces it. -->";
 
@@ -77,7 +77,7 @@ impl<'a> Card<'a> {
             "---\nlicense: other\nconfigs:\n- config_name: default\n  data_files: {TABLE}\n---\n{MARK}\n\n\
              # Skill corpus\n\n{} for AI agents, one row each in `{TABLE}`. `{ATTACHMENTS}` has their other files, and\n\
              `{ORIGINALS}` what else it takes to restore each one byte for byte. `skillstow add` reads this folder.\n\n",
-            counted(self.skills, "skill"),
+            pluralize(self.skills, "skill"),
         );
         let _ = self.snapshot.map(|id| writeln!(card, "It was made from snapshot `{id}`.\n"));
         let _ = writeln!(card, "## Vetting\n");
@@ -87,7 +87,7 @@ impl<'a> Card<'a> {
                 card,
                 "> **Warning: {count} of {} are unjudged.** No model has read them for safety. Their\n\
                  > `quality_subscores` are null, and their `quality_score` comes from their shape alone.",
-                counted(self.skills, "skill"),
+                pluralize(self.skills, "skill"),
             ),
         };
         if !self.judges.is_empty() {
@@ -95,7 +95,7 @@ impl<'a> Card<'a> {
                 card,
                 "\nScores, flags and categories are model-labelled, by {}. {} had more text than the model was shown.",
                 list(&self.judges),
-                counted(self.partly_judged, "skill"),
+                pluralize(self.partly_judged, "skill"),
             );
         }
         let _ = writeln!(card, "\n| Gate | Ran on export | Left out |\n|---|---|---|");

@@ -14,10 +14,10 @@ pub(crate) use card::Card;
 pub(crate) use row::Member;
 use row::Row;
 
-use crate::base::error::{Error, IoContext as _, Result, if_found};
-use crate::base::progress::{Progress, Task};
 use crate::source::corpus::{ATTACHMENTS, CARD, ORIGINALS, TABLE};
 use crate::store::{Store, durable};
+use crate::util::error::{Error, IoContext as _, Result, if_found};
+use crate::util::progress::{Progress, Task};
 
 /// Rows in one group of the table, and so in memory at once.
 const GROUP: usize = 2048;
@@ -50,7 +50,7 @@ pub(crate) fn write(
     let stage = tempfile::Builder::new()
         .prefix(".skillstow-unfinished-")
         .tempdir_in(folder)
-        .at("write in", folder)?;
+        .with_path("write in", folder)?;
     let staged = |name| stage.path().join(name);
     let task = Task::begin(progress, "Writing the corpus", Some(members.len()));
     let groups = members.chunks(GROUP).map(|group| {

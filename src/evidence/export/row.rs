@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use crate::base::error::Result;
-use crate::base::ratio::Ratio;
 use crate::catalog::judgment::Judgment;
 use crate::evidence::specimen::ContentHash;
 use crate::object::{Name, Node, TreeId, TreePath};
 use crate::skill::{License, SkillId, Summary, is_manifest};
 use crate::store::Store;
+use crate::util::error::Result;
+use crate::util::ratio::Ratio;
 
 /// All that is known of it without its text.
 #[cfg_attr(not(feature = "parquet"), expect(dead_code))]

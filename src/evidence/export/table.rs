@@ -14,9 +14,9 @@ use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
 use parquet::schema::parser::parse_message_type;
 
 use super::row::Row;
-use crate::base::error::Result;
-use crate::base::text::estimated_tokens;
 use crate::catalog::judgment::Judgment;
+use crate::util::error::Result;
+use crate::util::text::estimated_tokens;
 
 const SCHEMA: &str = "message skills {
     required binary skill_id (STRING);

@@ -10,21 +10,21 @@ use super::{
     MAX_SNAPSHOT_FILE, Pool, SNAPSHOTS, TOP_LEVEL, catalog_path, load_history, pool_path,
     read_snapshots, rules, signed_state, snapshot_files, snapshot_id, with_units,
 };
-use crate::base::error::{Error, IoContext as _, Result, if_found};
-use crate::base::path::RealPath;
 use crate::catalog::Catalog;
-use crate::catalog::layout::{HEADER, Shelf};
+use crate::catalog::layout::{CatalogDir, HEADER};
 use crate::deploy::survey::Caching;
-use crate::deploy::{Files, SitePlan};
+use crate::deploy::{DirPlan, Files};
 use crate::folder::escape::{escape, unescape};
 use crate::folder::is_excluded;
 use crate::folder::scan::{Local, scan_except};
 use crate::object::{Name, Node, SnapshotId, TreePath};
+use crate::platform::posix::*;
 use crate::project::Original;
 use crate::source::git::command::Git;
 use crate::store::durable::{Place, open_folder};
 use crate::store::{History, Store};
-use crate::system::posix::*;
+use crate::util::error::{Error, IoContext as _, Result, if_found};
+use crate::util::path::RealPath;
 
 pub(crate) struct PoolFolder<'a> {
     store: &'a Store,
@@ -78,8 +78,8 @@ impl<'a> PoolFolder<'a> {
     pub(crate) fn local_files(mut self, signed: &Catalog<'_>) -> Result<Vec<TreePath>> {
         self.expect_skills(signed)?;
         let mut paths = Vec::new();
-        for name in names_in(&self.root, Shelf::Skills.name())? {
-            let unit = Shelf::Skills.folder().join(&name);
+        for name in names_in(&self.root, CatalogDir::Skills.name())? {
+            let unit = CatalogDir::Skills.folder().join(&name);
             for file in self.files.local_files(&unit)? {
                 paths.push(unit.join_path(&file.path));
             }
@@ -89,7 +89,7 @@ impl<'a> PoolFolder<'a> {
 
     /// Sets apart the local files in the skills' folders, which were written as `signed` has them.
     fn expect_skills(&mut self, signed: &Catalog<'_>) -> Result<()> {
-        for shelf in [Shelf::Skills, Shelf::Pending] {
+        for shelf in [CatalogDir::Skills, CatalogDir::Pending] {
             for name in names_in(&self.root, shelf.name())? {
                 let unit = shelf.folder().join(&name);
                 let written = match catalog_path(&unit) {
@@ -112,7 +112,7 @@ impl<'a> PoolFolder<'a> {
         let mut units: BTreeSet<_> =
             TOP_LEVEL.map(TreePath::parse).into_iter().collect::<Result<_>>()?;
         units.extend(expected.keys().cloned());
-        for shelf in Shelf::ALL {
+        for shelf in CatalogDir::ALL {
             units.extend(
                 names_in(&self.root, shelf.name())?.iter().map(|name| shelf.folder().join(name)),
             );
@@ -174,7 +174,7 @@ impl<'a> PoolFolder<'a> {
         &self,
         edits: &[(TreePath, Option<Node>)],
     ) -> Result<Vec<(TreePath, Option<Node>)>> {
-        let folder = open_folder(&self.root).at("open", &self.root)?;
+        let folder = open_folder(&self.root).with_path("open", &self.root)?;
         let mut batch = self.store.batch();
         let mut stored = Vec::new();
         for (unit, seen) in edits {
@@ -204,7 +204,7 @@ impl<'a> PoolFolder<'a> {
         after: &Catalog<'_>,
         history: &History,
         committed: Option<&Catalog<'_>>,
-    ) -> Result<Result<SitePlan, String>> {
+    ) -> Result<Result<DirPlan, String>> {
         let Some(known) = self.known_history(history)? else {
             return Ok(Err("it has snapshots that are not in this catalog".into()));
         };
@@ -255,7 +255,7 @@ impl<'a> PoolFolder<'a> {
 /// Adds the files of some snapshots to the plan for a pool folder.
 pub(crate) fn add_snapshots(
     store: &Store,
-    plan: &mut SitePlan,
+    plan: &mut DirPlan,
     ids: impl IntoIterator<Item = SnapshotId>,
 ) -> Result<()> {
     let files = ids.into_iter().map(|id| snapshot_files(store, id)).collect::<Result<Vec<_>>>()?;

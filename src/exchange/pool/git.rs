@@ -8,15 +8,15 @@ use super::{
     MAX_SNAPSHOT_FILE, Pool, SNAPSHOTS, TOP_LEVEL, load_history, read_snapshots, snapshot_id,
     with_units,
 };
-use crate::base::error::{Error, ErrorKind, Result};
 use crate::catalog::Catalog;
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::folder::is_excluded;
 use crate::object::{Name, Node, ObjectId, SnapshotId, Tree, TreeId, TreePath};
+use crate::platform::files::is_executable;
 use crate::source::git::command::Git;
 use crate::source::git::reader::Readers;
 use crate::store::{Batch, MAX_DEPTH, Sink as _, Store};
-use crate::system::files::is_executable;
+use crate::util::error::{Error, ErrorKind, Result};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct GitEntry {
@@ -138,7 +138,8 @@ impl<'a, 'g> Commits<'a, 'g> {
             let path = TreePath::default().join(&name);
             if TOP_LEVEL.map(str::as_bytes).contains(&name.as_bytes()) {
                 units.insert(path, entry);
-            } else if entry.mode == FOLDER && Shelf::ALL.iter().any(|shelf| shelf.folder() == path)
+            } else if entry.mode == FOLDER
+                && CatalogDir::ALL.iter().any(|shelf| shelf.folder() == path)
             {
                 units.extend(
                     self.entries(&entry.id)?

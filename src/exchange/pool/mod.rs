@@ -11,14 +11,14 @@ mod rules;
 use std::collections::BTreeSet;
 
 use super::Offer;
-use crate::base::error::{Error, Result};
-use crate::base::merge::Side;
-use crate::catalog::layout::{HEADER, POLICY, Shelf};
+use crate::catalog::layout::{CatalogDir, HEADER, POLICY};
 use crate::catalog::merge::merge_revisions;
 use crate::catalog::{Catalog, Difference, Draft};
 use crate::folder::escape::{escape, unescape};
 use crate::object::{BlobId, Node, ObjectId, Snapshot, SnapshotId, TreeId, TreePath};
 use crate::store::{History, Store};
+use crate::util::error::{Error, Result};
+use crate::util::merge::Side;
 
 pub(crate) const SNAPSHOTS: &str = "snapshots";
 const TOP_LEVEL: [&str; 2] = [HEADER, POLICY];
@@ -27,7 +27,7 @@ const MAX_SNAPSHOT_FILE: u64 = 16 << 20;
 
 /// Where a unit of the catalog is in a pool, if it has a place there.
 fn pool_path(path: &TreePath) -> Option<TreePath> {
-    match Shelf::locate(path) {
+    match CatalogDir::locate(path) {
         Some((shelf, _)) => Some(shelf.folder().join(&path.split_last()?.1)),
         None => TOP_LEVEL.map(str::as_bytes).contains(&path.as_bytes()).then(|| path.clone()),
     }
@@ -35,7 +35,7 @@ fn pool_path(path: &TreePath) -> Option<TreePath> {
 
 fn catalog_path(unit: &TreePath) -> Result<TreePath> {
     let Some((shelf, name)) = unit.split_last().and_then(|(parent, name)| {
-        Some((Shelf::ALL.into_iter().find(|shelf| shelf.folder() == parent)?, name))
+        Some((CatalogDir::ALL.into_iter().find(|shelf| shelf.folder() == parent)?, name))
     }) else {
         return Ok(unit.clone());
     };

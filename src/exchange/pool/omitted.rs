@@ -4,10 +4,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::base::document::write_json;
-use crate::base::error::Result;
 use crate::catalog::{Catalog, Draft};
 use crate::object::{Node, ObjectId, TreePath};
+use crate::util::document::write_json;
+use crate::util::error::Result;
 
 /// The name of the list, in the folder of snapshots.
 pub(super) const OMITTED: &str = "omitted.json";

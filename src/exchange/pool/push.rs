@@ -5,12 +5,12 @@ use std::io::{BufWriter, Seek as _, Write};
 
 use super::omitted::{OMITTED, Omitted};
 use super::{Pool, SNAPSHOTS, changed_units, rules, snapshot_files};
-use crate::base::error::Result;
-use crate::base::text::git_quoted;
 use crate::catalog::{Catalog, Difference};
 use crate::object::{Node, ObjectId, SnapshotId, TreePath};
 use crate::source::git::command::Git;
 use crate::store::{History, Store};
+use crate::util::error::Result;
+use crate::util::text::git_quoted;
 
 /// Commits each snapshot up to `head` that the pool at `onto` lacks, on the branch `reference`.
 /// Its snapshots that are not in that history are deleted, and its other files stay as they are.

@@ -1,7 +1,7 @@
 //! The git rules without which a pool's bytes would not come back from a clone.
 
 use super::{SNAPSHOTS, TOP_LEVEL};
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::folder::escape::GIT_RULES;
 use crate::project::with_block;
 
@@ -15,7 +15,7 @@ pub(super) fn complete(name: &str, text: &str) -> Option<String> {
     if text.is_empty() || text == whole {
         return text.is_empty().then(|| whole.into());
     }
-    let folders = Shelf::ALL.map(Shelf::name).into_iter().chain([SNAPSHOTS]);
+    let folders = CatalogDir::ALL.map(CatalogDir::name).into_iter().chain([SNAPSHOTS]);
     let patterns = folders
         .flat_map(|folder| [format!("/{folder}"), format!("/{folder}/**")])
         .chain(TOP_LEVEL.map(|file| format!("/{file}")));

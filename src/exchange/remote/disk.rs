@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::packs::{Fetched, HEAD, Head, Readable, Storage};
-use crate::base::error::{Result, if_found};
-use crate::base::progress::Progress;
 use crate::store::{FileLock, FinishedPack, durable};
+use crate::util::error::{Result, if_found};
+use crate::util::progress::Progress;
 
 pub(super) struct Disk {
     pub(super) folder: PathBuf,

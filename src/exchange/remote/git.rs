@@ -1,10 +1,6 @@
 //! A git repository as a remote. Its default branch is a pool folder.
 
 use super::{Outgoing, Pushed, Remote, unavailable};
-use crate::base::error::Result;
-use crate::base::failpoint::failpoint;
-use crate::base::merge::Side;
-use crate::base::progress::Task;
 use crate::catalog::Catalog;
 use crate::catalog::merge::three_way;
 use crate::exchange::Offer;
@@ -14,6 +10,10 @@ use crate::source::GitUrl;
 use crate::source::git::command::Git;
 use crate::source::git::mirror::{FETCH, Mirror};
 use crate::store::History;
+use crate::util::error::Result;
+use crate::util::failpoint::failpoint;
+use crate::util::merge::Side;
+use crate::util::progress::Task;
 
 const FETCHED: &str = "refs/skillstow/fetched";
 const OUTGOING: &str = "refs/skillstow/outgoing";
@@ -58,7 +58,7 @@ pub(super) fn push(
             let ours = Catalog::at(store, Some(head))?;
             // Edits that have been committed here, from a clone of the pool, are no longer at risk.
             let has_edits = |catalog: &Catalog<'_>| {
-                Ok::<_, crate::base::error::Error>(
+                Ok::<_, crate::util::error::Error>(
                     three_way(&pool.signed()?, catalog, &pool.files, Side::Theirs)?.catalog.root()
                         == catalog.root(),
                 )

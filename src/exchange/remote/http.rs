@@ -1,8 +1,8 @@
 //! A folder of packs on any web server.
 
 use super::packs::{Fetched, Readable};
-use crate::base::error::{Error, ErrorKind, Result};
 use crate::net::{Client, WebUrl};
+use crate::util::error::{Error, ErrorKind, Result};
 
 pub(super) struct Site {
     pub(super) client: Client,

@@ -13,15 +13,15 @@ use std::path::Path;
 
 use super::Offer;
 use super::pool::folder::PoolFolder;
-use crate::agent::Environment;
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::path::RealPath;
 use crate::catalog::Catalog;
 use crate::deploy::survey::Caching;
 use crate::net::Client;
 use crate::object::{ObjectId, SnapshotId};
-use crate::source::{Fetcher, GitUrl, Location, Spelling, without_credentials};
+use crate::source::{Fetcher, GitUrl, Location, ParsedSource, without_credentials};
 use crate::store::{History, Store};
+use crate::util::environment::Environment;
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::path::RealPath;
 
 /// Where a remote is, and so what kind it is.
 #[derive(Clone)]
@@ -48,7 +48,7 @@ impl Address {
             None if is_web && !names_git => return Ok(Self::Http(typed.into())),
             None => {}
         }
-        match Spelling::of_repository(typed, environment)?.location {
+        match ParsedSource::of_repository(typed, environment)?.location {
             Location::Git { url, reference: None } => Ok(Self::Git(url)),
             Location::Git { .. } => Err(Error::invalid(
                 "a remote cannot name a branch",

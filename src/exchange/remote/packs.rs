@@ -3,13 +3,13 @@
 use std::io::Read;
 
 use super::{Outgoing, Pushed, Remote, unavailable};
-use crate::base::document::{read_json, write_json};
-use crate::base::error::Result;
-use crate::base::failpoint::failpoint;
-use crate::base::progress::Task;
 use crate::exchange::manifest::{MAX_SIZE, Manifest, PackEntry};
 use crate::exchange::{Offer, objects_since};
 use crate::store::{FinishedPack, History};
+use crate::util::document::{read_json, write_json};
+use crate::util::error::Result;
+use crate::util::failpoint::failpoint;
+use crate::util::progress::Task;
 
 pub(super) const HEAD: &str = "head.json";
 

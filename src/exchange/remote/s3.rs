@@ -13,11 +13,11 @@ use tokio::runtime::Runtime;
 
 use super::packs::{Fetched, HEAD, Head, Readable, Storage};
 use super::{Address, unavailable};
-use crate::agent::Environment;
-use crate::base::error::{Error, Result};
 use crate::net::proxy::{hosts_without_proxy, is_loopback, proxy_variable};
 use crate::source::scrub;
 use crate::store::FinishedPack;
+use crate::util::environment::Environment;
+use crate::util::error::{Error, Result};
 
 const PART_SIZE: u64 = 16 << 20;
 /// Without one of these, `object_store` would ask a metadata service that nobody configured.

@@ -5,16 +5,16 @@ use std::path::{Path, PathBuf};
 
 use super::Diagnosis;
 use crate::agent::Agent;
-use crate::base::encoding::Text;
-use crate::base::error::Result;
-use crate::base::notice::{Need, some_skills};
-use crate::base::path::RealPath;
 use crate::catalog::Lifecycle;
 use crate::home::adopt::{groups_in, id_of, skills_in, strays_in};
-use crate::home::{Current, Home};
+use crate::home::{Home, HomeState};
 use crate::object::{TreeId, TreePath};
 use crate::skill::{Frontmatter, Severity, SkillId};
 use crate::source::{Source, installed};
+use crate::util::encoding::Text;
+use crate::util::error::Result;
+use crate::util::notice::{Need, some_skills};
+use crate::util::path::RealPath;
 
 /// A skill as an agent loads it.
 struct Loaded {
@@ -25,7 +25,7 @@ struct Loaded {
 impl Home {
     pub(super) fn check_agent_folders(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         found: &mut Diagnosis,
     ) -> Result<()> {
         for folder in self.agent_folders(current)?.into_iter().map(|target| target.path) {
@@ -81,7 +81,7 @@ impl Home {
     pub(super) fn check_what_is_seen(
         &self,
         agent: &Agent,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         found: &mut Diagnosis,
     ) -> Result<()> {
         let project =

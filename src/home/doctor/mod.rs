@@ -8,14 +8,14 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::look::Served;
-use super::{Current, Home, Integrity, SourceInfo, Status, StatusOptions};
+use super::{Home, HomeState, Integrity, SourceInfo, Status, StatusOptions};
 use crate::agent::Agent;
-use crate::base::error::Result;
-use crate::base::notice::{Need, counted, some_skills};
-use crate::base::path::RealPath;
 use crate::catalog::{Lifecycle, ProfileName};
 use crate::deploy::survey::State;
 use crate::skill::Severity;
+use crate::util::error::Result;
+use crate::util::notice::{Need, pluralize, some_skills};
+use crate::util::path::RealPath;
 
 /// The state of a home, and of all that it reaches on this machine.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -150,7 +150,7 @@ impl Diagnosis {
         }
         for remote in status.remotes.iter().filter(|remote| remote.unpushed > 0) {
             let message =
-                format!("{} not pushed to {}", counted(remote.unpushed, "snapshot"), remote.name);
+                format!("{} not pushed to {}", pluralize(remote.unpushed, "snapshot"), remote.name);
             self.add(
                 Severity::Note,
                 Need::run("unpushed", message, &["push", remote.name.as_str()]),
@@ -196,7 +196,7 @@ impl Home {
         Ok(found)
     }
 
-    fn check_catalog(&self, current: &Current<'_>, found: &mut Diagnosis) -> Result<()> {
+    fn check_catalog(&self, current: &HomeState<'_>, found: &mut Diagnosis) -> Result<()> {
         let served = Served::of(current, None)?;
         for skill in current.catalog.skills()? {
             *found.skills.entry(served.lifecycle(&skill)).or_default() += 1;

@@ -3,17 +3,17 @@
 use std::time::Duration;
 
 use super::JudgeOptions;
-use crate::base::error::Result;
-use crate::base::notice::Notices;
 use crate::curate::evidence::{NewVerdicts, Supersede};
 use crate::curate::{Edit, Session};
 use crate::evidence::duplicates::{self, Cosines, DuplicatePair};
 use crate::evidence::panel::{Approval, Estimate};
-use crate::evidence::specimen::{Label, Specimen, dates};
+use crate::evidence::specimen::{Label, SkillFeatures, dates};
 use crate::home::plan::Request;
-use crate::home::{Current, Home, Plan, SyncOptions};
+use crate::home::{Home, HomeState, Plan, SyncOptions};
 use crate::search::neighbours::near_pairs;
 use crate::skill::SkillId;
+use crate::util::error::Result;
+use crate::util::notice::Notices;
 
 /// Pairs of skills that may be one, and the plan that records what was learnt or decided.
 pub(crate) struct DuplicateReport<'a> {
@@ -38,7 +38,7 @@ impl Home {
         let (catalog, mut notices) = (&current.catalog, Notices::default());
         skills.iter().try_for_each(|id| catalog.known_skill(id).map(drop))?;
         let mut panel = self.panel(&current, options, approval)?;
-        let mut specimens = Specimen::all(catalog, self.labels_in_the_running(&current)?)
+        let mut specimens = SkillFeatures::all(catalog, self.labels_in_the_running(&current)?)
             .into_iter()
             .collect::<Result<Vec<_>>>()?;
         specimens.sort_by_key(|specimen| specimen.label.tree);
@@ -102,7 +102,7 @@ impl Home {
     }
 
     /// Every accepted or waiting skill that has not been superseded.
-    pub(super) fn labels_in_the_running(&self, current: &Current<'_>) -> Result<Vec<Label>> {
+    pub(super) fn labels_in_the_running(&self, current: &HomeState<'_>) -> Result<Vec<Label>> {
         let (catalog, sources) =
             (&current.catalog, current.catalog.sources()?.into_iter().collect());
         let label = |skill| {
@@ -118,8 +118,8 @@ impl Home {
     /// None without an embedder, or in a dry run, which sends no text anywhere.
     pub(super) fn cosines(
         &self,
-        current: &Current<'_>,
-        specimens: &[&Specimen],
+        current: &HomeState<'_>,
+        specimens: &[&SkillFeatures],
         notices: &mut Notices,
     ) -> Cosines {
         let Some(embedder) = self.embedder(&current.settings, Some(Duration::from_secs(120)))

@@ -7,9 +7,6 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::base::document::Versioned as _;
-use crate::base::error::{Error, Result};
-use crate::base::notice::{Need, Notices, Warning};
 use crate::catalog::{Catalog, Skill};
 use crate::evidence::eval::page::EvaluationReport;
 use crate::evidence::eval::record::{Conditions, Evaluation};
@@ -18,12 +15,15 @@ use crate::evidence::eval::sandbox::Sandbox;
 use crate::evidence::eval::suite::{FOLDER, Suite};
 use crate::evidence::eval::trial::Trial;
 use crate::home::export::refuse_secrets;
-use crate::home::{Current, Home};
+use crate::home::{Home, HomeState};
 use crate::object::TreeId;
+use crate::platform::process::Cancellation;
 use crate::render;
 use crate::skill::SkillId;
 use crate::store::durable::random_token;
-use crate::system::process::Cancellation;
+use crate::util::document::Versioned as _;
+use crate::util::error::{Error, Result};
+use crate::util::notice::{Need, Notices, Warning};
 
 const REPEATS: usize = 3;
 const MAX_REPEATS: usize = 1000;
@@ -228,7 +228,7 @@ impl Home {
     /// The one named; or else the catalog's for this skill; or else its own.
     fn suite_for(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         skill: &Skill,
         tree: TreeId,
         typed: Option<&str>,

@@ -6,18 +6,18 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::base::error::Result;
-use crate::base::notice::{Notices, Warning, counted};
-use crate::base::path::RealPath;
 use crate::catalog::{Catalog, Policy, Skill, SourceName, SourceRecord};
 use crate::evidence::export::{self, Card, Member};
-use crate::evidence::funnel::{Fall, Fallen, Funnel, Gate};
+use crate::evidence::funnel::{Dropped, Fall, Funnel, Gate};
 use crate::evidence::quality::{Shape, least_favourable, usual_prior};
 use crate::evidence::specimen::{ContentHash, dates};
 use crate::home::Home;
 use crate::home::places::refuse_overlap;
 use crate::object::{Node, TreeId};
 use crate::skill::{Report, SkillId, Summary};
+use crate::util::error::Result;
+use crate::util::notice::{Notices, Warning, pluralize};
+use crate::util::path::RealPath;
 
 /// What an export holds, and what it leaves out.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -63,7 +63,7 @@ impl Home {
             |(tree, _)| Some(Node::Folder(*tree)),
             |(tree, skill)| {
                 gates.admit(&skill, tree).map(|member| {
-                    member.map_err(|(gate, reason)| Fallen {
+                    member.map_err(|(gate, reason)| Dropped {
                         id: skill.id,
                         tree: Some(tree),
                         gate,
@@ -76,7 +76,7 @@ impl Home {
         for outcome in tried {
             match outcome? {
                 Ok(member) if trees.insert(member.tree) => members.push(member),
-                Ok(Member { id, tree, .. }) => fallen.push(Fallen {
+                Ok(Member { id, tree, .. }) => fallen.push(Dropped {
                     id,
                     tree: Some(tree),
                     gate: Gate::ExactDuplicates,
@@ -108,7 +108,7 @@ impl Home {
         if unjudged > 0 {
             let message = format!(
                 "UNJUDGED: no model has read {unjudged} of the {} in this corpus for safety; run `skillstow judge`, or export with `--judged-only`",
-                counted(members.len(), "skill")
+                pluralize(members.len(), "skill")
             );
             notices.warn("unjudged", message);
         } else if members.is_empty() {

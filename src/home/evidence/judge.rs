@@ -6,19 +6,19 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::base::error::{Error, Result};
-use crate::base::notice::{Need, Notices, counted};
 use crate::catalog::judgment::Judgment;
 use crate::catalog::{Settings, Skill};
 use crate::curate::evidence::NewVerdicts;
 use crate::curate::triage::Selection;
-use crate::evidence::panel::{Approval, Estimate, Outcome, Panel, new_among};
+use crate::evidence::panel::{Approval, Estimate, Judge, Outcome, new_among};
 use crate::evidence::rubric::SkillRubric;
 use crate::home::plan::Request;
-use crate::home::{Current, Home, Plan};
+use crate::home::{Home, HomeState, Plan};
 use crate::net::Endpoint;
 use crate::object::TreeId;
 use crate::skill::SkillId;
+use crate::util::error::{Error, Result};
+use crate::util::notice::{Need, Notices, pluralize};
 
 const JOBS: usize = 8;
 const TIMEOUT: Duration = Duration::from_secs(120);
@@ -81,10 +81,10 @@ impl Home {
     /// Unset if no model is named.
     pub(super) fn panel<'a>(
         &'a self,
-        current: &'a Current<'a>,
+        current: &'a HomeState<'a>,
         options: &JudgeOptions,
         approval: Approval<'a>,
-    ) -> Result<Option<Panel<'a>>> {
+    ) -> Result<Option<Judge<'a>>> {
         let model = options.model.as_ref().or(current.settings.judge.as_ref());
         let Some(model) = model.map(|name| name.trim()).filter(|name| !name.is_empty()) else {
             return options.endpoint.as_ref().map_or(Ok(None), |_| Err(no_model()));
@@ -94,7 +94,7 @@ impl Home {
             options.endpoint.as_deref(),
             options.timeout.unwrap_or(TIMEOUT),
         )?;
-        Ok(Some(Panel {
+        Ok(Some(Judge {
             catalog: &current.catalog,
             estimate: Estimate {
                 endpoint: endpoint.to_string(),
@@ -111,7 +111,7 @@ impl Home {
 
     pub(super) fn skill_rubric(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         options: &JudgeOptions,
     ) -> Result<SkillRubric<'_>> {
         let categories = current.catalog.categories()?.into_keys().collect();
@@ -195,13 +195,13 @@ pub(super) fn still_accepted(skill: &Skill, why: &str) -> Need {
     Need::run("verdict", message, &["reject", id, "--sync"])
 }
 
-impl Panel<'_> {
+impl Judge<'_> {
     /// A plan that lacks the answers that it was meant to have does nothing.
     pub(super) fn notices(&self) -> Notices {
         let mut notices = Notices::default();
         let message = format!(
             "it takes {} to {}",
-            counted(self.estimate.requests, "request"),
+            pluralize(self.estimate.requests, "request"),
             self.estimate.model
         );
         if self.was_refused {
@@ -221,7 +221,7 @@ impl Notices {
             let others = if others.is_empty() {
                 String::new()
             } else {
-                format!(" and {}", counted(others.len(), "other skill"))
+                format!(" and {}", pluralize(others.len(), "other skill"))
             };
             self.could_not_check(format!("`{id}`{others} got no verdict: {why}"));
         }

@@ -5,20 +5,20 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::base::error::{Error, Result};
-use crate::base::notice::{Notices, Warning};
-use crate::base::path::RealPath;
 use crate::catalog::{EvaluationId, EvaluationSummary, Skill, SuiteName, Verification};
 use crate::curate::evidence::{Attach, PutSuite};
 use crate::evidence::eval::page::{self, EvaluationReport};
 use crate::evidence::eval::record::{Evaluation, Evaluations};
 use crate::evidence::eval::suite::Suite;
 use crate::home::plan::Request;
-use crate::home::{Current, Home, Plan};
+use crate::home::{Home, HomeState, Plan};
 use crate::object::{TreeId, TreePath};
 use crate::skill::SkillId;
 use crate::source::Source;
 use crate::store::durable;
+use crate::util::error::{Error, Result};
+use crate::util::notice::{Notices, Warning};
+use crate::util::path::RealPath;
 
 /// A suite of the catalog.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -68,7 +68,7 @@ impl AttachedEvaluation {
 impl Home {
     pub(super) fn report_of(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         evaluation: Evaluation,
     ) -> Result<EvaluationReport> {
         let stale = current
@@ -183,7 +183,7 @@ impl Home {
         self.plan(Request::of(PutSuite(name, tree), None))
     }
 
-    pub(super) fn read_suite(&self, current: &Current<'_>, typed: &Path) -> Result<TreeId> {
+    pub(super) fn read_suite(&self, current: &HomeState<'_>, typed: &Path) -> Result<TreeId> {
         let (path, limits) = (self.environment.real_path(typed)?, current.catalog.policy()?.limits);
         if path.is_dir() {
             let tree = Source::of_any_folder(&path)?.take_whole(&limits, &self.store)?;

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use crate::base::encoding::Text;
-use crate::base::error::{Error, Result};
-use crate::base::ratio::Ratio;
+use crate::util::encoding::Text;
+use crate::util::error::{Error, Result};
+use crate::util::ratio::Ratio;
 
 pub(super) struct Listed {
     /// As `add` takes it.

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Plan;
 use crate::agent::Agent;
-use crate::base::error::Result;
-use crate::base::notice::{Notices, some_skills};
-use crate::base::path::RealPath;
 use crate::deploy::{CopyAction, Receipt};
 use crate::home::budget::Reader;
 use crate::object::{TreeId, TreePath};
 use crate::skill::SkillId;
+use crate::util::error::Result;
+use crate::util::notice::{Notices, some_skills};
+use crate::util::path::RealPath;
 
 impl Plan<'_> {
     /// With `is_whole`, a target that is over its budget is named even if nothing arrives there.

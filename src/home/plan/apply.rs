@@ -5,13 +5,10 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::{Chore, Consent, Deployment, Plan};
-use crate::base::error::Result;
-use crate::base::notice::{Need, Warning};
-use crate::base::path::RealPath;
 use crate::catalog::Settings;
-use crate::curate::seal::signing_key;
+use crate::curate::sign::signing_key;
 use crate::deploy::{
-    Commit, Deployer, LockedSites, Obstacle, Skipped, is_armed, needs_recovery, remove_state,
+    Commit, Deployer, LockedDirs, SkipReason, Skipped, is_armed, needs_recovery, remove_state,
 };
 use crate::exchange::pool::folder::{PoolFolder, add_snapshots};
 use crate::folder::STATE_FOLDER;
@@ -20,6 +17,9 @@ use crate::home::{Home, ordered_ids, purge};
 use crate::object::SnapshotId;
 use crate::project::{self, Project};
 use crate::store::{HomeLock, OperationId, OperationLog};
+use crate::util::error::Result;
+use crate::util::notice::{Need, Warning};
+use crate::util::path::RealPath;
 
 /// What came of applying a plan.
 #[must_use = "a part may have been left undone"]
@@ -80,7 +80,7 @@ impl<'a> Plan<'a> {
 
     /// Whether `left` says that a folder of this plan could not be recovered.
     fn is_held_up_by(&self, left: &Skipped) -> bool {
-        matches!(left.obstacle, Obstacle::Failed(_))
+        matches!(left.obstacle, SkipReason::Failed(_))
             && left.path.is_root()
             && needs_recovery(&left.root)
             && self.sites.iter().any(|site| site.root == left.root)
@@ -141,7 +141,7 @@ impl Outcome<'_> {
         }
         let sites = loop {
             KnownFolders::remember(&self.plan, &self.plan.folders, &lock)?;
-            let sites = deployer.lock_sites(&self.plan.sites);
+            let sites = deployer.lock_dirs(&self.plan.sites);
             warnings.extend(sites.has_recovered.then(|| Warning {
                 code: "recovered",
                 message: "cleared up after another writer that was interrupted".into(),
@@ -192,7 +192,7 @@ impl Outcome<'_> {
         Ok(())
     }
 
-    fn commit(&mut self, deployer: &Deployer<'_>, sites: LockedSites) -> Result<()> {
+    fn commit(&mut self, deployer: &Deployer<'_>, sites: LockedDirs) -> Result<()> {
         let Plan { before, after, request, .. } = &self.plan;
         let mut settings = None;
         if after.settings != before.settings {
@@ -331,8 +331,8 @@ impl Recovery {
 
 fn left_undone(Skipped { root, path, obstacle }: &Skipped) -> Warning {
     let message = match obstacle {
-        Obstacle::Failed(error) => error.with_next_step(),
-        Obstacle::Leftover(folder) => {
+        SkipReason::Failed(error) => error.with_next_step(),
+        SkipReason::Leftover(folder) => {
             format!("`{}` could not be deleted; it is in the store, so delete it", folder.display())
         }
         _ => format!("`{root}/{path}` has changed since the interruption, and was left as it is"),

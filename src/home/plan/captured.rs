@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Plan;
-use crate::base::error::Result;
-use crate::base::path::RealPath;
-use crate::base::progress::Task;
-use crate::deploy::survey::{Form, Survey, Wanted};
+use crate::deploy::survey::{CopyKind, TargetScan, Wanted};
 use crate::home::destination::Destination;
 use crate::object::TreeId;
 use crate::skill::SkillId;
+use crate::util::error::Result;
+use crate::util::path::RealPath;
+use crate::util::progress::Task;
 
 pub(in crate::home) struct Captured {
     pub(in crate::home) root: RealPath,
@@ -70,7 +70,7 @@ impl Plan<'_> {
                     .map(|wanted| &wanted.owner)
                     .or(goal.owners.keys().next())?
                     .clone();
-                let form = goal.wanted.get(id).map_or(Form::Copy, |wanted| wanted.form);
+                let form = goal.wanted.get(id).map_or(CopyKind::Copy, |wanted| wanted.form);
                 Some((
                     id.clone(),
                     Wanted { canonical: *canonical, deployed: *deployed, owner, form },
@@ -81,7 +81,7 @@ impl Plan<'_> {
             goal.is_committed = false;
             (goal.only, goal.wanted) = (Some(wanted.keys().cloned().collect()), wanted);
             self.sites.push(
-                Survey::of(&self.home.store, goal, self.home.caching(), &task)?
+                TargetScan::of(&self.home.store, goal, self.home.caching(), &task)?
                     .into_plan(false)?
                     .receipts_only(),
             );

@@ -6,8 +6,6 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Chore, Plan};
-use crate::base::error::Result;
-use crate::base::notice::counted;
 use crate::catalog::Settings;
 use crate::curate::{CatalogChanges, RecordChange, SkillChange, TrustAction, TrustChange};
 use crate::deploy::CopyChange;
@@ -15,6 +13,8 @@ use crate::object::{TreeId, TreePath};
 use crate::project::Project;
 use crate::skill::SkillId;
 use crate::source::without_credentials;
+use crate::util::error::Result;
+use crate::util::notice::pluralize;
 
 /// One item of a plan.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -156,11 +156,13 @@ impl Plan<'_> {
             }));
         }
         if !self.request.stored.is_empty() {
-            self.changes
-                .push(Change::store(StoreAction::Keep, counted(self.request.stored.len(), "tree")));
+            self.changes.push(Change::store(
+                StoreAction::Keep,
+                pluralize(self.request.stored.len(), "tree"),
+            ));
         }
         if !self.home_copies.is_empty() {
-            let copies = counted(self.home_copies.len(), "copy");
+            let copies = pluralize(self.home_copies.len(), "copy");
             self.changes.push(Change::store(
                 StoreAction::Keep,
                 format!(

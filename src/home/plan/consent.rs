@@ -1,6 +1,6 @@
 //! Whether what a caller has said beforehand is consent to a plan.
 
-use crate::base::notice::Need;
+use crate::util::notice::Need;
 
 /// What a person agreed to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,7 +14,7 @@ pub enum Consent {
 
 /// What a caller has said before seeing the plan.
 #[derive(Clone, Copy)]
-pub(crate) struct Stance<'a> {
+pub(crate) struct ConsentFlags<'a> {
     pub(crate) yes: bool,
     /// The start of the id of the only plan that is agreed to.
     pub(crate) plan: Option<&'a str>,
@@ -24,7 +24,7 @@ pub(crate) struct Stance<'a> {
 }
 
 /// What is to be done with a plan.
-pub(crate) enum Course {
+pub(crate) enum ConsentDecision {
     /// It is only shown, being stopped or a dry run.
     Leave,
     Refuse(Need),
@@ -42,28 +42,28 @@ pub(crate) struct Proposal<'a> {
     pub(crate) has_commands: bool,
 }
 
-impl Stance<'_> {
+impl ConsentFlags<'_> {
     pub(crate) fn covers(self, proposal: &Proposal<'_>) -> bool {
         self.yes || self.plan.is_some() || !proposal.needs_consent
     }
 
-    pub(crate) fn course(self, proposal: &Proposal<'_>) -> Course {
+    pub(crate) fn course(self, proposal: &Proposal<'_>) -> ConsentDecision {
         match self.plan {
-            _ if proposal.is_stopped => Course::Leave,
+            _ if proposal.is_stopped => ConsentDecision::Leave,
             Some(id) if !proposal.id.starts_with(id) => {
                 let message =
                     format!("the plan is now {:.12}, not {id}, so nothing was done", proposal.id);
-                Course::Refuse(Need::rerun("stale-plan", message, &["--dry-run"]))
+                ConsentDecision::Refuse(Need::rerun("stale-plan", message, &["--dry-run"]))
             }
-            _ if self.dry_run => Course::Leave,
-            Some(_) => Course::Apply(Consent::ToPlan),
-            None if self.covers(proposal) => Course::Apply(Consent::ToCommand),
-            None if self.can_ask => Course::Ask,
+            _ if self.dry_run => ConsentDecision::Leave,
+            Some(_) => ConsentDecision::Apply(Consent::ToPlan),
+            None if self.covers(proposal) => ConsentDecision::Apply(Consent::ToCommand),
+            None if self.can_ask => ConsentDecision::Ask,
             None => {
                 let flags = &["--yes", "--allow-commands"][..=usize::from(proposal.has_commands)];
                 let message =
                     format!("nothing was changed: this plan needs `{}`", flags.join("` and `"));
-                Course::Refuse(Need::rerun("consent", message, flags))
+                ConsentDecision::Refuse(Need::rerun("consent", message, flags))
             }
         }
     }

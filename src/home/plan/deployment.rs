@@ -3,19 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Plan;
-use crate::base::error::{ErrorKind, Result};
-use crate::base::notice::Need;
-use crate::base::path::RealPath;
-use crate::base::progress::Task;
 use crate::catalog::{Difference, Skill};
-use crate::deploy::survey::{Caching, Goal, Survey};
-use crate::deploy::{self, Files, Intent, Obstacle, Receipt, SitePlan, Skipped};
+use crate::deploy::survey::{Caching, DesiredState, TargetScan};
+use crate::deploy::{self, DirPlan, Files, Intent, Receipt, SkipReason, Skipped};
 use crate::exchange::pool::SNAPSHOTS;
 use crate::home::destination::{Destination, Destinations};
 use crate::object::Node;
 use crate::project::{LOCK, MARKER, PAUSED};
 use crate::skill::SkillId;
 use crate::store::OperationId;
+use crate::util::error::{ErrorKind, Result};
+use crate::util::notice::Need;
+use crate::util::path::RealPath;
+use crate::util::progress::Task;
 
 /// Which copies to bring in line.
 #[derive(Clone, Debug, Default)]
@@ -155,9 +155,9 @@ impl Plan<'_> {
             let planned = goal
                 .and_then(|mut goal| {
                     goal.formerly.extend(captured);
-                    Survey::of(
+                    TargetScan::of(
                         &self.home.store,
-                        Goal { adopted, ..goal },
+                        DesiredState { adopted, ..goal },
                         self.home.caching(),
                         &task,
                     )
@@ -173,7 +173,7 @@ impl Plan<'_> {
                     self.claimable.extend(claimable.map(|skill| (root.clone(), skill.id.clone())));
                     survey.into_plan_forcing(|id| options.force && !self.spared.contains(id))
                 });
-            let site = planned.unwrap_or_else(|error| SitePlan::failed(&root, error));
+            let site = planned.unwrap_or_else(|error| DirPlan::failed(&root, error));
             if let Some(presented) = presented {
                 mentioned.extend(options.skills.iter().filter(|id| presented.has(id)));
                 self.add_presented(&site, &presented)?;
@@ -218,9 +218,9 @@ impl Plan<'_> {
         {
             let planned = place.goal.and_then(|mut goal| {
                 goal.is_committed = false;
-                Survey::of(&self.home.store, goal, self.home.caching(), &task)?.into_plan(false)
+                TargetScan::of(&self.home.store, goal, self.home.caching(), &task)?.into_plan(false)
             });
-            self.sites.extend(planned.map(SitePlan::receipts_only));
+            self.sites.extend(planned.map(DirPlan::receipts_only));
         }
         Ok(())
     }
@@ -256,7 +256,7 @@ impl Plan<'_> {
             let intent = hand_edits.as_ref().unwrap_or(intent);
             let planned =
                 deploy::revert(&self.home.store, intent, force, &self.after.catalog.trust);
-            let site = planned.unwrap_or_else(|error| SitePlan::failed(&intent.root, error));
+            let site = planned.unwrap_or_else(|error| DirPlan::failed(&intent.root, error));
             if let Some(need) = partly_undone_upgrade(operation, intent, &site) {
                 self.notices.stop(need);
                 continue;
@@ -289,9 +289,9 @@ impl Plan<'_> {
                 self.notices.stop(Need::manual("stubs", message));
             }
             let planned = goal.and_then(|goal| {
-                Survey::of(&self.home.store, goal, self.home.caching(), &task)?.into_ejection()
+                TargetScan::of(&self.home.store, goal, self.home.caching(), &task)?.into_ejection()
             });
-            self.sites.push(planned.unwrap_or_else(|error| SitePlan::failed(&root, error)));
+            self.sites.push(planned.unwrap_or_else(|error| DirPlan::failed(&root, error)));
         }
         Ok(())
     }
@@ -301,25 +301,25 @@ impl Plan<'_> {
         let place = root.join(path).components().as_path().display().to_string();
         let is_target = self.sites.iter().any(|site| site.root == *root && site.is_target());
         let (code, how) = match (obstacle, &self.request.deployment) {
-            (Obstacle::Drifted, Deployment::Revert { .. }) => {
+            (SkipReason::Drifted, Deployment::Revert { .. }) => {
                 ("drifted", "has been edited or replaced since")
             }
-            (Obstacle::Drifted, _) => ("drifted", "has been edited"),
-            (Obstacle::Foreign, _) => ("foreign", "was put there by someone else"),
-            (Obstacle::Leftover(folder), _) => {
+            (SkipReason::Drifted, _) => ("drifted", "has been edited"),
+            (SkipReason::Foreign, _) => ("foreign", "was put there by someone else"),
+            (SkipReason::Leftover(folder), _) => {
                 let message = format!(
                     "not all that was replaced in `{place}` could be deleted; it is in the store, so delete `{}`",
                     folder.display()
                 );
                 return Need::manual("leftover", message);
             }
-            (Obstacle::Revoked, _) => {
+            (SkipReason::Revoked, _) => {
                 return Need::manual(
                     "revoked",
                     format!("`{place}` was not put back, since that content has been revoked"),
                 );
             }
-            (Obstacle::Failed(error), _) => {
+            (SkipReason::Failed(error), _) => {
                 let message = format!("`{place}` was left as it is: {error}; {}", error.hint());
                 let is_in_the_store = error.kind() == ErrorKind::Damaged && !path.is_root();
                 return if is_in_the_store {
@@ -334,17 +334,24 @@ impl Plan<'_> {
             (Deployment::Revert { operation, .. }, _) => {
                 Need::run(code, message, &["undo", &operation.to_string(), "--force"])
             }
-            (_, Ok(id)) if is_target => self.ways_out(Need::manual(code, message), skipped, &id),
+            (_, Ok(id)) if is_target => {
+                self.suggest_remedy(Need::manual(code, message), skipped, &id)
+            }
             _ => Need::manual(code, message),
         }
     }
 
     /// An agent runs a remedy unread, so none discards what may be an edit.
-    fn ways_out(&self, Need { code, message, .. }: Need, skipped: &Skipped, id: &SkillId) -> Need {
+    fn suggest_remedy(
+        &self,
+        Need { code, message, .. }: Need,
+        skipped: &Skipped,
+        id: &SkillId,
+    ) -> Need {
         let is_pinned =
             self.project.iter().any(|[_, project]| project.is_pinned_at(&skipped.root, id));
         let (root, is_drifted) =
-            (skipped.root.to_string(), matches!(skipped.obstacle, Obstacle::Drifted));
+            (skipped.root.to_string(), matches!(skipped.obstacle, SkipReason::Drifted));
         if !is_drifted && !is_pinned {
             let is_claimable = self.claimable.contains(&(skipped.root.clone(), id.clone()));
             // An entry that nobody owns is an orphan's: the copy may be newer than all we have.
@@ -396,7 +403,7 @@ impl Plan<'_> {
 
 /// An upgrade is undone whole or not at all. Otherwise its marker would go back and its migrated
 /// data would not, and the next upgrade would migrate that data again.
-fn partly_undone_upgrade(operation: OperationId, intent: &Intent, site: &SitePlan) -> Option<Need> {
+fn partly_undone_upgrade(operation: OperationId, intent: &Intent, site: &DirPlan) -> Option<Need> {
     if site.skipped.is_empty() || !(intent.touches(MARKER) || intent.touches(PAUSED)) {
         return None;
     }

@@ -6,9 +6,9 @@ use rayon::prelude::*;
 
 use super::Plan;
 use crate::agent::Agent;
-use crate::base::error::Result;
-use crate::base::notice::some_skills;
 use crate::skill::SkillId;
+use crate::util::error::Result;
+use crate::util::notice::some_skills;
 
 impl Plan<'_> {
     pub(super) fn vet_arrivals(&mut self) -> Result<()> {

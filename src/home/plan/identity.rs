@@ -2,14 +2,14 @@
 
 use serde::de::IgnoredAny;
 
-use crate::base::error::Result;
-use crate::base::notice::Warning;
-use crate::home::{Current, Home};
+use crate::home::{Home, HomeState};
 use crate::store::OperationLog;
 use crate::trust::{Fingerprint, Signer, SigningKey};
+use crate::util::error::Result;
+use crate::util::notice::Warning;
 
 /// Returns a warning if the home's own key has been lost or replaced since it last signed.
-pub(super) fn changed_identity(home: &Home, current: &Current<'_>) -> Result<Option<Warning>> {
+pub(super) fn changed_identity(home: &Home, current: &HomeState<'_>) -> Result<Option<Warning>> {
     if current.settings.signing_key.is_some() {
         return Ok(None);
     }

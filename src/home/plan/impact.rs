@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Plan;
-use crate::base::error::Result;
-use crate::base::notice::some_skills;
-use crate::base::progress::Task;
 use crate::catalog::{Subject, TargetName};
 use crate::curate::effects::Impact;
-use crate::deploy::survey::{Caching, State, Survey, Surveyed};
+use crate::deploy::survey::{Caching, ScannedSkill, State, TargetScan};
 use crate::home::destination::Destination;
 use crate::skill::SkillId;
+use crate::util::error::Result;
+use crate::util::notice::some_skills;
+use crate::util::progress::Task;
 
 /// Not even a cache in a target may change.
 const READ_ONLY: Caching = Caching { trust: true, refresh: false };
@@ -51,7 +51,7 @@ impl Plan<'_> {
                         .filter(|((there, _), _)| *there == root)
                         .map(|((_, id), [_, exact])| (id.clone(), *exact)),
                 );
-                Survey::of(&self.home.store, goal, READ_ONLY, &task)
+                TargetScan::of(&self.home.store, goal, READ_ONLY, &task)
             });
             let Ok(survey) = survey.inspect_err(|error| {
                 self.notices.warn(
@@ -115,12 +115,13 @@ impl Plan<'_> {
                 continue;
             };
             let Ok(survey) =
-                Survey::of(&self.home.store, goal, READ_ONLY, &Task::begin(&(), "", None))
+                TargetScan::of(&self.home.store, goal, READ_ONLY, &Task::begin(&(), "", None))
             else {
                 continue;
             };
             for id in &ids {
-                let state = survey.skills.iter().find(|copy| copy.id == *id).map(Surveyed::state);
+                let state =
+                    survey.skills.iter().find(|copy| copy.id == *id).map(ScannedSkill::state);
                 let (code, how) = match state
                     .or_else(|| root.join(id.as_str()).exists().then_some(State::Foreign))
                 {
@@ -136,7 +137,7 @@ impl Plan<'_> {
 }
 
 impl Impact {
-    pub(super) fn count(&mut self, copy: &Surveyed) {
+    pub(super) fn count(&mut self, copy: &ScannedSkill) {
         match (copy.state(), &copy.wanted) {
             (State::Healthy, _) => {}
             (State::Missing, _) => self.install += 1,

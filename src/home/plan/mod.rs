@@ -19,7 +19,7 @@ pub use apply::Outcome;
 pub(super) use captured::Captured;
 pub use change::{Change, PinChange, SettingChange, StoreAction, StoreChange};
 pub use consent::Consent;
-pub(crate) use consent::{Course, Proposal, Stance};
+pub(crate) use consent::{ConsentDecision, ConsentFlags, Proposal};
 pub(super) use deployment::Deployment;
 pub use deployment::SyncOptions;
 pub(super) use pool::PoolRequest;
@@ -30,22 +30,22 @@ use super::gc::Collection;
 use super::project::{PinEdit, Stubs};
 use super::purge::Purge;
 use super::push::Push;
-use super::{Current, Home};
-use crate::base::error::Result;
-use crate::base::notice::{Need, Notices, Warning};
-use crate::base::path::RealPath;
+use super::{Home, HomeState};
 use crate::catalog::{ProfileName, TargetName};
 use crate::curate::effects::{Effect, Impact};
-use crate::curate::seal::Lineage;
+use crate::curate::sign::Lineage;
 use crate::curate::{self, CatalogChanges, Edit};
-use crate::deploy::{Obstacle, SitePlan};
+use crate::deploy::{DirPlan, SkipReason};
 use crate::exchange::remote::Address;
 use crate::object::{ObjectId, SnapshotId, TreeId};
+use crate::platform::memory;
 use crate::project::Project;
 use crate::skill::SkillId;
 use crate::store::{OperationId, OperationLog};
-use crate::system::memory;
 use crate::trust::Fingerprint;
+use crate::util::error::Result;
+use crate::util::notice::{Need, Notices, Warning};
+use crate::util::path::RealPath;
 
 /// What a command asks for. It can be planned again, against a newer home.
 #[derive(Default)]
@@ -89,15 +89,15 @@ impl Request {
 pub struct Plan<'a> {
     pub(super) home: &'a Home,
     request: Arc<Request>,
-    pub(super) before: Current<'a>,
+    pub(super) before: HomeState<'a>,
     /// Its head is the old one until the plan is sealed.
-    pub(super) after: Current<'a>,
+    pub(super) after: HomeState<'a>,
     lineage: Lineage,
     pub(super) message: String,
     /// The project before and after, if the command has looked at one.
     pub(super) project: Option<[Project; 2]>,
     pub(super) writes_git_rules: bool,
-    pub(super) sites: Vec<SitePlan>,
+    pub(super) sites: Vec<DirPlan>,
     /// Which of `sites` is the pool folder.
     pool_site: Option<usize>,
     folders: Folders,
@@ -212,7 +212,7 @@ impl Plan<'_> {
     pub(crate) fn drifted(&self) -> Vec<SkillId> {
         let skipped =
             self.sites.iter().filter(|site| site.is_target()).flat_map(|site| &site.skipped);
-        let edited = skipped.filter(|skipped| matches!(skipped.obstacle, Obstacle::Drifted));
+        let edited = skipped.filter(|skipped| matches!(skipped.obstacle, SkipReason::Drifted));
         edited
             .filter_map(|skipped| skipped.path.to_string().parse().ok())
             .collect::<BTreeSet<_>>()
@@ -226,7 +226,7 @@ impl Plan<'_> {
     }
 
     fn edit(&mut self, edit: &dyn Edit) -> Result<(CatalogChanges, BTreeSet<SkillId>)> {
-        let Current { head, catalog, settings } = &self.before;
+        let HomeState { head, catalog, settings } = &self.before;
         let preview = curate::preview(
             *head,
             catalog,

@@ -1,15 +1,15 @@
 //! The part of a plan that keeps the pool folder in step.
 
 use super::Plan;
-use crate::base::error::Result;
-use crate::base::notice::Need;
-use crate::base::path::RealPath;
 use crate::catalog::Catalog;
 use crate::exchange::pool::folder::PoolFolder;
 use crate::home::export;
 use crate::object::TreeId;
 use crate::skill::SkillId;
 use crate::store::History;
+use crate::util::error::Result;
+use crate::util::notice::Need;
+use crate::util::path::RealPath;
 
 /// A command that is about a pool folder.
 pub(in crate::home) struct PoolRequest {

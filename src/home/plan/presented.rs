@@ -3,22 +3,26 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Plan;
-use crate::base::error::Result;
-use crate::base::notice::{Need, some_skills};
-use crate::base::progress::Task;
 use crate::catalog::graph::reach;
 use crate::curate::effects::Impact;
-use crate::deploy::survey::{Caching, Survey};
-use crate::deploy::{Obstacle, Receipt, SitePlan};
+use crate::deploy::survey::{Caching, TargetScan};
+use crate::deploy::{DirPlan, Receipt, SkipReason};
 use crate::folder::compare::{Detail, Version};
 use crate::home::copies::HomeCopy;
 use crate::home::destination::Destination;
-use crate::home::present::Presented;
+use crate::home::present::RenderedTarget;
 use crate::object::{TreeId, TreePath};
 use crate::skill::SkillId;
+use crate::util::error::Result;
+use crate::util::notice::{Need, some_skills};
+use crate::util::progress::Task;
 
 impl Plan<'_> {
-    pub(super) fn add_presented(&mut self, site: &SitePlan, presented: &Presented) -> Result<()> {
+    pub(super) fn add_presented(
+        &mut self,
+        site: &DirPlan,
+        presented: &RenderedTarget,
+    ) -> Result<()> {
         self.routed.extend(presented.router().map(|_| site.root.clone()));
         let faulty = self.home.faulty_copies(&presented.copies, self.home.caching())?;
         self.home_copies.extend(faulty.into_iter().map(|(copy, _)| copy));
@@ -29,7 +33,7 @@ impl Plan<'_> {
             .for_each(|message| self.notices.warn("rendering", message));
         self.warn_of_local_files_beside_stubs(site, presented);
         let edited = site.skipped.iter().filter(|skipped| {
-            matches!(skipped.obstacle, Obstacle::Drifted) && !presented.copies.is_empty()
+            matches!(skipped.obstacle, SkipReason::Drifted) && !presented.copies.is_empty()
         });
         for id in edited.filter_map(|skipped| skipped.path.to_string().parse::<SkillId>().ok()) {
             let (receipt, store) = (Receipt::load(&site.root)?.0, &self.home.store);
@@ -54,7 +58,7 @@ impl Plan<'_> {
 
     /// A skill with a stub runs from the home's copy, which every target shares. One target's local
     /// files, such as its credentials, are therefore not taken there unasked.
-    fn warn_of_local_files_beside_stubs(&mut self, site: &SitePlan, presented: &Presented) {
+    fn warn_of_local_files_beside_stubs(&mut self, site: &DirPlan, presented: &RenderedTarget) {
         for change in site.changes().filter(|change| !change.local.is_empty()) {
             let is_this_skill = |(id, _): &&HomeCopy| change.path.to_string() == id.as_str();
             let Some((id, tree)) = presented.copies.iter().find(is_this_skill) else { continue };
@@ -73,7 +77,7 @@ impl Plan<'_> {
     /// that the scan keeps out, with their ids.
     pub(super) fn keep_graphs_whole(&mut self, blocked: &BTreeMap<TreeId, SkillId>) -> Result<()> {
         let is_lacking =
-            |obstacle: &Obstacle| matches!(obstacle, Obstacle::Foreign | Obstacle::Failed(_));
+            |obstacle: &SkipReason| matches!(obstacle, SkipReason::Foreign | SkipReason::Failed(_));
         for site in self.sites.iter_mut().filter(|site| site.is_target()) {
             let skipped = site
                 .skipped
@@ -132,7 +136,7 @@ impl Plan<'_> {
             found.places.into_iter().filter(|place| !place.names.is_disjoint(&rendered))
         {
             match goal.and_then(|goal| {
-                Survey::of(
+                TargetScan::of(
                     &self.home.store,
                     goal,
                     Caching { trust: true, refresh: false },

@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Commission, Member};
-use crate::base::error::Result;
-use crate::base::name::{MAX_LENGTH, slugify};
+use super::{Member, RenderRequest};
 use crate::catalog::{Category, Skill, SourceName};
 use crate::project::{Pin, PinOrigin};
-use crate::render::links::Whereabouts;
+use crate::render::links::RepoLocation;
 use crate::skill::{SkillId, SkillRole};
 use crate::source::{GitUrl, Location};
+use crate::util::error::Result;
+use crate::util::name::{MAX_LENGTH, slugify};
 
 const NO_SOURCE: &str = "local";
 
@@ -20,18 +20,18 @@ pub(super) struct Labels {
     pub(super) source: String,
     /// What its source gives it.
     pub(super) skill_role: Option<SkillRole>,
-    pub(super) origin: Option<(Location, Whereabouts)>,
+    pub(super) origin: Option<(Location, RepoLocation)>,
 }
 
 fn at_commit(
     url: &GitUrl,
     commit: &str,
     path: &crate::object::TreePath,
-) -> Option<(Location, Whereabouts)> {
+) -> Option<(Location, RepoLocation)> {
     let location = Location::Git { url: url.clone(), reference: Some(commit.parse().ok()?) };
     Some((
         location,
-        Whereabouts {
+        RepoLocation {
             repository: url.identity().into(),
             commit: commit.into(),
             path: path.clone(),
@@ -40,7 +40,7 @@ fn at_commit(
 }
 
 /// Many repositories are just called `skills`, so their owner is named too.
-fn slug_of(origin: Option<&(Location, Whereabouts)>) -> Option<String> {
+fn slug_of(origin: Option<&(Location, RepoLocation)>) -> Option<String> {
     let mut names: Vec<_> = origin?.1.repository.rsplit(['/', ':']).take(2).collect();
     names.reverse();
     Some(slugify(&names.join("-"), MAX_LENGTH)).filter(|slug| !slug.is_empty())
@@ -48,7 +48,7 @@ fn slug_of(origin: Option<&(Location, Whereabouts)>) -> Option<String> {
 
 impl Labels {
     fn of_pin(pin: &Pin) -> Self {
-        let origin = match pin.beneath().origin {
+        let origin = match pin.without_overlay().origin {
             PinOrigin::Git { url, commit, path, .. } => at_commit(&url, &commit.to_string(), &path),
             PinOrigin::Project(_) | PinOrigin::Vendored => None,
         };
@@ -74,7 +74,7 @@ impl Labels {
     }
 }
 
-impl Commission<'_> {
+impl RenderRequest<'_> {
     pub(super) fn labels(&self, members: &[Member]) -> Result<BTreeMap<SkillId, Labels>> {
         if let Some(project) = self.project {
             return Ok(project

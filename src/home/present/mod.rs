@@ -11,20 +11,20 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::copies::HomeCopy;
-use super::{Current, Home};
-use crate::base::checksum::{guarded, intact};
-use crate::base::error::{Error, Result};
+use super::{Home, HomeState};
 use crate::catalog::{Mode, Presentation};
 use crate::deploy::Owner;
-use crate::deploy::survey::{Form, Goal, Wanted};
+use crate::deploy::survey::{CopyKind, DesiredState, Wanted};
 use crate::object::TreeId;
 use crate::project::Project;
 use crate::render::stub::Listed;
 use crate::skill::SkillId;
+use crate::util::checksum::{verify_checksum, with_checksum};
+use crate::util::error::{Error, Result};
 
 /// One folder to fill, for one owner.
-pub(super) struct Commission<'a> {
-    pub(super) current: &'a Current<'a>,
+pub(super) struct RenderRequest<'a> {
+    pub(super) current: &'a HomeState<'a>,
     pub(super) presentation: &'a Presentation,
     /// Its lock then says all that the catalog otherwise would.
     pub(super) project: Option<&'a Project>,
@@ -47,12 +47,12 @@ struct Item {
     skill: Option<SkillId>,
     canonical: TreeId,
     deployed: TreeId,
-    form: Form,
+    form: CopyKind,
 }
 
 /// What a commission comes to.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Presented {
+pub(super) struct RenderedTarget {
     items: Vec<Item>,
     /// The skills that lie within the router.
     pub(super) beneath: Vec<SkillId>,
@@ -64,9 +64,9 @@ pub(super) struct Presented {
     failures: BTreeMap<SkillId, Error>,
 }
 
-impl Presented {
+impl RenderedTarget {
     pub(super) fn router(&self) -> Option<&SkillId> {
-        self.items.iter().find(|item| item.form == Form::Router).map(|item| &item.folder)
+        self.items.iter().find(|item| item.form == CopyKind::Router).map(|item| &item.folder)
     }
 
     pub(super) fn has(&self, skill: &SkillId) -> bool {
@@ -89,7 +89,7 @@ impl Presented {
     }
 }
 
-impl Commission<'_> {
+impl RenderRequest<'_> {
     /// Committed files must be the same on every machine.
     fn hides_router(&self) -> bool {
         self.current.settings.disabled.router
@@ -104,10 +104,10 @@ impl Home {
     /// goal to what `only` those skills concern.
     pub(super) fn present(
         &self,
-        commission: &Commission<'_>,
-        goal: &mut Goal,
+        commission: &RenderRequest<'_>,
+        goal: &mut DesiredState,
         only: Option<&BTreeSet<SkillId>>,
-    ) -> Result<Arc<Presented>> {
+    ) -> Result<Arc<RenderedTarget>> {
         let (owned, others) = std::mem::take(&mut goal.wanted)
             .into_iter()
             .partition::<BTreeMap<_, _>, _>(|(_, wanted)| wanted.owner == commission.owner);
@@ -139,7 +139,7 @@ impl Home {
                     canonical: tree,
                     deployed: tree,
                     owner: commission.owner.clone(),
-                    form: Form::Copy,
+                    form: CopyKind::Copy,
                 },
             );
             goal.unknown.insert(id.clone(), error.clone());
@@ -160,10 +160,10 @@ impl Home {
 
     fn presented(
         &self,
-        commission: &Commission<'_>,
-        goal: &Goal,
+        commission: &RenderRequest<'_>,
+        goal: &DesiredState,
         members: Vec<Member>,
-    ) -> Result<Arc<Presented>> {
+    ) -> Result<Arc<RenderedTarget>> {
         let (layout, catalog) = (self.store.layout(), &commission.current.catalog);
         let mut presentation = commission.presentation.clone();
         // Only a router depends on who reads it, so other targets share their renderings.
@@ -186,11 +186,11 @@ impl Home {
             blake3::hash(format!("{} {}", goal.root, commission.owner).as_bytes()).to_hex()
         ));
         let stored = fs_err::read(&path).unwrap_or_default();
-        let stored = intact(key.as_bytes(), &stored);
+        let stored = verify_checksum(key.as_bytes(), &stored);
         let known = self.renderings.lock().get(&key).cloned();
         let presented = known.or_else(|| {
             // Its trees were stored only if some plan was applied with them.
-            let is_usable = |presented: &Presented| {
+            let is_usable = |presented: &RenderedTarget| {
                 presented
                     .items
                     .iter()
@@ -208,7 +208,7 @@ impl Home {
                 let bytes = encode(&*presented)?;
                 let _ = layout
                     .create_cache()
-                    .map(|()| fs_err::write(&path, guarded(key.as_bytes(), &bytes)));
+                    .map(|()| fs_err::write(&path, with_checksum(key.as_bytes(), &bytes)));
             }
         }
         Ok(presented)

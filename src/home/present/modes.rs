@@ -8,12 +8,11 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::labels::Labels;
-use super::{Commission, Item, Member, Presented};
+use super::{Item, Member, RenderRequest, RenderedTarget};
 use crate::agent::{Agent, Hiding};
-use crate::base::error::{Error, Result};
 use crate::catalog::graph::reach;
 use crate::catalog::{Mode, Policy};
-use crate::deploy::survey::Form;
+use crate::deploy::survey::CopyKind;
 use crate::home::Home;
 use crate::object::{Node, TreeId, TreePath};
 use crate::render::router::{self, Routed};
@@ -21,6 +20,7 @@ use crate::render::stub::{self, Listed};
 use crate::render::{self, folder_of_manifest, hide, links};
 use crate::skill::{ROUTER, SkillId, Summary, manifest_of};
 use crate::source::{Fetcher, Location, Source};
+use crate::util::error::{Error, Result};
 
 /// A member that has been read.
 struct Read {
@@ -35,7 +35,7 @@ struct Read {
 
 struct Renderer<'a> {
     home: &'a Home,
-    commission: &'a Commission<'a>,
+    commission: &'a RenderRequest<'a>,
     policy: Policy,
     labels: BTreeMap<SkillId, Labels>,
     commits: Mutex<HashMap<String, Result<Arc<Source>>>>,
@@ -43,13 +43,13 @@ struct Renderer<'a> {
 
 pub(super) fn render(
     home: &Home,
-    commission: &Commission<'_>,
+    commission: &RenderRequest<'_>,
     members: Vec<Member>,
-) -> Result<Presented> {
+) -> Result<RenderedTarget> {
     let (policy, labels) = (commission.current.catalog.policy()?, commission.labels(&members)?);
     let (renderer, mut presented) = (
         Renderer { home, commission, policy, labels, commits: Mutex::default() },
-        Presented::default(),
+        RenderedTarget::default(),
     );
     let outcomes = home.store.map_in_stored_order(
         members,
@@ -74,11 +74,13 @@ pub(super) fn render(
     renderer.free_names(&mut skills)?;
     let (blocked, skills): (Vec<_>, Vec<_>) =
         skills.into_iter().partition(|skill| skill.is_blocked);
-    presented.items.extend(blocked.iter().map(|skill| skill.item(skill.member.tree, Form::Copy)));
+    presented
+        .items
+        .extend(blocked.iter().map(|skill| skill.item(skill.member.tree, CopyKind::Copy)));
     match commission.presentation.mode {
         Mode::Copy => presented
             .items
-            .extend(skills.iter().map(|skill| skill.item(skill.member.tree, Form::Copy))),
+            .extend(skills.iter().map(|skill| skill.item(skill.member.tree, CopyKind::Copy))),
         Mode::Router => {
             let lacking =
                 blocked.iter().map(|skill| &skill.member.id).chain(presented.failures.keys());
@@ -91,7 +93,7 @@ pub(super) fn render(
 }
 
 impl Read {
-    fn item(&self, deployed: TreeId, form: Form) -> Item {
+    fn item(&self, deployed: TreeId, form: CopyKind) -> Item {
         Item {
             folder: self.folder.clone(),
             skill: Some(self.member.id.clone()),
@@ -111,7 +113,7 @@ impl Renderer<'_> {
 
     /// Unless its role keeps it out. For a profile, resolution has seen to that.
     fn read(&self, mut member: Member) -> Result<Option<Read>> {
-        let (store, Commission { presentation, project, current, .. }) =
+        let (store, RenderRequest { presentation, project, current, .. }) =
             (&self.home.store, self.commission);
         let (id, labels) = (&member.id, self.labels.get(&member.id));
         if let Some((project, pin)) =
@@ -176,7 +178,7 @@ impl Renderer<'_> {
     /// A skill that was renamed to make way for a namesake gets its own name where that one's role
     /// keeps it out.
     fn free_names(&self, skills: &mut [Read]) -> Result<()> {
-        let (store, Commission { presentation, project, current, .. }) =
+        let (store, RenderRequest { presentation, project, current, .. }) =
             (&self.home.store, self.commission);
         let Some(wanted) = presentation.skill_role else { return Ok(()) };
         let (overrides, mut taken) = (
@@ -224,7 +226,7 @@ impl Renderer<'_> {
         &self,
         skills: &[Read],
         held_back: &BTreeSet<SkillId>,
-        presented: &mut Presented,
+        presented: &mut RenderedTarget,
     ) -> Result<()> {
         let (store, presentation) = (&self.home.store, self.commission.presentation);
         let agents: Vec<_> =
@@ -235,9 +237,9 @@ impl Renderer<'_> {
         let place = |skill: &Read| {
             let (tree, mut warning) = (skill.member.tree, None);
             let beside = match () {
-                () if presentation.visible.contains(&skill.member.id) => Some(skill.item(tree, Form::Copy)),
+                () if presentation.visible.contains(&skill.member.id) => Some(skill.item(tree, CopyKind::Copy)),
                 () if by_place => None,
-                () => hide::hide(store, tree, for_codex)?.map(|hidden| skill.item(hidden, Form::Hidden)).map_err(|file| {
+                () => hide::hide(store, tree, for_codex)?.map(|hidden| skill.item(hidden, CopyKind::Hidden)).map_err(|file| {
                     warning = Some(format!("`{}/{file}` cannot be edited safely, so that skill lies within the router, and cannot be invoked by name", skill.member.id));
                 }).ok(),
             };
@@ -299,11 +301,17 @@ impl Renderer<'_> {
             true => hide::hide_root(store, canonical, for_codex)?,
             false => canonical,
         };
-        presented.items.push(Item { folder, skill: None, canonical, deployed, form: Form::Router });
+        presented.items.push(Item {
+            folder,
+            skill: None,
+            canonical,
+            deployed,
+            form: CopyKind::Router,
+        });
         Ok(())
     }
 
-    fn stub(&self, skills: &[Read], presented: &mut Presented) -> Result<()> {
+    fn stub(&self, skills: &[Read], presented: &mut RenderedTarget) -> Result<()> {
         let stubs =
             skills.par_iter().map(|skill| self.stubs_of(skill)).collect::<Result<Vec<_>>>()?;
         let mut taken: BTreeSet<_> = skills
@@ -324,7 +332,7 @@ impl Renderer<'_> {
                 }
                 presented.items.push(Item {
                     folder: listed.id.clone(),
-                    ..skill.item(tree, Form::Stub(skill.member.tree))
+                    ..skill.item(tree, CopyKind::Stub(skill.member.tree))
                 });
                 presented.stubs.push(listed);
             }

@@ -1,21 +1,21 @@
 //! Moving pins to the edits that have been made to their copies.
 
 use super::{PinEdit, Pinnable};
-use crate::base::error::Result;
-use crate::base::merge::Side;
-use crate::base::notice::{Need, Notices};
-use crate::base::path::RealPath;
 use crate::curate::overlay::edits::{Revision, warn_of_signature};
 use crate::curate::overlay::merge::merge_trees;
-use crate::home::{Current, Home};
+use crate::home::{Home, HomeState};
 use crate::object::TreeId;
 use crate::project::{PinOrigin, Project};
+use crate::util::error::Result;
+use crate::util::merge::Side;
+use crate::util::notice::{Need, Notices};
+use crate::util::path::RealPath;
 
 impl Home {
     /// Moves the pins to `revisions`, of which the catalog then gets those that start from what it has.
     pub(in crate::home) fn capture_pins(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         project: Project,
         revisions: &mut Vec<Revision>,
         prefer: Option<Side>,
@@ -28,7 +28,7 @@ impl Home {
             let Some(tree) = self.merge_onto_pin(&revision, pin.tree, prefer, notices)? else {
                 continue;
             };
-            let (base, skill) = (pin.beneath(), current.catalog.skill(id)?);
+            let (base, skill) = (pin.without_overlay(), current.catalog.skill(id)?);
             let has_upstream = pin.base.is_some()
                 || base.origin != PinOrigin::Vendored
                 || skill.as_ref().is_some_and(|skill| !skill.latest_origins().is_empty());
@@ -39,7 +39,7 @@ impl Home {
                 base: None,
                 repository_license: base.repository_license,
             };
-            moves.push(Pinnable::over(base, tree));
+            moves.push(Pinnable::with_overlay(base, tree));
             match skill.and_then(|skill| skill.accepted) {
                 Some(from) if from == pin.tree => {
                     revisions.push(Revision { from, tree, ..revision })

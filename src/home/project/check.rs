@@ -2,20 +2,20 @@
 
 use std::collections::BTreeSet;
 
-use crate::base::error::Result;
-use crate::base::notice::Need;
 use crate::catalog::Catalog;
-use crate::home::{Current, Home, Plan};
+use crate::home::{Home, HomeState, Plan};
 use crate::object::SnapshotId;
 use crate::project::{Copies, Pin, PinOrigin, Project, VENDOR};
 use crate::skill::SkillId;
+use crate::util::error::Result;
+use crate::util::notice::Need;
 
 impl Home {
     /// The newest revisions that have accepted the project's pins, and the pins that none has.
     /// Both are empty unless the project or this machine demands signed trees.
     pub(in crate::home) fn vouching<'p>(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         project: &'p Project,
     ) -> (Vec<SnapshotId>, Vec<(&'p SkillId, &'p Pin)>) {
         let is_demanded = project.file.require_signed || current.settings.require_signed;
@@ -44,7 +44,7 @@ impl Home {
 
     pub(in crate::home) fn unsigned_pins(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         project: &Project,
     ) -> Vec<Need> {
         let need = |(id, pin): (&SkillId, &Pin)| {

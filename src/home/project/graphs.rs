@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use crate::base::error::Result;
-use crate::base::notice::Need;
 use crate::catalog::Mode;
 use crate::catalog::graph::reach;
 use crate::home::Plan;
 use crate::project::Project;
 use crate::skill::SkillId;
+use crate::util::error::Result;
+use crate::util::notice::Need;
 
 impl Plan<'_> {
     /// Lists and pins what `focus` requires, beside it. A requirement that is met only by this

@@ -3,13 +3,13 @@
 
 use std::collections::BTreeSet;
 
-use crate::base::error::Result;
 use crate::catalog::Catalog;
 use crate::catalog::exclusion::Exclusion;
 use crate::home::Home;
 use crate::project::{Pin, PinOrigin, Project};
 use crate::skill::{License, SkillId};
 use crate::source::{Location, Source};
+use crate::util::error::Result;
 
 /// Returns why `pin` is excluded, if its licence is not among those `allowed`. Without such a list
 /// nothing is read. The pin's tree must be in the store.
@@ -36,7 +36,7 @@ pub(in crate::home) fn license_for_deployment(
     if recorded.from.is_some() {
         return Ok(recorded);
     }
-    let original = pin.beneath();
+    let original = pin.without_overlay();
     let (location, path) = match original.origin {
         PinOrigin::Git { url, commit, path, .. } => {
             (Location::Git { url, reference: Some(commit) }, path)
@@ -55,7 +55,7 @@ pub(in crate::home) fn license_for_deployment(
 fn recorded_license(catalog: &Catalog<'_>, id: &SkillId, pin: &Pin) -> Result<License> {
     let skill = catalog.skill(id)?;
     let seen = skill.as_ref().and_then(|skill| {
-        skill.repository_license(pin.tree).or(skill.repository_license(pin.beneath().tree))
+        skill.repository_license(pin.tree).or(skill.repository_license(pin.without_overlay().tree))
     });
     License::of(catalog.store, pin.tree, seen.or(pin.repository_license.as_deref()))
 }

@@ -23,14 +23,10 @@ use super::add::Intake;
 use super::plan::{Deployment, Request};
 use super::update::{Followed, Upstream};
 use super::{
-    AddOptions, Addition, Current, FetchedSource, Home, Plan, RemoveOptions, SyncOptions,
+    AddOptions, Addition, FetchedSource, Home, HomeState, Plan, RemoveOptions, SyncOptions,
     UpdateCheck, UpdateState,
 };
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::merge::Side;
-use crate::base::notice::{Need, Notices};
-use crate::base::path::RealPath;
-use crate::curate::add::{Add, Arrival};
+use crate::curate::add::{Add, IncomingSkill};
 use crate::curate::source::{locate, source_at};
 use crate::curate::triage::Selection;
 use crate::home::adoptions::Adoptions;
@@ -40,6 +36,10 @@ use crate::project::{FILE, Pin, PinOrigin, Project, Sides};
 use crate::skill::SkillId;
 use crate::source::Location;
 use crate::source::trace::Tracer;
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::merge::Side;
+use crate::util::notice::{Need, Notices};
+use crate::util::path::RealPath;
 
 /// How a project's lock is resolved.
 #[derive(Clone, Debug, Default)]
@@ -82,7 +82,7 @@ impl Home {
     }
 
     /// Adds to the error for an unknown skill that a clone has pins and no catalog.
-    pub(crate) fn mind_project(&self, error: Error) -> Error {
+    pub(crate) fn with_project_hint(&self, error: Error) -> Error {
         let hint = format!(
             "{}; `--project`, where a command has it, works on this project's pins, which `skillstow status` lists",
             error.hint()
@@ -172,14 +172,14 @@ impl Home {
             );
             notices.warn("beneath-repository", message);
         }
-        for Arrival { found, tree, .. } in skills.clone() {
+        for IncomingSkill { found, tree, .. } in skills.clone() {
             if let Some(exclusion) = current.catalog.condemned(tree)? {
                 notices.needs.push(exclusion.need(&found.id, tree, "was not pinned"));
                 skills.retain(|arrival| arrival.tree != tree);
             }
         }
         let mut incoming = Vec::new();
-        for Arrival { found, tree, license, .. } in &skills {
+        for IncomingSkill { found, tree, license, .. } in &skills {
             let origin =
                 self.pin_origin(&project, &location, commit.as_deref(), &found.path, *tree)?;
             incoming.push(Pinnable {
@@ -192,7 +192,7 @@ impl Home {
         }
         // The catalog gains what it has room for. Another version there is no obstacle to a project.
         let (catalog, as_id) = (&current.catalog, options.as_id.clone());
-        skills.retain(|Arrival { found, tree, .. }| {
+        skills.retain(|IncomingSkill { found, tree, .. }| {
             let id = as_id.as_ref().unwrap_or(&found.id);
             let is_free = catalog.skill(id).is_ok_and(|skill| {
                 skill.is_none_or(|skill| skill.accepted.or(skill.pending) == Some(*tree))
@@ -230,7 +230,7 @@ impl Home {
         let mut by_source = BTreeMap::<_, (Location, Vec<_>)>::new();
         for id in project.selected(skills)? {
             let Some(pin) = project.lock.pins.get(&id) else { continue };
-            let pin = pin.beneath();
+            let pin = pin.without_overlay();
             match self.upstream_of(&current, &project, &id, &pin)? {
                 Some((location, path)) => by_source
                     .entry(location.identity())
@@ -302,11 +302,9 @@ impl Home {
                         let mut traced = None;
                         if *tree != skill.tree
                             && self.store.has_tree(skill.tree, false)
-                            && project
-                                .lock
-                                .pins
-                                .get(skill.id)
-                                .is_some_and(|pin| pin.beneath().origin == PinOrigin::Vendored)
+                            && project.lock.pins.get(skill.id).is_some_and(|pin| {
+                                pin.without_overlay().origin == PinOrigin::Vendored
+                            })
                             && let Some(adopted) = adoptions.of(skill.id, skill.tree)
                         {
                             let sought = sought_for(skill.id, skill.tree, adopted, path, *tree);
@@ -346,7 +344,7 @@ impl Home {
     /// A vendored skill is followed to the source that this machine's catalog has it from.
     fn upstream_of(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         project: &Project,
         id: &SkillId,
         pin: &Pin,

@@ -2,15 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::base::error::{IoContext as _, Result};
-use crate::base::notice::Need;
 use crate::catalog::{Catalog, Settings, Skill};
 use crate::curate::source::locate;
 use crate::folder::escape::unescape;
 use crate::folder::intake::Limits;
 use crate::folder::scan::recover_copy;
 use crate::folder::vet::vet;
-use crate::home::{Current, Home, Plan};
+use crate::home::{Home, HomeState, Plan};
 use crate::object::{Node, TreeId, TreePath};
 use crate::project::{Pin, PinOrigin, Project, Rendering, VENDOR};
 use crate::render;
@@ -19,6 +17,8 @@ use crate::source::git::command::Git;
 use crate::source::{Location, Source};
 use crate::store::History;
 use crate::store::durable::{Place, open_folder};
+use crate::util::error::{IoContext as _, Result};
+use crate::util::notice::Need;
 
 impl Plan<'_> {
     /// Routers and stubs are rendered from their skills, which must therefore be here first.
@@ -67,7 +67,7 @@ impl Home {
     /// need for each that could not be had.
     pub(in crate::home) fn obtain(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         project: &Project,
         pins: Vec<(&SkillId, &Pin)>,
     ) -> Result<Vec<Need>> {
@@ -175,7 +175,7 @@ impl Home {
 
     /// Reads in a vendored or deployed copy, and says whether it is the pinned tree.
     pub(super) fn read_copy(&self, project: &Project, path: &str, pin: &Pin) -> Result<bool> {
-        let folder = open_folder(&project.root).at("open", &project.root)?;
+        let folder = open_folder(&project.root).with_path("open", &project.root)?;
         let mut batch = self.store.batch();
         let place = Place { folder: &folder, name: path.as_ref() };
         let is_sought = |tree| {

@@ -8,15 +8,15 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::base::block::Marks;
-use crate::base::error::{Error, ErrorKind, Result, if_found};
-use crate::base::jsonc::{self, JsonFile, malformed};
-use crate::base::notice::Warning;
 use crate::catalog::{Mode, Presentation};
 use crate::home::Home;
 use crate::object::TreePath;
 use crate::project::{FILE, LOCK, Original, Project, literal};
 use crate::render::stub::{self, INDEX_MARK, Listed};
+use crate::util::block::Marks;
+use crate::util::error::{Error, ErrorKind, Result, if_found};
+use crate::util::jsonc::{self, JsonFile, malformed};
+use crate::util::notice::Warning;
 
 const INDEX: &str = ".skillstow/index.md";
 const LOCAL_SETTINGS: &str = ".claude/settings.local.json";

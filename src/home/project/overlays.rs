@@ -1,8 +1,6 @@
 //! The overlays that a project's lock has, which need no catalog.
 
 use super::{PinEdit, Pinnable};
-use crate::base::error::{Error, Result};
-use crate::base::notice::{Need, Notices};
 use crate::catalog::{Catalog, Derivation, DerivationKind};
 use crate::curate::overlay::merge::merge_trees;
 use crate::curate::overlay::report_carried;
@@ -11,11 +9,13 @@ use crate::curate::triage::Selection;
 use crate::home::adoptions::Adoptions;
 use crate::home::overlays::patch_to_share;
 use crate::home::update::Followed;
-use crate::home::{Current, DerivedSkill, Divergence, Home, Plan, SyncOptions};
+use crate::home::{DerivedSkill, Divergence, Home, HomeState, Plan, SyncOptions};
 use crate::object::TreeId;
 use crate::project::{Pin, PinOrigin, Project, Sides};
 use crate::skill::SkillId;
 use crate::source::trace::without_rewrites;
+use crate::util::error::{Error, Result};
+use crate::util::notice::{Need, Notices};
 
 /// What comes of putting a new base beneath a pin. Unless it moves, a need says why.
 pub(super) enum Carried {
@@ -29,7 +29,7 @@ fn derivation(id: &SkillId, pin: &Pin) -> Derivation {
     Derivation {
         kind: DerivationKind::Overlay,
         skill: id.clone(),
-        base: pin.beneath().tree,
+        base: pin.without_overlay().tree,
         tree: pin.tree,
         source: None,
         path: None,
@@ -64,7 +64,7 @@ impl Home {
         };
         let compare = |id: &SkillId| {
             let pin = self.obtain_overlay(&current, &project, id)?;
-            let fetched = self.upstream_of_pin(&current, &project, id, &pin.beneath());
+            let fetched = self.upstream_of_pin(&current, &project, id, &pin.without_overlay());
             self.divergence(id.clone(), derivation(id, pin), fetched, None)
         };
         ids.iter().map(compare).collect()
@@ -74,7 +74,7 @@ impl Home {
     pub(crate) fn export_project_overlay(&self, id: &SkillId) -> Result<Vec<u8>> {
         let project = Project::load(&self.project_root()?, Sides::Refuse)?;
         let pin = self.obtain_overlay(&self.current()?, &project, id)?;
-        patch_to_share(self, id, [pin.beneath().tree, pin.tree])
+        patch_to_share(self, id, [pin.without_overlay().tree, pin.tree])
     }
 
     /// Plans moving a pin of the nearest project back to its base.
@@ -84,7 +84,7 @@ impl Home {
         sync: Option<SyncOptions>,
     ) -> Result<Plan<'_>> {
         let project = Project::load(&self.project_root()?, Sides::Refuse)?;
-        let base = self.obtain_overlay(&self.current()?, &project, &id)?.beneath();
+        let base = self.obtain_overlay(&self.current()?, &project, &id)?.without_overlay();
         let base = Pinnable::of(id, base);
         self.plan_pins(PinEdit::Move(vec![base]), sync, Notices::default())
     }
@@ -92,7 +92,7 @@ impl Home {
     /// The pin of `id`, once both of its trees can be read.
     fn obtain_overlay<'p>(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         project: &'p Project,
         id: &SkillId,
     ) -> Result<&'p Pin> {
@@ -102,7 +102,7 @@ impl Home {
                 "`skillstow overlay list --project` shows the customized pins",
             )
         })?;
-        match self.obtain(current, project, vec![(id, pin), (id, &pin.beneath())])?.pop() {
+        match self.obtain(current, project, vec![(id, pin), (id, &pin.without_overlay())])?.pop() {
             Some(need) => Err(Error::refused(need, "get that tree first")),
             None => Ok(pin),
         }
@@ -110,7 +110,7 @@ impl Home {
 
     fn upstream_of_pin(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         project: &Project,
         id: &SkillId,
         base: &Pin,
@@ -135,7 +135,7 @@ impl Home {
     /// found for a pin of an adopted tree.
     pub(super) fn carry_pin(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         project: &Project,
         upstream: &Pinnable,
         traced: Option<TreeId>,
@@ -145,7 +145,7 @@ impl Home {
         let Some(pin) = project.lock.pins.get(id) else {
             return Ok(Carried::To(upstream.clone().into()));
         };
-        let base = pin.beneath();
+        let base = pin.without_overlay();
         let adoptions = Adoptions::new(&self.store, current.head);
         if traced.is_none()
             && base.tree != upstream.tree
@@ -191,14 +191,14 @@ impl Home {
         if sides[0] != edited {
             report_carried(&self.store, id, [upstream.tree, tree], notices)?;
         }
-        Ok(Carried::To(Pinnable::over(upstream.clone(), tree).into()))
+        Ok(Carried::To(Pinnable::with_overlay(upstream.clone(), tree).into()))
     }
 
     /// Whether the pin of `id` has local changes that the catalog's accepted tree lacks, or may lack.
     /// Without a base to tell them by, that is a vendored tree which the catalog has never had.
     pub(super) fn has_own_changes(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         project: &Project,
         id: &SkillId,
     ) -> Result<bool> {
@@ -218,7 +218,7 @@ impl Home {
         if pin.base.is_none() {
             return Ok(!self.has_had(current, id, pin.tree)?);
         }
-        let base = pin.beneath();
+        let base = pin.without_overlay();
         if !self.obtain(current, project, vec![(id, pin), (id, &base)])?.is_empty() {
             return Ok(true);
         }
@@ -227,7 +227,7 @@ impl Home {
     }
 
     /// Whether any revision has `tree` as a version of `id`. One that cannot be read proves nothing.
-    fn has_had(&self, current: &Current<'_>, id: &SkillId, tree: TreeId) -> Result<bool> {
+    fn has_had(&self, current: &HomeState<'_>, id: &SkillId, tree: TreeId) -> Result<bool> {
         for found in self.store.ancestry(current.head) {
             let skill = Catalog::at(&self.store, Some(found?.0)).and_then(|then| then.skill(id));
             if let Ok(Some(skill)) = skill

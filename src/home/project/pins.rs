@@ -5,10 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::LockOptions;
 use super::overlays::Carried;
 use super::sets::{Reach, overriding};
-use crate::base::error::{Error, Result};
-use crate::base::name::suggest;
-use crate::base::notice::{Need, some_skills};
-use crate::base::path::RealPath;
 use crate::catalog::Catalog;
 use crate::curate::add::OnConflict;
 use crate::curate::assign::Reassignment;
@@ -18,6 +14,10 @@ use crate::object::{SnapshotId, TreeId, TreePath};
 use crate::project::{Pin, PinOrigin, Placement, Project, Rendering, Sides};
 use crate::render;
 use crate::skill::SkillId;
+use crate::util::error::{Error, Result};
+use crate::util::name::suggest;
+use crate::util::notice::{Need, some_skills};
+use crate::util::path::RealPath;
 
 /// A tree that is in the store, and may be pinned.
 #[derive(Clone)]
@@ -37,7 +37,7 @@ impl Pinnable {
     }
 
     /// `tree` as an overlay on `base`, unless it is that very tree.
-    pub(in crate::home) fn over(base: Self, tree: TreeId) -> Self {
+    pub(in crate::home) fn with_overlay(base: Self, tree: TreeId) -> Self {
         if tree == base.tree {
             base
         } else {
@@ -264,7 +264,9 @@ impl Plan<'_> {
         let fits =
             |id: &SkillId| pins.get(id).is_none_or(|pin| pin.tree == new.tree || pin.is_from(new));
         if let Some(pin) = pins.get(options.as_id.as_ref().unwrap_or(&new.id)).filter(|pin| {
-            pin.base.is_some() && pin.beneath().is_from(new) && options.on_conflict.is_none()
+            pin.base.is_some()
+                && pin.without_overlay().is_from(new)
+                && options.on_conflict.is_none()
         }) {
             // Adding it again must not drop the project's changes.
             let (id, pin) = (options.as_id.as_ref().unwrap_or(&new.id).clone(), pin.clone());
@@ -306,7 +308,7 @@ impl Plan<'_> {
         )? {
             Carried::To(carried) => carried,
             Carried::Conflict(_)
-                if !pins.get(&id).is_some_and(|pin| pin.beneath().is_from(new)) =>
+                if !pins.get(&id).is_some_and(|pin| pin.without_overlay().is_from(new)) =>
             {
                 let message = format!(
                     "`resolve` follows the origin that `{id}` has now; to change that, run `skillstow overlay drop {id} --project` first"
@@ -471,7 +473,7 @@ impl Plan<'_> {
                 .lock
                 .pins
                 .get(id)
-                .is_some_and(|pin| (pin.tree, pin.beneath().tree) == (tree, original))
+                .is_some_and(|pin| (pin.tree, pin.without_overlay().tree) == (tree, original))
         {
             return Ok(true);
         }
@@ -483,8 +485,8 @@ impl Plan<'_> {
         let repository_license = skill.repository_license(original).map(String::from);
         let base =
             Pinnable { id: id.clone(), tree: original, origin, base: None, repository_license };
-        self.pin(project, &Pinnable::over(base, tree), Some(rendering), &folder)?.snapshot =
-            snapshot;
+        self.pin(project, &Pinnable::with_overlay(base, tree), Some(rendering), &folder)?
+            .snapshot = snapshot;
         Ok(true)
     }
 }

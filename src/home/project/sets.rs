@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::notice::Need;
 use crate::catalog::resolve::two_trees;
 use crate::catalog::{Assignment, Reason, Resolution, Resolver, Subject};
 use crate::curate::effects::ProjectTargets;
@@ -13,6 +11,8 @@ use crate::home::{Home, Plan};
 use crate::object::{TreeId, TreePath};
 use crate::project::{FILE, Locked, Project, Sides};
 use crate::skill::SkillId;
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::notice::Need;
 
 /// How far a command may go in making the lock follow the sets.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -3,8 +3,6 @@
 use std::collections::BTreeMap;
 
 use super::unlicensed_pin;
-use crate::base::error::Result;
-use crate::base::notice::Need;
 use crate::deploy::Files;
 use crate::folder::escape::{GIT_RULES, escape};
 use crate::home::{Plan, export};
@@ -13,6 +11,8 @@ use crate::project::{
     Copies, FILE, LOCK, Original, Pin, PinOrigin, Project, VENDOR, git_rules, has_block,
 };
 use crate::skill::SkillId;
+use crate::util::error::Result;
+use crate::util::notice::Need;
 
 /// A path, what should be there, and what is to be.
 type Write = (TreePath, Option<Node>, Option<Node>);

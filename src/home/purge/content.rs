@@ -6,10 +6,10 @@ use std::io;
 use aho_corasick::AhoCorasick;
 
 use super::revisions::Revisions;
-use crate::base::error::Result;
 use crate::object::{BlobId, Node, ObjectId, TreeId, TreePath};
 use crate::skill::secrets;
 use crate::store::{MAX_DEPTH, Store};
+use crate::util::error::Result;
 
 /// A larger file is known by its hash alone, and is not searched for secrets.
 pub(super) const MAX_SEARCHED: u64 = 64 << 20;

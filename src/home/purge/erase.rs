@@ -5,11 +5,6 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::document::{Versioned, read_json, write_json};
-use crate::base::error::{IoContext as _, Result, if_found};
-use crate::base::failpoint::failpoint;
-use crate::base::notice::Warning;
-use crate::base::path::RealPath;
 use crate::deploy::{Intent, StepContents};
 use crate::home::gc::Collection;
 use crate::home::{Home, partial_pushes};
@@ -17,6 +12,11 @@ use crate::object::{ObjectId, TreeId, TreePath};
 use crate::skill::secrets;
 use crate::source::git::mirror;
 use crate::store::{FileLock, HomeLock, Layout, OperationId, OperationLog, Store, durable};
+use crate::util::document::{Versioned, read_json, write_json};
+use crate::util::error::{IoContext as _, Result, if_found};
+use crate::util::failpoint::failpoint;
+use crate::util::notice::Warning;
+use crate::util::path::RealPath;
 
 /// The journal of a purge: all that it erases. Carrying it out twice does no more than once.
 #[derive(Serialize, Deserialize)]
@@ -111,7 +111,7 @@ fn erase(home: &Home, lock: &HomeLock) -> Result<bool> {
     if is_committed {
         erasure.carry_out(home, lock)?;
     }
-    failpoint("purge-finish").at("delete", &path)?;
+    failpoint("purge-finish").with_path("delete", &path)?;
     fs_err::remove_file(&path)?;
     durable::sync_folder("purge-finish-sync", path.parent().unwrap_or(&path))?;
     Ok(is_committed && !erasure.trees.is_empty())
@@ -303,7 +303,7 @@ pub(super) fn entries_of(folder: &Path) -> Result<Vec<PathBuf>> {
 /// Deletes a file or folder durably, if it is there.
 fn remove(path: &Path) -> Result<()> {
     let Some(metadata) = if_found(fs_err::symlink_metadata(path))? else { return Ok(()) };
-    failpoint("purge-delete").at("delete", path)?;
+    failpoint("purge-delete").with_path("delete", path)?;
     if metadata.is_dir() {
         if_found(fs_err::remove_dir_all(path))?;
     } else {

@@ -22,12 +22,12 @@ use revisions::Revisions;
 use super::export::secret_in_tree;
 use super::plan::{Chore, Request};
 use super::{Change, Home, Plan, StoreAction, SyncOptions};
-use crate::base::error::{Error, Result};
 use crate::catalog::Catalog;
 use crate::curate::purge::MarkPurged;
 use crate::object::TreeId;
 use crate::skill::SkillId;
 use crate::store::HomeLock;
+use crate::util::error::{Error, Result};
 
 /// The part of a plan that erases content.
 pub(super) struct Purge {

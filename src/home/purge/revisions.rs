@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::de::IgnoredAny;
 
-use crate::base::error::Result;
 use crate::catalog::Catalog;
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::home::Home;
 use crate::object::{Node, SnapshotId, TreeId, TreePath};
 use crate::store::{History, OperationLog};
+use crate::util::error::Result;
 
 /// The revisions whose content is stored, and their skills and records.
 pub(super) struct Revisions<'a> {
@@ -67,8 +67,8 @@ impl<'a> Revisions<'a> {
     }
 
     /// The shelves and keys under which `node` has been.
-    pub(super) fn places_of(&self, node: Node) -> impl Iterator<Item = (Shelf, String)> {
-        self.paths.get(&node).into_iter().flatten().filter_map(Shelf::locate)
+    pub(super) fn places_of(&self, node: Node) -> impl Iterator<Item = (CatalogDir, String)> {
+        self.paths.get(&node).into_iter().flatten().filter_map(CatalogDir::locate)
     }
 
     /// The ids of the skills and suites that have had `tree`.

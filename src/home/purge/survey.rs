@@ -6,9 +6,7 @@ use std::path::{Path, PathBuf};
 use super::content::{Content, MAX_SEARCHED, Search, Traces};
 use super::erase::{Erasure, LoggedStep, entries_of};
 use super::revisions::Revisions;
-use crate::base::error::Result;
-use crate::base::notice::counted;
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::curate::overlay::patch;
 use crate::deploy::{Intent, Receipt, StepContents};
 use crate::evidence::eval::record::Evaluations;
@@ -18,6 +16,8 @@ use crate::home::gc::Collection;
 use crate::home::known::KnownFolders;
 use crate::object::{Node, ObjectId, TreeId};
 use crate::store::OperationLog;
+use crate::util::error::Result;
+use crate::util::notice::pluralize;
 
 /// What a purge erases.
 pub(super) struct Survey {
@@ -67,7 +67,7 @@ impl Surveyor<'_> {
             let count = self.revisions.holding(&[tree].into())?.len();
             self.losses.push(format!(
                 "tree {tree:.12}{owner} for good: from the store, {} and the caches",
-                counted(count, "revision")
+                pluralize(count, "revision")
             ));
         }
         Ok(())
@@ -83,13 +83,13 @@ impl Surveyor<'_> {
             let mut quotes = false;
             for (shelf, key) in self.revisions.places_of(*node) {
                 quotes |= match shelf {
-                    Shelf::Patches => patch::trees_of(&store.blob(blob)?)
+                    CatalogDir::Patches => patch::trees_of(&store.blob(blob)?)
                         .is_some_and(|trees| trees.iter().any(is_purged)),
-                    Shelf::Verdicts | Shelf::Pairs => {
+                    CatalogDir::Verdicts | CatalogDir::Pairs => {
                         key.split('-').any(|id| id.parse().is_ok_and(|tree| is_purged(&tree)))
                     }
                     // The purge takes the secret out of the newest text of a decision.
-                    Shelf::Decisions => {
+                    CatalogDir::Decisions => {
                         key.parse().is_ok_and(|tree| is_purged(&tree))
                             && self.content.traces_in(&store.blob(blob)?).is_certain
                     }
@@ -104,7 +104,7 @@ impl Surveyor<'_> {
         if count > 0 {
             self.losses.push(format!(
                 "{} quoting it, such as patches and verdicts",
-                counted(count, "record")
+                pluralize(count, "record")
             ));
         }
         Ok(())
@@ -191,7 +191,7 @@ impl Surveyor<'_> {
         if unedited > 0 {
             self.losses.push(format!(
                 "{} that `undo` could have put back",
-                counted(unedited, "unedited copy")
+                pluralize(unedited, "unedited copy")
             ));
         }
         Ok(())
@@ -229,7 +229,7 @@ impl Surveyor<'_> {
         if count > 0 {
             self.losses.push(format!(
                 "{} with the same content, kept for a project's lock or to roll its recipes back",
-                counted(count, "tree")
+                pluralize(count, "tree")
             ));
         }
         Ok(())

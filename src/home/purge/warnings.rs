@@ -4,21 +4,21 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::content::Content;
 use super::revisions::Revisions;
-use crate::base::error::Result;
-use crate::base::notice::{Need, Notices, counted};
 use crate::catalog::Catalog;
 use crate::exchange::remote::Address;
 use crate::home::known::KnownFolders;
-use crate::home::{Current, Home, partial_pushes};
+use crate::home::{Home, HomeState, partial_pushes};
 use crate::object::{SnapshotId, TreeId};
 use crate::project::{Project, Sides};
+use crate::util::error::Result;
+use crate::util::notice::{Need, Notices, pluralize};
 
 /// How many files a warning names.
 const NAMED_FILES: usize = 5;
 
 pub(super) fn notices(
     home: &Home,
-    current: &Current<'_>,
+    current: &HomeState<'_>,
     revisions: &Revisions<'_>,
     content: &Content,
 ) -> Result<Notices> {
@@ -56,7 +56,7 @@ pub(super) fn notices(
 /// Goes by what each remote was last seen to have, and contacts none.
 fn warn_of_remotes(
     home: &Home,
-    current: &Current<'_>,
+    current: &HomeState<'_>,
     revisions: &Revisions<'_>,
     content: &Content,
     notices: &mut Notices,
@@ -142,7 +142,9 @@ fn warn_of_projects(home: &Home, content: &Content, notices: &mut Notices) -> Re
     for root in KnownFolders::load(home.store.layout())?.others {
         let Ok(project) = Project::load(&root, Sides::Refuse) else { continue };
         for (id, pin) in &project.lock.pins {
-            if content.trees.contains(&pin.tree) || content.trees.contains(&pin.beneath().tree) {
+            if content.trees.contains(&pin.tree)
+                || content.trees.contains(&pin.without_overlay().tree)
+            {
                 let message = format!(
                     "the project `{root}` pins this content as `{id}`, and its files and git history may hold it; pin another version there, or remove the skill"
                 );
@@ -155,7 +157,7 @@ fn warn_of_projects(home: &Home, content: &Content, notices: &mut Notices) -> Re
 
 /// Names the files that stay, and asks for a decision on each version that has the same secret.
 fn report_other_versions(
-    current: &Current<'_>,
+    current: &HomeState<'_>,
     revisions: &Revisions<'_>,
     content: &Content,
     notices: &mut Notices,
@@ -165,7 +167,7 @@ fn report_other_versions(
         let more = if content.shared_files.len() > NAMED_FILES { " and more" } else { "" };
         let message = format!(
             "other versions keep {} of this content: {}{more}",
-            counted(content.shared_files.len(), "file"),
+            pluralize(content.shared_files.len(), "file"),
             named.collect::<Vec<_>>().join(", ")
         );
         notices.warn("shared-files", message);
@@ -186,7 +188,7 @@ fn report_other_versions(
     Ok(())
 }
 
-fn is_in_head(current: &Current<'_>, revisions: &Revisions<'_>, tree: TreeId) -> Result<bool> {
+fn is_in_head(current: &HomeState<'_>, revisions: &Revisions<'_>, tree: TreeId) -> Result<bool> {
     let holding = revisions.holding(&[tree].into())?;
     Ok(current.head.is_some_and(|head| holding.contains(&head)))
 }

@@ -2,19 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::plan::{Job, Rehearsal, Run};
-use super::{Context, RecipeOptions, RecipePlan};
-use crate::base::error::{Error, Result};
-use crate::base::notice::{Need, some_skills};
+use super::plan::{DryRun, Job, Run};
+use super::{RecipeContext, RecipeOptions, RecipePlan};
 use crate::home::Home;
 use crate::project::{Applied, PinOrigin};
-use crate::recipe::session::{Ingredient, Occasion, Session};
+use crate::recipe::session::{ApplyMode, Interpreter, RecipeSkill};
 use crate::skill::SkillId;
+use crate::util::error::{Error, Result};
+use crate::util::notice::{Need, some_skills};
 
 struct Rearrange {
     message: String,
-    leaving: Vec<Ingredient>,
-    coming: Vec<Ingredient>,
+    leaving: Vec<RecipeSkill>,
+    coming: Vec<RecipeSkill>,
 }
 
 impl Home {
@@ -95,13 +95,13 @@ fn wanted(entries: &BTreeMap<SkillId, Applied>) -> BTreeSet<&SkillId> {
     all
 }
 
-impl Context<'_> {
+impl RecipeContext<'_> {
     /// The skills that are `named`, and those that nothing wants any more, the last applied first.
     pub(super) fn leaving(
         &self,
-        coming: &[Ingredient],
+        coming: &[RecipeSkill],
         named: &[SkillId],
-    ) -> Result<Vec<Ingredient>> {
+    ) -> Result<Vec<RecipeSkill>> {
         let (lock, mut leaving) = (self.project()?.lock, Vec::new());
         let mut after = lock.recipes.clone();
         after.extend(coming.iter().map(|skill| (skill.id.clone(), skill.entry.clone())));
@@ -133,7 +133,7 @@ impl Context<'_> {
 }
 
 impl Rearrange {
-    fn work(&self, session: &mut Session<'_>) -> Result<()> {
+    fn work(&self, session: &mut Interpreter<'_>) -> Result<()> {
         self.leaving.iter().try_for_each(|skill| session.remove(skill))?;
         for skill in &self.coming {
             let (id, notices) = (&skill.id, &mut session.transcript.notices);
@@ -148,7 +148,7 @@ impl Rearrange {
             {
                 notices.warn_once("no-origin", "the lock names no origin that others can fetch from, so they need this catalog, or `skillstow bundle export --project`".into());
             }
-            session.apply(skill, Occasion::Apply)?;
+            session.apply(skill, ApplyMode::Apply)?;
         }
         Ok(())
     }
@@ -159,12 +159,12 @@ impl Job for Rearrange {
         self.message.clone()
     }
 
-    fn skills(&self) -> Vec<&Ingredient> {
+    fn skills(&self) -> Vec<&RecipeSkill> {
         self.leaving.iter().chain(&self.coming).collect()
     }
 
-    fn rehearse(&self, context: &Context<'_>) -> Result<Rehearsal> {
-        Rehearsal::of(context.session(None)?, |session| self.work(session))
+    fn rehearse(&self, context: &RecipeContext<'_>) -> Result<DryRun> {
+        DryRun::of(context.session(None)?, |session| self.work(session))
     }
 
     fn perform(&self, run: &mut Run<'_>) -> Result<()> {

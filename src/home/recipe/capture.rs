@@ -3,17 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::{Context, RecipeOptions};
-use crate::base::error::{Error, Result};
-use crate::base::notice::Notices;
+use super::{RecipeContext, RecipeOptions};
 use crate::home::{Home, Plan};
 use crate::object::TreePath;
 use crate::project::VENDOR;
 use crate::recipe::capture::{Draft, draft};
-use crate::recipe::session::Session;
+use crate::recipe::session::Interpreter;
 use crate::recipe::snapshot::{is_dependency_folder, is_within};
 use crate::recipe::worktree::{File, ancestors, project_path};
 use crate::skill::{MANIFEST, SkillId};
+use crate::util::error::{Error, Result};
+use crate::util::notice::Notices;
 
 impl Home {
     /// Plans a new skill, as the folder `name` in `parent`, that makes the changes which the nearest
@@ -52,12 +52,12 @@ impl Home {
     }
 }
 
-impl Context<'_> {
+impl RecipeContext<'_> {
     /// Each file as it was at `base` and as it is, both without what skills have done. Skills' own folders and installed
     /// dependencies are no change.
     pub(super) fn uncaptured(
         &self,
-        session: &Session<'_>,
+        session: &Interpreter<'_>,
         base: &str,
     ) -> Result<BTreeMap<TreePath, [Option<File>; 2]>> {
         let checkout = self.whole_repository()?;

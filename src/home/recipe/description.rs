@@ -3,16 +3,16 @@
 //! A project may have written that file itself, or have added to upstream's. So the description is
 //! the file as an upgrade leaves it: the project's own, with upstream's changes merged in.
 
-use super::Context;
-use crate::base::error::Result;
+use super::RecipeContext;
 use crate::object::TreePath;
 use crate::recipe::git::{Checkout, Tip};
 use crate::recipe::upstream::{DESCRIPTION, Marker, merge};
 use crate::recipe::worktree::{File, Worktree};
+use crate::util::error::Result;
 
 /// Returns the description's file as it will be once the project has `tip`.
 pub(super) fn file_for(
-    context: &Context<'_>,
+    context: &RecipeContext<'_>,
     checkout: &Checkout,
     tip: &Tip,
 ) -> Result<Option<File>> {

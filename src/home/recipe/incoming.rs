@@ -2,16 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Context, migration_log, migrations};
-use crate::base::error::{Error, Result};
-use crate::base::notice::{Need, Notices, counted};
+use super::{RecipeContext, migration_log, migrations};
 use crate::object::TreePath;
 use crate::recipe::directive::{Action, Purpose};
 use crate::recipe::git::{Checkout, Tip};
 use crate::recipe::run::Call;
-use crate::recipe::session::{Ingredient, Session};
+use crate::recipe::session::{Interpreter, RecipeSkill};
 use crate::recipe::upstream::{Description, Marker, Migration};
 use crate::recipe::worktree::{File, Worktree};
+use crate::util::error::{Error, Result};
+use crate::util::notice::{Need, Notices, pluralize};
 
 /// From so many pending migrations or commits on, starting afresh is likely less work.
 const MANY_MIGRATIONS: usize = 5;
@@ -34,10 +34,10 @@ pub(super) struct Incoming {
 
 impl Incoming {
     pub(super) fn new(
-        context: &Context<'_>,
+        context: &RecipeContext<'_>,
         checkout: &Checkout,
         (tip, description): (&Tip, &Description),
-        stack: &[Ingredient],
+        stack: &[RecipeSkill],
     ) -> Result<Self> {
         let base = checkout.common_commit(&checkout.head()?, &tip.commit).ok_or_else(|| {
             let message = format!("the project shares no history with upstream's commit {:.12}", tip.commit);
@@ -85,7 +85,7 @@ impl Incoming {
         incoming.check_data(context).map(|()| incoming)
     }
 
-    fn advise(&mut self, distance: usize, description: &Description, stack: &[Ingredient]) {
+    fn advise(&mut self, distance: usize, description: &Description, stack: &[RecipeSkill]) {
         if distance > 0 {
             let message = "git's `HEAD` moves to upstream's commit, or to a merge with it; `git reset ORIG_HEAD` takes that back, and `undo` does not";
             self.advice.warn("moves-head", message);
@@ -95,8 +95,8 @@ impl Incoming {
         {
             let behind = format!(
                 "{} and {}",
-                counted(distance, "commit"),
-                counted(self.migrations.len(), "migration")
+                pluralize(distance, "commit"),
+                pluralize(self.migrations.len(), "migration")
             );
             self.advice.warn("far-behind", format!("the project is {behind} behind; `skillstow recipe rebuild DIR` may well be less work"));
         }
@@ -120,7 +120,7 @@ impl Incoming {
         }
     }
 
-    fn check_data(&self, context: &Context<'_>) -> Result<()> {
+    fn check_data(&self, context: &RecipeContext<'_>) -> Result<()> {
         let Some(link) = migration_log::linked_data(context, &self.data)
             .filter(|_| !self.migrations.is_empty() && !context.options.allow_unsaved_data)
         else {
@@ -135,7 +135,11 @@ impl Incoming {
         ))
     }
 
-    pub(super) fn bring_in(&self, context: &Context<'_>, session: &mut Session<'_>) -> Result<()> {
+    pub(super) fn bring_in(
+        &self,
+        context: &RecipeContext<'_>,
+        session: &mut Interpreter<'_>,
+    ) -> Result<()> {
         session.transcript.notices.append(self.advice.clone());
         session.named.extend(self.data.iter().cloned());
         // What conflicts here has been settled by whoever pulled it.

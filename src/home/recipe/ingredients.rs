@@ -3,21 +3,21 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Context;
-use crate::base::encoding::Text;
-use crate::base::error::{Error, Result};
-use crate::base::notice::{Need, Notices};
+use super::RecipeContext;
 use crate::object::{Node, TreeId, TreePath};
 use crate::project::Applied;
 use crate::recipe::directive::{self, Action, Branch, Step};
 use crate::recipe::git::Checkout;
 use crate::recipe::order::{Links, in_order};
-use crate::recipe::session::Ingredient;
+use crate::recipe::session::RecipeSkill;
 use crate::skill::{MANIFEST, SkillId};
+use crate::util::encoding::Text;
+use crate::util::error::{Error, Result};
+use crate::util::notice::{Need, Notices};
 
 const HINT: &str = "a project takes only accepted skills, and those that its lock pins";
 
-impl Context<'_> {
+impl RecipeContext<'_> {
     pub(super) fn steps_of(&self, id: &SkillId, tree: TreeId) -> Result<Vec<Step>> {
         let store = &self.home.store;
         let manifest = store
@@ -33,7 +33,7 @@ impl Context<'_> {
     }
 
     /// As `entry` pins it, without the files of any branch.
-    pub(super) fn ingredient(&self, id: &SkillId, entry: Applied) -> Result<Ingredient> {
+    pub(super) fn ingredient(&self, id: &SkillId, entry: Applied) -> Result<RecipeSkill> {
         let home = self.home;
         if let Some(need) =
             home.obtain(&self.current, &self.project()?, vec![(id, &entry.pin())])?.pop()
@@ -50,7 +50,7 @@ impl Context<'_> {
         } else {
             home.copy_path(id, entry.tree)
         };
-        Ok(Ingredient {
+        Ok(RecipeSkill {
             id: id.clone(),
             files: home.store.files(entry.tree)?,
             entry,
@@ -61,7 +61,7 @@ impl Context<'_> {
     }
 
     /// A branch that its entry does not pin is pinned where it is now.
-    pub(super) fn with_branches(&self, mut skill: Ingredient) -> Result<Ingredient> {
+    pub(super) fn with_branches(&self, mut skill: RecipeSkill) -> Result<RecipeSkill> {
         for step in &skill.steps {
             let Action::Copy { branch: Some(branch), files } = &step.action else { continue };
             let about = |error: Error| {
@@ -88,7 +88,7 @@ impl Context<'_> {
     }
 
     /// What keeps a tree from a target keeps it from a project too.
-    pub(super) fn vet(&self, skill: &Ingredient) -> Result<()> {
+    pub(super) fn vet(&self, skill: &RecipeSkill) -> Result<()> {
         let (catalog, id, tree) = (&self.current.catalog, &skill.id, skill.entry.tree);
         let findings = &self.home.report(tree, id)?.findings;
         let blocked = catalog.unsafe_by(&catalog.policy()?, tree, findings)?.pop();
@@ -146,7 +146,7 @@ impl Context<'_> {
         &self,
         roots: &[SkillId],
         entry: impl Fn(&SkillId) -> Result<Applied>,
-    ) -> Result<Vec<Ingredient>> {
+    ) -> Result<Vec<RecipeSkill>> {
         let loaded = RefCell::new(BTreeMap::new());
         let order = in_order(roots, |id| {
             let skill = self.ingredient(id, entry(id)?)?;
@@ -191,13 +191,13 @@ impl Context<'_> {
     pub(super) fn locked_stack(
         &self,
         is_renewed: impl Fn(&SkillId) -> bool,
-    ) -> Result<Vec<Ingredient>> {
+    ) -> Result<Vec<RecipeSkill>> {
         let lock = self.project()?.lock;
         let ids: Vec<_> = lock.recipes_in_order().into_iter().map(|(id, _)| id.clone()).collect();
         let mut stack =
             self.stack(&ids, |id| self.entry(id, self.options.update_skills || is_renewed(id)))?;
         // A member that a person has removed stays out, unless its recipe has changed.
-        let is_pinned = |skill: &Ingredient| {
+        let is_pinned = |skill: &RecipeSkill| {
             lock.recipes.get(&skill.id).is_some_and(|entry| entry.tree == skill.entry.tree)
         };
         let changed = stack.iter().filter(|skill| !is_pinned(skill));

@@ -11,18 +11,18 @@ use serde::{Deserialize, Serialize};
 
 use super::rollback::unsaved_changes;
 use super::started_migrations::StartedMigrations;
-use super::{Context, Notes};
-use crate::base::document::{Versioned, read_json, write_json};
-use crate::base::error::{Result, if_found};
+use super::{Notes, RecipeContext};
 use crate::deploy::Intent;
 use crate::object::TreePath;
 use crate::recipe::journal::RunRecord;
 use crate::recipe::run::Call;
-use crate::recipe::session::Session;
-use crate::recipe::snapshot::{Survey, Surveyor, is_within};
+use crate::recipe::session::Interpreter;
+use crate::recipe::snapshot::{Snapshotter, WorktreeSnapshot, is_within};
 use crate::recipe::upstream::Migration;
 use crate::recipe::worktree::ancestors;
 use crate::store::{OperationId, OperationLog, durable};
+use crate::util::document::{Versioned, read_json, write_json};
+use crate::util::error::{Result, if_found};
 
 #[derive(Serialize, Deserialize)]
 struct MigrationLog {
@@ -56,7 +56,7 @@ impl Versioned for MigrationLog {
 }
 
 impl MigrationLog {
-    fn load(context: &Context<'_>) -> Result<Self> {
+    fn load(context: &RecipeContext<'_>) -> Result<Self> {
         let path = Notes::migration_log_path(context.home.store.layout(), &context.root);
         let Some(bytes) = if_found(fs_err::read(&path))? else {
             return Ok(Self { version: Self::VERSION, attempts: BTreeMap::new() });
@@ -68,24 +68,24 @@ impl MigrationLog {
         })
     }
 
-    fn save(&self, context: &Context<'_>) -> Result<()> {
+    fn save(&self, context: &RecipeContext<'_>) -> Result<()> {
         let path = Notes::migration_log_path(context.home.store.layout(), &context.root);
         durable::replace_file(&path, &write_json(self)?)
     }
 }
 
 impl DataState {
-    fn of(survey: &Survey, paths: BTreeSet<TreePath>) -> Self {
+    fn of(survey: &WorktreeSnapshot, paths: BTreeSet<TreePath>) -> Self {
         Self { digest: survey.digest_of(&paths), paths }
     }
 
-    fn is_current(&self, context: &Context<'_>) -> Result<bool> {
-        let now = Surveyor::new(&context.home.store, &context.root)?.survey(&self.paths)?;
+    fn is_current(&self, context: &RecipeContext<'_>) -> Result<bool> {
+        let now = Snapshotter::new(&context.home.store, &context.root)?.survey(&self.paths)?;
         Ok(now.digest_of(&self.paths) == self.digest)
     }
 
     /// Whether an operation after `last`, such as an `undo` of the restore, has changed these paths.
-    fn was_replaced_after(&self, context: &Context<'_>, last: OperationId) -> Result<bool> {
+    fn was_replaced_after(&self, context: &RecipeContext<'_>, last: OperationId) -> Result<bool> {
         let tops: BTreeSet<_> = self.paths.iter().filter_map(|path| path.names().next()).collect();
         let log = OperationLog::new(context.home.store.layout());
         for id in log.ids()?.into_iter().filter(|id| *id > last) {
@@ -111,7 +111,7 @@ pub(super) enum Logged {
 }
 
 /// Looks up the migration `id`.
-pub(super) fn look_up(context: &Context<'_>, id: &str) -> Result<Logged> {
+pub(super) fn look_up(context: &RecipeContext<'_>, id: &str) -> Result<Logged> {
     let Some(attempt) = MigrationLog::load(context)?.attempts.remove(id) else {
         // The project may have been moved or copied, or upgraded from another home.
         let was_started = StartedMigrations::load(&context.root)?.contains(id);
@@ -134,8 +134,8 @@ pub(super) fn look_up(context: &Context<'_>, id: &str) -> Result<Logged> {
 
 /// Runs a migration, and logs it before it starts. In a rehearsal, it only lists the command.
 pub(super) fn run(
-    context: &Context<'_>,
-    session: &mut Session<'_>,
+    context: &RecipeContext<'_>,
+    session: &mut Interpreter<'_>,
     migration: &Migration,
     call: &Call,
 ) -> Result<()> {
@@ -147,7 +147,7 @@ pub(super) fn run(
     session.flush()?;
     let data = journal.record().data;
     let is_data_saved = migration.files_only && linked_data(context, &data).is_none();
-    let surveyor = Surveyor::new(&context.home.store, &context.root)?;
+    let surveyor = Snapshotter::new(&context.home.store, &context.root)?;
     let files_before = surveyor.survey_after(&journal.before)?;
     let unsaved_before = surveyor.unsaved(&journal.before)?;
 
@@ -183,7 +183,10 @@ pub(super) fn run(
 }
 
 /// Ends the entry of a migration that a crash has cut short. Call this before restoring anything.
-pub(super) fn close_interrupted(context: &Context<'_>, run: Option<&RunRecord>) -> Result<()> {
+pub(super) fn close_interrupted(
+    context: &RecipeContext<'_>,
+    run: Option<&RunRecord>,
+) -> Result<()> {
     let mut log = MigrationLog::load(context)?;
     let Some(attempt) = log.attempts.values_mut().find(|attempt| attempt.is_running) else {
         return Ok(());
@@ -202,7 +205,7 @@ pub(super) fn close_interrupted(context: &Context<'_>, run: Option<&RunRecord>) 
 }
 
 /// Notes which migrations a restore has just taken back.
-pub(super) fn note_restored(context: &Context<'_>) -> Result<()> {
+pub(super) fn note_restored(context: &RecipeContext<'_>) -> Result<()> {
     let mut log = MigrationLog::load(context)?;
     let last = OperationLog::new(context.home.store.layout()).ids()?.pop();
     let mut has_changed = false;
@@ -218,7 +221,10 @@ pub(super) fn note_restored(context: &Context<'_>) -> Result<()> {
 }
 
 /// Returns a link that some of the declared `data` is beyond, where no snapshot reaches.
-pub(super) fn linked_data(context: &Context<'_>, data: &BTreeSet<TreePath>) -> Option<TreePath> {
+pub(super) fn linked_data(
+    context: &RecipeContext<'_>,
+    data: &BTreeSet<TreePath>,
+) -> Option<TreePath> {
     let mut paths = data.iter().flat_map(|path| ancestors(path).chain([path.clone()]));
     paths.find(|path| context.root.join(path).is_symlink())
 }

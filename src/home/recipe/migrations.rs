@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::Context;
+use super::RecipeContext;
 use super::migration_log::{self, Logged};
-use crate::base::error::{Error, Result};
-use crate::base::notice::Need;
 use crate::recipe::upstream::{Description, Marker, Migration};
+use crate::util::error::{Error, Result};
+use crate::util::notice::Need;
 
 /// Shows a question about migrations, and returns an answer in the form that `--migrated` takes.
 pub(crate) type MigrationAsker = Arc<dyn Fn(&str) -> Result<Option<String>> + Send + Sync>;
@@ -17,7 +17,7 @@ pub(crate) type MigrationAsker = Arc<dyn Fn(&str) -> Result<Option<String>> + Se
 /// `in_code` are those that the checkout has already. Without a marker, they may have run or not:
 /// the code may have been installed afresh, or pulled by hand over older data.
 pub(super) fn pending<'d>(
-    context: &Context<'_>,
+    context: &RecipeContext<'_>,
     description: &'d Description,
     marker: Option<&Marker>,
     in_code: &BTreeSet<String>,
@@ -46,7 +46,7 @@ pub(super) fn pending<'d>(
     Ok(pending)
 }
 
-fn ask(context: &Context<'_>, unknown: &[&str], marker: Option<&Marker>) -> Result<String> {
+fn ask(context: &RecipeContext<'_>, unknown: &[&str], marker: Option<&Marker>) -> Result<String> {
     let cause = match marker {
         Some(_) => "an earlier upgrade was taken back, and perhaps not all that it migrated",
         None => "this checkout has no marker",

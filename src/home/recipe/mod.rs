@@ -31,15 +31,15 @@ pub(crate) use restore::ProjectSnapshot;
 pub(crate) use status::{AppliedState, RecipeStatus};
 pub(crate) use verify::VerifiedSkill;
 
-use super::{Current, Home};
-use crate::base::error::{Error, Result};
-use crate::base::path::RealPath;
+use super::{Home, HomeState};
 use crate::project::{LOCK, Project, Sides};
 use crate::recipe::git::Checkout;
 use crate::recipe::inputs::{Asker, Inputs};
-use crate::recipe::session::{Live, Occasion, Session};
+use crate::recipe::session::{ApplyMode, Interpreter, Live};
 use crate::recipe::upstream::DESCRIPTION;
 use crate::source::git::command::network_variables;
+use crate::util::error::{Error, Result};
+use crate::util::path::RealPath;
 
 /// How a recipe's steps are gone through.
 #[derive(Clone, Default)]
@@ -74,9 +74,9 @@ pub(crate) struct RecipeOptions {
 }
 
 /// One command's project, and what the command was told.
-struct Context<'a> {
+struct RecipeContext<'a> {
     home: &'a Home,
-    current: Current<'a>,
+    current: HomeState<'a>,
     root: RealPath,
     options: RecipeOptions,
     inputs: Inputs,
@@ -97,7 +97,7 @@ impl Home {
         Project::nearest(&self.environment)?.map_or_else(other, |root| Ok(Some(root)))
     }
 
-    fn recipe_context(&self, options: RecipeOptions) -> Result<Context<'_>> {
+    fn recipe_context(&self, options: RecipeOptions) -> Result<RecipeContext<'_>> {
         let root = self.recipe_root()?.ok_or_else(|| {
             Error::not_found(
                 "this folder is in no project",
@@ -106,11 +106,11 @@ impl Home {
         })?;
         let inputs =
             Inputs::new(options.values.clone(), self.environment.clone(), options.asker.clone());
-        Ok(Context { home: self, current: self.current()?, root, options, inputs })
+        Ok(RecipeContext { home: self, current: self.current()?, root, options, inputs })
     }
 }
 
-impl Context<'_> {
+impl RecipeContext<'_> {
     fn project(&self) -> Result<Project> {
         Project::load(&self.root, Sides::Refuse)
     }
@@ -137,14 +137,18 @@ impl Context<'_> {
     }
 
     /// In any folder, with only the records that are there.
-    fn session_in<'s>(&'s self, root: &RealPath, live: Option<Live<'s>>) -> Result<Session<'s>> {
-        let mut session = Session::open(&self.home.store, root, &self.inputs, live)?;
+    fn session_in<'s>(
+        &'s self,
+        root: &RealPath,
+        live: Option<Live<'s>>,
+    ) -> Result<Interpreter<'s>> {
+        let mut session = Interpreter::open(&self.home.store, root, &self.inputs, live)?;
         session.force = self.options.force;
         Ok(session)
     }
 
     /// In the project. Where the lock lists a skill that another checkout or home has applied, its edits are found first.
-    fn session<'s>(&'s self, live: Option<Live<'s>>) -> Result<Session<'s>> {
+    fn session<'s>(&'s self, live: Option<Live<'s>>) -> Result<Interpreter<'s>> {
         let (mut session, mut scratch) =
             (self.session_in(&self.root, live)?, self.session_in(&self.root, None)?);
         for (id, entry) in session.project.lock.clone().recipes_in_order() {
@@ -155,7 +159,7 @@ impl Context<'_> {
             }
             let skill = self.with_branches(self.ingredient(id, entry.clone())?)?;
             scratch.records.skills.remove(id);
-            let failure = scratch.apply(&skill, Occasion::Recognize).err();
+            let failure = scratch.apply(&skill, ApplyMode::Recognize).err();
             session.adopt(id, &scratch, failure.map(|error| error.to_string()))?;
         }
         Ok(session)

@@ -7,18 +7,18 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::base::document::{Versioned, read_json, write_json};
-use crate::base::error::{Result, if_found};
-use crate::base::notice::Need;
-use crate::base::path::RealPath;
 use crate::object::{Node, TreeId, TreePath};
+use crate::platform::posix::*;
 use crate::project::{PAUSED, Project, Sides};
 use crate::recipe::record::Records;
 use crate::recipe::session::RecipeCommand;
 use crate::recipe::upstream::Marker;
 use crate::recipe::worktree::Worktree;
 use crate::store::{Layout, durable};
-use crate::system::posix::*;
+use crate::util::document::{Versioned, read_json, write_json};
+use crate::util::error::{Result, if_found};
+use crate::util::notice::Need;
+use crate::util::path::RealPath;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(in crate::home) struct Notes {

@@ -6,22 +6,22 @@ use std::time::Duration;
 use super::recovery::{self, Interrupted};
 use super::rollback::Rollback;
 use super::transaction::Transaction;
-use super::{Context, Notes, VerifiedSkill};
-use crate::base::error::{Error, Result};
-use crate::base::notice::{Need, Warning, counted};
-use crate::base::path::RealPath;
+use super::{Notes, RecipeContext, VerifiedSkill};
 use crate::folder::STATE_FOLDER;
 use crate::folder::compare::FileChange;
 use crate::home::Consent;
 use crate::home::plan::Proposal;
 use crate::object::TreePath;
+use crate::platform::process::Cancellation;
 use crate::recipe::preview::preview;
 use crate::recipe::session::{
-    Ingredient, Live, RecipeCommand, RecipeStep, RecipeTest, Session, Transcript,
+    Interpreter, Live, RecipeCommand, RecipeSkill, RecipeStep, RecipeTest, Transcript,
 };
-use crate::recipe::snapshot::Surveyor;
+use crate::recipe::snapshot::Snapshotter;
 use crate::store::{FileLock, OperationId};
-use crate::system::process::Cancellation;
+use crate::util::error::{Error, Result};
+use crate::util::notice::{Need, Warning, pluralize};
+use crate::util::path::RealPath;
 
 const TIMEOUT: Duration = Duration::from_secs(600);
 
@@ -30,9 +30,9 @@ pub(super) trait Job {
     fn message(&self) -> String;
 
     /// The skills whose steps it goes through.
-    fn skills(&self) -> Vec<&Ingredient>;
+    fn skills(&self) -> Vec<&RecipeSkill>;
 
-    fn rehearse(&self, context: &Context<'_>) -> Result<Rehearsal>;
+    fn rehearse(&self, context: &RecipeContext<'_>) -> Result<DryRun>;
 
     fn perform(&self, run: &mut Run<'_>) -> Result<()>;
 
@@ -49,7 +49,7 @@ pub(super) trait Job {
 
 /// What a job would do.
 #[derive(Default)]
-pub(super) struct Rehearsal {
+pub(super) struct DryRun {
     pub(super) transcript: Transcript,
     pub(super) files: Vec<FileChange>,
     /// The paths that its snapshot must cover.
@@ -62,10 +62,10 @@ pub(super) struct Rehearsal {
     pub(super) digest: Option<blake3::Hash>,
 }
 
-impl Rehearsal {
+impl DryRun {
     pub(super) fn of(
-        mut session: Session<'_>,
-        work: impl FnOnce(&mut Session<'_>) -> Result<()>,
+        mut session: Interpreter<'_>,
+        work: impl FnOnce(&mut Interpreter<'_>) -> Result<()>,
     ) -> Result<Self> {
         let earlier = session.records.clone();
         work(&mut session).and_then(|()| session.settle())?;
@@ -107,8 +107,8 @@ impl Rehearsal {
 
 /// A job that has consent, and the project to itself.
 pub(super) struct Run<'r> {
-    pub(super) context: &'r Context<'r>,
-    pub(super) rehearsal: &'r Rehearsal,
+    pub(super) context: &'r RecipeContext<'r>,
+    pub(super) rehearsal: &'r DryRun,
     pub(super) message: String,
     pub(super) cancellation: &'r Cancellation,
     pub(super) notes: Notes,
@@ -116,11 +116,11 @@ pub(super) struct Run<'r> {
 }
 
 impl<'r> Run<'r> {
-    pub(super) fn live<'s>(&self, surveyor: &'s Surveyor<'s>) -> Live<'s>
+    pub(super) fn live<'s>(&self, surveyor: &'s Snapshotter<'s>) -> Live<'s>
     where
         'r: 's,
     {
-        let Context { home, options, .. } = self.context;
+        let RecipeContext { home, options, .. } = self.context;
         Live {
             environment: &home.environment,
             surveyor,
@@ -134,10 +134,10 @@ impl<'r> Run<'r> {
     /// Does `work` in the project, and restores that if it fails.
     pub(super) fn in_place(
         &mut self,
-        work: impl FnOnce(&mut Session<'_>, &mut Transaction<'_>) -> Result<()>,
+        work: impl FnOnce(&mut Interpreter<'_>, &mut Transaction<'_>) -> Result<()>,
     ) -> Result<()> {
         let context = self.context;
-        let surveyor = Surveyor::new(&context.home.store, &context.root)?;
+        let surveyor = Snapshotter::new(&context.home.store, &context.root)?;
         let mut session = context.session(Some(self.live(&surveyor)))?;
         let mut transaction =
             Transaction::begin(context, &surveyor, &mut self.notes, &self.message, self.rehearsal)?;
@@ -222,15 +222,15 @@ impl RecipeOutcome {
 
 /// What a recipe command would do. Nothing happens until [`RecipePlan::apply`].
 pub(crate) struct RecipePlan<'a> {
-    context: Context<'a>,
+    context: RecipeContext<'a>,
     job: Box<dyn Job>,
-    rehearsal: Rehearsal,
+    rehearsal: DryRun,
     /// The commands that have no consent yet.
     unapproved: Vec<RecipeCommand>,
     id: String,
 }
 
-impl<'a> Context<'a> {
+impl<'a> RecipeContext<'a> {
     pub(super) fn plan(mut self, job: impl Job + 'static) -> Result<RecipePlan<'a>> {
         self.inputs.offer_to(&job.skills())?;
         if !job.is_recovery()
@@ -241,7 +241,7 @@ impl<'a> Context<'a> {
         let mut plan = RecipePlan {
             context: self,
             job: Box::new(job),
-            rehearsal: Rehearsal::default(),
+            rehearsal: DryRun::default(),
             unapproved: Vec::new(),
             id: String::new(),
         };
@@ -391,7 +391,7 @@ impl RecipePlan<'_> {
     pub(crate) fn lacking_consent(&self) -> Option<Need> {
         let message = format!(
             "nothing was done: {} would be run, which `--yes` does not allow",
-            counted(self.unapproved.len(), "command")
+            pluralize(self.unapproved.len(), "command")
         );
         (!self.unapproved.is_empty())
             .then(|| Need::rerun("commands", message, &["--allow-commands"]))

@@ -3,24 +3,24 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::plan::{Job, Rehearsal, Run};
-use super::{Context, Notes, RecipeOptions, RecipePlan, description};
-use crate::base::error::{Error, IoContext as _, Result, if_found};
-use crate::base::notice::{Need, counted};
-use crate::base::path::RealPath;
+use super::plan::{DryRun, Job, Run};
+use super::{Notes, RecipeContext, RecipeOptions, RecipePlan, description};
 use crate::home::Home;
 use crate::object::TreePath;
 use crate::project::{FILE, LOCK, MARKER, PinOrigin, VENDOR};
 use crate::recipe::git::{Checkout, Tip};
-use crate::recipe::session::{Ingredient, Session};
-use crate::recipe::snapshot::Surveyor;
+use crate::recipe::session::{Interpreter, RecipeSkill};
+use crate::recipe::snapshot::Snapshotter;
 use crate::recipe::upstream::{DESCRIPTION, Description, Marker};
 use crate::recipe::worktree::{File, Worktree};
+use crate::util::error::{Error, IoContext as _, Result, if_found};
+use crate::util::notice::{Need, pluralize};
+use crate::util::path::RealPath;
 
 struct Rebuild {
     upstream: CleanUpstream,
     folder: RealPath,
-    stack: Vec<Ingredient>,
+    stack: Vec<RecipeSkill>,
     /// The project's file and lock, and the skills that live in it.
     carried: BTreeMap<TreePath, File>,
     /// The project's changes that belong to no skill.
@@ -40,7 +40,7 @@ pub(super) struct CleanUpstream {
 }
 
 impl CleanUpstream {
-    pub(super) fn of(context: &Context<'_>) -> Result<Self> {
+    pub(super) fn of(context: &RecipeContext<'_>) -> Result<Self> {
         let checkout = context.whole_repository()?;
         let tip = context.upstream_or_head(&checkout)?;
         let head = checkout.head()?;
@@ -57,12 +57,13 @@ impl CleanUpstream {
 
     /// It is deleted with the first of the two.
     pub(super) fn scratch_copy(&self) -> Result<(tempfile::TempDir, RealPath)> {
-        let scratch = tempfile::tempdir().at("create a folder in", tempfile::env::temp_dir())?;
+        let scratch =
+            tempfile::tempdir().with_path("create a folder in", tempfile::env::temp_dir())?;
         let root = RealPath::resolve(scratch.path())?;
         self.checkout.copy_to(&root, &self.tip).map(|()| (scratch, root))
     }
 
-    pub(super) fn set_up(&self, session: &mut Session<'_>) -> Result<()> {
+    pub(super) fn set_up(&self, session: &mut Interpreter<'_>) -> Result<()> {
         self.description
             .setup(&self.tip.commit)
             .iter()
@@ -104,7 +105,7 @@ impl Home {
         });
         let own = within.chain([FILE, LOCK, VENDOR].map(TreePath::parse)).collect::<Result<_>>()?;
         let mut carried = BTreeMap::new();
-        for path in Surveyor::new(&self.store, &context.root)?
+        for path in Snapshotter::new(&self.store, &context.root)?
             .survey(&own)?
             .paths()
             .filter(|path| own.iter().any(|own| own.contains(path)))
@@ -144,12 +145,12 @@ impl Rebuild {
         tree.flush()
     }
 
-    fn work(&self, session: &mut Session<'_>) -> Result<()> {
+    fn work(&self, session: &mut Interpreter<'_>) -> Result<()> {
         let CleanUpstream { tip, description, .. } = &self.upstream;
         if self.uncaptured > 0 {
             let message = format!(
                 "the project's changes to {} belong to no skill, and are left behind; `skillstow recipe capture NAME` makes them one",
-                counted(self.uncaptured, "file")
+                pluralize(self.uncaptured, "file")
             );
             session.transcript.notices.warn("uncaptured", message);
         }
@@ -170,7 +171,7 @@ impl Rebuild {
         let (context, layout) = (run.context, run.context.home.store.layout());
         self.upstream.checkout.copy_to(&self.folder, &self.upstream.tip)?;
         self.carry_over(&self.folder)?;
-        let surveyor = Surveyor::new(&context.home.store, &self.folder)?;
+        let surveyor = Snapshotter::new(&context.home.store, &self.folder)?;
         let mut session = context.session_in(&self.folder, Some(run.live(&surveyor)))?;
         let done = self.work(&mut session).and_then(|()| session.settle());
         run.outcome.take(session.transcript);
@@ -189,14 +190,14 @@ impl Job for Rebuild {
         format!("Rebuild in {} on upstream's commit {:.12}", self.folder, self.upstream.tip.commit)
     }
 
-    fn skills(&self) -> Vec<&Ingredient> {
+    fn skills(&self) -> Vec<&RecipeSkill> {
         self.stack.iter().collect()
     }
 
-    fn rehearse(&self, context: &Context<'_>) -> Result<Rehearsal> {
+    fn rehearse(&self, context: &RecipeContext<'_>) -> Result<DryRun> {
         let (_scratch, root) = self.upstream.scratch_copy()?;
         self.carry_over(&root)?;
-        Rehearsal::of(context.session_in(&root, None)?, |session| self.work(session))
+        DryRun::of(context.session_in(&root, None)?, |session| self.work(session))
     }
 
     fn perform(&self, run: &mut Run<'_>) -> Result<()> {

@@ -8,25 +8,25 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Context;
+use super::RecipeContext;
 use super::notes::{Notes, Running};
-use super::plan::{Job, Rehearsal, Run};
+use super::plan::{DryRun, Job, Run};
 use super::restore::reverting;
 use super::rollback::{Rollback, roll_back, some_paths};
-use crate::base::error::{Error, Result};
-use crate::base::notice::{Need, Warning};
-use crate::base::path::RealPath;
-use crate::base::text::one_line;
 use crate::folder::STATE_FOLDER;
 use crate::home::Home;
 use crate::object::TreePath;
+use crate::platform::process::kill_strays;
 use crate::recipe::directive::Purpose;
 use crate::recipe::journal::RunRecord;
 use crate::recipe::run::ROOT_VARIABLE;
-use crate::recipe::session::Ingredient;
-use crate::recipe::snapshot::{Difference, Scope, Survey, Surveyor, is_within};
+use crate::recipe::session::RecipeSkill;
+use crate::recipe::snapshot::{Difference, Scope, Snapshotter, WorktreeSnapshot, is_within};
 use crate::recipe::worktree::UNFINISHED;
-use crate::system::process::kill_strays;
+use crate::util::error::{Error, Result};
+use crate::util::notice::{Need, Warning};
+use crate::util::path::RealPath;
+use crate::util::text::one_line;
 
 /// A project in which a recipe command has begun and not ended.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -85,7 +85,7 @@ pub(in crate::home) fn unfinished_recipes(home: &Home) -> Result<Vec<UnfinishedR
 }
 
 /// Reverts an interrupted run if that needs no decision. The project must be locked.
-pub(super) fn recover(context: &Context<'_>) -> Result<Option<Warning>> {
+pub(super) fn recover(context: &RecipeContext<'_>) -> Result<Option<Warning>> {
     let mut notes = context.notes()?;
     if notes.running.is_none() {
         return Ok(None);
@@ -99,22 +99,22 @@ pub(super) fn recover(context: &Context<'_>) -> Result<Option<Warning>> {
 }
 
 /// A command may outlive the run that started it, and would go on writing after the recovery.
-pub(super) fn stop_leftover_commands(context: &Context<'_>) {
+pub(super) fn stop_leftover_commands(context: &RecipeContext<'_>) {
     kill_strays(&format!("{ROOT_VARIABLE}={}", context.root.display()));
 }
 
 impl Interrupted {
     /// Compares the project with the snapshot and the journal of its unfinished run, if it has one.
-    pub(super) fn find(context: &Context<'_>) -> Result<Option<Self>> {
+    pub(super) fn find(context: &RecipeContext<'_>) -> Result<Option<Self>> {
         let store = &context.home.store;
         let Some(running) = context.notes()?.running else { return Ok(None) };
         let record =
             RunRecord::load(&Notes::journal_path(store.layout(), &context.root), running.snapshot);
-        let before = Survey::load(store, running.snapshot)?;
+        let before = WorktreeSnapshot::load(store, running.snapshot)?;
         let mut interrupted = Self {
             running,
             record,
-            differences: Surveyor::new(store, &context.root)?.compare(&before)?.restorable,
+            differences: Snapshotter::new(store, &context.root)?.compare(&before)?.restorable,
             own: BTreeSet::new(),
             half_migrated: BTreeSet::new(),
             unclear: BTreeSet::new(),
@@ -126,7 +126,7 @@ impl Interrupted {
     }
 
     /// Returns the files that commits have changed since the crash, and that are still as committed.
-    fn committed_since(&self, context: &Context<'_>) -> Result<BTreeSet<TreePath>> {
+    fn committed_since(&self, context: &RecipeContext<'_>) -> Result<BTreeSet<TreePath>> {
         let before = self.record.as_ref().and_then(|record| record.head.as_ref());
         let (Some(checkout), Some(before), Some(head)) =
             (context.repository(), before, context.head())
@@ -238,7 +238,7 @@ impl Job for Recover {
         "Take back the interrupted command".into()
     }
 
-    fn skills(&self) -> Vec<&Ingredient> {
+    fn skills(&self) -> Vec<&RecipeSkill> {
         Vec::new()
     }
 
@@ -246,9 +246,9 @@ impl Job for Recover {
         true
     }
 
-    fn rehearse(&self, context: &Context<'_>) -> Result<Rehearsal> {
+    fn rehearse(&self, context: &RecipeContext<'_>) -> Result<DryRun> {
         let Some(interrupted) = Interrupted::find(context)? else {
-            return Ok(Rehearsal::default());
+            return Ok(DryRun::default());
         };
         let paths = interrupted.paths_to_revert(self.unclear);
         let mut differences = interrupted.differences.clone();

@@ -4,23 +4,23 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::plan::{Job, Rehearsal, Run};
+use super::plan::{DryRun, Job, Run};
 use super::recovery::{self, Recover, UnclearChanges};
 use super::transaction::with_own_files;
-use super::{Context, RecipeOptions, RecipePlan, migration_log};
-use crate::base::error::{Error, Result};
-use crate::base::notice::Warning;
-use crate::base::progress::Task;
-use crate::deploy::{Commit, Intent, Obstacle, revert};
+use super::{RecipeContext, RecipeOptions, RecipePlan, migration_log};
+use crate::deploy::{Commit, Intent, SkipReason, revert};
 use crate::folder::STATE_FOLDER;
 use crate::folder::compare::{FileChange, FileChangeKind};
 use crate::home::Home;
 use crate::object::TreeId;
-use crate::recipe::session::Ingredient;
-use crate::recipe::snapshot::{Difference, Scope, Survey, Surveyor};
+use crate::recipe::session::RecipeSkill;
+use crate::recipe::snapshot::{Difference, Scope, Snapshotter, WorktreeSnapshot};
 use crate::recipe::upstream::Description;
 use crate::recipe::worktree::Worktree;
 use crate::store::OperationId;
+use crate::util::error::{Error, Result};
+use crate::util::notice::Warning;
+use crate::util::progress::Task;
 
 /// A project's code and declared data, as the store has them.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -44,7 +44,7 @@ impl Home {
         let (store, root) = (&self.store, &context.root);
         let _lock = context.lock_project()?;
         let data = Description::of(&Worktree::open(root)?)?.data()?;
-        let survey = Surveyor::new(store, root)?.survey(&with_own_files(data)?)?;
+        let survey = Snapshotter::new(store, root)?.survey(&with_own_files(data)?)?;
         let ((tree, was_stored), mut notes) = (survey.store(store, root)?, context.notes()?);
         if !self.options.dry_run && (!was_stored || notes.snapshot != Some(tree)) {
             notes.add_snapshot(tree);
@@ -89,7 +89,7 @@ impl Home {
 }
 
 /// Finds the snapshot whose id starts with `typed`, or else the latest that was asked for.
-fn find_snapshot(context: &Context<'_>, typed: Option<&str>) -> Result<TreeId> {
+fn find_snapshot(context: &RecipeContext<'_>, typed: Option<&str>) -> Result<TreeId> {
     let notes = context.notes()?;
     let is_stored = |id: &TreeId| context.home.store.lists_tree(*id);
     let saved: Vec<_> = notes.saved_snapshots().into_iter().filter(is_stored).collect();
@@ -117,9 +117,9 @@ fn find_snapshot(context: &Context<'_>, typed: Option<&str>) -> Result<TreeId> {
 }
 
 /// Returns the plan for taking `differences` back to `snapshot`.
-pub(super) fn reverting(snapshot: TreeId, differences: Vec<Difference>) -> Rehearsal {
+pub(super) fn reverting(snapshot: TreeId, differences: Vec<Difference>) -> DryRun {
     let digest = blake3::hash(serde_json::json!([snapshot, differences]).to_string().as_bytes());
-    let mut rehearsal = Rehearsal { digest: Some(digest), ..Rehearsal::default() };
+    let mut rehearsal = DryRun { digest: Some(digest), ..DryRun::default() };
     for (path, sides) in differences {
         let change = match sides {
             [None, _] => FileChangeKind::Deleted,
@@ -139,18 +139,18 @@ impl Job for Restore {
         if self.aborts { "Abort the upgrade" } else { "Restore the project" }.into()
     }
 
-    fn skills(&self) -> Vec<&Ingredient> {
+    fn skills(&self) -> Vec<&RecipeSkill> {
         Vec::new()
     }
 
-    fn rehearse(&self, context: &Context<'_>) -> Result<Rehearsal> {
+    fn rehearse(&self, context: &RecipeContext<'_>) -> Result<DryRun> {
         let (store, Some(snapshot)) = (&context.home.store, self.snapshot) else {
-            return Ok(Rehearsal::default());
+            return Ok(DryRun::default());
         };
-        let before = Survey::load(store, snapshot)?;
-        let differences = Surveyor::new(store, &context.root)?.compare(&before)?.restorable;
+        let before = WorktreeSnapshot::load(store, snapshot)?;
+        let differences = Snapshotter::new(store, &context.root)?.compare(&before)?.restorable;
         if differences.is_empty() && !self.aborts {
-            return Ok(Rehearsal::default());
+            return Ok(DryRun::default());
         }
         Ok(reverting(snapshot, differences))
     }
@@ -164,7 +164,7 @@ impl Job for Restore {
     }
 }
 
-impl Context<'_> {
+impl RecipeContext<'_> {
     /// Through the deployer, so that `undo` can bring back whatever this displaces.
     pub(super) fn restore(
         &self,
@@ -177,7 +177,7 @@ impl Context<'_> {
         let (store, _task) =
             (&self.home.store, Task::begin(self.home.progress(), "Restoring the project", None));
         let (before, surveyor) =
-            (Survey::load(store, snapshot)?, Surveyor::new(store, &self.root)?);
+            (WorktreeSnapshot::load(store, snapshot)?, Snapshotter::new(store, &self.root)?);
         let (mut operation, mut failure) = (None, None);
         for _ in 0..ROUNDS {
             let plans = [revert(
@@ -196,15 +196,15 @@ impl Context<'_> {
                     trees: Vec::new(),
                     settings: None,
                 };
-                deployer.apply(commit, &plans, &deployer.lock_sites(&plans))
+                deployer.apply(commit, &plans, &deployer.lock_dirs(&plans))
             })?;
             operation = operation.or(done);
             failure = skipped
                 .into_iter()
                 .chain(plans.into_iter().flat_map(|plan| plan.skipped))
                 .find_map(|skipped| match skipped.obstacle {
-                    Obstacle::Leftover(_) => None,
-                    Obstacle::Failed(error) => Some(error),
+                    SkipReason::Leftover(_) => None,
+                    SkipReason::Failed(error) => Some(error),
                     _ => Some(Error::invalid(
                         format!("`{}` keeps changing", skipped.path),
                         "stop whatever writes to it",

@@ -1,12 +1,12 @@
 //! Takes a failed or interrupted run back, and finds what that could not bring back.
 
 use super::notes::{Notes, Running};
-use super::{Context, migration_log};
-use crate::base::error::Result;
+use super::{RecipeContext, migration_log};
 use crate::object::TreePath;
 use crate::recipe::journal::RunRecord;
-use crate::recipe::snapshot::{Scope, Survey, Surveyor};
+use crate::recipe::snapshot::{Scope, Snapshotter, WorktreeSnapshot};
 use crate::store::OperationId;
+use crate::util::error::Result;
 
 /// What a rollback has done.
 pub(super) struct Rollback {
@@ -32,7 +32,7 @@ impl Rollback {
 
 /// Reverts the files in `scope` and the run's move of git's `HEAD`, and marks the run as over.
 pub(super) fn roll_back(
-    context: &Context<'_>,
+    context: &RecipeContext<'_>,
     notes: &mut Notes,
     running: &Running,
     scope: &Scope,
@@ -51,8 +51,8 @@ pub(super) fn roll_back(
 
     let mut not_restored = Vec::new();
     let store = &context.home.store;
-    let snapshot = Survey::load(store, running.snapshot)?;
-    let in_use = Surveyor::new(store, &context.root)?.compare(&snapshot)?.in_use;
+    let snapshot = WorktreeSnapshot::load(store, running.snapshot)?;
+    let in_use = Snapshotter::new(store, &context.root)?.compare(&snapshot)?.in_use;
     if !in_use.is_empty() {
         not_restored.push(format!("{}, which a program may still be writing", some_paths(&in_use)));
     }
@@ -76,11 +76,14 @@ pub(super) fn roll_back(
 }
 
 /// Returns the files and folders outside the run's snapshot that have changed since it began.
-pub(super) fn unsaved_changes(context: &Context<'_>, record: &RunRecord) -> Result<Vec<TreePath>> {
+pub(super) fn unsaved_changes(
+    context: &RecipeContext<'_>,
+    record: &RunRecord,
+) -> Result<Vec<TreePath>> {
     let Some(before) = &record.unsaved else { return Ok(Vec::new()) };
     let store = &context.home.store;
-    let now =
-        Surveyor::new(store, &context.root)?.unsaved(&Survey::load(store, record.snapshot)?)?;
+    let now = Snapshotter::new(store, &context.root)?
+        .unsaved(&WorktreeSnapshot::load(store, record.snapshot)?)?;
     Ok(before.differences(&now).into_iter().collect())
 }
 

@@ -6,9 +6,9 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::base::error::{Result, if_found};
 use crate::source::git::command::Git;
 use crate::store::durable;
+use crate::util::error::{Result, if_found};
 
 const FILE: &str = "skillstow-migrations";
 

@@ -5,19 +5,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::plan::{Job, Rehearsal, Run};
-use super::{Context, RecipeOptions, RecipePlan};
-use crate::base::error::{Error, Result};
-use crate::base::path::RealPath;
+use super::plan::{DryRun, Job, Run};
+use super::{RecipeContext, RecipeOptions, RecipePlan};
 use crate::home::Home;
 use crate::object::{TreeId, TreePath};
 use crate::recipe::remove::{IntegrationPoint, PointState};
 use crate::recipe::run::Call;
-use crate::recipe::session::{Ingredient, Session};
-use crate::recipe::snapshot::Surveyor;
+use crate::recipe::session::{Interpreter, RecipeSkill};
+use crate::recipe::snapshot::Snapshotter;
 use crate::recipe::upstream::{Description, Marker};
 use crate::recipe::worktree::Worktree;
 use crate::skill::SkillId;
+use crate::util::error::{Error, Result};
+use crate::util::path::RealPath;
 
 /// The skills that have changed a project.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -73,7 +73,7 @@ impl RecipeStatus {
 }
 
 struct Test {
-    stack: Vec<Ingredient>,
+    stack: Vec<RecipeSkill>,
     upstream: Vec<Call>,
 }
 
@@ -159,7 +159,7 @@ impl Home {
 }
 
 impl Test {
-    fn work(&self, session: &mut Session<'_>) -> Result<()> {
+    fn work(&self, session: &mut Interpreter<'_>) -> Result<()> {
         let tests = session.test(&Vec::from_iter(&self.stack), self.upstream.clone())?;
         session.transcript.notices.needs.extend(tests.iter().filter_map(|test| test.need()));
         session.transcript.tests = tests;
@@ -176,19 +176,19 @@ impl Job for Test {
         true
     }
 
-    fn skills(&self) -> Vec<&Ingredient> {
+    fn skills(&self) -> Vec<&RecipeSkill> {
         self.stack.iter().collect()
     }
 
-    fn rehearse(&self, context: &Context<'_>) -> Result<Rehearsal> {
+    fn rehearse(&self, context: &RecipeContext<'_>) -> Result<DryRun> {
         let mut session = context.session_in(&context.root, None)?;
         self.work(&mut session)
-            .map(|()| Rehearsal { transcript: session.transcript, ..Rehearsal::default() })
+            .map(|()| DryRun { transcript: session.transcript, ..DryRun::default() })
     }
 
     fn perform(&self, run: &mut Run<'_>) -> Result<()> {
-        let Context { home, root, .. } = run.context;
-        let surveyor = Surveyor::new(&home.store, root)?;
+        let RecipeContext { home, root, .. } = run.context;
+        let surveyor = Snapshotter::new(&home.store, root)?;
         let mut session = run.context.session_in(root, Some(run.live(&surveyor)))?;
         self.work(&mut session).map(|()| run.outcome.take(session.transcript))
     }

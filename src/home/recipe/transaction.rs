@@ -4,15 +4,11 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::Context;
+use super::RecipeContext;
 use super::notes::{Notes, Paused, Running};
-use super::plan::Rehearsal;
+use super::plan::DryRun;
 use super::rollback::{Rollback, roll_back};
 use super::upgrade::require_nothing_staged;
-use crate::base::error::{Error, Result};
-use crate::base::failpoint::failpoint;
-use crate::base::path::RealPath;
-use crate::base::progress::Task;
 use crate::deploy::{Deployer, Intent, remove_state};
 use crate::folder::STATE_FOLDER;
 use crate::object::{TreeId, TreePath};
@@ -20,14 +16,18 @@ use crate::project::{FILE, LOCK, RECIPE_STATE};
 use crate::recipe::git::{Checkout, Tip};
 use crate::recipe::journal::{Journal, RunRecord};
 use crate::recipe::record::Records;
-use crate::recipe::snapshot::{Scope, Surveyor};
+use crate::recipe::snapshot::{Scope, Snapshotter};
 use crate::recipe::upstream::{Description, Marker};
 use crate::recipe::worktree::Worktree;
 use crate::store::{HomeLock, OperationId};
+use crate::util::error::{Error, Result};
+use crate::util::failpoint::failpoint;
+use crate::util::path::RealPath;
+use crate::util::progress::Task;
 
 pub(super) struct Transaction<'t> {
-    context: &'t Context<'t>,
-    surveyor: &'t Surveyor<'t>,
+    context: &'t RecipeContext<'t>,
+    surveyor: &'t Snapshotter<'t>,
     notes: &'t mut Notes,
     pub(super) journal: Rc<Journal>,
     running: Running,
@@ -43,7 +43,7 @@ pub(super) fn with_own_files(mut named: BTreeSet<TreePath>) -> Result<BTreeSet<T
     Ok(named)
 }
 
-impl Context<'_> {
+impl RecipeContext<'_> {
     /// Runs `work` as the home's only writer, once all new objects are durable. No command runs meanwhile.
     pub(super) fn with_home<T>(&self, work: impl FnOnce(&Deployer<'_>) -> Result<T>) -> Result<T> {
         let (home, store) = (self.home, &self.home.store);
@@ -72,11 +72,11 @@ impl Context<'_> {
 
 impl<'t> Transaction<'t> {
     pub(super) fn begin(
-        context: &'t Context<'t>,
-        surveyor: &'t Surveyor<'t>,
+        context: &'t RecipeContext<'t>,
+        surveyor: &'t Snapshotter<'t>,
         notes: &'t mut Notes,
         message: &str,
-        rehearsal: &Rehearsal,
+        rehearsal: &DryRun,
     ) -> Result<Self> {
         let store = &context.home.store;
         let _task = Task::begin(context.home.progress(), "Taking a snapshot", None);

@@ -4,18 +4,18 @@ use std::collections::BTreeSet;
 
 use super::incoming::Incoming;
 use super::notes::Paused;
-use super::plan::{Job, Rehearsal, Run};
+use super::plan::{DryRun, Job, Run};
 use super::rollback::some_paths;
-use super::{Context, RecipeOptions, RecipePlan, description};
-use crate::base::error::{Error, Result};
-use crate::base::notice::Need;
+use super::{RecipeContext, RecipeOptions, RecipePlan, description};
 use crate::home::Home;
 use crate::object::TreePath;
 use crate::project::PAUSED;
 use crate::recipe::git::{Checkout, Tip};
-use crate::recipe::session::{Ingredient, Session};
+use crate::recipe::session::{Interpreter, RecipeSkill};
 use crate::recipe::upstream::{Description, Marker};
 use crate::recipe::worktree::{File, Worktree};
+use crate::util::error::{Error, Result};
+use crate::util::notice::Need;
 
 struct Upgrade {
     checkout: Checkout,
@@ -24,8 +24,8 @@ struct Upgrade {
     description: Description,
     /// What it stamps.
     marker: Marker,
-    stack: Vec<Ingredient>,
-    leaving: Vec<Ingredient>,
+    stack: Vec<RecipeSkill>,
+    leaving: Vec<RecipeSkill>,
     /// Unset if an earlier command has brought it in, and this one finishes.
     incoming: Option<Incoming>,
     /// The files whose content must not get into a commit.
@@ -61,7 +61,7 @@ impl Home {
             Marker::new(&description, Some(tip.clone()), earlier.clone()),
             context.project()?.lock,
         );
-        let is_pinned = |skill: &Ingredient| {
+        let is_pinned = |skill: &RecipeSkill| {
             lock.recipes.get(&skill.id).is_some_and(|old| {
                 (old.tree, &old.branches) == (skill.entry.tree, &skill.entry.branches)
             })
@@ -138,7 +138,7 @@ pub(super) fn require_nothing_staged(checkout: &Checkout, commit: &str) -> Resul
 
 impl Upgrade {
     /// Returns whether it is complete, as opposed to waiting for a person.
-    fn work(&self, context: &Context<'_>, session: &mut Session<'_>) -> Result<bool> {
+    fn work(&self, context: &RecipeContext<'_>, session: &mut Interpreter<'_>) -> Result<bool> {
         self.leaving.iter().try_for_each(|skill| session.remove(skill))?;
         self.stack.iter().rev().try_for_each(|skill| session.lift(&skill.id))?;
         if let Some(incoming) = &self.incoming {
@@ -191,21 +191,21 @@ impl Job for Upgrade {
         format!("Upgrade to {release}upstream's commit {:.12}", self.tip.commit)
     }
 
-    fn skills(&self) -> Vec<&Ingredient> {
+    fn skills(&self) -> Vec<&RecipeSkill> {
         self.leaving.iter().chain(&self.stack).collect()
     }
 
-    fn rehearse(&self, context: &Context<'_>) -> Result<Rehearsal> {
+    fn rehearse(&self, context: &RecipeContext<'_>) -> Result<DryRun> {
         if self.is_needless {
-            return Ok(Rehearsal::default());
+            return Ok(DryRun::default());
         }
         let mut rehearsal =
-            Rehearsal::of(context.session(None)?, |session| self.work(context, session).map(drop))?;
+            DryRun::of(context.session(None)?, |session| self.work(context, session).map(drop))?;
         if let Some(incoming) = &self.incoming {
             rehearsal.data.clone_from(&incoming.data);
         }
         // Even with no file to change, there is git's `HEAD` to move.
-        Ok(Rehearsal { digest: rehearsal.digest.or(Some(blake3::hash(b""))), ..rehearsal })
+        Ok(DryRun { digest: rehearsal.digest.or(Some(blake3::hash(b""))), ..rehearsal })
     }
 
     fn perform(&self, run: &mut Run<'_>) -> Result<()> {

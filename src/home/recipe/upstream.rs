@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
-use super::{Context, RecipeOptions};
-use crate::base::error::{Error, Result};
-use crate::base::notice::Need;
+use super::{RecipeContext, RecipeOptions};
 use crate::home::Home;
 use crate::recipe::git::{Checkout, Tip};
 use crate::recipe::run::ROOT_VARIABLE;
 use crate::recipe::upstream::{Description, Marker};
 use crate::recipe::worktree::Worktree;
 use crate::source::without_credentials;
+use crate::util::error::{Error, Result};
+use crate::util::notice::Need;
 
 impl Home {
     /// The start-up tripwire. It gives what is wrong, with the command that repairs it, unless the marker
@@ -81,7 +81,7 @@ impl Home {
     }
 }
 
-impl Context<'_> {
+impl RecipeContext<'_> {
     pub(super) fn unfinished(&self) -> Result<Option<Need>> {
         Ok(self.notes()?.unfinished())
     }

@@ -3,11 +3,9 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::plan::{Job, Rehearsal, Run};
+use super::plan::{DryRun, Job, Run};
 use super::rebuild::CleanUpstream;
-use super::{Context, RecipeOptions, RecipePlan};
-use crate::base::error::{Error, Result};
-use crate::base::notice::{Need, some_skills};
+use super::{RecipeContext, RecipeOptions, RecipePlan};
 use crate::catalog::Verification;
 use crate::curate::evidence::Verified;
 use crate::curate::triage::Selection;
@@ -16,9 +14,11 @@ use crate::home::{Home, Plan};
 use crate::object::TreeId;
 use crate::project::{Applied, PinOrigin};
 use crate::recipe::gate::GateCheck;
-use crate::recipe::session::{Ingredient, Session};
-use crate::recipe::snapshot::Surveyor;
+use crate::recipe::session::{Interpreter, RecipeSkill};
+use crate::recipe::snapshot::Snapshotter;
 use crate::skill::{Severity, SkillId};
+use crate::util::error::{Error, Result};
+use crate::util::notice::{Need, some_skills};
 
 /// How one tree fared on one commit of upstream's. It says nothing of any other.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -41,7 +41,7 @@ struct Subject {
     tree: TreeId,
     lint: GateCheck,
     /// What it needs, and then itself. Empty if that could not be read.
-    stack: Vec<Ingredient>,
+    stack: Vec<RecipeSkill>,
 }
 
 impl Home {
@@ -97,7 +97,7 @@ impl Home {
     }
 }
 
-impl Context<'_> {
+impl RecipeContext<'_> {
     fn subject(&self, id: SkillId, tree: TreeId) -> Result<Subject> {
         let entry = |other: &SkillId| {
             if *other == id {
@@ -118,7 +118,7 @@ impl Context<'_> {
 }
 
 impl Verify {
-    fn checks(&self, session: &mut Session<'_>, subject: &Subject) -> Result<Vec<GateCheck>> {
+    fn checks(&self, session: &mut Interpreter<'_>, subject: &Subject) -> Result<Vec<GateCheck>> {
         let Some((skill, beneath)) = subject.stack.split_last() else { return Ok(Vec::new()) };
         let CleanUpstream { tip, description, .. } = &self.upstream;
         self.upstream.set_up(session)?;
@@ -139,13 +139,12 @@ impl Job for Verify {
         true
     }
 
-    fn skills(&self) -> Vec<&Ingredient> {
+    fn skills(&self) -> Vec<&RecipeSkill> {
         self.subjects.iter().flat_map(|subject| &subject.stack).collect()
     }
 
-    fn rehearse(&self, context: &Context<'_>) -> Result<Rehearsal> {
-        let ((_scratch, root), mut rehearsal) =
-            (self.upstream.scratch_copy()?, Rehearsal::default());
+    fn rehearse(&self, context: &RecipeContext<'_>) -> Result<DryRun> {
+        let ((_scratch, root), mut rehearsal) = (self.upstream.scratch_copy()?, DryRun::default());
         for subject in &self.subjects {
             let mut session = context.session_in(&root, None)?;
             self.checks(&mut session, subject)?;
@@ -159,7 +158,7 @@ impl Job for Verify {
     fn perform(&self, run: &mut Run<'_>) -> Result<()> {
         for subject in &self.subjects {
             let (_scratch, root) = self.upstream.scratch_copy()?;
-            let surveyor = Surveyor::new(&run.context.home.store, &root)?.without_cache();
+            let surveyor = Snapshotter::new(&run.context.home.store, &root)?.without_cache();
             let mut session = run.context.session_in(&root, Some(run.live(&surveyor)))?;
             let checks: Vec<_> = [subject.lint.clone()]
                 .into_iter()

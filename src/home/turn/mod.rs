@@ -15,17 +15,17 @@ use sources::{Candidate, Content, Download, Package};
 pub(crate) use offers::OfferedSkill;
 pub(crate) use offers::ServedCount;
 
-use super::audience::Door;
+use super::audience::AccessFilter;
 use super::ranking::{Ranker, Wanted};
-use super::{Audience, Current, Home};
-use crate::base::error::Result;
-use crate::base::notice::{Notices, Warning};
+use super::{Audience, Home, HomeState};
 use crate::object::TreePath;
 use crate::search::block::{self, Section};
 use crate::search::fusion::fuse;
 use crate::search::paths::{self, Placeholders};
-use crate::search::{Query, Stage, assistant, excerpt, tally};
+use crate::search::{Query, TimedTask, assistant, excerpt, tally};
 use crate::skill::{MANIFEST, SkillId};
+use crate::util::error::Result;
+use crate::util::notice::{Notices, Warning};
 
 const SERVED: usize = 2;
 /// From each source on this machine, for a model to choose among.
@@ -96,7 +96,7 @@ impl ServedSkill {
 /// A turn in the making.
 struct Serving<'a> {
     home: &'a Home,
-    current: &'a Current<'a>,
+    current: &'a HomeState<'a>,
     options: &'a TurnOptions,
     notices: Notices,
 }
@@ -105,7 +105,7 @@ impl Home {
     /// Chooses the skills for a prompt. It waits for no other process.
     pub fn turn(&self, prompt: &str, options: &TurnOptions) -> Result<Turn> {
         let (current, prompt) = (self.current()?, excerpt(prompt, MAX_PROMPT));
-        let mut door = Door::new(self, &current, &options.audience)?;
+        let mut door = AccessFilter::new(self, &current, &options.audience)?;
         if Query::new(&prompt).is_blank() {
             return Ok(Turn::default());
         }
@@ -120,11 +120,11 @@ impl Home {
         let (text, are_whole) = block::render(&sections, options.room);
         skills.truncate(are_whole.len());
         skills.iter_mut().zip(are_whole).for_each(|(skill, whole)| skill.whole = whole);
-        let counted =
+        let pluralize =
             skills.iter().filter(|skill| options.is_counted && skill.from == sources::CATALOG);
         serving.notices.or_without(
             "counting",
-            tally::record(self.store.layout(), counted.map(|skill| &skill.id)),
+            tally::record(self.store.layout(), pluralize.map(|skill| &skill.id)),
         );
         Ok(Turn { text, skills, warnings: serving.notices.warnings })
     }
@@ -193,7 +193,7 @@ impl Serving<'_> {
         let endpoint = self.home.endpoint(&self.current.settings, Some(allowed));
         self.notices.or_without(
             stage,
-            endpoint.and_then(|endpoint| Stage::start(allowed, move || ask(&endpoint)).wait()),
+            endpoint.and_then(|endpoint| TimedTask::start(allowed, move || ask(&endpoint)).wait()),
         )
     }
 
@@ -229,7 +229,7 @@ impl Serving<'_> {
     fn present(
         &mut self,
         candidate: Candidate,
-        door: &mut Door<'_>,
+        door: &mut AccessFilter<'_>,
     ) -> Option<(ServedSkill, Section)> {
         let Candidate { id, from, content, .. } = candidate;
         let served = |path| ServedSkill { id: id.clone(), from, path, whole: false };

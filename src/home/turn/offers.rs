@@ -5,12 +5,12 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::base::error::{Error, Result};
-use crate::catalog::layout::Shelf;
-use crate::home::audience::Door;
+use crate::catalog::layout::CatalogDir;
+use crate::home::audience::AccessFilter;
 use crate::home::{Audience, FileInfo, Home};
 use crate::search::tally;
 use crate::skill::SkillId;
+use crate::util::error::{Error, Result};
 
 /// A skill whose files an agent may read.
 #[derive(Clone, Debug)]
@@ -39,7 +39,7 @@ impl Home {
         limit: usize,
     ) -> Result<Vec<OfferedSkill>> {
         let current = self.current()?;
-        let mut door = Door::new(self, &current, audience)?;
+        let mut door = AccessFilter::new(self, &current, audience)?;
         let ids =
             if audience.is_narrowed() { door.members()? } else { current.catalog.skill_ids()? };
         // One that is damaged says so when it is asked for by name.
@@ -53,12 +53,12 @@ impl Home {
     /// The error does not tell a skill that is kept from `audience` from one that does not exist.
     pub(crate) fn offer(&self, audience: &Audience, id: &SkillId) -> Result<OfferedSkill> {
         let current = self.current()?;
-        self.offer_at(&mut Door::new(self, &current, audience)?, id)?.ok_or_else(|| {
+        self.offer_at(&mut AccessFilter::new(self, &current, audience)?, id)?.ok_or_else(|| {
             Error::not_found(format!("no skill `{id}` is on offer"), "search for one")
         })
     }
 
-    fn offer_at(&self, door: &mut Door<'_>, id: &SkillId) -> Result<Option<OfferedSkill>> {
+    fn offer_at(&self, door: &mut AccessFilter<'_>, id: &SkillId) -> Result<Option<OfferedSkill>> {
         let Some((tree, summary)) = door.admit_files(id)? else { return Ok(None) };
         let frontmatter = summary.frontmatter();
         Ok(Some(OfferedSkill {
@@ -76,7 +76,7 @@ impl Home {
     /// Every accepted skill, the most often served first.
     pub(crate) fn served_counts(&self) -> Result<Vec<ServedCount>> {
         let (accepted, mut counts) =
-            (self.current()?.catalog.shelf(Shelf::Skills)?, tally::read(self.store.layout())?);
+            (self.current()?.catalog.shelf(CatalogDir::Skills)?, tally::read(self.store.layout())?);
         let count = |id: SkillId| {
             let (count, last) = counts.remove(&id).unzip();
             ServedCount { id, count: count.unwrap_or(0), last }

@@ -5,23 +5,23 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use super::{Serving, TO_ASK_REGISTRY, TO_DOWNLOAD, TO_INDEX};
-use crate::base::error::Result;
-use crate::base::notice::Notices;
-use crate::base::path::RealPath;
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::folder::intake::Limits;
-use crate::home::audience::Door;
+use crate::home::audience::AccessFilter;
 use crate::home::ranking::{Ranked, Ranker, Wanted};
-use crate::home::{Audience, Current, Home, Options};
+use crate::home::{Audience, Home, HomeState, Options};
 use crate::object::{TreeId, TreePath};
 use crate::search::fusion::fingerprint;
 use crate::search::registry::{Listed, Registry};
-use crate::search::upkeep::Upkeep;
-use crate::search::{Index, Indexed, Stage, assistant};
+use crate::search::updater::IndexUpdater;
+use crate::search::{Index, Indexed, TimedTask, assistant};
 use crate::skill::rules::FLAGGED;
 use crate::skill::{SkillId, Summary};
-use crate::source::{Found, Source, Standing};
+use crate::source::{DiscoveryRank, Found, Source};
 use crate::store::Files;
+use crate::util::error::Result;
+use crate::util::notice::Notices;
+use crate::util::path::RealPath;
 
 pub(super) const CATALOG: &str = "catalog";
 /// A skill with less than this share of the best one's score would only distract from that.
@@ -97,7 +97,7 @@ fn read_folder(folder: &RealPath, limits: &Limits) -> Result<(Source, Vec<(Found
     };
     let skills = source.discover(&TreePath::default(), limits)?.skills.into_iter();
     let skills =
-        skills.filter(|found| found.standing == Standing::Primary).filter_map(read).collect();
+        skills.filter(|found| found.standing == DiscoveryRank::Primary).filter_map(read).collect();
     Ok((source, skills))
 }
 
@@ -119,7 +119,7 @@ impl Home {
     /// A skill from outside the catalog, if `add` would take it without any doubt.
     fn vetted(
         &self,
-        current: &Current<'_>,
+        current: &HomeState<'_>,
         source: &Source,
         found: &Found,
         audience: &Audience,
@@ -137,7 +137,8 @@ impl Home {
             && catalog.refusal(tree)?.is_none()
             && catalog.exclusions(&found.id, tree, &[])?.is_empty();
         // Under whatever id the catalog has this content, it decides.
-        let held = [catalog.shelf(Shelf::Skills)?, catalog.shelf(Shelf::Pending)?].concat();
+        let held =
+            [catalog.shelf(CatalogDir::Skills)?, catalog.shelf(CatalogDir::Pending)?].concat();
         let summary = Summary::of(&self.store, tree)?;
         let is_new = held.iter().all(|(_, node)| node.as_folder() != Some(tree));
         Ok((is_clear && is_new && audience.can_use(&summary, &self.environment))
@@ -153,8 +154,8 @@ impl Serving<'_> {
     ) -> Result<Vec<Candidate>> {
         let Self { home, current, options, .. } = *self;
         let deadline = Some(Instant::now() + current.settings.search.allowed(TO_INDEX));
-        let (ranked, notices) = Upkeep { catalog: &current.catalog, progress: &(), deadline }.read(|mut index, is_whole| {
-            let (mut door, mut notices) = (Door::new(home, current, &options.audience)?, Notices::default());
+        let (ranked, notices) = IndexUpdater { catalog: &current.catalog, progress: &(), deadline }.read(|mut index, is_whole| {
+            let (mut door, mut notices) = (AccessFilter::new(home, current, &options.audience)?, Notices::default());
             if !is_whole {
                 notices.warn("indexing", "not every skill is indexed yet; later turns go on with that, and `skillstow search` finishes it");
             }
@@ -178,7 +179,7 @@ Ok(notices.or_without(&format!("`{}`", entry.id), package).flatten())
             let read = move || read_folder(&environment.real_path(&path)?, &policy?.limits);
             (
                 format!("`{}`", folder.display()),
-                Stage::start(current.settings.search.allowed(TO_INDEX), read),
+                TimedTask::start(current.settings.search.allowed(TO_INDEX), read),
             )
         };
         let (mut sources, mut by_id, mut texts) = (Vec::new(), BTreeMap::new(), Vec::new());
@@ -212,7 +213,7 @@ Ok(notices.or_without(&format!("`{}`", entry.id), package).flatten())
     }
 
     /// They answer while this machine is searched.
-    pub(super) fn ask_registries(&self, query: &str) -> Vec<(Registry, Stage<Vec<Listed>>)> {
+    pub(super) fn ask_registries(&self, query: &str) -> Vec<(Registry, TimedTask<Vec<Listed>>)> {
         let search = &self.current.settings.search;
         let (registries, allowed) = (
             [
@@ -224,7 +225,10 @@ Ok(notices.or_without(&format!("`{}`", entry.id), package).flatten())
         let ask = |registry: Registry| {
             let (asked, query, environment) =
                 (registry.clone(), query.to_owned(), self.home.environment.clone());
-            (registry, Stage::start(allowed, move || asked.search(&query, &environment, allowed)))
+            (
+                registry,
+                TimedTask::start(allowed, move || asked.search(&query, &environment, allowed)),
+            )
         };
         registries.into_iter().flatten().filter(|_| !self.home.options.offline).map(ask).collect()
     }
@@ -232,7 +236,7 @@ Ok(notices.or_without(&format!("`{}`", entry.id), package).flatten())
     pub(super) fn listed(
         &mut self,
         registry: &Registry,
-        answer: Stage<Vec<Listed>>,
+        answer: TimedTask<Vec<Listed>>,
     ) -> Vec<Candidate> {
         let (from, listed) = (
             registry.name(),
@@ -261,7 +265,7 @@ Ok(notices.or_without(&format!("`{}`", entry.id), package).flatten())
             Home::open(self.home.store.layout().root(), self.home.environment.clone(), options);
         let (name, source, audience) =
             (id.clone(), source.to_owned(), self.options.audience.clone());
-        let work = Stage::start(search.allowed(TO_DOWNLOAD), move || {
+        let work = TimedTask::start(search.allowed(TO_DOWNLOAD), move || {
             let home = home?;
             let (current, fetched) = (home.current()?, home.fetch(&source)?);
             let root = fetched.skills().iter().min_by_key(|found| found.path.names().count());

@@ -3,12 +3,12 @@
 use serde_json::Value;
 
 use super::{Outcome, Pass, Wait};
-use crate::base::error::{Error, Result};
 use crate::recipe::dependency::Dependencies;
 use crate::recipe::directive::{Purpose, Run, Step};
 use crate::recipe::run::Call;
-use crate::recipe::session::{Occasion, StepState};
+use crate::recipe::session::{ApplyMode, StepState};
 use crate::recipe::values::references;
+use crate::util::error::{Error, Result};
 
 impl<'p, 'a> Pass<'p, 'a> {
     pub(super) fn installer(&self, dependencies: &Dependencies) -> Option<String> {
@@ -36,7 +36,7 @@ impl<'p, 'a> Pass<'p, 'a> {
             is_new |= matches!(self.act(step, &edit)?, Ok(StepState::Apply));
         }
         match self.installer(dependencies) {
-            _ if !is_new || self.occasion == Occasion::Recognize => return Ok(Ok(StepState::Skip)),
+            _ if !is_new || self.occasion == ApplyMode::Recognize => return Ok(Ok(StepState::Skip)),
             Some(command) => _ = self.session.execute(&Call::of(self.skill, &command, Purpose::Change))?,
             None => self.session.transcript.notices.warn_once("not-installed", format!("`{manifest}` gains a dependency and has no lock file beside it, so install that yourself")),
         }
@@ -65,18 +65,20 @@ impl<'p, 'a> Pass<'p, 'a> {
             .is_some_and(|record| record.ran.contains(&step.line));
         match (self.occasion, run.purpose) {
             // What a command prints is not recorded, so one that gives a value is always asked.
-            (Occasion::Apply, _) if has_run && !self.has_changed && run.captures.is_empty() => {
+            (ApplyMode::Apply, _) if has_run && !self.has_changed && run.captures.is_empty() => {
                 return Ok(Ok(StepState::Skip));
             }
-            (Occasion::Recognize, _) | (_, Purpose::Remove) | (Occasion::Replay, Purpose::Test) => {
+            (ApplyMode::Recognize, _)
+            | (_, Purpose::Remove)
+            | (ApplyMode::Replay, Purpose::Test) => {
                 return Ok(Ok(StepState::Skip));
             }
-            (Occasion::Replay, purpose)
+            (ApplyMode::Replay, purpose)
                 if purpose.reaches_outside() && self.is_known && purpose != Purpose::Restart =>
             {
                 return Ok(Ok(StepState::Skip));
             }
-            (Occasion::Replay, purpose) if purpose.reaches_outside() => {
+            (ApplyMode::Replay, purpose) if purpose.reaches_outside() => {
                 return Ok(Err(Wait::Because("it acts outside the project")));
             }
             (_, Purpose::Step) => {

@@ -2,12 +2,12 @@
 //! work is there already.
 
 use super::Pass;
-use crate::base::error::{Error, Result};
 use crate::object::TreePath;
 use crate::recipe::directive::faulty;
 use crate::recipe::edit::{Change, Edit, Undone};
-use crate::recipe::session::{Occasion, StepState};
+use crate::recipe::session::{ApplyMode, StepState};
 use crate::recipe::worktree::{File, PRIVATE, project_path};
+use crate::util::error::{Error, Result};
 
 pub(super) fn state(states: impl IntoIterator<Item = Result<bool>>) -> Result<StepState> {
     let is_any_new =
@@ -101,10 +101,10 @@ impl Pass<'_, '_> {
         match shared.map(|(_, other)| other.change.clone()) {
             _ if is_new => {}
             Some(change) => edit.change = change,
-            None if self.occasion == Occasion::Recognize => {}
+            None if self.occasion == ApplyMode::Recognize => {}
             None => return Ok(false),
         }
-        let is_recognized = self.occasion == Occasion::Recognize;
+        let is_recognized = self.occasion == ApplyMode::Recognize;
         let created =
             old.is_none() || session.records.touching(path).any(|(_, touch)| touch.created);
         let earlier_folder =
@@ -170,7 +170,7 @@ impl Pass<'_, '_> {
         let (store, old) = (self.session.store, self.session.tree.read(path)?);
         let new = new.map(|file| file.over(old.as_ref()));
         let after = new.as_ref().map(|file| file.keep(store));
-        let is_recognized = self.occasion == Occasion::Recognize;
+        let is_recognized = self.occasion == ApplyMode::Recognize;
         let before = old.as_ref().filter(|_| !is_recognized).map(|file| file.keep(store));
         let change = Change::File { before, mode: old.as_ref().and_then(|file| file.mode), after };
         let others = || {

@@ -4,11 +4,11 @@ use serde_json::Value;
 
 use super::edits::{clash, state};
 use super::{Outcome, Pass, Wait};
-use crate::base::error::{Error, Result};
 use crate::recipe::directive::Merge;
 use crate::recipe::document::Document;
 use crate::recipe::edit::{Change, Edit, digest_of};
-use crate::recipe::session::Occasion;
+use crate::recipe::session::ApplyMode;
+use crate::util::error::{Error, Result};
 
 impl Pass<'_, '_> {
     pub(super) fn merge(&mut self, merge: &Merge) -> Outcome {
@@ -95,7 +95,7 @@ impl Pass<'_, '_> {
             if let Some((other, _)) = others
                 .iter()
                 .find(owns_it)
-                .filter(|_| !is_there && found.is_some() && self.occasion != Occasion::Recognize)
+                .filter(|_| !is_there && found.is_some() && self.occasion != ApplyMode::Recognize)
             {
                 return Err(clash(path, other));
             }

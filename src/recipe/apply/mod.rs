@@ -10,14 +10,14 @@ use super::inputs::{Question, ValueKey};
 use super::lines::Lines;
 use super::record::Record;
 use super::run::Call;
-use super::session::{Ingredient, Occasion, RecipeStep, Session, StepState};
+use super::session::{ApplyMode, Interpreter, RecipeSkill, RecipeStep, StepState};
 use super::values::Values;
 use super::worktree::File;
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::notice::Need;
 use crate::object::TreePath;
 use crate::project::Applied;
 use crate::skill::{SkillId, secrets};
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::notice::Need;
 
 mod edits;
 mod merge;
@@ -25,9 +25,9 @@ mod text;
 
 /// One skill's way through its steps.
 pub(super) struct Pass<'p, 'a> {
-    session: &'p mut Session<'a>,
-    skill: &'p Ingredient,
-    occasion: Occasion,
+    session: &'p mut Interpreter<'a>,
+    skill: &'p RecipeSkill,
+    occasion: ApplyMode,
     values: Values,
     /// The values that a command will give, which a rehearsal does not run.
     promised: Vec<String>,
@@ -50,16 +50,16 @@ enum Wait {
 
 type Outcome = Result<Result<StepState, Wait>>;
 
-impl<'a> Session<'a> {
+impl<'a> Interpreter<'a> {
     /// Another version of the skill is taken off first.
-    pub(crate) fn apply(&mut self, skill: &Ingredient, occasion: Occasion) -> Result<()> {
+    pub(crate) fn apply(&mut self, skill: &RecipeSkill, occasion: ApplyMode) -> Result<()> {
         let id = &skill.id;
         let is_known = self.records.skills.contains_key(id);
         let is_other =
             |old: &Applied| (old.tree, &old.branches) != (skill.entry.tree, &skill.entry.branches);
         let has_other_tree =
             self.records.skills.get(id).is_some_and(|record| record.tree != skill.entry.tree);
-        if occasion == Occasion::Apply
+        if occasion == ApplyMode::Apply
             && (has_other_tree || self.project.lock.recipes.get(id).is_some_and(is_other))
         {
             self.lift(id)?;
@@ -76,7 +76,7 @@ impl<'a> Session<'a> {
         let mut pass = Pass::new(self, skill, occasion);
         (pass.is_known, pass.has_changed) = (is_known, has_changed);
         skill.steps.iter().try_for_each(|step| pass.take(step))?;
-        if occasion != Occasion::Recognize {
+        if occasion != ApplyMode::Recognize {
             let files = self.records.skills.get(id).into_iter().flat_map(|record| &record.files);
             let extended = files.clone().filter(|(path, touch)| {
                 let adds = |edit: &Edit| {
@@ -113,8 +113,8 @@ impl<'a> Session<'a> {
     }
 
     /// Has the values that a skill has in this checkout serve as answers in any other.
-    pub(crate) fn share_values(&mut self, skill: &Ingredient) -> Result<()> {
-        let mut pass = Pass::new(self, skill, Occasion::Recognize);
+    pub(crate) fn share_values(&mut self, skill: &RecipeSkill) -> Result<()> {
+        let mut pass = Pass::new(self, skill, ApplyMode::Recognize);
         for step in &skill.steps {
             if let Action::Prompt(prompt) = &step.action {
                 pass.ask(prompt)?;
@@ -127,10 +127,10 @@ impl<'a> Session<'a> {
     /// The commands of a skill's blocks that are `wanted`, with the values that can be had without asking.
     pub(super) fn commands_of(
         &mut self,
-        skill: &'_ Ingredient,
+        skill: &'_ RecipeSkill,
         wanted: impl Fn(&Step, &Run) -> Vec<String>,
     ) -> Result<Vec<Result<Call, String>>> {
-        let (mut pass, mut calls) = (Pass::new(self, skill, Occasion::Recognize), Vec::new());
+        let (mut pass, mut calls) = (Pass::new(self, skill, ApplyMode::Recognize), Vec::new());
         for step in skill.steps.iter() {
             match &step.action {
                 _ if !pass.is_due(step) => {}
@@ -146,7 +146,7 @@ impl<'a> Session<'a> {
 }
 
 impl<'p, 'a> Pass<'p, 'a> {
-    fn new(session: &'p mut Session<'a>, skill: &'p Ingredient, occasion: Occasion) -> Self {
+    fn new(session: &'p mut Interpreter<'a>, skill: &'p RecipeSkill, occasion: ApplyMode) -> Self {
         Self {
             session,
             skill,
@@ -166,7 +166,7 @@ impl<'p, 'a> Pass<'p, 'a> {
 
     fn take(&mut self, step: &Step) -> Result<()> {
         self.session.check_cancellation()?;
-        for name in step.unknown.iter().filter(|_| self.occasion == Occasion::Apply) {
+        for name in step.unknown.iter().filter(|_| self.occasion == ApplyMode::Apply) {
             let message = format!(
                 "`{}`, line {}: `{name}:` means nothing here, and is passed over",
                 self.skill.id, step.line
@@ -189,7 +189,7 @@ impl<'p, 'a> Pass<'p, 'a> {
                     Wait::For(name) => format!("it needs the value `{name}`"),
                     Wait::Because(why) => why.into(),
                 };
-                if self.occasion == Occasion::Apply {
+                if self.occasion == ApplyMode::Apply {
                     self.session.transcript.notices.needs.push(Need::manual(
                         "not-done",
                         format!("`{id}`, line {}: {what}; not done, since {why}", step.line),
@@ -253,7 +253,7 @@ impl<'p, 'a> Pass<'p, 'a> {
     }
 
     fn act(&mut self, step: &Step, action: &Action) -> Outcome {
-        let is_repeat = self.is_known || self.occasion == Occasion::Recognize;
+        let is_repeat = self.is_known || self.occasion == ApplyMode::Recognize;
         match action {
             Action::Copy { branch, files } => {
                 self.copy(branch.as_ref().map(|_| step.line), files).map(Ok)
@@ -268,7 +268,7 @@ impl<'p, 'a> Pass<'p, 'a> {
             Action::Prompt(prompt) => self.ask(prompt).map(Ok),
             Action::Recipe(_) => Ok(Ok(StepState::Skip)),
             Action::Operator(_) | Action::Unknown(_)
-                if is_repeat && self.occasion != Occasion::Apply =>
+                if is_repeat && self.occasion != ApplyMode::Apply =>
             {
                 Ok(Ok(StepState::Skip))
             }
@@ -303,8 +303,8 @@ impl<'p, 'a> Pass<'p, 'a> {
         self.instructions
             .push(self.values.show(&prompt.question, &self.session.transcript.secrets));
         let text = std::mem::take(&mut self.instructions).join("\n\n");
-        let may_ask = self.occasion == Occasion::Apply
-            || (self.occasion == Occasion::Replay && !self.is_known);
+        let may_ask = self.occasion == ApplyMode::Apply
+            || (self.occasion == ApplyMode::Replay && !self.is_known);
         let question = may_ask.then(|| Question {
             skill: id.clone(),
             name: name.clone(),

@@ -2,8 +2,6 @@
 
 use super::edits::{missing, state};
 use super::{Outcome, Pass, Wait};
-use crate::base::error::{Error, Result};
-use crate::base::text::one_line;
 use crate::object::TreePath;
 use crate::recipe::capture::is_environment_file;
 use crate::recipe::directive::faulty;
@@ -12,6 +10,8 @@ use crate::recipe::edit::{Change, Edit, LineChange};
 use crate::recipe::lines::{Digest, Hunk, Lines, occurrences};
 use crate::recipe::session::StepState;
 use crate::recipe::worktree::File;
+use crate::util::error::{Error, Result};
+use crate::util::text::one_line;
 
 impl Pass<'_, '_> {
     fn lines(path: &TreePath, file: Option<&File>) -> Result<Lines> {

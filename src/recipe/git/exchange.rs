@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::{Checkout, Tip, listing, overlap, scratch};
-use crate::base::error::{Error, Result};
-use crate::base::path::RealPath;
 use crate::curate::overlay::text::merge_text;
 use crate::object::TreePath;
 use crate::recipe::worktree::File;
 use crate::source::git::command::Git;
 use crate::source::scrub;
+use crate::util::error::{Error, Result};
+use crate::util::path::RealPath;
 
 impl Checkout {
     /// The likeliest first.
@@ -164,11 +164,11 @@ impl Checkout {
             &listing(&(&both - uncommitted)),
         )?;
         // Their committed versions are merged. Where those conflict, ours stays in the work tree alone.
-        let guarded = &both & uncommitted;
+        let with_checksum = &both & uncommitted;
         let [old, mine, new] =
-            [&base, head, &tip.commit].map(|commit| self.files_at(commit, &guarded));
+            [&base, head, &tip.commit].map(|commit| self.files_at(commit, &with_checksum));
         let (old, mine, new) = (old?, mine?, new?);
-        for path in &guarded {
+        for path in &with_checksum {
             let name = path.to_string();
             let Some(File { bytes, mode }) = new.get(path) else {
                 run(&["update-index", "--force-remove", "--", &name], b"")?;

@@ -8,11 +8,11 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::worktree::{File, Worktree};
-use crate::base::error::{Error, IoContext as _, Result};
-use crate::base::path::RealPath;
 use crate::object::TreePath;
+use crate::platform::files::is_executable;
 use crate::source::git::command::Git;
-use crate::system::files::is_executable;
+use crate::util::error::{Error, IoContext as _, Result};
+use crate::util::path::RealPath;
 
 pub(crate) struct Checkout {
     git: Git,
@@ -249,5 +249,5 @@ impl Checkout {
 }
 
 fn scratch() -> Result<tempfile::TempDir> {
-    tempfile::tempdir().at("create a folder in", tempfile::env::temp_dir())
+    tempfile::tempdir().with_path("create a folder in", tempfile::env::temp_dir())
 }

@@ -16,7 +16,7 @@ use std::ops::Range;
 use self::scanner::{Evaluation, Quoting, Scan, Slot};
 use super::directive::faulty;
 use super::dotenv;
-use crate::base::error::{Error, Result};
+use crate::util::error::{Error, Result};
 
 const VARIABLE_PREFIX: &str = "SKILLSTOW_ARGUMENT_";
 

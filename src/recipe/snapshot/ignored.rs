@@ -8,14 +8,14 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Difference, Survey, Surveyor};
-use crate::base::error::Result;
-use crate::folder::{Stamp, is_excluded, local};
+use super::{Difference, Snapshotter, WorktreeSnapshot};
+use crate::folder::{FileStat, is_excluded, local};
 use crate::object::{Name, Node, TreePath};
-use crate::system::files::{is_executable, open_file};
-use crate::system::posix::*;
-use crate::system::process::open_files_in;
-use crate::system::stamp::FileType;
+use crate::platform::files::{is_executable, open_file};
+use crate::platform::posix::*;
+use crate::platform::process::open_files_in;
+use crate::platform::stat::FileType;
+use crate::util::error::Result;
 
 /// The most that one ignored file, or one ignored folder with all in it, may hold to be saved.
 const MAX_ENTRY_BYTES: u64 = 4 << 20;
@@ -43,9 +43,9 @@ pub(crate) struct Changes {
     pub(crate) in_use: BTreeSet<TreePath>,
 }
 
-impl Surveyor<'_> {
+impl Snapshotter<'_> {
     /// Compares the project with `snapshot`.
-    pub(crate) fn compare(&self, snapshot: &Survey) -> Result<Changes> {
+    pub(crate) fn compare(&self, snapshot: &WorktreeSnapshot) -> Result<Changes> {
         let mut restorable = snapshot.differences(&self.survey_after(snapshot)?);
         let mut in_use = BTreeSet::new();
         let mut open_files = None;
@@ -66,7 +66,10 @@ impl Surveyor<'_> {
 
     /// Like [`Self::survey`], with the small ignored files and folders too. A folder is taken whole
     /// or not at all, since half of a database's files are worse than none.
-    pub(crate) fn survey_with_small_ignored(&self, named: &BTreeSet<TreePath>) -> Result<Survey> {
+    pub(crate) fn survey_with_small_ignored(
+        &self,
+        named: &BTreeSet<TreePath>,
+    ) -> Result<WorktreeSnapshot> {
         let mut candidates = Vec::new();
         for entry in self.ignored_entries()? {
             if !named.iter().any(|named| named.contains(&entry))
@@ -103,7 +106,7 @@ impl Surveyor<'_> {
     }
 
     /// Fingerprints all that `snapshot` does not hold. It reads no file's content.
-    pub(crate) fn unsaved(&self, snapshot: &Survey) -> Result<Unsaved> {
+    pub(crate) fn unsaved(&self, snapshot: &WorktreeSnapshot) -> Result<Unsaved> {
         let mut fingerprints = BTreeMap::new();
         for entry in self.ignored_entries()?.into_iter().chain(self.nested_repositories()?) {
             let mut stamps = Vec::new();
@@ -113,7 +116,7 @@ impl Surveyor<'_> {
                 if snapshot.has(&path) || is_within(&snapshot.about.named, &path) {
                     continue;
                 }
-                let Ok(stamp) = Stamp::at(&self.folder, &path) else { continue };
+                let Ok(stamp) = FileStat::at(&self.folder, &path) else { continue };
                 if stamp.kind() == FileType::Directory {
                     pending.extend(self.children(&path).unwrap_or_default());
                 } else {
@@ -164,7 +167,7 @@ impl Surveyor<'_> {
         let mut count = 0;
         let mut pending = vec![entry.clone()];
         while let Some(path) = pending.pop() {
-            let stamp = Stamp::at(&self.folder, &path).ok()?;
+            let stamp = FileStat::at(&self.folder, &path).ok()?;
             match stamp.kind() {
                 FileType::Directory => pending.extend(self.children(&path)?),
                 FileType::RegularFile => {

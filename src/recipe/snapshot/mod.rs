@@ -14,22 +14,22 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::ignored::{Unsaved, is_dependency_folder, is_within};
 use self::survey::{About, Item};
-pub(crate) use self::survey::{Difference, Survey};
+pub(crate) use self::survey::{Difference, WorktreeSnapshot};
 use super::git::Checkout;
 use super::worktree::{File, ancestors};
-use crate::base::checksum::{NO_KEY, guarded, intact};
-use crate::base::document::Versioned;
-use crate::base::error::{IoContext as _, Result, if_found};
-use crate::base::path::RealPath;
 use crate::folder::scan::{Content, scan};
-use crate::folder::{STATE_FOLDER, Stamp, is_excluded};
+use crate::folder::{FileStat, STATE_FOLDER, is_excluded};
 use crate::object::{Name, Node, TreePath};
+use crate::platform::files::is_executable;
+use crate::platform::files::open_file;
+use crate::platform::posix::*;
+use crate::platform::stat::FileType;
 use crate::store::durable::{Place, open_folder};
 use crate::store::{Hashing, Sink, Store};
-use crate::system::files::is_executable;
-use crate::system::files::open_file;
-use crate::system::posix::*;
-use crate::system::stamp::FileType;
+use crate::util::checksum::{NO_KEY, verify_checksum, with_checksum};
+use crate::util::document::Versioned;
+use crate::util::error::{IoContext as _, Result, if_found};
+use crate::util::path::RealPath;
 
 /// A file that is younger may yet change within one tick of a coarse clock, and keep its stamp.
 const SETTLED: Duration = Duration::from_secs(2);
@@ -50,7 +50,7 @@ impl Scope {
     }
 }
 
-pub(crate) struct Surveyor<'a> {
+pub(crate) struct Snapshotter<'a> {
     store: &'a Store,
     root: RealPath,
     folder: Dir,
@@ -65,12 +65,12 @@ type Key = [u8; 16];
 #[derive(Default, Serialize, Deserialize)]
 struct Cache(Vec<(Key, Item)>);
 
-impl<'a> Surveyor<'a> {
+impl<'a> Snapshotter<'a> {
     pub(crate) fn new(store: &'a Store, root: &RealPath) -> Result<Self> {
         Ok(Self {
             store,
             root: root.clone(),
-            folder: open_folder(root).at("open", root)?,
+            folder: open_folder(root).with_path("open", root)?,
             git: Checkout::around(root, true, false),
             saves_cache: true,
         })
@@ -89,12 +89,12 @@ impl<'a> Surveyor<'a> {
     }
 
     /// It hashes only what has been touched since the last time, and stores nothing.
-    pub(crate) fn survey(&self, named: &BTreeSet<TreePath>) -> Result<Survey> {
+    pub(crate) fn survey(&self, named: &BTreeSet<TreePath>) -> Result<WorktreeSnapshot> {
         self.survey_with(named, [])
     }
 
     /// What is there now of all that `earlier` covers. A change to what git ignores adds and drops nothing.
-    pub(crate) fn survey_after(&self, earlier: &Survey) -> Result<Survey> {
+    pub(crate) fn survey_after(&self, earlier: &WorktreeSnapshot) -> Result<WorktreeSnapshot> {
         let mut now = self.survey_with(
             &earlier.about.named,
             earlier.files.iter().map(|(path, _)| path.clone()),
@@ -125,7 +125,7 @@ impl<'a> Surveyor<'a> {
     /// so that it goes when they are reverted.
     pub(crate) fn changes_since(
         &self,
-        earlier: &Survey,
+        earlier: &WorktreeSnapshot,
         scope: &Scope,
     ) -> Result<BTreeMap<TreePath, [Option<Content>; 2]>> {
         let content = |item: Item| Content::replacing(item.node, Some(item.mode));
@@ -167,7 +167,7 @@ impl<'a> Surveyor<'a> {
     }
 
     /// Brings back what is no file's content: permissions, and which named folders there are.
-    pub(crate) fn restore_layout(&self, earlier: &Survey, scope: &Scope) -> Result<()> {
+    pub(crate) fn restore_layout(&self, earlier: &WorktreeSnapshot, scope: &Scope) -> Result<()> {
         let now = self.survey_after(earlier)?;
         for (path, sides) in earlier.differences(&now) {
             if let [Some(old), Some(new)] = sides
@@ -176,7 +176,7 @@ impl<'a> Surveyor<'a> {
             {
                 self.folder
                     .set_permissions(&path, Permissions::from_mode(old.mode))
-                    .at("write", self.root.join(&path))?;
+                    .with_path("write", self.root.join(&path))?;
             }
         }
         let (old, new) = (&earlier.about.folders, &now.about.folders);
@@ -186,16 +186,17 @@ impl<'a> Surveyor<'a> {
             .rev()
             .for_each(|folder| _ = self.folder.remove_dir(folder));
         for folder in old.difference(new) {
-            self.folder.create_dir_all(folder).at("create", self.root.join(folder))?;
+            self.folder.create_dir_all(folder).with_path("create", self.root.join(folder))?;
         }
         for (folder, mode) in earlier.about.folder_modes.iter().rev() {
-            let now = Stamp::at(&self.folder, folder).at("read", self.root.join(folder))?.mode;
+            let now =
+                FileStat::at(&self.folder, folder).with_path("read", self.root.join(folder))?.mode;
             // Among later work, a folder that has been made private stays so.
             let mode = if matches!(scope, Scope::Everything) { *mode } else { mode & now };
             if self.is_folder(folder) && now & 0o7777 != mode {
                 self.folder
                     .set_permissions(folder, Permissions::from_mode(mode))
-                    .at("write", self.root.join(folder))?;
+                    .with_path("write", self.root.join(folder))?;
             }
         }
         Ok(())
@@ -209,7 +210,7 @@ impl<'a> Surveyor<'a> {
         &self,
         named: &BTreeSet<TreePath>,
         more: impl IntoIterator<Item = TreePath>,
-    ) -> Result<Survey> {
+    ) -> Result<WorktreeSnapshot> {
         let settled = SystemTime::now() - SETTLED;
         let (listed, known) = rayon::join(
             || self.git.as_ref().map(|git| git.files(&self.root)).transpose(),
@@ -233,7 +234,7 @@ impl<'a> Surveyor<'a> {
             }
         }
         for folder in &about.folders {
-            if let Ok(stamp) = Stamp::at(&self.folder, folder) {
+            if let Ok(stamp) = FileStat::at(&self.folder, folder) {
                 about.folder_modes.insert(folder.clone(), stamp.mode & 0o7777);
             }
         }
@@ -248,7 +249,9 @@ impl<'a> Surveyor<'a> {
         let (mut files, mut cache, mut is_stale) =
             (Vec::with_capacity(paths.len()), Cache::default(), false);
         for (found, path) in chunks.collect::<Vec<_>>().into_iter().flatten().zip(paths) {
-            let Some((item, key)) = found.at("read", self.root.join(&path))? else { continue };
+            let Some((item, key)) = found.with_path("read", self.root.join(&path))? else {
+                continue;
+            };
             is_stale |= key.is_some_and(|key| !known.contains_key(&key));
             cache.0.extend(key.map(|key| (key, item)));
             files.push((path, item));
@@ -256,7 +259,7 @@ impl<'a> Surveyor<'a> {
         if is_stale && self.saves_cache {
             self.save_cache(&cache);
         }
-        Ok(Survey { files, about })
+        Ok(WorktreeSnapshot { files, about })
     }
 
     /// What is at `path`, if a file or link is, and its key in the cache if it may have one.
@@ -267,7 +270,7 @@ impl<'a> Surveyor<'a> {
         settled: SystemTime,
         bytes: &mut Vec<u8>,
     ) -> io::Result<Option<(Item, Option<Key>)>> {
-        let stamp = match Stamp::at(&self.folder, path) {
+        let stamp = match FileStat::at(&self.folder, path) {
             Ok(stamp) if matches!(stamp.kind(), FileType::RegularFile | FileType::Symlink) => stamp,
             Err(error)
                 if !matches!(
@@ -319,7 +322,7 @@ impl<'a> Surveyor<'a> {
                 files.push(path);
                 continue;
             }
-            for entry in self.folder.read_dir(&path).at("read", self.root.join(&path))? {
+            for entry in self.folder.read_dir(&path).with_path("read", self.root.join(&path))? {
                 let name = Name::new(entry?.file_name().as_bytes())?;
                 let is_wanted = if is_named {
                     // A repository within the declared data is data too.
@@ -339,20 +342,20 @@ impl<'a> Surveyor<'a> {
     /// One that is absent, torn or unreadable is empty.
     fn load_cache(&self) -> HashMap<Key, Item> {
         let bytes = fs_err::read(self.cache_path()).unwrap_or_default();
-        let cache =
-            intact(NO_KEY, &bytes).and_then(|body| postcard::from_bytes::<Cache>(body).ok());
+        let cache = verify_checksum(NO_KEY, &bytes)
+            .and_then(|body| postcard::from_bytes::<Cache>(body).ok());
         cache.unwrap_or_default().0.into_iter().collect()
     }
 
     fn save_cache(&self, cache: &Cache) {
         if let (Ok(body), Ok(())) = (postcard::to_stdvec(cache), self.store.layout().create_cache())
         {
-            let _ = fs_err::write(self.cache_path(), guarded(NO_KEY, &body));
+            let _ = fs_err::write(self.cache_path(), with_checksum(NO_KEY, &body));
         }
     }
 }
 
-fn read(folder: &Dir, path: &TreePath, stamp: Stamp, sink: &mut dyn Sink) -> Result<Node> {
+fn read(folder: &Dir, path: &TreePath, stamp: FileStat, sink: &mut dyn Sink) -> Result<Node> {
     if stamp.kind() == FileType::Symlink {
         return sink
             .put_blob(folder.read_link_contents(path)?.as_os_str().as_bytes())

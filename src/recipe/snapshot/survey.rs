@@ -6,15 +6,15 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{is_within, read, usual_mode};
-use crate::base::document::{Versioned, read_json, write_json};
-use crate::base::error::{Error, IoContext as _, Result};
-use crate::base::path::RealPath;
-use crate::folder::Stamp;
+use crate::folder::FileStat;
 use crate::object::{Name, Node, Tree, TreeId, TreePath};
 use crate::recipe::record::Records;
 use crate::recipe::worktree::Worktree;
 use crate::store::Store;
 use crate::store::durable::open_folder;
+use crate::util::document::{Versioned, read_json, write_json};
+use crate::util::error::{Error, IoContext as _, Result};
+use crate::util::path::RealPath;
 
 const FILES: &str = "files";
 
@@ -32,7 +32,7 @@ pub(crate) struct Item {
 pub(crate) type Difference = (TreePath, [Option<Item>; 2]);
 
 #[derive(Clone, Default)]
-pub(crate) struct Survey {
+pub(crate) struct WorktreeSnapshot {
     /// In order of path.
     pub(super) files: Vec<(TreePath, Item)>,
     pub(crate) about: About,
@@ -65,7 +65,7 @@ impl Versioned for About {
     }
 }
 
-impl Survey {
+impl WorktreeSnapshot {
     pub(crate) fn paths(&self) -> impl Iterator<Item = &TreePath> {
         self.files.iter().map(|(path, _)| path)
     }
@@ -108,13 +108,13 @@ impl Survey {
         root: &RealPath,
         wanted: impl Fn(&TreePath) -> bool + Sync,
     ) -> Result<()> {
-        let folder = open_folder(root).at("open", root)?;
+        let folder = open_folder(root).with_path("open", root)?;
         self.files.par_chunks(512).try_for_each(|files| {
             let mut batch = store.batch();
             for (path, item) in
                 files.iter().filter(|(path, item)| !store.lists(item.node) && wanted(path))
             {
-                let stamp = Stamp::at(&folder, path).at("read", root.join(path))?;
+                let stamp = FileStat::at(&folder, path).with_path("read", root.join(path))?;
                 if read(&folder, path, stamp, &mut batch)? != item.node {
                     return Err(Error::invalid(
                         format!("`{path}` changed while it was being saved"),

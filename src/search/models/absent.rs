@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::base::error::{Error, Result};
+use crate::util::error::{Error, Result};
 
 pub(crate) enum Encoder {}
 

@@ -12,11 +12,11 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use run::{Encoder, Reranker, check_support};
 
-use crate::agent::Environment;
-use crate::base::error::{Error, IoContext as _, Result};
-use crate::base::progress::{Progress, Task};
 use crate::net::{Client, WebUrl, unavailable};
 use crate::store::{Layout, durable};
+use crate::util::environment::Environment;
+use crate::util::error::{Error, IoContext as _, Result};
+use crate::util::progress::{Progress, Task};
 
 const HUB: &str = "https://huggingface.co";
 const CONFIG: &str = "config.json";
@@ -85,7 +85,7 @@ pub(crate) fn fetch(
         fs_err::create_dir_all(&folder)?;
         let path = folder.join(file);
         durable::write_shared(&path, |out| {
-            std::io::copy(&mut download.file, out).at("write", &path)
+            std::io::copy(&mut download.file, out).with_path("write", &path)
         })?;
     }
     Ok(())

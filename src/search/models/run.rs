@@ -10,7 +10,7 @@ use tokenizers::{EncodeInput, Tokenizer, TruncationParams};
 
 use super::bert::{Bert, Config};
 use super::{CONFIG, TOKENIZER, WEIGHTS};
-use crate::base::error::{Error, Result};
+use crate::util::error::{Error, Result};
 
 /// What these models were trained on. Time grows faster than length.
 const MAX_TOKENS: usize = 256;

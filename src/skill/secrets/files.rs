@@ -2,8 +2,8 @@
 
 use super::find;
 use super::placeholder::is_stand_in;
-use crate::base::encoding::Text;
 use crate::object::TreePath;
+use crate::util::encoding::Text;
 
 /// What a file's name says about its content.
 #[derive(Clone, Copy, PartialEq, Eq)]

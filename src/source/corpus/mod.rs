@@ -11,11 +11,11 @@ use serde_json::{Map, Value};
 use super::archive::{about, read};
 use super::spool::{Entries, Entry, Spool};
 use super::{Location, Source};
-use crate::base::error::{Error, Result, if_found};
-use crate::base::name::{MAX_LENGTH, slugify};
 use crate::folder::intake::Limits;
 use crate::object::{Name, TreePath};
 use crate::skill::{MANIFEST, Summary, is_manifest};
+use crate::util::error::{Error, Result, if_found};
+use crate::util::name::{MAX_LENGTH, slugify};
 
 pub(crate) const TABLE: &str = "skills.parquet";
 pub(crate) const ATTACHMENTS: &str = "attachments.tar.zst";

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use crate::agent::Environment;
-use crate::base::error::{Error, ErrorKind, Result};
 use crate::net::proxy::hosts_without_proxy;
+use crate::platform::git::{INHERITED, read_in};
 use crate::source::{GitUrl, scrub};
-use crate::system::git::{INHERITED, read_in};
+use crate::util::environment::Environment;
+use crate::util::error::{Error, ErrorKind, Result};
 
 const SETTINGS: [&str; 6] = [
     "core.hooksPath=/dev/null",

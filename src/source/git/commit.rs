@@ -8,10 +8,10 @@ use parking_lot::RwLock;
 
 use super::mirror::Mirror;
 use super::reader::Readers;
-use crate::base::error::Result;
 use crate::folder::{Contents, Item, Listing, OpenListing, SourceFile};
 use crate::object::{Name, TreePath};
-use crate::system::files::is_executable;
+use crate::platform::files::is_executable;
+use crate::util::error::Result;
 
 /// As long as a path may be.
 const MAX_LINK_TEXT: u64 = 4096;

@@ -7,12 +7,12 @@ use std::sync::Arc;
 use super::commit::{self, parse_row};
 use super::mirror::{FETCH, Mirror};
 use super::reader::Readers;
-use crate::base::error::{IoContext as _, Result};
-use crate::base::progress::Task;
 use crate::object::TreePath;
 use crate::skill::is_manifest;
 use crate::source::recorded::GitId;
 use crate::source::{Fetcher, GitRef, GitUrl, Location, Source};
+use crate::util::error::{IoContext as _, Result};
+use crate::util::progress::Task;
 
 /// All commits that lead to one branch or tag, with their trees. Blobs are fetched when needed.
 pub(crate) struct GitHistory {
@@ -170,7 +170,7 @@ impl GitHistory {
             let mut bytes = Vec::new();
             reader.read_to_end(&mut bytes).map(|_| Some(bytes))
         };
-        read().at("read", &self.mirror.git.repository)
+        read().with_path("read", &self.mirror.git.repository)
     }
 
     /// Opens the repository as it was at `revision`.

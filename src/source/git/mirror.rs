@@ -7,10 +7,10 @@ use std::sync::Arc;
 use tempfile::TempDir;
 
 use super::command::Git;
-use crate::base::error::{Error, ErrorKind, IoContext as _, Result, if_found};
-use crate::base::progress::Progress;
 use crate::source::{Fetcher, GitRef, GitUrl};
 use crate::store::FileLock;
+use crate::util::error::{Error, ErrorKind, IoContext as _, Result, if_found};
+use crate::util::progress::Progress;
 
 pub(crate) const FETCH: [&str; 4] = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head"];
 
@@ -28,7 +28,7 @@ impl Mirror {
         let offline = fetcher.offline && !url.is_local();
         let temporary =
             (fetcher.layout.is_read_only() && !offline).then(tempfile::tempdir).transpose();
-        let temporary = temporary.at("create a folder in", tempfile::env::temp_dir())?;
+        let temporary = temporary.with_path("create a folder in", tempfile::env::temp_dir())?;
         let folder = temporary
             .as_ref()
             .map_or_else(|| fetcher.layout.mirrors(), |folder| folder.path().into());

@@ -12,8 +12,8 @@ pub(crate) mod repository;
 
 use self::mirror::Mirror;
 use super::{Fetcher, GitRef, GitUrl, Location, Source};
-use crate::base::error::Result;
-use crate::base::progress::Task;
+use crate::util::error::Result;
+use crate::util::progress::Task;
 
 impl Fetcher<'_> {
     pub(super) fn open_git(&self, url: &GitUrl, reference: Option<&GitRef>) -> Result<Source> {

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::command::Git;
 use super::mirror::Mirror;
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::path::RealPath;
-use crate::base::progress::Task;
 use crate::object::TreePath;
-use crate::source::{Fetcher, GitRef, GitUrl, Location, Spelling};
+use crate::source::{Fetcher, GitRef, GitUrl, Location, ParsedSource};
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::path::RealPath;
+use crate::util::progress::Task;
 
 /// Each file, link and submodule, with its mode and id as git lists them.
 pub(crate) type Files = BTreeMap<TreePath, Vec<u8>>;
@@ -30,7 +30,7 @@ enum Place {
 }
 
 impl Repository {
-    pub(crate) fn open(mut spelling: Spelling, fetcher: &Fetcher<'_>) -> Result<Self> {
+    pub(crate) fn open(mut spelling: ParsedSource, fetcher: &Fetcher<'_>) -> Result<Self> {
         let mut first_failure = None;
         loop {
             let failure = match &spelling.location {
@@ -121,7 +121,7 @@ impl Repository {
     pub(crate) fn dirty_paths(&self) -> Result<BTreeSet<TreePath>> {
         let Place::Checkout(_, folder) = &self.place else { return Ok(BTreeSet::new()) };
         let status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"];
-        let rows = crate::system::git::read_in(folder, &status).ok_or_else(|| {
+        let rows = crate::platform::git::read_in(folder, &status).ok_or_else(|| {
             Error::new(
                 ErrorKind::SourceUnavailable,
                 format!("git cannot tell whether `{folder}` has uncommitted changes"),

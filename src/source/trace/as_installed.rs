@@ -2,10 +2,10 @@
 
 use super::Sought;
 use super::rewrites::without_rewrites;
-use crate::base::error::Result;
 use crate::object::{Node, TreeId};
 use crate::skill::secrets;
 use crate::store::{Files, Store};
+use crate::util::error::Result;
 
 /// Returns `original` with those differences of the copy that come from installing it, from checking it
 /// out on another system, or from adopting it. What an installer rewrites is undone in the copy instead.

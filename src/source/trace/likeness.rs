@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use similar::{Algorithm, DiffTag};
 
-use crate::base::encoding::Text;
 use crate::skill::Frontmatter;
+use crate::util::encoding::Text;
 
 /// What a whole file counts for, in lines. People delete or replace a file in one act, however long it is.
 const FILE: usize = 10;

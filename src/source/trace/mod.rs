@@ -19,13 +19,13 @@ use super::git::command::Git;
 use super::git::history::{GitHistory, Revision};
 use super::recorded::{GitId, RecordedHash};
 use super::{Fetcher, GitUrl, Location};
-use crate::base::encoding::Text;
-use crate::base::error::Result;
-use crate::base::path::RealPath;
 use crate::folder::intake::Limits;
 use crate::object::{TreeId, TreePath};
 use crate::skill::{Frontmatter, SkillId, manifest_bytes};
 use crate::store::Store;
+use crate::util::encoding::Text;
+use crate::util::error::Result;
+use crate::util::path::RealPath;
 
 /// So many versions of one skill are compared with a copy. A recorded git id is found at any age.
 const MAX_VERSIONS: usize = 500;

@@ -9,11 +9,11 @@ use jiff::Timestamp;
 use regex::{Captures, Regex};
 use serde_json::{Map, Value};
 
-use crate::base::encoding::Text;
-use crate::base::error::Result;
 use crate::object::{Node, TreeId, TreePath};
 use crate::skill::{Frontmatter, MANIFEST, read_yaml};
 use crate::store::{Files, Store};
+use crate::util::encoding::Text;
+use crate::util::error::Result;
 
 /// The longest file that is taken for the text of a link.
 const MAX_LINK_LENGTH: u64 = 1024;

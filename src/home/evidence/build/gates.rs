@@ -4,18 +4,18 @@ use std::collections::{HashMap, HashSet};
 
 use rayon::prelude::*;
 
-use super::{Build, Entrant};
-use crate::base::error::Result;
-use crate::base::notice::{Notices, counted};
+use super::{Build, CorpusCandidate};
 use crate::catalog::Skill;
 use crate::evidence::duplicates::{self, PairState};
-use crate::evidence::funnel::{Fall, Fallen, Gate};
-use crate::evidence::panel::{Outcome, Panel, new_among};
-use crate::evidence::specimen::{Label, Specimen};
+use crate::evidence::funnel::{Dropped, Fall, Gate};
+use crate::evidence::panel::{Judge, Outcome, new_among};
+use crate::evidence::specimen::{Label, SkillFeatures};
 use crate::home::evidence::JudgeOptions;
 use crate::home::evidence::judge::still_accepted;
 use crate::object::Node;
 use crate::skill::License;
+use crate::util::error::Result;
+use crate::util::notice::{Notices, pluralize};
 
 impl Build<'_> {
     /// Drops each entrant that has a fall in `falls`, which is in their order.
@@ -24,7 +24,7 @@ impl Build<'_> {
         self.entrants.retain(|entrant| {
             let Some((gate, reason)) = falls.next().flatten() else { return true };
             let Label { id, tree, .. } = &entrant.specimen.label;
-            self.fallen.push(Fallen { id: id.clone(), tree: Some(*tree), gate, reason });
+            self.fallen.push(Dropped { id: id.clone(), tree: Some(*tree), gate, reason });
             false
         });
     }
@@ -32,7 +32,7 @@ impl Build<'_> {
     pub(super) fn hold_to_the_rules(&mut self) -> Result<()> {
         let (catalog, allowed) = (&self.current.catalog, self.policy.licenses.for_a_corpus());
         let thresholds = &self.policy.corpus;
-        let fall = |Entrant { specimen, arrival, known, .. }: &Entrant| {
+        let fall = |CorpusCandidate { specimen, arrival, known, .. }: &CorpusCandidate| {
             let (tree, decision) = (arrival.tree, catalog.decision(arrival.tree)?);
             let is_new = !specimen.label.is_accepted;
             let skill = known
@@ -72,7 +72,7 @@ impl Build<'_> {
     }
 
     /// The incumbents that would still be accepted if all entrants were.
-    fn staying(&self) -> impl Iterator<Item = &Specimen> {
+    fn staying(&self) -> impl Iterator<Item = &SkillFeatures> {
         let replaced: HashSet<_> =
             self.entrants.iter().filter_map(|entrant| entrant.known.as_ref()).collect();
         self.incumbents.iter().filter(move |specimen| !replaced.contains(&specimen.label.id))
@@ -81,7 +81,7 @@ impl Build<'_> {
     /// Where the one that stands for a body falls, the next takes its turn.
     pub(super) fn judge_one_of_each_body(
         &mut self,
-        mut panel: Option<&mut Panel<'_>>,
+        mut panel: Option<&mut Judge<'_>>,
         options: &JudgeOptions,
     ) -> Result<()> {
         loop {
@@ -98,9 +98,9 @@ impl Build<'_> {
 
     /// Of one body, what is accepted stays; or else the best source's, and then the first listed. A copy
     /// of the very same tree falls at once, since it would fare no better.
-    fn set_exact_duplicates_aside(&mut self) -> Vec<(Entrant, Fallen)> {
+    fn set_exact_duplicates_aside(&mut self) -> Vec<(CorpusCandidate, Dropped)> {
         let mut order: Vec<_> = self.entrants.iter().zip(0..).collect();
-        order.sort_by_key(|(Entrant { specimen, is_judged, .. }, _)| {
+        order.sort_by_key(|(CorpusCandidate { specimen, is_judged, .. }, _)| {
             std::cmp::Reverse((*is_judged, specimen.label.is_accepted, specimen.label.prior))
         });
         let sound = self.staying().filter(|specimen| self.is_sound(specimen));
@@ -108,7 +108,7 @@ impl Build<'_> {
             sound.map(|specimen| (specimen.content, &specimen.label)).collect();
         let mut falls = vec![None; order.len()];
         for (entrant, at) in order {
-            let Specimen { content, label, .. } = &*entrant.specimen;
+            let SkillFeatures { content, label, .. } = &*entrant.specimen;
             match kept.get(content) {
                 Some(first) => {
                     falls[at] =
@@ -125,20 +125,20 @@ impl Build<'_> {
             };
             let Label { id, tree, .. } = &entrant.specimen.label;
             let fallen =
-                Fallen { id: id.clone(), tree: Some(*tree), gate: Gate::ExactDuplicates, reason };
+                Dropped { id: id.clone(), tree: Some(*tree), gate: Gate::ExactDuplicates, reason };
             if is_same_tree { self.fallen.push(fallen) } else { reserves.push((entrant, fallen)) }
         }
         reserves
     }
 
-    fn is_sound(&self, specimen: &Specimen) -> bool {
+    fn is_sound(&self, specimen: &SkillFeatures) -> bool {
         self.current.catalog.condemned_by(&self.policy, specimen.label.tree, &specimen.judgments)
             == Ok(None)
     }
 
     pub(super) fn judge(
         &mut self,
-        panel: Option<&mut Panel<'_>>,
+        panel: Option<&mut Judge<'_>>,
         options: &JudgeOptions,
     ) -> Result<()> {
         let (catalog, rubric) =
@@ -152,9 +152,9 @@ impl Build<'_> {
         let outcomes =
             panel.map(|panel| panel.settle(&rubric, trees)).transpose()?.unwrap_or_default();
         let (mut falls, mut failures) = (Vec::new(), Vec::new());
-        for Entrant { specimen, is_judged, .. } in &mut self.entrants {
+        for CorpusCandidate { specimen, is_judged, .. } in &mut self.entrants {
             *is_judged = true;
-            let Specimen { label, judgments, .. } = &mut **specimen;
+            let SkillFeatures { label, judgments, .. } = &mut **specimen;
             let outcome = outcomes.get(&label.tree);
             judgments.extend(if let Some(Outcome::New(verdict)) = outcome {
                 Some(verdict.clone())
@@ -193,7 +193,7 @@ impl Build<'_> {
     }
 
     /// What is accepted wins a tie, or else each build would overturn the last.
-    pub(super) fn drop_near_duplicates(&mut self, panel: Option<&mut Panel<'_>>) -> Result<()> {
+    pub(super) fn drop_near_duplicates(&mut self, panel: Option<&mut Judge<'_>>) -> Result<()> {
         let (catalog, mut notices) = (&self.current.catalog, Notices::default());
         let entrants =
             self.entrants.iter().enumerate().map(|(at, entrant)| (&*entrant.specimen, Some(at)));
@@ -232,12 +232,12 @@ impl Build<'_> {
         }
         let open = found.pairs.iter().filter(|pair| pair.state == PairState::Unjudged).count();
         if open > 0 {
-            notices.warn("alike", format!("no model has compared {} of like skills, so both of each pass; `skillstow duplicates` lists them", counted(open, "pair")));
+            notices.warn("alike", format!("no model has compared {} of like skills, so both of each pass; `skillstow duplicates` lists them", pluralize(open, "pair")));
         }
         if outdone > 0 {
             let message = format!(
                 "{} with a better near-duplicate will stay accepted, until `skillstow duplicates --supersede`",
-                counted(outdone, "skill")
+                pluralize(outdone, "skill")
             );
             notices.warn("outdone", message);
         }

@@ -12,23 +12,23 @@ use serde::Serialize;
 
 use super::JudgeOptions;
 use super::source_list::{self, Listed};
-use crate::base::error::Result;
-use crate::base::notice::{Need, Notices, counted};
-use crate::base::ratio::Ratio;
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::catalog::{Policy, SourceName, SourceRecord};
-use crate::curate::add::{Add, Arrival, OnConflict};
+use crate::curate::add::{Add, IncomingSkill, OnConflict};
 use crate::curate::evidence::NewVerdicts;
 use crate::curate::source::source_at;
 use crate::curate::{Edit, Session};
-use crate::evidence::funnel::{Fallen, Funnel, Gate};
+use crate::evidence::funnel::{Dropped, Funnel, Gate};
 use crate::evidence::panel::{Approval, Estimate};
-use crate::evidence::specimen::{Label, Specimen};
+use crate::evidence::specimen::{Label, SkillFeatures};
 use crate::home::plan::Request;
-use crate::home::{AddOptions, Current, Home, Plan};
+use crate::home::{AddOptions, Home, HomeState, Plan};
 use crate::object::{TreeId, TreePath};
 use crate::skill::SkillId;
 use crate::source::without_credentials;
+use crate::util::error::Result;
+use crate::util::notice::{Need, Notices, pluralize};
+use crate::util::ratio::Ratio;
 
 /// The plan that accepts what has passed, and how the rest fared.
 pub(crate) struct CorpusBuild<'a> {
@@ -49,17 +49,17 @@ pub(crate) struct SourceOutcome {
 }
 
 /// A source that has been read.
-struct Supplier {
+struct CorpusSource {
     name: SourceName,
     prior: Option<Ratio>,
     add: Add,
 }
 
 /// A skill that a source has now.
-struct Entrant {
-    specimen: Box<Specimen>,
+struct CorpusCandidate {
+    specimen: Box<SkillFeatures>,
     supplier: usize,
-    arrival: Arrival,
+    arrival: IncomingSkill,
     /// The catalog's skill from the same place.
     known: Option<SkillId>,
     is_judged: bool,
@@ -67,13 +67,13 @@ struct Entrant {
 
 struct Build<'a> {
     home: &'a Home,
-    current: &'a Current<'a>,
+    current: &'a HomeState<'a>,
     policy: Policy,
-    suppliers: Vec<Supplier>,
-    entrants: Vec<Entrant>,
+    suppliers: Vec<CorpusSource>,
+    entrants: Vec<CorpusCandidate>,
     /// The accepted skills that no entrant is.
-    incumbents: Vec<Specimen>,
-    fallen: Vec<Fallen>,
+    incumbents: Vec<SkillFeatures>,
+    fallen: Vec<Dropped>,
     verdicts: NewVerdicts,
     notices: Notices,
 }
@@ -150,7 +150,7 @@ impl Build<'_> {
     fn fetch(&mut self, listed: impl Iterator<Item = Listed>) -> Result<Vec<SourceOutcome>> {
         let (catalog, mut outcomes) = (&self.current.catalog, Vec::new());
         let places = catalog.map_skills(catalog.skill_ids()?, |skill| {
-            let known = (skill.id.clone(), skill.beneath().accepted);
+            let known = (skill.id.clone(), skill.without_overlay().accepted);
             Vec::from_iter(
                 skill
                     .latest_origins()
@@ -180,7 +180,7 @@ impl Build<'_> {
             .collect();
         let mut others = self.home.labels_in_the_running(self.current)?;
         others.retain(|label| label.is_accepted && !entered.contains(&Some(label.id.clone())));
-        self.incumbents = Specimen::all(catalog, others)
+        self.incumbents = SkillFeatures::all(catalog, others)
             .into_iter()
             .map(|read| read.map(|boxed| *boxed))
             .collect::<Result<_>>()?;
@@ -194,7 +194,7 @@ impl Build<'_> {
         prior: Option<Ratio>,
         places: &HashMap<(SourceName, TreePath), (SkillId, Option<TreeId>)>,
     ) -> Result<usize> {
-        let (home, Current { catalog, settings, .. }) = (self.home, self.current);
+        let (home, HomeState { catalog, settings, .. }) = (self.home, self.current);
         let fetched = home.fetch(typed)?;
         home.check_places(self.current, Some(&fetched.source.location), [].iter())?;
         let (name, record) =
@@ -205,8 +205,9 @@ impl Build<'_> {
             &AddOptions { with_namesakes: true, ..AddOptions::default() },
         )?;
         let count = intake.skills.len() + intake.left_out.len();
-        let known = |arrival: &Arrival| places.get(&(name.clone(), arrival.found.path.clone()));
-        let label = |arrival: &Arrival| Label {
+        let known =
+            |arrival: &IncomingSkill| places.get(&(name.clone(), arrival.found.path.clone()));
+        let label = |arrival: &IncomingSkill| Label {
             id: known(arrival).map_or(&arrival.found.id, |(id, _)| id).clone(),
             tree: arrival.tree,
             source: Some(name.clone()),
@@ -214,11 +215,11 @@ impl Build<'_> {
             is_accepted: known(arrival)
                 .is_some_and(|(_, accepted)| *accepted == Some(arrival.tree)),
         };
-        let specimens = Specimen::all(catalog, intake.skills.iter().map(label).collect())
+        let specimens = SkillFeatures::all(catalog, intake.skills.iter().map(label).collect())
             .into_iter()
             .collect::<Result<Vec<_>>>()?;
         self.entrants.extend(intake.skills.into_iter().zip(specimens).map(
-            |(arrival, specimen)| Entrant {
+            |(arrival, specimen)| CorpusCandidate {
                 known: known(&arrival).map(|(id, _)| id.clone()),
                 supplier: self.suppliers.len(),
                 specimen,
@@ -226,7 +227,7 @@ impl Build<'_> {
                 is_judged: false,
             },
         ));
-        self.fallen.extend(intake.left_out.into_iter().map(|(id, tree, reason)| Fallen {
+        self.fallen.extend(intake.left_out.into_iter().map(|(id, tree, reason)| Dropped {
             id,
             tree,
             gate: if tree.is_some() { Gate::Scan } else { Gate::Fetch },
@@ -238,7 +239,7 @@ impl Build<'_> {
             on_conflict: Some(OnConflict::Rename),
             ..fetched.addition(AddOptions::default())
         };
-        self.suppliers.push(Supplier { name, prior, add });
+        self.suppliers.push(CorpusSource { name, prior, add });
         Ok(count)
     }
 
@@ -249,19 +250,19 @@ impl Build<'_> {
         }
         let edit = move |session: &mut Session<'_>| {
             verdicts.apply(session)?;
-            for Supplier { name, prior, add } in &suppliers {
+            for CorpusSource { name, prior, add } in &suppliers {
                 if !add.skills.is_empty() {
                     add.apply(session)?;
                 }
                 if prior.is_some() && !session.draft.source(name)?.kind.is_empty() {
                     session
                         .draft
-                        .edit(Shelf::Sources.path(name), |record: &mut SourceRecord| {
+                        .edit(CatalogDir::Sources.path(name), |record: &mut SourceRecord| {
                             record.prior = *prior
                         })?;
                 }
             }
-            Ok(format!("Build the corpus from {}", counted(suppliers.len(), "source")))
+            Ok(format!("Build the corpus from {}", pluralize(suppliers.len(), "source")))
         };
         Request { notices, ..Request::of(edit, None) }
     }

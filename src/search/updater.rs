@@ -12,15 +12,15 @@ use tantivy::{IndexMeta, IndexWriter, Term};
 
 use super::index::{ID, Index, Text, WRITER_MEMORY, failure, schema};
 use super::words::Analyzer;
-use crate::base::error::{Error, ErrorKind, Result, if_found};
-use crate::base::failpoint::failpoint;
-use crate::base::progress::{Progress, Task};
 use crate::catalog::Catalog;
-use crate::catalog::layout::Shelf;
+use crate::catalog::layout::CatalogDir;
 use crate::object::{Node, TreeId};
+use crate::platform::posix::*;
 use crate::skill::{SkillId, Summary};
 use crate::store::FileLock;
-use crate::system::posix::*;
+use crate::util::error::{Error, ErrorKind, Result, if_found};
+use crate::util::failpoint::failpoint;
+use crate::util::progress::{Progress, Task};
 
 /// Skills that are read at once. Work with a deadline can stop after each such batch.
 const BATCH: usize = 1000;
@@ -49,14 +49,14 @@ impl Progress for Impatient {
     }
 }
 
-pub(crate) struct Upkeep<'a> {
+pub(crate) struct IndexUpdater<'a> {
     pub(crate) catalog: &'a Catalog<'a>,
     pub(crate) progress: &'a dyn Progress,
     /// With one, nobody is waited for, and what is not done by then is left for the next call.
     pub(crate) deadline: Option<Instant>,
 }
 
-impl Upkeep<'_> {
+impl IndexUpdater<'_> {
     /// Calls `read` with the index, and whether that has all of the catalog. If the index turns out
     /// to be damaged, it is made anew.
     pub(crate) fn read<T>(&self, read: impl Fn(Index, bool) -> Result<T>) -> Result<T> {
@@ -94,7 +94,7 @@ impl Upkeep<'_> {
             Some(stored) if self.is_current(&stored) => return opened(stored),
             stored => stored,
         };
-        if self.catalog.node(&Shelf::Skills.folder())?.is_none() {
+        if self.catalog.node(&CatalogDir::Skills.folder())?.is_none() {
             return Ok((Index::default(), true));
         }
         match self.lock() {
@@ -139,9 +139,9 @@ impl Upkeep<'_> {
             let differences = Catalog::unchecked(catalog.store, stored.coverage.catalog)
                 .differences(catalog)
                 .ok()?;
-            let telling = differences
-                .iter()
-                .filter(|change| matches!(change.shelf(), Some(Shelf::Skills | Shelf::Records)));
+            let telling = differences.iter().filter(|change| {
+                matches!(change.shelf(), Some(CatalogDir::Skills | CatalogDir::Records))
+            });
             Some((telling.filter_map(|change| change.skill()).collect::<BTreeSet<_>>(), stored))
         };
         let (index, mut stale, unfinished) = match stored.and_then(changes) {

@@ -3,12 +3,12 @@
 use serde::Deserialize;
 
 use super::{MAX_PAGE, ROUTING, stored_file};
-use crate::base::encoding::Text;
-use crate::base::error::Result;
-use crate::base::name::{MAX_LENGTH, slugify};
-use crate::base::notice::Warning;
 use crate::catalog::{Category, Skill};
 use crate::store::Store;
+use crate::util::encoding::Text;
+use crate::util::error::Result;
+use crate::util::name::{MAX_LENGTH, slugify};
+use crate::util::notice::Warning;
 
 /// A family, with the names that the metadata has for it and its area.
 #[derive(Clone)]

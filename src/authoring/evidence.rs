@@ -6,9 +6,9 @@ use globset::Glob;
 use serde::Serialize;
 
 use super::provenance::inside;
-use crate::base::error::{Error, Result};
 use crate::object::TreePath;
 use crate::source::git::repository::Files;
+use crate::util::error::{Error, Result};
 
 /// The group of a top-level name, by what comes before its first dot. Any other is source.
 const GROUPS: [(&str, &str); 4] = [

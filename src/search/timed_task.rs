@@ -3,15 +3,15 @@
 use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::util::error::{Error, ErrorKind, Result};
 
-pub(crate) struct Stage<T> {
+pub(crate) struct TimedTask<T> {
     outcome: Receiver<Result<T>>,
     began: Instant,
     allowed: Duration,
 }
 
-impl<T: Send + 'static> Stage<T> {
+impl<T: Send + 'static> TimedTask<T> {
     /// Begins `work` on a thread of its own, which is left behind if it is late.
     pub(crate) fn start(
         allowed: Duration,

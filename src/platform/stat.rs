@@ -12,7 +12,7 @@ use rustix::fs::{AtFlags, Stat};
 pub(crate) struct FileTime(i128);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Stamp {
+pub(crate) struct FileStat {
     pub(crate) mode: u32,
     pub(crate) size: u64,
     pub(crate) inode: u64,
@@ -20,7 +20,7 @@ pub(crate) struct Stamp {
     pub(crate) changed: FileTime,
 }
 
-impl Stamp {
+impl FileStat {
     /// Does not follow a link.
     pub(crate) fn at(folder: impl AsFd, path: impl AsRef<Path>) -> io::Result<Self> {
         Ok(rustix::fs::statat(folder, path.as_ref(), AtFlags::SYMLINK_NOFOLLOW)?.into())
@@ -51,7 +51,7 @@ impl From<std::time::SystemTime> for FileTime {
     }
 }
 
-impl From<Stat> for Stamp {
+impl From<Stat> for FileStat {
     #[allow(
         clippy::useless_conversion,
         reason = "the widths of these fields differ between systems"

@@ -105,7 +105,7 @@ impl Notices {
 }
 
 /// `1 skill`, `2 skills`, `3 copies`.
-pub(crate) fn counted(count: usize, noun: &str) -> String {
+pub(crate) fn pluralize(count: usize, noun: &str) -> String {
     match noun.strip_suffix('y').filter(|stem| !stem.ends_with('e')) {
         _ if count == 1 => format!("1 {noun}"),
         Some(stem) => format!("{count} {stem}ies"),
@@ -116,5 +116,5 @@ pub(crate) fn counted(count: usize, noun: &str) -> String {
 /// The names of a few skills, or else their number.
 pub(crate) fn some_skills(names: impl IntoIterator<Item = impl Display>) -> String {
     let names: Vec<_> = names.into_iter().map(|name| name.to_string()).collect();
-    if (1..=3).contains(&names.len()) { names.join(", ") } else { counted(names.len(), "skill") }
+    if (1..=3).contains(&names.len()) { names.join(", ") } else { pluralize(names.len(), "skill") }
 }

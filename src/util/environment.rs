@@ -5,8 +5,8 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::base::error::{Error, Result};
-use crate::base::path::RealPath;
+use crate::util::error::{Error, Result};
+use crate::util::path::RealPath;
 
 /// A working folder and variables, handed in because the library does not read its own.
 #[derive(Clone)]

@@ -8,11 +8,11 @@ use std::path::Path;
 use cap_std::fs::Dir;
 use serde::{Deserialize, Serialize};
 
-use crate::base::checksum::{NO_KEY, guarded, intact};
-use crate::folder::{FileTime, Stamp, Stamps};
+use crate::folder::{FileStat, FileTime, Stamps};
 use crate::object::{Node, TreePath};
+use crate::platform::posix::*;
 use crate::store::durable::random_token;
-use crate::system::posix::*;
+use crate::util::checksum::{NO_KEY, verify_checksum, with_checksum};
 
 pub(super) const FILE: &str = "stat-cache-v1";
 pub(super) const CLOCK: &str = "clock";
@@ -21,7 +21,7 @@ pub(super) const CLOCK: &str = "clock";
 ///
 /// Adding or removing a file changes its folder's stamp, so checking needs no listing.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Seal {
+pub(super) struct StatCacheEntry {
     pub(super) content: Node,
     pub(super) litter: Vec<TreePath>,
     /// Of all beneath the root, each ended by NUL.
@@ -31,15 +31,15 @@ pub(super) struct Seal {
 }
 
 /// The stamps of one copy, in little memory.
-pub(super) struct Stamped {
+pub(super) struct TreeStats {
     /// Apart, since a rename changes it.
-    pub(super) root: Stamp,
+    pub(super) root: FileStat,
     newest: FileTime,
     paths: Box<[u8]>,
     beneath: blake3::Hash,
 }
 
-impl Stamped {
+impl TreeStats {
     pub(super) fn new(stamps: &Stamps) -> Option<Self> {
         let ((_, root), beneath) = stamps.split_first()?;
         let (mut paths, mut bytes) = (Vec::new(), Vec::new());
@@ -63,19 +63,24 @@ impl Stamped {
     }
 
     /// The caller has checked [`Self::predates`].
-    pub(super) fn into_seal(self, content: Node, litter: Vec<TreePath>) -> Seal {
-        Seal { content, litter, paths: self.paths, digest: digest(&self.root, self.beneath) }
+    pub(super) fn into_seal(self, content: Node, litter: Vec<TreePath>) -> StatCacheEntry {
+        StatCacheEntry {
+            content,
+            litter,
+            paths: self.paths,
+            digest: digest(&self.root, self.beneath),
+        }
     }
 }
 
-fn digest(root: &Stamp, beneath: blake3::Hash) -> [u8; 32] {
+fn digest(root: &FileStat, beneath: blake3::Hash) -> [u8; 32] {
     let mut bytes = Vec::with_capacity(128);
     root.digest_into(&mut bytes);
     bytes.extend(beneath.as_bytes());
     blake3::hash(&bytes).into()
 }
 
-impl Seal {
+impl StatCacheEntry {
     pub(super) fn is_intact(&self, target: &Dir, root: &TreePath) -> bool {
         let mut bytes = Vec::with_capacity(1024);
         let mut path = Vec::with_capacity(256);
@@ -83,10 +88,11 @@ impl Seal {
         for relative in self.paths.split(|byte| *byte == 0).filter(|path| !path.is_empty()) {
             path.truncate(root.as_bytes().len() + 1);
             path.extend(relative);
-            let Ok(stamp) = Stamp::at(target, OsStr::from_bytes(&path)) else { return false };
+            let Ok(stamp) = FileStat::at(target, OsStr::from_bytes(&path)) else { return false };
             stamp.digest_into(&mut bytes);
         }
-        Stamp::at(target, root).is_ok_and(|root| digest(&root, blake3::hash(&bytes)) == self.digest)
+        FileStat::at(target, root)
+            .is_ok_and(|root| digest(&root, blake3::hash(&bytes)) == self.digest)
     }
 }
 
@@ -94,20 +100,20 @@ impl Seal {
 pub(super) fn file_system_time(state: &Dir) -> io::Result<FileTime> {
     let mut file = state.create(CLOCK)?;
     // Recent kernels give a finer time to a file whose stamp has been looked at.
-    Stamp::of(&file)?;
+    FileStat::of(&file)?;
     file.write_all(b"\n")?;
-    Ok(Stamp::of(&file)?.changed)
+    Ok(FileStat::of(&file)?.changed)
 }
 
 #[derive(Default)]
-pub(super) struct Seals(pub(super) BTreeMap<TreePath, Seal>);
+pub(super) struct StatCache(pub(super) BTreeMap<TreePath, StatCacheEntry>);
 
-impl Seals {
+impl StatCache {
     /// A cache that is absent, torn or unreadable is empty.
     pub(super) fn load(state: &Dir) -> Self {
         let bytes = state.read(FILE).unwrap_or_default();
         Self(
-            intact(NO_KEY, &bytes)
+            verify_checksum(NO_KEY, &bytes)
                 .and_then(|body| postcard::from_bytes(body).ok())
                 .unwrap_or_default(),
         )
@@ -117,7 +123,7 @@ impl Seals {
     pub(super) fn save(&self, state: &Dir) {
         let (Ok(body), Ok(token)) = (postcard::to_stdvec(&self.0), random_token()) else { return };
         let temporary = format!("{FILE}.{token}");
-        let written = state.write(&temporary, guarded(NO_KEY, &body));
+        let written = state.write(&temporary, with_checksum(NO_KEY, &body));
         if written.and_then(|()| state.rename(&temporary, state, FILE)).is_err() {
             let _ = state.remove_file(&temporary);
         }

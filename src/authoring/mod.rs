@@ -9,9 +9,9 @@ pub(crate) mod scaffold;
 
 pub(crate) use provenance::Provenance;
 
-use crate::base::error::Result;
 use crate::object::{Node, TreeId, TreePath};
 use crate::store::Store;
+use crate::util::error::Result;
 
 pub(crate) const PROVENANCE: &str = "references/repo-provenance.md";
 pub(crate) const ROUTING: &str = "references/repo-routing-metadata.json";

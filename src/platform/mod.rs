@@ -6,4 +6,4 @@ pub(crate) mod git;
 pub(crate) mod memory;
 pub(crate) mod posix;
 pub(crate) mod process;
-pub(crate) mod stamp;
+pub(crate) mod stat;

@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 
 use super::notice::Need;
-use crate::system::files::is_device_failure;
+use crate::platform::files::is_device_failure;
 
 /// The result of anything that can fail in this library.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -217,11 +217,11 @@ impl From<io::Error> for Error {
 
 /// Adds the path to errors from calls on directory handles, which carry none.
 pub(crate) trait IoContext<T> {
-    fn at(self, action: &str, path: impl AsRef<Path>) -> Result<T>;
+    fn with_path(self, action: &str, path: impl AsRef<Path>) -> Result<T>;
 }
 
 impl<T, E: Into<io::Error>> IoContext<T> for Result<T, E> {
-    fn at(self, action: &str, path: impl AsRef<Path>) -> Result<T> {
+    fn with_path(self, action: &str, path: impl AsRef<Path>) -> Result<T> {
         self.map_err(|error| {
             let error = error.into();
             let message = format!("failed to {action} `{}`: {error}", path.as_ref().display());

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{MAX_PAGE, PROVENANCE, Provenance, ROUTING, SUB_SKILLS, routing};
-use crate::base::encoding::Text;
-use crate::base::error::Result;
 use crate::folder::intake::Limits;
 use crate::object::TreePath;
 use crate::skill::references::leaving_the_folder;
 use crate::skill::{Finding, Frontmatter, MANIFEST, field_text, links};
 use crate::source::Source;
+use crate::util::encoding::Text;
+use crate::util::error::Result;
 
 /// Warnings of ordinary lint that fail this layout.
 pub(crate) const FAILING: [&str; 7] = [

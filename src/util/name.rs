@@ -55,7 +55,7 @@ pub(crate) fn suggest<'a>(
 macro_rules! parsed_from_string {
     ($name:ident) => {
         impl TryFrom<String> for $name {
-            type Error = $crate::base::error::Error;
+            type Error = $crate::util::error::Error;
 
             fn try_from(text: String) -> std::result::Result<Self, Self::Error> {
                 text.parse()
@@ -91,18 +91,18 @@ pub(crate) fn word(variant: impl Serialize) -> String {
 macro_rules! word_type {
     ($name:ident: $($variant:ident),+) => {
         impl std::str::FromStr for $name {
-            type Err = $crate::base::error::Error;
+            type Err = $crate::util::error::Error;
 
             fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
-                $crate::base::name::choose(text, &[$(Self::$variant),+])
+                $crate::util::name::choose(text, &[$(Self::$variant),+])
             }
         }
 
-        $crate::base::name::parsed_from_string!($name);
+        $crate::util::name::parsed_from_string!($name);
 
         impl std::fmt::Display for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(&$crate::base::name::word(self))
+                f.pad(&$crate::util::name::word(self))
             }
         }
     };
@@ -126,13 +126,13 @@ macro_rules! slug_type {
             }
         }
 
-        $crate::base::name::parsed_from_string!($name);
+        $crate::util::name::parsed_from_string!($name);
 
         impl std::str::FromStr for $name {
-            type Err = $crate::base::error::Error;
+            type Err = $crate::util::error::Error;
 
             fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
-                if $crate::base::name::is_slug(text) {
+                if $crate::util::name::is_slug(text) {
                     return Ok(Self(text.into()));
                 }
                 Err(Self::Err::invalid(

@@ -2,16 +2,20 @@
 
 pub(crate) mod block;
 pub(crate) mod checksum;
-pub(crate) mod crew;
+pub(crate) mod diff;
 pub(crate) mod document;
 pub(crate) mod encoding;
+pub(crate) mod environment;
 pub(crate) mod error;
 pub(crate) mod failpoint;
 pub(crate) mod jsonc;
 pub(crate) mod merge;
+pub(crate) mod merge3;
 pub(crate) mod name;
 pub(crate) mod notice;
+pub(crate) mod parallel;
 pub(crate) mod path;
+pub(crate) mod printable;
 pub(crate) mod progress;
 pub(crate) mod ratio;
 pub(crate) mod tee;

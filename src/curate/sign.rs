@@ -2,13 +2,13 @@
 
 use jiff::Timestamp;
 
-use crate::agent::Environment;
-use crate::base::error::{Error, Result};
 use crate::catalog::{Catalog, Settings};
 use crate::object::{SnapshotBody, SnapshotId, TreeId};
 use crate::skill::secrets;
 use crate::store::{History, Store};
 use crate::trust::{Fingerprint, RevokedKey, Signer, SignerList, SigningKey};
+use crate::util::environment::Environment;
+use crate::util::error::{Error, Result};
 
 /// What the next snapshot follows from.
 #[derive(Clone, Default, serde::Serialize)]
