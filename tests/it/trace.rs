@@ -256,6 +256,72 @@ fn edits_beside_what_gh_rewrites_merge_and_an_unpinned_release_moves_on() {
     assert_eq!(machine.read(&format!("{COPY}/alias.md")), "two\n");
 }
 
+/// Publishes `tea` with `keys` in its frontmatter, and installs it as `gh skill` does. The copy has
+/// the lines `before` and `after` around the `metadata` that gh adds. Then upstream moves on.
+fn install_with_gh(machine: &Machine, keys: &str, before: &str, after: &str) {
+    let publish = |last_line: &str| {
+        let text = format!("---\nname: tea\n{keys}---\na\n\nb\n\n{last_line}\n");
+        machine.write("forge/o/r/kit/tea/SKILL.md", text);
+        machine.commit("forge/o/r");
+    };
+    publish("old");
+    let tree = machine.git("forge/o/r", "rev-parse HEAD:kit/tea");
+    let metadata = format!(
+        "metadata:\n    github-path: kit/tea\n    github-repo: https://github.com/o/r\n    \
+         github-tree-sha: {}\n",
+        tree.trim()
+    );
+    let text = format!("---\n{before}{metadata}{after}---\na\n\nb\n\nold\n");
+    machine.write(format!("{COPY}/SKILL.md"), text);
+    publish("new");
+}
+
+#[test]
+fn a_file_that_only_looks_like_a_link_that_gh_flattened_is_an_edit() {
+    let machine = Machine::new();
+    machine.write("forge/o/r/kit/shared/notes.md", "shared\n");
+    machine.link("forge/o/r/kit/tea/file.md", "../shared/notes.md");
+    machine.link("forge/o/r/kit/tea/folder", "../shared");
+    machine.link("forge/o/r/kit/tea/moved.md", "../shared/notes.md");
+    machine.write("forge/o/r/kit/tea/out.txt", "../build");
+    install_with_gh(&machine, "description: Tea\n", "description: Tea\n", "name: tea\n");
+    machine.write(format!("{COPY}/file.md"), "../shared/notes.md");
+    machine.write(format!("{COPY}/folder"), "../shared");
+    machine.write(format!("{COPY}/moved.md"), "../mine.md");
+    machine.write(format!("{COPY}/out.txt"), "../dist");
+
+    machine.all(&["adopt", "update --accept --sync"]);
+    assert_eq!(machine.read(&format!("{COPY}/file.md")), "shared\n");
+    assert_eq!(machine.read(&format!("{COPY}/folder/notes.md")), "shared\n");
+    assert_eq!(machine.read(&format!("{COPY}/moved.md")), "../mine.md");
+    assert_eq!(machine.read(&format!("{COPY}/out.txt")), "../dist");
+}
+
+#[test]
+fn comments_and_numbers_that_gh_would_not_write_are_edits() {
+    let original = "description: \"Tea #1 of 2.50\"\nlicense: MIT\nrev: 2.0\nversion: 1.1\n";
+    let before = "# Mine: see the wiki\ndescription: 'Tea #1 of 2.50'\nlicense: MIT # asked\n";
+    let after = "name: tea\nrev: 2\nversion: 1.10\n# tools: Bash\n";
+    let machine = Machine::new();
+    install_with_gh(&machine, original, before, after);
+    machine.all(&["adopt", "update --accept --sync"]);
+    assert_eq!(
+        machine.read(&format!("{COPY}/SKILL.md")),
+        "---\nname: tea\n# Mine: see the wiki\ndescription: \"Tea #1 of 2.50\"\n\
+         license: MIT # asked\nrev: 2.0\nversion: 1.10\n# tools: Bash\n---\na\n\nb\n\nnew\n"
+    );
+}
+
+#[test]
+fn a_comment_among_the_keys_that_gh_adds_is_kept() {
+    let machine = Machine::new();
+    let after = "    github-ref: refs/heads/main # mine\nname: tea\n";
+    install_with_gh(&machine, "description: Tea\n", "description: Tea\n", after);
+    machine.all(&["adopt", "update --accept --sync"]);
+    let text = machine.read(&format!("{COPY}/SKILL.md"));
+    assert!(text.contains("# mine") && text.ends_with("new\n"), "{text}");
+}
+
 #[test]
 fn the_links_that_apm_rewrites_are_no_edit_and_a_moved_skill_is_followed() {
     let machine = Machine::new();

@@ -125,10 +125,23 @@ impl GitHistory {
 
     /// Lists the regular files of a revision with their blobs.
     pub(crate) fn files(&self, revision: &Revision) -> Result<BTreeMap<TreePath, GitId>> {
+        self.entries_of_type(revision, 0o100_000)
+    }
+
+    /// Lists the symbolic links of a revision with the blobs that hold their texts.
+    pub(crate) fn links(&self, revision: &Revision) -> Result<BTreeMap<TreePath, GitId>> {
+        self.entries_of_type(revision, 0o120_000)
+    }
+
+    fn entries_of_type(
+        &self,
+        revision: &Revision,
+        file_type: u32,
+    ) -> Result<BTreeMap<TreePath, GitId>> {
         let rows = self.mirror.git.run(&["ls-tree", "-r", "-z", revision.tree.as_str()], b"")?;
         let mut files = BTreeMap::new();
         for (mode, id, path) in rows.split(|byte| *byte == 0).filter_map(parse_row) {
-            if mode & 0o170_000 == 0o100_000
+            if mode & 0o170_000 == file_type
                 && let (Some(path), Some(id)) = (TreePath::of_git(path), GitId::parse(id))
             {
                 files.insert(path, id);

@@ -1,15 +1,25 @@
 //! What installing does to a skill, which must not be taken for its user's edits.
 
+use std::collections::BTreeMap;
+
 use super::Sought;
-use super::rewrites::without_rewrites;
-use crate::object::{Node, TreeId};
+use super::rewrites::{MAX_LINK_LENGTH, without_rewrites};
+use crate::object::{Node, TreeId, TreePath};
 use crate::skill::secrets;
+use crate::source::recorded::GitId;
 use crate::store::{Files, Store};
 use crate::util::error::Result;
 
 /// Returns `original` with those differences of the copy that come from installing it, from checking it
 /// out on another system, or from adopting it. What an installer rewrites is undone in the copy instead.
-pub(super) fn as_installed(store: &Store, original: TreeId, sought: &Sought<'_>) -> Result<TreeId> {
+///
+/// `links` are the symbolic links that git has in that version, with the ids of their texts.
+pub(super) fn as_installed(
+    store: &Store,
+    original: TreeId,
+    links: &BTreeMap<TreePath, GitId>,
+    sought: &Sought<'_>,
+) -> Result<TreeId> {
     let Sought { copy, tool, left_out, .. } = *sought;
     let copied = store.files(without_rewrites(store, tool, original, copy)?)?;
     let mut installed = Files::new();
@@ -24,6 +34,19 @@ pub(super) fn as_installed(store: &Store, original: TreeId, sought: &Sought<'_>)
             }
             _ => {
                 installed.insert(path, node);
+            }
+        }
+    }
+    if tool == Some("gh skill") {
+        // It writes each link as a plain file that holds the link's text.
+        for (path, text_id) in links {
+            if let Some(node) = copied.get(path)
+                && let Some((blob, size)) = node.as_file()
+                && size <= MAX_LINK_LENGTH
+                && GitId::of_blob(&store.blob(blob)?) == *text_id
+            {
+                installed.retain(|file, _| !path.contains(file));
+                installed.insert(path.clone(), *node);
             }
         }
     }

@@ -5,6 +5,7 @@
 //! version that differs least from the copy is taken, provided that it resembles the copy at all.
 
 mod as_installed;
+mod gh_frontmatter;
 pub(crate) mod likeness;
 mod rewrites;
 
@@ -154,7 +155,7 @@ impl<'a> Tracer<'a> {
     }
 
     fn current_as_base(&self, sought: &Sought<'_>) -> Result<Base> {
-        let tree = as_installed(self.store, sought.current, sought)?;
+        let tree = as_installed(self.store, sought.current, &BTreeMap::new(), sought)?;
         Ok(Base { tree, revision: None, is_guess: true })
     }
 
@@ -177,7 +178,7 @@ impl<'a> Tracer<'a> {
         let taken = git.open(revision)?.take(paths, self.limits, self.store, &())?.pop();
         let Some(taken) = taken else { return Ok(None) };
         let Ok(original) = taken.tree else { return Ok(None) };
-        let tree = as_installed(self.store, original, sought)?;
+        let tree = as_installed(self.store, original, &git.links(revision)?, sought)?;
         let can_be_fetched = tree == original
             && revision.path == *sought.path
             && matches!(self.location, Location::Git { .. });
