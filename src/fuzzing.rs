@@ -9,7 +9,7 @@ use toml_edit::DocumentMut;
 
 use crate::catalog::{Profile, Record, Settings, SourceRecord};
 use crate::deploy::{Intent, Receipt};
-use crate::evidence::eval::suite::Suite;
+use crate::eval::suite::Suite;
 use crate::exchange::manifest::Manifest;
 use crate::exchange::remote::Address;
 use crate::folder::intake::Limits;
@@ -23,7 +23,8 @@ use crate::recipe::worktree::File;
 use crate::skill::{Frontmatter, Report, references};
 use crate::source::{Fetcher, GitUrl, Location, ParsedSource, Source};
 use crate::store::{Layout, Operation, Store};
-use crate::trust::{self, SignerList};
+use crate::trust;
+use crate::trust::SignerList;
 use crate::util::document::{read_json, read_toml, write_json, write_toml};
 use crate::util::encoding::Text;
 use crate::util::environment::Environment;

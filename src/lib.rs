@@ -34,28 +34,33 @@
 )]
 
 mod agent;
+mod api;
 mod authoring;
 mod catalog;
 mod cli;
+mod corpus;
 mod curate;
 mod deploy;
-mod evidence;
+mod eval;
 mod exchange;
-mod facade;
 mod folder;
 #[cfg(any(test, feature = "fuzzing"))]
 #[doc(hidden)]
 pub mod fuzzing;
 mod home;
+mod intake;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod net;
 mod object;
+mod ops;
+mod plan;
 mod platform;
 mod project;
 mod recipe;
 mod render;
 mod search;
+mod serve;
 mod skill;
 mod source;
 mod store;
@@ -77,15 +82,28 @@ pub use curate::{
 pub use deploy::survey::State;
 pub use deploy::{ContentId, CopyAction, CopyChange};
 pub use folder::compare::{FileChange, FileChangeKind};
-pub use home::{
-    AcceptOptions, AddOptions, Addition, Audience, Change, Consent, CopyStatus, Damage,
-    FetchedSource, Hit, Hits, Home, Integrity, LockOptions, LogOptions, OperationInfo, Options,
-    OriginInfo, Outcome, PinChange, Plan, ProjectStatus, RejectOptions, RemoveOptions,
-    RestoreOptions, SearchOptions, ServedSkill, SettingChange, Signed, SkillInfo, SnapshotInfo,
-    SourceCheck, SourcePatterns, Status, StatusOptions, StoreAction, StoreChange, SyncOptions,
-    TargetStatus, Turn, TurnOptions, UndoOptions, UpdateCheck, UpdateOptions, UpdateState,
-};
+pub use home::{Home, Options};
+pub use intake::fetch::FetchedSource;
+pub use intake::options::{AddOptions, SourcePatterns};
 pub use object::{BlobId, SnapshotId, TreeId, TreePath};
+pub use ops::inspect::history::{LogOptions, OperationInfo, Signed, SnapshotInfo};
+pub use ops::inspect::list::{OriginInfo, SkillInfo};
+pub use ops::inspect::search::{Hit, Hits, SearchOptions};
+pub use ops::inspect::status::{CopyStatus, ProjectStatus, Status, StatusOptions, TargetStatus};
+pub use ops::maintain::fsck::{Damage, Integrity};
+pub use ops::skills::add::Addition;
+pub use ops::skills::edits::{
+    AcceptOptions, RejectOptions, RemoveOptions, RestoreOptions, UndoOptions,
+};
+pub use ops::skills::update::{SourceCheck, UpdateCheck, UpdateOptions, UpdateState};
+pub use plan::Plan;
+pub use plan::apply::Outcome;
+pub use plan::change::{Change, PinChange, SettingChange, StoreAction, StoreChange};
+pub use plan::consent::Consent;
+pub use plan::deployment::SyncOptions;
+pub use plan::project::edit::LockOptions;
+pub use serve::audience::Audience;
+pub use serve::turn::{ServedSkill, Turn, TurnOptions};
 pub use skill::{Finding, Severity, SkillId};
 pub use store::OperationId;
 pub use trust::Fingerprint;

@@ -5,12 +5,17 @@ use std::time::Instant;
 use serde::Serialize;
 
 use super::context::Context;
-use super::json;
-use super::{Exit, prompt, view};
-use crate::facade::{
-    Change, Consent, ConsentDecision, Home, Need, OperationId, Outcome, Plan, PushOptions, Result,
-    SyncOptions,
-};
+use super::{Exit, json, prompt, view};
+use crate::home::Home;
+use crate::ops::share::push::{PushOptions, plan_push, pushes_due};
+use crate::plan::apply::Outcome;
+use crate::plan::change::Change;
+use crate::plan::consent::{Consent, ConsentDecision};
+use crate::plan::deployment::SyncOptions;
+use crate::plan::{Plan, plan_sync};
+use crate::store::OperationId;
+use crate::util::error::Result;
+use crate::util::notice::Need;
 
 /// How a plan fared.
 pub(super) struct Fate<'a> {
@@ -84,7 +89,7 @@ impl Context<'_> {
             return Ok(exit);
         }
         self.ui.out("");
-        let mut deployment = self.decide(home.plan_sync(SyncOptions::default())?)?;
+        let mut deployment = self.decide(plan_sync(home, SyncOptions::default())?)?;
         // The command itself is done, so it is no failure to leave this for later.
         deployment.declined = false;
         Ok(if self.report(&deployment, json::Alone {})? == Exit::Done {
@@ -96,13 +101,13 @@ impl Context<'_> {
 
     fn push_by_policy(&self, home: &Home) -> Result<()> {
         let ui = self.ui;
-        for (remote, asks) in home.pushes_due(self.may_ask())? {
+        for (remote, asks) in pushes_due(home, self.may_ask())? {
             ui.flush_for_prompt();
             if asks && !prompt::confirm(&format!("Push to {remote}?"))? {
                 continue;
             }
-            let outcome =
-                home.plan_push(Some(&remote), PushOptions::default())?.apply(Consent::ToCommand)?;
+            let outcome = plan_push(home, Some(&remote), PushOptions::default())?
+                .apply(Consent::ToCommand)?;
             ui.needs(&[outcome.plan.needs(), &outcome.needs].concat());
             if outcome.applied && !ui.quiet {
                 ui.out(format!("Pushed to {remote}"));

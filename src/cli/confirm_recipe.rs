@@ -1,10 +1,12 @@
 //! The path of a recipe command: its plan, consent to that and to its commands, and what came of it.
 
 use super::context::Context;
-use super::json;
 use super::view::recipe;
-use super::{Exit, prompt};
-use crate::facade::{Consent, ConsentDecision, Need, RecipeOutcome, RecipePlan, Result};
+use super::{Exit, json, prompt};
+use crate::plan::consent::{Consent, ConsentDecision};
+use crate::recipe::commands::plan::{RecipeOutcome, RecipePlan};
+use crate::util::error::Result;
+use crate::util::notice::Need;
 
 /// How a recipe's plan fared.
 pub(super) struct Fate {

@@ -8,7 +8,11 @@ use etcetera::BaseStrategy as _;
 use super::GlobalArgs;
 use super::progress::Bars;
 use super::ui::Ui;
-use crate::facade::{ConsentFlags, Environment, Error, ErrorKind, Home, Options, Result};
+use crate::home::{Home, Options};
+use crate::plan::apply::recover_home;
+use crate::plan::consent::ConsentFlags;
+use crate::util::environment::Environment;
+use crate::util::error::{Error, ErrorKind, Result};
 
 pub(super) struct Context<'a> {
     pub(super) ui: &'a Ui,
@@ -33,7 +37,7 @@ impl Context<'_> {
     }
 
     fn recovered(&self, home: Home) -> Result<Home> {
-        home.recover()?.iter().for_each(|warning| self.ui.warn(&warning.message));
+        recover_home(&home)?.iter().for_each(|warning| self.ui.warn(&warning.message));
         Ok(home)
     }
 

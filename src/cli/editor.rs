@@ -4,9 +4,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::context::Context;
-use super::json;
-use super::{Exit, view};
-use crate::facade::{Capture, EditCheckout, Error, ErrorKind, Home, Result, SyncOptions};
+use super::{Exit, json, view};
+use crate::home::Home;
+use crate::ops::overlay::capture::Capture;
+use crate::ops::overlay::checkout::{EditCheckout, has_edits, plan_checkout_edits};
+use crate::plan::deployment::SyncOptions;
+use crate::util::error::{Error, ErrorKind, Result};
 
 impl Context<'_> {
     /// Lets a person edit `files`, and takes the checkout in.
@@ -31,7 +34,7 @@ impl Context<'_> {
             if self.opens_editor() { self.run_editor(workbench.path(), files) } else { Ok(()) };
         let (mut is_done, mut is_partial) = (false, false);
         let result =
-            edited.and_then(|()| home.plan_workbench(&workbench, sync)).and_then(|capture| {
+            edited.and_then(|()| plan_checkout_edits(home, &workbench, sync)).and_then(|capture| {
                 is_partial = capture.is_partial;
                 let (exit, is_taken) = self.take_edits(home, capture)?;
                 is_done = is_taken;
@@ -47,7 +50,7 @@ impl Context<'_> {
             ));
             return result;
         }
-        if is_done || home.has_edits(&workbench) == Ok(false) {
+        if is_done || has_edits(home, &workbench) == Ok(false) {
             return workbench.discard().and(result);
         }
         let kept = format!(

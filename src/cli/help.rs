@@ -11,7 +11,8 @@ use super::commands::TASKS;
 use super::line::escape;
 use super::ui::Ui;
 use super::{Cli, GlobalArgs};
-use crate::facade::{Error, ErrorKind};
+use crate::source::without_credentials;
+use crate::util::error::{Error, ErrorKind};
 
 const BEGINNING: &str = "
   skillstow adopt                                  # take in the skills that your agents have
@@ -119,7 +120,7 @@ fn hint_of(error: &clap::Error) -> Option<&str> {
 pub(super) fn usage_error(error: &clap::Error) -> Error {
     let text = error.render().to_string();
     let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-    let cause: Vec<_> = cause.split_whitespace().map(crate::facade::without_credentials).collect();
+    let cause: Vec<_> = cause.split_whitespace().map(without_credentials).collect();
     Error::new(
         ErrorKind::InvalidInput,
         cause.join(" "),
@@ -144,9 +145,9 @@ pub(super) fn report_usage(error: &clap::Error, arguments: &[OsString]) -> ExitC
         let _ = error.print();
         hint.into_iter().for_each(|hint| Ui::new(&GlobalArgs::default(), arguments).hint(hint));
     } else {
-        let lines = text.lines().map(|line| {
-            line.split(' ').map(crate::facade::without_credentials).collect::<Vec<_>>().join(" ")
-        });
+        let lines = text
+            .lines()
+            .map(|line| line.split(' ').map(without_credentials).collect::<Vec<_>>().join(" "));
         let ui = Ui::new(&GlobalArgs::default(), arguments);
         lines.for_each(|line| ui.note(line));
     }
@@ -167,7 +168,7 @@ fn is_hook(arguments: &[OsString]) -> bool {
 
 /// Clap quotes arguments back as they are.
 fn is_printable(argument: &str) -> bool {
-    escape(argument) == crate::facade::without_credentials(argument)
+    escape(argument) == without_credentials(argument)
 }
 
 #[cfg(test)]

@@ -1,13 +1,56 @@
 //! What commands print under `--json`, besides those results of the home that are printed as they
 //! are. Fields may be added here, and never changed. The comments are the schema's descriptions.
 
+use crate::plan::change::Change;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::facade::*;
+use crate::catalog::TargetName;
+use crate::corpus::build::SourceOutcome;
+use crate::corpus::duplicates::DuplicatePair;
+use crate::corpus::funnel::Funnel;
+use crate::corpus::judge::Estimate;
+use crate::corpus::plan_judge::JudgedSkill;
+use crate::curate::effects::Effect;
+use crate::curate::effects::Impact;
+use crate::eval::page::EvaluationReport;
+use crate::eval::results::SuiteInfo;
+use crate::folder::compare::FileChange;
+use crate::ops::authoring::stale::EvidenceCheck;
+use crate::ops::curation::gaps::Gaps;
+use crate::ops::curation::labels::CategoryInfo;
+use crate::ops::curation::profiles::ProfileInfo;
+use crate::ops::curation::sets::SetInfo;
+use crate::ops::inspect::agents::AgentInfo;
+use crate::ops::inspect::budget::Budget;
+use crate::ops::inspect::diff::SkillDiff;
+use crate::ops::inspect::doctor::Diagnosis;
+use crate::ops::inspect::history::OperationInfo;
+use crate::ops::inspect::history::SnapshotInfo;
+use crate::ops::inspect::list::SkillInfo;
+use crate::ops::overlay::derived::DerivedSkill;
+use crate::ops::overlay::derived::Divergence;
+use crate::ops::share::remote::RemoteInfo;
+use crate::ops::skills::adopt::AdoptedSkill;
+use crate::ops::skills::review::Waiting;
+use crate::ops::skills::sources::SourceInfo;
+use crate::ops::skills::update::SourceCheck;
+use crate::recipe::commands::verify::VerifiedSkill;
+use crate::recipe::session::RecipeCommand;
+use crate::recipe::session::RecipeStep;
+use crate::recipe::session::RecipeTest;
+use crate::serve::connect::FileEdit;
+use crate::serve::turn::offers::ServedCount;
+use crate::skill::Finding;
+use crate::skill::Rule;
+use crate::skill::Severity;
+use crate::skill::SkillId;
+use crate::source::Found;
+use crate::store::OperationId;
+use crate::util::notice::Warning;
 
 /// Each is an object with these fields, which borrow from a command's results.
 macro_rules! documents {
@@ -122,7 +165,7 @@ documents! {
         steps: Vec<RecipeStep>,
         commands: Vec<RecipeCommand>,
     }
-    TreeStats { applied: bool }
+    Stamped { applied: bool }
 }
 
 // Results with no plan.

@@ -15,12 +15,18 @@ mod recorded;
 mod ui;
 mod view;
 
+use crate::ops::project::commands::with_project_hint;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, ColorChoice, Parser};
 
+use crate::plan::project::outputs::check_stubs;
+use crate::platform::files::allow_many_open_files;
+use crate::util::error::Result;
+#[cfg(feature = "failpoints")]
+use crate::util::failpoint::arm_failpoints;
 use commands::Command;
 use context::Context;
 use ui::Ui;
@@ -89,11 +95,11 @@ impl Exit {
 }
 
 impl Context<'_> {
-    fn run(&self, command: Command) -> crate::facade::Result<Exit> {
+    fn run(&self, command: Command) -> Result<Exit> {
         command.run(self).or_else(|error| match error.need() {
             Some(need) => self.refuse(need.clone(), json::Alone {}),
             None if error.is_about_an_unknown_skill() => {
-                Err(self.open(true)?.with_project_hint(error))
+                Err(with_project_hint(&self.open(true)?, error))
             }
             None => Err(error),
         })
@@ -103,9 +109,9 @@ impl Context<'_> {
 /// The `skillstow` command, on this process's arguments, environment and terminal.
 pub fn main() -> ExitCode {
     #[cfg(feature = "failpoints")]
-    crate::facade::arm_failpoints(&std::env::var("SKILLSTOW_FAILPOINTS").unwrap_or_default());
+    arm_failpoints(&std::env::var("SKILLSTOW_FAILPOINTS").unwrap_or_default());
 
-    crate::facade::allow_many_open_files();
+    allow_many_open_files();
     let arguments: Vec<OsString> = std::env::args_os().collect();
     let Cli { command, global } = match help::parse(&arguments) {
         Ok(cli) => cli,
@@ -117,7 +123,7 @@ pub fn main() -> ExitCode {
     let result = context.run(command);
     if minds_stubs
         && result.is_ok()
-        && let Ok(Some(stale)) = context.open(true).and_then(|home| home.check_stubs())
+        && let Ok(Some(stale)) = context.open(true).and_then(|home| check_stubs(&home))
     {
         ui.warn(stale.message);
     }

@@ -1,6 +1,7 @@
 //! Progress bars on standard error.
 
-use std::io::{self, IsTerminal as _, Write as _};
+use std::io;
+use std::io::{IsTerminal as _, Write as _};
 use std::path::Path;
 use std::time::Duration;
 
@@ -8,6 +9,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::RwLock;
 
 use super::line::escape;
+use crate::util::progress::Progress;
 
 pub(super) struct Bars {
     enabled: bool,
@@ -21,7 +23,7 @@ impl Bars {
     }
 }
 
-impl crate::facade::Progress for Bars {
+impl Progress for Bars {
     fn begin(&self, task: &str, total: Option<usize>) {
         if !self.enabled {
             return;

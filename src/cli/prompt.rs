@@ -10,7 +10,8 @@ use dialoguer::{Input, MultiSelect, Select};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::line::{escape, shorten};
-use crate::facade::{Cancellation, Result};
+use crate::platform::process::Cancellation;
+use crate::util::error::Result;
 
 /// A prompt hides the cursor and raises SIGINT itself, which would leave it hidden.
 static INTERRUPT_ENDS_PROCESS: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {

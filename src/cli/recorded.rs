@@ -6,10 +6,12 @@ use std::sync::Arc;
 use clap::{ColorChoice, Parser as _};
 
 use super::context::Context;
+use super::help::usage_error;
 use super::ui::{Recording, Ui};
 use super::{Cli, Exit, GlobalArgs};
-use crate::facade::{Progress, Result};
 use crate::tui::{Backend, Transcript};
+use crate::util::error::Result;
+use crate::util::progress::Progress;
 
 fn recording_ui(global: &GlobalArgs, arguments: &[OsString], progress: &Arc<dyn Progress>) -> Ui {
     let mut ui = Ui::new(global, arguments);
@@ -65,7 +67,7 @@ fn run(words: &[String], inherited: &GlobalArgs, progress: &Arc<dyn Progress>) -
                 },
             )
         }
-        Err(error) => (Err(super::help::usage_error(&error)), GlobalArgs::default()),
+        Err(error) => (Err(usage_error(&error)), GlobalArgs::default()),
     };
     let ui = recording_ui(&global, &shown, progress);
     let outcome = command.and_then(|command| Context { ui: &ui, global: &global }.run(command));

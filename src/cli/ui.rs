@@ -2,17 +2,20 @@
 
 use std::cell::RefCell;
 use std::ffi::OsString;
-use std::io::{self, IsTerminal as _, Write as _};
+use std::io;
+use std::io::{IsTerminal as _, Write as _};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anstream::{AutoStream, ColorChoice};
 use serde::Serialize;
 
-use super::GlobalArgs;
-use super::json;
 use super::line::{BOLD, CYAN, Line, RED, YELLOW, escape_json, quote};
-use crate::facade::{Need, Progress, Remedy, Result};
+use super::{GlobalArgs, json};
+use crate::source::without_credentials;
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::notice::{Need, Remedy};
+use crate::util::progress::Progress;
 
 /// Past this many of one kind, a summary stands for the rest.
 pub(super) const FEW: usize = 8;
@@ -69,7 +72,7 @@ impl Ui {
             arguments: arguments
                 .iter()
                 .skip(1)
-                .map(|word| crate::facade::without_credentials(&word.to_string_lossy()))
+                .map(|word| without_credentials(&word.to_string_lossy()))
                 .collect(),
             concealed: RefCell::default(),
             warned: RefCell::default(),
@@ -127,8 +130,8 @@ impl Ui {
     pub(super) fn finish(&self) -> Result<()> {
         self.flush();
         self.write_error.take().map_or(Ok(()), |error| {
-            Err(crate::facade::Error::new(
-                crate::facade::ErrorKind::Io,
+            Err(Error::new(
+                ErrorKind::Io,
                 format!("failed to write the output: {error}"),
                 "check where it is sent",
             ))
@@ -205,7 +208,7 @@ impl Ui {
         let (concealed, mut words) = (self.concealed.borrow(), Vec::<String>::new());
         for word in &self.arguments {
             let pair = word.strip_prefix("--value=").unwrap_or(word);
-            if concealed.iter().any(|secret| crate::facade::without_credentials(secret) == pair) {
+            if concealed.iter().any(|secret| without_credentials(secret) == pair) {
                 words.pop_if(|last| last == "--value");
             } else {
                 words.push(word.clone());

@@ -13,19 +13,19 @@ use crate::store::Store;
 use crate::util::error::Result;
 
 /// The trees that may have held edits when they were adopted. History is read when it is first needed.
-pub(super) struct Adoptions<'a> {
+pub(crate) struct Adoptions<'a> {
     store: &'a Store,
     head: Option<SnapshotId>,
     found: OnceLock<HashMap<(SkillId, TreeId), Adopted>>,
 }
 
 impl<'a> Adoptions<'a> {
-    pub(super) fn new(store: &'a Store, head: Option<SnapshotId>) -> Self {
+    pub(crate) fn new(store: &'a Store, head: Option<SnapshotId>) -> Self {
         Self { store, head, found: OnceLock::new() }
     }
 
     /// Returns `None` unless `tree` was adopted as `id`, and was not known to be unedited.
-    pub(super) fn of(&self, id: &SkillId, tree: TreeId) -> Option<&Adopted> {
+    pub(crate) fn of(&self, id: &SkillId, tree: TreeId) -> Option<&Adopted> {
         let found = self.found.get_or_init(|| {
             let mut found = HashMap::new();
             for (snapshot, signed) in self.store.ancestry(self.head).flatten() {

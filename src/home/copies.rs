@@ -7,9 +7,8 @@ use std::time::SystemTime;
 use rayon::prelude::*;
 
 use super::Home;
-use crate::deploy::Files;
-use crate::deploy::share_local_files;
 use crate::deploy::survey::{Caching, State};
+use crate::deploy::{Files, share_local_files};
 use crate::folder::STATE_FOLDER;
 use crate::folder::checkout::{Manifests, check_out};
 use crate::folder::scan::{scan, scan_copy};
@@ -25,7 +24,7 @@ use crate::util::path::RealPath;
 const EDITED: &str = "edited";
 
 /// An id, and the tree that is in the folder of that name.
-pub(super) type HomeCopy = (SkillId, TreeId);
+pub(crate) type HomeCopy = (SkillId, TreeId);
 
 /// What is at `path`, which should be `tree`, without litter and local files.
 fn found_at(store: &Store, path: &Path, tree: TreeId) -> Result<Option<Node>> {
@@ -60,142 +59,140 @@ fn latest_copies(root: &Path) -> Result<BTreeMap<SkillId, (SystemTime, TreeId)>>
     Ok(latest)
 }
 
-impl Home {
-    /// It depends on nothing else, so every version has its own.
-    pub(super) fn copy_path(&self, id: &SkillId, tree: TreeId) -> PathBuf {
-        self.store.layout().copies().join(tree.to_string()).join(id.as_str())
-    }
+/// It depends on nothing else, so every version has its own.
+pub(crate) fn copy_path(home: &Home, id: &SkillId, tree: TreeId) -> PathBuf {
+    home.store.layout().copies().join(tree.to_string()).join(id.as_str())
+}
 
-    /// Makes sure that the folder of `tree` holds exactly that. A dry run only names it.
-    pub(super) fn verified_copy(
-        &self,
-        id: &SkillId,
-        tree: TreeId,
-        notices: &mut Notices,
-    ) -> Result<PathBuf> {
-        let (layout, path, wanted) =
-            (self.store.layout(), self.copy_path(id, tree), Node::Folder(tree));
-        let found = found_at(&self.store, &path, tree)?;
-        if found == Some(wanted) || layout.is_read_only() {
-            return Ok(path);
-        }
-        let parent = path.parent().unwrap_or(&path);
-        layout.create_private(parent)?;
-        let staged = tempfile::tempdir_in(parent).with_path("create a folder in", parent)?;
-        let place = Place {
-            folder: &open_folder(staged.path()).with_path("open", staged.path())?,
-            name: id.as_str().as_ref(),
-        };
-        check_out(&self.store, &wanted.into(), &[place], Manifests::Named)?;
-        if found.is_some() {
-            let aside = layout.copies().join(EDITED).join(format!("{id}-{:.8}", random_token()?));
-            layout.create_private(&layout.copies().join(EDITED))?;
-            if_found(fs_err::rename(&path, &aside))?;
-            notices.warn(
-                "edited-copy",
-                format!(
-                    "the home's copy of `{id}` had been changed, and is now at `{}`",
-                    aside.display()
-                ),
-            );
-        }
-        match fs_err::rename(staged.path().join(id.as_str()), &path) {
-            // Another turn may have been first.
-            Err(error) if found_at(&self.store, &path, tree)? != Some(wanted) => Err(error.into()),
-            _ => Ok(path),
-        }
+/// Makes sure that the folder of `tree` holds exactly that. A dry run only names it.
+pub(crate) fn verified_copy(
+    home: &Home,
+    id: &SkillId,
+    tree: TreeId,
+    notices: &mut Notices,
+) -> Result<PathBuf> {
+    let (layout, path, wanted) =
+        (home.store.layout(), copy_path(home, id, tree), Node::Folder(tree));
+    let found = found_at(&home.store, &path, tree)?;
+    if found == Some(wanted) || layout.is_read_only() {
+        return Ok(path);
     }
-
-    /// Those of `copies` that are missing or edited. Like a target's, they are hashed only if they
-    /// have been touched.
-    pub(super) fn faulty_copies(
-        &self,
-        copies: &[HomeCopy],
-        caching: Caching,
-    ) -> Result<Vec<(HomeCopy, State)>> {
-        if copies.is_empty() {
-            return Ok(Vec::new());
-        }
-        let mut files =
-            Files::open(&self.store, &RealPath::resolve(&self.store.layout().copies())?, caching)?;
-        for (id, tree) in copies {
-            files.expect_skill(TreePath::parse(format!("{tree}/{id}"))?, Some(*tree));
-        }
-        let check = |(id, tree): &HomeCopy| match TreePath::parse(format!("{tree}/{id}"))
-            .and_then(|path| files.see(&path))
-        {
-            Ok(Some(found)) if found == Node::Folder(*tree) => None,
-            Ok(None) => Some(((id.clone(), *tree), State::Missing)),
-            _ => Some(((id.clone(), *tree), State::Drifted)),
-        };
-        let faulty = copies.par_iter().filter_map(check).collect();
-        files.into_plan();
-        Ok(faulty)
+    let parent = path.parent().unwrap_or(&path);
+    layout.create_private(parent)?;
+    let staged = tempfile::tempdir_in(parent).with_path("create a folder in", parent)?;
+    let place = Place {
+        folder: &open_folder(staged.path()).with_path("open", staged.path())?,
+        name: id.as_str().as_ref(),
+    };
+    check_out(&home.store, &wanted.into(), &[place], Manifests::Named)?;
+    if found.is_some() {
+        let aside = layout.copies().join(EDITED).join(format!("{id}-{:.8}", random_token()?));
+        layout.create_private(&layout.copies().join(EDITED))?;
+        if_found(fs_err::rename(&path, &aside))?;
+        notices.warn(
+            "edited-copy",
+            format!(
+                "the home's copy of `{id}` had been changed, and is now at `{}`",
+                aside.display()
+            ),
+        );
     }
-
-    /// Durably, since stubs will point at them. A new version gets the local files of the last one.
-    pub(super) fn write_copies(&self, copies: &BTreeSet<HomeCopy>) -> Result<Notices> {
-        let (root, mut notices) = (self.store.layout().copies(), Notices::default());
-        if !copies.is_empty() {
-            // For the cache of what `stat` says.
-            self.store.layout().create_private(&root.join(STATE_FOLDER))?;
-            let new: BTreeSet<_> = copies
-                .iter()
-                .map(|(id, tree)| (id, tree))
-                .filter(|(id, tree)| !self.copy_path(id, **tree).exists())
-                .collect();
-            let latest = if new.is_empty() { BTreeMap::new() } else { latest_copies(&root)? };
-            let write = |(id, tree): &HomeCopy| -> Result<Notices> {
-                let mut notices = Notices::default();
-                let path = self.verified_copy(id, *tree, &mut notices)?;
-                if let Some(&(_, earlier)) = latest.get(id).filter(|(_, earlier)| earlier != tree)
-                    && new.contains(&(id, tree))
-                {
-                    share_local_files(&self.store, &self.copy_path(id, earlier), earlier, &path)?;
-                }
-                Ok(notices)
-            };
-            copies
-                .par_iter()
-                .map(write)
-                .collect::<Result<Vec<_>>>()?
-                .into_iter()
-                .for_each(|more| notices.append(more));
-            open_folder(&root)
-                .and_then(|folder| sync_file_system("copies-sync", &folder))
-                .with_path("write in", &root)?;
-        }
-        Ok(notices)
-    }
-
-    /// The copies of trees other than `kept`, unless someone has changed them.
-    pub(super) fn spare_copies(
-        &self,
-        kept: impl FnOnce() -> Result<BTreeSet<TreeId>>,
-    ) -> Result<Vec<PathBuf>> {
-        let Some(folders) = if_found(fs_err::read_dir(self.store.layout().copies()))? else {
-            return Ok(Vec::new());
-        };
-        let (kept, mut spare) = (kept()?, Vec::new());
-        for folder in folders.flatten() {
-            let tree = folder.file_name().to_str().and_then(|name| name.parse::<TreeId>().ok());
-            let Some(tree) = tree.filter(|tree| !kept.contains(tree)) else { continue };
-            for copy in fs_err::read_dir(folder.path())?.flatten() {
-                // One that has local files is kept too, so none is set apart here.
-                let parent = open_folder(&folder.path()).with_path("open", folder.path())?;
-                let name = copy.file_name();
-                let place = Place { folder: &parent, name: name.as_ref() };
-                let found = scan(place, &copy.path(), &mut Hashing)?;
-                if found.is_some_and(|found| found.content.significant() == Node::Folder(tree)) {
-                    spare.push(copy.path());
-                }
-            }
-        }
-        Ok(spare)
+    match fs_err::rename(staged.path().join(id.as_str()), &path) {
+        // Another turn may have been first.
+        Err(error) if found_at(&home.store, &path, tree)? != Some(wanted) => Err(error.into()),
+        _ => Ok(path),
     }
 }
 
-pub(super) fn remove(copy: &Path) -> Result<()> {
+/// Those of `copies` that are missing or edited. Like a target's, they are hashed only if they
+/// have been touched.
+pub(crate) fn faulty_copies(
+    home: &Home,
+    copies: &[HomeCopy],
+    caching: Caching,
+) -> Result<Vec<(HomeCopy, State)>> {
+    if copies.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut files =
+        Files::open(&home.store, &RealPath::resolve(&home.store.layout().copies())?, caching)?;
+    for (id, tree) in copies {
+        files.expect_skill(TreePath::parse(format!("{tree}/{id}"))?, Some(*tree));
+    }
+    let check = |(id, tree): &HomeCopy| match TreePath::parse(format!("{tree}/{id}"))
+        .and_then(|path| files.see(&path))
+    {
+        Ok(Some(found)) if found == Node::Folder(*tree) => None,
+        Ok(None) => Some(((id.clone(), *tree), State::Missing)),
+        _ => Some(((id.clone(), *tree), State::Drifted)),
+    };
+    let faulty = copies.par_iter().filter_map(check).collect();
+    files.into_plan();
+    Ok(faulty)
+}
+
+/// Durably, since stubs will point at them. A new version gets the local files of the last one.
+pub(crate) fn write_copies(home: &Home, copies: &BTreeSet<HomeCopy>) -> Result<Notices> {
+    let (root, mut notices) = (home.store.layout().copies(), Notices::default());
+    if !copies.is_empty() {
+        // For the cache of what `stat` says.
+        home.store.layout().create_private(&root.join(STATE_FOLDER))?;
+        let new: BTreeSet<_> = copies
+            .iter()
+            .map(|(id, tree)| (id, tree))
+            .filter(|(id, tree)| !copy_path(home, id, **tree).exists())
+            .collect();
+        let latest = if new.is_empty() { BTreeMap::new() } else { latest_copies(&root)? };
+        let write = |(id, tree): &HomeCopy| -> Result<Notices> {
+            let mut notices = Notices::default();
+            let path = verified_copy(home, id, *tree, &mut notices)?;
+            if let Some(&(_, earlier)) = latest.get(id).filter(|(_, earlier)| earlier != tree)
+                && new.contains(&(id, tree))
+            {
+                share_local_files(&home.store, &copy_path(home, id, earlier), earlier, &path)?;
+            }
+            Ok(notices)
+        };
+        copies
+            .par_iter()
+            .map(write)
+            .collect::<Result<Vec<_>>>()?
+            .into_iter()
+            .for_each(|more| notices.append(more));
+        open_folder(&root)
+            .and_then(|folder| sync_file_system("copies-sync", &folder))
+            .with_path("write in", &root)?;
+    }
+    Ok(notices)
+}
+
+/// The copies of trees other than `kept`, unless someone has changed them.
+pub(crate) fn spare_copies(
+    home: &Home,
+    kept: impl FnOnce() -> Result<BTreeSet<TreeId>>,
+) -> Result<Vec<PathBuf>> {
+    let Some(folders) = if_found(fs_err::read_dir(home.store.layout().copies()))? else {
+        return Ok(Vec::new());
+    };
+    let (kept, mut spare) = (kept()?, Vec::new());
+    for folder in folders.flatten() {
+        let tree = folder.file_name().to_str().and_then(|name| name.parse::<TreeId>().ok());
+        let Some(tree) = tree.filter(|tree| !kept.contains(tree)) else { continue };
+        for copy in fs_err::read_dir(folder.path())?.flatten() {
+            // One that has local files is kept too, so none is set apart here.
+            let parent = open_folder(&folder.path()).with_path("open", folder.path())?;
+            let name = copy.file_name();
+            let place = Place { folder: &parent, name: name.as_ref() };
+            let found = scan(place, &copy.path(), &mut Hashing)?;
+            if found.is_some_and(|found| found.content.significant() == Node::Folder(tree)) {
+                spare.push(copy.path());
+            }
+        }
+    }
+    Ok(spare)
+}
+
+pub(crate) fn remove(copy: &Path) -> Result<()> {
     if_found(fs_err::remove_dir_all(copy))?;
     // It stays if the tree has a copy under another id.
     let _ = copy.parent().map(fs_err::remove_dir);

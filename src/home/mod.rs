@@ -1,144 +1,46 @@
-//! The library's front door: a home, and everything that spans the floors beneath.
+//! [`Home`], the context that every command works in, and the state that it keeps on disk.
+//!
+//! `Home` itself only holds the store, the environment and the options. Each file here has functions
+//! that take a `&Home` and look something up in it, or maintain one of its caches or folders.
 
-mod add;
-mod adopt;
-mod adoptions;
-mod agents;
-mod assignments;
-mod audience;
-mod backup;
-mod browse;
-mod budget;
-mod bundle;
-mod capture;
-mod conflicts;
-mod connect;
-mod copies;
-mod destination;
-mod diff;
-mod doctor;
-mod edits;
-mod evidence;
-mod export;
-mod filter;
-mod followed;
-mod fsck;
-mod gaps;
-mod gc;
-mod history;
-mod known;
-mod labels;
-mod lint;
-mod look;
-mod new_secrets;
-mod ordered_ids;
-mod overlays;
-mod partial_pushes;
-mod places;
-mod plan;
-mod plugins;
-mod pool;
-mod present;
-mod profiles;
-mod project;
-mod purge;
-mod push;
-mod ranking;
-mod recipe;
-mod repair;
-mod review;
-mod scaffold;
-mod scans;
-mod search;
-mod sets;
-mod share;
-mod sources;
-mod stale;
-mod status;
-#[cfg(test)]
-mod tests;
-mod trace;
-mod trust;
-mod turn;
-mod update;
-mod upstream_catalog;
-mod why;
-mod workbench;
+pub(crate) mod adoptions;
+pub(crate) mod backup;
+pub(crate) mod bundles;
+pub(crate) mod collection;
+pub(crate) mod copies;
+pub(crate) mod erasure;
+pub(crate) mod export_guard;
+pub(crate) mod known_dirs;
+pub(crate) mod lookup;
+pub(crate) mod ordered_ids;
+pub(crate) mod overlap_check;
+pub(crate) mod partial_pushes;
+pub(crate) mod pin_license;
+pub(crate) mod remotes;
+pub(crate) mod rendered;
+pub(crate) mod scans;
+pub(crate) mod vouching;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use parking_lot::Mutex;
-
-pub use add::{AddOptions, Addition, FetchedSource};
-pub(crate) use adopt::{AdoptOptions, AdoptedSkill};
-pub(crate) use agents::AgentInfo;
-pub(crate) use assignments::Registry;
-pub(crate) use assignments::{AssignOptions, AssignmentInfo};
-pub use audience::Audience;
-pub(crate) use browse::{ChangeToken, SkillRow};
-pub(crate) use budget::Budget;
-pub(crate) use bundle::BundleInfo;
-pub(crate) use bundle::BundleScope;
-pub(crate) use capture::{Capture, CaptureOptions};
-pub(crate) use conflicts::Unmerged;
-pub(crate) use connect::FileEdit;
-pub(crate) use connect::{ConnectOptions, Connection};
-pub(crate) use diff::SkillDiff;
-pub(crate) use doctor::{Diagnosis, Problem};
-pub use edits::{AcceptOptions, RejectOptions, RemoveOptions, RestoreOptions, UndoOptions};
-pub(crate) use evidence::*;
-pub(crate) use filter::SkillFilter;
-pub use fsck::{Damage, Integrity};
-pub(crate) use gaps::Gaps;
-pub(crate) use gaps::{Gap, GapOptions};
-pub use history::{LogOptions, OperationInfo, Signed, SnapshotInfo};
-pub(crate) use labels::CategoryInfo;
-pub(crate) use lint::{LintFinding, LintOptions, LintReport};
-pub(crate) use look::{FileInfo, SkillDetails};
-pub use look::{OriginInfo, SkillInfo};
-pub(crate) use overlays::{DerivedSkill, Divergence};
-pub use plan::{
-    Change, Consent, Outcome, PinChange, Plan, SettingChange, StoreAction, StoreChange, SyncOptions,
-};
-pub(crate) use plan::{ConsentDecision, ConsentFlags};
-pub(crate) use pool::{PoolReview, PoolStatus};
-pub(crate) use profiles::ProfileInfo;
-pub use project::LockOptions;
-pub(crate) use project::{Output, OutputState};
-pub(crate) use purge::plan_purge;
-pub(crate) use push::PushOptions;
-pub(crate) use recipe::{AppliedState, RecipeOptions, RecipeOutcome, RecipePlan, RecipeStatus};
-pub(crate) use recipe::{ProjectSnapshot, VerifiedSkill};
-pub(crate) use review::{Waiting, WaitingKind};
-pub(crate) use scaffold::ScaffoldOptions;
-pub(crate) use search::Scoring;
-pub use search::{Hit, Hits, SearchOptions};
-pub(crate) use sets::SetInfo;
-pub(crate) use share::{Incoming, MergeOptions, RemoteInfo};
-pub use sources::SourcePatterns;
-pub(crate) use sources::{FetchOptions, SourceInfo};
-pub(crate) use stale::{EvidenceCheck, Freshness};
-pub use status::{CopyStatus, ProjectStatus, Status, StatusOptions, TargetStatus};
-pub(crate) use trust::Trust;
-pub(crate) use turn::OfferedSkill;
-pub(crate) use turn::ServedCount;
-pub use turn::{ServedSkill, Turn, TurnOptions};
-pub use update::{SourceCheck, UpdateCheck, UpdateOptions, UpdateState};
-pub(crate) use why::Explanation;
-pub(crate) use why::Reasoning;
-pub(crate) use workbench::EditCheckout;
 
 use crate::catalog::{Catalog, Settings};
 use crate::deploy::survey::Caching;
+use crate::object::Node;
 use crate::object::{SnapshotId, TreeId};
 use crate::skill::Report;
 use crate::source::Fetcher;
+use crate::source::git::mirror;
 use crate::store::{Layout, Store};
 use crate::util::environment::Environment;
 use crate::util::error::Result;
+use crate::util::path::RealPath;
 use crate::util::progress::Progress;
+use rendered::RenderedTarget;
 
 /// How a home is opened.
 #[derive(Clone)]
@@ -162,41 +64,56 @@ impl Default for Options {
 
 /// One person's store, catalog, settings and key. It is created by the first change.
 pub struct Home {
-    store: Store,
-    environment: Environment,
-    options: Options,
-    /// So that a tree is examined once, between intake and deployment.
-    reports: Mutex<HashMap<TreeId, Arc<Report>>>,
-    /// So that targets with the same skills and mode are rendered once.
-    renderings: Mutex<HashMap<blake3::Hash, Arc<present::RenderedTarget>>>,
+    pub(crate) store: Store,
+    pub(crate) environment: Environment,
+    pub(crate) options: Options,
+    /// What lint and the scan have found in each tree, so that a command examines it only once.
+    pub(crate) reports: Mutex<HashMap<TreeId, Arc<Report>>>,
+    /// Rendered targets by the hash of their inputs, so that equal targets are rendered only once.
+    pub(crate) renderings: Mutex<HashMap<blake3::Hash, Arc<RenderedTarget>>>,
     /// The git mirrors that have been opened, and may have fetched purged content again.
     used_mirrors: Mutex<BTreeSet<PathBuf>>,
+    /// Tells garbage collection what recipes have stored, without this layer knowing their formats.
+    find_recipe_roots: FindRecipeRoots,
+}
+
+/// Reads what recipes have stored in a home. Snapshots from before the given time count as expired.
+pub(crate) type FindRecipeRoots = fn(&Layout, Option<Timestamp>) -> Result<RecipeRoots>;
+
+/// The objects that recipes have put into the store.
+pub(crate) struct RecipeRoots {
+    /// What garbage collection must keep.
+    pub(crate) kept: Vec<Node>,
+    /// The snapshots that are no longer kept, each with its project.
+    pub(crate) expired: Vec<(TreeId, RealPath)>,
 }
 
 impl Drop for Home {
     fn drop(&mut self) {
         // Nobody is left to tell of a failure, and the next command that uses the mirror tries again.
-        let _ = purge::discard_mirrors(self);
+        if let Err(error) = self.discard_mirrors_with_purged_content() {
+            tracing::debug!(%error, "could not discard the git mirrors");
+        }
     }
 }
 
 /// The home as it stood at one moment.
 #[derive(Clone)]
-struct HomeState<'a> {
-    head: Option<SnapshotId>,
-    catalog: Catalog<'a>,
-    settings: Settings,
+pub(crate) struct HomeState<'a> {
+    pub(crate) head: Option<SnapshotId>,
+    pub(crate) catalog: Catalog<'a>,
+    pub(crate) settings: Settings,
 }
 
 impl Home {
-    /// Opens the home at `path`, which need not exist. The program's own is `$SKILLSTOW_HOME`, or
-    /// else `skillstow` in `$XDG_DATA_HOME`, which is `~/.local/share` by default.
-    pub fn open(
-        path: impl AsRef<Path>,
+    /// Opens the home at `path`, which need not exist.
+    pub(crate) fn new(
+        path: &Path,
         environment: Environment,
         options: Options,
+        find_recipe_roots: FindRecipeRoots,
     ) -> Result<Self> {
-        let layout = Layout::open(environment.real_path(path.as_ref())?, options.dry_run)?;
+        let layout = Layout::open(environment.real_path(path)?, options.dry_run)?;
         Ok(Self {
             store: Store::new(layout),
             environment,
@@ -204,14 +121,34 @@ impl Home {
             reports: Mutex::default(),
             renderings: Mutex::default(),
             used_mirrors: Mutex::default(),
+            find_recipe_roots,
         })
     }
 
-    fn caching(&self) -> Caching {
+    /// Opens a second home at `path`, with the same environment as this one.
+    pub(crate) fn open_another(&self, path: &Path, options: Options) -> Result<Self> {
+        Self::new(path, self.environment.clone(), options, self.find_recipe_roots)
+    }
+
+    /// Deletes the git mirrors that this process has used, if purged content has come out of any of them.
+    fn discard_mirrors_with_purged_content(&self) -> Result<()> {
+        let mirrors = self.used_mirrors.lock().clone();
+        if mirrors.is_empty() || self.options.dry_run {
+            return Ok(());
+        }
+        if self.store.purged()?.into_iter().any(|id| self.store.lists_id(id)) {
+            for repository in &mirrors {
+                mirror::discard(repository, self.progress())?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn caching(&self) -> Caching {
         Caching { trust: true, refresh: !self.options.dry_run }
     }
 
-    fn current(&self) -> Result<HomeState<'_>> {
+    pub(crate) fn current(&self) -> Result<HomeState<'_>> {
         let head = self.store.load_head()?;
         Ok(HomeState {
             head,
@@ -222,7 +159,7 @@ impl Home {
 
     /// Readers take no lock, so a writer's new copies can look like edits to one that has read the
     /// old head. A result that is not `settled` is therefore worked out again if head has moved.
-    fn without_lock<T>(
+    pub(crate) fn without_lock<T>(
         &self,
         read: impl Fn() -> Result<T>,
         is_settled: impl Fn(&T) -> bool,
@@ -238,11 +175,11 @@ impl Home {
         read()
     }
 
-    fn progress(&self) -> &dyn Progress {
+    pub(crate) fn progress(&self) -> &dyn Progress {
         &*self.options.progress
     }
 
-    fn fetcher(&self) -> Fetcher<'_> {
+    pub(crate) fn fetcher(&self) -> Fetcher<'_> {
         Fetcher {
             layout: self.store.layout(),
             environment: &self.environment,

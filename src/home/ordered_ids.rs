@@ -10,10 +10,11 @@ use crate::util::checksum::{NO_KEY, verify_checksum, with_checksum};
 use crate::util::error::Result;
 
 const CACHE: &str = "ids-v1";
-/// From this many changes on, the next reader would notice the wait, and the writer does not.
-pub(super) const BULK: usize = 2000;
 
-pub(super) fn of(catalog: &Catalog<'_>) -> Result<Vec<SkillId>> {
+/// From this many changes on, the next reader would notice the wait, and the writer does not.
+pub(crate) const BULK: usize = 2000;
+
+pub(crate) fn of(catalog: &Catalog<'_>) -> Result<Vec<SkillId>> {
     let caught_up = match load(catalog) {
         Some((root, ids)) if root == catalog.root() => return Ok(ids),
         // `gc` may have taken that revision.
@@ -28,7 +29,7 @@ pub(super) fn of(catalog: &Catalog<'_>) -> Result<Vec<SkillId>> {
 }
 
 /// Fills the cache after a bulk change, so that the terminal interface opens at once.
-pub(super) fn renew_after(changes: usize, catalog: &Catalog<'_>) {
+pub(crate) fn renew_after(changes: usize, catalog: &Catalog<'_>) {
     if changes >= BULK
         && let Ok(ids) = catalog.skill_ids()
     {

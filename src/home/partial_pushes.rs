@@ -11,24 +11,24 @@ use crate::store::Layout;
 use crate::util::error::Result;
 
 /// The name of the cache, which a purge keeps.
-pub(super) const CACHE: &str = "remote-omissions-v1";
+pub(crate) const CACHE: &str = "remote-omissions-v1";
 
 /// One push that went without some trees.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct PartialPush {
+pub(crate) struct PartialPush {
     /// The remote's address, without credentials.
-    pub(super) remote: String,
+    pub(crate) remote: String,
     /// The revisions that it sent.
-    pub(super) revisions: BTreeSet<SnapshotId>,
-    pub(super) left_out: BTreeSet<TreeId>,
+    pub(crate) revisions: BTreeSet<SnapshotId>,
+    pub(crate) left_out: BTreeSet<TreeId>,
 }
 
-pub(super) fn load(layout: &Layout) -> Vec<PartialPush> {
+pub(crate) fn load(layout: &Layout) -> Vec<PartialPush> {
     let bytes = fs_err::read(layout.cache(CACHE)).unwrap_or_default();
     serde_json::from_slice(&bytes).unwrap_or_default()
 }
 
-pub(super) fn record(layout: &Layout, push: PartialPush) -> Result<()> {
+pub(crate) fn record(layout: &Layout, push: PartialPush) -> Result<()> {
     let mut pushes = load(layout);
     pushes.push(push);
     layout.create_cache()?;

@@ -13,13 +13,17 @@ use rmcp::model::{
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt as _};
 
-use crate::facade::{Audience, Error, ErrorKind, Home, Result};
+use crate::home::Home;
+use crate::serve::audience::Audience;
+use crate::util::error::{Error, ErrorKind, Result};
 
 const INSTRUCTIONS: &str = "This server holds the user's library of skills: tested procedures for \
 particular tools and tasks. Before starting a task that may have one, call skill_search.";
 
 type Opener = Box<dyn Fn() -> Result<Home> + Send + Sync>;
+
 type Context = RequestContext<RoleServer>;
+
 type Answer<T> = Result<T, ErrorData>;
 
 struct Server(Arc<(Opener, Audience)>);

@@ -6,11 +6,17 @@ use rmcp::model::{
     ListSkillsResult, ReadResourceResult, ResourceContents, Skill, SkillResource, SkillResources,
 };
 
-use crate::facade::encoded;
-use crate::facade::{Audience, Error, ErrorKind, Home, OfferedSkill, Result, SkillId};
+use crate::home::Home;
+use crate::serve::audience::Audience;
+use crate::serve::turn::offers::{OfferedSkill, list_offers, offer_skill, read_offered_file};
+use crate::skill::SkillId;
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::text::encoded;
 
 const SCHEME: &str = "skill://";
+
 const MANIFEST: &str = "SKILL.md";
+
 const PAGE: usize = 50;
 
 fn unknown(uri: &str) -> Error {
@@ -33,7 +39,7 @@ fn describe(home: &Home, skill: OfferedSkill) -> Result<Option<Skill>> {
         return Ok(None);
     };
     let files = skill.files.iter().map(|file| {
-        Ok(SkillResource::from_bytes(uri(&file.path.to_string()), &home.read_file(file)?))
+        Ok(SkillResource::from_bytes(uri(&file.path.to_string()), &read_offered_file(home, file)?))
     });
     let described = Skill::new(
         uri(MANIFEST),
@@ -50,7 +56,7 @@ pub(super) fn list(
     cursor: Option<String>,
 ) -> Result<ListSkillsResult> {
     let offers =
-        home.offers(audience, cursor.map(SkillId::try_from).transpose()?.as_ref(), PAGE)?;
+        list_offers(home, audience, cursor.map(SkillId::try_from).transpose()?.as_ref(), PAGE)?;
     let next_cursor = offers.get(PAGE - 1).map(|last| last.id.to_string());
     let mut page = ListSkillsResult::with_all_items(
         offers.into_iter().filter_map(|skill| describe(home, skill).ok()?).collect(),
@@ -61,20 +67,20 @@ pub(super) fn list(
 
 pub(super) fn get(home: &Home, audience: &Audience, uri: &str) -> Result<Skill> {
     let (id, path) = parse(uri)?;
-    describe(home, home.offer(audience, &id)?)?
+    describe(home, offer_skill(home, audience, &id)?)?
         .filter(|_| path == MANIFEST)
         .ok_or_else(|| unknown(uri))
 }
 
 pub(super) fn read(home: &Home, audience: &Audience, uri: &str) -> Result<ReadResourceResult> {
     let (id, path) = parse(uri)?;
-    let skill = home.offer(audience, &id)?;
+    let skill = offer_skill(home, audience, &id)?;
     let file = skill
         .files
         .iter()
         .find(|file| file.path.to_string() == path)
         .ok_or_else(|| unknown(uri))?;
-    Ok(ReadResourceResult::new(vec![match String::from_utf8(home.read_file(file)?) {
+    Ok(ReadResourceResult::new(vec![match String::from_utf8(read_offered_file(home, file)?) {
         Ok(text) => ResourceContents::text(text, uri).with_mime_type(if path.ends_with(".md") {
             "text/markdown"
         } else {

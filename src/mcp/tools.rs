@@ -5,12 +5,19 @@ use std::io::Write as _;
 use rmcp::model::{CallToolResult, ContentBlock, JsonObject, MetaObject, Tool, ToolAnnotations};
 use serde_json::{Value, json};
 
-use crate::facade::{Audience, Error, ErrorKind, Home, Result, TurnOptions};
+use crate::home::Home;
+use crate::serve::audience::Audience;
+use crate::serve::turn::offers::{offer_skill, read_offered_file};
+use crate::serve::turn::{TurnOptions, serve_turn};
+use crate::util::error::{Error, ErrorKind, Result};
 
 const SEARCH: &str = "skill_search";
+
 const READ: &str = "skill_read";
+
 /// Bytes of a file. Claude Code warns at 10,000 tokens of a tool's output.
 const PAGE: usize = 36_000;
+
 const LISTED_FILES: usize = 200;
 
 type Handler = fn(&Home, &Audience, &JsonObject) -> Result<String>;
@@ -71,7 +78,7 @@ fn text<'a>(arguments: &'a JsonObject, key: &str) -> Result<&'a str> {
 /// A search that fails is no error of the agent's, which should simply go on.
 fn search(home: &Home, audience: &Audience, arguments: &JsonObject) -> Result<String> {
     let options = TurnOptions { audience: audience.clone(), ..TurnOptions::default() };
-    Ok(match home.turn(text(arguments, "query")?, &options) {
+    Ok(match serve_turn(home, text(arguments, "query")?, &options) {
         Ok(turn) => {
             // Agents keep a server's standard error as its log.
             turn.warnings.iter().for_each(|warning| {
@@ -86,7 +93,7 @@ fn search(home: &Home, audience: &Audience, arguments: &JsonObject) -> Result<St
 }
 
 fn read(home: &Home, audience: &Audience, arguments: &JsonObject) -> Result<String> {
-    let skill = home.offer(audience, &text(arguments, "skill")?.parse()?)?;
+    let skill = offer_skill(home, audience, &text(arguments, "skill")?.parse()?)?;
     let path = arguments
         .get("path")
         .filter(|path| !path.is_null())
@@ -114,7 +121,7 @@ fn read(home: &Home, audience: &Audience, arguments: &JsonObject) -> Result<Stri
                 format!("it has {}", names()),
             )
         })?;
-    let bytes = home.read_file(file)?;
+    let bytes = read_offered_file(home, file)?;
     if bytes.contains(&0) {
         return Err(Error::new(
             ErrorKind::InvalidInput,

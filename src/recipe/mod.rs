@@ -5,6 +5,7 @@
 
 mod apply;
 pub(crate) mod capture;
+pub(crate) mod commands;
 mod dependency;
 pub(crate) mod directive;
 mod document;
@@ -27,9 +28,8 @@ pub(crate) mod run;
 pub(crate) mod session;
 mod shell;
 pub(crate) mod snapshot;
+#[cfg(test)]
+mod tests;
 pub(crate) mod upstream;
 pub(crate) mod values;
 pub(crate) mod worktree;
-
-#[cfg(test)]
-mod tests;

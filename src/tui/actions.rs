@@ -1,6 +1,8 @@
 //! Every change that the interface can make, as the command that makes it.
 
-use super::choices::Question;
+use Word::{Asked, Each, Fixed, Key, Place};
+
+use super::choices::{Question, Question as Q};
 use super::rows::{Kind, Row, View};
 
 /// One argument of a command. The text is what goes before its value.
@@ -28,17 +30,17 @@ const fn action(key: char, label: &'static str, words: &'static [Word]) -> Actio
     Action { key, label, words }
 }
 
-use Question as Q;
-use Word::{Asked, Each, Fixed, Key, Place};
-
 const SET: Word = Fixed("set");
+
 const EDIT: Word = Fixed("edit");
+
 const REMOVE: Word = Fixed("--remove");
 
 const TRIAGE: &[Action] = &[
     action('a', "accept", &[Fixed("accept"), Each("")]),
     action('x', "reject", &[Fixed("reject"), Each(""), Asked("--reason=", Q::Reason)]),
 ];
+
 const OF_SKILL: &[Action] = &[
     action('s', "add to a set", &[SET, EDIT, Asked("", Q::Set), Each("--skill=")]),
     action('c', "classify", &[Fixed("classify"), Each(""), Asked("--category=", Q::Category)]),
@@ -53,15 +55,18 @@ const OF_SKILL: &[Action] = &[
     action('e', "enable here", &[Fixed("enable"), Each("")]),
     action('D', "remove", &[Fixed("remove"), Each("")]),
 ];
+
 const OF_WAITING: &[Action] = &[
     action('i', "investigate", &[Fixed("investigate"), Each("")]),
     action('O', "resolve a conflict for ours", &[Fixed("resolve"), Key, Fixed("--ours")]),
     action('T', "resolve a conflict for theirs", &[Fixed("resolve"), Key, Fixed("--theirs")]),
 ];
+
 const OF_EDITED: &[Action] = &[
     action('p', "capture", &[Fixed("capture"), Key, Place("--from=")]),
     action('F', "discard", &[Fixed("sync"), Key, Word::Folder, Fixed("--force")]),
 ];
+
 const OF_SET: &[Action] = &[
     action('m', "member", &[SET, EDIT, Key, Asked("--skill=", Q::Skill)]),
     action('x', "exclude", &[SET, EDIT, Key, Asked("--exclude=", Q::Skill)]),
@@ -74,6 +79,7 @@ const OF_SET: &[Action] = &[
     action('e', "describe", &[SET, EDIT, Key, Asked("--purpose=", Q::Description)]),
     action('D', "remove", &[SET, Fixed("remove"), Key]),
 ];
+
 const OF_CATEGORY: &[Action] = &[
     action('m', "member", &[Fixed("classify"), Asked("", Q::Skill), Each("--category=")]),
     action(
@@ -88,10 +94,12 @@ const OF_CATEGORY: &[Action] = &[
     ),
     action('D', "remove", &[Fixed("category"), Fixed("remove"), Key]),
 ];
+
 const ASSIGNING: &[Action] = &[
     action('a', "assign", &[Fixed("assign"), Asked("", Q::Set), Place("")]),
     action('u', "unassign", &[Fixed("unassign"), Asked("", Q::Set), Place("")]),
 ];
+
 const OF_TARGET: &[Action] = &[
     action('m', "mode", &[Fixed("target"), SET, Key, Asked("--mode=", Q::Mode)]),
     action('o', "give it a role", &[Fixed("target"), SET, Key, Asked("--role=", Q::Role)]),
@@ -102,16 +110,21 @@ const OF_TARGET: &[Action] = &[
     ),
     action('D', "remove", &[Fixed("target"), Fixed("remove"), Key]),
 ];
+
 const RESTORING: &[Action] = &[action('R', "restore", &[Fixed("restore"), Key])];
+
 const UNDOING: &[Action] = &[action('u', "undo this", &[Fixed("undo"), Place("")])];
+
 const IN_SETS: &[Action] = &[
     action('n', "new set", &[SET, Fixed("create"), Asked("", Q::Name)]),
     action('c', "new category", &[Fixed("category"), Fixed("add"), Asked("", Q::Name)]),
 ];
+
 const IN_TARGETS: &[Action] = &[
     action('n', "new target", &[Fixed("target"), Fixed("add"), Asked("", Q::Agent)]),
     action('N', "new role", &[Fixed("assign"), Asked("--role=", Q::Name), Asked("", Q::Set)]),
 ];
+
 const ANYWHERE: &[Action] =
     &[action('S', "sync", &[Fixed("sync")]), action('U', "undo the last change", &[Fixed("undo")])];
 

@@ -10,12 +10,15 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use super::choices::Condition;
-use super::details;
 use super::dialog::{Dialog, Scrolled};
+use super::keys::handle;
 use super::rows::{Kind, Listing, Row, View};
-use super::text;
 use super::work::{Lane, Workers};
-use crate::facade::{ChangeToken, Result, SkillId, SkillRow};
+use super::{Backend, details, text};
+use crate::ops::inspect::browse::skill_rows;
+use crate::ops::inspect::browse::{ChangeToken, SkillRow, change_token};
+use crate::skill::SkillId;
+use crate::util::error::Result;
 
 const WATCH_EVERY: Duration = Duration::from_millis(400);
 
@@ -178,10 +181,10 @@ impl App {
         (self.details_of.1, self.pulse) = (true, None);
         self.glanced.clear();
         [Lane::Narrowing, Lane::Watching].into_iter().for_each(|lane| self.workers.forget(lane));
-        let load = move |backend: &super::Backend| {
+        let load = move |backend: &Backend| {
             let home = (backend.open)()?;
             // First, so that a change during the reading is noticed afterwards.
-            let (pulse, listing) = (home.pulse()?, Listing::load(view, &home, &filter)?);
+            let (pulse, listing) = (change_token(&home)?, Listing::load(view, &home, &filter)?);
             Ok((
                 pulse,
                 (!query.is_empty()).then(|| listing.narrowed(&query, &backend.open)),
@@ -233,7 +236,7 @@ impl App {
 
     pub(super) fn take_typed_ahead(&mut self) {
         for event in std::mem::take(&mut self.typed_ahead) {
-            super::keys::handle(self, &event);
+            handle(self, &event);
         }
     }
 
@@ -280,7 +283,7 @@ impl App {
         self.glanced.extend(ids.iter().cloned());
         self.workers.ask(
             Lane::Glances,
-            move |backend| (backend.open)()?.glance(&ids),
+            move |backend| skill_rows(&(backend.open)()?, &ids),
             |app, glances| match glances {
                 Ok(glances) => app
                     .glances
@@ -301,7 +304,7 @@ impl App {
         self.watched = Instant::now();
         self.workers.ask(
             Lane::Watching,
-            |backend| (backend.open)()?.pulse(),
+            |backend| change_token(&(backend.open)()?),
             |app, pulse: Result<_>| {
                 if pulse.is_ok_and(|pulse| app.pulse.as_ref().is_some_and(|known| *known != pulse))
                 {

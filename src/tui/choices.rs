@@ -2,9 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use crate::facade::{
-    Capability, Category, Home, Lifecycle, Result, SetName, SkillFilter, Subject, word,
-};
+use crate::catalog::{Capability, Category, Lifecycle, SetName, Subject};
+use crate::home::Home;
+use crate::ops::curation::assignments::assignment_registry;
+use crate::ops::curation::labels::list_categories;
+use crate::ops::curation::profiles::show_profile;
+use crate::ops::curation::sets::{list_sets, show_set};
+use crate::ops::inspect::agents::list_agents;
+use crate::ops::inspect::browse::skill_ids;
+use crate::ops::inspect::filter::SkillFilter;
+use crate::ops::inspect::list::list_skills;
+use crate::ops::skills::sources::list_sources;
+use crate::util::error::Result;
+use crate::util::name::word;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Question {
@@ -49,11 +59,12 @@ fn flags<T: ToString>(label: &str, flag: &str, values: impl IntoIterator<Item = 
 }
 
 fn capabilities(home: &Home) -> Result<BTreeSet<Capability>> {
-    Ok(home.list()?.into_iter().flat_map(|skill| skill.curation.capabilities).collect())
+    Ok(list_skills(home)?.into_iter().flat_map(|skill| skill.curation.capabilities).collect())
 }
 
 fn roles(home: &Home) -> Result<Vec<String>> {
-    let subjects = home.registry()?.assignments.into_iter().map(|assignment| assignment.subject);
+    let subjects =
+        assignment_registry(home)?.assignments.into_iter().map(|assignment| assignment.subject);
     Ok(subjects
         .filter_map(|subject| {
             if let Subject::Role { name } = subject { Some(name.to_string()) } else { None }
@@ -62,7 +73,7 @@ fn roles(home: &Home) -> Result<Vec<String>> {
 }
 
 fn agents(home: &Home) -> Vec<&'static str> {
-    let mut agents = home.agents();
+    let mut agents = list_agents(home);
     agents.sort_by_key(|agent| !agent.detected);
     agents.into_iter().map(|agent| agent.id).collect()
 }
@@ -104,14 +115,14 @@ impl Question {
     pub(super) fn choices(self, home: &Home, key: &str) -> Result<Vec<Choice>> {
         let mut filter = SkillFilter::default();
         Ok(match self {
-            Self::Skill => plain(home.skill_ids(&filter)?),
+            Self::Skill => plain(skill_ids(home, &filter)?),
             Self::SkillOfCategory => {
                 filter.categories.push(key.parse()?);
-                plain(home.skill_ids(&filter)?)
+                plain(skill_ids(home, &filter)?)
             }
-            Self::Set => plain(home.sets()?.into_iter().map(|set| set.name)),
+            Self::Set => plain(list_sets(home)?.into_iter().map(|set| set.name)),
             Self::PartOfSet => {
-                let set = home.set(&key.parse()?)?.definition;
+                let set = show_set(home, &key.parse()?)?.definition;
                 let parts = [
                     flags("member", "skill", set.skills),
                     flags("rule", "rule", set.rules),
@@ -122,15 +133,16 @@ impl Question {
                 parts.into_iter().flatten().collect()
             }
             Self::SetState => plain(["approved", "draft", "deprecated"]),
-            Self::Category => plain(home.categories()?.into_iter().map(|category| category.name)),
+            Self::Category => {
+                plain(list_categories(home)?.into_iter().map(|category| category.name))
+            }
             Self::Capability => plain(capabilities(home)?),
             Self::Rule => {
-                let categories = home
-                    .categories()?
+                let categories = list_categories(home)?
                     .into_iter()
                     .map(|category| format!("category:{}", category.name));
                 let sources =
-                    home.sources()?.into_iter().map(|source| format!("source:{}", source.name));
+                    list_sources(home)?.into_iter().map(|source| format!("source:{}", source.name));
                 plain(
                     categories
                         .chain(capabilities(home)?.iter().map(|name| format!("capability:{name}")))
@@ -144,7 +156,7 @@ impl Question {
                 let targets = flags(
                     "target",
                     "to",
-                    home.profile(None)?.targets.into_iter().map(|target| target.name),
+                    show_profile(home, None)?.targets.into_iter().map(|target| target.name),
                 );
                 targets.into_iter().chain(flags("role", "role", roles(home)?)).collect()
             }
@@ -172,10 +184,14 @@ impl Condition {
             [Candidate, Accepted, Routed, Customized, Forked, Deprecated, Excluded]
                 .map(Self::Lifecycle),
         );
-        all.extend(home.sets()?.into_iter().map(|set| Self::Set(set.name)));
-        all.extend(home.categories()?.into_iter().map(|category| Self::Category(category.name)));
+        all.extend(list_sets(home)?.into_iter().map(|set| Self::Set(set.name)));
+        all.extend(
+            list_categories(home)?.into_iter().map(|category| Self::Category(category.name)),
+        );
         all.extend(capabilities(home)?.into_iter().map(Self::Capability));
-        all.extend(home.sources()?.into_iter().map(|source| Self::Source(source.name.to_string())));
+        all.extend(
+            list_sources(home)?.into_iter().map(|source| Self::Source(source.name.to_string())),
+        );
         all.extend(agents(home).into_iter().map(|id| Self::Agent(id.into())));
         Ok(all)
     }

@@ -3,14 +3,29 @@
 use ratatui::style::{Style, Stylize as _};
 use ratatui::text::{Line, Span};
 
-use super::rows::{Kind, Row};
-use super::text::{self, Lines, span};
-use super::{Backend, markdown};
-use crate::facade::{
-    Budget, Home, Result, SkillFilter, State, StatusOptions, Subject, pluralize, word,
-};
+use super::rows::{Kind, Row, recent_snapshots};
+use super::text::{Lines, span};
+use super::{Backend, markdown, text};
+use crate::catalog::Subject;
+use crate::deploy::survey::State;
+use crate::home::Home;
+use crate::ops::curation::assignments::{AssignmentInfo, assignment_registry, memberships_of};
+use crate::ops::curation::labels::list_categories;
+use crate::ops::curation::profiles::show_profile;
+use crate::ops::inspect::browse::{changes_in, skill_ids};
+use crate::ops::inspect::browse::{skill_text, waiting_text};
+use crate::ops::inspect::budget::{Budget, listing_budgets};
+use crate::ops::inspect::filter::SkillFilter;
+use crate::ops::inspect::history::list_operations;
+use crate::ops::inspect::status::{StatusOptions, read_status};
+use crate::plan::change::Change;
+use crate::util::error::Result;
+use crate::util::name::word;
+use crate::util::notice::pluralize;
+use crate::util::path::RealPath;
 
 const BAR: usize = 20;
+
 /// Longer lists end in a count.
 const LISTED: usize = 2000;
 
@@ -35,8 +50,7 @@ pub(super) fn of(backend: &Backend, row: &Row, page: &str) -> Lines {
     let key = &*row.key;
     let lines = (backend.open)().and_then(|home| match (row.kind, page) {
         (_, "SKILL.md") => {
-            let read =
-                if row.kind == Kind::Waiting { Home::waiting_text } else { Home::skill_text };
+            let read = if row.kind == Kind::Waiting { waiting_text } else { skill_text };
             let (description, body) = read(&home, &key.parse()?)?;
             let description =
                 span(description.split_whitespace().collect::<Vec<_>>().join(" ")).italic();
@@ -61,8 +75,7 @@ pub(super) fn of(backend: &Backend, row: &Row, page: &str) -> Lines {
         (_, "Members") => members(&home, row),
         (Kind::Snapshot, _) => snapshot(&home, row, &output),
         (Kind::Operation, _) => {
-            let copies = home
-                .operations(None)?
+            let copies = list_operations(&home, None)?
                 .into_iter()
                 .find(|operation| operation.id.to_string() == key)
                 .map_or(0, |operation| operation.copies);
@@ -104,8 +117,7 @@ fn at_most(mut lines: Lines) -> Lines {
 fn category(home: &Home, row: &Row) -> Result<Lines> {
     let mut filter = SkillFilter::default();
     filter.categories.push(row.key.parse()?);
-    let keywords = home
-        .categories()?
+    let keywords = list_categories(home)?
         .into_iter()
         .filter(|category| category.name.as_str() == row.key)
         .flat_map(|category| category.keywords);
@@ -113,13 +125,13 @@ fn category(home: &Home, row: &Row) -> Result<Lines> {
     lines.extend((!row.about.is_empty()).then(|| span(&row.about).into()));
     lines.extend(keywords.map(|keyword| field("keyword", span(keyword))));
     lines.push(Line::default());
-    lines.extend(home.skill_ids(&filter)?.iter().map(|id| span(id).into()));
+    lines.extend(skill_ids(home, &filter)?.iter().map(|id| span(id).into()));
     Ok(at_most(lines))
 }
 
-fn assignment(home: &Home, row: &Row) -> Result<Option<crate::facade::AssignmentInfo>> {
-    let profile = home.profile(None)?.name;
-    Ok(home.registry()?.assignments.into_iter().find(|assignment| {
+fn assignment(home: &Home, row: &Row) -> Result<Option<AssignmentInfo>> {
+    let profile = show_profile(home, None)?.name;
+    Ok(assignment_registry(home)?.assignments.into_iter().find(|assignment| {
         match (&assignment.subject, row.kind) {
             (Subject::Role { name }, Kind::Role) => name.as_str() == row.key,
             (Subject::Target { profile: own, name }, Kind::Target) => {
@@ -142,8 +154,7 @@ fn sets(home: &Home, row: &Row) -> Result<Lines> {
     let mut lines: Lines =
         own.sets.iter().map(|name| set(name.to_string(), "  assigned here".into())).collect();
     for role in own.role.iter().map(|name| Subject::Role { name: name.clone() }) {
-        let of_role = home
-            .registry()?
+        let of_role = assignment_registry(home)?
             .assignments
             .into_iter()
             .filter(|other| other.subject == role)
@@ -164,11 +175,11 @@ fn members(home: &Home, row: &Row) -> Result<Lines> {
     let mut lines = if row.kind == Kind::Role { sets(home, row)? } else { Vec::new() };
     lines.extend((!lines.is_empty()).then(Line::default));
     let skills = match row.kind {
-        Kind::Role => home.memberships(&Subject::Role { name: row.key.parse()? })?,
-        Kind::Target => home.memberships(&Subject::Target {
-            profile: home.profile(None)?.name,
-            name: row.key.parse()?,
-        })?,
+        Kind::Role => memberships_of(home, &Subject::Role { name: row.key.parse()? })?,
+        Kind::Target => memberships_of(
+            home,
+            &Subject::Target { profile: show_profile(home, None)?.name, name: row.key.parse()? },
+        )?,
         _ => assignment(home, row)?.map(|assignment| assignment.skills).unwrap_or_default(),
     };
     for skill in skills {
@@ -180,8 +191,7 @@ fn members(home: &Home, row: &Row) -> Result<Lines> {
         ]));
     }
     if lines.is_empty() && row.kind == Kind::ProjectTarget {
-        let copies = home
-            .status(&StatusOptions::default())?
+        let copies = read_status(home, &StatusOptions::default())?
             .targets
             .into_iter()
             .filter(|target| is_at(target.path.as_ref(), row))
@@ -194,7 +204,7 @@ fn members(home: &Home, row: &Row) -> Result<Lines> {
     Ok(at_most(lines))
 }
 
-fn is_at(path: Option<&crate::facade::RealPath>, row: &Row) -> bool {
+fn is_at(path: Option<&RealPath>, row: &Row) -> bool {
     path.map(ToString::to_string).unwrap_or_default() == row.about
 }
 
@@ -203,8 +213,7 @@ fn overview(home: &Home, row: &Row) -> Result<Lines> {
         "folder",
         span(if row.about.is_empty() { "none on this machine" } else { &row.about }),
     )];
-    for target in home
-        .profile(None)?
+    for target in show_profile(home, None)?
         .targets
         .into_iter()
         .filter(|target| row.kind == Kind::Target && target.name.as_str() == row.key)
@@ -217,10 +226,9 @@ fn overview(home: &Home, row: &Row) -> Result<Lines> {
     }
     lines.extend(sets(home, row)?);
     lines.extend(
-        home.budgets()?.iter().filter(|budget| is_at(Some(&budget.path), row)).flat_map(bar),
+        listing_budgets(home)?.iter().filter(|budget| is_at(Some(&budget.path), row)).flat_map(bar),
     );
-    for target in home
-        .status(&StatusOptions::default())?
+    for target in read_status(home, &StatusOptions::default())?
         .targets
         .into_iter()
         .filter(|target| is_at(target.path.as_ref(), row))
@@ -263,9 +271,8 @@ fn bar(budget: &Budget) -> Lines {
 }
 
 fn snapshot(home: &Home, row: &Row, output: &dyn Fn(&[&str]) -> Lines) -> Result<Lines> {
-    let Some(snapshot) = super::rows::recent_snapshots(home)?
-        .into_iter()
-        .find(|snapshot| snapshot.id.to_string() == row.key)
+    let Some(snapshot) =
+        recent_snapshots(home)?.into_iter().find(|snapshot| snapshot.id.to_string() == row.key)
     else {
         return Ok(Vec::new());
     };
@@ -278,7 +285,7 @@ fn snapshot(home: &Home, row: &Row, output: &dyn Fn(&[&str]) -> Lines) -> Result
         field("signer", span(&snapshot.signer)),
         Line::default(),
     ]);
-    for change in home.changes_in(snapshot.id)? {
+    for change in changes_in(home, snapshot.id)? {
         lines.extend(describe(&change));
     }
     if let Some(parent) = snapshot.parents.first() {
@@ -288,17 +295,11 @@ fn snapshot(home: &Home, row: &Row, output: &dyn Fn(&[&str]) -> Lines) -> Result
     Ok(at_most(lines))
 }
 
-fn describe(change: &crate::facade::Change) -> Lines {
+fn describe(change: &Change) -> Lines {
     let (action, subject, keys) = match change {
-        crate::facade::Change::Skill(change) => {
-            (word(change.action), change.skill.to_string(), &change.keys[..])
-        }
-        crate::facade::Change::Record(change) => {
-            (word(change.action), change.path.to_string(), &change.keys[..])
-        }
-        crate::facade::Change::Trust(change) => {
-            (word(change.action), change.subject.clone(), &[][..])
-        }
+        Change::Skill(change) => (word(change.action), change.skill.to_string(), &change.keys[..]),
+        Change::Record(change) => (word(change.action), change.path.to_string(), &change.keys[..]),
+        Change::Trust(change) => (word(change.action), change.subject.clone(), &[][..]),
         _ => return Vec::new(),
     };
     let shown =

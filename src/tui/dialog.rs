@@ -1,7 +1,8 @@
 //! What can stand over the views.
 
 use super::app::App;
-use super::text::{self, Lines};
+use super::text;
+use super::text::Lines;
 
 pub(super) enum Dialog {
     Picker(Picker),

@@ -9,8 +9,8 @@ use ratatui::widgets::{Block, BorderType, Clear, Padding, Paragraph, Wrap};
 use super::app::App;
 use super::dialog::{Dialog, Page, Picker, Scrolled};
 use super::rows::{Row, View};
-use super::text::{self, fitted, span};
-use super::{actions, details, markdown};
+use super::text::{fitted, span};
+use super::{actions, details, markdown, text};
 
 /// A wider list has room for what each row is about.
 const LABEL: usize = 36;

@@ -2,14 +2,14 @@
 
 use ratatui::style::Stylize as _;
 
-use super::actions::{self, Action, Word};
+use super::actions::{Action, Word};
 use super::app::App;
 use super::choices::{Condition, Question};
 use super::dialog::{Answer, Dialog, Page, Picker, Scrolled};
 use super::rows::Row;
-use super::text::{self, Lines};
+use super::text::Lines;
 use super::work::Lane;
-use super::{Backend, Transcript};
+use super::{Backend, Transcript, actions, text};
 
 /// A command that is being put together.
 struct Draft {

@@ -5,15 +5,15 @@ use ratatui::layout::Position;
 use ratatui::style::Stylize as _;
 use ratatui::text::Line;
 
-use super::actions;
 use super::app::App;
-use super::details;
 use super::dialog::{Dialog, Page};
 use super::rows::View;
 use super::text::Lines;
 use super::work::Lane;
+use super::{actions, details};
 
 const WHEEL: isize = 3;
+
 const FAR: isize = isize::MAX / 2;
 
 const HELP: [(&str, &str); 13] = [

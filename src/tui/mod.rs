@@ -19,11 +19,12 @@ use std::sync::Arc;
 use std::sync::mpsc::channel;
 use std::time::Duration;
 
+use crate::home::Home;
+use crate::util::error::Result;
+use crate::util::progress::Progress;
 use app::App;
 use terminal::Screen;
 use work::{Activity, Message, Workers};
-
-use crate::facade::{Home, Progress, Result};
 
 /// How often a spinner turns, and a signal is noticed.
 const TICK: Duration = Duration::from_millis(100);

@@ -7,14 +7,28 @@ use std::sync::OnceLock;
 use ratatui::style::Stylize as _;
 use ratatui::text::Span;
 
-use super::text::{self, span};
-use crate::facade::{
-    Home, Lifecycle, LogOptions, Result, SkillFilter, SkillId, SkillRow, SnapshotInfo, State,
-    StatusOptions, Subject, WaitingKind, pluralize, word,
-};
+use super::text;
+use super::text::span;
+use crate::catalog::{Lifecycle, Subject};
+use crate::deploy::survey::State;
+use crate::home::Home;
+use crate::ops::curation::assignments::assignment_registry;
+use crate::ops::curation::labels::list_categories;
+use crate::ops::curation::sets::list_sets;
+use crate::ops::inspect::browse::{SkillRow, skill_ids};
+use crate::ops::inspect::filter::SkillFilter;
+use crate::ops::inspect::history::{LogOptions, SnapshotInfo, list_operations, list_snapshots};
+use crate::ops::inspect::list::list_skills;
+use crate::ops::inspect::status::{StatusOptions, read_status};
+use crate::ops::skills::review::{WaitingKind, list_waiting};
+use crate::skill::SkillId;
+use crate::util::error::Result;
+use crate::util::name::word;
+use crate::util::notice::pluralize;
 
 /// History is read this far back.
 const HISTORY: usize = 500;
+
 /// In a larger catalog, reading every description would make `/` lag.
 const DESCRIBED_UP_TO: usize = 5000;
 
@@ -142,7 +156,7 @@ impl Listing {
         Ok(Self::Rows(match view {
             View::Skills => {
                 return Ok(Self::Skills {
-                    ids: home.skill_ids(filter)?,
+                    ids: skill_ids(home, filter)?,
                     descriptions: OnceLock::new(),
                 });
             }
@@ -204,11 +218,14 @@ impl Listing {
         };
         let descriptions = descriptions.get_or_init(|| {
             let is_small = |home: &Home| {
-                home.skill_ids(&SkillFilter::default())
+                skill_ids(home, &SkillFilter::default())
                     .is_ok_and(|all| all.len() <= DESCRIBED_UP_TO)
             };
-            let skills =
-                home().ok().filter(is_small).and_then(|home| home.list().ok()).unwrap_or_default();
+            let skills = home()
+                .ok()
+                .filter(is_small)
+                .and_then(|home| list_skills(&home).ok())
+                .unwrap_or_default();
             skills.into_iter().map(|skill| (skill.id, skill.description.to_lowercase())).collect()
         });
         let (mut places, words) =
@@ -227,7 +244,7 @@ impl Listing {
 
 fn review(home: &Home) -> Result<Vec<Row>> {
     let mut rows = Vec::new();
-    for target in home.status(&StatusOptions::default())?.targets {
+    for target in read_status(home, &StatusOptions::default())?.targets {
         let (Some(path), copies) = (target.path, target.skills) else { continue };
         for copy in copies.into_iter().filter(|copy| copy.state == State::Drifted) {
             let notes = [span("edited").red(), span(pluralize(copy.files.len(), "file")).dim()];
@@ -242,7 +259,7 @@ fn review(home: &Home) -> Result<Vec<Row>> {
             });
         }
     }
-    rows.extend(home.review()?.into_iter().map(|waiting| {
+    rows.extend(list_waiting(home)?.into_iter().map(|waiting| {
         let kind = match waiting.kind {
             WaitingKind::New => span("new").green(),
             WaitingKind::ProvenanceChanged => span("moved").yellow(),
@@ -259,7 +276,7 @@ fn review(home: &Home) -> Result<Vec<Row>> {
 
 fn sets(home: &Home) -> Result<Vec<Row>> {
     let size = |count: usize| span(pluralize(count, "skill")).dim();
-    let sets = home.sets()?.into_iter().map(|set| {
+    let sets = list_sets(home)?.into_iter().map(|set| {
         let kind = match set.definition.state.map(word).filter(|state| state != "approved") {
             _ if !set.problems.is_empty() => span("faulty set").red(),
             Some(state) => span(state).yellow(),
@@ -270,7 +287,7 @@ fn sets(home: &Home) -> Result<Vec<Row>> {
             ..Row::new(Kind::Set, set.name, [kind, size(set.members.len())])
         }
     });
-    let categories = home.categories()?.into_iter().map(|category| Row {
+    let categories = list_categories(home)?.into_iter().map(|category| Row {
         about: category.description,
         ..Row::new(Kind::Category, category.name, [span("category"), size(category.skills)])
     });
@@ -278,7 +295,7 @@ fn sets(home: &Home) -> Result<Vec<Row>> {
 }
 
 fn targets(home: &Home) -> Result<Vec<Row>> {
-    let (status, mut rows) = (home.status(&StatusOptions::default())?, Vec::new());
+    let (status, mut rows) = (read_status(home, &StatusOptions::default())?, Vec::new());
     for target in &status.targets {
         let states = target
             .skills
@@ -317,7 +334,7 @@ fn targets(home: &Home) -> Result<Vec<Row>> {
             });
         }
     }
-    for assignment in home.registry()?.assignments {
+    for assignment in assignment_registry(home)?.assignments {
         if let Subject::Role { name } = &assignment.subject {
             let size =
                 pluralize(assignment.skills.iter().filter(|skill| skill.member).count(), "skill");
@@ -331,12 +348,13 @@ fn targets(home: &Home) -> Result<Vec<Row>> {
 }
 
 pub(super) fn recent_snapshots(home: &Home) -> Result<Vec<SnapshotInfo>> {
-    home.snapshots(&LogOptions { limit: Some(HISTORY), ..LogOptions::default() })
+    list_snapshots(home, &LogOptions { limit: Some(HISTORY), ..LogOptions::default() })
 }
 
 /// An operation that moved head has one row with its snapshot.
 fn history(home: &Home) -> Result<Vec<Row>> {
-    let (snapshots, mut operations) = (recent_snapshots(home)?, home.operations(Some(HISTORY))?);
+    let (snapshots, mut operations) =
+        (recent_snapshots(home)?, list_operations(home, Some(HISTORY))?);
     let mut rows = Vec::new();
     for snapshot in snapshots {
         let made_it = operations.iter().rposition(|operation| {

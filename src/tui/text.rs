@@ -11,14 +11,17 @@ use nucleo_matcher::{Config, Matcher, Utf32Str};
 use ratatui::style::{Style, Stylize as _};
 use ratatui::text::{Line, Span};
 
-use crate::facade::{Error, State, word};
+use crate::deploy::survey::State;
+use crate::util::error::Error;
+use crate::util::name::word;
+use crate::util::printable::escape;
 
 pub(super) type Lines = Vec<Line<'static>>;
 
 /// Whatever could steer a terminal, reorder a line or hide in it is shown as an escape.
 pub(super) fn span(text: impl Display) -> Span<'static> {
     let text = text.to_string().replace('\t', "    ");
-    Span::raw(crate::util::printable::escape(&text).into_owned())
+    Span::raw(escape(&text).into_owned())
 }
 
 pub(super) fn of_output(text: &str) -> Lines {

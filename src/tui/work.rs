@@ -11,7 +11,7 @@ use ratatui::crossterm::event::Event;
 
 use super::Backend;
 use super::app::App;
-use crate::facade::Progress;
+use crate::util::progress::Progress;
 
 /// Quicker work than this shows no spinner, which would only flicker.
 const NOTICEABLE: Duration = Duration::from_millis(150);

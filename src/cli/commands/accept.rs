@@ -1,6 +1,7 @@
 use super::{SkillsOrAll, ThenSync};
 use crate::cli::{Context, Exit};
-use crate::facade::{AcceptOptions, Result};
+use crate::ops::skills::edits::{AcceptOptions, plan_accept};
+use crate::util::error::Result;
 
 /// Accept candidates and pending updates
 #[derive(clap::Args)]
@@ -37,7 +38,7 @@ impl AcceptArgs {
             sync: self.then.options(),
             ..AcceptOptions::default()
         };
-        let plan = home.plan_accept(self.skills.selection(), options)?;
+        let plan = plan_accept(&home, self.skills.selection(), options)?;
         context.carry_out(&home, plan)
     }
 }

@@ -2,13 +2,20 @@ use clap::ValueEnum;
 
 use super::picker;
 use super::source::SourceSpec;
+use crate::catalog::SetName;
 use crate::cli::line::{BOLD, DIM, Line, shorten};
 use crate::cli::ui::Ui;
 use crate::cli::{Context, Exit, json, prompt, view};
-use crate::facade::{
-    AddOptions, Addition, Change, DiscoveryRank, FetchedSource, Home, Need, OnConflict, Result,
-    SetName, SkillId, pluralize,
-};
+use crate::curate::add::OnConflict;
+use crate::home::Home;
+use crate::intake::fetch::FetchedSource;
+use crate::intake::options::AddOptions;
+use crate::ops::skills::add::{Addition, plan_add};
+use crate::plan::change::Change;
+use crate::skill::SkillId;
+use crate::source::DiscoveryRank;
+use crate::util::error::Result;
+use crate::util::notice::{Need, pluralize};
 
 /// Take skills from a folder, repository, archive, site or catalog, and deploy them
 ///
@@ -121,14 +128,14 @@ impl AddArgs {
             return Ok(Exit::Attention);
         }
 
-        let mut addition = home.plan_add(&source, options.clone())?;
+        let mut addition = plan_add(&home, &source, options.clone())?;
         let lacking = addition.plan.missing_git_rules().join(" and ");
         if !lacking.is_empty()
             && context.may_ask()
             && prompt::confirm(&format!("Add the project's rules to {lacking}?"))?
         {
             options.git_rules = true;
-            addition = home.plan_add(&source, options)?;
+            addition = plan_add(&home, &source, options)?;
         }
         let heading = heading(&source);
         // A large source's listing is better not held through the deployment.

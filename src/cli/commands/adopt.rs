@@ -2,7 +2,10 @@ use crate::cli::context::Context;
 use crate::cli::line::{BOLD, DIM, Line, YELLOW};
 use crate::cli::ui::{FEW, Ui, tilde};
 use crate::cli::{Exit, json, view};
-use crate::facade::{AdoptOptions, AdoptedSkill, Result, SkillId, pluralize};
+use crate::ops::skills::adopt::{AdoptOptions, AdoptedSkill, plan_adopt};
+use crate::skill::SkillId;
+use crate::util::error::Result;
+use crate::util::notice::pluralize;
 
 /// Take in the skills that your agents already have, where they stand
 ///
@@ -39,7 +42,7 @@ impl AdoptArgs {
             from: self.from,
             trace: self.trace,
         };
-        let adoption = home.plan_adopt(&options)?;
+        let adoption = plan_adopt(&home, &options)?;
         view::findings(ui, &adoption.findings);
         if !ui.quiet {
             show(ui, &adoption.skills);

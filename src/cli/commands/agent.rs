@@ -2,7 +2,8 @@ use crate::cli::line::{BOLD, DIM, GREEN, Line};
 use crate::cli::ui::tilde;
 use crate::cli::view::some_of;
 use crate::cli::{Context, Exit, json};
-use crate::facade::Result;
+use crate::ops::inspect::agents::list_agents;
+use crate::util::error::Result;
 
 /// List the agents that --to knows, and their folders
 #[derive(clap::Args)]
@@ -25,7 +26,7 @@ enum AgentCommand {
 impl AgentArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let detected = matches!(self.command, Some(AgentCommand::List { detected: true }));
-        let mut agents = context.home()?.agents();
+        let mut agents = list_agents(&context.home()?);
         agents.retain(|agent| agent.detected || !detected);
         context.ui.print_json(&json::Agents { agents: &agents })?;
         for agent in agents {

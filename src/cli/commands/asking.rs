@@ -5,7 +5,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::cli::{Context, prompt};
-use crate::facade::{Estimate, JudgeOptions, Result, pluralize};
+use crate::corpus::judge::Estimate;
+use crate::corpus::plan_judge::JudgeOptions;
+use crate::util::error::Result;
+use crate::util::notice::pluralize;
 
 #[derive(clap::Args)]
 pub(super) struct Asking {

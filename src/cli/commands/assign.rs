@@ -1,8 +1,11 @@
 use super::ThenSync;
+use crate::catalog::{ProfileName, RoleName, SetName};
 use crate::cli::{Context, Exit};
-use crate::facade::{
-    Amendment, AssignOptions, Direction, Fingerprint, ProfileName, Result, RoleName, SetName,
-};
+use crate::curate::amend::{Amendment, Direction};
+use crate::ops::curation::assignments::{AssignOptions, plan_assign};
+use crate::ops::share::trust::own_key;
+use crate::trust::Fingerprint;
+use crate::util::error::Result;
 
 /// Give sets to targets, agent roles or the project
 #[derive(clap::Args)]
@@ -86,11 +89,11 @@ impl AssignArgs {
         let (home, mut options) =
             (context.home_to_change()?, self.whom.options(self.sets, self.to));
         let signer = |typed: String| -> Result<Fingerprint> {
-            if typed == "me" { Ok(home.key()?.fingerprint) } else { typed.parse() }
+            if typed == "me" { Ok(own_key(&home)?.fingerprint) } else { typed.parse() }
         };
         options.at = amendment(self.at, self.follow);
         options.writer = amendment(self.writer.map(signer).transpose()?, self.any_writer);
-        context.carry_out(&home, home.plan_assign(options)?)
+        context.carry_out(&home, plan_assign(&home, options)?)
     }
 }
 
@@ -99,7 +102,7 @@ impl UnassignArgs {
         let (home, mut options) =
             (context.home_to_change()?, self.whom.options(self.sets, self.from));
         options.direction = Direction::Remove;
-        context.carry_out(&home, home.plan_assign(options)?)
+        context.carry_out(&home, plan_assign(&home, options)?)
     }
 }
 

@@ -1,7 +1,9 @@
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::view::joined;
 use crate::cli::{Context, Exit};
-use crate::facade::{Result, pluralize};
+use crate::ops::curation::assignments::assignment_registry;
+use crate::util::error::Result;
+use crate::util::notice::pluralize;
 
 /// List who gets which sets, or export that for other programs
 #[derive(clap::Args)]
@@ -23,7 +25,7 @@ enum AssignmentCommand {
 
 impl AssignmentArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (ui, registry) = (context.ui, context.home()?.registry()?);
+        let (ui, registry) = (context.ui, assignment_registry(&context.home()?)?);
         if ui.json || matches!(self.command, Some(AssignmentCommand::Export)) {
             ui.print_document(&registry)?;
         } else if registry.assignments.is_empty() {

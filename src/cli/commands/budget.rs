@@ -1,6 +1,8 @@
 use crate::cli::line::{DIM, GREEN, Line, RED};
 use crate::cli::{Context, Exit, json, view};
-use crate::facade::{Budget, Result, pluralize};
+use crate::ops::inspect::budget::{Budget, listing_budgets};
+use crate::util::error::Result;
+use crate::util::notice::pluralize;
 
 /// Past this many, the cheaper skills are not listed.
 const LISTED: usize = 5;
@@ -16,10 +18,11 @@ pub(in crate::cli) struct BudgetArgs {
 
 impl BudgetArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (ui, budgets) = (context.ui, context.home()?.budgets()?);
+        let (ui, budgets) = (context.ui, listing_budgets(&context.home()?)?);
         ui.print_json(&json::Budgets { targets: &budgets })?;
         for budget in &budgets {
-            let heading = view::target(ui, Some(&budget.path), budget.names.iter()).text(": ");
+            let heading =
+                view::target_heading(ui, Some(&budget.path), budget.names.iter()).text(": ");
             let cost = format!(
                 "{} in {}",
                 pluralize(budget.used, "character"),

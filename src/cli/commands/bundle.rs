@@ -1,9 +1,12 @@
-use std::io::{self, BufReader, BufWriter, IsTerminal as _, Read};
+use std::io;
+use std::io::{BufReader, BufWriter, IsTerminal as _, Read};
 use std::path::{Path, PathBuf};
 
 use super::incoming::{MergeArgs, Profile};
 use crate::cli::{Context, Exit};
-use crate::facade::{BundleScope, Error, ErrorKind, Result, pluralize};
+use crate::ops::share::bundle::{BundleScope, export_bundle, export_bundle_to, read_bundle};
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::notice::pluralize;
 
 /// Move a catalog, or what a lock needs, in one file
 #[derive(clap::Args)]
@@ -53,7 +56,7 @@ impl BundleArgs {
             BundleCommand::Export(args) => args.run(context),
             BundleCommand::Import { file, merge } => {
                 let home = context.home_to_change()?;
-                merge.run(context, &home, &home.read_bundle(&mut open(&file)?)?, Profile::Keep)
+                merge.run(context, &home, &read_bundle(&home, &mut open(&file)?)?, Profile::Keep)
             }
         }
     }
@@ -85,14 +88,17 @@ impl ExportArgs {
                     "name a file, or pipe it",
                 ));
             }
-            let info =
-                home.export_bundle(&scope, &mut BufWriter::with_capacity(256 << 10, io::stdout()))?;
+            let info = export_bundle(
+                &home,
+                &scope,
+                &mut BufWriter::with_capacity(256 << 10, io::stdout()),
+            )?;
             for warning in &info.warnings {
                 ui.warn(&warning.message);
             }
             return Ok(Exit::Done);
         }
-        let info = home.export_bundle_to(&scope, &self.file, self.force)?;
+        let info = export_bundle_to(&home, &scope, &self.file, self.force)?;
         for warning in &info.warnings {
             ui.warn(&warning.message);
         }

@@ -1,7 +1,8 @@
 use super::incoming::Prefer;
 use super::{SkillsOrAll, ThenSync};
 use crate::cli::{Context, Exit};
-use crate::facade::{CaptureOptions, Result};
+use crate::ops::overlay::capture::{CaptureOptions, plan_capture};
+use crate::util::error::Result;
 
 /// Keep the edits in deployed copies
 ///
@@ -37,6 +38,6 @@ impl CaptureArgs {
             prefer: self.prefer.map(Into::into),
             sync: self.then.options(),
         };
-        Ok(context.take_edits(&home, home.plan_capture(&self.skills.selection(), options)?)?.0)
+        Ok(context.take_edits(&home, plan_capture(&home, &self.skills.selection(), options)?)?.0)
     }
 }

@@ -1,6 +1,10 @@
+use crate::catalog::Category;
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::{Context, Exit, json};
-use crate::facade::{Category, Result};
+use crate::ops::curation::labels::{
+    list_categories, plan_category_add, plan_category_remove, plan_starter_categories,
+};
+use crate::util::error::Result;
 
 /// List, add and remove the categories that skills are classified by
 #[derive(clap::Args)]
@@ -50,12 +54,12 @@ impl CategoryArgs {
         };
         let plan = match self.command {
             Some(CategoryCommand::Add { name: Some(name), description, keyword, .. }) => {
-                home.plan_category_add(name, description, keyword.into_iter().collect())
+                plan_category_add(&home, name, description, keyword.into_iter().collect())
             }
-            Some(CategoryCommand::Add { name: None, .. }) => home.plan_starter_categories(),
-            Some(CategoryCommand::Remove { name }) => home.plan_category_remove(name),
+            Some(CategoryCommand::Add { name: None, .. }) => plan_starter_categories(&home),
+            Some(CategoryCommand::Remove { name }) => plan_category_remove(&home, name),
             Some(CategoryCommand::List) | None => {
-                let (ui, categories) = (context.ui, home.categories()?);
+                let (ui, categories) = (context.ui, list_categories(&home)?);
                 ui.print_json(&json::Categories { categories: &categories })?;
                 let width = categories
                     .iter()

@@ -1,7 +1,14 @@
 use super::{OrRemove, ThenSync};
+use crate::catalog::Category;
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::{Context, Exit};
-use crate::facade::{Category, RecordEdit, Result, Selection, SkillId};
+use crate::curate::record::RecordEdit;
+use crate::curate::triage::Selection;
+use crate::ops::curation::labels::{
+    plan_classify_by_routing, plan_record_edit, suggest_categories,
+};
+use crate::skill::SkillId;
+use crate::util::error::Result;
 
 /// Put skills into categories, or ask where they may belong
 #[derive(clap::Args)]
@@ -33,7 +40,7 @@ impl ClassifyArgs {
         let (ui, skills) = (context.ui, Selection::all_unless_named(self.skills));
         if self.from_routing {
             let home = context.home_to_change()?;
-            let plan = home.plan_classify_by_routing(skills, self.then.options())?;
+            let plan = plan_classify_by_routing(&home, skills, self.then.options())?;
             return context.carry_out(&home, plan);
         }
         if !self.suggest {
@@ -42,9 +49,9 @@ impl ClassifyArgs {
             edit.curation.categories.extend(self.category);
             edit.direction = self.way.direction();
             return context
-                .carry_out(&home, home.plan_record_edit(skills, edit, self.then.options())?);
+                .carry_out(&home, plan_record_edit(&home, skills, edit, self.then.options())?);
         }
-        let found = context.home()?.suggest_categories(&skills)?;
+        let found = suggest_categories(&context.home()?, &skills)?;
         ui.print_json(&found)?;
         found.warnings.iter().for_each(|warning| ui.warn(&warning.message));
         for suggestion in &found.suggestions {

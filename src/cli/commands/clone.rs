@@ -1,6 +1,8 @@
 use super::incoming::{MergeArgs, Profile};
+use crate::catalog::ProfileName;
 use crate::cli::{Context, Exit};
-use crate::facade::{ProfileName, Result};
+use crate::plan::merge::fetch_url;
+use crate::util::error::Result;
 
 /// Take a remote's catalog into this home, and name that remote `origin`
 #[derive(clap::Args)]
@@ -23,7 +25,7 @@ impl CloneArgs {
         self.merge.run(
             context,
             &home,
-            &home.fetch_url(&self.url)?,
+            &fetch_url(&home, &self.url)?,
             self.profile.map_or(Profile::Offer, Profile::Named),
         )
     }

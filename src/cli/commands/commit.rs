@@ -2,7 +2,8 @@ use std::path::PathBuf;
 
 use super::incoming::{MergeArgs, Profile};
 use crate::cli::{Context, Exit};
-use crate::facade::Result;
+use crate::ops::share::pool::read_pool;
+use crate::util::error::Result;
 
 /// Sign a pool folder's hand edits, and take in its snapshots
 #[derive(clap::Args)]
@@ -26,7 +27,7 @@ impl CommitArgs {
         self.merge.run(
             context,
             &home,
-            &home.read_pool(self.folder.as_deref(), self.message.as_deref())?,
+            &read_pool(&home, self.folder.as_deref(), self.message.as_deref())?,
             Profile::Keep,
         )
     }

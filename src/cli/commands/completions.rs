@@ -1,7 +1,7 @@
 use clap_complete::Shell;
 
 use crate::cli::{Context, Exit, help, json};
-use crate::facade::Result;
+use crate::util::error::Result;
 
 /// Print a script that completes commands and flags in a shell
 #[derive(clap::Args)]

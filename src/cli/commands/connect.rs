@@ -1,7 +1,10 @@
 use super::narrowing::AudienceArgs;
+use crate::agent::connection::ConnectMode;
 use crate::cli::ui::tilde;
 use crate::cli::{Context, Exit, json, view};
-use crate::facade::{ConnectMode, ConnectOptions, Connection, Home, Result};
+use crate::home::Home;
+use crate::serve::connect::{ConnectOptions, Connection, plan_connect, plan_disconnect};
+use crate::util::error::Result;
 
 /// Have an agent get skills from the catalog as it needs them
 ///
@@ -54,14 +57,14 @@ impl ConnectArgs {
             names_home: context.chosen_home().is_some(),
         };
         let home = context.home_to_change()?;
-        carry_out(context, &home, home.plan_connect(&self.agent, &options)?)
+        carry_out(context, &home, plan_connect(&home, &self.agent, &options)?)
     }
 }
 
 impl DisconnectArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        carry_out(context, &home, home.plan_disconnect(&self.agent, self.project)?)
+        carry_out(context, &home, plan_disconnect(&home, &self.agent, self.project)?)
     }
 }
 

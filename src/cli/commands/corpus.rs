@@ -4,7 +4,12 @@ use super::asking::{Asking, Rubric};
 use crate::cli::line::{BOLD, DIM, Line, RED};
 use crate::cli::ui::{Ui, tilde};
 use crate::cli::{Context, Exit, json};
-use crate::facade::{Funnel, Result, pluralize, word};
+use crate::corpus::build::plan_corpus_build;
+use crate::corpus::funnel::Funnel;
+use crate::corpus::select::export_corpus;
+use crate::util::error::Result;
+use crate::util::name::word;
+use crate::util::notice::pluralize;
 
 /// Build a vetted library from many sources, and export it as a data set
 #[derive(clap::Args)]
@@ -46,7 +51,7 @@ impl CorpusArgs {
         match self.command {
             CorpusCommand::Build { sources, asking, rubric } => {
                 let (home, options) = (context.home_to_change()?, asking.options(Some(rubric))?);
-                let build = home.plan_corpus_build(&sources, &options, &|estimate| {
+                let build = plan_corpus_build(&home, &sources, &options, &|estimate| {
                     context.may_send(estimate)
                 })?;
                 let failed = build.sources.iter().filter(|source| source.problem.is_some()).count();
@@ -67,7 +72,7 @@ impl CorpusArgs {
                 context.carry_out_with(&home, build.plan, built)
             }
             CorpusCommand::Export { folder, judged_only } => {
-                let export = context.home()?.export_corpus(&folder, judged_only)?;
+                let export = export_corpus(&context.home()?, &folder, judged_only)?;
                 ui.print_json(&export)?;
                 show(ui, "accepted", &export.funnel);
                 let verb = if context.global.dry_run { "Would write" } else { "Wrote" };

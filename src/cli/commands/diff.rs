@@ -1,7 +1,12 @@
 use crate::cli::line::{BOLD, Line};
 use crate::cli::ui::Ui;
 use crate::cli::{Context, Exit, json, view};
-use crate::facade::{Divergence, Result, Selection, SkillId};
+use crate::curate::triage::Selection;
+use crate::ops::inspect::diff::{diff_revisions, diff_skills};
+use crate::ops::overlay::derived::{Divergence, derived_skills, list_divergences};
+use crate::ops::project::overlays::project_divergences;
+use crate::skill::SkillId;
+use crate::util::error::Result;
 
 /// Show pending updates and edited copies, or what changed between revisions
 #[derive(clap::Args)]
@@ -29,20 +34,20 @@ impl DiffArgs {
         let (home, skills) = (context.home()?, Selection::all_unless_named(self.skills));
         if self.upstream {
             let found = if self.project {
-                home.project_divergences(&skills)
+                project_divergences(&home, &skills)
             } else {
-                home.divergences(&skills)
+                list_divergences(&home, &skills)
             };
             return show_divergences(context.ui, &found?);
         }
         let diffs = match &self.since {
-            Some(since) => home.diff_revisions(since, &self.until, &skills)?,
-            None => home.diff(&skills)?,
+            Some(since) => diff_revisions(&home, since, &self.until, &skills)?,
+            None => diff_skills(&home, &skills)?,
         };
         context.ui.print_json(&json::Diffs { diffs: &diffs })?;
         view::diff::show(context.ui, &diffs);
         if self.since.is_none() {
-            for skill in home.derived_skills()?.iter().filter(|skill| !skill.conflicts.is_empty()) {
+            for skill in derived_skills(&home)?.iter().filter(|skill| !skill.conflicts.is_empty()) {
                 if !matches!(&skills, Selection::Named(ids) if !ids.contains(&skill.id)) {
                     let both = context.ui.suggest(&["diff", skill.id.as_str(), "--upstream"]);
                     context.ui.hint(format_args!(

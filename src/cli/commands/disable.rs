@@ -1,6 +1,9 @@
 use super::ThenSync;
 use crate::cli::{Context, Exit};
-use crate::facade::{Direction, Result, SkillId};
+use crate::curate::amend::Direction;
+use crate::ops::curation::profiles::plan_disable;
+use crate::skill::SkillId;
+use crate::util::error::Result;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -23,7 +26,8 @@ impl DisableArgs {
         let home = context.home_to_write()?;
         context.carry_out(
             &home,
-            home.plan_disable(
+            plan_disable(
+                &home,
                 self.skills.into_iter().collect(),
                 self.to,
                 direction,

@@ -2,9 +2,13 @@ use std::collections::BTreeMap;
 
 use crate::cli::line::{DIM, Line};
 use crate::cli::ui::{FEW, Ui, tilde};
-use crate::cli::view;
-use crate::cli::{Context, Exit, json};
-use crate::facade::{Diagnosis, Problem, Remedy, Result, SyncOptions, pluralize, word};
+use crate::cli::{Context, Exit, json, view};
+use crate::ops::inspect::doctor::{Diagnosis, Problem, diagnose};
+use crate::plan::deployment::SyncOptions;
+use crate::plan::plan_sync;
+use crate::util::error::Result;
+use crate::util::name::word;
+use crate::util::notice::{Remedy, pluralize};
 
 /// Take stock of the store, targets, sources and agents, and say what to mend
 ///
@@ -25,9 +29,9 @@ impl DoctorArgs {
             (context.ui, if self.fix { context.home_to_change()? } else { context.home()? });
         let fixed = self
             .fix
-            .then(|| context.decide(home.plan_sync(SyncOptions::default())?))
+            .then(|| context.decide(plan_sync(&home, SyncOptions::default())?))
             .transpose()?;
-        let diagnosis = home.diagnose()?;
+        let diagnosis = diagnose(&home)?;
         show(ui, &diagnosis);
         let symptoms = diagnosis.problems.iter().map(|Problem { severity, need }| json::Symptom {
             code: need.code,

@@ -2,7 +2,12 @@ use super::ThenSync;
 use super::asking::Asking;
 use crate::cli::line::{BOLD, DIM, Line, YELLOW};
 use crate::cli::{Context, Exit, json};
-use crate::facade::{PairState, Result, SkillId, pluralize, word};
+use crate::corpus::duplicates::PairState;
+use crate::corpus::plan_duplicates::plan_duplicates;
+use crate::skill::SkillId;
+use crate::util::error::Result;
+use crate::util::name::word;
+use crate::util::notice::pluralize;
 
 const LISTED: usize = 30;
 
@@ -34,7 +39,7 @@ impl DuplicatesArgs {
             (context.ui, context.home_to_write()?, self.asking.options(None)?);
         let asking = (&options, &(|estimate: &_| context.may_send(estimate)) as _);
         let found =
-            home.plan_duplicates(&self.skills, asking, self.supersede, self.then.options())?;
+            plan_duplicates(&home, &self.skills, asking, self.supersede, self.then.options())?;
         let shown = ui.at_most(found.pairs.len(), LISTED);
         for pair in &found.pairs[..shown] {
             let ([first, second], [better, worse]) = (&pair.skills, pair.quality);

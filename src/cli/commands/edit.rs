@@ -3,7 +3,9 @@ use std::path::PathBuf;
 use super::ThenSync;
 use super::incoming::Prefer;
 use crate::cli::{Context, Exit};
-use crate::facade::{Result, SkillId};
+use crate::ops::overlay::checkout::open_for_edit;
+use crate::skill::SkillId;
+use crate::util::error::Result;
 
 /// Change a skill in your editor, and keep that as `capture` does
 ///
@@ -29,7 +31,7 @@ pub(in crate::cli) struct EditArgs {
 impl EditArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_write()?;
-        let workbench = home.open_for_edit(&self.skill, self.prefer.map(Into::into))?;
+        let workbench = open_for_edit(&home, &self.skill, self.prefer.map(Into::into))?;
         context.edit(&home, workbench, &self.files, self.then.options())
     }
 }

@@ -1,5 +1,6 @@
 use crate::cli::{Context, Exit};
-use crate::facade::Result;
+use crate::ops::skills::edits::plan_eject;
+use crate::util::error::Result;
 
 /// Drop the receipts, and leave the copies working without skillstow
 #[derive(clap::Args)]
@@ -13,6 +14,6 @@ pub(in crate::cli) struct EjectArgs {
 impl EjectArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        context.carry_out(&home, home.plan_eject(self.from)?)
+        context.carry_out(&home, plan_eject(&home, self.from)?)
     }
 }

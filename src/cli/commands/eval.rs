@@ -3,13 +3,22 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::asking::seconds;
+use crate::catalog::{Comparison, EvaluationId, SuiteName};
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::ui::tilde;
 use crate::cli::view::evidence;
 use crate::cli::{Context, Exit, json, prompt};
-use crate::facade::{
-    Comparison, EvalOptions, EvaluationId, Result, Runner, SkillId, SuiteName, pluralize,
+use crate::eval::evaluate::{EvalOptions, prepare_evaluation};
+use crate::eval::results::{
+    list_evaluations, list_suites, load_evaluation, plan_attach_evaluation, plan_detach_evaluation,
+    plan_suite, write_evaluation_page,
 };
+use crate::eval::runner::Runner;
+use crate::home::Home;
+use crate::plan::Plan;
+use crate::skill::SkillId;
+use crate::util::error::Result;
+use crate::util::notice::pluralize;
 
 /// Measure whether a skill helps, in matched runs with and without it
 #[derive(clap::Args)]
@@ -164,20 +173,19 @@ struct RunArgs {
 impl EvalArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let ui = context.ui;
-        let change =
-            |plan: &dyn for<'a> Fn(&'a crate::facade::Home) -> Result<crate::facade::Plan<'a>>| {
-                let home = context.home_to_change()?;
-                context.carry_out(&home, plan(&home)?)
-            };
+        let change = |plan: &dyn for<'a> Fn(&'a Home) -> Result<Plan<'a>>| {
+            let home = context.home_to_change()?;
+            context.carry_out(&home, plan(&home)?)
+        };
         match self.command {
             EvalCommand::Run(args) => args.run(context),
             EvalCommand::Report { named, output } => {
                 let home = context.home()?;
-                let (reports, warnings) = home.evaluations(&named)?;
+                let (reports, warnings) = list_evaluations(&home, &named)?;
                 warnings.iter().for_each(|warning| ui.warn(&warning.message));
                 let has_page = !reports.is_empty() || output.is_some();
                 let page = has_page
-                    .then(|| home.write_evaluation_page(&reports, output.as_deref()))
+                    .then(|| write_evaluation_page(&home, &reports, output.as_deref()))
                     .transpose()?;
                 ui.print_json(&json::Evaluations {
                     evaluations: &reports,
@@ -193,10 +201,9 @@ impl EvalArgs {
             }
             EvalCommand::Compare { treatment, control } => {
                 let home = context.home()?;
-                let contrast = home
-                    .evaluation(&treatment)?
+                let contrast = load_evaluation(&home, &treatment)?
                     .evaluation
-                    .contrast_with(&home.evaluation(&control)?.evaluation);
+                    .contrast_with(&load_evaluation(&home, &control)?.evaluation);
                 ui.print_json(&contrast)?;
                 evidence::contrast(ui, &contrast);
                 Ok(Exit::done_if(matches!(
@@ -204,18 +211,18 @@ impl EvalArgs {
                     Comparison::Improved | Comparison::NoDifference
                 )))
             }
-            EvalCommand::Attach { id } => change(&|home| home.plan_attach_evaluation(&id)),
+            EvalCommand::Attach { id } => change(&|home| plan_attach_evaluation(home, &id)),
             EvalCommand::Detach { skill, id } => {
-                change(&|home| home.plan_detach_evaluation(skill.clone(), id.clone()))
+                change(&|home| plan_detach_evaluation(home, skill.clone(), id.clone()))
             }
             EvalCommand::Suite { command: Some(SuiteCommand::Add { name, path }) } => {
-                change(&|home| home.plan_suite(name.clone(), Some(&path)))
+                change(&|home| plan_suite(home, name.clone(), Some(&path)))
             }
             EvalCommand::Suite { command: Some(SuiteCommand::Remove { name }) } => {
-                change(&|home| home.plan_suite(name.clone(), None))
+                change(&|home| plan_suite(home, name.clone(), None))
             }
             EvalCommand::Suite { command: Some(SuiteCommand::List) | None } => {
-                let suites = context.home()?.suites()?;
+                let suites = list_suites(&context.home()?)?;
                 ui.print_json(&json::Suites { suites: &suites })?;
                 for suite in &suites {
                     let about =
@@ -253,7 +260,7 @@ impl RunArgs {
             exposed: self.expose,
         };
         let (ui, home) = (context.ui, context.home()?);
-        let mut prepared = home.prepare_evaluation(&self.skill, runner, &options)?;
+        let mut prepared = prepare_evaluation(&home, &self.skill, runner, &options)?;
 
         let ((cases, runs), commands, warnings) =
             (prepared.size(), prepared.unapproved_commands(), prepared.warnings().to_vec());

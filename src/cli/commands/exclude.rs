@@ -1,7 +1,9 @@
 use super::ThenSync;
 use crate::cli::Exit;
 use crate::cli::context::Context;
-use crate::facade::{Result, SkillId};
+use crate::ops::skills::edits::plan_exclude;
+use crate::skill::SkillId;
+use crate::util::error::Result;
 
 /// Keep a skill's content from every target, as a duplicate of another's
 ///
@@ -24,7 +26,7 @@ impl ExcludeArgs {
         let home = context.home_to_change()?;
         context.carry_out(
             &home,
-            home.plan_exclude(self.skill, self.duplicate_of, self.then.options())?,
+            plan_exclude(&home, self.skill, self.duplicate_of, self.then.options())?,
         )
     }
 }

@@ -2,7 +2,11 @@
 
 use clap::Args;
 
-use crate::facade::{Category, Direction, Predicate, Selection, SkillId, SyncOptions};
+use crate::catalog::{Category, Predicate};
+use crate::curate::amend::Direction;
+use crate::curate::triage::Selection;
+use crate::plan::deployment::SyncOptions;
+use crate::skill::SkillId;
 
 #[derive(Args)]
 #[group(required = true, multiple = false)]

@@ -1,6 +1,8 @@
 use super::ThenSync;
 use crate::cli::{Context, Exit};
-use crate::facade::{Result, SkillId};
+use crate::ops::overlay::derived::plan_fork;
+use crate::skill::SkillId;
+use crate::util::error::Result;
 
 /// Make an independent skill from another, which remembers its base
 #[derive(clap::Args)]
@@ -19,6 +21,6 @@ pub(in crate::cli) struct ForkArgs {
 impl ForkArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        context.carry_out(&home, home.plan_fork(self.skill, self.new, self.then.options())?)
+        context.carry_out(&home, plan_fork(&home, self.skill, self.new, self.then.options())?)
     }
 }

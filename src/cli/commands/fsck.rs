@@ -1,8 +1,12 @@
 use std::path::PathBuf;
 
+use super::bundle::open;
 use crate::cli::line::{GREEN, Line, RED};
 use crate::cli::{Context, Exit};
-use crate::facade::{Result, pluralize};
+use crate::ops::maintain::fsck::check_store;
+use crate::ops::maintain::repair::repair_store;
+use crate::util::error::Result;
+use crate::util::notice::pluralize;
 
 /// Verify every object and signature in the store
 #[derive(clap::Args)]
@@ -21,12 +25,12 @@ pub(in crate::cli) struct FsckArgs {
 impl FsckArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let (ui, home) = (context.ui, context.home()?);
-        let mut bundle = self.bundle.as_deref().map(super::bundle::open).transpose()?;
+        let mut bundle = self.bundle.as_deref().map(open).transpose()?;
         let repairs = self.repair && !context.global.dry_run;
         let report = if repairs {
-            home.repair(bundle.as_mut().map(|input| input as _))?
+            repair_store(&home, bundle.as_mut().map(|input| input as _))?
         } else {
-            home.fsck()?
+            check_store(&home)?
         };
         report.passed_over.iter().for_each(|failure| ui.warn(failure));
         if report.repaired > 0 {

@@ -1,10 +1,12 @@
 use std::fmt::Display;
 
+use crate::catalog::{RoleName, SetName};
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::ui::Ui;
 use crate::cli::view::some_of;
 use crate::cli::{Context, Exit, json};
-use crate::facade::{Gap, GapOptions, Result, RoleName, SetName};
+use crate::ops::curation::gaps::{Gap, GapOptions, find_gaps};
+use crate::util::error::Result;
 
 /// Show the categories and capabilities that sets, roles or targets lack
 #[derive(clap::Args)]
@@ -25,7 +27,7 @@ impl GapsArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let ui = context.ui;
         let options = GapOptions { sets: self.set, roles: self.role, targets: self.to };
-        let all = context.home()?.gaps(&options)?;
+        let all = find_gaps(&context.home()?, &options)?;
         ui.print_json(&json::GapList { gaps: &all })?;
         for gaps in &all {
             let is_whole = gaps.categories.is_empty() && gaps.capabilities.is_empty();

@@ -1,7 +1,8 @@
 use std::time::Duration;
 
 use crate::cli::{Context, Exit};
-use crate::facade::Result;
+use crate::ops::maintain::gc::plan_gc;
+use crate::util::error::Result;
 
 /// Reclaim the space of objects that nothing needs
 ///
@@ -24,6 +25,6 @@ fn parse_age(text: &str) -> Result<Duration, &'static str> {
 impl GcArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        context.carry_out(&home, home.plan_gc(self.older_than)?)
+        context.carry_out(&home, plan_gc(&home, self.older_than)?)
     }
 }

@@ -1,6 +1,9 @@
 use crate::cli::Exit;
 use crate::cli::context::Context;
-use crate::facade::{Result, Selection, SkillId};
+use crate::curate::triage::Selection;
+use crate::ops::skills::edits::plan_hold;
+use crate::skill::SkillId;
+use crate::util::error::Result;
 
 /// Keep skills at their accepted versions, whatever their sources do
 #[derive(clap::Args)]
@@ -19,6 +22,6 @@ pub(in crate::cli) struct HoldArgs {
 impl HoldArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        context.carry_out(&home, home.plan_hold(Selection::Named(self.skills), !self.release)?)
+        context.carry_out(&home, plan_hold(&home, Selection::Named(self.skills), !self.release)?)
     }
 }

@@ -5,11 +5,14 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::narrowing::AudienceArgs;
+use crate::agent::hook::HookEvent;
 use crate::cli::{Context, Exit};
-use crate::facade::{Error, ErrorKind, HookEvent, Result, Turn, TurnOptions};
+use crate::serve::turn::{Turn, TurnOptions, serve_turn};
+use crate::util::error::{Error, ErrorKind, Result};
 
 /// Agents give up on a hook after 30 seconds, and tell the user so.
 const DEADLINE: Duration = Duration::from_secs(28);
+
 const MAX_INPUT: u64 = 32 << 20;
 
 /// Answer an agent's prompt with the skills that fit it, at most two
@@ -70,7 +73,7 @@ impl HookArgs {
         let (home, (sender, outcome)) = (context.home()?, channel());
         // On a thread of its own, neither a hang nor a panic can change how this process ends.
         std::thread::Builder::new()
-            .spawn(move || sender.send(home.turn(&prompt, &options)).ok())?;
+            .spawn(move || sender.send(serve_turn(&home, &prompt, &options)).ok())?;
         outcome.recv_timeout(DEADLINE).unwrap_or_else(|_| {
             Err(Error::new(
                 ErrorKind::Busy,

@@ -3,8 +3,13 @@
 use clap::ValueEnum;
 
 use super::ThenSync;
+use crate::catalog::ProfileName;
 use crate::cli::{Context, Exit, prompt};
-use crate::facade::{Fingerprint, Home, Incoming, MergeOptions, ProfileName, Result, Side};
+use crate::home::Home;
+use crate::plan::merge::{Incoming, MergeOptions, plan_merge};
+use crate::trust::Fingerprint;
+use crate::util::error::Result;
+use crate::util::merge::Side;
 
 #[derive(Clone, Copy, ValueEnum)]
 pub(super) enum Prefer {
@@ -61,7 +66,7 @@ impl MergeArgs {
         if let Profile::Named(name) = &profile {
             options.profile = Some(name.clone());
         }
-        let mut plan = home.plan_merge(incoming, options.clone())?;
+        let mut plan = plan_merge(home, incoming, options.clone())?;
         // `--yes` is no answer to this question.
         if context.ui.interactive && !plan.unknown_signers().is_empty() {
             for key in plan.unknown_signers() {
@@ -72,7 +77,7 @@ impl MergeArgs {
                 }
                 options.trust.push(key.clone());
             }
-            plan = home.plan_merge(incoming, options.clone())?;
+            plan = plan_merge(home, incoming, options.clone())?;
         }
         let mut profiles = plan.profiles()?;
         if matches!(profile, Profile::Offer)
@@ -86,7 +91,7 @@ impl MergeArgs {
                 ));
             } else if let Some(chosen) = prompt::choose("Profile for this machine", &names)? {
                 options.profile = Some(profiles.swap_remove(chosen));
-                plan = home.plan_merge(incoming, options)?;
+                plan = plan_merge(home, incoming, options)?;
             }
         }
         context.carry_out(home, plan)

@@ -1,6 +1,9 @@
 use crate::cli::Exit;
 use crate::cli::context::Context;
-use crate::facade::{Result, Selection, SkillId};
+use crate::curate::triage::Selection;
+use crate::ops::skills::edits::plan_investigate;
+use crate::skill::SkillId;
+use crate::util::error::Result;
 
 /// Note that a skill needs a closer look, so that `accept --all` passes it over
 #[derive(clap::Args)]
@@ -18,6 +21,6 @@ pub(in crate::cli) struct InvestigateArgs {
 impl InvestigateArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        context.carry_out(&home, home.plan_investigate(Selection::Named(self.skills), self.note)?)
+        context.carry_out(&home, plan_investigate(&home, Selection::Named(self.skills), self.note)?)
     }
 }

@@ -3,7 +3,11 @@ use crate::cli::line::{BOLD, DIM, Line, RED, YELLOW};
 use crate::cli::ui::Ui;
 use crate::cli::view::evidence::scores;
 use crate::cli::{Context, Exit, json};
-use crate::facade::{JudgedSkill, Result, Selection, SkillId, pluralize};
+use crate::corpus::plan_judge::{JudgedSkill, plan_judge};
+use crate::curate::triage::Selection;
+use crate::skill::SkillId;
+use crate::util::error::Result;
+use crate::util::notice::pluralize;
 
 const LISTED: usize = 20;
 
@@ -32,7 +36,7 @@ impl JudgeArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let (home, options) = (context.home_to_change()?, self.asking.options(Some(self.rubric))?);
         let judging =
-            home.plan_judge(&Selection::all_unless_named(self.skills), &options, &|estimate| {
+            plan_judge(&home, &Selection::all_unless_named(self.skills), &options, &|estimate| {
                 context.may_send(estimate)
             })?;
         show(context.ui, &judging.skills);

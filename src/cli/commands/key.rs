@@ -1,7 +1,8 @@
 use std::path::PathBuf;
 
 use crate::cli::{Context, Exit};
-use crate::facade::Result;
+use crate::ops::share::trust::{own_key, plan_rotate_key, plan_use_key};
+use crate::util::error::Result;
 
 /// Show or change the key that signs this home's snapshots
 #[derive(clap::Args)]
@@ -26,7 +27,7 @@ enum KeyCommand {
 impl KeyArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let Some(command) = self.command else {
-            let signer = context.home()?.key()?;
+            let signer = own_key(&context.home()?)?;
             context.ui.print_json(&signer)?;
             context.ui.out(signer.fingerprint.to_string());
             context.ui.out(signer.public_key);
@@ -34,8 +35,8 @@ impl KeyArgs {
         };
         let home = context.home()?;
         let plan = match command {
-            KeyCommand::Rotate => home.plan_rotate_key(),
-            KeyCommand::Use { path } => home.plan_use_key(path.as_deref()),
+            KeyCommand::Rotate => plan_rotate_key(&home),
+            KeyCommand::Use { path } => plan_use_key(&home, path.as_deref()),
         };
         context.carry_out(&home, plan?)
     }

@@ -2,7 +2,9 @@ use std::path::PathBuf;
 
 use crate::cli::context::Context;
 use crate::cli::{Exit, json, view};
-use crate::facade::{LintOptions, Result, Rule};
+use crate::ops::authoring::lint::{LintOptions, lint_folders, plan_lint_fix};
+use crate::skill::Rule;
+use crate::util::error::Result;
 
 /// Check skill folders as intake would, and exit 1 on errors
 #[derive(clap::Args)]
@@ -41,8 +43,8 @@ impl LintArgs {
         let home = if self.fix { context.home_to_write()? } else { context.open(true)? };
         let options = LintOptions { strict: self.strict, agents: self.to };
         let fixed =
-            self.fix.then(|| context.decide(home.plan_lint_fix(&self.paths)?)).transpose()?;
-        let report = home.lint(&self.paths, &options)?;
+            self.fix.then(|| context.decide(plan_lint_fix(&home, &self.paths)?)).transpose()?;
+        let report = lint_folders(&home, &self.paths, &options)?;
         match self.format {
             Format::Text => view::lint::show(ui, &report),
             Format::Json => ui.print_document(&report)?,

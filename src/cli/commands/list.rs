@@ -1,7 +1,12 @@
 use super::narrowing::FilterArgs;
+use crate::catalog::Lifecycle;
 use crate::cli::line::{BOLD, DIM, GREEN, Line, YELLOW, shorten};
 use crate::cli::{Context, Exit, json};
-use crate::facade::{Lifecycle, Result, SkillFilter, word};
+use crate::ops::inspect::filter::SkillFilter;
+use crate::ops::inspect::list::list_where;
+use crate::ops::project::commands::project_has_pins;
+use crate::util::error::Result;
+use crate::util::name::word;
 
 /// List the catalog's skills
 ///
@@ -19,7 +24,7 @@ impl ListArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let filter = self.filter.into_filter();
         let (ui, home) = (context.ui, context.home()?);
-        let skills = home.list_where(&filter)?;
+        let skills = list_where(&home, &filter)?;
         if !ui.json {
             let id_width = skills.iter().map(|skill| skill.id.as_str().len()).max().unwrap_or(0);
             let room = if ui.verbose {
@@ -50,7 +55,7 @@ impl ListArgs {
         ui.print_json(&json::Skills { skills: &skills })?;
         if skills.is_empty() && filter != SkillFilter::default() {
             ui.hint("no skill passes those filters");
-        } else if skills.is_empty() && home.project_has_pins() {
+        } else if skills.is_empty() && project_has_pins(&home) {
             ui.hint(format_args!(
                 "the catalog is empty, and this project needs none; `{}` lists what it pins",
                 ui.suggest(&["status", "--verbose"])

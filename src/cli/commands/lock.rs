@@ -1,6 +1,11 @@
 use super::incoming::Prefer;
 use crate::cli::{Context, Exit, json};
-use crate::facade::{LockOptions, Result, Selection, SkillId};
+use crate::curate::triage::Selection;
+use crate::ops::project::commands::check_lock;
+use crate::ops::project::commands::plan_lock;
+use crate::plan::project::edit::LockOptions;
+use crate::skill::SkillId;
+use crate::util::error::Result;
 
 /// Make the project's lock match its skillstow.toml
 ///
@@ -29,7 +34,7 @@ pub(in crate::cli) struct LockArgs {
 impl LockArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         if self.check {
-            let Some(need) = context.open(true)?.check_lock()? else {
+            let Some(need) = check_lock(&context.open(true)?)? else {
                 context.ui.print_json(&json::Checked { ok: true, needs: Vec::new() })?;
                 return Ok(Exit::Done);
             };
@@ -43,6 +48,6 @@ impl LockArgs {
             git_rules: self.git_rules,
             ..LockOptions::default()
         };
-        context.carry_out(&home, home.plan_lock(options)?)
+        context.carry_out(&home, plan_lock(&home, options)?)
     }
 }

@@ -1,6 +1,9 @@
 use crate::cli::line::{DIM, Line, YELLOW};
 use crate::cli::{Context, Exit, json};
-use crate::facade::{LogOptions, Result, SkillId, pluralize};
+use crate::ops::inspect::history::{LogOptions, list_operations, list_snapshots};
+use crate::skill::SkillId;
+use crate::util::error::Result;
+use crate::util::notice::pluralize;
 
 const TIME: &str = "%Y-%m-%d %H:%M UTC";
 
@@ -34,7 +37,7 @@ impl LogArgs {
                 .text(message)
         };
         if self.operations {
-            let operations = home.operations(self.limit)?;
+            let operations = list_operations(&home, self.limit)?;
             ui.print_json(&json::Operations { operations: &operations })?;
             for operation in operations {
                 let head =
@@ -51,7 +54,7 @@ impl LogArgs {
         }
         let options =
             LogOptions { skills: self.skills, limit: self.limit, signatures: self.signatures };
-        let snapshots = home.snapshots(&options)?;
+        let snapshots = list_snapshots(&home, &options)?;
         if snapshots.is_empty() && self.limit != Some(0) {
             ui.hint(if options.skills.is_empty() {
                 "the catalog has no history yet"

@@ -5,7 +5,7 @@ use clap_mangen::Man;
 
 use crate::cli::ui::tilde;
 use crate::cli::{Context, Exit, help, json};
-use crate::facade::{Error, ErrorKind, Result};
+use crate::util::error::{Error, ErrorKind, Result};
 
 /// Write a manual page for each command
 #[derive(clap::Args)]

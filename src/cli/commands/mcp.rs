@@ -1,6 +1,12 @@
 use super::narrowing::AudienceArgs;
 use crate::cli::{Context, Exit};
-use crate::facade::Result;
+#[cfg(feature = "mcp")]
+use crate::mcp::serve;
+#[cfg(feature = "mcp")]
+use crate::serve::turn::offers::list_offers;
+use crate::util::error::Result;
+#[cfg(not(feature = "mcp"))]
+use crate::util::error::{Error, ErrorKind};
 
 /// Let an agent search and read skills, as an MCP server on standard input and output
 #[derive(clap::Args)]
@@ -19,17 +25,13 @@ impl McpArgs {
         let (open, audience) =
             (context.opener(context.global.dry_run)?, self.audience.into_audience(self.agent));
         // So that a mistyped flag is an error now, and not an empty answer later.
-        open()?.offers(&audience, None, 0)?;
-        crate::mcp::serve(Box::new(open), audience).map(|()| Exit::Done)
+        list_offers(&open()?, &audience, None, 0)?;
+        serve(Box::new(open), audience).map(|()| Exit::Done)
     }
 
     #[cfg(not(feature = "mcp"))]
     pub(super) fn run(self, _: &Context<'_>) -> Result<Exit> {
         let message = "this skillstow was built without the feature `mcp`";
-        Err(crate::facade::Error::new(
-            crate::facade::ErrorKind::InvalidInput,
-            message,
-            "install it with its default features",
-        ))
+        Err(Error::new(ErrorKind::InvalidInput, message, "install it with its default features"))
     }
 }

@@ -84,10 +84,11 @@ mod why;
 
 use clap::Subcommand;
 
-use self::flags::{OrRemove, Rules, SkillsOrAll, ThenSync};
 use super::Exit;
 use super::context::Context;
-use crate::facade::{Direction, Result};
+use crate::curate::amend::Direction;
+use crate::util::error::Result;
+use flags::{OrRemove, Rules, SkillsOrAll, ThenSync};
 
 /// The headings of `--help`.
 pub(super) const TASKS: &[(&str, &[&str])] = &[

@@ -1,5 +1,6 @@
 use crate::cli::{Context, Exit};
-use crate::facade::Result;
+use crate::ops::inspect::search::plan_fetch_models;
+use crate::util::error::Result;
 
 /// Get models that help search with meaning, and run on this machine
 #[derive(clap::Args)]
@@ -28,6 +29,6 @@ impl ModelArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let (ModelCommand::Fetch { embedder, reranker }, home) =
             (self.command, context.home_to_write()?);
-        context.carry_out(&home, home.plan_fetch_models(embedder, reranker)?)
+        context.carry_out(&home, plan_fetch_models(&home, embedder, reranker)?)
     }
 }

@@ -2,9 +2,10 @@
 
 use serde::de::{DeserializeOwned, IntoDeserializer as _};
 
-use crate::facade::{
-    Audience, Capability, Category, Lifecycle, RoleName, SetName, SkillFilter, State,
-};
+use crate::catalog::{Capability, Category, Lifecycle, RoleName, SetName};
+use crate::deploy::survey::State;
+use crate::ops::inspect::filter::SkillFilter;
+use crate::serve::audience::Audience;
 
 #[derive(clap::Args)]
 pub(super) struct FilterArgs {

@@ -1,6 +1,8 @@
 use crate::cli::Exit;
 use crate::cli::context::Context;
-use crate::facade::{Result, ScaffoldOptions, SkillId};
+use crate::ops::authoring::scaffold::{ScaffoldOptions, plan_new, plan_new_from};
+use crate::skill::SkillId;
+use crate::util::error::Result;
 
 /// Start a skill that passes `lint --strict`
 #[derive(clap::Args)]
@@ -37,9 +39,9 @@ impl NewArgs {
                     evidence: self.evidence,
                     sub_skills: self.sub_skill.into_iter().collect(),
                 };
-                home.plan_new_from(&self.name, &self.parent, &repository, &options)?
+                plan_new_from(&home, &self.name, &self.parent, &repository, &options)?
             }
-            None => home.plan_new(&self.name, &self.parent, self.description.as_deref())?,
+            None => plan_new(&home, &self.name, &self.parent, self.description.as_deref())?,
         };
         context.carry_out(&home, plan)
     }

@@ -1,7 +1,10 @@
 use crate::cli::line::{BOLD, DIM, Line, YELLOW};
 use crate::cli::view::joined;
 use crate::cli::{Context, Exit};
-use crate::facade::{Result, SkillId, pluralize};
+use crate::ops::curation::labels::find_overlaps;
+use crate::skill::SkillId;
+use crate::util::error::Result;
+use crate::util::notice::pluralize;
 
 /// Find skills that may do the same job, with the evidence
 ///
@@ -19,7 +22,7 @@ pub(in crate::cli) struct OverlapArgs {
 
 impl OverlapArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (ui, found) = (context.ui, context.home()?.overlaps(&self.skills, self.limit)?);
+        let (ui, found) = (context.ui, find_overlaps(&context.home()?, &self.skills, self.limit)?);
         ui.print_json(&found)?;
         for pair in &found.pairs {
             let [one, other] = &pair.skills;

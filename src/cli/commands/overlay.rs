@@ -1,11 +1,20 @@
-use std::io::{self, IsTerminal as _, Write as _};
+use std::io;
+use std::io::{IsTerminal as _, Write as _};
 
 use super::ThenSync;
 use crate::cli::line::{BOLD, DIM, Line, RED, YELLOW};
 use crate::cli::ui::Ui;
-use crate::cli::view::{self, joined};
-use crate::cli::{Context, Exit, json};
-use crate::facade::{DerivedSkill, Error, ErrorKind, Result, SkillId, word};
+use crate::cli::view::joined;
+use crate::cli::{Context, Exit, json, view};
+use crate::ops::overlay::derived::{
+    DerivedSkill, derived_skills, export_overlay, plan_overlay_drop, plan_overlay_fork,
+};
+use crate::ops::project::overlays::{
+    export_project_overlay, plan_project_overlay_drop, project_derived_skills,
+};
+use crate::skill::SkillId;
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::name::word;
 
 /// List local changes to skills, drop them, turn them into forks, or export them
 #[derive(clap::Args)]
@@ -76,23 +85,23 @@ impl OverlayArgs {
         };
         let plan = match command {
             OverlayCommand::List { scope } if scope.project => {
-                return list(ui, &home.project_derived_skills()?);
+                return list(ui, &project_derived_skills(&home)?);
             }
-            OverlayCommand::List { .. } => return list(ui, &home.derived_skills()?),
+            OverlayCommand::List { .. } => return list(ui, &derived_skills(&home)?),
             OverlayCommand::Export { skill, scope } if scope.project => {
-                return export(ui, &home.export_project_overlay(&skill)?);
+                return export(ui, &export_project_overlay(&home, &skill)?);
             }
             OverlayCommand::Export { skill, .. } => {
-                return export(ui, &home.export_overlay(&skill)?);
+                return export(ui, &export_overlay(&home, &skill)?);
             }
             OverlayCommand::Drop { skill, scope, then } if scope.project => {
-                home.plan_project_overlay_drop(skill, then.options())?
+                plan_project_overlay_drop(&home, skill, then.options())?
             }
             OverlayCommand::Drop { skill, then, .. } => {
-                home.plan_overlay_drop(skill, then.options())?
+                plan_overlay_drop(&home, skill, then.options())?
             }
             OverlayCommand::Fork { skill, new, then } => {
-                home.plan_overlay_fork(skill, new, then.options())?
+                plan_overlay_fork(&home, skill, new, then.options())?
             }
         };
         let mut diffs = plan.diffs()?;

@@ -2,7 +2,12 @@
 
 use crate::cli::prompt::choose_some;
 use crate::cli::ui::tilde;
-use crate::facade::{AddOptions, FetchedSource, Home, Result};
+use crate::home::Home;
+use crate::intake::fetch::FetchedSource;
+use crate::intake::options::AddOptions;
+use crate::ops::inspect::agents::{AgentInfo, list_agents};
+use crate::ops::project::commands::project_has_targets;
+use crate::util::error::Result;
 
 /// Fills in what the flags left open. Returns false if the person backed out.
 pub(super) fn complete(
@@ -21,12 +26,12 @@ pub(super) fn complete(
         };
         options.skills = chosen.into_iter().map(|index| skills[index].id.to_string()).collect();
     }
-    let mut agents = home.agents();
+    let mut agents = list_agents(home);
     agents.retain(|agent| agent.detected && agent.user_folder.is_some());
     let has_targets =
-        !options.targets.is_empty() || (options.project && home.project_has_targets()?);
+        !options.targets.is_empty() || (options.project && project_has_targets(home)?);
     if !has_targets && !agents.is_empty() {
-        let folder = |agent: &crate::facade::AgentInfo| match &agent.user_folder {
+        let folder = |agent: &AgentInfo| match &agent.user_folder {
             Some(folder) if !options.project => tilde(folder),
             _ => agent.project_folder.into(),
         };

@@ -1,6 +1,7 @@
 use super::ThenSync;
 use crate::cli::{Context, Exit, json};
-use crate::facade::Result;
+use crate::ops::skills::edits::{current_policy, plan_policy};
+use crate::util::error::Result;
 
 /// Show or change the catalog's limits, allowed licences and blocking rules
 #[derive(clap::Args)]
@@ -19,7 +20,7 @@ impl PolicyArgs {
             Some(PolicyCommand::Set { key, values, then }) => (key, values, then),
             Some(PolicyCommand::Unset { key, then }) => (key, Vec::new(), then),
             None => {
-                let entries = context.home()?.policy()?;
+                let entries = current_policy(&context.home()?)?;
                 for (key, value) in &entries {
                     context.ui.out(format!(
                         "{key} = {}",
@@ -31,7 +32,7 @@ impl PolicyArgs {
             }
         };
         let home = context.home_to_change()?;
-        context.carry_out(&home, home.plan_policy(key, values, then.options())?)
+        context.carry_out(&home, plan_policy(&home, key, values, then.options())?)
     }
 }
 

@@ -1,7 +1,9 @@
+use crate::ops::share::pool::verify_pool;
 use std::path::PathBuf;
 
 use crate::cli::{Context, Exit, view};
-use crate::facade::Result;
+use crate::ops::share::pool::{plan_pool_checkout, plan_pool_detach};
+use crate::util::error::Result;
 
 /// Keep the catalog as plain files, for git, review and hand edits
 #[derive(clap::Args)]
@@ -40,14 +42,14 @@ impl PoolArgs {
         match self.command {
             PoolCommand::Checkout { folder } => {
                 let home = context.home_to_change()?;
-                context.carry_out(&home, home.plan_pool_checkout(&folder)?)
+                context.carry_out(&home, plan_pool_checkout(&home, &folder)?)
             }
             PoolCommand::Detach => {
                 let home = context.home()?;
-                context.carry_out(&home, home.plan_pool_detach()?)
+                context.carry_out(&home, plan_pool_detach(&home)?)
             }
             PoolCommand::Verify { folder, base } => {
-                let review = context.open(true)?.verify_pool(folder.as_deref(), base.as_deref())?;
+                let review = verify_pool(&context.open(true)?, folder.as_deref(), base.as_deref())?;
                 context.ui.print_json(&review)?;
                 view::review::show(context.ui, &review);
                 Ok(Exit::done_if(review.problems.is_empty()))

@@ -1,7 +1,13 @@
 use super::ThenSync;
+use super::target::show;
+use crate::catalog::ProfileName;
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::{Context, Exit, json};
-use crate::facade::{ProfileName, Result, pluralize};
+use crate::ops::curation::profiles::{
+    list_profiles, plan_profile_create, plan_profile_remove, plan_profile_use, show_profile,
+};
+use crate::util::error::Result;
+use crate::util::notice::pluralize;
 
 /// Keep named lists of targets, and choose this machine's
 #[derive(clap::Args)]
@@ -61,21 +67,21 @@ impl ProfileArgs {
         };
         let plan = match command {
             ProfileCommand::Create { name, description, from } => {
-                home.plan_profile_create(name, description, from)
+                plan_profile_create(&home, name, description, from)
             }
-            ProfileCommand::Use { name, then } => home.plan_profile_use(name, then.options()),
-            ProfileCommand::Remove { name } => home.plan_profile_remove(name),
+            ProfileCommand::Use { name, then } => plan_profile_use(&home, name, then.options()),
+            ProfileCommand::Remove { name } => plan_profile_remove(&home, name),
             ProfileCommand::Show { name } => {
-                let profile = home.profile(name)?;
+                let profile = show_profile(&home, name)?;
                 ui.out(
                     Line::new()
                         .styled(BOLD, &profile.name)
                         .styled(DIM, format_args!("  {}", profile.description)),
                 );
-                return super::target::show(ui, &profile);
+                return show(ui, &profile);
             }
             ProfileCommand::List => {
-                let profiles = home.profiles()?;
+                let profiles = list_profiles(&home)?;
                 ui.print_json(&json::Profiles { profiles: &profiles })?;
                 for profile in profiles {
                     let line = Line::new()

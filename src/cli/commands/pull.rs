@@ -1,6 +1,8 @@
 use super::incoming::{MergeArgs, Profile};
+use crate::catalog::RemoteName;
 use crate::cli::{Context, Exit};
-use crate::facade::{RemoteName, Result};
+use crate::ops::share::remote::fetch_remote;
+use crate::util::error::Result;
 
 /// Fetch a remote's snapshots, and merge them into the catalog
 #[derive(clap::Args)]
@@ -15,6 +17,6 @@ pub(in crate::cli) struct PullArgs {
 impl PullArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        self.merge.run(context, &home, &home.fetch_remote(self.remote.as_ref())?, Profile::Keep)
+        self.merge.run(context, &home, &fetch_remote(&home, self.remote.as_ref())?, Profile::Keep)
     }
 }

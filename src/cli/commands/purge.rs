@@ -1,5 +1,7 @@
 use crate::cli::{Context, Exit};
-use crate::facade::{Result, SyncOptions, plan_purge};
+use crate::ops::maintain::purge::plan_purge;
+use crate::plan::deployment::SyncOptions;
+use crate::util::error::Result;
 
 /// Erase content for good, such as a version with a secret in it
 ///

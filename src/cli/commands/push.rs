@@ -1,5 +1,7 @@
+use crate::catalog::RemoteName;
 use crate::cli::{Context, Exit};
-use crate::facade::{PushOptions, RemoteName, Result};
+use crate::ops::share::push::{PushOptions, plan_push};
+use crate::util::error::Result;
 
 /// Send a remote the snapshots that it lacks
 #[derive(clap::Args)]
@@ -16,6 +18,6 @@ impl PushArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
         let options = PushOptions { drop_revoked: self.drop_revoked };
-        context.carry_out(&home, home.plan_push(self.remote.as_ref(), options)?)
+        context.carry_out(&home, plan_push(&home, self.remote.as_ref(), options)?)
     }
 }

@@ -1,3 +1,9 @@
+use crate::recipe::commands::apply::plan_recipe_apply;
+use crate::recipe::commands::apply::plan_recipe_remove;
+use crate::recipe::commands::rebuild::plan_rebuild;
+use crate::recipe::commands::restore::plan_project_restore;
+use crate::recipe::commands::status::plan_recipe_test;
+use crate::recipe::commands::upstream::check_project;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -5,7 +11,19 @@ use std::time::Duration;
 use super::asking::seconds;
 use crate::cli::view::recipe;
 use crate::cli::{Context, Exit, json, prompt};
-use crate::facade::{Question, RecipeOptions, Result, Selection, SkillId, pluralize};
+use crate::curate::triage::Selection;
+use crate::home::Home;
+use crate::recipe::commands::RecipeOptions;
+use crate::recipe::commands::capture::plan_recipe_capture;
+use crate::recipe::commands::restore::{plan_upgrade_abort, recover_project, snapshot_project};
+use crate::recipe::commands::status::recipe_status;
+use crate::recipe::commands::upgrade::{plan_upgrade, plan_upgrade_continue};
+use crate::recipe::commands::upstream::stamp_project;
+use crate::recipe::commands::verify::{plan_attach_verifications, plan_verify};
+use crate::recipe::inputs::Question;
+use crate::skill::SkillId;
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::notice::pluralize;
 
 /// Apply skills that change a project, remove them exactly, and upgrade beneath them
 #[derive(clap::Args)]
@@ -198,8 +216,8 @@ impl Steps {
         for pair in &self.values {
             // Clap's error would repeat the value.
             let (name, value) = pair.split_once('=').ok_or_else(|| {
-                crate::facade::Error::new(
-                    crate::facade::ErrorKind::InvalidInput,
+                Error::new(
+                    ErrorKind::InvalidInput,
                     "a value of `--value` has no `=`",
                     "write `--value NAME=VALUE`",
                 )
@@ -233,8 +251,8 @@ impl Replay {
 impl RecipeArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let ui = context.ui;
-        let recovered = |home: crate::facade::Home| {
-            home.recover_project()
+        let recovered = |home: Home| {
+            recover_project(&home)
                 .map(|warning| warning.iter().for_each(|warning| ui.warn(&warning.message)))
                 .map(|()| home)
         };
@@ -243,33 +261,35 @@ impl RecipeArgs {
             RecipeCommand::Apply { skills, force, versions, steps } => {
                 let mut options = steps.options(context)?;
                 (options.force, options.update_skills) = (force, versions.update_skills);
-                context.carry_out_recipe(to_change()?.plan_recipe_apply(&skills, options)?)
+                context.carry_out_recipe(plan_recipe_apply(&to_change()?, &skills, options)?)
             }
             RecipeCommand::Remove { skills, force, steps } => {
                 let mut options = steps.options(context)?;
                 options.force = force;
-                context.carry_out_recipe(to_change()?.plan_recipe_remove(&skills, options)?)
+                context.carry_out_recipe(plan_recipe_remove(&to_change()?, &skills, options)?)
             }
             RecipeCommand::Status { check } => {
-                let status = context.home()?.recipe_status()?;
+                let status = recipe_status(&context.home()?)?;
                 ui.print_json(&status)?;
                 recipe::status(ui, &status);
                 Ok(Exit::done_if(!check || status.is_sound()))
             }
             RecipeCommand::Test { skills, steps } => {
                 let options = steps.options(context)?;
-                context.carry_out_recipe(
-                    recovered(context.home()?)?.plan_recipe_test(&skills, options)?,
-                )
+                context.carry_out_recipe(plan_recipe_test(
+                    &recovered(context.home()?)?,
+                    &skills,
+                    options,
+                )?)
             }
             RecipeCommand::Capture { name, parent, since } => {
                 let home = context.home_to_write()?;
                 context
-                    .carry_out(&home, home.plan_recipe_capture(&name, &parent, since.as_deref())?)
+                    .carry_out(&home, plan_recipe_capture(&home, &name, &parent, since.as_deref())?)
             }
             RecipeCommand::Upgrade { abort: true, keep_changes, force, .. } => {
                 let options = RecipeOptions { force, keep_changes, ..RecipeOptions::default() };
-                context.carry_out_recipe(context.home_to_change()?.plan_upgrade_abort(options)?)
+                context.carry_out_recipe(plan_upgrade_abort(&context.home_to_change()?, options)?)
             }
             RecipeCommand::Upgrade { finish, replay, allow_unsaved_data, migrated, .. } => {
                 let (mut options, home) = (replay.options(context)?, to_change()?);
@@ -281,17 +301,17 @@ impl RecipeArgs {
                     }));
                 }
                 context.carry_out_recipe(if finish {
-                    home.plan_upgrade_continue(options)
+                    plan_upgrade_continue(&home, options)
                 } else {
-                    home.plan_upgrade(options)
+                    plan_upgrade(&home, options)
                 }?)
             }
             RecipeCommand::Rebuild { folder, replay } => {
                 let options = replay.options(context)?;
-                context.carry_out_recipe(to_change()?.plan_rebuild(folder.as_deref(), options)?)
+                context.carry_out_recipe(plan_rebuild(&to_change()?, folder.as_deref(), options)?)
             }
             RecipeCommand::Check => {
-                let needs = Vec::from_iter(context.open(true)?.check_project()?);
+                let needs = Vec::from_iter(check_project(&context.open(true)?)?);
                 ui.print_json(&json::Checked {
                     ok: needs.is_empty(),
                     needs: ui.next_steps(&needs),
@@ -300,8 +320,8 @@ impl RecipeArgs {
                 Ok(Exit::done_if(needs.is_empty()))
             }
             RecipeCommand::Stamp => {
-                let (is_new, is_dry) = (context.home()?.stamp_project()?, context.global.dry_run);
-                ui.print_json(&json::TreeStats { applied: is_new && !is_dry })?;
+                let (is_new, is_dry) = (stamp_project(&context.home()?)?, context.global.dry_run);
+                ui.print_json(&json::Stamped { applied: is_new && !is_dry })?;
                 let said = if !is_new {
                     "The marker matches already"
                 } else if is_dry {
@@ -313,10 +333,10 @@ impl RecipeArgs {
                 Ok(Exit::Done)
             }
             RecipeCommand::Snapshot { restore: Some(id) } => {
-                context.carry_out_recipe(to_change()?.plan_project_restore(id.as_deref())?)
+                context.carry_out_recipe(plan_project_restore(&to_change()?, id.as_deref())?)
             }
             RecipeCommand::Snapshot { restore: None } => {
-                let snapshot = context.home()?.snapshot_project()?;
+                let snapshot = snapshot_project(&context.home()?)?;
                 ui.print_json(&snapshot)?;
                 let news = if snapshot.is_new { "" } else { ", unchanged" };
                 ui.out(format!("{} ({}{news})", snapshot.tree, pluralize(snapshot.files, "file")));
@@ -325,7 +345,8 @@ impl RecipeArgs {
             RecipeCommand::Verify { skills, all, attach, upstream, steps } => {
                 let (mut options, home) = (steps.options(context)?, context.home_to_write()?);
                 options.upstream = upstream.upstream;
-                let fate = context.decide_recipe(home.plan_verify(
+                let fate = context.decide_recipe(plan_verify(
+                    &home,
                     &if all {
                         Selection::All
                     } else {
@@ -339,7 +360,7 @@ impl RecipeArgs {
                 ui.needs(&fate.outcome.needs);
                 let exit = context.carry_out_with(
                     &home,
-                    home.plan_attach_verifications(&fate.outcome.verified)?,
+                    plan_attach_verifications(&home, &fate.outcome.verified)?,
                     json::Verified { verified: &fate.outcome.verified },
                 )?;
                 Ok(if fate.outcome.needs.is_empty() { exit } else { Exit::Attention })

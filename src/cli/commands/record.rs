@@ -1,6 +1,11 @@
 use super::{OrRemove, ThenSync};
+use crate::catalog::{Capability, Category};
 use crate::cli::{Context, Exit};
-use crate::facade::{Capability, Category, RecordEdit, Result, Selection, SkillId};
+use crate::curate::record::RecordEdit;
+use crate::curate::triage::Selection;
+use crate::ops::curation::labels::plan_record_edit;
+use crate::skill::SkillId;
+use crate::util::error::Result;
 
 /// Change skills' labels, constraints, links and notes
 #[derive(clap::Args)]
@@ -106,7 +111,7 @@ impl RecordArgs {
         let home = context.home_to_change()?;
         context.carry_out(
             &home,
-            home.plan_record_edit(Selection::Named(skills), edit, then.options())?,
+            plan_record_edit(&home, Selection::Named(skills), edit, then.options())?,
         )
     }
 }

@@ -1,6 +1,9 @@
 use super::ThenSync;
 use crate::cli::{Context, Exit};
-use crate::facade::{RejectOptions, Result, Selection, SkillId};
+use crate::curate::triage::Selection;
+use crate::ops::skills::edits::{RejectOptions, plan_reject};
+use crate::skill::SkillId;
+use crate::util::error::Result;
 
 /// Refuse a skill's pending version, or else its accepted one, under any name
 #[derive(clap::Args)]
@@ -20,6 +23,6 @@ impl RejectArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
         let options = RejectOptions { reason: self.reason, sync: self.then.options() };
-        context.carry_out(&home, home.plan_reject(Selection::Named(self.skills), options)?)
+        context.carry_out(&home, plan_reject(&home, Selection::Named(self.skills), options)?)
     }
 }

@@ -1,6 +1,8 @@
+use crate::catalog::RemoteName;
 use crate::cli::line::{BOLD, Line};
 use crate::cli::{Context, Exit, json};
-use crate::facade::{RemoteName, Result};
+use crate::ops::share::remote::{open_remotes, plan_remote};
+use crate::util::error::Result;
 
 /// Name the places to push to and pull from
 #[derive(clap::Args)]
@@ -38,7 +40,7 @@ impl RemoteArgs {
             Some(RemoteCommand::Add { name, url }) => (name, Some(url)),
             Some(RemoteCommand::Remove { name }) => (name, None),
             Some(RemoteCommand::List) | None => {
-                let remotes = context.home()?.remotes()?;
+                let remotes = open_remotes(&context.home()?)?;
                 context.ui.print_json(&json::Remotes { remotes: &remotes })?;
                 if remotes.is_empty() {
                     let add = context.ui.suggest(&["remote", "add", "NAME", "URL"]);
@@ -55,6 +57,6 @@ impl RemoteArgs {
             }
         };
         let home = context.home()?;
-        context.carry_out(&home, home.plan_remote(name, url.as_deref())?)
+        context.carry_out(&home, plan_remote(&home, name, url.as_deref())?)
     }
 }

@@ -1,6 +1,9 @@
 use super::{SkillsOrAll, ThenSync};
 use crate::cli::{Context, Exit};
-use crate::facade::{Home, RemoveOptions, Result};
+use crate::ops::project::commands::plan_project_remove;
+use crate::ops::skills::edits::RemoveOptions;
+use crate::ops::skills::edits::plan_remove;
+use crate::util::error::Result;
 
 /// Take skills out of the catalog, or off some targets
 #[derive(clap::Args)]
@@ -23,7 +26,7 @@ pub(in crate::cli) struct RemoveArgs {
 impl RemoveArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        let remove = if self.project { Home::plan_project_remove } else { Home::plan_remove };
+        let remove = if self.project { plan_project_remove } else { plan_remove };
         let options = RemoveOptions { from: self.from, sync: self.then.options() };
         let plan = remove(&home, self.skills.selection(), options)?;
         context.carry_out(&home, plan)

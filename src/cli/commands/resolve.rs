@@ -3,7 +3,12 @@ use std::path::Path;
 use super::ThenSync;
 use super::incoming::Prefer;
 use crate::cli::{Context, Exit, json, view};
-use crate::facade::{ConflictKind, Error, Result, Side, SkillId};
+use crate::curate::overlay::merge::ConflictKind;
+use crate::ops::overlay::checkout::open_for_resolving;
+use crate::ops::overlay::conflicts::{plan_resolve_for, unmerged_pin, unmerged_skill};
+use crate::skill::SkillId;
+use crate::util::error::{Error, Result};
+use crate::util::merge::Side;
 
 /// Settle a conflict between a skill's local changes and upstream's, and accept the result
 ///
@@ -42,9 +47,9 @@ impl ResolveArgs {
             if side.is_some() { context.home_to_change()? } else { context.home_to_write()? },
         );
         let unmerged = if self.project {
-            home.unmerged_pin(&self.skill)?
+            unmerged_pin(&home, &self.skill)?
         } else {
-            home.unmerged(&self.skill)?
+            unmerged_skill(&home, &self.skill)?
         };
         unmerged
             .conflicts()
@@ -52,7 +57,7 @@ impl ResolveArgs {
             .filter(|_| !ui.quiet)
             .for_each(|conflict| ui.out(format!("Conflict in {conflict}")));
         if let Some(side) = side {
-            let plan = home.plan_resolve_for(&unmerged, side, self.then.options())?;
+            let plan = plan_resolve_for(&home, &unmerged, side, self.then.options())?;
             let diffs = plan.diffs()?;
             if !ui.quiet {
                 view::diff::show(ui, &diffs);
@@ -73,6 +78,6 @@ impl ResolveArgs {
             unmerged.conflicts().iter().filter(|conflict| conflict.kind == ConflictKind::Lines);
         let files: Vec<_> = marked.map(|conflict| Path::to_owned(conflict.path.as_ref())).collect();
         let files = if files.is_empty() { vec![".".into()] } else { files };
-        context.edit(&home, home.open_for_resolving(unmerged)?, &files, self.then.options())
+        context.edit(&home, open_for_resolving(&home, unmerged)?, &files, self.then.options())
     }
 }

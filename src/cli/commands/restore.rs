@@ -1,6 +1,9 @@
 use super::ThenSync;
 use crate::cli::{Context, Exit};
-use crate::facade::{RestoreOptions, Result, SkillId};
+use crate::ops::project::commands::project_has_pins;
+use crate::ops::skills::edits::{RestoreOptions, plan_restore};
+use crate::skill::SkillId;
+use crate::util::error::Result;
 
 /// Bring back the skills and curation of an earlier revision
 #[derive(clap::Args)]
@@ -22,9 +25,9 @@ impl RestoreArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
         let options = RestoreOptions { skills: self.skills, sync: self.then.options() };
-        let plan = home.plan_restore(&self.revision, options)?;
+        let plan = plan_restore(&home, &self.revision, options)?;
         let exit = context.carry_out(&home, plan)?;
-        if home.project_has_pins() {
+        if project_has_pins(&home) {
             let upgrade = context.ui.suggest(&["lock", "--upgrade"]);
             context.ui.hint(format_args!(
                 "this project's pins stay as they are; `{upgrade}` moves them to the catalog's"

@@ -1,9 +1,17 @@
 use crate::cli::context::Context;
 use crate::cli::line::{BOLD, DIM, Line, YELLOW};
 use crate::cli::{Exit, json, prompt, view};
-use crate::facade::{
-    AcceptOptions, Home, Plan, RejectOptions, Result, Selection, Waiting, WaitingKind, word,
+use crate::curate::triage::Selection;
+use crate::home::Home;
+use crate::ops::authoring::lint::lint_findings;
+use crate::ops::inspect::diff::diff_skills;
+use crate::ops::skills::edits::{
+    AcceptOptions, RejectOptions, plan_accept, plan_investigate, plan_reject,
 };
+use crate::ops::skills::review::{Waiting, WaitingKind, list_waiting};
+use crate::plan::Plan;
+use crate::util::error::Result;
+use crate::util::name::word;
 
 /// List what waits for a decision, and in a terminal step through it with diffs
 #[derive(clap::Args)]
@@ -21,7 +29,7 @@ impl ReviewArgs {
         let steps = context.may_ask() && !self.list && !context.global.dry_run;
         let (ui, home) =
             (context.ui, if steps { context.home_to_change()? } else { context.home()? });
-        let waiting = home.review()?;
+        let waiting = list_waiting(&home)?;
         ui.print_json(&json::WaitingSkills { waiting: &waiting })?;
         waiting.iter().for_each(|skill| ui.out(describe(skill)));
         let is_conflict = |skill: &Waiting| skill.kind == WaitingKind::Conflict;
@@ -36,9 +44,9 @@ impl ReviewArgs {
         for skill in waiting.iter().filter(|_| steps) {
             ui.out("");
             ui.out(describe(skill));
-            let diffs = home.diff(&Selection::Named(vec![skill.id.clone()]))?;
+            let diffs = diff_skills(&home, &Selection::Named(vec![skill.id.clone()]))?;
             view::diff::show(ui, &diffs);
-            view::findings(ui, &home.findings(&skill.id, skill.tree)?);
+            view::findings(ui, &lint_findings(&home, &skill.id, skill.tree)?);
             ui.flush_for_prompt();
             let Some(choice) =
                 prompt::choose(&format!("What of {}?", skill.id), &CHOICES.map(String::from))?
@@ -61,11 +69,10 @@ fn plan<'a>(home: &'a Home, skill: &Waiting, choice: usize) -> Result<Option<Pla
         (Selection::Named(vec![skill.id.clone()]), AcceptOptions::default());
     options.library_only = choice == 2;
     match choice {
-        1 | 2 => home.plan_accept(skills, options).map(Some),
-        3 => home
-            .plan_reject(skills, RejectOptions { reason: prompt::text("Why?")?, sync: None })
+        1 | 2 => plan_accept(home, skills, options).map(Some),
+        3 => plan_reject(home, skills, RejectOptions { reason: prompt::text("Why?")?, sync: None })
             .map(Some),
-        4 => home.plan_investigate(skills, prompt::text("What is to be found out?")?).map(Some),
+        4 => plan_investigate(home, skills, prompt::text("What is to be found out?")?).map(Some),
         _ => Ok(None),
     }
 }

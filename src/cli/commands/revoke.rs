@@ -1,6 +1,7 @@
 use super::ThenSync;
 use crate::cli::{Context, Exit};
-use crate::facade::Result;
+use crate::ops::share::trust::plan_revoke_tree;
+use crate::util::error::Result;
 
 /// Keep a tree from being deployed ever again, even from an old lock
 ///
@@ -21,7 +22,9 @@ pub(in crate::cli) struct RevokeArgs {
 impl RevokeArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        context
-            .carry_out(&home, home.plan_revoke_tree(&self.tree, self.reason, self.then.options())?)
+        context.carry_out(
+            &home,
+            plan_revoke_tree(&home, &self.tree, self.reason, self.then.options())?,
+        )
     }
 }

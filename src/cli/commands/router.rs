@@ -1,6 +1,7 @@
 use super::ThenSync;
 use crate::cli::{Context, Exit};
-use crate::facade::Result;
+use crate::ops::curation::profiles::plan_router;
+use crate::util::error::Result;
 
 /// Hide the router from agents on this machine, or show it again
 ///
@@ -18,6 +19,6 @@ pub(in crate::cli) struct RouterArgs {
 impl RouterArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_write()?;
-        context.carry_out(&home, home.plan_router(self.state == "on", self.then.options())?)
+        context.carry_out(&home, plan_router(&home, self.state == "on", self.then.options())?)
     }
 }

@@ -3,9 +3,31 @@ use schemars::generate::SchemaSettings;
 use schemars::{Schema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
+use crate::catalog::Settings as LocalSettings;
 use crate::cli::json::*;
 use crate::cli::{Context, Exit, help};
-use crate::facade::*;
+use crate::corpus::select::CorpusExport;
+use crate::curate::overlap::Overlaps;
+use crate::curate::suggest::Suggestions;
+use crate::eval::comparison::Contrast;
+use crate::home::bundles::BundleInfo;
+use crate::ops::authoring::lint::LintReport;
+use crate::ops::curation::assignments::Registry;
+use crate::ops::curation::profiles::ProfileInfo;
+use crate::ops::curation::sets::SetInfo;
+use crate::ops::inspect::list::SkillDetails;
+use crate::ops::inspect::search::Hits;
+use crate::ops::inspect::status::Status;
+use crate::ops::inspect::why::Explanation;
+use crate::ops::maintain::fsck::Integrity;
+use crate::ops::share::pool::PoolReview;
+use crate::ops::share::trust::Trust;
+use crate::project::project_file_schema;
+use crate::recipe::commands::restore::ProjectSnapshot;
+use crate::recipe::commands::status::RecipeStatus;
+use crate::serve::turn::Turn;
+use crate::trust::Signer;
+use crate::util::error::Result;
 
 /// Print the JSON Schema of a file, or of what commands print
 #[derive(clap::Args)]
@@ -116,7 +138,7 @@ fn results(command: &str, generator: &mut SchemaGenerator) -> Vec<Schema> {
         }
         "recipe-check" => any_of![Checked],
         "recipe-snapshot" => any_of![ProjectSnapshot, RecipeRun],
-        "recipe-stamp" => any_of![TreeStats],
+        "recipe-stamp" => any_of![Stamped],
         "recipe-status" => any_of![RecipeStatus],
         "recipe-verify" => any_of![RecipeRun, Changed<Verified>],
         "remote" | "remote-list" => any_of![Remotes],

@@ -1,10 +1,12 @@
 use std::ffi::OsString;
 
 use super::narrowing::FilterArgs;
+use crate::catalog::RoleName;
 use crate::cli::line::{BOLD, DIM, Line, shorten};
 use crate::cli::ui::Ui;
 use crate::cli::{Context, Exit, view};
-use crate::facade::{Result, RoleName, Scoring, SearchOptions};
+use crate::ops::inspect::search::{Scoring, SearchOptions, search_skills};
+use crate::util::error::Result;
 
 /// Rank the accepted skills for a request
 #[derive(clap::Args)]
@@ -34,7 +36,8 @@ impl SearchArgs {
         (options.filter, options.limit, options.audience.role) =
             (self.filter.into_filter(), self.limit, self.role);
         let query = self.words.join(" ".as_ref());
-        let (ui, found) = (context.ui, context.home()?.search(&query.to_string_lossy(), &options)?);
+        let (ui, found) =
+            (context.ui, search_skills(&context.home()?, &query.to_string_lossy(), &options)?);
         ui.print_json(&found)?;
         found.warnings.iter().for_each(|warning| ui.warn(&warning.message));
         let width = found.hits.iter().map(|hit| hit.id.as_str().len()).max().unwrap_or(0);

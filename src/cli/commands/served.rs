@@ -1,6 +1,8 @@
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::{Context, Exit, json};
-use crate::facade::{Result, pluralize};
+use crate::serve::turn::offers::served_counts;
+use crate::util::error::Result;
+use crate::util::notice::pluralize;
 
 /// Count how often each skill has been served to agents on this machine
 #[derive(clap::Args)]
@@ -13,7 +15,7 @@ pub(in crate::cli) struct ServedArgs {
 
 impl ServedArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (ui, all) = (context.ui, context.home()?.served_counts()?);
+        let (ui, all) = (context.ui, served_counts(&context.home()?)?);
         let (shown, others): (Vec<_>, Vec<_>) =
             all.into_iter().partition(|skill| (skill.count == 0) == self.never);
         ui.print_json(&json::ServedCounts { skills: &shown })?;

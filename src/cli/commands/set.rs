@@ -1,12 +1,16 @@
 use super::{OrRemove, Rules, ThenSync};
+use crate::catalog::{Capability, Membership, Set, SetName, SetState};
 use crate::cli::line::{BOLD, DIM, GREEN, Line, RED};
 use crate::cli::ui::Ui;
-use crate::cli::view;
-use crate::cli::{Context, Exit, json};
-use crate::facade::{
-    Capability, Error, ErrorKind, Home, Membership, Result, Set, SetInfo, SetName, SetState,
-    SkillId, pluralize, word,
+use crate::cli::{Context, Exit, json, view};
+use crate::home::Home;
+use crate::ops::curation::sets::{
+    SetInfo, list_sets, plan_set_create, plan_set_edit, plan_set_remove, show_set,
 };
+use crate::skill::SkillId;
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::name::word;
+use crate::util::notice::pluralize;
 
 /// Keep named collections of skills, by list and by rule
 #[derive(clap::Args)]
@@ -109,8 +113,8 @@ impl SetArgs {
         };
         let plan = match command {
             SetCommand::List => return list(context.ui, &home),
-            SetCommand::Show { name } => return show(context.ui, &home.set(&name)?),
-            SetCommand::Create { name, fields } => home.plan_set_create(name, fields.set()),
+            SetCommand::Show { name } => return show(context.ui, &show_set(&home, &name)?),
+            SetCommand::Create { name, fields } => plan_set_create(&home, name, fields.set()),
             SetCommand::Edit {
                 fields: Fields { state: Some(_), .. },
                 way: OrRemove { remove: true },
@@ -121,16 +125,16 @@ impl SetArgs {
                 "leave out `--remove` to give it another",
             )),
             SetCommand::Edit { name, fields, way, then } => {
-                home.plan_set_edit(name, fields.set(), way.direction(), then.options())
+                plan_set_edit(&home, name, fields.set(), way.direction(), then.options())
             }
-            SetCommand::Remove { name } => home.plan_set_remove(name),
+            SetCommand::Remove { name } => plan_set_remove(&home, name),
         };
         context.carry_out(&home, plan?)
     }
 }
 
 fn list(ui: &Ui, home: &Home) -> Result<Exit> {
-    let sets = home.sets()?;
+    let sets = list_sets(home)?;
     ui.print_json(&json::Sets { sets: &sets })?;
     for set in &sets {
         let facts = format!(

@@ -1,5 +1,6 @@
 use crate::cli::{Context, Exit, json};
-use crate::facade::Result;
+use crate::ops::curation::profiles::{local_settings, plan_setting};
+use crate::util::error::Result;
 
 /// Show or change what is private to this machine, such as when to push and back up
 #[derive(clap::Args)]
@@ -35,7 +36,7 @@ impl SettingsArgs {
             Some(SettingsCommand::Set { key, value }) => (key, Some(value)),
             Some(SettingsCommand::Unset { key }) => (key, None),
             None => {
-                let settings = context.home()?.settings()?;
+                let settings = local_settings(&context.home()?)?;
                 settings.iter().for_each(|(key, value)| context.ui.out(format!("{key} = {value}")));
                 return context
                     .ui
@@ -44,6 +45,6 @@ impl SettingsArgs {
             }
         };
         let home = context.home_to_write()?;
-        context.carry_out(&home, home.plan_setting(key, value)?)
+        context.carry_out(&home, plan_setting(&home, key, value)?)
     }
 }

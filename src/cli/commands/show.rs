@@ -2,7 +2,10 @@ use crate::cli::line::{BOLD, Line, shorten};
 use crate::cli::ui::Ui;
 use crate::cli::view::{evidence, fields, joined};
 use crate::cli::{Context, Exit};
-use crate::facade::{Result, SkillDetails, SkillId, word};
+use crate::ops::inspect::list::{SkillDetails, show_skill};
+use crate::skill::SkillId;
+use crate::util::error::Result;
+use crate::util::name::word;
 
 /// Files past this many are counted, not listed.
 const LISTED_FILES: usize = 40;
@@ -17,7 +20,7 @@ pub(in crate::cli) struct ShowArgs {
 
 impl ShowArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (ui, details) = (context.ui, context.home()?.show(&self.skill)?);
+        let (ui, details) = (context.ui, show_skill(&context.home()?, &self.skill)?);
         ui.print_json(&details)?;
         let info = &details.info;
         let field = |label: &str, value: String| fields(ui, label, [value]);

@@ -1,5 +1,7 @@
 use crate::cli::{Context, Exit};
-use crate::facade::{Fingerprint, Result};
+use crate::ops::share::trust::{plan_add_signer, plan_revoke_signer, plan_trust, show_trust};
+use crate::trust::Fingerprint;
+use crate::util::error::Result;
 
 /// List, add, trust and revoke those who sign
 #[derive(clap::Args)]
@@ -46,12 +48,12 @@ impl SignerArgs {
         let is_shared = matches!(command, SignerCommand::Add { .. } | SignerCommand::Revoke { .. });
         let home = if is_shared { context.home_to_change()? } else { context.home()? };
         let plan = match command {
-            SignerCommand::Add { key } => home.plan_add_signer(&key),
-            SignerCommand::Revoke { fingerprint } => home.plan_revoke_signer(fingerprint),
-            SignerCommand::Trust { fingerprint } => home.plan_trust(fingerprint, true),
-            SignerCommand::Untrust { fingerprint } => home.plan_trust(fingerprint, false),
+            SignerCommand::Add { key } => plan_add_signer(&home, &key),
+            SignerCommand::Revoke { fingerprint } => plan_revoke_signer(&home, fingerprint),
+            SignerCommand::Trust { fingerprint } => plan_trust(&home, fingerprint, true),
+            SignerCommand::Untrust { fingerprint } => plan_trust(&home, fingerprint, false),
             SignerCommand::List => {
-                let (ui, trust) = (context.ui, home.trust()?);
+                let (ui, trust) = (context.ui, show_trust(&home)?);
                 ui.print_json(&trust)?;
                 if trust.signers.is_empty() {
                     ui.hint("nobody has signed yet; the first change lists this home's key");

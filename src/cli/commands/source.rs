@@ -1,11 +1,20 @@
+use super::ThenSync;
 use crate::cli::context::Context;
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::ui::Ui;
 use crate::cli::{Exit, json, prompt};
-use crate::facade::{
-    FetchOptions, FetchedSource, Fingerprint, Home, Remedy, Result, SkillRole, SourcePatterns,
-    pluralize,
+use crate::home::Home;
+use crate::intake::fetch::{FetchedSource, fetch_source_with};
+use crate::intake::options::{FetchOptions, SourcePatterns};
+use crate::ops::skills::plugins::{asks_before_installing, install_plugin, missing_plugins};
+use crate::ops::skills::sources::{
+    list_sources, plan_source_add, plan_source_pin, plan_source_remove, plan_source_role,
+    plan_source_unpin,
 };
+use crate::skill::SkillRole;
+use crate::trust::Fingerprint;
+use crate::util::error::Result;
+use crate::util::notice::{Remedy, pluralize};
 
 /// List, add, pin and remove the places that skills come from
 #[derive(clap::Args)]
@@ -32,16 +41,16 @@ impl SourceArgs {
                 return install(context, &home, plugins, allow_install);
             }
             SourceCommand::Add(args) => {
-                home.plan_source_add(&args.fetch(context, &home)?, args.patterns())
+                plan_source_add(&home, &args.fetch(context, &home)?, args.patterns())
             }
-            SourceCommand::Remove { source } => home.plan_source_remove(&source),
+            SourceCommand::Remove { source } => plan_source_remove(&home, &source),
             SourceCommand::Pin { source, revision } => {
-                home.plan_source_pin(&source, revision.as_deref())
+                plan_source_pin(&home, &source, revision.as_deref())
             }
             SourceCommand::Role { source, role, then } => {
-                home.plan_source_role(&source, role, then.options())
+                plan_source_role(&home, &source, role, then.options())
             }
-            SourceCommand::Unpin { source } => home.plan_source_unpin(&source),
+            SourceCommand::Unpin { source } => plan_source_unpin(&home, &source),
         };
         context.carry_out(&home, plan?)
     }
@@ -80,7 +89,7 @@ enum SourceCommand {
         /// meta, operating or shared [default: each skill's own]
         role: Option<SkillRole>,
         #[command(flatten)]
-        then: super::ThenSync,
+        then: ThenSync,
     },
     /// Have Claude Code install plugins
     #[command(
@@ -126,7 +135,7 @@ impl SourceSpec {
 
     pub(super) fn fetch(&self, context: &Context<'_>, home: &Home) -> Result<FetchedSource> {
         let mut options = FetchOptions { plugin: self.plugin.clone(), trust: self.trust.clone() };
-        let fetched = home.fetch_with(&self.source, &options);
+        let fetched = fetch_source_with(home, &self.source, &options);
         let need = fetched
             .as_ref()
             .err()
@@ -137,7 +146,7 @@ impl SourceSpec {
                 if prompt::confirm(&format!("{}. Do you trust it?", need.message))? =>
             {
                 options.trust.extend(flags.iter().filter_map(|word| word.parse().ok()));
-                home.fetch_with(&self.source, &options)
+                fetch_source_with(home, &self.source, &options)
             }
             _ => fetched,
         }
@@ -145,7 +154,7 @@ impl SourceSpec {
 }
 
 fn list(ui: &Ui, home: &Home) -> Result<Exit> {
-    let sources = home.sources()?;
+    let sources = list_sources(home)?;
     ui.print_json(&json::Sources { sources: &sources })?;
     if sources.is_empty() {
         ui.hint(format_args!("there is no source yet; run `{}`", ui.suggest(&["add", "SOURCE"])));
@@ -181,12 +190,13 @@ fn install(
     is_allowed: bool,
 ) -> Result<Exit> {
     let (ui, is_dry_run) = (context.ui, context.global.dry_run);
-    let plugins = if named.is_empty() { Vec::from_iter(home.missing_plugins()?) } else { named };
+    let plugins = if named.is_empty() { Vec::from_iter(missing_plugins(home)?) } else { named };
     for id in &plugins {
         let command = format!("claude plugin install {id}");
         if !is_dry_run {
-            let asks = !is_allowed && ui.interactive && home.asks_before_installing()?;
-            home.install_plugin(
+            let asks = !is_allowed && ui.interactive && asks_before_installing(home)?;
+            install_plugin(
+                home,
                 id,
                 is_allowed || (asks && prompt::confirm(&format!("Run `{command}`?"))?),
             )?;

@@ -2,7 +2,10 @@ use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::ui::Ui;
 use crate::cli::view::some_of;
 use crate::cli::{Context, Exit, json};
-use crate::facade::{EvidenceCheck, Freshness, Result, pluralize, word};
+use crate::ops::authoring::stale::{EvidenceCheck, Freshness, check_evidence};
+use crate::util::error::Result;
+use crate::util::name::word;
+use crate::util::notice::pluralize;
 
 /// Report skills whose evidence has changed upstream, and exit 1 unless all are current
 #[derive(clap::Args)]
@@ -20,7 +23,8 @@ pub(in crate::cli) struct StaleArgs {
 
 impl StaleArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (ui, checks) = (context.ui, context.home()?.stale(&self.skills, self.repo.as_deref())?);
+        let (ui, checks) =
+            (context.ui, check_evidence(&context.home()?, &self.skills, self.repo.as_deref())?);
         ui.print_json(&json::EvidenceChecks { skills: &checks })?;
         let is_current = |check: &EvidenceCheck| check.state == Freshness::Current;
         checks

@@ -2,11 +2,15 @@ use std::collections::BTreeMap;
 
 use crate::cli::line::{BOLD, DIM, GREEN, Line, RED, YELLOW};
 use crate::cli::ui::{FEW, Ui, tilde};
-use crate::cli::view::some_of;
+use crate::cli::view::{some_of, target_heading};
 use crate::cli::{Context, Exit};
-use crate::facade::{
-    CopyStatus, Result, SkillId, State, Status, StatusOptions, TargetStatus, pluralize, word,
-};
+use crate::deploy::survey::State;
+use crate::ops::inspect::status::{CopyStatus, Status, StatusOptions, TargetStatus, read_status};
+use crate::plan::project::outputs::OutputState;
+use crate::skill::SkillId;
+use crate::util::error::Result;
+use crate::util::name::word;
+use crate::util::notice::pluralize;
 
 /// Show every target and skill with its state
 #[derive(clap::Args)]
@@ -31,7 +35,7 @@ pub(in crate::cli) struct StatusArgs {
 impl StatusArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let options = StatusOptions { skills: self.skills, targets: self.to, verify: self.verify };
-        let (ui, status) = (context.ui, context.home()?.status(&options)?);
+        let (ui, status) = (context.ui, read_status(&context.home()?, &options)?);
         let passes_quietly = ui.quiet && self.check && status.is_clean();
         if !ui.print_json(&status)? && !passes_quietly {
             status.targets.iter().for_each(|target| show_target(ui, target));
@@ -48,8 +52,7 @@ fn show_target(ui: &Ui, target: &TargetStatus) {
         .skills
         .iter()
         .for_each(|copy| by_state.entry((copy.state, copy.is_settled())).or_default().push(copy));
-    let mut heading =
-        crate::cli::view::target(ui, target.path.as_ref(), target.names.iter()).text(":");
+    let mut heading = target_heading(ui, target.path.as_ref(), target.names.iter()).text(":");
     for (index, ((state, is_settled), copies)) in by_state.iter().enumerate() {
         let label = match (state, is_settled) {
             (State::Foreign, true) => "foreign and left alone".into(),
@@ -122,9 +125,8 @@ fn show_surroundings(ui: &Ui, status: &Status) {
         ui.out(Line::new().styled(RED, problem));
     }
     let outputs = status.project.iter().flat_map(|project| &project.outputs);
-    let faulty: Vec<_> =
-        outputs.filter(|output| output.state != crate::facade::OutputState::Ok).collect();
-    for output in &faulty[..ui.at_most(faulty.len(), crate::cli::ui::FEW)] {
+    let faulty: Vec<_> = outputs.filter(|output| output.state != OutputState::Ok).collect();
+    for output in &faulty[..ui.at_most(faulty.len(), FEW)] {
         let problem =
             output.problem.as_ref().map(|problem| format!(": {problem}")).unwrap_or_default();
         ui.out(
@@ -133,7 +135,7 @@ fn show_surroundings(ui: &Ui, status: &Status) {
                 .text(format_args!("{}{problem}", output.path)),
         );
     }
-    if faulty.iter().any(|output| output.state != crate::facade::OutputState::Foreign) {
+    if faulty.iter().any(|output| output.state != OutputState::Foreign) {
         ui.out(format!("`{}` renews what goes with the project's stubs", ui.suggest(&["sync"])));
     }
     if let Some(pool) = &status.pool {

@@ -1,7 +1,13 @@
 use crate::cli::{Context, Exit, json, prompt, view};
-use crate::facade::{
-    CaptureOptions, Home, Result, Selection, SkillId, State, StatusOptions, SyncOptions,
-};
+use crate::curate::triage::Selection;
+use crate::deploy::survey::State;
+use crate::home::Home;
+use crate::ops::inspect::status::{StatusOptions, read_status};
+use crate::ops::overlay::capture::{CaptureOptions, plan_capture};
+use crate::plan::deployment::SyncOptions;
+use crate::plan::plan_sync;
+use crate::skill::SkillId;
+use crate::util::error::Result;
 
 /// Make the targets match the catalog, and the project's match its lock
 ///
@@ -36,7 +42,7 @@ impl SyncArgs {
             locked: self.locked,
             ..SyncOptions::default()
         };
-        let fate = context.decide(home.plan_sync(options.clone())?)?;
+        let fate = context.decide(plan_sync(&home, options.clone())?)?;
         let exit = context.conclude(&home, &fate, json::Alone {})?;
         let edited = fate.plan().drifted();
         if edited.is_empty() || !context.may_ask() || context.global.dry_run || fate.was_declined()
@@ -61,7 +67,7 @@ fn offer_ways_out(
         Some(1) => capture(context, home, &sync).map(Some),
         Some(2) => {
             sync.force = true;
-            context.carry_out(home, home.plan_sync(sync)?).map(Some)
+            context.carry_out(home, plan_sync(home, sync)?).map(Some)
         }
         _ => Ok(None),
     }
@@ -69,7 +75,7 @@ fn offer_ways_out(
 
 /// The edits of a project's copies go into its pins, and all others into the catalog.
 fn capture(context: &Context<'_>, home: &Home, sync: &SyncOptions) -> Result<Exit> {
-    let (status, mut exit) = (home.status(&StatusOptions::default())?, Exit::Done);
+    let (status, mut exit) = (read_status(home, &StatusOptions::default())?, Exit::Done);
     for project in [true, false].into_iter().filter(|project| *project || !sync.locked) {
         let mut skills = sync.skills.clone();
         skills.retain(|id| {
@@ -86,7 +92,7 @@ fn capture(context: &Context<'_>, home: &Home, sync: &SyncOptions) -> Result<Exi
             sync: Some(SyncOptions::default()),
             ..CaptureOptions::default()
         };
-        let capture = home.plan_capture(&Selection::Named(skills), options)?;
+        let capture = plan_capture(home, &Selection::Named(skills), options)?;
         if context.take_edits(home, capture)?.0 != Exit::Done {
             exit = Exit::Attention;
         }

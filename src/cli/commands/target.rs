@@ -1,13 +1,17 @@
 use std::path::PathBuf;
 
 use super::{OrRemove, Rules, ThenSync};
+use crate::catalog::{Capability, Mode, ProfileName, RoleName};
 use crate::cli::line::{BOLD, Line};
 use crate::cli::ui::{Ui, tilde};
 use crate::cli::view::fields;
 use crate::cli::{Context, Exit};
-use crate::facade::{
-    Capability, Mode, ProfileInfo, ProfileName, Result, RoleName, SkillId, SkillRole, TargetEdit,
+use crate::curate::profile::TargetEdit;
+use crate::ops::curation::profiles::{
+    ProfileInfo, plan_target_add, plan_target_remove, plan_target_set, show_profile,
 };
+use crate::skill::{SkillId, SkillRole};
+use crate::util::error::Result;
 
 /// List, add, change and remove a profile's targets
 #[derive(clap::Args)]
@@ -129,17 +133,17 @@ impl TargetArgs {
             _ => context.home_to_change()?,
         };
         let plan = match command {
-            TargetCommand::List => return show(context.ui, &home.profile(self.profile)?),
+            TargetCommand::List => return show(context.ui, &show_profile(&home, self.profile)?),
             TargetCommand::Add { target, fields, then } => {
-                home.plan_target_add(target, fields.edit(self.profile), then.options())
+                plan_target_add(&home, target, fields.edit(self.profile), then.options())
             }
             TargetCommand::Set { target, fields, way, then } => {
                 let mut edit = fields.edit(self.profile);
                 edit.direction = way.direction();
-                home.plan_target_set(target, edit, then.options())
+                plan_target_set(&home, target, edit, then.options())
             }
             TargetCommand::Remove { target, then } => {
-                home.plan_target_remove(target, self.profile, then.options())
+                plan_target_remove(&home, target, self.profile, then.options())
             }
         };
         context.carry_out(&home, plan?)

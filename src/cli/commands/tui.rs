@@ -1,5 +1,7 @@
+use crate::cli::recorded::backend;
 use crate::cli::{Context, Exit};
-use crate::facade::{Error, ErrorKind, Result};
+use crate::tui::run;
+use crate::util::error::{Error, ErrorKind, Result};
 
 /// Browse and curate in the terminal
 ///
@@ -22,8 +24,7 @@ impl TuiArgs {
             let hint = "run it in one, or use `skillstow list`, `review` and `status`";
             return Err(Error::new(ErrorKind::InvalidInput, "`tui` needs a terminal", hint));
         }
-        crate::tui::run(|progress| crate::cli::recorded::backend(context, progress))
-            .map(|()| Exit::Done)
+        run(|progress| backend(context, progress)).map(|()| Exit::Done)
     }
 
     #[cfg(not(feature = "tui"))]

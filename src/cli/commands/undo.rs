@@ -1,5 +1,7 @@
 use crate::cli::{Context, Exit};
-use crate::facade::{OperationId, Result, UndoOptions};
+use crate::ops::skills::edits::{UndoOptions, plan_undo};
+use crate::store::OperationId;
+use crate::util::error::Result;
 
 /// Revert an operation in the catalog and the targets
 ///
@@ -19,6 +21,6 @@ impl UndoArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
         let options = UndoOptions { operation: self.operation, force: self.force };
-        context.carry_out(&home, home.plan_undo(options)?)
+        context.carry_out(&home, plan_undo(&home, options)?)
     }
 }

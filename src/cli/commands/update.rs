@@ -2,11 +2,17 @@ use std::collections::BTreeMap;
 
 use super::ThenSync;
 use crate::cli::ui::{FEW, Ui};
-use crate::cli::view;
-use crate::cli::{Context, Exit, json};
-use crate::facade::{
-    Change, Result, Selection, SkillId, SourceCheck, UpdateOptions, UpdateState, pluralize, word,
+use crate::cli::{Context, Exit, json, view};
+use crate::curate::triage::Selection;
+use crate::ops::project::commands::{check_project_sources, plan_project_update, project_has_pins};
+use crate::ops::skills::update::{
+    SourceCheck, UpdateOptions, UpdateState, check_sources, plan_update,
 };
+use crate::plan::change::Change;
+use crate::skill::SkillId;
+use crate::util::error::Result;
+use crate::util::name::word;
+use crate::util::notice::pluralize;
 
 /// Fetch sources; changed content waits for `accept`
 #[derive(clap::Args)]
@@ -32,14 +38,14 @@ impl UpdateArgs {
         let (ui, home) = (context.ui, context.home_to_change()?);
         let (skills, sync) = (Selection::all_unless_named(self.skills), self.then.options());
         let check = if self.project {
-            home.check_project_sources(&skills)?
+            check_project_sources(&home, &skills)?
         } else {
-            home.check_sources(&skills)?
+            check_sources(&home, &skills)?
         };
         let plan = if self.project {
-            home.plan_project_update(&check, sync)?
+            plan_project_update(&home, &check, sync)?
         } else {
-            home.plan_update(&check, UpdateOptions { accept: self.accept, sync })?
+            plan_update(&home, &check, UpdateOptions { accept: self.accept, sync })?
         };
         let is_taken = self.accept || self.project;
         if !is_taken {
@@ -78,7 +84,7 @@ impl UpdateArgs {
                 ui.suggest(&["accept", "SKILL", "--sync"])
             ));
         }
-        if !self.project && home.project_has_pins() {
+        if !self.project && project_has_pins(&home) {
             ui.hint("this project's pins stay as they are; `--project` moves them");
         }
         Ok(exit)

@@ -1,7 +1,8 @@
 use super::ThenSync;
 use crate::cli::Exit;
 use crate::cli::context::Context;
-use crate::facade::Result;
+use crate::ops::skills::edits::{plan_unwaive, plan_waive};
+use crate::util::error::Result;
 
 /// Let one exact content pass a rule
 ///
@@ -31,9 +32,9 @@ impl WaiveArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let (home, sync) = (context.home_to_change()?, self.then.options());
         let plan = if self.withdraw {
-            home.plan_unwaive(&self.tree, &self.rules, sync)
+            plan_unwaive(&home, &self.tree, &self.rules, sync)
         } else {
-            home.plan_waive(&self.tree, &self.rules, self.reason, sync)
+            plan_waive(&home, &self.tree, &self.rules, self.reason, sync)
         };
         context.carry_out(&home, plan?)
     }

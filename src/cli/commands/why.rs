@@ -1,8 +1,11 @@
+use crate::catalog::Subject;
 use crate::cli::line::{BOLD, DIM, GREEN, Line, RED};
 use crate::cli::ui::Ui;
-use crate::cli::view;
-use crate::cli::{Context, Exit};
-use crate::facade::{Reasoning, Result, SkillId, Subject, word};
+use crate::cli::{Context, Exit, view};
+use crate::ops::inspect::why::{Reasoning, explain_skill};
+use crate::skill::SkillId;
+use crate::util::error::Result;
+use crate::util::name::word;
 
 /// Explain why a skill is, or is not, at each target
 #[derive(clap::Args)]
@@ -14,7 +17,7 @@ pub(in crate::cli) struct WhyArgs {
 
 impl WhyArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (ui, why) = (context.ui, context.home()?.why(&self.skill)?);
+        let (ui, why) = (context.ui, explain_skill(&context.home()?, &self.skill)?);
         ui.print_json(&why)?;
         let lifecycle = why
             .skill
@@ -35,9 +38,9 @@ impl WhyArgs {
 fn show(ui: &Ui, place: &Reasoning) {
     let heading = match (&place.subject, &place.path) {
         (Subject::Target { name, .. }, Some(path)) => {
-            view::target(ui, Some(path), [name].into_iter())
+            view::target_heading(ui, Some(path), [name].into_iter())
         }
-        (_, Some(path)) => view::target(ui, Some(path), [].into_iter()),
+        (_, Some(path)) => view::target_heading(ui, Some(path), [].into_iter()),
         (subject, None) => Line::new().styled(BOLD, subject),
     };
     let verdict = if place.member {

@@ -2,7 +2,11 @@
 
 use crate::cli::line::{BOLD, CYAN, DIM, GREEN, Line, RED, YELLOW};
 use crate::cli::ui::{Ui, tilde};
-use crate::facade::{FileChangeKind, Requests, SkillDiff, SkillId, word};
+use crate::folder::compare::FileChangeKind;
+use crate::object::TreeId;
+use crate::ops::inspect::diff::SkillDiff;
+use crate::skill::{Requests, SkillId};
+use crate::util::name::word;
 
 /// What a version asks for that the last did not. It goes before any diff, where it would drown.
 pub(in crate::cli) fn requests(ui: &Ui, skill: &SkillId, requests: &Requests) {
@@ -18,10 +22,7 @@ pub(in crate::cli) fn show(ui: &Ui, diffs: &[SkillDiff]) {
     diffs.iter().for_each(|diff| requests(ui, &diff.skill, &diff.requests));
     for diff in diffs {
         let tree = |tree: Option<_>| {
-            tree.map_or_else(
-                || "nothing".into(),
-                |tree: crate::facade::TreeId| format!("{tree:.12}"),
-            )
+            tree.map_or_else(|| "nothing".into(), |tree: TreeId| format!("{tree:.12}"))
         };
         let subject = match &diff.target {
             Some(target) => format!("edited in {}", tilde(target)),

@@ -3,12 +3,17 @@
 use std::collections::BTreeMap;
 
 use super::{fields, joined};
+use crate::catalog::judgment::Judgment;
+use crate::catalog::{Comparison, Verification};
 use crate::cli::line::{BOLD, DIM, GREEN, Line, RED, YELLOW, shorten};
 use crate::cli::ui::{FEW, Ui};
-use crate::facade::{
-    Arm, Comparison, Contrast, EvaluationReport, Judgment, Ratio, Run, SkillDetails, Verification,
-    pluralize, word,
-};
+use crate::eval::comparison::Contrast;
+use crate::eval::page::EvaluationReport;
+use crate::eval::record::{Arm, Run};
+use crate::ops::inspect::list::SkillDetails;
+use crate::util::name::word;
+use crate::util::notice::pluralize;
+use crate::util::ratio::Ratio;
 
 pub(in crate::cli) fn scores(verdict: &Judgment) -> String {
     let Judgment { utility, robustness, safety, partial, .. } = verdict;

@@ -6,7 +6,10 @@ use serde_json::{Value, json};
 use super::severity;
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::ui::Ui;
-use crate::facade::{LintFinding, LintReport, Rule, Severity, pluralize, word};
+use crate::ops::authoring::lint::{LintFinding, LintReport};
+use crate::skill::{Rule, Severity};
+use crate::util::name::word;
+use crate::util::notice::pluralize;
 
 pub(in crate::cli) fn show(ui: &Ui, report: &LintReport) {
     let is_shown = |finding: &&LintFinding| match finding.severity {

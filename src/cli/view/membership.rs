@@ -3,9 +3,12 @@
 use serde_json::Value;
 
 use super::joined;
+use crate::catalog::Membership;
 use crate::cli::line::{BOLD, DIM, GREEN, Line, RED, YELLOW, shorten};
 use crate::cli::ui::{FEW, Ui};
-use crate::facade::{Effect, KeyChange, MemberChange, Membership, pluralize};
+use crate::curate::KeyChange;
+use crate::curate::effects::{Effect, MemberChange};
+use crate::util::notice::pluralize;
 
 /// A list tells what it gains and loses, and any other value what it becomes.
 pub(super) fn describe_key(KeyChange { key, before, after, .. }: &KeyChange) -> String {

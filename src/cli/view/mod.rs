@@ -13,7 +13,11 @@ use std::fmt::Display;
 
 use super::line::{BOLD, DIM, Line, RED, YELLOW};
 use super::ui::{FEW, Ui, tilde};
-use crate::facade::{Finding, RealPath, Severity, TargetName, pluralize, word};
+use crate::catalog::TargetName;
+use crate::skill::{Finding, Severity};
+use crate::util::name::word;
+use crate::util::notice::pluralize;
+use crate::util::path::RealPath;
 
 pub(super) fn severity(severity: Severity) -> Line {
     let style = match severity {
@@ -46,7 +50,7 @@ pub(super) fn some_of(names: &[String], few: usize) -> String {
 }
 
 /// A target's folder and names. A slot's name only repeats its folder's, so it is left out.
-pub(super) fn target<'a>(
+pub(super) fn target_heading<'a>(
     ui: &Ui,
     path: Option<&RealPath>,
     names: impl Iterator<Item = &'a TargetName>,

@@ -5,22 +5,31 @@ use std::time::Duration;
 
 use clap::builder::styling::Style;
 
-use super::membership::{self, describe_key};
-use super::{joined, some_of};
+use super::membership::describe_key;
+use super::{joined, membership, some_of, target_heading};
 use crate::cli::line::{BOLD, DIM, GREEN, Line, RED, YELLOW};
 use crate::cli::ui::Ui;
-use crate::facade::{
-    Change, CopyAction, CopyChange, Impact, Outcome, PinChange, Plan, RecordChange, SettingChange,
-    SkillAction, SkillChange, SkillSummary, pluralize, word,
-};
+use crate::curate::effects::Impact;
+use crate::curate::{RecordChange, SkillAction, SkillChange, SkillSummary};
+use crate::deploy::{CopyAction, CopyChange};
+use crate::object::TreeId;
+use crate::plan::Plan;
+use crate::plan::apply::Outcome;
+use crate::plan::change::{Change, PinChange, SettingChange};
+use crate::util::name::word;
+use crate::util::notice::pluralize;
 
 /// Up to this many skills of one action get a line each.
 const LISTED: usize = 4;
 
 struct Mark(&'static str, Style);
+
 const GAIN: Mark = Mark("+", GREEN);
+
 const CHANGE: Mark = Mark("~", YELLOW);
+
 const LOSS: Mark = Mark("-", RED);
+
 const PAPERWORK: Mark = Mark("=", DIM);
 
 pub(in crate::cli) fn show(ui: &Ui, plan: &Plan<'_>, with_id: bool) {
@@ -113,7 +122,7 @@ pub(in crate::cli) fn show(ui: &Ui, plan: &Plan<'_>, with_id: bool) {
     membership::show(ui, plan.membership());
     show_pins(ui, &pins);
     for (target, groups) in &copies {
-        ui.out(super::target(ui, Some(target), plan.targets_at(target)));
+        ui.out(target_heading(ui, Some(target), plan.targets_at(target)));
         groups.iter().for_each(|((.., noun), changes)| show_copies(ui, changes, noun));
     }
     for (target, impact) in plan.impact() {
@@ -171,9 +180,8 @@ pub(super) fn describe_skill(change: &SkillChange) -> String {
     let [before, after] = [&change.before, &change.after].map(Option::as_ref);
     let Some(after) = after else { return String::new() };
     let Some(before) = before else { return word(after.lifecycle) };
-    let tree = |tree: Option<crate::facade::TreeId>| {
-        tree.map_or_else(|| "none".into(), |tree| format!("{tree:.8}"))
-    };
+    let tree =
+        |tree: Option<TreeId>| tree.map_or_else(|| "none".into(), |tree| format!("{tree:.8}"));
     let facts = |side: &SkillSummary| {
         [
             ("", word(side.lifecycle)),

@@ -3,9 +3,12 @@
 use super::{diff, joined};
 use crate::cli::line::{BOLD, DIM, GREEN, Line, RED, YELLOW};
 use crate::cli::ui::{Ui, tilde};
-use crate::facade::{
-    AppliedState, PointState, RecipeOutcome, RecipePlan, RecipeStatus, SkillId, StepState, word,
-};
+use crate::recipe::commands::plan::{RecipeOutcome, RecipePlan};
+use crate::recipe::commands::status::{AppliedState, RecipeStatus};
+use crate::recipe::remove::PointState;
+use crate::recipe::session::StepState;
+use crate::skill::SkillId;
+use crate::util::name::word;
 
 /// Past this many files, only `--verbose` shows their lines.
 const MANY_FILES: usize = 25;

@@ -3,7 +3,10 @@
 use super::membership::{describe_key, describe_member};
 use super::plan::describe_skill;
 use crate::cli::ui::Ui;
-use crate::facade::{Change, PoolReview, backticks, code, word};
+use crate::ops::share::pool::PoolReview;
+use crate::plan::change::Change;
+use crate::util::name::word;
+use crate::util::text::{backticks, code};
 
 pub(in crate::cli) fn show(ui: &Ui, review: &PoolReview) {
     ui.out("## Catalog changes");

@@ -1,0 +1,155 @@
+//! The methods of [`Home`] that the library offers. Each calls the function that does the work.
+
+use std::path::Path;
+use std::time::Duration;
+
+use crate::curate::triage::Selection;
+use crate::home::Home;
+use crate::home::Options;
+use crate::intake::fetch::{FetchedSource, fetch_source};
+use crate::intake::options::AddOptions;
+use crate::ops::inspect::history::{
+    LogOptions, OperationInfo, SnapshotInfo, list_operations, list_snapshots,
+};
+use crate::ops::inspect::list::{SkillInfo, list_skills};
+use crate::ops::inspect::search::{Hits, SearchOptions, search_skills};
+use crate::ops::inspect::status::{Status, StatusOptions, read_status};
+use crate::ops::maintain::fsck::{Integrity, check_store};
+use crate::ops::maintain::gc::plan_gc;
+use crate::ops::project::commands::{check_lock, plan_lock};
+use crate::ops::skills::add::{Addition, plan_add};
+use crate::ops::skills::edits::{
+    AcceptOptions, RejectOptions, RemoveOptions, RestoreOptions, UndoOptions, plan_accept,
+    plan_reject, plan_remove, plan_restore, plan_undo,
+};
+use crate::ops::skills::update::{UpdateCheck, UpdateOptions, check_sources, plan_update};
+use crate::plan::apply::recover_home;
+use crate::plan::deployment::SyncOptions;
+use crate::plan::project::edit::LockOptions;
+use crate::plan::{Plan, plan_sync};
+use crate::recipe::commands::notes::recipe_roots;
+use crate::serve::turn::{Turn, TurnOptions, serve_turn};
+use crate::util::environment::Environment;
+use crate::util::error::Result;
+use crate::util::notice::{Need, Warning};
+
+impl Home {
+    /// Opens the home at `path`, which need not exist. The program's own is `$SKILLSTOW_HOME`, or
+    /// else `skillstow` in `$XDG_DATA_HOME`, which is `~/.local/share` by default.
+    pub fn open(
+        path: impl AsRef<Path>,
+        environment: Environment,
+        options: Options,
+    ) -> Result<Self> {
+        Self::new(path.as_ref(), environment, options, recipe_roots)
+    }
+
+    /// Opens or fetches a source, and finds its skills.
+    pub fn fetch(&self, typed: &str) -> Result<FetchedSource> {
+        fetch_source(self, typed)
+    }
+
+    /// Reads skills of `fetched`, and plans adding them.
+    pub fn plan_add(&self, fetched: &FetchedSource, options: AddOptions) -> Result<Addition<'_>> {
+        plan_add(self, fetched, options)
+    }
+
+    /// Plans accepting what waits.
+    pub fn plan_accept(&self, skills: Selection, options: AcceptOptions) -> Result<Plan<'_>> {
+        plan_accept(self, skills, options)
+    }
+
+    /// Plans rejecting what waits, or else what is accepted, under every name.
+    pub fn plan_reject(&self, skills: Selection, options: RejectOptions) -> Result<Plan<'_>> {
+        plan_reject(self, skills, options)
+    }
+
+    /// Plans taking skills out of the catalog, or only off some targets.
+    pub fn plan_remove(&self, skills: Selection, options: RemoveOptions) -> Result<Plan<'_>> {
+        plan_remove(self, skills, options)
+    }
+
+    /// Plans a new snapshot with the skills and curation of `revision`: a snapshot's id, a unique
+    /// prefix of it, or `HEAD~N`.
+    pub fn plan_restore(&self, revision: &str, options: RestoreOptions) -> Result<Plan<'_>> {
+        plan_restore(self, revision, options)
+    }
+
+    /// Plans reverting an operation in the catalog and the targets.
+    pub fn plan_undo(&self, options: UndoOptions) -> Result<Plan<'_>> {
+        plan_undo(self, options)
+    }
+
+    /// Reads the whole store. Damage is part of the result, and not an error.
+    pub fn fsck(&self) -> Result<Integrity> {
+        check_store(self)
+    }
+
+    /// Plans deleting what no revision, operation, receipt or known lock needs. With `older_than`,
+    /// operations and revisions of that age are given up first; head never is.
+    pub fn plan_gc(&self, older_than: Option<Duration>) -> Result<Plan<'_>> {
+        plan_gc(self, older_than)
+    }
+
+    /// Head and its ancestors, children before parents.
+    pub fn snapshots(&self, options: &LogOptions) -> Result<Vec<SnapshotInfo>> {
+        list_snapshots(self, options)
+    }
+
+    /// This home's operations.
+    pub fn operations(&self, limit: Option<usize>) -> Result<Vec<OperationInfo>> {
+        list_operations(self, limit)
+    }
+
+    /// Every skill, in every lifecycle, in order of id.
+    pub fn list(&self) -> Result<Vec<SkillInfo>> {
+        list_skills(self)
+    }
+
+    /// Finishes an operation that was interrupted. Call it before planning a change, so that the
+    /// plan is made against the finished state. It does nothing in a dry run.
+    pub fn recover(&self) -> Result<Vec<Warning>> {
+        recover_home(self)
+    }
+
+    /// Plans making the targets match the catalog, and the nearest project's match its lock.
+    pub fn plan_sync(&self, options: SyncOptions) -> Result<Plan<'_>> {
+        plan_sync(self, options)
+    }
+
+    /// Why the nearest project's lock is out of date, if it is.
+    pub fn check_lock(&self) -> Result<Option<Need>> {
+        check_lock(self)
+    }
+
+    /// Plans making the lock match the project file.
+    pub fn plan_lock(&self, options: LockOptions) -> Result<Plan<'_>> {
+        plan_lock(self, options)
+    }
+
+    /// Ranks the skills that an agent may have. The first call builds an index, and later ones
+    /// bring it in step with the catalog.
+    pub fn search(&self, query: &str, options: &SearchOptions) -> Result<Hits> {
+        search_skills(self, query, options)
+    }
+
+    /// Compares the targets with the catalog.
+    pub fn status(&self, options: &StatusOptions) -> Result<Status> {
+        read_status(self, options)
+    }
+
+    /// Chooses the skills for a prompt. It waits for no other process.
+    pub fn turn(&self, prompt: &str, options: &TurnOptions) -> Result<Turn> {
+        serve_turn(self, prompt, options)
+    }
+
+    /// Fetches the sources of `skills`, and reads what they have at the same paths.
+    pub fn check_sources(&self, skills: &Selection) -> Result<UpdateCheck> {
+        check_sources(self, skills)
+    }
+
+    /// Plans recording what `check` found.
+    pub fn plan_update(&self, check: &UpdateCheck, options: UpdateOptions) -> Result<Plan<'_>> {
+        plan_update(self, check, options)
+    }
+}

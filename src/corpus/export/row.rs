@@ -1,0 +1,68 @@
+//! One skill of an export.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::catalog::judgment::Judgment;
+use crate::corpus::features::ContentHash;
+use crate::object::{Name, Node, TreeId, TreePath};
+use crate::skill::{License, SkillId, Summary, is_manifest};
+use crate::store::Store;
+use crate::util::error::Result;
+use crate::util::ratio::Ratio;
+
+/// All that is known of it without its text.
+#[cfg_attr(not(feature = "parquet"), expect(dead_code))]
+pub(crate) struct Member {
+    /// Its `skill_id`, and its folder in the archives.
+    pub(crate) key: String,
+    pub(crate) id: SkillId,
+    pub(crate) tree: TreeId,
+    pub(crate) source: String,
+    pub(crate) url: Option<String>,
+    pub(crate) path: Option<TreePath>,
+    pub(crate) license: License,
+    pub(crate) tags: BTreeSet<String>,
+    pub(crate) quality: Ratio,
+    pub(crate) judgment: Option<Box<Judgment>>,
+    /// Of all its judgments.
+    pub(crate) flags: BTreeSet<String>,
+    pub(crate) content: ContentHash,
+    pub(crate) has_scripts: bool,
+    pub(crate) has_references: bool,
+    /// Added and updated, in seconds.
+    pub(crate) dates: [i64; 2],
+}
+
+impl Member {
+    pub(crate) fn node(&self) -> Option<Node> {
+        Some(Node::Folder(self.tree))
+    }
+}
+
+/// Whether an entry of a skill's own folder goes among the attachments.
+pub(crate) fn is_attached(name: &Name) -> bool {
+    !is_manifest(name) && !name.as_bytes().starts_with(b".")
+}
+
+#[cfg_attr(not(feature = "parquet"), expect(dead_code))]
+pub(crate) struct Row<'a> {
+    pub(crate) member: &'a Member,
+    pub(crate) summary: Summary,
+    /// As JSON, if it is valid YAML.
+    pub(crate) frontmatter: Option<String>,
+    pub(crate) has_attachments: bool,
+}
+
+impl<'a> Row<'a> {
+    pub(crate) fn of(store: &Store, member: &'a Member) -> Result<Self> {
+        let summary = Summary::of(store, member.tree)?;
+        Ok(Self {
+            frontmatter: summary.frontmatter().map(|keys| Value::from(keys).to_string()),
+            has_attachments: store.tree(member.tree)?.entries.keys().any(is_attached),
+            member,
+            summary,
+        })
+    }
+}

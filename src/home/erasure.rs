@@ -1,0 +1,312 @@
+//! Erasing purged content, in a way that the next writer can finish after a crash.
+
+use std::collections::BTreeSet;
+use std::path::{Component, Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::collection::Collection;
+use super::{Home, partial_pushes};
+use crate::deploy::{Intent, StepContents};
+use crate::object::{ObjectId, TreeId, TreePath};
+use crate::skill::secrets;
+use crate::source::git::mirror;
+use crate::store::{FileLock, HomeLock, Layout, OperationId, OperationLog, Store, durable};
+use crate::util::document::{Versioned, read_json, write_json};
+use crate::util::error::{IoContext as _, Result, if_found};
+use crate::util::failpoint::failpoint;
+use crate::util::notice::Warning;
+use crate::util::path::RealPath;
+
+/// The journal of a purge: all that it erases. Carrying it out twice does no more than once.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Erasure {
+    pub(crate) version: u32,
+    /// The journal counts once head marks all of these as purged.
+    pub(crate) trees: BTreeSet<TreeId>,
+    /// The trees, their renderings, and the records that quote them.
+    pub(crate) objects: BTreeSet<ObjectId>,
+    /// Other trees and files that hold some of the content, and that no revision names.
+    pub(crate) roots: BTreeSet<ObjectId>,
+    /// The steps of operations that have rescued more than an unedited copy of the content.
+    pub(crate) steps: Vec<LoggedStep>,
+    /// Folders to delete, relative to the home.
+    pub(crate) folders: Vec<PathBuf>,
+}
+
+/// Names one step in the operation log.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub(crate) struct LoggedStep {
+    pub(crate) operation: OperationId,
+    pub(crate) root: RealPath,
+    pub(crate) path: TreePath,
+}
+
+impl Versioned for Erasure {
+    fn version(&self) -> u32 {
+        self.version
+    }
+}
+
+impl Default for Erasure {
+    fn default() -> Self {
+        Self {
+            version: Self::VERSION,
+            trees: BTreeSet::new(),
+            objects: BTreeSet::new(),
+            roots: BTreeSet::new(),
+            steps: Vec::new(),
+            folders: Vec::new(),
+        }
+    }
+}
+
+/// Whether a purge was interrupted, so that the next writer has to finish it.
+pub(crate) fn is_unfinished(home: &Home) -> bool {
+    home.store.layout().purge_journal().exists()
+}
+
+/// Finishes the purge in the journal, and erases purged content that has come back since, as it does
+/// with a pull from a remote that has it or the removal of a copy. Returns whether it finished a purge.
+pub(crate) fn finish(home: &Home, lock: &HomeLock) -> Result<bool> {
+    erase(home, lock).map_err(|error| {
+        let remedy = error.hint().trim_end_matches(", then run the command again");
+        let hint =
+            format!("the purge is not finished: {remedy}, then run `skillstow sync` to finish it");
+        error.with_hint(hint)
+    })
+}
+
+/// Does what [`finish`] does, for a command whose own work does not depend on it.
+pub(crate) fn finish_or_warn(home: &Home, lock: &HomeLock) -> Option<Warning> {
+    match finish(home, lock) {
+        Ok(false) => None,
+        Ok(true) => Some(Warning {
+            code: "recovered",
+            message: "finished a purge that was interrupted".into(),
+        }),
+        Err(error) => Some(Warning { code: "unfinished", message: error.with_next_step() }),
+    }
+}
+
+fn erase(home: &Home, lock: &HomeLock) -> Result<bool> {
+    let store = &home.store;
+    let path = store.layout().purge_journal();
+    let erasure = match if_found(fs_err::read(&path))? {
+        Some(bytes) => {
+            read_json::<Erasure>(format_args!("`{}`", path.display()), &bytes).map_err(|error| {
+                error.if_damaged("delete that file, and run `skillstow purge` again")
+            })?
+        }
+        None if has_come_back(store)? => {
+            home.discard_mirrors_with_purged_content()?;
+            let erasure = Erasure::default();
+            erasure.save(home, lock)?;
+            erasure
+        }
+        None => return Ok(false),
+    };
+    let trust = home.current()?.catalog.trust;
+    let is_committed = erasure.trees.iter().all(|tree| trust.is_purged(*tree));
+    if is_committed {
+        erasure.carry_out(home, lock)?;
+    }
+    failpoint("purge-finish").with_path("delete", &path)?;
+    fs_err::remove_file(&path)?;
+    durable::sync_folder("purge-finish-sync", path.parent().unwrap_or(&path))?;
+    Ok(is_committed && !erasure.trees.is_empty())
+}
+
+/// Whether the last operation has stored purged content again.
+fn has_come_back(store: &Store) -> Result<bool> {
+    let purged = store.purged()?;
+    if purged.is_empty() {
+        return Ok(false);
+    }
+    if purged.iter().any(|id| store.has_published_id(*id)) {
+        return Ok(true);
+    }
+    // A copy with litter or local files in it is rescued under another id.
+    let log = OperationLog::new(store.layout());
+    let Some(last) = log.ids()?.pop() else { return Ok(false) };
+    let intents = log.get::<Intent>(last)?.targets;
+    Ok(intents.iter().flat_map(Intent::contents).any(|step| rescues_unedited_copy(&step, &purged)))
+}
+
+fn rescues_unedited_copy(step: &StepContents<'_>, purged: &BTreeSet<ObjectId>) -> bool {
+    step.displaced.is_some_and(|copy| purged.contains(&copy.significant().id()))
+}
+
+impl Erasure {
+    pub(crate) fn save(&self, home: &Home, _lock: &HomeLock) -> Result<()> {
+        durable::replace_file(&home.store.layout().purge_journal(), &write_json(self)?)
+    }
+
+    /// References go before what they refer to, so that the store is sound at every instant.
+    fn carry_out(&self, home: &Home, lock: &HomeLock) -> Result<()> {
+        let store = &home.store;
+        let mut purged = &store.purged()? | &self.objects;
+        store.declare_absent(lock, &(&self.objects | &self.roots))?;
+        store.set_purged(lock, &purged)?;
+        self.rewrite_operations(home, lock, &purged)?;
+        for folder in &self.folders {
+            let is_inside = folder.components().all(|part| matches!(part, Component::Normal(_)));
+            if is_inside && folder.file_name().is_some() {
+                remove(&store.layout().root().join(folder))?;
+            }
+        }
+        if !self.trees.is_empty() {
+            self.clear_caches(home)?;
+        }
+        Collection::for_purge(self.roots.clone()).run(home, lock)?;
+
+        // What is still stored is part of something that stays, so its presence is no sign of a return.
+        purged.retain(|id| !store.has_published_id(*id));
+        store.set_purged(lock, &purged)
+    }
+
+    fn rewrite_operations(
+        &self,
+        home: &Home,
+        lock: &HomeLock,
+        purged: &BTreeSet<ObjectId>,
+    ) -> Result<()> {
+        // The home's own store may have new objects for a plan that is not applied yet. Those must not
+        // be published along with these, or they would be collected as garbage.
+        let store = Store::new(home.store.layout().clone());
+        store.load_packs()?;
+        let log = OperationLog::new(home.store.layout());
+        for id in log.ids()? {
+            let mut operation = log.get::<Intent>(id)?;
+            let message = secrets::redact(&operation.message).into_owned();
+            let mut is_changed = message != operation.message;
+            operation.message = message;
+            for intent in &mut operation.targets {
+                let mut dropped = BTreeSet::new();
+                let mut reduced = Vec::new();
+                for step in intent.contents() {
+                    let path = step.path.clone();
+                    let logged =
+                        LoggedStep { operation: id, root: intent.root.clone(), path: path.clone() };
+                    if self.steps.contains(&logged) {
+                        dropped.insert(path);
+                    } else if rescues_unedited_copy(&step, purged) {
+                        // The user's own files in that copy are no part of what is purged.
+                        match step.local_part(&store)? {
+                            Some(content) => reduced.push((path, content)),
+                            None => _ = dropped.insert(path),
+                        }
+                    }
+                }
+                is_changed |= !dropped.is_empty() || !reduced.is_empty();
+                intent.forget(&dropped);
+                for (path, content) in &reduced {
+                    intent.reduce(path, content);
+                }
+                if !reduced.is_empty() {
+                    store.publish(lock)?;
+                }
+            }
+            if is_changed {
+                log.append(lock, &operation)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Deletes the caches. Those that cannot simply be made again lose only what is about the trees.
+    fn clear_caches(&self, home: &Home) -> Result<()> {
+        let layout = home.store.layout();
+        remove(&layout.evaluations().join("report.html"))?;
+        for path in entries_of(&layout.cache(""))? {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            if path == layout.remote_heads() || name == partial_pushes::CACHE {
+                continue;
+            } else if path == layout.mirrors() {
+                for repository in entries_of(&path)?.iter().filter(|path| path.is_dir()) {
+                    mirror::discard(repository, home.progress())?;
+                }
+            } else if name.starts_with("answers-") {
+                self.forget_answers(home, &path)?;
+            } else if name.starts_with("catalogs-") {
+                for followed in entries_of(&path)? {
+                    if holds_purged(home, &followed)? {
+                        remove(&followed)?;
+                    }
+                }
+            } else {
+                remove(&path)?;
+            }
+        }
+        if layout.cache("").exists() {
+            durable::sync_folder("purge-cache-sync", &layout.cache(""))?;
+        }
+        Ok(())
+    }
+
+    /// Takes the lines about the trees out of a log of a model's answers, which were paid for.
+    fn forget_answers(&self, home: &Home, path: &Path) -> Result<()> {
+        // This may be a temporary file that a crash has left, and that has since taken its log's place.
+        if !path.exists() {
+            return Ok(());
+        }
+        let _lock = FileLock::at(path, home.progress())?;
+        let ids: Vec<_> = self.trees.iter().map(TreeId::to_string).collect();
+        let mut kept = String::new();
+        for line in String::from_utf8_lossy(&fs_err::read(path)?).lines() {
+            if !ids.iter().any(|id| line.contains(id)) {
+                kept.extend([line, "\n"]);
+            }
+        }
+        durable::replace_file(path, kept.as_bytes())
+    }
+}
+
+/// Whether the home at `folder`, which follows another catalog, stores what has been purged here.
+pub(crate) fn holds_purged(home: &Home, folder: &Path) -> Result<bool> {
+    let purged = home.store.purged()?;
+    if purged.is_empty() {
+        return Ok(false);
+    }
+    let open = || -> Result<Store> {
+        let store = Store::new(Layout::open(RealPath::resolve(folder)?, true)?);
+        store.load_packs().map(|()| store)
+    };
+    // One that cannot be read may hold anything.
+    Ok(open().map_or(true, |store| purged.iter().any(|id| store.lists_id(*id))))
+}
+
+/// The paths in a folder, in order. A folder that is missing has none.
+pub(crate) fn entries_of(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    for entry in if_found(fs_err::read_dir(folder))?.into_iter().flatten() {
+        paths.push(entry?.path());
+    }
+    paths.sort();
+    Ok(paths)
+}
+
+/// Deletes a file or folder durably, if it is there.
+fn remove(path: &Path) -> Result<()> {
+    let Some(metadata) = if_found(fs_err::symlink_metadata(path))? else { return Ok(()) };
+    failpoint("purge-delete").with_path("delete", path)?;
+    if metadata.is_dir() {
+        if_found(fs_err::remove_dir_all(path))?;
+    } else {
+        if_found(fs_err::remove_file(path))?;
+    }
+    durable::sync_folder("purge-delete-sync", path.parent().unwrap_or(path))
+}
+
+/// Content that a command has been asked to purge.
+pub(crate) trait Purge {
+    /// Finds every place in the home that holds the content now.
+    fn survey(&self, home: &Home) -> Result<PurgeSurvey>;
+}
+
+/// What a purge erases.
+pub(crate) struct PurgeSurvey {
+    pub(crate) erasure: Erasure,
+    /// The same in words, for the plan. It is empty if nothing is left to erase.
+    pub(crate) losses: Vec<String>,
+}

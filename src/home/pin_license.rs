@@ -1,0 +1,61 @@
+//! The licence of a pinned skill. A pin's tree need not be in the catalog, so the lock and the
+//! pin's origin stand in for the catalog's record of the repository around it.
+
+use std::collections::BTreeSet;
+
+use super::Home;
+use crate::catalog::Catalog;
+use crate::catalog::exclusion::Exclusion;
+use crate::project::{Pin, PinOrigin, Project};
+use crate::skill::{License, SkillId};
+use crate::source::{Location, Source};
+use crate::util::error::Result;
+
+/// Returns why `pin` is excluded, if its licence is not among those `allowed`. Without such a list
+/// nothing is read. The pin's tree must be in the store.
+pub(crate) fn unlicensed_pin(
+    catalog: &Catalog<'_>,
+    allowed: Option<&BTreeSet<String>>,
+    id: &SkillId,
+    pin: &Pin,
+) -> Result<Option<Exclusion>> {
+    let Some(allowed) = allowed else { return Ok(None) };
+    catalog.disallowed(&recorded_license(catalog, id, pin)?, allowed, pin.tree)
+}
+
+/// The licence of `pin`. If nothing that is recorded tells one, its origin is asked, since a lock
+/// need not state the licence and a wrong answer would remove the skill's copies.
+pub(crate) fn license_for_deployment(
+    home: &Home,
+    catalog: &Catalog<'_>,
+    project: &Project,
+    id: &SkillId,
+    pin: &Pin,
+) -> Result<License> {
+    let recorded = recorded_license(catalog, id, pin)?;
+    if recorded.from.is_some() {
+        return Ok(recorded);
+    }
+    let original = pin.without_overlay();
+    let (location, path) = match original.origin {
+        PinOrigin::Git { url, commit, path, .. } => {
+            (Location::Git { url, reference: Some(commit) }, path)
+        }
+        PinOrigin::Project(path) => (Location::Folder(project.inside(&path)?), Default::default()),
+        PinOrigin::Vendored => return Ok(recorded),
+    };
+    let limits = catalog.policy()?.limits;
+    let taken = Source::open(&location, &home.fetcher(), &limits)?
+        .take(&[path], &limits, &home.store, &())?
+        .pop();
+    License::of(&home.store, pin.tree, taken.and_then(|taken| taken.license).as_deref())
+}
+
+/// What this home has seen for itself goes before what a lock states.
+fn recorded_license(catalog: &Catalog<'_>, id: &SkillId, pin: &Pin) -> Result<License> {
+    let skill = catalog.skill(id)?;
+    let seen = skill.as_ref().and_then(|skill| {
+        skill.repository_license(pin.tree).or(skill.repository_license(pin.without_overlay().tree))
+    });
+    License::of(catalog.store, pin.tree, seen.or(pin.repository_license.as_deref()))
+}

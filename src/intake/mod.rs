@@ -1,0 +1,7 @@
+//! Fetches sources and reads their skills, under the catalog's limits and policy.
+
+pub(crate) mod fetch;
+pub(crate) mod open;
+pub(crate) mod options;
+pub(crate) mod take;
+pub(crate) mod upstream_catalog;

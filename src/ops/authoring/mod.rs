@@ -1,0 +1,5 @@
+//! Commands for those who write skills.
+
+pub(crate) mod lint;
+pub(crate) mod scaffold;
+pub(crate) mod stale;

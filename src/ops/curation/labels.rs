@@ -1,0 +1,96 @@
+//! Skills' records, the taxonomy, and advice on both.
+
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::catalog::Category;
+use crate::curate::category::CategoryEdit;
+use crate::curate::overlap::{Overlaps, overlaps};
+use crate::curate::record::{EditRecords, RecordEdit};
+use crate::curate::routing::ClassifyByRouting;
+use crate::curate::suggest::{Suggestions, suggestions};
+use crate::curate::triage::Selection;
+use crate::home::Home;
+use crate::plan::deployment::SyncOptions;
+use crate::plan::{Plan, Request, make_plan};
+use crate::skill::SkillId;
+use crate::util::error::Result;
+
+/// An area or a family of the taxonomy.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub(crate) struct CategoryInfo {
+    pub(crate) name: Category,
+    pub(crate) description: String,
+    pub(crate) keywords: BTreeSet<String>,
+    /// How many are in it. An area counts those of its families too.
+    pub(crate) skills: usize,
+}
+
+/// Plans the same change to the record of each skill.
+pub(crate) fn plan_record_edit(
+    home: &Home,
+    skills: Selection,
+    edit: RecordEdit,
+    sync: Option<SyncOptions>,
+) -> Result<Plan<'_>> {
+    make_plan(home, Request::of(EditRecords(skills, edit), sync))
+}
+
+/// The taxonomy, each area before its families.
+pub(crate) fn list_categories(home: &Home) -> Result<Vec<CategoryInfo>> {
+    let catalog = home.current()?.catalog;
+    let labels =
+        catalog.map_skills(catalog.skill_ids()?, |skill| skill.record.curation.categories)?;
+    let infos = catalog.categories()?.into_iter().map(|(name, record)| CategoryInfo {
+        skills: labels.iter().filter(|own| own.iter().any(|own| name.contains(own))).count(),
+        name,
+        description: record.description,
+        keywords: record.keywords,
+    });
+    let mut infos: Vec<_> = infos.collect();
+    infos.sort_by(|a, b| a.name.area().cmp(b.name.area()));
+    Ok(infos)
+}
+
+/// Plans adding a category, or giving one another description or other keywords.
+pub(crate) fn plan_category_add(
+    home: &Home,
+    name: Category,
+    description: Option<String>,
+    keywords: BTreeSet<String>,
+) -> Result<Plan<'_>> {
+    make_plan(home, Request::of(CategoryEdit::Add { name, description, keywords }, None))
+}
+
+/// Plans adding a small general taxonomy. Categories that exist stay as they are.
+pub(crate) fn plan_starter_categories(home: &Home) -> Result<Plan<'_>> {
+    make_plan(home, Request::of(CategoryEdit::LoadStarter, None))
+}
+
+/// Plans removing a category that no rule uses, from its skills too.
+pub(crate) fn plan_category_remove(home: &Home, name: Category) -> Result<Plan<'_>> {
+    make_plan(home, Request::of(CategoryEdit::Remove(name), None))
+}
+
+/// Proposes categories for the skills named, or else for all that have none.
+pub(crate) fn suggest_categories(home: &Home, skills: &Selection) -> Result<Suggestions> {
+    suggestions(&home.current()?.catalog, skills)
+}
+
+/// Plans putting skills into the categories that their routing metadata names, and adding those that are missing.
+pub(crate) fn plan_classify_by_routing(
+    home: &Home,
+    skills: Selection,
+    sync: Option<SyncOptions>,
+) -> Result<Plan<'_>> {
+    make_plan(home, Request::of(ClassifyByRouting(skills), sync))
+}
+
+/// The `limit` likeliest pairs of skills that do the same job. With `skills`, only pairs with one of those.
+pub(crate) fn find_overlaps(home: &Home, skills: &[SkillId], limit: usize) -> Result<Overlaps> {
+    let catalog = home.current()?.catalog;
+    skills.iter().try_for_each(|id| catalog.known_skill(id).map(drop))?;
+    overlaps(&catalog, skills, limit)
+}

@@ -1,0 +1,96 @@
+//! What the descriptions in each target cost in an agent's context.
+
+use rayon::prelude::*;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::catalog::TargetName;
+use crate::deploy::survey::CopyKind;
+use crate::home::Home;
+use crate::home::lookup::nearest_project;
+use crate::plan::destination::find_destinations;
+use crate::plan::listing_budget::Reader;
+use crate::skill::SkillId;
+use crate::util::error::Result;
+use crate::util::path::RealPath;
+
+/// The listing of the skills that one folder should hold.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub(crate) struct Budget {
+    pub(crate) path: RealPath,
+    pub(crate) names: Vec<TargetName>,
+    /// Of the agents that read it, the one with the least room.
+    pub(crate) agent: Option<String>,
+    /// In characters. Unset if neither the agent nor the target states one.
+    pub(crate) limit: Option<usize>,
+    pub(crate) used: usize,
+    /// The costliest first.
+    pub(crate) skills: Vec<ListingCost>,
+    /// Why it could not be worked out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) problem: Option<String>,
+}
+
+/// One skill's name and description.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub(crate) struct ListingCost {
+    pub(crate) id: SkillId,
+    pub(crate) characters: usize,
+}
+
+impl Budget {
+    /// Whether the agent will cut or drop descriptions.
+    pub(crate) fn is_exceeded(&self) -> bool {
+        self.limit.is_some_and(|limit| self.used > limit)
+    }
+}
+
+/// For the profile's targets and the nearest project's, as they will be after a `sync`.
+pub(crate) fn listing_budgets(home: &Home) -> Result<Vec<Budget>> {
+    let (current, project) = (home.current()?, nearest_project(home)?);
+    let profile = current.catalog.profile(&current.settings.profile)?;
+    let mut budgets = Vec::new();
+    for place in find_destinations(
+        home,
+        &current,
+        true,
+        project.as_ref().map(|project| (project, &project.lock)),
+        None,
+    )?
+    .places
+    {
+        if place.names.is_empty() && place.wanted.is_empty() {
+            continue;
+        }
+        let reader = Reader::at(&place.root, &place.names, &profile, project.as_ref());
+        let costs = place.goal.and_then(|goal| {
+            let costs = goal
+                .wanted
+                .into_par_iter()
+                .filter(|(_, wanted)| wanted.form != CopyKind::Hidden)
+                .map(|(id, wanted)| {
+                    let listed = if wanted.form == CopyKind::Copy {
+                        wanted.canonical
+                    } else {
+                        wanted.deployed
+                    };
+                    Ok(ListingCost { characters: reader.cost(&home.store, &id, listed)?, id })
+                });
+            costs.collect::<Result<Vec<_>>>()
+        });
+        let problem = costs.as_ref().err().map(|error| error.with_next_step());
+        let mut skills = costs.unwrap_or_default();
+        skills.sort_by_key(|skill| std::cmp::Reverse(skill.characters));
+        let used = skills.iter().map(|skill| skill.characters).sum();
+        budgets.push(Budget {
+            path: place.root,
+            names: Vec::from_iter(place.names),
+            agent: reader.agent,
+            limit: reader.limit,
+            used,
+            skills,
+            problem,
+        });
+    }
+    Ok(budgets)
+}

@@ -1,0 +1,13 @@
+//! Commands that only read: lists, status, history and diagnosis.
+
+pub(crate) mod agents;
+pub(crate) mod browse;
+pub(crate) mod budget;
+pub(crate) mod diff;
+pub(crate) mod doctor;
+pub(crate) mod filter;
+pub(crate) mod history;
+pub(crate) mod list;
+pub(crate) mod search;
+pub(crate) mod status;
+pub(crate) mod why;

@@ -1,0 +1,20 @@
+//! Reclaiming the space of objects that nothing needs.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use crate::home::Home;
+use crate::home::collection::Collection;
+use crate::plan::{Chore, Plan, Request, make_plan};
+use crate::util::error::Result;
+
+/// Plans deleting what no revision, operation, receipt or known lock needs. With `older_than`,
+/// operations and revisions of that age are given up first; head never is.
+pub(crate) fn plan_gc(home: &Home, older_than: Option<Duration>) -> Result<Plan<'_>> {
+    let cutoff = older_than.map(|age| Timestamp::now().checked_sub(age).unwrap_or(Timestamp::MIN));
+    make_plan(
+        home,
+        Request { chore: Some(Chore::Collect(Collection::new(cutoff))), ..Request::default() },
+    )
+}

@@ -1,0 +1,6 @@
+//! Commands that check, repair and shrink the store.
+
+pub(crate) mod fsck;
+pub(crate) mod gc;
+pub(crate) mod purge;
+pub(crate) mod repair;

@@ -1,0 +1,142 @@
+//! Refilling damaged objects. Anything that has the same bytes will do, since ids decide.
+
+use std::io::Read;
+
+use super::fsck::{Integrity, check_store};
+use crate::catalog::{Catalog, Settings};
+use crate::curate::source::locate;
+use crate::deploy::Receipt;
+use crate::exchange::bundle;
+use crate::folder::intake::Limits;
+use crate::folder::scan::recover_copy;
+use crate::home::Home;
+use crate::home::erasure::finish;
+use crate::home::known_dirs::KnownFolders;
+use crate::home::remotes::open_remote;
+use crate::intake::open::open_source;
+use crate::source::Location;
+use crate::store::durable::{Place, open_folder};
+use crate::store::{History, HomeLock, OperationLog};
+use crate::util::error::Result;
+
+/// Refills the store from `bundle`, intact copies, origins and remotes, sets damaged packs
+/// aside, and verifies again. A place that cannot be reached is passed over, and named.
+pub(crate) fn repair_store(home: &Home, mut bundle: Option<&mut dyn Read>) -> Result<Integrity> {
+    let (store, layout) = (&home.store, home.store.layout());
+    if store.load_head().is_err()
+        && let Some(head) = OperationLog::new(layout).last_head()?
+    {
+        store.set_head(&HomeLock::acquire(layout, home.progress())?, head)?;
+    }
+    let found = check_store(home)?.problems.len();
+    if found == 0 {
+        return check_store(home);
+    }
+    let (settings, limits) =
+        (Settings::load(layout)?, Limits { file_size: u64::MAX, ..Limits::default() });
+    let mut passed_over = Vec::new();
+    if let Some(input) = bundle.as_mut() {
+        bundle::Reader::open(input)?.absorb(store, limits.file_size)?;
+    }
+    read_copies(home)?;
+    let mut report = publish_repairs(home)?;
+    if !report.problems.is_empty() {
+        passed_over.extend(read_origins(home, &settings, &limits)?);
+        report = publish_repairs(home)?;
+    }
+    for setting in settings.remotes.values() {
+        if !report.problems.is_empty() {
+            let fetched = open_remote(home, setting, &limits)
+                .and_then(|remote| remote.fetch(&History::load(store, [])?));
+            passed_over.extend(fetched.err().map(|error| error.to_string()));
+            report = publish_repairs(home)?;
+        }
+    }
+    if report.problems.is_empty() {
+        // A bundle, an origin or a remote may have brought purged content along.
+        let lock = HomeLock::acquire(layout, home.progress())?;
+        finish(home, &lock)?;
+    }
+    Ok(Integrity { repaired: found.saturating_sub(report.problems.len()), passed_over, ..report })
+}
+
+fn publish_repairs(home: &Home) -> Result<Integrity> {
+    let lock = HomeLock::acquire(home.store.layout(), home.progress())?;
+    home.store.catch_up(&lock)?;
+    home.store.publish(&lock)?;
+    home.store.salvage(&lock)?;
+    check_store(home)
+}
+
+fn read_copies(home: &Home) -> Result<()> {
+    let mut batch = home.store.batch();
+    for root in KnownFolders::load(home.store.layout())?.all() {
+        let (Ok(folder), Ok((receipt, _))) = (open_folder(&root), Receipt::load(&root)) else {
+            continue;
+        };
+        for (id, entry) in &receipt.skills {
+            if home.store.has_tree(entry.canonical, true) {
+                continue;
+            }
+            let place = Place { folder: &folder, name: id.as_str().as_ref() };
+            let path = root.join(id.as_str());
+            let is_deployed = |tree| tree == entry.deployed;
+            // A copy that cannot be read is only one place fewer to repair from.
+            if let Ok(Some(found)) =
+                recover_copy(&home.store, place, &path, is_deployed, &mut batch)
+            {
+                home.store.draft_files(found.files);
+            }
+        }
+    }
+    batch.finish()
+}
+
+/// Returns why some origins could not be read.
+fn read_origins(home: &Home, settings: &Settings, limits: &Limits) -> Result<Vec<String>> {
+    let (mut tried, mut failures) = (std::collections::BTreeSet::new(), Vec::new());
+    let catalogs = home
+        .store
+        .ancestry(home.store.load_head()?)
+        .filter_map(|found| Catalog::at(&home.store, Some(found.ok()?.0)).ok());
+    for catalog in catalogs {
+        let records = catalog.skills().unwrap_or_default().into_iter().map(|skill| skill.record);
+        for (name, origin) in
+            records.flat_map(|record| record.origins.into_iter().chain(record.offers))
+        {
+            if !tried.insert((name.clone(), origin.tree)) || home.store.has_tree(origin.tree, true)
+            {
+                continue;
+            }
+            let read = || {
+                let location = match locate(
+                    &name,
+                    &catalog.source(&name)?.unwrap_or_default(),
+                    settings,
+                    &home.environment,
+                )? {
+                    Location::Git { url, .. } => Location::Git {
+                        url,
+                        reference: origin.commit.as_deref().map(str::parse).transpose()?,
+                    },
+                    folder => folder,
+                };
+                open_source(
+                    home,
+                    &location,
+                    &catalog.source(&name)?.unwrap_or_default().signers,
+                    limits,
+                )?
+                .take(
+                    std::slice::from_ref(&origin.path),
+                    limits,
+                    &home.store,
+                    home.progress(),
+                )
+            };
+            failures.extend(read().err().map(|error| error.to_string()));
+        }
+    }
+    failures.dedup();
+    Ok(failures)
+}

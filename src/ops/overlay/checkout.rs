@@ -1,0 +1,196 @@
+//! Checkouts for a person to edit. Each stays in the home until its edits have been taken in.
+
+use std::path::{Path, PathBuf};
+
+use super::capture::{Capture, read_edits};
+use super::conflicts::{Unmerged, plan_resolution, unresolved_conflicts};
+use crate::curate::overlay::edits::{Revise, Revision};
+use crate::curate::overlay::merge::merge_trees;
+use crate::folder::checkout::{Manifests, check_out};
+use crate::folder::compare::{Detail, Version};
+use crate::home::Home;
+use crate::object::{Node, TreeId};
+use crate::plan::deployment::SyncOptions;
+use crate::plan::{Request, make_plan};
+use crate::skill::SkillId;
+use crate::store::durable::{Place, open_folder};
+use crate::util::error::{Error, IoContext as _, Result, if_found};
+use crate::util::merge::Side;
+use crate::util::notice::Notices;
+use crate::util::path::RealPath;
+
+/// A skill's files in a scratch folder.
+pub(crate) struct EditCheckout {
+    id: SkillId,
+    /// The tree that was checked out.
+    start: TreeId,
+    purpose: Purpose,
+    folder: PathBuf,
+    is_resumed: bool,
+    others: Vec<PathBuf>,
+    /// In a dry run, the folder that it is in.
+    _scratch: Option<tempfile::TempDir>,
+}
+
+enum Purpose {
+    /// With who wins a conflict.
+    Edit(Option<Side>),
+    Resolve(Box<Unmerged>),
+}
+
+impl EditCheckout {
+    /// The skill's folder.
+    pub(crate) fn path(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Whether it has been there since an earlier command.
+    pub(crate) fn is_resumed(&self) -> bool {
+        self.is_resumed
+    }
+
+    /// Checkouts of the same skill that were left unfinished, and that this one does not go on from.
+    pub(crate) fn others(&self) -> &[PathBuf] {
+        &self.others
+    }
+
+    /// Deletes it, with any edits.
+    pub(crate) fn discard(self) -> Result<()> {
+        Ok(fs_err::remove_dir_all(self.parent())?)
+    }
+
+    /// Moves it to where no command opens it again, and returns that folder.
+    pub(crate) fn set_aside(self) -> Result<PathBuf> {
+        let named =
+            |number: u32| self.parent().with_file_name(format!("{}.kept.{number}", self.id));
+        let kept = named((1..u32::MAX).find(|number| !named(*number).exists()).unwrap_or_default());
+        fs_err::rename(self.parent(), &kept)?;
+        Ok(kept.join(self.id.as_str()))
+    }
+
+    fn parent(&self) -> &Path {
+        self.folder.parent().unwrap_or(&self.folder)
+    }
+}
+
+/// Checks out the accepted version of a skill, or finds the checkout whose edits still wait.
+///
+/// `prefer` wins where they conflict with what has been accepted since. Ours is the edit.
+pub(crate) fn open_for_edit(
+    home: &Home,
+    id: &SkillId,
+    prefer: Option<Side>,
+) -> Result<EditCheckout> {
+    let accepted = home.current()?.catalog.known_skill(id)?.accepted;
+    let accepted = accepted.ok_or_else(|| {
+        Error::invalid(
+            format!("`{id}` has no accepted version"),
+            format!("run `skillstow accept {id}` first"),
+        )
+    })?;
+    let earlier = list_checkouts(home, &format!("{id}.edit."))?;
+    let start = earlier.iter().find_map(|path| path.extension()?.to_str()?.parse().ok());
+    edit_checkout(home, id.clone(), start.unwrap_or(accepted), Purpose::Edit(prefer))
+}
+
+/// Checks out a merge with its conflicts marked, or finds the checkout in which it is being resolved.
+pub(crate) fn open_for_resolving(home: &Home, unmerged: Unmerged) -> Result<EditCheckout> {
+    edit_checkout(home, unmerged.id.clone(), unmerged.marked, Purpose::Resolve(unmerged.into()))
+}
+
+/// The folders in `edits/` whose names begin with `prefix`, in order. Staging folders are hidden.
+pub(crate) fn list_checkouts(home: &Home, prefix: &str) -> Result<Vec<PathBuf>> {
+    let entries = if_found(fs_err::read_dir(home.store.layout().edits()))?;
+    let is_meant = |entry: &fs_err::DirEntry| {
+        entry
+            .file_name()
+            .to_str()
+            .is_some_and(|name| name.starts_with(prefix) && !name.starts_with('.'))
+    };
+    let entries = entries.into_iter().flatten().flatten().filter(is_meant);
+    let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
+    paths.sort();
+    Ok(paths)
+}
+
+fn edit_checkout(
+    home: &Home,
+    id: SkillId,
+    start: TreeId,
+    purpose: Purpose,
+) -> Result<EditCheckout> {
+    let layout = home.store.layout();
+    let prefix = match purpose {
+        Purpose::Edit(_) => format!("{id}.edit."),
+        Purpose::Resolve(_) => format!("{id}.merge."),
+    };
+    let mut parent = layout.edits().join(format!("{prefix}{start}"));
+    let mut others = list_checkouts(home, &prefix)?;
+    others.retain(|other| *other != parent);
+    let (is_resumed, mut scratch) = (parent.exists(), None);
+    if !is_resumed {
+        let within = if layout.is_read_only() {
+            tempfile::env::temp_dir()
+        } else {
+            layout.create().map(|_| layout.edits())?
+        };
+        fs_err::create_dir_all(&within)?;
+        // Half a checkout must never pass for one from which files were deleted.
+        let staged = tempfile::tempdir_in(&within).with_path("create a folder in", &within)?;
+        let place = Place {
+            folder: &open_folder(staged.path()).with_path("open", staged.path())?,
+            name: id.as_str().as_ref(),
+        };
+        check_out(&home.store, &Node::Folder(start).into(), &[place], Manifests::Named)?;
+        if layout.is_read_only() {
+            (parent, scratch) = (staged.path().into(), Some(staged));
+        } else {
+            fs_err::rename(staged.path(), &parent)?;
+        }
+    }
+    let folder = parent.join(id.as_str());
+    Ok(EditCheckout { id, start, purpose, folder, is_resumed, others, _scratch: scratch })
+}
+
+/// Whether anything in it has been changed.
+pub(crate) fn has_edits(home: &Home, workbench: &EditCheckout) -> Result<bool> {
+    checkout_differs(home, workbench, workbench.start)
+}
+
+fn checkout_differs(home: &Home, workbench: &EditCheckout, tree: TreeId) -> Result<bool> {
+    let live = Version::live(&home.store, workbench.parent(), workbench.id.as_str())?;
+    Ok(!Version::stored(&home.store, Some(tree))?.changes_to(&live, Detail::Names)?.is_empty())
+}
+
+/// Plans accepting a checkout as it is now: edits as `plan_capture` does a copy's, and a merge
+/// unless some conflict is still marked.
+pub(crate) fn plan_checkout_edits<'a>(
+    home: &'a Home,
+    workbench: &EditCheckout,
+    sync: Option<SyncOptions>,
+) -> Result<Capture<'a>> {
+    let (mut notices, mut findings) = (Notices::default(), Vec::new());
+    let (id, from) = (workbench.id.clone(), workbench.start);
+    let (current, folder) = (home.current()?, RealPath::resolve(&workbench.folder)?);
+    let tree = read_edits(home, &current, &folder, (&id, from), &mut notices, &mut findings)?;
+    let mut is_partial = tree.map_or(Ok(true), |tree| checkout_differs(home, workbench, tree))?;
+    let plan = match &workbench.purpose {
+        Purpose::Resolve(unmerged) => {
+            if let Some(tree) = tree {
+                notices.needs.extend(unresolved_conflicts(home, unmerged, &folder, tree)?);
+            }
+            plan_resolution(home, unmerged, tree, notices, sync)?
+        }
+        Purpose::Edit(prefer) => {
+            let accepted = current.catalog.skill(&id)?.and_then(|skill| skill.accepted);
+            if let (Some(Side::Theirs), Some(tree), Some(accepted)) = (prefer, tree, accepted) {
+                is_partial |=
+                    merge_trees(&home.store, [from, tree, accepted], None)?.clean().is_none();
+            }
+            let revisions = Vec::from_iter(tree.map(|tree| Revision { id, from, tree }));
+            let edit = Revise { revisions, prefer: *prefer, verb: "Edit" };
+            make_plan(home, Request { notices, ..Request::of(edit, sync) })?
+        }
+    };
+    Ok(Capture { plan, findings, is_partial })
+}

@@ -1,0 +1,81 @@
+//! Moving pins to the edits that have been made to their copies.
+
+use crate::curate::overlay::edits::{Revision, warn_of_signature};
+use crate::curate::overlay::merge::merge_trees;
+use crate::home::{Home, HomeState};
+use crate::object::TreeId;
+use crate::plan::project::edit::{PinEdit, Pinnable};
+use crate::project::{PinOrigin, Project};
+use crate::util::error::Result;
+use crate::util::merge::Side;
+use crate::util::notice::{Need, Notices};
+use crate::util::path::RealPath;
+
+/// Moves the pins to `revisions`, of which the catalog then gets those that start from what it has.
+pub(crate) fn capture_pins(
+    home: &Home,
+    current: &HomeState<'_>,
+    project: Project,
+    revisions: &mut Vec<Revision>,
+    prefer: Option<Side>,
+    notices: &mut Notices,
+) -> Result<(RealPath, PinEdit)> {
+    let mut moves = Vec::new();
+    for revision in std::mem::take(revisions) {
+        let id = &revision.id;
+        let Some(pin) = project.lock.pins.get(id) else { continue };
+        let Some(tree) = merge_onto_pin(home, &revision, pin.tree, prefer, notices)? else {
+            continue;
+        };
+        let (base, skill) = (pin.without_overlay(), current.catalog.skill(id)?);
+        let has_upstream = pin.base.is_some()
+            || base.origin != PinOrigin::Vendored
+            || skill.as_ref().is_some_and(|skill| !skill.latest_origins().is_empty());
+        let base = Pinnable {
+            id: id.clone(),
+            tree: if has_upstream { base.tree } else { tree },
+            origin: base.origin,
+            base: None,
+            repository_license: base.repository_license,
+        };
+        moves.push(Pinnable::with_overlay(base, tree));
+        match skill.and_then(|skill| skill.accepted) {
+            Some(from) if from == pin.tree => revisions.push(Revision { from, tree, ..revision }),
+            Some(from) if from == revision.from => revisions.push(revision),
+            _ => warn_of_signature(&home.store, id, [pin.tree, tree], notices)?,
+        }
+    }
+    Ok((project.root, PinEdit::Move(moves)))
+}
+
+/// The pin may have moved since the copy was made. Without a tree, a need says why.
+fn merge_onto_pin(
+    home: &Home,
+    Revision { id, from, tree }: &Revision,
+    pinned: TreeId,
+    prefer: Option<Side>,
+    notices: &mut Notices,
+) -> Result<Option<TreeId>> {
+    let can_merge =
+        *from == pinned || [*from, pinned].iter().all(|side| home.store.has_tree(*side, true));
+    if !can_merge {
+        if prefer == Some(Side::Ours) {
+            return Ok(Some(*tree));
+        }
+        let message = format!(
+            "the edits to `{id}` were left where they are, since its pin has moved and one of the two versions cannot be had; `--prefer ours` pins the copy as it is"
+        );
+        notices.needs.push(Need::rerun("no-base", message, &["--prefer", "ours"]));
+        return Ok(None);
+    }
+    let merged = merge_trees(&home.store, [*from, *tree, pinned], prefer)?;
+    if prefer.is_none() && merged.clean().is_none() {
+        let message = format!(
+            "the edits to `{id}` were left where they are, since they conflict with what has been pinned meanwhile: {}; `--prefer ours` lets the edits win there, and `--prefer theirs` the pin",
+            merged.told()
+        );
+        notices.needs.push(Need::rerun("conflict", message, &["--prefer", "ours"]));
+        return Ok(None);
+    }
+    Ok(Some(merged.tree))
+}

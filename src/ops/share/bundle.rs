@@ -1,0 +1,169 @@
+//! Exporting and reading bundles.
+
+use std::collections::BTreeSet;
+use std::io::{Read, Write};
+use std::path::Path;
+
+use crate::catalog::Catalog;
+use crate::exchange::manifest::Manifest;
+use crate::exchange::{Offer, bundle};
+use crate::home::Home;
+use crate::home::bundles::BundleInfo;
+use crate::home::bundles::{export_history, write_bundle_file};
+use crate::home::export_guard::{Outbound, check_pin, clear};
+use crate::home::lookup::{find_revision, project_root};
+use crate::object::{Node, TreeId};
+use crate::plan::merge::Incoming;
+use crate::plan::project::obtain::obtain_pins;
+use crate::project::{LOCK, Project, Sides};
+use crate::recipe::commands::recipe_root;
+use crate::store::{Closure, History};
+use crate::util::error::{Error, Result};
+use crate::util::notice::Warning;
+
+/// What goes into a bundle.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum BundleScope {
+    /// Head, with every revision before it.
+    History,
+    /// The content of this one revision and of those that it is frozen at, and its ancestors' signatures.
+    Revision(String),
+    /// What came after this revision, for someone who has it.
+    Since(String),
+    /// The trees that the nearest project's lock pins, and no snapshot.
+    Project,
+}
+
+/// Writes a bundle. Nothing private is in it: no rescued file, setting, operation or secret.
+pub(crate) fn export_bundle(
+    home: &Home,
+    scope: &BundleScope,
+    out: &mut dyn Write,
+) -> Result<BundleInfo> {
+    let (store, current) = (&home.store, home.current()?);
+    let mut manifest = Manifest::default();
+    let mut warnings = Vec::new();
+    let mut objects = Closure::new(store, store.absent()?);
+    match scope {
+        BundleScope::History => return export_history(home, None, out),
+        BundleScope::Since(typed) => {
+            return export_history(home, Some(find_revision(home, typed)?), out);
+        }
+        BundleScope::Revision(typed) => {
+            let revision = find_revision(home, typed)?;
+            let whole = Catalog::at(store, Some(revision))?.frozen_revisions()?;
+            let whole: Vec<_> = whole.into_iter().chain([revision]).collect();
+            let clearance =
+                clear(home, &Outbound { tip: revision, known: None, revisions: &whole })?;
+            warnings = clearance.warnings;
+            objects.withhold(clearance.withheld);
+            let roots = whole
+                .iter()
+                .map(|id| Ok(Catalog::at(store, Some(*id))?.root()))
+                .collect::<Result<BTreeSet<_>>>()?;
+            roots.iter().try_for_each(|root| objects.add(Node::Folder(*root)))?;
+            for (id, snapshot) in History::load(store, [revision])?.iter() {
+                objects.add_header(id, snapshot)?;
+                if !roots.contains(&snapshot.body.catalog) {
+                    manifest.absent.insert(snapshot.body.catalog.0);
+                }
+            }
+            manifest.absent.extend(&objects.absent);
+            manifest.head = Some(revision);
+        }
+        BundleScope::Project => {
+            let root = recipe_root(home)?
+                .filter(|root| root.join(LOCK).exists())
+                .map_or_else(|| project_root(home), Ok)?;
+            let project = Project::load(&root, Sides::Refuse)?;
+            let recipes: Vec<_> =
+                project.lock.recipes.iter().map(|(id, entry)| (id, entry.pin())).collect();
+            let all_pins: Vec<_> = project
+                .lock
+                .pins
+                .iter()
+                .chain(recipes.iter().map(|(id, pin)| (*id, pin)))
+                .collect();
+            let mut pins = Vec::new();
+            for (id, pin) in all_pins {
+                match current.catalog.refused(id, pin.tree, &[])? {
+                    Some(need) => warnings.push(Warning { code: need.code, message: need.message }),
+                    None => pins.push((id, pin)),
+                }
+            }
+            if let Some(need) = obtain_pins(home, &current, &project, pins.clone())?.pop() {
+                return Err(Error::not_found(
+                    need.message,
+                    "export it on a machine where `skillstow sync --locked` works",
+                ));
+            }
+            for (id, pin) in &pins {
+                check_pin(home, &current.catalog, id, pin)?;
+            }
+            manifest.trees = pins.iter().map(|(_, pin)| pin.tree).collect();
+            manifest.trees.iter().try_for_each(|tree| objects.add(Node::Folder(*tree)))?;
+        }
+    }
+    let head = manifest.head;
+    Ok(BundleInfo {
+        head,
+        objects: objects.len(),
+        bytes: bundle::write(store, manifest, &objects, out)?,
+        warnings,
+    })
+}
+
+/// Writes a bundle to a file, whole or not at all. Unless `force`, it replaces only a bundle
+/// that this home could write again.
+pub(crate) fn export_bundle_to(
+    home: &Home,
+    scope: &BundleScope,
+    path: &Path,
+    force: bool,
+) -> Result<BundleInfo> {
+    write_bundle_file(home, path, force, |out| export_bundle(home, scope, out))
+}
+
+/// Reads a bundle and checks every hash in it. Signatures are checked by `plan_merge`.
+pub(crate) fn read_bundle(home: &Home, input: &mut dyn Read) -> Result<Incoming> {
+    let (store, current) = (&home.store, home.current()?);
+    let again =
+        |error: Error| error.if_damaged("nothing was taken from it; copy or export it again");
+    let reader = bundle::Reader::open(input).map_err(again)?;
+    if let Some(id) =
+        reader.manifest.requires.iter().find(|id| Catalog::at(store, Some(**id)).is_err())
+    {
+        return Err(Error::not_found(
+            format!("the bundle holds only what came after revision {id:.12}, which is not here"),
+            "import a bundle that has that revision first",
+        ));
+    }
+    let mut trees: Vec<_> = (&store.absent()? - &store.purged()?).into_iter().map(TreeId).collect();
+    trees.retain(|tree| !store.lists_tree(*tree));
+    trees.extend(&reader.manifest.trees);
+    trees.sort_unstable();
+    trees.dedup();
+    trees.retain(|tree| !store.has_tree(*tree, false));
+    let manifest =
+        reader.absorb(store, current.catalog.policy()?.limits.file_size).map_err(again)?;
+    if manifest.head.is_none() && manifest.trees.is_empty() {
+        return Err(again(Error::damaged(
+            "the bundle",
+            "it has no signed snapshot, and no tree for a lock",
+        )));
+    }
+    if let Some(tree) = manifest.trees.iter().find(|tree| !store.has_tree(**tree, false)) {
+        return Err(again(Error::damaged(
+            "the bundle",
+            format_args!("tree {tree:.12} is not whole in it"),
+        )));
+    }
+    // An old revision is of use again even without the skills that have been withheld or purged.
+    trees.retain(|tree| store.lists_tree(*tree) && !current.catalog.trust.is_purged(*tree));
+    let offer = Offer {
+        tips: manifest.head.into_iter().collect(),
+        absent: manifest.absent,
+        has_unsigned_edits: false,
+    };
+    Ok(Incoming { offer, trees, message: "Merge a bundle".into(), ..Incoming::default() })
+}

@@ -1,0 +1,7 @@
+//! Commands that move the catalog between machines, and the keys that vouch for it.
+
+pub(crate) mod bundle;
+pub(crate) mod pool;
+pub(crate) mod push;
+pub(crate) mod remote;
+pub(crate) mod trust;

@@ -1,0 +1,98 @@
+//! Remotes: naming them, pushing to them, and merging what they or a bundle bring.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::catalog::{RemoteName, Settings};
+use crate::curate::Session;
+use crate::exchange::remote::Address;
+use crate::home::remotes::remote_heads;
+use crate::home::{Home, HomeState};
+use crate::plan::merge::{DEFAULT_REMOTE, Incoming, fetch_from, name_remote};
+use crate::plan::{Plan, Request, make_plan};
+use crate::store::History;
+use crate::util::error::{Error, Result};
+use crate::util::name::suggest;
+
+/// A place that this home pushes to and pulls from.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub(crate) struct RemoteInfo {
+    pub(crate) name: RemoteName,
+    /// Without credentials.
+    pub(crate) url: String,
+    /// The snapshots that it lacked when it was last reached.
+    pub(crate) unpushed: usize,
+}
+
+/// The remotes, in order of name. None is contacted.
+pub(crate) fn open_remotes(home: &Home) -> Result<Vec<RemoteInfo>> {
+    remote_infos(home, &home.current()?)
+}
+
+pub(crate) fn remote_infos(home: &Home, current: &HomeState<'_>) -> Result<Vec<RemoteInfo>> {
+    let seen = remote_heads(home);
+    let info = |(name, setting): (&RemoteName, &String)| {
+        let url = Address::parse(setting, &home.environment)?.to_string();
+        let tips = seen.get(&url).cloned().unwrap_or_default();
+        let unpushed = if current.head.is_none_or(|head| tips.contains(&head)) {
+            0
+        } else {
+            let history = History::load(&home.store, current.head)?;
+            let pushed = history.ancestors(tips);
+            history.order.iter().filter(|id| !pushed.contains(id)).count()
+        };
+        Ok(RemoteInfo { name: name.clone(), url, unpushed })
+    };
+    current.settings.remotes.iter().map(info).collect()
+}
+
+/// Plans naming the remote at `url`, or with none forgetting that name.
+pub(crate) fn plan_remote<'a>(
+    home: &'a Home,
+    name: RemoteName,
+    url: Option<&str>,
+) -> Result<Plan<'a>> {
+    let setting = url
+        .map(|url| Address::parse(url, &home.environment))
+        .transpose()?
+        .map(|address| address.to_setting());
+    if setting.is_none() {
+        named_remote(home, Some(&name))?;
+    }
+    let edit = move |session: &mut Session<'_>| {
+        match &setting {
+            Some(setting) => name_remote(session, &name, setting)?,
+            None => _ = session.settings.remotes.remove(&name),
+        }
+        Ok(format!("{} the remote {name}", if setting.is_some() { "Add" } else { "Remove" }))
+    };
+    make_plan(home, Request::of(edit, None))
+}
+
+/// Fetches from a remote: the one named, or else the only one or `origin`.
+pub(crate) fn fetch_remote(home: &Home, name: Option<&RemoteName>) -> Result<Incoming> {
+    let (name, address) = named_remote(home, name)?;
+    fetch_from(home, name, address)
+}
+
+pub(crate) fn named_remote(
+    home: &Home,
+    name: Option<&RemoteName>,
+) -> Result<(RemoteName, Address)> {
+    let remotes = Settings::load(home.store.layout())?.remotes;
+    let typed = name.map_or(DEFAULT_REMOTE, RemoteName::as_str);
+    let found = remotes
+        .iter()
+        .find(|(known, _)| known.as_str() == typed || (name.is_none() && remotes.len() == 1));
+    let (name, setting) = found.ok_or_else(|| {
+        Error::not_found(
+            format!("there is no remote `{typed}`"),
+            suggest(
+                typed,
+                remotes.keys().map(RemoteName::as_str),
+                "see `skillstow remote list`, or run `skillstow remote add origin URL`",
+            ),
+        )
+    })?;
+    Ok((name.clone(), Address::parse(setting, &home.environment)?))
+}

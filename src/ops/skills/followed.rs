@@ -1,0 +1,70 @@
+//! Taking another catalog's sets, and keeping up with their members.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::update::UpdateCheck;
+use crate::catalog::{SetName, SourceName};
+use crate::curate::add::{Add, OnConflict};
+use crate::curate::follow::Follow;
+use crate::home::{Home, HomeState};
+use crate::intake::fetch::fetch_source;
+use crate::intake::options::AddOptions;
+use crate::intake::take::{Intake, take_in};
+use crate::util::error::Result;
+
+/// Reads what the catalogs have in the sets that are followed. New members are taken in.
+pub(crate) fn check_followed_sets(
+    home: &Home,
+    current: &HomeState<'_>,
+    check: &mut UpdateCheck,
+) -> Result<()> {
+    let mut by_source = BTreeMap::<_, Vec<_>>::new();
+    for (name, set) in current.catalog.sets()? {
+        set.follows
+            .into_iter()
+            .for_each(|source| by_source.entry(source).or_default().push(name.clone()));
+    }
+    for (source, sets) in by_source {
+        if current.catalog.source(&source)?.is_some_and(|record| record.pin.is_none()) {
+            match follow_sets(home, current, &source, &sets, check) {
+                Err(error) if !error.is_disk_fault() => {
+                    check.notices.could_not_check(format!("could not check the sets of `{source}`, which stay as they are: {error}; {}", error.hint()));
+                }
+                result => result?,
+            }
+        }
+    }
+    Ok(())
+}
+
+fn follow_sets(
+    home: &Home,
+    current: &HomeState<'_>,
+    source: &SourceName,
+    sets: &[SetName],
+    check: &mut UpdateCheck,
+) -> Result<()> {
+    let fetched = fetch_source(home, source.as_str())?;
+    let sets = fetched.members(sets)?;
+    let known = current.catalog.map_skills(current.catalog.skill_ids()?, |skill| {
+        skill.latest_origins().get(source).map(|origin| origin.path.to_string())
+    })?;
+    let known: BTreeSet<_> = known.into_iter().flatten().collect();
+    let new: Vec<_> =
+        sets.values().flatten().map(ToString::to_string).filter(|id| !known.contains(id)).collect();
+    let options =
+        AddOptions { skills: new, on_conflict: Some(OnConflict::Skip), ..AddOptions::default() };
+    let Intake { skills, findings, notices, .. } = if options.skills.is_empty() {
+        Intake::default()
+    } else {
+        take_in(home, current, &fetched, &options)?
+    };
+    check.findings.extend(findings);
+    check.notices.append(notices);
+    check.follows.push(Follow {
+        add: Add { skills, ..fetched.addition(options) },
+        sets,
+        targets: Vec::new(),
+    });
+    Ok(())
+}

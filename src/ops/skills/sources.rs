@@ -1,0 +1,154 @@
+//! The catalog's sources: opening one as it was typed, and listing, adding, pinning and removing them.
+
+use crate::intake::open::open_source;
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::catalog::{SourceName, SourceRecord};
+use crate::curate::source::{SourceEdit, locate, path_hint};
+use crate::home::overlap_check::check_places;
+use crate::home::{Home, HomeState};
+use crate::intake::fetch::FetchedSource;
+use crate::intake::open::named_source;
+use crate::intake::options::SourcePatterns;
+use crate::plan::deployment::SyncOptions;
+use crate::plan::{Plan, Request, make_plan};
+use crate::skill::{SkillId, SkillRole};
+use crate::source::{Location, Source};
+use crate::util::error::{Error, Result};
+
+/// A source that the catalog follows.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub(crate) struct SourceInfo {
+    pub(crate) name: SourceName,
+    pub(crate) kind: String,
+    /// Unset if this machine does not know where it is.
+    pub(crate) location: Option<String>,
+    pub(crate) pin: Option<String>,
+    #[serde(flatten)]
+    pub(crate) patterns: SourcePatterns,
+    pub(crate) skills: Vec<SkillId>,
+    /// Why it could not be read here, as far as that can be told without contacting it.
+    pub(crate) problem: Option<String>,
+}
+
+/// The catalog's sources, in order of name. None is contacted.
+pub(crate) fn list_sources(home: &Home) -> Result<Vec<SourceInfo>> {
+    let current = home.current()?;
+    let skills = current.catalog.skills()?;
+    let info = |(name, record): (SourceName, SourceRecord)| {
+        let location = locate(&name, &record, &current.settings, &home.environment);
+        let missing =
+            location.as_ref().ok().and_then(Location::local_path).filter(|path| !path.exists());
+        SourceInfo {
+            problem: (location.as_ref().err().map(|error| error.with_next_step())).or_else(|| {
+                missing
+                    .map(|path| format!("`{}` is not there; {}", path.display(), path_hint(&name)))
+            }),
+            location: location.ok().map(|location| location.to_string()),
+            skills: skills
+                .iter()
+                .filter(|skill| skill.latest_origins().contains_key(&name))
+                .map(|skill| skill.id.clone())
+                .collect(),
+            patterns: SourcePatterns::of(&record),
+            name,
+            kind: record.kind,
+            pin: record.pin,
+        }
+    };
+    Ok(current.catalog.sources()?.into_iter().map(info).collect())
+}
+
+/// Plans recording a source with its patterns, without taking any skill.
+pub(crate) fn plan_source_add<'a>(
+    home: &'a Home,
+    fetched: &FetchedSource,
+    patterns: SourcePatterns,
+) -> Result<Plan<'a>> {
+    drop(patterns.matcher()?);
+    let Source { location, signers, .. } = &fetched.source;
+    check_places(home, &home.current()?, Some(location), [].iter())?;
+
+    make_plan(
+        home,
+        Request::of(
+            SourceEdit::Add {
+                location: location.clone(),
+                patterns: [patterns.include, patterns.exclude],
+                signers: signers.clone(),
+            },
+            None,
+        ),
+    )
+}
+
+/// Plans forgetting a source. Its skills stay.
+pub(crate) fn plan_source_remove<'a>(home: &'a Home, source: &str) -> Result<Plan<'a>> {
+    make_plan(
+        home,
+        Request::of(SourceEdit::Remove(named_source(home, &home.current()?, source)?.0), None),
+    )
+}
+
+/// Plans giving all of a source's skills one role, or without one letting each declare its own.
+pub(crate) fn plan_source_role<'a>(
+    home: &'a Home,
+    source: &str,
+    role: Option<SkillRole>,
+    sync: Option<SyncOptions>,
+) -> Result<Plan<'a>> {
+    make_plan(
+        home,
+        Request::of(SourceEdit::Role(named_source(home, &home.current()?, source)?.0, role), sync),
+    )
+}
+
+/// Plans keeping a source at `revision`, or without one where it was last seen.
+pub(crate) fn plan_source_pin<'a>(
+    home: &'a Home,
+    source: &str,
+    revision: Option<&str>,
+) -> Result<Plan<'a>> {
+    let current = home.current()?;
+    let (name, record) = named_source(home, &current, source)?;
+    let location = locate(&name, &record, &current.settings, &home.environment)?;
+    let pin = match revision {
+        Some(revision) => {
+            let at = location.at(revision)?.ok_or_else(|| {
+                Error::invalid(
+                    format!(
+                        "a source of the kind `{}` has no revisions to choose from",
+                        record.kind
+                    ),
+                    "pin it without one, which stops its updates",
+                )
+            })?;
+            // A tag can move, and its commit cannot.
+            open_source(home, &at, &record.signers, &current.catalog.policy()?.limits)?.commit
+        }
+        None => last_seen_commit(&current, &name)?,
+    };
+    let pin = pin.unwrap_or_else(|| Location::UNMOVED.into());
+    make_plan(home, Request::of(SourceEdit::Pin(name, Some(pin)), None))
+}
+
+/// Plans letting a source move again.
+pub(crate) fn plan_source_unpin<'a>(home: &'a Home, source: &str) -> Result<Plan<'a>> {
+    make_plan(
+        home,
+        Request::of(SourceEdit::Pin(named_source(home, &home.current()?, source)?.0, None), None),
+    )
+}
+
+/// The one revision that all of a source's accepted skills are known from, if there is one.
+fn last_seen_commit(current: &HomeState<'_>, name: &SourceName) -> Result<Option<String>> {
+    let skills = current.catalog.skills()?;
+    let origins = skills
+        .iter()
+        .filter_map(|skill| skill.record.origins.get(name).or(skill.record.offers.get(name)));
+    let mut commits: BTreeSet<_> = origins.map(|origin| origin.commit.clone()).collect();
+    Ok(commits.pop_first().flatten().filter(|_| commits.is_empty()))
+}

@@ -1,0 +1,76 @@
+//! The changes that a command can ask for in a project's pins.
+
+use std::collections::BTreeMap;
+
+use crate::curate::add::OnConflict;
+use crate::curate::assign::Reassignment;
+use crate::curate::triage::Selection;
+use crate::object::{TreeId, TreePath};
+use crate::project::{Pin, PinOrigin};
+use crate::skill::SkillId;
+use crate::util::merge::Side;
+
+/// How a project's lock is resolved.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct LockOptions {
+    /// Move these pins to the catalog's accepted trees.
+    pub upgrade: Option<Selection>,
+    /// Move a pin that `upgrade` names even if that drops changes which the catalog lacks.
+    pub force: bool,
+    /// Whose pin stays where both sides of a git merge have moved it.
+    pub prefer: Option<Side>,
+    /// Write the rules that match the project into `.gitignore` and `.gitattributes`.
+    pub git_rules: bool,
+}
+
+/// A tree that is in the store, and may be pinned.
+#[derive(Clone)]
+pub(crate) struct Pinnable {
+    pub(crate) id: SkillId,
+    pub(crate) tree: TreeId,
+    pub(crate) origin: PinOrigin,
+    pub(crate) base: Option<(TreeId, PinOrigin)>,
+    pub(crate) repository_license: Option<String>,
+}
+
+impl Pinnable {
+    /// What `pin` holds now.
+    pub(crate) fn of(id: SkillId, pin: Pin) -> Self {
+        let Pin { tree, origin, base, repository_license, .. } = pin;
+        Self { id, tree, origin, base, repository_license }
+    }
+
+    /// `tree` as an overlay on `base`, unless it is that very tree.
+    pub(crate) fn with_overlay(base: Self, tree: TreeId) -> Self {
+        if tree == base.tree {
+            base
+        } else {
+            Self {
+                tree,
+                origin: PinOrigin::Vendored,
+                base: Some((base.tree, base.origin)),
+                id: base.id,
+                repository_license: base.repository_license,
+            }
+        }
+    }
+}
+
+pub(crate) enum PinEdit {
+    Add { incoming: Vec<Pinnable>, targets: BTreeMap<String, TreePath>, options: PinOptions },
+    Move(Vec<Pinnable>),
+    Remove { skills: Selection, from: Vec<String> },
+    Resolve(LockOptions),
+    Assign { targets: BTreeMap<String, TreePath>, change: Reassignment },
+}
+
+/// How skills are added to a project.
+pub(crate) struct PinOptions {
+    /// The id for a single skill.
+    pub(crate) as_id: Option<SkillId>,
+    /// What to do if the project pins that id from another origin. With `None`, the plan stops.
+    pub(crate) on_conflict: Option<OnConflict>,
+    /// Write the rules that match the project into `.gitignore` and `.gitattributes`.
+    pub(crate) git_rules: bool,
+}

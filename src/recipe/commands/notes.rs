@@ -1,0 +1,241 @@
+//! What this home keeps about one project (`format/recipes.md`). None of it is in the project, where a
+//! repository could forge it.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::home::RecipeRoots;
+use crate::object::{Node, TreeId, TreePath};
+use crate::platform::posix::*;
+use crate::project::{PAUSED, Project, Sides};
+use crate::recipe::record::Records;
+use crate::recipe::session::RecipeCommand;
+use crate::recipe::upstream::Marker;
+use crate::recipe::worktree::Worktree;
+use crate::store::{Layout, durable};
+use crate::util::document::{Versioned, read_json, write_json};
+use crate::util::error::{Result, if_found};
+use crate::util::notice::Need;
+use crate::util::path::RealPath;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Notes {
+    version: u32,
+    pub(crate) root: RealPath,
+    /// A digest of each command that a person has allowed, with the code that it came with.
+    allowed: BTreeSet<String>,
+    /// A command is at work, or has died.
+    pub(crate) running: Option<Running>,
+    pub(crate) paused: Option<Paused>,
+    /// The last that `recipe snapshot` took.
+    pub(crate) snapshot: Option<TreeId>,
+    /// All that it has taken, the oldest first.
+    #[serde(default)]
+    snapshots: Vec<SavedSnapshot>,
+    /// What removal needs, even if the project has been moved.
+    pub(crate) kept: Vec<Node>,
+}
+
+/// A snapshot that stays until `gc --older-than` gives it up.
+#[derive(Clone, Serialize, Deserialize)]
+struct SavedSnapshot {
+    tree: TreeId,
+    time: Timestamp,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Running {
+    pub(crate) message: String,
+    pub(crate) snapshot: TreeId,
+    /// Git's `HEAD` before and after, once it is about to move.
+    pub(crate) heads: Option<[String; 2]>,
+}
+
+/// An upgrade that has marked skills as broken, and waits to be finished or taken back.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Paused {
+    pub(crate) snapshot: TreeId,
+    /// What finishing stamps.
+    pub(crate) marker: Marker,
+    /// The files that had uncommitted changes before it.
+    pub(crate) uncommitted: BTreeSet<TreePath>,
+}
+
+impl Versioned for Notes {
+    fn version(&self) -> u32 {
+        self.version
+    }
+}
+
+fn digest(command: &RecipeCommand) -> String {
+    format!(
+        "{:.32}",
+        blake3::hash(format!("{}\0{}", command.subject, command.command).as_bytes()).to_hex()
+    )
+}
+
+impl Notes {
+    fn path(layout: &Layout, root: &RealPath) -> PathBuf {
+        layout
+            .recipes()
+            .join(format!("{:.32}.json", blake3::hash(root.as_os_str().as_bytes()).to_hex()))
+    }
+
+    pub(crate) fn journal_path(layout: &Layout, root: &RealPath) -> PathBuf {
+        Self::path(layout, root).with_extension("journal")
+    }
+
+    pub(crate) fn migration_log_path(layout: &Layout, root: &RealPath) -> PathBuf {
+        Self::path(layout, root).with_extension("migrations")
+    }
+
+    /// Deletes the journal of a run that is over. One that stays is never read, and is overwritten.
+    pub(crate) fn remove_journal(&self, layout: &Layout) {
+        let _ = fs_err::remove_file(Self::journal_path(layout, &self.root));
+    }
+
+    /// Reads the notes on each of the home's projects.
+    pub(crate) fn all(layout: &Layout) -> Result<Vec<Result<Self>>> {
+        let mut all = Vec::new();
+        for entry in if_found(fs_err::read_dir(layout.recipes()))?.into_iter().flatten() {
+            let path = entry?.path();
+            if path.extension().is_some_and(|ending| ending == "json") {
+                all.extend(Self::read(&path).transpose());
+            }
+        }
+        Ok(all)
+    }
+
+    fn read(path: &Path) -> Result<Option<Self>> {
+        let notes = if_found(fs_err::read(path))?
+            .map(|bytes| read_json(format_args!("`{}`", path.display()), &bytes));
+        notes.transpose().map_err(|error| error.if_damaged("delete that file; commands then need consent again, and an unfinished upgrade cannot be aborted"))
+    }
+
+    pub(crate) fn load(layout: &Layout, root: &RealPath) -> Result<Self> {
+        let (allowed, running, paused, snapshot, kept) = Default::default();
+        let blank = Self {
+            version: Self::VERSION,
+            root: root.clone(),
+            allowed,
+            running,
+            paused,
+            snapshot,
+            snapshots: Vec::new(),
+            kept,
+        };
+        let mut notes = Self::read(&Self::path(layout, root))?.unwrap_or(blank);
+        notes.paused.take_if(|_| notes.running.is_none() && !root.join(PAUSED).exists());
+        Ok(notes)
+    }
+
+    pub(crate) fn save(&self, layout: &Layout) -> Result<()> {
+        layout.create_private(&layout.recipes())?;
+        durable::replace_file(&Self::path(layout, &self.root), &write_json(self)?)
+    }
+
+    pub(crate) fn allows(&self, command: &RecipeCommand) -> bool {
+        self.allowed.contains(&digest(command))
+    }
+
+    pub(crate) fn allow(&mut self, commands: &[RecipeCommand]) {
+        self.allowed.extend(commands.iter().map(digest));
+    }
+
+    /// Returns what has been begun in the project and not ended, with the command that ends it.
+    pub(crate) fn unfinished(&self) -> Option<Need> {
+        if let Some(running) = &self.running {
+            let message = format!("“{}” is still at work, or was interrupted", running.message);
+            return Some(Need::run("unfinished", message, &["recipe", "upgrade", "--abort"]));
+        }
+        let is_waiting = self.paused.is_some() && self.root.join(PAUSED).exists();
+        let message = "an upgrade waits for `--continue` or `--abort`";
+        is_waiting.then(|| Need::run("unfinished", message, &["recipe", "upgrade", "--continue"]))
+    }
+
+    /// Keeps a snapshot from `gc`. One that is kept already counts as taken now.
+    pub(crate) fn keep_snapshot(&mut self, tree: TreeId) {
+        self.snapshots.retain(|saved| saved.tree != tree);
+        self.snapshots.push(SavedSnapshot { tree, time: Timestamp::now() });
+    }
+
+    /// Notes a snapshot that a person has asked for, as the latest.
+    pub(crate) fn add_snapshot(&mut self, tree: TreeId) {
+        // Notes from an earlier release have their latest snapshot in no list.
+        if let Some(earlier) = self.snapshot.replace(tree)
+            && self.snapshots.iter().all(|saved| saved.tree != earlier)
+        {
+            self.keep_snapshot(earlier);
+        }
+        self.keep_snapshot(tree);
+    }
+
+    /// Returns the ids of the snapshots that have been kept. `gc` may have given some of them up.
+    pub(crate) fn saved_snapshots(&self) -> BTreeSet<TreeId> {
+        self.snapshots.iter().map(|saved| saved.tree).chain(self.snapshot).collect()
+    }
+
+    /// Whether `gc --older-than` gives `saved` up. A project's latest snapshot always stays.
+    fn has_expired(&self, saved: &SavedSnapshot, cutoff: Option<Timestamp>) -> bool {
+        cutoff.is_some_and(|cutoff| saved.time <= cutoff) && self.snapshot != Some(saved.tree)
+    }
+
+    /// Returns the snapshots of all projects that are no longer kept at `cutoff`, each with its project.
+    pub(crate) fn expired_snapshots(
+        layout: &Layout,
+        cutoff: Option<Timestamp>,
+    ) -> Result<Vec<(TreeId, RealPath)>> {
+        let mut expired = Vec::new();
+        for notes in Self::all(layout)? {
+            let notes = notes?;
+            for saved in notes.snapshots.iter().filter(|saved| notes.has_expired(saved, cutoff)) {
+                expired.push((saved.tree, notes.root.clone()));
+            }
+        }
+        expired.sort();
+        Ok(expired)
+    }
+
+    /// What `gc` must keep for all projects, when it gives up snapshots from before `cutoff`.
+    pub(crate) fn roots(layout: &Layout, cutoff: Option<Timestamp>) -> Result<Vec<Node>> {
+        let mut roots = Vec::new();
+        for notes in Self::all(layout)? {
+            let notes = notes?;
+            for saved in notes.snapshots.iter().filter(|saved| !notes.has_expired(saved, cutoff)) {
+                roots.push(Node::Folder(saved.tree));
+            }
+            let snapshots = [
+                notes.running.map(|running| running.snapshot),
+                notes.paused.map(|paused| paused.snapshot),
+                notes.snapshot,
+            ];
+            roots.extend(snapshots.into_iter().flatten().map(Node::Folder).chain(notes.kept));
+            // `undo` and git change these files too. If they cannot be read, what was noted stands in.
+            roots.extend(
+                Worktree::open(&notes.root)
+                    .and_then(|tree| Records::load(&tree))
+                    .iter()
+                    .flat_map(Records::stored),
+            );
+            let project = Project::load(&notes.root, Sides::Refuse);
+            roots.extend(
+                project
+                    .iter()
+                    .flat_map(|project| project.lock.recipes.values())
+                    .map(|entry| Node::Folder(entry.tree)),
+            );
+        }
+        Ok(roots)
+    }
+}
+
+/// Finds what recipes have stored in the home, for garbage collection.
+pub(crate) fn recipe_roots(layout: &Layout, cutoff: Option<Timestamp>) -> Result<RecipeRoots> {
+    Ok(RecipeRoots {
+        kept: Notes::roots(layout, cutoff)?,
+        expired: Notes::expired_snapshots(layout, cutoff)?,
+    })
+}
