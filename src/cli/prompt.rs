@@ -7,17 +7,17 @@ use std::{fmt, io};
 use dialoguer::console::{Key, Term, truncate_str};
 use dialoguer::theme::Theme;
 use dialoguer::{Input, MultiSelect, Select};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::line::{escape, shorten};
 use crate::platform::process::Cancellation;
+use crate::platform::signals;
 use crate::util::error::Result;
 
 /// A prompt hides the cursor and raises SIGINT itself, which would leave it hidden.
 static INTERRUPT_ENDS_PROCESS: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
     let flag = Arc::new(AtomicBool::new(true));
     // Without the handler, Ctrl-C merely does what it always does.
-    let _ = signal_hook::flag::register_conditional_default(SIGINT, Arc::clone(&flag));
+    let _ = signals::end_on_interrupt_while(&flag);
     flag
 });
 
@@ -25,9 +25,7 @@ static INTERRUPT_ENDS_PROCESS: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
 pub(super) fn cancellation() -> Result<Cancellation> {
     INTERRUPT_ENDS_PROCESS.store(false, Ordering::SeqCst);
     let flag = Arc::<AtomicBool>::default();
-    for signal in [SIGHUP, SIGINT, SIGTERM] {
-        signal_hook::flag::register(signal, Arc::clone(&flag))?;
-    }
+    signals::catch_termination(&flag)?;
     Ok(flag.into())
 }
 

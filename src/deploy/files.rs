@@ -1,19 +1,21 @@
-//! Planning changes to plain files and folders, such as a lock or a pool. They have no receipt: the
+//! Plans changes to plain files and folders, such as a lock or a pool. They have no receipt, so the
 //! caller says what it expects to find.
 
 use std::collections::HashMap;
 
-use super::plan::{DirPlan, PlannedStep, PlannedSwap, SkipReason};
+use super::plan::{DirPlan, OnConflict, PlannedStep, PlannedSwap, SkipReason};
 use super::receipt::Owners;
 use super::view::{Caching, OnDisk, View};
 use crate::folder::Content;
 use crate::folder::local::LocalFile;
 use crate::object::{Node, TreeId, TreePath};
-use crate::platform::posix::*;
+use crate::platform::FileMode;
 use crate::store::Store;
 use crate::util::error::{Error, Result};
 use crate::util::path::RealPath;
 
+/// Builds the plan for one folder of plain files. Look with [`Files::see`], add steps with
+/// [`Files::put`], and end with [`Files::into_plan`].
 pub(crate) struct Files<'a> {
     store: &'a Store,
     /// The paths that are skills, each with the tree that was written there.
@@ -33,7 +35,7 @@ impl<'a> Files<'a> {
         })
     }
 
-    /// What is at `path`, without litter.
+    /// Returns what is at `path`, without litter.
     pub(crate) fn see(&self, path: &TreePath) -> Result<Option<Node>> {
         let seen = self.look(path)?;
         match seen.as_ref().and_then(|seen| seen.special.as_ref()) {
@@ -45,8 +47,8 @@ impl<'a> Files<'a> {
         }
     }
 
-    /// Has `path` read as the folder of a skill that was written as `tree`, whose local files are no edit
-    /// and stay when it is replaced.
+    /// Declares that `path` is the folder of a skill which was written as `tree`. Its local files
+    /// then count as no edit, and stay when it is replaced.
     pub(crate) fn expect_skill(&mut self, path: TreePath, tree: Option<TreeId>) {
         self.skills.insert(path, tree);
     }
@@ -71,12 +73,12 @@ impl<'a> Files<'a> {
         expected: Option<Node>,
         node: Option<Node>,
     ) -> Result<bool> {
-        self.swap(path, expected, node, false)
+        self.swap(path, expected, node, OnConflict::Skip)
     }
 
     /// Plans putting `node` in place of a person's edit, which the plan names and `undo` restores.
     pub(crate) fn overwrite(&mut self, path: TreePath, node: Option<Node>) -> Result<bool> {
-        self.swap(path, None, node, true)
+        self.swap(path, None, node, OnConflict::Displace)
     }
 
     fn swap(
@@ -84,7 +86,7 @@ impl<'a> Files<'a> {
         path: TreePath,
         expected: Option<Node>,
         node: Option<Node>,
-        force: bool,
+        on_conflict: OnConflict,
     ) -> Result<bool> {
         let seen = self.look(&path)?;
         let found = seen.as_ref().map(|seen| seen.content);
@@ -97,11 +99,13 @@ impl<'a> Files<'a> {
                 format!("`{}` is a link, and `{path}` would be written through it", link.display());
             return Err(Error::invalid(message, "replace the link with a folder"));
         }
-        let overrides = (found != expected).then_some(SkipReason::Drifted);
-        let old =
-            fs_err::symlink_metadata(self.view.root.join(&path)).ok().filter(|old| old.is_file());
-        let put = node.map(|node| Content::replacing(node, old.map(|old| old.mode())));
-        let Ok(swap) = PlannedSwap::new(seen.as_ref(), put, overrides, force) else {
+        let conflict = (found != expected).then_some(SkipReason::Drifted);
+        let old_mode = match fs_err::symlink_metadata(self.view.root.join(&path)) {
+            Ok(old) if old.is_file() => Some(FileMode::from(&old).bits()),
+            _ => None,
+        };
+        let put = node.map(|node| Content::replacing(node, old_mode));
+        let Ok(swap) = PlannedSwap::new(seen.as_ref(), put, conflict, on_conflict) else {
             return Ok(false);
         };
         self.plan.steps.push(PlannedStep {
@@ -114,7 +118,7 @@ impl<'a> Files<'a> {
     }
 
     pub(crate) fn into_plan(mut self) -> DirPlan {
-        self.view.save_seals();
+        self.view.save_stat_cache();
         self.plan
     }
 }

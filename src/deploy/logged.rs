@@ -1,10 +1,10 @@
-//! What the steps of a finished operation have rescued and placed, for `purge` to search and drop.
+//! Gives `purge` access to what the steps of a finished operation have rescued and placed.
 
 use std::collections::BTreeSet;
 
 use super::intent::{Intent, Transition};
 use super::receipt::Entry;
-use crate::folder::scan::Content;
+use crate::folder::Content;
 use crate::object::{Node, TreePath};
 use crate::store::Store;
 use crate::util::error::Result;
@@ -22,11 +22,13 @@ pub(crate) struct StepContents<'a> {
 }
 
 impl StepContents<'_> {
-    /// What the step displaced, without the skill's own files. Returns `None` if it had no local ones.
+    /// What the step displaced, without the skill's own files. Returns `None` if it had no local
+    /// ones.
     pub(crate) fn local_part(&self, store: &Store) -> Result<Option<Content>> {
-        let Some(displaced) = self.displaced.filter(|_| !self.rescued_local.is_empty()) else {
+        let Some(displaced) = self.displaced else { return Ok(None) };
+        if self.rescued_local.is_empty() {
             return Ok(None);
-        };
+        }
         let Node::Folder(tree) = displaced.exact else { return Ok(None) };
         let mut own: Vec<_> = store.files(tree)?.into_keys().collect();
         own.retain(|file| !self.rescued_local.iter().any(|local| local.contains(file)));
@@ -50,11 +52,11 @@ impl Intent {
     pub(crate) fn contents(&self) -> impl Iterator<Item = StepContents<'_>> {
         self.steps.iter().map(|step| StepContents {
             path: &step.path,
-            displaced: step.files.as_ref().and_then(|files| files.before.as_deref()),
+            displaced: step.outgoing(),
             rescued_local: &step.rescued_local,
             placed: step.incoming(),
-            entry_before: step.entry.as_ref().and_then(|entry| entry.before.as_deref()),
-            entry_after: step.entry.as_ref().and_then(|entry| entry.after.as_deref()),
+            entry_before: step.entry_before(),
+            entry_after: step.entry_after(),
         })
     }
 

@@ -1,4 +1,4 @@
-//! Deciding whose the copies in a receipt are.
+//! Decides who owns each copy that a receipt lists.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -24,6 +24,7 @@ pub(crate) enum Ownership {
 /// Tells the [`Ownership`] of each entry in one receipt.
 pub(crate) struct Ownerships<'a> {
     receipt: &'a Receipt,
+    /// The home or project that is reading the receipt, with its path.
     readers: Owners,
     /// Snapshots that entries of the reading home name, and that its store has never had.
     lost: BTreeSet<SnapshotId>,
@@ -34,8 +35,11 @@ impl<'a> Ownerships<'a> {
         let mut named = BTreeSet::new();
         for entry in receipt.skills.values() {
             // A project's copies follow its lock, whichever home has written them.
-            if !entry.owner.is_project() && readers.contains_key(&entry.owner) {
-                named.extend(entry.snapshot);
+            if !entry.owner.is_project()
+                && readers.contains_key(&entry.owner)
+                && let Some(snapshot) = entry.snapshot
+            {
+                named.insert(snapshot);
             }
         }
         let mut lost = BTreeSet::new();
@@ -62,7 +66,7 @@ impl<'a> Ownerships<'a> {
         }
         // A home that was deleted and made again at the same path has a new id.
         match self.receipt.owners.get(&entry.owner) {
-            Some(was) if self.readers.values().any(|is| is == was) => Ownership::Orphaned,
+            Some(path) if self.readers.values().any(|reader| reader == path) => Ownership::Orphaned,
             _ => Ownership::Theirs,
         }
     }

@@ -1,4 +1,4 @@
-//! What would be done in one folder, as plain data.
+//! A plan for one folder says what would be done there, as plain data.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::receipt::{Entry, Owners};
-use super::survey::{CopyKind, Wanted};
+use super::desired::Wanted;
+use super::receipt::{CopyKind, Entry, Owners};
 use super::view::{OnDisk, View};
 use crate::folder::Content;
 use crate::folder::local::LocalFile;
@@ -15,37 +15,60 @@ use crate::object::{BlobId, Node, TreeId, TreePath};
 use crate::util::error::{Error, Result};
 use crate::util::path::RealPath;
 
-/// The steps for one folder.
+/// The steps for one folder: a target, or a project's or a pool's own files. Nothing is written
+/// until [`Deployer::apply`](super::Deployer::apply) is given the plan.
 pub(crate) struct DirPlan {
     pub(crate) root: RealPath,
     pub(super) owners: Owners,
-    /// The receipt that was planned against.
+    /// The digest of the receipt that was planned against. If that changes, the plan is stale.
     pub(super) receipt_digest: blake3::Hash,
     pub(super) steps: Vec<PlannedStep>,
     pub(crate) skipped: Vec<Skipped>,
 }
 
+/// The change at one path.
 pub(super) struct PlannedStep {
     pub(super) path: TreePath,
     pub(super) action: CopyAction,
+    /// The change to the files, or `None` if only the receipt changes.
     pub(super) swap: Option<PlannedSwap>,
+    /// The change to the receipt, or `None` for a plain file, which has no entry.
     pub(super) entry: Option<EntryPlan>,
 }
 
+/// The replacement of what is at a path.
 pub(super) struct PlannedSwap {
     /// What must still be there, without litter and local files.
     pub(super) seen: Option<Node>,
     /// The local files that are there.
     pub(super) local: Vec<LocalFile>,
+    /// What takes its place, or `None` to remove it.
     pub(super) put: Option<Content>,
-    /// It displaces something edited or foreign.
+    /// Whether something edited or foreign is displaced.
     pub(super) forced: bool,
 }
 
+/// What a step makes of a skill's entry in the receipt.
 pub(super) enum EntryPlan {
-    /// To be stamped with the snapshot and time of the operation.
+    /// A new entry, which gets the snapshot and time of the operation.
     Fresh(Wanted),
+    /// Exactly this entry, or none.
     Exactly(Option<Box<Entry>>),
+}
+
+/// What a plan does where something edited or foreign is in its way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum OnConflict {
+    Skip,
+    /// Replace or remove it, and keep it for `undo`.
+    Displace,
+}
+
+impl OnConflict {
+    /// Converts the `--force` flag.
+    pub(crate) fn from_force(force: bool) -> Self {
+        if force { Self::Displace } else { Self::Skip }
+    }
 }
 
 /// What happens to a copy.
@@ -111,26 +134,31 @@ impl From<Node> for ContentId {
 /// Why a path is left as it is.
 #[derive(Clone, Debug)]
 pub(crate) enum SkipReason {
+    /// The copy has been edited.
     Drifted,
+    /// Someone else put it there.
     Foreign,
+    /// The step would bring back a tree that has been revoked.
     Revoked,
     Failed(Error),
     /// The work is done, and not all that it displaced could be deleted from this folder.
     Leftover(PathBuf),
 }
 
+/// A path that was left as it is, although the plan wanted it changed.
 #[derive(Clone, Debug)]
 pub(crate) struct Skipped {
     pub(crate) root: RealPath,
-    /// The root itself if the whole folder is left.
+    /// The path within `root`. It is empty if the whole folder was skipped.
     pub(crate) path: TreePath,
-    pub(crate) obstacle: SkipReason,
+    pub(crate) reason: SkipReason,
 }
 
 impl PlannedStep {
+    /// Returns the canonical tree of the skill that this step would write, if it writes one.
     fn arriving(&self) -> Option<TreeId> {
         match (&self.swap, &self.entry) {
-            (Some(_), Some(EntryPlan::Fresh(wanted))) if wanted.form != CopyKind::Router => {
+            (Some(_), Some(EntryPlan::Fresh(wanted))) if wanted.kind != CopyKind::Router => {
                 Some(wanted.canonical)
             }
             _ => None,
@@ -139,28 +167,30 @@ impl PlannedStep {
 }
 
 impl PlannedSwap {
-    /// `overrides` is what stands in the way unless the swap is forced.
+    /// Plans putting `put` in place of `on_disk`. `conflict` says why that would need force, if it
+    /// would. Special files are never displaced, because they could not be brought back.
     pub(super) fn new(
-        seen: Option<&OnDisk>,
+        on_disk: Option<&OnDisk>,
         put: Option<Content>,
-        overrides: Option<SkipReason>,
-        force: bool,
+        conflict: Option<SkipReason>,
+        on_conflict: OnConflict,
     ) -> Result<Self, SkipReason> {
-        if let Some(special) = seen.and_then(|seen| seen.special.as_ref()) {
+        if let Some(special) = on_disk.and_then(|found| found.special.as_ref()) {
             return Err(SkipReason::Failed(Error::invalid(
                 format!(
-                    "`{special}` in it is a mount point, socket, pipe or device, which cannot be kept for `undo`"
+                    "`{special}` in it is a mount point, socket, pipe or device, \
+                     which cannot be kept for `undo`"
                 ),
                 "unmount or remove that, then run the command again",
             )));
         }
-        match overrides {
-            Some(obstacle) if !force => Err(obstacle),
+        match conflict {
+            Some(reason) if on_conflict == OnConflict::Skip => Err(reason),
             _ => Ok(Self {
-                seen: seen.map(|seen| seen.content),
-                local: seen.map(|seen| seen.local.clone()).unwrap_or_default(),
+                seen: on_disk.map(|found| found.content),
+                local: on_disk.map(|found| found.local.clone()).unwrap_or_default(),
                 put,
-                forced: overrides.is_some(),
+                forced: conflict.is_some(),
             }),
         }
     }
@@ -179,6 +209,7 @@ impl PlannedSwap {
 }
 
 impl DirPlan {
+    /// An empty plan for the folder that `view` has read.
     pub(super) fn of_target(view: &View, owners: Owners) -> Self {
         Self {
             root: view.root.clone(),
@@ -202,24 +233,25 @@ impl DirPlan {
         plan
     }
 
-    pub(super) fn skip(&mut self, path: TreePath, obstacle: SkipReason) {
-        self.skipped.push(Skipped { root: self.root.clone(), path, obstacle });
+    pub(super) fn skip(&mut self, path: TreePath, reason: SkipReason) {
+        self.skipped.push(Skipped { root: self.root.clone(), path, reason });
     }
 
-    /// The skills that it would write, each with its canonical tree.
+    /// Yields the skills that the plan would write, each with its canonical tree.
     pub(crate) fn arrivals(&self) -> impl Iterator<Item = (&TreePath, TreeId)> {
         self.steps.iter().filter_map(|step| Some((&step.path, step.arriving()?)))
     }
 
-    /// Leaves whatever is there in place of these trees.
+    /// Drops the steps that would write any of `trees`.
     pub(crate) fn withhold(&mut self, trees: &BTreeSet<TreeId>) {
         self.steps.retain(|step| step.arriving().is_none_or(|tree| !trees.contains(&tree)));
     }
 
-    /// Leaves whatever is at `path`, and says whether a skill would have arrived there.
+    /// Drops the step that would write a skill at `path`, and returns whether there was one.
     pub(crate) fn hold_back(&mut self, path: &TreePath) -> bool {
-        self.steps.extract_if(.., |step| step.path == *path && step.arriving().is_some()).count()
-            > 0
+        let count_before = self.steps.len();
+        self.steps.retain(|step| step.path != *path || step.arriving().is_none());
+        self.steps.len() < count_before
     }
 
     /// Keeps only the steps that touch no copy.
@@ -243,12 +275,12 @@ impl DirPlan {
         self.steps.push(PlannedStep { path, action: swap.action(), swap: Some(swap), entry: None });
     }
 
-    /// Whether it is about skills with a receipt, and not a project's or a pool's files.
+    /// Whether the plan is for skills with a receipt, and not for a project's or a pool's files.
     pub(crate) fn is_target(&self) -> bool {
         !self.owners.is_empty()
     }
 
-    /// All that it would put in place.
+    /// Yields all that the plan would put in place.
     pub(crate) fn incoming(&self) -> impl Iterator<Item = Node> {
         self.steps.iter().filter_map(|step| Some(step.swap.as_ref()?.put.as_ref()?.exact))
     }

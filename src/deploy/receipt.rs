@@ -1,4 +1,4 @@
-//! A target's record of what was put there, and by whom.
+//! A receipt is a target's record of which copies were put there, and by whom.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -9,7 +9,6 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::survey::CopyKind;
 use crate::folder::STATE_FOLDER;
 use crate::object::{SnapshotId, TreeId, TreePath};
 use crate::skill::SkillId;
@@ -19,7 +18,7 @@ use crate::util::error::{Error, Result, if_found};
 
 pub(super) const RECEIPT: &str = "receipt.json";
 
-/// Who may replace and prune a copy.
+/// The home or project that may replace and prune a copy.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(transparent)]
 pub(crate) struct Owner(Arc<str>);
@@ -29,12 +28,13 @@ impl Owner {
         self.0.starts_with("project:")
     }
 
-    /// A project is known by where the target is in it, which is the same in every clone.
+    /// The owner for a project's target. It is named by the target's path in the project, which is
+    /// the same in every clone.
     pub(crate) fn project(target: &TreePath) -> Self {
         Self(format!("project:{target}").into())
     }
 
-    /// A home that does not exist yet owns nothing.
+    /// The owner for a home. One that does not exist yet has no id, and owns nothing.
     pub(crate) fn home(id: Option<&HomeId>) -> Self {
         Self(format!("home:{}", id.map_or("", HomeId::as_str)).into())
     }
@@ -49,20 +49,26 @@ impl fmt::Display for Owner {
 /// Where each owner was when it last wrote.
 pub(super) type Owners = BTreeMap<Owner, String>;
 
+/// The content of `.skillstow/receipt.json`. A folder that it does not list is not ours to change.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Receipt {
     version: u32,
+    /// Where the target was when the receipt was written.
     pub(super) path: String,
     pub(super) owners: Owners,
     pub(crate) skills: BTreeMap<SkillId, Entry>,
 }
 
+/// The record of one copy.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Entry {
     pub(super) folder: SkillId,
+    /// The skill's tree in the catalog or lock.
     pub(crate) canonical: TreeId,
+    /// The tree that was written, against which drift is judged.
     pub(crate) deployed: TreeId,
     pub(super) snapshot: Option<SnapshotId>,
+    /// The [`CopyKind`] as a word.
     pub(super) mode: Cow<'static, str>,
     /// The tree that a stub points at.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -72,8 +78,8 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
-    pub(super) fn mode_of(form: CopyKind) -> &'static str {
-        match form {
+    pub(super) fn mode_of(kind: CopyKind) -> &'static str {
+        match kind {
             CopyKind::Copy => "copy",
             CopyKind::Hidden => "hidden",
             CopyKind::Router => "router",
@@ -86,7 +92,7 @@ impl Entry {
         self.mode == Self::mode_of(CopyKind::Copy)
     }
 
-    /// Whether it has none of a skill's own text, so that an edit of it belongs to no skill.
+    /// Whether the copy has none of a skill's own text, so that an edit of it belongs to no skill.
     pub(crate) fn is_generated(&self) -> bool {
         self.real.is_some() || self.mode == Self::mode_of(CopyKind::Router)
     }
@@ -99,7 +105,8 @@ impl Versioned for Receipt {
 }
 
 impl Receipt {
-    /// Reads a target's receipt, which is empty if it has none, with a digest of its bytes.
+    /// Reads a target's receipt, and returns it with a digest of its bytes. A target that has none
+    /// gets an empty one.
     pub(crate) fn load(target: &Path) -> Result<(Self, blake3::Hash)> {
         let path = target.join(STATE_FOLDER).join(RECEIPT);
         let Some(bytes) = if_found(fs_err::read(&path))? else {
@@ -112,21 +119,32 @@ impl Receipt {
             return Ok((empty, blake3::hash(b"")));
         };
         let what = format!("`{}`", path.display());
-        let receipt = read_json::<Self>(&what, &bytes).and_then(|receipt| {
-            match receipt.skills.iter().find(|(id, entry)| **id != entry.folder) {
-                Some((id, _)) => {
-                    Err(Error::damaged(&what, format_args!("`{id}` has another skill's folder")))
-                }
-                None => Ok(receipt),
-            }
-        });
+
         let hint = "delete that file and run `skillstow sync`, which takes unedited copies back";
-        let receipt = receipt.map_err(|error| error.if_damaged(hint))?;
+        let receipt: Self = read_json(&what, &bytes).map_err(|error| error.if_damaged(hint))?;
+        for (id, entry) in &receipt.skills {
+            if *id != entry.folder {
+                let cause = format!("`{id}` has another skill's folder");
+                return Err(Error::damaged(&what, cause).with_hint(hint));
+            }
+        }
         Ok((receipt, blake3::hash(&bytes)))
     }
 
+    /// Returns the digest that [`Self::load`] would, without parsing the receipt.
     pub(super) fn digest(target: &Path) -> Result<blake3::Hash> {
         let bytes = if_found(fs_err::read(target.join(STATE_FOLDER).join(RECEIPT)))?;
         Ok(blake3::hash(&bytes.unwrap_or_default()))
     }
+}
+
+/// What a folder in a target is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum CopyKind {
+    Copy,
+    /// A copy that a router leads to.
+    Hidden,
+    Router,
+    /// A stub that points at a copy of this tree in the home.
+    Stub(TreeId),
 }

@@ -1,15 +1,19 @@
-//! Finishing what a dead process committed.
+//! Finishes the operation that a dead process committed to this home's journal.
 
 use std::collections::BTreeSet;
 
+use tracing::debug;
+
+use super::execute::{is_armed, needs_recovery};
 use super::intent::{Intent, Step};
+use super::locked_dir::LockedDir;
 use super::plan::{SkipReason, Skipped};
-use super::prepare::{Work, seal_all, stage_all};
+use super::prepare::{DirWork, stage_all, sync_all};
 use super::receipt::Receipt;
-use super::site::{LockedDir, is_armed, needs_recovery};
-use super::swap::{Run, holds};
-use super::transaction::{Deployer, unfinished, whole_site};
+use super::swap::{Attempt, holds};
+use super::transaction::{Deployer, skip_folder, unfinished};
 use crate::folder::STATE_FOLDER;
+use crate::store::Operation;
 use crate::store::durable::{Place, random_token};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::path::RealPath;
@@ -17,86 +21,97 @@ use crate::util::path::RealPath;
 impl Deployer<'_> {
     /// Finishes this home's interrupted operation, and clears up after any writer in `known`.
     pub(crate) fn recover(&self, known: &[RealPath]) -> Result<Vec<Skipped>> {
-        let mut skipped = Vec::new();
-        if let Some(mut operation) = self.log().unfinished::<Intent>()? {
-            self.log().sync(self.lock)?;
-            let unfinished = |error| unfinished("an earlier change", error);
-            self.advance_home(&operation).map_err(unfinished)?;
-            let mut fault = None;
-            for intent in &mut operation.targets {
-                // A folder that is gone is not ours to make again.
-                if !intent.root.join(STATE_FOLDER).exists() && !needs_recovery(&intent.root) {
-                    let gone = Error::not_found(
-                        format!("`{}` is gone, so its part may not have been done", intent.root),
-                        "if you have moved it, run that command again there",
-                    );
-                    skipped.push(whole_site(&intent.root, gone));
-                    continue;
-                }
-                match self.finish_intent(intent) {
-                    Ok(left) => skipped.extend(left),
-                    // Only the journal can finish a project's or a pool's files that are not armed.
-                    Err(error)
-                        if error.is_disk_fault()
-                            && !intent.has_skills()
-                            && !is_armed(&intent.root) =>
-                    {
-                        fault.get_or_insert(error);
-                    }
-                    Err(error) if error.kind() == ErrorKind::Busy => return Err(unfinished(error)),
-                    // It holds up no other folder. If it is armed, any later writer finishes it.
-                    Err(error) => skipped.push(whole_site(&intent.root, error)),
-                }
-            }
-            fault.map_or(Ok(()), Err).map_err(unfinished)?;
-            if !skipped.is_empty() {
-                // So that `undo` reverts only what was done.
-                self.log().commit(self.lock, &operation)?;
-            }
-            self.log().finish(self.lock, operation.id)?;
-        }
+        let mut skipped = match self.log().unfinished::<Intent>()? {
+            Some(operation) => self.finish_interrupted(operation)?,
+            None => Vec::new(),
+        };
         let failed: Vec<_> = skipped.iter().map(|skipped| skipped.root.clone()).collect();
         for root in known.iter().filter(|root| needs_recovery(root) && !failed.contains(root)) {
-            let recovered =
-                LockedDir::lock(root, self.progress).and_then(|site| site.recover(None));
-            skipped.extend(recovered.unwrap_or_else(|error| vec![whole_site(root, error)]));
+            match LockedDir::lock(root, self.progress).and_then(|dir| dir.recover(None)) {
+                Ok(left) => skipped.extend(left),
+                Err(error) => skipped.push(skip_folder(root, error)),
+            }
         }
         Ok(skipped)
     }
 
-    /// Steps that could not be done are taken out of `intent`.
-    fn finish_intent(&self, intent: &mut Intent) -> Result<Vec<Skipped>> {
-        let site = LockedDir::lock(&intent.root, self.progress)?;
-        let mut skipped = site.recover(Some(intent))?;
-        let tried: BTreeSet<_> = skipped.iter().map(|skipped| skipped.path.clone()).collect();
-        let (receipt, _) = Receipt::load(&site.root)?;
-        let mut again = Intent { token: random_token()?, steps: Vec::new(), ..intent.clone() };
-        for step in intent.steps.iter().filter(|step| !tried.contains(&step.path)) {
-            match Progress::of(step, &site, &receipt) {
-                Progress::Done => {}
-                Progress::Due => again.steps.push(step.clone()),
-                Progress::Overtaken => skipped.push(Skipped {
-                    root: site.root.clone(),
-                    path: step.path.clone(),
-                    obstacle: SkipReason::Drifted,
-                }),
+    /// Carries out what is left of the operation in the journal, and moves it into the log.
+    fn finish_interrupted(&self, mut operation: Operation<Intent>) -> Result<Vec<Skipped>> {
+        debug!(operation = %operation.id, "finishing an interrupted operation");
+        self.log().sync(self.lock)?;
+        let still_unfinished = |error| unfinished("an earlier change", error);
+        self.advance_home(&operation).map_err(still_unfinished)?;
+
+        let mut skipped = Vec::new();
+        let mut disk_fault = None;
+        for intent in &mut operation.targets {
+            // A folder that is gone is not ours to make again.
+            if !intent.root.join(STATE_FOLDER).exists() && !needs_recovery(&intent.root) {
+                let gone = Error::not_found(
+                    format!("`{}` is gone, so its part may not have been done", intent.root),
+                    "if you have moved it, run that command again there",
+                );
+                skipped.push(skip_folder(&intent.root, gone));
+                continue;
+            }
+            match self.finish_intent(intent) {
+                Ok(left) => skipped.extend(left),
+                // Only the journal can finish a project's or a pool's files that are not armed.
+                Err(error)
+                    if error.is_disk_fault() && !intent.has_skills() && !is_armed(&intent.root) =>
+                {
+                    disk_fault.get_or_insert(error);
+                }
+                Err(error) if error.kind() == ErrorKind::Busy => {
+                    return Err(still_unfinished(error));
+                }
+                // This folder holds up no other. If it is armed, any later writer finishes it.
+                Err(error) => skipped.push(skip_folder(&intent.root, error)),
             }
         }
-        if !again.steps.is_empty() {
+        if let Some(error) = disk_fault {
+            return Err(still_unfinished(error));
+        }
+
+        if !skipped.is_empty() {
+            // The journal is rewritten so that `undo` reverts only what was done.
+            self.log().commit(self.lock, &operation)?;
+        }
+        self.log().finish(self.lock, operation.id)?;
+        Ok(skipped)
+    }
+
+    /// Finishes the operation in one folder. Steps that could not be done are taken out of
+    /// `intent`, and returned.
+    fn finish_intent(&self, intent: &mut Intent) -> Result<Vec<Skipped>> {
+        let dir = LockedDir::lock(&intent.root, self.progress)?;
+        let mut skipped = dir.recover(Some(intent))?;
+        let tried: BTreeSet<_> = skipped.iter().map(|skipped| skipped.path.clone()).collect();
+        let (receipt, _) = Receipt::load(&dir.root)?;
+        let mut remaining = Intent { token: random_token()?, steps: Vec::new(), ..intent.clone() };
+        for step in intent.steps.iter().filter(|step| !tried.contains(&step.path)) {
+            match StepProgress::of(step, &dir, &receipt) {
+                StepProgress::Done => {}
+                StepProgress::Due => remaining.steps.push(step.clone()),
+                StepProgress::Overtaken => {
+                    skipped.push(dir.skipped(step.path.clone(), SkipReason::Drifted))
+                }
+            }
+        }
+        if !remaining.steps.is_empty() {
             // Another home has removed the stage before it was armed. The store has all of it.
             self.store.load_packs()?;
-            let mut works = [Work::stage(&site, again)?];
+            let mut works = [DirWork::stage(&dir, remaining)?];
             stage_all(self.store, &mut works, self.progress, &mut skipped);
-            seal_all(&mut works);
+            sync_all(&mut works);
             let [mut work] = works;
             if let Some(error) = work.fault.take() {
-                // The next writer removes what cannot be removed now.
-                let _ = work.stage.remove();
+                work.stage.abandon();
                 return Err(error);
             }
-            site.arm(&work.stage)?;
-            skipped.extend(site.carry_out(&mut work.intent, &work.stage, Run::First)?);
-            skipped.extend(site.clear(work.stage)?);
+            dir.arm(&work.stage)?;
+            skipped.extend(dir.carry_out(&mut work.intent, &work.stage, Attempt::First)?);
+            dir.clear(work.stage, &mut skipped)?;
         }
         let undone: BTreeSet<_> = skipped.iter().map(|skipped| &skipped.path).collect();
         intent.steps.retain(|step| !undone.contains(&step.path));
@@ -105,31 +120,30 @@ impl Deployer<'_> {
 }
 
 /// How far a step is, as the folder itself tells.
-enum Progress {
+enum StepProgress {
     Done,
     Due,
-    /// It was not done, and something else has happened there since.
+    /// The step was not done, and something else has happened at its path since.
     Overtaken,
 }
 
-impl Progress {
-    fn of(step: &Step, site: &LockedDir, receipt: &Receipt) -> Self {
-        let entry = step.skill().and_then(|skill| receipt.skills.get(&skill));
-        let recorded = step
-            .entry
-            .as_ref()
-            .map(|sides| [&sides.before, &sides.after].map(|side| side.as_deref() == entry));
-        let place = Place { folder: &site.folder, name: step.path.as_ref() };
+impl StepProgress {
+    fn of(step: &Step, dir: &LockedDir, receipt: &Receipt) -> Self {
         let is_untouched = || {
-            step.files
-                .as_ref()
-                .is_none_or(|files| holds(place, files.before.as_deref(), &step.local))
+            let place = Place { folder: &dir.folder, name: step.path.as_ref() };
+            step.files.is_none() || holds(place, step.outgoing(), &step.local)
         };
-        match recorded {
-            Some([false, true]) => Self::Done,
-            Some([true, _]) | None if is_untouched() => Self::Due,
-            Some([_, false]) => Self::Overtaken,
-            _ => Self::Done,
+        // A plain file has no receipt, so any change to it is taken for the step's own.
+        if step.entry.is_none() {
+            return if is_untouched() { Self::Due } else { Self::Done };
+        }
+        let entry = step.skill().and_then(|skill| receipt.skills.get(&skill));
+        if entry == step.entry_before() && is_untouched() {
+            Self::Due
+        } else if entry == step.entry_after() {
+            Self::Done
+        } else {
+            Self::Overtaken
         }
     }
 }

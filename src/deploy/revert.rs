@@ -1,89 +1,115 @@
-//! Planning the way back from an operation's work in one folder.
+//! Plans how to undo an operation's work in one folder.
 
 use rayon::prelude::*;
 
 use super::intent::{Intent, Step};
-use super::plan::{CopyAction, DirPlan, EntryPlan, PlannedStep, PlannedSwap, SkipReason};
-use super::view::{Caching, View};
+use super::plan::{
+    CopyAction, DirPlan, EntryPlan, OnConflict, PlannedStep, PlannedSwap, SkipReason,
+};
+use super::view::{Caching, OnDisk, View};
 use crate::folder::Content;
 use crate::store::Store;
 use crate::trust::SignerList;
 use crate::util::error::Result;
 
-/// Whatever has changed since `intent` was carried out counts as drift.
+/// Plans putting back what `intent` displaced. Whatever has changed since it was carried out counts
+/// as drift.
 pub(crate) fn revert(
     store: &Store,
     intent: &Intent,
-    force: bool,
+    on_conflict: OnConflict,
     trust: &SignerList,
 ) -> Result<DirPlan> {
     let view = View::open(&intent.root, Caching { trust: true, refresh: false })?;
     let mut plan = DirPlan::of_target(&view, intent.owners.clone());
-    let steps: Vec<_> =
-        intent.steps.par_iter().map(|step| revert_step(store, &view, step, force, trust)).collect();
+    let steps: Vec<_> = intent
+        .steps
+        .par_iter()
+        .map(|step| revert_step(store, &view, step, on_conflict, trust))
+        .collect();
     for (step, reverted) in intent.steps.iter().zip(steps) {
         match reverted {
-            Ok(reverted) => plan.steps.extend(reverted),
-            Err(obstacle) => plan.skip(step.path.clone(), obstacle),
+            Ok(Some(reverted)) => plan.steps.push(reverted),
+            Ok(None) => {}
+            Err(reason) => plan.skip(step.path.clone(), reason),
         }
     }
     Ok(plan)
 }
 
+/// Returns the step that undoes `step`, or `None` if there is nothing left to undo.
 fn revert_step(
     store: &Store,
     view: &View,
     step: &Step,
-    force: bool,
+    on_conflict: OnConflict,
     trust: &SignerList,
 ) -> Result<Option<PlannedStep>, SkipReason> {
-    let returning = step.entry.as_ref().and_then(|entry| entry.before.as_ref());
-    if returning.is_some_and(|entry| {
-        [entry.canonical, entry.deployed].iter().any(|tree| trust.revoked_trees.contains_key(tree))
-    }) {
+    if let Some(entry) = step.entry_before()
+        && (trust.revoked_trees.contains_key(&entry.canonical)
+            || trust.revoked_trees.contains_key(&entry.deployed))
+    {
         return Err(SkipReason::Revoked);
     }
-    let skill = step.skill();
-    let current_entry = skill.as_ref().and_then(|skill| view.receipt.skills.get(skill));
+
     let mut swap = None;
-    if let Some(files) = &step.files {
-        let seen = if skill.is_some() || !step.local.is_empty() {
-            let deployed =
-                step.entry.iter().flat_map(|entry| &entry.after).map(|entry| entry.deployed);
-            let sides = [&files.after, &files.before].into_iter().flatten();
-            let trees = sides.filter_map(|content| content.significant().as_folder());
-            view.see_copy(store, &step.path, &Vec::from_iter(deployed.chain(trees)))
-        } else {
-            view.see(&step.path)
-        };
-        let seen = seen.map_err(SkipReason::Failed)?;
-        let holds = |content: &Option<Box<Content>>| match (&seen, content) {
-            (Some(seen), Some(content)) => seen.is(content.significant()),
-            (seen, content) => seen.is_none() && content.is_none(),
-        };
-        if !holds(&files.before) {
+    if step.files.is_some() {
+        let on_disk = see(store, view, step).map_err(SkipReason::Failed)?;
+        let on_disk = on_disk.as_ref();
+        if !holds(on_disk, step.outgoing()) {
             // Where nothing stands, nothing can be lost.
-            let overrides = (seen.is_some() && !holds(&files.after)).then_some(SkipReason::Drifted);
-            swap = Some(PlannedSwap::new(
-                seen.as_ref(),
-                files.before.as_deref().cloned(),
-                overrides,
-                force,
-            )?);
+            let is_edited = on_disk.is_some() && !holds(on_disk, step.incoming());
+            let conflict = is_edited.then_some(SkipReason::Drifted);
+            swap =
+                Some(PlannedSwap::new(on_disk, step.outgoing().cloned(), conflict, on_conflict)?);
         }
     }
 
-    let entry = step.entry.as_ref().filter(|entry| current_entry != entry.before.as_deref());
-    let is_superseded = entry.is_some_and(|entry| {
-        current_entry.map(|entry| (entry.deployed, &entry.owner))
-            != entry.after.as_ref().map(|entry| (entry.deployed, &entry.owner))
-    });
-    let action = match (&swap, entry) {
-        (Some(swap), _) => swap.action(),
-        (None, Some(entry)) if !is_superseded && entry.before.is_some() => CopyAction::Record,
-        (None, Some(_)) if !is_superseded => CopyAction::Forget,
-        (None, _) => return Ok(None),
+    let action = match &swap {
+        Some(swap) => swap.action(),
+        None if !is_entry_to_be_reverted(view, step) => return Ok(None),
+        None if step.entry_before().is_some() => CopyAction::Record,
+        None => CopyAction::Forget,
     };
     let entry = step.entry.as_ref().map(|entry| EntryPlan::Exactly(entry.before.clone()));
     Ok(Some(PlannedStep { path: step.path.clone(), action, swap, entry }))
+}
+
+/// Reads what is at the path of `step` now. The local files of a skill are set apart.
+fn see(store: &Store, view: &View, step: &Step) -> Result<Option<OnDisk>> {
+    if step.skill().is_none() && step.local.is_empty() {
+        return view.see(&step.path);
+    }
+    let tree_of = |content: &Content| content.significant().as_folder();
+    let candidates = [
+        step.entry_after().map(|entry| entry.deployed),
+        step.incoming().and_then(tree_of),
+        step.outgoing().and_then(tree_of),
+    ];
+    let expected: Vec<_> = candidates.into_iter().flatten().collect();
+    view.see_copy(store, &step.path, &expected)
+}
+
+fn holds(on_disk: Option<&OnDisk>, content: Option<&Content>) -> bool {
+    match (on_disk, content) {
+        (Some(on_disk), Some(content)) => on_disk.is(content.significant()),
+        (None, None) => true,
+        _ => false,
+    }
+}
+
+/// Whether the receipt's entry differs from the one before `step`, and no later operation has
+/// superseded what `step` made of it.
+fn is_entry_to_be_reverted(view: &View, step: &Step) -> bool {
+    let current = step.skill().and_then(|skill| view.receipt.skills.get(&skill));
+    if current == step.entry_before() {
+        return false;
+    }
+    match (current, step.entry_after()) {
+        (Some(current), Some(after)) => {
+            current.deployed == after.deployed && current.owner == after.owner
+        }
+        (None, None) => true,
+        _ => false,
+    }
 }

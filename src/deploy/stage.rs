@@ -1,30 +1,34 @@
-//! The folder in which new copies are made ready, and into which old ones are swapped.
+//! A stage is the folder in which new copies are made ready, and into which old ones are swapped.
 
 use std::io::{self, Write as _};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use cap_std::fs::{Dir, DirEntry, Permissions};
+use cap_std::fs::Dir;
 use rayon::prelude::*;
+use tracing::debug;
 
 use super::intent::{INTENT, Intent};
-use super::site::LockedDir;
+use super::locked_dir::LockedDir;
 use super::stat_cache::TreeStats;
 use crate::folder::STATE_FOLDER;
 use crate::folder::checkout::Manifests;
-use crate::platform::files::open_real_folder;
-use crate::platform::posix::*;
+use crate::platform::FileMode;
+use crate::platform::files::{open_real_folder, set_mode};
 use crate::store::durable::{self, Place};
 use crate::util::error::{IoContext as _, Result, if_found};
 use crate::util::failpoint::failpoint;
 use crate::util::path::RealPath;
 
+/// The name of a stage that is inside the state folder.
 const INSIDE: &str = "stage";
 /// One `syncfs` is cheaper than more `fsync`s than this, though it waits for other writers too.
 pub(super) const FEW_FILES: usize = 48;
+/// How long [`flush_during`] waits between two flushes.
 const FLUSH_PAUSE: Duration = Duration::from_millis(100);
 
+/// An open stage. It is on the same file system as its folder, so that copies can be renamed in.
 pub(super) struct Stage {
     pub(super) path: PathBuf,
     /// The folder that holds the stage.
@@ -34,123 +38,153 @@ pub(super) struct Stage {
     pub(super) new: Dir,
     /// What was moved out by a plain rename.
     pub(super) old: Dir,
-    /// Disguised if the stage had to be inside the target, where agents look.
+    /// Manifests are disguised if the stage had to be inside the target, where agents look.
     pub(super) manifests: Manifests,
 }
 
 impl Stage {
-    /// The two places where a folder's stage may be: beside it, or else inside.
-    fn places(root: &RealPath) -> [PathBuf; 2] {
+    /// The usual place of the stage for `root`, which is beside it, where agents do not look.
+    fn path_beside(root: &RealPath) -> PathBuf {
         let digest = blake3::hash(root.last_name().as_bytes()).to_hex();
-        [
-            root.with_file_name(format!(".skillstow-stage-{digest:.16}")),
-            root.join(STATE_FOLDER).join(INSIDE),
-        ]
+        root.with_file_name(format!(".skillstow-stage-{digest:.16}"))
+    }
+
+    /// The place of the stage for `root` if it cannot or should not be beside it.
+    fn path_inside(root: &RealPath) -> PathBuf {
+        root.join(STATE_FOLDER).join(INSIDE)
     }
 
     pub(super) fn exists(root: &RealPath) -> bool {
-        Self::places(root).iter().any(|path| path.exists())
+        Self::path_beside(root).exists() || Self::path_inside(root).exists()
     }
 
-    pub(super) fn find(site: &LockedDir) -> Result<Option<Self>> {
-        let found =
-            Self::places(&site.root).into_iter().find(|path| path.symlink_metadata().is_ok());
-        found.map(|path| Self::open(site, path)).transpose()
+    /// Opens the stage that an earlier writer left for `dir`, if there is one.
+    pub(super) fn find(dir: &LockedDir) -> Result<Option<Self>> {
+        for path in [Self::path_beside(&dir.root), Self::path_inside(&dir.root)] {
+            if path.symlink_metadata().is_ok() {
+                return Self::open(dir, path).map(Some);
+            }
+        }
+        Ok(None)
     }
 
-    /// Moving the empty stage out proves that copies can be moved in. It fails for a mount point,
-    /// and beneath a folder that is not ours to write.
-    /// A project's or pool's own files are staged inside, to write nothing beside it.
-    pub(super) fn create(site: &LockedDir, is_target: bool) -> Result<Self> {
-        let [beside, inside] = Self::places(&site.root);
-        site.state.create_dir(INSIDE).with_path("create", &inside)?;
-        if !is_target {
+    /// Creates an empty stage for `intent`.
+    ///
+    /// A target's stage is made inside it and then moved out, which proves that copies can be moved
+    /// in. The move fails for a mount point, and beneath a folder that is not ours to write, and
+    /// the stage then stays inside. That of a project's or pool's own files always does, so that
+    /// nothing is written beside them.
+    pub(super) fn create(dir: &LockedDir, intent: &Intent) -> Result<Self> {
+        let inside = Self::path_inside(&dir.root);
+        dir.state.create_dir(INSIDE).with_path("create", &inside)?;
+        if !intent.has_skills() {
             // No agent looks there.
-            return Ok(Self { manifests: Manifests::Named, ..Self::open(site, inside)? });
+            return Ok(Self { manifests: Manifests::Named, ..Self::open(dir, inside)? });
         }
         // Beside a project's target, `git add` would take what a crash leaves.
-        site.state
+        dir.state
             .write(Path::new(INSIDE).join(".gitignore"), "*\n")
             .with_path("write in", &inside)?;
-        let moved = failpoint("stage-beside").and_then(|()| {
+
+        let beside = Self::path_beside(&dir.root);
+        let move_out = || {
+            failpoint("stage-beside")?;
             let (parent, name) = open_parent(&beside)?;
-            site.state.rename(INSIDE, &parent, name)
-        });
-        Self::open(site, if moved.is_ok() { beside } else { inside })
+            dir.state.rename(INSIDE, &parent, name)
+        };
+        match move_out() {
+            Ok(()) => Self::open(dir, beside),
+            Err(error) => {
+                debug!(folder = %dir.root, %error, "staging inside the target");
+                Self::open(dir, inside)
+            }
+        }
     }
 
-    fn open(site: &LockedDir, path: PathBuf) -> Result<Self> {
-        let opened = open_parent(&path).and_then(|(parent, name)| {
-            // A stage is emptied unseen, so a link that a clone has put here is never followed.
-            let folder = open_real_folder(&parent, name)?;
-            let [new, old] = ["new", "old"].map(|name| {
-                folder.create_dir_all(name)?;
-                open_real_folder(&folder, name.as_ref())
-            });
-            Ok((parent, folder, new?, old?))
-        });
-        let (parent, folder, new, old) = opened.with_path("open", &path)?;
+    fn open(dir: &LockedDir, path: PathBuf) -> Result<Self> {
+        let (parent, name) = open_parent(&path).with_path("open", &path)?;
+        // A stage is emptied unseen, so a link that a clone has put here is never followed.
+        let folder = open_real_folder(&parent, name).with_path("open", &path)?;
+        let new = open_or_create(&folder, "new").with_path("open", &path)?;
+        let old = open_or_create(&folder, "old").with_path("open", &path)?;
         let manifests =
-            if path.starts_with(&site.root) { Manifests::Disguised } else { Manifests::Named };
+            if path.starts_with(&dir.root) { Manifests::Disguised } else { Manifests::Named };
         Ok(Self { path, parent, folder, new, old, manifests })
     }
 
-    /// Writes the intent, and makes it and the `staged` content durable.
-    pub(super) fn seal<'a>(
-        &self,
-        intent: &Intent,
-        staged: impl Iterator<Item = (usize, &'a TreeStats)> + Clone,
-    ) -> Result<()> {
-        let sync = || {
-            failpoint("intent-write")?;
-            let mut file = io::BufWriter::with_capacity(64 << 10, self.folder.create(INTENT)?);
-            serde_json::to_writer(&mut file, intent)?;
-            file.flush()?;
-            let count: usize = staged.clone().map(|(_, copy)| copy.paths().count()).sum();
-            if count > FEW_FILES && durable::sync_file_system("stage-sync", &self.folder)? {
-                return Ok(());
-            }
-            for (number, copy) in staged.clone() {
-                for path in copy.paths() {
-                    let path =
-                        Path::new(&number.to_string()).join(path).components().collect::<PathBuf>();
-                    if !self.new.symlink_metadata(&path)?.is_symlink() {
-                        durable::sync_entry("stage-sync", &self.new, path)?;
-                    }
-                }
-            }
-            [INTENT, "new", "."]
-                .iter()
-                .try_for_each(|name| durable::sync_entry("stage-sync", &self.folder, name))?;
-            durable::sync_entry("stage-sync", &self.parent, ".")
-        };
-        sync().with_path("write in", &self.path)
+    /// Writes the intent, and makes it and the content durable. `staged` lists the files of each
+    /// copy, by step number.
+    pub(super) fn sync_to_disk(&self, intent: &Intent, staged: &[Option<TreeStats>]) -> Result<()> {
+        self.write_intent(intent).with_path("write in", &self.path)?;
+        self.sync_files(staged).with_path("write in", &self.path)
     }
 
-    pub(super) fn remove(&self) -> Result<()> {
-        let remove = || {
-            failpoint("stage-remove")?;
-            if_found(self.folder.remove_file(INTENT))?;
-            for folder in [&self.new, &self.old] {
-                let names = folder
-                    .entries()?
-                    .map(|entry| Ok(entry?.file_name()))
-                    .collect::<io::Result<Vec<_>>>()?;
-                // All of them, even past one that cannot be deleted. The stage itself then fails.
-                names
-                    .par_iter()
-                    .for_each(|name| _ = remove_entry(Place { folder, name: name.as_ref() }));
+    fn write_intent(&self, intent: &Intent) -> io::Result<()> {
+        failpoint("intent-write")?;
+        let mut file = io::BufWriter::with_capacity(64 << 10, self.folder.create(INTENT)?);
+        serde_json::to_writer(&mut file, intent)?;
+        file.flush()
+    }
+
+    fn sync_files(&self, staged: &[Option<TreeStats>]) -> io::Result<()> {
+        let count: usize = staged.iter().flatten().map(|copy| copy.paths().count()).sum();
+        if count > FEW_FILES && durable::sync_file_system("stage-sync", &self.folder)? {
+            return Ok(());
+        }
+        for (number, copy) in staged.iter().enumerate() {
+            let Some(copy) = copy else { continue };
+            for path in copy.paths() {
+                // Going through the components drops the slash that joining an empty path leaves.
+                let path: PathBuf =
+                    Path::new(&number.to_string()).join(path).components().collect();
+                if !self.new.symlink_metadata(&path)?.is_symlink() {
+                    durable::sync_entry("stage-sync", &self.new, path)?;
+                }
             }
-            remove_entry(Place { folder: &self.parent, name: open_parent(&self.path)?.1 })
-        };
-        remove().with_path("remove", &self.path)
+        }
+        for name in [INTENT, "new", "."] {
+            durable::sync_entry("stage-sync", &self.folder, name)?;
+        }
+        durable::sync_entry("stage-sync", &self.parent, ".")
+    }
+
+    /// Deletes the stage and all that is in it.
+    pub(super) fn remove(&self) -> Result<()> {
+        self.remove_files().with_path("remove", &self.path)
+    }
+
+    /// Deletes a stage that will not be committed. If that fails, the next writer removes it.
+    pub(super) fn abandon(&self) {
+        if let Err(error) = self.remove() {
+            debug!(%error, "left an unused stage for the next writer");
+        }
+    }
+
+    fn remove_files(&self) -> io::Result<()> {
+        failpoint("stage-remove")?;
+        if_found(self.folder.remove_file(INTENT))?;
+        for folder in [&self.new, &self.old] {
+            let mut names = Vec::new();
+            for entry in folder.entries()? {
+                names.push(entry?.file_name());
+            }
+            // Every copy is tried. If one cannot be deleted, removing the stage itself fails below.
+            names.par_iter().for_each(|name| {
+                if let Err(error) = remove_entry(Place { folder, name: name.as_ref() }) {
+                    debug!(stage = %self.path.display(), %error, "could not delete a copy");
+                }
+            });
+        }
+        let (_, name) = open_parent(&self.path)?;
+        remove_entry(Place { folder: &self.parent, name })
     }
 
     /// Gives the stage a name that no writer looks for, and returns its path.
     pub(super) fn set_aside(self) -> Result<PathBuf> {
         let name = format!(".skillstow-leftover-{:.8}", durable::random_token()?);
-        let rename = || self.parent.rename(open_parent(&self.path)?.1, &self.parent, &name);
-        rename().with_path("rename", &self.path).map(|()| self.path.with_file_name(&name))
+        let (_, old_name) = open_parent(&self.path).with_path("rename", &self.path)?;
+        self.parent.rename(old_name, &self.parent, &name).with_path("rename", &self.path)?;
+        Ok(self.path.with_file_name(&name))
     }
 }
 
@@ -175,25 +209,38 @@ pub(super) fn flush_during<T>(stage: &Stage, work: impl FnOnce() -> T) -> (T, Re
     })
 }
 
+/// Opens the folder that holds `path`. Returns it and the name in it.
 fn open_parent(path: &Path) -> io::Result<(Dir, &Path)> {
-    let (parent, name) = path.parent().zip(path.file_name()).ok_or(io::ErrorKind::NotFound)?;
+    let parent = path.parent().ok_or(io::ErrorKind::NotFound)?;
+    let name = path.file_name().ok_or(io::ErrorKind::NotFound)?;
     Ok((durable::open_folder(parent)?, name.as_ref()))
+}
+
+fn open_or_create(parent: &Dir, name: &str) -> io::Result<Dir> {
+    parent.create_dir_all(name)?;
+    open_real_folder(parent, name.as_ref())
 }
 
 /// Deletes a file, link or folder of the stage, read-only folders too.
 pub(super) fn remove_entry(Place { folder, name }: Place<'_>) -> io::Result<()> {
-    match if_found(folder.symlink_metadata(name))? {
-        None => Ok(()),
-        Some(found) if !found.is_dir() => folder.remove_file(name),
-        Some(_) => folder.remove_dir_all(name).or_else(|_| {
-            folder.set_permissions(name, Permissions::from_mode(0o700))?;
-            let inside = folder.open_dir(name)?;
-            let remove = |entry: io::Result<DirEntry>| {
-                remove_entry(Place { folder: &inside, name: entry?.file_name().as_ref() })
-            };
-            // Past a failure too, so that no `SKILL.md` stays behind with what cannot be deleted.
-            inside.entries()?.map(remove).fold(Ok(()), Result::and)?;
-            folder.remove_dir(name)
-        }),
+    let Some(found) = if_found(folder.symlink_metadata(name))? else { return Ok(()) };
+    if !found.is_dir() {
+        return folder.remove_file(name);
     }
+    if folder.remove_dir_all(name).is_ok() {
+        return Ok(());
+    }
+
+    set_mode(folder, name, FileMode::PRIVATE_FOLDER)?;
+    let inside = folder.open_dir(name)?;
+    // This goes on past a failure, so that no `SKILL.md` stays behind with what cannot be deleted.
+    let mut result = Ok(());
+    for entry in inside.entries()? {
+        let removed = entry.and_then(|entry| {
+            remove_entry(Place { folder: &inside, name: entry.file_name().as_ref() })
+        });
+        result = result.and(removed);
+    }
+    result?;
+    folder.remove_dir(name)
 }

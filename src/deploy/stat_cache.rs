@@ -1,75 +1,115 @@
-//! The stat cache, which spares hashing a copy that nothing has touched.
+//! The stat cache remembers what each copy in a target holds, so that a copy which nothing has
+//! touched need not be hashed again.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
-use std::io::{self, Write as _};
 use std::path::Path;
 
 use cap_std::fs::Dir;
 use serde::{Deserialize, Serialize};
+use tracing::debug;
 
-use crate::folder::{FileStat, FileTime, Stamps};
+use crate::folder::FileStats;
 use crate::object::{Node, TreePath};
-use crate::platform::posix::*;
-use crate::store::durable::random_token;
-use crate::util::checksum::{NO_KEY, verify_checksum, with_checksum};
+use crate::platform::names::path_from_bytes;
+use crate::platform::{FileStat, FileTime, RacyCutoff};
+use crate::store::Cache;
 
 pub(super) const FILE: &str = "stat-cache-v1";
+/// The file that is written to read the file system's clock.
 pub(super) const CLOCK: &str = "clock";
 
-/// Says that a copy holds `content` for as long as its files and folders keep their stamps.
+/// The stat cache of one target. Each entry holds by itself, so the cache needs no lock.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct StatCache {
+    pub(super) entries: BTreeMap<TreePath, StatCacheEntry>,
+}
+
+impl StatCache {
+    /// Reads the cache in a target's state folder. One that is absent or damaged is empty.
+    pub(super) fn load(state: &Dir) -> Self {
+        Cache::in_folder(state, FILE).load().unwrap_or_default()
+    }
+
+    pub(super) fn save(&self, state: &Dir) {
+        Cache::in_folder(state, FILE).save(self);
+    }
+}
+
+/// Says that a copy holds `content` for as long as its files and folders keep their stats.
 ///
-/// Adding or removing a file changes its folder's stamp, so checking needs no listing.
+/// Adding or removing a file changes its folder's stat, so checking an entry lists no folder.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct StatCacheEntry {
     pub(super) content: Node,
     pub(super) litter: Vec<TreePath>,
-    /// Of all beneath the root, each ended by NUL.
-    #[serde(with = "bytes")]
+    /// The paths of everything beneath the copy's root, each ended by NUL.
+    #[serde(with = "serde_bytes")]
     paths: Box<[u8]>,
+    /// The digest of the stats of the root and of `paths`.
     digest: [u8; 32],
 }
 
-/// The stamps of one copy, in little memory.
+impl StatCacheEntry {
+    /// Whether everything in the copy at `root` in `target` still has the stat that it had.
+    pub(super) fn is_current(&self, target: &Dir, root: &TreePath) -> bool {
+        let mut stats = Vec::with_capacity(1024);
+        let mut path = Vec::with_capacity(256);
+        path.extend(root.as_bytes());
+        path.push(b'/');
+        let prefix_length = path.len();
+        for relative in self.paths.split(|byte| *byte == 0).filter(|path| !path.is_empty()) {
+            path.truncate(prefix_length);
+            path.extend(relative);
+            let Ok(stat) = FileStat::at(target, path_from_bytes(&path)) else { return false };
+            stat.digest_into(&mut stats);
+        }
+        FileStat::at(target, root)
+            .is_ok_and(|root| digest(&root, blake3::hash(&stats)) == self.digest)
+    }
+}
+
+/// The stats of one copy, in a form that takes little memory.
 pub(super) struct TreeStats {
-    /// Apart, since a rename changes it.
+    /// The root's stat is kept whole, since renaming the copy changes it.
     pub(super) root: FileStat,
+    /// The latest change time of anything in the copy.
     newest: FileTime,
+    /// The paths of everything beneath the root, each ended by NUL.
     paths: Box<[u8]>,
+    /// The digest of the stats of `paths`.
     beneath: blake3::Hash,
 }
 
 impl TreeStats {
-    pub(super) fn new(stamps: &Stamps) -> Option<Self> {
-        let ((_, root), beneath) = stamps.split_first()?;
-        let (mut paths, mut bytes) = (Vec::new(), Vec::new());
-        for (path, stamp) in beneath {
-            paths.extend(path.as_bytes().iter().chain(&[0]));
-            stamp.digest_into(&mut bytes);
+    /// Returns `None` if `stats` is empty.
+    pub(super) fn new(stats: &FileStats) -> Option<Self> {
+        let ((_, root), beneath) = stats.split_first()?;
+        let mut newest = root.changed;
+        let mut paths = Vec::new();
+        let mut bytes = Vec::new();
+        for (path, stat) in beneath {
+            newest = newest.max(stat.changed);
+            paths.extend(path.as_bytes());
+            paths.push(0);
+            stat.digest_into(&mut bytes);
         }
-        let newest = stamps.iter().map(|(_, stamp)| stamp.changed).max()?;
         Some(Self { root: *root, newest, paths: paths[..].into(), beneath: blake3::hash(&bytes) })
     }
 
-    /// The root, as an empty path, and all beneath it.
+    /// Yields the path of everything beneath the root, and then the root as an empty path.
     pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.paths.split(|byte| *byte == 0).map(|path| OsStr::from_bytes(path).as_ref())
+        self.paths.split(|byte| *byte == 0).map(path_from_bytes)
     }
 
-    /// Whether any write at or after `moment` is sure to change a stamp. A write within the same
-    /// tick of the clock as the last one would not.
-    pub(super) fn predates(&self, moment: FileTime) -> bool {
-        self.newest < moment
+    /// Whether the stats are old enough to be cached. Without a cutoff, none are.
+    pub(super) fn is_trusted_by(&self, cutoff: Option<RacyCutoff>) -> bool {
+        cutoff.is_some_and(|cutoff| cutoff.trusts(self.newest))
     }
 
-    /// The caller has checked [`Self::predates`].
-    pub(super) fn into_seal(self, content: Node, litter: Vec<TreePath>) -> StatCacheEntry {
-        StatCacheEntry {
-            content,
-            litter,
-            paths: self.paths,
-            digest: digest(&self.root, self.beneath),
-        }
+    /// Makes a cache entry. The caller must have checked [`Self::is_trusted_by`].
+    pub(super) fn into_entry(self, content: Node, litter: Vec<TreePath>) -> StatCacheEntry {
+        let digest = digest(&self.root, self.beneath);
+        StatCacheEntry { content, litter, paths: self.paths, digest }
     }
 }
 
@@ -80,77 +120,22 @@ fn digest(root: &FileStat, beneath: blake3::Hash) -> [u8; 32] {
     blake3::hash(&bytes).into()
 }
 
-impl StatCacheEntry {
-    pub(super) fn is_intact(&self, target: &Dir, root: &TreePath) -> bool {
-        let mut bytes = Vec::with_capacity(1024);
-        let mut path = Vec::with_capacity(256);
-        path.extend(root.as_bytes().iter().chain(b"/"));
-        for relative in self.paths.split(|byte| *byte == 0).filter(|path| !path.is_empty()) {
-            path.truncate(root.as_bytes().len() + 1);
-            path.extend(relative);
-            let Ok(stamp) = FileStat::at(target, OsStr::from_bytes(&path)) else { return false };
-            stamp.digest_into(&mut bytes);
-        }
-        FileStat::at(target, root)
-            .is_ok_and(|root| digest(&root, blake3::hash(&bytes)) == self.digest)
-    }
-}
-
-/// The time on the file system of `state`, whose clock may not be this machine's.
-pub(super) fn file_system_time(state: &Dir) -> io::Result<FileTime> {
-    let mut file = state.create(CLOCK)?;
-    // Recent kernels give a finer time to a file whose stamp has been looked at.
-    FileStat::of(&file)?;
-    file.write_all(b"\n")?;
-    Ok(FileStat::of(&file)?.changed)
-}
-
-#[derive(Default)]
-pub(super) struct StatCache(pub(super) BTreeMap<TreePath, StatCacheEntry>);
-
-impl StatCache {
-    /// A cache that is absent, torn or unreadable is empty.
-    pub(super) fn load(state: &Dir) -> Self {
-        let bytes = state.read(FILE).unwrap_or_default();
-        Self(
-            verify_checksum(NO_KEY, &bytes)
-                .and_then(|body| postcard::from_bytes(body).ok())
-                .unwrap_or_default(),
-        )
-    }
-
-    /// Needs no lock and no sync, and may fail: each seal holds by itself, and none is needed.
-    pub(super) fn save(&self, state: &Dir) {
-        let (Ok(body), Ok(token)) = (postcard::to_stdvec(&self.0), random_token()) else { return };
-        let temporary = format!("{FILE}.{token}");
-        let written = state.write(&temporary, with_checksum(NO_KEY, &body));
-        if written.and_then(|()| state.rename(&temporary, state, FILE)).is_err() {
-            let _ = state.remove_file(&temporary);
-        }
-    }
+/// Reads the clock of the file system that `state` is on. Returns `None` if that is not writable.
+pub(super) fn racy_cutoff(state: &Dir) -> Option<RacyCutoff> {
+    RacyCutoff::from_clock_file(state, CLOCK)
+        .inspect_err(|error| debug!(%error, "could not read a target's clock"))
+        .ok()
 }
 
 /// Removes the half-written caches of dead processes. A live one merely fails to save its own.
 pub(super) fn sweep(state: &Dir) {
-    let entries = state.entries().into_iter().flatten().flatten();
-    for entry in entries {
-        if entry.file_name().to_string_lossy().starts_with(&format!("{FILE}.")) {
-            let _ = entry.remove_file();
+    let Ok(entries) = state.entries() else { return };
+    let prefix = format!("{FILE}.");
+    for entry in entries.flatten() {
+        if entry.file_name().to_string_lossy().starts_with(&prefix)
+            && let Err(error) = entry.remove_file()
+        {
+            debug!(%error, "could not remove a half-written stat cache");
         }
-    }
-}
-
-/// Serde would otherwise take the bytes one by one.
-mod bytes {
-    use serde::{Deserialize as _, Deserializer, Serializer};
-
-    pub(super) fn serialize<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_bytes(bytes)
-    }
-
-    pub(super) fn deserialize<'de, D: Deserializer<'de>>(
-        deserializer: D,
-    ) -> Result<Box<[u8]>, D::Error> {
-        <&[u8]>::deserialize(deserializer).map(Box::from)
     }
 }

@@ -1,7 +1,7 @@
-//! Putting staged content in place. Each step can be run again after a crash at any point in it.
+//! Puts staged content in place. Each step can be run again after a crash at any point in it.
 //!
-//! What a swap displaces is hashed only afterwards, when no editor can reach it by its old path.
-//! If it is not what was rescued, it goes back.
+//! What a swap displaces is hashed only afterwards, when no editor can reach it by its old path. If
+//! it is not what was rescued, it goes back.
 
 use std::collections::BTreeSet;
 use std::io;
@@ -9,11 +9,12 @@ use std::path::Path;
 use std::time::Duration;
 
 use rayon::prelude::*;
+use tracing::debug;
 
-use super::carry::{Late, link_local_files, move_late_files};
 use super::intent::{Step, Transition};
+use super::local_files::{LateFiles, link_local_files, move_late_files};
+use super::locked_dir::LockedDir;
 use super::plan::SkipReason;
-use super::site::LockedDir;
 use super::stage::{Stage, remove_entry};
 use crate::folder::Content;
 use crate::folder::checkout::{Manifests, rename_manifests};
@@ -29,8 +30,9 @@ use crate::util::failpoint::failpoint;
 const RETRIES: u32 = 3;
 const RETRY_PAUSE: Duration = Duration::from_millis(50);
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Run {
+/// Whether an intent is being carried out for the first time, or finished after a crash.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Attempt {
     First,
     /// Some steps may be done, or half done.
     Resumed,
@@ -38,22 +40,29 @@ pub(super) enum Run {
     StageLost,
 }
 
-/// `None` if the step is done. An error leaves the intent armed, for the next writer.
+/// The result of one step: `None` if it is done, or else why it was skipped. An error leaves the
+/// intent armed, for the next writer.
 type Outcome = Result<Option<SkipReason>>;
 
+/// Carries out the steps of one intent.
 pub(super) struct Swapper<'a> {
-    pub(super) site: &'a LockedDir,
+    pub(super) dir: &'a LockedDir,
     pub(super) stage: &'a Stage,
+    /// The intent's token, which names what is kept from deletion.
     pub(super) token: &'a str,
-    pub(super) run: Run,
+    pub(super) attempt: Attempt,
 }
 
 /// The three places of one step.
 #[derive(Clone, Copy)]
 struct Places<'a> {
+    /// Where agents find the copy.
     live: Place<'a>,
+    /// Where the new copy is staged. An exchange puts the old copy here.
     new: Place<'a>,
+    /// Where a plain rename puts the old copy.
     old: Place<'a>,
+    /// The full path of `live`.
     shown: &'a Path,
     /// The local files that are carried over, and do not count in any of the three.
     local: &'a [TreePath],
@@ -66,131 +75,166 @@ impl Places<'_> {
 }
 
 impl Swapper<'_> {
-    /// Gives one outcome for each step, once the swaps are durable.
+    /// Returns one outcome for each step, once the swaps are durable.
     pub(super) fn swap_all(&self, steps: &[Step]) -> Result<Vec<Option<SkipReason>>> {
-        // Removals go first, since a file may be giving way to a folder of the same name.
         let mut outcomes = vec![None; steps.len()];
-        for removing in [true, false] {
-            let due = |step: &Step| step.incoming().is_none() == removing;
-            let work = steps.par_iter().zip(&mut outcomes).filter(|(step, _)| due(step));
-            work.try_for_each(|(step, outcome)| self.swap(step).map(|result| *outcome = result))?;
-            if removing {
-                steps
-                    .iter()
-                    .filter(|step| due(step))
-                    .for_each(|step| self.prune_parents(step.path.as_ref()));
-            }
+        // Removals go first, since a file may be giving way to a folder of the same name.
+        let is_removal = |step: &Step| step.incoming().is_none();
+        self.swap_matching(steps, &mut outcomes, is_removal)?;
+        for step in steps.iter().filter(|step| is_removal(step)) {
+            self.remove_empty_parents(step.path.as_ref());
         }
+        self.swap_matching(steps, &mut outcomes, |step| !is_removal(step))?;
+
         let parents: BTreeSet<_> =
             steps.iter().flat_map(|step| step.path.as_ref().ancestors().skip(1)).collect();
-        let sync = |parent: &Path| {
+        for parent in parents {
             let parent = Path::new(".").join(parent);
-            if_found(durable::sync_entry("swap-sync", &self.site.folder, parent)).map(drop)
-        };
-        parents.into_iter().try_for_each(sync).with_path("write in", &self.site.root)?;
+            if_found(durable::sync_entry("swap-sync", &self.dir.folder, parent))
+                .with_path("write in", &self.dir.root)?;
+        }
         Ok(outcomes)
     }
 
-    fn prune_parents(&self, path: &Path) {
-        let parents = path.ancestors().skip(1).filter(|parent| !parent.as_os_str().is_empty());
-        // Only an empty folder can be removed, and the first that is not ends it.
-        let _ = parents.into_iter().try_for_each(|parent| self.site.folder.remove_dir(parent));
+    /// Runs the steps that are `chosen` in parallel, and fills in their `outcomes`.
+    fn swap_matching(
+        &self,
+        steps: &[Step],
+        outcomes: &mut [Option<SkipReason>],
+        chosen: impl Fn(&Step) -> bool + Sync,
+    ) -> Result<()> {
+        let due = steps.par_iter().zip(outcomes).filter(|(step, _)| chosen(step));
+        due.try_for_each(|(step, outcome)| {
+            *outcome = self.swap(step)?;
+            Ok(())
+        })
+    }
+
+    fn remove_empty_parents(&self, path: &Path) {
+        for parent in path.ancestors().skip(1) {
+            // Removing fails for the first folder that is not empty.
+            if parent.as_os_str().is_empty() || self.dir.folder.remove_dir(parent).is_err() {
+                break;
+            }
+        }
     }
 
     fn swap(&self, step: &Step) -> Outcome {
-        let Some(Transition { before, after }) = &step.files else { return Ok(None) };
-        let shown = self.site.root.join(&step.path);
-        let parent_of = if self.run == Run::First {
-            LockedDir::parent_of
-        } else {
-            LockedDir::guarded_parent_of
+        let Some(files) = &step.files else { return Ok(None) };
+        let shown = self.dir.root.join(&step.path);
+        let opened = match self.attempt {
+            Attempt::First => self.dir.parent_of(step.path.as_ref()),
+            Attempt::Resumed | Attempt::StageLost => self.dir.guarded_parent_of(step.path.as_ref()),
         };
-        let (parent, name) = match parent_of(self.site, step.path.as_ref()) {
-            Ok(place) => place,
-            Err(error) => return refused(error, &shown),
+        let (parent, name) = match opened {
+            Ok(opened) => opened,
+            Err(error) => return skip_or_fail(error, &shown),
         };
         let number = step.number.to_string();
-        let staged = |folder| Place { folder, name: number.as_ref() };
         let places = Places {
             live: Place { folder: &parent, name },
-            new: staged(&self.stage.new),
-            old: staged(&self.stage.old),
+            new: Place { folder: &self.stage.new, name: number.as_ref() },
+            old: Place { folder: &self.stage.old, name: number.as_ref() },
             shown: &shown,
             local: &step.local,
         };
-        if self.run == Run::StageLost {
-            return Ok((!holds(places.live, after.as_deref(), places.local)).then(|| lost(&shown)));
+        if self.attempt == Attempt::StageLost {
+            let is_done = holds(places.live, step.incoming(), places.local);
+            return Ok(if is_done { None } else { Some(stage_damaged(&shown)) });
         }
-        let is_exposed = self.stage.manifests == Manifests::Disguised;
-        let rename_manifests = |to: Manifests| {
-            let is_folder = is_exposed
-                && self.stage.new.symlink_metadata(&number).is_ok_and(|found| found.is_dir());
-            let renamed =
-                is_folder.then(|| rename_manifests(&self.stage.new.open_dir(&number)?, to));
-            renamed.unwrap_or(Ok(())).with_path("write in", &self.stage.path)
-        };
-        let outcome = rename_manifests(Manifests::Named).and_then(|()| match (before, after) {
-            (None, None) => Ok(None),
-            (None, Some(after)) => self.install(places, after),
-            (Some(before), None) => self.move_out(places, before),
-            (Some(before), Some(after)) => self.replace(places, before, after),
-        });
-        // The stage outlasts an error, where agents look.
-        let outcome = outcome.inspect_err(|_| _ = rename_manifests(Manifests::Disguised))?;
+
+        let outcome = self.reveal_and_swap(places, files);
+        // The stage outlasts an error, and may be where agents look.
+        if outcome.is_err()
+            && let Err(error) = self.rename_staged_manifests(places, Manifests::Disguised)
+        {
+            debug!(%error, "could not disguise a staged copy again");
+        }
+        let outcome = outcome?;
+
         self.move_late_files(places).with_path("keep the local files of", &shown)?;
-        if is_exposed && before.is_some() && outcome.is_none() {
-            // Or a power cut could bring the old copy back, half deleted.
-            durable::sync_entry("swap-sync", &parent, ".")
-                .with_path("write in", &self.site.root)?;
+        if self.is_stage_exposed() && files.before.is_some() && outcome.is_none() {
+            // Without this sync, a power cut could bring the old copy back, half deleted.
+            durable::sync_entry("swap-sync", &parent, ".").with_path("write in", &self.dir.root)?;
             self.discard(places).with_path("remove a folder in", &self.stage.path)?;
         }
         Ok(outcome)
     }
 
+    /// Whether the stage is inside the target, where agents would find skills in it.
+    fn is_stage_exposed(&self) -> bool {
+        self.stage.manifests == Manifests::Disguised
+    }
+
+    fn rename_staged_manifests(&self, places: Places<'_>, to: Manifests) -> Result<()> {
+        let Place { folder, name } = places.new;
+        if self.is_stage_exposed() && folder.symlink_metadata(name).is_ok_and(|new| new.is_dir()) {
+            let copy = folder.open_dir(name).with_path("write in", &self.stage.path)?;
+            rename_manifests(&copy, to).with_path("write in", &self.stage.path)?;
+        }
+        Ok(())
+    }
+
+    fn reveal_and_swap(&self, places: Places<'_>, files: &Transition<Content>) -> Outcome {
+        self.rename_staged_manifests(places, Manifests::Named)?;
+        match (&files.before, &files.after) {
+            (None, None) => Ok(None),
+            (None, Some(after)) => self.install(places, after),
+            (Some(before), None) => self.move_out(places, before),
+            (Some(before), Some(after)) => self.replace(places, before, after),
+        }
+    }
+
+    /// Moves the staged copy to a path where nothing should be.
     fn install(&self, places: Places<'_>, after: &Content) -> Outcome {
-        if self.run == Run::Resumed {
+        if self.attempt == Attempt::Resumed {
             if !places.new.is_taken()? {
                 return Ok(None);
             }
             if !places.holds(places.new, after) {
-                return Ok(Some(lost(places.shown)));
+                return Ok(Some(stage_damaged(places.shown)));
             }
         }
-        match patiently(|| places.new.move_to(places.live)) {
+        match retry_if_busy(|| places.new.move_to(places.live)) {
             Ok(()) => Ok(None),
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
                 Ok(Some(SkipReason::Foreign))
             }
-            Err(error) => refused(error, places.shown),
+            Err(error) => skip_or_fail(error, places.shown),
         }
     }
 
+    /// Moves the copy into the stage, and back again if it turns out not to be `before`.
     fn move_out(&self, places: Places<'_>, before: &Content) -> Outcome {
         if !places.old.is_taken()? {
-            match patiently(|| places.live.move_to(places.old)) {
+            match retry_if_busy(|| places.live.move_to(places.old)) {
                 Ok(()) => failpoint("moved-out")?,
                 Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-                Err(error) => return refused(error, places.shown),
+                Err(error) => return skip_or_fail(error, places.shown),
             }
         }
         if places.holds(places.old, before) {
             Ok(None)
         } else {
-            self.move_back(places).map(|kept| kept.or(Some(SkipReason::Drifted)))
+            Ok(Some(self.move_back(places)?.unwrap_or(SkipReason::Drifted)))
         }
     }
 
+    /// Undoes [`Self::move_out`]. If the path has been taken meanwhile, the old copy is kept
+    /// elsewhere.
     fn move_back(&self, places: Places<'_>) -> Outcome {
-        match patiently(|| places.old.move_to(places.live)) {
+        match retry_if_busy(|| places.old.move_to(places.live)) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
                 self.keep(places.old, places.shown)
             }
-            result => result.map(|()| None).with_path("put back", places.shown),
+            Err(error) => Err(error).with_path("put back", places.shown),
+            Ok(()) => Ok(None),
         }
     }
 
+    /// Exchanges the staged copy with the one in place.
     fn replace(&self, places: Places<'_>, before: &Content, after: &Content) -> Outcome {
-        if self.run == Run::Resumed {
+        if self.attempt == Attempt::Resumed {
             if !places.new.is_taken()? {
                 return Ok(None);
             }
@@ -202,7 +246,8 @@ impl Swapper<'_> {
                 return if is_old_in_place && places.holds(places.new, before) {
                     Ok(Some(SkipReason::Drifted))
                 } else if is_old_in_place {
-                    // Or it was swapped back, having been edited in its moment in place.
+                    // The new copy may have been edited in its moment in place, and then swapped
+                    // back.
                     self.keep(places.new, places.shown)
                 } else {
                     self.check_displaced(places, before, after)
@@ -210,15 +255,16 @@ impl Swapper<'_> {
             }
         }
         if let Err(error) = self.link_local_files(places) {
-            return refused(error, places.shown);
+            return skip_or_fail(error, places.shown);
         }
-        match patiently(|| places.new.exchange(places.live)) {
-            Ok(true) => failpoint("exchanged")
-                .map_err(Error::from)
-                .and_then(|()| self.check_displaced(places, before, after)),
+        match retry_if_busy(|| places.new.exchange(places.live)) {
+            Ok(true) => {
+                failpoint("exchanged")?;
+                self.check_displaced(places, before, after)
+            }
             Ok(false) => self.replace_in_two_moves(places, before, after),
             Err(error) if error.kind() == io::ErrorKind::NotFound => self.install(places, after),
-            Err(error) => refused(error, places.shown),
+            Err(error) => skip_or_fail(error, places.shown),
         }
     }
 
@@ -236,7 +282,11 @@ impl Swapper<'_> {
         if places.local.is_empty() {
             return Ok(());
         }
-        let late = if self.run == Run::First { Late::MissingOrNewer } else { Late::Missing };
+        let late = if self.attempt == Attempt::First {
+            LateFiles::MissingOrNewer
+        } else {
+            LateFiles::Missing
+        };
         let open = |place: Place<'_>| open_real_folder(place.folder, place.name).ok();
         let Some(live) = open(places.live) else { return Ok(()) };
         for displaced in [places.new, places.old].into_iter().filter_map(open) {
@@ -247,11 +297,13 @@ impl Swapper<'_> {
         Ok(())
     }
 
+    /// Checks after an exchange that the old copy is `before`, and otherwise exchanges the two
+    /// again.
     fn check_displaced(&self, places: Places<'_>, before: &Content, after: &Content) -> Outcome {
         if places.holds(places.new, before) {
             return Ok(None);
         }
-        let swapped_back = match patiently(|| places.new.exchange(places.live)) {
+        let swapped_back = match retry_if_busy(|| places.new.exchange(places.live)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => false,
             result => result.with_path("put back", places.shown)?,
         };
@@ -263,21 +315,22 @@ impl Swapper<'_> {
         }
     }
 
-    /// Without an exchange, the path is absent between two renames.
+    /// Replaces a copy on a system that cannot exchange. The path is absent between the two
+    /// renames.
     fn replace_in_two_moves(
         &self,
         places: Places<'_>,
         before: &Content,
         after: &Content,
     ) -> Outcome {
-        if let Some(obstacle) = self.move_out(places, before)? {
-            return Ok(Some(obstacle));
+        if let Some(reason) = self.move_out(places, before)? {
+            return Ok(Some(reason));
         }
-        let obstacle = self.install(places, after)?;
-        if obstacle.is_some() && places.old.is_taken()? {
-            return Ok(self.move_back(places)?.or(obstacle));
+        let reason = self.install(places, after)?;
+        if reason.is_some() && places.old.is_taken()? {
+            return Ok(self.move_back(places)?.or(reason));
         }
-        Ok(obstacle)
+        Ok(reason)
     }
 
     /// Saves from deletion what is in no store and cannot go back to its place.
@@ -306,12 +359,15 @@ impl Swapper<'_> {
             }
         }
         // What cannot be deleted is reported when the stage goes.
-        let _ = remove_entry(bin);
+        if let Err(error) = remove_entry(bin) {
+            debug!(path = %places.shown.display(), %error, "could not delete a displaced copy");
+        }
         Ok(())
     }
 }
 
-/// Whether exactly `content` is at `place`, but for the paths in `local`. What cannot be read is not.
+/// Whether exactly `content` is at `place`, apart from the paths in `local`. Returns `false` if the
+/// place cannot be read.
 pub(super) fn holds(place: Place<'_>, content: Option<&Content>, local: &[TreePath]) -> bool {
     let local: Vec<_> =
         local.iter().map(|path| LocalFile { path: path.clone(), stands_for: None }).collect();
@@ -319,11 +375,12 @@ pub(super) fn holds(place: Place<'_>, content: Option<&Content>, local: &[TreePa
         (Ok(Some(found)), Some(content)) => {
             found.content.exact == content.exact && found.special.is_empty()
         }
-        (found, content) => matches!((found, content), (Ok(None), None)),
+        (Ok(None), None) => true,
+        _ => false,
     }
 }
 
-fn patiently<T>(rename: impl Fn() -> io::Result<T>) -> io::Result<T> {
+fn retry_if_busy<T>(rename: impl Fn() -> io::Result<T>) -> io::Result<T> {
     for _ in 0..RETRIES {
         match rename() {
             Err(error) if error.kind() == io::ErrorKind::ResourceBusy => {
@@ -335,20 +392,22 @@ fn patiently<T>(rename: impl Fn() -> io::Result<T>) -> io::Result<T> {
     rename()
 }
 
-/// What is wrong with one path costs that step. What is wrong with the disk ends the run, so that
-/// the next writer finishes all of it.
-fn refused(error: io::Error, shown: &Path) -> Outcome {
+/// Turns the error of a swap into its outcome. What is wrong with one path skips that step. What is
+/// wrong with the disk ends the run, so that the next writer finishes all of it.
+fn skip_or_fail(error: io::Error, shown: &Path) -> Outcome {
     let is_busy = error.kind() == io::ErrorKind::ResourceBusy;
-    Err(error).with_path("swap", shown).or_else(|error| match error {
-        _ if error.is_disk_fault() => Err(error),
-        _ if is_busy => Ok(Some(SkipReason::Failed(
-            error.with_hint("stop what holds or mounts it, then run `skillstow sync`"),
-        ))),
-        _ => Ok(Some(SkipReason::Failed(error))),
+    Err(error).with_path("swap", shown).or_else(|mut error| {
+        if error.is_disk_fault() {
+            return Err(error);
+        }
+        if is_busy {
+            error = error.with_hint("stop what holds or mounts it, then run `skillstow sync`");
+        }
+        Ok(Some(SkipReason::Failed(error)))
     })
 }
 
-fn lost(shown: &Path) -> SkipReason {
+fn stage_damaged(shown: &Path) -> SkipReason {
     let message = format!("what was staged for `{}` has been damaged", shown.display());
     SkipReason::Failed(Error::new(ErrorKind::Damaged, message, "run `skillstow sync`"))
 }

@@ -1,13 +1,18 @@
-//! Applying plans: head and all targets move together, at one durable journal record.
+//! Applies plans, so that head and all targets move together at one durable journal record.
+
+use std::collections::BTreeSet;
 
 use jiff::Timestamp;
+use tracing::debug;
 
+use super::execute::{is_armed, needs_recovery};
 use super::intent::Intent;
+use super::locked_dir::LockedDir;
 use super::plan::{DirPlan, SkipReason, Skipped};
-use super::prepare::{Occasion, Work, seal_all, stage_all};
+use super::prepare::{DirWork, stage_all, sync_all};
 use super::receipt::Receipt;
-use super::site::{LockedDir, is_armed, needs_recovery};
-use super::swap::Run;
+use super::rescue::{EntryOrigin, rescue};
+use super::swap::Attempt;
 use crate::catalog::Settings;
 use crate::object::{SnapshotId, TreeId, TreePath};
 use crate::platform::memory;
@@ -17,6 +22,10 @@ use crate::util::error::{Error, Result};
 use crate::util::path::RealPath;
 use crate::util::progress::{Progress, Task};
 
+/// Carries out plans under the home's lock.
+///
+/// Call [`Deployer::recover`] first and then [`Deployer::lock_dirs`]. If the locks
+/// [`LockedDirs::cover`] the plans, [`Deployer::apply`] them; otherwise plan again.
 pub(crate) struct Deployer<'a> {
     pub(crate) store: &'a Store,
     pub(crate) lock: &'a HomeLock,
@@ -29,16 +38,18 @@ pub(crate) struct Commit {
     pub(crate) time: Timestamp,
     pub(crate) head_before: Option<SnapshotId>,
     pub(crate) head_after: Option<SnapshotId>,
+    /// Trees that a project's lock needs, and that no snapshot names.
     pub(crate) trees: Vec<TreeId>,
+    /// The local settings before and after, if they change.
     pub(crate) settings: Option<[serde_json::Value; 2]>,
 }
 
 /// The folders of some plans, locked in order of real path so that two homes cannot deadlock.
 pub(crate) struct LockedDirs {
-    sites: Vec<(RealPath, Result<LockedDir>)>,
+    dirs: Vec<(RealPath, Result<LockedDir>)>,
     /// What was left undone of other writers' interrupted work there.
     pub(crate) inherited: Vec<Skipped>,
-    /// There was such work. In a folder without a receipt, nothing else shows it.
+    /// Whether there was such work. In a folder without a receipt, nothing else shows it.
     pub(crate) has_recovered: bool,
 }
 
@@ -46,15 +57,15 @@ impl LockedDirs {
     /// Whether each of `plans` has its folder locked, and was made against the receipt now there.
     pub(crate) fn cover(&self, plans: &[DirPlan]) -> bool {
         plans.iter().filter(|plan| !plan.is_empty()).all(|plan| {
-            self.site(&plan.root).is_some_and(|site| {
-                site.is_err()
+            self.dir(&plan.root).is_some_and(|dir| {
+                dir.is_err()
                     || Receipt::digest(&plan.root).is_ok_and(|now| now == plan.receipt_digest)
             })
         })
     }
 
-    fn site(&self, root: &RealPath) -> Option<&Result<LockedDir>> {
-        self.sites.iter().find(|(locked, _)| locked == root).map(|(_, site)| site)
+    fn dir(&self, root: &RealPath) -> Option<&Result<LockedDir>> {
+        self.dirs.iter().find(|(locked, _)| locked == root).map(|(_, dir)| dir)
     }
 }
 
@@ -63,45 +74,52 @@ impl Deployer<'_> {
         OperationLog::new(self.store.layout())
     }
 
-    /// The settings go first, so that no reader finds a snapshot that names a slot without a path.
+    /// Writes an operation's settings and head. The settings go first, so that no reader finds a
+    /// snapshot that names a slot without a path.
     pub(super) fn advance_home<T>(&self, operation: &Operation<T>) -> Result<()> {
         if let Some(sides) = &operation.settings {
             let [before, after]: [Settings; 2] = serde_json::from_value(sides.clone().into())
                 .map_err(|error| Error::damaged("the journal", error))?;
             Settings::change(self.store.layout(), self.lock, [&before, &after])?;
         }
-        let head = operation.head_after.filter(|head| Some(*head) != operation.head_before);
-        head.map_or(Ok(()), |head| self.store.set_head(self.lock, head))
+        if operation.head_after != operation.head_before
+            && let Some(head) = operation.head_after
+        {
+            self.store.set_head(self.lock, head)?;
+        }
+        Ok(())
     }
 
-    /// A folder that cannot be locked costs only its own steps.
+    /// Locks each folder that `plans` would change, and finishes any interrupted work there. A
+    /// folder that cannot be locked costs only its own steps.
     pub(crate) fn lock_dirs(&self, plans: &[DirPlan]) -> LockedDirs {
-        let mut roots: Vec<_> =
+        let roots: BTreeSet<_> =
             plans.iter().filter(|plan| !plan.is_empty()).map(|plan| &plan.root).collect();
-        roots.sort();
-        roots.dedup();
-        let (mut inherited, mut has_recovered) = (Vec::new(), false);
-        let mut lock = |root| {
-            let site = LockedDir::lock(root, self.progress)?;
-            has_recovered |= needs_recovery(root);
-            inherited.extend(site.recover(None)?);
-            Ok(site)
-        };
-        let sites = roots.into_iter().map(|root| (root.clone(), lock(root))).collect();
-        LockedDirs { sites, inherited, has_recovered }
+        let mut locked =
+            LockedDirs { dirs: Vec::new(), inherited: Vec::new(), has_recovered: false };
+        for root in roots {
+            let dir = LockedDir::lock(root, self.progress).and_then(|dir| {
+                locked.has_recovered |= needs_recovery(root);
+                locked.inherited.extend(dir.recover(None)?);
+                Ok(dir)
+            });
+            locked.dirs.push((root.clone(), dir));
+        }
+        locked
     }
 
-    /// Returns the operation, unless every step was skipped, and what was skipped.
+    /// Carries out `commit` and `plans` as one operation. Returns its id, unless there turned out
+    /// to be nothing to do, and the steps that were skipped.
     pub(crate) fn apply(
         &self,
         commit: Commit,
         plans: &[DirPlan],
-        sites: &LockedDirs,
+        dirs: &LockedDirs,
     ) -> Result<(Option<OperationId>, Vec<Skipped>)> {
         let mut skipped = Vec::new();
         let mut works = Vec::new();
         let committed = self
-            .prepare(&commit, plans, sites, &mut works, &mut skipped)
+            .prepare(&commit, plans, dirs, &mut works, &mut skipped)
             .and_then(|()| self.commit(commit, &works));
         let operation = match committed {
             Ok(Some(operation)) => operation,
@@ -110,9 +128,11 @@ impl Deployer<'_> {
                 return Err(unfinished("the change", error));
             }
             uncommitted => {
-                // The next writer removes what cannot be removed now.
-                works.into_iter().for_each(|work| drop(work.stage.remove()));
-                return uncommitted.map(|_| (None, skipped));
+                for work in works {
+                    work.stage.abandon();
+                }
+                uncommitted?;
+                return Ok((None, skipped));
             }
         };
         skipped.extend(
@@ -121,7 +141,8 @@ impl Deployer<'_> {
         Ok((Some(operation.id), skipped))
     }
 
-    /// Logs work that is done already, so that `undo` can revert it. What it displaced must be stored.
+    /// Logs work that is done already, so that `undo` can revert it. What it displaced must be
+    /// stored.
     pub(crate) fn record(
         &self,
         message: &str,
@@ -131,7 +152,8 @@ impl Deployer<'_> {
         if intent.steps.is_empty() {
             return Ok(None);
         }
-        let (id, head) = (self.log().next_id(self.lock)?, self.store.load_head()?);
+        let id = self.log().next_id(self.lock)?;
+        let head = self.store.load_head()?;
         let operation = Operation {
             version: Operation::<()>::VERSION,
             id,
@@ -143,48 +165,52 @@ impl Deployer<'_> {
             trees,
             settings: None,
         };
-        self.log().append(self.lock, &operation).map(|()| Some(id))
+        self.log().append(self.lock, &operation)?;
+        Ok(Some(id))
     }
 
+    /// Does all that comes before the commit. Each stage is added to `works` as it is made, so that
+    /// the caller can remove them after an error.
     fn prepare<'s>(
         &self,
         commit: &Commit,
         plans: &[DirPlan],
-        sites: &'s LockedDirs,
-        works: &mut Vec<Work<'s>>,
+        dirs: &'s LockedDirs,
+        works: &mut Vec<DirWork<'s>>,
         skipped: &mut Vec<Skipped>,
     ) -> Result<()> {
-        let occasion = Occasion { snapshot: commit.head_after, time: commit.time };
+        let origin = EntryOrigin { snapshot: commit.head_after, time: commit.time };
         let saving = Task::begin(self.progress, "Saving what will be replaced", None);
         for plan in plans.iter().filter(|plan| !plan.is_empty()) {
-            let Some(site) = sites.site(&plan.root) else { continue };
-            let staged = match site {
-                Ok(site) => match Work::rescue(self.store, site, plan, occasion, skipped) {
+            let Some(dir) = dirs.dir(&plan.root) else { continue };
+            debug!(folder = %plan.root, steps = plan.steps.len(), "saving what will be displaced");
+            let staged = match dir {
+                Ok(dir) => match rescue(self.store, dir, plan, origin, skipped) {
                     // This is the one write here that goes to the home's own disk.
                     Err(error) if error.is_disk_fault() => return Err(error),
-                    rescued => rescued.and_then(|intent| Work::stage(site, intent)),
+                    rescued => rescued.and_then(|intent| DirWork::stage(dir, intent)),
                 },
                 Err(error) => Err(error.clone()),
             };
             match staged {
                 Ok(work) => works.push(work),
                 Err(error) if error.is_disk_fault() && !plan.is_target() => return Err(error),
-                Err(error) => skipped.push(whole_site(&plan.root, error)),
+                Err(error) => skipped.push(skip_folder(&plan.root, error)),
             }
         }
-        // Before staging, which then has the memory of the pack's index to itself.
+        // Publishing frees the memory of the pack's index, so it comes before staging.
         self.store.publish(self.lock)?;
         memory::release_after(plans.iter().map(|plan| plan.steps.len()).max().unwrap_or(0));
         drop(saving);
         stage_all(self.store, works, self.progress, skipped);
         leave_out_faulty(works, skipped)?;
         let _flushing = Task::begin(self.progress, "Flushing to disk", None);
-        seal_all(works);
+        sync_all(works);
         leave_out_faulty(works, skipped)
     }
 
     /// Writes the journal, unless there turns out to be nothing to do.
-    fn commit(&self, commit: Commit, works: &[Work<'_>]) -> Result<Option<Operation<()>>> {
+    fn commit(&self, commit: Commit, works: &[DirWork<'_>]) -> Result<Option<Operation<()>>> {
         let Commit { message, time, head_before, head_after, trees, settings } = commit;
         if head_before == head_after
             && trees.is_empty()
@@ -205,23 +231,30 @@ impl Deployer<'_> {
             trees,
             settings,
         };
-        self.write_journal(&operation, works).map(|()| Some(operation))
+        debug!(operation = %id, "committing");
+        self.write_journal(&operation, works)?;
+        Ok(Some(operation))
     }
 
-    fn write_journal(&self, operation: &Operation<()>, works: &[Work<'_>]) -> Result<()> {
+    fn write_journal(&self, operation: &Operation<()>, works: &[DirWork<'_>]) -> Result<()> {
         self.log().commit(
             self.lock,
             &operation.with_targets(works.iter().map(|work| &work.intent).collect()),
         )
     }
 
-    fn finish(&self, operation: &Operation<()>, mut works: Vec<Work<'_>>) -> Result<Vec<Skipped>> {
+    /// Does all that comes after the commit. A fault in one target does not stop the others.
+    fn finish(
+        &self,
+        operation: &Operation<()>,
+        mut works: Vec<DirWork<'_>>,
+    ) -> Result<Vec<Skipped>> {
         let _task = Task::begin(self.progress, "Swapping copies in", None);
         self.advance_home(operation)?;
         let mut skipped = Vec::new();
         for work in &mut works {
-            let Err(error) = work.site.arm(&work.stage) else { continue };
-            if !is_armed(&work.site.root) {
+            let Err(error) = work.dir.arm(&work.stage) else { continue };
+            if !is_armed(&work.dir.root) {
                 if !work.intent.has_skills() {
                     // Only the journal can finish a project's or a pool's files now.
                     return Err(error);
@@ -230,39 +263,40 @@ impl Deployer<'_> {
             }
             work.fault = error.into();
         }
-        // In turn: the kernel does one rename between folders at a time, and receipts can be large.
+        // The folders take turns: the kernel does one rename between folders at a time, and
+        // receipts can be large.
         for work in works.iter_mut().filter(|work| work.fault.get().is_none()) {
-            match work.site.carry_out(&mut work.intent, &work.stage, Run::First) {
+            match work.dir.carry_out(&mut work.intent, &work.stage, Attempt::First) {
                 Ok(left) => {
                     skipped.extend(left);
-                    work.seal_copies();
+                    work.cache_stats();
                 }
                 Err(error) => work.fault = error.into(),
             }
         }
         if !skipped.is_empty() || works.iter().any(|work| work.intent.steps.is_empty()) {
-            // So that `undo` reverts only what was done.
+            // The journal is rewritten so that `undo` reverts only what was done.
             self.write_journal(operation, &works)?;
         }
-        for Work { site, stage, fault, .. } in works {
+        for DirWork { dir, stage, fault, .. } in works {
             // After a fault the stage stays, and the next writer in that folder finishes from it.
             let cleared = match fault.into_inner() {
                 Some(error) => Err(error),
-                None => site.clear(stage),
+                None => dir.clear(stage, &mut skipped),
             };
-            match cleared {
-                Ok(leftover) => skipped.extend(leftover),
-                Err(error) => skipped.push(whole_site(&site.root, error)),
+            if let Err(error) = cleared {
+                skipped.push(skip_folder(&dir.root, error));
             }
         }
-        self.log().finish(self.lock, operation.id).map(|()| skipped)
+        self.log().finish(self.lock, operation.id)?;
+        Ok(skipped)
     }
 }
 
 /// Takes the targets whose stage could not be written out of the operation, and frees their space.
 ///
 /// A project's or a pool's files must agree with the catalog, so a fault there is an error.
-fn leave_out_faulty(works: &mut Vec<Work<'_>>, skipped: &mut Vec<Skipped>) -> Result<()> {
+fn leave_out_faulty(works: &mut Vec<DirWork<'_>>, skipped: &mut Vec<Skipped>) -> Result<()> {
     for work in works.iter().filter(|work| !work.intent.has_skills()) {
         if let Some(error) = work.fault.get() {
             return Err(error.clone());
@@ -270,21 +304,20 @@ fn leave_out_faulty(works: &mut Vec<Work<'_>>, skipped: &mut Vec<Skipped>) -> Re
     }
     works.retain(|work| {
         let Some(error) = work.fault.get() else { return true };
-        // The next writer removes what cannot be removed now.
-        let _ = work.stage.remove();
-        skipped.push(whole_site(&work.site.root, error.clone()));
+        work.stage.abandon();
+        skipped.push(skip_folder(&work.dir.root, error.clone()));
         false
     });
     Ok(())
 }
 
 /// Reports that `error` has kept all of a folder from changing, while the rest went on.
-pub(super) fn whole_site(root: &RealPath, mut error: Error) -> Skipped {
+pub(super) fn skip_folder(root: &RealPath, mut error: Error) -> Skipped {
     if error.is_disk_fault() {
         let hint = format!("{}, then run `skillstow sync`", remedy(&error));
         error = error.with_hint(hint);
     }
-    Skipped { root: root.clone(), path: TreePath::default(), obstacle: SkipReason::Failed(error) }
+    Skipped { root: root.clone(), path: TreePath::default(), reason: SkipReason::Failed(error) }
 }
 
 /// The hint of `error`, without the advice to repeat the command.
@@ -292,7 +325,8 @@ fn remedy(error: &Error) -> &str {
     error.hint().trim_end_matches(", then run the command again")
 }
 
-/// Only `sync` is advised: the same command again may do something else, as a second `undo` does.
+/// Rewords the hint of an error that came after the commit. It advises only `sync`, because the
+/// same command again may do something else, as a second `undo` does.
 pub(super) fn unfinished(which: &str, error: Error) -> Error {
     let remedy = remedy(&error);
     let hint = format!("{which} is committed: {remedy}, then run `skillstow sync` to finish it");

@@ -1,4 +1,4 @@
-//! Looking at a target, without a lock.
+//! Reads what a target holds, without a lock, and through the stat cache where that is allowed.
 
 use std::path::Path;
 use std::sync::OnceLock;
@@ -7,39 +7,43 @@ use cap_std::fs::Dir;
 use parking_lot::Mutex;
 
 use super::receipt::Receipt;
-use super::stat_cache::{StatCache, StatCacheEntry, TreeStats, file_system_time};
+use super::stat_cache::{self, StatCache, StatCacheEntry, TreeStats};
 use crate::folder::local::{LocalFile, LocalRules};
 use crate::folder::scan::{Local, Scan, scan_copy, scan_except};
-use crate::folder::{FileStat, FileTime, IgnoreFiles, STATE_FOLDER};
+use crate::folder::{IgnoreFiles, STATE_FOLDER};
 use crate::object::{Node, Tree, TreeId, TreePath};
+use crate::platform::{FileStat, RacyCutoff};
 use crate::skill::secrets;
 use crate::store::durable::{Place, open_folder};
 use crate::store::{Hashing, Store};
 use crate::util::error::{IoContext as _, Result, if_found};
 use crate::util::path::RealPath;
 
+/// How often a copy is read again because it was swapped during the read.
 const REREADS: usize = 3;
 
 /// How far the stat cache is used.
 #[derive(Clone, Copy)]
 pub(crate) struct Caching {
+    /// Whether a copy whose stats are unchanged is taken to be unchanged, without hashing it.
     pub(crate) trust: bool,
+    /// Whether the results of hashing are saved in the cache.
     pub(crate) refresh: bool,
 }
 
 /// What stands at a path.
 #[derive(Clone, Debug)]
 pub(super) struct OnDisk {
-    /// Without litter and local files.
+    /// The content without litter and local files.
     pub(super) content: Node,
     pub(super) litter: Vec<TreePath>,
     pub(super) local: Vec<LocalFile>,
-    /// A socket, pipe or device, which makes it differ from any tree.
+    /// A socket, pipe, device or mount in it, which makes it differ from any tree.
     pub(super) special: Option<TreePath>,
 }
 
 impl OnDisk {
-    /// Whether it is all that is left of a copy whose own files are gone, as git leaves one.
+    /// Whether this is all that is left of a copy whose own files are gone, as git leaves one.
     pub(super) fn has_only_local_files(&self) -> bool {
         !self.local.is_empty() && self.is(Node::Folder(Tree::default().id()))
     }
@@ -49,17 +53,19 @@ impl OnDisk {
     }
 }
 
+/// A read-only look at one folder, which threads share.
 pub(super) struct View {
     pub(super) root: RealPath,
     pub(super) receipt: Receipt,
     pub(super) receipt_digest: blake3::Hash,
+    /// `None` if the folder does not exist.
     folder: Option<Dir>,
-    /// Only if the cache may be refreshed.
+    /// The state folder, or `None` if the cache may not be refreshed.
     state: Option<Dir>,
-    seals: StatCache,
-    new_seals: Mutex<Vec<(TreePath, StatCacheEntry)>>,
-    /// Taken before the first copy is hashed.
-    began: OnceLock<Option<FileTime>>,
+    cache: StatCache,
+    new_entries: Mutex<Vec<(TreePath, StatCacheEntry)>>,
+    /// The cutoff for new cache entries, which is taken before the first copy is hashed.
+    cutoff: OnceLock<Option<RacyCutoff>>,
     ignore_files: IgnoreFiles,
 }
 
@@ -67,9 +73,12 @@ impl View {
     pub(super) fn open(root: &RealPath, caching: Caching) -> Result<Self> {
         let folder = if_found(open_folder(root)).with_path("open", root)?;
         let state = folder.as_ref().and_then(|folder| folder.open_dir(STATE_FOLDER).ok());
-        let (receipt, seals) = rayon::join(
+        let (receipt, cache) = rayon::join(
             || Receipt::load(root),
-            || state.as_ref().filter(|_| caching.trust).map(StatCache::load).unwrap_or_default(),
+            || match &state {
+                Some(state) if caching.trust => StatCache::load(state),
+                _ => StatCache::default(),
+            },
         );
         let (receipt, receipt_digest) = receipt?;
         Ok(Self {
@@ -77,24 +86,24 @@ impl View {
             receipt,
             receipt_digest,
             folder,
-            state: state.filter(|_| caching.refresh),
-            seals,
-            new_seals: Mutex::default(),
-            began: OnceLock::new(),
+            state: if caching.refresh { state } else { None },
+            cache,
+            new_entries: Mutex::default(),
+            cutoff: OnceLock::new(),
             ignore_files: IgnoreFiles::default(),
         })
     }
 
     /// Reads all that is at `path`.
     pub(super) fn see(&self, path: &TreePath) -> Result<Option<OnDisk>> {
-        match self.sealed(path) {
+        match self.cached(path) {
             Some(seen) => Ok(Some(seen)),
             None => self.read(path, Local::Listed(&[])),
         }
     }
 
-    /// Reads the copy of a skill at `path`, and sets its local files apart. `expected` are the trees
-    /// that it may have been deployed as, the likeliest first.
+    /// Reads the copy of a skill at `path`, and sets its local files apart. `expected` are the
+    /// trees that it may have been deployed as, the likeliest first.
     pub(super) fn see_copy(
         &self,
         store: &Store,
@@ -102,8 +111,8 @@ impl View {
         expected: &[TreeId],
     ) -> Result<Option<OnDisk>> {
         let is_expected = |seen: &OnDisk| expected.iter().any(|tree| seen.is(Node::Folder(*tree)));
-        // A seal knows nothing of ignore rules. Those do not matter if every file was deployed.
-        if let Some(seen) = self.sealed(path).filter(is_expected) {
+        // The cache knows nothing of ignore rules. They do not matter if every file was deployed.
+        if let Some(seen) = self.cached(path).filter(is_expected) {
             return Ok(Some(seen));
         }
         let Some(folder) = &self.folder else { return Ok(None) };
@@ -124,7 +133,7 @@ impl View {
         }
         // What seemed local may be part of another version, or of one that the store lacks.
         for (index, tree) in expected.iter().enumerate() {
-            let seen = if !store.has_tree(*tree, false) {
+            let seen = if !store.has_tree(*tree) {
                 self.read_as_unknown_tree(path, *tree, &likeliest.local)?
             } else if index > 0 {
                 read_as(Some(tree))?
@@ -184,34 +193,35 @@ impl View {
     }
 
     /// What the stat cache says is at `path`, if nothing there has been touched since.
-    fn sealed(&self, path: &TreePath) -> Option<OnDisk> {
-        let seal = self.seals.0.get(path)?;
-        seal.is_intact(self.folder.as_ref()?, path).then(|| OnDisk {
-            content: seal.content,
-            litter: seal.litter.clone(),
-            local: Vec::new(),
-            special: None,
-        })
+    fn cached(&self, path: &TreePath) -> Option<OnDisk> {
+        let entry = self.cache.entries.get(path)?;
+        if !entry.is_current(self.folder.as_ref()?, path) {
+            return None;
+        }
+        let litter = entry.litter.clone();
+        Some(OnDisk { content: entry.content, litter, local: Vec::new(), special: None })
     }
 
+    /// Hashes what is at `path`, and notes the result for the cache.
     fn read(&self, path: &TreePath, local: Local<'_>) -> Result<Option<OnDisk>> {
         let Some(folder) = &self.folder else { return Ok(None) };
-        let (place, shown) = (Place { folder, name: path.as_ref() }, self.root.join(path));
+        let place = Place { folder, name: path.as_ref() };
+        let shown = self.root.join(path);
         if !place.is_taken().with_path("read", &shown)? {
             return Ok(None);
         }
-        let began = self.began.get_or_init(|| file_system_time(self.state.as_ref()?).ok());
+        let cutoff = *self.cutoff.get_or_init(|| stat_cache::racy_cutoff(self.state.as_ref()?));
         let Some(found) = scan_whole(place, &shown, local)? else { return Ok(None) };
         let content = found.content.significant();
-        if let Some(began) = began
+        if cutoff.is_some()
             && found.special.is_empty()
             && found.local.is_empty()
-            && let Some(stamped) =
-                TreeStats::new(&found.stamps).filter(|stamped| stamped.predates(*began))
+            && let Some(stats) = TreeStats::new(&found.stats)
+            && stats.is_trusted_by(cutoff)
         {
-            self.new_seals
+            self.new_entries
                 .lock()
-                .push((path.clone(), stamped.into_seal(content, found.litter.clone())));
+                .push((path.clone(), stats.into_entry(content, found.litter.clone())));
         }
         let special = found.special.into_iter().next();
         Ok(Some(OnDisk { content, litter: found.litter, local: found.local, special }))
@@ -220,15 +230,8 @@ impl View {
     /// The names of the folders and links that an agent could take for skills.
     pub(super) fn folder_names(&self) -> Result<Vec<String>> {
         let mut names = Vec::new();
-        for entry in self
-            .folder
-            .as_ref()
-            .map(Dir::entries)
-            .transpose()
-            .with_path("read", &self.root)?
-            .into_iter()
-            .flatten()
-        {
+        let Some(folder) = &self.folder else { return Ok(names) };
+        for entry in folder.entries().with_path("read", &self.root)? {
             let entry = entry.with_path("read", &self.root)?;
             let name = entry.file_name().to_string_lossy().into_owned();
             if !name.starts_with('.') && !entry.file_type().is_ok_and(|kind| kind.is_file()) {
@@ -239,24 +242,26 @@ impl View {
     }
 
     /// Keeps what hashing has found for the next run.
-    pub(super) fn save_seals(&mut self) {
-        let new_seals = std::mem::take(self.new_seals.get_mut());
-        if let Some(state) = self.state.as_ref().filter(|_| !new_seals.is_empty()) {
-            let mut seals = StatCache::load(state);
-            seals.0.extend(new_seals);
-            seals.save(state);
+    pub(super) fn save_stat_cache(&mut self) {
+        let new_entries = std::mem::take(self.new_entries.get_mut());
+        if !new_entries.is_empty()
+            && let Some(state) = &self.state
+        {
+            let mut cache = StatCache::load(state);
+            cache.entries.extend(new_entries);
+            cache.save(state);
         }
     }
 }
 
-/// A writer may swap the copy and delete the old one while it is being read. What was read of it
-/// is then neither version, so the path is read again.
+/// Scans one version of the copy at `place`. A writer may swap the copy and delete the old one
+/// while it is being read. What was read is then neither version, so the path is read again.
 fn scan_whole(place: Place<'_>, shown: &Path, local: Local<'_>) -> Result<Option<Scan>> {
-    let inode = || FileStat::at(place.folder, place.name).ok().map(|stamp| stamp.inode);
+    let file_id = || FileStat::at(place.folder, place.name).ok().map(|stat| stat.id);
     for _ in 0..REREADS {
-        let before = inode();
+        let before = file_id();
         let scanned = scan_except(place, shown, local, &mut Hashing);
-        if scanned.is_ok() && inode() == before {
+        if scanned.is_ok() && file_id() == before {
             return scanned;
         }
     }

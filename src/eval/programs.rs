@@ -3,11 +3,10 @@
 //! A project's `bin` is on `PATH` as often as a toolchain's, and both have a `lib` beside them. So
 //! only the programs themselves are shown, unless the folder is recognised as a toolchain's.
 
+use crate::platform::FileMode;
+
 use std::io::Read as _;
 use std::path::{Component, Path, PathBuf};
-
-use crate::platform::files::is_executable;
-use crate::platform::posix::*;
 
 /// Programs that cannot run without the folders beside their own.
 const RUNTIMES: [&str; 10] =
@@ -83,7 +82,7 @@ fn programs_in(folder: &Path) -> Vec<Shown> {
     for entry in entries(folder) {
         let path = entry.path();
         let is_program = fs_err::metadata(&path)
-            .is_ok_and(|found| found.is_file() && is_executable(found.permissions().mode()));
+            .is_ok_and(|found| found.is_file() && FileMode::from(&found).is_executable());
         // On some file systems every file is executable, also a `.env`.
         if !is_program || entry.file_name().as_encoded_bytes().starts_with(b".") {
             continue;

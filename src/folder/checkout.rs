@@ -1,64 +1,76 @@
-//! Writing stored content out as new files, in several places for one read of the store.
+//! Writes stored content out as new files. One read of the store can fill several places.
 
-use std::ffi::OsStr;
+use std::fs::File;
 use std::io::{self, Write};
 
-use cap_std::fs::{Dir, DirBuilder, File, OpenOptions, Permissions};
+use cap_std::fs::Dir;
 
+use super::content::{Content, FileStats};
 use super::scan::MAX_DEPTH;
-use super::{Content, FileStat, Stamps};
 use crate::object::{BlobId, Name, Node, TreeId, TreePath};
-use crate::platform::files::make_writable;
-use crate::platform::posix::*;
-use crate::skill::is_manifest;
+use crate::platform::files::{self, make_writable};
+use crate::platform::{FileMode, FileStat};
+use crate::skill::{MANIFEST, is_manifest};
 use crate::store::Store;
 use crate::store::durable::{Place, sync_entry};
 use crate::util::error::{Error, IoContext as _, Result};
 use crate::util::failpoint::failpoint;
 
-/// Ends the name of a `SKILL.md` that agents must not find yet.
-const DISGUISE: &str = ".skillstow-staged";
+/// The suffix on the name of a `SKILL.md` that agents must not find yet.
+const DISGUISE_SUFFIX: &str = ".skillstow-staged";
 
+/// Which name the `SKILL.md` files of a copy have.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Manifests {
     Named,
-    /// For a place that agents scan. [`rename_manifests`] undoes it.
+    /// They have a suffix, because the copy is staged where agents look. [`rename_manifests`] takes
+    /// it off.
     Disguised,
 }
 
-/// Creates `content` at each of `places`, and returns the stamps of each copy. Nothing is synced.
+/// Creates `content` at each of `places`, and returns the stats of each copy. Nothing is synced.
 pub(crate) fn check_out(
     store: &Store,
     content: &Content,
     places: &[Place<'_>],
     manifests: Manifests,
-) -> Result<Vec<Stamps>> {
+) -> Result<Vec<FileStats>> {
     let mut writer = Writer {
         store,
         content,
         manifests,
         modes: content.modes.iter(),
-        stamps: vec![Vec::new(); places.len()],
+        stats: vec![Vec::new(); places.len()],
     };
     writer.node(content.exact, places, &TreePath::default(), 0)?;
-    // Folders were stamped last, once they were full.
-    writer.stamps.iter_mut().for_each(|stamps| stamps.reverse());
-    Ok(writer.stamps)
+    // A folder was recorded after its entries, and the root must come first.
+    for stats in &mut writer.stats {
+        stats.reverse();
+    }
+    Ok(writer.stats)
 }
 
 /// Disguises or reveals every manifest beneath `folder`.
 pub(crate) fn rename_manifests(folder: &Dir, to: Manifests) -> io::Result<()> {
-    let (had, gets) = if to == Manifests::Named { (DISGUISE, "") } else { ("", DISGUISE) };
+    let (old_suffix, new_suffix) = match to {
+        Manifests::Named => (DISGUISE_SUFFIX, ""),
+        Manifests::Disguised => ("", DISGUISE_SUFFIX),
+    };
     for entry in folder.entries()?.collect::<io::Result<Vec<_>>>()? {
         let name = entry.file_name();
-        if let Some(plain) = name.to_str().and_then(|name| name.strip_suffix(had))
-            && plain.eq_ignore_ascii_case(crate::skill::MANIFEST)
+        if let Some(plain) = name.to_str().and_then(|name| name.strip_suffix(old_suffix))
+            && plain.eq_ignore_ascii_case(MANIFEST)
         {
             failpoint("reveal")?;
-            // A rescued folder has its modes already.
-            let had = make_writable(folder, ".".as_ref());
-            let renamed = folder.rename(&name, folder, format!("{plain}{gets}"));
-            renamed.and(had.map_or(Ok(()), |had| folder.set_permissions(".", had)))?;
+            // A rescued folder has its own mode already, which may forbid writing.
+            let original_mode = make_writable(folder, ".".as_ref());
+            let renamed = folder.rename(&name, folder, format!("{plain}{new_suffix}"));
+            let restored = match original_mode {
+                Some(mode) => files::set_mode(folder, ".", mode),
+                None => Ok(()),
+            };
+            renamed?;
+            restored?;
             sync_entry("reveal-sync", folder, ".")?;
         } else if entry.file_type()?.is_dir() {
             rename_manifests(&entry.open_dir()?, to)?;
@@ -67,12 +79,15 @@ pub(crate) fn rename_manifests(folder: &Dir, to: Manifests) -> io::Result<()> {
     Ok(())
 }
 
+/// Walks the content once, and writes each node to every copy.
 struct Writer<'a> {
     store: &'a Store,
     content: &'a Content,
     manifests: Manifests,
+    /// The recorded modes that are still to be used, in the order of the walk.
     modes: std::slice::Iter<'a, u32>,
-    stamps: Vec<Stamps>,
+    /// The stats of what has been written, for each copy.
+    stats: Vec<FileStats>,
 }
 
 impl Writer<'_> {
@@ -89,40 +104,48 @@ impl Writer<'_> {
             Node::Folder(tree) => self.folder(tree, places, path, depth),
             Node::Link(blob) => {
                 let text = self.store.blob(blob)?;
-                let stamps = each(places, path, |&Place { folder: parent, name }| {
-                    parent.symlink_contents(OsStr::from_bytes(&text), name)?;
+                let stats = map_copies(places, path, |&Place { folder: parent, name }| {
+                    files::create_symlink(parent, name, &text)?;
                     FileStat::at(parent, name)
                 })?;
-                self.record(path, stamps);
+                self.record(path, stats);
                 Ok(())
             }
         }
     }
 
+    /// Writes a file. Unless its mode was recorded, it gets `default_mode`, less the umask and
+    /// less whatever keeps it private.
     fn file(
         &mut self,
         blob: BlobId,
-        widest: u32,
+        default_mode: u32,
         places: &[Place<'_>],
         path: &TreePath,
     ) -> Result<()> {
         let mask = self.content.mask_for(&undisguised(path));
-        let mode = self.modes.next().map(|mode| mode & mask);
-        let widest = widest & mask & self.store.private.mask(blob)?;
-        let mut options = OpenOptions::new();
+        let recorded_mode = self.modes.next().map(|mode| mode & mask);
+        let default_mode = default_mode & mask & self.store.private.mask(blob)?;
         // A rescued secret is private from its first byte.
-        options.write(true).create_new(true).mode(mode.unwrap_or(widest) & 0o777);
-        let mut files =
-            each(places, path, |&Place { folder: parent, name }| parent.open_with(name, &options))?;
-        let mut fan = FanOut { files: &mut files, failure: None };
-        let copied = self.store.copy_blob(blob, &mut fan);
-        fan.failure.map_or(Ok(()), Err).with_path("stage", path)?;
+        let initial_mode = FileMode::from_bits(recorded_mode.unwrap_or(default_mode) & 0o777);
+        let mut copies = map_copies(places, path, |place| {
+            Ok(files::create_new_file(place.folder, place.name, initial_mode)?.into_std())
+        })?;
+
+        let mut fan_out = FanOut { files: &mut copies, failure: None };
+        let copied = self.store.copy_blob(blob, &mut fan_out);
+        if let Some(error) = fan_out.failure {
+            return Err(error).with_path("stage", path);
+        }
         copied?;
-        let stamps = each(&files, path, |file| {
-            mode.map_or(Ok(()), |mode| file.set_permissions(Permissions::from_mode(mode)))?;
+
+        let stats = map_copies(&copies, path, |file| {
+            if let Some(mode) = recorded_mode {
+                files::set_file_mode(file, FileMode::from_bits(mode))?;
+            }
             FileStat::of(file)
         })?;
-        self.record(path, stamps);
+        self.record(path, stats);
         Ok(())
     }
 
@@ -138,17 +161,17 @@ impl Writer<'_> {
         }
         let tree = self.store.tree(id)?;
         let mask = self.content.mask_for(path);
-        let mode = self.modes.next().map(|mode| mode & mask);
-        let mut builder = DirBuilder::new();
-        // A private folder is so before anything is in it.
-        builder.mode((mode.unwrap_or(mask) & 0o777) | 0o700);
-        let folders = each(places, path, |&Place { folder: parent, name }| {
-            parent.create_dir_with(name, &builder).and_then(|()| parent.open_dir(name))
+        let recorded_mode = self.modes.next().map(|mode| mode & mask);
+        // A private folder is private before anything is in it, and writable until it is full.
+        let initial_mode = FileMode::from_bits((recorded_mode.unwrap_or(mask) & 0o777) | 0o700);
+        let folders = map_copies(places, path, |&Place { folder: parent, name }| {
+            files::create_folder(parent, name, initial_mode)?;
+            parent.open_dir(name)
         })?;
         for (child, node) in &tree.entries {
             let child = match self.manifests {
                 Manifests::Disguised if is_manifest(child) => {
-                    &Name::new(format!("{child}{DISGUISE}"))?
+                    &Name::new(format!("{child}{DISGUISE_SUFFIX}"))?
                 }
                 _ => child,
             };
@@ -156,28 +179,31 @@ impl Writer<'_> {
                 folders.iter().map(|folder| Place { folder, name: child.as_ref() }).collect();
             self.node(*node, &places, &path.join(child), depth + 1)?;
         }
-        let stamps = each(&folders, path, |folder| {
-            mode.map_or(Ok(()), |mode| folder.set_permissions(".", Permissions::from_mode(mode)))?;
+        let stats = map_copies(&folders, path, |folder| {
+            if let Some(mode) = recorded_mode {
+                files::set_mode(folder, ".", FileMode::from_bits(mode))?;
+            }
             FileStat::of(folder)
         })?;
-        self.record(path, stamps);
+        self.record(path, stats);
         Ok(())
     }
 
-    fn record(&mut self, path: &TreePath, stamps: Vec<FileStat>) {
-        for (all, stamp) in self.stamps.iter_mut().zip(stamps) {
-            all.push((path.clone(), stamp));
+    fn record(&mut self, path: &TreePath, stats: Vec<FileStat>) {
+        for (all, stat) in self.stats.iter_mut().zip(stats) {
+            all.push((path.clone(), stat));
         }
     }
 }
 
 /// The path that a staged file will have once it is in place.
 fn undisguised(path: &TreePath) -> TreePath {
-    let plain = path.as_bytes().strip_suffix(DISGUISE.as_bytes());
+    let plain = path.as_bytes().strip_suffix(DISGUISE_SUFFIX.as_bytes());
     plain.and_then(TreePath::of_git).unwrap_or_else(|| path.clone())
 }
 
-fn each<P, T>(
+/// Runs `action` on the entry at `path` in each copy, and stops at the first error.
+fn map_copies<P, T>(
     places: &[P],
     path: &TreePath,
     action: impl Fn(&P) -> io::Result<T>,
@@ -185,17 +211,31 @@ fn each<P, T>(
     places.iter().map(action).collect::<io::Result<_>>().with_path("stage", path)
 }
 
-/// Keeps its own error, to tell a full disk from a fault in the store.
+/// Writes the same bytes to several files. It keeps its own error, so that a full disk can be told
+/// from a fault in the store.
 struct FanOut<'a> {
     files: &'a mut [File],
     failure: Option<io::Error>,
 }
 
+impl FanOut<'_> {
+    fn write_to_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        failpoint("stage-write")?;
+        for file in &mut *self.files {
+            file.write_all(bytes)?;
+        }
+        Ok(())
+    }
+}
+
 impl Write for FanOut<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let written = failpoint("stage-write")
-            .and_then(|()| self.files.iter_mut().try_for_each(|file| file.write_all(bytes)));
-        written.map(|()| bytes.len()).map_err(|error| self.failure.insert(error).kind().into())
+        if let Err(error) = self.write_to_all(bytes) {
+            let kind = error.kind();
+            self.failure = Some(error);
+            return Err(kind.into());
+        }
+        Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

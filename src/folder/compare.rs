@@ -1,4 +1,4 @@
-//! How two versions of a skill differ, file by file.
+//! Compares two versions of a skill, file by file.
 
 use std::collections::BTreeSet;
 use std::io::Read as _;
@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::scan::{Scan, scan, scan_copy};
 use crate::object::{Node, TreeId, TreePath};
 use crate::platform::files::open_file;
-use crate::platform::posix::*;
+use crate::platform::names::path_to_bytes;
 use crate::skill::secrets;
 use crate::store::durable::{Place, open_folder};
 use crate::store::{Files, Hashing, Store};
@@ -51,6 +51,7 @@ pub struct FileChange {
     pub patch: Option<String>,
 }
 
+/// How much a comparison says about each file.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Detail {
     Names,
@@ -61,25 +62,32 @@ pub(crate) enum Detail {
 pub(crate) struct Version<'a> {
     store: &'a Store,
     files: Files,
+    /// The sockets, pipes, devices and mounts, which differ from any file.
     special: Vec<TreePath>,
-    /// Set if the bytes are on disk, and not in the store.
+    /// The folder that holds the files, or `None` if they are in the store.
     live: Option<PathBuf>,
 }
 
 impl<'a> Version<'a> {
+    /// The version that `tree` holds, or one with no files if there is no tree.
     pub(crate) fn stored(store: &'a Store, tree: Option<TreeId>) -> Result<Self> {
-        let files = tree.map(|tree| store.files(tree)).transpose()?.unwrap_or_default();
+        let files = match tree {
+            Some(tree) => store.files(tree)?,
+            None => Files::new(),
+        };
         Ok(Self { store, files, special: Vec::new(), live: None })
     }
 
     /// All that is in the entry `name` of the folder at `parent`.
     pub(crate) fn live(store: &'a Store, parent: &Path, name: &str) -> Result<Self> {
-        let (folder, path) = (open_folder(parent).with_path("open", parent)?, parent.join(name));
+        let folder = open_folder(parent).with_path("open", parent)?;
+        let path = parent.join(name);
         let found = scan(Place { folder: &folder, name: name.as_ref() }, &path, &mut Hashing)?;
         Ok(Self::scanned(store, found, path))
     }
 
-    /// The copy `name` in the folder `target`, which was deployed as `deployed`, without its local files.
+    /// The copy `name` in the folder `target`, which was deployed as `deployed`, without its local
+    /// files.
     pub(crate) fn of_copy(
         store: &'a Store,
         target: &Path,
@@ -98,78 +106,87 @@ impl<'a> Version<'a> {
         Self { store, files, special, live: Some(path) }
     }
 
+    /// Lists the files that differ in `after`, in order of path. A file whose content and execute
+    /// bit have both changed is listed twice.
     pub(crate) fn changes_to(&self, after: &Self, detail: Detail) -> Result<Vec<FileChange>> {
         let paths: BTreeSet<_> =
             self.files.keys().chain(after.files.keys()).chain(&after.special).collect();
         let mut changes = Vec::new();
         for path in paths {
-            let nodes = [self, after].map(|version| version.files.get(path).copied());
-            let change = match nodes {
-                [Some(old), Some(new)] if old == new => continue,
-                [Some(old), Some(new)]
-                    if old.as_file().is_some() && old.as_file() == new.as_file() =>
-                {
-                    FileChangeKind::Mode
+            if let (Some(old), Some(new)) = (self.files.get(path), after.files.get(path)) {
+                if old.is_executable() != new.is_executable() {
+                    let change = FileChangeKind::Mode;
+                    changes.push(FileChange { path: path.clone(), change, patch: None });
                 }
-                [Some(_), None] if !after.special.contains(path) => FileChangeKind::Deleted,
-                [Some(_), _] => FileChangeKind::Changed,
-                [None, _] => FileChangeKind::Added,
-            };
-            let mut found = FileChange { path: path.clone(), change, patch: None };
-            let needs_text = change == FileChangeKind::Changed
-                || (detail == Detail::Patches && change != FileChangeKind::Mode);
-            if needs_text && let (Some(old), Some(new)) = (self.text(path)?, after.text(path)?) {
-                let are_files = nodes.iter().all(|node| node.and_then(Node::as_file).is_some());
-                if are_files && without_carriage_returns(&old).eq(without_carriage_returns(&new)) {
-                    found.change = FileChangeKind::LineEnds;
-                } else if detail == Detail::Patches {
-                    found.patch = patch_without_secrets(path, &old, &new);
+                if old == new || (old.as_file().is_some() && old.as_file() == new.as_file()) {
+                    continue;
                 }
             }
-            if matches!(nodes, [Some(old), Some(new)] if old.is_executable() != new.is_executable())
-                && change != FileChangeKind::Mode
-            {
-                changes.push(FileChange {
-                    path: path.clone(),
-                    change: FileChangeKind::Mode,
-                    patch: None,
-                });
-            }
-            changes.push(found);
+            changes.push(self.content_change(after, path, detail)?);
         }
         Ok(changes)
     }
 
-    /// An absent file is empty text. A large or binary one is no text.
+    /// Describes the change at `path`, where the two versions have different content.
+    fn content_change(&self, after: &Self, path: &TreePath, detail: Detail) -> Result<FileChange> {
+        let change = if !self.files.contains_key(path) {
+            FileChangeKind::Added
+        } else if after.files.contains_key(path) || after.special.contains(path) {
+            FileChangeKind::Changed
+        } else {
+            FileChangeKind::Deleted
+        };
+        let mut found = FileChange { path: path.clone(), change, patch: None };
+
+        let needs_text = change == FileChangeKind::Changed || detail == Detail::Patches;
+        if needs_text && let (Some(old), Some(new)) = (self.text(path)?, after.text(path)?) {
+            let are_files = self.has_regular_file(path) && after.has_regular_file(path);
+            if are_files && without_carriage_returns(&old).eq(without_carriage_returns(&new)) {
+                found.change = FileChangeKind::LineEnds;
+            } else if detail == Detail::Patches {
+                found.patch = patch_without_secrets(path, &old, &new);
+            }
+        }
+        Ok(found)
+    }
+
+    fn has_regular_file(&self, path: &TreePath) -> bool {
+        self.files.get(path).is_some_and(|node| node.as_file().is_some())
+    }
+
+    /// Reads the file at `path` as text. An absent file is empty. Returns `None` for a large or
+    /// binary one.
     fn text(&self, path: &TreePath) -> Result<Option<Vec<u8>>> {
-        let bytes = match (self.files.get(path), &self.live) {
-            (None | Some(Node::Folder(_)), _) => Vec::new(),
-            (Some(Node::File { size, .. } | Node::Executable { size, .. }), _)
-                if *size > MAX_TEXT =>
-            {
+        let Some(&node) = self.files.get(path) else { return Ok(Some(Vec::new())) };
+        let blob = match node {
+            Node::Folder(_) => return Ok(Some(Vec::new())),
+            Node::File { size, .. } | Node::Executable { size, .. } if size > MAX_TEXT => {
                 return Ok(None);
             }
-            (
-                Some(Node::File { blob, .. } | Node::Executable { blob, .. } | Node::Link(blob)),
-                None,
-            ) => self.store.blob(*blob)?,
-            (Some(node), Some(root)) => read_live(*node, root.join(path).components().as_path())?,
+            Node::File { blob, .. } | Node::Executable { blob, .. } | Node::Link(blob) => blob,
+        };
+        let bytes = match &self.live {
+            Some(root) => read_live(node, root.join(path).components().as_path())?,
+            None => self.store.blob(blob)?,
         };
         Ok((!bytes.contains(&0)).then_some(bytes))
     }
 }
 
+/// Reads a file, or the text of a link, from disk.
 fn read_live(node: Node, path: &Path) -> Result<Vec<u8>> {
     if matches!(node, Node::Link(_)) {
-        return Ok(fs_err::read_link(path)?.as_os_str().as_bytes().into());
+        return Ok(path_to_bytes(&fs_err::read_link(path)?).into());
     }
-    let (parent, name) = path.parent().zip(path.file_name()).unwrap_or((path, path.as_os_str()));
+    let parent = open_folder(path.parent().unwrap_or(path)).with_path("read", path)?;
+    let name = path.file_name().unwrap_or(path.as_os_str());
+    let file = open_file(&parent, name.as_ref()).with_path("read", path)?;
     let mut bytes = Vec::new();
-    let file = open_folder(parent).and_then(|parent| open_file(&parent, name.as_ref()));
-    file.and_then(|file| file.take(MAX_TEXT).read_to_end(&mut bytes)).with_path("read", path)?;
+    file.take(MAX_TEXT).read_to_end(&mut bytes).with_path("read", path)?;
     Ok(bytes)
 }
 
+/// Yields the bytes of `text` with each CRLF as LF.
 fn without_carriage_returns(text: &[u8]) -> impl Iterator<Item = u8> {
     let is_line_end = |at: usize| text[at..].starts_with(b"\r\n");
     (0..text.len()).filter(move |at| !is_line_end(*at)).map(|at| text[at])
@@ -180,11 +197,13 @@ fn patch_without_secrets(path: &TreePath, old: &[u8], new: &[u8]) -> Option<Stri
     if secrets::holds_credentials(path, old) || secrets::holds_credentials(path, new) {
         return None;
     }
-    // Masking comes first, since a hunk may hold part of a key without the header that gives it away.
+    // Masking comes first, since a hunk may hold part of a key without the header that gives it
+    // away.
     let patch = hunks(&secrets::redact_bytes(old), &secrets::redact_bytes(new));
     (!patch.is_empty() || old == new).then_some(patch)
 }
 
+/// Returns the hunks of a unified diff, without the lines that name the files.
 pub(crate) fn hunks(old: &[u8], new: &[u8]) -> String {
     // Past the deadline the diff is still right, only longer.
     let diff = similar::TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(old, new);

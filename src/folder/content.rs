@@ -1,20 +1,23 @@
-//! What stands at a path, as the operation log records it.
+//! [`Content`] is what stands at a path, as the operation log records it.
 
 use serde::{Deserialize, Serialize};
 
-use super::Stamps;
 use crate::object::{Node, Tree, TreePath};
 use crate::platform::files::is_executable;
-use crate::platform::stat::FileType;
+use crate::platform::{FileKind, FileStat};
 use crate::store::{MAX_DEPTH, Store};
 use crate::util::error::Result;
+
+/// The stat of every file and folder of a copy, by its path from the copy's root, the root first.
+pub(crate) type FileStats = Vec<(TreePath, FileStat)>;
 
 /// A file, link or folder, with all that is needed to bring it back.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Content {
+    /// Everything that is there.
     pub(crate) exact: Node,
-    /// The node by which drift is judged, if that differs. It has no litter, local files or empty
-    /// folders.
+    /// The node by which drift is judged, if that differs from `exact`. It has no litter (such as
+    /// `__pycache__`), local files or empty folders.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     significant: Option<Node>,
     /// The permissions of each file and folder in walking order, unless all are the usual ones.
@@ -37,20 +40,21 @@ impl Content {
         Self { modes, ..Self::from(exact) }.judged_as(significant)
     }
 
-    /// With the permissions of the file that it replaces, which may be private.
-    pub(crate) fn replacing(exact: Node, mode: Option<u32>) -> Self {
-        let fits = |mode: &u32| {
-            exact.as_file().is_some()
-                && exact.is_executable() == is_executable(*mode)
-                && ![0o644, 0o755].contains(mode)
-        };
-        Self {
-            modes: mode.map(|mode| mode & 0o777).filter(fits).into_iter().collect(),
-            ..exact.into()
+    /// Content that keeps the permissions `old_mode` of the file it replaces, which may be private.
+    /// They are not kept if the execute bit changes.
+    pub(crate) fn replacing(exact: Node, old_mode: Option<u32>) -> Self {
+        let mut content = Self::from(exact);
+        if let Some(mode) = old_mode.map(|mode| mode & 0o777)
+            && exact.as_file().is_some()
+            && exact.is_executable() == is_executable(mode)
+            && !matches!(mode, 0o644 | 0o755)
+        {
+            content.modes.push(mode);
         }
+        content
     }
 
-    /// What decides whether a copy has drifted.
+    /// Returns the node by which drift is judged.
     pub(crate) fn significant(&self) -> Node {
         self.significant.unwrap_or(self.exact)
     }
@@ -61,16 +65,15 @@ impl Content {
     }
 
     /// Keeps whatever permissions were taken away in the folder that this one replaces, which has
-    /// the stamps `replaced`.
-    pub(crate) fn keep_tightened_modes(&mut self, replaced: &Stamps) {
+    /// the stats `replaced`.
+    pub(crate) fn keep_tightened_modes(&mut self, replaced: &FileStats) {
         self.tightened.clear();
-        for (path, stamp) in replaced {
-            let mask = match stamp.kind() {
-                FileType::Directory if stamp.mode & 0o055 != 0o055 => stamp.mode | 0o700,
+        for (path, stat) in replaced {
+            let mode = stat.mode.bits();
+            let mask = match stat.kind {
+                FileKind::Folder if mode & 0o055 != 0o055 => mode | 0o700,
                 // Whoever may read the file may run it, should it become a script.
-                FileType::RegularFile if stamp.mode & 0o244 != 0o244 => {
-                    stamp.mode | 0o500 | (stamp.mode & 0o044) >> 2
-                }
+                FileKind::File if mode & 0o244 != 0o244 => mode | 0o500 | ((mode & 0o044) >> 2),
                 _ => continue,
             };
             self.tightened.push(Tightened { path: path.clone(), mask: mask & 0o777 });
@@ -86,7 +89,8 @@ impl Content {
         }
     }
 
-    /// Leaves out whatever is at `paths`, and the folders that this empties. Drift is judged as before.
+    /// Leaves out whatever is at `paths`, and the folders that this empties. Drift is judged as
+    /// before.
     pub(crate) fn without(self, store: &Store, paths: &[TreePath]) -> Result<Self> {
         let mut pruner = Pruner { store, paths, old_modes: self.modes.iter(), modes: Vec::new() };
         let exact = pruner.prune(self.exact, &TreePath::default())?.unwrap_or(self.exact);
@@ -111,11 +115,13 @@ struct Pruner<'a> {
 }
 
 impl Pruner<'_> {
-    /// Returns what is left of `node`, which is at `path`.
+    /// Returns what is left of `node`, which is at `path`, or `None` if nothing is.
     fn prune(&mut self, node: Node, path: &TreePath) -> Result<Option<Node>> {
         let modes_before = self.modes.len();
-        if !matches!(node, Node::Link(_)) {
-            self.modes.extend(self.old_modes.next());
+        if !matches!(node, Node::Link(_))
+            && let Some(&mode) = self.old_modes.next()
+        {
+            self.modes.push(mode);
         }
         let mut left = node;
         let mut is_emptied = false;

@@ -1,4 +1,4 @@
-//! A folder on this machine as a source.
+//! Lists and reads a folder on this machine as a source of skills.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -7,23 +7,25 @@ use std::path::{Path, PathBuf};
 use cap_std::fs::Dir;
 use rayon::prelude::*;
 
-use super::listing::Entries;
+use super::ignore::IgnoreFiles;
+use super::listing::{Contents, Entries, Item, Listing, SourceFile};
 use super::local::LocalRules;
-use super::{Contents, IgnoreFiles, Item, Listing, STATE_FOLDER, SourceFile, is_excluded};
+use super::names::{STATE_FOLDER, is_excluded};
 use crate::object::{Name, TreePath};
-use crate::platform::files::is_executable;
 use crate::platform::files::open_file;
-use crate::platform::posix::*;
-use crate::platform::stat::FileStat;
+use crate::platform::names::path_to_bytes;
+use crate::platform::{FileMode, FileStat};
 use crate::store::Files;
 use crate::store::durable::open_folder;
 use crate::util::error::{IoContext as _, Result};
 use crate::util::path::RealPath;
 
-/// Reads through one handle, so nothing outside is reached even if links change meanwhile.
+/// A source folder. It is read through one handle, so nothing outside it is reached even if links
+/// change meanwhile.
 pub(crate) struct DiskFolder {
     root: Dir,
     path: RealPath,
+    /// Whether folders that skillstow deploys to are listed like any other.
     reads_copies: bool,
     ignore_files: IgnoreFiles,
     /// If the folder is itself a copy, the files that were deployed there.
@@ -41,6 +43,7 @@ impl DiskFolder {
         })
     }
 
+    /// Also reads the folders that skillstow deploys to, which are otherwise never input.
     pub(crate) fn with_copies(self) -> Self {
         Self { reads_copies: true, ..self }
     }
@@ -50,34 +53,35 @@ impl DiskFolder {
         Self { reads_copies: true, deployed: files, ..self }
     }
 
+    /// Lists the whole folder, one level at a time and each level in parallel.
     pub(crate) fn list(&self) -> Result<Listing> {
         let mut listing = Listing::default();
         let mut level = vec![TreePath::default()];
         while !level.is_empty() {
             let listed: Vec<_> = level.par_iter().map(|folder| self.list_one(folder)).collect();
-            for (folder, entries) in std::mem::take(&mut level).into_iter().zip(listed) {
-                let instead = match entries {
-                    Ok(entries) if self.reads_copies || !self.is_target(&folder, &entries) => {
-                        let children = entries
-                            .iter()
-                            .filter(|(name, item)| **item == Item::Folder && !is_excluded(name));
-                        level.extend(children.map(|(name, _)| folder.join(name)));
-                        listing.folders.insert(folder, entries);
-                        continue;
+            let mut next_level = Vec::new();
+            for (folder, entries) in level.into_iter().zip(listed) {
+                match entries {
+                    Ok(entries) if !self.reads_copies && self.is_target(&folder, &entries) => {
+                        listing.replace_item(&folder, Item::Target);
                     }
-                    Ok(_) => Item::Target,
+                    Ok(entries) => {
+                        for (name, item) in entries.iter() {
+                            if *item == Item::Folder && !is_excluded(name) {
+                                next_level.push(folder.join(name));
+                            }
+                        }
+                        listing.folders.insert(folder, entries);
+                    }
                     Err(error) if folder.is_root() => {
                         return Err(error).with_path("read", &self.path);
                     }
-                    Err(error) => Item::Unreadable(error.to_string().into()),
-                };
-                if let Some((parent, name)) = folder.split_last()
-                    && let Some(item) =
-                        listing.folders.get_mut(&parent).and_then(|entries| entries.get_mut(&name))
-                {
-                    *item = instead;
+                    Err(error) => {
+                        listing.replace_item(&folder, Item::Unreadable(error.to_string().into()));
+                    }
                 }
             }
+            level = next_level;
         }
         Ok(listing)
     }
@@ -86,32 +90,36 @@ impl DiskFolder {
         let mut entries = BTreeMap::new();
         for entry in self.root.read_dir(folder)? {
             let entry = entry?;
-            let name = Name::new(entry.file_name().as_bytes()).map_err(io::Error::other)?;
+            let name = Name::from_os_str(&entry.file_name()).map_err(io::Error::other)?;
             let mut kind = entry.file_type()?;
             if kind == cap_std::fs::FileType::unknown() {
                 kind = entry.metadata()?.file_type();
             }
-            let item = match kind {
-                _ if kind.is_file() => Item::File,
-                _ if kind.is_dir() => Item::Folder,
-                _ if kind.is_symlink() => {
-                    self.link(folder, &self.root.read_link_contents(folder.join(&name))?)
-                }
-                _ => Item::Special,
+            let item = if kind.is_file() {
+                Item::File
+            } else if kind.is_dir() {
+                Item::Folder
+            } else if kind.is_symlink() {
+                self.link(folder, &self.root.read_link_contents(folder.join(&name))?)
+            } else {
+                Item::Special
             };
             entries.insert(name, item);
         }
         Ok(entries.into())
     }
 
-    /// Makes an absolute link relative if it stays within the source.
+    /// Returns the item for a link in `folder`. An absolute link that stays within the source is
+    /// made relative.
     fn link(&self, folder: &TreePath, text: &Path) -> Item {
-        let relative =
-            text.is_absolute().then(|| RealPath::resolve(text).ok()).flatten().and_then(|real| {
-                let up: PathBuf = folder.names().map(|_| "..").collect();
-                Some(up.join(real.strip_prefix(&self.path).ok()?))
-            });
-        Item::Link(relative.as_deref().unwrap_or(text).as_os_str().as_bytes().into())
+        if text.is_absolute()
+            && let Ok(real) = RealPath::resolve(text)
+            && let Ok(from_root) = real.strip_prefix(&self.path)
+        {
+            let to_root: PathBuf = folder.names().map(|_| "..").collect();
+            return Item::Link(path_to_bytes(&to_root.join(from_root)).into());
+        }
+        Item::Link(path_to_bytes(text).into())
     }
 
     fn is_target(&self, folder: &TreePath, entries: &Entries) -> bool {
@@ -139,11 +147,12 @@ impl Contents for DiskFolder {
         if !metadata.is_file() {
             return Err(io::Error::other("it is no longer a regular file"));
         }
+        let mode = FileMode::from(&metadata);
         Ok(SourceFile {
             reader: Box::new(file),
             size: metadata.len(),
-            executable: is_executable(metadata.mode()),
-            mode: Some(metadata.mode()),
+            executable: mode.is_executable(),
+            mode: Some(mode.bits()),
         })
     }
 }

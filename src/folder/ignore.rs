@@ -1,11 +1,10 @@
-//! Git's ignore rules, as they bear on the files of one skill.
+//! Applies git's ignore rules to the files of one skill.
 //!
-//! They differ from git's own reading in one way. A rule that ignores the whole skill, as a project
-//! has for its agents' folders, says nothing about which of the skill's files belong to it, and so
-//! does not count.
+//! The rules are read as git reads them, with one exception. A rule that ignores the whole skill,
+//! as a project has for its agents' folders, says nothing about which of the skill's files belong
+//! to it, and so does not count.
 
 use std::collections::HashMap;
-use std::ffi::OsStr;
 use std::io::Read as _;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -14,7 +13,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
 use parking_lot::Mutex;
 
 use crate::platform::git;
-use crate::platform::posix::*;
+use crate::platform::names::path_from_bytes;
 use crate::skill::MANIFEST;
 use crate::util::encoding::Text;
 
@@ -26,13 +25,14 @@ const MAX_SIZE: u64 = 1 << 20;
 pub(crate) struct IgnoreFiles {
     /// The `.gitignore` of each folder, if it has one.
     by_folder: Mutex<HashMap<PathBuf, Option<Arc<RuleFile>>>>,
-    /// What each folder inherits.
+    /// The rules in force in each folder, or `None` for a folder in no work tree.
     work_trees: Mutex<HashMap<PathBuf, Option<Arc<WorkTree>>>>,
 }
 
 /// The rules that hold in one folder of a git work tree.
 struct WorkTree {
-    /// From the folder's own `.gitignore` upwards, then `info/exclude`, then the user's global file.
+    /// The folder's own `.gitignore` and those above it, then `info/exclude`, then the user's
+    /// global file.
     files: Vec<Arc<RuleFile>>,
 }
 
@@ -61,7 +61,10 @@ impl IgnoreFiles {
             around.map(|around| around.files.clone())
         };
         let work_tree = inherited.map(|inherited| {
-            let files = self.gitignore_in(folder).into_iter().chain(inherited).collect();
+            let mut files = inherited;
+            if let Some(own) = self.gitignore_in(folder) {
+                files.insert(0, own);
+            }
             Arc::new(WorkTree { files })
         });
         self.work_trees.lock().insert(folder.into(), work_tree.clone());
@@ -76,10 +79,18 @@ fn repository_rules(root: &Path) -> Vec<Arc<RuleFile>> {
     } else {
         // A linked work tree or a submodule has its repository elsewhere.
         let answer = git::read_in(root, &["rev-parse", "--git-path", "info/exclude"]);
-        answer.map(|path| root.join(OsStr::from_bytes(path.trim_ascii_end())))
+        answer.map(|path| root.join(path_from_bytes(path.trim_ascii_end())))
     };
-    let paths = exclude.into_iter().chain(gitconfig_excludes_path());
-    paths.filter(|path| path.is_file()).filter_map(|path| RuleFile::read(&path, root)).collect()
+    let mut files = Vec::new();
+    for path in [exclude, gitconfig_excludes_path()] {
+        if let Some(path) = path
+            && path.is_file()
+            && let Some(file) = RuleFile::read(&path, root)
+        {
+            files.push(file);
+        }
+    }
+    files
 }
 
 /// One file of rules.
@@ -88,9 +99,9 @@ struct RuleFile {
     folder: PathBuf,
     text: String,
     /// All rules together, which tell quickly that none of them matches.
-    together: Gitignore,
+    combined: Gitignore,
     /// Each rule by itself, so that some can be passed over.
-    apart: OnceLock<Vec<Gitignore>>,
+    separate: OnceLock<Vec<Gitignore>>,
 }
 
 impl RuleFile {
@@ -99,23 +110,24 @@ impl RuleFile {
         let mut bytes = Vec::new();
         fs_err::File::open(path).ok()?.take(MAX_SIZE).read_to_end(&mut bytes).ok()?;
         let text = Text::decode(&bytes).text.into_owned();
-        let together = compile(text.lines());
-        Some(Arc::new(Self { folder: folder.into(), text, together, apart: OnceLock::new() }))
+        let combined = compile(text.lines());
+        Some(Arc::new(Self { folder: folder.into(), text, combined, separate: OnceLock::new() }))
     }
 
-    /// Finds the last rule that matches `path` and `counts`, and says whether it ignores the path.
-    fn verdict(
+    /// Whether the last rule that matches `path` ignores it, or `None` if no rule matches. A rule
+    /// that ignores is skipped unless it `counts`.
+    fn is_ignored(
         &self,
         path: &Path,
         is_folder: bool,
         counts: impl Fn(&Gitignore) -> bool,
     ) -> Option<bool> {
         let path = path.strip_prefix(&self.folder).ok()?;
-        if self.together.matched(path, is_folder).is_none() {
+        if self.combined.matched(path, is_folder).is_none() {
             return None;
         }
         let rules =
-            self.apart.get_or_init(|| self.text.lines().map(|line| compile([line])).collect());
+            self.separate.get_or_init(|| self.text.lines().map(|line| compile([line])).collect());
         for rule in rules.iter().rev() {
             let found = rule.matched(path, is_folder);
             if found.is_whitelist() || (found.is_ignore() && counts(rule)) {
@@ -156,7 +168,8 @@ impl<'a> SkillIgnores<'a> {
         Self { files, root, is_manifest_ignored: OnceLock::new(), tracked: OnceLock::new() }
     }
 
-    /// Whether git ignores `path`, which is relative to the skill, and tracks nothing at or beneath it.
+    /// Whether git ignores `path`, which is relative to the skill, and tracks nothing at or beneath
+    /// it.
     pub(super) fn ignores(&self, path: &Path, is_folder: bool) -> bool {
         let mut folders = path.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
         let is_ignored = self.has_rule_against(path, is_folder)
@@ -164,7 +177,8 @@ impl<'a> SkillIgnores<'a> {
         is_ignored && !self.tracked().iter().any(|tracked| tracked.starts_with(path))
     }
 
-    /// The same for the absolute `path` beside the skill, to which one of its links leads.
+    /// Like [`Self::ignores`], for an absolute `path` outside the skill to which one of its links
+    /// leads.
     pub(super) fn ignores_outside(&self, path: &Path, is_folder: bool) -> bool {
         let mut folders =
             path.ancestors().skip(1).take_while(|above| !self.root.starts_with(above));
@@ -175,13 +189,14 @@ impl<'a> SkillIgnores<'a> {
             && git::read_in(&self.root, &["ls-files", "--error-unmatch", "--", &pathspec]).is_none()
     }
 
-    /// `path` is absolute, or relative to the skill.
+    /// Whether a rule that does not ignore the whole skill ignores `path`, which is absolute or
+    /// relative to the skill.
     fn has_rule_against(&self, path: &Path, is_folder: bool) -> bool {
-        self.decide(&self.root.join(path), is_folder, |file, rule| {
+        self.is_ignored_by_rules(&self.root.join(path), is_folder, |file, rule| {
             let manifest = self.root.join(MANIFEST);
             let is_manifest_ignored = *self
                 .is_manifest_ignored
-                .get_or_init(|| self.decide(&manifest, false, |_, _| true));
+                .get_or_init(|| self.is_ignored_by_rules(&manifest, false, |_, _| true));
             let ignores_whole_skill =
                 self.root.ancestors().any(|folder| file.is_ignored_by(rule, folder, true))
                     || (is_manifest_ignored && file.is_ignored_by(rule, &manifest, false));
@@ -190,7 +205,7 @@ impl<'a> SkillIgnores<'a> {
     }
 
     /// Asks the files of rules about the absolute `path`, the nearest first.
-    fn decide(
+    fn is_ignored_by_rules(
         &self,
         path: &Path,
         is_folder: bool,
@@ -201,9 +216,12 @@ impl<'a> SkillIgnores<'a> {
         let own = own_folders.filter_map(|folder| self.files.gitignore_in(folder));
         let outside = path.parent().filter(|parent| !parent.starts_with(&self.root));
         let work_tree = self.files.work_tree_at(outside.unwrap_or(&self.root));
-        let around = work_tree.iter().flat_map(|work_tree| work_tree.files.iter().cloned());
-        for file in own.chain(around) {
-            if let Some(is_ignored) = file.verdict(path, is_folder, |rule| counts(&file, rule)) {
+        let around = match &work_tree {
+            Some(work_tree) => work_tree.files.as_slice(),
+            None => &[],
+        };
+        for file in own.chain(around.iter().cloned()) {
+            if let Some(is_ignored) = file.is_ignored(path, is_folder, |rule| counts(&file, rule)) {
                 return is_ignored;
             }
         }
@@ -217,7 +235,7 @@ impl<'a> SkillIgnores<'a> {
                 return Vec::new();
             }
             let listed = git::read_in(&self.root, &["ls-files", "-z"]).unwrap_or_default();
-            listed.split(|byte| *byte == 0).map(|path| OsStr::from_bytes(path).into()).collect()
+            listed.split(|byte| *byte == 0).map(|path| path_from_bytes(path).into()).collect()
         })
     }
 }

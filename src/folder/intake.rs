@@ -1,48 +1,20 @@
-//! The intake rule: one list of files decides what is hashed, stored and deployed.
+//! Applies the intake rule, by which one list of files decides what is hashed, stored and deployed.
 //!
-//! [`Inventory::of`] chooses the files of a commit from names alone, so a remote need only send those.
+//! [`Inventory::of`] chooses the files of a commit from names alone, so a remote need only send
+//! those.
 
 use std::collections::HashMap;
 use std::io::{self, Write};
 
-use serde::{Deserialize, Serialize};
-
+pub(crate) use super::limits::Limits;
+use super::listing::{Contents, Item, Listing, Resolved};
 use super::local::{LocalRules, Role};
-use super::names::{collision_key, composed, is_excluded, is_unportable};
-use super::{Contents, Item, Listing, Resolved};
+use super::names::{MAX_NAME_BYTES, collision_key, composed, is_excluded, is_unportable};
 use crate::object::{Name, Node, Tree, TreeId, TreePath};
 use crate::skill::{Examiner, Finding, Report, is_manifest};
 use crate::store::Sink;
 use crate::util::error::Result;
 use crate::util::tee::Tee;
-
-/// The most that one skill or archive may hold.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, rename_all = "kebab-case")]
-pub(crate) struct Limits {
-    pub(crate) skill_files: usize,
-    pub(crate) skill_size: u64,
-    pub(crate) skill_depth: usize,
-    pub(crate) file_size: u64,
-    pub(crate) download_size: u64,
-    /// Of all that one source unpacks to.
-    pub(crate) archive_size: u64,
-    pub(crate) archive_entries: usize,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            skill_files: 20_000,
-            skill_size: 512 << 20,
-            skill_depth: 32,
-            file_size: 256 << 20,
-            download_size: 512 << 20,
-            archive_size: 1 << 30,
-            archive_entries: 200_000,
-        }
-    }
-}
 
 /// The outcome for one skill. The error says why it cannot be taken.
 pub(crate) type Verdict<T> = std::result::Result<T, Finding>;
@@ -54,6 +26,7 @@ pub(crate) struct Inventory {
     pub(crate) findings: Vec<Finding>,
 }
 
+/// What a name in the skill stands for, before any file has been read.
 enum Part {
     /// An index into `files`.
     File(usize),
@@ -63,7 +36,8 @@ enum Part {
 }
 
 impl Inventory {
-    /// `local` tells which files to leave out of a folder on this machine.
+    /// Chooses the files of the skill at `skill`. For a folder on this machine, `local` tells which
+    /// files to leave out.
     pub(crate) fn of(
         listing: &Listing,
         local: Option<LocalRules<'_>>,
@@ -142,7 +116,7 @@ impl Inventory {
     }
 }
 
-/// The files' paths in the skill, in the order of their indexes.
+/// Appends each file's path in the skill to `names`, in the order of their indexes.
 fn list_names(parts: &[(Name, Part)], folder: &TreePath, names: &mut Vec<TreePath>) {
     for (name, part) in parts {
         match part {
@@ -153,6 +127,8 @@ fn list_names(parts: &[(Name, Part)], folder: &TreePath, names: &mut Vec<TreePat
     }
 }
 
+/// Reads one file into `sink` and `exam`. The inner error is the file's, and the outer one the
+/// sink's.
 fn store_file(
     contents: &dyn Contents,
     path: &TreePath,
@@ -165,7 +141,10 @@ fn store_file(
     };
     let blob = sink.put_file(&mut Tee { reader: file.reader, copy: exam }, file.size)?;
     // An empty file has nothing to hide, and its blob is that of every other.
-    if let (Ok(blob), Some(mode), 1..) = (&blob, file.mode, file.size) {
+    if file.size > 0
+        && let Ok(blob) = &blob
+        && let Some(mode) = file.mode
+    {
         sink.note_mode(*blob, mode)?;
     }
     Ok(blob.map(|blob| Node::file(blob, file.size, file.executable)))
@@ -184,13 +163,15 @@ fn store_folder(parts: &[(Name, Part)], files: &[Node], sink: &mut dyn Sink) -> 
     sink.put_tree(&tree)
 }
 
+/// Walks a skill's part of a listing, and follows the links in it.
 struct Walk<'a> {
     listing: &'a Listing,
-    /// Absent for a commit or an archive, which is taken as it is.
+    /// `None` for a commit or an archive, which is taken as it is.
     local: Option<LocalRules<'a>>,
     limits: &'a Limits,
     /// The folders being walked, outermost first.
     open: Vec<TreePath>,
+    /// How many folders have been entered.
     folders: usize,
     files: Vec<TreePath>,
     findings: Vec<Finding>,
@@ -244,6 +225,7 @@ impl Walk<'_> {
         Ok(parts)
     }
 
+    /// Returns what `item` contributes to the skill, or `None` if it is left out.
     fn item(&mut self, parent: &TreePath, path: &TreePath, item: &Item) -> Verdict<Option<Part>> {
         match self.role(path, item) {
             Role::Skill => {}
@@ -256,59 +238,60 @@ impl Walk<'_> {
         match item {
             Item::File => {
                 self.files.push(path.clone());
-                return Ok(Some(Part::File(self.files.len() - 1)));
+                Ok(Some(Part::File(self.files.len() - 1)))
             }
             Item::Folder => {
                 let parts = self.folder(path)?;
-                return Ok((!parts.is_empty()).then_some(Part::Folder(parts)));
+                Ok((!parts.is_empty()).then_some(Part::Folder(parts)))
             }
-            Item::Link(text) => match self.listing.resolve(parent, text) {
-                Resolved::Inside(real, _)
-                    if real.contains(parent)
-                        || self.open.iter().any(|open| real.contains(open)) =>
-                {
-                    self.warn(
-                        "link-loop",
-                        path,
-                        "left out: this link leads to a folder that contains it",
-                    );
-                }
-                Resolved::Inside(real, item) => match self.role(&real, item) {
-                    Role::Local(_) if self.is_manifest(path) => {
-                        return Err(unreadable(
-                            path,
-                            format_args!("it is a link to `{real}`, which is a local file"),
-                        ));
-                    }
-                    Role::Local(reason) => self.findings.push(reason.left_out(path)),
-                    _ => return self.item(parent, &real, item),
-                },
-                Resolved::Nowhere => {
-                    self.warn("dangling-link", path, "left out: this link leads nowhere")
-                }
-                Resolved::Outside if self.is_manifest(path) => {
-                    return Err(link_leaves_source(path, text));
-                }
-                Resolved::Outside => {
-                    let text = String::from_utf8_lossy(text);
-                    let message =
-                        format!("left out: this link to `{text}` leads out of the source");
-                    self.warn("link-leaves-source", path, &message);
-                }
-            },
-            Item::Submodule => self.warn("submodule", path, "left out: it is a git submodule"),
+            Item::Link(text) => self.link(parent, path, text),
+            Item::Submodule => {
+                self.warn("submodule", path, "left out: it is a git submodule");
+                Ok(None)
+            }
             Item::Target => {
-                self.warn("deployed-copy", path, "left out: skillstow deploys to this folder")
+                self.warn("deployed-copy", path, "left out: skillstow deploys to this folder");
+                Ok(None)
             }
             Item::Special => {
-                return Err(Finding::error(
-                    "special-file",
-                    path,
-                    "it is a socket, pipe or device; remove it",
-                ));
+                let message = "it is a socket, pipe or device; remove it";
+                Err(Finding::error("special-file", path, message))
             }
-            Item::Unreadable(cause) => return Err(unreadable(path, cause)),
+            Item::Unreadable(cause) => Err(unreadable(path, cause)),
         }
+    }
+
+    /// Returns what the link at `path` leads to, or `None` if the link is left out.
+    fn link(&mut self, parent: &TreePath, path: &TreePath, text: &[u8]) -> Verdict<Option<Part>> {
+        let (real, item) = match self.listing.resolve(parent, text) {
+            Resolved::Inside(real, item) => (real, item),
+            Resolved::Nowhere => {
+                self.warn("dangling-link", path, "left out: this link leads nowhere");
+                return Ok(None);
+            }
+            Resolved::Outside if self.is_manifest(path) => {
+                return Err(link_leaves_source(path, text));
+            }
+            Resolved::Outside => {
+                let text = String::from_utf8_lossy(text);
+                let message = format!("left out: this link to `{text}` leads out of the source");
+                self.warn("link-leaves-source", path, &message);
+                return Ok(None);
+            }
+        };
+        if real.contains(parent) || self.open.iter().any(|open| real.contains(open)) {
+            self.warn("link-loop", path, "left out: this link leads to a folder that contains it");
+            return Ok(None);
+        }
+
+        let Role::Local(reason) = self.role(&real, item) else {
+            return self.item(parent, &real, item);
+        };
+        if self.is_manifest(path) {
+            let cause = format!("it is a link to `{real}`, which is a local file");
+            return Err(unreadable(path, cause));
+        }
+        self.findings.push(reason.left_out(path));
         Ok(None)
     }
 
@@ -333,8 +316,10 @@ impl Walk<'_> {
         if is_unportable(&text) {
             self.warn("unportable-name", path, "Windows cannot have a file of this name");
         }
-        let name = Name::new(text.as_bytes()).ok().filter(|_| text.len() <= 255);
-        Ok((name.ok_or_else(|| refuse("is longer than 255 bytes"))?, collision_key(&text)))
+        match Name::new(text.as_bytes()) {
+            Ok(name) if text.len() <= MAX_NAME_BYTES => Ok((name, collision_key(&text))),
+            _ => Err(refuse("is longer than 255 bytes")),
+        }
     }
 
     fn warn(&mut self, rule: &'static str, path: &TreePath, message: &str) {
@@ -342,7 +327,8 @@ impl Walk<'_> {
     }
 }
 
-/// Refuses a skill whose `SKILL.md` is such a link. Any other is only left out.
+/// The finding that refuses a skill whose `SKILL.md` is a link out of the source. Any other such
+/// link is only left out.
 pub(crate) fn link_leaves_source(path: &TreePath, text: &[u8]) -> Finding {
     let text = String::from_utf8_lossy(text);
     let message =

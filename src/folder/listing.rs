@@ -1,4 +1,4 @@
-//! The names and links of a source, in one shape for folders and git commits alike.
+//! A listing holds the names and links of a source, in one shape for folders, archives and commits.
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Read};
@@ -11,6 +11,7 @@ use crate::util::error::Result;
 /// As many links as Linux follows in one path.
 const MAX_HOPS: usize = 40;
 
+/// What a name in a listing is.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Item {
     File,
@@ -22,7 +23,7 @@ pub(crate) enum Item {
     Special,
     /// A folder that skillstow deploys to, whose copies are never input.
     Target,
-    /// Why a folder or link could not be read.
+    /// A folder or link that could not be read, with the cause.
     Unreadable(Box<str>),
 }
 
@@ -31,11 +32,11 @@ pub(crate) struct SourceFile<'a> {
     pub(crate) reader: Box<dyn Read + 'a>,
     pub(crate) size: u64,
     pub(crate) executable: bool,
-    /// Its permissions, if it is a file on this machine.
+    /// The file's permissions, if it is on this machine.
     pub(crate) mode: Option<u32>,
 }
 
-/// The bytes behind a listing.
+/// Reads the files that a listing names.
 pub(crate) trait Contents: Send + Sync {
     /// Announces the files about to be read, so that a remote can send them all at once.
     fn prefetch(&self, _files: &mut dyn Iterator<Item = &TreePath>) -> Result<()> {
@@ -55,7 +56,7 @@ pub(crate) trait Contents: Send + Sync {
 /// Where a path leads once its links are followed.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Resolved<'a> {
-    /// The item is never a link.
+    /// The path leads to this item, which is never a link.
     Inside(TreePath, &'a Item),
     Nowhere,
     Outside,
@@ -71,10 +72,6 @@ impl Entries {
 
     pub(crate) fn get(&self, name: &Name) -> Option<&Item> {
         self.position(name).map(|at| &self.0[at].1)
-    }
-
-    pub(super) fn get_mut(&mut self, name: &Name) -> Option<&mut Item> {
-        self.position(name).map(|at| &mut self.0[at].1)
     }
 
     fn position(&self, name: &Name) -> Option<usize> {
@@ -93,6 +90,7 @@ impl From<BTreeMap<Name, Item>> for Entries {
 /// A listing whose entries are still coming, in any order.
 pub(crate) type OpenListing = HashMap<TreePath, BTreeMap<Name, Item>>;
 
+/// Every folder of a source by its path, with its entries.
 #[derive(Default)]
 pub(crate) struct Listing {
     pub(crate) folders: HashMap<TreePath, Entries>,
@@ -105,15 +103,29 @@ impl From<OpenListing> for Listing {
 }
 
 impl Listing {
+    /// Changes what the entry at `path` is, if there is one.
+    pub(super) fn replace_item(&mut self, path: &TreePath, item: Item) {
+        if let Some((parent, name)) = path.split_last()
+            && let Some(entries) = self.folders.get_mut(&parent)
+            && let Some(position) = entries.position(&name)
+        {
+            entries.0[position].1 = item;
+        }
+    }
+
+    /// Yields the entries of `folder`, or nothing if that is not listed.
     pub(crate) fn entries(&self, folder: &TreePath) -> impl Iterator<Item = (&Name, &Item)> {
-        self.folders.get(folder).into_iter().flat_map(Entries::iter)
+        let entries = self.folders.get(folder).map_or(&[][..], |entries| &entries.0);
+        entries.iter().map(|(name, item)| (name, item))
     }
 
     /// Follows `path` from `folder` without touching the disk, so that every kind of source gives
     /// the same answer. Excluded names lead nowhere: a link must not bring in `.git/config`.
     pub(crate) fn resolve(&self, folder: &TreePath, path: &[u8]) -> Resolved<'_> {
+        // The components that are still to be followed, the next one last.
         let mut pending = Vec::new();
-        let (mut at, mut item) = (folder.clone(), &Item::Folder);
+        let mut at = folder.clone();
+        let mut item = &Item::Folder;
         let mut next_text = Some(path);
         for _ in 0..=MAX_HOPS {
             let Some(text) = next_text.take() else { return Resolved::Inside(at, item) };
@@ -128,6 +140,7 @@ impl Listing {
                     return Resolved::Nowhere;
                 }
                 let Ok(name) = Name::new(part) else {
+                    // The part is `..`, which is no name.
                     let Some((parent, _)) = at.split_last() else { return Resolved::Outside };
                     at = parent;
                     continue;
@@ -138,7 +151,10 @@ impl Listing {
                         next_text = Some(text);
                         break;
                     }
-                    Some(found) => (at, item) = (at.join(&name), found),
+                    Some(found) => {
+                        at = at.join(&name);
+                        item = found;
+                    }
                     None => return Resolved::Nowhere,
                 }
             }

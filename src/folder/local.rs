@@ -1,7 +1,7 @@
-//! Local files: what lies in a skill's folder on the user's disk, and belongs to this machine.
+//! Tells which files in a skill's folder are local, that is, belong to this machine.
 //!
-//! They are the files that git ignores, dependency folders and credentials files. Intake leaves them
-//! out, they are not drift, and a copy keeps them when it is replaced.
+//! They are the files that git ignores, dependency folders and credentials files. Intake leaves
+//! them out, they are not drift, and a copy keeps them when it is replaced.
 
 use std::io::Read as _;
 use std::path::{Path, PathBuf};
@@ -25,7 +25,8 @@ const DEPENDENCY_FOLDERS: [&str; 11] = [
     ".pytest_cache",
     ".ruff_cache",
 ];
-/// Installing writes one of these. It is local in a copy that was deployed without it.
+/// The files that installing dependencies writes. Each is local in a copy that was deployed without
+/// it.
 const LOCK_FILES: [&str; 8] = [
     "package-lock.json",
     "yarn.lock",
@@ -50,7 +51,7 @@ pub(crate) enum Reason {
 }
 
 impl Reason {
-    /// Says that intake has left `path` out.
+    /// Returns the warning that intake has left `path` out.
     pub(super) fn left_out(self, path: &TreePath) -> Finding {
         let (rule, message) = match self {
             Self::Ignored => ("ignored-file", "left out: git ignores it"),
@@ -64,19 +65,20 @@ impl Reason {
 /// What a file or folder is to the skill in whose folder it lies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
-    /// It is part of the skill.
+    /// The file is part of the skill.
     Skill,
     Local(Reason),
-    /// It is a credentials file that came with the skill as this node, and has been filled in since.
+    /// A credentials file that came with the skill as this node, and has been filled in since.
     FilledIn(Node),
 }
 
 /// A local file or folder that was found in a copy.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct LocalFile {
-    /// From the root of the copy.
+    /// The path from the root of the copy.
     pub(crate) path: TreePath,
-    /// The file of the skill in whose place it is, which counts when drift is judged.
+    /// The skill's own file that this one has replaced, if any. Drift is judged as if that were
+    /// still there.
     pub(crate) stands_for: Option<Node>,
 }
 
@@ -166,10 +168,12 @@ impl<'a> LocalRules<'a> {
         // Some file systems hand names back decomposed.
         let stored = TreePath::parse(&*composed(&path.to_string())).ok()?;
         let Some(&node) = self.deployed.get(&stored) else {
-            let beneath = self.deployed.range(&stored..).map(|(file, _)| file);
-            let mut beneath =
-                beneath.take_while(|file| file.as_bytes().starts_with(stored.as_bytes()));
-            return beneath.any(|file| stored.contains(file)).then_some(Role::Skill);
+            let holds_deployed_file = self
+                .deployed
+                .range(&stored..)
+                .take_while(|(file, _)| file.as_bytes().starts_with(stored.as_bytes()))
+                .any(|(file, _)| stored.contains(file));
+            return holds_deployed_file.then_some(Role::Skill);
         };
         if !is_folder && self.is_credentials(path) {
             let found = self.read_small_file(path).map(|bytes| BlobId::of(&bytes));
@@ -208,9 +212,11 @@ fn is_dependency_name(name: &[u8]) -> bool {
 pub(crate) fn dependency_folder_around(path: &TreePath) -> Option<TreePath> {
     let (parent, _) = path.split_last()?;
     let depth = parent.names().position(|name| is_dependency_name(name.as_bytes()))?;
-    Some(
-        parent.names().take(depth + 1).fold(TreePath::default(), |folder, name| folder.join(&name)),
-    )
+    let mut folder = TreePath::default();
+    for name in parent.names().take(depth + 1) {
+        folder = folder.join(&name);
+    }
+    Some(folder)
 }
 
 fn is_environment(folder: &Path) -> bool {

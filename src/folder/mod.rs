@@ -1,8 +1,8 @@
-//! Folders to trees, and back.
+//! Reads folders into trees, and writes trees out as folders.
 //!
 //! There are two ways in. [`intake`] applies the frozen rule of `format/intake.md`, so that a skill
-//! has one id wherever it came from. [`scan`] records a deployed copy exactly as it is. Both
-//! can pass over the files that [`local`] says belong to this machine.
+//! has one id wherever it came from. [`scan`] records a deployed copy exactly as it is. Both can
+//! skip the files that [`local`] says belong to this machine. [`checkout`] is the way out.
 
 pub(crate) mod checkout;
 pub(crate) mod compare;
@@ -11,6 +11,7 @@ pub(crate) mod disk;
 pub(crate) mod escape;
 mod ignore;
 pub(crate) mod intake;
+mod limits;
 mod listing;
 pub(crate) mod local;
 mod names;
@@ -20,11 +21,6 @@ mod tests;
 pub(crate) mod vet;
 
 pub(crate) use self::ignore::IgnoreFiles;
-pub(crate) use content::Content;
+pub(crate) use content::{Content, FileStats};
 pub(crate) use listing::{Contents, Item, Listing, OpenListing, Resolved, SourceFile};
 pub(crate) use names::{STATE_FOLDER, collision_key, is_excluded};
-
-pub(crate) use crate::platform::stat::{FileStat, FileTime};
-
-/// Every file and folder of a copy, by its path from the copy's root, the root first.
-pub(crate) type Stamps = Vec<(crate::object::TreePath, FileStat)>;

@@ -1,43 +1,46 @@
-//! Recording whatever is at a path exactly as it is, to compare it or to rescue it.
+//! Records whatever is at a path exactly as it is, to compare it or to rescue it.
 
-use std::io;
 use std::path::Path;
+use std::with_path;
 
 use cap_std::fs::Dir;
 
-pub(crate) use super::Content;
+use super::content::{Content, FileStats};
+use super::ignore::IgnoreFiles;
 use super::local::{LocalFile, LocalRules, Role};
 use super::names::{composed, is_litter};
-use super::{FileStat, IgnoreFiles, Stamps};
 use crate::object::{Name, Node, Tree, TreeId, TreePath};
-use crate::platform::files::{is_executable, is_mount_point, open_file};
-use crate::platform::posix::*;
-use crate::platform::stat::FileType;
+use crate::platform::files::{is_mount_point, open_file, read_symlink};
+use crate::platform::{FileKind, FileStat};
 use crate::store::durable::Place;
 use crate::store::{Files, Hashing, Sink, Store};
 use crate::util::error::{IoContext as _, Result};
 
+/// The deepest nesting of folders that is read from disk or written to it.
 pub(super) const MAX_DEPTH: usize = 200;
 
+/// What a scan has found at one path.
 pub(crate) struct Scan {
     pub(crate) content: Content,
-    /// The files and links that count.
+    /// The files and links that count when drift is judged.
     pub(crate) files: Files,
+    /// The entries such as `__pycache__`, which are in the content and are not drift.
     pub(crate) litter: Vec<TreePath>,
     /// The local files and folders, which were not read.
     pub(crate) local: Vec<LocalFile>,
-    /// Sockets, pipes and devices, which no tree can hold, and mounts, whose files are not ours to delete.
+    /// Sockets, pipes and devices, which no tree can hold, and mounts, whose files are not ours to
+    /// delete.
     pub(crate) special: Vec<TreePath>,
-    /// Each taken before the content was read.
-    pub(crate) stamps: Stamps,
+    /// The stat of everything but litter and local files, each taken before the content was read.
+    pub(crate) stats: FileStats,
 }
 
 /// Which files a scan passes over as local.
 #[derive(Clone, Copy)]
 pub(crate) enum Local<'a> {
-    /// Those that the rules find.
+    /// The files that these rules find.
     Find(&'a LocalRules<'a>),
-    /// Those that an earlier scan has found. A folder that holds nothing else is passed over too.
+    /// The files that an earlier scan has found. A folder that holds nothing else is skipped too.
     Listed(&'a [LocalFile]),
 }
 
@@ -46,8 +49,8 @@ pub(crate) fn scan(place: Place<'_>, shown: &Path, sink: &mut dyn Sink) -> Resul
     scan_except(place, shown, Local::Listed(&[]), sink)
 }
 
-/// Reads the copy at `place`, whose real path is `path`, without its local files. It was deployed as
-/// the tree `deployed`, if that is known.
+/// Reads the copy at `place`, whose real path is `path`, without its local files. It was deployed
+/// as the tree `deployed`, if that is known.
 pub(crate) fn scan_copy(
     store: &Store,
     place: Place<'_>,
@@ -97,92 +100,95 @@ pub(crate) fn scan_except(
     let mut walk = Walk {
         sink,
         shown,
-        passed_over: local,
+        skipped: local,
         local: Vec::new(),
         modes: Vec::new(),
         has_unusual_mode: false,
         files: Files::new(),
         litter: Vec::new(),
         special: Vec::new(),
-        stamps: Vec::new(),
+        stats: Vec::new(),
     };
     let root = TreePath::default();
-    let stamp = walk.io(FileStat::at(place.folder, place.name), &root)?;
-    let nodes = walk.entry(place.folder, place.name, stamp, &root, Zone::Skill, 0)?;
+    let stat = walk.with_path(FileStat::at(place.folder, place.name), &root)?;
+    let nodes = walk.entry(place.folder, place.name, stat, &root, Zone::Skill, 0)?;
     let empty = Node::Folder(Tree::default().id());
-    let (exact, significant) =
-        nodes.map_or((empty, empty), |nodes| (nodes.exact, nodes.significant.unwrap_or(empty)));
+    let nodes = nodes.unwrap_or(Nodes { exact: empty, significant: None });
     let modes = if walk.has_unusual_mode { walk.modes } else { Vec::new() };
-    let content = Content::new(exact, significant, modes);
+    let content = Content::new(nodes.exact, nodes.significant.unwrap_or(empty), modes);
     Ok(Some(Scan {
         content,
         files: walk.files,
         litter: walk.litter,
         local: walk.local,
         special: walk.special,
-        stamps: walk.stamps,
+        stats: walk.stats,
     }))
 }
 
+/// Whether an entry belongs to the skill, or is litter or lies in a folder of litter.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Zone {
     Skill,
     Litter,
 }
 
+/// The two readings of one entry, as [`Content`] describes them.
 struct Nodes {
     exact: Node,
+    /// `None` for a folder in which nothing counts.
     significant: Option<Node>,
 }
 
 struct Walk<'a> {
     sink: &'a mut dyn Sink,
     shown: &'a Path,
-    passed_over: Local<'a>,
+    skipped: Local<'a>,
     local: Vec<LocalFile>,
     modes: Vec<u32>,
     has_unusual_mode: bool,
     files: Files,
     litter: Vec<TreePath>,
     special: Vec<TreePath>,
-    stamps: Stamps,
+    stats: FileStats,
 }
 
 impl Walk<'_> {
+    /// Reads one entry. Returns `None` for a special file or a mount, which no tree can hold.
     fn entry(
         &mut self,
         parent: &Dir,
         name: &Path,
-        stamp: FileStat,
+        stat: FileStat,
         path: &TreePath,
         zone: Zone,
         depth: usize,
     ) -> Result<Option<Nodes>> {
         if zone == Zone::Skill {
-            self.stamps.push((path.clone(), stamp));
+            self.stats.push((path.clone(), stat));
         }
-        let exact = match stamp.kind() {
-            FileType::Directory => {
-                let folder = self.io(parent.open_dir(name), path)?;
-                if depth > 0 && self.io(is_mount_point(parent, &folder), path)? {
+        let exact = match stat.kind {
+            FileKind::Folder => {
+                let folder = self.with_path(parent.open_dir(name), path)?;
+                if depth > 0 && self.with_path(is_mount_point(parent, &folder), path)? {
                     self.special.push(path.clone());
                     return Ok(None);
                 }
-                self.note_mode(stamp, 0o755);
+                self.note_mode(stat, 0o755);
                 return self.folder(&folder, path, zone, depth).map(Some);
             }
-            FileType::RegularFile => {
-                let executable = is_executable(stamp.mode);
-                self.note_mode(stamp, if executable { 0o755 } else { 0o644 });
-                let mut file = self.io(open_file(parent, name), path)?;
-                let blob = self.sink.put_file(&mut file, stamp.size)?;
-                Node::file(self.io(blob, path)?, stamp.size, executable)
+            FileKind::File => {
+                let executable = stat.mode.is_executable();
+                self.note_mode(stat, if executable { 0o755 } else { 0o644 });
+                let mut file = self.with_path(open_file(parent, name), path)?;
+                let blob = self.sink.put_file(&mut file, stat.size)?;
+                Node::file(self.with_path(blob, path)?, stat.size, executable)
             }
-            FileType::Symlink => {
-                let text = self.io(parent.read_link_contents(name), path)?;
-                Node::Link(self.sink.put_blob(text.as_os_str().as_bytes())?)
+            FileKind::Symlink => {
+                let text = self.with_path(read_symlink(parent, name), path)?;
+                Node::Link(self.sink.put_blob(&text)?)
             }
-            _ => {
+            FileKind::Special => {
                 self.special.push(path.clone());
                 return Ok(None);
             }
@@ -194,15 +200,16 @@ impl Walk<'_> {
     }
 
     fn folder(&mut self, folder: &Dir, path: &TreePath, zone: Zone, depth: usize) -> Result<Nodes> {
-        let (mut exact, mut significant) = (Tree::default(), Tree::default());
-        let names = self.io(sorted_names(folder, depth), path)?;
+        let mut exact = Tree::default();
+        let mut significant = Tree::default();
+        let names = self.with_path(sorted_names(folder, depth), path)?;
         for name in &names {
             let child = path.join(name);
             let litter = zone == Zone::Skill && is_litter(name);
             let child_zone = if litter { Zone::Litter } else { zone };
-            let stamp = self.io(FileStat::at(folder, name), &child)?;
+            let stat = self.with_path(FileStat::at(folder, name), &child)?;
             if child_zone == Zone::Skill
-                && let Some(local) = self.as_local(&child, stamp)
+                && let Some(local) = self.find_local(&child, stat)
             {
                 if let Some(node) = local.stands_for {
                     significant.entries.insert(stored_name(name, &names), node);
@@ -212,7 +219,7 @@ impl Walk<'_> {
                 continue;
             }
             let Some(nodes) =
-                self.entry(folder, name.as_ref(), stamp, &child, child_zone, depth + 1)?
+                self.entry(folder, name.as_ref(), stat, &child, child_zone, depth + 1)?
             else {
                 continue;
             };
@@ -228,17 +235,22 @@ impl Walk<'_> {
             }
         }
         let id = self.sink.put_tree(&exact)?;
-        let significant = (!significant.entries.is_empty())
-            .then(|| Node::Folder(if significant == exact { id } else { significant.id() }));
+        let significant = if significant.entries.is_empty() {
+            None
+        } else if significant == exact {
+            Some(Node::Folder(id))
+        } else {
+            Some(Node::Folder(significant.id()))
+        };
         Ok(Nodes { exact: Node::Folder(id), significant })
     }
 
-    fn as_local(&self, path: &TreePath, stamp: FileStat) -> Option<LocalFile> {
-        let rules = match self.passed_over {
+    fn find_local(&self, path: &TreePath, stat: FileStat) -> Option<LocalFile> {
+        let rules = match self.skipped {
             Local::Listed(listed) => return listed.iter().find(|file| file.path == *path).cloned(),
             Local::Find(rules) => rules,
         };
-        let stands_for = match rules.role(path, stamp.kind() == FileType::Directory) {
+        let stands_for = match rules.role(path, stat.kind == FileKind::Folder) {
             Role::Skill => return None,
             Role::Local(_) => None,
             Role::FilledIn(node) => Some(node),
@@ -246,43 +258,49 @@ impl Walk<'_> {
         Some(LocalFile { path: path.clone(), stands_for })
     }
 
+    /// Whether `node` is a folder that is empty only because listed local files were skipped.
     fn is_only_for_local_files(&self, path: &TreePath, node: Node) -> bool {
-        let Local::Listed(listed) = self.passed_over else { return false };
+        let Local::Listed(listed) = self.skipped else { return false };
         listed.iter().any(|file| path.contains(&file.path))
             && node == Node::Folder(Tree::default().id())
     }
 
-    fn note_mode(&mut self, stamp: FileStat, usual: u32) {
-        self.modes.push(stamp.mode & 0o7777);
-        self.has_unusual_mode |= stamp.mode & 0o7777 != usual;
+    fn note_mode(&mut self, stat: FileStat, usual: u32) {
+        self.modes.push(stat.mode.bits());
+        self.has_unusual_mode |= stat.mode.bits() != usual;
     }
 
-    fn io<T>(&self, result: io::Result<T>, path: &TreePath) -> Result<T> {
+    /// Names the scanned file `path` in an error.
+    fn with_path<T>(&self, result: with_path::Result<T>, path: &TreePath) -> Result<T> {
         result.or_else(|error| {
             Err(error).with_path("read", self.shown.join(path).components().as_path())
         })
     }
 }
 
-fn sorted_names(folder: &Dir, depth: usize) -> io::Result<Vec<Name>> {
+fn sorted_names(folder: &Dir, depth: usize) -> with_path::Result<Vec<Name>> {
     if depth >= MAX_DEPTH {
-        return Err(io::Error::other("it is nested too deeply"));
+        return Err(with_path::Error::other("it is nested too deeply"));
     }
     let names = folder
         .entries()?
-        .map(|entry| Name::new(entry?.file_name().as_bytes()).map_err(io::Error::other));
-    let mut names = names.collect::<io::Result<Vec<_>>>()?;
+        .map(|entry| Name::from_os_str(&entry?.file_name()).map_err(with_path::Error::other));
+    let mut names = names.collect::<with_path::Result<Vec<_>>>()?;
     names.sort_unstable();
     Ok(names)
 }
 
-/// Some file systems hand composed names back decomposed, which is no edit. Both forms together are.
+/// Returns the name under which an entry counts when drift is judged.
+///
+/// Some file systems hand composed names back decomposed, which is no edit, so the name is composed
+/// again. A folder that has both forms has been edited, and there the name stays as it is.
 fn stored_name(name: &Name, siblings: &[Name]) -> Name {
-    let recomposed = name
-        .to_str()
-        .filter(|text| !text.is_ascii())
-        .and_then(|text| Name::new(&*composed(text)).ok());
-    recomposed
-        .filter(|other| siblings.binary_search(other).is_err())
-        .unwrap_or_else(|| name.clone())
+    if let Some(text) = name.to_str()
+        && !text.is_ascii()
+        && let Ok(recomposed) = Name::new(&*composed(text))
+        && siblings.binary_search(&recomposed).is_err()
+    {
+        return recomposed;
+    }
+    name.clone()
 }

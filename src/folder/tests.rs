@@ -6,9 +6,10 @@ use std::path::Path;
 use quickcheck::{Arbitrary, Gen};
 
 use super::checkout::{Manifests, check_out};
+use super::content::Content;
 use super::disk::DiskFolder;
 use super::intake::{Inventory, Limits, Verdict};
-use super::scan::{Content, scan};
+use super::scan::scan;
 use crate::object::{Node, TreeId, TreePath};
 use crate::store::durable::{Place, open_folder};
 use crate::store::{Hashing, Sink};
@@ -57,7 +58,9 @@ impl Model {
             Self::Link(text) => fs_err::os::unix::fs::symlink(text, path).unwrap(),
             Self::Folder(entries) => {
                 fs_err::create_dir(path).unwrap();
-                entries.iter().for_each(|(name, entry)| entry.write(&path.join(name)));
+                for (name, entry) in entries {
+                    entry.write(&path.join(name));
+                }
             }
         }
     }
@@ -124,11 +127,11 @@ fn intake_vectors() {
         let source = tempfile::tempdir().unwrap();
         for (path, entry) in case["source"].as_object().unwrap() {
             let mode = u32::from_str_radix(entry["mode"].as_str().unwrap_or("644"), 8).unwrap();
-            let file = || Model::File(entry["text"].as_str().unwrap().into(), mode);
-            entry["link"]
-                .as_str()
-                .map_or_else(file, |text| Model::Link(text.into()))
-                .write(&source.path().join(path));
+            let model = match entry["link"].as_str() {
+                Some(text) => Model::Link(text.into()),
+                None => Model::File(entry["text"].as_str().unwrap().into(), mode),
+            };
+            model.write(&source.path().join(path));
         }
         match take_in(
             source.path(),

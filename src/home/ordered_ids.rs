@@ -1,12 +1,14 @@
-//! All skill ids in order. The catalog has them in order of hash, in hundreds of trees, so a cache
-//! keeps them, and follows the catalog by its differences.
+//! Lists all skill ids in order. The catalog has them in order of hash, in hundreds of trees, so a
+//! cache keeps the list, and follows the catalog by its differences.
 
 use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
 
 use crate::catalog::{Catalog, Difference};
 use crate::object::TreeId;
 use crate::skill::SkillId;
-use crate::util::checksum::{NO_KEY, verify_checksum, with_checksum};
+use crate::store::Cache;
 use crate::util::error::Result;
 
 const CACHE: &str = "ids-v1";
@@ -14,18 +16,26 @@ const CACHE: &str = "ids-v1";
 /// From this many changes on, the next reader would notice the wait, and the writer does not.
 pub(crate) const BULK: usize = 2000;
 
+/// Returns the ids of all skills in `catalog`, in order.
 pub(crate) fn of(catalog: &Catalog<'_>) -> Result<Vec<SkillId>> {
-    let caught_up = match load(catalog) {
-        Some((root, ids)) if root == catalog.root() => return Ok(ids),
-        // `gc` may have taken that revision.
-        Some((root, ids)) => catch_up(ids, &Catalog::unchecked(catalog.store, root), catalog).ok(),
+    let root = catalog.root();
+    let caught_up = match cache(catalog).load() {
+        Some(cached) if cached.root == root => return Ok(cached.ids),
+        // Catching up fails if `gc` has removed the cached revision.
+        Some(cached) => {
+            catch_up(cached.ids, &Catalog::unchecked(catalog.store, cached.root), catalog).ok()
+        }
         None => None,
     };
-    let ids = caught_up.map_or_else(|| catalog.skill_ids().map(Vec::from_iter), Ok)?;
-    if !ids.is_empty() {
-        save(catalog, &ids);
+    let ids = match caught_up {
+        Some(ids) => ids,
+        None => Vec::from_iter(catalog.skill_ids()?),
+    };
+    let fresh = CachedIds { root, ids };
+    if !fresh.ids.is_empty() {
+        cache(catalog).save(&fresh);
     }
-    Ok(ids)
+    Ok(fresh.ids)
 }
 
 /// Fills the cache after a bulk change, so that the terminal interface opens at once.
@@ -33,7 +43,7 @@ pub(crate) fn renew_after(changes: usize, catalog: &Catalog<'_>) {
     if changes >= BULK
         && let Ok(ids) = catalog.skill_ids()
     {
-        save(catalog, &Vec::from_iter(ids));
+        cache(catalog).save(&CachedIds { root: catalog.root(), ids: Vec::from_iter(ids) });
     }
 }
 
@@ -42,22 +52,22 @@ fn catch_up(mut ids: Vec<SkillId>, then: &Catalog<'_>, now: &Catalog<'_>) -> Res
     let touched: BTreeSet<_> = differences.iter().filter_map(Difference::skill).collect();
     ids.retain(|id| !touched.contains(id));
     for id in touched {
-        ids.extend(now.has_skill(&id)?.then_some(id));
+        if now.has_skill(&id)? {
+            ids.push(id);
+        }
     }
     // The stable sort merges the two runs in one pass.
     ids.sort();
     Ok(ids)
 }
 
-fn load(catalog: &Catalog<'_>) -> Option<(TreeId, Vec<SkillId>)> {
-    let bytes = fs_err::read(catalog.store.layout().cache(CACHE)).ok()?;
-    let mut lines = str::from_utf8(verify_checksum(NO_KEY, &bytes)?).ok()?.lines();
-    Some((lines.next()?.parse().ok()?, lines.map(str::parse).collect::<Result<_>>().ok()?))
+/// The skill ids of the catalog whose tree is `root`.
+#[derive(Serialize, Deserialize)]
+struct CachedIds {
+    root: TreeId,
+    ids: Vec<SkillId>,
 }
 
-fn save(catalog: &Catalog<'_>, ids: &[SkillId]) {
-    let (layout, mut text) = (catalog.store.layout(), format!("{}\n", catalog.root()));
-    text.extend(ids.iter().flat_map(|id| [id.as_str(), "\n"]));
-    let bytes = with_checksum(NO_KEY, text.as_bytes());
-    let _ = layout.create_cache().map(|()| fs_err::write(layout.cache(CACHE), bytes));
+fn cache<'a>(catalog: &'a Catalog<'_>) -> Cache<'a, CachedIds> {
+    Cache::in_home(catalog.store.layout(), CACHE)
 }

@@ -7,6 +7,7 @@ use super::Home;
 use crate::catalog::{Catalog, Policy};
 use crate::object::TreeId;
 use crate::skill::{Finding, Report, Rule, SkillId};
+use crate::store::Cache;
 use crate::util::error::Result;
 
 pub(crate) fn passes_scan(
@@ -22,25 +23,18 @@ pub(crate) fn passes_scan(
 /// A finding for each rule that `tree` breaks. The scan takes longer than all the rest of a turn,
 /// so the rules are cached.
 pub(crate) fn broken_rules(home: &Home, tree: TreeId, id: &SkillId) -> Result<Vec<Finding>> {
-    let layout = home.store.layout();
-    let folder = layout.cache(concat!("scans-v2-", env!("CARGO_PKG_VERSION")));
-    let path = folder.join(tree.to_string());
-    let seal = |rules: &str| blake3::hash(format!("{tree} {id} {rules}").as_bytes()).to_string();
-    let cached = fs_err::read_to_string(&path).unwrap_or_default();
-    if let Some((_, rules)) =
-        cached.split_once(' ').filter(|(sealed, rules)| *sealed == seal(rules))
-    {
-        let finding = |rule| Ok(Finding::warning(Rule::find(rule)?.id, &Default::default(), ""));
-        return rules.split_whitespace().map(finding).collect();
+    let name = format!("scans-v2-{}/{tree}", env!("CARGO_PKG_VERSION"));
+    let cache = Cache::<BTreeSet<String>>::in_home(home.store.layout(), &name)
+        .keyed_by(format!("{tree} {id}"));
+    if let Some(rules) = cache.load() {
+        let mut findings = Vec::new();
+        for rule in rules {
+            findings.push(Finding::warning(Rule::find(&rule)?.id, &Default::default(), ""));
+        }
+        return Ok(findings);
     }
     let findings = lint_report(home, tree, id)?.findings.clone();
-    let rules =
-        Vec::from_iter(findings.iter().map(|finding| finding.rule).collect::<BTreeSet<_>>())
-            .join(" ");
-    let write = || fs_err::write(&path, format!("{} {rules}", seal(&rules)));
-    if !layout.is_read_only() && write().is_err() {
-        let _ = layout.create_private(&folder).map(|()| write());
-    }
+    cache.save(&findings.iter().map(|finding| finding.rule.to_string()).collect());
     Ok(findings)
 }
 

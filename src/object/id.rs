@@ -1,4 +1,5 @@
-//! The names of objects: BLAKE3 hashes, with a domain and a type for each kind.
+//! An object's id is the BLAKE3 hash of its bytes. Each kind of object has its own hash domain and
+//! its own id type.
 
 use std::fmt;
 use std::str::FromStr;
@@ -7,7 +8,9 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::util::error::Error;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The kinds of object. The numbers are stored in pack indexes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub(crate) enum Kind {
     Blob = 0,
     Tree = 1,
@@ -16,9 +19,16 @@ pub(crate) enum Kind {
 
 impl Kind {
     pub(crate) fn from_byte(byte: u8) -> Option<Self> {
-        [Self::Blob, Self::Tree, Self::Snapshot].get(usize::from(byte)).copied()
+        match byte {
+            0 => Some(Self::Blob),
+            1 => Some(Self::Tree),
+            2 => Some(Self::Snapshot),
+            _ => None,
+        }
     }
 
+    /// Returns a hasher for this kind's domain, so that objects of different kinds never share an
+    /// id.
     pub(crate) fn hasher(self) -> blake3::Hasher {
         match self {
             Self::Blob => blake3::Hasher::new(),
@@ -32,16 +42,6 @@ impl Kind {
     }
 }
 
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Blob => "blob",
-            Self::Tree => "tree",
-            Self::Snapshot => "snapshot",
-        })
-    }
-}
-
 /// The id of an object of any kind, as packs index them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct ObjectId(pub(crate) [u8; 32]);
@@ -52,7 +52,7 @@ impl From<blake3::Hash> for ObjectId {
     }
 }
 
-/// 64 hex digits, or as many as a precision such as `{:.12}` asks for.
+/// Writes 64 hex digits, or as many as a precision such as `{:.12}` asks for.
 impl fmt::Display for ObjectId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&blake3::Hash::from(self.0).to_hex())

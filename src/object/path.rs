@@ -1,15 +1,17 @@
-//! Names and paths inside a tree. They are bytes, since a rescued file may have any name.
+//! Names and paths inside a tree are bytes, since a rescued file may have any name.
 
 use std::ffi::OsStr;
 use std::fmt;
 use std::path::Path;
 
+use bstr::ByteSlice as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::platform::posix::*;
+use crate::platform::names::{path_from_bytes, path_to_bytes};
 use crate::util::error::{Error, Result};
 
-/// One path component that cannot lead anywhere but into its folder.
+/// One component of a path. It is never empty, `.` or `..`, and has no `/` or NUL, so it cannot
+/// lead out of its folder.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "Vec<u8>")]
 pub(crate) struct Name(Box<[u8]>);
@@ -17,6 +19,11 @@ pub(crate) struct Name(Box<[u8]>);
 impl Name {
     pub(crate) fn new(bytes: impl AsRef<[u8]>) -> Result<Self> {
         bytes.as_ref().to_vec().try_into()
+    }
+
+    /// Converts the name of an entry that was read from a folder on disk.
+    pub(crate) fn from_os_str(name: &OsStr) -> Result<Self> {
+        Self::new(path_to_bytes(name))
     }
 
     pub(crate) fn as_bytes(&self) -> &[u8] {
@@ -48,14 +55,19 @@ impl TryFrom<Vec<u8>> for Name {
 pub struct TreePath(Vec<u8>);
 
 impl TreePath {
-    /// Accepts `.` for the root, and stray slashes.
+    /// Parses a relative path. Stray slashes and `.` are skipped, and `..` is an error.
     pub(crate) fn parse(text: impl AsRef<[u8]>) -> Result<Self> {
-        let mut parts =
-            text.as_ref().split(|byte| *byte == b'/').filter(|part| !matches!(*part, b"" | b"."));
-        parts.try_fold(Self::default(), |path, part| Ok(path.join(&Name::new(part)?)))
+        let mut path = Self::default();
+        for part in text.as_ref().split(|byte| *byte == b'/') {
+            if !matches!(part, b"" | b".") {
+                path = path.join(&Name::new(part)?);
+            }
+        }
+        Ok(path)
     }
 
-    /// Like [`Self::parse`], and quicker, for a path that git has listed. Unset for the root.
+    /// A quicker [`Self::parse`] for a path that git has listed. Returns `None` for the root, and
+    /// for a path that is not in normal form.
     pub(crate) fn of_git(bytes: &[u8]) -> Option<Self> {
         let is_name = |part: &[u8]| !matches!(part, b"" | b"." | b"..");
         bytes.split(|byte| *byte == b'/').all(is_name).then(|| Self(bytes.into()))
@@ -78,8 +90,12 @@ impl TreePath {
         beneath.names().fold(self.clone(), |path, name| path.join(&name))
     }
 
+    /// Returns the path without its first name.
     pub(crate) fn without_first(&self) -> Self {
-        Self(self.0.splitn(2, |byte| *byte == b'/').nth(1).unwrap_or_default().into())
+        match self.0.split_once_str("/") {
+            Some((_, rest)) => Self(rest.into()),
+            None => Self::default(),
+        }
     }
 
     pub(crate) fn names(&self) -> impl Iterator<Item = Name> + '_ {
@@ -89,11 +105,13 @@ impl TreePath {
             .map(|part| Name(part.into()))
     }
 
-    /// The parent and the last name, unless this is the root.
+    /// Returns the parent and the last name, or `None` for the root.
     pub(crate) fn split_last(&self) -> Option<(Self, Name)> {
-        let mut parts = self.0.rsplitn(2, |byte| *byte == b'/');
-        let name = parts.next().filter(|name| !name.is_empty())?;
-        Some((Self(parts.next().unwrap_or_default().to_vec()), Name(name.into())))
+        if self.is_root() {
+            return None;
+        }
+        let (parent, name) = self.0.rsplit_once_str("/").unwrap_or((b"", &self.0));
+        Some((Self(parent.into()), Name(name.into())))
     }
 
     /// Whether `other` is this path or lies beneath it.
@@ -105,13 +123,13 @@ impl TreePath {
 
 impl AsRef<Path> for Name {
     fn as_ref(&self) -> &Path {
-        OsStr::from_bytes(&self.0).as_ref()
+        path_from_bytes(&self.0)
     }
 }
 
 impl AsRef<Path> for TreePath {
     fn as_ref(&self) -> &Path {
-        OsStr::from_bytes(if self.is_root() { b"." } else { &self.0 }).as_ref()
+        if self.is_root() { Path::new(".") } else { path_from_bytes(&self.0) }
     }
 }
 

@@ -1,14 +1,15 @@
-//! A signed catalog revision.
+//! A snapshot is one signed revision of the catalog.
 
 use serde::{Deserialize, Serialize};
 
-use super::{BlobId, SnapshotId, TreeId};
+use super::encoding;
+use super::id::{BlobId, SnapshotId, TreeId};
 use crate::util::error::Result;
 
-/// What the signature covers. The order of fields is the stored format.
+/// The part of a snapshot that its signature covers. The order of fields is the stored format.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct SnapshotBody {
-    /// One more than the greatest among the parents, and 1 without any.
+    /// One more than the greatest generation among the parents, or 1 if there are none.
     pub(crate) generation: u64,
     pub(crate) catalog: TreeId,
     /// The TOML list of keys that may sign this snapshot's children.
@@ -24,10 +25,11 @@ pub(crate) struct SnapshotBody {
 impl SnapshotBody {
     /// The bytes that are signed, with which the snapshot's encoding begins.
     pub(crate) fn encode(&self) -> Vec<u8> {
-        super::encode(self)
+        encoding::encode(self)
     }
 }
 
+/// A revision of the catalog with its signature. Decoding does not verify the signature.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Snapshot {
     pub(crate) body: SnapshotBody,
@@ -37,10 +39,10 @@ pub(crate) struct Snapshot {
 
 impl Snapshot {
     pub(crate) fn encode(&self) -> Vec<u8> {
-        super::encode(self)
+        encoding::encode(self)
     }
 
     pub(crate) fn decode(bytes: &[u8]) -> Result<Self> {
-        super::decode("a snapshot", bytes)
+        encoding::decode("a snapshot", bytes)
     }
 }

@@ -100,7 +100,8 @@ impl Arbitrary for Snapshot {
     fn arbitrary(source: &mut Gen) -> Self {
         let (generation, time, message, signer, signature, parents) = Arbitrary::arbitrary(source);
         let parents = (0..u8::min(parents, 2)).map(|_| SnapshotId(any_id(source))).collect();
-        let (catalog, signers) = (TreeId(any_id(source)), BlobId(any_id(source)));
+        let catalog = TreeId(any_id(source));
+        let signers = BlobId(any_id(source));
         Self {
             body: SnapshotBody { generation, catalog, signers, parents, time, message, signer },
             signature,

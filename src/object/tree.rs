@@ -1,10 +1,12 @@
-//! A folder as an immutable value.
+//! A tree is the content of a folder as an immutable value.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{BlobId, Name, ObjectId, TreeId};
+use super::encoding;
+use super::id::{BlobId, ObjectId, TreeId};
+use super::path::Name;
 use crate::util::error::Result;
 
 /// What a name in a tree stands for. The order of variants and fields is the stored format.
@@ -37,7 +39,7 @@ impl Node {
         }
     }
 
-    /// The content and size of a regular file.
+    /// Returns the blob and size of a regular file, or `None` for a folder or link.
     pub(crate) fn as_file(self) -> Option<(BlobId, u64)> {
         match self {
             Self::File { blob, size } | Self::Executable { blob, size } => Some((blob, size)),
@@ -57,7 +59,7 @@ impl Node {
     }
 }
 
-/// Entries in byte order of their names.
+/// The entries of one folder, in byte order of their names.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Tree {
     pub(crate) entries: BTreeMap<Name, Node>,
@@ -65,12 +67,12 @@ pub(crate) struct Tree {
 
 impl Tree {
     pub(crate) fn encode(&self) -> Vec<u8> {
-        super::encode(&self.entries)
+        encoding::encode(&self.entries)
     }
 
-    /// Unsorted and repeated names fail here too, because they encode differently again.
+    /// Decodes a tree. Unsorted or repeated names are an error, because they are not canonical.
     pub(crate) fn decode(bytes: &[u8]) -> Result<Self> {
-        super::decode("a tree", bytes).map(|entries| Self { entries })
+        Ok(Self { entries: encoding::decode("a tree", bytes)? })
     }
 
     pub(crate) fn id(&self) -> TreeId {

@@ -1,9 +1,10 @@
-//! Asking git about a checkout of the user's, without changing it.
+//! Asks git about one of the user's checkouts, without changing it.
 
 use std::path::Path;
 use std::process::Command;
 
-/// Set inside hooks and aliases, and they would aim git at the user's repository.
+/// Variables that git sets inside hooks and aliases. They must be removed from a child's
+/// environment, or they would aim it at the user's repository.
 pub(crate) const INHERITED: [&str; 12] = [
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_COMMON_DIR",
@@ -22,7 +23,7 @@ pub(crate) const INHERITED: [&str; 12] = [
 /// Runs git in `folder`, and returns its output. Returns `None` if git is missing or fails.
 pub(crate) fn read_in(folder: &Path, arguments: &[&str]) -> Option<Vec<u8>> {
     let mut command = Command::new("git");
-    // Or else `status` would write the index.
+    // Without this, `git status` would write the index.
     command.env("GIT_OPTIONAL_LOCKS", "0");
     for variable in INHERITED {
         command.env_remove(variable);

@@ -1,70 +1,67 @@
-//! What `stat` says of a file, as evidence that it has not changed.
+//! What the file system says about a file, as evidence that the file has not changed.
+//!
+//! The system's backend provides the constructors: `FileStat::at`, `FileStat::of`, and conversions
+//! from metadata.
 
-use std::io;
-use std::os::fd::AsFd;
-use std::path::Path;
+use super::mode::FileMode;
 
-pub(crate) use rustix::fs::FileType;
-use rustix::fs::{AtFlags, Stat};
-
-/// Nanoseconds on a file system's own clock.
+/// Nanoseconds since 1970 on a file system's own clock, which may not be this machine's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct FileTime(i128);
+pub(crate) struct FileTime(pub(super) i128);
 
+/// Identifies a file whatever its name is. Two hard links to one file have the same id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct FileId {
+    pub(super) device: u64,
+    pub(super) inode: u64,
+}
+
+impl FileId {
+    pub(crate) fn is_on_same_device(self, other: Self) -> bool {
+        self.device == other.device
+    }
+}
+
+/// What kind of thing a folder's entry is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum FileKind {
+    File,
+    Folder,
+    Symlink,
+    /// A socket, pipe or device.
+    Special,
+}
+
+/// The metadata of one file, folder or link at one moment.
+///
+/// Caches compare it with a later one to skip reading the file. That is sound only for a stat that
+/// [`RacyCutoff`](super::RacyCutoff) trusts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct FileStat {
-    pub(crate) mode: u32,
+    pub(crate) kind: FileKind,
+    pub(crate) mode: FileMode,
     pub(crate) size: u64,
-    pub(crate) inode: u64,
+    pub(crate) id: FileId,
+    /// When the content was last written. Programs can set this time.
     pub(crate) modified: FileTime,
+    /// When the content or metadata last changed. Programs cannot set this time.
     pub(crate) changed: FileTime,
 }
 
 impl FileStat {
-    /// Does not follow a link.
-    pub(crate) fn at(folder: impl AsFd, path: impl AsRef<Path>) -> io::Result<Self> {
-        Ok(rustix::fs::statat(folder, path.as_ref(), AtFlags::SYMLINK_NOFOLLOW)?.into())
-    }
-
-    pub(crate) fn of(handle: impl AsFd) -> io::Result<Self> {
-        Ok(rustix::fs::fstat(handle)?.into())
-    }
-
-    pub(crate) fn kind(&self) -> FileType {
-        FileType::from_raw_mode(self.mode as _)
-    }
-
+    /// Appends the fields to `bytes`, to be hashed. The device is left out, because its number may
+    /// differ after a reboot.
     pub(crate) fn digest_into(&self, bytes: &mut Vec<u8>) {
-        bytes.extend(self.mode.to_le_bytes());
+        let kind_bits: u32 = match self.kind {
+            FileKind::File => 0o100_000,
+            FileKind::Folder => 0o040_000,
+            FileKind::Symlink => 0o120_000,
+            FileKind::Special => 0,
+        };
+        bytes.extend((kind_bits | self.mode.bits()).to_le_bytes());
         bytes.extend(self.size.to_le_bytes());
-        bytes.extend(self.inode.to_le_bytes());
+        bytes.extend(self.id.inode.to_le_bytes());
         bytes.extend(self.modified.0.to_le_bytes());
         bytes.extend(self.changed.0.to_le_bytes());
-    }
-}
-
-impl From<std::time::SystemTime> for FileTime {
-    fn from(time: std::time::SystemTime) -> Self {
-        Self(
-            time.duration_since(std::time::UNIX_EPOCH).unwrap_or_default().as_nanos().cast_signed(),
-        )
-    }
-}
-
-impl From<Stat> for FileStat {
-    #[allow(
-        clippy::useless_conversion,
-        reason = "the widths of these fields differ between systems"
-    )]
-    fn from(stat: Stat) -> Self {
-        let time =
-            |seconds: i128, nanoseconds: i128| FileTime(seconds * 1_000_000_000 + nanoseconds);
-        Self {
-            mode: stat.st_mode.into(),
-            size: stat.st_size as u64,
-            inode: stat.st_ino.into(),
-            modified: time(stat.st_mtime.into(), stat.st_mtime_nsec.into()),
-            changed: time(stat.st_ctime.into(), stat.st_ctime_nsec.into()),
-        }
     }
 }

@@ -4,14 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Read as _, Write as _};
 use std::path::Path;
 
-use cap_std::fs::{
-    Dir, MetadataExt as _, OpenOptions, OpenOptionsExt as _, Permissions, PermissionsExt as _,
-};
+use cap_std::fs::Dir;
 
 use crate::folder::is_excluded;
 use crate::object::{BlobId, Node, TreePath};
-use crate::platform::files::is_executable;
-use crate::platform::posix::*;
+use crate::platform::FileMode;
+use crate::platform::files::{self, is_executable};
+use crate::platform::names::path_to_bytes;
 use crate::project::{FILE, LOCK};
 use crate::store::Store;
 use crate::store::durable::{open_folder, sync_entry};
@@ -162,7 +161,7 @@ impl Worktree {
             };
             if found.is_symlink() {
                 return Ok(Some(File {
-                    bytes: self.folder.read_link_contents(path)?.as_os_str().as_bytes().into(),
+                    bytes: files::read_symlink(&self.folder, path.as_ref())?,
                     mode: None,
                 }));
             } else if found.is_dir() && self.is_emptied(path)? {
@@ -172,7 +171,7 @@ impl Worktree {
             }
             let mut bytes = Vec::new();
             self.folder.open(path)?.read_to_end(&mut bytes)?;
-            Ok(Some(File { bytes, mode: Some(found.mode() & 0o7777) }))
+            Ok(Some(File { bytes, mode: Some(FileMode::from(&found).bits()) }))
         };
         read().with_path("read", self.root.join(path))
     }
@@ -183,7 +182,7 @@ impl Worktree {
         for entry in self.folder.read_dir(folder)? {
             let entry = entry?;
             let path = folder.join_path(
-                &TreePath::parse(entry.file_name().as_bytes()).map_err(io::Error::other)?,
+                &TreePath::parse(path_to_bytes(&entry.file_name())).map_err(io::Error::other)?,
             );
             is_any = if entry.file_type()?.is_dir() {
                 self.is_emptied(&path)?
@@ -276,15 +275,14 @@ impl Worktree {
         self.folder.create_dir_all(temporary.parent().unwrap_or(path))?;
         if_found(self.folder.remove_file(&temporary))?;
         let write = || match mode {
-            None => self.folder.symlink_contents(std::ffi::OsStr::from_bytes(&bytes), &temporary),
+            None => files::create_symlink(&self.folder, &temporary, &bytes),
             Some(mode) => {
-                let mut new = self.folder.open_with(
-                    &temporary,
-                    OpenOptions::new().write(true).create_new(true).mode(PRIVATE),
-                )?;
-                new.write_all(&bytes)
-                    .and_then(|()| new.set_permissions(Permissions::from_mode(mode)))
-                    .and_then(|()| new.sync_data())
+                let mut new =
+                    files::create_new_file(&self.folder, &temporary, FileMode::PRIVATE_FILE)?
+                        .into_std();
+                new.write_all(&bytes)?;
+                files::set_file_mode(&new, FileMode::from_bits(mode))?;
+                new.sync_data()
             }
         };
         write()

@@ -5,7 +5,7 @@ use std::io::{BufRead as _, BufReader, Write as _};
 
 use jiff::Timestamp;
 
-use crate::platform::posix::*;
+use crate::platform::files::private_open_options;
 use crate::skill::SkillId;
 use crate::store::Layout;
 use crate::util::error::{Result, if_found};
@@ -15,10 +15,9 @@ pub(crate) fn record<'a>(layout: &Layout, skills: impl Iterator<Item = &'a Skill
     let now = Timestamp::now().as_second();
     let lines: String = skills.map(|id| format!("{now} {id}\n")).collect();
     if !lines.is_empty() && !layout.is_read_only() {
-        fs_err::OpenOptions::new()
+        private_open_options()
             .create(true)
             .append(true)
-            .mode(0o600)
             .open(layout.served())?
             .write_all(lines.as_bytes())?;
     }

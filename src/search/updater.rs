@@ -15,7 +15,7 @@ use super::words::Analyzer;
 use crate::catalog::Catalog;
 use crate::catalog::layout::CatalogDir;
 use crate::object::{Node, TreeId};
-use crate::platform::posix::*;
+use crate::platform::{FileStat, RacyCutoff};
 use crate::skill::{SkillId, Summary};
 use crate::store::FileLock;
 use crate::util::error::{Error, ErrorKind, Result, if_found};
@@ -257,8 +257,7 @@ fn merge_all(index: &tantivy::Index) -> Result<()> {
 impl Stored {
     /// A segment's files never change, and are older than the list that names them.
     fn was_touched(&self, folder: &Path) -> std::io::Result<bool> {
-        let changed = |metadata: std::fs::Metadata| (metadata.ctime(), metadata.ctime_nsec());
-        let listed = changed(fs_err::metadata(folder.join(META))?);
+        let listed = RacyCutoff::from_file(&FileStat::from(&fs_err::metadata(folder.join(META))?));
         let segments: Vec<_> =
             self.meta.segments.iter().map(|segment| segment.id().uuid_string()).collect();
         for file in fs_err::read_dir(folder)? {
@@ -266,7 +265,10 @@ impl Stored {
             let is_used = segments
                 .iter()
                 .any(|id| file.file_name().as_encoded_bytes().starts_with(id.as_bytes()));
-            if is_used && file.metadata().is_ok_and(|metadata| changed(metadata) > listed) {
+            if is_used
+                && let Ok(metadata) = file.metadata()
+                && listed.precedes(FileStat::from(&metadata).changed)
+            {
                 return Ok(true);
             }
         }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use serde_bytes::ByteBuf;
+
 use crate::agent::Agent;
 use crate::catalog::graph::reach;
 use crate::catalog::{Assignment, Reason, ResolveRequest, Resolved, Resolver, RoleName, SetName};
@@ -11,8 +13,9 @@ use crate::object::TreeId;
 use crate::render;
 use crate::search::{Index, Mask};
 use crate::skill::{SkillId, Summary};
+use crate::store::Cache;
 use crate::util::environment::Environment;
-use crate::util::error::{Result, if_found};
+use crate::util::error::Result;
 
 /// Whom skills are served to. By default, anyone.
 #[derive(Clone, Debug, Default)]
@@ -129,23 +132,15 @@ impl<'a> AccessFilter<'a> {
         if !self.audience.is_narrowed() {
             return Ok(None);
         }
-        let layout = self.home.store.layout();
-        let name = blake3::hash(format!("{:?}", self.audience).as_bytes()).to_hex();
-        let path = layout.cache(&format!("search-members-v1-{name:.16}"));
+        let audience = blake3::hash(format!("{:?}", self.audience).as_bytes()).to_hex();
+        let name = format!("search-members-v1-{audience:.16}");
         let inputs = format!("{:?} {:?} {}", self.current.head, self.demand, index.layout());
-        let seal = |mask: &[u8]| {
-            *blake3::Hasher::new().update(inputs.as_bytes()).update(mask).finalize().as_bytes()
-        };
-        let cached = if_found(fs_err::read(&path)).ok().flatten().unwrap_or_default();
-        if let Some((_, mask)) =
-            cached.split_first_chunk().filter(|(sealed, mask)| **sealed == seal(mask))
-        {
-            return Ok(Some(Mask(mask.into())));
+        let cache = Cache::<ByteBuf>::in_home(self.home.store.layout(), &name).keyed_by(inputs);
+        if let Some(mask) = cache.load() {
+            return Ok(Some(Mask(mask.into_vec())));
         }
-        let mask = index.mask_of(&self.members()?)?;
-        let _ = layout
-            .create_cache()
-            .map(|()| fs_err::write(&path, [&seal(&mask.0)[..], &mask.0].concat()));
-        Ok(Some(mask))
+        let mask = ByteBuf::from(index.mask_of(&self.members()?)?.0);
+        cache.save(&mask);
+        Ok(Some(Mask(mask.into_vec())))
     }
 }

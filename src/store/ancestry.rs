@@ -1,13 +1,14 @@
-//! Walking history.
+//! Walks the history of snapshots, lazily or loaded into memory.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::Store;
+use super::objects::Store;
 use crate::object::{Snapshot, SnapshotId};
 use crate::util::error::{Error, Result};
 
 impl Store {
-    /// `tips` and their ancestors, each once, children before parents. It ends after an error.
+    /// Yields `tips` and their ancestors, each once, children before parents. The iterator ends
+    /// after its first error.
     pub(crate) fn ancestry(
         &self,
         tips: impl IntoIterator<Item = SnapshotId>,
@@ -16,9 +17,14 @@ impl Store {
         let mut seen = HashSet::new();
         let mut frontier = BTreeMap::new();
         std::iter::from_fn(move || {
-            for id in std::mem::take(&mut unread).into_iter().filter(|id| seen.insert(*id)) {
+            for id in std::mem::take(&mut unread) {
+                if !seen.insert(id) {
+                    continue;
+                }
                 match self.snapshot(id) {
-                    Ok(snapshot) => _ = frontier.insert((snapshot.body.generation, id), snapshot),
+                    Ok(snapshot) => {
+                        frontier.insert((snapshot.body.generation, id), snapshot);
+                    }
                     Err(error) => {
                         frontier.clear();
                         return Some(Err(error));
@@ -34,7 +40,7 @@ impl Store {
 
 /// Some snapshots and all their ancestors, in memory.
 pub(crate) struct History {
-    /// Children before parents.
+    /// The ids of all snapshots, children before parents.
     pub(crate) order: Vec<SnapshotId>,
     snapshots: HashMap<SnapshotId, Snapshot>,
 }
@@ -53,18 +59,20 @@ impl History {
         self.snapshots.contains_key(&id)
     }
 
-    /// Children before parents.
+    /// Yields every snapshot, children before parents.
     pub(crate) fn iter(&self) -> impl DoubleEndedIterator<Item = (SnapshotId, &Snapshot)> {
         self.order.iter().filter_map(|id| Some((*id, self.snapshots.get(id)?)))
     }
 
     pub(crate) fn parents(&self, id: SnapshotId) -> impl Iterator<Item = (SnapshotId, &Snapshot)> {
-        let parents =
-            self.snapshots.get(&id).into_iter().flat_map(|snapshot| &snapshot.body.parents);
-        parents.filter_map(|parent| Some((*parent, self.snapshots.get(parent)?)))
+        let parents = match self.snapshots.get(&id) {
+            Some(snapshot) => snapshot.body.parents.as_slice(),
+            None => &[],
+        };
+        parents.iter().filter_map(|parent| Some((*parent, self.snapshots.get(parent)?)))
     }
 
-    /// `tips` and all beneath them.
+    /// Returns `tips` and all their ancestors.
     pub(crate) fn ancestors(
         &self,
         tips: impl IntoIterator<Item = SnapshotId>,
@@ -79,7 +87,7 @@ impl History {
         found
     }
 
-    /// Those of `ids` that are no ancestor of another, in order of id.
+    /// Returns the snapshots among `ids` that are not an ancestor of another, in order of id.
     pub(crate) fn tips(&self, ids: impl IntoIterator<Item = SnapshotId>) -> Vec<SnapshotId> {
         let ids: BTreeSet<_> = ids.into_iter().collect();
         let beneath =
@@ -87,7 +95,8 @@ impl History {
         ids.into_iter().filter(|id| !beneath.contains(id)).collect()
     }
 
-    /// Checks what the order of a history rests on.
+    /// Checks that a snapshot's generation is one more than its parents'. Histories are ordered by
+    /// it.
     pub(crate) fn check_generation(&self, id: SnapshotId, snapshot: &Snapshot) -> Result<()> {
         let highest = self.parents(id).map(|(_, parent)| parent.body.generation).max().unwrap_or(0);
         if highest.checked_add(1) == Some(snapshot.body.generation) {

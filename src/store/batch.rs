@@ -1,4 +1,5 @@
-//! Grouping new objects into frames. Each thread compresses its own, and only appends under a lock.
+//! Groups new objects into compressed frames. Each thread compresses its own frames, and takes a
+//! lock only to append them to the pack.
 
 use std::collections::HashMap;
 use std::io::{self, BufReader, Read, Seek as _, Write as _};
@@ -7,99 +8,69 @@ use std::sync::atomic::Ordering;
 use parking_lot::{Mutex, RwLock};
 use zstd::stream::raw::CParameter;
 
-use super::Store;
 use super::frame::Slot;
+use super::objects::Store;
 use super::pack_writer::PackWriter;
+use super::sink::{STREAM_FROM, Sink};
 use crate::object::{BlobId, Kind, ObjectId, Tree, TreeId};
 use crate::util::error::{IoContext as _, Result};
 
-/// Skills are small files, which compress badly one by one.
+/// The size at which a frame of blobs is full. Skills are small files, which compress badly one by
+/// one.
 const BLOB_FRAME: usize = 512 << 10;
-/// Trees are read in any order, and their ids hardly compress.
+/// The size at which a frame of trees is full. Trees are read in any order, and their ids hardly
+/// compress.
 const TREE_FRAME: usize = 64 << 10;
-/// The zstd level for each stretch of a pack, up to so many bytes. Nobody notices the time of thorough
-/// compression in a small pack. In a large one, it would take longer than writing the copies.
-const LEVELS: [(u64, i32); 2] = [(4 << 20, 7), (20 << 20, 3)];
-const QUICK: i32 = 1;
-/// A pack of this size would gain a few percent from those levels, so it is quick from the start.
+/// The zstd level for a frame that begins `offset` uncompressed bytes into its pack.
+///
+/// Nobody notices the time of thorough compression in a small pack. In a large one, it would take
+/// longer than writing the copies.
+fn level_at(offset: u64) -> i32 {
+    if offset < 4 << 20 {
+        7
+    } else if offset < 20 << 20 {
+        3
+    } else {
+        QUICK_LEVEL
+    }
+}
+const QUICK_LEVEL: i32 = 1;
+/// A pack of this size gains only a few percent from [`level_at`], so all of it is compressed
+/// quickly.
 const LARGE_PACK: u64 = 64 << 20;
-/// Larger files never sit in memory whole.
-const STREAM_FROM: u64 = 1 << 20;
-/// Compress a streamed blob, while its reader hashes and examines what comes next.
+
+/// How many threads compress a streamed blob, while its reader hashes and examines what comes next.
 const STREAM_WORKERS: u32 = 2;
-/// Of each worker's job. Several are in memory at once.
+/// The size of each such thread's job. Several jobs are in memory at once.
 const STREAM_JOB: u32 = 1 << 20;
 
-/// Something that names objects, and may keep them.
-pub(crate) trait Sink {
-    fn put_blob(&mut self, bytes: &[u8]) -> Result<BlobId>;
-
-    fn put_tree(&mut self, tree: &Tree) -> Result<TreeId>;
-
-    /// Takes a large blob. The inner error is the reader's, and the outer one the sink's.
-    fn put_stream(&mut self, reader: &mut dyn Read) -> Result<io::Result<(BlobId, u64)>>;
-
-    /// Notes that `blob` was read from a file on this machine that has the permissions `mode`.
-    fn note_mode(&mut self, _blob: BlobId, _mode: u32) -> Result<()> {
-        Ok(())
-    }
-
-    /// Takes the `size` bytes that `reader` should have, with errors as in `put_stream`.
-    fn put_file(&mut self, reader: &mut dyn Read, size: u64) -> Result<io::Result<BlobId>> {
-        let changed = || io::Error::other("it changed while it was being read");
-        let mut reader = reader.take(size.saturating_add(1));
-        if size >= STREAM_FROM {
-            let put = self.put_stream(&mut reader)?;
-            return Ok(
-                put.and_then(|(id, found)| (found == size).then_some(id).ok_or_else(changed))
-            );
-        }
-        let mut bytes = Vec::with_capacity(size as usize + 1);
-        match reader.read_to_end(&mut bytes) {
-            Ok(found) if found as u64 == size => self.put_blob(&bytes).map(Ok),
-            Ok(_) => Ok(Err(changed())),
-            Err(error) => Ok(Err(error)),
-        }
-    }
-}
-
-/// Names objects and keeps nothing.
-pub(crate) struct Hashing;
-
-impl Sink for Hashing {
-    fn put_blob(&mut self, bytes: &[u8]) -> Result<BlobId> {
-        Ok(BlobId::of(bytes))
-    }
-
-    fn put_tree(&mut self, tree: &Tree) -> Result<TreeId> {
-        Ok(tree.id())
-    }
-
-    fn put_stream(&mut self, reader: &mut dyn Read) -> Result<io::Result<(BlobId, u64)>> {
-        let mut hasher = Kind::Blob.hasher();
-        Ok(hasher
-            .update_reader(reader)
-            .map(|hasher| (BlobId(hasher.finalize().into()), hasher.count())))
-    }
-}
-
-/// Objects can be read from the store once [`Batch::finish`] has returned.
+/// Writes objects for one thread. They can be read from the store once [`Batch::finish`] has
+/// returned.
 pub(crate) struct Batch<'a> {
     store: &'a Store,
     writer: &'a RwLock<Option<PackWriter>>,
     compressor: Option<zstd::bulk::Compressor<'static>>,
-    levels: &'static [(u64, i32)],
-    /// Like the frames' own buffers it is used again, which keeps the heap from fragmenting.
-    stored: Vec<u8>,
+    is_pack_large: bool,
+    /// A buffer that is used again, like those of the frames, to keep the heap from fragmenting.
+    compressed: Vec<u8>,
     blobs: OpenFrame,
-    /// Apart from blobs, so that a walk of the store decompresses no file content.
+    /// Trees and snapshots are kept apart from blobs, so that a walk of the store decompresses no
+    /// file content.
     others: OpenFrame,
 }
 
+/// A frame that is still being filled.
 #[derive(Default)]
 struct OpenFrame {
     raw: Vec<u8>,
     objects: HashMap<ObjectId, Slot>,
+}
+
+impl Store {
+    /// Returns a writer of many or large objects, for one thread.
+    pub(crate) fn batch(&self) -> Batch<'_> {
+        Batch::new(self, &self.incoming)
+    }
 }
 
 impl<'a> Batch<'a> {
@@ -108,16 +79,16 @@ impl<'a> Batch<'a> {
             store,
             writer,
             compressor: None,
-            levels: &LEVELS,
-            stored: Vec::new(),
+            is_pack_large: false,
+            compressed: Vec::new(),
             blobs: OpenFrame::default(),
             others: OpenFrame::default(),
         }
     }
 
-    /// It is one of several that bring about `bytes` in all.
+    /// Tells the batch that it is one of several which together write about `bytes`.
     pub(crate) fn part_of(self, bytes: u64) -> Self {
-        Self { levels: if bytes < LARGE_PACK { &LEVELS } else { &[] }, ..self }
+        Self { is_pack_large: bytes >= LARGE_PACK, ..self }
     }
 
     pub(crate) fn finish(mut self) -> Result<()> {
@@ -125,14 +96,15 @@ impl<'a> Batch<'a> {
         self.flush(Kind::Tree)
     }
 
-    pub(super) fn put_known(&mut self, kind: Kind, id: ObjectId, bytes: &[u8]) -> Result<()> {
+    pub(super) fn put_if_missing(&mut self, kind: Kind, id: ObjectId, bytes: &[u8]) -> Result<()> {
         if self.frame_for(kind).objects.contains_key(&id) || self.is_stored(kind, id) {
             return Ok(());
         }
-        self.put_anyway(kind, id, bytes)
+        self.put(kind, id, bytes)
     }
 
-    pub(super) fn put_anyway(&mut self, kind: Kind, id: ObjectId, bytes: &[u8]) -> Result<()> {
+    /// Adds an object, even if the store has it.
+    pub(super) fn put(&mut self, kind: Kind, id: ObjectId, bytes: &[u8]) -> Result<()> {
         if bytes.len() as u64 >= STREAM_FROM {
             // A large frame must hold a single object.
             self.flush(kind)?;
@@ -146,54 +118,52 @@ impl<'a> Batch<'a> {
         if frame.raw.len() >= target { self.flush(kind) } else { Ok(()) }
     }
 
-    /// An index alone is not believed, since the caller may be about to delete the only intact
-    /// copy. Writing the object again repairs the store.
+    /// Whether the store has an intact copy of an object.
+    ///
+    /// The copy is hashed, since the caller may be about to delete the only other one. If it is
+    /// damaged, writing the object again repairs the store.
     pub(super) fn is_stored(&self, kind: Kind, id: ObjectId) -> bool {
         if self.store.incoming.read().as_ref().is_some_and(|writer| writer.find(id).is_some()) {
             return true;
         }
         let copies = self.store.published(kind, id);
-        let intact = copies.iter().find(|copy| copy.copy_to(&mut io::sink()).is_ok());
-        self.store.reused.lock().extend(intact.cloned());
-        let intact = intact.is_some();
-        if !intact && (!copies.is_empty() || !self.store.packs.read().unreadable.is_empty()) {
+        if let Some(intact) = copies.iter().find(|copy| copy.is_intact()) {
+            self.store.reused.lock().push(intact.clone());
+            return true;
+        }
+        if !copies.is_empty() || !self.store.packs.read().unreadable.is_empty() {
             self.store.has_repairs.store(true, Ordering::Relaxed);
         }
-        intact
+        false
     }
 
     fn frame_for(&mut self, kind: Kind) -> &mut OpenFrame {
         if kind == Kind::Blob { &mut self.blobs } else { &mut self.others }
     }
 
+    /// Compresses the open frame for `kind`, and appends it to the pack.
     fn flush(&mut self, kind: Kind) -> Result<()> {
         let OpenFrame { mut raw, objects } = std::mem::take(self.frame_for(kind));
         if objects.is_empty() {
             return Ok(());
         }
-        let compressor = match &mut self.compressor {
-            Some(compressor) => compressor,
-            none => none.insert(zstd::bulk::Compressor::default()),
-        };
+        let compressor = self.compressor.get_or_insert_default();
         let written = self.writer.read().as_ref().map_or(0, PackWriter::raw_size);
-        let level = self
-            .levels
-            .iter()
-            .find(|(up_to, _)| written < *up_to)
-            .map_or(QUICK, |(_, level)| *level);
+        let level = if self.is_pack_large { QUICK_LEVEL } else { level_at(written) };
         compressor.set_compression_level(level)?;
-        self.stored.clear();
-        self.stored.reserve(zstd::zstd_safe::compress_bound(raw.len()));
-        compressor.compress_to_buffer(&raw, &mut self.stored)?;
-        self.append(&self.stored[..], raw.len() as u64, objects)?;
+        self.compressed.clear();
+        self.compressed.reserve(zstd::zstd_safe::compress_bound(raw.len()));
+        compressor.compress_to_buffer(&raw, &mut self.compressed)?;
+        self.append(&self.compressed[..], raw.len() as u64, objects)?;
         raw.clear();
         self.frame_for(kind).raw = raw;
         Ok(())
     }
 
+    /// Appends a compressed frame to the pack, which is created on first use.
     pub(super) fn append(
         &self,
-        stored: impl Read,
+        compressed: impl Read,
         raw_size: u64,
         objects: impl IntoIterator<Item = (ObjectId, Slot)>,
     ) -> Result<()> {
@@ -202,7 +172,7 @@ impl<'a> Batch<'a> {
             Some(writer) => writer,
             none => none.insert(PackWriter::create(&self.store.layout.scratch()?)?),
         };
-        writer.append(stored, raw_size, objects)
+        writer.append(compressed, raw_size, objects)
     }
 }
 
@@ -213,13 +183,15 @@ impl Sink for Batch<'_> {
 
     fn put_blob(&mut self, bytes: &[u8]) -> Result<BlobId> {
         let id = BlobId::of(bytes);
-        self.put_known(Kind::Blob, id.0, bytes).map(|()| id)
+        self.put_if_missing(Kind::Blob, id.0, bytes)?;
+        Ok(id)
     }
 
     fn put_tree(&mut self, tree: &Tree) -> Result<TreeId> {
         let bytes = tree.encode();
         let id = TreeId::of(&bytes);
-        self.put_known(Kind::Tree, id.0, &bytes).map(|()| id)
+        self.put_if_missing(Kind::Tree, id.0, &bytes)?;
+        Ok(id)
     }
 
     /// The frame goes to a file of its own first: the blob may turn out to be known, and other
@@ -228,9 +200,10 @@ impl Sink for Batch<'_> {
         let scratch = self.store.layout.scratch()?;
         let mut encoder = zstd::Encoder::new(
             tempfile::tempfile_in(&scratch).with_path("write in", &scratch)?,
-            QUICK,
+            QUICK_LEVEL,
         )?;
-        // One at a time has workers. Several streams fill the cores anyway, and would fill memory.
+        // Only one stream at a time gets workers. Several fill the cores anyway, and with workers
+        // they would fill memory.
         static WORKERS: Mutex<()> = Mutex::new(());
         let workers = WORKERS.try_lock();
         if workers.is_some() {
@@ -248,7 +221,8 @@ impl Sink for Batch<'_> {
             hasher.update(&buffer[..count]);
             encoder.write_all(&buffer[..count]).with_path("write in", &scratch)?;
         }
-        let (id, size) = (ObjectId::from(hasher.finalize()), hasher.count());
+        let id = ObjectId::from(hasher.finalize());
+        let size = hasher.count();
         if !self.is_stored(Kind::Blob, id) {
             let mut spool = encoder.finish().with_path("write in", &scratch)?;
             spool.rewind()?;

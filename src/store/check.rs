@@ -1,13 +1,15 @@
-//! Finding damage in packs, and setting damaged packs aside.
+//! Finds damage in packs, and sets damaged packs aside.
 
 use std::collections::HashSet;
-use std::io;
 use std::path::PathBuf;
 
 use rayon::prelude::*;
+use tracing::debug;
 
-use super::pack::Pack;
-use super::{HomeLock, Store, durable};
+use super::durable;
+use super::frame::Location;
+use super::lock::HomeLock;
+use super::objects::Store;
 use crate::object::ObjectId;
 use crate::util::error::{Error, Result};
 use crate::util::progress::Task;
@@ -21,21 +23,21 @@ pub(crate) struct PackCheck {
 }
 
 impl Store {
+    /// Hashes every pack, and every object in it.
     pub(crate) fn check_packs(&self, task: &Task<'_>) -> PackCheck {
-        let (readable, unreadable) = {
-            let packs = self.packs.read();
-            (packs.readable.clone(), packs.unreadable.clone())
+        let packs = self.packs.read().clone();
+        let mut check = PackCheck {
+            packs: packs.readable.len() + packs.unreadable.len(),
+            intact: HashSet::new(),
+            errors: packs.unreadable.into_iter().map(|(_, error)| error).collect(),
         };
-        let errors = unreadable.into_iter().map(|(_, error)| error).collect::<Vec<_>>();
-        let mut check =
-            PackCheck { packs: readable.len() + errors.len(), intact: HashSet::new(), errors };
-        for pack in readable {
-            check.errors.extend(pack.check().err());
+        for pack in packs.readable {
+            if let Err(error) = pack.check() {
+                check.errors.push(error);
+            }
             let locations = pack.locations();
-            let intact = locations
-                .par_iter()
-                .filter(|copy| copy.copy_to(&mut io::sink()).is_ok())
-                .inspect(|_| task.advance());
+            let intact =
+                locations.par_iter().filter(|copy| copy.is_intact()).inspect(|_| task.advance());
             check.intact.par_extend(intact.map(|copy| copy.id));
         }
         check
@@ -44,27 +46,33 @@ impl Store {
     /// Copies what is intact out of each damaged pack, and moves the pack to `store/damaged`,
     /// where nothing reads it. Returns the new paths.
     pub(crate) fn salvage(&self, _lock: &HomeLock) -> Result<Vec<PathBuf>> {
-        let (mut damaged, unreadable) = {
-            let packs = self.packs.read();
-            (packs.readable.clone(), packs.unreadable.clone())
-        };
-        damaged.retain(|pack| Pack::check(pack).is_err());
-        let is_intact = |copy: &super::frame::Location| copy.copy_to(&mut io::sink()).is_ok();
-        let rewritten =
-            (!damaged.is_empty()).then(|| self.copy_frames(&damaged, &is_intact)).transpose()?;
-        let paths = damaged
-            .iter()
-            .map(|pack| pack.file.path.clone())
-            .chain(unreadable.into_iter().map(|(path, _)| path));
+        let packs = self.packs.read().clone();
+        let mut damaged = packs.readable;
+        damaged.retain(|pack| pack.check().is_err());
+        let mut paths: Vec<_> = damaged.iter().map(|pack| pack.file.path.clone()).collect();
+        paths.extend(packs.unreadable.into_iter().map(|(path, _)| path));
+
+        let mut rewritten = None;
+        if !damaged.is_empty() {
+            let new_pack = self.copy_frames(&damaged, &Location::is_intact)?;
+            // The new pack may have the bytes, and so the name, that a damaged one once had.
+            paths.retain(|path| *path != new_pack);
+            rewritten = Some(new_pack);
+        }
+
         let mut moved = Vec::new();
-        for path in paths.filter(|path| Some(path) != rewritten.as_ref()) {
+        for path in paths {
+            debug!(pack = %path.display(), "setting a damaged pack aside");
             fs_err::create_dir_all(self.layout.damaged())?;
             let aside = self.layout.damaged().join(path.file_name().unwrap_or_default());
             fs_err::rename(&path, &aside)?;
             moved.push(aside);
         }
         durable::sync_folder("pack-retire-sync", &self.layout.packs())?;
-        rewritten.inspect(|path| self.packs.write().forget(path));
-        self.packs.write().reload(&self.layout.packs()).map(|()| moved)
+        if let Some(path) = rewritten {
+            self.packs.write().forget(&path);
+        }
+        self.load_packs()?;
+        Ok(moved)
     }
 }

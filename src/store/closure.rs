@@ -1,17 +1,21 @@
-//! The set of objects that some roots reach, and the objects that are allowed to be missing.
+//! A closure is the set of objects that some roots reach.
+
+use super::objects::Store;
+use super::walk::MAX_DEPTH;
+use crate::object::{BlobId, Kind, Node, ObjectId, Snapshot, SnapshotId, TreeId};
+use crate::util::error::{Error, Result};
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::Path;
+use std::io;
 
-use super::{HomeLock, Store, durable};
-use crate::object::{Kind, Node, ObjectId, Snapshot, SnapshotId, TreeId};
-use crate::util::error::{Error, Result, if_found};
-
-/// How deep a catalog's skills and records lie: shelf, shard, key.
+/// How deep a catalog's skills and records lie: top-level folder, shard, key.
 const CATALOG_ENTRY_DEPTH: usize = 3;
 
+/// The objects reachable from the trees and snapshots that have been added. An export sends a
+/// closure, and `gc` keeps one.
 pub(crate) struct Closure<'a> {
     store: &'a Store,
+    /// The objects whose absence is not an error.
     may_be_absent: BTreeSet<ObjectId>,
     withheld: BTreeSet<ObjectId>,
     pub(super) objects: HashMap<ObjectId, Kind>,
@@ -46,7 +50,7 @@ impl<'a> Closure<'a> {
         self.objects.contains_key(&tree.0)
     }
 
-    /// Adds a snapshot and its signer list, which always travel, and not its catalog.
+    /// Adds a snapshot and its signer list, but not its catalog. Every export has those two.
     pub(crate) fn add_header(&mut self, id: SnapshotId, snapshot: &Snapshot) -> Result<()> {
         self.objects.insert(id.0, Kind::Snapshot);
         self.add(Node::file(snapshot.body.signers, 0, false))
@@ -57,18 +61,16 @@ impl<'a> Closure<'a> {
         self.add(Node::Folder(snapshot.body.catalog))
     }
 
-    /// Adds all beneath `node`, or fails and adds nothing.
+    /// Adds `node` and all beneath it, or fails and adds nothing.
     pub(crate) fn add(&mut self, node: Node) -> Result<()> {
         self.add_at(node, 0, &mut Vec::new())
     }
 
+    /// `added` lists what this call of [`Self::add`] has added so far, so that it can be taken
+    /// back.
     fn add_at(&mut self, node: Node, depth: usize, added: &mut Vec<ObjectId>) -> Result<()> {
-        let (kind, id) = match node {
-            Node::File { blob, .. } | Node::Executable { blob, .. } | Node::Link(blob) => {
-                (Kind::Blob, blob.0)
-            }
-            Node::Folder(tree) => (Kind::Tree, tree.0),
-        };
+        let id = node.id();
+        let kind = if node.as_folder().is_some() { Kind::Tree } else { Kind::Blob };
         if self.objects.get(&id) == Some(&kind) {
             return Ok(());
         }
@@ -76,14 +78,10 @@ impl<'a> Closure<'a> {
             self.absent.insert(id);
             return Ok(());
         }
-        let mark = added.len();
+
+        let added_before = added.len();
         let whole = match node {
-            Node::Folder(_) if depth >= super::MAX_DEPTH => {
-                Err(Error::damaged(format_args!("tree {id:.12}"), "it is nested too deeply"))
-            }
-            Node::Folder(tree) => self.store.tree(tree).and_then(|tree| {
-                tree.entries.values().try_for_each(|child| self.add_at(*child, depth + 1, added))
-            }),
+            Node::Folder(tree) => self.add_children(tree, depth, added),
             _ if self.store.is_listed(kind, id) => Ok(()),
             _ => Err(self.store.missing(kind, id)),
         };
@@ -92,7 +90,10 @@ impl<'a> Closure<'a> {
             added.push(id);
             return Ok(());
         };
-        added.drain(mark..).for_each(|id| _ = self.objects.remove(&id));
+
+        for child in added.drain(added_before..) {
+            self.objects.remove(&child);
+        }
         if !self.may_be_absent.contains(&id) {
             return Err(error);
         }
@@ -100,43 +101,36 @@ impl<'a> Closure<'a> {
         Ok(())
     }
 
-    /// Takes out what the other side has already.
+    fn add_children(&mut self, id: TreeId, depth: usize, added: &mut Vec<ObjectId>) -> Result<()> {
+        if depth >= MAX_DEPTH {
+            return Err(Error::damaged(format_args!("tree {id:.12}"), "it is nested too deeply"));
+        }
+        for child in self.store.tree(id)?.entries.into_values() {
+            self.add_at(child, depth + 1, added)?;
+        }
+        Ok(())
+    }
+
+    /// Removes the objects that `other` has too.
     pub(crate) fn subtract(&mut self, other: &Self) {
         self.objects.retain(|id, _| !other.objects.contains_key(id));
     }
 }
 
 impl Store {
-    /// Whether all of `tree` is stored. With `hashed`, every byte is read to make sure.
-    pub(crate) fn has_tree(&self, tree: TreeId, hashed: bool) -> bool {
+    /// Whether all of `tree` is stored. The bytes of its files are not read.
+    pub(crate) fn has_tree(&self, tree: TreeId) -> bool {
+        Closure::new(self, BTreeSet::new()).add(Node::Folder(tree)).is_ok()
+    }
+
+    /// Whether all of `tree` is stored, and every file in it matches its hash.
+    pub(crate) fn has_intact_tree(&self, tree: TreeId) -> bool {
         let mut closure = Closure::new(self, BTreeSet::new());
-        let is_intact = |(id, kind): (&ObjectId, &Kind)| {
-            *kind != Kind::Blob
-                || self.copy_blob(crate::object::BlobId(*id), &mut std::io::sink()).is_ok()
-        };
-        closure.add(Node::Folder(tree)).is_ok()
-            && (!hashed || closure.objects.iter().all(is_intact))
-    }
-
-    /// The trees and files of history that this store has been told to do without.
-    pub(crate) fn absent(&self) -> Result<BTreeSet<ObjectId>> {
-        read_ids(&self.layout.absent())
-    }
-
-    pub(crate) fn declare_absent(&self, _lock: &HomeLock, ids: &BTreeSet<ObjectId>) -> Result<()> {
-        if ids.is_empty() {
-            return Ok(());
+        if closure.add(Node::Folder(tree)).is_err() {
+            return false;
         }
-        write_ids(&self.layout.absent(), &(&self.absent()? | ids))
-    }
-
-    /// The trees and files that `purge` has erased here, and that are erased again if they return.
-    pub(crate) fn purged(&self) -> Result<BTreeSet<ObjectId>> {
-        read_ids(&self.layout.purged())
-    }
-
-    pub(crate) fn set_purged(&self, _lock: &HomeLock, ids: &BTreeSet<ObjectId>) -> Result<()> {
-        write_ids(&self.layout.purged(), ids)
+        let mut blobs = closure.objects.iter().filter(|(_, kind)| **kind == Kind::Blob);
+        blobs.all(|(id, _)| self.copy_blob(BlobId(*id), &mut io::sink()).is_ok())
     }
 
     /// Whether a tree or blob with this id can be read, from a pack or among the new objects.
@@ -148,16 +142,4 @@ impl Store {
     pub(crate) fn has_published_id(&self, id: ObjectId) -> bool {
         self.packs.read().readable.iter().any(|pack| pack.find(id).is_some())
     }
-}
-
-/// Reads a file with one id to a line. A file that is missing has none.
-fn read_ids(path: &Path) -> Result<BTreeSet<ObjectId>> {
-    let text = if_found(fs_err::read_to_string(path))?.unwrap_or_default();
-    let damaged = |error| Error::damaged(format_args!("`{}`", path.display()), error);
-    text.lines().map(|line| line.parse().map_err(damaged)).collect()
-}
-
-fn write_ids(path: &Path, ids: &BTreeSet<ObjectId>) -> Result<()> {
-    let lines: String = ids.iter().map(|id| format!("{id}\n")).collect();
-    durable::replace_file(path, lines.as_bytes())
 }

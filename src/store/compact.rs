@@ -1,13 +1,15 @@
-//! Merging packs as they pile up, so that a read searches few indexes.
+//! Merges packs as they pile up, so that a read searches few indexes.
 
-use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use tracing::debug;
+
 use super::frame::Location;
+use super::lock::HomeLock;
+use super::objects::Store;
 use super::pack::Pack;
 use super::pack_writer::{self, PackWriter};
-use super::{HomeLock, Store};
 use crate::util::error::Result;
 use crate::util::failpoint::failpoint;
 
@@ -25,7 +27,7 @@ impl Store {
         if packs.len() <= MAX_PACKS {
             return Ok(());
         }
-        packs.reverse();
+        packs.reverse(); // Smallest first.
         packs.truncate(merge_count(&packs.iter().map(|pack| pack.size).collect::<Vec<_>>()));
         // A damaged pack stays as it is, for `fsck` to report.
         packs.retain(|pack| pack.check().is_ok());
@@ -33,12 +35,13 @@ impl Store {
     }
 
     fn merge(&self, packs: &[Arc<Pack>]) -> Result<()> {
+        debug!(packs = packs.len(), "merging packs");
         let merged = self.copy_frames(packs, &|_| true)?;
         for pack in packs.iter().filter(|pack| pack.file.path != merged) {
             failpoint("pack-retire")?;
             fs_err::remove_file(&pack.file.path)?;
         }
-        self.packs.write().reload(&self.layout.packs())
+        self.load_packs()
     }
 
     /// Publishes one pack with the objects of `packs` that `keep` chooses. Frames are copied as
@@ -54,10 +57,7 @@ impl Store {
             locations.retain(|object| writer.find(object.id).is_none() && keep(object));
             for objects in locations.chunk_by(|a, b| a.slot.frame == b.slot.frame) {
                 let frame = objects[0].frame;
-                let stored = io::BufReader::with_capacity(
-                    256 << 10,
-                    pack.file.range(frame.start, frame.stored_size),
-                );
+                let stored = pack.file.read_frame(frame);
                 writer.append(
                     stored,
                     frame.raw_size,
@@ -69,7 +69,7 @@ impl Store {
     }
 }
 
-/// How many of the ascending `sizes` to merge: through the last that is no larger than all
+/// Returns how many of the ascending `sizes` to merge: up to the last that is no larger than all
 /// before it together. Each byte is then copied a logarithmic number of times.
 fn merge_count(sizes: &[u64]) -> usize {
     let mut smaller = 0;

@@ -1,32 +1,36 @@
-//! The syncs and atomic renames of the home and of targets.
+//! Writes, syncs and renames files so that a crash leaves either the old state or the new.
 //!
-//! A referent is durable before anything refers to it: content, then its name, then the folder.
-//! Each sync and rename is a fail point. Those of a file are named after it, as in `head-rename`.
+//! Data is made durable before anything refers to it: the content, then its name, then the folder.
+//! Each sync and rename is a failpoint, which the `step` arguments name. The failpoints of a file
+//! are named after it, as in `head-rename`.
 
 use std::fmt::Display;
-use std::fs::{File, Permissions};
+use std::fs::File;
 use std::io::{self, BufWriter, Write as _};
 use std::path::Path;
 
-use cap_std::fs::{Dir, OpenOptions};
+use cap_std::fs::Dir;
 use tempfile::NamedTempFile;
+use tracing::debug;
 
+use crate::platform::FileMode;
 use crate::platform::files::{self, Rename, is_unsupported};
-use crate::platform::posix::*;
 use crate::util::error::{IoContext as _, Result, if_found};
 use crate::util::failpoint::failpoint;
 
-/// 32 random hex digits.
+/// Returns 32 random hex digits.
 pub(crate) fn random_token() -> Result<String> {
     let mut bytes = [0; 16];
     getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()))?;
     Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
 }
 
+/// Opens a handle through which nothing outside the folder can be reached.
 pub(crate) fn open_folder(path: &Path) -> io::Result<Dir> {
     Dir::open_ambient_dir(path, cap_std::ambient_authority())
 }
 
+/// Makes the names in the folder at `path` durable.
 pub(crate) fn sync_folder(step: impl Display, path: &Path) -> Result<()> {
     open_folder(path).and_then(|folder| sync_entry(step, &folder, ".")).with_path("write in", path)
 }
@@ -35,8 +39,9 @@ pub(crate) fn sync_folder(step: impl Display, path: &Path) -> Result<()> {
 /// holds the home's lock.
 pub(crate) fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
     let (folder, name) = split(path);
-    let replace = |folder| replace_file_in(&folder, name, 0o600, |file| file.write_all(bytes));
-    open_folder(folder).and_then(replace).with_path("write", path)
+    let folder = open_folder(folder).with_path("write", path)?;
+    replace_file_in(&folder, name, FileMode::PRIVATE_FILE, |file| file.write_all(bytes))
+        .with_path("write", path)
 }
 
 /// Like [`replace_file`], through a handle. The caller holds the folder's lock, so one temporary
@@ -44,19 +49,23 @@ pub(crate) fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
 pub(crate) fn replace_file_in(
     folder: &Dir,
     name: &str,
-    mode: u32,
+    mode: FileMode,
     fill: impl FnOnce(&mut dyn io::Write) -> io::Result<()>,
 ) -> io::Result<()> {
-    let (temporary, step) = (format!("{name}.new"), stem(name));
+    let temporary = format!("{name}.new");
+    let step = stem(name);
     let replace = || {
-        let mut options = OpenOptions::new();
-        options.write(true).create(true).truncate(true).mode(mode);
-        let file = folder.open_with(&temporary, &options)?.into_std();
+        let file = files::create_file(folder, temporary.as_ref(), mode)?.into_std();
         fill_and_sync(step, &file, |file| fill(file))?;
         failpoint(format_args!("{step}-rename"))?;
         folder.rename(&temporary, folder, name)
     };
-    replace().inspect_err(|_| _ = folder.remove_file(&temporary))?;
+    if let Err(error) = replace() {
+        if let Err(error) = folder.remove_file(&temporary) {
+            debug!(file = temporary, %error, "could not remove a temporary file");
+        }
+        return Err(error);
+    }
     sync_entry(format_args!("{step}-folder-sync"), folder, ".")
 }
 
@@ -66,16 +75,15 @@ pub(crate) fn write_shared<T>(
     fill: impl FnOnce(&mut (dyn io::Write + Send)) -> Result<T>,
 ) -> Result<T> {
     let (folder, _) = split(path);
-    let mut builder = tempfile::Builder::new();
-    let file = builder
-        .prefix(".skillstow-unfinished-")
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(folder)
-        .with_path("write", path)?;
+    let file =
+        files::create_temporary_file(folder, ".skillstow-unfinished-", FileMode::SHARED_FILE)
+            .with_path("write", path)?;
     let filled = fill_and_sync("shared", file.as_file(), |file| Ok(fill(file)))
         .with_path("write", path)??;
-    failpoint("shared-rename").and_then(|()| Ok(file.persist(path)?)).with_path("replace", path)?;
-    sync_folder("shared-folder-sync", folder).map(|()| filled)
+    failpoint("shared-rename").with_path("replace", path)?;
+    file.persist(path).with_path("replace", path)?;
+    sync_folder("shared-folder-sync", folder)?;
+    Ok(filled)
 }
 
 /// Creates a private file whole, unless another process was first.
@@ -105,14 +113,17 @@ fn fill_and_sync<T>(
     let filled = fill(&mut writer)?;
     writer.flush()?;
     failpoint(format_args!("{step}-sync"))?;
-    file.sync_all().map(|()| filled)
+    file.sync_all()?;
+    Ok(filled)
 }
 
+/// Returns the folder of `path`, and its name in that folder.
 fn split(path: &Path) -> (&Path, &str) {
     let name = path.file_name().and_then(|name| name.to_str());
     (path.parent().unwrap_or(path), name.unwrap_or_default())
 }
 
+/// Returns `name` up to its first dot.
 fn stem(name: &str) -> &str {
     name.split('.').next().unwrap_or(name)
 }
@@ -124,16 +135,19 @@ pub(crate) fn sync_entry(
     path: impl AsRef<Path>,
 ) -> io::Result<()> {
     let handle = files::open_to_sync(folder, path.as_ref())?;
-    failpoint(step).and_then(|()| handle.sync_all())
+    failpoint(step)?;
+    handle.sync_all()
 }
 
-/// Flushes the whole file system of `folder`, and says whether this system can.
+/// Flushes the whole file system of `folder`. Returns `false`, having flushed nothing, if this
+/// system has no such call.
 pub(crate) fn sync_file_system(step: &str, folder: &Dir) -> io::Result<bool> {
     let handle = files::open_to_sync(folder, Path::new("."))?;
-    failpoint(step).and_then(|()| files::sync_file_system(handle))
+    failpoint(step)?;
+    files::sync_file_system(handle)
 }
 
-/// A name in a folder, whether or not anything has it.
+/// A path relative to an open folder. There may or may not be an entry at it.
 #[derive(Clone, Copy)]
 pub(crate) struct Place<'a> {
     pub(crate) folder: &'a Dir,
@@ -141,15 +155,17 @@ pub(crate) struct Place<'a> {
 }
 
 impl Place<'_> {
+    /// Whether there is an entry here. A link that leads nowhere counts.
     pub(crate) fn is_taken(self) -> io::Result<bool> {
         Ok(if_found(self.folder.symlink_metadata(self.name))?.is_some())
     }
 
-    /// Swaps two entries atomically, and says whether the system can.
+    /// Swaps two entries atomically. Returns `false`, having done nothing, if the system cannot.
     pub(crate) fn exchange(self, other: Self) -> io::Result<bool> {
         match failpoint("exchange").and_then(|()| self.rename(other, Rename::Exchange)) {
             Err(error) if is_unsupported(&error) => Ok(false),
-            result => result.map(|()| true),
+            Err(error) => Err(error),
+            Ok(()) => Ok(true),
         }
     }
 
@@ -173,19 +189,32 @@ impl Place<'_> {
         })
     }
 
-    /// Only root may give a read-only folder another parent, so it is writable for that moment.
+    /// Runs `rename`. Only root may give a read-only folder another parent, so if permission is
+    /// denied, both entries are made writable for a second try.
     fn even_if_read_only(self, other: Self, rename: impl Fn() -> io::Result<()>) -> io::Result<()> {
         match rename() {
             Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {}
             result => return result,
         }
-        let lifted = [self, other].map(|place| files::make_writable(place.folder, place.name));
+        let own_mode = files::make_writable(self.folder, self.name);
+        let other_mode = files::make_writable(other.folder, other.name);
         let result = rename();
-        let now_at = if result.is_ok() { [other, self] } else { [self, other] };
-        for (place, permissions) in now_at.into_iter().zip(lifted) {
-            // The rename stands, and a folder's mode is no part of its content.
-            let _ = permissions.map(|had| place.folder.set_permissions(place.name, had));
+        if result.is_ok() {
+            other.restore_mode(own_mode);
+            self.restore_mode(other_mode);
+        } else {
+            self.restore_mode(own_mode);
+            other.restore_mode(other_mode);
         }
         result
+    }
+
+    /// A failure is ignored: the rename stands, and a folder's mode is no part of its content.
+    fn restore_mode(self, mode: Option<FileMode>) {
+        if let Some(mode) = mode
+            && let Err(error) = files::set_mode(self.folder, self.name, mode)
+        {
+            debug!(name = %self.name.display(), %error, "could not restore a folder's mode");
+        }
     }
 }

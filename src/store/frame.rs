@@ -1,4 +1,4 @@
-//! Reading an object's bytes out of a compressed frame.
+//! Reads an object's bytes out of a frame, which is one compressed run of objects in a pack.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -10,10 +10,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::object::{Kind, ObjectId};
-use crate::platform::posix::*;
+use crate::platform::files::{read_at, read_exact_at};
 use crate::util::error::{Error, Result};
 
-/// A larger frame holds one object, and is streamed.
+/// The largest frame that may hold several objects. A larger one holds one object, and is streamed.
 const MAX_SHARED_FRAME: u64 = 4 << 20;
 const CACHED_FRAMES: usize = 6;
 
@@ -34,6 +34,11 @@ impl PackFile {
     pub(super) fn range(&self, start: u64, length: u64) -> impl Read {
         read_range(&self.file, start, length)
     }
+
+    /// Reads the compressed bytes of `frame`, to copy them to another pack.
+    pub(super) fn read_frame(&self, frame: Frame) -> impl Read {
+        io::BufReader::with_capacity(256 << 10, self.range(frame.start, frame.stored_size))
+    }
 }
 
 /// Reads a range without moving the file's cursor, which threads share.
@@ -48,12 +53,13 @@ struct ReadAt<'a> {
 
 impl Read for ReadAt<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.file.read_at(buffer, self.position)?;
+        let count = read_at(self.file, buffer, self.position)?;
         self.position += count as u64;
         Ok(count)
     }
 }
 
+/// Where a frame is in its pack, and its size with and without compression.
 #[derive(Clone, Copy)]
 pub(super) struct Frame {
     pub(super) start: u64,
@@ -84,7 +90,13 @@ impl Location {
         self.frame.raw_size > MAX_SHARED_FRAME
     }
 
-    /// Writes the object to `out` and checks its hash: before writing, unless it is streamed.
+    /// Whether the object can be read, and matches its hash.
+    pub(super) fn is_intact(&self) -> bool {
+        self.copy_to(&mut io::sink()).is_ok()
+    }
+
+    /// Writes the object to `out` and checks its hash. A streamed object is checked only after it
+    /// has been written.
     pub(super) fn copy_to(&self, out: &mut dyn Write) -> Result<()> {
         if self.is_streamed() {
             return self.stream_to(out);
@@ -127,10 +139,11 @@ thread_local! {
     static CACHE: RefCell<FrameCache> = RefCell::default();
 }
 
-/// Objects that were written together are read together, so a few frames serve most reads.
+/// The frames that one thread has decompressed last. Objects that were written together are read
+/// together, so a few frames serve most reads.
 ///
-/// Its buffers are used again: small, lasting values would settle in freed ones, and each new frame
-/// would then grow the heap.
+/// The buffers are used again. If they were freed, small lasting values would settle in them, and
+/// each new frame would grow the heap.
 #[derive(Default)]
 struct FrameCache {
     decompressor: zstd::bulk::Decompressor<'static>,
@@ -139,6 +152,7 @@ struct FrameCache {
 }
 
 struct CachedFrame {
+    /// The serial number of the pack, and the start of the frame.
     key: (u64, u64),
     raw: Rc<Vec<u8>>,
 }
@@ -166,7 +180,7 @@ impl FrameCache {
             return Err(io::Error::other("its frame declares an impossible size"));
         }
         self.stored.resize(stored_size as usize, 0);
-        location.pack.file.read_exact_at(&mut self.stored, start)?;
+        read_exact_at(&location.pack.file, &mut self.stored, start)?;
         raw.clear();
         // Frames differ a little in size, and the next should fit too.
         raw.reserve_exact((raw_size as usize).next_multiple_of(64 << 10));

@@ -1,12 +1,11 @@
-//! Where things are in a home, and how a home comes to be.
+//! Says where each thing is in a home, and creates a new home.
 
-use std::fs::DirBuilder;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::durable;
-use crate::platform::posix::*;
+use crate::platform::files::create_private_folders;
 use crate::util::document::read_toml;
 use crate::util::error::{Error, IoContext as _, Result, check_version, if_found};
 use crate::util::name::slug_type;
@@ -19,15 +18,18 @@ slug_type! {
     pub(crate) HomeId, "home id"
 }
 
+/// The content of `home.toml`, which marks a folder as a home.
 #[derive(Serialize, Deserialize)]
 struct Marker {
     version: u32,
     id: Option<HomeId>,
 }
 
+/// The paths of one home, which need not exist yet.
 #[derive(Clone)]
 pub(crate) struct Layout {
     root: RealPath,
+    /// Whether this is a dry run, in which nothing may be written to the home.
     read_only: bool,
 }
 
@@ -45,7 +47,7 @@ impl Layout {
         Ok(layout)
     }
 
-    /// The home's id, once it exists.
+    /// Returns the home's id, or `None` if the home has not been created.
     pub(crate) fn id(&self) -> Result<Option<HomeId>> {
         let path = self.marker();
         let Some(bytes) = if_found(fs_err::read(&path))? else { return Ok(None) };
@@ -53,7 +55,10 @@ impl Layout {
         let hint = "restore that file from a backup, or use another `--home`";
         let marker: Marker = read_toml(&what, &bytes).map_err(|error| error.with_hint(hint))?;
         check_version(format_args!("the home `{}`", self.root), marker.version, VERSION)?;
-        marker.id.map(Some).ok_or_else(|| Error::damaged(what, "it has no `id`").with_hint(hint))
+        if marker.id.is_none() {
+            return Err(Error::damaged(what, "it has no `id`").with_hint(hint));
+        }
+        Ok(marker.id)
     }
 
     /// Creates what is missing of the home. Any number of processes may race here.
@@ -69,20 +74,18 @@ impl Layout {
         }
         for folder in [self.packs(), self.incoming(), self.operations(), self.keys()] {
             // Private, because the store holds rescued files and those may hold secrets.
-            DirBuilder::new()
-                .recursive(true)
-                .mode(0o700)
-                .create(&folder)
-                .with_path("create", &folder)?;
+            create_private_folders(&folder).with_path("create", &folder)?;
         }
         if let Some(id) = self.id()? {
             return Ok(id);
         }
+        // `store`, the home, and the folder that holds the home.
         for folder in self.packs().ancestors().skip(1).take(3) {
             durable::sync_folder("home-create-sync", folder)?;
         }
         let marker = format!("version = {VERSION}\nid = \"{}\"\n", durable::random_token()?);
         durable::create_file_once(&self.marker(), marker.as_bytes())?;
+        // Another process may have written its marker first, so the id is read back.
         self.create()
     }
 
@@ -135,7 +138,7 @@ impl Layout {
         self.root.join("store/purged")
     }
 
-    /// What a purge has still to erase. It exists only until that is done.
+    /// The list of what a purge has still to erase. The file exists only until that is done.
     pub(crate) fn purge_journal(&self) -> PathBuf {
         self.root.join("store/purging.json")
     }
@@ -180,14 +183,16 @@ impl Layout {
         self.root.join("cache").join(name)
     }
 
-    /// The folder of caches, which hold the text of skills and so are as private as the store.
+    /// Creates the folder of caches, which hold the text of skills and so are as private as the
+    /// store.
     pub(crate) fn create_cache(&self) -> Result<()> {
         self.create_private(&self.cache(""))
     }
 
-    pub(crate) fn create_private(&self, folder: &std::path::Path) -> Result<()> {
+    /// Creates the home, and in it a folder that only the owner can enter.
+    pub(crate) fn create_private(&self, folder: &Path) -> Result<()> {
         self.create()?;
-        DirBuilder::new().recursive(true).mode(0o700).create(folder).with_path("create", folder)
+        create_private_folders(folder).with_path("create", folder)
     }
 
     /// Skills on disk for agents that have no copy of their own.
@@ -209,10 +214,12 @@ impl Layout {
         self.root.join("recipes")
     }
 
+    /// The log of which skills were handed to agents.
     pub(crate) fn served(&self) -> PathBuf {
         self.root.join("served.log")
     }
 
+    /// The local mirrors of git sources.
     pub(crate) fn mirrors(&self) -> PathBuf {
         self.root.join("cache/git-v1")
     }

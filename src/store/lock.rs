@@ -1,23 +1,26 @@
-//! Exclusive locks between processes.
+//! Exclusive file locks keep two processes from writing to one home or folder.
 
 use std::fs::{File, TryLockError};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::Layout;
-use crate::platform::posix::*;
+use tracing::debug;
+
+use super::layout::Layout;
+use crate::platform::files;
 use crate::util::error::{Error, ErrorKind, IoContext as _, Result};
 use crate::util::failpoint::failpoint;
 use crate::util::progress::Progress;
 
 const POLL: Duration = Duration::from_millis(20);
 
-/// Held until it is dropped, or the process ends.
+/// An exclusive lock, which is held until it is dropped or the process ends.
 pub(crate) struct FileLock {
     file: File,
 }
 
 impl FileLock {
+    /// Locks the file at `path`, which is created if it is missing.
     pub(crate) fn at(path: &Path, progress: &dyn Progress) -> Result<Self> {
         let file = fs_err::OpenOptions::new().create(true).append(true).open(path)?;
         Self::on(file.into(), path, progress)
@@ -25,18 +28,24 @@ impl FileLock {
 
     /// Whether the file has been removed, so that this lock keeps nobody out.
     pub(crate) fn is_unlinked(&self) -> bool {
-        self.file.metadata().is_ok_and(|metadata| metadata.nlink() == 0)
+        files::is_unlinked(&self.file)
     }
 
+    /// Locks an open file. If another process holds it, this waits for as long as `progress`
+    /// allows.
     pub(crate) fn on(file: File, path: &Path, progress: &dyn Progress) -> Result<Self> {
         let mut waiting_since = None;
         loop {
             match file.try_lock() {
-                Ok(()) => return Ok(Self { file }),
+                Ok(()) => {
+                    debug!(path = %path.display(), "took a lock");
+                    return Ok(Self { file });
+                }
                 Err(TryLockError::Error(error)) => return Err(error).with_path("lock", path),
                 Err(TryLockError::WouldBlock) => {}
             }
             let since = waiting_since.get_or_insert_with(|| {
+                debug!(path = %path.display(), "waiting for a lock");
                 progress.waiting(path);
                 Instant::now()
             });

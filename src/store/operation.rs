@@ -1,7 +1,7 @@
-//! The journal and the operation log.
+//! The operation log records what each command changed, and the journal is its unfinished entry.
 //!
-//! Writing the journal commits an operation. Once all of it has been carried out, the same file
-//! is renamed into the log, where `undo` finds it.
+//! Writing the journal commits an operation. Once all of it has been carried out, the same file is
+//! renamed into the log, where `undo` finds it.
 
 use std::fmt;
 use std::io::{self, BufWriter};
@@ -12,8 +12,11 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use tracing::debug;
 
-use super::{HomeLock, Layout, durable};
+use super::durable;
+use super::layout::Layout;
+use super::lock::HomeLock;
 use crate::object::{SnapshotId, TreeId};
 use crate::util::document::{Versioned, read_json};
 use crate::util::error::{Error, IoContext as _, Result, if_found};
@@ -66,20 +69,29 @@ pub(crate) struct Operation<T> {
     pub(crate) head_before: Option<SnapshotId>,
     pub(crate) head_after: Option<SnapshotId>,
     pub(crate) targets: Vec<T>,
-    /// Trees that it stored for a lock, and that no snapshot names.
+    /// Trees that the operation stored for a project's lock, and that no snapshot names.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) trees: Vec<TreeId>,
-    /// The local settings before and after, if it changed them.
+    /// The local settings before and after, if the operation changed them. They are stored as an
+    /// array of two.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) settings: Option<[serde_json::Value; 2]>,
 }
 
 impl<T> Operation<T> {
+    /// Returns a copy of the operation that has `targets` in place of its own.
     pub(crate) fn with_targets<U>(&self, targets: Vec<U>) -> Operation<U> {
-        let Self { version, id, time, head_before, head_after, .. } = *self;
-        let (message, trees, settings) =
-            (self.message.clone(), self.trees.clone(), self.settings.clone());
-        Operation { version, id, time, message, head_before, head_after, targets, trees, settings }
+        Operation {
+            version: self.version,
+            id: self.id,
+            time: self.time,
+            message: self.message.clone(),
+            head_before: self.head_before,
+            head_after: self.head_after,
+            targets,
+            trees: self.trees.clone(),
+            settings: self.settings.clone(),
+        }
     }
 }
 
@@ -89,6 +101,7 @@ impl<T> Versioned for Operation<T> {
     }
 }
 
+/// The folder of a home that holds its finished operations and its journal.
 pub(crate) struct OperationLog {
     folder: PathBuf,
 }
@@ -101,12 +114,14 @@ impl OperationLog {
     /// The finished operations, oldest first.
     pub(crate) fn ids(&self) -> Result<Vec<OperationId>> {
         let mut ids = Vec::new();
-        for entry in if_found(fs_err::read_dir(&self.folder))?.into_iter().flatten() {
-            let name = entry?.file_name();
-            ids.extend(
-                name.to_str()
-                    .and_then(|name| name.strip_suffix(SUFFIX)?.parse::<OperationId>().ok()),
-            );
+        let Some(entries) = if_found(fs_err::read_dir(&self.folder))? else { return Ok(ids) };
+        for entry in entries {
+            if let Some(name) = entry?.file_name().to_str()
+                && let Some(number) = name.strip_suffix(SUFFIX)
+                && let Ok(id) = number.parse()
+            {
+                ids.push(id);
+            }
         }
         ids.sort_unstable();
         Ok(ids)
@@ -116,7 +131,8 @@ impl OperationLog {
         Ok(OperationId(self.ids()?.last().map_or(1, |last| last.0.saturating_add(1))))
     }
 
-    /// Reads an operation, unless `gc` has given it up, as it may have since [`Self::ids`].
+    /// Reads an operation. Returns `None` if `gc` has removed it, as it may have since
+    /// [`Self::ids`].
     pub(crate) fn find<T: DeserializeOwned>(
         &self,
         id: OperationId,
@@ -151,10 +167,13 @@ impl OperationLog {
         self.journal().exists()
     }
 
+    /// Reads the operation in the journal, if there is one.
     pub(crate) fn unfinished<T: DeserializeOwned>(&self) -> Result<Option<Operation<T>>> {
         read(&self.journal())
     }
 
+    /// Writes the journal. From here on the operation will be finished, if need be by a later
+    /// process.
     pub(crate) fn commit<T: Serialize>(
         &self,
         _lock: &HomeLock,
@@ -163,7 +182,7 @@ impl OperationLog {
         write(&self.journal(), operation)
     }
 
-    /// For an operation that has nothing left to be carried out.
+    /// Writes an operation that has nothing left to be carried out straight to the log.
     pub(crate) fn append<T: Serialize>(
         &self,
         _lock: &HomeLock,
@@ -172,20 +191,25 @@ impl OperationLog {
         write(&self.path_of(operation.id), operation)
     }
 
+    /// Moves the journal into the log.
     pub(crate) fn finish(&self, lock: &HomeLock, id: OperationId) -> Result<()> {
+        debug!(operation = %id, "finishing an operation");
         failpoint("log").with_path("rename", self.journal())?;
         fs_err::rename(self.journal(), self.path_of(id))?;
         self.sync(lock)
     }
 
+    /// Removes operations from the log, so that they can no longer be undone.
     pub(crate) fn forget(&self, lock: &HomeLock, ids: &[OperationId]) -> Result<()> {
         for id in ids {
-            failpoint("log-forget").and_then(|()| fs_err::remove_file(self.path_of(*id)))?;
+            failpoint("log-forget")?;
+            fs_err::remove_file(self.path_of(*id))?;
         }
         self.sync(lock)
     }
 
-    /// A journal must be durable before it is acted on, and its writer may have died sooner.
+    /// Flushes the log's folder. A journal must be durable before it is acted on, and its writer
+    /// may have died before making it so.
     pub(crate) fn sync(&self, _lock: &HomeLock) -> Result<()> {
         durable::sync_folder("log-sync", &self.folder)
     }

@@ -1,4 +1,4 @@
-//! Published packs and their indexes.
+//! Reads published packs and their indexes. `format/store.md` gives the layout of a pack.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use memmap2::{Mmap, MmapOptions};
 
 use super::frame::{Frame, Location, PackFile, Slot};
 use crate::object::{Kind, ObjectId};
-use crate::platform::posix::*;
+use crate::platform::files::read_exact_at;
 use crate::util::error::{Error, ErrorKind, IoContext as _, Result, check_version, if_found};
 
 pub(super) const MAGIC: &[u8; 8] = b"SKSTPACK";
@@ -18,6 +18,7 @@ const FRAME_ROW_SIZE: usize = 24;
 const INDEX_ROW_SIZE: usize = 49;
 const TRAILER_SIZE: usize = 16;
 
+/// An open pack, with its index mapped into memory.
 pub(super) struct Pack {
     pub(super) file: Arc<PackFile>,
     pub(super) size: u64,
@@ -32,9 +33,10 @@ impl Pack {
         let size = file.metadata().with_path("read", path)?.len();
         let cut_short = || Error::damaged(&what, "it is cut short");
         let trailer_start = size.checked_sub(TRAILER_SIZE as u64).ok_or_else(cut_short)?;
-        let (mut header, mut trailer) = ([0; HEADER_SIZE], [0; TRAILER_SIZE]);
-        file.read_exact_at(&mut header, 0).with_path("read", path)?;
-        file.read_exact_at(&mut trailer, trailer_start).with_path("read", path)?;
+        let mut header = [0; HEADER_SIZE];
+        let mut trailer = [0; TRAILER_SIZE];
+        read_exact_at(&file, &mut header, 0).with_path("read", path)?;
+        read_exact_at(&file, &mut trailer, trailer_start).with_path("read", path)?;
         if !header.starts_with(MAGIC) {
             return Err(Error::damaged(&what, "it does not begin like a pack"));
         }
@@ -42,10 +44,10 @@ impl Pack {
 
         let frames_size = integer(&trailer[..4]) * FRAME_ROW_SIZE as u64;
         let tables_size = frames_size + integer(&trailer[4..8]) * INDEX_ROW_SIZE as u64;
-        let tables_start = trailer_start
-            .checked_sub(tables_size)
-            .filter(|start| *start >= HEADER_SIZE as u64 && trailer.ends_with(MAGIC))
-            .ok_or_else(cut_short)?;
+        let tables_start = trailer_start.checked_sub(tables_size).ok_or_else(cut_short)?;
+        if tables_start < HEADER_SIZE as u64 || !trailer.ends_with(MAGIC) {
+            return Err(cut_short());
+        }
         // SAFETY: a pack is read-only and never changes once it has its name, and all that is
         // read through the map is checked against bounds or a hash.
         #[expect(unsafe_code)]
@@ -69,7 +71,8 @@ impl Pack {
 
     pub(super) fn find(&self, id: ObjectId) -> Option<Location> {
         let rows = self.index_rows();
-        self.locate(&rows[rows.binary_search_by(|row| row[..32].cmp(&id.0)).ok()?])
+        let position = rows.binary_search_by(|row| row[..32].cmp(&id.0)).ok()?;
+        self.locate(&rows[position])
     }
 
     /// Every object, in the order of the file, so that each frame is decompressed once.
@@ -80,6 +83,7 @@ impl Pack {
         locations
     }
 
+    /// Decodes a row of the index. Returns `None` if the row is invalid.
     fn locate(&self, row: &[u8; INDEX_ROW_SIZE]) -> Option<Location> {
         let slot = Slot {
             kind: Kind::from_byte(row[32])?,
@@ -104,7 +108,8 @@ impl Pack {
 
     /// Checks that the file's name is still the hash of its bytes, and that its index is valid.
     pub(super) fn check(&self) -> Result<()> {
-        let (path, rows) = (&self.file.path, self.index_rows());
+        let path = &self.file.path;
+        let rows = self.index_rows();
         let mut hasher = blake3::Hasher::new();
         hasher.update_reader(self.file.range(0, self.size)).with_path("read", path)?;
         let fault = if path.file_stem().is_none_or(|stem| *stem != *hasher.finalize().to_hex()) {
@@ -120,39 +125,40 @@ impl Pack {
     }
 }
 
-/// A little-endian integer of up to eight bytes.
+/// Decodes a little-endian integer of up to eight bytes.
 fn integer(bytes: &[u8]) -> u64 {
     bytes.iter().rev().fold(0, |value, byte| value << 8 | u64::from(*byte))
 }
 
-#[derive(Default)]
+/// The published packs of a store.
+#[derive(Clone, Default)]
 pub(super) struct PackSet {
+    /// The packs that could be opened, largest first.
     pub(super) readable: Vec<Arc<Pack>>,
-    /// One bad pack must not keep the objects in the others from being read.
+    /// The packs that could not. One bad pack must not keep the others from being read.
     pub(super) unreadable: Vec<(PathBuf, Error)>,
+    /// Whether a pack that was open has been deleted since this flag was last cleared.
     pub(super) has_lost_packs: bool,
 }
 
 impl PackSet {
+    /// Lists `folder` again. Fails if a pack has a format that this version does not know.
     pub(super) fn reload(&mut self, folder: &Path) -> Result<()> {
-        loop {
+        *self = loop {
             let paths = list(folder)?;
-            match self.open_all(&paths) {
-                // A merge took a pack away after the listing, so its successor is there by now.
-                Err(error) if error.kind() == io::ErrorKind::NotFound && list(folder)? != paths => {
-                }
-                result => {
-                    *self = result?;
-                    break;
-                }
+            let opened = self.open_all(&paths);
+            let is_gone = matches!(&opened, Err(error) if error.kind() == io::ErrorKind::NotFound);
+            // If a merge took a pack away after the listing, its successor is there by now.
+            if !is_gone || list(folder)? == paths {
+                break opened?;
+            }
+        };
+        for (_, error) in &self.unreadable {
+            if error.kind() == ErrorKind::UnknownVersion {
+                return Err(error.clone());
             }
         }
-        let newer = self
-            .unreadable
-            .iter()
-            .map(|(_, error)| error)
-            .find(|error| error.kind() == ErrorKind::UnknownVersion);
-        newer.cloned().map_or(Ok(()), Err)
+        Ok(())
     }
 
     fn open_all(&self, paths: &[PathBuf]) -> io::Result<Self> {
@@ -184,7 +190,8 @@ impl PackSet {
 
 fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
-    for entry in if_found(fs_err::read_dir(folder))?.into_iter().flatten() {
+    let Some(entries) = if_found(fs_err::read_dir(folder))? else { return Ok(paths) };
+    for entry in entries {
         paths.push(entry?.path());
     }
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "pack"));

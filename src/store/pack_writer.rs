@@ -1,7 +1,6 @@
-//! A pack that is still being written.
+//! Writes a new pack to a temporary file, and publishes it.
 
 use std::collections::BTreeMap;
-use std::fs::Permissions;
 use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,17 +11,19 @@ use super::durable;
 use super::frame::{Frame, Location, PackFile, Slot};
 use super::pack::{MAGIC, VERSION};
 use crate::object::{BlobId, ObjectId};
-use crate::platform::posix::*;
+use crate::platform::FileMode;
+use crate::platform::files::set_file_mode;
 use crate::util::error::{IoContext as _, Result, if_found};
 use crate::util::failpoint::failpoint;
 
+/// A pack that is still being written. Its objects can be read already.
 pub(super) struct PackWriter {
     /// Removes the file unless the pack is published.
     temporary: TempPath,
     out: HashedFile,
     frames: Vec<Frame>,
     raw_size: u64,
-    /// A hash table would need twice the memory, and half as much again while it grows.
+    /// Not a hash table, which would need twice the memory, and half as much again while it grows.
     index: BTreeMap<ObjectId, Slot>,
 }
 
@@ -62,9 +63,9 @@ impl PackWriter {
         objects: impl IntoIterator<Item = (ObjectId, Slot)>,
     ) -> Result<()> {
         let start = self.out.hasher.count();
-        let stored_size = failpoint("pack-write")
-            .and_then(|()| io::copy(&mut stored, &mut self.out))
-            .with_path("write", &self.temporary)?;
+        failpoint("pack-write").with_path("write", &self.temporary)?;
+        let stored_size =
+            io::copy(&mut stored, &mut self.out).with_path("write", &self.temporary)?;
         let frame = self.frames.len() as u32;
         self.raw_size = self.raw_size.saturating_add(raw_size);
         self.frames.push(Frame { start, stored_size, raw_size });
@@ -74,6 +75,7 @@ impl PackWriter {
         Ok(())
     }
 
+    /// The size of all frames so far, without compression.
     pub(super) fn raw_size(&self) -> u64 {
         self.raw_size
     }
@@ -98,14 +100,13 @@ impl PackWriter {
     /// Ends the pack, and gives it its name in `folder` durably.
     pub(super) fn publish(self, folder: &Path) -> Result<PathBuf> {
         let FinishedPack { id, temporary, pack, .. } = self.finish()?;
-        pack.file.set_permissions(Permissions::from_mode(0o400)).with_path("write", &temporary)?;
-        failpoint("pack-sync")
-            .and_then(|()| pack.file.sync_all())
+        set_file_mode(&pack.file, FileMode::PRIVATE_READ_ONLY_FILE)
             .with_path("write", &temporary)?;
+        failpoint("pack-sync").with_path("write", &temporary)?;
+        pack.file.sync_all().with_path("write", &temporary)?;
         let path = folder.join(format!("{id}.pack"));
-        failpoint("pack-rename")
-            .and_then(|()| Ok(temporary.persist(&path)?))
-            .with_path("create", &path)?;
+        failpoint("pack-rename").with_path("create", &path)?;
+        temporary.persist(&path).with_path("create", &path)?;
         durable::sync_folder("pack-folder-sync", folder)?;
         Ok(path)
     }
@@ -144,6 +145,7 @@ pub(super) fn sweep(folder: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Hashes all that is written to a pack, since the pack is named by its hash.
 struct HashedFile {
     pack: Arc<PackFile>,
     hasher: blake3::Hasher,

@@ -1,7 +1,7 @@
-//! Which blobs were read from files that other users could not read.
+//! Remembers which blobs were read from files that other users could not read.
 //!
-//! A tree keeps no permission but the execute bit, so that it is the same on every machine. This list
-//! stays in the home, and keeps each copy that is written here as private as its original was.
+//! A tree keeps no permission but the execute bit, so that it is the same on every machine. This
+//! list stays in the home, and keeps each copy that is written here as private as its original was.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -18,10 +18,11 @@ const PUBLIC: u32 = 0o777;
 
 type Masks = BTreeMap<BlobId, u32>;
 
+/// The permission bits that copies of each private blob may have.
 pub(crate) struct PrivateBlobs {
     path: PathBuf,
     saved: OnceLock<Result<Masks>>,
-    /// What has been learnt since, and is saved with the next pack.
+    /// The masks that have been learnt since loading. They are saved with the next pack.
     noted: RwLock<Masks>,
 }
 
@@ -38,7 +39,8 @@ impl PrivateBlobs {
 
     /// Notes that `blob` was read from a file with the permissions `mode`.
     pub(super) fn note(&self, blob: BlobId, mode: u32) -> Result<()> {
-        let mask = match mode & 0o044 {
+        const GROUP_AND_OTHERS_READ: u32 = 0o044;
+        let mask = match mode & GROUP_AND_OTHERS_READ {
             0o000 => 0o700,
             0o040 => 0o750,
             _ => PUBLIC,
@@ -49,7 +51,7 @@ impl PrivateBlobs {
         Ok(())
     }
 
-    /// The caller holds the home's lock.
+    /// Adds the noted masks to the file. The caller holds the home's lock.
     pub(super) fn save(&self) -> Result<()> {
         let noted = self.noted.read();
         if noted.is_empty() {

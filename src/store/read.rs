@@ -1,15 +1,16 @@
-//! Reading objects. Each one is hashed on every read.
+//! Reads objects. Each one is hashed on every read.
 
-use std::io::{self, Write};
+use std::io::Write;
 
 use rayon::prelude::*;
 
-use super::Store;
 use super::frame::Location;
+use super::objects::Store;
 use crate::object::{BlobId, Kind, Node, ObjectId, Snapshot, SnapshotId, Tree, TreeId};
 use crate::util::error::{Error, Result};
 
-/// No sound tree, snapshot or record comes near this, and files beyond it are only streamed.
+/// The largest object that is read into memory. No sound tree, snapshot or record comes near it,
+/// and larger files are only streamed.
 const MAX_IN_MEMORY: u64 = 256 << 20;
 
 impl Store {
@@ -32,7 +33,8 @@ impl Store {
 
     pub(super) fn read(&self, kind: Kind, id: ObjectId) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        self.copy(kind, id, MAX_IN_MEMORY, &mut bytes).map(|()| bytes)
+        self.copy(kind, id, MAX_IN_MEMORY, &mut bytes)?;
+        Ok(bytes)
     }
 
     fn copy(&self, kind: Kind, id: ObjectId, limit: u64, out: &mut dyn Write) -> Result<()> {
@@ -49,34 +51,35 @@ impl Store {
         copy.copy_to(out)
     }
 
-    /// Maps `items` in parallel, visiting them in the order in which their `node`s are stored. In any
-    /// other order, each small object could cost the unpacking of a whole frame.
+    /// Maps `items` in parallel, visiting them in the order in which their `node`s are stored. In
+    /// any other order, each small object could cost the unpacking of a whole frame.
     pub(crate) fn map_in_stored_order<I: Send, T: Send>(
         &self,
         items: Vec<I>,
         node: impl Fn(&I) -> Option<Node> + Sync,
         map: impl Fn(I) -> T + Sync,
     ) -> Vec<T> {
-        let place = |item: &I| {
+        let position = |item: &I| {
             let found = match node(item)? {
                 Node::Folder(tree) => self.locate(Kind::Tree, tree.0),
-                file => self.locate(Kind::Blob, file.as_file()?.0.0),
+                Node::Link(_) => None,
+                file => self.locate(Kind::Blob, file.id()),
             };
             found.map(|found| (found.pack.serial, found.slot.frame))
         };
-        let mut placed: Vec<_> = items
+        let mut positioned: Vec<_> = items
             .into_par_iter()
             .enumerate()
-            .map(|(index, item)| (place(&item), index, item))
+            .map(|(index, item)| (position(&item), index, item))
             .collect();
-        placed.par_sort_unstable_by_key(|(place, index, _)| (*place, *index));
+        positioned.par_sort_unstable_by_key(|(position, index, _)| (*position, *index));
         let mut mapped: Vec<_> =
-            placed.into_par_iter().map(|(_, index, item)| (index, map(item))).collect();
+            positioned.into_par_iter().map(|(_, index, item)| (index, map(item))).collect();
         mapped.par_sort_unstable_by_key(|(index, _)| *index);
         mapped.into_iter().map(|(_, result)| result).collect()
     }
 
-    /// Whether a tree was ever stored, and so all that is in it. It reads nothing.
+    /// Whether an index lists a tree, which means that all in it was once stored. Nothing is read.
     pub(crate) fn lists_tree(&self, id: TreeId) -> bool {
         self.is_listed(Kind::Tree, id.0)
     }
@@ -109,27 +112,31 @@ impl Store {
         self.locate(kind, id).is_some() || self.drafts.read().contains_key(&id)
     }
 
-    /// Where to read an object: an intact copy, if there are several.
+    /// Returns where to read an object. If there are several copies, an intact one is chosen.
     pub(super) fn locate(&self, kind: Kind, id: ObjectId) -> Option<Location> {
         let incoming = self.incoming.read().as_ref().and_then(|writer| writer.find(id));
-        incoming.filter(|copy| copy.slot.kind == kind).or_else(|| {
-            let mut copies = self.published(kind, id);
-            if copies.len() > 1 {
-                copies.sort_by_cached_key(|copy| copy.copy_to(&mut io::sink()).is_err());
-            }
-            copies.into_iter().next()
-        })
+        if let Some(copy) = incoming
+            && copy.slot.kind == kind
+        {
+            return Some(copy);
+        }
+        let mut copies = self.published(kind, id);
+        if copies.len() > 1 {
+            copies.sort_by_cached_key(|copy| !copy.is_intact());
+        }
+        copies.into_iter().next()
     }
 
-    /// The size of a blob by its index entry.
+    /// Returns the size of a blob as its index entry gives it.
     pub(crate) fn blob_size(&self, id: BlobId) -> Result<u64> {
-        let drafted = self.drafts.read().get(&id.0).map(|draft| draft.bytes.len() as u64);
-        drafted
-            .or_else(|| Some(self.locate(Kind::Blob, id.0)?.slot.size))
-            .ok_or_else(|| self.missing(Kind::Blob, id.0))
+        if let Some(draft) = self.drafts.read().get(&id.0) {
+            return Ok(draft.bytes.len() as u64);
+        }
+        let copy = self.locate(Kind::Blob, id.0).ok_or_else(|| self.missing(Kind::Blob, id.0))?;
+        Ok(copy.slot.size)
     }
 
-    /// All copies of an object. There are two after a repair.
+    /// Returns all published copies of an object. There are two after a repair.
     pub(super) fn published(&self, kind: Kind, id: ObjectId) -> Vec<Location> {
         let packs = self.packs.read();
         packs
@@ -140,13 +147,16 @@ impl Store {
             .collect()
     }
 
+    /// Returns the error for an object that is not stored, which is damage unless it is known to be
+    /// absent.
     pub(super) fn missing(&self, kind: Kind, id: ObjectId) -> Error {
         if self.absent().is_ok_and(|absent| absent.contains(&id))
             && self.packs.read().unreadable.is_empty()
         {
             return Error::not_found(
                 format!(
-                    "{kind} {id:.12} is not in this store: it has been purged or collected here, or was left out of an export"
+                    "{kind} {id:.12} is not in this store: it has been purged or collected here, \
+                     or was left out of an export"
                 ),
                 "use another version; `skillstow log` lists the revisions",
             );

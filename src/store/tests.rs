@@ -2,8 +2,10 @@ use std::io::Read as _;
 use std::path::PathBuf;
 
 use super::*;
+use crate::object::BlobId;
 use crate::testing::{ScratchStore, check, from_hex, vectors};
 use crate::util::error::ErrorKind;
+use crate::util::progress::Task;
 
 fn noise(seed: u8, size: u64) -> Vec<u8> {
     let mut bytes = Vec::new();
@@ -41,7 +43,8 @@ fn overwrite(path: &PathBuf, bytes: &[u8]) {
 
 #[test]
 fn pack_vector() {
-    let (scratch, vector) = (ScratchStore::new(), vectors("pack.json"));
+    let scratch = ScratchStore::new();
+    let vector = vectors("pack.json");
     let text = |key: &str| vector[key].as_str().unwrap();
     fs_err::write(scratch.store.layout.packs().join(text("name")), from_hex(text("bytes")))
         .unwrap();
@@ -59,7 +62,8 @@ fn pack_vector() {
 fn what_is_published_reads_back() {
     fn property(blobs: Vec<Vec<u8>>) -> bool {
         let scratch = ScratchStore::new();
-        let (ids, store) = (publish(&scratch, &blobs), scratch.reopened());
+        let ids = publish(&scratch, &blobs);
+        let store = scratch.reopened();
         ids.iter().map(|id| store.blob(*id).unwrap()).eq(blobs)
     }
     check(property as fn(Vec<Vec<u8>>) -> bool);
@@ -69,7 +73,8 @@ fn what_is_published_reads_back() {
 fn blobs_on_both_sides_of_the_streaming_sizes_read_back() {
     let scratch = ScratchStore::new();
     let blobs = [0, 200_000, (1 << 20) - 1, 1 << 20, (4 << 20) + 1].map(|size| noise(1, size));
-    let (ids, store) = (publish(&scratch, &blobs), scratch.reopened());
+    let ids = publish(&scratch, &blobs);
+    let store = scratch.reopened();
     assert!(ids.iter().map(|id| store.blob(*id).unwrap()).eq(blobs));
 }
 
@@ -123,11 +128,23 @@ fn no_flipped_or_missing_byte_of_a_pack_gives_wrong_content() {
                     .zip(&blobs)
                     .all(|(id, blob)| store.blob(*id).ok().is_none_or(|read| read == *blob))
             );
-            assert_eq!(
-                store.check_packs(&crate::util::progress::Task::begin(&(), "", None)).errors.len(),
-                1,
-                "byte {at}"
-            );
+            assert_eq!(store.check_packs(&Task::begin(&(), "", None)).errors.len(), 1, "byte {at}");
         }
     }
+}
+
+#[test]
+fn a_cache_misses_if_it_is_torn_or_has_other_inputs() {
+    let scratch = ScratchStore::new();
+    let layout = scratch.store.layout();
+    let cache = |inputs| Cache::<String>::in_home(layout, "drinks/tea").keyed_by(inputs);
+    assert_eq!(cache("a").load(), None);
+    cache("a").save(&"green".to_owned());
+    assert_eq!(cache("a").load().as_deref(), Some("green"));
+    assert_eq!(cache("b").load(), None);
+
+    let path = layout.cache("drinks/tea");
+    let bytes = fs_err::read(&path).unwrap();
+    fs_err::write(&path, &bytes[..bytes.len() - 1]).unwrap();
+    assert!(!cache("a").is_saved());
 }

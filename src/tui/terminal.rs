@@ -15,9 +15,9 @@ use ratatui::crossterm::terminal::{
 };
 use ratatui::crossterm::{cursor, event, execute};
 use ratatui::{Frame, Terminal};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use super::work::Message;
+use crate::platform::signals;
 
 pub(super) struct Screen {
     terminal: Terminal<CrosstermBackend<BufWriter<Stdout>>>,
@@ -28,9 +28,8 @@ impl Screen {
     /// Keys and other events go to `inputs` from then on.
     pub(super) fn open(inputs: Sender<Message>) -> io::Result<Self> {
         let is_told_to_stop = Arc::default();
-        for signal in [SIGHUP, SIGINT, SIGQUIT, SIGTERM] {
-            signal_hook::flag::register(signal, Arc::clone(&is_told_to_stop))?;
-        }
+        signals::catch_termination(&is_told_to_stop)?;
+        signals::catch_quit(&is_told_to_stop)?;
         let report = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
             restore();

@@ -1,6 +1,6 @@
-//! Named steps at which a test can stop the process or make a call fail.
+//! Failpoints are named steps at which a test can stop the process or make a call fail.
 //!
-//! Without the `failpoints` feature every function here is empty.
+//! Without the `failpoints` feature they do nothing.
 
 use std::fmt::Display;
 use std::io;
@@ -8,7 +8,7 @@ use std::io;
 #[cfg(feature = "failpoints")]
 pub(crate) use armed::arm_failpoints;
 
-/// Marks a step. It fails or never returns if a test asked for that.
+/// Marks a step. The call fails, or never returns, if a test has asked for that.
 pub(crate) fn failpoint(name: impl Display) -> io::Result<()> {
     #[cfg(feature = "failpoints")]
     armed::trigger(&name)?;
@@ -20,13 +20,14 @@ pub(crate) fn failpoint(name: impl Display) -> io::Result<()> {
 mod armed {
     use std::io::{self, BufRead as _, Write as _};
 
+    use crate::platform::faults;
     use parking_lot::Mutex;
-    use rustix::io::Errno;
-    use rustix::process::{Signal, getpid, kill_process};
 
+    /// What a test wants to happen at the step `name`.
     struct Trap {
         name: String,
         action: String,
+        /// How many more times the step succeeds first.
         passes_left: usize,
     }
 
@@ -38,16 +39,13 @@ mod armed {
     /// `full`, `busy`, `unsupported` and `io`. `*=trace` names every step on standard error.
     #[doc(hidden)]
     pub(crate) fn arm_failpoints(spec: &str) {
-        let traps = spec.split(',').filter_map(|trap| {
-            let (name, action) = trap.split_once('=')?;
-            let (action, passes) = action.split_once('@').unwrap_or((action, "0"));
-            Some(Trap {
-                name: name.into(),
-                action: action.into(),
-                passes_left: passes.parse().ok()?,
-            })
-        });
-        *TRAPS.lock() = traps.collect();
+        *TRAPS.lock() = spec.split(',').filter_map(parse_trap).collect();
+    }
+
+    fn parse_trap(text: &str) -> Option<Trap> {
+        let (name, action) = text.split_once('=')?;
+        let (action, passes) = action.split_once('@').unwrap_or((action, "0"));
+        Some(Trap { name: name.into(), action: action.into(), passes_left: passes.parse().ok()? })
     }
 
     pub(super) fn trigger(name: &dyn std::fmt::Display) -> io::Result<()> {
@@ -66,15 +64,16 @@ mod armed {
             return Ok(());
         }
         match trap.action.as_str() {
-            "kill" => Ok(kill_process(getpid(), Signal::KILL)?),
+            "kill" => faults::kill_self(),
             "pause" => {
                 writeln!(io::stderr(), "paused at {name}")?;
-                io::stdin().lock().read_line(&mut String::new()).map(drop)
+                io::stdin().lock().read_line(&mut String::new())?;
+                Ok(())
             }
-            "full" => Err(Errno::NOSPC.into()),
-            "busy" => Err(Errno::BUSY.into()),
-            "unsupported" => Err(Errno::INVAL.into()),
-            _ => Err(Errno::IO.into()),
+            "full" => Err(faults::disk_full()),
+            "busy" => Err(faults::busy()),
+            "unsupported" => Err(faults::unsupported()),
+            _ => Err(faults::device_failure()),
         }
     }
 }

@@ -18,7 +18,6 @@ use crate::folder::escape::{escape, unescape};
 use crate::folder::is_excluded;
 use crate::folder::scan::{Local, scan_except};
 use crate::object::{Name, Node, SnapshotId, TreePath};
-use crate::platform::posix::*;
 use crate::project::Original;
 use crate::source::git::command::Git;
 use crate::store::durable::{Place, open_folder};
@@ -279,7 +278,7 @@ fn names_in(root: &RealPath, folder: &str) -> Result<Vec<Name>> {
     let mut names = Vec::new();
     for entry in if_found(fs_err::read_dir(path))?.into_iter().flatten() {
         names.extend(
-            Some(Name::new(entry?.file_name().as_bytes())?).filter(|name| !is_excluded(name)),
+            Some(Name::from_os_str(&entry?.file_name())?).filter(|name| !is_excluded(name)),
         );
     }
     Ok(names)

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::home::RecipeRoots;
 use crate::object::{Node, TreeId, TreePath};
-use crate::platform::posix::*;
+use crate::platform::names::path_to_bytes;
 use crate::project::{PAUSED, Project, Sides};
 use crate::recipe::record::Records;
 use crate::recipe::session::RecipeCommand;
@@ -81,7 +81,7 @@ impl Notes {
     fn path(layout: &Layout, root: &RealPath) -> PathBuf {
         layout
             .recipes()
-            .join(format!("{:.32}.json", blake3::hash(root.as_os_str().as_bytes()).to_hex()))
+            .join(format!("{:.32}.json", blake3::hash(path_to_bytes(root.as_os_str())).to_hex()))
     }
 
     pub(crate) fn journal_path(layout: &Layout, root: &RealPath) -> PathBuf {

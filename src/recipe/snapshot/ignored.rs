@@ -9,12 +9,11 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::{Difference, Snapshotter, WorktreeSnapshot};
-use crate::folder::{FileStat, is_excluded, local};
+use crate::folder::{is_excluded, local};
 use crate::object::{Name, Node, TreePath};
 use crate::platform::files::{is_executable, open_file};
-use crate::platform::posix::*;
 use crate::platform::process::open_files_in;
-use crate::platform::stat::FileType;
+use crate::platform::{FileKind, FileStat};
 use crate::util::error::Result;
 
 /// The most that one ignored file, or one ignored folder with all in it, may hold to be saved.
@@ -117,7 +116,7 @@ impl Snapshotter<'_> {
                     continue;
                 }
                 let Ok(stamp) = FileStat::at(&self.folder, &path) else { continue };
-                if stamp.kind() == FileType::Directory {
+                if stamp.kind == FileKind::Folder {
                     pending.extend(self.children(&path).unwrap_or_default());
                 } else {
                     stamps.clear();
@@ -168,13 +167,13 @@ impl Snapshotter<'_> {
         let mut pending = vec![entry.clone()];
         while let Some(path) = pending.pop() {
             let stamp = FileStat::at(&self.folder, &path).ok()?;
-            match stamp.kind() {
-                FileType::Directory => pending.extend(self.children(&path)?),
-                FileType::RegularFile => {
+            match stamp.kind {
+                FileKind::Folder => pending.extend(self.children(&path)?),
+                FileKind::File => {
                     open_file(&self.folder, path.as_ref()).ok()?;
                     size += stamp.size;
                 }
-                FileType::Symlink => {}
+                FileKind::Symlink => {}
                 _ => return None,
             }
             count += 1;
@@ -189,7 +188,7 @@ impl Snapshotter<'_> {
     fn children(&self, folder: &TreePath) -> Option<Vec<TreePath>> {
         let mut children = Vec::new();
         for entry in self.folder.read_dir(folder).ok()? {
-            children.push(folder.join(&Name::new(entry.ok()?.file_name().as_bytes()).ok()?));
+            children.push(folder.join(&Name::from_os_str(&entry.ok()?.file_name()).ok()?));
         }
         children.sort();
         Some(children)

@@ -5,34 +5,28 @@ mod survey;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io;
-use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
 
-use cap_std::fs::{Dir, Permissions};
+use cap_std::fs::Dir;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 pub(crate) use self::ignored::{Unsaved, is_dependency_folder, is_within};
 use self::survey::{About, Item};
 pub(crate) use self::survey::{Difference, WorktreeSnapshot};
 use super::git::Checkout;
 use super::worktree::{File, ancestors};
-use crate::folder::scan::{Content, scan};
-use crate::folder::{FileStat, STATE_FOLDER, is_excluded};
+use crate::folder::scan::scan;
+use crate::folder::{Content, STATE_FOLDER, is_excluded};
 use crate::object::{Name, Node, TreePath};
-use crate::platform::files::is_executable;
-use crate::platform::files::open_file;
-use crate::platform::posix::*;
-use crate::platform::stat::FileType;
+use crate::platform::files::{open_file, read_symlink, set_mode};
+use crate::platform::names::path_to_bytes;
+use crate::platform::{FileKind, FileMode, FileStat, RacyCutoff};
 use crate::store::durable::{Place, open_folder};
-use crate::store::{Hashing, Sink, Store};
-use crate::util::checksum::{NO_KEY, verify_checksum, with_checksum};
+use crate::store::{Cache, Hashing, Sink, Store};
+use crate::util::diff::Diff;
 use crate::util::document::Versioned;
 use crate::util::error::{IoContext as _, Result, if_found};
 use crate::util::path::RealPath;
 
-/// A file that is younger may yet change within one tick of a coarse clock, and keep its stamp.
-const SETTLED: Duration = Duration::from_secs(2);
 const REPOSITORY_FOLDERS: [&[u8]; 4] = [b".git", b".hg", b".jj", b".svn"];
 
 /// Which of the files that differ from a snapshot are meant.
@@ -61,9 +55,8 @@ pub(crate) struct Snapshotter<'a> {
 /// A digest of a file's stamp.
 type Key = [u8; 16];
 
-/// What files held when they had these stamps.
-#[derive(Default, Serialize, Deserialize)]
-struct Cache(Vec<(Key, Item)>);
+/// What files held when they had these stats.
+type CachedItems = Vec<(Key, Item)>;
 
 impl<'a> Snapshotter<'a> {
     pub(crate) fn new(store: &'a Store, root: &RealPath) -> Result<Self> {
@@ -81,11 +74,8 @@ impl<'a> Snapshotter<'a> {
         Self { saves_cache: false, ..self }
     }
 
-    fn cache_path(&self) -> PathBuf {
-        self.store.layout().cache(&format!(
-            "worktree-v1-{:.32}",
-            blake3::hash(self.root.as_os_str().as_bytes()).to_hex()
-        ))
+    fn cache_name(&self) -> String {
+        format!("worktree-v1-{:.32}", blake3::hash(path_to_bytes(&*self.root)).to_hex())
     }
 
     /// It hashes only what has been touched since the last time, and stores nothing.
@@ -127,12 +117,15 @@ impl<'a> Snapshotter<'a> {
         &self,
         earlier: &WorktreeSnapshot,
         scope: &Scope,
-    ) -> Result<BTreeMap<TreePath, [Option<Content>; 2]>> {
+    ) -> Result<BTreeMap<TreePath, Diff<Option<Content>>>> {
         let content = |item: Item| Content::replacing(item.node, Some(item.mode));
         let differences = self.compare(earlier)?.restorable.into_iter();
         let differences = differences.filter(|(path, _)| scope.includes(path));
-        let mut changes: BTreeMap<_, _> =
-            differences.map(|(path, sides)| (path, sides.map(|item| item.map(content)))).collect();
+        let mut changes: BTreeMap<_, _> = differences
+            .map(|(path, [before, after])| {
+                (path, Diff::new(before.map(content), after.map(content)))
+            })
+            .collect();
         if changes.is_empty() {
             return Ok(changes);
         }
@@ -158,9 +151,9 @@ impl<'a> Snapshotter<'a> {
                 found.special.is_empty()
                     && found.files.keys().all(|path| changes.contains_key(&folder.join_path(path)))
             }) {
-                let before = changes.remove(&folder).and_then(|[before, _]| before);
+                let before = changes.remove(&folder).and_then(|change| change.before);
                 changes.retain(|path, _| !folder.contains(path));
-                changes.insert(folder, [before, Some(found.content)]);
+                changes.insert(folder, Diff::new(before, Some(found.content)));
             }
         }
         Ok(changes)
@@ -174,8 +167,7 @@ impl<'a> Snapshotter<'a> {
                 && old.node == new.node
                 && scope.includes(&path)
             {
-                self.folder
-                    .set_permissions(&path, Permissions::from_mode(old.mode))
+                set_mode(&self.folder, &path, FileMode::from_bits(old.mode))
                     .with_path("write", self.root.join(&path))?;
             }
         }
@@ -189,13 +181,14 @@ impl<'a> Snapshotter<'a> {
             self.folder.create_dir_all(folder).with_path("create", self.root.join(folder))?;
         }
         for (folder, mode) in earlier.about.folder_modes.iter().rev() {
-            let now =
-                FileStat::at(&self.folder, folder).with_path("read", self.root.join(folder))?.mode;
+            let now = FileStat::at(&self.folder, folder)
+                .with_path("read", self.root.join(folder))?
+                .mode
+                .bits();
             // Among later work, a folder that has been made private stays so.
             let mode = if matches!(scope, Scope::Everything) { *mode } else { mode & now };
-            if self.is_folder(folder) && now & 0o7777 != mode {
-                self.folder
-                    .set_permissions(folder, Permissions::from_mode(mode))
+            if self.is_folder(folder) && now != mode {
+                set_mode(&self.folder, folder, FileMode::from_bits(mode))
                     .with_path("write", self.root.join(folder))?;
             }
         }
@@ -211,7 +204,7 @@ impl<'a> Snapshotter<'a> {
         named: &BTreeSet<TreePath>,
         more: impl IntoIterator<Item = TreePath>,
     ) -> Result<WorktreeSnapshot> {
-        let settled = SystemTime::now() - SETTLED;
+        let cutoff = RacyCutoff::from_system_clock();
         let (listed, known) = rayon::join(
             || self.git.as_ref().map(|git| git.files(&self.root)).transpose(),
             || self.load_cache(),
@@ -234,8 +227,8 @@ impl<'a> Snapshotter<'a> {
             }
         }
         for folder in &about.folders {
-            if let Ok(stamp) = FileStat::at(&self.folder, folder) {
-                about.folder_modes.insert(folder.clone(), stamp.mode & 0o7777);
+            if let Ok(stat) = FileStat::at(&self.folder, folder) {
+                about.folder_modes.insert(folder.clone(), stat.mode.bits());
             }
         }
         // Git's order is nearly ours, which this sort makes use of.
@@ -244,20 +237,22 @@ impl<'a> Snapshotter<'a> {
 
         let chunks = paths.par_chunks(256).map(|paths| {
             let mut bytes = Vec::new();
-            Vec::from_iter(paths.iter().map(|path| self.look(path, &known, settled, &mut bytes)))
+            Vec::from_iter(paths.iter().map(|path| self.look(path, &known, cutoff, &mut bytes)))
         });
         let (mut files, mut cache, mut is_stale) =
-            (Vec::with_capacity(paths.len()), Cache::default(), false);
+            (Vec::with_capacity(paths.len()), CachedItems::new(), false);
         for (found, path) in chunks.collect::<Vec<_>>().into_iter().flatten().zip(paths) {
             let Some((item, key)) = found.with_path("read", self.root.join(&path))? else {
                 continue;
             };
             is_stale |= key.is_some_and(|key| !known.contains_key(&key));
-            cache.0.extend(key.map(|key| (key, item)));
+            if let Some(key) = key {
+                cache.push((key, item));
+            }
             files.push((path, item));
         }
         if is_stale && self.saves_cache {
-            self.save_cache(&cache);
+            Cache::in_home(self.store.layout(), &self.cache_name()).save(&cache);
         }
         Ok(WorktreeSnapshot { files, about })
     }
@@ -267,11 +262,11 @@ impl<'a> Snapshotter<'a> {
         &self,
         path: &TreePath,
         known: &HashMap<Key, Item>,
-        settled: SystemTime,
+        cutoff: RacyCutoff,
         bytes: &mut Vec<u8>,
     ) -> io::Result<Option<(Item, Option<Key>)>> {
-        let stamp = match FileStat::at(&self.folder, path) {
-            Ok(stamp) if matches!(stamp.kind(), FileType::RegularFile | FileType::Symlink) => stamp,
+        let stat = match FileStat::at(&self.folder, path) {
+            Ok(stat) if matches!(stat.kind, FileKind::File | FileKind::Symlink) => stat,
             Err(error)
                 if !matches!(
                     error.kind(),
@@ -283,23 +278,23 @@ impl<'a> Snapshotter<'a> {
             _ => return Ok(None),
         };
         bytes.clear();
-        stamp.digest_into(bytes);
-        let key = blake3::hash(bytes)
-            .as_bytes()
-            .first_chunk()
-            .copied()
-            .filter(|_| stamp.changed < settled.into());
+        stat.digest_into(bytes);
+        let key = if cutoff.trusts(stat.changed) {
+            blake3::hash(bytes).as_bytes().first_chunk().copied()
+        } else {
+            None
+        };
         let item = match key.and_then(|key| known.get(&key)) {
             Some(item) => *item,
-            None => match read(&self.folder, path, stamp, &mut Hashing) {
-                Ok(node) => Item { node, mode: stamp.mode & 0o7777 },
-                Err(error) if stamp.size > ignored::MAX_TOTAL_BYTES => {
+            None => match read(&self.folder, path, stat, &mut Hashing) {
+                Ok(node) => Item { node, mode: stat.mode.bits() },
+                Err(error) if stat.size > ignored::MAX_TOTAL_BYTES => {
                     return Err(io::Error::other(error));
                 }
                 // It is being written, as a log is. Take what one read gives, and do not cache that.
                 Err(_) => {
                     let Some(content) = if_found(self.folder.read(path))? else { return Ok(None) };
-                    let mode = stamp.mode & 0o7777;
+                    let mode = stat.mode.bits();
                     let node = File { bytes: content, mode: Some(mode) }.node();
                     return Ok(Some((Item { node, mode }, None)));
                 }
@@ -323,7 +318,7 @@ impl<'a> Snapshotter<'a> {
                 continue;
             }
             for entry in self.folder.read_dir(&path).with_path("read", self.root.join(&path))? {
-                let name = Name::new(entry?.file_name().as_bytes())?;
+                let name = Name::from_os_str(&entry?.file_name())?;
                 let is_wanted = if is_named {
                     // A repository within the declared data is data too.
                     !is_excluded(&name) || REPOSITORY_FOLDERS.contains(&name.as_bytes())
@@ -339,30 +334,19 @@ impl<'a> Snapshotter<'a> {
         Ok(())
     }
 
-    /// One that is absent, torn or unreadable is empty.
+    /// Reads the stat cache. One that is absent or damaged is empty.
     fn load_cache(&self) -> HashMap<Key, Item> {
-        let bytes = fs_err::read(self.cache_path()).unwrap_or_default();
-        let cache = verify_checksum(NO_KEY, &bytes)
-            .and_then(|body| postcard::from_bytes::<Cache>(body).ok());
-        cache.unwrap_or_default().0.into_iter().collect()
-    }
-
-    fn save_cache(&self, cache: &Cache) {
-        if let (Ok(body), Ok(())) = (postcard::to_stdvec(cache), self.store.layout().create_cache())
-        {
-            let _ = fs_err::write(self.cache_path(), with_checksum(NO_KEY, &body));
-        }
+        let items = Cache::<CachedItems>::in_home(self.store.layout(), &self.cache_name()).load();
+        items.unwrap_or_default().into_iter().collect()
     }
 }
 
-fn read(folder: &Dir, path: &TreePath, stamp: FileStat, sink: &mut dyn Sink) -> Result<Node> {
-    if stamp.kind() == FileType::Symlink {
-        return sink
-            .put_blob(folder.read_link_contents(path)?.as_os_str().as_bytes())
-            .map(Node::Link);
+fn read(folder: &Dir, path: &TreePath, stat: FileStat, sink: &mut dyn Sink) -> Result<Node> {
+    if stat.kind == FileKind::Symlink {
+        return sink.put_blob(&read_symlink(folder, path.as_ref())?).map(Node::Link);
     }
-    let blob = sink.put_file(&mut open_file(folder, path.as_ref())?, stamp.size)??;
-    Ok(Node::file(blob, stamp.size, is_executable(stamp.mode)))
+    let blob = sink.put_file(&mut open_file(folder, path.as_ref())?, stat.size)??;
+    Ok(Node::file(blob, stat.size, stat.mode.is_executable()))
 }
 
 fn usual_mode(node: Node) -> u32 {

@@ -6,8 +6,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{is_within, read, usual_mode};
-use crate::folder::FileStat;
 use crate::object::{Name, Node, Tree, TreeId, TreePath};
+use crate::platform::FileStat;
 use crate::recipe::record::Records;
 use crate::recipe::worktree::Worktree;
 use crate::store::Store;

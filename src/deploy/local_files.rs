@@ -1,4 +1,4 @@
-//! Carrying a copy's local files over to the copy that replaces it.
+//! Carries a copy's local files over to the copy that replaces it.
 //!
 //! They are hard-linked into the staged copy just before the swap, so the skill is never without
 //! them, and they never enter the store. Whatever is written to them between the linking and the
@@ -7,28 +7,26 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use cap_std::fs::{Dir, OpenOptions, Permissions};
+use cap_std::fs::{Dir, Permissions};
 
-use crate::folder::FileStat;
+use super::stage::{FEW_FILES, remove_entry};
 use crate::folder::local::{LocalFile, dependency_folder_around};
 use crate::folder::scan::scan_copy;
 use crate::object::{Node, TreeId, TreePath};
-use crate::platform::files::{is_mount_point, open_file};
-use crate::platform::posix::*;
-use crate::platform::stat::FileType;
+use crate::platform::files::{self, is_mount_point, open_file};
+use crate::platform::{FileKind, FileMode, FileStat};
 use crate::skill::secrets;
 use crate::store::durable::{self, Place};
 use crate::store::{Files, Hashing, Store};
 use crate::util::error::{Error, IoContext as _, Result, if_found};
 use crate::util::failpoint::failpoint;
 
-use super::stage::{FEW_FILES, remove_entry};
-
-/// Checks that the tree `incoming` leaves room for the `local` files of the copy that it replaces, or
-/// has just the same there. `see` reads one of them.
+/// Checks that the tree `incoming` leaves room for the `local` files of the copy that it replaces,
+/// or has just the same content at their paths. `see` reads one of them.
 ///
-/// If that copy is the tree `unedited`, its filled-in credentials files and dependency folders that
-/// `incoming` lacks become local. They came from a folder of the user's, and the skill would stop working without them.
+/// If the copy is the tree `unedited`, then that tree's filled-in credentials files and dependency
+/// folders are added to `local` where `incoming` lacks them. They came from a folder of the user's,
+/// and the skill would stop working without them.
 pub(super) fn plan_local_files(
     store: &Store,
     local: &mut Vec<LocalFile>,
@@ -36,38 +34,26 @@ pub(super) fn plan_local_files(
     incoming: TreeId,
     see: impl Fn(&TreePath) -> Result<Option<Node>>,
 ) -> Result<()> {
-    let mut needed = Files::new();
-    if let Some(tree) = unedited {
-        for (path, node) in store.files(tree).unwrap_or_default() {
-            if let Some(folder) = dependency_folder_around(&path) {
-                if !needed.contains_key(&folder)
-                    && let Some(node) = node_at(store, tree, &folder)?
-                {
-                    needed.insert(folder, node);
-                }
-            } else if secrets::may_be_credentials_file(&path)
-                && let Some((blob, _)) = node.as_file()
-                && store.blob(blob).is_ok_and(|bytes| secrets::holds_credentials(&path, &bytes))
-            {
-                needed.insert(path, node);
-            }
-        }
-    }
+    let mut needed = match unedited {
+        Some(tree) => credentials_and_dependencies(store, tree)?,
+        None => Files::new(),
+    };
     needed.retain(|path, _| local.iter().all(|file| file.path != *path));
     if local.is_empty() && needed.is_empty() {
         return Ok(());
     }
-    // If the tree is still to be fetched, a local file stays in place of any that it is in the way of.
-    let root = incoming;
-    let Ok(incoming) = store.files(root) else { return Ok(()) };
-    let in_the_way =
-        |path: &TreePath| incoming.keys().find(|file| path.contains(file) || file.contains(path));
+
+    // If the tree is still to be fetched, a local file wins over any file that it collides with.
+    let Ok(incoming_files) = store.files(incoming) else { return Ok(()) };
+    let colliding_file = |path: &TreePath| {
+        incoming_files.keys().find(|file| path.contains(file) || file.contains(path))
+    };
     for LocalFile { path, .. } in local.iter() {
-        let is_form_to_fill_in =
-            incoming.contains_key(path) && secrets::may_be_credentials_file(path);
-        if let Some(file) = in_the_way(path)
-            && !is_form_to_fill_in
-            && see(path)? != node_at(store, root, path)?
+        let is_template =
+            incoming_files.contains_key(path) && secrets::may_be_credentials_file(path);
+        if let Some(file) = colliding_file(path)
+            && !is_template
+            && see(path)? != node_at(store, incoming, path)?
         {
             return Err(Error::invalid(
                 format!("its local `{path}` is in the way of `{file}`, which the new version has"),
@@ -75,13 +61,34 @@ pub(super) fn plan_local_files(
             ));
         }
     }
+
     for (path, node) in needed {
-        if in_the_way(&path).is_none() {
+        if colliding_file(&path).is_none() {
             local.retain(|file| !path.contains(&file.path));
             local.push(LocalFile { path, stands_for: Some(node) });
         }
     }
     Ok(())
+}
+
+/// Returns the dependency folders and the filled-in credentials files in `tree`.
+fn credentials_and_dependencies(store: &Store, tree: TreeId) -> Result<Files> {
+    let mut found = Files::new();
+    for (path, node) in store.files(tree).unwrap_or_default() {
+        if let Some(folder) = dependency_folder_around(&path) {
+            if !found.contains_key(&folder)
+                && let Some(node) = node_at(store, tree, &folder)?
+            {
+                found.insert(folder, node);
+            }
+        } else if secrets::may_be_credentials_file(&path)
+            && let Some((blob, _)) = node.as_file()
+            && store.blob(blob).is_ok_and(|bytes| secrets::holds_credentials(&path, &bytes))
+        {
+            found.insert(path, node);
+        }
+    }
+    Ok(found)
 }
 
 fn node_at(store: &Store, tree: TreeId, path: &TreePath) -> Result<Option<Node>> {
@@ -93,14 +100,16 @@ fn node_at(store: &Store, tree: TreeId, path: &TreePath) -> Result<Option<Node>>
     Ok(node)
 }
 
-/// Gives the folder `to` those local files of the copy `from`, which was written as `tree`, that it has
-/// room for. This is for copies outside any target.
+/// Gives the folder `to` those local files of the copy `from`, which was written as `tree`, that it
+/// has room for. This is for copies outside any target.
 pub(crate) fn share_local_files(store: &Store, from: &Path, tree: TreeId, to: &Path) -> Result<()> {
     let old = durable::open_folder(from).with_path("open", from)?;
     let new = durable::open_folder(to).with_path("open", to)?;
     let place = Place { folder: &old, name: ".".as_ref() };
-    let local = scan_copy(store, place, from, Some(tree), &mut Hashing)?.map(|found| found.local);
-    let mut paths: Vec<_> = local.into_iter().flatten().map(|file| file.path).collect();
+    let Some(found) = scan_copy(store, place, from, Some(tree), &mut Hashing)? else {
+        return Ok(());
+    };
+    let mut paths: Vec<_> = found.local.into_iter().map(|file| file.path).collect();
     paths.retain(|path| !new.exists(path) || secrets::may_be_credentials_file(path));
     if paths.is_empty() {
         return Ok(());
@@ -131,6 +140,7 @@ pub(super) fn link_local_files(from: &Dir, to: &Dir, paths: &[TreePath]) -> io::
     Ok(())
 }
 
+/// Hard-links files from one copy into another, and copies those that cannot be linked.
 struct Linker<'a> {
     from: &'a Dir,
     to: &'a Dir,
@@ -142,7 +152,8 @@ impl Linker<'_> {
     /// Creates the folders above `path` that the new version does not have.
     fn create_parents(&mut self, path: &Path) -> io::Result<()> {
         let mut folder = PathBuf::new();
-        for name in path.parent().into_iter().flatten() {
+        let Some(parent) = path.parent() else { return Ok(()) };
+        for name in parent {
             folder.push(name);
             if !self.to.exists(&folder) {
                 self.to.create_dir(&folder)?;
@@ -157,12 +168,13 @@ impl Linker<'_> {
         // A running program may delete its files at any time.
         let Some(found) = if_found(self.from.symlink_metadata(path))? else { return Ok(()) };
         if found.is_symlink() {
-            self.to.symlink_contents(self.from.read_link_contents(path)?, path)
+            files::create_symlink(self.to, path, &files::read_symlink(self.from, path)?)
         } else if found.is_dir() {
             self.link_folder(path, found.permissions())
         } else {
             match self.from.hard_link(path, self.to, path) {
-                // Some file systems have no hard links, and Linux makes none to another user's file.
+                // Some file systems have no hard links, and Linux makes none to another user's
+                // file.
                 Err(_) if found.is_file() => if_found(self.copy_file(path)).map(drop),
                 linked => linked,
             }
@@ -177,7 +189,7 @@ impl Linker<'_> {
         }
         self.to.create_dir(path)?;
         // Nobody else may look in until it has its own permissions, which may forbid writing.
-        self.to.set_permissions(path, Permissions::from_mode(0o700))?;
+        files::set_mode(self.to, path, FileMode::PRIVATE_FOLDER)?;
         for entry in folder.entries()? {
             self.link(&path.join(entry?.file_name()))?;
         }
@@ -188,9 +200,7 @@ impl Linker<'_> {
     fn copy_file(&mut self, path: &Path) -> io::Result<()> {
         let mut original = open_file(self.from, path)?.into_std();
         let metadata = original.metadata()?;
-        let mut options = OpenOptions::new();
-        options.write(true).create_new(true).mode(0o600);
-        let mut copy = self.to.open_with(path, &options)?.into_std();
+        let mut copy = files::create_new_file(self.to, path, FileMode::PRIVATE_FILE)?.into_std();
         io::copy(&mut original, &mut copy)?;
         copy.set_permissions(metadata.permissions())?;
         copy.set_modified(metadata.modified()?)?;
@@ -201,10 +211,10 @@ impl Linker<'_> {
 
 /// Which local files of a displaced copy are moved to the copy that is in place.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Late {
-    /// Those that it lacks, and those that are newer than its own.
+pub(super) enum LateFiles {
+    /// The files that the copy in place lacks, and those that are newer than its own.
     MissingOrNewer,
-    /// Only those that it lacks. After a crash, its own may have been worked on for days.
+    /// Only the files that it lacks. After a crash, its own may have been worked on for days.
     Missing,
 }
 
@@ -213,11 +223,11 @@ pub(super) fn move_late_files(
     displaced: &Dir,
     live: &Dir,
     path: &Path,
-    late: Late,
+    late: LateFiles,
 ) -> io::Result<()> {
-    let Some(old) = stamp_at(displaced, path)? else { return Ok(()) };
-    let is_folder = |stamp: FileStat| stamp.kind() == FileType::Directory;
-    let is_moved = match stamp_at(live, path)? {
+    let Some(old) = stat_at(displaced, path)? else { return Ok(()) };
+    let is_folder = |stat: FileStat| stat.kind == FileKind::Folder;
+    let is_moved = match stat_at(live, path)? {
         None => true,
         Some(new) if is_folder(old) && is_folder(new) => {
             for entry in displaced.read_dir(path)?.collect::<io::Result<Vec<_>>>()? {
@@ -226,10 +236,10 @@ pub(super) fn move_late_files(
             false
         }
         Some(new) => {
-            late == Late::MissingOrNewer
+            late == LateFiles::MissingOrNewer
                 && !is_folder(old)
                 && !is_folder(new)
-                && old.inode != new.inode
+                && old.id != new.id
                 && old.modified > new.modified
         }
     };
@@ -242,6 +252,6 @@ pub(super) fn move_late_files(
     Ok(())
 }
 
-fn stamp_at(folder: &Dir, path: &Path) -> io::Result<Option<FileStat>> {
+fn stat_at(folder: &Dir, path: &Path) -> io::Result<Option<FileStat>> {
     if_found(FileStat::at(folder, path))
 }

@@ -1,8 +1,10 @@
-//! Giving freed memory back.
+//! Gives freed memory back to the system.
 
-/// From this many, each phase of the work leaves tens of megabytes free behind it.
+/// With this many skills, each phase of a command frees tens of megabytes.
 const MANY_SKILLS: usize = 2000;
 
+/// Releases freed memory after a phase that has worked on `skills` skills, if those are many.
+///
 /// glibc keeps what one thread has freed for that thread alone, so after much parallel work the
 /// main thread would grow beside it. Other allocators need no such call.
 pub(crate) fn release_after(skills: usize) {
