@@ -17,9 +17,10 @@ use crate::util::error::Result;
 pub(crate) fn revert(
     store: &Store,
     intent: &Intent,
-    on_conflict: OnConflict,
+    force: bool,
     trust: &SignerList,
 ) -> Result<DirPlan> {
+    let on_conflict = OnConflict::from_force(force);
     let view = View::open(&intent.root, Caching { trust: true, refresh: false })?;
     let mut plan = DirPlan::of_target(&view, intent.owners.clone());
     let steps: Vec<_> = intent

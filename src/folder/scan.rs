@@ -1,7 +1,7 @@
 //! Records whatever is at a path exactly as it is, to compare it or to rescue it.
 
+use std::io;
 use std::path::Path;
-use std::with_path;
 
 use cap_std::fs::Dir;
 
@@ -271,21 +271,21 @@ impl Walk<'_> {
     }
 
     /// Names the scanned file `path` in an error.
-    fn with_path<T>(&self, result: with_path::Result<T>, path: &TreePath) -> Result<T> {
+    fn with_path<T>(&self, result: io::Result<T>, path: &TreePath) -> Result<T> {
         result.or_else(|error| {
             Err(error).with_path("read", self.shown.join(path).components().as_path())
         })
     }
 }
 
-fn sorted_names(folder: &Dir, depth: usize) -> with_path::Result<Vec<Name>> {
+fn sorted_names(folder: &Dir, depth: usize) -> io::Result<Vec<Name>> {
     if depth >= MAX_DEPTH {
-        return Err(with_path::Error::other("it is nested too deeply"));
+        return Err(io::Error::other("it is nested too deeply"));
     }
     let names = folder
         .entries()?
-        .map(|entry| Name::from_os_str(&entry?.file_name()).map_err(with_path::Error::other));
-    let mut names = names.collect::<with_path::Result<Vec<_>>>()?;
+        .map(|entry| Name::from_os_str(&entry?.file_name()).map_err(io::Error::other));
+    let mut names = names.collect::<io::Result<Vec<_>>>()?;
     names.sort_unstable();
     Ok(names)
 }

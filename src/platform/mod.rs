@@ -6,6 +6,7 @@
 
 pub(crate) mod git;
 mod mode;
+pub(crate) mod posix;
 pub(crate) mod process;
 mod racy;
 mod stat;
@@ -14,7 +15,7 @@ mod unix;
 
 pub(crate) use mode::FileMode;
 pub(crate) use racy::RacyCutoff;
-pub(crate) use stat::{FileId, FileKind, FileStat, FileTime};
+pub(crate) use stat::{FileKind, FileStat, FileTime};
 #[cfg(all(unix, feature = "failpoints"))]
 pub(crate) use unix::faults;
 #[cfg(unix)]

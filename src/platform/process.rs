@@ -102,11 +102,10 @@ fn watch(group: &mut ProcessGroup, bounds: Bounds<'_>) -> io::Result<(Option<End
     loop {
         // The state is read first, so that all output of a program that has exited is collected.
         let state = group.leader_state()?;
-        for stream in [&mut output.stdout, &mut output.stderr] {
-            stream.read_available(bounds.output + 1);
-            if stream.bytes.len() > bounds.output {
-                return Ok((Some(Ending::Flooded), output));
-            }
+        output.stdout.read_available(bounds.output + 1);
+        output.stderr.read_available(bounds.output + 1);
+        if output.stdout.bytes.len().max(output.stderr.bytes.len()) > bounds.output {
+            return Ok((Some(Ending::Flooded), output));
         }
         match state {
             LeaderState::Exited => return Ok((None, output)),

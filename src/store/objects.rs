@@ -119,11 +119,6 @@ impl Store {
         id
     }
 
-    /// A writer of many or large objects, for one thread.
-    pub(crate) fn batch(&self) -> Batch<'_> {
-        Batch::new(self, &self.incoming)
-    }
-
     /// Whether a new object is an intact copy of one that is damaged in its pack.
     pub(crate) fn has_repairs(&self) -> bool {
         self.has_repairs.load(Ordering::Relaxed)

@@ -210,5 +210,8 @@ pub(crate) fn is_dependency_folder(folder: &Path) -> bool {
     let Ok(entries) = fs_err::read_dir(folder) else { return false };
     let names: Vec<_> = entries.flatten().map(|entry| entry.file_name()).collect();
     let own_name = folder.file_name().unwrap_or_default();
-    local::is_dependency_folder(own_name.as_bytes(), names.iter().map(|name| name.as_bytes()))
+    local::is_dependency_folder(
+        own_name.as_encoded_bytes(),
+        names.iter().map(|name| name.as_encoded_bytes()),
+    )
 }
