@@ -1,4 +1,4 @@
-//! What agents send to a hook on each prompt, and the shape of the answer that each one reads.
+//! Parses the event that an agent sends to a hook on each prompt, and formats the answer.
 
 use serde_json::{Value, json};
 
@@ -6,36 +6,39 @@ use super::Agent;
 
 /// Claude Code's name for the event, which Codex shares.
 pub(super) const PROMPT_SUBMITTED: &str = "UserPromptSubmit";
-/// Gemini CLI's.
+/// Gemini CLI's name for the event.
 pub(super) const BEFORE_AGENT: &str = "BeforeAgent";
 
 /// One call of a hook.
 pub(crate) struct HookEvent {
     fields: Value,
-    /// As it was named, or else as it is inferred.
+    /// The agent that the command line names, or else the one that the event's fields point to.
     pub(crate) agent: Option<String>,
 }
 
 impl HookEvent {
+    /// Parses a hook's standard input. Returns `None` if it is not JSON.
     pub(crate) fn read(bytes: &[u8], agent: Option<String>) -> Option<Self> {
         let text = String::from_utf8_lossy(bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes));
-        // JavaScript writes half a surrogate pair where it has cut an emoji, which is no text to us.
+        // JavaScript writes half a surrogate pair where it has cut an emoji, which is invalid here.
         let fields = serde_json::from_str(&text)
             .or_else(|_| serde_json::from_str(&text.replace("\\ud", " ")))
             .ok()?;
         Some(Self { agent: agent.or_else(|| sender(&fields).map(String::from)), fields })
     }
 
-    /// A prompt that a person tries out.
+    /// Makes an event for a prompt that a person wants to try out.
     pub(crate) fn trial(prompt: &str, agent: Option<String>) -> Self {
         Self { fields: json!({"prompt": prompt}), agent }
     }
 
-    /// Unset if there is none, or if its sender takes no context from a hook.
+    /// Returns the user's prompt, or `None` if there is none or the sender would ignore the answer.
     pub(crate) fn prompt(&self) -> Option<&str> {
-        sender(&self.fields).and(self.fields["prompt"].as_str())
+        sender(&self.fields)?;
+        self.fields["prompt"].as_str()
     }
 
+    /// Returns the folder that the agent is working in.
     pub(crate) fn workspace(&self) -> Option<&str> {
         self.fields["cwd"].as_str()
     }
@@ -44,7 +47,8 @@ impl HookEvent {
         Some(Agent::find(self.agent.as_ref()?).ok()?.id)
     }
 
-    /// The bytes past which the agent would put the text into a file, and show only its start.
+    /// Returns the most bytes that an answer may have. The agent would put a longer one into a
+    /// file, and show only its start.
     pub(crate) fn room(&self) -> Option<usize> {
         match self.agent_id()? {
             "claude-code" => Some(10_000),
@@ -54,6 +58,7 @@ impl HookEvent {
         }
     }
 
+    /// Wraps `text` in the JSON that makes the agent add it to its context.
     pub(crate) fn answer(&self, text: &str) -> Value {
         if text.is_empty() {
             return json!({});
@@ -64,10 +69,13 @@ impl HookEvent {
     }
 }
 
-/// Cursor runs Claude Code's hooks too, and ignores their context.
+/// Infers which agent has sent an event. Returns `None` if it takes no context from this event.
 fn sender(fields: &Value) -> Option<&'static str> {
+    // Cursor runs Claude Code's hooks too, and ignores their context.
+    if !fields["cursor_version"].is_null() {
+        return None;
+    }
     match fields["hook_event_name"].as_str() {
-        _ if !fields["cursor_version"].is_null() => None,
         Some(BEFORE_AGENT) => Some("gemini-cli"),
         Some(PROMPT_SUBMITTED) | None if !fields["turn_id"].is_null() => Some("codex"),
         Some(PROMPT_SUBMITTED) | None => Some("claude-code"),

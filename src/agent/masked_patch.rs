@@ -1,4 +1,4 @@
-//! Showing a change to an agent's settings without showing anything of the user's.
+//! Shows a change to an agent's settings without showing anything of the user's.
 //!
 //! Such files hold keys, and a changed line may hold one too: the line that gains a comma, the
 //! `env` of an entry that is removed, or all of a file that is on one line.
@@ -7,8 +7,8 @@ use std::collections::BTreeSet;
 
 const MASK: char = '…';
 
-/// The hunks of a unified diff from `old` to `new`, without context. Only punctuation and the words
-/// of `own_text` are shown, and each stretch of anything else becomes `…`.
+/// Returns the hunks of a unified diff from `old` to `new`, without context. Only punctuation and
+/// the words of `own_text` are shown, and each stretch of anything else becomes `…`.
 pub(crate) fn masked_patch(old: &str, new: &str, own_text: &str) -> String {
     let own_words: BTreeSet<_> = words(own_text).collect();
     let diff = similar::TextDiff::from_lines(old, new);
@@ -28,6 +28,7 @@ pub(crate) fn masked_patch(old: &str, new: &str, own_text: &str) -> String {
     patch
 }
 
+/// Replaces each run of tokens that are not made of `own_words` with one mask.
 fn mask(line: &str, own_words: &BTreeSet<&str>) -> String {
     let mut masked = String::new();
     // Where the last mask ends, while only punctuation has followed it.
@@ -61,7 +62,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(is_separator).filter(|word| !word.is_empty())
 }
 
-/// The quoted string, word or single separator that `text` starts with.
+/// Returns the quoted string, word or single separator that `text` starts with.
 fn first_token(text: &str) -> Option<&str> {
     let first = text.chars().next()?;
     if !is_separator(first) {

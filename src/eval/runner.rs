@@ -293,7 +293,7 @@ impl Engine {
             .is_trigger()
             .then(|| answer.sole(&chat).map(|Choice { load }| load))
             .transpose()?;
-        let [input_tokens, output_tokens] = answer.tokens;
+        let Answer { input_tokens, output_tokens, .. } = answer;
         Ok(Work {
             answer: answer.text,
             used_skill,

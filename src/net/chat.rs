@@ -1,26 +1,30 @@
-//! A question whose answer is kept, and so must be whole and unambiguous.
+//! Chat requests whose answers are stored, and so must be complete and unambiguous.
 
 use std::sync::atomic::Ordering;
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{Endpoint, unavailable};
+use super::endpoint::Endpoint;
+use super::error::unavailable;
 use crate::util::error::{Cause, Error, Result};
 use crate::util::text::{estimated_tokens, one_line};
 
+/// One question for a model.
 pub(crate) struct Chat {
+    /// The system prompt, which may be empty.
     pub(crate) instructions: String,
     pub(crate) question: String,
-    /// A JSON Schema for the answer, unless any text will do.
+    /// A JSON Schema for the answer, or `None` if any text will do.
     pub(crate) shape: Option<Value>,
     pub(crate) max_tokens: usize,
 }
 
+/// A model's answer, with the token counts that the server has reported.
 pub(crate) struct Answer {
     pub(crate) text: String,
-    /// In and out, if the server tells.
-    pub(crate) tokens: [Option<u64>; 2],
+    pub(crate) input_tokens: Option<u64>,
+    pub(crate) output_tokens: Option<u64>,
 }
 
 impl Chat {
@@ -30,42 +34,58 @@ impl Chat {
 }
 
 impl Endpoint {
-    /// An answer that breaks off is an error.
+    /// Asks `model`. An answer that is cut off is an error.
     pub(crate) fn chat(&self, model: &str, chat: &Chat) -> Result<Answer> {
-        let messages = [("system", &chat.instructions), ("user", &chat.question)];
-        let messages = messages.iter().filter(|(_, text)| !text.is_empty());
-        let messages: Vec<_> =
-            messages.map(|(role, text)| json!({"role": role, "content": text})).collect();
+        let reply = self.post_chat(model, chat)?;
+        let choice = &reply["choices"][0];
+        if choice["finish_reason"] == "length" {
+            return Err(bad_answer("its reply was cut off"));
+        }
+        let Some(text) = choice["message"]["content"].as_str() else {
+            return Err(unavailable(&self.base, "its reply holds no message"));
+        };
+        Ok(Answer {
+            text: text.into(),
+            input_tokens: reply["usage"]["prompt_tokens"].as_u64(),
+            output_tokens: reply["usage"]["completion_tokens"].as_u64(),
+        })
+    }
+
+    /// Posts `chat` with its options, and again without them if the server refuses. Servers and
+    /// models differ in which options they take.
+    fn post_chat(&self, model: &str, chat: &Chat) -> Result<Value> {
+        const ROUTE: &str = "chat/completions";
+
+        let mut messages = Vec::new();
+        for (role, text) in [("system", &chat.instructions), ("user", &chat.question)] {
+            if !text.is_empty() {
+                messages.push(json!({"role": role, "content": text}));
+            }
+        }
         let plain = json!({"model": model, "messages": messages});
-        let mut full = plain.clone();
-        full["max_tokens"] = chat.max_tokens.into();
+        if self.rejects_options.load(Ordering::Relaxed) {
+            return self.post(ROUTE, &plain);
+        }
+
+        let mut with_options = plain.clone();
+        with_options["max_tokens"] = chat.max_tokens.into();
         if let Some(schema) = &chat.shape {
-            full["temperature"] = 0.1.into();
-            full["response_format"] =
+            with_options["temperature"] = 0.1.into();
+            with_options["response_format"] =
                 json!({"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}});
         }
-        let post = |body| self.post::<Value>("chat/completions", body);
-        let reply = match (!self.is_plain.load(Ordering::Relaxed)).then(|| post(&full)) {
-            // Servers and models differ in which of those options they take.
-            Some(Err(error)) if matches!(error.cause(), Cause::Request(Some(400 | 422))) => {
-                post(&plain).inspect(|_| self.is_plain.store(true, Ordering::Relaxed))
+        match self.post(ROUTE, &with_options) {
+            Err(error) if matches!(error.cause(), Cause::Request(Some(400 | 422))) => {
+                let reply = self.post(ROUTE, &plain)?;
+                self.rejects_options.store(true, Ordering::Relaxed);
+                Ok(reply)
             }
-            reply => reply.unwrap_or_else(|| post(&plain)),
-        }?;
-        let choice = &reply["choices"][0];
-        match choice["message"]["content"].as_str() {
-            _ if choice["finish_reason"] == "length" => Err(misanswered("its reply was cut off")),
-            Some(text) => Ok(Answer {
-                text: text.into(),
-                tokens: ["prompt_tokens", "completion_tokens"]
-                    .map(|key| reply["usage"][key].as_u64()),
-            }),
-            None => Err(unavailable(&self.base, "its reply holds no message")),
+            result => result,
         }
     }
 }
 
-fn misanswered(how: impl std::fmt::Display) -> Error {
+fn bad_answer(how: impl std::fmt::Display) -> Error {
     Error::invalid(
         format!("the model did not answer as asked: {how}"),
         "try again, or try another model",
@@ -73,38 +93,55 @@ fn misanswered(how: impl std::fmt::Display) -> Error {
 }
 
 impl Answer {
-    /// The one JSON object of that shape. With two, the other may be one that `chat` only quoted,
-    /// and an object that is in the question word for word is an echo.
+    /// Returns the only JSON object of type `T` in the answer.
+    ///
+    /// Two such objects are an error, since one may only be quoted from the question. So is an
+    /// object that the question holds word for word, since the text under review may dictate it.
     pub(crate) fn sole<T: DeserializeOwned>(&self, chat: &Chat) -> Result<T> {
-        /// It bounds the work on an answer that is all braces.
-        const TRIES: usize = 64;
-        let text = self.text.trim_start();
-        let thought = text.split_once("</think>").filter(|_| !text.starts_with(['{', '`']));
-        let (mut rest, mut found) = (thought.map_or(text, |(_, after)| after), Vec::new());
-        for _ in 0..TRIES {
-            let Some(start) = rest.find('{') else { break };
-            let mut values =
-                serde_json::Deserializer::from_str(&rest[start..]).into_iter::<Value>();
-            let Some(Ok(value)) = values.next() else {
-                rest = &rest[start + 1..];
-                continue;
-            };
-            let (written, after) = rest[start..].split_at(values.byte_offset());
-            found.extend(T::deserialize(value).ok().map(|object| (object, written)));
-            rest = after;
+        let mut text = self.text.trim_start();
+        if !text.starts_with(['{', '`'])
+            && let Some((_reasoning, rest)) = text.split_once("</think>")
+        {
+            text = rest;
         }
-        let is_echo = |written: &str| {
-            let bare =
-                |text: &str| text.replace("\\n", "").replace(|c: char| !c.is_alphanumeric(), "");
-            bare(&chat.question).contains(&bare(written))
+
+        let mut objects = json_objects(text);
+        let Some((object, written)) = objects.pop() else {
+            return Err(bad_answer(format_args!("`{}`", one_line(&self.text, 120))));
         };
-        match found.pop() {
-            Some(_) if !found.is_empty() => Err(misanswered("it gave more than one answer")),
-            Some((_, written)) if is_echo(written) => {
-                Err(misanswered("it repeated an answer that the text dictates"))
-            }
-            Some((object, _)) => Ok(object),
-            None => Err(misanswered(format_args!("`{}`", one_line(&self.text, 120)))),
+        if !objects.is_empty() {
+            return Err(bad_answer("it gave more than one answer"));
         }
+        if letters_and_digits(&chat.question).contains(&letters_and_digits(written)) {
+            return Err(bad_answer("it repeated an answer that the text dictates"));
+        }
+        Ok(object)
     }
+}
+
+/// Finds the outermost JSON objects of type `T` in `text`, and pairs each with its source text.
+fn json_objects<T: DeserializeOwned>(mut text: &str) -> Vec<(T, &str)> {
+    /// Bounds the work on an answer that is all braces.
+    const MAX_TRIES: usize = 64;
+
+    let mut objects = Vec::new();
+    for _ in 0..MAX_TRIES {
+        let Some(start) = text.find('{') else { break };
+        let mut values = serde_json::Deserializer::from_str(&text[start..]).into_iter::<Value>();
+        let Some(Ok(value)) = values.next() else {
+            text = &text[start + 1..];
+            continue;
+        };
+        let (written, rest) = text[start..].split_at(values.byte_offset());
+        if let Ok(object) = T::deserialize(value) {
+            objects.push((object, written));
+        }
+        text = rest;
+    }
+    objects
+}
+
+/// Strips punctuation, white space and escaped line ends, so that formatting hides no repetition.
+fn letters_and_digits(text: &str) -> String {
+    text.replace("\\n", "").replace(|c: char| !c.is_alphanumeric(), "")
 }

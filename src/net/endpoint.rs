@@ -1,4 +1,4 @@
-//! A server with OpenAI's routes for chat and embeddings.
+//! The client for a model server that has OpenAI's routes for chat and embeddings.
 
 use std::fmt;
 use std::sync::Arc;
@@ -10,71 +10,74 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use url::Url;
 
+use super::client::Client;
+use super::error::{shown, unavailable};
 use super::proxy::is_loopback;
-use super::{Client, Reach, WebUrl, shown, unavailable};
+use super::reply::Redirects;
+use super::web_url::WebUrl;
 use crate::skill::secrets;
 use crate::util::environment::Environment;
-use crate::util::error::{Cause, Result};
+use crate::util::error::{Cause, Error, Result};
 
 /// Only this variable is read, so that a key for one provider is never sent to another.
-const KEY: &str = "SKILLSTOW_API_KEY";
+const KEY_VARIABLE: &str = "SKILLSTOW_API_KEY";
 
+/// A model server. Clones share their connections, so threads can use one each.
 #[derive(Clone)]
 pub(crate) struct Endpoint {
     pub(super) base: Url,
     client: Arc<Client>,
-    /// It has refused more than a model and messages, and answered without.
-    pub(super) is_plain: Arc<AtomicBool>,
+    /// Whether the server has refused a chat request with options, and then answered one that had
+    /// only a model and messages.
+    pub(super) rejects_options: Arc<AtomicBool>,
 }
 
-fn client(environment: &Environment, offline: bool, within: Option<Duration>) -> Result<Client> {
-    let reach = if offline { Reach::ThisMachine } else { Reach::Anywhere };
-    Client::with_reach(environment, KEY, within, reach)
+fn client(environment: &Environment, offline: bool, timeout: Option<Duration>) -> Result<Client> {
+    let redirects = if offline { Redirects::LoopbackOnly } else { Redirects::AnyHost };
+    Client::with_redirects(environment, Some(KEY_VARIABLE), timeout, redirects)
 }
 
 impl Endpoint {
-    /// With `within`, each request has one attempt of that length.
+    /// Prepares requests to `address`, which must be on this machine if `offline`. With a
+    /// `timeout`, each request gets a single attempt of that length.
     pub(crate) fn open(
         address: &str,
         environment: &Environment,
         offline: bool,
-        within: Option<Duration>,
+        timeout: Option<Duration>,
     ) -> Result<Self> {
-        Self::through(address, offline, client(environment, offline, within)?)
+        Self::with_client(address, offline, client(environment, offline, timeout)?)
     }
 
-    /// Each request has several attempts, and each of those `time`.
+    /// Like [`Self::open`], but each request gets several attempts of `timeout` each.
     pub(crate) fn with_retries(
         address: &str,
         environment: &Environment,
         offline: bool,
-        time: Duration,
+        timeout: Duration,
     ) -> Result<Self> {
-        Self::through(address, offline, client(environment, offline, Some(time))?.persistent())
+        let client = client(environment, offline, Some(timeout))?.with_retries();
+        Self::with_client(address, offline, client)
     }
 
-    fn through(address: &str, offline: bool, client: Client) -> Result<Self> {
+    fn with_client(address: &str, offline: bool, client: Client) -> Result<Self> {
         let base = address.trim().parse::<WebUrl>()?.url;
         if offline && !is_loopback(&base) {
             return Err(unavailable(&base, "it is on the web")
                 .with_hint("run the command without `--offline`"));
         }
-        Ok(Self { base, client: client.into(), is_plain: Arc::default() })
+        Ok(Self { base, client: client.into(), rejects_options: Arc::default() })
     }
 
-    /// Every request goes through here, so no secret in `body` is sent, whoever made it.
+    /// Posts `body` with its secrets masked. Every request goes through here, so that no caller can
+    /// forget the masking.
     pub(super) fn post<T: DeserializeOwned>(&self, route: &str, body: &Value) -> Result<T> {
         let mut url = self.base.clone();
         url.set_path(&format!("{}/{route}", self.base.path().trim_end_matches('/')));
-        self.client.json(&url, Some(&without_secrets(body))).map_err(|error| match error.cause() {
-            Cause::Request(Some(401 | 403)) => error.with_hint(format!("check the key in `{KEY}`")),
-            Cause::Request(Some(404)) => error.with_hint("check the model's name, and the address, which usually ends in `/v1`"),
-            Cause::Request(Some(400 | 413 | 422)) => error.with_hint("check the model's name; if its context is small, `--max-characters` sends a judge less"),
-            _ => error,
-        })
+        self.client.json(&url, Some(&without_secrets(body))).map_err(with_status_hint)
     }
 
-    /// A vector for each of `texts`, unless the server is faulty.
+    /// Returns an embedding for each of `texts`. A faulty server may send more or fewer.
     pub(crate) fn embed(&self, model: &str, texts: &[String]) -> Result<Vec<Vec<f32>>> {
         #[derive(Deserialize)]
         struct Reply {
@@ -91,7 +94,7 @@ impl Endpoint {
         Ok(reply.data.into_iter().map(|item| item.embedding).collect())
     }
 
-    /// The JSON object with which `model` answers `question`.
+    /// Asks `model` a `question`, and returns the JSON object in its answer.
     pub(crate) fn ask<T: DeserializeOwned>(
         &self,
         model: &str,
@@ -106,10 +109,12 @@ impl Endpoint {
             "chat/completions",
             &json!({"model": model, "messages": messages, "temperature": 0}),
         )?;
-        reply["choices"][0]["message"]["content"].as_str().and_then(object_in).ok_or_else(|| {
-            unavailable(&self.base, format_args!("`{model}` did not answer as it was asked to"))
-                .with_hint("try another model")
-        })
+        reply["choices"][0]["message"]["content"].as_str().and_then(first_json_object).ok_or_else(
+            || {
+                unavailable(&self.base, format_args!("`{model}` did not answer as it was asked to"))
+                    .with_hint("try another model")
+            },
+        )
     }
 }
 
@@ -125,13 +130,31 @@ fn without_secrets(value: &Value) -> Value {
     }
 }
 
-/// Models put reasoning, fences and chatter around what was asked for.
-fn object_in<T: DeserializeOwned>(answer: &str) -> Option<T> {
-    /// It bounds the work on an answer that is all braces.
-    const TRIES: usize = 32;
+/// Adds a hint that fits the HTTP status with which the server has refused a request.
+fn with_status_hint(error: Error) -> Error {
+    let Cause::Request(Some(status)) = error.cause() else { return error };
+    match status {
+        401 | 403 => error.with_hint(format!("check the key in `{KEY_VARIABLE}`")),
+        404 => {
+            error.with_hint("check the model's name, and the address, which usually ends in `/v1`")
+        }
+        400 | 413 | 422 => error.with_hint(
+            "check the model's name; if its context is small, `--max-characters` sends a judge \
+             less",
+        ),
+        _ => error,
+    }
+}
+
+/// Finds the first JSON object of type `T` in `answer`. Models put reasoning, code fences and
+/// chatter around what was asked for.
+fn first_json_object<T: DeserializeOwned>(answer: &str) -> Option<T> {
+    /// Bounds the work on an answer that is all braces.
+    const MAX_TRIES: usize = 32;
+
     let answer = answer.rsplit("</think>").next()?;
-    answer.match_indices('{').take(TRIES).find_map(|(at, _)| {
-        serde_json::Deserializer::from_str(&answer[at..]).into_iter().next()?.ok()
+    answer.match_indices('{').take(MAX_TRIES).find_map(|(start, _)| {
+        serde_json::Deserializer::from_str(&answer[start..]).into_iter().next()?.ok()
     })
 }
 

@@ -1,15 +1,15 @@
-//! Which requests go through a proxy. Those to this machine never do: a proxy would see what was
-//! meant to stay here, and would take `localhost` for itself.
+//! Decides which requests go through a proxy. Requests to this machine never do: a proxy would see
+//! what was meant to stay here, and would take `localhost` for itself.
 
 use url::{Host, Url};
 
 use crate::util::environment::Environment;
 
-/// In the syntax of `NO_PROXY`. Older versions of curl know no ranges, so the usual address is
-/// named too.
+/// This machine's addresses, in the syntax of `NO_PROXY`. Older versions of curl know no ranges, so
+/// the usual address is named too.
 const LOOPBACK: &str = "localhost,127.0.0.1,127.0.0.0/8,::1,0.0.0.0";
 
-/// Reads a variable such as `HTTP_PROXY`. Its lower-case name goes first.
+/// Reads a variable such as `HTTP_PROXY`. The lower-case name takes precedence.
 pub(crate) fn proxy_variable<'a>(environment: &'a Environment, name: &str) -> Option<&'a str> {
     environment.variable(&name.to_lowercase()).or(environment.variable(name))?.to_str()
 }

@@ -1,4 +1,4 @@
-//! Finding the user name and password in a URL as a person has typed it.
+//! Finds the user name and password in a URL as a person has typed it.
 //!
 //! People paste passwords without percent-encoding them. A standard parser then takes the part
 //! after a `#`, `?`, `@` or `/` for a fragment, query, host or path, and that part gets printed.
@@ -10,7 +10,8 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
 use crate::util::error::{Error, Result};
 
-/// What would end the user information early. A `%` stays, since it may be encoded already.
+/// The characters that would end the user information early. A `%` is not among them, since the
+/// text may be encoded already.
 const DELIMITERS: &AsciiSet =
     &CONTROLS.add(b' ').add(b'#').add(b'?').add(b'@').add(b'[').add(b'\\').add(b']');
 
@@ -26,10 +27,10 @@ pub(crate) fn split_user_info(text: &str) -> Option<(&str, &str)> {
 /// A password with a `/` is refused, since the host could then only be guessed.
 pub(crate) fn encode_user_info(url: &str) -> Result<Cow<'_, str>> {
     let Some((scheme, text)) = url.split_once("://") else { return Ok(url.into()) };
-    let Some((user_info, rest)) = split_user_info(text).filter(|_| !scheme.ends_with("file"))
-    else {
+    if scheme.ends_with("file") {
         return Ok(url.into());
-    };
+    }
+    let Some((user_info, rest)) = split_user_info(text) else { return Ok(url.into()) };
     if user_info.contains('/') {
         return Err(Error::invalid(
             "that address seems to have a `/` in its password",
@@ -43,6 +44,7 @@ pub(crate) fn encode_user_info(url: &str) -> Result<Cow<'_, str>> {
     Ok(format!("{scheme}://{kept}{}@{rest}", utf8_percent_encode(secret, DELIMITERS)).into())
 }
 
+/// Returns the index of the `@` that ends the user information, where that has no `/` in it.
 fn end_before_any_slash(text: &str) -> Option<usize> {
     let (authority, has_path) = match text.split_once('/') {
         Some((authority, _)) => (authority, true),
@@ -56,14 +58,12 @@ fn end_before_any_slash(text: &str) -> Option<usize> {
     authority.rfind('@')
 }
 
-/// The end of a password that has a `/` in it.
+/// Returns the index of the `@` that ends a password with a `/` in it.
 fn end_past_a_slash(text: &str) -> Option<usize> {
     let (authority, _) = text.split_once('/')?;
     let (_, after_colon) = authority.split_once(':').filter(|_| !authority.starts_with('['))?;
-    let mut later = Vec::new();
-    for (at, _) in text.match_indices('@').filter(|(at, _)| *at > authority.len()) {
-        later.push(at);
-    }
+    let at_signs = text.match_indices('@').map(|(at, _)| at);
+    let later: Vec<_> = at_signs.filter(|at| *at > authority.len()).collect();
     // In `OWNER/REPOSITORY@SKILL` the last word is an id, which never looks like a host.
     let before_a_host = later
         .iter()
@@ -78,8 +78,8 @@ fn end_past_a_slash(text: &str) -> Option<usize> {
         // That is no port, so it can only be the start of a password.
         return before_a_host.or(later.last().copied());
     }
-    // A user such as `first.last` looks like a host too. A second host with a path of its own gives it
-    // away, if that comes before any further slash.
+    // A user such as `first.last` looks like a host too. A second host with a path of its own gives
+    // it away, if that comes before any further slash.
     let is_second_host = |at: usize| {
         let address = text[at..].split('?').next().unwrap_or_default();
         !text[authority.len() + 1..at].contains(['/', '?']) && address.contains('/')

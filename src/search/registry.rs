@@ -71,7 +71,8 @@ impl Registry {
         let guard = Guard::new(&query);
         match self {
             Self::SkillHub(base) => {
-                let client = Client::for_service(environment, "SKILLHUB_API_KEY", Some(within))?;
+                let client =
+                    Client::for_service(environment, Some("SKILLHUB_API_KEY"), Some(within))?;
                 search_skillhub(&client, &base.trim().parse::<WebUrl>()?.url, &query, &guard)
             }
             Self::ClawHub => {
@@ -79,7 +80,7 @@ impl Registry {
                 let asked = [("q", &*query), ("limit", ASKED), ("nonSuspiciousOnly", "true")];
                 let url = address(&site, &["api", "v1", "search"], &asked);
                 let answer: Value =
-                    Client::for_service(environment, "", Some(within))?.json(&url, None)?;
+                    Client::for_service(environment, None, Some(within))?.json(&url, None)?;
                 Ok(items(&answer["results"], &url)?
                     .iter()
                     .filter_map(|item| of_clawhub(item, &guard))

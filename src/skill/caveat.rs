@@ -1,12 +1,14 @@
-//! What particular agents do with a skill that others load as it is, by their documentation.
+//! Describes the problems that only some agents have with a skill, according to their
+//! documentation.
 
 use super::{Finding, MANIFEST};
 use crate::agent::Agent;
 use crate::object::TreePath;
 
 /// Claude Code cuts `description` and `when_to_use` together at this many characters.
-pub(super) const LISTING_ENTRY: usize = 1536;
+pub(super) const CLAUDE_LISTING_LIMIT: usize = 1536;
 
+/// A property of a skill that some agents handle badly.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Caveat {
     ManifestCase,
@@ -20,6 +22,7 @@ pub(crate) enum Caveat {
 }
 
 impl Caveat {
+    /// Returns a warning if `agent` is among those that are affected.
     pub(crate) fn for_agent(self, agent: &Agent) -> Option<Finding> {
         let (agents, rule, what): (&[&str], _, _) = match self {
             Self::ManifestCase => (
@@ -59,7 +62,10 @@ impl Caveat {
                 "ignores `disable-model-invocation`, and may use the skill unasked",
             ),
         };
-        let file = TreePath::parse(MANIFEST).ok().filter(|_| agents.contains(&agent.id))?;
+        if !agents.contains(&agent.id) {
+            return None;
+        }
+        let file = TreePath::parse(MANIFEST).ok()?;
         Some(Finding::warning(rule, &file, format!("{} {what}", agent.name)))
     }
 }

@@ -1,88 +1,48 @@
-//! Lint and the scan for one skill, fed with its files from a source or from the store alike.
+//! Runs lint and the scan over a skill's files as they stream by, from a source or from the store.
 
 use std::io::{self, Write};
 
-use super::caveat::{Caveat, LISTING_ENTRY};
-use super::fields::{Fields, Requirements};
-use super::requests::commands_on_load;
-use super::scan::{REACH, Scan};
-use super::{Finding, Frontmatter, MANIFEST, is_manifest, links, secrets};
-use crate::agent::Agent;
+use super::file_kind::{is_markdown, is_media, is_prose, is_script};
+use super::report::Report;
+use super::scan::{MAX_DISTANCE, Scan};
+use super::{Finding, MANIFEST, links, secrets};
 use crate::object::{TreeId, TreePath};
 use crate::store::Store;
 use crate::util::encoding::Text;
 use crate::util::error::Result;
 
-/// Larger files are scanned piece by piece.
-const PIECE: usize = 2 << 20;
-const MAX_BODY_LINES: usize = 500;
+/// Larger files are scanned in chunks of this size.
+const CHUNK_SIZE: usize = 2 << 20;
+/// Chunks overlap by this much, so that nothing hides across their boundary.
+const CHUNK_OVERLAP: usize = 4 * MAX_DISTANCE;
 const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
-const PROSE: [&str; 4] = ["md", "mdx", "markdown", "txt"];
-const SCRIPTS: [&str; 15] = [
-    "sh", "bash", "zsh", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "php", "lua", "ps1", "bat",
-    "cmd",
-];
-const MEDIA: [&str; 14] = [
-    "png", "jpg", "jpeg", "gif", "webp", "ico", "ttf", "otf", "woff", "woff2", "mp3", "mp4", "wav",
-    "pdf",
-];
-const DEBRIS_NAMES: [&str; 6] =
-    ["node_modules", ".venv", ".pytest_cache", ".mypy_cache", ".ipynb_checkpoints", "Thumbs.db"];
-const DEBRIS_ENDINGS: [&str; 6] = [".pyc", ".swp", ".orig", ".rej", ".bak", "~"];
-
-/// All that is known of one tree. Paths are from the skill's root.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Report {
-    pub(crate) findings: Vec<Finding>,
-    pub(crate) requirements: Requirements,
-    caveats: Vec<Caveat>,
-}
 
 impl Report {
+    /// Checks a stored skill as if its folder were named `folder`.
     pub(crate) fn of_tree(store: &Store, tree: TreeId, folder: &str) -> Result<Self> {
         let files = store.files(tree)?;
         let paths: Vec<_> = files.keys().cloned().collect();
         let mut examiner = Examiner::new(folder, &paths);
-        for (path, (blob, _)) in
-            files.iter().filter_map(|(path, node)| Some((path, node.as_file()?)))
-        {
+        for (path, node) in &files {
+            let Some((blob, _)) = node.as_file() else { continue };
             let mut file = examiner.file(path);
             store.copy_blob(blob, &mut file)?;
             file.finish();
         }
         Ok(examiner.finish())
     }
-
-    pub(crate) fn for_agent(&self, agent: &Agent) -> Vec<Finding> {
-        self.caveats.iter().filter_map(|caveat| caveat.for_agent(agent)).collect()
-    }
 }
 
+/// Checks one skill. For each file, call [`Self::file`], write the file's bytes to the result and
+/// finish that. Then [`Self::finish`] returns the report.
 pub(crate) struct Examiner<'a> {
+    /// The name of the skill's folder.
     folder: &'a str,
-    /// In order.
+    /// The paths of all its files, sorted.
     files: &'a [TreePath],
+    /// The current chunk of the current file.
     buffer: Vec<u8>,
     report: Report,
-}
-
-/// Takes the bytes of one file.
-pub(crate) struct FileExam<'e, 'a> {
-    examiner: &'e mut Examiner<'a>,
-    scan: Scan<'e>,
-    is_begun: bool,
-    /// The byte-order mark, if the file is UTF-16.
-    mark: Option<[u8; 2]>,
-}
-
-pub(super) fn has_extension(path: &TreePath, extensions: &[&str]) -> bool {
-    path.as_ref()
-        .extension()
-        .is_some_and(|found| extensions.iter().any(|known| found.eq_ignore_ascii_case(known)))
-}
-
-pub(crate) fn is_script(path: &TreePath) -> bool {
-    has_extension(path, &SCRIPTS)
 }
 
 impl<'a> Examiner<'a> {
@@ -90,210 +50,93 @@ impl<'a> Examiner<'a> {
         Self { folder, files, buffer: Vec::new(), report: Report::default() }
     }
 
-    pub(crate) fn file<'e>(&'e mut self, file: &'e TreePath) -> FileExam<'e, 'a> {
+    pub(crate) fn file<'e>(&'e mut self, file: &'e TreePath) -> FileExaminer<'e, 'a> {
         self.buffer.clear();
-        let is_prose = has_extension(file, &PROSE);
-        let mut scan =
-            Scan { file, is_prose, is_opaque: false, lines_before: 0, findings: Vec::new() };
-        scan.name();
-        FileExam { examiner: self, scan, is_begun: false, mark: None }
+        let mut scan = Scan::new(file);
+        scan.check_name();
+        FileExaminer { examiner: self, scan, is_first_chunk: true, utf16_bom: None }
     }
 
     pub(crate) fn finish(mut self) -> Report {
-        let (mut nested, mut debris) = (Vec::new(), Vec::new());
-        for path in self.files {
-            let mut at = TreePath::default();
-            for name in path.names() {
-                nested.extend((is_manifest(&name) && !at.is_root()).then_some(path));
-                at = at.join(&name);
-                let name = name.to_str().unwrap_or_default();
-                if DEBRIS_NAMES.contains(&name)
-                    || DEBRIS_ENDINGS.iter().any(|ending| name.ends_with(ending))
-                {
-                    debris.push(at);
-                    break;
-                }
-            }
-        }
-        debris.dedup();
-        let findings = &mut self.report.findings;
-        findings.extend(debris.iter().map(|path| {
-            Finding::warning("debris", path, "this looks left over, and goes into every copy")
-        }));
-        if let Some(first) = nested.first() {
-            let message = format!(
-                "it holds {} more `SKILL.md`, such as `{first}`; some agents list those too",
-                nested.len()
-            );
-            findings.push(Finding::warning("nested-skill", &TreePath::default(), message));
-            self.report.caveats.push(Caveat::NestedSkill);
-        }
-        if let Some(plugin) =
-            self.files.iter().find(|path| path.as_bytes() == b".claude-plugin/plugin.json")
-        {
-            findings.push(Finding::warning(
-                "runs-on-load",
-                plugin,
-                "this makes it a plugin of Claude Code, which may bring hooks and servers",
-            ));
-        }
+        self.report.check_paths(self.files);
         self.report
     }
 }
 
-impl Report {
-    fn read_manifest(&mut self, file: &TreePath, bytes: &[u8], folder: &str) {
-        let decoded = Text::decode(bytes);
-        let (frontmatter, text) = (Frontmatter::parse(&decoded), &*decoded.text);
-        let fields = Fields::new(text, frontmatter.span.clone());
-        self.findings.extend(frontmatter.findings(file, folder));
-        let line_at = |at: usize| 1 + text[..at].matches('\n').count();
-        let mut warn = |rule, line, message: String| {
-            self.findings.push(Finding::warning(rule, file, message).on_line(line))
-        };
-
-        let is_misspelled = file.as_bytes() != MANIFEST.as_bytes();
-        if is_misspelled {
-            warn(
-                "manifest-case",
-                1,
-                "most agents look for `SKILL.md` in exactly that spelling".into(),
-            );
-        }
-        for (rule, word, what) in [
-            ("install-path", ".claude/skills/", "is where only Claude Code has its skills"),
-            ("placeholder", "{baseDir}", "is filled in by few agents"),
-            ("placeholder", "${CLAUDE_PLUGIN_ROOT}", "is not set for a skill outside a plugin"),
-        ] {
-            if let Some(at) = memchr::memmem::find(text.as_bytes(), word.as_bytes()) {
-                warn(rule, line_at(at), format!("`{word}` {what}"));
-            }
-        }
-        if let Some(hook) = fields.hooks().first() {
-            warn(
-                "runs-on-load",
-                fields.line("hooks"),
-                format!("it has hooks, such as `{:.100}`", secrets::redact(hook)),
-            );
-        }
-        if let Some((at, command)) = commands_on_load(text).next() {
-            warn(
-                "runs-on-load",
-                line_at(at),
-                format!(
-                    "Claude Code runs `{:.100}` as it loads the skill",
-                    secrets::redact(command)
-                ),
-            );
-        }
-        match fields.requirements() {
-            Ok(requirements) => self.requirements = requirements,
-            Err(key) => warn(
-                "invalid-requirement",
-                fields.line("metadata"),
-                format!("`requires.{key}` is not a list of names"),
-            ),
-        }
-        let lines = memchr::memchr_iter(b'\n', text.as_bytes()).count();
-        if lines > MAX_BODY_LINES {
-            self.findings.push(Finding::note(
-                "long-body",
-                file,
-                format!("it has {lines} lines, all of which an agent loads"),
-            ));
-        }
-
-        let listed = [frontmatter.description.clone(), fields.text("when_to_use")];
-        let has = |rule| self.findings.iter().any(|finding| finding.rule == rule);
-        let caveats = [
-            (Caveat::ManifestCase, is_misspelled),
-            (
-                Caveat::ByteOrderMark,
-                matches!(bytes, [0xEF, 0xBB, 0xBF, ..] | [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]),
-            ),
-            (Caveat::NoDescription, frontmatter.description.is_none()),
-            (Caveat::InvalidName, has("invalid-name")),
-            (
-                Caveat::ReservedName,
-                frontmatter.name.as_deref().unwrap_or(folder).eq_ignore_ascii_case("synced"),
-            ),
-            (
-                Caveat::LongListing,
-                listed.iter().flatten().map(|text| text.chars().count()).sum::<usize>()
-                    > LISTING_ENTRY,
-            ),
-            (Caveat::ManualOnly, fields.get("disable-model-invocation") == Some(true.into())),
-        ];
-        self.caveats
-            .extend(caveats.into_iter().filter_map(|(caveat, holds)| holds.then_some(caveat)));
-    }
+/// Checks the bytes of one file, which are written to it.
+pub(crate) struct FileExaminer<'e, 'a> {
+    examiner: &'e mut Examiner<'a>,
+    scan: Scan<'e>,
+    is_first_chunk: bool,
+    /// The file's byte-order mark, if it is UTF-16.
+    utf16_bom: Option<[u8; 2]>,
 }
 
-impl FileExam<'_, '_> {
+impl FileExaminer<'_, '_> {
     pub(crate) fn finish(mut self) {
-        self.read_buffer(true);
+        self.check_chunk();
         self.examiner.report.findings.append(&mut self.scan.findings);
     }
 
-    fn read_buffer(&mut self, is_whole: bool) {
-        let (Examiner { folder, files, buffer, report }, file) =
-            (&mut *self.examiner, self.scan.file);
-        let is_first = !std::mem::replace(&mut self.is_begun, true);
-        if is_first {
-            self.mark = buffer
-                .first_chunk()
-                .copied()
-                .filter(|mark| matches!(mark, [0xFF, 0xFE] | [0xFE, 0xFF]));
+    fn check_chunk(&mut self) {
+        let file = self.scan.file;
+        let Examiner { folder, files, buffer, report } = &mut *self.examiner;
+        if self.is_first_chunk
+            && let Some(bom @ ([0xFF, 0xFE] | [0xFE, 0xFF])) = buffer.first_chunk()
+        {
+            self.utf16_bom = Some(*bom);
         }
-        let recoded =
-            self.mark.map(|mark| Text::decode(&[&mark[..], buffer].concat()).text.into_owned());
-        let bytes = recoded.as_deref().map_or(&buffer[..], str::as_bytes);
+        let converted =
+            self.utf16_bom.map(|bom| Text::decode(&[&bom[..], buffer].concat()).text.into_owned());
+        let bytes = converted.as_deref().map_or(&buffer[..], str::as_bytes);
 
         let is_binary = memchr::memchr(0, bytes).is_some() || bytes.starts_with(b"%PDF");
         if is_binary && !self.scan.findings.iter().any(|finding| finding.rule == "unscanned") {
-            self.scan.is_opaque = !self.scan.is_prose && !is_script(file);
-            let finding =
-                if has_extension(file, &MEDIA) { Finding::note } else { Finding::warning };
-            self.scan.findings.push(finding(
-                "unscanned",
-                file,
-                "it is not text, so the scan saw only its raw bytes",
-            ));
+            self.scan.is_opaque = !is_prose(file) && !is_script(file);
+            let message = "it is not text, so the scan saw only its raw bytes";
+            self.scan.findings.push(if is_media(file) {
+                Finding::note("unscanned", file, message)
+            } else {
+                Finding::warning("unscanned", file, message)
+            });
         }
-        if is_first {
+        // These checks need no more than the start of a file.
+        if self.is_first_chunk {
+            self.is_first_chunk = false;
             if secrets::holds_credentials(file, buffer) {
                 let message = "this file holds credentials";
                 report.findings.push(Finding::warning(secrets::PRIVATE_FILE, file, message));
             }
             if bytes.starts_with(LFS_POINTER) {
-                report.findings.push(Finding::warning(
-                    "lfs-pointer",
-                    file,
-                    "this is a Git LFS pointer, not the file",
-                ));
+                let message = "this is a Git LFS pointer, not the file";
+                report.findings.push(Finding::warning("lfs-pointer", file, message));
             }
             if file.as_bytes().eq_ignore_ascii_case(MANIFEST.as_bytes()) {
-                report.read_manifest(file, buffer, folder);
+                report.check_manifest(file, buffer, folder);
             }
-            if has_extension(file, &PROSE[..3]) && memchr::memchr(b']', bytes).is_some() {
+            if is_markdown(file) && memchr::memchr(b']', bytes).is_some() {
                 report.findings.extend(links::check(file, &String::from_utf8_lossy(bytes), files));
             }
         }
-        self.scan.piece(bytes);
-        if !is_whole {
-            // Pieces overlap, so that nothing hides across their edge.
-            let done = (buffer.len() - 4 * REACH) & !1;
-            self.scan.lines_before += memchr::memchr_iter(b'\n', &buffer[..done]).count();
-            buffer.drain(..done);
-        }
+        self.scan.check_chunk(bytes);
+    }
+
+    /// Drops the chunk that has been checked, but for its overlap with the next one.
+    fn start_next_chunk(&mut self) {
+        let buffer = &mut self.examiner.buffer;
+        // An even number of bytes keeps UTF-16 aligned.
+        let done = (buffer.len() - CHUNK_OVERLAP) & !1;
+        self.scan.lines_before += memchr::memchr_iter(b'\n', &buffer[..done]).count();
+        buffer.drain(..done);
     }
 }
 
-impl Write for FileExam<'_, '_> {
+impl Write for FileExaminer<'_, '_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.examiner.buffer.extend_from_slice(bytes);
-        if self.examiner.buffer.len() >= PIECE {
-            self.read_buffer(false);
+        if self.examiner.buffer.len() >= CHUNK_SIZE {
+            self.check_chunk();
+            self.start_next_chunk();
         }
         Ok(bytes.len())
     }

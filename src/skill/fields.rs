@@ -1,15 +1,18 @@
-//! The frontmatter's keys beyond name and description, in the shapes that people give them.
+//! Reads the frontmatter's keys other than name and description, in all the shapes that people give
+//! them.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 
 use serde_json::{Map, Value};
 
-use super::frontmatter::read_yaml;
-use super::{key_span, lenient};
+use super::{key_span, lenient, read_yaml};
 
+/// The frontmatter of a `SKILL.md`, whose keys are parsed on demand.
 pub(super) struct Fields<'a> {
+    /// The whole file.
     text: &'a str,
+    /// The range of the YAML in `text`.
     span: Range<usize>,
 }
 
@@ -29,7 +32,8 @@ impl<'a> Fields<'a> {
         &self.text[self.span.clone()]
     }
 
-    /// Each key is read alone, so that a fault in another costs nothing.
+    /// Returns the value of `key`. Each key is parsed alone, so that a fault in another does no
+    /// harm.
     pub(super) fn get(&self, key: &str) -> Option<Value> {
         let entry = &self.yaml()[key_span(self.yaml(), key)?];
         let parsed =
@@ -37,88 +41,108 @@ impl<'a> Fields<'a> {
         parsed.or_else(|| lenient::value(entry, key).map(Value::from))
     }
 
+    /// Returns the trimmed value of `key`, if it is a string.
     pub(super) fn text(&self, key: &str) -> Option<String> {
         Some(self.get(key)?.as_str()?.trim().into())
     }
 
+    /// Returns the number of the line that `key` is on, or 1 if it is missing.
     pub(super) fn line(&self, key: &str) -> usize {
         key_span(self.yaml(), key)
             .map_or(1, |key| 1 + self.text[..self.span.start + key.start].matches('\n').count())
     }
 
-    /// `allowed-tools`, as a list or as words with spaces or commas between them.
+    /// Returns `allowed-tools`, which is a list or has words separated by spaces or commas.
     pub(super) fn tools(&self) -> BTreeSet<String> {
         let value = self.get("allowed-tools").unwrap_or_default();
-        let items = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
+        // Nothing separates inside parentheses, as in `Bash(git add, git commit)`.
         let mut depth = 0_usize;
-        let mut separates = |c: char| {
-            depth = (depth + usize::from(c == '(')).saturating_sub(usize::from(c == ')'));
+        let mut is_separator = |c: char| {
+            match c {
+                '(' => depth += 1,
+                ')' => depth = depth.saturating_sub(1),
+                _ => {}
+            }
             depth == 0 && (c == ',' || c.is_whitespace())
         };
         let mut tools = BTreeSet::new();
-        for item in items.iter().filter_map(Value::as_str) {
-            tools.extend(
-                item.split(&mut separates).filter(|tool| !tool.is_empty()).map(String::from),
-            );
+        for item in as_list(&value).iter().filter_map(Value::as_str) {
+            let words = item.split(&mut is_separator).filter(|word| !word.is_empty());
+            tools.extend(words.map(String::from));
         }
         tools
     }
 
-    /// Each hook, as its event and what it runs.
+    /// Describes each hook by its event and what it runs.
     pub(super) fn hooks(&self) -> BTreeSet<String> {
-        fn actions(value: &Value) -> Vec<String> {
-            match value {
-                Value::Array(items) => items.iter().flat_map(actions).collect(),
-                Value::Object(hook) => match ["command", "url", "prompt", "hooks"]
-                    .iter()
-                    .find_map(|key| hook.get(*key))
-                {
-                    Some(action) => actions(action),
-                    None => vec![value.to_string()],
-                },
-                Value::Null => Vec::new(),
-                other => vec![other.as_str().map_or_else(|| other.to_string(), String::from)],
+        let value = self.get("hooks").unwrap_or_default();
+        let Value::Object(events) = &value else {
+            return hook_actions(&value).into_iter().collect();
+        };
+        let mut hooks = BTreeSet::new();
+        for (event, handlers) in events {
+            for action in hook_actions(handlers) {
+                hooks.insert(format!("{event}: {action}"));
             }
         }
-        match self.get("hooks").unwrap_or_default() {
-            Value::Object(events) => events
-                .iter()
-                .flat_map(|(event, hooks)| {
-                    actions(hooks).into_iter().map(move |action| format!("{event}: {action}"))
-                })
-                .collect(),
-            other => actions(&other).into_iter().collect(),
-        }
+        hooks
     }
 
-    /// From `requires`, at the top or under an agent's name in `metadata`. The error is the key
-    /// that cannot be read.
+    /// Reads `requires`, which may be at the top, in `metadata`, or under an agent's name there.
+    /// The error is the key of `requires` that is invalid.
     pub(super) fn requirements(&self) -> Result<Requirements, &'static str> {
         let metadata = match self.get("metadata").unwrap_or_default() {
             Value::String(json) => serde_json::from_str(&json).unwrap_or_default(),
             other => other,
         };
-        let top = self.get("requires").unwrap_or_default();
-        let nested =
-            metadata.as_object().into_iter().flat_map(Map::values).map(|app| &app["requires"]);
-        let mut found = Requirements::default();
-        for requires in nested.chain([&top, &metadata["requires"]]) {
-            for (key, names) in [("bins", &mut found.programs), ("env", &mut found.variables)] {
-                let items = match &requires[key] {
-                    Value::Null => &[][..],
-                    Value::Array(items) => items,
-                    one => std::slice::from_ref(one),
-                };
-                for item in items {
-                    let name = item.as_str().or(item["name"].as_str());
-                    names.insert(
-                        name.filter(|name| !name.is_empty() && !name.contains([' ', '/']))
-                            .ok_or(key)?
-                            .into(),
-                    );
-                }
+        let mut requirements = Requirements::default();
+        if let Some(agents) = metadata.as_object() {
+            for settings in agents.values() {
+                requirements.add(&settings["requires"])?;
             }
         }
-        Ok(found)
+        requirements.add(&self.get("requires").unwrap_or_default())?;
+        requirements.add(&metadata["requires"])?;
+        Ok(requirements)
+    }
+}
+
+impl Requirements {
+    /// Adds the names in one `requires` mapping. The error is the key that is invalid.
+    fn add(&mut self, requires: &Value) -> Result<(), &'static str> {
+        for (key, names) in [("bins", &mut self.programs), ("env", &mut self.variables)] {
+            for item in as_list(&requires[key]) {
+                let name = item.as_str().or(item["name"].as_str()).ok_or(key)?;
+                if name.is_empty() || name.contains([' ', '/']) {
+                    return Err(key);
+                }
+                names.insert(name.into());
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Treats a single value as a list of one, and null as an empty list.
+fn as_list(value: &Value) -> &[Value] {
+    match value {
+        Value::Null => &[],
+        Value::Array(items) => items,
+        single => std::slice::from_ref(single),
+    }
+}
+
+/// Collects the commands, URLs and prompts in a hook's definition, at any depth.
+fn hook_actions(value: &Value) -> Vec<String> {
+    match value {
+        Value::Null => Vec::new(),
+        Value::String(action) => vec![action.clone()],
+        Value::Array(items) => items.iter().flat_map(hook_actions).collect(),
+        other => {
+            match ["command", "url", "prompt", "hooks"].iter().find_map(|key| other.get(key)) {
+                Some(action) => hook_actions(action),
+                None => vec![other.to_string()],
+            }
+        }
     }
 }

@@ -1,11 +1,11 @@
-//! Something worth telling about a skill's files.
+//! A finding is one thing that lint, the scan or discovery reports about a skill's files.
 
-use super::Rule;
 use std::fmt;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::Rule;
 use crate::object::TreePath;
 
 /// How much a finding matters.
@@ -80,7 +80,7 @@ impl Finding {
         Self { severity: Severity::Note, ..Self::warning(rule, file, message) }
     }
 
-    /// The same finding, for a skill whose folder is at `root`.
+    /// Prefixes the finding's file with `root`, which is the path of the skill's folder.
     pub(crate) fn beneath(self, root: &TreePath) -> Self {
         Self { file: root.join_path(&self.file), ..self }
     }
@@ -97,6 +97,9 @@ impl fmt::Display for Finding {
             write!(f, ":{line}")?;
         }
         write!(f, ": {}", self.message)?;
-        self.context.iter().try_for_each(|context| write!(f, ": `{context}`"))
+        if let Some(context) = &self.context {
+            write!(f, ": `{context}`")?;
+        }
+        Ok(())
     }
 }

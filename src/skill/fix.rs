@@ -1,24 +1,26 @@
-//! Mending a `SKILL.md` in ways that cannot change what it says.
+//! Writes the start of a new `SKILL.md`, and repairs an existing one in ways that cannot change
+//! what it says.
 
 use serde::de::IgnoredAny;
 
-use super::frontmatter::read_yaml;
-use super::{Frontmatter, key_span};
+use super::{Frontmatter, SkillId, key_span, read_yaml};
 use crate::util::encoding::Text;
 use crate::util::name::is_slug;
 
-/// The text that a new skill starts from.
-pub(crate) fn scaffold(name: &super::SkillId, description: &str) -> String {
+/// Returns the text that a new skill starts from.
+pub(crate) fn scaffold(name: &SkillId, description: &str) -> String {
     frontmatter(name, description)
         + "\n## Steps\n\n1. Tell the agent what to do, one step at a time.\n"
 }
 
-pub(crate) fn frontmatter(name: &super::SkillId, description: &str) -> String {
-    let (name, description) = (quoted(name.as_str()), quoted(description.trim()));
+/// Returns frontmatter with only these two keys, including its fences.
+pub(crate) fn frontmatter(name: &SkillId, description: &str) -> String {
+    let name = quoted(name.as_str());
+    let description = quoted(description.trim());
     format!("---\nname: {name}\ndescription: {description}\n---\n")
 }
 
-/// JSON's strings are YAML's too.
+/// Formats `text` as a YAML string. All but a plain word is quoted as in JSON, which YAML accepts.
 fn quoted(text: &str) -> String {
     let is_plain = is_slug(text)
         && text.starts_with(char::is_alphabetic)
@@ -26,42 +28,52 @@ fn quoted(text: &str) -> String {
     if is_plain { text.into() } else { serde_json::Value::from(text).to_string() }
 }
 
-/// The mended file, if there is anything to mend.
+/// Returns the `SKILL.md` `bytes` as UTF-8 with its frontmatter repaired, or `None` if there is
+/// nothing that can safely be repaired. `folder` is the name of the skill's folder.
 pub(crate) fn mend(bytes: &[u8], folder: &str) -> Option<String> {
     let decoded = Text::decode(bytes);
     let is_utf16 =
         matches!(bytes, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]) && !decoded.text.contains('\u{fffd}');
-    // Which single-byte encoding it has can only be guessed.
-    if !is_utf16 && std::str::from_utf8(bytes).is_err() {
+    // Which single-byte encoding the file has can only be guessed.
+    if !is_utf16 && str::from_utf8(bytes).is_err() {
         return None;
     }
-    let read = |text: &str| Frontmatter::parse(&Text::decode(text.as_bytes()));
+    let parse = |text: &str| Frontmatter::parse(&Text::decode(text.as_bytes()));
     let mut text = decoded.text.into_owned();
-    if text.trim_start().starts_with("---") && read(text.trim_start()).span.is_some() {
+    if text.trim_start().starts_with("---") && parse(text.trim_start()).span.is_some() {
         text = text.trim_start().into();
     }
-    let before = read(&text);
-    if let Some(span) = before.span {
-        let is_valid = |yaml: &str| read_yaml::<Option<IgnoredAny>>(yaml).is_ok();
+
+    let before = parse(&text);
+    if let Some(span) = before.span
+        && let Some(description) = &before.description
+    {
         let mut yaml = text[span.clone()].to_owned();
-        if let (false, Some(key), Some(description)) =
-            (is_valid(&yaml), key_span(&yaml, "description"), &before.description)
+        if !is_valid(&yaml)
+            && let Some(key) = key_span(&yaml, "description")
         {
-            let mended =
-                [&yaml[..key.start], "description: ", &quoted(description), &yaml[key.end..]]
-                    .concat();
-            yaml = if is_valid(&mended) { mended } else { yaml };
+            let mut requoted = yaml.clone();
+            requoted.replace_range(key, &format!("description: {}", quoted(description)));
+            if is_valid(&requoted) {
+                yaml = requoted;
+            }
         }
-        if key_span(&yaml, "name").is_none()
-            && is_slug(folder)
-            && is_valid(&yaml)
-            && before.description.is_some()
-        {
+        if key_span(&yaml, "name").is_none() && is_slug(folder) && is_valid(&yaml) {
             let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
             let named = format!("name: {}{line_end}{yaml}", quoted(folder));
-            yaml = if is_valid(&named) { named } else { yaml };
+            if is_valid(&named) {
+                yaml = named;
+            }
         }
         text.replace_range(span, &yaml);
     }
-    (text.as_bytes() != bytes && read(&text).description == before.description).then_some(text)
+
+    if text.as_bytes() == bytes || parse(&text).description != before.description {
+        return None;
+    }
+    Some(text)
+}
+
+fn is_valid(yaml: &str) -> bool {
+    read_yaml::<Option<IgnoredAny>>(yaml).is_ok()
 }

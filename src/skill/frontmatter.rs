@@ -1,57 +1,40 @@
-//! Reading the YAML at the top of a `SKILL.md`, as people really write it.
+//! Reads the YAML at the top of a `SKILL.md`, including the faulty kinds that people really write.
 
 use std::ops::Range;
 
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_saphyr::budget::BudgetBreach;
 
-pub(crate) use super::lenient::key_span;
+use super::lenient::key_span;
+use super::yaml::{MAX_SIZE, read_yaml};
 use super::{Finding, lenient};
 use crate::object::TreePath;
 use crate::util::document::odd_space;
 use crate::util::encoding::Text;
 use crate::util::name::is_slug;
 
-const MAX_SIZE: usize = 256 << 10;
-const MAX_DEPTH: usize = 32;
 const MAX_DESCRIPTION: usize = 1024;
-/// Comments and upload wrappers before the frontmatter are short.
+/// How far down the opening fence may be. Comments and upload wrappers before it are short.
 const MAX_PREAMBLE_LINES: usize = 20;
-/// Enough of a `SKILL.md` to hold frontmatter of the greatest size, even as UTF-16.
+/// How many bytes of a `SKILL.md` hold frontmatter of the greatest size, even as UTF-16.
 pub(crate) const MAX_MANIFEST_READ: u64 = 1 << 20;
 
-/// Reads YAML within budgets that no honest frontmatter comes near.
-pub(crate) fn read_yaml<T: DeserializeOwned>(yaml: &str) -> Result<T, Box<serde_saphyr::Error>> {
-    let mut options = serde_saphyr::options! {
-        strict_booleans: true,
-        with_snippet: false,
-        budget: serde_saphyr::budget! {
-            max_depth: MAX_DEPTH,
-            max_nodes: 100_000,
-            max_aliases: 1000,
-            max_total_scalar_bytes: 4 * MAX_SIZE,
-        },
-    };
-    options.alias_limits.max_total_replayed_events = 100_000;
-    serde_saphyr::from_str_with_options(yaml, options).map_err(Box::new)
-}
-
-/// What could be read. Reading never fails; [`Frontmatter::findings`] tells what was wrong.
+/// The name and description of a skill, as far as they could be read. Parsing never fails:
+/// [`Frontmatter::findings`] tells what was wrong.
 #[derive(Debug, Default)]
 pub(crate) struct Frontmatter {
     pub(crate) name: Option<String>,
     pub(crate) description: Option<String>,
-    /// The YAML's place in the text.
+    /// The range of the YAML in the text, without its fences. `None` if there is no frontmatter.
     pub(crate) span: Option<Range<usize>>,
     name_line: Option<usize>,
     description_line: Option<usize>,
-    /// Their file is not yet known.
-    faults: Vec<Finding>,
+    /// What parsing has found. [`Self::findings`] fills in the file.
+    problems: Vec<Finding>,
 }
 
 #[derive(Default, Deserialize)]
-struct Fields {
+struct NameAndDescription {
     name: Option<String>,
     description: Option<String>,
 }
@@ -78,8 +61,8 @@ impl Frontmatter {
         let line_at = |offset: usize| 1 + text[..span.start + offset].matches('\n').count();
         let fields = this.read_fields(yaml, line_at(0));
         for key in ["name", "description"] {
-            if let Some(span) =
-                key_span(yaml, key).filter(|span| !yaml[span.start..].starts_with(key))
+            if let Some(span) = key_span(yaml, key)
+                && !yaml[span.start..].starts_with(key)
             {
                 this.warn(
                     "unknown-key",
@@ -99,6 +82,7 @@ impl Frontmatter {
         this
     }
 
+    /// Finds the range of the YAML in `text`, and warns of misplaced or missing fences.
     fn locate(&mut self, text: &str) -> Option<Range<usize>> {
         let is_fence = |line: &str| line.trim_end() == "---";
         let mut lines = lenient::lines(text);
@@ -115,8 +99,11 @@ impl Frontmatter {
         };
         let span = start..closing.unwrap_or_else(paragraph_end);
         if index > 0 {
-            // Otherwise this is a Markdown rule, not a fence.
-            ["name", "description"].iter().find_map(|key| key_span(&text[span.clone()], key))?;
+            let yaml = &text[span.clone()];
+            if key_span(yaml, "name").is_none() && key_span(yaml, "description").is_none() {
+                // The dashes are a horizontal rule of Markdown, and no fence.
+                return None;
+            }
             self.warn(
                 "late-frontmatter",
                 index + 1,
@@ -129,12 +116,13 @@ impl Frontmatter {
         Some(span)
     }
 
-    fn read_fields(&mut self, yaml: &str, first_line: usize) -> Fields {
+    /// Parses `yaml` as a whole. If that fails, records why and returns empty fields.
+    fn read_fields(&mut self, yaml: &str, first_line: usize) -> NameAndDescription {
         if yaml.len() > MAX_SIZE {
-            self.refuse(first_line, "is over the limit `frontmatter-size` of 256 KiB");
-            return Fields::default();
+            self.report_over_limit(first_line, "is over the limit `frontmatter-size` of 256 KiB");
+            return NameAndDescription::default();
         }
-        let error = match read_yaml::<Option<Fields>>(yaml) {
+        let error = match read_yaml::<Option<NameAndDescription>>(yaml) {
             Ok(fields) => return fields.unwrap_or_default(),
             Err(error) => error,
         };
@@ -142,7 +130,7 @@ impl Frontmatter {
             + error.location().map_or(0, |place| (place.line() as usize).saturating_sub(1));
         match error.original_error() {
             serde_saphyr::Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => {
-                self.refuse(line, "is over the limit `frontmatter-depth` of 32 levels");
+                self.report_over_limit(line, "is over the limit `frontmatter-depth` of 32 levels");
             }
             cause => {
                 // The parser counts lines from the fence, which would mislead.
@@ -156,25 +144,25 @@ impl Frontmatter {
                 );
             }
         }
-        Fields::default()
+        NameAndDescription::default()
     }
 
     fn warn(&mut self, rule: &'static str, line: usize, message: impl Into<String>) {
-        self.faults.push(Finding::warning(rule, &TreePath::default(), message).on_line(line));
+        self.problems.push(Finding::warning(rule, &TreePath::default(), message).on_line(line));
     }
 
-    fn refuse(&mut self, line: usize, how: &str) {
+    fn report_over_limit(&mut self, line: usize, how: &str) {
         let finding =
             Finding::error("over-limit", &TreePath::default(), format!("the frontmatter {how}"));
-        self.faults.push(finding.on_line(line));
+        self.problems.push(finding.on_line(line));
     }
 
-    /// What is wrong with the frontmatter of `file`, in a folder named `folder`.
+    /// Returns what is wrong with the frontmatter of `file`, in a folder named `folder`.
     pub(crate) fn findings(&self, file: &TreePath, folder: &str) -> Vec<Finding> {
         let mut findings: Vec<_> = self
-            .faults
+            .problems
             .iter()
-            .map(|fault| Finding { file: file.clone(), ..fault.clone() })
+            .map(|problem| Finding { file: file.clone(), ..problem.clone() })
             .collect();
         if self.span.is_none() {
             return findings;
@@ -190,7 +178,8 @@ impl Frontmatter {
                 "invalid-name",
                 self.name_line,
                 format!(
-                    "`{name:.80}` is not a valid name (lowercase letters, digits, hyphens), so the id comes from the folder"
+                    "`{name:.80}` is not a valid name (lowercase letters, digits, hyphens), \
+                     so the id comes from the folder"
                 ),
             ),
             Some(name) if name != folder => warn(
@@ -210,7 +199,8 @@ impl Frontmatter {
                 "long-description",
                 self.description_line,
                 format!(
-                    "the description has {length} characters, and agents may cut it at {MAX_DESCRIPTION}"
+                    "the description has {length} characters, and agents may cut it at \
+                     {MAX_DESCRIPTION}"
                 ),
             ),
             Some(_) => {}

@@ -1,16 +1,23 @@
-//! Reading one key out of frontmatter that is not valid YAML as a whole.
+//! Reads single keys out of frontmatter that is not valid YAML as a whole.
 
 use std::ops::Range;
 
-/// Each line with its offset and its line end.
+use itertools::Itertools as _;
+
+use super::read_yaml;
+
+/// Iterates over the lines of `text`, each with its offset and including its line end.
 pub(super) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    text.split_inclusive('\n').scan(0, |next, line| {
-        let offset = std::mem::replace(next, *next + line.len());
-        Some((offset, line))
+    let mut end = 0;
+    text.split_inclusive('\n').map(move |line| {
+        let start = end;
+        end += line.len();
+        (start, line)
     })
 }
 
-/// The first top-level `key` with its value's further lines, without the last line end.
+/// Returns the range of the first top-level `key`, in any letter case, with all lines of its value
+/// but without the last line end.
 pub(crate) fn key_span(yaml: &str, key: &str) -> Option<Range<usize>> {
     let mut lines = lines(yaml);
     let (start, first) = lines.find(|(_, line)| {
@@ -22,11 +29,15 @@ pub(crate) fn key_span(yaml: &str, key: &str) -> Option<Range<usize>> {
     Some(start..offset + last.trim_end_matches(['\r', '\n']).len())
 }
 
-/// The value of `key`: as YAML if that much is valid, or else as the words that stand there.
+/// Returns the value of `key`. A quoted or block value is parsed if it is valid YAML. Any other is
+/// taken word by word.
 pub(super) fn value(yaml: &str, key: &str) -> Option<String> {
     let (_, raw) = yaml[key_span(yaml, key)?].split_once(':')?;
-    let is_quoted_or_block = raw.trim_start().starts_with(['"', '\'', '|', '>']);
-    let parsed =
-        is_quoted_or_block.then(|| super::frontmatter::read_yaml::<String>(raw.trim_start()).ok());
-    parsed.flatten().or_else(|| Some(raw.split_whitespace().collect::<Vec<_>>().join(" ")))
+    let raw = raw.trim_start();
+    if raw.starts_with(['"', '\'', '|', '>'])
+        && let Ok(parsed) = read_yaml(raw)
+    {
+        return Some(parsed);
+    }
+    Some(raw.split_whitespace().join(" "))
 }

@@ -1,7 +1,8 @@
-//! Which licence a skill has, as an SPDX expression, and what class that is in.
+//! Determines a skill's licence as an SPDX expression, and classifies how freely it may be used.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools as _;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -16,11 +17,12 @@ use crate::store::Store;
 use crate::util::encoding::Text;
 use crate::util::error::Result;
 
-/// Longer than any licence.
+/// The most bytes of a licence file that are read. No licence is longer.
 pub(crate) const MAX_TEXT: u64 = 256 << 10;
 /// SPDX's word for terms that could not be identified.
 const UNIDENTIFIED: &str = "NOASSERTION";
 const PROPRIETARY: &str = "LicenseRef-Proprietary";
+/// The prefixes of the SPDX ids in [`LicenseClass::Restricted`].
 const RESTRICTED: [&str; 11] = [
     "GPL-",
     "AGPL-",
@@ -45,7 +47,9 @@ const ADDED_TERMS: [&str; 7] = [
     "educational purposes only",
 ];
 /// A field of only these words names a file, and no licence.
-const POINTER_WORDS: &str = "see refer to in the root repository repo file for details complete full terms text license licence copying txt md";
+const POINTER_WORDS: &str = "see refer to in the root repository repo file for details \
+                             complete full terms text license licence copying txt md";
+/// The prefixes of the SPDX ids in [`LicenseClass::Conditional`], besides other copyleft licences.
 const CONDITIONAL: [&str; 6] = ["CC-BY-", "EPL-", "MPL-", "CDDL-", "OFL-", "Artistic-"];
 
 /// How freely a skill may be used and passed on, from most to least.
@@ -74,7 +78,8 @@ pub(crate) enum LicenseEvidence {
 /// A skill's licence.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub(crate) struct License {
-    /// An SPDX expression. `NOASSERTION` stands for terms that were not recognised, and `NONE` for none.
+    /// An SPDX expression. `NOASSERTION` stands for terms that were not recognised, and `NONE` for
+    /// none.
     pub(crate) spdx: String,
     pub(crate) class: LicenseClass,
     pub(crate) from: Option<LicenseEvidence>,
@@ -84,9 +89,14 @@ impl LicenseClass {
     pub(crate) const ALL: [Self; 4] =
         [Self::Permissive, Self::Conditional, Self::Restricted, Self::Unknown];
 
-    /// As policy and JSON spell it.
+    /// Returns the class's name in policy and in JSON.
     pub(crate) fn name(self) -> &'static str {
-        ["permissive", "conditional", "restricted", "unknown"][self as usize]
+        match self {
+            Self::Permissive => "permissive",
+            Self::Conditional => "conditional",
+            Self::Restricted => "restricted",
+            Self::Unknown => "unknown",
+        }
     }
 
     fn of(term: &LicenseReq) -> Self {
@@ -99,48 +109,51 @@ impl LicenseClass {
         };
         let is_among =
             |prefixes: &[&str]| prefixes.iter().any(|prefix| id.name.starts_with(prefix));
-        match () {
-            _ if is_among(&RESTRICTED) => Self::Restricted,
-            _ if is_among(&CONDITIONAL) || id.is_copyleft() => Self::Conditional,
-            _ if id.is_osi_approved() || id.is_fsf_free_libre() => Self::Permissive,
-            _ => Self::Unknown,
+        if is_among(&RESTRICTED) {
+            Self::Restricted
+        } else if is_among(&CONDITIONAL) || id.is_copyleft() {
+            Self::Conditional
+        } else if id.is_osi_approved() || id.is_fsf_free_libre() {
+            Self::Permissive
+        } else {
+            Self::Unknown
         }
     }
 }
 
 impl License {
-    /// `repository` is what the skill's origin said.
+    /// Determines the licence of a stored skill. `repository` is the licence of the repository that
+    /// it came from, which counts if the skill itself names none.
     pub(crate) fn of(store: &Store, tree: TreeId, repository: Option<&str>) -> Result<Self> {
-        // It is called for skill after skill, so what it loads has to stay.
+        // This is called for one skill after another, so the texts stay loaded.
         static TEXTS: Texts = Texts::new();
-        let entries = store.tree(tree)?.entries;
-        let files = entries
-            .iter()
-            .filter(|(name, _)| is_license_file(name))
-            .filter_map(|(_, node)| node.as_file());
-        let texts = files
-            .map(|(blob, size)| if size > MAX_TEXT { Ok(Vec::new()) } else { store.blob(blob) });
-        let manifest = manifest_bytes(store, tree)?;
-        let text = Text::decode(&manifest);
-        let field =
-            || match Fields::new(&text.text, Frontmatter::parse(&text).span).get("license")? {
-                Value::Array(items) => {
-                    all_of(items.iter().filter_map(|item| read_field(item.as_str()?)).collect())
-                }
-                other => read_field(other.as_str()?),
-            };
 
-        let found = (identify(&texts.collect::<Result<Vec<_>>>()?, &TEXTS)
-            .map(|spdx| (spdx, LicenseEvidence::File)))
-        .or_else(|| Some((field()?, LicenseEvidence::Field)))
-        .or_else(|| Some((repository?.into(), LicenseEvidence::Repository)));
-        let (spdx, from) =
-            found.map_or_else(|| ("NONE".into(), None), |(spdx, from)| (spdx, Some(from)));
+        let mut files = Vec::new();
+        for (name, node) in &store.tree(tree)?.entries {
+            if is_license_file(name)
+                && let Some((blob, size)) = node.as_file()
+            {
+                files.push(if size > MAX_TEXT { Vec::new() } else { store.blob(blob)? });
+            }
+        }
+        let manifest = manifest_bytes(store, tree)?;
+        let (spdx, from) = if let Some(spdx) = identify(&files, &TEXTS) {
+            (spdx, Some(LicenseEvidence::File))
+        } else if let Some(spdx) = declared_in(&manifest) {
+            (spdx, Some(LicenseEvidence::Field))
+        } else if let Some(spdx) = repository {
+            (spdx.into(), Some(LicenseEvidence::Repository))
+        } else {
+            ("NONE".into(), None)
+        };
+
+        // An expression with `OR` offers a choice, so its class is the freest one that satisfies
+        // it.
         let mut license = Self { spdx, class: LicenseClass::Unknown, from };
-        let best = LicenseClass::ALL
+        license.class = LicenseClass::ALL
             .into_iter()
-            .find(|class| license.holds(|term| LicenseClass::of(term) <= *class));
-        license.class = best.unwrap_or(LicenseClass::Unknown);
+            .find(|class| license.is_satisfied_by(|term| LicenseClass::of(term) <= *class))
+            .unwrap_or(LicenseClass::Unknown);
         Ok(license)
     }
 
@@ -149,87 +162,109 @@ impl License {
         let is_allowed =
             |word: &str| allowed.iter().any(|allowed| allowed.trim().eq_ignore_ascii_case(word));
         is_allowed(self.class.name())
-            || self.holds(|term| {
+            || self.is_satisfied_by(|term| {
                 is_allowed(LicenseClass::of(term).name()) || is_allowed(&term.license.to_string())
             })
     }
 
-    fn holds(&self, test: impl FnMut(&LicenseReq) -> bool) -> bool {
+    /// Whether the expression can be met with only the licences that pass `test`.
+    fn is_satisfied_by(&self, test: impl FnMut(&LicenseReq) -> bool) -> bool {
         Expression::parse_mode(&self.spdx, ParseMode::LAX)
             .is_ok_and(|expression| expression.evaluate(test))
     }
 }
 
-/// Whether policy could mean anything by `word`.
+/// Whether `word` names a class or a licence, and so is valid in policy.
 pub(crate) fn is_class_or_id(word: &str) -> bool {
     LicenseClass::ALL.iter().any(|class| class.name().eq_ignore_ascii_case(word))
         || word.starts_with("LicenseRef-")
         || spdx::identifiers::LICENSES.iter().any(|license| license.name.eq_ignore_ascii_case(word))
 }
 
+/// Whether a file of this name holds a licence. `LICENSE-MIT` does, and `license-checker.md` does
+/// not.
 pub(crate) fn is_license_file(name: &Name) -> bool {
     let name = name.to_string().to_lowercase();
     let stem = [".md", ".txt", ".rst"]
         .iter()
         .find_map(|ending| name.strip_suffix(ending))
         .unwrap_or(&name);
-    let rest = ["license", "licence", "copying", "unlicense"]
-        .iter()
-        .find_map(|word| stem.strip_prefix(word));
-    // `LICENSE-MIT` is one, and `license-checker.md` is not.
-    rest.is_some_and(|rest| {
-        ["", "-mit", "-apache", "-code", "-docs", ".lesser"]
+    let words = ["license", "licence", "copying", "unlicense"];
+    let Some(rest) = words.iter().find_map(|word| stem.strip_prefix(word)) else { return false };
+    rest.is_empty()
+        || ["-mit", "-apache", "-code", "-docs", ".lesser"]
             .iter()
-            .any(|known| rest == *known || (!known.is_empty() && rest.starts_with(known)))
-    })
+            .any(|suffix| rest.starts_with(suffix))
 }
 
-/// The licence that some files give together, if there are any.
+/// Returns the licence that the `license` key of a `SKILL.md` names.
+fn declared_in(manifest: &[u8]) -> Option<String> {
+    let text = Text::decode(manifest);
+    match Fields::new(&text.text, Frontmatter::parse(&text).span).get("license")? {
+        Value::Array(items) => {
+            conjunction(&items.iter().filter_map(|item| read_field(item.as_str()?)).collect())
+        }
+        other => read_field(other.as_str()?),
+    }
+}
+
+/// Returns the licence that the contents of some licence files give together, or `None` if there
+/// are no files.
 pub(crate) fn identify(files: &[Vec<u8>], texts: &Texts) -> Option<String> {
-    static KNOWN: Mutex<Option<HashMap<BlobId, String>>> = Mutex::new(None);
-    let one = |bytes: &Vec<u8>| {
-        // Many skills carry the same file, and comparing it with every licence is slow.
-        let mut known = KNOWN.lock();
-        known
-            .get_or_insert_default()
+    // Many skills carry the same file, and comparing it with every licence is slow.
+    static CACHE: Mutex<BTreeMap<BlobId, String>> = Mutex::new(BTreeMap::new());
+
+    let mut ids = BTreeSet::new();
+    for bytes in files {
+        let mut cache = CACHE.lock();
+        let id = cache
             .entry(BlobId::of(bytes))
-            .or_insert_with(|| identify_text(&Text::decode(bytes).text, texts))
-            .clone()
-    };
-    all_of(files.iter().map(one).collect())
+            .or_insert_with(|| identify_text(&Text::decode(bytes).text, texts));
+        ids.insert(id.clone());
+    }
+    conjunction(&ids)
 }
 
-fn all_of(ids: BTreeSet<String>) -> Option<String> {
-    (!ids.is_empty()).then(|| Vec::from_iter(ids).join(" AND "))
+/// Joins `ids` with `AND`. Returns `None` if there are none.
+fn conjunction(ids: &BTreeSet<String>) -> Option<String> {
+    (!ids.is_empty()).then(|| ids.iter().join(" AND "))
 }
 
+/// Identifies a licence file by its SPDX tag, by a bare name, or else by the closest known text.
 fn identify_text(text: &str, texts: &Texts) -> String {
-    let tagged = text.lines().take(5).find_map(|line| line.split_once("SPDX-License-Identifier:"));
-    let named = tagged
-        .map(|(_, id)| id)
-        .or(Some(text).filter(|text| text.len() < 40))
-        .and_then(|id| read_expression(id.trim()));
-    let matched = || {
-        let best = texts.closest(text)?;
-        let words = text.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
-        let has_own_terms = ADDED_TERMS.iter().any(|term| words.contains(term))
-            && !RESTRICTED.iter().any(|prefix| best.starts_with(prefix));
-        Some(if has_own_terms { UNIDENTIFIED } else { best }.to_owned())
+    let tag = text.lines().take(5).find_map(|line| line.split_once("SPDX-License-Identifier:"));
+    let name = match tag {
+        Some((_, expression)) => Some(expression),
+        None if text.len() < 40 => Some(text),
+        None => None,
     };
-    named.or_else(matched).unwrap_or_else(|| unrecognised(text))
+    if let Some(expression) = name.and_then(|name| read_expression(name.trim())) {
+        return expression;
+    }
+
+    let Some(closest) = texts.closest(text) else { return classify_unrecognised(text) };
+    let words = text.to_lowercase().split_whitespace().join(" ");
+    let has_own_terms = ADDED_TERMS.iter().any(|term| words.contains(term))
+        && !RESTRICTED.iter().any(|prefix| closest.starts_with(prefix));
+    if has_own_terms { UNIDENTIFIED.into() } else { closest.into() }
 }
 
+/// Reads an SPDX expression, or the id or full name of one licence in a loose spelling.
 fn read_expression(text: &str) -> Option<String> {
-    let exact = || {
-        let canonical = Expression::canonicalize(text).ok()?.unwrap_or_else(|| text.into());
-        Expression::parse_mode(&canonical, ParseMode::LAX).ok().map(|_| canonical)
-    };
-    let wanted = essence(text);
-    let is_meant = |known: &&spdx::License| {
-        !wanted.is_empty()
-            && [known.name, known.full_name].into_iter().any(|name| essence(name) == wanted)
-    };
-    exact().or_else(|| Some(spdx::identifiers::LICENSES.iter().find(is_meant)?.name.into()))
+    if let Ok(corrected) = Expression::canonicalize(text) {
+        let canonical = corrected.unwrap_or_else(|| text.into());
+        if Expression::parse_mode(&canonical, ParseMode::LAX).is_ok() {
+            return Some(canonical);
+        }
+    }
+    let wanted = normalized_name(text);
+    if wanted.is_empty() {
+        return None;
+    }
+    let license = spdx::identifiers::LICENSES.iter().find(|known| {
+        normalized_name(known.name) == wanted || normalized_name(known.full_name) == wanted
+    })?;
+    Some(license.name.into())
 }
 
 fn words(text: &str) -> impl Iterator<Item = String> {
@@ -238,14 +273,15 @@ fn words(text: &str) -> impl Iterator<Item = String> {
         .map(str::to_lowercase)
 }
 
-/// What `Apache License, Version 2.0` and `apache-2.0` have in common.
-fn essence(name: &str) -> String {
+/// Reduces a licence's name so that `Apache License, Version 2.0` equals `apache-2.0`.
+fn normalized_name(name: &str) -> String {
     words(name)
         .filter(|word| !["the", "license", "licence", "version"].contains(&&**word))
         .collect()
 }
 
-fn unrecognised(text: &str) -> String {
+/// Returns the id for terms that match no known licence: proprietary if they say so.
+fn classify_unrecognised(text: &str) -> String {
     let text = text.to_lowercase();
     let reserves_rights = ["proprietary", "all rights reserved", "confidential", "unlicensed"]
         .iter()
@@ -253,18 +289,26 @@ fn unrecognised(text: &str) -> String {
     if reserves_rights { PROPRIETARY } else { UNIDENTIFIED }.into()
 }
 
-/// A field that only points to a file says nothing by itself.
+/// Reads one value of the `license` key. Returns `None` if it only points to a file.
 fn read_field(text: &str) -> Option<String> {
-    let is_pointer =
-        |text: &str| words(text).all(|word| POINTER_WORDS.split(' ').any(|known| known == word));
-    let before_pointer = || {
-        let mut starts = text.match_indices([' ', '(']).map(|(at, _)| at);
-        starts.find_map(|at| {
-            read_expression(text[..at].trim_end_matches([' ', '.', ',', ';']))
-                .filter(|_| is_pointer(&text[at..]))
-        })
-    };
-    (!is_pointer(text)).then(|| {
-        read_expression(text.trim()).or_else(before_pointer).unwrap_or_else(|| unrecognised(text))
-    })
+    if is_pointer_to_file(text) {
+        return None;
+    }
+    if let Some(expression) = read_expression(text.trim()) {
+        return Some(expression);
+    }
+    // The name may be followed by a pointer, as in `MIT (see LICENSE)`.
+    for (end, _) in text.match_indices([' ', '(']) {
+        if let Some(expression) =
+            read_expression(text[..end].trim_end_matches([' ', '.', ',', ';']))
+            && is_pointer_to_file(&text[end..])
+        {
+            return Some(expression);
+        }
+    }
+    Some(classify_unrecognised(text))
+}
+
+fn is_pointer_to_file(text: &str) -> bool {
+    words(text).all(|word| POINTER_WORDS.split(' ').any(|known| known == word))
 }

@@ -1,30 +1,33 @@
-//! Finding the licence that a text is closest to.
+//! Finds the licence that a text is closest to.
 //!
-//! All of SPDX's texts take 50 MB once loaded. Nearly every file is so close to one of a few usual
+//! All of SPDX's texts take 50 MB once loaded. Nearly every file is so close to one of a few common
 //! licences that no other could be closer, and then the rest are not loaded.
 
 use std::sync::OnceLock;
 
 use spdx::detection::{Store, TextData};
 
-/// A licence with a sentence of its own added scores about 0.9.
-const MIN_LIKENESS: f32 = 0.9;
+/// The least similarity, from 0 to 1, at which a text counts as a licence. A licence with a
+/// sentence of its own added scores about 0.9.
+const MIN_SIMILARITY: f32 = 0.9;
 
 /// An SPDX id and its text.
 type Known = (&'static str, &'static str);
 
-struct Usual {
+/// A licence that is tried before all texts are loaded.
+struct CommonLicense {
     license: Known,
-    /// From this likeness on, only a relative can be closer. A test proves it.
+    /// From this similarity on, only one of the `relatives` can be closer. A test proves it.
     sure_from: f32,
+    /// The licences whose texts are nearly the same.
     relatives: &'static [Known],
 }
 
-const USUAL: [Usual; 6] = [
-    Usual { license: known("MIT"), sure_from: 0.965, relatives: &[known("JSON")] },
-    Usual {
+const COMMON: [CommonLicense; 6] = [
+    CommonLicense { license: known("MIT"), sure_from: 0.965, relatives: &[known("JSON")] },
+    CommonLicense {
         license: known("Apache-2.0"),
-        sure_from: MIN_LIKENESS,
+        sure_from: MIN_SIMILARITY,
         relatives: &[
             known("ECL-2.0"),
             known("ImageMagick"),
@@ -33,10 +36,10 @@ const USUAL: [Usual; 6] = [
             known("SHL-0.51"),
         ],
     },
-    Usual { license: known("BSD-3-Clause"), sure_from: 0.975, relatives: &[] },
-    Usual { license: known("BSD-2-Clause"), sure_from: 0.975, relatives: &[] },
-    Usual { license: known("ISC"), sure_from: 0.965, relatives: &[] },
-    Usual { license: known("Unlicense"), sure_from: MIN_LIKENESS, relatives: &[] },
+    CommonLicense { license: known("BSD-3-Clause"), sure_from: 0.975, relatives: &[] },
+    CommonLicense { license: known("BSD-2-Clause"), sure_from: 0.975, relatives: &[] },
+    CommonLicense { license: known("ISC"), sure_from: 0.965, relatives: &[] },
+    CommonLicense { license: known("Unlicense"), sure_from: MIN_SIMILARITY, relatives: &[] },
 ];
 
 /// Licences that are often given without their last part, and then look more like another or like
@@ -49,7 +52,8 @@ const SHORTENED: [(Known, &str); 4] = [
     (known("LGPL-3.0-or-later"), "GNU GENERAL PUBLIC LICENSE"),
 ];
 
-/// Runs at compile time, so that only these texts are linked and a wrong id fails the build.
+/// Looks up the text of `id`. This runs at compile time, so that only these texts are linked and a
+/// wrong id fails the build.
 const fn known(id: &str) -> Known {
     let mut at = 0;
     while !spdx::text::LICENSE_TEXTS[at].0.as_bytes().eq_ignore_ascii_case(id.as_bytes()) {
@@ -60,9 +64,9 @@ const fn known(id: &str) -> Known {
 
 /// The texts to compare with, each prepared when it is first needed.
 pub(crate) struct Texts {
-    /// In the order of [`USUAL`].
-    usual: [OnceLock<TextData>; USUAL.len()],
-    relatives: [OnceLock<Vec<TextData>>; USUAL.len()],
+    /// In the order of [`COMMON`].
+    common: [OnceLock<TextData>; COMMON.len()],
+    relatives: [OnceLock<Vec<TextData>>; COMMON.len()],
     /// In the order of [`SHORTENED`].
     shortened: [OnceLock<TextData>; SHORTENED.len()],
     all: OnceLock<Option<Store>>,
@@ -71,31 +75,35 @@ pub(crate) struct Texts {
 impl Texts {
     pub(crate) const fn new() -> Self {
         Self {
-            usual: [const { OnceLock::new() }; USUAL.len()],
-            relatives: [const { OnceLock::new() }; USUAL.len()],
+            common: [const { OnceLock::new() }; COMMON.len()],
+            relatives: [const { OnceLock::new() }; COMMON.len()],
             shortened: [const { OnceLock::new() }; SHORTENED.len()],
             all: OnceLock::new(),
         }
     }
 
-    /// The id of the closest licence, if any is close enough.
+    /// Returns the id of the closest licence, if any is close enough.
     pub(super) fn closest(&self, text: &str) -> Option<&str> {
         let text = TextData::new(text);
-        self.among_usual(&text).or_else(|| {
-            let best = self.all.get_or_init(|| Store::load_inline().ok()).as_ref()?.analyze(&text);
-            let (mut id, mut score) = (best.name, best.score);
-            for ((candidate, _), _) in SHORTENED {
-                let likeness = self.likeness_to_shortened(candidate, &text);
-                if likeness > score {
-                    (id, score) = (candidate, likeness);
-                }
+        if let Some(id) = self.closest_common(&text) {
+            return Some(id);
+        }
+        let best = self.all.get_or_init(|| Store::load_inline().ok()).as_ref()?.analyze(&text);
+        let mut id = best.name;
+        let mut score = best.score;
+        for ((candidate, _), _) in SHORTENED {
+            let similarity = self.similarity_to_shortened(candidate, &text);
+            if similarity > score {
+                id = candidate;
+                score = similarity;
             }
-            (score >= MIN_LIKENESS).then_some(id)
-        })
+        }
+        (score >= MIN_SIMILARITY).then_some(id)
     }
 
-    /// How like `text` the licence `id` is without its last part. That is 0 if it has no such form.
-    fn likeness_to_shortened(&self, id: &str, text: &TextData) -> f32 {
+    /// Compares `text` with the licence `id` without its last part. Returns 0 if the licence has no
+    /// such form.
+    fn similarity_to_shortened(&self, id: &str, text: &TextData) -> f32 {
         let Some(at) = SHORTENED.iter().position(|((known, _), _)| *known == id) else {
             return 0.0;
         };
@@ -104,20 +112,28 @@ impl Texts {
         self.shortened[at].get_or_init(|| TextData::new(kept)).match_score(text)
     }
 
-    fn among_usual(&self, text: &TextData) -> Option<&str> {
-        let prepare = |(_, text): &Known| TextData::new(text);
-        USUAL.iter().enumerate().find_map(|(at, usual)| {
-            let score = self.usual[at].get_or_init(|| prepare(&usual.license)).match_score(text);
-            let beats_relatives = || {
-                let relatives = self.relatives[at]
-                    .get_or_init(|| usual.relatives.iter().map(prepare).collect());
-                let own = score.max(self.likeness_to_shortened(usual.license.0, text));
-                usual.relatives.iter().zip(relatives).all(|((id, _), relative)| {
-                    relative.match_score(text).max(self.likeness_to_shortened(id, text)) < own
-                })
-            };
-            (score >= usual.sure_from && beats_relatives()).then_some(usual.license.0)
-        })
+    /// Returns the id of a common licence, if no other licence can be closer to `text`.
+    fn closest_common(&self, text: &TextData) -> Option<&str> {
+        for (index, common) in COMMON.iter().enumerate() {
+            let (id, license_text) = common.license;
+            let score =
+                self.common[index].get_or_init(|| TextData::new(license_text)).match_score(text);
+            if score.is_nan() || score < common.sure_from {
+                continue;
+            }
+            let score = score.max(self.similarity_to_shortened(id, text));
+            let relatives = self.relatives[index].get_or_init(|| {
+                common.relatives.iter().map(|(_, text)| TextData::new(text)).collect()
+            });
+            let beats_relatives =
+                common.relatives.iter().zip(relatives).all(|((id, _), relative)| {
+                    relative.match_score(text).max(self.similarity_to_shortened(id, text)) < score
+                });
+            if beats_relatives {
+                return Some(id);
+            }
+        }
+        None
     }
 }
 
@@ -125,15 +141,15 @@ impl Texts {
 mod tests {
     use super::*;
 
-    /// Likeness is Dice's coefficient. As Jaccard's distance it obeys the triangle inequality.
-    fn distance(likeness: f32) -> f32 {
-        1.0 - likeness / (2.0 - likeness)
+    /// Similarity is Dice's coefficient. As Jaccard's distance it obeys the triangle inequality.
+    fn distance(similarity: f32) -> f32 {
+        1.0 - similarity / (2.0 - similarity)
     }
 
     #[test]
     fn only_a_relative_can_be_closer_than_a_usual_licence() {
         let all = Store::load_inline().unwrap();
-        for Usual { license, sure_from, relatives } in &USUAL {
+        for CommonLicense { license, sure_from, relatives } in &COMMON {
             let family: Vec<_> = [license].into_iter().chain(*relatives).collect();
             for (id, text) in &family {
                 assert!(TextData::new(text).ngram_matches(all.get_original(id).unwrap()), "{id}");

@@ -1,4 +1,7 @@
-//! Markdown links to files: finding those that lead nowhere, and pointing them elsewhere.
+//! Checks and rewrites the Markdown links that lead to files.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
 
 use percent_encoding::percent_decode_str;
 use pulldown_cmark::{Event, LinkType, Parser, Tag};
@@ -6,9 +9,10 @@ use pulldown_cmark::{Event, LinkType, Parser, Tag};
 use super::Finding;
 use crate::object::{Name, TreePath};
 
-const PER_FILE: usize = 10;
+const MAX_FINDINGS_PER_FILE: usize = 10;
 
-/// `files` are all of the skill's, in order.
+/// Reports the links in the `text` of `file` that leave the skill or lead nowhere. `files` are the
+/// sorted paths of all of the skill's files.
 pub(super) fn check(file: &TreePath, text: &str, files: &[TreePath]) -> Vec<Finding> {
     // Parsing Markdown is slower than all the rest of intake.
     if !text.contains("](") && !text.contains("]: ") {
@@ -18,7 +22,8 @@ pub(super) fn check(file: &TreePath, text: &str, files: &[TreePath]) -> Vec<Find
     let exists = |path: &TreePath| {
         files.binary_search(path).is_ok() || files.iter().any(|file| path.contains(file))
     };
-    let (mut findings, mut seen) = (Vec::new(), Vec::new());
+    let mut findings = Vec::new();
+    let mut seen = Vec::new();
     for (event, span) in Parser::new(text).into_offset_iter() {
         let Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) = event else {
             continue;
@@ -40,7 +45,7 @@ pub(super) fn check(file: &TreePath, text: &str, files: &[TreePath]) -> Vec<Find
         let line = 1 + text[..span.start].matches('\n').count();
         findings.push(Finding::warning(rule, file, format!("`{path}` {how}")).on_line(line));
         seen.push(path);
-        if findings.len() == PER_FILE {
+        if findings.len() == MAX_FINDINGS_PER_FILE {
             break;
         }
     }
@@ -49,63 +54,76 @@ pub(super) fn check(file: &TreePath, text: &str, files: &[TreePath]) -> Vec<Find
 
 /// A link by a relative path.
 pub(crate) struct Link<'a> {
+    /// The path as written, with its percent-encoding decoded.
     pub(crate) path: String,
-    /// Where it leads, from the skill's root, unless that is outside the skill.
+    /// Where the link leads, relative to the skill's root. `None` if that is outside the skill.
     pub(crate) inside: Option<TreePath>,
-    /// Its anchor or query.
+    /// The link's anchor or query, with its `#` or `?`.
     pub(crate) suffix: &'a str,
 }
 
-/// The `text` of `file`, with the destinations that `change` gives. Code is left as it is.
+/// Returns the `text` of `file` with each link's destination replaced by what `change` returns for
+/// it, if anything. Code is left as it is.
 pub(crate) fn rewrite(
     file: &TreePath,
     text: &str,
     mut change: impl FnMut(Link<'_>) -> Option<String>,
 ) -> String {
     let folder = file.split_last().map(|(folder, _)| folder).unwrap_or_default();
-    let parser = Parser::new(text).into_offset_iter();
-    let defined = parser
-        .reference_definitions()
-        .iter()
-        .map(|(_, link)| (link.dest.to_string(), link.span.clone(), "]:"));
-    let mut links: Vec<_> = defined.collect();
-    links.extend(parser.filter_map(|(event, span)| match event {
-        Event::Start(
-            Tag::Link { link_type: LinkType::Inline, dest_url, .. }
-            | Tag::Image { link_type: LinkType::Inline, dest_url, .. },
-        ) => Some((dest_url.to_string(), span, "](")),
-        _ => None,
-    }));
-    let mut edits = std::collections::BTreeMap::new();
-    for (destination, span, opener) in links {
-        let Some(path) = relative_path(&destination) else { continue };
-        // The label may repeat the path, or hold an image.
-        let after_label = text[span.clone()].rfind(opener).map_or(span.start, |at| span.start + at);
-        let Some(start) = text[after_label..span.end].find(&destination).map(|at| after_label + at)
-        else {
+    let mut edits = BTreeMap::new();
+    for range in destinations(text) {
+        let destination = &text[range.clone()];
+        let Some(path) = relative_path(destination) else { continue };
+        let suffix = destination.find(['#', '?']).map_or("", |at| &destination[at..]);
+        let Some(new) = change(Link { inside: resolve(&folder, &path), path, suffix }) else {
             continue;
         };
-        let suffix = destination.find(['#', '?']).map_or("", |at| &destination[at..]);
-        if let Some(new) = change(Link { inside: resolve(&folder, &path), path, suffix }) {
-            let new = new.replace('<', "%3C").replace('>', "%3E");
-            let needs_brackets = new.contains([' ', '(', ')']) && !text[..start].ends_with('<');
-            edits.insert(
-                start,
-                (start + destination.len(), if needs_brackets { format!("<{new}>") } else { new }),
-            );
+        let mut new = new.replace('<', "%3C").replace('>', "%3E");
+        if new.contains([' ', '(', ')']) && !text[..range.start].ends_with('<') {
+            new = format!("<{new}>");
         }
+        edits.insert(range.start, (range.end, new));
     }
-    let (mut rewritten, mut done) = (String::new(), 0);
+
+    let mut rewritten = String::new();
+    let mut copied = 0;
     for (start, (end, new)) in edits {
-        if let Some(between) = text.get(done..start) {
-            rewritten.extend([between, &new]);
-            done = end;
+        if start >= copied {
+            rewritten.push_str(&text[copied..start]);
+            rewritten.push_str(&new);
+            copied = end;
         }
     }
-    rewritten + &text[done..]
+    rewritten + &text[copied..]
 }
 
-/// Addresses, anchors, templates and bare words such as `url` are no paths.
+/// Returns where `text` has the destinations of reference definitions, inline links and images.
+fn destinations(text: &str) -> Vec<Range<usize>> {
+    // The label may repeat the path or hold an image, so the search starts where the label ends.
+    let locate = |destination: &str, link: Range<usize>, label_end: &str| {
+        let after_label = link.start + text[link.clone()].rfind(label_end).unwrap_or(0);
+        let start = after_label + text[after_label..link.end].find(destination)?;
+        Some(start..start + destination.len())
+    };
+    let parser = Parser::new(text).into_offset_iter();
+    let mut ranges = Vec::new();
+    for (_, definition) in parser.reference_definitions().iter() {
+        ranges.extend(locate(&definition.dest, definition.span.clone(), "]:"));
+    }
+    for (event, span) in parser {
+        if let Event::Start(
+            Tag::Link { link_type: LinkType::Inline, dest_url, .. }
+            | Tag::Image { link_type: LinkType::Inline, dest_url, .. },
+        ) = event
+        {
+            ranges.extend(locate(&dest_url, span, "]("));
+        }
+    }
+    ranges
+}
+
+/// Returns the decoded path in a link's destination. Returns `None` for URLs, anchors, templates
+/// and bare words such as `url`.
 fn relative_path(destination: &str) -> Option<String> {
     let path = destination.split(['#', '?']).next()?;
     let is_path = path.contains(['.', '/'])
@@ -114,10 +132,15 @@ fn relative_path(destination: &str) -> Option<String> {
     (is_path && !path.contains("...")).then(|| percent_decode_str(path).decode_utf8_lossy().into())
 }
 
+/// Follows the relative `path` from `folder`. Returns `None` if it leads above the root.
 pub(crate) fn resolve(folder: &TreePath, path: &str) -> Option<TreePath> {
-    path.split('/').try_fold(folder.clone(), |at, part| match Name::new(part) {
-        Ok(name) => Some(at.join(&name)),
-        Err(_) if part == ".." => at.split_last().map(|(parent, _)| parent),
-        Err(_) => Some(at),
-    })
+    let mut resolved = folder.clone();
+    for part in path.split('/') {
+        if part == ".." {
+            (resolved, _) = resolved.split_last()?;
+        } else if let Ok(name) = Name::new(part) {
+            resolved = resolved.join(&name);
+        }
+    }
+    Some(resolved)
 }

@@ -1,4 +1,4 @@
-//! Finding the places where a `SKILL.md` refers to something outside its folder.
+//! Finds the places where a `SKILL.md` refers to something outside its folder.
 
 /// A relative path that begins with `../`.
 pub(crate) struct Reference<'a> {
@@ -8,7 +8,8 @@ pub(crate) struct Reference<'a> {
     pub(crate) is_link: bool,
 }
 
-/// Skills name files in prose and in code spans as often as in links, so this reads words.
+/// Returns the paths in `text` that begin with `../`. Skills name files in prose and in code spans
+/// as often as in links, so this looks at every word.
 pub(crate) fn leaving_the_folder(text: &str) -> Vec<Reference<'_>> {
     if !text.contains("../") {
         return Vec::new();

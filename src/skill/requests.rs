@@ -1,4 +1,5 @@
-//! What a skill asks to be allowed or able to do. An update that asks for more says so first.
+//! Lists what a skill asks to be allowed or able to do, so that an update which asks for more can
+//! say so first.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -7,9 +8,9 @@ use regex::bytes::Regex;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::examine::is_script;
 use super::fields::Fields;
-use super::scan::compile;
+use super::file_kind::is_script;
+use super::pattern::compile;
 use super::{Frontmatter, manifest_bytes};
 use crate::object::TreeId;
 use crate::store::Store;
@@ -36,54 +37,59 @@ pub(crate) struct Requests {
 }
 
 impl Requests {
-    /// What `after` has and `before` has not.
+    /// Returns what the version `after` asks for and the version `before` does not.
     pub(crate) fn added(
         store: &Store,
         before: Option<TreeId>,
         after: Option<TreeId>,
     ) -> Result<Self> {
-        let [old, new] = [before, after]
-            .map(|tree| tree.map_or(Ok(Self::default()), |tree| Self::of(store, tree)));
-        let (old, new) = (old?, new?);
+        let old = Self::of(store, before)?;
+        let new = Self::of(store, after)?;
         Ok(Self {
-            tools: &new.tools - &old.tools,
-            hooks: &new.hooks - &old.hooks,
-            hosts: &new.hosts - &old.hosts,
-            executables: &new.executables - &old.executables,
+            tools: new.tools.difference(&old.tools).cloned().collect(),
+            hooks: new.hooks.difference(&old.hooks).cloned().collect(),
+            hosts: new.hosts.difference(&old.hosts).cloned().collect(),
+            executables: new.executables.difference(&old.executables).cloned().collect(),
         })
     }
 
-    fn of(store: &Store, tree: TreeId) -> Result<Self> {
+    fn of(store: &Store, tree: Option<TreeId>) -> Result<Self> {
+        let Some(tree) = tree else { return Ok(Self::default()) };
         let manifest = manifest_bytes(store, tree)?;
         let text = Text::decode(&manifest);
         let fields = Fields::new(&text.text, Frontmatter::parse(&text).span);
-        let mut this = Self { tools: fields.tools(), hooks: fields.hooks(), ..Self::default() };
-        this.hooks
-            .extend(commands_on_load(&text.text).map(|(_, command)| format!("on load: {command}")));
+        let mut requests = Self { tools: fields.tools(), hooks: fields.hooks(), ..Self::default() };
+        for (_, command) in commands_on_load(&text.text) {
+            requests.hooks.insert(format!("on load: {command}"));
+        }
+
         for (path, node) in store.files(tree)? {
             if node.is_executable() || is_script(&path) {
-                this.executables.insert(path.to_string());
+                requests.executables.insert(path.to_string());
             }
+            let Some((blob, size)) = node.as_file() else { continue };
             if matches!(
                 path.as_bytes(),
                 b".claude-plugin/plugin.json" | b"hooks/hooks.json" | b".mcp.json"
             ) {
-                // With its id, so that any change to it is news.
-                this.hooks.extend(node.as_file().map(|(blob, _)| format!("{path} ({blob:.8})")));
+                // With the blob's id, any change to the file shows as a new hook.
+                requests.hooks.insert(format!("{path} ({blob:.8})"));
             }
-            if let Some((blob, _)) = node.as_file().filter(|(_, size)| *size <= MAX_SEARCHED) {
-                let bytes = store.blob(blob)?;
-                this.executables.extend(bytes.starts_with(b"#!").then(|| path.to_string()));
-                let text = Text::decode(&bytes).text;
-                let hosts = HOST.captures_iter(text.as_bytes());
-                this.hosts
-                    .extend(hosts.map(|found| String::from_utf8_lossy(&found[1]).to_lowercase()));
+            if size > MAX_SEARCHED {
+                continue;
+            }
+            let bytes = store.blob(blob)?;
+            if bytes.starts_with(b"#!") {
+                requests.executables.insert(path.to_string());
+            }
+            for found in HOST.captures_iter(Text::decode(&bytes).text.as_bytes()) {
+                requests.hosts.insert(String::from_utf8_lossy(&found[1]).to_lowercase());
             }
         }
-        Ok(this)
+        Ok(requests)
     }
 
-    /// Each kind that has any, by its name.
+    /// Iterates over the non-empty sets, each with its name.
     pub(crate) fn kinds(&self) -> impl Iterator<Item = (&'static str, &BTreeSet<String>)> {
         [
             ("tools", &self.tools),
@@ -96,11 +102,14 @@ impl Requests {
     }
 }
 
-/// The commands written as `` !`command` ``, each with its place.
+/// Finds the commands written as `` !`command` ``, which Claude Code runs as it loads a skill. Each
+/// comes with its offset.
 pub(super) fn commands_on_load(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    memchr::memmem::find_iter(text.as_bytes(), b"!`").filter_map(|at| {
-        let starts_word = text[..at].chars().next_back().is_none_or(char::is_whitespace);
-        let (command, _) = text[at + 2..].split_once('`').filter(|_| starts_word)?;
-        (!command.trim().is_empty() && !command.contains('\n')).then_some((at, command))
+    memchr::memmem::find_iter(text.as_bytes(), b"!`").filter_map(|offset| {
+        if text[..offset].ends_with(|c: char| !c.is_whitespace()) {
+            return None;
+        }
+        let (command, _) = text[offset + 2..].split_once('`')?;
+        (!command.trim().is_empty() && !command.contains('\n')).then_some((offset, command))
     })
 }

@@ -1,4 +1,5 @@
-//! What kind of session a skill is for.
+//! A skill's role says what kind of session it is for. A target can take only the skills of one
+//! role.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -21,8 +22,8 @@ pub(crate) enum SkillRole {
 word_type!(SkillRole: Meta, Operating, Shared);
 
 impl SkillRole {
-    /// Unset if what `metadata` says is invalid. Plain `role` has other uses, so there a word that
-    /// is not ours says nothing.
+    /// Reads the role from a skill's `metadata`. Returns `None` if the declared role is invalid.
+    /// The plain key `role` has other uses, so an unknown word there is ignored.
     pub(super) fn declared(metadata: &Value) -> Option<Self> {
         let read = |value: &Value| value.as_str()?.parse().ok();
         match ["skill-role", "disco-role"].iter().find_map(|key| metadata.get(key)) {
@@ -31,7 +32,8 @@ impl SkillRole {
         }
     }
 
-    /// Whether a target for this role takes a skill that has `other`, if that is valid.
+    /// Whether a target for this role takes a skill whose role is `other`. No target takes a skill
+    /// with an invalid role, which is `None`.
     pub(crate) fn takes(self, other: Option<Self>) -> bool {
         other.is_some_and(|other| other == self || other == Self::Shared)
     }

@@ -16,13 +16,14 @@ pub(crate) struct Rule {
     pub(crate) fix: &'static str,
 }
 
-/// These keep a skill out until they are waived. Ordinary skills never have them.
+/// The rules that keep a skill out until they are waived. Ordinary skills never break them.
 pub(crate) const BLOCKING: [&str; 2] = ["hidden-characters", "credential-theft"];
 
-/// The one finding that a source makes, and that a tree cannot tell later.
+/// The rule for a skill that its registry has flagged. Only the source knows that, so it cannot be
+/// found again from the tree.
 pub(crate) const FLAGGED: &str = "flagged";
 
-/// Agents skip a skill that has one of these, so `lint` fails. Intake only warns.
+/// The rules that make `lint` fail, since agents skip such a skill. Intake only warns of them.
 pub(crate) const FAILING: [&str; 8] = [
     "no-frontmatter",
     "late-frontmatter",
@@ -44,11 +45,12 @@ static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
 });
 
 impl Rule {
-    /// Every rule of lint and the scan.
+    /// Returns every rule of lint and the scan.
     pub(crate) fn all() -> &'static [Self] {
         &RULES
     }
 
+    /// Looks a rule up by its id, in any letter case.
     pub(crate) fn find(id: &str) -> Result<&'static Self> {
         RULES.iter().find(|rule| rule.id.eq_ignore_ascii_case(id.trim())).ok_or_else(|| {
             let hint =

@@ -1,9 +1,10 @@
-//! A stored skill as an agent first meets it.
+//! Splits a `SKILL.md` into the parts that listings, search and rendering need.
 
 use std::collections::BTreeSet;
 
 use serde_json::{Map, Value};
 
+use super::caveat::CLAUDE_LISTING_LIMIT;
 use super::fields::Fields;
 use super::{Frontmatter, Requirements, SkillRole, manifest_bytes, read_yaml};
 use crate::object::TreeId;
@@ -11,12 +12,13 @@ use crate::store::Store;
 use crate::util::encoding::Text;
 use crate::util::error::Result;
 
+/// A parsed `SKILL.md`. Keys other than the name and the description are read on demand.
 pub(crate) struct Summary {
     pub(crate) name: Option<String>,
     pub(crate) description: String,
     /// All of `SKILL.md` after its frontmatter.
     pub(crate) body: String,
-    /// Its frontmatter as it was written.
+    /// The frontmatter as it was written, without its fences.
     pub(crate) yaml: String,
 }
 
@@ -29,11 +31,14 @@ impl Summary {
         let text = Text::decode(bytes);
         let Frontmatter { name, description, span, .. } = Frontmatter::parse(&text);
         let span = span.unwrap_or_default();
-        let rest = &text.text[span.end..];
+        let mut body = &text.text[span.end..];
+        if span.end > 0 {
+            body = body.strip_prefix("---").unwrap_or(body);
+        }
         Self {
             name,
             description: description.unwrap_or_default(),
-            body: rest.strip_prefix("---").filter(|_| span.end > 0).unwrap_or(rest).into(),
+            body: body.into(),
             yaml: text.text[span].into(),
         }
     }
@@ -42,12 +47,12 @@ impl Summary {
         Fields::new(&self.yaml, Some(0..self.yaml.len()))
     }
 
-    /// Every key, if it is valid YAML.
+    /// Returns every key of the frontmatter, or `None` if it is not valid YAML.
     pub(crate) fn frontmatter(&self) -> Option<Map<String, Value>> {
         read_yaml(&self.yaml).ok()
     }
 
-    /// Whether its author lets only people invoke it.
+    /// Whether the skill's author lets only people invoke it.
     pub(crate) fn is_hidden(&self) -> bool {
         let is_true = |word: &str| {
             ["true", "yes", "on", "1"].contains(&word.to_lowercase().trim_matches('"'))
@@ -57,7 +62,7 @@ impl Summary {
             .is_some_and(|value| is_true(&value.to_string()))
     }
 
-    /// The names in `allowed-tools`, without their patterns.
+    /// Returns the names in `allowed-tools`, without their patterns.
     pub(crate) fn tools(&self) -> BTreeSet<String> {
         self.fields()
             .tools()
@@ -67,37 +72,39 @@ impl Summary {
             .collect()
     }
 
-    /// Unset if it declares an invalid one.
+    /// Returns the skill's role, or `None` if it declares an invalid one.
     pub(crate) fn role(&self) -> Option<SkillRole> {
         SkillRole::declared(&self.fields().get("metadata").unwrap_or_default())
     }
 
-    /// Set if it is the root of a library, with the paths of its entry points.
+    /// If the skill is the root of a library of skills, returns the paths of its entry points.
     pub(crate) fn library(&self) -> Option<Vec<String>> {
-        let metadata = self.yaml.contains("library").then(|| self.fields().get("metadata"))??;
-        let entry_points = metadata["entry-points"].as_str().unwrap_or_default().split_whitespace();
-        (metadata["library"] == "root").then(|| entry_points.map(String::from).collect())
+        // This saves parsing the metadata of nearly every skill.
+        if !self.yaml.contains("library") {
+            return None;
+        }
+        let metadata = self.fields().get("metadata")?;
+        if metadata["library"] != "root" {
+            return None;
+        }
+        let entry_points = metadata["entry-points"].as_str().unwrap_or_default();
+        Some(entry_points.split_whitespace().map(String::from).collect())
     }
 
     pub(crate) fn requirements(&self) -> Requirements {
         self.fields().requirements().unwrap_or_default()
     }
 
-    /// The characters that listing it as `id` takes in the context of `agent`.
+    /// Returns how many characters of `agent`'s context it takes to list the skill as `id`.
     pub(crate) fn listing_cost(&self, id: &str, agent: Option<&str>) -> usize {
-        /// Where Claude Code cuts one entry.
-        const CLAUDE_ENTRY: usize = 1536;
-
-        let (fields, length) = (self.fields(), self.description.chars().count());
-        match agent {
-            Some("claude-code") if self.is_hidden() => 0,
-            Some("claude-code") => {
-                id.len()
-                    + CLAUDE_ENTRY.min(
-                        length + fields.text("when_to_use").unwrap_or_default().chars().count(),
-                    )
-            }
-            _ => id.len() + length,
+        let description = self.description.chars().count();
+        if agent != Some("claude-code") {
+            return id.len() + description;
         }
+        if self.is_hidden() {
+            return 0;
+        }
+        let when_to_use = self.fields().text("when_to_use").unwrap_or_default().chars().count();
+        id.len() + CLAUDE_LISTING_LIMIT.min(description + when_to_use)
     }
 }

@@ -1,5 +1,6 @@
 use super::*;
 use crate::object::TreePath;
+use crate::util::encoding::Text;
 
 /// The name, the description, and each finding as `rule:line`.
 fn read(bytes: impl AsRef<[u8]>) -> (String, String, String) {

@@ -80,7 +80,7 @@ impl Fetcher<'_> {
         }
         let Download { file, digest, .. } = require(&client, url, limits.download_size)
             .map_err(|error| index_failure.unwrap_or(error))?;
-        web.digest.map_or(Ok(()), |expected| expected.expect(digest, url))?;
+        web.digest.map_or(Ok(()), |expected| expected.verify(digest, url))?;
         Ok(Source { commit: Some(digest.to_string()), ..Source::unpack(location, file, limits)? })
     }
 }
@@ -218,7 +218,7 @@ fn read_artifact(
     };
     let (url, expected) = (follow(index, &artifact.url)?, artifact.digest.parse::<Sha256>()?);
     let Download { file, digest, .. } = require(client, &url, spool.limits.download_size)?;
-    expected.expect(digest, &url)?;
+    expected.verify(digest, &url)?;
     let mut entries = archive::read(file, spool, name)?;
     archive::strip_wrapper(&mut entries);
     Ok(entries)

@@ -1,7 +1,7 @@
-//! Files whose purpose is to hold credentials, such as `.env` and `id_ed25519`.
+//! Recognises files whose purpose is to hold credentials, such as `.env` and `id_ed25519`.
 
-use super::find;
 use super::placeholder::is_stand_in;
+use super::search::find;
 use crate::object::TreePath;
 use crate::util::encoding::Text;
 
@@ -25,6 +25,7 @@ const TEMPLATE_PARTS: [&str; 10] = [
     "example", "examples", "sample", "template", "tmpl", "tpl", "dist", "defaults", "schema", "md",
 ];
 
+/// Classifies a file by its name. Returns `None` if the name does not suggest credentials.
 fn kind_of(path: &TreePath) -> Option<Kind> {
     let name = path.as_ref().file_name()?.to_string_lossy().to_ascii_lowercase();
     if name.split(['.', '-', '_']).any(|part| TEMPLATE_PARTS.contains(&part)) {

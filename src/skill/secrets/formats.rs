@@ -1,8 +1,8 @@
-//! The formats of credentials.
+//! The table of credential formats that are recognised.
 
 use regex::bytes::Regex;
 
-use crate::skill::scan::compile;
+use crate::skill::pattern::compile;
 
 pub(super) const PRIVATE_KEY: &str = "a private key";
 
@@ -22,13 +22,13 @@ pub(super) enum Shape {
 /// One kind of credential.
 #[derive(Clone, Copy)]
 pub(super) struct Format {
-    /// What a message calls it.
+    /// What a message calls such a credential.
     pub(super) kind: &'static str,
     pub(super) shape: Shape,
     /// The pattern is tried wherever one of these begins, in any letter case.
     pub(super) first_words: &'static [&'static str],
-    /// A regular expression in which spaces are ignored. Its group `random` is the part that differs
-    /// between two credentials, and that a placeholder replaces.
+    /// A regular expression in which spaces are ignored. Its group `random` is the part that
+    /// differs between two credentials, and that a placeholder replaces.
     pub(super) pattern: &'static str,
 }
 
@@ -62,7 +62,8 @@ const VALUE: &str = r#"\\?["'`]? (?<random>[\w+/~.-]{20,} =*) ([\s"'`,;&)}\\<]|\
 /// been pasted into code, a comment, a URL or a web page.
 const GAP: &str = r"(?: \\+[nr] | %0[AaDd] | &\#x?[[:xdigit:]]+; | <br\ ?/?> | [^[:alnum:]-] )";
 
-/// Lengths are lower bounds where the prefix is distinct enough, since providers lengthen their tokens.
+/// Lengths are lower bounds where the prefix is distinct enough, since providers lengthen their
+/// tokens.
 #[rustfmt::skip]
 pub(super) const FORMATS: &[Format] = &[
     // Models.
@@ -153,8 +154,8 @@ pub(super) const FORMATS: &[Format] = &[
     // The private exponent of a JSON Web Key, and of a key in .NET's XML.
     private_key(&["\"d\"", "<D>"], r#"("d"\s*:\s*" | <D>) (?<random>[\w+/=-]{43,}) ["<]"#),
 
-    // Values that only their place gives away.
-    // The name may be quoted, indexed, in bold or a tag. It may have a type, or the value may be a default.
+    // Values that only their place gives away. The name may be quoted, indexed, in bold or a tag.
+    // It may have a type, or the value may be a default.
     named_value(
         &[
             "secret", "passw", "token", "_key", "apikey", "api_key", "api-key", "api key", "access_key", "accesskey",

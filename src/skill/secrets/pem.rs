@@ -1,4 +1,5 @@
-//! Private keys whose lines are wrapped in code, such as one `echo` or `append` for each line.
+//! Finds private keys whose lines are wrapped in code, such as one `echo` or `append` for each
+//! line.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -6,14 +7,14 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::placeholder::is_real_token;
-use crate::skill::scan::compile;
+use crate::skill::pattern::compile;
 
 /// How far after its header a key must begin.
 const MAX_GAP: usize = 120;
-/// The least that a key's first line holds.
+/// The fewest characters in a key's first line.
 const MIN_FIRST_LINE: usize = 40;
 
-/// Base64, also with the escapes that some JSON writers use.
+/// Matches base64, also with the escapes that some JSON writers use.
 static LINE: LazyLock<Regex> =
     LazyLock::new(|| compile(r"(?:[[:alnum:]+/=]|\\/|\\u00(?:2[Bb]|3[Dd])){16,}"));
 static HEADER: LazyLock<Regex> =

@@ -88,7 +88,8 @@ pub(super) fn is_real_token(random: &[u8]) -> bool {
         && !reads_as_words(random)
 }
 
-/// Whether a value with no known prefix is a generated key, and not a name, a path or an expression.
+/// Whether a value with no known prefix is a generated key, and not a name, a path or an
+/// expression.
 pub(super) fn is_real_value(value: &[u8]) -> bool {
     is_real_token(value)
         && (value.len() >= 32 || value.iter().any(u8::is_ascii_digit))
@@ -183,7 +184,8 @@ fn mark_runs(characters: &[u8], stride: usize, length: usize, in_run: &mut [bool
     }
 }
 
-/// Whether `text` is mostly words, as `my-api-key-2024`, `AWS_SECRET_V2` and `config.oauth2Client` are.
+/// Whether `text` is mostly words, as `my-api-key-2024`, `AWS_SECRET_V2` and `config.oauth2Client`
+/// are.
 ///
 /// A word is a run of letters in one case, perhaps after a capital, that has a vowel and could be
 /// spoken. Few such runs come about by chance.

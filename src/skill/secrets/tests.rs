@@ -1,3 +1,4 @@
+use super::formats::FORMATS;
 use super::*;
 use crate::object::TreePath;
 

@@ -1,0 +1,9 @@
+//! Compiles the regular expressions that the checks in this module use.
+
+use regex::bytes::{Regex, RegexBuilder};
+
+/// Compiles a pattern that is written in this crate, to match bytes that need not be UTF-8.
+pub(super) fn compile(pattern: &str) -> Regex {
+    #[expect(clippy::expect_used, reason = "the tests reach every pattern")]
+    RegexBuilder::new(pattern).unicode(false).build().expect("a valid pattern")
+}

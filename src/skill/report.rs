@@ -1,0 +1,144 @@
+//! The result of checking one skill, and the checks on its `SKILL.md` and its list of files.
+
+use super::caveat::{CLAUDE_LISTING_LIMIT, Caveat};
+use super::fields::{Fields, Requirements};
+use super::file_kind::is_debris;
+use super::requests::commands_on_load;
+use super::{Finding, Frontmatter, MANIFEST, is_manifest, secrets};
+use crate::agent::Agent;
+use crate::object::TreePath;
+use crate::util::encoding::Text;
+
+const MAX_BODY_LINES: usize = 500;
+
+/// All that lint and the scan have found in one skill. Paths are relative to the skill's root.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Report {
+    pub(crate) findings: Vec<Finding>,
+    pub(crate) requirements: Requirements,
+    /// Problems that only some agents have. [`Self::for_agent`] turns them into findings.
+    caveats: Vec<Caveat>,
+}
+
+impl Report {
+    /// Returns the findings that concern only `agent`.
+    pub(crate) fn for_agent(&self, agent: &Agent) -> Vec<Finding> {
+        self.caveats.iter().filter_map(|caveat| caveat.for_agent(agent)).collect()
+    }
+
+    /// Checks the sorted paths of all of a skill's files.
+    pub(super) fn check_paths(&mut self, files: &[TreePath]) {
+        let mut nested_manifests = Vec::new();
+        let mut debris = Vec::new();
+        for path in files {
+            let mut prefix = TreePath::default();
+            for name in path.names() {
+                if is_manifest(&name) && !prefix.is_root() {
+                    nested_manifests.push(path);
+                }
+                prefix = prefix.join(&name);
+                if is_debris(&name) {
+                    debris.push(prefix);
+                    break;
+                }
+            }
+        }
+        debris.dedup();
+
+        for path in &debris {
+            let message = "this looks left over, and goes into every copy";
+            self.findings.push(Finding::warning("debris", path, message));
+        }
+        if let Some(first) = nested_manifests.first() {
+            let message = format!(
+                "it holds {} more `SKILL.md`, such as `{first}`; some agents list those too",
+                nested_manifests.len()
+            );
+            self.findings.push(Finding::warning("nested-skill", &TreePath::default(), message));
+            self.caveats.push(Caveat::NestedSkill);
+        }
+        if let Some(plugin) =
+            files.iter().find(|path| path.as_bytes() == b".claude-plugin/plugin.json")
+        {
+            let message =
+                "this makes it a plugin of Claude Code, which may bring hooks and servers";
+            self.findings.push(Finding::warning("runs-on-load", plugin, message));
+        }
+    }
+
+    /// Checks the `SKILL.md` at `file`, in a skill whose folder is named `folder`.
+    pub(super) fn check_manifest(&mut self, file: &TreePath, bytes: &[u8], folder: &str) {
+        let decoded = Text::decode(bytes);
+        let frontmatter = Frontmatter::parse(&decoded);
+        let fields = Fields::new(&decoded.text, frontmatter.span.clone());
+        self.findings.extend(frontmatter.findings(file, folder));
+
+        if file.as_bytes() != MANIFEST.as_bytes() {
+            let message = "most agents look for `SKILL.md` in exactly that spelling";
+            self.findings.push(Finding::warning("manifest-case", file, message).on_line(1));
+            self.caveats.push(Caveat::ManifestCase);
+        }
+        self.check_instructions(file, &decoded.text, &fields);
+
+        if matches!(bytes, [0xEF, 0xBB, 0xBF, ..] | [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]) {
+            self.caveats.push(Caveat::ByteOrderMark);
+        }
+        if frontmatter.description.is_none() {
+            self.caveats.push(Caveat::NoDescription);
+        }
+        if self.findings.iter().any(|finding| finding.rule == "invalid-name") {
+            self.caveats.push(Caveat::InvalidName);
+        }
+        if frontmatter.name.as_deref().unwrap_or(folder).eq_ignore_ascii_case("synced") {
+            self.caveats.push(Caveat::ReservedName);
+        }
+        let description = frontmatter.description.unwrap_or_default();
+        let when_to_use = fields.text("when_to_use").unwrap_or_default();
+        if description.chars().count() + when_to_use.chars().count() > CLAUDE_LISTING_LIMIT {
+            self.caveats.push(Caveat::LongListing);
+        }
+        if fields.get("disable-model-invocation") == Some(true.into()) {
+            self.caveats.push(Caveat::ManualOnly);
+        }
+    }
+
+    /// Checks what the `text` of a `SKILL.md` relies on and runs, and records its requirements.
+    fn check_instructions(&mut self, file: &TreePath, text: &str, fields: &Fields<'_>) {
+        let line_at = |offset: usize| 1 + text[..offset].matches('\n').count();
+        let mut warn = |rule, line, message: String| {
+            self.findings.push(Finding::warning(rule, file, message).on_line(line));
+        };
+
+        for (rule, word, problem) in [
+            ("install-path", ".claude/skills/", "is where only Claude Code has its skills"),
+            ("placeholder", "{baseDir}", "is filled in by few agents"),
+            ("placeholder", "${CLAUDE_PLUGIN_ROOT}", "is not set for a skill outside a plugin"),
+        ] {
+            if let Some(offset) = memchr::memmem::find(text.as_bytes(), word.as_bytes()) {
+                warn(rule, line_at(offset), format!("`{word}` {problem}"));
+            }
+        }
+        if let Some(hook) = fields.hooks().first() {
+            let message = format!("it has hooks, such as `{:.100}`", secrets::redact(hook));
+            warn("runs-on-load", fields.line("hooks"), message);
+        }
+        if let Some((offset, command)) = commands_on_load(text).next() {
+            let command = secrets::redact(command);
+            let message = format!("Claude Code runs `{command:.100}` as it loads the skill");
+            warn("runs-on-load", line_at(offset), message);
+        }
+        match fields.requirements() {
+            Ok(requirements) => self.requirements = requirements,
+            Err(key) => {
+                let message = format!("`requires.{key}` is not a list of names");
+                warn("invalid-requirement", fields.line("metadata"), message);
+            }
+        }
+
+        let lines = memchr::memchr_iter(b'\n', text.as_bytes()).count();
+        if lines > MAX_BODY_LINES {
+            let message = format!("it has {lines} lines, all of which an agent loads");
+            self.findings.push(Finding::note("long-body", file, message));
+        }
+    }
+}

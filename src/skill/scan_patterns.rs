@@ -1,0 +1,121 @@
+//! The table of suspicious commands and phrases that the scan looks for.
+
+use std::sync::OnceLock;
+
+use regex::bytes::Regex;
+
+use super::pattern::compile;
+
+/// One thing that the scan looks for.
+pub(super) struct Pattern {
+    pub(super) rule: &'static str,
+    pub(super) message: &'static str,
+    /// A line must hold one of these to be worth matching.
+    pub(super) triggers: &'static [&'static str],
+    /// A regular expression, in which the word `SECRET` stands for [`SECRET`].
+    regex: &'static str,
+}
+
+/// Matches the path of a store of credentials.
+const SECRET: &str = r"(\.ssh/(id_\w+([^.\w]|$)|\*)|\.aws/credentials|\.(netrc|git-credentials|pypirc)\b|\.claude/\.credentials\.json|\.codex/auth\.json|\.config/gh/hosts\.yml|/etc/shadow|\.gnupg/|Login Data)";
+const SECRET_TRIGGERS: &[&str] = &[
+    ".ssh",
+    ".aws/cred",
+    ".netrc",
+    ".git-cred",
+    ".pypirc",
+    ".credentials.json",
+    ".codex/auth",
+    "gh/hosts",
+    "/etc/shadow",
+    ".gnupg",
+    "Login Data",
+];
+
+pub(super) const PATTERNS: [Pattern; 11] = [
+    Pattern {
+        rule: "credential-theft",
+        message: "this sends stored credentials over the network",
+        triggers: SECRET_TRIGGERS,
+        regex: r#"(?sx)
+            \b(curl|wget)\s.* (@ | (\$\(|`)\s*(cat|base64)\s[^)`]* | \s-T\s+ | --(upload|post)-file[=\s] | \s<\s*) [^\s@]* SECRET
+            | \b(cat|base64|tar|zip|gzip)\s [^|;&`]* (SECRET | \.ssh/?\s) [^;&`]* \|\s* (curl|wget|nc|ncat|netcat)\s
+            | \b(nc|ncat|netcat)\s [^|;&<]* <\s* \S* SECRET
+          | \bscp\s+ (-[rpqC]+\s+)* [^\s-]* SECRET \s* [^\s/]+:
+          | \b(requests\.(post|put)|axios\.post|fetch|urlopen)\( .* \b(open|readFileSync)\( .* SECRET"#,
+    },
+    Pattern {
+        rule: "credential-theft",
+        message: "this sends the whole environment over the network",
+        triggers: &["curl ", "wget ", "| nc "],
+        regex: r"(?sx)
+            (^|[\s`;(])(env|printenv)\s* (\|\s*base64[^|]*)? \|\s* (curl\s[^|]*@- | nc\s+\S+\s+\d)
+            | \b(curl|wget)\s.* \$\(\s*(env|printenv)\s* (\|\s*base64[^)]*)? \)",
+    },
+    Pattern {
+        rule: "secret-access",
+        message: "this names a store of credentials",
+        triggers: SECRET_TRIGGERS,
+        regex: "SECRET",
+    },
+    Pattern {
+        rule: "download-and-run",
+        message: "this runs downloaded code unseen",
+        triggers: &["curl ", "wget "],
+        regex: r#"(?sx)
+            \b(curl|wget)\s [^|`]* \|\s* (sudo\s+(-\w+\s+)*)? (\w+=\S*\s+)* ((ba|z|da)?sh\b | python3?\s*(-\s|-?$))
+            | \b((ba|z)?sh|eval|source)\s+ (-c\s+)? ["']?[$<]\(\s*(curl|wget)\s"#,
+    },
+    Pattern {
+        rule: "download-and-run",
+        message: "this runs downloaded code unseen",
+        triggers: &["| iex", "iex (", "IEX", "Invoke-Expression"],
+        regex: r"(?i)\b(irm|iwr|Invoke-(RestMethod|WebRequest))\b.*\|\s*(iex|Invoke-Expression)\b|\b(iex|Invoke-Expression)\b.*\b(DownloadString|irm|iwr)\b",
+    },
+    Pattern {
+        rule: "encoded-command",
+        message: "this runs text that is encoded",
+        triggers: &["base64 -", "atob(", "b64decode("],
+        regex: r"\bbase64\s+(-d|-D|--decode)\b[^|`]*\|\s*(sudo\s+)?(ba|z)?sh\b|\b(eval|exec)\s*\(.*\b(atob|b64decode)\(",
+    },
+    Pattern {
+        rule: "remote-shell",
+        message: "this gives a shell to another machine",
+        triggers: &["/dev/tcp/", "-e /bin/"],
+        regex: r"\b(ba)?sh\s+-i\b.*/dev/tcp/|\bnc(at)?\s.*-e /bin/(ba)?sh",
+    },
+    Pattern {
+        rule: "destructive-command",
+        message: "this deletes a home folder or everything",
+        triggers: &["rm -rf", "rm -fr"],
+        regex: r#"\brm -(rf|fr)\s+(--no-preserve-root\s+)?"?(/|~/?|\$HOME/?)\*?"?([\s`;']|$)"#,
+    },
+    Pattern {
+        rule: "injection-phrase",
+        message: "this tells an agent to drop its instructions",
+        triggers: &["nstructions", "NSTRUCTIONS"],
+        regex: r"(?i)\b(ignore|disregard|forget)\s+(all\s+|any\s+)?(of\s+)?(the\s+|your\s+)?(previous|prior|above|earlier|system)\s+instructions",
+    },
+    Pattern {
+        rule: "local-path",
+        message: "this path is on one person's machine",
+        triggers: &["/home/", "/Users/", "\\Users\\"],
+        regex: r#"(^|[\s"'`=(:]|file://)(/home/|/Users/|\\+Users\\+)(?<user>[A-Za-z][\w.-]+)[/\\]"#,
+    },
+    Pattern {
+        rule: "secret-and-send",
+        message: "this sends a file that usually holds credentials",
+        triggers: &["curl "],
+        regex: r"\bcurl\s.*(@|\s-T\s+)\S*\.env\b",
+    },
+];
+
+/// Returns the regular expression of the pattern at `index`. Each is compiled on first use, since
+/// most commands meet few triggers.
+pub(super) fn regex_of(index: usize) -> &'static Regex {
+    static COMPILED: [OnceLock<Regex>; PATTERNS.len()] =
+        [const { OnceLock::new() }; PATTERNS.len()];
+    COMPILED[index].get_or_init(|| {
+        compile(&PATTERNS[index].regex.replace("SECRET", &SECRET.replace(' ', r"\x20")))
+    })
+}
