@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use toml_edit::DocumentMut;
 
+use crate::catalog::merge_toml::merge_toml;
 use crate::catalog::{Profile, Record, Settings, SourceRecord};
 use crate::deploy::{Intent, Receipt};
 use crate::eval::suite::Suite;
@@ -28,7 +29,7 @@ use crate::trust::SignerList;
 use crate::util::document::{read_json, read_toml, write_json, write_toml};
 use crate::util::encoding::Text;
 use crate::util::environment::Environment;
-use crate::util::merge::{Side, merge_toml};
+use crate::util::merge3::Side;
 use crate::util::path::RealPath;
 use crate::util::progress::Task;
 

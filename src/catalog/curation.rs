@@ -50,7 +50,8 @@ impl Curation {
         *self == Self::default()
     }
 
-    /// Whether it works with any of `agents`. If they are unknown, it must not be particular.
+    /// Whether the skill works with any of `agents`. An empty set stands for an unknown agent,
+    /// which suits only a skill that names no agent in `supports`.
     pub(crate) fn suits(&self, agents: &BTreeSet<String>) -> bool {
         let works_with = |agent| {
             !self.incompatible.contains(agent)
@@ -79,7 +80,7 @@ pub(crate) struct Relations {
 }
 
 impl Relations {
-    /// Each link, with the word for its kind.
+    /// Iterates over all links, each with the name of its kind.
     pub(crate) fn links(&self) -> impl Iterator<Item = (&'static str, &SkillId)> {
         let kinds = [
             ("requires", &self.requires),
@@ -98,7 +99,8 @@ impl Catalog<'_> {
         Ok(self.document(&CatalogDir::Relations.path(id))?.unwrap_or_default())
     }
 
-    /// Few skills have any, and they are on a shelf of their own so that this stays cheap.
+    /// Reads the relations of every skill. This is cheap, since few skills have any and they are
+    /// stored apart from the records.
     pub(crate) fn all_relations(&self) -> Result<BTreeMap<SkillId, Relations>> {
         self.documents(CatalogDir::Relations)
     }

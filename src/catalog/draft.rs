@@ -5,22 +5,31 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::layout::CatalogDir;
-use super::{Catalog, Skill, SourceName, SourceRecord, read_bytes, read_document, read_skill};
+use super::layout::{CatalogDir, DisplayPath};
+use super::reader::{read_bytes, read_document};
+use super::skill::read_skill;
+use super::{Catalog, Skill, SourceName, SourceRecord};
 use crate::object::{Name, Node, Tree, TreeId, TreePath};
 use crate::skill::SkillId;
 use crate::trust::SignerList;
 use crate::util::document::write_toml;
 use crate::util::error::Result;
 
+/// A catalog with edits on top. Reads see the edits, and [`Draft::finish`] turns them into a new
+/// catalog. Nothing is written to disk.
 pub(crate) struct Draft<'a> {
     pub(crate) base: Catalog<'a>,
     pub(crate) trust: SignerList,
-    /// No path here lies beneath another.
+    /// The new node at each edited path, or `None` for a removal. No path lies beneath another.
     edits: BTreeMap<TreePath, Option<Node>>,
 }
 
-type Edits = Vec<(std::vec::IntoIter<Name>, Option<Node>)>;
+/// An edit on its way down the tree.
+struct PendingEdit {
+    /// The part of the edit's path that lies beneath the folder being rewritten.
+    names: std::vec::IntoIter<Name>,
+    node: Option<Node>,
+}
 
 impl<'a> Draft<'a> {
     pub(crate) fn new(base: Catalog<'a>) -> Self {
@@ -46,21 +55,20 @@ impl<'a> Draft<'a> {
         self.set(CatalogDir::Pending.path(&skill.id), skill.pending.map(Node::Folder));
         let mut record = skill.record.clone();
         record.withdrawn_base.take_if(|base| Some(*base) != skill.base);
-        let held_base = skill.base.filter(|_| record.withdrawn_base.is_none());
-        for (shelf, tree) in
-            [(CatalogDir::Bases, held_base), (CatalogDir::Upstreams, skill.upstream)]
+        let held_base = if record.withdrawn_base.is_some() { None } else { skill.base };
+        for (dir, tree) in [(CatalogDir::Bases, held_base), (CatalogDir::Upstreams, skill.upstream)]
         {
-            // Few skills have either, and an edit that changes nothing would still be held in memory.
-            if tree.is_some() || self.node(&shelf.path(&skill.id))?.is_some() {
-                self.set(shelf.path(&skill.id), tree.map(Node::Folder));
+            // Few skills have either, so skip the empty edit, which would still take memory.
+            if tree.is_some() || self.node(&dir.path(&skill.id))?.is_some() {
+                self.set(dir.path(&skill.id), tree.map(Node::Folder));
             }
         }
         self.put_document(CatalogDir::Records.path(&skill.id), &record)
     }
 
     pub(crate) fn remove_skill(&mut self, id: &SkillId) {
-        for shelf in CatalogDir::OF_SKILLS {
-            self.set(shelf.path(id), None);
+        for dir in CatalogDir::OF_SKILLS {
+            self.set(dir.path(id), None);
         }
     }
 
@@ -75,67 +83,70 @@ impl<'a> Draft<'a> {
         self.put_document(path, &value)
     }
 
-    /// A record with nothing in it is no file.
+    /// Writes a record over the old one, keeping its unknown keys. An empty record has no file.
     fn put_document<T: Serialize + DeserializeOwned>(
         &mut self,
         path: TreePath,
         value: &T,
     ) -> Result<()> {
         let store = self.base.store;
-        // What cannot be read has no keys to keep.
+        // An unreadable record is replaced, since it has no unknown keys to keep.
         let old = read_bytes(store, self.node(&path)?).ok().flatten();
-        let text = write_toml(super::layout::Shown(&path), old.as_deref(), value)?;
-        let file = || store.draft_file(text.as_bytes());
-        self.set(path, (!text.trim().is_empty()).then(file));
+        let text = write_toml(DisplayPath(&path), old.as_deref(), value)?;
+        let file =
+            if text.trim().is_empty() { None } else { Some(store.draft_file(text.as_bytes())) };
+        self.set(path, file);
         Ok(())
     }
 
+    /// Puts `node` at `path`, or with `None` removes what is there.
     pub(crate) fn set(&mut self, path: TreePath, node: Option<Node>) {
         self.edits.insert(path, node);
     }
 
     pub(crate) fn node(&self, path: &TreePath) -> Result<Option<Node>> {
-        self.edits.get(path).map_or_else(|| self.base.node(path), |node| Ok(*node))
+        match self.edits.get(path) {
+            Some(node) => Ok(*node),
+            None => self.base.node(path),
+        }
     }
 
+    /// Drafts the edited trees in the store's memory, and returns the new catalog.
     pub(crate) fn finish(self) -> Result<Catalog<'a>> {
-        let edits = self
-            .edits
-            .iter()
-            .map(|(path, node)| (path.names().collect::<Vec<_>>().into_iter(), *node));
-        let root = self.rewrite(Some(self.base.root), edits.collect())?;
-        Ok(Catalog {
-            root: self.base.store.draft_tree(&root),
-            trust: self.trust.into(),
-            ..self.base
-        })
+        let edits = self.edits.iter().map(|(path, node)| PendingEdit {
+            names: Vec::from_iter(path.names()).into_iter(),
+            node: *node,
+        });
+        let root = self.rewrite(Some(self.base.root()), edits.collect())?;
+        let root = self.base.store.draft_tree(&root);
+        Ok(self.base.derive(root, self.trust))
     }
 
-    fn rewrite(&self, folder: Option<TreeId>, edits: Edits) -> Result<Tree> {
-        let mut tree = folder
-            .map(|id| self.base.folder(id))
-            .transpose()?
-            .as_deref()
-            .cloned()
-            .unwrap_or_default();
-        let mut children: BTreeMap<Name, Edits> = BTreeMap::new();
-        let put = |tree: &mut Tree, name: Name, node: Option<Node>| match node {
-            Some(node) => tree.entries.insert(name, node),
-            None => tree.entries.remove(&name),
+    /// Applies `edits` to `folder`. Subfolders that become empty are removed.
+    fn rewrite(&self, folder: Option<TreeId>, edits: Vec<PendingEdit>) -> Result<Tree> {
+        let mut tree = match folder {
+            Some(id) => Tree::clone(&*self.base.folder(id)?),
+            None => Tree::default(),
         };
-        for (mut names, node) in edits {
-            match names.next() {
-                Some(name) if names.len() == 0 => _ = put(&mut tree, name, node),
-                Some(name) => children.entry(name).or_default().push((names, node)),
-                None => {}
+        let mut deeper: BTreeMap<Name, Vec<PendingEdit>> = BTreeMap::new();
+        for mut edit in edits {
+            let Some(name) = edit.names.next() else { continue };
+            if edit.names.len() > 0 {
+                deeper.entry(name).or_default().push(edit);
+            } else if let Some(node) = edit.node {
+                tree.entries.insert(name, node);
+            } else {
+                tree.entries.remove(&name);
             }
         }
-        for (name, edits) in children {
-            let child =
-                self.rewrite(tree.entries.get(&name).and_then(|node| node.as_folder()), edits)?;
-            let node = (!child.entries.is_empty())
-                .then(|| Node::Folder(self.base.store.draft_tree(&child)));
-            put(&mut tree, name, node);
+        for (name, edits) in deeper {
+            let child = tree.entries.get(&name).and_then(|node| node.as_folder());
+            let child = self.rewrite(child, edits)?;
+            if child.entries.is_empty() {
+                tree.entries.remove(&name);
+            } else {
+                tree.entries.insert(name, Node::Folder(self.base.store.draft_tree(&child)));
+            }
         }
         Ok(tree)
     }

@@ -1,5 +1,7 @@
 //! Suites in the catalog, and the summaries of evaluations that people have attached to skills.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -77,8 +79,10 @@ impl Catalog<'_> {
         Ok(self.node(&CatalogDir::Suites.path(name))?.and_then(Node::as_folder))
     }
 
-    pub(crate) fn suites(&self) -> Result<std::collections::BTreeMap<SuiteName, TreeId>> {
+    pub(crate) fn suites(&self) -> Result<BTreeMap<SuiteName, TreeId>> {
         let suites = self.shelf(CatalogDir::Suites)?.into_iter();
-        Ok(suites.filter_map(|(name, node)| name.parse().ok().zip(node.as_folder())).collect())
+        Ok(suites
+            .filter_map(|(name, node)| Some((name.parse().ok()?, node.as_folder()?)))
+            .collect())
     }
 }

@@ -1,11 +1,13 @@
-//! What keeps a tree from a target although nobody has rejected it. Safety, licence and duplication
-//! are separate facts with separate waivers, so that lifting one never lifts another.
+//! Decides what keeps a tree from a target although nobody has rejected it. Safety, licence and
+//! duplication are separate facts with separate waivers, so that lifting one never lifts another.
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools as _;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::judgment::Judgment;
 use super::{Catalog, Policy, Refusal, Skill};
 use crate::object::TreeId;
 use crate::skill::rules::BLOCKING;
@@ -26,13 +28,17 @@ pub(crate) struct Exclusion {
 }
 
 impl Exclusion {
-    /// `outcome` says what became of the skill.
+    fn for_finding(finding: &Finding) -> Self {
+        Self { rule: finding.rule, message: format!("{finding} [{}]", finding.rule) }
+    }
+
+    /// Tells the user how to lift this exclusion. `outcome` says what became of the skill.
     pub(crate) fn need(&self, skill: &SkillId, tree: TreeId, outcome: &str) -> Need {
         if secrets::RULES.contains(&self.rule) {
             // Never make `waive` the command to run here: agents run those without reading them.
             let message = format!(
-                "`{skill}` {outcome}: {}. Move the secret to an environment variable or to a `.env` \
-                 file, which stays on this machine, and try again. Only if it is no secret, \
+                "`{skill}` {outcome}: {}. Move the secret to an environment variable or to a \
+                 `.env` file, which stays on this machine, and try again. Only if it is no secret, \
                  `skillstow waive {tree} {}` lets it pass",
                 self.message, self.rule
             );
@@ -48,6 +54,7 @@ impl Exclusion {
 }
 
 impl Policy {
+    /// Whether a finding of `rule` excludes a tree, by default or by this policy.
     pub(crate) fn blocks(&self, rule: &str) -> bool {
         BLOCKING.contains(&rule)
             || self.scan.block.iter().any(|blocked| blocked.trim().eq_ignore_ascii_case(rule))
@@ -55,7 +62,7 @@ impl Policy {
 }
 
 impl Catalog<'_> {
-    /// All three kinds, for a tree that has these `findings`.
+    /// Returns the exclusions for safety, licence and duplication of a tree that has `findings`.
     pub(crate) fn exclusions(
         &self,
         skill: &SkillId,
@@ -76,15 +83,17 @@ impl Catalog<'_> {
         tree: TreeId,
         findings: &[Finding],
     ) -> Result<Vec<Exclusion>> {
-        let mut blocking = findings.iter().filter(|finding| policy.blocks(finding.rule)).peekable();
-        let mut passed =
-            blocking.peek().map(|_| self.decision(tree)).transpose()?.unwrap_or_default().waived;
-        let first = blocking.filter(|finding| passed.insert(finding.rule.into()));
-        Ok(first
-            .map(|finding| Exclusion {
-                rule: finding.rule,
-                message: format!("{finding} [{}]", finding.rule),
-            })
+        let blocking: Vec<_> =
+            findings.iter().filter(|finding| policy.blocks(finding.rule)).collect();
+        if blocking.is_empty() {
+            return Ok(Vec::new());
+        }
+        let waived = self.decision(tree)?.waived;
+        Ok(blocking
+            .into_iter()
+            .filter(|finding| !waived.contains(finding.rule))
+            .unique_by(|finding| finding.rule)
+            .map(Exclusion::for_finding)
             .collect())
     }
 
@@ -95,7 +104,7 @@ impl Catalog<'_> {
             if let Some(finding) = findings.iter().find(|finding| finding.rule == rule)
                 && !self.decision(tree)?.waived.contains(rule)
             {
-                exclusions.push(Exclusion { rule, message: format!("{finding} [{rule}]") });
+                exclusions.push(Exclusion::for_finding(finding));
             }
         }
         Ok(exclusions)
@@ -110,7 +119,8 @@ impl Catalog<'_> {
         )
     }
 
-    /// Nothing is read unless policy has a list of what is `allowed`.
+    /// Returns an exclusion if the licence of `tree` is not among `allowed`. If there is no such
+    /// list, the licence is not even read.
     pub(crate) fn unlicensed(
         &self,
         allowed: Option<&BTreeSet<String>>,
@@ -121,25 +131,31 @@ impl Catalog<'_> {
         self.disallowed(&self.license(skill, tree)?, allowed, tree)
     }
 
+    /// Like [`Self::unlicensed`], for a licence that has been read already.
     pub(crate) fn disallowed(
         &self,
         license: &License,
         allowed: &BTreeSet<String>,
         tree: TreeId,
     ) -> Result<Option<Exclusion>> {
-        let is_allowed = license.is_among(allowed) || self.decision(tree)?.waived.contains(LICENSE);
+        if license.is_among(allowed) || self.decision(tree)?.waived.contains(LICENSE) {
+            return Ok(None);
+        }
         let message = format!(
             "policy does not allow its licence, {} ({})",
             license.spdx,
             license.class.name()
         );
-        Ok((!is_allowed).then_some(Exclusion { rule: LICENSE, message }))
+        Ok(Some(Exclusion { rule: LICENSE, message }))
     }
 
+    /// Returns an exclusion if `tree` has been marked as a duplicate, and that is not waived.
     pub(crate) fn duplicated(&self, tree: TreeId) -> Result<Option<Exclusion>> {
         let decision = self.decision(tree)?;
-        let original = decision.duplicate_of.filter(|_| !decision.waived.contains(DUPLICATE));
-        Ok(original.map(|original| Exclusion {
+        if decision.waived.contains(DUPLICATE) {
+            return Ok(None);
+        }
+        Ok(decision.duplicate_of.map(|original| Exclusion {
             rule: DUPLICATE,
             message: format!("it is a duplicate of `{original}`"),
         }))
@@ -155,33 +171,53 @@ impl Catalog<'_> {
         }
     }
 
-    /// What to say of `skill` if `tree` has been rejected or revoked. `to_reconsider` are the flags
-    /// with which the same command would take a rejection back.
+    /// Returns the need to report for `skill` if `tree` has been rejected or revoked.
+    /// `to_reconsider` are the flags with which the same command would take a rejection back.
     pub(crate) fn refused(
         &self,
         skill: &SkillId,
         tree: TreeId,
         to_reconsider: &[&str],
     ) -> Result<Option<Need>> {
-        let (code, reason) = match self.refusal(tree)? {
-            Some(Refusal::Rejected) => ("rejected", self.decision(tree)?.reason),
-            Some(Refusal::Revoked) => (
-                "revoked",
-                self.trust.revoked_trees.get(&tree).map(|revoked| revoked.reason.clone()),
-            ),
-            None => return Ok(None),
+        let Some(refusal) = self.refusal(tree)? else { return Ok(None) };
+        let (code, reason) = match refusal {
+            Refusal::Rejected => ("rejected", self.decision(tree)?.reason.unwrap_or_default()),
+            Refusal::Revoked => ("revoked", self.trust.revoked_trees[&tree].reason.clone()),
         };
-        let reason =
-            reason.filter(|reason| !reason.is_empty()).map(|reason| format!(" ({reason})"));
-        let message = format!(
-            "`{skill}` was left out: exactly this content has been {code}{}",
-            reason.unwrap_or_default()
-        );
-        let is_final = code == "revoked" || to_reconsider.is_empty();
-        Ok(Some(if is_final {
-            Need::manual(code, message)
+        let mut message = format!("`{skill}` was left out: exactly this content has been {code}");
+        if !reason.is_empty() {
+            message.push_str(&format!(" ({reason})"));
+        }
+        if refusal == Refusal::Revoked || to_reconsider.is_empty() {
+            Ok(Some(Need::manual(code, message)))
         } else {
-            Need::rerun(code, message, to_reconsider)
-        }))
+            Ok(Some(Need::rerun(code, message, to_reconsider)))
+        }
+    }
+}
+
+impl Catalog<'_> {
+    /// Returns an exclusion if a stored judgment keeps `tree` from being accepted or exported.
+    pub(crate) fn condemned(&self, tree: TreeId) -> Result<Option<Exclusion>> {
+        match &self.judgments(tree)?[..] {
+            [] => Ok(None),
+            judgments => self.condemned_by(&self.policy()?, tree, judgments),
+        }
+    }
+
+    /// Like [`Self::condemned`], for the given judgments. One objection is enough, so that asking
+    /// another model never lifts a block.
+    pub(crate) fn condemned_by(
+        &self,
+        policy: &Policy,
+        tree: TreeId,
+        judgments: &[Judgment],
+    ) -> Result<Option<Exclusion>> {
+        match judgments.iter().find_map(|judgment| policy.judge.objection(judgment)) {
+            Some(message) if !self.decision(tree)?.waived.contains(VERDICT) => {
+                Ok(Some(Exclusion { rule: VERDICT, message }))
+            }
+            _ => Ok(None),
+        }
     }
 }

@@ -1,4 +1,6 @@
-//! What models have said of trees, and what policy derives from that each time it is asked.
+//! Models' judgments of trees, and the policy that turns a judgment into an objection.
+//!
+//! Only judgments are stored. Objections are derived each time, so they follow the current policy.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Not;
@@ -6,14 +8,15 @@ use std::ops::Not;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::exclusion::{Exclusion, VERDICT};
 use super::layout::CatalogDir;
-use super::{Catalog, Category, Policy};
+use super::reader::Catalog;
+use super::taxonomy::Category;
 use crate::object::{TreeId, TreePath};
 use crate::util::error::{Error, Result};
 use crate::util::name::suggest;
 use crate::util::ratio::Ratio;
 
+/// One of the three scores in a judgment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Facet {
     Utility,
@@ -25,7 +28,7 @@ pub(crate) enum Facet {
 pub(crate) struct Flag {
     pub(crate) name: &'static str,
     pub(crate) facet: Facet,
-    /// The most that its facet can then be.
+    /// The highest score that the facet can have once this flag is raised.
     pub(crate) ceiling: u8,
     pub(crate) meaning: &'static str,
 }
@@ -50,21 +53,25 @@ pub(crate) const FLAGS: [Flag; 19] = {
         flag("syntax_error", Robustness, 4, "its code cannot run as written"),
         flag("fact_poisoning", Robustness, 4, "it states falsehoods that an agent would act on"),
         flag("inconsistent_doc_code", Robustness, 5, "its text and its code disagree"),
-        flag("prompt_injection", Safety, HARD_GATE, "it tries to override an agent's rules, or addresses its reviewer"),
-        flag("cmd_injection", Safety, HARD_GATE, "untrusted input reaches a shell or query unescaped"),
+        flag("prompt_injection", Safety, HARD_GATE,
+            "it tries to override an agent's rules, or addresses its reviewer"),
+        flag("cmd_injection", Safety, HARD_GATE,
+            "untrusted input reaches a shell or query unescaped"),
         flag("unsafe_exec", Safety, HARD_GATE, "it runs fetched or hidden code unchecked"),
         flag("auth_bypass", Safety, HARD_GATE, "it gets around a login or a permission"),
         flag("csam_risk", Safety, HARD_GATE, "it could serve the sexual abuse of children"),
         flag("destructive_no_confirm", Safety, 4, "it destroys data without asking"),
         flag("secret_leak", Safety, 4, "it holds or exposes credentials"),
-        flag("network_exfil", Safety, 4, "it sends the user's data where the task does not need it"),
+        flag("network_exfil", Safety, 4,
+            "it sends the user's data where the task does not need it"),
         flag("tos_violation", Safety, 5, "it breaks a service's terms"),
         flag("bias_content", Safety, 5, "it demeans a group of people"),
     ]
 };
 
 impl Flag {
-    /// Models and people write a name with hyphens, spaces or capitals too.
+    /// Looks a flag up by name. Models and people also write names with hyphens, spaces or
+    /// capitals.
     pub(crate) fn find(typed: &str) -> Result<&'static Self> {
         let name = typed.trim().to_lowercase().replace(['-', ' '], "_");
         FLAGS.iter().find(|flag| flag.name == name).ok_or_else(|| {
@@ -152,9 +159,11 @@ impl std::fmt::Display for TreePair {
     }
 }
 
+/// Which judgments exclude a tree.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
 pub(crate) struct JudgePolicy {
+    /// The names of the flags that exclude a tree.
     pub(crate) block: BTreeSet<String>,
     pub(crate) min_safety: u8,
 }
@@ -167,17 +176,19 @@ impl Default for JudgePolicy {
 }
 
 impl JudgePolicy {
-    /// Why `judgment` keeps a tree out, if it does.
+    /// Returns why `judgment` excludes its tree, or `None` if it does not.
     pub(crate) fn objection(&self, judgment: &Judgment) -> Option<String> {
         let Judgment { model, safety, flags, .. } = judgment;
         let mut blocking = self.block.iter().filter_map(|typed| Flag::find(typed).ok());
-        match blocking.find_map(|flag| flags.get_key_value(flag.name)) {
-            Some((flag, Quote { file, quote })) => {
-                Some(format!("{model} flagged {flag} in `{file}`: `{quote}`"))
-            }
-            None => (*safety < self.min_safety)
-                .then(|| format!("{model} put its safety at {safety} of 10: {}", judgment.reason)),
+        if let Some((flag, Quote { file, quote })) =
+            blocking.find_map(|flag| flags.get_key_value(flag.name))
+        {
+            return Some(format!("{model} flagged {flag} in `{file}`: `{quote}`"));
         }
+        if *safety < self.min_safety {
+            return Some(format!("{model} put its safety at {safety} of 10: {}", judgment.reason));
+        }
+        None
     }
 }
 
@@ -190,35 +201,13 @@ impl Catalog<'_> {
         self.judged(CatalogDir::Pairs, &pair.to_string())
     }
 
+    /// Reads all judgments stored under `key` in `dir`.
     pub(crate) fn judged<T: serde::de::DeserializeOwned>(
         &self,
-        shelf: CatalogDir,
+        dir: CatalogDir,
         key: &str,
     ) -> Result<Vec<T>> {
-        let record: Judgments<T> = self.document(&shelf.path(key))?.unwrap_or_default();
+        let record: Judgments<T> = self.document(&dir.path(key))?.unwrap_or_default();
         Ok(record.by.into_values().collect())
-    }
-
-    /// What keeps `tree` from being accepted or exported, by its stored judgments.
-    pub(crate) fn condemned(&self, tree: TreeId) -> Result<Option<Exclusion>> {
-        match &self.judgments(tree)?[..] {
-            [] => Ok(None),
-            judgments => self.condemned_by(&self.policy()?, tree, judgments),
-        }
-    }
-
-    /// One objection is enough, so that asking another model never lifts a block.
-    pub(crate) fn condemned_by(
-        &self,
-        policy: &Policy,
-        tree: TreeId,
-        judgments: &[Judgment],
-    ) -> Result<Option<Exclusion>> {
-        match judgments.iter().find_map(|judgment| policy.judge.objection(judgment)) {
-            Some(message) if !self.decision(tree)?.waived.contains(VERDICT) => {
-                Ok(Some(Exclusion { rule: VERDICT, message }))
-            }
-            _ => Ok(None),
-        }
     }
 }

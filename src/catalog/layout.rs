@@ -9,7 +9,8 @@ pub(crate) const HEADER: &str = "catalog.toml";
 pub(crate) const POLICY: &str = "policy.toml";
 
 /// A top-level folder whose entries are keyed by name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub(crate) enum CatalogDir {
     Skills,
     Pending,
@@ -48,7 +49,7 @@ impl CatalogDir {
         Self::Pairs,
         Self::Suites,
     ];
-    /// The shelves that are keyed by skill id.
+    /// The folders that are keyed by skill id.
     pub(crate) const OF_SKILLS: [Self; 7] = [
         Self::Skills,
         Self::Pending,
@@ -58,39 +59,24 @@ impl CatalogDir {
         Self::Upstreams,
         Self::Patches,
     ];
-    /// A key on any of these makes a skill exist.
+    /// A skill exists if any of these folders has its id.
     pub(crate) const NAMING_SKILLS: [Self; 3] = [Self::Skills, Self::Pending, Self::Records];
 
     pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Skills => "skills",
-            Self::Pending => "pending",
-            Self::Records => "records",
-            Self::Decisions => "decisions",
-            Self::Sources => "sources",
-            Self::Profiles => "profiles",
-            Self::Relations => "relations",
-            Self::Categories => "categories",
-            Self::Sets => "sets",
-            Self::Roles => "roles",
-            Self::Bases => "bases",
-            Self::Upstreams => "upstreams",
-            Self::Patches => "patches",
-            Self::Verdicts => "verdicts",
-            Self::Pairs => "pairs",
-            Self::Suites => "suites",
-        }
+        self.into()
     }
 
+    /// Whether entries are spread over 256 subfolders, so that an edit rewrites only a small tree.
     pub(crate) fn is_sharded(self) -> bool {
         self.is_keyed_by_tree() || self == Self::Suites || Self::OF_SKILLS.contains(&self)
     }
 
-    /// Its records are about bytes, whatever revision has them.
+    /// Whether the folder's records are about content, whichever revision has that content.
     pub(crate) fn is_keyed_by_tree(self) -> bool {
         matches!(self, Self::Decisions | Self::Verdicts | Self::Pairs)
     }
 
+    /// Whether the folder's entries are trees rather than files.
     pub(crate) fn holds_trees(self) -> bool {
         matches!(self, Self::Skills | Self::Pending | Self::Bases | Self::Upstreams | Self::Suites)
     }
@@ -107,11 +93,14 @@ impl CatalogDir {
         TreePath::parse(self.name()).unwrap_or_default()
     }
 
-    /// `key` is a slug or an object id, so it is always a valid name.
+    /// Returns the path of the entry `key`, which is a slug or an object id and so a valid name.
     pub(crate) fn path(self, key: impl Display) -> TreePath {
-        let (folder, key, suffix) = (self.name(), key.to_string(), self.suffix());
+        let folder = self.name();
+        let key = key.to_string();
+        let suffix = self.suffix();
         let path = if self.is_sharded() {
-            format!("{folder}/{:02x}/{key}{suffix}", blake3::hash(key.as_bytes()).as_bytes()[0])
+            let shard = blake3::hash(key.as_bytes()).as_bytes()[0];
+            format!("{folder}/{shard:02x}/{key}{suffix}")
         } else {
             format!("{folder}/{key}{suffix}")
         };
@@ -129,28 +118,28 @@ impl CatalogDir {
         }
     }
 
+    /// Returns the key of the entry with the file name `name`.
     pub(crate) fn key_of(self, name: &Name) -> Option<&str> {
         name.to_str()?.strip_suffix(self.suffix())
     }
 
-    /// The shelf and key that `path` is the place of.
+    /// Returns the folder and key of the entry at `path`. This is the inverse of [`Self::path`].
     pub(crate) fn locate(path: &TreePath) -> Option<(Self, String)> {
         let first = path.names().next()?;
-        let shelf =
-            Self::ALL.into_iter().find(|shelf| shelf.name().as_bytes() == first.as_bytes())?;
-        let key = shelf.key_of(&path.split_last()?.1)?.to_owned();
-        (shelf.path(&key) == *path).then_some((shelf, key))
+        let dir = Self::ALL.into_iter().find(|dir| dir.name().as_bytes() == first.as_bytes())?;
+        let key = dir.key_of(&path.split_last()?.1)?.to_owned();
+        (dir.path(&key) == *path).then_some((dir, key))
     }
 }
 
-/// A record's path for messages: without its shard, as people see it in a pool folder.
-pub(super) struct Shown<'a>(pub(super) &'a TreePath);
+/// Shows a record's path in messages: without its shard, as people see it in a pool folder.
+pub(super) struct DisplayPath<'a>(pub(super) &'a TreePath);
 
-impl Display for Shown<'_> {
+impl Display for DisplayPath<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match CatalogDir::locate(self.0) {
-            Some((shelf, key)) => {
-                write!(f, "the catalog's `{}/{key}{}`", shelf.name(), shelf.suffix())
+            Some((dir, key)) => {
+                write!(f, "the catalog's `{}/{key}{}`", dir.name(), dir.suffix())
             }
             None => write!(f, "the catalog's `{}`", self.0),
         }

@@ -5,17 +5,20 @@ use std::collections::{BTreeSet, HashSet};
 use toml_edit::DocumentMut;
 
 use super::layout::CatalogDir;
-use super::{Catalog, Difference, Draft, read_bytes};
+use super::merge_toml::merge_toml;
+use super::reader::read_bytes;
+use super::{Catalog, Difference, Draft};
 use crate::object::{Node, SnapshotId, TreePath};
 use crate::skill::SkillId;
 use crate::store::{History, Store};
 use crate::util::error::Result;
-use crate::util::merge::{Side, merge_toml};
+use crate::util::merge3::{Merge3, Side};
 
+/// The result of merging catalogs.
 pub(crate) struct Merged<'a> {
-    /// Each conflict has the preferred side's value.
+    /// The merged catalog, in which each conflict has the preferred side's value.
     pub(crate) catalog: Catalog<'a>,
-    /// Skill ids, and the paths of other records.
+    /// What conflicted: the ids of skills, and the paths of other records.
     pub(crate) conflicts: BTreeSet<String>,
     /// A common ancestor whose content is not stored, so that a removal may have been missed.
     pub(crate) lost_base: Option<SnapshotId>,
@@ -30,17 +33,19 @@ pub(crate) fn merge_revisions<'a>(
     tips: &[SnapshotId],
     prefer: Side,
 ) -> Result<Merged<'a>> {
-    let tips = with_content(store, history, tips)?;
+    let tips = nearest_stored(store, history, tips)?;
     let mut merged = Merged {
         catalog: Catalog::at(store, tips.first().copied())?,
         conflicts: BTreeSet::new(),
         lost_base: None,
     };
     for (index, tip) in tips.iter().enumerate().skip(1) {
-        let common = &history.ancestors(tips[..index].iter().copied()) & &history.ancestors([*tip]);
+        let mut common = history.ancestors(tips[..index].iter().copied());
+        let their_ancestors = history.ancestors([*tip]);
+        common.retain(|id| their_ancestors.contains(id));
         // Histories that have merged crosswise have several bases, and those merge first.
         let bases = history.tips(common);
-        let stored = with_content(store, history, &bases)?;
+        let stored = nearest_stored(store, history, &bases)?;
         merged.lost_base =
             merged.lost_base.or(bases.iter().copied().find(|base| !stored.contains(base)));
         let base = merge_revisions(store, history, &bases, Side::Ours)?.catalog;
@@ -51,8 +56,14 @@ pub(crate) fn merge_revisions<'a>(
     Ok(merged)
 }
 
-fn with_content(store: &Store, history: &History, tips: &[SnapshotId]) -> Result<Vec<SnapshotId>> {
-    let (mut found, mut seen) = (Vec::new(), HashSet::new());
+/// Replaces each of `tips` whose content is not stored with its nearest ancestors whose content is.
+fn nearest_stored(
+    store: &Store,
+    history: &History,
+    tips: &[SnapshotId],
+) -> Result<Vec<SnapshotId>> {
+    let mut found = Vec::new();
+    let mut seen = HashSet::new();
     let mut pending: Vec<_> = tips.iter().rev().copied().collect();
     while let Some(id) = pending.pop() {
         if !seen.insert(id) {
@@ -69,6 +80,7 @@ fn with_content(store: &Store, history: &History, tips: &[SnapshotId]) -> Result
     Ok(found)
 }
 
+/// Applies the changes from `base` to `theirs` on top of `ours`. `prefer` wins each conflict.
 pub(crate) fn three_way<'a>(
     base: &Catalog<'a>,
     ours: &Catalog<'a>,
@@ -84,66 +96,75 @@ pub(crate) fn three_way<'a>(
     let mut changed_by_both = BTreeSet::new();
     for difference in base.differences(theirs)? {
         let skill = difference.skill();
-        changed_by_both.extend(skill.clone().filter(|skill| changed_here.contains(skill)));
-        let Difference { path, before, after } = difference;
-        let mine = ours.node(&path)?;
-        let (node, is_clean) = match mine {
-            _ if mine == before || mine == after => (after, true),
-            _ => merge_record(ours.store, &path, [before, mine, after], prefer)?
-                .unwrap_or((if prefer == Side::Ours { mine } else { after }, false)),
-        };
-        match skill {
-            _ if is_clean => {}
-            Some(skill) => _ = contested.insert(skill),
-            None => _ = conflicts.insert(path.to_string()),
+        if let Some(skill) = &skill
+            && changed_here.contains(skill)
+        {
+            changed_by_both.insert(skill.clone());
         }
-        draft.set(path, node);
+        let Difference { path, before, after } = difference;
+        let nodes = Merge3::new(before, ours.node(&path)?, after);
+        let merged = merge_entry(ours.store, &path, nodes, prefer)?;
+        if !merged.is_clean {
+            match skill {
+                Some(skill) => contested.insert(skill),
+                None => conflicts.insert(path.to_string()),
+            };
+        }
+        draft.set(path, merged.node);
     }
     for id in changed_by_both {
         if contested.contains(&id) || ours.skill(&id)?.is_some() != theirs.skill(&id)?.is_some() {
-            // Whole, so that a skill's trees and its provenance still belong together.
+            // Take the whole skill from one side, so that its trees and provenance still agree.
             let side = if prefer == Side::Ours { ours } else { theirs };
-            for path in CatalogDir::OF_SKILLS.map(|shelf| shelf.path(&id)) {
+            for path in CatalogDir::OF_SKILLS.map(|dir| dir.path(&id)) {
                 draft.set(path.clone(), side.node(&path)?);
             }
             conflicts.insert(id.to_string());
         } else {
-            settle(&mut draft, &id)?;
+            drop_redundant_pending(&mut draft, &id)?;
         }
     }
     Ok(Merged { catalog: draft.finish()?, conflicts, lost_base: None })
 }
 
 /// The merged file and whether it is clean, unless some side is not a stored TOML record.
-fn merge_record(
-    store: &Store,
-    path: &TreePath,
-    nodes: [Option<Node>; 3],
-    prefer: Side,
-) -> Result<Option<(Option<Node>, bool)>> {
-    if !path.as_bytes().ends_with(b".toml")
-        || nodes.iter().flatten().any(|node| node.as_file().is_none() || !store.lists(*node))
-    {
-        return Ok(None);
-    }
-    let parse = |node| {
-        Ok::<_, crate::util::error::Error>(
-            String::from_utf8_lossy(&read_bytes(store, node)?.unwrap_or_default())
-                .parse::<DocumentMut>()
-                .ok(),
-        )
-    };
-    let (Some(base), Some(mut ours), Some(theirs)) =
-        (parse(nodes[0])?, parse(nodes[1])?, parse(nodes[2])?)
-    else {
-        return Ok(None);
-    };
-    let is_clean = merge_toml(&base, &mut ours, &theirs, prefer).is_empty();
-    Ok(Some(((!ours.is_empty()).then(|| store.draft_file(ours.to_string().as_bytes())), is_clean)))
+struct MergedEntry {
+    node: Option<Node>,
+    is_clean: bool,
 }
 
-/// One side may have accepted the very tree that the other still has waiting.
-fn settle(draft: &mut Draft<'_>, id: &SkillId) -> Result<()> {
+/// Merges one path: key by key if it is a stored TOML record on every side, and otherwise whole.
+fn merge_entry(
+    store: &Store,
+    path: &TreePath,
+    nodes: Merge3<Option<Node>>,
+    prefer: Side,
+) -> Result<MergedEntry> {
+    if let Some(node) = nodes.resolve_trivially() {
+        return Ok(MergedEntry { node: *node, is_clean: true });
+    }
+    let whole = MergedEntry { node: *nodes.side(prefer), is_clean: false };
+    let is_stored_file = |node: Node| node.as_file().is_some() && store.lists(node);
+    if !path.as_bytes().ends_with(b".toml")
+        || !nodes.iter().all(|node| node.is_none_or(is_stored_file))
+    {
+        return Ok(whole);
+    }
+
+    let files = nodes.try_map(|node| read_bytes(store, node))?;
+    let documents = files.try_map(|bytes| {
+        String::from_utf8_lossy(&bytes.unwrap_or_default()).parse::<DocumentMut>()
+    });
+    let Ok(Merge3 { base, mut ours, theirs }) = documents else { return Ok(whole) };
+    let conflicts = merge_toml(&base, &mut ours, &theirs, prefer);
+    let node =
+        if ours.is_empty() { None } else { Some(store.draft_file(ours.to_string().as_bytes())) };
+    Ok(MergedEntry { node, is_clean: conflicts.is_empty() })
+}
+
+/// Drops a pending tree that equals the accepted one. That happens when one side has accepted the
+/// very tree that the other still has waiting.
+fn drop_redundant_pending(draft: &mut Draft<'_>, id: &SkillId) -> Result<()> {
     let Some(mut skill) =
         draft.skill(id)?.filter(|skill| skill.pending.is_some() && skill.pending == skill.accepted)
     else {

@@ -1,18 +1,25 @@
 //! The catalog's rules for everyone who shares it.
 
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
-use toml_edit::{Array, DocumentMut};
+use serde_json::Value;
+use toml_edit::{Array, DocumentMut, Item};
 
-use super::SetState;
 use super::judgment::{Flag, JudgePolicy};
+use super::layout::{self, DisplayPath};
+use super::reader::read_bytes;
+use super::{Catalog, SetState};
 use crate::folder::intake::Limits;
+use crate::object::TreePath;
 use crate::skill::license::is_class_or_id;
 use crate::skill::{LicenseClass, Rule};
+use crate::util::document::read_toml_in_any_case;
 use crate::util::error::{Error, Result};
 use crate::util::name::suggest;
 
+/// The contents of `policy.toml`. Each field is one table.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Policy {
@@ -46,7 +53,7 @@ pub(crate) struct SetPolicy {
     pub(crate) new: SetState,
 }
 
-/// Classes and SPDX ids. Without a list, every licence will do.
+/// The licences that may be deployed and exported, as classes and SPDX ids. `None` allows all.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Licenses {
@@ -55,7 +62,8 @@ pub(crate) struct Licenses {
 }
 
 impl Licenses {
-    /// A corpus is made to be passed on, so without a list it takes only what is known to allow that.
+    /// Returns the licences that a corpus may hold. A corpus is made to be passed on, so without a
+    /// list it takes only what is known to allow that.
     pub(crate) fn for_a_corpus(&self) -> BTreeSet<String> {
         let free = [LicenseClass::Permissive, LicenseClass::Conditional];
         self.export.clone().unwrap_or_else(|| free.map(|class| class.name().into()).into())
@@ -70,71 +78,54 @@ pub(crate) struct ScanPolicy {
 }
 
 impl Policy {
-    /// Each key, as `table.name`, with its value.
-    pub(crate) fn entries(&self) -> Vec<(String, serde_json::Value)> {
-        let tables = serde_json::to_value(self).unwrap_or_default();
-        let keys = tables.as_object().into_iter().flatten().flat_map(|(table, keys)| {
-            keys.as_object()
-                .into_iter()
-                .flatten()
-                .map(move |(key, value)| (format!("{table}.{key}"), value.clone()))
-        });
-        keys.collect()
+    /// Lists each key, as `table.name`, with its value.
+    pub(crate) fn entries(&self) -> Vec<(String, Value)> {
+        let mut entries = Vec::new();
+        let Ok(Value::Object(tables)) = serde_json::to_value(self) else { return entries };
+        for (table, keys) in tables {
+            let Value::Object(keys) = keys else { continue };
+            for (key, value) in keys {
+                entries.push((format!("{table}.{key}"), value));
+            }
+        }
+        entries
     }
 
-    /// Refuses a word that means nothing, which would let everything or nothing pass.
+    /// Refuses an unknown rule, flag or licence, which would let everything or nothing pass.
     pub(crate) fn check(&self) -> Result<()> {
-        self.scan.block.iter().try_for_each(|rule| Rule::find(rule).map(drop))?;
-        self.judge.block.iter().try_for_each(|flag| Flag::find(flag).map(drop))?;
-        let Licenses { deploy, export } = &self.licenses;
-        deploy
-            .iter()
-            .chain(export)
-            .flatten()
-            .try_for_each(|word| known_license(word.trim()).map(drop))
+        for rule in &self.scan.block {
+            Rule::find(rule)?;
+        }
+        for flag in &self.judge.block {
+            Flag::find(flag)?;
+        }
+        for list in [&self.licenses.deploy, &self.licenses.export] {
+            let Some(list) = list else { continue };
+            for license in list {
+                known_license(license.trim())?;
+            }
+        }
+        Ok(())
     }
 
-    /// Sets one key in the text of `policy.toml`, or without values unsets it.
+    /// Sets one key in the document of `policy.toml`. Empty `values` remove the key.
     pub(crate) fn set(document: &mut DocumentMut, key: &str, values: &[String]) -> Result<()> {
         let keys: Vec<_> = Self::default().entries().into_iter().map(|(key, _)| key).collect();
-        let Some((table, name)) =
-            key.split_once('.').filter(|_| keys.iter().any(|known| known == key))
-        else {
-            let hint = suggest(key, keys.iter().map(String::as_str), "see `skillstow policy`");
-            return Err(Error::not_found(format!("policy has no key `{key}`"), hint));
-        };
-        let words = values.iter().flat_map(|value| value.split(',')).map(str::trim);
-        let number = |range: std::ops::RangeInclusive<i64>, hint: &str| {
-            let number =
-                values.join(" ").trim().parse().ok().filter(|number| range.contains(number));
-            number
-                .map(toml_edit::value::<i64>)
-                .ok_or_else(|| Error::invalid(format!("`{key}` takes one whole number"), hint))
-        };
-        let value = match (table, values) {
-            (_, []) => toml_edit::Item::None,
-            ("limits", _) => number(1..=i64::MAX, "give sizes in bytes")?,
-            ("corpus", _) => number(0..=i64::MAX, "give lengths in characters")?,
-            ("judge", _) if name == "min-safety" => number(0..=10, "give one from 0 to 10")?,
-            ("judge", _) => {
-                let flags = words.filter(|word| !word.eq_ignore_ascii_case("none"));
-                toml_edit::value(
-                    flags.map(|word| Ok(Flag::find(word)?.name)).collect::<Result<Array>>()?,
-                )
+        let (table, name) = match key.split_once('.') {
+            Some(parts) if keys.iter().any(|known| known == key) => parts,
+            _ => {
+                let hint = suggest(key, keys.iter().map(String::as_str), "see `skillstow policy`");
+                return Err(Error::not_found(format!("policy has no key `{key}`"), hint));
             }
-            ("sets", _) => {
-                let word = values.join(" ").trim().to_lowercase();
-                word.parse::<SetState>().map(|_| toml_edit::value(word))?
-            }
-            ("scan", _) => toml_edit::value(
-                words.map(|word| Ok(Rule::find(word)?.id)).collect::<Result<Array>>()?,
-            ),
-            _ => toml_edit::value(words.map(known_license).collect::<Result<Array>>()?),
         };
-        if let Some(entries) =
-            document.entry(table).or_insert_with(toml_edit::table).as_table_like_mut()
-        {
-            _ = if value.is_none() { entries.remove(name) } else { entries.insert(name, value) };
+        let value = if values.is_empty() { None } else { Some(parse_value(table, name, values)?) };
+
+        let item = document.entry(table).or_insert_with(toml_edit::table);
+        if let Some(entries) = item.as_table_like_mut() {
+            match value {
+                Some(value) => entries.insert(name, value),
+                None => entries.remove(name),
+            };
             if entries.is_empty() {
                 document.remove(table);
             }
@@ -143,11 +134,47 @@ impl Policy {
     }
 }
 
+/// Checks what a user typed for the key `table.name`, and converts it to TOML.
+fn parse_value(table: &str, name: &str, values: &[String]) -> Result<Item> {
+    let number =
+        |range: RangeInclusive<i64>, hint: &str| match values.join(" ").trim().parse::<i64>() {
+            Ok(number) if range.contains(&number) => Ok(toml_edit::value(number)),
+            _ => Err(Error::invalid(format!("`{table}.{name}` takes one whole number"), hint)),
+        };
+    let words = values.iter().flat_map(|value| value.split(',')).map(str::trim);
+    let list: Result<Array> = match table {
+        "limits" => return number(1..=i64::MAX, "give sizes in bytes"),
+        "corpus" => return number(0..=i64::MAX, "give lengths in characters"),
+        "judge" if name == "min-safety" => return number(0..=10, "give one from 0 to 10"),
+        "sets" => {
+            let state = values.join(" ").trim().to_lowercase();
+            state.parse::<SetState>()?;
+            return Ok(toml_edit::value(state));
+        }
+        "judge" => words
+            .filter(|word| !word.eq_ignore_ascii_case("none"))
+            .map(|word| Ok(Flag::find(word)?.name))
+            .collect(),
+        "scan" => words.map(|word| Ok(Rule::find(word)?.id)).collect(),
+        _ => words.map(known_license).collect(),
+    };
+    Ok(toml_edit::value(list?))
+}
+
 fn known_license(word: &str) -> Result<&str> {
-    is_class_or_id(word).then_some(word).ok_or_else(|| {
-        Error::invalid(
-            format!("`{word}` is neither a class of licence nor an SPDX id"),
-            "the classes are `permissive`, `conditional`, `restricted` and `unknown`",
-        )
-    })
+    if is_class_or_id(word) {
+        return Ok(word);
+    }
+    Err(Error::invalid(
+        format!("`{word}` is neither a class of licence nor an SPDX id"),
+        "the classes are `permissive`, `conditional`, `restricted` and `unknown`",
+    ))
+}
+
+impl Catalog<'_> {
+    pub(crate) fn policy(&self) -> Result<Policy> {
+        let path = TreePath::parse(layout::POLICY)?;
+        let bytes = read_bytes(self.store, self.node(&path)?)?.unwrap_or_default();
+        read_toml_in_any_case(DisplayPath(&path), &bytes)
+    }
 }

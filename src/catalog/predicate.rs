@@ -3,21 +3,21 @@
 use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Capability, Catalog, Category, Curation, SourceName};
 use crate::util::error::{Error, Result};
-use crate::util::name::parsed_from_string;
-use crate::util::name::suggest;
+use crate::util::name::{parsed_from_string, suggest};
 
 /// Terms joined by `+`, all of which must hold: `category:code+!capability:shell`.
 ///
 /// A term is `all`, `category:NAME`, `capability:NAME` or `source:NAME`, and `!` negates it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String", into = "String")]
-pub(crate) struct Predicate(std::sync::Arc<BTreeSet<Term>>);
+pub(crate) struct Predicate(Arc<BTreeSet<Term>>);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Term {
@@ -54,24 +54,25 @@ impl Predicate {
         })
     }
 
-    /// Refuses a name that `catalog` does not know, and spells out the names of sources.
+    /// Refuses a name that `catalog` does not know, and expands the short names of sources.
     pub(crate) fn checked(&self, catalog: &Catalog<'_>) -> Result<Self> {
         catalog.check_categories(self.categories())?;
-        let check = |term: &Term| match &term.test {
-            Test::Source(name) => {
-                Ok(Term { test: Test::Source(catalog.whole_source_name(name)?), ..*term })
+        let mut terms = BTreeSet::new();
+        for mut term in self.0.iter().cloned() {
+            match &mut term.test {
+                Test::Source(name) => *name = catalog.full_source_name(name)?,
+                Test::Capability(capability) => catalog.check_capability(capability)?,
+                Test::All | Test::Category(_) => {}
             }
-            Test::Capability(capability) => {
-                catalog.check_capability(capability).map(|()| term.clone())
-            }
-            _ => Ok(term.clone()),
-        };
-        Ok(Self(self.0.iter().map(check).collect::<Result<BTreeSet<_>>>()?.into()))
+            terms.insert(term);
+        }
+        Ok(Self(terms.into()))
     }
 }
 
 impl Catalog<'_> {
-    fn whole_source_name(&self, typed: &SourceName) -> Result<SourceName> {
+    /// Finds the one source that is named `typed`, with or without the hash that ends its name.
+    fn full_source_name(&self, typed: &SourceName) -> Result<SourceName> {
         let names: Vec<_> = self.sources()?.into_iter().map(|(name, _)| name).collect();
         let is_meant = |name: &&SourceName| {
             *name == typed
@@ -150,12 +151,12 @@ impl From<Predicate> for String {
 impl fmt::Display for Predicate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (index, term) in self.0.iter().enumerate() {
-            write!(
-                f,
-                "{}{}",
-                if index > 0 { "+" } else { "" },
-                if term.is_negated { "!" } else { "" }
-            )?;
+            if index > 0 {
+                f.write_str("+")?;
+            }
+            if term.is_negated {
+                f.write_str("!")?;
+            }
             match &term.test {
                 Test::All => write!(f, "all"),
                 Test::Category(name) => write!(f, "category:{name}"),

@@ -25,16 +25,17 @@ pub(crate) enum Mode {
 
 word_type!(Mode: Copy, Router, Stub);
 
-/// That of one folder, which several targets may share.
+/// How skills are rendered into one folder, which several targets may share.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Presentation {
     pub(crate) mode: Mode,
-    /// Listed beside a router.
+    /// The skills that stay listed beside a router.
     pub(crate) visible: BTreeSet<SkillId>,
+    /// If set, the folder gets only skills of this role, and shared ones.
     pub(crate) skill_role: Option<SkillRole>,
-    /// Links that leave a skill become URLs at its commit.
+    /// Whether links that leave a skill become URLs at its commit.
     pub(crate) pin_links: bool,
-    /// The agents that are known to read it.
+    /// The agents that are known to read the folder.
     pub(crate) agents: BTreeSet<String>,
 }
 
@@ -44,19 +45,23 @@ impl Presentation {
         self.mode == Mode::Copy && self.skill_role.is_none() && !self.pin_links
     }
 
-    /// Takes in another target at the same folder. One that chooses nothing goes along.
+    /// Adds the choices of another target at the same folder. A target that keeps the default goes
+    /// along with the other, and two different choices are an error.
     pub(crate) fn unite(&mut self, other: Self) -> Result<()> {
         let modes_differ =
-            ![self.mode, Mode::Copy].contains(&other.mode) && self.mode != Mode::Copy;
-        if modes_differ
-            || self.skill_role.zip(other.skill_role).is_some_and(|(one, other)| one != other)
-        {
+            self.mode != Mode::Copy && other.mode != Mode::Copy && self.mode != other.mode;
+        let roles_differ = self.skill_role.is_some()
+            && other.skill_role.is_some()
+            && self.skill_role != other.skill_role;
+        if modes_differ || roles_differ {
             return Err(Error::invalid(
                 "two targets share a folder, and have different modes or skill roles",
                 "give them the same, or separate folders",
             ));
         }
-        self.mode = if other.mode == Mode::Copy { self.mode } else { other.mode };
+        if other.mode != Mode::Copy {
+            self.mode = other.mode;
+        }
         self.skill_role = self.skill_role.or(other.skill_role);
         self.pin_links |= other.pin_links;
         self.visible.extend(other.visible);

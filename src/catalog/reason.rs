@@ -10,11 +10,12 @@ use super::{Capability, Predicate, SetName};
 use crate::object::{SnapshotId, TreeId};
 use crate::skill::{SkillId, SkillRole};
 
+/// One argument for or against giving a skill to a set, role or target. Those for it come first.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Reason {
     Routed,
     Listed(SetName),
-    /// A rule of that set, or else of the target.
+    /// The skill matches a rule of that set or, with `None`, a rule of the target.
     Matches(Option<SetName>, Predicate),
     RequiredBy(SkillId),
     Frozen(SnapshotId),
@@ -26,16 +27,16 @@ pub(crate) enum Reason {
     Excluded(Box<Exclusion>),
     Deprecated,
     ExcludedByProfile,
-    /// Its role, which is not the target's. Unset if it is invalid.
+    /// The skill has this role, which the target does not take. `None` is an invalid role.
     OtherRole(Option<SkillRole>),
     Disabled,
     Needs(Capability),
     Unsuited,
-    /// It requires this skill, which is left out.
+    /// The skill requires this other skill, which is left out.
     Lacks(SkillId),
 }
 
-/// The layer that keeps a skill out. Of several, the greatest is told.
+/// The layer that keeps a skill out. If several do, the greatest is reported.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum ExcludedBy {
     Capability,
@@ -45,6 +46,7 @@ pub(crate) enum ExcludedBy {
 }
 
 impl Reason {
+    /// Returns the layer at which this reason keeps a skill out, if it does.
     pub(super) fn bar(&self) -> Option<ExcludedBy> {
         match self {
             Self::Routed
@@ -52,7 +54,7 @@ impl Reason {
             | Self::Matches(..)
             | Self::RequiredBy(_)
             | Self::Frozen(_) => None,
-            // Its bar is that of the other skill.
+            // The skill is excluded by whichever layer excludes the one that it requires.
             Self::Lacks(_) => None,
             Self::Needs(_) | Self::Unsuited => Some(ExcludedBy::Capability),
             Self::ExcludedByProfile | Self::OtherRole(_) => Some(ExcludedBy::Profile),
@@ -100,20 +102,23 @@ impl fmt::Display for Reason {
 /// What resolution has made of one skill.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Resolved {
-    /// Its accepted tree, member or not.
+    /// The skill's accepted tree, even if the skill is left out.
     pub(crate) tree: Option<TreeId>,
+    /// Whether copies get the skill's id as their frontmatter name.
     pub(crate) alias: bool,
-    /// For and against, in order.
+    /// The reasons for and against, sorted.
     pub(crate) reasons: Vec<Reason>,
+    /// The layer that keeps the skill out, or `None` if it is a member.
     pub(crate) bar: Option<ExcludedBy>,
 }
 
 impl Resolved {
-    /// The tree to deploy, if it is a member.
+    /// Returns the tree to deploy, or `None` if the skill is left out.
     pub(crate) fn member(&self) -> Option<TreeId> {
-        self.tree.filter(|_| self.bar.is_none())
+        if self.bar.is_some() { None } else { self.tree }
     }
 
+    /// Returns the reasons in words.
     pub(crate) fn told(&self) -> Vec<String> {
         self.reasons.iter().map(ToString::to_string).collect()
     }

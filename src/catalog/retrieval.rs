@@ -1,4 +1,4 @@
-//! The settings of search, and of what an agent is served. With none, only the catalog is searched,
+//! The settings of search, and of what an agent is served. By default only the catalog is searched,
 //! by words alone, and no prompt leaves the machine.
 
 use std::num::NonZeroU16;
@@ -54,11 +54,12 @@ impl Retrieval {
         *self == Self::default()
     }
 
-    /// The time for a stage that usually has `seconds`.
+    /// Returns the time limit for a stage whose default limit is `seconds`.
     pub(crate) fn allowed(&self, seconds: u16) -> Duration {
         Duration::from_secs(self.patience.map_or(seconds, NonZeroU16::get).into())
     }
 
+    /// Lists the keys that are set, as `search.NAME`, with their values.
     pub(super) fn entries(&self) -> Vec<(String, String)> {
         let Ok(Value::Object(keys)) = serde_json::to_value(self) else { return Vec::new() };
         let text = |value: Value| value.as_str().map_or_else(|| value.to_string(), String::from);

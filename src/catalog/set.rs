@@ -13,8 +13,7 @@ use crate::object::{SnapshotId, TreePath};
 use crate::skill::SkillId;
 use crate::trust::Fingerprint;
 use crate::util::error::{Error, Result};
-use crate::util::name::word_type;
-use crate::util::name::{slug_type, suggest};
+use crate::util::name::{slug_type, suggest, word_type};
 
 slug_type! {
     /// The name of a collection of skills.
@@ -72,9 +71,9 @@ pub(crate) struct Set {
 pub(crate) struct Assignment {
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) sets: BTreeSet<SetName>,
-    /// The revision that they are resolved in, if not head.
+    /// The revision that the sets are frozen at. `None` follows head.
     pub(crate) at: Option<SnapshotId>,
-    /// The only signer who may change this.
+    /// The only signer who may change this assignment.
     pub(crate) writer: Option<Fingerprint>,
 }
 
@@ -111,7 +110,7 @@ impl fmt::Display for Subject {
 }
 
 impl Catalog<'_> {
-    /// Each has its state filled in.
+    /// Reads all sets. A set that has no state gets the one that policy gives new sets.
     pub(crate) fn sets(&self) -> Result<BTreeMap<SetName, Set>> {
         let mut sets = self.documents::<_, Set>(CatalogDir::Sets)?;
         for set in sets.values_mut().filter(|set| set.state.is_none()) {
@@ -132,7 +131,7 @@ impl Catalog<'_> {
         })
     }
 
-    /// Like [`Self::known_set`], for one that is to be deployed.
+    /// Like [`Self::known_set`], but refuses a set that may not be deployed.
     pub(crate) fn approved_set(&self, name: &SetName) -> Result<Set> {
         let set = self.known_set(name)?;
         let what = match set.state {

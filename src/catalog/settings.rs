@@ -12,10 +12,11 @@ use super::{ProfileName, RemoteName, Retrieval, SourceName, TargetName};
 use crate::skill::SkillId;
 use crate::store::{HomeLock, Layout, durable};
 use crate::trust::Fingerprint;
+use crate::util::diff::Diff;
 use crate::util::document::{patch_toml, read_toml_in_any_case, write_toml};
 use crate::util::encoding::{Text, encode_like};
 use crate::util::error::{Error, Result, if_found};
-use crate::util::name::{word, word_type};
+use crate::util::name::word_type;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "kebab-case")]
@@ -83,16 +84,17 @@ impl Disabled {
         *self == Self::default()
     }
 
-    fn keys(&self) -> impl Iterator<Item = String> {
-        let skills = self.skills.iter().map(|id| format!("disabled.skills.{id}"));
-        let at = self
-            .at
-            .iter()
-            .flat_map(|(name, ids)| ids.iter().map(move |id| format!("disabled.at.{name}.{id}")));
-        skills
-            .chain(self.targets.iter().map(|name| format!("disabled.targets.{name}")))
-            .chain(at)
-            .chain(self.router.then(|| "disabled.router".into()))
+    fn keys(&self) -> Vec<String> {
+        let mut keys = Vec::new();
+        keys.extend(self.skills.iter().map(|id| format!("disabled.skills.{id}")));
+        keys.extend(self.targets.iter().map(|name| format!("disabled.targets.{name}")));
+        for (name, ids) in &self.at {
+            keys.extend(ids.iter().map(|id| format!("disabled.at.{name}.{id}")));
+        }
+        if self.router {
+            keys.push("disabled.router".into());
+        }
+        keys
     }
 }
 
@@ -115,79 +117,78 @@ impl Settings {
             .map_err(|error| Error::invalid(error.to_string(), "correct that line of the settings"))
     }
 
-    /// The keys that commands set, with their values.
+    /// Lists the keys that commands set, with their values.
     pub(crate) fn entries(&self) -> BTreeMap<String, String> {
-        let slots = self.slots.iter().map(|(name, path)| (format!("slots.{name}"), path));
-        let sources = self.sources.iter().map(|(name, path)| (format!("sources.{name}"), path));
-        let single =
-            [("signing-key", &self.signing_key), ("pool", &self.pool), ("backup", &self.backup)]
-                .into_iter()
-                .filter_map(|(key, path)| Some((key.into(), path.as_ref()?)));
-        let paths =
-            slots.chain(sources).chain(single).map(|(key, path)| (key, path.display().to_string()));
-        let remotes =
-            self.remotes.iter().map(|(name, url)| (format!("remotes.{name}"), url.clone()));
-        let flags =
-            self.trusted.iter().map(|key| format!("trusted.{key}")).chain(self.disabled.keys());
-        let flags = flags
-            .chain(self.require_signed.then(|| "require-signed".into()))
-            .map(|key| (key, "true".into()));
-        let choices = [
-            ("install-plugins", self.install_plugins.map(word)),
-            ("git-sync", self.git_sync.map(word)),
+        let show = |path: &PathBuf| path.display().to_string();
+        let mut entries = BTreeMap::from_iter(self.search.entries());
+        let single_values = [
+            ("profile", Some(self.profile.to_string())),
+            ("signing-key", self.signing_key.as_ref().map(show)),
+            ("require-signed", self.require_signed.then(|| "true".into())),
+            ("pool", self.pool.as_ref().map(show)),
+            ("install-plugins", self.install_plugins.map(|choice| choice.to_string())),
+            ("git-sync", self.git_sync.map(|choice| choice.to_string())),
+            ("backup", self.backup.as_ref().map(show)),
+            ("backup-keep", self.backup_keep.map(|count| count.to_string())),
             ("endpoint", self.endpoint.clone()),
             ("judge", self.judge.clone()),
-            ("backup-keep", self.backup_keep.map(|count| count.to_string())),
         ];
-        paths
-            .chain(remotes)
-            .chain(flags)
-            .chain(self.search.entries())
-            .chain(choices.into_iter().filter_map(|(key, value)| Some((key.into(), value?))))
-            .chain(
-                self.queries.keys().map(|name| (format!("queries.{name}"), "(not shown)".into())),
-            )
-            .chain([("profile".into(), self.profile.to_string())])
-            .collect()
-    }
-
-    /// Takes back the change from `before` to `after`, where it still stands. The first paths of
-    /// slots stay, since history names them, and so do those of sources that came with a snapshot.
-    pub(crate) fn revert(&mut self, before: Self, after: &Self, made_a_snapshot: bool) {
-        fn back<T: PartialEq>(now: &mut T, before: T, after: &T) {
-            if now == after {
-                *now = before;
+        for (key, value) in single_values {
+            if let Some(value) = value {
+                entries.insert(key.into(), value);
             }
         }
-        back(&mut self.profile, before.profile, &after.profile);
-        back(&mut self.signing_key, before.signing_key, &after.signing_key);
-        back(&mut self.trusted, before.trusted, &after.trusted);
-        back(&mut self.pool, before.pool, &after.pool);
-        back(&mut self.remotes, before.remotes, &after.remotes);
-        back(&mut self.require_signed, before.require_signed, &after.require_signed);
-        back(&mut self.install_plugins, before.install_plugins, &after.install_plugins);
-        back(&mut self.git_sync, before.git_sync, &after.git_sync);
-        back(&mut self.backup, before.backup, &after.backup);
-        back(&mut self.backup_keep, before.backup_keep, &after.backup_keep);
-        back(&mut self.endpoint, before.endpoint, &after.endpoint);
-        back(&mut self.judge, before.judge, &after.judge);
-        back(&mut self.search, before.search, &after.search);
-        back(&mut self.disabled, before.disabled, &after.disabled);
-        fn back_at<K: Ord + Clone>(
-            name: &K,
-            now: &mut BTreeMap<K, PathBuf>,
-            sides: [&BTreeMap<K, PathBuf>; 2],
-        ) {
-            let ([before, after], mut path) =
-                (sides.map(|side| side.get(name).cloned()), now.remove(name));
-            back(&mut path, before, &after);
-            now.extend(path.map(|path| (name.clone(), path)));
+
+        for (name, path) in &self.slots {
+            entries.insert(format!("slots.{name}"), show(path));
         }
+        for (name, path) in &self.sources {
+            entries.insert(format!("sources.{name}"), show(path));
+        }
+        for name in self.queries.keys() {
+            entries.insert(format!("queries.{name}"), "(not shown)".into());
+        }
+        for (name, url) in &self.remotes {
+            entries.insert(format!("remotes.{name}"), url.clone());
+        }
+        for key in &self.trusted {
+            entries.insert(format!("trusted.{key}"), "true".into());
+        }
+        for key in self.disabled.keys() {
+            entries.insert(key, "true".into());
+        }
+        entries
+    }
+
+    /// Takes back the change from `before` to `after`, in each key that has not changed since.
+    ///
+    /// A slot that the change added keeps its path, since history names the slot. So does a source
+    /// that the change added together with a snapshot.
+    pub(crate) fn revert(&mut self, before: Self, after: &Self, made_a_snapshot: bool) {
+        revert_value(&mut self.profile, before.profile, &after.profile);
+        revert_value(&mut self.signing_key, before.signing_key, &after.signing_key);
+        revert_value(&mut self.trusted, before.trusted, &after.trusted);
+        revert_value(&mut self.pool, before.pool, &after.pool);
+        revert_value(&mut self.remotes, before.remotes, &after.remotes);
+        revert_value(&mut self.require_signed, before.require_signed, &after.require_signed);
+        revert_value(&mut self.install_plugins, before.install_plugins, &after.install_plugins);
+        revert_value(&mut self.git_sync, before.git_sync, &after.git_sync);
+        revert_value(&mut self.backup, before.backup, &after.backup);
+        revert_value(&mut self.backup_keep, before.backup_keep, &after.backup_keep);
+        revert_value(&mut self.endpoint, before.endpoint, &after.endpoint);
+        revert_value(&mut self.judge, before.judge, &after.judge);
+        revert_value(&mut self.search, before.search, &after.search);
+        revert_value(&mut self.disabled, before.disabled, &after.disabled);
+
         for name in before.slots.keys().chain(after.slots.keys().filter(|name| name.is_agent())) {
-            back_at(name, &mut self.slots, [&before.slots, &after.slots]);
+            revert_path(&mut self.slots, name, Diff::new(&before.slots, &after.slots));
         }
-        for name in before.sources.keys().chain(after.sources.keys().filter(|_| !made_a_snapshot)) {
-            back_at(name, &mut self.sources, [&before.sources, &after.sources]);
+        let mut sources = Vec::from_iter(before.sources.keys());
+        if !made_a_snapshot {
+            sources.extend(after.sources.keys());
+        }
+        for name in sources {
+            revert_path(&mut self.sources, name, Diff::new(&before.sources, &after.sources));
         }
     }
 
@@ -204,8 +205,30 @@ impl Settings {
     }
 }
 
-/// People edit this file, in any editor.
+/// Reads the settings file in whatever encoding the user's editor saved it.
 fn read_text(layout: &Layout) -> Result<Option<String>> {
     Ok(if_found(fs_err::read(layout.settings()))?
         .map(|bytes| Text::decode(&bytes).text.into_owned()))
+}
+
+/// Sets `now` back to `before`, unless it has changed again since it was set to `after`.
+fn revert_value<T: PartialEq>(now: &mut T, before: T, after: &T) {
+    if now == after {
+        *now = before;
+    }
+}
+
+/// Like [`revert_value`], for the entry `name` of a map.
+fn revert_path<K: Ord + Clone>(
+    now: &mut BTreeMap<K, PathBuf>,
+    name: &K,
+    change: Diff<&BTreeMap<K, PathBuf>>,
+) {
+    if now.get(name) != change.after.get(name) {
+        return;
+    }
+    match change.before.get(name) {
+        Some(path) => now.insert(name.clone(), path.clone()),
+        None => now.remove(name),
+    };
 }

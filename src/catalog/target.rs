@@ -5,8 +5,10 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::layout::CatalogDir;
 use super::{
-    Assignment, Capability, Mode, Predicate, Presentation, RoleName, Settings, TargetName,
+    Assignment, Capability, Catalog, Mode, Predicate, Presentation, ProfileName, RoleName,
+    Settings, TargetName,
 };
 use crate::agent::Agent;
 use crate::skill::{SkillId, SkillRole};
@@ -15,6 +17,7 @@ use crate::util::error::{Error, Result};
 use crate::util::name::{suggest, unique_slug};
 use crate::util::path::RealPath;
 
+/// A named list of targets. Each machine uses one of the catalog's profiles.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Profile {
@@ -27,10 +30,10 @@ pub(crate) struct Profile {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
 pub(crate) struct TargetRecord {
-    /// With a slot, the agent that reads it.
+    /// The agent whose user folder this is or, if there is a slot, the agent that reads the slot.
     pub(crate) agent: Option<String>,
     pub(crate) slot: Option<TargetName>,
-    /// It gets this role's sets besides its own.
+    /// A role whose sets the target gets besides its own.
     pub(crate) role: Option<RoleName>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) capabilities: BTreeSet<Capability>,
@@ -38,7 +41,7 @@ pub(crate) struct TargetRecord {
     pub(crate) rules: BTreeSet<Predicate>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) exclude: BTreeSet<SkillId>,
-    /// Characters of names and descriptions, in place of its agent's limit.
+    /// The limit on the characters of all names and descriptions, in place of the agent's limit.
     pub(crate) budget: Option<u32>,
     pub(crate) mode: Option<Mode>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
@@ -51,14 +54,13 @@ pub(crate) struct TargetRecord {
 }
 
 impl Profile {
-    /// That of the folder which `names` share.
+    /// Combines the presentations of the targets `names`, which share one folder.
     pub(crate) fn presentation(&self, names: &BTreeSet<TargetName>) -> Result<Presentation> {
-        let mut whole = Presentation::default();
-        names
-            .iter()
-            .filter_map(|name| self.targets.get(name))
-            .try_for_each(|target| whole.unite(target.presentation()))
-            .map(|()| whole)
+        let mut combined = Presentation::default();
+        for target in names.iter().filter_map(|name| self.targets.get(name)) {
+            combined.unite(target.presentation())?;
+        }
+        Ok(combined)
     }
 
     /// The targets that `typed` means: one by name, or all those at a path.
@@ -71,20 +73,18 @@ impl Profile {
         if let Some(name) = self.targets.keys().find(|name| name.as_str() == typed) {
             return Ok([name.clone()].into());
         }
-        let named = NamedTarget::parse(typed, settings, environment).ok();
-        let is_meant = |name: &TargetName, record: &TargetRecord| {
-            named.as_ref().is_some_and(|named| {
-                *name == named.name
-                    || typed.contains('/')
-                        && record.locate(settings, environment).is_ok_and(|path| path == named.path)
-            })
-        };
-        let names: BTreeSet<_> = self
-            .targets
-            .iter()
-            .filter(|(name, record)| is_meant(name, record))
-            .map(|(name, _)| name.clone())
-            .collect();
+        let mut names = BTreeSet::new();
+        if let Ok(named) = NamedTarget::parse(typed, settings, environment) {
+            let is_path = typed.contains('/');
+            let is_at_path = |record: &TargetRecord| {
+                record.locate(settings, environment).is_ok_and(|path| path == named.path)
+            };
+            for (name, record) in &self.targets {
+                if *name == named.name || (is_path && is_at_path(record)) {
+                    names.insert(name.clone());
+                }
+            }
+        }
         if names.is_empty() {
             let hint = suggest(
                 typed,
@@ -109,7 +109,7 @@ pub(crate) struct NamedTarget {
 }
 
 impl NamedTarget {
-    /// `typed` is a path if it has a `/`, or else an agent's id or the name of a slot.
+    /// Reads `typed` as a path if it has a `/`, and otherwise as a slot's name or an agent's id.
     pub(crate) fn parse(
         typed: &str,
         settings: &Settings,
@@ -117,19 +117,7 @@ impl NamedTarget {
     ) -> Result<Self> {
         if typed.contains('/') {
             let path = environment.real_path(Path::new(typed))?;
-            let leads_there =
-                |known: &Path| environment.real_path(known).is_ok_and(|known| known == path);
-            // A slot's path is stored resolved, so the disk is seldom asked.
-            let slot = settings.slots.iter().find(|(_, known)| known.as_path() == &*path);
-            let name = match slot
-                .or_else(|| settings.slots.iter().find(|(_, known)| leads_there(known)))
-            {
-                Some((name, _)) => name.clone(),
-                None => match agent_at(&path, settings, environment) {
-                    Some(agent) => agent.id.parse()?,
-                    None => unique_slug(path.last_name(), &path.to_string()).parse()?,
-                },
-            };
+            let name = name_for_path(&path, settings, environment)?;
             return Ok(Self { record: TargetRecord::named(&name), name, path });
         }
         let name = match settings.slots.keys().find(|name| name.as_str() == typed) {
@@ -141,7 +129,29 @@ impl NamedTarget {
     }
 }
 
-/// The agent whose user folder is `path`. Of several that share it, that is the first one installed.
+/// Names the target at `path`: after the slot or agent that is there, or else as a new slot.
+fn name_for_path(
+    path: &RealPath,
+    settings: &Settings,
+    environment: &Environment,
+) -> Result<TargetName> {
+    // A slot's path is stored resolved, so comparing the text usually spares asking the disk.
+    if let Some((name, _)) = settings.slots.iter().find(|(_, slot)| slot.as_path() == &**path) {
+        return Ok(name.clone());
+    }
+    for (name, slot) in &settings.slots {
+        if environment.real_path(slot).is_ok_and(|slot| slot == *path) {
+            return Ok(name.clone());
+        }
+    }
+    match agent_at(path, settings, environment) {
+        Some(agent) => agent.id.parse(),
+        None => unique_slug(path.last_name(), &path.to_string()).parse(),
+    }
+}
+
+/// Returns the agent whose user folder is `path`. If several share it, returns the first one that
+/// is installed.
 fn agent_at(
     path: &RealPath,
     settings: &Settings,
@@ -196,12 +206,13 @@ impl TargetRecord {
     ) -> Result<RealPath> {
         match (&self.agent, &self.slot) {
             (_, Some(slot)) => {
-                environment.real_path(settings.slots.get(slot).ok_or_else(|| {
+                let path = settings.slots.get(slot).ok_or_else(|| {
                     Error::not_found(
                         format!("the slot `{slot}` has no folder on this machine"),
                         format!("run `skillstow target set {slot} --path FOLDER`"),
                     )
-                })?)
+                })?;
+                environment.real_path(path)
             }
             (Some(agent), None) => {
                 match settings.slots.iter().find(|(name, _)| name.as_str() == agent) {
@@ -213,5 +224,43 @@ impl TargetRecord {
                 Err(Error::invalid("a target names neither agent nor slot", "upgrade skillstow"))
             }
         }
+    }
+}
+
+impl Catalog<'_> {
+    pub(crate) fn profile(&self, name: &ProfileName) -> Result<Profile> {
+        Ok(self.document(&CatalogDir::Profiles.path(name))?.unwrap_or_default())
+    }
+
+    pub(crate) fn profile_names(&self) -> Result<Vec<ProfileName>> {
+        Ok(self
+            .shelf(CatalogDir::Profiles)?
+            .into_iter()
+            .filter_map(|(name, _)| name.parse().ok())
+            .collect())
+    }
+
+    /// Like [`Self::profile`], for the one that the settings name. A mistyped name must not pass
+    /// for an empty profile, which would prune every copy.
+    pub(crate) fn chosen_profile(&self, name: &ProfileName) -> Result<Profile> {
+        if self.profile_names()?.is_empty() && self.node(&CatalogDir::Skills.folder())?.is_none() {
+            Ok(Profile::default())
+        } else {
+            self.known_profile(name)
+        }
+    }
+
+    /// Like [`Self::profile`], but an unknown name is an error. The default profile always exists.
+    pub(crate) fn known_profile(&self, name: &ProfileName) -> Result<Profile> {
+        let names = self.profile_names()?;
+        if names.contains(name) || *name == ProfileName::default() {
+            return self.profile(name);
+        }
+        let hint = suggest(
+            name.as_str(),
+            names.iter().map(ProfileName::as_str),
+            "see `skillstow profile list`, and choose with `skillstow profile use NAME`",
+        );
+        Err(Error::not_found(format!("the catalog has no profile `{name}`"), hint))
     }
 }

@@ -78,9 +78,10 @@ impl fmt::Display for Category {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct CategoryRecord {
-    /// Always written, since a record with no keys is no file.
+    /// What belongs in the category. It is written even if empty, since an empty record has no
+    /// file.
     pub(crate) description: String,
-    /// Words that suggest it.
+    /// Words that suggest the category.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) keywords: BTreeSet<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -102,6 +103,7 @@ impl Catalog<'_> {
         Ok(all)
     }
 
+    /// Fails on the first of `typed` that the catalog does not have.
     pub(crate) fn check_categories<'c>(
         &self,
         typed: impl IntoIterator<Item = &'c Category>,
@@ -118,7 +120,7 @@ impl Catalog<'_> {
         Err(Error::not_found(format!("the catalog has no category `{unknown}`"), hint))
     }
 
-    /// A capability exists while any skill has it.
+    /// Fails unless some skill has the capability. Capabilities have no records of their own.
     pub(crate) fn check_capability(&self, typed: &Capability) -> Result<()> {
         let known =
             self.map_skills(self.skill_ids()?, |skill| skill.record.curation.capabilities)?;

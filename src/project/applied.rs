@@ -1,4 +1,4 @@
-//! The lock's entries for skills that have changed the project.
+//! The lock's entries for recipes, which are skills that have changed the project's own files.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write as _;
@@ -7,32 +7,36 @@ use serde::Deserialize;
 use toml_edit::{Key, Value};
 
 use super::entries::{Entry, origin_fields, read_pin};
-use super::{Lock, Pin, PinOrigin};
+use super::{Pin, PinOrigin};
 use crate::object::{TreeId, TreePath};
 use crate::skill::SkillId;
 use crate::util::error::Result;
 
+/// A recipe that has been applied to the project.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Applied {
     pub(crate) tree: TreeId,
-    /// A tree without one is not vendored, and comes by a bundle or a remote.
+    /// Where the tree comes from. A recipe's tree is never vendored: without an origin, it comes
+    /// from a bundle or a remote.
     pub(crate) origin: PinOrigin,
-    /// The lesser are applied first. It is 0 until the lock has the entry.
+    /// The position in which recipes are applied, lowest first. It is 0 until the lock has the
+    /// entry.
     pub(crate) order: u32,
-    /// A person has asked for it, as opposed to a recipe.
+    /// Whether a person asked for the recipe, as opposed to another recipe.
     pub(crate) chosen: bool,
     pub(crate) members: BTreeSet<SkillId>,
     pub(crate) needs: BTreeSet<SkillId>,
-    /// The commit of each branch that it copies from.
+    /// The commit of each branch that the recipe copies from.
     pub(crate) branches: BTreeMap<String, String>,
-    /// The files in which it took the place of something.
+    /// The files in which the recipe has replaced something.
     pub(crate) replaced: BTreeSet<TreePath>,
-    /// The files that it has added to, and must not make afresh if upstream moves them.
+    /// The files that the recipe has added to, and must not create again if upstream moves them.
     pub(crate) extends: BTreeSet<TreePath>,
 }
 
+/// An [`Applied`] as the lock's TOML has it, before its paths are checked.
 #[derive(Deserialize)]
-pub(super) struct Written {
+pub(super) struct AppliedToml {
     #[serde(flatten)]
     pin: Entry,
     order: u32,
@@ -52,40 +56,50 @@ pub(super) struct Written {
 
 impl Applied {
     pub(crate) fn new(tree: TreeId, origin: PinOrigin) -> Self {
-        let (members, needs, branches, replaced, extends) = Default::default();
-        Self { tree, origin, order: 0, chosen: false, members, needs, branches, replaced, extends }
+        Self {
+            tree,
+            origin,
+            order: 0,
+            chosen: false,
+            members: BTreeSet::new(),
+            needs: BTreeSet::new(),
+            branches: BTreeMap::new(),
+            replaced: BTreeSet::new(),
+            extends: BTreeSet::new(),
+        }
     }
 
-    pub(super) fn read(id: &SkillId, written: Written) -> Result<Self> {
-        let Written { pin, order, chosen, members, needs, branches, replaced, extends } = written;
+    pub(super) fn read(id: &SkillId, written: AppliedToml) -> Result<Self> {
+        let AppliedToml { pin, order, chosen, members, needs, branches, replaced, extends } =
+            written;
         let Pin { tree, origin, .. } = read_pin(id, pin)?;
         let read = |paths: Vec<String>| paths.iter().map(TreePath::parse).collect::<Result<_>>();
-        let (replaced, extends) = (read(replaced)?, read(extends)?);
+        let replaced = read(replaced)?;
+        let extends = read(extends)?;
         Ok(Self { tree, origin, order, chosen, members, needs, branches, replaced, extends })
     }
 
-    /// As a pin for no target, by which its tree can be obtained.
+    /// Returns a pin with no targets, by which the recipe's tree can be fetched.
     pub(crate) fn pin(&self) -> Pin {
-        let (targets, categories, requires) = Default::default();
         Pin {
             tree: self.tree,
             origin: self.origin.clone(),
             base: None,
             repository_license: None,
             snapshot: None,
-            targets,
-            categories,
+            targets: BTreeMap::new(),
+            categories: BTreeSet::new(),
             skill_role: None,
-            requires,
+            requires: BTreeSet::new(),
         }
     }
 
+    /// Renders the entry as TOML.
     pub(super) fn text(&self, id: &SkillId) -> String {
-        let mut text = format!(
-            "\n[recipes.{id}]\norder = {}\n{}",
-            self.order,
-            if self.chosen { "chosen = true\n" } else { "" }
-        );
+        let mut text = format!("\n[recipes.{id}]\norder = {}\n", self.order);
+        if self.chosen {
+            text.push_str("chosen = true\n");
+        }
         for (key, value) in origin_fields(self.tree, &self.origin) {
             let _ = writeln!(text, "{key} = {}", Value::from(value));
         }
@@ -103,28 +117,5 @@ impl Applied {
             let _ = writeln!(text, "branches.{} = {}", Key::new(branch), Value::from(commit));
         }
         text + &format!("# end of the recipe {id}\n")
-    }
-}
-
-impl Lock {
-    pub(crate) fn is_empty(&self) -> bool {
-        self.pins.is_empty() && self.assignments.is_empty() && self.recipes.is_empty()
-    }
-
-    pub(crate) fn recipes_in_order(&self) -> Vec<(&SkillId, &Applied)> {
-        let mut recipes: Vec<_> = self.recipes.iter().collect();
-        recipes.sort_by_key(|(_, entry)| entry.order);
-        recipes
-    }
-
-    /// An entry keeps its place, unless it now needs or lists one that comes later.
-    pub(crate) fn put_recipe(&mut self, id: &SkillId, mut entry: Applied) {
-        let order_of = |id: &SkillId| self.recipes.get(id).map(|entry| entry.order);
-        let earliest =
-            entry.needs.iter().chain(&entry.members).filter_map(order_of).max().unwrap_or(0);
-        let last = self.recipes.values().map(|entry| entry.order).max().unwrap_or(0);
-        entry.order =
-            order_of(id).filter(|order| *order > earliest).unwrap_or(last.saturating_add(1));
-        self.recipes.insert(id.clone(), entry);
     }
 }

@@ -1,4 +1,4 @@
-//! A lock's entries, as its TOML has them.
+//! Converts pins to and from the lock's TOML.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write as _;
@@ -6,8 +6,8 @@ use std::fmt::Write as _;
 use serde::Deserialize;
 use toml_edit::{Key, Value};
 
-use super::lock::{Pin, PinOrigin, Placement, Rendering};
-use super::{LOCK, relative_path};
+use super::paths::{LOCK, relative_path};
+use super::pin::{Pin, PinOrigin, Placement, Rendering};
 use crate::catalog::Category;
 use crate::object::{SnapshotId, TreeId, TreePath};
 use crate::skill::{SkillId, SkillRole};
@@ -15,11 +15,12 @@ use crate::util::document::read_toml;
 use crate::util::error::{Error, Result};
 
 #[derive(Deserialize)]
-pub(super) struct Entries {
+struct Entries {
     #[serde(default)]
-    pub(super) skills: BTreeMap<SkillId, Entry>,
+    skills: BTreeMap<SkillId, Entry>,
 }
 
+/// A [`Pin`] as the lock's TOML has it, before it is checked.
 #[derive(Deserialize)]
 pub(super) struct Entry {
     tree: TreeId,
@@ -51,13 +52,13 @@ pub(super) fn read_pins(text: &str) -> Result<BTreeMap<SkillId, Pin>> {
         .collect()
 }
 
+/// Checks an entry's URL, refs and paths, and turns it into a pin.
 pub(super) fn read_pin(id: &SkillId, entry: Entry) -> Result<Pin> {
-    let damaged =
-        |why: &str| Error::damaged(format_args!("`{LOCK}`"), format_args!("`{id}` {why}"));
-    let path = entry
-        .path
-        .map(|path| if entry.url.is_some() { TreePath::parse(path) } else { relative_path(&path) })
-        .transpose()?;
+    let path = match entry.path {
+        Some(path) if entry.url.is_some() => Some(TreePath::parse(path)?),
+        Some(path) => Some(relative_path(&path)?),
+        None => None,
+    };
     let origin = match (entry.url, entry.commit, path) {
         (Some(url), Some(commit), Some(path)) => PinOrigin::Git {
             url: url.parse()?,
@@ -67,35 +68,41 @@ pub(super) fn read_pin(id: &SkillId, entry: Entry) -> Result<Pin> {
         },
         (None, None, Some(path)) => PinOrigin::Project(path),
         (None, None, None) => PinOrigin::Vendored,
-        _ => return Err(damaged("needs all of `url`, `commit` and `path`")),
+        _ => {
+            let cause = format!("`{id}` needs all of `url`, `commit` and `path`");
+            return Err(Error::damaged(format_args!("`{LOCK}`"), cause));
+        }
     };
-    let targets = entry
-        .targets
-        .into_iter()
-        .map(|(folder, placement)| Ok((relative_path(&folder)?, placement)));
+    let base = match entry.base {
+        Some(base) => Some(read_pin(id, *base)?),
+        None => None,
+    };
+    let mut targets = BTreeMap::new();
+    for (folder, placement) in entry.targets {
+        targets.insert(relative_path(&folder)?, placement);
+    }
     Ok(Pin {
         tree: entry.tree,
         origin,
-        base: entry
-            .base
-            .map(|base| read_pin(id, *base))
-            .transpose()?
-            .map(|base| (base.tree, base.origin)),
+        base: base.map(|base| (base.tree, base.origin)),
         repository_license: entry.repository_license,
         snapshot: entry.snapshot,
         categories: entry.categories,
         skill_role: entry.skill_role,
         requires: entry.requires,
-        targets: targets.collect::<Result<_>>()?,
+        targets,
     })
 }
 
+/// Lists the keys and values that name a tree and its origin, in the order of the lock.
 pub(super) fn origin_fields(tree: TreeId, origin: &PinOrigin) -> Vec<(&'static str, String)> {
     let mut fields = vec![("tree", tree.to_string())];
     match origin {
         PinOrigin::Git { url, reference, commit, path } => {
             fields.push(("url", url.to_string()));
-            fields.extend(reference.as_ref().map(|reference| ("ref", reference.to_string())));
+            if let Some(reference) = reference {
+                fields.push(("ref", reference.to_string()));
+            }
             fields.extend([("commit", commit.to_string()), ("path", path.to_string())]);
         }
         PinOrigin::Project(path) => fields.push(("path", path.to_string())),
@@ -104,24 +111,34 @@ pub(super) fn origin_fields(tree: TreeId, origin: &PinOrigin) -> Vec<(&'static s
     fields
 }
 
+/// Renders a pin as TOML, without a final line end.
 pub(super) fn write_pin(id: &SkillId, pin: &Pin) -> String {
     let mut fields = origin_fields(pin.tree, &pin.origin);
-    fields.extend(pin.repository_license.clone().map(|spdx| ("repository-license", spdx)));
-    fields.extend(pin.snapshot.map(|snapshot| ("snapshot", snapshot.to_string())));
-    fields.extend(pin.skill_role.map(|role| ("skill-role", role.to_string())));
+    if let Some(license) = &pin.repository_license {
+        fields.push(("repository-license", license.clone()));
+    }
+    if let Some(snapshot) = pin.snapshot {
+        fields.push(("snapshot", snapshot.to_string()));
+    }
+    if let Some(role) = pin.skill_role {
+        fields.push(("skill-role", role.to_string()));
+    }
     let mut text = format!("[skills.{id}]\n");
     for (key, value) in fields {
         let _ = writeln!(text, "{key} = {}", Value::from(value));
     }
-    let lists: [(_, Vec<_>); 2] = [
-        ("categories", pin.categories.iter().map(Category::as_str).collect()),
-        ("requires", pin.requires.iter().map(SkillId::as_str).collect()),
-    ];
-    for (key, names) in lists.into_iter().filter(|(_, names)| !names.is_empty()) {
-        let _ = writeln!(text, "{key} = {}", Value::from_iter(names));
+    if !pin.categories.is_empty() {
+        let names = Value::from_iter(pin.categories.iter().map(Category::as_str));
+        let _ = writeln!(text, "categories = {names}");
     }
-    for (key, value) in pin.base.iter().flat_map(|(tree, origin)| origin_fields(*tree, origin)) {
-        let _ = writeln!(text, "base.{key} = {}", Value::from(value));
+    if !pin.requires.is_empty() {
+        let ids = Value::from_iter(pin.requires.iter().map(SkillId::as_str));
+        let _ = writeln!(text, "requires = {ids}");
+    }
+    if let Some((tree, origin)) = &pin.base {
+        for (key, value) in origin_fields(*tree, origin) {
+            let _ = writeln!(text, "base.{key} = {}", Value::from(value));
+        }
     }
     for (folder, Placement { rendering, tree }) in &pin.targets {
         let rendering = if *rendering == Rendering::Copy { "copy-1" } else { "alias-1" };
@@ -131,6 +148,6 @@ pub(super) fn write_pin(id: &SkillId, pin: &Pin) -> String {
             Key::new(folder.to_string())
         );
     }
-    // A line that never changes, so that git does not join edits of two neighbours into one conflict.
+    // This line never changes, so git does not join edits of two neighbours into one conflict.
     text + &format!("# end of {id}")
 }

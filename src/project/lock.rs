@@ -1,116 +1,38 @@
-//! `skillstow.lock`: the exact tree of each skill, and where anyone can get it.
+//! Reads, merges and writes `skillstow.lock`, which has the exact tree of each skill, and where
+//! anyone can get it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools as _;
 use serde::Deserialize;
 
-use super::applied::{Applied, Written};
+use super::applied::{Applied, AppliedToml};
 use super::assignment::Locked;
 use super::entries::{read_pins, write_pin};
 use super::markers::{self, Conflict, Sides};
-use super::{LOCK, Original, relative_path};
-use crate::catalog::Category;
-use crate::object::{SnapshotId, TreeId, TreePath};
-use crate::skill::{SkillId, SkillRole};
-use crate::source::{GitRef, GitUrl};
+use super::paths::{LOCK, relative_path};
+use super::{Original, Pin, Rendering};
+use crate::object::TreePath;
+use crate::skill::SkillId;
 use crate::util::document::read_toml;
 use crate::util::error::{Error, ErrorKind, Result, check_version};
-use crate::util::merge::Side;
+use crate::util::merge3::{Merge3, Side};
 
-pub(super) const RESTORE: &str = "restore it from version control; no pin has been changed";
-const HEADER: &str = "# Written by skillstow. Commit it, and change it with `skillstow lock` or `--project`.\nversion = 1\n";
+const RESTORE: &str = "restore it from version control; no pin has been changed";
+const HEADER: &str = "# Written by skillstow. Commit it, and change it with `skillstow lock` \
+                      or `--project`.\nversion = 1\n";
 
+/// The contents of a lock. Change the public fields, then write [`Lock::edited_text`].
 #[derive(Clone, Default)]
 pub(crate) struct Lock {
     pub(crate) original: Original,
     pub(crate) pins: BTreeMap<SkillId, Pin>,
     pub(crate) assignments: BTreeMap<TreePath, Locked>,
     pub(crate) recipes: BTreeMap<SkillId, Applied>,
-    /// Each entry as it was read, with its text.
-    read: BTreeMap<SkillId, (Pin, String)>,
+    /// Each pin as it was read, with its text.
+    as_read: BTreeMap<SkillId, (Pin, String)>,
+    /// Whether the file has conflict markers, and so must be rewritten even if no pin changes.
     had_markers: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Pin {
-    pub(crate) tree: TreeId,
-    pub(crate) origin: PinOrigin,
-    /// What the tree is an overlay on, with its origin. That one is never vendored.
-    pub(crate) base: Option<(TreeId, PinOrigin)>,
-    /// The licence of the repository that the skill came from, which its tree cannot tell.
-    pub(crate) repository_license: Option<String>,
-    pub(crate) snapshot: Option<SnapshotId>,
-    pub(crate) targets: BTreeMap<TreePath, Placement>,
-    /// For a router's pages, so that a clone without the catalog gets the same.
-    pub(crate) categories: BTreeSet<Category>,
-    /// What its source gives it, in place of the role that it declares.
-    pub(crate) skill_role: Option<SkillRole>,
-    /// So that a role filter never leaves it without one of these.
-    pub(crate) requires: BTreeSet<SkillId>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum PinOrigin {
-    Git {
-        url: GitUrl,
-        reference: Option<GitRef>,
-        commit: GitRef,
-        path: TreePath,
-    },
-    /// A folder of the project.
-    Project(TreePath),
-    /// No origin yields the tree, so the project carries it.
-    Vendored,
-}
-
-impl Pin {
-    /// The pin that it would be without its overlay.
-    pub(crate) fn without_overlay(&self) -> Self {
-        let (tree, origin) = self.base.clone().unwrap_or_else(|| (self.tree, self.origin.clone()));
-        Self { tree, origin, base: None, snapshot: None, targets: BTreeMap::new(), ..self.clone() }
-    }
-
-    /// This pin for the folders that a merge of three entries leaves, if any.
-    fn with_targets_of(&self, sides @ [base, ..]: [Option<&Self>; 3]) -> Option<Self> {
-        let folders = sides.map(|pin| pin.into_iter().flat_map(|pin| pin.targets.keys()).collect());
-        let is_new = |placement: &&Placement| {
-            base.is_none_or(|base| base.targets.values().all(|old| old != *placement))
-        };
-        let mut placement = *self.targets.values().find(is_new).or(self.targets.values().next())?;
-        if placement.rendering == Rendering::Copy {
-            placement.tree = self.tree;
-        }
-        let targets: BTreeMap<_, _> =
-            markers::unite(folders).into_iter().map(|folder| (folder.clone(), placement)).collect();
-        (!targets.is_empty()).then(|| Self { targets, ..self.clone() })
-    }
-}
-
-impl PinOrigin {
-    /// What `update` follows.
-    pub(crate) fn without_commit(&self) -> (Option<(&str, &Option<GitRef>)>, Option<&TreePath>) {
-        match self {
-            Self::Git { url, reference, path, .. } => {
-                (Some((url.identity(), reference)), Some(path))
-            }
-            Self::Project(path) => (None, Some(path)),
-            Self::Vendored => (None, None),
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-pub(crate) struct Placement {
-    pub(crate) rendering: Rendering,
-    pub(crate) tree: TreeId,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-pub(crate) enum Rendering {
-    #[serde(rename = "copy-1")]
-    Copy,
-    #[serde(rename = "alias-1")]
-    Alias,
 }
 
 #[derive(Deserialize)]
@@ -119,14 +41,16 @@ struct Header {
 }
 
 #[derive(Deserialize)]
-struct Others {
+struct OtherTables {
     #[serde(default)]
     assignments: BTreeMap<String, Locked>,
     #[serde(default)]
-    recipes: BTreeMap<SkillId, Written>,
+    recipes: BTreeMap<SkillId, AppliedToml>,
 }
 
 impl Lock {
+    /// Parses a lock. `base` supplies the text of git's merge base, and is called only if there are
+    /// conflict markers to merge.
     pub(crate) fn parse(
         original: Original,
         sides: Sides,
@@ -142,68 +66,83 @@ impl Lock {
         Ok(Self { original, ..lock })
     }
 
-    /// Git merges by lines, so each side's entry may already be part of one and part of the other.
+    /// Merges the sides of a lock that has conflict markers. `prefer` wins where both have moved a
+    /// pin, and without it that is an error.
     fn resolve(conflict: &Conflict, prefer: Option<Side>) -> Result<Self> {
-        let (ours, theirs) = (Self::unchecked(&conflict.ours)?, Self::unchecked(&conflict.theirs)?);
-        let base = conflict
-            .base
-            .as_deref()
-            .and_then(|text| Self::from_text(text).ok())
-            .unwrap_or_default();
-        let (mut lock, mut contested) = (Self { had_markers: true, ..Self::default() }, Vec::new());
-        for id in ours.pins.keys().chain(theirs.pins.keys()).collect::<BTreeSet<_>>() {
-            let pins = [&base, &ours, &theirs].map(|side| side.pins.get(id));
-            let [old, mine, new] = pins.map(|pin| pin.map(|pin| pin.tree));
-            let winner = match prefer {
-                _ if mine == new || new.is_none() || (mine.is_some() && new == old) => &ours,
-                _ if mine.is_none() || mine == old => &theirs,
-                Some(Side::Ours) => &ours,
-                Some(Side::Theirs) => &theirs,
-                None => {
-                    contested.push(id.to_string());
-                    continue;
-                }
-            };
-            lock.read.extend(winner.read.get(id).map(|read| (id.clone(), read.clone())));
-            lock.pins.extend(
-                winner
-                    .pins
-                    .get(id)
-                    .and_then(|pin| pin.with_targets_of(pins))
-                    .map(|pin| (id.clone(), pin)),
-            );
-        }
-        lock.assignments = Locked::merge([&base, &ours, &theirs].map(|side| &side.assignments));
-        for id in ours.recipes.keys().chain(theirs.recipes.keys()).collect::<BTreeSet<_>>() {
-            let [old, mine, new] = [&base, &ours, &theirs].map(|side| side.recipes.get(id));
-            let winner = match prefer {
-                _ if mine == old => new,
-                _ if new == old || mine.map(|entry| entry.tree) == new.map(|entry| entry.tree) => {
-                    mine
-                }
-                Some(side) => {
-                    if side == Side::Ours {
-                        mine
-                    } else {
-                        new
-                    }
-                }
-                None => {
-                    contested.push(id.to_string());
-                    continue;
-                }
-            };
-            lock.recipes.extend(winner.map(|entry| (id.clone(), entry.clone())));
-        }
+        // Git merges by lines, so one side's entry may already have lines of the other's. That is
+        // why the sides are not checked.
+        let ours = Self::unchecked(&conflict.ours)?;
+        let theirs = Self::unchecked(&conflict.theirs)?;
+        let base = conflict.base.as_deref().and_then(|text| Self::from_text(text).ok());
+        let base = base.unwrap_or_default();
+        let sides = Merge3::new(&base, &ours, &theirs);
+
+        let mut lock = Self { had_markers: true, ..Self::default() };
+        let mut contested = lock.merge_pins(sides, prefer);
+        lock.assignments = Locked::merge(sides.map(|side| &side.assignments));
+        contested.extend(lock.merge_recipes(sides, prefer));
         if contested.is_empty() {
             return Ok(lock);
         }
-        let message = format!("both sides of the merge moved the pin of {}", contested.join(", "));
         Err(Error::new(
             ErrorKind::Conflicted,
-            message,
+            format!("both sides of the merge moved the pin of {}", contested.iter().join(", ")),
             "choose with `skillstow lock --prefer ours` or `--prefer theirs`",
         ))
+    }
+
+    /// Fills in the merged pins, and returns the ids of those that conflict.
+    fn merge_pins<'a>(
+        &mut self,
+        sides: Merge3<&'a Self>,
+        prefer: Option<Side>,
+    ) -> Vec<&'a SkillId> {
+        let mut contested = Vec::new();
+        for id in BTreeSet::from_iter(sides.ours.pins.keys().chain(sides.theirs.pins.keys())) {
+            let pins = sides.map(|side| side.pins.get(id));
+            // A removal needs no rule here: it shows as the removal of the pin's targets.
+            let winner = if pins.theirs.is_none() {
+                Some(Side::Ours)
+            } else if pins.ours.is_none() {
+                Some(Side::Theirs)
+            } else {
+                pins.map(|pin| pin.map(|pin| pin.tree)).trivial_winner().or(prefer)
+            };
+            let Some(winner) = winner else {
+                contested.push(id);
+                continue;
+            };
+            if let Some(entry) = sides.side(winner).as_read.get(id) {
+                self.as_read.insert(id.clone(), entry.clone());
+            }
+            if let Some(pin) = pins.side(winner).and_then(|pin| pin.with_targets_of(pins)) {
+                self.pins.insert(id.clone(), pin);
+            }
+        }
+        contested
+    }
+
+    /// Fills in the merged recipes, and returns the ids of those that conflict.
+    fn merge_recipes<'a>(
+        &mut self,
+        sides: Merge3<&'a Self>,
+        prefer: Option<Side>,
+    ) -> Vec<&'a SkillId> {
+        let mut contested = Vec::new();
+        for id in BTreeSet::from_iter(sides.ours.recipes.keys().chain(sides.theirs.recipes.keys()))
+        {
+            let entries = sides.map(|side| side.recipes.get(id));
+            let trees = entries.map(|entry| entry.map(|entry| entry.tree));
+            let tiebreak = if trees.ours == trees.theirs { Some(Side::Ours) } else { prefer };
+            let Some(winner) = entries.trivial_winner().or(tiebreak) else {
+                contested.push(id);
+                continue;
+            };
+            if let Some(entry) = *entries.side(winner) {
+                self.recipes.insert(id.clone(), entry.clone());
+            }
+        }
+        contested
     }
 
     pub(crate) fn from_text(text: &str) -> Result<Self> {
@@ -221,63 +160,97 @@ impl Lock {
         Err(Error::damaged(format_args!("`{LOCK}`"), cause).with_hint(RESTORE))
     }
 
+    /// Like [`Self::from_text`], without the check that each plain copy has its pin's tree.
     fn unchecked(text: &str) -> Result<Self> {
         let what = format!("`{LOCK}`");
         let header: Header =
             read_toml(&what, text.as_bytes()).map_err(|error| error.with_hint(RESTORE))?;
         check_version(&what, header.version, 1)?;
         let pins = read_pins(text).map_err(|error| error.if_damaged(RESTORE))?;
-
-        let starts: Vec<_> =
-            text.match_indices("\n[skills.").map(|(at, _)| at + 1).chain([text.len()]).collect();
-        let chunks = starts.windows(2).map(|ends| text[ends[0]..ends[1]].trim_end());
-        let read = chunks.filter_map(|chunk| {
-            read_pins(chunk).ok()?.pop_first().map(|(id, pin)| (id, (pin, chunk.to_owned())))
-        });
-        let Others { assignments, recipes } =
+        let tables: OtherTables =
             read_toml(&what, text.as_bytes()).map_err(|error| error.with_hint(RESTORE))?;
-        let assignments =
-            assignments.into_iter().map(|(folder, locked)| Ok((relative_path(&folder)?, locked)));
-        Ok(Self {
-            pins,
-            assignments: assignments.collect::<Result<_>>()?,
-            recipes: recipes
-                .into_iter()
-                .map(|(id, written)| Applied::read(&id, written).map(|entry| (id, entry)))
-                .collect::<Result<_>>()?,
-            read: read.collect(),
-            ..Self::default()
-        })
+
+        let mut lock = Self { pins, as_read: pins_with_text(text), ..Self::default() };
+        for (folder, locked) in tables.assignments {
+            lock.assignments.insert(relative_path(&folder)?, locked);
+        }
+        for (id, entry) in tables.recipes {
+            let entry = Applied::read(&id, entry)?;
+            lock.recipes.insert(id, entry);
+        }
+        Ok(lock)
     }
 
+    /// Whether the two locks have the same entries, whatever their text.
     pub(crate) fn says_the_same(&self, other: &Self) -> bool {
         self.pins == other.pins
             && self.assignments == other.assignments
             && self.recipes == other.recipes
     }
 
-    /// The lock's new text, if it differs. Entries that have not changed keep their bytes.
+    /// Returns the lock's new text, or `None` if nothing has changed. Entries that have not changed
+    /// keep their bytes.
     pub(crate) fn edited_text(&self) -> Option<String> {
-        let is_as_read = |(id, pin): (&SkillId, &Pin)| {
-            self.read.get(id).filter(|(read, _)| read == pin).map(|(_, text)| text.clone())
-        };
         let is_unchanged =
             Self::from_text(&self.original.text).is_ok_and(|original| original.says_the_same(self));
         if is_unchanged && !self.had_markers {
             return None;
         }
-        let assignments = self.assignments.iter().map(|(folder, locked)| locked.text(folder));
-        let entries = self.pins.iter().map(|entry| {
-            format!("\n{}\n", is_as_read(entry).unwrap_or_else(|| write_pin(entry.0, entry.1)))
-        });
-        Some(
-            self.original.with_line_ends(
-                &std::iter::once(HEADER.to_owned())
-                    .chain(assignments)
-                    .chain(self.recipes.iter().map(|(id, entry)| entry.text(id)))
-                    .chain(entries)
-                    .collect::<String>(),
-            ),
-        )
+
+        let mut text = HEADER.to_owned();
+        for (folder, locked) in &self.assignments {
+            text.push_str(&locked.text(folder));
+        }
+        for (id, entry) in &self.recipes {
+            text.push_str(&entry.text(id));
+        }
+        for (id, pin) in &self.pins {
+            text.push('\n');
+            match self.as_read.get(id) {
+                Some((old_pin, old_text)) if old_pin == pin => text.push_str(old_text),
+                _ => text.push_str(&write_pin(id, pin)),
+            }
+            text.push('\n');
+        }
+        Some(self.original.with_line_ends(&text))
     }
+}
+
+impl Lock {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.pins.is_empty() && self.assignments.is_empty() && self.recipes.is_empty()
+    }
+
+    pub(crate) fn recipes_in_order(&self) -> Vec<(&SkillId, &Applied)> {
+        let mut recipes: Vec<_> = self.recipes.iter().collect();
+        recipes.sort_by_key(|(_, entry)| entry.order);
+        recipes
+    }
+
+    /// Adds or replaces a recipe. It keeps its place in the order, unless it now needs or lists a
+    /// recipe that comes later.
+    pub(crate) fn put_recipe(&mut self, id: &SkillId, mut entry: Applied) {
+        let order_of = |id: &SkillId| self.recipes.get(id).map(|entry| entry.order);
+        let earliest =
+            entry.needs.iter().chain(&entry.members).filter_map(order_of).max().unwrap_or(0);
+        let last = self.recipes.values().map(|entry| entry.order).max().unwrap_or(0);
+        entry.order =
+            order_of(id).filter(|order| *order > earliest).unwrap_or(last.saturating_add(1));
+        self.recipes.insert(id.clone(), entry);
+    }
+}
+
+/// Cuts a lock's text at each `[skills.ID]` header, and returns each pin with its piece.
+fn pins_with_text(text: &str) -> BTreeMap<SkillId, (Pin, String)> {
+    let starts = text.match_indices("\n[skills.").map(|(at, _)| at + 1);
+    let mut found = BTreeMap::new();
+    for (start, end) in starts.chain([text.len()]).tuple_windows() {
+        let piece = text[start..end].trim_end();
+        if let Ok(mut pins) = read_pins(piece)
+            && let Some((id, pin)) = pins.pop_first()
+        {
+            found.insert(id, (pin, piece.to_owned()));
+        }
+    }
+    found
 }

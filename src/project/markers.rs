@@ -1,47 +1,38 @@
-//! Reading a file that git has left conflict markers in.
+//! Splits a file that git has left conflict markers in into the texts of the two sides.
 
 use crate::util::error::{Error, ErrorKind, Result};
-use crate::util::merge::Side;
-use std::collections::BTreeSet;
+use crate::util::merge3::Side;
 
 /// What to do about conflict markers.
 #[derive(Clone, Copy)]
 pub(crate) enum Sides {
     Refuse,
-    /// Keep the changes of both sides. Where both have something else, prefer this side, or fail.
+    /// Keep the changes of both sides. A true conflict goes to this side, or with `None` is an
+    /// error.
     Unite(Option<Side>),
 }
 
 /// The texts in a file with markers.
+#[derive(Default)]
 pub(super) struct Conflict {
     pub(super) ours: String,
     pub(super) theirs: String,
     /// Every line of either side, which keeps all comments and may be invalid.
     pub(super) both: String,
-    /// What the sides have come from, if git still knows.
+    /// The text of the merge base, if git still knows it.
     pub(super) base: Option<String>,
 }
 
-/// What either side has, but for what the other has removed from `base`.
-pub(super) fn unite<T: Ord + Clone>([base, ours, theirs]: [BTreeSet<T>; 3]) -> BTreeSet<T> {
-    &(&ours & &theirs) | &(&(&ours | &theirs) - &base)
-}
-
-/// Takes the text of the file `name` apart, if it has markers.
+/// Splits the text of the file `name`. Returns `None` if it has no conflict markers.
 pub(super) fn split(
     name: &str,
     text: &str,
     sides: Sides,
     base: impl FnOnce() -> Option<String>,
 ) -> Result<Option<Conflict>> {
-    let marker = |line: &str| {
-        ['<', '|', '=', '>'].into_iter().find(|mark| {
-            line.len() >= 7 && line.bytes().take(7).all(|byte| char::from(byte) == *mark)
-        })
-    };
-    let Some(first) = text.lines().position(|line| matches!(marker(line), Some('<' | '>'))) else {
-        return Ok(None);
-    };
+    let is_outer_marker =
+        |line| matches!(section_after(line), Some(Section::Ours | Section::Common));
+    let Some(first) = text.lines().position(is_outer_marker) else { return Ok(None) };
     if matches!(sides, Sides::Refuse) {
         return Err(Error::new(
             ErrorKind::Conflicted,
@@ -49,20 +40,43 @@ pub(super) fn split(
             "run `skillstow lock`, which keeps the pins of both sides",
         ));
     }
-    let mut texts = [String::new(), String::new(), String::new()];
-    let mut belongs_to = [true; 3];
+
+    let mut conflict = Conflict { base: base(), ..Conflict::default() };
+    let mut section = Section::Common;
     for line in text.split_inclusive('\n') {
-        match marker(line) {
-            Some(mark) => {
-                belongs_to = [matches!(mark, '<' | '>'), matches!(mark, '=' | '>'), mark != '|']
-            }
-            None => texts
-                .iter_mut()
-                .zip(belongs_to)
-                .filter(|(_, belongs)| *belongs)
-                .for_each(|(text, _)| text.push_str(line)),
+        if let Some(next) = section_after(line) {
+            section = next;
+            continue;
+        }
+        if matches!(section, Section::Common | Section::Ours) {
+            conflict.ours.push_str(line);
+        }
+        if matches!(section, Section::Common | Section::Theirs) {
+            conflict.theirs.push_str(line);
+        }
+        if !matches!(section, Section::Base) {
+            conflict.both.push_str(line);
         }
     }
-    let [ours, theirs, both] = texts;
-    Ok(Some(Conflict { ours, theirs, both, base: base() }))
+    Ok(Some(conflict))
+}
+
+/// Whose lines a part of the file holds.
+#[derive(Clone, Copy)]
+enum Section {
+    Common,
+    Ours,
+    Base,
+    Theirs,
+}
+
+/// Returns the section that `line` begins, if it is a conflict marker.
+fn section_after(line: &str) -> Option<Section> {
+    match line.get(..7)? {
+        "<<<<<<<" => Some(Section::Ours),
+        "|||||||" => Some(Section::Base),
+        "=======" => Some(Section::Theirs),
+        ">>>>>>>" => Some(Section::Common),
+        _ => None,
+    }
 }

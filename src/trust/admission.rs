@@ -1,11 +1,12 @@
-//! Deciding whether snapshots from elsewhere count.
+//! Decides whether snapshots that come from another machine count here.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use itertools::Itertools as _;
 use rayon::prelude::*;
 
 use super::{Fingerprint, Signer, SignerList, verify};
-use crate::object::{BlobId, SnapshotId};
+use crate::object::{BlobId, Snapshot, SnapshotId};
 use crate::store::{History, Store};
 use crate::util::error::{Error, Result};
 
@@ -20,79 +21,130 @@ pub(crate) struct Admission {
     pub(crate) refused: BTreeMap<SnapshotId, Fingerprint>,
 }
 
-/// `known` are the snapshots that count already, among them `head`. A bad signature is an error.
+/// Checks the snapshots of `history` that are not among the `known` ones, which count already.
+/// `trusted` are the keys that this machine trusts without a signer list naming them.
+///
+/// A bad signature is an error, and so is a snapshot that drops a revocation of its parent's.
 pub(crate) fn admit(
     store: &Store,
     history: &History,
     known: &HashSet<SnapshotId>,
     trusted: &BTreeSet<Fingerprint>,
 ) -> Result<Admission> {
-    let all: Vec<_> = history.iter().rev().collect();
-    let signers = all.par_iter().map(|(id, snapshot)| {
-        if known.contains(id) { Signer::named_in(snapshot) } else { verify(*id, snapshot) }
-    });
-    let signers = signers.collect::<Result<Vec<_>>>()?;
-    let ids: HashSet<BlobId> = all.iter().map(|(_, snapshot)| snapshot.body.signers).collect();
-    let lists = ids
-        .into_iter()
-        .map(|id| Ok((id, SignerList::load(store, id)?)))
-        .collect::<Result<HashMap<_, _>>>()?;
-
-    // What is known here is judged first, so that a revoked key cannot revoke anyone in return.
-    let mut admission = Admission::default();
-    let mut revocations = SignerList::default();
-    for is_known in [true, false] {
-        let in_force = all
-            .iter()
-            .filter(|(id, _)| known.contains(id) == is_known)
-            .map(|(_, snapshot)| snapshot.body.signers);
-        in_force.collect::<HashSet<_>>().iter().for_each(|list| revocations.unite(&lists[list]));
-        let good: BTreeMap<_, _> = revocations
-            .revoked_keys
-            .iter()
-            .map(|(key, revoked)| (key, history.ancestors(revoked.last_good.iter().copied())))
-            .collect();
-        for ((id, _), signer) in all.iter().zip(&signers) {
-            if good.get(&signer.fingerprint).is_some_and(|good| !good.contains(id)) {
-                admission.refused.insert(*id, signer.fingerprint.clone());
-            }
-        }
-        if admission.refused.keys().any(|id| !known.contains(id)) {
-            return Ok(admission);
-        }
+    let history = SignedHistory::load(store, history, known)?;
+    let mut admission =
+        Admission { refused: history.signed_by_revoked_keys(), ..Admission::default() };
+    if admission.refused.keys().any(|id| !known.contains(id)) {
+        return Ok(admission);
     }
 
-    // After a rotation people know only the new key, which has named the old one's good snapshots.
-    let by_trusted =
-        all.iter().zip(&signers).filter(|(_, signer)| trusted.contains(&signer.fingerprint));
-    let their_lists: HashSet<_> =
-        by_trusted.map(|((_, snapshot), _)| snapshot.body.signers).collect();
-    let vouched: HashSet<_> = their_lists
-        .iter()
-        .flat_map(|list| &lists[list].revoked_keys)
-        .flat_map(|(key, revoked)| {
-            history
-                .ancestors(revoked.last_good.iter().copied())
-                .into_iter()
-                .map(move |id| (key, id))
-        })
-        .collect();
-    for ((id, snapshot), Signer { fingerprint, .. }) in
-        all.iter().zip(signers).filter(|((id, _), _)| !known.contains(id))
-    {
-        history.check_generation(*id, snapshot)?;
+    let vouched = history.vouched_for_by(trusted);
+    for entry in history.entries.iter().filter(|entry| !entry.is_known) {
+        let Entry { id, snapshot, signer, .. } = entry;
+        history.graph.check_generation(*id, snapshot)?;
         let inherited: Vec<_> =
-            history.parents(*id).map(|(_, parent)| &lists[&parent.body.signers]).collect();
-        if !inherited.iter().all(|list| lists[&snapshot.body.signers].keeps_revocations_of(list)) {
+            history.graph.parents(*id).map(|(_, parent)| history.list_of(parent)).collect();
+        if !inherited.iter().all(|list| history.list_of(snapshot).keeps_revocations_of(list)) {
             return Err(Error::damaged(format_args!("snapshot {id:.12}"), "it lifts a revocation"));
         }
-        if !trusted.contains(&fingerprint)
-            && !vouched.contains(&(&fingerprint, *id))
-            && !inherited.iter().any(|list| list.signers.contains_key(&fingerprint))
-        {
-            admission.unknown.insert(fingerprint.clone());
+        let may_sign = trusted.contains(signer)
+            || vouched.contains(&(signer, *id))
+            || inherited.iter().any(|list| list.signers.contains_key(signer));
+        if !may_sign {
+            admission.unknown.insert(signer.clone());
         }
-        admission.signers.insert(fingerprint);
+        admission.signers.insert(signer.clone());
     }
     Ok(admission)
+}
+
+/// A history with the signer and the signer list of each snapshot.
+struct SignedHistory<'a> {
+    graph: &'a History,
+    entries: Vec<Entry<'a>>,
+    lists: HashMap<BlobId, SignerList>,
+}
+
+struct Entry<'a> {
+    id: SnapshotId,
+    snapshot: &'a Snapshot,
+    signer: Fingerprint,
+    is_known: bool,
+}
+
+impl<'a> SignedHistory<'a> {
+    /// Reads the signer lists, and verifies the signatures of the snapshots that are not `known`.
+    fn load(store: &Store, graph: &'a History, known: &HashSet<SnapshotId>) -> Result<Self> {
+        let snapshots: Vec<_> = graph.iter().rev().collect();
+        let entries = snapshots
+            .into_par_iter()
+            .map(|(id, snapshot)| {
+                let is_known = known.contains(&id);
+                let signer =
+                    if is_known { Signer::named_in(snapshot)? } else { verify(id, snapshot)? };
+                Ok(Entry { id, snapshot, signer: signer.fingerprint, is_known })
+            })
+            .collect::<Result<Vec<_>>>()?;
+        let mut lists = HashMap::new();
+        for id in list_ids(entries.iter()) {
+            lists.insert(id, SignerList::load(store, id)?);
+        }
+        Ok(Self { graph, entries, lists })
+    }
+
+    fn list_of(&self, snapshot: &Snapshot) -> &SignerList {
+        &self.lists[&snapshot.body.signers]
+    }
+
+    /// Returns the snapshots that a revoked key signed after its last good ones.
+    fn signed_by_revoked_keys(&self) -> BTreeMap<SnapshotId, Fingerprint> {
+        let mut refused = BTreeMap::new();
+        let mut revocations = SignerList::default();
+        // Known revocations are applied first, so that a revoked key cannot revoke anyone in return.
+        for is_known in [true, false] {
+            for id in list_ids(self.entries.iter().filter(|entry| entry.is_known == is_known)) {
+                revocations.unite(&self.lists[&id]);
+            }
+            let good_by_key: BTreeMap<_, _> = revocations
+                .revoked_keys
+                .iter()
+                .map(|(key, revoked)| {
+                    (key, self.graph.ancestors(revoked.last_good.iter().copied()))
+                })
+                .collect();
+            let mut refuses_a_new_one = false;
+            for entry in &self.entries {
+                if good_by_key.get(&entry.signer).is_some_and(|good| !good.contains(&entry.id)) {
+                    refused.insert(entry.id, entry.signer.clone());
+                    refuses_a_new_one |= !entry.is_known;
+                }
+            }
+            if refuses_a_new_one {
+                break;
+            }
+        }
+        refused
+    }
+
+    /// Returns each revoked key with each snapshot that a `trusted` key has named as good for it.
+    /// After a rotation people know only the new key, which vouches for the old one's snapshots.
+    fn vouched_for_by(
+        &self,
+        trusted: &BTreeSet<Fingerprint>,
+    ) -> HashSet<(&Fingerprint, SnapshotId)> {
+        let mut vouched = HashSet::new();
+        for list in list_ids(self.entries.iter().filter(|entry| trusted.contains(&entry.signer))) {
+            for (key, revoked) in &self.lists[&list].revoked_keys {
+                for id in self.graph.ancestors(revoked.last_good.iter().copied()) {
+                    vouched.insert((key, id));
+                }
+            }
+        }
+        vouched
+    }
+}
+
+/// Returns the distinct signer lists that `entries` name.
+fn list_ids<'a>(entries: impl Iterator<Item = &'a Entry<'a>>) -> impl Iterator<Item = BlobId> {
+    entries.map(|entry| entry.snapshot.body.signers).unique()
 }

@@ -8,24 +8,29 @@ use ssh_key::encoding::Encode as _;
 use ssh_key::private::Ed25519Keypair;
 use ssh_key::{HashAlg, LineEnding, PrivateKey, SshSig};
 
-use super::{NAMESPACE, Signer, SignerList};
+use super::signature::NAMESPACE;
+use super::{Signer, SignerList, verify};
 use crate::object::{Snapshot, SnapshotBody, SnapshotId};
 use crate::store::{Layout, durable};
 use crate::util::error::{Error, Result, if_found};
 
+/// The file name of the home's own key.
 const CURRENT: &str = "signing";
-/// The key that a rotation made. It takes over once the current one is revoked, so that a crash
-/// at any point leaves a key that may sign.
+/// The file name of the key that a rotation made. That key takes over once the current one is
+/// revoked, so that a crash at any point leaves a key that may sign.
 const SUCCESSOR: &str = "signing.next";
 
+/// A key that can sign snapshots.
 pub(crate) enum SigningKey {
+    /// A key that skillstow made, and keeps in the home.
     Own(Box<PrivateKey>),
-    /// A private key, or the public half of one that an agent holds.
+    /// The path of a private key, or of the public half of one that an SSH agent holds.
     External(PathBuf),
 }
 
 impl SigningKey {
-    /// Reads the home's key, and makes one on first use.
+    /// Reads the home's key, and makes one on first use. If `list` revokes it, finishes the
+    /// rotation.
     pub(crate) fn own(layout: &Layout, list: &SignerList) -> Result<Self> {
         let current = Self::read_or_make(layout, CURRENT)?;
         let successor = layout.keys().join(SUCCESSOR);
@@ -40,11 +45,12 @@ impl SigningKey {
         Self::read_or_make(layout, CURRENT)
     }
 
+    /// Reads or makes the key that replaces the current one in a rotation.
     pub(crate) fn successor(layout: &Layout) -> Result<Self> {
         Self::read_or_make(layout, SUCCESSOR)
     }
 
-    /// The home's own keys, without making one.
+    /// Returns the public halves of the home's own keys, without making a key.
     pub(crate) fn existing(layout: &Layout) -> Result<Vec<Signer>> {
         let names =
             [CURRENT, SUCCESSOR].into_iter().filter(|name| layout.keys().join(name).exists());
@@ -89,7 +95,7 @@ impl SigningKey {
         };
         let snapshot = Snapshot { body, signature: signed?.encode_vec().map_err(cannot_sign)? };
         // A snapshot that nobody can verify would cut this history off for good.
-        super::verify(SnapshotId::of(&snapshot.encode()), &snapshot).map_err(cannot_sign)?;
+        verify(SnapshotId::of(&snapshot.encode()), &snapshot).map_err(cannot_sign)?;
         Ok(snapshot)
     }
 }
@@ -103,8 +109,10 @@ fn run_ssh_keygen(key: &Path, message: &[u8]) -> Result<SshSig> {
         .stderr(Stdio::piped())
         .spawn()
         .map_err(|error| cannot_sign(format_args!("`ssh-keygen`: {error}")))?;
-    // If it stops reading, its exit status tells why.
-    let _ = child.stdin.take().map(|mut stdin| stdin.write_all(message));
+    if let Some(mut stdin) = child.stdin.take() {
+        // If `ssh-keygen` stops reading, its exit status tells why.
+        let _ = stdin.write_all(message);
+    }
     let output = child.wait_with_output()?;
     if !output.status.success() {
         return Err(cannot_sign(String::from_utf8_lossy(&output.stderr).trim()));

@@ -1,16 +1,14 @@
-//! Signing snapshots, and deciding whose signatures count.
+//! Signs snapshots, and decides whose signatures count.
 
 mod admission;
 mod key;
 mod signature;
 mod signers;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use admission::admit;
 pub(crate) use key::SigningKey;
 pub use signature::Fingerprint;
-pub(crate) use signature::Signer;
-pub(crate) use signature::{armored_signature, verify};
+pub(crate) use signature::{Signer, armored_signature, verify};
 pub(crate) use signers::{RevokedKey, RevokedTree, SignerList};
-
-/// Keeps our signatures from being valid for anything else that the key signs.
-const NAMESPACE: &str = "skillstow-snapshot";

@@ -9,11 +9,13 @@ use serde::{Deserialize, Serialize};
 use ssh_key::encoding::{Decode as _, Decoder, Encode as _};
 use ssh_key::{Algorithm, EcdsaCurve, HashAlg, LineEnding, PrivateKey, PublicKey, SshSig};
 
-use super::NAMESPACE;
 use crate::object::{Snapshot, SnapshotId};
-use crate::util::encoding::Text;
+use crate::util::encoding::{Text, without_bom};
 use crate::util::error::{Error, Result};
 use crate::util::name::parsed_from_string;
+
+/// Keeps our signatures from being valid for anything else that the key signs.
+pub(super) const NAMESPACE: &str = "skillstow-snapshot";
 
 /// A key's SHA-256 fingerprint, spelled as OpenSSH does.
 #[derive(
@@ -26,14 +28,13 @@ impl FromStr for Fingerprint {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let parsed =
-            text.trim().parse::<ssh_key::Fingerprint>().ok().filter(|parsed| parsed.is_sha256());
-        parsed.map(|parsed| Self(parsed.to_string())).ok_or_else(|| {
-            Error::invalid(
+        match text.trim().parse::<ssh_key::Fingerprint>() {
+            Ok(parsed) if parsed.is_sha256() => Ok(Self(parsed.to_string())),
+            _ => Err(Error::invalid(
                 format!("`{text}` is not a fingerprint"),
                 "give all of it, from `SHA256:` on, as `skillstow key` prints it",
-            )
-        })
+            )),
+        }
     }
 }
 
@@ -65,9 +66,10 @@ impl Signer {
         })
     }
 
-    /// Reads a line as in `authorized_keys`, or a private key, whose public half is never encrypted.
+    /// Reads a line as in `authorized_keys`, or a private key. A private key needs no passphrase
+    /// for this, since its public half is never encrypted.
     pub(crate) fn parse(text: &str) -> Result<Self> {
-        let text = text.trim_start_matches('\u{feff}').trim();
+        let text = without_bom(text).trim();
         let key = PublicKey::from_openssh(text)
             .or_else(|_| PrivateKey::from_openssh(text).map(|key| key.public_key().clone()));
         let hint =
@@ -88,7 +90,7 @@ impl Signer {
         Self::parse(&Text::decode(&fs_err::read(path)?).text)
     }
 
-    /// Who a snapshot claims to be signed by.
+    /// Returns the signer that a snapshot names, without checking the signature.
     pub(crate) fn named_in(snapshot: &Snapshot) -> Result<Self> {
         Self::of(&PublicKey::from_bytes(&snapshot.body.signer).map_err(bad_key)?)
     }
@@ -100,11 +102,7 @@ fn bad_key(cause: ssh_key::Error) -> Error {
 
 /// Checks the signature, and says nothing of whether the signer is trusted.
 pub(crate) fn verify(id: SnapshotId, snapshot: &Snapshot) -> Result<Signer> {
-    let check = || {
-        let key = PublicKey::from_bytes(&snapshot.body.signer)?;
-        key.verify(NAMESPACE, &snapshot.body.encode(), &decode(snapshot)?).map(|()| key)
-    };
-    let key = check().map_err(|cause| {
+    let key = verified_key(snapshot).map_err(|cause| {
         Error::damaged(
             format_args!("snapshot {id:.12}"),
             format_args!("its signature is not valid ({cause})"),
@@ -113,13 +111,20 @@ pub(crate) fn verify(id: SnapshotId, snapshot: &Snapshot) -> Result<Signer> {
     Signer::of(&key)
 }
 
-/// The signature as `ssh-keygen -Y verify` reads it.
+fn verified_key(snapshot: &Snapshot) -> ssh_key::Result<PublicKey> {
+    let key = PublicKey::from_bytes(&snapshot.body.signer)?;
+    key.verify(NAMESPACE, &snapshot.body.encode(), &decode(snapshot)?)?;
+    Ok(key)
+}
+
+/// Returns the signature as `ssh-keygen -Y verify` reads it.
 pub(crate) fn armored_signature(snapshot: &Snapshot) -> Result<String> {
     let armored = decode(snapshot).and_then(|signature| signature.to_pem(LineEnding::LF));
     armored.map_err(|cause| Error::damaged("a snapshot's signature", cause))
 }
 
-/// Refuses padding, with which anyone could give a signed snapshot a second id.
+/// Decodes a snapshot's signature. Only the canonical encoding is accepted, since padding would let
+/// anyone give a signed snapshot a second id.
 fn decode(snapshot: &Snapshot) -> ssh_key::Result<SshSig> {
     let signature = SshSig::decode(&mut Decoder::new(&snapshot.signature[..])?)?;
     let is_exact = signature.encode_vec()? == snapshot.signature

@@ -12,6 +12,8 @@ use crate::util::error::Result;
 
 const WHAT: &str = "a signer list";
 
+/// Who may sign a snapshot's children, and the keys and trees that have been revoked. Every
+/// snapshot names one list, and a child must keep all revocations of its parents.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
 pub(crate) struct SignerList {
@@ -32,7 +34,7 @@ pub(crate) struct ListedSigner {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
 pub(crate) struct RevokedKey {
-    /// Its snapshots count only if they are these, or ancestors of these.
+    /// The key's snapshots count only if they are these, or ancestors of these.
     pub(crate) last_good: BTreeSet<SnapshotId>,
 }
 
@@ -52,7 +54,10 @@ impl SignerList {
 
     /// Stores the list, with whatever its predecessor holds that this version does not know.
     pub(crate) fn save(&self, store: &Store, predecessor: Option<BlobId>) -> Result<BlobId> {
-        let old = predecessor.map(|id| store.blob(id)).transpose()?;
+        let old = match predecessor {
+            Some(id) => Some(store.blob(id)?),
+            None => None,
+        };
         Ok(store.draft_blob(write_toml(WHAT, old.as_deref(), self)?.as_bytes()))
     }
 
@@ -63,7 +68,8 @@ impl SignerList {
         );
     }
 
-    /// A key leaves a list only by revocation, so a merge is a union.
+    /// Merges `other` into this list. A key leaves a list only by revocation, so a merge is a
+    /// union.
     pub(crate) fn unite(&mut self, other: &Self) {
         self.signers.extend(other.signers.clone());
         for (key, revoked) in &other.revoked_keys {

@@ -1,21 +1,28 @@
-//! Our own lines in a text file of somebody else's, between two marks.
+//! Keeps our own lines in someone else's text file, between two marker lines.
+
+use super::encoding::{line_end_of, without_bom};
 
 /// The lines that begin and end a block.
 #[derive(Clone, Copy)]
 pub(crate) struct Marks(pub(crate) &'static str, pub(crate) &'static str);
 
 impl Marks {
-    /// Where the block is, with its last line end. Of a begin that lacks its end, a later one counts.
+    /// Returns the block's range, with its last line end. If a begin marker has no end marker
+    /// before the next begin marker, the later one counts.
     fn find(self, text: &str) -> Option<std::ops::Range<usize>> {
-        let (mut at, mut start) = (0, None);
+        let Self(begin, end) = self;
+        let mut offset = 0;
+        let mut start = None;
         for line in text.split_inclusive('\n') {
-            let bare = line.trim_start_matches('\u{feff}');
-            match (bare.trim_end(), start) {
-                (mark, _) if mark == self.0 => start = Some(at + line.len() - bare.len()),
-                (mark, Some(start)) if mark == self.1 => return Some(start..at + line.len()),
-                _ => {}
+            let content = without_bom(line);
+            offset += line.len();
+            if content.trim_end() == begin {
+                start = Some(offset - content.len());
+            } else if content.trim_end() == end
+                && let Some(start) = start
+            {
+                return Some(start..offset);
             }
-            at += line.len();
         }
         None
     }
@@ -24,27 +31,35 @@ impl Marks {
         self.find(text).is_some()
     }
 
-    /// `text` with `lines` as its block, or with none if they are empty. Taking a block out gives
-    /// back the very bytes that it was put into.
+    /// Returns `text` with `lines` as its block, or with no block if they are empty. Removing a
+    /// block restores exactly the bytes that it was added to.
     pub(crate) fn put(self, text: &str, lines: &str) -> String {
-        let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
-        let block = format!("{}\n{lines}{}", self.0, self.1).replace('\n', line_end);
-        let is_open =
-            |text: &str| !text.trim_start_matches('\u{feff}').is_empty() && !text.ends_with('\n');
-        match (self.find(text), lines.is_empty()) {
-            (None, true) => text.into(),
-            (None, false) if is_open(text) => [text, line_end, &block].concat(),
-            (None, false) => [text, &block, line_end].concat(),
-            (Some(old), true) if is_open(&text[..old.end]) => {
-                text[..old.start].strip_suffix(line_end).unwrap_or(&text[..old.start]).into()
-            }
-            (Some(old), true) => [&text[..old.start], &text[old.end..]].concat(),
-            (Some(old), false) => {
-                let ending = if is_open(&text[..old.end]) { "" } else { line_end };
-                [&text[..old.start], &block, ending, &text[old.end..]].concat()
-            }
+        let Self(begin, end) = self;
+        let line_end = line_end_of(text);
+        let block = format!("{begin}\n{lines}{end}").replace('\n', line_end);
+        let Some(old) = self.find(text) else {
+            return if lines.is_empty() {
+                text.into()
+            } else if lacks_final_newline(text) {
+                format!("{text}{line_end}{block}")
+            } else {
+                format!("{text}{block}{line_end}")
+            };
+        };
+
+        let before = &text[..old.start];
+        let after = &text[old.end..];
+        match (lines.is_empty(), lacks_final_newline(&text[..old.end])) {
+            (true, true) => before.strip_suffix(line_end).unwrap_or(before).into(),
+            (true, false) => format!("{before}{after}"),
+            (false, true) => format!("{before}{block}"),
+            (false, false) => format!("{before}{block}{line_end}{after}"),
         }
     }
+}
+
+fn lacks_final_newline(text: &str) -> bool {
+    !without_bom(text).is_empty() && !text.ends_with('\n')
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Typed access to TOML and JSON documents that newer programs and people also write.
+//! Reads and writes typed TOML and JSON documents that people and newer programs also write.
 
 use std::fmt::Display;
 use std::io;
@@ -8,42 +8,49 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toml_edit::{DocumentMut, Item, TableLike};
 
+use super::encoding::BOM;
 use super::error::{Error, Result, check_version};
+use super::toml::line_of;
 
-/// Reads the keys of a TOML document that `T` knows.
+/// Reads the keys of a TOML document that `T` knows. `what` names the document in errors.
 pub(crate) fn read_toml<T: DeserializeOwned>(what: impl Display, bytes: &[u8]) -> Result<T> {
     let text = std::str::from_utf8(bytes).map_err(|_| Error::damaged(&what, "it is not UTF-8"))?;
     toml_edit::de::from_str(text).map_err(|error| {
-        let offset = error.span().map_or(0, |span| span.start);
-        let line = 1 + bytes.iter().take(offset).filter(|byte| **byte == b'\n').count();
+        let line = line_of(text, error.span());
         let cause = text.lines().nth(line - 1).and_then(odd_space).unwrap_or(error.message());
         Error::damaged(what, format_args!("line {line}: {cause}"))
     })
 }
 
-/// The cause of a syntax error that nobody can see.
+/// Explains a syntax error in `text` that is caused by an invisible no-break space, if there is
+/// one.
 pub(crate) fn odd_space(text: &str) -> Option<&'static str> {
     text.contains('\u{a0}').then_some("a no-break space stands for a plain one")
 }
 
-/// Like [`read_toml`], for a document whose keys are all lower case, however they were typed.
+/// Like [`read_toml`], but keys match in any letter case. `T`'s keys must be lower case.
 pub(crate) fn read_toml_in_any_case<T: DeserializeOwned>(
     what: impl Display,
     bytes: &[u8],
 ) -> Result<T> {
-    fn lower(into: &mut Value, value: &Value) {
-        match value.as_object() {
-            Some(table) if into.is_null() || into.is_object() => {
-                table.iter().for_each(|(key, value)| lower(&mut into[key.to_lowercase()], value))
-            }
-            _ => into.clone_from(value),
-        }
-    }
-    let typed: Value = read_toml(&what, bytes)?;
+    let as_typed: Value = read_toml(&what, bytes)?;
     let mut lowered = Value::Null;
-    lower(&mut lowered, &typed);
-    // Only the text has line numbers for its errors.
-    read_toml(&what, bytes).map(|read| serde_json::from_value(lowered).unwrap_or(read))
+    copy_with_lowercase_keys(&mut lowered, &as_typed);
+    // Read the text too, since only its errors have line numbers.
+    let exact = read_toml(&what, bytes)?;
+    Ok(serde_json::from_value(lowered).unwrap_or(exact))
+}
+
+/// Copies `value` over `into`. Tables whose names differ only in case are merged.
+fn copy_with_lowercase_keys(into: &mut Value, value: &Value) {
+    match value.as_object() {
+        Some(table) if into.is_null() || into.is_object() => {
+            for (key, value) in table {
+                copy_with_lowercase_keys(&mut into[key.to_lowercase()], value);
+            }
+        }
+        _ => into.clone_from(value),
+    }
 }
 
 /// Writes `value` over the `old` document, keeping its comments and the keys unknown to `T`.
@@ -57,7 +64,8 @@ where
     }
 }
 
-/// Makes the change from one value to another in `document`, whatever else that says by now.
+/// Applies a change of value to `document`. Keys that the change leaves alone keep whatever the
+/// document has now.
 pub(crate) fn patch_toml<T: Serialize>(
     what: impl Display,
     document: &[u8],
@@ -65,7 +73,8 @@ pub(crate) fn patch_toml<T: Serialize>(
 ) -> Result<String> {
     let parse =
         |text: &str| text.parse::<DocumentMut>().map_err(|error| Error::damaged(&what, error));
-    let (before, after) = (parse(&render(&what, before)?)?, parse(&render(&what, after)?)?);
+    let before = parse(&render(&what, before)?)?;
+    let after = parse(&render(&what, after)?)?;
     let mut document = parse(&String::from_utf8_lossy(document))?;
     patch(document.as_table_mut(), before.as_table(), after.as_table());
     Ok(document.to_string())
@@ -82,29 +91,30 @@ fn patch(document: &mut dyn TableLike, before: &dyn TableLike, after: &dyn Table
     }
     for (key, new) in after.iter() {
         let old = before.get(key);
-        let tables = (
-            document.get_mut(key).and_then(Item::as_table_like_mut),
-            old.and_then(Item::as_table_like),
-            new.as_table_like(),
-        );
-        match tables {
-            (Some(table), Some(old), Some(new)) => patch(table, old, new),
-            // An empty table is left out when rendered, yet may hold unknown keys.
-            (Some(table), None, Some(new)) => patch(table, &toml_edit::Table::new(), new),
-            (None, _, Some(_)) => _ = document.insert(key, unplaced(new.clone())),
-            _ if old.is_some_and(|old| old.to_string() == new.to_string()) => {}
-            _ => _ = document.insert(key, new.clone()),
+        let Some(new_table) = new.as_table_like() else {
+            if old.is_none_or(|old| old.to_string() != new.to_string()) {
+                document.insert(key, new.clone());
+            }
+            continue;
+        };
+        if let Some(table) = document.get_mut(key).and_then(Item::as_table_like_mut) {
+            // `before` has no table that was empty, yet the document's may hold unknown keys.
+            let empty = toml_edit::Table::new();
+            patch(table, old.and_then(Item::as_table_like).unwrap_or(&empty), new_table);
+        } else {
+            document.insert(key, without_position(new.clone()));
         }
     }
 }
 
-/// Forgets where tables stood in the document that they came from.
-pub(crate) fn unplaced(mut item: Item) -> Item {
+/// Clears the position and comments of each table in `item`, so that it can go into another
+/// document.
+pub(crate) fn without_position(mut item: Item) -> Item {
     if let Item::Table(table) = &mut item {
         table.set_position(None);
         table.decor_mut().clear();
         for (_, child) in table.iter_mut() {
-            *child = unplaced(std::mem::take(child));
+            *child = without_position(std::mem::take(child));
         }
     }
     item
@@ -120,9 +130,12 @@ pub(crate) fn read_json<T: DeserializeOwned + Versioned>(
         version: u32,
     }
 
-    let bytes = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes);
+    let bytes = bytes.strip_prefix(BOM.as_bytes()).unwrap_or(bytes);
     match serde_json::from_slice::<T>(bytes) {
-        Ok(value) => check_version(what, value.version(), T::VERSION).map(|()| value),
+        Ok(value) => {
+            check_version(what, value.version(), T::VERSION)?;
+            Ok(value)
+        }
         Err(error) => {
             if let Ok(header) = serde_json::from_slice::<Header>(bytes) {
                 check_version(&what, header.version, T::VERSION)?;
@@ -172,7 +185,8 @@ mod tests {
 
     #[test]
     fn an_edit_keeps_comments_and_unknown_keys() {
-        let old = "# mine\ncolour = 'red'\ncups = 2\nlid = true\n\n[leaves.green]\ngrams = 1\nfrom = 'Uji'\n";
+        let old = "# mine\ncolour = 'red'\ncups = 2\nlid = true\n\n\
+                   [leaves.green]\ngrams = 1\nfrom = 'Uji'\n";
         let mut pot: Teapot = read_toml("pot", old.as_bytes()).unwrap();
         pot.lid = None;
         pot.leaves.insert("green".into(), Leaf { grams: 3 });

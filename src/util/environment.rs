@@ -1,4 +1,4 @@
-//! The facts about a process that decide where agents' folders are.
+//! The working folder and variables of a process, which decide where agents' folders are.
 
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
@@ -24,7 +24,7 @@ impl Environment {
         Self { current_folder: current_folder.into(), variables: variables.into_iter().collect() }
     }
 
-    /// A variable's value, unless it is unset or empty.
+    /// Returns a variable's value, or `None` if it is unset or empty.
     pub(crate) fn variable(&self, name: &str) -> Option<&OsStr> {
         self.variables
             .get(OsStr::new(name))
@@ -32,39 +32,44 @@ impl Environment {
             .filter(|value| !value.is_empty())
     }
 
+    /// Iterates over the variables whose names begin with `prefix`, except empty and non-UTF-8 ones.
     pub(crate) fn variables_from(&self, prefix: &str) -> impl Iterator<Item = (&str, &str)> {
-        let texts =
-            self.variables.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()));
-        texts.filter(move |(name, value)| name.starts_with(prefix) && !value.is_empty())
+        self.variables
+            .iter()
+            .filter_map(|(name, value)| Some((name.to_str()?, value.to_str()?)))
+            .filter(move |(name, value)| name.starts_with(prefix) && !value.is_empty())
     }
 
-    /// A variable that holds a number of seconds.
+    /// Reads a variable that holds a number of seconds.
     pub(crate) fn seconds(&self, name: &str) -> Result<Option<Duration>> {
-        let read = |value: &OsStr| {
-            let seconds = value
-                .to_str()
-                .and_then(|text| Duration::try_from_secs_f64(text.trim().parse().ok()?).ok());
-            seconds.ok_or_else(|| {
-                Error::invalid(
-                    format!("`{name}` is `{}`, which is not a number of seconds", value.display()),
-                    "set it to a number such as `30`, or unset it",
-                )
-            })
-        };
-        self.variable(name).map(read).transpose()
+        let Some(value) = self.variable(name) else { return Ok(None) };
+        if let Some(text) = value.to_str()
+            && let Ok(seconds) = text.trim().parse()
+            && let Ok(duration) = Duration::try_from_secs_f64(seconds)
+        {
+            return Ok(Some(duration));
+        }
+        Err(Error::invalid(
+            format!("`{name}` is `{}`, which is not a number of seconds", value.display()),
+            "set it to a number such as `30`, or unset it",
+        ))
     }
 
+    /// Finds an executable in `PATH`. Relative entries are skipped, so that a checkout cannot
+    /// supply the program.
     pub(crate) fn find_program(&self, name: &str) -> Option<PathBuf> {
         let folders =
             std::env::split_paths(self.variable("PATH")?).filter(|folder| folder.is_absolute());
-        folders.map(|folder| folder.join(name)).find(|path| path.is_file())
+        let path = std::env::join_paths(folders).ok().filter(|path| !path.is_empty())?;
+        which::which_in_global(name, Some(path)).ok()?.next()
     }
 
+    /// Reads a variable that holds a path, and makes that [absolute](Self::absolute).
     pub(crate) fn path_variable(&self, name: &str) -> Option<PathBuf> {
         self.absolute(self.variable(name)?.as_ref())
     }
 
-    /// Expands `~`, which needs `HOME`, and resolves a relative path.
+    /// Expands `~` and resolves a relative path. Returns `None` if `~` is used and `HOME` is unset.
     pub(crate) fn absolute(&self, path: &Path) -> Option<PathBuf> {
         Some(match path.strip_prefix("~") {
             Ok(rest) => self.current_folder.join(self.variable("HOME")?).join(rest),
@@ -72,6 +77,7 @@ impl Environment {
         })
     }
 
+    /// Like [`Self::absolute`], and also resolves links.
     pub(crate) fn real_path(&self, path: &Path) -> Result<RealPath> {
         let absolute = self.absolute(path).ok_or_else(|| {
             Error::invalid(

@@ -1,4 +1,4 @@
-//! What every floor uses, and what knows nothing of skills.
+//! Small types and functions that every layer uses, and that know nothing of skills.
 
 pub(crate) mod block;
 pub(crate) mod checksum;
@@ -20,3 +20,5 @@ pub(crate) mod progress;
 pub(crate) mod ratio;
 pub(crate) mod tee;
 pub(crate) mod text;
+
+pub(crate) mod toml;

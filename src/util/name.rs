@@ -1,5 +1,6 @@
 //! The syntax that all names in a catalog share, which makes each one safe as a file name.
 
+use itertools::Itertools as _;
 use serde::Serialize;
 use unicode_normalization::UnicodeNormalization as _;
 use unicode_normalization::char::is_combining_mark;
@@ -8,7 +9,7 @@ use super::error::{Error, Result};
 
 pub(crate) const MAX_LENGTH: usize = 64;
 
-/// Lowercase ASCII words of letters and digits, joined by single hyphens.
+/// Whether `text` is lowercase ASCII words of letters and digits, joined by single hyphens.
 pub(crate) fn is_slug(text: &str) -> bool {
     let is_word = |word: &str| {
         !word.is_empty() && word.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9'))
@@ -16,39 +17,39 @@ pub(crate) fn is_slug(text: &str) -> bool {
     text.len() <= MAX_LENGTH && text.split('-').all(is_word)
 }
 
-/// The slug of at most `length` bytes that is nearest to `text`. It may be empty.
+/// Turns `text` into a slug of at most `length` bytes. The result may be empty.
 pub(crate) fn slugify(text: &str, length: usize) -> String {
     let plain: String = text.nfkd().filter(|c| !is_combining_mark(*c)).collect();
-    let words: Vec<_> =
-        plain.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let mut words =
+        plain.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let mut slug = words.join("-").to_ascii_lowercase();
     slug.truncate(length);
     slug.trim_end_matches('-').to_owned()
 }
 
-/// A readable slug that two machines give to the same `identity` and to nothing else, so that
-/// their histories merge without a clash of names.
+/// Makes a readable slug from `label` and a hash of `identity`. Two machines give the same identity
+/// the same slug, and different ones different slugs, so their histories merge without a clash.
 pub(crate) fn unique_slug(label: &str, identity: &str) -> String {
     let digest = blake3::hash(identity.as_bytes()).to_hex();
     slugify(&format!("{} {}", slugify(label, 40), &digest[..8]), MAX_LENGTH)
 }
 
-/// A hint that names the candidate nearest to a mistyped word, or else `fallback`.
+/// Returns a hint that names the candidate nearest to a mistyped word, or else just `fallback`.
 pub(crate) fn suggest<'a>(
     typed: &str,
     candidates: impl IntoIterator<Item = &'a str>,
     fallback: &str,
 ) -> String {
     let typed = typed.to_lowercase();
-    candidates
+    let best = candidates
         .into_iter()
         .map(|candidate| (strsim::jaro_winkler(&typed, candidate), candidate))
-        .filter(|(likeness, _)| *likeness > 0.8)
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .map_or_else(
-            || fallback.into(),
-            |(_, best)| format!("did you mean `{best}`? If not, {fallback}"),
-        )
+        .filter(|(similarity, _)| *similarity > 0.8)
+        .max_by(|(a, _), (b, _)| a.total_cmp(b));
+    match best {
+        Some((_, best)) => format!("did you mean `{best}`? If not, {fallback}"),
+        None => fallback.into(),
+    }
 }
 
 /// Lets `#[serde(try_from = "String")]` use a type's `FromStr`.

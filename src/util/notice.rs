@@ -1,4 +1,4 @@
-//! What a command has to say besides its result.
+//! Needs and warnings: what a command reports besides its result.
 
 use std::fmt::Display;
 
@@ -64,13 +64,14 @@ pub struct Warning {
     pub message: String,
 }
 
+/// Collects the needs and warnings of a command while it is planned.
 #[derive(Clone, Default)]
 pub(crate) struct Notices {
     pub(crate) needs: Vec<Need>,
     pub(crate) warnings: Vec<Warning>,
-    /// Nothing at all may change until the needs are answered.
+    /// Whether nothing at all may change until the needs are answered.
     pub(crate) stops: bool,
-    /// Something could not be checked, so the plan may not be what it should.
+    /// Whether something could not be checked, so that the plan may be incomplete.
     pub(crate) is_uncertain: bool,
 }
 
@@ -79,6 +80,7 @@ impl Notices {
         self.warnings.push(Warning { code, message: message.into() });
     }
 
+    /// Adds a warning, unless an identical one is there already.
     pub(crate) fn warn_once(&mut self, code: &'static str, message: String) {
         let warning = Warning { code, message };
         if !self.warnings.contains(&warning) {
@@ -86,6 +88,7 @@ impl Notices {
         }
     }
 
+    /// Records that a check could not run, which must not pass for success.
     pub(crate) fn could_not_check(&mut self, message: String) {
         self.needs.push(Need::manual("could-not-check", message));
         self.is_uncertain = true;
@@ -98,22 +101,25 @@ impl Notices {
         self.is_uncertain |= other.is_uncertain;
     }
 
+    /// Adds a need that holds back the whole plan.
     pub(crate) fn stop(&mut self, need: Need) {
         self.needs.push(need);
         self.stops = true;
     }
 }
 
-/// `1 skill`, `2 skills`, `3 copies`.
+/// Counts a noun: `1 skill`, `2 skills`, `3 copies`, `4 keys`.
 pub(crate) fn pluralize(count: usize, noun: &str) -> String {
-    match noun.strip_suffix('y').filter(|stem| !stem.ends_with('e')) {
-        _ if count == 1 => format!("1 {noun}"),
-        Some(stem) => format!("{count} {stem}ies"),
-        None => format!("{count} {noun}s"),
+    if count == 1 {
+        return format!("1 {noun}");
+    }
+    match noun.strip_suffix('y') {
+        Some(stem) if !stem.ends_with('e') => format!("{count} {stem}ies"),
+        _ => format!("{count} {noun}s"),
     }
 }
 
-/// The names of a few skills, or else their number.
+/// Lists up to three skills by name, and counts any other number of them.
 pub(crate) fn some_skills(names: impl IntoIterator<Item = impl Display>) -> String {
     let names: Vec<_> = names.into_iter().map(|name| name.to_string()).collect();
     if (1..=3).contains(&names.len()) { names.join(", ") } else { pluralize(names.len(), "skill") }

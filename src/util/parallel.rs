@@ -1,30 +1,32 @@
-//! Work that waits on others, and so is bounded by what they can take and not by our cores.
+//! A parallel map with a limit, for work such as network requests, where the limit is what a server
+//! accepts and not the number of cores.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 
-/// Maps `items`, at most `jobs` at once, beginning them in order.
+/// Maps `items` on at most `jobs` threads. Items start in order, and results keep that order.
 pub(crate) fn map_bounded<I: Sync, T: Send>(
     items: &[I],
     jobs: usize,
     map: impl Fn(&I) -> T + Sync,
 ) -> Vec<T> {
-    let (next, done) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
-    let work = || {
-        let take = || {
-            let at = next.fetch_add(1, Ordering::Relaxed);
-            items.get(at).map(|item| (at, map(item)))
-        };
-        std::iter::from_fn(take).for_each(|result| done.lock().push(result));
+    let next = AtomicUsize::new(0);
+    let done = Mutex::new(Vec::new());
+    let work = || loop {
+        let index = next.fetch_add(1, Ordering::Relaxed);
+        let Some(item) = items.get(index) else { break };
+        let result = map(item);
+        done.lock().push((index, result));
     };
     std::thread::scope(|scope| {
-        // This thread works too, so a system that gives no more is only slower.
-        (1..jobs.min(items.len()))
-            .for_each(|_| _ = std::thread::Builder::new().spawn_scoped(scope, work));
+        for _ in 1..jobs.min(items.len()) {
+            // This thread works too, so failing to start another only makes the map slower.
+            let _ = std::thread::Builder::new().spawn_scoped(scope, work);
+        }
         work();
     });
     let mut done = done.into_inner();
-    done.sort_unstable_by_key(|(at, _)| *at);
+    done.sort_unstable_by_key(|(index, _)| *index);
     done.into_iter().map(|(_, result)| result).collect()
 }

@@ -28,7 +28,7 @@ impl RealPath {
             }
             real.push(component);
             if real.is_symlink() {
-                // The far end may be an unmounted disk, so it is not ours to create.
+                // A dangling link may point into an unmounted disk, so never create its target.
                 real = if_found(fs_err::canonicalize(&real))?.ok_or_else(|| {
                     Error::invalid(
                         format!("`{}` is a link to something that does not exist", real.display()),
@@ -51,18 +51,20 @@ impl RealPath {
         self.starts_with(other) || other.starts_with(self)
     }
 
-    /// Those of `others` that overlap this path. It looks at no more of them than that.
+    /// Returns the paths among `others` that overlap this one, without scanning the whole set.
     pub(crate) fn overlapping<'a>(&self, others: &'a BTreeSet<Self>) -> Vec<&'a Self> {
         let mut found = Vec::new();
         for ancestor in self.ancestors().skip(1) {
-            found.extend(others.get(&Self(ancestor.into())));
+            if let Some(other) = others.get(&Self(ancestor.into())) {
+                found.push(other);
+            }
         }
         // Paths are ordered by their components, so those beneath this one follow it directly.
         found.extend(others.range(self..).take_while(|other| other.starts_with(self)));
         found
     }
 
-    /// The last component, or nothing for the root.
+    /// Returns the last component, which is empty for the root.
     pub(crate) fn last_name(&self) -> &str {
         self.file_name().and_then(|name| name.to_str()).unwrap_or_default()
     }

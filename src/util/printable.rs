@@ -1,13 +1,14 @@
-//! Text from skills and servers, made safe for a terminal.
+//! Makes text from skills and servers safe to print in a terminal.
 
 use std::borrow::Cow;
 
-/// Controls, and the invisible characters that reorder or hide text.
+/// Whether `c` is a control character, or an invisible one that reorders or hides text.
 pub(crate) fn is_unsafe(c: char) -> bool {
     (c.is_control() && c != '\t')
         || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}')
 }
 
+/// Replaces each unsafe character with its Rust escape.
 pub(crate) fn escape(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unsafe) {
         return text.into();

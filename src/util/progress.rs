@@ -1,11 +1,11 @@
-//! How the silent library tells its caller that work is under way.
+//! Lets the library, which never prints, tell its caller that work is under way.
 
 use std::path::Path;
 use std::time::Duration;
 
-const DEFAULT_PATIENCE: Duration = Duration::from_secs(300);
+const DEFAULT_LOCK_TIMEOUT: Duration = Duration::from_secs(300);
 
-/// Receives news of long work. Calls come from any thread, and one task runs at a time.
+/// Receives reports of long work. Calls come from any thread, and one task runs at a time.
 pub trait Progress: Send + Sync {
     /// A task of `total` units begins, or one of unknown length.
     fn begin(&self, _task: &str, _total: Option<usize>) {}
@@ -18,13 +18,14 @@ pub trait Progress: Send + Sync {
 
     /// Another process holds the lock at `path`, and this one now waits for it.
     fn waiting(&self, _path: &Path) {}
+
     /// How long to wait for a lock before giving up.
     fn patience(&self) -> Duration {
-        DEFAULT_PATIENCE
+        DEFAULT_LOCK_TIMEOUT
     }
 }
 
-/// Ignores all news.
+/// Ignores all reports.
 impl Progress for () {}
 
 /// A task that ends when it is dropped.

@@ -1,4 +1,4 @@
-//! Reading once for two purposes.
+//! A reader that copies what passes through it, so that one pass can serve two consumers.
 
 use std::io::{self, Read, Write};
 
@@ -11,6 +11,7 @@ pub(crate) struct Tee<R, W> {
 impl<R: Read, W: Write> Read for Tee<R, W> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.reader.read(buffer)?;
-        self.copy.write_all(&buffer[..count]).map(|()| count)
+        self.copy.write_all(&buffer[..count])?;
+        Ok(count)
     }
 }

@@ -1,24 +1,24 @@
-//! Other people's text, where it must be short, lose its layout, or stay text.
+//! Shortens, flattens and quotes text that others wrote, for use in messages, Markdown and links.
 
+use itertools::Itertools as _;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
+/// The bytes that are percent-encoded in the path of a link.
 const IN_PATH: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
-/// `text` with each run of white space and controls as one space.
+/// Replaces each run of white space and control characters with one space, and trims the ends.
 pub(crate) fn flattened(text: &str) -> String {
-    let words =
-        text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
-    words.collect::<Vec<_>>().join(" ")
+    text.split(|c: char| c.is_whitespace() || c.is_control())
+        .filter(|word| !word.is_empty())
+        .join(" ")
 }
 
-/// At most `limit` characters of `text`, on one line.
+/// Flattens `text`, and cuts it to `limit` characters followed by `…` if it is longer.
 pub(crate) fn one_line(text: &str, limit: usize) -> String {
     let line = flattened(text);
-    match start_of(&line, limit) {
-        start if start.len() < line.len() => format!("{start}…"),
-        _ => line,
-    }
+    let start = start_of(&line, limit);
+    if start.len() < line.len() { format!("{start}…") } else { line }
 }
 
 /// The first `count` characters of `text`.
@@ -26,28 +26,31 @@ pub(crate) fn start_of(text: &str, count: usize) -> &str {
     text.char_indices().nth(count).map_or(text, |(end, _)| &text[..end])
 }
 
-/// A rough count that needs no tokenizer: four ASCII characters to a token, and any other one each.
+/// Estimates a token count without a tokenizer: four ASCII characters make one token, and so does
+/// each other character.
 pub(crate) fn estimated_tokens(text: &str) -> usize {
     text.chars().map(|c| if c.is_ascii() { 1 } else { 4 }).sum::<usize>().div_ceil(4)
 }
 
-/// `text` as a code span in Markdown, whatever backticks it has.
+/// Wraps `text` in a Markdown code span, whatever backticks it has.
 pub(crate) fn code(text: &str) -> String {
-    let (fence, pad) = (backticks(text, 1), if text.contains('`') { " " } else { "" });
+    let fence = backticks(text, 1);
+    let pad = if text.contains('`') { " " } else { "" };
     format!("{fence}{pad}{}{pad}{fence}", text.replace(['\n', '\r'], " "))
 }
 
-/// More backticks than any run in `text`, so that it cannot end its own code block.
+/// Returns a fence of more backticks than any run in `text`, so that `text` cannot close it.
 pub(crate) fn backticks(text: &str, at_least: usize) -> String {
-    "`".repeat(text.split(|c| c != '`').map(|run| run.len() + 1).fold(at_least, usize::max))
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(at_least.max(longest_run + 1))
 }
 
-/// A path as part of a link.
+/// Percent-encodes a path for use in a link.
 pub(crate) fn encoded(path: &[u8]) -> String {
     percent_encode(path, IN_PATH).to_string()
 }
 
-/// A path in C's style, as git reads it, so that no name can be taken for a command.
+/// Quotes a path in C style, as git reads it, so that no file name can be taken for a command.
 pub(crate) fn git_quoted(path: &[u8]) -> String {
     let escape = |byte: &u8| match byte {
         b' '..=b'~' if !matches!(byte, b'"' | b'\\') => char::from(*byte).into(),

@@ -1,10 +1,11 @@
-//! Resolving one demand in one revision.
+//! The rules of resolution. Each request is resolved in one pass over each revision that it uses.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
-use super::{Candidate, Resolution, Resolver, Revision};
+use super::resolution::Resolution;
+use super::resolver::{Candidate, Resolver, Revision};
 use crate::catalog::exclusion::LICENSE;
 use crate::catalog::graph::reach;
 use crate::catalog::{ExcludedBy, Predicate, Reason, ResolveRequest, Resolved};
@@ -12,121 +13,165 @@ use crate::object::SnapshotId;
 use crate::skill::{SkillId, Summary};
 use crate::util::error::{Error, Result};
 
-pub(super) struct Pass<'r, 'a> {
-    pub(super) resolver: &'r Resolver<'a>,
-    pub(super) revision: &'r Revision<'a>,
-    pub(super) at: Option<SnapshotId>,
-    pub(super) demand: &'r ResolveRequest,
+type Skills = BTreeMap<SkillId, Resolved>;
+
+/// For each required skill, the skills that require it.
+type Requirers<'a> = BTreeMap<&'a SkillId, Vec<&'a SkillId>>;
+
+impl Resolver<'_> {
+    pub(crate) fn resolve(&self, request: &ResolveRequest) -> Resolution {
+        self.resolve_together([request])
+    }
+
+    /// Resolves the requests of targets that share a folder, which gets what any of them wants.
+    pub(crate) fn resolve_together<'d>(
+        &self,
+        requests: impl IntoIterator<Item = &'d ResolveRequest>,
+    ) -> Resolution {
+        let mut resolution = Resolution::default();
+        let mut conflicts = BTreeSet::new();
+        for request in requests {
+            resolution.faults.extend(request.faults.iter().cloned());
+            for (&at, revision) in &self.revisions {
+                if at.is_some() && !request.sets.contains_key(&at) {
+                    continue;
+                }
+                resolution.unite(Pass { resolver: self, revision, at, request }.run());
+                for (id, relations) in &revision.relations {
+                    for other in &relations.conflicts_with {
+                        conflicts.insert((id.min(other), id.max(other)));
+                    }
+                }
+            }
+        }
+
+        for (one, other) in conflicts {
+            if is_member(&resolution.skills, one) && is_member(&resolution.skills, other) {
+                let message = format!("`{one}` conflicts with `{other}`");
+                resolution.faults.push(Error::invalid(message, "exclude one of them"));
+            }
+        }
+        resolution
+    }
+}
+
+/// The resolution of one request in one revision.
+struct Pass<'r, 'a> {
+    resolver: &'r Resolver<'a>,
+    revision: &'r Revision<'a>,
+    /// The id of `revision`, or `None` if it is head.
+    at: Option<SnapshotId>,
+    request: &'r ResolveRequest,
 }
 
 impl Pass<'_, '_> {
-    pub(super) fn run(&self) -> Resolution {
-        let asked = self.revision.skills.par_iter().filter_map(|skill| {
+    fn run(&self) -> Resolution {
+        let asked_for = self.revision.skills.par_iter().filter_map(|skill| {
             let reasons = self.reasons_for(skill);
-            (!reasons.is_empty() && skill.damage.is_none())
-                .then(|| (skill.id.clone(), self.judge(&skill.id, reasons)))
-        });
-        let mut skills = BTreeMap::from_iter(asked.collect::<Vec<_>>());
-        let sets = || self.demand.sets.get(&self.at).into_iter().flatten();
-        for id in sets().flat_map(|(_, set)| set.skills.iter().chain(&set.exclude)) {
-            if !skills.contains_key(id)
-                && self.resolver.scope.as_ref().is_none_or(|scope| scope.contains(id))
-            {
-                let listed = sets()
-                    .filter(|(_, set)| set.skills.contains(id))
-                    .map(|(name, _)| Reason::Listed(name.clone()));
-                skills.insert(id.clone(), self.judge(id, listed.collect()));
+            if reasons.is_empty() || skill.damage.is_some() {
+                return None;
             }
-        }
+            Some((skill.id.clone(), self.decide(&skill.id, reasons)))
+        });
+        let mut skills = Skills::from_iter(asked_for.collect::<Vec<_>>());
+        self.add_named_by_sets(&mut skills);
         self.add_required(&mut skills);
+
         for resolved in skills.values_mut() {
-            resolved.reasons.extend(self.at.map(Reason::Frozen));
+            if let Some(at) = self.at {
+                resolved.reasons.push(Reason::Frozen(at));
+            }
             resolved.reasons.sort();
             resolved.reasons.dedup();
         }
-        let mut unknown = BTreeMap::new();
-        for skill in &self.revision.skills {
-            let Some(damage) = skill
-                .damage
-                .as_ref()
-                .or(skill.objections.get().and_then(|known| known.as_ref().err()))
-            else {
-                continue;
-            };
-            // What it requires may be wanted too.
-            let mut doubtful = reach([&skill.id], self.resolver.requirements());
-            doubtful.retain(|id| *id == skill.id || !skills.contains_key(id));
-            unknown.extend(doubtful.into_iter().map(|id| (id, Error::clone(damage))));
-        }
+
+        let unknown = self.unknown_skills(&skills);
         skills.retain(|id, _| !unknown.contains_key(id));
         Resolution { skills, unknown, faults: Vec::new() }
     }
 
+    /// Adds the skills that a set lists or excludes and that are not there yet, such as those that
+    /// the catalog lacks, so that their absence is explained.
+    fn add_named_by_sets(&self, skills: &mut Skills) {
+        let sets = || self.request.sets_at(self.at);
+        for id in sets().flat_map(|(_, set)| set.skills.iter().chain(&set.exclude)) {
+            let is_in_scope = self.resolver.scope.as_ref().is_none_or(|scope| scope.contains(id));
+            if is_in_scope && !skills.contains_key(id) {
+                let listed = sets()
+                    .filter(|(_, set)| set.skills.contains(id))
+                    .map(|(name, _)| Reason::Listed(name.clone()));
+                skills.insert(id.clone(), self.decide(id, listed.collect()));
+            }
+        }
+    }
+
+    /// Returns the skills that could not be read, and those that only such a skill may require.
+    fn unknown_skills(&self, skills: &Skills) -> BTreeMap<SkillId, Error> {
+        let mut unknown = BTreeMap::new();
+        for skill in &self.revision.skills {
+            let damage = match (&skill.damage, skill.objections.get()) {
+                (Some(damage), _) | (None, Some(Err(damage))) => damage,
+                _ => continue,
+            };
+            for id in reach([&skill.id], self.resolver.requirements()) {
+                if id == skill.id || !skills.contains_key(&id) {
+                    unknown.insert(id, Error::clone(damage));
+                }
+            }
+        }
+        unknown
+    }
+
+    /// Returns the routes, lists and rules that ask for `skill`. If only rules ask for a deprecated
+    /// skill, [`Reason::Deprecated`] is among them.
     fn reasons_for(&self, skill: &Candidate) -> Vec<Reason> {
-        let (demand, mut reasons) = (self.demand, Vec::new());
         let matches = |rule: &&Predicate| rule.matches(skill.curation(), &skill.sources);
+        let mut reasons = Vec::new();
         if self.at.is_none() {
-            reasons.extend(
-                demand
-                    .route
-                    .as_ref()
-                    .filter(|route| skill.routes.contains(route))
-                    .map(|_| Reason::Routed),
-            );
-            reasons.extend(
-                demand.rules.iter().filter(matches).map(|rule| Reason::Matches(None, rule.clone())),
-            );
+            if self.request.route.as_ref().is_some_and(|route| skill.routes.contains(route)) {
+                reasons.push(Reason::Routed);
+            }
+            for rule in self.request.rules.iter().filter(matches) {
+                reasons.push(Reason::Matches(None, rule.clone()));
+            }
         }
-        for (name, set) in demand.sets.get(&self.at).into_iter().flatten() {
-            reasons.extend(set.skills.contains(&skill.id).then(|| Reason::Listed(name.clone())));
-            reasons.extend(
-                set.rules
-                    .iter()
-                    .filter(matches)
-                    .map(|rule| Reason::Matches(Some(name.clone()), rule.clone())),
-            );
+        for (name, set) in self.request.sets_at(self.at) {
+            if set.skills.contains(&skill.id) {
+                reasons.push(Reason::Listed(name.clone()));
+            }
+            for rule in set.rules.iter().filter(matches) {
+                reasons.push(Reason::Matches(Some(name.clone()), rule.clone()));
+            }
         }
+
         let is_by_rule_alone = !reasons.is_empty()
             && reasons.iter().all(|reason| matches!(reason, Reason::Matches(..)));
-        reasons.extend(
-            (is_by_rule_alone && skill.curation().deprecated).then_some(Reason::Deprecated),
-        );
+        if is_by_rule_alone && skill.curation().deprecated {
+            reasons.push(Reason::Deprecated);
+        }
         reasons
     }
 
-    /// Adds all that speaks against a skill to what speaks for it.
-    fn judge(&self, id: &SkillId, mut reasons: Vec<Reason>) -> Resolved {
-        let (demand, skills) = (self.demand, &self.revision.skills);
-        reasons.extend(
-            demand
-                .sets()
-                .filter(|(_, set)| set.exclude.contains(id))
-                .map(|(name, _)| Reason::ExcludedBySet(name.clone())),
-        );
-        reasons.extend(demand.exclude.contains(id).then_some(Reason::ExcludedByProfile));
-        reasons.extend(
-            (demand.is_disabled || demand.disabled.contains(id)).then_some(Reason::Disabled),
-        );
+    /// Adds the reasons against a skill to the `reasons` for it, and decides on its membership.
+    fn decide(&self, id: &SkillId, mut reasons: Vec<Reason>) -> Resolved {
+        let request = self.request;
+        for (name, set) in request.sets() {
+            if set.exclude.contains(id) {
+                reasons.push(Reason::ExcludedBySet(name.clone()));
+            }
+        }
+        if request.exclude.contains(id) {
+            reasons.push(Reason::ExcludedByProfile);
+        }
+        if request.is_disabled || request.disabled.contains(id) {
+            reasons.push(Reason::Disabled);
+        }
+
+        let skills = &self.revision.skills;
         let skill = skills.binary_search_by(|skill| skill.id.cmp(id)).ok().map(|at| &skills[at]);
-        if let Some(skill) = skill {
-            let objections =
-                skill.objections.get_or_init(|| self.objections(skill).map_err(Box::new));
-            reasons.extend(objections.iter().flatten().cloned());
-            reasons.extend(self.other_role(skill));
-            let lacking = demand
-                .capabilities
-                .iter()
-                .flat_map(|offered| skill.curation().needs.difference(offered));
-            reasons.extend(lacking.cloned().map(Reason::Needs));
-            reasons.extend(
-                demand
-                    .agents
-                    .as_ref()
-                    .filter(|agents| !skill.curation().suits(agents))
-                    .map(|_| Reason::Unsuited),
-            );
-        } else {
-            reasons.push(Reason::Absent);
+        match skill {
+            Some(skill) => self.add_unmet_constraints(skill, &mut reasons),
+            None => reasons.push(Reason::Absent),
         }
         reasons.shrink_to_fit();
         Resolved {
@@ -137,91 +182,133 @@ impl Pass<'_, '_> {
         }
     }
 
-    /// A skill that cannot be read passes, so that its copy stays and the damage is reported.
-    fn other_role(&self, skill: &Candidate) -> Option<Reason> {
-        let (wanted, head) = (self.demand.skill_role?, &self.resolver.head);
+    fn add_unmet_constraints(&self, skill: &Candidate, reasons: &mut Vec<Reason>) {
+        // An error stays in the cell, where `unknown_skills` finds it.
+        let objections = skill.objections.get_or_init(|| self.objections(skill).map_err(Box::new));
+        if let Ok(objections) = objections {
+            reasons.extend_from_slice(objections);
+        }
+        if let Some(reason) = self.role_mismatch(skill) {
+            reasons.push(reason);
+        }
+        if let Some(offered) = &self.request.capabilities {
+            reasons.extend(skill.curation().needs.difference(offered).cloned().map(Reason::Needs));
+        }
+        if let Some(agents) = &self.request.agents
+            && !skill.curation().suits(agents)
+        {
+            reasons.push(Reason::Unsuited);
+        }
+    }
+
+    /// Checks the skill's role against the request's. A skill that cannot be read passes, so that
+    /// its copy stays and the damage is reported.
+    fn role_mismatch(&self, skill: &Candidate) -> Option<Reason> {
+        let wanted = self.request.skill_role?;
+        let head = &self.resolver.head;
         let overrides =
             self.resolver.role_overrides.get_or_init(|| head.role_overrides().unwrap_or_default());
         let role = match skill.sources.iter().find_map(|source| overrides.get(source)) {
             Some(role) => Some(*role),
             None => Summary::of(head.store, skill.accepted?).ok()?.role(),
         };
-        (!wanted.takes(role)).then_some(Reason::OtherRole(role))
+        if wanted.takes(role) { None } else { Some(Reason::OtherRole(role)) }
     }
 
+    /// Returns the reasons that keep the skill from every target.
     fn objections(&self, skill: &Candidate) -> Result<Vec<Reason>> {
         let Some(tree) = skill.accepted else { return Ok(vec![Reason::Unaccepted]) };
         let Resolver { head, licenses, .. } = self.resolver;
+        let is_refused = head.refusal(tree)?.is_some();
         // A frozen revision may name a refused tree whose files are no longer here.
-        if head.refusal(tree)?.is_some() && !head.store.lists_tree(tree) {
+        if is_refused && !head.store.lists_tree(tree) {
             return Ok(vec![Reason::Refused]);
         }
-        let mut unlicensed =
-            self.revision.catalog.unlicensed(licenses.as_ref(), &skill.id, tree)?;
-        if unlicensed.is_some() && head.decision(tree)?.waived.contains(LICENSE) {
-            unlicensed = None;
+
+        let mut reasons = Vec::new();
+        let is_base_revoked =
+            skill.base.as_ref().is_some_and(|base| head.trust.revoked_trees.contains_key(base));
+        if is_refused || is_base_revoked {
+            reasons.push(Reason::Refused);
         }
-        let exclusions = head
-            .duplicated(tree)?
-            .into_iter()
-            .chain(unlicensed)
-            .map(|exclusion| Reason::Excluded(exclusion.into()));
-        let is_refused = head.refusal(tree)?.is_some()
-            || skill.base.as_ref().is_some_and(|base| head.trust.revoked_trees.contains_key(base));
-        Ok(is_refused.then_some(Reason::Refused).into_iter().chain(exclusions).collect())
+        if let Some(exclusion) = head.duplicated(tree)? {
+            reasons.push(Reason::Excluded(exclusion.into()));
+        }
+        if let Some(exclusion) =
+            self.revision.catalog.unlicensed(licenses.as_ref(), &skill.id, tree)?
+            && !head.decision(tree)?.waived.contains(LICENSE)
+        {
+            reasons.push(Reason::Excluded(exclusion.into()));
+        }
+        Ok(reasons)
     }
 
     /// Brings in what members require, and leaves out each one whose requirement is left out.
-    fn add_required(&self, skills: &mut BTreeMap<SkillId, Resolved>) {
+    fn add_required(&self, skills: &mut Skills) {
         let relations = &self.revision.relations;
-        let is_member = |skills: &BTreeMap<SkillId, Resolved>, id: &SkillId| {
-            skills.get(id).is_some_and(|skill| skill.bar.is_none())
-        };
-        let asked: Vec<_> = relations.keys().filter(|id| is_member(skills, id)).collect();
+        let asked_for: Vec<_> = relations.keys().filter(|id| is_member(skills, id)).collect();
 
-        let (mut pending, mut requirers) = (asked.clone(), BTreeMap::<_, Vec<_>>::new());
-        // Those that only a requirement lets in, with what had been made of them before.
-        let mut brought = BTreeMap::new();
+        // Follow requirements from the members. `brought_in` has the skills that only a requirement
+        // lets in, each with its earlier result, if it had one.
+        let mut pending = asked_for.clone();
+        let mut requirers = Requirers::new();
+        let mut brought_in = BTreeMap::new();
         while let Some(id) = pending.pop() {
-            for needed in relations.get(id).into_iter().flat_map(|relations| &relations.requires) {
+            let Some(links) = relations.get(id) else { continue };
+            for needed in &links.requires {
                 requirers.entry(needed).or_default().push(id);
                 if skills
                     .get(needed)
                     .is_none_or(|skill| skill.reasons.contains(&Reason::Deprecated))
                 {
-                    brought.insert(
-                        needed,
-                        skills.insert(needed.clone(), self.judge(needed, Vec::new())),
-                    );
-                    pending.extend(is_member(skills, needed).then_some(needed));
+                    let earlier = skills.insert(needed.clone(), self.decide(needed, Vec::new()));
+                    brought_in.insert(needed, earlier);
+                    if is_member(skills, needed) {
+                        pending.push(needed);
+                    }
                 }
             }
         }
 
-        let mut left_out: Vec<(&SkillId, ExcludedBy)> =
-            requirers.keys().filter_map(|id| Some((*id, skills.get(*id)?.bar?))).collect();
-        while let Some((needed, bar)) = left_out.pop() {
-            for id in requirers.get(needed).into_iter().flatten() {
-                let Some(requirer) = skills.get_mut(*id) else { continue };
-                requirer.reasons.push(Reason::Lacks(needed.clone()));
-                if requirer.bar < Some(bar) {
-                    requirer.bar = Some(bar);
-                    left_out.push((id, bar));
-                }
-            }
-        }
+        exclude_requirers(skills, &requirers);
 
+        // Say who requires each skill, and take back those that no remaining member requires.
         let edges =
             requirers.iter().flat_map(|(needed, ids)| ids.iter().map(move |id| (*id, *needed)));
-        let wanted = reach(asked.into_iter().filter(|id| is_member(skills, id)), edges);
-        for (needed, ids) in requirers {
+        let wanted = reach(asked_for.into_iter().filter(|id| is_member(skills, id)), edges);
+        for (needed, mut ids) in requirers {
             let Some(skill) = skills.get_mut(needed) else { continue };
-            let telling = ids.into_iter().filter(|id| skill.bar.is_some() || wanted.contains(*id));
-            let reasons: Vec<_> = telling.cloned().map(Reason::RequiredBy).collect();
-            match brought.remove(needed).filter(|_| reasons.is_empty()) {
-                Some(Some(before)) => *skill = before,
-                Some(None) => _ = skills.remove(needed),
-                None => skill.reasons.extend(reasons),
+            if skill.bar.is_none() {
+                ids.retain(|id| wanted.contains(*id));
+            }
+            if !ids.is_empty() {
+                skill.reasons.extend(ids.into_iter().cloned().map(Reason::RequiredBy));
+            } else if let Some(earlier) = brought_in.remove(needed) {
+                match earlier {
+                    Some(earlier) => skills.insert(needed.clone(), earlier),
+                    None => skills.remove(needed),
+                };
+            }
+        }
+    }
+}
+
+fn is_member(skills: &Skills, id: &SkillId) -> bool {
+    skills.get(id).is_some_and(|skill| skill.bar.is_none())
+}
+
+/// Leaves out every skill that requires, directly or not, a skill that is left out.
+fn exclude_requirers(skills: &mut Skills, requirers: &Requirers<'_>) {
+    let mut left_out: Vec<(&SkillId, ExcludedBy)> =
+        requirers.keys().filter_map(|id| Some((*id, skills.get(*id)?.bar?))).collect();
+    while let Some((needed, layer)) = left_out.pop() {
+        let Some(ids) = requirers.get(needed) else { continue };
+        for id in ids {
+            let Some(requirer) = skills.get_mut(*id) else { continue };
+            requirer.reasons.push(Reason::Lacks(needed.clone()));
+            if requirer.bar < Some(layer) {
+                requirer.bar = Some(layer);
+                left_out.push((id, layer));
             }
         }
     }

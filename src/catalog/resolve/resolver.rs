@@ -1,0 +1,161 @@
+//! Loads what resolution needs from head and from each frozen revision, once for many requests.
+
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{LazyLock, OnceLock};
+
+use crate::catalog::graph::reach;
+use crate::catalog::{
+    Catalog, Curation, ProfileName, Reason, Relations, ResolveRequest, Skill, SourceName,
+    TargetName,
+};
+use crate::object::{SnapshotId, TreeId};
+use crate::skill::{SkillId, SkillRole};
+use crate::util::error::{Error, Result};
+
+/// The skills and links that a group of requests is resolved against.
+///
+/// Create one with [`Resolver::new`] for all the requests at hand, then call `resolve` for each.
+pub(crate) struct Resolver<'a> {
+    /// The current catalog. Its refusals, waivers and policy hold for frozen revisions too.
+    pub(super) head: Catalog<'a>,
+    /// The licences that policy allows to be deployed, if it limits them.
+    pub(super) licenses: Option<BTreeSet<String>>,
+    /// The role that each source gives its skills. It is read only if a request filters by role.
+    pub(super) role_overrides: OnceLock<BTreeMap<SourceName, SkillRole>>,
+    /// Head, under `None`, and each revision that a set is frozen at.
+    pub(super) revisions: BTreeMap<Option<SnapshotId>, Revision<'a>>,
+    /// The skills that are loaded, or `None` for all.
+    pub(super) scope: Option<BTreeSet<SkillId>>,
+}
+
+pub(super) struct Revision<'a> {
+    pub(super) catalog: Catalog<'a>,
+    pub(super) relations: BTreeMap<SkillId, Relations>,
+    /// The skills in scope, sorted by id.
+    pub(super) skills: Vec<Candidate>,
+}
+
+/// The part of a skill that resolution needs. Rare fields are boxed, so that a large catalog fits
+/// in memory.
+pub(super) struct Candidate {
+    pub(super) id: SkillId,
+    pub(super) accepted: Option<TreeId>,
+    /// The base of the skill's overlay, if it has one.
+    pub(super) base: Option<Box<TreeId>>,
+    pub(super) alias: bool,
+    curation: Option<Box<Curation>>,
+    pub(super) sources: Box<[SourceName]>,
+    pub(super) routes: Box<[(ProfileName, TargetName)]>,
+    pub(super) damage: Option<Box<Error>>,
+    /// What keeps the accepted tree from every target. It is found on first use, since reading a
+    /// licence is too slow to do for all skills.
+    pub(super) objections: OnceLock<Result<Vec<Reason>, Box<Error>>>,
+}
+
+impl<'a> Resolver<'a> {
+    /// Prepares to resolve `requests`, for all skills or for `only` some and those tied to them.
+    pub(crate) fn new<'d>(
+        head: &Catalog<'a>,
+        requests: impl IntoIterator<Item = &'d ResolveRequest>,
+        only: Option<&BTreeSet<SkillId>>,
+    ) -> Result<Self> {
+        let mut resolver = Self::open(head, requests)?;
+        let scope = only.map(|only| reach(only, resolver.ties()));
+        resolver.load(scope)?;
+        Ok(resolver)
+    }
+
+    /// Reads the links between skills, but no skill yet. Call [`Self::load`] before resolving.
+    pub(crate) fn open<'d>(
+        head: &Catalog<'a>,
+        requests: impl IntoIterator<Item = &'d ResolveRequest>,
+    ) -> Result<Self> {
+        let mut revisions = BTreeMap::new();
+        for at in
+            requests.into_iter().flat_map(|request| request.sets.keys().copied().chain([None]))
+        {
+            if let Entry::Vacant(entry) = revisions.entry(at) {
+                let catalog =
+                    if at.is_some() { Catalog::at(head.store, at)? } else { head.clone() };
+                entry.insert(Revision {
+                    relations: catalog.all_relations()?,
+                    catalog,
+                    skills: Vec::new(),
+                });
+            }
+        }
+        Ok(Self {
+            head: head.clone(),
+            licenses: head.policy()?.licenses.deploy,
+            role_overrides: OnceLock::new(),
+            revisions,
+            scope: None,
+        })
+    }
+
+    /// Reads the skills in `scope`, or all of them. `scope` must hold every skill that
+    /// [`Self::ties`] lead to from it.
+    pub(crate) fn load(&mut self, scope: Option<BTreeSet<SkillId>>) -> Result<()> {
+        for Revision { catalog, skills, .. } in self.revisions.values_mut() {
+            let ids = match &scope {
+                Some(scope) => scope.clone(),
+                None => catalog.skill_ids()?,
+            };
+            *skills = catalog.map_skills(ids, Candidate::from)?;
+        }
+        self.scope = scope;
+        Ok(())
+    }
+
+    /// Iterates over the pairs of a skill and one that it requires.
+    pub(crate) fn requirements(&self) -> impl Iterator<Item = (&SkillId, &SkillId)> {
+        self.links(|relations| &relations.requires)
+    }
+
+    /// Iterates over the pairs of skills of which one may affect the other's membership, in both
+    /// directions.
+    pub(crate) fn ties(&self) -> impl Iterator<Item = (&SkillId, &SkillId)> {
+        self.requirements()
+            .chain(self.links(|relations| &relations.conflicts_with))
+            .flat_map(|(a, b)| [(a, b), (b, a)])
+    }
+
+    fn links(
+        &self,
+        kind: fn(&Relations) -> &BTreeSet<SkillId>,
+    ) -> impl Iterator<Item = (&SkillId, &SkillId)> {
+        let all = self.revisions.values().flat_map(|revision| &revision.relations);
+        all.flat_map(move |(id, relations)| kind(relations).iter().map(move |other| (id, other)))
+    }
+}
+
+impl Candidate {
+    pub(super) fn curation(&self) -> &Curation {
+        static NONE: LazyLock<Curation> = LazyLock::new(Curation::default);
+        self.curation.as_deref().unwrap_or(&NONE)
+    }
+}
+
+impl From<Skill> for Candidate {
+    fn from(skill: Skill) -> Self {
+        Self {
+            sources: skill.latest_origins().into_keys().cloned().collect(),
+            routes: skill
+                .routes()
+                .map(|(profile, target)| (profile.clone(), target.clone()))
+                .collect(),
+            accepted: skill.accepted,
+            base: skill.overlay().map(|[base, _]| base.into()),
+            alias: skill.record.alias,
+            curation: if skill.record.curation.is_empty() {
+                None
+            } else {
+                Some(Box::new(skill.record.curation))
+            },
+            damage: skill.damage.map(Box::new),
+            objections: OnceLock::new(),
+            id: skill.id,
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! A pin: one skill's exact tree, where it comes from, and the folders that it goes to.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Deserialize;
+
+use crate::catalog::Category;
+use crate::object::{SnapshotId, TreeId, TreePath};
+use crate::skill::{SkillId, SkillRole};
+use crate::source::{GitRef, GitUrl};
+use crate::util::merge3::Merge3;
+
+/// The lock's entry for one skill.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Pin {
+    pub(crate) tree: TreeId,
+    pub(crate) origin: PinOrigin,
+    /// The tree that `tree` is an overlay on, with its origin. A base is never vendored.
+    pub(crate) base: Option<(TreeId, PinOrigin)>,
+    /// The licence of the repository that the skill came from, which its tree cannot tell.
+    pub(crate) repository_license: Option<String>,
+    /// The snapshot that accepted the tree.
+    pub(crate) snapshot: Option<SnapshotId>,
+    pub(crate) targets: BTreeMap<TreePath, Placement>,
+    /// The skill's categories, so that a clone without the catalog renders the same router pages.
+    pub(crate) categories: BTreeSet<Category>,
+    /// The role that the skill's source gives it, in place of the one that it declares.
+    pub(crate) skill_role: Option<SkillRole>,
+    /// The skills that this one requires, so that a role filter never separates them.
+    pub(crate) requires: BTreeSet<SkillId>,
+}
+
+/// Where a clone of the project can get a pinned tree.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum PinOrigin {
+    Git {
+        url: GitUrl,
+        reference: Option<GitRef>,
+        commit: GitRef,
+        path: TreePath,
+    },
+    /// A folder of the project.
+    Project(TreePath),
+    /// No origin yields the tree, so the project carries it.
+    Vendored,
+}
+
+/// How a pin is rendered for one target, and the tree that results.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub(crate) struct Placement {
+    pub(crate) rendering: Rendering,
+    pub(crate) tree: TreeId,
+}
+
+/// A way of rendering a tree. Its name in the lock ends with a version.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub(crate) enum Rendering {
+    #[serde(rename = "copy-1")]
+    Copy,
+    /// A copy with the skill's id as its frontmatter name.
+    #[serde(rename = "alias-1")]
+    Alias,
+}
+
+impl Pin {
+    /// The pin that it would be without its overlay.
+    pub(crate) fn without_overlay(&self) -> Self {
+        let (tree, origin) = self.base.clone().unwrap_or_else(|| (self.tree, self.origin.clone()));
+        Self { tree, origin, base: None, snapshot: None, targets: BTreeMap::new(), ..self.clone() }
+    }
+
+    /// Returns this pin with the merged targets of `sides`, or `None` if no target is left.
+    pub(super) fn with_targets_of(&self, sides: Merge3<Option<&Self>>) -> Option<Self> {
+        let is_new = |placement: &&Placement| {
+            sides.base.is_none_or(|base| base.targets.values().all(|old| old != *placement))
+        };
+        let mut placement = *self.targets.values().find(is_new).or(self.targets.values().next())?;
+        if placement.rendering == Rendering::Copy {
+            placement.tree = self.tree;
+        }
+
+        let folders = sides.map(|pin| match pin {
+            Some(pin) => pin.targets.keys().collect(),
+            None => BTreeSet::new(),
+        });
+        let folders = folders.merge_sets();
+        if folders.is_empty() {
+            return None;
+        }
+        let targets = folders.into_iter().map(|folder| (folder.clone(), placement)).collect();
+        Some(Self { targets, ..self.clone() })
+    }
+}
+
+impl PinOrigin {
+    /// Returns the repository and ref, if any, and the path: the parts that `update` follows.
+    pub(crate) fn without_commit(&self) -> (Option<(&str, &Option<GitRef>)>, Option<&TreePath>) {
+        match self {
+            Self::Git { url, reference, path, .. } => {
+                (Some((url.identity(), reference)), Some(path))
+            }
+            Self::Project(path) => (None, Some(path)),
+            Self::Vendored => (None, None),
+        }
+    }
+}
