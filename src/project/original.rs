@@ -3,8 +3,7 @@
 use std::path::Path;
 
 use crate::object::{BlobId, Node};
-use crate::platform::files::is_executable;
-use crate::platform::posix::*;
+use crate::platform::FileMode;
 use crate::util::encoding::{Text, encode_like, with_line_ends_of};
 use crate::util::error::{Error, ErrorKind, Result, if_found};
 
@@ -36,7 +35,7 @@ impl Original {
         let node = Node::file(
             BlobId::of(&bytes),
             bytes.len() as u64,
-            is_executable(metadata.permissions().mode()),
+            FileMode::from(&metadata).is_executable(),
         );
         let text = Text::decode(&bytes).text.into_owned();
         let raw = (text.as_bytes() != bytes).then_some(bytes);
