@@ -6,6 +6,7 @@ use std::time::Duration;
 use crate::curate::triage::Selection;
 use crate::home::Home;
 use crate::home::Options;
+use crate::home::recovery::recover_home;
 use crate::intake::fetch::{FetchedSource, fetch_source};
 use crate::intake::options::AddOptions;
 use crate::ops::inspect::history::{
@@ -23,10 +24,10 @@ use crate::ops::skills::edits::{
     plan_reject, plan_remove, plan_restore, plan_undo,
 };
 use crate::ops::skills::update::{UpdateCheck, UpdateOptions, check_sources, plan_update};
-use crate::plan::apply::recover_home;
-use crate::plan::deployment::SyncOptions;
+use crate::plan::Plan;
+use crate::plan::make::plan_sync;
 use crate::plan::project::edit::LockOptions;
-use crate::plan::{Plan, plan_sync};
+use crate::plan::request::SyncOptions;
 use crate::recipe::commands::notes::recipe_roots;
 use crate::serve::turn::{Turn, TurnOptions, serve_turn};
 use crate::util::environment::Environment;

@@ -1,41 +1,52 @@
 //! The path of every change: show the plan, get consent, apply it, and say what is left.
+//!
+//! [`Context::seek_consent`] is the same for ordinary plans and for those of recipes, whose applying
+//! and reporting are in `confirm_recipe`.
 
 use std::time::Instant;
 
 use serde::Serialize;
 
-use super::context::Context;
-use super::{Exit, json, prompt, view};
+use super::{Context, Exit, json, prompt, view};
 use crate::home::Home;
 use crate::ops::share::push::{PushOptions, plan_push, pushes_due};
+use crate::plan::Plan;
 use crate::plan::apply::Outcome;
 use crate::plan::change::Change;
-use crate::plan::consent::{Consent, ConsentDecision};
-use crate::plan::deployment::SyncOptions;
-use crate::plan::{Plan, plan_sync};
-use crate::store::OperationId;
+use crate::plan::consent::{Confirmable, Consent, ConsentDecision};
+use crate::plan::make::plan_sync;
+use crate::plan::request::SyncOptions;
 use crate::util::error::Result;
-use crate::util::notice::Need;
+use crate::util::notice::{Need, Warning};
 
-/// How a plan fared.
-pub(super) struct Fate<'a> {
-    plan: Plan<'a>,
-    applied: bool,
-    moved_head: bool,
-    operation: Option<OperationId>,
-    /// Besides the plan's own.
-    needs: Vec<Need>,
+/// The answer to whether a plan may be applied.
+pub(super) enum Answer {
+    /// The plan is only shown, because it is stopped or this is a dry run.
+    OnlyShown,
+    /// The flags do not allow it, for this reason.
+    Refused(Need),
+    /// A person was asked, and said no.
+    Declined,
+    /// The flags or a person have allowed it.
+    Given { consent: Consent, was_asked: bool },
+}
+
+/// A plan that has been shown and, with consent, applied.
+pub(super) struct Decided<'a> {
+    outcome: Outcome<'a>,
+    /// Whether a person was asked, and said no.
     declined: bool,
-    /// A prompt has shown the plan's own needs.
+    /// Whether a question was asked, which has shown the plan's own needs.
     was_asked: bool,
 }
 
-impl Fate<'_> {
+impl Decided<'_> {
     /// Whether the edits that the plan was made for have been stored, or were there already.
     pub(super) fn keeps_edits(&self) -> bool {
-        let is_theirs = |change: &Change| matches!(change, Change::Skill(_) | Change::Pin(_));
-        (self.applied && self.plan.changes().iter().any(is_theirs))
-            || (self.plan.changes().is_empty() && self.plan.needs().is_empty())
+        let plan = self.plan();
+        let holds_edits = |change: &Change| matches!(change, Change::Skill(_) | Change::Pin(_));
+        (self.outcome.applied && plan.changes().iter().any(holds_edits))
+            || (plan.changes().is_empty() && plan.needs().is_empty())
     }
 
     pub(super) fn was_declined(&self) -> bool {
@@ -43,16 +54,76 @@ impl Fate<'_> {
     }
 
     pub(super) fn plan(&self) -> &Plan<'_> {
-        &self.plan
+        &self.outcome.plan
     }
 }
 
+/// When a plan that is being shown would be applied.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Timing {
+    Now,
+    /// By a later command, which can name the plan by its id.
+    Later,
+}
+
 impl Context<'_> {
+    /// Has `show` print `plan`, prints its warnings, and finds out whether it may be applied.
+    pub(super) fn seek_consent(
+        &self,
+        plan: &impl Confirmable,
+        question: &str,
+        show: impl FnOnce(Timing),
+    ) -> Result<Answer> {
+        let ui = self.ui;
+        let flags = self.consent_flags();
+        let has_consent = flags.covers(plan);
+        let can_be_silent = has_consent && !flags.dry_run && !plan.has_unapproved_commands();
+        if !(ui.quiet && can_be_silent) {
+            let is_for_later = flags.dry_run || !(has_consent || ui.interactive);
+            show(if is_for_later { Timing::Later } else { Timing::Now });
+        }
+        for warning in plan.warnings() {
+            ui.warn(&warning.message);
+        }
+
+        let consent = match flags.decide(plan) {
+            ConsentDecision::Leave => return Ok(Answer::OnlyShown),
+            ConsentDecision::Refuse(need) => return Ok(Answer::Refused(need)),
+            ConsentDecision::Ask => Consent::ToPlan,
+            ConsentDecision::Apply(consent) => consent,
+        };
+        let asks_about_commands = self.may_ask() && plan.has_unapproved_commands();
+        let was_asked = !has_consent || asks_about_commands;
+        if was_asked {
+            ui.flush_for_prompt();
+            ui.needs(plan.needs());
+        }
+        if !has_consent && !prompt::confirm(question)? {
+            return Ok(Answer::Declined);
+        }
+        if asks_about_commands && !prompt::confirm("Let these commands run, with all your rights?")?
+        {
+            return Ok(Answer::Declined);
+        }
+        ui.flush();
+        Ok(Answer::Given { consent, was_asked })
+    }
+
+    /// Prints those of `warnings` that are not among the ones `shown` with the plan.
+    pub(super) fn warn_of_news(&self, warnings: &[Warning], shown: &[Warning]) {
+        for warning in warnings {
+            if !shown.contains(warning) {
+                self.ui.warn(&warning.message);
+            }
+        }
+    }
+
+    /// Shows, confirms, applies and reports `plan`.
     pub(super) fn carry_out(&self, home: &Home, plan: Plan<'_>) -> Result<Exit> {
         self.carry_out_with(home, plan, json::Alone {})
     }
 
-    /// The fields of `more` join the JSON.
+    /// Like [`Self::carry_out`], and the fields of `more` join the JSON.
     pub(super) fn carry_out_with(
         &self,
         home: &Home,
@@ -62,43 +133,91 @@ impl Context<'_> {
         self.conclude(home, &self.decide(plan)?, more)
     }
 
-    /// Reports how a plan has fared, and offers what follows from it.
+    /// Shows `plan`, and applies it if there is consent.
+    pub(super) fn decide<'a>(&self, plan: Plan<'a>) -> Result<Decided<'a>> {
+        let ui = self.ui;
+        if let Some(recording) = &ui.recording {
+            recording.plan.replace((!plan.changes().is_empty()).then(|| plan.id().into()));
+        }
+        let question = if plan.needs().is_empty() {
+            "Apply this plan?"
+        } else {
+            "Apply this plan, without those?"
+        };
+        let answer = self.seek_consent(&plan, question, |timing| {
+            view::plan::show(ui, &plan, timing == Timing::Later && ui.recording.is_none());
+        })?;
+
+        let mut decided =
+            Decided { outcome: Outcome::unapplied(plan), declined: false, was_asked: false };
+        match answer {
+            Answer::OnlyShown => {}
+            Answer::Refused(need) => decided.outcome.needs.push(need),
+            Answer::Declined => {
+                decided.declined = true;
+                decided.was_asked = true;
+            }
+            Answer::Given { consent, was_asked } => {
+                decided.outcome = self.apply(decided.outcome.plan, consent)?;
+                decided.was_asked = was_asked;
+            }
+        }
+        Ok(decided)
+    }
+
+    fn apply<'a>(&self, plan: Plan<'a>, consent: Consent) -> Result<Outcome<'a>> {
+        let ui = self.ui;
+        let shown_id = plan.id().to_owned();
+        let shown_warnings = plan.warnings().to_vec();
+        let began = Instant::now();
+        let outcome = plan.apply(consent)?;
+        self.warn_of_news(outcome.plan.warnings(), &shown_warnings);
+        if !ui.quiet {
+            if outcome.plan.id() != shown_id {
+                ui.out("Something changed meanwhile, and the plan became:");
+                view::plan::show(ui, &outcome.plan, false);
+            }
+            view::plan::show_outcome(ui, &outcome, began.elapsed());
+        }
+        Ok(outcome)
+    }
+
+    /// Reports what came of a plan, and offers what follows from it: a push, and a sync.
     pub(super) fn conclude(
         &self,
         home: &Home,
-        fate: &Fate<'_>,
+        decided: &Decided<'_>,
         more: impl Serialize,
     ) -> Result<Exit> {
-        let exit = self.report(fate, more)?;
-        if fate.moved_head
+        let ui = self.ui;
+        let Outcome { plan, applied, snapshot, .. } = &decided.outcome;
+        let exit = self.report(decided, more)?;
+        if snapshot.is_some()
             && let Err(error) = self.push_by_policy(home)
         {
-            self.ui.warn(format_args!(
-                "the change is made, but not pushed: {error}; {}",
-                error.hint()
-            ));
+            ui.warn(format_args!("the change is made, but not pushed: {error}; {}", error.hint()));
         }
-        if !fate.applied || (fate.plan.impact().is_empty() && !fate.plan.leaves_project_behind()) {
+
+        let needs_sync = *applied && (!plan.impact().is_empty() || plan.leaves_project_behind());
+        if !needs_sync {
             return Ok(exit);
         }
         if !self.may_ask() {
-            self.ui.hint(format_args!(
-                "run `{}` to bring the targets in line",
-                self.ui.suggest(&["sync"])
-            ));
+            ui.hint(format_args!("run `{}` to bring the targets in line", ui.suggest(&["sync"])));
             return Ok(exit);
         }
-        self.ui.out("");
-        let mut deployment = self.decide(plan_sync(home, SyncOptions::default())?)?;
-        // The command itself is done, so it is no failure to leave this for later.
-        deployment.declined = false;
-        Ok(if self.report(&deployment, json::Alone {})? == Exit::Done {
-            exit
+        ui.out("");
+        let mut sync = self.decide(plan_sync(home, SyncOptions::default())?)?;
+        // The command itself is done, so it is no failure to leave the sync for later.
+        sync.declined = false;
+        if self.report(&sync, json::Alone {})? == Exit::Done {
+            Ok(exit)
         } else {
-            Exit::Attention
-        })
+            Ok(Exit::Attention)
+        }
     }
 
+    /// Pushes the new snapshot to the remotes, if the setting `git-sync` says so.
     fn push_by_policy(&self, home: &Home) -> Result<()> {
         let ui = self.ui;
         for (remote, asks) in pushes_due(home, self.may_ask())? {
@@ -106,14 +225,48 @@ impl Context<'_> {
             if asks && !prompt::confirm(&format!("Push to {remote}?"))? {
                 continue;
             }
-            let outcome = plan_push(home, Some(&remote), PushOptions::default())?
-                .apply(Consent::ToCommand)?;
+            let plan = plan_push(home, Some(&remote), PushOptions::default())?;
+            let outcome = plan.apply(Consent::ToCommand)?;
             ui.needs(&[outcome.plan.needs(), &outcome.needs].concat());
             if outcome.applied && !ui.quiet {
                 ui.out(format!("Pushed to {remote}"));
             }
         }
         Ok(())
+    }
+
+    /// Prints the JSON and the needs of a plan that has been decided on, and returns the exit status.
+    pub(super) fn report(&self, decided: &Decided<'_>, more: impl Serialize) -> Result<Exit> {
+        let ui = self.ui;
+        let Decided { outcome, declined, was_asked } = decided;
+        let plan = &outcome.plan;
+        let all_needs = [plan.needs(), &outcome.needs].concat();
+        if ui.json {
+            ui.print_json(&json::Changed {
+                plan: json::PlanFields {
+                    id: plan.id(),
+                    changes: plan.changes(),
+                    membership: plan.membership(),
+                    impact: plan.impact(),
+                },
+                applied: outcome.applied,
+                operation: outcome.operation,
+                needs: ui.next_steps(&all_needs),
+                warnings: plan.warnings(),
+                more,
+            })?;
+        }
+        if !was_asked {
+            ui.needs(plan.needs());
+        }
+        ui.needs(&outcome.needs);
+
+        if self.global.dry_run {
+            // A dry run fails only if it could not tell what the real one would do.
+            let is_valid = !plan.is_stopped() && outcome.needs.is_empty() && !plan.is_uncertain();
+            return Ok(Exit::done_if(is_valid));
+        }
+        Ok(Exit::done_if(all_needs.is_empty() && !declined))
     }
 
     /// Ends a command that needs a flag before it can even plan.
@@ -129,101 +282,5 @@ impl Context<'_> {
         })?;
         self.ui.needs(&needs);
         Ok(Exit::Attention)
-    }
-
-    pub(super) fn decide<'a>(&self, plan: Plan<'a>) -> Result<Fate<'a>> {
-        let (ui, global) = (self.ui, self.global);
-        let fate = Fate {
-            plan,
-            applied: false,
-            moved_head: false,
-            operation: None,
-            needs: Vec::new(),
-            declined: false,
-            was_asked: false,
-        };
-        let has_consent = self.stance().covers(&fate.plan.proposal());
-        if !(ui.quiet && has_consent && !global.dry_run) {
-            let is_for_later = global.dry_run || !(has_consent || ui.interactive);
-            view::plan::show(ui, &fate.plan, is_for_later && ui.recording.is_none());
-        }
-        if let Some(recording) = &ui.recording {
-            recording
-                .plan
-                .replace((!fate.plan.changes().is_empty()).then(|| fate.plan.id().into()));
-        }
-        fate.plan.warnings().iter().for_each(|warning| ui.warn(&warning.message));
-        let consent = match self.stance().course(&fate.plan.proposal()) {
-            ConsentDecision::Leave => return Ok(fate),
-            ConsentDecision::Refuse(need) => return Ok(Fate { needs: vec![need], ..fate }),
-            ConsentDecision::Apply(consent) => consent,
-            ConsentDecision::Ask if self.confirm(fate.plan.needs())? => Consent::ToPlan,
-            ConsentDecision::Ask => return Ok(Fate { declined: true, was_asked: true, ..fate }),
-        };
-
-        ui.flush();
-        let (shown, began) = (fate.plan.id().to_owned(), Instant::now());
-        let warned = fate.plan.warnings().to_vec();
-        let outcome = fate.plan.apply(consent)?;
-        let news = outcome.plan.warnings().iter().filter(|warning| !warned.contains(warning));
-        news.for_each(|warning| ui.warn(&warning.message));
-        if !ui.quiet {
-            if outcome.plan.id() != shown {
-                ui.out("Something changed meanwhile, and the plan became:");
-                view::plan::show(ui, &outcome.plan, false);
-            }
-            view::plan::show_outcome(ui, &outcome, began.elapsed());
-        }
-        let Outcome { plan, applied, operation, needs, snapshot, .. } = outcome;
-        Ok(Fate {
-            plan,
-            applied,
-            moved_head: snapshot.is_some(),
-            operation,
-            needs,
-            declined: false,
-            was_asked: !has_consent,
-        })
-    }
-
-    fn confirm(&self, left_undone: &[Need]) -> Result<bool> {
-        self.ui.flush_for_prompt();
-        self.ui.needs(left_undone);
-        prompt::confirm(if left_undone.is_empty() {
-            "Apply this plan?"
-        } else {
-            "Apply this plan, without those?"
-        })
-    }
-
-    pub(super) fn report(&self, fate: &Fate<'_>, more: impl Serialize) -> Result<Exit> {
-        let Fate { plan, declined, .. } = fate;
-        let needs = [plan.needs(), &fate.needs].concat();
-        if self.ui.json {
-            self.ui.print_json(&json::Changed {
-                plan: json::PlanFields {
-                    id: plan.id(),
-                    changes: plan.changes(),
-                    membership: plan.membership(),
-                    impact: plan.impact(),
-                },
-                applied: fate.applied,
-                operation: fate.operation,
-                needs: self.ui.next_steps(&needs),
-                warnings: plan.warnings(),
-                more,
-            })?;
-        }
-        if !fate.was_asked {
-            self.ui.needs(plan.needs());
-        }
-        self.ui.needs(&fate.needs);
-        // A dry run fails only if it could not tell what the real one would do.
-        let is_valid = !plan.is_stopped() && fate.needs.is_empty() && !plan.is_uncertain();
-        Ok(Exit::done_if(if self.global.dry_run {
-            is_valid
-        } else {
-            needs.is_empty() && !declined
-        }))
     }
 }

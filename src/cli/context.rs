@@ -8,8 +8,8 @@ use etcetera::BaseStrategy as _;
 use super::GlobalArgs;
 use super::progress::Bars;
 use super::ui::Ui;
+use crate::home::recovery::recover_home;
 use crate::home::{Home, Options};
-use crate::plan::apply::recover_home;
 use crate::plan::consent::ConsentFlags;
 use crate::util::environment::Environment;
 use crate::util::error::{Error, ErrorKind, Result};
@@ -41,7 +41,7 @@ impl Context<'_> {
         Ok(home)
     }
 
-    pub(super) fn stance(&self) -> ConsentFlags<'_> {
+    pub(super) fn consent_flags(&self) -> ConsentFlags<'_> {
         let GlobalArgs { yes, plan, dry_run, .. } = self.global;
         ConsentFlags {
             yes: *yes,

@@ -6,9 +6,10 @@ use std::process::Command;
 use super::context::Context;
 use super::{Exit, json, view};
 use crate::home::Home;
+use crate::ops::inspect::diff::diff_plan;
 use crate::ops::overlay::capture::Capture;
 use crate::ops::overlay::checkout::{EditCheckout, has_edits, plan_checkout_edits};
-use crate::plan::deployment::SyncOptions;
+use crate::plan::request::SyncOptions;
 use crate::util::error::{Error, ErrorKind, Result};
 
 impl Context<'_> {
@@ -68,7 +69,7 @@ impl Context<'_> {
         home: &Home,
         Capture { plan, findings, .. }: Capture<'_>,
     ) -> Result<(Exit, bool)> {
-        let diffs = plan.diffs()?;
+        let diffs = diff_plan(&plan)?;
         view::findings(self.ui, &findings);
         if !self.ui.quiet {
             view::diff::show(self.ui, &diffs);

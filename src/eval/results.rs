@@ -13,7 +13,9 @@ use crate::catalog::{EvaluationId, EvaluationSummary, Skill, SuiteName, Verifica
 use crate::curate::evidence::{Attach, PutSuite};
 use crate::home::{Home, HomeState};
 use crate::object::{TreeId, TreePath};
-use crate::plan::{Plan, Request, make_plan};
+use crate::plan::Plan;
+use crate::plan::make::make_plan;
+use crate::plan::request::Request;
 use crate::skill::SkillId;
 use crate::source::Source;
 use crate::store::durable;

@@ -16,6 +16,7 @@ pub(crate) mod ordered_ids;
 pub(crate) mod overlap_check;
 pub(crate) mod partial_pushes;
 pub(crate) mod pin_license;
+pub(crate) mod recovery;
 pub(crate) mod remotes;
 pub(crate) mod rendered;
 pub(crate) mod scans;
@@ -30,8 +31,7 @@ use parking_lot::Mutex;
 
 use crate::catalog::{Catalog, Settings};
 use crate::deploy::survey::Caching;
-use crate::object::Node;
-use crate::object::{SnapshotId, TreeId};
+use crate::object::{Node, SnapshotId, TreeId};
 use crate::skill::Report;
 use crate::source::Fetcher;
 use crate::source::git::mirror;

@@ -1,155 +1,172 @@
-//! Warnings about how agents will see a deployment.
+//! Warns of how agents will see the targets after a deployment.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Plan;
-use super::listing_budget::Reader;
+use itertools::Itertools as _;
+
+use super::listing_budget::ListingBudget;
+use super::parts::{DiskUpdate, skill_at};
+use super::planner::Planner;
 use crate::agent::Agent;
 use crate::deploy::{CopyAction, Receipt};
-use crate::object::{TreeId, TreePath};
+use crate::object::TreeId;
 use crate::skill::SkillId;
 use crate::util::error::Result;
-use crate::util::notice::{Notices, some_skills};
+use crate::util::notice::{Warning, some_skills};
 use crate::util::path::RealPath;
 
-impl Plan<'_> {
-    /// With `is_whole`, a target that is over its budget is named even if nothing arrives there.
-    pub(crate) fn advise(&mut self, is_whole: bool) -> Result<()> {
-        let sites: Vec<_> = self.sites.iter().filter(|site| site.is_target()).collect();
-        let named = |(path, tree): (&TreePath, TreeId)| {
-            Some((path.to_string().parse::<SkillId>().ok()?, tree))
-        };
-        let contents = |root: &RealPath| {
-            let present =
-                Receipt::load(root).map(|(receipt, _)| receipt.skills).unwrap_or_default();
-            let mut skills: BTreeMap<_, _> =
-                present.into_iter().map(|(id, entry)| (id, entry.canonical)).collect();
-            for site in sites.iter().filter(|site| site.root == *root) {
-                let leaving = site.changes().filter(|change| change.action == CopyAction::Remove);
-                leaving
-                    .filter_map(|change| change.path.to_string().parse().ok())
-                    .for_each(|id| _ = skills.remove(&id));
-                skills.extend(site.arrivals().filter_map(named));
-            }
-            skills
-        };
-        let profile = self.after.catalog.profile(&self.after.settings.profile)?;
-        let (mut notices, project) =
-            (Notices::default(), self.project.as_ref().map(|[_, project]| project));
-        for site in sites.iter().filter(|site| {
-            (is_whole || site.arrivals().next().is_some()) && !self.routed.contains(&site.root)
-        }) {
-            let reader = Reader::at(&site.root, self.targets_at(&site.root), &profile, project);
-            if let Some(limit) = reader
-                .limit
-                .filter(|limit| reader.exceeds(*limit, &self.home.store, &contents(&site.root)))
+/// Warns of each target whose descriptions will not fit into its agent's context, and of skills that
+/// an agent will see twice. If `only` some skills are synced, a target counts only if one arrives there.
+pub(super) fn advise_on_targets(
+    planner: &mut Planner<'_>,
+    only: Option<&BTreeSet<SkillId>>,
+) -> Result<()> {
+    if let Some(warnings) = double_exposure_warnings(planner) {
+        planner.notices.warnings.extend(warnings);
+    }
+    let after = &planner.catalog.after;
+    let profile = after.catalog.profile(&after.settings.profile)?;
+    for dir in planner.disk.dirs.iter().filter(|dir| dir.is_target()) {
+        let is_concerned = only.is_none() || dir.arrivals().next().is_some();
+        if !is_concerned || planner.router_dirs.contains(&dir.root) {
+            continue;
+        }
+        let names = planner.disk.targets_at(&dir.root);
+        let budget = ListingBudget::at(&dir.root, names, &profile, planner.project_after());
+        if let Some(limit) = budget.limit
+            && budget.exceeds(
+                limit,
+                &planner.home.store,
+                &skills_afterwards(&planner.disk, &dir.root),
+            )
+        {
+            let message = format!(
+                "listing the skills in `{}` takes over {limit} characters, past which descriptions \
+                 are cut; see `skillstow budget`",
+                dir.root
+            );
+            planner.notices.warn("listing-budget", message);
+        }
+    }
+    Ok(())
+}
+
+/// Returns the skills that the target at `root` will hold, with their trees.
+fn skills_afterwards(disk: &DiskUpdate, root: &RealPath) -> BTreeMap<SkillId, TreeId> {
+    let mut skills = BTreeMap::new();
+    if let Ok((receipt, _)) = Receipt::load(root) {
+        skills.extend(receipt.skills.into_iter().map(|(id, entry)| (id, entry.canonical)));
+    }
+    for dir in disk.dirs.iter().filter(|dir| dir.is_target() && dir.root == *root) {
+        for change in dir.changes() {
+            if change.action == CopyAction::Remove
+                && let Some(id) = skill_at(&change.path)
             {
-                let message = format!(
-                    "listing the skills in `{}` takes over {limit} characters, past which descriptions are cut; see `skillstow budget`",
-                    site.root
-                );
-                notices.warn("listing-budget", message);
+                skills.remove(&id);
             }
         }
-        let installed = sites
-            .iter()
-            .flat_map(|site| site.changes())
-            .filter(|change| change.action == CopyAction::Install);
-        let arriving: BTreeSet<_> =
-            installed.filter_map(|change| change.path.to_string().parse().ok()).collect();
-        if self.folders.len() > 1 && !arriving.is_empty() {
-            let all = self
-                .folders
-                .keys()
-                .map(|root| (root.clone(), contents(root).into_keys().collect()))
-                .collect();
-            self.warn_of_double_exposure(&all, &arriving);
-        }
-        self.notices.append(notices);
-        Ok(())
+        skills.extend(dir.arrivals().filter_map(|(path, tree)| Some((skill_at(path)?, tree))));
     }
+    skills
+}
 
-    fn warn_of_double_exposure(
-        &mut self,
-        contents: &BTreeMap<RealPath, BTreeSet<SkillId>>,
-        arriving: &BTreeSet<SkillId>,
-    ) {
-        let environment = &self.home.environment;
-        for agent in Agent::all() {
-            let is_target = self.folders.values().flatten().any(|name| name.as_str() == agent.id);
-            if !is_target && !agent.is_detected(environment) {
-                continue;
-            }
-            let read = agent.folders_read(environment);
-            let seen: Vec<_> = contents.iter().filter(|(root, _)| read.contains(root)).collect();
-            let twice: Vec<_> = arriving
-                .iter()
-                .filter(|id| seen.iter().filter(|(_, ids)| ids.contains(id)).count() > 1)
-                .collect();
-            if !twice.is_empty() {
-                let folders = seen
-                    .iter()
-                    .map(|(root, _)| format!("`{root}`"))
-                    .collect::<Vec<_>>()
-                    .join(" and ");
-                let advice = match self.spare_copies(agent, contents, &twice)[..] {
-                    [] => String::new(),
-                    ref spare => format!(
-                        "; `skillstow remove {} --from {} --sync` drops the spare copies in its own folder",
-                        spare.join(" "),
-                        agent.id
-                    ),
-                };
-                self.notices.warn(
-                    "double-exposure",
-                    format!(
-                        "{} will see {} twice, since it reads {folders}{advice}",
-                        agent.name,
-                        some_skills(twice)
-                    ),
-                );
-            }
+/// The skills in each target's folder.
+type Contents = BTreeMap<RealPath, BTreeSet<SkillId>>;
+
+/// An agent that is installed or is a target, with the folders that it reads skills from.
+struct AgentInUse {
+    agent: &'static Agent,
+    folders: BTreeSet<RealPath>,
+}
+
+/// Returns a warning for each agent that will find a newly installed skill in two of its folders.
+fn double_exposure_warnings(planner: &Planner<'_>) -> Option<Vec<Warning>> {
+    let disk = &planner.disk;
+    let mut installed = BTreeSet::new();
+    for change in disk.dirs.iter().filter(|dir| dir.is_target()).flat_map(|dir| dir.changes()) {
+        if change.action == CopyAction::Install {
+            installed.extend(skill_at(&change.path));
         }
     }
+    if disk.target_names.len() < 2 || installed.is_empty() {
+        return None;
+    }
+    let mut contents = Contents::new();
+    for root in disk.target_names.keys() {
+        contents.insert(root.clone(), skills_afterwards(disk, root).into_keys().collect());
+    }
 
-    /// Those of `duplicates` that can be taken off the target `agent` while every agent that reads
-    /// its folder still finds them in another.
-    fn spare_copies<'a>(
-        &self,
-        agent: &Agent,
-        contents: &BTreeMap<RealPath, BTreeSet<SkillId>>,
-        duplicates: &[&'a SkillId],
-    ) -> Vec<&'a str> {
-        let environment = &self.home.environment;
-        // A folder that several targets share keeps its copy until the last of them drops it.
-        let own_target = self.folders.iter().find_map(|(root, names)| {
-            let name = names.first()?;
-            (names.len() == 1 && name.as_str() == agent.id).then_some((root, name))
+    let agents = agents_in_use(planner);
+    let mut warnings = Vec::new();
+    for AgentInUse { agent, folders } in &agents {
+        let read: Vec<_> = contents.iter().filter(|(root, _)| folders.contains(root)).collect();
+        let is_twice = |id: &&SkillId| read.iter().filter(|(_, ids)| ids.contains(id)).count() > 1;
+        let duplicates: Vec<_> = installed.iter().filter(is_twice).collect();
+        if duplicates.is_empty() {
+            continue;
+        }
+        let mut message = format!(
+            "{} will see {} twice, since it reads {}",
+            agent.name,
+            some_skills(duplicates.iter().copied()),
+            read.iter().map(|(root, _)| format!("`{root}`")).join(" and ")
+        );
+        let spare = spare_copies(planner, agent, &agents, &contents, &duplicates);
+        if !spare.is_empty() {
+            message += &format!(
+                "; `skillstow remove {} --from {} --sync` drops the spare copies in its own folder",
+                spare.join(" "),
+                agent.id
+            );
+        }
+        warnings.push(Warning { code: "double-exposure", message });
+    }
+    Some(warnings)
+}
+
+fn agents_in_use(planner: &Planner<'_>) -> Vec<AgentInUse> {
+    let environment = &planner.home.environment;
+    let mut agents = Vec::new();
+    for agent in Agent::all() {
+        let mut names = planner.disk.target_names.values().flatten();
+        if names.any(|name| name.as_str() == agent.id) || agent.is_detected(environment) {
+            agents.push(AgentInUse { agent, folders: agent.folders_read(environment) });
+        }
+    }
+    agents
+}
+
+/// Returns those of `duplicates` that can be taken off the target of `agent`, while every agent that
+/// reads its folder still finds them in another.
+fn spare_copies<'a>(
+    planner: &Planner<'_>,
+    agent: &Agent,
+    agents: &[AgentInUse],
+    contents: &Contents,
+    duplicates: &[&'a SkillId],
+) -> Vec<&'a str> {
+    // A folder that several targets share keeps its copy until the last of them drops it.
+    let own_target = planner.disk.target_names.iter().find_map(|(root, names)| {
+        let name = names.first()?;
+        (names.len() == 1 && name.as_str() == agent.id).then_some((root, name))
+    });
+    let Some((own_folder, name)) = own_target else { return Vec::new() };
+
+    let after = &planner.catalog.after;
+    let mut spare = Vec::new();
+    for id in duplicates {
+        let finds_another = |reader: &AgentInUse| {
+            let mut others = reader.folders.iter().filter(|folder| *folder != own_folder);
+            others.any(|folder| contents.get(folder).is_some_and(|ids| ids.contains(id)))
+        };
+        // `remove --from` does not take out what a set brings in.
+        let is_routed = after.catalog.skill(id).ok().flatten().is_some_and(|skill| {
+            skill.routes().any(|route| route == (&after.settings.profile, name))
         });
-        let Some((own, name)) = own_target else { return Vec::new() };
-        let mut readers = Vec::new();
-        for reader in Agent::all() {
-            let is_target = self.folders.values().flatten().any(|name| name.as_str() == reader.id);
-            if is_target || reader.is_detected(environment) {
-                readers.push(reader.folders_read(environment));
-            }
+        let mut readers = agents.iter().filter(|reader| reader.folders.contains(own_folder));
+        if is_routed && readers.all(finds_another) {
+            spare.push(id.as_str());
         }
-        readers.retain(|folders| folders.contains(own));
-
-        let mut spare = Vec::new();
-        for id in duplicates {
-            let has_another = |folders: &BTreeSet<RealPath>| {
-                let mut others = folders.iter().filter(|folder| *folder != own);
-                others.any(|folder| contents.get(folder).is_some_and(|ids| ids.contains(id)))
-            };
-            // `remove --from` does not take out what a set brings in.
-            let is_routed = self.after.catalog.skill(id).ok().flatten().is_some_and(|skill| {
-                skill.routes().any(|route| route == (&self.after.settings.profile, name))
-            });
-            if is_routed && readers.iter().all(has_another) {
-                spare.push(id.as_str());
-            }
-        }
-        spare
     }
+    spare
 }

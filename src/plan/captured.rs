@@ -1,92 +1,73 @@
-//! What becomes of the copies whose edits a plan takes in.
+//! Plans what becomes of the copies whose edits a command takes in.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Plan;
-use super::destination::{Destination, find_destinations};
-use crate::deploy::survey::{CopyKind, TargetScan, Wanted};
-use crate::object::TreeId;
+use super::destination::{Destination, DestinationScope, find_destinations};
+use super::planner::Planner;
+use super::request::CapturedCopy;
+use crate::deploy::{CopyKind, TargetScan, Wanted};
 use crate::skill::SkillId;
 use crate::util::error::Result;
-use crate::util::path::RealPath;
-use crate::util::progress::Task;
 
-pub(crate) struct Captured {
-    pub(crate) root: RealPath,
-    pub(crate) id: SkillId,
-    pub(crate) folder: SkillId,
-    pub(crate) canonical: TreeId,
-    /// Exactly what is there.
-    pub(crate) seen: TreeId,
-}
+/// Works out which edited copies count as ours again, now that the edit has taken in the skills `taken`.
+pub(super) fn note_captured(planner: &mut Planner<'_>, taken: &BTreeSet<SkillId>) -> Result<()> {
+    let request = &planner.request.capture;
+    planner.uncaptured = request.skills.difference(taken).cloned().collect();
+    planner.captured = request.copies.clone();
+    planner.captured.retain(|copy| taken.contains(&copy.id));
+    if planner.captured.is_empty() || planner.request.is_for_project() {
+        return Ok(());
+    }
 
-impl Plan<'_> {
-    /// Works out which edited copies count as ours again, now that the edit has taken in `taken`.
-    pub(crate) fn note_captured(&mut self, taken: &BTreeSet<SkillId>) -> Result<()> {
-        self.spared = &self.request.to_capture - taken;
-        let copies = self.request.captured.iter().filter(|copy| taken.contains(&copy.id));
-        self.captured = copies
-            .map(|copy| ((copy.root.clone(), copy.folder.clone()), [copy.canonical, copy.seen]))
-            .collect();
-        if self.captured.is_empty() || self.is_project_command() {
-            return Ok(());
-        }
-        for Destination { root, goal, presented, .. } in
-            find_destinations(self.home, &self.after, true, None, Some(taken))?.places
-        {
-            for (id, wanted) in goal.map(|goal| goal.wanted).unwrap_or_default() {
-                let key = (root.clone(), id.clone());
-                let id =
-                    presented.as_ref().map_or(&id, |presented| presented.skill_in(&id)).clone();
-                // A frozen target would get its old version back in place of the edits.
-                if self.captured.contains_key(&key)
-                    && self.after.catalog.known_skill(&id)?.accepted != Some(wanted.canonical)
-                {
-                    self.captured.remove(&key);
-                    let message = format!(
-                        "`{root}` is frozen at another version of `{id}`, so that copy counts as edited until `skillstow assign --follow` unfreezes it"
-                    );
-                    self.notices.warn("frozen", message);
-                    self.spared.insert(id);
-                }
+    // A frozen target would get its old version back in place of the edits.
+    let after = &planner.catalog.after;
+    let scope = DestinationScope::of_profile().only(taken);
+    for place in find_destinations(planner.home, after, scope)?.places {
+        let Destination { root, desired: Ok(desired), rendered, .. } = place else { continue };
+        for (folder, wanted) in &desired.wanted {
+            let is_this_copy = |copy: &CapturedCopy| copy.root == root && copy.folder == *folder;
+            let id = rendered.as_ref().map_or(folder, |rendered| rendered.skill_in(folder));
+            if planner.captured.iter().any(is_this_copy)
+                && after.catalog.known_skill(id)?.accepted != Some(wanted.canonical)
+            {
+                planner.captured.retain(|copy| !is_this_copy(copy));
+                planner.uncaptured.insert(id.clone());
+                let message = format!(
+                    "`{root}` is frozen at another version of `{id}`, so that copy counts as edited \
+                     until `skillstow assign --follow` unfreezes it"
+                );
+                planner.notices.warn("frozen", message);
             }
         }
-        Ok(())
     }
+    Ok(())
+}
 
-    /// Puts captured copies into the receipts as they are, so that a later `sync` may replace them.
-    pub(crate) fn record_captured(&mut self) -> Result<()> {
-        let ids = self.captured.keys().map(|(_, id)| id.clone()).collect();
-        let task = Task::begin(self.home.progress(), "Checking copies", None);
-        for Destination { root, goal, .. } in
-            self.destinations(Some(&ids), !self.is_project_command())?.places
-        {
-            let Ok(mut goal) = goal else { continue };
-            let here = self.captured.iter().filter(|((there, _), _)| *there == root);
-            let wanted = here.filter_map(|((_, id), [canonical, deployed])| {
-                let owner = goal
-                    .wanted
-                    .get(id)
-                    .map(|wanted| &wanted.owner)
-                    .or(goal.owners.keys().next())?
-                    .clone();
-                let form = goal.wanted.get(id).map_or(CopyKind::Copy, |wanted| wanted.form);
-                Some((
-                    id.clone(),
-                    Wanted { canonical: *canonical, deployed: *deployed, owner, form },
-                ))
-            });
-            let wanted: BTreeMap<_, _> = wanted.collect();
-            // A committed copy needs its receipt too, since its pin may have more than it does.
-            goal.is_committed = false;
-            (goal.only, goal.wanted) = (Some(wanted.keys().cloned().collect()), wanted);
-            self.sites.push(
-                TargetScan::of(&self.home.store, goal, self.home.caching(), &task)?
-                    .into_plan(false)?
-                    .receipts_only(),
-            );
+/// Plans putting the captured copies into the receipts as they are, so that a later `sync` may
+/// replace them.
+pub(super) fn record_captured(planner: &mut Planner<'_>) -> Result<()> {
+    let home = planner.home;
+    let folders = planner.captured.iter().map(|copy| copy.folder.clone()).collect();
+    let task = planner.begin_checking();
+    for place in planner.find_destinations(planner.own_targets(), Some(&folders))?.places {
+        let Ok(mut desired) = place.desired else { continue };
+        let mut as_they_are = BTreeMap::new();
+        for copy in planner.captured.iter().filter(|copy| copy.root == place.root) {
+            let (owner, form) =
+                match (desired.wanted.get(&copy.folder), desired.owners.keys().next()) {
+                    (Some(wanted), _) => (wanted.owner.clone(), wanted.form),
+                    (None, Some(owner)) => (owner.clone(), CopyKind::Copy),
+                    (None, None) => continue,
+                };
+            let wanted = Wanted { canonical: copy.canonical, deployed: copy.seen, owner, form };
+            as_they_are.insert(copy.folder.clone(), wanted);
         }
-
-        Ok(())
+        // A committed copy needs its receipt too, since its pin may have more changes than it does.
+        desired.is_committed = false;
+        desired.only = Some(as_they_are.keys().cloned().collect());
+        desired.wanted = as_they_are;
+        let scan = TargetScan::of(&home.store, desired, home.caching(), &task)?;
+        planner.disk.dirs.push(scan.into_plan(false)?.receipts_only());
     }
+    Ok(())
 }

@@ -1,57 +1,120 @@
-//! Lint and the scan before deployment, for trees that came by a bundle, a pull or a lock too.
+//! Checks the skills that are about to be deployed.
+//!
+//! Intake has checked most of them already, but a tree may also come by a bundle, a pull or a lock.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::Plan;
+use super::parts::skill_at;
+use super::planner::Planner;
 use crate::agent::Agent;
+use crate::catalog::graph::reach;
+use crate::deploy::SkipReason;
 use crate::home::scans::lint_report;
-use crate::skill::SkillId;
+use crate::object::{TreeId, TreePath};
+use crate::skill::{Report, SkillId};
 use crate::util::error::Result;
-use crate::util::notice::some_skills;
+use crate::util::notice::{Need, some_skills};
 
-impl Plan<'_> {
-    pub(crate) fn vet_arrivals(&mut self) -> Result<()> {
-        let arrivals =
-            self.sites.iter().flat_map(|site| site.arrivals()).map(|(path, tree)| (tree, path));
-        let arrivals: BTreeMap<_, _> = arrivals.collect();
-        if arrivals.is_empty() || self.notices.stops {
-            return Ok(());
+/// Holds back the arriving skills that the scan blocks, and warns of what an agent will not support.
+pub(super) fn vet_arrivals(planner: &mut Planner<'_>) -> Result<()> {
+    let home = planner.home;
+    let arrivals = planner.disk.dirs.iter().flat_map(|dir| dir.arrivals());
+    let arrivals: BTreeMap<_, _> = arrivals.map(|(path, tree)| (tree, path)).collect();
+    if arrivals.is_empty() || planner.is_stopped() {
+        return Ok(());
+    }
+    // A tree that cannot be read cannot be staged either, and staging reports the damage.
+    let examined: BTreeMap<TreeId, Examined> = arrivals
+        .into_par_iter()
+        .filter_map(|(tree, path)| {
+            let id = skill_at(path)?;
+            let report = lint_report(home, tree, &id).ok()?;
+            Some((tree, Examined { id, report }))
+        })
+        .collect();
+
+    let catalog = &planner.catalog.after.catalog;
+    let policy = catalog.policy()?;
+    let mut blocked = BTreeMap::new();
+    for (tree, Examined { id, report }) in &examined {
+        for exclusion in catalog.unsafe_by(&policy, *tree, &report.findings)? {
+            planner.notices.needs.push(exclusion.need(id, *tree, "was not deployed"));
+            blocked.insert(*tree, id.clone());
         }
-        // A tree that cannot be read cannot be staged either, which reports the damage.
-        let reports = arrivals.into_par_iter().filter_map(|(tree, path)| {
-            let id: SkillId = path.to_string().parse().ok()?;
-            Some((tree, (lint_report(self.home, tree, &id).ok()?, id)))
-        });
-        let reports: BTreeMap<_, _> = reports.collect();
+    }
+    hold_back_dependents(planner, &blocked)?;
+    let blocked = blocked.into_keys().collect();
+    for dir in &mut planner.disk.dirs {
+        dir.withhold(&blocked);
+    }
+    warn_of_agent_limits(planner, &examined);
+    Ok(())
+}
 
-        let (policy, mut blocked) = (self.after.catalog.policy()?, BTreeMap::new());
-        for (tree, (report, id)) in &reports {
-            for exclusion in self.after.catalog.unsafe_by(&policy, *tree, &report.findings)? {
-                self.notices.needs.push(exclusion.need(id, *tree, "was not deployed"));
-                blocked.insert(*tree, id.clone());
+/// An arriving skill, with what lint and the scan have found in it.
+struct Examined {
+    id: SkillId,
+    report: Arc<Report>,
+}
+
+/// Holds back each skill that requires one which cannot arrive with it. `blocked` has the trees that
+/// the scan keeps out, with their ids.
+fn hold_back_dependents(
+    planner: &mut Planner<'_>,
+    blocked: &BTreeMap<TreeId, SkillId>,
+) -> Result<()> {
+    for dir in planner.disk.dirs.iter_mut().filter(|dir| dir.is_target()) {
+        let mut lacking = BTreeSet::new();
+        for skipped in &dir.skipped {
+            if matches!(skipped.obstacle, SkipReason::Foreign | SkipReason::Failed(_)) {
+                lacking.extend(skill_at(&skipped.path));
             }
         }
-        self.keep_graphs_whole(&blocked)?;
-        let blocked = blocked.into_keys().collect();
-        self.sites.iter_mut().for_each(|site| site.withhold(&blocked));
+        lacking.extend(dir.arrivals().filter_map(|(_, tree)| blocked.get(&tree).cloned()));
+        if lacking.is_empty() {
+            continue;
+        }
 
-        let mut caveats = BTreeMap::<_, BTreeSet<_>>::new();
-        for site in &self.sites {
-            for agent in
-                self.targets_at(&site.root).filter_map(|name| Agent::find(name.as_str()).ok())
-            {
-                for (report, id) in site.arrivals().filter_map(|(_, tree)| reports.get(&tree)) {
-                    for finding in report.for_agent(agent) {
-                        caveats.entry((finding.rule, finding.message)).or_default().insert(id);
-                    }
+        let relations = planner.catalog.after.catalog.all_relations()?;
+        let required_by = relations
+            .iter()
+            .flat_map(|(id, links)| links.requires.iter().map(move |needed| (needed, id)));
+        let mut held = Vec::new();
+        for id in reach(&lacking, required_by) {
+            if !lacking.contains(&id) && dir.hold_back(&TreePath::parse(id.as_str())?) {
+                held.push(id);
+            }
+        }
+        if !held.is_empty() {
+            let message = format!(
+                "`{}` does not get {}, since a skill that is required cannot be put there",
+                dir.root,
+                some_skills(&held)
+            );
+            planner.notices.needs.push(Need::manual("requirement", message));
+        }
+    }
+    Ok(())
+}
+
+/// Warns once for each thing that arriving skills use and the agent of their target does not support.
+fn warn_of_agent_limits(planner: &mut Planner<'_>, examined: &BTreeMap<TreeId, Examined>) {
+    let mut skills_by_finding = BTreeMap::<_, BTreeSet<_>>::new();
+    for dir in &planner.disk.dirs {
+        for name in planner.disk.targets_at(&dir.root) {
+            let Ok(agent) = Agent::find(name.as_str()) else { continue };
+            for skill in dir.arrivals().filter_map(|(_, tree)| examined.get(&tree)) {
+                for finding in skill.report.for_agent(agent) {
+                    let key = (finding.rule, finding.message);
+                    skills_by_finding.entry(key).or_default().insert(&skill.id);
                 }
             }
         }
-        for ((rule, message), skills) in caveats {
-            self.notices.warn(rule, format!("{message}: {}", some_skills(skills)));
-        }
-        Ok(())
+    }
+    for ((rule, message), skills) in skills_by_finding {
+        planner.notices.warn(rule, format!("{message}: {}", some_skills(skills)));
     }
 }

@@ -11,49 +11,67 @@ use crate::store::Store;
 use crate::util::error::Result;
 use crate::util::path::RealPath;
 
-/// Whoever reads a folder with the least room.
+/// The tightest limit among the agents that read one folder.
 #[derive(Default)]
-pub(crate) struct Reader {
+pub(crate) struct ListingBudget {
+    /// The agent that has this limit. It decides how a skill's cost is counted.
     pub(crate) agent: Option<String>,
+    /// The limit in characters, or `None` if no agent there has one.
     pub(crate) limit: Option<usize>,
 }
 
-impl Reader {
+impl ListingBudget {
+    /// Finds the budget of the folder `root`, where the profile has the targets `names`.
     pub(crate) fn at<'n>(
         root: &RealPath,
         names: impl IntoIterator<Item = &'n TargetName>,
         profile: &Profile,
         project: Option<&Project>,
     ) -> Self {
-        let own = names
+        let mut budgets = Vec::new();
+        for target in names.into_iter().filter_map(|name| profile.targets.get(name)) {
+            let mut budget = Self::of_agent(target.agent.clone());
+            if let Some(limit) = target.budget {
+                budget.limit = Some(limit as usize);
+            }
+            budgets.push(budget);
+        }
+        if let Some(project) = project
+            && let Some(folder) = project.relative(root)
+            && let Some(host) = project.file.hosts.get(&folder)
+        {
+            budgets.extend(host.agents.iter().map(|agent| Self::of_agent(Some(agent.clone()))));
+        }
+        budgets
             .into_iter()
-            .filter_map(|name| profile.targets.get(name))
-            .map(|target| (target.agent.clone(), target.budget));
-        let host = project.and_then(|project| project.file.hosts.get(&project.relative(root)?));
-        let readers = own
-            .chain(
-                host.into_iter()
-                    .flat_map(|host| &host.agents)
-                    .map(|agent| (Some(agent.clone()), None)),
-            )
-            .map(|(agent, budget)| {
-                let by_default = || Agent::find(agent.as_ref()?).ok()?.listing_budget;
-                Self { limit: budget.map(|budget| budget as usize).or_else(by_default), agent }
-            });
-        readers.min_by_key(|reader| reader.limit.unwrap_or(usize::MAX)).unwrap_or_default()
+            .min_by_key(|budget| budget.limit.unwrap_or(usize::MAX))
+            .unwrap_or_default()
     }
 
-    /// It reads no more skills than it takes to tell. Damage is reported by the step that meets it.
+    fn of_agent(agent: Option<String>) -> Self {
+        let known = agent.as_deref().and_then(|id| Agent::find(id).ok());
+        Self { limit: known.and_then(|known| known.listing_budget), agent }
+    }
+
+    /// Whether listing `skills` takes over `limit` characters. It stops reading as soon as it knows.
     pub(crate) fn exceeds(
         &self,
         limit: usize,
         store: &Store,
         skills: &BTreeMap<SkillId, TreeId>,
     ) -> bool {
-        let mut costs = skills.iter().filter_map(|(id, tree)| self.cost(store, id, *tree).ok());
-        costs.try_fold(limit, usize::checked_sub).is_none()
+        let mut total = 0;
+        for (id, tree) in skills {
+            // A damaged skill is reported by the step that deploys it.
+            total += self.cost(store, id, *tree).unwrap_or(0);
+            if total > limit {
+                return true;
+            }
+        }
+        false
     }
 
+    /// Returns how many characters the agent spends on listing one skill.
     pub(crate) fn cost(&self, store: &Store, id: &SkillId, tree: TreeId) -> Result<usize> {
         Ok(Summary::of(store, tree)?.listing_cost(id.as_str(), self.agent.as_deref()))
     }

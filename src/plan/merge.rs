@@ -1,8 +1,6 @@
 //! Plans merging the history that a remote or a bundle has brought.
 
-use super::deployment::SyncOptions;
-use super::pool::PoolRequest;
-use super::{Plan, Request, make_plan};
+use super::Plan;
 use crate::catalog::{ProfileName, RemoteName};
 use crate::curate::merge::Merge;
 use crate::curate::{Edit, Session};
@@ -11,6 +9,10 @@ use crate::exchange::remote::Address;
 use crate::home::Home;
 use crate::home::remotes::remote_at;
 use crate::object::TreeId;
+use crate::plan::make::make_plan;
+use crate::plan::request::PoolRequest;
+use crate::plan::request::Request;
+use crate::plan::request::SyncOptions;
 use crate::store::History;
 use crate::trust::Fingerprint;
 use crate::util::error::{Error, Result};

@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
-use super::deployment::Deployment;
-use super::{Plan, Request, make_plan};
+use super::Plan;
 use crate::catalog::Difference;
 use crate::home::Home;
 use crate::object::{Node, TreeId, TreePath};
+use crate::plan::make::make_plan;
+use crate::plan::request::Deployment;
+use crate::plan::request::Request;
 use crate::skill::SkillId;
 use crate::util::error::{Error, Result};
 use crate::util::notice::Notices;

@@ -1,102 +1,129 @@
-//! The part of a plan that keeps the pool folder in step.
+//! Plans keeping the pool folder in step with the catalog.
+//!
+//! A command that is about the pool stops if the folder cannot be written. Any other command goes
+//! ahead, and warns that the folder stays behind.
 
-use super::Plan;
+use std::sync::Arc;
+
+use super::parts::DiskUpdate;
+use super::planner::Planner;
+use super::request::PoolRequest;
 use crate::catalog::Catalog;
+use crate::deploy::DirPlan;
 use crate::exchange::pool::folder::PoolFolder;
 use crate::home::export_guard::{obstacle, secret_in_headers};
-use crate::object::TreeId;
 use crate::skill::SkillId;
 use crate::store::History;
 use crate::util::error::Result;
 use crate::util::notice::Need;
 use crate::util::path::RealPath;
 
-/// A command that is about a pool folder.
-pub(crate) struct PoolRequest {
-    pub(crate) root: RealPath,
-    /// The catalog that its files were read as, if the edit commits them.
-    pub(crate) committed: Option<TreeId>,
+pub(super) fn plan_pool(planner: &mut Planner<'_>) -> Result<()> {
+    let request = Arc::clone(&planner.request);
+    if let Some(pool) = &request.pool {
+        return plan_requested_pool(planner, pool);
+    }
+    match &planner.catalog.after.settings.pool {
+        Some(path) if planner.catalog.moves_head()? => {
+            let root = planner.home.environment.real_path(path)?;
+            plan_following_pool(planner, &root)
+        }
+        _ => Ok(()),
+    }
 }
 
-impl Plan<'_> {
-    /// A skill whose licence keeps it out of the pool folder, if there is any.
-    fn unexportable(&self) -> Result<Option<SkillId>> {
-        let catalog = &self.after.catalog;
-        let Some(allowed) = catalog.policy()?.licenses.export else { return Ok(None) };
-        for skill in catalog.skills()? {
-            for tree in [skill.accepted, skill.pending].into_iter().flatten() {
-                if catalog.unlicensed(Some(&allowed), &skill.id, tree)?.is_some() {
-                    return Ok(Some(skill.id));
-                }
-            }
-        }
-        Ok(None)
-    }
+/// What writing the pool folder would come to.
+enum PoolUpdate {
+    Steps(DirPlan),
+    /// A secret or a refused tree would be written there.
+    Withheld(Need),
+    /// The folder cannot be written, for this reason.
+    Impossible(String),
+}
 
-    /// The need for a secret or a refused tree that bringing `folder` in step would write into it.
-    fn withholding(
-        &self,
-        folder: &PoolFolder<'_>,
-        history: &History,
-        committed: Option<&Catalog<'_>>,
-    ) -> Result<Option<Need>> {
-        let store = &self.home.store;
-        let after = &self.after.catalog;
-        let tips = folder.tips(history);
-        let there = history.ancestors(tips.iter().copied());
-        let headers = history.iter().filter(|(id, _)| !there.contains(id));
-        if let Some(need) = secret_in_headers(after, headers)? {
-            return Ok(Some(need));
+fn plan_requested_pool(planner: &mut Planner<'_>, pool: &PoolRequest) -> Result<()> {
+    let root = &pool.root;
+    let committed = pool.committed.map(|tree| Catalog::unchecked(&planner.home.store, tree));
+    match find_update(planner, root, committed.as_ref())? {
+        PoolUpdate::Steps(dir) => add_pool_dir(&mut planner.disk, dir),
+        PoolUpdate::Withheld(need) => planner.notices.stop(need),
+        PoolUpdate::Impossible(why) => {
+            let message = format!("the pool folder `{root}` cannot be written: {why}");
+            planner.notices.stop(Need::run("pool-edited", message, &["commit", &root.to_string()]));
         }
-        let signed = tips.first().and_then(|tip| Catalog::at(store, Some(*tip)).ok());
-        let shown = committed.cloned().or(signed).unwrap_or_else(|| Catalog::blank(store));
-        obstacle(self.home, after, &shown, after)
     }
+    Ok(())
+}
 
-    pub(crate) fn keep_pool_in_step(&mut self, request: Option<&PoolRequest>) -> Result<()> {
-        let (home, store) = (self.home, &self.home.store);
-        let root = match (request, &self.after.settings.pool) {
-            (Some(request), _) => request.root.clone(),
-            (None, Some(path)) if self.moves_head()? => home.environment.real_path(path)?,
-            _ => return Ok(()),
-        };
-        let planned = if let Some(skill) =
-            self.unexportable().transpose().filter(|_| request.is_none())
-        {
-            Err(format!("policy does not let `{}` be exported", skill?))
-        } else if request.is_some() || PoolFolder::is_at(&root) {
-            let committed = request
-                .and_then(|request| request.committed)
-                .map(|root| Catalog::unchecked(store, root));
-            let history = History::load(store, self.lineage.parents.iter().copied())?;
-            let folder = PoolFolder::open(store, &root, home.caching())?;
-            match self.withholding(&folder, &history, committed.as_ref())? {
-                Some(need) if request.is_some() => {
-                    self.notices.stop(need);
-                    return Ok(());
-                }
-                Some(need) => {
-                    let message =
-                        format!("the pool folder `{root}` stays behind, since {}", need.message);
-                    self.notices.warn("pool-behind", message);
-                    return Ok(());
-                }
-                None => folder.bring_in_step(&self.after.catalog, &history, committed.as_ref())?,
-            }
-        } else {
-            Err("it is no longer there".into())
-        };
-        match planned {
-            Ok(mut site) => {
-                self.sites.extract_if(.., |other| other.root == root).for_each(|undone| site.overrule(undone));
-                self.pool_site = Some(self.sites.len());
-                self.sites.push(site);
-            }
-            Err(why) if request.is_some() => {
-                self.notices.stop(Need::run("pool-edited", format!("the pool folder `{root}` cannot be written: {why}"), &["commit", &root.to_string()]));
-            }
-            Err(why) => self.notices.warn("pool-behind", format!("the pool folder `{root}` stays behind, since {why}; `skillstow commit` brings the two together")),
+fn plan_following_pool(planner: &mut Planner<'_>, root: &RealPath) -> Result<()> {
+    let update = if let Some(skill) = unexportable_skill(&planner.catalog.after.catalog)? {
+        PoolUpdate::Impossible(format!("policy does not let `{skill}` be exported"))
+    } else if PoolFolder::is_at(root) {
+        find_update(planner, root, None)?
+    } else {
+        PoolUpdate::Impossible("it is no longer there".into())
+    };
+    let why = match update {
+        PoolUpdate::Steps(dir) => {
+            add_pool_dir(&mut planner.disk, dir);
+            return Ok(());
         }
-        Ok(())
+        PoolUpdate::Withheld(need) => need.message,
+        PoolUpdate::Impossible(why) => format!("{why}; `skillstow commit` brings the two together"),
+    };
+    planner
+        .notices
+        .warn("pool-behind", format!("the pool folder `{root}` stays behind, since {why}"));
+    Ok(())
+}
+
+/// `committed` is the catalog that the folder's files were read as, if the command commits them.
+fn find_update(
+    planner: &Planner<'_>,
+    root: &RealPath,
+    committed: Option<&Catalog<'_>>,
+) -> Result<PoolUpdate> {
+    let home = planner.home;
+    let after = &planner.catalog.after.catalog;
+    let history = History::load(&home.store, planner.catalog.lineage.parents.iter().copied())?;
+    let folder = PoolFolder::open(&home.store, root, home.caching())?;
+
+    let tips = folder.tips(&history);
+    let in_folder = history.ancestors(tips.iter().copied());
+    let new_headers = history.iter().filter(|(id, _)| !in_folder.contains(id));
+    if let Some(need) = secret_in_headers(after, new_headers)? {
+        return Ok(PoolUpdate::Withheld(need));
     }
+    let signed = tips.first().and_then(|tip| Catalog::at(&home.store, Some(*tip)).ok());
+    let shown = committed.cloned().or(signed).unwrap_or_else(|| Catalog::blank(&home.store));
+    if let Some(need) = obstacle(home, after, &shown, after)? {
+        return Ok(PoolUpdate::Withheld(need));
+    }
+    Ok(match folder.bring_in_step(after, &history, committed)? {
+        Ok(dir) => PoolUpdate::Steps(dir),
+        Err(why) => PoolUpdate::Impossible(why),
+    })
+}
+
+/// Adds the pool's steps. Where an `undo` has steps for the same paths, those win.
+fn add_pool_dir(disk: &mut DiskUpdate, mut pool: DirPlan) {
+    let root = pool.root.clone();
+    for undone in disk.dirs.extract_if(.., |dir| dir.root == root) {
+        pool.overrule(undone);
+    }
+    disk.pool_dir = Some(disk.dirs.len());
+    disk.dirs.push(pool);
+}
+
+/// Returns a skill whose licence keeps it out of the pool folder, if there is one.
+fn unexportable_skill(catalog: &Catalog<'_>) -> Result<Option<SkillId>> {
+    let Some(allowed) = catalog.policy()?.licenses.export else { return Ok(None) };
+    for skill in catalog.skills()? {
+        for tree in [skill.accepted, skill.pending].into_iter().flatten() {
+            if catalog.unlicensed(Some(&allowed), &skill.id, tree)?.is_some() {
+                return Ok(Some(skill.id));
+            }
+        }
+    }
+    Ok(None)
 }

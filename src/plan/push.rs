@@ -9,50 +9,61 @@ use crate::home::{Home, partial_pushes};
 use crate::util::error::Result;
 use crate::util::notice::{Need, pluralize};
 
+/// A push that has been checked and can be sent.
 pub(crate) struct Push {
     pub(crate) address: Address,
     pub(crate) outgoing: Outgoing,
+    /// How many snapshots the remote gains.
     pub(crate) sent: usize,
+    /// How many snapshots the remote loses, because a revoked key has signed them.
     pub(crate) dropped: usize,
-    /// What to note of it, if it leaves trees out.
+    /// The note to keep for `purge`, if the push leaves trees out.
     pub(crate) partial: Option<PartialPush>,
 }
 
 impl Push {
-    pub(crate) fn changes(&self) -> impl Iterator<Item = Change> {
-        let parts =
-            [(StoreAction::Drop, self.dropped, "from"), (StoreAction::Push, self.sent, "to")];
-        parts.into_iter().filter(|(_, count, _)| *count > 0).map(|(action, count, way)| {
-            Change::store(
-                action,
-                format!("{} {way} {}", pluralize(count, "snapshot"), self.address),
-            )
-        })
+    pub(super) fn changes(&self) -> Vec<Change> {
+        let mut changes = Vec::new();
+        if self.dropped > 0 {
+            let subject = format!("{} from {}", pluralize(self.dropped, "snapshot"), self.address);
+            changes.push(Change::store(StoreAction::Drop, subject));
+        }
+        if self.sent > 0 {
+            let subject = format!("{} to {}", pluralize(self.sent, "snapshot"), self.address);
+            changes.push(Change::store(StoreAction::Push, subject));
+        }
+        changes
     }
 
-    /// It takes no lock here: the remote's own head decides between two pushers.
-    pub(crate) fn send(&self, home: &Home) -> Result<Option<Need>> {
+    /// Sends the snapshots, or returns why the remote has refused them. It takes no lock on the
+    /// home: the remote's own head decides between two pushers.
+    pub(super) fn send(&self, home: &Home) -> Result<Option<Need>> {
         let remote = remote_at(home, self.address.clone(), &Limits::default());
-        let need = refusal(&remote.push(&self.outgoing, home.options.dry_run)?);
-        if let (None, Some(partial)) = (&need, &self.partial) {
-            // The push has succeeded, and without the note `purge` only warns of more than it must.
-            let _ = partial_pushes::record(home.store.layout(), partial.clone());
+        if let Some(need) = refusal(&remote.push(&self.outgoing, home.options.dry_run)?) {
+            return Ok(Some(need));
         }
-        Ok(need)
+        // The push has succeeded. Without the note, `purge` only warns of more than it must.
+        if let Some(partial) = &self.partial
+            && let Err(error) = partial_pushes::record(home.store.layout(), partial.clone())
+        {
+            tracing::debug!(%error, "could not note what the push has left out");
+        }
+        Ok(None)
     }
 }
 
+/// Returns why a remote does not take a push, or `None` if it does.
 pub(crate) fn refusal(pushed: &Pushed) -> Option<Need> {
     match pushed {
         Pushed::Snapshots(_) => None,
-        Pushed::Behind => Some(Need::run(
-            "behind",
-            "the remote has snapshots that are not here, so nothing was pushed",
-            &["pull"],
-        )),
-        Pushed::UnsignedEdits => Some(Need::manual(
-            "pool-edited",
-            "the remote's files have unsigned edits; run `skillstow commit` in a clone of it first",
-        )),
+        Pushed::Behind => {
+            let message = "the remote has snapshots that are not here, so nothing was pushed";
+            Some(Need::run("behind", message, &["pull"]))
+        }
+        Pushed::UnsignedEdits => {
+            let message = "the remote's files have unsigned edits; run `skillstow commit` in a \
+                           clone of it first";
+            Some(Need::manual("pool-edited", message))
+        }
     }
 }

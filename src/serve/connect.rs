@@ -15,11 +15,13 @@ use crate::catalog::layout::CatalogDir;
 use crate::home::Home;
 use crate::home::lookup::nearest_project;
 use crate::object::{Node, TreePath};
-use crate::plan::deployment::Deployment;
-use crate::plan::{Plan, Request, make_plan};
+use crate::plan::Plan;
+use crate::plan::make::make_plan;
+use crate::plan::request::{Deployment, Request};
 use crate::project::Original;
 use crate::util::error::{Error, ErrorKind, Result, if_found};
 use crate::util::jsonc::malformed;
+use crate::util::notice::Warning;
 use crate::util::path::RealPath;
 
 /// How an agent is connected.
@@ -89,7 +91,9 @@ pub(crate) fn plan_connect<'a>(
         plan_connectors(home, agent, Some((options.mode, &command)), options.project)?;
     if current.catalog.shelf(CatalogDir::Skills)?.is_empty() {
         let message = "the catalog has no accepted skill to serve yet; `skillstow add` and `skillstow accept` bring some";
-        connection.plan.notices.warn("nothing-accepted", message);
+        connection.plan = connection
+            .plan
+            .with_warning(Warning { code: "nothing-accepted", message: message.into() });
     }
     Ok(connection)
 }

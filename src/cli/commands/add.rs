@@ -1,4 +1,5 @@
 use clap::ValueEnum;
+use itertools::Itertools as _;
 
 use super::picker;
 use super::source::SourceSpec;
@@ -10,6 +11,7 @@ use crate::curate::add::OnConflict;
 use crate::home::Home;
 use crate::intake::fetch::FetchedSource;
 use crate::intake::options::AddOptions;
+use crate::ops::inspect::diff::diff_plan;
 use crate::ops::skills::add::{Addition, plan_add};
 use crate::plan::change::Change;
 use crate::skill::SkillId;
@@ -153,7 +155,7 @@ fn carry_out(
     let ui = context.ui;
     view::findings(ui, &findings);
     let (to_commit, lacking) = (plan.to_commit(), plan.missing_git_rules());
-    let diffs = if to_commit.is_empty() { Vec::new() } else { plan.diffs()? };
+    let diffs = if to_commit.is_empty() { Vec::new() } else { diff_plan(&plan)? };
     if !ui.quiet {
         ui.out(heading);
         view::diff::show(ui, &diffs);

@@ -5,7 +5,7 @@ use clap::Args;
 use crate::catalog::{Category, Predicate};
 use crate::curate::amend::Direction;
 use crate::curate::triage::Selection;
-use crate::plan::deployment::SyncOptions;
+use crate::plan::request::SyncOptions;
 use crate::skill::SkillId;
 
 #[derive(Args)]

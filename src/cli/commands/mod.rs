@@ -75,7 +75,7 @@ mod source;
 mod stale;
 mod status;
 mod sync;
-mod target;
+pub(crate) mod target;
 mod tui;
 mod undo;
 mod update;

@@ -6,6 +6,7 @@ use crate::cli::line::{BOLD, DIM, Line, RED, YELLOW};
 use crate::cli::ui::Ui;
 use crate::cli::view::joined;
 use crate::cli::{Context, Exit, json, view};
+use crate::ops::inspect::diff::diff_plan;
 use crate::ops::overlay::derived::{
     DerivedSkill, derived_skills, export_overlay, plan_overlay_drop, plan_overlay_fork,
 };
@@ -104,7 +105,7 @@ impl OverlayArgs {
                 plan_overlay_fork(&home, skill, new, then.options())?
             }
         };
-        let mut diffs = plan.diffs()?;
+        let mut diffs = diff_plan(&plan)?;
         diffs.retain(|diff| diff.before.is_some());
         if !ui.quiet {
             view::diff::show(ui, &diffs);

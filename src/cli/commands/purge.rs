@@ -1,6 +1,6 @@
 use crate::cli::{Context, Exit};
 use crate::ops::maintain::purge::plan_purge;
-use crate::plan::deployment::SyncOptions;
+use crate::plan::request::SyncOptions;
 use crate::util::error::Result;
 
 /// Erase content for good, such as a version with a secret in it

@@ -4,6 +4,7 @@ use super::ThenSync;
 use super::incoming::Prefer;
 use crate::cli::{Context, Exit, json, view};
 use crate::curate::overlay::merge::ConflictKind;
+use crate::ops::inspect::diff::diff_plan;
 use crate::ops::overlay::checkout::open_for_resolving;
 use crate::ops::overlay::conflicts::{plan_resolve_for, unmerged_pin, unmerged_skill};
 use crate::skill::SkillId;
@@ -58,7 +59,7 @@ impl ResolveArgs {
             .for_each(|conflict| ui.out(format!("Conflict in {conflict}")));
         if let Some(side) = side {
             let plan = plan_resolve_for(&home, &unmerged, side, self.then.options())?;
-            let diffs = plan.diffs()?;
+            let diffs = diff_plan(&plan)?;
             if !ui.quiet {
                 view::diff::show(ui, &diffs);
             }

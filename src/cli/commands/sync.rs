@@ -4,8 +4,8 @@ use crate::deploy::survey::State;
 use crate::home::Home;
 use crate::ops::inspect::status::{StatusOptions, read_status};
 use crate::ops::overlay::capture::{CaptureOptions, plan_capture};
-use crate::plan::deployment::SyncOptions;
-use crate::plan::plan_sync;
+use crate::plan::make::plan_sync;
+use crate::plan::request::SyncOptions;
 use crate::skill::SkillId;
 use crate::util::error::Result;
 

@@ -150,7 +150,7 @@ impl TargetArgs {
     }
 }
 
-pub(super) fn show(ui: &Ui, profile: &ProfileInfo) -> Result<Exit> {
+pub(crate) fn show(ui: &Ui, profile: &ProfileInfo) -> Result<Exit> {
     ui.print_json(profile)?;
     for target in &profile.targets {
         let place =

@@ -4,6 +4,7 @@ use super::ThenSync;
 use crate::cli::ui::{FEW, Ui};
 use crate::cli::{Context, Exit, json, view};
 use crate::curate::triage::Selection;
+use crate::ops::inspect::diff::diff_plan;
 use crate::ops::project::commands::{check_project_sources, plan_project_update, project_has_pins};
 use crate::ops::skills::update::{
     SourceCheck, UpdateOptions, UpdateState, check_sources, plan_update,
@@ -55,7 +56,7 @@ impl UpdateArgs {
                 .for_each(|skill| view::diff::requests(ui, &skill.id, &skill.requests));
         }
         view::findings(ui, &check.findings);
-        let diffs = if is_taken { plan.diffs()? } else { Vec::new() };
+        let diffs = if is_taken { diff_plan(&plan)? } else { Vec::new() };
         if !ui.quiet {
             summarize(ui, &check.skills);
             view::diff::show(ui, &diffs);

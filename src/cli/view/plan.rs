@@ -16,6 +16,7 @@ use crate::object::TreeId;
 use crate::plan::Plan;
 use crate::plan::apply::Outcome;
 use crate::plan::change::{Change, PinChange, SettingChange};
+use crate::plan::consent::Confirmable as _;
 use crate::util::name::word;
 use crate::util::notice::pluralize;
 
@@ -107,7 +108,7 @@ pub(in crate::cli) fn show(ui: &Ui, plan: &Plan<'_>, with_id: bool) {
     if !skills.is_empty() || !records.is_empty() || !curation.is_empty() || !others.is_empty() {
         ui.out(Line::new().styled(
             BOLD,
-            if plan.proposal().needs_consent
+            if plan.needs_consent()
                 && (!skills.is_empty() || !records.is_empty() || !curation.is_empty())
             {
                 "Catalog"

@@ -3,6 +3,7 @@
 use super::{diff, joined};
 use crate::cli::line::{BOLD, DIM, GREEN, Line, RED, YELLOW};
 use crate::cli::ui::{Ui, tilde};
+use crate::plan::consent::Confirmable as _;
 use crate::recipe::commands::plan::{RecipeOutcome, RecipePlan};
 use crate::recipe::commands::status::{AppliedState, RecipeStatus};
 use crate::recipe::remove::PointState;

@@ -14,8 +14,10 @@ use crate::home::Home;
 use crate::home::scans::lint_report;
 use crate::object::{Name, Node, TreeId, TreePath};
 use crate::ops::skills::adopt::id_of;
-use crate::plan::deployment::Deployment;
-use crate::plan::{Plan, Request, make_plan};
+use crate::plan::Plan;
+use crate::plan::make::make_plan;
+use crate::plan::request::Deployment;
+use crate::plan::request::Request;
 use crate::project::Original;
 use crate::skill::{
     Finding, MANIFEST, Requirements, Severity, SkillId, fix, is_manifest, rules, strict,

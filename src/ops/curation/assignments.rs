@@ -12,10 +12,11 @@ use crate::curate::assign::{Assign, Reassignment};
 use crate::home::Home;
 use crate::home::lookup::find_revision;
 use crate::object::SnapshotId;
-use crate::plan::deployment::{Deployment, SyncOptions};
+use crate::plan::Plan;
+use crate::plan::make::make_plan;
 use crate::plan::project::edit::PinEdit;
-use crate::plan::project::sets::known_projects;
-use crate::plan::{Plan, Request, make_plan};
+use crate::plan::project::sets::{known_projects, project_subject};
+use crate::plan::request::{Deployment, Request, SyncOptions};
 use crate::project::{Project, Sides};
 use crate::trust::Fingerprint;
 use crate::util::error::{Error, Result};
@@ -160,7 +161,7 @@ pub(crate) fn assignment_registry(home: &Home) -> Result<Registry> {
                 reasons: project.reasons(id, folder),
             });
             assignments.push(info(
-                project.subject(folder),
+                project_subject(&project, folder),
                 assignment.clone(),
                 None,
                 skills.collect(),

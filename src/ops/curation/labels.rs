@@ -13,8 +13,10 @@ use crate::curate::routing::ClassifyByRouting;
 use crate::curate::suggest::{Suggestions, suggestions};
 use crate::curate::triage::Selection;
 use crate::home::Home;
-use crate::plan::deployment::SyncOptions;
-use crate::plan::{Plan, Request, make_plan};
+use crate::plan::Plan;
+use crate::plan::make::make_plan;
+use crate::plan::request::Request;
+use crate::plan::request::SyncOptions;
 use crate::skill::SkillId;
 use crate::util::error::Result;
 

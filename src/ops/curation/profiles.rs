@@ -16,8 +16,10 @@ use crate::home::known_dirs::profile_folders;
 use crate::home::overlap_check::{check_places, check_target, refuse_overlap};
 use crate::home::{Home, HomeState};
 use crate::object::SnapshotId;
-use crate::plan::deployment::SyncOptions;
-use crate::plan::{Plan, Request, make_plan};
+use crate::plan::Plan;
+use crate::plan::make::make_plan;
+use crate::plan::request::Request;
+use crate::plan::request::SyncOptions;
 use crate::skill::{SkillId, SkillRole};
 use crate::source::{Location, without_credentials};
 use crate::trust::Fingerprint;
@@ -181,11 +183,11 @@ fn plan_target(
 pub(crate) fn plan_with_new_folders(home: &Home, request: Request) -> Result<Plan<'_>> {
     let plan = make_plan(home, request)?;
     let (before, after) =
-        (profile_folders(home, &plan.before)?.0, profile_folders(home, &plan.after)?.0);
+        (profile_folders(home, plan.before())?.0, profile_folders(home, plan.after())?.0);
     let served = || after.iter().filter(|(_, names)| !names.is_empty()).map(|(root, _)| root);
     served()
         .filter(|root| !before.contains_key(root))
-        .try_for_each(|root| check_target(home, &plan.after, root, after.keys()))?;
+        .try_for_each(|root| check_target(home, plan.after(), root, after.keys()))?;
     Ok(plan)
 }
 
@@ -222,21 +224,21 @@ pub(crate) fn plan_router(home: &Home, is_on: bool, sync: Option<SyncOptions>) -
 /// Plans setting a key that has no command of its own, or without a value unsetting it.
 pub(crate) fn plan_setting(home: &Home, key: String, value: Option<String>) -> Result<Plan<'_>> {
     let plan = make_plan(home, Request::of(Configure { key, value }, None))?;
-    let [old, new] = [&plan.before, &plan.after].map(|side| &side.settings.sources);
+    let [old, new] = [plan.before(), plan.after()].map(|side| &side.settings.sources);
     for (_, path) in new.iter().filter(|(name, path)| old.get(*name) != Some(path)) {
         let source = home.environment.real_path(path)?;
         refuse_overlap(("source", &source), ("home", home.store.layout().root()))?;
-        check_places(home, &plan.before, Some(&Location::Folder(source)), [].iter())?;
+        check_places(home, plan.before(), Some(&Location::Folder(source)), [].iter())?;
     }
     if let Some(path) = plan
-        .after
+        .after()
         .settings
         .backup
         .as_ref()
-        .filter(|_| plan.after.settings.backup != plan.before.settings.backup)
+        .filter(|_| plan.after().settings.backup != plan.before().settings.backup)
     {
         let backup = home.environment.real_path(path)?;
-        let targets = profile_folders(home, &plan.after)?
+        let targets = profile_folders(home, plan.after())?
             .0
             .into_keys()
             .filter(|target| backup.starts_with(target));

@@ -7,9 +7,11 @@ use crate::catalog::{Membership, Resolution, ResolveRequest, Resolver, Set, SetN
 use crate::curate::amend::Direction;
 use crate::curate::set::SetEdit;
 use crate::home::{Home, HomeState};
-use crate::plan::deployment::SyncOptions;
+use crate::plan::Plan;
+use crate::plan::make::make_plan;
 use crate::plan::project::sets::project_targets;
-use crate::plan::{Plan, Request, make_plan};
+use crate::plan::request::Request;
+use crate::plan::request::SyncOptions;
 use crate::util::error::Result;
 
 /// A set, resolved at head.

@@ -8,8 +8,8 @@ use crate::catalog::TargetName;
 use crate::deploy::survey::CopyKind;
 use crate::home::Home;
 use crate::home::lookup::nearest_project;
-use crate::plan::destination::find_destinations;
-use crate::plan::listing_budget::Reader;
+use crate::plan::destination::{DestinationScope, find_destinations};
+use crate::plan::listing_budget::ListingBudget;
 use crate::skill::SkillId;
 use crate::util::error::Result;
 use crate::util::path::RealPath;
@@ -53,18 +53,21 @@ pub(crate) fn listing_budgets(home: &Home) -> Result<Vec<Budget>> {
     for place in find_destinations(
         home,
         &current,
-        true,
-        project.as_ref().map(|project| (project, &project.lock)),
-        None,
+        DestinationScope {
+            with_profile: true,
+            project: project.as_ref(),
+            former_lock: None,
+            only: None,
+        },
     )?
     .places
     {
         if place.names.is_empty() && place.wanted.is_empty() {
             continue;
         }
-        let reader = Reader::at(&place.root, &place.names, &profile, project.as_ref());
-        let costs = place.goal.and_then(|goal| {
-            let costs = goal
+        let reader = ListingBudget::at(&place.root, &place.names, &profile, project.as_ref());
+        let costs = place.desired.and_then(|desired| {
+            let costs = desired
                 .wanted
                 .into_par_iter()
                 .filter(|(_, wanted)| wanted.form != CopyKind::Hidden)

@@ -129,32 +129,27 @@ pub(crate) fn diff_trees(
     })
 }
 
-impl Plan<'_> {
-    /// How the plan changes the content of skills.
-    pub(crate) fn diffs(&self) -> Result<Vec<SkillDiff>> {
-        let skills = self.changes().iter().filter_map(|change| match change {
+/// Returns how `plan` changes the content of skills: of the project's pins if it moves those, and
+/// otherwise of the catalog's.
+pub(crate) fn diff_plan(plan: &Plan<'_>) -> Result<Vec<SkillDiff>> {
+    let home = plan.home();
+    let Some(project) = plan.edited_project() else {
+        let skills = plan.changes().iter().filter_map(|change| match change {
             Change::Skill(change) => Some(&**change),
             _ => None,
         });
-        let Some([before, _]) = &self.project.as_ref().filter(|_| self.is_project_command()) else {
-            return diff_changes(self.home, skills.collect());
-        };
-        let moved = self.changes().iter().filter_map(|change| match change {
-            Change::Pin(pin) if pin.before.zip(pin.after).is_some_and(|(old, new)| old != new) => {
-                Some(pin)
-            }
-            _ => None,
-        });
-        let diff = |pin: &PinChange| {
-            // An old version that can no longer be had leaves all of the new one to be read.
-            let lacking = obtain_pins(
-                self.home,
-                &self.before,
-                before,
-                before.lock.pins.get_key_value(&pin.skill).into_iter().collect(),
-            )?;
-            diff_trees(self.home, &pin.skill, pin.before.filter(|_| lacking.is_empty()), pin.after)
-        };
-        moved.map(diff).collect()
+        return diff_changes(home, skills.collect());
+    };
+    let mut diffs = Vec::new();
+    for change in plan.changes() {
+        if let Change::Pin(PinChange { skill, before: Some(old), after: Some(new), .. }) = change
+            && old != new
+        {
+            // If the old version can no longer be had, all of the new one is shown.
+            let old_pin = project.lock.pins.get_key_value(skill).into_iter().collect();
+            let is_obtained = obtain_pins(home, plan.before(), project, old_pin)?.is_empty();
+            diffs.push(diff_trees(home, skill, is_obtained.then_some(*old), Some(*new))?);
+        }
     }
+    Ok(diffs)
 }

@@ -13,13 +13,13 @@ use crate::folder::compare::{Detail, FileChange, Version};
 use crate::home::Home;
 use crate::home::copies::{copy_path, faulty_copies};
 use crate::home::lookup::nearest_project;
+use crate::home::recovery::has_unfinished_work;
 use crate::home::rendered::RenderedTarget;
 use crate::object::{SnapshotId, TreePath};
 use crate::ops::share::pool::{PoolStatus, pool_status};
 use crate::ops::share::remote::{RemoteInfo, remote_infos};
-use crate::plan::apply::has_unfinished_work;
 use crate::plan::destination::{
-    Destination, Destinations, Withheld, choose_destinations, find_destinations,
+    Destination, DestinationScope, Destinations, Withheld, choose_destinations, find_destinations,
 };
 use crate::plan::project::outputs::{Output, OutputState, plan_outputs};
 use crate::project::Project;
@@ -185,9 +185,10 @@ pub(crate) fn read_status(home: &Home, options: &StatusOptions) -> Result<Status
         status.conflicted.retain(|id| skills.contains(id));
     }
     if !targets.is_empty() {
-        let locked = project.as_ref().map(|project| (project, &project.lock));
-        let places =
-            find_destinations(home, &current, true, locked, Some(&BTreeSet::new()))?.places;
+        let no_skills = BTreeSet::new();
+        let scope =
+            DestinationScope { project: project.as_ref(), ..DestinationScope::of_profile() };
+        let places = find_destinations(home, &current, scope.only(&no_skills))?.places;
         let chosen = choose_destinations(home, places, targets, &current, project.as_ref())?;
         status
             .targets
@@ -213,24 +214,27 @@ pub(crate) fn inspect_once(
     let found = find_destinations(
         home,
         &current,
-        true,
-        project.as_ref().map(|project| (project, &project.lock)),
-        only,
+        DestinationScope {
+            with_profile: true,
+            project: project.as_ref(),
+            former_lock: None,
+            only: only,
+        },
     )?;
     let stubs = project.as_ref().and_then(|project| found.stubs(project));
     let Destinations { places, unplaced, notices } = found;
     let caching = if verify { Caching { trust: false, refresh: false } } else { home.caching() };
     let task = Task::begin(home.progress(), "Checking copies", None);
     let placed = places.into_par_iter().map(
-        |Destination { root, names, wanted, withheld, goal, presented }| {
+        |Destination { root, names, wanted, withheld, desired, rendered }| {
             let names = Vec::from_iter(names);
-            let copies = goal
-                .and_then(|goal| copy_statuses(home, goal, withheld, caching, detail, &task))
+            let copies = desired
+                .and_then(|desired| copy_statuses(home, desired, withheld, caching, detail, &task))
                 .and_then(|mut copies| {
-                    presented
+                    rendered
                         .iter()
-                        .try_for_each(|presented| {
-                            add_rendered_status(home, &mut copies, presented, caching)
+                        .try_for_each(|rendered| {
+                            add_rendered_status(home, &mut copies, rendered, caching)
                         })
                         .map(|()| copies)
                 });
@@ -301,14 +305,14 @@ pub(crate) fn inspect_once(
 
 fn copy_statuses(
     home: &Home,
-    goal: DesiredState,
+    desired: DesiredState,
     mut withheld: Withheld,
     caching: Caching,
     detail: Detail,
     task: &Task<'_>,
 ) -> Result<Vec<CopyStatus>> {
-    let root = goal.root.clone();
-    let survey = TargetScan::of(&home.store, goal, caching, task)?;
+    let root = desired.root.clone();
+    let survey = TargetScan::of(&home.store, desired, caching, task)?;
     let mut copies: Vec<_> =
         survey.skills.par_iter().map(|skill| copy_status(home, &root, skill, detail)).collect();
     copies.extend(
@@ -339,10 +343,10 @@ fn copy_statuses(
 fn add_rendered_status(
     home: &Home,
     copies: &mut Vec<CopyStatus>,
-    presented: &RenderedTarget,
+    rendered: &RenderedTarget,
     caching: Caching,
 ) -> Result<()> {
-    for ((id, tree), state) in faulty_copies(home, &presented.copies, caching)? {
+    for ((id, tree), state) in faulty_copies(home, &rendered.copies, caching)? {
         if let Some(stub) =
             copies.iter_mut().find(|copy| copy.id == id.as_str() && copy.state == State::Healthy)
         {
@@ -354,15 +358,14 @@ fn add_rendered_status(
             stub.state = if state == State::Missing { state } else { State::Outdated };
         }
     }
-    let router =
-        presented.router().and_then(|id| copies.iter().find(|copy| copy.id == id.as_str()));
+    let router = rendered.router().and_then(|id| copies.iter().find(|copy| copy.id == id.as_str()));
     let state = router
         .map(|router| router.state)
         .filter(|state| matches!(state, State::Healthy | State::Missing))
         .unwrap_or(State::Outdated);
     let beside: BTreeSet<_> = copies.iter().map(|copy| copy.id.clone()).collect();
     let beneath =
-        presented.beneath.iter().map(ToString::to_string).filter(|id| !beside.contains(id));
+        rendered.beneath.iter().map(ToString::to_string).filter(|id| !beside.contains(id));
     copies.extend(beneath.map(|id| CopyStatus::bare(id, state, true)));
     copies.sort_by(|a, b| a.id.cmp(&b.id));
     Ok(())

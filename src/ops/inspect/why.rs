@@ -14,6 +14,7 @@ use crate::home::Home;
 use crate::home::lookup::nearest_project;
 use crate::object::TreeId;
 use crate::ops::authoring::lint::lint_findings;
+use crate::plan::project::sets::project_subject;
 use crate::skill::SkillId;
 use crate::util::error::Result;
 use crate::util::path::RealPath;
@@ -138,7 +139,7 @@ pub(crate) fn explain_skill(home: &Home, id: &SkillId) -> Result<Explanation> {
                 .extend(resolution.skills.get(id).into_iter().flat_map(|resolved| resolved.told()));
         }
         targets.push(Reasoning {
-            subject: project.subject(folder),
+            subject: project_subject(project, folder),
             state: state_at(Some(&path)),
             path: Some(path),
             member: tree.is_some(),

@@ -6,7 +6,10 @@ use jiff::Timestamp;
 
 use crate::home::Home;
 use crate::home::collection::Collection;
-use crate::plan::{Chore, Plan, Request, make_plan};
+use crate::plan::Plan;
+use crate::plan::make::make_plan;
+use crate::plan::request::Maintenance;
+use crate::plan::request::Request;
 use crate::util::error::Result;
 
 /// Plans deleting what no revision, operation, receipt or known lock needs. With `older_than`,
@@ -15,6 +18,9 @@ pub(crate) fn plan_gc(home: &Home, older_than: Option<Duration>) -> Result<Plan<
     let cutoff = older_than.map(|age| Timestamp::now().checked_sub(age).unwrap_or(Timestamp::MIN));
     make_plan(
         home,
-        Request { chore: Some(Chore::Collect(Collection::new(cutoff))), ..Request::default() },
+        Request {
+            maintenance: Some(Maintenance::Collect(Collection::new(cutoff))),
+            ..Request::default()
+        },
     )
 }

@@ -13,11 +13,11 @@ use crate::intake::take::check_policy;
 use crate::object::{TreeId, TreePath};
 use crate::ops::authoring::lint::lint_findings;
 use crate::ops::project::capture::capture_pins;
-use crate::plan::captured::Captured;
-use crate::plan::deployment::{Deployment, SyncOptions};
-use crate::plan::destination::{choose_destinations, find_destinations};
+use crate::plan::Plan;
+use crate::plan::destination::{DestinationScope, choose_destinations, find_destinations};
+use crate::plan::make::make_plan;
 use crate::plan::project::obtain::obtain_pins;
-use crate::plan::{Plan, Request, make_plan};
+use crate::plan::request::{CaptureRequest, CapturedCopy, Deployment, Request, SyncOptions};
 use crate::project::{Project, Sides};
 use crate::render;
 use crate::skill::{Finding, SkillId};
@@ -139,7 +139,7 @@ pub(crate) fn plan_capture<'a>(
                 };
                 notices.warn("still-pinned", format!("the project's lock still pins `{id}` without these edits; `skillstow {how}` moves it"));
             } else {
-                captured.push(Captured {
+                captured.push(CapturedCopy {
                     root: copy.root.clone(),
                     id: id.clone(),
                     folder: copy.folder.clone(),
@@ -164,7 +164,13 @@ pub(crate) fn plan_capture<'a>(
     Ok(Capture {
         plan: make_plan(
             home,
-            Request { pins, deployment, to_capture, captured, notices, ..Request::of(edit, None) },
+            Request {
+                pins,
+                deployment,
+                capture: CaptureRequest { skills: to_capture, copies: captured },
+                notices,
+                ..Request::of(edit, None)
+            },
         )?,
         findings,
         is_partial: false,
@@ -187,17 +193,20 @@ fn edited_copies(
     let places = find_destinations(
         home,
         current,
-        !options.project,
-        project.map(|project| (project, &project.lock)),
-        only.as_ref(),
+        DestinationScope {
+            with_profile: !options.project,
+            project: project,
+            former_lock: None,
+            only: only.as_ref(),
+        },
     )?
     .places;
     let task = Task::begin(home.progress(), "Checking copies", None);
     let (mut edited, mut found) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
     for place in choose_destinations(home, places, options.from.as_slice(), current, project)? {
-        let surveyed = place.goal.and_then(|goal| {
+        let surveyed = place.desired.and_then(|desired| {
             Ok((
-                TargetScan::of(&home.store, goal, home.caching(), &task)?,
+                TargetScan::of(&home.store, desired, home.caching(), &task)?,
                 Receipt::load(&place.root)?.0,
             ))
         });
@@ -213,7 +222,7 @@ fn edited_copies(
         let folder = project.and_then(|project| project.relative(&place.root));
         for copy in &survey.skills {
             let id =
-                place.presented.as_ref().map_or(&copy.id, |presented| presented.skill_in(&copy.id));
+                place.rendered.as_ref().map_or(&copy.id, |rendered| rendered.skill_in(&copy.id));
             if !skills.includes(id) {
                 continue;
             }

@@ -17,13 +17,13 @@ use crate::ops::skills::add::Addition;
 use crate::ops::skills::edits::RemoveOptions;
 use crate::ops::skills::trace::sought_for;
 use crate::ops::skills::update::{Followed, UpdateCheck, UpdateState, Upstream, follow_source};
-use crate::plan::deployment::{Deployment, SyncOptions};
+use crate::plan::Plan;
+use crate::plan::make::make_plan;
 use crate::plan::project::check::changed_origins;
-use crate::plan::project::edit::PinOptions;
-use crate::plan::project::edit::{LockOptions, PinEdit, Pinnable};
+use crate::plan::project::edit::{LockOptions, PinEdit, PinOptions, Pinnable, selected_pins};
 use crate::plan::project::obtain::origin_for_pin;
 use crate::plan::project::overlays::{Carried, carry_pin};
-use crate::plan::{Plan, Request, make_plan};
+use crate::plan::request::{Deployment, Request, SyncOptions};
 use crate::project::{Pin, PinOrigin, Project, Sides};
 use crate::skill::SkillId;
 use crate::source::Location;
@@ -192,7 +192,7 @@ pub(crate) fn check_project_sources(home: &Home, skills: &Selection) -> Result<U
     let (current, project) = (home.current()?, Project::load(&project_root(home)?, Sides::Refuse)?);
     let mut check = UpdateCheck::default();
     let mut by_source = BTreeMap::<_, (Location, Vec<_>)>::new();
-    for id in project.selected(skills)? {
+    for id in selected_pins(&project, skills)? {
         let Some(pin) = project.lock.pins.get(&id) else { continue };
         let pin = pin.without_overlay();
         match upstream_of(home, &current, &project, &id, &pin)? {

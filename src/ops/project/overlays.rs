@@ -12,9 +12,9 @@ use crate::ops::overlay::derived::{
 };
 use crate::ops::skills::update::Followed;
 use crate::plan::Plan;
-use crate::plan::deployment::SyncOptions;
-use crate::plan::project::edit::{PinEdit, Pinnable};
+use crate::plan::project::edit::{PinEdit, Pinnable, selected_pins};
 use crate::plan::project::obtain::obtain_pins;
+use crate::plan::request::SyncOptions;
 use crate::project::{Pin, Project, Sides};
 use crate::skill::SkillId;
 use crate::util::error::{Error, Result};
@@ -53,7 +53,7 @@ pub(crate) fn project_divergences(home: &Home, skills: &Selection) -> Result<Vec
     let (current, project) = (home.current()?, Project::load(&project_root(home)?, Sides::Refuse)?);
     let ids = match skills {
         Selection::All => project.overlays().map(|(id, _)| id.clone()).collect(),
-        Selection::Named(_) => project.selected(skills)?,
+        Selection::Named(_) => selected_pins(&project, skills)?,
     };
     let compare = |id: &SkillId| {
         let pin = obtain_overlay(home, &current, &project, id)?;

@@ -12,8 +12,11 @@ use crate::home::lookup::find_revision;
 use crate::home::partial_pushes::PartialPush;
 use crate::home::remotes::{remote_at, remote_heads};
 use crate::object::SnapshotId;
+use crate::plan::Plan;
+use crate::plan::make::make_plan;
 use crate::plan::push::{Push, refusal};
-use crate::plan::{Chore, Plan, Request, make_plan};
+use crate::plan::request::Maintenance;
+use crate::plan::request::Request;
 use crate::store::History;
 use crate::trust::admit;
 use crate::util::error::Result;
@@ -76,7 +79,8 @@ pub(crate) fn plan_push<'a>(
                     });
                 }
             }
-            request.chore = Some(Chore::Push(Push { address, outgoing, sent, dropped, partial }))
+            request.maintenance =
+                Some(Maintenance::Push(Push { address, outgoing, sent, dropped, partial }))
         }
         refused => refusal(&refused).into_iter().for_each(|need| request.notices.stop(need)),
     }

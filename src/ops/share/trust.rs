@@ -11,8 +11,10 @@ use crate::curate::signers::TrustEdit;
 use crate::home::Home;
 use crate::home::lookup::find_tree;
 use crate::object::TreeId;
-use crate::plan::deployment::SyncOptions;
-use crate::plan::{Plan, Request, make_plan};
+use crate::plan::Plan;
+use crate::plan::make::make_plan;
+use crate::plan::request::Request;
+use crate::plan::request::SyncOptions;
 use crate::trust::{Fingerprint, Signer};
 use crate::util::error::Result;
 

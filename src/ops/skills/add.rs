@@ -9,8 +9,11 @@ use crate::intake::fetch::FetchedSource;
 use crate::intake::options::AddOptions;
 use crate::intake::take::{Intake, take_in};
 use crate::ops::project::commands::plan_project_add;
-use crate::plan::deployment::{Deployment, SyncOptions};
-use crate::plan::{Plan, Request, make_plan};
+use crate::plan::Plan;
+use crate::plan::make::make_plan;
+use crate::plan::request::Deployment;
+use crate::plan::request::Request;
+use crate::plan::request::SyncOptions;
 use crate::skill::Finding;
 use crate::util::error::{Error, Result};
 

@@ -12,8 +12,9 @@ use crate::home::Home;
 use crate::home::lookup::{find_revision, find_tree};
 use crate::home::overlap_check::name_targets;
 use crate::object::{Node, TreeId, TreePath};
-use crate::plan::deployment::{Deployment, SyncOptions};
-use crate::plan::{Plan, Request, make_plan};
+use crate::plan::Plan;
+use crate::plan::make::make_plan;
+use crate::plan::request::{Deployment, Request, RevertRequest, SyncOptions};
 use crate::skill::{Rule, SkillId};
 use crate::store::{OperationId, OperationLog};
 use crate::util::encoding::Text;
@@ -240,11 +241,11 @@ pub(crate) fn plan_undo(home: &Home, options: UndoOptions) -> Result<Plan<'_>> {
         settings: operation.settings.and_then(|sides| serde_json::from_value(sides.into()).ok()),
         message: format!("Undo operation {id}"),
     };
-    let deployment = Deployment::Revert {
+    let deployment = Deployment::Revert(RevertRequest {
         intents: operation.targets,
         force,
         operation: id,
         message: operation.message,
-    };
+    });
     make_plan(home, Request { deployment, ..Request::of(edit, None) })
 }

@@ -1,14 +1,16 @@
 //! The changes that a command can ask for in a project's pins.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::curate::add::OnConflict;
 use crate::curate::assign::Reassignment;
 use crate::curate::triage::Selection;
 use crate::object::{TreeId, TreePath};
-use crate::project::{Pin, PinOrigin};
+use crate::project::{Pin, PinOrigin, Project};
 use crate::skill::SkillId;
+use crate::util::error::{Error, Result};
 use crate::util::merge::Side;
+use crate::util::name::suggest;
 
 /// How a project's lock is resolved.
 #[derive(Clone, Debug, Default)]
@@ -73,4 +75,18 @@ pub(crate) struct PinOptions {
     pub(crate) on_conflict: Option<OnConflict>,
     /// Write the rules that match the project into `.gitignore` and `.gitattributes`.
     pub(crate) git_rules: bool,
+}
+
+/// Returns the skills that `skills` selects among those that the project pins or lists.
+pub(crate) fn selected_pins(project: &Project, skills: &Selection) -> Result<BTreeSet<SkillId>> {
+    let mut known: BTreeSet<_> = project.lock.pins.keys().cloned().collect();
+    known.extend(project.routes().into_iter().map(|(skill, _)| skill.clone()));
+    let Selection::Named(ids) = skills else { return Ok(known) };
+    if let Some(id) = ids.iter().find(|id| !known.contains(id)) {
+        return Err(Error::not_found(
+            format!("the project has no skill `{id}`"),
+            suggest(id.as_str(), known.iter().map(SkillId::as_str), "see `skillstow status`"),
+        ));
+    }
+    Ok(ids.iter().cloned().collect())
 }

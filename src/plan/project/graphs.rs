@@ -1,110 +1,148 @@
-//! What a project takes from the catalog's records of its skills: their requirements and labels.
+//! Copies into a project's lock what the catalog records of its skills: requirements and labels.
+//!
+//! A requirement that only this person's own targets meet would be missing for everyone else, so a
+//! project pins each required skill beside the one that needs it.
 
 use std::collections::BTreeSet;
 
-use crate::catalog::Mode;
+use super::pin::pin_from_catalog;
 use crate::catalog::graph::reach;
-use crate::plan::Plan;
+use crate::catalog::{Catalog, Mode};
+use crate::object::TreePath;
+use crate::plan::planner::Planner;
 use crate::project::Project;
 use crate::skill::SkillId;
 use crate::util::error::Result;
 use crate::util::notice::Need;
 
-impl Plan<'_> {
-    /// Lists and pins what `focus` requires, beside it. A requirement that is met only by this
-    /// person's own targets would be missing for everyone else.
-    pub(crate) fn close_graphs(
-        &mut self,
-        project: &mut Project,
-        focus: &mut BTreeSet<SkillId>,
-        is_removal: bool,
-    ) -> Result<()> {
-        let relations = self.after.catalog.all_relations()?;
-        let edges = || {
-            relations
-                .iter()
-                .flat_map(|(id, links)| links.requires.iter().map(move |needed| (id, needed)))
-        };
-        for (id, pin) in
-            project.lock.pins.clone().iter().filter(|(id, _)| relations.contains_key(id))
-        {
-            let pairs = reach([id], edges())
-                .into_iter()
-                .flat_map(|needed| pin.targets.keys().map(move |folder| (needed.clone(), folder)));
-            for (needed, folder) in pairs.collect::<Vec<_>>() {
-                let known = project.lock.pins.get_mut(&needed);
-                if known.as_ref().is_some_and(|pin| pin.targets.contains_key(folder))
-                    || !focus.contains(if is_removal { &needed } else { id })
-                {
-                    continue;
-                }
-                let is_pinned = match known.filter(|_| !is_removal) {
-                    Some(pin) => pin
-                        .targets
-                        .values()
-                        .next()
-                        .copied()
-                        .map(|placement| pin.targets.insert(folder.clone(), placement))
-                        .is_some(),
-                    None => {
-                        !is_removal
-                            && self.pin_from_catalog(
-                                project,
-                                &needed,
-                                Some(folder.clone()),
-                                None,
-                            )?
-                    }
-                };
-                if is_pinned {
-                    project.file.add(&format!("./{folder}"), folder, &needed);
-                    focus.insert(needed);
-                } else {
-                    let how = if is_removal { "remove both" } else { "accept that first" };
-                    self.notices.stop(Need::manual(
-                        "invalid",
-                        format!("`{id}` in `{folder}` requires `{needed}`; {how}"),
-                    ));
-                }
+/// One skill that needs another in the same folder.
+struct Requirement {
+    skill: SkillId,
+    needed: SkillId,
+    folder: TreePath,
+}
+
+/// Returns all that the project's pins require, directly or not, in each of their folders.
+fn requirements(catalog: &Catalog<'_>, project: &Project) -> Result<Vec<Requirement>> {
+    let relations = catalog.all_relations()?;
+    let mut requirements = Vec::new();
+    for (id, pin) in &project.lock.pins {
+        if !relations.contains_key(id) {
+            continue;
+        }
+        let edges = relations
+            .iter()
+            .flat_map(|(id, links)| links.requires.iter().map(move |needed| (id, needed)));
+        for needed in reach([id], edges) {
+            for folder in pin.targets.keys() {
+                requirements.push(Requirement {
+                    skill: id.clone(),
+                    needed: needed.clone(),
+                    folder: folder.clone(),
+                });
             }
         }
-        Ok(())
+    }
+    Ok(requirements)
+}
+
+impl Requirement {
+    fn is_met_in(&self, project: &Project) -> bool {
+        project
+            .lock
+            .pins
+            .get(&self.needed)
+            .is_some_and(|pin| pin.targets.contains_key(&self.folder))
     }
 
-    /// A catalog that has no such label for a skill leaves the one that a teammate's gave it.
-    pub(crate) fn label_pins(
-        &self,
-        project: &mut Project,
-        skills: &BTreeSet<SkillId>,
-    ) -> Result<()> {
-        for (id, links) in self.after.catalog.all_relations()? {
-            let pin = project.lock.pins.get_mut(&id).filter(|_| skills.contains(&id));
-            if let Some(pin) = pin.filter(|_| !links.requires.is_empty()) {
-                pin.requires = links.requires;
-            }
-        }
-        if project.file.presentations.is_empty() {
-            return Ok(());
-        }
-        let (catalog, presentations) = (&self.after.catalog, &project.file.presentations);
-        let overrides = catalog.role_overrides()?;
-        for skill in catalog.skills_among(skills.iter().cloned())? {
-            let Some(pin) = project.lock.pins.get_mut(&skill.id) else { continue };
-            let wanted: Vec<_> =
-                pin.targets.keys().filter_map(|folder| presentations.get(folder)).collect();
-            if wanted.iter().any(|presentation| presentation.skill_role.is_some()) {
-                pin.skill_role = skill
-                    .latest_origins()
-                    .keys()
-                    .find_map(|source| overrides.get(source).copied())
-                    .or(pin.skill_role);
-            }
-            if wanted.iter().any(|presentation| presentation.mode == Mode::Router)
-                && !skill.record.curation.categories.is_empty()
-            {
-                pin.categories = skill.record.curation.categories;
-            }
-        }
-        Ok(())
+    fn unmet(&self, advice: &str) -> Need {
+        let Self { skill, needed, folder } = self;
+        Need::manual("invalid", format!("`{skill}` in `{folder}` requires `{needed}`; {advice}"))
     }
+}
+
+/// Lists and pins what the skills in `focus` require, and adds that to `focus`.
+pub(super) fn pin_requirements(
+    planner: &mut Planner<'_>,
+    project: &mut Project,
+    focus: &mut BTreeSet<SkillId>,
+) -> Result<()> {
+    for requirement in requirements(&planner.catalog.after.catalog, project)? {
+        if requirement.is_met_in(project) || !focus.contains(&requirement.skill) {
+            continue;
+        }
+        let Requirement { needed, folder, .. } = &requirement;
+        let is_pinned = match project.lock.pins.get_mut(needed) {
+            Some(pin) => {
+                let placement = pin.targets.values().next().copied();
+                if let Some(placement) = placement {
+                    pin.targets.insert(folder.clone(), placement);
+                }
+                placement.is_some()
+            }
+            None => pin_from_catalog(planner, project, needed, Some(folder.clone()), None)?,
+        };
+        if is_pinned {
+            project.file.add(&format!("./{folder}"), folder, needed);
+            focus.insert(needed.clone());
+        } else {
+            planner.notices.stop(requirement.unmet("accept that first"));
+        }
+    }
+    Ok(())
+}
+
+/// Stops the plan if a skill that stays in the project requires one of those `removed`.
+pub(super) fn refuse_removing_requirements(
+    planner: &mut Planner<'_>,
+    project: &Project,
+    removed: &BTreeSet<SkillId>,
+) -> Result<()> {
+    for requirement in requirements(&planner.catalog.after.catalog, project)? {
+        if !requirement.is_met_in(project) && removed.contains(&requirement.needed) {
+            planner.notices.stop(requirement.unmet("remove both"));
+        }
+    }
+    Ok(())
+}
+
+/// Gives the pins of `skills` their requirements, and the roles and categories that their targets
+/// are rendered by. Where this catalog has no such label, the pin keeps the one from a teammate's.
+pub(super) fn label_pins(
+    catalog: &Catalog<'_>,
+    project: &mut Project,
+    skills: &BTreeSet<SkillId>,
+) -> Result<()> {
+    for (id, links) in catalog.all_relations()? {
+        if skills.contains(&id)
+            && !links.requires.is_empty()
+            && let Some(pin) = project.lock.pins.get_mut(&id)
+        {
+            pin.requires = links.requires;
+        }
+    }
+    if project.file.presentations.is_empty() {
+        return Ok(());
+    }
+
+    let roles = catalog.role_overrides()?;
+    for skill in catalog.skills_among(skills.iter().cloned())? {
+        let Some(pin) = project.lock.pins.get_mut(&skill.id) else { continue };
+        let presentations: Vec<_> = pin
+            .targets
+            .keys()
+            .filter_map(|folder| project.file.presentations.get(folder))
+            .collect();
+        if presentations.iter().any(|presentation| presentation.skill_role.is_some())
+            && let Some(role) = skill.latest_origins().keys().find_map(|source| roles.get(source))
+        {
+            pin.skill_role = Some(*role);
+        }
+        let categories = skill.record.curation.categories;
+        let has_router = presentations.iter().any(|presentation| presentation.mode == Mode::Router);
+        if has_router && !categories.is_empty() {
+            pin.categories = categories;
+        }
+    }
+    Ok(())
 }

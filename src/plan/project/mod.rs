@@ -1,11 +1,17 @@
 //! The part of planning that moves a project's pins and writes its files.
+//!
+//! `pins` applies a [`edit::PinEdit`] to the project in memory, and `write` then plans the files that
+//! differ: the project file, the lock, vendored trees, and what goes with stubs.
 
+mod add;
 pub(crate) mod check;
 pub(crate) mod edit;
-pub(crate) mod graphs;
+mod graphs;
 pub(crate) mod obtain;
 pub(crate) mod outputs;
 pub(crate) mod overlays;
-pub(crate) mod pins;
+mod pin;
+pub(super) mod pins;
 pub(crate) mod sets;
-pub(crate) mod write;
+pub(super) mod targets;
+pub(super) mod write;

@@ -1,6 +1,6 @@
 //! Getting the trees that a lock pins. Wherever one comes from, only its id makes it the right one.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use crate::catalog::{Catalog, Settings, Skill};
 use crate::curate::source::locate;
@@ -11,7 +11,6 @@ use crate::folder::vet::vet;
 use crate::home::remotes::open_remote;
 use crate::home::{Home, HomeState};
 use crate::object::{Node, TreeId, TreePath};
-use crate::plan::Plan;
 use crate::project::{Pin, PinOrigin, Project, Rendering, VENDOR};
 use crate::render;
 use crate::skill::SkillId;
@@ -21,50 +20,6 @@ use crate::store::History;
 use crate::store::durable::{Place, open_folder};
 use crate::util::error::{IoContext as _, Result};
 use crate::util::notice::Need;
-
-impl Plan<'_> {
-    /// Routers and stubs are rendered from their skills, which must therefore be here first.
-    pub(crate) fn obtain_what_is_rendered(&mut self) -> Result<()> {
-        let Some([_, project]) = &self.project else { return Ok(()) };
-        let is_lacking = |(_, pin): &(&SkillId, &Pin)| {
-            !self.home.store.lists_tree(pin.tree)
-                && self.after.catalog.refusal(pin.tree) == Ok(None)
-        };
-        for need in obtain_pins(
-            self.home,
-            &self.after,
-            project,
-            project.presented_pins().filter(is_lacking).collect(),
-        )? {
-            self.notices.stop(need);
-        }
-        Ok(())
-    }
-
-    /// Stops the plan unless every pinned tree that it would deploy can be had.
-    pub(crate) fn obtain_what_is_deployed(&mut self) -> Result<()> {
-        let Some([_, project]) = &self.project else { return Ok(()) };
-        let incoming: BTreeSet<_> = self.sites.iter().flat_map(|site| site.incoming()).collect();
-        // What is rendered from a pin has another id.
-        let is_rendered = |folder: &TreePath| {
-            project.file.presentations.contains_key(folder) && !incoming.is_empty()
-        };
-        let is_needed = |(_, pin): &(&SkillId, &Pin)| {
-            pin.targets.iter().any(|(folder, placement)| {
-                incoming.contains(&Node::Folder(placement.tree)) || is_rendered(folder)
-            })
-        };
-        for need in obtain_pins(
-            self.home,
-            &self.after,
-            project,
-            project.lock.pins.iter().filter(is_needed).collect(),
-        )? {
-            self.notices.stop(need);
-        }
-        Ok(())
-    }
-}
 
 /// Makes `pins` readable: from the store, the project, a remote, or their origins. Returns a
 /// need for each that could not be had.

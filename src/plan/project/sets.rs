@@ -1,7 +1,8 @@
-//! Resolving the sets that a project picks into pins.
+//! Resolves the sets that are assigned to a project's targets into pins.
 
 use std::collections::BTreeMap;
 
+use super::pin::pin_from_catalog;
 use crate::catalog::resolve::two_trees;
 use crate::catalog::{Assignment, Reason, Resolution, Resolver, Subject};
 use crate::curate::effects::ProjectTargets;
@@ -10,7 +11,7 @@ use crate::home::Home;
 use crate::home::known_dirs::KnownFolders;
 use crate::home::lookup::{existing_key, find_revision};
 use crate::object::{TreeId, TreePath};
-use crate::plan::Plan;
+use crate::plan::planner::Planner;
 use crate::project::{FILE, Locked, Project, Sides};
 use crate::skill::SkillId;
 use crate::util::error::{Error, ErrorKind, Result};
@@ -18,170 +19,184 @@ use crate::util::notice::Need;
 
 /// How far a command may go in making the lock follow the sets.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Reach {
-    /// It resolves assignments that have changed, and moves no pin.
+pub(super) enum Reach {
+    /// Resolve the assignments that have changed, and move no pin.
     Add,
-    /// It also moves pins to a frozen revision.
+    /// Also move pins to the revision that an assignment is frozen at.
     Move,
-    /// It resolves them all afresh.
+    /// Resolve all assignments afresh.
     Refresh,
 }
 
-impl Project {
-    pub(crate) fn subject(&self, folder: &TreePath) -> Subject {
-        Subject::Project { path: self.root.to_path_buf(), folder: folder.clone() }
-    }
+/// Names one target of `project`, as assignments and their effects do.
+pub(crate) fn project_subject(project: &Project, folder: &TreePath) -> Subject {
+    Subject::Project { path: project.root.to_path_buf(), folder: folder.clone() }
 }
 
-/// The projects that this home has written in, and the nearest. One that cannot be read is left out.
+/// Returns the projects that this home has written in, and the nearest one. A project that cannot be
+/// read is left out.
 pub(crate) fn known_projects(home: &Home) -> Result<Vec<Project>> {
     let mut roots = KnownFolders::load(home.store.layout())?.others;
     roots.extend(Project::nearest(&home.environment).unwrap_or_default());
-    Ok(roots
-        .iter()
-        .filter(|root| root.join(FILE).exists())
-        .filter_map(|root| Project::load(root, Sides::Refuse).ok())
-        .collect())
+    roots.retain(|root| root.join(FILE).exists());
+    Ok(roots.iter().filter_map(|root| Project::load(root, Sides::Refuse).ok()).collect())
 }
 
+/// Returns each target of a known project that has an assignment.
 pub(crate) fn project_targets(home: &Home) -> Result<ProjectTargets> {
     let mut targets = Vec::new();
     for project in known_projects(home)? {
         for (folder, assignment) in &project.file.assignments {
-            targets.push((
-                project.subject(folder),
-                assignment.clone(),
-                project.file.hosts.get(folder).cloned().unwrap_or_default(),
-            ));
+            let host = project.file.hosts.get(folder).cloned().unwrap_or_default();
+            targets.push((project_subject(&project, folder), assignment.clone(), host));
         }
     }
     Ok(targets)
 }
 
-impl Plan<'_> {
-    pub(crate) fn resolve_sets(&mut self, project: &mut Project, reach: Reach) -> Result<()> {
-        let reassigned = project.reassigned();
-        for folder in &reassigned {
-            self.check_writer(project, folder)?;
+/// Makes the lock of `project` follow its assignments.
+pub(super) fn resolve_project_sets(
+    planner: &mut Planner<'_>,
+    project: &mut Project,
+    reach: Reach,
+) -> Result<()> {
+    let reassigned = project.reassigned();
+    for folder in &reassigned {
+        check_writer(planner, project, folder)?;
+    }
+    project.lock.assignments.retain(|folder, _| project.file.assignments.contains_key(folder));
+
+    // A lock has one pin for each id, so all targets must want the same tree of a skill.
+    let mut wanted_trees = BTreeMap::new();
+    for (folder, assignment) in project.file.assignments.clone() {
+        let resolution = resolve_target(planner, project, &folder, &assignment)?;
+        refuse_listed_exclusions(project, &folder, &resolution)?;
+        let mut faults = resolution.faults;
+        faults.extend(resolution.unknown.into_values());
+        let mut members = BTreeMap::new();
+        for (id, skill) in resolution.skills {
+            let Some(tree) = skill.member() else { continue };
+            if let Some(other) = wanted_trees.insert(id.clone(), tree)
+                && other != tree
+            {
+                faults.push(two_trees(&id, (other, tree)));
+            }
+            members.insert(id, tree);
         }
-        project.lock.assignments.retain(|folder, _| project.file.assignments.contains_key(folder));
-        let mut wanted = BTreeMap::new();
-        for (folder, assignment) in project.file.assignments.clone() {
-            let (subject, is_changed) = (project.subject(&folder), reassigned.contains(&folder));
-            let Resolution { skills, unknown, mut faults } =
-                self.resolve_target(project, &folder, &assignment)?;
-            faults.extend(unknown.into_values());
-            for id in project.file.targets.get(&folder).into_iter().flatten() {
-                if let Some(reason) = skills.get(id).and_then(|skill| {
-                    skill.reasons.iter().find(|reason| matches!(reason, Reason::ExcludedBySet(_)))
-                }) {
-                    return Err(overriding(format!(
-                        "the project lists `{id}` for `{folder}`, where it is {reason}"
-                    )));
-                }
-            }
-            let members: BTreeMap<_, _> = skills
-                .iter()
-                .filter_map(|(id, skill)| Some((id.clone(), skill.member()?)))
-                .collect();
-            for (id, tree) in &members {
-                // A lock has one pin for each id.
-                faults.extend(
-                    wanted
-                        .insert(id.clone(), *tree)
-                        .filter(|other| other != tree)
-                        .map(|other| two_trees(id, (other, *tree))),
-                );
-            }
-            let is_due = is_changed || reach == Reach::Refresh;
-            if faults.is_empty() && (is_due || assignment.at.is_some()) {
-                faults = self.lock_members(project, &folder, assignment, members, reach)?;
-            }
-            for fault in faults.iter().filter(|_| is_due) {
-                self.notices
-                    .needs
-                    .push(Need::manual("invalid", format!("{subject}: {fault}; {}", fault.hint())));
+
+        let is_changed = reassigned.contains(&folder);
+        let is_due = is_changed || reach == Reach::Refresh;
+        if faults.is_empty() && (is_due || assignment.at.is_some()) {
+            faults = lock_members(planner, project, &folder, assignment, members, reach)?;
+        }
+        if is_due {
+            let subject = project_subject(project, &folder);
+            for fault in &faults {
+                let message = format!("{subject}: {fault}; {}", fault.hint());
+                planner.notices.needs.push(Need::manual("invalid", message));
                 // What was locked before still works, for someone who lacks the catalog.
-                self.notices.stops |= is_changed;
+                planner.notices.stops |= is_changed;
             }
         }
-        Ok(())
     }
-
-    fn resolve_target(
-        &self,
-        project: &Project,
-        folder: &TreePath,
-        assignment: &Assignment,
-    ) -> Result<Resolution> {
-        // Only history has been admitted, and anyone can write the file.
-        if let Some(Err(error)) = assignment.at.map(|at| find_revision(self.home, &at.to_string()))
-        {
-            return Ok(Resolution { faults: vec![error], ..Resolution::default() });
-        }
-        let demand = self.after.catalog.demand_of(assignment, project.file.hosts.get(folder));
-        Ok(Resolver::new(&self.after.catalog, [&demand], None)?.resolve(&demand))
-    }
-
-    /// Returns why the lock cannot have `members`, if so.
-    fn lock_members(
-        &self,
-        project: &mut Project,
-        folder: &TreePath,
-        assignment: Assignment,
-        members: BTreeMap<SkillId, TreeId>,
-        reach: Reach,
-    ) -> Result<Vec<Error>> {
-        let before = project.lock.assignments.get(folder).cloned().unwrap_or_default();
-        let (mut faults, mut fresh) = (Vec::new(), Vec::new());
-        for (id, tree) in &members {
-            let is_listed = project.file.routes().any(|(skill, _)| skill == id);
-            let must_match = assignment.at.is_some()
-                || before.assignment.at.is_some()
-                || (is_listed && !before.skills.contains(id));
-            match project.lock.pins.get(id) {
-                // Like any pin, it stays until it is upgraded.
-                Some(pin) if pin.tree == *tree || !must_match => {}
-                Some(pin) if is_listed || reach == Reach::Add => {
-                    let hint = if is_listed {
-                        format!("run `skillstow remove {id} --project`, and let the set bring it")
-                    } else {
-                        "run `skillstow lock`".into()
-                    };
-                    faults.push(two_trees(id, (pin.tree, *tree)).with_hint(hint));
-                }
-                _ => fresh.push(id),
-            }
-        }
-        if faults.is_empty() {
-            fresh.into_iter().try_for_each(|id| {
-                self.pin_from_catalog(project, id, Some(folder.clone()), assignment.at).map(drop)
-            })?;
-            project.lock.assignments.insert(
-                folder.clone(),
-                Locked { assignment, skills: members.into_keys().collect() },
-            );
-        }
-        Ok(faults)
-    }
-
-    fn check_writer(&mut self, project: &Project, folder: &TreePath) -> Result<()> {
-        let writer = project
-            .lock
-            .assignments
-            .get(folder)
-            .and_then(|locked| locked.assignment.writer.as_ref());
-        if let Some(writer) =
-            writer.filter(|writer| !self.after.catalog.trust.revoked_keys.contains_key(writer))
-            && existing_key(self.home, &self.after)?.as_ref() != Some(writer)
-        {
-            self.notices.stop(not_the_writer(&project.subject(folder), writer));
-        }
-        Ok(())
-    }
+    Ok(())
 }
 
-pub(crate) fn overriding(what: String) -> Error {
+fn resolve_target(
+    planner: &Planner<'_>,
+    project: &Project,
+    folder: &TreePath,
+    assignment: &Assignment,
+) -> Result<Resolution> {
+    // Anyone can write the project file, so a frozen revision counts only if it is in our history.
+    if let Some(at) = assignment.at
+        && let Err(error) = find_revision(planner.home, &at.to_string())
+    {
+        return Ok(Resolution { faults: vec![error], ..Resolution::default() });
+    }
+    let catalog = &planner.catalog.after.catalog;
+    let request = catalog.demand_of(assignment, project.file.hosts.get(folder));
+    Ok(Resolver::new(catalog, [&request], None)?.resolve(&request))
+}
+
+/// Fails if the project lists a skill for `folder` that one of that folder's sets excludes.
+fn refuse_listed_exclusions(
+    project: &Project,
+    folder: &TreePath,
+    resolution: &Resolution,
+) -> Result<()> {
+    let Some(listed) = project.file.targets.get(folder) else { return Ok(()) };
+    for id in listed {
+        let Some(skill) = resolution.skills.get(id) else { continue };
+        if let Some(reason) =
+            skill.reasons.iter().find(|reason| matches!(reason, Reason::ExcludedBySet(_)))
+        {
+            let what = format!("the project lists `{id}` for `{folder}`, where it is {reason}");
+            return Err(cannot_override_set(what));
+        }
+    }
+    Ok(())
+}
+
+/// Pins `members` for `folder`. If the lock cannot have them, it changes nothing and returns why.
+fn lock_members(
+    planner: &Planner<'_>,
+    project: &mut Project,
+    folder: &TreePath,
+    assignment: Assignment,
+    members: BTreeMap<SkillId, TreeId>,
+    reach: Reach,
+) -> Result<Vec<Error>> {
+    let before = project.lock.assignments.get(folder).cloned().unwrap_or_default();
+    let is_or_was_frozen = assignment.at.is_some() || before.assignment.at.is_some();
+    let mut faults = Vec::new();
+    let mut to_pin = Vec::new();
+    for (id, tree) in &members {
+        let Some(pin) = project.lock.pins.get(id) else {
+            to_pin.push(id);
+            continue;
+        };
+        let is_listed = project.file.routes().any(|(skill, _)| skill == id);
+        let must_match = is_or_was_frozen || (is_listed && !before.skills.contains(id));
+        // Like any pin, that of a member stays until it is upgraded.
+        if pin.tree == *tree || !must_match {
+            continue;
+        }
+        let conflict = two_trees(id, (pin.tree, *tree));
+        if is_listed {
+            let hint = format!("run `skillstow remove {id} --project`, and let the set bring it");
+            faults.push(conflict.with_hint(hint));
+        } else if reach == Reach::Add {
+            faults.push(conflict.with_hint("run `skillstow lock`"));
+        } else {
+            to_pin.push(id);
+        }
+    }
+    if faults.is_empty() {
+        for id in to_pin {
+            pin_from_catalog(planner, project, id, Some(folder.clone()), assignment.at)?;
+        }
+        let locked = Locked { assignment, skills: members.into_keys().collect() };
+        project.lock.assignments.insert(folder.clone(), locked);
+    }
+    Ok(faults)
+}
+
+/// Stops the plan if the assignment of `folder` may only be changed by another key than ours.
+fn check_writer(planner: &mut Planner<'_>, project: &Project, folder: &TreePath) -> Result<()> {
+    let after = &planner.catalog.after;
+    if let Some(locked) = project.lock.assignments.get(folder)
+        && let Some(writer) = &locked.assignment.writer
+        && !after.catalog.trust.revoked_keys.contains_key(writer)
+        && existing_key(planner.home, after)?.as_ref() != Some(writer)
+    {
+        planner.notices.stop(not_the_writer(&project_subject(project, folder), writer));
+    }
+    Ok(())
+}
+
+/// The error for a project that wants other members than a shared set has. `what` says how.
+pub(super) fn cannot_override_set(what: String) -> Error {
     Error::new(
         ErrorKind::ProjectMembership,
         format!("{what}, and a project cannot override shared membership"),

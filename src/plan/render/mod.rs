@@ -5,7 +5,7 @@
 pub(crate) mod labels;
 pub(crate) mod modes;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -48,109 +48,110 @@ impl RenderRequest<'_> {
 }
 
 /// Replaces the owner's plain copies in `goal`, which must have all of them. It then narrows the
-/// goal to what `only` those skills concern.
+/// goal to the folders that its `only` concerns.
 pub(crate) fn render_target(
     home: &Home,
-    commission: &RenderRequest<'_>,
-    goal: &mut DesiredState,
-    only: Option<&BTreeSet<SkillId>>,
+    request: &RenderRequest<'_>,
+    desired: &mut DesiredState,
 ) -> Result<Arc<RenderedTarget>> {
-    let (owned, others) = std::mem::take(&mut goal.wanted)
+    let (owned, others) = std::mem::take(&mut desired.wanted)
         .into_iter()
-        .partition::<BTreeMap<_, _>, _>(|(_, wanted)| wanted.owner == commission.owner);
+        .partition::<BTreeMap<_, _>, _>(|(_, wanted)| wanted.owner == request.owner);
     let members: Vec<_> = owned
         .into_iter()
         .map(|(id, wanted)| Member { id, canonical: wanted.canonical, tree: wanted.deployed })
         .collect();
     if let Some(error) =
-        goal.unknown.values().next().filter(|_| commission.presentation.mode == Mode::Router)
+        desired.unknown.values().next().filter(|_| request.presentation.mode == Mode::Router)
     {
         // Its pages would lose that skill, and so might its folder.
         return Err(error.clone());
     }
-    let presented = cached_rendering(home, commission, goal, members)?;
+    let rendered = cached_rendering(home, request, desired, members)?;
     let wanted = |item: &Item| Wanted {
         canonical: item.canonical,
         deployed: item.deployed,
-        owner: commission.owner.clone(),
+        owner: request.owner.clone(),
         form: item.form,
     };
-    goal.wanted = presented.items.iter().map(|item| (item.folder.clone(), wanted(item))).collect();
-    for (id, error) in &presented.failures {
+    desired.wanted =
+        rendered.items.iter().map(|item| (item.folder.clone(), wanted(item))).collect();
+    for (id, error) in &rendered.failures {
         // Wanted, so that it is reported; unknown, so that whatever is there stays.
         let tree = TreeId::of(b"");
-        goal.wanted.insert(
+        desired.wanted.insert(
             id.clone(),
             Wanted {
                 canonical: tree,
                 deployed: tree,
-                owner: commission.owner.clone(),
+                owner: request.owner.clone(),
                 form: CopyKind::Copy,
             },
         );
-        goal.unknown.insert(id.clone(), error.clone());
+        desired.unknown.insert(id.clone(), error.clone());
     }
-    goal.wanted.extend(others);
+    desired.wanted.extend(others);
     // Without receipts, nothing would tell a router that is no longer wanted from a stranger.
-    goal.is_committed = false;
+    desired.is_committed = false;
     // A router links to every skill, so none may lag behind it.
-    goal.only = only.filter(|_| commission.presentation.mode != Mode::Router).map(|only| {
-        let concerned = presented
-            .items
-            .iter()
-            .filter(|item| item.skill.as_ref().is_some_and(|skill| only.contains(skill)));
-        concerned.map(|item| item.folder.clone()).chain(only.iter().cloned()).collect()
-    });
-    Ok(presented)
+    desired.only =
+        desired.only.take().filter(|_| request.presentation.mode != Mode::Router).map(|only| {
+            let concerned = rendered
+                .items
+                .iter()
+                .filter(|item| item.skill.as_ref().is_some_and(|skill| only.contains(skill)));
+            concerned.map(|item| item.folder.clone()).chain(only.iter().cloned()).collect()
+        });
+    Ok(rendered)
 }
 
 fn cached_rendering(
     home: &Home,
-    commission: &RenderRequest<'_>,
-    goal: &DesiredState,
+    request: &RenderRequest<'_>,
+    desired: &DesiredState,
     members: Vec<Member>,
 ) -> Result<Arc<RenderedTarget>> {
-    let (layout, catalog) = (home.store.layout(), &commission.current.catalog);
-    let mut presentation = commission.presentation.clone();
+    let (layout, catalog) = (home.store.layout(), &request.current.catalog);
+    let mut presentation = request.presentation.clone();
     // Only a router depends on who reads it, so other targets share their renderings.
     presentation.agents.retain(|_| presentation.mode == Mode::Router);
-    let pins = commission.project.map(|project| &project.lock.pins);
+    let pins = request.project.map(|project| &project.lock.pins);
     let inputs =
-        (env!("CARGO_PKG_VERSION"), layout.root(), &presentation, commission.hides_router(), pins);
+        (env!("CARGO_PKG_VERSION"), layout.root(), &presentation, request.hides_router(), pins);
     let mut hasher = blake3::Hasher::new();
     hasher.update(format!("{inputs:?}").as_bytes()).update(&encode(&(catalog.root(), &members))?);
     let key = hasher.finalize();
     let path = layout.cache(&format!(
         "rendered-v1-{:.16}",
-        blake3::hash(format!("{} {}", goal.root, commission.owner).as_bytes()).to_hex()
+        blake3::hash(format!("{} {}", desired.root, request.owner).as_bytes()).to_hex()
     ));
     let stored = fs_err::read(&path).unwrap_or_default();
     let stored = verify_checksum(key.as_bytes(), &stored);
     let known = home.renderings.lock().get(&key).cloned();
-    let presented = known.or_else(|| {
+    let rendered = known.or_else(|| {
         // Its trees were stored only if some plan was applied with them.
-        let is_usable = |presented: &RenderedTarget| {
-            presented
+        let is_usable = |rendered: &RenderedTarget| {
+            rendered
                 .items
                 .iter()
                 .map(|item| item.deployed)
-                .chain(presented.copies.iter().map(|(_, tree)| *tree))
+                .chain(rendered.copies.iter().map(|(_, tree)| *tree))
                 .all(|tree| home.store.lists_tree(tree))
         };
         postcard::from_bytes(stored?).ok().filter(is_usable).map(Arc::new)
     });
-    let presented =
-        presented.map_or_else(|| modes::render(home, commission, members).map(Arc::new), Ok)?;
-    if presented.is_whole() {
-        home.renderings.lock().insert(key, Arc::clone(&presented));
+    let rendered =
+        rendered.map_or_else(|| modes::render(home, request, members).map(Arc::new), Ok)?;
+    if rendered.is_whole() {
+        home.renderings.lock().insert(key, Arc::clone(&rendered));
         if stored.is_none() && !layout.is_read_only() && layout.id()?.is_some() {
-            let bytes = encode(&*presented)?;
+            let bytes = encode(&*rendered)?;
             let _ = layout
                 .create_cache()
                 .map(|()| fs_err::write(&path, with_checksum(key.as_bytes(), &bytes)));
         }
     }
-    Ok(presented)
+    Ok(rendered)
 }
 
 fn encode(value: &impl Serialize) -> Result<Vec<u8>> {

@@ -40,7 +40,7 @@ struct Read {
 
 struct Renderer<'a> {
     home: &'a Home,
-    commission: &'a RenderRequest<'a>,
+    request: &'a RenderRequest<'a>,
     policy: Policy,
     labels: BTreeMap<SkillId, Labels>,
     commits: Mutex<HashMap<String, Result<Arc<Source>>>>,
@@ -48,12 +48,12 @@ struct Renderer<'a> {
 
 pub(crate) fn render(
     home: &Home,
-    commission: &RenderRequest<'_>,
+    request: &RenderRequest<'_>,
     members: Vec<Member>,
 ) -> Result<RenderedTarget> {
-    let (policy, labels) = (commission.current.catalog.policy()?, commission.labels(&members)?);
-    let (renderer, mut presented) = (
-        Renderer { home, commission, policy, labels, commits: Mutex::default() },
+    let (policy, labels) = (request.current.catalog.policy()?, request.labels(&members)?);
+    let (renderer, mut rendered) = (
+        Renderer { home, request, policy, labels, commits: Mutex::default() },
         RenderedTarget::default(),
     );
     let outcomes = home.store.map_in_stored_order(
@@ -66,12 +66,12 @@ pub(crate) fn render(
         match outcome {
             Ok(Some(read)) => skills.push(read),
             Ok(None) => filtered.push(id),
-            Err(error) => _ = presented.failures.insert(id, error),
+            Err(error) => _ = rendered.failures.insert(id, error),
         }
     }
     let stranded = renderer.requiring(&filtered)?;
     for skill in skills.extract_if(.., |skill| stranded.contains(&skill.member.id)) {
-        presented.warnings.push(format!(
+        rendered.warnings.push(format!(
             "`{}` is left out with a skill that it requires, whose role this target does not take",
             skill.member.id
         ));
@@ -79,22 +79,22 @@ pub(crate) fn render(
     renderer.free_names(&mut skills)?;
     let (blocked, skills): (Vec<_>, Vec<_>) =
         skills.into_iter().partition(|skill| skill.is_blocked);
-    presented
+    rendered
         .items
         .extend(blocked.iter().map(|skill| skill.item(skill.member.tree, CopyKind::Copy)));
-    match commission.presentation.mode {
-        Mode::Copy => presented
+    match request.presentation.mode {
+        Mode::Copy => rendered
             .items
             .extend(skills.iter().map(|skill| skill.item(skill.member.tree, CopyKind::Copy))),
         Mode::Router => {
             let lacking =
-                blocked.iter().map(|skill| &skill.member.id).chain(presented.failures.keys());
+                blocked.iter().map(|skill| &skill.member.id).chain(rendered.failures.keys());
             let held_back = renderer.requiring(&Vec::from_iter(lacking.cloned()))?;
-            renderer.route(&skills, &held_back, &mut presented)?;
+            renderer.route(&skills, &held_back, &mut rendered)?;
         }
-        Mode::Stub => renderer.stub(&skills, &mut presented)?,
+        Mode::Stub => renderer.stub(&skills, &mut rendered)?,
     }
-    Ok(presented)
+    Ok(rendered)
 }
 
 impl Read {
@@ -112,14 +112,14 @@ impl Read {
 impl Renderer<'_> {
     /// The `lacking` skills, and all that require one.
     fn requiring(&self, lacking: &[SkillId]) -> Result<BTreeSet<SkillId>> {
-        let pairs = if lacking.is_empty() { Vec::new() } else { self.commission.requirements()? };
+        let pairs = if lacking.is_empty() { Vec::new() } else { self.request.requirements()? };
         Ok(reach(lacking, pairs.iter().map(|(needed, id)| (needed, id))))
     }
 
     /// Unless its role keeps it out. For a profile, resolution has seen to that.
     fn read(&self, mut member: Member) -> Result<Option<Read>> {
         let (store, RenderRequest { presentation, project, current, .. }) =
-            (&self.home.store, self.commission);
+            (&self.home.store, self.request);
         let (id, labels) = (&member.id, self.labels.get(&member.id));
         if let Some((project, pin)) =
             project.and_then(|project| Some((project, project.lock.pins.get(id)?)))
@@ -165,7 +165,7 @@ impl Renderer<'_> {
         let is_folder = |path: &TreePath| {
             origin.map_or(Ok(None), |(location, _)| Ok(self.commit(location)?.is_folder(path)))
         };
-        links::pin(&self.home.store, tree, origin.map(|(_, whereabouts)| whereabouts), is_folder)
+        links::pin(&self.home.store, tree, origin.map(|(_, location)| location), is_folder)
     }
 
     /// It is fetched only if the mirror lacks it.
@@ -184,7 +184,7 @@ impl Renderer<'_> {
     /// keeps it out.
     fn free_names(&self, skills: &mut [Read]) -> Result<()> {
         let (store, RenderRequest { presentation, project, current, .. }) =
-            (&self.home.store, self.commission);
+            (&self.home.store, self.request);
         let Some(wanted) = presentation.skill_role else { return Ok(()) };
         let (overrides, mut taken) = (
             current.catalog.role_overrides()?,
@@ -231,9 +231,9 @@ impl Renderer<'_> {
         &self,
         skills: &[Read],
         held_back: &BTreeSet<SkillId>,
-        presented: &mut RenderedTarget,
+        rendered: &mut RenderedTarget,
     ) -> Result<()> {
-        let (store, presentation) = (&self.home.store, self.commission.presentation);
+        let (store, presentation) = (&self.home.store, self.request.presentation);
         let agents: Vec<_> =
             presentation.agents.iter().map(|id| Agent::find(id)).collect::<Result<_>>()?;
         let has = |hiding| agents.iter().any(|agent| agent.hiding() == hiding);
@@ -279,13 +279,13 @@ impl Renderer<'_> {
             let (routed, beside, warning): (_, Option<Item>, Option<String>) =
                 placed.map_err(|error: Error| error)?;
             let is_routed = !held_back.contains(&routed.id);
-            presented.beneath.extend((is_routed && beside.is_none()).then(|| routed.id.clone()));
-            presented.items.extend(beside);
-            presented.warnings.extend(warning);
+            rendered.beneath.extend((is_routed && beside.is_none()).then(|| routed.id.clone()));
+            rendered.items.extend(beside);
+            rendered.warnings.extend(warning);
             routes.extend(is_routed.then_some(routed));
         }
         // It may lie within the router, which must not lose it.
-        if let Some((id, error)) = presented.failures.first_key_value().filter(|_| by_place) {
+        if let Some((id, error)) = rendered.failures.first_key_value().filter(|_| by_place) {
             return Err(Error::new(error.kind(), format!("`{id}`: {error}"), error.hint()));
         }
         if routes.is_empty() {
@@ -300,13 +300,13 @@ impl Renderer<'_> {
             .chain((2..).map(|number| first.numbered(number)))
             .find(is_free)
             .unwrap_or(first.clone());
-        let canonical = router::router(store, &folder, &routes, &self.commission.scopes()?)?;
-        let deployed = match self.commission.hides_router() {
+        let canonical = router::router(store, &folder, &routes, &self.request.scopes()?)?;
+        let deployed = match self.request.hides_router() {
             true if by_place => hide::unlist(store, canonical, false)?,
             true => hide::hide_root(store, canonical, for_codex)?,
             false => canonical,
         };
-        presented.items.push(Item {
+        rendered.items.push(Item {
             folder,
             skill: None,
             canonical,
@@ -316,30 +316,30 @@ impl Renderer<'_> {
         Ok(())
     }
 
-    fn stub(&self, skills: &[Read], presented: &mut RenderedTarget) -> Result<()> {
+    fn stub(&self, skills: &[Read], rendered: &mut RenderedTarget) -> Result<()> {
         let stubs =
             skills.par_iter().map(|skill| self.stubs_of(skill)).collect::<Result<Vec<_>>>()?;
         let mut taken: BTreeSet<_> = skills
             .iter()
             .map(|skill| &skill.folder)
-            .chain(presented.items.iter().map(|item| &item.folder))
+            .chain(rendered.items.iter().map(|item| &item.folder))
             .cloned()
             .collect();
         for (skill, stubs) in skills.iter().zip(stubs) {
-            presented.copies.push((skill.folder.clone(), skill.member.tree));
+            rendered.copies.push((skill.folder.clone(), skill.member.tree));
             for (is_nested, listed, tree) in stubs {
                 if is_nested && !taken.insert(listed.id.clone()) {
-                    presented.warnings.push(format!(
+                    rendered.warnings.push(format!(
                         "`{}` of the library `{}` has no stub, since another skill has that name",
                         listed.id, skill.folder
                     ));
                     continue;
                 }
-                presented.items.push(Item {
+                rendered.items.push(Item {
                     folder: listed.id.clone(),
                     ..skill.item(tree, CopyKind::Stub(skill.member.tree))
                 });
-                presented.stubs.push(listed);
+                rendered.stubs.push(listed);
             }
         }
         Ok(())
@@ -364,7 +364,7 @@ impl Renderer<'_> {
                 None => Some(skill.folder.clone()),
                 Some(_)
                     if self
-                        .commission
+                        .request
                         .presentation
                         .skill_role
                         .is_some_and(|wanted| !wanted.takes(given_role.or(summary.role()))) =>

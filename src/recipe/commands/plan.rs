@@ -12,7 +12,7 @@ use super::{RecipeContext, recovery};
 use crate::folder::STATE_FOLDER;
 use crate::folder::compare::FileChange;
 use crate::object::TreePath;
-use crate::plan::consent::{Consent, Proposal};
+use crate::plan::consent::{Confirmable, Consent, stale_plan};
 use crate::platform::process::Cancellation;
 use crate::recipe::preview::preview;
 use crate::recipe::session::{
@@ -316,11 +316,6 @@ impl RecipePlan<'_> {
         Ok(())
     }
 
-    /// 64 hex digits, equal for two plans only if they write the same and run the same.
-    pub(crate) fn id(&self) -> &str {
-        &self.id
-    }
-
     /// The project's folder.
     pub(crate) fn root(&self) -> &RealPath {
         &self.context.root
@@ -349,20 +344,6 @@ impl RecipePlan<'_> {
         self.unapproved.clear();
     }
 
-    /// What the plan leaves undone.
-    pub(crate) fn needs(&self) -> &[Need] {
-        &self.rehearsal.transcript.notices.needs
-    }
-
-    pub(crate) fn warnings(&self) -> &[Warning] {
-        &self.rehearsal.transcript.notices.warnings
-    }
-
-    /// Whether a need keeps it from doing anything.
-    pub(crate) fn is_stopped(&self) -> bool {
-        self.rehearsal.transcript.notices.stops
-    }
-
     /// Whether it writes nothing and runs nothing.
     pub(crate) fn is_empty(&self) -> bool {
         self.rehearsal.digest.is_none() && self.commands().is_empty()
@@ -372,16 +353,6 @@ impl RecipePlan<'_> {
         !self.job.only_looks()
     }
 
-    /// If it changes no project, only its commands need consent.
-    pub(crate) fn proposal(&self) -> Proposal<'_> {
-        Proposal {
-            id: self.id(),
-            is_stopped: self.is_stopped(),
-            needs_consent: self.changes_project() && !self.is_empty(),
-            has_commands: !self.unapproved.is_empty(),
-        }
-    }
-
     /// Whether a skill has asked for this value as one that is no secret.
     pub(crate) fn is_public(&self, name: &str) -> bool {
         let key = self.context.inputs.key_of(name);
@@ -389,7 +360,7 @@ impl RecipePlan<'_> {
     }
 
     /// The need that keeps it from being applied for want of consent to its commands.
-    pub(crate) fn lacking_consent(&self) -> Option<Need> {
+    fn lacking_consent(&self) -> Option<Need> {
         let message = format!(
             "nothing was done: {} would be run, which `--yes` does not allow",
             pluralize(self.unapproved.len(), "command")
@@ -420,11 +391,7 @@ impl RecipePlan<'_> {
         let has_news =
             self.is_stopped() || self.unapproved.iter().any(|command| !approved.contains(command));
         if has_news || (consent == Consent::ToPlan && id != self.id) {
-            return refusal(vec![Need::rerun(
-                "stale-plan",
-                "something changed after the plan was made, so nothing was done",
-                &[],
-            )]);
+            return refusal(vec![stale_plan()]);
         } else if self.is_empty() && !self.job.only_looks() {
             return refusal(self.needs().to_vec());
         }
@@ -438,5 +405,33 @@ impl RecipePlan<'_> {
         let mut run =
             Run { context, rehearsal, message: job.message(), cancellation, notes, outcome };
         job.perform(&mut run).map(|()| run.outcome)
+    }
+}
+
+impl Confirmable for RecipePlan<'_> {
+    /// Returns 64 hex digits, equal for two plans only if they write the same and run the same.
+    fn id(&self) -> &str {
+        &self.id
+    }
+
+    fn needs(&self) -> &[Need] {
+        &self.rehearsal.transcript.notices.needs
+    }
+
+    fn warnings(&self) -> &[Warning] {
+        &self.rehearsal.transcript.notices.warnings
+    }
+
+    fn is_stopped(&self) -> bool {
+        self.rehearsal.transcript.notices.stops
+    }
+
+    /// A plan that changes no project needs consent only for its commands.
+    fn needs_consent(&self) -> bool {
+        self.changes_project() && !self.is_empty()
+    }
+
+    fn has_unapproved_commands(&self) -> bool {
+        !self.unapproved.is_empty()
     }
 }

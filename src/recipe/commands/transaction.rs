@@ -11,8 +11,8 @@ use super::rollback::{Rollback, roll_back};
 use super::upgrade::require_nothing_staged;
 use crate::deploy::{Deployer, Intent, remove_state};
 use crate::folder::STATE_FOLDER;
+use crate::home::recovery::recover_under_lock;
 use crate::object::{TreeId, TreePath};
-use crate::plan::apply::recover_under;
 use crate::project::{FILE, LOCK, RECIPE_STATE};
 use crate::recipe::git::{Checkout, Tip};
 use crate::recipe::journal::{Journal, RunRecord};
@@ -50,7 +50,7 @@ impl RecipeContext<'_> {
         let (home, store) = (self.home, &self.home.store);
         let lock = HomeLock::acquire(store.layout(), home.progress())?;
         let deployer = Deployer { store, lock: &lock, progress: home.progress() };
-        recover_under(home, &deployer)?;
+        recover_under_lock(home, &deployer)?;
         store.catch_up(&lock)?;
         store.publish(&lock)?;
         work(&deployer)

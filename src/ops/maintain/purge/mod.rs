@@ -21,8 +21,11 @@ use crate::home::erasure::Purge as _;
 use crate::home::export_guard::secret_in_tree;
 use crate::home::lookup::find_tree;
 use crate::object::TreeId;
-use crate::plan::deployment::SyncOptions;
-use crate::plan::{Chore, Plan, Request, make_plan};
+use crate::plan::Plan;
+use crate::plan::make::make_plan;
+use crate::plan::request::Maintenance;
+use crate::plan::request::Request;
+use crate::plan::request::SyncOptions;
 use crate::skill::SkillId;
 use crate::util::error::{Error, Result};
 use content::Content;
@@ -46,7 +49,7 @@ pub(crate) fn plan_purge<'a>(
     if !content.survey(home)?.losses.is_empty() {
         request.notices = warnings::notices(home, &current, &revisions, &content)?;
     }
-    request.chore = Some(Chore::Purge(Box::new(content)));
+    request.maintenance = Some(Maintenance::Purge(Box::new(content)));
     make_plan(home, request)
 }
 

@@ -1,0 +1,133 @@
+//! Adds a skill to a project, under an id that is free there.
+
+use std::collections::BTreeMap;
+
+use super::edit::{PinOptions, Pinnable};
+use super::overlays::{Carried, carry_pin};
+use super::pin::set_pin;
+use crate::curate::add::OnConflict;
+use crate::object::TreePath;
+use crate::plan::planner::Planner;
+use crate::project::{Lock, Pin, PinOrigin, Project, Rendering};
+use crate::skill::SkillId;
+use crate::util::error::Result;
+use crate::util::notice::{Need, Notices};
+
+/// Lists and pins `new` for `targets`, which are folders by their keys in the project file. Returns
+/// the id that it gets, or `None` if it is left out.
+pub(super) fn add_pin(
+    planner: &mut Planner<'_>,
+    project: &mut Project,
+    new: &Pinnable,
+    targets: &BTreeMap<String, TreePath>,
+    options: &PinOptions,
+) -> Result<Option<SkillId>> {
+    let home = planner.home;
+    let after = &planner.catalog.after;
+    let notices = &mut planner.notices;
+    if let Some(need) = after.catalog.refused(&new.id, new.tree, &["--reconsider"])? {
+        notices.needs.push(need);
+        return Ok(None);
+    }
+
+    // Adding a skill again must not drop the project's changes to it.
+    let id = options.as_id.as_ref().unwrap_or(&new.id);
+    if let Some(pin) = project.lock.pins.get(id)
+        && pin.base.is_some()
+        && is_same_skill(&pin.without_overlay(), new)
+        && options.on_conflict.is_none()
+    {
+        let message = format!(
+            "`{id}` keeps its pin, which has local changes; `skillstow update {id} --project` \
+             carries them forward"
+        );
+        notices.warn("customized", message);
+        let kept = Pinnable::of(id.clone(), pin.clone());
+        list_skill(project, id, targets);
+        set_pin(&home.store, project, &kept, None, targets.values())?;
+        return Ok(Some(id.clone()));
+    }
+
+    let Some(id) = choose_id(&project.lock, new, options, notices) else { return Ok(None) };
+    let renamed = Pinnable { id: id.clone(), ..new.clone() };
+    let carried = match carry_pin(home, after, project, &renamed, None, notices)? {
+        Carried::To(carried) => carried,
+        Carried::Conflict(_) => {
+            let pin = project.lock.pins.get(&id);
+            if !pin.is_some_and(|pin| is_same_skill(&pin.without_overlay(), new)) {
+                let message = format!(
+                    "`resolve` follows the origin that `{id}` has now; to change that, run \
+                     `skillstow overlay drop {id} --project` first"
+                );
+                notices.warn("customized", message);
+            }
+            return Ok(None);
+        }
+        Carried::Unknown => return Ok(None),
+    };
+
+    list_skill(project, &id, targets);
+    if matches!(&new.origin, PinOrigin::Git { url, .. } if url.is_local()) {
+        let message = "the lock will name a `file://` URL, which other machines may not reach; a \
+                       folder would be vendored";
+        notices.warn_once("local-origin", message.into());
+    }
+    let rendering = if id == new.id { Rendering::Copy } else { Rendering::Alias };
+    set_pin(&home.store, project, &carried, Some(rendering), targets.values())?;
+    Ok(Some(id))
+}
+
+/// Returns the id for `new`, or `None` if another skill has it and `options` do not settle that.
+fn choose_id(
+    lock: &Lock,
+    new: &Pinnable,
+    options: &PinOptions,
+    notices: &mut Notices,
+) -> Option<SkillId> {
+    let pins = &lock.pins;
+    let is_free = |id: &SkillId| {
+        pins.get(id).is_none_or(|pin| pin.tree == new.tree || is_same_skill(pin, new))
+    };
+    // A skill that was added under another id keeps that one.
+    let mut chosen = &new.id;
+    if let Some(id) = &options.as_id {
+        chosen = id;
+    } else if !pins.get(&new.id).is_some_and(|pin| is_same_skill(pin, new))
+        && let Some((earlier, _)) = pins.iter().find(|(_, pin)| is_same_skill(pin, new))
+    {
+        chosen = earlier;
+    }
+    if is_free(chosen) {
+        return Some(chosen.clone());
+    }
+    match options.on_conflict {
+        Some(OnConflict::Replace) => Some(chosen.clone()),
+        Some(OnConflict::Rename) => (2..).map(|number| chosen.numbered(number)).find(is_free),
+        Some(OnConflict::Skip) => None,
+        None => {
+            let message = format!(
+                "the project pins `{chosen}` from another origin; take this one with `--as NEW-ID`, \
+                 or choose `--on-conflict skip|rename|replace`"
+            );
+            notices.stop(Need::rerun("conflict", message, &["--on-conflict", "rename"]));
+            None
+        }
+    }
+}
+
+/// Whether `new` is a version of the skill that `pin` holds, at whatever commit or ref.
+fn is_same_skill(pin: &Pin, new: &Pinnable) -> bool {
+    match (&pin.origin, &new.origin) {
+        (PinOrigin::Git { url, path, .. }, PinOrigin::Git { url: new_url, path: new_path, .. }) => {
+            url.identity() == new_url.identity() && path == new_path
+        }
+        (PinOrigin::Project(path), PinOrigin::Project(new_path)) => path == new_path,
+        _ => pin.tree == new.tree,
+    }
+}
+
+fn list_skill(project: &mut Project, id: &SkillId, targets: &BTreeMap<String, TreePath>) {
+    for (key, folder) in targets {
+        project.file.add(key, folder, id);
+    }
+}
