@@ -47,6 +47,7 @@ mod folder;
 #[cfg(any(test, feature = "fuzzing"))]
 #[doc(hidden)]
 pub mod fuzzing;
+mod git;
 mod home;
 mod intake;
 #[cfg(feature = "mcp")]

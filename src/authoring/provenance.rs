@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::evidence::Evidence;
 use super::{MAX_PAGE, prose};
+use crate::git::{GitRef, GitUrl, without_credentials};
 use crate::object::TreePath;
-use crate::source::{GitRef, GitUrl, without_credentials};
 use crate::util::encoding::Text;
 
 const SCHEMA: &str = "skillstow.repo-provenance.v1";

@@ -11,7 +11,7 @@ use super::commands::TASKS;
 use super::line::escape;
 use super::ui::Ui;
 use super::{Cli, GlobalArgs};
-use crate::source::without_credentials;
+use crate::git::without_credentials;
 use crate::util::error::{Error, ErrorKind};
 
 const BEGINNING: &str = "

@@ -8,6 +8,7 @@ mod editor;
 mod help;
 mod json;
 mod line;
+mod logging;
 mod progress;
 mod prompt;
 #[cfg(feature = "tui")]
@@ -120,7 +121,7 @@ pub fn main() -> ExitCode {
     let ui = Ui::new(&global, &arguments);
     let context = Context { ui: &ui, global: &global };
     let minds_stubs = command.minds_stubs() && !global.quiet;
-    let result = context.run(command);
+    let result = logging::init().and_then(|()| context.run(command));
     if minds_stubs
         && result.is_ok()
         && let Ok(Some(stale)) = context.open(true).and_then(|home| check_stubs(&home))

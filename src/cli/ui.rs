@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use super::line::{BOLD, CYAN, Line, RED, YELLOW, escape_json, quote};
 use super::{GlobalArgs, json};
-use crate::source::without_credentials;
+use crate::git::without_credentials;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::notice::{Need, Remedy};
 use crate::util::progress::Progress;

@@ -70,7 +70,7 @@ impl Edit for Adopt {
                         replaces: false,
                         flagged: false,
                         adopted: Some(Adopted {
-                            tool: Some((*tool).into()),
+                            tool: Some(tool.name().into()),
                             hash: hash.as_ref().map(|hash| hash.as_str().into()),
                             unedited: *is_unedited,
                             left_out: left_out.clone(),

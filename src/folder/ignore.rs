@@ -12,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
 use parking_lot::Mutex;
 
-use crate::platform::git;
+use crate::git::checkout;
 use crate::platform::names::path_from_bytes;
 use crate::skill::MANIFEST;
 use crate::util::encoding::Text;
@@ -78,7 +78,7 @@ fn repository_rules(root: &Path) -> Vec<Arc<RuleFile>> {
         Some(root.join(".git/info/exclude"))
     } else {
         // A linked work tree or a submodule has its repository elsewhere.
-        let answer = git::read_in(root, &["rev-parse", "--git-path", "info/exclude"]);
+        let answer = checkout::read_in(root, &["rev-parse", "--git-path", "info/exclude"]);
         answer.map(|path| root.join(path_from_bytes(path.trim_ascii_end())))
     };
     let mut files = Vec::new();
@@ -186,7 +186,8 @@ impl<'a> SkillIgnores<'a> {
             || folders.any(|folder| self.has_rule_against(folder, true));
         let pathspec = format!(":(literal){}", path.display());
         is_ignored
-            && git::read_in(&self.root, &["ls-files", "--error-unmatch", "--", &pathspec]).is_none()
+            && checkout::read_in(&self.root, &["ls-files", "--error-unmatch", "--", &pathspec])
+                .is_none()
     }
 
     /// Whether a rule that does not ignore the whole skill ignores `path`, which is absolute or
@@ -234,7 +235,7 @@ impl<'a> SkillIgnores<'a> {
             if self.files.work_tree_at(&self.root).is_none() {
                 return Vec::new();
             }
-            let listed = git::read_in(&self.root, &["ls-files", "-z"]).unwrap_or_default();
+            let listed = checkout::read_in(&self.root, &["ls-files", "-z"]).unwrap_or_default();
             listed.split(|byte| *byte == 0).map(|path| path_from_bytes(path).into()).collect()
         })
     }

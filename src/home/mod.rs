@@ -31,10 +31,10 @@ use parking_lot::Mutex;
 
 use crate::catalog::{Catalog, Settings};
 use crate::deploy::survey::Caching;
+use crate::git::mirror;
 use crate::object::{Node, SnapshotId, TreeId};
 use crate::skill::Report;
 use crate::source::Fetcher;
-use crate::source::git::mirror;
 use crate::store::{Layout, Store};
 use crate::util::environment::Environment;
 use crate::util::error::Result;

@@ -61,7 +61,11 @@ fn end_before_any_slash(text: &str) -> Option<usize> {
 /// Returns the index of the `@` that ends a password with a `/` in it.
 fn end_past_a_slash(text: &str) -> Option<usize> {
     let (authority, _) = text.split_once('/')?;
-    let (_, after_colon) = authority.split_once(':').filter(|_| !authority.starts_with('['))?;
+    // The colons of an IPv6 address begin no password.
+    if authority.starts_with('[') {
+        return None;
+    }
+    let (_, after_colon) = authority.split_once(':')?;
     let at_signs = text.match_indices('@').map(|(at, _)| at);
     let later: Vec<_> = at_signs.filter(|at| *at > authority.len()).collect();
     // In `OWNER/REPOSITORY@SKILL` the last word is an id, which never looks like a host.

@@ -9,7 +9,7 @@ use super::parts::{CatalogUpdate, ProjectUpdate};
 use super::planner::Planner;
 use super::request::Maintenance;
 use crate::curate::{CatalogChanges, TrustAction, TrustChange};
-use crate::source::without_credentials;
+use crate::git::without_credentials;
 use crate::util::error::Result;
 use crate::util::notice::pluralize;
 

@@ -4,7 +4,6 @@
 //! Portable code is in this folder, and each system has a backend folder with the same modules
 //! and signatures. Where a system lacks a call, the function says so and its caller falls back.
 
-pub(crate) mod git;
 mod mode;
 pub(crate) mod posix;
 pub(crate) mod process;

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 
 use crate::catalog::Category;
+use crate::git::{GitRef, GitUrl};
 use crate::object::{SnapshotId, TreeId, TreePath};
 use crate::skill::{SkillId, SkillRole};
-use crate::source::{GitRef, GitUrl};
 use crate::util::merge3::Merge3;
 
 /// The lock's entry for one skill.

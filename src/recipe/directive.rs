@@ -14,9 +14,9 @@ use super::pattern::Pattern;
 use super::shell;
 use super::values::{is_name, references};
 use super::worktree::project_path;
+use crate::git::GitRef;
 use crate::object::TreePath;
 use crate::skill::SkillId;
-use crate::source::GitRef;
 use crate::util::error::{Error, Result};
 use crate::util::text::one_line;
 

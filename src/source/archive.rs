@@ -1,4 +1,5 @@
-//! Zip and tar archives, and a lone `SKILL.md`. They are told apart by their bytes, not their names.
+//! Unpacks zip and tar archives, and a lone `SKILL.md`. They are told apart by their bytes, not
+//! their names.
 
 use std::cell::Cell;
 use std::fs::File;
@@ -12,41 +13,48 @@ use crate::folder::Item;
 use crate::folder::disk::has_receipt;
 use crate::folder::intake::Limits;
 use crate::object::{Name, TreePath};
-use crate::platform::files::is_executable;
+
 use crate::skill::{Frontmatter, MANIFEST};
 use crate::util::encoding::Text;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::path::RealPath;
 
-/// The tar crate holds an entry's long name and attributes in memory, however large they claim to be.
+/// The most bytes of headers before one tar entry. The tar crate holds an entry's long name and
+/// attributes in memory, however large they claim to be.
 const MAX_HEADERS: u64 = 1 << 20;
 const MAX_PATH: usize = 4096;
 
 impl Source {
+    /// Opens an archive or a lone `SKILL.md` on this machine.
     pub(super) fn of_file(path: &RealPath, limits: &Limits) -> Result<Self> {
-        if !path.is_file() || path.ancestors().any(has_receipt) {
-            // That says what is wrong with the place.
-            return Self::of_folder(&RealPath::resolve(
-                path.parent().filter(|_| path.is_file()).unwrap_or(path),
-            )?);
+        // If the file is missing or is in a target, `of_folder` has the right error.
+        if !path.is_file() {
+            return Self::of_folder(&RealPath::resolve(path)?);
+        }
+        if path.ancestors().any(has_receipt) {
+            return Self::of_folder(&RealPath::resolve(path.parent().unwrap_or(path))?);
         }
         Self::unpack(Location::File(path.clone()), fs_err::File::open(&**path)?.into(), limits)
     }
 
+    /// Unpacks `file`, which came from `location`.
     pub(super) fn unpack(location: Location, file: File, limits: &Limits) -> Result<Self> {
+        let with_location = |error| cannot_read(&location, error);
         let mut spool = Spool::new(limits)?;
-        let unpacked = read(file, &mut spool, &location.to_string()).and_then(|mut entries| {
-            let wrapper = strip_wrapper(&mut entries);
-            spool.mount(&TreePath::default(), entries).map(|()| wrapper)
-        });
-        let wrapper = unpacked.map_err(|error| about(&location, error))?;
+        let mut entries = read(file, &mut spool, &location.to_string()).map_err(with_location)?;
+        let wrapper = strip_wrapper(&mut entries);
+        spool.mount(&TreePath::default(), entries).map_err(with_location)?;
+
         let mut source = spool.into_source(location);
-        source.label = wrapper.map_or(source.label, |name| name.to_string());
+        if let Some(name) = wrapper {
+            source.label = name.to_string();
+        }
         Ok(source)
     }
 }
 
-pub(super) fn about(what: impl std::fmt::Display, error: Error) -> Error {
+/// Says that `error` occurred while reading `what`. A fault of the local disk stays as it is.
+pub(super) fn cannot_read(what: impl std::fmt::Display, error: Error) -> Error {
     if error.is_disk_fault() {
         return error;
     }
@@ -58,7 +66,7 @@ pub(super) fn about(what: impl std::fmt::Display, error: Error) -> Error {
     Error::new(ErrorKind::SourceUnavailable, format!("cannot read `{what}`: {error}"), hint)
 }
 
-/// Unpacks whatever `file` is. `name` is what it was called.
+/// Unpacks `file` into `spool`, in whatever format it has. `name` is the file's name or URL.
 pub(super) fn read(mut file: File, spool: &mut Spool, name: &str) -> Result<Entries> {
     let mut start = Vec::new();
     file.by_ref().take(64 << 10).read_to_end(&mut start)?;
@@ -71,11 +79,11 @@ pub(super) fn read(mut file: File, spool: &mut Spool, name: &str) -> Result<Entr
         _ if start.get(257..262) == Some(b"ustar") => read_tar(BufReader::new(file), spool)?,
         _ => {
             check_is_manifest(&start, name)?;
-            spool.admit(size)?;
-            vec![(TreePath::parse(MANIFEST)?, spool.write(&mut file, size, false)?)]
+            spool.count_entry(size)?;
+            vec![(TreePath::parse(MANIFEST)?, spool.write(&mut file, size)?)]
         }
     };
-    // What macOS adds to the archives that it makes.
+    // macOS adds these to the archives that it makes.
     entries.retain(|(path, _)| {
         !path
             .names()
@@ -84,6 +92,7 @@ pub(super) fn read(mut file: File, spool: &mut Spool, name: &str) -> Result<Entr
     Ok(entries)
 }
 
+/// Fails if a file that begins with `start` is a web page.
 pub(super) fn refuse_html(start: &[u8]) -> Result<()> {
     let text =
         Text::decode(start).text.trim_start().chars().take(20).collect::<String>().to_lowercase();
@@ -96,6 +105,7 @@ pub(super) fn refuse_html(start: &[u8]) -> Result<()> {
     Ok(())
 }
 
+/// Fails unless a file that is called `name` and begins with `start` looks like a `SKILL.md`.
 fn check_is_manifest(start: &[u8], name: &str) -> Result<()> {
     refuse_html(start)?;
     let is_named =
@@ -112,36 +122,42 @@ fn check_is_manifest(start: &[u8], name: &str) -> Result<()> {
     ))
 }
 
-/// Takes off the one folder that holds everything, whose name often changes with each version.
+/// If one folder holds all `entries`, removes it from their paths and returns its name. That name
+/// often changes with each version.
 pub(super) fn strip_wrapper(entries: &mut Entries) -> Option<Name> {
-    let wrapper = entries.first()?.0.names().next()?;
-    let is_inside = |(path, _): &(TreePath, Entry)| {
-        path.names().next().as_ref() == Some(&wrapper) && path.names().count() > 1
-    };
-    entries
-        .iter()
-        .all(is_inside)
-        .then(|| entries.iter_mut().for_each(|(path, _)| *path = path.without_first()))?;
+    let (first, _) = entries.first()?;
+    let wrapper = first.names().next()?;
+    for (path, _) in entries.iter() {
+        if path.names().next().as_ref() != Some(&wrapper) || path.names().count() < 2 {
+            return None;
+        }
+    }
+    for (path, _) in entries {
+        *path = path.without_first();
+    }
     Some(wrapper)
 }
 
-/// A path from someone else's list of files.
+/// Parses a path from someone else's list of files. Fails if it is absolute or leads upwards.
 pub(super) fn entry_path(name: &[u8]) -> Result<TreePath> {
     let is_absolute = matches!(name, [b'/' | b'\\', ..] | [_, b':', b'/' | b'\\', ..]);
-    let path = TreePath::parse(name).ok().filter(|_| !is_absolute && name.len() <= MAX_PATH);
-    path.ok_or_else(|| {
-        let name = String::from_utf8_lossy(name);
-        Error::invalid(
-            format!("its entry `{name:.200}` leads out of it"),
-            "no honest source has such a path, so nothing was taken",
-        )
-    })
+    if !is_absolute
+        && name.len() <= MAX_PATH
+        && let Ok(path) = TreePath::parse(name)
+    {
+        return Ok(path);
+    }
+    let name = String::from_utf8_lossy(name);
+    Err(Error::invalid(
+        format!("its entry `{name:.200}` leads out of it"),
+        "no honest source has such a path, so nothing was taken",
+    ))
 }
 
 fn read_zip(file: File, spool: &mut Spool) -> Result<Entries> {
     let mut zip = zip::ZipArchive::new(BufReader::new(file)).map_err(io::Error::other)?;
     for index in 0..zip.len() {
-        spool.admit(zip.by_index_raw(index).map_err(io::Error::other)?.size())?;
+        spool.count_entry(zip.by_index_raw(index).map_err(io::Error::other)?.size())?;
     }
     let mut entries = Entries::new();
     for index in 0..zip.len() {
@@ -153,14 +169,15 @@ fn read_zip(file: File, spool: &mut Spool) -> Result<Entries> {
         })?;
         // Some Windows programs write their own separator.
         let name = file.name().map_err(io::Error::other)?.replace('\\', "/");
-        let (path, size, mode) =
-            (entry_path(name.as_bytes())?, file.size(), file.unix_mode().unwrap_or(0));
+        let path = entry_path(name.as_bytes())?;
+        let size = file.size();
+        let mode = file.unix_mode().unwrap_or(0);
         if file.is_symlink() {
             let mut text = Vec::new();
             file.by_ref().take(MAX_PATH as u64).read_to_end(&mut text)?;
             entries.push((path, Entry::Other(Item::Link(text.into()))));
         } else if !name.ends_with('/') && !path.is_root() {
-            entries.push((path, spool.write(&mut file, size, is_executable(mode))?));
+            entries.push((path, spool.write(&mut file, size)?.with_mode(mode)));
         }
     }
     Ok(entries)
@@ -168,23 +185,21 @@ fn read_zip(file: File, spool: &mut Spool) -> Result<Entries> {
 
 fn read_tar(reader: impl Read, spool: &mut Spool) -> Result<Entries> {
     let allowance = Cell::new(MAX_HEADERS);
-    let mut archive = tar::Archive::new(Metered { reader, allowance: &allowance });
+    let mut archive = tar::Archive::new(LimitedReader { reader, allowance: &allowance });
     let mut entries = Entries::new();
     for entry in archive.entries()? {
         let mut entry = entry?;
-        let (kind, size) = (entry.header().entry_type(), entry.size());
-        spool.admit(size)?;
+        let size = entry.size();
+        spool.count_entry(size)?;
         allowance.set(size.saturating_add(MAX_HEADERS));
-        let (path, link) = (
-            entry_path(&entry.path_bytes())?,
-            entry.link_name_bytes().unwrap_or_default().to_vec(),
-        );
-        let found = match kind {
+        let path = entry_path(&entry.path_bytes())?;
+        let link = entry.link_name_bytes().unwrap_or_default().to_vec();
+        let found = match entry.header().entry_type() {
             EntryType::Directory | EntryType::XGlobalHeader => continue,
             _ if path.is_root() => continue,
             EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
-                let executable = is_executable(entry.header().mode().unwrap_or(0));
-                spool.write(&mut entry, size, executable)?
+                let mode = entry.header().mode().unwrap_or(0);
+                spool.write(&mut entry, size)?.with_mode(mode)
             }
             EntryType::Symlink => Entry::Other(Item::Link(link.into())),
             EntryType::Link => {
@@ -209,12 +224,13 @@ fn read_tar(reader: impl Read, spool: &mut Spool) -> Result<Entries> {
     Ok(entries)
 }
 
-struct Metered<'a, R> {
+/// A reader that fails once it has read more than its `allowance`, which is renewed for each entry.
+struct LimitedReader<'a, R> {
     reader: R,
     allowance: &'a Cell<u64>,
 }
 
-impl<R: Read> Read for Metered<'_, R> {
+impl<R: Read> Read for LimitedReader<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.reader.read(buffer)?;
         let left = self.allowance.get().checked_sub(count as u64);

@@ -1,4 +1,5 @@
-//! The plugins that Claude Code has installed here, by its own list: its cache has stale copies too.
+//! Presents the plugins that Claude Code has installed on this machine as one source. They are
+//! taken from its own list, since its cache has stale copies too.
 
 use std::collections::{BTreeMap, HashMap};
 use std::io;
@@ -6,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::marketplace::{MARKETPLACE, plugins};
+use super::marketplace::{MARKETPLACE, one_or_many, plugins};
 use super::{Location, Source};
 use crate::agent::Agent;
 use crate::folder::disk::DiskFolder;
@@ -19,55 +20,68 @@ use crate::util::environment::Environment;
 use crate::util::error::{Error, ErrorKind, Result, if_found};
 use crate::util::path::RealPath;
 
-fn root(environment: &Environment) -> Result<PathBuf> {
-    let usual =
-        || Ok(Agent::find("claude-code")?.user_folder(environment)?.with_file_name("plugins"));
-    environment.path_variable("CLAUDE_CODE_PLUGIN_CACHE_DIR").map_or_else(usual, Ok)
+fn plugins_folder(environment: &Environment) -> Result<PathBuf> {
+    if let Some(folder) = environment.path_variable("CLAUDE_CODE_PLUGIN_CACHE_DIR") {
+        return Ok(folder);
+    }
+    Ok(Agent::find("claude-code")?.user_folder(environment)?.with_file_name("plugins"))
 }
 
-/// Another program's JSON, as an editor may have saved it.
-pub(super) fn read_json(path: &Path) -> Result<Option<Value>> {
-    let parse = |bytes: Vec<u8>| {
-        serde_json::from_str(&Text::decode(&bytes).text).map_err(|error| {
-            Error::invalid(
-                format!("`{}` is not valid JSON: {error}", path.display()),
-                "correct that file",
-            )
-        })
-    };
-    if_found(fs_err::read(path))?.map(parse).transpose()
+/// Parses a JSON file in whatever encoding an editor has saved it. Returns `None` if it is missing.
+fn read_json(path: &Path) -> Result<Option<Value>> {
+    let Some(bytes) = if_found(fs_err::read(path))? else { return Ok(None) };
+    let value = serde_json::from_str(&Text::decode(&bytes).text).map_err(|error| {
+        Error::invalid(
+            format!("`{}` is not valid JSON: {error}", path.display()),
+            "correct that file",
+        )
+    })?;
+    Ok(Some(value))
 }
 
-/// Each plugin's folder, by `PLUGIN@MARKETPLACE`, unless Claude Code has no list.
+/// Returns each installed plugin's folder by its id, which is `PLUGIN@MARKETPLACE`. Returns `None`
+/// if Claude Code has no list of plugins.
 pub(crate) fn folders(environment: &Environment) -> Result<Option<BTreeMap<String, PathBuf>>> {
-    let Some(list) = read_json(&root(environment)?.join("installed_plugins.json"))? else {
+    let Some(list) = read_json(&plugins_folder(environment)?.join("installed_plugins.json"))?
+    else {
         return Ok(None);
     };
-    let here = environment.real_path(Path::new("."))?;
-    let folder_of = |records: &Value| {
-        // One record for each scope, or in version 1 just one.
-        let records =
-            records.as_array().map_or(std::slice::from_ref(records), Vec::as_slice).iter();
-        let rank = |record: &&Value| {
-            record["projectPath"]
-                .as_str()
-                .map_or(0, |project| 1 + u8::from(!here.starts_with(project)))
-        };
-        Some(PathBuf::from(records.min_by_key(rank)?["installPath"].as_str()?))
-    };
-    let by_id = list["plugins"]
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter_map(|(id, records)| Some((id.clone(), folder_of(records)?)));
-    let bare = list.as_array().into_iter().flatten().filter_map(folder_of);
-    let bare = bare.filter_map(|folder| Some((folder.file_name()?.to_str()?.to_owned(), folder)));
-    Ok(Some(by_id.chain(bare).collect()))
+    let current_folder = environment.real_path(Path::new("."))?;
+    let mut folders = BTreeMap::new();
+    if let Some(by_id) = list["plugins"].as_object() {
+        for (id, records) in by_id {
+            if let Some(folder) = install_path(records, &current_folder) {
+                folders.insert(id.clone(), folder);
+            }
+        }
+    } else if let Some(without_ids) = list.as_array() {
+        for records in without_ids {
+            if let Some(folder) = install_path(records, &current_folder)
+                && let Some(name) = folder.file_name().and_then(|name| name.to_str())
+            {
+                folders.insert(name.to_owned(), folder);
+            }
+        }
+    }
+    Ok(Some(folders))
 }
 
-/// Where Claude Code keeps its copy of a marketplace.
+/// Chooses among a plugin's `records`, of which there is one for each scope, or in version 1 of the
+/// list just one. The user's installation is preferred, and then that of the current project.
+fn install_path(records: &Value, current_folder: &Path) -> Option<PathBuf> {
+    let best =
+        one_or_many(records).iter().min_by_key(|record| match record["projectPath"].as_str() {
+            None => 0,
+            Some(project) if current_folder.starts_with(project) => 1,
+            Some(_) => 2,
+        })?;
+    best["installPath"].as_str().map(PathBuf::from)
+}
+
+/// Returns the folder in which Claude Code keeps its copy of the marketplace `name`.
 pub(super) fn marketplace(name: &str, environment: &Environment) -> Result<RealPath> {
-    let known = read_json(&root(environment)?.join("known_marketplaces.json"))?.unwrap_or_default();
+    let known = read_json(&plugins_folder(environment)?.join("known_marketplaces.json"))?
+        .unwrap_or_default();
     let folder = known[name]["installLocation"].as_str().ok_or_else(|| {
         Error::not_found(
             format!("Claude Code knows no marketplace `{name}`"),
@@ -77,12 +91,13 @@ pub(super) fn marketplace(name: &str, environment: &Environment) -> Result<RealP
     environment.real_path(Path::new(folder))
 }
 
-/// Whether installing `id` would run a command that its marketplace names. Unknown is an error.
+/// Whether installing the plugin `id` would run a command that its marketplace names. Fails if that
+/// cannot be told.
 pub(crate) fn runs_command(id: &str, environment: &Environment) -> Result<bool> {
     let (name, market) = id.rsplit_once('@').unwrap_or((id, ""));
     let listed =
         read_json(&marketplace(market, environment)?.join(MARKETPLACE))?.unwrap_or_default();
-    let entry = plugins(&listed).find(|entry| entry["name"] == name);
+    let entry = plugins(&listed).iter().find(|entry| entry["name"] == name);
     let entry = entry.ok_or_else(|| {
         Error::not_found(
             format!("`{market}` has no plugin `{name}`"),
@@ -92,7 +107,7 @@ pub(crate) fn runs_command(id: &str, environment: &Environment) -> Result<bool> 
     Ok(entry["source"]["source"] == "command")
 }
 
-/// All of them as one source, each in a folder named by its id.
+/// Opens all installed plugins as one source, each in a folder named by its id.
 pub(super) fn open(environment: &Environment) -> Result<Source> {
     let folders = folders(environment)?.ok_or_else(|| {
         Error::new(
@@ -101,62 +116,66 @@ pub(super) fn open(environment: &Environment) -> Result<Source> {
             "`skillstow source install` installs those that the catalog follows",
         )
     })?;
-    let (mut listing, mut mounts, mut findings) = (Listing::default(), HashMap::new(), Vec::new());
-    let mut plugins = BTreeMap::new();
-    for (name, folder) in
-        folders.iter().filter_map(|(id, folder)| Some((Name::new(id).ok()?, folder)))
-    {
-        let place = TreePath::default().join(&name);
-        let opened = environment.real_path(folder).and_then(|path| DiskFolder::open(&path));
-        let item = match opened.and_then(|disk| Ok((disk.list()?, disk))) {
-            Ok((inner, disk)) => {
-                listing.folders.extend(
-                    inner
-                        .folders
-                        .into_iter()
-                        .map(|(path, entries)| (place.join_path(&path), entries)),
-                );
+
+    let mut listing = Listing::default();
+    let mut root_entries = BTreeMap::new();
+    let mut mounts = HashMap::new();
+    let mut findings = Vec::new();
+    for (id, folder) in &folders {
+        let Ok(name) = Name::new(id) else { continue };
+        let mount_point = TreePath::default().join(&name);
+        match open_folder(environment, folder) {
+            Ok((plugin_listing, disk)) => {
+                for (path, entries) in plugin_listing.folders {
+                    listing.folders.insert(mount_point.join_path(&path), entries);
+                }
                 mounts.insert(name.clone(), disk);
-                Item::Folder
+                root_entries.insert(name, Item::Folder);
             }
             Err(error) => {
-                findings.push(unreadable(&place, &error));
-                Item::Unreadable(error.to_string().into())
+                findings.push(unreadable(&mount_point, &error));
+                root_entries.insert(name, Item::Unreadable(error.to_string().into()));
             }
-        };
-        plugins.insert(name, item);
+        }
     }
-    listing.folders.insert(TreePath::default(), plugins.into());
-    let places: Vec<_> = mounts.keys().map(|name| TreePath::default().join(name)).collect();
-    let (source, mut roots) =
-        (Source::new(Location::InstalledPlugins, listing, Mounts(mounts)), Vec::new());
-    for place in places {
-        match source.skill_folders(&place, &Value::Null) {
+    listing.folders.insert(TreePath::default(), root_entries.into());
+
+    let mount_points: Vec<_> = mounts.keys().map(|name| TreePath::default().join(name)).collect();
+    let source = Source::new(Location::InstalledPlugins, listing, Mounts(mounts));
+    let mut roots = Vec::new();
+    for plugin in mount_points {
+        match source.skill_folders(&plugin, &Value::Null) {
             Ok(folders) => roots.extend(folders),
-            Err(error) => findings.push(unreadable(&place, error)),
+            Err(error) => findings.push(unreadable(&plugin, error)),
         }
     }
     Ok(Source { roots: Some(roots), findings, ..source })
 }
 
+fn open_folder(environment: &Environment, folder: &Path) -> Result<(Listing, DiskFolder)> {
+    let disk = DiskFolder::open(&environment.real_path(folder)?)?;
+    Ok((disk.list()?, disk))
+}
+
+/// The folders of the plugins, by the first name of each path in the source.
 struct Mounts(HashMap<Name, DiskFolder>);
 
 impl Mounts {
-    fn holder(&self, file: &TreePath) -> io::Result<&DiskFolder> {
+    fn folder_of(&self, file: &TreePath) -> io::Result<&DiskFolder> {
         file.names().next().and_then(|name| self.0.get(&name)).ok_or(io::ErrorKind::NotFound.into())
     }
 }
 
 impl Contents for Mounts {
     fn local_rules(&self, skill: &TreePath) -> Option<LocalRules<'_>> {
-        self.holder(skill).ok()?.local_rules(&skill.without_first()).map(LocalRules::mounted)
+        self.folder_of(skill).ok()?.local_rules(&skill.without_first()).map(LocalRules::mounted)
     }
 
     fn size(&self, file: &TreePath) -> io::Result<u64> {
-        self.holder(file)?.size(&file.without_first())
+        self.folder_of(file)?.size(&file.without_first())
     }
 
     fn open(&self, file: &TreePath) -> io::Result<SourceFile<'_>> {
-        self.holder(file)?.open(&file.without_first())
+        self.folder_of(file)?.open(&file.without_first())
     }
 }

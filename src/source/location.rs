@@ -1,13 +1,15 @@
-//! Where a source is, and so what kind it is. No kind passes for another.
+//! Says where a source is, and so what kind it is. A source of one kind is never read as another.
 
 use std::fmt;
 use std::path::Path;
 
-use super::{GitRef, GitUrl, HubSkill, without_credentials};
+use super::HubSkill;
+use crate::git::{GitRef, GitUrl, without_credentials};
 use crate::net::WebUrl;
 use crate::util::error::Result;
 use crate::util::path::RealPath;
 
+/// The address of a source. `Display` shows it without credentials.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Location {
     Folder(RealPath),
@@ -17,14 +19,15 @@ pub(crate) enum Location {
         url: GitUrl,
         reference: Option<GitRef>,
     },
-    /// Such a file on the web, or a site with a well-known index.
+    /// An archive or a `SKILL.md` on the web, or a site with a well-known index.
     Web(WebUrl),
     ClawHub(HubSkill),
+    /// One plugin in a marketplace of Claude Code's.
     Plugin {
         marketplace: Box<Self>,
         name: String,
     },
-    /// Those that Claude Code has on this machine.
+    /// The plugins that Claude Code has installed on this machine.
     InstalledPlugins,
     /// The skills inside this program.
     Builtin,
@@ -36,9 +39,11 @@ pub(super) const ARCHIVE_ENDINGS: [&str; 7] =
     [".zip", ".skill", ".tar", ".tgz", ".tar.gz", ".tzst", ".tar.zst"];
 
 impl Location {
-    /// A pin that names no revision: the source is simply not asked.
+    /// The revision of a pin that names none. Such a source is not asked for updates.
     pub(crate) const UNMOVED: &str = "*";
 
+    /// If `name` is given, treats this location as a marketplace and returns its plugin of that
+    /// name.
     pub(crate) fn with_plugin(self, name: Option<String>) -> Self {
         match name {
             Some(name) => Self::Plugin { marketplace: self.into(), name },
@@ -46,10 +51,12 @@ impl Location {
         }
     }
 
-    /// The same source at `revision`, if sources of its kind can be asked for one.
+    /// Returns the same source at `revision`, or `None` if it cannot be asked for one.
     pub(crate) fn at(&self, revision: &str) -> Result<Option<Self>> {
+        if revision == Self::UNMOVED {
+            return Ok(None);
+        }
         Ok(match self {
-            _ if revision == Self::UNMOVED => None,
             Self::Git { url, .. } => {
                 Some(Self::Git { url: url.clone(), reference: Some(revision.parse()?) })
             }
@@ -58,7 +65,7 @@ impl Location {
         })
     }
 
-    /// Where it is on this machine, which is private.
+    /// Returns the source's path if it is on this machine. That path is private.
     pub(crate) fn local_path(&self) -> Option<&Path> {
         match self {
             Self::Folder(path) | Self::File(path) => Some(path),
@@ -68,7 +75,7 @@ impl Location {
         }
     }
 
-    /// The query of its address, which may be a credential and may as well choose the file.
+    /// Returns the query of a web address. It may be a credential, and may as well choose the file.
     pub(crate) fn query(&self) -> Option<&str> {
         match self {
             Self::Web(web) => web.url.query(),
@@ -77,7 +84,7 @@ impl Location {
         }
     }
 
-    /// Equal for all spellings of one source.
+    /// Returns a string that is equal for all spellings of one source.
     pub(crate) fn identity(&self) -> String {
         match self {
             Self::Git { url, reference: None } => url.identity().into(),
@@ -92,7 +99,7 @@ impl Location {
         }
     }
 
-    /// A short name for it, from which an id may be made.
+    /// Returns a short name for the source, from which an id may be made.
     pub(crate) fn label(&self) -> &str {
         match self {
             Self::Folder(path) => path.last_name(),
@@ -110,18 +117,14 @@ impl Location {
     }
 }
 
-/// The last part of a path that says anything, without its ending.
+/// Returns the last part of `path` that is not a generic name such as `SKILL.md`, without its file
+/// extension.
 fn label_of(path: &str) -> Option<&str> {
-    let is_usual =
-        |name: &str| name.is_empty() || ["skill.md", "index.json"].contains(&&*name.to_lowercase());
-    let name = path.split("/.well-known").next()?.rsplit('/').find(|name| !is_usual(name))?;
-    Some(
-        ARCHIVE_ENDINGS
-            .iter()
-            .chain(&[".md", ".git"])
-            .find_map(|ending| name.strip_suffix(ending))
-            .unwrap_or(name),
-    )
+    let is_generic =
+        |name: &str| matches!(name.to_lowercase().as_str(), "" | "skill.md" | "index.json");
+    let name = path.split("/.well-known").next()?.rsplit('/').find(|name| !is_generic(name))?;
+    let mut endings = ARCHIVE_ENDINGS.iter().chain(&[".md", ".git"]);
+    Some(endings.find_map(|ending| name.strip_suffix(ending)).unwrap_or(name))
 }
 
 impl fmt::Display for Location {

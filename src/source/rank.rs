@@ -1,6 +1,8 @@
-//! Which of several copies of a skill in one source is the primary one.
+//! Decides which of several copies of a skill in one source is the primary one.
 
+use super::manifest::Manifest;
 use crate::object::TreePath;
+use crate::skill::SkillId;
 
 const SAMPLES: [&str; 14] = [
     "test",
@@ -24,33 +26,32 @@ const LANGUAGES: [&str; 16] = [
     "ar", "de", "es", "fr", "hi", "it", "ja", "ko", "nl", "pl", "pt", "ru", "th", "tr", "vi", "zh",
 ];
 
-/// Less is better, and earlier fields weigh more.
+/// The sort key of a copy. A lower rank is better, and earlier fields weigh more.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Rank {
     is_sample: bool,
     is_retired: bool,
     is_translation: bool,
+    /// Whether the `SKILL.md` is a link.
     is_linked: bool,
     is_hidden: bool,
     is_outside_skills_folder: bool,
+    /// Whether the folder's name differs from the skill's id.
     is_misnamed: bool,
     depth: usize,
     path: TreePath,
 }
 
 impl Rank {
-    pub(super) fn of(path: &TreePath, is_linked: bool, is_misnamed: bool) -> Self {
+    pub(super) fn of(
+        path: &TreePath,
+        manifest: &Manifest,
+        id: &SkillId,
+        folder_name: &str,
+    ) -> Self {
         let names: Vec<_> = path.names().map(|name| name.to_string().to_lowercase()).collect();
-        let parents = names.split_last().map_or(&[][..], |(_, parents)| parents);
-        let is_among = |name: &String, words: &[&str]| {
-            words.contains(&name.trim_start_matches(['.', '_'])) || words.contains(&&**name)
-        };
-        let is_language = |name: &String| match name.split_once(['-', '_']) {
-            Some((language, region)) => {
-                LANGUAGES.contains(&language) && matches!(region.len(), 2 | 4)
-            }
-            None => LANGUAGES.contains(&&**name),
-        };
+        let parents = &names[..names.len().saturating_sub(1)];
+        let is_misnamed = id.as_str() != folder_name;
         Self {
             is_sample: parents.iter().any(|name| is_among(name, &SAMPLES))
                 || (is_misnamed && names.last().is_some_and(|name| is_among(name, &SAMPLES))),
@@ -58,12 +59,25 @@ impl Rank {
             is_translation: parents
                 .iter()
                 .any(|name| is_among(name, &TRANSLATED) || is_language(name)),
-            is_linked,
+            is_linked: manifest.real.as_ref() != Ok(&manifest.shown),
             is_hidden: names.iter().any(|name| name.starts_with('.')),
             is_outside_skills_folder: !parents.iter().any(|name| name == "skills"),
             is_misnamed,
             depth: names.len(),
             path: path.clone(),
         }
+    }
+}
+
+/// Whether `name` is one of `words`, with or without leading dots and underscores.
+fn is_among(name: &str, words: &[&str]) -> bool {
+    words.contains(&name) || words.contains(&name.trim_start_matches(['.', '_']))
+}
+
+/// Whether `name` is a language tag such as `de`, `pt-br` or `zh_hans`.
+fn is_language(name: &str) -> bool {
+    match name.split_once(['-', '_']) {
+        Some((language, region)) => LANGUAGES.contains(&language) && matches!(region.len(), 2 | 4),
+        None => LANGUAGES.contains(&name),
     }
 }

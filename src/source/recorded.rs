@@ -2,46 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use sha1::{Digest as _, Sha1};
-use sha2::Sha256;
+use sha2::{Digest as _, Sha256};
 
+use crate::git::{GitId, hash_object};
 use crate::object::{Node, TreeId, TreePath};
 use crate::store::Store;
 use crate::util::error::Result;
-
-/// The id of a git commit, tree or blob.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct GitId(String);
-
-impl GitId {
-    pub(crate) fn parse(text: &str) -> Option<Self> {
-        is_hex(text, 40).then(|| Self(text.to_ascii_lowercase()))
-    }
-
-    pub(crate) fn as_str(&self) -> &str {
-        &self.0
-    }
-
-    pub(crate) fn of_blob(bytes: &[u8]) -> Self {
-        Self(base16ct::lower::encode_string(&git_hash("blob", bytes)))
-    }
-}
-
-fn is_hex(text: &str, length: usize) -> bool {
-    text.len() == length && text.bytes().all(|byte| byte.is_ascii_hexdigit())
-}
-
-fn git_hash(kind: &str, bytes: &[u8]) -> [u8; 20] {
-    let header = format!("{kind} {}\0", bytes.len());
-    Sha1::new().chain_update(header).chain_update(bytes).finalize().into()
-}
 
 /// Computes the id that git would give to `node`.
 fn git_hash_of(store: &Store, node: Node) -> Result<[u8; 20]> {
     let tree = match node {
         Node::Folder(tree) => store.tree(tree)?,
         Node::File { blob, .. } | Node::Executable { blob, .. } | Node::Link(blob) => {
-            return Ok(git_hash("blob", &store.blob(blob)?));
+            return Ok(hash_object("blob", &store.blob(blob)?));
         }
     };
     // Git sorts a folder as if its name ended with a slash.
@@ -56,7 +29,7 @@ fn git_hash_of(store: &Store, node: Node) -> Result<[u8; 20]> {
         let row = [mode.as_bytes(), name.as_bytes(), b"\0", &git_hash_of(store, *child)?].concat();
         rows.insert([name.as_bytes(), ending.as_bytes()].concat(), row);
     }
-    Ok(git_hash("tree", &Vec::from_iter(rows.into_values().flatten())))
+    Ok(hash_object("tree", &Vec::from_iter(rows.into_values().flatten())))
 }
 
 /// A version of a skill, as another tool has recorded it.
@@ -69,9 +42,13 @@ pub(crate) enum RecordedHash {
 }
 
 impl RecordedHash {
+    /// Parses a hash of either kind, which its length tells.
     pub(crate) fn parse(text: &str) -> Option<Self> {
-        let files = || is_hex(text, 64).then(|| Self::Files(text.to_ascii_lowercase()));
-        GitId::parse(text).map(Self::Git).or_else(files)
+        if let Some(id) = GitId::parse(text) {
+            return Some(Self::Git(id));
+        }
+        let is_sha256 = text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+        is_sha256.then(|| Self::Files(text.to_ascii_lowercase()))
     }
 
     pub(crate) fn as_str(&self) -> &str {
@@ -111,18 +88,20 @@ impl RecordedHash {
             Ok(base16ct::lower::encode_string(&hasher.finalize()) == *recorded)
         };
         let mut paths: Vec<_> = paths.collect();
+        // This is how `skills` hashes.
         paths.sort_by_cached_key(|path| collation_key(path));
         if is_hash(&paths, b"")? {
             return Ok(true);
         }
+        // This is how tome does.
         paths.sort_unstable();
         is_hash(&paths, b"\0")
     }
 }
 
-/// Orders ASCII paths as JavaScript's `localeCompare` does, by which `skills` sorts them: punctuation,
-/// then digits, then letters whatever their case. With other names the hash may not be recognised,
-/// and the nearest version is taken instead.
+/// Orders ASCII paths as JavaScript's `localeCompare` does, by which `skills` sorts them:
+/// punctuation, then digits, then letters whatever their case. With other names the hash may not be
+/// recognised, and the nearest version is taken instead.
 fn collation_key(path: &TreePath) -> (Vec<usize>, Vec<bool>) {
     const PUNCTUATION: &[u8] = b" _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$";
     let rank = |byte: &u8| {

@@ -29,6 +29,7 @@ mod licenses;
 mod lint;
 mod local_files;
 mod lock;
+mod logging;
 mod lost_home;
 mod maintenance;
 mod model;

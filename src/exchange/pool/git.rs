@@ -11,10 +11,9 @@ use super::{
 use crate::catalog::Catalog;
 use crate::catalog::layout::CatalogDir;
 use crate::folder::is_excluded;
+use crate::git::{Git, Readers};
 use crate::object::{Name, Node, ObjectId, SnapshotId, Tree, TreeId, TreePath};
 use crate::platform::files::is_executable;
-use crate::source::git::command::Git;
-use crate::source::git::reader::Readers;
 use crate::store::{Batch, MAX_DEPTH, Sink as _, Store};
 use crate::util::error::{Error, ErrorKind, Result};
 

@@ -6,9 +6,7 @@ use crate::catalog::merge::three_way;
 use crate::exchange::Offer;
 use crate::exchange::pool::git::Commits;
 use crate::exchange::pool::push::commit_snapshots;
-use crate::source::GitUrl;
-use crate::source::git::command::Git;
-use crate::source::git::mirror::{FETCH, Mirror};
+use crate::git::{FETCH, Git, GitUrl};
 use crate::store::History;
 use crate::util::error::Result;
 use crate::util::failpoint::failpoint;
@@ -20,7 +18,7 @@ const OUTGOING: &str = "refs/skillstow/outgoing";
 
 pub(super) fn fetch(remote: &Remote<'_>, url: &GitUrl) -> Result<Offer> {
     let _task = Task::begin(&**remote.fetcher.progress, &format!("Fetching {url}"), None);
-    let mirror = Mirror::open(&remote.fetcher, url, "pool")?;
+    let mirror = remote.fetcher.open_mirror(url, "pool")?;
     let nothing = || {
         unavailable(&remote.address, "it has no signed snapshot, so nothing has been pushed there")
     };
@@ -36,7 +34,7 @@ pub(super) fn push(
     is_dry_run: bool,
 ) -> Result<Pushed> {
     let _task = Task::begin(&**remote.fetcher.progress, &format!("Pushing to {url}"), None);
-    let (store, mirror) = (remote.store, Mirror::open(&remote.fetcher, url, "pool")?);
+    let (store, mirror) = (remote.store, remote.fetcher.open_mirror(url, "pool")?);
     let git = &mirror.git;
     mirror.exclusively(|| {
         let tip = fetch_branch(git)?;
@@ -134,6 +132,5 @@ fn unborn_branch(git: &Git, url: &GitUrl) -> Result<String> {
         ],
         b"",
     )?;
-    Git { repository: folder.path().into(), url: None, may_prompt: false, variables: Vec::new() }
-        .line(&["symbolic-ref", "HEAD"])
+    Git::at_git_dir(folder.path()).line(&["symbolic-ref", "HEAD"])
 }

@@ -13,8 +13,8 @@ use tokio::runtime::Runtime;
 
 use super::packs::{Fetched, HEAD, Head, Readable, Storage};
 use super::{Address, unavailable};
+use crate::git::scrub;
 use crate::net::proxy::{hosts_without_proxy, is_loopback, proxy_variable};
-use crate::source::scrub;
 use crate::store::FinishedPack;
 use crate::util::environment::Environment;
 use crate::util::error::{Error, Result};

@@ -11,11 +11,12 @@ use crate::authoring::{MAX_PAGE, PROVENANCE, Provenance, stored_file};
 use crate::catalog::Skill;
 use crate::curate::source::locate;
 use crate::folder::compare::FileChangeKind;
+use crate::git::{GitRef, GitUrl};
 use crate::home::{Home, HomeState};
 use crate::object::TreePath;
 use crate::skill::SkillId;
 use crate::source::git::repository::Repository;
-use crate::source::{DiscoveryRank, GitRef, GitUrl, Location, ParsedSource, Source};
+use crate::source::{DiscoveryRank, Location, ParsedSource, Source};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::path::RealPath;
 

@@ -26,7 +26,7 @@ use crate::plan::make::make_plan;
 use crate::plan::request::Deployment;
 use crate::plan::request::Request;
 use crate::skill::{Finding, Frontmatter, SkillId, is_manifest, secrets};
-use crate::source::importers::{Importers, Installed, Recovered};
+use crate::source::importers::{Importers, Installed, Installer, Recovered};
 use crate::source::{Location, ReadSkill, Source};
 use crate::store::durable::{Place, open_folder};
 use crate::store::{Hashing, Store};
@@ -34,9 +34,6 @@ use crate::util::encoding::Text;
 use crate::util::error::{Error, IoContext as _, Result, if_found};
 use crate::util::notice::{Need, Notices, some_skills};
 use crate::util::path::RealPath;
-
-/// Stands for the tool where a skill is a link to a folder, which is then its origin.
-const LINK: &str = "a link";
 
 /// What to adopt, and where else it should go.
 #[derive(Clone, Debug, Default)]
@@ -247,7 +244,7 @@ pub(crate) fn plan_adopt<'a>(home: &'a Home, options: &AdoptOptions) -> Result<A
                 tree,
                 copies: copies.iter().map(|copy| copy.place.clone()).collect(),
                 origin: origin.as_ref().map(|origin| origin.location.to_string()),
-                tool: origin.as_ref().map(|origin| origin.tool),
+                tool: origin.as_ref().map(|origin| origin.tool.name()),
                 differs,
             });
             if !differs {
@@ -272,7 +269,7 @@ pub(crate) fn plan_adopt<'a>(home: &'a Home, options: &AdoptOptions) -> Result<A
                     targets.push(copy.target);
                 }
                 let is_unedited = match &origin {
-                    Some(Recovered { tool: LINK, .. }) => true,
+                    Some(Recovered { tool: Installer::Link, .. }) => true,
                     Some(Recovered { hash: Some(hash), .. }) => {
                         hash.is_of_tree(&home.store, tree)?
                     }
@@ -435,7 +432,7 @@ fn origin_of(
     folders: &BTreeMap<RealPath, Arc<NamedTarget>>,
 ) -> Option<Recovered> {
     let linked = || Recovered {
-        tool: LINK,
+        tool: Installer::Link,
         hash: None,
         location: Location::Folder(copy.real.clone()),
         path: TreePath::default(),

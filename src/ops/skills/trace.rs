@@ -8,9 +8,10 @@ use crate::home::{Home, HomeState};
 use crate::intake::fetch::FetchedSource;
 use crate::object::{TreeId, TreePath};
 use crate::skill::{Frontmatter, SkillId, manifest_bytes};
+use crate::source::importers::Installer;
 use crate::source::recorded::RecordedHash;
-use crate::source::trace::likeness::share_kept;
-use crate::source::trace::{Base, Sought, Tracer};
+use crate::source::trace::share_kept;
+use crate::source::trace::{AdoptedCopy, Base, Tracer};
 use crate::source::{DiscoveryRank, Found};
 use crate::util::encoding::Text;
 use crate::util::error::{Error, Result};
@@ -23,13 +24,13 @@ pub(crate) fn sought_for<'a>(
     adopted: &'a Adopted,
     path: &'a TreePath,
     current: TreeId,
-) -> Sought<'a> {
-    Sought {
+) -> AdoptedCopy<'a> {
+    AdoptedCopy {
         copy,
         id,
         path,
         current,
-        tool: adopted.tool.as_deref(),
+        tool: adopted.tool.as_deref().and_then(Installer::from_name),
         recorded: adopted.hash.as_deref().and_then(RecordedHash::parse),
         left_out: &adopted.left_out,
     }
@@ -79,7 +80,7 @@ fn to_trace(catalog: &Catalog<'_>, base: Option<Base>, current: &Origin) -> Resu
         _ if tree == current.tree && current.commit.is_some() => current.clone(),
         Some(past) => Origin {
             tree,
-            commit: Some(past.commit),
+            commit: Some(past.commit.into()),
             license: past.license,
             flagged: false,
             ..current.clone()
@@ -168,7 +169,7 @@ pub(crate) fn trace_copies(
                 flagged: false,
                 adopted: None,
             };
-            let sought = Sought {
+            let sought = AdoptedCopy {
                 copy: *tree,
                 id,
                 path: &found.path,

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Member, RenderRequest};
 use crate::catalog::{Category, Skill, SourceName};
+use crate::git::GitUrl;
 use crate::object::TreePath;
 use crate::project::{Pin, PinOrigin};
 use crate::render::links::RepoLocation;
 use crate::skill::{SkillId, SkillRole};
-use crate::source::{GitUrl, Location};
+use crate::source::Location;
 use crate::util::error::Result;
 use crate::util::name::{MAX_LENGTH, slugify};
 

@@ -28,9 +28,9 @@ use super::git::Checkout;
 use super::inputs::{Asker, Inputs};
 use super::session::{ApplyMode, Interpreter, Live};
 use super::upstream::DESCRIPTION;
+use crate::git::network_variables;
 use crate::home::{Home, HomeState};
 use crate::project::{LOCK, Project, Sides};
-use crate::source::git::command::network_variables;
 use crate::util::error::{Error, Result};
 use crate::util::path::RealPath;
 

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::source::git::command::Git;
+use crate::git::Git;
 use crate::store::durable;
 use crate::util::error::{Result, if_found};
 

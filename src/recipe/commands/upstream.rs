@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use super::{RecipeContext, RecipeOptions, recipe_context};
+use crate::git::without_credentials;
 use crate::home::Home;
 use crate::recipe::git::{Checkout, Tip};
 use crate::recipe::run::ROOT_VARIABLE;
 use crate::recipe::upstream::{Description, Marker};
 use crate::recipe::worktree::Worktree;
-use crate::source::without_credentials;
 use crate::util::error::{Error, Result};
 use crate::util::notice::Need;
 

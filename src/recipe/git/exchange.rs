@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 
 use super::{Checkout, Tip, listing, overlap, scratch};
 use crate::curate::overlay::text::merge_text;
+use crate::git::{Git, scrub};
 use crate::object::TreePath;
 use crate::recipe::worktree::File;
-use crate::source::git::command::Git;
-use crate::source::scrub;
 use crate::util::error::{Error, Result};
 use crate::util::path::RealPath;
 
@@ -94,15 +93,7 @@ impl Checkout {
     pub(crate) fn copy_to(&self, folder: &RealPath, tip: &Tip) -> Result<()> {
         let (own, branch) =
             (self.root().to_string_lossy(), tip.branch.as_deref().unwrap_or("main"));
-        let new = Self {
-            git: Git {
-                repository: folder.to_path_buf(),
-                url: None,
-                may_prompt: false,
-                variables: Vec::new(),
-            },
-            offline: true,
-        };
+        let new = Self { git: Git::in_work_tree(folder.to_path_buf()), offline: true };
         new.line(&["init", "--quiet"])?;
         new.line(&[
             "-c",

@@ -8,9 +8,9 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::worktree::{File, Worktree};
+use crate::git::Git;
 use crate::object::TreePath;
 use crate::platform::files::is_executable;
-use crate::source::git::command::Git;
 use crate::util::error::{Error, IoContext as _, Result};
 use crate::util::path::RealPath;
 
@@ -53,10 +53,9 @@ impl Checkout {
     /// The repository that `folder` is in, if any. Its root is where `.git` is.
     pub(crate) fn around(folder: &RealPath, offline: bool, may_prompt: bool) -> Option<Self> {
         let root = folder.ancestors().find(|folder| folder.join(".git").exists())?;
-        Some(Self {
-            git: Git { repository: root.into(), url: None, may_prompt, variables: Vec::new() },
-            offline,
-        })
+        let mut git = Git::in_work_tree(root);
+        git.may_prompt = may_prompt;
+        Some(Self { git, offline })
     }
 
     /// Gives git these variables whenever it runs, such as those for the network.
@@ -70,10 +69,8 @@ impl Checkout {
     }
 
     fn run(&self, index: Option<&Path>, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
-        let mut command = self.git.in_work_tree(arguments);
-        command.envs(index.map(|index| ("GIT_INDEX_FILE", index)));
         self.git
-            .finish(command, input)
+            .run_with_index(index, arguments, input)
             .map_err(|error| error.with_hint("check the repository and its remotes with git"))
     }
 
@@ -82,14 +79,7 @@ impl Checkout {
     }
 
     pub(crate) fn commit(&self, revision: &str) -> Option<String> {
-        self.line(&[
-            "rev-parse",
-            "--verify",
-            "--quiet",
-            "--end-of-options",
-            &format!("{revision}^{{commit}}"),
-        ])
-        .ok()
+        self.git.resolve_commit(revision).ok().map(String::from)
     }
 
     pub(crate) fn head(&self) -> Result<String> {

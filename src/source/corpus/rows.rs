@@ -1,21 +1,46 @@
-//! The text columns of a Parquet file, a few rows at a time.
+//! Reads the text columns of a corpus's Parquet table, a few rows at a time.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 
-use parquet::column::reader::ColumnReader;
+use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
+use parquet::data_type::ByteArrayType;
+use parquet::file::metadata::ParquetMetaData;
 use parquet::file::reader::{FileReader as _, RowGroupReader, SerializedFileReader};
 
-use super::{COLUMNS, Error, Limits, Path, Result, Row};
+use super::layout::Row;
+use crate::folder::intake::Limits;
+use crate::source::spool::over_limit;
+use crate::util::error::{Error, Result};
 
-const BATCH: usize = 256;
+const BATCH_SIZE: usize = 256;
+/// The columns that are read, in the order of the fields of [`Row`].
+const COLUMNS: [&str; 8] = [
+    "skill_id",
+    "name",
+    "description",
+    "body",
+    "frontmatter_raw",
+    "source",
+    "license",
+    "attachment_path",
+];
+/// How many of the first [`COLUMNS`] every table must have.
+const REQUIRED_COLUMNS: usize = 4;
 
-pub(super) fn each(
+/// A row's value in each of [`COLUMNS`].
+type Cells = [Option<String>; COLUMNS.len()];
+/// The index in the file of each of [`COLUMNS`], if the file has it.
+type Positions = [Option<usize>; COLUMNS.len()];
+
+/// Calls `visit` for each row of the table at `path`.
+pub(super) fn visit_rows(
     path: &Path,
     limits: &Limits,
     visit: impl FnMut(Row) -> Result<()>,
 ) -> Result<()> {
-    // The reader asserts some things of a file that a damaged one does not hold to.
-    catch_unwind(AssertUnwindSafe(|| read(path, limits, visit)))
+    // The Parquet reader panics on some damaged files.
+    catch_unwind(AssertUnwindSafe(|| read_file(path, limits, visit)))
         .unwrap_or_else(|_| Err(damaged("it is damaged")))
 }
 
@@ -26,73 +51,106 @@ fn damaged(cause: impl ToString) -> Error {
     )
 }
 
-fn read(path: &Path, limits: &Limits, mut visit: impl FnMut(Row) -> Result<()>) -> Result<()> {
+fn read_file(path: &Path, limits: &Limits, mut visit: impl FnMut(Row) -> Result<()>) -> Result<()> {
     let file = SerializedFileReader::new(fs_err::File::open(path)?.into_file()).map_err(damaged)?;
-    let schema = file.metadata().file_metadata().schema_descr();
-    let places = COLUMNS.map(|name| {
-        schema
-            .columns()
+    let positions = find_columns(file.metadata())?;
+    check_chunks(file.metadata(), limits)?;
+    for index in 0..file.num_row_groups() {
+        read_group(&*file.get_row_group(index).map_err(damaged)?, positions, &mut visit)?;
+    }
+    Ok(())
+}
+
+fn find_columns(metadata: &ParquetMetaData) -> Result<Positions> {
+    let columns = metadata.file_metadata().schema_descr().columns();
+    let positions = COLUMNS.map(|name| {
+        columns
             .iter()
             .position(|column| column.path().parts() == [name] && column.max_rep_level() == 0)
     });
-    if let Some((name, _)) = COLUMNS.iter().zip(places).take(4).find(|(_, place)| place.is_none()) {
-        return Err(Error::invalid(
-            format!("it has no column `{name}`"),
-            "see the format of a corpus",
-        ));
+    if let Some(missing) = positions[..REQUIRED_COLUMNS].iter().position(Option::is_none) {
+        let message = format!("it has no column `{}`", COLUMNS[missing]);
+        return Err(Error::invalid(message, "see the format of a corpus"));
     }
-    let chunks = || file.metadata().row_groups().iter().flat_map(|group| group.columns());
-    let is_placed = chunks().all(|chunk| {
-        chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset()) >= 0
-            && chunk.compressed_size() >= 0
-    });
-    let size = chunks()
-        .fold(0_u64, |size, chunk| size.saturating_add(chunk.uncompressed_size().unsigned_abs()));
-    if !is_placed {
-        return Err(damaged("a column has no place in it"));
-    } else if size > limits.archive_size {
-        return Err(Error::invalid(
-            format!("it unpacks to more than the limit `archive-size` of {}", limits.archive_size),
-            "if that is no mistake, raise the limit with `skillstow policy set`",
-        ));
+    Ok(positions)
+}
+
+/// Checks the offsets and sizes that the file declares, before anything is decompressed.
+fn check_chunks(metadata: &ParquetMetaData, limits: &Limits) -> Result<()> {
+    let mut size = 0_u64;
+    for chunk in metadata.row_groups().iter().flat_map(|group| group.columns()) {
+        let offset = chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset());
+        if offset < 0 || chunk.compressed_size() < 0 {
+            return Err(damaged("a column has no place in it"));
+        }
+        size = size.saturating_add(chunk.uncompressed_size().unsigned_abs());
     }
-    for index in 0..file.num_row_groups() {
-        read_group(&*file.get_row_group(index).map_err(damaged)?, places, &mut visit)?;
+    if size > limits.archive_size {
+        return Err(over_limit("archive-size", limits.archive_size));
     }
     Ok(())
 }
 
 fn read_group(
     group: &dyn RowGroupReader,
-    places: [Option<usize>; COLUMNS.len()],
+    positions: Positions,
     visit: &mut impl FnMut(Row) -> Result<()>,
 ) -> Result<()> {
     let mut readers = Vec::new();
-    for (at, place) in places.into_iter().enumerate().filter_map(|(at, place)| Some((at, place?))) {
-        match group.get_column_reader(place).map_err(damaged)? {
-            ColumnReader::ByteArrayColumnReader(reader) => readers.push((at, reader)),
+    for (column, position) in positions.into_iter().enumerate() {
+        let Some(position) = position else { continue };
+        match group.get_column_reader(position).map_err(damaged)? {
+            ColumnReader::ByteArrayColumnReader(reader) => readers.push((column, reader)),
             // A column of nothing but nulls may have any type.
-            _ if at >= 4 => {}
-            _ => return Err(damaged(format_args!("its column `{}` is not text", COLUMNS[at]))),
+            _ if column >= REQUIRED_COLUMNS => {}
+            _ => return Err(damaged(format_args!("its column `{}` is not text", COLUMNS[column]))),
         }
     }
     loop {
-        let mut rows = Vec::<Row>::new();
-        for (at, reader) in &mut readers {
-            let (mut levels, mut values) = (Vec::new(), Vec::new());
-            let (count, ..) = reader
-                .read_records(BATCH, Some(&mut levels), None, &mut values)
-                .map_err(damaged)?;
-            rows.resize_with(rows.len().max(count), Row::default);
-            let filled =
-                rows.iter_mut().enumerate().filter(|(row, _)| levels.get(*row) != Some(&0));
-            for ((_, row), value) in filled.zip(values) {
-                row[*at] = Some(value.as_utf8().map_err(damaged)?.into());
-            }
+        let mut batch = Vec::new();
+        for (column, reader) in &mut readers {
+            read_column(reader, *column, &mut batch)?;
         }
-        if rows.is_empty() {
+        if batch.is_empty() {
             return Ok(());
         }
-        rows.into_iter().try_for_each(&mut *visit)?;
+        for cells in batch {
+            visit(into_row(cells))?;
+        }
+    }
+}
+
+/// Fills one `column` of `batch` with the next values of `reader`, and adds rows as needed.
+fn read_column(
+    reader: &mut ColumnReaderImpl<ByteArrayType>,
+    column: usize,
+    batch: &mut Vec<Cells>,
+) -> Result<()> {
+    let mut levels = Vec::new();
+    let mut values = Vec::new();
+    let (count, ..) =
+        reader.read_records(BATCH_SIZE, Some(&mut levels), None, &mut values).map_err(damaged)?;
+    batch.resize_with(batch.len().max(count), Cells::default);
+    // `values` lacks the nulls, which are the rows whose definition level is 0.
+    let rows_with_values =
+        batch.iter_mut().enumerate().filter(|(row, _)| levels.get(*row) != Some(&0));
+    for ((_, cells), value) in rows_with_values.zip(values) {
+        cells[column] = Some(value.as_utf8().map_err(damaged)?.into());
+    }
+    Ok(())
+}
+
+fn into_row(cells: Cells) -> Row {
+    let [skill_id, name, description, body, frontmatter_raw, source, license, attachment_path] =
+        cells;
+    Row {
+        skill_id: skill_id.unwrap_or_default(),
+        name: name.unwrap_or_default(),
+        description: description.unwrap_or_default(),
+        body: body.unwrap_or_default(),
+        frontmatter_raw,
+        source,
+        license,
+        attachment_path,
     }
 }

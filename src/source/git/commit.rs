@@ -1,4 +1,4 @@
-//! One commit of a mirror, as a listing and its contents.
+//! Presents one commit of a mirror as a source, whose blobs are fetched on demand.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::{self, Read as _};
@@ -6,14 +6,16 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 
-use super::mirror::Mirror;
-use super::reader::Readers;
-use crate::folder::{Contents, Item, Listing, OpenListing, SourceFile};
-use crate::object::{Name, TreePath};
+use crate::folder::{Contents, Item, OpenListing, SourceFile};
+use crate::git::tree::{self, EntryKind};
+use crate::git::{CommitId, GitRef, GitUrl, Mirror, Readers};
+use crate::object::TreePath;
 use crate::platform::files::is_executable;
+use crate::source::{Fetcher, Location, Source};
 use crate::util::error::Result;
+use crate::util::progress::Task;
 
-/// As long as a path may be.
+/// The most bytes of a link's text that are read. No path is longer.
 const MAX_LINK_TEXT: u64 = 4096;
 
 struct Blob {
@@ -21,85 +23,110 @@ struct Blob {
     executable: bool,
 }
 
-pub(super) struct Commit {
-    // Before the mirror, so that its processes end before a temporary folder is removed.
+/// The files of one commit.
+struct CommitContents {
+    // This comes before the mirror, so that its processes end before a temporary folder is removed.
     readers: Readers,
     mirror: Arc<Mirror>,
-    id: String,
+    commit: CommitId,
     blobs: HashMap<TreePath, Blob>,
+    /// The ids of the blobs that the mirror lacks.
     missing: RwLock<HashSet<String>>,
+    /// The size of each blob that has been prefetched, by its id.
     sizes: RwLock<HashMap<String, u64>>,
 }
 
-pub(super) fn read(mirror: Arc<Mirror>, id: &str) -> Result<(Listing, Commit)> {
-    let listed = mirror
-        .git
-        .run(&["ls-tree", "-r", "-t", "-z", id], b"")
-        .and_then(|rows| Ok((rows, mirror.missing_blobs(id)?)));
-    let (rows, missing) = listed.inspect_err(|_| mirror.distrust())?;
+impl Fetcher<'_> {
+    /// Fetches the tip of `reference`, or of the default branch.
+    pub(in crate::source) fn open_git(
+        &self,
+        url: &GitUrl,
+        reference: Option<&GitRef>,
+    ) -> Result<Source> {
+        let _task = Task::begin(&**self.progress, &format!("Fetching {url}"), None);
+        let mirror = self.open_mirror(url, "source")?;
+        let commit = mirror.fetch_commit(reference)?;
+        let location = Location::Git { url: url.clone(), reference: reference.cloned() };
+        open_commit(mirror.into(), &commit, location)
+    }
+}
+
+/// Opens a `commit` whose trees the mirror has already.
+pub(super) fn open_commit(
+    mirror: Arc<Mirror>,
+    commit: &CommitId,
+    location: Location,
+) -> Result<Source> {
+    let list = ["ls-tree", "-r", "-t", "-z", commit.as_str()];
+    let rows = mirror.git.run(&list, b"").inspect_err(|_| mirror.mark_damaged())?;
+    let missing = mirror.missing_blobs(commit).inspect_err(|_| mirror.mark_damaged())?;
+
     let mut listing = OpenListing::new();
     let mut blobs = HashMap::new();
     let mut links = Vec::new();
-    for (mode, id, raw_path) in rows.split(|byte| *byte == 0).filter_map(parse_row) {
+    for entry in tree::entries(&rows) {
         // Git refuses to check out names such as `..`, and so no skill has them.
-        let Some(path) = TreePath::parse(raw_path).ok().filter(|path| path.as_bytes() == raw_path)
-        else {
+        let Ok(path) = TreePath::parse(entry.path) else { continue };
+        if path.as_bytes() != entry.path {
             continue;
-        };
+        }
         let Some((folder, name)) = path.split_last() else { continue };
-        let item = match mode & 0o170_000 {
-            0o040_000 => Item::Folder,
-            0o160_000 => Item::Submodule,
-            kind => {
-                links.extend((kind == 0o120_000).then(|| path.clone()));
-                blobs.insert(path, Blob { id: id.into(), executable: is_executable(mode) });
+        if entry.kind() == EntryKind::Link {
+            links.push(path.clone());
+        }
+        let item = match entry.kind() {
+            EntryKind::Folder => Item::Folder,
+            EntryKind::Submodule => Item::Submodule,
+            EntryKind::File | EntryKind::Link => {
+                blobs.insert(
+                    path,
+                    Blob { id: entry.id.into(), executable: is_executable(entry.mode) },
+                );
                 Item::File
             }
         };
         listing.entry(folder).or_default().insert(name, item);
     }
-
-    let commit = Commit {
+    let contents = CommitContents {
         readers: Readers::default(),
         mirror,
-        id: id.into(),
+        commit: commit.clone(),
         blobs,
         missing: missing.into(),
         sizes: RwLock::default(),
     };
-    commit.prefetch(&mut links.iter())?;
-    for (folder, name, link) in links.iter().filter_map(|path| commit.read_link(path)) {
-        listing.entry(folder).or_default().insert(name, link);
+
+    // A link's text is in a blob, so links are listed as files until those have been fetched.
+    contents.prefetch(&mut links.iter())?;
+    for path in &links {
+        if let Some((folder, name)) = path.split_last() {
+            listing.entry(folder).or_default().insert(name, contents.read_link(path));
+        }
     }
-    Ok((listing.into(), commit))
+    Ok(Source {
+        commit: Some(commit.to_string()),
+        ..Source::new(location, listing.into(), contents)
+    })
 }
 
-/// A row is `MODE TYPE ID`, a tab, and the path.
-pub(super) fn parse_row(row: &[u8]) -> Option<(u32, &str, &[u8])> {
-    let (head, path) = row.split_at(row.iter().position(|byte| *byte == b'\t')?);
-    let mut fields = std::str::from_utf8(head).ok()?.split(' ');
-    Some((u32::from_str_radix(fields.next()?, 8).ok()?, fields.nth(1)?, &path[1..]))
-}
-
-impl Commit {
+impl CommitContents {
     fn blob(&self, path: &TreePath) -> io::Result<&Blob> {
         self.blobs.get(path).ok_or_else(|| io::ErrorKind::NotFound.into())
     }
 
-    fn read_link(&self, path: &TreePath) -> Option<(TreePath, Name, Item)> {
+    fn read_link(&self, path: &TreePath) -> Item {
         let mut text = Vec::new();
-        let item = match self
+        match self
             .open(path)
             .and_then(|file| file.reader.take(MAX_LINK_TEXT).read_to_end(&mut text))
         {
             Ok(_) => Item::Link(text.into()),
             Err(error) => Item::Unreadable(error.to_string().into()),
-        };
-        path.split_last().map(|(folder, name)| (folder, name, item))
+        }
     }
 }
 
-impl Contents for Commit {
+impl Contents for CommitContents {
     fn prefetch(&self, files: &mut dyn Iterator<Item = &TreePath>) -> Result<()> {
         let wanted: BTreeSet<_> =
             files.filter_map(|path| Some(self.blobs.get(path)?.id.as_str())).collect();
@@ -107,31 +134,33 @@ impl Contents for Commit {
             return Ok(());
         }
         let mut missing = self.missing.write();
-        let lacking: Vec<_> = wanted.iter().copied().filter(|id| missing.contains(*id)).collect();
-        if !lacking.is_empty() {
-            self.mirror.fetch_blobs(&self.id, &lacking)?;
+        let to_fetch: Vec<_> = wanted.iter().copied().filter(|id| missing.contains(*id)).collect();
+        if !to_fetch.is_empty() {
+            self.mirror.fetch_blobs(&self.commit, &to_fetch)?;
             missing.retain(|id| !wanted.contains(id.as_str()));
         }
+
         let input: String = wanted.iter().flat_map(|id| [id, "\n"]).collect();
-        let rows = self.mirror.git.run(
-            &["cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)"],
-            input.as_bytes(),
-        );
-        let rows = rows.inspect_err(|_| self.mirror.distrust())?;
-        let sizes = String::from_utf8_lossy(&rows);
-        let sizes = sizes.lines().filter_map(|row| {
-            row.split_once(' ').and_then(|(id, size)| Some((id.into(), size.parse().ok()?)))
-        });
-        self.sizes.write().extend(sizes);
+        let list_sizes = ["cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)"];
+        let rows = self
+            .mirror
+            .git
+            .run(&list_sizes, input.as_bytes())
+            .inspect_err(|_| self.mirror.mark_damaged())?;
+        let mut sizes = self.sizes.write();
+        for row in String::from_utf8_lossy(&rows).lines() {
+            if let Some((id, size)) = row.split_once(' ')
+                && let Ok(size) = size.parse()
+            {
+                sizes.insert(id.into(), size);
+            }
+        }
         Ok(())
     }
 
     fn size(&self, file: &TreePath) -> io::Result<u64> {
-        self.sizes
-            .read()
-            .get(&self.blob(file)?.id)
-            .copied()
-            .ok_or_else(|| io::Error::other("the remote did not send it"))
+        let size = self.sizes.read().get(&self.blob(file)?.id).copied();
+        size.ok_or_else(|| io::Error::other("the remote did not send it"))
     }
 
     fn open(&self, file: &TreePath) -> io::Result<SourceFile<'_>> {
@@ -139,7 +168,7 @@ impl Contents for Commit {
         let (reader, size) = self
             .readers
             .open(&self.mirror.git, &blob.id)
-            .inspect_err(|_| self.mirror.distrust())?;
+            .inspect_err(|_| self.mirror.mark_damaged())?;
         Ok(SourceFile { reader: Box::new(reader), size, executable: blob.executable, mode: None })
     }
 }

@@ -1,28 +1,26 @@
-//! The past versions of skills in a git repository.
+//! Lists and reads the past versions of skills in a git repository.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io::Read as _;
 use std::sync::Arc;
 
-use super::commit::{self, parse_row};
-use super::mirror::{FETCH, Mirror};
-use super::reader::Readers;
+use super::commit::open_commit;
+use crate::git::mirror::{Refspec, fetch_by_id_arguments};
+use crate::git::tree::{self, EntryKind};
+use crate::git::{CommitId, FETCH, GitId, GitRef, GitUrl, Mirror, Readers};
 use crate::object::TreePath;
 use crate::skill::is_manifest;
-use crate::source::recorded::GitId;
-use crate::source::{Fetcher, GitRef, GitUrl, Location, Source};
+use crate::source::{Fetcher, Location, Source};
 use crate::util::error::{IoContext as _, Result};
 use crate::util::progress::Task;
 
 /// All commits that lead to one branch or tag, with their trees. Blobs are fetched when needed.
 pub(crate) struct GitHistory {
-    // Before the mirror, so that its processes end before a temporary folder is removed.
+    // This comes before the mirror, so that its processes end before a temporary folder is removed.
     readers: Readers,
     mirror: Arc<Mirror>,
     location: Location,
-    /// What is fetched, and the ref of the mirror that it goes to.
-    refspec: String,
-    tip: String,
+    refspec: Refspec,
     /// Every folder that has ever held a `SKILL.md`.
     skill_folders: BTreeSet<TreePath>,
 }
@@ -31,12 +29,13 @@ pub(crate) struct GitHistory {
 #[derive(Clone)]
 pub(crate) struct Revision {
     /// The newest commit that gave the folder this content.
-    pub(crate) commit: String,
+    pub(crate) commit: CommitId,
     pub(crate) path: TreePath,
     pub(crate) tree: GitId,
 }
 
 impl GitHistory {
+    /// Fetches the history of `reference`, or of the default branch.
     pub(crate) fn fetch(
         fetcher: &Fetcher<'_>,
         url: &GitUrl,
@@ -44,14 +43,13 @@ impl GitHistory {
     ) -> Result<Self> {
         let _task =
             Task::begin(&**fetcher.progress, &format!("Fetching the history of {url}"), None);
-        let mirror = Mirror::open(fetcher, url, "history")?;
-        let remote = reference.map_or_else(|| "HEAD".into(), GitRef::to_string);
-        let tip = format!("refs/skillstow/{:.32}", blake3::hash(remote.as_bytes()).to_hex());
-        let refspec = format!("+{remote}:{tip}");
-        mirror.fetch(&[&FETCH[..], &["--filter=blob:none", "origin", &refspec]].concat(), b"")?;
+        let mirror = fetcher.open_mirror(url, "history")?;
+        let refspec = Refspec::new(reference);
+        let options = ["--filter=blob:none", "origin", &refspec.to_argument()];
+        mirror.fetch(&[&FETCH[..], &options].concat(), b"")?;
 
         let log = ["log", "-z", "--format=", "--name-only", "--no-renames", "--no-show-signature"];
-        let manifests = ["--full-history", &tip, "--", ":(glob,icase)**/SKILL.md"];
+        let manifests = ["--full-history", &refspec.local, "--", ":(glob,icase)**/SKILL.md"];
         let paths = mirror.git.run(&[&log[..], &manifests].concat(), b"")?;
         let mut skill_folders = BTreeSet::new();
         for path in paths.split(|byte| *byte == 0) {
@@ -66,13 +64,12 @@ impl GitHistory {
             mirror: Arc::new(mirror),
             location: Location::Git { url: url.clone(), reference: reference.cloned() },
             refspec,
-            tip,
             skill_folders,
         })
     }
 
-    /// Lists each content that the skill at `path` has had, the newest first. Skills are often moved
-    /// and renamed, so the other folders with its name or one of `former_names` follow.
+    /// Lists each content that the skill at `path` has had, the newest first. Skills are often
+    /// moved and renamed, so the other folders with its name or one of `former_names` follow.
     pub(crate) fn revisions(
         &self,
         path: &TreePath,
@@ -88,34 +85,34 @@ impl GitHistory {
         let mut revisions = Vec::new();
         for folder in [path].into_iter().chain(self.skill_folders.iter().filter(has_its_name)) {
             let pathspec = format!(":(literal){folder}");
-            let mut arguments = vec!["rev-list", "--full-history", "--date-order", &self.tip, "--"];
+            let mut arguments =
+                vec!["rev-list", "--full-history", "--date-order", &self.refspec.local, "--"];
             if !folder.is_root() {
                 arguments.push(&pathspec);
             }
             let commits = self.mirror.git.line(&arguments)?;
-            let commits: Vec<_> = commits.lines().collect();
-            for (commit, tree) in commits.iter().zip(self.trees_at(&commits, folder)?) {
-                if let Some(tree) = tree.filter(|tree| seen.insert(tree.clone())) {
-                    revisions.push(Revision {
-                        commit: (*commit).into(),
-                        path: folder.clone(),
-                        tree,
-                    });
+            let commits: Vec<_> = commits.lines().map(CommitId::from_output).collect();
+            let trees = self.trees_at(&commits, folder)?;
+            for (commit, tree) in commits.into_iter().zip(trees) {
+                if let Some(tree) = tree
+                    && seen.insert(tree.clone())
+                {
+                    revisions.push(Revision { commit, path: folder.clone(), tree });
                 }
             }
         }
         Ok(revisions)
     }
 
-    /// Gives the tree that each of `commits` has at `folder`, if the commit is known and has one.
+    /// Returns the tree that each of `commits` has at `folder`, if the commit is known and has one.
     pub(crate) fn trees_at(
         &self,
-        commits: &[&str],
+        commits: &[CommitId],
         folder: &TreePath,
     ) -> Result<Vec<Option<GitId>>> {
         let mut input = Vec::new();
         for commit in commits {
-            input.extend([commit.as_bytes(), b":", folder.as_bytes(), b"\n"].concat());
+            input.extend([commit.as_str().as_bytes(), b":", folder.as_bytes(), b"\n"].concat());
         }
         let check = ["cat-file", "--buffer", "--batch-check=%(objecttype) %(objectname)"];
         let rows = self.mirror.git.run(&check, &input)?;
@@ -125,29 +122,30 @@ impl GitHistory {
 
     /// Lists the regular files of a revision with their blobs.
     pub(crate) fn files(&self, revision: &Revision) -> Result<BTreeMap<TreePath, GitId>> {
-        self.entries_of_type(revision, 0o100_000)
+        self.entries_of_kind(revision, EntryKind::File)
     }
 
     /// Lists the symbolic links of a revision with the blobs that hold their texts.
     pub(crate) fn links(&self, revision: &Revision) -> Result<BTreeMap<TreePath, GitId>> {
-        self.entries_of_type(revision, 0o120_000)
+        self.entries_of_kind(revision, EntryKind::Link)
     }
 
-    fn entries_of_type(
+    fn entries_of_kind(
         &self,
         revision: &Revision,
-        file_type: u32,
+        kind: EntryKind,
     ) -> Result<BTreeMap<TreePath, GitId>> {
         let rows = self.mirror.git.run(&["ls-tree", "-r", "-z", revision.tree.as_str()], b"")?;
-        let mut files = BTreeMap::new();
-        for (mode, id, path) in rows.split(|byte| *byte == 0).filter_map(parse_row) {
-            if mode & 0o170_000 == file_type
-                && let (Some(path), Some(id)) = (TreePath::of_git(path), GitId::parse(id))
+        let mut entries = BTreeMap::new();
+        for entry in tree::entries(&rows) {
+            if entry.kind() == kind
+                && let Some(path) = TreePath::of_git(entry.path)
+                && let Some(id) = GitId::parse(entry.id)
             {
-                files.insert(path, id);
+                entries.insert(path, id);
             }
         }
-        Ok(files)
+        Ok(entries)
     }
 
     /// Fetches those of `blobs` that the mirror lacks, in one round trip.
@@ -163,34 +161,30 @@ impl GitHistory {
         if missing.is_empty() {
             return Ok(());
         }
-        let negotiation = ["-c", "fetch.negotiationAlgorithm=noop"];
-        let by_id =
-            [&negotiation[..], &FETCH, &["--filter=blob:none", "--stdin", "origin"]].concat();
-        // Some servers filter, yet refuse to send an object by its id.
-        let whole = [&FETCH[..], &["--refetch", "--no-filter", "origin", &self.refspec]].concat();
-        self.mirror
-            .fetch(&by_id, missing.as_bytes())
-            .or_else(|error| self.mirror.fetch(&whole, b"").map_err(|_| error))
+        if let Err(error) = self.mirror.fetch(&fetch_by_id_arguments(), missing.as_bytes()) {
+            // Some servers filter, yet refuse to send an object by its id.
+            let whole = ["--refetch", "--no-filter", "origin", &self.refspec.to_argument()];
+            self.mirror.fetch(&[&FETCH[..], &whole].concat(), b"").map_err(|_| error)?;
+        }
+        Ok(())
     }
 
     /// Reads a blob that has been fetched. Returns `None` if it is larger than `max_size`.
     pub(crate) fn read(&self, blob: &GitId, max_size: u64) -> Result<Option<Vec<u8>>> {
-        let read = || {
-            let (mut reader, size) = self.readers.open(&self.mirror.git, blob.as_str())?;
-            if size > max_size {
-                return Ok(None);
-            }
-            let mut bytes = Vec::new();
-            reader.read_to_end(&mut bytes).map(|_| Some(bytes))
-        };
-        read().with_path("read", &self.mirror.git.repository)
+        let git = &self.mirror.git;
+        let (mut reader, size) =
+            self.readers.open(git, blob.as_str()).with_path("read", &git.repository)?;
+        if size > max_size {
+            return Ok(None);
+        }
+        let mut bytes = Vec::new();
+        reader.read_to_end(&mut bytes).with_path("read", &git.repository)?;
+        Ok(Some(bytes))
     }
 
     /// Opens the repository as it was at `revision`.
     pub(crate) fn open(&self, revision: &Revision) -> Result<Source> {
         self.fetch_blobs(&self.files(revision)?.values().collect())?;
-        let (listing, contents) = commit::read(Arc::clone(&self.mirror), &revision.commit)?;
-        let source = Source::new(self.location.clone(), listing, contents);
-        Ok(Source { commit: Some(revision.commit.clone()), ..source })
+        open_commit(Arc::clone(&self.mirror), &revision.commit, self.location.clone())
     }
 }

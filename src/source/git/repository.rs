@@ -1,11 +1,13 @@
-//! A repository as evidence: which commit it is at, and which files a commit has. No blob is read.
+//! Tells which commit a repository is at and which files a commit has, for skills that document a
+//! repository. No blob is read.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::command::Git;
-use super::mirror::Mirror;
+use bstr::ByteSlice as _;
+
+use crate::git::{Git, GitRef, GitUrl, Mirror, checkout};
 use crate::object::TreePath;
-use crate::source::{Fetcher, GitRef, GitUrl, Location, ParsedSource};
+use crate::source::{Fetcher, Location, ParsedSource};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::path::RealPath;
 use crate::util::progress::Task;
@@ -13,115 +15,118 @@ use crate::util::progress::Task;
 /// Each file, link and submodule, with its mode and id as git lists them.
 pub(crate) type Files = BTreeMap<TreePath, Vec<u8>>;
 
+/// A local checkout or a remote repository.
 pub(crate) struct Repository {
+    /// The id of the current commit.
     pub(crate) head: GitRef,
-    /// The ref that led to it.
+    /// The branch or tag that led to `head`.
     pub(crate) reference: Option<GitRef>,
-    /// Where others can fetch it, without credentials.
+    /// The URL from which others can fetch the repository, without credentials.
     pub(crate) url: Option<GitUrl>,
-    /// The folder of it that was named.
+    /// The folder in the repository that the user has named.
     pub(crate) scope: TreePath,
-    place: Place,
+    storage: Storage,
 }
 
-enum Place {
+enum Storage {
     Checkout(Git, RealPath),
     Mirror(Mirror),
 }
 
 impl Repository {
-    pub(crate) fn open(mut spelling: ParsedSource, fetcher: &Fetcher<'_>) -> Result<Self> {
-        let mut first_failure = None;
+    /// Opens the folder or remote that the user has named.
+    pub(crate) fn open(mut parsed: ParsedSource, fetcher: &Fetcher<'_>) -> Result<Self> {
+        let mut first_error = None;
         loop {
-            let failure = match &spelling.location {
+            let (url, reference) = match &parsed.location {
                 Location::Folder(folder) => return Self::of_checkout(folder),
-                Location::Git { url, reference } => {
-                    match Self::of_remote(url, reference.clone(), fetcher) {
-                        Ok(remote) => return Ok(Self { scope: spelling.scope, ..remote }),
-                        Err(failure) => failure,
-                    }
-                }
+                Location::Git { url, reference } => (url, reference.clone()),
                 other => return Err(no_repository(other)),
             };
-            let longer =
-                spelling.with_longer_ref().filter(|_| failure.kind() == ErrorKind::NotFound);
-            let failure = first_failure.unwrap_or(failure);
-            let Some(longer) = longer else { return Err(failure) };
-            (spelling, first_failure) = (longer, Some(failure));
+            let error = match Self::of_remote(url, reference, fetcher) {
+                Ok(remote) => return Ok(Self { scope: parsed.scope, ..remote }),
+                Err(error) => error,
+            };
+            // What was taken for a folder may be part of the branch's name.
+            if error.kind() == ErrorKind::NotFound
+                && let Some(longer) = parsed.with_longer_ref()
+            {
+                first_error.get_or_insert(error);
+                parsed = longer;
+            } else {
+                return Err(first_error.unwrap_or(error));
+            }
         }
     }
 
+    /// Fetches the tip of `reference`, or of the default branch.
     pub(crate) fn of_remote(
         url: &GitUrl,
         reference: Option<GitRef>,
         fetcher: &Fetcher<'_>,
     ) -> Result<Self> {
         let _task = Task::begin(&**fetcher.progress, &format!("Fetching {url}"), None);
-        let mirror = Mirror::open(fetcher, url, "source")?;
+        let mirror = fetcher.open_mirror(url, "source")?;
         Ok(Self {
-            head: mirror.fetch_commit(reference.as_ref())?.parse()?,
+            head: mirror.fetch_commit(reference.as_ref())?.as_str().parse()?,
             reference,
             url: (!url.is_local()).then(|| url.public()),
             scope: TreePath::default(),
-            place: Place::Mirror(mirror),
+            storage: Storage::Mirror(mirror),
         })
     }
 
-    /// The checkout that `folder` is in.
+    /// Opens the checkout that `folder` is in.
     pub(crate) fn of_checkout(folder: &RealPath) -> Result<Self> {
         let (git, prefix) = Git::around(folder).ok_or_else(|| no_repository(folder))?;
-        let ask = |arguments: &[&str]| git.line(arguments).ok();
-        let head =
-            ask(&["rev-parse", "--verify", "--quiet", "HEAD^{commit}"]).ok_or_else(|| {
-                Error::invalid(format!("`{folder}` has no commit"), "commit its files first")
-            })?;
-        let branch = ask(&["symbolic-ref", "--quiet", "--short", "HEAD"]);
-        let tracked =
-            branch.as_ref().and_then(|name| ask(&["config", &format!("branch.{name}.remote")]));
-        let first = ask(&["remote"]).and_then(|names| names.lines().next().map(String::from));
-        // As configured, since what `insteadOf` makes of it is this machine's own affair.
-        let mut remotes = [tracked, Some("origin".into()), first].into_iter().flatten();
-        let url = remotes.find_map(|name| ask(&["config", &format!("remote.{name}.url")]));
-        let url = url.and_then(|url| url.parse::<GitUrl>().ok()).filter(|url| !url.is_local());
+        let head = git.resolve_commit("HEAD").map_err(|_| {
+            Error::invalid(format!("`{folder}` has no commit"), "commit its files first")
+        })?;
+        let branch = git.line(&["symbolic-ref", "--quiet", "--short", "HEAD"]).ok();
         Ok(Self {
-            head: head.parse()?,
+            head: head.as_str().parse()?,
+            url: public_url(&git, branch.as_deref()),
             reference: branch.and_then(|name| name.parse().ok()),
-            url: url.as_ref().map(GitUrl::public),
             scope: TreePath::parse(prefix)?,
-            place: Place::Checkout(git, folder.clone()),
+            storage: Storage::Checkout(git, folder.clone()),
         })
     }
 
+    /// Lists the files of `commit`, which is fetched if the repository is a remote.
     pub(crate) fn files(&self, commit: &GitRef) -> Result<Files> {
-        let (git, id) = match &self.place {
-            Place::Checkout(git, _) => {
-                let name = format!("{commit}^{{commit}}");
-                let id = git.line(&["rev-parse", "--verify", "--quiet", &name]);
-                (git, id.map_err(|_| self.lacks(commit))?)
+        let list = |git: &Git, id: &str| git.run(&["ls-tree", "-r", "-z", "--full-tree", id], b"");
+        let rows = match &self.storage {
+            Storage::Checkout(git, _) => {
+                let id = git.resolve_commit(&commit.to_string());
+                list(git, id.map_err(|_| self.missing_commit(commit))?.as_str())?
             }
-            Place::Mirror(mirror) => match mirror.fetch_commit(Some(commit)) {
-                Err(error) if error.kind() == ErrorKind::NotFound => return Err(self.lacks(commit)),
-                id => (&mirror.git, id?),
-            },
+            Storage::Mirror(mirror) => {
+                let id = match mirror.fetch_commit(Some(commit)) {
+                    Err(error) if error.kind() == ErrorKind::NotFound => {
+                        return Err(self.missing_commit(commit));
+                    }
+                    result => result?,
+                };
+                list(&mirror.git, id.as_str()).inspect_err(|_| mirror.mark_damaged())?
+            }
         };
-        let rows =
-            git.run(&["ls-tree", "-r", "-z", "--full-tree", &id], b"").inspect_err(|_| {
-                if let Place::Mirror(mirror) = &self.place {
-                    mirror.distrust();
-                }
-            })?;
-        let parse = |row: &[u8]| {
-            let (entry, path) = row.split_at(row.iter().position(|byte| *byte == b'\t')?);
-            Some((TreePath::parse(&path[1..]).ok()?, entry.to_vec()))
-        };
-        Ok(rows.split(|byte| *byte == 0).filter_map(parse).collect())
+
+        let mut files = Files::new();
+        for row in rows.split(|byte| *byte == 0) {
+            if let Some((mode_and_id, path)) = row.split_once_str("\t")
+                && let Ok(path) = TreePath::parse(path)
+            {
+                files.insert(path, mode_and_id.to_vec());
+            }
+        }
+        Ok(files)
     }
 
-    /// What differs from the commit in a checkout, untracked files included.
+    /// Returns the paths at which a checkout differs from its commit, including untracked files.
     pub(crate) fn dirty_paths(&self) -> Result<BTreeSet<TreePath>> {
-        let Place::Checkout(_, folder) = &self.place else { return Ok(BTreeSet::new()) };
+        let Storage::Checkout(_, folder) = &self.storage else { return Ok(BTreeSet::new()) };
         let status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"];
-        let rows = crate::platform::git::read_in(folder, &status).ok_or_else(|| {
+        let rows = checkout::read_in(folder, &status).ok_or_else(|| {
             Error::new(
                 ErrorKind::SourceUnavailable,
                 format!("git cannot tell whether `{folder}` has uncommitted changes"),
@@ -131,10 +136,10 @@ impl Repository {
         rows.split(|byte| *byte == 0).filter_map(|row| row.get(3..)).map(TreePath::parse).collect()
     }
 
-    fn lacks(&self, commit: &GitRef) -> Error {
-        let place = match &self.place {
-            Place::Checkout(_, folder) => folder.to_string(),
-            Place::Mirror(mirror) => mirror.git.place(),
+    fn missing_commit(&self, commit: &GitRef) -> Error {
+        let place = match &self.storage {
+            Storage::Checkout(_, folder) => folder.to_string(),
+            Storage::Mirror(mirror) => mirror.git.place(),
         };
         Error::not_found(
             format!("`{place}` does not give the commit {commit}"),
@@ -149,4 +154,20 @@ fn no_repository(place: impl std::fmt::Display) -> Error {
         format!("`{place}` is not a git repository that can be read"),
         "name a git checkout, `owner/repo` or a git URL, and check that git is installed",
     )
+}
+
+/// Returns the URL of the remote that `branch` tracks, or else of `origin`, or else of the first
+/// remote. Returns `None` if that is on this machine.
+fn public_url(git: &Git, branch: Option<&str>) -> Option<GitUrl> {
+    let tracked =
+        branch.and_then(|name| git.line(&["config", &format!("branch.{name}.remote")]).ok());
+    let remotes = git.line(&["remote"]).unwrap_or_default();
+    let candidates = [tracked.as_deref(), Some("origin"), remotes.lines().next()];
+    // This is the URL as configured, since what `insteadOf` makes of it holds only on this machine.
+    let url = candidates
+        .into_iter()
+        .flatten()
+        .find_map(|name| git.line(&["config", &format!("remote.{name}.url")]).ok())?;
+    let url: GitUrl = url.parse().ok()?;
+    (!url.is_local()).then(|| url.public())
 }

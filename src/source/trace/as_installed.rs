@@ -1,34 +1,38 @@
-//! What installing does to a skill, which must not be taken for its user's edits.
+//! Applies to a version of a skill what installing does to it, so that this is not taken for its
+//! user's edits.
 
 use std::collections::BTreeMap;
 
-use super::Sought;
-use super::rewrites::{MAX_LINK_LENGTH, without_rewrites};
+use super::copy::AdoptedCopy;
+use super::rewrites::{MAX_LINK_LENGTH, undo_rewrites};
+use crate::git::GitId;
 use crate::object::{Node, TreeId, TreePath};
 use crate::skill::secrets;
-use crate::source::recorded::GitId;
+use crate::source::importers::Installer;
 use crate::store::{Files, Store};
 use crate::util::error::Result;
 
-/// Returns `original` with those differences of the copy that come from installing it, from checking it
-/// out on another system, or from adopting it. What an installer rewrites is undone in the copy instead.
+/// Returns `original` with those differences of the copy that come from installing it, from
+/// checking it out on another system, or from adopting it. What an installer rewrites is undone in
+/// the copy instead.
 ///
 /// `links` are the symbolic links that git has in that version, with the ids of their texts.
 pub(super) fn as_installed(
     store: &Store,
     original: TreeId,
     links: &BTreeMap<TreePath, GitId>,
-    sought: &Sought<'_>,
+    adopted: &AdoptedCopy<'_>,
 ) -> Result<TreeId> {
-    let Sought { copy, tool, left_out, .. } = *sought;
-    let copied = store.files(without_rewrites(store, tool, original, copy)?)?;
+    let AdoptedCopy { copy, tool, .. } = *adopted;
+    let copied = store.files(undo_rewrites(store, tool, original, copy)?)?;
     let mut installed = Files::new();
     for (path, node) in store.files(original)? {
         match copied.get(&path) {
-            None if tool == Some("skills") && path.as_ref().ends_with("metadata.json") => {}
+            // This tool does not install such files.
+            None if tool == Some(Installer::Skills) && path.as_ref().ends_with("metadata.json") => {
+            }
             // Adopting left it out as local. A skill that had no origin then has no list of those.
-            None if left_out.iter().any(|local| local.contains(&path))
-                || secrets::is_credentials_file(&path) => {}
+            None if adopted.is_left_out(&path) || secrets::is_credentials_file(&path) => {}
             Some(&copied) if copied != node => {
                 installed.insert(path, file_as_installed(store, node, copied)?);
             }
@@ -37,8 +41,8 @@ pub(super) fn as_installed(
             }
         }
     }
-    if tool == Some("gh skill") {
-        // It writes each link as a plain file that holds the link's text.
+    if tool == Some(Installer::GhSkill) {
+        // gh writes each link as a plain file that holds the link's text.
         for (path, text_id) in links {
             if let Some(node) = copied.get(path)
                 && let Some((blob, size)) = node.as_file()
@@ -50,6 +54,7 @@ pub(super) fn as_installed(
             }
         }
     }
+    // skillshare adds this file.
     for (path, node) in copied {
         if path.as_bytes() == b".skillshare-meta.json" {
             installed.insert(path, node);
@@ -58,14 +63,14 @@ pub(super) fn as_installed(
     Ok(store.draft_files(installed))
 }
 
+/// Returns the file `original` with the line ends and the lost execute bit of its `copy`.
 fn file_as_installed(store: &Store, original: Node, copy: Node) -> Result<Node> {
-    let (Some((original_blob, _)), Some((copy_blob, _))) = (original.as_file(), copy.as_file())
-    else {
-        return Ok(original);
-    };
+    let Some((original_blob, _)) = original.as_file() else { return Ok(original) };
+    let Some((copy_blob, _)) = copy.as_file() else { return Ok(original) };
     let mut bytes = store.blob(original_blob)?;
     let copied = store.blob(copy_blob)?;
-    if let (Ok(text), Ok(copied)) = (str::from_utf8(&bytes), str::from_utf8(&copied))
+    if let Ok(text) = str::from_utf8(&bytes)
+        && let Ok(copied) = str::from_utf8(&copied)
         && !text.contains('\r')
         && copied.contains("\r\n")
         && !copied.replace("\r\n", "").contains('\n')

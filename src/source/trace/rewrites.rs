@@ -1,7 +1,8 @@
 //! Undoes what an installer has rewritten in a skill, so that only its user's edits remain.
 //!
 //! `gh skill` writes the frontmatter anew and turns links into plain files. apm points Markdown
-//! links into its own folder. Left in place, these changes would conflict with upstream's next ones.
+//! links into its own folder. Left in place, these changes would conflict with upstream's next
+//! ones.
 
 use std::sync::LazyLock;
 
@@ -10,57 +11,63 @@ use regex::{Captures, Regex};
 use super::gh_frontmatter::restore_frontmatter;
 use crate::object::{Node, TreeId, TreePath};
 use crate::skill::MANIFEST;
+use crate::source::importers::Installer;
 use crate::store::{Files, Store};
 use crate::util::error::Result;
 
 /// The longest file that is taken for the text of a link.
 pub(super) const MAX_LINK_LENGTH: u64 = 1024;
 
-/// Returns `copy` without the changes that `tool` makes when it installs `original`.
+/// Returns `copy` without the changes that the tool whose stored name is `tool` makes when it
+/// installs `original`.
 pub(crate) fn without_rewrites(
     store: &Store,
     tool: Option<&str>,
     original: TreeId,
     copy: TreeId,
 ) -> Result<TreeId> {
-    let is_gh = tool == Some("gh skill");
-    if !is_gh && tool != Some("apm") {
+    undo_rewrites(store, tool.and_then(Installer::from_name), original, copy)
+}
+
+/// Returns `copy` without the changes that `tool` makes when it installs `original`.
+pub(super) fn undo_rewrites(
+    store: &Store,
+    tool: Option<Installer>,
+    original: TreeId,
+    copy: TreeId,
+) -> Result<TreeId> {
+    let is_gh = tool == Some(Installer::GhSkill);
+    if !is_gh && tool != Some(Installer::Apm) {
         return Ok(copy);
     }
     let originals = store.files(original)?;
     let mut restored = Files::new();
-    for (path, node) in store.files(copy)? {
-        let Some((blob, size)) = node.as_file() else {
-            restored.insert(path, node);
-            continue;
-        };
-        if originals.get(&path) == Some(&node) {
-            restored.insert(path, node);
-            continue;
-        }
-        if is_gh && size <= MAX_LINK_LENGTH {
-            let linked = files_behind_link(&originals, &path, &store.blob(blob)?);
-            if !linked.is_empty() {
-                restored.extend(linked);
-                continue;
+    for (path, mut node) in store.files(copy)? {
+        let original = originals.get(&path);
+        if original != Some(&node)
+            && let Some((blob, size)) = node.as_file()
+        {
+            if is_gh && size <= MAX_LINK_LENGTH {
+                let linked = files_behind_link(&originals, &path, &store.blob(blob)?);
+                if !linked.is_empty() {
+                    restored.extend(linked);
+                    continue;
+                }
+            }
+            if let Some((original_blob, _)) = original.and_then(|node| node.as_file()) {
+                let text = if is_gh && path.as_bytes() == MANIFEST.as_bytes() {
+                    restore_frontmatter(&store.blob(original_blob)?, &store.blob(blob)?)
+                } else if !is_gh && path.as_bytes().ends_with(b".md") {
+                    restore_links(&store.blob(original_blob)?, &store.blob(blob)?)
+                } else {
+                    None
+                };
+                if let Some(text) = text {
+                    let blob = store.draft_blob(text.as_bytes());
+                    node = Node::file(blob, text.len() as u64, node.is_executable());
+                }
             }
         }
-        let mut text = None;
-        if let Some((original_blob, _)) = originals.get(&path).and_then(|node| node.as_file()) {
-            if is_gh && path.as_bytes() == MANIFEST.as_bytes() {
-                text = restore_frontmatter(&store.blob(original_blob)?, &store.blob(blob)?);
-            } else if !is_gh && path.as_bytes().ends_with(b".md") {
-                text = restore_links(&store.blob(original_blob)?, &store.blob(blob)?);
-            }
-        }
-        let node = match text {
-            Some(text) => Node::file(
-                store.draft_blob(text.as_bytes()),
-                text.len() as u64,
-                node.is_executable(),
-            ),
-            None => node,
-        };
         restored.insert(path, node);
     }
     Ok(store.draft_files(restored))

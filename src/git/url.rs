@@ -1,4 +1,5 @@
-//! Git URLs and refs, checked once so that git can take neither for an option or a command.
+//! Git URLs and refs. Parsing checks them once, so that git can take neither for an option or a
+//! command.
 
 use std::fmt;
 use std::str::FromStr;
@@ -14,13 +15,15 @@ const SCHEMES: [&str; 5] = ["https", "http", "ssh", "git", "file"];
 /// A git remote. Credentials that were typed into it are used, and never shown or stored.
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) struct GitUrl {
+    /// The URL without credentials.
     public: String,
+    /// The URL as it was typed, if that has credentials.
     with_credentials: Option<String>,
 }
 
 impl GitUrl {
     /// Whether `text` has the form `user@host:path`, or `host.name:path`.
-    pub(super) fn is_scp_like(text: &str) -> bool {
+    pub(crate) fn is_scp_like(text: &str) -> bool {
         text.split_once(':').is_some_and(|(host, path)| {
             !host.contains('/')
                 && host.contains(['@', '.'])
@@ -33,8 +36,8 @@ impl GitUrl {
         self.public.starts_with("file://")
     }
 
-    /// Whether its host or its ending leaves no doubt that it is a repository.
-    pub(super) fn is_surely_git(&self) -> bool {
+    /// Whether the URL's scheme, host or ending leaves no doubt that it is a repository.
+    pub(crate) fn is_surely_git(&self) -> bool {
         let forges =
             ["github.com/", "gitlab.com/", "bitbucket.org/", "codeberg.org/", "dev.azure.com/"];
         let place = self.public.strip_prefix("https://").or(self.public.strip_prefix("http://"));
@@ -44,43 +47,46 @@ impl GitUrl {
         })
     }
 
-    /// A repository on this machine.
+    /// Returns the URL of a repository on this machine.
     pub(crate) fn of_path(path: &RealPath) -> Result<Self> {
         const SPECIAL: &AsciiSet = &CONTROLS.add(b'%').add(b'#').add(b'@');
         format!("file://{}", utf8_percent_encode(&path.to_string(), SPECIAL)).parse()
     }
 
-    /// The URL as it may be stored and shared.
+    /// Returns the URL without its credentials, as it may be stored and shared.
     pub(crate) fn public(&self) -> Self {
         Self { public: self.public.clone(), with_credentials: None }
     }
 
-    /// Only for git's own arguments, and for private settings.
+    /// Returns the URL with its credentials. Use this only for git's arguments and for private
+    /// settings.
     pub(crate) fn expose(&self) -> &str {
         self.with_credentials.as_deref().unwrap_or(&self.public)
     }
 
+    /// Returns a string that is equal for all spellings of one repository's URL.
     pub(crate) fn identity(&self) -> &str {
         let url = self.public.trim_end_matches('/');
         // On a disk, `x` and `x.git` may be two repositories.
         if self.is_local() { url } else { url.strip_suffix(".git").unwrap_or(url) }
     }
 
-    pub(super) fn repository_name(&self) -> &str {
+    /// Returns the last part of the path, without `.git`.
+    pub(crate) fn repository_name(&self) -> &str {
         let url = self.public.trim_end_matches('/').trim_end_matches(".git").trim_end_matches('/');
         url.rsplit(['/', ':']).next().unwrap_or_default()
     }
 }
 
-/// Takes the credentials of `url` out of what another program has said.
+/// Removes the credentials of `url` from `text`, which another program has printed.
 pub(crate) fn scrub(url: &str, text: &str) -> String {
     let public = without_credentials(url);
-    let secrets = Parts::of(url)
-        .filter(|_| public != url)
-        .map(|parts| [parts.user_info, parts.query])
-        .unwrap_or_default();
+    if public == url {
+        return text.into();
+    }
     let mut text = text.replace(url, &public);
-    for secret in secrets.into_iter().flatten() {
+    let Some(parts) = Parts::of(url) else { return text };
+    for secret in [parts.user_info, parts.query].into_iter().flatten() {
         // The program may have decoded the secret, or have cut it at any delimiter.
         let decoded = percent_decode_str(secret).decode_utf8_lossy();
         for piece in secret.split(':').chain(decoded.split([':', '@', '#', '?', '/'])) {
@@ -92,10 +98,11 @@ pub(crate) fn scrub(url: &str, text: &str) -> String {
     text
 }
 
+/// A URL that has a scheme, split where credentials may be.
 struct Parts<'a> {
     scheme: &'a str,
     user_info: Option<&'a str>,
-    /// Host and path.
+    /// The host and the path.
     place: &'a str,
     query: Option<&'a str>,
 }
@@ -110,13 +117,15 @@ impl<'a> Parts<'a> {
             Some((user_info, rest)) => (Some(user_info), rest),
             None => (None, rest),
         };
-        let (place, query) =
-            rest.split_once('?').map_or((rest, None), |(place, query)| (place, Some(query)));
+        let (place, query) = match rest.split_once('?') {
+            Some((place, query)) => (place, Some(query)),
+            None => (rest, None),
+        };
         Some(Self { scheme, user_info, place, query })
     }
 }
 
-/// `text` without the credentials that it holds if it is a URL.
+/// Returns `text` without its user information and query if it is a URL, and as it is otherwise.
 pub(crate) fn without_credentials(text: &str) -> String {
     let Some(Parts { scheme, user_info, place, query }) = Parts::of(text) else {
         return text.into();
@@ -124,10 +133,13 @@ pub(crate) fn without_credentials(text: &str) -> String {
     let fragment =
         query.and_then(|query| query.find('#').map(|at| &query[at..])).unwrap_or_default();
     // An SSH user is part of the address. Over HTTP it is often the token itself.
-    match user_info.filter(|_| scheme == "ssh").and_then(|user_info| user_info.split(':').next()) {
-        Some(user) => format!("{scheme}://{user}@{place}{fragment}"),
-        None => format!("{scheme}://{place}{fragment}"),
+    if scheme == "ssh"
+        && let Some(user_info) = user_info
+    {
+        let user = user_info.split(':').next().unwrap_or_default();
+        return format!("{scheme}://{user}@{place}{fragment}");
     }
+    format!("{scheme}://{place}{fragment}")
 }
 
 impl FromStr for GitUrl {

@@ -1,37 +1,41 @@
-//! Reading chosen skills into the store, in parallel.
+//! Reads the chosen skills of a source into the store, in parallel.
 
 use std::collections::{BTreeSet, HashSet};
 
 use rayon::prelude::*;
 
 use super::Source;
-use crate::folder::disk::DiskFolder;
+use crate::folder::Item;
 use crate::folder::intake::{Inventory, Limits, Verdict, unreadable};
 use crate::object::{TreeId, TreePath};
 use crate::skill::rules::FLAGGED;
 use crate::skill::{Finding, Report};
-use crate::store::{Files, Hashing, Sink, Store};
+use crate::store::{Hashing, Sink, Store};
 use crate::util::error::Result;
-use crate::util::path::RealPath;
+
 use crate::util::progress::{Progress, Task};
 
-/// Skills in one batch share frames, which compresses better and reads back faster.
+/// The most skills in one batch. Those share frames, which compresses better and reads back faster.
 const MAX_BATCH: usize = 64;
-/// So many files stand for all, when the size of the whole is guessed.
-const SAMPLE: usize = 128;
+/// How many files are measured to estimate the size of all.
+const SIZE_SAMPLE: usize = 128;
 
-type Chosen<'a> = (&'a TreePath, Verdict<Inventory>);
+/// A skill to read, with its files or the reason why it is refused.
+struct Chosen<'a> {
+    path: &'a TreePath,
+    inventory: Verdict<Inventory>,
+}
 
-/// What came of reading one skill.
+/// The outcome of reading one skill.
 pub(crate) struct ReadSkill {
     pub(crate) tree: Verdict<TreeId>,
-    /// With paths from the source's root. Errors among them are those that a waiver can lift.
+    /// The findings, with paths from the source's root. A waiver can lift any error among them.
     pub(crate) findings: Vec<Finding>,
     pub(crate) report: Report,
-    /// Of the repository around it.
+    /// The licence of the repository around the skill.
     pub(crate) license: Option<String>,
-    /// Whether a secret keeps it out. That holds for a folder on the user's disk, which nobody has
-    /// prepared for sharing.
+    /// Whether a secret in the skill keeps it out. That holds for a folder on the user's disk,
+    /// which nobody has prepared for sharing.
     pub(crate) is_guarded: bool,
 }
 
@@ -48,38 +52,26 @@ impl ReadSkill {
 }
 
 impl Source {
-    /// Chooses the files of the skill at `path`.
-    pub(super) fn inventory(&self, path: &TreePath, limits: &Limits) -> Verdict<Inventory> {
-        Inventory::of(&self.listing, self.contents.local_rules(path), path, limits)
-    }
-
-    /// Whether this is a folder on the user's disk, as opposed to a commit, an archive or a download.
-    pub(crate) fn is_users_folder(&self) -> bool {
-        self.contents.local_rules(&TreePath::default()).is_some()
-    }
-
-    /// Opens the copy at `path`, which was deployed with the files `deployed`.
-    pub(crate) fn of_copy(path: &RealPath, deployed: Files) -> Result<Self> {
-        Self::of_disk(path, DiskFolder::open(path)?.deployed_with(deployed))
-    }
-
     /// Whether there is a skill at `path`. The error says why that cannot be known.
     pub(crate) fn has_skill(&self, path: &TreePath) -> Verdict<bool> {
-        let is_passed_over =
-            |finding: &&Finding| finding.rule == "unreadable" && finding.file == *path;
-        self.findings.iter().find(is_passed_over).cloned().map_or(Ok(()), Err)?;
-        let mut at = TreePath::default();
+        for finding in &self.findings {
+            if finding.rule == "unreadable" && finding.file == *path {
+                return Err(finding.clone());
+            }
+        }
+        let mut prefix = TreePath::default();
         for name in path.names() {
-            let item = self.listing.folders.get(&at).and_then(|entries| entries.get(&name));
-            at = at.join(&name);
-            if let Some(crate::folder::Item::Unreadable(cause)) = item {
-                return Err(unreadable(&at, cause));
+            let item = self.listing.folders.get(&prefix).and_then(|entries| entries.get(&name));
+            prefix = prefix.join(&name);
+            if let Some(Item::Unreadable(cause)) = item {
+                return Err(unreadable(&prefix, cause));
             }
         }
         Ok(self.manifest(path).is_some())
     }
 
-    /// Gives one outcome for each of `paths`. Only a fault of the store or the remote fails all.
+    /// Reads the skills at `paths` into `store`, and returns an outcome for each. The whole call
+    /// fails only on a fault of the store or the remote.
     pub(crate) fn take(
         &self,
         paths: &[TreePath],
@@ -87,20 +79,20 @@ impl Source {
         store: &Store,
         progress: &dyn Progress,
     ) -> Result<Vec<ReadSkill>> {
-        let inventories = self.prepare(paths, limits, progress)?;
-        let (licenses, taken) = rayon::join(
+        let chosen = self.prepare(paths, limits, progress)?;
+        let (licenses, skills) = rayon::join(
             || self.licenses_around(paths),
-            || self.read_all(&inventories, limits, Some(store), progress),
+            || self.read_all(&chosen, limits, Some(store), progress),
         );
-        Ok(taken?
-            .into_iter()
-            .zip(licenses)
-            .map(|(taken, license)| ReadSkill { license, ..taken })
-            .collect())
+        let mut skills = skills?;
+        for (skill, license) in skills.iter_mut().zip(licenses) {
+            skill.license = license;
+        }
+        Ok(skills)
     }
 
-    /// Reads all of it as one tree by the intake rule, although it need not be a skill. No file counts
-    /// as local and no link may lead out, since nothing would tell of what is left out.
+    /// Reads the whole source as one tree by the rules for a skill, although it need not be one. No
+    /// file counts as local and no link may lead out, since nothing would report what is left out.
     pub(crate) fn take_whole(&self, limits: &Limits, store: &Store) -> Result<Verdict<TreeId>> {
         let inventory = match Inventory::of(&self.listing, None, &TreePath::default(), limits) {
             Ok(inventory) => inventory,
@@ -113,10 +105,11 @@ impl Source {
         }
         let mut batch = store.batch();
         let stored = inventory.store("", &*self.contents, limits, &mut batch)?;
-        batch.finish().map(|()| stored.map(|(tree, _)| tree))
+        batch.finish()?;
+        Ok(stored.map(|(tree, _)| tree))
     }
 
-    /// Like [`Self::take`], and keeps nothing.
+    /// Like [`Self::take`], but stores nothing and looks for no licence.
     pub(crate) fn examine(
         &self,
         paths: &[TreePath],
@@ -126,22 +119,24 @@ impl Source {
         self.read_all(&self.prepare(paths, limits, progress)?, limits, None, progress)
     }
 
+    /// Chooses the files of each skill, and fetches them all in one go.
     fn prepare<'p>(
         &self,
         paths: &'p [TreePath],
         limits: &Limits,
         progress: &dyn Progress,
     ) -> Result<Vec<Chosen<'p>>> {
-        let inventories: Vec<_> =
-            paths.par_iter().map(|path| (path, self.inventory(path, limits))).collect();
-        let files = inventories.iter().filter_map(|(_, inventory)| inventory.as_ref().ok());
+        let chosen: Vec<_> = paths
+            .par_iter()
+            .map(|path| Chosen { path, inventory: self.inventory(path, limits) })
+            .collect();
         let licenses: BTreeSet<_> = self.license_files(paths).into_iter().flatten().collect();
         let _fetching = Task::begin(progress, "Fetching files", None);
-        self.contents
-            .prefetch(&mut files.flat_map(|inventory| &inventory.files).chain(&licenses))?;
-        Ok(inventories)
+        self.contents.prefetch(&mut files_of(&chosen).chain(&licenses))?;
+        Ok(chosen)
     }
 
+    /// Reads `chosen` in parallel batches. Without a `store`, the skills are only hashed.
     fn read_all(
         &self,
         chosen: &[Chosen<'_>],
@@ -150,42 +145,45 @@ impl Source {
         progress: &dyn Progress,
     ) -> Result<Vec<ReadSkill>> {
         let task = Task::begin(progress, "Reading skills", Some(chosen.len()));
-        let together: HashSet<_> = chosen.iter().map(|(path, _)| *path).collect();
-        let read = |chunk: &[Chosen<'_>], sink: &mut dyn Sink| {
-            let taken = chunk.iter().map(|(path, inventory)| match inventory {
-                Ok(inventory) => self.read_one(path, inventory, &together, limits, sink),
-                Err(refusal) => Ok(ReadSkill::refused(refusal.clone())),
-            });
-            taken.inspect(|_| task.advance()).collect::<Result<Vec<_>>>()
+        let siblings: HashSet<_> = chosen.iter().map(|skill| skill.path).collect();
+        let read_batch = |batch: &[Chosen<'_>], sink: &mut dyn Sink| -> Result<Vec<_>> {
+            let skills = batch.iter().map(|skill| self.read_one(skill, &siblings, limits, sink));
+            skills.inspect(|_| task.advance()).collect()
         };
+
         let batch_size =
             chosen.len().div_ceil(4 * rayon::current_num_threads()).clamp(1, MAX_BATCH);
-        let size = self.rough_size(chosen);
-        let batches = chosen.par_chunks(batch_size).map(|chunk| match store {
-            Some(store) => {
-                let mut batch = store.batch().part_of(size);
-                read(chunk, &mut batch).and_then(|taken| batch.finish().map(|()| taken))
-            }
-            None => read(chunk, &mut Hashing),
+        let total_size = self.estimate_size(chosen);
+        let batches = chosen.par_chunks(batch_size).map(|chunk| {
+            let Some(store) = store else { return read_batch(chunk, &mut Hashing) };
+            let mut batch = store.batch().part_of(total_size);
+            let skills = read_batch(chunk, &mut batch)?;
+            batch.finish()?;
+            Ok(skills)
         });
         Ok(batches.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
-    fn rough_size(&self, chosen: &[Chosen<'_>]) -> u64 {
-        let files = || chosen.iter().flat_map(|(_, inventory)| inventory).flat_map(|of| &of.files);
-        let stride = files().count().div_ceil(SAMPLE).max(1);
-        let sizes = files().step_by(stride).filter_map(|file| self.contents.size(file).ok());
+    /// Estimates the total size of the chosen files from a sample of them.
+    fn estimate_size(&self, chosen: &[Chosen<'_>]) -> u64 {
+        let stride = files_of(chosen).count().div_ceil(SIZE_SAMPLE).max(1);
+        let sizes =
+            files_of(chosen).step_by(stride).filter_map(|file| self.contents.size(file).ok());
         sizes.fold(0, u64::saturating_add).saturating_mul(stride as u64)
     }
 
     fn read_one(
         &self,
-        path: &TreePath,
-        inventory: &Inventory,
-        together: &HashSet<&TreePath>,
+        chosen: &Chosen<'_>,
+        siblings: &HashSet<&TreePath>,
         limits: &Limits,
         sink: &mut dyn Sink,
     ) -> Result<ReadSkill> {
+        let path = chosen.path;
+        let inventory = match &chosen.inventory {
+            Ok(inventory) => inventory,
+            Err(refusal) => return Ok(ReadSkill::refused(refusal.clone())),
+        };
         let Some(manifest) = self.manifest(path) else {
             return Ok(ReadSkill::refused(unreadable(path, "it has no `SKILL.md`")));
         };
@@ -199,10 +197,11 @@ impl Source {
         if let Some(refusal) = findings.iter().find(|finding| finding.rule == "over-limit") {
             return Ok(ReadSkill::refused(refusal.clone()));
         }
+        // The source can say more about the manifest's outside references than the tree can.
         findings.retain(|finding| {
             finding.rule != "outside-reference" || finding.file != manifest.shown
         });
-        findings.extend(self.outside_references(path, together));
+        findings.extend(self.outside_references(path, siblings));
         findings.extend(self.findings.iter().filter(|finding| finding.rule == FLAGGED).cloned());
         findings.extend(inventory.findings.iter().cloned());
         Ok(ReadSkill {
@@ -213,4 +212,10 @@ impl Source {
             is_guarded: self.is_users_folder(),
         })
     }
+}
+
+/// Iterates over the files of all skills in `chosen` that are not refused.
+fn files_of<'a>(chosen: &'a [Chosen<'_>]) -> impl Iterator<Item = &'a TreePath> {
+    let inventories = chosen.iter().filter_map(|skill| skill.inventory.as_ref().ok());
+    inventories.flat_map(|inventory| &inventory.files)
 }

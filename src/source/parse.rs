@@ -1,69 +1,84 @@
-//! The ways in which people write a source.
+//! Parses the many ways in which people write a source.
 
 use std::path::Path;
 
 use percent_encoding::percent_decode_str;
+use url::Url;
 
-use super::url::without_credentials;
-use super::{GitUrl, Location, builtin, clawhub, installed, web};
+use super::{Location, builtin, hub_skill, installed, web};
+use crate::git::{GitUrl, without_credentials};
 use crate::net::{encode_user_info, split_user_info};
 use crate::object::TreePath;
 use crate::skill::is_manifest;
 use crate::util::environment::Environment;
 use crate::util::error::{Error, ErrorKind, Result};
 
+/// A source as the user has written it: its location, and the part of it that is meant.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct ParsedSource {
     pub(crate) location: Location,
     /// The folder to look in.
     pub(crate) scope: TreePath,
-    /// From `owner/repo@skill`.
+    /// The skill that is named after an `@`, as in `owner/repo@skill`.
     pub(crate) skill: Option<String>,
-    /// In `/tree/a/b/c`, only the remote knows where the branch ends and the folder begins.
+    /// Whether the first names of `scope` may belong to the branch. In `/tree/a/b/c`, only the
+    /// remote knows where the branch ends and the folder begins.
     ref_may_continue: bool,
 }
 
 impl ParsedSource {
+    /// Parses a source of any kind. A path that exists takes precedence over every other reading.
     pub(crate) fn parse(typed: &str, environment: &Environment) -> Result<Self> {
-        let on_disk = environment
-            .absolute(Path::new(typed))
-            .filter(|path| path.exists() && !typed.is_empty());
-        let text = typed.trim();
-        let text = &*if on_disk.is_some() { text.into() } else { encode_user_info(text)? };
-        let on_clawhub = ["clawhub:", "@", &format!("{}/", clawhub::SITE)]
-            .iter()
-            .find_map(|prefix| text.strip_prefix(prefix));
-        let location = match (on_disk, text.split_once(':')) {
-            (Some(path), _) if path.is_file() => Location::File(environment.real_path(&path)?),
-            (Some(_), _) => return Self::of_repository(typed, environment),
-            (_, Some(("catalog", address))) if address.starts_with(['.', '/', '~']) => {
-                Location::Catalog(environment.real_path(Path::new(address))?.to_string())
+        if !typed.is_empty()
+            && let Some(path) = environment.absolute(Path::new(typed))
+            && path.exists()
+        {
+            if path.is_file() {
+                return Ok(Self::whole(Location::File(environment.real_path(&path)?)));
             }
-            (_, Some(("catalog", address))) => Location::Catalog(address.into()),
-            (_, Some(("builtin", name))) => return builtin::spelling(name),
-            _ if builtin::has(text) => return builtin::spelling(text),
-            (_, Some(("claude-plugins", id))) => {
-                return Ok(Self {
-                    scope: TreePath::parse(id)?,
-                    ..Self::whole(Location::InstalledPlugins)
-                });
+            return Self::of_repository(typed, environment);
+        }
+
+        let text = &*encode_user_info(typed.trim())?;
+        match text.split_once(':') {
+            Some(("catalog", address)) if address.starts_with(['.', '/', '~']) => {
+                let path = environment.real_path(Path::new(address))?;
+                return Ok(Self::whole(Location::Catalog(path.to_string())));
             }
-            _ if on_clawhub.is_some() => Location::ClawHub(on_clawhub.unwrap_or_default().parse()?),
-            (_, Some(("http" | "https", _))) if is_no_repository(text) => {
-                Location::Web(text.parse()?)
+            Some(("catalog", address)) => {
+                return Ok(Self::whole(Location::Catalog(address.into())));
             }
-            _ => match text.split_once('@').filter(|_| !text.contains(['/', ':'])) {
-                Some((name, market)) => {
-                    Location::Folder(installed::marketplace(market, environment)?)
-                        .with_plugin(Some(name.into()))
-                }
-                None => return Self::of_repository(typed, environment),
-            },
-        };
-        Ok(Self::whole(location))
+            Some(("builtin", name)) => return Self::of_builtin(name),
+            Some(("claude-plugins", id)) => {
+                let scope = TreePath::parse(id)?;
+                return Ok(Self { scope, ..Self::whole(Location::InstalledPlugins) });
+            }
+            _ => {}
+        }
+        if builtin::has(text) {
+            return Self::of_builtin(text);
+        }
+        let clawhub_prefixes = ["clawhub:", "@", &format!("{}/", hub_skill::DEFAULT_SITE)];
+        if let Some(skill) = clawhub_prefixes.iter().find_map(|prefix| text.strip_prefix(prefix)) {
+            return Ok(Self::whole(Location::ClawHub(skill.parse()?)));
+        }
+        if (text.starts_with("http:") || text.starts_with("https:")) && is_no_repository(text) {
+            return Ok(Self::whole(Location::Web(text.parse()?)));
+        }
+        if !text.contains(['/', ':'])
+            && let Some((plugin, marketplace)) = text.split_once('@')
+        {
+            let marketplace = Location::Folder(installed::marketplace(marketplace, environment)?);
+            return Ok(Self::whole(marketplace.with_plugin(Some(plugin.into()))));
+        }
+        Self::of_repository(typed, environment)
     }
 
-    /// A folder or a git remote.
+    fn of_builtin(name: &str) -> Result<Self> {
+        Ok(Self { scope: builtin::scope(name)?, ..Self::whole(Location::Builtin) })
+    }
+
+    /// Parses a folder or a git remote.
     pub(crate) fn of_repository(typed: &str, environment: &Environment) -> Result<Self> {
         let is_url =
             typed.contains("://") || typed.starts_with("github:") || typed.starts_with("gitlab:");
@@ -87,10 +102,12 @@ impl ParsedSource {
         }))
     }
 
+    /// Stands for all of `location`.
     pub(crate) fn whole(location: Location) -> Self {
         Self { location, scope: TreePath::default(), skill: None, ref_may_continue: false }
     }
 
+    /// Parses `ADDRESS[#REF][@SKILL]`, where the address is a URL, a shorthand or a forge's page.
     fn of_remote(typed: &str) -> Result<Self> {
         if lacks_scheme_before_password(typed) {
             return Err(Error::invalid(
@@ -99,11 +116,14 @@ impl ParsedSource {
             ));
         }
         let typed = encode_user_info(typed)?;
-        let (address, fragment) = split(&typed, '#');
-        let (reference, skill) = fragment.map_or((None, None), |fragment| {
-            let (reference, skill) = split(fragment, '@');
-            (Some(reference.to_owned()), skill)
-        });
+        let (address, fragment) = split_at_first(&typed, '#');
+        let (reference, skill) = match fragment {
+            Some(fragment) => {
+                let (reference, skill) = split_at_first(fragment, '@');
+                (Some(reference.to_owned()), skill)
+            }
+            None => (None, None),
+        };
         let (address, skill) = match address.rsplit_once('@') {
             Some((rest, name))
                 if skill.is_none() && rest.contains('/') && !name.contains(['/', ':']) =>
@@ -112,7 +132,7 @@ impl ParsedSource {
             }
             _ => (address, skill),
         };
-        let page = Page::of(&expand(address)?);
+        let page = ForgePage::of(&expand_shorthand(address)?);
         let mut scope = TreePath::parse(page.folder)?;
         if let Some((folder, _)) = scope.split_last().filter(|(_, name)| is_manifest(name)) {
             scope = folder;
@@ -128,10 +148,12 @@ impl ParsedSource {
         })
     }
 
-    /// What else this may mean, if the source that it was taken for gave `failure`.
+    /// Returns what else the user may have meant, now that opening this source has given `failure`.
     pub(crate) fn alternative(&self, failure: &Error) -> Option<Self> {
+        if failure.kind() == ErrorKind::NotFound {
+            return self.with_longer_ref();
+        }
         match &self.location {
-            _ if failure.kind() == ErrorKind::NotFound => self.with_longer_ref(),
             // Only the server can tell a repository from a site with an index.
             Location::Git { url, reference: None }
                 if self.scope.is_root() && !url.is_surely_git() =>
@@ -142,16 +164,17 @@ impl ParsedSource {
         }
     }
 
-    /// The same spelling with the folder's first name taken as part of the branch.
+    /// Takes the first name of the folder as part of the branch. Returns `None` if it cannot be.
     pub(crate) fn with_longer_ref(&self) -> Option<Self> {
+        if !self.ref_may_continue {
+            return None;
+        }
         let Location::Git { url, reference: Some(reference) } = &self.location else { return None };
-        let mut names = self.scope.names();
-        let reference = format!("{reference}/{}", names.next().filter(|_| self.ref_may_continue)?)
-            .parse()
-            .ok()?;
+        let first_name = self.scope.names().next()?;
+        let reference = format!("{reference}/{first_name}").parse().ok()?;
         Some(Self {
             location: Location::Git { url: url.clone(), reference: Some(reference) },
-            scope: names.fold(TreePath::default(), |path, name| path.join(&name)),
+            scope: self.scope.without_first(),
             ..self.clone()
         })
     }
@@ -168,15 +191,18 @@ fn lacks_scheme_before_password(typed: &str) -> bool {
     has_password && rest.contains('/')
 }
 
-fn split(text: &str, at: char) -> (&str, Option<&str>) {
-    text.split_once(at).map_or((text, None), |(before, after)| (before, Some(after)))
+fn split_at_first(text: &str, separator: char) -> (&str, Option<&str>) {
+    match text.split_once(separator) {
+        Some((before, after)) => (before, Some(after)),
+        None => (text, None),
+    }
 }
 
 /// Whether a web address is a bare host, an index or a file, and no page of a forge.
 fn is_no_repository(address: &str) -> bool {
-    let Ok(url) = url::Url::parse(address) else { return false };
-    let (path, is_page) =
-        (url.path(), ["/tree/", "/blob/"].iter().any(|part| url.path().contains(part)));
+    let Ok(url) = Url::parse(address) else { return false };
+    let path = url.path();
+    let is_page = path.contains("/tree/") || path.contains("/blob/");
     let has_digest = url.fragment().is_some_and(|fragment| fragment.starts_with("sha256"));
     !is_page
         && (path == "/"
@@ -187,7 +213,7 @@ fn is_no_repository(address: &str) -> bool {
 }
 
 /// Turns shorthands into URLs.
-fn expand(address: &str) -> Result<String> {
+fn expand_shorthand(address: &str) -> Result<String> {
     if let Some(path) = address.strip_prefix("gitlab:") {
         return Ok(format!("https://gitlab.com/{path}"));
     }
@@ -210,21 +236,23 @@ fn expand(address: &str) -> Result<String> {
     }
 }
 
-/// A forge's web address, taken apart.
-struct Page {
+/// The address of a page on GitHub, GitLab, Azure DevOps or the like, split into the repository's
+/// URL and the ref and folder that the page shows.
+struct ForgePage {
     url: String,
     reference: Option<String>,
     folder: String,
 }
 
-impl Page {
+impl ForgePage {
     fn of(address: &str) -> Self {
         let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
         let plain = |url: &str| Self { url: url.into(), reference: None, folder: String::new() };
         if !address.starts_with("https://") && !address.starts_with("http://") {
             return plain(address);
         }
-        let (path, query) = split(address, '?');
+        let (path, query) = split_at_first(address, '?');
+        // Azure DevOps has the folder and the ref in the query, as in `?path=/a&version=GBmain`.
         if path.contains("/_git/") {
             let parameter =
                 |key| query?.split('&').find_map(|pair| pair.strip_prefix(key)).map(decode);
@@ -236,7 +264,8 @@ impl Page {
                 folder: parameter("path=").unwrap_or_default(),
             };
         }
-        // Scheme, nothing, host, owner, repository, and the rest.
+        // The parts are the scheme, an empty string, the host, the owner, the repository and the
+        // rest.
         let parts: Vec<_> = path.splitn(6, '/').collect();
         let is_github =
             parts.get(2).is_some_and(|host| host.rsplit('@').next() == Some("github.com"));
@@ -249,7 +278,7 @@ impl Page {
         if !is_page(rest) {
             return Self { url, reference: None, folder: decode(rest) };
         }
-        let (reference, folder) = split(&rest["tree/".len()..], '/');
+        let (reference, folder) = split_at_first(&rest["tree/".len()..], '/');
         Self { url, reference: Some(decode(reference)), folder: decode(folder.unwrap_or_default()) }
     }
 }
@@ -265,17 +294,12 @@ mod tests {
         )
     }
 
-    fn shown(spelling: &ParsedSource) -> String {
-        format!(
-            "{} {} {}",
-            spelling.location,
-            spelling.scope,
-            spelling.skill.as_deref().unwrap_or("-")
-        )
+    fn shown(parsed: &ParsedSource) -> String {
+        format!("{} {} {}", parsed.location, parsed.scope, parsed.skill.as_deref().unwrap_or("-"))
     }
 
     #[test]
-    fn spellings() {
+    fn each_way_to_write_a_source_is_understood() {
         for (typed, meaning) in [
             ("o/r", "https://github.com/o/r . -"),
             ("o/r/a/b", "https://github.com/o/r a/b -"),

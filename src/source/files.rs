@@ -1,4 +1,4 @@
-//! Reading single files of a skill where it lies, without taking it in.
+//! Reads single files of a skill where it lies, without storing it.
 
 use std::io::Read as _;
 
@@ -9,7 +9,8 @@ use crate::object::TreePath;
 use crate::util::error::{IoContext as _, Result};
 
 impl Source {
-    /// Where the bytes of a skill's file are, if it has that file.
+    /// Returns the path of a skill's `file` with links resolved, or `None` if there is no such
+    /// file.
     pub(crate) fn file_in(&self, skill: &TreePath, file: &str) -> Option<TreePath> {
         match self.listing.resolve(skill, file.as_bytes()) {
             Resolved::Inside(real, Item::File) => Some(real),
@@ -17,7 +18,8 @@ impl Source {
         }
     }
 
-    /// Each path that a skill's tree would have, and where its bytes are. Unset if intake refuses it.
+    /// Pairs each path that a skill's tree would have with the path of its bytes in the source.
+    /// Returns `None` if intake refuses the skill.
     pub(crate) fn files_of(
         &self,
         skill: &TreePath,
@@ -27,13 +29,11 @@ impl Source {
         Some(inventory.names().into_iter().zip(inventory.files).collect())
     }
 
-    /// The first `size` bytes of a file.
+    /// Reads the first `size` bytes of the file at the resolved path `real`.
     pub(crate) fn head_of(&self, real: &TreePath, size: u64) -> Result<Vec<u8>> {
+        let file = self.contents.open(real).with_path("read", real)?;
         let mut bytes = Vec::new();
-        let read = self
-            .contents
-            .open(real)
-            .and_then(|file| file.reader.take(size).read_to_end(&mut bytes));
-        read.with_path("read", real).map(|_| bytes)
+        file.reader.take(size).read_to_end(&mut bytes).with_path("read", real)?;
+        Ok(bytes)
     }
 }

@@ -1,0 +1,44 @@
+//! Parses the listings of git trees.
+
+use bstr::ByteSlice as _;
+
+/// What an entry of a git tree is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum EntryKind {
+    File,
+    Link,
+    Folder,
+    Submodule,
+}
+
+/// One row of `git ls-tree -z`.
+pub(crate) struct TreeEntry<'a> {
+    pub(crate) mode: u32,
+    pub(crate) id: &'a str,
+    pub(crate) path: &'a [u8],
+}
+
+impl<'a> TreeEntry<'a> {
+    /// Parses a row, which is `MODE TYPE ID`, a tab, and the path.
+    fn parse(row: &'a [u8]) -> Option<Self> {
+        let (fields, path) = row.split_once_str("\t")?;
+        let mut fields = str::from_utf8(fields).ok()?.split(' ');
+        let mode = u32::from_str_radix(fields.next()?, 8).ok()?;
+        let _object_type = fields.next()?;
+        Some(Self { mode, id: fields.next()?, path })
+    }
+
+    pub(crate) fn kind(&self) -> EntryKind {
+        match self.mode & 0o170_000 {
+            0o040_000 => EntryKind::Folder,
+            0o120_000 => EntryKind::Link,
+            0o160_000 => EntryKind::Submodule,
+            _ => EntryKind::File,
+        }
+    }
+}
+
+/// Iterates over the output of `git ls-tree -z`.
+pub(crate) fn entries(output: &[u8]) -> impl Iterator<Item = TreeEntry<'_>> {
+    output.split(|byte| *byte == 0).filter_map(TreeEntry::parse)
+}

@@ -1,0 +1,16 @@
+//! Recovers where an installed skill came from, out of the files of the tool that installed it.
+//!
+//! Each tool has a module with a function `recover`. The tools' files are only ever read.
+
+mod apm;
+mod context;
+mod gh_skill;
+mod installer;
+mod recover;
+mod skills;
+mod skillshare;
+mod tome;
+
+pub(crate) use context::{Importers, Installed};
+pub(crate) use installer::Installer;
+pub(crate) use recover::Recovered;
