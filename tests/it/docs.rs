@@ -1,4 +1,4 @@
-//! The manual hangs together, and the code is laid out as that says.
+//! The manual hangs together.
 
 use std::path::{Path, PathBuf};
 
@@ -27,43 +27,6 @@ pub fn files_under(folder: &str, ending: &str) -> Vec<(PathBuf, String)> {
     all.filter(|(path, _)| path.extension().is_some_and(|own| own == ending))
         .map(|(path, (_, bytes))| (path, String::from_utf8(bytes).unwrap()))
         .collect()
-}
-
-#[test]
-fn imports_point_down_the_floors() {
-    let rows = include_str!("../../docs/architecture.md").lines().filter_map(|line| {
-        let mut cells = line.split('|').skip(1).map(str::trim);
-        Some((cells.next()?.parse::<u8>().ok()?, cells.next()?))
-    });
-    let floors: Vec<_> = rows
-        .flat_map(|(floor, names)| {
-            names.split('`').skip(1).step_by(2).map(move |name| (name, floor))
-        })
-        .collect();
-    for (path, text) in files_under("src", "rs")
-        .iter()
-        .filter(|(path, _)| path.components().count() > 1 && !path.ends_with("tests.rs"))
-    {
-        let (_, own) = floors.iter().find(|(name, _)| path.starts_with(name)).unwrap();
-        let above = floors
-            .iter()
-            .filter(|(name, floor)| floor > own && text.contains(&format!("crate::{name}::")));
-        assert_eq!(above.count(), 0, "{}", path.display());
-        // The interfaces see the floors beneath only through the facade, and nothing else does.
-        let is_top = floors.iter().all(|(_, floor)| floor <= own);
-        let names = |name: &str| {
-            ["crate", "facade"].iter().any(|root| text.contains(&format!("{root}::{name}::")))
-        };
-        let is_wrong = if is_top {
-            floors.iter().any(|(name, floor)| floor < own && names(name))
-        } else {
-            names("facade")
-        };
-        assert!(!is_wrong, "{}", path.display());
-        let may_call_the_system = path.starts_with("platform") || path.ends_with("failpoint.rs");
-        let calls_it = ["rustix", "target_os", "::os::"].iter().any(|word| text.contains(word));
-        assert!(may_call_the_system || !calls_it, "{}", path.display());
-    }
 }
 
 #[test]

@@ -57,16 +57,18 @@ impl Pty {
         varying.replace_all(&text, |found: &regex::Captures<'_>| "#".repeat(found[0].len())).into()
     }
 
-    /// `SKILLSTOW_TEST_UPDATE_SCREENS` writes the file instead.
+    /// Waits for the screen to be as the snapshot `name` has it, and compares the two.
     #[track_caller]
     fn matches(&mut self, name: &str) -> &mut Self {
-        let path = format!("{}/tests/it/tui/screens/{name}.txt", env!("CARGO_MANIFEST_DIR"));
-        if std::env::var_os("SKILLSTOW_TEST_UPDATE_SCREENS").is_some() {
-            while self.read(Duration::from_secs(2)) {}
-            fs_err::write(&path, self.steady_text()).unwrap();
-        }
-        let expected = fs_err::read_to_string(path).unwrap();
-        self.until(&expected, |pty| pty.steady_text() == expected)
+        let path =
+            format!("{}/tests/it/tui/snapshots/it__tui__{name}.snap", env!("CARGO_MANIFEST_DIR"));
+        let stored = insta::Snapshot::from_file(path.as_ref()).ok();
+        let expected = stored.and_then(|snapshot| Some(snapshot.as_text()?.to_string()));
+        self.wait_until(|pty| Some(pty.steady_text().trim_end()) == expected.as_deref());
+        insta::with_settings!({omit_expression => true}, {
+            insta::assert_snapshot!(name, self.steady_text());
+        });
+        self
     }
 
     #[track_caller]

@@ -67,16 +67,20 @@ impl Pty {
             .is_ok()
     }
 
-    #[track_caller]
-    pub fn until(&mut self, what: &str, is_there: impl Fn(&Self) -> bool) -> &mut Self {
+    /// Reads output until `is_there` holds. Returns false if that takes too long.
+    pub fn wait_until(&mut self, is_there: impl Fn(&Self) -> bool) -> bool {
         let began = Instant::now();
         while !is_there(self) {
-            assert!(
-                self.read(PATIENCE.saturating_sub(began.elapsed())),
-                "waited for:\n{what}\nand saw:\n{}",
-                self.text()
-            );
+            if !self.read(PATIENCE.saturating_sub(began.elapsed())) {
+                return false;
+            }
         }
+        true
+    }
+
+    #[track_caller]
+    pub fn until(&mut self, what: &str, is_there: impl Fn(&Self) -> bool) -> &mut Self {
+        assert!(self.wait_until(is_there), "waited for:\n{what}\nand saw:\n{}", self.text());
         self
     }
 
