@@ -5,7 +5,6 @@
 //! and signatures. Where a system lacks a call, the function says so and its caller falls back.
 
 mod mode;
-pub(crate) mod posix;
 pub(crate) mod process;
 mod racy;
 mod stat;

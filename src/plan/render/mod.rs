@@ -12,13 +12,13 @@ use serde::Serialize;
 
 use crate::catalog::{Mode, Presentation};
 use crate::deploy::Owner;
-use crate::deploy::survey::{CopyKind, DesiredState, Wanted};
+use crate::deploy::{CopyKind, DesiredState, Wanted};
 use crate::home::rendered::{Item, RenderedTarget};
 use crate::home::{Home, HomeState};
 use crate::object::TreeId;
 use crate::project::{Copies, Project};
 use crate::skill::SkillId;
-use crate::util::checksum::{verify_checksum, with_checksum};
+use crate::store::Cache;
 use crate::util::error::Result;
 
 /// One folder to fill, for one owner.
@@ -121,12 +121,11 @@ fn cached_rendering(
     let mut hasher = blake3::Hasher::new();
     hasher.update(format!("{inputs:?}").as_bytes()).update(&encode(&(catalog.root(), &members))?);
     let key = hasher.finalize();
-    let path = layout.cache(&format!(
+    let name = format!(
         "rendered-v1-{:.16}",
         blake3::hash(format!("{} {}", desired.root, request.owner).as_bytes()).to_hex()
-    ));
-    let stored = fs_err::read(&path).unwrap_or_default();
-    let stored = verify_checksum(key.as_bytes(), &stored);
+    );
+    let cache = Cache::<RenderedTarget>::in_home(layout, &name).keyed_by(key.as_bytes());
     let known = home.renderings.lock().get(&key).cloned();
     let rendered = known.or_else(|| {
         // Its trees were stored only if some plan was applied with them.
@@ -138,17 +137,14 @@ fn cached_rendering(
                 .chain(rendered.copies.iter().map(|(_, tree)| *tree))
                 .all(|tree| home.store.lists_tree(tree))
         };
-        postcard::from_bytes(stored?).ok().filter(is_usable).map(Arc::new)
+        cache.load().filter(is_usable).map(Arc::new)
     });
     let rendered =
         rendered.map_or_else(|| modes::render(home, request, members).map(Arc::new), Ok)?;
     if rendered.is_whole() {
         home.renderings.lock().insert(key, Arc::clone(&rendered));
-        if stored.is_none() && !layout.is_read_only() && layout.id()?.is_some() {
-            let bytes = encode(&*rendered)?;
-            let _ = layout
-                .create_cache()
-                .map(|()| fs_err::write(&path, with_checksum(key.as_bytes(), &bytes)));
+        if !layout.is_read_only() && !cache.is_saved() && layout.id()?.is_some() {
+            cache.save(&rendered);
         }
     }
     Ok(rendered)
