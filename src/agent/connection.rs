@@ -1,15 +1,18 @@
-//! Where agents keep their hooks and MCP servers, and our one entry among those.
+//! Where agents keep their hooks and MCP servers, and how our one entry is put among those.
 
 use std::path::{Path, PathBuf};
 
+use jsonc_parser::cst::CstNode;
 use serde_json::{Value, json};
-use toml_edit::{Array, DocumentMut};
+use toml_edit::{Array, DocumentMut, Item};
 
 use super::Agent;
 use super::hook::{BEFORE_AGENT, PROMPT_SUBMITTED};
+use crate::util::encoding::{split_bom, with_line_ends_of, without_bom};
 use crate::util::environment::Environment;
 use crate::util::error::{Error, Result};
 use crate::util::jsonc::{self, JsonFile, malformed};
+use crate::util::toml;
 
 const NAME: &str = "skillstow";
 const HOOK_SECONDS: u32 = 30;
@@ -17,14 +20,14 @@ const HOOK_SECONDS: u32 = 30;
 /// How an agent gets skills.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum ConnectMode {
-    /// It searches when it sees a need.
+    /// The agent searches when it sees a need.
     #[default]
     Mcp,
-    /// Every prompt is searched for.
+    /// A hook searches for every prompt.
     Hook,
 }
 
-/// One agent's place for one mode.
+/// The file in which one agent is connected in one mode.
 pub(crate) struct Connector {
     agent: &'static str,
     user_file: &'static str,
@@ -32,10 +35,15 @@ pub(crate) struct Connector {
     shape: Shape,
 }
 
+/// The form of our entry in an agent's file.
 #[derive(Clone, Copy)]
 enum Shape {
-    /// An event's name, and how many of its units of time make a second.
-    Hook(&'static str, u32),
+    /// A hook for `event`, whose timeout is in seconds or milliseconds.
+    Hook {
+        event: &'static str,
+        units_per_second: u32,
+    },
+    /// An entry in `mcpServers`. Some agents want its transport named in a `type` key.
     Servers {
         is_typed: bool,
     },
@@ -58,14 +66,14 @@ const CONNECTORS: [Connector; 8] = [
         "claude-code",
         "~/.claude/settings.json",
         ".claude/settings.json",
-        Shape::Hook(PROMPT_SUBMITTED, 1),
+        Shape::Hook { event: PROMPT_SUBMITTED, units_per_second: 1 },
     ),
     connector("codex", "~/.codex/config.toml", ".codex/config.toml", Shape::CodexServers),
     connector(
         "codex",
         "~/.codex/hooks.json",
         ".codex/hooks.json",
-        Shape::Hook(PROMPT_SUBMITTED, 1),
+        Shape::Hook { event: PROMPT_SUBMITTED, units_per_second: 1 },
     ),
     connector(
         "cursor",
@@ -83,7 +91,7 @@ const CONNECTORS: [Connector; 8] = [
         "gemini-cli",
         "~/.gemini/settings.json",
         ".gemini/settings.json",
-        Shape::Hook(BEFORE_AGENT, 1000),
+        Shape::Hook { event: BEFORE_AGENT, units_per_second: 1000 },
     ),
     connector(
         "opencode",
@@ -94,7 +102,7 @@ const CONNECTORS: [Connector; 8] = [
 ];
 
 impl Connector {
-    /// All those of `agent`, which must have one for `mode`.
+    /// Returns all connectors of `agent`, and fails unless one of them is for `mode`.
     pub(crate) fn all_of(agent: &Agent, mode: ConnectMode) -> Result<Vec<&'static Self>> {
         let able: Vec<_> = CONNECTORS
             .iter()
@@ -115,7 +123,7 @@ impl Connector {
     }
 
     pub(crate) fn mode(&self) -> ConnectMode {
-        if matches!(self.shape, Shape::Hook(..)) { ConnectMode::Hook } else { ConnectMode::Mcp }
+        if matches!(self.shape, Shape::Hook { .. }) { ConnectMode::Hook } else { ConnectMode::Mcp }
     }
 
     /// What a person must do before `agent` uses a new entry.
@@ -126,79 +134,65 @@ impl Connector {
         }
     }
 
+    /// Returns the path of the agent's file in `project`, or else of the one for the user.
     pub(crate) fn file(
         &self,
         project: Option<&Path>,
         environment: &Environment,
     ) -> Result<PathBuf> {
-        let moved = environment
-            .path_variable("CLAUDE_CONFIG_DIR")
-            .filter(|_| self.user_file == "~/.claude.json");
-        let path = match (project, moved) {
-            (Some(project), _) => project.join(self.project_file),
-            (None, Some(folder)) => folder.join(".claude.json"),
-            (None, None) => Agent::find(self.agent)?
+        let path = if let Some(project) = project {
+            project.join(self.project_file)
+        } else if self.user_file == "~/.claude.json"
+            && let Some(folder) = environment.path_variable("CLAUDE_CONFIG_DIR")
+        {
+            folder.join(".claude.json")
+        } else {
+            Agent::find(self.agent)?
                 .expand(self.user_file, environment)
-                .ok_or_else(|| Error::invalid("the user's home folder is unknown", "set `HOME`"))?,
+                .ok_or_else(|| Error::invalid("the user's home folder is unknown", "set `HOME`"))?
         };
         let commented = path.with_extension("jsonc");
-        Ok(
-            if matches!(self.shape, Shape::OpenCodeServers) && !path.exists() && commented.exists()
-            {
-                commented
-            } else {
-                path
-            },
-        )
+        if matches!(self.shape, Shape::OpenCodeServers) && !path.exists() && commented.exists() {
+            return Ok(commented);
+        }
+        Ok(path)
     }
 
-    /// The `text` of the file at `path`, with an entry that runs `command`, or with none of ours.
+    /// Edits the `text` of the file at `path` to have an entry that runs `command`, or with `None`
+    /// to have no entry of ours.
     pub(crate) fn edit(
         &self,
         path: &Path,
         text: &str,
         command: Option<&[String]>,
     ) -> Result<String> {
-        let (table, entry) = match (self.shape, command.and_then(<[_]>::split_first)) {
-            (Shape::CodexServers, command) => return edit_toml(path, text, command),
-            (Shape::Hook(event, per_second), _) => {
-                return edit_hooks(path, text, (event, HOOK_SECONDS * per_second), command);
+        match self.shape {
+            Shape::Hook { event, units_per_second } => {
+                edit_hooks(path, text, event, HOOK_SECONDS * units_per_second, command)
             }
-            (Shape::OpenCodeServers, _) => (
-                "mcp",
-                command.map(|command| vec![("type", json!("local")), ("command", json!(command))]),
-            ),
-            (Shape::Servers { is_typed }, command) => {
-                let keys = |(program, arguments)| {
-                    [
-                        ("type", json!("stdio")),
-                        ("command", json!(program)),
-                        ("args", json!(arguments)),
-                    ][usize::from(!is_typed)..]
-                        .to_vec()
+            Shape::CodexServers => edit_toml_servers(path, text, command),
+            Shape::OpenCodeServers => {
+                let entry = command
+                    .map(|command| vec![("type", json!("local")), ("command", json!(command))]);
+                edit_json_servers(path, text, "mcp", entry)
+            }
+            Shape::Servers { is_typed } => {
+                let Some([program, arguments @ ..]) = command else {
+                    return edit_json_servers(path, text, "mcpServers", None);
                 };
-                ("mcpServers", command.map(keys))
+                let mut entry = vec![("command", json!(program)), ("args", json!(arguments))];
+                if is_typed {
+                    entry.insert(0, ("type", json!("stdio")));
+                }
+                edit_json_servers(path, text, "mcpServers", Some(entry))
             }
-        };
-        let file = JsonFile::parse(path, text)?;
-        match (entry, file.get(&[table, NAME]).and_then(|ours| ours.parent())) {
-            // Its other keys, such as `env`, are the user's.
-            (Some(keys), _) => {
-                let ours = file.object(&[table, NAME])?;
-                keys.iter().for_each(|(key, value)| jsonc::set(&ours, key, value));
-            }
-            (None, Some(property)) => {
-                property.remove();
-                file.prune(&[table]);
-            }
-            (None, None) => return Ok(text.into()),
         }
-        Ok(file.into_text())
     }
 }
 
 /// Whether a hook is a plain call of ours. One that a person has wrapped in more is theirs.
-fn is_ours(hook: &Value) -> bool {
+fn is_ours(hook: &CstNode) -> bool {
+    let Some(hook) = hook.to_serde_value() else { return false };
     let command = hook["command"].as_str().unwrap_or_default();
     let words = shlex::split(command).unwrap_or_default();
     let is_as_we_write_it =
@@ -211,37 +205,66 @@ fn is_ours(hook: &Value) -> bool {
     is_plain && matches!(&words[..], [program, verb, ..] if is_us(program) && verb == "hook")
 }
 
+/// Sets the keys of our server in the object `table`, or with `None` removes the server.
+fn edit_json_servers(
+    path: &Path,
+    text: &str,
+    table: &str,
+    entry: Option<Vec<(&str, Value)>>,
+) -> Result<String> {
+    let file = JsonFile::parse(path, text)?;
+    if let Some(entry) = entry {
+        // The server's other keys, such as `env`, are the user's.
+        let server = file.object(&[table, NAME])?;
+        for (key, value) in entry {
+            jsonc::set(&server, key, &value);
+        }
+    } else if let Some(property) = file.get(&[table, NAME]).and_then(|server| server.parent()) {
+        property.remove();
+        file.prune(&[table]);
+    } else {
+        return Ok(text.into());
+    }
+    Ok(file.into_text())
+}
+
+/// Leaves exactly one hook of ours for `event`, which runs `command`, or with `None` leaves none.
 fn edit_hooks(
     path: &Path,
     text: &str,
-    (event, timeout): (&str, u32),
+    event: &str,
+    timeout: u32,
     command: Option<&[String]>,
 ) -> Result<String> {
     let file = JsonFile::parse(path, text)?;
-    let groups = file
-        .get(&["hooks", event])
-        .and_then(|groups| groups.as_array())
-        .map(|groups| groups.elements())
-        .unwrap_or_default();
-    let mut line = command
-        .map(|words| shlex::try_join(words.iter().map(String::as_str)))
-        .transpose()
-        .map_err(|error| malformed(path, error))?;
+    let groups = match file.get(&["hooks", event]).and_then(|groups| groups.as_array()) {
+        Some(groups) => groups.elements(),
+        None => Vec::new(),
+    };
+    // The command line, until a hook has it.
+    let mut line = match command {
+        Some(words) => Some(
+            shlex::try_join(words.iter().map(String::as_str))
+                .map_err(|error| malformed(path, error))?,
+        ),
+        None => None,
+    };
+
     let mut is_touched = line.is_some();
     for group in groups {
         let Some(hooks) = group.as_object().and_then(|group| group.array_value("hooks")) else {
             continue;
         };
-        for ours in hooks
-            .elements()
-            .into_iter()
-            .filter(|hook| hook.to_serde_value().is_some_and(|hook| is_ours(&hook)))
-        {
+        for hook in hooks.elements().into_iter().filter(is_ours) {
             is_touched = true;
-            match line.take().zip(ours.as_object()) {
-                Some((line, ours)) => jsonc::set(&ours, "command", &line.into()),
-                None if hooks.elements().len() == 1 => group.clone().remove(),
-                None => ours.remove(),
+            if let Some(line) = line.take()
+                && let Some(hook) = hook.as_object()
+            {
+                jsonc::set(&hook, "command", &line.into());
+            } else if hooks.elements().len() == 1 {
+                group.clone().remove();
+            } else {
+                hook.remove();
             }
         }
     }
@@ -253,76 +276,46 @@ fn edit_hooks(
     Ok(if is_touched { file.into_text() } else { text.into() })
 }
 
-fn edit_toml(path: &Path, text: &str, command: Option<(&String, &[String])>) -> Result<String> {
+/// Sets our server in Codex's TOML, or with `None` removes it.
+fn edit_toml_servers(path: &Path, text: &str, command: Option<&[String]>) -> Result<String> {
     const TABLE: &str = "mcp_servers";
-    let mut document: DocumentMut = text.parse().map_err(|error: toml_edit::TomlError| {
-        let before = text.bytes().take(error.span().map_or(0, |span| span.start));
-        malformed(
-            path,
-            format_args!(
-                "line {}: {}",
-                1 + before.filter(|byte| *byte == b'\n').count(),
-                error.message()
-            ),
-        )
-    })?;
+
+    let mut document = toml::parse(text).map_err(|error| malformed(path, error))?;
     let unchanged = document.to_string();
-    let mut implicit = toml_edit::Table::new();
-    implicit.set_implicit(true);
-    let no_table = |key| malformed(path, format_args!("its `{key}` is not a table"));
-    let servers = document
-        .entry(TABLE)
-        .or_insert(implicit.into())
-        .as_table_like_mut()
-        .ok_or_else(|| no_table(TABLE))?;
-    match command {
-        Some((program, arguments)) => {
-            if !servers.contains_key(NAME) {
-                servers.insert(NAME, toml_edit::table());
-            }
-            let ours = servers
-                .get_mut(NAME)
-                .and_then(|ours| ours.as_table_like_mut())
-                .ok_or_else(|| no_table(NAME))?;
-            for (key, mut value) in [
-                ("command", toml_edit::Value::from(program)),
-                ("args", Array::from_iter(arguments).into()),
-            ] {
-                match ours.get_mut(key).and_then(|old| old.as_value_mut()) {
-                    Some(old) => {
-                        value.decor_mut().clone_from(old.decor());
-                        *old = value;
-                    }
-                    None => _ = ours.insert(key, toml_edit::value(value)),
-                }
-            }
+    let not_a_table = |key| malformed(path, format_args!("its `{key}` is not a table"));
+    let servers = toml::table_at(&mut document, &[TABLE]).ok_or_else(|| not_a_table(TABLE))?;
+    if let Some([program, arguments @ ..]) = command {
+        if !servers.contains_key(NAME) {
+            servers.insert(NAME, toml_edit::table());
         }
-        None => {
-            // The comments above our table may be about anything.
-            let above = servers
-                .remove(NAME)
-                .and_then(|ours| Some(ours.as_table()?.decor().prefix()?.as_str()?.to_owned()));
-            if let Some(comments) = above.filter(|above| above.contains('#')) {
-                document.set_trailing(format!(
-                    "{}\n{}",
-                    comments.trim_end(),
-                    document.trailing().as_str().unwrap_or_default()
-                ));
-            }
-        }
+        let server = servers
+            .get_mut(NAME)
+            .and_then(Item::as_table_like_mut)
+            .ok_or_else(|| not_a_table(NAME))?;
+        toml::set(server, "command", program.into());
+        toml::set(server, "args", Array::from_iter(arguments).into());
+    } else if let Some(Item::Table(server)) = servers.remove(NAME) {
+        keep_comments_above(&server, &mut document);
     }
-    // Parsing drops a byte-order mark and carriage returns.
-    Ok(match document.to_string() {
-        edited if edited == unchanged => text.into(),
-        edited => {
-            let mark =
-                if text.starts_with('\u{feff}') && !edited.is_empty() { "\u{feff}" } else { "" };
-            let lines = if text.contains("\r\n") {
-                edited.replace("\r\n", "\n").replace('\n', "\r\n")
-            } else {
-                edited
-            };
-            format!("{mark}{}", lines.trim_start_matches('\u{feff}'))
-        }
-    })
+
+    let edited = document.to_string();
+    if edited == unchanged {
+        return Ok(text.into());
+    }
+    if edited.is_empty() {
+        return Ok(edited);
+    }
+    // Parsing has dropped the byte-order mark and the carriage returns.
+    let (bom, _) = split_bom(text);
+    Ok(format!("{bom}{}", with_line_ends_of(text, without_bom(&edited))))
+}
+
+/// Moves the comments above a removed table to the end of the document, since they may be about
+/// anything.
+fn keep_comments_above(removed: &toml_edit::Table, document: &mut DocumentMut) {
+    let above = removed.decor().prefix().and_then(|prefix| prefix.as_str()).unwrap_or_default();
+    if above.contains('#') {
+        let trailing = document.trailing().as_str().unwrap_or_default();
+        document.set_trailing(format!("{}\n{trailing}", above.trim_end()));
+    }
 }

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Agent;
+use crate::util::encoding::BOM;
 
 /// Claude Code's name for the event, which Codex shares.
 pub(super) const PROMPT_SUBMITTED: &str = "UserPromptSubmit";
@@ -19,7 +20,7 @@ pub(crate) struct HookEvent {
 impl HookEvent {
     /// Parses a hook's standard input. Returns `None` if it is not JSON.
     pub(crate) fn read(bytes: &[u8], agent: Option<String>) -> Option<Self> {
-        let text = String::from_utf8_lossy(bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes));
+        let text = String::from_utf8_lossy(bytes.strip_prefix(BOM.as_bytes()).unwrap_or(bytes));
         // JavaScript writes half a surrogate pair where it has cut an emoji, which is invalid here.
         let fields = serde_json::from_str(&text)
             .or_else(|_| serde_json::from_str(&text.replace("\\ud", " ")))

@@ -5,15 +5,17 @@
 
 use std::collections::BTreeSet;
 
+use crate::util::diff::{Diff, DiffReader, unified_diff};
+
 const MASK: char = '…';
 
 /// Returns the hunks of a unified diff from `old` to `new`, without context. Only punctuation and
 /// the words of `own_text` are shown, and each stretch of anything else becomes `…`.
 pub(crate) fn masked_patch(old: &str, new: &str, own_text: &str) -> String {
     let own_words: BTreeSet<_> = words(own_text).collect();
-    let diff = similar::TextDiff::from_lines(old, new);
+    let diff = unified_diff(Diff::new(old, new).map(str::as_bytes), 0, DiffReader::Person);
     let mut patch = String::new();
-    for line in diff.unified_diff().context_radius(0).to_string().lines() {
+    for line in String::from_utf8_lossy(&diff).lines() {
         match line.split_at_checked(1) {
             Some((sign @ ("+" | "-"), text)) => {
                 patch.push_str(sign);

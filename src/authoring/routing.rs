@@ -5,6 +5,7 @@ use serde::Deserialize;
 use super::{MAX_PAGE, ROUTING, stored_file};
 use crate::catalog::{Category, Skill};
 use crate::store::Store;
+use crate::util::code::Code;
 use crate::util::encoding::Text;
 use crate::util::error::Result;
 use crate::util::name::{MAX_LENGTH, slugify};
@@ -52,13 +53,13 @@ impl Routing {
         Ok(match stored_file(store, tree, ROUTING)?.as_deref().map(parse) {
             None => Self::Absent,
             Some(Ok(routes)) => Self::Routes(routes),
-            Some(Err(cause)) => Self::Malformed(Warning {
-                code: "routing-metadata",
-                message: format!(
+            Some(Err(cause)) => Self::Malformed(Warning::new(
+                Code::RoutingMetadata,
+                format!(
                     "the `{ROUTING}` of `{}` was passed over: {cause}; mend it, or classify the skill with `--category`",
                     skill.id
                 ),
-            }),
+            )),
         })
     }
 }

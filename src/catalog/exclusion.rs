@@ -12,6 +12,7 @@ use super::{Catalog, Policy, Refusal, Skill};
 use crate::object::TreeId;
 use crate::skill::rules::BLOCKING;
 use crate::skill::{Finding, License, SkillId, secrets};
+use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::Need;
 
@@ -42,9 +43,13 @@ impl Exclusion {
                  `skillstow waive {tree} {}` lets it pass",
                 self.message, self.rule
             );
-            return Need::manual("blocked", message);
+            return Need::manual(Code::Blocked, message);
         }
-        let code = if [LICENSE, VERDICT].contains(&self.rule) { self.rule } else { "blocked" };
+        let code = match self.rule {
+            LICENSE => Code::License,
+            VERDICT => Code::Verdict,
+            _ => Code::Blocked,
+        };
         Need::run(
             code,
             format!("`{skill}` {outcome}: {}", self.message),
@@ -181,8 +186,8 @@ impl Catalog<'_> {
     ) -> Result<Option<Need>> {
         let Some(refusal) = self.refusal(tree)? else { return Ok(None) };
         let (code, reason) = match refusal {
-            Refusal::Rejected => ("rejected", self.decision(tree)?.reason.unwrap_or_default()),
-            Refusal::Revoked => ("revoked", self.trust.revoked_trees[&tree].reason.clone()),
+            Refusal::Rejected => (Code::Rejected, self.decision(tree)?.reason.unwrap_or_default()),
+            Refusal::Revoked => (Code::Revoked, self.trust.revoked_trees[&tree].reason.clone()),
         };
         let mut message = format!("`{skill}` was left out: exactly this content has been {code}");
         if !reason.is_empty() {

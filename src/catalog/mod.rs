@@ -4,6 +4,7 @@
 //! target gets. Everything is read on demand, so work on one skill costs the same in any catalog.
 
 mod curation;
+mod derivation;
 mod diff;
 mod draft;
 mod evaluation;
@@ -30,6 +31,7 @@ mod target;
 mod taxonomy;
 #[cfg(test)]
 mod tests;
+mod transitions;
 
 pub(crate) use curation::{Curation, Relations};
 pub(crate) use diff::Difference;

@@ -1,18 +1,21 @@
 //! How a target is filled with the skills that it gets.
 
 use std::collections::BTreeSet;
+use std::str::FromStr;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::skill::{SkillId, SkillRole};
 use crate::util::error::{Error, Result};
-use crate::util::name::word_type;
+use crate::util::name::{parse_variant, parsed_from_string};
 
 /// What an agent finds in a target.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case", try_from = "String")]
 #[schemars(!try_from)]
+#[derive(strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 pub(crate) enum Mode {
     /// Each skill as it is.
     #[default]
@@ -23,7 +26,15 @@ pub(crate) enum Mode {
     Stub,
 }
 
-word_type!(Mode: Copy, Router, Stub);
+impl FromStr for Mode {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        parse_variant(text)
+    }
+}
+
+parsed_from_string!(Mode);
 
 /// How skills are rendered into one folder, which several targets may share.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

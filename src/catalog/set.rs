@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::PathBuf;
+use std::str::FromStr;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -13,7 +14,7 @@ use crate::object::{SnapshotId, TreePath};
 use crate::skill::SkillId;
 use crate::trust::Fingerprint;
 use crate::util::error::{Error, Result};
-use crate::util::name::{slug_type, suggest, word_type};
+use crate::util::name::{parse_variant, parsed_from_string, slug_type, suggest};
 
 slug_type! {
     /// The name of a collection of skills.
@@ -29,6 +30,8 @@ slug_type! {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case", try_from = "String")]
 #[schemars(!try_from)]
+#[derive(strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 pub(crate) enum SetState {
     Draft,
     #[default]
@@ -36,7 +39,15 @@ pub(crate) enum SetState {
     Deprecated,
 }
 
-word_type!(SetState: Draft, Approved, Deprecated);
+impl FromStr for SetState {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        parse_variant(text)
+    }
+}
+
+parsed_from_string!(SetState);
 
 /// What a set is for, and what decides its members.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

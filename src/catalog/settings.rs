@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
 use std::ops::Not;
 use std::path::PathBuf;
+use std::str::FromStr;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -16,7 +17,7 @@ use crate::util::diff::Diff;
 use crate::util::document::{patch_toml, read_toml_in_any_case, write_toml};
 use crate::util::encoding::{Text, encode_like};
 use crate::util::error::{Error, Result, if_found};
-use crate::util::name::word_type;
+use crate::util::name::{parse_variant, parsed_from_string};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "kebab-case")]
@@ -102,13 +103,23 @@ impl Disabled {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case", try_from = "String")]
 #[schemars(!try_from)]
+#[derive(strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 pub(crate) enum Permission {
     Always,
     Ask,
     Never,
 }
 
-word_type!(Permission: Always, Ask, Never);
+impl FromStr for Permission {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        parse_variant(text)
+    }
+}
+
+parsed_from_string!(Permission);
 
 impl Settings {
     pub(crate) fn load(layout: &Layout) -> Result<Self> {
@@ -193,11 +204,11 @@ impl Settings {
     }
 
     /// Makes the change from one state to another in the file. Doing so twice changes nothing more.
-    pub(crate) fn change(layout: &Layout, _lock: &HomeLock, sides: [&Self; 2]) -> Result<()> {
+    pub(crate) fn change(layout: &Layout, _lock: &HomeLock, change: Diff<&Self>) -> Result<()> {
         let what = format!("`{}`", layout.settings().display());
         let text = match read_text(layout)? {
-            Some(text) => patch_toml(what, text.as_bytes(), sides),
-            None => write_toml(what, None, sides[1]),
+            Some(text) => patch_toml(what, text.as_bytes(), change),
+            None => write_toml(what, None, change.after),
         };
         let text = text.map_err(|error| error.if_damaged("correct that line of the settings"))?;
         let original = if_found(fs_err::read(layout.settings()))?.unwrap_or_default();

@@ -11,6 +11,7 @@ use super::{Catalog, DerivationKind, Origin, ProfileName, Record, SourceName, Ta
 use crate::object::{Node, SnapshotId, TreeId, TreePath};
 use crate::skill::SkillId;
 use crate::store::Store;
+use crate::util::diff::Diff;
 use crate::util::error::{Cause, Error, Result};
 use crate::util::name::suggest;
 
@@ -70,6 +71,10 @@ impl Skill {
         }
     }
 
+    pub(crate) fn overlay(&self) -> Option<[TreeId; 2]> {
+        self.overlay_diff().map(|overlay| [overlay.before, overlay.after])
+    }
+
     pub(crate) fn lifecycle(&self) -> Lifecycle {
         match (self.accepted, self.pending) {
             (Some(_), _) if self.record.curation.deprecated => Lifecycle::Deprecated,
@@ -88,19 +93,20 @@ impl Skill {
             && self.record.derived_from.as_ref().is_some_and(|derived| derived.kind == kind)
     }
 
-    /// Returns the base and the accepted result, or `None` if the skill has no overlay.
-    pub(crate) fn overlay(&self) -> Option<[TreeId; 2]> {
+    /// Returns the change from the base to the accepted tree, or `None` if the skill has no
+    /// overlay.
+    pub(crate) fn overlay_diff(&self) -> Option<Diff<TreeId>> {
         if !self.is(DerivationKind::Overlay) {
             return None;
         }
-        Some([self.base?, self.accepted?])
+        Some(Diff::new(self.base?, self.accepted?))
     }
 
     /// The skill as its sources know it, without any overlay.
     pub(crate) fn without_overlay(&self) -> Self {
-        match self.overlay() {
-            Some([base, _]) => {
-                Self { accepted: Some(base), pending: self.upstream, ..self.clone() }
+        match self.overlay_diff() {
+            Some(overlay) => {
+                Self { accepted: Some(overlay.before), pending: self.upstream, ..self.clone() }
             }
             None => self.clone(),
         }
@@ -108,7 +114,7 @@ impl Skill {
 
     /// Whether the skill's overlay conflicts with what its source has now.
     pub(crate) fn is_conflicted(&self) -> bool {
-        self.overlay().is_some() && self.upstream.is_some() && self.pending.is_none()
+        self.overlay_diff().is_some() && self.upstream.is_some() && self.pending.is_none()
     }
 
     /// Returns the source's tree that `tree` was made from, or `tree` itself if it has no local
@@ -116,7 +122,7 @@ impl Skill {
     pub(crate) fn original_of(&self, tree: TreeId) -> TreeId {
         if self.accepted == Some(tree) {
             self.base.unwrap_or(tree)
-        } else if self.pending == Some(tree) && self.overlay().is_some() {
+        } else if self.pending == Some(tree) && self.overlay_diff().is_some() {
             self.upstream.or(self.base).unwrap_or(tree)
         } else {
             tree

@@ -6,7 +6,10 @@ use toml_edit::DocumentMut;
 
 use super::layout::CatalogDir;
 use super::merge::three_way;
-use super::{Catalog, Decision, Draft, ExcludedBy, Host, Policy, Reason, Relations, Resolution, ResolveRequest, Resolver, Set, Skill};
+use super::{
+    Catalog, Decision, Draft, ExcludedBy, Host, Policy, Reason, Relations, Resolution,
+    ResolveRequest, Resolver, Set, Skill,
+};
 use crate::object::{Name, Tree, TreeId, TreePath};
 use crate::skill::SkillId;
 use crate::store::Store;
@@ -121,7 +124,8 @@ fn an_unreadable_record_makes_a_skill_unknown_and_not_absent() {
 fn a_folder_gets_a_skill_only_if_it_offers_what_the_skill_needs() {
     let scratch = ScratchStore::new();
     let catalog = catalog_of(&scratch.store, &["tea"]);
-    let catalog = with_file(&catalog, CatalogDir::Records.path("tea"), "curation.needs = ['shell']");
+    let catalog =
+        with_file(&catalog, CatalogDir::Records.path("tea"), "curation.needs = ['shell']");
     let catalog = with_file(&catalog, CatalogDir::Sets.path("pantry"), "skills = ['tea']");
     let assignment = read_toml("the assignment", b"sets = ['pantry']").unwrap();
     let excluded_by = |host: &Host| {
@@ -181,7 +185,8 @@ fn a_waiver_lifts_only_its_own_exclusion() {
     let policy = TreePath::parse("policy.toml").unwrap();
     let catalog = with_file(&catalog, policy, "licenses.deploy = ['MIT']");
     let rules_with = |waived: &str| {
-        let catalog = with_decision(&catalog, "tea", &format!("duplicate-of = 'chai'\nwaived = [{waived}]"));
+        let catalog =
+            with_decision(&catalog, "tea", &format!("duplicate-of = 'chai'\nwaived = [{waived}]"));
         let exclusions = catalog.exclusions(&id("tea"), tree(&scratch.store, "tea"), &[]).unwrap();
         Vec::from_iter(exclusions.iter().map(|exclusion| exclusion.rule.to_string()))
     };
@@ -193,7 +198,12 @@ fn a_waiver_lifts_only_its_own_exclusion() {
 #[test]
 fn policy_refuses_unknown_keys_and_values_and_leaves_no_empty_table() {
     let mut document = DocumentMut::new();
-    for (key, value) in [("judge.min-safety", "11"), ("scan.block", "tea"), ("licenses.deploy", "tea"), ("tea.cups", "1")] {
+    for (key, value) in [
+        ("judge.min-safety", "11"),
+        ("scan.block", "tea"),
+        ("licenses.deploy", "tea"),
+        ("tea.cups", "1"),
+    ] {
         assert!(Policy::set(&mut document, key, &[value.into()]).is_err(), "{key}");
     }
     Policy::set(&mut document, "judge.block", &["Secret-Leak, no steps".into()]).unwrap();
@@ -208,7 +218,11 @@ fn changes_to_different_keys_of_a_record_merge_alike_on_both_machines() {
     let base = catalog_of(&scratch.store, &["tea"]);
     let one = with_decision(&base, "tea", "waived = ['license']\nreason = 'a'");
     let other = with_decision(&base, "tea", "waived = ['verdict']\nreason = 'b'");
-    let expected = Decision { waived: ["license".into(), "verdict".into()].into(), reason: Some("b".into()), ..Decision::default() };
+    let expected = Decision {
+        waived: ["license".into(), "verdict".into()].into(),
+        reason: Some("b".into()),
+        ..Decision::default()
+    };
     for (ours, theirs) in [(&one, &other), (&other, &one)] {
         let merged = three_way(&base, ours, theirs, Side::Ours).unwrap();
         assert!(merged.conflicts.is_empty());
@@ -224,7 +238,8 @@ fn a_conflicting_skill_is_taken_whole_from_the_preferred_side() {
         skill.accepted = Some(tree(&scratch.store, "green"));
         skill.record.held = true;
     });
-    let changed = with_skill(&base, "tea", |skill| skill.accepted = Some(tree(&scratch.store, "black")));
+    let changed =
+        with_skill(&base, "tea", |skill| skill.accepted = Some(tree(&scratch.store, "black")));
     let removed = edited(&base, |draft| draft.remove_skill(&id("tea")));
     for theirs in [&changed, &removed] {
         for (prefer, winner) in [(Side::Ours, &ours), (Side::Theirs, theirs)] {

@@ -18,6 +18,7 @@ use crate::plan::request::SyncOptions;
 use crate::search::neighbours::near_pairs;
 use crate::serve::ranking::open_embedder;
 use crate::skill::SkillId;
+use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::Notices;
 
@@ -84,8 +85,10 @@ pub(crate) fn plan_duplicates<'a>(
                 continue;
             }
         };
-        notices
-            .warn("not-superseded", format!("`{winner}` does not supersede `{loser}`: {obstacle}"));
+        notices.warn(
+            Code::NotSuperseded,
+            format!("`{winner}` does not supersede `{loser}`: {obstacle}"),
+        );
     }
     panel.iter().for_each(|panel| notices.append(panel.notices()));
     let verdicts = NewVerdicts { pairs: found.new, ..NewVerdicts::default() };
@@ -127,7 +130,7 @@ pub(crate) fn cosine_similarities(
     };
     if home.options.dry_run {
         notices.warn(
-            "no-embeddings",
+            Code::NoEmbeddings,
             "only the real run compares embeddings, and it may find more duplicates",
         );
         return Cosines::new();

@@ -19,6 +19,7 @@ use crate::plan::Plan;
 use crate::plan::make::make_plan;
 use crate::plan::request::Request;
 use crate::skill::SkillId;
+use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::notice::{Need, Notices, pluralize};
 
@@ -190,7 +191,7 @@ pub(crate) fn still_accepted(skill: &Skill, why: &str) -> Need {
         "`{id}` stays accepted, although {why}; withdraw it, or `skillstow waive {:.12} verdict`",
         skill.accepted.map(|tree| tree.to_string()).unwrap_or_default()
     );
-    Need::run("verdict", message, &["reject", id, "--sync"])
+    Need::run(Code::Verdict, message, &["reject", id, "--sync"])
 }
 
 impl Judge<'_> {
@@ -204,7 +205,7 @@ impl Judge<'_> {
         );
         if self.was_refused {
             notices.stop(Need::rerun(
-                "consent",
+                Code::Consent,
                 format!("nothing was changed: {message}"),
                 &["--yes"],
             ));

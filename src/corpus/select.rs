@@ -16,6 +16,7 @@ use crate::home::Home;
 use crate::home::overlap_check::refuse_overlap;
 use crate::object::{Node, TreeId};
 use crate::skill::{License, Report, SkillId, Summary};
+use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::{Notices, Warning, pluralize};
 use crate::util::path::RealPath;
@@ -110,10 +111,10 @@ pub(crate) fn export_corpus(home: &Home, folder: &Path, judged_only: bool) -> Re
             "UNJUDGED: no model has read {unjudged} of the {} in this corpus for safety; run `skillstow judge`, or export with `--judged-only`",
             pluralize(members.len(), "skill")
         );
-        notices.warn("unjudged", message);
+        notices.warn(Code::Unjudged, message);
     } else if members.is_empty() {
         notices.warn(
-            "empty",
+            Code::Empty,
             "the corpus is empty: it takes only accepted skills that pass the gates",
         );
     }

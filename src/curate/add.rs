@@ -9,6 +9,7 @@ use crate::object::TreeId;
 use crate::skill::SkillId;
 use crate::source::{DiscoveryRank, Found, Location};
 use crate::trust::Fingerprint;
+use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::notice::{Need, some_skills};
 use std::collections::BTreeSet;
@@ -151,7 +152,7 @@ impl Add {
                 }
                 Some(OnConflict::Skip) => {
                     choice.skip = true;
-                    session.notices.warn("skipped", format!("`{id}` was skipped as chosen: the catalog keeps its own; `--on-conflict` chooses again"));
+                    session.notices.warn(Code::Skipped, format!("`{id}` was skipped as chosen: the catalog keeps its own; `--on-conflict` chooses again"));
                     return Ok(None);
                 }
                 Some(OnConflict::Replace) if skill.record.held => {
@@ -261,10 +262,10 @@ fn conflict(skill: &Skill, is_its_origin: bool) -> Need {
         let message = format!(
             "`{id}` has changed in this source since it was added; review that with `skillstow update`, or choose `--on-conflict replace`"
         );
-        return Need::rerun("conflict", message, &["--on-conflict", "replace"]);
+        return Need::rerun(Code::Conflict, message, &["--on-conflict", "replace"]);
     }
     let message = format!(
         "the catalog has `{id}` with other content; take this one with `--skill {id} --as NEW-ID`, or choose `--on-conflict skip|rename|replace`"
     );
-    Need::rerun("conflict", message, &["--on-conflict", "rename"])
+    Need::rerun(Code::Conflict, message, &["--on-conflict", "rename"])
 }

@@ -8,6 +8,7 @@ use crate::catalog::layout::CatalogDir;
 use crate::catalog::{Assignment, Catalog, ProfileName, RoleName, SetName, SetState, TargetName};
 use crate::object::SnapshotId;
 use crate::trust::Fingerprint;
+use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::name::suggest;
 
@@ -97,7 +98,9 @@ impl Edit for Assign {
                 let near =
                     unknown.hint().split_once('?').map(|(question, _)| format!("; {question}?"));
                 near.into_iter().for_each(|near| {
-                    session.notices.warn("new-role", format!("this starts the role `{name}`{near}"))
+                    session
+                        .notices
+                        .warn(Code::NewRole, format!("this starts the role `{name}`{near}"))
                 });
             }
             let mut assignment = if is_adding {

@@ -12,6 +12,7 @@ use crate::catalog::{
     Resolved, Resolver, Settings, Subject, TargetName,
 };
 use crate::skill::SkillId;
+use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::notice::{Need, Notices};
 
@@ -213,10 +214,10 @@ fn report(subject: &Subject, fault: &Error, notices: &mut Notices) {
     let message = format!("{subject}: {fault}; {}", fault.hint());
     match subject {
         Subject::Role { .. } | Subject::Target { .. } => {
-            notices.stop(Need::manual("invalid", message))
+            notices.stop(Need::manual(Code::Invalid, message))
         }
         // A set deploys nothing by itself, and a project keeps to its lock.
-        Subject::Set { .. } | Subject::Project { .. } => notices.warn("unresolvable", message),
+        Subject::Set { .. } | Subject::Project { .. } => notices.warn(Code::Unresolvable, message),
     }
 }
 
@@ -244,7 +245,7 @@ impl Effect {
             };
             for reason in new.iter().flat_map(|new| &new.reasons).filter(is_news) {
                 notices.warn(
-                    "requirement-left-out",
+                    Code::RequirementLeftOut,
                     format!("{subject} does not get `{id}`: it {reason}"),
                 );
             }

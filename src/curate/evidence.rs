@@ -11,6 +11,7 @@ use crate::catalog::layout::CatalogDir;
 use crate::catalog::{EvaluationId, EvaluationSummary, Relations, SuiteName, Verification};
 use crate::object::{Node, TreeId, TreePath};
 use crate::skill::SkillId;
+use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::name::unique_slug;
 use crate::util::notice::{pluralize, some_skills};
@@ -88,7 +89,7 @@ impl Edit for Attach {
             if !skill.is_at(summary.tree) {
                 let message =
                     format!("`{name}` has changed since that evaluation, so it is stale already");
-                session.notices.warn("stale", message);
+                session.notices.warn(Code::Stale, message);
             }
             skill.record.evaluations.insert(id.clone(), summary.clone());
             format!("Attach evaluation {id} to {name}")

@@ -7,9 +7,10 @@ use crate::catalog::{Assignment, Catalog, RoleName, Subject};
 use crate::object::SnapshotId;
 use crate::store::{History, Store};
 use crate::trust::Fingerprint;
+use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::failpoint::failpoint;
-use crate::util::merge::Side;
+use crate::util::merge3::Side;
 use crate::util::notice::Need;
 
 type Registry = BTreeMap<Subject, (Assignment, Option<RoleName>)>;
@@ -65,7 +66,7 @@ fn has_writer(registry: &Registry) -> bool {
 
 pub(crate) fn not_the_writer(subject: &Subject, writer: &Fingerprint) -> Need {
     Need::manual(
-        "not-writer",
+        Code::NotWriter,
         format!(
             "only {writer} may change the assignment of the {subject}; ask them, or revoke that key if it is lost"
         ),

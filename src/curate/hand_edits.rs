@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::KeyChange;
-use super::overlay::edits::warn_of_signature;
+use super::overlay::warn_of_signature;
 use crate::agent::Agent;
 use crate::catalog::layout::CatalogDir;
 use crate::catalog::{
@@ -17,6 +17,8 @@ use crate::catalog::{
 };
 use crate::object::Node;
 use crate::trust::SignerList;
+use crate::util::code::Code;
+use crate::util::diff::Diff;
 use crate::util::document::read_toml;
 use crate::util::error::{Error, Result};
 use crate::util::notice::{Need, Notices};
@@ -43,7 +45,8 @@ pub(super) fn check(
         let [old, new] = [signed, edited]
             .map(|catalog| unknown_names(catalog, shelf, &key, trust).unwrap_or_default());
         for error in new.iter().filter(|error| !old.contains(error)) {
-            notices.stop(Need::manual("invalid", format!("{place}: {error}; {}", error.hint())));
+            notices
+                .stop(Need::manual(Code::Invalid, format!("{place}: {error}; {}", error.hint())));
         }
         let read =
             |node: Option<Node>| unknown_keys(shelf, &edited.store.blob(node?.as_file()?.0).ok()?);
@@ -51,7 +54,7 @@ pub(super) fn check(
             [difference.before, difference.after].map(|node| read(node).unwrap_or_default());
         for key in new.difference(&old) {
             notices.warn(
-                "unknown-key",
+                Code::UnknownKey,
                 format!(
                     "{place}: the key `{key}` means nothing to this skillstow, and has no effect"
                 ),
@@ -81,7 +84,7 @@ pub(super) fn derive_overlays<'a>(
         if !offered.any(|origin| origin.tree == new) {
             skill.accepted = Some(old);
             skill.revise(new);
-            warn_of_signature(edited.store, &id, [old, new], notices)?;
+            warn_of_signature(edited.store, &id, Diff::new(old, new), notices)?;
             draft.put_skill(&skill)?;
         }
     }

@@ -8,8 +8,9 @@ use crate::catalog::merge::three_way;
 use crate::catalog::{Catalog, Draft, Set, Settings, Skill};
 use crate::object::{SnapshotId, TreeId};
 use crate::trust::SignerList;
+use crate::util::code::Code;
 use crate::util::error::{Error, Result};
-use crate::util::merge::Side;
+use crate::util::merge3::Side;
 use crate::util::notice::{Need, some_skills};
 
 /// Brings back a revision's skills and curation. Today's decisions and verdicts stay.
@@ -104,21 +105,21 @@ impl Edit for Revert {
         if before.trust.revoked_keys != after.trust.revoked_keys
             || before.trust.revoked_trees != after.trust.revoked_trees
         {
-            session.notices.warn("revoked", "that operation brought a revocation, which stays");
+            session.notices.warn(Code::Revoked, "that operation brought a revocation, which stays");
         }
         if let Some(head) = self.after.map(|id| now.store.snapshot(id)).transpose()?
             && (head.body.parents.len() > 1
                 || session.current_signer()?.is_none_or(|own| own.wire != head.body.signer))
         {
             let message = "that operation brought in history, which stays, with its signers; a `push` would undo its changes for everyone";
-            session.notices.warn("shared-history", message);
+            session.notices.warn(Code::SharedHistory, message);
         }
         let reverted = three_way(&after, &now, &before, Side::Ours)?;
         for subject in reverted.conflicts {
             let message = format!(
                 "`{subject}` has changed in the catalog since; undo that first, or `restore` a revision"
             );
-            session.notices.stop(Need::run("conflict", message, &["log", "--operations"]));
+            session.notices.stop(Need::run(Code::Conflict, message, &["log", "--operations"]));
         }
         let is_latest = now.root() == after.root();
         let catalog = if is_latest {

@@ -8,6 +8,7 @@ use super::{Edit, Session};
 use crate::catalog::{Permission, Retrieval};
 use crate::net::WebUrl;
 use crate::skill::SkillId;
+use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::name::suggest;
 
@@ -43,7 +44,7 @@ impl Edit for Disable {
                 self.skills.intersection(&disabled.skills).filter(|_| way == Direction::Remove)
             {
                 session.notices.warn(
-                    "still-disabled",
+                    Code::StillDisabled,
                     format!("`{id}` is disabled everywhere; `skillstow enable {id}` ends that"),
                 );
             }

@@ -10,8 +10,9 @@ use crate::catalog::{Catalog, Draft};
 use crate::object::{Node, ObjectId, SnapshotId, TreeId};
 use crate::store::{Closure, History};
 use crate::trust::{Fingerprint, Signer, SignerList, admit};
+use crate::util::code::Code;
 use crate::util::error::{Error, Result};
-use crate::util::merge::Side;
+use crate::util::merge3::Side;
 use crate::util::notice::{Need, pluralize};
 
 pub(crate) struct Merge {
@@ -49,7 +50,7 @@ impl Edit for Merge {
             let message = format!(
                 "both sides come from revision {base:.12}, whose content is not stored, so removals cannot be told from additions; import a bundle that has it, or keep what either side has with `--prefer`"
             );
-            session.notices.stop(Need::rerun("no-base", message, &["--prefer", "ours"]));
+            session.notices.stop(Need::rerun(Code::NoBase, message, &["--prefer", "ours"]));
         }
         if parents.len() > 1 {
             let sides = parents.iter().filter_map(|parent| Catalog::at(store, Some(*parent)).ok());
@@ -71,7 +72,7 @@ impl Edit for Merge {
             let message = format!(
                 "`{subject}` was changed on both sides; choose with `--prefer ours` or `--prefer theirs`"
             );
-            session.notices.stop(Need::rerun("conflict", message, &["--prefer", own]));
+            session.notices.stop(Need::rerun(Code::Conflict, message, &["--prefer", own]));
         }
 
         session.draft = Draft::new(catalog);
@@ -111,7 +112,7 @@ impl Merge {
             let message = format!(
                 "snapshot {id:.12} was signed by {key} after its revocation, so nothing was taken; `skillstow push --drop-revoked` takes it off a remote"
             );
-            session.notices.stop(Need::manual("revoked", message));
+            session.notices.stop(Need::manual(Code::Revoked, message));
             return Ok(None);
         }
         if !admission.unknown.is_empty() {
@@ -121,7 +122,7 @@ impl Merge {
                 "this history is signed by {}, whom you have not trusted; compare with `skillstow key` on their machine",
                 keys.join(" and ")
             );
-            session.notices.stop(Need::rerun("trust", message, &flags));
+            session.notices.stop(Need::rerun(Code::Trust, message, &flags));
             session.unknown_signers = admission.unknown;
             return Ok(None);
         }
@@ -130,7 +131,7 @@ impl Merge {
                 "{} here by {key} came after its revocation; taking the incoming history drops what is only here",
                 pluralize(admission.refused.len(), "snapshot")
             );
-            session.notices.stop(Need::rerun("revoked", message, &["--drop-revoked"]));
+            session.notices.stop(Need::rerun(Code::Revoked, message, &["--drop-revoked"]));
             return Ok(None);
         }
         session
@@ -173,7 +174,7 @@ fn warn_of_purges(session: &mut Session<'_>, ours: &Catalog<'_>) {
             let message = format!(
                 "tree {tree:.12} has been purged elsewhere, and this home still stores it; `skillstow purge {tree:.12}` erases it here too"
             );
-            session.notices.warn("purged-elsewhere", message);
+            session.notices.warn(Code::PurgedElsewhere, message);
         }
     }
 }
@@ -201,7 +202,7 @@ fn check_writers(
             let message = format!(
                 "snapshot {id:.12} by {signer} changes the assignment of the {subject}, which only {writer} may, so nothing was taken; revoke that signer, and run `skillstow push --drop-revoked`"
             );
-            session.notices.stop(Need::manual("not-writer", message));
+            session.notices.stop(Need::manual(Code::NotWriter, message));
         }
     }
     Ok(())

@@ -52,6 +52,7 @@ use crate::catalog::{Catalog, Draft, Settings};
 use crate::object::{ObjectId, SnapshotId};
 use crate::skill::SkillId;
 use crate::trust::Fingerprint;
+use crate::util::code::Code;
 use crate::util::environment::Environment;
 use crate::util::error::Result;
 use crate::util::notice::{Need, Notices};
@@ -134,7 +135,7 @@ pub(crate) fn preview<'a>(
     } = session;
     let (mut after, mut effects) = (draft.finish()?, Effects::default());
     let invalid =
-        |faults: Vec<String>| faults.into_iter().map(|fault| Need::manual("invalid", fault));
+        |faults: Vec<String>| faults.into_iter().map(|fault| Need::manual(Code::Invalid, fault));
     if edit.is_foreign() && !notices.stops {
         invalid(validate::faults(before, &after)?).for_each(|need| notices.stop(need));
     }
@@ -156,7 +157,7 @@ pub(crate) fn preview<'a>(
         effects = Effects::between(sides, projects, &mut notices)?;
         if notices.stops && lineage.parents.len() > 1 {
             let message = "each history is sound, and their merge is not; take your own part of that back here, merge again, and then redo it";
-            notices.stop(Need::run("invalid", message, &["log", "--operations"]));
+            notices.stop(Need::run(Code::Invalid, message, &["log", "--operations"]));
         }
     }
     if notices.stops {

@@ -9,6 +9,7 @@ use super::triage::Selection;
 use super::{Edit, Session};
 use crate::authoring::ROUTING;
 use crate::authoring::routing::{Route, Routing};
+use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::some_skills;
 
@@ -32,7 +33,7 @@ impl Edit for ClassifyByRouting {
                 _ if self.0 == Selection::All => continue,
                 _ => {
                     let message = format!("`{}` names no category in a `{ROUTING}`", skill.id);
-                    session.notices.warn("routing-metadata", message);
+                    session.notices.warn(Code::RoutingMetadata, message);
                     continue;
                 }
             };

@@ -10,6 +10,7 @@ use crate::object::TreeId;
 use crate::skill::secrets;
 use crate::store::Store;
 use crate::trust::{Fingerprint, RevokedTree, Signer, SignerList, SigningKey};
+use crate::util::code::Code;
 use crate::util::environment::Environment;
 use crate::util::error::{Error, Result};
 
@@ -90,7 +91,7 @@ impl Session<'_> {
             let message = format!(
                 "that key is the writer of the {subject}, which any signer may then change; guard it again with `skillstow assign --writer` before you push"
             );
-            self.notices.warn("unguarded", message);
+            self.notices.warn(Code::Unguarded, message);
         }
         Ok(())
     }

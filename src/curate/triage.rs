@@ -8,6 +8,7 @@ use crate::catalog::{
     Catalog, Choice, Decision, NamedTarget, Refusal, Set, Skill, SourceRecord, TargetName,
 };
 use crate::skill::{SkillId, secrets};
+use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::notice::{Need, some_skills};
 
@@ -76,7 +77,7 @@ impl Edit for Accept {
                     "this replaces any edits that `{}` had when it was adopted; `skillstow undo` brings them back",
                     skill.id
                 );
-                session.notices.warn("edits-replaced", message);
+                session.notices.warn(Code::EditsReplaced, message);
             }
             let is_investigated =
                 |tree| Ok::<_, Error>(session.draft.base.decision(tree)?.investigating.is_some());
@@ -90,7 +91,7 @@ impl Edit for Accept {
                         && (skill.record.held || is_investigated(tree)?) =>
                 {
                     session.notices.warn(
-                        "left-waiting",
+                        Code::LeftWaiting,
                         format!("`{}` is held or being investigated, and still waits", skill.id),
                     );
                     continue;
@@ -124,7 +125,11 @@ impl Edit for Accept {
                 (None, Some(_)) if skill.accepted.is_none() && self.skills != Selection::All => {
                     let message =
                         format!("`{}` has been rejected, and nothing new waits", skill.id);
-                    session.notices.needs.push(Need::rerun("rejected", message, &["--reconsider"]));
+                    session.notices.needs.push(Need::rerun(
+                        Code::Rejected,
+                        message,
+                        &["--reconsider"],
+                    ));
                     continue;
                 }
                 _ => {}
@@ -213,7 +218,7 @@ impl Edit for Remove {
                     .unwrap_or_default();
                 if !kept.is_empty() {
                     let names = some_skills(kept.iter().map(|skill| &skill.id));
-                    session.notices.warn("frozen", format!("assignments that are frozen at {at:.12} may still deploy {names}; see `skillstow why`"));
+                    session.notices.warn(Code::Frozen, format!("assignments that are frozen at {at:.12} may still deploy {names}; see `skillstow why`"));
                 }
             }
             // Exclusions stay, since a skill that comes back should not slip in.
@@ -237,7 +242,7 @@ impl Edit for Remove {
             if routes.is_disjoint(&names) && self.skills != Selection::All {
                 session
                     .notices
-                    .warn("not-routed", format!("`{0}` has no direct route to `{from}`; `skillstow why {0}` tells what else brings it", skill.id));
+                    .warn(Code::NotRouted, format!("`{0}` has no direct route to `{from}`; `skillstow why {0}` tells what else brings it", skill.id));
             }
             routes.retain(|name| !names.contains(name));
             skill.record.routes.retain(|_, routes| !routes.is_empty());

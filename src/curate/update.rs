@@ -7,6 +7,7 @@ use super::{Edit, Session};
 use crate::catalog::{Catalog, Origin, Skill, SourceName, UpstreamNotice};
 use crate::object::TreeId;
 use crate::skill::SkillId;
+use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::{Need, Notices, some_skills};
 
@@ -19,14 +20,6 @@ pub(crate) struct Update {
     /// By the catalogs that are followed.
     pub(crate) revoked: BTreeSet<TreeId>,
     pub(crate) accept: bool,
-}
-
-impl Skill {
-    /// Whether `tree` from `source` is other than what has been taken from there.
-    pub(crate) fn is_changed_by(&self, source: &SourceName, tree: TreeId) -> bool {
-        self.overlay().map(|[base, _]| base).or(self.accepted).or(self.pending) != Some(tree)
-            && self.record.origins.get(source).is_none_or(|origin| origin.tree != tree)
-    }
 }
 
 /// A skill with what its sources have now, before anything is accepted.
@@ -96,7 +89,7 @@ impl Edit for Update {
                 found_edits.note(&skill.id, skill.accepted, trace);
             }
             if sources_differ {
-                session.notices.warn("sources-differ", format!("the sources of `{}` now differ; decide on the pending version, then update again", skill.id));
+                session.notices.warn(Code::SourcesDiffer, format!("the sources of `{}` now differ; decide on the pending version, then update again", skill.id));
             } else if has_news && let Some(need) = skill.untraced_need(&catalog)? {
                 session.notices.needs.push(need);
             } else if self.accept && has_news {
@@ -110,7 +103,7 @@ impl Edit for Update {
                     skill.id
                 );
                 session.notices.needs.push(Need::run(
-                    "revoked",
+                    Code::Revoked,
                     message,
                     &["revoke", &tree.to_string(), "--sync"],
                 ));
@@ -127,7 +120,7 @@ impl Edit for Update {
                     _ => continue,
                 };
                 session.notices.warn(
-                    "provenance-changed",
+                    Code::ProvenanceChanged,
                     format!("`{}`: {source} {what}; see `skillstow review`", skill.id),
                 );
             }

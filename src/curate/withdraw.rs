@@ -6,6 +6,7 @@ use crate::catalog::layout::CatalogDir;
 use crate::catalog::{Catalog, Difference, Draft, Repository, Skill};
 use crate::object::TreeId;
 use crate::skill::SkillId;
+use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::Notices;
 
@@ -88,13 +89,13 @@ fn without_refused(
         return Ok(without_base(skill, base, notices));
     }
     // A revoked tree blocks its overlays too.
-    if let Some([_, result]) = skill.overlay()
+    if let Some(overlay) = skill.overlay_diff()
         && catalog.trust.revoked_trees.contains_key(&base)
     {
-        skill.withdraw(result);
+        skill.withdraw(overlay.after);
     }
     // An overlay that is in use needs its base for the next merge.
-    if catalog.refusal(base)?.is_some() && skill.overlay().is_none() {
+    if catalog.refusal(base)?.is_some() && skill.overlay_diff().is_none() {
         skill.record.withdrawn_base = Some(base);
     } else if skill.record.withdrawn_base.is_some() && catalog.store.has_tree(base, false) {
         skill.record.withdrawn_base = None;
@@ -105,13 +106,13 @@ fn without_refused(
 /// Keeps the user's version of a skill whose base has been purged. It stops following its source,
 /// because an update could not be merged without the base and would replace the edits.
 fn without_base(mut skill: Skill, base: TreeId, notices: &mut Notices) -> Skill {
-    if skill.overlay().is_some() {
+    if skill.overlay_diff().is_some() {
         skill = skill.forked_in_place();
         let message = format!(
             "`{}` keeps your version and gets no more updates, since the version that you changed is purged",
             skill.id
         );
-        notices.warn("base-purged", message);
+        notices.warn(Code::BasePurged, message);
     }
     let license = skill.repository_license(base).map(String::from);
     if let (Some(tree), Some(license)) = (skill.accepted, license) {

@@ -17,6 +17,7 @@ use crate::catalog::Settings;
 use crate::object::{SnapshotId, TreeId, TreePath};
 use crate::platform::memory;
 use crate::store::{HomeLock, Operation, OperationId, OperationLog, Store};
+use crate::util::diff::Diff;
 use crate::util::document::Versioned as _;
 use crate::util::error::{Error, Result};
 use crate::util::path::RealPath;
@@ -79,8 +80,8 @@ impl Deployer<'_> {
     pub(super) fn advance_home<T>(&self, operation: &Operation<T>) -> Result<()> {
         if let Some(sides) = &operation.settings {
             let [before, after]: [Settings; 2] = serde_json::from_value(sides.clone().into())
-                .map_err(|error| Error::damaged("the journal", error))?;
-            Settings::change(self.store.layout(), self.lock, [&before, &after])?;
+                .map_err(|error| Error::damaged_by("the journal", error))?;
+            Settings::change(self.store.layout(), self.lock, Diff::new(&before, &after))?;
         }
         if operation.head_after != operation.head_before
             && let Some(head) = operation.head_after

@@ -25,6 +25,7 @@ use crate::platform::process::Cancellation;
 use crate::render;
 use crate::skill::SkillId;
 use crate::store::durable::random_token;
+use crate::util::code::Code;
 use crate::util::document::Versioned as _;
 use crate::util::error::{Error, Result};
 use crate::util::notice::{Need, Notices, Warning};
@@ -139,13 +140,13 @@ pub(crate) fn prepare_evaluation<'a>(
     let exposure = sandbox.lack().filter(|_| starts_programs).map(String::from);
     if let Some(why) = &exposure {
         notices.warn(
-            "unconfined",
+            Code::Unconfined,
             format!("runs are not confined, and can reach all your files: {why}"),
         );
     }
     if suite.needs_a_grader() && grader.is_none() {
         notices.warn(
-            "no-grader",
+            Code::NoGrader,
             "cases with statements in words will bear no score, unless `--grader` names a model",
         );
     }
@@ -214,7 +215,7 @@ fn evaluation_arms(
             .unsafe_by(&catalog.policy()?, tree, findings)?
             .pop()
             .or(catalog.condemned(tree)?);
-        let revoked = catalog.refused(id, tree, &[])?.filter(|need| need.code == "revoked");
+        let revoked = catalog.refused(id, tree, &[])?.filter(|need| need.code == Code::Revoked);
         if let Some(need) =
             revoked.or(blocked.map(|exclusion| exclusion.need(id, tree, "was not run")))
         {
@@ -305,7 +306,7 @@ impl PreparedEvaluation<'_> {
     pub(crate) fn run(self, cancellation: &Cancellation) -> Result<EvaluationReport> {
         if let Some(first) = self.unapproved_commands().first() {
             let need = Need::rerun(
-                "commands",
+                Code::Commands,
                 format!("nothing was run: the suite has commands of its own, such as `{first}`"),
                 &["--allow-commands"],
             );
@@ -314,7 +315,7 @@ impl PreparedEvaluation<'_> {
         if let Some(why) = &self.unapproved_exposure {
             let message =
                 format!("nothing was run, since the runs could reach all your files: {why}");
-            let need = Need::rerun("unconfined", message, &["--unconfined"]);
+            let need = Need::rerun(Code::Unconfined, message, &["--unconfined"]);
             return Err(Error::refused(
                 need,
                 "install bubblewrap, or accept that with `--unconfined`",

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::io::Read as _;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -15,6 +14,7 @@ use crate::platform::names::path_to_bytes;
 use crate::skill::secrets;
 use crate::store::durable::{Place, open_folder};
 use crate::store::{Files, Hashing, Store};
+use crate::util::diff::{Diff, DiffReader, unified_diff};
 use crate::util::error::{IoContext as _, Result};
 
 /// Larger files are compared and merged whole, like binary ones.
@@ -205,7 +205,5 @@ fn patch_without_secrets(path: &TreePath, old: &[u8], new: &[u8]) -> Option<Stri
 
 /// Returns the hunks of a unified diff, without the lines that name the files.
 pub(crate) fn hunks(old: &[u8], new: &[u8]) -> String {
-    // Past the deadline the diff is still right, only longer.
-    let diff = similar::TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(old, new);
-    diff.unified_diff().to_string()
+    String::from_utf8_lossy(&unified_diff(Diff::new(old, new), 3, DiffReader::Person)).into_owned()
 }

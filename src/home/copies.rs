@@ -16,6 +16,7 @@ use crate::object::{Node, TreeId, TreePath};
 use crate::skill::SkillId;
 use crate::store::durable::{Place, open_folder, random_token, sync_file_system};
 use crate::store::{Hashing, Store};
+use crate::util::code::Code;
 use crate::util::error::{IoContext as _, Result, if_found};
 use crate::util::notice::Notices;
 use crate::util::path::RealPath;
@@ -90,7 +91,7 @@ pub(crate) fn verified_copy(
         layout.create_private(&layout.copies().join(EDITED))?;
         if_found(fs_err::rename(&path, &aside))?;
         notices.warn(
-            "edited-copy",
+            Code::EditedCopy,
             format!(
                 "the home's copy of `{id}` had been changed, and is now at `{}`",
                 aside.display()

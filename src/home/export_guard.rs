@@ -22,6 +22,7 @@ use crate::skill::secrets::EMBEDDED_SECRET;
 use crate::skill::{SkillId, secrets};
 use crate::store::History;
 use crate::trust::SignerList;
+use crate::util::code::Code;
 use crate::util::document::read_toml;
 use crate::util::error::{Error, Result};
 use crate::util::notice::{Need, Warning, some_skills};
@@ -66,7 +67,7 @@ pub(crate) fn clear(home: &Home, outbound: &Outbound<'_>) -> Result<Clearance> {
     let tip = Catalog::at(store, Some(outbound.tip))?;
     if let Some(need) = obstacle(home, &now, &known, &tip)? {
         let hint =
-            if need.code == "blocked" { SECRET_HINT } else { "export a revision without it" };
+            if need.code == Code::Blocked { SECRET_HINT } else { "export a revision without it" };
         return Err(Error::refused(need, hint));
     }
 
@@ -97,7 +98,8 @@ pub(crate) fn clear(home: &Home, outbound: &Outbound<'_>) -> Result<Clearance> {
         if let (Some((CatalogDir::Patches, _)), Some((blob, _))) =
             (CatalogDir::locate(path), node.as_file())
             && let Some(trees) = patch::trees_of(&store.blob(blob)?)
-            && trees.iter().any(|tree| clearance.withheld.contains(&tree.0))
+            && (clearance.withheld.contains(&trees.before.0)
+                || clearance.withheld.contains(&trees.after.0))
         {
             clearance.withheld.insert(blob.0);
         }
@@ -109,7 +111,7 @@ pub(crate) fn clear(home: &Home, outbound: &Outbound<'_>) -> Result<Clearance> {
             "earlier versions of {} hold secrets, and are left out; `skillstow purge SKILL` erases a skill's from this home too",
             some_skills(names)
         );
-        clearance.warnings.push(Warning { code: "secret-withheld", message });
+        clearance.warnings.push(Warning::new(Code::SecretWithheld, message));
     }
     check_licenses(home, outbound.revisions.iter().copied(), &clearance.withheld)?;
     Ok(clearance)
@@ -172,7 +174,8 @@ fn refused_entry(
     path: &TreePath,
     tree: TreeId,
 ) -> Result<Need> {
-    let code = if now.refusal(tree)? == Some(Refusal::Revoked) { "revoked" } else { "rejected" };
+    let code =
+        if now.refusal(tree)? == Some(Refusal::Revoked) { Code::Revoked } else { Code::Rejected };
     let id = CatalogDir::locate(path).map(|(_, key)| key).unwrap_or_default();
     let cause =
         format!("`{id}` cannot be exported: it holds tree {tree:.12}, which has been {code}");
@@ -180,7 +183,7 @@ fn refused_entry(
         return Ok(Need::manual(code, cause));
     }
     let skill = id.parse().ok().map(|id| now.skill(&id)).transpose()?.flatten();
-    if skill.is_some_and(|skill| skill.overlay().is_some()) {
+    if skill.is_some_and(|skill| skill.overlay_diff().is_some()) {
         let message = format!("{cause}; as a fork, your version does without it");
         return Ok(Need::run(code, message, &["overlay", "fork", &id]));
     }
@@ -310,7 +313,7 @@ fn signed_text_need(subject: &str, exclusion: &Exclusion, id: ObjectId) -> Need 
          Once it is worthless, `skillstow waive {id} {}` lets it pass",
         exclusion.message, exclusion.rule
     );
-    Need::manual("blocked", message)
+    Need::manual(Code::Blocked, message)
 }
 
 /// The need for a stored skill with a secret. `outcome` says what became of the skill.
@@ -328,7 +331,7 @@ fn secret_need(subject: &str, exclusion: &Exclusion, steps: &str, id: ObjectId) 
          `skillstow waive {id} {}` lets it pass",
         exclusion.message, exclusion.rule
     );
-    Need::manual("blocked", message)
+    Need::manual(Code::Blocked, message)
 }
 
 /// Fails with a need if a stored tree holds a secret. `outcome` says what became of the skill.

@@ -5,6 +5,7 @@ use crate::catalog::Catalog;
 use crate::object::SnapshotId;
 use crate::project::{Pin, Project};
 use crate::skill::SkillId;
+use crate::util::code::Code;
 use crate::util::notice::Need;
 
 /// The newest revisions that have accepted the project's pins, and the pins that none has.
@@ -44,7 +45,7 @@ pub(crate) fn unsigned_pins(home: &Home, current: &HomeState<'_>, project: &Proj
             "`require-signed` is set, and no trusted snapshot has accepted tree {:.12} of `{id}`; take a signer's history with `pull` or `bundle import`, or accept that tree here with `update --accept` or `add`",
             pin.tree
         );
-        Need::manual("unsigned", message)
+        Need::manual(Code::Unsigned, message)
     };
     vouching_for(home, current, project).1.into_iter().map(need).collect()
 }

@@ -9,6 +9,7 @@ use crate::object::TreeId;
 use crate::skill::rules::FLAGGED;
 use crate::skill::{Finding, Severity, SkillId};
 use crate::source::{DiscoveryRank, Found, ReadSkill};
+use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::notice::{Need, Notices};
 
@@ -82,7 +83,7 @@ pub(crate) fn take_in(
         intake
             .notices
             .needs
-            .push(Need::manual("blocked", format!("a folder was not searched: {finding}")));
+            .push(Need::manual(Code::Blocked, format!("a folder was not searched: {finding}")));
     }
     for (found, mut taken) in chosen.into_iter().zip(taken) {
         match check_policy(home, current, &policy, &found.id, &mut taken)? {
@@ -114,7 +115,7 @@ pub(crate) fn check_policy(
         Ok(tree) => *tree,
         Err(refusal) => {
             return Ok(Err(vec![Need::manual(
-                "blocked",
+                Code::Blocked,
                 format!("`{id}` was left out: {refusal}"),
             )]));
         }

@@ -15,7 +15,7 @@ pub(super) fn encode(value: &impl Serialize) -> Vec<u8> {
 
 /// Decodes `bytes` only if they are exactly what [`encode`] gives, so that a value has one id.
 pub(super) fn decode<T: Serialize + DeserializeOwned>(what: &str, bytes: &[u8]) -> Result<T> {
-    let malformed = |error| Error::damaged(what, error);
+    let malformed = |error| Error::damaged_by(what, error);
     let (version, rest) = postcard::take_from_bytes(bytes).map_err(malformed)?;
     check_version(what, version, VERSION)?;
     let value = postcard::from_bytes(rest).map_err(malformed)?;

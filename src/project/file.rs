@@ -173,7 +173,7 @@ impl ProjectFile {
         // This first reading only checks the syntax, and names the line of an error.
         read_toml::<IgnoredAny>(&what, text.as_bytes()).map_err(invalid)?;
         let document: DocumentMut =
-            text.parse().map_err(|error| invalid(Error::damaged(&what, error)))?;
+            text.parse().map_err(|error| invalid(Error::damaged_by(&what, error)))?;
         check_version(&document)?;
         check_forbidden_keys(document.as_table())?;
         let fields: Fields = read_toml(&what, text.as_bytes()).map_err(invalid)?;

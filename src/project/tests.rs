@@ -37,8 +37,10 @@ fn pin(name: &str, content: &str) -> String {
 
 /// Merges locks that have these pins, as git would leave them if every line conflicted.
 fn merged_lock(base: &str, ours: &str, theirs: &str, prefer: Option<Side>) -> Result<Lock> {
-    let text = format!("version = 1\n<<<<<<< HEAD\n{ours}||||||| base\n{base}\
-         =======\n{theirs}>>>>>>> other\n");
+    let text = format!(
+        "version = 1\n<<<<<<< HEAD\n{ours}||||||| base\n{base}\
+         =======\n{theirs}>>>>>>> other\n"
+    );
     Lock::parse(original(&text), Sides::Unite(prefer), || Some(format!("version = 1\n{base}")))
 }
 

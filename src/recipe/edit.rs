@@ -12,6 +12,7 @@ use crate::curate::overlay::text::merge_text;
 use crate::object::Node;
 use crate::store::Store;
 use crate::util::error::Result;
+use crate::util::merge3::Merge3;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Edit {
@@ -195,12 +196,15 @@ fn undo_file(
         _ if found == before => Undone::Gone,
         _ if found == after || found.is_none() => to(read(before, mode)?),
         Some(now) if before.is_some() && after.is_some() => {
-            let [base, old] = [read(after, None)?, read(before, None)?]
-                .map(|file| file.map(|file| file.bytes).unwrap_or_default());
-            match merge_text([&base, &now.bytes, &old], None) {
-                (bytes, true) if bytes == now.bytes => Undone::Gone,
-                (bytes, true) => to(Some(File { bytes, mode: now.mode })),
-                (_, false) => Undone::Edited,
+            let base = read(after, None)?.map(|file| file.bytes).unwrap_or_default();
+            let old = read(before, None)?.map(|file| file.bytes).unwrap_or_default();
+            let merged = merge_text(Merge3::new(&base, &now.bytes, &old), None);
+            if !merged.is_clean {
+                Undone::Edited
+            } else if merged.bytes == now.bytes {
+                Undone::Gone
+            } else {
+                to(Some(File { bytes: merged.bytes, mode: now.mode }))
             }
         }
         _ => Undone::Edited,

@@ -10,6 +10,7 @@ use super::run::Call;
 use super::session::{ApplyMode, Interpreter, RecipeSkill, RecipeTest};
 use super::snapshot::WorktreeSnapshot;
 use crate::object::TreePath;
+use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::text::one_line;
 
@@ -25,7 +26,9 @@ impl GateCheck {
     /// An interruption says nothing about the skill.
     pub(crate) fn of(name: &'static str, result: Result<()>) -> Result<Self> {
         match result {
-            Err(error) if error.need().is_some_and(|need| need.code == "interrupted") => Err(error),
+            Err(error) if error.need().is_some_and(|need| need.code == Code::Interrupted) => {
+                Err(error)
+            }
             result => Ok(Self { name, failure: result.err().map(|error| error.to_string()) }),
         }
     }

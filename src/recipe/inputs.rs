@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use super::directive::{Action, Prompt};
 use super::session::RecipeSkill;
 use crate::skill::SkillId;
+use crate::util::code::Code;
 use crate::util::environment::Environment;
 use crate::util::error::{Error, Result};
 use crate::util::notice::Need;
@@ -185,7 +186,7 @@ fn ambiguous(source: &str, keys: &[&ValueKey]) -> Error {
         "nothing was done: several skills ask for `{source}`, and a value belongs to one; in its place give {}",
         choices.join(" and ")
     );
-    Error::refused(Need::manual("ambiguous-value", message), "say whose value it is")
+    Error::refused(Need::manual(Code::AmbiguousValue, message), "say whose value it is")
 }
 
 /// Normalises and checks a value. The error does not repeat the value, which may be a secret.

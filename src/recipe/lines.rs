@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::dotenv;
+use crate::util::encoding::BOM;
 
-const MARK: &[u8] = b"\xEF\xBB\xBF";
+const MARK: &[u8] = BOM.as_bytes();
 
 /// Stands for a line or a value in a record, which may hold no secret.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

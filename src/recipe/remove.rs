@@ -11,6 +11,7 @@ use super::worktree::File;
 use crate::object::TreePath;
 use crate::skill::SkillId;
 use crate::store::Store;
+use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::notice::Need;
 
@@ -140,7 +141,7 @@ impl Interpreter<'_> {
         for call in undoing {
             match call {
                 Ok(call) => _ = self.execute(&call.with_purpose(Purpose::Remove))?,
-                Err(name) => self.transcript.notices.needs.push(Need::manual("not-done", format!("a command that undoes `{id}` was not run, since it needs the value `{name}`"))),
+                Err(name) => self.transcript.notices.needs.push(Need::manual(Code::NotDone, format!("a command that undoes `{id}` was not run, since it needs the value `{name}`"))),
             }
         }
         let mut stuck = Vec::new();
@@ -169,12 +170,12 @@ impl Interpreter<'_> {
                 stuck.join("; ")
             );
             return Err(Error::refused(
-                Need::rerun("conflict", message, &["--force"]),
+                Need::rerun(Code::Conflict, message, &["--force"]),
                 "take that back by hand",
             ));
         }
         stuck.into_iter().for_each(|what| {
-            self.transcript.notices.warn("left", format!("left of `{id}`: {what}"))
+            self.transcript.notices.warn(Code::Left, format!("left of `{id}`: {what}"))
         });
         self.records.skills.remove(id);
         self.project.lock.recipes.remove(id);

@@ -5,6 +5,7 @@ use super::run::Call;
 use super::session::{ApplyMode, Interpreter, RecipeSkill};
 use crate::project::Applied;
 use crate::skill::SkillId;
+use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::notice::{Need, pluralize};
 
@@ -16,13 +17,13 @@ impl Interpreter<'_> {
                 Some(needed) => format!("`{}` needs `{needed}`, which is broken", skill.id),
                 None => match self.apply(skill, ApplyMode::Replay) {
                     Ok(()) => continue,
-                    Err(error) if error.need().is_none_or(|need| need.code != "step-failed") => {
+                    Err(error) if error.need().is_none_or(|need| need.code != Code::StepFailed) => {
                         return Err(error);
                     }
                     Err(error) if keep_going => error.to_string(),
                     Err(error) => {
                         return Err(Error::refused(
-                            Need::rerun("step-failed", error.to_string(), &["--keep-going"]),
+                            Need::rerun(Code::StepFailed, error.to_string(), &["--keep-going"]),
                             error.hint(),
                         ));
                     }
@@ -57,7 +58,7 @@ impl Interpreter<'_> {
         }
         if count > 0 && !keep_going {
             let need = Need::rerun(
-                "tests-failed",
+                Code::TestsFailed,
                 format!("{} failed", pluralize(count, "test")),
                 &["--keep-going"],
             );
@@ -71,7 +72,7 @@ impl Interpreter<'_> {
     }
 
     fn mark(&mut self, skill: &RecipeSkill, failure: String) {
-        self.transcript.notices.needs.push(Need::manual("broken", &failure));
+        self.transcript.notices.needs.push(Need::manual(Code::Broken, &failure));
         self.records
             .skills
             .entry(skill.id.clone())

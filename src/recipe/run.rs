@@ -13,6 +13,7 @@ use super::snapshot::WorktreeSnapshot;
 use super::worktree::project_path;
 use crate::platform::process::{Bounds, Ending, Survivors, supervise};
 use crate::skill::SkillId;
+use crate::util::code::Code;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::notice::Need;
 use crate::util::progress::Task;
@@ -62,7 +63,10 @@ impl Call {
 }
 
 pub(crate) fn interrupted() -> Error {
-    Error::refused(Need::rerun("interrupted", "it was interrupted", &[]), "run the command again")
+    Error::refused(
+        Need::rerun(Code::Interrupted, "it was interrupted", &[]),
+        "run the command again",
+    )
 }
 
 impl Interpreter<'_> {
@@ -216,7 +220,7 @@ impl Interpreter<'_> {
                 "a command of `{id}` has changed {}, which its removal takes back",
                 one_line(&names, 300)
             );
-            self.transcript.notices.warn_once("changed-by-command", message);
+            self.transcript.notices.warn_once(Code::ChangedByCommand, message);
         }
         for (path, [old, new]) in changes {
             let ([before, after], mode) =
@@ -297,6 +301,6 @@ impl RecipeTest {
             .map_or_else(|| "upstream's own test".into(), |id| format!("`{id}`"));
         self.failure
             .as_ref()
-            .map(|failure| Need::manual("test-failed", format!("{subject}: {failure}")))
+            .map(|failure| Need::manual(Code::TestFailed, format!("{subject}: {failure}")))
     }
 }

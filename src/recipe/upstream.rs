@@ -15,6 +15,7 @@ use crate::project::{LOCK, Lock, MARKER, Original, Sides};
 use crate::util::document::{Versioned, read_json, read_toml, write_json};
 use crate::util::encoding::Text;
 use crate::util::error::{Error, Result};
+use crate::util::merge3::{Merge3, Side};
 
 pub(crate) const DESCRIPTION: &str = "skillstow.upstream.toml";
 
@@ -238,25 +239,29 @@ pub(crate) fn merge(
     let mut conflicts = Vec::new();
     // Deletions go first, since a folder may be giving way to a file.
     for path in old.keys().filter(|path| !new.contains_key(path)).chain(new.keys()) {
-        let (base, theirs, ours) = (old.get(path), new.get(path), tree.read(path)?);
-        let [was, is, will_be] = [base, ours.as_ref(), theirs].map(|file| file.map(File::node));
-        let is_text = |file: &&File| file.mode.is_some() && !file.bytes.contains(&0);
-        match [base, ours.as_ref(), theirs].map(|file| file.filter(is_text)) {
-            _ if is == will_be => {}
-            _ if is == was => {
-                tree.write(path, theirs.map(|file| file.clone().over(ours.as_ref())))?
-            }
-            [Some(base), Some(ours), Some(theirs)] => {
-                match merge_text([&base.bytes, &ours.bytes, &theirs.bytes], None) {
-                    (bytes, true) => {
-                        let mode = if base.mode == theirs.mode { ours.mode } else { theirs.mode };
-                        tree.write(path, Some(File { bytes, mode }.over(Some(ours))))?
-                    }
-                    _ => conflicts.push(path.clone()),
-                }
-            }
-            _ => conflicts.push(path.clone()),
+        let ours = tree.read(path)?;
+        let files = Merge3::new(old.get(path), ours.as_ref(), new.get(path));
+        let nodes = files.map(|file| file.map(File::node));
+        if nodes.ours == nodes.theirs {
+            continue;
+        }
+        if nodes.ours == nodes.base {
+            tree.write(path, files.theirs.map(|file| file.clone().over(files.ours)))?;
+        } else if let Some(merged) = merge_file(files) {
+            tree.write(path, Some(merged.over(files.ours)))?;
+        } else {
+            conflicts.push(path.clone());
         }
     }
     Ok(conflicts)
+}
+
+/// Merges a file that is text on every side. Returns `None` for any other, and for a conflict.
+fn merge_file(files: Merge3<Option<&File>>) -> Option<File> {
+    let is_text = |file: &&File| file.mode.is_some() && !file.bytes.contains(&0);
+    let files = files.map(|file| file.filter(is_text));
+    let files = Merge3::new(files.base?, files.ours?, files.theirs?);
+    let merged = merge_text(files.map(|file| file.bytes.as_slice()), None);
+    let mode = *files.map(|file| file.mode).resolve_preferring(Side::Theirs);
+    merged.is_clean.then_some(File { bytes: merged.bytes, mode })
 }

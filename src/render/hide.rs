@@ -10,6 +10,7 @@ use super::{folder_of_manifest, text_of, with_text, yaml_span};
 use crate::object::{Name, TreeId, TreePath};
 use crate::skill::{key_span, links, read_yaml};
 use crate::store::{Files, Store};
+use crate::util::encoding::line_end_of;
 use crate::util::error::Result;
 
 const FLAG: &str = "disable-model-invocation";
@@ -111,7 +112,7 @@ pub(crate) fn unlist(store: &Store, tree: TreeId, with_siblings: bool) -> Result
 
 /// `text` with `lines` in place of `old`, which is one whole line or none.
 fn edited(text: &str, old: Range<usize>, lines: &[&str]) -> Option<String> {
-    let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    let line_end = line_end_of(text);
     let replaced = if old.is_empty() {
         line_end.into()
     } else {

@@ -12,7 +12,7 @@ use std::ops::Range;
 use crate::object::{Node, TreeId, TreePath};
 use crate::skill::{Frontmatter, SkillId, is_manifest, key_span, manifest_of};
 use crate::store::Store;
-use crate::util::encoding::Text;
+use crate::util::encoding::{Text, split_bom};
 use crate::util::error::Result;
 
 /// The tree with `id` as its frontmatter name, since agents tell skills apart by that name.
@@ -74,7 +74,7 @@ fn with_manifest(
 
 /// The place of the frontmatter's YAML in `text`, which may begin with a byte-order mark.
 fn yaml_span(text: &str) -> Option<Range<usize>> {
-    let mark = text.len() - text.strip_prefix('\u{feff}').unwrap_or(text).len();
+    let mark = split_bom(text).0.len();
     let span = Frontmatter::parse(&Text::decode(text.as_bytes())).span?;
     Some(mark + span.start..mark + span.end).filter(|span| text.get(span.clone()).is_some())
 }

@@ -204,7 +204,7 @@ impl Index {
             self.segments[slot.segment].get_store_reader(0)?.get(slot.document).map_err(failure)?;
         let text =
             |field| document.get_first(field).and_then(|value| value.as_str()).unwrap_or_default();
-        let id = text(ID).parse().map_err(|error| Error::damaged("the search index", error))?;
+        let id = text(ID).parse().map_err(|error| Error::damaged_by("the search index", error))?;
         Ok(Entry { id, description: text(DESCRIPTION).into() })
     }
 

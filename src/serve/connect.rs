@@ -19,6 +19,7 @@ use crate::plan::Plan;
 use crate::plan::make::make_plan;
 use crate::plan::request::{Deployment, Request};
 use crate::project::Original;
+use crate::util::code::Code;
 use crate::util::error::{Error, ErrorKind, Result, if_found};
 use crate::util::jsonc::malformed;
 use crate::util::notice::Warning;

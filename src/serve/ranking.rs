@@ -8,6 +8,7 @@ use crate::home::Home;
 use crate::net::Endpoint;
 use crate::search::models::{Encoder, Reranker};
 use crate::search::{Embedder, Entry, Index, Lexical, Query, Scored, Similarities, models, rerank};
+use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::notice::{Notices, Warning};
 
@@ -80,7 +81,7 @@ impl Notices {
         outcome
             .inspect_err(|error| {
                 self.warn(
-                    "stage-failed",
+                    Code::StageFailed,
                     format!("going on without {stage}: {error}; {}", error.hint()),
                 )
             })

@@ -4,7 +4,7 @@
 use serde::de::IgnoredAny;
 
 use super::{Frontmatter, SkillId, key_span, read_yaml};
-use crate::util::encoding::Text;
+use crate::util::encoding::{Text, line_end_of};
 use crate::util::name::is_slug;
 
 /// Returns the text that a new skill starts from.
@@ -59,7 +59,7 @@ pub(crate) fn mend(bytes: &[u8], folder: &str) -> Option<String> {
             }
         }
         if key_span(&yaml, "name").is_none() && is_slug(folder) && is_valid(&yaml) {
-            let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+            let line_end = line_end_of(&text);
             let named = format!("name: {}{line_end}{yaml}", quoted(folder));
             if is_valid(&named) {
                 yaml = named;

@@ -8,6 +8,7 @@ use super::{Finding, Frontmatter, MANIFEST, is_manifest, secrets};
 use crate::agent::Agent;
 use crate::object::TreePath;
 use crate::util::encoding::Text;
+use crate::util::encoding::has_bom;
 
 const MAX_BODY_LINES: usize = 500;
 
@@ -80,7 +81,7 @@ impl Report {
         }
         self.check_instructions(file, &decoded.text, &fields);
 
-        if matches!(bytes, [0xEF, 0xBB, 0xBF, ..] | [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]) {
+        if has_bom(bytes) {
             self.caveats.push(Caveat::ByteOrderMark);
         }
         if frontmatter.description.is_none() {

@@ -1,11 +1,14 @@
 //! A skill's role says what kind of session it is for. A target can take only the skills of one
 //! role.
 
+use std::str::FromStr;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::util::name::word_type;
+use crate::util::error::{Error, Result};
+use crate::util::name::{parse_variant, parsed_from_string};
 
 /// Whether a skill makes other skills, does the work itself, or serves both.
 #[derive(
@@ -13,13 +16,23 @@ use crate::util::name::word_type;
 )]
 #[serde(rename_all = "kebab-case", try_from = "String")]
 #[schemars(!try_from)]
+#[derive(strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 pub(crate) enum SkillRole {
     Meta,
     Operating,
     Shared,
 }
 
-word_type!(SkillRole: Meta, Operating, Shared);
+impl FromStr for SkillRole {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        parse_variant(text)
+    }
+}
+
+parsed_from_string!(SkillRole);
 
 impl SkillRole {
     /// Reads the role from a skill's `metadata`. Returns `None` if the declared role is invalid.

@@ -233,7 +233,7 @@ fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<Operation<T>>> {
     let Some(file) = if_found(fs_err::File::open(path))? else { return Ok(None) };
     let what = format!("`{}`", path.display());
     let bytes = zstd::decode_all(file).map_err(|error| {
-        Error::damaged(&what, error)
+        Error::damaged_by(&what, error)
             .with_hint("move that file away; that one operation can then no longer be undone")
     })?;
     read_json(what, &bytes).map(Some)

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toml_edit::{DocumentMut, Item, TableLike};
 
+use super::diff::Diff;
 use super::encoding::BOM;
 use super::error::{Error, Result, check_version};
 use super::toml::line_of;
@@ -18,7 +19,7 @@ pub(crate) fn read_toml<T: DeserializeOwned>(what: impl Display, bytes: &[u8]) -
     toml_edit::de::from_str(text).map_err(|error| {
         let line = line_of(text, error.span());
         let cause = text.lines().nth(line - 1).and_then(odd_space).unwrap_or(error.message());
-        Error::damaged(what, format_args!("line {line}: {cause}"))
+        Error::damaged(what, format!("line {line}: {cause}")).with_source(error)
     })
 }
 
@@ -59,7 +60,7 @@ where
     T: Serialize + DeserializeOwned,
 {
     match old {
-        Some(old) => patch_toml(&what, old, [&read_toml(&what, old)?, value]),
+        Some(old) => patch_toml(&what, old, Diff::new(&read_toml(&what, old)?, value)),
         None => render(&what, value),
     }
 }
@@ -69,19 +70,19 @@ where
 pub(crate) fn patch_toml<T: Serialize>(
     what: impl Display,
     document: &[u8],
-    [before, after]: [&T; 2],
+    change: Diff<&T>,
 ) -> Result<String> {
     let parse =
-        |text: &str| text.parse::<DocumentMut>().map_err(|error| Error::damaged(&what, error));
-    let before = parse(&render(&what, before)?)?;
-    let after = parse(&render(&what, after)?)?;
+        |text: &str| text.parse::<DocumentMut>().map_err(|error| Error::damaged_by(&what, error));
+    let before = parse(&render(&what, change.before)?)?;
+    let after = parse(&render(&what, change.after)?)?;
     let mut document = parse(&String::from_utf8_lossy(document))?;
     patch(document.as_table_mut(), before.as_table(), after.as_table());
     Ok(document.to_string())
 }
 
 fn render(what: impl Display, value: &impl Serialize) -> Result<String> {
-    toml_edit::ser::to_string_pretty(value).map_err(|error| Error::damaged(what, error))
+    toml_edit::ser::to_string_pretty(value).map_err(|error| Error::damaged_by(what, error))
 }
 
 /// Makes in `document` the changes that lead from `before` to `after`.

@@ -2,8 +2,11 @@
 
 use std::fmt::{self, Display};
 use std::io;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::Path;
+use std::sync::Arc;
 
+use super::code::Code;
 use super::notice::Need;
 use crate::platform::files::is_device_failure;
 
@@ -53,29 +56,39 @@ pub enum ErrorKind {
 impl ErrorKind {
     /// The stable spelling used in JSON.
     pub fn code(self) -> &'static str {
-        match self {
-            Self::InvalidInput => "invalid-input",
-            Self::NotFound => "not-found",
-            Self::Overlap => "overlap",
-            Self::SourceUnavailable => "source-unavailable",
-            Self::Damaged => "damaged",
-            Self::UnknownVersion => "unknown-version",
-            Self::Busy => "busy",
-            Self::RemoteUnavailable => "remote-unavailable",
-            Self::ProjectSource => "project-source",
-            Self::ProjectPolicy => "project-policy",
-            Self::ProjectProfile => "project-profile",
-            Self::ProjectMembership => "project-membership",
-            Self::OutsideProject => "outside-project",
-            Self::LinkOutsideProject => "link-outside-project",
-            Self::Conflicted => "conflicted",
-            Self::Refused => "refused",
-            Self::Io => "io",
+        Code::from(self).as_str()
+    }
+}
+
+/// An error that does not stop a command is reported as a need or warning of the same name.
+impl From<ErrorKind> for Code {
+    fn from(kind: ErrorKind) -> Self {
+        match kind {
+            ErrorKind::InvalidInput => Self::InvalidInput,
+            ErrorKind::NotFound => Self::NotFound,
+            ErrorKind::Overlap => Self::Overlap,
+            ErrorKind::SourceUnavailable => Self::SourceUnavailable,
+            ErrorKind::Damaged => Self::Damaged,
+            ErrorKind::UnknownVersion => Self::UnknownVersion,
+            ErrorKind::Busy => Self::Busy,
+            ErrorKind::RemoteUnavailable => Self::RemoteUnavailable,
+            ErrorKind::ProjectSource => Self::ProjectSource,
+            ErrorKind::ProjectPolicy => Self::ProjectPolicy,
+            ErrorKind::ProjectProfile => Self::ProjectProfile,
+            ErrorKind::ProjectMembership => Self::ProjectMembership,
+            ErrorKind::OutsideProject => Self::OutsideProject,
+            ErrorKind::LinkOutsideProject => Self::LinkOutsideProject,
+            ErrorKind::Conflicted => Self::Conflicted,
+            ErrorKind::Refused => Self::Refused,
+            ErrorKind::Io => Self::Io,
         }
     }
 }
 
-/// A failure. Its text may quote untrusted input, so escape it before it reaches a terminal.
+/// A failure, with a message and a hint for the user. The message already includes that of any
+/// [`source`](std::error::Error::source).
+///
+/// The text may quote untrusted input, so escape it before it reaches a terminal.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
     kind: ErrorKind,
@@ -83,16 +96,35 @@ pub struct Error {
     hint: String,
     cause: Cause,
     need: Option<Box<Need>>,
+    source: Source,
 }
 
-/// What callers within this library tell apart beyond the kind.
+/// The lower-level error behind an [`Error`], if there is one.
+#[derive(Clone, Debug, Default)]
+struct Source(Option<Arc<dyn std::error::Error + Send + Sync>>);
+
+/// Errors are equal if they say the same, whatever is behind them.
+impl PartialEq for Source {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Source {}
+
+// A source is never changed, so a panic cannot leave it half updated.
+impl UnwindSafe for Source {}
+impl RefUnwindSafe for Source {}
+
+/// Facts about an error that callers within this library act on, beyond its kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Cause {
     Other,
+    /// The disk is full or failing.
     Disk,
     /// The catalog has no skill of that id.
     NoSuchSkill,
-    /// A request brought nothing. It has the HTTP status, if there was an answer.
+    /// An HTTP request failed, with this status if there was a response.
     Request(Option<u16>),
 }
 
@@ -103,7 +135,14 @@ impl Error {
         message: impl Into<String>,
         hint: impl Into<String>,
     ) -> Self {
-        Self { kind, message: message.into(), hint: hint.into(), cause: Cause::Other, need: None }
+        Self {
+            kind,
+            message: message.into(),
+            hint: hint.into(),
+            cause: Cause::Other,
+            need: None,
+            source: Source::default(),
+        }
     }
 
     /// What went wrong.
@@ -116,7 +155,8 @@ impl Error {
         &self.hint
     }
 
-    /// The cause and the hint on one line, for where it is reported and stops nothing.
+    /// Returns the message and the hint on one line, for an error that is reported and stops
+    /// nothing.
     pub(crate) fn with_next_step(&self) -> String {
         format!("{self}; {}", self.hint)
     }
@@ -126,6 +166,7 @@ impl Error {
         self.need.as_deref()
     }
 
+    /// Returns an error for a need that prevents even making a plan.
     pub(crate) fn refused(need: Need, hint: &str) -> Self {
         let error = Self::new(ErrorKind::Refused, &need.message, hint);
         Self { need: Some(need.into()), ..error }
@@ -148,6 +189,14 @@ impl Error {
         Self { cause, ..self }
     }
 
+    /// Keeps `source` for [`std::error::Error::source`]. The message does not change.
+    pub(crate) fn with_source(
+        self,
+        source: impl std::error::Error + Send + Sync + 'static,
+    ) -> Self {
+        Self { source: Source(Some(Arc::new(source))), ..self }
+    }
+
     pub(crate) fn invalid(message: impl Into<String>, hint: impl Into<String>) -> Self {
         Self::new(ErrorKind::InvalidInput, message, hint)
     }
@@ -156,12 +205,21 @@ impl Error {
         Self::new(ErrorKind::NotFound, message, hint)
     }
 
+    /// Returns an error for stored data that does not match its hash or its format.
     pub(crate) fn damaged(what: impl Display, cause: impl Display) -> Self {
         Self::new(
             ErrorKind::Damaged,
             format!("{what} is damaged: {cause}"),
             "run `skillstow fsck` to see what is affected",
         )
+    }
+
+    /// Like [`Self::damaged`], with a cause that is kept as the source.
+    pub(crate) fn damaged_by(
+        what: impl Display,
+        source: impl std::error::Error + Send + Sync + 'static,
+    ) -> Self {
+        Self::damaged(what, &source).with_source(source)
     }
 
     /// Replaces the advice to run `fsck`, for damage that is not in the store.
@@ -192,7 +250,11 @@ impl Display for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.source.0.as_deref()?)
+    }
+}
 
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
@@ -210,7 +272,7 @@ impl From<io::Error> for Error {
         };
         Self {
             cause: if is_full || is_failing { Cause::Disk } else { Cause::Other },
-            ..Self::new(ErrorKind::Io, error.to_string(), hint)
+            ..Self::new(ErrorKind::Io, error.to_string(), hint).with_source(error)
         }
     }
 }
@@ -225,7 +287,7 @@ impl<T, E: Into<io::Error>> IoContext<T> for Result<T, E> {
         self.map_err(|error| {
             let error = error.into();
             let message = format!("failed to {action} `{}`: {error}", path.as_ref().display());
-            io::Error::new(error.kind(), message).into()
+            Error::from(io::Error::new(error.kind(), message)).with_source(error)
         })
     }
 }
@@ -236,5 +298,21 @@ pub(crate) fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
         Ok(value) => Ok(Some(value)),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         Err(error) => Err(error),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::error::Error as _;
+
+    use super::*;
+
+    #[test]
+    fn an_io_error_stays_reachable_behind_the_message() {
+        let failed: io::Result<()> = Err(io::Error::new(io::ErrorKind::NotFound, "no pot"));
+        let error = failed.with_path("read", "tea").unwrap_err().with_hint("buy one");
+        assert_eq!(error.to_string(), "failed to read `tea`: no pot");
+        let source = error.source().unwrap().downcast_ref::<io::Error>().unwrap();
+        assert_eq!(source.kind(), io::ErrorKind::NotFound);
     }
 }

@@ -1,4 +1,5 @@
-//! Editing other programs' JSON, keeping its comments, order and byte-order mark.
+//! Edits JSON that people and other programs also write, keeping its comments, order and byte-order
+//! bom.
 
 use std::path::Path;
 
@@ -6,12 +7,13 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::Value;
 
+use super::encoding::split_bom;
 use super::error::{Error, Result};
 
-/// The parser recurses.
+/// The deepest nesting that is parsed. The parser recurses, and would overflow the stack.
 const MAX_DEPTH: usize = 128;
 
-/// An error for a file that is somebody else's, and is not understood.
+/// Returns the error for someone else's file that cannot be understood, and so is not edited.
 pub(crate) fn malformed(path: &Path, cause: impl std::fmt::Display) -> Error {
     Error::invalid(
         format!("`{}` was left as it is: {cause}", path.display()),
@@ -19,17 +21,12 @@ pub(crate) fn malformed(path: &Path, cause: impl std::fmt::Display) -> Error {
     )
 }
 
-/// The error says what is wrong with it.
+/// Parses JSON with comments. The error says what is wrong with the text.
 pub(crate) fn parse(text: &str) -> Result<CstRootNode, String> {
-    let mut depth = 0_usize;
-    if text.bytes().any(|byte| {
-        depth = (depth + usize::from(b"[{".contains(&byte)))
-            .saturating_sub(usize::from(b"]}".contains(&byte)));
-        depth > MAX_DEPTH
-    }) {
+    if is_nested_too_deeply(text) {
         return Err("it is nested too deeply".into());
     }
-    // What agents read: comments and trailing commas, and nothing looser.
+    // Accept what agents read: comments and trailing commas, and nothing looser.
     let options = ParseOptions {
         allow_loose_object_property_names: false,
         allow_missing_commas: false,
@@ -40,21 +37,45 @@ pub(crate) fn parse(text: &str) -> Result<CstRootNode, String> {
         .map_err(|error| format!("line {}: {}", error.line_display(), error.kind()))
 }
 
-/// A file whose top level is an object. An empty one counts as such.
+fn is_nested_too_deeply(text: &str) -> bool {
+    let mut depth = 0_usize;
+    for byte in text.bytes() {
+        match byte {
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        if depth > MAX_DEPTH {
+            return true;
+        }
+    }
+    false
+}
+
+/// Returns the object under `keys`, and creates the objects on the way if need be. The error is
+/// the first key whose value is not an object.
+pub(super) fn object_at<K: AsRef<str>>(mut object: CstObject, keys: &[K]) -> Result<CstObject, &K> {
+    for key in keys {
+        object = object.object_value_or_create(key.as_ref()).ok_or(key)?;
+    }
+    Ok(object)
+}
+
+/// An agent's settings file, whose top level is an object. An empty file counts as an empty object.
 pub(crate) struct JsonFile<'a> {
     path: &'a Path,
-    mark: &'a str,
+    bom: &'a str,
     root: CstRootNode,
 }
 
 impl<'a> JsonFile<'a> {
     pub(crate) fn parse(path: &'a Path, text: &'a str) -> Result<Self> {
-        let (mark, text) = text.split_at(if text.starts_with('\u{feff}') { 3 } else { 0 });
+        let (bom, text) = split_bom(text);
         let root = parse(text).map_err(|cause| malformed(path, cause))?;
         if root.value().is_some() && root.object_value().is_none() {
             return Err(malformed(path, "line 1: it is not a JSON object"));
         }
-        Ok(Self { path, mark, root })
+        Ok(Self { path, bom, root })
     }
 
     /// The value under `keys`, if there is one.
@@ -62,58 +83,57 @@ impl<'a> JsonFile<'a> {
         keys.iter().try_fold(self.root.value()?, |node, key| node.as_object()?.get(key)?.value())
     }
 
-    /// The object under `keys`, made if need be.
+    /// Returns the object under `keys`, which is created if need be.
     pub(crate) fn object(&self, keys: &[&str]) -> Result<CstObject> {
-        keys.iter().try_fold(self.root.object_value_or_set(), |object, key| {
-            object
-                .object_value_or_create(key)
-                .ok_or_else(|| malformed(self.path, format_args!("its `{key}` is not an object")))
-        })
+        object_at(self.root.object_value_or_set(), keys)
+            .map_err(|key| malformed(self.path, format_args!("its `{key}` is not an object")))
     }
 
-    /// The list `key` in the object under `keys`, made if need be.
+    /// Returns the list `key` in the object under `keys`. Both are created if need be.
     pub(crate) fn list(&self, keys: &[&str], key: &str) -> Result<CstArray> {
         self.object(keys)?
             .array_value_or_create(key)
             .ok_or_else(|| malformed(self.path, format_args!("its `{key}` is not a list")))
     }
 
-    /// Removes what is under `keys` if it holds nothing, and then each object around it likewise.
+    /// Removes the value under `keys` if it is empty, and then each object around it likewise. A
+    /// value that holds a comment is not empty.
     pub(crate) fn prune(&self, keys: &[&str]) {
-        let is_hollow = |node: &CstNode| {
-            node.to_string().chars().all(|c| c.is_whitespace() || "{}[]".contains(c))
-                && node.to_string().matches(['{', '[']).count() == 1
-        };
         for depth in (1..=keys.len()).rev() {
-            self.get(&keys[..depth])
-                .filter(is_hollow)
-                .and_then(|node| node.parent())
-                .into_iter()
-                .for_each(|property| property.remove());
+            let Some(node) = self.get(&keys[..depth]) else { continue };
+            let text = node.to_string().replace(char::is_whitespace, "");
+            if matches!(text.as_str(), "{}" | "[]")
+                && let Some(property) = node.parent()
+            {
+                property.remove();
+            }
         }
     }
 
-    /// Empty if the file holds nothing but an empty object.
+    /// Returns the edited text, which is empty if only an empty object is left.
     pub(crate) fn into_text(self) -> String {
         let text = self.root.to_string();
         if text.chars().all(|c| c.is_whitespace() || "{}".contains(c)) {
             String::new()
         } else {
-            format!("{}{text}", self.mark)
+            format!("{}{text}", self.bom)
         }
     }
 }
 
 /// Sets a key, leaving its text alone if it has that value already.
 pub(crate) fn set(object: &CstObject, key: &str, value: &Value) {
-    match object.get(key) {
-        Some(known)
-            if known.value().and_then(|node| node.to_serde_value()).as_ref() == Some(value) => {}
-        Some(known) => known.set_value(input(value)),
-        None => _ = object.append(key, input(value)),
+    let Some(property) = object.get(key) else {
+        object.append(key, input(value));
+        return;
+    };
+    let old = property.value().and_then(|node| node.to_serde_value());
+    if old.as_ref() != Some(value) {
+        property.set_value(input(value));
     }
 }
 
+/// Converts a value into the form that the syntax tree takes.
 pub(crate) fn input(value: &Value) -> CstInputValue {
     match value {
         Value::Null => CstInputValue::Null,

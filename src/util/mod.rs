@@ -22,3 +22,6 @@ pub(crate) mod tee;
 pub(crate) mod text;
 
 pub(crate) mod toml;
+
+pub(crate) mod code;
+pub(crate) mod editor;

@@ -1,7 +1,9 @@
 //! The syntax that all names in a catalog share, which makes each one safe as a file name.
 
+use std::fmt::Display;
+
 use itertools::Itertools as _;
-use serde::Serialize;
+use strum::VariantArray;
 use unicode_normalization::UnicodeNormalization as _;
 use unicode_normalization::char::is_combining_mark;
 
@@ -66,49 +68,27 @@ macro_rules! parsed_from_string {
 }
 pub(crate) use parsed_from_string;
 
-/// The one of `choices` that `text` names, however it was capitalized.
-pub(crate) fn choose<T: Serialize + Copy>(text: &str, choices: &[T]) -> Result<T> {
-    let found = choices.iter().find(|choice| word(choice).eq_ignore_ascii_case(text.trim()));
-    found.copied().ok_or_else(|| {
-        let mut words: Vec<_> =
-            choices.iter().map(|choice| format!("`{}`", word(choice))).collect();
-        let last = words.pop().unwrap_or_default();
-        Error::invalid(
-            format!("`{text}` is not {} or {last}", words.join(", ")),
-            "choose one of those",
-        )
-    })
+/// Returns the variant that `text` names, in any letter case. The error lists them all.
+pub(crate) fn parse_variant<T: VariantArray + Display + Copy>(text: &str) -> Result<T> {
+    let is_named = |variant: &&T| variant.to_string().eq_ignore_ascii_case(text.trim());
+    if let Some(variant) = T::VARIANTS.iter().find(is_named) {
+        return Ok(*variant);
+    }
+    let mut names: Vec<_> = T::VARIANTS.iter().map(|variant| format!("`{variant}`")).collect();
+    let last = names.pop().unwrap_or_default();
+    Err(Error::invalid(
+        format!("`{text}` is not {} or {last}", names.join(", ")),
+        "choose one of those",
+    ))
 }
 
 /// A variant as JSON and TOML spell it.
-pub(crate) fn word(variant: impl Serialize) -> String {
+pub(crate) fn word(variant: impl serde::Serialize) -> String {
     serde_json::to_value(variant)
         .ok()
         .and_then(|value| value.as_str().map(String::from))
         .unwrap_or_default()
 }
-
-/// Makes an enum of plain words readable from what people type, and printable.
-macro_rules! word_type {
-    ($name:ident: $($variant:ident),+) => {
-        impl std::str::FromStr for $name {
-            type Err = $crate::util::error::Error;
-
-            fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
-                $crate::util::name::choose(text, &[$(Self::$variant),+])
-            }
-        }
-
-        $crate::util::name::parsed_from_string!($name);
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(&$crate::util::name::word(self))
-            }
-        }
-    };
-}
-pub(crate) use word_type;
 
 /// Defines a string type that holds only slugs, wherever it was read from.
 macro_rules! slug_type {

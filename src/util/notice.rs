@@ -1,5 +1,7 @@
 //! Needs and warnings: what a command reports besides its result.
 
+use super::code::Code;
+
 use std::fmt::Display;
 
 use schemars::JsonSchema;
@@ -31,23 +33,31 @@ pub enum Remedy {
 
 impl Need {
     /// A need that the same command answers, once it has `flags` too.
-    pub(crate) fn rerun(code: &'static str, message: impl Into<String>, flags: &[&str]) -> Self {
+    pub(crate) fn rerun(
+        code: impl Into<&'static str>,
+        message: impl Into<String>,
+        flags: &[&str],
+    ) -> Self {
         Self {
-            code,
+            code: code.into(),
             message: message.into(),
             remedy: Remedy::Rerun(flags.iter().map(|flag| (*flag).into()).collect()),
         }
     }
 
     /// A need that no command answers by itself.
-    pub(crate) fn manual(code: &'static str, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), remedy: Remedy::Manual }
+    pub(crate) fn manual(code: impl Into<&'static str>, message: impl Into<String>) -> Self {
+        Self { code: code.into(), message: message.into(), remedy: Remedy::Manual }
     }
 
     /// A need that another command answers.
-    pub(crate) fn run(code: &'static str, message: impl Into<String>, arguments: &[&str]) -> Self {
+    pub(crate) fn run(
+        code: impl Into<&'static str>,
+        message: impl Into<String>,
+        arguments: &[&str],
+    ) -> Self {
         Self {
-            code,
+            code: code.into(),
             message: message.into(),
             remedy: Remedy::Run(arguments.iter().map(|word| (*word).into()).collect()),
         }
@@ -64,6 +74,12 @@ pub struct Warning {
     pub message: String,
 }
 
+impl Warning {
+    pub(crate) fn new(code: impl Into<&'static str>, message: impl Into<String>) -> Self {
+        Self { code: code.into(), message: message.into() }
+    }
+}
+
 /// Collects the needs and warnings of a command while it is planned.
 #[derive(Clone, Default)]
 pub(crate) struct Notices {
@@ -76,13 +92,13 @@ pub(crate) struct Notices {
 }
 
 impl Notices {
-    pub(crate) fn warn(&mut self, code: &'static str, message: impl Into<String>) {
-        self.warnings.push(Warning { code, message: message.into() });
+    pub(crate) fn warn(&mut self, code: impl Into<&'static str>, message: impl Into<String>) {
+        self.warnings.push(Warning::new(code, message));
     }
 
     /// Adds a warning, unless an identical one is there already.
-    pub(crate) fn warn_once(&mut self, code: &'static str, message: String) {
-        let warning = Warning { code, message };
+    pub(crate) fn warn_once(&mut self, code: impl Into<&'static str>, message: String) {
+        let warning = Warning::new(code, message);
         if !self.warnings.contains(&warning) {
             self.warnings.push(warning);
         }
@@ -90,7 +106,7 @@ impl Notices {
 
     /// Records that a check could not run, which must not pass for success.
     pub(crate) fn could_not_check(&mut self, message: String) {
-        self.needs.push(Need::manual("could-not-check", message));
+        self.needs.push(Need::manual(Code::CouldNotCheck, message));
         self.is_uncertain = true;
     }
 

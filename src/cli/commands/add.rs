@@ -16,6 +16,7 @@ use crate::ops::skills::add::{Addition, plan_add};
 use crate::plan::change::Change;
 use crate::skill::SkillId;
 use crate::source::DiscoveryRank;
+use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::{Need, pluralize};
 
@@ -119,7 +120,7 @@ impl AddArgs {
                 pluralize(offered, "skill")
             );
             return context.refuse(
-                Need::rerun("selection", message, &["--all"]),
+                Need::rerun(Code::Selection, message, &["--all"]),
                 json::Choices { skills: source.skills() },
             );
         }

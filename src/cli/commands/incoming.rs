@@ -9,7 +9,7 @@ use crate::home::Home;
 use crate::plan::merge::{Incoming, MergeOptions, plan_merge};
 use crate::trust::Fingerprint;
 use crate::util::error::Result;
-use crate::util::merge::Side;
+use crate::util::merge3::Side;
 
 #[derive(Clone, Copy, ValueEnum)]
 pub(super) enum Prefer {

@@ -9,7 +9,7 @@ use crate::ops::overlay::checkout::open_for_resolving;
 use crate::ops::overlay::conflicts::{plan_resolve_for, unmerged_pin, unmerged_skill};
 use crate::skill::SkillId;
 use crate::util::error::{Error, Result};
-use crate::util::merge::Side;
+use crate::util::merge3::Side;
 
 /// Settle a conflict between a skill's local changes and upstream's, and accept the result
 ///

@@ -13,6 +13,7 @@ use crate::ops::skills::sources::{
 };
 use crate::skill::SkillRole;
 use crate::trust::Fingerprint;
+use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::{Remedy, pluralize};
 
@@ -140,7 +141,7 @@ impl SourceSpec {
             .as_ref()
             .err()
             .and_then(|error| error.need())
-            .filter(|need| need.code == "trust" && context.ui.interactive);
+            .filter(|need| need.code == Code::Trust && context.ui.interactive);
         match need.map(|need| (need, &need.remedy)) {
             Some((need, Remedy::Rerun(flags)))
                 if prompt::confirm(&format!("{}. Do you trust it?", need.message))? =>

@@ -15,6 +15,7 @@ use crate::corpus::plan_duplicates::cosine_similarities;
 use crate::corpus::plan_judge::{JudgeOptions, skill_rubric, still_accepted};
 use crate::object::Node;
 use crate::skill::License;
+use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::{Notices, pluralize};
 
@@ -183,7 +184,7 @@ impl Build<'_> {
         }
         if outcomes.values().any(|outcome| matches!(outcome, Outcome::NotAsked)) {
             self.notices.warn_once(
-                "not-asked",
+                Code::NotAsked,
                 "no model was asked, so this takes every skill without a verdict to pass".into(),
             );
         }
@@ -233,14 +234,14 @@ impl Build<'_> {
         }
         let open = found.pairs.iter().filter(|pair| pair.state == PairState::Unjudged).count();
         if open > 0 {
-            notices.warn("alike", format!("no model has compared {} of like skills, so both of each pass; `skillstow duplicates` lists them", pluralize(open, "pair")));
+            notices.warn(Code::Alike, format!("no model has compared {} of like skills, so both of each pass; `skillstow duplicates` lists them", pluralize(open, "pair")));
         }
         if outdone > 0 {
             let message = format!(
                 "{} with a better near-duplicate will stay accepted, until `skillstow duplicates --supersede`",
                 pluralize(outdone, "skill")
             );
-            notices.warn("outdone", message);
+            notices.warn(Code::Outdone, message);
         }
         self.notices.append(notices);
         self.verdicts.pairs = found.new;

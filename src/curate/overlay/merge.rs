@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use itertools::Itertools as _;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -13,10 +14,12 @@ use crate::folder::compare::MAX_TEXT;
 use crate::object::{Name, Node, TreeId, TreePath};
 use crate::store::{Files, Store};
 use crate::util::error::Result;
-use crate::util::merge::Side;
+use crate::util::merge3::{Merge3, Side};
 
-/// End the names of the two versions of a file that cannot hold markers.
-pub(crate) const SUFFIXES: [&str; 2] = ["~ours", "~theirs"];
+/// The endings for the names of our and their version of a file that cannot hold markers.
+pub(crate) const SUFFIXES: &[&str] = &[OUR_SUFFIX, THEIR_SUFFIX];
+const OUR_SUFFIX: &str = "~ours";
+const THEIR_SUFFIX: &str = "~theirs";
 
 /// A file that both sides have changed in ways that do not fit together.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
@@ -54,214 +57,271 @@ impl fmt::Display for Conflict {
 }
 
 pub(crate) struct Merged {
-    /// With conflicts and no side preferred, it has markers and must never be deployed.
+    /// The merged tree. If there are conflicts and no side was preferred, it has markers and must
+    /// never be deployed.
     pub(crate) tree: TreeId,
     pub(crate) conflicts: Vec<Conflict>,
 }
 
 impl Merged {
+    /// Lists the first few conflicts in words.
     pub(crate) fn told(&self) -> String {
-        const FEW: usize = 3;
-        let rest =
-            self.conflicts.len().checked_sub(FEW + 1).map(|more| format!("and {} more", more + 1));
-        self.conflicts
-            .iter()
-            .take(FEW)
-            .map(ToString::to_string)
-            .chain(rest)
-            .collect::<Vec<_>>()
-            .join(", ")
+        const SHOWN: usize = 3;
+        let first = self.conflicts.iter().take(SHOWN).join(", ");
+        match self.conflicts.len().saturating_sub(SHOWN) {
+            0 => first,
+            more => format!("{first}, and {more} more"),
+        }
     }
 
+    /// Returns the merged tree, or `None` if there were conflicts.
     pub(crate) fn clean(&self) -> Option<TreeId> {
         self.conflicts.is_empty().then_some(self.tree)
     }
 }
 
+/// Merges two versions of a skill, following renames. `prefer` wins each conflict. Without it, the
+/// tree gets conflict markers, or both versions of a file under [marked names](SUFFIXES).
 pub(crate) fn merge_trees(
     store: &Store,
-    trees @ [base, ours, theirs]: [TreeId; 3],
+    trees: impl Into<Merge3<TreeId>>,
     prefer: Option<Side>,
 ) -> Result<Merged> {
-    if let Some(tree) = pick([base, ours, theirs]) {
+    let trees = trees.into();
+    if let Some(&tree) = trees.resolve_trivially() {
         return Ok(Merged { tree, conflicts: Vec::new() });
     }
-    let [base, ours, theirs] = trees.map(|tree| store.files(tree));
-    let (base, sides) = (base?, [ours?, theirs?]);
-    let moves = [renames(store, &base, &sides[0])?, renames(store, &base, &sides[1])?];
+    let files = trees.try_map(|tree| store.files(tree))?;
+    let our_renames = renames(store, &files.base, &files.ours)?;
+    let their_renames = renames(store, &files.base, &files.theirs)?;
     let mut merger = Merger { store, prefer, entries: Vec::new(), conflicts: BTreeSet::new() };
-    let mut left = sides
-        .each_ref()
-        .map(|side| side.iter().map(|(path, node)| (path, *node)).collect::<BTreeMap<_, _>>());
-    for (path, node) in &base {
-        let [ours, theirs] = [0, 1]
-            .map(|side| left[side].remove_entry(moves[side].get(path).copied().unwrap_or(path)));
-        merger.file([Some((path, *node)), ours, theirs])?;
+
+    // Each file of the base takes its counterparts out of these, which leaves the added files.
+    let mut ours: BTreeMap<_, _> = files.ours.iter().map(|(path, node)| (path, *node)).collect();
+    let mut theirs: BTreeMap<_, _> =
+        files.theirs.iter().map(|(path, node)| (path, *node)).collect();
+    for (path, node) in &files.base {
+        merger.merge_file(Merge3 {
+            base: Some((path, *node)),
+            ours: ours.remove_entry(our_renames.get(path).copied().unwrap_or(path)),
+            theirs: theirs.remove_entry(their_renames.get(path).copied().unwrap_or(path)),
+        })?;
     }
-    let [ours, mut theirs] = left;
-    for added in ours {
-        merger.file([None, Some(added), theirs.remove_entry(added.0)])?;
+    for (path, node) in ours {
+        merger.merge_file(Merge3::new(None, Some((path, node)), theirs.remove_entry(path)))?;
     }
-    theirs.into_iter().try_for_each(|added| merger.file([None, None, Some(added)]))?;
-    let files = merger.separate(&sides)?;
-    Ok(Merged { tree: store.draft_files(files), conflicts: merger.conflicts.into_iter().collect() })
+    for added in theirs {
+        merger.merge_file(Merge3::new(None, None, Some(added)))?;
+    }
+
+    let merged = merger.resolve_clashes(&files)?;
+    Ok(Merged {
+        tree: store.draft_files(merged),
+        conflicts: merger.conflicts.into_iter().collect(),
+    })
 }
 
-/// The value that takes both sides' changes, if there is one.
-fn pick<T: PartialEq>([base, ours, theirs]: [T; 3]) -> Option<T> {
-    if ours == base { Some(theirs) } else { (theirs == base || theirs == ours).then_some(ours) }
-}
-
-/// One file, where a side has it.
+/// One side's path and node for a file, or `None` if that side lacks the file.
 type Version<'f> = Option<(&'f TreePath, Node)>;
 
+/// Collects the files and conflicts of one merge.
 struct Merger<'s> {
     store: &'s Store,
     prefer: Option<Side>,
-    /// Each with the side that has it at that path, which is ours if both do.
-    entries: Vec<(TreePath, Node, Side)>,
+    entries: Vec<Entry>,
     conflicts: BTreeSet<Conflict>,
 }
 
+/// A file of the merged tree, before names that clash are told apart.
+struct Entry {
+    path: TreePath,
+    node: Node,
+    /// The side that has the file at this path, which is ours if both do.
+    side: Side,
+}
+
+struct MergedFile {
+    node: Node,
+    is_clean: bool,
+}
+
 impl Merger<'_> {
-    fn file(&mut self, versions @ [base, ours, theirs]: [Version<'_>; 3]) -> Result<()> {
+    fn merge_file(&mut self, versions: Merge3<Version<'_>>) -> Result<()> {
+        let Merge3 { base, ours, theirs } = versions;
         let side_of = |path: &TreePath| {
             if ours.is_some_and(|(own, _)| own == path) { Side::Ours } else { Side::Theirs }
         };
-        if let Some(version) = pick(versions) {
-            self.entries.extend(version.map(|(path, node)| (path.clone(), node, side_of(path))));
+        if let Some(&version) = versions.resolve_trivially() {
+            if let Some((path, node)) = version {
+                self.entries.push(Entry { path: path.clone(), node, side: side_of(path) });
+            }
             return Ok(());
         }
         let ((our_path, our_node), (their_path, their_node)) = match (ours, theirs) {
             (Some(ours), Some(theirs)) => (ours, theirs),
             (Some((path, _)), None) => {
-                return self.keep_apart(path, ConflictKind::DeletedUpstream, [ours, theirs]);
+                return self.keep_apart(path, ConflictKind::DeletedUpstream, ours, theirs);
             }
             (None, Some((path, _))) => {
-                return self.keep_apart(path, ConflictKind::DeletedHere, [ours, theirs]);
+                return self.keep_apart(path, ConflictKind::DeletedHere, ours, theirs);
             }
             (None, None) => return Ok(()),
         };
-        let path = pick([base.map(|(path, _)| path), Some(our_path), Some(their_path)]).flatten();
-        let nodes = [base.map(|(_, node)| node), Some(our_node), Some(their_node)];
-        let Some((node, is_clean)) = self.content(nodes)? else {
-            let at = |node| Some((path.unwrap_or(our_path), node));
-            return self.keep_apart(
-                path.unwrap_or(our_path),
-                ConflictKind::Binary,
-                if path.is_some() { [at(our_node), at(their_node)] } else { [ours, theirs] },
-            );
-        };
-        let Some(path) = path else {
-            return self.keep_apart(
+
+        let paths = Merge3::new(base.map(|(path, _)| path), Some(our_path), Some(their_path));
+        let path = paths.resolve_trivially().copied().flatten();
+        let content = self.merge_content(versions.map(|version| version.map(|(_, node)| node)))?;
+        match (path, content) {
+            (Some(path), Some(MergedFile { node, is_clean })) => {
+                if !is_clean {
+                    self.conflicts
+                        .insert(Conflict { path: path.clone(), kind: ConflictKind::Lines });
+                }
+                self.entries.push(Entry { path: path.clone(), node, side: side_of(path) });
+                Ok(())
+            }
+            (None, Some(MergedFile { node, .. })) => self.keep_apart(
                 our_path,
                 ConflictKind::Renamed,
-                [Some((our_path, node)), Some((their_path, node))],
-            );
-        };
-        self.conflicts.extend(
-            (!is_clean).then(|| Conflict { path: path.clone(), kind: ConflictKind::Lines }),
-        );
-        self.entries.push((path.clone(), node, side_of(path)));
-        Ok(())
+                Some((our_path, node)),
+                Some((their_path, node)),
+            ),
+            (Some(path), None) => self.keep_apart(
+                path,
+                ConflictKind::Binary,
+                Some((path, our_node)),
+                Some((path, their_node)),
+            ),
+            (None, None) => self.keep_apart(our_path, ConflictKind::Binary, ours, theirs),
+        }
     }
 
-    /// Nothing, if both have changed what is not text.
-    fn content(&self, nodes: [Option<Node>; 3]) -> Result<Option<(Node, bool)>> {
+    /// Merges a file's bytes and mode. Returns `None` if both sides have changed it, and it is
+    /// binary or too large.
+    fn merge_content(&self, nodes: Merge3<Option<Node>>) -> Result<Option<MergedFile>> {
         // Of two added files, an execute bit on either is kept.
-        let executable =
-            pick(nodes.map(|node| node.is_some_and(Node::is_executable))).unwrap_or(true);
+        let modes = nodes.map(|node| node.is_some_and(Node::is_executable));
+        let is_executable = *modes.resolve_preferring(Side::Ours);
         let files = nodes.map(|node| node.and_then(Node::as_file));
-        if let Some((blob, size)) = pick(files).flatten() {
-            return Ok(Some((Node::file(blob, size, executable), true)));
+        if let Some(&Some((blob, size))) = files.resolve_trivially() {
+            return Ok(Some(MergedFile {
+                node: Node::file(blob, size, is_executable),
+                is_clean: true,
+            }));
         }
-        if files.iter().flatten().any(|(_, size)| *size > MAX_TEXT) {
+        if files.iter().any(|file| file.is_some_and(|(_, size)| size > MAX_TEXT)) {
             return Ok(None);
         }
-        let [base, ours, theirs] =
-            files.map(|file| file.map_or(Ok(Vec::new()), |(blob, _)| self.store.blob(blob)));
-        let texts = [base?, ours?, theirs?];
+
+        let texts = files.try_map(|file| match file {
+            Some((blob, _)) => self.store.blob(blob),
+            None => Ok(Vec::new()),
+        })?;
         if texts.iter().any(|text| text.contains(&0)) {
             return Ok(None);
         }
-        let (merged, is_clean) = merge_text(texts.each_ref().map(Vec::as_slice), self.prefer);
-        Ok(Some((
-            Node::file(self.store.draft_blob(&merged), merged.len() as u64, executable),
-            is_clean,
-        )))
+        let merged = merge_text(texts.as_ref().map(Vec::as_slice), self.prefer);
+        let blob = self.store.draft_blob(&merged.bytes);
+        let node = Node::file(blob, merged.bytes.len() as u64, is_executable);
+        Ok(Some(MergedFile { node, is_clean: merged.is_clean }))
     }
 
-    /// Takes the preferred version, or else both under marked names.
+    /// Records a conflict, and keeps the preferred version, or else both under marked names.
     fn keep_apart(
         &mut self,
         path: &TreePath,
         kind: ConflictKind,
-        versions: [Version<'_>; 2],
+        ours: Version<'_>,
+        theirs: Version<'_>,
     ) -> Result<()> {
         self.conflicts.insert(Conflict { path: path.clone(), kind });
-        for (side, version) in [Side::Ours, Side::Theirs].into_iter().zip(versions) {
+        for (side, version) in [(Side::Ours, ours), (Side::Theirs, theirs)] {
             let Some((path, node)) = version else { continue };
-            match self.prefer {
-                None => self.entries.push((marked(path, path.names().count(), side)?, node, side)),
-                Some(winner) if winner == side => self.entries.push((path.clone(), node, side)),
-                Some(_) => {}
-            }
+            let path = match self.prefer {
+                None => marked(path, path.names().count(), side)?,
+                Some(winner) if winner == side => path.clone(),
+                Some(_) => continue,
+            };
+            self.entries.push(Entry { path, node, side });
         }
         Ok(())
     }
 
-    /// Settles names that the two sides use for different things, on any file system.
-    fn separate(&mut self, sides: &[Files; 2]) -> Result<Files> {
-        // Each way to a file, as file systems compare it, with its spelling and whether it ends there.
-        let ways = |path: &TreePath| -> Vec<(String, (TreePath, bool))> {
-            let prefixes = path.names().scan(TreePath::default(), |at, name| {
-                Some(at.join(&name)).inspect(|next| at.clone_from(next))
-            });
-            prefixes
-                .map(|prefix| {
-                    (collision_key(&prefix.to_string()), (prefix.clone(), prefix == *path))
-                })
-                .collect()
-        };
-        let mut uses = BTreeMap::<_, Vec<_>>::new();
-        for (key, way) in self.entries.iter().flat_map(|(path, ..)| ways(path)) {
-            let known = uses.entry(key).or_default();
-            // Many files may share a folder, and none a name.
-            known.extend((way.1 || !known.contains(&way)).then_some(way));
+    /// Returns the merged files. Names that the two sides use for different things, on any file
+    /// system, become conflicts.
+    fn resolve_clashes(&mut self, sides: &Merge3<Files>) -> Result<Files> {
+        let mut uses = BTreeMap::<String, Vec<Prefix>>::new();
+        for prefix in self.entries.iter().flat_map(|entry| prefixes(&entry.path)) {
+            let known = uses.entry(prefix.collision_key()).or_default();
+            // Many files may share a folder, but no two may share a name.
+            if prefix.is_file || !known.contains(&prefix) {
+                known.push(prefix);
+            }
         }
+
         let mut files = Files::new();
-        for (path, node, side) in std::mem::take(&mut self.entries) {
-            let Some((depth, (_, (prefix, _)))) =
-                ways(&path).into_iter().enumerate().find(|(_, (key, _))| uses[key].len() > 1)
-            else {
+        for Entry { path, node, side } in std::mem::take(&mut self.entries) {
+            let clash =
+                prefixes(&path).into_iter().find(|prefix| uses[&prefix.collision_key()].len() > 1);
+            let Some(clash) = clash else {
                 files.insert(path, node);
                 continue;
             };
-            self.conflicts.insert(Conflict { path: prefix, kind: ConflictKind::Clash });
+            let depth = clash.path.names().count();
+            self.conflicts.insert(Conflict { path: clash.path, kind: ConflictKind::Clash });
             match self.prefer {
-                None => _ = files.insert(marked(&path, depth + 1, side)?, node),
-                Some(winner) if winner == side => _ = files.insert(path, node),
-                Some(winner) => files.extend(
-                    sides[index(winner)]
-                        .get(&path)
-                        .filter(|_| !files.contains_key(&path))
-                        .map(|node| (path, *node)),
-                ),
+                None => {
+                    files.insert(marked(&path, depth, side)?, node);
+                }
+                Some(winner) if winner == side => {
+                    files.insert(path, node);
+                }
+                Some(winner) => {
+                    if let Some(node) = sides.side(winner).get(&path) {
+                        files.entry(path).or_insert(*node);
+                    }
+                }
             }
         }
         Ok(files)
     }
 }
 
-/// Ours comes first in every pair.
-fn index(side: Side) -> usize {
-    usize::from(side == Side::Theirs)
+/// A file's path, or the path of a folder on the way to it.
+#[derive(PartialEq)]
+struct Prefix {
+    path: TreePath,
+    is_file: bool,
 }
 
-/// `path`, with a side's suffix on its name at `depth`.
+impl Prefix {
+    fn collision_key(&self) -> String {
+        collision_key(&self.path.to_string())
+    }
+}
+
+fn prefixes(file: &TreePath) -> Vec<Prefix> {
+    let mut prefixes = Vec::new();
+    let mut path = TreePath::default();
+    for name in file.names() {
+        path = path.join(&name);
+        prefixes.push(Prefix { path: path.clone(), is_file: path == *file });
+    }
+    prefixes
+}
+
+/// Returns `path` with the suffix of `side` on its name at `depth`, counted from 1.
 fn marked(path: &TreePath, depth: usize, side: Side) -> Result<TreePath> {
-    path.names().enumerate().try_fold(TreePath::default(), |marked, (at, name)| {
-        let suffix = if at + 1 == depth { SUFFIXES[index(side)] } else { "" };
-        Ok(marked.join(&Name::new([name.as_bytes(), suffix.as_bytes()].concat())?))
-    })
+    let suffix = match side {
+        Side::Ours => OUR_SUFFIX,
+        Side::Theirs => THEIR_SUFFIX,
+    };
+    let mut marked = TreePath::default();
+    for (index, mut name) in path.names().enumerate() {
+        if index + 1 == depth {
+            name = Name::new([name.as_bytes(), suffix.as_bytes()].concat())?;
+        }
+        marked = marked.join(&name);
+    }
+    Ok(marked)
 }

@@ -3,117 +3,108 @@
 use std::collections::BTreeSet;
 use std::io::Write;
 
+use bstr::ByteSlice as _;
 use flate2::Compression;
 use flate2::write::ZlibEncoder;
 use sha1::{Digest as _, Sha1};
-use similar::{Algorithm, ChangeTag, capture_diff_slices, group_diff_ops};
 
 use crate::folder::compare::MAX_TEXT;
 use crate::object::{Node, TreeId, TreePath};
 use crate::store::Store;
+use crate::util::diff::{Diff, DiffReader, unified_diff};
 use crate::util::error::Result;
 use crate::util::text::git_quoted;
 
+/// What a patch says of a binary file.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Binaries {
-    /// For reading.
+    /// Only that it differs, which is enough for a reader.
     Named,
-    /// For `git apply`.
+    /// Its whole content, as `git apply` needs.
     Included,
 }
 
-/// Git passes over these lines. They tell which two trees a stored patch is about.
-pub(super) fn preamble([base, result]: [TreeId; 2]) -> String {
-    format!("Base: {base}\nResult: {result}\n\n")
+/// Returns a patch's first lines, which name the two trees that it is about. Git ignores them.
+pub(super) fn preamble(trees: Diff<TreeId>) -> String {
+    format!("Base: {}\nResult: {}\n\n", trees.before, trees.after)
 }
 
-/// The base and the result that a patch names in its preamble.
-pub(crate) fn trees_of(patch: &[u8]) -> Option<[TreeId; 2]> {
-    let mut lines = patch.split(|byte| *byte == b'\n').map(String::from_utf8_lossy);
+/// Reads the trees that a patch names in its [`preamble`].
+pub(crate) fn trees_of(patch: &[u8]) -> Option<Diff<TreeId>> {
+    let mut lines = patch.split_str("\n").map(String::from_utf8_lossy);
     let base = lines.next()?.strip_prefix("Base: ")?.parse().ok()?;
     let result = lines.next()?.strip_prefix("Result: ")?.parse().ok()?;
-    Some([base, result])
+    Some(Diff::new(base, result))
 }
 
-pub(crate) fn patch(store: &Store, trees: [TreeId; 2], binaries: Binaries) -> Result<Vec<u8>> {
-    let (before, after) = (store.files(trees[0])?, store.files(trees[1])?);
+pub(crate) fn patch(store: &Store, trees: Diff<TreeId>, binaries: Binaries) -> Result<Vec<u8>> {
+    let files = trees.try_map(|tree| store.files(tree))?;
     let mut out = preamble(trees).into_bytes();
-    for path in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
-        let nodes = [&before, &after].map(|side| side.get(path).copied());
-        if nodes[0] != nodes[1] {
-            write_file(store, path, nodes, binaries, &mut out)?;
+    for path in BTreeSet::from_iter(files.before.keys().chain(files.after.keys())) {
+        let nodes = files.as_ref().map(|side| side.get(path).copied());
+        if nodes.is_changed() {
+            write_header(path, nodes, &mut out)?;
+            write_content(store, path, nodes, binaries, &mut out)?;
         }
     }
     Ok(out)
 }
 
-fn write_file(
+fn write_header(path: &TreePath, nodes: Diff<Option<Node>>, out: &mut Vec<u8>) -> Result<()> {
+    writeln!(out, "diff --git {} {}", quoted("a", path), quoted("b", path))?;
+    let mode = |node: Node| if node.is_executable() { "100755" } else { "100644" };
+    match (nodes.before.map(mode), nodes.after.map(mode)) {
+        (None, Some(mode)) => writeln!(out, "new file mode {mode}")?,
+        (Some(mode), None) => writeln!(out, "deleted file mode {mode}")?,
+        (Some(old), Some(new)) if old != new => writeln!(out, "old mode {old}\nnew mode {new}")?,
+        _ => {}
+    }
+    Ok(())
+}
+
+fn write_content(
     store: &Store,
     path: &TreePath,
-    nodes: [Option<Node>; 2],
+    nodes: Diff<Option<Node>>,
     binaries: Binaries,
     out: &mut Vec<u8>,
 ) -> Result<()> {
-    let [from, to] = ["a", "b"].map(|prefix| quoted(prefix, path));
-    writeln!(out, "diff --git {from} {to}")?;
-    match nodes.map(|node| node.map(|node| if node.is_executable() { 100_755 } else { 100_644 })) {
-        [None, Some(mode)] => writeln!(out, "new file mode {mode}")?,
-        [Some(mode), None] => writeln!(out, "deleted file mode {mode}")?,
-        [Some(old), Some(new)] if old != new => writeln!(out, "old mode {old}\nnew mode {new}")?,
-        _ => {}
-    }
     let files = nodes.map(|node| node.and_then(Node::as_file));
-    if files[0] == files[1] || files.iter().flatten().all(|(_, size)| *size == 0) {
+    let sizes = files.map(|file| file.map_or(0, |(_, size)| size));
+    let largest = sizes.before.max(sizes.after);
+    if !files.is_changed() || largest == 0 {
         return Ok(());
     }
-    let [from, to] = [(from, files[0]), (to, files[1])]
-        .map(|(name, file)| file.map_or("/dev/null".into(), |_| name));
-    let is_large = files.iter().flatten().any(|(_, size)| *size > MAX_TEXT);
-    let [old, new] = files.map(|file| {
-        file.filter(|_| !is_large || binaries == Binaries::Included)
-            .map(|(blob, _)| store.blob(blob))
-            .transpose()
-    });
-    let sides = [old?, new?];
-    let [old, new] = sides.each_ref().map(|side| side.as_deref().unwrap_or_default());
-    match (is_large || old.contains(&0) || new.contains(&0), binaries) {
-        (false, _) => {
-            writeln!(out, "--- {from}\n+++ {to}").and_then(|()| write_hunks(old, new, out))?
-        }
-        (true, Binaries::Named) => writeln!(out, "Binary files {from} and {to} differ")?,
-        (true, Binaries::Included) => {
-            let [from, to] =
-                sides.each_ref().map(|side| side.as_deref().map_or_else(|| "0".repeat(40), git_id));
-            writeln!(out, "index {from}..{to}\nGIT binary patch")?;
-            // The second lets it be applied in reverse.
-            [new, old].into_iter().try_for_each(|bytes| write_literal(bytes, out))?;
-        }
+    let from = if files.before.is_some() { quoted("a", path) } else { "/dev/null".into() };
+    let to = if files.after.is_some() { quoted("b", path) } else { "/dev/null".into() };
+
+    // A large file counts as binary, so it is read only if the patch must include it.
+    let is_large = largest > MAX_TEXT;
+    let needs_bytes = !is_large || binaries == Binaries::Included;
+    let contents = files.try_map(|file| match file {
+        Some((blob, _)) if needs_bytes => store.blob(blob).map(Some),
+        _ => Ok(None),
+    })?;
+    let bytes = contents.as_ref().map(|content| content.as_deref().unwrap_or_default());
+
+    let is_binary = is_large || bytes.before.contains(&0) || bytes.after.contains(&0);
+    if !is_binary {
+        writeln!(out, "--- {from}\n+++ {to}")?;
+        out.extend(unified_diff(bytes, 3, DiffReader::Git));
+    } else if binaries == Binaries::Named {
+        writeln!(out, "Binary files {from} and {to} differ")?;
+    } else {
+        let ids = contents.as_ref().map(|content| git_id(content.as_deref()));
+        writeln!(out, "index {}..{}\nGIT binary patch", ids.before, ids.after)?;
+        write_literal(bytes.after, out)?;
+        // The old content lets the patch be applied in reverse.
+        write_literal(bytes.before, out)?;
     }
     Ok(())
 }
 
-/// Lines end at `\n` alone, as git has them.
-fn write_hunks(old: &[u8], new: &[u8], out: &mut Vec<u8>) -> std::io::Result<()> {
-    let [old, new] =
-        [old, new].map(|text| text.split_inclusive(|byte| *byte == b'\n').collect::<Vec<_>>());
-    for hunk in group_diff_ops(capture_diff_slices(Algorithm::Myers, &old, &new), 3) {
-        writeln!(out, "{}", similar::udiff::UnifiedHunkHeader::new(&hunk))?;
-        for change in hunk.iter().flat_map(|op| op.iter_changes(&old, &new)) {
-            out.push(match change.tag() {
-                ChangeTag::Equal => b' ',
-                ChangeTag::Delete => b'-',
-                ChangeTag::Insert => b'+',
-            });
-            out.extend(change.value());
-            if !change.value().ends_with(b"\n") {
-                out.extend(b"\n\\ No newline at end of file\n");
-            }
-        }
-    }
-    Ok(())
-}
-
-/// Deflated, in lines of up to 52 bytes, each with its length as a letter and then in base 85.
+/// Writes git's binary literal: the deflated bytes in lines of up to 52, each with its length as a
+/// letter and then its content in base 85.
 fn write_literal(bytes: &[u8], out: &mut Vec<u8>) -> std::io::Result<()> {
     const DIGITS: &[u8; 85] =
         b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
@@ -122,24 +113,29 @@ fn write_literal(bytes: &[u8], out: &mut Vec<u8>) -> std::io::Result<()> {
     encoder.write_all(bytes)?;
     writeln!(out, "literal {}", bytes.len())?;
     for line in encoder.finish()?.chunks(52) {
-        out.push(DIGITS[9 + line.len()]);
+        let length_letters = &DIGITS[10..62];
+        out.push(length_letters[line.len() - 1]);
         for group in line.chunks(4) {
-            let value =
-                u32::from_be_bytes(std::array::from_fn(|at| group.get(at).copied().unwrap_or(0)));
-            out.extend(
-                [4, 3, 2, 1, 0].map(|place| DIGITS[(value / 85_u32.pow(place) % 85) as usize]),
-            );
+            let mut padded = [0; 4];
+            padded[..group.len()].copy_from_slice(group);
+            let value = u32::from_be_bytes(padded);
+            for place in (0..5).rev() {
+                out.push(DIGITS[(value / 85_u32.pow(place) % 85) as usize]);
+            }
         }
         out.push(b'\n');
     }
     writeln!(out)
 }
 
-fn git_id(bytes: &[u8]) -> String {
+/// Returns git's id for a blob, or all zeros for a file that does not exist.
+fn git_id(bytes: Option<&[u8]>) -> String {
+    let Some(bytes) = bytes else { return "0".repeat(40) };
     let header = format!("blob {}\0", bytes.len());
     base16ct::lower::encode_string(&Sha1::new().chain_update(header).chain_update(bytes).finalize())
 }
 
+/// Returns `prefix/path`, in quotes only if it needs them.
 fn quoted(prefix: &str, path: &TreePath) -> String {
     let name = [prefix.as_bytes(), b"/", path.as_bytes()].concat();
     let quoted = git_quoted(&name);

@@ -1,86 +1,118 @@
-//! Telling a file that has moved from one that was deleted and another that was added.
+//! Detects renames: tells a file that has moved from one that was deleted and another that was
+//! added.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use bstr::ByteSlice as _;
 
 use crate::object::{Node, TreePath};
 use crate::store::{Files, Store};
 use crate::util::error::Result;
 
-/// Past these, only a file that has moved unchanged is noticed.
+/// With more pairs of files to compare than this, only a file that has moved unchanged is noticed.
 const MAX_PAIRS: usize = 100_000;
+/// A file larger than this is noticed only if it has moved unchanged.
 const MAX_SIZE: u64 = 1 << 20;
-/// Outranks 100 percent, which a file also gets if only the order of its lines has changed.
+/// The score of identical files. It outranks 100 percent, which a file also gets if only the order
+/// of its lines has changed.
 const IDENTICAL: usize = 101;
 
-/// Each path of `base` that has another in `side`. As in git, half of its content must have stayed.
+/// Maps each path of `base` that `side` has renamed to its new path. As in git, half of a file's
+/// content must have stayed.
 pub(super) fn renames<'f>(
     store: &Store,
     base: &'f Files,
     side: &'f Files,
 ) -> Result<BTreeMap<&'f TreePath, &'f TreePath>> {
-    let only_in = |one: &'f Files, other: &Files| -> Vec<_> {
-        one.iter()
-            .filter(|(path, node)| {
-                !other.contains_key(path) && node.as_file().is_some_and(|(_, size)| size > 0)
-            })
-            .collect()
-    };
-    let (gone, new) = (only_in(base, side), only_in(side, base));
-    if gone.is_empty() || new.is_empty() {
+    let deleted = only_in(base, side);
+    let added = only_in(side, base);
+    if deleted.is_empty() || added.is_empty() {
         return Ok(BTreeMap::new());
     }
-    let mut by_blob = BTreeMap::<_, Vec<_>>::new();
-    new.iter().for_each(|(path, node)| by_blob.entry(node.as_file()).or_default().push(*path));
-    let mut pairs = Vec::new();
-    for (from, node) in &gone {
-        pairs.extend(
-            by_blob
-                .get(&node.as_file())
-                .into_iter()
-                .flatten()
-                .take(MAX_PAIRS / gone.len() + 1)
-                .map(|to| (IDENTICAL, *from, *to)),
-        );
+    let mut candidates = identical_pairs(&deleted, &added);
+    if deleted.len() * added.len() <= MAX_PAIRS {
+        candidates.extend(similar_pairs(store, &deleted, &added)?);
     }
-    if gone.len() * new.len() <= MAX_PAIRS {
-        let [before, after] = [&gone, &new].map(|files| {
-            files.iter().map(|(_, node)| lines(store, **node)).collect::<Result<Vec<_>>>()
-        });
-        let after = after?;
-        for ((from, _), old) in gone.iter().zip(before?) {
-            pairs.extend(
-                new.iter()
-                    .zip(&after)
-                    .map(|((to, _), new)| (percent_alike(&old, new), *from, *to))
-                    .filter(|(percent, ..)| *percent >= 50),
-            );
-        }
-    }
-    // Of equals, a file that has kept its name is the likelier.
-    pairs.sort_by_key(|(percent, from, to)| {
-        (std::cmp::Reverse(*percent), from.as_ref().file_name() != to.as_ref().file_name())
+
+    // Take the best pairs first. Among equals, a file that has kept its name is the likelier.
+    candidates.sort_by_key(|pair| {
+        let has_new_name = pair.from.as_ref().file_name() != pair.to.as_ref().file_name();
+        (Reverse(pair.score), has_new_name)
     });
-    let (mut found, mut taken) = (BTreeMap::new(), BTreeSet::new());
-    for (_, from, to) in pairs {
-        if !found.contains_key(from) && taken.insert(to) {
-            found.insert(from, to);
+    let mut renames = BTreeMap::new();
+    let mut taken = BTreeSet::new();
+    for Candidate { from, to, .. } in candidates {
+        if !renames.contains_key(from) && taken.insert(to) {
+            renames.insert(from, to);
         }
     }
-    Ok(found)
+    Ok(renames)
+}
+
+type File<'f> = (&'f TreePath, &'f Node);
+
+/// A possible rename.
+struct Candidate<'f> {
+    from: &'f TreePath,
+    to: &'f TreePath,
+    /// The percentage of content that has stayed, or [`IDENTICAL`].
+    score: usize,
+}
+
+/// Returns the files of `one` whose paths `other` lacks. Empty files are left out, as all are alike.
+fn only_in<'f>(one: &'f Files, other: &Files) -> Vec<File<'f>> {
+    let has_content = |node: &Node| node.as_file().is_some_and(|(_, size)| size > 0);
+    one.iter().filter(|(path, node)| !other.contains_key(path) && has_content(node)).collect()
+}
+
+fn identical_pairs<'f>(deleted: &[File<'f>], added: &[File<'f>]) -> Vec<Candidate<'f>> {
+    let mut added_by_blob = BTreeMap::<_, Vec<_>>::new();
+    for &(path, node) in added {
+        added_by_blob.entry(node.as_file()).or_default().push(path);
+    }
+    let mut pairs = Vec::new();
+    for &(from, node) in deleted {
+        let Some(paths) = added_by_blob.get(&node.as_file()) else { continue };
+        for &to in paths.iter().take(MAX_PAIRS / deleted.len() + 1) {
+            pairs.push(Candidate { from, to, score: IDENTICAL });
+        }
+    }
+    pairs
+}
+
+fn similar_pairs<'f>(
+    store: &Store,
+    deleted: &[File<'f>],
+    added: &[File<'f>],
+) -> Result<Vec<Candidate<'f>>> {
+    let mut added_lines = Vec::new();
+    for &(path, node) in added {
+        added_lines.push((path, lines(store, *node)?));
+    }
+    let mut pairs = Vec::new();
+    for &(from, node) in deleted {
+        let old = lines(store, *node)?;
+        for (to, new) in &added_lines {
+            let score = percent_alike(&old, new);
+            if score >= 50 {
+                pairs.push(Candidate { from, to, score });
+            }
+        }
+    }
+    Ok(pairs)
 }
 
 /// How many bytes each distinct line takes up.
 type Lines = HashMap<blake3::Hash, usize>;
 
 fn lines(store: &Store, node: Node) -> Result<Lines> {
-    let bytes = node
-        .as_file()
-        .filter(|(_, size)| *size <= MAX_SIZE)
-        .map(|(blob, _)| store.blob(blob))
-        .transpose()?
-        .unwrap_or_default();
+    let bytes = match node.as_file() {
+        Some((blob, size)) if size <= MAX_SIZE => store.blob(blob)?,
+        _ => Vec::new(),
+    };
     let mut lines = Lines::new();
-    for line in bytes.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii_end) {
+    for line in bytes.split_str("\n").map(<[u8]>::trim_ascii_end) {
         *lines.entry(blake3::hash(line)).or_default() += line.len();
     }
     Ok(lines)
@@ -89,6 +121,6 @@ fn lines(store: &Store, node: Node) -> Result<Lines> {
 fn percent_alike(one: &Lines, other: &Lines) -> usize {
     let common: usize =
         one.iter().filter_map(|(line, size)| Some(*size.min(other.get(line)?))).sum();
-    100 * common
-        / [one, other].map(|lines| lines.values().sum::<usize>()).into_iter().fold(1, usize::max)
+    let size = |lines: &Lines| lines.values().sum::<usize>();
+    100 * common / size(one).max(size(other)).max(1)
 }

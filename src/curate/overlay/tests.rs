@@ -1,14 +1,18 @@
-use super::text::{has_markers, merge_text};
-use crate::util::merge::Side;
+//! Tests of the line merge, with `git merge-file` as the reference.
 
-fn merged(sides: [&str; 3], prefer: Option<Side>) -> (String, bool) {
-    let (bytes, is_clean) = merge_text(sides.map(str::as_bytes), prefer);
-    (String::from_utf8(bytes).unwrap(), is_clean)
+use super::text::{has_markers, merge_text};
+use crate::util::merge3::{Merge3, Side};
+
+fn merged([base, ours, theirs]: [&str; 3], prefer: Option<Side>) -> (String, bool) {
+    let merged = merge_text(Merge3::new(base, ours, theirs).map(str::as_bytes), prefer);
+    (String::from_utf8(merged.bytes).unwrap(), merged.is_clean)
 }
 
 #[test]
 fn changing_every_line_end_is_one_change() {
-    let (base, ours, theirs) = ("a\nb\nc\n", "A\r\nb\r\nc\r\n", "a\nb\nC\n");
+    let base = "a\nb\nc\n";
+    let ours = "A\r\nb\r\nc\r\n";
+    let theirs = "a\nb\nC\n";
     assert_eq!(merged([base, ours, theirs], None), ("A\r\nb\r\nC\r\n".into(), true));
     assert_eq!(merged([base, theirs, ours], None), ("A\r\nb\r\nC\r\n".into(), true));
     assert_eq!(
@@ -48,18 +52,21 @@ fn a_side_wins_only_where_they_conflict() {
 }
 
 /// Random edits of a text in which some lines, as in Markdown, occur many times.
-struct Editor(quickcheck::Gen, std::ops::RangeFrom<u32>);
+struct Editor {
+    random: quickcheck::Gen,
+    line_numbers: std::ops::RangeFrom<u32>,
+}
 
 impl Editor {
     fn below(&mut self, bound: usize) -> usize {
-        <usize as quickcheck::Arbitrary>::arbitrary(&mut self.0) % bound.max(1)
+        <usize as quickcheck::Arbitrary>::arbitrary(&mut self.random) % bound.max(1)
     }
 
     fn line(&mut self, tag: &str) -> String {
         match self.below(6) {
             0 => "\n".into(),
             1 => "```\n".into(),
-            _ => format!("{tag} {}\n", self.1.next().unwrap()),
+            _ => format!("{tag} {}\n", self.line_numbers.next().unwrap()),
         }
     }
 
@@ -77,24 +84,27 @@ impl Editor {
 
 #[test]
 fn it_agrees_with_git_and_a_clean_merge_drops_no_change() {
-    let (folder, mut editor) = (
-        tempfile::tempdir().unwrap(),
-        Editor(quickcheck::Gen::from_size_and_seed(1 << 40, 0x3e76e), 0..),
-    );
+    let folder = tempfile::tempdir().unwrap();
+    let random = quickcheck::Gen::from_size_and_seed(1 << 40, 0x3e76e);
+    let mut editor = Editor { random, line_numbers: 0.. };
     let rounds =
         std::env::var("SKILLSTOW_TEST_MERGES").map_or(400, |rounds| rounds.parse().unwrap());
     let mut outcomes = std::collections::BTreeMap::<_, usize>::new();
     for round in 0..rounds {
         let base: Vec<_> = (0..4 + editor.below(30)).map(|_| editor.line("base")).collect();
-        let lines = [editor.edited(&base, "ours"), editor.edited(&base, "theirs"), base];
-        let [ours, theirs, base] = lines.each_ref().map(|lines| {
+        let lines = Merge3 {
+            ours: editor.edited(&base, "ours"),
+            theirs: editor.edited(&base, "theirs"),
+            base,
+        };
+        let Merge3 { base, ours, theirs } = lines.as_ref().map(|lines| {
             let text = lines.concat();
             if round % 5 == 0 { text.trim_end().into() } else { text }
         });
         let (merge, is_clean) = merged([&base, &ours, &theirs], None);
-        [("ours", &ours), ("base", &base), ("theirs", &theirs)]
-            .iter()
-            .for_each(|(name, text)| fs_err::write(folder.path().join(name), text).unwrap());
+        for (name, text) in [("ours", &ours), ("base", &base), ("theirs", &theirs)] {
+            fs_err::write(folder.path().join(name), text).unwrap();
+        }
         let git = std::process::Command::new("git")
             .args(["merge-file", "-p", "ours", "base", "theirs"])
             .current_dir(&folder)
@@ -111,9 +121,9 @@ fn it_agrees_with_git_and_a_clean_merge_drops_no_change() {
         for line in
             lines.iter().flatten().filter(|line| line.contains(' ')).map(|line| line.trim_end())
         {
-            let [old, mine, new, result] = [&base, &ours, &theirs, &merge]
-                .map(|text| text.lines().filter(|own| *own == line).count());
-            assert_eq!(result, if mine == old { new } else { mine }, "{line} in\n{case}");
+            let count = |text: &String| text.lines().filter(|own| *own == line).count();
+            let counts = Merge3::new(&base, &ours, &theirs).map(count);
+            assert_eq!(count(&merge), *counts.resolve_preferring(Side::Ours), "{line} in\n{case}");
         }
     }
     assert!(

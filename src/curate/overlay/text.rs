@@ -1,148 +1,66 @@
-//! Three-way merging of one text file.
+//! Merges two versions of one text file, line by line.
+//!
+//! `similar` does the merge. This file adds the handling of line ends, and turns two kinds of merge
+//! that look clean but may lose or misplace a line into conflicts.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use bstr::ByteSlice as _;
 use similar::{MergeResolution, TextMerge};
 
-use crate::util::merge::Side;
+use crate::util::merge3::{Merge3, Side};
 
-/// They differ from git's, so that a skill which shows git's markers is not taken for unresolved.
-const MARKERS: [&str; 4] =
-    ["<<<<<<< ours (local change)", "||||||| base", "=======", ">>>>>>> theirs (upstream)"];
+// These differ from git's markers, so that a skill which shows those is not taken for unresolved.
+const OURS_MARKER: &str = "<<<<<<< ours (local change)";
+const BASE_MARKER: &str = "||||||| base";
+const SEPARATOR: &str = "=======";
+const THEIRS_MARKER: &str = ">>>>>>> theirs (upstream)";
 
-/// The merged bytes, and whether they are clean. A conflict goes to `prefer`, or else gets markers.
+pub(crate) struct MergedText {
+    pub(crate) bytes: Vec<u8>,
+    /// Whether there was no conflict, not even one that a preferred side has won.
+    pub(crate) is_clean: bool,
+}
+
+/// Merges a text. A conflict goes to `prefer`, or else gets markers.
 ///
 /// A side that has changed every line end has made one change, and not one to each line.
-pub(crate) fn merge_text(sides: [&[u8]; 3], prefer: Option<Side>) -> (Vec<u8>, bool) {
+pub(crate) fn merge_text(sides: Merge3<&[u8]>, prefer: Option<Side>) -> MergedText {
     let styles = sides.map(LineEnds::of);
-    if styles.contains(&LineEnds::Mixed) {
+    if styles.iter().any(|style| *style == LineEnds::Mixed) {
         return merge_lines(sides, prefer);
     }
-    // A side without line ends has not changed the base's.
-    let [base, ours, theirs] = styles
-        .map(|own| if own == LineEnds::Absent { styles[0] } else { own })
-        .map(|style| style == LineEnds::Crlf);
-    let plain = sides.map(|side| {
-        if base || ours || theirs { Cow::Owned(replace(side, b"\r\n", b"\n")) } else { side.into() }
+    let uses_crlf = styles.map(|style| match style {
+        // A side without line ends has not changed the base's.
+        LineEnds::Absent => styles.base == LineEnds::Crlf,
+        _ => style == LineEnds::Crlf,
     });
-    let (merged, is_clean) = merge_lines(plain.each_ref().map(|side| &**side), prefer);
-    let wants_crlf = if ours == base { theirs } else { ours };
-    (if wants_crlf { replace(&merged, b"\n", b"\r\n") } else { merged }, is_clean)
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum LineEnds {
-    Absent,
-    Lf,
-    Crlf,
-    Mixed,
-}
-
-impl LineEnds {
-    fn of(text: &[u8]) -> Self {
-        let crlf = memchr::memmem::find_iter(text, b"\r\n").count();
-        match memchr::memchr_iter(b'\n', text).count() {
-            0 => Self::Absent,
-            _ if crlf == 0 => Self::Lf,
-            all if crlf == all && memchr::memmem::find(text, b"\r\r\n").is_none() => Self::Crlf,
-            _ => Self::Mixed,
+    let with_line_feeds = sides.map(|side| {
+        if side.contains_str("\r\n") {
+            Cow::Owned(side.replace("\r\n", "\n"))
+        } else {
+            Cow::Borrowed(side)
         }
-    }
-}
-
-fn replace(text: &[u8], from: &[u8], to: &[u8]) -> Vec<u8> {
-    let (mut replaced, mut done) = (Vec::with_capacity(text.len()), 0);
-    for at in memchr::memmem::find_iter(text, from) {
-        replaced.extend([&text[done..at], to].concat());
-        done = at + from.len();
-    }
-    [&replaced, &text[done..]].concat()
-}
-
-/// A stretch of the three texts, and whose lines it comes to unless it is a conflict.
-struct Stretch<'t> {
-    sides: [Vec<&'t [u8]>; 3],
-    winner: Option<Side>,
-}
-
-impl<'t> Stretch<'t> {
-    /// Whether ours has changed it, and whether theirs has.
-    fn changed_by(&self) -> [bool; 2] {
-        [1, 2].map(|side| self.sides[side] != self.sides[0])
-    }
-
-    fn lines_of(&self, side: Side) -> &[&'t [u8]] {
-        &self.sides[if side == Side::Ours { 1 } else { 2 }]
-    }
-}
-
-fn merge_lines([base, ours, theirs]: [&[u8]; 3], prefer: Option<Side>) -> (Vec<u8>, bool) {
-    let merge = TextMerge::from_lines(base, ours, theirs);
-    let stretches = merge.regions().iter().map(|region| Stretch {
-        sides: [
-            region.base_range().filter_map(|at| merge.base_line(at)).collect(),
-            region.ours_range().filter_map(|at| merge.ours_line(at)).collect(),
-            region.theirs_range().filter_map(|at| merge.theirs_line(at)).collect(),
-        ],
-        winner: match region.resolution() {
-            MergeResolution::Conflict => None,
-            MergeResolution::Theirs => Some(Side::Theirs),
-            _ => Some(Side::Ours),
-        },
     });
-    let mut stretches: Vec<_> = stretches.collect();
-    if !merge.is_conflicted() {
-        doubt_moved_lines(&mut stretches);
-        doubt_runs(&mut stretches);
+
+    let mut merged = merge_lines(with_line_feeds.as_ref().map(|side| &**side), prefer);
+    if *uses_crlf.resolve_preferring(Side::Ours) {
+        merged.bytes = merged.bytes.replace("\n", "\r\n");
     }
-    let mut merged = Vec::new();
-    let mut write = |line: &[u8]| {
-        // One side's last line may now have others after it.
-        merged.extend(merged.last().filter(|last| !matches!(last, b'\n' | b'\r')).map(|_| b'\n'));
-        merged.extend(line);
-    };
-    for stretch in &stretches {
-        if let Some(side) = stretch.winner.or(prefer) {
-            stretch.lines_of(side).iter().for_each(|line| write(line));
-            continue;
-        }
-        let [base, ours, theirs] = &stretch.sides;
-        for (marker, lines) in MARKERS.into_iter().zip([ours, base, theirs, &Vec::new()]) {
-            write(format!("{marker}\n").as_bytes());
-            lines.iter().for_each(|line| write(line));
-        }
-    }
-    (merged, stretches.iter().all(|stretch| stretch.winner.is_some()))
+    merged
 }
 
-/// A diff sees a moved line as deleted and added, which can undo the other side's deletion of it without
-/// any conflict. All that lies between the places of such a line becomes one.
-fn doubt_moved_lines(stretches: &mut Vec<Stretch<'_>>) {
-    let mut counts = HashMap::<_, [usize; 4]>::new();
-    for stretch in stretches.iter() {
-        let sides = stretch
-            .sides
-            .iter()
-            .map(Vec::as_slice)
-            .chain(stretch.winner.map(|side| stretch.lines_of(side)));
-        sides.enumerate().for_each(|(side, lines)| {
-            lines.iter().for_each(|line| counts.entry(line.trim_ascii()).or_default()[side] += 1)
-        });
-    }
-    counts.retain(|line, [base, ours, theirs, merged]| {
-        !line.is_empty()
-            && ((ours == base && merged != theirs) || (theirs == base && merged != ours))
-    });
-    let is_doubtful = |stretch: &Stretch<'_>| {
-        stretch.changed_by() != [false; 2]
-            && stretch.sides.iter().flatten().any(|line| counts.contains_key(line.trim_ascii()))
-    };
-    if let Some((first, last)) =
-        stretches.iter().position(is_doubtful).zip(stretches.iter().rposition(is_doubtful))
-    {
-        conflate(stretches, first, last);
-    }
+/// Whether `text` still has a conflict marker of ours.
+pub(crate) fn has_markers(text: &[u8]) -> bool {
+    [OURS_MARKER, BASE_MARKER, THEIRS_MARKER].iter().any(|marker| count_lines(text, marker) > 0)
+}
+
+/// Whether `text`, a user's resolution of `marked`, still has a conflict's separator. Markdown
+/// underlines headings with the same line, so those that came from either side do not count.
+pub(crate) fn has_stray_separator(text: &[u8], marked: &[u8]) -> bool {
+    let conflicts = count_lines(marked, OURS_MARKER);
+    conflicts > 0 && count_lines(text, SEPARATOR) + conflicts > count_lines(marked, SEPARATOR)
 }
 
 fn count_lines(text: &[u8], marker: &str) -> usize {
@@ -150,42 +68,178 @@ fn count_lines(text: &[u8], marker: &str) -> usize {
     lines.filter(|line| line.trim_ascii_end() == marker.as_bytes()).count()
 }
 
-pub(crate) fn has_markers(text: &[u8]) -> bool {
-    [MARKERS[0], MARKERS[1], MARKERS[3]].iter().any(|marker| count_lines(text, marker) > 0)
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum LineEnds {
+    Absent,
+    Lf,
+    Crlf,
+    /// Converting to line feeds and back would not restore the text.
+    Mixed,
 }
 
-/// Markdown underlines headings with the same line, so only those that `marked` did not have from a side count.
-pub(crate) fn has_stray_separator(text: &[u8], marked: &[u8]) -> bool {
-    let conflicts = count_lines(marked, MARKERS[0]);
-    conflicts > 0 && count_lines(text, MARKERS[2]) + conflicts > count_lines(marked, MARKERS[2])
-}
-
-/// Which of several equal lines a side has added or deleted cannot be told. If only such a run parts the
-/// changes of the two sides, their order would be a guess.
-fn doubt_runs(stretches: &mut Vec<Stretch<'_>>) {
-    let is_doubtful = |window: &[Stretch<'_>]| {
-        let [before, between, after] = window else { return false };
-        let (run, edges) = (
-            &between.sides[0],
-            before
-                .sides
-                .iter()
-                .map(|side| side.last())
-                .chain(after.sides.iter().map(|side| side.first())),
-        );
-        between.changed_by() == [false; 2]
-            && before.changed_by() != after.changed_by()
-            && run.iter().all(|line| Some(line) == run.first())
-            && edges.flatten().any(|line| Some(line) == run.first())
-    };
-    while let Some(first) = stretches.windows(3).position(is_doubtful) {
-        conflate(stretches, first, first + 2);
+impl LineEnds {
+    fn of(text: &[u8]) -> Self {
+        let all = text.find_iter("\n").count();
+        let crlf = text.find_iter("\r\n").count();
+        if all == 0 {
+            Self::Absent
+        } else if crlf == 0 {
+            Self::Lf
+        } else if crlf == all && !text.contains_str("\r\r\n") {
+            Self::Crlf
+        } else {
+            Self::Mixed
+        }
     }
 }
 
-fn conflate(stretches: &mut Vec<Stretch<'_>>, first: usize, last: usize) {
-    let sides = [0, 1, 2].map(|side| {
-        stretches[first..=last].iter().flat_map(|stretch| stretch.sides[side].clone()).collect()
-    });
-    stretches.splice(first..=last, [Stretch { sides, winner: None }]);
+/// Corresponding lines of the three texts.
+struct Region<'t> {
+    lines: Merge3<Vec<&'t [u8]>>,
+    /// The side whose lines the merge takes, or `None` for a conflict.
+    winner: Option<Side>,
+}
+
+impl Region<'_> {
+    fn is_changed_by(&self, side: Side) -> bool {
+        *self.lines.side(side) != self.lines.base
+    }
+
+    fn is_changed(&self) -> bool {
+        self.is_changed_by(Side::Ours) || self.is_changed_by(Side::Theirs)
+    }
+}
+
+fn merge_lines(sides: Merge3<&[u8]>, prefer: Option<Side>) -> MergedText {
+    let merge = TextMerge::from_lines(sides.base, sides.ours, sides.theirs);
+    let mut regions = Vec::new();
+    for region in merge.regions() {
+        let lines = Merge3 {
+            base: region.base_range().filter_map(|at| merge.base_line(at)).collect(),
+            ours: region.ours_range().filter_map(|at| merge.ours_line(at)).collect(),
+            theirs: region.theirs_range().filter_map(|at| merge.theirs_line(at)).collect(),
+        };
+        let winner = match region.resolution() {
+            MergeResolution::Conflict => None,
+            MergeResolution::Theirs => Some(Side::Theirs),
+            _ => Some(Side::Ours),
+        };
+        regions.push(Region { lines, winner });
+    }
+    if !merge.is_conflicted() {
+        conflict_on_moved_lines(&mut regions);
+        conflict_on_ambiguous_runs(&mut regions);
+    }
+
+    let mut bytes = Vec::new();
+    for region in &regions {
+        if let Some(side) = region.winner.or(prefer) {
+            push_lines(&mut bytes, region.lines.side(side));
+        } else {
+            push_marker(&mut bytes, OURS_MARKER);
+            push_lines(&mut bytes, &region.lines.ours);
+            push_marker(&mut bytes, BASE_MARKER);
+            push_lines(&mut bytes, &region.lines.base);
+            push_marker(&mut bytes, SEPARATOR);
+            push_lines(&mut bytes, &region.lines.theirs);
+            push_marker(&mut bytes, THEIRS_MARKER);
+        }
+    }
+    MergedText { bytes, is_clean: regions.iter().all(|region| region.winner.is_some()) }
+}
+
+fn push_lines(out: &mut Vec<u8>, lines: &[&[u8]]) {
+    for line in lines {
+        // One side's last line may have no line end, and now have other lines after it.
+        if !matches!(out.last(), None | Some(b'\n' | b'\r')) {
+            out.push(b'\n');
+        }
+        out.extend_from_slice(line);
+    }
+}
+
+fn push_marker(out: &mut Vec<u8>, marker: &str) {
+    push_lines(out, &[format!("{marker}\n").as_bytes()]);
+}
+
+/// How often one line occurs in each text, and in the merge.
+#[derive(Default)]
+struct Occurrences {
+    base: usize,
+    ours: usize,
+    theirs: usize,
+    merged: usize,
+}
+
+impl Occurrences {
+    /// Whether one side has kept the line's count, yet the merge lacks the other side's count.
+    fn loses_a_change(&self) -> bool {
+        (self.ours == self.base && self.merged != self.theirs)
+            || (self.theirs == self.base && self.merged != self.ours)
+    }
+}
+
+/// A diff sees a moved line as deleted and added, which can silently undo the other side's deletion
+/// of it. This makes one conflict of all that lies between the places of such lines.
+fn conflict_on_moved_lines(regions: &mut Vec<Region<'_>>) {
+    let mut counts = HashMap::<&[u8], Occurrences>::new();
+    for Region { lines, winner } in regions.iter() {
+        for line in &lines.base {
+            counts.entry(line.trim_ascii()).or_default().base += 1;
+        }
+        for line in &lines.ours {
+            counts.entry(line.trim_ascii()).or_default().ours += 1;
+        }
+        for line in &lines.theirs {
+            counts.entry(line.trim_ascii()).or_default().theirs += 1;
+        }
+        if let Some(winner) = winner {
+            for line in lines.side(*winner) {
+                counts.entry(line.trim_ascii()).or_default().merged += 1;
+            }
+        }
+    }
+    counts.retain(|line, occurrences| !line.is_empty() && occurrences.loses_a_change());
+
+    let has_moved_line = |region: &Region<'_>| {
+        region.is_changed()
+            && region.lines.iter().flatten().any(|line| counts.contains_key(line.trim_ascii()))
+    };
+    if let Some(first) = regions.iter().position(has_moved_line)
+        && let Some(last) = regions.iter().rposition(has_moved_line)
+    {
+        join_into_conflict(regions, first, last);
+    }
+}
+
+/// A diff cannot tell which of several equal lines a side has added or deleted. If only such a run
+/// separates the changes of the two sides, their order would be a guess, so they become a conflict.
+fn conflict_on_ambiguous_runs(regions: &mut Vec<Region<'_>>) {
+    while let Some(first) = regions.windows(3).position(is_ambiguous_run) {
+        join_into_conflict(regions, first, first + 2);
+    }
+}
+
+fn is_ambiguous_run(window: &[Region<'_>]) -> bool {
+    let [before, run, after] = window else { return false };
+    let Some(repeated) = run.lines.base.first() else { return false };
+    if run.is_changed() || run.lines.base.iter().any(|line| line != repeated) {
+        return false;
+    }
+    let separates_sides = before.is_changed_by(Side::Ours) != after.is_changed_by(Side::Ours)
+        || before.is_changed_by(Side::Theirs) != after.is_changed_by(Side::Theirs);
+    let continues_in_a_change = before.lines.iter().any(|lines| lines.last() == Some(repeated))
+        || after.lines.iter().any(|lines| lines.first() == Some(repeated));
+    separates_sides && continues_in_a_change
+}
+
+/// Replaces the regions from `first` to `last`, inclusive, with one conflict.
+fn join_into_conflict(regions: &mut Vec<Region<'_>>, first: usize, last: usize) {
+    let mut lines = Merge3::<Vec<_>>::default();
+    for region in regions.drain(first..=last) {
+        lines.base.extend(region.lines.base);
+        lines.ours.extend(region.lines.ours);
+        lines.theirs.extend(region.lines.theirs);
+    }
+    regions.insert(first, Region { lines, winner: None });
 }

@@ -18,7 +18,7 @@ use crate::folder::escape::{escape, unescape};
 use crate::object::{BlobId, Node, ObjectId, Snapshot, SnapshotId, TreeId, TreePath};
 use crate::store::{History, Store};
 use crate::util::error::{Error, Result};
-use crate::util::merge::Side;
+use crate::util::merge3::Side;
 
 pub(crate) const SNAPSHOTS: &str = "snapshots";
 const TOP_LEVEL: [&str; 2] = [HEADER, POLICY];

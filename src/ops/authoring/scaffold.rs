@@ -14,6 +14,7 @@ use crate::plan::new_folder::{plan_tree, room_for};
 use crate::skill::{MANIFEST, SkillId, fix};
 use crate::source::ParsedSource;
 use crate::source::git::repository::Repository;
+use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::notice::Notices;
 use crate::util::path::RealPath;
@@ -68,10 +69,10 @@ pub(crate) fn plan_new_from<'a>(
     };
     let mut notices = Notices::default();
     if provenance.url.is_none() {
-        notices.warn("no-remote", "the repository has no remote that others can reach, so outside it `stale` will need `--repo`");
+        notices.warn(Code::NoRemote, "the repository has no remote that others can reach, so outside it `stale` will need `--repo`");
     }
     if let Some(path) = provenance.uncommitted_evidence() {
-        notices.warn("dirty-evidence", format!("evidence such as `{path}` has uncommitted changes, so `stale` cannot call the skill current until its provenance names a commit that has them"));
+        notices.warn(Code::DirtyEvidence, format!("evidence such as `{path}` has uncommitted changes, so `stale` cannot call the skill current until its provenance names a commit that has them"));
     }
     let files = scaffold::files(name, &description, &options.sub_skills, &provenance);
     plan_folder(home, root, name, files, notices)

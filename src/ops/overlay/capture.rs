@@ -22,8 +22,9 @@ use crate::project::{Project, Sides};
 use crate::render;
 use crate::skill::{Finding, SkillId};
 use crate::source::Source;
+use crate::util::code::Code;
 use crate::util::error::Result;
-use crate::util::merge::Side;
+use crate::util::merge3::Side;
 use crate::util::notice::{Need, Notices};
 use crate::util::path::RealPath;
 use crate::util::progress::Task;
@@ -94,7 +95,7 @@ pub(crate) fn plan_capture<'a>(
             let root = first.root.to_string();
             let mut command = vec!["capture", id.as_str(), "--from", &root];
             command.extend(options.project.then_some("--project"));
-            notices.needs.push(Need::run("differs", message, &command));
+            notices.needs.push(Need::run(Code::Differs, message, &command));
             continue;
         }
         let accepted = current.catalog.skill(&id)?.and_then(|skill| skill.accepted);
@@ -103,7 +104,7 @@ pub(crate) fn plan_capture<'a>(
             if accepted.is_none() && !options.project {
                 let message = format!("only the project has `{id}`, so its edits go into the pin");
                 notices.needs.push(Need::run(
-                    "not-accepted",
+                    Code::NotAccepted,
                     message,
                     &["capture", id.as_str(), "--project"],
                 ));
@@ -129,7 +130,7 @@ pub(crate) fn plan_capture<'a>(
                     "`{}/{id}` also holds what no skill can, such as links or a repository, so it counts as edited until `skillstow sync --force`",
                     copy.root
                 );
-                notices.warn("still-drifted", message);
+                notices.warn(Code::StillDrifted, message);
             } else if copy.is_pinned && !options.project {
                 // Any other pin may have changes that the catalog lacks.
                 let how = if pin.is_some_and(|pin| Some(pin.tree) == accepted) {
@@ -137,7 +138,7 @@ pub(crate) fn plan_capture<'a>(
                 } else {
                     format!("capture {id} --project")
                 };
-                notices.warn("still-pinned", format!("the project's lock still pins `{id}` without these edits; `skillstow {how}` moves it"));
+                notices.warn(Code::StillPinned, format!("the project's lock still pins `{id}` without these edits; `skillstow {how}` moves it"));
             } else {
                 captured.push(CapturedCopy {
                     root: copy.root.clone(),
@@ -233,7 +234,7 @@ fn edited_copies(
                         "`{}/{}` is generated, so its edits belong to no skill; make them with `skillstow edit SKILL`, and then run `skillstow sync --force`",
                         place.root, copy.id
                     );
-                    notices.needs.push(Need::manual("generated", message));
+                    notices.needs.push(Need::manual(Code::Generated, message));
                 }
                 continue;
             }
@@ -263,7 +264,7 @@ fn edited_copies(
             let is_claimed = stranger.is_some()
                 || (is_unrecorded && pin.is_some() && options.project && only.is_some());
             if is_unrecorded && !is_claimed && pin.is_some() {
-                notices.warn("foreign", format!("`{0}/{1}` differs from its pin, and no receipt lists it; if that is an edit, run `skillstow capture {1} --project`", place.root, copy.id));
+                notices.warn(Code::Foreign, format!("`{0}/{1}` differs from its pin, and no receipt lists it; if that is an edit, run `skillstow capture {1} --project`", place.root, copy.id));
             }
             if let Some([from, deployed]) =
                 trees.or(pin).or(stranger).filter(|_| copy.state() == State::Drifted || is_claimed)
@@ -286,7 +287,7 @@ fn edited_copies(
         if !found.contains(id) {
             current.catalog.known_skill(id)?;
         }
-        notices.warn("not-edited", format!("no copy of `{id}` has edits to capture"));
+        notices.warn(Code::NotEdited, format!("no copy of `{id}` has edits to capture"));
     }
     Ok(edited)
 }
@@ -320,7 +321,7 @@ pub(crate) fn read_edits(
         let message = format!(
             "the edits to `{id}` were left where they are, since `{folder}` has no `SKILL.md`; put that back, or use `skillstow remove {id}` to be rid of the skill"
         );
-        notices.needs.push(Need::manual("blocked", message));
+        notices.needs.push(Need::manual(Code::Blocked, message));
         return Ok(None);
     };
     let known = lint_findings(home, id, from).unwrap_or_default();

@@ -16,7 +16,8 @@ use crate::plan::request::SyncOptions;
 use crate::skill::SkillId;
 use crate::store::durable::{Place, open_folder};
 use crate::util::error::{Error, IoContext as _, Result, if_found};
-use crate::util::merge::Side;
+use crate::util::merge3::Merge3;
+use crate::util::merge3::Side;
 use crate::util::notice::Notices;
 use crate::util::path::RealPath;
 
@@ -185,8 +186,9 @@ pub(crate) fn plan_checkout_edits<'a>(
         Purpose::Edit(prefer) => {
             let accepted = current.catalog.skill(&id)?.and_then(|skill| skill.accepted);
             if let (Some(Side::Theirs), Some(tree), Some(accepted)) = (prefer, tree, accepted) {
-                is_partial |=
-                    merge_trees(&home.store, [from, tree, accepted], None)?.clean().is_none();
+                is_partial |= merge_trees(&home.store, Merge3::new(from, tree, accepted), None)?
+                    .clean()
+                    .is_none();
             }
             let revisions = Vec::from_iter(tree.map(|tree| Revision { id, from, tree }));
             let edit = Revise { revisions, prefer: *prefer, verb: "Edit" };

@@ -13,8 +13,10 @@ use crate::plan::project::edit::{PinEdit, Pinnable};
 use crate::plan::request::Request;
 use crate::plan::request::SyncOptions;
 use crate::skill::SkillId;
+use crate::util::code::Code;
 use crate::util::error::{Error, Result};
-use crate::util::merge::Side;
+use crate::util::merge3::Merge3;
+use crate::util::merge3::Side;
 use crate::util::notice::{Need, Notices};
 use crate::util::path::RealPath;
 
@@ -22,7 +24,7 @@ use crate::util::path::RealPath;
 pub(crate) struct Unmerged {
     pub(crate) id: SkillId,
     /// Base, ours and theirs.
-    sides: [TreeId; 3],
+    sides: Merge3<TreeId>,
     /// The new base, if it is a project's pin that is to move.
     pin: Option<Pinnable>,
     pub(crate) marked: TreeId,
@@ -45,7 +47,7 @@ pub(crate) fn unmerged_skill(home: &Home, id: &SkillId) -> Result<Unmerged> {
 pub(crate) fn unmerged_pin(home: &Home, id: &SkillId) -> Result<Unmerged> {
     let mut check = check_project_sources(home, &Selection::Named(vec![id.clone()]))?;
     match (check.conflicts.pop(), check.notices.needs.pop()) {
-        (Some((sides, pin)), _) => unmerged_from(home, id, sides, Some(pin)),
+        (Some((sides, pin)), _) => unmerged_from(home, id, sides.into(), Some(pin)),
         (None, Some(need)) => Err(Error::refused(need, "mend that first")),
         (None, None) => Err(Error::not_found(
             format!("the pin of `{id}` has no conflict"),
@@ -57,7 +59,7 @@ pub(crate) fn unmerged_pin(home: &Home, id: &SkillId) -> Result<Unmerged> {
 fn unmerged_from(
     home: &Home,
     id: &SkillId,
-    sides: [TreeId; 3],
+    sides: Merge3<TreeId>,
     pin: Option<Pinnable>,
 ) -> Result<Unmerged> {
     let merged = merge_trees(&home.store, sides, None)?;
@@ -83,7 +85,8 @@ pub(crate) fn unresolved_conflicts(
     tree: TreeId,
 ) -> Result<Vec<Need>> {
     let (marked, mut needs) = (home.store.files(unmerged.marked)?, Vec::new());
-    let [ours, theirs] = [1, 2].map(|side| home.store.files(unmerged.sides[side]));
+    let ours = home.store.files(unmerged.sides.ours);
+    let theirs = home.store.files(unmerged.sides.theirs);
     let (ours, theirs) = (ours?, theirs?);
     for (path, node) in home.store.files(tree)? {
         // A side's own file may be about such markers.
@@ -104,7 +107,7 @@ pub(crate) fn unresolved_conflicts(
         } else {
             continue;
         };
-        needs.push(Need::rerun("unresolved", format!("`{folder}/{path}` {what}"), &[]));
+        needs.push(Need::rerun(Code::Unresolved, format!("`{folder}/{path}` {what}"), &[]));
     }
     Ok(needs)
 }

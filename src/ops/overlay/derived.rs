@@ -25,6 +25,7 @@ use crate::plan::request::SyncOptions;
 use crate::skill::{Finding, SkillId, secrets};
 use crate::source::Location;
 use crate::trust::Fingerprint;
+use crate::util::diff::Diff;
 use crate::util::error::{Error, Result};
 
 /// An overlay or a fork.
@@ -74,14 +75,16 @@ pub(crate) fn list_divergences(home: &Home, skills: &Selection) -> Result<Vec<Di
         let original = current
             .catalog
             .skill(&derived.skill)?
-            .filter(|original| original.id != skill.id || skill.overlay().is_some());
+            .filter(|original| original.id != skill.id || skill.overlay_diff().is_some());
         let known = original
             .map(|original| original.without_overlay())
             .and_then(|original| original.pending.or(original.accepted));
         let fetched = match (upstream_now(home, &current, &skill, &derived), known) {
             (Ok(Some(tree)), _) => Ok(tree),
             // The upstream of a fork of a self-written skill is that skill.
-            (Ok(None), Some(tree)) if derived.source.is_none() && skill.overlay().is_none() => {
+            (Ok(None), Some(tree))
+                if derived.source.is_none() && skill.overlay_diff().is_none() =>
+            {
                 Ok(tree)
             }
             (Ok(None), _) => Err(Error::not_found(
@@ -150,11 +153,10 @@ pub(crate) fn tree_upstream(
 pub(crate) fn export_overlay(home: &Home, id: &SkillId) -> Result<Vec<u8>> {
     let skill = home.current()?.catalog.known_skill(id)?;
     // A result that has been withdrawn still holds someone's work.
-    let trees = skill
-        .record
-        .derived_from
-        .as_ref()
-        .map_or_else(|| skill.known_overlay(), |derived| Ok([derived.base, derived.tree]))?;
+    let trees = match &skill.record.derived_from {
+        Some(derived) => Diff::new(derived.base, derived.tree),
+        None => skill.known_overlay()?,
+    };
     patch_to_share(home, id, trees)
 }
 
@@ -217,14 +219,13 @@ fn derived(current: &HomeState<'_>, skills: &Selection) -> Result<Vec<(Skill, De
         .collect())
 }
 
-/// The patch from the first of `trees` to the second, unless it would show a secret. Masking the
+/// Returns the patch between `trees`, unless it would show a secret. Masking the
 /// secret would leave a patch that does not apply.
-pub(crate) fn patch_to_share(home: &Home, id: &SkillId, trees: [TreeId; 2]) -> Result<Vec<u8>> {
+pub(crate) fn patch_to_share(home: &Home, id: &SkillId, trees: Diff<TreeId>) -> Result<Vec<u8>> {
     let patch = patch(&home.store, trees, Binaries::Included)?;
-    let [base, result] = trees;
-    let base = home.store.files(base)?;
-    let result = home.store.files(result)?;
-    for tree in trees {
+    let base = home.store.files(trees.before)?;
+    let result = home.store.files(trees.after)?;
+    for tree in [trees.before, trees.after] {
         let is_in_patch = |finding: &Finding| {
             secrets::RULES.contains(&finding.rule)
                 && base.get(&finding.file) != result.get(&finding.file)

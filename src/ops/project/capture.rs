@@ -1,13 +1,17 @@
 //! Moving pins to the edits that have been made to their copies.
 
-use crate::curate::overlay::edits::{Revision, warn_of_signature};
+use crate::curate::overlay::edits::Revision;
 use crate::curate::overlay::merge::merge_trees;
+use crate::curate::overlay::warn_of_signature;
 use crate::home::{Home, HomeState};
 use crate::object::TreeId;
 use crate::plan::project::edit::{PinEdit, Pinnable};
 use crate::project::{PinOrigin, Project};
+use crate::util::code::Code;
+use crate::util::diff::Diff;
 use crate::util::error::Result;
-use crate::util::merge::Side;
+use crate::util::merge3::Merge3;
+use crate::util::merge3::Side;
 use crate::util::notice::{Need, Notices};
 use crate::util::path::RealPath;
 
@@ -42,7 +46,7 @@ pub(crate) fn capture_pins(
         match skill.and_then(|skill| skill.accepted) {
             Some(from) if from == pin.tree => revisions.push(Revision { from, tree, ..revision }),
             Some(from) if from == revision.from => revisions.push(revision),
-            _ => warn_of_signature(&home.store, id, [pin.tree, tree], notices)?,
+            _ => warn_of_signature(&home.store, id, Diff::new(pin.tree, tree), notices)?,
         }
     }
     Ok((project.root, PinEdit::Move(moves)))
@@ -65,16 +69,16 @@ fn merge_onto_pin(
         let message = format!(
             "the edits to `{id}` were left where they are, since its pin has moved and one of the two versions cannot be had; `--prefer ours` pins the copy as it is"
         );
-        notices.needs.push(Need::rerun("no-base", message, &["--prefer", "ours"]));
+        notices.needs.push(Need::rerun(Code::NoBase, message, &["--prefer", "ours"]));
         return Ok(None);
     }
-    let merged = merge_trees(&home.store, [*from, *tree, pinned], prefer)?;
+    let merged = merge_trees(&home.store, Merge3::new(*from, *tree, pinned), prefer)?;
     if prefer.is_none() && merged.clean().is_none() {
         let message = format!(
             "the edits to `{id}` were left where they are, since they conflict with what has been pinned meanwhile: {}; `--prefer ours` lets the edits win there, and `--prefer theirs` the pin",
             merged.told()
         );
-        notices.needs.push(Need::rerun("conflict", message, &["--prefer", "ours"]));
+        notices.needs.push(Need::rerun(Code::Conflict, message, &["--prefer", "ours"]));
         return Ok(None);
     }
     Ok(Some(merged.tree))

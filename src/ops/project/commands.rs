@@ -28,6 +28,7 @@ use crate::project::{Pin, PinOrigin, Project, Sides};
 use crate::skill::SkillId;
 use crate::source::Location;
 use crate::source::trace::Tracer;
+use crate::util::code::Code;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::notice::{Need, Notices};
 
@@ -59,7 +60,7 @@ pub(crate) fn check_lock(home: &Home) -> Result<Option<Need>> {
             project.staleness().or(changed_origins(home, &project)?.pop().map(|need| need.message))
         }
     };
-    Ok(why.map(|why| Need::run("lock-outdated", why, &["lock"])))
+    Ok(why.map(|why| Need::run(Code::LockOutdated, why, &["lock"])))
 }
 
 /// Plans making the lock match the project file.
@@ -134,7 +135,7 @@ pub(crate) fn plan_project_add<'a>(
             "this starts a project in `{root}`; for one that covers the repository, run it in `{}`",
             top.display()
         );
-        notices.warn("beneath-repository", message);
+        notices.warn(Code::BeneathRepository, message);
     }
     for IncomingSkill { found, tree, .. } in skills.clone() {
         if let Some(exclusion) = current.catalog.condemned(tree)? {
@@ -202,7 +203,7 @@ pub(crate) fn check_project_sources(home: &Home, skills: &Selection) -> Result<U
                 .1
                 .push((id, path, pin.tree)),
             None => check.notices.warn(
-                "no-origin",
+                Code::NoOrigin,
                 format!("`{id}` is vendored, and has no origin that this machine could follow"),
             ),
         }

@@ -17,6 +17,7 @@ use crate::plan::project::obtain::obtain_pins;
 use crate::plan::request::SyncOptions;
 use crate::project::{Pin, Project, Sides};
 use crate::skill::SkillId;
+use crate::util::diff::Diff;
 use crate::util::error::{Error, Result};
 use crate::util::notice::Notices;
 
@@ -67,7 +68,7 @@ pub(crate) fn project_divergences(home: &Home, skills: &Selection) -> Result<Vec
 pub(crate) fn export_project_overlay(home: &Home, id: &SkillId) -> Result<Vec<u8>> {
     let project = Project::load(&project_root(home)?, Sides::Refuse)?;
     let pin = obtain_overlay(home, &home.current()?, &project, id)?;
-    patch_to_share(home, id, [pin.without_overlay().tree, pin.tree])
+    patch_to_share(home, id, Diff::new(pin.without_overlay().tree, pin.tree))
 }
 
 /// Plans moving a pin of the nearest project back to its base.

@@ -16,6 +16,7 @@ use crate::plan::make::make_plan;
 use crate::plan::request::Request;
 use crate::plan::request::SyncOptions;
 use crate::trust::{Fingerprint, Signer};
+use crate::util::code::Code;
 use crate::util::error::Result;
 
 /// Whose snapshots count here, and what has been revoked.
@@ -72,7 +73,7 @@ pub(crate) fn plan_trust(home: &Home, key: Fingerprint, is_trusted: bool) -> Res
             let message = format!(
                 "the catalog lists that key, so it still counts; `skillstow signer revoke {key}` ends that"
             );
-            session.notices.warn("still-listed", message);
+            session.notices.warn(Code::StillListed, message);
         }
         let trusted = &mut session.settings.trusted;
         _ = if is_trusted { trusted.insert(key.clone()) } else { trusted.remove(&key) };

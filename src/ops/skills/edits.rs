@@ -173,7 +173,7 @@ pub(crate) fn plan_policy(
         let mut document = Text::decode(&old.unwrap_or_default())
             .text
             .parse()
-            .map_err(|error| Error::damaged("the policy", error))?;
+            .map_err(|error| Error::damaged_by("the policy", error))?;
         Policy::set(&mut document, &key, &values)?;
         let file = (!document.is_empty())
             .then(|| catalog.store.draft_file(document.to_string().as_bytes()));

@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 use crate::catalog::{Permission, Settings};
 use crate::home::Home;
 use crate::source::installed;
+use crate::util::code::Code;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::notice::Need;
 
@@ -35,7 +36,7 @@ pub(crate) fn asks_before_installing(home: &Home) -> Result<bool> {
     match Settings::load(home.store.layout())?.install_plugins {
         Some(Permission::Never) => {
             let need = Need::manual(
-                "consent",
+                Code::Consent,
                 "no plugin is installed, since `install-plugins` is `never` in the home's `settings.toml`",
             );
             Err(Error::refused(need, "change that setting"))
@@ -57,7 +58,7 @@ pub(crate) fn install_plugin(home: &Home, id: &str, is_agreed: bool) -> Result<(
             "`{id}` was not installed: a plugin can run code, and `--yes` does not agree to that"
         );
         return Err(Error::refused(
-            Need::rerun("consent", message, &["--allow-install"]),
+            Need::rerun(Code::Consent, message, &["--allow-install"]),
             "ask a person",
         ));
     }

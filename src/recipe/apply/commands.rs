@@ -8,6 +8,7 @@ use crate::recipe::directive::{Purpose, Run, Step};
 use crate::recipe::run::Call;
 use crate::recipe::session::{ApplyMode, StepState};
 use crate::recipe::values::references;
+use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 
 impl<'p, 'a> Pass<'p, 'a> {
@@ -38,7 +39,7 @@ impl<'p, 'a> Pass<'p, 'a> {
         match self.installer(dependencies) {
             _ if !is_new || self.occasion == ApplyMode::Recognize => return Ok(Ok(StepState::Skip)),
             Some(command) => _ = self.session.execute(&Call::of(self.skill, &command, Purpose::Change))?,
-            None => self.session.transcript.notices.warn_once("not-installed", format!("`{manifest}` gains a dependency and has no lock file beside it, so install that yourself")),
+            None => self.session.transcript.notices.warn_once(Code::NotInstalled, format!("`{manifest}` gains a dependency and has no lock file beside it, so install that yourself")),
         }
         Ok(Ok(StepState::Apply))
     }

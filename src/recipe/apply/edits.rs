@@ -7,6 +7,7 @@ use crate::recipe::directive::faulty;
 use crate::recipe::edit::{Change, Edit, Undone};
 use crate::recipe::session::{ApplyMode, StepState};
 use crate::recipe::worktree::{File, PRIVATE, project_path};
+use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 
 pub(super) fn state(states: impl IntoIterator<Item = Result<bool>>) -> Result<StepState> {
@@ -72,7 +73,7 @@ impl Pass<'_, '_> {
                     || touch.edits.len() == 1 && session.records.others(id, path).next().is_none()
                 {
                     session.transcript.notices.warn_once(
-                        "edited",
+                        Code::Edited,
                         format!(
                             "`{id}`'s part of `{path}` has been edited since, and stays as it is"
                         ),

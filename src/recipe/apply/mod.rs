@@ -16,6 +16,7 @@ use super::worktree::File;
 use crate::object::TreePath;
 use crate::project::Applied;
 use crate::skill::{SkillId, secrets};
+use crate::util::code::Code;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::notice::Need;
 
@@ -171,7 +172,7 @@ impl<'p, 'a> Pass<'p, 'a> {
                 "`{}`, line {}: `{name}:` means nothing here, and is passed over",
                 self.skill.id, step.line
             );
-            self.session.transcript.notices.warn_once("unknown-attribute", message);
+            self.session.transcript.notices.warn_once(Code::UnknownAttribute, message);
         }
         let guard =
             step.when.as_ref().map(|(name, _)| name).filter(|name| self.promised.contains(name));
@@ -191,7 +192,7 @@ impl<'p, 'a> Pass<'p, 'a> {
                 };
                 if self.occasion == ApplyMode::Apply {
                     self.session.transcript.notices.needs.push(Need::manual(
-                        "not-done",
+                        Code::NotDone,
                         format!("`{id}`, line {}: {what}; not done, since {why}", step.line),
                     ));
                 }
@@ -201,7 +202,7 @@ impl<'p, 'a> Pass<'p, 'a> {
             Err(error) if error.kind() == ErrorKind::NotFound && self.session.is_uncertain => {
                 StepState::Later
             }
-            Err(error) if error.need().is_some_and(|need| need.code == "interrupted") => {
+            Err(error) if error.need().is_some_and(|need| need.code == Code::Interrupted) => {
                 return Err(error);
             }
             Err(error) => {
@@ -211,7 +212,7 @@ impl<'p, 'a> Pass<'p, 'a> {
                     .secrets
                     .hide(&format!("`{id}`, line {}: {error}", step.line));
                 return Err(Error::refused(
-                    Need::manual("step-failed", format!("{message}; {}", error.hint())),
+                    Need::manual(Code::StepFailed, format!("{message}; {}", error.hint())),
                     error.hint(),
                 ));
             }
@@ -325,7 +326,7 @@ impl<'p, 'a> Pass<'p, 'a> {
             let message = format!(
                 "the project has another value for `{name}` already, which stays wherever it is written; edit it there"
             );
-            self.session.transcript.notices.warn_once("value-kept", message);
+            self.session.transcript.notices.warn_once(Code::ValueKept, message);
         }
         // A token is a secret even if the skill does not say so.
         if prompt.is_secret || !secrets::find(value.as_bytes()).is_empty() {

@@ -8,6 +8,7 @@ use crate::home::Home;
 use crate::project::{Applied, PinOrigin};
 use crate::recipe::session::{ApplyMode, Interpreter, RecipeSkill};
 use crate::skill::SkillId;
+use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::notice::{Need, some_skills};
 
@@ -63,7 +64,7 @@ pub(crate) fn plan_recipe_remove<'a>(
     });
     if let Some((dependent, needed)) = dependents.next().filter(|_| !context.options.force) {
         let need = Need::run(
-            "needed",
+            Code::Needed,
             format!("`{needed}` was not removed, since `{dependent}` needs it"),
             &["recipe", "remove", dependent.as_str(), needed.as_str()],
         );
@@ -137,14 +138,14 @@ impl Rearrange {
             let (id, notices) = (&skill.id, &mut session.transcript.notices);
             if skill.steps.is_empty() {
                 notices.needs.push(Need::manual(
-                    "not-done",
+                    Code::NotDone,
                     format!("`{id}` declares no step, so only an agent or a person can follow it"),
                 ));
                 continue;
             } else if skill.entry.origin == PinOrigin::Vendored
                 && !session.project.lock.recipes.contains_key(id)
             {
-                notices.warn_once("no-origin", "the lock names no origin that others can fetch from, so they need this catalog, or `skillstow bundle export --project`".into());
+                notices.warn_once(Code::NoOrigin, "the lock names no origin that others can fetch from, so they need this catalog, or `skillstow bundle export --project`".into());
             }
             session.apply(skill, ApplyMode::Apply)?;
         }

@@ -14,6 +14,7 @@ use crate::recipe::session::Interpreter;
 use crate::recipe::snapshot::{is_dependency_folder, is_within};
 use crate::recipe::worktree::{File, ancestors, project_path};
 use crate::skill::{MANIFEST, SkillId};
+use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::notice::Notices;
 
@@ -44,7 +45,7 @@ pub(crate) fn plan_recipe_capture<'a>(
     let Draft { files, left_out } = draft(name, changes)?;
     let mut notices = Notices::default();
     for (path, reason) in left_out {
-        notices.warn("left-out", format!("`{path}` is left out: {reason}"));
+        notices.warn(Code::LeftOut, format!("`{path}` is left out: {reason}"));
     }
     let tree = home
         .store

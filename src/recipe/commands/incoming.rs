@@ -10,6 +10,7 @@ use crate::recipe::run::Call;
 use crate::recipe::session::{Interpreter, RecipeSkill};
 use crate::recipe::upstream::{Description, Marker, Migration};
 use crate::recipe::worktree::{File, Worktree};
+use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::notice::{Need, Notices, pluralize};
 
@@ -89,7 +90,7 @@ impl Incoming {
     fn advise(&mut self, distance: usize, description: &Description, stack: &[RecipeSkill]) {
         if distance > 0 {
             let message = "git's `HEAD` moves to upstream's commit, or to a merge with it; `git reset ORIG_HEAD` takes that back, and `undo` does not";
-            self.advice.warn("moves-head", message);
+            self.advice.warn(Code::MovesHead, message);
         }
         if self.migrations.len() >= description.rebuild_after.unwrap_or(MANY_MIGRATIONS).max(1)
             || distance >= MANY_COMMITS
@@ -99,7 +100,7 @@ impl Incoming {
                 pluralize(distance, "commit"),
                 pluralize(self.migrations.len(), "migration")
             );
-            self.advice.warn("far-behind", format!("the project is {behind} behind; `skillstow recipe rebuild DIR` may well be less work"));
+            self.advice.warn(Code::FarBehind, format!("the project is {behind} behind; `skillstow recipe rebuild DIR` may well be less work"));
         }
         for skill in stack {
             let copies = skill.steps.iter().flat_map(|step| {
@@ -111,7 +112,7 @@ impl Incoming {
                 })
             }) {
                 self.advice.warn(
-                    "overwritten",
+                    Code::Overwritten,
                     format!(
                         "upstream has changed `{path}`, which `{}` overwrites with its own",
                         skill.id
@@ -131,7 +132,7 @@ impl Incoming {
             "the data at `{link}` is beyond a link, so a failed migration could not be taken back; back it up first"
         );
         Err(Error::refused(
-            Need::rerun("unsaved-data", message, &["--allow-unsaved-data"]),
+            Need::rerun(Code::UnsavedData, message, &["--allow-unsaved-data"]),
             "back it up",
         ))
     }
@@ -152,19 +153,19 @@ impl Incoming {
                 "upstream has changed {names} where the project has changes that belong to no skill; take those back, or make them a skill with `skillstow recipe capture NAME`"
             );
             return Err(Error::refused(
-                Need::manual("conflict", message),
+                Need::manual(Code::Conflict, message),
                 "take those changes back",
             ));
         }
         for call in &self.setup {
             session
                 .execute(call)
-                .map_err(|error| failed("setup-failed", "upstream's setup", error))?;
+                .map_err(|error| failed(Code::SetupFailed, "upstream's setup", error))?;
         }
         for (migration, call) in &self.migrations {
             let id = &migration.id;
             migration_log::run(context, session, migration, call).map_err(|error| {
-                failed("migration-failed", &format!("the migration `{id}`"), error)
+                failed(Code::MigrationFailed, &format!("the migration `{id}`"), error)
             })?;
         }
         Ok(())
@@ -172,7 +173,7 @@ impl Incoming {
 }
 
 /// Says which of upstream's commands an error came from, unless it is an interruption.
-fn failed(code: &'static str, what: &str, error: Error) -> Error {
+fn failed(code: Code, what: &str, error: Error) -> Error {
     match error.need() {
         Some(_) => error,
         None => Error::refused(Need::manual(code, format!("{what}: {error}")), error.hint()),

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::migration_log::Logged;
 use super::{RecipeContext, migration_log};
 use crate::recipe::upstream::{Description, Marker, Migration};
+use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::notice::Need;
 
@@ -64,7 +65,7 @@ fn ask(context: &RecipeContext<'_>, unknown: &[&str], marker: Option<&Marker>) -
     let message = format!(
         "nothing was done: {doubt}; look at the data, then give `--migrated all`, `--migrated none` or `--migrated ID,ID`, and the others are run"
     );
-    Err(Error::refused(Need::manual("unknown-migrations", message), "say which have run"))
+    Err(Error::refused(Need::manual(Code::UnknownMigrations, message), "say which have run"))
 }
 
 /// Reads `all`, `none` or a list of ids. `all` stands for the `unknown` migrations.

@@ -16,6 +16,7 @@ use crate::recipe::session::RecipeCommand;
 use crate::recipe::upstream::Marker;
 use crate::recipe::worktree::Worktree;
 use crate::store::{Layout, durable};
+use crate::util::code::Code;
 use crate::util::document::{Versioned, read_json, write_json};
 use crate::util::error::{Result, if_found};
 use crate::util::notice::Need;
@@ -149,11 +150,12 @@ impl Notes {
     pub(crate) fn unfinished(&self) -> Option<Need> {
         if let Some(running) = &self.running {
             let message = format!("“{}” is still at work, or was interrupted", running.message);
-            return Some(Need::run("unfinished", message, &["recipe", "upgrade", "--abort"]));
+            return Some(Need::run(Code::Unfinished, message, &["recipe", "upgrade", "--abort"]));
         }
         let is_waiting = self.paused.is_some() && self.root.join(PAUSED).exists();
         let message = "an upgrade waits for `--continue` or `--abort`";
-        is_waiting.then(|| Need::run("unfinished", message, &["recipe", "upgrade", "--continue"]))
+        is_waiting
+            .then(|| Need::run(Code::Unfinished, message, &["recipe", "upgrade", "--continue"]))
     }
 
     /// Keeps a snapshot from `gc`. One that is kept already counts as taken now.

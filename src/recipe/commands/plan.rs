@@ -20,6 +20,7 @@ use crate::recipe::session::{
 };
 use crate::recipe::snapshot::Snapshotter;
 use crate::store::{FileLock, OperationId};
+use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::notice::{Need, Warning, pluralize};
 use crate::util::path::RealPath;
@@ -155,10 +156,10 @@ impl<'r> Run<'r> {
             Err(error) => {
                 let rollback = transaction.roll_back(&error)?;
                 let message = rollback_message(&rollback, &session.transcript.commands);
-                session.transcript.notices.needs.retain(|need| need.code == "test-failed");
+                session.transcript.notices.needs.retain(|need| need.code == Code::TestFailed);
                 self.outcome.take(session.transcript);
                 self.outcome.fail(&error);
-                self.outcome.needs.push(Need::manual("restored", message));
+                self.outcome.needs.push(Need::manual(Code::Restored, message));
                 self.outcome.restored = true;
             }
         }
@@ -216,7 +217,10 @@ impl RecipeOutcome {
 
     pub(crate) fn fail(&mut self, error: &Error) {
         self.needs.push(
-            error.need().cloned().unwrap_or_else(|| Need::manual("failed", error.with_next_step())),
+            error
+                .need()
+                .cloned()
+                .unwrap_or_else(|| Need::manual(Code::Failed, error.with_next_step())),
         );
     }
 }
@@ -272,14 +276,16 @@ impl RecipePlan<'_> {
                     name.variable()
                 );
                 notices.stop(Need::manual(
-                    "value",
+                    Code::Value,
                     format!("the value `{name}` is needed ({question}); {how}"),
                 ));
             }
         }
         for name in self.context.inputs.unused() {
-            notices
-                .warn("unused-value", format!("no step of this plan asks for the value `{name}`"));
+            notices.warn(
+                Code::UnusedValue,
+                format!("no step of this plan asks for the value `{name}`"),
+            );
         }
         for path in self.context.repository().iter().flat_map(|checkout| {
             self.rehearsal
@@ -288,12 +294,12 @@ impl RecipePlan<'_> {
                 .filter(|path| !checkout.ignores(&self.context.root.join(path)))
         }) {
             notices.warn(
-                "not-ignored",
+                Code::NotIgnored,
                 format!("`{path}` holds a secret, and git does not ignore it"),
             );
         }
         if let Some(running) = notes.running.as_ref().filter(|_| !self.job.is_recovery()) {
-            notices.warn("unfinished", format!("“{}” is still at work, or was interrupted; the real run first takes back what that changed", running.message));
+            notices.warn(Code::Unfinished, format!("“{}” is still at work, or was interrupted; the real run first takes back what that changed", running.message));
         }
         self.unapproved = commands
             .iter()
@@ -366,7 +372,7 @@ impl RecipePlan<'_> {
             pluralize(self.unapproved.len(), "command")
         );
         (!self.unapproved.is_empty())
-            .then(|| Need::rerun("commands", message, &["--allow-commands"]))
+            .then(|| Need::rerun(Code::Commands, message, &["--allow-commands"]))
     }
 
     /// Does the work. A failure or a cancellation restores the project, and is among the outcome's needs.

@@ -14,6 +14,7 @@ use crate::recipe::session::{Interpreter, RecipeSkill};
 use crate::recipe::snapshot::Snapshotter;
 use crate::recipe::upstream::{DESCRIPTION, Description, Marker};
 use crate::recipe::worktree::{File, Worktree};
+use crate::util::code::Code;
 use crate::util::error::{Error, IoContext as _, Result, if_found};
 use crate::util::notice::{Need, pluralize};
 use crate::util::path::RealPath;
@@ -142,14 +143,14 @@ impl Rebuild {
                 "the project's changes to {} belong to no skill, and are left behind; `skillstow recipe capture NAME` makes them one",
                 pluralize(self.uncaptured, "file")
             );
-            session.transcript.notices.warn("uncaptured", message);
+            session.transcript.notices.warn(Code::Uncaptured, message);
         }
         if !self.unmigrated.is_empty() {
             let ids = Vec::from_iter(self.unmigrated.iter().map(String::as_str)).join(", ");
             let message = format!(
                 "the new folder is stamped for new data, and the old data may lack these migrations: {ids}; if you copy it over, delete `{MARKER}` there and run `skillstow recipe upgrade`, which asks about them"
             );
-            session.transcript.notices.warn("unmigrated-data", message);
+            session.transcript.notices.warn(Code::UnmigratedData, message);
         }
         self.upstream.set_up(session)?;
         session.replay(&self.stack, self.keep_going)?;
@@ -203,7 +204,7 @@ impl Job for Rebuild {
         was_there.then(|| fs_err::create_dir(&*self.folder)).transpose()?;
         run.outcome
             .needs
-            .push(Need::manual("restored", format!("nothing is left in `{}`", self.folder)));
+            .push(Need::manual(Code::Restored, format!("nothing is left in `{}`", self.folder)));
         Ok(())
     }
 }

@@ -23,6 +23,7 @@ use crate::recipe::run::ROOT_VARIABLE;
 use crate::recipe::session::RecipeSkill;
 use crate::recipe::snapshot::{Difference, Scope, Snapshotter, WorktreeSnapshot, is_within};
 use crate::recipe::worktree::UNFINISHED;
+use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::notice::{Need, Warning};
 use crate::util::path::RealPath;
@@ -193,7 +194,7 @@ impl Interrupted {
             self.how_it_ended(),
             some_paths(self.half_migrated.iter().chain(&self.unclear))
         );
-        let need = Need::run("unfinished", message, &["recipe", "upgrade", "--abort"]);
+        let need = Need::run(Code::Unfinished, message, &["recipe", "upgrade", "--abort"]);
         Err(Error::refused(need, "take that run back first"))
     }
 
@@ -216,7 +217,7 @@ impl Interrupted {
         if let Some(id) = rollback.operation {
             message += &format!("; `skillstow undo {id}` brings back what that displaced");
         }
-        Warning { code: "recovered", message }
+        Warning::new(Code::Recovered, message)
     }
 
     fn paths_to_revert(&self, unclear: UnclearChanges) -> BTreeSet<TreePath> {
@@ -258,7 +259,7 @@ impl Job for Recover {
         let notices = &mut rehearsal.transcript.notices;
         if !interrupted.half_migrated.is_empty() {
             notices.warn(
-                "half-migrated",
+                Code::HalfMigrated,
                 "a migration was cut short, so the data goes back to before it, with anything that was written to it since",
             );
         }
@@ -268,7 +269,7 @@ impl Job for Recover {
                 interrupted.how_it_ended(),
                 some_paths(&interrupted.unclear)
             );
-            notices.stop(Need::manual("unclear-changes", message));
+            notices.stop(Need::manual(Code::UnclearChanges, message));
         }
         Ok(rehearsal)
     }
@@ -289,7 +290,7 @@ impl Job for Recover {
                 "left as they are: {}; the snapshot {snapshot:.12} has the project as it was before",
                 some_paths(&interrupted.unclear)
             );
-            run.outcome.warnings.push(Warning { code: "left", message });
+            run.outcome.warnings.push(Warning::new(Code::Left, message));
         }
         run.outcome.operation = rollback.operation;
         run.outcome.applied = true;

@@ -15,6 +15,7 @@ use crate::recipe::git::Checkout;
 use crate::recipe::order::{Links, in_order};
 use crate::recipe::session::RecipeSkill;
 use crate::skill::{MANIFEST, SkillId};
+use crate::util::code::Code;
 use crate::util::encoding::Text;
 use crate::util::error::{Error, Result};
 use crate::util::notice::{Need, Notices};
@@ -132,7 +133,7 @@ impl RecipeContext<'_> {
                 Some(pin) => Applied::new(pin.tree, pin.origin.clone()),
                 None => {
                     let need = Need::run(
-                        "not-accepted",
+                        Code::NotAccepted,
                         format!("`{id}` is not accepted"),
                         &["accept", id.as_str()],
                     );

@@ -14,6 +14,7 @@ use crate::recipe::git::{Checkout, Tip};
 use crate::recipe::session::{Interpreter, RecipeSkill};
 use crate::recipe::upstream::{Description, Marker};
 use crate::recipe::worktree::{File, Worktree};
+use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::notice::Need;
 
@@ -126,7 +127,7 @@ pub(crate) fn require_nothing_staged(checkout: &Checkout, commit: &str) -> Resul
         "upstream has changed {}, where git's index has staged changes that would be lost; commit those first",
         some_paths(&staged)
     );
-    Err(Error::refused(Need::manual("staged", message), "commit those changes"))
+    Err(Error::refused(Need::manual(Code::Staged, message), "commit those changes"))
 }
 
 impl Upgrade {
@@ -150,7 +151,7 @@ impl Upgrade {
         {
             let message = "the upgrade waits: mend or remove what is broken and finish it, or take it back with `--abort`";
             session.transcript.notices.needs.push(Need::run(
-                "unfinished",
+                Code::Unfinished,
                 message,
                 &["recipe", "upgrade", "--continue"],
             ));
@@ -161,7 +162,7 @@ impl Upgrade {
         } else if !has_passed && !self.keep_going {
             return Err(Error::refused(
                 Need::rerun(
-                    "tests-failed",
+                    Code::TestsFailed,
                     "upstream's own tests fail, so the upgrade still waits",
                     &["--keep-going"],
                 ),

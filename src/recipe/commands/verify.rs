@@ -20,6 +20,7 @@ use crate::recipe::gate::GateCheck;
 use crate::recipe::session::{Interpreter, RecipeSkill};
 use crate::recipe::snapshot::Snapshotter;
 use crate::skill::{Severity, SkillId};
+use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::notice::{Need, some_skills};
 
@@ -172,11 +173,9 @@ impl Job for Verify {
                 .iter()
                 .filter_map(|check| Some(format!("{}: {}", check.name, check.failure.as_ref()?)));
             let failed = Vec::from_iter(failed).join("; ");
-            run.outcome.needs.extend(
-                (!failed.is_empty()).then(|| {
-                    Need::manual("unverified", format!("`{}` fails {failed}", subject.id))
-                }),
-            );
+            run.outcome.needs.extend((!failed.is_empty()).then(|| {
+                Need::manual(Code::Unverified, format!("`{}` fails {failed}", subject.id))
+            }));
             run.outcome.commands.extend(session.transcript.commands);
             let (skill, upstream) = (subject.id.clone(), self.upstream.tip.commit.clone());
             run.outcome.verified.push(VerifiedSkill {

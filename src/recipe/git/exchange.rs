@@ -8,6 +8,7 @@ use crate::git::{Git, scrub};
 use crate::object::TreePath;
 use crate::recipe::worktree::File;
 use crate::util::error::{Error, Result};
+use crate::util::merge3::Merge3;
 use crate::util::path::RealPath;
 
 impl Checkout {
@@ -165,15 +166,16 @@ impl Checkout {
                 run(&["update-index", "--force-remove", "--", &name], b"")?;
                 continue;
             };
-            let merged = old
-                .get(path)
-                .zip(mine.get(path))
-                .filter(|_| !bytes.contains(&0))
-                .map(|(old, mine)| merge_text([&old.bytes, &mine.bytes, bytes], None));
-            let bytes = merged
-                .as_ref()
-                .filter(|(_, is_clean)| *is_clean)
-                .map_or(bytes, |(merged, _)| merged);
+            let merged = match (old.get(path), mine.get(path)) {
+                (Some(old), Some(mine)) if !bytes.contains(&0) => {
+                    Some(merge_text(Merge3::new(&old.bytes, &mine.bytes, bytes), None))
+                }
+                _ => None,
+            };
+            let bytes = match &merged {
+                Some(merged) if merged.is_clean => &merged.bytes,
+                _ => bytes,
+            };
             let blob = run(&["hash-object", "-w", "--stdin", "--path", &name], bytes)?;
             let mode = format!("{:o}", mode.map_or(0o120_000, |mode| 0o100_000 | mode));
             run(&["update-index", "--add", "--replace", "--cacheinfo", &mode, &blob, &name], b"")?;

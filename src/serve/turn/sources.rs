@@ -22,6 +22,7 @@ use crate::skill::rules::FLAGGED;
 use crate::skill::{SkillId, Summary};
 use crate::source::{DiscoveryRank, Found, Source};
 use crate::store::Files;
+use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::Notices;
 use crate::util::path::RealPath;
@@ -158,7 +159,7 @@ impl Serving<'_> {
         let (ranked, notices) = IndexUpdater { catalog: &current.catalog, progress: &(), deadline }.read(|mut index, is_whole| {
             let (mut door, mut notices) = (AccessFilter::new(home, current, &options.audience)?, Notices::default());
             if !is_whole {
-                notices.warn("indexing", "not every skill is indexed yet; later turns go on with that, and `skillstow search` finishes it");
+                notices.warn(Code::Indexing, "not every skill is indexed yet; later turns go on with that, and `skillstow search` finishes it");
             }
             door.mask(&index)?.into_iter().for_each(|mask| index.narrow(mask));
             let ranked = ranker.best(&index, wanted, |entry, earlier| {

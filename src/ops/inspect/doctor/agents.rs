@@ -12,6 +12,7 @@ use crate::object::{TreeId, TreePath};
 use crate::ops::skills::adopt::{agent_folders, groups_in, id_of, skills_in, strays_in};
 use crate::skill::{Frontmatter, MANIFEST, Severity, SkillId};
 use crate::source::{Source, installed};
+use crate::util::code::Code;
 use crate::util::encoding::Text;
 use crate::util::error::Result;
 use crate::util::notice::{Need, some_skills};
@@ -45,7 +46,7 @@ pub(crate) fn check_agent_folders(
                 "`{}` cannot be managed where it stands: it is rejected, a repository or a group of skills, or its name is no id",
                 place.display()
             );
-            found.add(Severity::Note, Need::manual("unmanaged", message));
+            found.add(Severity::Note, Need::manual(Code::Unmanaged, message));
         }
         if !strays.is_empty() {
             let names =
@@ -53,7 +54,7 @@ pub(crate) fn check_agent_folders(
             found.add(
                 Severity::Note,
                 Need::run(
-                    "unmanaged",
+                    Code::Unmanaged,
                     format!("in `{folder}`, and in no receipt: {names}"),
                     &["adopt"],
                 ),
@@ -67,7 +68,7 @@ pub(crate) fn check_agent_folders(
             found.add(
                 Severity::Warning,
                 Need::manual(
-                    "dangling-link",
+                    Code::DanglingLink,
                     format!("the link `{}` leads nowhere; delete it", link.display()),
                 ),
             );
@@ -118,9 +119,9 @@ pub(crate) fn check_what_is_seen(
         let loaded: Vec<_> = places.into_iter().map(load).collect();
         let are_equal = loaded.iter().map(|copy| copy.tree).collect::<BTreeSet<_>>().len() == 1;
         let (code, how) = if are_equal {
-            ("seen-twice", "more than once")
+            (Code::SeenTwice, "more than once")
         } else {
-            ("shadowed", "with different content, of which one hides the other")
+            (Code::Shadowed, "with different content, of which one hides the other")
         };
         let places = loaded
             .iter()

@@ -22,6 +22,7 @@ use crate::ops::skills::plugins::missing_plugins;
 use crate::ops::skills::review::list_waiting;
 use crate::ops::skills::sources::{SourceInfo, list_sources};
 use crate::skill::Severity;
+use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::{Need, pluralize, some_skills};
 use crate::util::path::RealPath;
@@ -81,15 +82,19 @@ impl Diagnosis {
         if status.unfinished {
             self.add(
                 Severity::Error,
-                Need::run("unfinished", "an operation is under way, or was interrupted", &["sync"]),
+                Need::run(
+                    Code::Unfinished,
+                    "an operation is under way, or was interrupted",
+                    &["sync"],
+                ),
             );
         }
         for problem in status.project.iter().flat_map(|project| &project.problems) {
-            self.add(Severity::Error, Need::run("project", problem, &["lock"]));
+            self.add(Severity::Error, Need::run(Code::Project, problem, &["lock"]));
         }
         for target in &status.targets {
             target.problem.iter().for_each(|problem| {
-                self.add(Severity::Error, Need::manual("unavailable", problem))
+                self.add(Severity::Error, Need::manual(Code::Unavailable, problem))
             });
             let Some(path) =
                 target.path.as_ref().filter(|_| target.problem.is_none()).map(ToString::to_string)
@@ -101,34 +106,34 @@ impl Diagnosis {
                 target.skills.iter().any(|copy| copy.pinned && copy.state == State::Drifted);
             capture.extend(is_pinned.then_some("--project"));
             for (state, code, how, command) in [
-                (State::Missing, "missing", "missing from", &["sync", "--to", &path][..]),
-                (State::Outdated, "outdated", "out of date in", &["sync", "--to", &path]),
-                (State::Drifted, "drifted", "edited in", &capture),
+                (State::Missing, Code::Missing, "missing from", &["sync", "--to", &path][..]),
+                (State::Outdated, Code::Outdated, "out of date in", &["sync", "--to", &path]),
+                (State::Drifted, Code::Drifted, "edited in", &capture),
                 (
                     State::Foreign,
-                    "foreign",
+                    Code::Foreign,
                     "kept out by someone else's folder in",
                     &["sync", "--to", &path, "--force"],
                 ),
                 (
                     State::DisabledByProfile,
-                    "outdated",
+                    Code::Outdated,
                     "excluded, and still in",
                     &["sync", "--to", &path],
                 ),
                 (
                     State::DisabledLocally,
-                    "outdated",
+                    Code::Outdated,
                     "disabled, and still in",
                     &["sync", "--to", &path],
                 ),
                 (
                     State::BlockedByCapability,
-                    "outdated",
+                    Code::Outdated,
                     "blocked, and still in",
                     &["sync", "--to", &path],
                 ),
-                (State::Unavailable, "unavailable", "unreadable in", &["status"]),
+                (State::Unavailable, Code::Unavailable, "unreadable in", &["status"]),
             ] {
                 let ids: Vec<_> = target
                     .skills
@@ -152,7 +157,7 @@ impl Diagnosis {
             self.add(
                 Severity::Warning,
                 Need::run(
-                    "pool-edited",
+                    Code::PoolEdited,
                     format!("the pool folder `{}` differs from the catalog", pool.path),
                     &["commit"],
                 ),
@@ -163,7 +168,7 @@ impl Diagnosis {
                 format!("{} not pushed to {}", pluralize(remote.unpushed, "snapshot"), remote.name);
             self.add(
                 Severity::Note,
-                Need::run("unpushed", message, &["push", remote.name.as_str()]),
+                Need::run(Code::Unpushed, message, &["push", remote.name.as_str()]),
             );
         }
     }
@@ -184,7 +189,7 @@ pub(crate) fn diagnose(home: &Home) -> Result<Diagnosis> {
         problems: Vec::new(),
     };
     for damage in found.store.problems.clone() {
-        found.add(Severity::Error, Need::run("damaged", damage.message, &["fsck", "--repair"]));
+        found.add(Severity::Error, Need::run(Code::Damaged, damage.message, &["fsck", "--repair"]));
     }
     let Some(current) = found.attempt(home.current()) else { return Ok(found) };
     found.profile = Some(current.settings.profile.clone());
@@ -220,7 +225,7 @@ fn check_catalog(home: &Home, current: &HomeState<'_>, found: &mut Diagnosis) ->
         for what in unmet_requirements(home, &report.requirements) {
             found.add(
                 Severity::Note,
-                Need::manual("unmet-requirement", format!("`{}`: {what}", skill.id)),
+                Need::manual(Code::UnmetRequirement, format!("`{}`: {what}", skill.id)),
             );
         }
     }
@@ -230,7 +235,7 @@ fn check_catalog(home: &Home, current: &HomeState<'_>, found: &mut Diagnosis) ->
             "waiting for a decision: {}",
             some_skills(waiting.iter().map(|skill| &skill.id))
         );
-        found.add(Severity::Note, Need::run("waiting", message, &["review"]));
+        found.add(Severity::Note, Need::run(Code::Waiting, message, &["review"]));
     }
     Ok(())
 }
@@ -241,7 +246,7 @@ fn check_checkouts(home: &Home, found: &mut Diagnosis) -> Result<()> {
             "`{}` has edits that were not taken in; finish them with `edit` or `resolve`, or delete it",
             folder.display()
         );
-        found.add(Severity::Note, Need::manual("checkout", message));
+        found.add(Severity::Note, Need::manual(Code::Checkout, message));
     }
     Ok(())
 }
@@ -255,12 +260,12 @@ fn check_source_records(home: &Home, found: &mut Diagnosis) -> Result<()> {
             let need = if source.location.is_some() {
                 let message = format!("{message}. If it is gone for good, forget it");
                 Need::run(
-                    "source-unavailable",
+                    Code::SourceUnavailable,
                     message,
                     &["source", "remove", source.name.as_str()],
                 )
             } else {
-                Need::manual("source-unavailable", message)
+                Need::manual(Code::SourceUnavailable, message)
             };
             found.add(Severity::Warning, need);
         }
@@ -269,7 +274,7 @@ fn check_source_records(home: &Home, found: &mut Diagnosis) -> Result<()> {
         found.add(
             Severity::Note,
             Need::run(
-                "plugin-missing",
+                Code::PluginMissing,
                 format!("the plugin `{plugin}` is followed, and not installed here"),
                 &["source", "install"],
             ),

@@ -81,7 +81,7 @@ impl Surveyor<'_> {
             for (shelf, key) in self.revisions.places_of(*node) {
                 quotes |= match shelf {
                     CatalogDir::Patches => patch::trees_of(&store.blob(blob)?)
-                        .is_some_and(|trees| trees.iter().any(is_purged)),
+                        .is_some_and(|trees| is_purged(&trees.before) || is_purged(&trees.after)),
                     CatalogDir::Verdicts | CatalogDir::Pairs => {
                         key.split('-').any(|id| id.parse().is_ok_and(|tree| is_purged(&tree)))
                     }

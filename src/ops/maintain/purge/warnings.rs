@@ -11,6 +11,7 @@ use crate::home::remotes::remote_heads;
 use crate::home::{Home, HomeState, partial_pushes};
 use crate::object::{SnapshotId, TreeId};
 use crate::project::{Project, Sides};
+use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::{Need, Notices, pluralize};
 
@@ -25,11 +26,11 @@ pub(crate) fn notices(
 ) -> Result<Notices> {
     let mut notices = Notices::default();
     notices.warn(
-        "irreversible",
+        Code::Irreversible,
         "a purge cannot be undone, and this content can never be added again",
     );
     notices.warn(
-        "rotate",
+        Code::Rotate,
         "any key or password in it must be rotated: agents, models, bundles and other machines may have it already",
     );
     let holding = revisions.holding(&content.trees)?;
@@ -40,14 +41,14 @@ pub(crate) fn notices(
             "git keeps this content in any commit of the pool folder `{}` that has it",
             pool.display()
         );
-        notices.warn("still-in-pool", message);
+        notices.warn(Code::StillInPool, message);
     }
     if let Some(backups) = &current.settings.backup {
         let message = format!(
             "the earlier backups in `{}` may hold this content; delete them once there is a newer one",
             backups.display()
         );
-        notices.warn("still-in-backups", message);
+        notices.warn(Code::StillInBackups, message);
     }
     warn_of_projects(home, content, &mut notices)?;
     report_other_versions(current, revisions, content, &mut notices)?;
@@ -77,7 +78,7 @@ fn warn_of_remotes(
         let Some(tips) = seen.get(url) else {
             let message =
                 format!("{remote} may have this content: this home has no note of what it has");
-            notices.warn("still-on-remote", message);
+            notices.warn(Code::StillOnRemote, message);
             is_anywhere = true;
             continue;
         };
@@ -95,7 +96,7 @@ fn warn_of_remotes(
             if is_known {
                 let message =
                     format!("{remote} already has this content, and a purge takes nothing off it");
-                notices.warn_once("still-on-remote", message);
+                notices.warn_once(Code::StillOnRemote, message);
                 is_anywhere = true;
             }
             // `gc` may have given up the revisions that would tell.
@@ -103,13 +104,13 @@ fn warn_of_remotes(
                 let message = format!(
                     "{remote} may have this content: it has revisions that this home has given up"
                 );
-                notices.warn_once("still-on-remote", message);
+                notices.warn_once(Code::StillOnRemote, message);
                 is_anywhere = true;
             }
         }
     }
     if !is_anywhere && !remotes.is_empty() {
-        notices.warn("on-no-remote", "no remote had this content when it was last reached");
+        notices.warn(Code::OnNoRemote, "no remote had this content when it was last reached");
     }
     Ok(())
 }
@@ -131,7 +132,7 @@ fn warn_of_sources(
                 if let Some(url) = url.filter(|_| content.trees.contains(&origin.tree)) {
                     let message =
                         format!("this content came from {url}, which a purge does not change");
-                    notices.warn_once("still-at-source", message);
+                    notices.warn_once(Code::StillAtSource, message);
                 }
             }
         }
@@ -149,7 +150,7 @@ fn warn_of_projects(home: &Home, content: &Content, notices: &mut Notices) -> Re
                 let message = format!(
                     "the project `{root}` pins this content as `{id}`, and its files and git history may hold it; pin another version there, or remove the skill"
                 );
-                notices.warn("still-in-project", message);
+                notices.warn(Code::StillInProject, message);
             }
         }
     }
@@ -171,18 +172,18 @@ fn report_other_versions(
             pluralize(content.shared_files.len(), "file"),
             named.collect::<Vec<_>>().join(", ")
         );
-        notices.warn("shared-files", message);
+        notices.warn(Code::SharedFiles, message);
     }
     for tree in content.siblings.iter().copied() {
         let names = Vec::from_iter(revisions.names_of(tree)).join("`, `");
         let message = format!("tree {tree:.12} of `{names}` holds the same secret, and stays");
         let need = if is_in_head(current, revisions, tree)? {
             Need::manual(
-                "same-secret",
+                Code::SameSecret,
                 format!("{message}; move the secret out of that skill, then purge that tree too"),
             )
         } else {
-            Need::run("same-secret", message, &["purge", &tree.to_string()])
+            Need::run(Code::SameSecret, message, &["purge", &tree.to_string()])
         };
         notices.needs.push(need);
     }
