@@ -6,24 +6,26 @@ use super::{MAX_PAGE, PROVENANCE, Provenance, ROUTING, SUB_SKILLS, routing};
 use crate::folder::intake::Limits;
 use crate::object::TreePath;
 use crate::skill::references::leaving_the_folder;
+use crate::skill::rules::RuleId;
 use crate::skill::{Finding, Frontmatter, MANIFEST, field_text, links};
 use crate::source::Source;
 use crate::util::encoding::Text;
 use crate::util::error::Result;
 
 /// Warnings of ordinary lint that fail this layout.
-pub(crate) const FAILING: [&str; 7] = [
-    "broken-link",
-    "outside-reference",
-    "needs-sibling",
-    "local-path",
-    "name-mismatch",
-    "debris",
-    "private-file",
+pub(crate) const FAILING: [RuleId; 7] = [
+    RuleId::BrokenLink,
+    RuleId::OutsideReference,
+    RuleId::NeedsSibling,
+    RuleId::LocalPath,
+    RuleId::NameMismatch,
+    RuleId::Debris,
+    RuleId::PrivateFile,
 ];
 
 /// A sub-skill travels with its root, so these are judged from there.
-pub(crate) const JUDGED_AT_ROOT: [&str; 3] = ["broken-link", "outside-reference", "needs-sibling"];
+pub(crate) const JUDGED_AT_ROOT: [RuleId; 3] =
+    [RuleId::BrokenLink, RuleId::OutsideReference, RuleId::NeedsSibling];
 
 const CHECK_FOLDERS: [&str; 4] = ["tests", "evals", "test-cases", "reports"];
 const DEEPER_FOLDERS: [&str; 3] = ["references", "scripts", SUB_SKILLS];
@@ -79,12 +81,13 @@ impl Layout {
                 gaps.chain(found.leaks.iter().map(|leak| format!("it holds {leak}"))).collect()
             }
         };
-        self.findings.extend(faults.iter().map(|fault| Finding::error("provenance", file, fault)));
+        self.findings
+            .extend(faults.iter().map(|fault| Finding::error(RuleId::Provenance, file, fault)));
     }
 
     fn routing(&mut self, file: &TreePath) {
         if let Some(Err(cause)) = self.files.get(file).map(|text| routing::parse(text.as_bytes())) {
-            self.findings.push(Finding::error("routing-metadata", file, cause));
+            self.findings.push(Finding::error(RuleId::RoutingMetadata, file, cause));
         }
     }
 
@@ -96,7 +99,7 @@ impl Layout {
         for folder in self.files.keys().map(owner_of).collect::<BTreeSet<_>>() {
             let file = folder.join_path(root);
             let mut fault =
-                |message| self.findings.push(Finding::error("sub-skill", &file, message));
+                |message| self.findings.push(Finding::error(RuleId::SubSkill, &file, message));
             let Some(text) = self.files.get(&file).filter(|_| !folder.is_root()) else {
                 if !folder.is_root() {
                     fault("this file is missing".into());
@@ -117,7 +120,7 @@ impl Layout {
                     && end.is_none_or(|end| !self.files.contains_key(&end))
                 {
                     let message = format!("`{}` is not in the skill", named.path);
-                    let finding = Finding::error("broken-link", &file, message);
+                    let finding = Finding::error(RuleId::BrokenLink, &file, message);
                     self.findings.push(finding.on_line(named.line));
                 }
             }
@@ -154,12 +157,12 @@ impl Layout {
             } else if is_deeper && !reached.contains(file) && file.as_bytes() != ROUTING.as_bytes()
             {
                 let message = "no page that an agent reaches from the root's `SKILL.md` names it";
-                self.findings.push(Finding::warning("unlinked-file", file, message));
+                self.findings.push(Finding::warning(RuleId::UnlinkedFile, file, message));
             }
         }
         self.findings.extend(check_folders.iter().map(|folder| {
             Finding::warning(
-                "check-artifact",
+                RuleId::CheckArtifact,
                 folder,
                 "this looks like checks of the skill, and goes into every copy",
             )

@@ -38,7 +38,7 @@ impl Skill {
 
     /// Like [`Self::overlay`], but a skill without an overlay is an error.
     pub(crate) fn known_overlay(&self) -> Result<Diff<TreeId>> {
-        if let Some(overlay) = self.overlay_diff() {
+        if let Some(overlay) = self.overlay() {
             return Ok(overlay);
         }
         let id = &self.id;
@@ -61,7 +61,7 @@ impl Skill {
     /// conflict is an error.
     pub(crate) fn known_conflict(&self) -> Result<Merge3<TreeId>> {
         if self.is_conflicted()
-            && let Some(overlay) = self.overlay_diff()
+            && let Some(overlay) = self.overlay()
             && let Some(upstream) = self.upstream
         {
             return Ok(Merge3::new(overlay.before, overlay.after, upstream));

@@ -21,7 +21,7 @@ pub(crate) struct Difference {
 
 impl Difference {
     /// The top-level folder that the difference is in.
-    pub(crate) fn shelf(&self) -> Option<CatalogDir> {
+    pub(crate) fn dir(&self) -> Option<CatalogDir> {
         CatalogDir::locate(&self.path).map(|(dir, _)| dir)
     }
 

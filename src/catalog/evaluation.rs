@@ -80,7 +80,7 @@ impl Catalog<'_> {
     }
 
     pub(crate) fn suites(&self) -> Result<BTreeMap<SuiteName, TreeId>> {
-        let suites = self.shelf(CatalogDir::Suites)?.into_iter();
+        let suites = self.entries_in(CatalogDir::Suites)?.into_iter();
         Ok(suites
             .filter_map(|(name, node)| Some((name.parse().ok()?, node.as_folder()?)))
             .collect())

@@ -11,6 +11,7 @@ use super::judgment::Judgment;
 use super::{Catalog, Policy, Refusal, Skill};
 use crate::object::TreeId;
 use crate::skill::rules::BLOCKING;
+use crate::skill::rules::RuleId;
 use crate::skill::{Finding, License, SkillId, secrets};
 use crate::util::code::Code;
 use crate::util::error::Result;
@@ -30,12 +31,12 @@ pub(crate) struct Exclusion {
 
 impl Exclusion {
     fn for_finding(finding: &Finding) -> Self {
-        Self { rule: finding.rule, message: format!("{finding} [{}]", finding.rule) }
+        Self { rule: finding.rule.as_str(), message: format!("{finding} [{}]", finding.rule) }
     }
 
     /// Tells the user how to lift this exclusion. `outcome` says what became of the skill.
     pub(crate) fn need(&self, skill: &SkillId, tree: TreeId, outcome: &str) -> Need {
-        if secrets::RULES.contains(&self.rule) {
+        if secrets::RULES.iter().any(|rule| *rule == self.rule) {
             // Never make `waive` the command to run here: agents run those without reading them.
             let message = format!(
                 "`{skill}` {outcome}: {}. Move the secret to an environment variable or to a \
@@ -60,9 +61,9 @@ impl Exclusion {
 
 impl Policy {
     /// Whether a finding of `rule` excludes a tree, by default or by this policy.
-    pub(crate) fn blocks(&self, rule: &str) -> bool {
+    pub(crate) fn blocks(&self, rule: RuleId) -> bool {
         BLOCKING.contains(&rule)
-            || self.scan.block.iter().any(|blocked| blocked.trim().eq_ignore_ascii_case(rule))
+            || self.scan.block.iter().any(|blocked| blocked.trim().eq_ignore_ascii_case(&rule))
     }
 }
 
@@ -96,7 +97,7 @@ impl Catalog<'_> {
         let waived = self.decision(tree)?.waived;
         Ok(blocking
             .into_iter()
-            .filter(|finding| !waived.contains(finding.rule))
+            .filter(|finding| !waived.contains(finding.rule.as_str()))
             .unique_by(|finding| finding.rule)
             .map(Exclusion::for_finding)
             .collect())
@@ -107,7 +108,7 @@ impl Catalog<'_> {
         let mut exclusions = Vec::new();
         for rule in secrets::RULES {
             if let Some(finding) = findings.iter().find(|finding| finding.rule == rule)
-                && !self.decision(tree)?.waived.contains(rule)
+                && !self.decision(tree)?.waived.contains(rule.as_str())
             {
                 exclusions.push(Exclusion::for_finding(finding));
             }

@@ -155,7 +155,7 @@ fn parse_value(table: &str, name: &str, values: &[String]) -> Result<Item> {
             .filter(|word| !word.eq_ignore_ascii_case("none"))
             .map(|word| Ok(Flag::find(word)?.name))
             .collect(),
-        "scan" => words.map(|word| Ok(Rule::find(word)?.id)).collect(),
+        "scan" => words.map(|word| Ok(Rule::find(word)?.id.as_str())).collect(),
         _ => words.map(known_license).collect(),
     };
     Ok(toml_edit::value(list?))

@@ -11,10 +11,21 @@ use crate::util::error::{Error, Result};
 use crate::util::name::{parse_variant, parsed_from_string};
 
 /// What an agent finds in a target.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::Display,
+    strum::VariantArray,
+)]
 #[serde(rename_all = "kebab-case", try_from = "String")]
 #[schemars(!try_from)]
-#[derive(strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "kebab-case")]
 pub(crate) enum Mode {
     /// Each skill as it is.

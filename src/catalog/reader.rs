@@ -86,7 +86,7 @@ impl<'a> Catalog<'a> {
     }
 
     /// Lists the keys in a top-level folder, across its shards, with the node of each.
-    pub(crate) fn shelf(&self, dir: CatalogDir) -> Result<Vec<(String, Node)>> {
+    pub(crate) fn entries_in(&self, dir: CatalogDir) -> Result<Vec<(String, Node)>> {
         let mut items = Vec::new();
         let Some(top) = self.folder_at(&dir.folder())? else { return Ok(items) };
         let folders = if dir.is_sharded() {
@@ -109,7 +109,7 @@ impl<'a> Catalog<'a> {
         dir: CatalogDir,
     ) -> Result<BTreeMap<K, T>> {
         let mut documents = BTreeMap::new();
-        for (key, node) in self.shelf(dir)? {
+        for (key, node) in self.entries_in(dir)? {
             let document = read_document(self.store, &dir.path(&key), Some(node))?;
             if let Ok(key) = key.parse()
                 && let Some(document) = document

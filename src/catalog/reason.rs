@@ -47,7 +47,7 @@ pub(crate) enum ExcludedBy {
 
 impl Reason {
     /// Returns the layer at which this reason keeps a skill out, if it does.
-    pub(super) fn bar(&self) -> Option<ExcludedBy> {
+    pub(super) fn excluded_by(&self) -> Option<ExcludedBy> {
         match self {
             Self::Routed
             | Self::Listed(_)
@@ -109,17 +109,17 @@ pub(crate) struct Resolved {
     /// The reasons for and against, sorted.
     pub(crate) reasons: Vec<Reason>,
     /// The layer that keeps the skill out, or `None` if it is a member.
-    pub(crate) bar: Option<ExcludedBy>,
+    pub(crate) excluded_by: Option<ExcludedBy>,
 }
 
 impl Resolved {
     /// Returns the tree to deploy, or `None` if the skill is left out.
     pub(crate) fn member(&self) -> Option<TreeId> {
-        if self.bar.is_some() { None } else { self.tree }
+        if self.excluded_by.is_some() { None } else { self.tree }
     }
 
     /// Returns the reasons in words.
-    pub(crate) fn told(&self) -> Vec<String> {
+    pub(crate) fn describe(&self) -> Vec<String> {
         self.reasons.iter().map(ToString::to_string).collect()
     }
 }
@@ -141,7 +141,7 @@ impl Membership {
             id: id.clone(),
             member: resolved.member().is_some(),
             tree: resolved.tree,
-            reasons: resolved.told(),
+            reasons: resolved.describe(),
         }
     }
 }

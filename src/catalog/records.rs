@@ -71,8 +71,9 @@ pub(crate) struct Derivation {
 }
 
 /// Whether local changes follow their upstream.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub(crate) enum DerivationKind {
     Overlay,
     Fork,

@@ -152,7 +152,11 @@ impl ResolveRequest {
 
 impl Catalog<'_> {
     /// Returns the request of a role or, with a `host`, of a project's target.
-    pub(crate) fn demand_of(&self, assignment: &Assignment, host: Option<&Host>) -> ResolveRequest {
+    pub(crate) fn request_for(
+        &self,
+        assignment: &Assignment,
+        host: Option<&Host>,
+    ) -> ResolveRequest {
         let mut request = ResolveRequest::default();
         request.add_assignment(self, assignment);
         request.constrain(host);
@@ -162,7 +166,7 @@ impl Catalog<'_> {
     /// Returns the request for what an agent may be served on demand: the sets of `assignments`, or
     /// all skills if there are none. Whatever keeps a skill from that agent's targets holds here
     /// too.
-    pub(crate) fn demand_of_requests(
+    pub(crate) fn request_for_serving(
         &self,
         assignments: &[Assignment],
         agent: Option<&str>,
@@ -201,7 +205,7 @@ impl Catalog<'_> {
 
     /// Returns the request of each target of `profile`. What `settings` disable counts only if this
     /// machine uses that profile.
-    pub(crate) fn demands_of_profile(
+    pub(crate) fn requests_of_profile(
         &self,
         profile: &ProfileName,
         settings: &Settings,
@@ -238,16 +242,19 @@ impl Catalog<'_> {
     }
 
     /// Returns the request of every set, role and target.
-    pub(crate) fn demands(&self, settings: &Settings) -> Result<BTreeMap<Subject, ResolveRequest>> {
+    pub(crate) fn requests(
+        &self,
+        settings: &Settings,
+    ) -> Result<BTreeMap<Subject, ResolveRequest>> {
         let mut requests = BTreeMap::new();
         for (name, set) in self.sets()? {
             requests.insert(Subject::Set { name: name.clone() }, ResolveRequest::of_set(name, set));
         }
         for (name, assignment) in self.roles()? {
-            requests.insert(Subject::Role { name }, self.demand_of(&assignment, None));
+            requests.insert(Subject::Role { name }, self.request_for(&assignment, None));
         }
         for profile in self.profile_names()? {
-            for (name, request) in self.demands_of_profile(&profile, settings)? {
+            for (name, request) in self.requests_of_profile(&profile, settings)? {
                 requests.insert(Subject::Target { profile: profile.clone(), name }, request);
             }
         }

@@ -37,9 +37,20 @@ pub(crate) struct Skill {
 
 /// Where a skill stands. It is derived, never stored.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::Display,
 )]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Lifecycle {
     /// Taken in, and waiting for a decision.
@@ -71,10 +82,6 @@ impl Skill {
         }
     }
 
-    pub(crate) fn overlay(&self) -> Option<[TreeId; 2]> {
-        self.overlay_diff().map(|overlay| [overlay.before, overlay.after])
-    }
-
     pub(crate) fn lifecycle(&self) -> Lifecycle {
         match (self.accepted, self.pending) {
             (Some(_), _) if self.record.curation.deprecated => Lifecycle::Deprecated,
@@ -95,7 +102,7 @@ impl Skill {
 
     /// Returns the change from the base to the accepted tree, or `None` if the skill has no
     /// overlay.
-    pub(crate) fn overlay_diff(&self) -> Option<Diff<TreeId>> {
+    pub(crate) fn overlay(&self) -> Option<Diff<TreeId>> {
         if !self.is(DerivationKind::Overlay) {
             return None;
         }
@@ -104,7 +111,7 @@ impl Skill {
 
     /// The skill as its sources know it, without any overlay.
     pub(crate) fn without_overlay(&self) -> Self {
-        match self.overlay_diff() {
+        match self.overlay() {
             Some(overlay) => {
                 Self { accepted: Some(overlay.before), pending: self.upstream, ..self.clone() }
             }
@@ -114,7 +121,7 @@ impl Skill {
 
     /// Whether the skill's overlay conflicts with what its source has now.
     pub(crate) fn is_conflicted(&self) -> bool {
-        self.overlay_diff().is_some() && self.upstream.is_some() && self.pending.is_none()
+        self.overlay().is_some() && self.upstream.is_some() && self.pending.is_none()
     }
 
     /// Returns the source's tree that `tree` was made from, or `tree` itself if it has no local
@@ -122,7 +129,7 @@ impl Skill {
     pub(crate) fn original_of(&self, tree: TreeId) -> TreeId {
         if self.accepted == Some(tree) {
             self.base.unwrap_or(tree)
-        } else if self.pending == Some(tree) && self.overlay_diff().is_some() {
+        } else if self.pending == Some(tree) && self.overlay().is_some() {
             self.upstream.or(self.base).unwrap_or(tree)
         } else {
             tree
@@ -205,7 +212,7 @@ impl Catalog<'_> {
     pub(crate) fn skill_ids(&self) -> Result<BTreeSet<SkillId>> {
         let mut ids = BTreeSet::new();
         for dir in CatalogDir::NAMING_SKILLS {
-            ids.extend(self.shelf(dir)?.into_iter().filter_map(|(key, _)| key.parse().ok()));
+            ids.extend(self.entries_in(dir)?.into_iter().filter_map(|(key, _)| key.parse().ok()));
         }
         Ok(ids)
     }

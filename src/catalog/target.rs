@@ -234,7 +234,7 @@ impl Catalog<'_> {
 
     pub(crate) fn profile_names(&self) -> Result<Vec<ProfileName>> {
         Ok(self
-            .shelf(CatalogDir::Profiles)?
+            .entries_in(CatalogDir::Profiles)?
             .into_iter()
             .filter_map(|(name, _)| name.parse().ok())
             .collect())

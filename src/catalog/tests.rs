@@ -129,8 +129,9 @@ fn a_folder_gets_a_skill_only_if_it_offers_what_the_skill_needs() {
     let catalog = with_file(&catalog, CatalogDir::Sets.path("pantry"), "skills = ['tea']");
     let assignment = read_toml("the assignment", b"sets = ['pantry']").unwrap();
     let excluded_by = |host: &Host| {
-        let request = catalog.demand_of(&assignment, Some(host));
-        Resolver::new(&catalog, [&request], None).unwrap().resolve(&request).skills[&id("tea")].bar
+        let request = catalog.request_for(&assignment, Some(host));
+        Resolver::new(&catalog, [&request], None).unwrap().resolve(&request).skills[&id("tea")]
+            .excluded_by
     };
     assert_eq!(excluded_by(&Host::default()), Some(ExcludedBy::Capability));
     let capabilities = ["shell".parse().unwrap()].into();

@@ -66,8 +66,7 @@ impl Skill {
 
     /// Whether `tree` from `source` differs from what has been taken from there.
     pub(crate) fn is_changed_by(&self, source: &SourceName, tree: TreeId) -> bool {
-        let taken =
-            self.overlay_diff().map(|overlay| overlay.before).or(self.accepted).or(self.pending);
+        let taken = self.overlay().map(|overlay| overlay.before).or(self.accepted).or(self.pending);
         taken != Some(tree)
             && self.record.origins.get(source).is_none_or(|origin| origin.tree != tree)
     }
@@ -81,7 +80,7 @@ impl Skill {
     pub(crate) fn accept(&mut self, draft: &mut Draft<'_>) -> Result<()> {
         let Some(tree) = self.pending.take() else { return Ok(()) };
         let derived = self.record.derived_from.as_ref();
-        self.base = match (self.overlay_diff(), derived) {
+        self.base = match (self.overlay(), derived) {
             (Some(overlay), _) => self.upstream.take().or(Some(overlay.before)),
             // A source's own content ends any derivation, unless a rejected result is taken back.
             (None, Some(derived)) if derived.tree != tree && self.is_offered(tree) => None,

@@ -26,8 +26,11 @@ const SAME_MEANING: f32 = 0.995;
 pub(crate) type Cosines = BTreeMap<(usize, usize), f32>;
 
 /// What is known of whether two skills are one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema, strum::Display,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub(crate) enum PairState {
     Duplicate,
     /// They are alike, and no model has said more.

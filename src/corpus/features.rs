@@ -124,7 +124,7 @@ pub(crate) fn dates(store: &Store, head: Option<SnapshotId>) -> Result<HashMap<S
                 Some(shelf @ (CatalogDir::Skills | CatalogDir::Pending)),
                 Some(skill),
                 Some(_),
-            ) = (change.shelf(), change.skill(), change.after)
+            ) = (change.dir(), change.skill(), change.after)
             {
                 let [added, updated] = dates.entry(skill).or_default();
                 *added = Some(snapshot.body.time);

@@ -9,8 +9,11 @@ use crate::skill::SkillId;
 use crate::util::error::Result;
 
 /// One test that a skill must pass to be in a corpus. The cheap ones come first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema, strum::Display,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub(crate) enum Gate {
     /// It can be read, and is within the limits.
     Fetch,

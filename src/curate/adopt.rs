@@ -12,6 +12,7 @@ use crate::object::{TreeId, TreePath};
 use crate::skill::SkillId;
 use crate::source::Location;
 use crate::source::importers::Recovered;
+use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::{Need, some_skills};
 
@@ -53,7 +54,7 @@ impl Edit for Adopt {
                 let message = format!(
                     "`{id}` was left out: the catalog has that id with other content; rename the folder, or `skillstow remove {id}`"
                 );
-                session.notices.needs.push(Need::manual("differs", message));
+                session.notices.needs.push(Need::manual(Code::Differs, message));
                 continue;
             }
             if let Some(Recovered { tool, location, path, hash }) =

@@ -76,7 +76,7 @@ pub(super) fn change(
 fn remove(session: &mut Session<'_>, name: &Category) -> Result<()> {
     let catalog = session.draft.base.clone();
     catalog.check_categories([name])?;
-    for (subject, demand) in catalog.demands(&session.settings)? {
+    for (subject, demand) in catalog.requests(&session.settings)? {
         if demand.current_rules().flat_map(Predicate::categories).any(|used| name.contains(used)) {
             return Err(Error::invalid(
                 format!("a rule of the {subject} uses the category `{name}`"),

@@ -64,10 +64,10 @@ pub(crate) struct Effects {
 }
 
 impl Side<'_, '_> {
-    fn demands(&self, projects: &ProjectTargets) -> Result<BTreeMap<Subject, ResolveRequest>> {
-        let mut demands = self.catalog.demands(self.settings)?;
+    fn requests(&self, projects: &ProjectTargets) -> Result<BTreeMap<Subject, ResolveRequest>> {
+        let mut demands = self.catalog.requests(self.settings)?;
         demands.extend(projects.iter().map(|(subject, assignment, host)| {
-            (subject.clone(), self.catalog.demand_of(assignment, Some(host)))
+            (subject.clone(), self.catalog.request_for(assignment, Some(host)))
         }));
         Ok(demands)
     }
@@ -91,7 +91,7 @@ impl Effects {
         notices: &mut Notices,
     ) -> Result<Self> {
         let [before, after] = &sides;
-        let demands = match (before.demands(projects), after.demands(projects)) {
+        let demands = match (before.requests(projects), after.requests(projects)) {
             // Damage must not stand in the way of other edits, or of the one that mends it.
             (Err(_), Err(_)) => return Ok(Self::default()),
             (old, new) => across_profiles(&sides, [old.unwrap_or_default(), new?]),
@@ -103,7 +103,7 @@ impl Effects {
             || before.catalog.trust.revoked_trees != after.catalog.trust.revoked_trees
             || differences
                 .iter()
-                .any(|difference| matches!(difference.shelf(), None | Some(CatalogDir::Decisions)));
+                .any(|difference| matches!(difference.dir(), None | Some(CatalogDir::Decisions)));
         let subjects: BTreeSet<_> = demands.iter().flat_map(BTreeMap::keys).collect();
         let compared = subjects.into_iter().map(|subject| {
             (

@@ -73,7 +73,7 @@ pub(super) fn derive_overlays<'a>(
     let mut draft = Draft::new(edited.clone());
     for difference in unedited.differences(&edited)? {
         let (Some(CatalogDir::Skills), Some(id), Some(Node::Folder(old)), Some(Node::Folder(new))) =
-            (difference.shelf(), difference.skill(), difference.before, difference.after)
+            (difference.dir(), difference.skill(), difference.before, difference.after)
         else {
             continue;
         };

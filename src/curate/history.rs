@@ -25,7 +25,7 @@ impl Edit for Restore {
         let then = Catalog::at(now.store, Some(revision))?;
         let Selection::Named(ids) = &self.skills else {
             for difference in now.differences(&then)? {
-                if !difference.shelf().is_some_and(CatalogDir::is_keyed_by_tree) {
+                if !difference.dir().is_some_and(CatalogDir::is_keyed_by_tree) {
                     session.draft.set(difference.path, difference.after);
                 }
             }

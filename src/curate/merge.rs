@@ -11,6 +11,7 @@ use crate::object::{Node, ObjectId, SnapshotId, TreeId};
 use crate::store::{Closure, History};
 use crate::trust::{Fingerprint, Signer, SignerList, admit};
 use crate::util::code::Code;
+use crate::util::diff::Diff;
 use crate::util::error::{Error, Result};
 use crate::util::merge3::Side;
 use crate::util::notice::{Need, pluralize};
@@ -19,7 +20,7 @@ pub(crate) struct Merge {
     pub(crate) tips: Vec<SnapshotId>,
     pub(crate) absent: BTreeSet<ObjectId>,
     /// The roots of a pool's catalog as it was signed, and as its files are now.
-    pub(crate) hand_edits: Option<[TreeId; 2]>,
+    pub(crate) hand_edits: Option<Diff<TreeId>>,
     pub(crate) trust: Vec<Fingerprint>,
     pub(crate) prefer: Option<Side>,
     /// Leave this history, if a key signed in it after its revocation, for the incoming one.
@@ -58,7 +59,7 @@ impl Edit for Merge {
         }
         // The side that a conflict's hint names is the one with this person's own work.
         let mut own = "ours";
-        if let Some([signed, files]) = self.hand_edits {
+        if let Some(Diff { before: signed, after: files }) = self.hand_edits {
             let (signed, files) = (Catalog::unchecked(store, signed), Catalog::open(store, files)?);
             hand_edits::check(&signed, &files, &catalog.trust, &mut session.notices)?;
             let edited = three_way(&signed, &catalog, &files, prefer)?;

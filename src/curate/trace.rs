@@ -9,6 +9,7 @@ use crate::object::TreeId;
 use crate::skill::SkillId;
 use crate::source::trace::without_rewrites;
 use crate::store::Store;
+use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::{Need, Notices, some_skills};
 
@@ -41,7 +42,7 @@ impl Skill {
         &self,
         catalog: &Catalog<'_>,
     ) -> Result<Option<(&SourceName, &Origin)>> {
-        let accepted = self.overlay().map(|[base, _]| base).or(self.accepted);
+        let accepted = self.overlay().map(|overlay| overlay.before).or(self.accepted);
         for (source, origin) in &self.record.origins {
             let is_untraced = match &origin.adopted {
                 Some(adopted) => !adopted.unedited,
@@ -174,7 +175,7 @@ impl FoundEdits {
                 "updates will keep your edits to {}, which are the differences from {base}; `skillstow {diff}` shows them",
                 some_skills(&ids)
             );
-            notices.warn("edits-kept", message);
+            notices.warn(Code::EditsKept, message);
         }
     }
 }
@@ -184,7 +185,7 @@ fn base_unknown(id: &SkillId) -> Need {
     let message = format!(
         "`{id}` stays as it is: the version that it was copied from cannot be found, so any edits of yours cannot be told from its source's changes; `skillstow accept {id} --keep-edits` keeps all differences as your edits, and `skillstow accept {id}` takes the source's version instead"
     );
-    Need::run("base-unknown", message, &["diff", id.as_str()])
+    Need::run(Code::BaseUnknown, message, &["diff", id.as_str()])
 }
 
 /// Holds back a new version of an adopted skill whose base has not been sought yet.
@@ -192,5 +193,5 @@ fn base_not_sought(id: &SkillId) -> Need {
     let message = format!(
         "`{id}` stays as it is, since it was adopted and may hold edits of yours, which only an update can find and keep"
     );
-    Need::run("base-unknown", message, &["update", id.as_str(), "--accept", "--sync"])
+    Need::run(Code::BaseUnknown, message, &["update", id.as_str(), "--accept", "--sync"])
 }

@@ -130,7 +130,7 @@ pub(super) fn cycles(before: &Catalog<'_>, after: &Catalog<'_>) -> Result<Vec<St
     let differences = before.differences(after)?;
     let mut changed = differences
         .iter()
-        .filter(|difference| difference.shelf() == Some(CatalogDir::Relations))
+        .filter(|difference| difference.dir() == Some(CatalogDir::Relations))
         .filter_map(Difference::skill)
         .peekable();
     let relations = changed.peek().map(|_| after.all_relations()).transpose()?.unwrap_or_default();

@@ -22,13 +22,13 @@ pub(super) fn withdraw_refused<'a>(
     let differences = before.differences(&after)?;
     let has_new_revocations = before.trust.revoked_trees != after.trust.revoked_trees;
     let has_new_decisions =
-        differences.iter().any(|difference| difference.shelf() == Some(CatalogDir::Decisions));
+        differences.iter().any(|difference| difference.dir() == Some(CatalogDir::Decisions));
     let suspects = if has_new_revocations || has_new_decisions {
         after.skills()?
     } else {
         let mut ids: BTreeSet<_> = differences.iter().filter_map(Difference::skill).collect();
         // Earlier releases left refused bases in the catalog.
-        for (key, _) in after.shelf(CatalogDir::Bases)? {
+        for (key, _) in after.entries_in(CatalogDir::Bases)? {
             ids.extend(key.parse::<SkillId>().ok());
         }
         after.skills_among(ids)?
@@ -51,7 +51,7 @@ pub(super) fn withdraw_refused<'a>(
     let mut entries = Vec::new();
     if has_new_revocations {
         for shelf in [CatalogDir::Verdicts, CatalogDir::Pairs] {
-            entries.extend(after.shelf(shelf)?.into_iter().map(|(key, _)| (shelf, key)));
+            entries.extend(after.entries_in(shelf)?.into_iter().map(|(key, _)| (shelf, key)));
         }
     } else {
         entries.extend(
@@ -89,13 +89,13 @@ fn without_refused(
         return Ok(without_base(skill, base, notices));
     }
     // A revoked tree blocks its overlays too.
-    if let Some(overlay) = skill.overlay_diff()
+    if let Some(overlay) = skill.overlay()
         && catalog.trust.revoked_trees.contains_key(&base)
     {
         skill.withdraw(overlay.after);
     }
     // An overlay that is in use needs its base for the next merge.
-    if catalog.refusal(base)?.is_some() && skill.overlay_diff().is_none() {
+    if catalog.refusal(base)?.is_some() && skill.overlay().is_none() {
         skill.record.withdrawn_base = Some(base);
     } else if skill.record.withdrawn_base.is_some() && catalog.store.has_tree(base, false) {
         skill.record.withdrawn_base = None;
@@ -106,7 +106,7 @@ fn without_refused(
 /// Keeps the user's version of a skill whose base has been purged. It stops following its source,
 /// because an update could not be merged without the base and would replace the edits.
 fn without_base(mut skill: Skill, base: TreeId, notices: &mut Notices) -> Skill {
-    if skill.overlay_diff().is_some() {
+    if skill.overlay().is_some() {
         skill = skill.forked_in_place();
         let message = format!(
             "`{}` keeps your version and gets no more updates, since the version that you changed is purged",

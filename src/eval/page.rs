@@ -9,7 +9,6 @@ use serde::Serialize;
 use super::comparison::Contrast;
 use super::record::{Arm, Evaluation, Run};
 use crate::catalog::{Comparison, Interval};
-use crate::util::name::word;
 use crate::util::ratio::Ratio;
 use crate::util::text::one_line;
 
@@ -154,8 +153,8 @@ fn details(EvaluationReport { evaluation, contrast, .. }: &EvaluationReport) -> 
             [
                 run.case.clone(),
                 run.repeat.to_string(),
-                word(run.arm),
-                word(run.state).replace('_', " "),
+                run.arm.to_string(),
+                run.state.to_string().replace('_', " "),
                 score(run.score),
                 run.detail.clone().unwrap_or_else(|| failed.join("; ")),
             ],

@@ -93,7 +93,7 @@ pub(crate) fn list_evaluations(
     for id in shelf.ids()? {
         match shelf.load(&id) {
             Ok(evaluation) => all.push(evaluation),
-            Err(error) => notices.warn(error.kind().code(), format!("{error}; {}", error.hint())),
+            Err(error) => notices.warn(error.kind().into(), format!("{error}; {}", error.hint())),
         }
     }
     let is_meant = |evaluation: &Evaluation, typed: &String| {

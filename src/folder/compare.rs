@@ -21,8 +21,9 @@ use crate::util::error::{IoContext as _, Result};
 pub(crate) const MAX_TEXT: u64 = 16 << 20;
 
 /// How one file differs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum FileChangeKind {
     /// Its content differs.

@@ -11,6 +11,7 @@ use super::listing::{Contents, Item, Listing, Resolved};
 use super::local::{LocalRules, Role};
 use super::names::{MAX_NAME_BYTES, collision_key, composed, is_excluded, is_unportable};
 use crate::object::{Name, Node, Tree, TreeId, TreePath};
+use crate::skill::rules::RuleId;
 use crate::skill::{Examiner, Finding, Report, is_manifest};
 use crate::store::Sink;
 use crate::util::error::Result;
@@ -193,7 +194,7 @@ impl Walk<'_> {
         for (name, item) in self.listing.entries(folder) {
             let path = folder.join(name);
             if is_excluded(name) {
-                self.warn("excluded", &path, "left out: it is tool state or runtime litter");
+                self.warn(RuleId::Excluded, &path, "left out: it is tool state or runtime litter");
                 continue;
             }
             let Some(part) = self.item(folder, &path, item)? else { continue };
@@ -202,7 +203,7 @@ impl Walk<'_> {
                 let message = format!(
                     "it would be the same file as `{other}` on macOS or Windows; rename one"
                 );
-                return Err(Finding::error("name-collision", &path, message));
+                return Err(Finding::error(RuleId::NameCollision, &path, message));
             }
             parts.push((final_name, part));
             // Links can multiply even empty folders without end.
@@ -246,16 +247,16 @@ impl Walk<'_> {
             }
             Item::Link(text) => self.link(parent, path, text),
             Item::Submodule => {
-                self.warn("submodule", path, "left out: it is a git submodule");
+                self.warn(RuleId::Submodule, path, "left out: it is a git submodule");
                 Ok(None)
             }
             Item::Target => {
-                self.warn("deployed-copy", path, "left out: skillstow deploys to this folder");
+                self.warn(RuleId::DeployedCopy, path, "left out: skillstow deploys to this folder");
                 Ok(None)
             }
             Item::Special => {
                 let message = "it is a socket, pipe or device; remove it";
-                Err(Finding::error("special-file", path, message))
+                Err(Finding::error(RuleId::SpecialFile, path, message))
             }
             Item::Unreadable(cause) => Err(unreadable(path, cause)),
         }
@@ -266,7 +267,7 @@ impl Walk<'_> {
         let (real, item) = match self.listing.resolve(parent, text) {
             Resolved::Inside(real, item) => (real, item),
             Resolved::Nowhere => {
-                self.warn("dangling-link", path, "left out: this link leads nowhere");
+                self.warn(RuleId::DanglingLink, path, "left out: this link leads nowhere");
                 return Ok(None);
             }
             Resolved::Outside if self.is_manifest(path) => {
@@ -275,12 +276,16 @@ impl Walk<'_> {
             Resolved::Outside => {
                 let text = String::from_utf8_lossy(text);
                 let message = format!("left out: this link to `{text}` leads out of the source");
-                self.warn("link-leaves-source", path, &message);
+                self.warn(RuleId::LinkLeavesSource, path, &message);
                 return Ok(None);
             }
         };
         if real.contains(parent) || self.open.iter().any(|open| real.contains(open)) {
-            self.warn("link-loop", path, "left out: this link leads to a folder that contains it");
+            self.warn(
+                RuleId::LinkLoop,
+                path,
+                "left out: this link leads to a folder that contains it",
+            );
             return Ok(None);
         }
 
@@ -307,14 +312,15 @@ impl Walk<'_> {
 
     /// The name as it is stored, and its collision key.
     fn portable_name(&mut self, name: &Name, path: &TreePath) -> Verdict<(Name, String)> {
-        let refuse =
-            |why| Finding::error("invalid-file-name", path, format!("the name {why}; rename it"));
+        let refuse = |why| {
+            Finding::error(RuleId::InvalidFileName, path, format!("the name {why}; rename it"))
+        };
         let text = composed(name.to_str().ok_or_else(|| refuse("is not UTF-8"))?);
         if text.contains('\\') {
             return Err(refuse("has a backslash, which makes it a path on Windows"));
         }
         if is_unportable(&text) {
-            self.warn("unportable-name", path, "Windows cannot have a file of this name");
+            self.warn(RuleId::UnportableName, path, "Windows cannot have a file of this name");
         }
         match Name::new(text.as_bytes()) {
             Ok(name) if text.len() <= MAX_NAME_BYTES => Ok((name, collision_key(&text))),
@@ -322,7 +328,7 @@ impl Walk<'_> {
         }
     }
 
-    fn warn(&mut self, rule: &'static str, path: &TreePath, message: &str) {
+    fn warn(&mut self, rule: RuleId, path: &TreePath, message: &str) {
         self.findings.push(Finding::warning(rule, path, message));
     }
 }
@@ -333,16 +339,16 @@ pub(crate) fn link_leaves_source(path: &TreePath, text: &[u8]) -> Finding {
     let text = String::from_utf8_lossy(text);
     let message =
         format!("this link to `{text}` leads out of the source; add a folder that holds both ends");
-    Finding::error("link-leaves-source", path, message)
+    Finding::error(RuleId::LinkLeavesSource, path, message)
 }
 
 pub(crate) fn unreadable(path: &TreePath, cause: impl std::fmt::Display) -> Finding {
-    Finding::error("unreadable", path, format!("it cannot be read: {cause}"))
+    Finding::error(RuleId::Unreadable, path, format!("it cannot be read: {cause}"))
 }
 
 fn over_limit(path: &TreePath, limit: &str, value: std::fmt::Arguments<'_>) -> Finding {
     Finding::error(
-        "over-limit",
+        RuleId::OverLimit,
         path,
         format!("this takes the skill over the limit `{limit}` of {value}"),
     )

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use super::ignore::{IgnoreFiles, SkillIgnores};
 use super::names::composed;
 use crate::object::{BlobId, Node, TreePath};
+use crate::skill::rules::RuleId;
 use crate::skill::{Finding, MANIFEST, secrets};
 use crate::store::Files;
 
@@ -54,9 +55,11 @@ impl Reason {
     /// Returns the warning that intake has left `path` out.
     pub(super) fn left_out(self, path: &TreePath) -> Finding {
         let (rule, message) = match self {
-            Self::Ignored => ("ignored-file", "left out: git ignores it"),
-            Self::Dependencies => ("debris", "left out: it holds installed dependencies or caches"),
-            Self::Credentials => (secrets::PRIVATE_FILE, "left out: it is for credentials"),
+            Self::Ignored => (RuleId::IgnoredFile, "left out: git ignores it"),
+            Self::Dependencies => {
+                (RuleId::Debris, "left out: it holds installed dependencies or caches")
+            }
+            Self::Credentials => (RuleId::PrivateFile, "left out: it is for credentials"),
         };
         Finding::warning(rule, path, message)
     }

@@ -140,7 +140,7 @@ fn intake_vectors() {
             &mut Hashing,
         ) {
             Ok(tree) => assert_eq!(tree.to_string(), case["tree"], "{}", case["case"]),
-            Err(refusal) => assert_eq!(refusal.rule, case["refused"], "{}", case["case"]),
+            Err(refusal) => assert_eq!(refusal.rule(), case["refused"], "{}", case["case"]),
         }
     }
 }

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::intake::{Limits, Verdict};
 use super::names::{MAX_NAME_BYTES, collision_key, composed, is_excluded};
 use crate::object::{Name, Node, TreeId, TreePath};
+use crate::skill::rules::RuleId;
 use crate::skill::{Finding, manifest_of};
 use crate::store::Store;
 use crate::util::error::Result;
@@ -13,7 +14,11 @@ use crate::util::error::Result;
 /// the tree repeats its own folders.
 pub(crate) fn vet(store: &Store, tree: TreeId, limits: &Limits) -> Result<Verdict<()>> {
     if manifest_of(&store.tree(tree)?).is_none() {
-        return Ok(Err(Finding::error("unreadable", &TreePath::default(), "it has no `SKILL.md`")));
+        return Ok(Err(Finding::error(
+            RuleId::Unreadable,
+            &TreePath::default(),
+            "it has no `SKILL.md`",
+        )));
     }
     vet_folder(store, tree, limits)
 }
@@ -26,30 +31,34 @@ pub(crate) fn vet_folder(store: &Store, tree: TreeId, limits: &Limits) -> Result
     while let Some((folder, id, depth)) = pending.pop() {
         let tree = store.tree(id)?;
         if tree.entries.is_empty() {
-            return refuse("invalid-file-name", &folder, "it is an empty folder");
+            return refuse(RuleId::InvalidFileName, &folder, "it is an empty folder");
         }
         let mut keys = HashSet::new();
         for (name, node) in tree.entries {
             let path = folder.join(&name);
             let Some(text) = allowed_name(&name) else {
-                return refuse("invalid-file-name", &path, "no skill may hold this name");
+                return refuse(RuleId::InvalidFileName, &path, "no skill may hold this name");
             };
             if !keys.insert(collision_key(text)) {
                 let why = "it would be the same file as another on macOS or Windows";
-                return refuse("name-collision", &path, why);
+                return refuse(RuleId::NameCollision, &path, why);
             }
 
             match node {
                 Node::Link(_) => {
                     return refuse(
-                        "special-file",
+                        RuleId::SpecialFile,
                         &path,
                         "it is a link; put the file itself there",
                     );
                 }
                 Node::File { blob, size } | Node::Executable { blob, size } => {
                     if store.blob_size(blob)? != size {
-                        return refuse("unreadable", &path, "its size is not what its folder says");
+                        return refuse(
+                            RuleId::Unreadable,
+                            &path,
+                            "its size is not what its folder says",
+                        );
                     }
                     totals.files += 1;
                     totals.bytes = totals.bytes.saturating_add(size);
@@ -62,7 +71,7 @@ pub(crate) fn vet_folder(store: &Store, tree: TreeId, limits: &Limits) -> Result
             }
             if let Some(limit) = totals.exceeded_limit(depth, limits) {
                 let why = format!("this takes the skill over the limit `{limit}`");
-                return refuse("over-limit", &path, &why);
+                return refuse(RuleId::OverLimit, &path, &why);
             }
         }
     }

@@ -170,7 +170,7 @@ impl Collection {
             let accepted = home
                 .current()?
                 .catalog
-                .shelf(CatalogDir::Skills)?
+                .entries_in(CatalogDir::Skills)?
                 .into_iter()
                 .map(|(_, node)| node);
             Ok(accepted

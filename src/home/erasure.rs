@@ -12,6 +12,7 @@ use crate::git::mirror;
 use crate::object::{ObjectId, TreeId, TreePath};
 use crate::skill::secrets;
 use crate::store::{FileLock, HomeLock, Layout, OperationId, OperationLog, Store, durable};
+use crate::util::code::Code;
 use crate::util::document::{Versioned, read_json, write_json};
 use crate::util::error::{IoContext as _, Result, if_found};
 use crate::util::failpoint::failpoint;
@@ -81,11 +82,8 @@ pub(crate) fn finish(home: &Home, lock: &HomeLock) -> Result<bool> {
 pub(crate) fn finish_or_warn(home: &Home, lock: &HomeLock) -> Option<Warning> {
     match finish(home, lock) {
         Ok(false) => None,
-        Ok(true) => Some(Warning {
-            code: "recovered",
-            message: "finished a purge that was interrupted".into(),
-        }),
-        Err(error) => Some(Warning { code: "unfinished", message: error.with_next_step() }),
+        Ok(true) => Some(Warning::new(Code::Recovered, "finished a purge that was interrupted")),
+        Err(error) => Some(Warning::new(Code::Unfinished, error.with_next_step())),
     }
 }
 

@@ -18,7 +18,7 @@ use crate::catalog::{Catalog, Refusal};
 use crate::curate::overlay::patch;
 use crate::object::{BlobId, Node, ObjectId, Snapshot, SnapshotId, TreeId, TreePath};
 use crate::project::Pin;
-use crate::skill::secrets::EMBEDDED_SECRET;
+use crate::skill::rules::RuleId;
 use crate::skill::{SkillId, secrets};
 use crate::store::History;
 use crate::trust::SignerList;
@@ -183,7 +183,7 @@ fn refused_entry(
         return Ok(Need::manual(code, cause));
     }
     let skill = id.parse().ok().map(|id| now.skill(&id)).transpose()?.flatten();
-    if skill.is_some_and(|skill| skill.overlay_diff().is_some()) {
+    if skill.is_some_and(|skill| skill.overlay().is_some()) {
         let message = format!("{cause}; as a fork, your version does without it");
         return Ok(Need::run(code, message, &["overlay", "fork", &id]));
     }
@@ -272,11 +272,11 @@ fn quotes_credentials_file(verdicts: &[u8]) -> bool {
 /// A waiver for text that is no tree is filed under the id of the object that holds the text.
 fn unless_waived(now: &Catalog<'_>, id: ObjectId, kind: Option<&str>) -> Result<Option<Exclusion>> {
     let Some(kind) = kind else { return Ok(None) };
-    if now.decision(TreeId(id))?.waived.contains(EMBEDDED_SECRET) {
+    if now.decision(TreeId(id))?.waived.contains(RuleId::EmbeddedSecret.as_str()) {
         return Ok(None);
     }
-    let message = format!("it holds what looks like {kind} [{EMBEDDED_SECRET}]");
-    Ok(Some(Exclusion { rule: EMBEDDED_SECRET, message }))
+    let message = format!("it holds what looks like {kind} [{}]", RuleId::EmbeddedSecret);
+    Ok(Some(Exclusion { rule: RuleId::EmbeddedSecret.as_str(), message }))
 }
 
 /// The need for a secret in a snapshot's message or in the reason for a revocation. Every export

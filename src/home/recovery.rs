@@ -5,6 +5,7 @@ use super::{Home, erasure};
 use crate::deploy::{Deployer, SkipReason, Skipped, is_armed, needs_recovery};
 use crate::project::Project;
 use crate::store::{HomeLock, OperationLog};
+use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::Warning;
 use crate::util::path::RealPath;
@@ -81,7 +82,7 @@ impl Recovery {
         if self.has_finished {
             let how = if self.left.is_empty() { "" } else { ", but for this:" };
             let message = format!("finished an operation that was interrupted{how}");
-            warnings.push(Warning { code: "recovered", message });
+            warnings.push(Warning::new(Code::Recovered, message));
         }
         warnings.extend(self.left.iter().map(left_undone));
         warnings.extend(self.purge.clone());
@@ -99,5 +100,5 @@ pub(crate) fn left_undone(skipped: &Skipped) -> Warning {
         }
         _ => format!("`{root}/{path}` has changed since the interruption, and was left as it is"),
     };
-    Warning { code: "recovered", message }
+    Warning::new(Code::Recovered, message)
 }

@@ -12,6 +12,7 @@ use crate::home::overlap_check::refuse_overlap;
 use crate::home::{Home, HomeState};
 use crate::source::{Location, ParsedSource, Source};
 use crate::trust::Fingerprint;
+use crate::util::code::Code;
 use crate::util::error::{Cause, Error, Result};
 use crate::util::name::suggest;
 use crate::util::notice::Need;
@@ -57,7 +58,7 @@ pub(crate) fn open_typed(
         if pinned == Some(None) {
             let message = format!("`{location}` is pinned without a revision, so it is not read");
             return Err(Error::refused(
-                Need::run("held", message, &["source", "unpin", name.as_str()]),
+                Need::run(Code::Held, message, &["source", "unpin", name.as_str()]),
                 "unpin it, or pin it at a revision",
             ));
         }

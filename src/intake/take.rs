@@ -6,7 +6,7 @@ use crate::catalog::Policy;
 use crate::curate::add::IncomingSkill;
 use crate::home::{Home, HomeState};
 use crate::object::TreeId;
-use crate::skill::rules::FLAGGED;
+use crate::skill::rules::RuleId;
 use crate::skill::{Finding, Severity, SkillId};
 use crate::source::{DiscoveryRank, Found, ReadSkill};
 use crate::util::code::Code;
@@ -48,9 +48,9 @@ pub(crate) fn take_in(
             _ => found.standing == DiscoveryRank::Primary,
         };
         chosen.extend(discovery.skills.iter().filter(|found| is_taken(found) && matches(found)));
-        intake
-            .findings
-            .extend(discovery.findings.iter().filter(|finding| finding.rule != FLAGGED).cloned());
+        intake.findings.extend(
+            discovery.findings.iter().filter(|finding| finding.rule != RuleId::Flagged).cloned(),
+        );
         if chosen.is_empty() {
             return Err(Error::not_found(
                 "the patterns leave none of the source's skills",
@@ -89,7 +89,7 @@ pub(crate) fn take_in(
         match check_policy(home, current, &policy, &found.id, &mut taken)? {
             Ok(tree) => {
                 let found = Found { description: String::new(), ..found.clone() };
-                let flagged = taken.findings.iter().any(|finding| finding.rule == FLAGGED);
+                let flagged = taken.findings.iter().any(|finding| finding.rule == RuleId::Flagged);
                 intake.skills.push(IncomingSkill { found, tree, license: taken.license, flagged });
             }
             Err(needs) => {

@@ -11,6 +11,7 @@ use crate::agent::Agent;
 use crate::deploy::{CopyAction, Receipt};
 use crate::object::TreeId;
 use crate::skill::SkillId;
+use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::{Warning, some_skills};
 use crate::util::path::RealPath;
@@ -45,7 +46,7 @@ pub(super) fn advise_on_targets(
                  are cut; see `skillstow budget`",
                 dir.root
             );
-            planner.notices.warn("listing-budget", message);
+            planner.notices.warn(Code::ListingBudget, message);
         }
     }
     Ok(())
@@ -119,7 +120,7 @@ fn double_exposure_warnings(planner: &Planner<'_>) -> Option<Vec<Warning>> {
                 agent.id
             );
         }
-        warnings.push(Warning { code: "double-exposure", message });
+        warnings.push(Warning::new(Code::DoubleExposure, message));
     }
     Some(warnings)
 }

@@ -31,6 +31,7 @@ use crate::home::{erasure, ordered_ids};
 use crate::object::SnapshotId;
 use crate::project;
 use crate::store::{HomeLock, OperationId};
+use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::{Need, Warning};
 
@@ -93,7 +94,7 @@ fn back_up_new_head(outcome: &mut Outcome<'_>) {
         && let Err(error) = back_up(plan.home, head, &plan.catalog.after.settings)
     {
         let message = format!("the change is made, but not backed up: {error}; {}", error.hint());
-        plan.notices.warn("no-backup", message);
+        plan.notices.warn(Code::NoBackup, message);
     }
 }
 
@@ -155,7 +156,7 @@ impl Transaction<'_> {
         let plan = &mut outcome.plan;
         if let Err(error) = tidied {
             let message = format!("the change is made, but the store could not be tidied: {error}");
-            plan.notices.warn("untidy", message);
+            plan.notices.warn(Code::Untidy, message);
         }
         if outcome.snapshot.is_some() {
             ordered_ids::renew_after(plan.changes().len(), &plan.catalog.after.catalog);
@@ -186,8 +187,8 @@ impl Transaction<'_> {
             remember_dirs(&self.outcome.plan, deployer.lock)?;
             let locked = deployer.lock_dirs(&self.outcome.plan.disk.dirs);
             if locked.has_recovered {
-                let message = "cleared up after another writer that was interrupted".into();
-                self.warnings.push(Warning { code: "recovered", message });
+                let message = "cleared up after another writer that was interrupted";
+                self.warnings.push(Warning::new(Code::Recovered, message));
             }
             self.warnings.extend(locked.inherited.iter().map(left_undone));
             let is_outdated = locked.has_recovered || !locked.cover(&self.outcome.plan.disk.dirs);

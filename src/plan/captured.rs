@@ -7,6 +7,7 @@ use super::planner::Planner;
 use super::request::CapturedCopy;
 use crate::deploy::{CopyKind, TargetScan, Wanted};
 use crate::skill::SkillId;
+use crate::util::code::Code;
 use crate::util::error::Result;
 
 /// Works out which edited copies count as ours again, now that the edit has taken in the skills `taken`.
@@ -36,7 +37,7 @@ pub(super) fn note_captured(planner: &mut Planner<'_>, taken: &BTreeSet<SkillId>
                     "`{root}` is frozen at another version of `{id}`, so that copy counts as edited \
                      until `skillstow assign --follow` unfreezes it"
                 );
-                planner.notices.warn("frozen", message);
+                planner.notices.warn(Code::Frozen, message);
             }
         }
     }

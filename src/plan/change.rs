@@ -42,8 +42,9 @@ pub struct SettingChange {
 }
 
 /// What happens to history or to stored objects.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum StoreAction {
     /// Head moves forward to a snapshot from elsewhere.

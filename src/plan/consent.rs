@@ -1,5 +1,6 @@
 //! Decides whether what a caller has said beforehand is consent to a plan.
 
+use crate::util::code::Code;
 use crate::util::notice::{Need, Warning};
 
 /// What a person agreed to.
@@ -69,7 +70,7 @@ impl ConsentFlags<'_> {
         {
             let message =
                 format!("the plan is now {:.12}, not {id}, so nothing was done", plan.id());
-            return ConsentDecision::Refuse(Need::rerun("stale-plan", message, &["--dry-run"]));
+            return ConsentDecision::Refuse(Need::rerun(Code::StalePlan, message, &["--dry-run"]));
         }
         if self.dry_run {
             ConsentDecision::Leave
@@ -92,10 +93,14 @@ fn lacking_consent(plan: &impl Confirmable) -> Need {
         flags.push("--allow-commands");
     }
     let message = format!("nothing was changed: this plan needs `{}`", flags.join("` and `"));
-    Need::rerun("consent", message, &flags)
+    Need::rerun(Code::Consent, message, &flags)
 }
 
 /// The need for a plan that was agreed to, and would now be another one.
 pub(crate) fn stale_plan() -> Need {
-    Need::rerun("stale-plan", "something changed after the plan was made, so nothing was done", &[])
+    Need::rerun(
+        Code::StalePlan,
+        "something changed after the plan was made, so nothing was done",
+        &[],
+    )
 }

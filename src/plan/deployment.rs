@@ -15,6 +15,7 @@ use crate::catalog::Difference;
 use crate::deploy::{Caching, DirPlan, Files, Receipt, TargetScan};
 use crate::home::lookup::nearest_project;
 use crate::skill::SkillId;
+use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::Need;
 use crate::util::path::RealPath;
@@ -67,7 +68,7 @@ fn plan_writes(
             if !files.put(path.clone(), *before, *after)? {
                 let message =
                     format!("`{root}/{path}` has changed meanwhile, so nothing was written");
-                planner.notices.stop(Need::rerun("stale-plan", message, &[]));
+                planner.notices.stop(Need::rerun(Code::StalePlan, message, &[]));
             }
         }
         planner.disk.dirs.push(files.into_plan());
@@ -125,7 +126,7 @@ fn plan_ejection(planner: &mut Planner<'_>, targets: &[String]) -> Result<()> {
                 "`{root}` has stubs, which do not work without this home; set its mode to `copy`, \
                  with `target set` or in `skillstow.toml`, and sync"
             );
-            planner.notices.stop(Need::manual("stubs", message));
+            planner.notices.stop(Need::manual(Code::Stubs, message));
         }
         let planned = desired.and_then(|desired| {
             TargetScan::of(&home.store, desired, home.caching(), &task)?.into_ejection()

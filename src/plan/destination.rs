@@ -129,7 +129,7 @@ pub(crate) fn find_destinations(
     let mut requests = BTreeMap::new();
     if scope.with_profile {
         (folders, without_folder) = profile_folders(home, current)?;
-        requests = catalog.demands_of_profile(&settings.profile, settings)?;
+        requests = catalog.requests_of_profile(&settings.profile, settings)?;
     }
 
     // What is rendered for one skill may depend on all the others, so only plain targets are narrowed.
@@ -325,13 +325,13 @@ pub(crate) fn choose_destinations(
 fn withheld(resolution: &Resolution) -> Withheld {
     let mut withheld = Withheld::new();
     for (id, skill) in &resolution.skills {
-        let state = match skill.bar {
+        let state = match skill.excluded_by {
             Some(ExcludedBy::Capability) => State::BlockedByCapability,
             Some(ExcludedBy::Profile) => State::DisabledByProfile,
             Some(ExcludedBy::Local) => State::DisabledLocally,
             Some(ExcludedBy::Catalog) | None => continue,
         };
-        withheld.insert(id.clone(), (state, skill.told()));
+        withheld.insert(id.clone(), (state, skill.describe()));
     }
     withheld
 }

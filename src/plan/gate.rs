@@ -14,7 +14,9 @@ use crate::catalog::graph::reach;
 use crate::deploy::SkipReason;
 use crate::home::scans::lint_report;
 use crate::object::{TreeId, TreePath};
+use crate::skill::rules::RuleId;
 use crate::skill::{Report, SkillId};
+use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::{Need, some_skills};
 
@@ -94,7 +96,7 @@ fn hold_back_dependents(
                 dir.root,
                 some_skills(&held)
             );
-            planner.notices.needs.push(Need::manual("requirement", message));
+            planner.notices.needs.push(Need::manual(Code::Requirement, message));
         }
     }
     Ok(())
@@ -115,6 +117,11 @@ fn warn_of_agent_limits(planner: &mut Planner<'_>, examined: &BTreeMap<TreeId, E
         }
     }
     for ((rule, message), skills) in skills_by_finding {
-        planner.notices.warn(rule, format!("{message}: {}", some_skills(skills)));
+        let code = match rule {
+            RuleId::AgentRefuses => Code::AgentRefuses,
+            RuleId::AgentCuts => Code::AgentCuts,
+            _ => Code::AgentDiffers,
+        };
+        planner.notices.warn(code, format!("{message}: {}", some_skills(skills)));
     }
 }

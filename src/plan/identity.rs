@@ -5,6 +5,7 @@ use serde::de::IgnoredAny;
 use crate::home::{Home, HomeState};
 use crate::store::OperationLog;
 use crate::trust::{Fingerprint, Signer, SigningKey};
+use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::Warning;
 
@@ -26,7 +27,7 @@ pub(crate) fn changed_identity(home: &Home, current: &HomeState<'_>) -> Result<O
         "this home has signed with the key {former}, which is not in `{}` now, so a new key signs this change and others must trust that afresh; restore the old key to go on as before",
         home.store.layout().keys().display()
     );
-    Ok(Some(Warning { code: "new-key", message }))
+    Ok(Some(Warning::new(Code::NewKey, message)))
 }
 
 /// The signer of the last snapshot that was made in this home, as opposed to fetched.

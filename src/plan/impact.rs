@@ -14,6 +14,7 @@ use crate::curate::effects::Impact;
 use crate::deploy::{Caching, ScannedSkill, State, TargetScan};
 use crate::home::known_dirs::profile_folders;
 use crate::object::TreeId;
+use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::notice::{Notices, some_skills};
 use crate::util::path::RealPath;
@@ -36,7 +37,7 @@ fn check_profile_remains(planner: &mut Planner<'_>) {
     let Err(error) = after.catalog.chosen_profile(&after.settings.profile) else { return };
     if before.catalog.chosen_profile(&before.settings.profile).is_ok() {
         let message = format!("afterwards {error}, so nothing can be deployed; {}", error.hint());
-        planner.notices.warn("no-profile", message);
+        planner.notices.warn(Code::NoProfile, message);
     }
     planner.forecast.impact.clear();
 }
@@ -87,7 +88,7 @@ fn count_plain_copies(planner: &mut Planner<'_>) -> Result<()> {
                     "{name} still sees {}, since another target wants that in `{root}`",
                     some_skills(staying)
                 );
-                planner.notices.warn("shared-folder", message);
+                planner.notices.warn(Code::SharedFolder, message);
             }
         }
     }
@@ -172,8 +173,8 @@ fn warn_of_obstacles_in_projects(planner: &mut Planner<'_>) -> Result<()> {
                 None => continue,
             };
             let (code, how) = match state {
-                State::Drifted => ("drifted", "has been edited"),
-                State::Foreign => ("foreign", "is someone else's"),
+                State::Drifted => (Code::Drifted, "has been edited"),
+                State::Foreign => (Code::Foreign, "is someone else's"),
                 _ => continue,
             };
             let message = format!(
@@ -210,6 +211,8 @@ fn drop_unaffected_targets(forecast: &mut Forecast) {
 }
 
 fn warn_unavailable(notices: &mut Notices, root: &RealPath, error: &Error) {
-    notices
-        .warn("unavailable", format!("`{root}` cannot be deployed to: {error}; {}", error.hint()));
+    notices.warn(
+        Code::Unavailable,
+        format!("`{root}` cannot be deployed to: {error}; {}", error.hint()),
+    );
 }

@@ -23,6 +23,7 @@ use crate::home::{Home, HomeState};
 use crate::platform::memory;
 use crate::skill::SkillId;
 use crate::store::OperationLog;
+use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::Need;
 
@@ -83,9 +84,9 @@ fn report_unfinished_operation(planner: &mut Planner<'_>) {
     let message = "an operation is unfinished; the real run finishes it first, and may then plan \
                    otherwise";
     if matches!(planner.request.deployment, Deployment::Revert(_)) {
-        planner.notices.stop(Need::run("unfinished", message, &["sync", "--yes"]));
+        planner.notices.stop(Need::run(Code::Unfinished, message, &["sync", "--yes"]));
     } else {
-        planner.notices.warn("unfinished", message);
+        planner.notices.warn(Code::Unfinished, message);
     }
 }
 

@@ -15,8 +15,10 @@ use crate::plan::request::Request;
 use crate::plan::request::SyncOptions;
 use crate::store::History;
 use crate::trust::Fingerprint;
+use crate::util::code::Code;
+use crate::util::diff::Diff;
 use crate::util::error::{Error, Result};
-use crate::util::merge::Side;
+use crate::util::merge3::Side;
 use crate::util::notice::Notices;
 use crate::util::path::RealPath;
 
@@ -28,7 +30,7 @@ pub(crate) struct Incoming {
     pub(crate) offer: Offer,
     /// Trees that came outside any new snapshot.
     pub(crate) trees: Vec<TreeId>,
-    pub(crate) hand_edits: Option<[TreeId; 2]>,
+    pub(crate) hand_edits: Option<Diff<TreeId>>,
     pub(crate) pool: Option<RealPath>,
     pub(crate) remote: Option<(RemoteName, Address)>,
     pub(crate) message: String,
@@ -76,7 +78,7 @@ pub(crate) fn plan_merge<'a>(
     let Offer { tips, absent, has_unsigned_edits } = incoming.offer.clone();
     let mut notices = incoming.notices.clone();
     if has_unsigned_edits {
-        notices.warn("unsigned-edits", "the pool has edits that nobody has signed, so this stays at its last signed snapshot; a signer runs `skillstow commit` in a clone of it");
+        notices.warn(Code::UnsignedEdits, "the pool has edits that nobody has signed, so this stays at its last signed snapshot; a signer runs `skillstow commit` in a clone of it");
     }
     let fetched = incoming.remote.clone().map(|(_, address)| (address, tips.clone()));
     let merge = Merge {
@@ -92,7 +94,7 @@ pub(crate) fn plan_merge<'a>(
     let pool = incoming
         .pool
         .clone()
-        .map(|root| PoolRequest { root, committed: incoming.hand_edits.map(|[_, files]| files) });
+        .map(|root| PoolRequest { root, committed: incoming.hand_edits.map(|edits| edits.after) });
     make_plan(
         home,
         Request {
@@ -142,7 +144,7 @@ impl Edit for Join {
                 let message = format!(
                     "this home has all of that history, and has moved on from it; `skillstow restore {tip:.12}` goes back"
                 );
-                session.notices.warn("ahead", message);
+                session.notices.warn(Code::Ahead, message);
             }
             name_remote(session, name, &address.to_setting())?;
         }

@@ -14,6 +14,7 @@ use crate::exchange::pool::folder::PoolFolder;
 use crate::home::export_guard::{obstacle, secret_in_headers};
 use crate::skill::SkillId;
 use crate::store::History;
+use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::Need;
 use crate::util::path::RealPath;
@@ -49,7 +50,11 @@ fn plan_requested_pool(planner: &mut Planner<'_>, pool: &PoolRequest) -> Result<
         PoolUpdate::Withheld(need) => planner.notices.stop(need),
         PoolUpdate::Impossible(why) => {
             let message = format!("the pool folder `{root}` cannot be written: {why}");
-            planner.notices.stop(Need::run("pool-edited", message, &["commit", &root.to_string()]));
+            planner.notices.stop(Need::run(
+                Code::PoolEdited,
+                message,
+                &["commit", &root.to_string()],
+            ));
         }
     }
     Ok(())
@@ -73,7 +78,7 @@ fn plan_following_pool(planner: &mut Planner<'_>, root: &RealPath) -> Result<()>
     };
     planner
         .notices
-        .warn("pool-behind", format!("the pool folder `{root}` stays behind, since {why}"));
+        .warn(Code::PoolBehind, format!("the pool folder `{root}` stays behind, since {why}"));
     Ok(())
 }
 

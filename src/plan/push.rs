@@ -6,6 +6,7 @@ use crate::folder::intake::Limits;
 use crate::home::partial_pushes::PartialPush;
 use crate::home::remotes::remote_at;
 use crate::home::{Home, partial_pushes};
+use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::{Need, pluralize};
 
@@ -58,12 +59,12 @@ pub(crate) fn refusal(pushed: &Pushed) -> Option<Need> {
         Pushed::Snapshots(_) => None,
         Pushed::Behind => {
             let message = "the remote has snapshots that are not here, so nothing was pushed";
-            Some(Need::run("behind", message, &["pull"]))
+            Some(Need::run(Code::Behind, message, &["pull"]))
         }
         Pushed::UnsignedEdits => {
             let message = "the remote's files have unsigned edits; run `skillstow commit` in a \
                            clone of it first";
-            Some(Need::manual("pool-edited", message))
+            Some(Need::manual(Code::PoolEdited, message))
         }
     }
 }

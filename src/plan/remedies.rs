@@ -6,6 +6,7 @@ use crate::catalog::Catalog;
 use crate::deploy::{Receipt, SkipReason, Skipped};
 use crate::project::Project;
 use crate::skill::SkillId;
+use crate::util::code::Code;
 use crate::util::error::ErrorKind;
 use crate::util::notice::Need;
 use crate::util::path::RealPath;
@@ -25,29 +26,29 @@ impl Remedies<'_> {
         let place = root.join(path).components().as_path().display().to_string();
         let is_undo = matches!(self.request.deployment, Deployment::Revert(_));
         let (code, how) = match reason {
-            SkipReason::Drifted if is_undo => ("drifted", "has been edited or replaced since"),
-            SkipReason::Drifted => ("drifted", "has been edited"),
-            SkipReason::Foreign => ("foreign", "was put there by someone else"),
+            SkipReason::Drifted if is_undo => (Code::Drifted, "has been edited or replaced since"),
+            SkipReason::Drifted => (Code::Drifted, "has been edited"),
+            SkipReason::Foreign => (Code::Foreign, "was put there by someone else"),
             SkipReason::Leftover(folder) => {
                 let message = format!(
                     "not all that was replaced in `{place}` could be deleted; it is in the store, \
                      so delete `{}`",
                     folder.display()
                 );
-                return Need::manual("leftover", message);
+                return Need::manual(Code::Leftover, message);
             }
             SkipReason::Revoked => {
                 let message =
                     format!("`{place}` was not put back, since that content has been revoked");
-                return Need::manual("revoked", message);
+                return Need::manual(Code::Revoked, message);
             }
             SkipReason::Failed(error) => {
                 let message = format!("`{place}` was left as it is: {error}; {}", error.hint());
                 // Damage at the root is in the target's own receipt, which `fsck` does not mend.
                 if error.kind() == ErrorKind::Damaged && !path.is_root() {
-                    return Need::run("damaged", message, &["fsck", "--repair"]);
+                    return Need::run(Code::Damaged, message, &["fsck", "--repair"]);
                 }
-                return Need::manual(error.kind().code(), message);
+                return Need::manual(error.kind().into(), message);
             }
         };
 

@@ -8,6 +8,7 @@ use crate::deploy::{DirPlan, Receipt, SkipReason};
 use crate::folder::compare::{Detail, Version};
 use crate::home::copies::{copy_path, faulty_copies};
 use crate::home::rendered::RenderedTarget;
+use crate::util::code::Code;
 use crate::util::error::Result;
 
 /// Adds to the plan what `rendered` needs besides the steps in `dir`.
@@ -25,7 +26,7 @@ pub(super) fn note_rendered_target(
     }
     if !dir.is_empty() {
         for message in &rendered.warnings {
-            planner.notices.warn("rendering", message);
+            planner.notices.warn(Code::Rendering, message);
         }
     }
     if !rendered.copies.is_empty() {
@@ -52,7 +53,7 @@ fn warn_of_local_files_beside_stubs(
             dir.root,
             change.local.iter().join(", ")
         );
-        planner.notices.warn("local-files", message);
+        planner.notices.warn(Code::LocalFiles, message);
     }
 }
 
@@ -72,7 +73,7 @@ fn warn_of_edited_copies(planner: &mut Planner<'_>, dir: &DirPlan) -> Result<()>
         let changes = deployed.changes_to(&on_disk, Detail::Names)?;
         let files = changes.iter().map(|change| &change.path).join(", ");
         let message = format!("`{id}` stays a whole copy, since these files do not match: {files}");
-        planner.notices.warn("kept", message);
+        planner.notices.warn(Code::Kept, message);
     }
     Ok(())
 }

@@ -12,6 +12,7 @@ use crate::exchange::pool::SNAPSHOTS;
 use crate::home::known_dirs::profile_folders;
 use crate::project::{LOCK, MARKER, PAUSED};
 use crate::store::OperationId;
+use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::Need;
 
@@ -29,7 +30,7 @@ pub(super) fn plan_revert(planner: &mut Planner<'_>, revert: &RevertRequest) -> 
     if let Some(project) = missing_project {
         let message = format!("the project at `{}` is gone; move it back first", project.display());
         let command = ["undo", &revert.operation.to_string()];
-        planner.notices.needs.push(Need::run("unavailable", message, &command));
+        planner.notices.needs.push(Need::run(Code::Unavailable, message, &command));
     }
 
     for intent in &revert.intents {
@@ -77,5 +78,5 @@ fn partly_undone_upgrade(operation: OperationId, intent: &Intent, dir: &DirPlan)
          too, and later changes to them are then only in the store",
         intent.root
     );
-    Some(Need::manual("drifted", message))
+    Some(Need::manual(Code::Drifted, message))
 }

@@ -12,6 +12,7 @@ use super::request::{Deployment, SyncOptions};
 use crate::deploy::{DesiredState, DirPlan, TargetScan};
 use crate::object::{Node, TreePath};
 use crate::skill::SkillId;
+use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::Need;
 use crate::util::progress::Task;
@@ -64,12 +65,12 @@ pub(super) fn plan_copies(
     for id in unmet {
         planner.catalog.after.catalog.known_skill(id)?;
         let message = format!("`{id}` is not wanted there; see `skillstow why {id}`");
-        planner.notices.warn("not-routed", message);
+        planner.notices.warn(Code::NotRouted, message);
     }
     if options.targets.is_empty() {
         for Unplaced { error, .. } in unplaced {
             let message = format!("{error}; {}", error.hint());
-            planner.notices.needs.push(Need::manual("unavailable", message));
+            planner.notices.needs.push(Need::manual(Code::Unavailable, message));
         }
     }
 

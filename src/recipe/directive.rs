@@ -91,8 +91,11 @@ pub(crate) struct Run {
 }
 
 /// What a command is for, which decides when it is run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, serde::Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, serde::Deserialize, JsonSchema, strum::Display,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub(crate) enum Purpose {
     /// It may change the project's files.
     #[serde(alias = "refresh")]

@@ -26,8 +26,9 @@ pub(crate) struct IntegrationPoint {
 }
 
 /// Whether an edit still stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub(crate) enum PointState {
     Present,
     Broken,

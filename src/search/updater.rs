@@ -140,7 +140,7 @@ impl IndexUpdater<'_> {
                 .differences(catalog)
                 .ok()?;
             let telling = differences.iter().filter(|change| {
-                matches!(change.shelf(), Some(CatalogDir::Skills | CatalogDir::Records))
+                matches!(change.dir(), Some(CatalogDir::Skills | CatalogDir::Records))
             });
             Some((telling.filter_map(|change| change.skill()).collect::<BTreeSet<_>>(), stored))
         };

@@ -84,7 +84,8 @@ impl<'a> AccessFilter<'a> {
         let agent = audience.agent.as_deref().map(Agent::find).transpose()?.map(|agent| agent.id);
         let offered =
             audience.tools.iter().filter_map(|tool| tool.to_lowercase().parse().ok()).collect();
-        let demand = catalog.demand_of_requests(&assignments, agent, offered, &current.settings)?;
+        let demand =
+            catalog.request_for_serving(&assignments, agent, offered, &current.settings)?;
         demand.fault().cloned().map_or(Ok(()), Err)?;
         let resolver = Resolver::open(catalog, [&demand])?;
         Ok(Self { home, current, audience, demand, resolver, admits_deprecated: false })

@@ -90,11 +90,10 @@ pub(crate) fn plan_connect<'a>(
     command.extend(flags.chain(home_flag).flat_map(|(flag, value)| [flag.into(), value]));
     let mut connection =
         plan_connectors(home, agent, Some((options.mode, &command)), options.project)?;
-    if current.catalog.shelf(CatalogDir::Skills)?.is_empty() {
+    if current.catalog.entries_in(CatalogDir::Skills)?.is_empty() {
         let message = "the catalog has no accepted skill to serve yet; `skillstow add` and `skillstow accept` bring some";
-        connection.plan = connection
-            .plan
-            .with_warning(Warning { code: "nothing-accepted", message: message.into() });
+        connection.plan =
+            connection.plan.with_warning(Warning::new(Code::NothingAccepted, message));
     }
     Ok(connection)
 }

@@ -1,6 +1,7 @@
 //! Describes the problems that only some agents have with a skill, according to their
 //! documentation.
 
+use super::rules::RuleId;
 use super::{Finding, MANIFEST};
 use crate::agent::Agent;
 use crate::object::TreePath;
@@ -27,38 +28,38 @@ impl Caveat {
         let (agents, rule, what): (&[&str], _, _) = match self {
             Self::ManifestCase => (
                 &["codex", "gemini-cli", "goose", "opencode", "pi"],
-                "agent-refuses",
+                RuleId::AgentRefuses,
                 "looks only for `SKILL.md` in that spelling",
             ),
             Self::ByteOrderMark => {
-                (&["gemini-cli"], "agent-refuses", "does not read past a byte-order mark")
+                (&["gemini-cli"], RuleId::AgentRefuses, "does not read past a byte-order mark")
             }
             Self::NoDescription => (
                 &["codex", "gemini-cli", "opencode", "pi"],
-                "agent-refuses",
+                RuleId::AgentRefuses,
                 "skips a skill without a description",
             ),
             Self::InvalidName => (
                 &["github-copilot"],
-                "agent-refuses",
+                RuleId::AgentRefuses,
                 "silently skips a skill with an invalid name",
             ),
             Self::ReservedName => {
-                (&["claude-code"], "agent-refuses", "keeps the name `synced` for itself")
+                (&["claude-code"], RuleId::AgentRefuses, "keeps the name `synced` for itself")
             }
             Self::LongListing => (
                 &["claude-code"],
-                "agent-cuts",
+                RuleId::AgentCuts,
                 "lists only 1,536 characters of `description` and `when_to_use`",
             ),
             Self::NestedSkill => (
                 &["codex", "cursor", "goose", "opencode"],
-                "agent-differs",
+                RuleId::AgentDiffers,
                 "lists the nested skills too",
             ),
             Self::ManualOnly => (
                 &["codex", "gemini-cli", "goose", "opencode"],
-                "agent-differs",
+                RuleId::AgentDiffers,
                 "ignores `disable-model-invocation`, and may use the skill unasked",
             ),
         };

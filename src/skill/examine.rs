@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use super::file_kind::{is_markdown, is_media, is_prose, is_script};
 use super::report::Report;
+use super::rules::RuleId;
 use super::scan::{MAX_DISTANCE, Scan};
 use super::{Finding, MANIFEST, links, secrets};
 use crate::object::{TreeId, TreePath};
@@ -91,13 +92,14 @@ impl FileExaminer<'_, '_> {
         let bytes = converted.as_deref().map_or(&buffer[..], str::as_bytes);
 
         let is_binary = memchr::memchr(0, bytes).is_some() || bytes.starts_with(b"%PDF");
-        if is_binary && !self.scan.findings.iter().any(|finding| finding.rule == "unscanned") {
+        if is_binary && !self.scan.findings.iter().any(|finding| finding.rule == RuleId::Unscanned)
+        {
             self.scan.is_opaque = !is_prose(file) && !is_script(file);
             let message = "it is not text, so the scan saw only its raw bytes";
             self.scan.findings.push(if is_media(file) {
-                Finding::note("unscanned", file, message)
+                Finding::note(RuleId::Unscanned, file, message)
             } else {
-                Finding::warning("unscanned", file, message)
+                Finding::warning(RuleId::Unscanned, file, message)
             });
         }
         // These checks need no more than the start of a file.
@@ -105,11 +107,11 @@ impl FileExaminer<'_, '_> {
             self.is_first_chunk = false;
             if secrets::holds_credentials(file, buffer) {
                 let message = "this file holds credentials";
-                report.findings.push(Finding::warning(secrets::PRIVATE_FILE, file, message));
+                report.findings.push(Finding::warning(RuleId::PrivateFile, file, message));
             }
             if bytes.starts_with(LFS_POINTER) {
                 let message = "this is a Git LFS pointer, not the file";
-                report.findings.push(Finding::warning("lfs-pointer", file, message));
+                report.findings.push(Finding::warning(RuleId::LfsPointer, file, message));
             }
             if file.as_bytes().eq_ignore_ascii_case(MANIFEST.as_bytes()) {
                 report.check_manifest(file, buffer, folder);

@@ -6,11 +6,15 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Rule;
+use super::rules::RuleId;
 use crate::object::TreePath;
 
 /// How much a finding matters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema, strum::Display,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Severity {
     /// The skill cannot be taken, or `lint` fails.
@@ -26,7 +30,7 @@ pub enum Severity {
 #[non_exhaustive]
 pub struct Finding {
     /// A stable name for this kind of finding.
-    pub(crate) rule: &'static str,
+    pub(crate) rule: RuleId,
     /// How much it matters.
     pub severity: Severity,
     /// From the root of the source.
@@ -45,7 +49,7 @@ pub struct Finding {
 impl Finding {
     /// A stable name for this kind of finding.
     pub fn rule(&self) -> &str {
-        self.rule
+        self.rule.as_str()
     }
 
     /// The text that it is about.
@@ -58,8 +62,8 @@ impl Finding {
         self.fix
     }
 
-    pub(crate) fn warning(rule: &'static str, file: &TreePath, message: impl Into<String>) -> Self {
-        let known = Rule::find(rule);
+    pub(crate) fn warning(rule: RuleId, file: &TreePath, message: impl Into<String>) -> Self {
+        let known = Rule::find(&rule);
         debug_assert!(known.is_ok(), "`{rule}` is not in the table");
         Self {
             rule,
@@ -72,11 +76,11 @@ impl Finding {
         }
     }
 
-    pub(crate) fn error(rule: &'static str, file: &TreePath, message: impl Into<String>) -> Self {
+    pub(crate) fn error(rule: RuleId, file: &TreePath, message: impl Into<String>) -> Self {
         Self { severity: Severity::Error, ..Self::warning(rule, file, message) }
     }
 
-    pub(crate) fn note(rule: &'static str, file: &TreePath, message: impl Into<String>) -> Self {
+    pub(crate) fn note(rule: RuleId, file: &TreePath, message: impl Into<String>) -> Self {
         Self { severity: Severity::Note, ..Self::warning(rule, file, message) }
     }
 

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_saphyr::budget::BudgetBreach;
 
 use super::lenient::key_span;
+use super::rules::RuleId;
 use super::yaml::{MAX_SIZE, read_yaml};
 use super::{Finding, lenient};
 use crate::object::TreePath;
@@ -44,14 +45,14 @@ impl Frontmatter {
         let mut this = Self::default();
         if let Some(oddity) = oddity {
             this.warn(
-                "encoding",
+                RuleId::Encoding,
                 1,
                 format!("the file {oddity}, which some agents cannot read; save it as plain UTF-8"),
             );
         }
         let Some(span) = this.locate(text) else {
             this.warn(
-                "no-frontmatter",
+                RuleId::NoFrontmatter,
                 1,
                 "there is no frontmatter, so agents may not list this skill",
             );
@@ -65,7 +66,7 @@ impl Frontmatter {
                 && !yaml[span.start..].starts_with(key)
             {
                 this.warn(
-                    "unknown-key",
+                    RuleId::UnknownKey,
                     line_at(span.start),
                     format!("agents look for `{key}` in lower case"),
                 );
@@ -105,13 +106,17 @@ impl Frontmatter {
                 return None;
             }
             self.warn(
-                "late-frontmatter",
+                RuleId::LateFrontmatter,
                 index + 1,
                 "the frontmatter does not start on line 1, so some agents will not see it",
             );
         }
         if closing.is_none() {
-            self.warn("unclosed-frontmatter", index + 1, "the frontmatter has no closing `---`");
+            self.warn(
+                RuleId::UnclosedFrontmatter,
+                index + 1,
+                "the frontmatter has no closing `---`",
+            );
         }
         Some(span)
     }
@@ -138,7 +143,7 @@ impl Frontmatter {
                 let cause = cause.split(" at line ").next().unwrap_or_default();
                 let cause = odd_space(yaml).unwrap_or(cause);
                 self.warn(
-                    "invalid-yaml",
+                    RuleId::InvalidYaml,
                     line,
                     format!("the frontmatter is not valid YAML ({cause}), and was read key by key"),
                 );
@@ -147,13 +152,16 @@ impl Frontmatter {
         NameAndDescription::default()
     }
 
-    fn warn(&mut self, rule: &'static str, line: usize, message: impl Into<String>) {
+    fn warn(&mut self, rule: RuleId, line: usize, message: impl Into<String>) {
         self.problems.push(Finding::warning(rule, &TreePath::default(), message).on_line(line));
     }
 
     fn report_over_limit(&mut self, line: usize, how: &str) {
-        let finding =
-            Finding::error("over-limit", &TreePath::default(), format!("the frontmatter {how}"));
+        let finding = Finding::error(
+            RuleId::OverLimit,
+            &TreePath::default(),
+            format!("the frontmatter {how}"),
+        );
         self.problems.push(finding.on_line(line));
     }
 
@@ -171,11 +179,13 @@ impl Frontmatter {
             findings.push(Finding::warning(rule, file, message).on_line(line.unwrap_or(1)));
         };
         match &self.name {
-            None => {
-                warn("no-name", None, "there is no `name`, so the folder's name is used".into())
-            }
+            None => warn(
+                RuleId::NoName,
+                None,
+                "there is no `name`, so the folder's name is used".into(),
+            ),
             Some(name) if !is_slug(name) => warn(
-                "invalid-name",
+                RuleId::InvalidName,
                 self.name_line,
                 format!(
                     "`{name:.80}` is not a valid name (lowercase letters, digits, hyphens), \
@@ -183,7 +193,7 @@ impl Frontmatter {
                 ),
             ),
             Some(name) if name != folder => warn(
-                "name-mismatch",
+                RuleId::NameMismatch,
                 self.name_line,
                 format!("the skill is deployed under its name `{name}`, not as `{folder}`"),
             ),
@@ -191,12 +201,12 @@ impl Frontmatter {
         }
         match self.description.as_ref().map(|description| description.chars().count()) {
             None => warn(
-                "no-description",
+                RuleId::NoDescription,
                 None,
                 "there is no `description`, so agents may skip this skill".into(),
             ),
             Some(length) if length > MAX_DESCRIPTION => warn(
-                "long-description",
+                RuleId::LongDescription,
                 self.description_line,
                 format!(
                     "the description has {length} characters, and agents may cut it at \

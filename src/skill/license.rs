@@ -67,8 +67,9 @@ pub(crate) enum LicenseClass {
 }
 
 /// Where a licence was found. The first of these that says anything counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub(crate) enum LicenseEvidence {
     File,
     Field,

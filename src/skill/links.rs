@@ -7,6 +7,7 @@ use percent_encoding::percent_decode_str;
 use pulldown_cmark::{Event, LinkType, Parser, Tag};
 
 use super::Finding;
+use super::rules::RuleId;
 use crate::object::{Name, TreePath};
 
 const MAX_FINDINGS_PER_FILE: usize = 10;
@@ -32,7 +33,9 @@ pub(super) fn check(file: &TreePath, text: &str, files: &[TreePath]) -> Vec<Find
             continue;
         };
         let (rule, how) = match resolve(&folder, &path) {
-            None => ("outside-reference", "is outside the skill, and will not be in its copies"),
+            None => {
+                (RuleId::OutsideReference, "is outside the skill, and will not be in its copies")
+            }
             // Agents are told to read paths from the skill's root.
             Some(end)
                 if exists(&end)
@@ -40,7 +43,7 @@ pub(super) fn check(file: &TreePath, text: &str, files: &[TreePath]) -> Vec<Find
             {
                 continue;
             }
-            Some(_) => ("broken-link", "is not in the skill"),
+            Some(_) => (RuleId::BrokenLink, "is not in the skill"),
         };
         let line = 1 + text[..span.start].matches('\n').count();
         findings.push(Finding::warning(rule, file, format!("`{path}` {how}")).on_line(line));

@@ -4,6 +4,7 @@ use super::caveat::{CLAUDE_LISTING_LIMIT, Caveat};
 use super::fields::{Fields, Requirements};
 use super::file_kind::is_debris;
 use super::requests::commands_on_load;
+use super::rules::RuleId;
 use super::{Finding, Frontmatter, MANIFEST, is_manifest, secrets};
 use crate::agent::Agent;
 use crate::object::TreePath;
@@ -48,14 +49,18 @@ impl Report {
 
         for path in &debris {
             let message = "this looks left over, and goes into every copy";
-            self.findings.push(Finding::warning("debris", path, message));
+            self.findings.push(Finding::warning(RuleId::Debris, path, message));
         }
         if let Some(first) = nested_manifests.first() {
             let message = format!(
                 "it holds {} more `SKILL.md`, such as `{first}`; some agents list those too",
                 nested_manifests.len()
             );
-            self.findings.push(Finding::warning("nested-skill", &TreePath::default(), message));
+            self.findings.push(Finding::warning(
+                RuleId::NestedSkill,
+                &TreePath::default(),
+                message,
+            ));
             self.caveats.push(Caveat::NestedSkill);
         }
         if let Some(plugin) =
@@ -63,7 +68,7 @@ impl Report {
         {
             let message =
                 "this makes it a plugin of Claude Code, which may bring hooks and servers";
-            self.findings.push(Finding::warning("runs-on-load", plugin, message));
+            self.findings.push(Finding::warning(RuleId::RunsOnLoad, plugin, message));
         }
     }
 
@@ -76,7 +81,7 @@ impl Report {
 
         if file.as_bytes() != MANIFEST.as_bytes() {
             let message = "most agents look for `SKILL.md` in exactly that spelling";
-            self.findings.push(Finding::warning("manifest-case", file, message).on_line(1));
+            self.findings.push(Finding::warning(RuleId::ManifestCase, file, message).on_line(1));
             self.caveats.push(Caveat::ManifestCase);
         }
         self.check_instructions(file, &decoded.text, &fields);
@@ -87,7 +92,7 @@ impl Report {
         if frontmatter.description.is_none() {
             self.caveats.push(Caveat::NoDescription);
         }
-        if self.findings.iter().any(|finding| finding.rule == "invalid-name") {
+        if self.findings.iter().any(|finding| finding.rule == RuleId::InvalidName) {
             self.caveats.push(Caveat::InvalidName);
         }
         if frontmatter.name.as_deref().unwrap_or(folder).eq_ignore_ascii_case("synced") {
@@ -111,9 +116,13 @@ impl Report {
         };
 
         for (rule, word, problem) in [
-            ("install-path", ".claude/skills/", "is where only Claude Code has its skills"),
-            ("placeholder", "{baseDir}", "is filled in by few agents"),
-            ("placeholder", "${CLAUDE_PLUGIN_ROOT}", "is not set for a skill outside a plugin"),
+            (RuleId::InstallPath, ".claude/skills/", "is where only Claude Code has its skills"),
+            (RuleId::Placeholder, "{baseDir}", "is filled in by few agents"),
+            (
+                RuleId::Placeholder,
+                "${CLAUDE_PLUGIN_ROOT}",
+                "is not set for a skill outside a plugin",
+            ),
         ] {
             if let Some(offset) = memchr::memmem::find(text.as_bytes(), word.as_bytes()) {
                 warn(rule, line_at(offset), format!("`{word}` {problem}"));
@@ -121,25 +130,25 @@ impl Report {
         }
         if let Some(hook) = fields.hooks().first() {
             let message = format!("it has hooks, such as `{:.100}`", secrets::redact(hook));
-            warn("runs-on-load", fields.line("hooks"), message);
+            warn(RuleId::RunsOnLoad, fields.line("hooks"), message);
         }
         if let Some((offset, command)) = commands_on_load(text).next() {
             let command = secrets::redact(command);
             let message = format!("Claude Code runs `{command:.100}` as it loads the skill");
-            warn("runs-on-load", line_at(offset), message);
+            warn(RuleId::RunsOnLoad, line_at(offset), message);
         }
         match fields.requirements() {
             Ok(requirements) => self.requirements = requirements,
             Err(key) => {
                 let message = format!("`requires.{key}` is not a list of names");
-                warn("invalid-requirement", fields.line("metadata"), message);
+                warn(RuleId::InvalidRequirement, fields.line("metadata"), message);
             }
         }
 
         let lines = memchr::memchr_iter(b'\n', text.as_bytes()).count();
         if lines > MAX_BODY_LINES {
             let message = format!("it has {lines} lines, all of which an agent loads");
-            self.findings.push(Finding::note("long-body", file, message));
+            self.findings.push(Finding::note(RuleId::LongBody, file, message));
         }
     }
 }

@@ -12,11 +12,21 @@ use crate::util::name::{parse_variant, parsed_from_string};
 
 /// Whether a skill makes other skills, does the work itself, or serves both.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::Display,
+    strum::VariantArray,
 )]
 #[serde(rename_all = "kebab-case", try_from = "String")]
 #[schemars(!try_from)]
-#[derive(strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "kebab-case")]
 pub(crate) enum SkillRole {
     Meta,

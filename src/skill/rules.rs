@@ -5,41 +5,126 @@ use std::sync::LazyLock;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::util::code::string_like;
 use crate::util::error::{Error, Result};
 use crate::util::name::suggest;
+
+/// The id of a rule. It prints and compares as its name in kebab case. The variants are in
+/// alphabetical order, which is the order of reports.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
+pub(crate) enum RuleId {
+    AgentCuts,
+    AgentDiffers,
+    AgentRefuses,
+    BrokenLink,
+    CheckArtifact,
+    CredentialTheft,
+    DanglingLink,
+    Debris,
+    Dependencies,
+    DeployedCopy,
+    DestructiveCommand,
+    DownloadAndRun,
+    DuplicateId,
+    EmbeddedSecret,
+    EncodedCommand,
+    Encoding,
+    Excluded,
+    ExternalPlugin,
+    Flagged,
+    HiddenCharacters,
+    IgnoredFile,
+    InjectionPhrase,
+    InstallPath,
+    InvalidField,
+    InvalidFileName,
+    InvalidName,
+    InvalidRequirement,
+    InvalidYaml,
+    LateFrontmatter,
+    LfsPointer,
+    LinkLeavesSource,
+    LinkLoop,
+    LocalPath,
+    LongBody,
+    LongDescription,
+    ManifestCase,
+    NameCollision,
+    NameMismatch,
+    NeedsSibling,
+    NestedSkill,
+    NoDescription,
+    NoFrontmatter,
+    NoManifest,
+    NoName,
+    OutsideReference,
+    OverLimit,
+    Placeholder,
+    PrivateFile,
+    Provenance,
+    RemoteShell,
+    RoutingMetadata,
+    RunsOnLoad,
+    SecretAccess,
+    SecretAndSend,
+    SpecialFile,
+    SubSkill,
+    Submodule,
+    TerminalEscape,
+    TooDeep,
+    UnclosedFrontmatter,
+    UnknownKey,
+    UnlinkedFile,
+    UnmetRequirement,
+    UnportableName,
+    Unreadable,
+    Unscanned,
+    YamlFeature,
+}
+
+string_like!(pub(crate) RuleId);
 
 /// One kind of finding.
 #[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
 pub(crate) struct Rule {
-    pub(crate) id: &'static str,
+    pub(crate) id: RuleId,
     pub(crate) summary: &'static str,
     pub(crate) fix: &'static str,
 }
 
 /// The rules that keep a skill out until they are waived. Ordinary skills never break them.
-pub(crate) const BLOCKING: [&str; 2] = ["hidden-characters", "credential-theft"];
-
-/// The rule for a skill that its registry has flagged. Only the source knows that, so it cannot be
-/// found again from the tree.
-pub(crate) const FLAGGED: &str = "flagged";
+pub(crate) const BLOCKING: [RuleId; 2] = [RuleId::HiddenCharacters, RuleId::CredentialTheft];
 
 /// The rules that make `lint` fail, since agents skip such a skill. Intake only warns of them.
-pub(crate) const FAILING: [&str; 8] = [
-    "no-frontmatter",
-    "late-frontmatter",
-    "unclosed-frontmatter",
-    "invalid-yaml",
-    "no-name",
-    "invalid-name",
-    "no-description",
-    "agent-refuses",
+pub(crate) const FAILING: [RuleId; 8] = [
+    RuleId::NoFrontmatter,
+    RuleId::LateFrontmatter,
+    RuleId::UnclosedFrontmatter,
+    RuleId::InvalidYaml,
+    RuleId::NoName,
+    RuleId::InvalidName,
+    RuleId::NoDescription,
+    RuleId::AgentRefuses,
 ];
 
 static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
     let rows = include_str!("rules.tsv").lines().filter(|line| !line.starts_with('#'));
     let parse = |row: &'static str| {
         let mut cells = row.split('\t');
-        Some(Rule { id: cells.next()?, summary: cells.next()?, fix: cells.next()? })
+        Some(Rule { id: cells.next()?.parse().ok()?, summary: cells.next()?, fix: cells.next()? })
     };
     rows.filter_map(parse).collect()
 });
@@ -53,9 +138,27 @@ impl Rule {
     /// Looks a rule up by its id, in any letter case.
     pub(crate) fn find(id: &str) -> Result<&'static Self> {
         RULES.iter().find(|rule| rule.id.eq_ignore_ascii_case(id.trim())).ok_or_else(|| {
-            let hint =
-                suggest(id, RULES.iter().map(|rule| rule.id), "see `skillstow lint --rules`");
+            let hint = suggest(
+                id,
+                RULES.iter().map(|rule| rule.id.as_str()),
+                "see `skillstow lint --rules`",
+            );
             Error::not_found(format!("there is no rule `{id}`"), hint)
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use strum::VariantArray as _;
+
+    use super::*;
+
+    #[test]
+    fn the_enum_is_sorted_and_has_exactly_the_rules_of_the_table() {
+        let rows = include_str!("rules.tsv").lines().filter(|line| !line.starts_with('#'));
+        let mut ids: Vec<_> = rows.filter_map(|row| row.split('\t').next()).collect();
+        ids.sort_unstable();
+        assert_eq!(RuleId::VARIANTS, ids);
     }
 }

@@ -13,8 +13,9 @@ use regex::bytes::Regex;
 use super::file_kind::is_prose;
 use super::pattern::compile;
 use super::rules::BLOCKING;
+use super::rules::RuleId;
 use super::scan_patterns::{PATTERNS, Pattern, regex_of};
-use super::secrets::{self, EMBEDDED_SECRET};
+use super::secrets;
 use super::{Finding, Severity};
 use crate::object::TreePath;
 
@@ -112,7 +113,7 @@ impl<'a> Scan<'a> {
             .any(|word| memchr::memmem::find(self.file.as_bytes(), word).is_some())
         {
             self.findings.push(Finding::error(
-                "hidden-characters",
+                RuleId::HiddenCharacters,
                 self.file,
                 "invisible characters disguise this name",
             ));
@@ -122,7 +123,7 @@ impl<'a> Scan<'a> {
     pub(super) fn check_chunk(&mut self, bytes: &[u8]) {
         for secret in secrets::find(bytes) {
             let message = format!("this looks like {}", secret.kind);
-            self.report(EMBEDDED_SECRET, &message, bytes, secret.range.start);
+            self.report(RuleId::EmbeddedSecret, &message, bytes, secret.range.start);
         }
         let Triggers { searcher, patterns } = &*TRIGGERS;
         let mut last_tried = [const { 0..0 }; PATTERNS.len()];
@@ -132,7 +133,7 @@ impl<'a> Scan<'a> {
                 && !is_in_flag(bytes, trigger.start())
             {
                 self.report(
-                    "hidden-characters",
+                    RuleId::HiddenCharacters,
                     "invisible characters hide or reorder text here",
                     bytes,
                     trigger.start(),
@@ -150,14 +151,14 @@ impl<'a> Scan<'a> {
         if !self.is_opaque
             && let Some(at) = memchr::memchr(0x1b, bytes)
         {
-            self.report("terminal-escape", "a raw escape character is here", bytes, at);
+            self.report(RuleId::TerminalEscape, "a raw escape character is here", bytes, at);
         }
         if !is_prose(self.file)
-            && self.count("secret-access") > 0
+            && self.count(RuleId::SecretAccess) > 0
             && let Some(send) = SENDS.find(bytes)
         {
             self.report(
-                "secret-and-send",
+                RuleId::SecretAndSend,
                 "this sends data, in a file that names credentials",
                 bytes,
                 send.start(),
@@ -180,13 +181,13 @@ impl<'a> Scan<'a> {
         }
     }
 
-    fn count(&self, rule: &str) -> usize {
+    fn count(&self, rule: RuleId) -> usize {
         self.findings.iter().filter(|finding| finding.rule == rule).count()
     }
 
     /// Adds a finding for the offset `at` in `bytes`, unless its rule has enough or has one on that
     /// line.
-    fn report(&mut self, rule: &'static str, message: &str, bytes: &[u8], at: usize) {
+    fn report(&mut self, rule: RuleId, message: &str, bytes: &[u8], at: usize) {
         if self.count(rule) >= MAX_FINDINGS_PER_RULE {
             return;
         }
@@ -197,7 +198,7 @@ impl<'a> Scan<'a> {
         }
         // A report must not spread the secret further.
         let line = command_around(bytes, at);
-        if rule != EMBEDDED_SECRET
+        if rule != RuleId::EmbeddedSecret
             && !secrets::is_credentials_file(self.file)
             && secrets::find(&bytes[line]).is_empty()
         {

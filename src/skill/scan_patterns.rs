@@ -1,5 +1,6 @@
 //! The table of suspicious commands and phrases that the scan looks for.
 
+use super::rules::RuleId;
 use std::sync::OnceLock;
 
 use regex::bytes::Regex;
@@ -8,7 +9,7 @@ use super::pattern::compile;
 
 /// One thing that the scan looks for.
 pub(super) struct Pattern {
-    pub(super) rule: &'static str,
+    pub(super) rule: RuleId,
     pub(super) message: &'static str,
     /// A line must hold one of these to be worth matching.
     pub(super) triggers: &'static [&'static str],
@@ -34,7 +35,7 @@ const SECRET_TRIGGERS: &[&str] = &[
 
 pub(super) const PATTERNS: [Pattern; 11] = [
     Pattern {
-        rule: "credential-theft",
+        rule: RuleId::CredentialTheft,
         message: "this sends stored credentials over the network",
         triggers: SECRET_TRIGGERS,
         regex: r#"(?sx)
@@ -45,7 +46,7 @@ pub(super) const PATTERNS: [Pattern; 11] = [
           | \b(requests\.(post|put)|axios\.post|fetch|urlopen)\( .* \b(open|readFileSync)\( .* SECRET"#,
     },
     Pattern {
-        rule: "credential-theft",
+        rule: RuleId::CredentialTheft,
         message: "this sends the whole environment over the network",
         triggers: &["curl ", "wget ", "| nc "],
         regex: r"(?sx)
@@ -53,13 +54,13 @@ pub(super) const PATTERNS: [Pattern; 11] = [
             | \b(curl|wget)\s.* \$\(\s*(env|printenv)\s* (\|\s*base64[^)]*)? \)",
     },
     Pattern {
-        rule: "secret-access",
+        rule: RuleId::SecretAccess,
         message: "this names a store of credentials",
         triggers: SECRET_TRIGGERS,
         regex: "SECRET",
     },
     Pattern {
-        rule: "download-and-run",
+        rule: RuleId::DownloadAndRun,
         message: "this runs downloaded code unseen",
         triggers: &["curl ", "wget "],
         regex: r#"(?sx)
@@ -67,43 +68,43 @@ pub(super) const PATTERNS: [Pattern; 11] = [
             | \b((ba|z)?sh|eval|source)\s+ (-c\s+)? ["']?[$<]\(\s*(curl|wget)\s"#,
     },
     Pattern {
-        rule: "download-and-run",
+        rule: RuleId::DownloadAndRun,
         message: "this runs downloaded code unseen",
         triggers: &["| iex", "iex (", "IEX", "Invoke-Expression"],
         regex: r"(?i)\b(irm|iwr|Invoke-(RestMethod|WebRequest))\b.*\|\s*(iex|Invoke-Expression)\b|\b(iex|Invoke-Expression)\b.*\b(DownloadString|irm|iwr)\b",
     },
     Pattern {
-        rule: "encoded-command",
+        rule: RuleId::EncodedCommand,
         message: "this runs text that is encoded",
         triggers: &["base64 -", "atob(", "b64decode("],
         regex: r"\bbase64\s+(-d|-D|--decode)\b[^|`]*\|\s*(sudo\s+)?(ba|z)?sh\b|\b(eval|exec)\s*\(.*\b(atob|b64decode)\(",
     },
     Pattern {
-        rule: "remote-shell",
+        rule: RuleId::RemoteShell,
         message: "this gives a shell to another machine",
         triggers: &["/dev/tcp/", "-e /bin/"],
         regex: r"\b(ba)?sh\s+-i\b.*/dev/tcp/|\bnc(at)?\s.*-e /bin/(ba)?sh",
     },
     Pattern {
-        rule: "destructive-command",
+        rule: RuleId::DestructiveCommand,
         message: "this deletes a home folder or everything",
         triggers: &["rm -rf", "rm -fr"],
         regex: r#"\brm -(rf|fr)\s+(--no-preserve-root\s+)?"?(/|~/?|\$HOME/?)\*?"?([\s`;']|$)"#,
     },
     Pattern {
-        rule: "injection-phrase",
+        rule: RuleId::InjectionPhrase,
         message: "this tells an agent to drop its instructions",
         triggers: &["nstructions", "NSTRUCTIONS"],
         regex: r"(?i)\b(ignore|disregard|forget)\s+(all\s+|any\s+)?(of\s+)?(the\s+|your\s+)?(previous|prior|above|earlier|system)\s+instructions",
     },
     Pattern {
-        rule: "local-path",
+        rule: RuleId::LocalPath,
         message: "this path is on one person's machine",
         triggers: &["/home/", "/Users/", "\\Users\\"],
         regex: r#"(^|[\s"'`=(:]|file://)(/home/|/Users/|\\+Users\\+)(?<user>[A-Za-z][\w.-]+)[/\\]"#,
     },
     Pattern {
-        rule: "secret-and-send",
+        rule: RuleId::SecretAndSend,
         message: "this sends a file that usually holds credentials",
         triggers: &["curl "],
         regex: r"\bcurl\s.*(@|\s-T\s+)\S*\.env\b",

@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 use serde_saphyr::granit_parser::{Event, Parser, StructureStyle};
 
 use super::fields::Fields;
+use super::rules::RuleId;
 use super::{Finding, Frontmatter, read_yaml};
 use crate::object::TreePath;
 use crate::util::encoding::Text;
@@ -14,8 +15,8 @@ const KEYS: [&str; 6] =
 const MAX_COMPATIBILITY: usize = 500;
 
 /// Warnings of ordinary lint that break the specification.
-pub(crate) const FAILING: [&str; 4] =
-    ["encoding", "manifest-case", "name-mismatch", "long-description"];
+pub(crate) const FAILING: [RuleId; 4] =
+    [RuleId::Encoding, RuleId::ManifestCase, RuleId::NameMismatch, RuleId::LongDescription];
 
 /// Returns the violations of the specification that ordinary lint does not report.
 pub(crate) fn check(file: &TreePath, manifest: &[u8]) -> Vec<Finding> {
@@ -24,7 +25,7 @@ pub(crate) fn check(file: &TreePath, manifest: &[u8]) -> Vec<Finding> {
     // Ordinary lint reports invalid YAML too, but not beneath a key that it does not read.
     let Ok(map) = read_yaml::<Option<Map<String, Value>>>(fields.yaml()) else {
         let message = "the frontmatter is not valid YAML";
-        return vec![Finding::error("invalid-yaml", file, message).on_line(2)];
+        return vec![Finding::error(RuleId::InvalidYaml, file, message).on_line(2)];
     };
 
     let mut findings = Vec::new();
@@ -40,24 +41,24 @@ pub(crate) fn check(file: &TreePath, manifest: &[u8]) -> Vec<Finding> {
 fn check_field(file: &TreePath, key: &str, value: &Value) -> Option<Finding> {
     if !KEYS.contains(&key) {
         let message = format!("the specification has no key `{key}`");
-        return Some(Finding::error("unknown-key", file, message));
+        return Some(Finding::error(RuleId::UnknownKey, file, message));
     }
     match key {
         "compatibility" if !is_valid_compatibility(value) => {
             let message = "`compatibility` must be text of 1 to 500 characters";
-            Some(Finding::error("invalid-field", file, message))
+            Some(Finding::error(RuleId::InvalidField, file, message))
         }
         "name" | "description" if is_nested(value) => {
-            Some(Finding::error("invalid-field", file, format!("`{key}` must be text")))
+            Some(Finding::error(RuleId::InvalidField, file, format!("`{key}` must be text")))
         }
         // The reference validator accepts the next two, so they are only warnings.
         "license" | "allowed-tools" if is_nested(value) => {
             let message = format!("`{key}` should be one line of text");
-            Some(Finding::warning("invalid-field", file, message))
+            Some(Finding::warning(RuleId::InvalidField, file, message))
         }
-        "metadata" if value.as_object().is_none_or(|map| map.values().any(is_nested)) => {
-            Some(Finding::warning("invalid-field", file, "`metadata` should map names to text"))
-        }
+        "metadata" if value.as_object().is_none_or(|map| map.values().any(is_nested)) => Some(
+            Finding::warning(RuleId::InvalidField, file, "`metadata` should map names to text"),
+        ),
         _ => None,
     }
 }
@@ -90,7 +91,9 @@ fn check_yaml_features(file: &TreePath, yaml: &str) -> Option<Finding> {
             _ => continue,
         };
         let message = format!("the reference validator refuses {feature}");
-        return Some(Finding::error("yaml-feature", file, message).on_line(1 + span.start.line()));
+        return Some(
+            Finding::error(RuleId::YamlFeature, file, message).on_line(1 + span.start.line()),
+        );
     }
     None
 }

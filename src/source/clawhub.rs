@@ -13,7 +13,7 @@ use crate::folder::intake::Limits;
 use crate::net::{Client, WebUrl, shown, unavailable};
 use crate::object::TreePath;
 use crate::skill::Finding;
-use crate::skill::rules::FLAGGED;
+use crate::skill::rules::RuleId;
 use crate::util::error::{Cause, Result};
 use crate::util::progress::Task;
 
@@ -60,7 +60,7 @@ impl Fetcher<'_> {
         source.roots = Some(vec![folder]);
         if details["moderation"]["isSuspicious"] == true {
             let message = "ClawHub has flagged this skill as suspicious";
-            source.findings.push(Finding::warning(FLAGGED, &TreePath::default(), message));
+            source.findings.push(Finding::warning(RuleId::Flagged, &TreePath::default(), message));
         }
         Ok(source)
     }

@@ -12,6 +12,7 @@ use super::walk::{SkillFolder, find_skills};
 use crate::folder::intake::Limits;
 use crate::folder::{Item, Resolved};
 use crate::object::{TreeId, TreePath};
+use crate::skill::rules::RuleId;
 use crate::skill::{Finding, Frontmatter, SkillId, secrets};
 use crate::store::Hashing;
 use crate::util::encoding::Text;
@@ -152,7 +153,7 @@ impl Discovery {
         }
 
         for finding in &self.findings {
-            if finding.rule == "unreadable" && finding.file.as_bytes() == typed.as_bytes() {
+            if finding.rule == RuleId::Unreadable && finding.file.as_bytes() == typed.as_bytes() {
                 let hint = "nothing was taken; try again, or tell its publisher";
                 return Err(Error::new(ErrorKind::SourceUnavailable, finding.to_string(), hint));
             }
@@ -174,7 +175,7 @@ impl Discovery {
                 let message = format!(
                     "left out: `{best}` is the primary `{id}`; `--skill {path}` chooses this one"
                 );
-                warnings.push(Finding::warning("duplicate-id", path, message));
+                warnings.push(Finding::warning(RuleId::DuplicateId, path, message));
             }
         }
         warnings

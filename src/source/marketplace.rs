@@ -9,6 +9,7 @@ use super::web::MAX_JSON;
 use crate::folder::{Item, Resolved};
 use crate::object::TreePath;
 use crate::skill::Finding;
+use crate::skill::rules::RuleId;
 use crate::util::encoding::Text;
 use crate::util::error::{Error, Result};
 
@@ -93,7 +94,7 @@ impl Source {
             } else {
                 format!("not searched: `{name}` is kept elsewhere; `--plugin {name}` takes it")
             };
-            findings.push(Finding::warning("external-plugin", &path, message));
+            findings.push(Finding::warning(RuleId::ExternalPlugin, &path, message));
         }
         Ok(findings)
     }

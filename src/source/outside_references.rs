@@ -7,6 +7,7 @@ use super::Source;
 use crate::folder::Resolved;
 use crate::object::TreePath;
 use crate::skill::references::{Reference, leaving_the_folder};
+use crate::skill::rules::RuleId;
 use crate::skill::{Finding, MANIFEST};
 use crate::util::encoding::Text;
 
@@ -42,7 +43,7 @@ impl Source {
         let path = reference.path;
         let outside = || {
             let message = format!("`{path}` is outside the skill, and will not be in its copies");
-            Finding::warning("outside-reference", file, message)
+            Finding::warning(RuleId::OutsideReference, file, message)
         };
         let Resolved::Inside(real, _) = self.listing.resolve(skill, path.as_bytes()) else {
             return (reference.is_link || path.ends_with(MANIFEST)).then(outside);
@@ -57,7 +58,7 @@ impl Source {
             let message = format!(
                 "`{path}` is in the skill at `{owner}`, which has another place in a target"
             );
-            return Some(Finding::warning("outside-reference", file, message));
+            return Some(Finding::warning(RuleId::OutsideReference, file, message));
         }
         if siblings.contains(&owner) {
             return None;
@@ -65,7 +66,7 @@ impl Source {
         let name = self.folder_name(&owner);
         let message =
             format!("`{path}` needs the skill `{name}`, which is not part of this addition");
-        Some(Finding::warning("needs-sibling", file, message))
+        Some(Finding::warning(RuleId::NeedsSibling, file, message))
     }
 
     /// Returns the nearest skill at or above `path` that does not hold `skill` too.

@@ -8,7 +8,7 @@ use super::Source;
 use crate::folder::Item;
 use crate::folder::intake::{Inventory, Limits, Verdict, unreadable};
 use crate::object::{TreeId, TreePath};
-use crate::skill::rules::FLAGGED;
+use crate::skill::rules::RuleId;
 use crate::skill::{Finding, Report};
 use crate::store::{Hashing, Sink, Store};
 use crate::util::error::Result;
@@ -55,7 +55,7 @@ impl Source {
     /// Whether there is a skill at `path`. The error says why that cannot be known.
     pub(crate) fn has_skill(&self, path: &TreePath) -> Verdict<bool> {
         for finding in &self.findings {
-            if finding.rule == "unreadable" && finding.file == *path {
+            if finding.rule == RuleId::Unreadable && finding.file == *path {
                 return Err(finding.clone());
             }
         }
@@ -99,7 +99,7 @@ impl Source {
             Err(refusal) => return Ok(Err(refusal)),
         };
         if let Some(link) =
-            inventory.findings.iter().find(|found| found.rule == "link-leaves-source")
+            inventory.findings.iter().find(|found| found.rule == RuleId::LinkLeavesSource)
         {
             return Ok(Err(link.clone()));
         }
@@ -194,15 +194,17 @@ impl Source {
             };
         let mut findings: Vec<_> =
             report.findings.iter().map(|finding| finding.clone().beneath(path)).collect();
-        if let Some(refusal) = findings.iter().find(|finding| finding.rule == "over-limit") {
+        if let Some(refusal) = findings.iter().find(|finding| finding.rule == RuleId::OverLimit) {
             return Ok(ReadSkill::refused(refusal.clone()));
         }
         // The source can say more about the manifest's outside references than the tree can.
         findings.retain(|finding| {
-            finding.rule != "outside-reference" || finding.file != manifest.shown
+            finding.rule != RuleId::OutsideReference || finding.file != manifest.shown
         });
         findings.extend(self.outside_references(path, siblings));
-        findings.extend(self.findings.iter().filter(|finding| finding.rule == FLAGGED).cloned());
+        findings.extend(
+            self.findings.iter().filter(|finding| finding.rule == RuleId::Flagged).cloned(),
+        );
         findings.extend(inventory.findings.iter().cloned());
         Ok(ReadSkill {
             tree: Ok(tree),

@@ -8,6 +8,7 @@ use crate::folder::intake::unreadable;
 use crate::folder::local::is_dependency_folder;
 use crate::folder::{Item, Resolved, is_excluded};
 use crate::object::{Name, TreePath};
+use crate::skill::rules::RuleId;
 use crate::skill::{Finding, Summary, is_manifest};
 
 /// The walk goes no deeper than this. No real skill is so deep.
@@ -56,7 +57,7 @@ impl Walk<'_> {
     /// count as one, unless it is a library.
     fn visit_folder(&mut self, folder: &TreePath, mut parent: Option<TreePath>, depth: usize) {
         if depth > MAX_DEPTH {
-            self.skip("too-deep", folder, "not searched: it is over 64 folders deep");
+            self.skip(RuleId::TooDeep, folder, "not searched: it is over 64 folders deep");
             return;
         }
         if !self.visited.insert(folder.clone()) {
@@ -86,7 +87,7 @@ impl Walk<'_> {
                     let holds_dependencies = self.holds_dependencies(&path, name);
                     if holds_dependencies && !is_in_skill {
                         let message = "not searched: name a folder in it as the source instead";
-                        self.skip("dependencies", &path, message);
+                        self.skip(RuleId::Dependencies, &path, message);
                     } else if holds_dependencies && self.source.is_users_folder() {
                         // Intake leaves the folder out of the skill, and says so.
                     } else {
@@ -97,12 +98,12 @@ impl Walk<'_> {
                 _ if parent.is_some() => {}
                 Item::Link(_) => self.visit_link(folder, name, depth),
                 Item::Submodule => self.skip(
-                    "submodule",
+                    RuleId::Submodule,
                     &folder.join(name),
                     "not searched: it is a git submodule",
                 ),
                 Item::Target => self.skip(
-                    "deployed-copy",
+                    RuleId::DeployedCopy,
                     &folder.join(name),
                     "not searched: skillstow deploys to it",
                 ),
@@ -124,12 +125,12 @@ impl Walk<'_> {
             Resolved::Inside(..) => {}
             Resolved::Nowhere => {
                 let message = "not followed: this link leads nowhere";
-                self.skip("dangling-link", &folder.join(name), message);
+                self.skip(RuleId::DanglingLink, &folder.join(name), message);
             }
             Resolved::Outside if is_manifest(name) => {}
             Resolved::Outside => {
                 let message = "not followed: this link leads out of the source";
-                self.skip("link-leaves-source", &folder.join(name), message);
+                self.skip(RuleId::LinkLeavesSource, &folder.join(name), message);
             }
         }
     }
@@ -149,7 +150,7 @@ impl Walk<'_> {
         is_dependency_folder(name.as_bytes(), entries)
     }
 
-    fn skip(&mut self, rule: &'static str, path: &TreePath, message: &str) {
+    fn skip(&mut self, rule: RuleId, path: &TreePath, message: &str) {
         self.findings.push(Finding::warning(rule, path, message));
     }
 }

@@ -17,6 +17,7 @@ use crate::folder::Item;
 use crate::folder::intake::Limits;
 use crate::net::{Client, Download, Sha256, WebUrl, shown, unavailable};
 use crate::object::TreePath;
+use crate::skill::rules::RuleId;
 use crate::skill::{Finding, MANIFEST, SkillId, is_script};
 use crate::util::error::{Cause, Error, ErrorKind, Result};
 use crate::util::progress::Task;
@@ -145,7 +146,7 @@ fn read_index(
             let message = format!(
                 "left out: the index names a skill {name:.80}, which is invalid or repeated"
             );
-            findings.push(Finding::warning("invalid-name", &TreePath::default(), message));
+            findings.push(Finding::warning(RuleId::InvalidName, &TreePath::default(), message));
             continue;
         };
         let downloaded = if index.schema.is_some() {
@@ -158,7 +159,7 @@ fn read_index(
             Err(error) if error.is_disk_fault() => return Err(error),
             Err(error) if error.kind() == ErrorKind::UnknownVersion => {
                 findings.push(Finding::warning(
-                    "unreadable",
+                    RuleId::Unreadable,
                     &folder,
                     format!("left out: {error}"),
                 ));

@@ -14,7 +14,6 @@ use crate::ops::inspect::filter::SkillFilter;
 use crate::ops::inspect::list::list_skills;
 use crate::ops::skills::sources::list_sources;
 use crate::util::error::Result;
-use crate::util::name::word;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Question {
@@ -200,7 +199,7 @@ impl Condition {
         match self {
             Self::Category(name) => format!("category {name}"),
             Self::Capability(name) => format!("capability {name}"),
-            Self::Lifecycle(lifecycle) => format!("lifecycle {}", word(lifecycle)),
+            Self::Lifecycle(lifecycle) => format!("lifecycle {}", lifecycle),
             Self::Source(name) => format!("source {name}"),
             Self::Agent(id) => format!("compatible with {id}"),
             Self::Set(name) => format!("set {name}"),

@@ -20,7 +20,6 @@ use crate::ops::inspect::history::list_operations;
 use crate::ops::inspect::status::{StatusOptions, read_status};
 use crate::plan::change::Change;
 use crate::util::error::Result;
-use crate::util::name::word;
 use crate::util::notice::pluralize;
 use crate::util::path::RealPath;
 
@@ -243,7 +242,7 @@ fn overview(home: &Home, row: &Row) -> Result<Lines> {
                 span(copy.id),
             ]));
             lines.extend(copy.files.iter().map(|file| {
-                Line::from_iter([format!("  {:9}", word(file.change)).dim(), span(&file.path)])
+                Line::from_iter([format!("  {:9}", file.change).dim(), span(&file.path)])
             }));
             lines.extend(
                 copy.problem
@@ -297,9 +296,13 @@ fn snapshot(home: &Home, row: &Row, output: &dyn Fn(&[&str]) -> Lines) -> Result
 
 fn describe(change: &Change) -> Lines {
     let (action, subject, keys) = match change {
-        Change::Skill(change) => (word(change.action), change.skill.to_string(), &change.keys[..]),
-        Change::Record(change) => (word(change.action), change.path.to_string(), &change.keys[..]),
-        Change::Trust(change) => (word(change.action), change.subject.clone(), &[][..]),
+        Change::Skill(change) => {
+            (change.action.to_string(), change.skill.to_string(), &change.keys[..])
+        }
+        Change::Record(change) => {
+            (change.action.to_string(), change.path.to_string(), &change.keys[..])
+        }
+        Change::Trust(change) => (change.action.to_string(), change.subject.clone(), &[][..]),
         _ => return Vec::new(),
     };
     let shown =

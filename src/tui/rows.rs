@@ -23,7 +23,6 @@ use crate::ops::inspect::status::{StatusOptions, read_status};
 use crate::ops::skills::review::{WaitingKind, list_waiting};
 use crate::skill::SkillId;
 use crate::util::error::Result;
-use crate::util::name::word;
 use crate::util::notice::pluralize;
 
 /// History is read this far back.
@@ -121,10 +120,10 @@ impl Row {
         let lifecycle = match glance.lifecycle {
             Lifecycle::Candidate => span("candidate").yellow(),
             lifecycle @ (Lifecycle::Excluded | Lifecycle::Deprecated) => {
-                span(word(lifecycle)).dim()
+                span(lifecycle.to_string()).dim()
             }
-            lifecycle if glance.waits => span(format_args!("{}+", word(lifecycle))).yellow(),
-            lifecycle => span(word(lifecycle)),
+            lifecycle if glance.waits => span(format_args!("{}+", lifecycle)).yellow(),
+            lifecycle => span(lifecycle.to_string()),
         };
         let about = glance.description.split_whitespace().take(40).collect::<Vec<_>>().join(" ");
         Self {
@@ -264,9 +263,9 @@ fn review(home: &Home) -> Result<Vec<Row>> {
             WaitingKind::New => span("new").green(),
             WaitingKind::ProvenanceChanged => span("moved").yellow(),
             kind @ (WaitingKind::Conflict | WaitingKind::Blocked | WaitingKind::Flagged) => {
-                span(word(kind)).red()
+                span(kind.to_string()).red()
             }
-            kind => span(word(kind)).yellow(),
+            kind => span(kind.to_string()).yellow(),
         };
         let about = waiting.investigating.or(waiting.detail).unwrap_or_default();
         Row { about, ..Row::new(Kind::Waiting, waiting.id, [kind, Span::default()]) }
@@ -277,7 +276,12 @@ fn review(home: &Home) -> Result<Vec<Row>> {
 fn sets(home: &Home) -> Result<Vec<Row>> {
     let size = |count: usize| span(pluralize(count, "skill")).dim();
     let sets = list_sets(home)?.into_iter().map(|set| {
-        let kind = match set.definition.state.map(word).filter(|state| state != "approved") {
+        let kind = match set
+            .definition
+            .state
+            .map(|state| state.to_string())
+            .filter(|state| state != "approved")
+        {
             _ if !set.problems.is_empty() => span("faulty set").red(),
             Some(state) => span(state).yellow(),
             None => span("set"),

@@ -13,7 +13,6 @@ use ratatui::text::{Line, Span};
 
 use crate::deploy::survey::State;
 use crate::util::error::Error;
-use crate::util::name::word;
 use crate::util::printable::escape;
 
 pub(super) type Lines = Vec<Line<'static>>;
@@ -35,8 +34,10 @@ pub(super) fn of_error(error: &Error) -> Lines {
 pub(super) fn of_state(state: State) -> Span<'static> {
     let (label, style) = match state {
         State::Healthy => ("healthy".into(), Style::new().green()),
-        State::Outdated | State::Missing => (word(state), Style::new().yellow()),
-        State::Drifted | State::Foreign | State::Unavailable => (word(state), Style::new().red()),
+        State::Outdated | State::Missing => (state.to_string(), Style::new().yellow()),
+        State::Drifted | State::Foreign | State::Unavailable => {
+            (state.to_string(), Style::new().red())
+        }
         State::BlockedByCapability => ("blocked".into(), Style::new().dim()),
         _ => ("disabled".into(), Style::new().dim()),
     };

@@ -3,10 +3,10 @@
 /// Makes an enum of stable names behave like the string that it stands for: it prints, serialises,
 /// compares and dereferences as that string. The enum must derive `strum::IntoStaticStr`.
 macro_rules! string_like {
-    ($name:ident) => {
+    ($visibility:vis $name:ident) => {
         impl $name {
             /// Returns the name as JSON and the manual spell it.
-            pub fn as_str(self) -> &'static str {
+            $visibility fn as_str(self) -> &'static str {
                 self.into()
             }
         }
@@ -44,7 +44,7 @@ macro_rules! string_like {
         }
 
         impl serde::Serialize for $name {
-            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
                 serializer.serialize_str(self.as_str())
             }
         }
@@ -260,4 +260,4 @@ pub enum Code {
     Waiting,
 }
 
-string_like!(Code);
+string_like!(pub Code);

@@ -40,12 +40,6 @@ impl<T> Diff<T> {
     }
 }
 
-impl<T> From<[T; 2]> for Diff<T> {
-    fn from([before, after]: [T; 2]) -> Self {
-        Self { before, after }
-    }
-}
-
 /// Who reads a unified diff.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum DiffReader {

@@ -90,9 +90,3 @@ impl<T: Ord + Clone> Merge3<BTreeSet<T>> {
         merged
     }
 }
-
-impl<T> From<[T; 3]> for Merge3<T> {
-    fn from([base, ours, theirs]: [T; 3]) -> Self {
-        Self { base, ours, theirs }
-    }
-}

@@ -9,7 +9,7 @@ pub(crate) mod environment;
 pub(crate) mod error;
 pub(crate) mod failpoint;
 pub(crate) mod jsonc;
-pub(crate) mod merge;
+
 pub(crate) mod merge3;
 pub(crate) mod name;
 pub(crate) mod notice;

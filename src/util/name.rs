@@ -82,14 +82,6 @@ pub(crate) fn parse_variant<T: VariantArray + Display + Copy>(text: &str) -> Res
     ))
 }
 
-/// A variant as JSON and TOML spell it.
-pub(crate) fn word(variant: impl serde::Serialize) -> String {
-    serde_json::to_value(variant)
-        .ok()
-        .and_then(|value| value.as_str().map(String::from))
-        .unwrap_or_default()
-}
-
 /// Defines a string type that holds only slugs, wherever it was read from.
 macro_rules! slug_type {
     ($(#[$doc:meta])* $visibility:vis $name:ident, $what:literal) => {

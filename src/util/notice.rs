@@ -12,7 +12,7 @@ use serde::Serialize;
 #[non_exhaustive]
 pub struct Need {
     /// A stable name for this kind of need.
-    pub code: &'static str,
+    pub code: Code,
     /// What is undone, and why.
     pub message: String,
     /// What to do about it.
@@ -33,31 +33,23 @@ pub enum Remedy {
 
 impl Need {
     /// A need that the same command answers, once it has `flags` too.
-    pub(crate) fn rerun(
-        code: impl Into<&'static str>,
-        message: impl Into<String>,
-        flags: &[&str],
-    ) -> Self {
+    pub(crate) fn rerun(code: Code, message: impl Into<String>, flags: &[&str]) -> Self {
         Self {
-            code: code.into(),
+            code,
             message: message.into(),
             remedy: Remedy::Rerun(flags.iter().map(|flag| (*flag).into()).collect()),
         }
     }
 
     /// A need that no command answers by itself.
-    pub(crate) fn manual(code: impl Into<&'static str>, message: impl Into<String>) -> Self {
-        Self { code: code.into(), message: message.into(), remedy: Remedy::Manual }
+    pub(crate) fn manual(code: Code, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), remedy: Remedy::Manual }
     }
 
     /// A need that another command answers.
-    pub(crate) fn run(
-        code: impl Into<&'static str>,
-        message: impl Into<String>,
-        arguments: &[&str],
-    ) -> Self {
+    pub(crate) fn run(code: Code, message: impl Into<String>, arguments: &[&str]) -> Self {
         Self {
-            code: code.into(),
+            code,
             message: message.into(),
             remedy: Remedy::Run(arguments.iter().map(|word| (*word).into()).collect()),
         }
@@ -69,14 +61,14 @@ impl Need {
 #[non_exhaustive]
 pub struct Warning {
     /// A stable name for this kind of warning.
-    pub code: &'static str,
+    pub code: Code,
     /// A sentence for people.
     pub message: String,
 }
 
 impl Warning {
-    pub(crate) fn new(code: impl Into<&'static str>, message: impl Into<String>) -> Self {
-        Self { code: code.into(), message: message.into() }
+    pub(crate) fn new(code: Code, message: impl Into<String>) -> Self {
+        Self { code, message: message.into() }
     }
 }
 
@@ -92,12 +84,12 @@ pub(crate) struct Notices {
 }
 
 impl Notices {
-    pub(crate) fn warn(&mut self, code: impl Into<&'static str>, message: impl Into<String>) {
+    pub(crate) fn warn(&mut self, code: Code, message: impl Into<String>) {
         self.warnings.push(Warning::new(code, message));
     }
 
     /// Adds a warning, unless an identical one is there already.
-    pub(crate) fn warn_once(&mut self, code: impl Into<&'static str>, message: String) {
+    pub(crate) fn warn_once(&mut self, code: Code, message: String) {
         let warning = Warning::new(code, message);
         if !self.warnings.contains(&warning) {
             self.warnings.push(warning);

@@ -177,7 +177,7 @@ impl Pass<'_, '_> {
         Resolved {
             tree: skill.and_then(|skill| skill.accepted),
             alias: skill.is_some_and(|skill| skill.alias),
-            bar: reasons.iter().filter_map(Reason::bar).max(),
+            excluded_by: reasons.iter().filter_map(Reason::excluded_by).max(),
             reasons,
         }
     }
@@ -278,7 +278,7 @@ impl Pass<'_, '_> {
         let wanted = reach(asked_for.into_iter().filter(|id| is_member(skills, id)), edges);
         for (needed, mut ids) in requirers {
             let Some(skill) = skills.get_mut(needed) else { continue };
-            if skill.bar.is_none() {
+            if skill.excluded_by.is_none() {
                 ids.retain(|id| wanted.contains(*id));
             }
             if !ids.is_empty() {
@@ -294,20 +294,20 @@ impl Pass<'_, '_> {
 }
 
 fn is_member(skills: &Skills, id: &SkillId) -> bool {
-    skills.get(id).is_some_and(|skill| skill.bar.is_none())
+    skills.get(id).is_some_and(|skill| skill.excluded_by.is_none())
 }
 
 /// Leaves out every skill that requires, directly or not, a skill that is left out.
 fn exclude_requirers(skills: &mut Skills, requirers: &Requirers<'_>) {
     let mut left_out: Vec<(&SkillId, ExcludedBy)> =
-        requirers.keys().filter_map(|id| Some((*id, skills.get(*id)?.bar?))).collect();
+        requirers.keys().filter_map(|id| Some((*id, skills.get(*id)?.excluded_by?))).collect();
     while let Some((needed, layer)) = left_out.pop() {
         let Some(ids) = requirers.get(needed) else { continue };
         for id in ids {
             let Some(requirer) = skills.get_mut(*id) else { continue };
             requirer.reasons.push(Reason::Lacks(needed.clone()));
-            if requirer.bar < Some(layer) {
-                requirer.bar = Some(layer);
+            if requirer.excluded_by < Some(layer) {
+                requirer.excluded_by = Some(layer);
                 left_out.push((id, layer));
             }
         }

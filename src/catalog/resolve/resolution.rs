@@ -19,7 +19,7 @@ pub(crate) struct Resolution {
 }
 
 /// Returns the error for a skill that one folder wants in two versions.
-pub(crate) fn two_trees(id: &SkillId, (one, other): (TreeId, TreeId)) -> Error {
+pub(crate) fn two_trees(id: &SkillId, one: TreeId, other: TreeId) -> Error {
     Error::invalid(
         format!(
             "`{id}` is wanted both as tree {:.12} and as {:.12}",
@@ -57,9 +57,9 @@ impl Resolution {
                     if let (Some(one), Some(other)) = (one, other)
                         && one != other
                     {
-                        self.faults.push(two_trees(&id, (one, other)));
+                        self.faults.push(two_trees(&id, one, other));
                     }
-                    ours.bar = ours.bar.min(theirs.bar);
+                    ours.excluded_by = ours.excluded_by.min(theirs.excluded_by);
                     ours.reasons.extend(theirs.reasons);
                     ours.reasons.sort();
                     ours.reasons.dedup();

@@ -146,7 +146,7 @@ impl From<Skill> for Candidate {
                 .map(|(profile, target)| (profile.clone(), target.clone()))
                 .collect(),
             accepted: skill.accepted,
-            base: skill.overlay_diff().map(|overlay| Box::new(overlay.before)),
+            base: skill.overlay().map(|overlay| Box::new(overlay.before)),
             alias: skill.record.alias,
             curation: if skill.record.curation.is_empty() {
                 None

@@ -8,7 +8,6 @@ use crate::corpus::build::plan_corpus_build;
 use crate::corpus::funnel::Funnel;
 use crate::corpus::select::export_corpus;
 use crate::util::error::Result;
-use crate::util::name::word;
 use crate::util::notice::pluralize;
 
 /// Build a vetted library from many sources, and export it as a data set
@@ -99,7 +98,7 @@ fn show(ui: &Ui, start: &str, funnel: &Funnel) {
     }
     ui.out(Line::new().styled(BOLD, format_args!("{:>8}  {start}", funnel.found)));
     for count in &funnel.gates {
-        let (gate, fell) = (word(count.gate).replace('-', " "), format!("-{}", count.fell));
+        let (gate, fell) = (count.gate.to_string().replace('-', " "), format!("-{}", count.fell));
         ui.out(match count.fell {
             _ if !count.ran => Line::new().styled(DIM, format_args!("{:>8}  {gate}", "not run")),
             0 => format!("{:>8}  {gate}", 0).into(),

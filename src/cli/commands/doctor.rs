@@ -7,7 +7,6 @@ use crate::ops::inspect::doctor::{Diagnosis, Problem, diagnose};
 use crate::plan::make::plan_sync;
 use crate::plan::request::SyncOptions;
 use crate::util::error::Result;
-use crate::util::name::word;
 use crate::util::notice::{Remedy, pluralize};
 
 /// Take stock of the store, targets, sources and agents, and say what to mend
@@ -34,7 +33,7 @@ impl DoctorArgs {
         let diagnosis = diagnose(&home)?;
         show(ui, &diagnosis);
         let symptoms = diagnosis.problems.iter().map(|Problem { severity, need }| json::Symptom {
-            code: need.code,
+            code: need.code.as_str(),
             severity: *severity,
             message: &need.message,
             command: (need.remedy != Remedy::Manual).then(|| ui.command(&need.remedy)),
@@ -73,7 +72,7 @@ fn show(ui: &Ui, diagnosis: &Diagnosis) {
             diagnosis
                 .skills
                 .iter()
-                .map(|(lifecycle, count)| format!("{count} {}", word(lifecycle)))
+                .map(|(lifecycle, count)| format!("{count} {}", lifecycle))
                 .collect(),
         ),
     );
@@ -93,12 +92,7 @@ fn show(ui: &Ui, diagnosis: &Diagnosis) {
             "target",
             format!(
                 "{place}: {}",
-                or_none(
-                    counts
-                        .iter()
-                        .map(|(state, count)| format!("{count} {}", word(state)))
-                        .collect()
-                )
+                or_none(counts.iter().map(|(state, count)| format!("{count} {}", state)).collect())
             ),
         );
     }

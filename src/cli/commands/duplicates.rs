@@ -6,7 +6,6 @@ use crate::corpus::duplicates::PairState;
 use crate::corpus::plan_duplicates::plan_duplicates;
 use crate::skill::SkillId;
 use crate::util::error::Result;
-use crate::util::name::word;
 use crate::util::notice::pluralize;
 
 const LISTED: usize = 30;
@@ -43,9 +42,8 @@ impl DuplicatesArgs {
         let shown = ui.at_most(found.pairs.len(), LISTED);
         for pair in &found.pairs[..shown] {
             let ([first, second], [better, worse]) = (&pair.skills, pair.quality);
-            let line = Line::new()
-                .styled(YELLOW, format_args!("{:9}  ", word(pair.state)))
-                .styled(BOLD, first);
+            let line =
+                Line::new().styled(YELLOW, format_args!("{:9}  ", pair.state)).styled(BOLD, first);
             ui.out(
                 line.text(if pair.winner.is_some() { " over " } else { " and " })
                     .styled(BOLD, second),

@@ -6,7 +6,6 @@ use crate::ops::inspect::filter::SkillFilter;
 use crate::ops::inspect::list::list_where;
 use crate::ops::project::commands::project_has_pins;
 use crate::util::error::Result;
-use crate::util::name::word;
 
 /// List the catalog's skills
 ///
@@ -45,7 +44,7 @@ impl ListArgs {
                 };
                 let line = Line::new()
                     .styled(BOLD, format_args!("{:id_width$}  ", skill.id))
-                    .styled(style, format_args!("{:10}  ", word(skill.lifecycle)));
+                    .styled(style, format_args!("{:10}  ", skill.lifecycle));
                 ui.out(
                     line.styled(YELLOW, update)
                         .text(shorten(&skill.description, room.saturating_sub(update.len()))),

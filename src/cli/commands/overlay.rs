@@ -15,7 +15,6 @@ use crate::ops::project::overlays::{
 };
 use crate::skill::SkillId;
 use crate::util::error::{Error, ErrorKind, Result};
-use crate::util::name::word;
 
 /// List local changes to skills, drop them, turn them into forks, or export them
 #[derive(clap::Args)]
@@ -120,7 +119,7 @@ fn list(ui: &Ui, skills: &[DerivedSkill]) -> Result<Exit> {
         let derived = &skill.derived_from;
         let line = Line::new()
             .styled(BOLD, &skill.id)
-            .text(format_args!("  {}", word(derived.kind)))
+            .text(format_args!("  {}", derived.kind))
             .styled(DIM, format_args!(" of {} {:.12}", derived.skill, derived.base));
         ui.out(match (skill.upstream, &skill.conflicts[..]) {
             (None, _) => line,

@@ -11,7 +11,6 @@ use crate::ops::skills::edits::{
 use crate::ops::skills::review::{Waiting, WaitingKind, list_waiting};
 use crate::plan::Plan;
 use crate::util::error::Result;
-use crate::util::name::word;
 
 /// List what waits for a decision, and in a terminal step through it with diffs
 #[derive(clap::Args)]
@@ -83,8 +82,7 @@ fn describe(skill: &Waiting) -> Line {
         .as_ref()
         .map(|note| format!("being investigated: {note}").trim_end_matches(": ").to_owned());
     let details = skill.detail.iter().chain(&note).cloned().collect::<Vec<_>>().join("; ");
-    let line = Line::new()
-        .styled(YELLOW, format_args!("{:18} ", word(skill.kind)))
-        .styled(BOLD, &skill.id);
+    let line =
+        Line::new().styled(YELLOW, format_args!("{:18} ", skill.kind)).styled(BOLD, &skill.id);
     if details.is_empty() { line } else { line.styled(DIM, format_args!(" ({details})")) }
 }

@@ -9,7 +9,6 @@ use crate::ops::curation::sets::{
 };
 use crate::skill::SkillId;
 use crate::util::error::{Error, ErrorKind, Result};
-use crate::util::name::word;
 use crate::util::notice::pluralize;
 
 /// Keep named collections of skills, by list and by rule
@@ -139,7 +138,7 @@ fn list(ui: &Ui, home: &Home) -> Result<Exit> {
     for set in &sets {
         let facts = format!(
             "  {}, {}, {}",
-            word(set.definition.state),
+            set.definition.state.map(|state| state.to_string()).unwrap_or_default(),
             pluralize(set.members.len(), "skill"),
             pluralize(set.assigned.len(), "assignment")
         );
@@ -165,7 +164,11 @@ fn show(ui: &Ui, set: &SetInfo) -> Result<Exit> {
         let definition = &set.definition;
         ui.out(Line::new().styled(BOLD, &set.name));
         view::fields(ui, "purpose", &definition.purpose);
-        view::fields(ui, "state", [word(definition.state)]);
+        view::fields(
+            ui,
+            "state",
+            [definition.state.map(|state| state.to_string()).unwrap_or_default()],
+        );
         view::fields(ui, "follows", &definition.follows);
         view::fields(ui, "rule", &definition.rules);
         view::fields(ui, "only for", &definition.agents);

@@ -5,7 +5,6 @@ use crate::cli::{Context, Exit};
 use crate::ops::inspect::list::{SkillDetails, show_skill};
 use crate::skill::SkillId;
 use crate::util::error::Result;
-use crate::util::name::word;
 
 /// Files past this many are counted, not listed.
 const LISTED_FILES: usize = 40;
@@ -27,7 +26,7 @@ impl ShowArgs {
         ui.out(Line::new().styled(BOLD, &info.id));
         ui.out(shorten(&info.description, usize::MAX));
         ui.out("");
-        field("lifecycle", word(info.lifecycle));
+        field("lifecycle", info.lifecycle.to_string());
         for (label, tree) in
             [("tree", info.tree), ("pending", info.pending), ("rejected", details.rejected)]
         {
@@ -35,8 +34,7 @@ impl ShowArgs {
         }
         details.reason.iter().for_each(|reason| field("reason", reason.clone()));
         if let Some(license) = &details.license {
-            let from =
-                license.from.map(|from| format!(", from its {}", word(from))).unwrap_or_default();
+            let from = license.from.map(|from| format!(", from its {}", from)).unwrap_or_default();
             field("license", format!("{} ({}{from})", license.spdx, license.class.name()));
         }
         details
@@ -93,7 +91,7 @@ fn show_curation(ui: &Ui, details: &SkillDetails) {
             .info
             .derived_from
             .iter()
-            .map(|derived| format!("{} of {} {}", word(derived.kind), derived.skill, derived.base)),
+            .map(|derived| format!("{} of {} {}", derived.kind, derived.skill, derived.base)),
     );
     fields(ui, "category", &curation.categories);
     fields(ui, "capability", &curation.capabilities);

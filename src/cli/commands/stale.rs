@@ -4,7 +4,6 @@ use crate::cli::view::some_of;
 use crate::cli::{Context, Exit, json};
 use crate::ops::authoring::stale::{EvidenceCheck, Freshness, check_evidence};
 use crate::util::error::Result;
-use crate::util::name::word;
 use crate::util::notice::pluralize;
 
 /// Report skills whose evidence has changed upstream, and exit 1 unless all are current
@@ -42,7 +41,7 @@ impl StaleArgs {
 }
 
 fn show(ui: &Ui, check: &EvidenceCheck) {
-    let line = Line::new().styled(BOLD, &check.id).text(format_args!("  {}", word(check.state)));
+    let line = Line::new().styled(BOLD, &check.id).text(format_args!("  {}", check.state));
     ui.out(match (&check.problem, &check.recorded, &check.upstream) {
         (Some(problem), ..) => line.text(format_args!(": {problem}")),
         (_, Some(recorded), Some(upstream)) if check.state == Freshness::Stale => {
@@ -52,7 +51,7 @@ fn show(ui: &Ui, check: &EvidenceCheck) {
     });
     let (shown, rest) =
         check.changed.split_at(ui.at_most(check.changed.len(), 20).min(check.changed.len()));
-    shown.iter().for_each(|file| ui.out(format!("  {:8} {}", word(file.change), file.path)));
+    shown.iter().for_each(|file| ui.out(format!("  {:8} {}", file.change, file.path)));
     if !rest.is_empty() {
         ui.out(format!("  and {}, which `--verbose` lists", pluralize(rest.len(), "more file")));
     }

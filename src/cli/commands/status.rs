@@ -9,7 +9,6 @@ use crate::ops::inspect::status::{CopyStatus, Status, StatusOptions, TargetStatu
 use crate::plan::project::outputs::OutputState;
 use crate::skill::SkillId;
 use crate::util::error::Result;
-use crate::util::name::word;
 use crate::util::notice::pluralize;
 
 /// Show every target and skill with its state
@@ -57,7 +56,7 @@ fn show_target(ui: &Ui, target: &TargetStatus) {
         let label = match (state, is_settled) {
             (State::Foreign, true) => "foreign and left alone".into(),
             (State::Foreign, false) => "foreign and in the way".into(),
-            _ => word(state),
+            _ => state.to_string(),
         };
         heading = heading
             .text(if index == 0 { " " } else { ", " })
@@ -83,7 +82,7 @@ fn show_target(ui: &Ui, target: &TargetStatus) {
 
 fn show_copy(ui: &Ui, copy: &CopyStatus) {
     let line = Line::new()
-        .styled(colour(copy.state, copy.is_settled()), format_args!("  {:11} ", word(copy.state)))
+        .styled(colour(copy.state, copy.is_settled()), format_args!("  {:11} ", copy.state))
         .styled(BOLD, &copy.id);
     ui.out(if copy.lingers {
         line.styled(DIM, " (still there)")
@@ -96,7 +95,7 @@ fn show_copy(ui: &Ui, copy: &CopyStatus) {
         ui.out(Line::new().styled(DIM, format_args!("    {}", copy.reasons.join("; "))));
     }
     for file in &copy.files {
-        ui.out(format!("    {:9} {}", word(file.change), file.path));
+        ui.out(format!("    {:9} {}", file.change, file.path));
     }
     for path in &copy.litter {
         ui.out(Line::new().styled(DIM, format_args!("    litter    {path}")));
@@ -131,7 +130,7 @@ fn show_surroundings(ui: &Ui, status: &Status) {
             output.problem.as_ref().map(|problem| format!(": {problem}")).unwrap_or_default();
         ui.out(
             Line::new()
-                .styled(RED, format_args!("{:8}", word(output.state)))
+                .styled(RED, format_args!("{:8}", output.state))
                 .text(format_args!("{}{problem}", output.path)),
         );
     }

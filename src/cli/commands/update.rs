@@ -12,7 +12,6 @@ use crate::ops::skills::update::{
 use crate::plan::change::Change;
 use crate::skill::SkillId;
 use crate::util::error::Result;
-use crate::util::name::word;
 use crate::util::notice::pluralize;
 
 /// Fetch sources; changed content waits for `accept`
@@ -95,11 +94,11 @@ impl UpdateArgs {
 fn summarize(ui: &Ui, checks: &[SourceCheck]) {
     let mut by_state = BTreeMap::<_, Vec<_>>::new();
     checks.iter().for_each(|check| by_state.entry(check.state).or_default().push(check));
-    let name = |state| {
+    let name = |state: UpdateState| {
         if state == UpdateState::Gone {
             "gone upstream".into()
         } else {
-            word(state).replace('-', " ")
+            state.to_string().replace('-', " ")
         }
     };
     let counts: Vec<_> = by_state

@@ -5,7 +5,6 @@ use crate::cli::{Context, Exit, view};
 use crate::ops::inspect::why::{Reasoning, explain_skill};
 use crate::skill::SkillId;
 use crate::util::error::Result;
-use crate::util::name::word;
 
 /// Explain why a skill is, or is not, at each target
 #[derive(clap::Args)]
@@ -22,7 +21,7 @@ impl WhyArgs {
         let lifecycle = why
             .skill
             .as_ref()
-            .map_or_else(|| "not in the catalog".into(), |skill| word(skill.lifecycle));
+            .map_or_else(|| "not in the catalog".into(), |skill| skill.lifecycle.to_string());
         ui.out(Line::new().styled(BOLD, &why.id).text(format_args!(" is {lifecycle}")));
         why.targets.iter().chain(&why.others).for_each(|place| show(ui, place));
         if why.targets.is_empty() {
@@ -49,10 +48,7 @@ fn show(ui: &Ui, place: &Reasoning) {
         heading.text(": ").styled(RED, "no")
     };
     ui.out(
-        verdict.styled(
-            DIM,
-            place.state.map(|state| format!(" ({})", word(state))).unwrap_or_default(),
-        ),
+        verdict.styled(DIM, place.state.map(|state| format!(" ({})", state)).unwrap_or_default()),
     );
     place.reasons.iter().for_each(|reason| ui.out(format!("  {reason}")));
 }

@@ -6,7 +6,6 @@ use crate::folder::compare::FileChangeKind;
 use crate::object::TreeId;
 use crate::ops::inspect::diff::SkillDiff;
 use crate::skill::{Requests, SkillId};
-use crate::util::name::word;
 
 /// What a version asks for that the last did not. It goes before any diff, where it would drown.
 pub(in crate::cli) fn requests(ui: &Ui, skill: &SkillId, requests: &Requests) {
@@ -32,7 +31,7 @@ pub(in crate::cli) fn show(ui: &Ui, diffs: &[SkillDiff]) {
         for file in &diff.files {
             let path = format!("{}/{}", diff.skill, file.path);
             let Some(patch) = file.patch.as_ref().filter(|patch| !patch.is_empty()) else {
-                ui.out(Line::new().styled(BOLD, format_args!("{}: {path}", word(file.change))));
+                ui.out(Line::new().styled(BOLD, format_args!("{}: {path}", file.change)));
                 continue;
             };
             let side = |prefix, absent_if| {

@@ -11,7 +11,6 @@ use crate::eval::comparison::Contrast;
 use crate::eval::page::EvaluationReport;
 use crate::eval::record::{Arm, Run};
 use crate::ops::inspect::list::SkillDetails;
-use crate::util::name::word;
 use crate::util::notice::pluralize;
 use crate::util::ratio::Ratio;
 
@@ -124,7 +123,7 @@ pub(in crate::cli) fn runs(
         joined(
             counts
                 .iter()
-                .map(|(state, count)| format!("{count} {}", word(state).replace('_', " "))),
+                .map(|(state, count)| format!("{count} {}", state.to_string().replace('_', " "))),
         )
     };
     let cases = evaluation.runs.iter().filter(|run| run.repeat == 1 && run.arm == Arm::Treatment);

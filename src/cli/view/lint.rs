@@ -7,15 +7,15 @@ use super::severity;
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::ui::Ui;
 use crate::ops::authoring::lint::{LintFinding, LintReport};
+use crate::skill::rules::RuleId;
 use crate::skill::{Rule, Severity};
-use crate::util::name::word;
 use crate::util::notice::pluralize;
 
 pub(in crate::cli) fn show(ui: &Ui, report: &LintReport) {
     let is_shown = |finding: &&LintFinding| match finding.severity {
         Severity::Error => true,
         // What the scan could not read is always said.
-        Severity::Note => ui.verbose || (finding.rule == "unscanned" && !ui.quiet),
+        Severity::Note => ui.verbose || (finding.rule == RuleId::Unscanned && !ui.quiet),
         _ => !ui.quiet,
     };
     for finding in report.findings.iter().filter(is_shown) {
@@ -32,7 +32,7 @@ pub(in crate::cli) fn show(ui: &Ui, report: &LintReport) {
     let count = |severity| {
         pluralize(
             report.findings.iter().filter(|finding| finding.severity == severity).count(),
-            &word(severity),
+            &severity.to_string(),
         )
     };
     if !ui.quiet {

@@ -15,7 +15,6 @@ use super::line::{BOLD, DIM, Line, RED, YELLOW};
 use super::ui::{FEW, Ui, tilde};
 use crate::catalog::TargetName;
 use crate::skill::{Finding, Severity};
-use crate::util::name::word;
 use crate::util::notice::pluralize;
 use crate::util::path::RealPath;
 
@@ -25,7 +24,7 @@ pub(super) fn severity(severity: Severity) -> Line {
         Severity::Warning => YELLOW.bold(),
         _ => DIM,
     };
-    Line::new().styled(style, word(severity))
+    Line::new().styled(style, severity.to_string())
 }
 
 pub(super) fn joined(items: impl IntoIterator<Item = impl Display>) -> String {

@@ -17,7 +17,6 @@ use crate::plan::Plan;
 use crate::plan::apply::Outcome;
 use crate::plan::change::{Change, PinChange, SettingChange};
 use crate::plan::consent::Confirmable as _;
-use crate::util::name::word;
 use crate::util::notice::pluralize;
 
 /// Up to this many skills of one action get a line each.
@@ -72,7 +71,7 @@ pub(in crate::cli) fn show(ui: &Ui, plan: &Plan<'_>, with_id: bool) {
                 } else {
                     &mut curation
                 };
-                lines.push(item(&PAPERWORK, &word(change.action), &path, ""));
+                lines.push(item(&PAPERWORK, &change.action.to_string(), &path, ""));
                 let keys: Vec<_> = change.keys.iter().filter(|key| key.after != "").collect();
                 let shown = ui.at_most(keys.len(), LISTED);
                 lines.extend(keys[..shown].iter().map(|key| {
@@ -92,12 +91,12 @@ pub(in crate::cli) fn show(ui: &Ui, plan: &Plan<'_>, with_id: bool) {
             }
             Change::Trust(change) => others.push(item(
                 &Mark("!", RED),
-                &word(change.action).replace('-', " "),
+                &change.action.to_string().replace('-', " "),
                 &change.subject,
                 "",
             )),
             Change::Store(change) => {
-                others.push(item(&CHANGE, &word(change.action), &change.subject, ""))
+                others.push(item(&CHANGE, &change.action.to_string(), &change.subject, ""))
             }
             Change::Pin(change) => pins.push(change),
         }
@@ -173,19 +172,20 @@ fn show_skills(ui: &Ui, changes: &[&SkillChange]) {
     };
     let rows: Vec<_> =
         changes.iter().map(|change| (change.skill.to_string(), describe_skill(change))).collect();
-    let lifecycle = first.after.as_ref().map(|after| word(after.lifecycle)).unwrap_or_default();
-    show_group(ui, &mark, &word(first.action), &rows, ("skill", &lifecycle), false);
+    let lifecycle =
+        first.after.as_ref().map(|after| after.lifecycle.to_string()).unwrap_or_default();
+    show_group(ui, &mark, &first.action.to_string(), &rows, ("skill", &lifecycle), false);
 }
 
 pub(super) fn describe_skill(change: &SkillChange) -> String {
     let [before, after] = [&change.before, &change.after].map(Option::as_ref);
     let Some(after) = after else { return String::new() };
-    let Some(before) = before else { return word(after.lifecycle) };
+    let Some(before) = before else { return after.lifecycle.to_string() };
     let tree =
         |tree: Option<TreeId>| tree.map_or_else(|| "none".into(), |tree| format!("{tree:.8}"));
     let facts = |side: &SkillSummary| {
         [
-            ("", word(side.lifecycle)),
+            ("", side.lifecycle.to_string()),
             ("accepted ", tree(side.accepted)),
             ("pending ", tree(side.pending.filter(|pending| Some(*pending) != after.accepted))),
             ("targets ", side.targets.len().to_string()),
@@ -233,7 +233,7 @@ fn show_copies(ui: &Ui, changes: &[&CopyChange], noun: &str) {
     let rows: Vec<_> =
         changes.iter().map(|change| (change.path.to_string(), note.to_owned())).collect();
     // Whatever displaces a person's own files is named, however many there are.
-    show_group(ui, &mark, &word(first.action), &rows, (noun, note), first.forced);
+    show_group(ui, &mark, &first.action.to_string(), &rows, (noun, note), first.forced);
     for change in changes {
         if change.action == CopyAction::Remove && !change.local.is_empty() {
             let local: Vec<_> = change.local.iter().map(ToString::to_string).collect();

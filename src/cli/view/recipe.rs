@@ -9,7 +9,6 @@ use crate::recipe::commands::status::{AppliedState, RecipeStatus};
 use crate::recipe::remove::PointState;
 use crate::recipe::session::StepState;
 use crate::skill::SkillId;
-use crate::util::name::word;
 
 /// Past this many files, only `--verbose` shows their lines.
 const MANY_FILES: usize = 25;
@@ -31,7 +30,7 @@ pub(in crate::cli) fn plan(ui: &Ui, plan: &RecipePlan<'_>, with_id: bool) {
         }
         let (style, mut state) = (
             if step.state == StepState::Apply { GREEN } else { YELLOW },
-            word(step.state).replace('-', " "),
+            step.state.to_string().replace('-', " "),
         );
         for line in step.what.lines() {
             ui.out(
@@ -45,7 +44,7 @@ pub(in crate::cli) fn plan(ui: &Ui, plan: &RecipePlan<'_>, with_id: bool) {
     let shown = ui.at_most(plan.files().len(), 2 * MANY_FILES);
     for file in &plan.files()[..shown] {
         let patch = file.patch.as_deref().filter(|_| shows_lines).unwrap_or_default();
-        diff::patch(ui, &format!("{}: {}", word(file.change), file.path), patch);
+        diff::patch(ui, &format!("{}: {}", file.change, file.path), patch);
     }
     if !shows_lines {
         ui.out(Line::new().styled(
@@ -58,7 +57,7 @@ pub(in crate::cli) fn plan(ui: &Ui, plan: &RecipePlan<'_>, with_id: bool) {
         let mut start = "$";
         for line in listed.command.lines() {
             let about = if start == "$" {
-                format!("  ({}, {})", owner(listed.skill.as_ref()), word(listed.purpose))
+                format!("  ({}, {})", owner(listed.skill.as_ref()), listed.purpose.to_string())
             } else {
                 String::new()
             };
@@ -140,7 +139,7 @@ pub(in crate::cli) fn status(ui: &Ui, status: &RecipeStatus) {
             Line::new()
                 .styled(BOLD, &skill.id)
                 .text("  ")
-                .styled(style, word(skill.state))
+                .styled(style, skill.state.to_string())
                 .styled(DIM, format_args!("  {:.8}{news}", skill.tree)),
         );
         skill.problem.iter().for_each(|problem| ui.out(format!("  {problem}")));
@@ -148,7 +147,7 @@ pub(in crate::cli) fn status(ui: &Ui, status: &RecipeStatus) {
             let style = if point.state == PointState::Present { DIM } else { RED.bold() };
             ui.out(
                 Line::new()
-                    .styled(style, format_args!("  {:8}", word(point.state)))
+                    .styled(style, format_args!("  {:8}", point.state))
                     .text(format_args!("{}: {}", point.path, point.what)),
             );
         }

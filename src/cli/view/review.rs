@@ -5,7 +5,6 @@ use super::plan::describe_skill;
 use crate::cli::ui::Ui;
 use crate::ops::share::pool::PoolReview;
 use crate::plan::change::Change;
-use crate::util::name::word;
 use crate::util::text::{backticks, code};
 
 pub(in crate::cli) fn show(ui: &Ui, review: &PoolReview) {
@@ -19,7 +18,7 @@ pub(in crate::cli) fn show(ui: &Ui, review: &PoolReview) {
             Change::Skill(change) => ui.out(
                 format!(
                     "- {} {} {}",
-                    word(change.action),
+                    change.action.to_string(),
                     code(change.skill.as_str()),
                     Some(describe_skill(change))
                         .filter(|text| !text.is_empty())
@@ -29,7 +28,7 @@ pub(in crate::cli) fn show(ui: &Ui, review: &PoolReview) {
                 .trim_end(),
             ),
             Change::Record(change) => {
-                ui.out(format!("- {} {}", word(change.action), code(&change.path.to_string())));
+                ui.out(format!("- {} {}", change.action, code(&change.path.to_string())));
                 change
                     .keys
                     .iter()
@@ -57,7 +56,7 @@ pub(in crate::cli) fn show(ui: &Ui, review: &PoolReview) {
         ui.out(format!(
             "### {} ({})",
             code(&format!("{}/{}", diff.skill, file.path)),
-            word(file.change)
+            file.change.to_string()
         ));
         if let Some(patch) = file.patch.as_ref().filter(|patch| !patch.is_empty()) {
             let fence = backticks(patch, 3);

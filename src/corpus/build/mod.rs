@@ -34,6 +34,7 @@ use crate::plan::Plan;
 use crate::plan::make::make_plan;
 use crate::plan::request::Request;
 use crate::skill::SkillId;
+use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::{Need, Notices, pluralize};
 use crate::util::ratio::Ratio;
@@ -128,7 +129,7 @@ pub(crate) fn plan_corpus_build<'a>(
     match &panel {
         Some(panel) => build.notices.append(panel.notices()),
         None if unjudged > 0 => build.notices.warn(
-            "unjudged",
+            Code::Unjudged,
             format!("no model has judged {} of those that pass; `--model` names one", unjudged),
         ),
         None => {}
@@ -174,7 +175,7 @@ impl Build<'_> {
                 Ok(_) => None,
             };
             self.notices.needs.extend(problem.iter().map(|why| {
-                Need::manual("could-not-check", format!("`{source}` was passed over: {why}"))
+                Need::manual(Code::CouldNotCheck, format!("`{source}` was passed over: {why}"))
             }));
             outcomes.push(SourceOutcome { source, skills: taken.unwrap_or(0), problem });
         }

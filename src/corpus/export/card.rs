@@ -11,7 +11,6 @@ use crate::corpus::funnel::{Funnel, GateCount};
 use crate::object::SnapshotId;
 use crate::render::text::plain;
 use crate::source::corpus::{ATTACHMENTS, ORIGINALS, TABLE};
-use crate::util::name::word;
 use crate::util::notice::pluralize;
 
 const MARK: &str = "<!-- Written by `skillstow corpus export`, which replaces it. -->";
@@ -100,8 +99,7 @@ impl<'a> Card<'a> {
         }
         let _ = writeln!(card, "\n| Gate | Ran on export | Left out |\n|---|---|---|");
         for GateCount { gate, ran, fell } in self.gates {
-            let _ =
-                writeln!(card, "| {} | {} | {fell} |", word(gate), if *ran { "yes" } else { "no" });
+            let _ = writeln!(card, "| {} | {} | {fell} |", gate, if *ran { "yes" } else { "no" });
         }
         let _ = writeln!(
             card,

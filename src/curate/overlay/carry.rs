@@ -24,7 +24,7 @@ impl Skill {
         store: &Store,
         notices: &mut Notices,
     ) -> Result<Self> {
-        if self.overlay_diff().is_none() {
+        if self.overlay().is_none() {
             return Ok(plain);
         }
         let has_same_upstream = plain.pending == self.upstream;
@@ -45,7 +45,7 @@ impl Skill {
     /// Call it after changing any of those three.
     pub(in crate::curate) fn carry(&mut self, store: &Store, notices: &mut Notices) -> Result<()> {
         self.update_derivation(notices);
-        let Some(overlay) = self.overlay_diff() else {
+        let Some(overlay) = self.overlay() else {
             self.pending = self.upstream.take().or(self.pending);
             self.record.carried = None;
             return Ok(());
@@ -101,7 +101,7 @@ impl Skill {
         let message = format!(
             "`{}` stays as it is, since its local changes conflict with upstream's: {}",
             self.id,
-            merge_trees(store, sides, None)?.told()
+            merge_trees(store, sides, None)?.describe()
         );
         Ok(Some(Need::run(Code::Conflict, message, &["resolve", self.id.as_str()])))
     }
@@ -118,10 +118,9 @@ fn absorbed(id: &SkillId) -> Warning {
 pub(crate) fn report_carried(
     store: &Store,
     id: &SkillId,
-    overlay: impl Into<Diff<TreeId>>,
+    overlay: Diff<TreeId>,
     notices: &mut Notices,
 ) -> Result<()> {
-    let overlay = overlay.into();
     if !overlay.is_changed() {
         notices.warnings.push(absorbed(id));
     }
@@ -229,7 +228,7 @@ fn update_patch(draft: &mut Draft<'_>, skill: &Skill) -> Result<()> {
         Some((blob, _)) => store.blob(blob)?,
         None => Vec::new(),
     };
-    let Some(overlay) = skill.overlay_diff() else {
+    let Some(overlay) = skill.overlay() else {
         draft.set(path, None);
         return Ok(());
     };

@@ -60,7 +60,7 @@ fn revise(session: &mut Session<'_>, revision: &Revision, prefer: Option<Side>) 
             "the edits to `{id}` were left where they are, since they conflict with what has been \
              accepted meanwhile: {}; `--prefer ours` lets the edits win there, and `--prefer \
              theirs` the catalog",
-            merged.told()
+            merged.describe()
         );
         session.notices.needs.push(Need::rerun(Code::Conflict, message, &["--prefer", "ours"]));
         return Ok(());

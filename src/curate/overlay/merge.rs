@@ -65,7 +65,7 @@ pub(crate) struct Merged {
 
 impl Merged {
     /// Lists the first few conflicts in words.
-    pub(crate) fn told(&self) -> String {
+    pub(crate) fn describe(&self) -> String {
         const SHOWN: usize = 3;
         let first = self.conflicts.iter().take(SHOWN).join(", ");
         match self.conflicts.len().saturating_sub(SHOWN) {
@@ -84,10 +84,9 @@ impl Merged {
 /// tree gets conflict markers, or both versions of a file under [marked names](SUFFIXES).
 pub(crate) fn merge_trees(
     store: &Store,
-    trees: impl Into<Merge3<TreeId>>,
+    trees: Merge3<TreeId>,
     prefer: Option<Side>,
 ) -> Result<Merged> {
-    let trees = trees.into();
     if let Some(&tree) = trees.resolve_trivially() {
         return Ok(Merged { tree, conflicts: Vec::new() });
     }

@@ -10,7 +10,7 @@ use crate::git::{FETCH, Git, GitUrl};
 use crate::store::History;
 use crate::util::error::Result;
 use crate::util::failpoint::failpoint;
-use crate::util::merge::Side;
+use crate::util::merge3::Side;
 use crate::util::progress::Task;
 
 const FETCHED: &str = "refs/skillstow/fetched";

@@ -19,6 +19,7 @@ use crate::plan::make::make_plan;
 use crate::plan::request::Deployment;
 use crate::plan::request::Request;
 use crate::project::Original;
+use crate::skill::rules::RuleId;
 use crate::skill::{
     Finding, MANIFEST, Requirements, Severity, SkillId, fix, is_manifest, rules, strict,
 };
@@ -48,7 +49,7 @@ pub(crate) struct LintReport {
 pub(crate) struct LintFinding {
     /// Unset for what lies outside any skill.
     pub(crate) skill: Option<SkillId>,
-    pub(crate) rule: &'static str,
+    pub(crate) rule: RuleId,
     pub(crate) severity: Severity,
     pub(crate) file: String,
     pub(crate) line: Option<usize>,
@@ -114,7 +115,7 @@ pub(crate) fn lint_folders(
                 None,
                 typed,
                 Finding::error(
-                    "no-manifest",
+                    RuleId::NoManifest,
                     &TreePath::default(),
                     "there is no `SKILL.md` in or beneath it",
                 ),
@@ -146,7 +147,7 @@ pub(crate) fn lint_folders(
                 let fails = rules::FAILING.contains(&finding.rule)
                     || (is_gated && gates::FAILING.contains(&finding.rule))
                     || (options.strict && strict::FAILING.contains(&finding.rule));
-                if policy.blocks(finding.rule) && waived.contains(finding.rule) {
+                if policy.blocks(finding.rule) && waived.contains(finding.rule.as_str()) {
                     (finding.severity, finding.message) =
                         (Severity::Note, format!("waived: {}", finding.message));
                 } else if fails || policy.blocks(finding.rule) {
@@ -163,7 +164,7 @@ pub(crate) fn lint_folders(
     });
     report.findings.dedup_by(|a, b| {
         (&a.file, a.line, a.rule) == (&b.file, b.line, b.rule)
-            && (a.message == b.message || a.rule == "invalid-yaml")
+            && (a.message == b.message || a.rule == RuleId::InvalidYaml)
     });
     Ok(report)
 }
@@ -180,7 +181,7 @@ fn findings_of(
     findings.extend(tree.err());
     if let DiscoveryRank::Duplicate(best) = &found.standing {
         findings.push(Finding::warning(
-            "duplicate-id",
+            RuleId::DuplicateId,
             &found.path,
             format!("`{best}` is `{}` too, and ranks higher", found.id),
         ));
@@ -194,7 +195,7 @@ fn findings_of(
     }));
     findings.extend(
         unmet_requirements(home, &report.requirements)
-            .map(|what| Finding::note("unmet-requirement", &manifest, what)),
+            .map(|what| Finding::note(RuleId::UnmetRequirement, &manifest, what)),
     );
     findings.extend(if is_strict { strict::check(&manifest, &bytes) } else { Vec::new() });
     findings

@@ -21,8 +21,9 @@ use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::path::RealPath;
 
 /// What is known of a skill's evidence.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub(crate) enum Freshness {
     /// None of it has changed.
     Current,

@@ -113,7 +113,7 @@ pub(crate) fn plan_assign(home: &Home, options: AssignOptions) -> Result<Plan<'_
 /// Every skill that a set, a role or a profile's target asks for, with why it is in or out.
 pub(crate) fn memberships_of(home: &Home, subject: &Subject) -> Result<Vec<Membership>> {
     let current = home.current()?;
-    let demands = current.catalog.demands(&current.settings)?;
+    let demands = current.catalog.requests(&current.settings)?;
     let Some(demand) = demands.get(subject) else { return Ok(Vec::new()) };
     let resolution = Resolver::new(&current.catalog, [demand], None)?.resolve(demand);
     Ok(resolution.skills.iter().map(|(id, skill)| Membership::of(id, skill)).collect())
@@ -126,7 +126,7 @@ pub(crate) fn assignment_registry(home: &Home) -> Result<Registry> {
     registry.retain(|_, (assignment, role)| !assignment.is_empty() || role.is_some());
     let demands: BTreeMap<_, _> = current
         .catalog
-        .demands(&Default::default())?
+        .requests(&Default::default())?
         .into_iter()
         .filter(|(subject, _)| registry.contains_key(subject))
         .collect();

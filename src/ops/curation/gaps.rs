@@ -57,7 +57,7 @@ pub(crate) fn find_gaps(home: &Home, options: &GapOptions) -> Result<Vec<Gaps>> 
                 .map(|name| Subject::Target { profile: settings.profile.clone(), name }),
         );
     }
-    let mut demands = catalog.demands(settings)?;
+    let mut demands = catalog.requests(settings)?;
     let is_elsewhere = |subject: &Subject| matches!(subject, Subject::Target { profile, .. } if *profile != settings.profile);
     demands.retain(|subject, _| {
         if chosen.is_empty() { !is_elsewhere(subject) } else { chosen.contains(subject) }

@@ -20,7 +20,7 @@ use crate::home::{Home, HomeState};
 use crate::object::{Node, TreeId, TreePath};
 use crate::serve::file_info::FileInfo;
 use crate::skill;
-use crate::skill::rules::FLAGGED;
+use crate::skill::rules::RuleId;
 use crate::skill::{Finding, License, SkillId};
 use crate::source::Location;
 use crate::util::error::Result;
@@ -158,7 +158,7 @@ pub(crate) fn show_skill(home: &Home, id: &SkillId) -> Result<SkillDetails> {
         .unwrap_or_default();
     if tree.is_some_and(|tree| skill.is_flagged(tree)) {
         findings.push(Finding::warning(
-            FLAGGED,
+            RuleId::Flagged,
             &TreePath::default(),
             "a registry has flagged this skill as suspicious",
         ));
@@ -266,7 +266,7 @@ impl Served {
     pub(crate) fn of(current: &HomeState<'_>, only: Option<&BTreeSet<SkillId>>) -> Result<Self> {
         let (catalog, mut skills) = (&current.catalog, BTreeMap::<_, Vec<_>>::new());
         let has_links = catalog.node(&CatalogDir::Relations.folder())?.is_some();
-        let mut demands = catalog.demands(&Default::default())?;
+        let mut demands = catalog.requests(&Default::default())?;
         demands.retain(|subject, demand| {
             !matches!(subject, Subject::Set { .. }) && (has_links || demand.chooses())
         });

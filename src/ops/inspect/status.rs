@@ -284,7 +284,7 @@ pub(crate) fn inspect_once(
     let ids_on = |shelf| -> Result<BTreeSet<SkillId>> {
         Ok(current
             .catalog
-            .shelf(shelf)?
+            .entries_in(shelf)?
             .into_iter()
             .filter_map(|(id, _)| id.parse().ok())
             .collect())

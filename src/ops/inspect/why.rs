@@ -61,7 +61,7 @@ pub(crate) fn explain_skill(home: &Home, id: &SkillId) -> Result<Explanation> {
         Some(target.skills.iter().find(|copy| copy.id == id.as_str())?.state)
     };
     let profile = current.catalog.chosen_profile(&current.settings.profile)?;
-    let demands = current.catalog.demands(&current.settings)?;
+    let demands = current.catalog.requests(&current.settings)?;
     let resolver = Resolver::new(&current.catalog, demands.values(), Some(&only))?;
     let (mut targets, mut others) = (Vec::new(), Vec::new());
     for (subject, demand) in &demands {
@@ -77,7 +77,7 @@ pub(crate) fn explain_skill(home: &Home, id: &SkillId) -> Result<Explanation> {
         let resolved = resolution.skills.get(id);
         let mut reasons = resolved.map_or_else(
             || vec!["no route, set or rule asks for it".into()],
-            |resolved| resolved.told(),
+            |resolved| resolved.describe(),
         );
         let tree = resolved.and_then(|resolved| resolved.member());
         if let Some(tree) = tree.filter(|_| own.is_some()) {
@@ -132,11 +132,12 @@ pub(crate) fn explain_skill(home: &Home, id: &SkillId) -> Result<Explanation> {
             vec!["the lock does not pin it there".into()]
         };
         if let Some(assignment) = project.file.assignments.get(folder) {
-            let demand = current.catalog.demand_of(assignment, project.file.hosts.get(folder));
+            let demand = current.catalog.request_for(assignment, project.file.hosts.get(folder));
             let resolution =
                 Resolver::new(&current.catalog, [&demand], Some(&only))?.resolve(&demand);
-            reasons
-                .extend(resolution.skills.get(id).into_iter().flat_map(|resolved| resolved.told()));
+            reasons.extend(
+                resolution.skills.get(id).into_iter().flat_map(|resolved| resolved.describe()),
+            );
         }
         targets.push(Reasoning {
             subject: project_subject(project, folder),

@@ -139,7 +139,7 @@ impl Walk<'_> {
         let mut is_explained = false;
         for (key, node) in CatalogDir::OF_SKILLS
             .into_iter()
-            .flat_map(|shelf| catalog.shelf(shelf).unwrap_or_default())
+            .flat_map(|shelf| catalog.entries_in(shelf).unwrap_or_default())
         {
             if !self.is_whole(node, 0) {
                 is_explained = true;

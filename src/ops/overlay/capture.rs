@@ -20,6 +20,7 @@ use crate::plan::project::obtain::obtain_pins;
 use crate::plan::request::{CaptureRequest, CapturedCopy, Deployment, Request, SyncOptions};
 use crate::project::{Project, Sides};
 use crate::render;
+use crate::skill::rules::RuleId;
 use crate::skill::{Finding, SkillId};
 use crate::source::Source;
 use crate::util::code::Code;
@@ -335,7 +336,8 @@ pub(crate) fn read_edits(
     let root = TreePath::parse(id.as_str())?;
     let is_telling = |finding: &Finding| {
         is_new(finding)
-            && !["name-mismatch", "outside-reference", "excluded"].contains(&finding.rule)
+            && ![RuleId::NameMismatch, RuleId::OutsideReference, RuleId::Excluded]
+                .contains(&finding.rule)
     };
     findings.extend(
         taken.findings.into_iter().filter(is_telling).map(|finding| finding.beneath(&root)),

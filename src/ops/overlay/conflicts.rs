@@ -47,7 +47,7 @@ pub(crate) fn unmerged_skill(home: &Home, id: &SkillId) -> Result<Unmerged> {
 pub(crate) fn unmerged_pin(home: &Home, id: &SkillId) -> Result<Unmerged> {
     let mut check = check_project_sources(home, &Selection::Named(vec![id.clone()]))?;
     match (check.conflicts.pop(), check.notices.needs.pop()) {
-        (Some((sides, pin)), _) => unmerged_from(home, id, sides.into(), Some(pin)),
+        (Some((sides, pin)), _) => unmerged_from(home, id, sides, Some(pin)),
         (None, Some(need)) => Err(Error::refused(need, "mend that first")),
         (None, None) => Err(Error::not_found(
             format!("the pin of `{id}` has no conflict"),
@@ -85,9 +85,8 @@ pub(crate) fn unresolved_conflicts(
     tree: TreeId,
 ) -> Result<Vec<Need>> {
     let (marked, mut needs) = (home.store.files(unmerged.marked)?, Vec::new());
-    let ours = home.store.files(unmerged.sides.ours);
-    let theirs = home.store.files(unmerged.sides.theirs);
-    let (ours, theirs) = (ours?, theirs?);
+    let ours = home.store.files(unmerged.sides.ours)?;
+    let theirs = home.store.files(unmerged.sides.theirs)?;
     for (path, node) in home.store.files(tree)? {
         // A side's own file may be about such markers.
         let is_new = [&ours, &theirs].iter().all(|side| side.get(&path) != Some(&node));

@@ -75,16 +75,14 @@ pub(crate) fn list_divergences(home: &Home, skills: &Selection) -> Result<Vec<Di
         let original = current
             .catalog
             .skill(&derived.skill)?
-            .filter(|original| original.id != skill.id || skill.overlay_diff().is_some());
+            .filter(|original| original.id != skill.id || skill.overlay().is_some());
         let known = original
             .map(|original| original.without_overlay())
             .and_then(|original| original.pending.or(original.accepted));
         let fetched = match (upstream_now(home, &current, &skill, &derived), known) {
             (Ok(Some(tree)), _) => Ok(tree),
             // The upstream of a fork of a self-written skill is that skill.
-            (Ok(None), Some(tree))
-                if derived.source.is_none() && skill.overlay_diff().is_none() =>
-            {
+            (Ok(None), Some(tree)) if derived.source.is_none() && skill.overlay().is_none() => {
                 Ok(tree)
             }
             (Ok(None), _) => Err(Error::not_found(
@@ -206,7 +204,7 @@ fn derived(current: &HomeState<'_>, skills: &Selection) -> Result<Vec<(Skill, De
         catalog.skill_ids()?
     } else {
         catalog
-            .shelf(CatalogDir::Bases)?
+            .entries_in(CatalogDir::Bases)?
             .into_iter()
             .filter_map(|(id, _)| id.parse().ok())
             .collect()

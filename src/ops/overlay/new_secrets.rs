@@ -6,6 +6,7 @@ use crate::catalog::Catalog;
 use crate::home::Home;
 use crate::home::scans::lint_report;
 use crate::object::{Node, TreeId};
+use crate::skill::rules::RuleId;
 use crate::skill::{Finding, SkillId, secrets};
 use crate::store::{Files, Store};
 use crate::util::encoding::Text;
@@ -35,7 +36,7 @@ pub(crate) fn has_new_secret(
         let is_new = |secret: secrets::Secret| {
             memchr::memmem::find(old.as_bytes(), &new.as_bytes()[secret.range]).is_none()
         };
-        if *rule == secrets::PRIVATE_FILE || secrets::find(new.as_bytes()).into_iter().any(is_new) {
+        if *rule == RuleId::PrivateFile || secrets::find(new.as_bytes()).into_iter().any(is_new) {
             return Ok(true);
         }
     }

@@ -76,7 +76,7 @@ fn merge_onto_pin(
     if prefer.is_none() && merged.clean().is_none() {
         let message = format!(
             "the edits to `{id}` were left where they are, since they conflict with what has been pinned meanwhile: {}; `--prefer ours` lets the edits win there, and `--prefer theirs` the pin",
-            merged.told()
+            merged.describe()
         );
         notices.needs.push(Need::rerun(Code::Conflict, message, &["--prefer", "ours"]));
         return Ok(None);

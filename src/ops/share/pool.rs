@@ -34,6 +34,8 @@ use crate::plan::request::PoolRequest;
 use crate::plan::request::Request;
 use crate::store::History;
 use crate::trust::admit;
+use crate::util::code::Code;
+use crate::util::diff::Diff;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::notice::{Need, Notices};
 use crate::util::path::RealPath;
@@ -120,13 +122,13 @@ pub(crate) fn read_pool(
     let signed = pool.signed()?;
     let mut notices = Notices::default();
     for problem in wrong_edits(home, &signed, &pool.files)? {
-        notices.stop(Need::manual("conflicted", problem));
+        notices.stop(Need::manual(Code::Conflicted, problem));
     }
     for path in PoolFolder::open(&home.store, &root, home.caching())?.local_files(&signed)? {
         let message = format!(
             "`{path}` belongs to this machine and was left out, but git would commit it with the pool; move it away first"
         );
-        notices.warn("local-file", message);
+        notices.warn(Code::LocalFile, message);
     }
     for need in secrets_in_hand_edits(home, &current.catalog, &signed, &pool.files)? {
         notices.stop(need);
@@ -136,9 +138,9 @@ pub(crate) fn read_pool(
         let message = format!(
             "no commit of the pool has the files that snapshot {tip:.12} signed, so any change to them since is part of this plan"
         );
-        notices.warn("unsigned-edits", message);
+        notices.warn(Code::UnsignedEdits, message);
     }
-    let hand_edits = Some([signed.root(), pool.files.root()]);
+    let hand_edits = Some(Diff::new(signed.root(), pool.files.root()));
     Ok(Incoming {
         notices,
         offer,
@@ -204,7 +206,7 @@ fn review_pool(home: &Home, pool: &Pool<'_>, base: Option<&Pool<'_>>) -> Result<
     )?;
     problems.extend(preview.notices.needs.into_iter().map(|need| need.message));
     let is_withdrawn = |unit: &Difference| {
-        matches!(unit.shelf(), Some(CatalogDir::Skills | CatalogDir::Pending))
+        matches!(unit.dir(), Some(CatalogDir::Skills | CatalogDir::Pending))
             && unit
                 .before
                 .and_then(Node::as_folder)
@@ -236,7 +238,7 @@ fn wrong_edits(home: &Home, signed: &Catalog<'_>, files: &Catalog<'_>) -> Result
         if let (
             Some(shelf @ (CatalogDir::Bases | CatalogDir::Upstreams | CatalogDir::Patches)),
             Some(skill),
-        ) = (unit.shelf(), unit.skill())
+        ) = (unit.dir(), unit.skill())
             && signed.skill(&skill)?.and(files.skill(&skill)?).is_some()
         {
             problems.push(format!("`{}/` has been edited for `{skill}`, and only skillstow writes there; restore it, and edit `skills/{skill}`", shelf.name()));

@@ -30,6 +30,7 @@ use crate::source::importers::{Importers, Installed, Installer, Recovered};
 use crate::source::{Location, ReadSkill, Source};
 use crate::store::durable::{Place, open_folder};
 use crate::store::{Hashing, Store};
+use crate::util::code::Code;
 use crate::util::encoding::Text;
 use crate::util::error::{Error, IoContext as _, Result, if_found};
 use crate::util::notice::{Need, Notices, some_skills};
@@ -147,14 +148,14 @@ fn warn_of_lost_homes(store: &Store, folder: &Path, notices: &mut Notices) -> Re
             home.display(),
             some_skills(ids)
         );
-        notices.warn("other-home", message);
+        notices.warn(Code::OtherHome, message);
     }
     if !rendered.is_empty() {
         let message = format!(
             "in `{shown}`, a lost home left {} as stubs, routers or hidden copies, which are not the skills themselves; add those again from their sources",
             some_skills(rendered)
         );
-        notices.warn("other-home", message);
+        notices.warn(Code::OtherHome, message);
     }
     Ok(())
 }
@@ -287,7 +288,7 @@ pub(crate) fn plan_adopt<'a>(home: &'a Home, options: &AdoptOptions) -> Result<A
         }
     }
     importers.failures.iter().for_each(|error| {
-        notices.warn("unreadable-lock", format!("origins may be missed, since {error}"))
+        notices.warn(Code::UnreadableLock, format!("origins may be missed, since {error}"))
     });
     let mut traced = None;
     if let Some(typed) = &options.trace {
@@ -320,7 +321,7 @@ fn find_strays(
     for (folder, target) in folders {
         for group in groups_in(folder) {
             notices.warn(
-                "not-searched",
+                Code::NotSearched,
                 format!(
                     "`{}` has skills further down; `skillstow add` takes them from a copy of it",
                     group.display()
@@ -464,7 +465,7 @@ fn can_stay(copy: &Stray, tree: TreeId, notices: &mut Notices) -> bool {
         _ => "it holds links or a repository, which a copy would not".into(),
     };
     notices.warn(
-        "not-managed",
+        Code::NotManaged,
         format!(
             "`{}` enters the catalog and stays as it is, unmanaged: {why}",
             copy.place.display()
@@ -480,7 +481,7 @@ fn differing(id: &SkillId, contents: &BTreeMap<TreeId, Vec<Stray>>, targets: &[S
     let to = targets.iter().flat_map(|target| ["--to", target]);
     let words: Vec<_> = ["adopt", id.as_str(), "--from", &folder].into_iter().chain(to).collect();
     Need::run(
-        "differs",
+        Code::Differs,
         format!(
             "`{id}` was left out: {} differ; choose one with `--from`, and the others stay as they are",
             places.join(" and ")

@@ -146,7 +146,7 @@ fn waiver_edit(home: &Home, typed: &str, rules: &[String]) -> Result<(TreeId, Ve
     let tree = skill.and_then(|skill| skill.pending).map_or_else(|| find_tree(home, typed), Ok)?;
     let known = |rule: &String| {
         let exclusion = [LICENSE, DUPLICATE, VERDICT].into_iter().find(|word| word == rule);
-        exclusion.map_or_else(|| Ok(Rule::find(rule)?.id), Ok)
+        exclusion.map_or_else(|| Ok(Rule::find(rule)?.id.as_str()), Ok)
     };
     Ok((tree, rules.iter().map(known).collect::<Result<_>>()?))
 }

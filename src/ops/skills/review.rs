@@ -10,8 +10,11 @@ use crate::skill::SkillId;
 use crate::util::error::Result;
 
 /// Why a skill waits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema, strum::Display,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub(crate) enum WaitingKind {
     /// Nothing has been accepted under its id.
     New,

@@ -13,6 +13,7 @@ use crate::source::recorded::RecordedHash;
 use crate::source::trace::share_kept;
 use crate::source::trace::{AdoptedCopy, Base, Tracer};
 use crate::source::{DiscoveryRank, Found};
+use crate::util::code::Code;
 use crate::util::encoding::Text;
 use crate::util::error::{Error, Result};
 use crate::util::notice::{Need, Notices, some_skills};
@@ -184,7 +185,7 @@ pub(crate) fn trace_copies(
                     "`{}` keeps no history, so your edits to `{id}` cannot be told from its changes; `skillstow update {id}` will ask which to keep",
                     source.location
                 );
-                notices.warn("base-unknown", message);
+                notices.warn(Code::BaseUnknown, message);
                 let adopted = Adopted { left_out: left_out.clone(), ..Adopted::default() };
                 let origin = Origin { tree: *tree, adopted: Some(adopted), ..latest };
                 trace = Some(Trace { origin, is_guess: true });
@@ -200,7 +201,7 @@ pub(crate) fn trace_copies(
                     "no version of a skill in `{}` resembles `{id}`, so it does not follow that source; try another with `--trace`",
                     source.location
                 );
-                notices.needs.push(Need::manual("not-traced", message));
+                notices.needs.push(Need::manual(Code::NotTraced, message));
             }
             None => {}
         }
@@ -212,7 +213,7 @@ pub(crate) fn trace_copies(
             let ids = some_skills(copies.iter().map(|copy| &copy.id));
             format!("nothing in `{}` resembles {ids}", source.location)
         };
-        notices.warn("not-traced", message);
+        notices.warn(Code::NotTraced, message);
     }
     Ok(traces)
 }

@@ -26,13 +26,14 @@ use crate::plan::make::make_plan;
 use crate::plan::project::edit::Pinnable;
 use crate::plan::request::Request;
 use crate::plan::request::SyncOptions;
-use crate::skill::rules::FLAGGED;
+use crate::skill::rules::RuleId;
 use crate::skill::{Finding, Requests, SkillId};
 use crate::source::trace::Tracer;
 use crate::source::{Location, Source};
 use crate::store::Store;
 use crate::trust::Fingerprint;
 use crate::util::error::{Error, Result};
+use crate::util::merge3::Merge3;
 use crate::util::notice::{Need, Notices, some_skills};
 
 /// What becomes of changed content.
@@ -46,8 +47,11 @@ pub struct UpdateOptions {
 }
 
 /// What a source says of a skill.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema, strum::Display,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum UpdateState {
     /// It has nothing new.
@@ -98,7 +102,7 @@ pub struct UpdateCheck {
     revoked: BTreeSet<TreeId>,
     pub(crate) follows: Vec<Follow>,
     /// Of pins with overlays: the three sides, and the new base.
-    pub(crate) conflicts: Vec<([TreeId; 3], Pinnable)>,
+    pub(crate) conflicts: Vec<(Merge3<TreeId>, Pinnable)>,
     pub(crate) moves: Vec<Pinnable>,
     pub(crate) notices: Notices,
 }
@@ -228,7 +232,7 @@ fn check_source(
                 tree: *tree,
                 license: license.clone(),
                 replaces: false,
-                flagged: warnings.iter().any(|finding| finding.rule == FLAGGED),
+                flagged: warnings.iter().any(|finding| finding.rule == RuleId::Flagged),
                 adopted: None,
             };
             if let Some(adopted) =
@@ -345,7 +349,7 @@ pub(crate) fn follow_source(
                 );
                 return Ok(Upstream::Gone { hint: Some(hint) });
             }
-            Err(finding) if finding.rule == "unreadable" => {
+            Err(finding) if finding.rule == RuleId::Unreadable => {
                 return Ok(Upstream::Unreadable(finding.clone()));
             }
             _ => check_policy(home, current, &policy, skill.id, &mut taken)?,
@@ -391,8 +395,9 @@ impl UpdateCheck {
         let check = match upstream {
             Upstream::At { tree, warnings, .. } if state == UpdateState::Changed => {
                 // On an update, siblings that are not being updated would all seem to be missing.
-                self.findings
-                    .extend(warnings.into_iter().filter(|finding| finding.rule != "needs-sibling"));
+                self.findings.extend(
+                    warnings.into_iter().filter(|finding| finding.rule != RuleId::NeedsSibling),
+                );
                 // A version that only a lock names may not be here to compare with.
                 let before = Some(skill.tree).filter(|before| store.has_tree(*before, false));
                 SourceCheck {

@@ -10,6 +10,7 @@ use crate::object::TreePath;
 use crate::plan::planner::Planner;
 use crate::project::{Lock, Pin, PinOrigin, Project, Rendering};
 use crate::skill::SkillId;
+use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::{Need, Notices};
 
@@ -41,7 +42,7 @@ pub(super) fn add_pin(
             "`{id}` keeps its pin, which has local changes; `skillstow update {id} --project` \
              carries them forward"
         );
-        notices.warn("customized", message);
+        notices.warn(Code::Customized, message);
         let kept = Pinnable::of(id.clone(), pin.clone());
         list_skill(project, id, targets);
         set_pin(&home.store, project, &kept, None, targets.values())?;
@@ -59,7 +60,7 @@ pub(super) fn add_pin(
                     "`resolve` follows the origin that `{id}` has now; to change that, run \
                      `skillstow overlay drop {id} --project` first"
                 );
-                notices.warn("customized", message);
+                notices.warn(Code::Customized, message);
             }
             return Ok(None);
         }
@@ -70,7 +71,7 @@ pub(super) fn add_pin(
     if matches!(&new.origin, PinOrigin::Git { url, .. } if url.is_local()) {
         let message = "the lock will name a `file://` URL, which other machines may not reach; a \
                        folder would be vendored";
-        notices.warn_once("local-origin", message.into());
+        notices.warn_once(Code::LocalOrigin, message.into());
     }
     let rendering = if id == new.id { Rendering::Copy } else { Rendering::Alias };
     set_pin(&home.store, project, &carried, Some(rendering), targets.values())?;
@@ -109,7 +110,7 @@ fn choose_id(
                 "the project pins `{chosen}` from another origin; take this one with `--as NEW-ID`, \
                  or choose `--on-conflict skip|rename|replace`"
             );
-            notices.stop(Need::rerun("conflict", message, &["--on-conflict", "rename"]));
+            notices.stop(Need::rerun(Code::Conflict, message, &["--on-conflict", "rename"]));
             None
         }
     }

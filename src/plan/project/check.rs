@@ -10,6 +10,7 @@ use crate::object::TreeId;
 use crate::plan::planner::Planner;
 use crate::project::{Copies, PinOrigin, Project, VENDOR};
 use crate::store::Store;
+use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::Need;
 
@@ -36,7 +37,7 @@ pub(crate) fn changed_origins(home: &Home, project: &Project) -> Result<Vec<Need
         };
         let message =
             format!("`{folder}` is not what the lock pins, so a clone cannot get `{id}`; {remedy}");
-        needs.push(Need::manual("origin-changed", message));
+        needs.push(Need::manual(Code::OriginChanged, message));
     }
     Ok(needs)
 }
@@ -78,7 +79,7 @@ pub(super) fn check_pins(
                     "`{id}` has its own `{name}`, so git may not give clones its exact files; \
                      `copies = \"ignored\"` avoids that"
                 );
-                planner.notices.warn("git-files", message);
+                planner.notices.warn(Code::GitFiles, message);
             }
         }
     }

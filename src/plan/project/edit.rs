@@ -9,7 +9,7 @@ use crate::object::{TreeId, TreePath};
 use crate::project::{Pin, PinOrigin, Project};
 use crate::skill::SkillId;
 use crate::util::error::{Error, Result};
-use crate::util::merge::Side;
+use crate::util::merge3::Side;
 use crate::util::name::suggest;
 
 /// How a project's lock is resolved.

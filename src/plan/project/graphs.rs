@@ -12,6 +12,7 @@ use crate::object::TreePath;
 use crate::plan::planner::Planner;
 use crate::project::Project;
 use crate::skill::SkillId;
+use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::Need;
 
@@ -57,7 +58,10 @@ impl Requirement {
 
     fn unmet(&self, advice: &str) -> Need {
         let Self { skill, needed, folder } = self;
-        Need::manual("invalid", format!("`{skill}` in `{folder}` requires `{needed}`; {advice}"))
+        Need::manual(
+            Code::Invalid,
+            format!("`{skill}` in `{folder}` requires `{needed}`; {advice}"),
+        )
     }
 }
 

@@ -18,6 +18,7 @@ use crate::skill::SkillId;
 use crate::source::{Location, Source};
 use crate::store::History;
 use crate::store::durable::{Place, open_folder};
+use crate::util::code::Code;
 use crate::util::error::{IoContext as _, Result};
 use crate::util::notice::Need;
 
@@ -85,7 +86,7 @@ pub(crate) fn obtain_pins(
         } else {
             fault_of(home, id, pin, &limits)?
         };
-        needs.extend(fault.map(|why| Need::manual("unobtainable", format!("cannot get tree {} of `{id}`: {why}; a bundle from `skillstow bundle export --project` would bring it", pin.tree))));
+        needs.extend(fault.map(|why| Need::manual(Code::Unobtainable, format!("cannot get tree {} of `{id}`: {why}; a bundle from `skillstow bundle export --project` would bring it", pin.tree))));
     }
     Ok(needs)
 }

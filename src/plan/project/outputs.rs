@@ -17,6 +17,7 @@ use crate::project::{FILE, LOCK, Original, Project, literal};
 use crate::render::stub;
 use crate::render::stub::{INDEX_MARK, Listed};
 use crate::util::block::Marks;
+use crate::util::code::Code;
 use crate::util::error::{Error, ErrorKind, Result, if_found};
 use crate::util::jsonc;
 use crate::util::jsonc::{JsonFile, malformed};
@@ -40,8 +41,9 @@ const SEE_CLAUDE: &str = "This project's instructions are in `CLAUDE.md`. Unless
 pub(crate) type Stubs = BTreeMap<TreePath, Vec<Listed>>;
 
 /// How something that is generated for a project's stubs stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub(crate) enum OutputState {
     Ok,
     Missing,
@@ -261,7 +263,7 @@ pub(crate) fn check_stubs(home: &Home) -> Result<Option<Warning>> {
     };
     let message =
         format!("this project's stubs do not match `{LOCK}` and this home; run `skillstow sync`");
-    Ok((!is_current).then_some(Warning { code: "stale-stubs", message }))
+    Ok((!is_current).then_some(Warning::new(Code::StaleStubs, message)))
 }
 
 fn plan_output(

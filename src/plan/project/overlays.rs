@@ -12,14 +12,17 @@ use crate::object::TreeId;
 use crate::project::{PinOrigin, Project};
 use crate::skill::SkillId;
 use crate::source::trace::without_rewrites;
+use crate::util::code::Code;
+use crate::util::diff::Diff;
 use crate::util::error::Result;
+use crate::util::merge3::Merge3;
 use crate::util::notice::{Need, Notices};
 
 /// What comes of putting a new base beneath a pin. Unless it moves, a need says why.
 pub(crate) enum Carried {
     To(Box<Pinnable>),
     /// Base, ours and theirs.
-    Conflict([TreeId; 3]),
+    Conflict(Merge3<TreeId>),
     Unknown,
 }
 
@@ -47,7 +50,7 @@ pub(crate) fn carry_pin(
         let message = format!(
             "`{id}` keeps its pin, since it was adopted and may hold edits of yours; bring it up to date in the catalog, and then move the pin with `skillstow lock --upgrade {id}`"
         );
-        notices.needs.push(Need::run("base-unknown", message, &["update", id.as_str()]));
+        notices.needs.push(Need::run(Code::BaseUnknown, message, &["update", id.as_str()]));
         return Ok(Carried::Unknown);
     }
     if pin.base.is_none() && traced.is_none() {
@@ -66,18 +69,22 @@ pub(crate) fn carry_pin(
     {
         edited = without_rewrites(&home.store, adopted.tool.as_deref(), traced, edited)?;
     }
-    let sides = [traced.unwrap_or(base.tree), edited, upstream.tree];
+    let sides = Merge3::new(traced.unwrap_or(base.tree), edited, upstream.tree);
     let merged = merge_trees(&home.store, sides, None)?;
     let Some(tree) = merged.clean() else {
         let message = format!(
             "`{id}` stays as it is, since its local changes conflict with upstream's: {}",
-            merged.told()
+            merged.describe()
         );
-        notices.needs.push(Need::run("conflict", message, &["resolve", id.as_str(), "--project"]));
+        notices.needs.push(Need::run(
+            Code::Conflict,
+            message,
+            &["resolve", id.as_str(), "--project"],
+        ));
         return Ok(Carried::Conflict(sides));
     };
-    if sides[0] != edited {
-        report_carried(&home.store, id, [upstream.tree, tree], notices)?;
+    if sides.base != edited {
+        report_carried(&home.store, id, Diff::new(upstream.tree, tree), notices)?;
     }
     Ok(Carried::To(Pinnable::with_overlay(upstream.clone(), tree).into()))
 }
@@ -110,7 +117,8 @@ pub(crate) fn has_own_changes(
     if !obtain_pins(home, current, project, vec![(id, pin), (id, &base)])?.is_empty() {
         return Ok(true);
     }
-    Ok(merge_trees(&home.store, [base.tree, pin.tree, accepted], None)?.clean() != Some(accepted))
+    Ok(merge_trees(&home.store, Merge3::new(base.tree, pin.tree, accepted), None)?.clean()
+        != Some(accepted))
 }
 
 /// Whether any revision has `tree` as a version of `id`. One that cannot be read proves nothing.

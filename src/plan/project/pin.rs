@@ -81,7 +81,7 @@ pub(super) fn pin_from_catalog(
     let catalog = if at.is_some() { &Catalog::at(&home.store, at)? } else { &after.catalog };
     let Some(skill) = catalog.skill(id)? else { return Ok(false) };
     let Some(tree) = catalog.deployable(&skill)? else { return Ok(false) };
-    let original = skill.overlay().map_or(tree, |[base, _]| base);
+    let original = skill.overlay().map_or(tree, |overlay| overlay.before);
     if folder.is_none()
         && let Some(pin) = project.lock.pins.get(id)
         && pin.tree == tree

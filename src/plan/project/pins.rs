@@ -18,6 +18,7 @@ use crate::plan::planner::Planner;
 use crate::plan::request::SyncOptions;
 use crate::project::{Placement, Project, Rendering, Sides};
 use crate::skill::SkillId;
+use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::notice::{Need, some_skills};
 use crate::util::path::RealPath;
@@ -191,9 +192,9 @@ pub(in crate::plan) fn open_project(
     }
     if let Some(why) = project.staleness() {
         if options.locked {
-            planner.notices.stop(Need::run("lock-outdated", why, &["lock"]));
+            planner.notices.stop(Need::run(Code::LockOutdated, why, &["lock"]));
         } else if project.unpinned().is_empty() && !planner.is_stopped() {
-            planner.notices.warn("lock-outdated", format!("{why}; `skillstow lock` drops it"));
+            planner.notices.warn(Code::LockOutdated, format!("{why}; `skillstow lock` drops it"));
         }
     }
     planner.project = Some(ProjectUpdate { before, after: project, writes_git_rules: false });
@@ -214,7 +215,7 @@ fn pin_listed_skills(planner: &mut Planner<'_>, project: &mut Project) -> Result
                 "the project lists `{id}`, which neither the lock pins nor the catalog has accepted"
             );
             let command = ["add", "SOURCE", "--skill", id.as_str(), "--project"];
-            planner.notices.needs.push(Need::run("unpinned", message, &command));
+            planner.notices.needs.push(Need::run(Code::Unpinned, message, &command));
         }
     }
     Ok(())
@@ -236,7 +237,7 @@ fn upgrade_pins(
             if !is_named {
                 let message =
                     format!("{stays}; `skillstow lock --upgrade {id} --force` drops them");
-                planner.notices.warn("customized", message);
+                planner.notices.warn(Code::Customized, message);
                 continue;
             }
             let advice = if pin.base.is_some() {
@@ -249,18 +250,18 @@ fn upgrade_pins(
             if !options.force {
                 // Never make `--force` the command to run: agents run those without reading them.
                 let message = format!("{stays}; {advice}, or drop them with `--force`");
-                planner.notices.needs.push(Need::manual("customized", message));
+                planner.notices.needs.push(Need::manual(Code::Customized, message));
                 continue;
             }
             let message = format!(
                 "this drops the project's changes to `{id}`, which the catalog lacks; {advice}"
             );
-            planner.notices.warn("overlay-dropped", message);
+            planner.notices.warn(Code::OverlayDropped, message);
         }
         if !pin_from_catalog(planner, project, &id, None, None)? && is_named {
             let message = format!("the catalog has no accepted `{id}` to upgrade to");
             let command = ["update", id.as_str(), "--project"];
-            planner.notices.needs.push(Need::run("unpinned", message, &command));
+            planner.notices.needs.push(Need::run(Code::Unpinned, message, &command));
         }
     }
     Ok(())

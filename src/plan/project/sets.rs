@@ -14,6 +14,7 @@ use crate::object::{TreeId, TreePath};
 use crate::plan::planner::Planner;
 use crate::project::{FILE, Locked, Project, Sides};
 use crate::skill::SkillId;
+use crate::util::code::Code;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::notice::Need;
 
@@ -79,7 +80,7 @@ pub(super) fn resolve_project_sets(
             if let Some(other) = wanted_trees.insert(id.clone(), tree)
                 && other != tree
             {
-                faults.push(two_trees(&id, (other, tree)));
+                faults.push(two_trees(&id, other, tree));
             }
             members.insert(id, tree);
         }
@@ -93,7 +94,7 @@ pub(super) fn resolve_project_sets(
             let subject = project_subject(project, &folder);
             for fault in &faults {
                 let message = format!("{subject}: {fault}; {}", fault.hint());
-                planner.notices.needs.push(Need::manual("invalid", message));
+                planner.notices.needs.push(Need::manual(Code::Invalid, message));
                 // What was locked before still works, for someone who lacks the catalog.
                 planner.notices.stops |= is_changed;
             }
@@ -115,7 +116,7 @@ fn resolve_target(
         return Ok(Resolution { faults: vec![error], ..Resolution::default() });
     }
     let catalog = &planner.catalog.after.catalog;
-    let request = catalog.demand_of(assignment, project.file.hosts.get(folder));
+    let request = catalog.request_for(assignment, project.file.hosts.get(folder));
     Ok(Resolver::new(catalog, [&request], None)?.resolve(&request))
 }
 
@@ -162,7 +163,7 @@ fn lock_members(
         if pin.tree == *tree || !must_match {
             continue;
         }
-        let conflict = two_trees(id, (pin.tree, *tree));
+        let conflict = two_trees(id, pin.tree, *tree);
         if is_listed {
             let hint = format!("run `skillstow remove {id} --project`, and let the set bring it");
             faults.push(conflict.with_hint(hint));

@@ -18,6 +18,7 @@ use crate::project::git_rules;
 use crate::project::{Copies, FILE, LOCK, Original, Pin, PinOrigin, Project, VENDOR, has_block};
 use crate::skill::SkillId;
 use crate::store::Store;
+use crate::util::code::Code;
 use crate::util::error::Result;
 use crate::util::notice::{Need, Notices};
 
@@ -76,7 +77,7 @@ pub(in crate::plan) fn plan_project_files(planner: &mut Planner<'_>) -> Result<(
                 "`{path}` is not what the lock says; keep your edits elsewhere, and restore or \
                  delete it"
             );
-            notices.stop(Need::manual("drifted", message));
+            notices.stop(Need::manual(Code::Drifted, message));
         }
     }
     planner.disk.dirs.push(files.into_plan());
@@ -206,7 +207,7 @@ fn warn_of_committed_stubs(
                 "the stubs in `{folder}` have paths of this machine; if git tracks copies there, \
                  untrack them with `git rm -r --cached`"
             );
-            notices.warn("committed-stubs", message);
+            notices.warn(Code::CommittedStubs, message);
         }
     }
     Ok(())
@@ -223,7 +224,7 @@ fn add_stub_outputs(
     let pending = texts.iter().map(|(path, new)| (path.clone(), new.text.clone())).collect();
     for planned in plan_outputs(home, project, stubs, &pending)? {
         if let Some(problem) = planned.output.problem {
-            notices.needs.push(Need::manual("foreign", problem));
+            notices.needs.push(Need::manual(Code::Foreign, problem));
         }
         if let Some((original, text)) = planned.write {
             texts.insert(planned.output.path, NewText { original, text });

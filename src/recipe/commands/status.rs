@@ -45,8 +45,9 @@ pub(crate) struct AppliedSkill {
 }
 
 /// How a skill stands in a project.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub(crate) enum AppliedState {
     Applied,
     /// One of its integration points is, or an upgrade has marked it.

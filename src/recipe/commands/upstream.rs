@@ -9,6 +9,7 @@ use crate::recipe::git::{Checkout, Tip};
 use crate::recipe::run::ROOT_VARIABLE;
 use crate::recipe::upstream::{Description, Marker};
 use crate::recipe::worktree::Worktree;
+use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::notice::Need;
 
@@ -34,19 +35,19 @@ pub(crate) fn check_project(home: &Home) -> Result<Option<Need>> {
         "{fault}, so it did not come to this code by an upgrade; if you know better, `skillstow recipe stamp` overrides this"
     );
     if context.whole_repository().is_ok() {
-        return Ok(Some(Need::run("not-upgraded", message, &["recipe", "upgrade"])));
+        return Ok(Some(Need::run(Code::NotUpgraded, message, &["recipe", "upgrade"])));
     }
     let done = marker.map(|marker| marker.migrations).unwrap_or_default();
     let pending = Vec::from_iter(&description.ids() - &done);
     if pending.is_empty() {
-        return Ok(Some(Need::run("not-upgraded", message, &["recipe", "stamp"])));
+        return Ok(Some(Need::run(Code::NotUpgraded, message, &["recipe", "stamp"])));
     }
     // Never suggest `stamp` as the command here: run unread, it would skip these for good.
     let message = format!(
         "{message}, once you have made sure that the data has had these migrations: {}",
         pending.join(", ")
     );
-    Ok(Some(Need::manual("not-upgraded", message)))
+    Ok(Some(Need::manual(Code::NotUpgraded, message)))
 }
 
 /// Vouches that the code is up to date and its migrations are done. Returns whether that changes the marker.

@@ -77,8 +77,10 @@ pub(crate) fn read_offered_file(home: &Home, file: &FileInfo) -> Result<Vec<u8>>
 
 /// Every accepted skill, the most often served first.
 pub(crate) fn served_counts(home: &Home) -> Result<Vec<ServedCount>> {
-    let (accepted, mut counts) =
-        (home.current()?.catalog.shelf(CatalogDir::Skills)?, tally::read(home.store.layout())?);
+    let (accepted, mut counts) = (
+        home.current()?.catalog.entries_in(CatalogDir::Skills)?,
+        tally::read(home.store.layout())?,
+    );
     let count = |id: SkillId| {
         let (count, last) = counts.remove(&id).unzip();
         ServedCount { id, count: count.unwrap_or(0), last }

@@ -18,7 +18,7 @@ use crate::search::updater::IndexUpdater;
 use crate::search::{Index, Indexed, TimedTask, assistant};
 use crate::serve::audience::{AccessFilter, Audience};
 use crate::serve::ranking::{Ranked, Ranker, Wanted};
-use crate::skill::rules::FLAGGED;
+use crate::skill::rules::RuleId;
 use crate::skill::{SkillId, Summary};
 use crate::source::{DiscoveryRank, Found, Source};
 use crate::store::Files;
@@ -137,11 +137,12 @@ fn vetted_package(
     let Ok(tree) = check_policy(home, current, &policy, &found.id, &mut taken)? else {
         return Ok(None);
     };
-    let is_clear = taken.findings.iter().all(|finding| finding.rule != FLAGGED)
+    let is_clear = taken.findings.iter().all(|finding| finding.rule != RuleId::Flagged)
         && catalog.refusal(tree)?.is_none()
         && catalog.exclusions(&found.id, tree, &[])?.is_empty();
     // Under whatever id the catalog has this content, it decides.
-    let held = [catalog.shelf(CatalogDir::Skills)?, catalog.shelf(CatalogDir::Pending)?].concat();
+    let held = [catalog.entries_in(CatalogDir::Skills)?, catalog.entries_in(CatalogDir::Pending)?]
+        .concat();
     let summary = Summary::of(&home.store, tree)?;
     let is_new = held.iter().all(|(_, node)| node.as_folder() != Some(tree));
     Ok((is_clear && is_new && audience.can_use(&summary, &home.environment))

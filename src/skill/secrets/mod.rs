@@ -1,5 +1,6 @@
 //! Recognises credentials, so that they can be kept out of the catalog and out of what we print.
 
+use crate::skill::rules::RuleId;
 mod files;
 mod formats;
 mod pem;
@@ -12,9 +13,5 @@ pub(crate) use files::{holds_credentials, is_credentials_file, may_be_credential
 pub(crate) use placeholder::is_stand_in;
 pub(crate) use search::{Secret, find, redact, redact_bytes};
 
-/// The rule that a file of credentials breaks.
-pub(crate) const PRIVATE_FILE: &str = "private-file";
-/// The rule that a key or token in any other file breaks.
-pub(crate) const EMBEDDED_SECRET: &str = "embedded-secret";
 /// The rules that keep content from entering from the user's disk, and from being exported.
-pub(crate) const RULES: [&str; 2] = [PRIVATE_FILE, EMBEDDED_SECRET];
+pub(crate) const RULES: [RuleId; 2] = [RuleId::PrivateFile, RuleId::EmbeddedSecret];

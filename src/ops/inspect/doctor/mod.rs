@@ -68,7 +68,7 @@ impl Diagnosis {
         let need = result
             .as_ref()
             .err()
-            .map(|error| Need::manual(error.kind().code(), error.with_next_step()));
+            .map(|error| Need::manual(error.kind().into(), error.with_next_step()));
         need.filter(|need| self.problems.iter().all(|known| known.need != *need))
             .into_iter()
             .for_each(|need| self.add(Severity::Error, need));

@@ -1,3 +1,0 @@
-//! The side of a merge.
-
-pub use super::merge3::Side;
