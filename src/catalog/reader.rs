@@ -33,7 +33,8 @@ pub(crate) struct Catalog<'a> {
 }
 
 impl<'a> Catalog<'a> {
-    /// Opens the catalog of a snapshot. `None` gives the empty one that precedes the first snapshot.
+    /// Opens the catalog of a snapshot. `None` gives the empty one that precedes the first
+    /// snapshot.
     pub(crate) fn at(store: &'a Store, snapshot: Option<SnapshotId>) -> Result<Self> {
         let Some(id) = snapshot else {
             let header = store.draft_file(format!("version = {VERSION}\n").as_bytes());

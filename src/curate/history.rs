@@ -9,6 +9,7 @@ use crate::catalog::{Catalog, Draft, Set, Settings, Skill};
 use crate::object::{SnapshotId, TreeId};
 use crate::trust::SignerList;
 use crate::util::code::Code;
+use crate::util::diff::Diff;
 use crate::util::error::{Error, Result};
 use crate::util::merge3::Side;
 use crate::util::notice::{Need, some_skills};
@@ -87,13 +88,13 @@ fn bring_back(session: &mut Session<'_>, then: &Catalog<'_>, skill: &Skill) -> R
 pub(crate) struct Revert {
     pub(crate) before: Option<SnapshotId>,
     pub(crate) after: Option<SnapshotId>,
-    pub(crate) settings: Option<[Settings; 2]>,
+    pub(crate) settings: Option<Diff<Settings>>,
     pub(crate) message: String,
 }
 
 impl Edit for Revert {
     fn apply(&self, session: &mut Session<'_>) -> Result<String> {
-        if let Some([before, after]) = &self.settings {
+        if let Some(Diff { before, after }) = &self.settings {
             session.settings.revert(before.clone(), after, self.before != self.after);
         }
         if self.before == self.after {

@@ -100,7 +100,8 @@ impl<'a> SignedHistory<'a> {
     fn signed_by_revoked_keys(&self) -> BTreeMap<SnapshotId, Fingerprint> {
         let mut refused = BTreeMap::new();
         let mut revocations = SignerList::default();
-        // Known revocations are applied first, so that a revoked key cannot revoke anyone in return.
+        // Known revocations are applied first, so that a revoked key cannot revoke anyone in
+        // return.
         for is_known in [true, false] {
             for id in list_ids(self.entries.iter().filter(|entry| entry.is_known == is_known)) {
                 revocations.unite(&self.lists[&id]);

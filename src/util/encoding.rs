@@ -17,7 +17,8 @@ pub(crate) struct Text<'a> {
 }
 
 impl<'a> Text<'a> {
-    /// Decodes UTF-16 if a byte-order mark says so, and otherwise UTF-8. Invalid bytes become U+FFFD.
+    /// Decodes UTF-16 if a byte-order mark says so, and otherwise UTF-8. Invalid bytes become
+    /// U+FFFD.
     ///
     /// If the text has no line feed at all, its carriage returns are read as line ends.
     pub(crate) fn decode(bytes: &'a [u8]) -> Self {

@@ -32,7 +32,8 @@ impl Environment {
             .filter(|value| !value.is_empty())
     }
 
-    /// Iterates over the variables whose names begin with `prefix`, except empty and non-UTF-8 ones.
+    /// Iterates over the variables whose names begin with `prefix`, except empty and non-UTF-8
+    /// ones.
     pub(crate) fn variables_from(&self, prefix: &str) -> impl Iterator<Item = (&str, &str)> {
         self.variables
             .iter()

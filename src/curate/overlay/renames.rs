@@ -60,7 +60,8 @@ struct Candidate<'f> {
     score: usize,
 }
 
-/// Returns the files of `one` whose paths `other` lacks. Empty files are left out, as all are alike.
+/// Returns the files of `one` whose paths `other` lacks. Empty files are left out, as all are
+/// alike.
 fn only_in<'f>(one: &'f Files, other: &Files) -> Vec<File<'f>> {
     let has_content = |node: &Node| node.as_file().is_some_and(|(_, size)| size > 0);
     one.iter().filter(|(path, node)| !other.contains_key(path) && has_content(node)).collect()

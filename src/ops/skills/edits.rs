@@ -17,6 +17,7 @@ use crate::plan::make::make_plan;
 use crate::plan::request::{Deployment, Request, RevertRequest, SyncOptions};
 use crate::skill::{Rule, SkillId};
 use crate::store::{OperationId, OperationLog};
+use crate::util::diff::Diff;
 use crate::util::encoding::Text;
 use crate::util::error::{Error, Result};
 
@@ -238,7 +239,10 @@ pub(crate) fn plan_undo(home: &Home, options: UndoOptions) -> Result<Plan<'_>> {
     let edit = Revert {
         before: operation.head_before,
         after: operation.head_after,
-        settings: operation.settings.and_then(|sides| serde_json::from_value(sides.into()).ok()),
+        settings: operation.settings.and_then(|sides| {
+            let (before, after) = serde_json::from_value(sides.into()).ok()?;
+            Some(Diff::new(before, after))
+        }),
         message: format!("Undo operation {id}"),
     };
     let deployment = Deployment::Revert(RevertRequest {
