@@ -80,7 +80,7 @@ pub use curate::{
     KeyChange, RecordAction, RecordChange, SkillAction, SkillChange, SkillSummary, TrustAction,
     TrustChange,
 };
-pub use deploy::survey::State;
+pub use deploy::State;
 pub use deploy::{ContentId, CopyAction, CopyChange};
 pub use folder::compare::{FileChange, FileChangeKind};
 pub use home::{Home, Options};

@@ -97,7 +97,7 @@ fn without_refused(
     // An overlay that is in use needs its base for the next merge.
     if catalog.refusal(base)?.is_some() && skill.overlay().is_none() {
         skill.record.withdrawn_base = Some(base);
-    } else if skill.record.withdrawn_base.is_some() && catalog.store.has_tree(base, false) {
+    } else if skill.record.withdrawn_base.is_some() && catalog.store.has_tree(base) {
         skill.record.withdrawn_base = None;
     }
     Ok(skill)

@@ -15,7 +15,7 @@ pub(crate) struct DesiredState {
     pub(crate) owners: Owners,
     pub(crate) wanted: BTreeMap<SkillId, Wanted>,
     /// The trees that a lock pinned before this command. A copy of one is ours without any receipt.
-    pub(crate) formerly: BTreeMap<SkillId, TreeId>,
+    pub(crate) previously_pinned: BTreeMap<SkillId, TreeId>,
     /// Links that other tools made, each to the very content that is wanted in its place. Replacing
     /// one needs no force.
     pub(crate) adopted: BTreeMap<SkillId, Node>,
@@ -37,7 +37,7 @@ pub(crate) struct Wanted {
     /// The tree to write, which differs from `canonical` if the skill is rendered for this target.
     pub(crate) deployed: TreeId,
     pub(crate) owner: Owner,
-    pub(crate) form: CopyKind,
+    pub(crate) kind: CopyKind,
 }
 
 impl DesiredState {
@@ -46,7 +46,7 @@ impl DesiredState {
             root: root.clone(),
             owners: Owners::new(),
             wanted: BTreeMap::new(),
-            formerly: BTreeMap::new(),
+            previously_pinned: BTreeMap::new(),
             adopted: BTreeMap::new(),
             unknown: BTreeMap::new(),
             is_committed: false,

@@ -60,7 +60,7 @@ impl LockedDir {
 
     /// Returns the report that `path` in this folder was left as it is.
     pub(super) fn skipped(&self, path: TreePath, reason: SkipReason) -> Skipped {
-        Skipped { root: self.root.clone(), path, obstacle: reason }
+        Skipped { root: self.root.clone(), path, reason }
     }
 
     /// Opens the folder that holds `path`, creating it if need be. Returns it and the name in it.

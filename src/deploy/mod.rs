@@ -50,8 +50,3 @@ pub(crate) use scanned_skill::ScannedSkill;
 pub use scanned_skill::State;
 pub(crate) use transaction::{Commit, Deployer, LockedDirs};
 pub(crate) use view::Caching;
-
-pub(crate) mod survey {
-    pub use super::State;
-    pub(crate) use super::{Caching, CopyKind, DesiredState, ScannedSkill, TargetScan, Wanted};
-}

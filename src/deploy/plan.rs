@@ -154,14 +154,14 @@ pub(crate) struct Skipped {
     pub(crate) root: RealPath,
     /// The path within `root`. It is empty if the whole folder was skipped.
     pub(crate) path: TreePath,
-    pub(crate) obstacle: SkipReason,
+    pub(crate) reason: SkipReason,
 }
 
 impl PlannedStep {
     /// Returns the canonical tree of the skill that this step would write, if it writes one.
     fn arriving(&self) -> Option<TreeId> {
         match (&self.swap, &self.entry) {
-            (Some(_), Some(EntryPlan::Fresh(wanted))) if wanted.form != CopyKind::Router => {
+            (Some(_), Some(EntryPlan::Fresh(wanted))) if wanted.kind != CopyKind::Router => {
                 Some(wanted.canonical)
             }
             _ => None,
@@ -237,7 +237,7 @@ impl DirPlan {
     }
 
     pub(super) fn skip(&mut self, path: TreePath, reason: SkipReason) {
-        self.skipped.push(Skipped { root: self.root.clone(), path, obstacle: reason });
+        self.skipped.push(Skipped { root: self.root.clone(), path, reason });
     }
 
     /// Yields the skills that the plan would write, each with its canonical tree.

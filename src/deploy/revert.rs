@@ -17,10 +17,9 @@ use crate::util::error::Result;
 pub(crate) fn revert(
     store: &Store,
     intent: &Intent,
-    force: bool,
+    on_conflict: OnConflict,
     trust: &SignerList,
 ) -> Result<DirPlan> {
-    let on_conflict = OnConflict::from_force(force);
     let view = View::open(&intent.root, Caching { trust: true, refresh: false })?;
     let mut plan = DirPlan::of_target(&view, intent.owners.clone());
     let steps: Vec<_> = intent

@@ -42,7 +42,7 @@ impl<'a> TargetScan<'a> {
         let mut ids: BTreeSet<SkillId> = ours
             .map(|(id, _)| id)
             .chain(desired.wanted.keys())
-            .chain(desired.formerly.keys())
+            .chain(desired.previously_pinned.keys())
             .cloned()
             .collect();
         if let Some(only) = &desired.only {
@@ -89,8 +89,8 @@ impl<'a> TargetScan<'a> {
     }
 
     /// Plans the steps that would make the target match. Edited and foreign copies are skipped.
-    pub(crate) fn into_plan(self, force: bool) -> Result<DirPlan> {
-        self.into_plan_forcing(|_| force)
+    pub(crate) fn into_plan(self) -> Result<DirPlan> {
+        self.into_plan_forcing(|_| false)
     }
 
     /// Like [`Self::into_plan`], but displaces the edited or foreign copy of each skill that
@@ -126,7 +126,7 @@ impl Scanner<'_> {
         let ownership = entry.map(|entry| self.ownerships.of(entry));
         let our_entry = if ownership == Some(Ownership::Ours) { entry } else { None };
         let recorded = our_entry.map(|entry| entry.deployed);
-        let pinned = desired.formerly.get(&id).copied();
+        let pinned = desired.previously_pinned.get(&id).copied();
 
         let candidates = [recorded, pinned, wanted.as_ref().map(|wanted| wanted.deployed)];
         let mut expected: Vec<_> = candidates.into_iter().flatten().collect();

@@ -113,7 +113,7 @@ impl ScannedSkill {
         self.state() == State::Foreign
             && !self.is_claimed
             && self.tree().is_some()
-            && self.wanted.as_ref().is_some_and(|wanted| wanted.form == CopyKind::Copy)
+            && self.wanted.as_ref().is_some_and(|wanted| wanted.kind == CopyKind::Copy)
     }
 
     pub(crate) fn litter(&self) -> &[TreePath] {

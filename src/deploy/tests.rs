@@ -54,7 +54,7 @@ impl Fixture {
         let mut desired = DesiredState::empty(&self.target);
         desired.owners = BTreeMap::from([(owner.clone(), layout.root().to_string())]);
         if let Some(tree) = tree {
-            let wanted = Wanted { canonical: tree, deployed: tree, owner, form: CopyKind::Copy };
+            let wanted = Wanted { canonical: tree, deployed: tree, owner, kind: CopyKind::Copy };
             desired.wanted.insert(SKILL.parse().unwrap(), wanted);
         }
         desired
@@ -96,10 +96,7 @@ impl Fixture {
         let (operation, late) =
             deployer.apply(commit, &plans, &deployer.lock_dirs(&plans)).unwrap();
         skipped.extend(late);
-        Applied {
-            operation,
-            skipped: skipped.into_iter().map(|skipped| skipped.obstacle).collect(),
-        }
+        Applied { operation, skipped: skipped.into_iter().map(|skipped| skipped.reason).collect() }
     }
 
     fn undo(&self, applied: &Applied) {
@@ -107,7 +104,7 @@ impl Fixture {
         let log = OperationLog::new(store.layout());
         let operation = log.get::<Intent>(applied.operation.unwrap()).unwrap();
         let trust = SignerList::default();
-        let plan = revert(store, &operation.targets[0], false, &trust).unwrap();
+        let plan = revert(store, &operation.targets[0], OnConflict::Skip, &trust).unwrap();
         assert!(self.apply(plan, None).skipped.is_empty());
     }
 
@@ -214,7 +211,7 @@ fn force_does_not_displace_an_edit_that_was_made_after_the_plan() {
 fn an_identical_folder_is_recorded_and_not_written() {
     let fixture = Fixture::new();
     fixture.write("SKILL.md", "green");
-    let plan = fixture.scan(Some("green")).into_plan(false).unwrap();
+    let plan = fixture.scan(Some("green")).into_plan().unwrap();
     assert!(plan.changes().map(|change| change.action).eq([CopyAction::Record]));
     fixture.apply(plan, None);
     assert_eq!(fixture.ownership(), Ownership::Ours);
@@ -234,7 +231,7 @@ fn another_homes_copy_is_neither_pruned_nor_claimed() {
 #[test]
 fn a_copy_from_history_that_the_home_has_lost_is_not_pruned() {
     let fixture = Fixture::new();
-    let plan = fixture.scan(Some("green")).into_plan(false).unwrap();
+    let plan = fixture.scan(Some("green")).into_plan().unwrap();
     fixture.apply(plan, Some(SnapshotId::of(b"never stored")));
     assert_eq!(fixture.ownership(), Ownership::Orphaned);
     fixture.sync(None, OnConflict::Displace);

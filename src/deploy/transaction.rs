@@ -318,7 +318,7 @@ pub(super) fn skip_folder(root: &RealPath, mut error: Error) -> Skipped {
         let hint = format!("{}, then run `skillstow sync`", remedy(&error));
         error = error.with_hint(hint);
     }
-    Skipped { root: root.clone(), path: TreePath::default(), obstacle: SkipReason::Failed(error) }
+    Skipped { root: root.clone(), path: TreePath::default(), reason: SkipReason::Failed(error) }
 }
 
 /// The hint of `error`, without the advice to repeat the command.

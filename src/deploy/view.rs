@@ -133,7 +133,7 @@ impl View {
         }
         // What seemed local may be part of another version, or of one that the store lacks.
         for (index, tree) in expected.iter().enumerate() {
-            let seen = if !store.has_tree(*tree, false) {
+            let seen = if !store.has_tree(*tree) {
                 self.read_as_unknown_tree(path, *tree, &likeliest.local)?
             } else if index > 0 {
                 read_as(Some(tree))?

@@ -41,7 +41,7 @@ pub(crate) fn has_all_of(home: &Home, bundle: &Manifest) -> Result<bool> {
     let mut revisions = history.iter().filter(|(id, _)| carried.contains(id));
     let refused = home.current()?.catalog.refused_trees()?;
     Ok(!revisions.any(|(_, snapshot)| is_given_up(&snapshot.body.catalog.0))
-        && bundle.trees.iter().all(|tree| refused.contains(tree) || store.has_tree(*tree, false)))
+        && bundle.trees.iter().all(|tree| refused.contains(tree) || store.has_tree(*tree)))
 }
 
 /// Writes a bundle of head and the revisions before it, without `known` and its ancestors.

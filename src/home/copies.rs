@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use rayon::prelude::*;
 
 use super::Home;
-use crate::deploy::survey::{Caching, State};
+use crate::deploy::{Caching, State};
 use crate::deploy::{Files, share_local_files};
 use crate::folder::STATE_FOLDER;
 use crate::folder::checkout::{Manifests, check_out};

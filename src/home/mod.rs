@@ -30,7 +30,7 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 
 use crate::catalog::{Catalog, Settings};
-use crate::deploy::survey::Caching;
+use crate::deploy::Caching;
 use crate::git::mirror;
 use crate::object::{Node, SnapshotId, TreeId};
 use crate::skill::Report;

@@ -93,7 +93,7 @@ impl Recovery {
 /// Says why recovery has left a path as it is.
 pub(crate) fn left_undone(skipped: &Skipped) -> Warning {
     let Skipped { root, path, .. } = skipped;
-    let message = match &skipped.obstacle {
+    let message = match &skipped.reason {
         SkipReason::Failed(error) => error.with_next_step(),
         SkipReason::Leftover(folder) => {
             format!("`{}` could not be deleted; it is in the store, so delete it", folder.display())

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::copies::HomeCopy;
-use crate::deploy::survey::CopyKind;
+use crate::deploy::CopyKind;
 use crate::object::TreeId;
 use crate::render::stub::Listed;
 use crate::skill::SkillId;
@@ -27,7 +27,7 @@ pub(crate) struct RenderedTarget {
 
 impl RenderedTarget {
     pub(crate) fn router(&self) -> Option<&SkillId> {
-        self.items.iter().find(|item| item.form == CopyKind::Router).map(|item| &item.folder)
+        self.items.iter().find(|item| item.kind == CopyKind::Router).map(|item| &item.folder)
     }
 
     pub(crate) fn has(&self, skill: &SkillId) -> bool {
@@ -57,5 +57,5 @@ pub(crate) struct Item {
     pub(crate) skill: Option<SkillId>,
     pub(crate) canonical: TreeId,
     pub(crate) deployed: TreeId,
-    pub(crate) form: CopyKind,
+    pub(crate) kind: CopyKind,
 }

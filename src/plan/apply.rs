@@ -170,7 +170,7 @@ impl Transaction<'_> {
         let plan = &self.outcome.plan;
         let mut recovery = recover_under_lock(plan.home, deployer)?;
         let is_stuck = |left: &mut Skipped| {
-            matches!(left.obstacle, SkipReason::Failed(_))
+            matches!(left.reason, SkipReason::Failed(_))
                 && left.path.is_root()
                 && needs_recovery(&left.root)
                 && plan.disk.dirs.iter().any(|dir| dir.root == left.root)

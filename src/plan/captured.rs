@@ -54,13 +54,13 @@ pub(super) fn record_captured(planner: &mut Planner<'_>) -> Result<()> {
         let Ok(mut desired) = place.desired else { continue };
         let mut as_they_are = BTreeMap::new();
         for copy in planner.captured.iter().filter(|copy| copy.root == place.root) {
-            let (owner, form) =
+            let (owner, kind) =
                 match (desired.wanted.get(&copy.folder), desired.owners.keys().next()) {
-                    (Some(wanted), _) => (wanted.owner.clone(), wanted.form),
+                    (Some(wanted), _) => (wanted.owner.clone(), wanted.kind),
                     (None, Some(owner)) => (owner.clone(), CopyKind::Copy),
                     (None, None) => continue,
                 };
-            let wanted = Wanted { canonical: copy.canonical, deployed: copy.seen, owner, form };
+            let wanted = Wanted { canonical: copy.canonical, deployed: copy.seen, owner, kind };
             as_they_are.insert(copy.folder.clone(), wanted);
         }
         // A committed copy needs its receipt too, since its pin may have more changes than it does.
@@ -68,7 +68,7 @@ pub(super) fn record_captured(planner: &mut Planner<'_>) -> Result<()> {
         desired.only = Some(as_they_are.keys().cloned().collect());
         desired.wanted = as_they_are;
         let scan = TargetScan::of(&home.store, desired, home.caching(), &task)?;
-        planner.disk.dirs.push(scan.into_plan(false)?.receipts_only());
+        planner.disk.dirs.push(scan.into_plan()?.receipts_only());
     }
     Ok(())
 }

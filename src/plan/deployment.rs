@@ -93,7 +93,7 @@ fn record_copies_of_old_pins(
         let Ok(mut desired) = place.desired else { continue };
         desired.is_committed = false;
         let scan = TargetScan::of(&home.store, desired, home.caching(), &task);
-        if let Ok(dir) = scan.and_then(|scan| scan.into_plan(false)) {
+        if let Ok(dir) = scan.and_then(|scan| scan.into_plan()) {
             planner.disk.dirs.push(dir.receipts_only());
         }
     }

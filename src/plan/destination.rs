@@ -237,7 +237,7 @@ fn desired_by_profile(
             Ok(deployed) if current.catalog.trust.revoked_trees.contains_key(&deployed) => {}
             Ok(deployed) => {
                 let wanted =
-                    Wanted { canonical, deployed, owner: owner.clone(), form: CopyKind::Copy };
+                    Wanted { canonical, deployed, owner: owner.clone(), kind: CopyKind::Copy };
                 desired.wanted.insert(id, wanted);
             }
             Err(error) => {

@@ -139,7 +139,7 @@ impl<'a> Plan<'a> {
         let mut skills = BTreeSet::new();
         for dir in self.disk.dirs.iter().filter(|dir| dir.is_target()) {
             for skipped in &dir.skipped {
-                if matches!(skipped.obstacle, SkipReason::Drifted) {
+                if matches!(skipped.reason, SkipReason::Drifted) {
                     skills.extend(skill_at(&skipped.path));
                 }
             }

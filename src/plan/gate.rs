@@ -71,7 +71,7 @@ fn hold_back_dependents(
     for dir in planner.disk.dirs.iter_mut().filter(|dir| dir.is_target()) {
         let mut lacking = BTreeSet::new();
         for skipped in &dir.skipped {
-            if matches!(skipped.obstacle, SkipReason::Foreign | SkipReason::Failed(_)) {
+            if matches!(skipped.reason, SkipReason::Foreign | SkipReason::Failed(_)) {
                 lacking.extend(skill_at(&skipped.path));
             }
         }

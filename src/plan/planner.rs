@@ -94,7 +94,7 @@ impl<'a> Planner<'a> {
     pub(super) fn claim_captured(&self, desired: &mut DesiredState) {
         for copy in &self.captured {
             if copy.root == desired.root {
-                desired.formerly.insert(copy.folder.clone(), copy.seen);
+                desired.previously_pinned.insert(copy.folder.clone(), copy.seen);
             }
         }
     }

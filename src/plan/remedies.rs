@@ -22,7 +22,7 @@ pub(super) struct Remedies<'p> {
 
 impl Remedies<'_> {
     pub(super) fn need_for(&self, skipped: &Skipped) -> Need {
-        let Skipped { root, path, obstacle: reason } = skipped;
+        let Skipped { root, path, reason } = skipped;
         let place = root.join(path).components().as_path().display().to_string();
         let is_undo = matches!(self.request.deployment, Deployment::Revert(_));
         let (code, how) = match reason {
@@ -69,7 +69,7 @@ impl Remedies<'_> {
     /// Never suggest `--force` for what may be a user's edit: agents run hints without reading them.
     fn with_remedy(&self, need: Need, skipped: &Skipped, id: &SkillId) -> Need {
         let is_pinned = self.project.is_some_and(|project| project.is_pinned_at(&skipped.root, id));
-        let is_drifted = matches!(skipped.obstacle, SkipReason::Drifted);
+        let is_drifted = matches!(skipped.reason, SkipReason::Drifted);
         if !is_drifted && !is_pinned {
             return self.remedy_for_foreign_copy(need, &skipped.root, id);
         }

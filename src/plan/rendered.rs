@@ -61,7 +61,7 @@ fn warn_of_local_files_beside_stubs(
 fn warn_of_edited_copies(planner: &mut Planner<'_>, dir: &DirPlan) -> Result<()> {
     let store = &planner.home.store;
     for skipped in &dir.skipped {
-        let (SkipReason::Drifted, Some(id)) = (&skipped.obstacle, skill_at(&skipped.path)) else {
+        let (SkipReason::Drifted, Some(id)) = (&skipped.reason, skill_at(&skipped.path)) else {
             continue;
         };
         let (receipt, _) = Receipt::load(&dir.root)?;

@@ -41,7 +41,12 @@ pub(super) fn plan_revert(planner: &mut Planner<'_>, revert: &RevertRequest) -> 
         let is_pool = intent.touches(SNAPSHOTS);
         let intent = if is_pool { &intent.forced_part() } else { intent };
         let trust = &planner.catalog.after.catalog.trust;
-        let planned = deploy::revert(&home.store, intent, revert.force, trust);
+        let planned = deploy::revert(
+            &home.store,
+            intent,
+            deploy::OnConflict::from_force(revert.force),
+            trust,
+        );
         let dir = planned.unwrap_or_else(|error| DirPlan::failed(&intent.root, error));
         if let Some(need) = partly_undone_upgrade(revert.operation, intent, &dir) {
             planner.notices.stop(need);

@@ -119,10 +119,7 @@ impl<'a> Closure<'a> {
 
 impl Store {
     /// Whether all of `tree` is stored. The bytes of its files are not read.
-    pub(crate) fn has_tree(&self, tree: TreeId, hashed: bool) -> bool {
-        if hashed {
-            return self.has_intact_tree(tree);
-        }
+    pub(crate) fn has_tree(&self, tree: TreeId) -> bool {
         Closure::new(self, BTreeSet::new()).add(Node::Folder(tree)).is_ok()
     }
 

@@ -7,7 +7,7 @@ use super::rows::{Kind, Row, recent_snapshots};
 use super::text::{Lines, span};
 use super::{Backend, markdown, text};
 use crate::catalog::Subject;
-use crate::deploy::survey::State;
+use crate::deploy::State;
 use crate::home::Home;
 use crate::ops::curation::assignments::{AssignmentInfo, assignment_registry, memberships_of};
 use crate::ops::curation::labels::list_categories;

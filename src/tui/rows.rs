@@ -10,7 +10,7 @@ use ratatui::text::Span;
 use super::text;
 use super::text::span;
 use crate::catalog::{Lifecycle, Subject};
-use crate::deploy::survey::State;
+use crate::deploy::State;
 use crate::home::Home;
 use crate::ops::curation::assignments::assignment_registry;
 use crate::ops::curation::labels::list_categories;

@@ -11,7 +11,7 @@ use nucleo_matcher::{Config, Matcher, Utf32Str};
 use ratatui::style::{Style, Stylize as _};
 use ratatui::text::{Line, Span};
 
-use crate::deploy::survey::State;
+use crate::deploy::State;
 use crate::util::error::Error;
 use crate::util::printable::escape;
 

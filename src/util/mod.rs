@@ -1,7 +1,6 @@
 //! Small types and functions that every layer uses, and that know nothing of skills.
 
 pub(crate) mod block;
-pub(crate) mod checksum;
 pub(crate) mod diff;
 pub(crate) mod document;
 pub(crate) mod encoding;

@@ -3,7 +3,7 @@
 use serde::de::{DeserializeOwned, IntoDeserializer as _};
 
 use crate::catalog::{Capability, Category, Lifecycle, RoleName, SetName};
-use crate::deploy::survey::State;
+use crate::deploy::State;
 use crate::ops::inspect::filter::SkillFilter;
 use crate::serve::audience::Audience;
 

@@ -4,7 +4,7 @@ use crate::cli::line::{BOLD, DIM, GREEN, Line, RED, YELLOW};
 use crate::cli::ui::{FEW, Ui, tilde};
 use crate::cli::view::{some_of, target_heading};
 use crate::cli::{Context, Exit};
-use crate::deploy::survey::State;
+use crate::deploy::State;
 use crate::ops::inspect::status::{CopyStatus, Status, StatusOptions, TargetStatus, read_status};
 use crate::plan::project::outputs::OutputState;
 use crate::skill::SkillId;

@@ -1,6 +1,6 @@
 use crate::cli::{Context, Exit, json, prompt, view};
 use crate::curate::triage::Selection;
-use crate::deploy::survey::State;
+use crate::deploy::State;
 use crate::home::Home;
 use crate::ops::inspect::status::{StatusOptions, read_status};
 use crate::ops::overlay::capture::{CaptureOptions, plan_capture};

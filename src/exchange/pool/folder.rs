@@ -12,7 +12,7 @@ use super::{
 };
 use crate::catalog::Catalog;
 use crate::catalog::layout::{CatalogDir, HEADER};
-use crate::deploy::survey::Caching;
+use crate::deploy::Caching;
 use crate::deploy::{DirPlan, Files};
 use crate::folder::escape::{escape, unescape};
 use crate::folder::is_excluded;

@@ -14,7 +14,7 @@ use std::path::Path;
 use super::Offer;
 use super::pool::folder::PoolFolder;
 use crate::catalog::Catalog;
-use crate::deploy::survey::Caching;
+use crate::deploy::Caching;
 use crate::git::{GitUrl, without_credentials};
 use crate::net::Client;
 use crate::object::{ObjectId, SnapshotId};

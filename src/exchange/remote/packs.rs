@@ -61,9 +61,9 @@ pub(super) fn fetch(remote: &Remote<'_>, storage: &dyn Readable, known: &History
     // A snapshot that is here without all its content is no reason to leave its pack out.
     let lacking = store.absent()?;
     let is_whole = |id| {
-        store.snapshot(id).is_ok_and(|snapshot| {
-            lacking.is_empty() || store.has_tree(snapshot.body.catalog, false)
-        })
+        store
+            .snapshot(id)
+            .is_ok_and(|snapshot| lacking.is_empty() || store.has_tree(snapshot.body.catalog))
     };
     let last_known = packs
         .iter()

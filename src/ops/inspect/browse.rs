@@ -8,7 +8,7 @@ use super::search::skills_passing;
 use super::status::inspect_once;
 use crate::catalog::{Catalog, Lifecycle, Skill};
 use crate::curate::CatalogChanges;
-use crate::deploy::survey::State;
+use crate::deploy::State;
 use crate::folder::compare::Detail;
 use crate::home::{Home, ordered_ids};
 use crate::object::{SnapshotId, TreeId};

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::catalog::TargetName;
-use crate::deploy::survey::CopyKind;
+use crate::deploy::CopyKind;
 use crate::home::Home;
 use crate::home::lookup::nearest_project;
 use crate::plan::destination::{DestinationScope, find_destinations};
@@ -70,9 +70,9 @@ pub(crate) fn listing_budgets(home: &Home) -> Result<Vec<Budget>> {
             let costs = desired
                 .wanted
                 .into_par_iter()
-                .filter(|(_, wanted)| wanted.form != CopyKind::Hidden)
+                .filter(|(_, wanted)| wanted.kind != CopyKind::Hidden)
                 .map(|(id, wanted)| {
-                    let listed = if wanted.form == CopyKind::Copy {
+                    let listed = if wanted.kind == CopyKind::Copy {
                         wanted.canonical
                     } else {
                         wanted.deployed

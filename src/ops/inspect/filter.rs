@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::status::{StatusOptions, read_status};
 use crate::agent::Agent;
 use crate::catalog::{Capability, Category, Lifecycle, ResolveRequest, Resolver, SetName, Skill};
-use crate::deploy::survey::State;
+use crate::deploy::State;
 use crate::home::{Home, HomeState};
 use crate::intake::open::named_source;
 use crate::skill::SkillId;

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::catalog::TargetName;
 use crate::catalog::layout::CatalogDir;
-use crate::deploy::survey::{Caching, DesiredState, ScannedSkill, State, TargetScan};
+use crate::deploy::{Caching, DesiredState, ScannedSkill, State, TargetScan};
 use crate::folder::compare::{Detail, FileChange, Version};
 use crate::home::Home;
 use crate::home::copies::{copy_path, faulty_copies};
@@ -385,7 +385,7 @@ fn copy_status(home: &Home, root: &RealPath, skill: &ScannedSkill, detail: Detai
             )
         }) {
             Ok(files) => status.files = files,
-            Err(_) if !skill.expected().is_some_and(|tree| home.store.has_tree(tree, false)) => {
+            Err(_) if !skill.expected().is_some_and(|tree| home.store.has_tree(tree)) => {
                 status.problem = Some("which files differ cannot be told, since the store lacks the version that is expected".into());
             }
             Err(error) => status.problem = Some(format!("its files cannot be named: {error}")),

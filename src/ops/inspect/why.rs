@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::list::{SkillInfo, show_skill};
 use super::status::inspect_once;
 use crate::catalog::{Resolver, Subject};
-use crate::deploy::survey::State;
+use crate::deploy::State;
 use crate::folder::compare::Detail;
 use crate::home::Home;
 use crate::home::lookup::nearest_project;

@@ -75,7 +75,7 @@ fn read_copies(home: &Home) -> Result<()> {
             continue;
         };
         for (id, entry) in &receipt.skills {
-            if home.store.has_tree(entry.canonical, true) {
+            if home.store.has_intact_tree(entry.canonical) {
                 continue;
             }
             let place = Place { folder: &folder, name: id.as_str().as_ref() };
@@ -104,7 +104,7 @@ fn read_origins(home: &Home, settings: &Settings, limits: &Limits) -> Result<Vec
         for (name, origin) in
             records.flat_map(|record| record.origins.into_iter().chain(record.offers))
         {
-            if !tried.insert((name.clone(), origin.tree)) || home.store.has_tree(origin.tree, true)
+            if !tried.insert((name.clone(), origin.tree)) || home.store.has_intact_tree(origin.tree)
             {
                 continue;
             }

@@ -6,7 +6,7 @@ use super::new_secrets::has_new_secret;
 use crate::curate::overlay::edits::{Revise, Revision};
 use crate::curate::triage::Selection;
 use crate::deploy::Receipt;
-use crate::deploy::survey::{State, TargetScan};
+use crate::deploy::{State, TargetScan};
 use crate::home::lookup::{nearest_project, project_root};
 use crate::home::{Home, HomeState};
 use crate::intake::take::check_policy;

@@ -61,7 +61,7 @@ fn merge_onto_pin(
     notices: &mut Notices,
 ) -> Result<Option<TreeId>> {
     let can_merge =
-        *from == pinned || [*from, pinned].iter().all(|side| home.store.has_tree(*side, true));
+        *from == pinned || [*from, pinned].iter().all(|side| home.store.has_intact_tree(*side));
     if !can_merge {
         if prefer == Some(Side::Ours) {
             return Ok(Some(*tree));

@@ -265,7 +265,7 @@ pub(crate) fn check_project_sources(home: &Home, skills: &Selection) -> Result<U
                     };
                     let mut traced = None;
                     if *tree != skill.tree
-                        && home.store.has_tree(skill.tree, false)
+                        && home.store.has_tree(skill.tree)
                         && project
                             .lock
                             .pins

@@ -143,7 +143,7 @@ pub(crate) fn read_bundle(home: &Home, input: &mut dyn Read) -> Result<Incoming>
     trees.extend(&reader.manifest.trees);
     trees.sort_unstable();
     trees.dedup();
-    trees.retain(|tree| !store.has_tree(*tree, false));
+    trees.retain(|tree| !store.has_tree(*tree));
     let manifest =
         reader.absorb(store, current.catalog.policy()?.limits.file_size).map_err(again)?;
     if manifest.head.is_none() && manifest.trees.is_empty() {
@@ -152,7 +152,7 @@ pub(crate) fn read_bundle(home: &Home, input: &mut dyn Read) -> Result<Incoming>
             "it has no signed snapshot, and no tree for a lock",
         )));
     }
-    if let Some(tree) = manifest.trees.iter().find(|tree| !store.has_tree(**tree, false)) {
+    if let Some(tree) = manifest.trees.iter().find(|tree| !store.has_tree(**tree)) {
         return Err(again(Error::damaged(
             "the bundle",
             format_args!("tree {tree:.12} is not whole in it"),

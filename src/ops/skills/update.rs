@@ -399,7 +399,7 @@ impl UpdateCheck {
                     warnings.into_iter().filter(|finding| finding.rule != RuleId::NeedsSibling),
                 );
                 // A version that only a lock names may not be here to compare with.
-                let before = Some(skill.tree).filter(|before| store.has_tree(*before, false));
+                let before = Some(skill.tree).filter(|before| store.has_tree(*before));
                 SourceCheck {
                     tree: Some(tree),
                     requests: Requests::added(store, before, Some(tree))?,

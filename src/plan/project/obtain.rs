@@ -31,7 +31,7 @@ pub(crate) fn obtain_pins(
     pins: Vec<(&SkillId, &Pin)>,
 ) -> Result<Vec<Need>> {
     let limits = current.catalog.policy()?.limits;
-    let is_here = |pin: &Pin| home.store.has_tree(pin.tree, true);
+    let is_here = |pin: &Pin| home.store.has_intact_tree(pin.tree);
     let mut lacking: Vec<_> = pins.iter().copied().filter(|(_, pin)| !is_here(pin)).collect();
     let mut reasons = BTreeMap::new();
     lacking.retain(|(id, pin)| {

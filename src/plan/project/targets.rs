@@ -41,7 +41,7 @@ pub(in crate::plan) fn add_project_targets(
     for (id, pin) in &former.pins {
         for (folder, placement) in &pin.targets {
             let (desired, _) = claim_folder(states, project, &roots[folder]);
-            desired.formerly.insert(id.clone(), placement.tree);
+            desired.previously_pinned.insert(id.clone(), placement.tree);
         }
     }
 
@@ -80,7 +80,7 @@ pub(in crate::plan) fn add_project_targets(
                 canonical: pin.tree,
                 deployed: placement.tree,
                 owner,
-                form: CopyKind::Copy,
+                kind: CopyKind::Copy,
             };
             desired.wanted.insert(id.clone(), wanted);
             // The copies stay as they are until the licence can be told.

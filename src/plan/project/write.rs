@@ -125,7 +125,7 @@ fn vendored_writes(
 ) -> Result<Vec<Write>> {
     let ProjectUpdate { before, after, .. } = update;
     let store = &home.store;
-    let is_stored = |pin: &Pin| store.has_tree(pin.tree, false);
+    let is_stored = |pin: &Pin| store.has_tree(pin.tree);
     let as_on_disk = |pin: Option<&Pin>| match pin {
         Some(pin) if is_stored(pin) => escape(store, Node::Folder(pin.tree)).map(Some),
         _ => Ok(None),

@@ -72,7 +72,7 @@ pub(crate) fn render_target(
         canonical: item.canonical,
         deployed: item.deployed,
         owner: request.owner.clone(),
-        form: item.form,
+        kind: item.kind,
     };
     desired.wanted =
         rendered.items.iter().map(|item| (item.folder.clone(), wanted(item))).collect();
@@ -85,7 +85,7 @@ pub(crate) fn render_target(
                 canonical: tree,
                 deployed: tree,
                 owner: request.owner.clone(),
-                form: CopyKind::Copy,
+                kind: CopyKind::Copy,
             },
         );
         desired.unknown.insert(id.clone(), error.clone());

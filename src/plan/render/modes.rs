@@ -12,7 +12,7 @@ use super::{Member, RenderRequest};
 use crate::agent::{Agent, Hiding};
 use crate::catalog::graph::reach;
 use crate::catalog::{Mode, Policy};
-use crate::deploy::survey::CopyKind;
+use crate::deploy::CopyKind;
 use crate::home::Home;
 use crate::home::copies::copy_path;
 use crate::home::rendered::{Item, RenderedTarget};
@@ -98,13 +98,13 @@ pub(crate) fn render(
 }
 
 impl Read {
-    fn item(&self, deployed: TreeId, form: CopyKind) -> Item {
+    fn item(&self, deployed: TreeId, kind: CopyKind) -> Item {
         Item {
             folder: self.folder.clone(),
             skill: Some(self.member.id.clone()),
             canonical: self.member.canonical,
             deployed,
-            form,
+            kind,
         }
     }
 }
@@ -311,7 +311,7 @@ impl Renderer<'_> {
             skill: None,
             canonical,
             deployed,
-            form: CopyKind::Router,
+            kind: CopyKind::Router,
         });
         Ok(())
     }

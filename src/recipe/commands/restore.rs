@@ -8,7 +8,7 @@ use super::plan::{DryRun, Job, RecipePlan, Run};
 use super::recovery::{Recover, UnclearChanges};
 use super::transaction::with_own_files;
 use super::{RecipeContext, RecipeOptions, migration_log, recipe_context, recovery};
-use crate::deploy::{Commit, Intent, SkipReason, revert};
+use crate::deploy::{Commit, Intent, OnConflict, SkipReason, revert};
 use crate::folder::STATE_FOLDER;
 use crate::folder::compare::{FileChange, FileChangeKind};
 use crate::home::Home;
@@ -184,7 +184,7 @@ impl RecipeContext<'_> {
             let plans = [revert(
                 &self.home.store,
                 &Intent::of_files(&self.root, surveyor.changes_since(&before, scope)?),
-                true,
+                OnConflict::Displace,
                 &self.current.catalog.trust,
             )?];
             let (done, skipped) = self.with_home(|deployer| {
@@ -203,7 +203,7 @@ impl RecipeContext<'_> {
             failure = skipped
                 .into_iter()
                 .chain(plans.into_iter().flat_map(|plan| plan.skipped))
-                .find_map(|skipped| match skipped.obstacle {
+                .find_map(|skipped| match skipped.reason {
                     SkipReason::Leftover(_) => None,
                     SkipReason::Failed(error) => Some(error),
                     _ => Some(Error::invalid(

@@ -12,7 +12,7 @@ use super::status::{Status, StatusOptions, read_status};
 use crate::agent::Agent;
 use crate::catalog::exclusion::DUPLICATE;
 use crate::catalog::{Lifecycle, ProfileName};
-use crate::deploy::survey::State;
+use crate::deploy::State;
 use crate::home::scans::lint_report;
 use crate::home::{Home, HomeState};
 use crate::ops::authoring::lint::unmet_requirements;

@@ -50,7 +50,7 @@ impl Content {
         let mut files = BTreeMap::new();
         let mut private_files = BTreeSet::new();
         let mut tokens = BTreeSet::new();
-        for tree in trees.iter().filter(|tree| store.has_tree(**tree, false)) {
+        for tree in trees.iter().filter(|tree| store.has_tree(**tree)) {
             for (path, node) in store.files(*tree)? {
                 let Some((blob, size)) = node.as_file() else { continue };
                 if size <= MAX_SEARCHED {

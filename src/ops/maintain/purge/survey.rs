@@ -110,7 +110,7 @@ impl Surveyor<'_> {
     /// Finds the forms in which the trees are in pools, vendor folders and targets.
     fn renderings(&mut self) -> Result<()> {
         let store = &self.home.store;
-        for tree in self.content.trees.iter().filter(|tree| store.has_tree(**tree, false)) {
+        for tree in self.content.trees.iter().filter(|tree| store.has_tree(**tree)) {
             self.add_rendering(escape(store, Node::Folder(*tree))?);
         }
         for folder in KnownFolders::load(store.layout())?.all() {
