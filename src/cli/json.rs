@@ -43,7 +43,7 @@ use crate::recipe::session::RecipeCommand;
 use crate::recipe::session::RecipeStep;
 use crate::recipe::session::RecipeTest;
 use crate::serve::connect::FileEdit;
-use crate::serve::turn::offers::ServedCount;
+use crate::serve::offers::ServedCount;
 use crate::skill::Finding;
 use crate::skill::Rule;
 use crate::skill::Severity;

@@ -124,7 +124,8 @@ pub(crate) fn cosine_similarities(
     specimens: &[&SkillFeatures],
     notices: &mut Notices,
 ) -> Cosines {
-    let Some(embedder) = open_embedder(home, &current.settings, Some(Duration::from_secs(120)))
+    let Some(embedder) =
+        open_embedder(home, &current.settings, Some(Duration::from_secs(120))).transpose()
     else {
         return Cosines::new();
     };

@@ -8,7 +8,7 @@ use rmcp::model::{
 
 use crate::home::Home;
 use crate::serve::audience::Audience;
-use crate::serve::turn::offers::{OfferedSkill, list_offers, offer_skill, read_offered_file};
+use crate::serve::offers::{OfferedSkill, list_offers, offer_skill, read_offered_file};
 use crate::skill::SkillId;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::text::encoded;

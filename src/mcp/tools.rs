@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 
 use crate::home::Home;
 use crate::serve::audience::Audience;
-use crate::serve::turn::offers::{offer_skill, read_offered_file};
-use crate::serve::turn::{TurnOptions, serve_turn};
+use crate::serve::offers::{offer_skill, read_offered_file};
+use crate::serve::turn::run::serve_turn;
+use crate::serve::turn::types::TurnOptions;
 use crate::util::error::{Error, ErrorKind, Result};
 
 const SEARCH: &str = "skill_search";

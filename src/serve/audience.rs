@@ -1,4 +1,6 @@
-//! Who asks for skills, and which they may be given. Caches only propose; this decides.
+//! Decides which skills an agent may be given.
+//!
+//! The search index only proposes skills. Each is checked here against the catalog before it is served.
 
 use std::collections::BTreeSet;
 
@@ -21,13 +23,13 @@ use crate::util::error::Result;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Audience {
-    /// An agent's id. What its targets exclude, disable or lack is kept from it here too.
+    /// An agent's id. A skill that its targets exclude, disable or cannot run is not served to it.
     pub agent: Option<String>,
-    /// With any set or a role, it gets only their members.
+    /// If there is any set or a role, only their members are served.
     pub sets: Vec<SetName>,
     /// Adds the sets that are assigned to this role.
     pub role: Option<RoleName>,
-    /// All the tools and capabilities that it has. If empty, they are unknown.
+    /// All of the agent's tools and capabilities. If this is empty, they are unknown.
     pub tools: BTreeSet<String>,
 }
 
@@ -46,6 +48,7 @@ impl Audience {
                 .all(|name| environment.find_program(name).is_some())
     }
 
+    /// Whether the audience gets only the members of some sets.
     pub(crate) fn is_narrowed(&self) -> bool {
         !self.sets.is_empty() || self.role.is_some()
     }
@@ -55,16 +58,18 @@ impl Audience {
 #[derive(Clone, Copy)]
 pub(crate) struct AllowedSkill {
     pub(crate) tree: TreeId,
+    /// Whether the skill goes by another id than the name in its `SKILL.md`.
     pub(crate) alias: bool,
 }
 
+/// Tells which of the catalog's skills one audience may have.
 pub(crate) struct AccessFilter<'a> {
     home: &'a Home,
     current: &'a HomeState<'a>,
     audience: &'a Audience,
-    demand: ResolveRequest,
+    request: ResolveRequest,
     resolver: Resolver<'a>,
-    /// A person may ask for what rules pass over.
+    /// Whether deprecated skills pass too, as they do when a person searches.
     pub(crate) admits_deprecated: bool,
 }
 
@@ -75,20 +80,27 @@ impl<'a> AccessFilter<'a> {
         audience: &'a Audience,
     ) -> Result<Self> {
         let catalog = &current.catalog;
-        audience.sets.iter().try_for_each(|set| catalog.approved_set(set).map(drop))?;
-        let sets =
-            Assignment { sets: audience.sets.iter().cloned().collect(), ..Assignment::default() };
-        let role = audience.role.as_ref().map(|role| catalog.known_role(role)).transpose()?;
-        let assignments: Vec<_> =
-            role.into_iter().chain(Some(sets).filter(|sets| !sets.is_empty())).collect();
+        for set in &audience.sets {
+            catalog.approved_set(set)?;
+        }
+        let mut assignments = Vec::new();
+        if let Some(role) = &audience.role {
+            assignments.push(catalog.known_role(role)?);
+        }
+        if !audience.sets.is_empty() {
+            let sets = audience.sets.iter().cloned().collect();
+            assignments.push(Assignment { sets, ..Assignment::default() });
+        }
         let agent = audience.agent.as_deref().map(Agent::find).transpose()?.map(|agent| agent.id);
         let offered =
             audience.tools.iter().filter_map(|tool| tool.to_lowercase().parse().ok()).collect();
-        let demand =
+        let request =
             catalog.request_for_serving(&assignments, agent, offered, &current.settings)?;
-        demand.fault().cloned().map_or(Ok(()), Err)?;
-        let resolver = Resolver::open(catalog, [&demand])?;
-        Ok(Self { home, current, audience, demand, resolver, admits_deprecated: false })
+        if let Some(fault) = request.fault() {
+            return Err(fault.clone());
+        }
+        let resolver = Resolver::open(catalog, [&request])?;
+        Ok(Self { home, current, audience, request, resolver, admits_deprecated: false })
     }
 
     fn passes(&self, skill: &Resolved) -> Option<AllowedSkill> {
@@ -96,20 +108,22 @@ impl<'a> AccessFilter<'a> {
             .reasons
             .iter()
             .all(|reason| matches!(reason, Reason::Matches(..) | Reason::Deprecated));
-        let tree = skill
-            .member()
-            .or(skill.tree.filter(|_| self.admits_deprecated && is_only_deprecated))?;
+        let tree = match skill.member() {
+            Some(tree) => tree,
+            None if self.admits_deprecated && is_only_deprecated => skill.tree?,
+            None => return None,
+        };
         Some(AllowedSkill { tree, alias: skill.alias })
     }
 
-    /// It reads only that skill, and those tied to it.
+    /// Returns the skill `id` if the audience may have it. Only that skill and those linked to it are read.
     pub(crate) fn admit(&mut self, id: &SkillId) -> Result<Option<AllowedSkill>> {
         self.resolver.load(Some(reach([id], self.resolver.ties())))?;
-        Ok(self.resolver.resolve(&self.demand).skills.get(id).and_then(|skill| self.passes(skill)))
+        Ok(self.resolver.resolve(&self.request).skills.get(id).and_then(|skill| self.passes(skill)))
     }
 
-    /// Like [`Self::admit`], for a skill whose files are to be handed to the agent. It gives the tree
-    /// to hand over.
+    /// Like [`Self::admit`], for a skill whose files are to be handed to the agent. Returns the tree
+    /// to hand over, if the agent can use it and the scan passes it.
     pub(crate) fn admit_files(&mut self, id: &SkillId) -> Result<Option<(TreeId, Summary)>> {
         let Some(AllowedSkill { tree, alias }) = self.admit(id)? else { return Ok(None) };
         let (home, catalog) = (self.home, &self.current.catalog);
@@ -121,21 +135,22 @@ impl<'a> AccessFilter<'a> {
         Ok(passes.then_some((rendered, summary)))
     }
 
-    /// It reads the whole catalog.
+    /// Returns all skills that the audience may have. This reads the whole catalog.
     pub(crate) fn members(&mut self) -> Result<BTreeSet<SkillId>> {
         self.resolver.load(None)?;
-        let skills = self.resolver.resolve(&self.demand).skills.into_iter();
+        let skills = self.resolver.resolve(&self.request).skills.into_iter();
         Ok(skills.filter(|(_, skill)| self.passes(skill).is_some()).map(|(id, _)| id).collect())
     }
 
-    /// The members of its sets, which could otherwise be lost among thousands of better matches.
+    /// Returns a mask that narrows `index` to the members of the audience's sets, if it has any. They
+    /// could otherwise be lost among thousands of better matches.
     pub(crate) fn mask(&mut self, index: &Index) -> Result<Option<Mask>> {
         if !self.audience.is_narrowed() {
             return Ok(None);
         }
         let audience = blake3::hash(format!("{:?}", self.audience).as_bytes()).to_hex();
         let name = format!("search-members-v1-{audience:.16}");
-        let inputs = format!("{:?} {:?} {}", self.current.head, self.demand, index.layout());
+        let inputs = format!("{:?} {:?} {}", self.current.head, self.request, index.layout());
         let cache = Cache::<ByteBuf>::in_home(self.home.store.layout(), &name).keyed_by(inputs);
         if let Some(mask) = cache.load() {
             return Ok(Some(Mask(mask.into_vec())));

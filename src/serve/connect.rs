@@ -1,4 +1,4 @@
-//! Having an agent run `hook` or `mcp`, by editing its own settings.
+//! Has an agent run `skillstow hook` or `skillstow mcp`, by editing that agent's own settings.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -29,21 +29,29 @@ use crate::util::path::RealPath;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ConnectOptions {
     pub(crate) mode: ConnectMode,
-    /// Its sets, role and tools are passed on. Its agent is the one that is connected.
+    /// The sets, role and tools to pass on. The agent is always the one that is being connected.
     pub(crate) audience: Audience,
-    /// Use the settings of the nearest project, or of this folder. They name no path of this machine.
-    pub(crate) project: bool,
+    pub(crate) place: SettingsPlace,
     /// The program to run, if not `skillstow` from `PATH`.
     pub(crate) program: Option<PathBuf>,
     /// Whether to pass this home's path, since the agent would not find it otherwise.
     pub(crate) names_home: bool,
 }
 
+/// Which of an agent's settings are edited.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum SettingsPlace {
+    #[default]
+    User,
+    /// Those of the nearest project, or of this folder. They get no path of this machine.
+    Project,
+}
+
 /// The plan for an agent's settings, and the lines that it changes.
 pub(crate) struct Connection<'a> {
     pub(crate) plan: Plan<'a>,
     pub(crate) edits: Vec<FileEdit>,
-    /// What a person must do once it is applied.
+    /// What a person must do once the plan is applied.
     pub(crate) next_step: Option<&'static str>,
 }
 
@@ -56,6 +64,12 @@ pub(crate) struct FileEdit {
     pub(crate) patch: String,
 }
 
+/// The entry that an agent's settings should have for skillstow.
+struct WantedEntry {
+    mode: ConnectMode,
+    command: Vec<String>,
+}
+
 /// Plans adding our entry for one mode, and removing that for the other.
 pub(crate) fn plan_connect<'a>(
     home: &'a Home,
@@ -64,34 +78,15 @@ pub(crate) fn plan_connect<'a>(
 ) -> Result<Connection<'a>> {
     let agent = Agent::find(agent)?;
     let audience = Audience { agent: Some(agent.id.into()), ..options.audience.clone() };
-    // A mistyped set would otherwise only make every turn silent.
+    // This fails for a mistyped set, which would otherwise only make every turn silent.
     let current = home.current()?;
     AccessFilter::new(home, &current, &audience)?;
-    let on_path = home
-        .environment
-        .find_program("skillstow")
-        .and_then(|found| fs_err::canonicalize(found).ok());
-    let program = options
-        .program
-        .as_ref()
-        .filter(|program| !options.project && fs_err::canonicalize(program).ok() != on_path);
-    let verb = if options.mode == ConnectMode::Hook { "hook" } else { "mcp" };
-    let mut command = vec![
-        program.map_or_else(|| "skillstow".into(), |program| program.display().to_string()),
-        verb.into(),
-    ];
-    let home_flag = (options.names_home && !options.project)
-        .then(|| ("--home", home.store.layout().root().to_string()));
-    let flags = [("--agent", agent.id.to_owned())]
-        .into_iter()
-        .chain(audience.sets.iter().map(|set| ("--set", set.to_string())))
-        .chain(audience.role.iter().map(|role| ("--role", role.to_string())))
-        .chain(audience.tools.iter().map(|tool| ("--tool", tool.clone())));
-    command.extend(flags.chain(home_flag).flat_map(|(flag, value)| [flag.into(), value]));
-    let mut connection =
-        plan_connectors(home, agent, Some((options.mode, &command)), options.project)?;
+
+    let entry = WantedEntry { mode: options.mode, command: command_line(home, agent, options) };
+    let mut connection = plan_settings(home, agent, Some(&entry), options.place)?;
     if current.catalog.entries_in(CatalogDir::Skills)?.is_empty() {
-        let message = "the catalog has no accepted skill to serve yet; `skillstow add` and `skillstow accept` bring some";
+        let message = "the catalog has no accepted skill to serve yet; `skillstow add` and \
+                       `skillstow accept` bring some";
         connection.plan =
             connection.plan.with_warning(Warning::new(Code::NothingAccepted, message));
     }
@@ -102,24 +97,109 @@ pub(crate) fn plan_connect<'a>(
 pub(crate) fn plan_disconnect<'a>(
     home: &'a Home,
     agent: &str,
-    project: bool,
+    place: SettingsPlace,
 ) -> Result<Connection<'a>> {
-    plan_connectors(home, Agent::find(agent)?, None, project)
+    plan_settings(home, Agent::find(agent)?, None, place)
 }
 
-fn plan_connectors<'a>(
+/// Returns the command that the agent is to run.
+fn command_line(home: &Home, agent: &Agent, options: &ConnectOptions) -> Vec<String> {
+    let may_name_paths = options.place == SettingsPlace::User;
+    let mut program = "skillstow".to_owned();
+    if may_name_paths && let Some(own) = &options.program {
+        let on_path = home.environment.find_program("skillstow");
+        if fs_err::canonicalize(own).ok()
+            != on_path.and_then(|found| fs_err::canonicalize(found).ok())
+        {
+            program = own.display().to_string();
+        }
+    }
+
+    let mut command = vec![program, subcommand(options.mode).into()];
+    let mut add_flag = |flag: &str, value: String| command.extend([flag.into(), value]);
+    add_flag("--agent", agent.id.into());
+    for set in &options.audience.sets {
+        add_flag("--set", set.to_string());
+    }
+    if let Some(role) = &options.audience.role {
+        add_flag("--role", role.to_string());
+    }
+    for tool in &options.audience.tools {
+        add_flag("--tool", tool.clone());
+    }
+    if may_name_paths && options.names_home {
+        add_flag("--home", home.store.layout().root().to_string());
+    }
+    command
+}
+
+fn subcommand(mode: ConnectMode) -> &'static str {
+    if mode == ConnectMode::Hook { "hook" } else { "mcp" }
+}
+
+/// Plans making `wanted` our only entry in the agent's settings, or leaving none.
+fn plan_settings<'a>(
     home: &'a Home,
     agent: &Agent,
-    wanted: Option<(ConnectMode, &[String])>,
-    in_project: bool,
+    wanted: Option<&WantedEntry>,
+    place: SettingsPlace,
 ) -> Result<Connection<'a>> {
-    let here = || {
-        nearest_project(home)?
-            .map_or_else(|| home.environment.real_path(Path::new(".")), |project| Ok(project.root))
-    };
-    let (project, mut files) = (in_project.then(here).transpose()?, BTreeMap::<_, Vec<_>>::new());
-    for connector in Connector::all_of(agent, wanted.map(|(mode, _)| mode).unwrap_or_default())? {
-        // A link, as to a repository of dot files, stays one.
+    let mode = wanted.map(|entry| entry.mode).unwrap_or_default();
+    let mut folders = BTreeMap::<_, Vec<_>>::new();
+    let mut edits = Vec::new();
+    for (path, connectors) in connectors_by_file(home, agent, mode, place)? {
+        // The id is read before the text, so that an edit between the two reads makes the plan stale.
+        let before = Original::read(&path)?.node;
+        let bytes = if_found(fs_err::read(&path))?.unwrap_or_default();
+        let old = String::from_utf8(bytes).map_err(|_| malformed(&path, "it is not UTF-8"))?;
+        let mut new = old.clone();
+        for connector in &connectors {
+            let entry = wanted.filter(|entry| entry.mode == connector.mode());
+            new = connector.edit(&path, &new, entry.map(|entry| &entry.command[..]))?;
+        }
+        if new == old {
+            continue;
+        }
+
+        let mut after = None;
+        if !new.is_empty() {
+            let blob = home.store.draft_blob(new.as_bytes());
+            after =
+                Some(Node::file(blob, new.len() as u64, before.is_some_and(Node::is_executable)));
+        }
+        let folder = RealPath::resolve(path.parent().unwrap_or(&path))?;
+        let name = TreePath::parse(path.last_name())?;
+        folders.entry(folder).or_default().push(Difference { path: name, before, after });
+        let own_text = own_text(agent, &connectors, &path, wanted)?;
+        edits.push(FileEdit { patch: masked_patch(&old, &new, &own_text), path });
+    }
+
+    let verb = if wanted.is_some() { "Connect" } else { "Disconnect" };
+    let deployment = Deployment::Configure(format!("{verb} {}", agent.id), folders);
+    Ok(Connection {
+        plan: make_plan(home, Request { deployment, ..Request::default() })?,
+        edits,
+        next_step: wanted.map(|entry| Connector::activation(agent, entry.mode)),
+    })
+}
+
+/// Returns the agent's settings files, each with the connectors that have an entry in it.
+fn connectors_by_file(
+    home: &Home,
+    agent: &Agent,
+    mode: ConnectMode,
+    place: SettingsPlace,
+) -> Result<BTreeMap<RealPath, Vec<&'static Connector>>> {
+    let mut project = None;
+    if place == SettingsPlace::Project {
+        project = Some(match nearest_project(home)? {
+            Some(nearest) => nearest.root,
+            None => home.environment.real_path(Path::new("."))?,
+        });
+    }
+    let mut files = BTreeMap::<_, Vec<_>>::new();
+    for connector in Connector::all_of(agent, mode)? {
+        // A link, as to a repository of dot files, stays a link, and the file behind it is edited.
         let path = RealPath::resolve(&connector.file(project.as_deref(), &home.environment)?)?;
         if project.as_ref().is_some_and(|project| !path.starts_with(project)) {
             return Err(Error::new(
@@ -130,60 +210,24 @@ fn plan_connectors<'a>(
         }
         files.entry(path).or_default().push(connector);
     }
-    let (mut folders, mut edits) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
-    for (path, connectors) in files {
-        // In this order, so that an edit between the two reads makes the plan stale.
-        let (before, bytes) =
-            (Original::read(&path)?.node, if_found(fs_err::read(&path))?.unwrap_or_default());
-        let old = String::from_utf8(bytes).map_err(|_| malformed(&path, "it is not UTF-8"))?;
-        let command = |connector: &Connector| {
-            wanted.filter(|(mode, _)| *mode == connector.mode()).map(|(_, command)| command)
-        };
-        let new = connectors.iter().try_fold(old.clone(), |text, connector| {
-            connector.edit(&path, &text, command(connector))
-        })?;
-        if new != old {
-            let executable = before.is_some_and(Node::is_executable);
-            let after = (!new.is_empty()).then(|| {
-                Node::file(home.store.draft_blob(new.as_bytes()), new.len() as u64, executable)
-            });
-            let folder = RealPath::resolve(path.parent().unwrap_or(&path))?;
-            folders.entry(folder).or_default().push(Difference {
-                path: TreePath::parse(path.last_name())?,
-                before,
-                after,
-            });
-            let own_text = own_text(agent, &connectors, &path, wanted)?;
-            edits.push(FileEdit { patch: masked_patch(&old, &new, &own_text), path });
-        }
-    }
-    let message =
-        format!("{} {}", if wanted.is_some() { "Connect" } else { "Disconnect" }, agent.id);
-    Ok(Connection {
-        next_step: wanted.map(|(mode, _)| Connector::activation(agent, mode)),
-        plan: make_plan(
-            home,
-            Request { deployment: Deployment::Configure(message, folders), ..Request::default() },
-        )?,
-        edits,
-    })
+    Ok(files)
 }
 
-/// What `connectors` would write into empty files, for the `wanted` command and for the plainest
-/// one. Those words are skillstow's own, and so may be shown.
+/// Returns what `connectors` would write into empty files, for the `wanted` command and for the
+/// plainest one. Those words are skillstow's own, and so may be shown in a patch.
 fn own_text(
     agent: &Agent,
     connectors: &[&Connector],
     path: &Path,
-    wanted: Option<(ConnectMode, &[String])>,
+    wanted: Option<&WantedEntry>,
 ) -> Result<String> {
     let mut text = String::new();
     for connector in connectors {
-        let verb = if connector.mode() == ConnectMode::Hook { "hook" } else { "mcp" };
-        let plainest = ["skillstow", verb, "--agent", agent.id].map(String::from);
+        let plainest =
+            ["skillstow", subcommand(connector.mode()), "--agent", agent.id].map(String::from);
         text.push_str(&connector.edit(path, "", Some(&plainest))?);
-        if let Some((_, command)) = wanted {
-            text.push_str(&connector.edit(path, "", Some(command))?);
+        if let Some(entry) = wanted {
+            text.push_str(&connector.edit(path, "", Some(&entry.command))?);
         }
     }
     Ok(text)

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::object::{BlobId, Node, TreePath};
+use crate::object::{BlobId, TreePath};
 use crate::store::Files;
 
 /// A file of a stored skill.
@@ -16,15 +16,14 @@ pub(crate) struct FileInfo {
 }
 
 impl FileInfo {
+    /// Describes each of `files` that is no link.
     pub(crate) fn all(files: Files) -> Vec<Self> {
-        let info = |(path, node): (TreePath, Node)| {
-            node.as_file().map(|(blob, size)| Self {
-                path,
-                blob,
-                size,
-                executable: node.is_executable(),
-            })
-        };
-        files.into_iter().filter_map(info).collect()
+        let mut all = Vec::new();
+        for (path, node) in files {
+            if let Some((blob, size)) = node.as_file() {
+                all.push(Self { path, blob, size, executable: node.is_executable() });
+            }
+        }
+        all
     }
 }

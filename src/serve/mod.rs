@@ -3,5 +3,6 @@
 pub(crate) mod audience;
 pub(crate) mod connect;
 pub(crate) mod file_info;
+pub(crate) mod offers;
 pub(crate) mod ranking;
 pub(crate) mod turn;

@@ -1,6 +1,8 @@
-//! Ranking with whatever models the settings name. A model that fails costs only its own stage.
+//! Ranks skills by their words, and with whatever models the settings name. A model that fails costs
+//! only its own stage.
 
 use std::cell::RefCell;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use crate::catalog::Settings;
@@ -8,85 +10,102 @@ use crate::home::Home;
 use crate::net::Endpoint;
 use crate::search::models::{Encoder, Reranker};
 use crate::search::{Embedder, Entry, Index, Lexical, Query, Scored, Similarities, models, rerank};
+use crate::store::frame::Slot;
 use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::notice::{Notices, Warning};
 
-/// Candidates that are scored in full, at the least.
-const POOL: usize = 100;
+/// The fewest candidates that are scored in full.
+const MIN_POOL: usize = 100;
 
+/// How many of the best hits a reranker sees.
 const RERANKED: usize = 5;
 
-/// Before a model's name in `search.embedder`, if the endpoint runs it.
+/// What comes before a model's name in `search.embedder`, if the endpoint runs that model.
 pub(crate) const AT_ENDPOINT: &str = "endpoint:";
 
+/// One hit of a search.
 pub(crate) struct Ranked<T> {
     pub(crate) scored: Scored,
     pub(crate) entry: Entry,
+    /// What the caller's check has returned for the skill.
     pub(crate) admitted: T,
 }
 
-/// Which of the matching skills are wanted.
+/// Which of the matching skills are wanted, and at most how many.
 #[derive(Clone, Copy)]
 pub(crate) enum Wanted {
     Best(usize),
-    /// Only those that there is reason to serve.
+    /// Only the skills that match well enough to be served unasked.
     Fitting(usize),
 }
 
+/// Ranks the skills of any number of indexes for one query.
 pub(crate) struct Ranker<'a> {
     home: &'a Home,
     query: Query,
     embedder: Option<Embedder>,
     reranker: Option<Reranker>,
-    /// For embedding skills that have no vector yet.
-    allowed: Option<Duration>,
+    /// The time for embedding skills that have no vector yet. `None` means no limit.
+    time_limit: Option<Duration>,
     notices: RefCell<Notices>,
 }
 
+/// Connects to the model endpoint that the settings name.
 pub(crate) fn open_endpoint(
     home: &Home,
     settings: &Settings,
-    within: Option<Duration>,
+    time_limit: Option<Duration>,
 ) -> Result<Endpoint> {
-    let address = settings.endpoint.as_ref().ok_or_else(|| {
-        Error::invalid("no endpoint is set", "run `skillstow settings set endpoint URL`")
-    })?;
-    Endpoint::open(address, &home.environment, home.options.offline, within)
+    let Some(address) = &settings.endpoint else {
+        return Err(Error::invalid(
+            "no endpoint is set",
+            "run `skillstow settings set endpoint URL`",
+        ));
+    };
+    Endpoint::open(address, &home.environment, home.options.offline, time_limit)
 }
 
-/// The one that the settings name, if any.
+/// Loads the embedding model that the settings name. Returns `None` if they name none.
 pub(crate) fn open_embedder(
     home: &Home,
     settings: &Settings,
-    within: Option<Duration>,
-) -> Option<Result<Embedder>> {
-    settings.search.embedder.as_deref().map(|name| match name.strip_prefix(AT_ENDPOINT) {
-        Some(model) => Ok(Embedder::Remote {
-            endpoint: open_endpoint(home, settings, within)?,
+    time_limit: Option<Duration>,
+) -> Result<Option<Embedder>> {
+    let Some(name) = &settings.search.embedder else { return Ok(None) };
+    let embedder = match name.strip_prefix(AT_ENDPOINT) {
+        Some(model) => Embedder::Remote {
+            endpoint: open_endpoint(home, settings, time_limit)?,
             model: model.into(),
-        }),
-        None => Ok(Embedder::Local(Encoder::load(&model_folder(home, name)?)?.into())),
-    })
+        },
+        None => Embedder::Local(Encoder::load(&model_folder(home, name)?)?.into()),
+    };
+    Ok(Some(embedder))
 }
 
-fn model_folder(home: &Home, name: &str) -> Result<std::path::PathBuf> {
+fn open_reranker(home: &Home, settings: &Settings) -> Result<Option<Reranker>> {
+    let Some(name) = &settings.search.reranker else { return Ok(None) };
+    Reranker::load(&model_folder(home, name)?).map(Some)
+}
+
+fn model_folder(home: &Home, name: &str) -> Result<PathBuf> {
     models::check_support()?;
     models::locate(name, home.store.layout(), &home.environment)
 }
 
-impl Notices {
-    /// The outcome of an optional stage, if it has one.
-    pub(crate) fn or_without<T>(&mut self, stage: &str, outcome: Result<T>) -> Option<T> {
-        outcome
-            .inspect_err(|error| {
-                self.warn(
-                    Code::StageFailed,
-                    format!("going on without {stage}: {error}; {}", error.hint()),
-                )
-            })
-            .ok()
+/// Returns the result of a stage that a search can do without. If it has failed, this warns instead.
+pub(crate) fn optional_stage<T>(
+    notices: &mut Notices,
+    stage: &str,
+    result: Result<T>,
+) -> Option<T> {
+    if let Err(error) = &result {
+        notices.warn(
+            Code::StageFailed,
+            format!("going on without {stage}: {error}; {}", error.hint()),
+        );
     }
+    result.ok()
 }
 
 impl<'a> Ranker<'a> {
@@ -94,29 +113,25 @@ impl<'a> Ranker<'a> {
         home: &'a Home,
         settings: &Settings,
         query: Query,
-        allowed: Option<Duration>,
+        time_limit: Option<Duration>,
     ) -> Self {
-        let (mut notices, search) = (Notices::default(), &settings.search);
-        let embedder = open_embedder(home, settings, allowed);
+        let mut notices = Notices::default();
+        let embedder = open_embedder(home, settings, time_limit);
+        let embedder = optional_stage(&mut notices, "embeddings", embedder).flatten();
         let reranker =
-            search.reranker.as_deref().map(|name| Reranker::load(&model_folder(home, name)?));
-        Self {
-            home,
-            query,
-            embedder: embedder.and_then(|loaded| notices.or_without("embeddings", loaded)),
-            reranker: reranker.and_then(|loaded| notices.or_without("reranking", loaded)),
-            allowed,
-            notices: notices.into(),
-        }
+            optional_stage(&mut notices, "reranking", open_reranker(home, settings)).flatten();
+        Self { home, query, embedder, reranker, time_limit, notices: notices.into() }
     }
 
+    /// Returns a warning for each stage that has failed.
     pub(crate) fn into_warnings(self) -> Vec<Warning> {
         let mut warnings = self.notices.into_inner().warnings;
         warnings.dedup();
         warnings
     }
 
-    /// The best skills of `index` that `admit` lets through, given those before them.
+    /// Returns the best skills of `index` that `admit` lets through. `admit` is given each skill in
+    /// order of score, with the hits that it has let through so far.
     pub(crate) fn best<T>(
         &self,
         index: &Index,
@@ -125,64 +140,76 @@ impl<'a> Ranker<'a> {
     ) -> Result<Vec<Ranked<T>>> {
         let (Wanted::Best(limit) | Wanted::Fitting(limit)) = wanted;
         let needed = if self.reranker.is_some() { limit.max(RERANKED) } else { limit };
-        let (lexical, mut pool) =
-            (Lexical::new(index, &self.query)?, POOL.max(needed.saturating_mul(2)));
-        let mut slots = lexical.candidates(pool)?;
-        let similarities = self.embedder.as_ref().and_then(|embedder| {
-            let (home, deadline) =
-                (self.home, self.allowed.map(|allowed| Instant::now() + allowed));
-            let measured = Similarities::measure(
-                (index, &slots),
-                &self.query,
-                embedder,
-                home.store.layout(),
-                deadline,
-                home.progress(),
-            );
-            self.notices.borrow_mut().or_without("embeddings", measured)
-        });
+        let lexical = Lexical::new(index, &self.query)?;
+        let mut pool_size = MIN_POOL.max(needed.saturating_mul(2));
+        let mut slots = lexical.candidates(pool_size)?;
+        let similarities = self.measure_similarities(index, &slots);
+
+        // If `admit` refuses too many of a pool, the search is repeated with a larger one.
         loop {
-            let (is_all, mut kept, mut has_refused) = (slots.len() < pool, Vec::new(), false);
-            slots
-                .extend(similarities.iter().flat_map(|similarities| similarities.candidates(pool)));
-            let mut ranked = lexical.judge(slots)?;
-            similarities.iter().for_each(|similarities| similarities.blend(&mut ranked));
-            for scored in
-                ranked.into_iter().filter(|scored| scored.fits || matches!(wanted, Wanted::Best(_)))
-            {
-                if kept.len() == needed {
+            let has_all_matches = slots.len() < pool_size;
+            if let Some(similarities) = &similarities {
+                slots.extend(similarities.candidates(pool_size));
+            }
+            let mut scores = lexical.judge(slots)?;
+            if let Some(similarities) = &similarities {
+                similarities.blend(&mut scores);
+            }
+            if matches!(wanted, Wanted::Fitting(_)) {
+                scores.retain(|scored| scored.fits);
+            }
+
+            let mut hits = Vec::new();
+            let mut has_refused = false;
+            for scored in scores {
+                if hits.len() == needed {
                     break;
                 }
                 let entry = index.entry(scored.slot)?;
-                match admit(&entry, &kept)? {
-                    Some(admitted) => kept.push(Ranked { scored, entry, admitted }),
+                match admit(&entry, &hits)? {
+                    Some(admitted) => hits.push(Ranked { scored, entry, admitted }),
                     None => has_refused = true,
                 }
             }
-            if kept.len() == needed || is_all || !has_refused {
-                return Ok(self.in_final_order(kept, limit));
+            if hits.len() == needed || has_all_matches || !has_refused {
+                self.rerank_best(&mut hits);
+                hits.sort_by(|a, b| {
+                    b.scored.score.total_cmp(&a.scored.score).then(a.entry.id.cmp(&b.entry.id))
+                });
+                hits.truncate(limit);
+                return Ok(hits);
             }
-            pool = pool.saturating_mul(10);
-            slots = lexical.candidates(pool)?;
+            pool_size = pool_size.saturating_mul(10);
+            slots = lexical.candidates(pool_size)?;
         }
     }
 
-    fn in_final_order<T>(&self, mut kept: Vec<Ranked<T>>, limit: usize) -> Vec<Ranked<T>> {
-        if let Some(reranker) = self.reranker.as_ref().filter(|_| kept.len() > 1) {
-            let (passages, mut best): (Vec<_>, Vec<_>) = kept
-                .iter()
-                .take(RERANKED)
-                .map(|hit| (hit.entry.passage(), hit.scored.clone()))
-                .unzip();
-            self.notices
-                .borrow_mut()
-                .or_without("reranking", rerank(reranker, &self.query, &passages, &mut best));
-            kept.iter_mut().zip(best).for_each(|(hit, scored)| hit.scored = scored);
+    /// Compares the query with the skills by meaning. Those at `slots` are embedded first.
+    fn measure_similarities(&self, index: &Index, slots: &[Slot]) -> Option<Similarities> {
+        let measured = Similarities::measure(
+            (index, slots),
+            &self.query,
+            self.embedder.as_ref()?,
+            self.home.store.layout(),
+            self.time_limit.map(|limit| Instant::now() + limit),
+            self.home.progress(),
+        );
+        optional_stage(&mut self.notices.borrow_mut(), "embeddings", measured)
+    }
+
+    /// Has the reranker, if there is one, score the first few of `hits` anew.
+    fn rerank_best<T>(&self, hits: &mut [Ranked<T>]) {
+        let Some(reranker) = &self.reranker else { return };
+        if hits.len() < 2 {
+            return;
         }
-        kept.sort_by(|a, b| {
-            b.scored.score.total_cmp(&a.scored.score).then(a.entry.id.cmp(&b.entry.id))
-        });
-        kept.truncate(limit);
-        kept
+        let best = hits.iter().take(RERANKED);
+        let passages: Vec<_> = best.clone().map(|hit| hit.entry.passage()).collect();
+        let mut scores: Vec<_> = best.map(|hit| hit.scored.clone()).collect();
+        let reranked = rerank(reranker, &self.query, &passages, &mut scores);
+        optional_stage(&mut self.notices.borrow_mut(), "reranking", reranked);
+        for (hit, scored) in hits.iter_mut().zip(scores) {
+            hit.scored = scored;
+        }
     }
 }

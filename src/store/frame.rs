@@ -69,7 +69,7 @@ pub(super) struct Frame {
 
 /// Where an object is among the frames of its pack.
 #[derive(Clone, Copy)]
-pub(super) struct Slot {
+pub(crate) struct Slot {
     pub(super) kind: Kind,
     pub(super) frame: u32,
     pub(super) offset: u32,

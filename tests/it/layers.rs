@@ -179,7 +179,7 @@ fn imports_point_down_the_layers() {
         if module.len() == 1 || module[1] == "testing" {
             continue;
         }
-        for other in others {
+        for other in others.iter().filter(|other| other.len() > 1) {
             if layers[&other[1]] > layers[&module[1]] {
                 upward.push(format!("{} uses {}", module.join("::"), other.join("::")));
             }

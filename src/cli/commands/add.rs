@@ -1,5 +1,4 @@
 use clap::ValueEnum;
-use itertools::Itertools as _;
 
 use super::picker;
 use super::source::SourceSpec;

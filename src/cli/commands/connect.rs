@@ -3,6 +3,7 @@ use crate::agent::connection::ConnectMode;
 use crate::cli::ui::tilde;
 use crate::cli::{Context, Exit, json, view};
 use crate::home::Home;
+use crate::serve::connect::SettingsPlace;
 use crate::serve::connect::{ConnectOptions, Connection, plan_connect, plan_disconnect};
 use crate::util::error::Result;
 
@@ -52,7 +53,7 @@ impl ConnectArgs {
         let options = ConnectOptions {
             mode: if self.mode == Mode::Hook { ConnectMode::Hook } else { ConnectMode::Mcp },
             audience: self.audience.into_audience(None),
-            project: self.project,
+            place: settings_place(self.project),
             program: std::env::current_exe().ok(),
             names_home: context.chosen_home().is_some(),
         };
@@ -64,7 +65,11 @@ impl ConnectArgs {
 impl DisconnectArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        carry_out(context, &home, plan_disconnect(&home, &self.agent, self.project)?)
+        carry_out(
+            context,
+            &home,
+            plan_disconnect(&home, &self.agent, settings_place(self.project))?,
+        )
     }
 }
 
@@ -82,4 +87,8 @@ fn carry_out(
     let is_applied = exit == Exit::Done && !edits.is_empty() && !context.global.dry_run;
     next_step.filter(|_| is_applied).into_iter().for_each(|step| context.ui.hint(step));
     Ok(exit)
+}
+
+fn settings_place(project_flag: bool) -> SettingsPlace {
+    if project_flag { SettingsPlace::Project } else { SettingsPlace::User }
 }

@@ -7,7 +7,9 @@ use serde_json::json;
 use super::narrowing::AudienceArgs;
 use crate::agent::hook::HookEvent;
 use crate::cli::{Context, Exit};
-use crate::serve::turn::{Turn, TurnOptions, serve_turn};
+use crate::serve::turn::run::serve_turn;
+use crate::serve::turn::types::Turn;
+use crate::serve::turn::types::TurnOptions;
 use crate::util::error::{Error, ErrorKind, Result};
 
 /// Agents give up on a hook after 30 seconds, and tell the user so.

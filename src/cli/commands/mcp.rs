@@ -3,7 +3,7 @@ use crate::cli::{Context, Exit};
 #[cfg(feature = "mcp")]
 use crate::mcp::serve;
 #[cfg(feature = "mcp")]
-use crate::serve::turn::offers::list_offers;
+use crate::serve::offers::list_offers;
 use crate::util::error::Result;
 #[cfg(not(feature = "mcp"))]
 use crate::util::error::{Error, ErrorKind};

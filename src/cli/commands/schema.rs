@@ -25,7 +25,7 @@ use crate::ops::share::trust::Trust;
 use crate::project::project_file_schema;
 use crate::recipe::commands::restore::ProjectSnapshot;
 use crate::recipe::commands::status::RecipeStatus;
-use crate::serve::turn::Turn;
+use crate::serve::turn::types::Turn;
 use crate::trust::Signer;
 use crate::util::error::Result;
 

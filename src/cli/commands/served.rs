@@ -1,6 +1,6 @@
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::{Context, Exit, json};
-use crate::serve::turn::offers::served_counts;
+use crate::serve::offers::served_counts;
 use crate::util::error::Result;
 use crate::util::notice::pluralize;
 

@@ -1,7 +1,5 @@
 //! Checks whether a lock will work for the other people who clone the project.
 
-use itertools::Itertools as _;
-
 use super::edit::PinEdit;
 use super::obtain::{read_copy, read_project_folder};
 use crate::home::Home;
