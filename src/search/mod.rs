@@ -7,7 +7,7 @@ pub(crate) mod assistant;
 pub(crate) mod block;
 mod confidence;
 pub(crate) mod fusion;
-mod index;
+pub(crate) mod index;
 mod lexical;
 mod meaning;
 pub(crate) mod models;
