@@ -1,13 +1,17 @@
 //! The path of every change: show the plan, get consent, apply it, and say what is left.
 //!
-//! [`Context::seek_consent`] is the same for ordinary plans and for those of recipes, whose applying
+//! [`Context::seek_consent`] is the same for ordinary plans and for those of recipes, whose
+//! applying
 //! and reporting are in `confirm_recipe`.
 
 use std::time::Instant;
 
 use serde::Serialize;
 
-use super::{Context, Exit, json, prompt, view};
+use super::context::Context;
+use super::exit::Exit;
+use super::view::Timing;
+use super::{json, prompt, view};
 use crate::home::Home;
 use crate::ops::share::push::{PushOptions, plan_push, pushes_due};
 use crate::plan::Plan;
@@ -56,14 +60,6 @@ impl Decided<'_> {
     pub(super) fn plan(&self) -> &Plan<'_> {
         &self.outcome.plan
     }
-}
-
-/// When a plan that is being shown would be applied.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Timing {
-    Now,
-    /// By a later command, which can name the plan by its id.
-    Later,
 }
 
 impl Context<'_> {
@@ -145,7 +141,9 @@ impl Context<'_> {
             "Apply this plan, without those?"
         };
         let answer = self.seek_consent(&plan, question, |timing| {
-            view::plan::show(ui, &plan, timing == Timing::Later && ui.recording.is_none());
+            // The terminal interface passes the plan's id on by itself, so it need not be shown.
+            let timing = if ui.recording.is_some() { Timing::Now } else { timing };
+            view::plan::show(ui, &plan, timing);
         })?;
 
         let mut decided =
@@ -175,7 +173,7 @@ impl Context<'_> {
         if !ui.quiet {
             if outcome.plan.id() != shown_id {
                 ui.out("Something changed meanwhile, and the plan became:");
-                view::plan::show(ui, &outcome.plan, false);
+                view::plan::show(ui, &outcome.plan, Timing::Now);
             }
             view::plan::show_outcome(ui, &outcome, began.elapsed());
         }
@@ -235,7 +233,8 @@ impl Context<'_> {
         Ok(())
     }
 
-    /// Prints the JSON and the needs of a plan that has been decided on, and returns the exit status.
+    /// Prints the JSON and the needs of a plan that has been decided on, and returns the exit
+    /// status.
     pub(super) fn report(&self, decided: &Decided<'_>, more: impl Serialize) -> Result<Exit> {
         let ui = self.ui;
         let Decided { outcome, declined, was_asked } = decided;

@@ -1,8 +1,11 @@
-//! Applies and reports the plan of a recipe command. Consent is sought as for any plan, in `confirm`.
+//! Applies and reports the plan of a recipe command. Consent is sought as for any plan, in
+//! `confirm`.
 
-use super::confirm::{Answer, Timing};
+use super::confirm::Answer;
+use super::context::Context;
+use super::exit::Exit;
 use super::view::recipe;
-use super::{Context, Exit, json, prompt};
+use super::{json, prompt};
 use crate::plan::consent::Confirmable;
 use crate::recipe::commands::plan::{RecipeOutcome, RecipePlan};
 use crate::util::error::Result;
@@ -29,7 +32,7 @@ impl Context<'_> {
         ui.concealed.borrow_mut().retain(|pair| !is_public(pair));
 
         let answer = self.seek_consent(&plan, "Apply this plan?", |timing| {
-            recipe::plan(ui, &plan, timing == Timing::Later);
+            recipe::plan(ui, &plan, timing);
         })?;
         let fields = json::RecipePlanFields {
             id: plan.id().into(),
@@ -61,7 +64,8 @@ impl Context<'_> {
         Ok(DecidedRecipe { plan: fields, outcome, exit })
     }
 
-    /// Prints the JSON and the needs of a plan that has been decided on, and returns the exit status.
+    /// Prints the JSON and the needs of a plan that has been decided on, and returns the exit
+    /// status.
     pub(super) fn report_recipe(&self, decided: &DecidedRecipe) -> Result<Exit> {
         let DecidedRecipe { plan, outcome, exit } = decided;
         self.ui.print_json(&json::RecipeRun {

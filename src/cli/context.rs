@@ -1,11 +1,11 @@
-//! What every command is given: the output, the global flags, and a way to open the home.
+//! Defines what every command is given: the output, the global flags, and ways to open the home.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use etcetera::BaseStrategy as _;
 
-use super::GlobalArgs;
+use super::global_args::GlobalArgs;
 use super::progress::Bars;
 use super::ui::Ui;
 use crate::home::recovery::recover_home;
@@ -14,30 +14,61 @@ use crate::plan::consent::ConsentFlags;
 use crate::util::environment::Environment;
 use crate::util::error::{Error, ErrorKind, Result};
 
+/// What a command needs besides its own arguments.
+///
+/// A command opens the home with one of the `home…` methods, and prints through `ui`. If it makes a
+/// plan, it hands that to [`Context::carry_out`], which shows, confirms and applies it.
 pub(super) struct Context<'a> {
     pub(super) ui: &'a Ui,
     pub(super) global: &'a GlobalArgs,
 }
 
+/// Whether an open home may be written to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Access {
+    ReadOnly,
+    ReadWrite,
+}
+
 impl Context<'_> {
-    /// The home, for a command that changes nothing but caches.
+    /// Opens the home for a command that changes nothing but caches.
     pub(super) fn home(&self) -> Result<Home> {
-        self.open(self.global.dry_run)
+        self.open(self.access())
     }
 
-    /// The home, for a command that plans a change. Where no consent can come, it is not touched.
+    /// Opens the home so that nothing in it is written, not even a cache.
+    pub(super) fn home_read_only(&self) -> Result<Home> {
+        self.open(Access::ReadOnly)
+    }
+
+    /// Opens the home for a command that plans a change, and recovers from any interrupted one. If
+    /// consent cannot be given, neither by a flag nor at a prompt, the home is read-only.
     pub(super) fn home_to_change(&self) -> Result<Home> {
         let may_consent = self.global.yes || self.global.plan.is_some() || self.ui.interactive;
-        self.recovered(self.open(self.global.dry_run || !may_consent)?)
+        let access = if may_consent { self.access() } else { Access::ReadOnly };
+        self.open_and_recover(access)
     }
 
-    /// The home, for a change that needs no consent beyond the command itself.
+    /// Opens the home for a change that needs no consent beyond the command itself, and recovers
+    /// from any interrupted one.
     pub(super) fn home_to_write(&self) -> Result<Home> {
-        self.recovered(self.home()?)
+        self.open_and_recover(self.access())
     }
 
-    fn recovered(&self, home: Home) -> Result<Home> {
-        recover_home(&home)?.iter().for_each(|warning| self.ui.warn(&warning.message));
+    /// Returns a function that opens the home as [`Self::home`] does. It is for a long-lived
+    /// process, which opens the home afresh for each request.
+    #[cfg(any(feature = "mcp", feature = "tui"))]
+    pub(super) fn opener(&self) -> Result<impl Fn() -> Result<Home> + Send + Sync + use<>> {
+        self.opener_with(self.access())
+    }
+
+    fn access(&self) -> Access {
+        if self.global.dry_run { Access::ReadOnly } else { Access::ReadWrite }
+    }
+
+    fn open_and_recover(&self, access: Access) -> Result<Home> {
+        let home = self.open(access)?;
+        self.ui.warnings(&recover_home(&home)?);
         Ok(home)
     }
 
@@ -56,14 +87,14 @@ impl Context<'_> {
         self.ui.interactive && !self.global.yes && self.global.plan.is_none()
     }
 
-    pub(super) fn open(&self, dry_run: bool) -> Result<Home> {
-        self.opener(dry_run)?()
+    fn open(&self, access: Access) -> Result<Home> {
+        let open = self.opener_with(access)?;
+        open()
     }
 
-    /// For a process that lives long, and opens the home afresh for each request.
-    pub(super) fn opener(
+    fn opener_with(
         &self,
-        dry_run: bool,
+        access: Access,
     ) -> Result<impl Fn() -> Result<Home> + Send + Sync + use<>> {
         let current_folder = std::env::current_dir().map_err(|error| {
             Error::new(
@@ -74,7 +105,7 @@ impl Context<'_> {
         })?;
         let environment = Environment::new(current_folder, std::env::vars_os());
         let options = Options {
-            dry_run,
+            dry_run: access == Access::ReadOnly,
             offline: self.global.offline,
             may_prompt: self.ui.interactive,
             progress: match &self.ui.recording {
@@ -90,23 +121,24 @@ impl Context<'_> {
         Ok(move || Home::open(&path, environment.clone(), options.clone()))
     }
 
-    /// The home, unless it is the platform's usual one.
+    /// Returns the home that `--home` or `SKILLSTOW_HOME` names, if either does.
     pub(super) fn chosen_home(&self) -> Option<PathBuf> {
-        let from_variable = || {
-            std::env::var_os("SKILLSTOW_HOME").filter(|value| !value.is_empty()).map(PathBuf::from)
-        };
-        self.global.home.clone().or_else(from_variable)
+        if let Some(home) = &self.global.home {
+            return Some(home.clone());
+        }
+        std::env::var_os("SKILLSTOW_HOME").filter(|value| !value.is_empty()).map(PathBuf::from)
     }
 
     fn home_path(&self) -> Result<PathBuf> {
-        let by_default =
-            || Some(etcetera::choose_base_strategy().ok()?.data_dir().join("skillstow"));
-        self.chosen_home().or_else(by_default).ok_or_else(|| {
-            Error::new(
-                ErrorKind::InvalidInput,
+        if let Some(home) = self.chosen_home() {
+            return Ok(home);
+        }
+        match etcetera::choose_base_strategy() {
+            Ok(platform) => Ok(platform.data_dir().join("skillstow")),
+            Err(_) => Err(Error::invalid(
                 "the user's home folder is unknown",
                 "set `HOME`, or name a folder with `--home`",
-            )
-        })
+            )),
+        }
     }
 }

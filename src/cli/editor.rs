@@ -1,109 +1,138 @@
-//! Opening a checkout in the person's editor, and keeping it until its edits are safe.
+//! Opens a checkout of a skill in the user's editor, and keeps it until its edits are stored.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::context::Context;
-use super::{Exit, json, view};
+use super::exit::Exit;
+use super::{json, view};
 use crate::home::Home;
 use crate::ops::inspect::diff::diff_plan;
 use crate::ops::overlay::capture::Capture;
 use crate::ops::overlay::checkout::{EditCheckout, has_edits, plan_checkout_edits};
 use crate::plan::request::SyncOptions;
-use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::error::{Error, Result};
+
+/// What came of offering to store some edits.
+pub(super) struct TakenEdits {
+    pub(super) exit: Exit,
+    /// Whether the edits are in the store now.
+    are_stored: bool,
+    /// Whether some of the edited files were left out of the plan.
+    is_partial: bool,
+}
 
 impl Context<'_> {
-    /// Lets a person edit `files`, and takes the checkout in.
+    /// Lets a person edit `files` in `checkout`, and offers to store the result. The checkout is
+    /// deleted only if that loses nothing.
     pub(super) fn edit(
         &self,
         home: &Home,
-        workbench: EditCheckout,
+        checkout: EditCheckout,
         files: &[PathBuf],
         sync: Option<SyncOptions>,
     ) -> Result<Exit> {
-        if workbench.is_resumed() {
-            self.ui
-                .warn(format_args!("going on with the edits in `{}`", workbench.path().display()));
+        let ui = self.ui;
+        if checkout.is_resumed() {
+            ui.warn(format_args!("going on with the edits in `{}`", checkout.path().display()));
         }
-        for other in workbench.others() {
-            self.ui.warn(format_args!(
-                "unfinished work on an earlier version is in `{}`; copy what you need from there, and delete it",
+        for other in checkout.others() {
+            ui.warn(format_args!(
+                "unfinished work on an earlier version is in `{}`; copy what you need from there, \
+             and delete it",
                 other.display()
             ));
         }
-        let edited =
-            if self.opens_editor() { self.run_editor(workbench.path(), files) } else { Ok(()) };
-        let (mut is_done, mut is_partial) = (false, false);
-        let result =
-            edited.and_then(|()| plan_checkout_edits(home, &workbench, sync)).and_then(|capture| {
-                is_partial = capture.is_partial;
-                let (exit, is_taken) = self.take_edits(home, capture)?;
-                is_done = is_taken;
-                Ok(exit)
-            });
+
+        let taken = self.edit_and_take(home, &checkout, files, sync);
+        let are_stored = taken.as_ref().is_ok_and(|taken| taken.are_stored);
+        let is_partial = taken.as_ref().is_ok_and(|taken| taken.is_partial);
+        let result = taken.map(|taken| taken.exit);
         if self.global.dry_run {
             return result;
         }
-        if is_done && is_partial {
-            self.ui.warn(format_args!(
+        if are_stored && is_partial {
+            let kept_in = checkout.set_aside()?;
+            ui.warn(format_args!(
                 "not all of the checkout was taken, so it is kept in `{}` until you delete it",
-                workbench.set_aside()?.display()
+                kept_in.display()
             ));
             return result;
         }
-        if is_done || has_edits(home, &workbench) == Ok(false) {
-            return workbench.discard().and(result);
+        if are_stored || matches!(has_edits(home, &checkout), Ok(false)) {
+            checkout.discard()?;
+            return result;
         }
+
         let kept = format!(
             "the edits stay in `{}`, and the same command opens them again",
-            workbench.path().display()
+            checkout.path().display()
         );
-        result.inspect(|_| self.ui.warn(&kept)).map_err(|error| {
-            Error::new(error.kind(), error.to_string(), format!("{}; {kept}", error.hint()))
-        })
+        match result {
+            Ok(exit) => {
+                ui.warn(kept);
+                Ok(exit)
+            }
+            Err(error) => {
+                let hint = format!("{}; {kept}", error.hint());
+                Err(Error::new(error.kind(), error.to_string(), hint))
+            }
+        }
     }
 
-    /// Shows what was edited before the plan. Says also whether the plan has taken it in.
-    pub(super) fn take_edits(
+    fn edit_and_take(
         &self,
         home: &Home,
-        Capture { plan, findings, .. }: Capture<'_>,
-    ) -> Result<(Exit, bool)> {
+        checkout: &EditCheckout,
+        files: &[PathBuf],
+        sync: Option<SyncOptions>,
+    ) -> Result<TakenEdits> {
+        if self.opens_editor() {
+            self.run_editor(checkout.path(), files)?;
+        }
+        let capture = plan_checkout_edits(home, checkout, sync)?;
+        self.take_edits(home, capture)
+    }
+
+    /// Shows the edits of `capture` as a diff, and then carries out its plan.
+    pub(super) fn take_edits(&self, home: &Home, capture: Capture<'_>) -> Result<TakenEdits> {
+        let Capture { plan, findings, is_partial, .. } = capture;
         let diffs = diff_plan(&plan)?;
         view::findings(self.ui, &findings);
         if !self.ui.quiet {
             view::diff::show(self.ui, &diffs);
         }
-        let fate = self.decide(plan)?;
-        let is_taken = fate.keeps_edits();
-        Ok((
-            self.conclude(home, &fate, json::Captured { diffs: &diffs, findings: &findings })?,
-            is_taken,
-        ))
+        let decided = self.decide(plan)?;
+        let report = json::Captured { diffs: &diffs, findings: &findings };
+        let exit = self.conclude(home, &decided, report)?;
+        Ok(TakenEdits { exit, are_stored: decided.keeps_edits(), is_partial })
     }
 
+    /// Returns the editor's shell command. Only a terminal has a default one.
     fn editor(&self) -> Option<String> {
-        let named = ["VISUAL", "EDITOR"]
-            .iter()
-            .find_map(|name| std::env::var(name).ok().filter(|value| !value.trim().is_empty()));
-        named.or_else(|| self.ui.interactive.then(|| "vi".into()))
+        for variable in ["VISUAL", "EDITOR"] {
+            if let Ok(command) = std::env::var(variable)
+                && !command.trim().is_empty()
+            {
+                return Some(command);
+            }
+        }
+        self.ui.interactive.then(|| "vi".into())
     }
 
+    /// Whether to open an editor. `--dry-run` and `--plan` take the checkout as it is.
     fn opens_editor(&self) -> bool {
         !self.global.dry_run && self.global.plan.is_none()
     }
 
+    /// Whether an editor is needed, and there is none.
     pub(super) fn lacks_editor(&self) -> bool {
         self.opens_editor() && self.editor().is_none()
     }
 
     fn run_editor(&self, folder: &Path, files: &[PathBuf]) -> Result<()> {
         let failed = |why: String| {
-            Error::new(
-                ErrorKind::InvalidInput,
-                why,
-                "set `EDITOR` to a command that waits until you have finished",
-            )
+            Error::invalid(why, "set `EDITOR` to a command that waits until you have finished")
         };
         let editor =
             self.editor().ok_or_else(|| failed("there is no editor, and no terminal".into()))?;

@@ -1,26 +1,49 @@
-//! `--help`, and what is said of a wrong command line.
+//! Lays out `--help`, and reports a wrong command line.
 
 use std::ffi::OsString;
 use std::fmt::Write as _;
 use std::process::ExitCode;
 
 use clap::error::ContextKind;
-use clap::{ColorChoice, CommandFactory as _, FromArgMatches as _, Parser as _};
+use clap::{ColorChoice, Parser};
+use itertools::Itertools as _;
 
-use super::commands::TASKS;
+use super::exit::ERROR_STATUS;
+use super::global_args::GlobalArgs;
 use super::line::escape;
 use super::ui::Ui;
-use super::{Cli, GlobalArgs};
 use crate::git::without_credentials;
-use crate::util::error::{Error, ErrorKind};
+use crate::util::error::Error;
 
-const BEGINNING: &str = "
+/// The headings of `--help`, each with the commands that are listed under it.
+const TASKS: &[(&str, &[&str])] = &[
+    ("Take skills in", &["adopt", "add", "update", "source", "hold", "remove"]),
+    ("Decide", &["review", "accept", "reject", "investigate", "exclude", "waive", "policy"]),
+    ("Curate", &["record", "category", "classify", "set", "assign", "unassign", "assignment"]),
+    (
+        "Write and change skills",
+        &["new", "lint", "stale", "capture", "edit", "resolve", "overlay", "fork"],
+    ),
+    ("Gather evidence", &["judge", "duplicates", "corpus", "eval"]),
+    ("Deploy", &["sync", "status", "lock", "agent", "eject"]),
+    ("Change a project's code", &["recipe"]),
+    ("Serve agents", &["search", "connect", "disconnect", "hook", "mcp", "served", "model"]),
+    ("Set up machines", &["profile", "target", "router", "disable", "enable", "settings"]),
+    ("Look", &["tui", "list", "show", "why", "diff", "log", "overlap", "gaps", "budget"]),
+    ("Go back", &["undo", "restore"]),
+    ("Share", &["bundle", "remote", "clone", "push", "pull", "pool", "commit"]),
+    ("Trust", &["key", "signer", "revoke"]),
+    ("Look after the store", &["doctor", "fsck", "gc", "purge"]),
+    ("Set up your tools", &["completions", "man", "schema"]),
+];
+
+const FIRST_STEPS: &str = "
   skillstow adopt                                  # take in the skills that your agents have
   skillstow add owner/repo --all --to claude-code  # deploy new ones
   skillstow help add                               # any command's flags and examples";
 
-/// What other tools call our commands.
-const HABITS: [(&[&str], &str); 6] = [
+/// Pairs the names that other tools give their commands with a hint at ours.
+const FOREIGN_COMMANDS: [(&[&str], &str); 6] = [
     (&["install"], "`skillstow add` takes new skills in, and `skillstow sync` deploys a lock"),
     (&["uninstall", "rm", "delete"], "`skillstow remove` takes skills out"),
     (
@@ -35,33 +58,41 @@ const HABITS: [(&[&str], &str); 6] = [
     ),
 ];
 
-/// Only a line that ends in help or a complaint pays for laying the help out.
-pub(super) fn parse(arguments: &[OsString]) -> Result<Cli, clap::Error> {
-    Cli::try_parse_from(arguments).or_else(|_| {
-        let command = by_task(with_examples(Cli::command().color(colour_among(arguments))));
-        Cli::from_arg_matches(&command.try_get_matches_from(arguments)?)
-    })
+/// Parses the command line. Laying out the help is slow, so that is done only in a second attempt,
+/// once the first has ended in help or an error.
+pub(super) fn parse<T: Parser>(arguments: &[OsString]) -> Result<T, clap::Error> {
+    if let Ok(parsed) = T::try_parse_from(arguments) {
+        return Ok(parsed);
+    }
+    let command = T::command().color(colour_choice(arguments));
+    let matches = group_by_task(with_examples(command)).try_get_matches_from(arguments)?;
+    T::from_arg_matches(&matches)
 }
 
-/// Clap stops at `--help` or a mistake without handing any flag over.
-fn colour_among(arguments: &[OsString]) -> ColorChoice {
-    let mut values = arguments.windows(2).filter_map(|pair| {
-        let word = pair[1].to_str()?;
-        if pair[0] == "--color" { Some(word) } else { word.strip_prefix("--color=") }
-    });
-    values.find_map(|value| value.parse().ok()).unwrap_or_default()
+/// Finds the value of `--color`. Clap stops at `--help` or a mistake without returning any flag.
+fn colour_choice(arguments: &[OsString]) -> ColorChoice {
+    for (previous, word) in arguments.iter().tuple_windows() {
+        let Some(word) = word.to_str() else { continue };
+        let value = if previous == "--color" { Some(word) } else { word.strip_prefix("--color=") };
+        if let Some(value) = value
+            && let Ok(choice) = value.parse()
+        {
+            return choice;
+        }
+    }
+    ColorChoice::default()
 }
 
-/// Every command but `help`, with all its arguments and examples.
-pub(super) fn all_commands() -> clap::Command {
-    with_examples(Cli::command().disable_help_subcommand(true))
-        .after_help(format!("Examples:{BEGINNING}"))
+/// Prepares `root` for the generators of manual pages, completions and schemas: it gains all
+/// examples, and loses the `help` command.
+pub(super) fn reference(root: clap::Command) -> clap::Command {
+    with_examples(root.disable_help_subcommand(true)).after_help(format!("Examples:{FIRST_STEPS}"))
 }
 
 /// Lists the commands by task, which clap cannot do by itself.
-fn by_task(command: clap::Command) -> clap::Command {
-    let (header, literal) =
-        (*command.get_styles().get_header(), *command.get_styles().get_literal());
+fn group_by_task(command: clap::Command) -> clap::Command {
+    let header = *command.get_styles().get_header();
+    let literal = *command.get_styles().get_literal();
     let mut template = String::from("{about}\n\n{usage-heading} {usage}\n");
     for (task, names) in TASKS {
         let _ = writeln!(template, "\n{header}{task}:{header:#}");
@@ -73,86 +104,88 @@ fn by_task(command: clap::Command) -> clap::Command {
     }
     let _ = write!(
         template,
-        "\n{header}Global options:{header:#}\n{{options}}\n\nTo begin:{BEGINNING}"
+        "\n{header}Global options:{header:#}\n{{options}}\n\nTo begin:{FIRST_STEPS}"
     );
-    // Its own list would be of bare names, copied before the commands were described.
+    // The `help` command would list bare names, which clap copies before they are described.
     let own = "{about}\n\n{usage-heading} {usage}";
     command.help_template(template).mut_subcommand("help", |help| help.help_template(own))
 }
 
-/// Gives each subcommand that has no examples those of its parent that use it.
+/// Gives each subcommand that has no examples those of its parent's that use it.
 fn with_examples(mut command: clap::Command) -> clap::Command {
-    fn hand_down(command: clap::Command, path: &str, offered: &str) -> clap::Command {
-        let path = format!("{path}{} ", command.get_name());
-        let own = command.get_after_help().map(ToString::to_string);
-        let lines = offered.lines().filter(|line| format!("{} ", line.trim()).starts_with(&path));
-        let help = own.or_else(|| {
-            let lines = Vec::from_iter(lines);
-            (!lines.is_empty()).then(|| format!("Examples:\n{}", lines.join("\n")))
-        });
-        let offered = help.as_deref().unwrap_or_default();
-        let command = command.mut_subcommands(|child| hand_down(child, &path, offered));
-        match help {
-            Some(help) => command.after_help(help),
-            None => command,
+    // Subcommands are deferred, and have only their names until they are built.
+    command.build();
+    inherit_examples(command, "", "")
+}
+
+/// Does the work of [`with_examples`] for `command`, which is typed after `parent_path`.
+fn inherit_examples(command: clap::Command, parent_path: &str, parent_help: &str) -> clap::Command {
+    let path = format!("{parent_path}{} ", command.get_name());
+    let mut help = command.get_after_help().map(ToString::to_string);
+    if help.is_none() {
+        let uses_command = |line: &&str| format!("{} ", line.trim()).starts_with(&path);
+        let examples = parent_help.lines().filter(uses_command).join("\n");
+        if !examples.is_empty() {
+            help = Some(format!("Examples:\n{examples}"));
         }
     }
-    // Until then, a command is only a name.
-    command.build();
-    hand_down(command, "", "")
+
+    let own_help = help.as_deref().unwrap_or_default();
+    let command = command.mut_subcommands(|child| inherit_examples(child, &path, own_help));
+    match help {
+        Some(help) => command.after_help(help),
+        None => command,
+    }
 }
 
+/// Returns the hint of the value parser that failed, or one for another tool's command name.
 fn hint_of(error: &clap::Error) -> Option<&str> {
-    let ours = std::error::Error::source(error).and_then(|cause| cause.downcast_ref());
-    ours.map(Error::hint).or_else(|| {
-        let typed = error.get(ContextKind::InvalidSubcommand)?.to_string();
-        let is_nested =
-            error.get(ContextKind::Usage)?.to_string().split_whitespace().any(is_command);
-        HABITS
-            .iter()
-            .filter(|_| !is_nested)
-            .find(|(words, _)| words.contains(&typed.as_str()))
-            .map(|(_, hint)| *hint)
-    })
+    if let Some(cause) = std::error::Error::source(error)
+        && let Some(cause) = cause.downcast_ref::<Error>()
+    {
+        return Some(cause.hint());
+    }
+    let typed = error.get(ContextKind::InvalidSubcommand)?.to_string();
+    let usage = error.get(ContextKind::Usage)?.to_string();
+    let is_nested = usage.split_whitespace().any(is_command);
+    if is_nested {
+        return None;
+    }
+    let (_, hint) = FOREIGN_COMMANDS.iter().find(|(names, _)| names.contains(&typed.as_str()))?;
+    Some(hint)
 }
 
-/// Its cause alone, on one line.
+/// Converts clap's error into ours, with only its cause, on one line.
 pub(super) fn usage_error(error: &clap::Error) -> Error {
     let text = error.render().to_string();
     let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-    let cause: Vec<_> = cause.split_whitespace().map(without_credentials).collect();
-    Error::new(
-        ErrorKind::InvalidInput,
-        cause.join(" "),
-        hint_of(error).unwrap_or("see `skillstow --help`"),
-    )
+    let cause = cause.split_whitespace().map(without_credentials).join(" ");
+    Error::invalid(cause, hint_of(error).unwrap_or("see `skillstow --help`"))
 }
 
+/// Prints the help, version or usage error that parsing ended in, and returns the exit status.
 pub(super) fn report_usage(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
-    let text = error.render().to_string();
-    let hint = hint_of(error);
+    let is_failure = error.use_stderr();
     let mut flags = arguments.iter().take_while(|argument| *argument != "--");
-    if error.use_stderr() && flags.any(|argument| argument == "--json") {
+    let json = is_failure && flags.any(|argument| argument == "--json");
+    let ui = Ui::new(&GlobalArgs { json, ..GlobalArgs::default() }, arguments);
+    if json {
         let cause = usage_error(error);
-        let ui = Ui::new(&GlobalArgs { json: true, ..GlobalArgs::default() }, arguments);
         ui.error("usage", &cause.to_string(), cause.hint());
-    } else if arguments
-        .iter()
-        .map(|argument| argument.to_string_lossy())
-        .all(|text| is_printable(&text))
-    {
+    } else if arguments.iter().all(|argument| is_safe_to_echo(&argument.to_string_lossy())) {
         // Nothing is left to do about a closed pipe.
         let _ = error.print();
-        hint.into_iter().for_each(|hint| Ui::new(&GlobalArgs::default(), arguments).hint(hint));
+        if let Some(hint) = hint_of(error) {
+            ui.hint(hint);
+        }
     } else {
-        let lines = text
-            .lines()
-            .map(|line| line.split(' ').map(without_credentials).collect::<Vec<_>>().join(" "));
-        let ui = Ui::new(&GlobalArgs::default(), arguments);
-        lines.for_each(|line| ui.note(line));
+        for line in error.render().to_string().lines() {
+            ui.note(line.split(' ').map(without_credentials).join(" "));
+        }
     }
+
     // Exit 2 from a hook would make the agent discard the user's prompt.
-    ExitCode::from(if error.use_stderr() && !is_hook(arguments) { 2 } else { 0 })
+    if is_failure && !is_hook(arguments) { ExitCode::from(ERROR_STATUS) } else { ExitCode::SUCCESS }
 }
 
 fn is_command(word: &str) -> bool {
@@ -161,19 +194,25 @@ fn is_command(word: &str) -> bool {
 
 /// Whether the first word that names a command, and is no flag's value, is `hook`.
 fn is_hook(arguments: &[OsString]) -> bool {
-    let mut words = arguments.windows(2).filter(|pair| pair[0] != "--home").map(|pair| &pair[1]);
-    let first = words.find(|word| word.to_str().is_some_and(is_command));
-    first.map_or_else(|| arguments.iter().any(|word| word == "hook"), |word| word == "hook")
+    for (previous, word) in arguments.iter().tuple_windows() {
+        if previous != "--home" && word.to_str().is_some_and(is_command) {
+            return word == "hook";
+        }
+    }
+    arguments.iter().any(|word| word == "hook")
 }
 
-/// Clap quotes arguments back as they are.
-fn is_printable(argument: &str) -> bool {
+/// Whether `argument` has no credentials or control characters. Clap echoes arguments as they are.
+fn is_safe_to_echo(argument: &str) -> bool {
     escape(argument) == without_credentials(argument)
 }
 
 #[cfg(test)]
 mod tests {
+    use clap::CommandFactory as _;
+
     use super::*;
+    use crate::cli::commands::{Cli, all_commands};
 
     #[test]
     fn every_command_is_listed_under_one_task() {
@@ -188,7 +227,8 @@ mod tests {
 
     #[test]
     fn every_argument_is_explained() {
-        let (mut pending, mut bare) = (vec![all_commands()], Vec::new());
+        let mut pending = vec![all_commands()];
+        let mut bare = Vec::new();
         while let Some(command) = pending.pop() {
             let unexplained = command.get_arguments().filter(|each| each.get_help().is_none());
             bare.extend(unexplained.map(|each| format!("{command} {}", each.get_id())));
@@ -197,7 +237,7 @@ mod tests {
         assert_eq!(bare, [""; 0]);
     }
 
-    /// The commands of ours on a line of shell that do not parse.
+    /// Returns an error for each `skillstow` command on a line of shell that does not parse.
     fn faults(line: &str) -> Vec<String> {
         let is_placeholder = |word: &str| word == "SHA256:…" || word.starts_with("$(skillstow key");
         let filled = |word: String| {
@@ -217,7 +257,8 @@ mod tests {
     #[test]
     fn every_command_has_examples_and_all_in_the_help_and_the_manual_parse() {
         let all = all_commands();
-        let (mut pending, mut texts) = (Vec::from_iter(all.get_subcommands()), Vec::new());
+        let mut pending = Vec::from_iter(all.get_subcommands());
+        let mut texts = Vec::new();
         while let Some(command) = pending.pop() {
             let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
             assert!(help.contains("Example"), "{command}: {:?}", command.get_about());

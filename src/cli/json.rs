@@ -1,7 +1,7 @@
-//! What commands print under `--json`, besides those results of the home that are printed as they
-//! are. Fields may be added here, and never changed. The comments are the schema's descriptions.
+//! Defines the objects that commands print under `--json`, besides the library's results that are
+//! printed as they are. Fields may be added here, but never changed. The names of the types and
+//! their doc comments appear in `skillstow schema output`.
 
-use crate::plan::change::Change;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
@@ -14,8 +14,7 @@ use crate::corpus::duplicates::DuplicatePair;
 use crate::corpus::funnel::Funnel;
 use crate::corpus::judge::Estimate;
 use crate::corpus::plan_judge::JudgedSkill;
-use crate::curate::effects::Effect;
-use crate::curate::effects::Impact;
+use crate::curate::effects::{Effect, Impact};
 use crate::eval::page::EvaluationReport;
 use crate::eval::results::SuiteInfo;
 use crate::folder::compare::FileChange;
@@ -28,31 +27,25 @@ use crate::ops::inspect::agents::AgentInfo;
 use crate::ops::inspect::budget::Budget;
 use crate::ops::inspect::diff::SkillDiff;
 use crate::ops::inspect::doctor::Diagnosis;
-use crate::ops::inspect::history::OperationInfo;
-use crate::ops::inspect::history::SnapshotInfo;
+use crate::ops::inspect::history::{OperationInfo, SnapshotInfo};
 use crate::ops::inspect::list::SkillInfo;
-use crate::ops::overlay::derived::DerivedSkill;
-use crate::ops::overlay::derived::Divergence;
+use crate::ops::overlay::derived::{DerivedSkill, Divergence};
 use crate::ops::share::remote::RemoteInfo;
 use crate::ops::skills::adopt::AdoptedSkill;
 use crate::ops::skills::review::Waiting;
 use crate::ops::skills::sources::SourceInfo;
 use crate::ops::skills::update::SourceCheck;
+use crate::plan::change::Change;
 use crate::recipe::commands::verify::VerifiedSkill;
-use crate::recipe::session::RecipeCommand;
-use crate::recipe::session::RecipeStep;
-use crate::recipe::session::RecipeTest;
+use crate::recipe::session::{RecipeCommand, RecipeStep, RecipeTest};
 use crate::serve::connect::FileEdit;
 use crate::serve::offers::ServedCount;
-use crate::skill::Finding;
-use crate::skill::Rule;
-use crate::skill::Severity;
-use crate::skill::SkillId;
+use crate::skill::{Finding, Rule, Severity, SkillId};
 use crate::source::Found;
 use crate::store::OperationId;
 use crate::util::notice::Warning;
 
-/// Each is an object with these fields, which borrow from a command's results.
+/// Declares structs that serialise as JSON objects. Their fields borrow from a command's results.
 macro_rules! documents {
     ($($(#[$meta:meta])* $name:ident $(<$lifetime:lifetime $(, $more:ident)?>)? {
         $($(#[$field_meta:meta])* $field:ident: $type:ty),* $(,)?
@@ -91,7 +84,8 @@ documents! {
     NextStep<'a> {
         code: &'a str,
         message: &'a str,
-        /// What to run next. Where the message names something to mend first, the same again.
+        /// The command to run next. If the message names something to fix first, it is the same
+        /// command again.
         command: String,
     }
     Alone {}
@@ -99,12 +93,12 @@ documents! {
 
 // A change, and what some commands add to its fields.
 documents! {
-    /// How a plan has fared.
+    /// A plan, and what came of it.
     #[schemars(rename = "Changed{More}")]
     Changed<'a, More> {
         plan: PlanFields<'a>,
         applied: bool,
-        /// What `undo` takes.
+        /// The operation's number, which `undo` takes.
         operation: Option<OperationId>,
         needs: Vec<NextStep<'a>>,
         warnings: &'a [Warning],
@@ -112,7 +106,7 @@ documents! {
         more: More,
     }
     PlanFields<'a> {
-        /// What `--plan` takes.
+        /// The plan's id, which `--plan` takes.
         id: &'a str,
         changes: &'a [Change],
         membership: &'a [Effect],
@@ -143,15 +137,15 @@ documents! {
 
 // Recipes.
 documents! {
-    /// How a recipe's plan has fared.
+    /// A recipe's plan, and what came of it.
     RecipeRun<'a> {
         plan: &'a RecipePlanFields,
         applied: bool,
-        /// It failed, and the project has been put back.
+        /// Whether the command failed, and the project has been put back as it was.
         restored: bool,
         operation: Option<OperationId>,
         steps: &'a [RecipeStep],
-        /// Those that were run.
+        /// The commands that were run.
         commands: &'a [RecipeCommand],
         tests: &'a [RecipeTest],
         verified: &'a [VerifiedSkill],
@@ -180,7 +174,7 @@ documents! {
         code: &'a str,
         severity: Severity,
         message: &'a str,
-        /// What mends it, if a command can.
+        /// The command that fixes the problem, if there is one.
         command: Option<String>,
     }
     EvaluationPlan<'a> {
@@ -200,7 +194,7 @@ documents! {
         warnings: &'a [Warning],
     }
     Offer<'a> {
-        /// Its URL or folder.
+        /// The source's URL or folder.
         source: String,
         commit: Option<&'a str>,
         skills: &'a [Found],

@@ -1,12 +1,16 @@
-//! A line of output. Text can only enter one escaped, so no skill or server can drive a terminal.
+//! Builds lines of styled output. All text in a line is escaped, so that no skill or server can
+//! send
+//! control sequences to the terminal.
 
 use std::borrow::Cow;
 use std::fmt::{Display, Write as _};
 
 use clap::builder::styling::{AnsiColor, Style};
+use itertools::Itertools as _;
+
+use crate::util::printable::is_unsafe;
 
 pub(super) use crate::util::printable::escape;
-use crate::util::printable::is_unsafe;
 
 pub(super) const BOLD: Style = Style::new().bold();
 
@@ -20,6 +24,7 @@ pub(super) const RED: Style = AnsiColor::Red.on_default();
 
 pub(super) const CYAN: Style = AnsiColor::Cyan.on_default();
 
+/// A line of output, built from plain and styled pieces, which `Ui::out` prints.
 #[derive(Clone, Default)]
 pub(super) struct Line(String);
 
@@ -54,7 +59,8 @@ impl From<&str> for Line {
     }
 }
 
-/// JSON allows some of those characters raw. They can only stand inside strings.
+/// Escapes the unsafe characters that JSON allows unescaped. They can only occur inside strings, so
+/// the value stays the same.
 pub(super) fn escape_json(json: &str) -> Cow<'_, str> {
     if json.is_ascii() && !json.contains('\x7f') {
         return json.into();
@@ -62,9 +68,9 @@ pub(super) fn escape_json(json: &str) -> Cow<'_, str> {
     let mut escaped = String::with_capacity(json.len());
     for c in json.chars() {
         if is_unsafe(c) && c >= '\x7f' {
-            c.encode_utf16(&mut [0; 2])
-                .iter()
-                .for_each(|unit| _ = write!(escaped, "\\u{unit:04x}"));
+            for unit in c.encode_utf16(&mut [0; 2]) {
+                let _ = write!(escaped, "\\u{unit:04x}");
+            }
         } else {
             escaped.push(c);
         }
@@ -72,7 +78,8 @@ pub(super) fn escape_json(json: &str) -> Cow<'_, str> {
     escaped.into()
 }
 
-/// `word` as one argument for a POSIX shell. Unlike shlex, it leaves `KEY=VALUE` bare, as people type it.
+/// Quotes `word` as one argument for a POSIX shell. Unlike shlex, it leaves `KEY=VALUE` bare, as
+/// people type it.
 pub(super) fn quote(word: &str) -> Cow<'_, str> {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./:@=+,%".contains(c);
     if !word.is_empty() && word.chars().all(is_plain) {
@@ -82,9 +89,9 @@ pub(super) fn quote(word: &str) -> Cow<'_, str> {
     }
 }
 
-/// `text` on one line of at most `width` characters.
+/// Puts `text` on one line of at most `width` characters.
 pub(super) fn shorten(text: &str, width: usize) -> String {
-    let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let text = text.split_whitespace().join(" ");
     if text.chars().count() <= width {
         text
     } else {

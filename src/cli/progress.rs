@@ -1,4 +1,4 @@
-//! Progress bars on standard error.
+//! Draws progress bars on standard error.
 
 use std::io;
 use std::io::{IsTerminal as _, Write as _};
@@ -11,8 +11,10 @@ use parking_lot::RwLock;
 use super::line::escape;
 use crate::util::progress::Progress;
 
+/// Shows the library's current task as a progress bar, if standard error is a terminal.
 pub(super) struct Bars {
     enabled: bool,
+    /// How long to wait for a lock, if not the default time.
     patience: Option<Duration>,
     current: RwLock<Option<ProgressBar>>,
 }

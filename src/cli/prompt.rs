@@ -1,4 +1,4 @@
-//! Questions on the terminal. Escape and Ctrl-C both mean "no".
+//! Asks questions on the terminal. Escape and Ctrl-C both mean "no".
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
@@ -13,7 +13,8 @@ use crate::platform::process::Cancellation;
 use crate::platform::signals;
 use crate::util::error::Result;
 
-/// A prompt hides the cursor and raises SIGINT itself, which would leave it hidden.
+/// Whether SIGINT ends the process. It does not during a prompt, which hides the cursor and raises
+/// SIGINT itself on Ctrl-C, and so would leave the cursor hidden.
 static INTERRUPT_ENDS_PROCESS: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
     let flag = Arc::new(AtomicBool::new(true));
     // Without the handler, Ctrl-C merely does what it always does.
@@ -21,7 +22,8 @@ static INTERRUPT_ENDS_PROCESS: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
     flag
 });
 
-/// From here on a signal asks the work to end, so that it can stop its processes and clean up.
+/// Makes signals cancel the work in place of ending the process, so that the work can stop its
+/// child processes and clean up.
 pub(super) fn cancellation() -> Result<Cancellation> {
     INTERRUPT_ENDS_PROCESS.store(false, Ordering::SeqCst);
     let flag = Arc::<AtomicBool>::default();
@@ -29,7 +31,7 @@ pub(super) fn cancellation() -> Result<Cancellation> {
     Ok(flag.into())
 }
 
-/// The default theme, but for its colon after a question mark.
+/// The default theme, except that it puts no colon after a question mark.
 struct Questions;
 
 impl Theme for Questions {
@@ -72,12 +74,20 @@ pub(super) fn confirm(question: &str) -> Result<bool> {
     }
 }
 
+/// Asks for one of `items`, and returns its index. Returns `None` if the person backs out.
 pub(super) fn choose(question: &str, items: &[String]) -> Result<Option<usize>> {
     ask(|| {
         Select::with_theme(&Questions).with_prompt(question).items(items).default(0).interact_opt()
     })
 }
 
+/// Asks for one of `choices` by its label, and returns its value.
+pub(super) fn choose_value<T: Copy>(question: &str, choices: &[(&str, T)]) -> Result<Option<T>> {
+    let labels: Vec<_> = choices.iter().map(|(label, _)| label.to_string()).collect();
+    Ok(choose(question, &labels)?.map(|index| choices[index].1))
+}
+
+/// Asks for a line of text. Returns `None` if it is blank, or the person backs out.
 pub(super) fn text(question: &str) -> Result<Option<String>> {
     let answer = ask(|| {
         Input::<String>::with_theme(&Questions)
@@ -89,19 +99,22 @@ pub(super) fn text(question: &str) -> Result<Option<String>> {
     Ok(answer.filter(|text| !text.trim().is_empty()))
 }
 
-/// `about` goes above the question, and may have several lines. A secret is not echoed.
-pub(super) fn value(about: &str, name: &str, is_secret: bool) -> Result<Option<String>> {
+/// Prints `about`, which may have several lines, and asks for the value of `name`.
+pub(super) fn value(about: &str, name: &str, echo: Echo) -> Result<Option<String>> {
     let terminal = Term::stderr();
-    about.lines().try_for_each(|line| terminal.write_line(&escape(line)))?;
-    if !is_secret {
+    for line in about.lines() {
+        terminal.write_line(&escape(line))?;
+    }
+    if echo == Echo::On {
         return text(name);
     }
     terminal.write_str(&format!("{name} (not shown): "))?;
     Ok(read_line(&terminal, Echo::Off)?.filter(|typed| !typed.is_empty()))
 }
 
+/// Whether what is typed is shown.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Echo {
+pub(super) enum Echo {
     On,
     Off,
 }
@@ -136,7 +149,8 @@ fn read_line(terminal: &Term, echo: Echo) -> Result<Option<String>> {
     Ok(answer)
 }
 
-/// Each item comes with whether it is chosen at first.
+/// Asks for any number of `items`, and returns their indices. Each item is a label, and whether it
+/// starts out checked.
 pub(super) fn choose_some(
     question: &str,
     items: impl Iterator<Item = (String, bool)>,
@@ -157,6 +171,7 @@ pub(super) fn choose_some(
     })
 }
 
+/// Runs `prompt`, turns Ctrl-C into `None`, and shows the cursor again.
 fn ask<T>(prompt: impl FnOnce() -> dialoguer::Result<Option<T>>) -> Result<Option<T>> {
     INTERRUPT_ENDS_PROCESS.store(false, Ordering::SeqCst);
     let answer = prompt();

@@ -1,25 +1,33 @@
-//! Results to standard output, and everything else to standard error.
+//! Prints results to standard output, and everything else to standard error.
 
 use std::cell::RefCell;
+use std::collections::HashSet;
 use std::ffi::OsString;
+use std::fmt::Display;
 use std::io;
 use std::io::{IsTerminal as _, Write as _};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anstream::{AutoStream, ColorChoice};
+use clap::builder::styling::Style;
+use itertools::Itertools as _;
 use serde::Serialize;
 
+use super::global_args::GlobalArgs;
+use super::json;
 use super::line::{BOLD, CYAN, Line, RED, YELLOW, escape_json, quote};
-use super::{GlobalArgs, json};
 use crate::git::without_credentials;
 use crate::util::error::{Error, ErrorKind, Result};
-use crate::util::notice::{Need, Remedy};
+use crate::util::notice::{Need, Remedy, Warning};
 use crate::util::progress::Progress;
 
-/// Past this many of one kind, a summary stands for the rest.
+/// How many things of one kind are listed before a count stands for the rest.
 pub(super) const FEW: usize = 8;
 
+/// A command's output. A command may print its result both with `out` and with `print_json`: only
+/// one of them has any effect, depending on `--json`. Results are buffered, and are flushed before
+/// anything goes to standard error.
 pub(super) struct Ui {
     pub(super) json: bool,
     pub(super) quiet: bool,
@@ -32,16 +40,17 @@ pub(super) struct Ui {
     buffer: RefCell<String>,
     write_error: RefCell<Option<io::Error>>,
     /// The warnings that have been shown. None is shown twice.
-    warned: RefCell<std::collections::HashSet<String>>,
+    warned: RefCell<HashSet<String>>,
+    /// The command's own arguments, without credentials, for hints that repeat it.
     arguments: Vec<String>,
     /// The values of `--value` that may be secrets, which no suggested command repeats.
     pub(super) concealed: RefCell<Vec<String>>,
     home_flag: Option<PathBuf>,
-    /// Set if the output is for the terminal interface to show.
+    /// Where the output goes in place of the terminal, if the terminal interface runs the command.
     pub(super) recording: Option<Recording>,
 }
 
-/// All that a command has to say, in order and with its colours.
+/// All that a command has printed, in order and with its colours.
 pub(super) struct Recording {
     pub(super) text: RefCell<String>,
     /// The id of the last plan, if that can be applied and changes anything.
@@ -81,16 +90,24 @@ impl Ui {
         }
     }
 
-    /// A line of the result. `--json` replaces all of these.
+    /// Prints a line of the result, unless `--json` was given.
     pub(super) fn out(&self, line: impl Into<Line>) {
         if !self.json {
             self.buffer.borrow_mut().extend([line.into().as_str(), "\n"]);
         }
     }
 
-    /// Prints `value` under `--json`, and says whether it did.
-    pub(super) fn print_json(&self, value: &impl Serialize) -> Result<bool> {
-        self.json.then(|| self.print_document(value)).transpose().map(|_| self.json)
+    /// Prints a line of the result that has one style throughout.
+    pub(super) fn out_styled(&self, style: Style, text: impl Display) {
+        self.out(Line::new().styled(style, text));
+    }
+
+    /// Prints `value` if `--json` was given.
+    pub(super) fn print_json(&self, value: &impl Serialize) -> Result<()> {
+        if self.json {
+            self.print_document(value)?;
+        }
+        Ok(())
     }
 
     /// Prints `value` as JSON, whatever the flags.
@@ -100,7 +117,8 @@ impl Ui {
         Ok(())
     }
 
-    /// For text of our own making that a program will read.
+    /// Prints `text` unescaped. It must be of our own making, such as a script for a program to
+    /// read.
     pub(super) fn print_verbatim(&self, text: &str) {
         self.buffer.borrow_mut().push_str(text);
     }
@@ -109,7 +127,8 @@ impl Ui {
     pub(super) fn flush(&self) {
         let text = self.buffer.take();
         if let Some(recording) = &self.recording {
-            return recording.text.borrow_mut().push_str(&text);
+            recording.text.borrow_mut().push_str(&text);
+            return;
         }
         let mut stdout = self.stdout.borrow_mut();
         if let Err(error) = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush())
@@ -127,28 +146,31 @@ impl Ui {
         self.flush();
     }
 
+    /// Flushes, and returns an error if any of the results could not be written.
     pub(super) fn finish(&self) -> Result<()> {
         self.flush();
-        self.write_error.take().map_or(Ok(()), |error| {
-            Err(Error::new(
+        match self.write_error.take() {
+            None => Ok(()),
+            Some(error) => Err(Error::new(
                 ErrorKind::Io,
                 format!("failed to write the output: {error}"),
                 "check where it is sent",
-            ))
-        })
+            )),
+        }
     }
 
-    /// A line on standard error.
+    /// Prints a line on standard error.
     pub(super) fn note(&self, line: impl Into<Line>) {
         self.flush();
         if let Some(recording) = &self.recording {
-            return recording.text.borrow_mut().extend([line.into().as_str(), "\n"]);
+            recording.text.borrow_mut().extend([line.into().as_str(), "\n"]);
+            return;
         }
         // There is nowhere left to report this failing.
         let _ = writeln!(self.stderr.borrow_mut(), "{}", line.into().as_str());
     }
 
-    pub(super) fn warn(&self, message: impl std::fmt::Display) {
+    pub(super) fn warn(&self, message: impl Display) {
         if !self.quiet && self.warned.borrow_mut().insert(message.to_string()) {
             self.note(
                 Line::new().styled(YELLOW.bold(), "warning").styled(BOLD, ": ").text(message),
@@ -156,12 +178,19 @@ impl Ui {
         }
     }
 
-    pub(super) fn hint(&self, message: impl std::fmt::Display) {
+    pub(super) fn warnings<'a>(&self, warnings: impl IntoIterator<Item = &'a Warning>) {
+        for warning in warnings {
+            self.warn(&warning.message);
+        }
+    }
+
+    pub(super) fn hint(&self, message: impl Display) {
         if !self.quiet && !self.json {
             self.note(hint(message));
         }
     }
 
+    /// Reports the error that ends a command. Under `--json` it replaces any buffered result.
     pub(super) fn error(&self, code: &str, message: &str, next_step: &str) {
         let next_step = &self.for_this_home(next_step);
         if self.json {
@@ -195,6 +224,7 @@ impl Ui {
         }
     }
 
+    /// Converts `needs` to their JSON form.
     pub(super) fn next_steps<'a>(&self, needs: &'a [Need]) -> Vec<json::NextStep<'a>> {
         let step = |Need { code, message, remedy }: &'a Need| json::NextStep {
             code,
@@ -204,8 +234,10 @@ impl Ui {
         needs.iter().map(step).collect()
     }
 
+    /// Returns the command's own arguments, without any `--value` that may be a secret.
     fn own_arguments(&self) -> Vec<String> {
-        let (concealed, mut words) = (self.concealed.borrow(), Vec::<String>::new());
+        let concealed = self.concealed.borrow();
+        let mut words: Vec<String> = Vec::new();
         for word in &self.arguments {
             let pair = word.strip_prefix("--value=").unwrap_or(word);
             if concealed.iter().any(|secret| without_credentials(secret) == pair) {
@@ -217,48 +249,50 @@ impl Ui {
         words
     }
 
-    /// How many of `count` things to list.
+    /// Returns the command's own arguments with `flags` added.
+    fn arguments_for_rerun(&self, flags: &[String]) -> Vec<String> {
+        let mut words = self.own_arguments();
+        // The new flags make another plan, so an id given with `--plan` would not match.
+        if let Some(at) =
+            words.iter().position(|word| word == "--plan" || word.starts_with("--plan="))
+        {
+            let length = if words[at] == "--plan" { 2 } else { 1 };
+            words.drain(at..words.len().min(at + length));
+        }
+        let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
+        words.splice(end..end, flags.iter().cloned());
+        words
+    }
+
+    /// Returns how many of `count` things to list: `few`, or all of them under `--verbose` or if
+    /// only one would be left out.
     pub(super) fn at_most(&self, count: usize, few: usize) -> usize {
         if self.verbose || count <= few + 1 { count } else { few }
     }
 
-    /// A command line that can be pasted into a shell.
+    /// Spells `remedy` as a command line that can be pasted into a shell.
     pub(super) fn command(&self, remedy: &Remedy) -> String {
-        let words: Vec<String> = match remedy {
-            Remedy::Run(words) => {
-                let home = self
-                    .home_flag
-                    .iter()
-                    .flat_map(|home| ["--home".into(), home.display().to_string()]);
-                words.iter().cloned().chain(home).collect()
-            }
-            Remedy::Manual => self.own_arguments(),
-            Remedy::Rerun(flags) => {
-                let mut words = self.own_arguments();
-                // It will be another plan.
-                if let Some(at) =
-                    words.iter().position(|word| word == "--plan" || word.starts_with("--plan="))
-                {
-                    let length = if words[at] == "--plan" { 2 } else { 1 };
-                    words.drain(at..words.len().min(at + length));
+        let mut words = vec!["skillstow".to_owned()];
+        match remedy {
+            Remedy::Run(arguments) => {
+                words.extend_from_slice(arguments);
+                if let Some(home) = &self.home_flag {
+                    words.extend(["--home".into(), home.display().to_string()]);
                 }
-                let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
-                words.splice(end..end, flags.iter().cloned());
-                words
             }
-        };
-        std::iter::once("skillstow".into())
-            .chain(words.iter().map(|word| quote(word)))
-            .collect::<Vec<_>>()
-            .join(" ")
+            Remedy::Manual => words.extend(self.own_arguments()),
+            Remedy::Rerun(flags) => words.extend(self.arguments_for_rerun(flags)),
+        }
+        words.iter().map(|word| quote(word)).join(" ")
     }
 
-    /// `skillstow` with `words`, for this home.
+    /// Spells the command `skillstow WORDS…`, with `--home` if this command had it.
     pub(super) fn suggest(&self, words: &[&str]) -> String {
         self.command(&Remedy::Run(words.iter().map(|word| (*word).into()).collect()))
     }
 
-    /// The library's advice knows nothing of `--home`, and would change another home if pasted.
+    /// Adds `--home` to the commands in `advice`, if this command had it. The library knows nothing
+    /// of that flag, so its advice would otherwise change another home when pasted.
     pub(super) fn for_this_home(&self, advice: &str) -> String {
         match self.home_flag {
             Some(_) if !advice.contains(" --home") => {
@@ -268,7 +302,7 @@ impl Ui {
         }
     }
 
-    /// The room for a line, if standard output is a terminal.
+    /// Returns the terminal's width, or `usize::MAX` if standard output is no terminal.
     pub(super) fn width(&self) -> usize {
         dialoguer::console::Term::stdout()
             .size_checked()
@@ -276,15 +310,17 @@ impl Ui {
     }
 }
 
-fn hint(message: impl std::fmt::Display) -> Line {
+fn hint(message: impl Display) -> Line {
     Line::new().text("  ").styled(CYAN.bold(), "hint").styled(BOLD, ": ").text(message)
 }
 
-/// A path with the user's home folder as `~`.
+/// Displays `path` with `~` for the user's home folder.
 pub(super) fn tilde(path: &Path) -> String {
-    let home = std::env::home_dir().filter(|home| home.parent().is_some());
-    match home.and_then(|home| path.strip_prefix(home).ok()) {
-        Some(rest) => format!("~/{}", rest.display()),
-        None => path.display().to_string(),
+    if let Some(home) = std::env::home_dir()
+        && home.parent().is_some()
+        && let Ok(rest) = path.strip_prefix(home)
+    {
+        return format!("~/{}", rest.display());
     }
+    path.display().to_string()
 }

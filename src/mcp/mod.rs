@@ -1,4 +1,6 @@
-//! The MCP server: two tools, and the skills extension. It holds no rule.
+//! The MCP server, which offers two tools and the skills extension. What may be served is decided
+//! in
+//! `serve`, not here.
 
 mod skills;
 mod tools;
@@ -26,23 +28,26 @@ type Context = RequestContext<RoleServer>;
 
 type Answer<T> = Result<T, ErrorData>;
 
-struct Server(Arc<(Opener, Audience)>);
+struct Server {
+    open: Arc<Opener>,
+    audience: Arc<Audience>,
+}
 
 /// Answers on standard input and output until the client hangs up.
 pub(crate) fn serve(open: Opener, audience: Audience) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let server = Server { open: Arc::new(open), audience: Arc::new(audience) };
     let outcome = runtime.block_on(async {
-        match Server(Arc::new((open, audience))).serve(rmcp::transport::stdio()).await {
+        match server.serve(rmcp::transport::stdio()).await {
             Ok(running) => running.waiting().await.map(drop).map_err(|error| error.to_string()),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(error.to_string()),
         }
     });
-    // A read of standard input cannot be cancelled.
+    // Do not wait for the runtime's threads: a read of standard input cannot be cancelled.
     runtime.shutdown_background();
     outcome.map_err(|cause| {
-        Error::new(
-            ErrorKind::InvalidInput,
+        Error::invalid(
             format!("the MCP session failed: {cause:.300}"),
             "`skillstow connect AGENT` has an agent run this command",
         )
@@ -50,13 +55,15 @@ pub(crate) fn serve(open: Opener, audience: Audience) -> Result<()> {
 }
 
 impl Server {
-    /// The home is opened afresh, so that a revocation holds from the next request.
+    /// Runs `work` on a thread that may block. The home is opened afresh each time, so that a
+    /// revocation holds from the next request.
     async fn with_home<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Home, &Audience) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let shared = Arc::clone(&self.0);
-        let outcome = tokio::task::spawn_blocking(move || work(&shared.0()?, &shared.1)).await;
+        let open = Arc::clone(&self.open);
+        let audience = Arc::clone(&self.audience);
+        let outcome = tokio::task::spawn_blocking(move || work(&open()?, &audience)).await;
         outcome.unwrap_or_else(|error| Err(std::io::Error::other(error).into()))
     }
 }
@@ -93,13 +100,11 @@ impl ServerHandler for Server {
             ErrorData::invalid_params(format!("there is no tool `{:.80}`", call.name), None)
         })?;
         let arguments = call.arguments.unwrap_or_default();
-        Ok(tools::result(
-            self.with_home(move |home, audience| tool(home, audience, &arguments)).await,
-        )
-        .into())
+        let outcome = self.with_home(move |home, audience| tool(home, audience, &arguments)).await;
+        Ok(tools::result(outcome).into())
     }
 
-    /// Skills have a list of their own, and all their files would flood a client.
+    /// Lists nothing. Skills have a list of their own, and all their files would flood a client.
     async fn list_resources(
         &self,
         _: Option<PaginatedRequestParams>,

@@ -11,7 +11,7 @@ mod check;
 mod closure;
 mod compact;
 pub(crate) mod durable;
-mod frame;
+pub(crate) mod frame;
 mod garbage;
 mod layout;
 mod lock;

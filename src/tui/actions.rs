@@ -1,11 +1,13 @@
-//! Every change that the interface can make, as the command that makes it.
+//! Lists every change that the interface can make, each as a template for the command that makes
+//! it.
 
 use Word::{Asked, Each, Fixed, Key, Place};
 
 use super::choices::{Question, Question as Q};
 use super::rows::{Kind, Row, View};
 
-/// One argument of a command. The text is what goes before its value.
+/// A part of a command's template. The text in `Each`, `Place` and `Asked` is a prefix for the
+/// value, such as `--skill=`.
 #[derive(Clone, Copy)]
 pub(super) enum Word {
     Fixed(&'static str),
@@ -13,13 +15,29 @@ pub(super) enum Word {
     Each(&'static str),
     /// The current row's key.
     Key,
-    /// The current row's place, with this before its first word.
+    /// The current row's [`Row::place`], with the prefix before its first word.
     Place(&'static str),
-    /// The target that an edited copy is in.
+    /// `--to` with the folder that an edited copy is in.
     Folder,
+    /// The answer to a question.
     Asked(&'static str, Question),
 }
 
+/// A command that is being put together from an action's template.
+pub(super) struct Draft {
+    /// The arguments so far.
+    pub(super) words: Vec<String>,
+    /// The part of the template that is still to be filled in.
+    pub(super) rest: &'static [Word],
+    /// The key of the row that was current when the action began, or empty if there was none.
+    pub(super) key: String,
+    /// The [`Row::place`] of that row.
+    pub(super) place: Vec<String>,
+    /// The keys that [`Word::Each`] stands for.
+    pub(super) chosen_keys: Vec<String>,
+}
+
+/// A change that the person can start by pressing `key`.
 pub(super) struct Action {
     pub(super) key: char,
     pub(super) label: &'static str,
@@ -128,29 +146,32 @@ const IN_TARGETS: &[Action] = &[
 const ANYWHERE: &[Action] =
     &[action('S', "sync", &[Fixed("sync")]), action('U', "undo the last change", &[Fixed("undo")])];
 
-/// What can be done in `view` at `row`, the most usual first.
+/// Returns what can be done in `view` at `row`, the most usual first.
 pub(super) fn offered(
     view: View,
     row: Option<&Row>,
 ) -> impl Iterator<Item = &'static Action> + use<> {
-    let of_row: &[&[Action]] = match row.map(|row| (row.kind, row.place.is_empty())) {
-        None => &[],
-        Some((Kind::Skill, _)) => &[TRIAGE, OF_SKILL],
-        Some((Kind::Waiting, _)) => &[TRIAGE, OF_WAITING],
-        Some((Kind::Edited, _)) => &[OF_EDITED],
-        Some((Kind::Set, _)) => &[OF_SET],
-        Some((Kind::Category, _)) => &[OF_CATEGORY],
-        Some((Kind::Target, _)) => &[ASSIGNING, OF_TARGET],
-        Some((Kind::ProjectTarget | Kind::Role, _)) => &[ASSIGNING],
-        // It came from another machine.
-        Some((Kind::Snapshot, true)) => &[RESTORING],
-        Some((Kind::Snapshot, false)) => &[RESTORING, UNDOING],
-        Some((Kind::Operation, _)) => &[UNDOING],
-    };
+    let of_row = row.map(actions_of_row).unwrap_or_default();
     let of_view = match view {
         View::Sets => IN_SETS,
         View::Targets => IN_TARGETS,
         _ => &[],
     };
-    of_row.iter().copied().chain([of_view, ANYWHERE]).flatten()
+    of_row.iter().copied().flatten().chain(of_view).chain(ANYWHERE)
+}
+
+fn actions_of_row(row: &Row) -> &'static [&'static [Action]] {
+    match row.kind {
+        Kind::Skill => &[TRIAGE, OF_SKILL],
+        Kind::Waiting => &[TRIAGE, OF_WAITING],
+        Kind::Edited => &[OF_EDITED],
+        Kind::Set => &[OF_SET],
+        Kind::Category => &[OF_CATEGORY],
+        Kind::Target => &[ASSIGNING, OF_TARGET],
+        Kind::ProjectTarget | Kind::Role => &[ASSIGNING],
+        // A snapshot from another machine has no operation here that could be undone.
+        Kind::Snapshot if row.place.is_empty() => &[RESTORING],
+        Kind::Snapshot => &[RESTORING, UNDOING],
+        Kind::Operation => &[UNDOING],
+    }
 }

@@ -1,4 +1,4 @@
-//! What a person is asked for, and what is offered as answers.
+//! Defines the questions and filters that pickers present, and reads their choices from the home.
 
 use std::collections::BTreeSet;
 
@@ -15,6 +15,7 @@ use crate::ops::inspect::list::list_skills;
 use crate::ops::skills::sources::list_sources;
 use crate::util::error::Result;
 
+/// Something that an action must ask before its command is complete.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Question {
     Skill,
@@ -36,11 +37,13 @@ pub(super) enum Question {
     Reason,
 }
 
+/// An answer that is offered: `label` is shown, and `value` goes into the command.
 pub(super) struct Choice {
     pub(super) label: String,
     pub(super) value: String,
 }
 
+/// Makes choices that are labelled with their own values.
 fn plain<T: ToString>(values: impl IntoIterator<Item = T>) -> Vec<Choice> {
     values
         .into_iter()
@@ -48,7 +51,7 @@ fn plain<T: ToString>(values: impl IntoIterator<Item = T>) -> Vec<Choice> {
         .collect()
 }
 
-/// Answers that are whole flags, labelled in words.
+/// Makes choices whose values are `--FLAG=VALUE`, and whose labels are `LABEL VALUE`.
 fn flags<T: ToString>(label: &str, flag: &str, values: impl IntoIterator<Item = T>) -> Vec<Choice> {
     let choice = |value: String| Choice {
         label: format!("{label} {value}"),
@@ -62,15 +65,28 @@ fn capabilities(home: &Home) -> Result<BTreeSet<Capability>> {
 }
 
 fn roles(home: &Home) -> Result<Vec<String>> {
-    let subjects =
-        assignment_registry(home)?.assignments.into_iter().map(|assignment| assignment.subject);
-    Ok(subjects
-        .filter_map(|subject| {
-            if let Subject::Role { name } = subject { Some(name.to_string()) } else { None }
-        })
-        .collect())
+    let mut roles = Vec::new();
+    for assignment in assignment_registry(home)?.assignments {
+        if let Subject::Role { name } = assignment.subject {
+            roles.push(name.to_string());
+        }
+    }
+    Ok(roles)
 }
 
+/// Returns the terms that a set's rule can be made of.
+fn rule_terms(home: &Home) -> Result<Vec<String>> {
+    let categories = list_categories(home)?;
+    let sources = list_sources(home)?;
+    let mut terms = Vec::new();
+    terms.extend(categories.iter().map(|category| format!("category:{}", category.name)));
+    terms.extend(capabilities(home)?.iter().map(|name| format!("capability:{name}")));
+    terms.extend(sources.iter().map(|source| format!("source:{}", source.name)));
+    terms.push("all".into());
+    Ok(terms)
+}
+
+/// Returns the ids of all agents, those found on this machine first.
 fn agents(home: &Home) -> Vec<&'static str> {
     let mut agents = list_agents(home);
     agents.sort_by_key(|agent| !agent.detected);
@@ -97,8 +113,8 @@ impl Question {
         }
     }
 
-    /// Whether what is typed is an answer too.
-    pub(super) fn is_open(self) -> bool {
+    /// Whether typed text can be the answer, and not only one of the choices.
+    pub(super) fn accepts_text(self) -> bool {
         matches!(
             self,
             Self::Capability
@@ -110,54 +126,39 @@ impl Question {
         )
     }
 
-    /// `key` is the current row's.
+    /// Reads the answers to offer. `key` is that of the current row.
     pub(super) fn choices(self, home: &Home, key: &str) -> Result<Vec<Choice>> {
-        let mut filter = SkillFilter::default();
         Ok(match self {
-            Self::Skill => plain(skill_ids(home, &filter)?),
+            Self::Skill => plain(skill_ids(home, &SkillFilter::default())?),
             Self::SkillOfCategory => {
-                filter.categories.push(key.parse()?);
+                let filter =
+                    SkillFilter { categories: vec![key.parse()?], ..SkillFilter::default() };
                 plain(skill_ids(home, &filter)?)
             }
             Self::Set => plain(list_sets(home)?.into_iter().map(|set| set.name)),
             Self::PartOfSet => {
                 let set = show_set(home, &key.parse()?)?.definition;
-                let parts = [
-                    flags("member", "skill", set.skills),
-                    flags("rule", "rule", set.rules),
-                    flags("exclusion of", "exclude", set.exclude),
-                    flags("only for", "agent", set.agents),
-                    flags("need of", "needs", set.needs),
-                ];
-                parts.into_iter().flatten().collect()
+                let mut parts = flags("member", "skill", set.skills);
+                parts.extend(flags("rule", "rule", set.rules));
+                parts.extend(flags("exclusion of", "exclude", set.exclude));
+                parts.extend(flags("only for", "agent", set.agents));
+                parts.extend(flags("need of", "needs", set.needs));
+                parts
             }
             Self::SetState => plain(["approved", "draft", "deprecated"]),
             Self::Category => {
                 plain(list_categories(home)?.into_iter().map(|category| category.name))
             }
             Self::Capability => plain(capabilities(home)?),
-            Self::Rule => {
-                let categories = list_categories(home)?
-                    .into_iter()
-                    .map(|category| format!("category:{}", category.name));
-                let sources =
-                    list_sources(home)?.into_iter().map(|source| format!("source:{}", source.name));
-                plain(
-                    categories
-                        .chain(capabilities(home)?.iter().map(|name| format!("capability:{name}")))
-                        .chain(sources)
-                        .chain(["all".into()]),
-                )
-            }
+            Self::Rule => plain(rule_terms(home)?),
             Self::Agent => plain(agents(home)),
             Self::Role => plain(roles(home)?),
             Self::Assignee => {
-                let targets = flags(
-                    "target",
-                    "to",
-                    show_profile(home, None)?.targets.into_iter().map(|target| target.name),
-                );
-                targets.into_iter().chain(flags("role", "role", roles(home)?)).collect()
+                let targets = show_profile(home, None)?.targets;
+                let mut assignees =
+                    flags("target", "to", targets.into_iter().map(|target| target.name));
+                assignees.extend(flags("role", "role", roles(home)?));
+                assignees
             }
             Self::Mode => plain(["copy", "router", "stub"]),
             Self::Name | Self::Description | Self::Reason => Vec::new(),
@@ -165,7 +166,7 @@ impl Question {
     }
 }
 
-/// One value of one of `list`'s filters.
+/// A filter on the list of skills. It is one value of one of the flags of `skillstow list`.
 #[derive(Clone, PartialEq)]
 pub(super) enum Condition {
     Category(Category),
@@ -177,6 +178,7 @@ pub(super) enum Condition {
 }
 
 impl Condition {
+    /// Reads every condition that can be offered.
     pub(super) fn all(home: &Home) -> Result<Vec<Self>> {
         use Lifecycle::{Accepted, Candidate, Customized, Deprecated, Excluded, Forked, Routed};
         let mut all = Vec::from(

@@ -1,63 +1,71 @@
-//! What can stand over the views.
+//! Defines the dialogs that are drawn over the views, and take all input while they are open.
 
-use super::app::App;
-use super::text;
-use super::text::Lines;
+use super::actions::{Action, Draft};
+use super::choices::{Condition, Question};
+use super::text::{self, Lines};
 
 pub(super) enum Dialog {
-    Picker(Picker),
+    Picker(Box<Picker>),
     Page(Page),
-    /// Until the work for the next dialog is done. A change that has begun cannot be called off.
-    Waiting {
-        is_writing: bool,
-    },
+    /// The next dialog is being prepared. Escape cancels that.
+    Loading,
+    /// A change is being applied, which cannot be cancelled.
+    Applying,
 }
 
-pub(super) enum Answer {
-    /// The place of a label.
-    Chosen(usize),
-    Typed(String),
+/// What a picker's answer is for. Each list has an item for each of the picker's labels.
+pub(super) enum Purpose {
+    /// Starting one of these actions.
+    Action(Vec<&'static Action>),
+    /// Switching one of these filters on or off.
+    Filter(Vec<Condition>),
+    /// Adding the next argument to `draft`: `prefix`, followed by one of `values` or typed text.
+    Argument { draft: Draft, prefix: &'static str, question: Question, values: Vec<String> },
 }
 
-type OnAnswer = dyn FnOnce(&mut App, Answer);
-
+/// A list to choose from, which typing narrows.
 pub(super) struct Picker {
     pub(super) prompt: String,
     pub(super) labels: Vec<String>,
     pub(super) typed: String,
-    /// Whether what is typed is an answer too. It then follows the labels that match.
-    is_open: bool,
+    /// The indices of the labels that match what is typed, the best first.
     pub(super) matches: Vec<usize>,
+    /// A position in `matches`. The one after the last stands for the typed text itself.
     pub(super) cursor: usize,
-    then: Box<OnAnswer>,
+    pub(super) purpose: Purpose,
 }
 
 impl Picker {
-    pub(super) fn new(
-        prompt: &str,
-        labels: Vec<String>,
-        is_open: bool,
-        then: impl FnOnce(&mut App, Answer) + 'static,
-    ) -> Self {
+    pub(super) fn new(prompt: &str, labels: Vec<String>, purpose: Purpose) -> Self {
         Self {
             prompt: prompt.into(),
             matches: (0..labels.len()).collect(),
             labels,
             typed: String::new(),
-            is_open,
             cursor: 0,
-            then: Box::new(then),
+            purpose,
         }
     }
 
-    pub(super) fn retype(&mut self, change: impl FnOnce(&mut String)) {
-        change(&mut self.typed);
-        (self.matches, self.cursor) =
-            (text::fuzzy(&self.typed, self.labels.iter().map(String::as_str)), 0);
+    /// Brings `matches` in line with what is typed.
+    pub(super) fn narrow(&mut self) {
+        self.matches = text::fuzzy(&self.typed, self.labels.iter().map(String::as_str));
+        self.cursor = 0;
     }
 
+    /// Returns the index of the label under the cursor, if the cursor is on one.
+    pub(super) fn chosen(&self) -> Option<usize> {
+        self.matches.get(self.cursor).copied()
+    }
+
+    /// Whether the typed text can be the answer.
+    pub(super) fn accepts_text(&self) -> bool {
+        matches!(&self.purpose, Purpose::Argument { question, .. } if question.accepts_text())
+    }
+
+    /// Whether the typed text is listed as a choice, after the labels that match.
     pub(super) fn offers_typed(&self) -> bool {
-        self.is_open
+        self.accepts_text()
             && !self.typed.is_empty()
             && !self.labels.is_empty()
             && !self.labels.contains(&self.typed)
@@ -67,22 +75,13 @@ impl Picker {
         let count = self.matches.len() + usize::from(self.offers_typed());
         self.cursor = self.cursor.saturating_add_signed(by).min(count.saturating_sub(1));
     }
-
-    /// It stays if there is nothing to answer with.
-    pub(super) fn answer(self, app: &mut App) {
-        match self.matches.get(self.cursor) {
-            Some(at) => (self.then)(app, Answer::Chosen(*at)),
-            None if self.is_open => (self.then)(app, Answer::Typed(self.typed.trim().into())),
-            None => app.dialog = Some(Dialog::Picker(self)),
-        }
-    }
 }
 
 /// Text that can be scrolled.
 #[derive(Default)]
 pub(super) struct Scrolled {
     pub(super) lines: Lines,
-    /// In rows of the screen. Drawing keeps it within the text.
+    /// How many rows of the screen are scrolled past. Drawing keeps this within the text.
     pub(super) offset: usize,
 }
 
@@ -96,9 +95,10 @@ impl Scrolled {
     }
 }
 
+/// A dialog with text to read, such as a plan.
 pub(super) struct Page {
     pub(super) title: String,
     pub(super) text: Scrolled,
-    /// The command that applies the very plan which is shown.
+    /// The arguments of the command that `y` runs. They name the very plan that is shown.
     pub(super) on_consent: Option<Vec<String>>,
 }

@@ -1,4 +1,4 @@
-//! One frame. It reads only what is in memory, and only the rows that it shows.
+//! Draws one frame. It reads only what is in memory, and only the rows that it shows.
 
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Margin, Position, Rect};
@@ -12,8 +12,8 @@ use super::rows::{Row, View};
 use super::text::{fitted, span};
 use super::{actions, details, markdown, text};
 
-/// A wider list has room for what each row is about.
-const LABEL: usize = 36;
+/// The width of a row's label, in a list that is wide enough to say what each row is about too.
+const LABEL_WIDTH: usize = 36;
 
 pub(super) fn all(frame: &mut Frame<'_>, app: &mut App, has_colour: bool) {
     let [top, middle, bottom] =
@@ -26,15 +26,17 @@ pub(super) fn all(frame: &mut Frame<'_>, app: &mut App, has_colour: bool) {
     .areas(middle);
     tabs(frame, top, app);
     list(frame, left, app);
-    page(frame, right, app);
+    details_pane(frame, right, app);
     frame.render_widget(key_bar(app, bottom.width.into()), bottom);
     match &mut app.dialog {
         Some(Dialog::Picker(shown)) => picker(frame, middle, shown),
         Some(Dialog::Page(shown)) => dialog_page(frame, middle, shown),
-        Some(Dialog::Waiting { .. }) | None => {}
+        Some(Dialog::Loading | Dialog::Applying) | None => {}
     }
     if !has_colour {
-        frame.buffer_mut().content.iter_mut().for_each(|cell| cell.fg = Color::Reset);
+        for cell in &mut frame.buffer_mut().content {
+            cell.fg = Color::Reset;
+        }
     }
 }
 
@@ -63,14 +65,28 @@ fn tabs(frame: &mut Frame<'_>, area: Rect, app: &App) {
 }
 
 fn list(frame: &mut Frame<'_>, area: Rect, app: &mut App) {
+    let inner = list_border(frame, area, app);
+    app.list_mut().scroll_to_cursor(inner.height.into());
     let list = app.list();
-    let conditions = app
-        .conditions
-        .iter()
-        .filter(|_| app.view == View::Skills)
-        .map(|condition| span(format_args!("[{}] ", condition.label())).cyan());
-    let title =
-        Line::from_iter([format!(" {} ", app.view.title()).bold()].into_iter().chain(conditions));
+    for (position, line) in list.shown.clone().zip(inner.rows()) {
+        let Some(row) = app.row(position) else { break };
+        frame.render_widget(row_line(app, &row, line.width.into()), line);
+        if position == list.cursor {
+            // One bar in the terminal's own colours, which is legible in any theme.
+            frame.buffer_mut().set_style(line, Style::new().fg(Color::Reset).not_dim().reversed());
+        }
+    }
+}
+
+/// Draws the list's border, with its filters, query and counts. Returns the area inside it.
+fn list_border(frame: &mut Frame<'_>, area: Rect, app: &App) -> Rect {
+    let list = app.list();
+    let mut title = Line::from(format!(" {} ", app.view.title()).bold());
+    if app.view == View::Skills {
+        for condition in &app.conditions {
+            title.push_span(span(format_args!("[{}] ", condition.label())).cyan());
+        }
+    }
     let marked = if list.marked.is_empty() {
         String::new()
     } else {
@@ -78,86 +94,74 @@ fn list(frame: &mut Frame<'_>, area: Rect, app: &mut App) {
     };
     let count = format!("{marked} {} of {} ", (list.cursor + 1).min(list.len()), list.len());
     let mut block = pane(title).title_bottom(Line::from(count).right_aligned());
+
     if app.is_typing || !list.query.is_empty() {
         let query = span(format_args!(" /{} ", list.query)).cyan();
         if app.is_typing {
-            frame.set_cursor_position(Position::new(
-                area.x.saturating_add(query.width() as u16).min(area.right()),
-                area.bottom().saturating_sub(1),
-            ));
+            let x = area.x.saturating_add(query.width() as u16).min(area.right());
+            frame.set_cursor_position(Position::new(x, area.bottom().saturating_sub(1)));
         }
         block = block.title_bottom(query);
     }
     let inner = block.inner(area);
     frame.render_widget(block, area);
-
-    let (height, list) = (usize::from(inner.height), app.list_mut());
-    let start = list
-        .shown
-        .start
-        .min(list.cursor)
-        .max((list.cursor + 1).saturating_sub(height))
-        .min(list.len().saturating_sub(height));
-    list.shown = start..start + height;
-    let list = app.list();
-    for (at, line) in list.shown.clone().zip(inner.rows()) {
-        let Some(row) = app.row(at) else { break };
-        let text = row_line(
-            app.view,
-            &row,
-            list.marked.contains(&(row.kind, row.key.clone())),
-            line.width.into(),
-        );
-        frame.render_widget(text, line);
-        if at == list.cursor {
-            // One bar in the terminal's own colours, which is legible in any theme.
-            frame.buffer_mut().set_style(line, Style::new().fg(Color::Reset).not_dim().reversed());
-        }
-    }
+    inner
 }
 
-fn row_line(view: View, row: &Row, is_marked: bool, width: usize) -> Line<'static> {
+fn row_line(app: &App, row: &Row, width: usize) -> Line<'static> {
     // A snapshot's message needs the room more than its id does.
-    let notes = if view == View::History && width < 60 { [0, 7] } else { [11, 9] };
-    let room = width.saturating_sub(2 + notes[0] + notes[1]);
-    let about = if room > LABEL + 12 { room - LABEL } else { 0 };
+    let is_cramped = app.view == View::History && width < 60;
+    let tag_width = if is_cramped { 0 } else { 11 };
+    let note_width = if is_cramped { 7 } else { 9 };
+    let room = width.saturating_sub(2 + tag_width + note_width);
+    let about_width = if room > LABEL_WIDTH + 12 { room - LABEL_WIDTH } else { 0 };
+    let is_marked = app.list().marked.contains(&(row.kind, row.key.clone()));
     Line::from_iter([
         if is_marked { "●".magenta() } else { " ".into() },
-        fitted(&span(&row.label), room - about),
+        fitted(&span(&row.label), room - about_width),
         " ".into(),
-        fitted(&row.notes[0], notes[0]),
-        fitted(&row.notes[1], notes[1]),
-        fitted(&span(format_args!(" {}", row.about)).dim(), about),
+        fitted(&row.tag, tag_width),
+        fitted(&row.note, note_width),
+        fitted(&span(format_args!(" {}", row.about)).dim(), about_width),
     ])
 }
 
-fn page(frame: &mut Frame<'_>, area: Rect, app: &mut App) {
-    let pages = app.current_row().map_or(&[][..], |row| details::pages(row.kind));
-    let tab = |(at, name): (usize, &&str)| {
-        let label = Span::raw(format!(" {name} "));
-        if at == app.list().page % pages.len() { label.bold().underlined() } else { label.dim() }
-    };
-    let block =
-        pane(Line::from_iter(pages.iter().enumerate().map(tab))).padding(Padding::horizontal(1));
+/// Draws the current row's page, or says why there is no row.
+fn details_pane(frame: &mut Frame<'_>, area: Rect, app: &mut App) {
+    let pages = app.current_row().map(|row| details::pages(row.kind)).unwrap_or_default();
+    let mut tabs = Line::default();
+    for (index, page) in pages.iter().enumerate() {
+        let label = Span::raw(format!(" {} ", page.title()));
+        let is_current = index == app.list().page % pages.len();
+        tabs.push_span(if is_current { label.bold().underlined() } else { label.dim() });
+    }
+    let block = pane(tabs).padding(Padding::horizontal(1));
     app.details_area = area;
+
     let is_narrowed =
         app.list().total() > 0 || (app.view == View::Skills && !app.conditions.is_empty());
-    let instead = match &app.list().listing {
-        None => vec!["Reading…".dim().into()],
-        Some(Err(error)) => text::of_error(error),
+    let placeholder = match &app.list().listing {
         Some(Ok(_)) if !pages.is_empty() => return scrolled(frame, area, block, &mut app.details),
         Some(Ok(_)) if is_narrowed => vec!["Nothing matches. Esc widens the list again.".into()],
         Some(Ok(_)) => markdown::render(app.view.when_empty()),
+        Some(Err(error)) => text::of_error(error),
+        None => vec!["Reading…".dim().into()],
     };
-    scrolled(frame, area, block, &mut Scrolled::new(instead));
+    scrolled(frame, area, block, &mut Scrolled::new(placeholder));
 }
 
-/// Only the lines up to the last one shown are wrapped.
+/// Draws `text` from its offset, which this limits to the end of the text. Wrapping is slow, so
+/// only
+/// the lines up to the last one shown are wrapped.
 fn scrolled(frame: &mut Frame<'_>, area: Rect, block: Block<'_>, text: &mut Scrolled) {
     let inner = block.inner(area);
+    let height = usize::from(inner.height);
     let wrapped =
         |lines: &[Line<'static>]| Paragraph::new(lines.to_vec()).wrap(Wrap { trim: false });
-    let (height, mut ends, mut rows) = (usize::from(inner.height), Vec::new(), 0);
+
+    // For each line, the number of screen rows up to its end.
+    let mut ends = Vec::new();
+    let mut rows = 0;
     for line in &text.lines {
         if rows > text.offset.saturating_add(height) {
             break;
@@ -169,54 +173,76 @@ fn scrolled(frame: &mut Frame<'_>, area: Rect, block: Block<'_>, text: &mut Scro
         };
         ends.push(rows);
     }
+
     text.offset = text.offset.min(rows.saturating_sub(height));
     let first = ends.partition_point(|end| *end <= text.offset);
-    let within = text.offset - first.checked_sub(1).map_or(0, |before| ends[before]);
+    let rows_before_first = ends[..first].last().copied().unwrap_or(0);
+    // ratatui counts rows in 16 bits.
+    let hidden_rows = (text.offset - rows_before_first).min(60_000) as u16;
     let more = if rows > text.offset + height { " ↓ more " } else { "" };
-    let paragraph = wrapped(&text.lines[first..ends.len()]).scroll((within.min(60_000) as u16, 0));
-    frame.render_widget(
-        paragraph.block(block.title_bottom(Line::from(more.dim()).right_aligned())),
-        area,
-    );
+    let block = block.title_bottom(Line::from(more.dim()).right_aligned());
+    let paragraph = wrapped(&text.lines[first..ends.len()]).scroll((hidden_rows, 0));
+    frame.render_widget(paragraph.block(block), area);
 }
 
+/// Returns the bottom line, which lists the keys that work now.
 fn key_bar(app: &App, width: usize) -> Line<'static> {
-    let key =
-        |(key, what): (&str, &str)| [format!(" {key} ").bold().cyan(), format!("{what} ").into()];
-    let fixed: &[_] = match &app.dialog {
+    match &app.dialog {
         Some(Dialog::Page(Page { on_consent: Some(_), .. })) => {
-            &[("y", "apply"), ("n", "cancel"), ("j k", "scroll")]
+            key_hints(&[("y", "apply"), ("n", "cancel"), ("j k", "scroll")])
         }
-        Some(Dialog::Page(_)) => &[("Esc", "close"), ("j k", "scroll")],
-        Some(Dialog::Picker(_)) => &[("Enter", "choose"), ("↓ ↑", "move"), ("Esc", "cancel")],
-        Some(Dialog::Waiting { is_writing: true }) => &[("Ctrl-C", "stop and quit")],
-        Some(Dialog::Waiting { .. }) => &[("Esc", "cancel")],
-        None if app.is_typing => &[("Enter", "keep"), ("Esc", "clear")],
-        None => {
-            let last = [("Enter", "more"), ("?", "help"), ("q", "quit")].map(key).concat();
-            if let Some(notice) = &app.notice {
-                let notice = [" ".into()].into_iter().chain(notice.spans.clone());
-                return notice.chain([" ".into()]).chain(last).collect();
-            }
-
-            let first = [("/", "find"), ("f", "filter"), ("Space", "mark")]
-                .into_iter()
-                .take(if app.view == View::Skills { 3 } else { 0 })
-                .map(key);
-            let actions = actions::offered(app.view, app.current_row().as_ref())
-                .map(|action| key((&action.key.to_string(), action.label)));
-            let mut used: usize = last.iter().map(Span::width).sum();
-            let fits = |pair: &[Span<'_>; 2]| {
-                used += pair[0].width() + pair[1].width();
-                used <= width
-            };
-            return first.chain(actions).take_while(fits).flatten().chain(last).collect();
+        Some(Dialog::Page(_)) => key_hints(&[("Esc", "close"), ("j k", "scroll")]),
+        Some(Dialog::Picker(_)) => {
+            key_hints(&[("Enter", "choose"), ("↓ ↑", "move"), ("Esc", "cancel")])
         }
-    };
-    fixed.iter().copied().flat_map(key).collect()
+        Some(Dialog::Applying) => key_hints(&[("Ctrl-C", "stop and quit")]),
+        Some(Dialog::Loading) => key_hints(&[("Esc", "cancel")]),
+        None if app.is_typing => key_hints(&[("Enter", "keep"), ("Esc", "clear")]),
+        None => view_key_bar(app, width),
+    }
 }
 
-fn over(frame: &mut Frame<'_>, within: Rect, width: u16, height: usize) -> Rect {
+/// Returns the notice, or else as many of the view's keys as fit, before those that always show.
+fn view_key_bar(app: &App, width: usize) -> Line<'static> {
+    let always = key_hints(&[("Enter", "more"), ("?", "help"), ("q", "quit")]);
+    let mut bar = Line::default();
+    if let Some(notice) = &app.notice {
+        bar.push_span(" ");
+        bar.extend(notice.spans.clone());
+        bar.push_span(" ");
+    } else {
+        let mut hints = Vec::new();
+        if app.view == View::Skills {
+            hints.extend([
+                key_hint("/", "find"),
+                key_hint("f", "filter"),
+                key_hint("Space", "mark"),
+            ]);
+        }
+        for action in actions::offered(app.view, app.current_row().as_ref()) {
+            hints.push(key_hint(&action.key.to_string(), action.label));
+        }
+        for hint in hints {
+            if bar.width() + hint.width() + always.width() > width {
+                break;
+            }
+            bar.extend(hint);
+        }
+    }
+    bar.extend(always);
+    bar
+}
+
+fn key_hint(key: &str, what: &str) -> Line<'static> {
+    Line::from_iter([format!(" {key} ").bold().cyan(), format!("{what} ").into()])
+}
+
+fn key_hints(keys: &[(&str, &str)]) -> Line<'static> {
+    keys.iter().flat_map(|(key, what)| key_hint(key, what)).collect()
+}
+
+/// Clears an area of at most this size in the middle of `within`, and returns it.
+fn clear_centre(frame: &mut Frame<'_>, within: Rect, width: u16, height: usize) -> Rect {
     let area = within
         .inner(Margin::new(2, 0))
         .centered(Constraint::Max(width), Constraint::Max(height.min(1000) as u16));
@@ -240,32 +266,37 @@ fn dialog_page(frame: &mut Frame<'_>, within: Rect, page: &mut Page) {
         .iter()
         .take(1000)
         .map(|line| if line.width() > room { line.width() / room + 2 } else { 1 });
-    let area = over(frame, within, WIDTH, 2 + rows.sum::<usize>());
+    let area = clear_centre(frame, within, WIDTH, 2 + rows.sum::<usize>());
     scrolled(frame, area, dialog(&page.title), &mut page.text);
 }
 
 fn picker(frame: &mut Frame<'_>, within: Rect, picker: &Picker) {
-    let area = over(
-        frame,
-        within,
-        64,
-        3 + (picker.labels.len() + usize::from(!picker.labels.is_empty())).min(14),
-    );
-    let (block, typed) = (dialog(&picker.prompt), span(format_args!("> {}", picker.typed)));
+    const WIDTH: u16 = 64;
+    const MAX_CHOICES: usize = 14;
+    // A list keeps a row free for the typed text as a choice. The border and the input take three.
+    let choice_rows = if picker.labels.is_empty() { 0 } else { picker.labels.len() + 1 };
+    let area = clear_centre(frame, within, WIDTH, 3 + choice_rows.min(MAX_CHOICES));
+    let block = dialog(&picker.prompt);
     let inner = block.inner(area);
     frame.render_widget(block, area);
+
+    // Input that is too long scrolls to the left.
+    let typed = span(format_args!("> {}", picker.typed));
     let hidden = typed.width().saturating_sub(usize::from(inner.width.saturating_sub(1))) as u16;
-    frame.set_cursor_position(Position::new(
-        inner.x + (typed.width() as u16).saturating_sub(hidden),
-        inner.y,
-    ));
+    let x = inner.x + (typed.width() as u16).saturating_sub(hidden);
+    frame.set_cursor_position(Position::new(x, inner.y));
     frame.render_widget(Paragraph::new(typed).scroll((0, hidden)), inner);
-    let labels = picker.matches.iter().map(|at| span(&picker.labels[*at]));
-    let labels = labels
-        .chain(picker.offers_typed().then(|| span(format_args!("{} (as typed)", picker.typed))));
+
     let start = (picker.cursor + 2).saturating_sub(inner.height.into());
-    for ((at, label), line) in labels.enumerate().skip(start).zip(inner.rows().skip(1)) {
+    for (position, line) in (start..).zip(inner.rows().skip(1)) {
+        let label = match picker.matches.get(position) {
+            Some(index) => span(&picker.labels[*index]),
+            None if position == picker.matches.len() && picker.offers_typed() => {
+                span(format_args!("{} (as typed)", picker.typed))
+            }
+            None => break,
+        };
         let label = fitted(&label, line.width.into());
-        frame.render_widget(if at == picker.cursor { label.reversed() } else { label }, line);
+        frame.render_widget(if position == picker.cursor { label.reversed() } else { label }, line);
     }
 }

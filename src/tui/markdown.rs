@@ -1,4 +1,4 @@
-//! Markdown as styled lines. Wrapping is left to the pane.
+//! Renders Markdown as styled lines. Wrapping is left to the pane that shows them.
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use ratatui::style::{Style, Stylize as _};
@@ -12,17 +12,21 @@ const MAX_NESTING: usize = 8;
 #[derive(Default)]
 struct Writer {
     lines: Lines,
+    /// The line that is being written.
     line: Vec<Span<'static>>,
+    /// The style of each open tag, the innermost last.
     styles: Vec<Style>,
     /// For each open list, its next number if it has numbers.
     lists: Vec<Option<u64>>,
+    /// How many block quotes are open.
     quotes: usize,
 }
 
 pub(super) fn render(text: &str) -> Lines {
     let mut writer = Writer::default();
-    Parser::new_ext(text, Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS)
-        .for_each(|event| writer.take(event));
+    for event in Parser::new_ext(text, Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS) {
+        writer.take(event);
+    }
     writer.end_line();
     writer.lines
 }
@@ -59,7 +63,9 @@ impl Writer {
             Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => {
                 for piece in text.split_inclusive('\n') {
                     self.put(span(piece.trim_end_matches(['\r', '\n'])).style(self.style()));
-                    piece.ends_with('\n').then(|| self.end_line());
+                    if piece.ends_with('\n') {
+                        self.end_line();
+                    }
                 }
             }
             Event::Code(code) => self.put(span(code).style(self.style().cyan())),
@@ -93,20 +99,13 @@ impl Writer {
                 self.lists.push(*first);
             }
             Tag::Item => {
-                let number = self
-                    .lists
-                    .last_mut()
-                    .and_then(Option::as_mut)
-                    .map(|next| std::mem::replace(next, next.saturating_add(1)));
+                let mut bullet = "•".to_owned();
+                if let Some(Some(number)) = self.lists.last_mut() {
+                    bullet = format!("{number}.");
+                    *number = number.saturating_add(1);
+                }
                 let indent = "  ".repeat(self.lists.len().saturating_sub(1).min(MAX_NESTING));
-                self.put(
-                    number
-                        .map_or_else(
-                            || format!("{indent}• "),
-                            |number| format!("{indent}{number}. "),
-                        )
-                        .into(),
-                );
+                self.put(format!("{indent}{bullet} ").into());
             }
             Tag::CodeBlock(_) => self.end_line(),
             Tag::BlockQuote(_) => self.quotes += 1,

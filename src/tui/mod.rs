@@ -1,14 +1,22 @@
-//! The terminal interface. It reads through the library, and each change is a command, previewed
-//! with `--dry-run` and then applied with `--plan`. So it has no state and no rule of its own.
+//! The terminal interface. It reads through the library, and makes each change by running a
+//! command:
+//! first with `--dry-run` as a preview, and then with `--plan`. So it stores nothing, and has no
+//! rules of its own.
+//!
+//! [`run`] is the event loop. `keys` turns input into changes to the `App`, `draw` renders that,
+//! and
+//! `work` does everything slow on other threads.
 
 mod actions;
 mod app;
+mod backend;
 mod choices;
 mod details;
 mod dialog;
 mod draw;
 mod flow;
 mod keys;
+mod list;
 mod markdown;
 mod rows;
 mod terminal;
@@ -19,54 +27,47 @@ use std::sync::Arc;
 use std::sync::mpsc::channel;
 use std::time::Duration;
 
-use crate::home::Home;
-use crate::util::error::Result;
-use crate::util::progress::Progress;
 use app::App;
 use terminal::Screen;
 use work::{Activity, Message, Workers};
 
-/// How often a spinner turns, and a signal is noticed.
+use crate::util::error::Result;
+use crate::util::progress::Progress;
+
+pub(crate) use backend::{Backend, Transcript};
+
+/// How often the spinner turns, and how soon a signal is noticed.
 const TICK: Duration = Duration::from_millis(100);
 
-type Runner = dyn Fn(&[String]) -> Transcript + Send + Sync;
-
-/// What the command line lends to the interface.
-pub(crate) struct Backend {
-    /// The home is opened afresh for each piece of work, so nothing is held between them.
-    pub(crate) open: Box<dyn Fn() -> Result<Home> + Send + Sync>,
-    /// Runs `skillstow` with these arguments, and never prompts.
-    pub(crate) run: Box<Runner>,
-    pub(crate) has_colour: bool,
-}
-
-/// What a command has said and come to.
-pub(crate) struct Transcript {
-    /// With escape sequences for colour, and no others.
-    pub(crate) text: String,
-    /// Set if it has a plan that changes anything.
-    pub(crate) plan: Option<String>,
-    pub(crate) is_done: bool,
-}
-
-pub(crate) fn run(backend: impl FnOnce(Arc<dyn Progress>) -> Result<Backend>) -> Result<()> {
-    let (activity, (sender, messages)) = (Arc::new(Activity::default()), channel());
-    let backend = Arc::new(backend(Arc::clone(&activity) as _)?);
-    let (mut screen, has_colour) = (Screen::open(sender.clone())?, backend.has_colour);
+/// Runs the interface until the person quits. `make_backend` is given the progress reporter that
+/// feeds the spinner.
+pub(crate) fn run(make_backend: impl FnOnce(Arc<dyn Progress>) -> Result<Backend>) -> Result<()> {
+    let activity = Arc::new(Activity::default());
+    let backend = Arc::new(make_backend(activity.clone())?);
+    let (sender, messages) = channel();
+    let mut screen = Screen::open(sender.clone())?;
     let mut app = App::new(Workers::start(&backend, &sender, activity)?);
-    let mut is_stale = true;
+
+    let mut needs_redraw = true;
     while !app.is_quitting && !screen.is_told_to_stop() {
-        if is_stale {
-            screen.draw(|frame| draw::all(frame, &mut app, has_colour))?;
+        if needs_redraw {
+            screen.draw(|frame| draw::all(frame, &mut app, backend.has_colour))?;
             app.fetch_what_is_shown();
         }
-        is_stale = app.workers.is_busy();
-        for message in messages.recv_timeout(TICK).into_iter().chain(messages.try_iter()) {
-            is_stale |= match message {
-                Message::Input(event) => keys::handle(&mut app, &event),
-                Message::Done(done) => done.apply(&mut app),
+        needs_redraw = app.workers.is_busy();
+
+        // Wait for one message, and take all others that have arrived before drawing again.
+        let mut next = messages.recv_timeout(TICK).ok();
+        while let Some(message) = next {
+            match message {
+                Message::Input(event) => needs_redraw |= keys::handle(&mut app, &event),
+                Message::Finished(job) => {
+                    needs_redraw |= app.finish_job(job);
+                    keys::replay_typed_ahead(&mut app);
+                }
                 Message::HungUp => return Ok(()),
-            };
+            }
+            next = messages.try_recv().ok();
         }
         app.watch_home();
     }

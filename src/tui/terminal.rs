@@ -1,4 +1,4 @@
-//! Taking the terminal over, and giving it back however the program ends.
+//! Takes the terminal over, and gives it back however the program ends.
 
 use std::io;
 use std::io::{BufWriter, Stdout};
@@ -19,14 +19,15 @@ use ratatui::{Frame, Terminal};
 use super::work::Message;
 use crate::platform::signals;
 
+/// The terminal in raw mode, on its alternate screen. Dropping this restores it.
 pub(super) struct Screen {
     terminal: Terminal<CrosstermBackend<BufWriter<Stdout>>>,
     is_told_to_stop: Arc<AtomicBool>,
 }
 
 impl Screen {
-    /// Keys and other events go to `inputs` from then on.
-    pub(super) fn open(inputs: Sender<Message>) -> io::Result<Self> {
+    /// Takes the terminal over, and starts a thread that sends its events to `inputs`.
+    pub(super) fn open<S: 'static>(inputs: Sender<Message<S>>) -> io::Result<Self> {
         let is_told_to_stop = Arc::default();
         signals::catch_termination(&is_told_to_stop)?;
         signals::catch_quit(&is_told_to_stop)?;
@@ -34,22 +35,28 @@ impl Screen {
         std::panic::set_hook(Box::new(move |panic| {
             restore();
             report(panic);
-            // If it was a worker's, the drawing thread would go on, on a terminal that is no longer ours.
+            // After a worker's panic, the drawing thread would go on drawing on the restored
+            // terminal.
             std::process::exit(101);
         }));
         let terminal =
             Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(64 << 10, io::stdout())))?;
         let screen = Self { terminal, is_told_to_stop };
         enable_raw_mode()?;
-        // Otherwise pasted text would be taken for commands.
+        // Without bracketed paste, pasted text would be taken for keys.
         execute!(io::stdout(), EnterAlternateScreen, EnableMouseCapture, EnableBracketedPaste)?;
         std::thread::Builder::new().spawn(move || {
-            while event::read().is_ok_and(|event| inputs.send(Message::Input(event)).is_ok()) {}
-            inputs.send(Message::HungUp).ok()
+            while let Ok(event) = event::read() {
+                if inputs.send(Message::Input(event)).is_err() {
+                    return;
+                }
+            }
+            let _ = inputs.send(Message::HungUp);
         })?;
         Ok(screen)
     }
 
+    /// Whether a signal has asked the program to end.
     pub(super) fn is_told_to_stop(&self) -> bool {
         self.is_told_to_stop.load(Ordering::Relaxed)
     }
@@ -67,7 +74,7 @@ impl Drop for Screen {
     }
 }
 
-/// There is nowhere to report this failing.
+/// Gives the terminal back. Errors are ignored, since there is nowhere to report them.
 fn restore() {
     let _ = disable_raw_mode();
     let _ = execute!(

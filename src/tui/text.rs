@@ -1,8 +1,9 @@
-//! Making text fit to be drawn, and finding words in it.
+//! Makes text safe and short enough to draw, and matches it against queries.
 //!
 //! Only the terminal's own sixteen colours are used, and never as a background, so that light and
 //! dark themes both work.
 
+use std::cmp::Reverse;
 use std::fmt::Display;
 
 use ansi_to_tui::IntoText as _;
@@ -17,12 +18,14 @@ use crate::util::printable::escape;
 
 pub(super) type Lines = Vec<Line<'static>>;
 
-/// Whatever could steer a terminal, reorder a line or hide in it is shown as an escape.
+/// Makes a span of untrusted text. Whatever could steer a terminal, reorder a line or hide in it is
+/// shown as an escape.
 pub(super) fn span(text: impl Display) -> Span<'static> {
     let text = text.to_string().replace('\t', "    ");
     Span::raw(escape(&text).into_owned())
 }
 
+/// Converts a command's coloured output to lines.
 pub(super) fn of_output(text: &str) -> Lines {
     text.replace('\t', "    ").into_text().map(|text| text.lines).unwrap_or_default()
 }
@@ -44,9 +47,10 @@ pub(super) fn of_state(state: State) -> Span<'static> {
     Span::styled(label, style)
 }
 
-/// `text` in exactly `width` columns.
+/// Cuts or pads `text` to exactly `width` columns.
 pub(super) fn fitted(text: &Span<'_>, width: usize) -> Span<'static> {
-    let (mut kept, mut used) = (String::new(), 0);
+    let mut kept = String::new();
+    let mut used = 0;
     let room = if text.width() > width { width.saturating_sub(1) } else { width };
     for grapheme in text.styled_graphemes(Style::new()) {
         let columns = Span::raw(grapheme.symbol).width();
@@ -60,18 +64,22 @@ pub(super) fn fitted(text: &Span<'_>, width: usize) -> Span<'static> {
     Span::styled(format!("{kept}{ending}{}", " ".repeat(room - used)), text.style)
 }
 
-/// The places of the `names` that match `query`, the best first.
+/// Returns the indices of the `names` that match `query`: the best first, and among equals the
+/// shortest. An empty query keeps their order.
 pub(super) fn fuzzy<'a>(query: &str, names: impl Iterator<Item = &'a str>) -> Vec<usize> {
-    // No character is an operator: `!` begins a rule.
+    // `Pattern::parse` would take `!` for an operator, and here it is part of a rule's text.
     let pattern = Pattern::new(query, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy);
-    let (mut matcher, mut buffer) = (Matcher::new(Config::DEFAULT), Vec::new());
-    let score = |(at, name): (usize, &str)| {
-        let score = pattern.score(Utf32Str::new(name, &mut buffer), &mut matcher)?;
-        Some((std::cmp::Reverse(score), if query.is_empty() { 0 } else { name.len() }, at))
-    };
-    let mut matches: Vec<_> = names.enumerate().filter_map(score).collect();
+    let mut matcher = Matcher::new(Config::DEFAULT);
+    let mut buffer = Vec::new();
+    let mut matches = Vec::new();
+    for (index, name) in names.enumerate() {
+        if let Some(score) = pattern.score(Utf32Str::new(name, &mut buffer), &mut matcher) {
+            let length = if query.is_empty() { 0 } else { name.len() };
+            matches.push((Reverse(score), length, index));
+        }
+    }
     matches.sort_unstable();
-    matches.into_iter().map(|(.., at)| at).collect()
+    matches.into_iter().map(|(_, _, index)| index).collect()
 }
 
 #[cfg(test)]

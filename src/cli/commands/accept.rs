@@ -1,20 +1,24 @@
-use super::{SkillsOrAll, ThenSync};
-use crate::cli::{Context, Exit};
+//! Implements `skillstow accept`.
+
+use super::flags::{SkillsOrAll, ThenSync};
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::ops::skills::edits::{AcceptOptions, plan_accept};
 use crate::util::error::Result;
 
 /// Accept candidates and pending updates
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  skillstow accept pdf --sync\n  skillstow accept --all --to claude-code --sync"
-)]
+#[command(after_help = "Examples:
+  skillstow accept pdf --sync
+  skillstow accept --all --to claude-code --sync")]
 pub(in crate::cli) struct AcceptArgs {
     #[command(flatten)]
     skills: SkillsOrAll,
     /// Take back a skill's last rejection, and accept that version
     #[arg(long, conflicts_with = "all")]
     reconsider: bool,
-    /// For an adopted skill whose base cannot be found: keep how it differs from its source as your edits
+    /// For an adopted skill whose base cannot be found: keep how it differs from its source as your
+    /// edits
     #[arg(long, conflicts_with_all = ["all", "reconsider"])]
     keep_edits: bool,
     /// Keep them in the library, and take them off every target

@@ -1,11 +1,15 @@
+//! Implements `skillstow add`.
+
 use clap::ValueEnum;
 
 use super::picker;
 use super::source::SourceSpec;
 use crate::catalog::SetName;
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::cli::line::{BOLD, DIM, Line, shorten};
 use crate::cli::ui::Ui;
-use crate::cli::{Context, Exit, json, prompt, view};
+use crate::cli::{json, prompt, view};
 use crate::curate::add::OnConflict;
 use crate::home::Home;
 use crate::intake::fetch::FetchedSource;
@@ -43,7 +47,11 @@ pub(in crate::cli) struct AddArgs {
     #[arg(long, value_name = "NAME")]
     skill: Vec<String>,
     /// Take the members of this set of a catalog, and follow the set. May repeat
-    #[arg(long, value_name = "NAME", conflicts_with_all = ["list", "all", "skill", "as_id", "project"])]
+    #[arg(
+        long,
+        value_name = "NAME",
+        conflicts_with_all = ["list", "all", "skill", "as_id", "project"]
+    )]
     set: Vec<SetName>,
     /// Give a single skill this id
     #[arg(long = "as", value_name = "ID")]
@@ -87,12 +95,51 @@ enum Choice {
 impl AddArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let ui = context.ui;
-        let home = if self.list { context.open(true)? } else { context.home_to_change()? };
+        let home = if self.list { context.home_read_only()? } else { context.home_to_change()? };
         let source = self.source.fetch(context, &home)?;
         if self.list {
             return list(ui, &source);
         }
-        let mut options = AddOptions {
+
+        let takes_all = self.all;
+        let mut options = self.into_options();
+        let offered = source.offered().count();
+        let is_chosen = takes_all || source.is_narrowed_by(&options);
+        if context.may_ask() {
+            let must_choose = !is_chosen && offered != 1;
+            let backed_out = (must_choose && !picker::choose_skills(&source, &mut options)?)
+                || !picker::choose_agents(&home, &mut options)?;
+            if backed_out {
+                ui.note("Nothing was chosen");
+                return Ok(Exit::Attention);
+            }
+        } else if !is_chosen && offered > 1 {
+            let message = format!(
+                "the source has {}; choose with `--all` or `--skill NAME`, or see them with \
+                 `--list`",
+                pluralize(offered, "skill")
+            );
+            let need = Need::rerun(Code::Selection, message, &["--all"]);
+            return context.refuse(need, json::Choices { skills: source.skills() });
+        }
+
+        let mut addition = plan_add(&home, &source, options.clone())?;
+        let lacking_rules = addition.plan.missing_git_rules().join(" and ");
+        if !lacking_rules.is_empty()
+            && context.may_ask()
+            && prompt::confirm(&format!("Add the project's rules to {lacking_rules}?"))?
+        {
+            options.git_rules = true;
+            addition = plan_add(&home, &source, options)?;
+        }
+        let heading = heading(&source);
+        // A large source's listing takes much memory, so free it before deploying.
+        drop(source);
+        carry_out(context, &home, heading, addition)
+    }
+
+    fn into_options(self) -> AddOptions {
+        AddOptions {
             patterns: self.source.patterns(),
             skills: self.skill,
             targets: self.to,
@@ -109,83 +156,58 @@ impl AddArgs {
                 Choice::Replace => OnConflict::Replace,
             }),
             ..AddOptions::default()
-        };
-
-        let (offered, is_chosen) =
-            (source.offered().count(), self.all || source.is_narrowed_by(&options));
-        if !is_chosen && offered > 1 && !context.may_ask() {
-            let message = format!(
-                "the source has {}; choose with `--all` or `--skill NAME`, or see them with `--list`",
-                pluralize(offered, "skill")
-            );
-            return context.refuse(
-                Need::rerun(Code::Selection, message, &["--all"]),
-                json::Choices { skills: source.skills() },
-            );
         }
-        if context.may_ask()
-            && !picker::complete(&home, &source, is_chosen || offered == 1, &mut options)?
-        {
-            ui.note("Nothing was chosen");
-            return Ok(Exit::Attention);
-        }
-
-        let mut addition = plan_add(&home, &source, options.clone())?;
-        let lacking = addition.plan.missing_git_rules().join(" and ");
-        if !lacking.is_empty()
-            && context.may_ask()
-            && prompt::confirm(&format!("Add the project's rules to {lacking}?"))?
-        {
-            options.git_rules = true;
-            addition = plan_add(&home, &source, options)?;
-        }
-        let heading = heading(&source);
-        // A large source's listing is better not held through the deployment.
-        drop(source);
-        carry_out(context, &home, heading, addition)
     }
 }
 
+/// Shows and applies the plan, and says what is left for the person to do.
 fn carry_out(
     context: &Context<'_>,
     home: &Home,
     heading: Line,
-    Addition { plan, findings, .. }: Addition<'_>,
+    addition: Addition<'_>,
 ) -> Result<Exit> {
     let ui = context.ui;
+    let Addition { plan, findings, .. } = addition;
     view::findings(ui, &findings);
-    let (to_commit, lacking) = (plan.to_commit(), plan.missing_git_rules());
+    let to_commit = plan.to_commit();
+    let lacking_rules = plan.missing_git_rules();
+    let leaves_pending = plan.changes().iter().any(leaves_pending);
     let diffs = if to_commit.is_empty() { Vec::new() } else { diff_plan(&plan)? };
     if !ui.quiet {
         ui.out(heading);
         view::diff::show(ui, &diffs);
     }
-    let waits = |change: &Change| matches!(change, Change::Skill(change) if change.after.as_ref().is_some_and(|after| after.pending.is_some()));
-    let leaves_waiting = plan.changes().iter().any(waits);
-    let exit = context.carry_out_with(
-        home,
-        plan,
-        json::Added { findings: &findings, diffs: &diffs, to_commit: &to_commit },
-    )?;
-    if exit == Exit::Done && !context.global.dry_run {
-        if leaves_waiting {
-            ui.hint(format_args!(
-                "nothing is deployed yet; `{}` does that, and without `--to` keeps them for search",
-                ui.suggest(&["accept", "--all", "--to", "AGENT", "--sync"])
-            ));
-        }
-        if !to_commit.is_empty() && !ui.quiet {
-            ui.out(format!("Commit {}", to_commit.join(", ")));
-        }
-        if !lacking.is_empty() {
-            ui.hint(format_args!(
-                "`{}` adds the matching rules to {}",
-                ui.suggest(&["lock", "--git-rules"]),
-                lacking.join(" and ")
-            ));
-        }
+
+    let report = json::Added { findings: &findings, diffs: &diffs, to_commit: &to_commit };
+    let exit = context.carry_out_with(home, plan, report)?;
+    if exit != Exit::Done || context.global.dry_run {
+        return Ok(exit);
+    }
+
+    if leaves_pending {
+        ui.hint(format_args!(
+            "nothing is deployed yet; `{}` does that, and without `--to` keeps them for search",
+            ui.suggest(&["accept", "--all", "--to", "AGENT", "--sync"])
+        ));
+    }
+    if !to_commit.is_empty() && !ui.quiet {
+        ui.out(format!("Commit {}", to_commit.join(", ")));
+    }
+    if !lacking_rules.is_empty() {
+        let lock = ui.suggest(&["lock", "--git-rules"]);
+        ui.hint(format_args!(
+            "`{lock}` adds the matching rules to {}",
+            lacking_rules.join(" and ")
+        ));
     }
     Ok(exit)
+}
+
+/// Whether `change` leaves a skill with a version that waits to be accepted.
+fn leaves_pending(change: &Change) -> bool {
+    let Change::Skill(change) = change else { return false };
+    change.after.as_ref().is_some_and(|after| after.pending.is_some())
 }
 
 fn heading(source: &FetchedSource) -> Line {
@@ -193,6 +215,7 @@ fn heading(source: &FetchedSource) -> Line {
     Line::new().styled(DIM, format_args!("From {}{commit}", source.location()))
 }
 
+/// Prints the skills and sets that `source` offers.
 fn list(ui: &Ui, source: &FetchedSource) -> Result<Exit> {
     ui.print_json(&json::Offer {
         source: source.location(),
@@ -222,12 +245,11 @@ fn list(ui: &Ui, source: &FetchedSource) -> Result<Exit> {
         });
     }
     for (name, members) in source.sets() {
-        ui.out(
-            Line::new()
-                .styled(DIM, "set ")
-                .styled(BOLD, name)
-                .text(format_args!("  {}", pluralize(members.len(), "skill"))),
-        );
+        let line = Line::new()
+            .styled(DIM, "set ")
+            .styled(BOLD, name)
+            .text(format_args!("  {}", pluralize(members.len(), "skill")));
+        ui.out(line);
     }
     Ok(Exit::Done)
 }

@@ -1,7 +1,10 @@
+//! Implements `skillstow adopt`.
+
 use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::cli::line::{BOLD, DIM, Line, YELLOW};
 use crate::cli::ui::{FEW, Ui, tilde};
-use crate::cli::{Exit, json, view};
+use crate::cli::{json, view};
 use crate::ops::skills::adopt::{AdoptOptions, AdoptedSkill, plan_adopt};
 use crate::skill::SkillId;
 use crate::util::error::Result;
@@ -28,14 +31,16 @@ pub(in crate::cli) struct AdoptArgs {
     /// Look only here, and not in every detected agent's folders. May repeat
     #[arg(long, value_name = "TARGET")]
     from: Vec<String>,
-    /// Find the skills that have no known origin in this source's history, so that they update and keep their edits
+    /// Find the skills that have no known origin in this source's history, so that they update and
+    /// keep their edits
     #[arg(long, value_name = "SOURCE")]
     trace: Option<String>,
 }
 
 impl AdoptArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (ui, home) = (context.ui, context.home_to_change()?);
+        let ui = context.ui;
+        let home = context.home_to_change()?;
         let options = AdoptOptions {
             skills: self.skills,
             targets: self.to,
@@ -47,33 +52,37 @@ impl AdoptArgs {
         if !ui.quiet {
             show(ui, &adoption.skills);
         }
-        context.carry_out_with(
-            &home,
-            adoption.plan,
-            json::Adopted { skills: &adoption.skills, findings: &adoption.findings },
-        )
+        let report = json::Adopted { skills: &adoption.skills, findings: &adoption.findings };
+        context.carry_out_with(&home, adoption.plan, report)
     }
 }
 
+/// Lists the skills that were found. One whose copies differ is listed however many there are.
 fn show(ui: &Ui, skills: &[AdoptedSkill]) {
     let copies = skills.iter().map(|skill| skill.copies.len()).sum();
     let ids = skills.chunk_by(|a, b| a.id == b.id).count();
     ui.out(format!("Found {} in {}", pluralize(ids, "skill"), pluralize(copies, "copy")));
     let shown = ui.at_most(skills.len(), 2 * FEW);
-    for (_, skill) in
-        skills.iter().enumerate().filter(|(index, skill)| *index < shown || skill.differs)
-    {
-        let line = Line::new().styled(BOLD, format_args!("  {}  ", skill.id));
-        let places = skill.copies.iter().map(|place| tilde(place)).collect::<Vec<_>>().join(", ");
-        ui.out(match skill.origin.as_ref().zip(skill.tool) {
-            _ if skill.differs => {
-                line.styled(YELLOW, format_args!("differs ({:.8}): {places}", skill.tree))
-            }
-            Some((origin, tool)) => line.text(origin).styled(DIM, format_args!(" (by {tool})")),
-            None => line.styled(DIM, "no known origin"),
-        });
+    for (index, skill) in skills.iter().enumerate() {
+        if index < shown || skill.differs {
+            ui.out(describe(skill));
+        }
     }
     if shown < skills.len() {
-        ui.out(Line::new().styled(DIM, "  … and more; `--verbose` lists them all"));
+        ui.out_styled(DIM, "  … and more; `--verbose` lists them all");
+    }
+}
+
+fn describe(skill: &AdoptedSkill) -> Line {
+    let line = Line::new().styled(BOLD, format_args!("  {}  ", skill.id));
+    if skill.differs {
+        let folders = view::joined(skill.copies.iter().map(|folder| tilde(folder)));
+        line.styled(YELLOW, format_args!("differs ({:.8}): {folders}", skill.tree))
+    } else if let Some(origin) = &skill.origin
+        && let Some(tool) = skill.tool
+    {
+        line.text(origin).styled(DIM, format_args!(" (by {tool})"))
+    } else {
+        line.styled(DIM, "no known origin")
     }
 }

@@ -1,7 +1,11 @@
+//! Implements `skillstow agent`.
+
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
+use crate::cli::json;
 use crate::cli::line::{BOLD, DIM, GREEN, Line};
 use crate::cli::ui::tilde;
 use crate::cli::view::some_of;
-use crate::cli::{Context, Exit, json};
 use crate::ops::inspect::agents::list_agents;
 use crate::util::error::Result;
 
@@ -25,22 +29,25 @@ enum AgentCommand {
 
 impl AgentArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let detected = matches!(self.command, Some(AgentCommand::List { detected: true }));
-        let mut agents = list_agents(&context.home()?);
-        agents.retain(|agent| agent.detected || !detected);
+        let only_detected = matches!(self.command, Some(AgentCommand::List { detected: true }));
+        let home = context.home()?;
+        let mut agents = list_agents(&home);
+        if only_detected {
+            agents.retain(|agent| agent.detected);
+        }
         context.ui.print_json(&json::Agents { agents: &agents })?;
         for agent in agents {
-            let folder = agent
-                .user_folder
-                .as_deref()
-                .map_or_else(|| format!("./{} (projects only)", agent.project_folder), tilde);
+            let folder = match &agent.user_folder {
+                Some(folder) => tilde(folder),
+                None => format!("./{} (projects only)", agent.project_folder),
+            };
             let mut line = Line::new().styled(BOLD, format_args!("{:16} ", agent.id)).text(folder);
             if agent.detected {
                 line = line.styled(GREEN, " detected");
             }
             if !agent.shares_with.is_empty() {
-                let others: Vec<_> = agent.shares_with.iter().map(ToString::to_string).collect();
-                line = line.styled(DIM, format_args!(" (shared with {})", some_of(&others, 2)));
+                let others = some_of(&agent.shares_with, 2);
+                line = line.styled(DIM, format_args!(" (shared with {others})"));
             }
             context.ui.out(line);
         }

@@ -1,10 +1,12 @@
-use super::ThenSync;
+//! Implements `skillstow assign` and `skillstow unassign`.
+
+use super::flags::ThenSync;
 use crate::catalog::{ProfileName, RoleName, SetName};
-use crate::cli::{Context, Exit};
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::curate::amend::{Amendment, Direction};
 use crate::ops::curation::assignments::{AssignOptions, plan_assign};
 use crate::ops::share::trust::own_key;
-use crate::trust::Fingerprint;
 use crate::util::error::Result;
 
 /// Give sets to targets, agent roles or the project
@@ -15,13 +17,16 @@ use crate::util::error::Result;
   skillstow assign review --project --to codex --sync")]
 pub(in crate::cli) struct AssignArgs {
     /// The sets' names
-    #[arg(value_name = "SET", required_unless_present_any = ["at", "follow", "writer", "any_writer"])]
+    #[arg(
+        value_name = "SET",
+        required_unless_present_any = ["at", "follow", "writer", "any_writer"]
+    )]
     sets: Vec<SetName>,
     /// An agent's id, a target's name, or a path with a `/`. May repeat
     #[arg(long, value_name = "TARGET")]
     to: Vec<String>,
     #[command(flatten)]
-    whom: Whom,
+    assignees: Assignees,
     /// Freeze the assignment at this revision
     #[arg(long, value_name = "REV")]
     at: Option<String>,
@@ -52,11 +57,11 @@ pub(in crate::cli) struct UnassignArgs {
     #[arg(long, visible_alias = "to", value_name = "TARGET")]
     from: Vec<String>,
     #[command(flatten)]
-    whom: Whom,
+    assignees: Assignees,
 }
 
 #[derive(clap::Args)]
-struct Whom {
+struct Assignees {
     /// A job that agents do, which other programs and targets can refer to. May repeat
     #[arg(long, value_name = "NAME")]
     role: Vec<RoleName>,
@@ -70,7 +75,7 @@ struct Whom {
     then: ThenSync,
 }
 
-impl Whom {
+impl Assignees {
     fn options(self, sets: Vec<SetName>, targets: Vec<String>) -> AssignOptions {
         AssignOptions {
             sets: sets.into_iter().collect(),
@@ -86,26 +91,30 @@ impl Whom {
 
 impl AssignArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (home, mut options) =
-            (context.home_to_change()?, self.whom.options(self.sets, self.to));
-        let signer = |typed: String| -> Result<Fingerprint> {
-            if typed == "me" { Ok(own_key(&home)?.fingerprint) } else { typed.parse() }
+        let home = context.home_to_change()?;
+        let mut options = self.assignees.options(self.sets, self.to);
+        options.at = match self.at {
+            Some(revision) => Amendment::Set(revision),
+            None if self.follow => Amendment::Clear,
+            None => Amendment::Keep,
         };
-        options.at = amendment(self.at, self.follow);
-        options.writer = amendment(self.writer.map(signer).transpose()?, self.any_writer);
-        context.carry_out(&home, plan_assign(&home, options)?)
+        options.writer = match self.writer.as_deref() {
+            Some("me") => Amendment::Set(own_key(&home)?.fingerprint),
+            Some(fingerprint) => Amendment::Set(fingerprint.parse()?),
+            None if self.any_writer => Amendment::Clear,
+            None => Amendment::Keep,
+        };
+        let plan = plan_assign(&home, options)?;
+        context.carry_out(&home, plan)
     }
 }
 
 impl UnassignArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (home, mut options) =
-            (context.home_to_change()?, self.whom.options(self.sets, self.from));
+        let home = context.home_to_change()?;
+        let mut options = self.assignees.options(self.sets, self.from);
         options.direction = Direction::Remove;
-        context.carry_out(&home, plan_assign(&home, options)?)
+        let plan = plan_assign(&home, options)?;
+        context.carry_out(&home, plan)
     }
-}
-
-fn amendment<T>(value: Option<T>, clears: bool) -> Amendment<T> {
-    value.map_or(if clears { Amendment::Clear } else { Amendment::Keep }, Amendment::Set)
 }

@@ -1,7 +1,10 @@
+//! Implements `skillstow assignment`.
+
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::view::joined;
-use crate::cli::{Context, Exit};
-use crate::ops::curation::assignments::assignment_registry;
+use crate::ops::curation::assignments::{AssignmentInfo, assignment_registry};
 use crate::util::error::Result;
 use crate::util::notice::pluralize;
 
@@ -25,39 +28,46 @@ enum AssignmentCommand {
 
 impl AssignmentArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (ui, registry) = (context.ui, assignment_registry(&context.home()?)?);
+        let ui = context.ui;
+        let home = context.home()?;
+        let registry = assignment_registry(&home)?;
         if ui.json || matches!(self.command, Some(AssignmentCommand::Export)) {
             ui.print_document(&registry)?;
         } else if registry.assignments.is_empty() {
-            ui.hint(format_args!(
-                "nothing is assigned yet; run `{}`",
-                ui.suggest(&["assign", "SET", "--to", "TARGET"])
-            ));
+            let assign = ui.suggest(&["assign", "SET", "--to", "TARGET"]);
+            ui.hint(format_args!("nothing is assigned yet; run `{assign}`"));
         } else {
             for assignment in &registry.assignments {
-                let facts = [
-                    Some(pluralize(assignment.skills.len(), "skill")),
-                    assignment.role.as_ref().map(|role| format!("with the role {role}")),
-                    assignment
-                        .revision
-                        .filter(|_| assignment.frozen)
-                        .map(|at| format!("frozen at {at:.12}")),
-                    assignment.writer.as_ref().map(|writer| format!("written by {writer}")),
-                ];
-                let line = Line::new()
-                    .styled(BOLD, &assignment.subject)
-                    .text(format_args!("  {}", joined(&assignment.sets)));
-                ui.out(line.styled(DIM, format_args!(" ({})", joined(facts.iter().flatten()))));
+                ui.out(describe(assignment));
             }
         }
-        let mut is_sound = true;
+
+        let mut exit = Exit::Done;
         for assignment in &registry.assignments {
-            assignment
-                .problems
-                .iter()
-                .for_each(|problem| ui.warn(format_args!("{}: {problem}", assignment.subject)));
-            is_sound &= assignment.problems.is_empty();
+            for problem in &assignment.problems {
+                ui.warn(format_args!("{}: {problem}", assignment.subject));
+                exit = Exit::Attention;
+            }
         }
-        Ok(Exit::done_if(is_sound))
+        Ok(exit)
     }
+}
+
+fn describe(assignment: &AssignmentInfo) -> Line {
+    let mut facts = vec![pluralize(assignment.skills.len(), "skill")];
+    if let Some(role) = &assignment.role {
+        facts.push(format!("with the role {role}"));
+    }
+    if assignment.frozen
+        && let Some(revision) = assignment.revision
+    {
+        facts.push(format!("frozen at {revision:.12}"));
+    }
+    if let Some(writer) = &assignment.writer {
+        facts.push(format!("written by {writer}"));
+    }
+    Line::new()
+        .styled(BOLD, &assignment.subject)
+        .text(format_args!("  {}", joined(&assignment.sets)))
+        .styled(DIM, format_args!(" ({})", joined(facts)))
 }

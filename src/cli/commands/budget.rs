@@ -1,5 +1,9 @@
+//! Implements `skillstow budget`.
+
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::cli::line::{DIM, GREEN, Line, RED};
-use crate::cli::{Context, Exit, json, view};
+use crate::cli::{json, view};
 use crate::ops::inspect::budget::{Budget, listing_budgets};
 use crate::util::error::Result;
 use crate::util::notice::pluralize;
@@ -9,7 +13,9 @@ const LISTED: usize = 5;
 
 /// Show what each target's descriptions cost in context, against its agent's limit
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  skillstow budget\n  skillstow budget --check --verbose")]
+#[command(after_help = "Examples:
+  skillstow budget
+  skillstow budget --check --verbose")]
 pub(in crate::cli) struct BudgetArgs {
     /// Exit 1 if any target is over its limit
     #[arg(long)]
@@ -18,7 +24,9 @@ pub(in crate::cli) struct BudgetArgs {
 
 impl BudgetArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (ui, budgets) = (context.ui, listing_budgets(&context.home()?)?);
+        let ui = context.ui;
+        let home = context.home()?;
+        let budgets = listing_budgets(&home)?;
         ui.print_json(&json::Budgets { targets: &budgets })?;
         for budget in &budgets {
             let heading =
@@ -40,11 +48,10 @@ impl BudgetArgs {
                 }
             });
             for skill in &budget.skills[..ui.at_most(budget.skills.len(), LISTED)] {
-                ui.out(
-                    Line::new()
-                        .styled(DIM, format_args!("  {:>5}  ", skill.characters))
-                        .text(&skill.id),
-                );
+                let line = Line::new()
+                    .styled(DIM, format_args!("  {:>5}  ", skill.characters))
+                    .text(&skill.id);
+                ui.out(line);
             }
         }
         if budgets.is_empty() {

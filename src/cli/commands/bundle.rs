@@ -1,12 +1,17 @@
+//! Implements `skillstow bundle`.
+
 use std::io;
 use std::io::{BufReader, BufWriter, IsTerminal as _, Read};
 use std::path::{Path, PathBuf};
 
 use super::incoming::{MergeArgs, Profile};
-use crate::cli::{Context, Exit};
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::ops::share::bundle::{BundleScope, export_bundle, export_bundle_to, read_bundle};
-use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::error::{Error, Result};
 use crate::util::notice::pluralize;
+
+const BUFFER_SIZE: usize = 256 << 10;
 
 /// Move a catalog, or what a lock needs, in one file
 #[derive(clap::Args)]
@@ -56,53 +61,54 @@ impl BundleArgs {
             BundleCommand::Export(args) => args.run(context),
             BundleCommand::Import { file, merge } => {
                 let home = context.home_to_change()?;
-                merge.run(context, &home, &read_bundle(&home, &mut open(&file)?)?, Profile::Keep)
+                let mut input = open(&file)?;
+                let incoming = read_bundle(&home, &mut input)?;
+                merge.run(context, &home, &incoming, Profile::Keep)
             }
         }
     }
 }
 
+/// Opens a bundle for reading. The name `-` stands for standard input.
 pub(super) fn open(file: &Path) -> Result<impl Read> {
     let input: Box<dyn Read> = if file == Path::new("-") {
         Box::new(io::stdin())
     } else {
         Box::new(fs_err::File::open(file)?)
     };
-    Ok(BufReader::with_capacity(256 << 10, input))
+    Ok(BufReader::with_capacity(BUFFER_SIZE, input))
 }
 
 impl ExportArgs {
     fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (ui, home) = (context.ui, context.home()?);
-        let whole = if self.project { BundleScope::Project } else { BundleScope::History };
-        let scope = self
-            .revision
-            .map(BundleScope::Revision)
-            .or(self.since.map(BundleScope::Since))
-            .unwrap_or(whole);
+        let ui = context.ui;
+        let home = context.home()?;
+        let scope = if let Some(revision) = self.revision {
+            BundleScope::Revision(revision)
+        } else if let Some(revision) = self.since {
+            BundleScope::Since(revision)
+        } else if self.project {
+            BundleScope::Project
+        } else {
+            BundleScope::History
+        };
         if self.file == Path::new("-") && !context.global.dry_run {
             if ui.json || io::stdout().is_terminal() {
-                return Err(Error::new(
-                    ErrorKind::InvalidInput,
+                return Err(Error::invalid(
                     "a bundle cannot share standard output with JSON or a terminal",
                     "name a file, or pipe it",
                 ));
             }
-            let info = export_bundle(
-                &home,
-                &scope,
-                &mut BufWriter::with_capacity(256 << 10, io::stdout()),
-            )?;
-            for warning in &info.warnings {
-                ui.warn(&warning.message);
-            }
+            let mut output = BufWriter::with_capacity(BUFFER_SIZE, io::stdout());
+            let info = export_bundle(&home, &scope, &mut output)?;
+            drop(output);
+            ui.warnings(&info.warnings);
             return Ok(Exit::Done);
         }
         let info = export_bundle_to(&home, &scope, &self.file, self.force)?;
-        for warning in &info.warnings {
-            ui.warn(&warning.message);
-        }
-        if !ui.print_json(&info)? && !ui.quiet {
+        ui.warnings(&info.warnings);
+        ui.print_json(&info)?;
+        if !ui.quiet {
             let verb = if context.global.dry_run { "Would write" } else { "Wrote" };
             ui.out(format!(
                 "{verb} {} ({}) to {}",

@@ -1,6 +1,8 @@
-use super::incoming::Prefer;
-use super::{SkillsOrAll, ThenSync};
-use crate::cli::{Context, Exit};
+//! Implements `skillstow capture`.
+
+use super::flags::{Prefer, SkillsOrAll, ThenSync};
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::ops::overlay::capture::{CaptureOptions, plan_capture};
 use crate::util::error::Result;
 
@@ -38,6 +40,7 @@ impl CaptureArgs {
             prefer: self.prefer.map(Into::into),
             sync: self.then.options(),
         };
-        Ok(context.take_edits(&home, plan_capture(&home, &self.skills.selection(), options)?)?.0)
+        let capture = plan_capture(&home, &self.skills.selection(), options)?;
+        Ok(context.take_edits(&home, capture)?.exit)
     }
 }

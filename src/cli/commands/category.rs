@@ -1,6 +1,14 @@
+//! Implements `skillstow category`.
+
+use clap::builder::styling::Style;
+
 use crate::catalog::Category;
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
+use crate::cli::json;
 use crate::cli::line::{BOLD, DIM, Line};
-use crate::cli::{Context, Exit, json};
+use crate::cli::ui::Ui;
+use crate::home::Home;
 use crate::ops::curation::labels::{
     list_categories, plan_category_add, plan_category_remove, plan_starter_categories,
 };
@@ -47,42 +55,38 @@ enum CategoryCommand {
 
 impl CategoryArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let home = if matches!(self.command, None | Some(CategoryCommand::List)) {
-            context.home()?
-        } else {
-            context.home_to_change()?
+        let command = self.command.unwrap_or(CategoryCommand::List);
+        let home = match command {
+            CategoryCommand::List => context.home()?,
+            _ => context.home_to_change()?,
         };
-        let plan = match self.command {
-            Some(CategoryCommand::Add { name: Some(name), description, keyword, .. }) => {
-                plan_category_add(&home, name, description, keyword.into_iter().collect())
+        let plan = match command {
+            CategoryCommand::List => return list(context.ui, &home),
+            CategoryCommand::Add { name: Some(name), description, keyword, .. } => {
+                plan_category_add(&home, name, description, keyword.into_iter().collect())?
             }
-            Some(CategoryCommand::Add { name: None, .. }) => plan_starter_categories(&home),
-            Some(CategoryCommand::Remove { name }) => plan_category_remove(&home, name),
-            Some(CategoryCommand::List) | None => {
-                let (ui, categories) = (context.ui, list_categories(&home)?);
-                ui.print_json(&json::Categories { categories: &categories })?;
-                let width = categories
-                    .iter()
-                    .map(|category| category.name.as_str().len())
-                    .max()
-                    .unwrap_or(0);
-                for category in &categories {
-                    let style =
-                        if category.name.family().is_some() { Default::default() } else { BOLD };
-                    let line = Line::new()
-                        .styled(style, format_args!("{:width$}", category.name))
-                        .text(format_args!(" {:>5}  ", category.skills));
-                    ui.out(line.styled(DIM, &category.description));
-                }
-                if categories.is_empty() {
-                    ui.hint(format_args!(
-                        "there is no category yet; run `{}`",
-                        ui.suggest(&["category", "add", "--starter"])
-                    ));
-                }
-                return Ok(Exit::Done);
-            }
+            CategoryCommand::Add { name: None, .. } => plan_starter_categories(&home)?,
+            CategoryCommand::Remove { name } => plan_category_remove(&home, name)?,
         };
-        context.carry_out(&home, plan?)
+        context.carry_out(&home, plan)
     }
+}
+
+fn list(ui: &Ui, home: &Home) -> Result<Exit> {
+    let categories = list_categories(home)?;
+    ui.print_json(&json::Categories { categories: &categories })?;
+    let width = categories.iter().map(|category| category.name.as_str().len()).max().unwrap_or(0);
+    for category in &categories {
+        let style = if category.name.family().is_some() { Style::new() } else { BOLD };
+        let line = Line::new()
+            .styled(style, format_args!("{:width$}", category.name))
+            .text(format_args!(" {:>5}  ", category.skills))
+            .styled(DIM, &category.description);
+        ui.out(line);
+    }
+    if categories.is_empty() {
+        let add = ui.suggest(&["category", "add", "--starter"]);
+        ui.hint(format_args!("there is no category yet; run `{add}`"));
+    }
+    Ok(Exit::Done)
 }

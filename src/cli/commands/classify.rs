@@ -1,7 +1,10 @@
-use super::{OrRemove, ThenSync};
+//! Implements `skillstow classify`.
+
+use super::flags::{OrRemove, ThenSync};
 use crate::catalog::Category;
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::cli::line::{BOLD, DIM, Line};
-use crate::cli::{Context, Exit};
 use crate::curate::record::RecordEdit;
 use crate::curate::triage::Selection;
 use crate::ops::curation::labels::{
@@ -30,52 +33,54 @@ pub(in crate::cli) struct ClassifyArgs {
     #[arg(long, conflicts_with_all = ["category", "remove", "suggest"])]
     from_routing: bool,
     #[command(flatten)]
-    way: OrRemove,
+    or_remove: OrRemove,
     #[command(flatten)]
     then: ThenSync,
 }
 
 impl ClassifyArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (ui, skills) = (context.ui, Selection::all_unless_named(self.skills));
-        if self.from_routing {
-            let home = context.home_to_change()?;
-            let plan = plan_classify_by_routing(&home, skills, self.then.options())?;
-            return context.carry_out(&home, plan);
+        let skills = Selection::all_unless_named(self.skills);
+        if self.suggest {
+            return suggest(context, &skills);
         }
-        if !self.suggest {
-            let home = context.home_to_change()?;
-            let mut edit = RecordEdit::default();
+        let home = context.home_to_change()?;
+        let plan = if self.from_routing {
+            plan_classify_by_routing(&home, skills, self.then.options())?
+        } else {
+            let mut edit =
+                RecordEdit { direction: self.or_remove.direction(), ..RecordEdit::default() };
             edit.curation.categories.extend(self.category);
-            edit.direction = self.way.direction();
-            return context
-                .carry_out(&home, plan_record_edit(&home, skills, edit, self.then.options())?);
-        }
-        let found = suggest_categories(&context.home()?, &skills)?;
-        ui.print_json(&found)?;
-        found.warnings.iter().for_each(|warning| ui.warn(&warning.message));
-        for suggestion in &found.suggestions {
-            let line = Line::new()
-                .styled(BOLD, &suggestion.skill)
-                .text(format_args!("  {}", suggestion.category));
-            ui.out(line.styled(DIM, format_args!(" ({})", suggestion.reasons.join("; "))));
-        }
-        match found.suggestions.first() {
-            Some(first) if first.from_routing => ui.hint(format_args!(
-                "nothing was changed; take those from routing metadata with `{}`",
-                ui.suggest(&["classify", "--from-routing"])
-            )),
-            Some(first) => ui.hint(format_args!(
-                "nothing was changed; take one with `{}`",
-                ui.suggest(&[
-                    "classify",
-                    first.skill.as_str(),
-                    "--category",
-                    first.category.as_str()
-                ])
-            )),
-            None => ui.out("Nothing to suggest"),
-        }
-        Ok(Exit::Done)
+            plan_record_edit(&home, skills, edit, self.then.options())?
+        };
+        context.carry_out(&home, plan)
     }
+}
+
+/// Prints the categories that `skills` may belong in, and how to take a suggestion.
+fn suggest(context: &Context<'_>, skills: &Selection) -> Result<Exit> {
+    let ui = context.ui;
+    let home = context.home()?;
+    let found = suggest_categories(&home, skills)?;
+    ui.print_json(&found)?;
+    ui.warnings(&found.warnings);
+    for suggestion in &found.suggestions {
+        let line = Line::new()
+            .styled(BOLD, &suggestion.skill)
+            .text(format_args!("  {}", suggestion.category))
+            .styled(DIM, format_args!(" ({})", suggestion.reasons.join("; ")));
+        ui.out(line);
+    }
+    match found.suggestions.first() {
+        Some(first) if first.from_routing => ui.hint(format_args!(
+            "nothing was changed; take those from routing metadata with `{}`",
+            ui.suggest(&["classify", "--from-routing"])
+        )),
+        Some(first) => {
+            let words = ["classify", first.skill.as_str(), "--category", first.category.as_str()];
+            ui.hint(format_args!("nothing was changed; take one with `{}`", ui.suggest(&words)));
+        }
+        None => ui.out("Nothing to suggest"),
+    }
+    Ok(Exit::Done)
 }

@@ -1,14 +1,17 @@
+//! Implements `skillstow clone`.
+
 use super::incoming::{MergeArgs, Profile};
 use crate::catalog::ProfileName;
-use crate::cli::{Context, Exit};
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::plan::merge::fetch_url;
 use crate::util::error::Result;
 
 /// Take a remote's catalog into this home, and name that remote `origin`
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  skillstow clone git@example.com:team/pool.git --sync\n  skillstow clone s3://bucket/skills --trust SHA256:… --profile laptop"
-)]
+#[command(after_help = "Examples:
+  skillstow clone git@example.com:team/pool.git --sync
+  skillstow clone s3://bucket/skills --trust SHA256:… --profile laptop")]
 pub(in crate::cli) struct CloneArgs {
     /// A git repository, a folder, an http(s):// URL, or s3://bucket/prefix
     url: String,
@@ -22,11 +25,8 @@ pub(in crate::cli) struct CloneArgs {
 impl CloneArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        self.merge.run(
-            context,
-            &home,
-            &fetch_url(&home, &self.url)?,
-            self.profile.map_or(Profile::Offer, Profile::Named),
-        )
+        let incoming = fetch_url(&home, &self.url)?;
+        let profile = self.profile.map_or(Profile::Offer, Profile::Named);
+        self.merge.run(context, &home, &incoming, profile)
     }
 }

@@ -1,6 +1,10 @@
+//! Implements `skillstow completions`.
+
 use clap_complete::Shell;
 
-use crate::cli::{Context, Exit, help, json};
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
+use crate::cli::json;
 use crate::util::error::Result;
 
 /// Print a script that completes commands and flags in a shell
@@ -14,12 +18,16 @@ pub(in crate::cli) struct CompletionsArgs {
 }
 
 impl CompletionsArgs {
-    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+    /// Prints the script for `root`, which describes all commands.
+    pub(super) fn run(self, context: &Context<'_>, mut root: clap::Command) -> Result<Exit> {
+        let ui = context.ui;
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut help::all_commands(), "skillstow", &mut script);
+        clap_complete::generate(self.shell, &mut root, "skillstow", &mut script);
         let script = String::from_utf8_lossy(&script);
-        if !context.ui.print_json(&json::Script { script: &script })? {
-            context.ui.print_verbatim(&script);
+        if ui.json {
+            ui.print_json(&json::Script { script: &script })?;
+        } else {
+            ui.print_verbatim(&script);
         }
         Ok(Exit::Done)
     }

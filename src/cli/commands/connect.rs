@@ -1,10 +1,15 @@
-use super::narrowing::AudienceArgs;
+//! Implements `skillstow connect` and `skillstow disconnect`.
+
+use super::filter_flags::AudienceArgs;
 use crate::agent::connection::ConnectMode;
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::cli::ui::tilde;
-use crate::cli::{Context, Exit, json, view};
+use crate::cli::{json, view};
 use crate::home::Home;
-use crate::serve::connect::SettingsPlace;
-use crate::serve::connect::{ConnectOptions, Connection, plan_connect, plan_disconnect};
+use crate::serve::connect::{
+    ConnectOptions, Connection, SettingsPlace, plan_connect, plan_disconnect,
+};
 use crate::util::error::Result;
 
 /// Have an agent get skills from the catalog as it needs them
@@ -37,9 +42,9 @@ enum Mode {
 
 /// Take back `connect`
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  skillstow disconnect claude-code\n  skillstow disconnect codex --project"
-)]
+#[command(after_help = "Examples:
+  skillstow disconnect claude-code
+  skillstow disconnect codex --project")]
 pub(in crate::cli) struct DisconnectArgs {
     /// The agent's id
     agent: String,
@@ -73,19 +78,20 @@ impl DisconnectArgs {
     }
 }
 
-fn carry_out(
-    context: &Context<'_>,
-    home: &Home,
-    Connection { plan, edits, next_step }: Connection<'_>,
-) -> Result<Exit> {
-    if !(context.ui.quiet && context.global.yes) {
-        edits
-            .iter()
-            .for_each(|edit| view::diff::patch(context.ui, &tilde(&edit.path), &edit.patch));
+/// Shows the edits to the agent's settings, applies them, and says what the person must do next.
+fn carry_out(context: &Context<'_>, home: &Home, connection: Connection<'_>) -> Result<Exit> {
+    let ui = context.ui;
+    let Connection { plan, edits, next_step } = connection;
+    if !(ui.quiet && context.global.yes) {
+        for edit in &edits {
+            view::diff::patch(ui, &tilde(&edit.path), &edit.patch);
+        }
     }
     let exit = context.carry_out_with(home, plan, json::Connected { edits: &edits })?;
     let is_applied = exit == Exit::Done && !edits.is_empty() && !context.global.dry_run;
-    next_step.filter(|_| is_applied).into_iter().for_each(|step| context.ui.hint(step));
+    if is_applied && let Some(step) = next_step {
+        ui.hint(step);
+    }
     Ok(exit)
 }
 

@@ -1,12 +1,17 @@
+//! Implements `skillstow corpus`.
+
 use std::path::PathBuf;
 
-use super::asking::{Asking, Rubric};
+use super::model_flags::{ModelFlags, Rubric};
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
+use crate::cli::json;
 use crate::cli::line::{BOLD, DIM, Line, RED};
 use crate::cli::ui::{Ui, tilde};
-use crate::cli::{Context, Exit, json};
 use crate::corpus::build::plan_corpus_build;
 use crate::corpus::funnel::Funnel;
-use crate::corpus::select::export_corpus;
+use crate::corpus::judge::Estimate;
+use crate::corpus::select::{CorpusExport, export_corpus};
 use crate::util::error::Result;
 use crate::util::notice::pluralize;
 
@@ -25,15 +30,17 @@ pub(in crate::cli) struct CorpusArgs {
 enum CorpusCommand {
     /// Take sources through the gates, and accept into the library what passes
     Build {
-        /// A source as `add` takes it, or a .txt file with one on each line. `SOURCE prior=0.9` ranks it
+        /// A source as `add` takes it, or a .txt file with one on each line. `SOURCE prior=0.9`
+        /// ranks it
         #[arg(value_name = "SOURCE|LIST", required = true)]
         sources: Vec<String>,
         #[command(flatten)]
-        asking: Asking,
+        model: ModelFlags,
         #[command(flatten)]
         rubric: Rubric,
     },
-    /// Write the accepted skills that pass the gates as a Parquet table, with their files and a card
+    /// Write the accepted skills that pass the gates as a Parquet table, with their files and a
+    /// card
     Export {
         /// An earlier export there is replaced
         #[arg(value_name = "DIR")]
@@ -46,74 +53,80 @@ enum CorpusCommand {
 
 impl CorpusArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let ui = context.ui;
         match self.command {
-            CorpusCommand::Build { sources, asking, rubric } => {
-                let (home, options) = (context.home_to_change()?, asking.options(Some(rubric))?);
-                let build = plan_corpus_build(&home, &sources, &options, &|estimate| {
-                    context.may_send(estimate)
-                })?;
-                let failed = build.sources.iter().filter(|source| source.problem.is_some()).count();
-                show(
-                    ui,
-                    &format!(
-                        "found in {} of {}",
-                        build.sources.len() - failed,
-                        pluralize(build.sources.len(), "source")
-                    ),
-                    &build.funnel,
-                );
-                let built = json::Built {
-                    funnel: &build.funnel,
-                    sources: &build.sources,
-                    estimate: build.estimate.as_ref(),
-                };
-                context.carry_out_with(&home, build.plan, built)
+            CorpusCommand::Build { sources, model, rubric } => {
+                build(context, &sources, model, rubric)
             }
             CorpusCommand::Export { folder, judged_only } => {
-                let export = export_corpus(&context.home()?, &folder, judged_only)?;
-                ui.print_json(&export)?;
-                show(ui, "accepted", &export.funnel);
-                let verb = if context.global.dry_run { "Would write" } else { "Wrote" };
-                ui.out(format!(
-                    "{verb} {} to {}",
-                    pluralize(export.funnel.passed, "skill"),
-                    tilde(&export.path)
-                ));
-                // Also under `--quiet`, since the files look the same either way.
-                for warning in &export.warnings {
-                    ui.note(
-                        Line::new().styled(RED.bold(), "WARNING: ").styled(BOLD, &warning.message),
-                    );
-                }
-                Ok(Exit::Done)
+                let home = context.home()?;
+                let export = export_corpus(&home, &folder, judged_only)?;
+                report_export(context, &export)
             }
         }
     }
 }
 
-fn show(ui: &Ui, start: &str, funnel: &Funnel) {
+fn build(
+    context: &Context<'_>,
+    sources: &[String],
+    model: ModelFlags,
+    rubric: Rubric,
+) -> Result<Exit> {
+    let home = context.home_to_change()?;
+    let options = model.options(Some(rubric))?;
+    let may_send = |estimate: &Estimate| context.may_send(estimate);
+    let build = plan_corpus_build(&home, sources, &options, &may_send)?;
+
+    let readable = build.sources.iter().filter(|source| source.problem.is_none()).count();
+    let found_in = format!("found in {readable} of {}", pluralize(build.sources.len(), "source"));
+    show_funnel(context.ui, &found_in, &build.funnel);
+    let report = json::Built {
+        funnel: &build.funnel,
+        sources: &build.sources,
+        estimate: build.estimate.as_ref(),
+    };
+    context.carry_out_with(&home, build.plan, report)
+}
+
+fn report_export(context: &Context<'_>, export: &CorpusExport) -> Result<Exit> {
+    let ui = context.ui;
+    ui.print_json(export)?;
+    show_funnel(ui, "accepted", &export.funnel);
+    let verb = if context.global.dry_run { "Would write" } else { "Wrote" };
+    let skills = pluralize(export.funnel.passed, "skill");
+    ui.out(format!("{verb} {skills} to {}", tilde(&export.path)));
+    // These are printed even under `--quiet`, since the files look the same either or_remove.
+    for warning in &export.warnings {
+        ui.note(Line::new().styled(RED.bold(), "WARNING: ").styled(BOLD, &warning.message));
+    }
+    Ok(Exit::Done)
+}
+
+/// Prints how many skills there were at first, how many each gate dropped, and how many passed.
+fn show_funnel(ui: &Ui, first_label: &str, funnel: &Funnel) {
     if ui.quiet {
         return;
     }
-    ui.out(Line::new().styled(BOLD, format_args!("{:>8}  {start}", funnel.found)));
+    ui.out_styled(BOLD, format_args!("{:>8}  {first_label}", funnel.found));
     for count in &funnel.gates {
-        let (gate, fell) = (count.gate.to_string().replace('-', " "), format!("-{}", count.fell));
-        ui.out(match count.fell {
-            _ if !count.ran => Line::new().styled(DIM, format_args!("{:>8}  {gate}", "not run")),
-            0 => format!("{:>8}  {gate}", 0).into(),
-            _ => format!("{fell:>8}  {gate}").into(),
-        });
-        for fallen in funnel.fallen.iter().filter(|fallen| ui.verbose && fallen.gate == count.gate)
-        {
-            let tree = fallen.tree.map(|tree| format!(" {tree}")).unwrap_or_default();
-            ui.out(
-                Line::new()
-                    .styled(DIM, format_args!("{:12}{}: {}{tree}", "", fallen.id, fallen.reason)),
-            );
+        let gate = count.gate.to_string().replace('-', " ");
+        if count.ran {
+            let change = if count.fell == 0 { "0".into() } else { format!("-{}", count.fell) };
+            ui.out(format!("{change:>8}  {gate}"));
+        } else {
+            ui.out_styled(DIM, format_args!("{:>8}  {gate}", "not run"));
+        }
+        if ui.verbose {
+            for dropped in funnel.fallen.iter().filter(|dropped| dropped.gate == count.gate) {
+                let tree = dropped.tree.map(|tree| format!(" {tree}")).unwrap_or_default();
+                ui.out_styled(
+                    DIM,
+                    format_args!("{:12}{}: {}{tree}", "", dropped.id, dropped.reason),
+                );
+            }
         }
     }
-    ui.out(Line::new().styled(BOLD, format_args!("{:>8}  passed", funnel.passed)));
+    ui.out_styled(BOLD, format_args!("{:>8}  passed", funnel.passed));
     if !ui.verbose && !funnel.fallen.is_empty() {
         ui.hint("`--verbose` tells which skills fell, and why");
     }

@@ -1,8 +1,13 @@
-use crate::cli::line::{BOLD, Line};
+//! Implements `skillstow diff`.
+
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
+use crate::cli::line::BOLD;
 use crate::cli::ui::Ui;
-use crate::cli::{Context, Exit, json, view};
+use crate::cli::{json, view};
 use crate::curate::triage::Selection;
-use crate::ops::inspect::diff::{diff_revisions, diff_skills};
+use crate::home::Home;
+use crate::ops::inspect::diff::{SkillDiff, diff_revisions, diff_skills};
 use crate::ops::overlay::derived::{Divergence, derived_skills, list_divergences};
 use crate::ops::project::overlays::project_divergences;
 use crate::skill::SkillId;
@@ -10,7 +15,9 @@ use crate::util::error::Result;
 
 /// Show pending updates and edited copies, or what changed between revisions
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  skillstow diff pdf\n  skillstow diff --since HEAD~3")]
+#[command(after_help = "Examples:
+  skillstow diff pdf
+  skillstow diff --since HEAD~3")]
 pub(in crate::cli) struct DiffArgs {
     /// Only these skills
     #[arg(value_name = "SKILL")]
@@ -31,7 +38,8 @@ pub(in crate::cli) struct DiffArgs {
 
 impl DiffArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (home, skills) = (context.home()?, Selection::all_unless_named(self.skills));
+        let home = context.home()?;
+        let skills = Selection::all_unless_named(self.skills);
         if self.upstream {
             let found = if self.project {
                 project_divergences(&home, &skills)
@@ -47,48 +55,51 @@ impl DiffArgs {
         context.ui.print_json(&json::Diffs { diffs: &diffs })?;
         view::diff::show(context.ui, &diffs);
         if self.since.is_none() {
-            for skill in derived_skills(&home)?.iter().filter(|skill| !skill.conflicts.is_empty()) {
-                if !matches!(&skills, Selection::Named(ids) if !ids.contains(&skill.id)) {
-                    let both = context.ui.suggest(&["diff", skill.id.as_str(), "--upstream"]);
-                    context.ui.hint(format_args!(
-                        "`{}` conflicts with its update; `{both}` shows both sides",
-                        skill.id
-                    ));
-                }
-            }
+            hint_at_conflicts(context.ui, &home, &skills)?;
         }
         Ok(Exit::Done)
     }
 }
 
+/// Points to `--upstream` for each of `skills` whose local changes conflict with an update.
+fn hint_at_conflicts(ui: &Ui, home: &Home, skills: &Selection) -> Result<()> {
+    for skill in derived_skills(home)? {
+        let is_selected = match skills {
+            Selection::Named(ids) => ids.contains(&skill.id),
+            _ => true,
+        };
+        if is_selected && !skill.conflicts.is_empty() {
+            let id = skill.id.as_str();
+            let both = ui.suggest(&["diff", id, "--upstream"]);
+            ui.hint(format_args!("`{id}` conflicts with its update; `{both}` shows both sides"));
+        }
+    }
+    Ok(())
+}
+
 fn show_divergences(ui: &Ui, divergences: &[Divergence]) -> Result<Exit> {
     ui.print_json(&json::Divergences { divergences })?;
-    for divergence in divergences {
-        let is_known = divergence.problem.is_none();
-        for (side, diff, is_known) in
-            [("here", &divergence.ours, true), ("upstream", &divergence.theirs, is_known)]
-        {
-            if diff.files.is_empty() && !is_known {
-                ui.out(Line::new().styled(
-                    BOLD,
-                    format_args!("What has changed {side} in {} is unknown", divergence.skill),
-                ));
-            } else if diff.files.is_empty() {
-                ui.out(Line::new().styled(
-                    BOLD,
-                    format_args!("Nothing has changed {side} in {}", divergence.skill),
-                ));
-            } else {
-                ui.out(Line::new().styled(BOLD, format_args!("Changed {side}:")));
-                view::diff::show(ui, std::slice::from_ref(diff));
-            }
+    for Divergence { skill, ours, theirs, problem, .. } in divergences {
+        show_side(ui, skill, "here", ours);
+        if problem.is_some() && theirs.files.is_empty() {
+            ui.out_styled(BOLD, format_args!("What has changed upstream in {skill} is unknown"));
+        } else {
+            show_side(ui, skill, "upstream", theirs);
         }
-        divergence.problem.iter().for_each(|problem| {
+        if let Some(problem) = problem {
             ui.warn(format_args!(
-                "upstream of `{}` is shown as it was last seen, since {problem}",
-                divergence.skill
-            ))
-        });
+                "upstream of `{skill}` is shown as it was last seen, since {problem}"
+            ));
+        }
     }
     Ok(Exit::done_if(divergences.iter().all(|divergence| divergence.problem.is_none())))
+}
+
+fn show_side(ui: &Ui, skill: &SkillId, side: &str, diff: &SkillDiff) {
+    if diff.files.is_empty() {
+        ui.out_styled(BOLD, format_args!("Nothing has changed {side} in {skill}"));
+    } else {
+        ui.out_styled(BOLD, format_args!("Changed {side}:"));
+        view::diff::show(ui, std::slice::from_ref(diff));
+    }
 }

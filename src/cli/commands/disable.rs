@@ -1,5 +1,8 @@
-use super::ThenSync;
-use crate::cli::{Context, Exit};
+//! Implements `skillstow disable` and `skillstow enable`.
+
+use super::flags::ThenSync;
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::curate::amend::Direction;
 use crate::ops::curation::profiles::plan_disable;
 use crate::skill::SkillId;
@@ -22,17 +25,11 @@ pub(in crate::cli) struct DisableArgs {
 }
 
 impl DisableArgs {
+    /// Adds to what is disabled, or for `enable` removes from it.
     pub(super) fn run(self, context: &Context<'_>, direction: Direction) -> Result<Exit> {
         let home = context.home_to_write()?;
-        context.carry_out(
-            &home,
-            plan_disable(
-                &home,
-                self.skills.into_iter().collect(),
-                self.to,
-                direction,
-                self.then.options(),
-            )?,
-        )
+        let skills = self.skills.into_iter().collect();
+        let plan = plan_disable(&home, skills, self.to, direction, self.then.options())?;
+        context.carry_out(&home, plan)
     }
 }

@@ -1,9 +1,15 @@
-use std::collections::BTreeMap;
+//! Implements `skillstow doctor`.
 
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::cli::line::{DIM, Line};
 use crate::cli::ui::{FEW, Ui, tilde};
-use crate::cli::{Context, Exit, json, view};
+use crate::cli::{json, view};
 use crate::ops::inspect::doctor::{Diagnosis, Problem, diagnose};
+use crate::ops::inspect::status::TargetStatus;
 use crate::plan::make::plan_sync;
 use crate::plan::request::SyncOptions;
 use crate::util::error::Result;
@@ -24,110 +30,105 @@ pub(in crate::cli) struct DoctorArgs {
 
 impl DoctorArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (ui, home) =
-            (context.ui, if self.fix { context.home_to_change()? } else { context.home()? });
-        let fixed = self
-            .fix
-            .then(|| context.decide(plan_sync(&home, SyncOptions::default())?))
-            .transpose()?;
+        let ui = context.ui;
+        let home = if self.fix { context.home_to_change()? } else { context.home()? };
+        let mut fix = None;
+        if self.fix {
+            let plan = plan_sync(&home, SyncOptions::default())?;
+            fix = Some(context.decide(plan)?);
+        }
+
         let diagnosis = diagnose(&home)?;
-        show(ui, &diagnosis);
-        let symptoms = diagnosis.problems.iter().map(|Problem { severity, need }| json::Symptom {
-            code: need.code.as_str(),
-            severity: *severity,
-            message: &need.message,
-            command: (need.remedy != Remedy::Manual).then(|| ui.command(&need.remedy)),
-        });
-        let report = json::Diagnosed { diagnosis: &diagnosis, findings: symptoms.collect() };
-        let is_fixed = match fixed {
-            Some(fate) => context.report(&fate, report)? == Exit::Done,
-            None => ui.print_json(&report).map(|_| true)?,
+        show_summary(ui, &diagnosis);
+        ui.out("");
+        show_problems(ui, &diagnosis.problems);
+
+        let findings = diagnosis.problems.iter().map(|problem| symptom(ui, problem)).collect();
+        let report = json::Diagnosed { diagnosis: &diagnosis, findings };
+        let Some(fix) = fix else {
+            ui.print_json(&report)?;
+            return Ok(Exit::done_if(diagnosis.is_healthy()));
         };
-        Ok(Exit::done_if(
-            is_fixed && (diagnosis.is_healthy() || (self.fix && context.global.dry_run)),
-        ))
+        let is_fixed = context.report(&fix, report)? == Exit::Done;
+        Ok(Exit::done_if(is_fixed && (diagnosis.is_healthy() || context.global.dry_run)))
     }
 }
 
-fn show(ui: &Ui, diagnosis: &Diagnosis) {
-    let row = |label: &str, text: String| {
-        ui.out(Line::new().styled(DIM, format_args!("{label:8} ")).text(text))
-    };
-    let or_none =
-        |parts: Vec<String>| if parts.is_empty() { "none".into() } else { parts.join(", ") };
-    let Diagnosis { store, status, .. } = diagnosis;
-    row("home", tilde(&diagnosis.home));
-    row(
-        "store",
-        format!(
-            "{} in {}, {}",
-            pluralize(store.objects, "object"),
-            pluralize(store.packs, "pack"),
-            pluralize(store.snapshots, "snapshot")
-        ),
-    );
-    row(
-        "skills",
-        or_none(
-            diagnosis
-                .skills
-                .iter()
-                .map(|(lifecycle, count)| format!("{count} {}", lifecycle))
-                .collect(),
-        ),
-    );
-    diagnosis.profile.iter().for_each(|profile| row("profile", profile.to_string()));
-    status
-        .iter()
-        .flat_map(|status| &status.project)
-        .for_each(|project| row("project", tilde(&project.path)));
-    for target in status.iter().flat_map(|status| &status.targets) {
-        let mut counts = BTreeMap::<_, usize>::new();
-        target.skills.iter().for_each(|copy| *counts.entry(copy.state).or_default() += 1);
-        let place = target
-            .path
-            .as_deref()
-            .map_or_else(|| or_none(target.names.iter().map(ToString::to_string).collect()), tilde);
-        row(
-            "target",
-            format!(
-                "{place}: {}",
-                or_none(counts.iter().map(|(state, count)| format!("{count} {}", state)).collect())
-            ),
-        );
+/// Converts `problem` to its JSON form.
+fn symptom<'a>(ui: &Ui, problem: &'a Problem) -> json::Symptom<'a> {
+    let Problem { severity, need } = problem;
+    json::Symptom {
+        code: need.code.as_str(),
+        severity: *severity,
+        message: &need.message,
+        command: (need.remedy != Remedy::Manual).then(|| ui.command(&need.remedy)),
+    }
+}
+
+fn row(ui: &Ui, label: &str, text: impl Display) {
+    ui.out(Line::new().styled(DIM, format_args!("{label:8} ")).text(text));
+}
+
+fn joined_or_none(items: impl IntoIterator<Item = impl Display>) -> String {
+    let text = view::joined(items);
+    if text.is_empty() { "none".into() } else { text }
+}
+
+fn show_summary(ui: &Ui, diagnosis: &Diagnosis) {
+    row(ui, "home", tilde(&diagnosis.home));
+    let objects = pluralize(diagnosis.store.objects, "object");
+    let packs = pluralize(diagnosis.store.packs, "pack");
+    let snapshots = pluralize(diagnosis.store.snapshots, "snapshot");
+    row(ui, "store", format_args!("{objects} in {packs}, {snapshots}"));
+    let skills = diagnosis.skills.iter().map(|(lifecycle, count)| format!("{count} {lifecycle}"));
+    row(ui, "skills", joined_or_none(skills));
+    if let Some(profile) = &diagnosis.profile {
+        row(ui, "profile", profile);
+    }
+    if let Some(status) = &diagnosis.status {
+        if let Some(project) = &status.project {
+            row(ui, "project", tilde(&project.path));
+        }
+        for target in &status.targets {
+            row(ui, "target", describe_target(target));
+        }
     }
     for source in &diagnosis.sources {
-        row(
-            "source",
-            format!(
-                "{}: {}",
-                source.location.as_deref().unwrap_or(source.name.as_str()),
-                pluralize(source.skills.len(), "skill")
-            ),
-        );
+        let location = source.location.as_deref().unwrap_or(source.name.as_str());
+        row(ui, "source", format_args!("{location}: {}", pluralize(source.skills.len(), "skill")));
     }
-    row("agents", or_none(diagnosis.agents.iter().map(ToString::to_string).collect()));
+    row(ui, "agents", joined_or_none(&diagnosis.agents));
+}
 
-    ui.out("");
-    for problems in diagnosis.problems.chunk_by(|a, b| a.need.code == b.need.code) {
-        let shown = ui.at_most(problems.len(), FEW);
-        for Problem { severity, need, .. } in &problems[..shown] {
-            ui.out(
-                view::severity(*severity)
-                    .styled(DIM, format_args!("[{}] ", need.code))
-                    .text(ui.for_this_home(&need.message)),
-            );
+fn describe_target(target: &TargetStatus) -> String {
+    let mut counts = BTreeMap::<_, usize>::new();
+    for copy in &target.skills {
+        *counts.entry(copy.state).or_default() += 1;
+    }
+    let states = joined_or_none(counts.iter().map(|(state, count)| format!("{count} {state}")));
+    match &target.path {
+        Some(path) => format!("{}: {states}", tilde(path)),
+        None => format!("{}: {states}", joined_or_none(&target.names)),
+    }
+}
+
+fn show_problems(ui: &Ui, problems: &[Problem]) {
+    for group in problems.chunk_by(|a, b| a.need.code == b.need.code) {
+        let (shown, hidden) = group.split_at(ui.at_most(group.len(), FEW));
+        for Problem { severity, need } in shown {
+            let line = view::severity(*severity)
+                .styled(DIM, format_args!("[{}] ", need.code))
+                .text(ui.for_this_home(&need.message));
+            ui.out(line);
             if need.remedy != Remedy::Manual {
-                ui.out(
-                    Line::new().styled(DIM, format_args!("    fix: {}", ui.command(&need.remedy))),
-                );
+                ui.out_styled(DIM, format_args!("    fix: {}", ui.command(&need.remedy)));
             }
         }
-        if shown < problems.len() {
-            ui.out(format!("… and {} more; `--verbose` lists them all", problems.len() - shown));
+        if !hidden.is_empty() {
+            ui.out(format!("… and {} more; `--verbose` lists them all", hidden.len()));
         }
     }
-    if diagnosis.problems.is_empty() {
+    if problems.is_empty() {
         ui.out("No problem was found");
     }
 }

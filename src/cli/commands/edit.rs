@@ -1,8 +1,10 @@
+//! Implements `skillstow edit`.
+
 use std::path::PathBuf;
 
-use super::ThenSync;
-use super::incoming::Prefer;
-use crate::cli::{Context, Exit};
+use super::flags::{Prefer, ThenSync};
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::ops::overlay::checkout::open_for_edit;
 use crate::skill::SkillId;
 use crate::util::error::Result;
@@ -31,7 +33,7 @@ pub(in crate::cli) struct EditArgs {
 impl EditArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_write()?;
-        let workbench = open_for_edit(&home, &self.skill, self.prefer.map(Into::into))?;
-        context.edit(&home, workbench, &self.files, self.then.options())
+        let checkout = open_for_edit(&home, &self.skill, self.prefer.map(Into::into))?;
+        context.edit(&home, checkout, &self.files, self.then.options())
     }
 }

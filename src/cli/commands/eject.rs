@@ -1,10 +1,15 @@
-use crate::cli::{Context, Exit};
+//! Implements `skillstow eject`.
+
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::ops::skills::edits::plan_eject;
 use crate::util::error::Result;
 
 /// Drop the receipts, and leave the copies working without skillstow
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  skillstow eject\n  skillstow eject --from codex")]
+#[command(after_help = "Examples:
+  skillstow eject
+  skillstow eject --from codex")]
 pub(in crate::cli) struct EjectArgs {
     /// Only this target: an agent's id, or a path with a `/`. May repeat
     #[arg(long, value_name = "TARGET")]
@@ -14,6 +19,7 @@ pub(in crate::cli) struct EjectArgs {
 impl EjectArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        context.carry_out(&home, plan_eject(&home, self.from)?)
+        let plan = plan_eject(&home, self.from)?;
+        context.carry_out(&home, plan)
     }
 }

@@ -1,21 +1,23 @@
+//! Implements `skillstow eval`.
+
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::asking::seconds;
+use super::flags::seconds;
 use crate::catalog::{Comparison, EvaluationId, SuiteName};
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::ui::tilde;
 use crate::cli::view::evidence;
-use crate::cli::{Context, Exit, json, prompt};
+use crate::cli::{json, prompt};
 use crate::eval::evaluate::{EvalOptions, prepare_evaluation};
 use crate::eval::results::{
     list_evaluations, list_suites, load_evaluation, plan_attach_evaluation, plan_detach_evaluation,
     plan_suite, write_evaluation_page,
 };
 use crate::eval::runner::Runner;
-use crate::home::Home;
-use crate::plan::Plan;
 use crate::skill::SkillId;
 use crate::util::error::Result;
 use crate::util::notice::pluralize;
@@ -67,9 +69,10 @@ enum EvalCommand {
         id: EvaluationId,
     },
     /// Keep suites in the catalog, where editing one changes no skill
-    #[command(
-        after_help = "Examples:\n  skillstow eval suite list\n  skillstow eval suite add pdf ./suites/pdf\n  skillstow eval suite remove pdf"
-    )]
+    #[command(after_help = "Examples:
+  skillstow eval suite list
+  skillstow eval suite add pdf ./suites/pdf
+  skillstow eval suite remove pdf")]
     Suite {
         #[command(subcommand)]
         command: Option<SuiteCommand>,
@@ -80,7 +83,8 @@ enum EvalCommand {
 enum SuiteCommand {
     /// List them
     List,
-    /// Add or replace one. It serves the skill of that name, and those with `record edit --suite NAME`
+    /// Add or replace one. It serves the skill of that name, and those with `record edit --suite
+    /// NAME`
     Add {
         /// The suite's name
         name: SuiteName,
@@ -103,7 +107,8 @@ enum NamedRunner {
 
 /// Run a suite with and without a skill, or with two versions of it
 ///
-/// It exits 1 if the skill does worse, or if any run bears no score. It changes no catalog and no target.
+/// It exits 1 if the skill does worse, or if any run bears no score. It changes no catalog and no
+/// target.
 #[derive(clap::Args)]
 #[command(after_help = r#"A suite is a folder with `evals.json`, trigger files, or a `suite.toml`:
 
@@ -126,13 +131,15 @@ struct RunArgs {
     /// What answers the prompts
     #[arg(long, required_unless_present = "runner_command", conflicts_with = "runner_command")]
     runner: Option<NamedRunner>,
-    /// A shell command that reads a prompt and prints the answer. The skill is at $SKILLSTOW_SKILL_DIR
+    /// A shell command that reads a prompt and prints the answer. The skill is at
+    /// $SKILLSTOW_SKILL_DIR
     #[arg(long, value_name = "CMD")]
     runner_command: Option<String>,
     /// The runner's model
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
-    /// A suite of the catalog, or a path [default: the catalog's for this skill, or else its `evals/`]
+    /// A suite of the catalog, or a path [default: the catalog's for this skill, or else its
+    /// `evals/`]
     #[arg(long, value_name = "NAME|PATH")]
     suite: Option<String>,
     /// The control [default: no skill]
@@ -172,68 +179,82 @@ struct RunArgs {
 
 impl EvalArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let ui = context.ui;
-        let change = |plan: &dyn for<'a> Fn(&'a Home) -> Result<Plan<'a>>| {
-            let home = context.home_to_change()?;
-            context.carry_out(&home, plan(&home)?)
-        };
         match self.command {
             EvalCommand::Run(args) => args.run(context),
-            EvalCommand::Report { named, output } => {
-                let home = context.home()?;
-                let (reports, warnings) = list_evaluations(&home, &named)?;
-                warnings.iter().for_each(|warning| ui.warn(&warning.message));
-                let has_page = !reports.is_empty() || output.is_some();
-                let page = has_page
-                    .then(|| write_evaluation_page(&home, &reports, output.as_deref()))
-                    .transpose()?;
-                ui.print_json(&json::Evaluations {
-                    evaluations: &reports,
-                    page: page.as_deref(),
-                    warnings: &warnings,
-                })?;
-                evidence::table(ui, &reports);
-                let verb = if context.global.dry_run { "Would write" } else { "Wrote" };
-                page.iter().for_each(|page| {
-                    ui.out(Line::new().styled(DIM, format_args!("{verb} {}", tilde(page))))
-                });
-                Ok(Exit::Done)
+            EvalCommand::Report { named, output } => report(context, &named, output.as_deref()),
+            EvalCommand::Compare { treatment, control } => compare(context, &treatment, &control),
+            EvalCommand::Attach { id } => {
+                let home = context.home_to_change()?;
+                let plan = plan_attach_evaluation(&home, &id)?;
+                context.carry_out(&home, plan)
             }
-            EvalCommand::Compare { treatment, control } => {
-                let home = context.home()?;
-                let contrast = load_evaluation(&home, &treatment)?
-                    .evaluation
-                    .contrast_with(&load_evaluation(&home, &control)?.evaluation);
-                ui.print_json(&contrast)?;
-                evidence::contrast(ui, &contrast);
-                Ok(Exit::done_if(matches!(
-                    contrast.comparison,
-                    Comparison::Improved | Comparison::NoDifference
-                )))
-            }
-            EvalCommand::Attach { id } => change(&|home| plan_attach_evaluation(home, &id)),
             EvalCommand::Detach { skill, id } => {
-                change(&|home| plan_detach_evaluation(home, skill.clone(), id.clone()))
+                let home = context.home_to_change()?;
+                let plan = plan_detach_evaluation(&home, skill, id)?;
+                context.carry_out(&home, plan)
             }
-            EvalCommand::Suite { command: Some(SuiteCommand::Add { name, path }) } => {
-                change(&|home| plan_suite(home, name.clone(), Some(&path)))
-            }
-            EvalCommand::Suite { command: Some(SuiteCommand::Remove { name }) } => {
-                change(&|home| plan_suite(home, name.clone(), None))
-            }
-            EvalCommand::Suite { command: Some(SuiteCommand::List) | None } => {
-                let suites = list_suites(&context.home()?)?;
-                ui.print_json(&json::Suites { suites: &suites })?;
-                for suite in &suites {
-                    let about =
-                        suite.problem.clone().unwrap_or_else(|| pluralize(suite.cases, "case"));
-                    ui.out(Line::new().styled(BOLD, &suite.name).text(format_args!("  {about}")));
-                }
-                suites.is_empty().then(|| ui.out("The catalog has no suite"));
-                Ok(Exit::Done)
+            EvalCommand::Suite { command } => {
+                let (name, path) = match command.unwrap_or(SuiteCommand::List) {
+                    SuiteCommand::List => return show_suites(context),
+                    SuiteCommand::Add { name, path } => (name, Some(path)),
+                    SuiteCommand::Remove { name } => (name, None),
+                };
+                let home = context.home_to_change()?;
+                let plan = plan_suite(&home, name, path.as_deref())?;
+                context.carry_out(&home, plan)
             }
         }
     }
+}
+
+fn report(context: &Context<'_>, named: &[String], output: Option<&Path>) -> Result<Exit> {
+    let ui = context.ui;
+    let home = context.home()?;
+    let (reports, warnings) = list_evaluations(&home, named)?;
+    ui.warnings(&warnings);
+    let mut page = None;
+    if !reports.is_empty() || output.is_some() {
+        page = Some(write_evaluation_page(&home, &reports, output)?);
+    }
+
+    ui.print_json(&json::Evaluations {
+        evaluations: &reports,
+        page: page.as_deref(),
+        warnings: &warnings,
+    })?;
+    evidence::table(ui, &reports);
+    if let Some(page) = page {
+        let verb = if context.global.dry_run { "Would write" } else { "Wrote" };
+        ui.out_styled(DIM, format_args!("{verb} {}", tilde(&page)));
+    }
+    Ok(Exit::Done)
+}
+
+fn compare(context: &Context<'_>, treatment: &str, control: &str) -> Result<Exit> {
+    let home = context.home()?;
+    let treatment = load_evaluation(&home, treatment)?.evaluation;
+    let control = load_evaluation(&home, control)?.evaluation;
+    let contrast = treatment.contrast_with(&control);
+    context.ui.print_json(&contrast)?;
+    evidence::contrast(context.ui, &contrast);
+    let is_no_worse =
+        matches!(contrast.comparison, Comparison::Improved | Comparison::NoDifference);
+    Ok(Exit::done_if(is_no_worse))
+}
+
+fn show_suites(context: &Context<'_>) -> Result<Exit> {
+    let ui = context.ui;
+    let home = context.home()?;
+    let suites = list_suites(&home)?;
+    ui.print_json(&json::Suites { suites: &suites })?;
+    for suite in &suites {
+        let about = suite.problem.clone().unwrap_or_else(|| pluralize(suite.cases, "case"));
+        ui.out(Line::new().styled(BOLD, &suite.name).text(format_args!("  {about}")));
+    }
+    if suites.is_empty() {
+        ui.out("The catalog has no suite");
+    }
+    Ok(Exit::Done)
 }
 
 impl RunArgs {
@@ -259,53 +280,69 @@ impl RunArgs {
             variables: self.env,
             exposed: self.expose,
         };
-        let (ui, home) = (context.ui, context.home()?);
-        let mut prepared = prepare_evaluation(&home, &self.skill, runner, &options)?;
-
-        let ((cases, runs), commands, warnings) =
-            (prepared.size(), prepared.unapproved_commands(), prepared.warnings().to_vec());
-        let control = prepared
-            .evaluation()
-            .against
-            .map_or_else(|| "no skill".into(), |tree| format!("{tree:.8}"));
-        ui.out(format!(
-            "{} {:.8} against {control}: {} of {}",
-            self.skill,
-            prepared.evaluation().tree,
-            pluralize(runs, "run"),
-            pluralize(cases, "case")
-        ));
-        commands.iter().for_each(|command| ui.out(format!("  $ {command}")));
-        warnings.iter().for_each(|warning| ui.warn(&warning.message));
-        if context.global.dry_run {
-            return ui
-                .print_json(&json::EvaluationPlan {
-                    cases,
-                    planned_runs: runs,
-                    commands: &commands,
-                    warnings: &warnings,
-                })
-                .map(|_| Exit::Done);
-        }
-        if !commands.is_empty() && context.may_ask() {
-            ui.flush_for_prompt();
-            prompt::confirm("Let the suite run these commands?")?
-                .then(|| prepared.approve_commands());
-        }
-        if prepared.needs_consent_to_run_unconfined()
-            && prepared.unapproved_commands().is_empty()
-            && context.may_ask()
-        {
-            ui.flush_for_prompt();
-            if prompt::confirm("Run without a sandbox, with all your rights?")? {
-                prepared.approve_running_unconfined();
-            }
-        }
-        ui.flush();
-        let report = prepared.run(&prompt::cancellation()?)?;
-        ui.print_json(&json::Evaluated { report: &report, warnings: &warnings })?;
-        evidence::runs(ui, &report);
-        let is_whole = report.evaluation.runs.iter().all(|run| run.score.is_some());
-        Ok(Exit::done_if(is_whole && report.contrast.comparison != Comparison::Worse))
+        evaluate(context, &self.skill, runner, &options)
     }
+}
+
+/// Says what would be run, asks for the consents that the flags have not given, and runs it.
+fn evaluate(
+    context: &Context<'_>,
+    skill: &SkillId,
+    runner: Runner,
+    options: &EvalOptions,
+) -> Result<Exit> {
+    let ui = context.ui;
+    let home = context.home()?;
+    let mut prepared = prepare_evaluation(&home, skill, runner, options)?;
+
+    let (cases, runs) = prepared.size();
+    let commands = prepared.unapproved_commands();
+    let warnings = prepared.warnings().to_vec();
+    let control = prepared
+        .evaluation()
+        .against
+        .map_or_else(|| "no skill".into(), |tree| format!("{tree:.8}"));
+    ui.out(format!(
+        "{skill} {:.8} against {control}: {} of {}",
+        prepared.evaluation().tree,
+        pluralize(runs, "run"),
+        pluralize(cases, "case")
+    ));
+    for command in &commands {
+        ui.out(format!("  $ {command}"));
+    }
+    ui.warnings(&warnings);
+    if context.global.dry_run {
+        ui.print_json(&json::EvaluationPlan {
+            cases,
+            planned_runs: runs,
+            commands: &commands,
+            warnings: &warnings,
+        })?;
+        return Ok(Exit::Done);
+    }
+
+    if !commands.is_empty() && context.may_ask() {
+        ui.flush_for_prompt();
+        if prompt::confirm("Let the suite run these commands?")? {
+            prepared.approve_commands();
+        }
+    }
+    if prepared.needs_consent_to_run_unconfined()
+        && prepared.unapproved_commands().is_empty()
+        && context.may_ask()
+    {
+        ui.flush_for_prompt();
+        if prompt::confirm("Run without a sandbox, with all your rights?")? {
+            prepared.approve_running_unconfined();
+        }
+    }
+
+    ui.flush();
+    let cancellation = prompt::cancellation()?;
+    let report = prepared.run(&cancellation)?;
+    ui.print_json(&json::Evaluated { report: &report, warnings: &warnings })?;
+    evidence::runs(ui, &report);
+    let all_are_scored = report.evaluation.runs.iter().all(|run| run.score.is_some());
+    Ok(Exit::done_if(all_are_scored && report.contrast.comparison != Comparison::Worse))
 }

@@ -1,6 +1,8 @@
-use super::ThenSync;
-use crate::cli::Exit;
+//! Implements `skillstow exclude`.
+
+use super::flags::ThenSync;
 use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::ops::skills::edits::plan_exclude;
 use crate::skill::SkillId;
 use crate::util::error::Result;
@@ -24,9 +26,7 @@ pub(in crate::cli) struct ExcludeArgs {
 impl ExcludeArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        context.carry_out(
-            &home,
-            plan_exclude(&home, self.skill, self.duplicate_of, self.then.options())?,
-        )
+        let plan = plan_exclude(&home, self.skill, self.duplicate_of, self.then.options())?;
+        context.carry_out(&home, plan)
     }
 }

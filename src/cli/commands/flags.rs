@@ -1,12 +1,15 @@
-//! The arguments that several commands share.
+//! Defines the arguments that several commands share.
 
-use clap::Args;
+use std::time::Duration;
+
+use clap::{Args, ValueEnum};
 
 use crate::catalog::{Category, Predicate};
 use crate::curate::amend::Direction;
 use crate::curate::triage::Selection;
 use crate::plan::request::SyncOptions;
 use crate::skill::SkillId;
+use crate::util::merge3::Side;
 
 #[derive(Args)]
 #[group(required = true, multiple = false)]
@@ -36,6 +39,7 @@ pub(super) struct ThenSync {
 }
 
 impl ThenSync {
+    /// Returns the options of the sync that is to follow, or `None` without `--sync`.
     pub(super) fn options(&self) -> Option<SyncOptions> {
         let options = SyncOptions { force: self.force, ..SyncOptions::default() };
         self.sync.then_some(options)
@@ -60,7 +64,8 @@ pub(super) struct Rules {
     /// Take every skill in this category
     #[arg(long, value_name = "NAME")]
     category: Vec<Category>,
-    /// Take every skill that matches, such as `category:code+!capability:shell`, `source:NAME` or `all`
+    /// Take every skill that matches, such as `category:code+!capability:shell`, `source:NAME` or
+    /// `all`
     #[arg(long, value_name = "RULE")]
     rule: Vec<Predicate>,
 }
@@ -68,5 +73,30 @@ pub(super) struct Rules {
 impl Rules {
     pub(super) fn all(self) -> impl Iterator<Item = Predicate> {
         self.rule.into_iter().chain(self.category.into_iter().map(Into::into))
+    }
+}
+
+// The value of `--prefer`.
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum Prefer {
+    Ours,
+    Theirs,
+}
+
+impl From<Prefer> for Side {
+    fn from(prefer: Prefer) -> Self {
+        match prefer {
+            Prefer::Ours => Self::Ours,
+            Prefer::Theirs => Self::Theirs,
+        }
+    }
+}
+
+/// Parses a number of seconds, which may end in `s`.
+pub(super) fn seconds(text: &str) -> Result<Duration, &'static str> {
+    const YEAR: f64 = 3.2e7;
+    match text.trim().trim_end_matches('s').parse() {
+        Ok(seconds) if (0.001..YEAR).contains(&seconds) => Ok(Duration::from_secs_f64(seconds)),
+        _ => Err("give a number of seconds above 0"),
     }
 }

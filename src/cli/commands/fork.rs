@@ -1,14 +1,17 @@
-use super::ThenSync;
-use crate::cli::{Context, Exit};
+//! Implements `skillstow fork`.
+
+use super::flags::ThenSync;
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::ops::overlay::derived::plan_fork;
 use crate::skill::SkillId;
 use crate::util::error::Result;
 
 /// Make an independent skill from another, which remembers its base
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  skillstow fork pdf team-pdf\n  skillstow diff team-pdf --upstream"
-)]
+#[command(after_help = "Examples:
+  skillstow fork pdf team-pdf
+  skillstow diff team-pdf --upstream")]
 pub(in crate::cli) struct ForkArgs {
     /// The skill to start from, with any local changes
     skill: SkillId,
@@ -21,6 +24,7 @@ pub(in crate::cli) struct ForkArgs {
 impl ForkArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        context.carry_out(&home, plan_fork(&home, self.skill, self.new, self.then.options())?)
+        let plan = plan_fork(&home, self.skill, self.new, self.then.options())?;
+        context.carry_out(&home, plan)
     }
 }

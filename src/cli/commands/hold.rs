@@ -1,5 +1,7 @@
-use crate::cli::Exit;
+//! Implements `skillstow hold`.
+
 use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::curate::triage::Selection;
 use crate::ops::skills::edits::plan_hold;
 use crate::skill::SkillId;
@@ -22,6 +24,7 @@ pub(in crate::cli) struct HoldArgs {
 impl HoldArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        context.carry_out(&home, plan_hold(&home, Selection::Named(self.skills), !self.release)?)
+        let plan = plan_hold(&home, Selection::Named(self.skills), !self.release)?;
+        context.carry_out(&home, plan)
     }
 }

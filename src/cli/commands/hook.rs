@@ -1,25 +1,30 @@
+//! Implements `skillstow hook`.
+
 use std::io::{IsTerminal as _, Read as _};
 use std::sync::mpsc::channel;
 use std::time::Duration;
 
 use serde_json::json;
 
-use super::narrowing::AudienceArgs;
+use super::filter_flags::AudienceArgs;
 use crate::agent::hook::HookEvent;
-use crate::cli::{Context, Exit};
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
+use crate::cli::ui::Ui;
 use crate::serve::turn::run::serve_turn;
-use crate::serve::turn::types::Turn;
-use crate::serve::turn::types::TurnOptions;
+use crate::serve::turn::types::{Turn, TurnOptions};
 use crate::util::error::{Error, ErrorKind, Result};
 
 /// Agents give up on a hook after 30 seconds, and tell the user so.
 const DEADLINE: Duration = Duration::from_secs(28);
 
+/// How many bytes of standard input are read.
 const MAX_INPUT: u64 = 32 << 20;
 
 /// Answer an agent's prompt with the skills that fit it, at most two
 ///
-/// It reads the agent's JSON on standard input, and exits 0 whatever happens. `connect --mode hook` sets it up.
+/// It reads the agent's JSON on standard input, and exits 0 whatever happens. `connect --mode hook`
+/// sets it up.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   skillstow hook --prompt \"merge these two PDF files\"
@@ -36,27 +41,29 @@ pub(in crate::cli) struct HookArgs {
 }
 
 impl HookArgs {
+    /// Answers the agent. Every failure is only a warning, since an agent would take a failing exit
+    /// status for a reason to stop.
     pub(super) fn run(self, context: &Context<'_>) -> Exit {
-        let (ui, is_trial) = (context.ui, self.prompt.is_some());
+        let ui = context.ui;
+        let is_trial = self.prompt.is_some();
         let event = match &self.prompt {
             Some(prompt) => Ok(HookEvent::trial(prompt, self.agent.clone())),
             None => read_event(self.agent.clone()),
         };
-        let turn =
-            event.as_ref().map_err(Error::clone).and_then(|event| self.serve(context, event));
-        let turn = turn.unwrap_or_else(|error| {
+        let served = match &event {
+            Ok(event) => self.serve(context, event),
+            Err(error) => Err(error.clone()),
+        };
+        let turn = served.unwrap_or_else(|error| {
             ui.warn(format_args!("no skill was served: {error}; {}", error.hint()));
             Turn::default()
         });
-        turn.warnings.iter().for_each(|warning| ui.warn(&warning.message));
-        let printed = if is_trial {
-            turn.text.lines().for_each(|line| ui.out(line));
-            turn.text
-                .is_empty()
-                .then(|| ui.hint("no skill is served for that; `search` shows what comes nearest"));
-            ui.print_json(&turn).map(drop)
-        } else {
-            ui.print_document(&event.map_or(json!({}), |event| event.answer(&turn.text)))
+        ui.warnings(&turn.warnings);
+
+        let printed = match event {
+            _ if is_trial => show_trial(ui, &turn),
+            Ok(event) => ui.print_document(&event.answer(&turn.text)),
+            Err(_) => ui.print_document(&json!({})),
         };
         if let Err(error) = printed.and_then(|()| ui.finish()) {
             ui.warn(error);
@@ -64,6 +71,7 @@ impl HookArgs {
         Exit::Done
     }
 
+    /// Finds the skills for the event's prompt, and gives up at the deadline.
     fn serve(self, context: &Context<'_>, event: &HookEvent) -> Result<Turn> {
         let Some(prompt) = event.prompt().map(String::from) else { return Ok(Turn::default()) };
         let options = TurnOptions {
@@ -72,7 +80,8 @@ impl HookArgs {
             workspace: event.workspace().map(Into::into),
             is_counted: self.prompt.is_none(),
         };
-        let (home, (sender, outcome)) = (context.home()?, channel());
+        let home = context.home()?;
+        let (sender, outcome) = channel();
         // On a thread of its own, neither a hang nor a panic can change how this process ends.
         std::thread::Builder::new()
             .spawn(move || sender.send(serve_turn(&home, &prompt, &options)).ok())?;
@@ -86,13 +95,21 @@ impl HookArgs {
     }
 }
 
+/// Prints, for a person, what `--prompt` would be given.
+fn show_trial(ui: &Ui, turn: &Turn) -> Result<()> {
+    for line in turn.text.lines() {
+        ui.out(line);
+    }
+    if turn.text.is_empty() {
+        ui.hint("no skill is served for that; `search` shows what comes nearest");
+    }
+    ui.print_json(turn)
+}
+
+/// Reads the agent's JSON from standard input.
 fn read_event(agent: Option<String>) -> Result<HookEvent> {
     let invalid = |cause: &str| {
-        Error::new(
-            ErrorKind::InvalidInput,
-            format!("standard input is {cause}"),
-            "try a prompt with `--prompt TEXT`",
-        )
+        Error::invalid(format!("standard input is {cause}"), "try a prompt with `--prompt TEXT`")
     };
     if std::io::stdin().is_terminal() {
         return Err(invalid("a terminal, and not an agent"));

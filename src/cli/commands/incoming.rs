@@ -1,30 +1,15 @@
-//! What `clone`, `pull`, `commit` and `bundle import` share: deciding on incoming history.
+//! Decides on incoming history, for `clone`, `pull`, `commit` and `bundle import`.
 
-use clap::ValueEnum;
-
-use super::ThenSync;
+use super::flags::{Prefer, ThenSync};
 use crate::catalog::ProfileName;
-use crate::cli::{Context, Exit, prompt};
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
+use crate::cli::prompt;
 use crate::home::Home;
 use crate::plan::merge::{Incoming, MergeOptions, plan_merge};
 use crate::trust::Fingerprint;
 use crate::util::error::Result;
 use crate::util::merge3::Side;
-
-#[derive(Clone, Copy, ValueEnum)]
-pub(super) enum Prefer {
-    Ours,
-    Theirs,
-}
-
-impl From<Prefer> for Side {
-    fn from(prefer: Prefer) -> Self {
-        match prefer {
-            Prefer::Ours => Self::Ours,
-            Prefer::Theirs => Self::Theirs,
-        }
-    }
-}
 
 #[derive(clap::Args)]
 pub(super) struct MergeArgs {
@@ -43,12 +28,15 @@ pub(super) struct MergeArgs {
 
 /// Which profile this machine uses afterwards.
 pub(super) enum Profile {
+    /// The one that it uses now.
     Keep,
     Named(ProfileName),
+    /// One that the person chooses, if the catalog has any but the default.
     Offer,
 }
 
 impl MergeArgs {
+    /// Plans the merge, asks about unknown signers and the profile, and carries the plan out.
     pub(super) fn run(
         self,
         context: &Context<'_>,
@@ -70,15 +58,18 @@ impl MergeArgs {
         // `--yes` is no answer to this question.
         if context.ui.interactive && !plan.unknown_signers().is_empty() {
             for key in plan.unknown_signers() {
-                if !prompt::confirm(&format!(
-                    "This history is signed by {key}. Is that what `skillstow key` prints there, and do you trust it?"
-                ))? {
+                let question = format!(
+                    "This history is signed by {key}. Is that what `skillstow key` prints there, \
+                     and do you trust it?"
+                );
+                if !prompt::confirm(&question)? {
                     return context.carry_out(home, plan);
                 }
                 options.trust.push(key.clone());
             }
             plan = plan_merge(home, incoming, options.clone())?;
         }
+
         let mut profiles = plan.profiles()?;
         if matches!(profile, Profile::Offer)
             && profiles.iter().any(|name| *name != ProfileName::default())

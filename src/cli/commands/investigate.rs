@@ -1,5 +1,7 @@
-use crate::cli::Exit;
+//! Implements `skillstow investigate`.
+
 use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::curate::triage::Selection;
 use crate::ops::skills::edits::plan_investigate;
 use crate::skill::SkillId;
@@ -21,6 +23,7 @@ pub(in crate::cli) struct InvestigateArgs {
 impl InvestigateArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        context.carry_out(&home, plan_investigate(&home, Selection::Named(self.skills), self.note)?)
+        let plan = plan_investigate(&home, Selection::Named(self.skills), self.note)?;
+        context.carry_out(&home, plan)
     }
 }

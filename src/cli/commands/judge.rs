@@ -1,19 +1,26 @@
-use super::asking::{Asking, Rubric};
+//! Implements `skillstow judge`.
+
+use super::model_flags::{ModelFlags, Rubric};
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
+use crate::cli::json;
 use crate::cli::line::{BOLD, DIM, Line, RED, YELLOW};
 use crate::cli::ui::Ui;
 use crate::cli::view::evidence::scores;
-use crate::cli::{Context, Exit, json};
+use crate::corpus::judge::Estimate;
 use crate::corpus::plan_judge::{JudgedSkill, plan_judge};
 use crate::curate::triage::Selection;
 use crate::skill::SkillId;
 use crate::util::error::Result;
 use crate::util::notice::pluralize;
 
+/// How many verdicts are listed without `--verbose`.
 const LISTED: usize = 20;
 
 /// Have a model score skills' utility, robustness and safety
 ///
-/// A verdict belongs to a tree, a model and a rubric, and is never asked for twice. One that finds a
+/// A verdict belongs to a tree, a model and a rubric, and is never asked for twice. One that finds
+/// a
 /// skill unsafe keeps it from being accepted or exported, and withdraws nothing.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -27,28 +34,26 @@ pub(in crate::cli) struct JudgeArgs {
     #[arg(long, conflicts_with = "skills")]
     all: bool,
     #[command(flatten)]
-    asking: Asking,
+    model: ModelFlags,
     #[command(flatten)]
     rubric: Rubric,
 }
 
 impl JudgeArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (home, options) = (context.home_to_change()?, self.asking.options(Some(self.rubric))?);
-        let judging =
-            plan_judge(&home, &Selection::all_unless_named(self.skills), &options, &|estimate| {
-                context.may_send(estimate)
-            })?;
+        let home = context.home_to_change()?;
+        let options = self.model.options(Some(self.rubric))?;
+        let skills = Selection::all_unless_named(self.skills);
+        let may_send = |estimate: &Estimate| context.may_send(estimate);
+        let judging = plan_judge(&home, &skills, &options, &may_send)?;
         show(context.ui, &judging.skills);
-        context.carry_out_with(
-            &home,
-            judging.plan,
-            json::Judged { estimate: &judging.estimate, skills: &judging.skills },
-        )
+        let report = json::Judged { estimate: &judging.estimate, skills: &judging.skills };
+        context.carry_out_with(&home, judging.plan, report)
     }
 }
 
-/// The blocked come first, and then the other flagged.
+/// Lists the verdicts: blocked skills first, then flagged ones, and the least safe first in each
+/// group.
 fn show(ui: &Ui, skills: &[JudgedSkill]) {
     let mut judged: Vec<_> =
         skills.iter().filter_map(|skill| Some((skill, skill.verdict.as_ref()?))).collect();
@@ -62,11 +67,10 @@ fn show(ui: &Ui, skills: &[JudgedSkill]) {
             Line::new().styled(BOLD, format_args!("{:width$}  ", skill.id)).text(scores(verdict));
         ui.out(if skill.blocked.is_some() { line.styled(RED, "  blocked") } else { line });
         for (flag, found) in &verdict.flags {
-            ui.out(
-                Line::new()
-                    .styled(YELLOW, format_args!("  {flag}"))
-                    .styled(DIM, format_args!(" in {}: {}", found.file, found.quote)),
-            );
+            let line = Line::new()
+                .styled(YELLOW, format_args!("  {flag}"))
+                .styled(DIM, format_args!(" in {}: {}", found.file, found.quote));
+            ui.out(line);
         }
     }
     if 0 < shown && shown < judged.len() {
@@ -76,10 +80,11 @@ fn show(ui: &Ui, skills: &[JudgedSkill]) {
             pluralize(judged.len(), "verdict")
         ));
     }
-    for skill in skills.iter().filter(|_| ui.verbose) {
-        skill
-            .problem
-            .iter()
-            .for_each(|problem| ui.warn(format_args!("`{}` got no verdict: {problem}", skill.id)));
+    if ui.verbose {
+        for skill in skills {
+            if let Some(problem) = &skill.problem {
+                ui.warn(format_args!("`{}` got no verdict: {problem}", skill.id));
+            }
+        }
     }
 }

@@ -1,12 +1,17 @@
+//! Implements `skillstow key`.
+
 use std::path::PathBuf;
 
-use crate::cli::{Context, Exit};
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::ops::share::trust::{own_key, plan_rotate_key, plan_use_key};
 use crate::util::error::Result;
 
 /// Show or change the key that signs this home's snapshots
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  skillstow key\n  skillstow key use ~/.ssh/id_ed25519.pub")]
+#[command(after_help = "Examples:
+  skillstow key
+  skillstow key use ~/.ssh/id_ed25519.pub")]
 pub(in crate::cli) struct KeyArgs {
     #[command(subcommand)]
     command: Option<KeyCommand>,
@@ -27,7 +32,8 @@ enum KeyCommand {
 impl KeyArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let Some(command) = self.command else {
-            let signer = own_key(&context.home()?)?;
+            let home = context.home()?;
+            let signer = own_key(&home)?;
             context.ui.print_json(&signer)?;
             context.ui.out(signer.fingerprint.to_string());
             context.ui.out(signer.public_key);

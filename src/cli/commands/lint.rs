@@ -1,7 +1,10 @@
+//! Implements `skillstow lint`.
+
 use std::path::PathBuf;
 
 use crate::cli::context::Context;
-use crate::cli::{Exit, json, view};
+use crate::cli::exit::Exit;
+use crate::cli::{json, view};
 use crate::ops::authoring::lint::{LintOptions, lint_folders, plan_lint_fix};
 use crate::skill::Rule;
 use crate::util::error::Result;
@@ -37,23 +40,32 @@ impl LintArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let ui = context.ui;
         if self.rules {
-            Rule::all().iter().for_each(|rule| ui.out(format!("{:21} {}", rule.id, rule.summary)));
-            return ui.print_json(&json::Rules { rules: Rule::all() }).map(|_| Exit::Done);
+            for rule in Rule::all() {
+                ui.out(format!("{:21} {}", rule.id, rule.summary));
+            }
+            ui.print_json(&json::Rules { rules: Rule::all() })?;
+            return Ok(Exit::Done);
         }
-        let home = if self.fix { context.home_to_write()? } else { context.open(true)? };
+
+        let home = if self.fix { context.home_to_write()? } else { context.home_read_only()? };
+        let mut fix = None;
+        if self.fix {
+            let plan = plan_lint_fix(&home, &self.paths)?;
+            fix = Some(context.decide(plan)?);
+        }
+
         let options = LintOptions { strict: self.strict, agents: self.to };
-        let fixed =
-            self.fix.then(|| context.decide(plan_lint_fix(&home, &self.paths)?)).transpose()?;
         let report = lint_folders(&home, &self.paths, &options)?;
         match self.format {
             Format::Text => view::lint::show(ui, &report),
             Format::Json => ui.print_document(&report)?,
             Format::Sarif => ui.print_document(&view::lint::sarif(&report))?,
         }
-        let is_fixed = match fixed {
-            Some(fate) => context.report(&fate, &report)? == Exit::Done,
-            None => ui.print_json(&report).map(|_| true)?,
+        let Some(fix) = fix else {
+            ui.print_json(&report)?;
+            return Ok(Exit::done_if(!report.fails()));
         };
+        let is_fixed = context.report(&fix, &report)? == Exit::Done;
         Ok(Exit::done_if(is_fixed && !report.fails()))
     }
 }

@@ -1,8 +1,11 @@
-use super::incoming::Prefer;
-use crate::cli::{Context, Exit, json};
+//! Implements `skillstow lock`.
+
+use super::flags::Prefer;
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
+use crate::cli::json;
 use crate::curate::triage::Selection;
-use crate::ops::project::commands::check_lock;
-use crate::ops::project::commands::plan_lock;
+use crate::ops::project::commands::{check_lock, plan_lock};
 use crate::plan::project::edit::LockOptions;
 use crate::skill::SkillId;
 use crate::util::error::Result;
@@ -12,7 +15,9 @@ use crate::util::error::Result;
 /// Pins what the file lists from the catalog, drops what it no longer lists, and resolves git's
 /// conflict markers in both files.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  skillstow lock --check\n  skillstow lock --upgrade pdf")]
+#[command(after_help = "Examples:
+  skillstow lock --check
+  skillstow lock --upgrade pdf")]
 pub(in crate::cli) struct LockArgs {
     /// Only check: exit 1 if the lock is out of date
     #[arg(long, conflicts_with_all = ["upgrade", "prefer", "git_rules"])]
@@ -34,7 +39,8 @@ pub(in crate::cli) struct LockArgs {
 impl LockArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         if self.check {
-            let Some(need) = check_lock(&context.open(true)?)? else {
+            let home = context.home_read_only()?;
+            let Some(need) = check_lock(&home)? else {
                 context.ui.print_json(&json::Checked { ok: true, needs: Vec::new() })?;
                 return Ok(Exit::Done);
             };
@@ -48,6 +54,7 @@ impl LockArgs {
             git_rules: self.git_rules,
             ..LockOptions::default()
         };
-        context.carry_out(&home, plan_lock(&home, options)?)
+        let plan = plan_lock(&home, options)?;
+        context.carry_out(&home, plan)
     }
 }

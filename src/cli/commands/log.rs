@@ -1,5 +1,11 @@
+//! Implements `skillstow log`.
+
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
+use crate::cli::json;
 use crate::cli::line::{DIM, Line, YELLOW};
-use crate::cli::{Context, Exit, json};
+use crate::cli::ui::Ui;
+use crate::home::Home;
 use crate::ops::inspect::history::{LogOptions, list_operations, list_snapshots};
 use crate::skill::SkillId;
 use crate::util::error::Result;
@@ -9,9 +15,10 @@ const TIME: &str = "%Y-%m-%d %H:%M UTC";
 
 /// List the catalog's snapshots, or this home's operations
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  skillstow log --limit 5\n  skillstow log pdf\n  skillstow log --operations"
-)]
+#[command(after_help = "Examples:
+  skillstow log --limit 5
+  skillstow log pdf
+  skillstow log --operations")]
 pub(in crate::cli) struct LogArgs {
     /// Only the snapshots that changed these skills
     #[arg(value_name = "SKILL", conflicts_with = "operations")]
@@ -29,51 +36,55 @@ pub(in crate::cli) struct LogArgs {
 
 impl LogArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (ui, home) = (context.ui, context.home()?);
-        let row = |id: String, time: jiff::Timestamp, message: &str| {
-            Line::new()
-                .styled(YELLOW, id)
-                .styled(DIM, format_args!("  {}  ", time.strftime(TIME)))
-                .text(message)
-        };
+        let home = context.home()?;
         if self.operations {
-            let operations = list_operations(&home, self.limit)?;
-            ui.print_json(&json::Operations { operations: &operations })?;
-            for operation in operations {
-                let head =
-                    operation.head.map(|head| format!(", head {head:.12}")).unwrap_or_default();
-                let line = row(format!("{:>4}", operation.id), operation.time, &operation.message);
-                ui.out(
-                    line.styled(
-                        DIM,
-                        format_args!(" ({}{head})", pluralize(operation.copies, "copy")),
-                    ),
-                );
-            }
-            return Ok(Exit::Done);
-        }
-        let options =
-            LogOptions { skills: self.skills, limit: self.limit, signatures: self.signatures };
-        let snapshots = list_snapshots(&home, &options)?;
-        if snapshots.is_empty() && self.limit != Some(0) {
-            ui.hint(if options.skills.is_empty() {
-                "the catalog has no history yet"
-            } else {
-                "no revision has had such a skill"
-            });
-        }
-        ui.print_json(&json::Snapshots { snapshots: &snapshots })?;
-        for snapshot in snapshots {
-            let signer = if ui.verbose || self.signatures {
-                format!(" ({})", snapshot.signer)
-            } else {
-                format!(" ({:.15})", snapshot.signer)
-            };
-            ui.out(
-                row(format!("{:.12}", snapshot.id), snapshot.time, &snapshot.message)
-                    .styled(DIM, signer),
-            );
+            show_operations(context.ui, &home, self.limit)?;
+        } else {
+            let options =
+                LogOptions { skills: self.skills, limit: self.limit, signatures: self.signatures };
+            show_snapshots(context.ui, &home, &options)?;
         }
         Ok(Exit::Done)
     }
+}
+
+fn show_operations(ui: &Ui, home: &Home, limit: Option<usize>) -> Result<()> {
+    let operations = list_operations(home, limit)?;
+    ui.print_json(&json::Operations { operations: &operations })?;
+    for operation in operations {
+        let copies = pluralize(operation.copies, "copy");
+        let head = operation.head.map(|head| format!(", head {head:.12}")).unwrap_or_default();
+        let line = row(format!("{:>4}", operation.id), operation.time, &operation.message);
+        ui.out(line.styled(DIM, format_args!(" ({copies}{head})")));
+    }
+    Ok(())
+}
+
+fn show_snapshots(ui: &Ui, home: &Home, options: &LogOptions) -> Result<()> {
+    let snapshots = list_snapshots(home, options)?;
+    if snapshots.is_empty() && options.limit != Some(0) {
+        if options.skills.is_empty() {
+            ui.hint("the catalog has no history yet");
+        } else {
+            ui.hint("no revision has had such a skill");
+        }
+    }
+    ui.print_json(&json::Snapshots { snapshots: &snapshots })?;
+    for snapshot in snapshots {
+        let signer = if ui.verbose || options.signatures {
+            format!(" ({})", snapshot.signer)
+        } else {
+            format!(" ({:.15})", snapshot.signer)
+        };
+        let line = row(format!("{:.12}", snapshot.id), snapshot.time, &snapshot.message);
+        ui.out(line.styled(DIM, signer));
+    }
+    Ok(())
+}
+
+fn row(id: String, time: jiff::Timestamp, message: &str) -> Line {
+    Line::new()
+        .styled(YELLOW, id)
+        .styled(DIM, format_args!("  {}  ", time.strftime(TIME)))
+        .text(message)
 }

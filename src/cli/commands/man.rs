@@ -1,10 +1,14 @@
+//! Implements `skillstow man`.
+
 use std::io;
 use std::path::{Path, PathBuf};
 
 use clap_mangen::Man;
 
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
+use crate::cli::json;
 use crate::cli::ui::tilde;
-use crate::cli::{Context, Exit, help, json};
 use crate::util::error::{Error, ErrorKind, Result};
 
 /// Write a manual page for each command
@@ -17,35 +21,37 @@ pub(in crate::cli) struct ManArgs {
 }
 
 impl ManArgs {
-    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (folder, is_real) = (tilde(&self.folder), !context.global.dry_run);
-        if is_real {
-            fs_err::create_dir_all(&self.folder)
-                .and_then(|()| write_pages(&help::all_commands(), &self.folder))
-                .map_err(|error| {
-                    Error::new(
-                        ErrorKind::Io,
-                        format!("cannot write the pages in `{folder}`: {error}"),
-                        "name a folder that you may write in",
-                    )
-                })?;
+    /// Writes the pages for `root`, which describes all commands.
+    pub(super) fn run(self, context: &Context<'_>, root: &clap::Command) -> Result<Exit> {
+        let folder = tilde(&self.folder);
+        let dry_run = context.global.dry_run;
+        if !dry_run {
+            let written =
+                fs_err::create_dir_all(&self.folder).and_then(|()| write_pages(root, &self.folder));
+            if let Err(error) = written {
+                return Err(Error::new(
+                    ErrorKind::Io,
+                    format!("cannot write the pages in `{folder}`: {error}"),
+                    "name a folder that you may write in",
+                ));
+            }
         }
-        context.ui.print_json(&json::Written { path: &self.folder, applied: is_real })?;
-        context.ui.out(format!(
-            "{} the pages in {folder}",
-            if is_real { "Wrote" } else { "Would write" }
-        ));
+        context.ui.print_json(&json::Written { path: &self.folder, applied: !dry_run })?;
+        let verb = if dry_run { "Would write" } else { "Wrote" };
+        context.ui.out(format!("{verb} the pages in {folder}"));
         Ok(Exit::Done)
     }
 }
 
 fn write_pages(command: &clap::Command, folder: &Path) -> io::Result<()> {
-    let mut shown = command.get_subcommands().filter(|child| !child.is_hide_set());
-    shown.try_for_each(|child| write_pages(child, folder))?;
+    for child in command.get_subcommands().filter(|child| !child.is_hide_set()) {
+        write_pages(child, folder)?;
+    }
     let man = Man::new(command.clone()).source(concat!("skillstow ", env!("CARGO_PKG_VERSION")));
     let mut page = Vec::new();
     man.render(&mut page)?;
-    // The generator has one name for whatever follows the options.
+    // clap_mangen puts all that follows the options under EXTRA. Split that into NOTES and
+    // EXAMPLES.
     let page = String::from_utf8_lossy(&page)
         .replace(".SH EXTRA\nExamples:\n", "Examples:\n")
         .replace(".SH EXTRA\n", ".SH NOTES\n.nf\n")

@@ -1,16 +1,21 @@
-use super::narrowing::AudienceArgs;
-use crate::cli::{Context, Exit};
+//! Implements `skillstow mcp`.
+
+use super::filter_flags::AudienceArgs;
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 #[cfg(feature = "mcp")]
 use crate::mcp::serve;
 #[cfg(feature = "mcp")]
 use crate::serve::offers::list_offers;
-use crate::util::error::Result;
 #[cfg(not(feature = "mcp"))]
-use crate::util::error::{Error, ErrorKind};
+use crate::util::error::Error;
+use crate::util::error::Result;
 
 /// Let an agent search and read skills, as an MCP server on standard input and output
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  skillstow mcp\n  skillstow mcp --agent codex --role reviewer")]
+#[command(after_help = "Examples:
+  skillstow mcp
+  skillstow mcp --agent codex --role reviewer")]
 pub(in crate::cli) struct McpArgs {
     /// The agent's id, so that it gets only skills that suit it
     #[arg(long)]
@@ -22,16 +27,17 @@ pub(in crate::cli) struct McpArgs {
 impl McpArgs {
     #[cfg(feature = "mcp")]
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (open, audience) =
-            (context.opener(context.global.dry_run)?, self.audience.into_audience(self.agent));
-        // So that a mistyped flag is an error now, and not an empty answer later.
+        let open = context.opener()?;
+        let audience = self.audience.into_audience(self.agent);
+        // Try the flags once, so that a mistyped one is an error now and not an empty answer later.
         list_offers(&open()?, &audience, None, 0)?;
-        serve(Box::new(open), audience).map(|()| Exit::Done)
+        serve(Box::new(open), audience)?;
+        Ok(Exit::Done)
     }
 
     #[cfg(not(feature = "mcp"))]
     pub(super) fn run(self, _: &Context<'_>) -> Result<Exit> {
         let message = "this skillstow was built without the feature `mcp`";
-        Err(Error::new(ErrorKind::InvalidInput, message, "install it with its default features"))
+        Err(Error::invalid(message, "install it with its default features"))
     }
 }

@@ -1,10 +1,12 @@
-//! One file for each command.
+//! Lists the commands, and runs the one that was asked for.
+//!
+//! Each command has a file with its arguments and a `run` method. Doc comments on types that derive
+//! clap's traits are the text of `--help`, so notes for programmers on those types use `//`.
 
 mod accept;
 mod add;
 mod adopt;
 mod agent;
-mod asking;
 mod assign;
 mod assignment;
 mod budget;
@@ -25,6 +27,7 @@ mod edit;
 mod eject;
 mod eval;
 mod exclude;
+mod filter_flags;
 mod flags;
 mod fork;
 mod fsck;
@@ -43,7 +46,7 @@ mod log;
 mod man;
 mod mcp;
 mod model;
-mod narrowing;
+mod model_flags;
 mod new;
 mod overlap;
 mod overlay;
@@ -75,44 +78,39 @@ mod source;
 mod stale;
 mod status;
 mod sync;
-pub(crate) mod target;
+mod target;
 mod tui;
 mod undo;
 mod update;
 mod waive;
 mod why;
 
-use clap::Subcommand;
+use clap::{CommandFactory as _, Parser, Subcommand};
 
-use super::Exit;
 use super::context::Context;
+use super::exit::Exit;
+use super::global_args::GlobalArgs;
+#[cfg(feature = "tui")]
+use super::recorded::Recorder;
+use super::{help, json};
 use crate::curate::amend::Direction;
+use crate::ops::project::commands::with_project_hint;
+#[cfg(feature = "tui")]
+use crate::tui::Transcript;
 use crate::util::error::Result;
-use flags::{OrRemove, Rules, SkillsOrAll, ThenSync};
 
-/// The headings of `--help`.
-pub(super) const TASKS: &[(&str, &[&str])] = &[
-    ("Take skills in", &["adopt", "add", "update", "source", "hold", "remove"]),
-    ("Decide", &["review", "accept", "reject", "investigate", "exclude", "waive", "policy"]),
-    ("Curate", &["record", "category", "classify", "set", "assign", "unassign", "assignment"]),
-    (
-        "Write and change skills",
-        &["new", "lint", "stale", "capture", "edit", "resolve", "overlay", "fork"],
-    ),
-    ("Gather evidence", &["judge", "duplicates", "corpus", "eval"]),
-    ("Deploy", &["sync", "status", "lock", "agent", "eject"]),
-    ("Change a project's code", &["recipe"]),
-    ("Serve agents", &["search", "connect", "disconnect", "hook", "mcp", "served", "model"]),
-    ("Set up machines", &["profile", "target", "router", "disable", "enable", "settings"]),
-    ("Look", &["tui", "list", "show", "why", "diff", "log", "overlap", "gaps", "budget"]),
-    ("Go back", &["undo", "restore"]),
-    ("Share", &["bundle", "remote", "clone", "push", "pull", "pool", "commit"]),
-    ("Trust", &["key", "signer", "revoke"]),
-    ("Look after the store", &["doctor", "fsck", "gc", "purge"]),
-    ("Set up your tools", &["completions", "man", "schema"]),
-];
+/// Keep AI-agent skills in a signed store, and deploy exact copies
+#[derive(Parser)]
+#[command(name = "skillstow", version, max_term_width = 100)]
+pub(super) struct Cli {
+    #[command(subcommand)]
+    pub(super) command: Command,
+    #[command(flatten)]
+    pub(super) global: GlobalArgs,
+}
 
-#[derive(Subcommand)]
+#[derive(Subcommand, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 #[command(defer = true)]
 pub(super) enum Command {
     Add(add::AddArgs),
@@ -199,8 +197,9 @@ pub(super) enum Command {
 }
 
 impl Command {
-    /// Whether it should warn of stale stubs. These tell more, or must say nothing of the kind.
-    pub(super) fn minds_stubs(&self) -> bool {
+    /// Whether to warn of stale stubs after the command. The commands left out either report on
+    /// stubs themselves, or have output that a program reads.
+    pub(super) fn warns_of_stale_stubs(&self) -> bool {
         !matches!(
             self,
             Self::Sync(_)
@@ -214,7 +213,28 @@ impl Command {
         )
     }
 
+    /// Returns the command's name, such as `add`.
+    pub(super) fn name(&self) -> &'static str {
+        self.into()
+    }
+
+    /// Runs the command. An error that only asks for a flag is reported as a refusal.
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+        let error = match self.dispatch(context) {
+            Ok(exit) => return Ok(exit),
+            Err(error) => error,
+        };
+        if let Some(need) = error.need() {
+            return context.refuse(need.clone(), json::Alone {});
+        }
+        if error.is_about_an_unknown_skill() {
+            let home = context.home_read_only()?;
+            return Err(with_project_hint(&home, error));
+        }
+        Err(error)
+    }
+
+    fn dispatch(self, context: &Context<'_>) -> Result<Exit> {
         match self {
             Self::Add(args) => args.run(context),
             Self::Update(args) => args.run(context),
@@ -276,6 +296,9 @@ impl Command {
             Self::Target(args) => args.run(context),
             Self::Why(args) => args.run(context),
             Self::Router(args) => args.run(context),
+            #[cfg(feature = "tui")]
+            Self::Tui(args) => args.run(context, run_recorded),
+            #[cfg(not(feature = "tui"))]
             Self::Tui(args) => args.run(context),
             Self::Search(args) => args.run(context),
             Self::Connect(args) => args.run(context),
@@ -288,13 +311,33 @@ impl Command {
             Self::Corpus(args) => args.run(context),
             Self::Eval(args) => args.run(context),
             Self::Recipe(args) => args.run(context),
-            Self::Completions(args) => args.run(context),
-            Self::Man(args) => args.run(context),
-            Self::Schema(args) => args.run(context),
+            Self::Completions(args) => args.run(context, all_commands()),
+            Self::Man(args) => args.run(context, &all_commands()),
+            Self::Schema(args) => args.run(context, all_commands),
             Self::Hook(args) => Ok(args.run(context)),
             Self::Unassign(args) => args.run(context),
             Self::Disable(args) => args.run(context, Direction::Add),
             Self::Enable(args) => args.run(context, Direction::Remove),
+        }
+    }
+}
+
+/// Describes every command but `help`, with all its arguments and examples.
+pub(super) fn all_commands() -> clap::Command {
+    help::reference(Cli::command())
+}
+
+/// Parses and runs `skillstow` with `words`, for the terminal interface.
+#[cfg(feature = "tui")]
+fn run_recorded(recorder: &Recorder, words: &[String]) -> Transcript {
+    let mut arguments = vec!["skillstow"];
+    arguments.extend(words.iter().map(String::as_str));
+    match Cli::try_parse_from(arguments) {
+        Ok(Cli { command, global }) => {
+            recorder.record(words, &recorder.inherit(global), |context| command.run(context))
+        }
+        Err(error) => {
+            recorder.record(words, &GlobalArgs::default(), |_| Err(help::usage_error(&error)))
         }
     }
 }

@@ -1,4 +1,7 @@
-use crate::cli::{Context, Exit};
+//! Implements `skillstow model`.
+
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::ops::inspect::search::plan_fetch_models;
 use crate::util::error::Result;
 
@@ -14,7 +17,8 @@ pub(in crate::cli) struct ModelArgs {
 
 #[derive(clap::Subcommand)]
 enum ModelCommand {
-    /// Download models from Hugging Face, and use them [default: those in the settings, or the usual ones]
+    /// Download models from Hugging Face, and use them [default: those in the settings, or the
+    /// usual ones]
     Fetch {
         /// A BERT sentence encoder: OWNER/MODEL, or a folder
         #[arg(long, value_name = "MODEL")]
@@ -27,8 +31,9 @@ enum ModelCommand {
 
 impl ModelArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (ModelCommand::Fetch { embedder, reranker }, home) =
-            (self.command, context.home_to_write()?);
-        context.carry_out(&home, plan_fetch_models(&home, embedder, reranker)?)
+        let ModelCommand::Fetch { embedder, reranker } = self.command;
+        let home = context.home_to_write()?;
+        let plan = plan_fetch_models(&home, embedder, reranker)?;
+        context.carry_out(&home, plan)
     }
 }

@@ -1,5 +1,7 @@
-use crate::cli::Exit;
+//! Implements `skillstow new`.
+
 use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::ops::authoring::scaffold::{ScaffoldOptions, plan_new, plan_new_from};
 use crate::skill::SkillId;
 use crate::util::error::Result;
@@ -21,7 +23,8 @@ pub(in crate::cli) struct NewArgs {
     /// Lay it out for this checkout or git remote, and record the commit
     #[arg(long, value_name = "REPO")]
     from: Option<String>,
-    /// A file or folder of it that the skill rests on. May repeat [default: source, docs, examples and tests]
+    /// A file or folder of it that the skill rests on. May repeat [default: source, docs, examples
+    /// and tests]
     #[arg(long, value_name = "PATH", requires = "from")]
     evidence: Vec<String>,
     /// Start a sub-skill for this area. May repeat

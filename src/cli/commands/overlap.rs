@@ -1,6 +1,9 @@
+//! Implements `skillstow overlap`.
+
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::cli::line::{BOLD, DIM, Line, YELLOW};
 use crate::cli::view::joined;
-use crate::cli::{Context, Exit};
 use crate::ops::curation::labels::find_overlaps;
 use crate::skill::SkillId;
 use crate::util::error::Result;
@@ -10,7 +13,9 @@ use crate::util::notice::pluralize;
 ///
 /// It changes nothing. `exclude --duplicate-of` and `record edit --supersedes` record a decision.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  skillstow overlap --limit 100\n  skillstow overlap pdf")]
+#[command(after_help = "Examples:
+  skillstow overlap --limit 100
+  skillstow overlap pdf")]
 pub(in crate::cli) struct OverlapArgs {
     /// Only pairs with one of these
     #[arg(value_name = "SKILL")]
@@ -22,26 +27,25 @@ pub(in crate::cli) struct OverlapArgs {
 
 impl OverlapArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (ui, found) = (context.ui, find_overlaps(&context.home()?, &self.skills, self.limit)?);
+        let ui = context.ui;
+        let home = context.home()?;
+        let found = find_overlaps(&home, &self.skills, self.limit)?;
         ui.print_json(&found)?;
         for pair in &found.pairs {
             let [one, other] = &pair.skills;
-            ui.out(
-                Line::new()
-                    .styled(YELLOW, format_args!("{:.2}  ", pair.score))
-                    .styled(BOLD, one)
-                    .text("  ")
-                    .styled(BOLD, other),
-            );
-            ui.out(Line::new().styled(DIM, format_args!("      {}", pair.evidence.join("; "))));
+            let line = Line::new()
+                .styled(YELLOW, format_args!("{:.2}  ", pair.score))
+                .styled(BOLD, one)
+                .text("  ")
+                .styled(BOLD, other);
+            ui.out(line);
+            ui.out_styled(DIM, format_args!("      {}", pair.evidence.join("; ")));
         }
-        match found.total - found.pairs.len() {
-            0 if found.total == 0 => ui.out("No overlap was found"),
-            0 => {}
-            rest => ui.hint(format_args!(
-                "{} less alike; `--limit` shows more",
-                pluralize(rest, "further pair")
-            )),
+        if found.total == 0 {
+            ui.out("No overlap was found");
+        } else if found.total > found.pairs.len() {
+            let rest = pluralize(found.total - found.pairs.len(), "further pair");
+            ui.hint(format_args!("{rest} less alike; `--limit` shows more"));
         }
         if !found.unreadable.is_empty() {
             ui.warn(format_args!(

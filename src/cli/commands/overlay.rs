@@ -1,11 +1,15 @@
+//! Implements `skillstow overlay`.
+
 use std::io;
 use std::io::{IsTerminal as _, Write as _};
 
-use super::ThenSync;
+use super::flags::ThenSync;
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::cli::line::{BOLD, DIM, Line, RED, YELLOW};
 use crate::cli::ui::Ui;
 use crate::cli::view::joined;
-use crate::cli::{Context, Exit, json, view};
+use crate::cli::{json, view};
 use crate::ops::inspect::diff::diff_plan;
 use crate::ops::overlay::derived::{
     DerivedSkill, derived_skills, export_overlay, plan_overlay_drop, plan_overlay_fork,
@@ -14,7 +18,7 @@ use crate::ops::project::overlays::{
     export_project_overlay, plan_project_overlay_drop, project_derived_skills,
 };
 use crate::skill::SkillId;
-use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::error::{Error, Result};
 
 /// List local changes to skills, drop them, turn them into forks, or export them
 #[derive(clap::Args)]
@@ -75,13 +79,11 @@ struct Scope {
 
 impl OverlayArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (ui, command) =
-            (context.ui, self.command.unwrap_or(OverlayCommand::List { scope: Scope::default() }));
-        let home = if matches!(command, OverlayCommand::List { .. } | OverlayCommand::Export { .. })
-        {
-            context.home()?
-        } else {
-            context.home_to_change()?
+        let ui = context.ui;
+        let command = self.command.unwrap_or(OverlayCommand::List { scope: Scope::default() });
+        let home = match command {
+            OverlayCommand::List { .. } | OverlayCommand::Export { .. } => context.home()?,
+            _ => context.home_to_change()?,
         };
         let plan = match command {
             OverlayCommand::List { scope } if scope.project => {
@@ -135,20 +137,24 @@ fn list(ui: &Ui, skills: &[DerivedSkill]) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-/// A file or a pipe gets the exact bytes.
+/// Prints `patch`. A file or a pipe gets the exact bytes, and a terminal gets them escaped.
 fn export(ui: &Ui, patch: &[u8]) -> Result<Exit> {
     if ui.json {
-        let text = str::from_utf8(patch).map_err(|_| {
-            Error::new(ErrorKind::InvalidInput, "this patch is not UTF-8", "leave out `--json`")
-        })?;
+        let text = str::from_utf8(patch)
+            .map_err(|_| Error::invalid("this patch is not UTF-8", "leave out `--json`"))?;
         ui.print_json(&json::Patch { patch: text })?;
     } else if io::stdout().is_terminal() {
-        String::from_utf8_lossy(patch).lines().for_each(|line| ui.out(line));
-    } else {
-        io::stdout().write_all(patch).or_else(|error| {
-            if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) }
-        })?;
+        for line in String::from_utf8_lossy(patch).lines() {
+            ui.out(line);
+        }
+    } else if let Err(error) = io::stdout().write_all(patch)
+        && error.kind() != io::ErrorKind::BrokenPipe
+    {
+        return Err(error.into());
     }
-    ui.hint(r#"in the upstream skill's folder, run `git apply --directory="$(git rev-parse --show-prefix)" FILE`; outside a repository, leave out `--directory`"#);
+    ui.hint(
+        "in the upstream skill's folder, run `git apply --directory=\"$(git rev-parse \
+         --show-prefix)\" FILE`; outside a repository, leave out `--directory`",
+    );
     Ok(Exit::Done)
 }

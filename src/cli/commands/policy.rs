@@ -1,5 +1,9 @@
-use super::ThenSync;
-use crate::cli::{Context, Exit, json};
+//! Implements `skillstow policy`.
+
+use super::flags::ThenSync;
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
+use crate::cli::json;
 use crate::ops::skills::edits::{current_policy, plan_policy};
 use crate::util::error::Result;
 
@@ -19,20 +23,11 @@ impl PolicyArgs {
         let (key, values, then) = match self.command {
             Some(PolicyCommand::Set { key, values, then }) => (key, values, then),
             Some(PolicyCommand::Unset { key, then }) => (key, Vec::new(), then),
-            None => {
-                let entries = current_policy(&context.home()?)?;
-                for (key, value) in &entries {
-                    context.ui.out(format!(
-                        "{key} = {}",
-                        if value.is_null() { "any".into() } else { value.to_string() }
-                    ));
-                }
-                context.ui.print_json(&json::Policy { policy: entries.into_iter().collect() })?;
-                return Ok(Exit::Done);
-            }
+            None => return show(context),
         };
         let home = context.home_to_change()?;
-        context.carry_out(&home, plan_policy(&home, key, values, then.options())?)
+        let plan = plan_policy(&home, key, values, then.options())?;
+        context.carry_out(&home, plan)
     }
 }
 
@@ -56,4 +51,15 @@ enum PolicyCommand {
         #[command(flatten)]
         then: ThenSync,
     },
+}
+
+fn show(context: &Context<'_>) -> Result<Exit> {
+    let home = context.home()?;
+    let entries = current_policy(&home)?;
+    for (key, value) in &entries {
+        let value = if value.is_null() { "any".into() } else { value.to_string() };
+        context.ui.out(format!("{key} = {value}"));
+    }
+    context.ui.print_json(&json::Policy { policy: entries.into_iter().collect() })?;
+    Ok(Exit::Done)
 }

@@ -1,15 +1,18 @@
-use crate::ops::share::pool::verify_pool;
+//! Implements `skillstow pool`.
+
 use std::path::PathBuf;
 
-use crate::cli::{Context, Exit, view};
-use crate::ops::share::pool::{plan_pool_checkout, plan_pool_detach};
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
+use crate::cli::view;
+use crate::ops::share::pool::{plan_pool_checkout, plan_pool_detach, verify_pool};
 use crate::util::error::Result;
 
 /// Keep the catalog as plain files, for git, review and hand edits
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  skillstow pool checkout ~/src/pool\n  skillstow pool verify --base origin/main >> \"$GITHUB_STEP_SUMMARY\""
-)]
+#[command(after_help = "Examples:
+  skillstow pool checkout ~/src/pool
+  skillstow pool verify --base origin/main >> \"$GITHUB_STEP_SUMMARY\"")]
 pub(in crate::cli) struct PoolArgs {
     #[command(subcommand)]
     command: PoolCommand,
@@ -42,14 +45,17 @@ impl PoolArgs {
         match self.command {
             PoolCommand::Checkout { folder } => {
                 let home = context.home_to_change()?;
-                context.carry_out(&home, plan_pool_checkout(&home, &folder)?)
+                let plan = plan_pool_checkout(&home, &folder)?;
+                context.carry_out(&home, plan)
             }
             PoolCommand::Detach => {
                 let home = context.home()?;
-                context.carry_out(&home, plan_pool_detach(&home)?)
+                let plan = plan_pool_detach(&home)?;
+                context.carry_out(&home, plan)
             }
             PoolCommand::Verify { folder, base } => {
-                let review = verify_pool(&context.open(true)?, folder.as_deref(), base.as_deref())?;
+                let home = context.home_read_only()?;
+                let review = verify_pool(&home, folder.as_deref(), base.as_deref())?;
                 context.ui.print_json(&review)?;
                 view::review::show(context.ui, &review);
                 Ok(Exit::done_if(review.problems.is_empty()))

@@ -1,8 +1,14 @@
-use super::ThenSync;
+//! Implements `skillstow profile`.
+
+use super::flags::ThenSync;
 use super::target::show;
 use crate::catalog::ProfileName;
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
+use crate::cli::json;
 use crate::cli::line::{BOLD, DIM, Line};
-use crate::cli::{Context, Exit, json};
+use crate::cli::ui::Ui;
+use crate::home::Home;
 use crate::ops::curation::profiles::{
     list_profiles, plan_profile_create, plan_profile_remove, plan_profile_use, show_profile,
 };
@@ -59,45 +65,41 @@ enum ProfileCommand {
 
 impl ProfileArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (ui, command) = (context.ui, self.command.unwrap_or(ProfileCommand::List));
+        let ui = context.ui;
+        let command = self.command.unwrap_or(ProfileCommand::List);
         let home = match command {
             ProfileCommand::List | ProfileCommand::Show { .. } => context.home()?,
             ProfileCommand::Use { .. } => context.home_to_write()?,
             _ => context.home_to_change()?,
         };
         let plan = match command {
-            ProfileCommand::Create { name, description, from } => {
-                plan_profile_create(&home, name, description, from)
-            }
-            ProfileCommand::Use { name, then } => plan_profile_use(&home, name, then.options()),
-            ProfileCommand::Remove { name } => plan_profile_remove(&home, name),
+            ProfileCommand::List => return list(ui, &home),
             ProfileCommand::Show { name } => {
                 let profile = show_profile(&home, name)?;
-                ui.out(
-                    Line::new()
-                        .styled(BOLD, &profile.name)
-                        .styled(DIM, format_args!("  {}", profile.description)),
-                );
+                let heading = Line::new().styled(BOLD, &profile.name);
+                ui.out(heading.styled(DIM, format_args!("  {}", profile.description)));
                 return show(ui, &profile);
             }
-            ProfileCommand::List => {
-                let profiles = list_profiles(&home)?;
-                ui.print_json(&json::Profiles { profiles: &profiles })?;
-                for profile in profiles {
-                    let line = Line::new()
-                        .text(if profile.current { "* " } else { "  " })
-                        .styled(BOLD, &profile.name);
-                    ui.out(
-                        line.text(format_args!(
-                            "  {}  ",
-                            pluralize(profile.targets.len(), "target")
-                        ))
-                        .styled(DIM, &profile.description),
-                    );
-                }
-                return Ok(Exit::Done);
+            ProfileCommand::Create { name, description, from } => {
+                plan_profile_create(&home, name, description, from)?
             }
+            ProfileCommand::Use { name, then } => plan_profile_use(&home, name, then.options())?,
+            ProfileCommand::Remove { name } => plan_profile_remove(&home, name)?,
         };
-        context.carry_out(&home, plan?)
+        context.carry_out(&home, plan)
     }
+}
+
+fn list(ui: &Ui, home: &Home) -> Result<Exit> {
+    let profiles = list_profiles(home)?;
+    ui.print_json(&json::Profiles { profiles: &profiles })?;
+    for profile in profiles {
+        let line = Line::new()
+            .text(if profile.current { "* " } else { "  " })
+            .styled(BOLD, &profile.name)
+            .text(format_args!("  {}  ", pluralize(profile.targets.len(), "target")))
+            .styled(DIM, &profile.description);
+        ui.out(line);
+    }
+    Ok(Exit::Done)
 }

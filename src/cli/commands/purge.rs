@@ -1,4 +1,7 @@
-use crate::cli::{Context, Exit};
+//! Implements `skillstow purge`.
+
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::ops::maintain::purge::plan_purge;
 use crate::plan::request::SyncOptions;
 use crate::util::error::Result;
@@ -9,7 +12,9 @@ use crate::util::error::Result;
 /// Signatures stay valid. This cannot be undone, and it takes nothing off a remote, so rotate the
 /// secret too.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  skillstow purge api --sync\n  skillstow purge 3fa09c1e77d2")]
+#[command(after_help = "Examples:
+  skillstow purge api --sync
+  skillstow purge 3fa09c1e77d2")]
 pub(in crate::cli) struct PurgeArgs {
     /// A tree's id or a unique prefix of it, or a skill for all its versions that hold a secret
     #[arg(value_name = "TREE|SKILL", required = true)]
@@ -23,6 +28,7 @@ impl PurgeArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
         let sync = self.sync.then(SyncOptions::default);
-        context.carry_out(&home, plan_purge(&home, &self.trees, sync)?)
+        let plan = plan_purge(&home, &self.trees, sync)?;
+        context.carry_out(&home, plan)
     }
 }

@@ -1,11 +1,16 @@
+//! Implements `skillstow push`.
+
 use crate::catalog::RemoteName;
-use crate::cli::{Context, Exit};
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::ops::share::push::{PushOptions, plan_push};
 use crate::util::error::Result;
 
 /// Send a remote the snapshots that it lacks
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  skillstow push\n  skillstow push backup --yes")]
+#[command(after_help = "Examples:
+  skillstow push
+  skillstow push backup --yes")]
 pub(in crate::cli) struct PushArgs {
     /// The remote's name [default: the only one, or origin]
     remote: Option<RemoteName>,
@@ -18,6 +23,7 @@ impl PushArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
         let options = PushOptions { drop_revoked: self.drop_revoked };
-        context.carry_out(&home, plan_push(&home, self.remote.as_ref(), options)?)
+        let plan = plan_push(&home, self.remote.as_ref(), options)?;
+        context.carry_out(&home, plan)
     }
 }

@@ -1,28 +1,32 @@
-use crate::recipe::commands::apply::plan_recipe_apply;
-use crate::recipe::commands::apply::plan_recipe_remove;
-use crate::recipe::commands::rebuild::plan_rebuild;
-use crate::recipe::commands::restore::plan_project_restore;
-use crate::recipe::commands::status::plan_recipe_test;
-use crate::recipe::commands::upstream::check_project;
+//! Implements `skillstow recipe`.
+
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::asking::seconds;
+use super::flags::seconds;
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
+use crate::cli::prompt::Echo;
 use crate::cli::view::recipe;
-use crate::cli::{Context, Exit, json, prompt};
+use crate::cli::{json, prompt};
 use crate::curate::triage::Selection;
 use crate::home::Home;
 use crate::recipe::commands::RecipeOptions;
+use crate::recipe::commands::apply::{plan_recipe_apply, plan_recipe_remove};
 use crate::recipe::commands::capture::plan_recipe_capture;
-use crate::recipe::commands::restore::{plan_upgrade_abort, recover_project, snapshot_project};
-use crate::recipe::commands::status::recipe_status;
+use crate::recipe::commands::plan::RecipeOutcome;
+use crate::recipe::commands::rebuild::plan_rebuild;
+use crate::recipe::commands::restore::{
+    plan_project_restore, plan_upgrade_abort, recover_project, snapshot_project,
+};
+use crate::recipe::commands::status::{plan_recipe_test, recipe_status};
 use crate::recipe::commands::upgrade::{plan_upgrade, plan_upgrade_continue};
-use crate::recipe::commands::upstream::stamp_project;
+use crate::recipe::commands::upstream::{check_project, stamp_project};
 use crate::recipe::commands::verify::{plan_attach_verifications, plan_verify};
 use crate::recipe::inputs::Question;
 use crate::skill::SkillId;
-use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::error::{Error, Result};
 use crate::util::notice::pluralize;
 
 /// Apply skills that change a project, remove them exactly, and upgrade beneath them
@@ -145,6 +149,7 @@ enum RecipeCommand {
     #[command(after_help = "Examples:\n  skillstow recipe snapshot --restore")]
     Snapshot {
         /// Go back to that snapshot instead [default: the latest]
+        // Clap's type for a flag whose value may be left out.
         #[arg(long, value_name = "ID")]
         restore: Option<Option<String>>,
     },
@@ -191,7 +196,8 @@ struct Versions {
 
 #[derive(clap::Args)]
 struct Upstream {
-    /// A remote or an address, with #BRANCH if need be, or a revision [default: the last one used, `upstream`, `origin`, HEAD]
+    /// A remote or an address, with #BRANCH if need be, or a revision [default: the last one used,
+    /// `upstream`, `origin`, HEAD]
     #[arg(long, value_name = "REMOTE|REV")]
     upstream: Option<String>,
 }
@@ -212,28 +218,24 @@ struct Replay {
 impl Steps {
     fn options(self, context: &Context<'_>) -> Result<RecipeOptions> {
         context.ui.concealed.replace(self.values.clone());
-        let mut options = RecipeOptions::default();
+        let mut options = RecipeOptions {
+            allow_commands: self.allow_commands,
+            defer: self.defer,
+            timeout: self.timeout,
+            ..RecipeOptions::default()
+        };
         for pair in &self.values {
-            // Clap's error would repeat the value.
-            let (name, value) = pair.split_once('=').ok_or_else(|| {
-                Error::new(
-                    ErrorKind::InvalidInput,
+            // This is not left to clap, whose error would repeat a value that may be a secret.
+            let Some((name, value)) = pair.split_once('=') else {
+                return Err(Error::invalid(
                     "a value of `--value` has no `=`",
                     "write `--value NAME=VALUE`",
-                )
-            })?;
+                ));
+            };
             options.values.insert(name.into(), value.into());
         }
-        (options.allow_commands, options.defer, options.timeout) =
-            (self.allow_commands, self.defer, self.timeout);
         if context.ui.interactive && !context.global.dry_run {
-            options.asker = Some(Arc::new(|question: &Question| {
-                prompt::value(
-                    &format!("{}: {}", question.skill, question.text),
-                    &question.name,
-                    question.is_secret,
-                )
-            }));
+            options.asker = Some(Arc::new(ask_for_value));
         }
         Ok(options)
     }
@@ -242,129 +244,160 @@ impl Steps {
 impl Replay {
     fn options(self, context: &Context<'_>) -> Result<RecipeOptions> {
         let mut options = self.steps.options(context)?;
-        (options.keep_going, options.upstream, options.update_skills) =
-            (self.keep_going, self.upstream.upstream, self.versions.update_skills);
+        options.keep_going = self.keep_going;
+        options.upstream = self.upstream.upstream;
+        options.update_skills = self.versions.update_skills;
         Ok(options)
     }
 }
 
 impl RecipeArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let ui = context.ui;
-        let recovered = |home: Home| {
-            recover_project(&home)
-                .map(|warning| warning.iter().for_each(|warning| ui.warn(&warning.message)))
-                .map(|()| home)
-        };
-        let to_change = || recovered(context.home_to_change()?);
         match self.command {
             RecipeCommand::Apply { skills, force, versions, steps } => {
                 let mut options = steps.options(context)?;
-                (options.force, options.update_skills) = (force, versions.update_skills);
-                context.carry_out_recipe(plan_recipe_apply(&to_change()?, &skills, options)?)
+                options.force = force;
+                options.update_skills = versions.update_skills;
+                let home = open_to_change(context)?;
+                let plan = plan_recipe_apply(&home, &skills, options)?;
+                context.carry_out_recipe(plan)
             }
             RecipeCommand::Remove { skills, force, steps } => {
-                let mut options = steps.options(context)?;
-                options.force = force;
-                context.carry_out_recipe(plan_recipe_remove(&to_change()?, &skills, options)?)
+                let options = RecipeOptions { force, ..steps.options(context)? };
+                let home = open_to_change(context)?;
+                let plan = plan_recipe_remove(&home, &skills, options)?;
+                context.carry_out_recipe(plan)
             }
             RecipeCommand::Status { check } => {
-                let status = recipe_status(&context.home()?)?;
-                ui.print_json(&status)?;
-                recipe::status(ui, &status);
+                let home = context.home()?;
+                let status = recipe_status(&home)?;
+                context.ui.print_json(&status)?;
+                recipe::status(context.ui, &status);
                 Ok(Exit::done_if(!check || status.is_sound()))
             }
             RecipeCommand::Test { skills, steps } => {
                 let options = steps.options(context)?;
-                context.carry_out_recipe(plan_recipe_test(
-                    &recovered(context.home()?)?,
-                    &skills,
-                    options,
-                )?)
+                let home = context.home()?;
+                context.ui.warnings(&recover_project(&home)?);
+                let plan = plan_recipe_test(&home, &skills, options)?;
+                context.carry_out_recipe(plan)
             }
             RecipeCommand::Capture { name, parent, since } => {
                 let home = context.home_to_write()?;
-                context
-                    .carry_out(&home, plan_recipe_capture(&home, &name, &parent, since.as_deref())?)
+                let plan = plan_recipe_capture(&home, &name, &parent, since.as_deref())?;
+                context.carry_out(&home, plan)
             }
             RecipeCommand::Upgrade { abort: true, keep_changes, force, .. } => {
                 let options = RecipeOptions { force, keep_changes, ..RecipeOptions::default() };
-                context.carry_out_recipe(plan_upgrade_abort(&context.home_to_change()?, options)?)
+                let home = context.home_to_change()?;
+                let plan = plan_upgrade_abort(&home, options)?;
+                context.carry_out_recipe(plan)
             }
             RecipeCommand::Upgrade { finish, replay, allow_unsaved_data, migrated, .. } => {
-                let (mut options, home) = (replay.options(context)?, to_change()?);
-                options.allow_unsaved_data = allow_unsaved_data;
-                options.migrated = migrated;
+                let mut options =
+                    RecipeOptions { allow_unsaved_data, migrated, ..replay.options(context)? };
                 if options.asker.is_some() {
-                    options.migration_asker = Some(Arc::new(|doubt: &str| {
-                        prompt::value(doubt, "Which have run (all, none, or ID,ID)?", false)
-                    }));
+                    options.migration_asker = Some(Arc::new(ask_about_migrations));
                 }
-                context.carry_out_recipe(if finish {
-                    plan_upgrade_continue(&home, options)
+                let home = open_to_change(context)?;
+                let plan = if finish {
+                    plan_upgrade_continue(&home, options)?
                 } else {
-                    plan_upgrade(&home, options)
-                }?)
+                    plan_upgrade(&home, options)?
+                };
+                context.carry_out_recipe(plan)
             }
             RecipeCommand::Rebuild { folder, replay } => {
                 let options = replay.options(context)?;
-                context.carry_out_recipe(plan_rebuild(&to_change()?, folder.as_deref(), options)?)
+                let home = open_to_change(context)?;
+                let plan = plan_rebuild(&home, folder.as_deref(), options)?;
+                context.carry_out_recipe(plan)
             }
-            RecipeCommand::Check => {
-                let needs = Vec::from_iter(check_project(&context.open(true)?)?);
-                ui.print_json(&json::Checked {
-                    ok: needs.is_empty(),
-                    needs: ui.next_steps(&needs),
-                })?;
-                ui.needs(&needs);
-                Ok(Exit::done_if(needs.is_empty()))
-            }
-            RecipeCommand::Stamp => {
-                let (is_new, is_dry) = (stamp_project(&context.home()?)?, context.global.dry_run);
-                ui.print_json(&json::Stamped { applied: is_new && !is_dry })?;
-                let said = if !is_new {
-                    "The marker matches already"
-                } else if is_dry {
-                    "Would stamp the marker"
-                } else {
-                    "Stamped the marker"
-                };
-                (!ui.quiet).then(|| ui.out(said));
-                Ok(Exit::Done)
-            }
+            RecipeCommand::Check => check(context),
+            RecipeCommand::Stamp => stamp(context),
+            RecipeCommand::Snapshot { restore: None } => snapshot(context),
             RecipeCommand::Snapshot { restore: Some(id) } => {
-                context.carry_out_recipe(plan_project_restore(&to_change()?, id.as_deref())?)
-            }
-            RecipeCommand::Snapshot { restore: None } => {
-                let snapshot = snapshot_project(&context.home()?)?;
-                ui.print_json(&snapshot)?;
-                let news = if snapshot.is_new { "" } else { ", unchanged" };
-                ui.out(format!("{} ({}{news})", snapshot.tree, pluralize(snapshot.files, "file")));
-                Ok(Exit::Done)
+                let home = open_to_change(context)?;
+                let plan = plan_project_restore(&home, id.as_deref())?;
+                context.carry_out_recipe(plan)
             }
             RecipeCommand::Verify { skills, all, attach, upstream, steps } => {
-                let (mut options, home) = (steps.options(context)?, context.home_to_write()?);
-                options.upstream = upstream.upstream;
-                let fate = context.decide_recipe(plan_verify(
-                    &home,
-                    &if all {
-                        Selection::All
-                    } else {
-                        Selection::Named(skills.into_iter().collect())
-                    },
-                    options,
-                )?)?;
-                if !attach || fate.outcome.verified.is_empty() {
-                    return context.report_recipe(&fate);
+                let options =
+                    RecipeOptions { upstream: upstream.upstream, ..steps.options(context)? };
+                let home = context.home_to_write()?;
+                let skills = if all { Selection::All } else { Selection::Named(skills) };
+                let plan = plan_verify(&home, &skills, options)?;
+                let decided = context.decide_recipe(plan)?;
+                if attach && !decided.outcome.verified.is_empty() {
+                    attach_results(context, &home, &decided.outcome)
+                } else {
+                    context.report_recipe(&decided)
                 }
-                ui.needs(&fate.outcome.needs);
-                let exit = context.carry_out_with(
-                    &home,
-                    plan_attach_verifications(&home, &fate.outcome.verified)?,
-                    json::Verified { verified: &fate.outcome.verified },
-                )?;
-                Ok(if fate.outcome.needs.is_empty() { exit } else { Exit::Attention })
             }
         }
     }
+}
+
+/// Opens the home for a change, and recovers the project from any interrupted recipe command.
+fn open_to_change(context: &Context<'_>) -> Result<Home> {
+    let home = context.home_to_change()?;
+    context.ui.warnings(&recover_project(&home)?);
+    Ok(home)
+}
+
+fn ask_for_value(question: &Question) -> Result<Option<String>> {
+    let echo = if question.is_secret { Echo::Off } else { Echo::On };
+    prompt::value(&format!("{}: {}", question.skill, question.text), &question.name, echo)
+}
+
+fn ask_about_migrations(explanation: &str) -> Result<Option<String>> {
+    prompt::value(explanation, "Which have run (all, none, or ID,ID)?", Echo::On)
+}
+
+fn check(context: &Context<'_>) -> Result<Exit> {
+    let ui = context.ui;
+    let home = context.home_read_only()?;
+    let need = check_project(&home)?;
+    let needs = need.as_slice();
+    ui.print_json(&json::Checked { ok: needs.is_empty(), needs: ui.next_steps(needs) })?;
+    ui.needs(needs);
+    Ok(Exit::done_if(needs.is_empty()))
+}
+
+fn stamp(context: &Context<'_>) -> Result<Exit> {
+    let ui = context.ui;
+    let dry_run = context.global.dry_run;
+    let home = context.home()?;
+    let is_new = stamp_project(&home)?;
+    ui.print_json(&json::Stamped { applied: is_new && !dry_run })?;
+    let message = if !is_new {
+        "The marker matches already"
+    } else if dry_run {
+        "Would stamp the marker"
+    } else {
+        "Stamped the marker"
+    };
+    if !ui.quiet {
+        ui.out(message);
+    }
+    Ok(Exit::Done)
+}
+
+fn snapshot(context: &Context<'_>) -> Result<Exit> {
+    let home = context.home()?;
+    let snapshot = snapshot_project(&home)?;
+    context.ui.print_json(&snapshot)?;
+    let files = pluralize(snapshot.files, "file");
+    let note = if snapshot.is_new { "" } else { ", unchanged" };
+    context.ui.out(format!("{} ({files}{note})", snapshot.tree));
+    Ok(Exit::Done)
+}
+
+/// Puts the results of `recipe verify` into the skills' records, by a plan of its own.
+fn attach_results(context: &Context<'_>, home: &Home, outcome: &RecipeOutcome) -> Result<Exit> {
+    context.ui.needs(&outcome.needs);
+    let plan = plan_attach_verifications(home, &outcome.verified)?;
+    let exit =
+        context.carry_out_with(home, plan, json::Verified { verified: &outcome.verified })?;
+    Ok(if outcome.needs.is_empty() { exit } else { Exit::Attention })
 }

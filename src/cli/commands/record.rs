@@ -1,6 +1,9 @@
-use super::{OrRemove, ThenSync};
+//! Implements `skillstow record`.
+
+use super::flags::{OrRemove, ThenSync};
 use crate::catalog::{Capability, Category};
-use crate::cli::{Context, Exit};
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::curate::record::RecordEdit;
 use crate::curate::triage::Selection;
 use crate::ops::curation::labels::plan_record_edit;
@@ -29,7 +32,7 @@ enum RecordCommand {
         #[command(flatten)]
         fields: Fields,
         #[command(flatten)]
-        way: OrRemove,
+        or_remove: OrRemove,
         #[command(flatten)]
         then: ThenSync,
     },
@@ -53,7 +56,8 @@ struct Fields {
     /// An agent that it does not work with
     #[arg(long, value_name = "AGENT")]
     incompatible: Vec<String>,
-    /// Keep rules from choosing it. The rest of its lifecycle follows from `accept`, `reject` and the like
+    /// Keep rules from choosing it. The rest of its lifecycle follows from `accept`, `reject` and
+    /// the like
     #[arg(long, alias = "deprecate")]
     deprecated: bool,
     /// A skill that comes along wherever it goes
@@ -90,9 +94,10 @@ struct Fields {
 
 impl RecordArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let RecordCommand::Edit { skills, fields, way, then } = self.command;
-        let mut edit = RecordEdit { direction: way.direction(), ..RecordEdit::default() };
-        let (curation, relations) = (&mut edit.curation, &mut edit.relations);
+        let RecordCommand::Edit { skills, fields, or_remove, then } = self.command;
+        let mut edit = RecordEdit { direction: or_remove.direction(), ..RecordEdit::default() };
+        let curation = &mut edit.curation;
+        let relations = &mut edit.relations;
         curation.categories.extend(fields.category);
         curation.capabilities.extend(fields.capability);
         curation.needs.extend(fields.needs);
@@ -100,8 +105,9 @@ impl RecordArgs {
         curation.incompatible.extend(fields.incompatible);
         curation.evidence.extend(fields.evidence);
         curation.suites.extend(fields.suite);
-        (curation.deprecated, curation.notes, curation.attribution) =
-            (fields.deprecated, fields.notes, fields.attribution);
+        curation.deprecated = fields.deprecated;
+        curation.notes = fields.notes;
+        curation.attribution = fields.attribution;
         relations.requires.extend(fields.requires);
         relations.conflicts_with.extend(fields.conflicts_with);
         relations.complements.extend(fields.complements);
@@ -109,9 +115,7 @@ impl RecordArgs {
         relations.supersedes.extend(fields.supersedes);
         relations.derives_from.extend(fields.derives_from);
         let home = context.home_to_change()?;
-        context.carry_out(
-            &home,
-            plan_record_edit(&home, Selection::Named(skills), edit, then.options())?,
-        )
+        let plan = plan_record_edit(&home, Selection::Named(skills), edit, then.options())?;
+        context.carry_out(&home, plan)
     }
 }

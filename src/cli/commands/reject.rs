@@ -1,5 +1,8 @@
-use super::ThenSync;
-use crate::cli::{Context, Exit};
+//! Implements `skillstow reject`.
+
+use super::flags::ThenSync;
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::curate::triage::Selection;
 use crate::ops::skills::edits::{RejectOptions, plan_reject};
 use crate::skill::SkillId;
@@ -23,6 +26,7 @@ impl RejectArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
         let options = RejectOptions { reason: self.reason, sync: self.then.options() };
-        context.carry_out(&home, plan_reject(&home, Selection::Named(self.skills), options)?)
+        let plan = plan_reject(&home, Selection::Named(self.skills), options)?;
+        context.carry_out(&home, plan)
     }
 }

@@ -1,14 +1,20 @@
+//! Implements `skillstow remote`.
+
 use crate::catalog::RemoteName;
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
+use crate::cli::json;
 use crate::cli::line::{BOLD, Line};
-use crate::cli::{Context, Exit, json};
+use crate::cli::ui::Ui;
+use crate::home::Home;
 use crate::ops::share::remote::{open_remotes, plan_remote};
 use crate::util::error::Result;
 
 /// Name the places to push to and pull from
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  skillstow remote add origin git@example.com:team/pool.git\n  skillstow remote add backup /mnt/disk/skills"
-)]
+#[command(after_help = "Examples:
+  skillstow remote add origin git@example.com:team/pool.git
+  skillstow remote add backup /mnt/disk/skills")]
 pub(in crate::cli) struct RemoteArgs {
     #[command(subcommand)]
     command: Option<RemoteCommand>,
@@ -36,27 +42,25 @@ enum RemoteCommand {
 
 impl RemoteArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (name, url) = match self.command {
-            Some(RemoteCommand::Add { name, url }) => (name, Some(url)),
-            Some(RemoteCommand::Remove { name }) => (name, None),
-            Some(RemoteCommand::List) | None => {
-                let remotes = open_remotes(&context.home()?)?;
-                context.ui.print_json(&json::Remotes { remotes: &remotes })?;
-                if remotes.is_empty() {
-                    let add = context.ui.suggest(&["remote", "add", "NAME", "URL"]);
-                    context.ui.hint(format_args!("there is no remote yet; run `{add}`"));
-                }
-                remotes.iter().for_each(|remote| {
-                    context.ui.out(
-                        Line::new()
-                            .styled(BOLD, &remote.name)
-                            .text(format_args!("  {}", remote.url)),
-                    )
-                });
-                return Ok(Exit::Done);
-            }
-        };
         let home = context.home()?;
-        context.carry_out(&home, plan_remote(&home, name, url.as_deref())?)
+        let plan = match self.command.unwrap_or(RemoteCommand::List) {
+            RemoteCommand::List => return list(context.ui, &home),
+            RemoteCommand::Add { name, url } => plan_remote(&home, name, Some(&url))?,
+            RemoteCommand::Remove { name } => plan_remote(&home, name, None)?,
+        };
+        context.carry_out(&home, plan)
     }
+}
+
+fn list(ui: &Ui, home: &Home) -> Result<Exit> {
+    let remotes = open_remotes(home)?;
+    ui.print_json(&json::Remotes { remotes: &remotes })?;
+    if remotes.is_empty() {
+        let add = ui.suggest(&["remote", "add", "NAME", "URL"]);
+        ui.hint(format_args!("there is no remote yet; run `{add}`"));
+    }
+    for remote in &remotes {
+        ui.out(Line::new().styled(BOLD, &remote.name).text(format_args!("  {}", remote.url)));
+    }
+    Ok(Exit::Done)
 }

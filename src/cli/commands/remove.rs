@@ -1,15 +1,17 @@
-use super::{SkillsOrAll, ThenSync};
-use crate::cli::{Context, Exit};
+//! Implements `skillstow remove`.
+
+use super::flags::{SkillsOrAll, ThenSync};
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::ops::project::commands::plan_project_remove;
-use crate::ops::skills::edits::RemoveOptions;
-use crate::ops::skills::edits::plan_remove;
+use crate::ops::skills::edits::{RemoveOptions, plan_remove};
 use crate::util::error::Result;
 
 /// Take skills out of the catalog, or off some targets
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  skillstow remove pdf --sync\n  skillstow remove pdf --from codex --sync"
-)]
+#[command(after_help = "Examples:
+  skillstow remove pdf --sync
+  skillstow remove pdf --from codex --sync")]
 pub(in crate::cli) struct RemoveArgs {
     #[command(flatten)]
     skills: SkillsOrAll,

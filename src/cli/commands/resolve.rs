@@ -1,8 +1,11 @@
+//! Implements `skillstow resolve`.
+
 use std::path::Path;
 
-use super::ThenSync;
-use super::incoming::Prefer;
-use crate::cli::{Context, Exit, json, view};
+use super::flags::{Prefer, ThenSync};
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
+use crate::cli::{json, view};
 use crate::curate::overlay::merge::ConflictKind;
 use crate::ops::inspect::diff::diff_plan;
 use crate::ops::overlay::checkout::open_for_resolving;
@@ -16,7 +19,9 @@ use crate::util::merge3::Side;
 /// Without a side, the merge opens in your editor. A file that cannot hold markers is there as
 /// NAME~ours and NAME~theirs: rename the one to keep, and delete the other.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  skillstow resolve pdf --sync\n  skillstow resolve pdf --ours")]
+#[command(after_help = "Examples:
+  skillstow resolve pdf --sync
+  skillstow resolve pdf --ours")]
 pub(in crate::cli) struct ResolveArgs {
     /// The skill's id
     skill: SkillId,
@@ -38,36 +43,35 @@ pub(in crate::cli) struct ResolveArgs {
 
 impl ResolveArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let side = self
-            .ours
-            .then_some(Side::Ours)
-            .or(self.theirs.then_some(Side::Theirs))
-            .or(self.prefer.map(Into::into));
-        let (ui, home) = (
-            context.ui,
-            if side.is_some() { context.home_to_change()? } else { context.home_to_write()? },
-        );
+        let side = if self.ours {
+            Some(Side::Ours)
+        } else if self.theirs {
+            Some(Side::Theirs)
+        } else {
+            self.prefer.map(Side::from)
+        };
+        let ui = context.ui;
+        let home =
+            if side.is_some() { context.home_to_change()? } else { context.home_to_write()? };
         let unmerged = if self.project {
             unmerged_pin(&home, &self.skill)?
         } else {
             unmerged_skill(&home, &self.skill)?
         };
-        unmerged
-            .conflicts()
-            .iter()
-            .filter(|_| !ui.quiet)
-            .for_each(|conflict| ui.out(format!("Conflict in {conflict}")));
+        if !ui.quiet {
+            for conflict in unmerged.conflicts() {
+                ui.out(format!("Conflict in {conflict}"));
+            }
+        }
+
         if let Some(side) = side {
             let plan = plan_resolve_for(&home, &unmerged, side, self.then.options())?;
             let diffs = diff_plan(&plan)?;
             if !ui.quiet {
                 view::diff::show(ui, &diffs);
             }
-            return context.carry_out_with(
-                &home,
-                plan,
-                json::Captured { diffs: &diffs, findings: &[] },
-            );
+            let report = json::Captured { diffs: &diffs, findings: &[] };
+            return context.carry_out_with(&home, plan, report);
         }
         if context.lacks_editor() {
             return Err(Error::invalid(
@@ -75,10 +79,18 @@ impl ResolveArgs {
                 "choose a side with `--ours` or `--theirs`, or set `EDITOR`",
             ));
         }
-        let marked =
-            unmerged.conflicts().iter().filter(|conflict| conflict.kind == ConflictKind::Lines);
-        let files: Vec<_> = marked.map(|conflict| Path::to_owned(conflict.path.as_ref())).collect();
-        let files = if files.is_empty() { vec![".".into()] } else { files };
-        context.edit(&home, open_for_resolving(&home, unmerged)?, &files, self.then.options())
+
+        // Open the files that have conflict markers, or else the whole folder.
+        let mut files = Vec::new();
+        for conflict in unmerged.conflicts() {
+            if conflict.kind == ConflictKind::Lines {
+                files.push(Path::to_owned(conflict.path.as_ref()));
+            }
+        }
+        if files.is_empty() {
+            files.push(".".into());
+        }
+        let checkout = open_for_resolving(&home, unmerged)?;
+        context.edit(&home, checkout, &files, self.then.options())
     }
 }

@@ -1,5 +1,8 @@
-use super::ThenSync;
-use crate::cli::{Context, Exit};
+//! Implements `skillstow restore`.
+
+use super::flags::ThenSync;
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::ops::project::commands::project_has_pins;
 use crate::ops::skills::edits::{RestoreOptions, plan_restore};
 use crate::skill::SkillId;
@@ -7,9 +10,9 @@ use crate::util::error::Result;
 
 /// Bring back the skills and curation of an earlier revision
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  skillstow restore HEAD~1 --sync\n  skillstow restore 3f9a pdf --sync"
-)]
+#[command(after_help = "Examples:
+  skillstow restore HEAD~1 --sync
+  skillstow restore 3f9a pdf --sync")]
 pub(in crate::cli) struct RestoreArgs {
     /// A snapshot's id or a unique prefix of it, or HEAD~N
     #[arg(value_name = "REV")]

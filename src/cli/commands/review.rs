@@ -1,6 +1,9 @@
+//! Implements `skillstow review`.
+
 use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::cli::line::{BOLD, DIM, Line, YELLOW};
-use crate::cli::{Exit, json, prompt, view};
+use crate::cli::{json, prompt, view};
 use crate::curate::triage::Selection;
 use crate::home::Home;
 use crate::ops::authoring::lint::lint_findings;
@@ -9,7 +12,6 @@ use crate::ops::skills::edits::{
     AcceptOptions, RejectOptions, plan_accept, plan_investigate, plan_reject,
 };
 use crate::ops::skills::review::{Waiting, WaitingKind, list_waiting};
-use crate::plan::Plan;
 use crate::util::error::Result;
 
 /// List what waits for a decision, and in a terminal step through it with diffs
@@ -25,63 +27,97 @@ pub(in crate::cli) struct ReviewArgs {
 
 impl ReviewArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let steps = context.may_ask() && !self.list && !context.global.dry_run;
-        let (ui, home) =
-            (context.ui, if steps { context.home_to_change()? } else { context.home()? });
+        let ui = context.ui;
+        let steps_through = context.may_ask() && !self.list && !context.global.dry_run;
+        let home = if steps_through { context.home_to_change()? } else { context.home()? };
         let waiting = list_waiting(&home)?;
         ui.print_json(&json::WaitingSkills { waiting: &waiting })?;
-        waiting.iter().for_each(|skill| ui.out(describe(skill)));
+        for skill in &waiting {
+            ui.out(describe(skill));
+        }
+
         let is_conflict = |skill: &Waiting| skill.kind == WaitingKind::Conflict;
         if waiting.iter().any(is_conflict) {
-            ui.hint("`diff SKILL --upstream` shows both sides of a conflict; `resolve` or `reject` decides");
+            ui.hint(
+                "`diff SKILL --upstream` shows both sides of a conflict; `resolve` or `reject` \
+                 decides",
+            );
         }
         if waiting.is_empty() {
             ui.out("Nothing waits");
-        } else if !steps && !waiting.iter().all(is_conflict) {
-            ui.hint("`diff SKILL` shows one; `accept`, `accept --library-only`, `reject` and `investigate` decide");
-        }
-        for skill in waiting.iter().filter(|_| steps) {
-            ui.out("");
-            ui.out(describe(skill));
-            let diffs = diff_skills(&home, &Selection::Named(vec![skill.id.clone()]))?;
-            view::diff::show(ui, &diffs);
-            view::findings(ui, &lint_findings(&home, &skill.id, skill.tree)?);
-            ui.flush_for_prompt();
-            let Some(choice) =
-                prompt::choose(&format!("What of {}?", skill.id), &CHOICES.map(String::from))?
-            else {
-                break;
-            };
-            if let Some(plan) = plan(&home, skill, choice)? {
-                context.carry_out(&home, plan)?;
-            }
+        } else if steps_through {
+            step_through(context, &home, &waiting)?;
+        } else if !waiting.iter().all(is_conflict) {
+            ui.hint(
+                "`diff SKILL` shows one; `accept`, `accept --library-only`, `reject` and \
+                 `investigate` decide",
+            );
         }
         Ok(Exit::Done)
     }
 }
 
-const CHOICES: [&str; 5] =
-    ["Skip", "Accept", "Accept for the library only", "Reject", "Investigate"];
+/// What a person can decide about a skill that waits.
+#[derive(Clone, Copy)]
+enum Decision {
+    Skip,
+    Accept,
+    AcceptForLibrary,
+    Reject,
+    Investigate,
+}
 
-fn plan<'a>(home: &'a Home, skill: &Waiting, choice: usize) -> Result<Option<Plan<'a>>> {
-    let (skills, mut options) =
-        (Selection::Named(vec![skill.id.clone()]), AcceptOptions::default());
-    options.library_only = choice == 2;
-    match choice {
-        1 | 2 => plan_accept(home, skills, options).map(Some),
-        3 => plan_reject(home, skills, RejectOptions { reason: prompt::text("Why?")?, sync: None })
-            .map(Some),
-        4 => plan_investigate(home, skills, prompt::text("What is to be found out?")?).map(Some),
-        _ => Ok(None),
+const DECISIONS: [(&str, Decision); 5] = [
+    ("Skip", Decision::Skip),
+    ("Accept", Decision::Accept),
+    ("Accept for the library only", Decision::AcceptForLibrary),
+    ("Reject", Decision::Reject),
+    ("Investigate", Decision::Investigate),
+];
+
+/// Shows each skill's changes and asks for a decision, until the person backs out.
+fn step_through(context: &Context<'_>, home: &Home, waiting: &[Waiting]) -> Result<()> {
+    let ui = context.ui;
+    for skill in waiting {
+        ui.out("");
+        ui.out(describe(skill));
+        let selection = Selection::Named(vec![skill.id.clone()]);
+        view::diff::show(ui, &diff_skills(home, &selection)?);
+        view::findings(ui, &lint_findings(home, &skill.id, skill.tree)?);
+        ui.flush_for_prompt();
+
+        let question = format!("What of {}?", skill.id);
+        let Some(decision) = prompt::choose_value(&question, &DECISIONS)? else { break };
+        let plan = match decision {
+            Decision::Skip => continue,
+            Decision::Accept => plan_accept(home, selection, AcceptOptions::default())?,
+            Decision::AcceptForLibrary => {
+                let options = AcceptOptions { library_only: true, ..AcceptOptions::default() };
+                plan_accept(home, selection, options)?
+            }
+            Decision::Reject => {
+                let reason = prompt::text("Why?")?;
+                plan_reject(home, selection, RejectOptions { reason, sync: None })?
+            }
+            Decision::Investigate => {
+                let note = prompt::text("What is to be found out?")?;
+                plan_investigate(home, selection, note)?
+            }
+        };
+        context.carry_out(home, plan)?;
     }
+    Ok(())
 }
 
 fn describe(skill: &Waiting) -> Line {
-    let note = skill
-        .investigating
-        .as_ref()
-        .map(|note| format!("being investigated: {note}").trim_end_matches(": ").to_owned());
-    let details = skill.detail.iter().chain(&note).cloned().collect::<Vec<_>>().join("; ");
+    let mut details = Vec::new();
+    if let Some(detail) = &skill.detail {
+        details.push(detail.clone());
+    }
+    if let Some(note) = &skill.investigating {
+        details.push(format!("being investigated: {note}").trim_end_matches(": ").to_owned());
+    }
+    let details = details.join("; ");
     let line =
         Line::new().styled(YELLOW, format_args!("{:18} ", skill.kind)).styled(BOLD, &skill.id);
     if details.is_empty() { line } else { line.styled(DIM, format_args!(" ({details})")) }

@@ -1,5 +1,8 @@
-use super::ThenSync;
-use crate::cli::{Context, Exit};
+//! Implements `skillstow revoke`.
+
+use super::flags::ThenSync;
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::ops::share::trust::plan_revoke_tree;
 use crate::util::error::Result;
 
@@ -22,9 +25,7 @@ pub(in crate::cli) struct RevokeArgs {
 impl RevokeArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        context.carry_out(
-            &home,
-            plan_revoke_tree(&home, &self.tree, self.reason, self.then.options())?,
-        )
+        let plan = plan_revoke_tree(&home, &self.tree, self.reason, self.then.options())?;
+        context.carry_out(&home, plan)
     }
 }

@@ -1,5 +1,8 @@
-use super::ThenSync;
-use crate::cli::{Context, Exit};
+//! Implements `skillstow router`.
+
+use super::flags::ThenSync;
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::ops::curation::profiles::plan_router;
 use crate::util::error::Result;
 
@@ -7,7 +10,9 @@ use crate::util::error::Result;
 ///
 /// A hidden router can still be invoked by name. `target set --mode router` is what makes one.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  skillstow router off --sync\n  skillstow router on --sync")]
+#[command(after_help = "Examples:
+  skillstow router off --sync
+  skillstow router on --sync")]
 pub(in crate::cli) struct RouterArgs {
     /// Whether agents on this machine see routers
     #[arg(value_parser = ["on", "off"])]
@@ -19,6 +24,7 @@ pub(in crate::cli) struct RouterArgs {
 impl RouterArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_write()?;
-        context.carry_out(&home, plan_router(&home, self.state == "on", self.then.options())?)
+        let plan = plan_router(&home, self.state == "on", self.then.options())?;
+        context.carry_out(&home, plan)
     }
 }

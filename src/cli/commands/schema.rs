@@ -1,11 +1,14 @@
+//! Implements `skillstow schema`.
+
 use clap::ValueEnum;
 use schemars::generate::SchemaSettings;
 use schemars::{Schema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
 use crate::catalog::Settings as LocalSettings;
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::cli::json::*;
-use crate::cli::{Context, Exit, help};
 use crate::corpus::select::CorpusExport;
 use crate::curate::overlap::Overlaps;
 use crate::curate::suggest::Suggestions;
@@ -50,27 +53,33 @@ enum Described {
 }
 
 impl SchemaArgs {
-    pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
+    pub(super) fn run(
+        self,
+        context: &Context<'_>,
+        all_commands: fn() -> clap::Command,
+    ) -> Result<Exit> {
         let schema = match self.of {
             Described::Project => project_file_schema().to_value(),
             Described::Settings => schemars::schema_for!(LocalSettings).to_value(),
-            Described::Output => output_schema(),
+            Described::Output => output_schema(all_commands()),
         };
         context.ui.print_verbatim(&format!("{schema:#}\n"));
         Ok(Exit::Done)
     }
 }
 
-fn output_schema() -> Value {
+/// Builds the schema of `--json`, with an entry for each command beneath `root`.
+fn output_schema(root: clap::Command) -> Value {
     let mut generator = SchemaSettings::draft2020_12().for_serialize().into_generator();
+    // Any command may end in one of these.
     let stops = [generator.subschema_for::<Refusal<Alone>>(), generator.subschema_for::<Failure>()];
     let mut commands = Map::new();
-    let mut pending = vec![(String::new(), help::all_commands())];
+    let mut pending = vec![(String::new(), root)];
     while let Some((name, command)) = pending.pop() {
-        let inner = |inner: &clap::Command| {
-            (format!("{name}-{}", inner.get_name()).trim_start_matches('-').into(), inner.clone())
-        };
-        pending.extend(command.get_subcommands().map(inner));
+        for child in command.get_subcommands() {
+            let child_name = format!("{name}-{}", child.get_name());
+            pending.push((child_name.trim_start_matches('-').into(), child.clone()));
+        }
         let results = results(&name, &mut generator);
         if !command.is_subcommand_required_set() && !results.is_empty() {
             let choices = [&results[..], &stops].concat();
@@ -83,13 +92,15 @@ fn output_schema() -> Value {
     json!({
         "$schema": schemars::consts::meta_schemas::DRAFT2020_12,
         "title": "skillstow --json",
-        "description": "Each command has an entry in `$defs`, such as `status` or `set-show`. Later versions may add fields and values.",
+        "description": "Each command has an entry in `$defs`, such as `status` or `set-show`. \
+                        Later versions may add fields and values.",
         "anyOf": all,
         "$defs": commands,
     })
 }
 
-/// What a command prints unless it is stopped. The tests hold every command's output to this.
+/// Returns the schemas of what `command` prints unless it is refused or fails. The tests hold every
+/// command's output to these.
 fn results(command: &str, generator: &mut SchemaGenerator) -> Vec<Schema> {
     macro_rules! any_of {
         ($($document:ty),*) => { vec![$(generator.subschema_for::<$document>()),*] };

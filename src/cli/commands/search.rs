@@ -1,10 +1,14 @@
+//! Implements `skillstow search`.
+
 use std::ffi::OsString;
 
-use super::narrowing::FilterArgs;
+use super::filter_flags::FilterArgs;
 use crate::catalog::RoleName;
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::cli::line::{BOLD, DIM, Line, shorten};
 use crate::cli::ui::Ui;
-use crate::cli::{Context, Exit, view};
+use crate::cli::view;
 use crate::ops::inspect::search::{Scoring, SearchOptions, search_skills};
 use crate::util::error::Result;
 
@@ -32,14 +36,18 @@ pub(in crate::cli) struct SearchArgs {
 
 impl SearchArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let mut options = SearchOptions::default();
-        (options.filter, options.limit, options.audience.role) =
-            (self.filter.into_filter(), self.limit, self.role);
+        let mut options = SearchOptions {
+            filter: self.filter.into_filter(),
+            limit: self.limit,
+            ..SearchOptions::default()
+        };
+        options.audience.role = self.role;
         let query = self.words.join(" ".as_ref());
-        let (ui, found) =
-            (context.ui, search_skills(&context.home()?, &query.to_string_lossy(), &options)?);
+        let ui = context.ui;
+        let home = context.home()?;
+        let found = search_skills(&home, &query.to_string_lossy(), &options)?;
         ui.print_json(&found)?;
-        found.warnings.iter().for_each(|warning| ui.warn(&warning.message));
+        ui.warnings(&found.warnings);
         let width = found.hits.iter().map(|hit| hit.id.as_str().len()).max().unwrap_or(0);
         let room =
             if ui.verbose { usize::MAX } else { ui.width().min(160).saturating_sub(width + 10) };
@@ -63,27 +71,27 @@ impl SearchArgs {
     }
 }
 
+/// Prints what a hit's score is made of.
 fn explain(ui: &Ui, scoring: &Scoring) {
     let row = |label: &str, value: String| {
-        ui.out(Line::new().styled(DIM, format_args!("        {label:12}")).text(value))
+        ui.out(Line::new().styled(DIM, format_args!("        {label:12}")).text(value));
     };
-    for (label, in_head) in [("in its head", true), ("in its body", false)] {
-        let words = scoring.words.iter().filter(|word| word.in_head == in_head);
-        let words = view::joined(words.map(|word| format!("{} {:.2}", word.word, word.score)));
-        Some(words)
-            .filter(|words| !words.is_empty())
-            .into_iter()
-            .for_each(|words| row(label, words));
+    let (in_head, in_body): (Vec<_>, Vec<_>) = scoring.words.iter().partition(|word| word.in_head);
+    for (label, words) in [("in its head", in_head), ("in its body", in_body)] {
+        if !words.is_empty() {
+            let scores = words.iter().map(|word| format!("{} {:.2}", word.word, word.score));
+            row(label, view::joined(scores));
+        }
     }
-    let numbers = [
-        ("phrases", Some(scoring.phrases).filter(|score| *score > 0.0)),
-        ("similarity", scoring.similarity),
-        ("relevance", scoring.relevance),
-    ];
-    numbers
-        .into_iter()
-        .filter_map(|(label, number)| Some((label, number?)))
-        .for_each(|(label, number)| row(label, format!("{number:.2}")));
+    if scoring.phrases > 0.0 {
+        row("phrases", format!("{:.2}", scoring.phrases));
+    }
+    if let Some(similarity) = scoring.similarity {
+        row("similarity", format!("{similarity:.2}"));
+    }
+    if let Some(relevance) = scoring.relevance {
+        row("relevance", format!("{relevance:.2}"));
+    }
     let verdict = if scoring.fits { "near enough to serve" } else { "too far to serve" };
     row("confidence", format!("{:.2}, {verdict}", scoring.confidence));
 }

@@ -1,12 +1,18 @@
+//! Implements `skillstow served`.
+
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
+use crate::cli::json;
 use crate::cli::line::{BOLD, DIM, Line};
-use crate::cli::{Context, Exit, json};
 use crate::serve::offers::served_counts;
 use crate::util::error::Result;
 use crate::util::notice::pluralize;
 
 /// Count how often each skill has been served to agents on this machine
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  skillstow served\n  skillstow served --never")]
+#[command(after_help = "Examples:
+  skillstow served
+  skillstow served --never")]
 pub(in crate::cli) struct ServedArgs {
     /// List the accepted skills that have never been served
     #[arg(long)]
@@ -15,11 +21,14 @@ pub(in crate::cli) struct ServedArgs {
 
 impl ServedArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (ui, all) = (context.ui, served_counts(&context.home()?)?);
-        let (shown, others): (Vec<_>, Vec<_>) =
-            all.into_iter().partition(|skill| (skill.count == 0) == self.never);
-        ui.print_json(&json::ServedCounts { skills: &shown })?;
-        for skill in &shown {
+        let ui = context.ui;
+        let home = context.home()?;
+        let all = served_counts(&home)?;
+        let (unserved, served): (Vec<_>, Vec<_>) =
+            all.into_iter().partition(|skill| skill.count == 0);
+        let shown = if self.never { &unserved } else { &served };
+        ui.print_json(&json::ServedCounts { skills: shown })?;
+        for skill in shown {
             ui.out(match skill.last {
                 Some(last) => Line::new()
                     .text(format_args!("{:>6}  ", skill.count))
@@ -33,10 +42,10 @@ impl ServedArgs {
                 "nothing has been served yet; only agents that `{}` has set up count here",
                 ui.suggest(&["connect", "AGENT"])
             ));
-        } else if !self.never && !others.is_empty() {
+        } else if !self.never && !unserved.is_empty() {
             ui.hint(format_args!(
                 "`--never` lists the {} never served",
-                pluralize(others.len(), "skill")
+                pluralize(unserved.len(), "skill")
             ));
         }
         Ok(Exit::Done)

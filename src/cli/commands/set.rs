@@ -1,14 +1,18 @@
-use super::{OrRemove, Rules, ThenSync};
+//! Implements `skillstow set`.
+
+use super::flags::{OrRemove, Rules, ThenSync};
 use crate::catalog::{Capability, Membership, Set, SetName, SetState};
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::cli::line::{BOLD, DIM, GREEN, Line, RED};
 use crate::cli::ui::Ui;
-use crate::cli::{Context, Exit, json, view};
+use crate::cli::{json, view};
 use crate::home::Home;
 use crate::ops::curation::sets::{
     SetInfo, list_sets, plan_set_create, plan_set_edit, plan_set_remove, show_set,
 };
 use crate::skill::SkillId;
-use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::error::{Error, Result};
 use crate::util::notice::pluralize;
 
 /// Keep named collections of skills, by list and by rule
@@ -48,7 +52,7 @@ enum SetCommand {
         #[command(flatten)]
         fields: Fields,
         #[command(flatten)]
-        way: OrRemove,
+        or_remove: OrRemove,
         #[command(flatten)]
         then: ThenSync,
     },
@@ -88,7 +92,7 @@ struct Fields {
 }
 
 impl Fields {
-    fn set(self) -> Set {
+    fn into_set(self) -> Set {
         Set {
             purpose: self.purpose,
             state: self.state,
@@ -105,26 +109,24 @@ impl Fields {
 impl SetArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let command = self.command.unwrap_or(SetCommand::List);
-        let home = if matches!(command, SetCommand::List | SetCommand::Show { .. }) {
-            context.home()?
-        } else {
-            context.home_to_change()?
+        let home = match command {
+            SetCommand::List | SetCommand::Show { .. } => context.home()?,
+            _ => context.home_to_change()?,
         };
         let plan = match command {
             SetCommand::List => return list(context.ui, &home),
             SetCommand::Show { name } => return show(context.ui, &show_set(&home, &name)?),
-            SetCommand::Create { name, fields } => plan_set_create(&home, name, fields.set()),
+            SetCommand::Create { name, fields } => plan_set_create(&home, name, fields.into_set()),
             SetCommand::Edit {
                 fields: Fields { state: Some(_), .. },
-                way: OrRemove { remove: true },
+                or_remove: OrRemove { remove: true },
                 ..
-            } => Err(Error::new(
-                ErrorKind::InvalidInput,
+            } => Err(Error::invalid(
                 "a set always has a state",
                 "leave out `--remove` to give it another",
             )),
-            SetCommand::Edit { name, fields, way, then } => {
-                plan_set_edit(&home, name, fields.set(), way.direction(), then.options())
+            SetCommand::Edit { name, fields, or_remove, then } => {
+                plan_set_edit(&home, name, fields.into_set(), or_remove.direction(), then.options())
             }
             SetCommand::Remove { name } => plan_set_remove(&home, name),
         };
@@ -160,9 +162,11 @@ fn list(ui: &Ui, home: &Home) -> Result<Exit> {
 }
 
 fn show(ui: &Ui, set: &SetInfo) -> Result<Exit> {
-    if !ui.print_json(set)? {
+    if ui.json {
+        ui.print_json(set)?;
+    } else {
         let definition = &set.definition;
-        ui.out(Line::new().styled(BOLD, &set.name));
+        ui.out_styled(BOLD, &set.name);
         view::fields(ui, "purpose", &definition.purpose);
         view::fields(
             ui,
@@ -177,7 +181,9 @@ fn show(ui: &Ui, set: &SetInfo) -> Result<Exit> {
         show_skills(ui, "member", &set.members);
         show_skills(ui, "excluded skill", &set.excluded);
     }
-    set.problems.iter().for_each(|problem| ui.warn(problem));
+    for problem in &set.problems {
+        ui.warn(problem);
+    }
     Ok(Exit::done_if(set.problems.is_empty()))
 }
 

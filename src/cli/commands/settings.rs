@@ -1,4 +1,8 @@
-use crate::cli::{Context, Exit, json};
+//! Implements `skillstow settings`.
+
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
+use crate::cli::json;
 use crate::ops::curation::profiles::{local_settings, plan_setting};
 use crate::util::error::Result;
 
@@ -17,7 +21,8 @@ pub(in crate::cli) struct SettingsArgs {
 enum SettingsCommand {
     /// Give a key a value
     Set {
-        /// backup, backup-keep, endpoint, git-sync, install-plugins, judge, require-signed, search.KEY or sources.NAME
+        /// backup, backup-keep, endpoint, git-sync, install-plugins, judge, require-signed,
+        /// search.KEY or sources.NAME
         key: String,
         /// Its new value
         value: String,
@@ -36,15 +41,17 @@ impl SettingsArgs {
             Some(SettingsCommand::Set { key, value }) => (key, Some(value)),
             Some(SettingsCommand::Unset { key }) => (key, None),
             None => {
-                let settings = local_settings(&context.home()?)?;
-                settings.iter().for_each(|(key, value)| context.ui.out(format!("{key} = {value}")));
-                return context
-                    .ui
-                    .print_json(&json::Settings { settings: &settings })
-                    .map(|_| Exit::Done);
+                let home = context.home()?;
+                let settings = local_settings(&home)?;
+                for (key, value) in &settings {
+                    context.ui.out(format!("{key} = {value}"));
+                }
+                context.ui.print_json(&json::Settings { settings: &settings })?;
+                return Ok(Exit::Done);
             }
         };
         let home = context.home_to_write()?;
-        context.carry_out(&home, plan_setting(&home, key, value)?)
+        let plan = plan_setting(&home, key, value)?;
+        context.carry_out(&home, plan)
     }
 }

@@ -1,13 +1,18 @@
-use crate::cli::{Context, Exit};
+//! Implements `skillstow signer`.
+
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
+use crate::cli::ui::Ui;
+use crate::home::Home;
 use crate::ops::share::trust::{plan_add_signer, plan_revoke_signer, plan_trust, show_trust};
 use crate::trust::Fingerprint;
 use crate::util::error::Result;
 
 /// List, add, trust and revoke those who sign
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  skillstow signer add ci-key.pub\n  skillstow signer revoke SHA256:…"
-)]
+#[command(after_help = "Examples:
+  skillstow signer add ci-key.pub
+  skillstow signer revoke SHA256:…")]
 pub(in crate::cli) struct SignerArgs {
     #[command(subcommand)]
     command: Option<SignerCommand>,
@@ -45,30 +50,38 @@ enum SignerCommand {
 impl SignerArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let command = self.command.unwrap_or(SignerCommand::List);
-        let is_shared = matches!(command, SignerCommand::Add { .. } | SignerCommand::Revoke { .. });
-        let home = if is_shared { context.home_to_change()? } else { context.home()? };
+        let home = match command {
+            SignerCommand::Add { .. } | SignerCommand::Revoke { .. } => context.home_to_change()?,
+            _ => context.home()?,
+        };
         let plan = match command {
+            SignerCommand::List => return list(context.ui, &home),
             SignerCommand::Add { key } => plan_add_signer(&home, &key),
             SignerCommand::Revoke { fingerprint } => plan_revoke_signer(&home, fingerprint),
             SignerCommand::Trust { fingerprint } => plan_trust(&home, fingerprint, true),
             SignerCommand::Untrust { fingerprint } => plan_trust(&home, fingerprint, false),
-            SignerCommand::List => {
-                let (ui, trust) = (context.ui, show_trust(&home)?);
-                ui.print_json(&trust)?;
-                if trust.signers.is_empty() {
-                    ui.hint("nobody has signed yet; the first change lists this home's key");
-                }
-                for (label, keys) in [
-                    ("signer", trust.signers),
-                    ("trusted here", trust.trusted),
-                    ("revoked key", trust.revoked_keys),
-                ] {
-                    keys.iter().for_each(|key| ui.out(format!("{label:12}  {key}")));
-                }
-                trust.revoked_trees.iter().for_each(|tree| ui.out(format!("revoked tree  {tree}")));
-                return Ok(Exit::Done);
-            }
         };
         context.carry_out(&home, plan?)
     }
+}
+
+fn list(ui: &Ui, home: &Home) -> Result<Exit> {
+    let trust = show_trust(home)?;
+    ui.print_json(&trust)?;
+    if trust.signers.is_empty() {
+        ui.hint("nobody has signed yet; the first change lists this home's key");
+    }
+    for (label, keys) in [
+        ("signer", trust.signers),
+        ("trusted here", trust.trusted),
+        ("revoked key", trust.revoked_keys),
+    ] {
+        for key in &keys {
+            ui.out(format!("{label:12}  {key}"));
+        }
+    }
+    for tree in &trust.revoked_trees {
+        ui.out(format!("revoked tree  {tree}"));
+    }
+    Ok(Exit::Done)
 }

@@ -1,15 +1,18 @@
-use super::ThenSync;
+//! Implements `skillstow source`.
+
+use super::flags::ThenSync;
 use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::ui::Ui;
-use crate::cli::{Exit, json, prompt};
+use crate::cli::{json, prompt};
 use crate::home::Home;
 use crate::intake::fetch::{FetchedSource, fetch_source_with};
 use crate::intake::options::{FetchOptions, SourcePatterns};
 use crate::ops::skills::plugins::{asks_before_installing, install_plugin, missing_plugins};
 use crate::ops::skills::sources::{
-    list_sources, plan_source_add, plan_source_pin, plan_source_remove, plan_source_role,
-    plan_source_unpin,
+    SourceInfo, list_sources, plan_source_add, plan_source_pin, plan_source_remove,
+    plan_source_role, plan_source_unpin,
 };
 use crate::skill::SkillRole;
 use crate::trust::Fingerprint;
@@ -33,16 +36,15 @@ impl SourceArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let command = self.command.unwrap_or(SourceCommand::List);
         let home = match command {
-            SourceCommand::List | SourceCommand::Install { .. } => context.home()?,
+            SourceCommand::List | SourceCommand::Install(_) => context.home()?,
             _ => context.home_to_change()?,
         };
         let plan = match command {
             SourceCommand::List => return list(context.ui, &home),
-            SourceCommand::Install { plugins, allow_install } => {
-                return install(context, &home, plugins, allow_install);
-            }
+            SourceCommand::Install(args) => return install(context, &home, args),
             SourceCommand::Add(args) => {
-                plan_source_add(&home, &args.fetch(context, &home)?, args.patterns())
+                let source = args.fetch(context, &home)?;
+                plan_source_add(&home, &source, args.patterns())
             }
             SourceCommand::Remove { source } => plan_source_remove(&home, &source),
             SourceCommand::Pin { source, revision } => {
@@ -93,23 +95,26 @@ enum SourceCommand {
         then: ThenSync,
     },
     /// Have Claude Code install plugins
-    #[command(
-        after_help = "Examples:\n  skillstow source install pdf@anthropic-agent-skills --allow-install"
-    )]
-    Install {
-        /// The plugins [default: those that the catalog follows, and this machine lacks]
-        #[arg(value_name = "PLUGIN@MARKETPLACE")]
-        plugins: Vec<String>,
-        /// Agree to that, which --yes does not
-        #[arg(long)]
-        allow_install: bool,
-    },
+    #[command(after_help = "Examples:
+  skillstow source install pdf@anthropic-agent-skills --allow-install")]
+    Install(InstallArgs),
+}
+
+#[derive(clap::Args)]
+struct InstallArgs {
+    /// The plugins [default: those that the catalog follows, and this machine lacks]
+    #[arg(value_name = "PLUGIN@MARKETPLACE")]
+    plugins: Vec<String>,
+    /// Agree to that, which --yes does not
+    #[arg(long)]
+    allow_install: bool,
 }
 
 #[derive(clap::Args)]
 pub(super) struct SourceSpec {
     /// A folder, an archive, a SKILL.md, owner/repo[/dir][#ref][@skill], a URL, clawhub:OWNER/SLUG,
-    /// PLUGIN@MARKETPLACE, claude-plugins:, builtin:[NAME], catalog:REMOTE, or a known source's name
+    /// PLUGIN@MARKETPLACE, claude-plugins:, builtin:[NAME], catalog:REMOTE, or a known source's
+    /// name
     source: String,
     /// Take this plugin of the marketplace there
     #[arg(long, value_name = "NAME")]
@@ -134,23 +139,24 @@ impl SourceSpec {
         }
     }
 
+    /// Fetches the source. If it is a catalog with an unknown signer, a person at a terminal is
+    /// asked
+    /// whether to trust that signer.
     pub(super) fn fetch(&self, context: &Context<'_>, home: &Home) -> Result<FetchedSource> {
         let mut options = FetchOptions { plugin: self.plugin.clone(), trust: self.trust.clone() };
         let fetched = fetch_source_with(home, &self.source, &options);
-        let need = fetched
-            .as_ref()
-            .err()
-            .and_then(|error| error.need())
-            .filter(|need| need.code == Code::Trust && context.ui.interactive);
-        match need.map(|need| (need, &need.remedy)) {
-            Some((need, Remedy::Rerun(flags)))
-                if prompt::confirm(&format!("{}. Do you trust it?", need.message))? =>
-            {
-                options.trust.extend(flags.iter().filter_map(|word| word.parse().ok()));
-                fetch_source_with(home, &self.source, &options)
-            }
-            _ => fetched,
+        if context.ui.interactive
+            && let Err(error) = &fetched
+            && let Some(need) = error.need()
+            && need.code == Code::Trust
+            && let Remedy::Rerun(flags) = &need.remedy
+            && prompt::confirm(&format!("{}. Do you trust it?", need.message))?
+        {
+            // The remedy is `--trust FINGERPRINT`, once for each unknown signer.
+            options.trust.extend(flags.iter().filter_map(|word| word.parse().ok()));
+            return fetch_source_with(home, &self.source, &options);
         }
+        fetched
     }
 }
 
@@ -160,56 +166,54 @@ fn list(ui: &Ui, home: &Home) -> Result<Exit> {
     if sources.is_empty() {
         ui.hint(format_args!("there is no source yet; run `{}`", ui.suggest(&["add", "SOURCE"])));
     }
-    for source in sources {
-        let patterns =
-            [("include", &source.patterns.include), ("exclude", &source.patterns.exclude)];
-        let patterns = patterns
-            .into_iter()
-            .flat_map(|(kind, globs)| globs.iter().map(move |glob| format!("{kind} {glob}")));
-        let pin = source
-            .pin
-            .as_ref()
-            .map(|pin| if pin == "*" { "pinned".into() } else { format!("pinned at {pin:.12}") });
-        let facts: Vec<_> = [source.kind.clone(), pluralize(source.skills.len(), "skill")]
-            .into_iter()
-            .chain(pin)
-            .chain(patterns)
-            .chain(source.problem.clone())
-            .collect();
-        let line = Line::new()
-            .styled(BOLD, &source.name)
-            .text(format_args!("  {}", source.location.as_deref().unwrap_or_default()));
-        ui.out(line.styled(DIM, format_args!(" ({})", facts.join(", "))));
+    for source in &sources {
+        ui.out(describe(source));
     }
     Ok(Exit::Done)
 }
 
-fn install(
-    context: &Context<'_>,
-    home: &Home,
-    named: Vec<String>,
-    is_allowed: bool,
-) -> Result<Exit> {
-    let (ui, is_dry_run) = (context.ui, context.global.dry_run);
-    let plugins = if named.is_empty() { Vec::from_iter(missing_plugins(home)?) } else { named };
+fn describe(source: &SourceInfo) -> Line {
+    let mut facts = vec![source.kind.clone(), pluralize(source.skills.len(), "skill")];
+    match source.pin.as_deref() {
+        Some("*") => facts.push("pinned".into()),
+        Some(pin) => facts.push(format!("pinned at {pin:.12}")),
+        None => {}
+    }
+    facts.extend(source.patterns.include.iter().map(|glob| format!("include {glob}")));
+    facts.extend(source.patterns.exclude.iter().map(|glob| format!("exclude {glob}")));
+    if let Some(problem) = &source.problem {
+        facts.push(problem.clone());
+    }
+    Line::new()
+        .styled(BOLD, &source.name)
+        .text(format_args!("  {}", source.location.as_deref().unwrap_or_default()))
+        .styled(DIM, format_args!(" ({})", facts.join(", ")))
+}
+
+fn install(context: &Context<'_>, home: &Home, args: InstallArgs) -> Result<Exit> {
+    let ui = context.ui;
+    let dry_run = context.global.dry_run;
+    let mut plugins = args.plugins;
+    if plugins.is_empty() {
+        plugins.extend(missing_plugins(home)?);
+    }
     for id in &plugins {
         let command = format!("claude plugin install {id}");
-        if !is_dry_run {
-            let asks = !is_allowed && ui.interactive && asks_before_installing(home)?;
-            install_plugin(
-                home,
-                id,
-                is_allowed || (asks && prompt::confirm(&format!("Run `{command}`?"))?),
-            )?;
+        if dry_run {
+            ui.out(format!("Would run `{command}`"));
+            continue;
         }
-        ui.out(format!("{} `{command}`", if is_dry_run { "Would run" } else { "Ran" }));
+        let mut is_allowed = args.allow_install;
+        if !is_allowed && ui.interactive && asks_before_installing(home)? {
+            is_allowed = prompt::confirm(&format!("Run `{command}`?"))?;
+        }
+        install_plugin(home, id, is_allowed)?;
+        ui.out(format!("Ran `{command}`"));
     }
     if plugins.is_empty() {
         ui.out("Nothing to do");
     }
-    ui.print_json(&json::Installed {
-        plugins: &plugins,
-        applied: !is_dry_run && !plugins.is_empty(),
-    })
-    .map(|_| Exit::Done)
+    let applied = !dry_run && !plugins.is_empty();
+    ui.print_json(&json::Installed { plugins: &plugins, applied })?;
+    Ok(Exit::Done)
 }

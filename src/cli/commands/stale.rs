@@ -1,10 +1,17 @@
+//! Implements `skillstow stale`.
+
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
+use crate::cli::json;
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::ui::Ui;
 use crate::cli::view::some_of;
-use crate::cli::{Context, Exit, json};
 use crate::ops::authoring::stale::{EvidenceCheck, Freshness, check_evidence};
 use crate::util::error::Result;
 use crate::util::notice::pluralize;
+
+/// How many changed files are listed for a skill without `--verbose`.
+const LISTED_FILES: usize = 20;
 
 /// Report skills whose evidence has changed upstream, and exit 1 unless all are current
 #[derive(clap::Args)]
@@ -22,14 +29,14 @@ pub(in crate::cli) struct StaleArgs {
 
 impl StaleArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (ui, checks) =
-            (context.ui, check_evidence(&context.home()?, &self.skills, self.repo.as_deref())?);
+        let ui = context.ui;
+        let home = context.home()?;
+        let checks = check_evidence(&home, &self.skills, self.repo.as_deref())?;
         ui.print_json(&json::EvidenceChecks { skills: &checks })?;
         let is_current = |check: &EvidenceCheck| check.state == Freshness::Current;
-        checks
-            .iter()
-            .filter(|check| !ui.quiet || !is_current(check))
-            .for_each(|check| show(ui, check));
+        for check in checks.iter().filter(|check| !ui.quiet || !is_current(check)) {
+            show(ui, check);
+        }
         if checks.is_empty() {
             ui.out("No skill of the catalog has provenance");
         }
@@ -49,15 +56,15 @@ fn show(ui: &Ui, check: &EvidenceCheck) {
         }
         _ => line,
     });
-    let (shown, rest) =
-        check.changed.split_at(ui.at_most(check.changed.len(), 20).min(check.changed.len()));
-    shown.iter().for_each(|file| ui.out(format!("  {:8} {}", file.change, file.path)));
+    let (shown, rest) = check.changed.split_at(ui.at_most(check.changed.len(), LISTED_FILES));
+    for file in shown {
+        ui.out(format!("  {:8} {}", file.change, file.path));
+    }
     if !rest.is_empty() {
         ui.out(format!("  and {}, which `--verbose` lists", pluralize(rest.len(), "more file")));
     }
     if check.problem.is_none() && !check.unmatched.is_empty() {
-        let paths: Vec<_> = check.unmatched.iter().map(ToString::to_string).collect();
-        let paths = some_of(&paths, ui.at_most(paths.len(), 3));
-        ui.out(Line::new().styled(DIM, format_args!("  not in the recorded commit: {paths}")));
+        let paths = some_of(&check.unmatched, ui.at_most(check.unmatched.len(), 3));
+        ui.out_styled(DIM, format_args!("  not in the recorded commit: {paths}"));
     }
 }

@@ -1,9 +1,14 @@
+//! Implements `skillstow status`.
+
 use std::collections::BTreeMap;
 
+use clap::builder::styling::Style;
+
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::cli::line::{BOLD, DIM, GREEN, Line, RED, YELLOW};
 use crate::cli::ui::{FEW, Ui, tilde};
 use crate::cli::view::{some_of, target_heading};
-use crate::cli::{Context, Exit};
 use crate::deploy::State;
 use crate::ops::inspect::status::{CopyStatus, Status, StatusOptions, TargetStatus, read_status};
 use crate::plan::project::outputs::OutputState;
@@ -13,9 +18,10 @@ use crate::util::notice::pluralize;
 
 /// Show every target and skill with its state
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  skillstow status\n  skillstow status pdf --to claude-code\n  skillstow status --check --verify"
-)]
+#[command(after_help = "Examples:
+  skillstow status
+  skillstow status pdf --to claude-code
+  skillstow status --check --verify")]
 pub(in crate::cli) struct StatusArgs {
     /// Only these skills
     #[arg(value_name = "SKILL")]
@@ -34,23 +40,31 @@ pub(in crate::cli) struct StatusArgs {
 impl StatusArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let options = StatusOptions { skills: self.skills, targets: self.to, verify: self.verify };
-        let (ui, status) = (context.ui, read_status(&context.home()?, &options)?);
+        let ui = context.ui;
+        let home = context.home()?;
+        let status = read_status(&home, &options)?;
         let passes_quietly = ui.quiet && self.check && status.is_clean();
-        if !ui.print_json(&status)? && !passes_quietly {
-            status.targets.iter().for_each(|target| show_target(ui, target));
-            show_surroundings(ui, &status);
+        if ui.json {
+            ui.print_json(&status)?;
+        } else if !passes_quietly {
+            for target in &status.targets {
+                show_target(ui, target);
+            }
+            show_project(ui, &status);
+            show_pool_and_remotes(ui, &status);
             show_next_steps(ui, &status);
+            hint_at_copies(ui, &status);
         }
         Ok(Exit::done_if(!self.check || status.is_clean()))
     }
 }
 
+/// Prints a heading that counts the target's copies by state, and then the copies that need a look.
 fn show_target(ui: &Ui, target: &TargetStatus) {
     let mut by_state = BTreeMap::<_, Vec<_>>::new();
-    target
-        .skills
-        .iter()
-        .for_each(|copy| by_state.entry((copy.state, copy.is_settled())).or_default().push(copy));
+    for copy in &target.skills {
+        by_state.entry((copy.state, copy.is_settled())).or_default().push(copy);
+    }
     let mut heading = target_heading(ui, target.path.as_ref(), target.names.iter()).text(":");
     for (index, ((state, is_settled), copies)) in by_state.iter().enumerate() {
         let label = match (state, is_settled) {
@@ -64,8 +78,10 @@ fn show_target(ui: &Ui, target: &TargetStatus) {
     }
     ui.out(if by_state.is_empty() { heading.text(" no skills") } else { heading });
     if let Some(problem) = &target.problem {
-        return ui.out(Line::new().styled(RED, format_args!("  {}", ui.for_this_home(problem))));
+        ui.out_styled(RED, format_args!("  {}", ui.for_this_home(problem)));
+        return;
     }
+
     for ((state, is_settled), mut copies) in by_state {
         copies.retain(|copy| {
             !is_settled || ui.verbose || !copy.litter.is_empty() || !copy.reasons.is_empty()
@@ -73,9 +89,11 @@ fn show_target(ui: &Ui, target: &TargetStatus) {
         // Edits are a person's own work, so none is summarised away.
         let shown =
             if state == State::Drifted { copies.len() } else { ui.at_most(copies.len(), FEW) };
-        copies[..shown].iter().for_each(|copy| show_copy(ui, copy));
+        for copy in &copies[..shown] {
+            show_copy(ui, copy);
+        }
         if shown < copies.len() {
-            ui.out(Line::new().styled(DIM, format_args!("  … and {} more", copies.len() - shown)));
+            ui.out_styled(DIM, format_args!("  … and {} more", copies.len() - shown));
         }
     }
 }
@@ -92,25 +110,25 @@ fn show_copy(ui: &Ui, copy: &CopyStatus) {
         line.styled(DIM, " (no longer wanted)")
     });
     if !copy.reasons.is_empty() {
-        ui.out(Line::new().styled(DIM, format_args!("    {}", copy.reasons.join("; "))));
+        ui.out_styled(DIM, format_args!("    {}", copy.reasons.join("; ")));
     }
     for file in &copy.files {
         ui.out(format!("    {:9} {}", file.change, file.path));
     }
     for path in &copy.litter {
-        ui.out(Line::new().styled(DIM, format_args!("    litter    {path}")));
+        ui.out_styled(DIM, format_args!("    litter    {path}"));
     }
     if ui.verbose {
         for path in &copy.local {
-            ui.out(Line::new().styled(DIM, format_args!("    local     {path}")));
+            ui.out_styled(DIM, format_args!("    local     {path}"));
         }
     }
     if let Some(problem) = &copy.problem {
-        ui.out(Line::new().styled(RED, format_args!("    {problem}")));
+        ui.out_styled(RED, format_args!("    {problem}"));
     }
 }
 
-fn colour(state: State, is_settled: bool) -> clap::builder::styling::Style {
+fn colour(state: State, is_settled: bool) -> Style {
     match state {
         State::Healthy => GREEN,
         _ if is_settled => DIM,
@@ -119,46 +137,48 @@ fn colour(state: State, is_settled: bool) -> clap::builder::styling::Style {
     }
 }
 
-fn show_surroundings(ui: &Ui, status: &Status) {
-    for problem in status.project.iter().flat_map(|project| &project.problems) {
-        ui.out(Line::new().styled(RED, problem));
+/// Prints what is wrong with the project, and with the files that are generated for it.
+fn show_project(ui: &Ui, status: &Status) {
+    let Some(project) = &status.project else { return };
+    for problem in &project.problems {
+        ui.out_styled(RED, problem);
     }
-    let outputs = status.project.iter().flat_map(|project| &project.outputs);
-    let faulty: Vec<_> = outputs.filter(|output| output.state != OutputState::Ok).collect();
+    let faulty: Vec<_> =
+        project.outputs.iter().filter(|output| output.state != OutputState::Ok).collect();
     for output in &faulty[..ui.at_most(faulty.len(), FEW)] {
         let problem =
             output.problem.as_ref().map(|problem| format!(": {problem}")).unwrap_or_default();
-        ui.out(
-            Line::new()
-                .styled(RED, format_args!("{:8}", output.state))
-                .text(format_args!("{}{problem}", output.path)),
-        );
+        let line = Line::new().styled(RED, format_args!("{:8}", output.state));
+        ui.out(line.text(format_args!("{}{problem}", output.path)));
     }
     if faulty.iter().any(|output| output.state != OutputState::Foreign) {
         ui.out(format!("`{}` renews what goes with the project's stubs", ui.suggest(&["sync"])));
     }
+}
+
+fn show_pool_and_remotes(ui: &Ui, status: &Status) {
     if let Some(pool) = &status.pool {
-        let edits: Vec<_> = pool.edits.iter().map(ToString::to_string).collect();
-        let edited = (!edits.is_empty()).then(|| {
-            format!(
-                "edited by hand, for `commit`: {}",
-                some_of(&edits, ui.at_most(edits.len(), FEW))
-            )
-        });
-        let state = pool.problem.clone().or(edited).unwrap_or_else(|| "no hand edits".into());
-        ui.out(
-            Line::new()
-                .styled(BOLD, tilde(&pool.path))
-                .styled(DIM, " (pool)")
-                .text(format_args!(": {state}"))
-                .text(if pool.behind { "; behind the catalog until `commit`" } else { "" }),
-        );
+        let state = if let Some(problem) = &pool.problem {
+            problem.clone()
+        } else if pool.edits.is_empty() {
+            "no hand edits".into()
+        } else {
+            let edits = some_of(&pool.edits, ui.at_most(pool.edits.len(), FEW));
+            format!("edited by hand, for `commit`: {edits}")
+        };
+        let line = Line::new()
+            .styled(BOLD, tilde(&pool.path))
+            .styled(DIM, " (pool)")
+            .text(format_args!(": {state}"))
+            .text(if pool.behind { "; behind the catalog until `commit`" } else { "" });
+        ui.out(line);
     }
     for remote in status.remotes.iter().filter(|remote| remote.unpushed > 0) {
         ui.out(format!("{} not pushed to {}", pluralize(remote.unpushed, "snapshot"), remote.name));
     }
 }
 
+/// Says how to begin if there is no target, and what waits or is unfinished.
 fn show_next_steps(ui: &Ui, status: &Status) {
     if status.targets.is_empty() && status.snapshot.is_some() {
         ui.out("No copies are deployed");
@@ -175,48 +195,58 @@ fn show_next_steps(ui: &Ui, status: &Status) {
             ui.suggest(&["add", "SOURCE", "--to", "AGENT"])
         ));
     }
-    let clean = status.pending.iter().filter(|id| !status.conflicted.contains(id));
-    for (ids, what) in [
-        (clean.collect::<Vec<_>>(), "waiting for `accept` or `reject`"),
-        (
-            status.conflicted.iter().collect(),
-            "in conflict with upstream, waiting for `resolve` or `reject`",
-        ),
-    ] {
-        let names: Vec<_> = ids.iter().map(ToString::to_string).collect();
-        if !names.is_empty() {
-            ui.out(format!("{} {what}: {}", pluralize(names.len(), "skill"), some_of(&names, 3)));
-        }
-    }
+
+    let conflicted: Vec<_> = status.conflicted.iter().collect();
+    let pending: Vec<_> = status.pending.iter().filter(|id| !conflicted.contains(id)).collect();
+    show_waiting(ui, &pending, "waiting for `accept` or `reject`");
+    show_waiting(ui, &conflicted, "in conflict with upstream, waiting for `resolve` or `reject`");
+
     for recipe in &status.unfinished_recipes {
         ui.warn(&recipe.message);
     }
     if status.unfinished {
-        ui.warn("an operation is under way or was interrupted; the next command that writes finishes it");
+        ui.warn(
+            "an operation is under way or was interrupted; the next command that writes finishes \
+             it",
+        );
     }
-    let has = |states: &[State]| {
-        status.targets.iter().flat_map(|target| &target.skills).any(|copy| {
-            !copy.is_settled()
-                && states.contains(if copy.lingers { &State::Outdated } else { &copy.state })
-        })
-    };
-    if has(&[State::Outdated, State::Missing]) {
+}
+
+fn show_waiting(ui: &Ui, ids: &[&SkillId], what: &str) {
+    if !ids.is_empty() {
+        ui.out(format!("{} {what}: {}", pluralize(ids.len(), "skill"), some_of(ids, 3)));
+    }
+}
+
+/// Names the commands that deal with outdated, edited and foreign copies, if there are any.
+fn hint_at_copies(ui: &Ui, status: &Status) {
+    let copies = || status.targets.iter().flat_map(|target| &target.skills);
+    let unsettled = || copies().filter(|copy| !copy.is_settled());
+    let needs_sync =
+        |copy: &CopyStatus| copy.lingers || matches!(copy.state, State::Outdated | State::Missing);
+    if unsettled().any(needs_sync) {
         ui.hint(format_args!("run `{}` to bring the targets in line", ui.suggest(&["sync"])));
     }
-    let (diff, force) = (ui.suggest(&["diff"]), ui.suggest(&["sync", "--force"]));
-    for (pinned, capture) in
-        [(false, &["capture", "--all"][..]), (true, &["capture", "--all", "--project"])]
-    {
-        let mut copies = status.targets.iter().flat_map(|target| &target.skills);
-        if !copies.any(|copy| copy.state == State::Drifted && copy.pinned == pinned) {
-            continue;
-        }
-        let capture = ui.suggest(capture);
-        ui.hint(format_args!("`{diff}` shows the edits; keep them with `{capture}`, discard them with `{force}`, or leave them"));
-    }
-    if has(&[State::Foreign]) {
+
+    let diff = ui.suggest(&["diff"]);
+    let force = ui.suggest(&["sync", "--force"]);
+    let hint_at_edits = |capture: String| {
         ui.hint(format_args!(
-            "`{force}` replaces foreign folders that are in the way, and `undo` brings them back"
+            "`{diff}` shows the edits; keep them with `{capture}`, discard them with `{force}`, \
+             or leave them"
+        ));
+    };
+    if copies().any(|copy| copy.state == State::Drifted && !copy.pinned) {
+        hint_at_edits(ui.suggest(&["capture", "--all"]));
+    }
+    if copies().any(|copy| copy.state == State::Drifted && copy.pinned) {
+        hint_at_edits(ui.suggest(&["capture", "--all", "--project"]));
+    }
+
+    if unsettled().any(|copy| copy.state == State::Foreign && !copy.lingers) {
+        ui.hint(format_args!(
+            "`{force}` replaces foreign folders that are in the way, and `undo` brings \
+             them back"
         ));
     }
 }

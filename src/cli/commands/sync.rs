@@ -1,4 +1,8 @@
-use crate::cli::{Context, Exit, json, prompt, view};
+//! Implements `skillstow sync`.
+
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
+use crate::cli::{json, prompt, view};
 use crate::curate::triage::Selection;
 use crate::deploy::State;
 use crate::home::Home;
@@ -14,9 +18,10 @@ use crate::util::error::Result;
 /// Restores missing copies, replaces outdated ones and prunes unwanted ones. Edited and foreign
 /// copies are left as they are, and make the exit status 1.
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  skillstow sync\n  skillstow sync --locked --yes\n  skillstow sync pdf --to claude-code --force"
-)]
+#[command(after_help = "Examples:
+  skillstow sync
+  skillstow sync --locked --yes
+  skillstow sync pdf --to claude-code --force")]
 pub(in crate::cli) struct SyncArgs {
     /// Only these skills
     #[arg(value_name = "SKILL")]
@@ -42,41 +47,55 @@ impl SyncArgs {
             locked: self.locked,
             ..SyncOptions::default()
         };
-        let fate = context.decide(plan_sync(&home, options.clone())?)?;
-        let exit = context.conclude(&home, &fate, json::Alone {})?;
-        let edited = fate.plan().drifted();
-        if edited.is_empty() || !context.may_ask() || context.global.dry_run || fate.was_declined()
+        let plan = plan_sync(&home, options.clone())?;
+        let decided = context.decide(plan)?;
+        let exit = context.conclude(&home, &decided, json::Alone {})?;
+        let edited = decided.plan().drifted();
+        if edited.is_empty()
+            || !context.may_ask()
+            || context.global.dry_run
+            || decided.was_declined()
         {
             return Ok(exit);
         }
+
+        let question = format!("What of the edits to {}?", view::joined(&edited));
         options.skills = edited;
-        offer_ways_out(context, &home, options).map(|other| other.unwrap_or(exit))
-    }
-}
-
-fn offer_ways_out(
-    context: &Context<'_>,
-    home: &Home,
-    mut sync: SyncOptions,
-) -> Result<Option<Exit>> {
-    let choices = ["Leave them", "Capture them", "Discard them"].map(String::from);
-    match prompt::choose(
-        &format!("What of the edits to {}?", view::joined(&sync.skills)),
-        &choices,
-    )? {
-        Some(1) => capture(context, home, &sync).map(Some),
-        Some(2) => {
-            sync.force = true;
-            context.carry_out(home, plan_sync(home, sync)?).map(Some)
+        match prompt::choose_value(&question, &EDIT_CHOICES)? {
+            Some(EditChoice::Leave) | None => Ok(exit),
+            Some(EditChoice::Capture) => capture(context, &home, &options),
+            Some(EditChoice::Discard) => {
+                options.force = true;
+                let plan = plan_sync(&home, options)?;
+                context.carry_out(&home, plan)
+            }
         }
-        _ => Ok(None),
     }
 }
 
-/// The edits of a project's copies go into its pins, and all others into the catalog.
+/// What a person can do about edited copies that a sync has left alone.
+#[derive(Clone, Copy)]
+enum EditChoice {
+    Leave,
+    Capture,
+    Discard,
+}
+
+const EDIT_CHOICES: [(&str, EditChoice); 3] = [
+    ("Leave them", EditChoice::Leave),
+    ("Capture them", EditChoice::Capture),
+    ("Discard them", EditChoice::Discard),
+];
+
+/// Captures the edits to `sync.skills`: first those of a project's copies into its pins, and then,
+/// unless the sync is for the project alone, all others into the catalog.
 fn capture(context: &Context<'_>, home: &Home, sync: &SyncOptions) -> Result<Exit> {
-    let (status, mut exit) = (read_status(home, &StatusOptions::default())?, Exit::Done);
-    for project in [true, false].into_iter().filter(|project| *project || !sync.locked) {
+    let status = read_status(home, &StatusOptions::default())?;
+    let mut exit = Exit::Done;
+    for project in [true, false] {
+        if sync.locked && !project {
+            continue;
+        }
         let mut skills = sync.skills.clone();
         skills.retain(|id| {
             let mut copies = status.targets.iter().flat_map(|target| &target.skills);
@@ -93,7 +112,7 @@ fn capture(context: &Context<'_>, home: &Home, sync: &SyncOptions) -> Result<Exi
             ..CaptureOptions::default()
         };
         let capture = plan_capture(home, &Selection::Named(skills), options)?;
-        if context.take_edits(home, capture)?.0 != Exit::Done {
+        if context.take_edits(home, capture)?.exit != Exit::Done {
             exit = Exit::Attention;
         }
     }

@@ -1,11 +1,14 @@
+//! Implements `skillstow target`.
+
 use std::path::PathBuf;
 
-use super::{OrRemove, Rules, ThenSync};
+use super::flags::{OrRemove, Rules, ThenSync};
 use crate::catalog::{Capability, Mode, ProfileName, RoleName};
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::cli::line::{BOLD, Line};
 use crate::cli::ui::{Ui, tilde};
-use crate::cli::view::fields;
-use crate::cli::{Context, Exit};
+use crate::cli::view::{field, fields};
 use crate::curate::profile::TargetEdit;
 use crate::ops::curation::profiles::{
     ProfileInfo, plan_target_add, plan_target_remove, plan_target_set, show_profile,
@@ -52,7 +55,7 @@ enum TargetCommand {
         #[command(flatten)]
         fields: Fields,
         #[command(flatten)]
-        way: OrRemove,
+        or_remove: OrRemove,
         #[command(flatten)]
         then: ThenSync,
     },
@@ -137,9 +140,9 @@ impl TargetArgs {
             TargetCommand::Add { target, fields, then } => {
                 plan_target_add(&home, target, fields.edit(self.profile), then.options())
             }
-            TargetCommand::Set { target, fields, way, then } => {
+            TargetCommand::Set { target, fields, or_remove, then } => {
                 let mut edit = fields.edit(self.profile);
-                edit.direction = way.direction();
+                edit.direction = or_remove.direction();
                 plan_target_set(&home, target, edit, then.options())
             }
             TargetCommand::Remove { target, then } => {
@@ -150,13 +153,16 @@ impl TargetArgs {
     }
 }
 
-pub(crate) fn show(ui: &Ui, profile: &ProfileInfo) -> Result<Exit> {
+/// Prints the targets of `profile`.
+pub(super) fn show(ui: &Ui, profile: &ProfileInfo) -> Result<Exit> {
     ui.print_json(profile)?;
     for target in &profile.targets {
         let place =
             target.path.as_deref().map_or_else(|| "no folder on this machine".into(), tilde);
         ui.out(Line::new().styled(BOLD, &target.name).text(format_args!("  {place}")));
-        fields(ui, "  agent", target.agent.iter().filter(|_| !target.name.is_agent()));
+        if !target.name.is_agent() {
+            fields(ui, "  agent", &target.agent);
+        }
         fields(ui, "  role", &target.role);
         fields(ui, "  set", &target.sets);
         fields(ui, "  frozen", target.at.map(|at| format!("at {at:.12}")));
@@ -165,11 +171,17 @@ pub(crate) fn show(ui: &Ui, profile: &ProfileInfo) -> Result<Exit> {
         fields(ui, "  exclude", &target.exclude);
         fields(ui, "  offers", &target.capabilities);
         fields(ui, "  budget", target.budget);
-        fields(ui, "  mode", Some(target.mode).filter(|mode| *mode != Mode::Copy));
+        if target.mode != Mode::Copy {
+            field(ui, "  mode", target.mode);
+        }
         fields(ui, "  visible", &target.visible);
         fields(ui, "  takes", target.skill_role.map(|role| format!("{role} skills")));
-        fields(ui, "  links", target.pin_links.then_some("pinned"));
-        fields(ui, "  disabled", target.disabled.then_some("on this machine"));
+        if target.pin_links {
+            field(ui, "  links", "pinned");
+        }
+        if target.disabled {
+            field(ui, "  disabled", "on this machine");
+        }
     }
     if profile.targets.is_empty() {
         ui.hint(format_args!(

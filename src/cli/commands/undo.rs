@@ -1,4 +1,7 @@
-use crate::cli::{Context, Exit};
+//! Implements `skillstow undo`.
+
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::ops::skills::edits::{UndoOptions, plan_undo};
 use crate::store::OperationId;
 use crate::util::error::Result;
@@ -8,7 +11,9 @@ use crate::util::error::Result;
 /// An undo is an operation too, so a second `undo` redoes. To go further back, name an operation
 /// from `skillstow log --operations`.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  skillstow undo\n  skillstow undo 12")]
+#[command(after_help = "Examples:
+  skillstow undo
+  skillstow undo 12")]
 pub(in crate::cli) struct UndoArgs {
     /// The operation's number [default: the last]
     operation: Option<OperationId>,
@@ -21,6 +26,7 @@ impl UndoArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
         let options = UndoOptions { operation: self.operation, force: self.force };
-        context.carry_out(&home, plan_undo(&home, options)?)
+        let plan = plan_undo(&home, options)?;
+        context.carry_out(&home, plan)
     }
 }

@@ -1,6 +1,8 @@
-use super::ThenSync;
-use crate::cli::Exit;
+//! Implements `skillstow waive`.
+
+use super::flags::ThenSync;
 use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::ops::skills::edits::{plan_unwaive, plan_waive};
 use crate::util::error::Result;
 
@@ -30,7 +32,8 @@ pub(in crate::cli) struct WaiveArgs {
 
 impl WaiveArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (home, sync) = (context.home_to_change()?, self.then.options());
+        let home = context.home_to_change()?;
+        let sync = self.then.options();
         let plan = if self.withdraw {
             plan_unwaive(&home, &self.tree, &self.rules, sync)
         } else {

@@ -1,7 +1,13 @@
+//! Implements `skillstow why`.
+
+use std::iter;
+
 use crate::catalog::Subject;
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::cli::line::{BOLD, DIM, GREEN, Line, RED};
 use crate::cli::ui::Ui;
-use crate::cli::{Context, Exit, view};
+use crate::cli::view;
 use crate::ops::inspect::why::{Reasoning, explain_skill};
 use crate::skill::SkillId;
 use crate::util::error::Result;
@@ -16,14 +22,18 @@ pub(in crate::cli) struct WhyArgs {
 
 impl WhyArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
-        let (ui, why) = (context.ui, explain_skill(&context.home()?, &self.skill)?);
+        let ui = context.ui;
+        let home = context.home()?;
+        let why = explain_skill(&home, &self.skill)?;
         ui.print_json(&why)?;
         let lifecycle = why
             .skill
             .as_ref()
             .map_or_else(|| "not in the catalog".into(), |skill| skill.lifecycle.to_string());
         ui.out(Line::new().styled(BOLD, &why.id).text(format_args!(" is {lifecycle}")));
-        why.targets.iter().chain(&why.others).for_each(|place| show(ui, place));
+        for reasoning in why.targets.iter().chain(&why.others) {
+            show(ui, reasoning);
+        }
         if why.targets.is_empty() {
             ui.hint(format_args!(
                 "there is no target yet; run `{}`",
@@ -34,21 +44,19 @@ impl WhyArgs {
     }
 }
 
-fn show(ui: &Ui, place: &Reasoning) {
-    let heading = match (&place.subject, &place.path) {
+/// Prints whether one target, set or role has the skill, and why.
+fn show(ui: &Ui, reasoning: &Reasoning) {
+    let heading = match (&reasoning.subject, &reasoning.path) {
         (Subject::Target { name, .. }, Some(path)) => {
-            view::target_heading(ui, Some(path), [name].into_iter())
+            view::target_heading(ui, Some(path), iter::once(name))
         }
-        (_, Some(path)) => view::target_heading(ui, Some(path), [].into_iter()),
+        (_, Some(path)) => view::target_heading(ui, Some(path), iter::empty()),
         (subject, None) => Line::new().styled(BOLD, subject),
     };
-    let verdict = if place.member {
-        heading.text(": ").styled(GREEN, "yes")
-    } else {
-        heading.text(": ").styled(RED, "no")
-    };
-    ui.out(
-        verdict.styled(DIM, place.state.map(|state| format!(" ({})", state)).unwrap_or_default()),
-    );
-    place.reasons.iter().for_each(|reason| ui.out(format!("  {reason}")));
+    let (style, answer) = if reasoning.member { (GREEN, "yes") } else { (RED, "no") };
+    let state = reasoning.state.map(|state| format!(" ({state})")).unwrap_or_default();
+    ui.out(heading.text(": ").styled(style, answer).styled(DIM, state));
+    for reason in &reasoning.reasons {
+        ui.out(format!("  {reason}"));
+    }
 }

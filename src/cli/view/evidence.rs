@@ -1,8 +1,11 @@
-//! Verdicts and evaluations in a few lines.
+//! Prints summaries of verdicts, evaluations and verifications.
 
 use std::collections::BTreeMap;
 
-use super::{fields, joined};
+use clap::builder::styling::Style;
+use itertools::Itertools as _;
+
+use super::{field, fields, joined};
 use crate::catalog::judgment::Judgment;
 use crate::catalog::{Comparison, Verification};
 use crate::cli::line::{BOLD, DIM, GREEN, Line, RED, YELLOW, shorten};
@@ -14,78 +17,90 @@ use crate::ops::inspect::list::SkillDetails;
 use crate::util::notice::pluralize;
 use crate::util::ratio::Ratio;
 
+/// Summarises a verdict's scores and category.
 pub(in crate::cli) fn scores(verdict: &Judgment) -> String {
-    let Judgment { utility, robustness, safety, partial, .. } = verdict;
-    let category = verdict.category.as_ref().map(ToString::to_string).or(verdict.class.clone());
-    let notes = category.into_iter().chain(partial.then(|| "read in part".into()));
-    format!(
-        "utility {utility}, robustness {robustness}, safety {safety}{}",
-        notes.map(|note| format!(", {note}")).collect::<String>()
-    )
+    let Judgment { utility, robustness, safety, .. } = verdict;
+    let mut parts = vec![format!("utility {utility}, robustness {robustness}, safety {safety}")];
+    if let Some(category) = &verdict.category {
+        parts.push(category.to_string());
+    } else if let Some(class) = &verdict.class {
+        parts.push(class.clone());
+    }
+    if verdict.partial {
+        parts.push("read in part".into());
+    }
+    parts.join(", ")
 }
 
+/// Prints the verdicts, evaluations and verification in a skill's record.
 pub(in crate::cli) fn of_skill(ui: &Ui, details: &SkillDetails) {
+    const STALE: &str = "; stale, since the skill has changed";
     for verdict in &details.verdicts {
-        fields(
-            ui,
-            "verdict",
-            [format!("{} by {}: {}", scores(verdict), verdict.model, verdict.reason)],
-        );
-        fields(
-            ui,
-            "flag",
-            verdict
-                .flags
-                .iter()
-                .map(|(flag, found)| format!("{flag} in {}: {}", found.file, found.quote)),
-        );
+        let Judgment { model, reason, .. } = verdict;
+        field(ui, "verdict", format_args!("{} by {model}: {reason}", scores(verdict)));
+        for (flag, found) in &verdict.flags {
+            field(ui, "flag", format_args!("{flag} in {}: {}", found.file, found.quote));
+        }
     }
     fields(ui, "blocked", &details.blocked);
-    let evaluations = details.evaluations.iter().map(|attached| {
+
+    for attached in &details.evaluations {
         let summary = &attached.summary;
-        let interval = summary.interval.map(|interval| format!(" {interval}")).unwrap_or_default();
-        let unscored = if summary.unscored > 0 {
-            format!(", and {} without a score,", summary.unscored)
-        } else {
-            String::new()
-        };
-        let runner = joined([&summary.runner].into_iter().chain(&summary.model));
-        let stale = if attached.stale { "; stale, since the skill has changed" } else { "" };
-        format!(
-            "{}: {}{interval} over {}{unscored} with {runner}{stale}",
-            attached.id,
-            summary.comparison,
-            pluralize(summary.pairs, "pair")
-        )
-    });
-    fields(ui, "evaluation", evaluations);
-    let verification = details.verification.iter().map(|attached| {
+        let mut text = format!("{}: {}", attached.id, summary.comparison);
+        if let Some(interval) = summary.interval {
+            text += &format!(" {interval}");
+        }
+        text += &format!(" over {}", pluralize(summary.pairs, "pair"));
+        if summary.unscored > 0 {
+            text += &format!(", and {} without a score,", summary.unscored);
+        }
+        text += &format!(" with {}", runner_and_model(&summary.runner, summary.model.as_deref()));
+        if attached.stale {
+            text += STALE;
+        }
+        field(ui, "evaluation", text);
+    }
+
+    if let Some(attached) = &details.verification {
         let Verification { tree, upstream, failed, .. } = &attached.summary;
         let result =
             if failed.is_empty() { "passed".into() } else { format!("failed {}", joined(failed)) };
-        let stale = if attached.stale { "; stale, since the skill has changed" } else { "" };
-        format!("tree {tree:.8} {result} on upstream's commit {upstream:.12}{stale}")
-    });
-    fields(ui, "verified", verification);
+        let stale = if attached.stale { STALE } else { "" };
+        let text = format!("tree {tree:.8} {result} on upstream's commit {upstream:.12}{stale}");
+        field(ui, "verified", text);
+    }
+}
+
+fn runner_and_model(runner: &str, model: Option<&str>) -> String {
+    match model {
+        Some(model) => format!("{runner}, {model}"),
+        None => runner.into(),
+    }
 }
 
 fn score(score: Option<Ratio>) -> String {
     score.map_or_else(|| "-".into(), |score| format!("{score:.2}"))
 }
 
-fn columns(ui: &Ui, rows: &[Vec<String>]) {
-    let width = |at: usize| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0);
-    let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
-    for (number, row) in rows.iter().enumerate() {
-        let cells: Vec<_> =
-            row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}")).collect();
-        ui.out(Line::new().styled(
-            if number == 0 { DIM } else { Default::default() },
-            cells.join("  ").trim_end(),
-        ));
+/// Prints `rows` in aligned columns under `headings`.
+fn columns<const N: usize>(ui: &Ui, headings: [&str; N], rows: &[[String; N]]) {
+    let mut widths = headings.map(|heading| heading.chars().count());
+    for row in rows {
+        for (width, cell) in widths.iter_mut().zip(row) {
+            *width = cell.chars().count().max(*width);
+        }
+    }
+    let print = |style: Style, row: &[String; N]| {
+        let line = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).join("  ");
+        ui.out_styled(style, line.trim_end());
+    };
+    print(DIM, &headings.map(String::from));
+    for row in rows {
+        print(Style::new(), row);
     }
 }
 
+/// Prints how the treatment compares with the control.
 pub(in crate::cli) fn contrast(ui: &Ui, contrast: &Contrast) {
     let style = match contrast.comparison {
         Comparison::Improved => GREEN.bold(),
@@ -103,65 +118,56 @@ pub(in crate::cli) fn contrast(ui: &Ui, contrast: &Contrast) {
         )),
         None => line.text(contrast.reason.as_deref().unwrap_or_default()),
     });
-    contrast.triggers.iter().for_each(|share| {
-        ui.out(format!("triggers: {:.0}% as they should", f64::from(*share) * 100.0))
-    });
+    if let Some(share) = contrast.triggers {
+        ui.out(format!("triggers: {:.0}% as they should", f64::from(share) * 100.0));
+    }
 }
 
-/// Each case's states in each arm, why runs have no score, and the comparison.
-pub(in crate::cli) fn runs(
-    ui: &Ui,
-    EvaluationReport { evaluation, contrast: found, .. }: &EvaluationReport,
-) {
-    let states = |case: &String, arm: Arm| {
-        let mut counts = BTreeMap::<_, usize>::new();
-        evaluation
-            .runs
-            .iter()
-            .filter(|run| run.case == *case && run.arm == arm)
-            .for_each(|run| *counts.entry(run.state).or_default() += 1);
-        joined(
-            counts
-                .iter()
-                .map(|(state, count)| format!("{count} {}", state.to_string().replace('_', " "))),
-        )
-    };
-    let cases = evaluation.runs.iter().filter(|run| run.repeat == 1 && run.arm == Arm::Treatment);
-    let rows = cases.map(|Run { case, .. }| {
-        vec![shorten(case, 40), states(case, Arm::Treatment), states(case, Arm::Control)]
-    });
+/// Prints how each case's runs ended in each arm, why any have no score, and the comparison.
+pub(in crate::cli) fn runs(ui: &Ui, report: &EvaluationReport) {
+    let runs = &report.evaluation.runs;
     if !ui.quiet {
-        columns(
-            ui,
-            &Vec::from_iter(
-                [["case", "with the skill", "control"].map(String::from).into()]
-                    .into_iter()
-                    .chain(rows),
-            ),
-        );
+        let mut rows = Vec::new();
+        for run in runs.iter().filter(|run| run.repeat == 1 && run.arm == Arm::Treatment) {
+            rows.push([
+                shorten(&run.case, 40),
+                count_states(runs, &run.case, Arm::Treatment),
+                count_states(runs, &run.case, Arm::Control),
+            ]);
+        }
+        columns(ui, ["case", "with the skill", "control"], &rows);
     }
+
     let mut causes = BTreeMap::<_, usize>::new();
-    evaluation
-        .runs
-        .iter()
-        .filter_map(|run| run.detail.as_ref())
-        .for_each(|detail| *causes.entry(detail).or_default() += 1);
+    for detail in runs.iter().filter_map(|run| run.detail.as_ref()) {
+        *causes.entry(detail).or_default() += 1;
+    }
     for (detail, count) in causes.iter().take(ui.at_most(causes.len(), FEW)) {
         ui.warn(format_args!("{} without a score: {detail}", pluralize(*count, "run")));
     }
-    contrast(ui, found);
-    ui.hint(format_args!(
-        "it is evaluation {0}; see `{1}`",
-        evaluation.id,
-        ui.suggest(&["eval", "report", evaluation.id.as_str()])
-    ));
+
+    contrast(ui, &report.contrast);
+    let id = &report.evaluation.id;
+    let command = ui.suggest(&["eval", "report", id.as_str()]);
+    ui.hint(format_args!("it is evaluation {id}; see `{command}`"));
 }
 
+/// Says how many runs of `case` in `arm` ended in each state.
+fn count_states(runs: &[Run], case: &str, arm: Arm) -> String {
+    let mut counts = BTreeMap::<_, usize>::new();
+    for run in runs.iter().filter(|run| run.case == case && run.arm == arm) {
+        *counts.entry(run.state).or_default() += 1;
+    }
+    joined(counts.iter().map(|(state, count)| format!("{count} {state}").replace('_', " ")))
+}
+
+/// Prints a table with a row for each evaluation.
 pub(in crate::cli) fn table(ui: &Ui, reports: &[EvaluationReport]) {
     if reports.is_empty() {
-        return ui.out("This machine has no evaluation");
+        ui.out("This machine has no evaluation");
+        return;
     }
-    let head = [
+    let headings = [
         "id",
         "skill",
         "against",
@@ -172,24 +178,27 @@ pub(in crate::cli) fn table(ui: &Ui, reports: &[EvaluationReport]) {
         "pairs",
         "comparison",
     ];
-    let rows = reports.iter().map(|EvaluationReport { evaluation, contrast, stale, .. }| {
-        let triggers = contrast.triggers.map(|share| format!("triggers {share:.2}"));
-        vec![
+    let mut rows = Vec::new();
+    for EvaluationReport { evaluation, contrast, stale, .. } in reports {
+        let mut comparison = vec![contrast.comparison.to_string()];
+        if let Some(share) = contrast.triggers {
+            comparison.push(format!("triggers {share:.2}"));
+        }
+        if *stale {
+            comparison.push("stale".into());
+        }
+        let conditions = &evaluation.conditions;
+        rows.push([
             evaluation.id.to_string(),
             evaluation.skill.to_string(),
             evaluation.against.map_or_else(|| "no skill".into(), |tree| format!("{tree:.8}")),
-            joined([&evaluation.conditions.runner].into_iter().chain(&evaluation.conditions.model)),
+            runner_and_model(&conditions.runner, conditions.model.as_deref()),
             score(contrast.treatment),
             score(contrast.control),
             contrast.interval.map_or_else(|| "-".into(), |interval| interval.to_string()),
             format!("{}/{}", contrast.pairs, contrast.pairs + contrast.unscored),
-            joined(
-                [contrast.comparison.to_string()]
-                    .into_iter()
-                    .chain(triggers)
-                    .chain(stale.then(|| "stale".into())),
-            ),
-        ]
-    });
-    columns(ui, &Vec::from_iter([head.map(String::from).into()].into_iter().chain(rows)));
+            comparison.join(", "),
+        ]);
+    }
+    columns(ui, headings, &rows);
 }

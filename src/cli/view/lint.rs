@@ -1,10 +1,10 @@
-//! Lint's findings, for people and as SARIF 2.1.0.
+//! Prints lint's findings for people, and converts them to SARIF 2.1.0.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::severity;
-use crate::cli::line::{BOLD, DIM, Line};
+use crate::cli::line::{BOLD, DIM};
 use crate::cli::ui::Ui;
 use crate::ops::authoring::lint::{LintFinding, LintReport};
 use crate::skill::rules::RuleId;
@@ -24,9 +24,11 @@ pub(in crate::cli) fn show(ui: &Ui, report: &LintReport) {
         ui.out(
             heading.styled(BOLD, format_args!("{}{line}: ", finding.file)).text(&finding.message),
         );
-        finding.context.iter().for_each(|context| ui.out(format!("    | {context}")));
+        if let Some(context) = &finding.context {
+            ui.out(format!("    | {context}"));
+        }
         if finding.severity != Severity::Note {
-            ui.out(Line::new().styled(DIM, format_args!("    fix: {}", finding.fix)));
+            ui.out_styled(DIM, format_args!("    fix: {}", finding.fix));
         }
     }
     let count = |severity| {
@@ -45,28 +47,36 @@ pub(in crate::cli) fn show(ui: &Ui, report: &LintReport) {
 }
 
 pub(in crate::cli) fn sarif(report: &LintReport) -> Value {
-    const RESERVED: &AsciiSet =
-        &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
-    let rule = |rule: &Rule| json!({"id": rule.id, "shortDescription": {"text": rule.summary}, "help": {"text": rule.fix}});
-    let result = |finding: &LintFinding| {
-        let scheme = if finding.file.starts_with('/') { "file://" } else { "" };
-        let mut region = json!({"startLine": finding.line.unwrap_or(1)});
-        finding.context.iter().for_each(|text| region["snippet"] = json!({"text": text}));
-        let uri = format!("{scheme}{}", utf8_percent_encode(&finding.file, RESERVED));
-        // Brackets would make a link of a skill's own text.
-        let text =
-            format!("{}. {}", finding.message, finding.fix).replace('[', "\\[").replace(']', "\\]");
-        json!({
-            "ruleId": finding.rule,
-            "level": finding.severity,
-            "message": {"text": text},
-            "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}],
-        })
-    };
-    let driver = json!({"name": "skillstow", "version": env!("CARGO_PKG_VERSION"), "rules": Rule::all().iter().map(rule).collect::<Value>()});
+    let rules: Value = Rule::all().iter().map(sarif_rule).collect();
+    let results: Value = report.findings.iter().map(sarif_result).collect();
+    let driver = json!({"name": "skillstow", "version": env!("CARGO_PKG_VERSION"), "rules": rules});
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
-        "runs": [{"tool": {"driver": driver}, "results": report.findings.iter().map(result).collect::<Value>()}],
+        "runs": [{"tool": {"driver": driver}, "results": results}],
+    })
+}
+
+fn sarif_rule(rule: &Rule) -> Value {
+    json!({"id": rule.id, "shortDescription": {"text": rule.summary}, "help": {"text": rule.fix}})
+}
+
+fn sarif_result(finding: &LintFinding) -> Value {
+    const RESERVED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+    let scheme = if finding.file.starts_with('/') { "file://" } else { "" };
+    let uri = format!("{scheme}{}", utf8_percent_encode(&finding.file, RESERVED));
+    let mut region = json!({"startLine": finding.line.unwrap_or(1)});
+    if let Some(context) = &finding.context {
+        region["snippet"] = json!({"text": context});
+    }
+    // Brackets would make a link of a skill's own text.
+    let text =
+        format!("{}. {}", finding.message, finding.fix).replace('[', "\\[").replace(']', "\\]");
+    json!({
+        "ruleId": finding.rule,
+        "level": finding.severity,
+        "message": {"text": text},
+        "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}],
     })
 }

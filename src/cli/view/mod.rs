@@ -1,4 +1,4 @@
-//! Text that several commands print.
+//! Prints the results that several commands share. This file has the small pieces of all views.
 
 pub(super) mod diff;
 pub(super) mod evidence;
@@ -11,6 +11,8 @@ pub(super) mod review;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
+use itertools::Itertools as _;
+
 use super::line::{BOLD, DIM, Line, RED, YELLOW};
 use super::ui::{FEW, Ui, tilde};
 use crate::catalog::TargetName;
@@ -18,37 +20,53 @@ use crate::skill::{Finding, Severity};
 use crate::util::notice::pluralize;
 use crate::util::path::RealPath;
 
+/// When a plan that is being shown would be applied.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Timing {
+    Now,
+    /// By a later command, which can name the plan by its id.
+    Later,
+}
+
+/// Starts a line with `severity` in its colour.
 pub(super) fn severity(severity: Severity) -> Line {
     let style = match severity {
         Severity::Error => RED.bold(),
         Severity::Warning => YELLOW.bold(),
         _ => DIM,
     };
-    Line::new().styled(style, severity.to_string())
+    Line::new().styled(style, severity)
 }
 
+/// Joins `items` with commas.
 pub(super) fn joined(items: impl IntoIterator<Item = impl Display>) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+    items.into_iter().join(", ")
 }
 
-/// A labelled line for each value.
+/// Prints a labelled line.
+pub(super) fn field(ui: &Ui, label: &str, value: impl Display) {
+    ui.out(Line::new().styled(DIM, format_args!("{label:10} ")).text(value));
+}
+
+/// Prints a labelled line for each of `values`, which may also be an `Option`.
 pub(super) fn fields(ui: &Ui, label: &str, values: impl IntoIterator<Item = impl Display>) {
-    values
-        .into_iter()
-        .for_each(|value| ui.out(Line::new().styled(DIM, format_args!("{label:10} ")).text(value)));
-}
-
-/// The first few of `names`, and how many more there are.
-pub(super) fn some_of(names: &[String], few: usize) -> String {
-    match names.split_at_checked(few) {
-        Some((first, rest)) if rest.len() > 1 => {
-            format!("{} and {} more", first.join(", "), rest.len())
-        }
-        _ => names.join(", "),
+    for value in values {
+        field(ui, label, value);
     }
 }
 
-/// A target's folder and names. A slot's name only repeats its folder's, so it is left out.
+/// Joins the first `few` of `names`, and counts the rest.
+pub(super) fn some_of(names: &[impl Display], few: usize) -> String {
+    match names.split_at_checked(few) {
+        Some((first, rest)) if rest.len() > 1 => {
+            format!("{} and {} more", joined(first), rest.len())
+        }
+        _ => joined(names),
+    }
+}
+
+/// Starts a line with a target's folder and names. A slot's name only repeats its folder's, so it
+/// is left out.
 pub(super) fn target_heading<'a>(
     ui: &Ui,
     path: Option<&RealPath>,
@@ -73,16 +91,22 @@ pub(super) fn findings(ui: &Ui, findings: &[Finding]) {
     for finding in findings.iter().filter(|finding| finding.severity == Severity::Warning) {
         by_rule.entry(finding.rule).or_default().push(finding);
     }
-    let each = (2 * FEW / by_rule.len().max(1)).clamp(2, FEW);
-    let mut rest = Vec::new();
+
+    let per_rule = (2 * FEW / by_rule.len().max(1)).clamp(2, FEW);
+    let mut total_hidden = 0;
+    let mut hidden_by_rule = Vec::new();
     for (rule, findings) in by_rule {
-        let shown = ui.at_most(findings.len(), each);
-        findings[..shown].iter().for_each(|finding| ui.warn(format_args!("{finding} [{rule}]")));
-        rest.extend((shown < findings.len()).then(|| (rule, findings.len() - shown)));
+        let (shown, hidden) = findings.split_at(ui.at_most(findings.len(), per_rule));
+        for finding in shown {
+            ui.warn(format_args!("{finding} [{rule}]"));
+        }
+        if !hidden.is_empty() {
+            total_hidden += hidden.len();
+            hidden_by_rule.push(format!("{} {rule}", hidden.len()));
+        }
     }
-    if !rest.is_empty() {
-        let total = pluralize(rest.iter().map(|(_, count)| count).sum(), "more warning");
-        let kinds: Vec<_> = rest.iter().map(|(rule, count)| format!("{count} {rule}")).collect();
-        ui.warn(format_args!("{total} ({}); `--verbose` lists them all", kinds.join(", ")));
+    if total_hidden > 0 {
+        let total = pluralize(total_hidden, "more warning");
+        ui.warn(format_args!("{total} ({}); `--verbose` lists them all", joined(hidden_by_rule)));
     }
 }

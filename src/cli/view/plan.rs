@@ -1,12 +1,13 @@
-//! A plan as a few lines, however many skills it has.
+//! Prints a plan in a few lines, however many skills it has.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use clap::builder::styling::Style;
+use itertools::Itertools as _;
 
 use super::membership::describe_key;
-use super::{joined, membership, some_of, target_heading};
+use super::{Timing, joined, membership, some_of, target_heading};
 use crate::cli::line::{BOLD, DIM, GREEN, Line, RED, YELLOW};
 use crate::cli::ui::Ui;
 use crate::curate::effects::Impact;
@@ -22,165 +23,167 @@ use crate::util::notice::pluralize;
 /// Up to this many skills of one action get a line each.
 const LISTED: usize = 4;
 
-struct Mark(&'static str, Style);
+/// The sign before a change, and its colour.
+struct Mark {
+    sign: &'static str,
+    style: Style,
+}
 
-const GAIN: Mark = Mark("+", GREEN);
+const GAIN: Mark = Mark { sign: "+", style: GREEN };
 
-const CHANGE: Mark = Mark("~", YELLOW);
+const CHANGE: Mark = Mark { sign: "~", style: YELLOW };
 
-const LOSS: Mark = Mark("-", RED);
+const LOSS: Mark = Mark { sign: "-", style: RED };
 
-const PAPERWORK: Mark = Mark("=", DIM);
+const METADATA: Mark = Mark { sign: "=", style: DIM };
 
-pub(in crate::cli) fn show(ui: &Ui, plan: &Plan<'_>, with_id: bool) {
-    let mut skills = BTreeMap::<_, Vec<_>>::new();
-    let mut copies = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
-    let (mut records, mut curation, mut others, mut pins) =
-        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    let mut verdicts = 0;
+const DANGER: Mark = Mark { sign: "!", style: RED };
+
+/// One change in a group of changes with the same action.
+struct Row {
+    name: String,
+    note: String,
+}
+
+/// Prints `plan`. Its id is printed too if a later command is to apply it.
+pub(in crate::cli) fn show(ui: &Ui, plan: &Plan<'_>, timing: Timing) {
     if let Some((operation, message)) = plan.undone() {
-        ui.out(
-            Line::new().styled(BOLD, format_args!("Undo operation {operation}: ")).text(message),
-        );
+        let label = Line::new().styled(BOLD, format_args!("Undo operation {operation}: "));
+        ui.out(label.text(message));
     }
+    show_home_changes(ui, plan);
+    membership::show(ui, plan.membership());
+    show_pins(ui, plan);
+    show_targets(ui, plan);
+    show_impact(ui, plan);
+    if plan.changes().is_empty() && plan.needs().is_empty() {
+        ui.out("Nothing to do");
+    } else if timing == Timing::Later && !plan.changes().is_empty() {
+        ui.out_styled(DIM, format_args!("Plan {:.12}", plan.id()));
+    }
+}
+
+/// Prints the changes to the catalog, the settings, trust and the store.
+fn show_home_changes(ui: &Ui, plan: &Plan<'_>) {
+    let mut skills = BTreeMap::<_, Vec<_>>::new();
+    // These lines follow from what happens to skills, so they are hidden if any skill is listed.
+    let mut implied = Vec::new();
+    let mut curation = Vec::new();
+    let mut others = Vec::new();
+    let mut verdicts = 0;
     for change in plan.changes() {
         match change {
             Change::Skill(change) => {
                 let lifecycle = change.after.as_ref().map(|after| after.lifecycle);
                 skills.entry((change.action, lifecycle)).or_default().push(&**change);
             }
-            Change::Copy(copy) | Change::File(copy) => {
-                let noun = if matches!(change, Change::Copy(_)) { "copy" } else { "path" };
-                copies
-                    .entry(&copy.target)
-                    .or_default()
-                    .entry((copy.forced, copy.action, noun))
-                    .or_default()
-                    .push(copy);
-            }
             Change::Record(change) if is_verdict(change) && !ui.verbose => verdicts += 1,
-            Change::Record(change) => {
-                let path = change.path.to_string();
-                // Sources and decisions follow from what happens to skills.
-                let lines = if path.starts_with("sources/")
-                    || (path.starts_with("decisions/")
-                        && change.keys.iter().all(|key| !key.key.starts_with("duplicate")))
-                    || is_plain_target(change)
-                {
-                    &mut records
+            Change::Record(change) if is_implied(change) => {
+                implied.extend(record_lines(ui, change))
+            }
+            Change::Record(change) => curation.extend(record_lines(ui, change)),
+            Change::Setting(change) => {
+                if change.key.starts_with("slots.") || change.key.starts_with("sources.") {
+                    implied.push(setting_line(change));
                 } else {
-                    &mut curation
-                };
-                lines.push(item(&PAPERWORK, &change.action.to_string(), &path, ""));
-                let keys: Vec<_> = change.keys.iter().filter(|key| key.after != "").collect();
-                let shown = ui.at_most(keys.len(), LISTED);
-                lines.extend(keys[..shown].iter().map(|key| {
-                    Line::new().styled(DIM, format_args!("      {}", describe_key(key)))
-                }));
-                lines.extend((shown < keys.len()).then(|| {
-                    Line::new().styled(DIM, format_args!("      … and {} more", keys.len() - shown))
-                }));
+                    others.push(setting_line(change));
+                }
             }
-            Change::Setting(SettingChange { key, value, .. }) => {
-                let line = value.as_ref().map_or_else(
-                    || item(&LOSS, "unset", key, ""),
-                    |value| item(&GAIN, "set", &format!("{key} = {value}"), ""),
-                );
-                let follows_from_skills = key.starts_with("slots.") || key.starts_with("sources.");
-                if follows_from_skills { &mut records } else { &mut others }.push(line);
+            Change::Trust(change) => {
+                let verb = change.action.to_string().replace('-', " ");
+                others.push(item(&DANGER, &verb, &change.subject, ""));
             }
-            Change::Trust(change) => others.push(item(
-                &Mark("!", RED),
-                &change.action.to_string().replace('-', " "),
-                &change.subject,
-                "",
-            )),
             Change::Store(change) => {
-                others.push(item(&CHANGE, &change.action.to_string(), &change.subject, ""))
+                others.push(item(&CHANGE, &change.action.to_string(), &change.subject, ""));
             }
-            Change::Pin(change) => pins.push(change),
+            Change::Copy(_) | Change::File(_) | Change::Pin(_) => {}
         }
+    }
+    if verdicts > 0 {
+        curation.push(item(&GAIN, "record", &pluralize(verdicts, "verdict"), ""));
     }
 
-    curation
-        .extend((verdicts > 0).then(|| item(&GAIN, "record", &pluralize(verdicts, "verdict"), "")));
-    if !skills.is_empty() || !records.is_empty() || !curation.is_empty() || !others.is_empty() {
-        ui.out(Line::new().styled(
-            BOLD,
-            if plan.needs_consent()
-                && (!skills.is_empty() || !records.is_empty() || !curation.is_empty())
-            {
-                "Catalog"
-            } else {
-                "Home"
-            },
-        ));
-        skills.values().for_each(|changes| show_skills(ui, changes));
-        let shown = records.into_iter().filter(|_| ui.verbose || skills.is_empty());
-        shown.chain(curation).chain(others).for_each(|line| ui.out(line));
+    let changes_catalog = !skills.is_empty() || !implied.is_empty() || !curation.is_empty();
+    if !changes_catalog && others.is_empty() {
+        return;
     }
-    membership::show(ui, plan.membership());
-    show_pins(ui, &pins);
-    for (target, groups) in &copies {
-        ui.out(target_heading(ui, Some(target), plan.targets_at(target)));
-        groups.iter().for_each(|((.., noun), changes)| show_copies(ui, changes, noun));
+    ui.out_styled(BOLD, if changes_catalog && plan.needs_consent() { "Catalog" } else { "Home" });
+    for changes in skills.values() {
+        show_skills(ui, changes);
     }
-    for (target, impact) in plan.impact() {
-        ui.out(
-            Line::new().styled(
-                DIM,
-                format_args!("On the next sync, {target}: {}", describe_impact(impact)),
-            ),
-        );
-        for (how, skills) in [("edited", &impact.drifted), ("someone else's", &impact.foreign)]
-            .into_iter()
-            .filter(|(_, skills)| !skills.is_empty())
-        {
-            ui.out(Line::new().styled(
-                YELLOW,
-                format_args!("  {how}, and left unless --force: {}", joined(skills)),
-            ));
-        }
+    if !ui.verbose && !skills.is_empty() {
+        implied.clear();
     }
-    if plan.changes().is_empty() && plan.needs().is_empty() {
-        ui.out("Nothing to do");
-    } else if with_id && !plan.changes().is_empty() {
-        ui.out(Line::new().styled(DIM, format_args!("Plan {:.12}", plan.id())));
+    for line in implied.into_iter().chain(curation).chain(others) {
+        ui.out(line);
     }
 }
 
+fn record_lines(ui: &Ui, change: &RecordChange) -> Vec<Line> {
+    let mut lines = vec![item(&METADATA, &change.action.to_string(), &change.path.to_string(), "")];
+    let keys: Vec<_> = change.keys.iter().filter(|key| key.after != "").collect();
+    let (shown, hidden) = keys.split_at(ui.at_most(keys.len(), LISTED));
+    for key in shown {
+        lines.push(Line::new().styled(DIM, format_args!("      {}", describe_key(key))));
+    }
+    if !hidden.is_empty() {
+        lines.push(Line::new().styled(DIM, format_args!("      … and {} more", hidden.len())));
+    }
+    lines
+}
+
+fn setting_line(change: &SettingChange) -> Line {
+    match &change.value {
+        Some(value) => item(&GAIN, "set", &format!("{} = {value}", change.key), ""),
+        None => item(&LOSS, "unset", &change.key, ""),
+    }
+}
+
+/// Whether `change` only follows from what happens to skills, as sources and decisions do.
+fn is_implied(change: &RecordChange) -> bool {
+    let path = change.path.to_string();
+    let marks_duplicate = change.keys.iter().any(|key| key.key.starts_with("duplicate"));
+    path.starts_with("sources/")
+        || (path.starts_with("decisions/") && !marks_duplicate)
+        || is_plain_target(change)
+}
+
+/// Whether `change` only adds a model's verdicts on a skill or a pair of skills.
 fn is_verdict(change: &RecordChange) -> bool {
     let path = change.path.to_string();
-    ["verdicts/", "pairs/"].iter().any(|shelf| path.starts_with(shelf))
+    (path.starts_with("verdicts/") || path.starts_with("pairs/"))
         && change.keys.iter().all(|key| key.before.is_null())
 }
 
-/// Whether all that a profile gains is targets with nothing but a place.
+/// Whether `change` only adds targets that have nothing but an agent or a slot.
 fn is_plain_target(change: &RecordChange) -> bool {
     change.keys.iter().all(|key| {
         key.before.is_null() && [".agent", ".slot"].iter().any(|end| key.key.ends_with(end))
     })
 }
 
+/// Prints changes that all have the same action and resulting lifecycle.
 fn show_skills(ui: &Ui, changes: &[&SkillChange]) {
     let Some(first) = changes.first() else { return };
     let mark = match first.action {
         SkillAction::Add => GAIN,
         SkillAction::Remove | SkillAction::Reject => LOSS,
-        SkillAction::Amend => PAPERWORK,
+        SkillAction::Amend => METADATA,
         _ => CHANGE,
     };
-    let rows: Vec<_> =
-        changes.iter().map(|change| (change.skill.to_string(), describe_skill(change))).collect();
+    let rows: Vec<_> = changes
+        .iter()
+        .map(|change| Row { name: change.skill.to_string(), note: describe_skill(change) })
+        .collect();
     let lifecycle =
         first.after.as_ref().map(|after| after.lifecycle.to_string()).unwrap_or_default();
-    show_group(ui, &mark, &first.action.to_string(), &rows, ("skill", &lifecycle), false);
+    show_group(ui, &mark, &first.action.to_string(), &rows, "skill", &lifecycle);
 }
 
+/// Says what `change` alters in a skill, as a list of `old → new`.
 pub(super) fn describe_skill(change: &SkillChange) -> String {
-    let [before, after] = [&change.before, &change.after].map(Option::as_ref);
-    let Some(after) = after else { return String::new() };
-    let Some(before) = before else { return after.lifecycle.to_string() };
+    let Some(after) = &change.after else { return String::new() };
+    let Some(before) = &change.before else { return after.lifecycle.to_string() };
     let tree =
         |tree: Option<TreeId>| tree.map_or_else(|| "none".into(), |tree| format!("{tree:.8}"));
     let facts = |side: &SkillSummary| {
@@ -192,86 +195,133 @@ pub(super) fn describe_skill(change: &SkillChange) -> String {
             ("sources ", side.sources.len().to_string()),
         ]
     };
-    let differing = facts(before).into_iter().zip(facts(after)).filter(|(old, new)| old != new);
-    differing
-        .map(|((label, old), (_, new))| format!("{label}{old} → {new}"))
-        .chain(change.keys.iter().map(describe_key))
-        .collect::<Vec<_>>()
-        .join(", ")
+    let mut parts = Vec::new();
+    for ((label, old), (_, new)) in facts(before).into_iter().zip(facts(after)) {
+        if old != new {
+            parts.push(format!("{label}{old} → {new}"));
+        }
+    }
+    parts.extend(change.keys.iter().map(describe_key));
+    parts.join(", ")
 }
 
-fn show_pins(ui: &Ui, pins: &[&PinChange]) {
-    if !pins.is_empty() {
-        ui.out(Line::new().styled(BOLD, "Lock"));
+/// Prints the changes to the project's lock.
+fn show_pins(ui: &Ui, plan: &Plan<'_>) {
+    if plan.changes().iter().any(|change| matches!(change, Change::Pin(_))) {
+        ui.out_styled(BOLD, "Lock");
     }
-    for (mark, verb, sides) in [
-        (GAIN, "pin", [false, true]),
-        (CHANGE, "move", [true, true]),
-        (LOSS, "unpin", [true, false]),
-    ] {
-        let describe = |pin: &PinChange| match (pin.before, pin.after) {
-            (Some(before), Some(after)) if before != after => format!("{before:.8} → {after:.8}"),
-            _ => pin.targets.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "),
-        };
-        let rows = pins
-            .iter()
-            .filter(|pin| [pin.before.is_some(), pin.after.is_some()] == sides)
-            .map(|pin| (pin.skill.to_string(), describe(pin)));
-        show_group(ui, &mark, verb, &rows.collect::<Vec<_>>(), ("skill", ""), false);
+    let mut added = Vec::new();
+    let mut moved = Vec::new();
+    let mut removed = Vec::new();
+    for change in plan.changes() {
+        let Change::Pin(pin) = change else { continue };
+        match (pin.before, pin.after) {
+            (None, Some(_)) => added.push(pin_row(pin)),
+            (Some(_), Some(_)) => moved.push(pin_row(pin)),
+            (Some(_), None) => removed.push(pin_row(pin)),
+            (None, None) => {}
+        }
     }
+    show_group(ui, &GAIN, "pin", &added, "skill", "");
+    show_group(ui, &CHANGE, "move", &moved, "skill", "");
+    show_group(ui, &LOSS, "unpin", &removed, "skill", "");
 }
 
-fn show_copies(ui: &Ui, changes: &[&CopyChange], noun: &str) {
-    let Some(first) = changes.first() else { return };
-    let (mark, note) = match first.action {
-        _ if first.forced => (Mark("!", RED), "edited or foreign; kept for `undo`"),
-        CopyAction::Install => (GAIN, ""),
-        CopyAction::Remove => (LOSS, ""),
-        CopyAction::Replace => (CHANGE, ""),
-        _ => (PAPERWORK, "receipt only"),
+fn pin_row(pin: &PinChange) -> Row {
+    let note = match (pin.before, pin.after) {
+        (Some(before), Some(after)) if before != after => format!("{before:.8} → {after:.8}"),
+        _ => joined(&pin.targets),
     };
-    let rows: Vec<_> =
-        changes.iter().map(|change| (change.path.to_string(), note.to_owned())).collect();
-    // Whatever displaces a person's own files is named, however many there are.
-    show_group(ui, &mark, &first.action.to_string(), &rows, (noun, note), first.forced);
-    for change in changes {
-        if change.action == CopyAction::Remove && !change.local.is_empty() {
-            let local: Vec<_> = change.local.iter().map(ToString::to_string).collect();
-            let local = local.join(", ");
-            let id = &change.path;
-            let fate = match change.after {
-                Some(_) => "stay where they are",
-                None => "go with it, and are kept for `undo`",
-            };
-            ui.out(format!("    the local files of {id} {fate}: {local}"));
+    Row { name: pin.skill.to_string(), note }
+}
+
+/// Prints the changes to copies and other files, under a heading for each target.
+fn show_targets(ui: &Ui, plan: &Plan<'_>) {
+    let mut by_target = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
+    for change in plan.changes() {
+        let (copy, noun) = match change {
+            Change::Copy(copy) => (copy, "copy"),
+            Change::File(copy) => (copy, "path"),
+            _ => continue,
+        };
+        let groups = by_target.entry(&copy.target).or_default();
+        groups.entry((copy.forced, copy.action, noun)).or_default().push(copy);
+    }
+    for (target, groups) in &by_target {
+        ui.out(target_heading(ui, Some(target), plan.targets_at(target)));
+        for ((_, _, noun), changes) in groups {
+            show_copies(ui, changes, noun);
         }
     }
 }
 
-fn show_group(
-    ui: &Ui,
-    mark: &Mark,
-    verb: &str,
-    rows: &[(String, String)],
-    (noun, note): (&str, &str),
-    in_full: bool,
-) {
-    if in_full || ui.at_most(rows.len(), LISTED) == rows.len() {
-        rows.iter().for_each(|(name, note)| ui.out(item(mark, verb, name, note)));
+/// Prints changes that have the same target and action, and are either all forced or all not.
+fn show_copies(ui: &Ui, changes: &[&CopyChange], noun: &str) {
+    let Some(first) = changes.first() else { return };
+    let verb = first.action.to_string();
+    if first.forced {
+        // Whatever displaces a person's own files is named, however many there are.
+        for change in changes {
+            let note = "edited or foreign; kept for `undo`";
+            ui.out(item(&DANGER, &verb, &change.path.to_string(), note));
+        }
     } else {
-        let names: Vec<_> = rows.iter().map(|(name, _)| name.clone()).collect();
-        ui.out(item(
-            mark,
-            verb,
-            &format!("{}: {}", pluralize(rows.len(), noun), some_of(&names, 3)),
-            note,
-        ));
+        let (mark, note) = match first.action {
+            CopyAction::Install => (GAIN, ""),
+            CopyAction::Remove => (LOSS, ""),
+            CopyAction::Replace => (CHANGE, ""),
+            _ => (METADATA, "receipt only"),
+        };
+        let rows: Vec<_> = changes
+            .iter()
+            .map(|change| Row { name: change.path.to_string(), note: note.into() })
+            .collect();
+        show_group(ui, &mark, &verb, &rows, noun, note);
+    }
+
+    for change in changes {
+        if change.action == CopyAction::Remove && !change.local.is_empty() {
+            let what_happens = match change.after {
+                Some(_) => "stay where they are",
+                None => "go with it, and are kept for `undo`",
+            };
+            let files = joined(&change.local);
+            ui.out(format!("    the local files of {} {what_happens}: {files}", change.path));
+        }
     }
 }
 
-fn item(Mark(sign, style): &Mark, verb: &str, subject: &str, note: &str) -> Line {
+/// Prints a line for each of `rows`. If there are many, prints one line that counts them as `noun`s
+/// and ends in `summary_note`.
+fn show_group(ui: &Ui, mark: &Mark, verb: &str, rows: &[Row], noun: &str, summary_note: &str) {
+    if ui.at_most(rows.len(), LISTED) == rows.len() {
+        for row in rows {
+            ui.out(item(mark, verb, &row.name, &row.note));
+        }
+    } else {
+        let names: Vec<_> = rows.iter().map(|row| &row.name).collect();
+        let subject = format!("{}: {}", pluralize(rows.len(), noun), some_of(&names, 3));
+        ui.out(item(mark, verb, &subject, summary_note));
+    }
+}
+
+fn item(mark: &Mark, verb: &str, subject: &str, note: &str) -> Line {
+    let Mark { sign, style } = mark;
     let line = Line::new().styled(*style, format_args!("  {sign} {verb:7} ")).text(subject);
     if note.is_empty() { line } else { line.styled(DIM, format_args!(" ({note})")) }
+}
+
+/// Prints what the next `sync` would do at each target.
+fn show_impact(ui: &Ui, plan: &Plan<'_>) {
+    for (target, impact) in plan.impact() {
+        ui.out_styled(DIM, format_args!("On the next sync, {target}: {}", describe_impact(impact)));
+        for (how, skills) in [("edited", &impact.drifted), ("someone else's", &impact.foreign)] {
+            if !skills.is_empty() {
+                let skills = joined(skills);
+                ui.out_styled(YELLOW, format_args!("  {how}, and left unless --force: {skills}"));
+            }
+        }
+    }
 }
 
 fn describe_impact(impact: &Impact) -> String {
@@ -281,24 +331,26 @@ fn describe_impact(impact: &Impact) -> String {
         .iter()
         .filter(|(_, count)| *count > 0)
         .map(|(verb, count)| format!("{verb} {count}"))
-        .collect::<Vec<_>>()
         .join(", ")
 }
 
+/// Prints the line that says that a plan was applied, if it was.
 pub(in crate::cli) fn show_outcome(ui: &Ui, outcome: &Outcome<'_>, took: Duration) {
     if !outcome.applied {
         return;
     }
-    let results = [
-        outcome.snapshot.map(|id| format!("snapshot {id:.12}")),
-        outcome.operation.map(|id| format!("operation {id}")),
-    ];
-    let results = results.into_iter().flatten().collect::<Vec<_>>().join(", ");
-    let results = if results.is_empty() { results } else { format!(" ({results})") };
+    let mut ids = Vec::new();
+    if let Some(id) = outcome.snapshot {
+        ids.push(format!("snapshot {id:.12}"));
+    }
+    if let Some(id) = outcome.operation {
+        ids.push(format!("operation {id}"));
+    }
+    let results = if ids.is_empty() { String::new() } else { format!(" ({})", ids.join(", ")) };
     let verdict = if outcome.needs.is_empty() { "Applied" } else { "Applied in part" };
     let took =
         if took.as_secs() == 0 { format!("{}ms", took.as_millis()) } else { format!("{took:.2?}") };
-    ui.out(
-        Line::new().styled(GREEN.bold(), verdict).styled(DIM, format_args!(" in {took}{results}")),
-    );
+    let line =
+        Line::new().styled(GREEN.bold(), verdict).styled(DIM, format_args!(" in {took}{results}"));
+    ui.out(line);
 }

@@ -1,6 +1,6 @@
-//! Recipes: their plans, what came of them, and how they stand.
+//! Prints the plans and outcomes of recipe commands, and the state of applied recipes.
 
-use super::{diff, joined};
+use super::{Timing, diff, joined};
 use crate::cli::line::{BOLD, DIM, GREEN, Line, RED, YELLOW};
 use crate::cli::ui::{Ui, tilde};
 use crate::plan::consent::Confirmable as _;
@@ -13,65 +13,67 @@ use crate::skill::SkillId;
 /// Past this many files, only `--verbose` shows their lines.
 const MANY_FILES: usize = 25;
 
+/// Names the skill that a command or test belongs to. One with no skill is upstream's.
 fn owner(skill: Option<&SkillId>) -> &str {
     skill.map_or("upstream", SkillId::as_str)
 }
 
-pub(in crate::cli) fn plan(ui: &Ui, plan: &RecipePlan<'_>, with_id: bool) {
-    ui.out(
-        Line::new()
-            .styled(BOLD, plan.message())
-            .styled(DIM, format_args!(" ({})", tilde(plan.root()))),
-    );
-    let mut last = None;
+/// Prints `plan`. Its id is printed too if a later command is to apply it.
+pub(in crate::cli) fn plan(ui: &Ui, plan: &RecipePlan<'_>, timing: Timing) {
+    let heading = Line::new().styled(BOLD, plan.message());
+    ui.out(heading.styled(DIM, format_args!(" ({})", tilde(plan.root()))));
+    show_steps(ui, plan);
+    show_files(ui, plan);
+    show_commands(ui, plan);
+    if plan.is_empty() && plan.needs().is_empty() {
+        ui.out(if plan.changes_project() { "Nothing to do" } else { "No command to run" });
+    } else if timing == Timing::Later && !plan.is_stopped() {
+        ui.out_styled(DIM, format_args!("Plan {:.12}", plan.id()));
+    }
+}
+
+fn show_steps(ui: &Ui, plan: &RecipePlan<'_>) {
+    let mut last_skill = None;
     for step in plan.steps().iter().filter(|step| ui.verbose || step.state != StepState::Skip) {
-        if last.replace(&step.skill) != Some(&step.skill) {
+        if last_skill != Some(&step.skill) {
             ui.out(Line::new().text("  ").styled(BOLD, &step.skill));
+            last_skill = Some(&step.skill);
         }
-        let (style, mut state) = (
-            if step.state == StepState::Apply { GREEN } else { YELLOW },
-            step.state.to_string().replace('-', " "),
-        );
-        for line in step.what.lines() {
-            ui.out(
-                Line::new()
-                    .styled(style, format_args!("    {:9}", std::mem::take(&mut state)))
-                    .text(line),
-            );
+        let style = if step.state == StepState::Apply { GREEN } else { YELLOW };
+        let state = step.state.to_string().replace('-', " ");
+        for (index, line) in step.what.lines().enumerate() {
+            let label = if index == 0 { state.as_str() } else { "" };
+            ui.out(Line::new().styled(style, format_args!("    {label:9}")).text(line));
         }
     }
-    let shows_lines = ui.verbose || plan.files().len() <= MANY_FILES;
-    let shown = ui.at_most(plan.files().len(), 2 * MANY_FILES);
-    for file in &plan.files()[..shown] {
-        let patch = file.patch.as_deref().filter(|_| shows_lines).unwrap_or_default();
+}
+
+fn show_files(ui: &Ui, plan: &RecipePlan<'_>) {
+    let files = plan.files();
+    let shows_lines = ui.verbose || files.len() <= MANY_FILES;
+    for file in &files[..ui.at_most(files.len(), 2 * MANY_FILES)] {
+        let patch = match &file.patch {
+            Some(patch) if shows_lines => patch,
+            _ => "",
+        };
         diff::patch(ui, &format!("{}: {}", file.change, file.path), patch);
     }
     if !shows_lines {
-        ui.out(Line::new().styled(
-            DIM,
-            format_args!("… {} files in all; `--verbose` shows their lines", plan.files().len()),
-        ));
+        let count = files.len();
+        ui.out_styled(DIM, format_args!("… {count} files in all; `--verbose` shows their lines"));
     }
-    (!plan.commands().is_empty()).then(|| ui.out(Line::new().styled(BOLD, "Commands")));
+}
+
+fn show_commands(ui: &Ui, plan: &RecipePlan<'_>) {
+    if !plan.commands().is_empty() {
+        ui.out_styled(BOLD, "Commands");
+    }
     for listed in plan.commands() {
-        let mut start = "$";
-        for line in listed.command.lines() {
-            let about = if start == "$" {
-                format!("  ({}, {})", owner(listed.skill.as_ref()), listed.purpose.to_string())
-            } else {
-                String::new()
-            };
-            ui.out(
-                Line::new()
-                    .text(format_args!("  {} {line}", std::mem::replace(&mut start, ">")))
-                    .styled(DIM, about),
-            );
+        let about = format!("  ({}, {})", owner(listed.skill.as_ref()), listed.purpose);
+        for (index, line) in listed.command.lines().enumerate() {
+            let (prompt, note) = if index == 0 { ("$", about.as_str()) } else { (">", "") };
+            ui.out(Line::new().text(format_args!("  {prompt} {line}")).styled(DIM, note));
         }
-    }
-    if plan.is_empty() && plan.needs().is_empty() {
-        ui.out(if plan.changes_project() { "Nothing to do" } else { "No command to run" });
-    } else if with_id && !plan.is_stopped() {
-        ui.out(Line::new().styled(DIM, format_args!("Plan {:.12}", plan.id())));
     }
 }
 
@@ -83,6 +85,7 @@ fn verdict(has_passed: bool) -> Line {
     }
 }
 
+/// Prints the results of tests and checks, whether the plan was applied, and the steps left undone.
 pub(in crate::cli) fn outcome(ui: &Ui, outcome: &RecipeOutcome) {
     for test in outcome.tests.iter().filter(|test| !ui.quiet || test.failure.is_some()) {
         ui.out(
@@ -105,62 +108,61 @@ pub(in crate::cli) fn outcome(ui: &Ui, outcome: &RecipeOutcome) {
     if !outcome.applied {
         return;
     }
-    let left: Vec<_> =
-        outcome.steps.iter().filter(|step| step.state == StepState::NotDone).collect();
+
     if !ui.quiet {
         let operation =
             outcome.operation.map(|id| format!(" (operation {id})")).unwrap_or_default();
-        ui.out(
-            Line::new()
-                .styled(
-                    GREEN.bold(),
-                    if outcome.needs.is_empty() { "Applied" } else { "Applied in part" },
-                )
-                .styled(DIM, operation),
-        );
+        let line = Line::new()
+            .styled(
+                GREEN.bold(),
+                if outcome.needs.is_empty() { "Applied" } else { "Applied in part" },
+            )
+            .styled(DIM, operation);
+        ui.out(line);
     }
-    for step in left {
-        ui.out(Line::new().styled(YELLOW, format_args!("not done, of {}:", step.skill)));
-        step.what.lines().for_each(|line| ui.out(format!("  {line}")));
+    for step in outcome.steps.iter().filter(|step| step.state == StepState::NotDone) {
+        ui.out_styled(YELLOW, format_args!("not done, of {}:", step.skill));
+        for line in step.what.lines() {
+            ui.out(format!("  {line}"));
+        }
     }
 }
 
+/// Prints each applied skill with its integration points, and the project's hot spots.
 pub(in crate::cli) fn status(ui: &Ui, status: &RecipeStatus) {
-    status
-        .skills
-        .is_empty()
-        .then(|| ui.out(format!("No skill is applied to {}", tilde(&status.root))));
+    if status.skills.is_empty() {
+        ui.out(format!("No skill is applied to {}", tilde(&status.root)));
+    }
     for skill in &status.skills {
-        let (style, news) = (
-            if skill.state == AppliedState::Applied { GREEN } else { RED.bold() },
-            if skill.outdated { "; the catalog has another version" } else { "" },
-        );
-        ui.out(
-            Line::new()
-                .styled(BOLD, &skill.id)
-                .text("  ")
-                .styled(style, skill.state.to_string())
-                .styled(DIM, format_args!("  {:.8}{news}", skill.tree)),
-        );
-        skill.problem.iter().for_each(|problem| ui.out(format!("  {problem}")));
+        let style = if skill.state == AppliedState::Applied { GREEN } else { RED.bold() };
+        let note = if skill.outdated { "; the catalog has another version" } else { "" };
+        let line = Line::new()
+            .styled(BOLD, &skill.id)
+            .text("  ")
+            .styled(style, skill.state)
+            .styled(DIM, format_args!("  {:.8}{note}", skill.tree));
+        ui.out(line);
+        if let Some(problem) = &skill.problem {
+            ui.out(format!("  {problem}"));
+        }
         for point in &skill.points {
             let style = if point.state == PointState::Present { DIM } else { RED.bold() };
-            ui.out(
-                Line::new()
-                    .styled(style, format_args!("  {:8}", point.state))
-                    .text(format_args!("{}: {}", point.path, point.what)),
-            );
+            let line = Line::new()
+                .styled(style, format_args!("  {:8}", point.state))
+                .text(format_args!("{}: {}", point.path, point.what));
+            ui.out(line);
         }
     }
     for spot in &status.hot_spots {
-        ui.out(
-            Line::new()
-                .styled(YELLOW, "hot spot ")
-                .styled(BOLD, &spot.path)
-                .text(format_args!(": {}", joined(&spot.skills))),
-        );
+        let line = Line::new()
+            .styled(YELLOW, "hot spot ")
+            .styled(BOLD, &spot.path)
+            .text(format_args!(": {}", joined(&spot.skills)));
+        ui.out(line);
     }
-    status.unfinished.iter().for_each(|message| ui.warn(message));
+    if let Some(message) = &status.unfinished {
+        ui.warn(message);
+    }
     if status
         .skills
         .iter()

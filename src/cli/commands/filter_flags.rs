@@ -1,4 +1,4 @@
-//! The flags by which several commands narrow the catalog.
+//! Defines the flags by which several commands select part of the catalog.
 
 use serde::de::{DeserializeOwned, IntoDeserializer as _};
 
@@ -32,6 +32,7 @@ pub(super) struct FilterArgs {
     state: Vec<State>,
 }
 
+/// Parses an enum from its serialised name.
 fn from_word<T: DeserializeOwned>(word: &str) -> Result<T, serde::de::value::Error> {
     T::deserialize(word.into_deserializer())
 }

@@ -1,21 +1,24 @@
-//! The flags of the commands that ask a model, and the consent to that.
+//! Defines the flags of the commands that send requests to a model, and asks for consent to that.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::cli::{Context, prompt};
+use super::flags::seconds;
+use crate::cli::context::Context;
+use crate::cli::prompt;
 use crate::corpus::judge::Estimate;
 use crate::corpus::plan_judge::JudgeOptions;
 use crate::util::error::Result;
 use crate::util::notice::pluralize;
 
 #[derive(clap::Args)]
-pub(super) struct Asking {
+pub(super) struct ModelFlags {
     /// A chat model of the endpoint [default: the setting `judge`]
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
-    /// A server with OpenAI's routes; its key is in SKILLSTOW_API_KEY [default: the setting `endpoint`]
+    /// A server with OpenAI's routes; its key is in SKILLSTOW_API_KEY [default: the setting
+    /// `endpoint`]
     #[arg(long, value_name = "URL")]
     endpoint: Option<String>,
     /// Requests at once [default: 8]
@@ -36,18 +39,7 @@ pub(super) struct Rubric {
     max_characters: Option<NonZeroUsize>,
 }
 
-pub(super) fn seconds(text: &str) -> Result<Duration, &'static str> {
-    const YEAR: f64 = 3.2e7;
-    let seconds = text
-        .trim()
-        .trim_end_matches('s')
-        .parse()
-        .ok()
-        .filter(|seconds| (0.001..YEAR).contains(seconds));
-    seconds.map(Duration::from_secs_f64).ok_or("give a number of seconds above 0")
-}
-
-impl Asking {
+impl ModelFlags {
     pub(super) fn options(self, rubric: Option<Rubric>) -> Result<JudgeOptions> {
         let mut options = JudgeOptions {
             model: self.model,
@@ -56,25 +48,27 @@ impl Asking {
             timeout: self.timeout,
             ..JudgeOptions::default()
         };
-        if let Some(Rubric { guidance, max_characters }) = rubric {
-            options.guidance = guidance
-                .map(fs_err::read_to_string)
-                .transpose()?
-                .map(|text| text.replace('\u{feff}', ""));
-            options.max_characters = max_characters;
+        if let Some(rubric) = rubric {
+            if let Some(path) = rubric.guidance {
+                const BOM: char = '\u{feff}';
+                options.guidance = Some(fs_err::read_to_string(path)?.replace(BOM, ""));
+            }
+            options.max_characters = rubric.max_characters;
         }
         Ok(options)
     }
 }
 
 impl Context<'_> {
-    /// Shows what asking takes. `--plan` is no consent to it, since the answers would change the plan.
+    /// Shows what the requests would cost, and returns whether they may be sent. `--plan` is no
+    /// consent to that, since the answers would change the plan.
     pub(super) fn may_send(&self, estimate: &Estimate) -> Result<bool> {
         let Estimate { model, endpoint, requests, input_tokens, output_tokens, .. } = estimate;
         let has_consent = self.global.yes || self.global.dry_run;
         if !self.ui.quiet || !self.global.yes {
             self.ui.out(format!(
-                "{} to {model} at {endpoint}: about {input_tokens} tokens in and {output_tokens} out",
+                "{} to {model} at {endpoint}: about {input_tokens} tokens in and {output_tokens} \
+                 out",
                 pluralize(*requests, "request")
             ));
         }
