@@ -95,7 +95,7 @@ fn report_export(context: &Context<'_>, export: &CorpusExport) -> Result<Exit> {
     let verb = if context.global.dry_run { "Would write" } else { "Wrote" };
     let skills = pluralize(export.funnel.passed, "skill");
     ui.out(format!("{verb} {skills} to {}", tilde(&export.path)));
-    // These are printed even under `--quiet`, since the files look the same either or_remove.
+    // These are printed even under `--quiet`, since the files look the same either way.
     for warning in &export.warnings {
         ui.note(Line::new().styled(RED.bold(), "WARNING: ").styled(BOLD, &warning.message));
     }
