@@ -78,13 +78,25 @@ pub(super) fn is_safe_without_quotes(value: &str) -> bool {
 }
 
 /// Even within single quotes, python-dotenv expands `${NAME}` and unescapes `\\` and `\'`.
-pub(super) fn fits_single_quotes(value: &str) -> bool {
+fn fits_single_quotes(value: &str) -> bool {
     let has_expansion = value.split_once("${").is_some_and(|(_, rest)| rest.contains('}'));
     !has_expansion && !value.contains('\'') && !value.contains("\\\\") && !value.ends_with('\\')
 }
 
-pub(super) fn fits_double_quotes(value: &str) -> bool {
+fn fits_double_quotes(value: &str) -> bool {
     !value.contains(['"', '$', '`', '\\'])
+}
+
+/// Whether `line` is an assignment whose whole text, with `value` in it, is within one pair of
+/// quotes that fit that text. A comment may follow.
+pub(super) fn is_quoted_in(line: &str, value: &str) -> bool {
+    let Some((_, text)) = assignment(line) else { return false };
+    let Some(quote @ ('\'' | '"')) = text.chars().next() else { return false };
+    let Some((quoted, rest)) = text[1..].split_once(quote) else { return false };
+    let fits = if quote == '"' { fits_double_quotes(quoted) } else { fits_single_quotes(quoted) };
+    let is_comment = rest.starts_with(' ') && rest.trim_start().starts_with('#');
+    let ends_there = rest.is_empty() || (is_comment && !rest.contains('\n'));
+    fits && ends_there && quoted.contains(value)
 }
 
 #[cfg(test)]

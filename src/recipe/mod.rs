@@ -11,6 +11,7 @@ pub(crate) mod directive;
 mod document;
 mod dotenv;
 pub(crate) mod edit;
+mod env_files;
 mod fence;
 pub(crate) mod gate;
 pub(crate) mod git;

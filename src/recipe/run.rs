@@ -6,6 +6,7 @@ use std::process::Command;
 
 use super::directive::Purpose;
 use super::edit::{Change, Edit};
+use super::env_files::QuotingCheck;
 use super::inputs::VARIABLE_PREFIX;
 use super::session::{Interpreter, Live, RecipeCommand, RecipeSkill, RecipeTest};
 use super::shell::{self, Script};
@@ -157,6 +158,7 @@ impl Interpreter<'_> {
             Task::begin(*progress, &one_line(written, 60), None),
             Bounds { time: *timeout, output: MAX_OUTPUT, cancellation, survivors },
         );
+        let quoting = QuotingCheck::begin(&self.tree.root, &call.values);
         if let Some(journal) = &self.journal {
             journal.before_command(&call.listed)?;
         }
@@ -167,7 +169,12 @@ impl Interpreter<'_> {
         let [stdout, stderr] =
             [&finished.stdout, &finished.stderr].map(|bytes| String::from_utf8_lossy(bytes));
         let (how, hint) = match finished.ending {
-            Ending::Exited(status) if status.success() => return Ok(Some(stdout.into())),
+            Ending::Exited(status) if status.success() => {
+                if let Some(quoting) = quoting {
+                    quoting.finish(&self.tree.root)?;
+                }
+                return Ok(Some(stdout.into()));
+            }
             Ending::Exited(status) => {
                 (format!("ended with {status}"), "mend the cause, and try again")
             }

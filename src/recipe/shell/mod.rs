@@ -15,7 +15,7 @@ use std::ops::Range;
 
 use self::scanner::{Evaluation, Quoting, Scan, Slot};
 use super::directive::faulty;
-use super::dotenv;
+
 use crate::util::error::{Error, Result};
 
 const VARIABLE_PREFIX: &str = "SKILLSTOW_ARGUMENT_";
@@ -67,9 +67,7 @@ pub(super) fn script(command: &str, values: &BTreeMap<String, String>) -> Result
         edits.push(Replacement { span: slot.span.clone(), text: expansion(slot, &variable) });
         if let Some(value) = values.get(&slot.name) {
             check_value(&scan, slot, value)?;
-            if scan.writes_environment_file && slot.is_printed {
-                check_printed_value(command, slot, value)?;
-            }
+
             variables.insert(variable, value.clone());
         }
     }
@@ -123,30 +121,6 @@ fn check_value(scan: &Scan, slot: &Slot, value: &str) -> Result<()> {
         )),
         _ => Ok(()),
     }
-}
-
-/// Refuses a value that `command` prints into an environment file, unless it will be read back exactly.
-fn check_printed_value(command: &str, slot: &Slot, value: &str) -> Result<()> {
-    // Quotes right around the slot reach the file only if the shell does not take them as its own.
-    let before = &command[..slot.span.start];
-    let after = &command[slot.span.end..];
-    let is_between = |quote: &str| before.ends_with(quote) && after.starts_with(quote);
-    let is_read_back = match slot.quoting {
-        Quoting::Double if is_between("'") => dotenv::fits_single_quotes(value),
-        Quoting::Double if is_between("\\\"") => dotenv::fits_double_quotes(value),
-        Quoting::Single if is_between("\"") => dotenv::fits_double_quotes(value),
-        _ => dotenv::is_safe_without_quotes(value),
-    };
-    if is_read_back {
-        return Ok(());
-    }
-    Err(Error::invalid(
-        format!(
-            "the value `{}` is printed into an environment file without the quotes that it needs",
-            slot.name
-        ),
-        "have the skill write it with `nc:env-set`, or give a value of letters, digits and `_@%+=:,./-`",
-    ))
 }
 
 /// A leading zero is refused because the shell would read the number as octal.

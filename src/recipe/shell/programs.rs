@@ -3,7 +3,6 @@
 //! Each function takes the words of one simple command, without their quotes.
 
 use super::scanner::Evaluation;
-use crate::recipe::dotenv;
 
 const SHELLS: [&str; 7] = ["sh", "bash", "dash", "ash", "ksh", "zsh", "su"];
 const INTERPRETERS: [&str; 7] = ["node", "bun", "tsx", "python", "perl", "ruby", "osascript"];
@@ -81,19 +80,6 @@ pub(super) fn evaluates_subscripts(words: &[String]) -> bool {
         Some(("let" | "declare" | "typeset" | "local" | "read" | "unset", _)) => true,
         Some(("printf" | "test" | "[", _)) => has("-v"),
         _ => has("[[") || has("]]"),
-    }
-}
-
-/// Whether the command writes its arguments to its output.
-pub(super) fn prints_its_arguments(words: &[String]) -> bool {
-    matches!(program(words), Some(("echo" | "printf", _)))
-}
-
-/// Whether the command is a `tee` that writes to an environment file such as `.env`.
-pub(super) fn tees_to_environment_file(words: &[String]) -> bool {
-    match program(words) {
-        Some(("tee", files)) => files.iter().any(|file| dotenv::is_environment_file(file)),
-        _ => false,
     }
 }
 

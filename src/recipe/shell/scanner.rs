@@ -4,10 +4,12 @@
 use std::ops::Range;
 
 use super::{Replacement, programs};
-use crate::recipe::dotenv;
+
 use crate::recipe::values::{is_name, reference_at_start, references};
 
 const MAX_DEPTH: usize = 64;
+/// The operators that a file or a file descriptor follows. Each comes before its own prefixes.
+const REDIRECTIONS: [&str; 6] = [">&", ">>", ">|", ">", "<&", "<"];
 
 /// What the scanner has found in one command.
 #[derive(Default)]
@@ -19,8 +21,6 @@ pub(super) struct Scan {
     pub(super) edits: Vec<Replacement>,
     /// Whether the command does arithmetic or takes names of variables anywhere.
     pub(super) evaluates_subscripts: bool,
-    /// Whether the command sends any output to an environment file such as `.env`.
-    pub(super) writes_environment_file: bool,
     pub(super) is_too_deep: bool,
 }
 
@@ -30,8 +30,6 @@ pub(super) struct Slot {
     pub(super) name: String,
     pub(super) quoting: Quoting,
     pub(super) evaluation: Evaluation,
-    /// Whether it is an argument of `echo` or `printf`, or in a here-document or here-string.
-    pub(super) is_printed: bool,
 }
 
 /// The innermost quoting around a slot.
@@ -136,12 +134,6 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    fn mark_printed(&mut self, slots: Range<usize>) {
-        for slot in &mut self.scan.slots[slots] {
-            slot.is_printed = true;
-        }
-    }
-
     /// Scans a nested construct, unless that could overflow the stack.
     fn nested(&mut self, scan: impl FnOnce(&mut Self)) {
         if self.depth == MAX_DEPTH {
@@ -168,19 +160,11 @@ impl<'a> Scanner<'a> {
             } else if self.eat("<<<") {
                 command.has_input = true;
                 self.skip_blanks();
-                let first_slot = self.scan.slots.len();
                 self.word(closing);
-                self.mark_printed(first_slot..self.scan.slots.len());
             } else if self.eat("<<-") || self.eat("<<") {
                 command.has_input = true;
                 self.here_document_delimiter(closing);
-            } else if self.eat(">&") || self.eat(">>") || self.eat(">|") || self.eat(">") {
-                self.skip_blanks();
-                let start = self.position;
-                self.word(closing);
-                let file = self.text[start..self.position].replace(['"', '\''], "");
-                self.scan.writes_environment_file |= dotenv::is_environment_file(&file);
-            } else if self.eat("<&") || self.eat("<") {
+            } else if REDIRECTIONS.iter().any(|operator| self.eat(operator)) {
                 self.skip_blanks();
                 self.word(closing);
             } else if next == '#' {
@@ -227,14 +211,10 @@ impl<'a> Scanner<'a> {
     fn finish(&mut self, command: SimpleCommand) {
         for (index, slots) in command.slots.into_iter().enumerate() {
             if !slots.is_empty() {
-                if programs::prints_its_arguments(&command.words) {
-                    self.mark_printed(slots.clone());
-                }
                 self.mark(slots, programs::evaluation_of(&command.words, index));
             }
         }
         self.feeds_interpreter |= command.has_input && programs::runs_its_input(&command.words);
-        self.scan.writes_environment_file |= programs::tees_to_environment_file(&command.words);
         self.scan.evaluates_subscripts |= programs::evaluates_subscripts(&command.words);
     }
 
@@ -332,13 +312,7 @@ impl<'a> Scanner<'a> {
         let span = self.position..self.position + length;
         self.position = span.end;
         let evaluation = Evaluation::None;
-        self.scan.slots.push(Slot {
-            span,
-            name: name.into(),
-            quoting,
-            evaluation,
-            is_printed: false,
-        });
+        self.scan.slots.push(Slot { span, name: name.into(), quoting, evaluation });
         true
     }
 
@@ -410,7 +384,6 @@ impl<'a> Scanner<'a> {
     fn here_document_bodies(&mut self) {
         for document in std::mem::take(&mut self.pending) {
             let terminator = self.find_terminator(&document.delimiter);
-            let first_slot = self.scan.slots.len();
             let whole_text = self.text;
             self.text = &whole_text[..terminator.start];
             let mut delimiter = document.delimiter;
@@ -425,7 +398,6 @@ impl<'a> Scanner<'a> {
                 self.replace(document.span, &delimiter);
                 self.escape_body();
             }
-            self.mark_printed(first_slot..self.scan.slots.len());
             self.text = whole_text;
             self.position = terminator.end;
             if !terminator.is_empty() {

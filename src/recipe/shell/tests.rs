@@ -57,30 +57,6 @@ fn a_value_arrives_exactly_in_every_kind_of_quoting() {
 }
 
 #[test]
-fn a_value_is_printed_into_an_environment_file_only_if_it_reads_back() {
-    let read_back = "; . ./.env; printf %s \"$KEY\"";
-    for command in [
-        "echo KEY={{v}} >>.env",
-        "echo \"KEY=\"{{v}}\"\" > './.env'",
-        "printf 'KEY=%s\\n' '{{v}}' | tee -a .env >/dev/null",
-        "cat >.env <<<KEY={{v}}",
-    ] {
-        let command = format!("{command}{read_back}");
-        assert_eq!(run("bash", &command, "xoxb-1.2/3").unwrap(), "xoxb-1.2/3");
-        assert!(
-            run("bash", &command, "a $(touch ran)").unwrap_err().contains("quotes"),
-            "{command}"
-        );
-    }
-    assert!(run("sh", "cat >>.env <<EOF\nKEY={{v}}\nEOF", "a b").is_err());
-
-    let quoted = format!("echo \"KEY='{{{{v}}}}'\" >>.env{read_back}");
-    assert_eq!(run("sh", &quoted, "a $(touch ran)").unwrap(), "a $(touch ran)");
-    assert!(run("sh", &quoted, "it's").is_err());
-    assert_eq!(run("sh", "echo {{v}} >notes; cat notes", "a b").unwrap(), "a b\n");
-}
-
-#[test]
 fn arithmetic_takes_only_whole_numbers() {
     assert_eq!(run("sh", "echo $(( ({{v}} + 1) * 2 ))", "-3").unwrap(), "-4\n");
     for command in [

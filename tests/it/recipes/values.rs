@@ -111,3 +111,45 @@ fn a_pattern_that_looks_around_validates_answers_and_output() {
     apply_with(&machine, "port", "90").exits(0);
     assert_eq!(machine.read("app/NOTES"), "91\n");
 }
+
+#[test]
+fn a_command_that_leaves_a_value_unquoted_in_an_environment_file_is_taken_back() {
+    let machine = Machine::with_project();
+    machine.write("app/.env", "OLD=1\n");
+    let commands = [
+        "echo K={{v}} >>.env",
+        r#"echo "K={{v}}" >>"$PWD/.env""#,
+        r#"F=.env; echo "K={{v}}" >>$F"#,
+        "V={{v}}; echo K=$V >>.env",
+        r#"echo "K={{v}}" >>tmp; mv tmp .env"#,
+        r#"echo "K=\"x '{{v}}'\"" >>.env"#,
+        r#"echo "K='a'{{v}}'b'" >>.env"#,
+        "mkdir api; echo K={{v}} | tee api/.env",
+    ];
+    for (number, command) in commands.into_iter().enumerate() {
+        let skill = format!("print-{number}");
+        machine.offer(&skill, &[("prompt v", "V?"), ("run", command)]);
+        let run = apply_with(&machine, &skill, "$(touch ran)").exits(1);
+        let run = run.says("the value `v` into").says(".env` without").says("nc:env-set");
+        assert!(!run.stderr.contains("touch ran"), "{command}");
+        assert_eq!(machine.read("app/.env"), "OLD=1\n", "{command}");
+        assert!(!machine.exists("app/api/.env"));
+    }
+}
+
+#[test]
+fn a_command_may_quote_a_value_itself_or_keep_it_out_of_environment_files() {
+    let machine = Machine::with_project();
+    // A line that was there before is not the command's doing.
+    machine.write("app/.env", "OLD=a b\n");
+    let commands = [
+        "cat >>.env <<EOF\nA=\"{{v}}\"\nEOF",
+        "cat >>.env <<'EOF'\nB='{{v}}' # why\nEOF",
+        r#"printf "C='%s'\n" {{v}} >>.env"#,
+        r#"echo "Hello {{v}}"; echo D=1 >>.env"#,
+        "mkdir node_modules; echo E={{v}} >node_modules/.env",
+    ];
+    machine.offer("print", &[("prompt v", "V?"), ("run", &commands.join("\n"))]);
+    apply_with(&machine, "print", "a b").exits(0);
+    assert_eq!(machine.read("app/.env"), "OLD=a b\nA=\"a b\"\nB='a b' # why\nC='a b'\nD=1\n");
+}

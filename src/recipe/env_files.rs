@@ -1,0 +1,95 @@
+//! Checks what a skill's command has written into the project's environment files.
+//!
+//! Shells source such files, so a value that lands there without the right quotes can run as code.
+//! The text of a command does not tell where its output goes, so the files are compared before and
+//! after it runs.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::dotenv;
+use super::snapshot::is_dependency_folder;
+use crate::folder::is_excluded;
+use crate::object::{Name, TreePath};
+use crate::util::error::{Error, Result};
+
+/// Checks how one command quotes its values. Create it before the command starts, and call
+/// [`Self::finish`] once the command has ended.
+pub(super) struct QuotingCheck<'a> {
+    /// The names and texts of the command's values that are not safe without quotes.
+    values: Vec<(&'a String, &'a String)>,
+    /// The text of each environment file before the command.
+    before: BTreeMap<TreePath, String>,
+}
+
+impl<'a> QuotingCheck<'a> {
+    /// Returns `None`, and reads no file, if none of the `values` needs quotes.
+    pub(super) fn begin(root: &Path, values: &'a BTreeMap<String, String>) -> Option<Self> {
+        let values: Vec<_> =
+            values.iter().filter(|(_, value)| !dotenv::is_safe_without_quotes(value)).collect();
+        if values.is_empty() {
+            return None;
+        }
+        Some(Self { values, before: read_all(root) })
+    }
+
+    /// Fails if a new or changed line holds a value without quotes that fit. The error never
+    /// repeats the value.
+    pub(super) fn finish(self, root: &Path) -> Result<()> {
+        for (path, after) in read_all(root) {
+            let before = self.before.get(&path).map_or("", String::as_str);
+            for (name, value) in &self.values {
+                let old_lines = lines_with(before, value);
+                for line in lines_with(&after, value) {
+                    if !old_lines.contains(&line) && !dotenv::is_quoted_in(line, value) {
+                        return Err(Error::invalid(
+                            format!(
+                                "its command wrote the value `{name}` into `{path}` without the quotes \
+                             that it needs"
+                            ),
+                            "have the skill write it with `nc:env-set`",
+                        ));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Returns the lines of `text` that contain `value`. Lines that one occurrence spans count as one.
+fn lines_with<'t>(text: &'t str, value: &str) -> Vec<&'t str> {
+    let mut lines = Vec::new();
+    for (at, _) in text.match_indices(value) {
+        let start = text[..at].rfind('\n').map_or(0, |newline| newline + 1);
+        let value_end = at + value.len();
+        let end = text[value_end..].find('\n').map_or(text.len(), |length| value_end + length);
+        lines.push(&text[start..end]);
+    }
+    lines
+}
+
+/// Reads the environment files beneath `root`, apart from those in version control's folders and in
+/// dependency folders. What cannot be read is skipped.
+fn read_all(root: &Path) -> BTreeMap<TreePath, String> {
+    let mut texts = BTreeMap::new();
+    let mut pending = vec![TreePath::default()];
+    while let Some(folder) = pending.pop() {
+        let Ok(entries) = fs_err::read_dir(root.join(&folder)) else { continue };
+        for entry in entries.flatten() {
+            let Ok(name) = Name::from_os_str(&entry.file_name()) else { continue };
+            let path = folder.join(&name);
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                if !is_excluded(&name) && !is_dependency_folder(&entry.path()) {
+                    pending.push(path);
+                }
+            } else if dotenv::is_environment_file(&path.to_string())
+                && entry.path().is_file()
+                && let Ok(bytes) = fs_err::read(entry.path())
+            {
+                texts.insert(path, String::from_utf8_lossy(&bytes).into_owned());
+            }
+        }
+    }
+    texts
+}
