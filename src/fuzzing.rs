@@ -17,11 +17,12 @@ use crate::folder::intake::Limits;
 use crate::git::GitUrl;
 use crate::object::{BlobId, Node, Snapshot, SnapshotId, Tree, TreePath};
 use crate::project::{Applied, Lock, Original, PinOrigin, ProjectFile, Sides};
+use crate::recipe::description::Description;
 use crate::recipe::directive;
+use crate::recipe::file::File;
 use crate::recipe::inputs::Inputs;
-use crate::recipe::session::{ApplyMode, Interpreter, RecipeSkill};
-use crate::recipe::upstream::Description;
-use crate::recipe::worktree::File;
+use crate::recipe::interpreter::{ApplyMode, Interpreter};
+use crate::recipe::skill::RecipeSkill;
 use crate::skill::{Frontmatter, Report, references};
 use crate::source::{Fetcher, Location, ParsedSource, Source};
 use crate::store::{Layout, Operation, Store};
@@ -228,12 +229,12 @@ pub fn recipe(bytes: &[u8]) {
         Environment::new("/nowhere", []),
         None,
     );
-    let mut session = Interpreter::open(&store, &root, &inputs, None).unwrap();
-    session.tree.write(&path, Some(File::plain(file))).unwrap();
-    if session.apply(&skill, ApplyMode::Apply).is_ok() {
-        session.points(&skill.id).unwrap();
-        if session.remove(&skill).is_ok() {
-            assert_eq!(session.tree.read(&path).unwrap(), Some(File::plain(file)));
+    let mut interpreter = Interpreter::open(&store, &root, &inputs, None).unwrap();
+    interpreter.tree.write(&path, Some(File::plain(file))).unwrap();
+    if interpreter.apply(&skill, ApplyMode::Apply).is_ok() {
+        interpreter.points(&skill.id).unwrap();
+        if interpreter.remove(&skill).is_ok() {
+            assert_eq!(interpreter.tree.read(&path).unwrap(), Some(File::plain(file)));
         }
     }
 }

@@ -7,7 +7,8 @@ use super::exit::Exit;
 use super::view::recipe;
 use super::{json, prompt};
 use crate::plan::consent::Confirmable;
-use crate::recipe::commands::plan::{RecipeOutcome, RecipePlan};
+use crate::recipe::commands::outcome::RecipeOutcome;
+use crate::recipe::commands::plan::RecipePlan;
 use crate::util::error::Result;
 
 /// A recipe's plan that has been shown and, with consent, applied.

@@ -11,7 +11,7 @@ mod git_rules;
 mod lock;
 mod markers;
 mod original;
-mod paths;
+pub(crate) mod paths;
 mod pin;
 mod skill_list;
 #[cfg(test)]

@@ -22,7 +22,7 @@ pub(crate) const PAUSED: &str = ".skillstow/upgrading";
 /// All that recipes keep in the state folder.
 pub(crate) const RECIPE_STATE: [&str; 3] = [MARKER, PAUSED, RECORDS];
 
-pub(super) fn outside(path: &str) -> Error {
+pub(crate) fn outside(path: &str) -> Error {
     Error::new(
         ErrorKind::OutsideProject,
         format!("`{path}` is outside the project"),

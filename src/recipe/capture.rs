@@ -1,38 +1,37 @@
-//! Turning a working tree's changes into the first draft of a skill.
+//! Turns the changes in a work tree into the first draft of a skill.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Write as _;
 
 use serde_json::{Map, Value};
 
 use super::document::Format;
-use super::dotenv;
+use super::dotenv::is_environment_file;
+use super::file::{File, FileDiff};
+use super::interpreter::Interpreter;
 use super::lines::{Digest, Lines, occurrences};
-use super::questions::{self, Masked, Names};
-use super::session::Interpreter;
+use super::questions::{Masked, Names};
 use super::values::references;
-use super::worktree::File;
+use super::{dotenv, questions};
 use crate::object::TreePath;
 use crate::skill::{MANIFEST, SkillId, secrets};
+use crate::util::diff::Diff;
 use crate::util::encoding::Text;
 use crate::util::error::Result;
 
-/// Whether a file of that name holds secrets, as opposed to examples of them.
-pub(crate) fn is_environment_file(path: &TreePath) -> bool {
-    dotenv::is_environment_file(&path.to_string())
-}
-
 impl Interpreter<'_> {
-    /// `file` without what the applied skills have done to `path`, as far as that can be taken back.
-    pub(crate) fn without_skills(
+    /// Returns `file` without what the applied skills have done to `path`, as far as that can be
+    /// taken back.
+    pub(super) fn without_skills(
         &self,
         path: &TreePath,
         mut file: Option<File>,
     ) -> Result<Option<File>> {
         let mut records = self.records.clone();
         for (id, _) in self.project.lock.recipes_in_order().into_iter().rev() {
-            if let Some(touch) = records.skills.get(id).and_then(|record| record.files.get(path)) {
-                file = records.strip(self.store, id, path, touch, file, |_| false)?.file;
+            if let Some(file_edits) =
+                records.skills.get(id).and_then(|record| record.files.get(path))
+            {
+                file = records.strip(self.store, id, path, file_edits, file, |_| false)?.file;
             }
             records.skills.remove(id);
         }
@@ -44,12 +43,12 @@ impl Interpreter<'_> {
 pub(crate) struct Draft {
     pub(crate) files: BTreeMap<TreePath, File>,
     /// The changed files that the draft does not make, each with the reason.
-    pub(crate) left_out: Vec<(TreePath, &'static str)>,
+    pub(super) left_out: Vec<(TreePath, &'static str)>,
 }
 
 /// How a draft makes one file's change.
 enum Captured {
-    /// By steps that edit the file.
+    /// The text of steps that edit the file.
     Blocks(String),
     Copy(File),
     Delete,
@@ -58,12 +57,14 @@ enum Captured {
 
 /// Writes a skill that makes `changes`. It holds no secret: a token becomes a question, and a file
 /// whose secret cannot become one is left out.
-pub(crate) fn draft(id: &SkillId, changes: BTreeMap<TreePath, [Option<File>; 2]>) -> Result<Draft> {
+pub(super) fn draft(id: &SkillId, changes: BTreeMap<TreePath, FileDiff>) -> Result<Draft> {
     let mut files = BTreeMap::new();
     let mut left_out = Vec::new();
     let mut names = Names::default();
-    let (mut copies, mut deletions, mut edits) = (String::new(), String::new(), String::new());
-    for (path, [before, after]) in changes {
+    let mut copies = String::new();
+    let mut deletions = String::new();
+    let mut edits = String::new();
+    for (path, Diff { before, after }) in changes {
         match capture(&path, before.as_ref(), after, &mut names) {
             Captured::Blocks(blocks) => edits += &blocks,
             Captured::Copy(file) => {
@@ -75,20 +76,23 @@ pub(crate) fn draft(id: &SkillId, changes: BTreeMap<TreePath, [Option<File>; 2]>
         }
     }
     let mut text = format!(
-        "---\nname: \"{id}\"\ndescription: Say what this adds to the project, and when to apply it.\n---\n\n# {id}\n"
+        "---\nname: \"{id}\"\ndescription: Say what this adds to the project, and when to apply \
+         it.\n---\n\n# {id}\n"
     );
-    for (prose, kind, body) in [
-        ("Copy these files into the project.", "copy", copies),
-        ("Delete these files.", "delete", deletions),
-    ] {
-        text += &if body.is_empty() { body } else { format!("\n{prose}\n{}", block(kind, &body)) };
+    if !copies.is_empty() {
+        text += &format!("\nCopy these files into the project.\n{}", block("copy", &copies));
+    }
+    if !deletions.is_empty() {
+        text += &format!("\nDelete these files.\n{}", block("delete", &deletions));
     }
     text += &edits;
-    text += "\n## Tests\n\nAdd a block `nc:run effect:test` with a test that fails if any of the edits above is taken out.\n";
+    text += "\n## Tests\n\nAdd a block `nc:run effect:test` with a test that fails if any of the \
+             edits above is taken out.\n";
     files.insert(TreePath::parse(MANIFEST)?, File::plain(text));
     Ok(Draft { files, left_out })
 }
 
+/// Decides how the draft makes the change to one file.
 fn capture(
     path: &TreePath,
     before: Option<&File>,
@@ -112,7 +116,7 @@ fn capture(
     }
 
     // A step that edits a file names it in an attribute, which cannot hold a space.
-    let new = text_lines(&after).filter(|_| !name.contains(char::is_whitespace));
+    let new = if name.contains(char::is_whitespace) { None } else { text_lines(&after) };
     if is_environment_file(path) {
         let Some(new) = new else { return Captured::LeftOut(CREDENTIALS) };
         return Captured::Blocks(variables(
@@ -152,11 +156,14 @@ fn capture(
     if has_secret { Captured::LeftOut(SECRET) } else { Captured::Copy(after) }
 }
 
+/// Splits a file into lines. Returns `None` unless it is UTF-8 text.
 fn text_lines(file: &File) -> Option<Lines> {
-    std::str::from_utf8(&file.bytes).ok().and_then(|_| Lines::read(&file.bytes))
+    std::str::from_utf8(&file.bytes).ok()?;
+    Lines::read(&file.bytes)
 }
 
-/// Returns steps that turn `before` into the masked text, or `None` if the file must be copied whole.
+/// Returns steps that turn `before` into the masked text, or `None` if the file must be copied
+/// whole.
 fn edit_blocks(
     path: &TreePath,
     before: Option<&File>,
@@ -168,7 +175,7 @@ fn edit_blocks(
     match before {
         Some(before) if before.node().is_executable() == is_executable => {
             let old = text_lines(before)?;
-            values(path, &old, &new, masked).or_else(|| changed_lines(path, &old, &new, masked))
+            json_merge(path, &old, &new, masked).or_else(|| changed_lines(path, &old, &new, masked))
         }
         // A copy takes no values, so a new file with a question in it is written line by line.
         None if !masked.questions.is_empty() => {
@@ -188,6 +195,7 @@ fn has_only_questions(text: &str, masked: &Masked) -> bool {
     references(text).all(|(_, name)| masked.questions.contains_key(name))
 }
 
+/// Formats a fenced `nc:` block, with a fence that is longer than any in `body`.
 fn block(info: &str, body: &str) -> String {
     let longest =
         body.lines().map(|line| line.len() - line.trim_start_matches('`').len()).max().unwrap_or(0);
@@ -198,7 +206,8 @@ fn texts(lines: &Lines) -> Vec<String> {
     lines.texts().map(|line| String::from_utf8_lossy(line).into()).collect()
 }
 
-/// A question for each new key. No value is taken, since any may be a secret.
+/// Returns steps that ask for each new key of an environment file. No value is copied, since any
+/// may be a secret.
 fn variables(path: &TreePath, old: Option<&Lines>, new: &Lines, names: &mut Names) -> String {
     let mut blocks = String::new();
     let mut asked = BTreeSet::new();
@@ -216,101 +225,116 @@ fn variables(path: &TreePath, old: Option<&Lines>, new: &Lines, names: &mut Name
     blocks
 }
 
-/// A merge, if it is JSON that has only gained and changed values.
-fn values(path: &TreePath, old: &Lines, new: &Lines, masked: &Masked) -> Option<String> {
-    /// Unset if something has gone, which a merge cannot say.
-    fn gained(old: &Value, new: &Value) -> Option<Value> {
-        match (old, new) {
-            (Value::Object(old), Value::Object(new))
-                if old.keys().all(|key| new.contains_key(key)) =>
-            {
-                let changed = new.iter().filter(|(key, value)| old.get(*key) != Some(value));
-                changed
-                    .map(|(key, value)| {
-                        Some((key.clone(), gained(old.get(key).unwrap_or(&Value::Null), value)?))
-                    })
-                    .collect::<Option<Map<_, _>>>()
-                    .map(Value::from)
-            }
-            (Value::Array(old), Value::Array(new)) => new
-                .strip_prefix(&old[..])
-                .filter(|rest| !rest.iter().any(|item| old.contains(item)))
-                .map(Value::from),
-            (Value::Object(_) | Value::Array(_), _) => None,
-            _ => Some(new.clone())
-                .filter(|new| !["{}", "[]"].iter().any(|hollow| new.to_string().contains(hollow))),
-        }
-    }
-    let read = |lines| {
-        Format::Json
-            .read(&texts(lines).join("\n"))
-            .ok()
-            .filter(|_| path.as_bytes().ends_with(b".json"))
-    };
-    let gain = gained(&read(old)?, &read(new)?)
-        .filter(|gain| gain.as_object().is_some_and(|keys| !keys.is_empty()))?;
-    let body = format!("{gain:#}\n");
-    has_only_questions(&body, masked).then(|| {
-        format!("\nMerge this into `{path}`.\n{}", block(&format!("json-merge into:{path}"), &body))
-    })
-}
-
-/// An addition at the end, or else a patch. Unset if a hunk cannot be told from other places.
+/// Returns an `nc:append` block if lines were only added at the end, and otherwise an `nc:patch`
+/// block. Returns `None` if neither can make the change.
 fn changed_lines(path: &TreePath, old: &Lines, new: &Lines, masked: &Masked) -> Option<String> {
-    const MAX_CONTEXT: usize = 8;
-    let (before, after, digests) = (texts(old), texts(new), old.digests());
-    let first_is_new = |added: &&[String]| {
-        added
-            .iter()
-            .find(|line| !line.trim().is_empty())
-            .is_some_and(|first| !digests.contains(&Digest::of(first)))
-    };
-    if let Some(added) = after
-        .strip_prefix(&before[..])
-        .filter(first_is_new)
-        .map(|added| added.join("\n") + "\n")
-        .filter(|added| has_only_questions(added, masked))
-    {
-        let is_plain = added.lines().all(|line| !line.is_empty() && line.trim() == line);
-        return Some(format!(
-            "\nAdd this to the end of `{path}`.\n{}",
-            block(&format!("append to:{path}{}", if is_plain { "" } else { " verbatim" }), &added)
-        ));
+    if let Some(blocks) = appended_lines(path, old, new, masked) {
+        return Some(blocks);
     }
-    let changes = similar::capture_diff_slices(similar::Algorithm::Patience, &before, &after);
-    let (mut body, all_new) = (String::new(), new.digests());
-    for change in changes.iter().filter(|change| change.tag() != similar::DiffTag::Equal) {
-        // Each hunk meets the file as the earlier ones have left it.
-        let (gone, come) = (change.old_range(), change.new_range());
-        let file = [&all_new[..come.start], &digests[gone.start..]].concat();
-        let context =
-            |size: usize| [come.start.saturating_sub(size), (gone.end + size).min(before.len())];
-        let is_unique = |[start, end]: &[usize; 2]| {
-            let count = |middle: &[Digest]| {
-                occurrences(
-                    &file,
-                    &[&all_new[*start..come.start], middle, &digests[gone.end..*end]].concat(),
-                )
-                .len()
-            };
-            count(&digests[gone.clone()]) == 1 && count(&all_new[come.clone()]) == 0
-        };
-        let [start, end] = (1..=MAX_CONTEXT).map(context).find(is_unique)?;
-        body += if body.is_empty() { "" } else { "@@\n" };
-        for (sign, lines) in [
-            (' ', &after[start..come.start]),
-            ('-', &before[gone.clone()]),
-            ('+', &after[come.clone()]),
-            (' ', &before[gone.end..end]),
-        ] {
-            lines.iter().for_each(|line| _ = writeln!(body, "{sign}{line}"));
-        }
-    }
+    let body = patch_body(old, new)?;
     let takes_values = !masked.questions.is_empty();
-    if body.is_empty() || before.is_empty() || (takes_values && !has_only_questions(&body, masked))
-    {
+    if body.is_empty() || old.len() == 0 || (takes_values && !has_only_questions(&body, masked)) {
         return None;
     }
     let info = format!("patch to:{path}{}", if takes_values { " values" } else { "" });
     Some(format!("\nChange `{path}` so.\n{}", block(&info, &body)))
+}
+
+fn appended_lines(path: &TreePath, old: &Lines, new: &Lines, masked: &Masked) -> Option<String> {
+    let after = texts(new);
+    let added = after.strip_prefix(&texts(old)[..])?;
+    // An append is skipped where the file has its first line already.
+    let first = added.iter().find(|line| !line.trim().is_empty())?;
+    let body = added.join("\n") + "\n";
+    if old.digests().contains(&Digest::of(first)) || !has_only_questions(&body, masked) {
+        return None;
+    }
+    let is_plain = body.lines().all(|line| !line.is_empty() && line.trim() == line);
+    let info = format!("append to:{path}{}", if is_plain { "" } else { " verbatim" });
+    Some(format!("\nAdd this to the end of `{path}`.\n{}", block(&info, &body)))
+}
+
+/// Writes the hunks that turn `old` into `new`, each with the least context that makes its place
+/// unique. Returns `None` if a hunk cannot be told from other places.
+fn patch_body(old: &Lines, new: &Lines) -> Option<String> {
+    const MAX_CONTEXT: usize = 8;
+    let before = texts(old);
+    let after = texts(new);
+    let old_digests = old.digests();
+    let new_digests = new.digests();
+    let mut hunks = Vec::new();
+    for change in similar::capture_diff_slices(similar::Algorithm::Patience, &before, &after) {
+        if change.tag() == similar::DiffTag::Equal {
+            continue;
+        }
+        let removed = change.old_range();
+        let added = change.new_range();
+        // Each hunk meets the file as the earlier ones have left it.
+        let file = [&new_digests[..added.start], &old_digests[removed.start..]].concat();
+        let above = |size: usize| added.start.saturating_sub(size)..added.start;
+        let below = |size: usize| removed.end..(removed.end + size).min(before.len());
+        let count = |middle: &[Digest], size: usize| {
+            let run = [&new_digests[above(size)], middle, &old_digests[below(size)]].concat();
+            occurrences(&file, &run).len()
+        };
+        let size = (1..=MAX_CONTEXT).find(|&size| {
+            count(&old_digests[removed.clone()], size) == 1
+                && count(&new_digests[added.clone()], size) == 0
+        })?;
+
+        let mut hunk = String::new();
+        for (sign, lines) in [
+            (' ', &after[above(size)]),
+            ('-', &before[removed.clone()]),
+            ('+', &after[added.clone()]),
+            (' ', &before[below(size)]),
+        ] {
+            for line in lines {
+                hunk += &format!("{sign}{line}\n");
+            }
+        }
+        hunks.push(hunk);
+    }
+    Some(hunks.join("@@\n"))
+}
+
+/// Returns an `nc:json-merge` block, if the file is JSON that has only gained and changed values.
+fn json_merge(path: &TreePath, old: &Lines, new: &Lines, masked: &Masked) -> Option<String> {
+    if !path.as_bytes().ends_with(b".json") {
+        return None;
+    }
+    let parse = |lines| Format::Json.read(&texts(lines).join("\n")).ok();
+    let gain = gained(&parse(old)?, &parse(new)?)?;
+    let body = format!("{gain:#}\n");
+    if gain.as_object()?.is_empty() || !has_only_questions(&body, masked) {
+        return None;
+    }
+    let info = format!("json-merge into:{path}");
+    Some(format!("\nMerge this into `{path}`.\n{}", block(&info, &body)))
+}
+
+/// Returns the value whose merge turns `old` into `new`. Returns `None` if a merge cannot do that,
+/// as when something has been removed.
+fn gained(old: &Value, new: &Value) -> Option<Value> {
+    match (old, new) {
+        (Value::Object(old), Value::Object(new)) if old.keys().all(|key| new.contains_key(key)) => {
+            let mut gain = Map::new();
+            for (key, value) in new {
+                if old.get(key) != Some(value) {
+                    gain.insert(key.clone(), gained(old.get(key).unwrap_or(&Value::Null), value)?);
+                }
+            }
+            Some(gain.into())
+        }
+        (Value::Array(old), Value::Array(new)) => {
+            let added = new.strip_prefix(&old[..])?;
+            if added.iter().any(|item| old.contains(item)) { None } else { Some(added.into()) }
+        }
+        (Value::Object(_) | Value::Array(_), _) => None,
+        _ => {
+            // A merge goes leaf by leaf, so it would leave out an empty object or list.
+            let text = new.to_string();
+            if text.contains("{}") || text.contains("[]") { None } else { Some(new.clone()) }
+        }
+    }
 }

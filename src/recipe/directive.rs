@@ -1,4 +1,5 @@
-//! What each kind of `nc:` block asks for. A skill is read whole before any of it is done.
+//! Parses the `nc:` blocks of a skill into steps. The whole skill is parsed before any step is
+//! done.
 
 use std::collections::BTreeSet;
 
@@ -8,36 +9,80 @@ use serde_json::Value;
 
 use super::dependency::Dependencies;
 use super::document::Format;
+use super::error::invalid_skill;
 use super::fence::{Fence, fences};
-use super::lines::Hunk;
+use super::hunk::Hunk;
+use super::paths::project_path;
 use super::pattern::Pattern;
 use super::shell;
 use super::values::{is_name, references};
-use super::worktree::project_path;
 use crate::git::GitRef;
 use crate::object::TreePath;
 use crate::skill::SkillId;
 use crate::util::error::{Error, Result};
 use crate::util::text::one_line;
 
-pub(crate) const ENV_FILE: &str = ".env";
-const ATTRIBUTES: &str = "at capture choices commit cwd effect flags from-branch into key manager normalize remove reuse to validate when";
+/// The environment file that a step uses unless it names another.
+pub(super) const ENV_FILE: &str = ".env";
 
+/// The attributes that some kind of block takes.
+const ATTRIBUTES: [&str; 17] = [
+    "at",
+    "capture",
+    "choices",
+    "commit",
+    "cwd",
+    "effect",
+    "flags",
+    "from-branch",
+    "into",
+    "key",
+    "manager",
+    "normalize",
+    "remove",
+    "reuse",
+    "to",
+    "validate",
+    "when",
+];
+
+/// One `nc:` block of a skill.
 pub(crate) struct Step {
+    /// The number of the block's opening line in `SKILL.md`.
     pub(crate) line: usize,
-    /// It is done only if that value is known, and equals that text.
-    pub(super) when: Option<(String, String)>,
-    pub(crate) action: Action,
-    /// The attributes that no step has.
+    pub(super) when: Option<Guard>,
+    pub(super) action: Action,
+    /// The block's attributes that mean nothing to any kind of step.
     pub(super) unknown: Vec<String>,
 }
 
+/// A `when:NAME=VALUE` attribute. The step is done only if that value is known and equal.
+pub(super) struct Guard {
+    pub(super) name: String,
+    pub(super) value: String,
+}
+
+/// One line of an `nc:copy` block, which names a file or a folder.
+pub(crate) struct CopiedPath {
+    pub(crate) from: TreePath,
+    pub(crate) to: TreePath,
+}
+
+/// One value that a command's output gives.
+pub(super) struct Capture {
+    pub(super) name: String,
+    /// The value's path in the output, read as JSON. Without one, the value is all of the output.
+    pub(super) path: Option<String>,
+}
+
+/// What a step does.
 pub(crate) enum Action {
-    /// From the skill, or from a branch. Each is a source and a destination.
+    /// Copies files from the skill, or from a git branch.
     Copy {
         branch: Option<Branch>,
-        files: Vec<[TreePath; 2]>,
+        files: Vec<CopiedPath>,
     },
+    /// Adds lines at the end of a file, or before the line that closes the region `marker`.
     Append {
         to: TreePath,
         marker: Option<String>,
@@ -46,10 +91,10 @@ pub(crate) enum Action {
     Patch {
         to: TreePath,
         hunks: Vec<Hunk>,
-        /// Whether `{{name}}` in its lines is a value, and not the file's own text.
-        takes_values: bool,
+        text: PatchText,
     },
     Delete(Vec<TreePath>),
+    /// Sets keys of an environment file, each from a template.
     Env {
         to: TreePath,
         pairs: Vec<(String, String)>,
@@ -58,35 +103,50 @@ pub(crate) enum Action {
     Depend(Dependencies),
     Run(Run),
     Prompt(Prompt),
+    /// Tells a person to do something.
     Operator(String),
-    /// The skills of a recipe in order, each with those that it needs.
+    /// Lists the skills of a recipe in order, each with the skills that it needs.
     Recipe(Vec<(SkillId, Vec<SkillId>)>),
-    /// Of a kind that only an agent can do, from the prose.
+    /// A kind of block that only an agent can carry out, from the prose around it.
     Unknown(String),
 }
 
+/// What `{{name}}` means in the lines of a patch.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum PatchText {
+    /// `{{name}}` is the file's own text.
+    Literal,
+    /// `{{name}}` stands for a value.
+    Template,
+}
+
+/// The git branch that an `nc:copy` block takes its files from.
 #[derive(Clone)]
 pub(crate) struct Branch {
     pub(crate) name: GitRef,
-    /// Where the skill itself pins it.
+    /// The commit at which the skill itself pins the branch.
     pub(crate) commit: Option<GitRef>,
 }
 
+/// An `nc:json-merge` or `nc:toml-merge` block.
 pub(crate) struct Merge {
     pub(super) into: TreePath,
     pub(super) format: Format,
+    /// The keys that lead to the place in the document.
     pub(super) at: Vec<String>,
-    /// With one, `value` is an element for the list there, and is known by that field.
+    /// If set, `value` is an element for the list at that place, and this field identifies it.
     pub(super) key: Option<String>,
     pub(super) value: Value,
 }
 
+/// An `nc:run` block.
 pub(crate) struct Run {
     pub(crate) purpose: Purpose,
     pub(crate) commands: Vec<String>,
-    /// Each name, with its path in the output as JSON. Without one, it is all of the output.
-    pub(super) captures: Vec<(String, Option<String>)>,
+    /// The values that the output of the last command gives.
+    pub(super) captures: Vec<Capture>,
     pub(super) validate: Option<Pattern>,
+    /// The command that takes these back when the skill is removed.
     pub(super) undo: Option<String>,
 }
 
@@ -113,30 +173,32 @@ pub(crate) enum Purpose {
     Migration,
 }
 
+/// An `nc:prompt` block, which asks for a value.
 pub(crate) struct Prompt {
     pub(crate) name: String,
     pub(crate) is_secret: bool,
     pub(super) question: String,
     pub(super) validate: Option<Pattern>,
     pub(super) normalize: fn(&str) -> String,
-    /// The key of the environment file that may have it already.
+    /// The key in `.env` that may hold the value already.
     pub(super) reuse: Option<String>,
 }
 
 impl Purpose {
-    /// Whether it acts beyond the project, so that a replay does not repeat it.
+    /// Whether such a command acts beyond the project, so that a replay must not repeat it.
     pub(super) fn reaches_outside(self) -> bool {
         matches!(self, Self::Fetch | Self::External | Self::Restart | Self::Wire | Self::Step)
     }
 
-    pub(crate) fn is_test(self) -> bool {
+    pub(super) fn is_test(self) -> bool {
         matches!(self, Self::Build | Self::Test)
     }
 }
 
-/// The steps of a `SKILL.md`, in order.
+/// Parses the text of a `SKILL.md` into its steps, in order.
 pub(crate) fn parse(id: &SkillId, manifest: &str) -> Result<Vec<Step>> {
-    let (mut steps, mut defined) = (Vec::new(), BTreeSet::new());
+    let mut steps = Vec::new();
+    let mut defined = BTreeSet::new();
     for fence in fences(manifest) {
         let step = Step::read(&fence, &defined).map_err(|error| {
             Error::new(
@@ -146,8 +208,10 @@ pub(crate) fn parse(id: &SkillId, manifest: &str) -> Result<Vec<Step>> {
             )
         })?;
         match &step.action {
-            Action::Prompt(prompt) => _ = defined.insert(prompt.name.clone()),
-            Action::Run(run) => defined.extend(run.captures.iter().map(|(name, _)| name.clone())),
+            Action::Prompt(prompt) => {
+                defined.insert(prompt.name.clone());
+            }
+            Action::Run(run) => defined.extend(run.captured_names()),
             _ => {}
         }
         steps.push(step);
@@ -155,47 +219,36 @@ pub(crate) fn parse(id: &SkillId, manifest: &str) -> Result<Vec<Step>> {
     Ok(steps)
 }
 
-pub(super) fn faulty(message: impl Into<String>) -> Error {
-    Error::invalid(message, "correct the skill; `skillstow recipe --help` lists the directives")
-}
-
 impl Step {
+    /// Parses one block. `defined` has the names of the values that earlier steps give.
     fn read(fence: &Fence<'_>, defined: &BTreeSet<String>) -> Result<Self> {
         if !fence.is_closed {
-            return Err(faulty("its block is never closed"));
+            return Err(invalid_skill("its block is never closed"));
         }
-        let when = fence
-            .get("when")
-            .map(|guard| {
-                guard.split_once('=').ok_or_else(|| faulty("write a guard as `when:NAME=VALUE`"))
-            })
-            .transpose()?;
-        let (action, text) = (Action::read(fence)?, fence.text());
-        let takes_values =
-            !matches!(action, Action::Patch { takes_values: false, .. } | Action::Unknown(_));
-        let used = references(if takes_values { &text } else { "" }).map(|(_, name)| name);
-        if let Some(name) =
-            used.chain(when.map(|(name, _)| name)).find(|name| !defined.contains(*name))
-        {
-            return Err(faulty(format!("no earlier prompt or capture gives `{name}`")));
+        let when = fence.get("when").map(Guard::parse).transpose()?;
+        let action = Action::read(fence)?;
+
+        let text = fence.text();
+        let mut used = Vec::new();
+        if !matches!(action, Action::Patch { text: PatchText::Literal, .. } | Action::Unknown(_)) {
+            used.extend(references(&text).map(|(_, name)| name));
         }
-        Ok(Self {
-            line: fence.line,
-            when: when.map(|(name, value)| (name.into(), value.into())),
-            action,
-            unknown: fence
-                .attributes
-                .keys()
-                .filter(|name| !ATTRIBUTES.split(' ').any(|known| known == **name))
-                .map(|name| one_line(name, 40))
-                .collect(),
-        })
+        if let Some(guard) = &when {
+            used.push(&guard.name);
+        }
+        if let Some(name) = used.into_iter().find(|name| !defined.contains(*name)) {
+            return Err(invalid_skill(format!("no earlier prompt or capture gives `{name}`")));
+        }
+
+        let unknown = fence.attributes.keys().filter(|name| !ATTRIBUTES.contains(name));
+        let unknown = unknown.map(|name| one_line(name, 40)).collect();
+        Ok(Self { line: fence.line, when, action, unknown })
     }
 
-    /// The files that it may write.
+    /// Returns the files that the step may write.
     pub(super) fn paths(&self) -> Vec<TreePath> {
         match &self.action {
-            Action::Copy { files, .. } => files.iter().map(|[_, to]| to.clone()).collect(),
+            Action::Copy { files, .. } => files.iter().map(|file| file.to.clone()).collect(),
             Action::Append { to, .. } | Action::Patch { to, .. } | Action::Env { to, .. } => {
                 vec![to.clone()]
             }
@@ -205,7 +258,7 @@ impl Step {
         }
     }
 
-    /// In a few words, with no value filled in.
+    /// Says what the step does in a few words, with no value filled in.
     pub(super) fn describe(&self) -> String {
         let some = |names: Vec<String>| one_line(&names.join(", "), 100);
         let paths = some(self.paths().iter().map(ToString::to_string).collect());
@@ -237,26 +290,15 @@ impl Step {
 
 impl Action {
     fn read(fence: &Fence<'_>) -> Result<Self> {
-        let path = |key: &str| {
-            project_path(fence.get(key).ok_or_else(|| faulty(format!("it needs `{key}:FILE`")))?)
+        let path = |key: &str| match fence.get(key) {
+            Some(typed) => project_path(typed),
+            None => Err(invalid_skill(format!("it needs `{key}:FILE`"))),
         };
         let action = match fence.kind {
-            "copy" => {
-                let file = |entry: &str| {
-                    let (from, to) = entry.split_once("->").unwrap_or((entry, entry));
-                    Ok([project_path(from.trim())?, project_path(to.trim())?])
-                };
-                let branch = |name: &str| {
-                    Ok::<_, Error>(Branch {
-                        name: name.parse()?,
-                        commit: fence.get("commit").map(str::parse).transpose()?,
-                    })
-                };
-                Self::Copy {
-                    branch: fence.get("from-branch").map(branch).transpose()?,
-                    files: fence.entries().map(file).collect::<Result<_>>()?,
-                }
-            }
+            "copy" => Self::Copy {
+                branch: Branch::read(fence)?,
+                files: fence.entries().map(CopiedPath::parse).collect::<Result<_>>()?,
+            },
             "append" => {
                 let lines = if fence.words.contains(&"verbatim") {
                     fence.body.clone()
@@ -271,21 +313,18 @@ impl Action {
             }
             "patch" => Self::Patch {
                 to: path("to")?,
-                hunks: Hunk::read_all(&fence.body).map_err(faulty)?,
-                takes_values: fence.words.contains(&"values"),
+                hunks: Hunk::read_all(&fence.body).map_err(invalid_skill)?,
+                text: if fence.words.contains(&"values") {
+                    PatchText::Template
+                } else {
+                    PatchText::Literal
+                },
             },
             "delete" => Self::Delete(fence.entries().map(project_path).collect::<Result<_>>()?),
-            "env-set" => {
-                let pair = |entry: &str| {
-                    let pair = entry.split_once('=').filter(|(key, _)| is_name(key.trim()));
-                    pair.map(|(key, value)| (key.trim().into(), value.trim().into()))
-                        .ok_or_else(|| faulty("write each line as `KEY=value`"))
-                };
-                Self::Env {
-                    to: project_path(fence.get("to").unwrap_or(ENV_FILE))?,
-                    pairs: fence.entries().map(pair).collect::<Result<_>>()?,
-                }
-            }
+            "env-set" => Self::Env {
+                to: project_path(fence.get("to").unwrap_or(ENV_FILE))?,
+                pairs: fence.entries().map(key_and_template).collect::<Result<_>>()?,
+            },
             "json-merge" => Self::Merge(Merge::read(fence, path("into")?, Format::Json)?),
             "toml-merge" => Self::Merge(Merge::read(fence, path("into")?, Format::Toml)?),
             "dep" => Self::Depend(Dependencies::read(fence)?),
@@ -295,11 +334,14 @@ impl Action {
             "recipe" => Self::Recipe(fence.entries().map(member).collect::<Result<_>>()?),
             kind => return Ok(Self::Unknown(one_line(kind, 40))),
         };
-        fence.entries().next().map(|_| action).ok_or_else(|| faulty("its block is empty"))
+        if fence.entries().next().is_none() {
+            return Err(invalid_skill("its block is empty"));
+        }
+        Ok(action)
     }
 }
 
-/// `SKILL`, or `SKILL needs:OTHER,OTHER`.
+/// Parses a line of a recipe: `SKILL`, or `SKILL needs:OTHER,OTHER`.
 fn member(entry: &str) -> Result<(SkillId, Vec<SkillId>)> {
     let (id, needs) = entry.split_once("needs:").unwrap_or((entry, ""));
     let needs = needs.split(|c: char| c == ',' || c.is_whitespace()).filter(|id| !id.is_empty());
@@ -310,18 +352,14 @@ impl Merge {
     fn read(fence: &Fence<'_>, into: TreePath, format: Format) -> Result<Self> {
         let value = format
             .read(&fence.body.join("\n"))
-            .map_err(|cause| faulty(format!("its body is not valid: {cause}")))?;
+            .map_err(|cause| invalid_skill(format!("its body is not valid: {cause}")))?;
         let key = fence.get("key");
         if !value.is_object() || key.is_some_and(|key| value.get(key).is_none()) {
-            return Err(faulty(
+            return Err(invalid_skill(
                 "its body must be one object, with the field that any `key:` names",
             ));
         }
-        let at = fence
-            .get("at")
-            .into_iter()
-            .flat_map(|keys| keys.split('.'))
-            .filter(|key| !key.is_empty());
+        let at = fence.get("at").unwrap_or_default().split('.').filter(|key| !key.is_empty());
         Ok(Self {
             into,
             format,
@@ -336,34 +374,33 @@ impl Run {
     fn read(fence: &Fence<'_>) -> Result<Self> {
         let effect = fence.get("effect").unwrap_or("change");
         let purpose = serde_json::from_value(effect.into())
-            .map_err(|_| faulty(format!("there is no effect `{effect}`")))?;
-        let capture = |spec: &str| match spec
-            .split_once('=')
-            .map_or((spec, None), |(name, path)| (name, Some(path)))
-        {
-            (name, path) if is_name(name) => Ok((name.into(), path.map(String::from))),
-            _ => Err(faulty(format!("`{spec}` names no value to capture"))),
+            .map_err(|_| invalid_skill(format!("there is no effect `{effect}`")))?;
+        let captures = match fence.get("capture") {
+            Some(specs) => specs.split(',').map(Capture::parse).collect::<Result<_>>()?,
+            None => Vec::new(),
         };
         Ok(Self {
             purpose,
             commands: shell::commands(&fence.body),
-            captures: fence
-                .get("capture")
-                .into_iter()
-                .flat_map(|specs| specs.split(','))
-                .map(capture)
-                .collect::<Result<_>>()?,
+            captures,
             validate: pattern(fence)?,
             undo: fence.get("remove").map(String::from),
         })
+    }
+
+    pub(super) fn captured_names(&self) -> impl Iterator<Item = String> {
+        self.captures.iter().map(|capture| capture.name.clone())
     }
 }
 
 impl Prompt {
     fn read(fence: &Fence<'_>) -> Result<Self> {
-        let name = fence.words.iter().find(|word| **word != "secret").filter(|name| is_name(name));
+        let name = match fence.words.iter().find(|word| **word != "secret") {
+            Some(name) if is_name(name) => name.to_string(),
+            _ => return Err(invalid_skill("it needs the name of a value")),
+        };
         Ok(Self {
-            name: (*name.ok_or_else(|| faulty("it needs the name of a value"))?).into(),
+            name,
             is_secret: fence.words.contains(&"secret"),
             question: fence.text(),
             validate: pattern(fence)?,
@@ -373,7 +410,7 @@ impl Prompt {
                 Some("rstrip-slash") => |text| text.trim_end_matches('/').into(),
                 Some("lower") => str::to_lowercase,
                 Some(other) => {
-                    return Err(faulty(format!(
+                    return Err(invalid_skill(format!(
                         "`{other}` is not `trim`, `rstrip-slash` or `lower`"
                     )));
                 }
@@ -383,7 +420,65 @@ impl Prompt {
     }
 }
 
+/// Compiles the block's `validate:` attribute, if it has one.
 fn pattern(fence: &Fence<'_>) -> Result<Option<Pattern>> {
     let flags = fence.get("flags").unwrap_or_default();
     fence.get("validate").map(|written| Pattern::new(written, flags)).transpose()
+}
+
+/// Parses a line of an `nc:env-set` block.
+fn key_and_template(entry: &str) -> Result<(String, String)> {
+    match entry.split_once('=') {
+        Some((key, template)) if is_name(key.trim()) => {
+            Ok((key.trim().into(), template.trim().into()))
+        }
+        _ => Err(invalid_skill("write each line as `KEY=value`")),
+    }
+}
+
+impl Guard {
+    fn parse(text: &str) -> Result<Self> {
+        let Some((name, value)) = text.split_once('=') else {
+            return Err(invalid_skill("write a guard as `when:NAME=VALUE`"));
+        };
+        Ok(Self { name: name.into(), value: value.into() })
+    }
+}
+
+impl CopiedPath {
+    /// Returns where `source`, which is at or beneath `from`, is copied to.
+    pub(super) fn destination(&self, source: &TreePath) -> TreePath {
+        let within = source.names().skip(self.from.names().count());
+        within.fold(self.to.clone(), |path, name| path.join(&name))
+    }
+
+    /// Parses `PATH`, or `FROM -> TO`.
+    fn parse(entry: &str) -> Result<Self> {
+        let (from, to) = entry.split_once("->").unwrap_or((entry, entry));
+        Ok(Self { from: project_path(from.trim())?, to: project_path(to.trim())? })
+    }
+}
+
+impl Branch {
+    fn read(fence: &Fence<'_>) -> Result<Option<Self>> {
+        let Some(name) = fence.get("from-branch") else { return Ok(None) };
+        Ok(Some(Self {
+            name: name.parse()?,
+            commit: fence.get("commit").map(str::parse).transpose()?,
+        }))
+    }
+}
+
+impl Capture {
+    /// Parses `NAME`, or `NAME=PATH`.
+    fn parse(spec: &str) -> Result<Self> {
+        let (name, path) = match spec.split_once('=') {
+            Some((name, path)) => (name, Some(path.to_owned())),
+            None => (spec, None),
+        };
+        if !is_name(name) {
+            return Err(invalid_skill(format!("`{spec}` names no value to capture")));
+        }
+        Ok(Self { name: name.into(), path })
+    }
 }

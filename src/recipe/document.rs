@@ -1,4 +1,4 @@
-//! A project's JSON or TOML file as a recipe edits it. Lines that do not change keep their bytes.
+//! Edits a project's JSON or TOML file for a recipe. Lines that do not change keep their bytes.
 
 use std::ops::{Deref, DerefMut};
 
@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::lines::Lines;
 use crate::util::editor::Editor;
 use crate::util::encoding::without_bom;
+use crate::util::error::Result;
 use crate::util::text::one_line;
 use crate::util::{jsonc, toml};
 
@@ -19,6 +20,7 @@ pub(crate) enum Format {
 }
 
 impl Format {
+    /// Parses `text` into a value. The error says what is wrong with it.
     pub(super) fn read(self, text: &str) -> Result<Value, String> {
         Document::read(self, text.as_bytes()).map(|document| document.value())
     }

@@ -5,11 +5,13 @@
 //! alike: bare, or within one pair of quotes with nothing escaped.
 
 use super::values::{Values, is_name, references};
+use crate::object::TreePath;
 use crate::util::error::{Error, Result};
 
 /// Whether `path` names a file such as `.env`, `.env.local` or `prod.env`, and no template for one.
-pub(super) fn is_environment_file(path: &str) -> bool {
-    let name = path.rsplit('/').next().unwrap_or(path);
+pub(super) fn is_environment_file(path: &TreePath) -> bool {
+    let path = path.to_string();
+    let name = path.rsplit('/').next().unwrap_or(&path);
     let is_example =
         [".example", ".sample", ".template"].iter().any(|ending| name.ends_with(ending));
     (name.starts_with(".env.") || name.ends_with(".env")) && !is_example
@@ -44,7 +46,9 @@ pub(super) fn fill(key: &str, template: &str, values: &Values) -> Result<String>
     let mut used = Vec::new();
     let mut own_text = value_of(template).to_owned();
     for (span, name) in references(template) {
-        used.extend(values.known.get(name));
+        if let Some(value) = values.known.get(name) {
+            used.push(value);
+        }
         own_text = own_text.replace(&template[span], "");
     }
     let filled = |text: &str| values.fill(text).unwrap_or_default();
@@ -58,26 +62,30 @@ pub(super) fn fill(key: &str, template: &str, values: &Values) -> Result<String>
     if !expands && fits_single_quotes(&whole) {
         return Ok(format!("'{whole}'"));
     }
-    if used.iter().all(|value| fits_double_quotes(value))
-        && fits_double_quotes(&if expands { own_text.replace('$', "") } else { own_text })
-    {
+    if expands {
+        own_text = own_text.replace('$', "");
+    }
+    if used.iter().all(|value| fits_double_quotes(value)) && fits_double_quotes(&own_text) {
         return Ok(format!("\"{whole}\""));
     }
     Err(Error::invalid(
         format!("shells and dotenv libraries would each read the value for `{key}` differently"),
         format!(
-            "write `{key}` into that file yourself, quoted for the program that reads it, and run the command again"
+            "write `{key}` into that file yourself, quoted for the program that reads it, and run \
+             the command again"
         ),
     ))
 }
 
+/// Whether shells and dotenv libraries all read `value` literally when it has no quotes.
 pub(super) fn is_safe_without_quotes(value: &str) -> bool {
     // A shell expands a tilde at the start of an assignment and after each colon.
     let has_home_folder = value.starts_with('~') || value.contains(":~");
     !has_home_folder && value.chars().all(|c| c.is_alphanumeric() || "_@%+=:,./-~^".contains(c))
 }
 
-/// Even within single quotes, python-dotenv expands `${NAME}` and unescapes `\\` and `\'`.
+/// Whether all readers take `value` literally within single quotes. Even there, python-dotenv
+/// expands `${NAME}` and unescapes `\\` and `\'`.
 fn fits_single_quotes(value: &str) -> bool {
     let has_expansion = value.split_once("${").is_some_and(|(_, rest)| rest.contains('}'));
     !has_expansion && !value.contains('\'') && !value.contains("\\\\") && !value.ends_with('\\')

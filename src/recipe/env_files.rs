@@ -1,4 +1,5 @@
-//! Checks what a skill's command has written into the project's environment files.
+//! Reads the project's environment files around a skill's command, to check what it wrote and to
+//! hide their credentials in its output.
 //!
 //! Shells source such files, so a value that lands there without the right quotes can run as code.
 //! The text of a command does not tell where its output goes, so the files are compared before and
@@ -8,9 +9,12 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::dotenv;
-use super::snapshot::is_dependency_folder;
+use super::paths::is_dependency_folder;
+use super::values::Secrets;
+use super::worktree::Worktree;
 use crate::folder::is_excluded;
 use crate::object::{Name, TreePath};
+use crate::skill::secrets;
 use crate::util::error::{Error, Result};
 
 /// Checks how one command quotes its values. Create it before the command starts, and call
@@ -44,8 +48,8 @@ impl<'a> QuotingCheck<'a> {
                     if !old_lines.contains(&line) && !dotenv::is_quoted_in(line, value) {
                         return Err(Error::invalid(
                             format!(
-                                "its command wrote the value `{name}` into `{path}` without the quotes \
-                             that it needs"
+                                "its command wrote the value `{name}` into `{path}` without the \
+                                 quotes that it needs"
                             ),
                             "have the skill write it with `nc:env-set`",
                         ));
@@ -83,7 +87,7 @@ fn read_all(root: &Path) -> BTreeMap<TreePath, String> {
                 if !is_excluded(&name) && !is_dependency_folder(&entry.path()) {
                     pending.push(path);
                 }
-            } else if dotenv::is_environment_file(&path.to_string())
+            } else if dotenv::is_environment_file(&path)
                 && entry.path().is_file()
                 && let Ok(bytes) = fs_err::read(entry.path())
             {
@@ -92,4 +96,26 @@ fn read_all(root: &Path) -> BTreeMap<TreePath, String> {
         }
     }
     texts
+}
+
+/// Adds the credentials in the environment files at the project's root to `hidden`, since a failing
+/// command may well print them. A file that cannot be read is skipped.
+pub(super) fn add_credentials(hidden: &mut Secrets, tree: &Worktree) {
+    /// Hiding a shorter value would garble ordinary words.
+    const MIN_LENGTH: usize = 6;
+    let Ok(entries) = fs_err::read_dir(&*tree.root) else { return };
+    for entry in entries.flatten() {
+        let Ok(path) = TreePath::parse(entry.file_name().as_encoded_bytes()) else { continue };
+        if !dotenv::is_environment_file(&path) {
+            continue;
+        }
+        let Ok(Some(file)) = tree.read(&path) else { continue };
+        for line in String::from_utf8_lossy(&file.bytes).lines() {
+            let Some((key, text)) = dotenv::assignment(line) else { continue };
+            let value = dotenv::value_of(text);
+            if value.len() >= MIN_LENGTH && secrets::holds_credentials(&path, line.as_bytes()) {
+                hidden.0.entry(value.into()).or_insert_with(|| key.into());
+            }
+        }
+    }
 }

@@ -1,16 +1,20 @@
-//! The registry's gate: what a skill must do on a scratch copy of upstream.
+//! Runs the checks that a skill must pass on a scratch copy of upstream before a registry takes it.
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools as _;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::call::Call;
 use super::directive::Step;
-use super::run::Call;
-use super::session::{ApplyMode, Interpreter, RecipeSkill, RecipeTest};
+use super::error::is_interruption;
+use super::interpreter::{ApplyMode, Interpreter};
+use super::replay::OnFailure;
+use super::skill::RecipeSkill;
 use super::snapshot::WorktreeSnapshot;
+use super::transcript::RecipeTest;
 use crate::object::TreePath;
-use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::text::one_line;
 
@@ -23,108 +27,126 @@ pub(crate) struct GateCheck {
 }
 
 impl GateCheck {
-    /// An interruption says nothing about the skill.
+    /// Turns the result of a check into its report. An interruption stays an error, since it says
+    /// nothing about the skill.
     pub(crate) fn of(name: &'static str, result: Result<()>) -> Result<Self> {
         match result {
-            Err(error) if error.need().is_some_and(|need| need.code == Code::Interrupted) => {
-                Err(error)
-            }
-            result => Ok(Self { name, failure: result.err().map(|error| error.to_string()) }),
+            Ok(()) => Ok(Self { name, failure: None }),
+            Err(error) if is_interruption(&error) => Err(error),
+            Err(error) => Ok(Self { name, failure: Some(error.to_string()) }),
         }
     }
 }
 
-fn unless_empty(what: &str, faults: impl IntoIterator<Item = String>) -> Result<()> {
-    let faults = Vec::from_iter(faults).join("; ");
-    if faults.is_empty() {
-        Ok(())
-    } else {
-        Err(Error::invalid(one_line(&format!("{what}{faults}"), 1500), ""))
-    }
+fn failures(tests: &[RecipeTest]) -> Vec<String> {
+    tests.iter().filter_map(|test| test.failure.clone()).collect()
 }
 
-fn failures(tests: &[RecipeTest]) -> impl Iterator<Item = String> {
-    tests.iter().filter_map(|test| test.failure.clone())
+/// Fails if there are any `faults`, with a message that lists them after `prefix`.
+fn require_none(prefix: &str, faults: impl IntoIterator<Item = String>) -> Result<()> {
+    let faults = faults.into_iter().join("; ");
+    if faults.is_empty() {
+        return Ok(());
+    }
+    Err(Error::invalid(one_line(&format!("{prefix}{faults}"), 1500), ""))
 }
 
 impl Interpreter<'_> {
-    /// Takes `skill` through all but lint, on top of those that it needs or lists. A rehearsal only lists the commands.
-    pub(crate) fn gate(
+    /// Takes `skill` through every check but lint, on top of the skills `beneath` it. A dry run
+    /// only lists the commands.
+    pub(super) fn gate(
         &mut self,
         beneath: &[RecipeSkill],
         skill: &RecipeSkill,
         upstream: &[Call],
     ) -> Result<Vec<GateCheck>> {
-        let mut clean = WorktreeSnapshot::default();
-        let applied = self.replay(beneath, false).and_then(|()| {
-            self.named.extend(skill.steps.iter().flat_map(Step::paths));
-            clean = self.look()?;
-            self.apply(skill, ApplyMode::Replay)?;
-            let lacking =
-                self.transcript.lacking.keys().map(|name| format!("`--value {name}=VALUE`"));
-            unless_empty("it needs ", lacking)
-        });
-        let mut checks = vec![GateCheck::of("apply", applied)?];
-        if checks.iter().any(|check| check.failure.is_some()) {
-            return Ok(checks);
-        }
-        let (stack, once) = (Vec::from_iter(beneath.iter().chain([skill])), self.look()?);
-        let tests = self.test(&stack, upstream.into())?;
-        checks.push(GateCheck::of("test", unless_empty("", failures(&tests)))?);
+        let clean = match self.apply_on(beneath, skill) {
+            Ok(clean) => clean,
+            Err(error) => return Ok(vec![GateCheck::of("apply", Err(error))?]),
+        };
+        let mut checks = vec![GateCheck::of("apply", Ok(()))?];
 
-        let tested = self.look()?;
-        let again = self
-            .apply(skill, ApplyMode::Replay)
-            .and_then(|()| self.is_like(&tested, &BTreeSet::new(), "applying it again changes "));
+        let applied = self.snapshot()?;
+        let stack: Vec<_> = beneath.iter().chain([skill]).collect();
+        let failed_tests = failures(&self.test(&stack, upstream.into())?);
+        let tests_pass = failed_tests.is_empty();
+        checks.push(GateCheck::of("test", require_none("", failed_tests))?);
+
+        let tested = self.snapshot()?;
+        let again = self.apply(skill, ApplyMode::Replay).and_then(|()| {
+            self.require_unchanged(&tested, &BTreeSet::new(), "applying it again changes ")
+        });
         checks.push(GateCheck::of("idempotent", again)?);
 
-        // Where a test fails as it is, its failing shows nothing.
-        let before_guards = self.look()?;
-        if failures(&tests).next().is_none() {
-            let mut unguarded = Vec::new();
-            for point in self.points(&skill.id)?.iter().filter(|point| point.reaches_in) {
-                if failures(
-                    &self
-                        .without(&skill.id, point, |session| session.test(&[skill], Vec::new()))?,
-                )
-                .next()
-                .is_none()
-                {
-                    unguarded.push(format!("{} in `{}`", point.what, point.path));
-                }
-            }
+        let before_guards = self.snapshot()?;
+        // A test that fails anyway shows nothing by failing without an edit.
+        if tests_pass {
+            let unguarded = self.unguarded_edits(skill)?;
             checks
-                .push(GateCheck::of("guards", unless_empty("no test fails without ", unguarded))?);
+                .push(GateCheck::of("guards", require_none("no test fails without ", unguarded))?);
         }
 
-        let by_tests =
-            once.differences(&tested).into_iter().chain(before_guards.differences(&self.look()?));
-        let litter =
-            by_tests.filter(|(_, [before, _])| before.is_none()).map(|(path, _)| path).collect();
-        let removed = self
-            .remove(skill)
-            .and_then(|()| self.is_like(&clean, &litter, "removing it leaves a change to "));
+        let mut by_tests = applied.differences(&tested);
+        by_tests.extend(before_guards.differences(&self.snapshot()?));
+        let created_by_tests = by_tests
+            .into_iter()
+            .filter(|change| change.before.is_none())
+            .map(|change| change.path)
+            .collect();
+        let removed = self.remove(skill).and_then(|()| {
+            self.require_unchanged(&clean, &created_by_tests, "removing it leaves a change to ")
+        });
         checks.push(GateCheck::of("remove", removed)?);
         Ok(checks)
     }
 
-    fn look(&mut self) -> Result<WorktreeSnapshot> {
-        self.flush()?;
-        self.live
-            .as_ref()
-            .map_or(Ok(WorktreeSnapshot::default()), |live| live.surveyor.survey(&self.named))
+    /// Applies the skills `beneath`, and then `skill`. Returns the project as it was between the
+    /// two.
+    fn apply_on(
+        &mut self,
+        beneath: &[RecipeSkill],
+        skill: &RecipeSkill,
+    ) -> Result<WorktreeSnapshot> {
+        self.replay(beneath, OnFailure::Stop)?;
+        self.named.extend(skill.steps.iter().flat_map(Step::paths));
+        let clean = self.snapshot()?;
+        self.apply(skill, ApplyMode::Replay)?;
+        let missing = self.transcript.missing_values.keys();
+        require_none("it needs ", missing.map(|name| format!("`--value {name}=VALUE`")))?;
+        Ok(clean)
     }
 
-    fn is_like(
+    /// Describes each of the skill's edits of existing files without which its tests still pass.
+    fn unguarded_edits(&mut self, skill: &RecipeSkill) -> Result<Vec<String>> {
+        let mut unguarded = Vec::new();
+        for point in self.points(&skill.id)?.iter().filter(|point| point.reaches_in) {
+            let tests = self
+                .without(&skill.id, point, |interpreter| interpreter.test(&[skill], Vec::new()))?;
+            if failures(&tests).is_empty() {
+                unguarded.push(format!("{} in `{}`", point.what, point.path));
+            }
+        }
+        Ok(unguarded)
+    }
+
+    /// Flushes the project and takes a snapshot of it. In a dry run the snapshot is empty.
+    fn snapshot(&mut self) -> Result<WorktreeSnapshot> {
+        self.flush()?;
+        match &self.live {
+            Some(live) => live.snapshotter.snapshot(&self.named),
+            None => Ok(WorktreeSnapshot::default()),
+        }
+    }
+
+    /// Fails if any path but the `exempt` ones differs from `earlier`.
+    fn require_unchanged(
         &mut self,
         earlier: &WorktreeSnapshot,
-        but_for: &BTreeSet<TreePath>,
-        what: &str,
+        exempt: &BTreeSet<TreePath>,
+        prefix: &str,
     ) -> Result<()> {
-        let changed = earlier
-            .differences(&self.look()?)
-            .into_iter()
-            .filter(|(path, _)| !but_for.contains(path));
-        unless_empty(what, changed.map(|(path, _)| format!("`{path}`")))
+        let mut changes = earlier.differences(&self.snapshot()?);
+        changes.retain(|change| !exempt.contains(&change.path));
+        require_none(prefix, changes.iter().map(|change| format!("`{}`", change.path)))
     }
 }

@@ -1,4 +1,4 @@
-//! Where a skill's values come from: the command line, the environment, or a person's answer.
+//! Gets a skill's values from the command line, the environment, or a person's answer.
 //!
 //! Every value belongs to one skill, so that one service's secret never reaches another's skill.
 
@@ -9,7 +9,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::directive::{Action, Prompt};
-use super::session::RecipeSkill;
+use super::skill::RecipeSkill;
 use crate::skill::SkillId;
 use crate::util::code::Code;
 use crate::util::environment::Environment;
@@ -45,7 +45,7 @@ impl ValueKey {
     }
 
     /// The environment variable that gives this value to this skill alone.
-    pub(crate) fn variable(&self) -> String {
+    pub(super) fn variable(&self) -> String {
         let skill = self.skill.as_str().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         format!("{VARIABLE_PREFIX}{skill}__{}", self.name).to_uppercase()
     }
@@ -70,7 +70,8 @@ pub(crate) struct Inputs {
     asker: Option<Asker>,
     /// The values that the command's own skills ask for. Only these may be given by a bare name.
     wanted: BTreeSet<ValueKey>,
-    /// What was asked for the plan, so that it is not asked again for the run.
+    /// The answers given for the plan, so that the run does not ask again. `None` means that the
+    /// user declined.
     answers: Mutex<BTreeMap<ValueKey, Option<String>>>,
 }
 
@@ -85,7 +86,7 @@ impl Inputs {
 
     /// Says which skills the command works on. Fails if a value was given by a name that could
     /// mean more than one of them.
-    pub(crate) fn offer_to(&mut self, skills: &[&RecipeSkill]) -> Result<()> {
+    pub(super) fn offer_to(&mut self, skills: &[&RecipeSkill]) -> Result<()> {
         for skill in skills {
             for step in &skill.steps {
                 if let Action::Prompt(prompt) = &step.action {
@@ -113,12 +114,12 @@ impl Inputs {
     }
 
     /// Returns the value that `typed`, a name as given to `--value`, stands for.
-    pub(crate) fn key_of(&self, typed: &str) -> Option<&ValueKey> {
+    pub(super) fn key_of(&self, typed: &str) -> Option<&ValueKey> {
         self.wanted.iter().find(|key| key.name == typed || key.to_string() == typed)
     }
 
     /// Returns the names of the given values that none of the command's skills asks for.
-    pub(crate) fn unused(&self) -> Vec<&String> {
+    pub(super) fn unused(&self) -> Vec<&String> {
         self.given.keys().filter(|typed| self.key_of(typed).is_none()).collect()
     }
 
@@ -145,23 +146,28 @@ impl Inputs {
             return accept(prompt, &given).map(Some);
         }
         let answered = self.answers.lock().get(&key).cloned().flatten();
-        let earlier = earlier.iter().chain(&answered).find_map(|value| accept(prompt, value).ok());
-        let (None, Some(asker), Some(mut question)) = (&earlier, &self.asker, question) else {
-            return Ok(earlier);
-        };
+        for value in earlier.iter().chain(&answered) {
+            if let Ok(value) = accept(prompt, value) {
+                return Ok(Some(value));
+            }
+        }
+        let (Some(asker), Some(mut question)) = (&self.asker, question) else { return Ok(None) };
         for _ in 0..ATTEMPTS {
             if self.answers.lock().contains_key(&key) {
                 break;
             }
             match asker(&question)?.map(|answer| accept(prompt, &answer)).transpose() {
-                Ok(answer) => _ = self.answers.lock().insert(key.clone(), answer),
+                Ok(answer) => {
+                    self.answers.lock().insert(key.clone(), answer);
+                }
                 Err(error) => question.text = format!("{error}.\n{}", prompt.question),
             }
         }
         Ok(self.answers.lock().entry(key).or_default().clone())
     }
 
-    /// The command line comes before the environment, and in each a full name before a bare one.
+    /// Looks `key` up on the command line and then in the environment. In each, a full name comes
+    /// before a bare one.
     fn given_for(&self, key: &ValueKey) -> Option<String> {
         let mut names = vec![key.to_string()];
         let mut variables = vec![key.variable()];
@@ -183,7 +189,8 @@ fn ambiguous(source: &str, keys: &[&ValueKey]) -> Error {
         choices.push(format!("`--value {key}=VALUE` (or `{}`)", key.variable()));
     }
     let message = format!(
-        "nothing was done: several skills ask for `{source}`, and a value belongs to one; in its place give {}",
+        "nothing was done: several skills ask for `{source}`, and a value belongs to one; in its \
+         place give {}",
         choices.join(" and ")
     );
     Error::refused(Need::manual(Code::AmbiguousValue, message), "say whose value it is")

@@ -1,4 +1,4 @@
-//! A durable record of what one run has done to the project so far (`format/recipes.md`).
+//! Keeps a durable record of what one run has done to the project so far (`format/recipes.md`).
 //!
 //! After a crash, it tells the run's changes from those that people have made since. The run notes
 //! each file before it writes it, and what each command has changed once that has ended.
@@ -9,38 +9,41 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::session::RecipeCommand;
+use super::directive::Purpose;
+use super::file::File;
 use super::snapshot::{Snapshotter, Unsaved, WorktreeSnapshot};
-use super::worktree::{File, Worktree};
+use super::transcript::RecipeCommand;
+use super::worktree::Worktree;
 use crate::object::{Node, TreeId, TreePath};
-use crate::recipe::directive::Purpose;
-use crate::store::durable;
+use crate::store::{Store, durable};
 use crate::util::document::{Versioned, read_json, write_json};
 use crate::util::error::Result;
+use crate::util::path::RealPath;
 
 /// The stored form of a [`Journal`].
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct RunRecord {
     version: u32,
     /// The snapshot that the run began with.
-    pub(crate) snapshot: TreeId,
+    pub(super) snapshot: TreeId,
     /// Git's `HEAD` when the run began.
-    pub(crate) head: Option<String>,
-    /// The declared data.
-    pub(crate) data: BTreeSet<TreePath>,
-    /// What the snapshot lacks, as it was then. It is `None` for a run without commands.
-    pub(crate) unsaved: Option<Unsaved>,
+    pub(super) head: Option<String>,
+    /// The paths that upstream's description declares as data.
+    pub(super) data: BTreeSet<TreePath>,
+    /// The fingerprints of the files outside the snapshot when the run began. It is `None` for a
+    /// run without commands.
+    pub(super) unsaved: Option<Unsaved>,
     /// Each content that the run has given a path. `None` stands for a deletion.
-    pub(crate) written: BTreeMap<TreePath, Vec<Option<Node>>>,
+    pub(super) written: BTreeMap<TreePath, Vec<Option<Node>>>,
     /// The command that is running, whose changes are not known yet.
-    pub(crate) command: Option<RunningCommand>,
+    pub(super) command: Option<RunningCommand>,
 }
 
 /// A command as it is written, with no value filled in.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct RunningCommand {
-    pub(crate) text: String,
-    pub(crate) purpose: Purpose,
+    pub(super) text: String,
+    pub(super) purpose: Purpose,
 }
 
 impl Versioned for RunRecord {
@@ -50,7 +53,7 @@ impl Versioned for RunRecord {
 }
 
 impl RunRecord {
-    pub(crate) fn new(
+    pub(super) fn new(
         snapshot: TreeId,
         head: Option<String>,
         data: BTreeSet<TreePath>,
@@ -62,9 +65,21 @@ impl RunRecord {
 
     /// Reads the record of the run that began with `snapshot`. Returns `None` if there is no
     /// readable one, and then nothing is known about that run.
-    pub(crate) fn load(path: &Path, snapshot: TreeId) -> Option<Self> {
+    pub(super) fn load(path: &Path, snapshot: TreeId) -> Option<Self> {
         let record: Self = read_json("the journal", &fs_err::read(path).ok()?).ok()?;
         (record.snapshot == snapshot).then_some(record)
+    }
+
+    /// Returns the files and folders outside the run's snapshot that have changed since it began.
+    pub(super) fn unsaved_changes(
+        &self,
+        store: &Store,
+        root: &RealPath,
+    ) -> Result<BTreeSet<TreePath>> {
+        let Some(before) = &self.unsaved else { return Ok(BTreeSet::new()) };
+        let snapshotter = Snapshotter::new(store, root)?;
+        let now = snapshotter.unsaved(&WorktreeSnapshot::load(store, self.snapshot)?)?;
+        Ok(before.differences(&now))
     }
 
     fn add(&mut self, path: &TreePath, content: Option<Node>) {
@@ -79,12 +94,12 @@ impl RunRecord {
 pub(crate) struct Journal {
     path: PathBuf,
     /// The project as the run found it.
-    pub(crate) before: WorktreeSnapshot,
+    pub(super) before: WorktreeSnapshot,
     record: RefCell<RunRecord>,
 }
 
 impl Journal {
-    pub(crate) fn create(
+    pub(super) fn create(
         path: PathBuf,
         before: WorktreeSnapshot,
         record: RunRecord,
@@ -94,7 +109,7 @@ impl Journal {
         Ok(journal)
     }
 
-    pub(crate) fn record(&self) -> RunRecord {
+    pub(super) fn record(&self) -> RunRecord {
         self.record.borrow().clone()
     }
 
@@ -103,12 +118,13 @@ impl Journal {
         if tree.changes().is_empty() {
             return Ok(());
         }
-        for (path, [_, after]) in tree.changes() {
-            self.record.borrow_mut().add(path, after.as_ref().map(File::node));
+        for (path, change) in tree.changes() {
+            self.record.borrow_mut().add(path, change.after.as_ref().map(File::node));
         }
         self.save()
     }
 
+    /// Notes that `command` is about to start.
     pub(super) fn before_command(&self, command: &RecipeCommand) -> Result<()> {
         self.record.borrow_mut().command =
             Some(RunningCommand { text: command.command.clone(), purpose: command.purpose });
@@ -116,10 +132,10 @@ impl Journal {
     }
 
     /// Notes all that differs from the snapshot now as the run's own work.
-    pub(super) fn after_command(&self, surveyor: &Snapshotter<'_>) -> Result<()> {
-        let now = surveyor.survey_after(&self.before)?;
-        for (path, [_, after]) in self.before.differences(&now) {
-            self.record.borrow_mut().add(&path, after.map(|item| item.node));
+    pub(super) fn after_command(&self, snapshotter: &Snapshotter<'_>) -> Result<()> {
+        let now = snapshotter.snapshot_again(&self.before)?;
+        for change in self.before.differences(&now) {
+            self.record.borrow_mut().add(&change.path, change.nodes().after);
         }
         self.record.borrow_mut().command = None;
         self.save()

@@ -1,36 +1,50 @@
-//! Skills that change a project: their steps, what those did, and the way back (`format/recipes.md`).
+//! Recipes are skills that change a project's code. This module applies them, records what they
+//! did, and takes that back (`format/recipes.md`).
 //!
-//! One interpreter, [`session::Interpreter`], serves the plan and the real run. For a plan it edits the
-//! project only in memory, and lists commands in place of running them.
+//! [`directive`] parses a skill's `nc:` blocks into steps. An [`interpreter::Interpreter`] carries
+//! those out on a [`worktree::Worktree`], and notes each edit in [`record::Records`]. The same
+//! interpreter serves the plan and the real run: in a dry run it edits the project only in memory,
+//! and lists commands in place of running them. [`commands`] builds each `skillstow recipe` command
+//! from these parts.
 
 mod apply;
+mod call;
 pub(crate) mod capture;
 pub(crate) mod commands;
 mod dependency;
+pub(crate) mod description;
 pub(crate) mod directive;
 mod document;
 mod dotenv;
-pub(crate) mod edit;
+mod edit;
 mod env_files;
+mod error;
 mod fence;
-pub(crate) mod gate;
-pub(crate) mod git;
+pub(crate) mod file;
+mod gate;
+mod git;
+mod hunk;
 pub(crate) mod inputs;
-pub(crate) mod journal;
+pub(crate) mod interpreter;
+mod journal;
 mod lines;
-pub(crate) mod order;
+mod marker;
+mod order;
+mod paths;
 mod pattern;
-pub(crate) mod preview;
+mod preview;
 mod questions;
 pub(crate) mod record;
 pub(crate) mod remove;
 mod replay;
-pub(crate) mod run;
-pub(crate) mod session;
+mod run;
 mod shell;
-pub(crate) mod snapshot;
+pub(crate) mod skill;
+mod snapshot;
+mod stored_diff;
 #[cfg(test)]
 mod tests;
-pub(crate) mod upstream;
-pub(crate) mod values;
-pub(crate) mod worktree;
+pub(crate) mod transcript;
+mod upstream;
+mod values;
+mod worktree;

@@ -1,77 +1,86 @@
-//! The order in which a recipe's skills are applied.
+//! Works out the order in which a recipe's skills are applied.
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools as _;
+
 use crate::skill::SkillId;
 use crate::util::error::{Error, Result};
 
-/// What one skill says of others.
+/// The other skills that one skill refers to.
 #[derive(Clone, Default)]
 pub(crate) struct Links {
-    /// In order, each with those that the recipe says it needs.
-    pub(crate) members: Vec<(SkillId, Vec<SkillId>)>,
-    pub(crate) needs: BTreeSet<SkillId>,
+    /// The skills that it lists as a recipe, in order, each with the skills that the recipe says it
+    /// needs.
+    pub(super) members: Vec<(SkillId, Vec<SkillId>)>,
+    /// The skills that must be applied before it.
+    pub(super) needs: BTreeSet<SkillId>,
 }
 
-/// `roots` and all that they list or need, each after what it needs, and otherwise as listed. Each
-/// comes with its links, which include what recipes say that it needs.
-pub(crate) fn in_order(
+/// Returns `roots` and all that they list or need. Each skill comes after what it needs, and
+/// otherwise in the listed order. Its links include what recipes say that it needs.
+pub(super) fn in_order(
     roots: &[SkillId],
-    read: impl Fn(&SkillId) -> Result<Links>,
+    read: impl FnMut(&SkillId) -> Result<Links>,
 ) -> Result<Vec<(SkillId, Links)>> {
-    let (mut all, mut pending, mut said) = (BTreeMap::new(), roots.to_vec(), Vec::new());
-    while let Some(id) = pending.pop() {
-        if let Entry::Vacant(slot) = all.entry(id) {
-            let links = read(slot.key())?;
-            pending.extend(
-                links
-                    .members
-                    .iter()
-                    .flat_map(|(member, needs)| needs.iter().chain([member]))
-                    .chain(&links.needs)
-                    .cloned(),
-            );
-            said.extend(links.members.clone());
-            slot.insert(links);
+    let all = read_reachable(roots, read)?;
+    let mut ordered = Vec::new();
+    let mut placed = BTreeSet::new();
+    for root in roots {
+        if placed.contains(root) {
+            continue;
+        }
+        // This is a depth-first search with its own stack, since a chain may be of any length.
+        let mut path = vec![root];
+        while let Some(&id) = path.last() {
+            let links = &all[id];
+            let members = links.members.iter().map(|(member, _)| member);
+            match links.needs.iter().chain(members).find(|other| !placed.contains(*other)) {
+                Some(other) if path.contains(&other) => return Err(cycle_error(&path, other)),
+                Some(other) => path.push(other),
+                None => {
+                    path.pop();
+                    placed.insert(id);
+                    ordered.push((id.clone(), links.clone()));
+                }
+            }
         }
     }
-    for (member, needs) in said {
+    Ok(ordered)
+}
+
+/// Reads the links of `roots`, and of every skill that can be reached from them.
+fn read_reachable(
+    roots: &[SkillId],
+    mut read: impl FnMut(&SkillId) -> Result<Links>,
+) -> Result<BTreeMap<SkillId, Links>> {
+    let mut all = BTreeMap::new();
+    let mut listed = Vec::new();
+    let mut pending = roots.to_vec();
+    while let Some(id) = pending.pop() {
+        let Entry::Vacant(slot) = all.entry(id) else { continue };
+        let links = read(slot.key())?;
+        for (member, needs) in &links.members {
+            pending.extend_from_slice(needs);
+            pending.push(member.clone());
+        }
+        pending.extend(links.needs.iter().cloned());
+        listed.extend(links.members.clone());
+        slot.insert(links);
+    }
+    for (member, needs) in listed {
         all.entry(member).or_default().needs.extend(needs);
     }
-    // Without recursion, since a chain may be of any length.
-    let (mut done, mut path) = (Vec::new(), Vec::<&SkillId>::new());
-    let (mut placed, mut roots) = (BTreeSet::new(), roots.iter());
-    while let Some(id) = path.last().copied().or_else(|| {
-        roots.by_ref().find(|root| !placed.contains(root)).inspect(|root| path.push(root))
-    }) {
-        let links = all.get(id).into_iter();
-        match links
-            .flat_map(|links| {
-                links.needs.iter().chain(links.members.iter().map(|(member, _)| member))
-            })
-            .find(|other| !placed.contains(other))
-        {
-            Some(other) if path.contains(&other) => {
-                let circle: Vec<_> = path
-                    .iter()
-                    .skip_while(|id| **id != other)
-                    .chain([&other])
-                    .map(|id| format!("`{id}`"))
-                    .collect();
-                return Err(Error::invalid(
-                    format!("the skills need one another in a cycle: {}", circle.join(" → ")),
-                    "drop one of those needs",
-                ));
-            }
-            Some(other) => path.push(other),
-            None => {
-                placed.insert(id);
-                done.extend(
-                    path.pop().map(|id| (id.clone(), all.get(id).cloned().unwrap_or_default())),
-                );
-            }
-        }
-    }
-    Ok(done)
+    Ok(all)
+}
+
+/// Reports that the last skill of `path` needs `repeated`, which is earlier in it.
+fn cycle_error(path: &[&SkillId], repeated: &SkillId) -> Error {
+    let cycle = path.iter().copied().skip_while(|id| *id != repeated).chain([repeated]);
+    let names = cycle.map(|id| format!("`{id}`")).join(" → ");
+    Error::invalid(
+        format!("the skills need one another in a cycle: {names}"),
+        "drop one of those needs",
+    )
 }

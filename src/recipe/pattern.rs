@@ -1,10 +1,10 @@
-//! The pattern of a `validate:` attribute, which is written in JavaScript's syntax.
+//! Compiles the pattern of a `validate:` attribute, which is written in JavaScript's syntax.
 
 use std::fmt;
 
 use fancy_regex::{Regex, RegexBuilder};
 
-use super::directive::faulty;
+use super::error::invalid_skill;
 use crate::util::error::Result;
 use crate::util::text::one_line;
 
@@ -23,7 +23,7 @@ impl Pattern {
         }
         let regex = RegexBuilder::new(&(enabled + &with_ascii_classes(written)))
             .build()
-            .map_err(|error| faulty(one_line(&error.to_string(), 200)))?;
+            .map_err(|error| invalid_skill(one_line(&error.to_string(), 200)))?;
         Ok(Self { written: written.into(), regex })
     }
 

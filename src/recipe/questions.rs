@@ -14,8 +14,10 @@ use crate::util::encoding::Text;
 /// In these files, the name of a setting is enough to tell that its value is secret.
 const SETTINGS_EXTENSIONS: [&str; 9] =
     ["json", "jsonc", "yaml", "yml", "toml", "ini", "conf", "cfg", "properties"];
+
 const SECRET_WORDS: [&str; 7] =
     ["token", "secret", "password", "passwd", "passphrase", "apikey", "credential"];
+
 /// The words that make the `key` after them a secret one.
 const SECRET_KEYS: [&str; 7] =
     ["api", "secret", "access", "private", "signing", "encryption", "auth"];
@@ -110,8 +112,10 @@ fn find(path: &TreePath, text: &str) -> Vec<Found> {
     });
     let mut found = Vec::new();
     let extension = path.as_ref().extension().unwrap_or_default();
-    if SETTINGS_EXTENSIONS.iter().any(|known| extension == *known) {
-        for captures in SETTING.iter().flat_map(|pattern| pattern.captures_iter(text)) {
+    if SETTINGS_EXTENSIONS.iter().any(|known| extension == *known)
+        && let Some(pattern) = &*SETTING
+    {
+        for captures in pattern.captures_iter(text) {
             if let Some(value) = captures.iter().skip(2).flatten().next()
                 && is_secret_setting(&captures[1])
                 && may_be_secret(value.as_str())

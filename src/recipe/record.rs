@@ -1,4 +1,5 @@
-//! What each applied skill did in this checkout (`format/recipes.md`). The content is in the store.
+//! Records what each applied skill did in this checkout (`format/recipes.md`). The contents of
+//! files are in the store.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Not;
@@ -6,67 +7,79 @@ use std::ops::Not;
 use serde::{Deserialize, Serialize};
 
 use super::edit::{Change, Edit};
+use super::file::{File, PRIVATE};
 use super::lines::Digest;
-use super::worktree::{File, PRIVATE, Worktree, project_path};
+use super::paths::project_path;
+use super::stored_diff;
+use super::worktree::Worktree;
 use crate::object::{Node, TreeId, TreePath};
 use crate::project::RECORDS;
 use crate::skill::SkillId;
 use crate::store::Store;
+use crate::util::diff::Diff;
 use crate::util::document::{Versioned, read_json, write_json};
 use crate::util::error::{Error, Result};
 
+/// The records of all skills that are applied in one checkout. They are kept in the project's state
+/// folder.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Records {
     version: u32,
     pub(crate) skills: BTreeMap<SkillId, Record>,
-    /// The files that nothing but skills has changed since the first of those did.
+    /// The files that only skills have changed since the first skill did.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     originals: BTreeMap<TreePath, Original>,
-    /// There was no lock before, so it goes with its last entry.
+    /// Whether the project had no lock before, so that the lock is deleted with its last entry.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub(super) made_lock: bool,
 }
 
+/// What one skill did.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Record {
     pub(crate) tree: TreeId,
     #[serde(default)]
-    pub(crate) files: BTreeMap<TreePath, Touch>,
-    /// The answers that are no secret.
+    pub(crate) files: BTreeMap<TreePath, FileEdits>,
+    /// The answers that are not secret.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) values: BTreeMap<String, String>,
-    /// The lines of the blocks whose commands have been run.
+    /// The line numbers of the blocks whose commands have been run.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub(super) ran: BTreeSet<usize>,
-    /// Why an upgrade could not apply it, or its tests then failed.
+    /// Why an upgrade could not apply the skill, or why its tests then failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) broken: Option<String>,
+    pub(super) broken: Option<String>,
 }
 
 /// All that one skill did to one file.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Touch {
+pub(crate) struct FileEdits {
     pub(crate) edits: Vec<Edit>,
-    /// As long as the file is the second, removal makes it the first, byte for byte.
-    pub(super) exact: Option<[Option<Node>; 2]>,
+    /// The file before and after all of the edits. While the file is still `after`, removal
+    /// restores `before` byte for byte.
+    #[serde(with = "stored_diff")]
+    pub(super) exact: Option<Diff<Option<Node>>>,
+    /// The permissions of the file before the edits.
     pub(super) mode: Option<u32>,
-    /// Skills made the file, so it goes with the last thing in it.
+    /// Whether skills created the file, so that it is deleted with the last thing in it.
     #[serde(skip_serializing_if = "Not::not")]
     pub(super) created: bool,
-    /// The folder above it that was empty, and so stays.
+    /// The folder above the file that was there and empty before, and so stays.
     pub(super) empty_folder: Option<TreePath>,
-    /// It was applied in another checkout, and took the place of something that only that one has.
+    /// Whether the skill was applied in another checkout, and replaced something that only that
+    /// checkout has.
     #[serde(skip_serializing_if = "Not::not")]
     pub(super) lacks_original: bool,
 }
 
-/// Taking edits back out of order can leave a file's layout changed, so the last skill to go restores this.
+/// A file as it was before any skill. Taking edits back out of order can change a file's layout, so
+/// the last skill to be removed restores this.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Original {
     before: Option<Node>,
     mode: Option<u32>,
-    /// As skills have last left it.
+    /// The file as skills last left it.
     now: Option<Node>,
 }
 
@@ -77,14 +90,13 @@ impl Versioned for Records {
 }
 
 impl Record {
+    /// Returns the objects that this record refers to.
     pub(crate) fn stored(&self) -> impl Iterator<Item = Node> {
-        let of_edits = self
-            .files
-            .values()
-            .flat_map(|touch| &touch.edits)
-            .flat_map(|edit| edit.change.stored());
-        of_edits
-            .chain(self.files.values().filter_map(|touch| touch.exact?[0]))
+        let edits = self.files.values().flat_map(|file_edits| &file_edits.edits);
+        let originals = self.files.values().filter_map(|file_edits| file_edits.exact?.before);
+        edits
+            .flat_map(|edit| edit.change.stored())
+            .chain(originals)
             .chain([Node::Folder(self.tree)])
     }
 
@@ -99,18 +111,51 @@ impl Record {
     }
 }
 
+impl FileEdits {
+    /// Adds `edit`. If it writes a whole file again, the earlier edit is updated and keeps its
+    /// original.
+    pub(super) fn add(&mut self, edit: Edit) {
+        if let Change::File { after: newer, .. } = edit.change
+            && let Some(known) = self.edits.iter_mut().find(|known| known.what == edit.what)
+            && let Change::File { after, .. } = &mut known.change
+        {
+            *after = newer;
+        } else {
+            self.edits.push(edit);
+        }
+    }
+
+    /// Extends `exact` by a `change` that is about to be recorded. `exact` is dropped if someone
+    /// else has changed the file since the skill's last edit.
+    pub(super) fn extend_exact(&mut self, change: Diff<Option<Node>>, mode: Option<u32>) {
+        if self.edits.is_empty() {
+            self.exact = Some(change);
+            self.mode = mode;
+            return;
+        }
+        self.exact = match self.exact {
+            Some(exact) if exact.after == change.before => {
+                Some(Diff::new(exact.before, change.after))
+            }
+            _ => None,
+        };
+    }
+}
+
 impl Records {
+    /// Reads the project's records. A project without that file has none.
     pub(crate) fn load(tree: &Worktree) -> Result<Self> {
         let Some(file) = tree.read(&TreePath::parse(RECORDS)?)? else { return Ok(Self::default()) };
         let what = format!("`{}/{RECORDS}`", tree.root);
         let hint = "delete that file; what the lock lists is then found in the project again";
         let records: Self =
             read_json(&what, &file.bytes).map_err(|error| error.if_damaged(hint))?;
-        // A repository may have brought the file along.
-        for (path, touch) in records.skills.values().flat_map(|record| &record.files) {
+        // The file may have come with a repository, so its paths cannot be trusted.
+        for (path, file_edits) in records.skills.values().flat_map(|record| &record.files) {
             let is_rootless =
                 |edit: &Edit| matches!(&edit.change, Change::Value { keys, .. } if keys.is_empty());
-            if project_path(&path.to_string()).is_err() || touch.edits.iter().any(is_rootless) {
+            if project_path(&path.to_string()).is_err() || file_edits.edits.iter().any(is_rootless)
+            {
                 return Err(Error::damaged(
                     &what,
                     format_args!("it says something impossible of `{path}`"),
@@ -121,88 +166,118 @@ impl Records {
         Ok(records)
     }
 
+    /// Adds the records to the pending changes of `tree`. With no skill left, their file is
+    /// deleted.
     pub(super) fn save(&self, tree: &mut Worktree) -> Result<()> {
+        let path = TreePath::parse(RECORDS)?;
+        if self.skills.is_empty() {
+            return tree.write(&path, None);
+        }
         let bytes = write_json(&Self { version: Self::VERSION, ..self.clone() })?;
-        tree.write(
-            &TreePath::parse(RECORDS)?,
-            (!self.skills.is_empty()).then_some(File { bytes, mode: Some(PRIVATE) }),
-        )
+        tree.write(&path, Some(File { bytes, mode: Some(PRIVATE) }))
     }
 
-    /// What the store must keep, for removal to work.
+    /// Returns the objects that the store must keep for removal to work.
     pub(crate) fn stored(&self) -> impl Iterator<Item = Node> {
         let originals = self.originals.values().filter_map(|original| original.before);
         self.skills.values().flat_map(Record::stored).chain(originals)
     }
 
-    /// Takes what another checkout or home has done, or nothing, in place of what was known of a skill.
+    /// Replaces a skill's record with one of what another checkout or home has done, or with none.
     pub(super) fn replace(&mut self, id: &SkillId, record: Option<Record>) {
-        for path in self.skills.remove(id).iter().flat_map(|old| old.files.keys()) {
-            self.originals.remove(path);
+        if let Some(old) = self.skills.remove(id) {
+            for path in old.files.keys() {
+                self.originals.remove(path);
+            }
         }
-        self.skills.extend(record.map(|record| (id.clone(), record)));
+        if let Some(record) = record {
+            self.skills.insert(id.clone(), record);
+        }
     }
 
-    /// Notes that a skill is about to change `path`. If it is the first, what it `found` must be stored.
+    /// Keeps the original of `path` up to date when a skill is about to make `change`. If this is
+    /// the first skill there, `change.before` must be in the store.
     pub(super) fn follow(
         &mut self,
         path: &TreePath,
-        [found, now]: [Option<Node>; 2],
+        change: Diff<Option<Node>>,
         mode: Option<u32>,
     ) {
-        let is_first = self.touching(path).all(|(_, touch)| touch.edits.is_empty());
-        let known = self.originals.remove(path).filter(|original| original.now == found);
-        let original = if is_first { Some(Original { before: found, mode, now }) } else { known };
-        self.originals
-            .extend(original.map(|original| (path.clone(), Original { now, ..original })));
+        let is_first = self.skills_in(path).all(|(_, file_edits)| file_edits.edits.is_empty());
+        let known = self.originals.remove(path);
+        let original = match known {
+            _ if is_first => Original { before: change.before, mode, now: change.after },
+            Some(known) if known.now == change.before => Original { now: change.after, ..known },
+            // Someone else has changed the file, so its original must not come back.
+            _ => return,
+        };
+        self.originals.insert(path.clone(), original);
     }
 
-    /// The file as it was before all skills, if none is left in it and nobody else has changed it.
-    pub(super) fn original(
+    /// Returns `path` as it was before all skills, if no skill is left in it and nobody else has
+    /// changed it. Otherwise returns `current`.
+    pub(super) fn original_or(
         &mut self,
         store: &Store,
         path: &TreePath,
-    ) -> Result<Option<Option<File>>> {
-        let is_untouched = self.touching(path).next().is_none();
-        let original = is_untouched.then(|| self.originals.remove(path)).flatten();
-        original
-            .map(|Original { before, mode, .. }| {
-                before.map(|node| File::stored(store, node, mode)).transpose()
-            })
-            .transpose()
+        current: Option<File>,
+    ) -> Result<Option<File>> {
+        if self.skills_in(path).next().is_some() {
+            return Ok(current);
+        }
+        match self.originals.remove(path) {
+            Some(Original { before, mode, .. }) => File::stored_if_any(store, before, mode),
+            None => Ok(current),
+        }
     }
 
-    pub(super) fn touching<'a>(
+    /// Returns the files that the skill `id` has edited, each with its edits.
+    pub(super) fn files_of(&self, id: &SkillId) -> &BTreeMap<TreePath, FileEdits> {
+        static NO_FILES: BTreeMap<TreePath, FileEdits> = BTreeMap::new();
+        self.skills.get(id).map_or(&NO_FILES, |record| &record.files)
+    }
+
+    /// Returns the skills that have edited `path`, each with its edits.
+    pub(super) fn skills_in<'a>(
         &'a self,
         path: &'a TreePath,
-    ) -> impl Iterator<Item = (&'a SkillId, &'a Touch)> {
+    ) -> impl Iterator<Item = (&'a SkillId, &'a FileEdits)> {
         self.skills.iter().filter_map(move |(id, record)| Some((id, record.files.get(path)?)))
     }
 
-    /// The edits of `path` by skills other than `own`.
+    /// Returns the edits of `path` by skills other than `own`.
     pub(super) fn others<'a>(
         &'a self,
         own: &'a SkillId,
         path: &'a TreePath,
     ) -> impl Iterator<Item = (&'a SkillId, &'a Edit)> {
-        self.touching(path)
+        self.skills_in(path)
             .filter(move |(id, _)| *id != own)
-            .flat_map(|(id, touch)| touch.edits.iter().map(move |edit| (id, edit)))
+            .flat_map(|(id, file_edits)| file_edits.edits.iter().map(move |edit| (id, edit)))
     }
 
-    /// The lines that skills have added to `path`.
+    /// Returns a folder above `path` that any skill found empty.
+    pub(super) fn empty_folder_above(&self, path: &TreePath) -> Option<TreePath> {
+        let files = self.skills.values().flat_map(|record| record.files.values());
+        let mut folders = files.filter_map(|file_edits| file_edits.empty_folder.as_ref());
+        folders.find(|folder| folder.contains(path)).cloned()
+    }
+
+    /// Returns the lines that skills have added to `path`.
     pub(super) fn lines_in(&self, path: &TreePath) -> Vec<Digest> {
-        let edits = self.touching(path).flat_map(|(_, touch)| &touch.edits);
-        edits
-            .flat_map(
-                |edit| if let Change::Lines(lines) = &edit.change { &lines.added[..] } else { &[] },
-            )
-            .cloned()
-            .collect()
+        let mut added = Vec::new();
+        for (_, file_edits) in self.skills_in(path) {
+            for edit in &file_edits.edits {
+                if let Change::Lines(lines) = &edit.change {
+                    added.extend_from_slice(&lines.added);
+                }
+            }
+        }
+        added
     }
 
     /// Whether a skill has put a value into `path` that may not be shown.
-    pub(crate) fn is_private(&self, path: &TreePath) -> bool {
-        self.touching(path).any(|(_, touch)| touch.edits.iter().any(|edit| edit.private))
+    pub(super) fn is_private(&self, path: &TreePath) -> bool {
+        self.skills_in(path).any(|(_, file_edits)| file_edits.edits.iter().any(|edit| edit.private))
     }
 }

@@ -1,17 +1,19 @@
-//! Taking a skill's edits back, and telling whether they still stand.
+//! Takes a skill's edits back, and tells whether they still stand.
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::directive::Purpose;
-use super::edit::{Change, Edit, Undone};
-use super::record::{Records, Touch};
-use super::session::{Interpreter, RecipeSkill};
-use super::worktree::File;
+use super::edit::{Change, Edit, UndoResult};
+use super::file::File;
+use super::interpreter::Interpreter;
+use super::record::{FileEdits, Records};
+use super::skill::RecipeSkill;
 use crate::object::TreePath;
 use crate::skill::SkillId;
 use crate::store::Store;
 use crate::util::code::Code;
+use crate::util::diff::Diff;
 use crate::util::error::{Error, Result};
 use crate::util::notice::Need;
 
@@ -22,7 +24,7 @@ pub(crate) struct IntegrationPoint {
     pub(crate) what: String,
     pub(crate) state: PointState,
     /// False for a file that is all the skill's own, which no upgrade can break.
-    pub(crate) reaches_in: bool,
+    pub(super) reaches_in: bool,
 }
 
 /// Whether an edit still stands.
@@ -34,54 +36,61 @@ pub(crate) enum PointState {
     Broken,
 }
 
-/// A file without one skill's edits, and those that had to stay.
+/// A file without one skill's edits.
 pub(super) struct Stripped {
     pub(super) file: Option<File>,
+    /// The edits that could not be taken back.
     conflicts: Vec<Edit>,
+    /// The edits that the caller asked to keep.
     kept: Vec<Edit>,
 }
 
 impl Records {
-    /// Edits that another skill shares are left for that one. Those that `stay` are `kept`.
+    /// Takes a skill's edits out of the file `now`, newest first. An edit stays if another skill
+    /// shares it, or if `keep` returns true for it.
     pub(super) fn strip(
         &self,
         store: &Store,
         id: &SkillId,
         path: &TreePath,
-        touch: &Touch,
+        file_edits: &FileEdits,
         now: Option<File>,
-        stay: fn(&Edit) -> bool,
+        keep: fn(&Edit) -> bool,
     ) -> Result<Stripped> {
         let is_shared = |edit: &Edit| {
-            self.others(id, path).any(|(_, other)| other.change.is_like(&edit.change))
+            self.others(id, path).any(|(_, other)| other.change.is_equivalent(&edit.change))
         };
         let mut stripped = Stripped { file: now, conflicts: Vec::new(), kept: Vec::new() };
-        if let Some([before, after]) = touch.exact
-            && after == stripped.file.as_ref().map(File::node)
-            && !touch.edits.iter().any(|edit| stay(edit) || is_shared(edit))
+        if let Some(exact) = file_edits.exact
+            && exact.after == stripped.file.as_ref().map(File::node)
+            && !file_edits.edits.iter().any(|edit| keep(edit) || is_shared(edit))
         {
-            stripped.file = before.map(|node| File::stored(store, node, touch.mode)).transpose()?;
+            stripped.file = File::stored_if_any(store, exact.before, file_edits.mode)?;
             return Ok(stripped);
         }
+
         let lines = self.lines_in(path);
-        for edit in touch.edits.iter().rev() {
-            if stay(edit) {
+        for edit in file_edits.edits.iter().rev() {
+            if keep(edit) {
                 stripped.kept.insert(0, edit.clone());
                 continue;
-            } else if is_shared(edit) {
+            }
+            if is_shared(edit) {
                 continue;
             }
             match edit.change.undo(store, stripped.file.as_ref(), &lines)? {
-                Undone::Gone => {}
-                Undone::To { file, is_hollow }
-                    if !touch.lacks_original || matches!(edit.change, Change::Lines(_)) =>
+                UndoResult::Gone => {}
+                UndoResult::To { file, is_empty }
+                    if !file_edits.lacks_original || matches!(edit.change, Change::Lines(_)) =>
                 {
-                    stripped.file = file.filter(|_| !(is_hollow && touch.created));
+                    stripped.file = if is_empty && file_edits.created { None } else { file };
                 }
-                // What a command left behind and has changed since, such as a log, is in nobody's way.
-                Undone::Edited if matches!(edit.change, Change::Command { before: None, .. }) => {}
+                // A file that a command created and that has changed since, such as a log, does no
+                // harm.
+                UndoResult::Edited
+                    if matches!(edit.change, Change::Command { before: None, .. }) => {}
                 // The original has been put back by hand.
-                Undone::Edited if touch.lacks_original => {}
+                UndoResult::Edited if file_edits.lacks_original => {}
                 _ => stripped.conflicts.insert(0, edit.clone()),
             }
         }
@@ -90,81 +99,69 @@ impl Records {
 }
 
 impl Interpreter<'_> {
-    /// Takes a skill's edits off, to apply it again. What is private or has been edited stays, and
-    /// stays in its record.
-    pub(crate) fn lift(&mut self, id: &SkillId) -> Result<()> {
-        let stay = |edit: &Edit| {
-            edit.private || matches!(&edit.change, Change::Lines(lines) if lines.variable.is_some())
-        };
-        for (path, touch) in
-            self.records.skills.get(id).map(|record| record.files.clone()).unwrap_or_default()
-        {
+    /// Takes a skill's edits off so that it can be applied again. Edits that are private or have
+    /// been changed stay, both in their files and in the record.
+    pub(super) fn unapply(&mut self, id: &SkillId) -> Result<()> {
+        let keep = |edit: &Edit| edit.private || edit.change.sets_variable();
+        for (path, file_edits) in self.records.files_of(id).clone() {
+            let now = self.tree.read(&path)?;
             let Stripped { file, mut conflicts, mut kept } =
-                self.records.strip(self.store, id, &path, &touch, self.tree.read(&path)?, stay)?;
+                self.records.strip(self.store, id, &path, &file_edits, now, keep)?;
             kept.append(&mut conflicts);
-            let exact = touch.exact.filter(|_| kept == touch.edits);
-            self.put_back(id, &path, Touch { edits: kept, exact, ..touch }, file)?;
+            let exact = if kept == file_edits.edits { file_edits.exact } else { None };
+            self.put_back(id, &path, FileEdits { edits: kept, exact, ..file_edits }, file)?;
         }
         Ok(())
     }
 
-    /// `left` is what remains of the skill in `file`.
+    /// Writes the stripped `file`, and records `left` as what remains of the skill in it.
     fn put_back(
         &mut self,
         id: &SkillId,
         path: &TreePath,
-        left: Touch,
+        left: FileEdits,
         file: Option<File>,
     ) -> Result<()> {
         self.named.insert(path.clone());
-        self.tree.kept_folders.extend(left.empty_folder.clone());
-        let sides =
-            [self.tree.read(path)?.as_ref(), file.as_ref()].map(|file| file.map(File::node));
-        self.records.follow(path, sides, None);
-        if let Some(record) = self.records.skills.get_mut(id) {
-            record.files.remove(path);
-            record.files.extend((!left.edits.is_empty()).then(|| (path.clone(), left)));
+        if let Some(folder) = &left.empty_folder {
+            self.tree.kept_folders.insert(folder.clone());
         }
-        let file = self.records.original(self.store, path)?.unwrap_or(file);
+        let before = self.tree.read(path)?.as_ref().map(File::node);
+        self.records.follow(path, Diff::new(before, file.as_ref().map(File::node)), None);
+        if let Some(record) = self.records.skills.get_mut(id) {
+            if left.edits.is_empty() {
+                record.files.remove(path);
+            } else {
+                record.files.insert(path.clone(), left);
+            }
+        }
+        let file = self.records.original_or(self.store, path, file)?;
         self.tree.write(path, file)
     }
 
-    /// Its commands go first, since they may be among its files.
+    /// Removes a skill from the project, its records and its lock. Without `force`, fails if an
+    /// edit cannot be taken back.
     pub(crate) fn remove(&mut self, skill: &RecipeSkill) -> Result<()> {
-        let (id, ran) = (
-            &skill.id,
-            self.records.skills.get(&skill.id).map(|record| record.ran.clone()).unwrap_or_default(),
-        );
-        let undoing = self.commands_of(skill, |step, run| match run.purpose {
-            Purpose::Remove => run.commands.clone(),
-            _ => Vec::from_iter(run.undo.clone().filter(|_| ran.contains(&step.line))),
-        })?;
-        for call in undoing {
-            match call {
-                Ok(call) => _ = self.execute(&call.with_purpose(Purpose::Remove))?,
-                Err(name) => self.transcript.notices.needs.push(Need::manual(Code::NotDone, format!("a command that undoes `{id}` was not run, since it needs the value `{name}`"))),
-            }
-        }
+        let id = &skill.id;
+        // The commands go first, since they may run files that the skill has copied in.
+        self.run_removal_commands(skill)?;
+
         let mut stuck = Vec::new();
-        for (path, touch) in
-            self.records.skills.get(id).map(|record| record.files.clone()).unwrap_or_default()
-        {
-            let Stripped { file, conflicts, .. } = self.records.strip(
-                self.store,
-                id,
-                &path,
-                &touch,
-                self.tree.read(&path)?,
-                |_| false,
-            )?;
-            let why = if touch.lacks_original {
+        for (path, file_edits) in self.records.files_of(id).clone() {
+            let now = self.tree.read(&path)?;
+            let stripped =
+                self.records.strip(self.store, id, &path, &file_edits, now, |_| false)?;
+            let why = if file_edits.lacks_original {
                 "replaced something in another checkout; put that back from git"
             } else {
                 "has been changed since"
             };
-            stuck.extend(conflicts.iter().map(|edit| format!("in `{path}`, {} {why}", edit.what)));
-            self.put_back(id, &path, Touch { edits: Vec::new(), ..touch }, file)?;
+            for edit in &stripped.conflicts {
+                stuck.push(format!("in `{path}`, {} {why}", edit.what));
+            }
+            self.put_back(id, &path, FileEdits { edits: Vec::new(), ..file_edits }, stripped.file)?;
         }
+
         if !stuck.is_empty() && !self.force {
             let message = format!(
                 "`{id}` was not removed: {}. `--force` leaves that, and removes the rest",
@@ -175,43 +172,67 @@ impl Interpreter<'_> {
                 "take that back by hand",
             ));
         }
-        stuck.into_iter().for_each(|what| {
-            self.transcript.notices.warn(Code::Left, format!("left of `{id}`: {what}"))
-        });
+        for what in stuck {
+            self.transcript.notices.warn(Code::Left, format!("left of `{id}`: {what}"));
+        }
         self.records.skills.remove(id);
         self.project.lock.recipes.remove(id);
         Ok(())
     }
 
-    /// What a skill has put into the project, in order of path.
+    /// Runs the skill's `effect:remove` blocks, and the `remove:` command of each block that has
+    /// run.
+    fn run_removal_commands(&mut self, skill: &RecipeSkill) -> Result<()> {
+        let id = &skill.id;
+        let ran = self.records.skills.get(id).map(|record| record.ran.clone()).unwrap_or_default();
+        let calls = self.commands_of(skill, |step, run| match &run.undo {
+            _ if run.purpose == Purpose::Remove => run.commands.clone(),
+            Some(undo) if ran.contains(&step.line) => vec![undo.clone()],
+            _ => Vec::new(),
+        })?;
+        for call in calls {
+            match call {
+                Ok(call) => {
+                    self.execute(&call.with_purpose(Purpose::Remove))?;
+                }
+                Err(name) => {
+                    let message = format!(
+                        "a command that undoes `{id}` was not run, since it needs the value \
+                         `{name}`"
+                    );
+                    self.transcript.notices.needs.push(Need::manual(Code::NotDone, message));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns what a skill has put into the project, in order of path, and whether each part still
+    /// stands.
     pub(crate) fn points(&self, id: &SkillId) -> Result<Vec<IntegrationPoint>> {
         let mut points = Vec::new();
-        for (path, touch) in
-            self.records.skills.get(id).into_iter().flat_map(|record| &record.files)
-        {
-            let (now, lines) =
-                (self.tree.read(path).unwrap_or_default(), self.records.lines_in(path));
-            for edit in &touch.edits {
-                let is_present =
-                    match (&edit.change, edit.change.undo(self.store, now.as_ref(), &lines)?) {
-                        (Change::Command { .. }, _) => continue,
-                        (_, Undone::Gone) => {
-                            matches!(edit.change, Change::File { after: None, .. }) && now.is_none()
-                        }
-                        // People may edit a skill's file, and give a key another value.
-                        (Change::File { after, .. }, _) => after.is_some() == now.is_some(),
-                        (Change::Lines(lines), Undone::Edited) => lines.variable.is_some(),
-                        (_, undone) => matches!(undone, Undone::To { .. }),
-                    };
+        for (path, file_edits) in self.records.files_of(id) {
+            let now = self.tree.read(path).unwrap_or_default();
+            let lines = self.records.lines_in(path);
+            for edit in &file_edits.edits {
+                let undone = edit.change.undo(self.store, now.as_ref(), &lines)?;
+                let is_present = match (&edit.change, undone) {
+                    (Change::Command { .. }, _) => continue,
+                    (_, UndoResult::Gone) => {
+                        matches!(edit.change, Change::File { after: None, .. }) && now.is_none()
+                    }
+                    // People may edit a skill's file, and give a key another value.
+                    (Change::File { after, .. }, _) => after.is_some() == now.is_some(),
+                    (_, UndoResult::Edited) => edit.change.sets_variable(),
+                    (_, UndoResult::To { .. }) => true,
+                };
+                let is_new_file =
+                    matches!(edit.change, Change::File { before: None, after: Some(_), .. });
                 points.push(IntegrationPoint {
                     path: path.clone(),
                     what: edit.what.clone(),
                     state: if is_present { PointState::Present } else { PointState::Broken },
-                    reaches_in: touch.lacks_original
-                        || !matches!(
-                            edit.change,
-                            Change::File { before: None, after: Some(_), .. }
-                        ),
+                    reaches_in: file_edits.lacks_original || !is_new_file,
                 });
             }
         }
@@ -219,28 +240,23 @@ impl Interpreter<'_> {
     }
 
     /// Runs `work` on the project without one of a skill's edits, which is then put back.
-    pub(crate) fn without<T>(
+    pub(super) fn without<T>(
         &mut self,
         id: &SkillId,
         point: &IntegrationPoint,
         work: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        let (path, now) = (&point.path, self.tree.read(&point.path)?);
-        let edits = self
-            .records
-            .skills
-            .get(id)
-            .and_then(|record| record.files.get(path))
-            .into_iter()
-            .flat_map(|touch| &touch.edits);
-        let undone = edits
-            .filter(|edit| edit.what == point.what)
-            .map(|edit| edit.change.undo(self.store, now.as_ref(), &[]))
-            .next();
-        if let Some(Undone::To { file, .. }) = undone.transpose()? {
+        let path = &point.path;
+        let now = self.tree.read(path)?;
+        if let Some(file_edits) = self.records.files_of(id).get(path)
+            && let Some(edit) = file_edits.edits.iter().find(|edit| edit.what == point.what)
+            && let UndoResult::To { file, .. } = edit.change.undo(self.store, now.as_ref(), &[])?
+        {
             self.tree.write(path, file)?;
         }
         let result = work(self);
-        self.tree.write(path, now).and_then(|()| self.flush()).and(result)
+        self.tree.write(path, now)?;
+        self.flush()?;
+        result
     }
 }

@@ -1,77 +1,45 @@
-//! Running a skill's commands, and noting what they did to the project's files.
+//! Runs a skill's commands and tests, and records what the commands did to the project's files.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::process::Command;
+use std::time::Duration;
 
+use itertools::Itertools as _;
+
+use super::call::Call;
 use super::directive::Purpose;
 use super::edit::{Change, Edit};
 use super::env_files::QuotingCheck;
+use super::error::interrupted;
 use super::inputs::VARIABLE_PREFIX;
-use super::session::{Interpreter, Live, RecipeCommand, RecipeSkill, RecipeTest};
-use super::shell::{self, Script};
-use super::snapshot::WorktreeSnapshot;
-use super::worktree::project_path;
-use crate::platform::process::{Bounds, Ending, Survivors, supervise};
+use super::interpreter::{Interpreter, Live};
+use super::paths::project_path;
+use super::shell::Script;
+use super::skill::RecipeSkill;
+use super::snapshot::{Difference, WorktreeSnapshot};
+use super::transcript::RecipeTest;
+use super::{env_files, shell};
+use crate::platform::process::{Bounds, Ending, Finished, Survivors, supervise};
 use crate::skill::SkillId;
 use crate::util::code::Code;
+use crate::util::diff::Diff;
 use crate::util::error::{Error, ErrorKind, Result};
-use crate::util::notice::Need;
 use crate::util::progress::Task;
 use crate::util::text::one_line;
 
-/// Tells a command which project a recipe is at work in, unless it may start something that lasts.
-pub(crate) const ROOT_VARIABLE: &str = "SKILLSTOW_RECIPE_ROOT";
+/// The environment variable that tells a command which project a recipe is at work in. A command
+/// that may start a lasting process does not get it.
+pub(super) const ROOT_VARIABLE: &str = "SKILLSTOW_RECIPE_ROOT";
+
+/// A command that prints more bytes than this is stopped.
 const MAX_OUTPUT: usize = 64 << 20;
+
+/// How many of its last lines of output a failed command's error quotes.
 const SHOWN_LINES: usize = 12;
 
-/// A command that is ready to run.
-#[derive(Clone)]
-pub(crate) struct Call {
-    pub(super) listed: RecipeCommand,
-    pub(super) values: BTreeMap<String, String>,
-    pub(super) folder: Option<PathBuf>,
-}
-
-impl Call {
-    pub(super) fn of(skill: &RecipeSkill, command: &str, purpose: Purpose) -> Self {
-        // What it copies from a branch may well be what its commands run.
-        let subject = serde_json::json!([skill.entry.tree, skill.entry.branches]).to_string();
-        let listed = RecipeCommand {
-            skill: Some(skill.id.clone()),
-            purpose,
-            command: command.into(),
-            subject,
-        };
-        Self { listed, values: BTreeMap::new(), folder: Some(skill.folder.clone()) }
-    }
-
-    /// `subject` names the code that the command comes with.
-    pub(crate) fn of_upstream(subject: &str, command: &str, purpose: Purpose) -> Self {
-        let listed = RecipeCommand {
-            skill: None,
-            purpose,
-            command: command.into(),
-            subject: format!("{subject} {command}"),
-        };
-        Self { listed, values: BTreeMap::new(), folder: None }
-    }
-
-    pub(super) fn with_purpose(mut self, purpose: Purpose) -> Self {
-        self.listed.purpose = purpose;
-        self
-    }
-}
-
-pub(crate) fn interrupted() -> Error {
-    Error::refused(
-        Need::rerun(Code::Interrupted, "it was interrupted", &[]),
-        "run the command again",
-    )
-}
-
 impl Interpreter<'_> {
-    pub(crate) fn check_cancellation(&self) -> Result<()> {
+    /// Fails if the user has cancelled the run.
+    pub(super) fn check_cancellation(&self) -> Result<()> {
         if self.live.as_ref().is_some_and(|live| live.cancellation.is_requested()) {
             Err(interrupted())
         } else {
@@ -79,6 +47,7 @@ impl Interpreter<'_> {
         }
     }
 
+    /// Adds a command to the transcript, once, without running it.
     pub(super) fn list(&mut self, call: &Call) {
         if !self.transcript.commands.contains(&call.listed) {
             self.transcript.commands.push(call.listed.clone());
@@ -90,91 +59,99 @@ impl Interpreter<'_> {
             );
     }
 
-    /// Returns what it printed, unless this is a rehearsal. What it changes counts as its skill's edits.
-    pub(crate) fn execute(&mut self, call: &Call) -> Result<Option<String>> {
+    /// Runs a command, and records what it changes as edits of its skill. Returns its output, or
+    /// `None` in a dry run.
+    pub(super) fn execute(&mut self, call: &Call) -> Result<Option<String>> {
         self.flush()?;
-        let owner = call
-            .listed
-            .skill
-            .as_ref()
-            .filter(|_| !matches!(call.listed.purpose, Purpose::Remove | Purpose::Check));
-        let surveyor = self.live.as_ref().map(|live| live.surveyor).filter(|_| owner.is_some());
-        let before = surveyor.map(|surveyor| surveyor.survey(&self.named)).transpose()?;
-        // Its files as they are now are what removal goes back to.
-        before.iter().try_for_each(|before| {
-            before.keep(self.store, &self.tree.root, |path| !self.records.is_private(path))
-        })?;
-        let output = self.spawn(call)?;
-        if let (Some(id), Some(surveyor), Some(before)) = (owner, surveyor, &before) {
-            self.note_changes(id, call, before, &surveyor.survey_after(before)?)?;
+        let (Some(id), Some(live)) = (&call.listed.skill, &self.live) else {
+            return self.spawn(call);
+        };
+        if matches!(call.listed.purpose, Purpose::Remove | Purpose::Check) {
+            return self.spawn(call);
         }
+        let snapshotter = live.snapshotter;
+        let before = snapshotter.snapshot(&self.named)?;
+        // Removing the skill goes back to the files as they are now.
+        before.keep(self.store, &self.tree.root, |path| !self.records.is_private(path))?;
+        let output = self.spawn(call)?;
+        self.record_changes(id, call, &before, &snapshotter.snapshot_again(&before)?)?;
         Ok(output)
     }
 
+    /// Runs a command that has consent, and fails unless it succeeds. A dry run only lists it.
     fn spawn(&mut self, call: &Call) -> Result<Option<String>> {
         self.check_cancellation()?;
-        let RecipeCommand { command: written, skill, purpose, .. } = &call.listed;
-        let shown = one_line(written, 200);
-        if self
-            .live
-            .as_ref()
-            .and_then(|live| live.approved)
-            .is_some_and(|approved| !approved.contains(&call.listed))
+        let written = &call.listed.command;
+        if let Some(Live { approved: Some(approved), .. }) = &self.live
+            && !approved.contains(&call.listed)
         {
             return Err(Error::invalid(
-                format!("`{shown}` was not in the plan"),
+                format!("`{}` was not in the plan", one_line(written, 200)),
                 "allow any of the skill's commands with `--allow-commands`",
             ));
         }
-        let Script { text: mut script, variables } = shell::script(written, &call.values)?;
+        let script = shell::script(written, &call.values)?;
         self.list(call);
-        let Some(Live { environment, timeout, cancellation, progress, surveyor, .. }) = &self.live
-        else {
-            return Ok(None);
+        let Some(live) = &self.live else { return Ok(None) };
+
+        let mut command = self.shell_command(live, call, script);
+        let survivors = if call.listed.purpose.reaches_outside() {
+            Survivors::Spared
+        } else {
+            Survivors::Killed
         };
-        let mut command =
-            Command::new(environment.find_program("bash").unwrap_or_else(|| "/bin/sh".into()));
-        command
-            .current_dir(&self.tree.root)
-            .env_clear()
-            .envs(
-                environment
-                    .variables_from("")
-                    .filter(|(name, _)| !name.starts_with(VARIABLE_PREFIX)),
-            )
-            .envs(variables)
-            .envs((!purpose.reaches_outside()).then_some((ROOT_VARIABLE, &*self.tree.root)));
-        if let Some((id, folder)) = skill.as_ref().zip(call.folder.as_ref()) {
-            command.env("SKILLSTOW_SKILL_DIR", folder);
-            // Skills of this format take themselves to be deployed there.
-            let usual = format!(".claude/skills/{id}/");
-            if !self.tree.root.join(&usual).exists() {
-                script = script.replace(&format!(" {usual}"), " \"$SKILLSTOW_SKILL_DIR\"/");
-            }
-        }
-        let survivors =
-            if purpose.reaches_outside() { Survivors::Spared } else { Survivors::Killed };
-        let (_task, bounds) = (
-            Task::begin(*progress, &one_line(written, 60), None),
-            Bounds { time: *timeout, output: MAX_OUTPUT, cancellation, survivors },
-        );
+        let bounds = Bounds {
+            time: live.timeout,
+            output: MAX_OUTPUT,
+            cancellation: live.cancellation,
+            survivors,
+        };
+        let _task = Task::begin(live.progress, &one_line(written, 60), None);
         let quoting = QuotingCheck::begin(&self.tree.root, &call.values);
         if let Some(journal) = &self.journal {
             journal.before_command(&call.listed)?;
         }
-        let finished = supervise(command.args(["-c", &script]), b"", bounds)?;
+        let finished = supervise(&mut command, b"", bounds)?;
         if let Some(journal) = &self.journal {
-            journal.after_command(surveyor)?;
+            journal.after_command(live.snapshotter)?;
         }
-        let [stdout, stderr] =
-            [&finished.stdout, &finished.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-        let (how, hint) = match finished.ending {
-            Ending::Exited(status) if status.success() => {
-                if let Some(quoting) = quoting {
-                    quoting.finish(&self.tree.root)?;
-                }
-                return Ok(Some(stdout.into()));
+
+        self.require_success(written, &finished, live.timeout)?;
+        if let Some(quoting) = quoting {
+            quoting.finish(&self.tree.root)?;
+        }
+        Ok(Some(String::from_utf8_lossy(&finished.stdout).into()))
+    }
+
+    /// Prepares a shell that runs `script` in the project, and that sees no value but its own.
+    fn shell_command(&self, live: &Live<'_>, call: &Call, script: Script) -> Command {
+        let Script { mut text, variables } = script;
+        let shell = live.environment.find_program("bash").unwrap_or_else(|| "/bin/sh".into());
+        let inherited = live
+            .environment
+            .variables_from("")
+            .filter(|(name, _)| !name.starts_with(VARIABLE_PREFIX));
+        let mut command = Command::new(shell);
+        command.current_dir(&self.tree.root).env_clear().envs(inherited).envs(variables);
+        if !call.listed.purpose.reaches_outside() {
+            command.env(ROOT_VARIABLE, &*self.tree.root);
+        }
+        if let (Some(id), Some(folder)) = (&call.listed.skill, &call.folder) {
+            command.env("SKILLSTOW_SKILL_DIR", folder);
+            // Skills of this format assume that they are deployed in this folder.
+            let usual = format!(".claude/skills/{id}/");
+            if !self.tree.root.join(&usual).exists() {
+                text = text.replace(&format!(" {usual}"), " \"$SKILLSTOW_SKILL_DIR\"/");
             }
+        }
+        command.args(["-c", &text]);
+        command
+    }
+
+    /// Turns any ending but a successful exit into an error that quotes the command's output.
+    fn require_success(&self, written: &str, finished: &Finished, timeout: Duration) -> Result<()> {
+        let (how, hint) = match finished.ending {
+            Ending::Exited(status) if status.success() => return Ok(()),
             Ending::Exited(status) => {
                 (format!("ended with {status}"), "mend the cause, and try again")
             }
@@ -190,23 +167,30 @@ impl Interpreter<'_> {
             ),
             Ending::Cancelled => return Err(interrupted()),
         };
-        let mut hidden = self.printed.clone();
-        hidden.0.extend(self.transcript.secrets.0.clone());
-        hidden.add_environment_files(&self.tree);
-        let said = hidden.hide(&format!("{stdout}\n{stderr}"));
-        let mut last: Vec<_> = said
-            .lines()
-            .rev()
-            .filter(|line| !line.trim().is_empty())
-            .take(SHOWN_LINES)
-            .map(|line| one_line(line, 200))
-            .collect();
-        last.reverse();
-        let said = if last.is_empty() { String::new() } else { format!(" ({})", last.join(" | ")) };
-        Err(Error::new(ErrorKind::InvalidInput, format!("`{shown}` {how}{said}"), hint))
+        let mut message = format!("`{}` {how}", one_line(written, 200));
+        let last_lines = self.last_lines(finished);
+        if !last_lines.is_empty() {
+            message += &format!(" ({})", last_lines.join(" | "));
+        }
+        Err(Error::new(ErrorKind::InvalidInput, message, hint))
     }
 
-    fn note_changes(
+    /// Returns the end of a command's output, with secrets hidden.
+    fn last_lines(&self, finished: &Finished) -> Vec<String> {
+        let mut hidden = self.printed.clone();
+        hidden.0.extend(self.transcript.secrets.0.clone());
+        env_files::add_credentials(&mut hidden, &self.tree);
+        let stdout = String::from_utf8_lossy(&finished.stdout);
+        let stderr = String::from_utf8_lossy(&finished.stderr);
+        let output = hidden.hide(&format!("{stdout}\n{stderr}"));
+        let lines = output.lines().rev().filter(|line| !line.trim().is_empty());
+        let mut last: Vec<_> = lines.take(SHOWN_LINES).map(|line| one_line(line, 200)).collect();
+        last.reverse();
+        last
+    }
+
+    /// Records the differences between the snapshots around a command as edits of the skill `id`.
+    fn record_changes(
         &mut self,
         id: &SkillId,
         call: &Call,
@@ -214,49 +198,45 @@ impl Interpreter<'_> {
         after: &WorktreeSnapshot,
     ) -> Result<()> {
         let mut changes = before.differences(after);
-        changes.retain(|(path, _)| {
+        changes.retain(|Difference { path, .. }| {
             project_path(&path.to_string()).is_ok_and(|parsed| parsed == *path)
                 && !self.records.is_private(path)
         });
         after.keep(self.store, &self.tree.root, |path| {
-            changes.binary_search_by(|(changed, _)| changed.cmp(path)).is_ok()
+            changes.binary_search_by(|change| change.path.cmp(path)).is_ok()
         })?;
         if !changes.is_empty() {
-            let names = Vec::from_iter(changes.iter().map(|(path, _)| path.to_string())).join(", ");
+            let names = changes.iter().map(|change| &change.path).join(", ");
             let message = format!(
                 "a command of `{id}` has changed {}, which its removal takes back",
                 one_line(&names, 300)
             );
             self.transcript.notices.warn_once(Code::ChangedByCommand, message);
         }
-        for (path, [old, new]) in changes {
-            let ([before, after], mode) =
-                ([old, new].map(|item| item.map(|item| item.node)), old.map(|item| item.mode));
-            self.records.follow(&path, [before, after], mode);
+
+        for change in changes {
+            let nodes = change.nodes();
+            let Diff { before, after } = nodes;
+            let mode = change.before.map(|entry| entry.mode);
+            self.records.follow(&change.path, nodes, mode);
             let Some(record) = self.records.skills.get_mut(id) else { break };
-            let touch = record.files.entry(path).or_default();
-            if touch.edits.is_empty() {
-                (touch.exact, touch.mode) = (Some([before, before]), mode);
-            }
-            touch.exact =
-                touch.exact.filter(|[_, last]| *last == before).map(|[first, _]| [first, after]);
-            match touch.edits.last_mut().map(|edit| &mut edit.change) {
+            let file_edits = record.files.entry(change.path).or_default();
+            file_edits.extend_exact(nodes, mode);
+            match file_edits.edits.last_mut().map(|edit| &mut edit.change) {
                 Some(Change::Command { after: last, .. }) if *last == before => *last = after,
-                _ => {
-                    let what = format!("what `{}` did", one_line(&call.listed.command, 60));
-                    touch.edits.push(Edit {
-                        what,
-                        change: Change::Command { before, mode, after },
-                        private: false,
-                    });
-                }
+                _ => file_edits.edits.push(Edit {
+                    what: format!("what `{}` did", one_line(&call.listed.command, 60)),
+                    change: Change::Command { before, mode, after },
+                    private: false,
+                }),
             }
         }
         Ok(())
     }
 
-    /// Runs the builds and tests of `skills`, and then `upstream`'s. One that several have is run once.
-    pub(crate) fn test(
+    /// Runs the builds and tests of `skills`, and then those of `upstream`. A command that several
+    /// have is run once.
+    pub(super) fn test(
         &mut self,
         skills: &[&RecipeSkill],
         upstream: Vec<Call>,
@@ -268,11 +248,12 @@ impl Interpreter<'_> {
             })?;
             calls.extend(own.into_iter().map(|call| (Some(skill.id.clone()), call)));
         }
+        calls.extend(upstream.into_iter().map(|call| (None, Ok(call))));
         self.flush()?;
-        let (mut tests, mut known) = (Vec::new(), BTreeMap::new());
-        for (skill, call) in
-            calls.into_iter().chain(upstream.into_iter().map(|call| (None, Ok(call))))
-        {
+
+        let mut tests = Vec::new();
+        let mut results: BTreeMap<_, Option<String>> = BTreeMap::new();
+        for (skill, call) in calls {
             let call = match call {
                 Ok(call) => call,
                 Err(name) => {
@@ -282,32 +263,22 @@ impl Interpreter<'_> {
                     continue;
                 }
             };
-            let is_own =
-                ["SKILLSTOW_SKILL_DIR", "{{"].iter().any(|part| call.listed.command.contains(part));
-            let key = (call.listed.command.clone(), skill.clone().filter(|_| is_own));
-            if !known.contains_key(&key) {
-                let failure = self.spawn(&call).err();
-                self.check_cancellation()?;
-                known.insert(key.clone(), failure.map(|error| error.to_string()));
-            }
-            tests.push(RecipeTest {
-                skill,
-                failure: known.get(&key).cloned().flatten(),
-                command: key.0,
-            });
+            // A command that uses its skill's folder or values is not the same as another skill's.
+            let command = call.listed.command.clone();
+            let depends_on_skill =
+                command.contains("SKILLSTOW_SKILL_DIR") || command.contains("{{");
+            let key = (command.clone(), if depends_on_skill { skill.clone() } else { None });
+            let failure = match results.get(&key) {
+                Some(failure) => failure.clone(),
+                None => {
+                    let failure = self.spawn(&call).err().map(|error| error.to_string());
+                    self.check_cancellation()?;
+                    results.insert(key, failure.clone());
+                    failure
+                }
+            };
+            tests.push(RecipeTest { skill, command, failure });
         }
         Ok(tests)
-    }
-}
-
-impl RecipeTest {
-    pub(crate) fn need(&self) -> Option<Need> {
-        let subject = self
-            .skill
-            .as_ref()
-            .map_or_else(|| "upstream's own test".into(), |id| format!("`{id}`"));
-        self.failure
-            .as_ref()
-            .map(|failure| Need::manual(Code::TestFailed, format!("{subject}: {failure}")))
     }
 }

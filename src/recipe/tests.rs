@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use quickcheck::{Arbitrary, Gen};
 
 use super::directive::parse;
+use super::file::File;
 use super::inputs::Inputs;
+use super::interpreter::{ApplyMode, Interpreter};
 use super::remove::PointState;
-use super::session::{ApplyMode, Interpreter, RecipeSkill};
-use super::worktree::File;
+use super::skill::RecipeSkill;
 use crate::object::TreePath;
 use crate::project::{Applied, PinOrigin};
 use crate::store::{Layout, Store};
@@ -23,8 +24,10 @@ const JSON: [&str; 5] = [
     "// kept\n{\n\t\"deps\": {\n\t\t\"left\": \"1.0.0\" // why\n\t},\n\t\"name\": \"app\"\n}\n",
     "{\n    \"list\": [\n        {\"id\": \"own\"}\n    ]\n}",
 ];
+
 const TOML: [&str; 3] =
     ["", "name = 'app' # kept\n\n[deps]\nleft = \"1\"\n", "list = [\n  1,\n]\n[other]\na = 1\n"];
+
 const CODE: [&str; 3] = [
     "start\n  // >>> hooks\n  // <<< hooks\nold 0\nold 1\nold 2\nend\n",
     "old 0\n\nold 1\n\nold 2\n# <<< hooks",
@@ -54,7 +57,9 @@ impl Arbitrary for Case {
             (".env", &["", "A=1", "KEY_0=\nKEY_1=mine\n"]),
             ("file-0", &["theirs"]),
         ] {
-            files.extend((below(g, 4) > 0).then(|| (path, saved(g, texts))));
+            if below(g, 4) > 0 {
+                files.push((path, saved(g, texts)));
+            }
         }
         let block = |g: &mut Gen, own: usize| {
             // Some edits are one skill's own, and some are the same in several.
@@ -84,13 +89,13 @@ impl Arbitrary for Case {
 
 type Texts = BTreeMap<String, (String, Option<u32>)>;
 
-fn texts(session: &Interpreter<'_>) -> Texts {
+fn texts(interpreter: &Interpreter<'_>) -> Texts {
     let text = |file: &File| (String::from_utf8(file.bytes.clone()).unwrap(), file.mode);
-    session
+    interpreter
         .tree
         .changes()
         .iter()
-        .filter_map(|(path, [_, file])| Some((path.to_string(), text(file.as_ref()?))))
+        .filter_map(|(path, change)| Some((path.to_string(), text(change.after.as_ref()?))))
         .collect()
 }
 
@@ -102,9 +107,9 @@ fn with_applied(case: &Case, law: impl FnOnce(&mut Interpreter<'_>, Vec<RecipeSk
     let tokens =
         (0..case.skills.len()).map(|number| (format!("skill-{number}.token"), "s3cret".into()));
     let inputs = Inputs::new(tokens.collect(), Environment::new(&*root, []), None);
-    let mut session = Interpreter::open(store, &root, &inputs, None).unwrap();
+    let mut interpreter = Interpreter::open(store, &root, &inputs, None).unwrap();
     for (path, text) in &case.files {
-        session
+        interpreter
             .tree
             .write(
                 &TreePath::parse(path).unwrap(),
@@ -112,19 +117,15 @@ fn with_applied(case: &Case, law: impl FnOnce(&mut Interpreter<'_>, Vec<RecipeSk
             )
             .unwrap();
     }
-    let original = texts(&session);
-    let ingredient = |(number, blocks): (usize, &String)| {
-        let (id, manifest) = (
-            format!("skill-{number}").parse().unwrap(),
-            format!("```nc:prompt token secret\nToken?\n```\n{blocks}"),
-        );
+    let original = texts(&interpreter);
+    let load_skill = |(number, blocks): (usize, &String)| {
+        let id = format!("skill-{number}").parse().unwrap();
+        let manifest = format!("```nc:prompt token secret\nToken?\n```\n{blocks}");
         let tree =
             store.draft_files([(TreePath::parse("file").unwrap(), store.draft_file(b"ours\n"))]);
-        let (entry, steps, files) = (
-            Applied::new(tree, PinOrigin::Vendored),
-            parse(&id, &manifest).unwrap(),
-            store.files(tree).unwrap(),
-        );
+        let entry = Applied::new(tree, PinOrigin::Vendored);
+        let steps = parse(&id, &manifest).unwrap();
+        let files = store.files(tree).unwrap();
         RecipeSkill {
             id,
             entry,
@@ -134,9 +135,11 @@ fn with_applied(case: &Case, law: impl FnOnce(&mut Interpreter<'_>, Vec<RecipeSk
             folder: root.to_path_buf(),
         }
     };
-    let skills: Vec<_> = case.skills.iter().enumerate().map(ingredient).collect();
-    skills.iter().for_each(|skill| session.apply(skill, ApplyMode::Apply).unwrap());
-    law(&mut session, skills, original);
+    let skills: Vec<_> = case.skills.iter().enumerate().map(load_skill).collect();
+    for skill in &skills {
+        interpreter.apply(skill, ApplyMode::Apply).unwrap();
+    }
+    law(&mut interpreter, skills, original);
 }
 
 fn holds(law: fn(Case)) {
@@ -146,11 +149,14 @@ fn holds(law: fn(Case)) {
 #[test]
 fn applying_twice_equals_applying_once() {
     holds(|case| {
-        with_applied(&case, |session, skills, _| {
-            let (once, records) = (texts(session), session.records.clone());
-            skills.iter().for_each(|skill| session.apply(skill, ApplyMode::Apply).unwrap());
-            assert_eq!(texts(session), once);
-            assert!(session.records == records);
+        with_applied(&case, |interpreter, skills, _| {
+            let once = texts(interpreter);
+            let records = interpreter.records.clone();
+            for skill in &skills {
+                interpreter.apply(skill, ApplyMode::Apply).unwrap();
+            }
+            assert_eq!(texts(interpreter), once);
+            assert!(interpreter.records == records);
             assert!(!serde_json::to_string(&records).unwrap().contains("s3cret"));
         });
     });
@@ -159,13 +165,17 @@ fn applying_twice_equals_applying_once() {
 #[test]
 fn applying_and_then_removing_in_any_order_is_the_identity() {
     holds(|case| {
-        with_applied(&case, |session, mut skills, original| {
+        with_applied(&case, |interpreter, mut skills, original| {
             let count = skills.len();
             skills.rotate_left(case.turn % count);
-            (case.turn >= 3).then(|| skills.reverse());
-            skills.iter().for_each(|skill| session.remove(skill).unwrap());
-            assert_eq!(texts(session), original);
-            assert!(session.records.skills.is_empty() && session.project.lock.is_empty());
+            if case.turn >= 3 {
+                skills.reverse();
+            }
+            for skill in &skills {
+                interpreter.remove(skill).unwrap();
+            }
+            assert_eq!(texts(interpreter), original);
+            assert!(interpreter.records.skills.is_empty() && interpreter.project.lock.is_empty());
         });
     });
 }
@@ -173,19 +183,19 @@ fn applying_and_then_removing_in_any_order_is_the_identity() {
 #[test]
 fn removal_leaves_a_later_edit_and_all_of_the_other_skills() {
     holds(|case| {
-        with_applied(&case, |session, skills, original| {
-            let (path, edited) = (TreePath::parse("src/code").unwrap(), |text: &str| {
-                text.replacen("<<< hooks", "<<< hooks (mine)", 1)
-            });
-            let bytes = edited(&texts(session)["src/code"].0).into();
-            session.tree.write(&path, Some(File { bytes, mode: Some(0o640) })).unwrap();
+        with_applied(&case, |interpreter, skills, original| {
+            let path = TreePath::parse("src/code").unwrap();
+            let edited = |text: &str| text.replacen("<<< hooks", "<<< hooks (mine)", 1);
+            let bytes = edited(&texts(interpreter)["src/code"].0).into();
+            interpreter.tree.write(&path, Some(File { bytes, mode: Some(0o640) })).unwrap();
             for (at, skill) in skills.iter().enumerate() {
-                session.remove(skill).unwrap();
-                let points =
-                    skills[at + 1..].iter().flat_map(|other| session.points(&other.id).unwrap());
+                interpreter.remove(skill).unwrap();
+                let points = skills[at + 1..]
+                    .iter()
+                    .flat_map(|other| interpreter.points(&other.id).unwrap());
                 assert_eq!(points.filter(|point| point.state == PointState::Broken).count(), 0);
             }
-            assert_eq!(texts(session)["src/code"].0, edited(&original["src/code"].0));
+            assert_eq!(texts(interpreter)["src/code"].0, edited(&original["src/code"].0));
         });
     });
 }

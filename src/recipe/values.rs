@@ -1,14 +1,12 @@
-//! The values that a skill asks for, and filling them in.
+//! Finds the `{{name}}` references in a skill's text, fills them in, and hides secret values.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::capture::is_environment_file;
-use super::dotenv;
-use super::worktree::Worktree;
-use crate::object::TreePath;
 use crate::skill::secrets;
+use crate::util::error::Result;
 
+/// Whether `text` can name a value or an environment variable.
 pub(super) fn is_name(text: &str) -> bool {
     text.starts_with(|c: char| !c.is_ascii_digit())
         && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
@@ -31,69 +29,52 @@ pub(super) fn references(text: &str) -> impl Iterator<Item = (Range<usize>, &str
     })
 }
 
-/// One skill's values so far.
+/// The values that one skill has been given or has captured so far.
 #[derive(Default)]
 pub(super) struct Values {
     pub(super) known: BTreeMap<String, String>,
-    /// The names of those that no record may hold: secrets, and what commands have printed.
+    /// The names of the values that no record may hold: secrets, and the output of commands.
     pub(super) private: Vec<String>,
 }
 
 impl Values {
-    /// `text` with its values. The error is the name of one that is not known.
+    /// Replaces each `{{name}}` in `text` with its value. The error is the name of a value that is
+    /// not known.
     pub(super) fn fill(&self, text: &str) -> Result<String, String> {
-        let (mut filled, mut done) = (String::new(), 0);
+        let mut filled = String::new();
+        let mut copied = 0;
         for (span, name) in references(text) {
-            filled.extend([&text[done..span.start], self.known.get(name).ok_or(name)?]);
-            done = span.end;
+            filled.push_str(&text[copied..span.start]);
+            filled.push_str(self.known.get(name).ok_or(name)?);
+            copied = span.end;
         }
-        Ok(filled + &text[done..])
+        Ok(filled + &text[copied..])
     }
 
     /// Like [`Self::fill`], for a person to read: a secret or unknown value keeps its name.
     pub(super) fn show(&self, text: &str, secrets: &Secrets) -> String {
-        let filled = references(text).fold(text.to_owned(), |filled, (span, name)| {
-            self.known
-                .get(name)
-                .map_or_else(|| filled.clone(), |value| filled.replace(&text[span], value))
-        });
+        let mut filled = text.to_owned();
+        for (span, name) in references(text) {
+            if let Some(value) = self.known.get(name) {
+                filled = filled.replace(&text[span], value);
+            }
+        }
         secrets.hide(&filled)
     }
 
+    /// Whether `text` refers to a private value.
     pub(super) fn is_private(&self, text: &str) -> bool {
         references(text).any(|(_, name)| self.private.iter().any(|private| private == name))
     }
 }
 
-/// Secret values by their text, with their names.
+/// Maps the text of each secret value to its name.
 #[derive(Clone, Default)]
 pub(crate) struct Secrets(pub(super) BTreeMap<String, String>);
 
 impl Secrets {
-    /// Adds the credentials in the environment files at the project's root, which a failing
-    /// command may well print. A file that cannot be read is passed over.
-    pub(super) fn add_environment_files(&mut self, tree: &Worktree) {
-        /// Hiding a shorter value would garble ordinary words.
-        const MIN_LENGTH: usize = 6;
-        for entry in fs_err::read_dir(&*tree.root).into_iter().flatten().flatten() {
-            let Ok(path) = TreePath::parse(entry.file_name().as_encoded_bytes()) else { continue };
-            if !is_environment_file(&path) {
-                continue;
-            }
-            let Ok(Some(file)) = tree.read(&path) else { continue };
-            for line in String::from_utf8_lossy(&file.bytes).lines() {
-                if let Some((key, text)) = dotenv::assignment(line)
-                    && dotenv::value_of(text).len() >= MIN_LENGTH
-                    && secrets::holds_credentials(&path, line.as_bytes())
-                {
-                    self.0.entry(dotenv::value_of(text).into()).or_insert_with(|| key.into());
-                }
-            }
-        }
-    }
-
     /// Replaces each known secret in `text` with its name, and masks any other credential.
-    pub(crate) fn hide(&self, text: &str) -> String {
+    pub(super) fn hide(&self, text: &str) -> String {
         let mut known: Vec<_> = self.0.iter().collect();
         // The longer go first, since one may hold another.
         known.sort_by_key(|(value, _)| std::cmp::Reverse(value.len()));

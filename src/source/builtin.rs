@@ -15,7 +15,7 @@ const SKILLS: [(&str, &str); 2] = [
 ];
 
 /// Whether there is a built-in skill called `name`.
-pub(super) fn has(name: &str) -> bool {
+pub(crate) fn has(name: &str) -> bool {
     SKILLS.iter().any(|(known, _)| *known == name)
 }
 

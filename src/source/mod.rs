@@ -5,7 +5,7 @@
 //! ones into the store.
 
 mod archive;
-mod builtin;
+pub(crate) mod builtin;
 mod clawhub;
 pub(crate) mod corpus;
 mod discover;

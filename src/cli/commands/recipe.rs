@@ -12,17 +12,18 @@ use crate::cli::view::recipe;
 use crate::cli::{json, prompt};
 use crate::curate::triage::Selection;
 use crate::home::Home;
-use crate::recipe::commands::RecipeOptions;
 use crate::recipe::commands::apply::{plan_recipe_apply, plan_recipe_remove};
 use crate::recipe::commands::capture::plan_recipe_capture;
-use crate::recipe::commands::plan::RecipeOutcome;
+use crate::recipe::commands::context::RecipeOptions;
+use crate::recipe::commands::outcome::RecipeOutcome;
 use crate::recipe::commands::rebuild::plan_rebuild;
 use crate::recipe::commands::restore::{
     plan_project_restore, plan_upgrade_abort, recover_project, snapshot_project,
 };
-use crate::recipe::commands::status::{plan_recipe_test, recipe_status};
+use crate::recipe::commands::stamp::{check_project, stamp_project};
+use crate::recipe::commands::status::recipe_status;
+use crate::recipe::commands::test::plan_recipe_test;
 use crate::recipe::commands::upgrade::{plan_upgrade, plan_upgrade_continue};
-use crate::recipe::commands::upstream::{check_project, stamp_project};
 use crate::recipe::commands::verify::{plan_attach_verifications, plan_verify};
 use crate::recipe::inputs::Question;
 use crate::skill::SkillId;

@@ -4,10 +4,11 @@ use super::{Timing, diff, joined};
 use crate::cli::line::{BOLD, DIM, GREEN, Line, RED, YELLOW};
 use crate::cli::ui::{Ui, tilde};
 use crate::plan::consent::Confirmable as _;
-use crate::recipe::commands::plan::{RecipeOutcome, RecipePlan};
+use crate::recipe::commands::outcome::RecipeOutcome;
+use crate::recipe::commands::plan::RecipePlan;
 use crate::recipe::commands::status::{AppliedState, RecipeStatus};
 use crate::recipe::remove::PointState;
-use crate::recipe::session::StepState;
+use crate::recipe::transcript::StepState;
 use crate::skill::SkillId;
 
 /// Past this many files, only `--verbose` shows their lines.

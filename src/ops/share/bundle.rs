@@ -16,7 +16,7 @@ use crate::object::{Node, TreeId};
 use crate::plan::merge::Incoming;
 use crate::plan::project::obtain::obtain_pins;
 use crate::project::{LOCK, Project, Sides};
-use crate::recipe::commands::recipe_root;
+use crate::recipe::commands::context::recipe_root;
 use crate::store::{Closure, History};
 use crate::util::error::{Error, Result};
 use crate::util::notice::Warning;

@@ -1,42 +1,29 @@
-//! Making and recording one edit, and the steps that take a file whole. Each does nothing where its
-//! work is there already.
+//! Makes and records one edit, and carries out the steps that copy or delete whole files.
+//!
+//! No step changes anything where its work is there already.
 
-use super::Pass;
+use super::{Outcome, Pass};
 use crate::object::TreePath;
-use crate::recipe::directive::faulty;
-use crate::recipe::edit::{Change, Edit, Undone};
-use crate::recipe::session::{ApplyMode, StepState};
-use crate::recipe::worktree::{File, PRIVATE, project_path};
+use crate::recipe::directive::CopiedPath;
+use crate::recipe::edit::{Change, Edit, UndoResult};
+use crate::recipe::error::{clash, invalid_skill, missing};
+use crate::recipe::file::{File, PRIVATE};
+use crate::recipe::interpreter::{ApplyMode, Interpreter};
+use crate::recipe::paths::project_path;
 use crate::util::code::Code;
+use crate::util::diff::Diff;
 use crate::util::error::{Error, Result};
 
-pub(super) fn state(states: impl IntoIterator<Item = Result<bool>>) -> Result<StepState> {
-    let is_any_new =
-        states.into_iter().try_fold(false, |any, is_new| is_new.map(|is_new| any | is_new))?;
-    Ok(if is_any_new { StepState::Apply } else { StepState::Skip })
-}
-
-pub(super) fn missing(message: String) -> Error {
-    Error::not_found(
-        message,
-        "the skill was written for another version of the project, and needs mending",
-    )
-}
-
-pub(super) fn clash(path: &TreePath, other: impl std::fmt::Display) -> Error {
-    Error::invalid(
-        format!("`{other}` writes that part of `{path}` too, and differently"),
-        format!("remove `{other}` first, or change one of the two"),
-    )
-}
-
 impl Pass<'_, '_> {
+    /// Reads a file that must exist and must not be a link.
     pub(super) fn existing(&self, path: &TreePath) -> Result<File> {
         self.text_file(path)?.ok_or_else(|| missing(format!("the project has no `{path}`")))
     }
 
+    /// Reads a file to edit. Fails for a link, and if the lock says that the skill extends the file
+    /// and it is gone.
     pub(super) fn text_file(&self, path: &TreePath) -> Result<Option<File>> {
-        match self.session.tree.read(path)? {
+        match self.interpreter.tree.read(path)? {
             None if self.skill.entry.extends.contains(path) => {
                 Err(missing(format!("the project no longer has `{path}`")))
             }
@@ -48,104 +35,103 @@ impl Pass<'_, '_> {
         }
     }
 
-    /// Whether an earlier pass made this edit, and it stands or has since become a person's own.
+    /// Whether an earlier pass has made the edit `what`, and it still stands or the user has
+    /// changed it since. If the edit has been taken out, it is dropped from the record.
     pub(super) fn is_settled(&mut self, path: &TreePath, what: &str) -> Result<bool> {
-        let (session, id) = (&mut *self.session, &self.skill.id);
-        let lines = session.records.lines_in(path);
-        let Some(touch) =
-            session.records.skills.get_mut(id).and_then(|record| record.files.get_mut(path))
+        let Interpreter { store, tree, records, transcript, force, .. } = &mut *self.interpreter;
+        let id = &self.skill.id;
+        let skills_lines = records.lines_in(path);
+        let has_others = records.others(id, path).next().is_some();
+        let Some(file_edits) =
+            records.skills.get_mut(id).and_then(|record| record.files.get_mut(path))
         else {
             return Ok(false);
         };
-        let Some(at) = touch.edits.iter().position(|edit| edit.what == what) else {
+        let Some(index) = file_edits.edits.iter().position(|edit| edit.what == what) else {
             return Ok(false);
         };
-        let (now, change) = (session.tree.read(path)?, &touch.edits[at].change);
-        let is_whole = matches!(change, Change::File { .. });
-        match change.undo(session.store, now.as_ref(), &lines)? {
-            Undone::To { .. }
-                if now.is_some() || matches!(change, Change::File { after: None, .. }) =>
-            {
-                return Ok(true);
-            }
-            Undone::Edited if !(session.force && is_whole) => {
-                if !is_whole
-                    || touch.edits.len() == 1 && session.records.others(id, path).next().is_none()
-                {
-                    session.transcript.notices.warn_once(
-                        Code::Edited,
-                        format!(
-                            "`{id}`'s part of `{path}` has been edited since, and stays as it is"
-                        ),
+
+        let now = tree.read(path)?;
+        let change = &file_edits.edits[index].change;
+        let is_whole_file = matches!(change, Change::File { .. });
+        let is_deletion = matches!(change, Change::File { after: None, .. });
+        match change.undo(store, now.as_ref(), &skills_lines)? {
+            UndoResult::To { .. } if now.is_some() || is_deletion => return Ok(true),
+            UndoResult::Edited if !(*force && is_whole_file) => {
+                // A copied file that differs may only have been added to by skills.
+                if !is_whole_file || (file_edits.edits.len() == 1 && !has_others) {
+                    let message = format!(
+                        "`{id}`'s part of `{path}` has been edited since, and stays as it is"
                     );
+                    transcript.notices.warn_once(Code::Edited, message);
                 }
                 return Ok(true);
             }
             _ => {}
         }
-        // The original of a whole file outlasts writing that again.
-        if !is_whole {
-            touch.edits.remove(at);
-            touch.exact = None;
+        // The edit of a whole file stays in the record, since it names the original.
+        if !is_whole_file {
+            file_edits.edits.remove(index);
+            file_edits.exact = None;
         }
         Ok(false)
     }
 
-    /// Makes `path` the `new` file and records `edit`, and says whether that changed anything. An edit
-    /// that is there already is the skill's only if another skill shares it, or the lock says so.
+    /// Makes `path` the `new` file, records `edit`, and returns whether the file changed. An edit
+    /// that is there already counts as the skill's only if another skill shares it, or the lock
+    /// says so.
     fn make(&mut self, path: &TreePath, new: Option<File>, mut edit: Edit) -> Result<bool> {
-        let (session, id) = (&mut *self.session, &self.skill.id);
-        let old = session.tree.read(path)?;
+        let Interpreter { store, tree, records, named, .. } = &mut *self.interpreter;
+        let id = &self.skill.id;
+        let is_recognizing = self.mode == ApplyMode::Recognize;
+        let old = tree.read(path)?;
         let is_new = old != new;
-        let shared =
-            session.records.others(id, path).find(|(_, other)| other.change.is_like(&edit.change));
-        match shared.map(|(_, other)| other.change.clone()) {
-            _ if is_new => {}
-            Some(change) => edit.change = change,
-            None if self.occasion == ApplyMode::Recognize => {}
-            None => return Ok(false),
+        if !is_new {
+            match records
+                .others(id, path)
+                .find(|(_, other)| other.change.is_equivalent(&edit.change))
+            {
+                Some((_, shared)) => edit.change = shared.change.clone(),
+                None if is_recognizing => {}
+                None => return Ok(false),
+            }
         }
-        let is_recognized = self.occasion == ApplyMode::Recognize;
+
         let created =
-            old.is_none() || session.records.touching(path).any(|(_, touch)| touch.created);
-        let earlier_folder =
-            session.records.skills.values().flat_map(|record| record.files.values()).find_map(
-                |touch| touch.empty_folder.clone().filter(|folder| folder.contains(path)),
-            );
-        let empty_folder = earlier_folder.or_else(|| session.tree.empty_folder_above(path));
-        let (found, made) = (old.as_ref().map(File::node), new.as_ref().map(File::node));
-        if is_new && !is_recognized {
-            session.records.follow(path, [found, made], old.as_ref().and_then(|file| file.mode));
+            old.is_none() || records.skills_in(path).any(|(_, file_edits)| file_edits.created);
+        let empty_folder =
+            records.empty_folder_above(path).or_else(|| tree.empty_folder_above(path));
+        let nodes = Diff::new(old.as_ref().map(File::node), new.as_ref().map(File::node));
+        let old_mode = old.as_ref().and_then(|file| file.mode);
+        let is_own_change = is_new && !is_recognizing;
+        if is_own_change {
+            records.follow(path, nodes, old_mode);
         }
-        let Some(record) = session.records.skills.get_mut(id) else { return Ok(false) };
-        let touch = record.files.entry(path.clone()).or_default();
-        touch.exact = match touch.exact {
-            _ if !is_new || is_recognized => None,
-            _ if touch.edits.is_empty() => {
-                touch.mode = old.as_ref().and_then(|file| file.mode);
-                Some([old.as_ref().map(|file| file.keep(session.store)), made])
+
+        let Some(record) = records.skills.get_mut(id) else { return Ok(false) };
+        let file_edits = record.files.entry(path.clone()).or_default();
+        if is_own_change {
+            if file_edits.edits.is_empty()
+                && let Some(original) = &old
+            {
+                original.keep(store);
             }
-            Some([before, after]) if after == found => Some([before, made]),
-            _ => None,
-        };
-        touch.lacks_original |= is_recognized && self.skill.entry.replaced.contains(path);
-        (touch.created, touch.empty_folder) = (created, empty_folder);
-        match touch
-            .edits
-            .iter_mut()
-            .find(|known| known.what == edit.what)
-            .map(|known| (&mut known.change, &edit.change))
-        {
-            Some((Change::File { after, .. }, Change::File { after: newer, .. })) => {
-                *after = *newer
-            }
-            _ => touch.edits.push(edit),
+            file_edits.extend_exact(nodes, old_mode);
+        } else {
+            file_edits.exact = None;
         }
-        session.named.insert(path.clone());
-        session.tree.write(path, new).map(|()| is_new)
+        file_edits.lacks_original |= is_recognizing && self.skill.entry.replaced.contains(path);
+        file_edits.created = created;
+        file_edits.empty_folder = empty_folder;
+        file_edits.add(edit);
+
+        named.insert(path.clone());
+        tree.write(path, new)?;
+        Ok(is_new)
     }
 
-    /// A new file that holds a secret is private from the start.
+    /// Like [`Self::make`], for new `bytes` in the text file `old`. A new file that may hold a
+    /// secret is private from the start.
     pub(super) fn make_text(
         &mut self,
         path: &TreePath,
@@ -153,84 +139,97 @@ impl Pass<'_, '_> {
         bytes: Vec<u8>,
         edit: Edit,
     ) -> Result<bool> {
-        let is_private = edit.private
-            || matches!(&edit.change, Change::Lines(lines) if lines.variable.is_some());
-        let fresh = if is_private {
-            File { bytes: Vec::new(), mode: Some(PRIVATE) }
-        } else {
-            File::plain([])
+        let new = match old {
+            Some(old) => old.with_bytes(bytes),
+            None if edit.private || edit.change.sets_variable() => {
+                File { bytes, mode: Some(PRIVATE) }
+            }
+            None => File::plain(bytes),
         };
-        self.make(path, Some(File { bytes, ..old.unwrap_or(fresh) }), edit)
+        self.make(path, Some(new), edit)
     }
 
+    /// Replaces or deletes a whole file, and returns whether that changed it. Fails if another
+    /// skill has edited the file differently.
     fn replace(&mut self, path: &TreePath, new: Option<File>) -> Result<bool> {
         let what = if new.is_some() { "the whole file" } else { "its absence" };
         if self.is_settled(path, what)? {
             return Ok(false);
         }
-        let (store, old) = (self.session.store, self.session.tree.read(path)?);
+        let store = self.interpreter.store;
+        let is_recognizing = self.mode == ApplyMode::Recognize;
+        let old = self.interpreter.tree.read(path)?;
         let new = new.map(|file| file.over(old.as_ref()));
         let after = new.as_ref().map(|file| file.keep(store));
-        let is_recognized = self.occasion == ApplyMode::Recognize;
-        let before = old.as_ref().filter(|_| !is_recognized).map(|file| file.keep(store));
-        let change = Change::File { before, mode: old.as_ref().and_then(|file| file.mode), after };
-        let others = || {
-            self.session
-                .records
-                .others(&self.skill.id, path)
-                .filter(|(_, edit)| !matches!(edit.change, Change::Command { .. }))
+        let before = match &old {
+            Some(file) if !is_recognizing => Some(file.keep(store)),
+            _ => None,
         };
-        let is_shared = others().any(|(_, edit)| edit.change.is_like(&change));
-        if let Some((other, _)) =
-            others().next().filter(|_| !is_shared && !is_recognized && old != new)
+        let change = Change::File { before, mode: old.as_ref().and_then(|file| file.mode), after };
+
+        let mut others: Vec<_> = self.interpreter.records.others(&self.skill.id, path).collect();
+        others.retain(|(_, edit)| !matches!(edit.change, Change::Command { .. }));
+        let is_shared = others.iter().any(|(_, edit)| edit.change.is_equivalent(&change));
+        if !is_shared
+            && !is_recognizing
+            && old != new
+            && let Some((other, _)) = others.first()
         {
             return Err(clash(path, other));
         }
-        // Whatever has been added to another skill's copy of it, or in another checkout, stays.
-        let new = if old.is_some() && (is_shared || is_recognized) { old } else { new };
+        // Keep whatever has been added to another skill's copy of the file, or in another checkout.
+        let new = if old.is_some() && (is_shared || is_recognizing) { old } else { new };
         self.make(path, new, Edit { what: what.into(), change, private: false })
     }
 
-    /// From the files that were fetched for the block at `line`, or else from the skill.
+    /// Copies files into the project. They come from the branch that was fetched for the block at
+    /// `branch_line`, or else from the skill.
     pub(super) fn copy(
         &mut self,
-        line: Option<usize>,
-        files: &[[TreePath; 2]],
-    ) -> Result<StepState> {
+        branch_line: Option<usize>,
+        files: &[CopiedPath],
+    ) -> Result<Outcome> {
+        let fetched = branch_line.and_then(|line| self.skill.fetched.get(&line));
         let mut copies = Vec::new();
-        for [from, to] in files {
-            let (count, place) = (copies.len(), |path: &TreePath| {
-                path.names().skip(from.names().count()).fold(to.clone(), |to, name| to.join(&name))
-            });
-            match line.and_then(|line| self.skill.fetched.get(&line)) {
-                Some(fetched) => copies.extend(
-                    fetched
-                        .iter()
-                        .filter(|(path, _)| from.contains(path))
-                        .map(|(path, file)| (place(path), file.clone())),
-                ),
-                None => {
-                    for (path, node) in
-                        self.skill.files.iter().filter(|(path, _)| from.contains(path))
-                    {
-                        copies.push((place(path), File::stored(self.session.store, *node, None)?));
-                    }
+        for copied in files {
+            let from = &copied.from;
+            let count_before = copies.len();
+            if let Some(fetched) = fetched {
+                for (path, file) in fetched.iter().filter(|(path, _)| from.contains(path)) {
+                    copies.push((copied.destination(path), file.clone()));
+                }
+            } else {
+                for (path, node) in self.skill.files.iter().filter(|(path, _)| from.contains(path))
+                {
+                    let file = File::stored(self.interpreter.store, *node, None)?;
+                    copies.push((copied.destination(path), file));
                 }
             }
-            if copies.len() == count {
-                return Err(faulty(format!(
-                    "the {} has no `{from}`",
-                    if line.is_some() { "branch" } else { "skill" }
-                )));
+            if copies.len() == count_before {
+                let source = if branch_line.is_some() { "branch" } else { "skill" };
+                return Err(invalid_skill(format!("the {source} has no `{from}`")));
             }
         }
-        state(copies.into_iter().map(|(path, file)| match file.mode {
-            Some(_) => self.replace(&project_path(&path.to_string())?, Some(file)),
-            None => Err(faulty(format!("`{path}` would be a link"))),
-        }))
+
+        let mut changes = 0;
+        for (path, file) in copies {
+            if file.mode.is_none() {
+                return Err(invalid_skill(format!("`{path}` would be a link")));
+            }
+            if self.replace(&project_path(&path.to_string())?, Some(file))? {
+                changes += 1;
+            }
+        }
+        Ok(Outcome::of_changes(changes))
     }
 
-    pub(super) fn delete(&mut self, paths: &[TreePath]) -> Result<StepState> {
-        state(paths.iter().map(|path| self.replace(path, None)))
+    pub(super) fn delete(&mut self, paths: &[TreePath]) -> Result<Outcome> {
+        let mut changes = 0;
+        for path in paths {
+            if self.replace(path, None)? {
+                changes += 1;
+            }
+        }
+        Ok(Outcome::of_changes(changes))
     }
 }

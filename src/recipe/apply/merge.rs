@@ -1,48 +1,141 @@
-//! The steps that merge values into JSON and TOML.
+//! Carries out the steps that merge values into JSON and TOML files.
 
 use serde_json::Value;
 
-use super::edits::{clash, state};
-use super::{Outcome, Pass, Wait};
+use super::{Outcome, Pass};
 use crate::recipe::directive::Merge;
 use crate::recipe::document::Document;
 use crate::recipe::edit::{Change, Edit, digest_of};
-use crate::recipe::session::ApplyMode;
+use crate::recipe::error::clash;
+use crate::recipe::file::File;
+use crate::recipe::interpreter::ApplyMode;
 use crate::util::error::{Error, Result};
 
+/// One part of a merge that is made and recorded by itself.
+struct Leaf<'v> {
+    keys: Vec<String>,
+    /// Whether it is added to the list at `keys`, as opposed to being the value there.
+    is_element: bool,
+    template: &'v Value,
+}
+
+/// The change that one leaf makes.
+struct LeafChange {
+    change: Change,
+    /// Whether the document has the leaf already.
+    is_present: bool,
+}
+
 impl Pass<'_, '_> {
-    pub(super) fn merge(&mut self, merge: &Merge) -> Outcome {
+    pub(super) fn merge(&mut self, merge: &Merge) -> Result<Outcome> {
         let mut leaves = Vec::new();
         match merge.key {
-            Some(_) => leaves.push((merge.at.clone(), true, &merge.value)),
+            Some(_) => leaves.push(Leaf {
+                keys: merge.at.clone(),
+                is_element: true,
+                template: &merge.value,
+            }),
             None => flatten(merge.at.clone(), &merge.value, &mut leaves),
         }
-        let mut states = Vec::new();
-        for (keys, is_element, template) in leaves {
-            let name = merge.key.as_ref().map_or(template, |key| &template[key]);
-            let what = if is_element {
-                format!("the element {name} of `{}`", keys.join(".")).replace(" of ``", "")
+        let mut changes = 0;
+        for leaf in leaves {
+            let place = leaf.keys.join(".");
+            let what = if leaf.is_element {
+                format!("the element {} of `{place}`", identity(merge, leaf.template))
+                    .replace(" of ``", "")
             } else {
-                format!("the value of `{}`", keys.join("."))
+                format!("the value of `{place}`")
             };
             if self.is_settled(&merge.into, &what)? {
                 continue;
             }
-            match self.filled(template) {
-                Ok(value) => states.push(Ok(self.merge_one(
-                    merge,
-                    keys,
-                    (is_element, value),
-                    what,
-                    self.values.is_private(&template.to_string()),
-                )?)),
-                Err(name) => return Ok(Err(Wait::For(name))),
+            let value = match self.filled(leaf.template) {
+                Ok(value) => value,
+                Err(name) => return Ok(Outcome::NeedsValue(name)),
+            };
+            if self.merge_leaf(merge, &leaf, &value, what)? {
+                changes += 1;
             }
         }
-        state(states).map(Ok)
+        Ok(Outcome::of_changes(changes))
     }
 
-    /// Values go into strings after those are parsed, and so stay text.
+    /// Puts `value` in the place of `leaf`, and returns whether that changed the file.
+    fn merge_leaf(
+        &mut self,
+        merge: &Merge,
+        leaf: &Leaf<'_>,
+        value: &Value,
+        what: String,
+    ) -> Result<bool> {
+        let path = &merge.into;
+        let invalid = |cause: String| {
+            Error::invalid(format!("`{path}` cannot be edited: {cause}"), "correct that file")
+        };
+        let old = self.text_file(path)?;
+        let mut document =
+            Document::read(merge.format, old.as_ref().map_or(&[], |file| &file.bytes))
+                .map_err(invalid)?;
+        let LeafChange { change, is_present } = if leaf.is_element {
+            element_change(merge, &leaf.keys, value, &document)
+        } else {
+            self.value_change(merge, &leaf.keys, value, &document, old.as_ref())?
+        };
+
+        let bytes = match &old {
+            Some(file) if is_present => file.bytes.clone(),
+            _ => {
+                let done = if leaf.is_element {
+                    document.push(&leaf.keys, value)
+                } else {
+                    document.set(&leaf.keys, value)
+                };
+                done.ok_or_else(|| invalid(format!("it has no place for {what}")))?;
+                document.into_bytes()
+            }
+        };
+        let private = self.values.is_private(&leaf.template.to_string());
+        self.make_text(path, old, bytes, Edit { what, change, private })
+    }
+
+    /// Describes setting `keys` to `value` in `document`, which was read from `file`. Fails if
+    /// another skill has set something else there.
+    fn value_change(
+        &self,
+        merge: &Merge,
+        keys: &[String],
+        value: &Value,
+        document: &Document,
+        file: Option<&File>,
+    ) -> Result<LeafChange> {
+        let found = document.get(keys);
+        let is_present = found.as_ref() == Some(value);
+        let replaces = found.is_some() && !is_present;
+        if replaces && self.mode != ApplyMode::Recognize {
+            for (other, edit) in self.interpreter.records.others(&self.skill.id, &merge.into) {
+                if let Change::Value { keys: theirs, .. } = &edit.change
+                    && theirs.starts_with(keys)
+                {
+                    return Err(clash(&merge.into, other));
+                }
+            }
+        }
+        let old = match file {
+            Some(file) if replaces => Some(file.keep(self.interpreter.store)),
+            _ => None,
+        };
+        let change = Change::Value {
+            format: merge.format,
+            keys: keys.into(),
+            value: digest_of(value),
+            old,
+            kept: document.empty_depth(keys),
+        };
+        Ok(LeafChange { change, is_present })
+    }
+
+    /// Fills in the strings of `template`. The block is parsed first, so a value always stays text.
+    /// The error is the name of a missing value.
     fn filled(&self, template: &Value) -> Result<Value, String> {
         Ok(match template {
             Value::String(text) => self.values.fill(text)?.into(),
@@ -56,93 +149,57 @@ impl Pass<'_, '_> {
             other => other.clone(),
         })
     }
+}
 
-    fn merge_one(
-        &mut self,
-        merge: &Merge,
-        keys: Vec<String>,
-        (is_element, mut value): (bool, Value),
-        what: String,
-        private: bool,
-    ) -> Result<bool> {
-        let (path, format) = (&merge.into, merge.format);
-        let old = self.text_file(path)?;
-        let invalid = |cause: String| {
-            Error::invalid(format!("`{path}` cannot be edited: {cause}"), "correct that file")
-        };
-        let mut document = Document::read(format, old.as_ref().map_or(&[], |file| &file.bytes))
-            .map_err(invalid)?;
-        let (found, kept) = (document.get(&keys), document.empty_depth(&keys));
-        let others: Vec<_> = self.session.records.others(&self.skill.id, path).collect();
-        let (change, is_there) = if is_element {
-            let name =
-                |element: &Value| merge.key.as_ref().map_or(element, |key| &element[key]).clone();
-            let there = found
-                .iter()
-                .filter_map(Value::as_array)
-                .flatten()
-                .find(|element| name(element) == name(&value))
-                .cloned();
-            let key = merge.key.clone().map(|field| (field, digest_of(&name(&value))));
-            let is_there = there.map(|element| value = element).is_some();
-            (
-                Change::Element { format, keys: keys.clone(), value: digest_of(&value), key, kept },
-                is_there,
-            )
-        } else {
-            let is_there = found.as_ref() == Some(&value);
-            let owns_it = |(_, edit): &&(_, &Edit)| matches!(&edit.change, Change::Value { keys: theirs, .. } if theirs.starts_with(&keys));
-            if let Some((other, _)) = others
-                .iter()
-                .find(owns_it)
-                .filter(|_| !is_there && found.is_some() && self.occasion != ApplyMode::Recognize)
-            {
-                return Err(clash(path, other));
+/// Splits `value` into its leaves. Tables merge key by key and lists element by element, so that
+/// each leaf can be taken back by itself.
+fn flatten<'v>(keys: Vec<String>, value: &'v Value, leaves: &mut Vec<Leaf<'v>>) {
+    match value {
+        // The TOML parser gives a date as a table with such a key.
+        Value::Object(table) if !table.keys().any(|key| key.starts_with("$__toml")) => {
+            for (key, inner) in table {
+                let mut inner_keys = keys.clone();
+                inner_keys.push(key.clone());
+                flatten(inner_keys, inner, leaves);
             }
-            let replaced = old
-                .as_ref()
-                .filter(|_| found.is_some() && !is_there)
-                .map(|file| file.keep(self.session.store));
-            (
-                Change::Value {
-                    format,
-                    keys: keys.clone(),
-                    value: digest_of(&value),
-                    old: replaced,
-                    kept,
-                },
-                is_there,
-            )
-        };
-        let bytes = match &old {
-            Some(file) if is_there => file.bytes.clone(),
-            _ => {
-                let done = if is_element {
-                    document.push(&keys, &value)
-                } else {
-                    document.set(&keys, &value)
-                };
-                done.ok_or_else(|| invalid(format!("it has no place for {what}")))?;
-                document.into_bytes()
+        }
+        Value::Array(items) => {
+            for template in items {
+                leaves.push(Leaf { keys: keys.clone(), is_element: true, template });
             }
-        };
-        self.make_text(path, old, bytes, Edit { what, change, private })
+        }
+        _ => leaves.push(Leaf { keys, is_element: false, template: value }),
     }
 }
 
-/// Tables merge key by key and lists element by element, so that each is taken back by itself.
-fn flatten<'v>(
-    keys: Vec<String>,
-    value: &'v Value,
-    leaves: &mut Vec<(Vec<String>, bool, &'v Value)>,
-) {
-    match value {
-        Value::Object(table) if !table.keys().any(|key| key.starts_with("$__toml")) => {
-            table.iter().for_each(|(key, inner)| {
-                flatten([&keys[..], std::slice::from_ref(key)].concat(), inner, leaves)
-            })
-        }
-        Value::Array(items) => leaves.extend(items.iter().map(|item| (keys.clone(), true, item))),
-        _ => leaves.push((keys, false, value)),
+/// Returns what identifies a list's element: its field that `key:` names, or else all of it.
+fn identity<'v>(merge: &Merge, element: &'v Value) -> &'v Value {
+    match &merge.key {
+        Some(key) => &element[key],
+        None => element,
     }
+}
+
+/// Describes adding `value` to the list at `keys`. An element with the same identity counts as it.
+fn element_change(
+    merge: &Merge,
+    keys: &[String],
+    value: &Value,
+    document: &Document,
+) -> LeafChange {
+    let wanted = identity(merge, value);
+    let found = match document.get(keys) {
+        Some(Value::Array(list)) => {
+            list.into_iter().find(|element| identity(merge, element) == wanted)
+        }
+        _ => None,
+    };
+    let change = Change::Element {
+        format: merge.format,
+        keys: keys.into(),
+        value: digest_of(found.as_ref().unwrap_or(value)),
+        key: merge.key.clone().map(|field| (field, digest_of(wanted))),
+        kept: document.empty_depth(keys),
+    };
+    LeafChange { change, is_present: found.is_some() }
 }

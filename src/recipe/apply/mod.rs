@@ -1,110 +1,122 @@
-//! Going through a skill's steps.
+//! Goes through a skill's steps in order, and carries each one out.
+//!
+//! A [`Pass`] holds the state of one skill's steps. The other files of this folder each add the
+//! methods for some kinds of step.
 
 mod commands;
+mod dependencies;
+mod edits;
+mod merge;
+mod prompt;
+mod text;
 
-use super::capture::is_environment_file;
-use super::directive::{Action, ENV_FILE, Prompt, Purpose, Run, Step};
-use super::dotenv;
+use std::collections::BTreeSet;
+
+use super::call::Call;
+use super::directive::{Action, Purpose, Run, Step};
+use super::dotenv::is_environment_file;
 use super::edit::{Change, Edit};
-use super::inputs::{Question, ValueKey};
-use super::lines::Lines;
-use super::record::Record;
-use super::run::Call;
-use super::session::{ApplyMode, Interpreter, RecipeSkill, RecipeStep, StepState};
+use super::error::is_interruption;
+use super::file::File;
+use super::interpreter::{ApplyMode, Interpreter};
+use super::record::{FileEdits, Record};
+use super::skill::RecipeSkill;
+use super::transcript::{RecipeStep, StepState};
 use super::values::Values;
-use super::worktree::File;
-use crate::object::TreePath;
 use crate::project::Applied;
-use crate::skill::{SkillId, secrets};
+use crate::skill::SkillId;
 use crate::util::code::Code;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::notice::Need;
 
-mod edits;
-mod merge;
-mod text;
-
-/// One skill's way through its steps.
+/// One pass through one skill's steps.
 pub(super) struct Pass<'p, 'a> {
-    session: &'p mut Interpreter<'a>,
+    interpreter: &'p mut Interpreter<'a>,
     skill: &'p RecipeSkill,
-    occasion: ApplyMode,
+    mode: ApplyMode,
     values: Values,
-    /// The values that a command will give, which a rehearsal does not run.
+    /// The names of the values that a command would give, if this were not a dry run.
     promised: Vec<String>,
-    /// What a person has been told to do since the last question.
+    /// What the user has been told to do since the last question.
     instructions: Vec<String>,
-    /// Something has been left undone, so nothing may go live.
-    is_held: bool,
-    /// It has been applied here before, and has done its work outside.
-    is_known: bool,
-    /// Something has changed in this pass, so that commands which have been run are run again.
+    /// Whether a step has been left undone, so that nothing may be restarted or wired up.
+    is_blocked: bool,
+    /// Whether the skill has been applied here before, and so has done its work outside the
+    /// project.
+    was_applied: bool,
+    /// Whether anything has changed in this pass, so that commands which have run before run again.
     has_changed: bool,
 }
 
-/// What stands in the way of a step, without being an error.
-enum Wait {
-    /// The value of that name.
-    For(String),
-    Because(&'static str),
+/// How a step ended, short of an error.
+enum Outcome {
+    Done(StepState),
+    /// The step cannot be done without the value of this name.
+    NeedsValue(String),
+    /// The step cannot be done here, for this reason.
+    Blocked(&'static str),
 }
 
-type Outcome = Result<Result<StepState, Wait>>;
-
 impl<'a> Interpreter<'a> {
-    /// Another version of the skill is taken off first.
-    pub(crate) fn apply(&mut self, skill: &RecipeSkill, occasion: ApplyMode) -> Result<()> {
+    /// Goes through a skill's steps, and updates its record and its entry in the lock. If another
+    /// version of the skill is applied, that is taken off first.
+    pub(crate) fn apply(&mut self, skill: &RecipeSkill, mode: ApplyMode) -> Result<()> {
         let id = &skill.id;
-        let is_known = self.records.skills.contains_key(id);
-        let is_other =
-            |old: &Applied| (old.tree, &old.branches) != (skill.entry.tree, &skill.entry.branches);
-        let has_other_tree =
-            self.records.skills.get(id).is_some_and(|record| record.tree != skill.entry.tree);
-        if occasion == ApplyMode::Apply
-            && (has_other_tree || self.project.lock.recipes.get(id).is_some_and(is_other))
-        {
-            self.lift(id)?;
+        let tree = skill.entry.tree;
+        let was_applied = self.records.skills.contains_key(id);
+        let records_other = self.records.skills.get(id).is_some_and(|record| record.tree != tree);
+        let locks_other =
+            self.project.lock.recipes.get(id).is_some_and(|entry| !skill.is_version_of(entry));
+        if mode == ApplyMode::Apply && (records_other || locks_other) {
+            self.unapply(id)?;
         }
-        let record =
-            self.records.skills.entry(id.clone()).or_insert_with(|| Record::new(skill.entry.tree));
-        let has_changed = record.tree != skill.entry.tree || record.broken.is_some();
-        if std::mem::replace(&mut record.tree, skill.entry.tree) != skill.entry.tree {
+
+        let record = self.records.skills.entry(id.clone()).or_insert_with(|| Record::new(tree));
+        let was_broken = record.broken.take().is_some();
+        if records_other {
+            record.tree = tree;
             record.ran.clear();
         }
-        record.broken = None;
-        let has_changed = has_changed || self.force || self.lacks_output_of(id)?;
+        let has_changed = records_other || was_broken || self.force || self.lacks_output_of(id)?;
+
         self.named.extend(skill.steps.iter().flat_map(Step::paths));
-        let mut pass = Pass::new(self, skill, occasion);
-        (pass.is_known, pass.has_changed) = (is_known, has_changed);
-        skill.steps.iter().try_for_each(|step| pass.take(step))?;
-        if occasion != ApplyMode::Recognize {
-            let files = self.records.skills.get(id).into_iter().flat_map(|record| &record.files);
-            let extended = files.clone().filter(|(path, touch)| {
-                let adds = |edit: &Edit| {
-                    !matches!(edit.change, Change::File { .. } | Change::Command { .. })
-                };
-                !touch.created && !is_environment_file(path) && touch.edits.iter().all(adds)
-            });
-            let replacing = files.filter(|(_, touch)| {
-                touch.lacks_original || touch.edits.iter().any(|edit| edit.change.replaces())
-            });
-            let entry = Applied {
-                replaced: replacing.map(|(path, _)| path.clone()).collect(),
-                extends: extended.map(|(path, _)| path.clone()).collect(),
-                ..skill.entry.clone()
-            };
-            self.project.lock.put_recipe(id, entry);
+        let mut pass = Pass { was_applied, has_changed, ..Pass::new(self, skill, mode) };
+        for step in &skill.steps {
+            pass.take(step)?;
+        }
+        if mode != ApplyMode::Recognize {
+            self.update_lock(skill);
         }
         Ok(())
     }
 
-    /// Whether a file that one of its commands wrote has been taken back.
-    fn lacks_output_of(&self, id: &SkillId) -> Result<bool> {
-        for (path, touch) in
-            self.records.skills.get(id).into_iter().flat_map(|record| &record.files)
+    /// Pins the skill in the lock, with the files that it replaces and those that it only adds to.
+    fn update_lock(&mut self, skill: &RecipeSkill) {
+        let mut replaced = BTreeSet::new();
+        let mut extends = BTreeSet::new();
+        for (path, FileEdits { edits, created, lacks_original, .. }) in
+            self.records.files_of(&skill.id)
         {
-            if let Some(Change::Command { before, .. }) =
-                touch.edits.last().map(|edit| &edit.change)
+            if *lacks_original || edits.iter().any(|edit| edit.change.replaces()) {
+                replaced.insert(path.clone());
+            }
+            let writes_whole = edits
+                .iter()
+                .any(|edit| matches!(edit.change, Change::File { .. } | Change::Command { .. }));
+            if !created && !writes_whole && !is_environment_file(path) {
+                extends.insert(path.clone());
+            }
+        }
+        self.project
+            .lock
+            .put_recipe(&skill.id, Applied { replaced, extends, ..skill.entry.clone() });
+    }
+
+    /// Whether a file that one of the skill's commands wrote is back as it was before.
+    fn lacks_output_of(&self, id: &SkillId) -> Result<bool> {
+        for (path, file_edits) in self.records.files_of(id) {
+            if let Some(Edit { change: Change::Command { before, .. }, .. }) =
+                file_edits.edits.last()
                 && self.tree.read(path)?.as_ref().map(File::node) == *before
             {
                 return Ok(true);
@@ -113,7 +125,7 @@ impl<'a> Interpreter<'a> {
         Ok(false)
     }
 
-    /// Has the values that a skill has in this checkout serve as answers in any other.
+    /// Makes the values that a skill has in this checkout serve as answers in any other.
     pub(crate) fn share_values(&mut self, skill: &RecipeSkill) -> Result<()> {
         let mut pass = Pass::new(self, skill, ApplyMode::Recognize);
         for step in &skill.steps {
@@ -121,24 +133,32 @@ impl<'a> Interpreter<'a> {
                 pass.ask(prompt)?;
             }
         }
-        pass.session.inputs.remember(&skill.id, pass.values.known);
+        pass.interpreter.inputs.remember(&skill.id, pass.values.known);
         Ok(())
     }
 
-    /// The commands of a skill's blocks that are `wanted`, with the values that can be had without asking.
+    /// Returns the commands that `wanted` picks from each of a skill's `nc:run` blocks, with the
+    /// values that are known without asking. An `Err` item is the name of a missing value.
     pub(super) fn commands_of(
         &mut self,
-        skill: &'_ RecipeSkill,
+        skill: &RecipeSkill,
         wanted: impl Fn(&Step, &Run) -> Vec<String>,
     ) -> Result<Vec<Result<Call, String>>> {
-        let (mut pass, mut calls) = (Pass::new(self, skill, ApplyMode::Recognize), Vec::new());
-        for step in skill.steps.iter() {
+        let mut pass = Pass::new(self, skill, ApplyMode::Recognize);
+        let mut calls = Vec::new();
+        for step in &skill.steps {
+            if !pass.is_due(step) {
+                continue;
+            }
             match &step.action {
-                _ if !pass.is_due(step) => {}
-                Action::Prompt(prompt) => _ = pass.ask(prompt)?,
-                Action::Run(run) => calls.extend(
-                    wanted(step, run).iter().map(|command| pass.call(command, run.purpose)),
-                ),
+                Action::Prompt(prompt) => {
+                    pass.ask(prompt)?;
+                }
+                Action::Run(run) => {
+                    for command in wanted(step, run) {
+                        calls.push(pass.call(&command, run.purpose));
+                    }
+                }
                 _ => {}
             }
         }
@@ -147,82 +167,73 @@ impl<'a> Interpreter<'a> {
 }
 
 impl<'p, 'a> Pass<'p, 'a> {
-    fn new(session: &'p mut Interpreter<'a>, skill: &'p RecipeSkill, occasion: ApplyMode) -> Self {
+    fn new(interpreter: &'p mut Interpreter<'a>, skill: &'p RecipeSkill, mode: ApplyMode) -> Self {
         Self {
-            session,
+            interpreter,
             skill,
-            occasion,
+            mode,
             values: Values::default(),
             promised: Vec::new(),
             instructions: Vec::new(),
-            is_held: false,
-            is_known: false,
+            is_blocked: false,
+            was_applied: false,
             has_changed: false,
         }
     }
 
+    /// Whether the step has no guard, or one that holds.
     fn is_due(&self, step: &Step) -> bool {
-        step.when.as_ref().is_none_or(|(name, wanted)| self.values.known.get(name) == Some(wanted))
+        step.when
+            .as_ref()
+            .is_none_or(|guard| self.values.known.get(&guard.name) == Some(&guard.value))
     }
 
+    /// Carries out one step if it is due, and adds it to the transcript.
     fn take(&mut self, step: &Step) -> Result<()> {
-        self.session.check_cancellation()?;
-        for name in step.unknown.iter().filter(|_| self.occasion == ApplyMode::Apply) {
-            let message = format!(
-                "`{}`, line {}: `{name}:` means nothing here, and is passed over",
-                self.skill.id, step.line
-            );
-            self.session.transcript.notices.warn_once(Code::UnknownAttribute, message);
-        }
-        let guard =
-            step.when.as_ref().map(|(name, _)| name).filter(|name| self.promised.contains(name));
-        let outcome = match guard {
-            Some(name) => Ok(Err(Wait::For(name.clone()))),
-            None if self.is_due(step) => self.act(step, &step.action),
-            None => return Ok(()),
-        };
-        let (id, mut what) = (&self.skill.id, step.describe());
-        let state = match outcome {
-            Ok(Ok(state)) => state,
-            Ok(Err(Wait::For(name))) if self.promised.contains(&name) => self.foresee(step),
-            Ok(Err(wait)) => {
-                let why = match wait {
-                    Wait::For(name) => format!("it needs the value `{name}`"),
-                    Wait::Because(why) => why.into(),
-                };
-                if self.occasion == ApplyMode::Apply {
-                    self.session.transcript.notices.needs.push(Need::manual(
-                        Code::NotDone,
-                        format!("`{id}`, line {}: {what}; not done, since {why}", step.line),
-                    ));
-                }
-                (self.is_held, what) = (true, format!("{what} ({why})"));
-                StepState::NotDone
+        self.interpreter.check_cancellation()?;
+        let id = &self.skill.id;
+        if self.mode == ApplyMode::Apply {
+            for name in &step.unknown {
+                let message = format!(
+                    "`{id}`, line {}: `{name}:` means nothing here, and is passed over",
+                    step.line
+                );
+                self.interpreter.transcript.notices.warn_once(Code::UnknownAttribute, message);
             }
-            Err(error) if error.kind() == ErrorKind::NotFound && self.session.is_uncertain => {
+        }
+
+        let outcome = match &step.when {
+            Some(guard) if self.promised.contains(&guard.name) => {
+                Ok(Outcome::NeedsValue(guard.name.clone()))
+            }
+            _ if self.is_due(step) => self.act(step, &step.action),
+            _ => return Ok(()),
+        };
+        let mut what = step.describe();
+        let state = match outcome {
+            Ok(Outcome::Done(state)) => state,
+            Ok(Outcome::NeedsValue(name)) if self.promised.contains(&name) => {
+                self.defer_step(step);
                 StepState::Later
             }
-            Err(error) if error.need().is_some_and(|need| need.code == Code::Interrupted) => {
-                return Err(error);
+            Ok(Outcome::NeedsValue(name)) => {
+                self.leave_undone(step, &mut what, &format!("it needs the value `{name}`"))
             }
-            Err(error) => {
-                let message = self
-                    .session
-                    .transcript
-                    .secrets
-                    .hide(&format!("`{id}`, line {}: {error}", step.line));
-                return Err(Error::refused(
-                    Need::manual(Code::StepFailed, format!("{message}; {}", error.hint())),
-                    error.hint(),
-                ));
+            Ok(Outcome::Blocked(why)) => self.leave_undone(step, &mut what, why),
+            // A command that the dry run has skipped may create what is missing.
+            Err(error) if error.kind() == ErrorKind::NotFound && self.interpreter.is_uncertain => {
+                StepState::Later
             }
+            Err(error) if is_interruption(&error) => return Err(error),
+            Err(error) => return Err(self.step_failed(step, &error)),
         };
+
         self.has_changed |= state == StepState::Apply && !matches!(step.action, Action::Run(_));
         if let Action::Operator(_) = step.action {
-            what = self.values.show(&what, &self.session.transcript.secrets);
+            what = self.values.show(&what, &self.interpreter.transcript.secrets);
             self.instructions.push(what.clone());
         }
-        self.session.transcript.steps.push(RecipeStep {
+        self.interpreter.transcript.steps.push(RecipeStep {
             skill: id.clone(),
             line: step.line,
             state,
@@ -231,112 +242,78 @@ impl<'p, 'a> Pass<'p, 'a> {
         Ok(())
     }
 
-    /// Lists the commands of a step that waits on another command, so that consent covers them.
-    fn foresee(&mut self, step: &Step) -> StepState {
-        let (purpose, commands) = match &step.action {
-            Action::Run(run) => {
-                self.promised.extend(run.captures.iter().map(|(name, _)| name.clone()));
-                (run.purpose, run.commands.clone())
-            }
-            Action::Depend(dependencies) => {
-                (Purpose::Change, Vec::from_iter(self.installer(dependencies)))
-            }
-            Action::Prompt(prompt) => {
-                self.promised.push(prompt.name.clone());
-                return StepState::Later;
-            }
-            _ => return StepState::Later,
-        };
-        commands
-            .iter()
-            .for_each(|command| self.session.list(&Call::of(self.skill, command, purpose)));
-        StepState::Later
+    /// Reports that a step is not done, and adds the reason to its description `what`.
+    fn leave_undone(&mut self, step: &Step, what: &mut String, why: &str) -> StepState {
+        if self.mode == ApplyMode::Apply {
+            let message =
+                format!("`{}`, line {}: {what}; not done, since {why}", self.skill.id, step.line);
+            self.interpreter.transcript.notices.needs.push(Need::manual(Code::NotDone, message));
+        }
+        self.is_blocked = true;
+        *what += &format!(" ({why})");
+        StepState::NotDone
     }
 
-    fn act(&mut self, step: &Step, action: &Action) -> Outcome {
-        let is_repeat = self.is_known || self.occasion == ApplyMode::Recognize;
-        match action {
-            Action::Copy { branch, files } => {
-                self.copy(branch.as_ref().map(|_| step.line), files).map(Ok)
+    /// Says which step `error` came from, with secrets hidden.
+    fn step_failed(&self, step: &Step, error: &Error) -> Error {
+        let message = format!("`{}`, line {}: {error}", self.skill.id, step.line);
+        let message = self.interpreter.transcript.secrets.hide(&message);
+        let need = Need::manual(Code::StepFailed, format!("{message}; {}", error.hint()));
+        Error::refused(need, error.hint())
+    }
+
+    /// Handles a step of a dry run that waits for a command's output. Its own commands are listed
+    /// so that consent covers them, and the values that it would give are promised.
+    fn defer_step(&mut self, step: &Step) {
+        match &step.action {
+            Action::Run(run) => {
+                self.promised.extend(run.captured_names());
+                for command in &run.commands {
+                    self.interpreter.list(&Call::of(self.skill, command, run.purpose));
+                }
             }
+            Action::Depend(dependencies) => {
+                if let Some(command) = self.installer(dependencies) {
+                    self.interpreter.list(&Call::of(self.skill, &command, Purpose::Change));
+                }
+            }
+            Action::Prompt(prompt) => self.promised.push(prompt.name.clone()),
+            _ => {}
+        }
+    }
+
+    /// Carries out `action`, which is the step's own or one that the step expands to.
+    fn act(&mut self, step: &Step, action: &Action) -> Result<Outcome> {
+        let is_repeat = match self.mode {
+            ApplyMode::Apply => false,
+            ApplyMode::Replay => self.was_applied,
+            ApplyMode::Recognize => true,
+        };
+        match action {
+            Action::Copy { branch: Some(_), files } => self.copy(Some(step.line), files),
+            Action::Copy { branch: None, files } => self.copy(None, files),
             Action::Append { to, marker, lines } => self.append(to, marker.as_deref(), lines),
-            Action::Patch { to, hunks, takes_values } => self.patch(to, hunks, *takes_values),
-            Action::Delete(paths) => self.delete(paths).map(Ok),
+            Action::Patch { to, hunks, text } => self.patch(to, hunks, *text),
+            Action::Delete(paths) => self.delete(paths),
             Action::Env { to, pairs } => self.set_variables(to, pairs),
             Action::Merge(merge) => self.merge(merge),
             Action::Depend(dependencies) => self.depend(step, dependencies),
             Action::Run(run) => self.run(step, run),
-            Action::Prompt(prompt) => self.ask(prompt).map(Ok),
-            Action::Recipe(_) => Ok(Ok(StepState::Skip)),
-            Action::Operator(_) | Action::Unknown(_)
-                if is_repeat && self.occasion != ApplyMode::Apply =>
-            {
-                Ok(Ok(StepState::Skip))
-            }
-            Action::Operator(_) => Ok(Ok(StepState::NotDone)),
-            Action::Unknown(_) => Ok(Err(Wait::Because("only an agent can do that"))),
+            Action::Prompt(prompt) => self.ask(prompt).map(Outcome::Done),
+            Action::Recipe(_) => Ok(Outcome::SKIPPED),
+            Action::Operator(_) | Action::Unknown(_) if is_repeat => Ok(Outcome::SKIPPED),
+            Action::Operator(_) => Ok(Outcome::Done(StepState::NotDone)),
+            Action::Unknown(_) => Ok(Outcome::Blocked("only an agent can do that")),
         }
     }
+}
 
-    fn ask(&mut self, prompt: &Prompt) -> Result<StepState> {
-        let (id, name) = (&self.skill.id, &prompt.name);
-        let whole = format!("{{{{{name}}}}}");
-        let mut keys = Vec::from_iter(
-            prompt.reuse.iter().map(|key| (TreePath::parse(ENV_FILE).unwrap_or_default(), key)),
-        );
-        for step in &self.skill.steps {
-            if let Action::Env { to, pairs } = &step.action {
-                keys.extend(
-                    pairs
-                        .iter()
-                        .filter(|(_, value)| dotenv::value_of(value).replace(' ', "") == whole)
-                        .map(|(key, _)| (to.clone(), key)),
-                );
-            }
-        }
-        let in_file = |(path, key): (TreePath, &String)| {
-            Some(Lines::read(&self.session.tree.read(&path).ok()??.bytes)?.variable(key)?.1)
-        };
-        let recorded =
-            self.session.records.skills.get(id).and_then(|record| record.values.get(name).cloned());
-        let earlier: Vec<_> = keys.into_iter().filter_map(in_file).chain(recorded).collect();
-        let standing = earlier.iter().find(|value| !value.is_empty()).cloned();
-        self.instructions
-            .push(self.values.show(&prompt.question, &self.session.transcript.secrets));
-        let text = std::mem::take(&mut self.instructions).join("\n\n");
-        let may_ask = self.occasion == ApplyMode::Apply
-            || (self.occasion == ApplyMode::Replay && !self.is_known);
-        let question = may_ask.then(|| Question {
-            skill: id.clone(),
-            name: name.clone(),
-            text,
-            is_secret: prompt.is_secret,
-        });
-        if prompt.is_secret {
-            self.values.private.push(name.clone());
-        }
-        let Some(value) = self.session.inputs.value(id, prompt, earlier, question)? else {
-            self.session
-                .transcript
-                .lacking
-                .extend(may_ask.then(|| (ValueKey::new(id, name), prompt.question.clone())));
-            return Ok(if may_ask { StepState::NotDone } else { StepState::Skip });
-        };
-        if standing.is_some_and(|standing| standing != value) {
-            let message = format!(
-                "the project has another value for `{name}` already, which stays wherever it is written; edit it there"
-            );
-            self.session.transcript.notices.warn_once(Code::ValueKept, message);
-        }
-        // A token is a secret even if the skill does not say so.
-        if prompt.is_secret || !secrets::find(value.as_bytes()).is_empty() {
-            self.values.private.push(name.clone());
-            self.session.transcript.secrets.0.insert(value.clone(), name.clone());
-        } else if let Some(record) = self.session.records.skills.get_mut(id) {
-            record.values.insert(name.clone(), value.clone());
-            self.session.transcript.public.insert(ValueKey::new(id, name));
-        }
-        self.values.known.insert(name.clone(), value);
-        Ok(StepState::Skip)
+impl Outcome {
+    const APPLIED: Self = Self::Done(StepState::Apply);
+    const SKIPPED: Self = Self::Done(StepState::Skip);
+
+    /// Returns the outcome of a step that has made this many changes.
+    fn of_changes(count: usize) -> Self {
+        if count > 0 { Self::APPLIED } else { Self::SKIPPED }
     }
 }

@@ -1,20 +1,22 @@
-//! The project's changes that belong to no skill, and making them one.
+//! Plans `recipe capture`, which turns the project's changes that belong to no skill into a new
+//! skill.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::{RecipeContext, RecipeOptions, recipe_context};
+use super::context::{RecipeContext, RecipeOptions, recipe_context};
 use crate::home::Home;
 use crate::object::TreePath;
 use crate::plan::Plan;
 use crate::plan::new_folder::{plan_tree, room_for};
 use crate::project::VENDOR;
 use crate::recipe::capture::{Draft, draft};
-use crate::recipe::session::Interpreter;
-use crate::recipe::snapshot::{is_dependency_folder, is_within};
-use crate::recipe::worktree::{File, ancestors, project_path};
+use crate::recipe::file::{FileDiff, nodes_of};
+use crate::recipe::interpreter::Interpreter;
+use crate::recipe::paths::{ancestors, is_dependency_folder, is_within, project_path};
 use crate::skill::{MANIFEST, SkillId};
 use crate::util::code::Code;
+use crate::util::diff::Diff;
 use crate::util::error::{Error, Result};
 use crate::util::notice::Notices;
 
@@ -26,16 +28,17 @@ pub(crate) fn plan_recipe_capture<'a>(
     parent: &Path,
     since: Option<&str>,
 ) -> Result<Plan<'a>> {
-    let (context, root) =
-        (recipe_context(home, RecipeOptions::default())?, room_for(home, name, parent)?);
-    let (checkout, since) = (context.whole_repository()?, since.unwrap_or("HEAD"));
+    let context = recipe_context(home, RecipeOptions::default())?;
+    let root = room_for(home, name, parent)?;
+    let checkout = context.whole_repository()?;
+    let since = since.unwrap_or("HEAD");
     let base = checkout.commit(since).ok_or_else(|| {
         Error::not_found(
             format!("the repository has no commit `{since}`"),
             "name one with `--since`",
         )
     })?;
-    let changes = context.uncaptured(&context.session(None)?, &base)?;
+    let changes = context.uncaptured(&context.interpreter(None)?, &base)?;
     if changes.is_empty() {
         return Err(Error::not_found(
             format!("the project has no change since `{since}` that belongs to no skill"),
@@ -54,41 +57,41 @@ pub(crate) fn plan_recipe_capture<'a>(
 }
 
 impl RecipeContext<'_> {
-    /// Each file as it was at `base` and as it is, both without what skills have done. Skills' own folders and installed
-    /// dependencies are no change.
-    pub(crate) fn uncaptured(
+    /// Returns each file that has changed since the commit `base`, with what skills have done taken
+    /// out of both sides. Skills' own folders and installed dependencies do not count.
+    pub(super) fn uncaptured(
         &self,
-        session: &Interpreter<'_>,
+        interpreter: &Interpreter<'_>,
         base: &str,
-    ) -> Result<BTreeMap<TreePath, [Option<File>; 2]>> {
+    ) -> Result<BTreeMap<TreePath, FileDiff>> {
         let checkout = self.whole_repository()?;
         let mut paths = checkout.changed(base, None)?;
-        let skills = paths
-            .iter()
-            .filter_map(TreePath::split_last)
-            .filter(|(folder, name)| !folder.is_root() && name.as_bytes() == MANIFEST.as_bytes());
-        let ours: Vec<_> = skills
-            .map(|(folder, _)| folder)
-            .chain(session.project.folders().into_iter().cloned())
-            .chain([TreePath::parse(VENDOR)?])
-            .collect();
+        let mut skill_folders = vec![TreePath::parse(VENDOR)?];
+        skill_folders.extend(interpreter.project.folders().into_iter().cloned());
+        for (folder, name) in paths.iter().filter_map(TreePath::split_last) {
+            if !folder.is_root() && name.as_bytes() == MANIFEST.as_bytes() {
+                skill_folders.push(folder);
+            }
+        }
         let mut dependencies: BTreeSet<_> = paths.iter().flat_map(ancestors).collect();
         dependencies.retain(|folder| is_dependency_folder(&self.root.join(folder)));
-        // A repository within this one is listed as a folder.
+        // Git lists a repository within this one as a folder.
         paths.retain(|path| {
             project_path(&path.to_string()).is_ok()
                 && !is_within(&dependencies, path)
-                && !ours.iter().any(|folder| folder.contains(path))
+                && !skill_folders.iter().any(|folder| folder.contains(path))
                 && !self.root.join(path).join(".git").exists()
         });
-        let (mut committed, mut changes) = (checkout.files_at(base, &paths)?, BTreeMap::new());
+
+        let mut committed = checkout.files_at(base, &paths)?;
+        let mut changes = BTreeMap::new();
         for path in paths {
-            let [before, after] =
-                [committed.remove(&path), session.tree.read(&path).unwrap_or_default()]
-                    .map(|file| session.without_skills(&path, file));
-            let sides = [before?, after?];
-            let [old, new] = sides.each_ref().map(|side| side.as_ref().map(File::node));
-            changes.extend((old != new).then_some((path, sides)));
+            let now = interpreter.tree.read(&path).unwrap_or_default();
+            let diff = Diff::new(committed.remove(&path), now)
+                .try_map(|file| interpreter.without_skills(&path, file))?;
+            if nodes_of(&diff).is_changed() {
+                changes.insert(path, diff);
+            }
         }
         Ok(changes)
     }

@@ -3,15 +3,19 @@
 //! A project may have written that file itself, or have added to upstream's. So the description is
 //! the file as an upgrade leaves it: the project's own, with upstream's changes merged in.
 
-use super::RecipeContext;
+use super::context::RecipeContext;
 use crate::object::TreePath;
+use crate::recipe::description::DESCRIPTION;
+use crate::recipe::file::File;
 use crate::recipe::git::{Checkout, Tip};
-use crate::recipe::upstream::{DESCRIPTION, Marker, merge};
-use crate::recipe::worktree::{File, Worktree};
+use crate::recipe::marker::Marker;
+use crate::recipe::upstream::merge;
+use crate::recipe::worktree::Worktree;
+use crate::util::diff::Diff;
 use crate::util::error::Result;
 
 /// Returns the description's file as it will be once the project has `tip`.
-pub(crate) fn file_for(
+pub(super) fn file_for(
     context: &RecipeContext<'_>,
     checkout: &Checkout,
     tip: &Tip,
@@ -33,8 +37,8 @@ pub(crate) fn file_for(
     // After an `undo`, the files are still at the marker's commit although `HEAD` is not.
     let stamped = Marker::load(&tree)?.and_then(|marker| marker.upstream);
     if let Some(stamped) = stamped.and_then(|tip| checkout.common_commit(&tip.commit, &base)) {
-        merge(&mut tree, &[files_at(&stamped)?, files_at(&base)?])?;
+        merge(&mut tree, &Diff::new(files_at(&stamped)?, files_at(&base)?))?;
     }
-    let conflicts = merge(&mut tree, &[files_at(&base)?, at_tip])?;
+    let conflicts = merge(&mut tree, &Diff::new(files_at(&base)?, at_tip))?;
     if conflicts.is_empty() { tree.read(&path) } else { Ok(upstreams.or(own)) }
 }

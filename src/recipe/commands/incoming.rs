@@ -1,135 +1,162 @@
-//! What an upgrade takes from upstream: its files, its setup and its pending migrations.
+//! Works out what an upgrade takes from upstream, and brings it in: files, setup and pending
+//! migrations.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use super::{RecipeContext, migration_log, migrations};
+use itertools::Itertools as _;
+
+use super::context::RecipeContext;
+use super::{migration_log, migrations};
 use crate::object::TreePath;
-use crate::recipe::directive::{Action, Purpose};
+use crate::recipe::call::Call;
+use crate::recipe::description::{Description, Migration};
+use crate::recipe::directive::{Action, CopiedPath, Purpose};
 use crate::recipe::git::{Checkout, Tip};
-use crate::recipe::run::Call;
-use crate::recipe::session::{Interpreter, RecipeSkill};
-use crate::recipe::upstream::{Description, Marker, Migration};
-use crate::recipe::worktree::{File, Worktree};
+use crate::recipe::interpreter::Interpreter;
+use crate::recipe::marker::Marker;
+use crate::recipe::skill::RecipeSkill;
+use crate::recipe::upstream::CommitDiff;
+use crate::recipe::worktree::Worktree;
 use crate::util::code::Code;
+use crate::util::diff::Diff;
 use crate::util::error::{Error, Result};
 use crate::util::notice::{Need, Notices, pluralize};
 
-/// From so many pending migrations or commits on, starting afresh is likely less work.
+/// From this many pending migrations on, a rebuild is likely less work than an upgrade.
 const MANY_MIGRATIONS: usize = 5;
 
+/// The same holds from this many new commits on.
 const MANY_COMMITS: usize = 100;
 
-/// The files that differ between two commits, in each.
-type Sides = [BTreeMap<TreePath, File>; 2];
-
-pub(crate) struct Incoming {
+/// All that an upgrade to one commit brings into the project.
+pub(super) struct Incoming {
     /// The last of upstream's commits that `HEAD` has.
-    pub(crate) base: String,
-    /// From the marker's commit to that one. `undo` takes these back, and leaves `HEAD` where it is.
-    unstamped: Sides,
-    files: Sides,
+    pub(super) base: String,
+    /// The changes from the marker's commit to `base`. The files may lack them, since `undo` takes
+    /// an upgrade's files back and leaves `HEAD` where it is.
+    unstamped: CommitDiff,
+    /// The changes from `base` to the new commit.
+    files: CommitDiff,
     setup: Vec<Call>,
     migrations: Vec<(Migration, Call)>,
-    pub(crate) data: BTreeSet<TreePath>,
+    /// The paths that the old or the new description declares as data.
+    pub(super) data: BTreeSet<TreePath>,
+    /// The warnings to show with the plan.
     advice: Notices,
 }
 
+/// Returns the files that differ between two commits.
+fn commit_diff(checkout: &Checkout, from: &str, to: &str) -> Result<CommitDiff> {
+    let changed = checkout.changed(from, Some(to))?;
+    Diff::new(from, to).try_map(|commit| checkout.files_at(commit, &changed))
+}
+
 impl Incoming {
-    pub(crate) fn new(
+    /// Compares the project with `tip`, which has `description`. `stack` has the skills that will
+    /// be replayed on it.
+    pub(super) fn new(
         context: &RecipeContext<'_>,
         checkout: &Checkout,
-        (tip, description): (&Tip, &Description),
+        tip: &Tip,
+        description: &Description,
         stack: &[RecipeSkill],
     ) -> Result<Self> {
-        let base = checkout.common_commit(&checkout.head()?, &tip.commit).ok_or_else(|| {
-            let message = format!("the project shares no history with upstream's commit {:.12}", tip.commit);
-            Error::invalid(message, "name the right one with `--upstream`, or start afresh with `skillstow recipe rebuild`")
-        })?;
-        let sides = |from: &str, to: &str| {
-            let changed = checkout.changed(from, Some(to))?;
-            Ok::<_, Error>([checkout.files_at(from, &changed)?, checkout.files_at(to, &changed)?])
+        let Some(base) = checkout.common_commit(&checkout.head()?, &tip.commit) else {
+            return Err(Error::invalid(
+                format!("the project shares no history with upstream's commit {:.12}", tip.commit),
+                "name the right one with `--upstream`, or start afresh with `skillstow recipe \
+                 rebuild`",
+            ));
         };
         let tree = Worktree::open(&context.root)?;
         let marker = Marker::load(&tree)?;
-        let stamped = marker
-            .as_ref()
-            .and_then(|marker| checkout.common_commit(&marker.upstream.as_ref()?.commit, &base));
         // This upgrade may be what mends a faulty description.
         let current = Description::of(&tree).unwrap_or_default();
+
         let mut in_code = current.ids();
         if marker.is_none() {
             in_code.extend(Description::at(checkout, &base)?.ids());
         }
-        let pending = migrations::pending(context, description, marker.as_ref(), &in_code)?;
-        let mut incoming = Self {
-            unstamped: stamped
-                .filter(|stamped| *stamped != base)
-                .map(|stamped| sides(&stamped, &base))
-                .transpose()?
-                .unwrap_or_default(),
-            files: sides(&base, &tip.commit)?,
-            setup: description.setup(&tip.commit),
-            migrations: pending
-                .into_iter()
-                .map(|migration| {
-                    (
-                        migration.clone(),
-                        Call::of_upstream(&tip.commit, &migration.run, Purpose::Migration),
-                    )
-                })
-                .collect(),
-            // The old data may be what a migration moves.
-            data: &description.data()? | &current.data()?,
-            base,
-            advice: Notices::default(),
-        };
-        incoming.advise(checkout.distance(&incoming.base, &tip.commit), description, stack);
-        incoming.check_data(context).map(|()| incoming)
+        let mut migrations = Vec::new();
+        for migration in migrations::pending(context, description, marker.as_ref(), &in_code)? {
+            let call = Call::of_upstream(&tip.commit, &migration.run, Purpose::Migration);
+            migrations.push((migration.clone(), call));
+        }
+
+        let mut unstamped = CommitDiff::default();
+        if let Some(Marker { upstream: Some(stamped), .. }) = &marker
+            && let Some(stamped) = checkout.common_commit(&stamped.commit, &base)
+            && stamped != base
+        {
+            unstamped = commit_diff(checkout, &stamped, &base)?;
+        }
+        let files = commit_diff(checkout, &base, &tip.commit)?;
+        let mut data = description.data()?;
+        // The old data may be what a migration moves.
+        data.extend(current.data()?);
+
+        let distance = checkout.distance(&base, &tip.commit);
+        let setup = description.setup(&tip.commit);
+        let mut incoming =
+            Self { base, unstamped, files, setup, migrations, data, advice: Notices::default() };
+        incoming.advise(distance, description);
+        incoming.warn_of_overwritten_files(stack);
+        incoming.check_data(context)?;
+        Ok(incoming)
     }
 
-    fn advise(&mut self, distance: usize, description: &Description, stack: &[RecipeSkill]) {
+    /// Warns that `HEAD` moves by `distance` commits, and suggests a rebuild if the project is far
+    /// behind.
+    fn advise(&mut self, distance: usize, description: &Description) {
         if distance > 0 {
-            let message = "git's `HEAD` moves to upstream's commit, or to a merge with it; `git reset ORIG_HEAD` takes that back, and `undo` does not";
+            let message = "git's `HEAD` moves to upstream's commit, or to a merge with it; `git \
+                           reset ORIG_HEAD` takes that back, and `undo` does not";
             self.advice.warn(Code::MovesHead, message);
         }
-        if self.migrations.len() >= description.rebuild_after.unwrap_or(MANY_MIGRATIONS).max(1)
-            || distance >= MANY_COMMITS
-        {
-            let behind = format!(
-                "{} and {}",
+        let many_migrations = description.rebuild_after.unwrap_or(MANY_MIGRATIONS).max(1);
+        if self.migrations.len() >= many_migrations || distance >= MANY_COMMITS {
+            let message = format!(
+                "the project is {} and {} behind; `skillstow recipe rebuild DIR` may well be less \
+                 work",
                 pluralize(distance, "commit"),
                 pluralize(self.migrations.len(), "migration")
             );
-            self.advice.warn(Code::FarBehind, format!("the project is {behind} behind; `skillstow recipe rebuild DIR` may well be less work"));
+            self.advice.warn(Code::FarBehind, message);
         }
+    }
+
+    /// Warns of each file that upstream has changed and that a skill replaces with a copy of its
+    /// own.
+    fn warn_of_overwritten_files(&mut self, stack: &[RecipeSkill]) {
         for skill in stack {
-            let copies = skill.steps.iter().flat_map(|step| {
-                if let Action::Copy { files, .. } = &step.action { &files[..] } else { &[] }
-            });
-            for path in copies.flat_map(|[_, to]| {
-                self.files[1].keys().filter(move |path| {
-                    to == *path || (to.contains(path) && skill.entry.replaced.contains(path))
-                })
-            }) {
-                self.advice.warn(
-                    Code::Overwritten,
-                    format!(
-                        "upstream has changed `{path}`, which `{}` overwrites with its own",
-                        skill.id
-                    ),
-                );
+            for step in &skill.steps {
+                let Action::Copy { files, .. } = &step.action else { continue };
+                for CopiedPath { to, .. } in files {
+                    let is_overwritten = |path: &&TreePath| {
+                        to == *path || (to.contains(path) && skill.entry.replaced.contains(*path))
+                    };
+                    for path in self.files.after.keys().filter(is_overwritten) {
+                        let message = format!(
+                            "upstream has changed `{path}`, which `{}` overwrites with its own",
+                            skill.id
+                        );
+                        self.advice.warn(Code::Overwritten, message);
+                    }
+                }
             }
         }
     }
 
+    /// Fails if a migration is pending and no snapshot can hold the data, unless the user allows
+    /// that.
     fn check_data(&self, context: &RecipeContext<'_>) -> Result<()> {
-        let Some(link) = migration_log::linked_data(context, &self.data)
-            .filter(|_| !self.migrations.is_empty() && !context.options.allow_unsaved_data)
-        else {
+        if self.migrations.is_empty() || context.options.allow_unsaved_data {
             return Ok(());
-        };
+        }
+        let Some(link) = migration_log::linked_data(context, &self.data) else { return Ok(()) };
         let message = format!(
-            "the data at `{link}` is beyond a link, so a failed migration could not be taken back; back it up first"
+            "the data at `{link}` is beyond a link, so a failed migration could not be taken \
+             back; back it up first"
         );
         Err(Error::refused(
             Need::rerun(Code::UnsavedData, message, &["--allow-unsaved-data"]),
@@ -137,20 +164,23 @@ impl Incoming {
         ))
     }
 
-    pub(crate) fn bring_in(
+    /// Merges upstream's files into the project, and runs its setup and pending migrations.
+    pub(super) fn bring_in(
         &self,
         context: &RecipeContext<'_>,
-        session: &mut Interpreter<'_>,
+        interpreter: &mut Interpreter<'_>,
     ) -> Result<()> {
-        session.transcript.notices.append(self.advice.clone());
-        session.named.extend(self.data.iter().cloned());
+        interpreter.transcript.notices.append(self.advice.clone());
+        interpreter.named.extend(self.data.iter().cloned());
         // What conflicts here has been settled by whoever pulled it.
-        session.bring_in(&self.unstamped)?;
-        let conflicts = session.bring_in(&self.files)?;
+        interpreter.bring_in(&self.unstamped)?;
+        let conflicts = interpreter.bring_in(&self.files)?;
         if !conflicts.is_empty() {
-            let names = Vec::from_iter(conflicts.iter().map(|path| format!("`{path}`"))).join(", ");
+            let names = conflicts.iter().map(|path| format!("`{path}`")).join(", ");
             let message = format!(
-                "upstream has changed {names} where the project has changes that belong to no skill; take those back, or make them a skill with `skillstow recipe capture NAME`"
+                "upstream has changed {names} where the project has changes that belong to no \
+                 skill; take those back, or make them a skill with `skillstow recipe capture \
+                 NAME`"
             );
             return Err(Error::refused(
                 Need::manual(Code::Conflict, message),
@@ -158,13 +188,13 @@ impl Incoming {
             ));
         }
         for call in &self.setup {
-            session
+            interpreter
                 .execute(call)
                 .map_err(|error| failed(Code::SetupFailed, "upstream's setup", error))?;
         }
         for (migration, call) in &self.migrations {
             let id = &migration.id;
-            migration_log::run(context, session, migration, call).map_err(|error| {
+            migration_log::run(context, interpreter, migration, call).map_err(|error| {
                 failed(Code::MigrationFailed, &format!("the migration `{id}`"), error)
             })?;
         }

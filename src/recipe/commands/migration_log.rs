@@ -1,4 +1,5 @@
-//! This home's log of the migrations that it has started in one project (`format/recipes.md`).
+//! Keeps this home's log of the migrations that it has started in one project
+//! (`format/recipes.md`).
 //!
 //! The marker goes back with a rollback or an `undo`, but the data may not: it may be undeclared,
 //! or outside the project. No snapshot holds this log, so it still knows that a migration has run.
@@ -9,18 +10,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::RecipeContext;
+use super::context::RecipeContext;
 use super::notes::Notes;
-use super::rollback::unsaved_changes;
 use super::started_migrations::StartedMigrations;
 use crate::deploy::Intent;
 use crate::object::TreePath;
+use crate::recipe::call::Call;
+use crate::recipe::description::Migration;
+use crate::recipe::interpreter::Interpreter;
 use crate::recipe::journal::RunRecord;
-use crate::recipe::run::Call;
-use crate::recipe::session::Interpreter;
-use crate::recipe::snapshot::{Snapshotter, WorktreeSnapshot, is_within};
-use crate::recipe::upstream::Migration;
-use crate::recipe::worktree::ancestors;
+use crate::recipe::paths::{ancestors, is_within};
+use crate::recipe::snapshot::{Snapshotter, WorktreeSnapshot};
 use crate::store::{OperationId, OperationLog, durable};
 use crate::util::document::{Versioned, read_json, write_json};
 use crate::util::error::{Result, if_found};
@@ -34,10 +34,10 @@ struct MigrationLog {
 /// The last time that one migration was started.
 #[derive(Serialize, Deserialize)]
 struct Attempt {
-    /// It has not ended, or skillstow was killed before it did.
+    /// Whether the migration has not ended, or skillstow was killed before it did.
     is_running: bool,
-    /// What it changed, as that was before the upgrade. It is `None` if no snapshot can take the
-    /// migration back: it may have changed something that none holds.
+    /// The files that the migration changed, as they were before the upgrade. It is `None` if no
+    /// snapshot can take the migration back, since it may have changed something that none holds.
     before: Option<DataState>,
     /// The last operation at the time when a restore was seen to have brought `before` back.
     restored_at: Option<OperationId>,
@@ -76,16 +76,17 @@ impl MigrationLog {
 }
 
 impl DataState {
-    fn of(survey: &WorktreeSnapshot, paths: BTreeSet<TreePath>) -> Self {
-        Self { digest: survey.digest_of(&paths), paths }
+    fn of(snapshot: &WorktreeSnapshot, paths: BTreeSet<TreePath>) -> Self {
+        Self { digest: snapshot.digest_of(&paths), paths }
     }
 
     fn is_current(&self, context: &RecipeContext<'_>) -> Result<bool> {
-        let now = Snapshotter::new(&context.home.store, &context.root)?.survey(&self.paths)?;
+        let now = Snapshotter::new(&context.home.store, &context.root)?.snapshot(&self.paths)?;
         Ok(now.digest_of(&self.paths) == self.digest)
     }
 
-    /// Whether an operation after `last`, such as an `undo` of the restore, has changed these paths.
+    /// Whether an operation after `last`, such as an `undo` of the restore, has changed these
+    /// paths.
     fn was_replaced_after(&self, context: &RecipeContext<'_>, last: OperationId) -> Result<bool> {
         let tops: BTreeSet<_> = self.paths.iter().filter_map(|path| path.names().next()).collect();
         let log = OperationLog::new(context.home.store.layout());
@@ -103,16 +104,16 @@ impl DataState {
 
 /// What the log says about a migration that the marker does not list.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Logged {
+pub(super) enum Logged {
     Never,
-    /// It was started, and its data is back as it was before.
+    /// The migration was started, and its data is back as it was before.
     TakenBack,
-    /// It was started, and its changes may still be in the data.
+    /// The migration was started, and its changes may still be in the data.
     MayStand,
 }
 
 /// Looks up the migration `id`.
-pub(crate) fn look_up(context: &RecipeContext<'_>, id: &str) -> Result<Logged> {
+pub(super) fn look_up(context: &RecipeContext<'_>, id: &str) -> Result<Logged> {
     let Some(attempt) = MigrationLog::load(context)?.attempts.remove(id) else {
         // The project may have been moved or copied, or upgraded from another home.
         let was_started = StartedMigrations::load(&context.root)?.contains(id);
@@ -133,24 +134,24 @@ pub(crate) fn look_up(context: &RecipeContext<'_>, id: &str) -> Result<Logged> {
     Ok(if before.is_current(context)? { Logged::TakenBack } else { Logged::MayStand })
 }
 
-/// Runs a migration, and logs it before it starts. In a rehearsal, it only lists the command.
-pub(crate) fn run(
+/// Runs a migration, and logs it before it starts. A dry run only lists the command.
+pub(super) fn run(
     context: &RecipeContext<'_>,
-    session: &mut Interpreter<'_>,
+    interpreter: &mut Interpreter<'_>,
     migration: &Migration,
     call: &Call,
 ) -> Result<()> {
     let id = migration.id.as_str();
-    let Some(journal) = session.journal.clone() else {
-        return session.execute(call).map(drop);
+    let Some(journal) = interpreter.journal.clone() else {
+        return interpreter.execute(call).map(drop);
     };
-    session.check_cancellation()?;
-    session.flush()?;
+    interpreter.check_cancellation()?;
+    interpreter.flush()?;
     let data = journal.record().data;
     let is_data_saved = migration.files_only && linked_data(context, &data).is_none();
-    let surveyor = Snapshotter::new(&context.home.store, &context.root)?;
-    let files_before = surveyor.survey_after(&journal.before)?;
-    let unsaved_before = surveyor.unsaved(&journal.before)?;
+    let snapshotter = Snapshotter::new(&context.home.store, &context.root)?;
+    let files_before = snapshotter.snapshot_again(&journal.before)?;
+    let unsaved_before = snapshotter.unsaved(&journal.before)?;
 
     let mut log = MigrationLog::load(context)?;
     let before = is_data_saved.then(|| DataState::of(&journal.before, data.clone()));
@@ -159,10 +160,10 @@ pub(crate) fn run(
     let mut started = StartedMigrations::load(&context.root)?;
     started.insert(id)?;
 
-    let result = session.execute(call).map(drop);
+    let result = interpreter.execute(call).map(drop);
 
-    let changes = files_before.differences(&surveyor.survey_after(&journal.before)?);
-    let is_all_saved = is_data_saved && surveyor.unsaved(&journal.before)? == unsaved_before;
+    let changes = files_before.differences(&snapshotter.snapshot_again(&journal.before)?);
+    let is_all_saved = is_data_saved && snapshotter.unsaved(&journal.before)? == unsaved_before;
     let reported_failure = result.as_ref().is_err_and(|error| error.need().is_none());
     if reported_failure && is_all_saved && changes.is_empty() {
         // It says that it failed, and has left no trace, so it has not run.
@@ -173,7 +174,10 @@ pub(crate) fn run(
         if is_all_saved && !changes.is_empty() {
             let mut paths = data.clone();
             paths.extend(
-                changes.into_iter().map(|(path, _)| path).filter(|path| !is_within(&data, path)),
+                changes
+                    .into_iter()
+                    .map(|change| change.path)
+                    .filter(|path| !is_within(&data, path)),
             );
             before = Some(DataState::of(&journal.before, paths));
         }
@@ -184,7 +188,7 @@ pub(crate) fn run(
 }
 
 /// Ends the entry of a migration that a crash has cut short. Call this before restoring anything.
-pub(crate) fn close_interrupted(
+pub(super) fn close_interrupted(
     context: &RecipeContext<'_>,
     run: Option<&RunRecord>,
 ) -> Result<()> {
@@ -194,7 +198,8 @@ pub(crate) fn close_interrupted(
     };
     let can_be_taken_back = match (&attempt.before, run) {
         (Some(before), Some(run)) => {
-            !before.is_current(context)? && unsaved_changes(context, run)?.is_empty()
+            !before.is_current(context)?
+                && run.unsaved_changes(&context.home.store, &context.root)?.is_empty()
         }
         _ => false,
     };
@@ -206,7 +211,7 @@ pub(crate) fn close_interrupted(
 }
 
 /// Notes which migrations a restore has just taken back.
-pub(crate) fn note_restored(context: &RecipeContext<'_>) -> Result<()> {
+pub(super) fn note_restored(context: &RecipeContext<'_>) -> Result<()> {
     let mut log = MigrationLog::load(context)?;
     let last = OperationLog::new(context.home.store.layout()).ids()?.pop();
     let mut has_changed = false;
@@ -222,7 +227,7 @@ pub(crate) fn note_restored(context: &RecipeContext<'_>) -> Result<()> {
 }
 
 /// Returns a link that some of the declared `data` is beyond, where no snapshot reaches.
-pub(crate) fn linked_data(
+pub(super) fn linked_data(
     context: &RecipeContext<'_>,
     data: &BTreeSet<TreePath>,
 ) -> Option<TreePath> {

@@ -1,23 +1,21 @@
 //! Decides which migrations an upgrade runs, and asks where that is not known.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
+use super::context::RecipeContext;
+use super::migration_log;
 use super::migration_log::Logged;
-use super::{RecipeContext, migration_log};
-use crate::recipe::upstream::{Description, Marker, Migration};
+use crate::recipe::description::{Description, Migration};
+use crate::recipe::marker::Marker;
 use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::notice::Need;
-
-/// Shows a question about migrations, and returns an answer in the form that `--migrated` takes.
-pub(crate) type MigrationAsker = Arc<dyn Fn(&str) -> Result<Option<String>> + Send + Sync>;
 
 /// Returns the migrations of `description` that have not run on the project's data, in order.
 ///
 /// `in_code` are those that the checkout has already. Without a marker, they may have run or not:
 /// the code may have been installed afresh, or pulled by hand over older data.
-pub(crate) fn pending<'d>(
+pub(super) fn pending<'d>(
     context: &RecipeContext<'_>,
     description: &'d Description,
     marker: Option<&Marker>,
@@ -63,7 +61,8 @@ fn ask(context: &RecipeContext<'_>, unknown: &[&str], marker: Option<&Marker>) -
     }
     // No command is suggested, because a wrong guess either way damages the data.
     let message = format!(
-        "nothing was done: {doubt}; look at the data, then give `--migrated all`, `--migrated none` or `--migrated ID,ID`, and the others are run"
+        "nothing was done: {doubt}; look at the data, then give `--migrated all`, `--migrated \
+         none` or `--migrated ID,ID`, and the others are run"
     );
     Err(Error::refused(Need::manual(Code::UnknownMigrations, message), "say which have run"))
 }

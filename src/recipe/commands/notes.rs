@@ -1,5 +1,5 @@
-//! What this home keeps about one project (`format/recipes.md`). None of it is in the project, where a
-//! repository could forge it.
+//! Keeps this home's notes on one project (`format/recipes.md`). None of them is in the project,
+//! where a repository could forge them.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -11,32 +11,35 @@ use crate::home::RecipeRoots;
 use crate::object::{Node, TreeId, TreePath};
 use crate::platform::names::path_to_bytes;
 use crate::project::{PAUSED, Project, Sides};
+use crate::recipe::marker::Marker;
 use crate::recipe::record::Records;
-use crate::recipe::session::RecipeCommand;
-use crate::recipe::upstream::Marker;
+use crate::recipe::stored_diff;
+use crate::recipe::transcript::RecipeCommand;
 use crate::recipe::worktree::Worktree;
 use crate::store::{Layout, durable};
 use crate::util::code::Code;
+use crate::util::diff::Diff;
 use crate::util::document::{Versioned, read_json, write_json};
 use crate::util::error::{Result, if_found};
 use crate::util::notice::Need;
 use crate::util::path::RealPath;
 
+/// What the home knows about one project: consents, unfinished work, and snapshots.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Notes {
     version: u32,
     pub(crate) root: RealPath,
     /// A digest of each command that a person has allowed, with the code that it came with.
     allowed: BTreeSet<String>,
-    /// A command is at work, or has died.
-    pub(crate) running: Option<Running>,
-    pub(crate) paused: Option<Paused>,
-    /// The last that `recipe snapshot` took.
+    /// The recipe command that is at work, or that died.
+    pub(super) running: Option<Running>,
+    pub(super) paused: Option<Paused>,
+    /// The latest snapshot that `recipe snapshot` took.
     pub(crate) snapshot: Option<TreeId>,
-    /// All that it has taken, the oldest first.
+    /// All snapshots that are kept, the oldest first.
     #[serde(default)]
     snapshots: Vec<SavedSnapshot>,
-    /// What removal needs, even if the project has been moved.
+    /// The objects that removing the project's skills needs, even if the project has been moved.
     pub(crate) kept: Vec<Node>,
 }
 
@@ -47,21 +50,24 @@ struct SavedSnapshot {
     time: Timestamp,
 }
 
+/// A recipe command that has begun to change the project.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Running {
     pub(crate) message: String,
+    /// The project as it was before the command.
     pub(crate) snapshot: TreeId,
     /// Git's `HEAD` before and after, once it is about to move.
-    pub(crate) heads: Option<[String; 2]>,
+    #[serde(default, with = "stored_diff")]
+    pub(crate) heads: Option<Diff<String>>,
 }
 
 /// An upgrade that has marked skills as broken, and waits to be finished or taken back.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Paused {
     pub(crate) snapshot: TreeId,
-    /// What finishing stamps.
+    /// The marker to write when the upgrade is finished.
     pub(crate) marker: Marker,
-    /// The files that had uncommitted changes before it.
+    /// The files that had uncommitted changes before the upgrade.
     pub(crate) uncommitted: BTreeSet<TreePath>,
 }
 
@@ -71,6 +77,7 @@ impl Versioned for Notes {
     }
 }
 
+/// Identifies a command together with the code that it came with.
 fn digest(command: &RecipeCommand) -> String {
     format!(
         "{:.32}",
@@ -85,51 +92,61 @@ impl Notes {
             .join(format!("{:.32}.json", blake3::hash(path_to_bytes(root.as_os_str())).to_hex()))
     }
 
-    pub(crate) fn journal_path(layout: &Layout, root: &RealPath) -> PathBuf {
+    pub(super) fn journal_path(layout: &Layout, root: &RealPath) -> PathBuf {
         Self::path(layout, root).with_extension("journal")
     }
 
-    pub(crate) fn migration_log_path(layout: &Layout, root: &RealPath) -> PathBuf {
+    pub(super) fn migration_log_path(layout: &Layout, root: &RealPath) -> PathBuf {
         Self::path(layout, root).with_extension("migrations")
     }
 
     /// Deletes the journal of a run that is over. One that stays is never read, and is overwritten.
-    pub(crate) fn remove_journal(&self, layout: &Layout) {
+    pub(super) fn remove_journal(&self, layout: &Layout) {
         let _ = fs_err::remove_file(Self::journal_path(layout, &self.root));
     }
 
     /// Reads the notes on each of the home's projects.
     pub(crate) fn all(layout: &Layout) -> Result<Vec<Result<Self>>> {
         let mut all = Vec::new();
-        for entry in if_found(fs_err::read_dir(layout.recipes()))?.into_iter().flatten() {
+        let Some(entries) = if_found(fs_err::read_dir(layout.recipes()))? else { return Ok(all) };
+        for entry in entries {
             let path = entry?.path();
-            if path.extension().is_some_and(|ending| ending == "json") {
-                all.extend(Self::read(&path).transpose());
+            if path.extension().is_some_and(|ending| ending == "json")
+                && let Some(notes) = Self::read(&path).transpose()
+            {
+                all.push(notes);
             }
         }
         Ok(all)
     }
 
     fn read(path: &Path) -> Result<Option<Self>> {
-        let notes = if_found(fs_err::read(path))?
-            .map(|bytes| read_json(format_args!("`{}`", path.display()), &bytes));
-        notes.transpose().map_err(|error| error.if_damaged("delete that file; commands then need consent again, and an unfinished upgrade cannot be aborted"))
+        let Some(bytes) = if_found(fs_err::read(path))? else { return Ok(None) };
+        let hint = "delete that file; commands then need consent again, and an unfinished upgrade \
+                    cannot be aborted";
+        let notes = read_json(format_args!("`{}`", path.display()), &bytes)
+            .map_err(|error| error.if_damaged(hint))?;
+        Ok(Some(notes))
     }
 
+    /// Reads the notes on the project at `root`, which are blank for a new one.
     pub(crate) fn load(layout: &Layout, root: &RealPath) -> Result<Self> {
-        let (allowed, running, paused, snapshot, kept) = Default::default();
-        let blank = Self {
-            version: Self::VERSION,
-            root: root.clone(),
-            allowed,
-            running,
-            paused,
-            snapshot,
-            snapshots: Vec::new(),
-            kept,
+        let Some(mut notes) = Self::read(&Self::path(layout, root))? else {
+            return Ok(Self {
+                version: Self::VERSION,
+                root: root.clone(),
+                allowed: BTreeSet::new(),
+                running: None,
+                paused: None,
+                snapshot: None,
+                snapshots: Vec::new(),
+                kept: Vec::new(),
+            });
         };
-        let mut notes = Self::read(&Self::path(layout, root))?.unwrap_or(blank);
-        notes.paused.take_if(|_| notes.running.is_none() && !root.join(PAUSED).exists());
+        // An `undo` of a waiting upgrade deletes that file, and so ends the wait.
+        if notes.running.is_none() && !root.join(PAUSED).exists() {
+            notes.paused = None;
+        }
         Ok(notes)
     }
 
@@ -138,7 +155,8 @@ impl Notes {
         durable::replace_file(&Self::path(layout, &self.root), &write_json(self)?)
     }
 
-    pub(crate) fn allows(&self, command: &RecipeCommand) -> bool {
+    /// Whether the user has allowed `command` before, with the same code.
+    pub(super) fn allows(&self, command: &RecipeCommand) -> bool {
         self.allowed.contains(&digest(command))
     }
 
@@ -159,13 +177,13 @@ impl Notes {
     }
 
     /// Keeps a snapshot from `gc`. One that is kept already counts as taken now.
-    pub(crate) fn keep_snapshot(&mut self, tree: TreeId) {
+    pub(super) fn keep_snapshot(&mut self, tree: TreeId) {
         self.snapshots.retain(|saved| saved.tree != tree);
         self.snapshots.push(SavedSnapshot { tree, time: Timestamp::now() });
     }
 
     /// Notes a snapshot that a person has asked for, as the latest.
-    pub(crate) fn add_snapshot(&mut self, tree: TreeId) {
+    pub(super) fn add_snapshot(&mut self, tree: TreeId) {
         // Notes from an earlier release have their latest snapshot in no list.
         if let Some(earlier) = self.snapshot.replace(tree)
             && self.snapshots.iter().all(|saved| saved.tree != earlier)
@@ -176,7 +194,7 @@ impl Notes {
     }
 
     /// Returns the ids of the snapshots that have been kept. `gc` may have given some of them up.
-    pub(crate) fn saved_snapshots(&self) -> BTreeSet<TreeId> {
+    pub(super) fn saved_snapshots(&self) -> BTreeSet<TreeId> {
         self.snapshots.iter().map(|saved| saved.tree).chain(self.snapshot).collect()
     }
 
@@ -185,8 +203,9 @@ impl Notes {
         cutoff.is_some_and(|cutoff| saved.time <= cutoff) && self.snapshot != Some(saved.tree)
     }
 
-    /// Returns the snapshots of all projects that are no longer kept at `cutoff`, each with its project.
-    pub(crate) fn expired_snapshots(
+    /// Returns the snapshots of all projects that are no longer kept at `cutoff`, each with its
+    /// project.
+    fn expired_snapshots(
         layout: &Layout,
         cutoff: Option<Timestamp>,
     ) -> Result<Vec<(TreeId, RealPath)>> {
@@ -201,7 +220,8 @@ impl Notes {
         Ok(expired)
     }
 
-    /// What `gc` must keep for all projects, when it gives up snapshots from before `cutoff`.
+    /// Returns what `gc` must keep for all projects, when it gives up the snapshots from before
+    /// `cutoff`.
     pub(crate) fn roots(layout: &Layout, cutoff: Option<Timestamp>) -> Result<Vec<Node>> {
         let mut roots = Vec::new();
         for notes in Self::all(layout)? {
@@ -209,26 +229,27 @@ impl Notes {
             for saved in notes.snapshots.iter().filter(|saved| !notes.has_expired(saved, cutoff)) {
                 roots.push(Node::Folder(saved.tree));
             }
-            let snapshots = [
-                notes.running.map(|running| running.snapshot),
-                notes.paused.map(|paused| paused.snapshot),
-                notes.snapshot,
-            ];
-            roots.extend(snapshots.into_iter().flatten().map(Node::Folder).chain(notes.kept));
-            // `undo` and git change these files too. If they cannot be read, what was noted stands in.
-            roots.extend(
-                Worktree::open(&notes.root)
-                    .and_then(|tree| Records::load(&tree))
-                    .iter()
-                    .flat_map(Records::stored),
-            );
-            let project = Project::load(&notes.root, Sides::Refuse);
-            roots.extend(
-                project
-                    .iter()
-                    .flat_map(|project| project.lock.recipes.values())
-                    .map(|entry| Node::Folder(entry.tree)),
-            );
+            if let Some(running) = notes.running {
+                roots.push(Node::Folder(running.snapshot));
+            }
+            if let Some(paused) = notes.paused {
+                roots.push(Node::Folder(paused.snapshot));
+            }
+            if let Some(latest) = notes.snapshot {
+                roots.push(Node::Folder(latest));
+            }
+            roots.extend(notes.kept);
+
+            // `undo` and git change the records and the lock too. If those cannot be read, `kept`
+            // stands in.
+            if let Ok(tree) = Worktree::open(&notes.root)
+                && let Ok(records) = Records::load(&tree)
+            {
+                roots.extend(records.stored());
+            }
+            if let Ok(project) = Project::load(&notes.root, Sides::Refuse) {
+                roots.extend(project.lock.recipes.values().map(|entry| Node::Folder(entry.tree)));
+            }
         }
         Ok(roots)
     }

@@ -1,76 +1,45 @@
-//! Replaying all of a project's skills on clean upstream, in a new folder.
+//! Plans `recipe rebuild`, which replays all of a project's skills on clean upstream in a new
+//! folder.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use itertools::Itertools as _;
+
+use super::clean_upstream::CleanUpstream;
+use super::context::{RecipeContext, RecipeOptions, recipe_context};
+use super::dry_run::DryRun;
+use super::job::{Job, Run};
 use super::notes::Notes;
-use super::plan::{DryRun, Job, RecipePlan, Run};
-use super::{RecipeContext, RecipeOptions, description, recipe_context};
+use super::plan::RecipePlan;
 use crate::home::Home;
 use crate::object::TreePath;
 use crate::project::{FILE, LOCK, MARKER, PinOrigin, VENDOR};
-use crate::recipe::git::{Checkout, Tip};
-use crate::recipe::session::{Interpreter, RecipeSkill};
+use crate::recipe::description::DESCRIPTION;
+use crate::recipe::file::File;
+use crate::recipe::interpreter::Interpreter;
+use crate::recipe::marker::Marker;
+use crate::recipe::replay::OnFailure;
+use crate::recipe::skill::RecipeSkill;
 use crate::recipe::snapshot::Snapshotter;
-use crate::recipe::upstream::{DESCRIPTION, Description, Marker};
-use crate::recipe::worktree::{File, Worktree};
+use crate::recipe::worktree::Worktree;
 use crate::util::code::Code;
-use crate::util::error::{Error, IoContext as _, Result, if_found};
+use crate::util::error::{Error, Result, if_found};
 use crate::util::notice::{Need, pluralize};
 use crate::util::path::RealPath;
 
+/// The job that builds the new `folder`.
 struct Rebuild {
     upstream: CleanUpstream,
     folder: RealPath,
     stack: Vec<RecipeSkill>,
     /// The project's file and lock, and the skills that live in it.
     carried: BTreeMap<TreePath, File>,
-    /// The project's changes that belong to no skill.
+    /// The number of the project's changed files that belong to no skill.
     uncaptured: usize,
     /// The migrations that the old project's data is not known to have had.
     unmigrated: BTreeSet<String>,
-    keep_going: bool,
-}
-
-/// A commit of upstream's, to be checked out anywhere.
-pub(crate) struct CleanUpstream {
-    checkout: Checkout,
-    pub(crate) tip: Tip,
-    pub(crate) description: Description,
-    /// The file of `description`, which may be the project's own.
-    description_file: Option<File>,
-}
-
-impl CleanUpstream {
-    pub(crate) fn of(context: &RecipeContext<'_>) -> Result<Self> {
-        let checkout = context.whole_repository()?;
-        let tip = context.upstream_or_head(&checkout)?;
-        let head = checkout.head()?;
-        let mut description_file = description::file_for(context, &checkout, &tip)?;
-        // What has been added to the file since an earlier revision is not about that revision.
-        if tip.remote.is_none() && tip.commit != head && checkout.contains(&head, &tip.commit) {
-            let path = TreePath::parse(DESCRIPTION)?;
-            let then = checkout.files_at(&tip.commit, &[path.clone()].into())?.remove(&path);
-            description_file = then.or(description_file);
-        }
-        let description = Description::read(description_file.as_ref())?;
-        Ok(Self { checkout, tip, description, description_file })
-    }
-
-    /// It is deleted with the first of the two.
-    pub(crate) fn scratch_copy(&self) -> Result<(tempfile::TempDir, RealPath)> {
-        let scratch =
-            tempfile::tempdir().with_path("create a folder in", tempfile::env::temp_dir())?;
-        let root = RealPath::resolve(scratch.path())?;
-        self.checkout.copy_to(&root, &self.tip).map(|()| (scratch, root))
-    }
-
-    pub(crate) fn set_up(&self, session: &mut Interpreter<'_>) -> Result<()> {
-        self.description
-            .setup(&self.tip.commit)
-            .iter()
-            .try_for_each(|call| session.execute(call).map(drop))
-    }
+    on_failure: OnFailure,
 }
 
 /// Plans making `folder` a checkout of upstream with all of the nearest project's skills on it.
@@ -80,8 +49,8 @@ pub(crate) fn plan_rebuild<'a>(
     options: RecipeOptions,
 ) -> Result<RecipePlan<'a>> {
     let context = recipe_context(home, options)?;
-    let beside = || format!("{}-rebuilt", context.root);
-    let folder = home.environment.real_path(folder.unwrap_or(Path::new(&beside())))?;
+    let beside = format!("{}-rebuilt", context.root);
+    let folder = home.environment.real_path(folder.unwrap_or(Path::new(&beside)))?;
     if folder.starts_with(&context.root)
         || if_found(fs_err::read_dir(&*folder))?.is_some_and(|mut entries| entries.next().is_some())
     {
@@ -90,88 +59,113 @@ pub(crate) fn plan_rebuild<'a>(
             "name a new folder elsewhere",
         ));
     }
-    let (upstream, stack) = (CleanUpstream::of(&context)?, context.locked_stack(|_| false)?);
-    let mut session = context.session(None)?;
-    stack.iter().try_for_each(|skill| session.share_values(skill))?;
-
-    let lock = &session.project.lock;
-    let origins = lock
-        .pins
-        .values()
-        .map(|pin| &pin.origin)
-        .chain(stack.iter().map(|skill| &skill.entry.origin));
-    let within = origins.filter_map(|origin| {
-        if let PinOrigin::Project(path) = origin { Some(Ok(path.clone())) } else { None }
-    });
-    let own = within.chain([FILE, LOCK, VENDOR].map(TreePath::parse)).collect::<Result<_>>()?;
-    let mut carried = BTreeMap::new();
-    for path in Snapshotter::new(&home.store, &context.root)?
-        .survey(&own)?
-        .paths()
-        .filter(|path| own.iter().any(|own| own.contains(path)))
-    {
-        carried.extend(session.tree.read(path)?.map(|file| (path.clone(), file)));
+    let upstream = CleanUpstream::of(&context)?;
+    let stack = context.locked_stack(|_| false)?;
+    let mut interpreter = context.interpreter(None)?;
+    for skill in &stack {
+        interpreter.share_values(skill)?;
     }
+
+    let mut carried = files_to_carry(&context, &interpreter, &stack)?;
     let description_path = TreePath::parse(DESCRIPTION)?;
     let mut uncaptured = 0;
     if let Some(base) = upstream.checkout.common_commit("HEAD", &upstream.tip.commit) {
-        let changes = context.uncaptured(&session, &base)?;
+        let changes = context.uncaptured(&interpreter, &base)?;
         uncaptured = changes.keys().filter(|path| **path != description_path).count();
     }
     if let Some(file) = &upstream.description_file {
         carried.insert(description_path, file.clone());
     }
+
     let mut unmigrated = upstream.description.ids();
-    if let Ok(Some(marker)) = Marker::load(&session.tree) {
-        unmigrated = &unmigrated - &marker.migrations;
+    if let Ok(Some(marker)) = Marker::load(&interpreter.tree) {
+        unmigrated.retain(|id| !marker.migrations.contains(id));
     }
-    let keep_going = context.options.keep_going;
-    context.plan(Rebuild { upstream, folder, stack, carried, uncaptured, unmigrated, keep_going })
+    let on_failure = context.on_failure();
+    context.plan(Rebuild { upstream, folder, stack, carried, uncaptured, unmigrated, on_failure })
+}
+
+/// Reads the project's file and lock, and the skills that live in the project.
+fn files_to_carry(
+    context: &RecipeContext<'_>,
+    interpreter: &Interpreter<'_>,
+    stack: &[RecipeSkill],
+) -> Result<BTreeMap<TreePath, File>> {
+    let mut roots = BTreeSet::new();
+    for name in [FILE, LOCK, VENDOR] {
+        roots.insert(TreePath::parse(name)?);
+    }
+    let pinned = interpreter.project.lock.pins.values().map(|pin| &pin.origin);
+    for origin in pinned.chain(stack.iter().map(|skill| &skill.entry.origin)) {
+        if let PinOrigin::Project(path) = origin {
+            roots.insert(path.clone());
+        }
+    }
+
+    let snapshot = Snapshotter::new(&context.home.store, &context.root)?.snapshot(&roots)?;
+    let mut files = BTreeMap::new();
+    for path in snapshot.paths() {
+        if roots.iter().any(|root| root.contains(path))
+            && let Some(file) = interpreter.tree.read(path)?
+        {
+            files.insert(path.clone(), file);
+        }
+    }
+    Ok(files)
 }
 
 impl Rebuild {
+    /// Writes the carried files into the checkout at `root`.
     fn carry_over(&self, root: &RealPath) -> Result<()> {
         let mut tree = Worktree::open(root)?;
-        self.carried.iter().try_for_each(|(path, file)| tree.write(path, Some(file.clone())))?;
+        for (path, file) in &self.carried {
+            tree.write(path, Some(file.clone()))?;
+        }
         tree.flush()
     }
 
-    fn work(&self, session: &mut Interpreter<'_>) -> Result<()> {
+    fn work(&self, interpreter: &mut Interpreter<'_>) -> Result<()> {
         let CleanUpstream { tip, description, .. } = &self.upstream;
         if self.uncaptured > 0 {
             let message = format!(
-                "the project's changes to {} belong to no skill, and are left behind; `skillstow recipe capture NAME` makes them one",
+                "the project's changes to {} belong to no skill, and are left behind; `skillstow \
+                 recipe capture NAME` makes them one",
                 pluralize(self.uncaptured, "file")
             );
-            session.transcript.notices.warn(Code::Uncaptured, message);
+            interpreter.transcript.notices.warn(Code::Uncaptured, message);
         }
         if !self.unmigrated.is_empty() {
-            let ids = Vec::from_iter(self.unmigrated.iter().map(String::as_str)).join(", ");
+            let ids = self.unmigrated.iter().join(", ");
             let message = format!(
-                "the new folder is stamped for new data, and the old data may lack these migrations: {ids}; if you copy it over, delete `{MARKER}` there and run `skillstow recipe upgrade`, which asks about them"
+                "the new folder is stamped for new data, and the old data may lack these \
+                 migrations: {ids}; if you copy it over, delete `{MARKER}` there and run \
+                 `skillstow recipe upgrade`, which asks about them"
             );
-            session.transcript.notices.warn(Code::UnmigratedData, message);
+            interpreter.transcript.notices.warn(Code::UnmigratedData, message);
         }
-        self.upstream.set_up(session)?;
-        session.replay(&self.stack, self.keep_going)?;
-        session.test_stack(&self.stack, description.tests(&tip.commit), self.keep_going)?;
-        Marker::new(description, Some(tip.clone()), None).save(&mut session.tree)
+        self.upstream.set_up(interpreter)?;
+        interpreter.replay(&self.stack, self.on_failure)?;
+        interpreter.test_stack(&self.stack, description.tests(&tip.commit), self.on_failure)?;
+        Marker::new(description, Some(tip.clone()), None).save(&mut interpreter.tree)
     }
 
+    /// Checks upstream out in the new folder and does the work there.
     fn build(&self, run: &mut Run<'_>) -> Result<()> {
-        let (context, layout) = (run.context, run.context.home.store.layout());
+        let context = run.context;
+        let layout = context.home.store.layout();
         self.upstream.checkout.copy_to(&self.folder, &self.upstream.tip)?;
         self.carry_over(&self.folder)?;
-        let surveyor = Snapshotter::new(&context.home.store, &self.folder)?;
-        let mut session = context.session_in(&self.folder, Some(run.live(&surveyor)))?;
-        let done = self.work(&mut session).and_then(|()| session.settle());
-        run.outcome.take(session.transcript);
+        let snapshotter = Snapshotter::new(&context.home.store, &self.folder)?;
+        let mut interpreter = context.interpreter_in(&self.folder, Some(run.live(&snapshotter)))?;
+        let done = self.work(&mut interpreter).and_then(|()| interpreter.save());
+        run.outcome.take(interpreter.transcript);
         done?;
         let mut notes = Notes::load(layout, &self.folder)?;
         notes.allow(&run.outcome.commands);
-        (notes.running, notes.paused, notes.kept) =
-            (None, None, session.records.stored().collect());
-        context.tidy(&self.folder)?;
+        notes.running = None;
+        notes.paused = None;
+        notes.kept = interpreter.records.stored().collect();
+        context.tidy_state_folder(&self.folder)?;
         context.with_home(|_| notes.save(layout))
     }
 }
@@ -185,10 +179,10 @@ impl Job for Rebuild {
         self.stack.iter().collect()
     }
 
-    fn rehearse(&self, context: &RecipeContext<'_>) -> Result<DryRun> {
+    fn dry_run(&self, context: &RecipeContext<'_>) -> Result<DryRun> {
         let (_scratch, root) = self.upstream.scratch_copy()?;
         self.carry_over(&root)?;
-        DryRun::of(context.session_in(&root, None)?, |session| self.work(session))
+        DryRun::of(context.interpreter_in(&root, None)?, |interpreter| self.work(interpreter))
     }
 
     fn perform(&self, run: &mut Run<'_>) -> Result<()> {
@@ -201,7 +195,9 @@ impl Job for Rebuild {
         };
         run.outcome.fail(&error);
         fs_err::remove_dir_all(&*self.folder)?;
-        was_there.then(|| fs_err::create_dir(&*self.folder)).transpose()?;
+        if was_there {
+            fs_err::create_dir(&*self.folder)?;
+        }
         run.outcome
             .needs
             .push(Need::manual(Code::Restored, format!("nothing is left in `{}`", self.folder)));

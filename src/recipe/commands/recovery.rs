@@ -8,20 +8,21 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::context::{RecipeContext, recipe_root};
+use super::dry_run::{DryRun, reverting};
+use super::job::{Job, Run};
 use super::notes::{Notes, Running};
-use super::plan::{DryRun, Job, Run};
-use super::restore::reverting;
 use super::rollback::{Rollback, roll_back, some_paths};
-use super::{RecipeContext, recipe_root};
 use crate::folder::STATE_FOLDER;
 use crate::home::Home;
 use crate::object::TreePath;
 use crate::platform::process::kill_strays;
 use crate::recipe::directive::Purpose;
 use crate::recipe::journal::RunRecord;
+use crate::recipe::paths::is_within;
 use crate::recipe::run::ROOT_VARIABLE;
-use crate::recipe::session::RecipeSkill;
-use crate::recipe::snapshot::{Difference, Scope, Snapshotter, WorktreeSnapshot, is_within};
+use crate::recipe::skill::RecipeSkill;
+use crate::recipe::snapshot::{Difference, Scope, Snapshotter, WorktreeSnapshot};
 use crate::recipe::worktree::UNFINISHED;
 use crate::util::code::Code;
 use crate::util::error::{Error, Result};
@@ -69,9 +70,10 @@ pub(crate) fn unfinished_recipes(home: &Home) -> Result<Vec<UnfinishedRecipe>> {
         let path = notes.root.clone();
         // A recipe's own commands may run `status` or `doctor`.
         let is_ours = home.environment.variable(ROOT_VARIABLE) == Some(path.as_os_str());
-        let Some(mut need) = notes.unfinished().filter(|_| path.exists() && !is_ours) else {
+        if is_ours || !path.exists() {
             continue;
-        };
+        }
+        let Some(mut need) = notes.unfinished() else { continue };
         let command = if notes.running.is_some() { "--abort" } else { "--continue" };
         let what = format!("in `{path}`, {}", need.message);
         let message = format!("{what}; run `skillstow recipe upgrade {command}` there");
@@ -99,8 +101,8 @@ pub(crate) fn recover(context: &RecipeContext<'_>) -> Result<Option<Warning>> {
     Ok(Some(interrupted.report(&rollback)))
 }
 
-/// A command may outlive the run that started it, and would go on writing after the recovery.
-pub(crate) fn stop_leftover_commands(context: &RecipeContext<'_>) {
+/// Kills the commands that have outlived their run, which would go on writing after the recovery.
+pub(super) fn stop_leftover_commands(context: &RecipeContext<'_>) {
     kill_strays(&format!("{ROOT_VARIABLE}={}", context.root.display()));
 }
 
@@ -126,7 +128,8 @@ impl Interrupted {
         Ok(Some(interrupted))
     }
 
-    /// Returns the files that commits have changed since the crash, and that are still as committed.
+    /// Returns the files that commits have changed since the crash, and that are still as
+    /// committed.
     fn committed_since(&self, context: &RecipeContext<'_>) -> Result<BTreeSet<TreePath>> {
         let before = self.record.as_ref().and_then(|record| record.head.as_ref());
         let (Some(checkout), Some(before), Some(head)) =
@@ -134,12 +137,14 @@ impl Interrupted {
         else {
             return Ok(BTreeSet::new());
         };
-        let is_own_move = self.running.heads.as_ref().is_some_and(|[_, after]| *after == head);
+        let is_own_move = self.running.heads.as_ref().is_some_and(|heads| heads.after == head);
         if *before == head || is_own_move || checkout.commit(before).is_none() {
             return Ok(BTreeSet::new());
         }
         let mut paths = BTreeSet::new();
-        for path in &checkout.changed(before, Some(&head))? - &checkout.changed(&head, None)? {
+        let committed = checkout.changed(before, Some(&head))?;
+        let uncommitted = checkout.changed(&head, None)?;
+        for path in committed.difference(&uncommitted) {
             if let Ok(in_project) = checkout.root().join(path).strip_prefix(&context.root) {
                 paths.insert(TreePath::parse(in_project.as_os_str().as_encoded_bytes())?);
             }
@@ -150,7 +155,7 @@ impl Interrupted {
     /// Sorts the changed files into `own` and `unclear`. Any other is later work.
     fn attribute_changes(&mut self, committed: &BTreeSet<TreePath>) {
         let is_all_journalled = self.record.as_ref().is_some_and(|record| record.command.is_none());
-        for (path, [_, now]) in &self.differences {
+        for Difference { path, after: now, .. } in &self.differences {
             let written = self.record.as_ref().and_then(|record| record.written.get(path));
             let is_as_written =
                 written.is_some_and(|contents| contents.contains(&now.map(|item| item.node)));
@@ -167,15 +172,15 @@ impl Interrupted {
     /// Makes the declared data go back whole or not at all, since its files depend on each other.
     fn keep_data_whole(&mut self, committed: &BTreeSet<TreePath>) {
         let Some(record) = &self.record else { return };
-        let changed = self.differences.iter().map(|(path, _)| path);
+        let changed = self.differences.iter().map(|change| &change.path);
         let data: BTreeSet<_> =
             changed.filter(|path| is_within(&record.data, path)).cloned().collect();
         let is_later_work = data.is_disjoint(&self.own) && data.is_disjoint(&self.unclear);
         if is_later_work || data.is_subset(&self.own) {
             return;
         }
-        self.own = &self.own - &data;
-        self.unclear = &self.unclear - &data;
+        self.own.retain(|path| !data.contains(path));
+        self.unclear.retain(|path| !data.contains(path));
         let purpose = record.command.as_ref().map(|command| command.purpose);
         if purpose == Some(Purpose::Migration) && committed.is_empty() {
             self.half_migrated = data;
@@ -185,7 +190,7 @@ impl Interrupted {
     }
 
     /// Fails unless all that is to be reverted is known to be the run's own work.
-    pub(crate) fn require_no_decision(&self) -> Result<()> {
+    pub(super) fn require_no_decision(&self) -> Result<()> {
         if self.unclear.is_empty() && self.half_migrated.is_empty() {
             return Ok(());
         }
@@ -221,7 +226,7 @@ impl Interrupted {
     }
 
     fn paths_to_revert(&self, unclear: UnclearChanges) -> BTreeSet<TreePath> {
-        let mut paths = &self.own | &self.half_migrated;
+        let mut paths: BTreeSet<_> = self.own.union(&self.half_migrated).cloned().collect();
         if unclear != UnclearChanges::Keep {
             paths.extend(self.unclear.iter().cloned());
         }
@@ -231,7 +236,7 @@ impl Interrupted {
 
 /// The job of `recipe upgrade --abort` in a project with an interrupted run.
 pub(crate) struct Recover {
-    pub(crate) unclear: UnclearChanges,
+    pub(super) unclear: UnclearChanges,
 }
 
 impl Job for Recover {
@@ -247,31 +252,33 @@ impl Job for Recover {
         true
     }
 
-    fn rehearse(&self, context: &RecipeContext<'_>) -> Result<DryRun> {
+    fn dry_run(&self, context: &RecipeContext<'_>) -> Result<DryRun> {
         let Some(interrupted) = Interrupted::find(context)? else {
             return Ok(DryRun::default());
         };
         let paths = interrupted.paths_to_revert(self.unclear);
         let mut differences = interrupted.differences.clone();
-        differences.retain(|(path, _)| paths.contains(path));
-        let mut rehearsal = reverting(interrupted.running.snapshot, differences);
+        differences.retain(|change| paths.contains(&change.path));
+        let mut dry_run = reverting(interrupted.running.snapshot, differences);
 
-        let notices = &mut rehearsal.transcript.notices;
+        let notices = &mut dry_run.transcript.notices;
         if !interrupted.half_migrated.is_empty() {
             notices.warn(
                 Code::HalfMigrated,
-                "a migration was cut short, so the data goes back to before it, with anything that was written to it since",
+                "a migration was cut short, so the data goes back to before it, with anything \
+                 that was written to it since",
             );
         }
         if self.unclear == UnclearChanges::Ask && !interrupted.unclear.is_empty() {
             let message = format!(
-                "{}, and the changes to {} may be its own or later work; `--keep-changes` leaves those as they are, and `--force` reverts them too",
+                "{}, and the changes to {} may be its own or later work; `--keep-changes` leaves \
+                 those as they are, and `--force` reverts them too",
                 interrupted.how_it_ended(),
                 some_paths(&interrupted.unclear)
             );
             notices.stop(Need::manual(Code::UnclearChanges, message));
         }
-        Ok(rehearsal)
+        Ok(dry_run)
     }
 
     fn perform(&self, run: &mut Run<'_>) -> Result<()> {
@@ -282,12 +289,13 @@ impl Job for Recover {
             run.notes.keep_snapshot(snapshot);
         }
         // Only what the plan showed is reverted, even if more has changed since.
-        let scope = Scope::Only(run.rehearsal.named.clone());
+        let scope = Scope::Only(run.dry_run.named.clone());
         let rollback = roll_back(run.context, &mut run.notes, &interrupted.running, &scope)?;
         run.outcome.warnings.push(interrupted.report(&rollback));
         if keeps_some {
             let message = format!(
-                "left as they are: {}; the snapshot {snapshot:.12} has the project as it was before",
+                "left as they are: {}; the snapshot {snapshot:.12} has the project as it was \
+                 before",
                 some_paths(&interrupted.unclear)
             );
             run.outcome.warnings.push(Warning::new(Code::Left, message));

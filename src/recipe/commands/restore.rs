@@ -1,26 +1,23 @@
-//! Taking a snapshot of the project, and going back to one.
+//! Implements `recipe snapshot`, `recipe restore` and `recipe upgrade --abort`.
 
-use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::plan::{DryRun, Job, RecipePlan, Run};
+use super::context::{RecipeContext, RecipeOptions, recipe_context};
+use super::dry_run::{DryRun, reverting};
+use super::job::{Job, Run};
+use super::plan::RecipePlan;
+use super::recovery;
 use super::recovery::{Recover, UnclearChanges};
 use super::transaction::with_own_files;
-use super::{RecipeContext, RecipeOptions, migration_log, recipe_context, recovery};
-use crate::deploy::{Commit, Intent, OnConflict, SkipReason, revert};
-use crate::folder::STATE_FOLDER;
-use crate::folder::compare::{FileChange, FileChangeKind};
 use crate::home::Home;
 use crate::object::TreeId;
-use crate::recipe::session::RecipeSkill;
-use crate::recipe::snapshot::{Difference, Scope, Snapshotter, WorktreeSnapshot};
-use crate::recipe::upstream::Description;
+use crate::recipe::description::Description;
+use crate::recipe::skill::RecipeSkill;
+use crate::recipe::snapshot::{Scope, Snapshotter, WorktreeSnapshot};
 use crate::recipe::worktree::Worktree;
-use crate::store::OperationId;
 use crate::util::error::{Error, Result};
 use crate::util::notice::Warning;
-use crate::util::progress::Task;
 
 /// A project's code and declared data, as the store has them.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -31,28 +28,32 @@ pub(crate) struct ProjectSnapshot {
     pub(crate) is_new: bool,
 }
 
+/// The job that takes the project back to a snapshot. Without a snapshot it does nothing.
 struct Restore {
     snapshot: Option<TreeId>,
-    /// It ends an upgrade that waits.
+    /// Whether this ends an upgrade that waits.
     aborts: bool,
 }
 
 /// Puts the project's files and its declared data into the store. A plain `gc` keeps them.
 pub(crate) fn snapshot_project(home: &Home) -> Result<ProjectSnapshot> {
     let context = recipe_context(home, RecipeOptions::default())?;
-    let (store, root) = (&home.store, &context.root);
+    let store = &home.store;
+    let root = &context.root;
     let _lock = context.lock_project()?;
     let data = Description::of(&Worktree::open(root)?)?.data()?;
-    let survey = Snapshotter::new(store, root)?.survey(&with_own_files(data)?)?;
-    let ((tree, was_stored), mut notes) = (survey.store(store, root)?, context.notes()?);
+    let snapshot = Snapshotter::new(store, root)?.snapshot(&with_own_files(data)?)?;
+    let (tree, was_stored) = snapshot.store(store, root)?;
+    let mut notes = context.notes()?;
     if !home.options.dry_run && (!was_stored || notes.snapshot != Some(tree)) {
         notes.add_snapshot(tree);
         context.with_home(|_| notes.save(store.layout()))?;
     }
-    Ok(ProjectSnapshot { tree, files: survey.len(), is_new: !was_stored })
+    Ok(ProjectSnapshot { tree, files: snapshot.len(), is_new: !was_stored })
 }
 
-/// Plans going back to a snapshot of the project: the one whose id is `typed`, or else the latest that was asked for.
+/// Plans going back to a snapshot of the project: the one whose id is `typed`, or else the latest
+/// that was asked for.
 pub(crate) fn plan_project_restore<'a>(
     home: &'a Home,
     typed: Option<&str>,
@@ -86,7 +87,8 @@ pub(crate) fn recover_project(home: &Home) -> Result<Option<Warning>> {
     if home.options.dry_run || context.notes()?.running.is_none() {
         return Ok(None);
     }
-    context.lock_project().and_then(|_lock| recovery::recover(&context))
+    let _lock = context.lock_project()?;
+    recovery::recover(&context)
 }
 
 /// Finds the snapshot whose id starts with `typed`, or else the latest that was asked for.
@@ -96,6 +98,7 @@ fn find_snapshot(context: &RecipeContext<'_>, typed: Option<&str>) -> Result<Tre
     let saved: Vec<_> = notes.saved_snapshots().into_iter().filter(is_stored).collect();
     let mut found: Vec<TreeId> = match typed {
         None => notes.snapshot.into_iter().collect(),
+        Some("") => Vec::new(),
         Some(typed) => match typed.parse() {
             Ok(whole_id) => vec![whole_id],
             Err(_) => {
@@ -103,7 +106,7 @@ fn find_snapshot(context: &RecipeContext<'_>, typed: Option<&str>) -> Result<Tre
             }
         },
     };
-    found.retain(|id| typed != Some("") && is_stored(id));
+    found.retain(is_stored);
     let ids: Vec<_> = saved.iter().map(|id| format!("{id:.12}")).collect();
     let hint = if ids.is_empty() {
         "`skillstow recipe snapshot` takes one".to_owned()
@@ -117,24 +120,6 @@ fn find_snapshot(context: &RecipeContext<'_>, typed: Option<&str>) -> Result<Tre
     }
 }
 
-/// Returns the plan for taking `differences` back to `snapshot`.
-pub(crate) fn reverting(snapshot: TreeId, differences: Vec<Difference>) -> DryRun {
-    let digest = blake3::hash(serde_json::json!([snapshot, differences]).to_string().as_bytes());
-    let mut rehearsal = DryRun { digest: Some(digest), ..DryRun::default() };
-    for (path, sides) in differences {
-        let change = match sides {
-            [None, _] => FileChangeKind::Deleted,
-            [_, None] => FileChangeKind::Added,
-            _ => FileChangeKind::Changed,
-        };
-        if !path.as_ref().starts_with(STATE_FOLDER) {
-            rehearsal.files.push(FileChange { path: path.clone(), change, patch: None });
-        }
-        rehearsal.named.insert(path);
-    }
-    rehearsal
-}
-
 impl Job for Restore {
     fn message(&self) -> String {
         if self.aborts { "Abort the upgrade" } else { "Restore the project" }.into()
@@ -144,10 +129,9 @@ impl Job for Restore {
         Vec::new()
     }
 
-    fn rehearse(&self, context: &RecipeContext<'_>) -> Result<DryRun> {
-        let (store, Some(snapshot)) = (&context.home.store, self.snapshot) else {
-            return Ok(DryRun::default());
-        };
+    fn dry_run(&self, context: &RecipeContext<'_>) -> Result<DryRun> {
+        let Some(snapshot) = self.snapshot else { return Ok(DryRun::default()) };
+        let store = &context.home.store;
         let before = WorktreeSnapshot::load(store, snapshot)?;
         let differences = Snapshotter::new(store, &context.root)?.compare(&before)?.restorable;
         if differences.is_empty() && !self.aborts {
@@ -158,66 +142,11 @@ impl Job for Restore {
 
     fn perform(&self, run: &mut Run<'_>) -> Result<()> {
         let Some(snapshot) = self.snapshot else { return Ok(()) };
-        (run.outcome.operation, run.outcome.applied) =
-            (run.context.restore(snapshot, &Scope::Everything, &run.message)?, true);
-        run.notes.paused.take_if(|_| self.aborts);
-        run.notes.save(run.context.home.store.layout())
-    }
-}
-
-impl RecipeContext<'_> {
-    /// Through the deployer, so that `undo` can bring back whatever this displaces.
-    pub(crate) fn restore(
-        &self,
-        snapshot: TreeId,
-        scope: &Scope,
-        message: &str,
-    ) -> Result<Option<OperationId>> {
-        /// Where a folder has become a file, that must go before the folder's files can come back.
-        const ROUNDS: usize = 2;
-        let (store, _task) =
-            (&self.home.store, Task::begin(self.home.progress(), "Restoring the project", None));
-        let (before, surveyor) =
-            (WorktreeSnapshot::load(store, snapshot)?, Snapshotter::new(store, &self.root)?);
-        let (mut operation, mut failure) = (None, None);
-        for _ in 0..ROUNDS {
-            let plans = [revert(
-                &self.home.store,
-                &Intent::of_files(&self.root, surveyor.changes_since(&before, scope)?),
-                OnConflict::Displace,
-                &self.current.catalog.trust,
-            )?];
-            let (done, skipped) = self.with_home(|deployer| {
-                let head = store.load_head()?;
-                let commit = Commit {
-                    message: message.into(),
-                    time: Timestamp::now(),
-                    head_before: head,
-                    head_after: head,
-                    trees: Vec::new(),
-                    settings: None,
-                };
-                deployer.apply(commit, &plans, &deployer.lock_dirs(&plans))
-            })?;
-            operation = operation.or(done);
-            failure = skipped
-                .into_iter()
-                .chain(plans.into_iter().flat_map(|plan| plan.skipped))
-                .find_map(|skipped| match skipped.reason {
-                    SkipReason::Leftover(_) => None,
-                    SkipReason::Failed(error) => Some(error),
-                    _ => Some(Error::invalid(
-                        format!("`{}` keeps changing", skipped.path),
-                        "stop whatever writes to it",
-                    )),
-                });
-            if failure.is_none() {
-                break;
-            }
+        run.outcome.operation = run.context.restore(snapshot, &Scope::Everything, &run.message)?;
+        run.outcome.applied = true;
+        if self.aborts {
+            run.notes.paused = None;
         }
-        failure.map_or(Ok(()), Err)?;
-        surveyor.restore_layout(&before, scope)?;
-        migration_log::note_restored(self)?;
-        self.tidy(&self.root).map(|()| operation)
+        run.notes.save(run.context.home.store.layout())
     }
 }

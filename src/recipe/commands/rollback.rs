@@ -1,28 +1,34 @@
 //! Takes a failed or interrupted run back, and finds what that could not bring back.
 
+use jiff::Timestamp;
+
+use super::context::RecipeContext;
+use super::migration_log;
 use super::notes::{Notes, Running};
-use super::{RecipeContext, migration_log};
-use crate::object::TreePath;
+use crate::deploy::{Commit, Intent, OnConflict, SkipReason, Skipped, revert};
+use crate::object::{TreeId, TreePath};
 use crate::recipe::journal::RunRecord;
 use crate::recipe::snapshot::{Scope, Snapshotter, WorktreeSnapshot};
 use crate::store::OperationId;
-use crate::util::error::Result;
+use crate::util::diff::Diff;
+use crate::util::error::{Error, Result};
+use crate::util::progress::Task;
 
 /// What a rollback has done.
-pub(crate) struct Rollback {
+pub(super) struct Rollback {
     /// The operation that `undo` takes to bring back what the rollback displaced.
-    pub(crate) operation: Option<OperationId>,
+    pub(super) operation: Option<OperationId>,
     /// What differs from before the run and was not brought back, each in words.
     not_restored: Vec<String>,
 }
 
 impl Rollback {
-    pub(crate) fn is_complete(&self) -> bool {
+    pub(super) fn is_complete(&self) -> bool {
         self.not_restored.is_empty()
     }
 
     /// Returns the clause that names what was not restored. It is empty if all was.
-    pub(crate) fn exceptions(&self) -> String {
+    pub(super) fn exceptions(&self) -> String {
         if self.is_complete() {
             return String::new();
         }
@@ -31,16 +37,17 @@ impl Rollback {
 }
 
 /// Reverts the files in `scope` and the run's move of git's `HEAD`, and marks the run as over.
-pub(crate) fn roll_back(
+pub(super) fn roll_back(
     context: &RecipeContext<'_>,
     notes: &mut Notes,
     running: &Running,
     scope: &Scope,
 ) -> Result<Rollback> {
     let layout = context.home.store.layout();
-    if let Some([before, after]) = &running.heads {
+    if let Some(Diff { before, after }) = &running.heads {
         let checkout = context.whole_repository()?;
-        if [before, after].contains(&&checkout.head()?) {
+        let head = checkout.head()?;
+        if head == *before || head == *after {
             checkout.advance(after, before, None)?;
         }
     }
@@ -57,7 +64,7 @@ pub(crate) fn roll_back(
         not_restored.push(format!("{}, which a program may still be writing", some_paths(&in_use)));
     }
     if let Some(record) = &record {
-        let paths = unsaved_changes(context, record)?;
+        let paths = record.unsaved_changes(store, &context.root)?;
         if !paths.is_empty() {
             let names = some_paths(&paths);
             not_restored.push(format!("changes to {names}, which the snapshot does not hold"));
@@ -75,20 +82,8 @@ pub(crate) fn roll_back(
     Ok(Rollback { operation, not_restored })
 }
 
-/// Returns the files and folders outside the run's snapshot that have changed since it began.
-pub(crate) fn unsaved_changes(
-    context: &RecipeContext<'_>,
-    record: &RunRecord,
-) -> Result<Vec<TreePath>> {
-    let Some(before) = &record.unsaved else { return Ok(Vec::new()) };
-    let store = &context.home.store;
-    let now = Snapshotter::new(store, &context.root)?
-        .unsaved(&WorktreeSnapshot::load(store, record.snapshot)?)?;
-    Ok(before.differences(&now).into_iter().collect())
-}
-
 /// Lists paths for a message. Of very many, it names the first and counts the rest.
-pub(crate) fn some_paths<'a>(paths: impl IntoIterator<Item = &'a TreePath>) -> String {
+pub(super) fn some_paths<'a>(paths: impl IntoIterator<Item = &'a TreePath>) -> String {
     const SHOWN: usize = 20;
     let mut names: Vec<_> = paths.into_iter().map(|path| format!("`{path}`")).collect();
     if names.len() > SHOWN {
@@ -96,4 +91,66 @@ pub(crate) fn some_paths<'a>(paths: impl IntoIterator<Item = &'a TreePath>) -> S
         names.push(format!("{more} more"));
     }
     names.join(", ")
+}
+
+impl RecipeContext<'_> {
+    /// Takes the files in `scope` back to `snapshot`. It writes through the deployer, so that
+    /// `undo` can bring back whatever this displaces.
+    pub(super) fn restore(
+        &self,
+        snapshot: TreeId,
+        scope: &Scope,
+        message: &str,
+    ) -> Result<Option<OperationId>> {
+        /// Where a folder has become a file, that must go before the folder's files can come back.
+        const ROUNDS: usize = 2;
+        let store = &self.home.store;
+        let _task = Task::begin(self.home.progress(), "Restoring the project", None);
+        let before = WorktreeSnapshot::load(store, snapshot)?;
+        let snapshotter = Snapshotter::new(store, &self.root)?;
+
+        let mut operation = None;
+        for round in 1..=ROUNDS {
+            let intent = Intent::of_files(&self.root, snapshotter.changes_since(&before, scope)?);
+            let plans =
+                [revert(store, &intent, OnConflict::Displace, &self.current.catalog.trust)?];
+            let (done, mut skipped) = self.with_home(|deployer| {
+                let head = store.load_head()?;
+                let commit = Commit {
+                    message: message.into(),
+                    time: Timestamp::now(),
+                    head_before: head,
+                    head_after: head,
+                    trees: Vec::new(),
+                    settings: None,
+                };
+                deployer.apply(commit, &plans, &deployer.lock_dirs(&plans))
+            })?;
+            operation = operation.or(done);
+            skipped.extend(plans.into_iter().flat_map(|plan| plan.skipped));
+            match skipped.into_iter().find_map(restore_error) {
+                None => break,
+                Some(error) if round == ROUNDS => return Err(error),
+                Some(_) => {}
+            }
+        }
+
+        snapshotter.restore_layout(&before, scope)?;
+        migration_log::note_restored(self)?;
+        self.tidy_state_folder(&self.root)?;
+        Ok(operation)
+    }
+}
+
+/// Returns the error for a path that the deployer skipped, or `None` if the path was restored
+/// anyway.
+fn restore_error(skipped: Skipped) -> Option<Error> {
+    match skipped.reason {
+        SkipReason::Leftover(_) => None,
+        SkipReason::Failed(error) => Some(error),
+        _ => Some(Error::invalid(
+            format!("`{}` keeps changing", skipped.path),
+            "stop whatever writes to it",
+        )),
+    }
 }

@@ -1,19 +1,18 @@
-//! Choosing each skill's version, and getting all that its steps need.
+//! Chooses each skill's version, and fetches all that its steps need.
 
-use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::RecipeContext;
+use super::context::RecipeContext;
 use crate::home::copies::{copy_path, verified_copy};
 use crate::home::scans::lint_report;
-use crate::object::{Node, TreeId, TreePath};
+use crate::object::TreeId;
 use crate::plan::project::obtain::{obtain_pins, reachable_origin};
 use crate::project::Applied;
 use crate::recipe::directive;
 use crate::recipe::directive::{Action, Branch, Step};
 use crate::recipe::git::Checkout;
 use crate::recipe::order::{Links, in_order};
-use crate::recipe::session::RecipeSkill;
+use crate::recipe::skill::RecipeSkill;
 use crate::skill::{MANIFEST, SkillId};
 use crate::util::code::Code;
 use crate::util::encoding::Text;
@@ -22,23 +21,28 @@ use crate::util::notice::{Need, Notices};
 
 const HINT: &str = "a project takes only accepted skills, and those that its lock pins";
 
+/// Which version to take of a skill that both the lock and the catalog have.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Prefer {
+    Lock,
+    Catalog,
+}
+
 impl RecipeContext<'_> {
-    pub(crate) fn steps_of(&self, id: &SkillId, tree: TreeId) -> Result<Vec<Step>> {
+    /// Parses the steps of the skill in `tree`. A tree without a `SKILL.md` has none.
+    fn steps_of(&self, id: &SkillId, tree: TreeId) -> Result<Vec<Step>> {
         let store = &self.home.store;
-        let manifest = store
-            .tree(tree)?
-            .entries
-            .into_iter()
-            .find(|(name, _)| name.as_bytes().eq_ignore_ascii_case(MANIFEST.as_bytes()));
-        let bytes = manifest
-            .and_then(|(_, node)| Node::as_file(node))
-            .map(|(blob, _)| store.blob(blob))
-            .transpose()?;
-        directive::parse(id, &Text::decode(&bytes.unwrap_or_default()).text)
+        let mut entries = store.tree(tree)?.entries.into_iter();
+        let manifest =
+            entries.find(|(name, _)| name.as_bytes().eq_ignore_ascii_case(MANIFEST.as_bytes()));
+        let Some((blob, _)) = manifest.and_then(|(_, node)| node.as_file()) else {
+            return Ok(Vec::new());
+        };
+        directive::parse(id, &Text::decode(&store.blob(blob)?).text)
     }
 
-    /// As `entry` pins it, without the files of any branch.
-    pub(crate) fn ingredient(&self, id: &SkillId, entry: Applied) -> Result<RecipeSkill> {
+    /// Loads the version of a skill that `entry` pins, without the files of any branch.
+    pub(super) fn load_skill(&self, id: &SkillId, entry: Applied) -> Result<RecipeSkill> {
         let home = self.home;
         if let Some(need) =
             obtain_pins(home, &self.current, &self.project()?, vec![(id, &entry.pin())])?.pop()
@@ -65,81 +69,92 @@ impl RecipeContext<'_> {
         })
     }
 
-    /// A branch that its entry does not pin is pinned where it is now.
-    pub(crate) fn with_branches(&self, mut skill: RecipeSkill) -> Result<RecipeSkill> {
+    /// Fetches the files that a skill copies from branches. A branch that its entry does not pin
+    /// yet is pinned where it is now.
+    pub(super) fn with_branches(&self, mut skill: RecipeSkill) -> Result<RecipeSkill> {
         for step in &skill.steps {
             let Action::Copy { branch: Some(branch), files } = &step.action else { continue };
-            let about = |error: Error| {
-                Error::new(
-                    error.kind(),
-                    format!("`{}`, line {}: {error}", skill.id, step.line),
-                    error.hint(),
-                )
+            let in_step = |error: Error| {
+                let message = format!("`{}`, line {}: {error}", skill.id, step.line);
+                Error::new(error.kind(), message, error.hint())
             };
-            let checkout = self.repository().ok_or_else(|| {
-                about(Error::invalid(
+            let Some(checkout) = self.repository() else {
+                return Err(in_step(Error::invalid(
                     "it copies from a branch, and the project is in no git repository",
                     "apply it in a clone of the project",
-                ))
-            })?;
+                )));
+            };
+            let name = branch.name.to_string();
             let commit =
-                commit_of(&checkout, branch, skill.entry.branches.get(&branch.name.to_string()))
-                    .map_err(about)?;
-            let sources: BTreeSet<TreePath> = files.iter().map(|[from, _]| from.clone()).collect();
-            skill.fetched.insert(step.line, checkout.files_at(&commit, &sources).map_err(about)?);
-            skill.entry.branches.entry(branch.name.to_string()).or_insert(commit);
+                commit_of(&checkout, branch, skill.entry.branches.get(&name)).map_err(in_step)?;
+            let sources = files.iter().map(|file| file.from.clone()).collect();
+            skill.fetched.insert(step.line, checkout.files_at(&commit, &sources).map_err(in_step)?);
+            skill.entry.branches.entry(name).or_insert(commit);
         }
         Ok(skill)
     }
 
-    /// What keeps a tree from a target keeps it from a project too.
-    pub(crate) fn vet(&self, skill: &RecipeSkill) -> Result<()> {
-        let (catalog, id, tree) = (&self.current.catalog, &skill.id, skill.entry.tree);
+    /// Fails for a skill that is rejected or unsafe. What keeps a tree from a target keeps it from
+    /// a project too.
+    pub(super) fn check_policy(&self, skill: &RecipeSkill) -> Result<()> {
+        let catalog = &self.current.catalog;
+        let id = &skill.id;
+        let tree = skill.entry.tree;
         let findings = &lint_report(self.home, tree, id)?.findings;
         let blocked = catalog.unsafe_by(&catalog.policy()?, tree, findings)?.pop();
-        let need = catalog
-            .refused(id, tree, &[])?
-            .or(blocked.map(|exclusion| exclusion.need(id, tree, "cannot be run")));
-        need.map_or(Ok(()), |need| Err(Error::refused(need, HINT)))
+        if let Some(need) = catalog.refused(id, tree, &[])? {
+            return Err(Error::refused(need, HINT));
+        }
+        if let Some(exclusion) = blocked {
+            return Err(Error::refused(exclusion.need(id, tree, "cannot be run"), HINT));
+        }
+        Ok(())
     }
 
-    /// The lock's entry, or one for the catalog's tree if that is `preferred` or the lock has none.
-    pub(crate) fn entry(&self, id: &SkillId, is_catalog_preferred: bool) -> Result<Applied> {
-        let (catalog, project) = (&self.current.catalog, self.project()?);
-        let (skill, pinned) = (catalog.skill(id)?, project.lock.recipes.get(id).cloned());
-        let accepted = skill.as_ref().map(|skill| catalog.deployable(skill)).transpose()?.flatten();
-        let mut entry = match (pinned, skill.as_ref().zip(accepted)) {
-            (Some(pinned), found)
-                if !is_catalog_preferred || found.is_none_or(|(_, tree)| tree == pinned.tree) =>
-            {
-                pinned
+    /// Returns the preference for a skill that the user has not named.
+    pub(super) fn default_preference(&self) -> Prefer {
+        if self.options.update_skills { Prefer::Catalog } else { Prefer::Lock }
+    }
+
+    /// Returns the lock's entry for a skill, or a new one for the catalog's accepted tree.
+    pub(super) fn entry(&self, id: &SkillId, prefer: Prefer) -> Result<Applied> {
+        let catalog = &self.current.catalog;
+        let project = self.project()?;
+        let skill = catalog.skill(id)?;
+        let accepted = match &skill {
+            Some(skill) => catalog.deployable(skill)?,
+            None => None,
+        };
+        let locked = project.lock.recipes.get(id);
+
+        let mut entry = if let Some(locked) = locked
+            && (prefer == Prefer::Lock || accepted.is_none_or(|tree| tree == locked.tree))
+        {
+            locked.clone()
+        } else if let (Some(skill), Some(tree)) = (&skill, accepted) {
+            let origin = reachable_origin(
+                self.home,
+                catalog,
+                &self.current.settings,
+                &project,
+                skill,
+                tree,
+            )?;
+            Applied {
+                chosen: locked.is_some_and(|locked| locked.chosen),
+                ..Applied::new(tree, origin)
             }
-            (pinned, Some((skill, tree))) => {
-                let origin = reachable_origin(
-                    self.home,
-                    catalog,
-                    &self.current.settings,
-                    &project,
-                    skill,
-                    tree,
-                )?;
-                Applied {
-                    chosen: pinned.is_some_and(|pinned| pinned.chosen),
-                    ..Applied::new(tree, origin)
-                }
-            }
-            // A project's skill that an agent reads can be applied too.
-            _ => match project.lock.pins.get(id) {
-                Some(pin) => Applied::new(pin.tree, pin.origin.clone()),
-                None => {
-                    let need = Need::run(
-                        Code::NotAccepted,
-                        format!("`{id}` is not accepted"),
-                        &["accept", id.as_str()],
-                    );
-                    return catalog.known_skill(id).and(Err(Error::refused(need, HINT)));
-                }
-            },
+        } else if let Some(pin) = project.lock.pins.get(id) {
+            // A skill that the project pins for agents to read can be applied too.
+            Applied::new(pin.tree, pin.origin.clone())
+        } else {
+            catalog.known_skill(id)?;
+            let need = Need::run(
+                Code::NotAccepted,
+                format!("`{id}` is not accepted"),
+                &["accept", id.as_str()],
+            );
+            return Err(Error::refused(need, HINT));
         };
         if self.options.update_skills {
             entry.branches.clear();
@@ -147,38 +162,40 @@ impl RecipeContext<'_> {
         Ok(entry)
     }
 
-    /// `roots` with all that they list and need, ready to be applied in this order.
-    pub(crate) fn stack(
+    /// Loads `roots` and all that they list and need, in the order in which to apply them. `entry`
+    /// chooses each skill's version.
+    pub(super) fn stack(
         &self,
         roots: &[SkillId],
         entry: impl Fn(&SkillId) -> Result<Applied>,
     ) -> Result<Vec<RecipeSkill>> {
-        let loaded = RefCell::new(BTreeMap::new());
+        let mut loaded = BTreeMap::new();
         let order = in_order(roots, |id| {
-            let skill = self.ingredient(id, entry(id)?)?;
-            let lists = skill.steps.iter().filter_map(|step| {
-                if let Action::Recipe(members) = &step.action {
-                    Some(members.clone())
-                } else {
-                    None
+            let skill = self.load_skill(id, entry(id)?)?;
+            let mut members = Vec::new();
+            for step in &skill.steps {
+                if let Action::Recipe(listed) = &step.action {
+                    members.extend_from_slice(listed);
                 }
-            });
-            let links = Links { members: lists.flatten().collect(), needs: self.required_by(id)? };
-            loaded.borrow_mut().insert(id.clone(), skill);
-            Ok(links)
+            }
+            loaded.insert(id.clone(), skill);
+            Ok(Links { members, needs: self.required_by(id)? })
         })?;
-        let mut loaded = loaded.into_inner();
-        let ready = |(id, links): (SkillId, Links)| {
-            let mut skill = loaded.remove(&id)?;
+
+        let mut stack = Vec::new();
+        for (id, links) in order {
+            let Some(mut skill) = loaded.remove(&id) else { continue };
             skill.entry.members = links.members.into_iter().map(|(member, _)| member).collect();
-            // What a recipe has said of it holds when it is applied by itself.
+            // What a recipe says that a skill needs still holds when the skill is applied by
+            // itself.
             skill.entry.needs.extend(links.needs);
-            Some(self.vet(&skill).and_then(|()| self.with_branches(skill)))
-        };
-        order.into_iter().filter_map(ready).collect()
+            self.check_policy(&skill)?;
+            stack.push(self.with_branches(skill)?);
+        }
+        Ok(stack)
     }
 
-    /// Those that it requires by the catalog's relations, and that have steps.
+    /// Returns the skills that `id` requires by the catalog's relations, and that have steps.
     fn required_by(&self, id: &SkillId) -> Result<BTreeSet<SkillId>> {
         let catalog = &self.current.catalog;
         let skills = catalog.skills_among(catalog.relations(id)?.requires)?.into_iter();
@@ -188,20 +205,23 @@ impl RecipeContext<'_> {
             .collect())
     }
 
-    /// Faulty ones count.
-    pub(crate) fn has_steps(&self, id: &SkillId, tree: Option<TreeId>) -> bool {
+    /// Whether a tree has any `nc:` block. A block that cannot be parsed counts too.
+    pub(super) fn has_steps(&self, id: &SkillId, tree: Option<TreeId>) -> bool {
         tree.is_some_and(|tree| !self.steps_of(id, tree).is_ok_and(|steps| steps.is_empty()))
     }
 
-    /// All that the lock lists, in its order. A skill that is `renewed` is the catalog's.
-    pub(crate) fn locked_stack(
+    /// Loads all skills that the lock lists, in its order. Where `is_renewed` says so, the
+    /// catalog's version is taken.
+    pub(super) fn locked_stack(
         &self,
         is_renewed: impl Fn(&SkillId) -> bool,
     ) -> Result<Vec<RecipeSkill>> {
         let lock = self.project()?.lock;
         let ids: Vec<_> = lock.recipes_in_order().into_iter().map(|(id, _)| id.clone()).collect();
-        let mut stack =
-            self.stack(&ids, |id| self.entry(id, self.options.update_skills || is_renewed(id)))?;
+        let mut stack = self.stack(&ids, |id| {
+            let prefer = if is_renewed(id) { Prefer::Catalog } else { self.default_preference() };
+            self.entry(id, prefer)
+        })?;
         // A member that a person has removed stays out, unless its recipe has changed.
         let is_pinned = |skill: &RecipeSkill| {
             lock.recipes.get(&skill.id).is_some_and(|entry| entry.tree == skill.entry.tree)
@@ -217,8 +237,11 @@ impl RecipeContext<'_> {
     }
 }
 
+/// Returns the commit to copy from: the one that the skill names, else the `pinned` one, else the
+/// branch's tip on a remote or here.
 fn commit_of(checkout: &Checkout, branch: &Branch, pinned: Option<&String>) -> Result<String> {
-    let (remotes, name) = (checkout.remotes(), branch.name.to_string());
+    let remotes = checkout.remotes();
+    let name = branch.name.to_string();
     if let Some(commit) = branch.commit.as_ref().map(ToString::to_string).or(pinned.cloned()) {
         return checkout.obtain(&remotes, &commit);
     }

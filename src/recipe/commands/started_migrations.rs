@@ -1,4 +1,4 @@
-//! The checkout's own list of the migrations that have been started in it.
+//! Keeps the checkout's own list of the migrations that have been started in it.
 //!
 //! The home's log knows a project by its path. This list is in the git folder, so it moves and is
 //! copied with the data, and no rollback reaches it. It says only that a migration may have run.
@@ -12,14 +12,14 @@ use crate::util::error::{Result, if_found};
 
 const FILE: &str = "skillstow-migrations";
 
-pub(crate) struct StartedMigrations {
-    /// Absent outside a repository, where nothing can be upgraded.
+pub(super) struct StartedMigrations {
+    /// The list's file. It is `None` outside a repository, where nothing can be upgraded.
     path: Option<PathBuf>,
     ids: BTreeSet<String>,
 }
 
 impl StartedMigrations {
-    pub(crate) fn load(project: &Path) -> Result<Self> {
+    pub(super) fn load(project: &Path) -> Result<Self> {
         let Some((git, _)) = Git::around(project) else {
             return Ok(Self { path: None, ids: BTreeSet::new() });
         };
@@ -28,16 +28,16 @@ impl StartedMigrations {
         Ok(Self { path: Some(path), ids: text.lines().map(String::from).collect() })
     }
 
-    pub(crate) fn contains(&self, id: &str) -> bool {
+    pub(super) fn contains(&self, id: &str) -> bool {
         self.ids.contains(id)
     }
 
-    pub(crate) fn insert(&mut self, id: &str) -> Result<()> {
+    pub(super) fn insert(&mut self, id: &str) -> Result<()> {
         self.ids.insert(id.into());
         self.save()
     }
 
-    pub(crate) fn remove(&mut self, id: &str) -> Result<()> {
+    pub(super) fn remove(&mut self, id: &str) -> Result<()> {
         self.ids.remove(id);
         self.save()
     }

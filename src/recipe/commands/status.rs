@@ -1,22 +1,17 @@
-//! How the applied skills stand: by their edits, and by their tests.
+//! Implements `recipe status`, which tells whether the edits of the applied skills still stand.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::plan::{DryRun, Job, RecipePlan, Run};
-use super::{RecipeContext, RecipeOptions, recipe_context};
+use super::context::{RecipeContext, RecipeOptions, recipe_context};
 use crate::home::Home;
 use crate::object::{TreeId, TreePath};
+use crate::recipe::interpreter::Interpreter;
 use crate::recipe::remove::{IntegrationPoint, PointState};
-use crate::recipe::run::Call;
-use crate::recipe::session::{Interpreter, RecipeSkill};
-use crate::recipe::snapshot::Snapshotter;
-use crate::recipe::upstream::{Description, Marker};
-use crate::recipe::worktree::Worktree;
 use crate::skill::SkillId;
-use crate::util::error::{Error, Result};
+use crate::util::error::Result;
 use crate::util::path::RealPath;
 
 /// The skills that have changed a project.
@@ -73,122 +68,62 @@ impl RecipeStatus {
     }
 }
 
-struct Test {
-    stack: Vec<RecipeSkill>,
-    upstream: Vec<Call>,
-}
-
-/// It runs nothing.
+/// Reports on each skill that the nearest project's lock or records list. It runs no command.
 pub(crate) fn recipe_status(home: &Home) -> Result<RecipeStatus> {
     let context = recipe_context(home, RecipeOptions::default())?;
-    let (session, catalog) = (context.session(None)?, &context.current.catalog);
-    let (lock, records) = (&session.project.lock, &session.records.skills);
-    let unpinned = records
-        .iter()
-        .filter(|(id, _)| !lock.recipes.contains_key(id))
-        .map(|(id, record)| (id, record.tree));
-    let (mut skills, mut reached) = (Vec::new(), BTreeMap::<_, BTreeSet<_>>::new());
-    for (id, tree) in
-        lock.recipes_in_order().into_iter().map(|(id, entry)| (id, entry.tree)).chain(unpinned)
-    {
-        let (points, problem) =
-            (session.points(id)?, records.get(id).and_then(|record| record.broken.clone()));
-        points.iter().filter(|point| point.reaches_in).for_each(|point| {
-            _ = reached.entry(point.path.clone()).or_default().insert(id.clone())
-        });
-        let state = match records.get(id) {
-            None => AppliedState::Missing,
-            _ if !lock.recipes.contains_key(id) => AppliedState::Unpinned,
-            _ if problem.is_some()
-                || points.iter().any(|point| point.state == PointState::Broken) =>
-            {
-                AppliedState::Broken
-            }
-            _ => AppliedState::Applied,
-        };
-        let outdated = catalog
-            .skill(id)?
-            .and_then(|skill| skill.accepted)
-            .is_some_and(|accepted| accepted != tree);
-        skills.push(AppliedSkill { id: id.clone(), tree, state, problem, outdated, points });
+    let interpreter = context.interpreter(None)?;
+    let lock = &interpreter.project.lock;
+    let mut skills = Vec::new();
+    for (id, entry) in lock.recipes_in_order() {
+        skills.push(applied_skill(&context, &interpreter, id, entry.tree)?);
     }
-    let mut hot_spots: Vec<_> = reached
-        .into_iter()
-        .filter(|(_, skills)| skills.len() > 1)
-        .map(|(path, skills)| HotSpot { path, skills })
-        .collect();
-    hot_spots.sort_by_key(|spot| std::cmp::Reverse(spot.skills.len()));
+    for (id, record) in &interpreter.records.skills {
+        if !lock.recipes.contains_key(id) {
+            skills.push(applied_skill(&context, &interpreter, id, record.tree)?);
+        }
+    }
     Ok(RecipeStatus {
         root: context.root.clone(),
+        hot_spots: hot_spots(&skills),
         skills,
-        hot_spots,
         unfinished: context.unfinished()?.map(|need| need.message),
     })
 }
 
-/// Plans running the tests of these applied skills, or of all and then upstream's.
-pub(crate) fn plan_recipe_test<'a>(
-    home: &'a Home,
-    skills: &[SkillId],
-    options: RecipeOptions,
-) -> Result<RecipePlan<'a>> {
-    let context = recipe_context(home, options)?;
-    let (lock, tree) = (context.project()?.lock, Worktree::open(&context.root)?);
-    if let Some(id) = skills.iter().find(|id| !lock.recipes.contains_key(id)) {
-        return Err(Error::not_found(
-            format!("`{id}` is not applied to this project"),
-            "`skillstow recipe status` lists those that are",
-        ));
-    }
-    let chosen = lock
-        .recipes_in_order()
-        .into_iter()
-        .filter(|(id, _)| skills.is_empty() || skills.contains(id));
-    let stack = chosen
-        .map(|(id, entry)| context.ingredient(id, entry.clone()))
-        .collect::<Result<Vec<_>>>()?;
-    stack.iter().try_for_each(|skill| context.vet(skill))?;
-    let commit = Marker::load(&tree)?
-        .and_then(|marker| marker.upstream)
-        .map(|tip| tip.commit)
-        .unwrap_or_default();
-    let upstream =
-        if skills.is_empty() { Description::of(&tree)?.tests(&commit) } else { Vec::new() };
-    context.plan(Test { stack, upstream })
+fn applied_skill(
+    context: &RecipeContext<'_>,
+    interpreter: &Interpreter<'_>,
+    id: &SkillId,
+    tree: TreeId,
+) -> Result<AppliedSkill> {
+    let points = interpreter.points(id)?;
+    let record = interpreter.records.skills.get(id);
+    let problem = record.and_then(|record| record.broken.clone());
+    let state = if record.is_none() {
+        AppliedState::Missing
+    } else if !interpreter.project.lock.recipes.contains_key(id) {
+        AppliedState::Unpinned
+    } else if problem.is_some() || points.iter().any(|point| point.state == PointState::Broken) {
+        AppliedState::Broken
+    } else {
+        AppliedState::Applied
+    };
+    let accepted = context.current.catalog.skill(id)?.and_then(|skill| skill.accepted);
+    let outdated = accepted.is_some_and(|accepted| accepted != tree);
+    Ok(AppliedSkill { id: id.clone(), tree, state, problem, outdated, points })
 }
 
-impl Test {
-    fn work(&self, session: &mut Interpreter<'_>) -> Result<()> {
-        let tests = session.test(&Vec::from_iter(&self.stack), self.upstream.clone())?;
-        session.transcript.notices.needs.extend(tests.iter().filter_map(|test| test.need()));
-        session.transcript.tests = tests;
-        Ok(())
+/// Returns the files that several skills edit, those with the most skills first.
+fn hot_spots(skills: &[AppliedSkill]) -> Vec<HotSpot> {
+    let mut by_path = BTreeMap::<_, BTreeSet<_>>::new();
+    for skill in skills {
+        for point in skill.points.iter().filter(|point| point.reaches_in) {
+            by_path.entry(point.path.clone()).or_default().insert(skill.id.clone());
+        }
     }
-}
-
-impl Job for Test {
-    fn message(&self) -> String {
-        "Test the project".into()
-    }
-
-    fn only_looks(&self) -> bool {
-        true
-    }
-
-    fn skills(&self) -> Vec<&RecipeSkill> {
-        self.stack.iter().collect()
-    }
-
-    fn rehearse(&self, context: &RecipeContext<'_>) -> Result<DryRun> {
-        let mut session = context.session_in(&context.root, None)?;
-        self.work(&mut session)
-            .map(|()| DryRun { transcript: session.transcript, ..DryRun::default() })
-    }
-
-    fn perform(&self, run: &mut Run<'_>) -> Result<()> {
-        let RecipeContext { home, root, .. } = run.context;
-        let surveyor = Snapshotter::new(&home.store, root)?;
-        let mut session = run.context.session_in(root, Some(run.live(&surveyor)))?;
-        self.work(&mut session).map(|()| run.outcome.take(session.transcript))
-    }
+    by_path.retain(|_, skills| skills.len() > 1);
+    let mut spots: Vec<_> =
+        by_path.into_iter().map(|(path, skills)| HotSpot { path, skills }).collect();
+    spots.sort_by_key(|spot| std::cmp::Reverse(spot.skills.len()));
+    spots
 }

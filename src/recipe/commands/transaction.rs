@@ -1,43 +1,52 @@
-//! All or nothing, for work that commands take part in and that no journal can therefore replay: a
-//! snapshot first, and then either an operation that `undo` can revert, or that very reverting at once.
+//! Makes a job's changes to a project all or nothing.
+//!
+//! A skill's commands may change any file, so the work cannot be staged or replayed. In place of
+//! that, a snapshot is taken first. The job then ends either in an operation that `undo` can
+//! revert, or in a rollback to that snapshot.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::RecipeContext;
+use super::context::RecipeContext;
+use super::dry_run::DryRun;
 use super::notes::{Notes, Paused, Running};
-use super::plan::DryRun;
-use super::rollback::{Rollback, roll_back};
-use super::upgrade::require_nothing_staged;
+use super::rollback::{Rollback, roll_back, some_paths};
 use crate::deploy::{Deployer, Intent, remove_state};
 use crate::folder::STATE_FOLDER;
 use crate::home::recovery::recover_under_lock;
 use crate::object::{TreeId, TreePath};
 use crate::project::{FILE, LOCK, RECIPE_STATE};
+use crate::recipe::description::Description;
 use crate::recipe::git::{Checkout, Tip};
 use crate::recipe::journal::{Journal, RunRecord};
+use crate::recipe::marker::Marker;
 use crate::recipe::record::Records;
 use crate::recipe::snapshot::{Scope, Snapshotter};
-use crate::recipe::upstream::{Description, Marker};
 use crate::recipe::worktree::Worktree;
 use crate::store::{HomeLock, OperationId};
+use crate::util::code::Code;
+use crate::util::diff::Diff;
 use crate::util::error::{Error, Result};
 use crate::util::failpoint::failpoint;
+use crate::util::notice::Need;
 use crate::util::path::RealPath;
 use crate::util::progress::Task;
 
-pub(crate) struct Transaction<'t> {
+/// One job's changes to the project. Call [`Self::begin`] before the first change, and then either
+/// [`Self::commit`] or [`Self::roll_back`]. If the process dies in between, the notes say so and
+/// the next command recovers.
+pub(super) struct Transaction<'t> {
     context: &'t RecipeContext<'t>,
-    surveyor: &'t Snapshotter<'t>,
+    snapshotter: &'t Snapshotter<'t>,
     notes: &'t mut Notes,
-    pub(crate) journal: Rc<Journal>,
+    pub(super) journal: Rc<Journal>,
     running: Running,
-    /// What is to be noted if it succeeds.
+    /// The waiting upgrade to note if the job succeeds.
     paused: Option<Paused>,
 }
 
 /// Adds our own files to `named`, so that a snapshot covers them whatever git ignores.
-pub(crate) fn with_own_files(mut named: BTreeSet<TreePath>) -> Result<BTreeSet<TreePath>> {
+pub(super) fn with_own_files(mut named: BTreeSet<TreePath>) -> Result<BTreeSet<TreePath>> {
     for name in RECIPE_STATE.into_iter().chain([LOCK]) {
         named.insert(TreePath::parse(name)?);
     }
@@ -45,9 +54,11 @@ pub(crate) fn with_own_files(mut named: BTreeSet<TreePath>) -> Result<BTreeSet<T
 }
 
 impl RecipeContext<'_> {
-    /// Runs `work` as the home's only writer, once all new objects are durable. No command runs meanwhile.
-    pub(crate) fn with_home<T>(&self, work: impl FnOnce(&Deployer<'_>) -> Result<T>) -> Result<T> {
-        let (home, store) = (self.home, &self.home.store);
+    /// Runs `work` as the home's only writer, once all new objects are durable. No command runs
+    /// meanwhile.
+    pub(super) fn with_home<T>(&self, work: impl FnOnce(&Deployer<'_>) -> Result<T>) -> Result<T> {
+        let home = self.home;
+        let store = &home.store;
         let lock = HomeLock::acquire(store.layout(), home.progress())?;
         let deployer = Deployer { store, lock: &lock, progress: home.progress() };
         recover_under_lock(home, &deployer)?;
@@ -56,8 +67,8 @@ impl RecipeContext<'_> {
         work(&deployer)
     }
 
-    /// Keeps our records out of git, and leaves no trace where there are none.
-    pub(crate) fn tidy(&self, root: &RealPath) -> Result<()> {
+    /// Keeps our records out of git, and removes the state folder where it holds none.
+    pub(super) fn tidy_state_folder(&self, root: &RealPath) -> Result<()> {
         let state = root.join(STATE_FOLDER);
         if state.exists() && !root.join(FILE).exists() {
             remove_state(root, self.home.progress())?;
@@ -72,28 +83,29 @@ impl RecipeContext<'_> {
 }
 
 impl<'t> Transaction<'t> {
-    pub(crate) fn begin(
+    /// Takes the snapshot, starts the journal, and notes that the job is running.
+    pub(super) fn begin(
         context: &'t RecipeContext<'t>,
-        surveyor: &'t Snapshotter<'t>,
+        snapshotter: &'t Snapshotter<'t>,
         notes: &'t mut Notes,
         message: &str,
-        rehearsal: &DryRun,
+        dry_run: &DryRun,
     ) -> Result<Self> {
         let store = &context.home.store;
         let _task = Task::begin(context.home.progress(), "Taking a snapshot", None);
-        let mut data = rehearsal.data.clone();
+        let mut data = dry_run.data.clone();
         let mut unsaved = None;
-        let before = if rehearsal.transcript.commands.is_empty() {
-            surveyor.survey(&with_own_files(&rehearsal.named | &data)?)?
+        let before = if dry_run.transcript.commands.is_empty() {
+            snapshotter.snapshot(&with_own_files(dry_run.named.union(&data).cloned().collect())?)?
         } else {
             // A command may change any file, so the snapshot takes in all that it can.
             let tree = Worktree::open(&context.root)?;
             data.extend(Description::of(&tree).unwrap_or_default().data()?);
-            let named = with_own_files(&rehearsal.named | &data)?;
-            let mut survey = surveyor.survey_with_small_ignored(&named)?;
-            survey.about.live_data = &data - &rehearsal.data;
-            unsaved = Some(surveyor.unsaved(&survey)?);
-            survey
+            let named = with_own_files(dry_run.named.union(&data).cloned().collect())?;
+            let mut snapshot = snapshotter.snapshot_with_small_ignored(&named)?;
+            snapshot.metadata.live_data = data.difference(&dry_run.data).cloned().collect();
+            unsaved = Some(snapshotter.unsaved(&snapshot)?);
+            snapshot
         };
         let (snapshot, _) = before.store(store, &context.root)?;
 
@@ -104,16 +116,16 @@ impl<'t> Transaction<'t> {
         let running = Running { message: message.into(), snapshot, heads: None };
         notes.running = Some(running.clone());
         context.with_home(|_| notes.save(store.layout()))?;
-        Ok(Self { context, surveyor, paused: notes.paused.clone(), notes, journal, running })
+        Ok(Self { context, snapshotter, paused: notes.paused.clone(), notes, journal, running })
     }
 
     /// Leaves an upgrade open, with this snapshot to go back to.
-    pub(crate) fn pause(&mut self, marker: Marker, uncommitted: BTreeSet<TreePath>) {
+    pub(super) fn pause(&mut self, marker: Marker, uncommitted: BTreeSet<TreePath>) {
         self.paused = Some(Paused { snapshot: self.running.snapshot, marker, uncommitted });
     }
 
     /// Ends an upgrade by taking `tip` into git's `HEAD`. The work tree must be final.
-    pub(crate) fn take_in(
+    pub(super) fn take_in(
         &mut self,
         checkout: &Checkout,
         tip: &Tip,
@@ -122,33 +134,39 @@ impl<'t> Transaction<'t> {
         let head = checkout.head()?;
         let merged = checkout.merged(&head, tip, uncommitted)?;
         require_nothing_staged(checkout, &merged)?;
-        self.running.heads = Some([head.clone(), merged.clone()]);
-        (self.notes.running, self.paused) = (Some(self.running.clone()), None);
+        self.running.heads = Some(Diff::new(head.clone(), merged.clone()));
+        self.notes.running = Some(self.running.clone());
+        self.paused = None;
         self.notes.save(self.context.home.store.layout())?;
         checkout.advance(&head, &merged, Some(tip))
     }
 
-    pub(crate) fn commit(&mut self, records: &Records) -> Result<Option<OperationId>> {
+    /// Records the changes as an operation, and marks the job as over. Returns `None` if nothing
+    /// has changed.
+    pub(super) fn commit(&mut self, records: &Records) -> Result<Option<OperationId>> {
         let Self { context, journal, running, .. } = self;
         failpoint("recipe-commit")?;
-        context.tidy(&context.root)?;
-        let changes = self.surveyor.changes_since(&journal.before, &Scope::Everything)?;
+        context.tidy_state_folder(&context.root)?;
+        let changes = self.snapshotter.changes_since(&journal.before, &Scope::Everything)?;
         let intent = Intent::of_files(&context.root, changes);
         let trees: Vec<TreeId> =
             records.skills.values().map(|record| record.tree).chain([running.snapshot]).collect();
         let mut notes = self.notes.clone();
-        (notes.running, notes.paused, notes.kept) =
-            (None, self.paused.clone(), records.stored().collect());
+        notes.running = None;
+        notes.paused = self.paused.clone();
+        notes.kept = records.stored().collect();
         let operation = context.with_home(|deployer| {
             let operation = deployer.record(&running.message, intent, trees)?;
-            notes.save(deployer.store.layout()).map(|()| operation)
+            notes.save(deployer.store.layout())?;
+            Ok(operation)
         })?;
         notes.remove_journal(context.home.store.layout());
         *self.notes = notes;
         Ok(operation)
     }
 
-    pub(crate) fn roll_back(&mut self, cause: &Error) -> Result<Rollback> {
+    /// Restores the project after the failure `cause`.
+    pub(super) fn roll_back(&mut self, cause: &Error) -> Result<Rollback> {
         roll_back(self.context, self.notes, &self.running, &Scope::Everything).map_err(|error| {
             let message = format!("{cause}; and then the project could not be restored: {error}");
             Error::new(
@@ -158,4 +176,21 @@ impl<'t> Transaction<'t> {
             )
         })
     }
+}
+
+/// Fails, as `git pull` does, if taking in `commit` would overwrite a change in git's index.
+pub(super) fn require_nothing_staged(checkout: &Checkout, commit: &str) -> Result<()> {
+    let head = checkout.head()?;
+    let Some(base) = checkout.common_commit(&head, commit) else { return Ok(()) };
+    let incoming = checkout.changed(&base, Some(commit))?;
+    let staged = checkout.staged_in_the_way(Diff::new(&head, commit), &incoming)?;
+    if staged.is_empty() {
+        return Ok(());
+    }
+    let message = format!(
+        "upstream has changed {}, where git's index has staged changes that would be lost; commit \
+         those first",
+        some_paths(&staged)
+    );
+    Err(Error::refused(Need::manual(Code::Staged, message), "commit those changes"))
 }

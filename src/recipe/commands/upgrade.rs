@@ -1,77 +1,92 @@
-//! Bringing in upstream beneath the skills.
+//! Plans `recipe upgrade`, which takes the skills off, brings in upstream's changes, and puts the
+//! skills back on.
 
 use std::collections::BTreeSet;
 
+use super::context::{RecipeContext, RecipeOptions, recipe_context};
+use super::description;
+use super::dry_run::DryRun;
 use super::incoming::Incoming;
+use super::job::{Job, Run};
 use super::notes::Paused;
-use super::plan::{DryRun, Job, RecipePlan, Run};
-use super::rollback::some_paths;
-use super::{RecipeContext, RecipeOptions, description, recipe_context};
+use super::plan::RecipePlan;
+use super::transaction::require_nothing_staged;
 use crate::home::Home;
 use crate::object::TreePath;
 use crate::project::PAUSED;
+use crate::recipe::description::Description;
+use crate::recipe::file::File;
 use crate::recipe::git::{Checkout, Tip};
-use crate::recipe::session::{Interpreter, RecipeSkill};
-use crate::recipe::upstream::{Description, Marker};
-use crate::recipe::worktree::{File, Worktree};
+use crate::recipe::interpreter::Interpreter;
+use crate::recipe::marker::Marker;
+use crate::recipe::replay::OnFailure;
+use crate::recipe::skill::RecipeSkill;
+use crate::recipe::worktree::Worktree;
 use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::notice::Need;
 
+/// The job that upgrades the project to `tip`, or finishes an upgrade that waits.
 struct Upgrade {
     checkout: Checkout,
     tip: Tip,
-    /// The new upstream's.
+    /// The description that holds for `tip`.
     description: Description,
-    /// What it stamps.
+    /// The marker to write at the end.
     marker: Marker,
     stack: Vec<RecipeSkill>,
     leaving: Vec<RecipeSkill>,
-    /// Unset if an earlier command has brought it in, and this one finishes.
+    /// What comes from upstream. It is `None` if an earlier command has brought that in, and this
+    /// one only finishes.
     incoming: Option<Incoming>,
     /// The files whose content must not get into a commit.
     uncommitted: BTreeSet<TreePath>,
-    keep_going: bool,
-    is_needless: bool,
+    on_failure: OnFailure,
+    is_up_to_date: bool,
 }
 
-/// Plans an upgrade: upstream's changes, its pending migrations, the skills again, the tests, and the marker.
+/// Plans an upgrade: upstream's changes, its pending migrations, the skills again, the tests, and
+/// the marker.
 pub(crate) fn plan_upgrade(home: &Home, options: RecipeOptions) -> Result<RecipePlan<'_>> {
     let context = recipe_context(home, options)?;
-    if let Some(need) = context.notes()?.paused.and(context.unfinished()?) {
+    let notes = context.notes()?;
+    if notes.paused.is_some()
+        && let Some(need) = notes.unfinished()
+    {
         return Err(Error::refused(need, "finish or abort that first"));
     }
-    let (checkout, tree) = (context.whole_repository()?, Worktree::open(&context.root)?);
-    if let Some(name) = ["MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD"]
-        .into_iter()
-        .find(|name| checkout.commit(name).is_some())
-    {
-        return Err(Error::invalid(
-            format!("git is in the middle of something (`{name}`)"),
-            "finish or abort that with git",
-        ));
+    let checkout = context.whole_repository()?;
+    let tree = Worktree::open(&context.root)?;
+    for name in ["MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD"] {
+        if checkout.commit(name).is_some() {
+            return Err(Error::invalid(
+                format!("git is in the middle of something (`{name}`)"),
+                "finish or abort that with git",
+            ));
+        }
     }
-    let (tip, earlier) = (context.upstream_or_head(&checkout)?, Marker::load(&tree)?);
+
+    let tip = context.upstream_or_head(&checkout)?;
+    let earlier = Marker::load(&tree)?;
     require_nothing_staged(&checkout, &tip.commit)?;
     let description =
         Description::read(description::file_for(&context, &checkout, &tip)?.as_ref())?;
     let stack = context.locked_stack(|_| false)?;
-    let incoming = Incoming::new(&context, &checkout, (&tip, &description), &stack)?;
-    let (marker, lock) =
-        (Marker::new(&description, Some(tip.clone()), earlier.clone()), context.project()?.lock);
+    let incoming = Incoming::new(&context, &checkout, &tip, &description, &stack)?;
+    let marker = Marker::new(&description, Some(tip.clone()), earlier.clone());
+
+    let lock = context.project()?.lock;
     let is_pinned = |skill: &RecipeSkill| {
-        lock.recipes.get(&skill.id).is_some_and(|old| {
-            (old.tree, &old.branches) == (skill.entry.tree, &skill.entry.branches)
-        })
+        lock.recipes.get(&skill.id).is_some_and(|entry| skill.is_version_of(entry))
     };
     let upgrade = Upgrade {
-        is_needless: incoming.base == tip.commit
+        is_up_to_date: incoming.base == tip.commit
             && earlier.as_ref() == Some(&marker)
             && stack.iter().all(is_pinned),
         uncommitted: checkout.changed("HEAD", None)?,
         leaving: context.leaving(&stack, &[])?,
         incoming: Some(incoming),
-        keep_going: context.options.keep_going,
+        on_failure: context.on_failure(),
         checkout,
         tip,
         description,
@@ -81,25 +96,27 @@ pub(crate) fn plan_upgrade(home: &Home, options: RecipeOptions) -> Result<Recipe
     context.plan(upgrade)
 }
 
-/// Plans finishing an upgrade that waits. Its broken skills are tried again, as the catalog now has them.
+/// Plans finishing an upgrade that waits. Its broken skills are tried again, as the catalog now has
+/// them.
 pub(crate) fn plan_upgrade_continue(home: &Home, options: RecipeOptions) -> Result<RecipePlan<'_>> {
     let context = recipe_context(home, options)?;
-    let paused =
-        context.notes()?.paused.and_then(|paused| Some((paused.marker.upstream.clone()?, paused)));
-    let (tip, Paused { marker, uncommitted, .. }) = paused.ok_or_else(|| {
+    let nothing_waits = || {
         Error::not_found(
             "no upgrade waits in this project",
             "start one with `skillstow recipe upgrade`",
         )
-    })?;
-    let (checkout, records) = (context.whole_repository()?, context.session(None)?.records);
+    };
+    let Paused { marker, uncommitted, .. } = context.notes()?.paused.ok_or_else(nothing_waits)?;
+    let tip = marker.upstream.clone().ok_or_else(nothing_waits)?;
+    let checkout = context.whole_repository()?;
+    let records = context.interpreter(None)?.records;
     let stack = context
         .locked_stack(|id| records.skills.get(id).is_some_and(|record| record.broken.is_some()))?;
     require_nothing_staged(&checkout, &tip.commit)?;
-    // Upstream's changes to it have been brought in already.
+    // Upstream's changes to the description have been brought in already.
     let description = Description::of(&Worktree::open(&context.root)?)?;
     let leaving = context.leaving(&stack, &[])?;
-    let keep_going = context.options.keep_going;
+    let on_failure = context.on_failure();
     context.plan(Upgrade {
         checkout,
         tip,
@@ -109,68 +126,50 @@ pub(crate) fn plan_upgrade_continue(home: &Home, options: RecipeOptions) -> Resu
         leaving,
         incoming: None,
         uncommitted,
-        keep_going,
-        is_needless: false,
+        on_failure,
+        is_up_to_date: false,
     })
 }
 
-/// Fails, as `git pull` does, if taking in `commit` would overwrite a change in git's index.
-pub(crate) fn require_nothing_staged(checkout: &Checkout, commit: &str) -> Result<()> {
-    let head = checkout.head()?;
-    let Some(base) = checkout.common_commit(&head, commit) else { return Ok(()) };
-    let incoming = checkout.changed(&base, Some(commit))?;
-    let staged = checkout.staged_in_the_way([&head, commit], &incoming)?;
-    if staged.is_empty() {
-        return Ok(());
-    }
-    let message = format!(
-        "upstream has changed {}, where git's index has staged changes that would be lost; commit those first",
-        some_paths(&staged)
-    );
-    Err(Error::refused(Need::manual(Code::Staged, message), "commit those changes"))
-}
-
 impl Upgrade {
-    /// Returns whether it is complete, as opposed to waiting for a person.
-    fn work(&self, context: &RecipeContext<'_>, session: &mut Interpreter<'_>) -> Result<bool> {
-        self.leaving.iter().try_for_each(|skill| session.remove(skill))?;
-        self.stack.iter().rev().try_for_each(|skill| session.lift(&skill.id))?;
+    /// Does the upgrade's work on the files. Returns whether it is complete, as opposed to waiting
+    /// for a person.
+    fn work(&self, context: &RecipeContext<'_>, interpreter: &mut Interpreter<'_>) -> Result<bool> {
+        for skill in &self.leaving {
+            interpreter.remove(skill)?;
+        }
+        for skill in self.stack.iter().rev() {
+            interpreter.unapply(&skill.id)?;
+        }
         if let Some(incoming) = &self.incoming {
-            incoming.bring_in(context, session)?;
+            incoming.bring_in(context, interpreter)?;
         }
+
         // To continue is to accept the skills that are still broken.
-        let keep_going = self.keep_going || self.incoming.is_none();
-        session.replay(&self.stack, keep_going)?;
-        let has_passed = session.test_stack(
-            &self.stack,
-            self.description.tests(&self.tip.commit),
-            keep_going,
-        )?;
-        if self.incoming.is_some()
-            && (!has_passed || self.stack.iter().any(|skill| session.is_broken(&skill.id)))
-        {
-            let message = "the upgrade waits: mend or remove what is broken and finish it, or take it back with `--abort`";
-            session.transcript.notices.needs.push(Need::run(
-                Code::Unfinished,
-                message,
-                &["recipe", "upgrade", "--continue"],
-            ));
-            return session
-                .tree
-                .write(&TreePath::parse(PAUSED)?, Some(File::plain([])))
-                .map(|()| false);
-        } else if !has_passed && !self.keep_going {
-            return Err(Error::refused(
-                Need::rerun(
-                    Code::TestsFailed,
-                    "upstream's own tests fail, so the upgrade still waits",
-                    &["--keep-going"],
-                ),
-                "mend that",
-            ));
+        let is_continuing = self.incoming.is_none();
+        let on_failure = if is_continuing { OnFailure::KeepGoing } else { self.on_failure };
+        interpreter.replay(&self.stack, on_failure)?;
+        let tests = self.description.tests(&self.tip.commit);
+        let upstream_passed = interpreter.test_stack(&self.stack, tests, on_failure)?;
+        let has_broken_skill = self.stack.iter().any(|skill| interpreter.is_broken(&skill.id));
+
+        let paused_file = TreePath::parse(PAUSED)?;
+        if !is_continuing && (!upstream_passed || has_broken_skill) {
+            let message = "the upgrade waits: mend or remove what is broken and finish it, or \
+                           take it back with `--abort`";
+            let need = Need::run(Code::Unfinished, message, &["recipe", "upgrade", "--continue"]);
+            interpreter.transcript.notices.needs.push(need);
+            interpreter.tree.write(&paused_file, Some(File::plain([])))?;
+            return Ok(false);
         }
-        session.tree.write(&TreePath::parse(PAUSED)?, None)?;
-        self.marker.save(&mut session.tree).map(|()| true)
+        if !upstream_passed && self.on_failure == OnFailure::Stop {
+            let message = "upstream's own tests fail, so the upgrade still waits";
+            let need = Need::rerun(Code::TestsFailed, message, &["--keep-going"]);
+            return Err(Error::refused(need, "mend that"));
+        }
+        interpreter.tree.write(&paused_file, None)?;
+        self.marker.save(&mut interpreter.tree)?;
+        Ok(true)
     }
 }
 
@@ -189,26 +188,28 @@ impl Job for Upgrade {
         self.leaving.iter().chain(&self.stack).collect()
     }
 
-    fn rehearse(&self, context: &RecipeContext<'_>) -> Result<DryRun> {
-        if self.is_needless {
+    fn dry_run(&self, context: &RecipeContext<'_>) -> Result<DryRun> {
+        if self.is_up_to_date {
             return Ok(DryRun::default());
         }
-        let mut rehearsal =
-            DryRun::of(context.session(None)?, |session| self.work(context, session).map(drop))?;
+        let mut dry_run = DryRun::of(context.interpreter(None)?, |interpreter| {
+            self.work(context, interpreter).map(drop)
+        })?;
         if let Some(incoming) = &self.incoming {
-            rehearsal.data.clone_from(&incoming.data);
+            dry_run.data.clone_from(&incoming.data);
         }
         // Even with no file to change, there is git's `HEAD` to move.
-        Ok(DryRun { digest: rehearsal.digest.or(Some(blake3::hash(b""))), ..rehearsal })
+        Ok(DryRun { digest: dry_run.digest.or(Some(blake3::hash(b""))), ..dry_run })
     }
 
     fn perform(&self, run: &mut Run<'_>) -> Result<()> {
         let context = run.context;
-        run.in_place(|session, transaction| {
-            if self.work(context, session)? {
-                session.settle()?;
-                let edited = session.records.skills.values().flat_map(|record| record.files.keys());
-                let private = edited.filter(|path| session.records.is_private(path));
+        run.in_place(|interpreter, transaction| {
+            if self.work(context, interpreter)? {
+                interpreter.save()?;
+                let edited =
+                    interpreter.records.skills.values().flat_map(|record| record.files.keys());
+                let private = edited.filter(|path| interpreter.records.is_private(path));
                 transaction.take_in(
                     &self.checkout,
                     &self.tip,

@@ -1,11 +1,13 @@
-//! Taking skills through the registry's gate, and keeping the result as evidence.
+//! Plans `recipe verify`, which takes skills through the registry's gate and keeps the results as
+//! evidence.
 
-use schemars::JsonSchema;
-use serde::Serialize;
-
-use super::plan::{DryRun, Job, RecipePlan, Run};
-use super::rebuild::CleanUpstream;
-use super::{RecipeContext, RecipeOptions, recipe_context};
+use super::clean_upstream::CleanUpstream;
+use super::context::{RecipeContext, RecipeOptions, recipe_context};
+use super::dry_run::DryRun;
+use super::job::{Job, Run};
+use super::outcome::VerifiedSkill;
+use super::plan::RecipePlan;
+use super::skills::Prefer;
 use crate::catalog::Verification;
 use crate::curate::evidence::Verified;
 use crate::curate::triage::Selection;
@@ -17,38 +19,32 @@ use crate::plan::make::make_plan;
 use crate::plan::request::Request;
 use crate::project::{Applied, PinOrigin};
 use crate::recipe::gate::GateCheck;
-use crate::recipe::session::{Interpreter, RecipeSkill};
+use crate::recipe::interpreter::Interpreter;
+use crate::recipe::skill::RecipeSkill;
 use crate::recipe::snapshot::Snapshotter;
 use crate::skill::{Severity, SkillId};
 use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::notice::{Need, some_skills};
 
-/// How one tree fared on one commit of upstream's. It says nothing of any other.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub(crate) struct VerifiedSkill {
-    pub(crate) skill: SkillId,
-    pub(crate) tree: TreeId,
-    pub(crate) upstream: String,
-    pub(crate) passed: bool,
-    /// In order. Those that a failure has made pointless are missing.
-    pub(crate) checks: Vec<GateCheck>,
-}
-
+/// The job that checks each subject on a scratch copy of upstream.
 struct Verify {
     upstream: CleanUpstream,
     subjects: Vec<Subject>,
 }
 
+/// One version of a skill to verify.
 struct Subject {
     id: SkillId,
     tree: TreeId,
     lint: GateCheck,
-    /// What it needs, and then itself. Empty if that could not be read.
+    /// The skills that it needs, and then the skill itself. It is empty if those could not be
+    /// loaded.
     stack: Vec<RecipeSkill>,
 }
 
-/// Plans verifying skills, or all that have steps. Of each it takes the version that waits, or else the accepted one.
+/// Plans verifying the selected skills that have steps. It takes each one's pending version, or
+/// else the accepted one.
 pub(crate) fn plan_verify<'a>(
     home: &'a Home,
     skills: &Selection,
@@ -82,52 +78,64 @@ pub(crate) fn plan_verify<'a>(
     context.plan(Verify { upstream, subjects })
 }
 
-/// Plans putting these results into their skills' records, where each is stale once its skill changes.
+/// Plans putting these results into their skills' records, where each is stale once its skill
+/// changes.
 pub(crate) fn plan_attach_verifications<'a>(
     home: &'a Home,
     verified: &[VerifiedSkill],
 ) -> Result<Plan<'a>> {
-    let summary = |result: &VerifiedSkill| {
-        let failed = result
-            .checks
-            .iter()
-            .filter(|check| check.failure.is_some())
-            .map(|check| check.name.into())
-            .collect();
-        (
-            result.skill.clone(),
-            Verification { tree: result.tree, upstream: result.upstream.clone(), failed },
-        )
-    };
-    make_plan(home, Request::of(Verified(verified.iter().map(summary).collect()), None))
+    let results =
+        verified.iter().map(|result| (result.skill.clone(), verification(result))).collect();
+    make_plan(home, Request::of(Verified(results), None))
+}
+
+/// Reduces a result to what the catalog keeps of it.
+fn verification(result: &VerifiedSkill) -> Verification {
+    let failed = result.checks.iter().filter(|check| check.failure.is_some());
+    Verification {
+        tree: result.tree,
+        upstream: result.upstream.clone(),
+        failed: failed.map(|check| check.name.into()).collect(),
+    }
 }
 
 impl RecipeContext<'_> {
+    /// Loads and lints one version of a skill. A failure to load it counts as a failure of the
+    /// lint.
     fn subject(&self, id: SkillId, tree: TreeId) -> Result<Subject> {
-        let entry = |other: &SkillId| {
+        let loaded = self.stack(std::slice::from_ref(&id), |other| {
             if *other == id {
                 Ok(Applied::new(tree, PinOrigin::Vendored))
             } else {
-                self.entry(other, true)
+                self.entry(other, Prefer::Catalog)
             }
-        };
-        let mut stack = Vec::new();
-        let read = self.stack(std::slice::from_ref(&id), entry).and_then(|found| {
-            stack = found;
-            let report = lint_report(self.home, tree, &id)?;
-            let error = report.findings.iter().find(|finding| finding.severity == Severity::Error);
-            error.map_or(Ok(()), |finding| Err(Error::invalid(finding.to_string(), "")))
         });
-        Ok(Subject { lint: GateCheck::of("lint", read)?, id, tree, stack })
+        let (stack, lint) = match loaded {
+            Ok(stack) => (stack, self.require_no_lint_error(&id, tree)),
+            Err(error) => (Vec::new(), Err(error)),
+        };
+        Ok(Subject { lint: GateCheck::of("lint", lint)?, id, tree, stack })
+    }
+
+    fn require_no_lint_error(&self, id: &SkillId, tree: TreeId) -> Result<()> {
+        let report = lint_report(self.home, tree, id)?;
+        match report.findings.iter().find(|finding| finding.severity == Severity::Error) {
+            Some(finding) => Err(Error::invalid(finding.to_string(), "")),
+            None => Ok(()),
+        }
     }
 }
 
 impl Verify {
-    fn checks(&self, session: &mut Interpreter<'_>, subject: &Subject) -> Result<Vec<GateCheck>> {
+    fn checks(
+        &self,
+        interpreter: &mut Interpreter<'_>,
+        subject: &Subject,
+    ) -> Result<Vec<GateCheck>> {
         let Some((skill, beneath)) = subject.stack.split_last() else { return Ok(Vec::new()) };
         let CleanUpstream { tip, description, .. } = &self.upstream;
-        self.upstream.set_up(session)?;
-        session.gate(beneath, skill, &description.tests(&tip.commit))
+        self.upstream.set_up(interpreter)?;
+        interpreter.gate(beneath, skill, &description.tests(&tip.commit))
     }
 }
 
@@ -140,7 +148,7 @@ impl Job for Verify {
         )
     }
 
-    fn only_looks(&self) -> bool {
+    fn is_read_only(&self) -> bool {
         true
     }
 
@@ -148,41 +156,44 @@ impl Job for Verify {
         self.subjects.iter().flat_map(|subject| &subject.stack).collect()
     }
 
-    fn rehearse(&self, context: &RecipeContext<'_>) -> Result<DryRun> {
-        let ((_scratch, root), mut rehearsal) = (self.upstream.scratch_copy()?, DryRun::default());
+    fn dry_run(&self, context: &RecipeContext<'_>) -> Result<DryRun> {
+        let (_scratch, root) = self.upstream.scratch_copy()?;
+        let mut dry_run = DryRun::default();
         for subject in &self.subjects {
-            let mut session = context.session_in(&root, None)?;
-            self.checks(&mut session, subject)?;
-            let all = &mut rehearsal.transcript.commands;
-            session.transcript.commands.retain(|command| !all.contains(command));
-            all.append(&mut session.transcript.commands);
+            let mut interpreter = context.interpreter_in(&root, None)?;
+            self.checks(&mut interpreter, subject)?;
+            let all = &mut dry_run.transcript.commands;
+            interpreter.transcript.commands.retain(|command| !all.contains(command));
+            all.append(&mut interpreter.transcript.commands);
         }
-        Ok(rehearsal)
+        Ok(dry_run)
     }
 
     fn perform(&self, run: &mut Run<'_>) -> Result<()> {
         for subject in &self.subjects {
             let (_scratch, root) = self.upstream.scratch_copy()?;
-            let surveyor = Snapshotter::new(&run.context.home.store, &root)?.without_cache();
-            let mut session = run.context.session_in(&root, Some(run.live(&surveyor)))?;
-            let checks: Vec<_> = [subject.lint.clone()]
-                .into_iter()
-                .chain(self.checks(&mut session, subject)?)
-                .collect();
-            let failed = checks
-                .iter()
-                .filter_map(|check| Some(format!("{}: {}", check.name, check.failure.as_ref()?)));
-            let failed = Vec::from_iter(failed).join("; ");
-            run.outcome.needs.extend((!failed.is_empty()).then(|| {
-                Need::manual(Code::Unverified, format!("`{}` fails {failed}", subject.id))
-            }));
-            run.outcome.commands.extend(session.transcript.commands);
-            let (skill, upstream) = (subject.id.clone(), self.upstream.tip.commit.clone());
+            let snapshotter = Snapshotter::new(&run.context.home.store, &root)?.without_cache();
+            let mut interpreter =
+                run.context.interpreter_in(&root, Some(run.live(&snapshotter)))?;
+            let mut checks = vec![subject.lint.clone()];
+            checks.extend(self.checks(&mut interpreter, subject)?);
+
+            let mut failures = Vec::new();
+            for check in &checks {
+                if let Some(failure) = &check.failure {
+                    failures.push(format!("{}: {failure}", check.name));
+                }
+            }
+            if !failures.is_empty() {
+                let message = format!("`{}` fails {}", subject.id, failures.join("; "));
+                run.outcome.needs.push(Need::manual(Code::Unverified, message));
+            }
+            run.outcome.commands.extend(interpreter.transcript.commands);
             run.outcome.verified.push(VerifiedSkill {
-                skill,
+                skill: subject.id.clone(),
                 tree: subject.tree,
-                upstream,
-                passed: failed.is_empty(),
+                upstream: self.upstream.tip.commit.clone(),
+                passed: failures.is_empty(),
                 checks,
             });
         }

@@ -1,4 +1,6 @@
-//! The project's own repository. Until [`Checkout::advance`], nothing changes in it but that it gains objects.
+//! Asks git about the project's own repository.
+//!
+//! Apart from [`Checkout::advance`], nothing here changes that repository except by adding objects.
 
 mod exchange;
 
@@ -7,23 +9,37 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::worktree::{File, Worktree};
+use super::file::File;
+use super::paths::is_within;
+use super::worktree::Worktree;
 use crate::git::Git;
 use crate::object::TreePath;
 use crate::platform::files::is_executable;
+use crate::util::diff::Diff;
 use crate::util::error::{Error, IoContext as _, Result};
 use crate::util::path::RealPath;
 
+/// The git repository that a project is in.
 pub(crate) struct Checkout {
     git: Git,
+    /// Whether remotes are known only by what was last fetched from them.
     offline: bool,
+}
+
+/// How a [`Checkout`] may reach its remotes.
+pub(crate) struct RemoteAccess {
+    pub(crate) offline: bool,
+    /// Whether git may ask for credentials at the terminal.
+    pub(crate) may_prompt: bool,
+    /// The environment variables that git gets whenever it runs.
+    pub(crate) variables: Vec<(&'static str, String)>,
 }
 
 /// A commit of upstream's, and the branch that it was found on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Tip {
     pub(crate) commit: String,
-    /// The name of a remote of the repository, if it came from one.
+    /// The name of the repository's remote that it came from, if any.
     pub(crate) remote: Option<String>,
     pub(crate) branch: Option<String>,
 }
@@ -34,6 +50,7 @@ impl Tip {
     }
 }
 
+/// Parses a list of paths that each end in NUL.
 fn paths_in(listing: &[u8]) -> impl Iterator<Item = TreePath> {
     listing
         .split(|byte| *byte == 0)
@@ -41,26 +58,28 @@ fn paths_in(listing: &[u8]) -> impl Iterator<Item = TreePath> {
         .filter(|path| !path.is_root())
 }
 
+/// Whether one path is the other, or is beneath it.
 fn overlap(one: &TreePath, other: &TreePath) -> bool {
     one.contains(other) || other.contains(one)
 }
 
+/// Formats paths as input for git, each ending in NUL.
 fn listing<'a>(paths: impl IntoIterator<Item = &'a TreePath>) -> Vec<u8> {
     paths.into_iter().flat_map(|path| path.as_bytes().iter().copied().chain([0])).collect()
 }
 
 impl Checkout {
-    /// The repository that `folder` is in, if any. Its root is where `.git` is.
-    pub(crate) fn around(folder: &RealPath, offline: bool, may_prompt: bool) -> Option<Self> {
+    /// Finds the repository that `folder` is in. The result contacts no remote until it is given
+    /// [`Self::with_remote_access`].
+    pub(crate) fn around(folder: &RealPath) -> Option<Self> {
         let root = folder.ancestors().find(|folder| folder.join(".git").exists())?;
-        let mut git = Git::in_work_tree(root);
-        git.may_prompt = may_prompt;
-        Some(Self { git, offline })
+        Some(Self { git: Git::in_work_tree(root), offline: true })
     }
 
-    /// Gives git these variables whenever it runs, such as those for the network.
-    pub(crate) fn with_variables(mut self, variables: Vec<(&'static str, String)>) -> Self {
-        self.git.variables = variables;
+    pub(crate) fn with_remote_access(mut self, access: RemoteAccess) -> Self {
+        self.offline = access.offline;
+        self.git.may_prompt = access.may_prompt;
+        self.git.variables = access.variables;
         self
     }
 
@@ -68,16 +87,16 @@ impl Checkout {
         &self.git.repository
     }
 
+    /// Runs git on `input`, with the file `index` in place of the repository's own if one is given.
     fn run(&self, index: Option<&Path>, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
-        self.git
-            .run_with_index(index, arguments, input)
-            .map_err(|error| error.with_hint("check the repository and its remotes with git"))
+        self.git.run_with_index(index, arguments, input).map_err(with_git_hint)
     }
 
     fn line(&self, arguments: &[&str]) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.run(None, arguments, b"")?).trim().into())
+        self.git.line(arguments).map_err(with_git_hint)
     }
 
+    /// Returns the id of the commit that `revision` names, or `None` if there is none.
     pub(crate) fn commit(&self, revision: &str) -> Option<String> {
         self.git.resolve_commit(revision).ok().map(String::from)
     }
@@ -88,20 +107,23 @@ impl Checkout {
         })
     }
 
+    /// Returns the merge base of two commits, or `None` if they share no history.
     pub(crate) fn common_commit(&self, a: &str, b: &str) -> Option<String> {
         self.line(&["merge-base", "--end-of-options", a, b]).ok()
     }
 
+    /// Whether `commit` is `descendant` or one of its ancestors.
     pub(crate) fn contains(&self, descendant: &str, commit: &str) -> bool {
         self.common_commit(descendant, commit).as_deref() == Some(commit)
     }
 
-    /// How far `head` has come along the branch that `tip` was on.
+    /// Returns the last commit of `tip`'s branch that `head` contains.
     pub(crate) fn taken_in(&self, head: &str, tip: &Tip) -> Option<String> {
         let tracked = tip.tracking_ref().and_then(|name| self.common_commit(head, &name));
         tracked.or_else(|| self.common_commit(head, &tip.commit))
     }
 
+    /// Counts the commits that `to` has and `from` lacks. It is 0 if git cannot tell.
     pub(crate) fn distance(&self, from: &str, to: &str) -> usize {
         self.line(&["rev-list", "--count", &format!("{from}..{to}")])
             .ok()
@@ -109,7 +131,8 @@ impl Checkout {
             .unwrap_or(0)
     }
 
-    /// The files beneath `folder` that git tracks or would offer to, from that folder.
+    /// Lists the files beneath `folder` that git tracks or would offer to add. Each path is
+    /// relative to that folder and ends in NUL.
     pub(super) fn files(&self, folder: &Path) -> Result<Vec<u8>> {
         self.run(
             None,
@@ -126,7 +149,8 @@ impl Checkout {
         )
     }
 
-    /// The untracked files and folders beneath `folder` that git ignores, from that folder.
+    /// Returns the untracked files and folders beneath `folder` that git ignores, relative to that
+    /// folder.
     pub(super) fn ignored(&self, folder: &Path) -> Result<BTreeSet<TreePath>> {
         let folder = folder.to_string_lossy();
         let options = ["-z", "--others", "--ignored", "--exclude-standard", "--directory"];
@@ -134,24 +158,30 @@ impl Checkout {
         Ok(paths_in(&self.run(None, &arguments, b"")?).collect())
     }
 
-    /// The paths whose staged content is in neither commit, and that a change to `changing` would
-    /// overwrite in the index.
+    /// Returns the paths whose staged content is in neither of the `commits`, and that a change to
+    /// `changing` would overwrite in the index.
     pub(crate) fn staged_in_the_way(
         &self,
-        commits: [&str; 2],
+        commits: Diff<&str>,
         changing: &BTreeSet<TreePath>,
     ) -> Result<BTreeSet<TreePath>> {
-        let staged_against = |commit| -> Result<BTreeSet<TreePath>> {
-            let diff = ["diff", "--cached", "--name-only", "-z", "--no-renames", commit, "--"];
-            Ok(paths_in(&self.run(None, &diff, b"")?).collect())
-        };
-        let mut staged = &staged_against(commits[0])? & &staged_against(commits[1])?;
+        let mut staged = self.staged_against(commits.before)?;
+        let against_after = self.staged_against(commits.after)?;
         // A file may also be in the way of a folder, or a folder of a file.
-        staged.retain(|path| changing.iter().any(|other| overlap(path, other)));
+        staged.retain(|path| {
+            against_after.contains(path) && changing.iter().any(|other| overlap(path, other))
+        });
         Ok(staged)
     }
 
-    /// Those of `paths` that would be ignored if `rules` were all the ignore files of the work tree.
+    /// Returns the paths where the index differs from `commit`.
+    fn staged_against(&self, commit: &str) -> Result<BTreeSet<TreePath>> {
+        let diff = ["diff", "--cached", "--name-only", "-z", "--no-renames", commit, "--"];
+        Ok(paths_in(&self.run(None, &diff, b"")?).collect())
+    }
+
+    /// Returns those of `paths` that git would ignore if `rules` were the work tree's only ignore
+    /// files.
     pub(super) fn ignored_by(
         &self,
         rules: BTreeMap<TreePath, File>,
@@ -159,85 +189,75 @@ impl Checkout {
     ) -> Result<BTreeSet<TreePath>> {
         let scratch = scratch()?;
         let mut tree = Worktree::open(&RealPath::resolve(scratch.path())?)?;
-        rules.into_iter().try_for_each(|(path, file)| tree.write(&path, Some(file)))?;
+        for (path, file) in rules {
+            tree.write(&path, Some(file))?;
+        }
         tree.flush()?;
-        let (repository, root) =
-            (self.line(&["rev-parse", "--absolute-git-dir"])?, tree.root.to_string());
-        let arguments = [
-            "-C",
-            &root,
-            "--git-dir",
-            &repository,
-            "--work-tree",
-            &root,
-            "check-ignore",
-            "--no-index",
-            "--stdin",
-            "-z",
-        ];
-        // It fails if there is none.
-        Ok(paths_in(&self.run(None, &arguments, &listing(paths)).unwrap_or_default()).collect())
+        let git_dir = self.line(&["rev-parse", "--absolute-git-dir"])?;
+        let root = tree.root.to_string();
+        let mut arguments = vec!["-C", &root, "--git-dir", &git_dir, "--work-tree", &root];
+        arguments.extend(["check-ignore", "--no-index", "--stdin", "-z"]);
+        // This command fails if no path is ignored.
+        let output = self.run(None, &arguments, &listing(paths)).unwrap_or_default();
+        Ok(paths_in(&output).collect())
     }
 
     pub(crate) fn ignores(&self, path: &Path) -> bool {
         self.line(&["check-ignore", "--quiet", "--", &path.to_string_lossy()]).is_ok()
     }
 
-    /// The files that differ between two commits, or with one between that and the work tree.
+    /// Returns the files that differ between two commits. Without `to`, it compares `from` with the
+    /// work tree, untracked files included.
     pub(crate) fn changed(&self, from: &str, to: Option<&str>) -> Result<BTreeSet<TreePath>> {
-        let diff = ["diff", "--name-only", "-z", "--no-renames", "--ignore-submodules=all", from]
-            .into_iter()
-            .chain(to)
-            .chain(["--"]);
-        let mut paths = self.run(None, &Vec::from_iter(diff), b"")?;
-        if to.is_none() {
-            paths.extend(self.run(
-                None,
-                &["ls-files", "-z", "--others", "--exclude-standard"],
-                b"",
-            )?);
+        let mut diff =
+            vec!["diff", "--name-only", "-z", "--no-renames", "--ignore-submodules=all", from];
+        if let Some(to) = to {
+            diff.push(to);
         }
-        Ok(paths_in(&paths).collect())
+        diff.push("--");
+        let mut output = self.run(None, &diff, b"")?;
+        if to.is_none() {
+            let untracked = ["ls-files", "-z", "--others", "--exclude-standard"];
+            output.extend(self.run(None, &untracked, b"")?);
+        }
+        Ok(paths_in(&output).collect())
     }
 
-    /// The files of `commit` at or beneath `paths`, as a checkout here would have them.
+    /// Returns the files of `commit` at or beneath `paths`, as a checkout here would have them.
     pub(crate) fn files_at(
         &self,
         commit: &str,
         paths: &BTreeSet<TreePath>,
     ) -> Result<BTreeMap<TreePath, File>> {
         let scratch = scratch()?;
-        let (index, out) = (scratch.path().join("index"), scratch.path().join("files"));
+        let index = scratch.path().join("index");
         self.run(Some(&index), &["read-tree", commit], b"")?;
         let all = self.run(Some(&index), &["ls-files", "-z"], b"")?;
-        let wanted: Vec<_> = paths_in(&all)
-            .filter(|path| {
-                paths.contains(path)
-                    || super::worktree::ancestors(path).any(|above| paths.contains(&above))
-            })
-            .collect();
+        let wanted: Vec<_> = paths_in(&all).filter(|path| is_within(paths, path)).collect();
+
+        let out = scratch.path().join("files");
         fs_err::create_dir(&out)?;
-        self.run(
-            Some(&index),
-            &["checkout-index", "-z", "--stdin", &format!("--prefix={}/", out.display())],
-            &listing(&wanted),
-        )?;
+        let prefix = format!("--prefix={}/", out.display());
+        self.run(Some(&index), &["checkout-index", "-z", "--stdin", &prefix], &listing(&wanted))?;
+
         let tree = Worktree::open(&RealPath::resolve(&out)?)?;
-        // A submodule is a folder, and is passed over. The umask is no part of a commit.
-        let read = |path: TreePath| {
-            let File { bytes, mode } = tree.read(&path).ok()??;
-            Some((
-                path,
-                File {
-                    bytes,
-                    mode: mode.map(|mode| if is_executable(mode) { 0o755 } else { 0o644 }),
-                },
-            ))
-        };
-        Ok(wanted.into_iter().filter_map(read).collect())
+        let mut files = BTreeMap::new();
+        for path in wanted {
+            // A submodule is a folder, and so cannot be read.
+            let Ok(Some(mut file)) = tree.read(&path) else { continue };
+            // The umask is no part of a commit.
+            file.mode = file.mode.map(|mode| if is_executable(mode) { 0o755 } else { 0o644 });
+            files.insert(path, file);
+        }
+        Ok(files)
     }
 }
 
-fn scratch() -> Result<tempfile::TempDir> {
+/// Creates a temporary folder.
+pub(crate) fn scratch() -> Result<tempfile::TempDir> {
     tempfile::tempdir().with_path("create a folder in", tempfile::env::temp_dir())
+}
+
+fn with_git_hint(error: Error) -> Error {
+    error.with_hint("check the repository and its remotes with git")
 }

@@ -11,17 +11,16 @@ mod scanner;
 mod tests;
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
-use self::scanner::{Evaluation, Quoting, Scan, Slot};
-use super::directive::faulty;
-
+use super::error::invalid_skill;
 use crate::util::error::{Error, Result};
+use programs::Evaluation;
+use scanner::{Quoting, Replacement, Scan, Slot};
 
 const VARIABLE_PREFIX: &str = "SKILLSTOW_ARGUMENT_";
 
 /// A command that is ready for `bash -c`.
-pub(super) struct Script {
+pub(crate) struct Script {
     pub(super) text: String,
     /// The environment variables that carry its values.
     pub(super) variables: BTreeMap<String, String>,
@@ -29,7 +28,7 @@ pub(super) struct Script {
 
 /// Splits the lines of a block into commands. A command is one line, and continues past an open
 /// quote or a backslash, and through its here-documents.
-pub(super) fn commands(lines: &[&str]) -> Vec<String> {
+pub(crate) fn commands(lines: &[&str]) -> Vec<String> {
     let first = lines.iter().find(|line| !line.trim().is_empty()).copied().unwrap_or_default();
     let indent = &first[..first.len() - first.trim_start().len()];
     let mut block = String::new();
@@ -55,10 +54,10 @@ pub(super) fn commands(lines: &[&str]) -> Vec<String> {
 
 /// Turns a command into a script that reads each `{{name}}` from a variable. Fails if a value could
 /// be evaluated as code where it is used. No error repeats a value.
-pub(super) fn script(command: &str, values: &BTreeMap<String, String>) -> Result<Script> {
+pub(crate) fn script(command: &str, values: &BTreeMap<String, String>) -> Result<Script> {
     let scan = scanner::scan(command);
     if scan.is_too_deep {
-        return Err(faulty("its command is nested too deeply"));
+        return Err(invalid_skill("its command is nested too deeply"));
     }
     let mut variables = BTreeMap::new();
     let mut edits = scan.edits.clone();
@@ -84,13 +83,6 @@ pub(super) fn script(command: &str, values: &BTreeMap<String, String>) -> Result
     Ok(Script { text, variables })
 }
 
-/// New text for one part of a command.
-#[derive(Clone)]
-struct Replacement {
-    span: Range<usize>,
-    text: String,
-}
-
 /// Returns the shell text that expands to exactly `variable` in the place of `slot`.
 fn expansion(slot: &Slot, variable: &str) -> String {
     match slot.quoting {
@@ -101,6 +93,7 @@ fn expansion(slot: &Slot, variable: &str) -> String {
     }
 }
 
+/// Fails if `value` could act as code in the place of `slot`.
 fn check_value(scan: &Scan, slot: &Slot, value: &str) -> Result<()> {
     let name = &slot.name;
     match slot.evaluation {
@@ -110,9 +103,11 @@ fn check_value(scan: &Scan, slot: &Slot, value: &str) -> Result<()> {
         )),
         Evaluation::Program if !is_inert(value) => Err(Error::invalid(
             format!(
-                "the value `{name}` is written into the text of a program, where its special characters would be code"
+                "the value `{name}` is written into the text of a program, where its special \
+                 characters would be code"
             ),
-            "give a value of letters, digits, spaces and `_@%+=:,./-`, or have the skill pass it as an argument",
+            "give a value of letters, digits, spaces and `_@%+=:,./-`, or have the skill pass it \
+             as an argument",
         )),
         // The value may reach the arithmetic through a variable, as in `n={{v}}; echo $((n + 1))`.
         _ if scan.evaluates_subscripts && has_active_subscript(value) => Err(Error::invalid(
@@ -123,7 +118,8 @@ fn check_value(scan: &Scan, slot: &Slot, value: &str) -> Result<()> {
     }
 }
 
-/// A leading zero is refused because the shell would read the number as octal.
+/// Whether `value` is a decimal whole number. A leading zero is refused because the shell would
+/// read the number as octal.
 fn is_integer(value: &str) -> bool {
     value.parse::<i64>().is_ok_and(|number| number.to_string() == value)
 }

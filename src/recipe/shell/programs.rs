@@ -2,15 +2,18 @@
 //!
 //! Each function takes the words of one simple command, without their quotes.
 
-use super::scanner::Evaluation;
+use crate::source::builtin::has;
 
 const SHELLS: [&str; 7] = ["sh", "bash", "dash", "ash", "ksh", "zsh", "su"];
+
 const INTERPRETERS: [&str; 7] = ["node", "bun", "tsx", "python", "perl", "ruby", "osascript"];
+
 /// Words that may stand before the name of the program that a command runs.
 const PREFIXES: [&str; 15] = [
     "sudo", "env", "exec", "command", "builtin", "time", "!", "{", "if", "then", "elif", "else",
     "while", "until", "do",
 ];
+
 const NUMERIC_COMPARISONS: [&str; 6] = ["-eq", "-ne", "-lt", "-le", "-gt", "-ge"];
 
 /// Returns how the word at `index` is evaluated once the shell has expanded it.
@@ -47,7 +50,8 @@ pub(super) fn evaluation_of(words: &[String], index: usize) -> Evaluation {
     Evaluation::None
 }
 
-/// Whether the word after these `arguments` of `sed` or `awk` is a script, and not a file or a variable.
+/// Whether the word after these `arguments` of `sed` or `awk` is a script, and not a file or a
+/// variable.
 fn is_script_next(arguments: &[String]) -> bool {
     let takes_value = |word: &str| ["-v", "-F", "-f"].contains(&word);
     let mut previous = "";
@@ -108,4 +112,13 @@ fn takes_program_after(name: &str, option: &str) -> bool {
     } else {
         false
     }
+}
+
+/// What happens to a value after the shell has expanded it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Evaluation {
+    None,
+    Arithmetic,
+    /// The value is part of the text of a program, such as the argument of `sh -c`.
+    Program,
 }

@@ -3,17 +3,18 @@
 
 use std::ops::Range;
 
-use super::{Replacement, programs};
-
+use super::programs;
+use super::programs::Evaluation;
 use crate::recipe::values::{is_name, reference_at_start, references};
 
 const MAX_DEPTH: usize = 64;
+
 /// The operators that a file or a file descriptor follows. Each comes before its own prefixes.
 const REDIRECTIONS: [&str; 6] = [">&", ">>", ">|", ">", "<&", "<"];
 
 /// What the scanner has found in one command.
 #[derive(Default)]
-pub(super) struct Scan {
+pub(crate) struct Scan {
     /// The length of the command in bytes, with its here-documents.
     pub(super) length: usize,
     pub(super) slots: Vec<Slot>,
@@ -25,7 +26,7 @@ pub(super) struct Scan {
 }
 
 /// One `{{name}}` in a command.
-pub(super) struct Slot {
+pub(crate) struct Slot {
     pub(super) span: Range<usize>,
     pub(super) name: String,
     pub(super) quoting: Quoting,
@@ -34,7 +35,7 @@ pub(super) struct Slot {
 
 /// The innermost quoting around a slot.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Quoting {
+pub(crate) enum Quoting {
     None,
     /// Double quotes, or the body of a here-document.
     Double,
@@ -42,15 +43,6 @@ pub(super) enum Quoting {
     /// Bash's `$'…'`.
     AnsiC,
     Arithmetic,
-}
-
-/// What happens to a value after the shell has expanded it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Evaluation {
-    None,
-    Arithmetic,
-    /// It is part of the text of a program, such as the argument of `sh -c`.
-    Program,
 }
 
 /// Scans the first command of `text`.
@@ -110,6 +102,7 @@ impl<'a> Scanner<'a> {
         self.position += self.peek().map_or(0, char::len_utf8);
     }
 
+    /// Skips `prefix` if the text goes on with it, and returns whether it did.
     fn eat(&mut self, prefix: &str) -> bool {
         let is_there = self.rest().starts_with(prefix);
         if is_there {
@@ -126,6 +119,7 @@ impl<'a> Scanner<'a> {
         self.scan.edits.push(Replacement { span, text: text.into() });
     }
 
+    /// Sets how these slots are evaluated, where that is not known yet.
     fn mark(&mut self, slots: Range<usize>, evaluation: Evaluation) {
         for slot in &mut self.scan.slots[slots] {
             if slot.evaluation == Evaluation::None {
@@ -155,18 +149,11 @@ impl<'a> Scanner<'a> {
         loop {
             self.skip_blanks();
             let Some(next) = self.peek() else { break };
+            if self.redirection(&mut command, closing) {
+                continue;
+            }
             if self.eat("((") {
                 self.nested(|scanner| scanner.arithmetic('(', ')', 2));
-            } else if self.eat("<<<") {
-                command.has_input = true;
-                self.skip_blanks();
-                self.word(closing);
-            } else if self.eat("<<-") || self.eat("<<") {
-                command.has_input = true;
-                self.here_document_delimiter(closing);
-            } else if REDIRECTIONS.iter().any(|operator| self.eat(operator)) {
-                self.skip_blanks();
-                self.word(closing);
             } else if next == '#' {
                 self.position += self.rest().find('\n').unwrap_or(self.rest().len());
             } else if next == closing || "\n;&|()".contains(next) {
@@ -205,6 +192,24 @@ impl<'a> Scanner<'a> {
             }
         }
         self.finish(command);
+    }
+
+    /// Scans a redirection of `command` if one starts here, and returns whether it did.
+    fn redirection(&mut self, command: &mut SimpleCommand, closing: char) -> bool {
+        if self.eat("<<<") {
+            command.has_input = true;
+            self.skip_blanks();
+            self.word(closing);
+        } else if self.eat("<<-") || self.eat("<<") {
+            command.has_input = true;
+            self.here_document_delimiter(closing);
+        } else if REDIRECTIONS.iter().any(|operator| self.eat(operator)) {
+            self.skip_blanks();
+            self.word(closing);
+        } else {
+            return false;
+        }
+        true
     }
 
     /// Notes what the program of a complete simple command does with its arguments.
@@ -368,7 +373,8 @@ impl<'a> Scanner<'a> {
     fn here_document_delimiter(&mut self, closing: char) {
         self.skip_blanks();
         let start = self.position;
-        let (slots, edits) = (self.scan.slots.len(), self.scan.edits.len());
+        let slots = self.scan.slots.len();
+        let edits = self.scan.edits.len();
         self.word(closing);
         // The shell expands nothing in a delimiter.
         self.scan.slots.truncate(slots);
@@ -436,4 +442,11 @@ impl<'a> Scanner<'a> {
             self.skip_char();
         }
     }
+}
+
+/// New text for one part of a command.
+#[derive(Clone)]
+pub(crate) struct Replacement {
+    pub(crate) span: Range<usize>,
+    pub(crate) text: String,
 }

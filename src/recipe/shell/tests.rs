@@ -3,9 +3,11 @@
 use std::process::Command;
 
 use super::{commands, script};
+use crate::testing::check_many;
 
-/// It has every kind of quote and expansion, a glob, repeated spaces, and a delimiter's name.
+/// A value with every kind of quote and expansion, a glob, repeated spaces, and a delimiter's name.
 const AWKWARD: &str = "a  b'\"$(touch ran)`touch ran`\\ * é $HOME & EOF\\";
+
 const SUBSCRIPT: &str = "a[$(touch ran)]";
 
 /// Returns what `command` prints in `shell`, or the reason why the value was refused.
@@ -145,6 +147,6 @@ fn no_text_makes_the_scanner_panic_or_hang() {
             let _ = script(&command, &[("v".to_owned(), "1".to_owned())].into());
         }
     }
-    crate::testing::check_many(5000, scans as fn(Vec<usize>));
+    check_many(5000, scans as fn(Vec<usize>));
     assert!(script(&"$(".repeat(100_000), &Default::default()).is_err());
 }

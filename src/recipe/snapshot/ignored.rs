@@ -1,26 +1,26 @@
-//! The files that git does not list, and that a command may still change.
+//! Deals with the files that git does not list, and that a command may still change.
 //!
 //! Small ones, such as `.env`, go into the snapshot. The rest, such as `node_modules`, are only
 //! fingerprinted, so that a rollback can name what it did not bring back.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Difference, Snapshotter, WorktreeSnapshot};
-use crate::folder::{is_excluded, local};
+use super::snapshotter::{MAX_TOTAL_BYTES, Snapshotter};
+use super::{Difference, WorktreeSnapshot};
+use crate::folder::is_excluded;
 use crate::object::{Name, Node, TreePath};
 use crate::platform::files::{is_executable, open_file};
 use crate::platform::process::open_files_in;
 use crate::platform::{FileKind, FileStat};
+use crate::recipe::paths::{ancestors, is_dependency_folder, is_within};
 use crate::util::error::Result;
 
 /// The most that one ignored file, or one ignored folder with all in it, may hold to be saved.
 const MAX_ENTRY_BYTES: u64 = 4 << 20;
+
 const MAX_ENTRY_FILES: usize = 256;
-/// The most that is saved of all ignored files together.
-pub(super) const MAX_TOTAL_BYTES: u64 = 64 << 20;
 
 /// A fingerprint of each file or folder of the project that a snapshot does not hold.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -36,6 +36,7 @@ impl Unsaved {
 
 /// How a project differs from a snapshot.
 pub(crate) struct Changes {
+    /// The differences that a restore can take back.
     pub(crate) restorable: Vec<Difference>,
     /// The small ignored files and live data that have changed, and that a program is still using.
     /// Replacing one would leave that program writing to a deleted file.
@@ -45,13 +46,13 @@ pub(crate) struct Changes {
 impl Snapshotter<'_> {
     /// Compares the project with `snapshot`.
     pub(crate) fn compare(&self, snapshot: &WorktreeSnapshot) -> Result<Changes> {
-        let mut restorable = snapshot.differences(&self.survey_after(snapshot)?);
+        let mut restorable = snapshot.differences(&self.snapshot_again(snapshot)?);
         let mut in_use = BTreeSet::new();
         let mut open_files = None;
         for difference in &restorable {
-            let (path, _) = difference;
-            let ignored = snapshot.about.ignored.iter().find(|entry| entry.contains(path));
-            let data = snapshot.about.live_data.iter().find(|entry| entry.contains(path));
+            let path = &difference.path;
+            let ignored = snapshot.metadata.ignored.iter().find(|entry| entry.contains(path));
+            let data = snapshot.metadata.live_data.iter().find(|entry| entry.contains(path));
             let Some(entry) = data.or(ignored) else { continue };
             let open_files = open_files.get_or_insert_with(|| open_files_in(&self.root));
             let is_open = open_files.iter().any(|file| file == path.as_ref());
@@ -59,13 +60,13 @@ impl Snapshotter<'_> {
                 in_use.insert(entry.clone());
             }
         }
-        restorable.retain(|(path, _)| !is_within(&in_use, path));
+        restorable.retain(|difference| !is_within(&in_use, &difference.path));
         Ok(Changes { restorable, in_use })
     }
 
-    /// Like [`Self::survey`], with the small ignored files and folders too. A folder is taken whole
-    /// or not at all, since half of a database's files are worse than none.
-    pub(crate) fn survey_with_small_ignored(
+    /// Like [`Self::snapshot`], with the small ignored files and folders too. A folder is taken
+    /// whole or not at all, since half of a database's files are worse than none.
+    pub(crate) fn snapshot_with_small_ignored(
         &self,
         named: &BTreeSet<TreePath>,
     ) -> Result<WorktreeSnapshot> {
@@ -88,40 +89,40 @@ impl Snapshotter<'_> {
                 small.insert(entry);
             }
         }
-        let mut survey = self.survey(&(named | &small))?;
+        let mut snapshot = self.snapshot(&named.union(&small).cloned().collect())?;
         // A log may be growing all the time, so each file is hashed and kept from a single read.
-        for (path, item) in &mut survey.files {
-            if item.node.as_file().is_some()
-                && !self.store.lists(item.node)
+        for (path, file) in &mut snapshot.files {
+            if file.node.as_file().is_some()
+                && !self.store.lists(file.node)
                 && is_within(&small, path)
                 && let Ok(bytes) = self.folder.read(&*path)
             {
                 let blob = self.store.draft_blob(&bytes);
-                item.node = Node::file(blob, bytes.len() as u64, is_executable(item.mode));
+                file.node = Node::file(blob, bytes.len() as u64, is_executable(file.mode));
             }
         }
-        survey.about.ignored = small;
-        Ok(survey)
+        snapshot.metadata.ignored = small;
+        Ok(snapshot)
     }
 
     /// Fingerprints all that `snapshot` does not hold. It reads no file's content.
     pub(crate) fn unsaved(&self, snapshot: &WorktreeSnapshot) -> Result<Unsaved> {
         let mut fingerprints = BTreeMap::new();
         for entry in self.ignored_entries()?.into_iter().chain(self.nested_repositories()?) {
-            let mut stamps = Vec::new();
+            let mut stat_bytes = Vec::new();
             let mut hasher = blake3::Hasher::new();
             let mut pending = vec![entry.clone()];
             while let Some(path) = pending.pop() {
-                if snapshot.has(&path) || is_within(&snapshot.about.named, &path) {
+                if snapshot.has(&path) || is_within(&snapshot.metadata.named, &path) {
                     continue;
                 }
-                let Ok(stamp) = FileStat::at(&self.folder, &path) else { continue };
-                if stamp.kind == FileKind::Folder {
+                let Ok(stat) = FileStat::at(&self.folder, &path) else { continue };
+                if stat.kind == FileKind::Folder {
                     pending.extend(self.children(&path).unwrap_or_default());
                 } else {
-                    stamps.clear();
-                    stamp.digest_into(&mut stamps);
-                    hasher.update(path.as_bytes()).update(&stamps);
+                    stat_bytes.clear();
+                    stat.digest_into(&mut stat_bytes);
+                    hasher.update(path.as_bytes()).update(&stat_bytes);
                 }
             }
             if hasher.count() > 0 {
@@ -139,7 +140,7 @@ impl Snapshotter<'_> {
         let mut entries = git.ignored(&self.root)?;
         // Git also lists a folder that merely holds nothing but ignored files, beside those files.
         for path in entries.clone() {
-            for above in super::ancestors(&path) {
+            for above in ancestors(&path) {
                 entries.remove(&above);
             }
         }
@@ -152,7 +153,8 @@ impl Snapshotter<'_> {
         Ok(entries)
     }
 
-    /// Returns the submodules and other repositories within the project, which git lists by name only.
+    /// Returns the submodules and other repositories within the project, which git lists by name
+    /// only.
     fn nested_repositories(&self) -> Result<Vec<TreePath>> {
         let Some(git) = &self.git else { return Ok(Vec::new()) };
         let listing = git.files(&self.root)?;
@@ -160,18 +162,19 @@ impl Snapshotter<'_> {
         Ok(paths.filter(|path| !path.is_root() && self.is_folder(path)).collect())
     }
 
-    /// Returns the size of a file or folder, unless it is too large to save or cannot be read whole.
+    /// Returns the size of a file or folder, unless it is too large to save or cannot be read
+    /// whole.
     fn size_if_small(&self, entry: &TreePath) -> Option<u64> {
         let mut size = 0;
         let mut count = 0;
         let mut pending = vec![entry.clone()];
         while let Some(path) = pending.pop() {
-            let stamp = FileStat::at(&self.folder, &path).ok()?;
-            match stamp.kind {
+            let stat = FileStat::at(&self.folder, &path).ok()?;
+            match stat.kind {
                 FileKind::Folder => pending.extend(self.children(&path)?),
                 FileKind::File => {
                     open_file(&self.folder, path.as_ref()).ok()?;
-                    size += stamp.size;
+                    size += stat.size;
                 }
                 FileKind::Symlink => {}
                 _ => return None,
@@ -195,23 +198,7 @@ impl Snapshotter<'_> {
     }
 }
 
-fn is_grown_log((path, sides): &Difference) -> bool {
-    let [before, after] = sides.map(|item| Some(item?.node.as_file()?.1));
-    path.as_bytes().ends_with(b".log") && after > before
-}
-
-/// Whether `path` is one of `roots`, or is beneath one.
-pub(crate) fn is_within(roots: &BTreeSet<TreePath>, path: &TreePath) -> bool {
-    roots.contains(path) || super::ancestors(path).any(|above| roots.contains(&above))
-}
-
-/// Whether a package manager installs into `folder`. Such a folder does not stay small.
-pub(crate) fn is_dependency_folder(folder: &Path) -> bool {
-    let Ok(entries) = fs_err::read_dir(folder) else { return false };
-    let names: Vec<_> = entries.flatten().map(|entry| entry.file_name()).collect();
-    let own_name = folder.file_name().unwrap_or_default();
-    local::is_dependency_folder(
-        own_name.as_encoded_bytes(),
-        names.iter().map(|name| name.as_encoded_bytes()),
-    )
+fn is_grown_log(difference: &Difference) -> bool {
+    let sizes = difference.nodes().map(|node| node?.as_file().map(|(_, size)| size));
+    difference.path.as_bytes().ends_with(b".log") && sizes.after > sizes.before
 }

@@ -1,0 +1,116 @@
+//! Reads `skillstow.upstream.toml`, in which upstream says how to upgrade to it.
+
+use std::collections::BTreeSet;
+
+use serde::Deserialize;
+
+use super::call::Call;
+use super::directive::Purpose;
+use super::file::File;
+use super::git::Checkout;
+use super::paths::project_path;
+use super::worktree::Worktree;
+use crate::object::TreePath;
+use crate::util::document::read_toml;
+use crate::util::encoding::Text;
+use crate::util::error::{Error, Result};
+
+pub(super) const DESCRIPTION: &str = "skillstow.upstream.toml";
+
+/// The content of the file. Unknown keys are refused, since a mistyped one could leave data out of
+/// the snapshot, or a migration undone.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Description {
+    pub(crate) version: Option<String>,
+    /// The files and folders that snapshots must cover even if git ignores them.
+    data: Vec<String>,
+    /// The commands that prepare a checkout of new code.
+    setup: Vec<String>,
+    /// The commands that test upstream's own code.
+    test: Vec<String>,
+    /// From this many pending migrations on, a rebuild is advised.
+    pub(super) rebuild_after: Option<usize>,
+    #[serde(rename = "migration")]
+    pub(super) migrations: Vec<Migration>,
+}
+
+impl Description {
+    /// Parses and checks the file. Upstream need not have one, and its description is then empty.
+    pub(crate) fn read(file: Option<&File>) -> Result<Self> {
+        let what = format!("`{DESCRIPTION}`");
+        let text = Text::decode(file.map_or(&[], |file| &file.bytes)).text;
+        let description: Self = read_toml(&what, text.as_bytes()).map_err(|error| {
+            Error::invalid(
+                error.to_string(),
+                "correct it or tell upstream, or else upgrade skillstow",
+            )
+        })?;
+        if description.ids().len() < description.migrations.len() {
+            return Err(Error::invalid(
+                format!("{what} has two migrations with one id"),
+                "correct it or tell upstream",
+            ));
+        }
+        description.data()?;
+        Ok(description)
+    }
+
+    /// Reads the description in a work tree.
+    pub(crate) fn of(tree: &Worktree) -> Result<Self> {
+        Self::read(tree.read(&TreePath::parse(DESCRIPTION)?)?.as_ref())
+    }
+
+    /// Reads the description as it is in `commit`.
+    pub(crate) fn at(checkout: &Checkout, commit: &str) -> Result<Self> {
+        Self::read(
+            checkout.files_at(commit, &[TreePath::parse(DESCRIPTION)?].into())?.values().next(),
+        )
+    }
+
+    /// Returns the declared data. Fails for a glob, and for a path outside the project.
+    pub(super) fn data(&self) -> Result<BTreeSet<TreePath>> {
+        let mut paths = BTreeSet::new();
+        for path in &self.data {
+            if path.contains(['*', '?']) {
+                return Err(Error::invalid(
+                    format!("`{DESCRIPTION}` has the pattern `{path}` as data"),
+                    "name a file or a folder",
+                ));
+            }
+            paths.insert(project_path(path)?);
+        }
+        Ok(paths)
+    }
+
+    /// Returns the ids of the migrations.
+    pub(super) fn ids(&self) -> BTreeSet<String> {
+        self.migrations.iter().map(|migration| migration.id.clone()).collect()
+    }
+
+    /// Returns the setup commands, with consent tied to `commit`.
+    pub(super) fn setup(&self, commit: &str) -> Vec<Call> {
+        self.setup
+            .iter()
+            .map(|command| Call::of_upstream(commit, command, Purpose::Change))
+            .collect()
+    }
+
+    /// Returns the test commands, with consent tied to `commit`.
+    pub(crate) fn tests(&self, commit: &str) -> Vec<Call> {
+        self.test.iter().map(|command| Call::of_upstream(commit, command, Purpose::Test)).collect()
+    }
+}
+
+/// A command that brings the project's data in line with newer code, and runs once.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Migration {
+    pub(crate) id: String,
+    pub(crate) run: String,
+    /// Whether its author says that it changes nothing but the project's files, so that restoring
+    /// those takes it back. Any other migration may have changed something that cannot be seen,
+    /// such as a server.
+    #[serde(default)]
+    pub(super) files_only: bool,
+}
