@@ -338,6 +338,20 @@ fn the_links_that_apm_rewrites_are_no_edit_and_a_moved_skill_is_followed() {
 }
 
 #[test]
+fn an_adopted_skill_that_is_gone_does_not_follow_an_unrelated_namesake() {
+    let machine = Machine::new();
+    machine.skill("forge/o/r/games/tea", &body("x y z"));
+    let tree = publish(&machine, "a b c");
+    install(&machine, "a b c", &tree);
+    machine.write(&format!("{COPY}/notes.md"), "mine");
+    machine.git("forge/o/r", "rm -r kit");
+    machine.commit("forge/o/r");
+    machine.ok("adopt --yes");
+    machine.ok(UPDATE).says("another version is at `games/tea`");
+    assert_reads(&machine, "a b c");
+}
+
+#[test]
 fn trace_finds_a_hand_copied_skill_in_a_repository_or_its_checkout() {
     for source in ["o/r", "./forge/o/r/kit"] {
         let machine = Machine::new();

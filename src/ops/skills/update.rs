@@ -27,8 +27,8 @@ use crate::plan::project::edit::Pinnable;
 use crate::plan::request::Request;
 use crate::plan::request::SyncOptions;
 use crate::skill::rules::RuleId;
-use crate::skill::{Finding, Requests, SkillId};
-use crate::source::trace::Tracer;
+use crate::skill::{Finding, Requests, SkillId, manifest_bytes};
+use crate::source::trace::{Tracer, share_kept};
 use crate::source::{Location, Source};
 use crate::store::Store;
 use crate::trust::Fingerprint;
@@ -120,8 +120,8 @@ pub(crate) struct Followed<'a> {
     pub(crate) id: &'a SkillId,
     pub(crate) path: &'a TreePath,
     pub(crate) tree: TreeId,
-    /// It was adopted, and its base is still to be sought. That search shows whether a skill of the
-    /// same name at another path is this one.
+    /// It was adopted, and its base is still to be sought. Its content may have been edited, so a skill
+    /// of the same name at another path need only resemble it.
     pub(crate) is_untraced: bool,
 }
 
@@ -341,9 +341,14 @@ pub(crate) fn follow_source(
             };
         let verdict = match &taken.tree {
             Ok(tree) if *tree == skill.tree => Ok(*tree),
-            // A namesake elsewhere may be another skill, so only equal content has moved.
+            // A namesake elsewhere may be another skill, so only equal content has moved, or
+            // content that resembles an adopted copy.
             // The root has no name: a source has gained or lost its other skills.
-            _ if !is_present && !skill.is_untraced && !path.is_root() && !skill.path.is_root() => {
+            _ if !is_present
+                && !path.is_root()
+                && !skill.path.is_root()
+                && !resembles_adopted_copy(home, skill, &source, &path)? =>
+            {
                 let hint = format!(
                     "another version is at `{path}`, which `add --skill {path} --on-conflict replace` takes"
                 );
@@ -364,6 +369,22 @@ pub(crate) fn follow_source(
     let upstreams =
         followed.iter().zip(presence).zip(places).map(upstream).collect::<Result<_>>()?;
     Ok((source, upstreams))
+}
+
+/// Returns whether `skill` is an adopted copy that shares most of its instructions with the skill
+/// at `path` of `source`, and the other way round.
+fn resembles_adopted_copy(
+    home: &Home,
+    skill: &Followed<'_>,
+    source: &Source,
+    path: &TreePath,
+) -> Result<bool> {
+    if !skill.is_untraced || !home.store.has_tree(skill.tree) {
+        return Ok(false);
+    }
+    let Some((_, theirs)) = source.manifest_text(path) else { return Ok(false) };
+    let ours = manifest_bytes(&home.store, skill.tree)?;
+    Ok(share_kept(&ours, &theirs) > 0.5 && share_kept(&theirs, &ours) > 0.5)
 }
 
 impl UpdateCheck {
