@@ -1,12 +1,12 @@
 //! The methods of [`Home`] that the library offers. Each calls the function that does the work.
 
+use crate::ops::scope::Scope;
 use std::path::Path;
 use std::time::Duration;
 
 use crate::curate::triage::Selection;
-use crate::home::Home;
-use crate::home::Options;
 use crate::home::recovery::recover_home;
+use crate::home::{Home, Options};
 use crate::intake::fetch::{FetchedSource, fetch_source};
 use crate::intake::options::AddOptions;
 use crate::ops::inspect::history::{
@@ -14,24 +14,26 @@ use crate::ops::inspect::history::{
 };
 use crate::ops::inspect::list::{SkillInfo, list_skills};
 use crate::ops::inspect::search::{Hits, SearchOptions, search_skills};
-use crate::ops::inspect::status::{Status, StatusOptions, read_status};
+use crate::ops::inspect::status::report::Status;
+use crate::ops::inspect::status::{StatusOptions, read_status};
 use crate::ops::maintain::fsck::{Integrity, check_store};
 use crate::ops::maintain::gc::plan_gc;
-use crate::ops::project::commands::{check_lock, plan_lock};
+use crate::ops::project::lock::{check_lock, plan_lock};
+use crate::ops::skills::accept::{AcceptOptions, plan_accept};
 use crate::ops::skills::add::{Addition, plan_add};
-use crate::ops::skills::edits::{
-    AcceptOptions, RejectOptions, RemoveOptions, RestoreOptions, UndoOptions, plan_accept,
-    plan_reject, plan_remove, plan_restore, plan_undo,
-};
-use crate::ops::skills::update::{UpdateCheck, UpdateOptions, check_sources, plan_update};
+use crate::ops::skills::reject::{RejectOptions, plan_reject};
+use crate::ops::skills::remove::{RemoveOptions, plan_remove};
+use crate::ops::skills::restore::{RestoreOptions, plan_restore};
+use crate::ops::skills::undo::{UndoOptions, plan_undo};
+use crate::ops::skills::update::report::UpdateCheck;
+use crate::ops::skills::update::{UpdateOptions, check_sources, plan_update};
 use crate::plan::Plan;
 use crate::plan::make::plan_sync;
 use crate::plan::project::edit::LockOptions;
 use crate::plan::request::SyncOptions;
 use crate::recipe::commands::notes::recipe_roots;
 use crate::serve::turn::run::serve_turn;
-use crate::serve::turn::types::Turn;
-use crate::serve::turn::types::TurnOptions;
+use crate::serve::turn::types::{Turn, TurnOptions};
 use crate::util::environment::Environment;
 use crate::util::error::Result;
 use crate::util::notice::{Need, Warning};
@@ -69,7 +71,7 @@ impl Home {
 
     /// Plans taking skills out of the catalog, or only off some targets.
     pub fn plan_remove(&self, skills: Selection, options: RemoveOptions) -> Result<Plan<'_>> {
-        plan_remove(self, skills, options)
+        plan_remove(self, Scope::Catalog, skills, options)
     }
 
     /// Plans a new snapshot with the skills and curation of `revision`: a snapshot's id, a unique
@@ -148,11 +150,11 @@ impl Home {
 
     /// Fetches the sources of `skills`, and reads what they have at the same paths.
     pub fn check_sources(&self, skills: &Selection) -> Result<UpdateCheck> {
-        check_sources(self, skills)
+        check_sources(self, Scope::Catalog, skills)
     }
 
     /// Plans recording what `check` found.
     pub fn plan_update(&self, check: &UpdateCheck, options: UpdateOptions) -> Result<Plan<'_>> {
-        plan_update(self, check, options)
+        plan_update(self, Scope::Catalog, check, options)
     }
 }

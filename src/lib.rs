@@ -80,8 +80,7 @@ pub use curate::{
     KeyChange, RecordAction, RecordChange, SkillAction, SkillChange, SkillSummary, TrustAction,
     TrustChange,
 };
-pub use deploy::State;
-pub use deploy::{ContentId, CopyAction, CopyChange};
+pub use deploy::{ContentId, CopyAction, CopyChange, State};
 pub use folder::compare::{FileChange, FileChangeKind};
 pub use home::{Home, Options};
 pub use intake::fetch::FetchedSource;
@@ -90,13 +89,17 @@ pub use object::{BlobId, SnapshotId, TreeId, TreePath};
 pub use ops::inspect::history::{LogOptions, OperationInfo, Signed, SnapshotInfo};
 pub use ops::inspect::list::{OriginInfo, SkillInfo};
 pub use ops::inspect::search::{Hit, Hits, SearchOptions};
-pub use ops::inspect::status::{CopyStatus, ProjectStatus, Status, StatusOptions, TargetStatus};
+pub use ops::inspect::status::StatusOptions;
+pub use ops::inspect::status::report::{CopyStatus, ProjectStatus, Status, TargetStatus};
 pub use ops::maintain::fsck::{Damage, Integrity};
+pub use ops::skills::accept::AcceptOptions;
 pub use ops::skills::add::Addition;
-pub use ops::skills::edits::{
-    AcceptOptions, RejectOptions, RemoveOptions, RestoreOptions, UndoOptions,
-};
-pub use ops::skills::update::{SourceCheck, UpdateCheck, UpdateOptions, UpdateState};
+pub use ops::skills::reject::RejectOptions;
+pub use ops::skills::remove::RemoveOptions;
+pub use ops::skills::restore::RestoreOptions;
+pub use ops::skills::undo::UndoOptions;
+pub use ops::skills::update::UpdateOptions;
+pub use ops::skills::update::report::{SourceCheck, UpdateCheck, UpdateState};
 pub use plan::Plan;
 pub use plan::apply::Outcome;
 pub use plan::change::{Change, PinChange, SettingChange, StoreAction, StoreChange};
@@ -104,9 +107,7 @@ pub use plan::consent::Consent;
 pub use plan::project::edit::LockOptions;
 pub use plan::request::SyncOptions;
 pub use serve::audience::Audience;
-pub use serve::turn::types::ServedSkill;
-pub use serve::turn::types::Turn;
-pub use serve::turn::types::TurnOptions;
+pub use serve::turn::types::{ServedSkill, Turn, TurnOptions};
 pub use skill::{Finding, Severity, SkillId};
 pub use store::OperationId;
 pub use trust::Fingerprint;

@@ -26,7 +26,7 @@ pub(crate) mod resolve;
 mod retrieval;
 mod set;
 mod settings;
-mod skill;
+pub(crate) mod skill;
 mod target;
 mod taxonomy;
 #[cfg(test)]

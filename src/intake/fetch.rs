@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::open::open_typed;
+use super::open::{OpenedSource, open_typed};
 use super::options::{AddOptions, FetchOptions, SourcePatterns};
 use crate::catalog::{SetName, SourceRecord};
 use crate::curate::add::Add;
@@ -12,37 +12,38 @@ use crate::source::{Discovery, DiscoveryRank, Found, Location, Source};
 use crate::util::error::{Error, Result};
 use crate::util::name::suggest;
 
-/// A source whose skills are known, and not yet read.
+/// A source whose skills have been found, but not yet read. [`Home::fetch`] returns one, and [`Home::plan_add`] takes skills from it.
 pub struct FetchedSource {
     pub(crate) source: Source,
     pub(crate) discovery: Discovery,
+    /// The one skill that the typed address named, if it named any.
     pub(crate) named_skill: Option<String>,
-    /// The catalog's record of it.
+    /// The catalog's record of the source.
     pub(crate) record: SourceRecord,
 }
 
 impl FetchedSource {
-    /// Where it is, without credentials.
+    /// Returns where the source is, without credentials.
     pub fn location(&self) -> String {
         self.source.location.to_string()
     }
 
-    /// The commit, digest, version or snapshot, if the source has one.
+    /// Returns the commit, digest, version or snapshot, if the source has one.
     pub fn commit(&self) -> Option<&str> {
         self.source.commit.as_deref()
     }
 
-    /// Every folder with a `SKILL.md`, by id, the best copy of each id first.
+    /// Returns every folder with a `SKILL.md` in order of id, with the best copy of each id first.
     pub(crate) fn skills(&self) -> &[Found] {
         &self.discovery.skills
     }
 
-    /// What was not searched, and why.
+    /// Returns what was not searched, and why.
     pub fn findings(&self) -> &[Finding] {
         &self.discovery.findings
     }
 
-    /// An edit that takes no skill yet, and accepts and routes none.
+    /// Returns an `Add` edit for this source with no skills or targets, for the caller to fill in.
     pub(crate) fn addition(&self, options: AddOptions) -> Add {
         Add {
             signers: self.source.signers.clone(),
@@ -60,17 +61,42 @@ impl FetchedSource {
         }
     }
 
-    /// The best copy of each id.
+    /// Returns the best copy of each id.
     pub(crate) fn offered(&self) -> impl Iterator<Item = &Found> {
         self.skills().iter().filter(|found| found.standing == DiscoveryRank::Primary)
     }
 
-    /// Whether the skills are chosen already. Those inside this program are few enough to take whole.
+    /// Returns whether the skills are chosen already, so that the user need not be asked. The built-in skills are few enough to take them all.
     pub(crate) fn is_narrowed_by(&self, options: &AddOptions) -> bool {
         self.source.location == Location::Builtin
             || self.named_skill.is_some()
             || options.patterns != SourcePatterns::default()
-            || !(options.skills.is_empty() && options.sets.is_empty())
+            || !options.skills.is_empty()
+            || !options.sets.is_empty()
+    }
+
+    /// Returns the approved sets of a catalog, with their members. Other sources have none.
+    pub(crate) fn sets(&self) -> &BTreeMap<String, BTreeSet<SkillId>> {
+        &self.source.sets
+    }
+
+    /// Returns the members of each of `sets`. Fails if the source does not offer one of them.
+    pub(crate) fn members(&self, sets: &[SetName]) -> Result<BTreeMap<SetName, BTreeSet<SkillId>>> {
+        let mut by_set = BTreeMap::new();
+        for name in sets {
+            let Some(members) = self.sets().get(name.as_str()) else {
+                let known = self.sets().keys().map(String::as_str);
+                let hint = suggest(
+                    name.as_str(),
+                    known,
+                    "`add SOURCE --list` shows the sets of a catalog",
+                );
+                let message = format!("`{}` has no approved set `{name}`", self.location());
+                return Err(Error::not_found(message, hint));
+            };
+            by_set.insert(name.clone(), members.clone());
+        }
+        Ok(by_set)
     }
 }
 
@@ -87,8 +113,8 @@ pub(crate) fn fetch_source_with(
 ) -> Result<FetchedSource> {
     let current = home.current()?;
     let limits = current.catalog.policy()?.limits;
-    let (spelling, source, record) = open_typed(home, &current, typed, options)?;
-    let discovery = source.discover(&spelling.scope, &limits)?;
+    let OpenedSource { parsed, source, record } = open_typed(home, &current, typed, options)?;
+    let discovery = source.discover(&parsed.scope, &limits)?;
     if discovery.skills.is_empty() {
         let passed_over =
             discovery.findings.first().map(|finding| format!(" ({finding})")).unwrap_or_default();
@@ -97,30 +123,5 @@ pub(crate) fn fetch_source_with(
             "a skill is a folder with a `SKILL.md`",
         ));
     }
-    Ok(FetchedSource { source, discovery, named_skill: spelling.skill, record })
-}
-
-impl FetchedSource {
-    /// The approved sets of a catalog, with their members. Other sources have none.
-    pub(crate) fn sets(&self) -> &BTreeMap<String, BTreeSet<SkillId>> {
-        &self.source.sets
-    }
-
-    pub(crate) fn members(&self, sets: &[SetName]) -> Result<BTreeMap<SetName, BTreeSet<SkillId>>> {
-        let members = |name: &SetName| {
-            let members = self.sets().get(name.as_str()).ok_or_else(|| {
-                let hint = suggest(
-                    name.as_str(),
-                    self.sets().keys().map(String::as_str),
-                    "`add SOURCE --list` shows the sets of a catalog",
-                );
-                Error::not_found(
-                    format!("`{}` has no approved set `{name}`", self.location()),
-                    hint,
-                )
-            })?;
-            Ok((name.clone(), members.clone()))
-        };
-        sets.iter().map(members).collect()
-    }
+    Ok(FetchedSource { source, discovery, named_skill: parsed.skill, record })
 }

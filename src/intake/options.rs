@@ -1,8 +1,8 @@
-//! What to fetch, and which skills to take from it.
+//! Defines the options that say what to fetch, and which skills to take from it.
 
 use std::collections::BTreeSet;
 
-use globset::{Glob, GlobSetBuilder};
+use globset::{Glob, GlobSet, GlobSetBuilder};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -17,16 +17,15 @@ use crate::util::error::{Error, Result};
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct AddOptions {
-    /// Ids, or paths in the source. If empty, the best copy of every id.
+    /// The skills to take, by id or by path in the source. If empty, the best copy of every id is taken.
     pub skills: Vec<String>,
-    /// Sets of a catalog. Their members are taken, they become sets here that `update` keeps up, and
-    /// `targets` are assigned them.
+    /// The sets to take, if the source is a catalog. Their members are added, they become sets here that `update` keeps current, and they are assigned to `targets`.
     pub sets: Vec<SetName>,
     /// Which skills are taken if none is named. They are remembered for the source.
     pub patterns: SourcePatterns,
-    /// The id for a single skill.
+    /// The id to give the skill, if only one is taken.
     pub as_id: Option<SkillId>,
-    /// For an id that the catalog has with other content. Unset, that stops the plan.
+    /// What to do if the catalog has the id with other content. `None` stops the plan.
     pub on_conflict: Option<OnConflict>,
     /// Agent ids, or paths if they have a `/`. With any, the skills are accepted and routed.
     pub targets: Vec<String>,
@@ -40,7 +39,7 @@ pub struct AddOptions {
     pub project: bool,
     /// With `project`, write the matching rules into `.gitignore` and `.gitattributes`.
     pub git_rules: bool,
-    /// Where none is named, take every copy of an id, and not only the best.
+    /// If no skill is named, take every copy of an id, and not only the best.
     pub(crate) with_namesakes: bool,
 }
 
@@ -49,43 +48,48 @@ pub struct AddOptions {
 pub(crate) struct FetchOptions {
     /// The one plugin to take from a marketplace.
     pub(crate) plugin: Option<String>,
-    /// Who may sign the catalog there. They gain no say over this one.
+    /// The keys that may sign the other catalog. They gain no authority over this one.
     pub(crate) trust: Vec<Fingerprint>,
 }
 
-/// Globs over ids and paths, for which skills of a source count as all of them.
+/// Globs over ids and paths that choose which of a source's skills are taken if none is named.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct SourcePatterns {
-    /// Every skill, if empty.
+    /// The skills to take. If empty, every skill is included.
     pub include: BTreeSet<String>,
-    /// These win.
+    /// The skills to leave out, even if `include` matches them.
     pub exclude: BTreeSet<String>,
 }
 
 impl SourcePatterns {
+    /// Returns the patterns that the catalog remembers for a source.
     pub(crate) fn of(record: &SourceRecord) -> Self {
         Self { include: record.include.clone(), exclude: record.exclude.clone() }
     }
 
+    /// Compiles the patterns into a test of whether a skill is taken.
     pub(crate) fn matcher(&self) -> Result<impl Fn(&Found) -> bool + use<>> {
-        let compile = |patterns: &BTreeSet<String>| {
-            let mut builder = GlobSetBuilder::new();
-            let added = patterns.iter().try_for_each(|pattern| {
-                Glob::new(pattern.trim()).map(|glob| _ = builder.add(glob))
-            });
-            added.and_then(|()| builder.build()).map_err(|error| {
-                Error::invalid(
-                    error.to_string(),
-                    "write a pattern such as `pdf-*` or `skills/team/**`",
-                )
-            })
-        };
-        let (include, exclude) = (compile(&self.include)?, compile(&self.exclude)?);
+        let include = compile_globs(&self.include)?;
+        let exclude = compile_globs(&self.exclude)?;
         Ok(move |found: &Found| {
-            let [is_in, is_out] = [&include, &exclude]
-                .map(|set| set.is_match(found.id.as_str()) || set.is_match(&found.path));
-            (is_in || include.is_empty()) && !is_out
+            (include.is_empty() || matches_skill(&include, found))
+                && !matches_skill(&exclude, found)
         })
     }
+}
+
+fn compile_globs(patterns: &BTreeSet<String>) -> Result<GlobSet> {
+    let invalid = |error: globset::Error| {
+        Error::invalid(error.to_string(), "write a pattern such as `pdf-*` or `skills/team/**`")
+    };
+    let mut builder = GlobSetBuilder::new();
+    for pattern in patterns {
+        builder.add(Glob::new(pattern.trim()).map_err(invalid)?);
+    }
+    builder.build().map_err(invalid)
+}
+
+fn matches_skill(globs: &GlobSet, found: &Found) -> bool {
+    globs.is_match(found.id.as_str()) || globs.is_match(&found.path)
 }

@@ -13,50 +13,78 @@ use crate::util::code::Code;
 use crate::util::error::{Error, Result};
 use crate::util::notice::{Need, Notices};
 
-/// The chosen skills that could be read.
+/// The result of reading the chosen skills of a source.
 #[derive(Default)]
 pub(crate) struct Intake {
+    /// The skills that could be read and that policy allows.
     pub(crate) skills: Vec<IncomingSkill>,
-    /// The others, each with its tree if it could be read, and the reason.
+    /// The other skills, each with its tree if it could be read, and the reason.
     pub(crate) left_out: Vec<(SkillId, Option<TreeId>, String)>,
     pub(crate) findings: Vec<Finding>,
     pub(crate) notices: Notices,
 }
 
+/// Reads the skills of `fetched` that `options` choose into the store.
 pub(crate) fn take_in(
     home: &Home,
     current: &HomeState<'_>,
     fetched: &FetchedSource,
     options: &AddOptions,
 ) -> Result<Intake> {
-    let FetchedSource { source, discovery, named_skill, record } = fetched;
+    let FetchedSource { source, discovery, named_skill, .. } = fetched;
+    let chosen = choose_skills(fetched, options)?;
+    let paths: Vec<_> = chosen.iter().map(|found| found.path.clone()).collect();
+    let policy = current.catalog.policy()?;
+    let read_skills = source.take(&paths, &policy.limits, &home.store, home.progress())?;
+
     let mut intake = Intake::default();
-    let mut chosen = options
-        .skills
-        .iter()
-        .chain(named_skill)
-        .map(|typed| discovery.select(source, typed))
-        .collect::<Result<Vec<_>>>()?;
-    if chosen.is_empty() {
-        let mut record = record.clone();
-        record.narrow(&[options.patterns.include.clone(), options.patterns.exclude.clone()]);
-        let matches = SourcePatterns::of(&record).matcher()?;
-        let is_taken = |found: &Found| match found.standing {
-            DiscoveryRank::Duplicate(_) => {
-                options.with_namesakes || (source.has_namesakes && !options.project)
-            }
-            _ => found.standing == DiscoveryRank::Primary,
-        };
-        chosen.extend(discovery.skills.iter().filter(|found| is_taken(found) && matches(found)));
-        intake.findings.extend(
-            discovery.findings.iter().filter(|finding| finding.rule != RuleId::Flagged).cloned(),
-        );
-        if chosen.is_empty() {
-            return Err(Error::not_found(
-                "the patterns leave none of the source's skills",
-                "`--list` shows its ids and paths",
-            ));
+    if options.skills.is_empty() && named_skill.is_none() {
+        intake.findings.clone_from(&discovery.findings);
+        intake.findings.retain(|finding| finding.rule != RuleId::Flagged);
+    }
+    // In a skill at the source's root, discovery and reading both meet the same links.
+    if let Some((_, root)) = paths.iter().zip(&read_skills).find(|(path, _)| path.is_root()) {
+        intake.findings.retain(|finding| {
+            !root.findings.iter().any(|own| own.rule == finding.rule && own.file == finding.file)
+        });
+    }
+    intake.findings.extend(discovery.passed_over_for(&paths));
+    for finding in &intake.findings {
+        if finding.severity == Severity::Error {
+            let message = format!("a folder was not searched: {finding}");
+            intake.notices.needs.push(Need::manual(Code::Blocked, message));
         }
+    }
+
+    for (found, mut read) in chosen.into_iter().zip(read_skills) {
+        match check_policy(home, current, &policy, &found.id, &mut read)? {
+            PolicyCheck::Allowed(tree) => {
+                let found = Found { description: String::new(), ..found.clone() };
+                let flagged = read.findings.iter().any(|finding| finding.rule == RuleId::Flagged);
+                intake.skills.push(IncomingSkill { found, tree, license: read.license, flagged });
+            }
+            PolicyCheck::Blocked(needs) => {
+                let reason = needs.first().map(|need| need.message.clone()).unwrap_or_default();
+                intake.left_out.push((found.id.clone(), read.tree.as_ref().ok().copied(), reason));
+                intake.notices.needs.extend(needs);
+            }
+        }
+        intake.findings.extend(read.findings);
+        if let Err(finding) = read.tree {
+            intake.findings.push(finding);
+        }
+    }
+    Ok(intake)
+}
+
+/// Returns the skills that are named, or else those that the patterns match, in order of id.
+fn choose_skills<'a>(fetched: &'a FetchedSource, options: &AddOptions) -> Result<Vec<&'a Found>> {
+    let mut chosen = Vec::new();
+    for typed in options.skills.iter().chain(&fetched.named_skill) {
+        chosen.push(fetched.discovery.select(&fetched.source, typed)?);
+    }
+    if chosen.is_empty() {
+        chosen = skills_matching_patterns(fetched, options)?;
     }
     chosen.sort_by_key(|found| (&found.id, found.standing != DiscoveryRank::Primary, &found.path));
     chosen.dedup_by_key(|found| &found.path);
@@ -66,74 +94,70 @@ pub(crate) fn take_in(
             "choose one with `--skill`",
         ));
     }
-
-    let paths: Vec<_> = chosen.iter().map(|found| found.path.clone()).collect();
-    let policy = current.catalog.policy()?;
-    let taken = source.take(&paths, &policy.limits, &home.store, home.progress())?;
-    // In a skill at the root, discovery and intake both meet the same links.
-    if let Some((_, root)) = paths.iter().zip(&taken).find(|(path, _)| path.is_root()) {
-        intake.findings.retain(|passed_over| {
-            let is_same =
-                |own: &Finding| (own.rule, &own.file) == (passed_over.rule, &passed_over.file);
-            !root.findings.iter().any(is_same)
-        });
-    }
-    intake.findings.extend(discovery.passed_over_for(&paths));
-    for finding in intake.findings.iter().filter(|finding| finding.severity == Severity::Error) {
-        intake
-            .notices
-            .needs
-            .push(Need::manual(Code::Blocked, format!("a folder was not searched: {finding}")));
-    }
-    for (found, mut taken) in chosen.into_iter().zip(taken) {
-        match check_policy(home, current, &policy, &found.id, &mut taken)? {
-            Ok(tree) => {
-                let found = Found { description: String::new(), ..found.clone() };
-                let flagged = taken.findings.iter().any(|finding| finding.rule == RuleId::Flagged);
-                intake.skills.push(IncomingSkill { found, tree, license: taken.license, flagged });
-            }
-            Err(needs) => {
-                let reason = needs.first().map(|need| need.message.clone()).unwrap_or_default();
-                intake.left_out.push((found.id.clone(), taken.tree.as_ref().ok().copied(), reason));
-                intake.notices.needs.extend(needs);
-            }
-        }
-        intake.findings.extend(taken.findings.into_iter().chain(taken.tree.err()));
-    }
-    Ok(intake)
+    Ok(chosen)
 }
 
-/// The tree that was read, or else why it stays out. Findings that block become errors.
+fn skills_matching_patterns<'a>(
+    fetched: &'a FetchedSource,
+    options: &AddOptions,
+) -> Result<Vec<&'a Found>> {
+    let mut record = fetched.record.clone();
+    record.narrow(&[options.patterns.include.clone(), options.patterns.exclude.clone()]);
+    let matches = SourcePatterns::of(&record).matcher()?;
+    let takes_duplicates =
+        options.with_namesakes || (fetched.source.has_namesakes && !options.project);
+    let is_wanted = |found: &Found| match found.standing {
+        DiscoveryRank::Primary => true,
+        DiscoveryRank::Duplicate(_) => takes_duplicates,
+        _ => false,
+    };
+    let chosen: Vec<_> =
+        fetched.skills().iter().filter(|found| is_wanted(found) && matches(found)).collect();
+    if chosen.is_empty() {
+        return Err(Error::not_found(
+            "the patterns leave none of the source's skills",
+            "`--list` shows its ids and paths",
+        ));
+    }
+    Ok(chosen)
+}
+
+/// Whether a skill that was read may enter the catalog.
+pub(crate) enum PolicyCheck {
+    Allowed(TreeId),
+    /// The skill stays out, for these reasons.
+    Blocked(Vec<Need>),
+}
+
+/// Checks a skill that was read against `policy`. Of its findings, those that block it become errors, and those that are waived become notes.
 pub(crate) fn check_policy(
     home: &Home,
     current: &HomeState<'_>,
     policy: &Policy,
     id: &SkillId,
-    taken: &mut ReadSkill,
-) -> Result<Result<TreeId, Vec<Need>>> {
-    let tree = match &taken.tree {
+    read_skill: &mut ReadSkill,
+) -> Result<PolicyCheck> {
+    let tree = match &read_skill.tree {
         Ok(tree) => *tree,
         Err(refusal) => {
-            return Ok(Err(vec![Need::manual(
-                Code::Blocked,
-                format!("`{id}` was left out: {refusal}"),
-            )]));
+            let message = format!("`{id}` was left out: {refusal}");
+            return Ok(PolicyCheck::Blocked(vec![Need::manual(Code::Blocked, message)]));
         }
     };
-    let mut exclusions = current.catalog.unsafe_by(policy, tree, &taken.findings)?;
-    if taken.is_guarded {
-        for secret in current.catalog.secrets_in(tree, &taken.report.findings)? {
+    let mut exclusions = current.catalog.unsafe_by(policy, tree, &read_skill.findings)?;
+    if read_skill.is_guarded {
+        for secret in current.catalog.secrets_in(tree, &read_skill.report.findings)? {
             if exclusions.iter().all(|exclusion| exclusion.rule != secret.rule) {
                 exclusions.push(secret);
             }
         }
     }
-    home.reports.lock().insert(tree, std::mem::take(&mut taken.report).into());
-    for finding in taken.findings.iter_mut().filter(|finding| policy.blocks(finding.rule)) {
+    home.reports.lock().insert(tree, std::mem::take(&mut read_skill.report).into());
+    for finding in read_skill.findings.iter_mut().filter(|finding| policy.blocks(finding.rule)) {
         let is_waived = exclusions.iter().all(|exclusion| exclusion.rule != finding.rule);
         finding.severity = if is_waived { Severity::Note } else { Severity::Error };
     }
     let needs: Vec<_> =
         exclusions.iter().map(|exclusion| exclusion.need(id, tree, "was left out")).collect();
-    Ok(if needs.is_empty() { Ok(tree) } else { Err(needs) })
+    Ok(if needs.is_empty() { PolicyCheck::Allowed(tree) } else { PolicyCheck::Blocked(needs) })
 }

@@ -1,17 +1,14 @@
-//! Another signed catalog as a source. A home of its own in the cache follows it, so its history
-//! is admitted by the usual rules, never rolls back, and never mixes with this one.
+//! Opens another signed catalog as a source. A separate home in the cache follows that catalog, so its history is admitted by the usual rules, never rolls back, and never mixes with ours.
 
 use std::collections::BTreeSet;
 
-use crate::catalog::{ResolveRequest, Resolver};
-use crate::catalog::{SetState, Settings};
+use crate::catalog::{ResolveRequest, Resolver, SetState, Settings};
 use crate::folder::intake::Limits;
 use crate::git::without_credentials;
 use crate::home::erasure::holds_purged;
 use crate::home::{Home, Options};
 use crate::plan::consent::Consent;
-use crate::plan::merge::MergeOptions;
-use crate::plan::merge::{fetch_url, plan_merge};
+use crate::plan::merge::{MergeOptions, fetch_url, plan_merge};
 use crate::render;
 use crate::source::{Location, Source};
 use crate::store::Layout;
@@ -19,71 +16,84 @@ use crate::trust::Fingerprint;
 use crate::util::error::{Error, IoContext as _, Result};
 use crate::util::path::RealPath;
 
-pub(crate) fn open_catalog(
+/// Fetches the catalog at `address`, and offers its deployable skills and approved sets as a source.
+pub(super) fn open_catalog(
     home: &Home,
     address: &str,
     signers: &BTreeSet<Fingerprint>,
     limits: &Limits,
 ) -> Result<Source> {
     let layout = home.store.layout();
-    // A dry run follows it in a folder that goes away.
-    let scratch = layout
-        .is_read_only()
-        .then(tempfile::tempdir)
-        .transpose()
-        .with_path("create a folder in", tempfile::env::temp_dir())?;
+    // A dry run must not write to the cache, so it follows the catalog in a temporary folder.
+    let scratch = if layout.is_read_only() {
+        Some(tempfile::tempdir().with_path("create a folder in", tempfile::env::temp_dir())?)
+    } else {
+        layout.create()?;
+        None
+    };
     let folder = match &scratch {
         Some(scratch) => scratch.path().to_owned(),
-        None => layout.create().map(|_| layout.upstream_catalog(&without_credentials(address)))?,
+        None => layout.upstream_catalog(&without_credentials(address)),
     };
     let trusted = Settings::load(&Layout::open(RealPath::resolve(&folder)?, true)?)?.trusted;
     if !trusted.is_subset(signers) {
-        // It was followed under a trust that has ended since.
+        // The cached history was admitted under a key that is no longer trusted.
         fs_err::remove_dir_all(&folder)?;
     }
+
     let follower =
         home.open_another(&folder, Options { dry_run: false, ..home.options.clone() })?;
+    pull(&follower, address, signers)?;
+    let source = catalog_as_source(&follower, address, limits)?;
 
-    let mut incoming = fetch_url(&follower, address)?;
-    // Naming the remote there would keep its credentials.
+    let follower_root = follower.store.layout().root();
+    if scratch.is_none() && holds_purged(home, follower_root)? {
+        fs_err::remove_dir_all(follower_root)?;
+    }
+    Ok(source)
+}
+
+/// Merges the catalog at `address` into the home that follows it.
+fn pull(follower: &Home, address: &str, signers: &BTreeSet<Fingerprint>) -> Result<()> {
+    let mut incoming = fetch_url(follower, address)?;
+    // Recording the remote in the follower's settings would store its credentials.
     incoming.remote = None;
-    let plan = plan_merge(
-        &follower,
-        &incoming,
-        MergeOptions {
-            trust: signers.iter().cloned().collect(),
-            drop_revoked: true,
-            ..MergeOptions::default()
-        },
-    )?;
+    let options = MergeOptions {
+        trust: signers.iter().cloned().collect(),
+        drop_revoked: true,
+        ..MergeOptions::default()
+    };
+    let plan = plan_merge(follower, &incoming, options)?;
     if let Some(need) = plan.needs().first() {
         return Err(Error::refused(
             need.clone(),
             "`skillstow source add` with `--trust` names who may sign it",
         ));
     }
-    // It deploys nothing, so nothing can be left undone.
-    _ = plan.apply(Consent::ToCommand)?;
+    // The follower deploys nothing, so the outcome has nothing to report.
+    let _ = plan.apply(Consent::ToCommand)?;
+    Ok(())
+}
 
+fn catalog_as_source(follower: &Home, address: &str, limits: &Limits) -> Result<Source> {
     let current = follower.current()?;
     let mut skills = Vec::new();
     for skill in current.catalog.skills()? {
         let Some(tree) = current.catalog.deployable(&skill)? else { continue };
-        if current.catalog.exclusions(&skill.id, tree, &[])?.is_empty() {
-            let named = if skill.record.alias {
-                render::alias(&follower.store, tree, &skill.id)?
-            } else {
-                tree
-            };
-            skills.push((
-                skill.id.clone(),
-                named,
-                skill.repository_license(tree).map(String::from),
-            ));
+        if !current.catalog.exclusions(&skill.id, tree, &[])?.is_empty() {
+            continue;
         }
+        let named = if skill.record.alias {
+            render::alias(&follower.store, tree, &skill.id)?
+        } else {
+            tree
+        };
+        let license = skill.repository_license(tree).map(String::from);
+        skills.push((skill.id.clone(), named, license));
     }
     let mut source =
         Source::of_trees(Location::Catalog(address.into()), &follower.store, skills, limits)?;
+
     let mut sets = current.catalog.sets()?;
     sets.retain(|_, set| set.state == Some(SetState::Approved));
     let requests: Vec<_> =
@@ -96,12 +106,9 @@ pub(crate) fn open_catalog(
             source.sets.insert(name.to_string(), members.collect());
         }
     }
+
     source.revoked = current.catalog.trust.revoked_trees.keys().copied().collect();
-    (source.commit, source.signers) =
-        (current.head.map(|head| head.to_string()), current.settings.trusted);
-    let followed = follower.store.layout().root();
-    if scratch.is_none() && holds_purged(home, followed)? {
-        fs_err::remove_dir_all(followed)?;
-    }
+    source.commit = current.head.map(|head| head.to_string());
+    source.signers = current.settings.trusted;
     Ok(source)
 }

@@ -6,6 +6,7 @@ pub(crate) mod inspect;
 pub(crate) mod maintain;
 pub(crate) mod overlay;
 pub(crate) mod project;
+pub(crate) mod scope;
 pub(crate) mod share;
 pub(crate) mod skills;
 #[cfg(test)]

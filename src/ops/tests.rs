@@ -1,45 +1,42 @@
 //! Properties of resolution, under random edits of sets, records and a target.
 
-use crate::plan::change::Change;
 use std::collections::{BTreeMap, BTreeSet};
 
 use tempfile::TempDir;
 
-use crate::catalog::Category;
-use crate::catalog::Set;
+use super::curation::assignments::{AssignOptions, plan_assign};
+use super::curation::categories::plan_category_add;
+use super::curation::profiles::show_profile;
+use super::curation::records::plan_record_edit;
+use super::curation::sets::{list_sets, plan_set_create, plan_set_edit, show_set};
+use super::curation::targets::plan_target_set;
+use super::inspect::browse::skill_ids;
+use super::inspect::filter::SkillFilter;
+use super::inspect::show::show_skill;
+use super::inspect::why::explain_skill;
+use super::skills::accept::{AcceptOptions, plan_accept};
+use super::skills::add::plan_add;
+use super::skills::remove::{RemoveOptions, plan_remove};
+use crate::catalog::{Category, Set};
 use crate::curate::amend::Direction;
 use crate::curate::profile::TargetEdit;
 use crate::curate::record::RecordEdit;
 use crate::curate::triage::Selection;
 use crate::deploy::CopyAction;
-use crate::home::Home;
-use crate::home::Options;
+use crate::home::ordered_ids::BULK;
+use crate::home::{Home, Options};
+use crate::intake::fetch::fetch_source;
 use crate::intake::options::AddOptions;
-use crate::ops::curation::assignments::AssignOptions;
-use crate::ops::inspect::filter::SkillFilter;
-use crate::ops::skills::edits::AcceptOptions;
-use crate::ops::skills::edits::RemoveOptions;
+use crate::ops::scope::Scope;
 use crate::plan::Plan;
+use crate::plan::change::Change;
 use crate::plan::consent::Consent;
 use crate::plan::make::plan_sync;
 use crate::plan::request::SyncOptions;
 use crate::skill::SkillId;
-use crate::util::environment::Environment;
-use crate::util::error::Error;
-use crate::util::error::Result;
-
-use crate::home::ordered_ids::BULK;
-use crate::intake::fetch::fetch_source;
-use crate::ops::curation::assignments::plan_assign;
-use crate::ops::curation::labels::{plan_category_add, plan_record_edit};
-use crate::ops::curation::profiles::{plan_target_set, show_profile};
-use crate::ops::curation::sets::{list_sets, plan_set_create, plan_set_edit, show_set};
-use crate::ops::inspect::browse::skill_ids;
-use crate::ops::inspect::list::show_skill;
-use crate::ops::inspect::why::explain_skill;
-use crate::ops::skills::add::plan_add;
-use crate::ops::skills::edits::{plan_accept, plan_remove};
 use crate::testing::check_many;
+use crate::util::environment::Environment;
+use crate::util::error::{Error, Result};
 
 const SKILLS: [&str; 6] = ["chai", "draft", "green", "mint", "oolong", "sage"];
 
@@ -86,8 +83,9 @@ fn start() -> (TempDir, Home) {
 }
 
 fn plan(home: &Home, (action, first, second): Step, direction: Direction) -> Result<Plan<'_>> {
-    let (mut set, mut record, mut target) =
-        (Set::default(), RecordEdit::default(), TargetEdit::default());
+    let mut set = Set::default();
+    let mut record = RecordEdit::default();
+    let mut target = TargetEdit::default();
     (record.direction, target.direction) = (direction, direction);
     match action % 8 {
         0 => set.skills.extend([pick(&SKILLS, second)]),
@@ -258,7 +256,7 @@ fn the_cached_ids_follow_the_catalog() {
     };
     assert_eq!(cached(), SKILLS.join(" "));
     let going = Selection::Named(vec![pick(&["draft"], 0), pick(&["green"], 0)]);
-    apply(plan_remove(&home, going, RemoveOptions::default()));
+    apply(plan_remove(&home, Scope::Catalog, going, RemoveOptions::default()));
     assert_eq!(cached(), "chai mint oolong sage");
     let addition = plan_add(&home, &fetch_source(&home, "./src").unwrap(), AddOptions::default());
     apply(addition.map(|addition| addition.plan));

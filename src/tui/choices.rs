@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::catalog::{Capability, Category, Lifecycle, SetName, Subject};
 use crate::home::Home;
 use crate::ops::curation::assignments::assignment_registry;
-use crate::ops::curation::labels::list_categories;
+use crate::ops::curation::categories::list_categories;
 use crate::ops::curation::profiles::show_profile;
 use crate::ops::curation::sets::{list_sets, show_set};
 use crate::ops::inspect::agents::list_agents;

@@ -16,7 +16,7 @@ use crate::catalog::{Lifecycle, SetState, Subject};
 use crate::deploy::State;
 use crate::home::Home;
 use crate::ops::curation::assignments::assignment_registry;
-use crate::ops::curation::labels::list_categories;
+use crate::ops::curation::categories::list_categories;
 use crate::ops::curation::sets::list_sets;
 use crate::ops::inspect::browse::{SkillRow, skill_ids};
 use crate::ops::inspect::filter::SkillFilter;

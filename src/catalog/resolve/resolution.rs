@@ -68,3 +68,17 @@ impl Resolution {
         }
     }
 }
+
+impl Resolution {
+    /// Returns each reason why the members cannot be deployed as they are, with its next step.
+    pub(crate) fn problems(&self) -> Vec<String> {
+        let mut problems = Vec::new();
+        for fault in &self.faults {
+            problems.push(format!("{fault}; {}", fault.hint()));
+        }
+        for (id, error) in &self.unknown {
+            problems.push(format!("nothing can be told of `{id}`: {error}; {}", error.hint()));
+        }
+        problems
+    }
+}

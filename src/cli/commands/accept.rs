@@ -3,7 +3,7 @@
 use super::flags::{SkillsOrAll, ThenSync};
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
-use crate::ops::skills::edits::{AcceptOptions, plan_accept};
+use crate::ops::skills::accept::{AcceptOptions, plan_accept};
 use crate::util::error::Result;
 
 /// Accept candidates and pending updates

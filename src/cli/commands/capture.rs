@@ -4,6 +4,7 @@ use super::flags::{Prefer, SkillsOrAll, ThenSync};
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::ops::overlay::capture::{CaptureOptions, plan_capture};
+use crate::ops::scope::Scope;
 use crate::util::error::Result;
 
 /// Keep the edits in deployed copies
@@ -36,7 +37,7 @@ impl CaptureArgs {
         let home = context.home_to_change()?;
         let options = CaptureOptions {
             from: self.from,
-            project: self.project,
+            scope: Scope::from_project_flag(self.project),
             prefer: self.prefer.map(Into::into),
             sync: self.then.options(),
         };

@@ -9,7 +9,7 @@ use crate::cli::json;
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::cli::ui::Ui;
 use crate::home::Home;
-use crate::ops::curation::labels::{
+use crate::ops::curation::categories::{
     list_categories, plan_category_add, plan_category_remove, plan_starter_categories,
 };
 use crate::util::error::Result;

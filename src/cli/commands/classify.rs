@@ -7,9 +7,8 @@ use crate::cli::exit::Exit;
 use crate::cli::line::{BOLD, DIM, Line};
 use crate::curate::record::RecordEdit;
 use crate::curate::triage::Selection;
-use crate::ops::curation::labels::{
-    plan_classify_by_routing, plan_record_edit, suggest_categories,
-};
+use crate::ops::curation::categories::{plan_classify_by_routing, suggest_categories};
+use crate::ops::curation::records::plan_record_edit;
 use crate::skill::SkillId;
 use crate::util::error::Result;
 

@@ -7,9 +7,11 @@ use crate::cli::ui::Ui;
 use crate::cli::{json, view};
 use crate::curate::triage::Selection;
 use crate::home::Home;
-use crate::ops::inspect::diff::{SkillDiff, diff_revisions, diff_skills};
-use crate::ops::overlay::derived::{Divergence, derived_skills, list_divergences};
-use crate::ops::project::overlays::project_divergences;
+use crate::ops::inspect::diff::{diff_revisions, diff_skills};
+use crate::ops::inspect::skill_diff::SkillDiff;
+use crate::ops::overlay::derived::derived_skills;
+use crate::ops::overlay::diff::{Divergence, list_divergences};
+use crate::ops::scope::Scope;
 use crate::skill::SkillId;
 use crate::util::error::Result;
 
@@ -41,12 +43,8 @@ impl DiffArgs {
         let home = context.home()?;
         let skills = Selection::all_unless_named(self.skills);
         if self.upstream {
-            let found = if self.project {
-                project_divergences(&home, &skills)
-            } else {
-                list_divergences(&home, &skills)
-            };
-            return show_divergences(context.ui, &found?);
+            let scope = Scope::from_project_flag(self.project);
+            return show_divergences(context.ui, &list_divergences(&home, scope, &skills)?);
         }
         let diffs = match &self.since {
             Some(since) => diff_revisions(&home, since, &self.until, &skills)?,
@@ -63,7 +61,7 @@ impl DiffArgs {
 
 /// Points to `--upstream` for each of `skills` whose local changes conflict with an update.
 fn hint_at_conflicts(ui: &Ui, home: &Home, skills: &Selection) -> Result<()> {
-    for skill in derived_skills(home)? {
+    for skill in derived_skills(home, Scope::Catalog)? {
         let is_selected = match skills {
             Selection::Named(ids) => ids.contains(&skill.id),
             _ => true,

@@ -4,7 +4,7 @@ use super::flags::ThenSync;
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::curate::amend::Direction;
-use crate::ops::curation::profiles::plan_disable;
+use crate::ops::curation::settings::plan_disable;
 use crate::skill::SkillId;
 use crate::util::error::Result;
 

@@ -2,7 +2,7 @@
 
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
-use crate::ops::skills::edits::plan_eject;
+use crate::ops::skills::eject::plan_eject;
 use crate::util::error::Result;
 
 /// Drop the receipts, and leave the copies working without skillstow

@@ -3,7 +3,7 @@
 use super::flags::ThenSync;
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
-use crate::ops::skills::edits::plan_exclude;
+use crate::ops::skills::verdicts::plan_exclude;
 use crate::skill::SkillId;
 use crate::util::error::Result;
 

@@ -3,7 +3,7 @@
 use super::flags::ThenSync;
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
-use crate::ops::overlay::derived::plan_fork;
+use crate::ops::overlay::fork::plan_fork;
 use crate::skill::SkillId;
 use crate::util::error::Result;
 

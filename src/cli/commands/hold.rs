@@ -3,7 +3,7 @@
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::curate::triage::Selection;
-use crate::ops::skills::edits::plan_hold;
+use crate::ops::skills::verdicts::plan_hold;
 use crate::skill::SkillId;
 use crate::util::error::Result;
 
@@ -24,7 +24,9 @@ pub(in crate::cli) struct HoldArgs {
 impl HoldArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        let plan = plan_hold(&home, Selection::Named(self.skills), !self.release)?;
+        let skills = Selection::Named(self.skills);
+        let plan =
+            if self.release { plan_release(&home, skills)? } else { plan_hold(&home, skills)? };
         context.carry_out(&home, plan)
     }
 }

@@ -3,7 +3,7 @@
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::curate::triage::Selection;
-use crate::ops::skills::edits::plan_investigate;
+use crate::ops::skills::verdicts::plan_investigate;
 use crate::skill::SkillId;
 use crate::util::error::Result;
 

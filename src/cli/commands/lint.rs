@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::cli::{json, view};
-use crate::ops::authoring::lint::{LintOptions, lint_folders, plan_lint_fix};
+use crate::ops::authoring::fix::plan_lint_fix;
+use crate::ops::authoring::lint::{LintOptions, lint_folders};
 use crate::skill::Rule;
 use crate::util::error::Result;
 

@@ -9,7 +9,7 @@ use crate::cli::line::{BOLD, DIM, GREEN, Line, YELLOW, shorten};
 use crate::cli::ui::Ui;
 use crate::ops::inspect::filter::SkillFilter;
 use crate::ops::inspect::list::{SkillInfo, list_where};
-use crate::ops::project::commands::project_has_pins;
+use crate::ops::project::nearest::project_has_pins;
 use crate::util::error::Result;
 
 /// List the catalog's skills

@@ -5,7 +5,7 @@ use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::cli::json;
 use crate::curate::triage::Selection;
-use crate::ops::project::commands::{check_lock, plan_lock};
+use crate::ops::project::lock::{check_lock, plan_lock};
 use crate::plan::project::edit::LockOptions;
 use crate::skill::SkillId;
 use crate::util::error::Result;

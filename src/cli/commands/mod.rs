@@ -94,7 +94,7 @@ use super::global_args::GlobalArgs;
 use super::recorded::Recorder;
 use super::{help, json};
 use crate::curate::amend::Direction;
-use crate::ops::project::commands::with_project_hint;
+use crate::ops::project::nearest::with_project_hint;
 #[cfg(feature = "tui")]
 use crate::tui::Transcript;
 use crate::util::error::Result;

@@ -2,7 +2,7 @@
 
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
-use crate::ops::inspect::search::plan_fetch_models;
+use crate::ops::maintain::models::plan_fetch_models;
 use crate::util::error::Result;
 
 /// Get models that help search with meaning, and run on this machine

@@ -4,7 +4,7 @@ use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::cli::line::{BOLD, DIM, Line, YELLOW};
 use crate::cli::view::joined;
-use crate::ops::curation::labels::find_overlaps;
+use crate::ops::curation::overlaps::find_overlaps;
 use crate::skill::SkillId;
 use crate::util::error::Result;
 use crate::util::notice::pluralize;

@@ -11,12 +11,10 @@ use crate::cli::ui::Ui;
 use crate::cli::view::joined;
 use crate::cli::{json, view};
 use crate::ops::inspect::diff::diff_plan;
-use crate::ops::overlay::derived::{
-    DerivedSkill, derived_skills, export_overlay, plan_overlay_drop, plan_overlay_fork,
-};
-use crate::ops::project::overlays::{
-    export_project_overlay, plan_project_overlay_drop, project_derived_skills,
-};
+use crate::ops::overlay::derived::{DerivedSkill, derived_skills};
+use crate::ops::overlay::export::export_overlay;
+use crate::ops::overlay::fork::{plan_overlay_drop, plan_overlay_fork};
+use crate::ops::scope::Scope;
 use crate::skill::SkillId;
 use crate::util::error::{Error, Result};
 
@@ -37,7 +35,7 @@ enum OverlayCommand {
     #[command(after_help = "Examples:\n  skillstow overlay list --project")]
     List {
         #[command(flatten)]
-        scope: Scope,
+        scope: ScopeArg,
     },
     /// Print an overlay or a fork's changes as a patch, for `git apply`
     ///
@@ -47,7 +45,7 @@ enum OverlayCommand {
         /// The skill's id
         skill: SkillId,
         #[command(flatten)]
-        scope: Scope,
+        scope: ScopeArg,
     },
     /// Go back to what upstream had
     #[command(alias = "remove")]
@@ -55,7 +53,7 @@ enum OverlayCommand {
         /// The skill's id
         skill: SkillId,
         #[command(flatten)]
-        scope: Scope,
+        scope: ScopeArg,
         #[command(flatten)]
         then: ThenSync,
     },
@@ -71,36 +69,35 @@ enum OverlayCommand {
 }
 
 #[derive(clap::Args, Default)]
-struct Scope {
+struct ScopeArg {
     /// In the nearest project's lock, and not the catalog
     #[arg(long)]
     project: bool,
 }
 
+impl ScopeArg {
+    fn get(&self) -> Scope {
+        Scope::from_project_flag(self.project)
+    }
+}
+
 impl OverlayArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let ui = context.ui;
-        let command = self.command.unwrap_or(OverlayCommand::List { scope: Scope::default() });
+        let command = self.command.unwrap_or(OverlayCommand::List { scope: ScopeArg::default() });
         let home = match command {
             OverlayCommand::List { .. } | OverlayCommand::Export { .. } => context.home()?,
             _ => context.home_to_change()?,
         };
         let plan = match command {
-            OverlayCommand::List { scope } if scope.project => {
-                return list(ui, &project_derived_skills(&home)?);
+            OverlayCommand::List { scope } => {
+                return list(ui, &derived_skills(&home, scope.get())?);
             }
-            OverlayCommand::List { .. } => return list(ui, &derived_skills(&home)?),
-            OverlayCommand::Export { skill, scope } if scope.project => {
-                return export(ui, &export_project_overlay(&home, &skill)?);
+            OverlayCommand::Export { skill, scope } => {
+                return export(ui, &export_overlay(&home, scope.get(), &skill)?);
             }
-            OverlayCommand::Export { skill, .. } => {
-                return export(ui, &export_overlay(&home, &skill)?);
-            }
-            OverlayCommand::Drop { skill, scope, then } if scope.project => {
-                plan_project_overlay_drop(&home, skill, then.options())?
-            }
-            OverlayCommand::Drop { skill, then, .. } => {
-                plan_overlay_drop(&home, skill, then.options())?
+            OverlayCommand::Drop { skill, scope, then } => {
+                plan_overlay_drop(&home, scope.get(), skill, then.options())?
             }
             OverlayCommand::Fork { skill, new, then } => {
                 plan_overlay_fork(&home, skill, new, then.options())?

@@ -6,7 +6,7 @@ use crate::home::Home;
 use crate::intake::fetch::FetchedSource;
 use crate::intake::options::AddOptions;
 use crate::ops::inspect::agents::{AgentInfo, list_agents};
-use crate::ops::project::commands::project_has_targets;
+use crate::ops::project::nearest::project_has_targets;
 use crate::util::error::Result;
 
 /// Asks which of the source's skills to add. Returns false if the person backs out or picks none.

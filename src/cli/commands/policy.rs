@@ -4,7 +4,7 @@ use super::flags::ThenSync;
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::cli::json;
-use crate::ops::skills::edits::{current_policy, plan_policy};
+use crate::ops::curation::policy::{current_policy, plan_policy};
 use crate::util::error::Result;
 
 /// Show or change the catalog's limits, allowed licences and blocking rules

@@ -6,7 +6,7 @@ use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::curate::record::RecordEdit;
 use crate::curate::triage::Selection;
-use crate::ops::curation::labels::plan_record_edit;
+use crate::ops::curation::records::plan_record_edit;
 use crate::skill::SkillId;
 use crate::util::error::Result;
 

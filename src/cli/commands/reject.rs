@@ -4,7 +4,7 @@ use super::flags::ThenSync;
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::curate::triage::Selection;
-use crate::ops::skills::edits::{RejectOptions, plan_reject};
+use crate::ops::skills::reject::{RejectOptions, plan_reject};
 use crate::skill::SkillId;
 use crate::util::error::Result;
 

@@ -3,8 +3,8 @@
 use super::flags::{SkillsOrAll, ThenSync};
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
-use crate::ops::project::commands::plan_project_remove;
-use crate::ops::skills::edits::{RemoveOptions, plan_remove};
+use crate::ops::scope::Scope;
+use crate::ops::skills::remove::{RemoveOptions, plan_remove};
 use crate::util::error::Result;
 
 /// Take skills out of the catalog, or off some targets
@@ -28,9 +28,9 @@ pub(in crate::cli) struct RemoveArgs {
 impl RemoveArgs {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Exit> {
         let home = context.home_to_change()?;
-        let remove = if self.project { plan_project_remove } else { plan_remove };
+        let scope = Scope::from_project_flag(self.project);
         let options = RemoveOptions { from: self.from, sync: self.then.options() };
-        let plan = remove(&home, self.skills.selection(), options)?;
+        let plan = plan_remove(&home, scope, self.skills.selection(), options)?;
         context.carry_out(&home, plan)
     }
 }

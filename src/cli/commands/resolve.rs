@@ -9,7 +9,8 @@ use crate::cli::{json, view};
 use crate::curate::overlay::merge::ConflictKind;
 use crate::ops::inspect::diff::diff_plan;
 use crate::ops::overlay::checkout::open_for_resolving;
-use crate::ops::overlay::conflicts::{plan_resolve_for, unmerged_pin, unmerged_skill};
+use crate::ops::overlay::conflicts::{plan_resolve_for, unmerged_skill};
+use crate::ops::scope::Scope;
 use crate::skill::SkillId;
 use crate::util::error::{Error, Result};
 use crate::util::merge3::Side;
@@ -53,11 +54,7 @@ impl ResolveArgs {
         let ui = context.ui;
         let home =
             if side.is_some() { context.home_to_change()? } else { context.home_to_write()? };
-        let unmerged = if self.project {
-            unmerged_pin(&home, &self.skill)?
-        } else {
-            unmerged_skill(&home, &self.skill)?
-        };
+        let unmerged = unmerged_skill(&home, Scope::from_project_flag(self.project), &self.skill)?;
         if !ui.quiet {
             for conflict in unmerged.conflicts() {
                 ui.out(format!("Conflict in {conflict}"));

@@ -3,8 +3,8 @@
 use super::flags::ThenSync;
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
-use crate::ops::project::commands::project_has_pins;
-use crate::ops::skills::edits::{RestoreOptions, plan_restore};
+use crate::ops::project::nearest::project_has_pins;
+use crate::ops::skills::restore::{RestoreOptions, plan_restore};
 use crate::skill::SkillId;
 use crate::util::error::Result;
 

@@ -8,10 +8,10 @@ use crate::curate::triage::Selection;
 use crate::home::Home;
 use crate::ops::authoring::lint::lint_findings;
 use crate::ops::inspect::diff::diff_skills;
-use crate::ops::skills::edits::{
-    AcceptOptions, RejectOptions, plan_accept, plan_investigate, plan_reject,
-};
+use crate::ops::skills::accept::{AcceptOptions, plan_accept};
+use crate::ops::skills::reject::{RejectOptions, plan_reject};
 use crate::ops::skills::review::{Waiting, WaitingKind, list_waiting};
+use crate::ops::skills::verdicts::plan_investigate;
 use crate::util::error::Result;
 
 /// List what waits for a decision, and in a terminal step through it with diffs

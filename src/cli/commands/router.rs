@@ -3,7 +3,7 @@
 use super::flags::ThenSync;
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
-use crate::ops::curation::profiles::plan_router;
+use crate::ops::curation::settings::plan_router;
 use crate::util::error::Result;
 
 /// Hide the router from agents on this machine, or show it again

@@ -3,7 +3,7 @@
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::cli::json;
-use crate::ops::curation::profiles::{local_settings, plan_setting};
+use crate::ops::curation::settings::{local_settings, plan_setting};
 use crate::util::error::Result;
 
 /// Show or change what is private to this machine, such as when to push and back up

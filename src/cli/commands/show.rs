@@ -5,7 +5,7 @@ use crate::cli::exit::Exit;
 use crate::cli::line::{BOLD, shorten};
 use crate::cli::ui::Ui;
 use crate::cli::view::{evidence, field, fields, joined};
-use crate::ops::inspect::list::{SkillDetails, show_skill};
+use crate::ops::inspect::show::{SkillDetails, show_skill};
 use crate::skill::SkillId;
 use crate::util::error::Result;
 

@@ -58,8 +58,8 @@ impl SignerArgs {
             SignerCommand::List => return list(context.ui, &home),
             SignerCommand::Add { key } => plan_add_signer(&home, &key),
             SignerCommand::Revoke { fingerprint } => plan_revoke_signer(&home, fingerprint),
-            SignerCommand::Trust { fingerprint } => plan_trust(&home, fingerprint, true),
-            SignerCommand::Untrust { fingerprint } => plan_trust(&home, fingerprint, false),
+            SignerCommand::Trust { fingerprint } => plan_trust(&home, fingerprint),
+            SignerCommand::Untrust { fingerprint } => plan_untrust(&home, fingerprint),
         };
         context.carry_out(&home, plan?)
     }

@@ -8,6 +8,7 @@ use crate::deploy::State;
 use crate::home::Home;
 use crate::ops::inspect::status::{StatusOptions, read_status};
 use crate::ops::overlay::capture::{CaptureOptions, plan_capture};
+use crate::ops::scope::Scope;
 use crate::plan::make::plan_sync;
 use crate::plan::request::SyncOptions;
 use crate::skill::SkillId;
@@ -107,7 +108,7 @@ fn capture(context: &Context<'_>, home: &Home, sync: &SyncOptions) -> Result<Exi
             continue;
         }
         let options = CaptureOptions {
-            project,
+            scope: Scope::from_project_flag(project),
             sync: Some(SyncOptions::default()),
             ..CaptureOptions::default()
         };

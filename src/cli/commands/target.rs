@@ -10,9 +10,8 @@ use crate::cli::line::{BOLD, Line};
 use crate::cli::ui::{Ui, tilde};
 use crate::cli::view::{field, fields};
 use crate::curate::profile::TargetEdit;
-use crate::ops::curation::profiles::{
-    ProfileInfo, plan_target_add, plan_target_remove, plan_target_set, show_profile,
-};
+use crate::ops::curation::profiles::{ProfileInfo, show_profile};
+use crate::ops::curation::targets::{plan_target_add, plan_target_remove, plan_target_set};
 use crate::skill::{SkillId, SkillRole};
 use crate::util::error::Result;
 

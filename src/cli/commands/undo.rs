@@ -2,7 +2,7 @@
 
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
-use crate::ops::skills::edits::{UndoOptions, plan_undo};
+use crate::ops::skills::undo::{UndoOptions, plan_undo};
 use crate::store::OperationId;
 use crate::util::error::Result;
 

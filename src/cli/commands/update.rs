@@ -9,10 +9,10 @@ use crate::cli::ui::{FEW, Ui};
 use crate::cli::{json, view};
 use crate::curate::triage::Selection;
 use crate::ops::inspect::diff::diff_plan;
-use crate::ops::project::commands::{check_project_sources, plan_project_update, project_has_pins};
-use crate::ops::skills::update::{
-    SourceCheck, UpdateOptions, UpdateState, check_sources, plan_update,
-};
+use crate::ops::project::nearest::project_has_pins;
+use crate::ops::scope::Scope;
+use crate::ops::skills::update::report::{SourceCheck, UpdateState};
+use crate::ops::skills::update::{UpdateOptions, check_sources, plan_update};
 use crate::plan::Plan;
 use crate::plan::change::Change;
 use crate::skill::SkillId;
@@ -43,17 +43,10 @@ impl UpdateArgs {
         let ui = context.ui;
         let home = context.home_to_change()?;
         let skills = Selection::all_unless_named(self.skills);
-        let sync = self.then.options();
-        let check = if self.project {
-            check_project_sources(&home, &skills)?
-        } else {
-            check_sources(&home, &skills)?
-        };
-        let plan = if self.project {
-            plan_project_update(&home, &check, sync)?
-        } else {
-            plan_update(&home, &check, UpdateOptions { accept: self.accept, sync })?
-        };
+        let scope = Scope::from_project_flag(self.project);
+        let check = check_sources(&home, scope, &skills)?;
+        let options = UpdateOptions { accept: self.accept, sync: self.then.options() };
+        let plan = plan_update(&home, scope, &check, options)?;
 
         let accepts = self.accept || self.project;
         if !accepts {

@@ -3,7 +3,7 @@
 use super::flags::ThenSync;
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
-use crate::ops::skills::edits::{plan_unwaive, plan_waive};
+use crate::ops::skills::verdicts::{plan_unwaive, plan_waive};
 use crate::util::error::Result;
 
 /// Let one exact content pass a rule

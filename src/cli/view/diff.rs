@@ -5,7 +5,7 @@ use crate::cli::line::{BOLD, CYAN, DIM, GREEN, Line, RED, YELLOW};
 use crate::cli::ui::{Ui, tilde};
 use crate::folder::compare::{FileChange, FileChangeKind};
 use crate::object::TreeId;
-use crate::ops::inspect::diff::SkillDiff;
+use crate::ops::inspect::skill_diff::SkillDiff;
 use crate::skill::{Requests, SkillId};
 
 /// Prints what a version of `skill` asks for that the last one did not. This goes before any diff,

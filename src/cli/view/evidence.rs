@@ -13,7 +13,7 @@ use crate::cli::ui::{FEW, Ui};
 use crate::eval::comparison::Contrast;
 use crate::eval::page::EvaluationReport;
 use crate::eval::record::{Arm, Run};
-use crate::ops::inspect::list::SkillDetails;
+use crate::ops::inspect::show::SkillDetails;
 use crate::util::notice::pluralize;
 use crate::util::ratio::Ratio;
 

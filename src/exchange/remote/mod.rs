@@ -1,7 +1,7 @@
 //! Places that a catalog is pushed to and pulled from.
 
 mod disk;
-mod git;
+pub(crate) mod git;
 mod http;
 mod packs;
 #[cfg(feature = "network")]

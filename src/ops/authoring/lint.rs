@@ -1,6 +1,6 @@
-//! Checking skill folders as their author, and mending them.
+//! Implements `lint`, which checks skill folders for their author.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
@@ -8,23 +8,14 @@ use serde::Serialize;
 
 use crate::agent::Agent;
 use crate::authoring::gates;
-use crate::catalog::Difference;
-use crate::deploy::Receipt;
+use crate::catalog::skill::read_skill;
 use crate::home::Home;
 use crate::home::scans::lint_report;
-use crate::object::{Name, Node, TreeId, TreePath};
-use crate::ops::skills::adopt::id_of;
-use crate::plan::Plan;
-use crate::plan::make::make_plan;
-use crate::plan::request::Deployment;
-use crate::plan::request::Request;
-use crate::project::Original;
+use crate::object::{Name, TreeId, TreePath};
 use crate::skill::rules::RuleId;
-use crate::skill::{
-    Finding, MANIFEST, Requirements, Severity, SkillId, fix, is_manifest, rules, strict,
-};
+use crate::skill::{Finding, Requirements, Severity, SkillId, fix, is_manifest, rules, strict};
 use crate::source::{DiscoveryRank, Found, ReadSkill, Source};
-use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::error::{Error, Result};
 use crate::util::path::RealPath;
 
 /// What skills are checked against.
@@ -47,7 +38,7 @@ pub(crate) struct LintReport {
 /// A finding, at a path that begins as it was typed.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct LintFinding {
-    /// Unset for what lies outside any skill.
+    /// The skill that the finding is in, if it is in any.
     pub(crate) skill: Option<SkillId>,
     pub(crate) rule: RuleId,
     pub(crate) severity: Severity,
@@ -59,7 +50,7 @@ pub(crate) struct LintFinding {
 }
 
 impl LintReport {
-    /// Whether any finding is an error.
+    /// Returns whether any finding is an error.
     pub(crate) fn fails(&self) -> bool {
         self.findings.iter().any(|finding| finding.severity == Severity::Error)
     }
@@ -87,13 +78,13 @@ impl LintReport {
 }
 
 /// A folder that is being checked.
-struct Checked<'a> {
+pub(crate) struct Checked<'a> {
     typed: &'a Path,
     root: RealPath,
     source: Source,
 }
 
-/// The findings of lint and the scan for a stored tree of `skill`.
+/// Returns the findings of lint and the scan for a stored tree of `skill`.
 pub(crate) fn lint_findings(home: &Home, skill: &SkillId, tree: TreeId) -> Result<Vec<Finding>> {
     Ok(lint_report(home, tree, skill)?.findings.clone())
 }
@@ -105,7 +96,8 @@ pub(crate) fn lint_folders(
     options: &LintOptions,
 ) -> Result<LintReport> {
     let agents = options.agents.iter().map(|id| Agent::find(id)).collect::<Result<Vec<_>>>()?;
-    let (catalog, mut report) = (home.current()?.catalog, LintReport::default());
+    let catalog = home.current()?.catalog;
+    let mut report = LintReport::default();
     let policy = catalog.policy()?;
     for path in paths {
         let Checked { typed, source, .. } = open_checked(home, path)?;
@@ -122,21 +114,18 @@ pub(crate) fn lint_folders(
             );
         }
         let paths: Vec<_> = discovery.skills.iter().map(|found| found.path.clone()).collect();
-        let (passed_over, taken) =
-            (discovery.findings.clone(), source.examine(&paths, &policy.limits, home.progress())?);
-        passed_over.into_iter().for_each(|finding| report.add(None, typed, finding));
+        let read_skills = source.examine(&paths, &policy.limits, home.progress())?;
+        for finding in &discovery.findings {
+            report.add(None, typed, finding.clone());
+        }
         let gated: Vec<_> = paths.iter().filter(|path| gates::apply_to(&source, path)).collect();
-        for (found, taken) in discovery.skills.iter().zip(taken) {
-            let waived = taken
-                .tree
-                .as_ref()
-                .ok()
-                .map(|tree| catalog.decision(*tree))
-                .transpose()?
-                .unwrap_or_default()
-                .waived;
-            let is_readable = taken.tree.is_ok();
-            let mut findings = findings_of(home, &source, found, taken, &agents, options.strict);
+        for (found, read_skill) in discovery.skills.iter().zip(read_skills) {
+            let waived = match &read_skill.tree {
+                Ok(tree) => catalog.decision(*tree)?.waived,
+                Err(_) => BTreeSet::new(),
+            };
+            let is_readable = read_skill.tree.is_ok();
+            let mut findings = findings_of(home, &source, found, read_skill, &agents, options);
             let is_gated = gated.iter().any(|root| root.contains(&found.path));
             if is_readable && gated.contains(&&found.path) {
                 findings.extend(gates::check(&source, &found.path, &policy.limits)?);
@@ -148,8 +137,8 @@ pub(crate) fn lint_folders(
                     || (is_gated && gates::FAILING.contains(&finding.rule))
                     || (options.strict && strict::FAILING.contains(&finding.rule));
                 if policy.blocks(finding.rule) && waived.contains(finding.rule.as_str()) {
-                    (finding.severity, finding.message) =
-                        (Severity::Note, format!("waived: {}", finding.message));
+                    finding.severity = Severity::Note;
+                    finding.message = format!("waived: {}", finding.message);
                 } else if fails || policy.blocks(finding.rule) {
                     finding.severity = Severity::Error;
                 }
@@ -158,14 +147,7 @@ pub(crate) fn lint_folders(
             report.skills += 1;
         }
     }
-    // A nested skill's files have been read with its parent too.
-    report.findings.sort_by(|a, b| {
-        (&a.file, a.line, a.rule, &a.message).cmp(&(&b.file, b.line, b.rule, &b.message))
-    });
-    report.findings.dedup_by(|a, b| {
-        (&a.file, a.line, a.rule) == (&b.file, b.line, b.rule)
-            && (a.message == b.message || a.rule == RuleId::InvalidYaml)
-    });
+    sort_and_dedup(&mut report.findings);
     Ok(report)
 }
 
@@ -173,12 +155,14 @@ fn findings_of(
     home: &Home,
     source: &Source,
     found: &Found,
-    taken: ReadSkill,
+    read_skill: ReadSkill,
     agents: &[&Agent],
-    is_strict: bool,
+    options: &LintOptions,
 ) -> Vec<Finding> {
-    let ReadSkill { tree, mut findings, report, .. } = taken;
-    findings.extend(tree.err());
+    let ReadSkill { tree, mut findings, report, .. } = read_skill;
+    if let Err(finding) = tree {
+        findings.push(finding);
+    }
     if let DiscoveryRank::Duplicate(best) = &found.standing {
         findings.push(Finding::warning(
             RuleId::DuplicateId,
@@ -197,10 +181,13 @@ fn findings_of(
         unmet_requirements(home, &report.requirements)
             .map(|what| Finding::note(RuleId::UnmetRequirement, &manifest, what)),
     );
-    findings.extend(if is_strict { strict::check(&manifest, &bytes) } else { Vec::new() });
+    if options.strict {
+        findings.extend(strict::check(&manifest, &bytes));
+    }
     findings
 }
 
+/// Describes each program and variable in `requirements` that this machine lacks.
 pub(crate) fn unmet_requirements<'r>(
     home: &'r Home,
     requirements: &'r Requirements,
@@ -215,13 +202,13 @@ pub(crate) fn unmet_requirements<'r>(
         .chain(variables.map(|name| format!("it needs the variable `{name}`, which is not set")))
 }
 
-/// A `SKILL.md` stands for its folder.
-fn open_checked<'p>(home: &Home, path: &'p Path) -> Result<Checked<'p>> {
+/// Opens the folder at `path`. A `SKILL.md` stands for its folder.
+pub(crate) fn open_checked<'p>(home: &Home, path: &'p Path) -> Result<Checked<'p>> {
     let names_manifest = path
         .file_name()
         .and_then(|name| Name::new(name.as_encoded_bytes()).ok())
         .is_some_and(|name| is_manifest(&name));
-    let typed = path.parent().filter(|_| names_manifest).unwrap_or(path);
+    let typed = if names_manifest { path.parent().unwrap_or(path) } else { path };
     let root = home.environment.real_path(typed)?;
     if !root.is_dir() {
         return Err(Error::not_found(
@@ -232,58 +219,13 @@ fn open_checked<'p>(home: &Home, path: &'p Path) -> Result<Checked<'p>> {
     Ok(Checked { typed, source: Source::of_any_folder(&root)?, root })
 }
 
-/// Plans mending what can be mended without changing what a skill says.
-pub(crate) fn plan_lint_fix<'a>(home: &'a Home, paths: &[PathBuf]) -> Result<Plan<'a>> {
-    let limits = home.current()?.catalog.policy()?.limits;
-    let (mut folders, mut seen) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
-    for path in paths {
-        let Checked { root, source, .. } = open_checked(home, path)?;
-        for found in source.discover(&TreePath::default(), &limits)?.skills {
-            let Some((manifest, _)) = source.manifest_text(&found.path) else { continue };
-            let file = root.join(&manifest);
-            let is_deployed = |place: &Path| {
-                let receipt = place.parent().and_then(|target| Receipt::load(target).ok());
-                receipt
-                    .zip(id_of(place))
-                    .is_some_and(|((receipt, _), id)| receipt.skills.contains_key(&id))
-            };
-            if file.ancestors().any(is_deployed) {
-                let message = format!(
-                    "`{}` is a deployed copy",
-                    root.join(&found.path).components().as_path().display()
-                );
-                return Err(Error::new(
-                    ErrorKind::Overlap,
-                    message,
-                    "mend the skill in its source, and then update",
-                ));
-            }
-            if !file.is_symlink() && seen.insert(file.clone()) {
-                let writes = fix_skill(home, &file, manifest, &source.folder_name(&found.path))?;
-                folders.entry(root.clone()).or_default().extend(writes);
-            }
-        }
-    }
-    make_plan(home, Request { deployment: Deployment::Write(folders), ..Request::default() })
-}
-
-fn fix_skill(home: &Home, file: &Path, path: TreePath, folder: &str) -> Result<Vec<Difference>> {
-    // In this order, so that an edit between the two reads makes the plan stale.
-    let (before, bytes) = (Original::read(file)?.node, fs_err::read(file)?);
-    let bytes = fix::mend(&bytes, folder).map_or(bytes, String::into_bytes);
-    let executable = before.is_some_and(Node::is_executable);
-    let after = Some(Node::file(home.store.draft_blob(&bytes), bytes.len() as u64, executable));
-    let proper = path
-        .split_last()
-        .unwrap_or((TreePath::default(), Name::new(MANIFEST)?))
-        .0
-        .join(&Name::new(MANIFEST)?);
-    Ok(if proper == path || file.with_file_name(MANIFEST).exists() {
-        vec![Difference { path, before, after }]
-    } else {
-        vec![
-            Difference { path, before, after: None },
-            Difference { path: proper, before: None, after },
-        ]
-    })
+/// Sorts findings by place, and drops the repeats: a nested skill's files are read with its parent too.
+fn sort_and_dedup(findings: &mut Vec<LintFinding>) {
+    findings.sort_by(|a, b| {
+        (&a.file, a.line, a.rule, &a.message).cmp(&(&b.file, b.line, b.rule, &b.message))
+    });
+    findings.dedup_by(|a, b| {
+        (&a.file, a.line, a.rule) == (&b.file, b.line, b.rule)
+            && (a.message == b.message || a.rule == RuleId::InvalidYaml)
+    });
 }

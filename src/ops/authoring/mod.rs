@@ -1,5 +1,6 @@
 //! Commands for those who write skills.
 
+pub(crate) mod fix;
 pub(crate) mod lint;
 pub(crate) mod scaffold;
 pub(crate) mod stale;

@@ -1,4 +1,4 @@
-//! Starting a new skill, from nothing or from a repository.
+//! Plans `new`, which starts a skill from nothing or from a repository.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -7,7 +7,7 @@ use crate::authoring::evidence::Evidence;
 use crate::authoring::{Provenance, scaffold};
 use crate::curate::source::locate;
 use crate::home::Home;
-use crate::intake::open::named_source;
+use crate::intake::open::{may_be_source_name, named_source};
 use crate::object::{Node, TreePath};
 use crate::plan::Plan;
 use crate::plan::new_folder::{plan_tree, room_for};
@@ -23,7 +23,7 @@ use crate::util::path::RealPath;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ScaffoldOptions {
     pub(crate) description: Option<String>,
-    /// Files and folders that it rests on. If empty, the source, documentation, examples and tests.
+    /// The files and folders that the skill rests on. If empty, the source, documentation, examples and tests are used.
     pub(crate) evidence: Vec<String>,
     pub(crate) sub_skills: BTreeSet<SkillId>,
 }
@@ -56,8 +56,9 @@ pub(crate) fn plan_new_from<'a>(
             "name the sub-skill after the area that it covers",
         ));
     }
-    let repository = Repository::open(spell_repository(home, repository)?, &home.fetcher())?;
-    let (files, dirty_paths) = (repository.files(&repository.head)?, repository.dirty_paths()?);
+    let repository = Repository::open(parse_repository(home, repository)?, &home.fetcher())?;
+    let files = repository.files(&repository.head)?;
+    let dirty_paths = repository.dirty_paths()?;
     let provenance = Provenance {
         evidence: Evidence::choose(&files, &repository.scope, &options.evidence)?,
         url: repository.url,
@@ -78,10 +79,9 @@ pub(crate) fn plan_new_from<'a>(
     plan_folder(home, root, name, files, notices)
 }
 
-/// As for `add`, the name of a known source will do.
-pub(crate) fn spell_repository(home: &Home, typed: &str) -> Result<ParsedSource> {
-    let is_path = home.environment.absolute(typed.as_ref()).is_some_and(|path| path.exists());
-    if !is_path && !typed.contains(['/', ':']) {
+/// Parses the address of a repository. As for `add`, the name of a known source will do.
+pub(crate) fn parse_repository(home: &Home, typed: &str) -> Result<ParsedSource> {
+    if may_be_source_name(home, typed) {
         let current = home.current()?;
         if let Ok((name, record)) = named_source(home, &current, typed) {
             return locate(&name, &record, &current.settings, &home.environment)
@@ -106,6 +106,7 @@ fn plan_folder<'a>(
     plan_tree(home, root, name, tree, notices)
 }
 
+/// Returns `description`, or a placeholder if there is none. Fails if its length is out of range.
 fn described(name: &SkillId, description: Option<&str>) -> Result<String> {
     let placeholder = format!("Say what {name} does, and when an agent should use it.");
     let description = description.map_or(placeholder, String::from);

@@ -1,4 +1,4 @@
-//! Whether the evidence that skills were written from has changed since.
+//! Implements `stale`, which checks whether the evidence that skills were written from has changed since.
 
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
@@ -6,7 +6,7 @@ use std::rc::Rc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::scaffold::spell_repository;
+use super::scaffold::parse_repository;
 use crate::authoring::{MAX_PAGE, PROVENANCE, Provenance, stored_file};
 use crate::catalog::Skill;
 use crate::curate::source::locate;
@@ -14,6 +14,7 @@ use crate::folder::compare::FileChangeKind;
 use crate::git::{GitRef, GitUrl};
 use crate::home::{Home, HomeState};
 use crate::object::TreePath;
+use crate::recipe::directive::faulty;
 use crate::skill::SkillId;
 use crate::source::git::repository::Repository;
 use crate::source::{DiscoveryRank, Location, ParsedSource, Source};
@@ -57,9 +58,11 @@ pub(crate) struct ChangedEvidence {
     pub(crate) change: FileChangeKind,
 }
 
+/// A skill whose evidence is to be checked.
 struct Subject {
     id: SkillId,
     folder: Option<RealPath>,
+    /// The bytes of the skill's provenance file.
     page: Result<Vec<u8>>,
     /// Where the skill itself is kept, which may be the repository that it is about.
     kept_in: Option<Location>,
@@ -75,8 +78,9 @@ pub(crate) fn check_evidence(
     skills: &[String],
     repository: Option<&str>,
 ) -> Result<Vec<EvidenceCheck>> {
-    let (current, mut subjects) = (home.current()?, Vec::new());
-    let named = repository.map(|typed| spell_repository(home, typed)).transpose()?;
+    let current = home.current()?;
+    let mut subjects = Vec::new();
+    let named = repository.map(|typed| parse_repository(home, typed)).transpose()?;
     if let Some(Location::Folder(folder)) = named.as_ref().map(|named| &named.location) {
         Repository::of_checkout(folder)?;
     }
@@ -95,15 +99,19 @@ pub(crate) fn check_evidence(
             }
         }
     }
-    for skill in if skills.is_empty() { current.catalog.skills()? } else { Vec::new() } {
-        let mut subject = stored_subject(home, &current, &skill);
-        if skill.accepted.is_none() && named.is_none() && subject.page.is_ok() {
-            subject.page = Err(Error::invalid(
-                "it is not accepted, so the host that it names was not contacted",
-                "accept it, or name it",
-            ));
+    if skills.is_empty() {
+        for skill in current.catalog.skills()? {
+            let mut subject = stored_subject(home, &current, &skill);
+            if skill.accepted.is_none() && named.is_none() && subject.page.is_ok() {
+                subject.page = Err(Error::invalid(
+                    "it is not accepted, so the host that it names was not contacted",
+                    "accept it, or name it",
+                ));
+            }
+            if subject.page != Err(no_provenance()) {
+                subjects.push(subject);
+            }
         }
-        subjects.extend((subject.page != Err(no_provenance())).then_some(subject));
     }
     let mut opened = Opened::new();
     let checks = subjects.into_iter().map(|subject| {
@@ -130,13 +138,17 @@ fn stored_subject(home: &Home, current: &HomeState<'_>, skill: &Skill) -> Subjec
     let tree = skill.accepted.or(skill.pending);
     let page = tree.map_or(Ok(None), |tree| stored_file(&home.store, tree, PROVENANCE));
     let page = page.and_then(|page| page.ok_or_else(no_provenance));
-    let kept_in = skill.record.origins.keys().filter(|_| page.is_ok()).find_map(|name| {
-        let record = current.catalog.source(name).ok()??;
-        locate(name, &record, &current.settings, &home.environment).ok()
-    });
+    let mut kept_in = None;
+    if page.is_ok() {
+        kept_in = skill.record.origins.keys().find_map(|name| {
+            let record = current.catalog.source(name).ok()??;
+            locate(name, &record, &current.settings, &home.environment).ok()
+        });
+    }
     Subject { id: skill.id.clone(), folder: None, page, kept_in }
 }
 
+/// Compares the recorded commit with the repository's head, and fills in `check` as far as it gets.
 fn compare_evidence(
     home: &Home,
     subject: Subject,
@@ -155,12 +167,12 @@ fn compare_evidence(
     let recorded = provenance.url.clone().map(|url| Location::Git { url, reference: None });
     let is_guess = named.is_none() && recorded.is_none();
     let nowhere = || Error::not_found("it names no remote", "name its repository with `--repo`");
-    let spelling = named.cloned().or(recorded.or(subject.kept_in).map(ParsedSource::whole));
-    let spelling = spelling.ok_or_else(nowhere)?;
+    let parsed = named.cloned().or(recorded.or(subject.kept_in).map(ParsedSource::whole));
+    let parsed = parsed.ok_or_else(nowhere)?;
     let branch = provenance.reference.as_ref();
     let repository = opened
-        .entry((spelling.location.identity(), branch.map(GitRef::to_string)))
-        .or_insert_with(|| open_upstream(home, spelling, branch).map(Rc::new))
+        .entry((parsed.location.identity(), branch.map(GitRef::to_string)))
+        .or_insert_with(|| open_upstream(home, parsed, branch).map(Rc::new))
         .clone();
     let (before, repository) = repository
         .and_then(|repository| Ok((repository.files(commit)?, repository)))
@@ -185,8 +197,9 @@ fn compare_evidence(
     if !check.changed.is_empty() {
         return Ok(Freshness::Stale);
     }
-    let is_blind = !provenance.is_foreign || check.unmatched.len() == watchers.len();
-    if let Some(path) = check.unmatched.first().filter(|_| is_blind) {
+    // Another tool's provenance may name paths that we cannot match, so one match is enough there.
+    let must_match = !provenance.is_foreign || check.unmatched.len() == watchers.len();
+    if must_match && let Some(path) = check.unmatched.first() {
         return Err(faulty(format!("the recorded commit has no `{path}`")));
     }
     match provenance.uncommitted_evidence() {
@@ -198,14 +211,10 @@ fn compare_evidence(
     }
 }
 
-/// A remote is read at the recorded branch if it has one of that name. A tag would never move.
-fn open_upstream(
-    home: &Home,
-    spelling: ParsedSource,
-    branch: Option<&GitRef>,
-) -> Result<Repository> {
+/// Opens the repository. A remote is read at the recorded branch if it has one of that name, but never at a tag, which would not move.
+fn open_upstream(home: &Home, parsed: ParsedSource, branch: Option<&GitRef>) -> Result<Repository> {
     let is_out_of_reach = |url: &GitUrl| home.options.offline && !url.is_local();
-    match (&spelling.location, branch) {
+    match (&parsed.location, branch) {
         (Location::Git { url, .. }, _) if is_out_of_reach(url) => Err(Error::invalid(
             format!("`{url}` is on another machine"),
             "run the command without `--offline`, or name a checkout with `--repo`",
@@ -214,16 +223,16 @@ fn open_upstream(
             let branch = format!("refs/heads/{branch}").parse()?;
             match Repository::of_remote(url, Some(branch), &home.fetcher()) {
                 Err(error) if error.kind() == ErrorKind::NotFound => {
-                    Repository::open(spelling, &home.fetcher())
+                    Repository::open(parsed, &home.fetcher())
                 }
                 opened => opened,
             }
         }
-        _ => Repository::open(spelling, &home.fetcher()),
+        _ => Repository::open(parsed, &home.fetcher()),
     }
 }
 
-/// The skills in or beneath `root` that have provenance, or all if none has.
+/// Returns the skills in or beneath `root` that have provenance, or all of them if none has.
 fn folder_subjects(current: &HomeState<'_>, root: &RealPath) -> Result<Vec<Subject>> {
     let source = Source::of_any_folder(root)?;
     let mut found =
@@ -240,8 +249,8 @@ fn folder_subjects(current: &HomeState<'_>, root: &RealPath) -> Result<Vec<Subje
         found.retain(|skill| !matches!(skill.standing, DiscoveryRank::Nested(_)));
     }
     let subjects = found.into_iter().map(|skill| {
-        let (folder, file) =
-            (RealPath::resolve(&root.join(&skill.path))?, source.file_in(&skill.path, PROVENANCE));
+        let folder = RealPath::resolve(&root.join(&skill.path))?;
+        let file = source.file_in(&skill.path, PROVENANCE);
         let page =
             file.ok_or_else(no_provenance).and_then(|file| source.head_of(&file, MAX_PAGE + 1));
         let kept_in = Some(Location::Folder(folder.clone()));

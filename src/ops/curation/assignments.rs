@@ -1,11 +1,11 @@
-//! The assignment registry: changing it, and reading it from other programs.
+//! Assigns sets to targets and roles, and exports all assignments for other programs to read.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::profiles::plan_with_new_folders;
+use super::targets::plan_with_new_folders;
 use crate::catalog::{Assignment, Membership, ProfileName, Resolver, RoleName, SetName, Subject};
 use crate::curate::amend::{Amendment, Direction};
 use crate::curate::assign::{Assign, Reassignment};
@@ -24,17 +24,17 @@ use crate::util::error::{Error, Result};
 /// Whose assignment changes, and how.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct AssignOptions {
-    /// To remove none is to remove all.
+    /// The sets to assign or take away. Taking away an empty list takes away all.
     pub(crate) sets: BTreeSet<SetName>,
     pub(crate) direction: Direction,
     /// Agent ids, names of targets, or paths if they have a `/`.
     pub(crate) targets: Vec<String>,
     pub(crate) roles: Vec<RoleName>,
-    /// `targets` are the nearest project's, or a new one's here. All of its own, if empty.
+    /// Whether `targets` belong to the nearest project, or to a new one in the current folder. No targets then means all of the project's.
     pub(crate) project: bool,
     /// The profile of `targets`, if not this machine's.
     pub(crate) profile: Option<ProfileName>,
-    /// The revision that it is frozen at. Without one it follows head.
+    /// The revision to freeze the assignment at. Without one, it follows head.
     pub(crate) at: Amendment<String>,
     /// The only signer who may change it.
     pub(crate) writer: Amendment<Fingerprint>,
@@ -110,27 +110,27 @@ pub(crate) fn plan_assign(home: &Home, options: AssignOptions) -> Result<Plan<'_
     )
 }
 
-/// Every skill that a set, a role or a profile's target asks for, with why it is in or out.
+/// Returns every skill that a set, a role or a profile's target asks for, with why it is in or out.
 pub(crate) fn memberships_of(home: &Home, subject: &Subject) -> Result<Vec<Membership>> {
     let current = home.current()?;
-    let demands = current.catalog.requests(&current.settings)?;
-    let Some(demand) = demands.get(subject) else { return Ok(Vec::new()) };
-    let resolution = Resolver::new(&current.catalog, [demand], None)?.resolve(demand);
+    let requests = current.catalog.requests(&current.settings)?;
+    let Some(request) = requests.get(subject) else { return Ok(Vec::new()) };
+    let resolution = Resolver::new(&current.catalog, [request], None)?.resolve(request);
     Ok(resolution.skills.iter().map(|(id, skill)| Membership::of(id, skill)).collect())
 }
 
-/// The assignments of every role, of every profile's targets, and of known projects.
+/// Returns the assignments of every role, of every profile's targets, and of known projects.
 pub(crate) fn assignment_registry(home: &Home) -> Result<Registry> {
     let current = home.current()?;
     let mut registry = current.catalog.registry()?;
     registry.retain(|_, (assignment, role)| !assignment.is_empty() || role.is_some());
-    let demands: BTreeMap<_, _> = current
+    let requests: BTreeMap<_, _> = current
         .catalog
         .requests(&Default::default())?
         .into_iter()
         .filter(|(subject, _)| registry.contains_key(subject))
         .collect();
-    let resolver = Resolver::new(&current.catalog, demands.values(), None)?;
+    let resolver = Resolver::new(&current.catalog, requests.values(), None)?;
     let info = |subject, Assignment { sets, at, writer }, role, skills, problems| AssignmentInfo {
         subject,
         sets,
@@ -142,8 +142,8 @@ pub(crate) fn assignment_registry(home: &Home) -> Result<Registry> {
         problems,
     };
     let mut assignments = Vec::new();
-    for ((subject, (assignment, role)), demand) in registry.into_iter().zip(demands.values()) {
-        let resolution = resolver.resolve(demand);
+    for ((subject, (assignment, role)), request) in registry.into_iter().zip(requests.values()) {
+        let resolution = resolver.resolve(request);
         let members = resolution
             .skills
             .iter()

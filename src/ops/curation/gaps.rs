@@ -1,4 +1,4 @@
-//! The categories and capabilities that a set, role or target has no skill for.
+//! Finds the categories and capabilities that a set, role or target has no skill for.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,11 +6,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::catalog::{Capability, Category, Resolver, RoleName, SetName, Subject};
-use crate::home::Home;
+use crate::home::{Home, HomeState};
 use crate::skill::SkillId;
 use crate::util::error::Result;
 
-/// What to look at. With nothing, it is every set and role, and the profile's targets.
+/// The subjects to look at. If all are empty, it means every set and role, and the profile's targets.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct GapOptions {
     pub(crate) sets: Vec<SetName>,
@@ -23,9 +23,9 @@ pub(crate) struct GapOptions {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct Gaps {
     pub(crate) subject: Subject,
-    /// Of the taxonomy. An area that has families is told by those.
+    /// The taxonomy's categories that no member has. An area with families is reported by those.
     pub(crate) categories: Vec<Gap<Category>>,
-    /// Of those that any skill of the catalog has.
+    /// The capabilities that some skill of the catalog has, and no member.
     pub(crate) capabilities: Vec<Gap<Capability>>,
 }
 
@@ -38,66 +38,88 @@ pub(crate) struct Gap<T> {
     pub(crate) available: Vec<SkillId>,
 }
 
-/// Compares members' labels with the catalog's.
+/// Compares the labels of each subject's members with those in the catalog.
 pub(crate) fn find_gaps(home: &Home, options: &GapOptions) -> Result<Vec<Gaps>> {
     let current = home.current()?;
-    let (catalog, settings, mut chosen) = (&current.catalog, &current.settings, BTreeSet::new());
-    for name in &options.sets {
-        chosen.insert(catalog.known_set(name).map(|_| Subject::Set { name: name.clone() })?);
+    let HomeState { catalog, settings, .. } = &current;
+    let named = named_subjects(home, &current, options)?;
+    let mut requests = catalog.requests(settings)?;
+    if named.is_empty() {
+        requests.retain(|subject, _| match subject {
+            Subject::Target { profile, .. } => *profile == settings.profile,
+            _ => true,
+        });
+    } else {
+        requests.retain(|subject, _| named.contains(subject));
     }
-    for name in &options.roles {
-        chosen.insert(catalog.known_role(name).map(|_| Subject::Role { name: name.clone() })?);
-    }
-    for typed in &options.targets {
-        let names =
-            catalog.chosen_profile(&settings.profile)?.find(typed, settings, &home.environment)?;
-        chosen.extend(
-            names
-                .into_iter()
-                .map(|name| Subject::Target { profile: settings.profile.clone(), name }),
-        );
-    }
-    let mut demands = catalog.requests(settings)?;
-    let is_elsewhere = |subject: &Subject| matches!(subject, Subject::Target { profile, .. } if *profile != settings.profile);
-    demands.retain(|subject, _| {
-        if chosen.is_empty() { !is_elsewhere(subject) } else { chosen.contains(subject) }
-    });
 
     let taxonomy = catalog.categories()?;
-    let leaves = taxonomy
-        .keys()
-        .filter(|name| !taxonomy.keys().any(|other| other != *name && name.contains(other)));
-    let (mut categories, mut capabilities) =
-        (leaves.map(|name| (name.clone(), Vec::new())).collect::<Holders<_>>(), Holders::new());
-    for (id, is_accepted, curation) in catalog.map_skills(catalog.skill_ids()?, |skill| {
+    let mut categories = Holders::new();
+    for name in taxonomy.keys() {
+        let has_families = taxonomy.keys().any(|other| other != name && name.contains(other));
+        if !has_families {
+            categories.insert(name.clone(), Vec::new());
+        }
+    }
+    let mut capabilities = Holders::new();
+    let skills = catalog.map_skills(catalog.skill_ids()?, |skill| {
         (skill.id, skill.accepted.is_some(), skill.record.curation)
-    })? {
+    })?;
+    for (id, is_accepted, curation) in skills {
         let holder = (id, is_accepted && !curation.deprecated);
         for name in &curation.categories {
-            categories.get_mut(name).into_iter().for_each(|holders| holders.push(holder.clone()));
+            if let Some(holders) = categories.get_mut(name) {
+                holders.push(holder.clone());
+            }
         }
-        curation
-            .capabilities
-            .into_iter()
-            .for_each(|name| capabilities.entry(name).or_default().push(holder.clone()));
+        for name in curation.capabilities {
+            capabilities.entry(name).or_default().push(holder.clone());
+        }
     }
 
-    let resolver = Resolver::new(catalog, demands.values(), None)?;
-    let gaps = demands.iter().map(|(subject, demand)| {
-        let resolution = resolver.resolve(demand);
+    let resolver = Resolver::new(catalog, requests.values(), None)?;
+    let mut gaps = Vec::new();
+    for (subject, request) in &requests {
+        let resolution = resolver.resolve(request);
         let members = resolution.members().map(|(id, _)| id).collect();
-        Gaps {
+        gaps.push(Gaps {
             subject: subject.clone(),
             categories: lacking(&categories, &members),
             capabilities: lacking(&capabilities, &members),
-        }
-    });
-    Ok(gaps.collect())
+        });
+    }
+    Ok(gaps)
 }
 
-/// The skills with each label, and whether each could be had.
+/// Returns the subjects that `options` name. Fails if one does not exist.
+fn named_subjects(
+    home: &Home,
+    current: &HomeState<'_>,
+    options: &GapOptions,
+) -> Result<BTreeSet<Subject>> {
+    let HomeState { catalog, settings, .. } = current;
+    let mut subjects = BTreeSet::new();
+    for name in &options.sets {
+        catalog.known_set(name)?;
+        subjects.insert(Subject::Set { name: name.clone() });
+    }
+    for name in &options.roles {
+        catalog.known_role(name)?;
+        subjects.insert(Subject::Role { name: name.clone() });
+    }
+    for typed in &options.targets {
+        let profile = catalog.chosen_profile(&settings.profile)?;
+        for name in profile.find(typed, settings, &home.environment)? {
+            subjects.insert(Subject::Target { profile: settings.profile.clone(), name });
+        }
+    }
+    Ok(subjects)
+}
+
+/// The skills that have each label, each with whether it is accepted and not deprecated.
 type Holders<T> = BTreeMap<T, Vec<(SkillId, bool)>>;
 
+/// Returns the labels that none of `members` has.
 fn lacking<T: Clone>(labels: &Holders<T>, members: &BTreeSet<&SkillId>) -> Vec<Gap<T>> {
     let gaps =
         labels.iter().filter(|(_, holders)| !holders.iter().any(|(id, _)| members.contains(id)));

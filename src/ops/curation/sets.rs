@@ -1,4 +1,4 @@
-//! Sets, and what they come to.
+//! Lists, resolves and edits sets.
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -10,8 +10,7 @@ use crate::home::{Home, HomeState};
 use crate::plan::Plan;
 use crate::plan::make::make_plan;
 use crate::plan::project::sets::project_targets;
-use crate::plan::request::Request;
-use crate::plan::request::SyncOptions;
+use crate::plan::request::{Request, SyncOptions};
 use crate::util::error::Result;
 
 /// A set, resolved at head.
@@ -19,9 +18,9 @@ use crate::util::error::Result;
 pub(crate) struct SetInfo {
     pub(crate) name: SetName,
     pub(crate) definition: Set,
-    /// In order of id.
+    /// The set's members, in order of id.
     pub(crate) members: Vec<Membership>,
-    /// Those that it names or matches, and leaves out.
+    /// The skills that the set names or matches, but leaves out.
     pub(crate) excluded: Vec<Membership>,
     /// The roles, targets and known projects that have it.
     pub(crate) assigned: Vec<Subject>,
@@ -29,27 +28,13 @@ pub(crate) struct SetInfo {
     pub(crate) problems: Vec<String>,
 }
 
-impl Resolution {
-    pub(crate) fn problems(&self) -> Vec<String> {
-        let unknown = self
-            .unknown
-            .iter()
-            .map(|(id, error)| format!("nothing can be told of `{id}`: {error}; {}", error.hint()));
-        self.faults
-            .iter()
-            .map(|fault| format!("{fault}; {}", fault.hint()))
-            .chain(unknown)
-            .collect()
-    }
-}
-
-/// Every set, in order of name.
+/// Resolves every set, in order of name.
 pub(crate) fn list_sets(home: &Home) -> Result<Vec<SetInfo>> {
     let current = home.current()?;
     resolve_sets(home, &current, current.catalog.sets()?.into_iter().collect())
 }
 
-/// One set.
+/// Resolves one set.
 pub(crate) fn show_set(home: &Home, name: &SetName) -> Result<SetInfo> {
     let current = home.current()?;
     Ok(resolve_sets(home, &current, vec![(name.clone(), current.catalog.known_set(name)?)])?
@@ -61,23 +46,20 @@ fn resolve_sets(
     current: &HomeState<'_>,
     sets: Vec<(SetName, Set)>,
 ) -> Result<Vec<SetInfo>> {
-    let demands: Vec<_> =
+    let requests: Vec<_> =
         sets.iter().map(|(name, set)| ResolveRequest::of_set(name.clone(), set.clone())).collect();
-    let resolver = Resolver::new(&current.catalog, &demands, None)?;
-    let shared = current
-        .catalog
-        .registry()?
-        .into_iter()
-        .map(|(subject, (assignment, _))| (subject, assignment));
-    let registry: Vec<_> = shared
-        .chain(
-            project_targets(home)?
-                .into_iter()
-                .map(|(subject, assignment, _)| (subject, assignment)),
-        )
-        .collect();
-    let info = |((name, definition), demand): ((SetName, Set), &ResolveRequest)| {
-        let resolution = resolver.resolve(demand);
+    let resolver = Resolver::new(&current.catalog, &requests, None)?;
+    let mut registry = Vec::new();
+    for (subject, (assignment, _)) in current.catalog.registry()? {
+        registry.push((subject, assignment));
+    }
+    for (subject, assignment, _) in project_targets(home)? {
+        registry.push((subject, assignment));
+    }
+
+    let mut infos = Vec::new();
+    for ((name, definition), request) in sets.into_iter().zip(&requests) {
+        let resolution = resolver.resolve(request);
         let (members, excluded) = resolution
             .skills
             .iter()
@@ -88,9 +70,10 @@ fn resolve_sets(
             .filter(|(_, assignment)| assignment.sets.contains(&name))
             .map(|(subject, _)| subject.clone())
             .collect();
-        SetInfo { name, definition, members, excluded, assigned, problems: resolution.problems() }
-    };
-    Ok(sets.into_iter().zip(&demands).map(info).collect())
+        let problems = resolution.problems();
+        infos.push(SetInfo { name, definition, members, excluded, assigned, problems });
+    }
+    Ok(infos)
 }
 
 /// Plans a new set.

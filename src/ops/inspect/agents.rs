@@ -1,4 +1,4 @@
-//! The known agents, as they are on this machine.
+//! Lists the known agents, as they are on this machine.
 
 use std::collections::BTreeSet;
 
@@ -24,7 +24,7 @@ pub(crate) struct AgentInfo {
     pub(crate) shares_with: Vec<&'static str>,
 }
 
-/// Every known agent, in order of id.
+/// Lists every known agent, in order of id.
 pub(crate) fn list_agents(home: &Home) -> Vec<AgentInfo> {
     let environment = &home.environment;
     let folder = |agent: &Agent| {
@@ -42,9 +42,12 @@ pub(crate) fn list_agents(home: &Home) -> Vec<AgentInfo> {
         .map(|(agent, own, _)| (agent.folders_read(environment), agent.id, own))
         .collect();
     detected.sort_by_key(|(read, ..)| read.len());
-    let (mut filled, mut suggested) = (BTreeSet::new(), BTreeSet::new());
+    let mut filled = BTreeSet::new();
+    let mut suggested = BTreeSet::new();
     for (read, id, own) in detected {
-        if let Some(own) = own.as_ref().filter(|_| read.is_disjoint(&filled)) {
+        if let Some(own) = own
+            && read.is_disjoint(&filled)
+        {
             filled.insert(own.clone());
             suggested.insert(id);
         }

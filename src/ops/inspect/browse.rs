@@ -1,10 +1,9 @@
-//! Looking through a catalog of any size: all its ids at once, and the rest a page at a time.
+//! Reads a catalog of any size for the terminal interface: all its ids at once, and the rest a page at a time.
 
 use std::collections::BTreeSet;
 
-use super::filter::SkillFilter;
-use super::list::Served;
-use super::search::skills_passing;
+use super::filter::{SkillFilter, skills_passing};
+use super::served::Served;
 use super::status::inspect_once;
 use crate::catalog::{Catalog, Lifecycle, Skill};
 use crate::curate::CatalogChanges;
@@ -18,7 +17,7 @@ use crate::skill::{SkillId, Summary};
 use crate::store::{OperationId, OperationLog};
 use crate::util::error::Result;
 
-/// It differs after any command that has changed the home.
+/// A value that differs after any command that has changed the home.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct ChangeToken(Option<SnapshotId>, Option<OperationId>);
 
@@ -30,26 +29,29 @@ pub(crate) struct SkillRow {
     pub(crate) description: String,
     /// Whether some content of it waits for a decision.
     pub(crate) waits: bool,
-    /// At each target of the profile or the nearest project that has or wants it.
+    /// The skill's state at each target of the profile or the nearest project that has or wants it.
     pub(crate) states: Vec<State>,
 }
 
-/// It reads next to nothing, and takes no lock.
+/// Returns the home's current token. This reads next to nothing, and takes no lock.
 pub(crate) fn change_token(home: &Home) -> Result<ChangeToken> {
     Ok(ChangeToken(home.store.load_head()?, OperationLog::new(home.store.layout()).ids()?.pop()))
 }
 
-/// The ids of the skills that pass `filter`, in order.
+/// Returns the ids of the skills that pass `filter`, in order.
 pub(crate) fn skill_ids(home: &Home, filter: &SkillFilter) -> Result<Vec<SkillId>> {
     let current = home.current()?;
-    skills_passing(home, &current, filter)?.map_or_else(|| ordered_ids::of(&current.catalog), Ok)
+    match skills_passing(home, &current, filter)? {
+        Some(ids) => Ok(ids),
+        None => ordered_ids::of(&current.catalog),
+    }
 }
 
-/// Those of `ids` that the catalog has, in order of id.
+/// Returns a row for each of `ids` that the catalog has, in order of id.
 pub(crate) fn skill_rows(home: &Home, ids: &BTreeSet<SkillId>) -> Result<Vec<SkillRow>> {
     let current = home.current()?;
-    let (served, status) =
-        (Served::of(&current, Some(ids))?, inspect_once(home, false, Detail::Names, Some(ids))?);
+    let served = Served::of(&current, Some(ids))?;
+    let status = inspect_once(home, home.caching(), Detail::Names, Some(ids))?;
     let copies = status
         .targets
         .iter()
@@ -72,7 +74,7 @@ pub(crate) fn skill_rows(home: &Home, ids: &BTreeSet<SkillId>) -> Result<Vec<Ski
     })
 }
 
-/// What a snapshot changed in the catalog of its first parent.
+/// Returns what a snapshot changed in the catalog of its first parent.
 pub(crate) fn changes_in(home: &Home, snapshot: SnapshotId) -> Result<Vec<Change>> {
     home.store.load_head()?;
     let parent = home.store.snapshot(snapshot)?.body.parents.first().copied();
@@ -87,12 +89,12 @@ pub(crate) fn changes_in(home: &Home, snapshot: SnapshotId) -> Result<Vec<Change
         .collect())
 }
 
-/// The description and the body of a skill's accepted version, or else of the one that waits.
+/// Returns the description and the body of a skill's accepted version, or else of its pending one.
 pub(crate) fn skill_text(home: &Home, id: &SkillId) -> Result<(String, String)> {
     text_of(home, id, |skill| skill.accepted.or(skill.pending))
 }
 
-/// Like `skill_text`, but the version that waits comes first.
+/// Returns the description and the body of a skill's pending version, or else of its accepted one.
 pub(crate) fn waiting_text(home: &Home, id: &SkillId) -> Result<(String, String)> {
     text_of(home, id, |skill| skill.pending.or(skill.accepted))
 }

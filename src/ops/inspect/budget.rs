@@ -1,4 +1,4 @@
-//! What the descriptions in each target cost in an agent's context.
+//! Works out what the descriptions in each target cost in an agent's context.
 
 use rayon::prelude::*;
 use schemars::JsonSchema;
@@ -21,7 +21,7 @@ pub(crate) struct Budget {
     pub(crate) names: Vec<TargetName>,
     /// Of the agents that read it, the one with the least room.
     pub(crate) agent: Option<String>,
-    /// In characters. Unset if neither the agent nor the target states one.
+    /// The limit in characters, if the agent or the target states one.
     pub(crate) limit: Option<usize>,
     pub(crate) used: usize,
     /// The costliest first.
@@ -39,34 +39,26 @@ pub(crate) struct ListingCost {
 }
 
 impl Budget {
-    /// Whether the agent will cut or drop descriptions.
+    /// Returns whether the agent will cut or drop descriptions.
     pub(crate) fn is_exceeded(&self) -> bool {
         self.limit.is_some_and(|limit| self.used > limit)
     }
 }
 
-/// For the profile's targets and the nearest project's, as they will be after a `sync`.
+/// Returns the budgets of the profile's targets and the nearest project's, as they will be after a `sync`.
 pub(crate) fn listing_budgets(home: &Home) -> Result<Vec<Budget>> {
-    let (current, project) = (home.current()?, nearest_project(home)?);
+    let current = home.current()?;
+    let project = nearest_project(home)?;
     let profile = current.catalog.profile(&current.settings.profile)?;
     let mut budgets = Vec::new();
-    for place in find_destinations(
-        home,
-        &current,
-        DestinationScope {
-            with_profile: true,
-            project: project.as_ref(),
-            former_lock: None,
-            only: None,
-        },
-    )?
-    .places
-    {
-        if place.names.is_empty() && place.wanted.is_empty() {
+    let scope = DestinationScope { project: project.as_ref(), ..DestinationScope::of_profile() };
+    for destination in find_destinations(home, &current, scope)?.places {
+        if destination.names.is_empty() && destination.wanted.is_empty() {
             continue;
         }
-        let reader = ListingBudget::at(&place.root, &place.names, &profile, project.as_ref());
-        let costs = place.desired.and_then(|desired| {
+        let reader =
+            ListingBudget::at(&destination.root, &destination.names, &profile, project.as_ref());
+        let costs = destination.desired.and_then(|desired| {
             let costs = desired
                 .wanted
                 .into_par_iter()
@@ -86,8 +78,8 @@ pub(crate) fn listing_budgets(home: &Home) -> Result<Vec<Budget>> {
         skills.sort_by_key(|skill| std::cmp::Reverse(skill.characters));
         let used = skills.iter().map(|skill| skill.characters).sum();
         budgets.push(Budget {
-            path: place.root,
-            names: Vec::from_iter(place.names),
+            path: destination.root,
+            names: Vec::from_iter(destination.names),
             agent: reader.agent,
             limit: reader.limit,
             used,

@@ -1,43 +1,25 @@
-//! Differences in content: what waits, what was edited, and what changed between revisions.
+//! Implements `diff`: for pending versions, edited copies, two revisions, or a plan.
 
 use rayon::prelude::*;
-use schemars::JsonSchema;
-use serde::Serialize;
 
+use super::skill_diff::{SkillDiff, diff_changes, diff_trees};
 use super::status::inspect_targets;
 use crate::catalog::Catalog;
+use crate::curate::CatalogChanges;
 use crate::curate::triage::Selection;
-use crate::curate::{CatalogChanges, SkillChange, SkillSummary};
-use crate::folder::compare::{Detail, FileChange, Version};
+use crate::folder::compare::Detail;
 use crate::home::Home;
 use crate::home::lookup::find_revision;
-use crate::object::TreeId;
 use crate::plan::Plan;
 use crate::plan::change::{Change, PinChange};
 use crate::plan::project::obtain::obtain_pins;
 use crate::skill::{Requests, SkillId};
 use crate::util::error::{Error, ErrorKind, Result};
-use crate::util::path::RealPath;
 
-/// How two versions of one skill differ.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub(crate) struct SkillDiff {
-    pub(crate) skill: SkillId,
-    pub(crate) before: Option<TreeId>,
-    pub(crate) after: Option<TreeId>,
-    /// Set if this is an edited copy against what was deployed.
-    pub(crate) target: Option<RealPath>,
-    /// What the later version asks for, and the earlier did not.
-    pub(crate) requests: Requests,
-    pub(crate) files: Vec<FileChange>,
-}
-
-/// Pending versions against accepted ones, then edited copies against what was deployed.
-///
-/// A candidate is all new, so it is shown only if it is named.
+/// Compares pending versions with accepted ones, and then edited copies with what was deployed. A skill with no accepted version is all new, so it is shown only if it is named.
 pub(crate) fn diff_skills(home: &Home, skills: &Selection) -> Result<Vec<SkillDiff>> {
-    let (catalog, status) =
-        (home.current()?.catalog, inspect_targets(home, false, Detail::Patches)?);
+    let catalog = home.current()?.catalog;
+    let status = inspect_targets(home, home.caching(), Detail::Patches)?;
     // A copy may outlast its skill, or belong to a project.
     let has_copy = |id: &SkillId| {
         status.targets.iter().flat_map(|target| &target.skills).any(|copy| copy.id == id.as_str())
@@ -82,51 +64,22 @@ pub(crate) fn diff_skills(home: &Home, skills: &Selection) -> Result<Vec<SkillDi
     Ok(diffs)
 }
 
-/// How skills differ between two revisions: their accepted trees, or else their pending ones.
+/// Compares the skills of two revisions: their accepted trees, or else their pending ones.
 pub(crate) fn diff_revisions(
     home: &Home,
     since: &str,
     until: &str,
     skills: &Selection,
 ) -> Result<Vec<SkillDiff>> {
-    let [before, after] =
-        [since, until].map(|typed| Catalog::at(&home.store, Some(find_revision(home, typed)?)));
-    let (before, after) = (before?, after?);
+    let before = Catalog::at(&home.store, Some(find_revision(home, since)?))?;
+    let after = Catalog::at(&home.store, Some(find_revision(home, until)?))?;
     if let Selection::Named(ids) = skills {
-        ids.iter().try_for_each(|id| {
-            before.known_skill(id).or_else(|_| after.known_skill(id)).map(drop)
-        })?;
+        for id in ids {
+            before.known_skill(id).or_else(|_| after.known_skill(id))?;
+        }
     }
     let changes = CatalogChanges::between(&before, &after)?.skills;
     diff_changes(home, changes.iter().filter(|change| skills.includes(&change.skill)).collect())
-}
-
-pub(crate) fn diff_changes(home: &Home, changes: Vec<&SkillChange>) -> Result<Vec<SkillDiff>> {
-    let tree =
-        |side: &Option<SkillSummary>| side.as_ref().and_then(|side| side.accepted.or(side.pending));
-    let differing =
-        changes.into_par_iter().filter(|change| tree(&change.before) != tree(&change.after));
-    differing
-        .map(|change| diff_trees(home, &change.skill, tree(&change.before), tree(&change.after)))
-        .collect()
-}
-
-pub(crate) fn diff_trees(
-    home: &Home,
-    skill: &SkillId,
-    before: Option<TreeId>,
-    after: Option<TreeId>,
-) -> Result<SkillDiff> {
-    let files = Version::stored(&home.store, before)?
-        .changes_to(&Version::stored(&home.store, after)?, Detail::Patches)?;
-    Ok(SkillDiff {
-        skill: skill.clone(),
-        before,
-        after,
-        target: None,
-        requests: Requests::added(&home.store, before, after)?,
-        files,
-    })
 }
 
 /// Returns how `plan` changes the content of skills: of the project's pins if it moves those, and

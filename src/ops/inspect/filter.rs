@@ -1,47 +1,51 @@
-//! Narrowing the list of skills.
+//! Narrows the catalog's skills by category, source, state and the like.
 
 use std::collections::BTreeSet;
 
+use super::served::Served;
 use super::status::{StatusOptions, read_status};
 use crate::agent::Agent;
 use crate::catalog::{Capability, Category, Lifecycle, ResolveRequest, Resolver, SetName, Skill};
+use crate::curate::Edit as _;
 use crate::deploy::State;
 use crate::home::{Home, HomeState};
 use crate::intake::open::named_source;
 use crate::skill::SkillId;
 use crate::util::error::Result;
 
-/// A skill must pass every field that is not empty, by matching any of its values.
+/// Conditions on skills. A skill must pass every field that is not empty, by matching any of its values.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct SkillFilter {
     /// An area stands for its families too.
     pub(crate) categories: Vec<Category>,
     pub(crate) capabilities: Vec<Capability>,
     pub(crate) lifecycles: Vec<Lifecycle>,
-    /// Names or addresses.
+    /// Sources, by name or address.
     pub(crate) sources: Vec<String>,
-    /// Ids of agents that its record allows.
+    /// Ids of agents that the skill's record must allow.
     pub(crate) agents: Vec<String>,
     pub(crate) sets: Vec<SetName>,
-    /// At any target of the profile or the nearest project.
+    /// States of the skill's copy at any target of the profile or the nearest project.
     pub(crate) states: Vec<State>,
 }
 
-/// The skills that can pass, found without reading their records.
+/// Returns the skills that pass the sets and states of `filter`, which needs none of their records.
 pub(crate) fn prefilter(
     home: &Home,
     current: &HomeState<'_>,
     filter: &SkillFilter,
 ) -> Result<BTreeSet<SkillId>> {
-    let (catalog, mut ids) = (&current.catalog, current.catalog.skill_ids()?);
+    let catalog = &current.catalog;
+    let mut ids = current.catalog.skill_ids()?;
     if !filter.sets.is_empty() {
-        let demands = filter
+        let requests = filter
             .sets
             .iter()
             .map(|name| Ok(ResolveRequest::of_set(name.clone(), catalog.known_set(name)?)))
             .collect::<Result<Vec<_>>>()?;
-        let resolver = Resolver::new(catalog, &demands, None)?;
-        let resolutions: Vec<_> = demands.iter().map(|demand| resolver.resolve(demand)).collect();
+        let resolver = Resolver::new(catalog, &requests, None)?;
+        let resolutions: Vec<_> =
+            requests.iter().map(|request| resolver.resolve(request)).collect();
         ids = resolutions
             .iter()
             .flat_map(|resolution| resolution.members())
@@ -60,7 +64,7 @@ pub(crate) fn prefilter(
     Ok(ids)
 }
 
-/// The rest of `filter`. A name that nothing bears is an error, and not an empty list.
+/// Returns a test for the fields of `filter` that `prefilter` leaves. An unknown name in them is an error, and not an empty result.
 pub(crate) fn skill_matcher<'f>(
     home: &Home,
     current: &HomeState<'_>,
@@ -89,4 +93,27 @@ pub(crate) fn skill_matcher<'f>(
             && passes(&sources, |source| skill.latest_origins().contains_key(source))
             && passes(&agents, |agent| curation.suits(agent))
     })
+}
+
+/// Returns the skills that pass `filter`, or `None` without any reading if the filter is empty.
+pub(crate) fn skills_passing(
+    home: &Home,
+    current: &HomeState<'_>,
+    filter: &SkillFilter,
+) -> Result<Option<Vec<SkillId>>> {
+    if *filter == SkillFilter::default() {
+        return Ok(None);
+    }
+    let passes = skill_matcher(home, current, filter)?;
+    let served = Served::of(current, None)?;
+    let ids = current.catalog.map_skills(prefilter(home, current, filter)?, |skill| {
+        passes(&skill, served.lifecycle(&skill)).then_some(skill.id)
+    })?;
+    let ids: Vec<_> = ids.into_iter().flatten().collect();
+    if ids.is_empty() {
+        for capability in &filter.capabilities {
+            current.catalog.check_capability(capability)?;
+        }
+    }
+    Ok(Some(ids))
 }

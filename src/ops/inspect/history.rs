@@ -1,4 +1,4 @@
-//! Snapshots and operations, newest first.
+//! Lists snapshots and operations, newest first.
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -19,9 +19,9 @@ use crate::util::error::Result;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct LogOptions {
-    /// Only those that changed one of these. All, if empty.
+    /// List only the snapshots that changed one of these skills. If empty, all are listed.
     pub skills: Vec<SkillId>,
-    /// Only the newest so many.
+    /// The most snapshots to list.
     pub limit: Option<usize>,
     /// Check each signature, and include it.
     pub signatures: bool,
@@ -80,34 +80,9 @@ pub struct OperationInfo {
     pub copies: usize,
 }
 
-/// Head and its ancestors, children before parents.
+/// Lists head and its ancestors, children before parents.
 pub(crate) fn list_snapshots(home: &Home, options: &LogOptions) -> Result<Vec<SnapshotInfo>> {
-    let &LogOptions { ref skills, limit, signatures } = options;
-    let info = |(id, snapshot): (SnapshotId, Snapshot)| {
-        let signer =
-            if signatures { trust::verify(id, &snapshot)? } else { Signer::named_in(&snapshot)? };
-        let signed = signatures.then(|| -> Result<_> {
-            let payload = base16ct::lower::encode_string(&snapshot.body.encode());
-            Ok(Signed {
-                payload,
-                signature: trust::armored_signature(&snapshot)?,
-                public_key: signer.public_key.clone(),
-            })
-        });
-        let signed = signed.transpose()?;
-        let body = snapshot.body;
-        let time = Timestamp::from_second(body.time).unwrap_or(Timestamp::UNIX_EPOCH);
-        Ok(SnapshotInfo {
-            id,
-            parents: body.parents,
-            signer: signer.fingerprint,
-            time,
-            message: secrets::redact(&body.message).into_owned(),
-            generation: body.generation,
-            catalog: body.catalog,
-            signed,
-        })
-    };
+    let LogOptions { skills, limit, .. } = options;
     home.store
         .ancestry(home.store.load_head()?)
         .filter(|found| match found {
@@ -118,11 +93,11 @@ pub(crate) fn list_snapshots(home: &Home, options: &LogOptions) -> Result<Vec<Sn
             _ => true,
         })
         .take(limit.unwrap_or(usize::MAX))
-        .map(|found| found.and_then(info))
+        .map(|found| found.and_then(|(id, snapshot)| snapshot_info(id, snapshot, options)))
         .collect()
 }
 
-/// A merge that only takes over one side's change does not count.
+/// Returns whether a snapshot changed any of `skills`. A merge that only takes over one side's change does not count.
 fn changes_any(
     home: &Home,
     id: SnapshotId,
@@ -131,34 +106,57 @@ fn changes_any(
 ) -> Result<bool> {
     let nodes = |at: Option<SnapshotId>| {
         let catalog = Catalog::at(&home.store, at)?;
-        let paths = skills.iter().flat_map(|id| CatalogDir::OF_SKILLS.map(|shelf| shelf.path(id)));
+        let paths = skills.iter().flat_map(|id| CatalogDir::OF_SKILLS.map(|dir| dir.path(id)));
         paths.map(|path| catalog.node(&path)).collect::<Result<Vec<_>>>()
     };
     let parents = &snapshot.body.parents;
-    let earlier = parents.iter().copied().map(Some).chain(parents.is_empty().then_some(None));
-    Ok(!earlier.map(nodes).collect::<Result<Vec<_>>>()?.contains(&nodes(Some(id))?))
+    let earlier = if parents.is_empty() {
+        vec![nodes(None)?]
+    } else {
+        parents.iter().map(|parent| nodes(Some(*parent))).collect::<Result<_>>()?
+    };
+    Ok(!earlier.contains(&nodes(Some(id))?))
 }
 
-/// This home's operations.
+/// Lists this home's operations, newest first.
 pub(crate) fn list_operations(home: &Home, limit: Option<usize>) -> Result<Vec<OperationInfo>> {
     let log = OperationLog::new(home.store.layout());
-    let info = |id| {
-        // `gc` may have given it up since it was listed.
-        let Some(operation) = log.find::<Intent>(id)? else { return Ok(None) };
-        let copies = operation.targets.iter().map(Intent::step_count).sum();
-        Ok(Some(OperationInfo {
+    let mut operations = Vec::new();
+    for id in log.ids()?.into_iter().rev().take(limit.unwrap_or(usize::MAX)) {
+        // `gc` may have given the operation up since it was listed.
+        let Some(operation) = log.find::<Intent>(id)? else { continue };
+        operations.push(OperationInfo {
             id,
             time: operation.time,
             message: secrets::redact(&operation.message).into_owned(),
             head: operation.head_after,
-            copies,
-        }))
+            copies: operation.targets.iter().map(Intent::step_count).sum(),
+        });
+    }
+    Ok(operations)
+}
+
+fn snapshot_info(id: SnapshotId, snapshot: Snapshot, options: &LogOptions) -> Result<SnapshotInfo> {
+    let (signer, signed) = if options.signatures {
+        let signer = trust::verify(id, &snapshot)?;
+        let signed = Signed {
+            payload: base16ct::lower::encode_string(&snapshot.body.encode()),
+            signature: trust::armored_signature(&snapshot)?,
+            public_key: signer.public_key.clone(),
+        };
+        (signer, Some(signed))
+    } else {
+        (Signer::named_in(&snapshot)?, None)
     };
-    log.ids()?
-        .into_iter()
-        .rev()
-        .take(limit.unwrap_or(usize::MAX))
-        .map(info)
-        .filter_map(Result::transpose)
-        .collect()
+    let body = snapshot.body;
+    Ok(SnapshotInfo {
+        id,
+        parents: body.parents,
+        signer: signer.fingerprint,
+        time: Timestamp::from_second(body.time).unwrap_or(Timestamp::UNIX_EPOCH),
+        message: secrets::redact(&body.message).into_owned(),
+        generation: body.generation,
+        catalog: body.catalog,
+        signed,
+    })
 }

@@ -9,5 +9,8 @@ pub(crate) mod filter;
 pub(crate) mod history;
 pub(crate) mod list;
 pub(crate) mod search;
+pub(crate) mod served;
+pub(crate) mod show;
+pub(crate) mod skill_diff;
 pub(crate) mod status;
 pub(crate) mod why;

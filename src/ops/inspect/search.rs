@@ -1,38 +1,28 @@
-//! Ranking the accepted skills for a person, and choosing the models that help with it.
+//! Implements `search`, which ranks the accepted skills against a person's query.
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::filter::{SkillFilter, prefilter, skill_matcher};
-use super::list::Served;
+use super::filter::{SkillFilter, skills_passing};
 use crate::catalog::Lifecycle;
-use crate::curate::local::Configure;
-use crate::curate::{Edit as _, Session};
-use crate::home::{Home, HomeState};
+use crate::curate::Edit as _;
+use crate::home::Home;
 use crate::object::TreeId;
-use crate::plan::Plan;
-use crate::plan::make::make_plan;
-use crate::plan::request::Request;
-use crate::search::models::{Encoder, Reranker};
 use crate::search::updater::IndexUpdater;
-use crate::search::{Query, WordScore, models};
+use crate::search::{Query, WordScore};
 use crate::serve::audience::{AccessFilter, AllowedSkill, Audience};
-use crate::serve::ranking::{AT_ENDPOINT, Ranked, Ranker, Wanted};
+use crate::serve::ranking::{Ranked, Ranker, Wanted};
 use crate::skill::SkillId;
 use crate::skill::secrets::redact;
 use crate::util::error::{Error, Result};
 use crate::util::notice::Warning;
-
-const EMBEDDER: &str = "sentence-transformers/all-MiniLM-L6-v2";
-
-const RERANKER: &str = "cross-encoder/ms-marco-MiniLM-L6-v2";
 
 /// Which skills are ranked.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct SearchOptions {
     pub(crate) filter: SkillFilter,
-    /// Only what it may be served is ranked.
+    /// Who the skills are for. Only what this audience may be served is ranked.
     pub audience: Audience,
     /// The most hits to return.
     pub limit: usize,
@@ -89,27 +79,34 @@ pub(crate) struct Scoring {
 /// Ranks the skills that an agent may have. The first call builds an index, and later ones
 /// bring it in step with the catalog.
 pub(crate) fn search_skills(home: &Home, query: &str, options: &SearchOptions) -> Result<Hits> {
-    let (current, query) = (home.current()?, Query::new(query));
-    let (passing, limit) = (skills_passing(home, &current, &options.filter)?, options.limit);
-    let door = || {
-        let mut door = AccessFilter::new(home, &current, &options.audience)?;
-        door.admits_deprecated = options.filter.lifecycles.contains(&Lifecycle::Deprecated)
+    let current = home.current()?;
+    let query = Query::new(query);
+    let passing = skills_passing(home, &current, &options.filter)?;
+    let limit = options.limit;
+    let access_filter = || {
+        let mut access = AccessFilter::new(home, &current, &options.audience)?;
+        access.admits_deprecated = options.filter.lifecycles.contains(&Lifecycle::Deprecated)
             || !options.filter.sets.is_empty();
-        Ok::<_, Error>(door)
+        Ok::<_, Error>(access)
     };
-    if door().map(|_| query.is_blank())? {
+    // An unknown audience is an error even for a blank query.
+    access_filter()?;
+    if query.is_blank() {
         return Ok(Hits::default());
     }
     let ranker = Ranker::new(home, &current.settings, query, None);
     let found =
         IndexUpdater { catalog: &current.catalog, progress: home.progress(), deadline: None }
             .read(|mut index, _| {
-                let mut door = door()?;
-                let mask = passing
-                    .as_ref()
-                    .map_or_else(|| door.mask(&index), |ids| index.mask_of(ids).map(Some))?;
-                mask.into_iter().for_each(|mask| index.narrow(mask));
-                ranker.best(&index, Wanted::Best(limit), |entry, _| door.admit(&entry.id))
+                let mut access = access_filter()?;
+                let mask = match &passing {
+                    Some(ids) => Some(index.mask_of(ids)?),
+                    None => access.mask(&index)?,
+                };
+                if let Some(mask) = mask {
+                    index.narrow(mask);
+                }
+                ranker.best(&index, Wanted::Best(limit), |entry, _| access.admit(&entry.id))
             })?;
     let hit = |Ranked { scored, entry, admitted }: Ranked<AllowedSkill>| Hit {
         id: entry.id,
@@ -126,66 +123,4 @@ pub(crate) fn search_skills(home: &Home, query: &str, options: &SearchOptions) -
         },
     };
     Ok(Hits { hits: found.into_iter().map(hit).collect(), warnings: ranker.into_warnings() })
-}
-
-/// Unset if every skill does, which takes no reading.
-pub(crate) fn skills_passing(
-    home: &Home,
-    current: &HomeState<'_>,
-    filter: &SkillFilter,
-) -> Result<Option<Vec<SkillId>>> {
-    if *filter == SkillFilter::default() {
-        return Ok(None);
-    }
-    let (passes, served) = (skill_matcher(home, current, filter)?, Served::of(current, None)?);
-    let ids = current.catalog.map_skills(prefilter(home, current, filter)?, |skill| {
-        passes(&skill, served.lifecycle(&skill)).then_some(skill.id)
-    })?;
-    let ids: Vec<_> = ids.into_iter().flatten().collect();
-    if ids.is_empty() {
-        filter
-            .capabilities
-            .iter()
-            .try_for_each(|capability| current.catalog.check_capability(capability))?;
-    }
-    Ok(Some(ids))
-}
-
-/// Downloads local models and checks that they run, and then plans using them. With neither
-/// named, they are those of the settings, or else the usual two.
-pub(crate) fn plan_fetch_models(
-    home: &Home,
-    mut embedder: Option<String>,
-    mut reranker: Option<String>,
-) -> Result<Plan<'_>> {
-    models::check_support()?;
-    if embedder.is_none() && reranker.is_none() {
-        let chosen = home.current()?.settings.search;
-        (embedder, reranker) = match (chosen.embedder, chosen.reranker) {
-            (None, None) => (Some(EMBEDDER.into()), Some(RERANKER.into())),
-            chosen => chosen,
-        };
-    }
-    let fetch = |name: &String| {
-        if !home.options.offline {
-            models::fetch(name, home.store.layout(), &home.environment, home.progress())?;
-        }
-        models::locate(name, home.store.layout(), &home.environment)
-    };
-    if !home.options.dry_run {
-        embedder
-            .iter()
-            .filter(|name| !name.starts_with(AT_ENDPOINT))
-            .try_for_each(|name| Encoder::load(&fetch(name)?).map(drop))?;
-        reranker.iter().try_for_each(|name| Reranker::load(&fetch(name)?).map(drop))?;
-    }
-    let edit = move |session: &mut Session<'_>| {
-        for (key, name) in [("search.embedder", &embedder), ("search.reranker", &reranker)] {
-            name.iter().try_for_each(|name| {
-                Configure { key: key.into(), value: Some(name.clone()) }.apply(session).map(drop)
-            })?;
-        }
-        Ok("Use local models".into())
-    };
-    make_plan(home, Request::of(edit, None))
 }

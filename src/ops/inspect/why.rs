@@ -1,20 +1,23 @@
-//! Why one skill is, or is not, in each place.
+//! Implements `why`, which explains why one skill is or is not in each target, set and role.
 
 use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::list::{SkillInfo, show_skill};
+use super::list::SkillInfo;
+use super::show::show_skill;
 use super::status::inspect_once;
+use super::status::report::Status;
 use crate::catalog::{Resolver, Subject};
 use crate::deploy::State;
 use crate::folder::compare::Detail;
-use crate::home::Home;
 use crate::home::lookup::nearest_project;
+use crate::home::{Home, HomeState};
 use crate::object::TreeId;
 use crate::ops::authoring::lint::lint_findings;
 use crate::plan::project::sets::project_subject;
+use crate::project::Project;
 use crate::skill::SkillId;
 use crate::util::error::Result;
 use crate::util::path::RealPath;
@@ -23,7 +26,7 @@ use crate::util::path::RealPath;
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct Explanation {
     pub(crate) id: SkillId,
-    /// Unset if only a project's lock or a frozen revision has it.
+    /// The catalog's entry. It is missing if only a project's lock or a frozen revision has the skill.
     pub(crate) skill: Option<SkillInfo>,
     /// Every target of the profile and of the nearest project.
     pub(crate) targets: Vec<Reasoning>,
@@ -39,114 +42,153 @@ pub(crate) struct Reasoning {
     pub(crate) path: Option<RealPath>,
     pub(crate) member: bool,
     pub(crate) tree: Option<TreeId>,
-    /// Of the copy there, if there is or should be one.
+    /// The state of the copy there, if there is or should be one.
     pub(crate) state: Option<State>,
     pub(crate) reasons: Vec<String>,
 }
 
-/// Explains one skill. It costs the same in any catalog.
+/// Explains one skill. The cost does not grow with the size of the catalog.
 pub(crate) fn explain_skill(home: &Home, id: &SkillId) -> Result<Explanation> {
-    let (current, project, only) =
-        (home.current()?, nearest_project(home)?, BTreeSet::from([id.clone()]));
-    let pin = project.as_ref().and_then(|project| project.lock.pins.get(id));
-    let details = if pin.is_some() || !current.catalog.frozen_with(id).is_empty() {
+    let current = home.current()?;
+    let project = nearest_project(home)?;
+    let only = BTreeSet::from([id.clone()]);
+    let is_pinned = project.as_ref().is_some_and(|project| project.lock.pins.contains_key(id));
+    let details = if is_pinned || !current.catalog.frozen_with(id).is_empty() {
         show_skill(home, id).ok()
     } else {
         Some(show_skill(home, id)?)
     };
-    let status = inspect_once(home, false, Detail::Names, Some(&only))?;
-    let state_at = |path: Option<&RealPath>| {
-        let target =
-            status.targets.iter().find(|target| path.is_some() && target.path.as_ref() == path)?;
-        Some(target.skills.iter().find(|copy| copy.id == id.as_str())?.state)
+    let status = inspect_once(home, home.caching(), Detail::Names, Some(&only))?;
+
+    let mut explanation = Explanation {
+        id: id.clone(),
+        skill: details.map(|details| details.info),
+        targets: Vec::new(),
+        others: Vec::new(),
     };
-    let profile = current.catalog.chosen_profile(&current.settings.profile)?;
-    let demands = current.catalog.requests(&current.settings)?;
-    let resolver = Resolver::new(&current.catalog, demands.values(), Some(&only))?;
-    let (mut targets, mut others) = (Vec::new(), Vec::new());
-    for (subject, demand) in &demands {
-        let own = match subject {
-            Subject::Target { profile: name, name: target }
-                if *name == current.settings.profile =>
-            {
-                profile.targets.get(target)
+    explain_catalog(home, &current, &only, &mut explanation)?;
+    note_shared_folders(&mut explanation.targets);
+    if let Some(project) = &project {
+        explain_project(&current, project, &only, &mut explanation)?;
+    }
+    for reasoning in &mut explanation.targets {
+        reasoning.state = reasoning.path.as_ref().and_then(|path| state_at(&status, path, id));
+    }
+    Ok(explanation)
+}
+
+/// Adds the profile's targets, and every other subject of the catalog that asks for the skill.
+fn explain_catalog(
+    home: &Home,
+    current: &HomeState<'_>,
+    only: &BTreeSet<SkillId>,
+    explanation: &mut Explanation,
+) -> Result<()> {
+    let HomeState { catalog, settings, .. } = current;
+    let id = &explanation.id;
+    let profile = catalog.chosen_profile(&settings.profile)?;
+    let requests = catalog.requests(settings)?;
+    let resolver = Resolver::new(catalog, requests.values(), Some(only))?;
+    for (subject, request) in &requests {
+        let own_target = match subject {
+            Subject::Target { profile: owner, name } if *owner == settings.profile => {
+                profile.targets.get(name)
             }
             _ => None,
         };
-        let resolution = resolver.resolve(demand);
+        let resolution = resolver.resolve(request);
         let resolved = resolution.skills.get(id);
-        let mut reasons = resolved.map_or_else(
-            || vec!["no route, set or rule asks for it".into()],
-            |resolved| resolved.describe(),
-        );
         let tree = resolved.and_then(|resolved| resolved.member());
-        if let Some(tree) = tree.filter(|_| own.is_some()) {
+        let mut reasons = match resolved {
+            Some(resolved) => resolved.describe(),
+            None => vec!["no route, set or rule asks for it".into()],
+        };
+        if own_target.is_some()
+            && let Some(tree) = tree
+        {
             let findings = lint_findings(home, id, tree).unwrap_or_default();
-            let blocking =
-                current.catalog.unsafe_by(&current.catalog.policy()?, tree, &findings)?;
-            reasons.extend(blocking.iter().map(|exclusion| {
-                format!("the scan keeps it from being deployed: {}", exclusion.message)
-            }));
+            for exclusion in catalog.unsafe_by(&catalog.policy()?, tree, &findings)? {
+                reasons
+                    .push(format!("the scan keeps it from being deployed: {}", exclusion.message));
+            }
         }
         reasons.extend(resolution.problems());
-        let path =
-            own.map(|target| target.locate(&current.settings, &home.environment)).transpose();
-        reasons.extend(path.as_ref().err().map(|error| error.with_next_step()));
-        let path = path.unwrap_or_default();
-        let reasoning = Reasoning {
+
+        let mut reasoning = Reasoning {
             subject: subject.clone(),
-            state: state_at(path.as_ref()),
-            path,
+            path: None,
             member: tree.is_some(),
             tree,
+            state: None,
             reasons,
         };
-        match own {
-            Some(_) => targets.push(reasoning),
-            None => others.extend(resolved.map(|_| reasoning)),
+        if let Some(target) = own_target {
+            match target.locate(settings, &home.environment) {
+                Ok(path) => reasoning.path = Some(path),
+                Err(error) => reasoning.reasons.push(error.with_next_step()),
+            }
+            explanation.targets.push(reasoning);
+        } else if resolved.is_some() {
+            explanation.others.push(reasoning);
         }
     }
+    Ok(())
+}
+
+/// Notes where a target has the skill only because it shares its folder with another target.
+fn note_shared_folders(targets: &mut [Reasoning]) {
     let wanted_at: BTreeSet<_> = targets
         .iter()
         .filter(|target| target.member)
         .filter_map(|target| target.path.clone())
         .collect();
-    for target in targets.iter_mut().filter(|target| {
-        !target.member && target.path.as_ref().is_some_and(|path| wanted_at.contains(path))
-    }) {
-        target
-            .reasons
-            .push("it is there all the same, since another target at this folder wants it".into());
+    for target in targets {
+        if !target.member && target.path.as_ref().is_some_and(|path| wanted_at.contains(path)) {
+            let reason = "it is there all the same, since another target at this folder wants it";
+            target.reasons.push(reason.into());
+        }
     }
-    for (project, folder) in project
-        .iter()
-        .flat_map(|project| project.folders().into_iter().map(move |folder| (project, folder)))
-    {
-        let (path, tree) = (
-            project.target(folder)?,
-            pin.filter(|pin| pin.targets.contains_key(folder)).map(|pin| pin.tree),
-        );
+}
+
+/// Adds the targets of `project`.
+fn explain_project(
+    current: &HomeState<'_>,
+    project: &Project,
+    only: &BTreeSet<SkillId>,
+    explanation: &mut Explanation,
+) -> Result<()> {
+    let id = &explanation.id;
+    let pin = project.lock.pins.get(id);
+    for folder in project.folders() {
+        let path = project.target(folder)?;
+        let tree = pin.filter(|pin| pin.targets.contains_key(folder)).map(|pin| pin.tree);
         let mut reasons = if tree.is_some() {
             project.reasons(id, folder)
         } else {
             vec!["the lock does not pin it there".into()]
         };
         if let Some(assignment) = project.file.assignments.get(folder) {
-            let demand = current.catalog.request_for(assignment, project.file.hosts.get(folder));
+            let request = current.catalog.request_for(assignment, project.file.hosts.get(folder));
             let resolution =
-                Resolver::new(&current.catalog, [&demand], Some(&only))?.resolve(&demand);
-            reasons.extend(
-                resolution.skills.get(id).into_iter().flat_map(|resolved| resolved.describe()),
-            );
+                Resolver::new(&current.catalog, [&request], Some(only))?.resolve(&request);
+            if let Some(resolved) = resolution.skills.get(id) {
+                reasons.extend(resolved.describe());
+            }
         }
-        targets.push(Reasoning {
+        explanation.targets.push(Reasoning {
             subject: project_subject(project, folder),
-            state: state_at(Some(&path)),
             path: Some(path),
             member: tree.is_some(),
             tree,
+            state: None,
             reasons,
         });
     }
-    Ok(Explanation { id: id.clone(), skill: details.map(|details| details.info), targets, others })
+    Ok(())
+}
+
+fn state_at(status: &Status, path: &RealPath, id: &SkillId) -> Option<State> {
+    let target = status.targets.iter().find(|target| target.path.as_ref() == Some(path))?;
+    let copy = target.skills.iter().find(|copy| copy.id == id.as_str())?;
+    Some(copy.state)
 }

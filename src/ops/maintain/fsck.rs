@@ -1,4 +1,4 @@
-//! Verifying the store: every byte, every signature, and that nothing is missing.
+//! Verifies the store: every byte, every signature, and that nothing is missing.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -21,9 +21,9 @@ use crate::util::progress::Task;
 pub struct Integrity {
     /// How many files hold the objects.
     pub packs: usize,
-    /// Those that match their hashes.
+    /// How many objects match their hashes.
     pub objects: usize,
-    /// How many were checked.
+    /// How many snapshots were checked.
     pub snapshots: usize,
     /// Empty if the store is sound.
     pub problems: Vec<Damage>,
@@ -60,7 +60,9 @@ pub(crate) fn check_store(home: &Home) -> Result<Integrity> {
     let packs = home.store.check_packs(&task);
     let mut report =
         Integrity { packs: packs.packs, objects: packs.intact.len(), ..Integrity::default() };
-    packs.errors.iter().for_each(|error| report.add("pack", error));
+    for error in &packs.errors {
+        report.add("pack", error);
+    }
     let head = head.inspect_err(|error| report.add("head", error)).unwrap_or_default();
 
     let mut walk = Walk {
@@ -72,7 +74,9 @@ pub(crate) fn check_store(home: &Home) -> Result<Integrity> {
     };
     let mut absent = Some(home.store.absent()?);
     for found in home.store.ancestry(head) {
-        report.snapshots += usize::from(found.is_ok());
+        if found.is_ok() {
+            report.snapshots += 1;
+        }
         if let Err(error) =
             found.and_then(|(id, snapshot)| walk.snapshot(id, &snapshot, &mut report))
         {
@@ -88,16 +92,24 @@ pub(crate) fn check_store(home: &Home) -> Result<Integrity> {
     }
     for id in operations {
         match log.get::<Intent>(id) {
-                Ok(operation) if operation.targets.iter().flat_map(Intent::displaced).all(|node| walk.is_whole(node, 0)) => {}
-                Ok(_) => report.add("operation", format_args!("operation {id} cannot be undone whole: files that it replaced are damaged or missing")),
-                // `gc` has given it up meanwhile.
-                Err(error) if error.kind() == ErrorKind::NotFound => {}
-                Err(error) => report.add("operation", error),
+            Ok(operation) => {
+                let mut displaced = operation.targets.iter().flat_map(Intent::displaced);
+                if !displaced.all(|node| walk.is_whole(node, 0)) {
+                    let message = format!(
+                        "operation {id} cannot be undone whole: files that it replaced are damaged or missing"
+                    );
+                    report.add("operation", message);
+                }
             }
+            // `gc` has given it up meanwhile.
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            Err(error) => report.add("operation", error),
+        }
     }
     Ok(report)
 }
 
+/// Walks the trees of snapshots and operations, and checks that all their objects are intact.
 struct Walk<'a> {
     store: &'a Store,
     intact: HashSet<ObjectId>,
@@ -139,7 +151,7 @@ impl Walk<'_> {
         let mut is_explained = false;
         for (key, node) in CatalogDir::OF_SKILLS
             .into_iter()
-            .flat_map(|shelf| catalog.entries_in(shelf).unwrap_or_default())
+            .flat_map(|dir| catalog.entries_in(dir).unwrap_or_default())
         {
             if !self.is_whole(node, 0) {
                 is_explained = true;
@@ -162,6 +174,7 @@ impl Walk<'_> {
         Ok(())
     }
 
+    /// Returns whether `node` and all beneath it are intact, or are allowed to be absent.
     fn is_whole(&mut self, node: Node, depth: usize) -> bool {
         if self.absent.contains(&node.id()) {
             return true;
@@ -175,10 +188,10 @@ impl Walk<'_> {
         if let Some(known) = self.whole.get(&id) {
             return *known;
         }
-        let tree = self.store.tree(id).ok().filter(|_| depth < MAX_DEPTH);
-        let is_whole = tree.is_some_and(|tree| {
-            tree.entries.values().all(|child| self.is_whole(*child, depth + 1))
-        });
+        let is_whole = depth < MAX_DEPTH
+            && self.store.tree(id).is_ok_and(|tree| {
+                tree.entries.values().all(|child| self.is_whole(*child, depth + 1))
+            });
         self.whole.insert(id, is_whole);
         is_whole
     }

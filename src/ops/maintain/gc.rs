@@ -1,4 +1,4 @@
-//! Reclaiming the space of objects that nothing needs.
+//! Plans `gc`, which reclaims the space of objects that nothing needs.
 
 use std::time::Duration;
 
@@ -8,8 +8,7 @@ use crate::home::Home;
 use crate::home::collection::Collection;
 use crate::plan::Plan;
 use crate::plan::make::make_plan;
-use crate::plan::request::Maintenance;
-use crate::plan::request::Request;
+use crate::plan::request::{Maintenance, Request};
 use crate::util::error::Result;
 
 /// Plans deleting what no revision, operation, receipt or known lock needs. With `older_than`,

@@ -2,5 +2,6 @@
 
 pub(crate) mod fsck;
 pub(crate) mod gc;
+pub(crate) mod models;
 pub(crate) mod purge;
 pub(crate) mod repair;

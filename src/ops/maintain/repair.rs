@@ -1,9 +1,10 @@
-//! Refilling damaged objects. Anything that has the same bytes will do, since ids decide.
+//! Refills damaged objects. Any place that has the same bytes will do, since objects are named by their hashes.
 
+use std::collections::BTreeSet;
 use std::io::Read;
 
 use super::fsck::{Integrity, check_store};
-use crate::catalog::{Catalog, Settings};
+use crate::catalog::{Catalog, Origin, Settings, SourceName};
 use crate::curate::source::locate;
 use crate::deploy::Receipt;
 use crate::exchange::bundle;
@@ -22,7 +23,8 @@ use crate::util::error::Result;
 /// Refills the store from `bundle`, intact copies, origins and remotes, sets damaged packs
 /// aside, and verifies again. A place that cannot be reached is passed over, and named.
 pub(crate) fn repair_store(home: &Home, mut bundle: Option<&mut dyn Read>) -> Result<Integrity> {
-    let (store, layout) = (&home.store, home.store.layout());
+    let store = &home.store;
+    let layout = home.store.layout();
     if store.load_head().is_err()
         && let Some(head) = OperationLog::new(layout).last_head()?
     {
@@ -32,8 +34,8 @@ pub(crate) fn repair_store(home: &Home, mut bundle: Option<&mut dyn Read>) -> Re
     if found == 0 {
         return check_store(home);
     }
-    let (settings, limits) =
-        (Settings::load(layout)?, Limits { file_size: u64::MAX, ..Limits::default() });
+    let settings = Settings::load(layout)?;
+    let limits = Limits { file_size: u64::MAX, ..Limits::default() };
     let mut passed_over = Vec::new();
     if let Some(input) = bundle.as_mut() {
         bundle::Reader::open(input)?.absorb(store, limits.file_size)?;
@@ -48,7 +50,9 @@ pub(crate) fn repair_store(home: &Home, mut bundle: Option<&mut dyn Read>) -> Re
         if !report.problems.is_empty() {
             let fetched = open_remote(home, setting, &limits)
                 .and_then(|remote| remote.fetch(&History::load(store, [])?));
-            passed_over.extend(fetched.err().map(|error| error.to_string()));
+            if let Err(error) = fetched {
+                passed_over.push(error.to_string());
+            }
             report = publish_repairs(home)?;
         }
     }
@@ -60,6 +64,7 @@ pub(crate) fn repair_store(home: &Home, mut bundle: Option<&mut dyn Read>) -> Re
     Ok(Integrity { repaired: found.saturating_sub(report.problems.len()), passed_over, ..report })
 }
 
+/// Stores the objects that have been found, sets damaged packs aside, and verifies again.
 fn publish_repairs(home: &Home) -> Result<Integrity> {
     let lock = HomeLock::acquire(home.store.layout(), home.progress())?;
     home.store.catch_up(&lock)?;
@@ -68,6 +73,7 @@ fn publish_repairs(home: &Home) -> Result<Integrity> {
     check_store(home)
 }
 
+/// Reads the deployed copies of damaged trees back into the store.
 fn read_copies(home: &Home) -> Result<()> {
     let mut batch = home.store.batch();
     for root in KnownFolders::load(home.store.layout())?.all() {
@@ -92,9 +98,10 @@ fn read_copies(home: &Home) -> Result<()> {
     batch.finish()
 }
 
-/// Returns why some origins could not be read.
+/// Fetches damaged trees from the sources that any revision names. Returns why some could not be read.
 fn read_origins(home: &Home, settings: &Settings, limits: &Limits) -> Result<Vec<String>> {
-    let (mut tried, mut failures) = (std::collections::BTreeSet::new(), Vec::new());
+    let mut tried = BTreeSet::new();
+    let mut failures = Vec::new();
     let catalogs = home
         .store
         .ancestry(home.store.load_head()?)
@@ -108,35 +115,30 @@ fn read_origins(home: &Home, settings: &Settings, limits: &Limits) -> Result<Vec
             {
                 continue;
             }
-            let read = || {
-                let location = match locate(
-                    &name,
-                    &catalog.source(&name)?.unwrap_or_default(),
-                    settings,
-                    &home.environment,
-                )? {
-                    Location::Git { url, .. } => Location::Git {
-                        url,
-                        reference: origin.commit.as_deref().map(str::parse).transpose()?,
-                    },
-                    folder => folder,
-                };
-                open_source(
-                    home,
-                    &location,
-                    &catalog.source(&name)?.unwrap_or_default().signers,
-                    limits,
-                )?
-                .take(
-                    std::slice::from_ref(&origin.path),
-                    limits,
-                    &home.store,
-                    home.progress(),
-                )
-            };
-            failures.extend(read().err().map(|error| error.to_string()));
+            if let Err(error) = read_origin(home, &catalog, settings, limits, &name, &origin) {
+                failures.push(error.to_string());
+            }
         }
     }
     failures.dedup();
     Ok(failures)
+}
+
+/// Reads one skill into the store, from the commit that `origin` records if its source is in git.
+fn read_origin(
+    home: &Home,
+    catalog: &Catalog<'_>,
+    settings: &Settings,
+    limits: &Limits,
+    name: &SourceName,
+    origin: &Origin,
+) -> Result<()> {
+    let record = catalog.source(name)?.unwrap_or_default();
+    let mut location = locate(name, &record, settings, &home.environment)?;
+    if let Location::Git { reference, .. } = &mut location {
+        *reference = origin.commit.as_deref().map(str::parse).transpose()?;
+    }
+    let source = open_source(home, &location, &record.signers, limits)?;
+    source.take(std::slice::from_ref(&origin.path), limits, &home.store, home.progress())?;
+    Ok(())
 }

@@ -1,9 +1,12 @@
-//! Checkouts for a person to edit. Each stays in the home until its edits have been taken in.
+//! Checks skills out for a person to edit. A checkout stays in the home until its edits have been taken in.
 
 use std::path::{Path, PathBuf};
 
-use super::capture::{Capture, read_edits};
+use itertools::Itertools as _;
+
+use super::capture::Capture;
 use super::conflicts::{Unmerged, plan_resolution, unresolved_conflicts};
+use super::read_edits::read_edits;
 use crate::curate::overlay::edits::{Revise, Revision};
 use crate::curate::overlay::merge::merge_trees;
 use crate::folder::checkout::{Manifests, check_out};
@@ -11,17 +14,15 @@ use crate::folder::compare::{Detail, Version};
 use crate::home::Home;
 use crate::object::{Node, TreeId};
 use crate::plan::make::make_plan;
-use crate::plan::request::Request;
-use crate::plan::request::SyncOptions;
+use crate::plan::request::{Request, SyncOptions};
 use crate::skill::SkillId;
 use crate::store::durable::{Place, open_folder};
 use crate::util::error::{Error, IoContext as _, Result, if_found};
-use crate::util::merge3::Merge3;
-use crate::util::merge3::Side;
+use crate::util::merge3::{Merge3, Side};
 use crate::util::notice::Notices;
 use crate::util::path::RealPath;
 
-/// A skill's files in a scratch folder.
+/// A skill's files in a scratch folder. `edit` and `resolve` open one, let the user change it, and pass it to `plan_checkout_edits`.
 pub(crate) struct EditCheckout {
     id: SkillId,
     /// The tree that was checked out.
@@ -30,38 +31,38 @@ pub(crate) struct EditCheckout {
     folder: PathBuf,
     is_resumed: bool,
     others: Vec<PathBuf>,
-    /// In a dry run, the folder that it is in.
+    /// The temporary folder that holds the checkout in a dry run.
     _scratch: Option<tempfile::TempDir>,
 }
 
 enum Purpose {
-    /// With who wins a conflict.
+    /// The user edits the skill. The side, if any, wins a conflict.
     Edit(Option<Side>),
     Resolve(Box<Unmerged>),
 }
 
 impl EditCheckout {
-    /// The skill's folder.
+    /// Returns the skill's folder.
     pub(crate) fn path(&self) -> &Path {
         &self.folder
     }
 
-    /// Whether it has been there since an earlier command.
+    /// Returns whether an earlier command made this checkout.
     pub(crate) fn is_resumed(&self) -> bool {
         self.is_resumed
     }
 
-    /// Checkouts of the same skill that were left unfinished, and that this one does not go on from.
+    /// Returns the other unfinished checkouts of the same skill, which this one does not continue.
     pub(crate) fn others(&self) -> &[PathBuf] {
         &self.others
     }
 
-    /// Deletes it, with any edits.
+    /// Deletes the checkout, with any edits.
     pub(crate) fn discard(self) -> Result<()> {
         Ok(fs_err::remove_dir_all(self.parent())?)
     }
 
-    /// Moves it to where no command opens it again, and returns that folder.
+    /// Moves the checkout to where no command opens it again, and returns that folder.
     pub(crate) fn set_aside(self) -> Result<PathBuf> {
         let named =
             |number: u32| self.parent().with_file_name(format!("{}.kept.{number}", self.id));
@@ -100,21 +101,25 @@ pub(crate) fn open_for_resolving(home: &Home, unmerged: Unmerged) -> Result<Edit
     edit_checkout(home, unmerged.id.clone(), unmerged.marked, Purpose::Resolve(unmerged.into()))
 }
 
-/// The folders in `edits/` whose names begin with `prefix`, in order. Staging folders are hidden.
+/// Returns the folders in `edits/` whose names begin with `prefix`, in order. Staging folders are left out.
 pub(crate) fn list_checkouts(home: &Home, prefix: &str) -> Result<Vec<PathBuf>> {
-    let entries = if_found(fs_err::read_dir(home.store.layout().edits()))?;
-    let is_meant = |entry: &fs_err::DirEntry| {
-        entry
-            .file_name()
-            .to_str()
-            .is_some_and(|name| name.starts_with(prefix) && !name.starts_with('.'))
+    let Some(entries) = if_found(fs_err::read_dir(home.store.layout().edits()))? else {
+        return Ok(Vec::new());
     };
-    let entries = entries.into_iter().flatten().flatten().filter(is_meant);
-    let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
+    let mut paths = Vec::new();
+    for entry in entries.flatten() {
+        if let Some(name) = entry.file_name().to_str()
+            && name.starts_with(prefix)
+            && !name.starts_with('.')
+        {
+            paths.push(entry.path());
+        }
+    }
     paths.sort();
     Ok(paths)
 }
 
+/// Checks the tree `start` out, unless an earlier command has left a checkout of it.
 fn edit_checkout(
     home: &Home,
     id: SkillId,
@@ -129,12 +134,14 @@ fn edit_checkout(
     let mut parent = layout.edits().join(format!("{prefix}{start}"));
     let mut others = list_checkouts(home, &prefix)?;
     others.retain(|other| *other != parent);
-    let (is_resumed, mut scratch) = (parent.exists(), None);
+    let is_resumed = parent.exists();
+    let mut scratch = None;
     if !is_resumed {
         let within = if layout.is_read_only() {
             tempfile::env::temp_dir()
         } else {
-            layout.create().map(|_| layout.edits())?
+            layout.create()?;
+            layout.edits()
         };
         fs_err::create_dir_all(&within)?;
         // Half a checkout must never pass for one from which files were deleted.
@@ -145,7 +152,8 @@ fn edit_checkout(
         };
         check_out(&home.store, &Node::Folder(start).into(), &[place], Manifests::Named)?;
         if layout.is_read_only() {
-            (parent, scratch) = (staged.path().into(), Some(staged));
+            parent = staged.path().into();
+            scratch = Some(staged);
         } else {
             fs_err::rename(staged.path(), &parent)?;
         }
@@ -154,13 +162,13 @@ fn edit_checkout(
     Ok(EditCheckout { id, start, purpose, folder, is_resumed, others, _scratch: scratch })
 }
 
-/// Whether anything in it has been changed.
-pub(crate) fn has_edits(home: &Home, workbench: &EditCheckout) -> Result<bool> {
-    checkout_differs(home, workbench, workbench.start)
+/// Returns whether anything in the checkout has been changed.
+pub(crate) fn has_edits(home: &Home, checkout: &EditCheckout) -> Result<bool> {
+    checkout_differs(home, checkout, checkout.start)
 }
 
-fn checkout_differs(home: &Home, workbench: &EditCheckout, tree: TreeId) -> Result<bool> {
-    let live = Version::live(&home.store, workbench.parent(), workbench.id.as_str())?;
+fn checkout_differs(home: &Home, checkout: &EditCheckout, tree: TreeId) -> Result<bool> {
+    let live = Version::live(&home.store, checkout.parent(), checkout.id.as_str())?;
     Ok(!Version::stored(&home.store, Some(tree))?.changes_to(&live, Detail::Names)?.is_empty())
 }
 
@@ -168,15 +176,21 @@ fn checkout_differs(home: &Home, workbench: &EditCheckout, tree: TreeId) -> Resu
 /// unless some conflict is still marked.
 pub(crate) fn plan_checkout_edits<'a>(
     home: &'a Home,
-    workbench: &EditCheckout,
+    checkout: &EditCheckout,
     sync: Option<SyncOptions>,
 ) -> Result<Capture<'a>> {
-    let (mut notices, mut findings) = (Notices::default(), Vec::new());
-    let (id, from) = (workbench.id.clone(), workbench.start);
-    let (current, folder) = (home.current()?, RealPath::resolve(&workbench.folder)?);
-    let tree = read_edits(home, &current, &folder, (&id, from), &mut notices, &mut findings)?;
-    let mut is_partial = tree.map_or(Ok(true), |tree| checkout_differs(home, workbench, tree))?;
-    let plan = match &workbench.purpose {
+    let mut notices = Notices::default();
+    let mut findings = Vec::new();
+    let id = checkout.id.clone();
+    let from = checkout.start;
+    let current = home.current()?;
+    let folder = RealPath::resolve(&checkout.folder)?;
+    let tree = read_edits(home, &current, &folder, &id, from, &mut notices, &mut findings)?;
+    let mut is_partial = match tree {
+        Some(tree) => checkout_differs(home, checkout, tree)?,
+        None => true,
+    };
+    let plan = match &checkout.purpose {
         Purpose::Resolve(unmerged) => {
             if let Some(tree) = tree {
                 notices.needs.extend(unresolved_conflicts(home, unmerged, &folder, tree)?);
@@ -186,9 +200,8 @@ pub(crate) fn plan_checkout_edits<'a>(
         Purpose::Edit(prefer) => {
             let accepted = current.catalog.skill(&id)?.and_then(|skill| skill.accepted);
             if let (Some(Side::Theirs), Some(tree), Some(accepted)) = (prefer, tree, accepted) {
-                is_partial |= merge_trees(&home.store, Merge3::new(from, tree, accepted), None)?
-                    .clean()
-                    .is_none();
+                let merged = merge_trees(&home.store, Merge3::new(from, tree, accepted), None)?;
+                is_partial |= merged.clean().is_none();
             }
             let revisions = Vec::from_iter(tree.map(|tree| Revision { id, from, tree }));
             let edit = Revise { revisions, prefer: *prefer, verb: "Edit" };

@@ -1,4 +1,4 @@
-//! The credentials that an edit brings into a skill.
+//! Finds the credentials that an edit brings into a skill.
 //!
 //! A key that the skill came with is its publisher's, and is no reason to stop its user's edits.
 
@@ -6,6 +6,7 @@ use crate::catalog::Catalog;
 use crate::home::Home;
 use crate::home::scans::lint_report;
 use crate::object::{Node, TreeId};
+use crate::recipe::snapshot::read;
 use crate::skill::rules::RuleId;
 use crate::skill::{Finding, SkillId, secrets};
 use crate::store::{Files, Store};
@@ -13,7 +14,7 @@ use crate::util::encoding::Text;
 use crate::util::error::Result;
 use crate::util::notice::Need;
 
-/// Whether any of the `findings` of the tree `after` is about a credential that `before` lacked.
+/// Returns whether any of the `findings` of the tree `after` is about a credential that `before` lacked.
 pub(crate) fn has_new_secret(
     store: &Store,
     before: Option<TreeId>,
@@ -43,8 +44,7 @@ pub(crate) fn has_new_secret(
     Ok(false)
 }
 
-/// A need for each skill to which the hand edits `files` of the catalog `signed` add a credential.
-/// The waivers of `ours` apply.
+/// Returns a need for each skill that has a credential in the hand-edited catalog `files`, and not in `signed`. The waivers of `ours` apply.
 pub(crate) fn secrets_in_hand_edits(
     home: &Home,
     ours: &Catalog<'_>,
@@ -52,11 +52,16 @@ pub(crate) fn secrets_in_hand_edits(
     files: &Catalog<'_>,
 ) -> Result<Vec<Need>> {
     let mut needs = Vec::new();
-    for unit in signed.differences(files)? {
-        let id: Option<SkillId> = unit.skill();
-        let (Some(id), Some(Node::Folder(after))) = (id, unit.after) else { continue };
+    for difference in signed.differences(files)? {
+        let id: Option<SkillId> = difference.skill();
+        let (Some(id), Some(Node::Folder(after))) = (id, difference.after) else { continue };
         let findings = &lint_report(home, after, &id)?.findings;
-        if has_new_secret(&home.store, unit.before.and_then(Node::as_folder), after, findings)? {
+        if has_new_secret(
+            &home.store,
+            difference.before.and_then(Node::as_folder),
+            after,
+            findings,
+        )? {
             for secret in ours.secrets_in(after, findings)? {
                 needs.push(secret.need(&id, after, "cannot be committed"));
             }

@@ -1,4 +1,4 @@
-//! Moving pins to the edits that have been made to their copies.
+//! Moves a project's pins to the edits that have been made to their copies.
 
 use crate::curate::overlay::edits::Revision;
 use crate::curate::overlay::merge::merge_trees;
@@ -10,12 +10,11 @@ use crate::project::{PinOrigin, Project};
 use crate::util::code::Code;
 use crate::util::diff::Diff;
 use crate::util::error::Result;
-use crate::util::merge3::Merge3;
-use crate::util::merge3::Side;
+use crate::util::merge3::{Merge3, Side};
 use crate::util::notice::{Need, Notices};
 use crate::util::path::RealPath;
 
-/// Moves the pins to `revisions`, of which the catalog then gets those that start from what it has.
+/// Returns the edit that moves the pins to `revisions`. Only the revisions that start from the catalog's accepted version are left in `revisions`, for the catalog to take as well.
 pub(crate) fn capture_pins(
     home: &Home,
     current: &HomeState<'_>,
@@ -31,7 +30,8 @@ pub(crate) fn capture_pins(
         let Some(tree) = merge_onto_pin(home, &revision, pin.tree, prefer, notices)? else {
             continue;
         };
-        let (base, skill) = (pin.without_overlay(), current.catalog.skill(id)?);
+        let base = pin.without_overlay();
+        let skill = current.catalog.skill(id)?;
         let has_upstream = pin.base.is_some()
             || base.origin != PinOrigin::Vendored
             || skill.as_ref().is_some_and(|skill| !skill.latest_origins().is_empty());
@@ -52,7 +52,7 @@ pub(crate) fn capture_pins(
     Ok((project.root, PinEdit::Move(moves)))
 }
 
-/// The pin may have moved since the copy was made. Without a tree, a need says why.
+/// Merges an edit onto the tree `pinned`, since the pin may have moved after the copy was made. Returns `None`, and adds a need, if that cannot be done.
 fn merge_onto_pin(
     home: &Home,
     Revision { id, from, tree }: &Revision,

@@ -1,16 +1,16 @@
-//! Commands for the overlays in a project's lock, which need no catalog.
+//! Reads the overlays in a project's lock, which need no catalog.
 
-use super::commands::{plan_pins, upstream_of};
+use super::pins::{plan_pins, upstream_of};
 use crate::catalog::{Derivation, DerivationKind};
 use crate::curate::source::source_at;
 use crate::curate::triage::Selection;
 use crate::home::lookup::project_root;
 use crate::home::{Home, HomeState};
 use crate::object::TreeId;
-use crate::ops::overlay::derived::{
-    DerivedSkill, Divergence, divergence_of, patch_to_share, tree_upstream,
-};
-use crate::ops::skills::update::Followed;
+use crate::ops::overlay::derived::DerivedSkill;
+use crate::ops::overlay::diff::{Divergence, divergence_of};
+use crate::ops::overlay::export::patch_to_share;
+use crate::ops::skills::update::upstream::{Followed, tree_upstream};
 use crate::plan::Plan;
 use crate::plan::project::edit::{PinEdit, Pinnable, selected_pins};
 use crate::plan::project::obtain::obtain_pins;
@@ -21,7 +21,8 @@ use crate::util::diff::Diff;
 use crate::util::error::{Error, Result};
 use crate::util::notice::Notices;
 
-fn derivation(id: &SkillId, pin: &Pin) -> Derivation {
+/// Describes the overlay of `pin` as the catalog would record it.
+pub(crate) fn pin_derivation(id: &SkillId, pin: &Pin) -> Derivation {
     Derivation {
         kind: DerivationKind::Overlay,
         skill: id.clone(),
@@ -32,59 +33,8 @@ fn derivation(id: &SkillId, pin: &Pin) -> Derivation {
     }
 }
 
-impl Project {
-    fn overlays(&self) -> impl Iterator<Item = (&SkillId, &Pin)> {
-        self.lock.pins.iter().filter(|(_, pin)| pin.base.is_some())
-    }
-}
-
-/// Like `derived_skills`, for the nearest project. A lock knows of no update that waits.
-pub(crate) fn project_derived_skills(home: &Home) -> Result<Vec<DerivedSkill>> {
-    let info = |(id, pin): (&SkillId, &Pin)| DerivedSkill {
-        id: id.clone(),
-        derived_from: derivation(id, pin),
-        upstream: None,
-        conflicts: Vec::new(),
-    };
-    Ok(Project::load(&project_root(home)?, Sides::Refuse)?.overlays().map(info).collect())
-}
-
-/// Like `list_divergences`, for the nearest project.
-pub(crate) fn project_divergences(home: &Home, skills: &Selection) -> Result<Vec<Divergence>> {
-    let (current, project) = (home.current()?, Project::load(&project_root(home)?, Sides::Refuse)?);
-    let ids = match skills {
-        Selection::All => project.overlays().map(|(id, _)| id.clone()).collect(),
-        Selection::Named(_) => selected_pins(&project, skills)?,
-    };
-    let compare = |id: &SkillId| {
-        let pin = obtain_overlay(home, &current, &project, id)?;
-        let fetched = upstream_of_pin(home, &current, &project, id, &pin.without_overlay());
-        divergence_of(home, id.clone(), derivation(id, pin), fetched, None)
-    };
-    ids.iter().map(compare).collect()
-}
-
-/// Like `export_overlay`, for a pin of the nearest project.
-pub(crate) fn export_project_overlay(home: &Home, id: &SkillId) -> Result<Vec<u8>> {
-    let project = Project::load(&project_root(home)?, Sides::Refuse)?;
-    let pin = obtain_overlay(home, &home.current()?, &project, id)?;
-    patch_to_share(home, id, Diff::new(pin.without_overlay().tree, pin.tree))
-}
-
-/// Plans moving a pin of the nearest project back to its base.
-pub(crate) fn plan_project_overlay_drop(
-    home: &Home,
-    id: SkillId,
-    sync: Option<SyncOptions>,
-) -> Result<Plan<'_>> {
-    let project = Project::load(&project_root(home)?, Sides::Refuse)?;
-    let base = obtain_overlay(home, &home.current()?, &project, &id)?.without_overlay();
-    let base = Pinnable::of(id, base);
-    plan_pins(home, PinEdit::Move(vec![base]), sync, Notices::default())
-}
-
-/// The pin of `id`, once both of its trees can be read.
-fn obtain_overlay<'p>(
+/// Returns the pin of `id` once both its base and its result are in the store. Fails if it has no overlay.
+pub(crate) fn obtain_overlay<'p>(
     home: &Home,
     current: &HomeState<'_>,
     project: &'p Project,
@@ -103,7 +53,8 @@ fn obtain_overlay<'p>(
     }
 }
 
-fn upstream_of_pin(
+/// Fetches the tree that the origin of the pin `base` has now.
+pub(crate) fn upstream_of_pin(
     home: &Home,
     current: &HomeState<'_>,
     project: &Project,
@@ -124,4 +75,9 @@ fn upstream_of_pin(
         &source.signers,
         Followed { id, path: &path, tree: base.tree, is_untraced: false },
     )
+}
+
+/// Returns the pins of `project` that have an overlay.
+pub(crate) fn pins_with_overlays(project: &Project) -> impl Iterator<Item = (&SkillId, &Pin)> {
+    project.lock.pins.iter().filter(|(_, pin)| pin.base.is_some())
 }

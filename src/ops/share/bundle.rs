@@ -1,4 +1,4 @@
-//! Exporting and reading bundles.
+//! Writes and reads bundles, which carry a catalog or a project's trees in one file.
 
 use std::collections::BTreeSet;
 use std::io::{Read, Write};
@@ -7,12 +7,11 @@ use std::path::Path;
 use crate::catalog::Catalog;
 use crate::exchange::manifest::Manifest;
 use crate::exchange::{Offer, bundle};
-use crate::home::Home;
-use crate::home::bundles::BundleInfo;
-use crate::home::bundles::{export_history, write_bundle_file};
+use crate::home::bundles::{BundleInfo, export_history, write_bundle_file};
 use crate::home::export_guard::{Outbound, check_pin, clear};
 use crate::home::lookup::{find_revision, project_root};
-use crate::object::{Node, TreeId};
+use crate::home::{Home, HomeState};
+use crate::object::{Node, SnapshotId, TreeId};
 use crate::plan::merge::Incoming;
 use crate::plan::project::obtain::obtain_pins;
 use crate::project::{LOCK, Project, Sides};
@@ -40,77 +39,92 @@ pub(crate) fn export_bundle(
     scope: &BundleScope,
     out: &mut dyn Write,
 ) -> Result<BundleInfo> {
-    let (store, current) = (&home.store, home.current()?);
-    let mut manifest = Manifest::default();
-    let mut warnings = Vec::new();
-    let mut objects = Closure::new(store, store.absent()?);
-    match scope {
+    let current = home.current()?;
+    let mut objects = Closure::new(&home.store, home.store.absent()?);
+    let (manifest, warnings) = match scope {
         BundleScope::History => return export_history(home, None, out),
         BundleScope::Since(typed) => {
             return export_history(home, Some(find_revision(home, typed)?), out);
         }
         BundleScope::Revision(typed) => {
-            let revision = find_revision(home, typed)?;
-            let whole = Catalog::at(store, Some(revision))?.frozen_revisions()?;
-            let whole: Vec<_> = whole.into_iter().chain([revision]).collect();
-            let clearance =
-                clear(home, &Outbound { tip: revision, known: None, revisions: &whole })?;
-            warnings = clearance.warnings;
-            objects.withhold(clearance.withheld);
-            let roots = whole
-                .iter()
-                .map(|id| Ok(Catalog::at(store, Some(*id))?.root()))
-                .collect::<Result<BTreeSet<_>>>()?;
-            roots.iter().try_for_each(|root| objects.add(Node::Folder(*root)))?;
-            for (id, snapshot) in History::load(store, [revision])?.iter() {
-                objects.add_header(id, snapshot)?;
-                if !roots.contains(&snapshot.body.catalog) {
-                    manifest.absent.insert(snapshot.body.catalog.0);
-                }
-            }
-            manifest.absent.extend(&objects.absent);
-            manifest.head = Some(revision);
+            collect_revision(home, find_revision(home, typed)?, &mut objects)?
         }
-        BundleScope::Project => {
-            let root = recipe_root(home)?
-                .filter(|root| root.join(LOCK).exists())
-                .map_or_else(|| project_root(home), Ok)?;
-            let project = Project::load(&root, Sides::Refuse)?;
-            let recipes: Vec<_> =
-                project.lock.recipes.iter().map(|(id, entry)| (id, entry.pin())).collect();
-            let all_pins: Vec<_> = project
-                .lock
-                .pins
-                .iter()
-                .chain(recipes.iter().map(|(id, pin)| (*id, pin)))
-                .collect();
-            let mut pins = Vec::new();
-            for (id, pin) in all_pins {
-                match current.catalog.refused(id, pin.tree, &[])? {
-                    Some(need) => warnings.push(Warning { code: need.code, message: need.message }),
-                    None => pins.push((id, pin)),
-                }
-            }
-            if let Some(need) = obtain_pins(home, &current, &project, pins.clone())?.pop() {
-                return Err(Error::not_found(
-                    need.message,
-                    "export it on a machine where `skillstow sync --locked` works",
-                ));
-            }
-            for (id, pin) in &pins {
-                check_pin(home, &current.catalog, id, pin)?;
-            }
-            manifest.trees = pins.iter().map(|(_, pin)| pin.tree).collect();
-            manifest.trees.iter().try_for_each(|tree| objects.add(Node::Folder(*tree)))?;
+        BundleScope::Project => collect_pins(home, &current, &mut objects)?,
+    };
+    let head = manifest.head;
+    let bytes = bundle::write(&home.store, manifest, &objects, out)?;
+    Ok(BundleInfo { head, objects: objects.len(), bytes, warnings })
+}
+
+/// Adds to `objects` the content of `revision` and of those that it is frozen at, and the headers of its ancestors.
+fn collect_revision(
+    home: &Home,
+    revision: SnapshotId,
+    objects: &mut Closure<'_>,
+) -> Result<(Manifest, Vec<Warning>)> {
+    let store = &home.store;
+    let frozen = Catalog::at(store, Some(revision))?.frozen_revisions()?;
+    let revisions: Vec<_> = frozen.into_iter().chain([revision]).collect();
+    let clearance = clear(home, &Outbound { tip: revision, known: None, revisions: &revisions })?;
+    objects.withhold(clearance.withheld);
+
+    let mut roots = BTreeSet::new();
+    for id in revisions {
+        roots.insert(Catalog::at(store, Some(id))?.root());
+    }
+    for root in &roots {
+        objects.add(Node::Folder(*root))?;
+    }
+    let mut manifest = Manifest { head: Some(revision), ..Manifest::default() };
+    for (id, snapshot) in History::load(store, [revision])?.iter() {
+        objects.add_header(id, snapshot)?;
+        if !roots.contains(&snapshot.body.catalog) {
+            manifest.absent.insert(snapshot.body.catalog.0);
         }
     }
-    let head = manifest.head;
-    Ok(BundleInfo {
-        head,
-        objects: objects.len(),
-        bytes: bundle::write(store, manifest, &objects, out)?,
-        warnings,
-    })
+    manifest.absent.extend(&objects.absent);
+    Ok((manifest, clearance.warnings))
+}
+
+/// Adds to `objects` the trees of the skills and recipes that the nearest project pins.
+fn collect_pins(
+    home: &Home,
+    current: &HomeState<'_>,
+    objects: &mut Closure<'_>,
+) -> Result<(Manifest, Vec<Warning>)> {
+    let root = match recipe_root(home)? {
+        Some(root) if root.join(LOCK).exists() => root,
+        _ => project_root(home)?,
+    };
+    let project = Project::load(&root, Sides::Refuse)?;
+    let recipes: Vec<_> =
+        project.lock.recipes.iter().map(|(id, entry)| (id, entry.pin())).collect();
+    let recipe_pins = recipes.iter().map(|(id, pin)| (*id, pin));
+
+    let mut pins = Vec::new();
+    let mut warnings = Vec::new();
+    for (id, pin) in project.lock.pins.iter().chain(recipe_pins) {
+        match current.catalog.refused(id, pin.tree, &[])? {
+            Some(need) => warnings.push(Warning { code: need.code, message: need.message }),
+            None => pins.push((id, pin)),
+        }
+    }
+    if let Some(need) = obtain_pins(home, current, &project, pins.clone())?.pop() {
+        return Err(Error::not_found(
+            need.message,
+            "export it on a machine where `skillstow sync --locked` works",
+        ));
+    }
+    for (id, pin) in &pins {
+        check_pin(home, &current.catalog, id, pin)?;
+    }
+
+    let manifest =
+        Manifest { trees: pins.iter().map(|(_, pin)| pin.tree).collect(), ..Manifest::default() };
+    for tree in &manifest.trees {
+        objects.add(Node::Folder(*tree))?;
+    }
+    Ok((manifest, warnings))
 }
 
 /// Writes a bundle to a file, whole or not at all. Unless `force`, it replaces only a bundle
@@ -126,7 +140,8 @@ pub(crate) fn export_bundle_to(
 
 /// Reads a bundle and checks every hash in it. Signatures are checked by `plan_merge`.
 pub(crate) fn read_bundle(home: &Home, input: &mut dyn Read) -> Result<Incoming> {
-    let (store, current) = (&home.store, home.current()?);
+    let store = &home.store;
+    let current = home.current()?;
     let again =
         |error: Error| error.if_damaged("nothing was taken from it; copy or export it again");
     let reader = bundle::Reader::open(input).map_err(again)?;
@@ -138,7 +153,10 @@ pub(crate) fn read_bundle(home: &Home, input: &mut dyn Read) -> Result<Incoming>
             "import a bundle that has that revision first",
         ));
     }
-    let mut trees: Vec<_> = (&store.absent()? - &store.purged()?).into_iter().map(TreeId).collect();
+    // These are the trees that the store lacks, and that the bundle may bring.
+    let absent = store.absent()?;
+    let purged = store.purged()?;
+    let mut trees: Vec<_> = absent.difference(&purged).copied().map(TreeId).collect();
     trees.retain(|tree| !store.lists_tree(*tree));
     trees.extend(&reader.manifest.trees);
     trees.sort_unstable();

@@ -1,4 +1,4 @@
-//! The commands of the pool folder.
+//! Implements the commands of the pool folder, which holds the catalog as plain files that can be edited by hand and reviewed in git.
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
@@ -24,14 +24,13 @@ use crate::home::known_dirs::profile_folders;
 use crate::home::overlap_check::refuse_overlap;
 use crate::home::{Home, HomeState};
 use crate::object::{Node, TreePath};
-use crate::ops::inspect::diff::{SkillDiff, diff_changes, diff_trees};
+use crate::ops::inspect::skill_diff::{SkillDiff, diff_changes, diff_trees};
 use crate::ops::overlay::new_secrets::secrets_in_hand_edits;
 use crate::plan::Plan;
 use crate::plan::change::Change;
 use crate::plan::make::make_plan;
 use crate::plan::merge::Incoming;
-use crate::plan::request::PoolRequest;
-use crate::plan::request::Request;
+use crate::plan::request::{PoolRequest, Request};
 use crate::store::History;
 use crate::trust::admit;
 use crate::util::code::Code;
@@ -46,7 +45,7 @@ pub(crate) struct PoolStatus {
     pub(crate) path: RealPath,
     /// The skills and records that have been edited by hand.
     pub(crate) edits: Vec<TreePath>,
-    /// It lacks the catalog's newest snapshot, which `commit` brings there.
+    /// Whether the folder lacks the catalog's newest snapshot, which `commit` writes there.
     pub(crate) behind: bool,
     /// Why it could not be compared.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -65,24 +64,23 @@ pub(crate) struct PoolReview {
 
 /// Plans writing the catalog into `folder`, and keeping it in step from then on.
 pub(crate) fn plan_pool_checkout<'a>(home: &'a Home, folder: &Path) -> Result<Plan<'a>> {
-    let (root, current) = (home.environment.real_path(folder)?, home.current()?);
-    current.head.ok_or_else(|| {
-        Error::not_found(
+    let root = home.environment.real_path(folder)?;
+    let current = home.current()?;
+    if current.head.is_none() {
+        return Err(Error::not_found(
             "the catalog is empty",
             "run `skillstow add SOURCE` first; for an existing pool, run `skillstow clone` on it",
-        )
-    })?;
+        ));
+    }
     refuse_overlap(("pool folder", &root), ("home", home.store.layout().root()))?;
-    profile_folders(home, &current)?
-        .0
-        .keys()
-        .try_for_each(|target| refuse_overlap(("pool folder", &root), ("target", target)))?;
-    let taken = CatalogDir::ALL
-        .map(CatalogDir::name)
-        .into_iter()
-        .chain([HEADER])
-        .find(|name| root.join(name).exists());
-    if let Some(name) = taken.filter(|_| !PoolFolder::is_at(&root)) {
+    let (targets, _) = profile_folders(home, &current)?;
+    for target in targets.keys() {
+        refuse_overlap(("pool folder", &root), ("target", target))?;
+    }
+    let mut pool_names = CatalogDir::ALL.map(CatalogDir::name).into_iter().chain([HEADER]);
+    if !PoolFolder::is_at(&root)
+        && let Some(name) = pool_names.find(|name| root.join(name).exists())
+    {
         return Err(Error::invalid(
             format!("`{root}` has `{name}`, and is not a pool"),
             "name a new or empty folder",
@@ -171,25 +169,35 @@ pub(crate) fn verify_pool(
     }
 }
 
-fn review_pool(home: &Home, pool: &Pool<'_>, base: Option<&Pool<'_>>) -> Result<PoolReview> {
-    let known: HashSet<_> =
-        base.iter().flat_map(|base| base.history.order.iter().copied()).collect();
-    let mut problems: Vec<_> = known
-        .iter()
-        .filter(|id| !pool.history.contains(**id))
-        .map(|id| format!("snapshot {id:.12} of the base is missing; merge or rebase onto it"))
-        .collect();
+/// Returns the problems in the pool's history: snapshots of `base` that it lacks, and signers that it must not have.
+fn history_problems(home: &Home, pool: &Pool<'_>, base: Option<&Pool<'_>>) -> Result<Vec<String>> {
+    let known = match base {
+        Some(base) => base.history.order.iter().copied().collect(),
+        None => HashSet::new(),
+    };
+    let mut problems = Vec::new();
+    for id in &known {
+        if !pool.history.contains(*id) {
+            problems
+                .push(format!("snapshot {id:.12} of the base is missing; merge or rebase onto it"));
+        }
+    }
     let admission = admit(&home.store, &pool.history, &known, &BTreeSet::new())?;
-    problems.extend(
-        admission
-            .refused
-            .iter()
-            .map(|(id, key)| format!("snapshot {id:.12} was signed by {key} after its revocation")),
-    );
-    // Without a base, whoever signed first is nobody that this could know.
-    let unknown = admission.unknown.iter().filter(|_| !known.is_empty());
-    problems.extend(unknown.map(|key| format!("{key} signed a snapshot and is not a listed signer; send only plain edits, without `snapshots/`")));
+    for (id, key) in &admission.refused {
+        problems.push(format!("snapshot {id:.12} was signed by {key} after its revocation"));
+    }
+    // Without a base, there is no list of signers to check the first one against.
+    if !known.is_empty() {
+        for key in &admission.unknown {
+            problems.push(format!("{key} signed a snapshot and is not a listed signer; send only plain edits, without `snapshots/`"));
+        }
+    }
+    Ok(problems)
+}
 
+/// Previews committing the files of `pool`, against `base` or else its own last signed state.
+fn review_pool(home: &Home, pool: &Pool<'_>, base: Option<&Pool<'_>>) -> Result<PoolReview> {
+    let mut problems = history_problems(home, pool, base)?;
     let signed = pool.signed()?;
     problems.extend(wrong_edits(home, &signed, &pool.files)?);
     let secrets = secrets_in_hand_edits(home, &signed, &signed, &pool.files)?;
@@ -205,9 +213,9 @@ fn review_pool(home: &Home, pool: &Pool<'_>, base: Option<&Pool<'_>>) -> Result<
         &Vec::new(),
     )?;
     problems.extend(preview.notices.needs.into_iter().map(|need| need.message));
-    let is_withdrawn = |unit: &Difference| {
-        matches!(unit.dir(), Some(CatalogDir::Skills | CatalogDir::Pending))
-            && unit
+    let is_withdrawn = |difference: &Difference| {
+        matches!(difference.dir(), Some(CatalogDir::Skills | CatalogDir::Pending))
+            && difference
                 .before
                 .and_then(Node::as_folder)
                 .is_some_and(|tree| preview.after.refusal(tree) != Ok(None))
@@ -230,28 +238,29 @@ fn review_pool(home: &Home, pool: &Pool<'_>, base: Option<&Pool<'_>>) -> Result<
     })
 }
 
-/// Edits of what is derived, and conflict markers. Only a file that gains those counts, since a skill
-/// about git may show some.
+/// Returns the problems in hand edits: changes to derived folders, and conflict markers. Only a file that gains markers counts, since a skill about git may show some.
 fn wrong_edits(home: &Home, signed: &Catalog<'_>, files: &Catalog<'_>) -> Result<Vec<String>> {
     let mut problems = Vec::new();
-    for unit in signed.differences(files)? {
+    for difference in signed.differences(files)? {
         if let (
-            Some(shelf @ (CatalogDir::Bases | CatalogDir::Upstreams | CatalogDir::Patches)),
+            Some(dir @ (CatalogDir::Bases | CatalogDir::Upstreams | CatalogDir::Patches)),
             Some(skill),
-        ) = (unit.dir(), unit.skill())
+        ) = (difference.dir(), difference.skill())
             && signed.skill(&skill)?.and(files.skill(&skill)?).is_some()
         {
-            problems.push(format!("`{}/` has been edited for `{skill}`, and only skillstow writes there; restore it, and edit `skills/{skill}`", shelf.name()));
+            problems.push(format!("`{}/` has been edited for `{skill}`, and only skillstow writes there; restore it, and edit `skills/{skill}`", dir.name()));
         }
         let (Some(skill), Some(Node::Folder(before)), Some(Node::Folder(after))) =
-            (unit.skill(), unit.before, unit.after)
+            (difference.skill(), difference.before, difference.after)
         else {
             continue;
         };
         for file in diff_trees(home, &skill, Some(before), Some(after))?.files {
-            let patch =
-                file.patch.filter(|_| file.change == FileChangeKind::Changed).unwrap_or_default();
-            if ["\n+<<<<<<< ", "\n+>>>>>>> "].iter().all(|marker| patch.contains(marker)) {
+            let patch = file.patch.unwrap_or_default();
+            if file.change == FileChangeKind::Changed
+                && patch.contains("\n+<<<<<<< ")
+                && patch.contains("\n+>>>>>>> ")
+            {
                 problems.push(format!(
                     "`{}` of `{skill}` has git's conflict markers; resolve them first",
                     file.path
@@ -262,6 +271,7 @@ fn wrong_edits(home: &Home, signed: &Catalog<'_>, files: &Catalog<'_>) -> Result
     Ok(problems)
 }
 
+/// Reads the pool at `root` as it was in the git revision `typed`.
 fn pool_at<'a>(home: &'a Home, root: &RealPath, typed: &str) -> Result<Pool<'a>> {
     let unknown = || {
         Error::not_found(
@@ -286,7 +296,7 @@ fn open_pool<'a>(home: &'a Home, ours: &Catalog<'a>, root: &RealPath) -> Result<
     PoolFolder::open(&home.store, root, home.caching())?.read(ours, ours.policy()?.limits.file_size)
 }
 
-/// The folder named, or else the pool that the current folder is in, or else this home's.
+/// Returns `folder`, or else the pool that the current folder is in, or else this home's pool.
 fn pool_root(home: &Home, settings: &Settings, folder: Option<&Path>) -> Result<RealPath> {
     let here = home.environment.real_path(Path::new("."))?;
     let path = folder
@@ -303,6 +313,7 @@ fn pool_root(home: &Home, settings: &Settings, folder: Option<&Path>) -> Result<
     Ok(root)
 }
 
+/// Compares this home's pool folder with the catalog. Returns `None` if there is no pool.
 pub(crate) fn pool_status(home: &Home, current: &HomeState<'_>) -> Result<Option<PoolStatus>> {
     let Some(path) = &current.settings.pool else { return Ok(None) };
     let path = home.environment.real_path(path)?;

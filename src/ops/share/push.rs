@@ -1,4 +1,4 @@
-//! Sending a remote the snapshots that it lacks.
+//! Plans `push`, which sends a remote the snapshots that it lacks.
 
 use std::collections::BTreeSet;
 
@@ -15,8 +15,7 @@ use crate::object::SnapshotId;
 use crate::plan::Plan;
 use crate::plan::make::make_plan;
 use crate::plan::push::{Push, refusal};
-use crate::plan::request::Maintenance;
-use crate::plan::request::Request;
+use crate::plan::request::{Maintenance, Request};
 use crate::store::History;
 use crate::trust::admit;
 use crate::util::error::Result;
@@ -28,7 +27,7 @@ pub(crate) struct PushOptions {
     pub(crate) drop_revoked: bool,
 }
 
-/// The remotes that `git-sync` has a new snapshot pushed to, each with whether to ask first.
+/// Returns the remotes that the `git-sync` setting wants a new snapshot pushed to, each with whether to ask first.
 pub(crate) fn pushes_due(home: &Home, can_ask: bool) -> Result<Vec<(RemoteName, bool)>> {
     let asks = match Settings::load(home.store.layout())?.git_sync {
         Some(Permission::Always) => false,
@@ -45,10 +44,11 @@ pub(crate) fn plan_push<'a>(
     name: Option<&RemoteName>,
     options: PushOptions,
 ) -> Result<Plan<'a>> {
-    let ((_, address), head) = (named_remote(home, name)?, find_revision(home, "HEAD")?);
+    let (_, address) = named_remote(home, name)?;
+    let head = find_revision(home, "HEAD")?;
     let remote = remote_at(home, address.clone(), &Limits::default());
     let (superseded, dropped) =
-        options.drop_revoked.then(|| tainted_tips(&remote, head)).transpose()?.unwrap_or_default();
+        if options.drop_revoked { tainted_tips(&remote, head)? } else { (Vec::new(), 0) };
     let mut outgoing = Outgoing { head, superseded, withheld: BTreeSet::new() };
     let mut request =
         Request { fetched: Some((address.clone(), vec![head])), ..Request::default() };
@@ -60,7 +60,7 @@ pub(crate) fn plan_push<'a>(
             let mut revisions = history.order.clone();
             revisions.retain(|id| !there.contains(id));
             let mut known = seen.into_iter().find(|id| history.contains(*id));
-            // The note of what the remote has is only a cache.
+            // Our note of what the remote has is only a cache. If it is wrong, check all history.
             if revisions.len() != sent {
                 revisions = history.order;
                 known = None;
@@ -82,12 +82,16 @@ pub(crate) fn plan_push<'a>(
             request.maintenance =
                 Some(Maintenance::Push(Push { address, outgoing, sent, dropped, partial }))
         }
-        refused => refusal(&refused).into_iter().for_each(|need| request.notices.stop(need)),
+        refused => {
+            if let Some(need) = refusal(&refused) {
+                request.notices.stop(need);
+            }
+        }
     }
     make_plan(home, request)
 }
 
-/// The remote's tips and how many of its snapshots are not here, if a revoked key signed any of those.
+/// Returns the remote's tips and the number of its snapshots that are not here, if a revoked key signed any of those. Otherwise it returns no tips and zero.
 fn tainted_tips(remote: &Remote<'_>, head: SnapshotId) -> Result<(Vec<SnapshotId>, usize)> {
     let tips = remote.fetch(&History::load(remote.store, [head])?)?.tips;
     let history = History::load(remote.store, tips.iter().copied().chain([head]))?;

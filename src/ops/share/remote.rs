@@ -1,4 +1,4 @@
-//! Remotes: naming them, pushing to them, and merging what they or a bundle bring.
+//! Lists and names remotes, and fetches from them.
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -20,13 +20,13 @@ use crate::util::name::suggest;
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct RemoteInfo {
     pub(crate) name: RemoteName,
-    /// Without credentials.
+    /// The remote's address, without credentials.
     pub(crate) url: String,
     /// The snapshots that it lacked when it was last reached.
     pub(crate) unpushed: usize,
 }
 
-/// The remotes, in order of name. None is contacted.
+/// Lists the remotes in order of name, without contacting any.
 pub(crate) fn open_remotes(home: &Home) -> Result<Vec<RemoteInfo>> {
     remote_infos(home, &home.current()?)
 }
@@ -48,25 +48,27 @@ pub(crate) fn remote_infos(home: &Home, current: &HomeState<'_>) -> Result<Vec<R
     current.settings.remotes.iter().map(info).collect()
 }
 
-/// Plans naming the remote at `url`, or with none forgetting that name.
+/// Plans naming the remote at `url`. With no `url`, the name is forgotten.
 pub(crate) fn plan_remote<'a>(
     home: &'a Home,
     name: RemoteName,
     url: Option<&str>,
 ) -> Result<Plan<'a>> {
-    let setting = url
-        .map(|url| Address::parse(url, &home.environment))
-        .transpose()?
-        .map(|address| address.to_setting());
-    if setting.is_none() {
-        named_remote(home, Some(&name))?;
-    }
-    let edit = move |session: &mut Session<'_>| {
-        match &setting {
-            Some(setting) => name_remote(session, &name, setting)?,
-            None => _ = session.settings.remotes.remove(&name),
+    let setting = match url {
+        Some(url) => Some(Address::parse(url, &home.environment)?.to_setting()),
+        None => {
+            named_remote(home, Some(&name))?;
+            None
         }
-        Ok(format!("{} the remote {name}", if setting.is_some() { "Add" } else { "Remove" }))
+    };
+    let edit = move |session: &mut Session<'_>| {
+        if let Some(setting) = &setting {
+            name_remote(session, &name, setting)?;
+            Ok(format!("Add the remote {name}"))
+        } else {
+            session.settings.remotes.remove(&name);
+            Ok(format!("Remove the remote {name}"))
+        }
     };
     make_plan(home, Request::of(edit, None))
 }
@@ -77,6 +79,7 @@ pub(crate) fn fetch_remote(home: &Home, name: Option<&RemoteName>) -> Result<Inc
     fetch_from(home, name, address)
 }
 
+/// Returns the remote `name`, or else the only one or `origin`.
 pub(crate) fn named_remote(
     home: &Home,
     name: Option<&RemoteName>,

@@ -1,4 +1,4 @@
-//! Keys, signers and revocations.
+//! Shows and changes the signing key, the signers and the revocations.
 
 use std::path::Path;
 
@@ -13,8 +13,7 @@ use crate::home::lookup::find_tree;
 use crate::object::TreeId;
 use crate::plan::Plan;
 use crate::plan::make::make_plan;
-use crate::plan::request::Request;
-use crate::plan::request::SyncOptions;
+use crate::plan::request::{Request, SyncOptions};
 use crate::trust::{Fingerprint, Signer};
 use crate::util::code::Code;
 use crate::util::error::Result;
@@ -22,21 +21,21 @@ use crate::util::error::Result;
 /// Whose snapshots count here, and what has been revoked.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct Trust {
-    /// Listed in head, for everyone who has this history.
+    /// The keys that head lists, which count for everyone who has this history.
     pub(crate) signers: Vec<Fingerprint>,
-    /// By this machine alone.
+    /// The keys that only this machine trusts.
     pub(crate) trusted: Vec<Fingerprint>,
     pub(crate) revoked_keys: Vec<Fingerprint>,
     pub(crate) revoked_trees: Vec<TreeId>,
 }
 
-/// The key that signs this home's snapshots. It is made on first use.
+/// Returns the key that signs this home's snapshots. It is made on first use.
 pub(crate) fn own_key(home: &Home) -> Result<Signer> {
     let current = home.current()?;
     signing_key(&current.catalog, &current.settings, &home.environment)?.signer()
 }
 
-/// The signers and revocations.
+/// Returns the signers and revocations.
 pub(crate) fn show_trust(home: &Home) -> Result<Trust> {
     let current = home.current()?;
     let list = &current.catalog.trust;
@@ -57,7 +56,10 @@ pub(crate) fn show_trust(home: &Home) -> Result<Trust> {
 /// Plans listing a signer, from a public key or the path of a file with one.
 pub(crate) fn plan_add_signer<'a>(home: &'a Home, key: &str) -> Result<Plan<'a>> {
     let file = home.environment.absolute(Path::new(key)).filter(|path| path.is_file());
-    let signer = file.map_or_else(|| Signer::parse(key), |path| Signer::from_file(&path))?;
+    let signer = match file {
+        Some(path) => Signer::from_file(&path)?,
+        None => Signer::parse(key)?,
+    };
     make_plan(home, Request::of(TrustEdit::AddSigner(signer), None))
 }
 
@@ -66,18 +68,26 @@ pub(crate) fn plan_revoke_signer(home: &Home, key: Fingerprint) -> Result<Plan<'
     make_plan(home, Request::of(TrustEdit::RevokeSigner(key), None))
 }
 
-/// Plans trusting a key on this machine, or no longer.
-pub(crate) fn plan_trust(home: &Home, key: Fingerprint, is_trusted: bool) -> Result<Plan<'_>> {
+/// Plans trusting a key on this machine.
+pub(crate) fn plan_trust(home: &Home, key: Fingerprint) -> Result<Plan<'_>> {
     let edit = move |session: &mut Session<'_>| {
-        if !is_trusted && session.draft.trust.signers.contains_key(&key) {
+        session.settings.trusted.insert(key.clone());
+        Ok(format!("Trust {key}"))
+    };
+    make_plan(home, Request::of(edit, None))
+}
+
+/// Plans no longer trusting a key on this machine.
+pub(crate) fn plan_untrust(home: &Home, key: Fingerprint) -> Result<Plan<'_>> {
+    let edit = move |session: &mut Session<'_>| {
+        if session.draft.trust.signers.contains_key(&key) {
             let message = format!(
                 "the catalog lists that key, so it still counts; `skillstow signer revoke {key}` ends that"
             );
             session.notices.warn(Code::StillListed, message);
         }
-        let trusted = &mut session.settings.trusted;
-        _ = if is_trusted { trusted.insert(key.clone()) } else { trusted.remove(&key) };
-        Ok(format!("{} {key}", if is_trusted { "Trust" } else { "Stop trusting" }))
+        session.settings.trusted.remove(&key);
+        Ok(format!("Stop trusting {key}"))
     };
     make_plan(home, Request::of(edit, None))
 }
@@ -87,7 +97,7 @@ pub(crate) fn plan_rotate_key(home: &Home) -> Result<Plan<'_>> {
     make_plan(home, Request::of(TrustEdit::RotateKey, None))
 }
 
-/// Plans signing with an SSH key of the user's, or with none going back to the home's own.
+/// Plans signing with an SSH key of the user's. With no `path`, the home's own key is used again.
 pub(crate) fn plan_use_key<'a>(home: &'a Home, path: Option<&Path>) -> Result<Plan<'a>> {
     let path = path.map(|path| home.environment.real_path(path)).transpose()?;
     make_plan(home, Request::of(TrustEdit::UseKey(path.map(|path| path.to_path_buf())), None))

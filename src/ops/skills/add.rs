@@ -1,26 +1,31 @@
-//! From a source as it was typed to a plan that adds its skills.
+//! Plans `add`, which takes skills from a fetched source into the catalog or pins them in a project.
 
+use std::path::Path;
+
+use crate::catalog::Catalog;
 use crate::curate::Edit;
-use crate::curate::add::Add;
+use crate::curate::add::{Add, IncomingSkill};
 use crate::curate::follow::Follow;
 use crate::home::Home;
-use crate::home::overlap_check::name_targets;
+use crate::home::overlap_check::{check_places, name_targets};
 use crate::intake::fetch::FetchedSource;
 use crate::intake::options::AddOptions;
 use crate::intake::take::{Intake, take_in};
-use crate::ops::project::commands::plan_project_add;
 use crate::plan::Plan;
 use crate::plan::make::make_plan;
-use crate::plan::request::Deployment;
-use crate::plan::request::Request;
-use crate::plan::request::SyncOptions;
+use crate::plan::project::edit::{PinEdit, PinOptions, Pinnable};
+use crate::plan::project::obtain::origin_for_pin;
+use crate::plan::request::{Deployment, Request, SyncOptions};
+use crate::project::{Project, Sides};
 use crate::skill::Finding;
+use crate::util::code::Code;
 use crate::util::error::{Error, Result};
+use crate::util::notice::Notices;
 
 /// The plan for an addition, and what reading the skills brought to light.
 #[non_exhaustive]
 pub struct Addition<'a> {
-    /// Skills that cannot be taken are among its needs.
+    /// The plan. Skills that cannot be taken are among its needs.
     pub plan: Plan<'a>,
     /// What lint and the scan have found in the skills.
     pub findings: Vec<Finding>,
@@ -68,11 +73,101 @@ pub(crate) fn plan_add<'a>(
     } else {
         Box::new(Follow { add, sets, targets })
     };
-    Ok(Addition {
-        plan: make_plan(
-            home,
-            Request { edit: Some(edit), deployment, notices, ..Request::default() },
-        )?,
-        findings,
-    })
+    let request = Request { edit: Some(edit), deployment, notices, ..Request::default() };
+    Ok(Addition { plan: make_plan(home, request)?, findings })
+}
+
+/// Plans pinning skills in the nearest project, or in a new one in the current folder.
+fn plan_project_add<'a>(
+    home: &'a Home,
+    fetched: &FetchedSource,
+    options: AddOptions,
+) -> Result<Addition<'a>> {
+    let current = home.current()?;
+    let root = Project::nearest_or_here(&home.environment)?;
+    let project = Project::load(&root, Sides::Refuse)?;
+    let targets = project.name_targets(&options.targets, &home.environment)?;
+    let target_dirs =
+        targets.values().map(|folder| project.target(folder)).collect::<Result<Vec<_>>>()?;
+    let location = &fetched.source.location;
+    check_places(home, &current, Some(location), target_dirs.iter())?;
+
+    let Intake { skills: read_skills, findings, mut notices, .. } =
+        take_in(home, &current, fetched, &options)?;
+    warn_if_started_beneath_repository(&project, &root, &mut notices);
+    let mut skills = Vec::new();
+    for skill in read_skills {
+        match current.catalog.condemned(skill.tree)? {
+            Some(exclusion) => {
+                notices.needs.push(exclusion.need(&skill.found.id, skill.tree, "was not pinned"))
+            }
+            None => skills.push(skill),
+        }
+    }
+    let mut incoming = Vec::new();
+    for IncomingSkill { found, tree, license, .. } in &skills {
+        let origin =
+            origin_for_pin(home, &project, location, fetched.commit(), &found.path, *tree)?;
+        incoming.push(Pinnable {
+            id: found.id.clone(),
+            tree: *tree,
+            origin,
+            base: None,
+            repository_license: license.clone(),
+        });
+    }
+
+    skills.retain(|skill| can_also_enter_catalog(&current.catalog, &project, skill, &options));
+    let add = Add {
+        skills,
+        patterns: Default::default(),
+        on_conflict: None,
+        accept: true,
+        ..fetched.addition(options.clone())
+    };
+    let sync = SyncOptions { force: options.force, ..SyncOptions::default() };
+    let deployment = if options.no_sync { Deployment::None } else { Deployment::SyncFocus(sync) };
+    let AddOptions { as_id, on_conflict, git_rules, .. } = options;
+    let options = PinOptions { as_id, on_conflict, git_rules };
+    let request = Request {
+        edit: Some(Box::new(add)),
+        pins: Some((root, PinEdit::Add { incoming, targets, options })),
+        deployment,
+        notices,
+        ..Request::default()
+    };
+    Ok(Addition { plan: make_plan(home, request)?, findings })
+}
+
+fn warn_if_started_beneath_repository(project: &Project, root: &Path, notices: &mut Notices) {
+    let is_new = project.file.original.node.is_none();
+    if is_new
+        && let Some(top) = root.ancestors().find(|folder| folder.join(".git").exists())
+        && top != root
+    {
+        let message = format!(
+            "this starts a project in `{}`; for one that covers the repository, run it in `{}`",
+            project.root,
+            top.display()
+        );
+        notices.warn(Code::BeneathRepository, message);
+    }
+}
+
+/// Returns whether a skill that is being pinned can enter the catalog without a conflict. If it cannot, it is only pinned: another version in the catalog must not stop a project.
+fn can_also_enter_catalog(
+    catalog: &Catalog<'_>,
+    project: &Project,
+    skill: &IncomingSkill,
+    options: &AddOptions,
+) -> bool {
+    let id = options.as_id.as_ref().unwrap_or(&skill.found.id);
+    let is_free = match catalog.skill(id) {
+        Ok(Some(known)) => known.accepted.or(known.pending) == Some(skill.tree),
+        Ok(None) => true,
+        Err(_) => false,
+    };
+    is_free
+        && project.lock.pins.get(id).is_none_or(|pin| pin.tree == skill.tree)
+        && (options.reconsider || catalog.refusal(skill.tree) == Ok(None))
 }

@@ -1,11 +1,16 @@
 //! Commands that take skills in, update them and decide on them.
 
+pub(crate) mod accept;
 pub(crate) mod add;
 pub(crate) mod adopt;
-pub(crate) mod edits;
-pub(crate) mod followed;
+pub(crate) mod eject;
 pub(crate) mod plugins;
+pub(crate) mod reject;
+pub(crate) mod remove;
+pub(crate) mod restore;
 pub(crate) mod review;
 pub(crate) mod sources;
 pub(crate) mod trace;
+pub(crate) mod undo;
 pub(crate) mod update;
+pub(crate) mod verdicts;

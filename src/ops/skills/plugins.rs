@@ -1,37 +1,42 @@
-//! Having Claude Code install the plugins that the catalog follows. Only this machine can agree to that.
+//! Has Claude Code install the plugins that the catalog follows. Consent to that is given on each machine, and is never taken from the catalog.
 
 use std::collections::BTreeSet;
 use std::process::{Command, Stdio};
 
 use crate::catalog::{Permission, Settings};
 use crate::home::Home;
+use crate::ops::inspect::status::target::unavailable;
 use crate::source::installed;
 use crate::util::code::Code;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::notice::Need;
 
-/// The plugins that skills of the catalog come from, and that are not installed here.
+/// Returns the plugins that the catalog's skills come from, and that are not installed here.
 pub(crate) fn missing_plugins(home: &Home) -> Result<BTreeSet<String>> {
     let catalog = home.current()?.catalog;
     let mut ids = BTreeSet::new();
-    for (name, _) in catalog.sources()?.iter().filter(|(_, record)| record.kind == "claude-plugins")
-    {
-        let skills = catalog.skills()?;
-        let paths = skills
-            .iter()
-            .filter_map(|skill| Some(&skill.latest_origins().get(name).copied()?.path));
-        ids.extend(paths.filter_map(|path| Some(path.names().next()?.to_string())));
+    for (name, record) in catalog.sources()? {
+        if record.kind != "claude-plugins" {
+            continue;
+        }
+        for skill in catalog.skills()? {
+            // The first name of a skill's path is the id of its plugin.
+            if let Some(origin) = skill.latest_origins().get(&name)
+                && let Some(plugin) = origin.path.names().next()
+            {
+                ids.insert(plugin.to_string());
+            }
+        }
     }
-    let present = (!ids.is_empty())
-        .then(|| installed::folders(&home.environment))
-        .transpose()?
-        .flatten()
-        .unwrap_or_default();
+    if ids.is_empty() {
+        return Ok(ids);
+    }
+    let present = installed::folders(&home.environment)?.unwrap_or_default();
     ids.retain(|id| !present.get(id).is_some_and(|folder| folder.exists()));
     Ok(ids)
 }
 
-/// Whether a person must agree to each installation. It is refused if the settings forbid all.
+/// Returns whether a person must agree to each installation. Fails if the settings forbid installing at all.
 pub(crate) fn asks_before_installing(home: &Home) -> Result<bool> {
     match Settings::load(home.store.layout())?.install_plugins {
         Some(Permission::Never) => {
@@ -45,7 +50,7 @@ pub(crate) fn asks_before_installing(home: &Home) -> Result<bool> {
     }
 }
 
-/// Runs `claude plugin install` for `PLUGIN@MARKETPLACE`. `is_agreed` says that a person has.
+/// Runs `claude plugin install` for `PLUGIN@MARKETPLACE`. `is_agreed` says that a person has agreed to it.
 pub(crate) fn install_plugin(home: &Home, id: &str, is_agreed: bool) -> Result<()> {
     if id.starts_with('-') || installed::runs_command(id, &home.environment)? {
         return Err(Error::invalid(
@@ -77,11 +82,12 @@ pub(crate) fn install_plugin(home: &Home, id: &str, is_agreed: bool) -> Result<(
         .ok_or_else(|| unavailable("`claude` is not on `PATH`".into(), "install Claude Code"))?;
     let output =
         Command::new(program).args(["plugin", "install", id]).stdin(Stdio::null()).output()?;
-    let said = String::from_utf8_lossy(&output.stderr);
-    output.status.success().then_some(()).ok_or_else(|| {
-        unavailable(
-            format!("{:.400}", said.trim()),
+    if !output.status.success() {
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        return Err(unavailable(
+            format!("{:.400}", stderr.trim()),
             "run `claude plugin install` yourself to see more",
-        )
-    })
+        ));
+    }
+    Ok(())
 }

@@ -1,4 +1,4 @@
-//! What waits for a person's decision.
+//! Lists the skills that wait for a person's decision.
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -46,29 +46,27 @@ pub(crate) struct Waiting {
     pub(crate) investigating: Option<String>,
 }
 
-/// Every skill that waits, by kind and then by id. No source is contacted.
+/// Lists every skill that waits, by kind and then by id. No source is contacted.
 pub(crate) fn list_waiting(home: &Home) -> Result<Vec<Waiting>> {
-    let (catalog, mut all) = (home.current()?.catalog, Vec::new());
+    let catalog = home.current()?.catalog;
+    let mut waiting = Vec::new();
     for skill in catalog.skills()? {
         let Some(tree) = skill.pending.or(skill.accepted) else { continue };
         let investigating = catalog.decision(tree)?.investigating;
         let objection = catalog.condemned(tree)?.map(|exclusion| exclusion.message);
-        let why = reason_to_wait(&skill)
-            .map(|(kind, detail)| (kind, objection.clone().or(detail)))
-            .or_else(|| objection.map(|detail| (WaitingKind::Flagged, Some(detail))))
-            .or_else(|| investigating.as_ref().map(|_| (WaitingKind::Investigating, None)));
-        all.extend(why.map(|(kind, detail)| Waiting {
-            id: skill.id,
-            kind,
-            tree,
-            detail,
-            investigating,
-        }));
+        let (kind, detail) = match reason_to_wait(&skill) {
+            Some((kind, detail)) => (kind, objection.or(detail)),
+            None if objection.is_some() => (WaitingKind::Flagged, objection),
+            None if investigating.is_some() => (WaitingKind::Investigating, None),
+            None => continue,
+        };
+        waiting.push(Waiting { id: skill.id, kind, tree, detail, investigating });
     }
-    all.sort_by_key(|waiting| waiting.kind);
-    Ok(all)
+    waiting.sort_by_key(|waiting| waiting.kind);
+    Ok(waiting)
 }
 
+/// Returns why `skill` waits, and any detail, going by its record alone.
 fn reason_to_wait(skill: &Skill) -> Option<(WaitingKind, Option<String>)> {
     let record = &skill.record;
     if skill.is_conflicted() {

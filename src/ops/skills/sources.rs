@@ -1,6 +1,5 @@
-//! The catalog's sources: opening one as it was typed, and listing, adding, pinning and removing them.
+//! Lists, adds, pins and removes the catalog's sources.
 
-use crate::intake::open::open_source;
 use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
@@ -11,12 +10,11 @@ use crate::curate::source::{SourceEdit, locate, path_hint};
 use crate::home::overlap_check::check_places;
 use crate::home::{Home, HomeState};
 use crate::intake::fetch::FetchedSource;
-use crate::intake::open::named_source;
+use crate::intake::open::{named_source, open_source};
 use crate::intake::options::SourcePatterns;
 use crate::plan::Plan;
 use crate::plan::make::make_plan;
-use crate::plan::request::Request;
-use crate::plan::request::SyncOptions;
+use crate::plan::request::{Request, SyncOptions};
 use crate::skill::{SkillId, SkillRole};
 use crate::source::{Location, Source};
 use crate::util::error::{Error, Result};
@@ -26,7 +24,7 @@ use crate::util::error::{Error, Result};
 pub(crate) struct SourceInfo {
     pub(crate) name: SourceName,
     pub(crate) kind: String,
-    /// Unset if this machine does not know where it is.
+    /// Where the source is, if this machine knows.
     pub(crate) location: Option<String>,
     pub(crate) pin: Option<String>,
     #[serde(flatten)]
@@ -36,32 +34,33 @@ pub(crate) struct SourceInfo {
     pub(crate) problem: Option<String>,
 }
 
-/// The catalog's sources, in order of name. None is contacted.
+/// Lists the catalog's sources in order of name, without contacting any.
 pub(crate) fn list_sources(home: &Home) -> Result<Vec<SourceInfo>> {
     let current = home.current()?;
     let skills = current.catalog.skills()?;
-    let info = |(name, record): (SourceName, SourceRecord)| {
+    let mut sources = Vec::new();
+    for (name, record) in current.catalog.sources()? {
         let location = locate(&name, &record, &current.settings, &home.environment);
-        let missing =
-            location.as_ref().ok().and_then(Location::local_path).filter(|path| !path.exists());
-        SourceInfo {
-            problem: (location.as_ref().err().map(|error| error.with_next_step())).or_else(|| {
+        let problem = match &location {
+            Ok(location) => {
+                let missing = location.local_path().filter(|path| !path.exists());
                 missing
                     .map(|path| format!("`{}` is not there; {}", path.display(), path_hint(&name)))
-            }),
+            }
+            Err(error) => Some(error.with_next_step()),
+        };
+        let followers = skills.iter().filter(|skill| skill.latest_origins().contains_key(&name));
+        sources.push(SourceInfo {
+            problem,
             location: location.ok().map(|location| location.to_string()),
-            skills: skills
-                .iter()
-                .filter(|skill| skill.latest_origins().contains_key(&name))
-                .map(|skill| skill.id.clone())
-                .collect(),
+            skills: followers.map(|skill| skill.id.clone()).collect(),
             patterns: SourcePatterns::of(&record),
             name,
             kind: record.kind,
             pin: record.pin,
-        }
-    };
-    Ok(current.catalog.sources()?.into_iter().map(info).collect())
+        });
+    }
+    Ok(sources)
 }
 
 /// Plans recording a source with its patterns, without taking any skill.
@@ -70,45 +69,37 @@ pub(crate) fn plan_source_add<'a>(
     fetched: &FetchedSource,
     patterns: SourcePatterns,
 ) -> Result<Plan<'a>> {
+    // Refuse a pattern that does not compile.
     drop(patterns.matcher()?);
     let Source { location, signers, .. } = &fetched.source;
     check_places(home, &home.current()?, Some(location), [].iter())?;
 
-    make_plan(
-        home,
-        Request::of(
-            SourceEdit::Add {
-                location: location.clone(),
-                patterns: [patterns.include, patterns.exclude],
-                signers: signers.clone(),
-            },
-            None,
-        ),
-    )
+    let edit = SourceEdit::Add {
+        location: location.clone(),
+        patterns: [patterns.include, patterns.exclude],
+        signers: signers.clone(),
+    };
+    make_plan(home, Request::of(edit, None))
 }
 
 /// Plans forgetting a source. Its skills stay.
 pub(crate) fn plan_source_remove<'a>(home: &'a Home, source: &str) -> Result<Plan<'a>> {
-    make_plan(
-        home,
-        Request::of(SourceEdit::Remove(named_source(home, &home.current()?, source)?.0), None),
-    )
+    let (name, _) = named_source(home, &home.current()?, source)?;
+    make_plan(home, Request::of(SourceEdit::Remove(name), None))
 }
 
-/// Plans giving all of a source's skills one role, or without one letting each declare its own.
+/// Plans giving all of a source's skills one role. With `None`, each skill declares its own.
 pub(crate) fn plan_source_role<'a>(
     home: &'a Home,
     source: &str,
     role: Option<SkillRole>,
     sync: Option<SyncOptions>,
 ) -> Result<Plan<'a>> {
-    make_plan(
-        home,
-        Request::of(SourceEdit::Role(named_source(home, &home.current()?, source)?.0, role), sync),
-    )
+    let (name, _) = named_source(home, &home.current()?, source)?;
+    make_plan(home, Request::of(SourceEdit::Role(name, role), sync))
 }
 
-/// Plans keeping a source at `revision`, or without one where it was last seen.
+/// Plans keeping a source at `revision`. With `None`, it is kept where it was last seen.
 pub(crate) fn plan_source_pin<'a>(
     home: &'a Home,
     source: &str,
@@ -139,18 +130,16 @@ pub(crate) fn plan_source_pin<'a>(
 
 /// Plans letting a source move again.
 pub(crate) fn plan_source_unpin<'a>(home: &'a Home, source: &str) -> Result<Plan<'a>> {
-    make_plan(
-        home,
-        Request::of(SourceEdit::Pin(named_source(home, &home.current()?, source)?.0, None), None),
-    )
+    let (name, _) = named_source(home, &home.current()?, source)?;
+    make_plan(home, Request::of(SourceEdit::Pin(name, None), None))
 }
 
-/// The one revision that all of a source's accepted skills are known from, if there is one.
+/// Returns the revision at which all of a source's skills were last seen, if they agree on one.
 fn last_seen_commit(current: &HomeState<'_>, name: &SourceName) -> Result<Option<String>> {
     let skills = current.catalog.skills()?;
     let origins = skills
         .iter()
         .filter_map(|skill| skill.record.origins.get(name).or(skill.record.offers.get(name)));
     let mut commits: BTreeSet<_> = origins.map(|origin| origin.commit.clone()).collect();
-    Ok(commits.pop_first().flatten().filter(|_| commits.is_empty()))
+    Ok(if commits.len() == 1 { commits.pop_first().flatten() } else { None })
 }

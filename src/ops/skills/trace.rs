@@ -1,4 +1,4 @@
-//! Tracing adopted skills to the versions that they were made from.
+//! Traces adopted skills to the upstream versions that they were copied from.
 
 use crate::catalog::{Adopted, Catalog, DerivationKind, Origin, Skill, SourceName};
 use crate::curate::adopt::Adoptee;
@@ -10,8 +10,7 @@ use crate::object::{TreeId, TreePath};
 use crate::skill::{Frontmatter, SkillId, manifest_bytes};
 use crate::source::importers::Installer;
 use crate::source::recorded::RecordedHash;
-use crate::source::trace::share_kept;
-use crate::source::trace::{AdoptedCopy, Base, Tracer};
+use crate::source::trace::{AdoptedCopy, Base, Tracer, share_kept};
 use crate::source::{DiscoveryRank, Found};
 use crate::util::code::Code;
 use crate::util::encoding::Text;
@@ -37,7 +36,7 @@ pub(crate) fn sought_for<'a>(
     }
 }
 
-/// The origin of `skill` at `source`, if its base must be sought now that the source has `current`.
+/// Returns the origin of `skill` at `source` if its base must be sought now that the source has `current`.
 pub(crate) fn origin_to_trace<'a>(
     catalog: &Catalog<'_>,
     adoptions: &Adoptions<'_>,
@@ -58,7 +57,7 @@ pub(crate) fn origin_to_trace<'a>(
     }))
 }
 
-/// Finds the base of the skill that was `adopted`, in a source whose version is now `current`.
+/// Finds the base of the skill with the origin `adopted`, in a source whose version is now `current`.
 pub(crate) fn trace_origin(
     tracer: &Tracer<'_>,
     catalog: &Catalog<'_>,
@@ -71,7 +70,7 @@ pub(crate) fn trace_origin(
     to_trace(catalog, tracer.find_base(&sought)?, current)
 }
 
-/// Returns `None` for a base that has been rejected or revoked, which cannot enter the catalog.
+/// Turns a base into the origin to record. Returns `None` if there is no base, or if it has been rejected or revoked and so cannot enter the catalog.
 fn to_trace(catalog: &Catalog<'_>, base: Option<Base>, current: &Origin) -> Result<Option<Trace>> {
     let Some(Base { tree, revision, is_guess }) = base else { return Ok(None) };
     if catalog.refusal(tree)?.is_some() {
@@ -94,17 +93,17 @@ fn to_trace(catalog: &Catalog<'_>, base: Option<Base>, current: &Origin) -> Resu
     Ok(Some(Trace { origin, is_guess }))
 }
 
-/// A skill that is looked for in a source.
+/// A copy whose original is looked for in a source.
 pub(crate) struct Copied {
     id: SkillId,
     tree: TreeId,
+    /// The copy's local files, which are not part of `tree`.
     left_out: Vec<TreePath>,
-    /// The user has named it, and so expects it to be found.
+    /// Whether the user named the skill, and so expects it to be found.
     is_named: bool,
 }
 
-/// Chooses the skills to look for, among `adoptees` and those that the catalog has already. Unless some
-/// are `named`, they are all that have no origin.
+/// Chooses the skills to look for, among `adoptees` and the catalog's skills. If none is `named`, all that have no origin are chosen.
 pub(crate) fn copies_to_trace(
     catalog: &Catalog<'_>,
     adoptees: &[Adoptee],
@@ -153,48 +152,9 @@ pub(crate) fn trace_copies(
     let limits = current.catalog.policy()?.limits;
     let tracer = Tracer::new(&home.store, home.fetcher(), &source.location, &limits);
     let mut traces = Vec::new();
-    for Copied { id, tree, left_out, is_named } in copies {
-        let mut trace = None;
-        for found in candidates(fetched, id, &manifest_bytes(&home.store, *tree)?) {
-            let paths = std::slice::from_ref(&found.path);
-            let Some(taken) = source.take(paths, &limits, &home.store, &())?.pop() else {
-                continue;
-            };
-            let Ok(current_tree) = taken.tree else { continue };
-            let latest = Origin {
-                path: found.path.clone(),
-                commit: source.commit.clone(),
-                tree: current_tree,
-                license: taken.license,
-                replaces: false,
-                flagged: false,
-                adopted: None,
-            };
-            let sought = AdoptedCopy {
-                copy: *tree,
-                id,
-                path: &found.path,
-                current: current_tree,
-                tool: None,
-                recorded: None,
-                left_out,
-            };
-            trace = to_trace(&current.catalog, tracer.find_base(&sought)?, &latest)?;
-            if trace.is_none() && tracer.is_alike_without_history(&sought)? {
-                let message = format!(
-                    "`{}` keeps no history, so your edits to `{id}` cannot be told from its changes; `skillstow update {id}` will ask which to keep",
-                    source.location
-                );
-                notices.warn(Code::BaseUnknown, message);
-                let adopted = Adopted { left_out: left_out.clone(), ..Adopted::default() };
-                let origin = Origin { tree: *tree, adopted: Some(adopted), ..latest };
-                trace = Some(Trace { origin, is_guess: true });
-            }
-            if trace.is_some() {
-                break;
-            }
-        }
-        match trace {
+    for copy in copies {
+        let Copied { id, is_named, .. } = copy;
+        match trace_copy(home, &current.catalog, fetched, &tracer, copy, notices)? {
             Some(trace) => traces.push((id.clone(), trace)),
             None if *is_named => {
                 let message = format!(
@@ -218,9 +178,7 @@ pub(crate) fn trace_copies(
     Ok(traces)
 }
 
-/// The skills of a source that a copy with the `SKILL.md` `manifest` may have come from: those of its
-/// id or its declared name, and then the one whose instructions it has most of, since it may have been
-/// renamed.
+/// Returns the skills of a source that a copy with the `SKILL.md` `manifest` may have come from. Those with its id or declared name come first. The one with the most similar instructions follows, since the copy may have been renamed.
 fn candidates<'a>(fetched: &'a FetchedSource, id: &SkillId, manifest: &[u8]) -> Vec<&'a Found> {
     /// A skill of another name needs more in common with the copy than a shared template gives.
     const RENAMED: f64 = 0.7;
@@ -243,6 +201,59 @@ fn candidates<'a>(fetched: &'a FetchedSource, id: &SkillId, manifest: &[u8]) -> 
             }
         }
     }
-    namesakes.extend(best_other.map(|(found, _)| found));
+    if let Some((found, _)) = best_other {
+        namesakes.push(found);
+    }
     namesakes
+}
+
+/// Looks for `copy` in the history of each skill that it may have come from, until one has it.
+fn trace_copy(
+    home: &Home,
+    catalog: &Catalog<'_>,
+    fetched: &FetchedSource,
+    tracer: &Tracer<'_>,
+    copy: &Copied,
+    notices: &mut Notices,
+) -> Result<Option<Trace>> {
+    let Copied { id, tree, left_out, .. } = copy;
+    let source = &fetched.source;
+    let limits = catalog.policy()?.limits;
+    for found in candidates(fetched, id, &manifest_bytes(&home.store, *tree)?) {
+        let paths = std::slice::from_ref(&found.path);
+        let Some(read) = source.take(paths, &limits, &home.store, &())?.pop() else { continue };
+        let Ok(current) = read.tree else { continue };
+        let latest = Origin {
+            path: found.path.clone(),
+            commit: source.commit.clone(),
+            tree: current,
+            license: read.license,
+            replaces: false,
+            flagged: false,
+            adopted: None,
+        };
+        let sought = AdoptedCopy {
+            copy: *tree,
+            id,
+            path: &found.path,
+            current,
+            tool: None,
+            recorded: None,
+            left_out,
+        };
+        if let Some(trace) = to_trace(catalog, tracer.find_base(&sought)?, &latest)? {
+            return Ok(Some(trace));
+        }
+        if tracer.is_alike_without_history(&sought)? {
+            let message = format!(
+                "`{}` keeps no history, so your edits to `{id}` cannot be told from its changes; `skillstow update {id}` will ask which to keep",
+                source.location
+            );
+            notices.warn(Code::BaseUnknown, message);
+            let adopted = Adopted { left_out: left_out.clone(), ..Adopted::default() };
+            let origin = Origin { tree: *tree, adopted: Some(adopted), ..latest };
+            return Ok(Some(Trace { origin, is_guess: true }));
+        }
+    }
+    Ok(None)
 }

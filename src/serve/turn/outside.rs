@@ -10,7 +10,7 @@ use crate::folder::intake::Limits;
 use crate::home::copies::verified_copy;
 use crate::home::{Home, HomeState, Options};
 use crate::intake::fetch::fetch_source;
-use crate::intake::take::check_policy;
+use crate::intake::take::{PolicyCheck, check_policy};
 use crate::object::TreePath;
 use crate::search::registry::{Listed, Registry};
 use crate::search::{Index, Indexed, TimedTask};
@@ -106,7 +106,8 @@ fn check_outsider(
     let Some(mut read) = source.take(paths, &policy.limits, &home.store, &())?.pop() else {
         return Ok(None);
     };
-    let Ok(tree) = check_policy(home, current, &policy, &found.id, &mut read)? else {
+    let PolicyCheck::Allowed(tree) = check_policy(home, current, &policy, &found.id, &mut read)?
+    else {
         return Ok(None);
     };
     let is_clear = read.findings.iter().all(|finding| finding.rule != RuleId::Flagged)

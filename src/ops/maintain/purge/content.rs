@@ -1,4 +1,4 @@
-//! Recognising purged content in other trees and files.
+//! Recognises purged content in other trees and files.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io;
@@ -19,13 +19,13 @@ pub(crate) struct Content {
     pub(crate) trees: BTreeSet<TreeId>,
     /// The ids of the skills that have had those trees.
     pub(crate) names: BTreeSet<String>,
-    /// Their files that no other version in history has.
+    /// The trees' files that no other version in history has.
     own_files: BTreeSet<BlobId>,
-    /// Their files that stay, because another version has them too.
+    /// The trees' files that stay, because another version has them too.
     pub(crate) shared_files: BTreeSet<TreePath>,
-    /// Their credentials files.
+    /// The trees' credentials files.
     private_files: BTreeSet<BlobId>,
-    /// The keys and tokens in them.
+    /// The keys and tokens in the trees.
     tokens: AhoCorasick,
     /// The versions in history that are not purged and hold one of the same secrets.
     pub(crate) siblings: Vec<TreeId>,
@@ -34,9 +34,9 @@ pub(crate) struct Content {
 /// What a tree or file has of the purged content.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Traces {
-    /// It has one of the secrets, or a whole purged tree.
+    /// Whether it has one of the secrets, or a whole purged tree.
     pub(crate) is_certain: bool,
-    /// It has one of the files. That may be chance, as with an empty file or a licence.
+    /// Whether it has one of the files. That may be chance, as with an empty file or a licence.
     pub(crate) shares_a_file: bool,
 }
 

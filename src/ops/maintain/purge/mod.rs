@@ -23,9 +23,7 @@ use crate::home::lookup::find_tree;
 use crate::object::TreeId;
 use crate::plan::Plan;
 use crate::plan::make::make_plan;
-use crate::plan::request::Maintenance;
-use crate::plan::request::Request;
-use crate::plan::request::SyncOptions;
+use crate::plan::request::{Maintenance, Request, SyncOptions};
 use crate::skill::SkillId;
 use crate::util::error::{Error, Result};
 use content::Content;
@@ -78,7 +76,7 @@ fn find_trees(
     Ok(vec![tree])
 }
 
-/// A name never stands for the current version alone: by now that is usually the mended one.
+/// Returns the `versions` of a skill that hold a secret. A name never stands for the current version alone, since by now that is usually the mended one.
 fn versions_with_secrets(
     home: &Home,
     catalog: &Catalog<'_>,

@@ -1,4 +1,4 @@
-//! Everything that any stored revision of the catalog holds.
+//! Reads everything that any stored revision of the catalog holds.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -61,12 +61,12 @@ impl<'a> Revisions<'a> {
         self.paths.contains_key(&node)
     }
 
-    /// Whether the content of a revision is stored.
+    /// Returns whether the content of a revision is stored.
     pub(crate) fn is_stored(&self, revision: SnapshotId) -> bool {
         self.catalogs.contains_key(&revision)
     }
 
-    /// The shelves and keys under which `node` has been.
+    /// Returns the catalog folders and keys under which `node` has been.
     pub(crate) fn places_of(&self, node: Node) -> impl Iterator<Item = (CatalogDir, String)> {
         self.paths.get(&node).into_iter().flatten().filter_map(CatalogDir::locate)
     }

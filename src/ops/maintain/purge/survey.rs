@@ -1,7 +1,9 @@
-//! Finding every place in the home that holds purged content.
+//! Finds every place in the home that holds purged content.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+
+use itertools::Itertools as _;
 
 use super::content::{Content, MAX_SEARCHED, Search, Traces};
 use super::revisions::Revisions;
@@ -12,14 +14,14 @@ use crate::eval::record::Evaluations;
 use crate::folder::escape::escape;
 use crate::home::Home;
 use crate::home::collection::Collection;
-use crate::home::erasure::{Erasure, LoggedStep, entries_of};
-use crate::home::erasure::{Purge, PurgeSurvey};
+use crate::home::erasure::{Erasure, LoggedStep, Purge, PurgeSurvey, entries_of};
 use crate::home::known_dirs::KnownFolders;
 use crate::object::{Node, ObjectId, TreeId};
 use crate::store::OperationLog;
 use crate::util::error::Result;
 use crate::util::notice::pluralize;
 
+/// Collects what a purge erases, and a line for the plan about each loss.
 struct Surveyor<'a> {
     home: &'a Home,
     content: &'a Content,
@@ -78,8 +80,8 @@ impl Surveyor<'_> {
         for node in self.revisions.entries.iter().filter(|node| store.lists(**node)) {
             let Some((blob, _)) = node.as_file() else { continue };
             let mut quotes = false;
-            for (shelf, key) in self.revisions.places_of(*node) {
-                quotes |= match shelf {
+            for (dir, key) in self.revisions.places_of(*node) {
+                quotes |= match dir {
                     CatalogDir::Patches => patch::trees_of(&store.blob(blob)?)
                         .is_some_and(|trees| is_purged(&trees.before) || is_purged(&trees.after)),
                     CatalogDir::Verdicts | CatalogDir::Pairs => {
@@ -201,7 +203,7 @@ impl Surveyor<'_> {
         }
     }
 
-    /// Whether `node` is a copy of purged content. A file in common counts only under the same name.
+    /// Returns whether `node` is a copy of purged content. A file in common counts only under the same name.
     fn holds_content(&mut self, node: Node, is_same_skill: bool) -> Result<bool> {
         if self.is_kept_by_history(node) {
             return Ok(false);

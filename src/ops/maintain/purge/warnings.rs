@@ -1,6 +1,8 @@
-//! What a purge cannot reach, which its plan must say.
+//! Warns of the places that a purge cannot reach, which its plan must name.
 
 use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools as _;
 
 use super::content::Content;
 use super::revisions::Revisions;
@@ -55,7 +57,7 @@ pub(crate) fn notices(
     Ok(notices)
 }
 
-/// Goes by what each remote was last seen to have, and contacts none.
+/// Warns of the remotes that have the content, going by what each was last seen to have. None is contacted.
 fn warn_of_remotes(
     home: &Home,
     current: &HomeState<'_>,
@@ -129,7 +131,9 @@ fn warn_of_sources(
         {
             for (source, origin) in skill.record.origins.iter().chain(&skill.record.offers) {
                 let url = catalog.source(source).ok().flatten().and_then(|record| record.url);
-                if let Some(url) = url.filter(|_| content.trees.contains(&origin.tree)) {
+                if let Some(url) = url
+                    && content.trees.contains(&origin.tree)
+                {
                     let message =
                         format!("this content came from {url}, which a purge does not change");
                     notices.warn_once(Code::StillAtSource, message);
@@ -165,12 +169,17 @@ fn report_other_versions(
     notices: &mut Notices,
 ) -> Result<()> {
     if !content.shared_files.is_empty() {
-        let named = content.shared_files.iter().take(NAMED_FILES).map(|path| format!("`{path}`"));
+        let named = content
+            .shared_files
+            .iter()
+            .take(NAMED_FILES)
+            .map(|path| format!("`{path}`"))
+            .join(", ");
         let more = if content.shared_files.len() > NAMED_FILES { " and more" } else { "" };
         let message = format!(
             "other versions keep {} of this content: {}{more}",
             pluralize(content.shared_files.len(), "file"),
-            named.collect::<Vec<_>>().join(", ")
+            named
         );
         notices.warn(Code::SharedFiles, message);
     }

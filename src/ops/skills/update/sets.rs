@@ -1,8 +1,8 @@
-//! Taking another catalog's sets, and keeping up with their members.
+//! Keeps the sets that follow another catalog up to date with its members.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::update::UpdateCheck;
+use super::report::UpdateCheck;
 use crate::catalog::{SetName, SourceName};
 use crate::curate::add::{Add, OnConflict};
 use crate::curate::follow::Follow;
@@ -12,7 +12,7 @@ use crate::intake::options::AddOptions;
 use crate::intake::take::{Intake, take_in};
 use crate::util::error::Result;
 
-/// Reads what the catalogs have in the sets that are followed. New members are taken in.
+/// Reads the members of each followed set from its catalog, and takes the new ones in.
 pub(crate) fn check_followed_sets(
     home: &Home,
     current: &HomeState<'_>,
@@ -20,9 +20,9 @@ pub(crate) fn check_followed_sets(
 ) -> Result<()> {
     let mut by_source = BTreeMap::<_, Vec<_>>::new();
     for (name, set) in current.catalog.sets()? {
-        set.follows
-            .into_iter()
-            .for_each(|source| by_source.entry(source).or_default().push(name.clone()));
+        if let Some(source) = set.follows {
+            by_source.entry(source).or_default().push(name);
+        }
     }
     for (source, sets) in by_source {
         if current.catalog.source(&source)?.is_some_and(|record| record.pin.is_none()) {
@@ -37,6 +37,7 @@ pub(crate) fn check_followed_sets(
     Ok(())
 }
 
+/// Adds to `check` the edit that updates `sets` from the catalog `source`.
 fn follow_sets(
     home: &Home,
     current: &HomeState<'_>,

@@ -1,4 +1,4 @@
-//! Skills' records, the taxonomy, and advice on both.
+//! Lists and edits the taxonomy, and puts skills into its categories.
 
 use std::collections::BTreeSet;
 
@@ -7,17 +7,13 @@ use serde::Serialize;
 
 use crate::catalog::Category;
 use crate::curate::category::CategoryEdit;
-use crate::curate::overlap::{Overlaps, overlaps};
-use crate::curate::record::{EditRecords, RecordEdit};
 use crate::curate::routing::ClassifyByRouting;
 use crate::curate::suggest::{Suggestions, suggestions};
 use crate::curate::triage::Selection;
 use crate::home::Home;
 use crate::plan::Plan;
 use crate::plan::make::make_plan;
-use crate::plan::request::Request;
-use crate::plan::request::SyncOptions;
-use crate::skill::SkillId;
+use crate::plan::request::{Request, SyncOptions};
 use crate::util::error::Result;
 
 /// An area or a family of the taxonomy.
@@ -26,21 +22,11 @@ pub(crate) struct CategoryInfo {
     pub(crate) name: Category,
     pub(crate) description: String,
     pub(crate) keywords: BTreeSet<String>,
-    /// How many are in it. An area counts those of its families too.
+    /// How many skills are in it. An area counts those of its families too.
     pub(crate) skills: usize,
 }
 
-/// Plans the same change to the record of each skill.
-pub(crate) fn plan_record_edit(
-    home: &Home,
-    skills: Selection,
-    edit: RecordEdit,
-    sync: Option<SyncOptions>,
-) -> Result<Plan<'_>> {
-    make_plan(home, Request::of(EditRecords(skills, edit), sync))
-}
-
-/// The taxonomy, each area before its families.
+/// Lists the taxonomy, each area before its families.
 pub(crate) fn list_categories(home: &Home) -> Result<Vec<CategoryInfo>> {
     let catalog = home.current()?.catalog;
     let labels =
@@ -88,11 +74,4 @@ pub(crate) fn plan_classify_by_routing(
     sync: Option<SyncOptions>,
 ) -> Result<Plan<'_>> {
     make_plan(home, Request::of(ClassifyByRouting(skills), sync))
-}
-
-/// The `limit` likeliest pairs of skills that do the same job. With `skills`, only pairs with one of those.
-pub(crate) fn find_overlaps(home: &Home, skills: &[SkillId], limit: usize) -> Result<Overlaps> {
-    let catalog = home.current()?.catalog;
-    skills.iter().try_for_each(|id| catalog.known_skill(id).map(drop))?;
-    overlaps(&catalog, skills, limit)
 }

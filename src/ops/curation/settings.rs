@@ -1,0 +1,73 @@
+//! Reads and changes this machine's own settings, which are never shared.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::catalog::Settings;
+use crate::curate::Session;
+use crate::curate::amend::Direction;
+use crate::curate::local::{Configure, Disable};
+use crate::git::without_credentials;
+use crate::home::Home;
+use crate::home::known_dirs::profile_folders;
+use crate::home::overlap_check::{check_places, refuse_overlap};
+use crate::plan::Plan;
+use crate::plan::make::make_plan;
+use crate::plan::request::{Request, SyncOptions};
+use crate::skill::SkillId;
+use crate::source::Location;
+use crate::util::error::Result;
+
+/// Plans disabling `skills` on this machine, everywhere or only at `targets`. With no skills, those whole targets are disabled. `Direction::Remove` enables them again.
+pub(crate) fn plan_disable(
+    home: &Home,
+    skills: BTreeSet<SkillId>,
+    targets: Vec<String>,
+    direction: Direction,
+    sync: Option<SyncOptions>,
+) -> Result<Plan<'_>> {
+    make_plan(home, Request::of(Disable { skills, targets, direction }, sync))
+}
+
+/// Returns this machine's settings, without credentials.
+pub(crate) fn local_settings(home: &Home) -> Result<BTreeMap<String, String>> {
+    Ok(Settings::load(home.store.layout())?
+        .entries()
+        .into_iter()
+        .map(|(key, value)| (key, without_credentials(&value)))
+        .collect())
+}
+
+/// Plans hiding this machine's routers from agents' listings, or showing them again.
+pub(crate) fn plan_router(home: &Home, is_on: bool, sync: Option<SyncOptions>) -> Result<Plan<'_>> {
+    let edit = move |session: &mut Session<'_>| {
+        session.settings.disabled.router = !is_on;
+        Ok(format!("Switch the router {}", if is_on { "on" } else { "off" }))
+    };
+    make_plan(home, Request::of(edit, sync))
+}
+
+/// Plans setting a key that has no command of its own. With no value, the key is unset.
+pub(crate) fn plan_setting(home: &Home, key: String, value: Option<String>) -> Result<Plan<'_>> {
+    let plan = make_plan(home, Request::of(Configure { key, value }, None))?;
+    let old = &plan.before().settings;
+    let new = &plan.after().settings;
+    for (name, path) in &new.sources {
+        if old.sources.get(name) != Some(path) {
+            let source = home.environment.real_path(path)?;
+            refuse_overlap(("source", &source), ("home", home.store.layout().root()))?;
+            check_places(home, plan.before(), Some(&Location::Folder(source)), [].iter())?;
+        }
+    }
+    if new.backup != old.backup
+        && let Some(path) = &new.backup
+    {
+        let backup = home.environment.real_path(path)?;
+        let (targets, _) = profile_folders(home, plan.after())?;
+        for target in targets.keys() {
+            if backup.starts_with(target) {
+                refuse_overlap(("backup folder", &backup), ("target", target))?;
+            }
+        }
+    }
+    Ok(plan)
+}

@@ -1,0 +1,188 @@
+//! Checks the sources of the catalog's skills for updates.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use super::report::{SourceCheck, UpdateCheck, UpdateState};
+use super::upstream::{Followed, Upstream, follow_source};
+use crate::catalog::{Catalog, Origin, Skill, SourceName, UpstreamNotice};
+use crate::curate::Edit as _;
+use crate::curate::source::locate;
+use crate::curate::trace::Search;
+use crate::curate::triage::Selection;
+use crate::home::adoptions::Adoptions;
+use crate::home::{Home, HomeState};
+use crate::ops::skills::trace::{origin_to_trace, trace_origin};
+use crate::skill::rules::RuleId;
+use crate::source::trace::Tracer;
+use crate::source::{Location, Source};
+use crate::util::error::Result;
+use crate::util::notice::Notices;
+
+/// Checks the source `name` for the skills that follow it.
+fn check_source(
+    home: &Home,
+    current: &HomeState<'_>,
+    adoptions: &Adoptions<'_>,
+    name: &SourceName,
+    followers: &[(&Skill, &Origin)],
+    check: &mut UpdateCheck,
+) -> Result<()> {
+    let record = current.catalog.source(name)?.unwrap_or_default();
+    let location = locate(name, &record, &current.settings, &home.environment);
+    let label = match &location {
+        Ok(location) => location.to_string(),
+        Err(_) => name.to_string(),
+    };
+    // A source that is pinned without a revision has no location to read.
+    let location = match (location, &record.pin) {
+        (Ok(location), Some(pin)) => location.at(pin).transpose(),
+        (location, _) => Some(location),
+    };
+
+    let mut skills = Vec::new();
+    let mut followed = Vec::new();
+    for (skill, origin) in followers {
+        if skill.record.held || location.is_none() {
+            check.skills.push(SourceCheck::bare(&skill.id, &label, UpdateState::Held, None));
+            continue;
+        }
+        skills.push(*skill);
+        followed.push(Followed {
+            id: &skill.id,
+            path: &origin.path,
+            tree: origin.tree,
+            is_untraced: skill.is_untraced(&current.catalog)?,
+        });
+    }
+    let location = match location {
+        Some(Ok(location)) if !followed.is_empty() => location,
+        Some(Err(error)) if !followed.is_empty() => {
+            return check.could_not_check(&label, &followed, error);
+        }
+        _ => return Ok(()),
+    };
+    let (source, upstreams) =
+        match follow_source(home, current, &location, &record.signers, &followed) {
+            Ok(answer) => answer,
+            Err(error) => return check.could_not_check(&label, &followed, error),
+        };
+
+    check.revoked.extend(&source.revoked);
+    let limits = current.catalog.policy()?.limits;
+    let tracer = Tracer::new(&home.store, home.fetcher(), &location, &limits);
+    let checker = SourceChecker {
+        home,
+        catalog: &current.catalog,
+        adoptions,
+        tracer: &tracer,
+        name,
+        label: &label,
+        source: &source,
+    };
+    for (skill, followed, upstream) in itertools::izip!(skills, &followed, upstreams) {
+        checker.check_skill(skill, followed, upstream, check)?;
+    }
+    Ok(())
+}
+
+/// One opened source, with all that is needed to compare the catalog's skills with it.
+struct SourceChecker<'a, 'h, 't> {
+    home: &'a Home,
+    catalog: &'a Catalog<'a>,
+    adoptions: &'a Adoptions<'h>,
+    tracer: &'a Tracer<'t>,
+    name: &'a SourceName,
+    /// How the source is shown in reports.
+    label: &'a str,
+    source: &'a Source,
+}
+
+/// Checks each source of `skills` once, and records the results in `check`.
+pub(super) fn check_catalog_skills(
+    home: &Home,
+    current: &HomeState<'_>,
+    skills: &Selection,
+    check: &mut UpdateCheck,
+) -> Result<()> {
+    let skills = skills.skills(&current.catalog)?;
+    let mut by_source = BTreeMap::<_, Vec<_>>::new();
+    for skill in &skills {
+        for (source, origin) in skill.latest_origins() {
+            by_source.entry(source).or_default().push((skill, origin));
+        }
+    }
+    let adoptions = Adoptions::new(&home.store, current.head);
+    for (name, followers) in by_source {
+        check_source(home, current, &adoptions, name, &followers, check)?;
+    }
+    Ok(())
+}
+
+impl SourceChecker<'_, '_, '_> {
+    /// Records in `check` what `upstream` means for `skill`.
+    fn check_skill(
+        &self,
+        skill: &Skill,
+        followed: &Followed<'_>,
+        upstream: Upstream,
+        check: &mut UpdateCheck,
+    ) -> Result<()> {
+        let store = &self.home.store;
+        let mut skill = Cow::Borrowed(skill);
+        let mut state = UpdateState::Current;
+        match &upstream {
+            Upstream::Gone { .. } => {
+                check.lacking.push((skill.id.clone(), self.name.clone(), UpstreamNotice::Gone))
+            }
+            Upstream::Blocked(_) => {
+                check.lacking.push((skill.id.clone(), self.name.clone(), UpstreamNotice::Blocked))
+            }
+            Upstream::Unreadable(_) => {}
+            Upstream::At { path, tree, license, warnings } => {
+                let origin = Origin {
+                    path: path.clone(),
+                    commit: self.source.commit.clone(),
+                    tree: *tree,
+                    license: license.clone(),
+                    replaces: false,
+                    flagged: warnings.iter().any(|finding| finding.rule == RuleId::Flagged),
+                    adopted: None,
+                };
+                if let Some(adopted) =
+                    origin_to_trace(self.catalog, self.adoptions, &skill, self.name, *tree)?
+                {
+                    let found = match trace_origin(
+                        self.tracer,
+                        self.catalog,
+                        &skill.id,
+                        adopted,
+                        &origin,
+                    ) {
+                        Ok(found) => found,
+                        Err(error) => {
+                            return check.could_not_check(
+                                self.label,
+                                std::slice::from_ref(followed),
+                                error,
+                            );
+                        }
+                    };
+                    let search = Search { source: self.name.clone(), adopted: adopted.tree, found };
+                    // The notices are dropped here, since the plan records the search again.
+                    skill.to_mut().record_search(store, &search, &mut Notices::default())?;
+                    check.searches.insert(skill.id.clone(), search);
+                }
+                if self.catalog.refusal(*tree)?.is_some() {
+                    state = UpdateState::Rejected;
+                } else if skill.is_changed_by(self.name, *tree) {
+                    state = UpdateState::Changed;
+                }
+                check.seen.entry(skill.id.clone()).or_default().push((self.name.clone(), origin));
+            }
+        }
+        // The report compares with the accepted version, since the last one seen may still be pending.
+        let tree = skill.accepted.map_or(followed.tree, |tree| skill.original_of(tree));
+        check.report(store, &Followed { tree, ..*followed }, self.label, upstream, state)
+    }
+}

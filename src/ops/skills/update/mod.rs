@@ -1,0 +1,87 @@
+//! Implements `update` in two steps. `check_sources` asks the sources what they have now, and `plan_update` plans recording that in the catalog or in a project's lock.
+
+pub(crate) mod catalog;
+pub(crate) mod project;
+pub(crate) mod report;
+pub(crate) mod sets;
+pub(crate) mod upstream;
+
+use std::collections::BTreeMap;
+
+use crate::curate::triage::Selection;
+use crate::curate::update::Update;
+use crate::curate::{Edit as _, Session};
+use crate::home::Home;
+use crate::home::adoptions::Adoptions;
+use crate::ops::project::pins::plan_pins;
+use crate::ops::scope::Scope;
+use crate::plan::Plan;
+use crate::plan::make::make_plan;
+use crate::plan::project::edit::PinEdit;
+use crate::plan::request::{Request, SyncOptions};
+use crate::util::error::Result;
+use catalog::{check_catalog_skills, check_source};
+use project::check_pins;
+use report::UpdateCheck;
+use sets::check_followed_sets;
+
+/// What becomes of changed content.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct UpdateOptions {
+    /// Accept changed content, which otherwise waits for review. A project's pins always move.
+    pub accept: bool,
+    /// If set, the targets are brought in line in the same operation.
+    pub sync: Option<SyncOptions>,
+}
+
+/// Fetches the sources of `skills`, and reads what they have at the same paths.
+pub(crate) fn check_sources(home: &Home, scope: Scope, skills: &Selection) -> Result<UpdateCheck> {
+    let current = home.current()?;
+    let mut check = UpdateCheck::default();
+    match scope {
+        Scope::Catalog => {
+            check_catalog_skills(home, &current, skills, &mut check)?;
+            if *skills == Selection::All {
+                check_followed_sets(home, &current, &mut check)?;
+            }
+        }
+        Scope::Project => check_pins(home, &current, skills, &mut check)?,
+    }
+    check.skills.sort_by(|a, b| a.id.cmp(&b.id));
+    Ok(check)
+}
+
+/// Plans recording what `check` found. `scope` must be the one that was checked.
+pub(crate) fn plan_update<'a>(
+    home: &'a Home,
+    scope: Scope,
+    check: &UpdateCheck,
+    options: UpdateOptions,
+) -> Result<Plan<'a>> {
+    let UpdateOptions { accept, sync } = options;
+    let notices = check.notices.clone();
+    if scope == Scope::Project {
+        return plan_pins(home, PinEdit::Move(check.moves.clone()), sync, notices);
+    }
+
+    let update = Update {
+        seen: check.seen.clone(),
+        searches: check.searches.clone(),
+        lacking: check.lacking.clone(),
+        revoked: check.revoked.clone(),
+        accept,
+    };
+    let mut follows = check.follows.clone();
+    for follow in &mut follows {
+        follow.add.accept = accept;
+    }
+    let edit = move |session: &mut Session<'_>| {
+        let message = update.apply(session)?;
+        for follow in &follows {
+            follow.apply(session)?;
+        }
+        Ok(message)
+    };
+    make_plan(home, Request { notices, ..Request::of(edit, sync) })
+}

@@ -1,0 +1,158 @@
+//! Checks the origins of a project's pins for updates.
+
+use std::collections::BTreeMap;
+
+use super::report::{UpdateCheck, UpdateState};
+use super::upstream::{Followed, Upstream, follow_source};
+use crate::curate::source::source_at;
+use crate::curate::triage::Selection;
+use crate::home::adoptions::Adoptions;
+use crate::home::lookup::project_root;
+use crate::home::{Home, HomeState};
+use crate::object::{TreeId, TreePath};
+use crate::ops::project::nearest::load_project;
+use crate::ops::project::pins::upstream_of;
+use crate::ops::skills::trace::sought_for;
+use crate::plan::project::edit::{Pinnable, selected_pins};
+use crate::plan::project::obtain::origin_for_pin;
+use crate::plan::project::overlays::{Carried, carry_pin};
+use crate::project::{PinOrigin, Project, Sides};
+use crate::source::Location;
+use crate::source::trace::Tracer;
+use crate::util::code::Code;
+use crate::util::error::Result;
+
+/// Fetches the origins of the nearest project's pins, and records in `check` what they have now.
+pub(super) fn check_pins(
+    home: &Home,
+    current: &HomeState<'_>,
+    skills: &Selection,
+    check: &mut UpdateCheck,
+) -> Result<()> {
+    let project = load_project(home)?;
+    let mut by_source = BTreeMap::new();
+    for id in selected_pins(&project, skills)? {
+        let Some(pin) = project.lock.pins.get(&id) else { continue };
+        let pin = pin.without_overlay();
+        let Some((location, path)) = upstream_of(home, current, &project, &id, &pin)? else {
+            let message =
+                format!("`{id}` is vendored, and has no origin that this machine could follow");
+            check.notices.warn(Code::NoOrigin, message);
+            continue;
+        };
+        let (_, pins) = by_source.entry(location.identity()).or_insert((location, Vec::new()));
+        pins.push((id, path, pin.tree));
+    }
+
+    let limits = current.catalog.policy()?.limits;
+    let adoptions = Adoptions::new(&home.store, current.head);
+    for (location, pins) in by_source.into_values() {
+        let followed: Vec<_> = pins
+            .iter()
+            .map(|(id, path, tree)| Followed { id, path, tree: *tree, is_untraced: false })
+            .collect();
+        let (_, record) =
+            source_at(&current.catalog, &current.settings, &home.environment, &location)?;
+        let (source, upstreams) =
+            match follow_source(home, current, &location, &record.signers, &followed) {
+                Ok(answer) => answer,
+                Err(error) => {
+                    check.could_not_check(&location.to_string(), &followed, error)?;
+                    continue;
+                }
+            };
+        let tracer = Tracer::new(&home.store, home.fetcher(), &location, &limits);
+        let checker = PinChecker {
+            home,
+            current,
+            project: &project,
+            adoptions: &adoptions,
+            tracer: &tracer,
+            location: &location,
+            commit: source.commit.as_deref(),
+        };
+        for (skill, upstream) in followed.iter().zip(upstreams) {
+            checker.check_pin(skill, upstream, check)?;
+        }
+    }
+    Ok(())
+}
+
+/// One opened source, with all that is needed to compare a project's pins with it.
+struct PinChecker<'a, 'h, 't> {
+    home: &'a Home,
+    current: &'a HomeState<'a>,
+    project: &'a Project,
+    adoptions: &'a Adoptions<'h>,
+    tracer: &'a Tracer<'t>,
+    location: &'a Location,
+    commit: Option<&'a str>,
+}
+
+impl PinChecker<'_, '_, '_> {
+    /// Records in `check` what `upstream` means for the pin of `skill`.
+    fn check_pin(
+        &self,
+        skill: &Followed<'_>,
+        upstream: Upstream,
+        check: &mut UpdateCheck,
+    ) -> Result<()> {
+        let Self { home, current, project, location, commit, .. } = *self;
+        let label = location.to_string();
+        let lacks_license =
+            project.lock.pins.get(skill.id).is_some_and(|pin| pin.repository_license.is_none());
+        let mut state = UpdateState::Current;
+        if let Upstream::At { path, tree, license, .. } = &upstream
+            && (*tree != skill.tree || path != skill.path || (lacks_license && license.is_some()))
+        {
+            if current.catalog.refusal(*tree)?.is_some() {
+                state = UpdateState::Rejected;
+            } else if let Some(exclusion) = current.catalog.condemned(*tree)? {
+                check.notices.needs.push(exclusion.need(skill.id, *tree, "kept its pin"));
+                state = UpdateState::Blocked;
+            } else {
+                if *tree != skill.tree {
+                    state = UpdateState::Changed;
+                }
+                let origin = origin_for_pin(home, project, location, commit, path, *tree)?;
+                let new = Pinnable {
+                    id: skill.id.clone(),
+                    tree: *tree,
+                    origin,
+                    base: None,
+                    repository_license: license.clone(),
+                };
+                let base = match self.base_of_adopted(skill, path, *tree) {
+                    Ok(base) => base,
+                    Err(error) => {
+                        return check.could_not_check(&label, std::slice::from_ref(skill), error);
+                    }
+                };
+                match carry_pin(home, current, project, &new, base, &mut check.notices)? {
+                    Carried::To(pin) => check.moves.push(*pin),
+                    Carried::Conflict(sides) => check.conflicts.push((sides, new)),
+                    Carried::Unknown => {}
+                }
+            }
+        }
+        check.report(&home.store, skill, &label, upstream, state)
+    }
+
+    /// Finds the version that an adopted, vendored skill was copied from, so that its edits survive the move to `tree`. Returns `None` for any other pin.
+    fn base_of_adopted(
+        &self,
+        skill: &Followed<'_>,
+        path: &TreePath,
+        tree: TreeId,
+    ) -> Result<Option<TreeId>> {
+        let pin = self.project.lock.pins.get(skill.id);
+        let is_vendored =
+            pin.is_some_and(|pin| pin.without_overlay().origin == PinOrigin::Vendored);
+        if tree == skill.tree || !is_vendored || !self.home.store.has_tree(skill.tree) {
+            return Ok(None);
+        }
+        let Some(adopted) = self.adoptions.of(skill.id, skill.tree) else { return Ok(None) };
+        let sought = sought_for(skill.id, skill.tree, adopted, path, tree);
+        Ok(self.tracer.find_base(&sought)?.map(|base| base.tree))
+    }
+}

@@ -1,0 +1,162 @@
+//! Holds the result of asking sources for updates.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::upstream::{Followed, Upstream};
+use crate::catalog::{Origin, SourceName, UpstreamNotice};
+use crate::curate::Edit as _;
+use crate::curate::follow::Follow;
+use crate::curate::trace::Search;
+use crate::object::TreeId;
+use crate::plan::project::edit::Pinnable;
+use crate::skill::rules::RuleId;
+use crate::skill::{Finding, Requests, SkillId};
+use crate::store::Store;
+use crate::util::error::{Error, Result};
+use crate::util::merge3::Merge3;
+use crate::util::notice::{Notices, some_skills};
+
+/// What a source says of a skill.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema, strum::Display,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum UpdateState {
+    /// It has nothing new.
+    Current,
+    /// It has new content.
+    Changed,
+    /// It has content that has been rejected.
+    Rejected,
+    /// The source was read, and no longer has the skill.
+    Gone,
+    /// The skill is held, or its source is pinned, so it was not looked at.
+    Held,
+    /// It has changed into something that cannot be taken.
+    Blocked,
+    /// The source could not be read, so nothing is known.
+    CouldNotCheck,
+}
+
+/// One skill at one of its sources.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct SourceCheck {
+    /// The skill.
+    pub id: SkillId,
+    /// Where it was looked for, in words.
+    pub source: String,
+    /// What was found there.
+    pub state: UpdateState,
+    /// What the source has now.
+    pub tree: Option<TreeId>,
+    /// Why, if the state needs a reason.
+    pub detail: Option<String>,
+    /// The permissions that changed content asks for, and that the last version did not.
+    pub(crate) requests: Requests,
+}
+
+impl SourceCheck {
+    fn bare(id: &SkillId, source: &str, state: UpdateState, detail: Option<String>) -> Self {
+        Self {
+            id: id.clone(),
+            source: source.into(),
+            state,
+            tree: None,
+            detail,
+            requests: Requests::default(),
+        }
+    }
+}
+
+/// The result of asking the sources, from which an update is planned.
+#[derive(Default)]
+#[non_exhaustive]
+pub struct UpdateCheck {
+    /// Each skill at each of its sources, in order of id.
+    pub skills: Vec<SourceCheck>,
+    /// What lint and the scan found in the changed content.
+    pub findings: Vec<Finding>,
+    /// What each source has for each skill of the catalog.
+    pub(crate) seen: BTreeMap<SkillId, Vec<(SourceName, Origin)>>,
+    /// The results of seeking the bases of adopted skills.
+    searches: BTreeMap<SkillId, Search>,
+    /// The skills that are gone from a source, or blocked there.
+    lacking: Vec<(SkillId, SourceName, UpstreamNotice)>,
+    /// The trees that upstream catalogs have revoked.
+    revoked: BTreeSet<TreeId>,
+    /// The edits that bring followed sets up to date.
+    pub(crate) follows: Vec<Follow>,
+    /// For each pin whose overlay conflicts with the update, the three sides and the new base.
+    pub(crate) conflicts: Vec<(Merge3<TreeId>, Pinnable)>,
+    /// The new pins of a project.
+    pub(crate) moves: Vec<Pinnable>,
+    pub(crate) notices: Notices,
+}
+
+impl UpdateCheck {
+    /// Records that `error` kept `followed` from being checked. A fault of this machine's disk is returned instead, since it must stop the command.
+    pub(super) fn could_not_check(
+        &mut self,
+        source: &str,
+        followed: &[Followed<'_>],
+        error: Error,
+    ) -> Result<()> {
+        if error.is_disk_fault() {
+            return Err(error);
+        }
+        let skills = some_skills(followed.iter().map(|skill| skill.id));
+        let message = format!("could not check {skills} at `{source}`: {error}; {}", error.hint());
+        self.notices.could_not_check(message);
+        let unchecked = |skill: &Followed<'_>| {
+            SourceCheck::bare(skill.id, source, UpdateState::CouldNotCheck, Some(error.to_string()))
+        };
+        self.skills.extend(followed.iter().map(unchecked));
+        Ok(())
+    }
+
+    /// Records what a source has for `skill`. `state` is used only if the source has a version that can be taken.
+    pub(super) fn report(
+        &mut self,
+        store: &Store,
+        skill: &Followed<'_>,
+        source: &str,
+        upstream: Upstream,
+        state: UpdateState,
+    ) -> Result<()> {
+        let bare = |state, detail| SourceCheck::bare(skill.id, source, state, detail);
+        let check = match upstream {
+            Upstream::At { tree, warnings, .. } if state == UpdateState::Changed => {
+                // On an update, siblings that are not being updated would all seem to be missing.
+                self.findings.extend(
+                    warnings.into_iter().filter(|finding| finding.rule != RuleId::NeedsSibling),
+                );
+                // A version that only a lock names may not be here to compare with.
+                let before = Some(skill.tree).filter(|before| store.has_tree(*before));
+                SourceCheck {
+                    tree: Some(tree),
+                    requests: Requests::added(store, before, Some(tree))?,
+                    ..bare(state, None)
+                }
+            }
+            Upstream::At { tree, .. } => SourceCheck { tree: Some(tree), ..bare(state, None) },
+            Upstream::Gone { hint } => bare(UpdateState::Gone, hint),
+            Upstream::Blocked(needs) => {
+                let detail = needs.first().map(|need| need.message.clone());
+                self.notices.needs.extend(needs);
+                bare(UpdateState::Blocked, detail)
+            }
+            Upstream::Unreadable(finding) => {
+                self.notices.could_not_check(format!("could not check `{}`: {finding}", skill.id));
+                bare(UpdateState::CouldNotCheck, Some(finding.to_string()))
+            }
+        };
+        self.skills.push(check);
+        Ok(())
+    }
+}
